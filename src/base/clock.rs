@@ -1,0 +1,98 @@
+//! The wall clock, and the ways in which files and screens spell time.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, TimeDelta, Utc};
+
+pub type Time = DateTime<Utc>;
+
+pub const HOUR: Duration = Duration::from_secs(3600);
+pub const DAY: Duration = Duration::from_secs(86_400);
+
+pub fn now() -> Time {
+    super::fault::clock().unwrap_or_else(Utc::now)
+}
+
+/// `2026-12-25T17:03:55Z`, the form that reflect's files use.
+pub fn stamp(time: Time) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+/// Reads RFC 3339, a bare date, or the local time without an offset that reflect's hooks write.
+pub fn parse(text: &str) -> Option<Time> {
+    if let Ok(time) = text.parse::<Time>() {
+        return Some(time);
+    }
+    if let Ok(local) = text.parse::<NaiveDateTime>() {
+        return local.and_local_timezone(Local).earliest().map(|time| time.to_utc());
+    }
+    text.parse().ok().map(start_of)
+}
+
+pub fn start_of(day: NaiveDate) -> Time {
+    day.and_time(NaiveTime::MIN).and_utc()
+}
+
+pub fn next_midnight(now: Time) -> Time {
+    after(start_of(now.date_naive()), DAY)
+}
+
+/// `None` for a stamp in the future, so that a clock set back blocks nothing.
+pub fn age(then: Time, now: Time) -> Option<Duration> {
+    (now - then).to_std().ok()
+}
+
+pub fn within(then: Time, span: Duration, now: Time) -> bool {
+    age(then, now).is_some_and(|age| age < span)
+}
+
+pub fn older_than(then: Time, span: Duration, now: Time) -> bool {
+    age(then, now).is_some_and(|age| age > span)
+}
+
+pub fn after(time: Time, span: Duration) -> Time {
+    TimeDelta::from_std(span).ok().and_then(|span| time.checked_add_signed(span)).unwrap_or(Time::MAX_UTC)
+}
+
+pub fn before(time: Time, span: Duration) -> Time {
+    TimeDelta::from_std(span).ok().and_then(|span| time.checked_sub_signed(span)).unwrap_or(Time::MIN_UTC)
+}
+
+pub fn epoch(time: Time) -> f64 {
+    time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) * 1e-9
+}
+
+pub fn from_epoch(seconds: f64) -> Option<Time> {
+    DateTime::from_timestamp_millis((seconds * 1000.0) as i64)
+}
+
+/// A span in its largest useful unit: `40s`, `12m`, `3h`, `9d`.
+pub fn brief(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// `3h ago` or `in 12m`.
+pub fn relative(time: Time, now: Time) -> String {
+    match age(time, now) {
+        Some(age) => format!("{} ago", brief(age)),
+        None => format!("in {}", brief(age(now, time).unwrap_or_default())),
+    }
+}
+
+/// Serde adapter that writes [`stamp`] and reads anything that [`parse`] does.
+pub mod seconds {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(time: &super::Time, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&super::stamp(*time))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<super::Time, D::Error> {
+        super::parse(&String::deserialize(from)?).ok_or_else(|| D::Error::custom("not a time"))
+    }
+}

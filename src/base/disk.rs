@@ -1,0 +1,193 @@
+//! Every write to disk goes through here. Folders are 0700 and files 0600.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use nix::fcntl::OFlag;
+
+use super::clock::Time;
+use super::fault;
+
+/// Starts the name of a file that is still being written.
+pub const STAGING_PREFIX: &str = ".staging-";
+
+/// Whether a write must survive a power cut. Logs, markers and caches need not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Synced,
+    Cached,
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .with_context(|| format!("cannot create {}", path.display()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Write, sync, rename, sync the folder: a reader sees the old file or the new one, whole.
+/// A file that exists keeps its permissions.
+pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+    let folder = folder_of(path);
+    create_folder(folder)?;
+    let write = || -> io::Result<()> {
+        fault::disk_space()?;
+        let mut staged = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
+        staged.as_file_mut().write_all(bytes)?;
+        if let Ok(existing) = fs::metadata(path) {
+            staged.as_file().set_permissions(existing.permissions())?;
+        }
+        if durability == Durability::Synced {
+            staged.as_file().sync_all()?;
+        }
+        staged.persist(path)?;
+        if durability == Durability::Synced {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes in place, for a file that nobody can be reading yet.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    fault::disk_space()
+        .and_then(|()| {
+            OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?.write_all(bytes)
+        })
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// [`replace`] for a file that belongs to the user, who may keep it behind a symlink.
+pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
+    let target = fs::canonicalize(path).or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)));
+    replace(target.as_deref().unwrap_or(path), bytes, Durability::Synced)
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    create_folder(folder_of(to))?;
+    fs::rename(from, to)
+        .and_then(|()| File::open(folder_of(to))?.sync_all())
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}
+
+/// Makes a removal durable. A folder that is gone needs nothing.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    optional(File::open(folder).and_then(|folder| folder.sync_all()))
+        .map(drop)
+        .with_context(|| format!("cannot sync {}", folder.display()))
+}
+
+/// Opens a file for appending, creating it and its folder if need be.
+pub fn open_append(path: &Path) -> Result<File> {
+    let open = || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
+    match open() {
+        Err(error) if error.kind() == ErrorKind::NotFound => create_folder(folder_of(path)).map(|()| open())?,
+        opened => opened,
+    }
+    .with_context(|| format!("cannot open {} for writing", path.display()))
+}
+
+/// Appends whole lines in one write. A torn last line is ended first, so that it cannot spoil them.
+pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let mut file = open_append(path)?;
+    let mut write = || -> io::Result<()> {
+        fault::disk_space()?;
+        let length = file.metadata()?.len();
+        let mut last = *b"\n";
+        if length > 0 {
+            file.read_exact_at(&mut last, length - 1)?;
+        }
+        let repair: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
+        file.write_all(&[repair, lines].concat())?;
+        if durability == Durability::Synced {
+            file.sync_data()?;
+            if length == 0 {
+                File::open(folder_of(path))?.sync_all()?;
+            }
+        }
+        Ok(())
+    };
+    write().with_context(|| format!("cannot append to {}", path.display()))
+}
+
+/// Removing what is already gone succeeds.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() && !path.is_symlink() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    optional(removed).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Turns "not found" into `None` and keeps every other error.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Opens a regular file for reading, without blocking if the path turns out to be a FIFO.
+pub fn open(path: &Path) -> Result<Option<File>> {
+    let open = || {
+        let file = OpenOptions::new().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
+        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+    };
+    optional(open()).with_context(|| cannot_read(path))
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+/// A whole file, or `None` if there is none. One larger than `limit` bytes is refused unread.
+pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let Some(mut file) = open(path)? else { return Ok(None) };
+    anyhow::ensure!(
+        file.metadata()?.len() <= limit,
+        "{} is larger than the limit of {} MiB",
+        path.display(),
+        limit >> 20
+    );
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).with_context(|| cannot_read(path))?;
+    Ok(Some(bytes))
+}
+
+/// [`read`] for a text file that a person may have saved.
+pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    let decode = |bytes| {
+        String::from_utf8(bytes).ok().with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))
+    };
+    read(path, limit)?.map(decode).transpose()
+}
+
+/// The entries of a folder; none if it does not exist.
+pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
+    let entries = optional(fs::read_dir(folder)).and_then(|entries| entries.into_iter().flatten().collect());
+    entries.with_context(|| cannot_read(folder))
+}
+
+pub fn length(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
+}
+
+pub fn modified(metadata: &Metadata) -> Time {
+    metadata.modified().map(Time::from).unwrap_or_default()
+}
+
+/// Bytes that an unprivileged process may still write on the disk that holds `path`.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let disk = nix::sys::statvfs::statvfs(path).ok()?;
+    // The field types differ between Linux and macOS.
+    u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).ok()
+}

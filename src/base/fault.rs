@@ -1,0 +1,46 @@
+//! Fault injection for the test suite. Without the `fault-injection` feature every function here
+//! is a constant, and no variable is read.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, raise};
+
+use super::clock::{self, Time};
+
+#[cfg(feature = "fault-injection")]
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
+#[cfg(not(feature = "fault-injection"))]
+fn variable(_name: &str) -> Option<String> {
+    None
+}
+
+/// Dies as `kill -9` would when `FAULT_KILL_AT` names this point.
+pub fn kill_point(name: &str) {
+    if variable("FAULT_KILL_AT").is_some_and(|wanted| wanted == name) {
+        let _ = raise(Signal::SIGKILL);
+    }
+}
+
+/// Whether `FAULT_BREAK` asks for this safeguard to be left out, to show that the tests notice.
+pub fn broken(safeguard: &str) -> bool {
+    variable("FAULT_BREAK").is_some_and(|wanted| wanted == safeguard)
+}
+
+/// The time held in the file that `FAULT_CLOCK` names.
+pub fn clock() -> Option<Time> {
+    clock::parse(std::fs::read_to_string(variable("FAULT_CLOCK")?).ok()?.trim())
+}
+
+/// Fails every write after the first `FAULT_DISK_FULL_AFTER`.
+pub fn disk_space() -> io::Result<()> {
+    static WRITES: AtomicUsize = AtomicUsize::new(0);
+    match variable("FAULT_DISK_FULL_AFTER").and_then(|count| count.parse().ok()) {
+        Some(allowed) if WRITES.fetch_add(1, Ordering::Relaxed) >= allowed => Err(Errno::ENOSPC.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading line-oriented files of any size in bounded memory, forwards or from the end.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+use std::os::unix::fs::FileExt;
+
+const BLOCK: usize = 128 << 10;
+
+pub struct Line<'a> {
+    /// Without the newline. `None` for a line over the limit.
+    pub bytes: Option<&'a [u8]>,
+    /// Bytes that the line takes in the file, newline included.
+    pub length: u64,
+    pub terminated: bool,
+}
+
+/// Visits each line. Only one that straddles two blocks is copied.
+pub fn forwards(source: impl Read, limit: usize, mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(BLOCK, source);
+    let mut carried = Vec::new();
+    let mut length = 0;
+    loop {
+        let block = reader.fill_buf()?;
+        let newline = memchr::memchr(b'\n', block);
+        let at_end = block.is_empty();
+        if at_end && length == 0 {
+            return Ok(());
+        }
+        let part = &block[..newline.unwrap_or(block.len())];
+        let in_one_block = length == 0 && newline.is_some();
+        length += part.len();
+        if !in_one_block && length <= limit {
+            carried.extend_from_slice(part);
+        }
+        let terminated = newline.is_some();
+        if terminated || at_end {
+            let bytes = (length <= limit).then_some(if in_one_block { part } else { &carried });
+            let line = Line { bytes, length: length as u64 + u64::from(terminated), terminated };
+            if visit(line).is_break() || at_end {
+                return Ok(());
+            }
+            carried.clear();
+            length = 0;
+        }
+        let used = part.len() + usize::from(terminated);
+        reader.consume(used);
+    }
+}
+
+/// Visits the non-empty lines, last first. The start of a line over `limit` is dropped.
+pub fn backwards(file: &File, limit: usize, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> io::Result<()> {
+    let mut end = file.metadata()?.len();
+    let mut block = Vec::new();
+    let mut carried = Vec::new();
+    while end > 0 {
+        let start = end.saturating_sub(BLOCK as u64 / 4);
+        block.resize((end - start) as usize, 0);
+        file.read_exact_at(&mut block, start)?;
+        block.append(&mut carried);
+        let mut rest = block.as_slice();
+        while let Some(newline) = memchr::memrchr(b'\n', rest) {
+            let line = &rest[newline + 1..];
+            if !line.is_empty() && visit(line).is_break() {
+                return Ok(());
+            }
+            rest = &rest[..newline];
+        }
+        carried.extend_from_slice(&rest[rest.len().saturating_sub(limit)..]);
+        end = start;
+    }
+    if !carried.is_empty() {
+        let _ = visit(&carried);
+    }
+    Ok(())
+}
+
+/// A JSON line without what editors and crashes leave around it: a BOM, NULs, CR and spaces.
+pub fn trim(line: &[u8]) -> &[u8] {
+    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();
+    let start = line.iter().position(is_content).unwrap_or(line.len());
+    let end = line.iter().rposition(is_content).map_or(start, |last| last + 1);
+    &line[start..end]
+}

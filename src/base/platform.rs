@@ -1,0 +1,77 @@
+//! What the operating system knows: home, programs and processes.
+
+use std::env;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use nix::unistd::{ForkResult, fork, setsid};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use super::clock::Time;
+
+pub const IS_MACOS: bool = cfg!(target_os = "macos");
+
+pub fn home() -> PathBuf {
+    env::home_dir().unwrap_or_else(|| PathBuf::from("/"))
+}
+
+/// The folder that `variable` names, or else `default` under the home folder.
+pub fn folder_from(variable: &str, default: &str) -> PathBuf {
+    env::var_os(variable).filter(|value| !value.is_empty()).map_or_else(|| home().join(default), PathBuf::from)
+}
+
+pub fn expand_home(path: &str) -> PathBuf {
+    Path::new(path).strip_prefix("~").map_or_else(|_| PathBuf::from(path), |rest| home().join(rest))
+}
+
+pub fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A path for display, with the home folder as `~`.
+pub fn tilde(path: impl AsRef<Path>) -> String {
+    match path.as_ref().strip_prefix(home()) {
+        Ok(rest) if home().parent().is_some() => Path::new("~").join(rest).display().to_string(),
+        _ => path.as_ref().display().to_string(),
+    }
+}
+
+/// PATH without its relative folders, through which a cloned repository could supply a program.
+pub fn search_path() -> String {
+    let path = env::var("PATH").unwrap_or_default();
+    path.split(':').filter(|folder| folder.starts_with('/')).collect::<Vec<_>>().join(":")
+}
+
+pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
+    let program = if program.contains('/') { absolute(&expand_home(program)) } else { program.into() };
+    which::which_in(program, Some(search_path), "/").ok()
+}
+
+/// When the process started, to the second; `None` if it is not running.
+pub fn process_start(pid: u32) -> Option<Time> {
+    let pid = Pid::from_u32(pid);
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+    let process = system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)?;
+    Time::from_timestamp(process.start_time().try_into().ok()?, 0)
+}
+
+/// Starts `command` by a double fork. A harness that times a hook out kills the hook's children,
+/// even those in a new session, but cannot find a grandchild whose parent has gone.
+pub fn spawn_detached(mut command: Command) -> io::Result<()> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/");
+    // SAFETY: between fork and exec the closure calls only setsid, fork and _exit, which are
+    // async-signal-safe.
+    unsafe {
+        command.pre_exec(|| {
+            setsid()?;
+            match fork()? {
+                ForkResult::Parent { .. } => nix::libc::_exit(0),
+                ForkResult::Child => Ok(()),
+            }
+        });
+    }
+    command.spawn()?.wait().map(drop)
+}

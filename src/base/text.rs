@@ -1,0 +1,81 @@
+//! Cutting, cleaning and hashing text. Lengths are in characters, and cuts fall between them.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+pub fn char_count(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// The first `limit` characters.
+pub fn head(text: &str, limit: usize) -> &str {
+    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+}
+
+/// The last `limit` characters.
+pub fn tail(text: &str, limit: usize) -> &str {
+    let start = text.char_indices().rev().take(limit).last().map_or(text.len(), |(at, _)| at);
+    &text[start..]
+}
+
+/// At most `limit` characters, ending in `…` where something was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if head(text, limit).len() == text.len() {
+        return text.to_owned();
+    }
+    format!("{}…", head(text, limit.saturating_sub(1)).trim_end())
+}
+
+/// Drops whatever could steer a terminal or reorder a line. Newlines and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_line_break = |c: char| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}');
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let plain = console::strip_ansi_codes(text);
+    Cow::Owned(plain.chars().map(|c| if is_line_break(c) { '\n' } else { c }).filter(|c| !is_unsafe(*c)).collect())
+}
+
+/// Printable text with each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// The first `digits` hex digits of the SHA-256 of `bytes`.
+pub fn digest(bytes: impl AsRef<[u8]>, digits: usize) -> String {
+    let mut all = hex::encode(Sha256::digest(bytes));
+    all.truncate(digits);
+    all
+}
+
+/// `1 note`, `2 notes`, `3 entries`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match (count.try_into().unwrap_or(0), noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (count, Some(stem)) => format!("{count} {stem}ries"),
+        (count, None) => format!("{count} {noun}s"),
+    }
+}
+
+/// `950`, `16K`, `1.2M`.
+pub fn compact_number(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..1_000_000 => format!("{:.0}K", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+/// A rough token count: four bytes to a token, which also allows for wide scripts.
+pub fn estimate_tokens(text: &str) -> u64 {
+    text.len().div_ceil(4) as u64
+}

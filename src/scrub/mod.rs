@@ -1,0 +1,134 @@
+//! Removes private spans and secrets. Text passes through here before it is cut, and again before
+//! it is stored or logged.
+
+mod generic;
+pub mod tags;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::text;
+use crate::config::SecretRule;
+
+const GENERIC: &str = "generic_secret";
+
+/// Secrets removed, by class.
+pub type Redactions = BTreeMap<String, u64>;
+
+/// Compiles nothing until it is used, and a pattern only once its keyword turns up: most runs
+/// have nothing to scrub, and most text holds no secret.
+pub struct Scrubber {
+    user_rules: Vec<SecretRule>,
+    loaded: OnceLock<Rules>,
+}
+
+struct Rules {
+    rules: Vec<(SecretRule, OnceLock<Regex>)>,
+    keywords: AhoCorasick,
+    rule_of_keyword: Vec<usize>,
+}
+
+fn built_in_rules() -> Vec<SecretRule> {
+    #[derive(Deserialize)]
+    struct File {
+        secret: Vec<SecretRule>,
+    }
+    toml::from_str::<File>(include_str!("../../policies/secrets.toml")).expect("the built-in secret rules parse").secret
+}
+
+impl Rules {
+    fn load(user_rules: &[SecretRule]) -> Self {
+        let mut rules = built_in_rules();
+        // Keywords are an optimisation, and one that a user got wrong would leak.
+        rules.extend(user_rules.iter().map(|rule| SecretRule { keywords: Vec::new(), ..rule.clone() }));
+        let keywords = || {
+            rules.iter().enumerate().flat_map(|(index, rule)| rule.keywords.iter().map(move |keyword| (index, keyword)))
+        };
+        Self {
+            keywords: AhoCorasick::builder()
+                .ascii_case_insensitive(true)
+                .kind(Some(AhoCorasickKind::DFA))
+                .build(keywords().map(|(_, keyword)| keyword))
+                .expect("the built-in keywords are few"),
+            rule_of_keyword: keywords().map(|(index, _)| index).collect(),
+            rules: rules.iter().map(|rule| (rule.clone(), OnceLock::new())).collect(),
+        }
+    }
+}
+
+impl Scrubber {
+    pub fn new(user_rules: &[SecretRule]) -> Self {
+        Self { user_rules: user_rules.to_vec(), loaded: OnceLock::new() }
+    }
+
+    /// The whole scrub, for a text that stands alone.
+    pub fn clean(&self, text: &str) -> String {
+        let public = tags::OpenSpans::default().strip(&text::printable(text), &mut 0);
+        self.redact(public, &mut Redactions::new())
+    }
+
+    /// [`Self::clean`] for every string in a JSON value. A field's name counts toward its value,
+    /// as it would in text.
+    pub fn clean_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.clean(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(item)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    self.clean_json(field);
+                    if field.as_str().is_some_and(|text| generic::is_secret(name, text)) {
+                        *field = format!("<REDACTED:{GENERIC}>").into();
+                    }
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    pub fn redact(&self, mut text: String, counts: &mut Redactions) -> String {
+        let loaded = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
+        let mut worth_trying: Vec<bool> = loaded.rules.iter().map(|(rule, _)| rule.keywords.is_empty()).collect();
+        for keyword in loaded.keywords.find_overlapping_iter(&text) {
+            worth_trying[loaded.rule_of_keyword[keyword.pattern().as_usize()]] = true;
+        }
+        // Every rule sees the original text, so that one replacement cannot hide another's match.
+        let mut found: Vec<(Range<usize>, &str)> = Vec::new();
+        for ((rule, compiled), _) in loaded.rules.iter().zip(worth_trying).filter(|(_, worth)| *worth) {
+            let pattern =
+                compiled.get_or_init(|| Regex::new(&rule.pattern).expect("patterns are checked when they are loaded"));
+            let secrets =
+                pattern.captures_iter(&text).filter_map(|captures| captures.name("secret").or(captures.get(0)));
+            found.extend(secrets.map(|secret| (secret.range(), rule.class.as_str())));
+        }
+        found.extend(generic::find(&text).into_iter().map(|value| (value, GENERIC)));
+        if !found.is_empty() {
+            text = replace(&text, found, counts);
+        }
+        text
+    }
+}
+
+/// Overlapping secrets become one placeholder, named after the one that starts first.
+fn replace(text: &str, mut found: Vec<(Range<usize>, &str)>, counts: &mut Redactions) -> String {
+    found.sort_by_key(|(range, _)| range.start);
+    let mut redacted = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (range, class) in found {
+        if range.start >= copied && !text[range.start..].starts_with("<REDACTED:") {
+            redacted.extend([&text[copied..range.start], "<REDACTED:", class, ">"]);
+            *counts.entry(class.to_owned()).or_default() += 1;
+            copied = range.end;
+        } else if range.start < copied {
+            copied = copied.max(range.end);
+        }
+    }
+    redacted + &text[copied..]
+}

@@ -1,0 +1,83 @@
+use super::*;
+
+fn clean(text: &str) -> String {
+    Scrubber::new(&[]).clean(text)
+}
+
+#[test]
+fn every_rule_holds_its_samples_alone_and_inside_other_text() {
+    let scrubber = Scrubber::new(&[]);
+    for rule in built_in_rules() {
+        rule.check().unwrap();
+        assert!(!rule.matches.is_empty() && !rule.ignores.is_empty(), "{} needs samples", rule.class);
+        for sample in &rule.matches {
+            for text in [sample.clone(), format!("try ({sample}) now"), format!("密钥是{sample}，别提交")] {
+                let cleaned = scrubber.clean(&text);
+                assert!(cleaned.contains(&format!("<REDACTED:{}>", rule.class)), "{text} gave {cleaned}");
+                assert_eq!(scrubber.clean(&cleaned), cleaned, "scrubbing twice changes nothing");
+            }
+        }
+        for sample in &rule.ignores {
+            assert_eq!(&scrubber.clean(sample), sample);
+        }
+    }
+}
+
+#[test]
+fn generic_secrets_lose_their_value_and_keep_name_and_quotes() {
+    for (before, value, after) in [
+        ("DB_PASSWORD=", "hunter2hunter2x", ""),
+        ("PGPASSWORD=", "correct-horse-42", " psql"),
+        ("apiKey: '", "a1b2c3d4e5f6g7", "',"),
+        ("{\"client_secret\": \"", "Zq8,vN2;mK5&xW9p", "\"}"),
+        ("{\\\"authToken\\\":\\\"", "9f8e7d6c5b4a39281706", "\\\"}"),
+        ("aws_secret_access_key = ", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", ""),
+        ("token=", "394f81fab87f71aa8938d91ff7a067c524ff344b", "&page=2"),
+        ("--api-key=", "QwErTyUiOpAsDfGhJkLzXcVb", "."),
+        ("session_token := \"", "550e8400-e29b-41d4-a716-446655440000", "\""),
+        ("password: ", "P@ssw0rd!2026x", "，别提交"),
+    ] {
+        assert_eq!(clean(&format!("{before}{value}{after}")), format!("{before}<REDACTED:generic_secret>{after}"));
+    }
+}
+
+#[test]
+fn ordinary_values_survive() {
+    for text in [
+        "max_token=1234567890123",
+        "key_file=/home/dev/.ssh/id_ed25519",
+        "secret: ./config/prod2/secrets.yaml",
+        "api_key = OPENAI_API_KEY_V2",
+        "api_key = $STRIPE_API_KEY_2",
+        "cache_key: user-profile-page-v2",
+        "token = fetchAccessToken2(user)",
+        "auth: settings.oauth2Provider",
+        "key_insight: Base64EncodedValues2",
+        "auth: dev.team2@example.com",
+        "cache_key: 394f81fab87f71aa8938d91ff7a067c524ff344b",
+        "commit 394f81fab87f71aa8938d91ff7a067c524ff344b",
+        "monkey=a1b2c3d4e5f6g7 author: a1b2c3d4e5f6g7",
+        "auth_url: https://login.example.com/oauth2/v2",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
+fn tags_nest_ignore_case_and_take_attributes() {
+    assert_eq!(clean("a <PRIVATE why=\"x\">b <private>c</private> d</Private > e"), "a [private content removed] e");
+    assert_eq!(clean("a <private>never closed"), "a [private content removed]");
+    assert_eq!(
+        clean("a<system-reminder>use <private> tags</system-reminder>b<reflect-private>c</reflect-private>"),
+        "ab"
+    );
+    assert_eq!(clean("a <persisted-output>never closed"), "a ");
+    assert_eq!(clean("<privateer> a < b <private /> c"), "<privateer> a < b <private /> c");
+}
+
+#[test]
+fn a_private_span_runs_on_into_later_turns() {
+    let mut open = tags::OpenSpans::default();
+    let turns = ["a <system-reminder> <private>b", "c", "d</private> e"];
+    assert_eq!(turns.map(|turn| open.strip(turn, &mut 0)), ["a ", "", " e"]);
+}
