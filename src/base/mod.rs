@@ -4,6 +4,7 @@ pub mod clock;
 pub mod disk;
 pub mod fault;
 pub mod interrupt;
+pub mod lenient;
 pub mod lines;
 pub mod platform;
 pub mod project;

@@ -121,6 +121,13 @@ fn is_ordinary(name: &str, value: &str) -> bool {
 
 /// A number, or letters in one case or in camel case with a short number after them.
 fn is_word(word: &str) -> bool {
+    // One digit may also end a word inside a camel case name, as in oauth2Provider.
+    if let [first, second] = word.split(|c: char| c.is_ascii_digit()).collect::<Vec<_>>()[..]
+        && first.len().min(second.len()) >= 4
+        && second.starts_with(|c: char| c.is_ascii_uppercase())
+    {
+        return is_word(first) && is_word(second);
+    }
     let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
     let parts = name_parts(letters).count();
     letters.is_empty()

@@ -1,0 +1,43 @@
+//! What every command works with: the settings, the state folder and the scrubber.
+
+use std::sync::Arc;
+
+use crate::config::{Config, Settings};
+use crate::scrub::Scrubber;
+use crate::state::State;
+use crate::state::errors::{ErrorKind, Finding, Severity};
+
+pub struct App {
+    pub config: Config,
+    pub state: State,
+    pub scrubber: Arc<Scrubber>,
+}
+
+impl App {
+    pub fn new(config: Config) -> Self {
+        let state = State::at(&config.settings.state_dir);
+        Self { state, scrubber: Arc::new(Scrubber::new(&config.secrets)), config }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.config.settings
+    }
+
+    /// Whether this process was started, at any remove, by a writer.
+    pub fn is_nested(&self) -> bool {
+        !self.settings().nested.is_empty()
+    }
+
+    pub fn is_switched_off(&self) -> bool {
+        self.settings().disabled || self.is_nested() || self.state.is_paused()
+    }
+
+    pub fn finding(&self, severity: Severity, kind: ErrorKind, message: &str, transcript: &str) -> Finding {
+        Finding::from_drain(severity, kind, message, transcript, &self.scrubber)
+    }
+
+    /// Records a fault that belongs to no one transcript.
+    pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
+        self.state.report(&[self.finding(severity, kind, message, "")]);
+    }
+}

@@ -1,0 +1,157 @@
+//! The pieces of a dialogue that will be sent, kept under a cap as they stream in.
+//!
+//! Over the cap, context goes first and the agent's causes next, oldest first. Then the first
+//! quarter and the last three quarters of the rest are kept.
+
+use std::collections::VecDeque;
+
+use crate::base::text;
+
+/// Set aside for the line that says what was left out.
+const GAP_CHARS: usize = 50;
+
+/// Less of a cut piece than this says nothing.
+const MIN_CUT_CHARS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Person,
+    /// The agent's whole turn, when the cascade is off.
+    Agent,
+    Cause,
+    /// The end of the turn that the person answers.
+    Context,
+    /// The person's last turn before the cursor.
+    Earlier,
+}
+
+impl Role {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Person => "[person] ",
+            Self::Agent | Self::Cause | Self::Context => "[agent] ",
+            Self::Earlier => "[person, earlier] ",
+        }
+    }
+
+    /// The label and the newline.
+    fn overhead(self) -> usize {
+        self.label().len() + 1
+    }
+}
+
+pub struct Piece {
+    pub role: Role,
+    pub text: String,
+    /// As rendered.
+    chars: usize,
+}
+
+impl Piece {
+    fn new(role: Role, text: String) -> Self {
+        Self { role, chars: text::char_count(&text) + role.overhead(), text }
+    }
+
+    /// How much of the text fits in `room` beside an ellipsis, if enough does.
+    fn part_fitting(&self, room: usize) -> Option<usize> {
+        room.checked_sub(self.role.overhead() + 1).filter(|chars| *chars >= MIN_CUT_CHARS)
+    }
+}
+
+pub struct Excerpt {
+    cap: usize,
+    /// Fixed once the middle has been cut.
+    head: Option<Vec<Piece>>,
+    rest: VecDeque<Piece>,
+    chars: usize,
+    pub dropped_pieces: u64,
+    pub dropped_chars: usize,
+}
+
+impl Excerpt {
+    pub fn new(cap: usize) -> Self {
+        Self { cap, head: None, rest: VecDeque::new(), chars: 0, dropped_pieces: 0, dropped_chars: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.head.is_none() && self.rest.is_empty()
+    }
+
+    pub fn push(&mut self, role: Role, text: String) {
+        let piece = Piece::new(role, text);
+        self.chars += piece.chars;
+        self.rest.push_back(piece);
+        // Trimming in batches keeps the work linear and the memory flat.
+        if self.chars > 2 * self.cap {
+            self.fit();
+        }
+    }
+
+    pub fn fit(&mut self) {
+        if self.chars <= self.cap && self.dropped_chars == 0 {
+            return;
+        }
+        let limit = self.cap.saturating_sub(GAP_CHARS);
+        let before = self.chars;
+        for role in [Role::Earlier, Role::Context, Role::Cause] {
+            self.drop_oldest(role, limit);
+        }
+        if self.chars > limit && self.head.is_none() {
+            self.head = Some(self.split_head(limit / 4));
+        }
+        self.cut_middle(limit);
+        self.dropped_chars += before.saturating_sub(self.chars);
+    }
+
+    fn drop_oldest(&mut self, role: Role, limit: usize) {
+        self.rest.retain(|piece| {
+            let dropped = piece.role == role && self.chars > limit;
+            self.chars -= if dropped { piece.chars } else { 0 };
+            self.dropped_pieces += u64::from(dropped);
+            !dropped
+        });
+    }
+
+    fn split_head(&mut self, mut room: usize) -> Vec<Piece> {
+        let mut head = Vec::new();
+        while let Some(piece) = self.rest.pop_front_if(|piece| piece.chars <= room) {
+            room -= piece.chars;
+            head.push(piece);
+        }
+        if let Some(next) = self.rest.front_mut()
+            && let Some(chars) = next.part_fitting(room)
+        {
+            let (start, end) = next.text.split_at(text::head(&next.text, chars).len());
+            let (start, end) = (Piece::new(next.role, format!("{start}…")), Piece::new(next.role, format!("…{end}")));
+            self.chars += start.chars + end.chars - next.chars;
+            *next = end;
+            head.push(start);
+        }
+        head
+    }
+
+    fn cut_middle(&mut self, limit: usize) {
+        while self.chars > limit
+            && let Some(piece) = self.rest.pop_front()
+        {
+            self.chars -= piece.chars;
+            self.dropped_pieces += 1;
+            if let Some(chars) = piece.part_fitting(limit.saturating_sub(self.chars)) {
+                let end = Piece::new(piece.role, format!("…{}", text::tail(&piece.text, chars)));
+                self.chars += end.chars;
+                self.rest.push_front(end);
+            }
+        }
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.head.iter().flatten().chain(&self.rest)
+    }
+
+    pub fn render(&self) -> String {
+        let line = |piece: &Piece| format!("{}{}\n", piece.role.label(), piece.text);
+        let gap =
+            (self.dropped_chars > 0).then(|| format!("… [bounded input: {} chars left out]\n", self.dropped_chars));
+        self.head.iter().flatten().map(line).chain(gap).chain(self.rest.iter().map(line)).collect()
+    }
+}

@@ -1,0 +1,226 @@
+//! Chooses what to send: the person's turns, the end of the agent turn that each one answers, and
+//! windows where the agent names a cause. Every turn is scrubbed whole before any of it is cut.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::cues::Cues;
+use super::excerpt::{Excerpt, Role};
+use super::prompt::defuse;
+use crate::base::clock::Time;
+use crate::base::text;
+use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
+use crate::scrub::{Redactions, Scrubber};
+use crate::state::cursor::{Cursor, TurnId};
+use crate::transcript::{LeftOut, Tally, Turn, Voice};
+
+const PERSON_CHARS: usize = 2400;
+const PLAN_CHARS: usize = 300;
+const CONTEXT_CHARS: usize = 250;
+const BEFORE_CUE_CHARS: usize = 150;
+const AFTER_CUE_CHARS: usize = 450;
+const WINDOWS_PER_TURN: usize = 3;
+
+/// Bounds what one transcript adds to the record of seen turns.
+const MAX_TURN_IDS: usize = 50_000;
+
+pub struct Slicer<'a> {
+    cues: &'a Cues,
+    scrubber: &'a Scrubber,
+    seen: Option<&'a HashSet<TurnId>>,
+    /// With the cascade off, every turn is sent whole.
+    whole: bool,
+    learned_until: Option<Time>,
+    /// Stands in for the time of a turn that has none.
+    modified: Time,
+    open_spans: OpenSpans,
+    /// Without private spans, but with its secrets until it is used.
+    last_agent: String,
+    last_agent_was_sent: bool,
+    last_person: String,
+    pub found: Found,
+}
+
+pub struct Found {
+    pub excerpt: Excerpt,
+    pub ids: Vec<TurnId>,
+    pub redactions: Redactions,
+    pub tally: Tally,
+    pub new_turns: u64,
+    pub has_signal: bool,
+}
+
+impl<'a> Slicer<'a> {
+    pub fn new(cascade: &'a super::Cascade<'a>, cursor: &Cursor, modified: Time, cap: usize) -> Self {
+        Self {
+            cues: &cascade.cues,
+            scrubber: &cascade.app.scrubber,
+            seen: Some(&cascade.seen).filter(|_| !cursor.from_start),
+            whole: !cascade.app.settings().cascade,
+            learned_until: cursor.learned_until,
+            modified,
+            open_spans: cursor.open_spans,
+            last_agent: cursor.last_agent.clone(),
+            last_agent_was_sent: false,
+            last_person: cursor.last_person.clone(),
+            found: Found {
+                excerpt: Excerpt::new(cap),
+                ids: Vec::new(),
+                redactions: Redactions::new(),
+                tally: Tally::default(),
+                new_turns: 0,
+                has_signal: false,
+            },
+        }
+    }
+
+    pub fn take(&mut self, turn: Turn) {
+        if turn.voice == Voice::Echo {
+            self.is_copied(&turn);
+            return self.leave_out(LeftOut::Duplicate);
+        }
+        let mut private_spans = 0;
+        let public = self.open_spans.strip(&text::printable(&turn.text), &mut private_spans);
+        self.found.tally.leave_out(LeftOut::Private, private_spans);
+        if public.trim().is_empty() {
+            return;
+        }
+        let learned = self.learned_until.is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
+        match turn.voice {
+            Voice::Person | Voice::Plan => self.take_person(&turn, public, learned),
+            _ => self.take_agent(&turn, public, learned),
+        }
+    }
+
+    fn take_person(&mut self, turn: &Turn, public: String, learned: bool) {
+        let answered = std::mem::take(&mut self.last_agent);
+        let said = self.sendable(public);
+        if self.is_copied(turn) || learned {
+            self.last_person = text::shorten(&said, CONTEXT_CHARS);
+            return self.leave_out(LeftOut::AlreadyLearned);
+        }
+        self.found.new_turns += 1;
+        let answers_question = text::tail(&answered, CONTEXT_CHARS / 2).contains(['?', '？']);
+        let is_filler = said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
+        if is_filler && !self.whole {
+            return self.leave_out(LeftOut::Filler);
+        }
+        if !answered.is_empty() && !self.last_agent_was_sent {
+            let context = end_of(&self.sendable(answered));
+            self.found.excerpt.push(Role::Context, context);
+        }
+        self.last_person = text::shorten(&said, CONTEXT_CHARS);
+        let limit = if turn.voice == Voice::Plan { PLAN_CHARS } else { PERSON_CHARS };
+        let said = if self.whole { said } else { self.clip(said, limit) };
+        self.send(Role::Person, said);
+    }
+
+    fn take_agent(&mut self, turn: &Turn, public: String, learned: bool) {
+        let wanted = self.whole || self.cues.causes(&public).next().is_some();
+        let mut end_was_sent = false;
+        if learned || (wanted && self.is_copied(turn)) {
+            self.leave_out(LeftOut::AlreadyLearned);
+        } else if wanted {
+            self.found.new_turns += 1;
+            end_was_sent = self.send_agent(public.clone());
+        } else {
+            self.found.new_turns += u64::from(self.found.new_turns == 0 && !self.follows_a_copy());
+            self.leave_out(LeftOut::AgentText);
+        }
+        if turn.voice == Voice::Agent {
+            self.last_agent = public;
+            self.last_agent_was_sent = end_was_sent;
+        }
+    }
+
+    /// Returns whether the end of the turn was sent.
+    fn send_agent(&mut self, public: String) -> bool {
+        let said = self.sendable(public);
+        if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
+            self.found.excerpt.push(Role::Earlier, self.last_person.clone());
+        }
+        if self.whole {
+            self.send(Role::Agent, said);
+            return true;
+        }
+        let windows = windows(&said, self.cues.causes(&said));
+        for window in &windows {
+            let ellipsis = |cut: bool| if cut { "…" } else { "" };
+            let parts = [ellipsis(window.start > 0), said[window.clone()].trim(), ellipsis(window.end < said.len())];
+            self.send(Role::Cause, parts.concat());
+        }
+        windows.last().is_some_and(|last| last.end == said.len())
+    }
+
+    fn send(&mut self, role: Role, text: String) {
+        self.found.has_signal = true;
+        self.found.excerpt.push(role, text);
+    }
+
+    fn leave_out(&mut self, reason: LeftOut) {
+        self.found.tally.leave_out(reason, 1);
+    }
+
+    fn follows_a_copy(&self) -> bool {
+        self.found.tally.count(LeftOut::AlreadyLearned) > 0
+    }
+
+    /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
+    fn is_copied(&mut self, turn: &Turn) -> bool {
+        let Some(id) = turn.id() else { return false };
+        let copied = self.seen.is_some_and(|seen| seen.contains(&id));
+        if !copied && self.found.ids.len() < MAX_TURN_IDS {
+            self.found.ids.push(id);
+        }
+        copied
+    }
+
+    fn sendable(&mut self, public: String) -> String {
+        defuse(self.scrubber.redact(public, &mut self.found.redactions).trim())
+    }
+
+    /// People put their own words before or after a paste, so both ends stay.
+    fn clip(&mut self, said: String, limit: usize) -> String {
+        if text::head(&said, limit).len() == said.len() {
+            return said;
+        }
+        self.leave_out(LeftOut::Clipped);
+        format!("{} […] {}", text::head(&said, limit * 3 / 5), text::tail(&said, limit * 2 / 5))
+    }
+
+    /// Leaves in the cursor what the next slice needs.
+    pub fn finish(mut self, cursor: &mut Cursor) -> Found {
+        cursor.open_spans = self.open_spans;
+        cursor.last_agent = end_of(self.scrubber.redact(self.last_agent, &mut Redactions::new()).trim());
+        cursor.last_person = self.last_person;
+        cursor.from_start = false;
+        self.found.excerpt.fit();
+        self.found
+    }
+}
+
+fn end_of(said: &str) -> String {
+    let end = text::tail(said, CONTEXT_CHARS);
+    if end.len() == said.len() { said.to_owned() } else { format!("…{}", text::tail(end, CONTEXT_CHARS - 1)) }
+}
+
+/// The text around the first few cues, from the start of the sentence where that is near.
+fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut windows: Vec<Range<usize>> = Vec::new();
+    let mut used = 0;
+    for cue in cues {
+        let before = text::tail(&said[..cue.start], BEFORE_CUE_CHARS);
+        let start = cue.start - before.rsplit_once("\n\n").map_or(before, |(_, paragraph)| paragraph).len();
+        let end = cue.end + text::head(&said[cue.end..], AFTER_CUE_CHARS).len();
+        match windows.last_mut() {
+            Some(last) if text::char_count(&said[cue.end..last.end.max(cue.end)]) > AFTER_CUE_CHARS / 2 => continue,
+            Some(last) if start <= last.end => last.end = end,
+            _ => windows.push(start..end),
+        }
+        used += 1;
+        if used == WINDOWS_PER_TURN {
+            break;
+        }
+    }
+    windows
+}

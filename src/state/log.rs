@@ -1,0 +1,116 @@
+//! The text logs. `drain.log` is a tracing layer: any `info!` during a drain becomes a line.
+
+use std::fmt::{self, Write};
+use std::fs;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tracing::field::{Field, Visit};
+use tracing::{Event, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use super::State;
+use crate::base::clock::{self, Time};
+use crate::base::disk::{self, Durability};
+use crate::base::lines;
+use crate::scrub::Scrubber;
+
+/// The target of lines made of our own words and numbers. They skip the scrub, so that a run with
+/// nothing to do never loads the secret rules.
+pub const OWN_WORDS: &str = "own-words";
+
+pub const DRAIN_START: &str = "──── drain start";
+
+pub struct Log {
+    path: PathBuf,
+    max_bytes: u64,
+}
+
+impl Log {
+    /// Appends a stamped line. A log that cannot be written stops nothing.
+    pub fn write(&self, line: &str) {
+        if disk::length(&self.path) > self.max_bytes {
+            let _ = fs::rename(&self.path, self.path.with_added_extension("1"));
+        }
+        let line = format!("[{}] {}\n", clock::stamp(clock::now()), line.trim_end().replace('\n', " | "));
+        let _ = disk::append(&self.path, line.as_bytes(), Durability::Cached);
+    }
+}
+
+struct DrainLog {
+    log: Log,
+    scrubber: Arc<Scrubber>,
+}
+
+struct Message(String);
+
+impl Visit for Message {
+    fn record_debug(&mut self, _field: &Field, value: &dyn fmt::Debug) {
+        let _ = write!(self.0, "{value:?}");
+    }
+}
+
+impl<S: Subscriber> Layer<S> for DrainLog {
+    fn on_event(&self, event: &Event<'_>, _context: Context<'_, S>) {
+        let mut message = Message(String::new());
+        event.record(&mut message);
+        if event.metadata().target() != OWN_WORDS {
+            message.0 = self.scrubber.clean(&message.0);
+        }
+        self.log.write(&message.0);
+    }
+}
+
+impl State {
+    pub fn drain_log_path(&self) -> PathBuf {
+        self.path("drain.log")
+    }
+
+    /// Sends this thread's events to `drain.log` until the guard is dropped.
+    pub fn capture_drain_log(&self, max_bytes: u64, scrubber: Arc<Scrubber>) -> tracing::subscriber::DefaultGuard {
+        let layer = DrainLog { log: Log { path: self.drain_log_path(), max_bytes }, scrubber };
+        tracing::subscriber::set_default(tracing_subscriber::registry().with(layer))
+    }
+
+    pub fn sweep_log(&self, max_bytes: u64) -> Log {
+        Log { path: self.path("idle.log"), max_bytes }
+    }
+
+    pub fn watch_log(&self, max_bytes: u64) -> Log {
+        Log { path: self.path("maintenance-watch.log"), max_bytes }
+    }
+
+    pub fn hook_log(&self, hook: &'static str, max_bytes: u64) -> Log {
+        Log { path: self.path("logs").join(format!("{hook}.log")), max_bytes }
+    }
+
+    /// Visits the times at which real drains started, newest first, until `visit` breaks.
+    pub fn drain_starts(&self, mut visit: impl FnMut(Time) -> ControlFlow<()>) -> Result<()> {
+        let current = self.drain_log_path();
+        let mut done = false;
+        for path in [current.clone(), current.with_added_extension("1")] {
+            let Some(file) = disk::open(&path)?.filter(|_| !done) else { continue };
+            lines::backwards(&file, 4096, |line| {
+                done = start_time(&String::from_utf8_lossy(line)).is_some_and(|time| visit(time).is_break());
+                if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn last_drain_start(&self) -> Option<Time> {
+        let mut last = None;
+        let _ = self.drain_starts(|time| {
+            last = Some(time);
+            ControlFlow::Break(())
+        });
+        last
+    }
+}
+
+fn start_time(line: &str) -> Option<Time> {
+    let (stamp, text) = line.strip_prefix('[')?.split_once("] ")?;
+    (text.starts_with(DRAIN_START) && !text.contains("dry_run=1")).then(|| clock::parse(stamp))?
+}

@@ -1,0 +1,193 @@
+//! Everything that becomes true when entries are settled, applied exactly once.
+//!
+//! A settlement is written to a journal before any of it is applied, and every step can be
+//! repeated. Whoever next takes the queue's lock finishes a journal that a crash left behind.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::breaker::Breaker;
+use super::counters::{DriftRow, RetryRow};
+use super::cursor::Advance;
+use super::entry::{self, Line, LineId};
+use super::errors::Finding;
+use super::ledger::Row;
+use super::marker::Verdict;
+use super::small::Handoff;
+use super::{State, json, queue};
+use crate::base::disk::{self, Durability};
+use crate::base::fault;
+
+const JOURNAL: &str = "settlement.json";
+const ARCHIVE: &str = "poison-reflections.jsonl";
+
+/// What happens to one copy of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueEffect {
+    Keep,
+    Remove,
+    Tail,
+    Archive,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttemptEnd {
+    Close(String),
+    /// Paid for, but still to be stored.
+    KeepAnswer(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settlement {
+    pub rows: Vec<Row>,
+    pub edits: Vec<(LineId, QueueEffect)>,
+    /// Archived lines that go back into the queue.
+    pub restored: Vec<LineId>,
+    pub retries: Vec<RetryRow>,
+    pub drift: Vec<DriftRow>,
+    pub advances: Vec<Advance>,
+    pub breaker: Option<Breaker>,
+    pub handoff: Option<Handoff>,
+    pub findings: Vec<Finding>,
+    pub verdicts: Vec<Verdict>,
+    pub attempt: Option<AttemptEnd>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    id: String,
+    /// Where this settlement's rows and archived lines begin.
+    ledger_length: u64,
+    archive_length: u64,
+    settlement: Settlement,
+}
+
+/// Held for moments only, so that `queue drop` and `queue retry` are safe while a drain runs.
+pub struct QueueLock<'a> {
+    state: &'a State,
+    _flock: File,
+}
+
+impl State {
+    pub fn archive_path(&self) -> PathBuf {
+        self.path(ARCHIVE)
+    }
+
+    pub fn archived(&self) -> Result<Vec<Line>> {
+        Ok(queue::read_lines(&self.archive_path(), 0)?.0)
+    }
+
+    pub fn has_unfinished_settlement(&self) -> bool {
+        self.path(JOURNAL).exists()
+    }
+
+    /// Takes the lock and finishes whatever the last holder left undone.
+    pub fn lock_queue(&self) -> Result<QueueLock<'_>> {
+        let flock = disk::open_append(&self.path("queue.flock"))?;
+        flock.lock().context("cannot lock the queue")?;
+        self.recover_queue()?;
+        if let Some(journal) = json::load(&self.path(JOURNAL))? {
+            self.apply(&journal)?;
+        }
+        Ok(QueueLock { state: self, _flock: flock })
+    }
+
+    fn apply(&self, journal: &Journal) -> Result<()> {
+        let settlement = &journal.settlement;
+        self.append_missing_rows(&settlement.rows, journal.ledger_length)?;
+        fault::kill_point("ledger");
+        self.append_counters(&settlement.retries, &settlement.drift)?;
+        settlement.breaker.iter().try_for_each(|breaker| self.save_breaker(breaker))?;
+        settlement.handoff.iter().try_for_each(|handoff| self.save_handoff(handoff))?;
+        fault::kill_point("counters");
+        self.advance_cursors(&settlement.advances)?;
+        fault::kill_point("cursor");
+        if !settlement.edits.is_empty() || !settlement.restored.is_empty() {
+            self.commit_queue(&journal.id, |lines| self.edit_queue(lines, journal))?;
+        }
+        self.remove_from_archive(&settlement.restored)?;
+        fault::kill_point("dequeued");
+
+        // These only inform, so trouble with them must not hold the queue up.
+        self.report(&settlement.findings);
+        settlement.verdicts.iter().for_each(|verdict| self.mark_verdict(verdict));
+
+        match &settlement.attempt {
+            Some(AttemptEnd::Close(id)) => self.close_attempt(id)?,
+            Some(AttemptEnd::KeepAnswer(id)) => self.mark_attempt_charged(id)?,
+            None => {}
+        }
+        fault::kill_point("attempt-closed");
+        disk::remove(&self.path(JOURNAL))
+    }
+
+    fn edit_queue(&self, lines: Vec<Line>, journal: &Journal) -> Result<Vec<Line>> {
+        let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
+        for (id, effect) in journal.settlement.edits.iter().rev() {
+            effects.entry(id).or_default().push(*effect);
+        }
+        let (mut kept, mut tail, mut archived) = (Vec::new(), Vec::new(), Vec::new());
+        for line in lines {
+            match effects.get_mut(&line.id).and_then(Vec::pop).unwrap_or(QueueEffect::Keep) {
+                QueueEffect::Keep => kept.push(line),
+                QueueEffect::Tail => tail.push(line),
+                QueueEffect::Archive => archived.push(line),
+                QueueEffect::Remove => {}
+            }
+        }
+        self.append_missing_to_archive(archived, journal.archive_length)?;
+        kept.append(&mut tail);
+        if !journal.settlement.restored.is_empty() {
+            let mut wanted: HashSet<_> = journal.settlement.restored.iter().collect();
+            kept.extend(self.archived()?.into_iter().filter(|line| wanted.remove(&line.id)));
+        }
+        Ok(kept)
+    }
+
+    fn append_missing_to_archive(&self, mut lines: Vec<Line>, since: u64) -> Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        for present in queue::read_lines(&self.archive_path(), since)?.0 {
+            if let Some(index) = lines.iter().position(|line| line.id == present.id) {
+                lines.remove(index);
+            }
+        }
+        disk::append(&self.archive_path(), &entry::join(&lines), Durability::Synced)?;
+        fault::kill_point("archive");
+        Ok(())
+    }
+
+    fn remove_from_archive(&self, restored: &[LineId]) -> Result<()> {
+        if restored.is_empty() {
+            return Ok(());
+        }
+        let restored: HashSet<_> = restored.iter().collect();
+        let rest = entry::join(self.archived()?.iter().filter(|line| !restored.contains(&line.id)));
+        disk::replace(&self.archive_path(), &rest, Durability::Synced)
+    }
+}
+
+impl QueueLock<'_> {
+    pub fn settle(&self, mut settlement: Settlement) -> Result<()> {
+        let state = self.state;
+        let id = super::new_id();
+        for (index, row) in settlement.rows.iter_mut().enumerate() {
+            row.attempt_id.get_or_insert_with(|| format!("{id}.{index}"));
+        }
+        let ledger_length = disk::length(&state.ledger_path());
+        let journal = Journal { id, ledger_length, archive_length: disk::length(&state.archive_path()), settlement };
+        if !fault::broken("journal") {
+            json::save(&state.path(JOURNAL), &journal, Durability::Synced)?;
+        }
+        fault::kill_point("journal");
+        state.apply(&journal)
+    }
+}

@@ -1,0 +1,63 @@
+//! Message content, which every harness writes either as a string or as a list of blocks.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::LeftOut;
+
+/// A JSON string. JavaScript cuts text between the halves of an emoji, and such a string is not
+/// valid Unicode, so it is read as bytes.
+#[derive(Default)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(String::from_utf8_lossy(&serde_bytes::ByteBuf::deserialize(from)?).into_owned()))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block<'a> {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub text: Option<Text>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    pub is_error: Option<bool>,
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
+    serde_json::from_str(line).map_err(|error| if error.is_data() { LeftOut::UnknownRecord } else { LeftOut::Damaged })
+}
+
+/// A field that holds this shape only in some records.
+pub fn optional<'a, T: Deserialize<'a>>(field: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(field?.get()).ok()
+}
+
+pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
+    if content.is_some_and(|content| content.get().starts_with('"')) {
+        return vec![Block { kind: "text".into(), text: optional(content), ..Block::default() }];
+    }
+    let items: Vec<&RawValue> = optional(content).unwrap_or_default();
+    items.into_iter().filter_map(|item| optional(Some(item))).collect()
+}
+
+/// The text blocks, without thinking, tool calls or images.
+pub fn texts(content: Option<&RawValue>) -> Vec<String> {
+    blocks(content).into_iter().filter_map(Block::into_text).collect()
+}
+
+impl Block<'_> {
+    pub fn into_text(self) -> Option<String> {
+        let is_text = matches!(self.kind.as_str(), "text" | "Text" | "input_text" | "output_text" | "");
+        self.text.filter(|_| is_text).map(|text| text.0)
+    }
+}
+
+/// Whether `text` opens with one of `openings`, as what a harness injects does.
+pub fn opens_with(text: &str, openings: &[&str]) -> bool {
+    let text = text.trim_start();
+    openings.iter().any(|opening| text.starts_with(opening))
+}

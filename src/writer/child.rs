@@ -1,0 +1,152 @@
+//! Runs a child so that neither it nor anything that it starts outlives the call, even if this
+//! process is killed.
+//!
+//! The child joins a process group whose leader is a sentinel. The sentinel waits for the end of
+//! a pipe that only this process holds, and then kills the group.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::base::interrupt;
+
+pub const MAX_STDOUT_BYTES: u64 = 8 << 20;
+const MAX_STDERR_BYTES: u64 = 64 << 10;
+const SENTINEL: &str = "trap '' TERM INT HUP; read -r _; kill -s KILL 0";
+const POLL: Duration = Duration::from_millis(20);
+const TERM_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Exit {
+    /// Death by a signal is 128 plus its number, as a shell has it.
+    Code(i32),
+    TimedOut,
+    /// We were told to stop, or were killed and are looking at what was left.
+    Interrupted,
+    Flooded,
+    NotStarted(String),
+}
+
+pub struct Finished {
+    pub exit: Exit,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn without_stderr(exit: Exit) -> Self {
+        Self { exit, stderr: String::new() }
+    }
+}
+
+pub struct Supervision<'a> {
+    pub stdin: &'a [u8],
+    /// The child writes here itself, so what it has said survives our death.
+    pub stdout: &'a File,
+    pub deadline: Duration,
+    /// Stays locked until the group is dead.
+    pub flock: Option<&'a File>,
+}
+
+struct Group {
+    sentinel: Child,
+}
+
+impl Group {
+    fn start(flock: Option<&File>) -> io::Result<Self> {
+        let held = flock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SENTINEL]).env_clear().current_dir("/").process_group(0);
+        Ok(Self { sentinel: shell.stdin(Stdio::piped()).stdout(held).stderr(Stdio::null()).spawn()? })
+    }
+
+    fn id(&self) -> i32 {
+        self.sentinel.id().cast_signed()
+    }
+
+    /// The sentinel is not reaped until we are done, so the id cannot have been reused.
+    fn signal(&self, signal: Signal) {
+        let _ = killpg(Pid::from_raw(self.id()), signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGKILL);
+        let _ = self.sentinel.wait();
+    }
+}
+
+pub fn supervise(command: Command, supervision: &Supervision<'_>) -> Finished {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime
+        .and_then(|runtime| runtime.block_on(run(command, supervision)))
+        .unwrap_or_else(|error| Finished::without_stderr(Exit::NotStarted(format!("cannot start {program}: {error}"))))
+}
+
+async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<Finished> {
+    let group = Group::start(supervision.flock)?;
+    command
+        .process_group(group.id())
+        .stdin(Stdio::piped())
+        .stdout(supervision.stdout.try_clone()?)
+        .stderr(Stdio::piped());
+    let mut child = tokio::process::Command::from(command).spawn()?;
+
+    let (stdin, prompt) = (child.stdin.take(), supervision.stdin.to_vec());
+    // A child that never reads its stdin must not hold up the deadline.
+    tokio::spawn(async move { stdin?.write_all(&prompt).await.ok() });
+    let stderr = child.stderr.take();
+    let stderr = tokio::spawn(async move {
+        let (mut stream, mut kept) = (stderr?, Vec::new());
+        (&mut stream).take(MAX_STDERR_BYTES).read_to_end(&mut kept).await.ok()?;
+        let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+        Some(String::from_utf8_lossy(&kept).into_owned())
+    });
+
+    let exit = wait(&mut child, supervision).await;
+    if matches!(exit, Exit::TimedOut | Exit::Interrupted) {
+        group.signal(Signal::SIGTERM);
+        let _ = tokio::time::timeout(TERM_GRACE, child.wait()).await;
+    }
+    drop(group);
+    // It may have left the group.
+    let _ = child.kill().await;
+    let stderr = tokio::time::timeout(10 * POLL, stderr).await.ok().and_then(Result::ok).flatten();
+    Ok(Finished { exit, stderr: stderr.unwrap_or_default() })
+}
+
+async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) -> Exit {
+    let started = Instant::now();
+    loop {
+        let status = tokio::time::timeout(POLL, child.wait()).await;
+        if supervision.stdout.metadata().is_ok_and(|written| written.len() > MAX_STDOUT_BYTES) {
+            return Exit::Flooded;
+        }
+        match status {
+            Ok(Ok(status)) => return Exit::Code(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))),
+            Ok(Err(_)) => return Exit::Interrupted,
+            Err(_) if interrupt::requested() => return Exit::Interrupted,
+            Err(_) if started.elapsed() >= supervision.deadline => return Exit::TimedOut,
+            Err(_) => {}
+        }
+    }
+}
+
+/// Runs a helper program that takes no input, and returns its stdout too.
+pub fn capture(command: Command, deadline: Duration, flock: Option<&File>) -> (Finished, String) {
+    let mut stdout = match tempfile::tempfile() {
+        Ok(file) => file,
+        Err(error) => return (Finished::without_stderr(Exit::NotStarted(error.to_string())), String::new()),
+    };
+    let finished = supervise(command, &Supervision { stdin: b"", stdout: &stdout, deadline, flock });
+    let mut bytes = Vec::new();
+    let _ = stdout.rewind().and_then(|()| stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes));
+    (finished, String::from_utf8_lossy(&bytes).into_owned())
+}
