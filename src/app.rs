@@ -28,10 +28,6 @@ impl App {
         !self.settings().nested.is_empty()
     }
 
-    pub fn is_switched_off(&self) -> bool {
-        self.settings().disabled || self.is_nested() || self.state.is_paused()
-    }
-
     pub fn finding(&self, severity: Severity, kind: ErrorKind, message: &str, transcript: &str) -> Finding {
         Finding::from_drain(severity, kind, message, transcript, &self.scrubber)
     }

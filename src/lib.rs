@@ -1,12 +1,24 @@
+//! Turns coding-agent sessions into durable notes, unattended and inside a budget.
+//!
+//! The product is the `reflect-drain` binary, so its entry point is all that this crate exports.
+//! `docs/how-it-works.md` has a map of the source.
+
 mod app;
 mod base;
 mod cascade;
+mod cli;
 mod config;
+mod drain;
+mod health;
+mod install;
+mod intake;
+mod notes;
 mod scrub;
 mod state;
 mod transcript;
 mod writer;
 
+/// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }

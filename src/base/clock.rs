@@ -66,6 +66,13 @@ pub fn from_epoch(seconds: f64) -> Option<Time> {
     DateTime::from_timestamp_millis((seconds * 1000.0) as i64)
 }
 
+/// A span as people give one for `--since`: `12h`, `30d`, `2w`, or a number of days.
+pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
+    let days = text.trim().parse().map(|days: u32| DAY * days);
+    days.or_else(|_| humantime::parse_duration(&text.trim().to_lowercase()))
+        .map_err(|_| "expected a span such as 12h, 30d or 2w")
+}
+
 /// A span in its largest useful unit: `40s`, `12m`, `3h`, `9d`.
 pub fn brief(span: Duration) -> String {
     match span.as_secs() {

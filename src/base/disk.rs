@@ -177,6 +177,11 @@ pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
     entries.with_context(|| cannot_read(folder))
 }
 
+/// Follows a symlink, and otherwise spares the kernel the walk down a whole path.
+pub fn metadata_of(entry: &fs::DirEntry) -> Option<Metadata> {
+    if entry.file_type().ok()?.is_symlink() { fs::metadata(entry.path()) } else { entry.metadata() }.ok()
+}
+
 pub fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }

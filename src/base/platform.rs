@@ -38,6 +38,16 @@ pub fn tilde(path: impl AsRef<Path>) -> String {
     }
 }
 
+/// Text with `~` wherever it names the home folder.
+pub fn without_home(text: &str) -> String {
+    let home = home();
+    if home.parent().is_none() {
+        text.to_owned()
+    } else {
+        text.replace(&format!("{}/", home.display().to_string().trim_end_matches('/')), "~/")
+    }
+}
+
 /// PATH without its relative folders, through which a cloned repository could supply a program.
 pub fn search_path() -> String {
     let path = env::var("PATH").unwrap_or_default();

@@ -27,18 +27,20 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…", head(text, limit.saturating_sub(1)).trim_end())
 }
 
-/// Drops whatever could steer a terminal or reorder a line. Newlines and tabs stay.
+/// Whether a character could steer a terminal or reorder a line. Newlines and tabs cannot.
+pub fn is_unprintable(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_line_break = |c: char| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}');
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-    };
-    if !text.contains(is_unsafe) {
+
+    if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
     let plain = console::strip_ansi_codes(text);
-    Cow::Owned(plain.chars().map(|c| if is_line_break(c) { '\n' } else { c }).filter(|c| !is_unsafe(*c)).collect())
+    Cow::Owned(plain.chars().map(|c| if is_line_break(c) { '\n' } else { c }).filter(|c| !is_unprintable(*c)).collect())
 }
 
 /// Printable text with each run of white space as one space.
@@ -78,4 +80,9 @@ pub fn compact_number(number: u64) -> String {
 /// A rough token count: four bytes to a token, which also allows for wide scripts.
 pub fn estimate_tokens(text: &str) -> u64 {
     text.len().div_ceil(4) as u64
+}
+
+/// Text as the content of an XML element or attribute.
+pub fn xml(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

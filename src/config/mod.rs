@@ -14,15 +14,21 @@ use std::path::PathBuf;
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::{Billing, Harness, Kind, Review, WriterKind};
+pub use value::{Billing, Dollars, Harness, Review, WriterKind, nearest};
 
 use crate::base::{Named, platform, text};
 use policy::{Assignment, Policy};
-use value::{Raw, nearest};
+use value::Raw;
 
 /// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
 pub fn long_spelling(variable: &str) -> Option<String> {
     variable.strip_prefix("REFLECT_").map(|rest| format!("PLUGLY_REFLECT_MEMORY_{rest}"))
+}
+
+pub fn short_spelling(variable: &str) -> String {
+    variable
+        .strip_prefix("PLUGLY_REFLECT_MEMORY_")
+        .map_or_else(|| variable.to_owned(), |rest| format!("REFLECT_{rest}"))
 }
 
 #[derive(Clone, PartialEq)]
@@ -154,9 +160,7 @@ impl Config {
 
     fn apply_environment(&mut self, environment: &BTreeMap<String, String>) {
         for (name, value) in environment {
-            let short = name
-                .strip_prefix("PLUGLY_REFLECT_MEMORY_")
-                .map_or_else(|| name.clone(), |rest| format!("REFLECT_{rest}"));
+            let short = short_spelling(name);
             let shadowed = long_spelling(name).is_some_and(|long| environment.contains_key(&long));
             if shadowed || value.trim().is_empty() {
                 continue;

@@ -87,9 +87,7 @@ pub fn without_injected(text: &str) -> Cow<'_, str> {
 pub struct OpenSpans([u32; PRIVATE.len()]);
 
 impl OpenSpans {
-    pub fn any(self) -> bool {
-        self != Self::default()
-    }
+    
 
     /// The public part of the next turn. `removed` counts the private spans that open in it.
     pub fn strip(&mut self, text: &str, removed: &mut u64) -> String {

@@ -2,6 +2,7 @@
 //! is needed to use the answer, so a crash can neither hide the call nor waste what it bought.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -70,8 +71,16 @@ impl State {
         self.path(INFLIGHT).join(id)
     }
 
-    /// The writer's stdout.
-    pub fn spool_path(&self, id: &str) -> PathBuf {
+    /// The first `limit` bytes that the writer printed.
+    pub fn spooled(&self, id: &str, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(spool) = disk::open(&self.spool_path(id))? {
+            spool.take(limit).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
+    fn spool_path(&self, id: &str) -> PathBuf {
         self.attempt_path(&format!("{id}.spool"))
     }
 

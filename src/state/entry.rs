@@ -40,6 +40,9 @@ pub struct Entry {
     pub cwd: String,
     #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
     pub harness: String,
+    /// The file did not exist when the hook ran, as for a session that was opened and closed again.
+    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    pub unwritten: bool,
     /// The main repository, noted while the session's worktree still existed.
     #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
     pub project_root: Option<PathBuf>,
@@ -61,6 +64,18 @@ impl Entry {
             speculative: trigger == Trigger::Idle.name(),
             ..Self::default()
         }
+    }
+
+    /// For a file that no hook announced, so its session is guessed from its name.
+    pub fn for_file(transcript: &Path, trigger: Trigger) -> Self {
+        const UUID_CHARS: usize = 36;
+        let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let session = match name(transcript) {
+            stem if stem == "events" => transcript.parent().map(name).unwrap_or(stem),
+            stem if stem.starts_with("rollout-") => text::tail(&stem, UUID_CHARS).to_owned(),
+            stem => stem,
+        };
+        Self::new(transcript, &session, trigger.name())
     }
 
     pub fn path(&self) -> &Path {
@@ -100,6 +115,10 @@ pub struct Line {
 impl Line {
     pub fn new(bytes: &[u8]) -> Self {
         Self { id: LineId(text::digest(bytes, 24)), bytes: bytes.to_vec(), entry: parse_entry(bytes) }
+    }
+
+    pub fn of(entry: &Entry) -> anyhow::Result<Self> {
+        Ok(Self::new(&serde_json::to_vec(entry)?))
     }
 
     pub fn transcript(&self) -> &str {

@@ -220,7 +220,7 @@ impl State {
 
     pub(super) fn append_missing_rows(&self, rows: &[Row], since: u64) -> Result<()> {
         let mut present = HashSet::new();
-        json::each_row(&self.ledger_path(), since, |row: Row| drop(present.insert(row.attempt_id)))?;
+        json::each_row(&self.ledger_path(), since, |row: Row| present.extend([row.attempt_id]))?;
         let missing = rows.iter().filter(|row| !present.contains(&row.attempt_id));
         disk::append(&self.ledger_path(), &json::rows(missing)?, Durability::Synced)
     }

@@ -71,6 +71,12 @@ impl State {
         Ok(lines)
     }
 
+    /// Whether `line` is still waiting. It mostly is, and then the queue need not be parsed.
+    pub fn is_queued(&self, line: &Line) -> Result<bool> {
+        let live = disk::read(&self.queue_path(), MAX_QUEUE_BYTES)?.unwrap_or_default();
+        Ok(memchr::memmem::find(&live, &line.bytes).is_some() || self.queued()?.iter().any(|other| other.id == line.id))
+    }
+
     /// Whether anything may be waiting, without reading the queue.
     pub fn may_have_queued(&self) -> Result<bool> {
         if disk::length(&self.queue_path()) > 0 {

@@ -109,7 +109,7 @@ impl State {
         fault::kill_point("counters");
         self.advance_cursors(&settlement.advances)?;
         fault::kill_point("cursor");
-        if !settlement.edits.is_empty() || !settlement.restored.is_empty() {
+        if settlement.edits.iter().any(|(_, effect)| *effect != QueueEffect::Keep) || !settlement.restored.is_empty() {
             self.commit_queue(&journal.id, |lines| self.edit_queue(lines, journal))?;
         }
         self.remove_from_archive(&settlement.restored)?;

@@ -35,7 +35,7 @@ pub enum Reindex {
 }
 
 /// What reflect has not been told yet.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Handoff {
     /// File stems in `documents/`.

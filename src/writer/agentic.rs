@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::{Call, INSTRUCTIONS, Task};
 use crate::base::disk;
+use crate::scrub::Scrubber;
 use crate::state::entry::Entry;
 use crate::transcript::OWN_RUN_MARKER;
 
@@ -25,8 +26,9 @@ pub fn notes_folder(scratch: &Path) -> PathBuf {
     scratch.join(super::WORK).join(NOTES)
 }
 
-pub fn refresh_prompt(entry: &Entry) -> String {
-    let request = json!({"skill": entry.skill_name, "learning_id": entry.learning_id, "reason": entry.reason});
+pub fn refresh_prompt(entry: &Entry, scrubber: &Scrubber) -> String {
+    let mut request = json!({"skill": entry.skill_name, "learning_id": entry.learning_id, "reason": entry.reason});
+    scrubber.clean_json(&mut request);
     format!(
         "{OWN_RUN_MARKER} none; this is a skill refresh.\nA learning that a skill relies on has changed. Read the \
          skill at {}, and edit it in place so that it agrees with the change. Keep everything else. The request is \

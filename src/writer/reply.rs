@@ -105,6 +105,7 @@ pub struct Reply {
     pub class: Class,
     /// What the writer said went wrong. Not scrubbed.
     pub detail: String,
+    pub terminal_reason: String,
     /// `None` when the writer reported nothing.
     pub spent: Option<Spent>,
     pub auth_source: Option<String>,
@@ -127,6 +128,7 @@ impl Reply {
             answer: Ok(answer),
             class: Class::Valid,
             detail: String::new(),
+            terminal_reason: String::new(),
             spent: None,
             auth_source: None,
             quota,
@@ -156,6 +158,7 @@ impl Reply {
         if let Some(result) = &stream.result {
             reply.spent =
                 Some(Spent { usage: result.usage(), cost_usd: result.total_cost_usd, turns: result.num_turns });
+            reply.terminal_reason.clone_from(&result.terminal_reason);
             reply.denied = result.permission_denials.iter().map(|denial| denial.tool_name.clone()).collect();
         }
         reply.auth_source = stream.auth_source.map(|source| if source == "none" { "login".into() } else { source });
@@ -229,7 +232,7 @@ fn from_result(writer: WriterKind, result: &Event, stream: &Stream, finished: &F
         };
     }
     match (&finished.exit, answer) {
-        (Exit::Code(code @ (..0 | 1..)), _) => failed(Fault::Exit(*code)),
+        (Exit::Code(code @ (..=-1 | 1..)), _) => failed(Fault::Exit(*code)),
         _ if result.num_turns == 0 || content_is_unknown_command(&said) => failed(Fault::NoTurns),
         (_, Ok(answer)) => Reply::answered(answer),
         // An agentic run answers with the files that it writes.
@@ -268,7 +271,7 @@ fn from_cut_stream(writer: WriterKind, printed: &str, stream: &Stream, finished:
 
 fn from_command(printed: &str, finished: &Finished) -> Reply {
     match (&finished.exit, Answer::parse(&text::printable(printed))) {
-        (Exit::Code(code @ (..0 | 1..)), _) if !printed.trim().is_empty() => {
+        (Exit::Code(code @ (..=-1 | 1..)), _) if !printed.trim().is_empty() => {
             let said = format!("{} {printed}", finished.stderr);
             Reply::failed(fault_by_text(&finished.stderr).unwrap_or(Fault::Exit(*code)), Class::Valid, &said)
         }

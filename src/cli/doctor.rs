@@ -1,0 +1,55 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+
+use super::Context;
+use super::screen::{Screen, Tone};
+use crate::health::doctor::{self, Check, Depth, Level};
+
+/// Find what is broken and say how to fix it; exits 1 if something is
+#[derive(Args)]
+#[command(after_help = "Examples:\n  reflect-drain doctor\n  reflect-drain doctor --all --json")]
+pub struct Arguments {
+    /// Go on after the first thing that is broken
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    version: &'static str,
+    os: &'static str,
+    healthy: bool,
+    checks: Vec<Check>,
+}
+
+pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
+    let checks = doctor::examine(&context.app(), if arguments.all { Depth::All } else { Depth::FirstFault });
+    let healthy = checks.iter().all(|check| check.level != Level::Broken);
+    context
+        .screen
+        .report(&Report { version: env!("CARGO_PKG_VERSION"), os: std::env::consts::OS, healthy, checks }, draw)?;
+    Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn draw(screen: &mut Screen, report: &Report) {
+    for check in &report.checks {
+        let (tone, mark) = match check.level {
+            Level::Ok => (Tone::Good, '✓'),
+            Level::Warn | Level::Symptom => (Tone::Note, '!'),
+            Level::Broken => (Tone::Bad, '✗'),
+        };
+        screen.labelled(tone, &format!("{mark} {:13}", check.name), &check.state);
+        for (label, text) in
+            [("why", &check.likely), ("fix", &check.fix)].into_iter().filter(|(_, text)| !text.is_empty())
+        {
+            screen.labelled(Tone::Faint, &format!("{label:>13}  "), text);
+        }
+    }
+    if report.healthy {
+        screen.blank();
+        screen.toned(Tone::Good, "Healthy: nothing is broken.");
+    }
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::{Cli, Context};
+
+/// Print a shell's completion script
+#[derive(Args)]
+#[command(after_help = "Example:\n  reflect-drain completions zsh > ~/.zfunc/_reflect-drain")]
+pub struct Completions {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+pub fn completions(arguments: &Completions, context: &mut Context) {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Cli::command(), "reflect-drain", &mut script);
+    context.screen.verbatim(&String::from_utf8_lossy(&script));
+}
+
+/// One page, with a section for each command.
+pub fn man(context: &mut Context) -> Result<()> {
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
+    let (mut page, whole) = (Vec::new(), Man::new(cli.clone()));
+    whole.render_title(&mut page)?;
+    whole.render_name_section(&mut page)?;
+    whole.render_synopsis_section(&mut page)?;
+    whole.render_description_section(&mut page)?;
+    whole.render_options_section(&mut page)?;
+    page.extend(b".SH COMMANDS\n");
+    let leaves = cli.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(|command| {
+        match command.has_subcommands() {
+            true => command.get_subcommands().collect(),
+            false => vec![command],
+        }
+    });
+    for command in leaves {
+        let mut plain = command
+            .clone()
+            .mut_args(|argument| if argument.is_global_set() { argument.hide(true) } else { argument })
+            .term_width(70);
+        let help = plain.render_help().to_string().replace('\\', "\\e").replace('-', "\\-");
+        let lines: String = help.lines().map(|line| format!("\\&{line}\n")).collect();
+        page.extend(format!(".SS \"{}\"\n.nf\n{lines}.fi\n", command.get_bin_name().unwrap_or_default()).bytes());
+    }
+    context.screen.verbatim(&String::from_utf8_lossy(&page));
+    Ok(())
+}

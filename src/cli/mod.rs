@@ -1,0 +1,183 @@
+//! The command line: parse, call, print.
+
+mod config;
+mod cost;
+mod doctor;
+mod errors;
+mod explain;
+mod hook;
+mod install;
+mod manual;
+mod notes;
+mod queue;
+mod run;
+mod screen;
+mod slice;
+mod status;
+mod sweep;
+mod switch;
+mod timeline;
+mod watch;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+use crate::app::App;
+use crate::base::Named;
+use crate::config::{Config, Flags};
+use screen::Screen;
+
+/// Turns coding-agent sessions into durable notes, unattended and inside a budget.
+///
+/// With no command it drains the queue once, as `run` does.
+#[derive(Parser)]
+#[command(
+    name = "reflect-drain",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  reflect-drain install     Capture and learn from every session
+  reflect-drain status      See whether it is working
+  reflect-drain notes list  See what it has learned"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Arguments,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Keep state in DIR/state and notes in DIR/learnings, and hand nothing to reflect
+    #[arg(long, global = true, value_name = "DIR")]
+    sandbox: Option<PathBuf>,
+    /// A preset (default, frugal, backfill) or a policy file, in place of drain.toml
+    #[arg(long, global = true, value_name = "NAME|FILE")]
+    policy: Option<String>,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Arguments),
+    Slice(slice::Arguments),
+    Hook(hook::Arguments),
+    Sweep(sweep::Arguments),
+    /// Report a loop that has stopped, in errors.json
+    #[command(after_help = "Example:\n  reflect-drain watch")]
+    Watch,
+    Status(status::Arguments),
+    Doctor(doctor::Arguments),
+    Explain(explain::Arguments),
+    #[command(subcommand)]
+    Queue(queue::Command),
+    Cost(cost::Arguments),
+    Timeline(timeline::Arguments),
+    #[command(subcommand)]
+    Errors(errors::Command),
+    #[command(subcommand)]
+    Notes(notes::Command),
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Stop all draining, the timer's too; hooks go on queueing
+    #[command(after_help = "Example:\n  reflect-drain pause")]
+    Pause,
+    /// Drain again after a pause
+    #[command(after_help = "Example:\n  reflect-drain resume")]
+    Resume,
+    Install(install::Arguments),
+    Uninstall(install::Removal),
+    Completions(manual::Completions),
+    /// Print the manual page
+    #[command(after_help = "Example:\n  reflect-drain man | man -l -")]
+    Man,
+    #[command(hide = true)]
+    Guard(hook::Guard),
+}
+
+/// What every command is given besides its own arguments.
+struct Context {
+    flags: Flags,
+    screen: Screen,
+}
+
+impl Context {
+    fn app(&self) -> App {
+        App::new(Config::load(self.flags.clone()))
+    }
+}
+
+/// Parses one of our named enums, in any case.
+fn named<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::names()).try_map(|name| T::from_name(&name).ok_or("unknown name"))
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && hook::was_meant() => return hook::misused(&error),
+        Err(error) => error.exit(),
+    };
+    let Global { sandbox, policy, json } = cli.global;
+    let mut context = Context { flags: Flags { sandbox, policy, ..Flags::default() }, screen: Screen::new(json) };
+    let result = dispatch(cli.command, cli.run, &mut context);
+    match context.screen.flush().and(result) {
+        Ok(code) => code,
+        Err(error) => {
+            screen::warn(&context.app().scrubber.clean(&format!("{error:#}")));
+            if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+/// A mistake on the command line that the parser cannot see.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn dispatch(command: Option<Command>, bare: run::Arguments, context: &mut Context) -> Result<ExitCode> {
+    match command {
+        None => return run::run(bare, context),
+        Some(Command::Hook(arguments)) => hook::run(&arguments, context),
+        // `--dry-run install` must not install.
+        Some(_) if bare != run::Arguments::default() => Err(Usage("a command's options go after its name".into()))?,
+        Some(Command::Run(arguments)) => return run::run(arguments, context),
+        Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),
+        Some(Command::Config(command)) => return config::run(&command, context),
+        Some(Command::Guard(arguments)) => return Ok(hook::guard(&arguments)),
+        Some(Command::Slice(arguments)) => slice::run(&arguments, context)?,
+        Some(Command::Sweep(arguments)) => sweep::run(&arguments, context)?,
+        Some(Command::Watch) => watch::run(context)?,
+        Some(Command::Status(arguments)) => status::run(&arguments, context)?,
+        Some(Command::Explain(arguments)) => explain::run(&arguments, context)?,
+        Some(Command::Queue(command)) => queue::run(command, context)?,
+        Some(Command::Cost(arguments)) => cost::run(&arguments, context)?,
+        Some(Command::Timeline(arguments)) => timeline::run(&arguments, context)?,
+        Some(Command::Errors(command)) => errors::run(command, context)?,
+        Some(Command::Notes(command)) => notes::run(command, context)?,
+        Some(Command::Pause) => switch::run(true, context)?,
+        Some(Command::Resume) => switch::run(false, context)?,
+        Some(Command::Install(arguments)) => install::install(arguments, context)?,
+        Some(Command::Uninstall(arguments)) => install::uninstall(&arguments, context)?,
+        Some(Command::Completions(arguments)) => manual::completions(&arguments, context),
+        Some(Command::Man) => manual::man(context)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,185 @@
+//! What follows a call: its notes are stored, and one settlement records all that came of it.
+//! Recovery comes here too, with whatever a killed run left in the spool.
+
+use anyhow::Result;
+use tracing::info;
+
+use super::hold::{Cause, Hold};
+use super::judge::{self, Record};
+use super::outcome::{Outcome, Retry};
+use super::{Run, breaker, rows};
+use crate::base::{clock, text};
+use crate::config::WriterKind;
+use crate::notes::handoff;
+use crate::notes::revise::{self, Applied};
+use crate::state::attempt::{Attempt, Stage};
+use crate::state::counters::{DriftRow, RetryRow};
+use crate::state::errors::{ErrorKind, Finding, Severity};
+use crate::state::ledger::Row;
+use crate::state::settlement::{AttemptEnd, QueueEffect, Settlement};
+use crate::writer::agentic;
+use crate::writer::answer::Answer;
+use crate::writer::child::{Exit, Finished, MAX_STDOUT_BYTES};
+use crate::writer::reply::{Fault, Reply};
+
+const SAID_CHARS: usize = 200;
+
+impl Run<'_> {
+    /// Settles the attempts that an earlier run left open. A complete answer is used for free.
+    pub(super) fn recover(&mut self) -> Result<Option<Hold>> {
+        for attempt in self.app.state.open_attempts()? {
+            info!("recovering attempt {} for {}", attempt.id, attempt.entry.transcript_path);
+            let reply = self.read_reply(&attempt, &Finished::without_stderr(Exit::Interrupted))?;
+            if let Some(hold) = self.conclude(&attempt, &reply)? {
+                return Ok(Some(hold));
+            }
+        }
+        // They belong to the run that made them, and leave this one its slots and its tries.
+        self.summary.recovered = self.summary.charged();
+        self.tried.clear();
+        Ok(None)
+    }
+
+    pub(super) fn read_reply(&self, attempt: &Attempt, finished: &Finished) -> Result<Reply> {
+        Ok(Reply::read(attempt.writer, &self.app.state.spooled(&attempt.id, MAX_STDOUT_BYTES + 1)?, finished))
+    }
+
+    /// Returns a hold if the run must end.
+    pub(super) fn conclude(&mut self, attempt: &Attempt, reply: &Reply) -> Result<Option<Hold>> {
+        let (app, transcript) = (self.app, attempt.entry.transcript_path.as_str());
+        let queue = app.state.lock_queue()?;
+        if app.settings().quota_gate {
+            app.state.record_quota(&reply.quota, clock::now())?;
+        }
+        let record = Record::after(reply, transcript, &self.examiner.counters, attempt.probe);
+        let mut outcome = judge::judge(reply, &record, app.settings());
+        let (said, applied) = match self.store(attempt, reply) {
+            Some(Ok(applied)) => (account(attempt.writer, &applied), Some(applied)),
+            Some(Err(error)) => {
+                outcome = Outcome::FailStore;
+                (format!("{error:#}"), None)
+            }
+            None => (reply.detail.clone(), None),
+        };
+        let said = text::head(app.scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
+        let wording = judge::wording(outcome, reply, &record, &said, app.settings());
+        wording.log.iter().for_each(|line| info!("    {line}"));
+
+        let mut row = rows::for_attempt(attempt, reply, outcome, wording.message);
+        let mut settlement =
+            Settlement { findings: self.findings(outcome, &row, reply, &record), ..Settlement::default() };
+        if let Some(applied) = applied {
+            row.notes = applied.changes;
+            settlement.handoff = handoff::owed_after(app, &row.notes);
+            settlement.advances.extend(attempt.advance.clone());
+        }
+        self.summary.add(&row, outcome);
+        let hold = outcome.ends_run().then(|| Hold::new(Cause::Fault, &row.detail, None));
+        if outcome == Outcome::FailStore && attempt.stage == Stage::Charged {
+            app.state.report(&settlement.findings);
+            return Ok(hold);
+        }
+        self.count(&mut settlement, &row, outcome, reply, record);
+        settlement.edits.push((attempt.line_id.clone(), outcome.effects().queue));
+        if attempt.advance.is_some() {
+            settlement.verdicts.extend(rows::marker_verdict(app, &row, outcome, settlement.advances.first()));
+        } else if outcome == Outcome::Ok {
+            info!("    skill-refresh complete: edited {transcript} in place");
+        }
+        if attempt.writer != WriterKind::Rules {
+            self.move_breaker(&mut settlement, &row, outcome);
+            let end = if outcome == Outcome::FailStore { AttemptEnd::KeepAnswer } else { AttemptEnd::Close };
+            settlement.attempt = Some(end(attempt.id.clone()));
+        }
+        if settlement.advances.is_empty() || outcome.effects().queue != QueueEffect::Remove {
+            self.tried.insert(transcript.to_owned());
+        }
+        settlement.advances.iter().for_each(|advance| self.examiner.cascade.mark_sent(advance));
+        settlement.rows.push(row);
+        queue.settle(settlement)?;
+        Ok(hold)
+    }
+
+    /// `None` if the reply holds nothing to store.
+    fn store(&mut self, attempt: &Attempt, reply: &Reply) -> Option<Result<Applied>> {
+        let mut answer = match &reply.answer {
+            Ok(answer) => answer.clone(),
+            Err(Fault::TurnCap) => Answer::default(),
+            Err(_) => return None,
+        };
+        if attempt.advance.is_none() {
+            answer = Answer::default();
+        } else if attempt.writer == WriterKind::Agentic {
+            answer
+                .actions
+                .extend(revise::written_as_files(&agentic::notes_folder(&self.app.state.scratch_path(&attempt.id))));
+        }
+        if !answer.actions.is_empty() {
+            self.examiner.put_index_away();
+        }
+        Some(revise::apply(self.app, attempt, &answer))
+    }
+
+    fn findings(&self, outcome: Outcome, row: &Row, reply: &Reply, record: &Record) -> Vec<Finding> {
+        let finding = |severity, kind, message: &str| self.app.finding(severity, kind, message, &row.transcript);
+        let mut findings =
+            Vec::from_iter(outcome.effects().error.map(|(severity, kind)| finding(severity, kind, &row.detail)));
+        if outcome == Outcome::PoisonTimeout {
+            let message = format!("timeout/no-output exhausted after {} attempt(s)", record.timeouts);
+            findings.push(finding(Severity::Warn, ErrorKind::TimeoutExhausted, &message));
+        }
+        if !reply.denied.is_empty() {
+            let message = format!("the writer was refused: {}", reply.denied.join(", "));
+            findings.push(finding(Severity::Warn, ErrorKind::PermissionDenied, &message));
+        }
+        findings
+    }
+
+    /// The entry's retries and its streak of unusable answers.
+    fn count(&mut self, settlement: &mut Settlement, row: &Row, outcome: Outcome, reply: &Reply, record: Record) {
+        let (counters, transcript) = (&mut self.examiner.counters, row.transcript.as_str());
+        let uses_retry = match outcome.effects().retry {
+            Retry::Spared => false,
+            Retry::Used => !record.probe,
+            Retry::IfOthersSucceed => self.app.state.breaker().suspects.get(transcript) == Some(&true),
+        };
+        if uses_retry {
+            settlement.retries.push(RetryRow::new(transcript, counters.retries(transcript) + 1, record.timeouts));
+        } else if outcome.is_success() && counters.retries(transcript) > 0 {
+            settlement.retries.push(RetryRow::new(transcript, 0, 0));
+        }
+        let is_blameless =
+            outcome.is_outage() || matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized);
+        if !is_blameless && (!record.probe || record.streak.is_empty()) {
+            let respawn = outcome == Outcome::PoisonWriterDrift;
+            settlement.drift.push(DriftRow::new(transcript, &reply.class.to_string(), record.streak, respawn));
+            settlement.drift.extend(respawn.then(|| DriftRow::reset(transcript)));
+        }
+        settlement.retries.iter().for_each(|retry| counters.note_retry(retry.clone()));
+        settlement.drift.iter().for_each(|drift| counters.note_drift(drift.clone()));
+    }
+
+    fn move_breaker(&self, settlement: &mut Settlement, row: &Row, outcome: Outcome) {
+        let (transcript, detail, at) = (row.transcript.as_str(), row.detail.as_str(), clock::now());
+        let call = breaker::Call { transcript, outcome, charged: row.entries > 0, detail, at };
+        let moved = breaker::after(self.app.state.breaker(), &call, self.app.settings());
+        if moved.opened_at == Some(at) {
+            let message = format!("the writer keeps failing ({outcome}), so the breaker is open");
+            settlement.findings.push(self.app.finding(Severity::Error, ErrorKind::BreakerOpen, &message, ""));
+        }
+        settlement.breaker = Some(moved);
+    }
+}
+
+fn account(writer: WriterKind, applied: &Applied) -> String {
+    let changes = &applied.changes;
+    let (created, updated, deleted) =
+        (changes.created.len() + changes.held.len(), changes.updated.len(), changes.archived.len());
+    let held = Some(changes.held.len()).filter(|held| *held > 0).map(|held| format!(" | held for review: {held}"));
+    let errors = (!applied.dropped.is_empty()).then(|| format!(" | errors: {}", applied.dropped.join("; ")));
+    format!(
+        "{writer}: created {created} updated {updated} deleted {deleted}{}{}",
+        held.unwrap_or_default(),
+        errors.unwrap_or_default()
+    )
+}

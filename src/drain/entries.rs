@@ -1,0 +1,216 @@
+//! Goes through the queue once. Outcomes that cost nothing are settled in batches; each call is
+//! reserved, made and settled before the next entry is looked at.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::examine::{Job, Need, Verdict, lines_too_long};
+use super::gates::Gates;
+use super::hold::{Cause, Hold};
+use super::outcome::Retry;
+use super::{Progress, Run, rows};
+use crate::base::{clock, fault, interrupt, text};
+use crate::config::WriterKind;
+use crate::state::attempt::{Attempt, Stage};
+use crate::state::counters::RetryRow;
+use crate::state::entry::{Line, Trigger};
+use crate::state::errors::{ErrorKind, Severity};
+use crate::state::settlement::{QueueEffect, Settlement};
+use crate::writer::reply::Reply;
+use crate::writer::{self, Call, Task, rules};
+
+/// Bounds both memory and the number of times that a long queue is rewritten.
+const BATCH: usize = 2500;
+
+#[derive(Default)]
+struct Batch {
+    settlement: Settlement,
+    /// Transcripts whose cursor moves when this is settled.
+    advancing: HashSet<String>,
+}
+
+/// Today's sessions come before a backfill; otherwise the oldest comes first.
+pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
+    lines.sort_by_key(|line| line.entry.as_ref().is_some_and(|entry| entry.is(Trigger::Backfill)));
+    lines
+}
+
+impl Run<'_> {
+    pub(super) fn drain_entries(&mut self, lines: &[Line], slots: u64) -> Result<()> {
+        let mut batch = Batch::default();
+        let hold = self.each_entry(lines, slots, &mut batch);
+        self.settle_batch(&mut batch)?;
+        hold?.map_or(Ok(()), |hold| self.stop(hold))
+    }
+
+    fn each_entry(&mut self, lines: &[Line], slots: u64, batch: &mut Batch) -> Result<Option<Hold>> {
+        let interrupted = || Ok(Some(Hold::new(Cause::Interrupted, "told to stop", None)));
+        for (done, line) in lines.iter().enumerate() {
+            if self.summary.charged() >= slots {
+                return Ok(Some(Hold::run_cap(slots)));
+            }
+            if self.tried.contains(line.transcript()) {
+                continue;
+            }
+            if batch.settlement.rows.len() >= BATCH || batch.advancing.contains(line.transcript()) {
+                self.settle_batch(batch)?;
+            }
+            (self.progress)(Progress { done, total: lines.len(), transcript: line.transcript() });
+            let need = self.examiner.examine(line);
+            // Reading stops early when we are told to stop, so the slice may be partial.
+            if interrupt::requested() {
+                return interrupted();
+            }
+            let hold = match need {
+                Need::Nothing(verdict) => {
+                    self.add_to_batch(batch, line, *verdict);
+                    None
+                }
+                Need::Call(job) => {
+                    self.settle_batch(batch)?;
+                    let has_ended = |other: &Line| other.entry.as_ref().is_some_and(|entry| !entry.is(Trigger::Idle));
+                    let ended = lines.iter().any(|other| other.transcript() == line.transcript() && has_ended(other));
+                    self.make_call(line, *job, slots, !ended)?
+                }
+            };
+            if hold.is_some() {
+                return Ok(hold);
+            }
+        }
+        if interrupt::requested() { interrupted() } else { Ok(None) }
+    }
+
+    fn log_process(&self, line: &Line) {
+        if let Some(entry) = &line.entry {
+            let (session, path) = (entry.session().unwrap_or("unknown"), &entry.transcript_path);
+            let trigger = if entry.trigger.is_empty() { "unknown" } else { &entry.trigger };
+            info!(
+                "  process: session={session} trigger={trigger} retries={} transcript={path}",
+                self.examiner.counters.retries(path)
+            );
+        }
+    }
+
+    fn add_to_batch(&mut self, batch: &mut Batch, line: &Line, verdict: Verdict) {
+        let (app, transcript, effects) = (self.app, line.transcript(), verdict.outcome.effects());
+        if verdict.report.is_some() {
+            self.log_process(line);
+        }
+        info!("  {}", verdict.log);
+        let settlement = &mut batch.settlement;
+        let row = rows::for_line(app, line, verdict.outcome, &verdict.message);
+        settlement.edits.push((line.id.clone(), effects.queue));
+        settlement
+            .findings
+            .extend(effects.error.map(|(severity, kind)| app.finding(severity, kind, &verdict.message, transcript)));
+        let too_long = lines_too_long(verdict.report.as_ref());
+        settlement
+            .findings
+            .extend(too_long.map(|message| app.finding(Severity::Warn, ErrorKind::LineTooLong, &message, transcript)));
+        settlement.verdicts.extend(rows::marker_verdict(app, &row, verdict.outcome, verdict.advance.as_ref()));
+        if effects.retry == Retry::Used {
+            let counters = &mut self.examiner.counters;
+            let retry = RetryRow::new(transcript, counters.retries(transcript) + 1, counters.timeouts(transcript));
+            counters.note_retry(retry.clone());
+            settlement.retries.push(retry);
+        }
+        if effects.queue == QueueEffect::Tail {
+            self.tried.insert(transcript.to_owned());
+        }
+        if let Some(advance) = verdict.advance {
+            self.examiner.cascade.mark_sent(&advance);
+            batch.advancing.insert(transcript.to_owned());
+            settlement.advances.push(advance);
+        }
+        self.summary.add(&row, verdict.outcome);
+        settlement.rows.push(row);
+    }
+
+    fn settle_batch(&self, batch: &mut Batch) -> Result<()> {
+        let Batch { settlement, .. } = std::mem::take(batch);
+        if settlement.rows.is_empty() { Ok(()) } else { self.app.state.lock_queue()?.settle(settlement) }
+    }
+
+    fn make_call(&mut self, line: &Line, job: Job, slots: u64, only_idle: bool) -> Result<Option<Hold>> {
+        let (state, settings) = (&self.app.state, self.app.settings());
+        let queue = state.lock_queue()?;
+        let gates = Gates::read(self.app)?;
+        let backfill = || gates.backfill_hold().filter(|_| job.entry.is(Trigger::Backfill));
+        if let Some(hold) = Hold::switched_off(self.app).or_else(|| gates.hold(self.may_probe)).or_else(backfill) {
+            return Ok(Some(hold));
+        }
+        // `queue drop` may have taken it since the run began.
+        if !state.is_queued(line)? {
+            return Ok(None);
+        }
+
+        self.may_probe = false;
+        info!(
+            "[entry {}/{}]",
+            self.summary.charged() + 1,
+            slots.min(self.summary.charged() + settings.daily_max.saturating_sub(gates.spend.calls).max(1))
+        );
+        self.log_process(line);
+        self.report_slice(&job);
+        let attempt = Attempt {
+            id: Attempt::new_id(),
+            stage: Stage::Reserved,
+            started: clock::now(),
+            line_id: line.id.clone(),
+            speculative: only_idle,
+            probe: gates.position() != super::breaker::Position::Closed,
+            model: settings.model.clone(),
+            prompt_chars: text::char_count(&job.prompt),
+            prompt_tokens: writer::estimate_tokens(&job.prompt),
+            entry: job.entry,
+            project: job.project,
+            writer: job.writer,
+            shown: job.shown,
+            advance: job.advance,
+        };
+        if attempt.writer == WriterKind::Rules {
+            drop(queue);
+            let answer = rules::answer(&attempt.shown.person, &self.examiner.cascade.cues);
+            return self.conclude(&attempt, &Reply::answered(answer));
+        }
+        let spool = state.reserve(&attempt)?;
+        drop(queue);
+
+        let task = if attempt.advance.is_some() { Task::Learn } else { Task::RefreshSkill(attempt.entry.path()) };
+        let (scratch, flock) = (&state.scratch_path(&attempt.id), self.lock.flock());
+        let finished = writer::call(&Call {
+            writer: attempt.writer,
+            task,
+            settings,
+            prompt: &job.prompt,
+            scratch,
+            spool: &spool,
+            flock,
+        });
+        fault::kill_point("answer");
+        self.conclude(&attempt, &self.read_reply(&attempt, &finished)?)
+    }
+
+    fn report_slice(&self, job: &Job) {
+        let Some(report) = &job.report else { return };
+        let chars = text::char_count(&job.prompt);
+        if self.app.settings().cascade {
+            info!("  cascade: sliced transcript -> {chars} chars on stdin (reflecting on slice)");
+        }
+        if report.chars_over_cap > 0 {
+            let cap = self.app.settings().max_input_chars.0;
+            info!("  bounded input: {} bytes > {cap} cap -> {chars} chars on stdin", report.tally.bytes_read);
+        }
+        if let Some(message) = lines_too_long(Some(report)) {
+            info!("  {message}");
+            self.app.state.report(&[self.app.finding(
+                Severity::Warn,
+                ErrorKind::LineTooLong,
+                &message,
+                &job.entry.transcript_path,
+            )]);
+        }
+    }
+}

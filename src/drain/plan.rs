@@ -1,0 +1,124 @@
+//! The dry run: what a run would do with each entry. It takes no lock and writes only to the log.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+use tracing::info;
+
+use super::examine::{Examiner, Job, Need, Verdict};
+use super::gates::{self, Gates};
+use super::hold::{Cause, Hold};
+use super::outcome::Outcome;
+use super::{Request, Summary, entries, rows};
+use crate::app::App;
+use crate::base::text;
+use crate::config::WriterKind;
+use crate::state::entry::{Line, Trigger};
+use crate::state::lock::Holder;
+use crate::state::settlement::QueueEffect;
+use crate::writer;
+
+pub const SEND: &str = "send";
+
+#[derive(Serialize)]
+pub struct Planned {
+    pub transcript: String,
+    /// `send`, or the outcome that needs no call.
+    pub action: String,
+    pub detail: String,
+    pub prompt_chars: usize,
+    pub estimated_tokens: u64,
+    /// The gate that would leave this entry for a later run.
+    pub waits_for: Option<Cause>,
+}
+
+pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
+    let named = request.entries.iter().map(Line::of).collect::<Result<Vec<_>>>()?;
+    let lines = if named.is_empty() { entries::in_order(app.state.queued()?) } else { named };
+    let mut gates = Gates::read(app)?;
+    let mut hold = before_entries(app, request, &gates);
+    let mut examiner = Examiner::new(app)?;
+    let (mut sent, mut removed) = (HashSet::new(), 0);
+    for line in &lines {
+        let transcript = line.transcript().to_owned();
+        let mut planned = Planned {
+            transcript,
+            action: SEND.into(),
+            detail: String::new(),
+            prompt_chars: 0,
+            estimated_tokens: 0,
+            waits_for: None,
+        };
+        match examiner.examine(line) {
+            Need::Call(job) if sent.insert(line.transcript()) => {
+                let is_paid = job.writer != WriterKind::Rules;
+                let over_run_cap = is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
+                hold = hold
+                    .or_else(|| over_run_cap.then(|| Hold::run_cap(app.settings().max)))
+                    .or_else(|| gates.hold(request.force))
+                    .or_else(|| gates.backfill_hold().filter(|_| job.entry.is(Trigger::Backfill)));
+                planned.prompt_chars = text::char_count(&job.prompt);
+                planned.estimated_tokens = if is_paid { writer::estimate_tokens(&job.prompt) } else { 0 };
+                let usage = rows::guessed_usage(planned.estimated_tokens);
+                gates.spend.add_call(
+                    gates.now,
+                    usage.total(),
+                    rows::guessed_cost(usage, job.writer, &app.settings().model),
+                );
+                job.advance.iter().for_each(|advance| examiner.cascade.mark_sent(advance));
+                if hold.is_none() {
+                    log_call(app, &job, planned.estimated_tokens);
+                }
+            }
+            Need::Call(_) => planned.action = Outcome::SkipNoNewTurns.to_string(),
+            Need::Nothing(verdict) => {
+                if hold.is_none() {
+                    log_verdict(&verdict);
+                }
+                planned.action = verdict.outcome.to_string();
+                planned.detail = app.scrubber.clean(&verdict.message);
+            }
+        }
+        planned.waits_for = hold.as_ref().map(|hold| hold.cause);
+        removed += usize::from(hold.is_none() && !planned.action.starts_with("fail_"));
+        summary.plan.push(planned);
+    }
+    hold.iter().for_each(|hold| info!("DRY_RUN=1 → would have stopped: {}", hold.reason));
+    info!("DRY_RUN=1 → queue left untouched ({removed} entries would have been removed)");
+    summary.stopped = hold;
+    Ok(())
+}
+
+fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hold> {
+    let locked = || match app.state.lock_holder() {
+        Holder::Live { pid, .. } => Some(Hold::locked(Some(pid))),
+        Holder::Nobody | Holder::Stale { .. } => None,
+    };
+    let debounced = || gates::debounce(app, gates.now).filter(|_| !request.skips_debounce());
+    Hold::switched_off(app).or_else(locked).or_else(debounced).or_else(|| gates.hold(request.force))
+}
+
+fn log_call(app: &App, job: &Job, tokens: u64) {
+    let (settings, entry) = (app.settings(), &job.entry);
+    let refresh = if job.advance.is_none() { format!("skill-refresh {} ", entry.skill_name) } else { String::new() };
+    let called = match writer::program(job.writer, settings) {
+        Some(program) if job.writer.runs_claude() => {
+            format!("{program} -p --model {} ... /reflect {refresh}", settings.model)
+        }
+        program => format!("{} on ", program.unwrap_or("the rules writer")),
+    };
+    info!("DRY_RUN=1 → would have called: {called}{} (about {tokens} tokens)", entry.transcript_path);
+}
+
+fn log_verdict(verdict: &Verdict) {
+    let effects = verdict.outcome.effects();
+    info!("  {}", verdict.log);
+    if let Some((severity, kind)) = effects.error {
+        info!("DRY_RUN=1 → would have raised {severity}/{kind}: {}", verdict.message);
+    }
+    info!("DRY_RUN=1 → would have recorded cost event: outcome={} entries=0", verdict.outcome);
+    if effects.queue == QueueEffect::Archive {
+        info!("DRY_RUN=1 → would have archived to the poison file");
+    }
+}

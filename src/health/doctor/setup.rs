@@ -1,0 +1,301 @@
+//! The checks of what lies outside the state folder: hooks, timer, writer and reflect.
+
+use std::process::Command;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Check, Level, Patient};
+use crate::base::{Named, clock, platform, text};
+use crate::config::{Config, Harness, Settings};
+use crate::drain::outcome::Outcome;
+use crate::install::{environment, hooks, rival, scheduler};
+use crate::notes::graph::Graph;
+use crate::notes::handoff;
+use crate::state::installation::Scheduler;
+use crate::writer;
+use crate::writer::child::{self, Exit};
+
+const INSTALL: &str = "reflect-drain install";
+const OLDEST_TESTED: [u64; 3] = [2, 1, 100];
+const DEADLINE: Duration = Duration::from_secs(20);
+
+pub fn hooks(patient: &Patient<'_>) -> Check {
+    let Some(installation) = &patient.installation else { return without_installation(patient) };
+    for (harness, file) in &installation.hook_files {
+        let registered = match hooks::registered(file) {
+            Ok(registered) => registered,
+            Err(error) => {
+                return Check::broken(
+                    "hook_missing",
+                    format!("{error:#}"),
+                    format!("{harness} cannot read its hooks either."),
+                    "correct that file",
+                );
+            }
+        };
+        let file_name = file.display();
+        if let Some(event) =
+            hooks::events(*harness).into_iter().find(|event| !registered.iter().any(|(name, _)| name == event))
+        {
+            return Check::broken(
+                "hook_missing",
+                format!("{file_name} has no {event} hook"),
+                "The file was edited or replaced.",
+                INSTALL,
+            );
+        }
+        if let Some((_, gone)) = registered
+            .iter()
+            .find(|(_, binary)| platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none())
+        {
+            return Check::broken(
+                "hook_binary_gone",
+                format!("the hooks call {}, which does not exist", gone.display()),
+                "It was moved or removed.",
+                INSTALL,
+            );
+        }
+        if hooks::are_all_disabled(file) {
+            return Check::broken(
+                "hook_missing",
+                format!("{file_name} sets disableAllHooks"),
+                "No hook runs while it does.",
+                "remove that key",
+            );
+        }
+    }
+    Check::ok(format!(
+        "registered for {}",
+        installation.hook_files.keys().map(|harness| harness.name()).collect::<Vec<_>>().join(", ")
+    ))
+}
+
+fn without_installation(patient: &Patient<'_>) -> Check {
+    let has_ours = |harness: &Harness| hooks::registered(&hooks::file_of(*harness)).is_ok_and(|ours| !ours.is_empty());
+    match () {
+        () if Harness::ALL.iter().any(has_ours) => {
+            Check::ok("registered, though not by `install` for this state folder")
+        }
+        () if Harness::ALL.iter().any(|harness| rival::has_producers(*harness)) => {
+            Check::ok("reflect's hooks fill the queue")
+        }
+        () if patient.app.state.last_drain_start().is_some() => Check::warn(
+            "not_installed",
+            "not installed",
+            "Only what is queued some other way is learned from.",
+            INSTALL,
+        ),
+        () => Check::broken(
+            "not_installed",
+            "not installed yet",
+            "Nothing captures sessions until the hooks and the timer are in place.",
+            INSTALL,
+        ),
+    }
+}
+
+pub fn timer(patient: &Patient<'_>) -> Check {
+    let Some(installation) = &patient.installation else { return Check::ok("none of ours") };
+    let (state, job) = (&patient.app.state, &installation.job);
+    let last = state.last_drain_start();
+    let ran =
+        last.map_or("no drain has run yet".into(), |last| format!("last drain {}", clock::relative(last, patient.now)));
+    if let Some(gone) = installation.unit_files.iter().chain([&installation.binary]).find(|file| !file.exists()) {
+        return Check::broken(
+            "timer_missing",
+            format!("the timer needs {}, which is missing", gone.display()),
+            "It was moved or removed.",
+            INSTALL,
+        );
+    }
+    let is_recent = |time| !clock::older_than(time, patient.app.settings().watch_drain_stale_sec, patient.now);
+    if patient.thorough && !scheduler::is_loaded(installation.scheduler, job) {
+        return match installation.scheduler {
+            Scheduler::Cron => Check::broken(
+                "timer_missing",
+                "the crontab has no timer line for us",
+                "The lines that `install` prints were not added.",
+                "reflect-drain install, then crontab -e",
+            ),
+            _ => Check::broken(
+                "timer_missing",
+                format!("{job} is not loaded"),
+                "The timer was stopped or disabled.",
+                INSTALL,
+            ),
+        };
+    }
+    if state.first_queued().and_then(|entry| entry.queued_at()).is_some_and(|queued| !is_recent(queued))
+        && !last.is_some_and(is_recent)
+    {
+        let likely = "The timer does not fire, or the machine has just woken.";
+        return Check::found(
+            Level::Symptom,
+            "drain_not_running",
+            format!("work is waiting; {ran}"),
+            likely,
+            "reflect-drain run --force",
+        );
+    }
+    Check::ok(format!("{}; {ran}", installation.scheduler))
+}
+
+pub fn competition(patient: &Patient<'_>) -> Check {
+    match patient.thorough.then(rival::scripts).unwrap_or_default().first() {
+        None => Check::ok("ours is the only drain"),
+        Some(script) => Check::broken(
+            "competing_drain",
+            format!("reflect's own drain competes with ours: {}", script.display()),
+            "It takes entries from the same queue. An update of reflect brings it back.",
+            "reflect-drain install --take-over",
+        ),
+    }
+}
+
+pub fn writer(patient: &Patient<'_>) -> Check {
+    // The timer has its own variables, so it may have another writer than this shell has.
+    let timer = patient
+        .installation
+        .as_ref()
+        .map(|timer| (Config::load_with(patient.app.config.flags.clone(), &timer.environment), &timer.environment));
+    let settings = timer.as_ref().map_or(patient.app.settings(), |(config, _)| &config.settings);
+    let path =
+        timer.as_ref().and_then(|(_, variables)| variables.get("PATH").cloned()).unwrap_or_else(platform::search_path);
+    let Some(name) = writer::program(settings.writer, settings) else { return Check::ok("rules: built in and free") };
+    let Some(program) = platform::find_program(name, &path) else {
+        let whose = if timer.is_some() { "the timer's PATH" } else { "PATH" };
+        let likely = format!("The binary is missing or has moved. The folders are {path}");
+        return Check::broken(
+            "writer_missing",
+            format!("`{name}` is not found on {whose}"),
+            likely,
+            format!("install {name}, then {INSTALL}"),
+        );
+    };
+    let ask = |arguments: &[&str]| {
+        let mut command = Command::new(&program);
+        command.args(arguments).env("PATH", &path).current_dir("/");
+        environment::login_variables()
+            .filter(|_| timer.is_some())
+            .for_each(|variable| _ = command.env_remove(variable));
+        writer::mark_nested(&mut command);
+        writer::withhold_keys(&mut command, settings);
+        child::capture(command, DEADLINE, None)
+    };
+    let mut healthy = Check::ok(program.display().to_string());
+    if patient.thorough && settings.writer.runs_claude() {
+        healthy = claude(&ask, settings, timer.is_some());
+    }
+    if healthy.level == Level::Broken { healthy } else { last_fault(patient).unwrap_or(healthy) }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Login {
+    logged_in: bool,
+    #[serde(default)]
+    auth_method: String,
+}
+
+fn claude(ask: &dyn Fn(&[&str]) -> (child::Finished, String), settings: &Settings, is_timer: bool) -> Check {
+    let (finished, printed) = ask(&["--version"]);
+    if matches!(finished.exit, Exit::NotStarted(_) | Exit::Code(126 | 127)) {
+        return Check::broken(
+            "writer_missing",
+            format!("claude does not start. {}", text::one_line(&finished.stderr)),
+            "Its install is damaged.",
+            "reinstall claude",
+        );
+    }
+    let version = printed.split_whitespace().next().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let numbers: Vec<u64> =
+        version.iter().flat_map(|version| version.split('.')).filter_map(|number| number.parse().ok()).collect();
+    let version = format!("claude {}", text::head(version.unwrap_or("of unknown version"), 30));
+    let billed = match serde_json::from_str::<Login>(&ask(&["auth", "status"]).1) {
+        Ok(Login { logged_in: false, .. }) => {
+            let is_shell_only =
+                is_timer && environment::login_variables().any(|variable| std::env::var_os(variable).is_some());
+            let likely = if is_shell_only {
+                "Your only login is a variable, which the timer is not given."
+            } else {
+                "The login has expired, or there never was one."
+            };
+            return Check::broken(
+                "login",
+                format!("{version} is not logged in"),
+                likely,
+                Outcome::fix_for("fail_auth").unwrap_or_default(),
+            );
+        }
+        Ok(Login { auth_method, .. }) if auth_method.to_lowercase().contains("key") => {
+            "logged in; an API key is billed".into()
+        }
+        Ok(Login { auth_method, .. }) if auth_method == "third_party" => "logged in; a cloud provider is billed".into(),
+        Ok(_) => "logged in; the subscription is billed".into(),
+        Err(_) => "its login could not be checked".to_owned(),
+    };
+    if !numbers.is_empty() && numbers[..] < OLDEST_TESTED[..] {
+        return Check::warn(
+            "writer_old",
+            format!("{version}, {billed}"),
+            "It is older than any version that was tested.",
+            "claude update",
+        );
+    }
+    Check::ok(format!("{version}, model {}, {billed}", settings.model))
+}
+
+/// `claude auth status` sends no request, so only a call can show that a login has expired.
+fn last_fault(patient: &Patient<'_>) -> Option<Check> {
+    let fault = patient.app.state.breaker().fault?;
+    let (cause, likely) = match fault.outcome.as_str() {
+        "fail_auth" => ("login", "The login has expired. Nothing is charged or lost meanwhile."),
+        "fail_billing" => ("no_credit", "The account has run out of credit. Nothing is lost meanwhile."),
+        "fail_install" if fault.detail.contains("not on PATH") => {
+            ("writer_missing", "The binary was not found by that drain.")
+        }
+        "fail_install" => ("writer_unusable", "It does not know a flag or the model. It may be too old."),
+        "fail_unknown_command" => ("writer_unusable", "The agentic writer needs reflect's plugin."),
+        "fail_store" => ("store_failing", "The notes folder cannot be written. The answer is kept."),
+        _ => return None,
+    };
+    let state = format!("the last call failed {}: {}", clock::relative(fault.at, patient.now), fault.detail);
+    Some(Check::broken(cause, state, likely, Outcome::fix_for(&fault.outcome).unwrap_or_default()))
+}
+
+pub fn reflect(patient: &Patient<'_>) -> Check {
+    let (app, graph) = (patient.app, Graph::of(patient.app.settings()));
+    if patient.thorough && graph.check().is_err() {
+        let likely = "Two programs wrote it at once. A drain repairs what cutting off the end can.";
+        return Check::broken(
+            "graph_corrupt",
+            format!("the graph file is corrupt: {}", graph.path.display()),
+            likely,
+            "reflect reindex --force",
+        );
+    }
+    match (
+        handoff::reflect_cli(app),
+        app.state.pending_handoff().filter(|owed| owed.failures > 0),
+        &app.settings().reflect_bin,
+    ) {
+        (None, _, Some(chosen)) if app.config.flags.sandbox.is_none() => Check::warn(
+            "reflect_missing",
+            format!("`{chosen}` is not found"),
+            "Notes are written, but not handed over.",
+            "correct `reflect_bin`",
+        ),
+        (None, ..) => Check::ok("not in use"),
+        (Some(_), Some(owed), _) => {
+            let state = format!("the hand-off has failed in {}", text::counted(owed.failures, "run"));
+            Check::warn(
+                "handoff_failing",
+                state,
+                "The notes are safe, but reflect's index lacks them.",
+                "reflect reindex --force",
+            )
+        }
+        (Some(cli), None, _) => Check::ok(cli.display().to_string()),
+    }
+}

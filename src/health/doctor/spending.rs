@@ -1,0 +1,95 @@
+//! The checks of the ledger: what holds calls back, and what the calls have yielded.
+
+use std::ops::ControlFlow;
+
+use super::{Check, Level, Patient};
+use crate::base::clock;
+use crate::drain::breaker::{self, Position};
+use crate::drain::gates::Gates;
+use crate::drain::hold::{Cause, Hold};
+
+/// Most sessions teach nothing, but hardly this many in a row.
+const EMPTY_ANSWERS: usize = 20;
+
+pub fn gates(patient: &Patient<'_>) -> Check {
+    let gates = match Gates::read(patient.app) {
+        Ok(gates) => gates,
+        Err(error) => {
+            return Check::broken(
+                "state_unreadable",
+                format!("{error:#}"),
+                "No call is made until it can be read.",
+                "make that file readable",
+            );
+        }
+    };
+    let (spend, now) = (&gates.spend, patient.now);
+    let last_error =
+        gates.breaker.fault.as_ref().map(|fault| format!(" The last error: {}", fault.detail)).unwrap_or_default();
+    let until = |hold: &Hold| {
+        hold.until.map(|until| format!("; work resumes {}", clock::relative(until, now))).unwrap_or_default()
+    };
+    let is_budget = |hold: &Hold| matches!(hold.cause, Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens);
+    match gates.hold(false) {
+        Some(hold) if is_budget(&hold) && spend.is_all_failures() => Check::broken(
+            "budget_burned",
+            format!("today's budget was burned by {} failures and no success{}", spend.failures, until(&hold)),
+            format!("This is an outage, not throttling.{last_error}"),
+            "reflect-drain cost --since 1d --by outcome",
+        ),
+        _ if gates.position() != Position::Closed => Check::broken(
+            "breaker_open",
+            breaker::cause(&gates.breaker),
+            format!("The writer fails whatever it is given.{last_error}"),
+            "put that right, then reflect-drain run --force",
+        ),
+        Some(hold) if hold.cause == Cause::Quota => Check::broken(
+            "quota_closed",
+            format!("the quota gate is closed ({}){}", hold.reason, until(&hold)),
+            "The subscription is nearly spent. This is throttling, and the queue is kept.",
+            "wait; see reflect-drain cost --quota",
+        ),
+        Some(hold) => Check::warn(
+            "throttled",
+            hold.reason.clone() + &until(&hold),
+            "This is throttling, and the queue is kept.",
+            "wait, or raise the cap; see reflect-drain config show",
+        ),
+        None => match gates.breaker.fault.as_ref().filter(|fault| fault.outcome == "fail_provider") {
+            Some(fault) => Check::found(
+                if clock::older_than(fault.since, clock::DAY, fault.at) { Level::Broken } else { Level::Warn },
+                "provider_down",
+                format!("the provider has not answered since {}", clock::relative(fault.since, now)),
+                format!("It is down or the machine is offline. Each run tries again, for free.{last_error}"),
+                "reflect-drain run --force",
+            ),
+            None => {
+                Check::ok(format!("open; {} of {} calls used today", spend.calls, patient.app.settings().daily_max))
+            }
+        },
+    }
+}
+
+pub fn answers(patient: &Patient<'_>) -> Check {
+    let (mut empty, mut rows) = (0, 0);
+    let _ = patient.app.state.search_rows("\"ok\"", |row| {
+        rows += 1;
+        let is_ours = row.outcome == "ok" && row.writer.as_ref().is_some_and(|writer| writer != "rules");
+        empty += usize::from(is_ours && row.notes.is_empty());
+        if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWERS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    if empty < EMPTY_ANSWERS {
+        return Check::ok("no long run without a note");
+    }
+    let likely = "The model may be too small for the job, or the slices may lack the dialogue.";
+    Check::warn(
+        "no_notes",
+        format!("the last {empty} answers gave no note"),
+        likely,
+        "reflect-drain slice PATH shows what the writer is sent",
+    )
+}

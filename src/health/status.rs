@@ -1,0 +1,148 @@
+//! The figures of `status`.
+
+use anyhow::Result;
+use chrono::{Days, NaiveDate};
+use serde::Serialize;
+
+use super::doctor::{self, Check, Depth, Level};
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::drain::breaker::{self, Position};
+use crate::drain::budget::Spend;
+use crate::drain::gates::{self, Gates};
+use crate::drain::hold::Hold;
+use crate::drain::quota;
+use crate::notes::index::{Index, Standing};
+use crate::state::errors::ErrorKind;
+
+const CHART_DAYS: u64 = 14;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub healthy: bool,
+    /// The first thing that is broken.
+    pub problem: Option<Check>,
+    pub queued: usize,
+    pub oldest_queued: Option<Time>,
+    pub archived: usize,
+    pub today: Spend,
+    pub caps: Caps,
+    pub quota: Vec<Window>,
+    /// Why the breaker is open; `None` when it is closed.
+    pub breaker: Option<String>,
+    pub last_success: Option<Time>,
+    /// What the next call waits for.
+    pub hold: Option<Hold>,
+    pub notes: usize,
+    pub notes_held: usize,
+    pub unacked_errors: usize,
+    /// Oldest first, ending today.
+    pub days: Vec<Day>,
+}
+
+#[derive(Serialize)]
+pub struct Caps {
+    pub calls: u64,
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Window {
+    pub name: &'static str,
+    pub status: String,
+    pub utilization: Option<f64>,
+    pub expires: Time,
+}
+
+#[derive(Serialize)]
+pub struct Day {
+    pub day: NaiveDate,
+    pub successes: u64,
+    pub failures: u64,
+}
+
+pub fn status(app: &App) -> Result<Status> {
+    let (state, settings) = (&app.state, app.settings());
+    let gates = Gates::read(app)?;
+    let first_day = gates.now.date_naive() - Days::new(CHART_DAYS - 1);
+    let mut days: Vec<_> =
+        first_day.iter_days().take(CHART_DAYS as usize).map(|day| Day { day, successes: 0, failures: 0 }).collect();
+    let mut last_success = gates.breaker.last_success;
+    state.rows_since(first_day, |row| {
+        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.date()) else { return };
+        if row.is_success() {
+            day.successes += 1;
+            last_success = last_success.max(row.time());
+        } else {
+            day.failures += u64::from(row.entries > 0 || row.outcome.starts_with("fail_"));
+        }
+    })?;
+    let window = |(name, _): (&'static str, f64)| {
+        let reading = gates.readings.get(name)?;
+        let expires = quota::expiry(reading, settings, gates.now)?;
+        Some(Window { name, status: reading.status.clone(), utilization: reading.utilization, expires })
+    };
+    let queued = state.queued().unwrap_or_default();
+    let cards = Index::open(app).map(|index| index.cards).unwrap_or_default();
+    let notes_that_are = |standing| cards.iter().filter(|card| card.standing == standing).count();
+    let problem = doctor::examine(app, Depth::Quick).into_iter().find(|check| check.level == Level::Broken);
+    Ok(Status {
+        healthy: problem.is_none(),
+        problem,
+        queued: queued.len(),
+        oldest_queued: queued.iter().filter_map(|line| line.entry.as_ref()?.queued_at()).min(),
+        archived: state.archived().map_or(0, |lines| lines.len()),
+        caps: Caps {
+            calls: settings.daily_max,
+            tokens: settings.daily_tokens,
+            usd: settings.daily_usd.map(|cap| cap.0),
+        },
+        quota: quota::WINDOWS.into_iter().filter_map(window).collect(),
+        breaker: (gates.position() != Position::Closed).then(|| breaker::cause(&gates.breaker)),
+        last_success,
+        hold: Hold::switched_off(app)
+            .or_else(|| gates.hold(false))
+            .or_else(|| gates::debounce(app, gates.now).filter(|_| !queued.is_empty())),
+        notes: notes_that_are(Standing::Live),
+        notes_held: notes_that_are(Standing::Held),
+        unacked_errors: state.unacked_errors().len(),
+        days,
+        today: gates.spend,
+    })
+}
+
+#[derive(Serialize)]
+pub struct Badge {
+    /// `ok`, or one word for what is wrong.
+    pub state: &'static str,
+    pub queued: usize,
+    pub unacked_errors: usize,
+}
+
+/// A status line runs this many times a minute, so it reads neither the ledger nor the notes.
+pub fn badge(app: &App) -> Badge {
+    let (settings, now, breaker) = (app.settings(), clock::now(), app.state.breaker());
+    let errors = app.state.unacked_errors();
+    let raised_lately = |kinds: &[ErrorKind], span| {
+        errors.iter().any(|error| {
+            kinds.iter().any(|kind| kind.to_string() == error.kind)
+                && error.time().is_some_and(|time| clock::within(time, span, now))
+        })
+    };
+    let state = match breaker.fault.as_ref().map(|fault| fault.outcome.as_str()) {
+        _ if !app.config.problems.is_empty() => "misconfigured",
+        _ if Hold::switched_off(app).is_some() => "paused",
+        Some("fail_auth") => "logged-out",
+        Some("fail_billing" | "fail_install" | "fail_store" | "fail_unknown_command") => "failing",
+        Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
+        _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
+        Some("fail_provider") => "offline",
+        _ if raised_lately(&[ErrorKind::NotRunning, ErrorKind::RunningLong, ErrorKind::State], clock::HOUR / 4) => {
+            "stalled"
+        }
+        _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
+        _ => "ok",
+    };
+    Badge { state, queued: app.state.queued().map_or(0, |lines| lines.len()), unacked_errors: errors.len() }
+}

@@ -1,0 +1,66 @@
+//! One planned change to a file that belongs to the user.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use similar::TextDiff;
+
+use crate::base::disk;
+
+const MAX_FILE_BYTES: u64 = 8 << 20;
+
+pub struct Change {
+    pub path: PathBuf,
+    before: Option<String>,
+    /// `None` removes the file.
+    pub after: Option<String>,
+    /// The file of which this is a copy.
+    pub backup_of: Option<PathBuf>,
+}
+
+pub fn read(path: &Path) -> Result<Option<String>> {
+    disk::read_text(path, MAX_FILE_BYTES)
+}
+
+pub fn backup_path(path: &Path) -> PathBuf {
+    path.with_added_extension("before-reflect-drain")
+}
+
+impl Change {
+    fn new(path: &Path, after: Option<String>) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), before: read(path)?, after, backup_of: None })
+    }
+
+    pub fn write(path: &Path, text: String) -> Result<Self> {
+        Self::new(path, Some(text))
+    }
+
+    pub fn remove(path: &Path) -> Result<Self> {
+        Self::new(path, None)
+    }
+
+    /// `None` if there is nothing to copy.
+    pub fn back_up(path: &Path) -> Result<Option<Self>> {
+        let copy = |text| Ok(Self { backup_of: Some(path.to_owned()), ..Self::write(&backup_path(path), text)? });
+        read(path)?.map(copy).transpose()
+    }
+
+    pub fn changes_something(&self) -> bool {
+        self.before != self.after
+    }
+
+    pub fn diff(&self) -> String {
+        let (before, after) = (self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default());
+        TextDiff::from_lines(before, after).unified_diff().context_radius(1).to_string()
+    }
+
+    pub(super) fn apply(&self) -> Result<()> {
+        let Some(text) = &self.after else { return disk::remove(&self.path) };
+        disk::replace_through_links(&self.path, text.as_bytes())?;
+        if let Some(original) = &self.backup_of {
+            fs::set_permissions(&self.path, fs::metadata(original)?.permissions())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! What a new session is given: its notes, and one line if the loop needs a person.
+
+use serde_json::json;
+
+use super::hook::{self, Hook};
+use super::launch;
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::base::project::Project;
+use crate::base::text;
+use crate::config::Harness;
+use crate::drain::breaker::{self, Position};
+use crate::install::rival;
+use crate::notes::recall::{self, Recalled};
+use crate::scrub::tags::RECALL_TAG;
+use crate::state::errors::ErrorKind;
+use crate::state::marker::{EmptyReason, Recall, SessionState};
+use crate::state::small::SessionStarts;
+
+pub fn greet(hook: &Hook<'_>) -> Option<String> {
+    let (app, now) = (hook.app, clock::now());
+    let before = app.state.session_starts();
+    let recalled = recall_for(hook);
+    let recall = Recall {
+        sources: recalled.as_ref().map(|recalled| recalled.ids.clone()).unwrap_or_default(),
+        dry_streak: if matches!(recalled, Ok(_) | Err(EmptyReason::PolicyDenied)) {
+            0
+        } else {
+            before.last_recall.dry_streak + 1
+        },
+        empty_reason: recalled.as_ref().err().copied(),
+    };
+    let was_told = before.last_notice.is_some_and(|told| clock::within(told, clock::DAY, now));
+    let notice = (!was_told)
+        .then(|| trouble(app, now))
+        .flatten()
+        .map(|trouble| format!("reflect-drain: {trouble}. Run `reflect-drain doctor`."));
+
+    hook.mark(|marker| {
+        marker.state = SessionState::Active;
+        marker.recall = recall.clone();
+        if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
+            marker.transcript_path = transcript.to_string_lossy().into_owned();
+        }
+    });
+    hook.log(&format!("recalled {}", text::counted(recall.sources.len(), "note")));
+    let after = SessionStarts { last_recall: recall, last_notice: notice.as_ref().map(|_| now).or(before.last_notice) };
+    if after != before {
+        let _ = app.state.save_session_starts(&after);
+    }
+    if app.state.may_have_queued().unwrap_or(true)
+        && launch::obstacle(app).is_none()
+        && let Err(error) = launch::drain(app)
+    {
+        hook::record_failure(app, hook.event.hook_name(), "Error", &format!("{error:#}"));
+    }
+    output(hook.harness, recalled.ok().map(|recalled| recalled.context), notice)
+}
+
+fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
+    let settings = hook.app.settings();
+    if settings.disabled || !settings.recall.0.unwrap_or_else(|| !rival::has_recall_hook(hook.harness)) {
+        return Err(EmptyReason::PolicyDenied);
+    }
+    recall::recall(hook.app, hook.payload.folder().map(Project::of).as_ref())
+}
+
+/// In our own words only, since it may reach the model.
+fn trouble(app: &App, now: Time) -> Option<&'static str> {
+    if app.settings().disabled || app.state.is_paused() {
+        return None;
+    }
+    if !app.config.problems.is_empty() {
+        return Some("a setting is invalid, so no session is being learned from");
+    }
+    let breaker = app.state.breaker();
+    let fault = breaker.fault.as_ref()?;
+    let burned_budget = || {
+        let is_recent = |time| !clock::older_than(time, clock::DAY, now);
+        app.state
+            .errors()
+            .iter()
+            .any(|error| error.kind == ErrorKind::BudgetAllFailures.to_string() && error.time().is_some_and(is_recent))
+    };
+    match fault.outcome.as_str() {
+        "fail_auth" => Some("the writer's login has expired, so sessions are waiting"),
+        "fail_billing" => Some("the writer's account has no credit, so sessions are waiting"),
+        "fail_install" => Some("the writer cannot be run, so sessions are waiting"),
+        "fail_store" => Some("notes cannot be stored, so sessions are waiting"),
+        _ if breaker::position(&breaker, app.settings(), now) != Position::Closed => {
+            Some("the writer keeps failing and its breaker is open")
+        }
+        _ if clock::older_than(fault.since, clock::DAY, fault.at) || burned_budget() => {
+            Some("the writer has had a day of failures")
+        }
+        _ => None,
+    }
+}
+
+fn output(harness: Harness, context: Option<String>, notice: Option<String>) -> Option<String> {
+    let output = match harness {
+        _ if context.is_none() && notice.is_none() => return None,
+        // Copilot has no way for a hook to address the person.
+        Harness::Copilot => {
+            let notice =
+                notice.map(|notice| format!("<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"));
+            json!({"additionalContext": context.into_iter().chain(notice).collect::<Vec<_>>().join("\n")})
+        }
+        Harness::Claude | Harness::Codex => {
+            let context = context.map(|context| {
+                ("hookSpecificOutput", json!({"hookEventName": "SessionStart", "additionalContext": context}))
+            });
+            context.into_iter().chain(notice.map(|notice| ("systemMessage", json!(notice)))).collect()
+        }
+    };
+    Some(output.to_string())
+}

@@ -1,0 +1,172 @@
+//! Queues the quiet transcripts that have unread turns, and the sessions whose end hook was killed.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::transcripts::{self, Transcript};
+use crate::app::App;
+use crate::base::Named;
+use crate::base::clock::{self, Time};
+use crate::base::disk::{self, Durability};
+use crate::cascade::{Cascade, Gate};
+use crate::config::Harness;
+use crate::state::entry::{Entry, Line, Trigger};
+use crate::state::errors::{ErrorKind, Severity};
+use crate::state::marker::{Marker, Status};
+use crate::state::small::Examined;
+use crate::writer;
+
+/// Claude Code deletes a transcript after 30 days.
+const NEAR_CLEANUP: Duration = Duration::from_secs(25 * 86_400);
+
+#[derive(Default)]
+pub struct Swept {
+    pub scanned: usize,
+    pub entries: Vec<Entry>,
+    pub estimated_tokens: u64,
+    /// Waiting transcripts that the harness is about to delete.
+    pub near_cleanup: usize,
+}
+
+struct Sweep<'a> {
+    app: &'a App,
+    now: Time,
+    /// Loaded for the first changed file; most sweeps find none.
+    cascade: Option<Cascade<'a>>,
+    queued: HashSet<String>,
+    swept: Swept,
+}
+
+/// With `since`, a backfill: every unread session of that span, at low priority.
+pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
+    app.config.require_valid()?;
+    let (state, settings, now) = (&app.state, app.settings(), clock::now());
+    let waiting = state.queued()?;
+    let mut queued: HashSet<_> = waiting.iter().map(|line| line.transcript().to_owned()).collect();
+    if since.is_some() {
+        queued.extend(state.archived()?.iter().map(|line| line.transcript().to_owned()));
+    }
+    let mut sweep = Sweep { app, now, cascade: None, queued, swept: Swept::default() };
+    let orphans = sweep.orphans()?;
+    let before = state.examined();
+    let examined = sweep.quiet_files(since, &before)?;
+
+    let mut swept = sweep.swept;
+    let entries = waiting.iter().filter_map(|line: &Line| line.entry.as_ref()).chain(&swept.entries);
+    swept.near_cleanup = entries.filter(|entry| is_near_cleanup(app, entry, now)).count();
+    if settings.dry_run {
+        return Ok(swept);
+    }
+    state.enqueue(&swept.entries, Durability::Synced)?;
+    // Only now: a file must not count as examined before its entry is safe.
+    if examined != before {
+        state.save_examined(&examined)?;
+    }
+    for (marker, status) in orphans {
+        state.update_marker(&marker.run_id, |current| {
+            if current.reflect == marker.reflect {
+                current.set_status(status);
+            }
+        })?;
+    }
+    report(app, &swept);
+    Ok(swept)
+}
+
+impl Sweep<'_> {
+    /// Returns each marker that was dealt with, and its new status.
+    fn orphans(&mut self) -> Result<Vec<(Marker, Status)>> {
+        let mut settled = Vec::new();
+        for marker in self.app.state.markers() {
+            let path = Path::new(&marker.transcript_path);
+            // Past this age the scan would never look at it, as after a week with the lid closed.
+            let max_age = self.app.settings().idle_max_age_sec;
+            let is_forgotten =
+                || path.metadata().ok().is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now));
+            let trigger = match marker.reflect.status {
+                Status::Handoff => Trigger::SessionEnd,
+                Status::Started if marker.is_stuck_in(Status::Started, max_age, self.now) && is_forgotten() => {
+                    Trigger::Idle
+                }
+                _ => continue,
+            };
+            let is_waiting = self.queued.contains(&marker.transcript_path)
+                || (path.is_file() && self.offer(Entry::new(path, &marker.run_id, trigger.name()))?);
+            settled.push((marker, if is_waiting { Status::Undrained } else { Status::NotIngested }));
+        }
+        Ok(settled)
+    }
+
+    /// Returns what is now known to have been examined.
+    fn quiet_files(&mut self, since: Option<Duration>, before: &Examined) -> Result<Examined> {
+        let settings = self.app.settings();
+        let ages = settings.idle_threshold_sec..=since.unwrap_or(settings.idle_max_age_sec);
+        let limit = if since.is_some() {
+            u64::MAX
+        } else {
+            settings.idle_max_per_sweep.saturating_add(self.swept.entries.len() as u64)
+        };
+        let mut examined = Vec::new();
+        for Transcript { path, harness, modified } in transcripts::list(&settings.harnesses, settings) {
+            let Some(age) = clock::age(modified, self.now).filter(|age| ages.contains(age)) else { continue };
+            self.swept.scanned += 1;
+            let is_known = since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
+            if !is_known {
+                if self.swept.entries.len() as u64 >= limit || self.queued.contains(&path) {
+                    continue;
+                }
+                let trigger = if since.is_some() { Trigger::Backfill } else { Trigger::Idle };
+                self.offer(Entry { harness: harness.to_string(), ..Entry::for_file(path.as_ref(), trigger) })?;
+            }
+            if age <= settings.idle_max_age_sec {
+                examined.push((path, clock::epoch(modified)));
+            }
+        }
+        Ok(examined.into_iter().collect())
+    }
+
+    /// Takes the entry if it has turns to send, or a fault that the drain should report.
+    fn offer(&mut self, entry: Entry) -> Result<bool> {
+        let cascade = match &mut self.cascade {
+            Some(cascade) => cascade,
+            empty => empty.insert(Cascade::new(self.app)?),
+        };
+        if let Ok(slice) = cascade.slice(entry.path()) {
+            match slice.gate {
+                Gate::Send => self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue),
+                Gate::UnknownFormat => {}
+                Gate::OwnRun | Gate::NoSignal | Gate::NoNewTurns | Gate::Excluded => return Ok(false),
+            }
+        }
+        self.queued.insert(entry.transcript_path.clone());
+        self.swept.entries.push(entry);
+        Ok(true)
+    }
+}
+
+fn is_near_cleanup(app: &App, entry: &Entry, now: Time) -> bool {
+    entry.path().starts_with(transcripts::root(Harness::Claude, app.settings()))
+        && entry.path().metadata().is_ok_and(|file| clock::older_than(disk::modified(&file), NEAR_CLEANUP, now))
+}
+
+fn report(app: &App, swept: &Swept) {
+    let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
+    app.state.sweep_log(app.settings().idle_log_max_bytes).write(&format!("idle sweep: {line}"));
+    if swept.near_cleanup > 0 {
+        app.raise(Severity::Warn, ErrorKind::CleanupNear, "queued transcripts are near Claude Code's 30-day clean-up");
+    }
+}
+
+/// For a scheduled run, which goes on to drain whatever becomes of its sweep.
+pub fn sweep_quietly(app: &App) {
+    if app.config.problems.is_empty()
+        && !app.settings().idle_disabled
+        && let Err(error) = sweep(app, None)
+    {
+        app.raise(Severity::Error, ErrorKind::State, &format!("the sweep failed: {error:#}"));
+    }
+}

@@ -1,0 +1,48 @@
+//! Where each harness keeps its transcripts.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::clock::Time;
+use crate::base::{disk, platform};
+use crate::config::{Harness, Settings};
+
+pub struct Transcript {
+    pub path: String,
+    pub harness: Harness,
+    pub modified: Time,
+}
+
+pub fn root(harness: Harness, settings: &Settings) -> PathBuf {
+    let folder = platform::absolute(&harness.folder());
+    match harness {
+        Harness::Claude => settings.idle_projects_root.clone().unwrap_or_else(|| folder.join("projects")),
+        Harness::Codex => folder.join("sessions"),
+        Harness::Copilot => folder.join("session-state"),
+    }
+}
+
+/// Newest first. Subagents' files lie deeper, and no person speaks in them.
+pub fn list(harnesses: &[Harness], settings: &Settings) -> Vec<Transcript> {
+    let mut found = Vec::new();
+    for harness in harnesses {
+        let depth = if *harness == Harness::Codex { 3 } else { 1 };
+        walk(&root(*harness, settings), depth, *harness, &mut found);
+    }
+    found.sort_unstable_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.path.cmp(&b.path)));
+    found.dedup_by(|a, b| a.path == b.path);
+    found
+}
+
+fn walk(folder: &Path, depth: usize, harness: Harness, found: &mut Vec<Transcript>) {
+    let ending = if harness == Harness::Copilot { "/events.jsonl" } else { ".jsonl" };
+    for entry in disk::list(folder).unwrap_or_default() {
+        if depth > 0 {
+            walk(&entry.path(), depth - 1, harness, found);
+        } else if let Ok(path) = entry.path().into_os_string().into_string()
+            && path.ends_with(ending)
+            && let Some(file) = disk::metadata_of(&entry).filter(std::fs::Metadata::is_file)
+        {
+            found.push(Transcript { path, harness, modified: disk::modified(&file) });
+        }
+    }
+}

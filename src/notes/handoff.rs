@@ -1,0 +1,191 @@
+//! Tells reflect, where it is installed, about notes that are already safe on disk. What it has not
+//! been told is kept in the state folder, so a failure here never calls the writer again.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tracing::info;
+
+use super::draft::doc_id;
+use super::graph::Graph;
+use super::note::Note;
+use super::{DOCUMENTS, sidecar_of};
+use crate::app::App;
+use crate::base::{disk, interrupt, platform, text};
+use crate::state::errors::{ErrorKind, Severity};
+use crate::state::ledger::NoteChanges;
+use crate::state::small::{Handoff, Reindex};
+use crate::writer::child::{self, Exit};
+use crate::writer::mark_nested;
+
+const ADD_DEADLINE: Duration = Duration::from_secs(60);
+
+/// After this many runs, only a new note or a retired one starts another try.
+pub const MAX_FAILURES: u64 = 5;
+
+/// reflect's CLI, if it is installed and this is no sandbox.
+pub fn reflect_cli(app: &App) -> Option<PathBuf> {
+    let path = format!("{}:{}", platform::search_path(), platform::home().join(".local/bin").display());
+    let find = |name: &str| platform::find_program(name, path.trim_start_matches(':'));
+    match &app.settings().reflect_bin {
+        _ if app.config.flags.sandbox.is_some() => None,
+        Some(chosen) => find(chosen),
+        None => find("plugly-reflect-memory").or_else(|| find("reflect")),
+    }
+}
+
+/// What reflect is owed once these changes are made. Needs the queue's lock.
+pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
+    reflect_cli(app)?;
+    let mut owed = Handoff { failures: 0, ..app.state.pending_handoff().unwrap_or_default() };
+    owed.notes.extend(changes.created.iter().map(|id| id.trim_start_matches("lrn-").to_owned()));
+    owed.reindex = owed.reindex.max(if changes.archived.is_empty() { Reindex::Incremental } else { Reindex::Forced });
+    Some(owed)
+}
+
+pub fn is_owed(app: &App) -> bool {
+    app.state.pending_handoff().is_some_and(|owed| owed.failures < MAX_FAILURES) && reflect_cli(app).is_some()
+}
+
+struct Reflect<'a> {
+    app: &'a App,
+    program: PathBuf,
+    flock: &'a File,
+}
+
+/// Needs the drain's lock.
+pub fn deliver(app: &App, flock: &File) -> Result<()> {
+    let owed = app.state.pending_handoff().filter(|owed| owed.failures < MAX_FAILURES);
+    let (Some(owed), Some(program)) = (owed, reflect_cli(app)) else { return Ok(()) };
+    let reflect = Reflect { app, program, flock };
+    let mut left = owed.clone();
+    for stem in owed.notes.iter().take_while(|_| !interrupt::requested()) {
+        match reflect.add(stem) {
+            Ok(needed) => {
+                left.notes.remove(stem);
+                left.reindex = left.reindex.max(needed);
+            }
+            Err(error) => {
+                info!("reflect add failed for {stem}: {error:#}");
+                app.raise(Severity::Error, ErrorKind::HandoffFail, &format!("reflect add failed: {error:#}"));
+            }
+        }
+    }
+    // Reindexing a note that was not added gives it another note's entities.
+    if !left.notes.is_empty() {
+        left.reindex = Reindex::Forced;
+    }
+    if app.settings().skip_reindex || (!interrupt::requested() && reflect.reindex(left.reindex)?) {
+        left.reindex = Reindex::None;
+    }
+    left.failures += u64::from(!interrupt::requested());
+
+    let _lock = app.state.lock_queue()?;
+    // A person may have accepted or retired a note meanwhile.
+    if let Some(now) = app.state.pending_handoff().filter(|now| *now != owed) {
+        left.notes.extend(now.notes.difference(&owed.notes).cloned());
+        left.reindex = left.reindex.max(now.reindex);
+    }
+    app.state.save_handoff(&left)
+}
+
+impl Reflect<'_> {
+    fn run(&self, arguments: &[&Path], deadline: Duration) -> Result<()> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(arguments)
+            .env("GLOBAL_LEARNINGS_PATH", &self.app.settings().global_learnings_path)
+            .current_dir("/");
+        mark_nested(&mut command);
+        let (finished, stdout) = child::capture(command, deadline, Some(self.flock));
+        let said = self.app.scrubber.clean(&format!("{stdout}\n{}", finished.stderr));
+        if !said.trim().is_empty() {
+            info!("  reflect: {}", text::tail(said.trim(), 2000));
+        }
+        match finished.exit {
+            Exit::Code(0) => Ok(()),
+            Exit::Code(code) => bail!("exit {code}"),
+            Exit::TimedOut => bail!("no end after {}s", deadline.as_secs()),
+            Exit::NotStarted(reason) => bail!("{reason}"),
+            Exit::Interrupted | Exit::Flooded => bail!("it was stopped"),
+        }
+    }
+
+    /// Returns the reindex that the note needs afterwards.
+    fn add(&self, stem: &str) -> Result<Reindex> {
+        let path = self.app.settings().global_learnings_path.join(DOCUMENTS).join(format!("{stem}.md"));
+        // `add` names its copy by the content, so a note that was edited would be stored twice.
+        let note = Note::read(&path).ok().filter(|note| doc_id(&note.front.title, note.body()) == stem);
+        let Some(note) = note.filter(|_| sidecar_of(&path).exists()) else { return Ok(Reindex::Forced) };
+
+        // It also crashes on a source that is its own destination.
+        let folder = self.app.state.handoff_folder();
+        let copy = folder.join(format!("{stem}.md"));
+        disk::create_folder(&folder)?;
+        disk::overwrite(&copy, note.text.as_bytes())?;
+        disk::overwrite(&sidecar_of(&copy), &fs::read(sidecar_of(&path))?)?;
+
+        // And it can exit 0 having done nothing. The file is there already, so only its time tells.
+        let earlier = fs::metadata(&path)?.modified()? - Duration::from_secs(2);
+        File::open(&path)?.set_modified(earlier)?;
+        let before = fs::metadata(&path)?.modified()?;
+        let [add, force, entities] = ["add", "--force", "--entities"].map(Path::new);
+        let ran = self.run(&[add, force, &copy, entities, &sidecar_of(&copy)], ADD_DEADLINE);
+        let touched = fs::metadata(&path).and_then(|file| file.modified()).is_ok_and(|after| after != before);
+        // It copies in place, so a failure midway leaves part of the note.
+        let is_cut =
+            fs::read(&path).map_or(true, |now| now.len() < note.text.len() && note.text.as_bytes().starts_with(&now));
+        if is_cut && ran.is_err() {
+            disk::replace_through_links(&path, note.text.as_bytes())?;
+        }
+        disk::remove(&folder)?;
+        ran?;
+        anyhow::ensure!(touched, "it exited 0 and stored nothing");
+        Ok(Reindex::Incremental)
+    }
+
+    /// Returns whether it succeeded.
+    fn reindex(&self, kind: Reindex) -> Result<bool> {
+        self.tend_graph()?;
+        let forced = kind == Reindex::Forced;
+        info!("running reflect reindex ({})", if forced { "forced" } else { "incremental" });
+        let arguments = ["reindex", "--force"].map(Path::new);
+        let ran = self.run(&arguments[..=usize::from(forced)], self.app.settings().reindex_timeout);
+        match &ran {
+            Ok(()) => info!("reindex OK"),
+            Err(error) => {
+                info!("  reflect reindex: {error}");
+                info!("reindex returned non-zero (continuing; not fatal)");
+                self.app.raise(Severity::Error, ErrorKind::ReindexFail, "reflect reindex non-zero exit");
+            }
+        }
+        Ok(ran.is_ok())
+    }
+
+    fn tend_graph(&self) -> Result<()> {
+        let graph = Graph::of(self.app.settings());
+        if graph.repair().is_ok() {
+            info!("graphml validated/repaired OK");
+        } else {
+            info!("graphml corrupt + unrepairable; reindex may need --force rebuild");
+            self.app.raise(
+                Severity::Warn,
+                ErrorKind::GraphCorrupt,
+                "graphml unrepairable by truncate; full rebuild advised",
+            );
+        }
+        if let Some(every @ 1..) = self.app.settings().maintain_every
+            && self.app.state.graph_sweep_is_due(every)?
+        {
+            info!("graph maintenance due (every {every} drains); running --maintain sweep");
+            match graph.sweep() {
+                Ok(()) => info!("graph maintenance OK"),
+                Err(_) => info!("graph maintenance non-zero (continuing; not fatal)"),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Whether two notes say the same thing. A wrong yes loses a lesson and a wrong no only repeats
+//! one, so every doubt is a no.
+
+use std::collections::HashSet;
+
+use super::words;
+
+const NOT: &str = "not";
+const NEGATIONS: [&str; 33] = [
+    "not", "no", "never", "dont", "cannot", "avoid", "without", "stop", "nunca", "jamás", "sin", "não", "sem", "pas",
+    "jamais", "sans", "nicht", "nie", "niemals", "kein", "keine", "ohne", "不", "别", "別", "勿", "禁", "没", "無",
+    "无", "안", "않", "못",
+];
+
+pub struct Claim {
+    title: Vec<String>,
+    rule: Vec<String>,
+    vocabulary: HashSet<String>,
+}
+
+/// Marks inside a name stay, so that `C++` is not `C#` and `--force` is not `force`.
+fn meaning(text: &str) -> Vec<String> {
+    let all = words::split(text, |c| c.is_alphanumeric() || "'’+#-_./<>=*$".contains(c));
+    let word = |word: &String| {
+        let word = word.replace('’', "'");
+        let word = word.trim_matches('\'').trim_end_matches('.');
+        if NEGATIONS.contains(&word) || word.ends_with("n't") { Some(NOT.into()) } else { words::stem(word) }
+    };
+    all.iter().filter_map(word).collect()
+}
+
+impl Claim {
+    pub fn new(title: &str, rule: &str, insight: &str) -> Self {
+        let stated = [rule, insight, title].into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
+        let vocabulary = [title, rule, insight].into_iter().flat_map(meaning).collect();
+        Self { title: meaning(title), rule: meaning(stated), vocabulary }
+    }
+
+    /// One rule is the other in the same order, with at most a few more words, none of them a
+    /// negation and each found somewhere in the other note.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let (short, long) = if self.rule.len() <= other.rule.len() { (self, other) } else { (other, self) };
+        let mut wanted = short.rule.iter().peekable();
+        let extra: Vec<_> = long.rule.iter().filter(|word| wanted.next_if_eq(word).is_none()).collect();
+        !short.rule.is_empty()
+            && wanted.peek().is_none()
+            && extra.len() * 3 <= long.rule.len()
+            && extra.iter().all(|word| *word != NOT && short.vocabulary.contains(*word))
+            && !self.title_contradicts(other)
+    }
+
+    /// Titles that are alike but for a negation, or for one name that only one note knows.
+    fn title_contradicts(&self, other: &Self) -> bool {
+        let affirmed = |title: &[String]| title.iter().filter(|word| *word != NOT).cloned().collect::<Vec<_>>();
+        let negated = self.title != other.title && affirmed(&self.title) == affirmed(&other.title);
+        let swapped: Vec<_> = self.title.iter().zip(&other.title).filter(|(ours, theirs)| ours != theirs).collect();
+        let renamed = self.title.len() == other.title.len()
+            && matches!(swapped[..], [(ours, theirs)] if !other.vocabulary.contains(ours) && !self.vocabulary.contains(theirs));
+        negated || renamed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Claim;
+
+    fn same(a: &str, b: &str) -> bool {
+        let (a, b) = (Claim::new(a, a, ""), Claim::new(b, b, ""));
+        assert_eq!(a.repeats(&b), b.repeats(&a));
+        a.repeats(&b)
+    }
+
+    #[test]
+    fn wording_does_not_make_a_new_note() {
+        assert!(same("Always use integer cents for money.", "use integer cents for money"));
+        assert!(same("Never commit to main", "Don’t commit to main!"));
+        assert!(same("Run the migrations with a lock", "Run migration with the lock."));
+        assert!(same("提交前先运行测试。", "提交前先运行测试"));
+    }
+
+    #[test]
+    fn another_name_order_or_negation_does() {
+        for (a, b) in [
+            ("Use pnpm to install packages in this repository", "Use yarn to install packages in this repository"),
+            ("Use pnpm instead of npm", "Use npm instead of pnpm"),
+            ("Squash commits before merging", "Never squash commits before merging"),
+            ("Run tests before the build", "Run tests after the build"),
+            ("Write the service in C++", "Write the service in C#"),
+            ("Target Python 3.11", "Target Python 3.12"),
+            ("Push with --force", "Push with --force-with-lease"),
+            ("Back up the database", "Back up the staging database"),
+            ("提交前先运行测试", "提交前不运行测试"),
+            ("タブを使う", "タブを使わない"),
+        ] {
+            assert!(!same(a, b), "{a} / {b}");
+        }
+        assert!(!Claim::new("Pin Node", "Pin the version.", "").repeats(&Claim::new(
+            "Pin Ruby",
+            "Pin the version.",
+            ""
+        )));
+    }
+}

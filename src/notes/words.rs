@@ -1,0 +1,53 @@
+//! Text as the words that matter, for search and for comparing notes.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Words that say nothing about what a note means. Negations and words of order are not among them.
+const EMPTY_WORDS: [&str; 40] = [
+    "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are", "be", "been", "it",
+    "its", "this", "that", "these", "those", "we", "you", "i", "our", "your", "my", "me", "do", "does", "should",
+    "must", "always", "please", "here", "when", "so", "will",
+];
+
+/// Chinese, Japanese and Korean, where spaces do not part the words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
+}
+
+/// Lower-cased runs of the characters that `belongs` accepts. An unspaced character stands alone.
+pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
+    let mut words = vec![String::new()];
+    for c in text.chars() {
+        match words.last_mut() {
+            _ if is_unspaced(c) => words.extend([c.into(), String::new()]),
+            Some(word) if belongs(c) => word.extend(c.to_lowercase()),
+            _ => words.push(String::new()),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+/// `None` for a word that means nothing.
+pub fn stem(word: &str) -> Option<String> {
+    let is_empty = word.is_empty() || EMPTY_WORDS.contains(&word);
+    (!is_empty).then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
+}
+
+/// What a note is found by: stems, and unspaced characters both alone and in pairs.
+pub fn terms(text: &str) -> Vec<String> {
+    let words = split(text, char::is_alphanumeric);
+    let pairs =
+        words.windows(2).filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced))).map(<[_]>::concat);
+    words.iter().filter_map(|word| stem(word)).chain(pairs).collect()
+}
+
+/// What to look for. One unspaced character is too common to count where there is a pair.
+pub fn query_terms(text: &str) -> Vec<String> {
+    let mut terms = terms(text);
+    let is_pair = |term: &String| term.starts_with(is_unspaced) && term.chars().nth(1).is_some();
+    if terms.iter().any(is_pair) {
+        terms.retain(|term| is_pair(term) || !term.starts_with(is_unspaced));
+    }
+    terms
+}
