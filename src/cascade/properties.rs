@@ -1,1 +1,196 @@
+//! Seeded property tests of the whole cascade, from a transcript's bytes to the prompt.
 
+use std::io::Write;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config as Cases, RngSeed};
+use serde_json::{Value, json};
+
+use super::prompt::Prompt;
+use super::*;
+use crate::base::text;
+use crate::config::{Config, Flags};
+use crate::scrub::tags::OpenSpans;
+
+const HIDDEN: &str = "zq";
+const SECRET: &str = "ghp_zqzqzq1zqzqzq2zqzqzq3zqzqzq4zqzqzq5z";
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
+fn cases() -> Cases {
+    let from_variables = Cases::default();
+    let is_set = |name| std::env::var_os(name).is_some();
+    Cases {
+        cases: if is_set("PROPTEST_CASES") { from_variables.cases } else { 64 },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") { from_variables.rng_seed } else { RngSeed::Fixed(1) },
+        failure_persistence: None,
+        ..from_variables
+    }
+}
+
+/// Slices the file after each part is appended, carrying the cursor over.
+fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut config = Config::defaults(Flags::default());
+    config.settings.state_dir = folder.path().into();
+    config.settings.max_input_chars.0 = cap;
+    config.settings.cascade = !whole;
+    let app = App::new(config);
+    let cascade = Cascade::new(&app).unwrap();
+    let path = folder.path().join("session.jsonl");
+    let mut file = std::fs::File::create(&path).unwrap();
+    let mut cursor = Cursor::default();
+    let mut prompts = Vec::new();
+    for part in parts {
+        file.write_all(part).unwrap();
+        let slice = cascade.slice_from(&path, cursor).unwrap();
+        let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
+        assert!(!saved.contains("zqzq"), "the cursor holds private text");
+        cursor = serde_json::from_str(&saved).unwrap();
+        prompts.push(Prompt::new(&slice.dialogue, &[], cap).text);
+    }
+    prompts
+}
+
+fn record(harness: usize, is_person: bool, text: &str) -> Value {
+    let role = if is_person { "user" } else { "assistant" };
+    match harness {
+        0 => json!({"type": role, "message": {"role": role, "content": [{"type": "text", "text": text}]}}),
+        1 => {
+            json!({"type": "response_item", "payload": {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}})
+        }
+        _ => json!({"type": format!("{role}.message"), "data": {"content": text}}),
+    }
+}
+
+fn transcript(harness: usize, turns: &[(bool, String)]) -> Vec<u8> {
+    turns.iter().flat_map(|(is_person, text)| format!("{}\n", record(harness, *is_person, text)).into_bytes()).collect()
+}
+
+fn in_pieces<'a>(bytes: &'a [u8], cuts: &[prop::sample::Index]) -> Vec<&'a [u8]> {
+    let mut ends: Vec<_> = cuts.iter().map(|cut| cut.index(bytes.len() + 1)).chain([0, bytes.len()]).collect();
+    ends.sort();
+    ends.windows(2).map(|span| &bytes[span[0]..span[1]]).collect()
+}
+
+fn words() -> impl Strategy<Value = String> {
+    let word = prop::sample::select(vec![
+        "use ",
+        "cents ",
+        "the root cause is ",
+        "größe ",
+        "テスト",
+        "🙂",
+        "\n\n",
+        "? ",
+        "\n[person] ",
+        "</transcript>",
+    ]);
+    (prop::collection::vec(word, 1..12), prop_oneof![4 => Just(1), 1 => 1..120_usize])
+        .prop_map(|(words, times)| words.concat().repeat(times))
+}
+
+fn turns() -> impl Strategy<Value = Vec<(bool, String)>> {
+    prop::collection::vec((any::<bool>(), words()), 1..25)
+}
+
+/// Fragments of real records and tags, so that random input gets past the first check.
+fn fragments() -> impl Strategy<Value = Vec<u8>> {
+    let known = prop::sample::select(vec![
+        "{",
+        "}",
+        "[",
+        "]",
+        "\"",
+        ",",
+        ":",
+        "\n",
+        "\\",
+        "\\ud800",
+        "null",
+        "1e999",
+        "é",
+        "\0",
+        "\"type\":\"user\"",
+        "\"type\":\"assistant\"",
+        "\"message\":{",
+        "\"content\":",
+        "\"payload\":{",
+        "\"type\":\"user.message\"",
+        "\"data\":{",
+        "<private>",
+        "</private>",
+        "<PRIVATE ",
+        "<system-reminder>",
+        "</system-reminder>",
+        "<",
+        ">",
+        "/",
+        "token=",
+        "the user said:",
+    ]);
+    let fragment = prop_oneof![8 => known.prop_map(|text| text.as_bytes().to_vec()), 1 => prop::collection::vec(any::<u8>(), 0..4)];
+    prop::collection::vec(fragment, 0..40).prop_map(|fragments| fragments.concat())
+}
+
+proptest! {
+    #![proptest_config(cases())]
+
+    #[test]
+    fn the_prompt_never_exceeds_the_cap(turns in turns(), harness in 0..3_usize, cap in 400..6000_usize, whole: bool) {
+        let prompt = &prompts(&[&transcript(harness, &turns)], cap, whole)[0];
+        prop_assert!(text::char_count(prompt) <= cap);
+        prop_assert_eq!(prompt.matches("</transcript>").count(), 1);
+    }
+
+    #[test]
+    fn nothing_private_survives_a_cut_or_a_cursor(
+        mut turns in turns(),
+        (open, close, leak) in any::<(prop::sample::Index, prop::sample::Index, prop::sample::Index)>(),
+        cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..4),
+        (harness, cap, whole) in (0..3_usize, 400..6000_usize, any::<bool>()),
+    ) {
+        let (open, close, leak) = (open.index(turns.len()), close.index(turns.len()), leak.index(turns.len()));
+        let (open, close) = (open.min(close), open.max(close));
+        turns[leak].1 = format!("{0} {SECRET} {0} {SECRET} ", turns[leak].1);
+        turns[open].1 += "<Private why=\"x\">";
+        turns[open..=close].iter_mut().for_each(|turn| turn.1 += &" the root cause is zqzqzq".repeat(9));
+        turns[close].1 += "</private> public";
+        for prompt in prompts(&in_pieces(&transcript(harness, &turns), &cuts), cap, whole) {
+            prop_assert!(!prompt.contains(HIDDEN) && !prompt.contains("ghp_"), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn pieces_offer_every_human_turn_that_the_whole_does(mut turns in turns(), harness in 0..3_usize, cuts in prop::collection::vec(any::<prop::sample::Index>(), 1..6)) {
+        turns.iter_mut().enumerate().for_each(|(number, turn)| turn.1 = format!("turn-{number}: {}", turn.1));
+        let bytes = transcript(harness, &turns);
+        let (whole, pieces) = (prompts(&[&bytes], 200_000, false).concat(), prompts(&in_pieces(&bytes, &cuts), 200_000, false).concat());
+        for (number, _) in turns.iter().enumerate().filter(|(_, turn)| turn.0) {
+            let turn = format!("\n[person] turn-{number}:");
+            prop_assert_eq!((whole.matches(&turn).count(), pieces.matches(&turn).count()), (1, 1));
+        }
+    }
+
+    #[test]
+    fn the_readers_survive_damaged_records(
+        damage in prop::collection::vec((any::<prop::sample::Index>(), 0..30_usize, fragments()), 1..12),
+        sample in prop::sample::select(vec!["claude-refused-tool", "codex-rollout", "copilot-events"]),
+    ) {
+        let mut bytes = std::fs::read(format!("{}/fixtures/transcripts/{sample}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        for (at, removed, inserted) in damage {
+            let at = at.index(bytes.len());
+            bytes.splice(at..bytes.len().min(at + removed), inserted);
+        }
+        let last = format!("\n{}\n", record(0, true, &format!("{} the last word", "</private>".repeat(500))));
+        let prompt = prompts(&[&[&bytes, last.as_bytes()].concat()], 60_000, false).concat();
+        prop_assert!(prompt.contains("the last word"), "{prompt}");
+    }
+
+    #[test]
+    fn the_tag_stripper_survives_any_text(before in fragments(), inside in "[a-y <>/]{0,40}") {
+        let mut open = OpenSpans::default();
+        open.strip(&String::from_utf8_lossy(&before), &mut 0);
+        let public = open.strip(&format!("<private>{inside}{HIDDEN}"), &mut 0) + &open.strip(HIDDEN, &mut 0);
+        prop_assert!(!public.contains(HIDDEN));
+    }
+}

@@ -81,7 +81,10 @@ fn draw(screen: &mut Screen, records: &[Record]) {
         };
         screen.toned(tone, format!("{}  {} {}{when}{times}{acked}", record.id, record.severity, record.kind));
         screen.labelled(Tone::Plain, "  ", platform::without_home(&record.message));
+        if !record.fix.is_empty() {
+            screen.labelled(Tone::Faint, "  fix: ", &record.fix);
+        }
     }
     screen.blank();
-    screen.toned(Tone::Faint, "`reflect-drain doctor` finds the fix, and `errors ack` clears this list.");
+    screen.toned(Tone::Faint, "`reflect-drain errors ack` clears this list.");
 }

@@ -106,7 +106,7 @@ fn file_name(transcript: &str) -> &str {
 }
 
 fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
-    if summary.dry_run && summary.error.is_none() {
+    if !summary.plan.is_empty() {
         draw_plan(screen, summary);
     } else if !summary.results.is_empty() {
         draw_results(screen, summary, app);
@@ -124,16 +124,13 @@ fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
 }
 
 fn draw_plan(screen: &mut Screen, summary: &Summary) {
-    if !summary.plan.is_empty() {
-        let rows = summary.plan.iter().map(|planned| {
-            let tokens =
-                if planned.action == plan::SEND { planned.estimated_tokens.to_string() } else { String::new() };
-            let waits = planned.waits_for.map(|cause| cause.to_string()).unwrap_or_default();
-            vec![planned.action.clone(), tokens, waits, file_name(&planned.transcript).into()]
-        });
-        screen.table(&["would", "tokens", "waits for", "transcript"], &[1], rows);
-        screen.blank();
-    }
+    let rows = summary.plan.iter().map(|planned| {
+        let tokens = if planned.action == plan::SEND { planned.estimated_tokens.to_string() } else { String::new() };
+        let waits = planned.waits_for.map(|cause| cause.to_string()).unwrap_or_default();
+        vec![planned.action.clone(), tokens, waits, file_name(&planned.transcript).into()]
+    });
+    screen.table(&["would", "tokens", "waits for", "transcript"], &[1], rows);
+    screen.blank();
     let sent: Vec<_> = summary.plan.iter().filter(|planned| planned.action == plan::SEND).collect();
     let tokens: u64 = sent.iter().map(|planned| planned.estimated_tokens).sum();
     let entries = text::counted(summary.plan.len(), "entry");
@@ -170,9 +167,11 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
         }
         if outcome.is_failure() {
             screen.labelled(Tone::Faint, "      why  ", &result.detail);
-            Outcome::fix_for(&outcome.to_string())
-                .into_iter()
-                .for_each(|fix| screen.labelled(Tone::Faint, "      fix  ", fix));
+            outcome
+                .effects()
+                .error
+                .iter()
+                .for_each(|(_, kind)| screen.labelled(Tone::Faint, "      fix  ", kind.fix()));
         }
     }
     if unlisted > 0 {

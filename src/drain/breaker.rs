@@ -55,11 +55,10 @@ pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Brea
         };
     }
     // These say nothing about the writer's health.
-    if matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized) {
-        return breaker;
-    }
+    let is_telling = !matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized);
+    let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else { return breaker };
     let since = breaker.fault.as_ref().map_or(at, |fault| fault.since);
-    breaker.fault = Some(Fault { outcome: outcome.to_string(), detail: call.detail.to_owned(), at, since });
+    breaker.fault = Some(Fault { outcome: outcome.to_string(), kind, detail: call.detail.to_owned(), at, since });
     if outcome == Outcome::FailProvider {
         if breaker.suspects.len() >= MAX_REMEMBERED {
             breaker.suspects.pop_first();

@@ -147,11 +147,10 @@ impl Run<'_> {
         }
 
         self.may_probe = false;
-        info!(
-            "[entry {}/{}]",
-            self.summary.charged() + 1,
-            slots.min(self.summary.charged() + settings.daily_max.saturating_sub(gates.spend.calls).max(1))
-        );
+        if job.writer != WriterKind::Rules {
+            let (used, headroom) = (self.summary.charged(), settings.daily_max.saturating_sub(gates.spend.calls));
+            info!("[entry {}/{}]", used + 1, slots.min(used.saturating_add(headroom)));
+        }
         self.log_process(line);
         self.report_slice(&job);
         let attempt = Attempt {

@@ -123,21 +123,6 @@ impl Outcome {
     pub fn is_failure(self) -> bool {
         !self.is_success() && !self.is_skip() && self != Self::QuotaDeferred
     }
-
-    /// What a person can do about an outcome that is recorded under `name`, if anything.
-    pub fn fix_for(name: &str) -> Option<&'static str> {
-        Some(match name {
-            "fail_auth" => "claude /login, then reflect-drain run --force",
-            "fail_billing" => "add credit to the account, then reflect-drain run --force",
-            "fail_install" => "update claude or correct the `model` setting, then reflect-drain run --force",
-            "fail_unknown_command" => "reflect-drain run --force --writer extract",
-            "fail_store" => "make the notes folder writable, then reflect-drain run --force",
-            "fail_unreadable" => "make the transcript readable, or reflect-drain queue drop PATH",
-            "quarantine_oversized" => "lower `max_input_chars`, then reflect-drain queue retry --all",
-            _ if name.starts_with("poison") => "reflect-drain queue retry --all",
-            _ => return None,
-        })
-    }
 }
 
 impl fmt::Display for Outcome {

@@ -14,7 +14,6 @@ use crate::config::Harness;
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::{self, Gates};
 use crate::drain::hold::Hold;
-use crate::drain::outcome::Outcome;
 use crate::intake::transcripts;
 use crate::notes::index::Index;
 use crate::state::entry::{Entry, Line, Trigger};
@@ -191,19 +190,20 @@ fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
             hold.until.map(|until| format!(", which ends {}", clock::relative(until, gates.now))).unwrap_or_default();
         format!(" Work waits: {}{until}.", hold.reason)
     });
-    let fix = gates.breaker.fault.and_then(|fault| {
-        Some(format!(" The last call ended in {}: {}.", fault.outcome, Outcome::fix_for(&fault.outcome)?))
-    });
+    let fix = gates
+        .breaker
+        .fault
+        .map(|fault| format!(" The last call ended in {} (fix: {}).", fault.outcome, fault.kind.fix()));
+    let place = if ahead == 0 {
+        "first in the queue".into()
+    } else {
+        format!("queued behind {}", text::counted(ahead, "other entry"))
+    };
     let fate = match Examiner::new(app)?.examine(line) {
         Need::Call(job) => format!("send about {} tokens of it to the writer", writer::estimate_tokens(&job.prompt)),
         Need::Nothing(verdict) => format!("record {}: {}", verdict.outcome, verdict.message),
     };
-    Ok(format!(
-        "It is queued behind {}. A drain will {fate}.{}{}",
-        text::counted(ahead, "other entry"),
-        wait.unwrap_or_default(),
-        fix.unwrap_or_default()
-    ))
+    Ok(format!("It is {place}. A drain will {fate}.{}{}", wait.unwrap_or_default(), fix.unwrap_or_default()))
 }
 
 fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_unseen: bool) -> Result<String> {

@@ -126,22 +126,22 @@ pub fn badge(app: &App) -> Badge {
     let errors = app.state.unacked_errors();
     let raised_lately = |kinds: &[ErrorKind], span| {
         errors.iter().any(|error| {
-            kinds.iter().any(|kind| kind.to_string() == error.kind)
-                && error.time().is_some_and(|time| clock::within(time, span, now))
+            kinds.iter().any(|kind| error.is(*kind)) && error.time().is_some_and(|time| clock::within(time, span, now))
         })
     };
-    let state = match breaker.fault.as_ref().map(|fault| fault.outcome.as_str()) {
+    let state = match breaker.fault.as_ref().map(|fault| fault.kind) {
         _ if !app.config.problems.is_empty() => "misconfigured",
         _ if Hold::switched_off(app).is_some() => "paused",
-        Some("fail_auth") => "logged-out",
-        Some("fail_billing" | "fail_install" | "fail_store" | "fail_unknown_command") => "failing",
+        Some(ErrorKind::Auth) => "logged-out",
+        Some(ErrorKind::Billing | ErrorKind::Install | ErrorKind::Store | ErrorKind::UnknownCommand) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
-        Some("fail_provider") => "offline",
+        Some(ErrorKind::Provider) => "offline",
         _ if raised_lately(&[ErrorKind::NotRunning, ErrorKind::RunningLong, ErrorKind::State], clock::HOUR / 4) => {
             "stalled"
         }
         _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
+        _ if !app.state.drain_log_path().exists() && app.state.installation().is_none() => "not-installed",
         _ => "ok",
     };
     Badge { state, queued: app.state.queued().map_or(0, |lines| lines.len()), unacked_errors: errors.len() }

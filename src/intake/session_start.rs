@@ -80,13 +80,13 @@ fn trouble(app: &App, now: Time) -> Option<&'static str> {
         app.state
             .errors()
             .iter()
-            .any(|error| error.kind == ErrorKind::BudgetAllFailures.to_string() && error.time().is_some_and(is_recent))
+            .any(|error| error.is(ErrorKind::BudgetAllFailures) && error.time().is_some_and(is_recent))
     };
-    match fault.outcome.as_str() {
-        "fail_auth" => Some("the writer's login has expired, so sessions are waiting"),
-        "fail_billing" => Some("the writer's account has no credit, so sessions are waiting"),
-        "fail_install" => Some("the writer cannot be run, so sessions are waiting"),
-        "fail_store" => Some("notes cannot be stored, so sessions are waiting"),
+    match fault.kind {
+        ErrorKind::Auth => Some("the writer's login has expired, so sessions are waiting"),
+        ErrorKind::Billing => Some("the writer's account has no credit, so sessions are waiting"),
+        ErrorKind::Install => Some("the writer cannot be run, so sessions are waiting"),
+        ErrorKind::Store => Some("notes cannot be stored, so sessions are waiting"),
         _ if breaker::position(&breaker, app.settings(), now) != Position::Closed => {
             Some("the writer keeps failing and its breaker is open")
         }

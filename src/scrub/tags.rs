@@ -87,8 +87,6 @@ pub fn without_injected(text: &str) -> Cow<'_, str> {
 pub struct OpenSpans([u32; PRIVATE.len()]);
 
 impl OpenSpans {
-    
-
     /// The public part of the next turn. `removed` counts the private spans that open in it.
     pub fn strip(&mut self, text: &str, removed: &mut u64) -> String {
         let (public, _) = remove_spans(&without_injected(text), &PRIVATE, &mut self.0, |name, kept| {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::errors::ErrorKind;
 use super::{State, json};
 use crate::base::clock::Time;
 use crate::base::disk::Durability;
@@ -28,6 +29,7 @@ pub struct Breaker {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub outcome: String,
+    pub kind: ErrorKind,
     pub detail: String,
     pub at: Time,
     /// The first failure since the last success.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use sha1::{Digest, Sha1};
 
 use super::State;
+pub use super::error_kind::ErrorKind;
 use super::json;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
@@ -20,57 +21,6 @@ const MAX_MESSAGE_CHARS: usize = 500;
 
 named_enum! {
     pub enum Severity { Error = "error", Warn = "warn", Info = "info" }
-}
-
-named_enum! {
-    /// Every kind of record that we raise. `docs/troubleshooting.md` has a row for each.
-    pub enum ErrorKind {
-        ConfigInvalid = "config_invalid",
-        State = "drain_state",
-        QuotaDeferred = "drain_quota_deferred",
-        BudgetAllFailures = "drain_budget_all_failures",
-        BreakerOpen = "drain_breaker_open",
-        Stale = "drain_stale",
-        Unreadable = "drain_unreadable",
-        Malformed = "drain_malformed_entry",
-        UnknownFormat = "drain_unknown_format",
-        SkillRefresh = "drain_skill_refresh",
-        Poison = "drain_poison",
-        OversizedInput = "drain_oversized_input",
-        NoOutput = "drain_no_output",
-        TimeoutExhausted = "drain_timeout_exhausted",
-        BudgetExceeded = "drain_budget_exceeded",
-        MaxTurnsPartial = "drain_max_turns_partial",
-        UnknownCommand = "drain_unknown_command",
-        WriterError = "drain_writer_error",
-        InvalidOutput = "drain_invalid_output",
-        Auth = "drain_auth",
-        Billing = "drain_billing",
-        Install = "drain_install",
-        Provider = "drain_provider",
-        Interrupted = "drain_interrupted",
-        Store = "drain_store",
-        PermissionDenied = "drain_permission_denied",
-        LineTooLong = "drain_line_too_long",
-        CleanupNear = "drain_cleanup_near",
-        HandoffFail = "handoff_fail",
-        GraphCorrupt = "graphml_corrupt",
-        ReindexFail = "reindex_fail",
-        HookFailed = "hook_failed",
-        StaleLock = "drain_stale_lock",
-        RunningLong = "drain_running_long",
-        NoLog = "drain_no_log",
-        NeverStarted = "drain_never_started",
-        NotRunning = "drain_not_running",
-        DrainLaunchdMissing = "drain_launchd_missing",
-        MaintenanceLaunchdMissing = "maintenance_launchd_missing",
-        DrainSystemdMissing = "drain_systemd_missing",
-        MaintenanceSystemdMissing = "maintenance_systemd_missing",
-        IngestNeverRan = "ingest_never_ran",
-        IngestStale = "ingest_stale",
-        StuckHandoff = "marker_stuck_handoff",
-        StuckDetached = "marker_stuck_detached",
-    }
 }
 
 /// Something to report. Its text is scrubbed when it is made.
@@ -123,11 +73,17 @@ pub struct Record {
     pub count: u64,
     #[serde(deserialize_with = "lenient::or_default")]
     pub acked: bool,
+    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    pub fix: String,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
 
 impl Record {
+    pub fn is(&self, kind: ErrorKind) -> bool {
+        self.kind == kind.name()
+    }
+
     pub fn time(&self) -> Option<Time> {
         clock::parse(&self.ts)
     }
@@ -210,6 +166,7 @@ fn merge(records: &mut Vec<Record>, finding: &Finding, now: Time) {
         message: text::head(&finding.message, MAX_MESSAGE_CHARS).to_owned(),
         context: finding.context.clone(),
         count: 1,
+        fix: ErrorKind::from_name(&finding.kind).map(ErrorKind::fix).unwrap_or_default().into(),
         ..Record::default()
     };
     records.insert(0, record);

@@ -5,6 +5,7 @@ pub mod breaker;
 pub mod counters;
 pub mod cursor;
 pub mod entry;
+mod error_kind;
 pub mod errors;
 pub mod installation;
 mod json;

@@ -32,7 +32,8 @@ impl State {
         let is_staging =
             |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(disk::STAGING_PREFIX));
         for folder in ["", "retired", "inflight"].map(|name| self.path(name)).iter().chain(notes_folders) {
-            remove_older(folder, clock::DAY, now, is_staging)?;
+            // Litter only; a notes folder that cannot be read is reported where it matters.
+            let _ = remove_older(folder, clock::DAY, now, is_staging);
         }
         self.write_number(LAST_PRUNE, now.timestamp())
     }

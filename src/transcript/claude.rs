@@ -9,7 +9,7 @@ use super::content::{self, Block, Text};
 use super::{LeftOut, Reading, Voice, pairing};
 use crate::scrub::tags;
 
-const MACHINE_OPENINGS: [&str; 16] = [
+const MACHINE_OPENINGS: [&str; 17] = [
     "<local-command-",
     "<bash-input>",
     "<bash-stdout>",
@@ -24,6 +24,7 @@ const MACHINE_OPENINGS: [&str; 16] = [
     "[Request interrupted",
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
+    "Operation stopped by hook:",
     "Tool loaded.",
     "The user wants to clarify these questions",
 ];

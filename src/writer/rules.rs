@@ -31,14 +31,29 @@ const PASSING: [&str; 14] = [
 ];
 
 pub fn answer(person_turns: &[String], cues: &Cues) -> Answer {
-    let typed = person_turns.iter().filter(|turn| text::char_count(turn) <= MAX_TURN_CHARS && !turn.contains("[…]"));
+    let typed = person_turns.iter().filter(|turn| !looks_pasted(turn));
     let sentences = typed.flat_map(|turn| outside_code(turn)).flat_map(sentences);
     let rules = sentences.filter(|sentence| states_a_rule(sentence, cues));
     Answer { actions: rules.map(|rule| Action::Create(Box::new(learning(rule)))).collect(), dropped: Vec::new() }
 }
 
+/// Nobody breaks a line by hand in the middle of a long sentence.
+fn looks_pasted(turn: &str) -> bool {
+    let is_wrapped = |(line, next): (&str, &str)| {
+        line.len() > 60
+            && line.trim_end().ends_with(char::is_alphabetic)
+            && next.trim_start().starts_with(|c: char| c.is_lowercase() || c == '`')
+    };
+    text::char_count(turn) > MAX_TURN_CHARS
+        || turn.contains("[…]")
+        || turn.lines().zip(turn.lines().skip(1)).any(is_wrapped)
+}
+
 fn outside_code(turn: &str) -> impl Iterator<Item = &str> {
-    turn.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.trim_start().starts_with(['>', '#', '|']))
+    turn.split("```")
+        .step_by(2)
+        .flat_map(str::lines)
+        .filter(|line| !line.trim_start().starts_with(['>', '#', '|', '[']))
 }
 
 fn sentences(line: &str) -> Vec<&str> {
@@ -55,10 +70,21 @@ fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
     let lower = sentence.to_lowercase().replace('’', "'");
     let is_question = sentence.ends_with(['?', '？'])
         || ["can ", "could ", "should ", "do we ", "why ", "how "].iter().any(|opening| lower.starts_with(opening));
+    let replaces = lower.trim_start_matches("please ").starts_with("use ")
+        && [" instead", ", not ", " rather than "].iter().any(|turn| lower.contains(turn));
     SENTENCE_BYTES.contains(&sentence.len())
         && !is_question
         && !PASSING.iter().any(|phrase| lower.contains(phrase))
-        && cues.rules(sentence).next().is_some()
+        && (cues.rules(sentence).next().is_some() || replaces)
+}
+
+fn title(rule: &str) -> String {
+    let start = text::head(rule, TITLE_CHARS);
+    if start == rule {
+        rule.to_owned()
+    } else {
+        format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+    }
 }
 
 fn learning(sentence: &str) -> Learning {
@@ -71,7 +97,7 @@ fn learning(sentence: &str) -> Learning {
     }
     let rule: String = text::head(rule, 1).to_uppercase() + &rule[text::head(rule, 1).len()..];
     Learning {
-        title: text::shorten(rule.trim_end_matches(['.', '!', '。']), TITLE_CHARS),
+        title: title(rule.trim_end_matches(['.', '!', '。'])),
         category: "preference".into(),
         key_insight: rule.clone(),
         body: "## How this note was made\nThe `rules` writer matched a phrase in what the person typed. No model has \

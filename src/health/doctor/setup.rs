@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::{Check, Level, Patient};
 use crate::base::{Named, clock, platform, text};
 use crate::config::{Config, Harness, Settings};
-use crate::drain::outcome::Outcome;
 use crate::install::{environment, hooks, rival, scheduler};
 use crate::notes::graph::Graph;
 use crate::notes::handoff;
+use crate::state::errors::ErrorKind;
 use crate::state::installation::Scheduler;
 use crate::writer;
 use crate::writer::child::{self, Exit};
@@ -221,12 +221,7 @@ fn claude(ask: &dyn Fn(&[&str]) -> (child::Finished, String), settings: &Setting
             } else {
                 "The login has expired, or there never was one."
             };
-            return Check::broken(
-                "login",
-                format!("{version} is not logged in"),
-                likely,
-                Outcome::fix_for("fail_auth").unwrap_or_default(),
-            );
+            return Check::broken("login", format!("{version} is not logged in"), likely, ErrorKind::Auth.fix());
         }
         Ok(Login { auth_method, .. }) if auth_method.to_lowercase().contains("key") => {
             "logged in; an API key is billed".into()
@@ -249,19 +244,19 @@ fn claude(ask: &dyn Fn(&[&str]) -> (child::Finished, String), settings: &Setting
 /// `claude auth status` sends no request, so only a call can show that a login has expired.
 fn last_fault(patient: &Patient<'_>) -> Option<Check> {
     let fault = patient.app.state.breaker().fault?;
-    let (cause, likely) = match fault.outcome.as_str() {
-        "fail_auth" => ("login", "The login has expired. Nothing is charged or lost meanwhile."),
-        "fail_billing" => ("no_credit", "The account has run out of credit. Nothing is lost meanwhile."),
-        "fail_install" if fault.detail.contains("not on PATH") => {
+    let (cause, likely) = match fault.kind {
+        ErrorKind::Auth => ("login", "The login has expired. Nothing is charged or lost meanwhile."),
+        ErrorKind::Billing => ("no_credit", "The account has run out of credit. Nothing is lost meanwhile."),
+        ErrorKind::Install if fault.detail.contains("not on PATH") => {
             ("writer_missing", "The binary was not found by that drain.")
         }
-        "fail_install" => ("writer_unusable", "It does not know a flag or the model. It may be too old."),
-        "fail_unknown_command" => ("writer_unusable", "The agentic writer needs reflect's plugin."),
-        "fail_store" => ("store_failing", "The notes folder cannot be written. The answer is kept."),
+        ErrorKind::Install => ("writer_unusable", "It does not know a flag or the model. It may be too old."),
+        ErrorKind::UnknownCommand => ("writer_unusable", "The agentic writer needs reflect's plugin."),
+        ErrorKind::Store => ("store_failing", "The notes folder cannot be written. The answer is kept."),
         _ => return None,
     };
     let state = format!("the last call failed {}: {}", clock::relative(fault.at, patient.now), fault.detail);
-    Some(Check::broken(cause, state, likely, Outcome::fix_for(&fault.outcome).unwrap_or_default()))
+    Some(Check::broken(cause, state, likely, fault.kind.fix()))
 }
 
 pub fn reflect(patient: &Patient<'_>) -> Check {

@@ -7,6 +7,7 @@ use crate::base::clock;
 use crate::drain::breaker::{self, Position};
 use crate::drain::gates::Gates;
 use crate::drain::hold::{Cause, Hold};
+use crate::state::errors::ErrorKind;
 
 /// Most sessions teach nothing, but hardly this many in a row.
 const EMPTY_ANSWERS: usize = 20;
@@ -55,7 +56,7 @@ pub fn gates(patient: &Patient<'_>) -> Check {
             "This is throttling, and the queue is kept.",
             "wait, or raise the cap; see reflect-drain config show",
         ),
-        None => match gates.breaker.fault.as_ref().filter(|fault| fault.outcome == "fail_provider") {
+        None => match gates.breaker.fault.as_ref().filter(|fault| fault.kind == ErrorKind::Provider) {
             Some(fault) => Check::found(
                 if clock::older_than(fault.since, clock::DAY, fault.at) { Level::Broken } else { Level::Warn },
                 "provider_down",

@@ -1,0 +1,73 @@
+//! Measures the cascade on a labelled corpus: `cargo run --release --example evaluate -- FOLDER`.
+//!
+//! `FOLDER/labels.jsonl` has a line for each transcript: its `file` and its `lessons`. A lesson has
+//! reached the writer when its `needle` is in the prompt.
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Label {
+    file: String,
+    lessons: Vec<Lesson>,
+}
+
+#[derive(Deserialize)]
+struct Lesson {
+    line: u64,
+    kind: String,
+    needle: String,
+}
+
+#[derive(Deserialize)]
+struct Slice {
+    gate: String,
+    prompt: String,
+    prompt_chars: usize,
+}
+
+fn main() -> Result<ExitCode> {
+    let argument = std::env::args().nth(1).context("usage: evaluate FOLDER")?;
+    // This program stands in for the binary too, so the two cannot be from different builds.
+    if argument == "slice" {
+        return Ok(reflect_drain::main());
+    }
+    let folder = Path::new(&argument);
+    let labels = std::fs::read_to_string(folder.join("labels.jsonl")).context("cannot read labels.jsonl")?;
+    let labels: Vec<Label> = serde_json::Deserializer::from_str(labels.trim_start_matches('\u{feff}'))
+        .into_iter()
+        .collect::<Result<_, _>>()?;
+    let (mut reached, mut lessons, mut chars, mut gated, mut gated_with_lessons) = (0, 0, 0, 0, 0);
+    for label in &labels {
+        let slice = slice(&folder.join(&label.file))?;
+        chars += slice.prompt_chars;
+        if slice.gate != "send" {
+            println!("gated   {} ({})", label.file, slice.gate);
+            gated += 1;
+            gated_with_lessons += usize::from(!label.lessons.is_empty());
+        }
+        for lesson in &label.lessons {
+            lessons += 1;
+            if slice.prompt.contains(&lesson.needle) {
+                reached += 1;
+            } else {
+                println!("missed  {}:{} ({})", label.file, lesson.line, lesson.kind);
+            }
+        }
+    }
+    println!("recall           {reached} of {lessons} lessons");
+    println!("characters sent  {chars}");
+    println!("gated out        {gated} of {} sessions, {gated_with_lessons} with a lesson", labels.len());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn slice(transcript: &Path) -> Result<Slice> {
+    let home = tempfile::tempdir()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    let output = command.env_clear().env("HOME", home.path()).args(["slice", "--json"]).arg(transcript).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}

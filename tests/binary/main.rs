@@ -1,0 +1,29 @@
+//! Tests of the real binary. `support::World` is the only way that they can start it.
+
+mod budgets;
+mod captures;
+mod children;
+mod compat;
+mod crashes;
+mod cursors;
+mod doctor;
+mod handoff;
+mod hooks;
+mod install;
+mod locks;
+mod notes;
+mod operator;
+mod outages;
+mod outcomes;
+mod queues;
+mod readers;
+mod readme;
+mod real_cli;
+mod recall;
+mod screens;
+mod settings;
+mod soak;
+mod support;
+mod sweep;
+mod watchdog;
+mod writers;

@@ -1,0 +1,74 @@
+use crate::support::*;
+
+#[test]
+fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it() {
+    let captures = [
+        "401-oauth",
+        "not-logged-in",
+        "400-credit",
+        "429-api-key",
+        "429-subscription-5h",
+        "529",
+        "connection-refused",
+        "404-model",
+    ];
+    for outage in captures.into_iter().chain(["missing binary", "unknown flag"]) {
+        let mut world = World::new();
+        world.queue_sessions(3);
+        match outage {
+            "missing binary" => _ = world.tune("CLAUDE_BIN", "no-such-claude"),
+            "unknown flag" => world.writer("echo \"error: unknown option '--tools'\" >&2; exit 1"),
+            capture => world.replays(&format!("{capture}.jsonl")),
+        }
+        for day in 10..22 {
+            world.set_clock(&format!("2031-01-{day}T12:00:00Z")).drain();
+        }
+        assert_eq!(
+            (world.rows().len(), world.charged(), world.queued().len(), world.archive().len()),
+            (12, 0, 3, 0),
+            "{outage}"
+        );
+        assert_eq!(read(world.state("retry-count.jsonl")), "", "{outage}");
+        world.unset("REFLECT_DRAIN_CLAUDE_BIN").answers(&[]);
+        world.set_clock("2031-01-22T12:00:00Z").drain();
+        assert_eq!((world.charged(), world.queued().len()), (3, 0), "{outage}");
+    }
+}
+
+#[test]
+fn nonsense_opens_the_breaker_and_its_probes_use_no_retries() {
+    let mut world = World::new();
+    world.set_clock("2026-03-01T00:00:00Z").queue_sessions(6);
+    world.replays("prose.jsonl");
+    (0..4).for_each(|_| world.drain());
+    assert_eq!(world.calls(), 5);
+    assert_eq!(world.errors()[0]["kind"], "drain_breaker_open");
+    assert_has(&world.run(&["status"]), &["breaker open after 5 failures in a row (last: fail_invalid_output)"]);
+    for day in 10..30 {
+        world.set_clock(&format!("2026-03-{day}T00:00:00Z")).drain();
+        world.drain();
+    }
+    world.run(&["run", "--force"]);
+    assert_eq!((world.calls(), world.queued().len(), world.archive().len()), (26, 6, 0));
+    assert!((0..6).all(|number| world.retries(&format!("s{number}")) <= 1));
+    world.answers(&[]);
+    world.set_clock("2026-03-30T00:00:00Z").drain();
+    world.drain();
+    assert_eq!((world.queued().len(), &world.json(&["status"])["breaker"]), (0, &Value::Null));
+}
+
+#[test]
+fn an_entry_that_always_draws_a_500_blocks_no_other_and_is_archived_in_the_end() {
+    let world = World::new();
+    world.queue_saying("cursed", "This draws a curse.");
+    world.writer(&format!(
+        r#"if grep -q curse; then cat '{}'; exit 1; fi; cat "$FAKE/stdout""#,
+        fixture("captures/claude/500.jsonl").display()
+    ));
+    for number in 0..8 {
+        world.queue_saying(&format!("s{number}"), CORRECTION);
+        world.drain();
+    }
+    world.drain();
+    assert_eq!((world.charged(), world.queued().len(), world.archive()), (8, 0, lines(&[world.entry("cursed")])));
+}
