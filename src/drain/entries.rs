@@ -2,6 +2,7 @@
 //! reserved, made and settled before the next entry is looked at.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tracing::info;
@@ -11,8 +12,8 @@ use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::outcome::Retry;
 use super::{Progress, Run, rows};
-use crate::base::{clock, fault, interrupt, text};
-use crate::config::WriterKind;
+use crate::base::{Named, clock, fault, interrupt, text};
+use crate::config::{Harness, WriterKind};
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
 use crate::state::entry::{Line, Trigger};
@@ -23,6 +24,8 @@ use crate::writer::{self, Call, Task, rules};
 
 /// Bounds both memory and the number of times that a long queue is rewritten.
 const BATCH: usize = 2500;
+
+const LATE_WRITES: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 struct Batch {
@@ -37,8 +40,20 @@ pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
     lines
 }
 
+/// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
+fn wait_for_late_writes(lines: &[Line]) {
+    let entries = lines.iter().filter_map(|line| line.entry.as_ref());
+    let ended = entries.filter(|entry| entry.is(Trigger::SessionEnd) && entry.harness == Harness::Copilot.name());
+    let youngest = ended.filter_map(|entry| clock::age(entry.queued_at()?, clock::now())).min();
+    let until = Instant::now() + LATE_WRITES.saturating_sub(youngest.unwrap_or(LATE_WRITES));
+    while Instant::now() < until && !interrupt::requested() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
 impl Run<'_> {
     pub(super) fn drain_entries(&mut self, lines: &[Line], slots: u64) -> Result<()> {
+        wait_for_late_writes(lines);
         let mut batch = Batch::default();
         let hold = self.each_entry(lines, slots, &mut batch);
         self.settle_batch(&mut batch)?;

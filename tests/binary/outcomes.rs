@@ -7,7 +7,7 @@ use Place::*;
 enum Place {
     Removed,
     Archived,
-    InPlace,
+    Kept,
     AtTail,
 }
 
@@ -32,7 +32,7 @@ fn check(
 
     let found = match (read(world.queue()), world.archive()) {
         (queue, archive) if archive == line && !queue.contains(&line) => Archived,
-        (queue, _) if queue.starts_with(&line) => InPlace,
+        (queue, _) if queue.starts_with(&line) => Kept,
         (queue, _) if queue.ends_with(&line) => AtTail,
         _ => Removed,
     };
@@ -108,7 +108,7 @@ fn skips() {
 
 #[test]
 fn quota_deferred() {
-    let world = check("quota_deferred", InPlace, 0, 0, &["drain_quota_deferred"], |world| {
+    let world = check("quota_deferred", Kept, 0, 0, &["drain_quota_deferred"], |world| {
         write(
             world.state("quota-state.json"),
             json!({"five_hour": {"utilization": 0.96, "observed_at": chrono::Utc::now().timestamp() - 5}}).to_string(),
@@ -192,12 +192,10 @@ fn a_turn_cap_is_partial_only_for_the_agentic_writer() {
 #[test]
 fn charged_failures() {
     check("fail_exit_3", AtTail, 1, 1, &["drain_writer_error"], |world| world.prints(answer(&[]), 3));
-    check("fail_unknown_command", InPlace, 1, 0, &["drain_unknown_command"], |world| {
+    check("fail_unknown_command", Kept, 1, 0, &["drain_unknown_command"], |world| {
         world.replays("builtin-slash-command.jsonl")
     });
-    check("fail_interrupted", InPlace, 1, 1, &["drain_interrupted"], |world| {
-        world.writer("kill -TERM $PPID; sleep 600")
-    });
+    check("fail_interrupted", Kept, 1, 1, &["drain_interrupted"], |world| world.writer("kill -TERM $PPID; sleep 600"));
     let world = check("fail_invalid_output", AtTail, 1, 1, &["drain_invalid_output"], |world| {
         world.prints(result("{\"actions\": [oops]}"), 0)
     });
@@ -206,9 +204,9 @@ fn charged_failures() {
 
 #[test]
 fn outages() {
-    check("fail_auth", InPlace, 0, 0, &["drain_auth"], |world| world.replays("not-logged-in.jsonl"));
-    check("fail_billing", InPlace, 0, 0, &["drain_billing"], |world| world.replays("400-credit.jsonl"));
-    check("fail_install", InPlace, 0, 0, &["drain_install"], |world| _ = world.tune("CLAUDE_BIN", "no-such-claude"));
+    check("fail_auth", Kept, 0, 0, &["drain_auth"], |world| world.replays("not-logged-in.jsonl"));
+    check("fail_billing", Kept, 0, 0, &["drain_billing"], |world| world.replays("400-credit.jsonl"));
+    check("fail_install", Kept, 0, 0, &["drain_install"], |world| _ = world.tune("CLAUDE_BIN", "no-such-claude"));
     check("fail_provider", AtTail, 0, 0, &["drain_provider"], |world| world.replays("529.jsonl"));
     check("fail_provider", AtTail, 1, 0, &["drain_provider"], |world| world.replays("stream-cut.jsonl"));
 }
@@ -225,7 +223,7 @@ fn fail_unreadable_names_the_cause() {
 #[test]
 fn fail_store_is_charged_once_and_retried_from_the_spool() {
     let world =
-        check("fail_store", InPlace, 1, 0, &["drain_store"], |world| write(world.learnings("documents"), "in the way"));
+        check("fail_store", Kept, 1, 0, &["drain_store"], |world| write(world.learnings("documents"), "in the way"));
     world.drain();
     std::fs::remove_file(world.learnings("documents")).unwrap();
     world.drain();

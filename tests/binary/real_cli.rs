@@ -163,7 +163,9 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
     {
         let (mut world, api) = real_world(CLAUDES[0]);
         write(world.learnings("documents/known.md"), "# Sign every commit");
-        world.run(&["install", "--scheduler", "cron", "--harness", harness]);
+        // Where `install` says to put a login, since Copilot withholds this variable from its hooks.
+        write(world.home.join(".claude/settings.json"), json!({"env": {"ANTHROPIC_API_KEY": "dummy-key"}}).to_string());
+        world.unset("ANTHROPIC_API_KEY").run(&["install", "--scheduler", "cron", "--harness", harness]);
         let words = match harness {
             "claude" => vec!["claude", "-p", CORRECTION],
             "codex" => {
@@ -240,7 +242,10 @@ fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
             "{claude}: {}",
             world.log()
         );
-        assert_lacks(&api.take_requests().concat(), &["CONTENT-OF"]);
-        assert_eq!(world.error_kinds(), ["drain_permission_denied"]);
+        let last_request = api.take_requests().pop().unwrap();
+        assert_lacks(&last_request, &["CONTENT-OF"]);
+        assert_has(&last_request, &["Write is not allowed here", "Read is not allowed here"]);
+        // The older CLI refuses too, but does not list a hook's refusals in its result.
+        assert_eq!(world.error_kinds().contains(&"drain_permission_denied".into()), claude == CLAUDES[0]);
     }
 }
