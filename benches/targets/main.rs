@@ -1,0 +1,196 @@
+//! Every speed and memory target, beside its baseline from the same run: `cargo bench [-- WORD]`.
+//! Needs `jq`, and 2 GB of free space in the temporary folder. `docs/performance.md` has the method.
+
+mod inputs;
+mod measure;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+use measure::{Home, Report, Target, Usage, compare, once};
+
+const MB: usize = 1_000_000;
+const MEMORY_MB: Option<f64> = Some(40.0);
+
+/// Given 1 for the usual size, then 10.
+type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
+
+const BENCHMARKS: [(&str, Benchmark); 8] = [
+    ("slice", slice),
+    ("drain", drain),
+    ("idle", idle),
+    ("ledger", ledger),
+    ("stale", stale),
+    ("hook", hook),
+    ("sweep", sweep),
+    ("notes", notes),
+];
+
+fn main() -> Result<ExitCode> {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let binary = measure::release_binary()?;
+    let mut report = Report::start();
+    for (_, benchmark) in
+        BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        for scale in [1, 10] {
+            benchmark(&Home::new(&binary)?, scale, &mut report)?;
+        }
+    }
+    Ok(report.finish())
+}
+
+fn tool(program: &str, arguments: &[&str], path: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments).arg(path);
+    command
+}
+
+fn slice(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let file = home.path("session.jsonl");
+    inputs::transcript(&file, 100 * MB * scale, 1)?;
+    let name = format!("slice, {} MB", 100 * scale);
+    let (ours, wc) =
+        compare(7, || once(home.command(&["slice"]).arg(&file)), || once(&mut tool("wc", &["-l"], &file)))?;
+    report.row(
+        &name,
+        ours,
+        "jq -c .type",
+        once(&mut tool("jq", &["-c", ".type"], &file))?,
+        Target::AtMost(1.0 / 12.0),
+        MEMORY_MB,
+    );
+    report.row(&name, ours, "wc -l", wc, Target::None, None);
+    Ok(())
+}
+
+fn drain(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let files = [1, 2, 3].map(|number| home.path(&format!("{number}.jsonl")));
+    files.iter().zip(1..).try_for_each(|(file, seed)| inputs::transcript(file, 3 * MB * scale / 2, seed))?;
+    let ours = || {
+        home.reset()?;
+        inputs::queue(&home.queue(), files.iter().cloned())?;
+        let usage = once(&mut home.command(&[]))?;
+        home.expect("ok", 3).map(|()| usage.as_cpu())
+    };
+    let (ours, jq) =
+        compare(7, ours, || once(Command::new("jq").args(["-c", ".type"]).args(&files)).map(Usage::as_cpu))?;
+    report.row(
+        &format!("CPU of a drain, 3 × {} MB", 1.5 * scale as f64),
+        ours,
+        "jq -c .type",
+        jq,
+        Target::AtMost(0.4),
+        None,
+    );
+    Ok(())
+}
+
+fn against_true(report: &mut Report, name: &str, limit: f64, ours: impl FnMut() -> Result<Usage>) -> Result<()> {
+    let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
+    report.row(name, ours, "true", baseline, Target::AtMost(limit), None);
+    Ok(())
+}
+
+fn idle(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let rows = 100_000 * scale;
+    inputs::ledger(&home.path(".reflect/drain-cost.jsonl"), rows)?;
+    against_true(report, &format!("empty run, {rows} rows"), 5.0, || once(&mut home.command(&[])))?;
+    inputs::queue(&home.queue(), (0..5 * scale).map(|number| home.path(&format!("{number}.jsonl"))))?;
+    home.debounce()?;
+    against_true(report, &format!("debounced run, {} queued", 5 * scale), 5.0, || once(&mut home.command(&[])))?;
+    against_true(report, &format!("status --line, {rows} rows"), 10.0, || {
+        once(&mut home.command(&["status", "--line"]))
+    })?;
+    let cost = |since| once(&mut home.command(&["cost", "--since", since]));
+    let (month, all) = compare(3, || cost("30d"), || cost("all"))?;
+    report.row(&format!("cost --since 30d, {rows} rows"), month, "--since all", all, Target::AtMost(0.1), None);
+    Ok(())
+}
+
+fn ledger(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let (empty, rows) = (Home::new(&home.binary)?, 1_000_000 * scale);
+    inputs::ledger(&home.path(".reflect/drain-cost.jsonl"), rows)?;
+    let run = |home: &Home, seed: &mut u64| {
+        *seed += 1;
+        let file = home.path(&format!("{seed}.jsonl"));
+        inputs::transcript(&file, MB / 10, *seed)?;
+        inputs::queue(&home.queue(), [file])?;
+        once(&mut home.command(&[]))
+    };
+    let (mut one, mut other) = (0, 0);
+    let (long, short) = compare(15, || run(home, &mut one), || run(&empty, &mut other))?;
+    empty.expect("ok", 16)?;
+    report.row(&format!("a run, {rows} ledger rows"), long, "empty ledger", short, Target::AtMost(2.0), MEMORY_MB);
+    Ok(())
+}
+
+fn stale(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let clear = |entries: usize| {
+        home.reset()?;
+        inputs::queue(
+            &home.queue(),
+            (0..entries).map(|number| home.path(&format!(".claude/projects/gone/{number:036}.jsonl"))),
+        )?;
+        let usage = once(&mut home.command(&[]))?;
+        home.expect("stale", entries).map(|()| usage)
+    };
+    let (many, few) = compare(3, || clear(10_000 * scale), || clear(1000 * scale))?;
+    report.row(
+        &format!("{} stale entries", 10_000 * scale),
+        many,
+        "a tenth of them",
+        few,
+        Target::AtMost(12.0),
+        MEMORY_MB.filter(|_| scale == 1),
+    );
+    Ok(())
+}
+
+fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let (file, payload) = (home.path("session.jsonl"), home.path("payload.json"));
+    inputs::transcript(&file, 10 * MB * scale, 1)?;
+    let call = |event: &str| {
+        let session = format!("{:032x}", fastrand::u128(..));
+        fs::write(&payload, serde_json::json!({"hook_event_name": event, "session_id": session, "transcript_path": file, "cwd": home.path("")}).to_string())?;
+        once(home.command(&["hook"]).stdin(fs::File::open(&payload)?))
+    };
+    against_true(report, "session start hook", 10.0, || call("SessionStart"))?;
+    // The drain that it launches finds the lock taken, so that it does not disturb the next call.
+    fs::create_dir_all(home.path(".reflect/drain.lock.d"))?;
+    fs::write(home.path(".reflect/drain.lock.d/pid"), std::process::id().to_string())?;
+    against_true(report, &format!("session end hook, {} MB", 10 * scale), 10.0, || {
+        fs::write(home.queue(), "")?;
+        let usage = call("SessionEnd");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        usage
+    })
+}
+
+fn sweep(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let (root, files) = (home.path(".claude/projects"), 10_000 * scale);
+    inputs::quiet_transcripts(&root, files)?;
+    let (ours, find) = compare(
+        7,
+        || once(&mut home.command(&["sweep"])),
+        || once(Command::new("find").arg(&root).args(["-name", "*.jsonl", "-mmin", "+10"])),
+    )?;
+    report.row(&format!("sweep, {files} unchanged"), ours, "find -mmin", find, Target::AtMost(5.0), None);
+    Ok(())
+}
+
+fn notes(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    let (folder, payload, count) = (home.path(".learnings/documents"), home.path("payload.json"), 10_000 * scale);
+    inputs::notes(&folder, count)?;
+    fs::write(&payload, r#"{"hook_event_name":"SessionStart","session_id":"1","cwd":"/srv/project7"}"#)?;
+    let grep = || once(&mut tool("grep", &["-rl", "--include=*.md", "migration"], &folder));
+    let memory = MEMORY_MB.filter(|_| scale == 1);
+    let (search, baseline) = compare(9, || once(&mut home.command(&["notes", "search", "migration", "lock"])), grep)?;
+    report.row(&format!("search, {count} notes"), search, "grep -rl", baseline, Target::AtMost(0.5), memory);
+    let (recall, baseline) = compare(9, || once(home.command(&["hook"]).stdin(fs::File::open(&payload)?)), grep)?;
+    anyhow::ensure!(fs::read_to_string(home.path(".reflect/status/1.json"))?.contains("lrn-"), "nothing was recalled");
+    report.row(&format!("recall, {count} notes"), recall, "grep -rl", baseline, Target::AtMost(0.5), memory);
+    Ok(())
+}
