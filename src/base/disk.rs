@@ -18,6 +18,8 @@ pub const STAGING_PREFIX: &str = ".staging-";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
     Synced,
+    /// The file but not its name, for a caller that is about to sync the folder anyway.
+    ContentSynced,
     Cached,
 }
 
@@ -37,7 +39,9 @@ fn folder_of(path: &Path) -> &Path {
 /// A file that exists keeps its permissions.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let folder = folder_of(path);
-    create_folder(folder)?;
+    if !folder.is_dir() {
+        create_folder(folder)?;
+    }
     let write = || -> io::Result<()> {
         fault::disk_space()?;
         let mut staged = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
@@ -45,7 +49,7 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
         if let Ok(existing) = fs::metadata(path) {
             staged.as_file().set_permissions(existing.permissions())?;
         }
-        if durability == Durability::Synced {
+        if durability != Durability::Cached {
             staged.as_file().sync_all()?;
         }
         staged.persist(path)?;
@@ -173,8 +177,14 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// The entries of a folder; none if it does not exist.
 pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
-    let entries = optional(fs::read_dir(folder)).and_then(|entries| entries.into_iter().flatten().collect());
-    entries.with_context(|| cannot_read(folder))
+    let mut entries = Vec::new();
+    each_entry(folder, |entry| entries.push(entry)).map(|()| entries)
+}
+
+pub fn each_entry(folder: &Path, mut visit: impl FnMut(fs::DirEntry)) -> Result<()> {
+    optional(fs::read_dir(folder))
+        .and_then(|entries| entries.into_iter().flatten().try_for_each(|entry| entry.map(&mut visit)))
+        .with_context(|| cannot_read(folder))
 }
 
 /// Follows a symlink, and otherwise spares the kernel the walk down a whole path.

@@ -36,7 +36,15 @@ pub fn is_unprintable(c: char) -> bool {
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_line_break = |c: char| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}');
 
-    if !text.contains(is_unprintable) {
+    // Folding over bytes is many times faster than decoding, and rules out nearly all text.
+    let may_start_one =
+        |byte: u8| ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef);
+    let has_one = |(block, bytes): (usize, &[u8])| {
+        bytes.iter().fold(false, |any, byte| any | may_start_one(*byte))
+            && text[text.floor_char_boundary(block * 64)..text.ceil_char_boundary(block * 64 + bytes.len())]
+                .contains(is_unprintable)
+    };
+    if !text.as_bytes().chunks(64).enumerate().any(has_one) {
         return Cow::Borrowed(text);
     }
     let plain = console::strip_ansi_codes(text);

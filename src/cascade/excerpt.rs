@@ -77,6 +77,11 @@ impl Excerpt {
         self.head.is_none() && self.rest.is_empty()
     }
 
+    /// Whether the turns that outrank context and causes fill the cap by themselves.
+    pub fn is_crowded(&self) -> bool {
+        self.head.is_some()
+    }
+
     pub fn push(&mut self, role: Role, text: String) {
         let piece = Piece::new(role, text);
         self.chars += piece.chars;

@@ -105,7 +105,7 @@ impl<'a> Slicer<'a> {
         if is_filler && !self.whole {
             return self.leave_out(LeftOut::Filler);
         }
-        if !answered.is_empty() && !self.last_agent_was_sent {
+        if !answered.is_empty() && !self.last_agent_was_sent && !self.found.excerpt.is_crowded() {
             let context = end_of(&self.sendable(answered));
             self.found.excerpt.push(Role::Context, context);
         }
@@ -116,10 +116,14 @@ impl<'a> Slicer<'a> {
     }
 
     fn take_agent(&mut self, turn: &Turn, public: String, learned: bool) {
-        let wanted = self.whole || self.cues.causes(&public).next().is_some();
+        // The cap would drop any window, so none is looked for.
+        let has_no_room = !self.whole && self.found.excerpt.is_crowded();
+        let wanted = self.whole || has_no_room || self.cues.causes(&public).next().is_some();
         let mut end_was_sent = false;
         if learned || (wanted && self.is_copied(turn)) {
             self.leave_out(LeftOut::AlreadyLearned);
+        } else if has_no_room {
+            self.leave_out(LeftOut::OverCap);
         } else if wanted {
             self.found.new_turns += 1;
             end_was_sent = self.send_agent(public.clone());
@@ -167,7 +171,8 @@ impl<'a> Slicer<'a> {
 
     /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
     fn is_copied(&mut self, turn: &Turn) -> bool {
-        let Some(id) = turn.id() else { return false };
+        let is_worth_knowing = self.found.ids.len() < MAX_TURN_IDS || self.seen.is_some_and(|seen| !seen.is_empty());
+        let Some(id) = is_worth_knowing.then(|| turn.id()).flatten() else { return false };
         let copied = self.seen.is_some_and(|seen| seen.contains(&id));
         if !copied && self.found.ids.len() < MAX_TURN_IDS {
             self.found.ids.push(id);

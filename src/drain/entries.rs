@@ -22,8 +22,9 @@ use crate::state::settlement::{QueueEffect, Settlement};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
 
-/// Bounds both memory and the number of times that a long queue is rewritten.
-const BATCH: usize = 2500;
+/// Each batch rewrites the queue, so a long one is settled in a few large batches.
+const MIN_BATCH: usize = 2500;
+const BATCHES: usize = 4;
 
 const LATE_WRITES: Duration = Duration::from_secs(3);
 
@@ -36,13 +37,13 @@ struct Batch {
 
 /// Today's sessions come before a backfill; otherwise the oldest comes first.
 pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
-    lines.sort_by_key(|line| line.entry.as_ref().is_some_and(|entry| entry.is(Trigger::Backfill)));
+    lines.sort_by_key(|line| line.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill)));
     lines
 }
 
 /// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
 fn wait_for_late_writes(lines: &[Line]) {
-    let entries = lines.iter().filter_map(|line| line.entry.as_ref());
+    let entries = lines.iter().filter_map(|line| line.entry.as_deref());
     let ended = entries.filter(|entry| entry.is(Trigger::SessionEnd) && entry.harness == Harness::Copilot.name());
     let youngest = ended.filter_map(|entry| clock::age(entry.queued_at()?, clock::now())).min();
     let until = Instant::now() + LATE_WRITES.saturating_sub(youngest.unwrap_or(LATE_WRITES));
@@ -69,7 +70,9 @@ impl Run<'_> {
             if self.tried.contains(line.transcript()) {
                 continue;
             }
-            if batch.settlement.rows.len() >= BATCH || batch.advancing.contains(line.transcript()) {
+            if batch.settlement.rows.len() >= MIN_BATCH.max(lines.len() / BATCHES)
+                || batch.advancing.contains(line.transcript())
+            {
                 self.settle_batch(batch)?;
             }
             (self.progress)(Progress { done, total: lines.len(), transcript: line.transcript() });
@@ -85,7 +88,7 @@ impl Run<'_> {
                 }
                 Need::Call(job) => {
                     self.settle_batch(batch)?;
-                    let has_ended = |other: &Line| other.entry.as_ref().is_some_and(|entry| !entry.is(Trigger::Idle));
+                    let has_ended = |other: &Line| other.entry.as_deref().is_some_and(|entry| !entry.is(Trigger::Idle));
                     let ended = lines.iter().any(|other| other.transcript() == line.transcript() && has_ended(other));
                     self.make_call(line, *job, slots, !ended)?
                 }

@@ -157,7 +157,7 @@ impl Run<'_> {
         let (app, summary) = (self.app, &self.summary);
         self.examiner.put_index_away();
         let waiting = app.state.queued()?;
-        app.state.mark_undrained(waiting.iter().filter_map(|line: &Line| line.entry.as_ref()?.session()));
+        app.state.mark_undrained(waiting.iter().filter_map(|line: &Line| line.entry.as_deref()?.session()));
         if !summary.results.is_empty() {
             let tail = summary.count(|outcome| outcome.effects().queue == QueueEffect::Tail);
             info!(target: OWN_WORDS, "queue rewritten: kept={} entries", waiting.len().saturating_sub(tail));

@@ -52,7 +52,7 @@ pub fn add(app: &App, entries: &[Entry], durability: Durability) -> Result<Vec<E
     let queued = app.state.queued()?;
     let waiting: HashSet<_> = queued
         .iter()
-        .filter_map(|line| line.entry.as_ref())
+        .filter_map(|line| line.entry.as_deref())
         .filter(|entry| !entry.is_from_sweep())
         .map(Entry::path)
         .collect();

@@ -40,7 +40,7 @@ fn about(row: Row, line_id: &LineId, entry: Option<&Entry>) -> Row {
 /// For an outcome that needed no call.
 pub fn for_line(app: &App, line: &Line, outcome: Outcome, message: &str) -> Row {
     let detail = text::shorten(&app.scrubber.clean(message), 500);
-    about(Row { detail, ..Row::at(clock::now(), outcome.to_string()) }, &line.id, line.entry.as_ref())
+    about(Row { detail, ..Row::at(clock::now(), outcome.to_string()) }, &line.id, line.entry.as_deref())
 }
 
 /// The row is dated when the call began, so it counts against the day whose cap admitted it.

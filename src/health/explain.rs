@@ -75,7 +75,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     if rows.is_empty() && waiting.is_empty() && shelved.is_none() && marker.is_none() && !transcript.is_file() {
         bail!("no transcript or session is known as `{name}`; give the path of its .jsonl file");
     }
-    let entries = || waiting.iter().filter_map(|line| line.entry.as_ref());
+    let entries = || waiting.iter().filter_map(|line| line.entry.as_deref());
     let session = marker
         .as_ref()
         .map(|marker| marker.run_id.clone())
@@ -110,7 +110,7 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
                 || fits(&Entry::for_file(path.as_ref(), Trigger::ByHand).session_id))
     };
     let mut found = lines
-        .filter_map(|line| line.entry.as_ref())
+        .filter_map(|line| line.entry.as_deref())
         .find(|entry| is_meant(entry.session(), &entry.transcript_path))
         .map(|entry| entry.transcript_path.clone());
     found = found.or_else(|| {
@@ -180,7 +180,7 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
 
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
     let gates = Gates::read(app)?;
-    let is_backfill = line.entry.as_ref().is_some_and(|entry| entry.is(Trigger::Backfill));
+    let is_backfill = line.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill));
     let hold = Hold::switched_off(app)
         .or_else(|| gates.hold(false))
         .or_else(|| gates.backfill_hold().filter(|_| is_backfill))

@@ -91,7 +91,7 @@ pub fn status(app: &App) -> Result<Status> {
         healthy: problem.is_none(),
         problem,
         queued: queued.len(),
-        oldest_queued: queued.iter().filter_map(|line| line.entry.as_ref()?.queued_at()).min(),
+        oldest_queued: queued.iter().filter_map(|line| line.entry.as_deref()?.queued_at()).min(),
         archived: state.archived().map_or(0, |lines| lines.len()),
         caps: Caps {
             calls: settings.daily_max,

@@ -56,7 +56,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     let examined = sweep.quiet_files(since, &before)?;
 
     let mut swept = sweep.swept;
-    let entries = waiting.iter().filter_map(|line: &Line| line.entry.as_ref()).chain(&swept.entries);
+    let entries = waiting.iter().filter_map(|line: &Line| line.entry.as_deref()).chain(&swept.entries);
     swept.near_cleanup = entries.filter(|entry| is_near_cleanup(app, entry, now)).count();
     if settings.dry_run {
         return Ok(swept);

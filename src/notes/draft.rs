@@ -54,8 +54,18 @@ pub struct Draft<'a> {
 
 /// The file name that `reflect add` gives a note.
 pub fn doc_id(title: &str, body: &str) -> String {
-    static DROPPED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[^\p{L}\p{N} ]").expect("a valid pattern"));
-    let slug = DROPPED.replace_all(&title.to_lowercase(), "").split_whitespace().collect::<Vec<_>>().join("-");
+    // `is_alphanumeric` also takes combining vowel signs, which Python does not.
+    static LETTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]").expect("a valid pattern"));
+    let is_kept =
+        |c: &char| *c == ' ' || c.is_ascii_alphanumeric() || (!c.is_ascii() && LETTER.is_match(&c.to_string()));
+    let slug = title
+        .to_lowercase()
+        .chars()
+        .filter(is_kept)
+        .collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join("-");
     format!("{}-{}", text::head(&slug, SLUG_CHARS), text::digest(format!("{title}\n{}", body.trim()), 6))
 }
 

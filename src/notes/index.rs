@@ -1,18 +1,17 @@
 //! A card for each note, cached in the state folder. Every file is checked against its card on
 //! each use, so an index that is stale, damaged or missing costs time and nothing else.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::Metadata;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::files::{self, NoteFile};
 use super::note::Note;
-use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW, words};
+use super::{ARCHIVED, FORGOTTEN, REVIEW, words};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
@@ -21,6 +20,7 @@ use crate::base::{clock, named_enum, text};
 /// Changes whenever cards or terms are made differently.
 const LAYOUT: u32 = 1;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
+const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const INDEXED_BODY_CHARS: usize = 20_000;
 
 named_enum! {
@@ -78,7 +78,7 @@ pub struct Index {
     changed: bool,
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub(super) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
@@ -93,42 +93,42 @@ impl Index {
 
     pub(super) fn open_by(app: &App, deadline: Option<Instant>) -> Result<Self> {
         let (root, cache) = (app.settings().global_learnings_path.clone(), app.state.notes_index());
-        let bytes = disk::read(&cache, MAX_INDEX_BYTES).ok().flatten().unwrap_or_default();
-        let saved = postcard::from_bytes::<Saved>(&bytes).ok().filter(|saved| saved.signature == hash((LAYOUT, &root)));
-        drop(bytes);
-        let cards = saved.unwrap_or_default().cards;
+        let load = || {
+            let saved: Saved = postcard::from_bytes(&disk::read(&cache, MAX_INDEX_BYTES).ok()??).ok()?;
+            (saved.signature == hash((LAYOUT, &root))).then_some(saved.cards)
+        };
+        let (listed, cards) =
+            files::side_by_side(disk::length(&cache) > LARGE_INDEX_BYTES, || files::list(&root), load);
+        let cards = cards.unwrap_or_default();
         let mut index = Self { root, cache, cards, broken: Vec::new(), complete: true, changed: false };
-        index.refresh(deadline)?;
+        index.match_with(&listed?, deadline);
         Ok(index)
     }
 
-    pub(super) fn refresh(&mut self, deadline: Option<Instant>) -> Result<()> {
-        let mut files = HashMap::with_capacity(self.cards.len());
-        for folder in [DOCUMENTS, REVIEW, ARCHIVED] {
-            find_notes(&self.root, folder, &mut files)?;
-        }
+    pub(super) fn refresh(&mut self) -> Result<()> {
+        files::list(&self.root).map(|listed| self.match_with(&listed, None))
+    }
+
+    fn match_with(&mut self, listed: &[NoteFile], deadline: Option<Instant>) {
+        let mut unknown = files::by_stamp(listed);
         let before = self.cards.len();
-        self.cards.retain(|card| {
-            files.get(&card.file).is_some_and(|found: &Found| found.stamp == card.stamp)
-                && files.remove(&card.file).is_some()
-        });
+        self.cards.retain(|card| unknown.remove(&card.stamp).is_some());
         self.changed |= self.cards.len() != before;
         self.broken.clear();
-        for (file, found) in files {
+        for (stamp, file) in unknown {
             self.complete = deadline.is_none_or(|deadline| Instant::now() < deadline);
             if !self.complete {
                 break;
             }
-            match Note::read(&self.root.join(&file)) {
+            match Note::read(&self.root.join(file.relative_path())) {
                 Ok(note) => {
-                    self.cards.push(Card::new(file, &found, &note));
+                    self.cards.push(Card::new(file.relative_path(), stamp, &note));
                     self.changed = true;
                 }
                 Err(error) => self.broken.push(format!("{error:#}")),
             }
         }
         self.broken.sort();
-        Ok(())
     }
 
     /// A cache that cannot be written stops nothing.
@@ -154,37 +154,8 @@ impl Index {
     }
 }
 
-struct Found {
-    stamp: u64,
-    modified: i64,
-}
-
-impl Found {
-    fn of(file: &Metadata) -> Self {
-        Self { stamp: hash((file.ino(), file.len(), file.ctime(), file.ctime_nsec())), modified: file.mtime() }
-    }
-}
-
-fn find_notes(root: &Path, folder: &str, files: &mut HashMap<String, Found>) -> Result<()> {
-    for entry in disk::list(&root.join(folder))? {
-        let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
-        let name = name.to_string_lossy();
-        if name.starts_with('.') && name != FORGOTTEN {
-            continue;
-        }
-        if kind.is_dir() {
-            find_notes(root, &format!("{folder}/{name}"), files)?;
-        } else if name.rsplit_once('.').is_some_and(|(_, end)| end.eq_ignore_ascii_case("md"))
-            && let Some(file) = disk::metadata_of(&entry)
-        {
-            files.insert([folder, "/", &name].concat(), Found::of(&file));
-        }
-    }
-    Ok(())
-}
-
 impl Card {
-    fn new(file: String, found: &Found, note: &Note) -> Self {
+    fn new(file: String, stamp: u64, note: &Note) -> Self {
         let front = &note.front;
         let is_shelved = file.starts_with(ARCHIVED) || file.split('/').any(|part| part == FORGOTTEN);
         let standing = match () {
@@ -201,7 +172,7 @@ impl Card {
         let dated = clock::parse(&front.updated).or_else(|| clock::parse(&front.created));
         Self {
             file,
-            stamp: found.stamp,
+            stamp,
             id: front.id.clone(),
             title: text::one_line(&front.title),
             standing,
@@ -210,7 +181,10 @@ impl Card {
             proofs: front.proofs(),
             confidence: front.confidence(),
             speculative: front.is_speculative(),
-            updated: dated.map_or(found.modified, |time| time.timestamp()),
+            updated: dated
+                .or_else(|| Some(disk::modified(&note.path.metadata().ok()?)))
+                .unwrap_or_default()
+                .timestamp(),
             terms: postings(note),
         }
     }

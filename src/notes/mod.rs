@@ -3,6 +3,7 @@
 
 mod draft;
 mod edit;
+mod files;
 pub mod graph;
 pub mod handoff;
 pub mod index;

@@ -43,7 +43,7 @@ pub fn recall(app: &App, project: Option<&Project>) -> Result<Recalled, EmptyRea
 
 fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
     let now = clock::now().timestamp();
-    let live = index.cards.iter().filter(|card| card.standing == Standing::Live);
+    let live = index.cards.iter().filter(|card| card.standing == Standing::Live && card.applies_to(project));
     let mut ranked: Vec<_> = live.map(|card| (rank(card, now), card)).collect();
     ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
 
@@ -51,7 +51,7 @@ fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
     let mut room = app.settings().recall_chars.0.saturating_sub(text::char_count(&wrap("")));
     let longest = LESSON_CHARS.min(room.saturating_sub(30));
     let (mut lines, mut ids, mut misfits) = (String::new(), Vec::new(), 0);
-    for (_, card) in ranked.into_iter().filter(|(_, card)| card.applies_to(project)) {
+    for (_, card) in ranked {
         let Ok(note) = index.read(card) else { continue };
         let doubt = if card.speculative { " (unconfirmed)" } else { "" };
         let line = format!("- {}{doubt}\n", tags::defuse(&text::shorten(&note.lesson(&app.scrubber), longest)));

@@ -148,7 +148,7 @@ impl Revision<'_> {
             }
             Some((standing, note)) => self.repeat(&note, standing, held)?,
         }
-        self.index.refresh(None)
+        self.index.refresh()
     }
 
     fn original_of(&self, draft: &Draft<'_>) -> Option<(Standing, Note)> {
@@ -179,8 +179,8 @@ impl Revision<'_> {
 
     fn write(&mut self, draft: &Draft<'_>, held: bool) -> Result<()> {
         let path = self.index.root.join(if held { REVIEW } else { DOCUMENTS }).join(format!("{}.md", draft.doc_id));
-        // The sidecar first, so that no note is ever without one.
-        disk::replace(&sidecar_of(&path), draft.sidecar().as_bytes(), Durability::Synced)?;
+        // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
+        disk::replace(&sidecar_of(&path), draft.sidecar().as_bytes(), Durability::ContentSynced)?;
         fault::kill_point("sidecar");
         disk::replace(&path, draft.note().as_bytes(), Durability::Synced)?;
         fault::kill_point("note");
@@ -262,6 +262,6 @@ impl Revision<'_> {
             shelf::archive(&self.index.root, &note, &reason, self.attempt.started, Some(&self.attempt.id))?;
         }
         record(&mut self.applied.changes.archived, target);
-        self.index.refresh(None)
+        self.index.refresh()
     }
 }

@@ -43,7 +43,8 @@ impl Index {
         keys.sort_unstable();
         keys.dedup();
 
-        let matched: Vec<_> = self.cards.iter().map(|card| (card, matches(card, &keys))).collect();
+        let matched = self.cards.iter().map(|card| (card, matches(card, &keys)));
+        let matched: Vec<_> = matched.filter(|(_, found)| !found.is_empty()).collect();
         let mut holders = vec![0.0; keys.len()];
         matched.iter().flat_map(|(_, found)| found).for_each(|(term, _)| holders[*term] += 1.0);
         let notes = self.cards.len() as f64;
@@ -55,8 +56,7 @@ impl Index {
                 SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * card.postings().len() as f64 / mean_length);
             found.iter().map(|(term, count)| rarity[*term] * count * (SATURATION + 1.0) / (count + damping)).sum()
         };
-        let found = matched.iter().filter(|(_, found)| !found.is_empty());
-        let mut hits: Vec<_> = found.map(|matched| Hit { card: matched.0, score: score(matched) }).collect();
+        let mut hits: Vec<_> = matched.iter().map(|matched| Hit { card: matched.0, score: score(matched) }).collect();
         hits.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.card.file.cmp(&b.card.file)));
         hits.into_iter().filter(|hit| wanted(hit.card)).take(limit).collect()
     }

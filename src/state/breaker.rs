@@ -43,6 +43,6 @@ impl State {
     }
 
     pub(super) fn save_breaker(&self, breaker: &Breaker) -> Result<()> {
-        json::save(&self.path(BREAKER), breaker, Durability::Synced)
+        json::save(&self.path(BREAKER), breaker, Durability::Cached)
     }
 }

@@ -108,9 +108,10 @@ impl State {
         Ok(counters)
     }
 
+    /// The retries alone bound what an entry can cost, so only they are synced.
     pub(super) fn append_counters(&self, retries: &[RetryRow], drift: &[DriftRow]) -> Result<()> {
         disk::append(&self.path(RETRIES), &json::rows(retries)?, Durability::Synced)?;
-        disk::append(&self.path(DRIFT), &json::rows(drift)?, Durability::Synced)
+        disk::append(&self.path(DRIFT), &json::rows(drift)?, Durability::Cached)
     }
 
     /// Keeps the last row of each transcript that still exists. Needs the queue's lock.

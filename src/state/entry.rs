@@ -109,12 +109,12 @@ pub struct Line {
     /// As they were written, without the newline.
     pub bytes: Vec<u8>,
     /// `None` for a line that is no entry.
-    pub entry: Option<Entry>,
+    pub entry: Option<Box<Entry>>,
 }
 
 impl Line {
     pub fn new(bytes: &[u8]) -> Self {
-        Self { id: LineId(text::digest(bytes, 24)), bytes: bytes.to_vec(), entry: parse_entry(bytes) }
+        Self { id: LineId(text::digest(bytes, 24)), bytes: bytes.to_vec(), entry: parse_entry(bytes).map(Box::new) }
     }
 
     pub fn of(entry: &Entry) -> anyhow::Result<Self> {
@@ -122,7 +122,7 @@ impl Line {
     }
 
     pub fn transcript(&self) -> &str {
-        self.entry.as_ref().map_or("", |entry| &entry.transcript_path)
+        self.entry.as_deref().map_or("", |entry| &entry.transcript_path)
     }
 
     /// The lines in one physical line. A producer that appends after a missing newline glues its

@@ -12,7 +12,8 @@ pub struct Text(pub String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Ok(Self(String::from_utf8_lossy(&serde_bytes::ByteBuf::deserialize(from)?).into_owned()))
+        let text = String::from_utf8(serde_bytes::ByteBuf::deserialize(from)?.into_vec());
+        Ok(Self(text.unwrap_or_else(|halved| String::from_utf8_lossy(halved.as_bytes()).into_owned())))
     }
 }
 
