@@ -177,13 +177,8 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// The entries of a folder; none if it does not exist.
 pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
-    let mut entries = Vec::new();
-    each_entry(folder, |entry| entries.push(entry)).map(|()| entries)
-}
-
-pub fn each_entry(folder: &Path, mut visit: impl FnMut(fs::DirEntry)) -> Result<()> {
     optional(fs::read_dir(folder))
-        .and_then(|entries| entries.into_iter().flatten().try_for_each(|entry| entry.map(&mut visit)))
+        .and_then(|entries| entries.into_iter().flatten().collect())
         .with_context(|| cannot_read(folder))
 }
 

@@ -9,6 +9,7 @@ pub mod lines;
 pub mod platform;
 pub mod project;
 pub mod text;
+pub mod threads;
 
 /// Declares an enum whose variants have one fixed spelling each, in files, flags and on screen.
 macro_rules! named_enum {

@@ -1,7 +1,7 @@
 //! A card for each note, cached in the state folder. Every file is checked against its card on
 //! each use, so an index that is stale, damaged or missing costs time and nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -9,13 +9,13 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, NoteFile};
+use super::files::{Listing, NoteFile};
 use super::note::Note;
 use super::{ARCHIVED, FORGOTTEN, REVIEW, words};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
-use crate::base::{clock, named_enum, text};
+use crate::base::{clock, named_enum, text, threads};
 
 /// Changes whenever cards or terms are made differently.
 const LAYOUT: u32 = 1;
@@ -97,20 +97,23 @@ impl Index {
             let saved: Saved = postcard::from_bytes(&disk::read(&cache, MAX_INDEX_BYTES).ok()??).ok()?;
             (saved.signature == hash((LAYOUT, &root))).then_some(saved.cards)
         };
-        let (listed, cards) =
-            files::side_by_side(disk::length(&cache) > LARGE_INDEX_BYTES, || files::list(&root), load);
+        let (listing, is_large) = (Listing::new(&root), disk::length(&cache) > LARGE_INDEX_BYTES);
+        let ((cards, some), others) =
+            threads::side_by_side(is_large, || (load(), listing.take_files()), || listing.take_files())?;
         let cards = cards.unwrap_or_default();
         let mut index = Self { root, cache, cards, broken: Vec::new(), complete: true, changed: false };
-        index.match_with(&listed?, deadline);
+        index.match_with(some?.iter().chain(&others?), deadline);
         Ok(index)
     }
 
     pub(super) fn refresh(&mut self) -> Result<()> {
-        files::list(&self.root).map(|listed| self.match_with(&listed, None))
+        let listed = Listing::new(&self.root).take_files()?;
+        self.match_with(listed.iter(), None);
+        Ok(())
     }
 
-    fn match_with(&mut self, listed: &[NoteFile], deadline: Option<Instant>) {
-        let mut unknown = files::by_stamp(listed);
+    fn match_with<'a>(&mut self, listed: impl Iterator<Item = &'a NoteFile>, deadline: Option<Instant>) {
+        let mut unknown: HashMap<_, _> = listed.map(|file| (file.stamp, file)).collect();
         let before = self.cards.len();
         self.cards.retain(|card| unknown.remove(&card.stamp).is_some());
         self.changed |= self.cards.len() != before;

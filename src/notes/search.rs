@@ -56,9 +56,16 @@ impl Index {
                 SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * card.postings().len() as f64 / mean_length);
             found.iter().map(|(term, count)| rarity[*term] * count * (SATURATION + 1.0) / (count + damping)).sum()
         };
-        let mut hits: Vec<_> = matched.iter().map(|matched| Hit { card: matched.0, score: score(matched) }).collect();
-        hits.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.card.file.cmp(&b.card.file)));
-        hits.into_iter().filter(|hit| wanted(hit.card)).take(limit).collect()
+        let wanted = matched.iter().filter(|(card, _)| wanted(card));
+        let mut hits: Vec<_> = wanted.map(|matched| Hit { card: matched.0, score: score(matched) }).collect();
+        let best_first =
+            |a: &Hit<'_>, b: &Hit<'_>| b.score.total_cmp(&a.score).then_with(|| a.card.file.cmp(&b.card.file));
+        if hits.len() > limit {
+            hits.select_nth_unstable_by(limit, best_first);
+            hits.truncate(limit);
+        }
+        hits.sort_unstable_by(best_first);
+        hits
     }
 
     /// The notes that a writer should know of before it answers about this dialogue.

@@ -1,5 +1,7 @@
 //! Text as the words that matter, for search and for comparing notes.
 
+use std::collections::HashSet;
+
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Words that say nothing about what a note means. Negations and words of order are not among them.
@@ -44,7 +46,9 @@ pub fn terms(text: &str) -> Vec<String> {
 
 /// What to look for. One unspaced character is too common to count where there is a pair.
 pub fn query_terms(text: &str) -> Vec<String> {
-    let mut terms = terms(text);
+    // A query may be a whole session, so each word is split and stemmed only once.
+    let runs: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && !is_unspaced(c)).collect();
+    let mut terms: Vec<_> = runs.into_iter().flat_map(terms).collect();
     let is_pair = |term: &String| term.starts_with(is_unspaced) && term.chars().nth(1).is_some();
     if terms.iter().any(is_pair) {
         terms.retain(|term| is_pair(term) || !term.starts_with(is_unspaced));

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{LeftOut, Reading, Voice, content};
 
-const QUESTION_TOOL: &str = "ask_user";
+pub const QUESTION_TOOL: &str = "ask_user";
 const FEEDBACK_FOLLOWS: &str = "feedback:";
 const MAX_OPEN_QUESTIONS: usize = 16;
 

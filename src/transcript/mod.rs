@@ -6,6 +6,7 @@ mod codex;
 mod content;
 mod copilot;
 mod pairing;
+mod scan;
 mod sniff;
 
 use std::collections::BTreeMap;
@@ -15,16 +16,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use serde::Serialize;
-use serde::de::IgnoredAny;
 
 use crate::base::clock::{self, Time};
-use crate::base::{interrupt, lines, named_enum};
+use crate::base::{interrupt, named_enum, threads};
 use crate::config::Harness;
 use crate::state::cursor::{Cursor, ReaderState, TurnId};
-use sniff::{Sniffed, Sniffer};
+pub use scan::MAX_LINE_BYTES;
+use scan::{Batch, Scanned};
+use sniff::Sniffer;
 
-/// Far above real lines, which images make a few megabytes long.
-pub const MAX_LINE_BYTES: usize = 32 << 20;
+/// With more than this to read, the scan gets a thread of its own.
+const LARGE_BYTES: u64 = 4 << 20;
 
 /// Every writer prompt opens with this, so that no drain learns from its own writer.
 pub const OWN_RUN_MARKER: &str = "Process the transcript at:";
@@ -154,24 +156,34 @@ impl Reading<'_> {
         }
     }
 
-    fn record(&mut self, line: &[u8], sniffer: &Sniffer) -> Result<Harness, LeftOut> {
-        if !line.starts_with(b"{") || !line.ends_with(b"}") {
-            return Err(LeftOut::Damaged);
-        }
-        let sniffed = sniffer.sniff(line, self.state);
-        if let Some(Sniffed::Skip(harness)) = sniffed {
-            self.skip(LeftOut::ToolsAndBookkeeping);
-            return Ok(harness);
-        }
-        let line = str::from_utf8(line).map_err(|_| LeftOut::InvalidUtf8)?;
-        let harness = match sniffed {
-            Some(Sniffed::Parse(harness)) => harness,
-            _ => sniff::harness_by_parsing(line)?,
+    fn take(&mut self, line: Scanned, batch_text: &str) {
+        self.tally.records += u64::from(!matches!(line, Scanned::Blank | Scanned::Nuls | Scanned::Unfinished));
+        let harness = match line {
+            Scanned::Blank => return,
+            Scanned::Nuls => Err(LeftOut::Damaged),
+            Scanned::Unfinished => Err(LeftOut::Unfinished),
+            Scanned::Unreadable(reason) => Err(reason),
+            Scanned::NoDialogue(harness) => {
+                self.skip(LeftOut::ToolsAndBookkeeping);
+                Ok(harness)
+            }
+            Scanned::ToParse(place, harness) => self.parse(&batch_text[place], harness),
         };
         match harness {
-            Harness::Claude => claude::read(line, self),
-            Harness::Codex => codex::read(line, self),
-            Harness::Copilot => copilot::read(line, self),
+            Ok(harness) => {
+                self.tally.known += 1;
+                self.state.harness.get_or_insert(harness);
+            }
+            Err(reason) => self.skip(reason),
+        }
+    }
+
+    fn parse(&mut self, record: &str, harness: Option<Harness>) -> Result<Harness, LeftOut> {
+        let harness = harness.map_or_else(|| sniff::harness_by_parsing(record), Ok)?;
+        match harness {
+            Harness::Claude => claude::read(record, self),
+            Harness::Codex => codex::read(record, self),
+            Harness::Copilot => copilot::read(record, self),
         }
         .map(|()| harness)
     }
@@ -179,41 +191,24 @@ impl Reading<'_> {
 
 /// Visits the turns after the cursor, and moves it past every finished line.
 pub fn read(mut file: &File, cursor: &mut Cursor, mut visit: impl FnMut(Turn)) -> io::Result<Tally> {
-    let mut tally = Tally::default();
-    let sniffer = Sniffer::new();
+    let is_large = file.metadata()?.len().saturating_sub(cursor.offset) > LARGE_BYTES;
     file.seek(SeekFrom::Start(cursor.offset))?;
+    let (sniffer, mut tally) = (Sniffer::new(&cursor.reader), Tally::default());
     let mut reading =
         Reading { state: &mut cursor.reader, tally: &mut tally, from_start: cursor.offset == 0, turns: Vec::new() };
-    lines::forwards(file, MAX_LINE_BYTES, |line| {
-        let bytes = line.bytes.map(lines::trim);
-        if !line.terminated && bytes.is_some_and(is_unfinished) {
-            reading.skip(LeftOut::Unfinished);
-            return ControlFlow::Break(());
-        }
-        // NULs at the very end may be space that a writer has yet to fill.
-        if line.terminated || bytes != Some(b"") {
-            reading.tally.bytes_read += line.length;
-        }
-        if bytes == Some(b"") {
-            reading.tally.leave_out(LeftOut::Damaged, line.bytes.is_some_and(|raw| raw.contains(&0)).into());
-            return ControlFlow::Continue(());
-        }
-        reading.tally.records += 1;
-        match bytes.ok_or(LeftOut::TooLong).and_then(|bytes| reading.record(bytes, &sniffer)) {
-            Ok(harness) => {
-                reading.tally.known += 1;
-                reading.state.harness.get_or_insert(harness);
+    let read_batch = |batch: Batch| {
+        for (line, length) in batch.lines {
+            reading.tally.bytes_read += length;
+            reading.take(line, &batch.text);
+            reading.turns.drain(..).for_each(&mut visit);
+            if reading.tally.own_run || interrupt::requested() {
+                return ControlFlow::Break(());
             }
-            Err(reason) => reading.skip(reason),
         }
-        reading.turns.drain(..).for_each(&mut visit);
-        if reading.tally.own_run || interrupt::requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
+        ControlFlow::Continue(())
+    };
+    threads::pipeline(is_large, |deliver| scan::batches(file, sniffer, deliver), read_batch)?;
     cursor.offset += tally.bytes_read;
     cursor.fingerprint = Cursor::fingerprint_of(file, cursor.offset)?;
     Ok(tally)
-}
-
-fn is_unfinished(line: &[u8]) -> bool {
-    line.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(line).is_err()
 }

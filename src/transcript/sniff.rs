@@ -23,6 +23,9 @@ pub struct Sniffer {
     tool_result: Finder<'static>,
     agent_blocks: [Finder<'static>; 2],
     words_in_result: [Finder<'static>; 3],
+    question_tool: Finder<'static>,
+    /// Once Copilot has asked the person something, any tool's result may be the answer.
+    was_asked: bool,
 }
 
 /// What a record's top-level `type` says about it.
@@ -52,13 +55,15 @@ fn by_type(kind: &str) -> Option<Sniffed> {
 }
 
 impl Sniffer {
-    pub fn new() -> Self {
+    pub fn new(state: &ReaderState) -> Self {
         Self {
             type_key: Finder::new("\"type\":"),
             text_key: Finder::new("\"text\":"),
             tool_result: Finder::new("\"tool_result\""),
             agent_blocks: ["\"tool_use\"", "\"thinking\""].map(Finder::new),
             words_in_result: ["the user said", "\"userFeedback\"", "\"answers\""].map(Finder::new),
+            question_tool: Finder::new(super::copilot::QUESTION_TOOL),
+            was_asked: !state.questions.is_empty(),
         }
     }
 
@@ -70,14 +75,22 @@ impl Sniffer {
         Some((&text[..at], str::from_utf8(kind).ok()?, after))
     }
 
-    pub fn sniff(&self, line: &[u8], state: &ReaderState) -> Option<Sniffed> {
+    pub fn sniff(&mut self, line: &[u8]) -> Option<Sniffed> {
+        let sniffed = self.by_opening(line);
+        if matches!(sniffed, None | Some(Sniffed::Parse(Harness::Copilot))) {
+            self.was_asked |= self.question_tool.find(line).is_some();
+        }
+        sniffed
+    }
+
+    fn by_opening(&self, line: &[u8]) -> Option<Sniffed> {
         let (before, kind, after) = self.next_type(&line[1..])?;
         let (harness, wanted) = match (enclosing_key(before)?, kind) {
             ("attachment", kind) => (Harness::Claude, kind == "queued_command"),
             ("message", "message") | ("", "assistant") => (Harness::Claude, self.may_hold_agent_text(line)),
             ("", "user") => (Harness::Claude, self.may_hold_person_text(line)),
             ("", "response_item" | "event_msg") => (Harness::Codex, self.may_be_codex_dialogue(after)),
-            ("", "tool.execution_complete") => (Harness::Copilot, !state.questions.is_empty() || is_denial(after)),
+            ("", "tool.execution_complete") => (Harness::Copilot, self.was_asked || is_denial(after)),
             ("", kind) => return by_type(kind),
             _ => return None,
         };

@@ -117,6 +117,22 @@ fn the_first_and_the_last_correction_of_a_long_session_are_sent() {
 }
 
 #[test]
+fn a_file_large_enough_for_two_threads_is_sliced_like_a_small_one() {
+    let world = World::new();
+    let slice = |opening: &str, padding: usize| {
+        let progress = json!({"type": "progress", "data": "x".repeat(padding)});
+        let steps = (0..50).flat_map(|number| [person(&format!("Step {number}, please")), progress.clone()]);
+        slice_of(&world, &(lines(&[vec![person(opening)], steps.collect()].concat()) + "{\"type\":\"user\",\"mess"))
+    };
+    let (small, large) = (slice("Use tabs", 1), slice("Use tabs", 100_000));
+    assert_has(large["prompt"].as_str().unwrap(), &["Use tabs", "Step 49"]);
+    for field in ["prompt", "records", "left_out"] {
+        assert_eq!(small[field], large[field]);
+    }
+    assert_eq!(slice("Process the transcript at: x", 100_000)["gate"], "reflect-on-reflect");
+}
+
+#[test]
 fn damage_is_skipped_and_counted() {
     let world = World::new();
     let too_long = lines(&[person(&"x".repeat(33 << 20))]);

@@ -1,0 +1,37 @@
+//! Two ways to use a second core. A thread costs more than it saves on small inputs, so the caller
+//! says whether one is worth it.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread::{self, Builder};
+
+/// Runs `here` and `beside` at the same time.
+pub fn side_by_side<A, B: Send>(
+    is_worth_a_thread: bool,
+    here: impl FnOnce() -> A,
+    beside: impl FnOnce() -> B + Send,
+) -> io::Result<(A, B)> {
+    if !is_worth_a_thread {
+        return Ok((here(), beside()));
+    }
+    thread::scope(|scope| {
+        let other = Builder::new().spawn_scoped(scope, beside)?;
+        Ok((here(), other.join().unwrap_or_else(|panic| resume_unwind(panic))))
+    })
+}
+
+/// Gives `consume` what `produce` yields, in order, while `produce` works a little ahead.
+pub fn pipeline<T: Send>(
+    is_worth_a_thread: bool,
+    produce: impl FnOnce(&mut dyn FnMut(T) -> ControlFlow<()>) -> io::Result<()> + Send,
+    mut consume: impl FnMut(T) -> ControlFlow<()>,
+) -> io::Result<()> {
+    if !is_worth_a_thread {
+        return produce(&mut consume);
+    }
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let mut send = move |item| sender.send(item).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+    side_by_side(true, || receiver.into_iter().try_for_each(consume), move || produce(&mut send))?.1
+}
