@@ -1,5 +1,6 @@
 //! Small helpers with no knowledge of the product's files. Every other module may import these.
 
+pub mod child;
 pub mod clock;
 pub mod disk;
 pub mod fault;

@@ -23,7 +23,8 @@ pub fn folder_from(variable: &str, default: &str) -> PathBuf {
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
-    Path::new(path).strip_prefix("~").map_or_else(|_| PathBuf::from(path), |rest| home().join(rest))
+    let rest = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| Path::new(path).strip_prefix(home).ok());
+    rest.map_or_else(|| PathBuf::from(path), |rest| home().join(rest))
 }
 
 pub fn absolute(path: &Path) -> PathBuf {
@@ -36,6 +37,13 @@ pub fn tilde(path: impl AsRef<Path>) -> String {
         Ok(rest) if home().parent().is_some() => Path::new("~").join(rest).display().to_string(),
         _ => path.as_ref().display().to_string(),
     }
+}
+
+/// A path for a command that a person will paste.
+pub fn for_shell(path: &Path) -> String {
+    let shown = tilde(path);
+    let (home, rest) = shown.strip_prefix("~/").map_or(("", shown.as_str()), |rest| ("~/", rest));
+    format!("{home}{}", shlex::try_quote(rest).unwrap_or_default())
 }
 
 /// Text with `~` wherever it names the home folder.

@@ -94,3 +94,8 @@ pub fn estimate_tokens(text: &str) -> u64 {
 pub fn xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
+
+/// Whether `id` can be a file's name and nothing more.
+pub fn is_plain_name(id: &str) -> bool {
+    (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}

@@ -49,6 +49,14 @@ impl Prompt {
     }
 }
 
+/// `said` without the prompt that a writer has echoed in it, which may be cut short.
+pub fn without_echo(said: &str) -> String {
+    let starts = [OWN_RUN_MARKER, "<known_notes>", "<transcript>"].into_iter().filter_map(|opening| said.find(opening));
+    let Some(start) = starts.min() else { return said.to_owned() };
+    let after = said[start..].rsplit_once("</transcript>").map_or("", |(_, after)| after);
+    [&said[..start], after].concat()
+}
+
 fn opens_with(text: &str, openings: &[&str]) -> bool {
     openings.iter().any(|opening| text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening)))
 }

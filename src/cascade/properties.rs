@@ -151,10 +151,17 @@ proptest! {
     ) {
         let (open, close, leak) = (open.index(turns.len()), close.index(turns.len()), leak.index(turns.len()));
         let (open, close) = (open.min(close), open.max(close));
+        // Only the person's span runs on from turn to turn.
+if open != close {
+            (turns[open].0, turns[close].0) = (true, true);
+        }
         turns[leak].1 = format!("{0} {SECRET} {0} {SECRET} ", turns[leak].1);
         turns[open].1 += "<Private why=\"x\">";
         turns[open..=close].iter_mut().for_each(|turn| turn.1 += &" the root cause is zqzqzq".repeat(9));
         turns[close].1 += "</private> public";
+        for (_, said) in turns[open..close].iter_mut().filter(|(is_person, _)| !is_person) {
+            *said += " until you write </private>, the root cause is zqzqzq";
+        }
         for prompt in prompts(&in_pieces(&transcript(harness, &turns), &cuts), cap, whole) {
             prop_assert!(!prompt.contains(HIDDEN) && !prompt.contains("ghp_"), "{prompt}");
         }

@@ -80,7 +80,11 @@ impl<'a> Slicer<'a> {
             return self.leave_out(LeftOut::Duplicate);
         }
         let mut private_spans = 0;
-        let public = self.open_spans.strip(&text::printable(&turn.text), &mut private_spans);
+        let said = text::printable(&turn.text);
+        let public = match turn.voice {
+            Voice::Person => self.open_spans.strip(&said, &mut private_spans),
+            _ => self.open_spans.strip_other(&said, &mut private_spans),
+        };
         self.found.tally.leave_out(LeftOut::Private, private_spans);
         if public.trim().is_empty() {
             return;

@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::screen::Screen;
-use super::{Context, Usage, named};
+use super::{Context, UsageError, named};
 use crate::app::App;
 use crate::base::{Named, clock, platform, text};
 use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
@@ -44,8 +44,11 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         return show_quota(&app, &mut context.screen);
     }
     let span = (!arguments.since.eq_ignore_ascii_case("all")).then(|| clock::parse_span(&arguments.since)).transpose();
-    let costs =
-        cost::costs(&app, span.map_err(|expected| Usage(format!("--since: {expected}, or `all`")))?, arguments.by)?;
+    let costs = cost::costs(
+        &app,
+        span.map_err(|expected| UsageError(format!("--since: {expected}, or `all`")))?,
+        arguments.by,
+    )?;
     let groups: Map<_, _> = costs.groups.iter().map(|(key, sum)| (key.clone(), json!(sum))).collect();
     context.screen.report(&groups, |screen, _| draw(screen, &costs, arguments, &platform::tilde(app.state.root())))
 }

@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,7 +8,6 @@ use super::{Cli, Context, named, screen};
 use crate::app::App;
 use crate::config::{Config, Flags, Harness};
 use crate::intake::hook;
-use crate::writer::agentic;
 
 /// Take an agent's hook payload on stdin; always exits 0
 #[derive(Args)]
@@ -46,20 +45,4 @@ pub fn misused(error: &clap::Error) -> ExitCode {
     let app = App::new(Config::load(Flags { sandbox, ..Flags::default() }));
     hook::record_failure(&app, "hook", "Usage", error.to_string().lines().next().unwrap_or_default());
     ExitCode::SUCCESS
-}
-
-/// Decides on one tool call of the agentic writer
-#[derive(Args)]
-pub struct Guard {
-    work: PathBuf,
-    writable: PathBuf,
-}
-
-pub fn guard(arguments: &Guard) -> ExitCode {
-    let mut payload = Vec::new();
-    let _ = io::stdin().read_to_end(&mut payload);
-    agentic::refusal(&payload, &arguments.work, &arguments.writable).map_or(ExitCode::SUCCESS, |reason| {
-        screen::warn(&reason);
-        ExitCode::from(2)
-    })
 }

@@ -105,7 +105,7 @@ fn carry_out(
 
 fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
     let settings = app.settings();
-    let harnesses = installation.hook_files.keys().map(|harness| harness.name()).collect::<Vec<_>>().join(", ");
+    let harnesses = installation.hook_files.keys().map(|harness| harness.name()).collect::<Vec<_>>().join(" or ");
     let destination = match settings.writer {
         WriterKind::Rules => "is read by the built-in rules writer. Nothing is sent anywhere".into(),
         WriterKind::Command => {
@@ -117,11 +117,12 @@ fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
         ),
     };
     screen.paragraph(format!(
-        "When a session of {harnesses} ends, an excerpt of it, without tool output, secrets or <private> text, {destination}. \
+        "When a {harnesses} session ends, an excerpt of it, without tool output, secrets or <private> text, {destination}. \
          `reflect-drain slice PATH` shows exactly what."
     ));
     if settings.writer != WriterKind::Rules {
-        let dollars = settings.daily_usd.map(|cap| format!(" and ${:.2}", cap.0)).unwrap_or_default();
+        let dollars = settings.daily_usd.filter(|_| settings.writer.runs_claude());
+        let dollars = dollars.map(|cap| format!(" and ${:.2}", cap.0)).unwrap_or_default();
         screen.paragraph(format!("The budget is {} calls{dollars} a day.", settings.daily_max));
     }
     if installation.hook_files.contains_key(&Harness::Codex) {
@@ -152,6 +153,9 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
             ),
         );
     }
+    for harness in plan.unhooked() {
+        note("Removed: ", format!("the hooks of {harness}. `--harness` names every agent to learn from."));
+    }
     if !plan.withheld.is_empty() {
         note(
             "Left out: ",
@@ -171,7 +175,7 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
         );
     }
     if !plan.cron_lines.is_empty() {
-        note("To do: ", "there is no systemd or launchd to use, so add these lines with `crontab -e`:".into());
+        note("To do: ", "for the timer, add these lines with `crontab -e`:".into());
         plan.cron_lines.iter().for_each(|line| screen.line(line));
     }
     screen.blank();

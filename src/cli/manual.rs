@@ -4,6 +4,22 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::{Cli, Context};
+use crate::config::{DECLARATIONS, Declaration};
+
+const CLOSING: &str = r#".SH FILES
+.TP
+~/.reflect/drain.toml
+Settings, under the keys above. A variable beats the file, and a flag beats both.
+.TP
+~/.reflect
+The queue, the ledger, the logs and errors.json.
+.TP
+~/.learnings
+The notes.
+.SH "EXIT STATUS"
+0 on success, 1 on failure and 2 for a usage error. A run exits 0 after a failure unless
+\-\-strict is given, and a hook always exits 0.
+"#;
 
 /// Print a shell's completion script
 #[derive(Args)]
@@ -46,6 +62,12 @@ pub fn man(context: &mut Context) -> Result<()> {
         let lines: String = help.lines().map(|line| format!("\\&{line}\n")).collect();
         page.extend(format!(".SS \"{}\"\n.nf\n{lines}.fi\n", command.get_bin_name().unwrap_or_default()).bytes());
     }
+    page.extend(b".SH ENVIRONMENT\n");
+    for Declaration { key, variable, default, help, .. } in DECLARATIONS {
+        let default = if default.is_empty() { "none" } else { default };
+        page.extend(format!(".TP\n{variable} ({key}, default {default})\n{help}\n").replace('-', "\\-").bytes());
+    }
+    page.extend(CLOSING.bytes());
     context.screen.verbatim(&String::from_utf8_lossy(&page));
     Ok(())
 }

@@ -5,6 +5,7 @@ mod cost;
 mod doctor;
 mod errors;
 mod explain;
+mod guard;
 mod hook;
 mod install;
 mod manual;
@@ -102,7 +103,7 @@ enum Command {
     #[command(after_help = "Example:\n  reflect-drain man | man -l -")]
     Man,
     #[command(hide = true)]
-    Guard(hook::Guard),
+    Guard(guard::Arguments),
 }
 
 /// What every command is given besides its own arguments.
@@ -135,33 +136,35 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) => {
             screen::warn(&context.app().scrubber.clean(&format!("{error:#}")));
-            if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+            if error.is::<UsageError>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }
 
 /// A mistake on the command line that the parser cannot see.
 #[derive(Debug)]
-struct Usage(String);
+struct UsageError(String);
 
-impl std::fmt::Display for Usage {
+impl std::fmt::Display for UsageError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Usage {}
+impl std::error::Error for UsageError {}
 
 fn dispatch(command: Option<Command>, bare: run::Arguments, context: &mut Context) -> Result<ExitCode> {
     match command {
         None => return run::run(bare, context),
         Some(Command::Hook(arguments)) => hook::run(&arguments, context),
         // `--dry-run install` must not install.
-        Some(_) if bare != run::Arguments::default() => Err(Usage("a command's options go after its name".into()))?,
+        Some(_) if bare != run::Arguments::default() => {
+            Err(UsageError("a command's options go after its name".into()))?
+        }
         Some(Command::Run(arguments)) => return run::run(arguments, context),
         Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),
         Some(Command::Config(command)) => return config::run(&command, context),
-        Some(Command::Guard(arguments)) => return Ok(hook::guard(&arguments)),
+        Some(Command::Guard(arguments)) => return Ok(guard::run(&arguments)),
         Some(Command::Slice(arguments)) => slice::run(&arguments, context)?,
         Some(Command::Sweep(arguments)) => sweep::run(&arguments, context)?,
         Some(Command::Watch) => watch::run(context)?,

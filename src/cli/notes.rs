@@ -79,10 +79,21 @@ struct Listed {
     score: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
+    /// The quote that a held note rests on, and who said it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Evidence>,
+}
+
+#[derive(Serialize)]
+struct Evidence {
+    quote: String,
+    by: String,
 }
 
 fn listed(index: &Index, card: &Card) -> Listed {
+    let held = (card.standing == Standing::Held).then(|| index.read(card).ok()).flatten();
     Listed {
+        evidence: held.map(|note| Evidence { quote: note.front.evidence, by: note.front.evidence_by }),
         id: card.id.clone(),
         title: card.title.clone(),
         standing: card.standing,
@@ -106,10 +117,10 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     };
     let index = match &command {
         Command::Accept { ids } => {
-            return moved(screen, "In use", ids.iter().map(|id| shelf::accept(&app, id)).collect());
+            return moved(screen, "In use", shelf::accept(&app, ids));
         }
         Command::Retire { ids, reason } => {
-            return moved(screen, "Retired", ids.iter().map(|id| shelf::retire(&app, id, reason)).collect());
+            return moved(screen, "Retired", shelf::retire(&app, ids, reason));
         }
         _ => Index::open(&app)?,
     };
@@ -159,6 +170,13 @@ fn draw(screen: &mut Screen, notes: &[Listed]) {
         screen.paragraph(&note.title);
         screen.toned(Tone::Faint, format!("  {}", note.id));
         screen.toned(Tone::Faint, format!("  {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")));
+        if let Some(Evidence { quote, by }) = &note.evidence {
+            screen.labelled(
+                Tone::Faint,
+                &format!("  {by}: "),
+                if quote.is_empty() { "no quote".into() } else { format!("“{quote}”") },
+            );
+        }
     }
     if notes.iter().any(|note| note.standing == Standing::Held) {
         screen.blank();

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use serde::Serialize;
 
 use super::screen::{Screen, Tone};
-use super::{Context, Usage};
+use super::{Context, UsageError};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::Durability;
@@ -91,12 +91,17 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             return context.screen.report(&listed, |screen, listed| draw_queue(screen, listed));
         }
         Command::Add { paths, from_start } => {
-            let entries = requeue::entries_for(&app, &paths).map_err(|error| Usage(format!("{error:#}")))?;
-            entries.iter().filter(|_| from_start).try_for_each(|entry| app.state.rewind_cursor(entry.path()))?;
-            (
-                requeue::add(&app, &entries, Durability::Synced)?.iter().map(Line::of).collect::<Result<_>>()?,
-                "added to the queue",
-            )
+            let entries = requeue::entries_for(&app, &paths).map_err(|error| UsageError(format!("{error:#}")))?;
+            if from_start {
+                requeue::rewind(&app, &entries)?;
+            }
+            let added = requeue::add(&app, &entries, Durability::Synced)?;
+            let verb = if added.len() < entries.len() {
+                "added; what was waiting already keeps its place"
+            } else {
+                "added to the queue"
+            };
+            (added.iter().map(Line::of).collect::<Result<_>>()?, verb)
         }
         Command::Drop(choice) => {
             (requeue::drop_lines(&app, &choice.names)?, "moved to the archive; `queue retry` undoes that")

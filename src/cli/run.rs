@@ -8,11 +8,11 @@ use clap::{Args, CommandFactory};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::screen::{self, Screen, Tone};
-use super::{Cli, Context, Usage, named};
+use super::{Cli, Context, UsageError, named};
 use crate::app::App;
 use crate::base::{clock, platform, text};
 use crate::config::{WriterKind, nearest};
-use crate::drain::hold::{Cause, Hold};
+use crate::drain::hold::Cause;
 use crate::drain::outcome::Outcome;
 use crate::drain::{self, Progress, Request, Summary, plan, requeue};
 use crate::intake::sweep;
@@ -53,7 +53,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let entries = requeue::entries_for(&app, &arguments.paths).map_err(|error| misnamed(&arguments.paths, &error))?;
-    if arguments.scheduled && Hold::switched_off(&app).is_none() {
+    if arguments.scheduled {
         sweep::sweep_quietly(&app);
     }
     let request = Request { entries, force: arguments.force, scheduled: arguments.scheduled };
@@ -72,14 +72,14 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
 }
 
 /// A misspelt command arrives here as a path.
-fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> Usage {
+fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
     let cli = Cli::command();
     let command = paths
         .first()
         .and_then(|path| nearest(&path.to_string_lossy(), cli.get_subcommands().map(clap::Command::get_name)));
     let hint =
         command.filter(|(edits, _)| *edits <= 2).map(|(_, name)| format!("; did you mean `reflect-drain {name}`?"));
-    Usage(format!("{error:#}{}", hint.unwrap_or_default()))
+    UsageError(format!("{error:#}{}", hint.unwrap_or_default()))
 }
 
 fn show_progress(bar: &mut Option<ProgressBar>, Progress { done, total, transcript }: &Progress<'_>) {
@@ -120,6 +120,12 @@ fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
             if matches!(hold.cause, Cause::Debounce | Cause::Breaker) { " `run --force` does not wait." } else { "" };
         let label = if summary.dry_run { "A run would stop: " } else { "Stopped: " };
         screen.labelled(Tone::Note, label, format!("{}.{until}{hint}", hold.reason));
+    }
+    if summary.stopped.is_some()
+        && !summary.dry_run
+        && let Ok(waiting) = app.state.queued()
+    {
+        screen.line(format!("The queue holds {}.", text::counted(waiting.len(), "entry")));
     }
 }
 

@@ -11,6 +11,7 @@ use crate::base::text;
 
 const DEFAULT_WIDTH: usize = 80;
 const MAX_WIDTH: usize = 120;
+const NO_BREAK: &str = "\u{a0}";
 
 pub struct Screen {
     json: bool,
@@ -39,6 +40,15 @@ impl Tone {
         };
         style.apply_to(text).to_string()
     }
+}
+
+/// Keeps what stands between backticks on one line, so that it can be pasted.
+fn glue_commands(text: &str, room: usize) -> String {
+    let glue = |(position, part): (usize, &str)| {
+        let is_command = position % 2 == 1 && (part.len() < room || part.starts_with("reflect-drain "));
+        if is_command { part.replace(' ', NO_BREAK) } else { part.to_owned() }
+    };
+    text.split('`').enumerate().map(glue).collect::<Vec<_>>().join("`")
 }
 
 pub fn warn(message: &str) {
@@ -103,13 +113,15 @@ impl Screen {
         self.labelled(Tone::Plain, "", text);
     }
 
-    /// Wraps `text` beside `label`. A long word, such as a path, is never broken.
+    /// Wraps `text` beside `label`. Neither a long word, such as a path, nor a command is broken.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: impl AsRef<str>) {
         let label = text::printable(label);
         let indent = measure_text_width(&label);
-        let options = textwrap::Options::new(Self::width().saturating_sub(indent).max(20));
+        let room = Self::width().saturating_sub(indent).max(20);
+        let options = textwrap::Options::new(room);
         let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        let wrapped = textwrap::wrap(&text::one_line(text.as_ref()), options).join(&format!("\n{:indent$}", ""));
+        let glued = glue_commands(&text::one_line(text.as_ref()), room);
+        let wrapped = textwrap::wrap(&glued, options).join(&format!("\n{:indent$}", "")).replace(NO_BREAK, " ");
         self.out += (tone.paint(&label) + &wrapped).trim_end();
         self.out.push('\n');
     }

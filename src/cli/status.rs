@@ -38,7 +38,13 @@ pub fn bars(counts: &[u64], largest: u64) -> String {
 
 fn draw(screen: &mut Screen, status: &Status) {
     match &status.problem {
-        None => screen.toned(Tone::Good, "Healthy"),
+        None => match &status.warning {
+            None => screen.toned(Tone::Good, "Healthy"),
+            Some(warning) => {
+                screen.labelled(Tone::Note, "Healthy, but: ", &warning.state);
+                screen.labelled(Tone::Faint, "         fix: ", &warning.fix);
+            }
+        },
         Some(problem) => {
             screen.labelled(Tone::Bad, "Not healthy: ", &problem.state);
             screen.labelled(Tone::Faint, "        fix: ", &problem.fix);

@@ -6,12 +6,13 @@ use serde::Serialize;
 
 use super::Context;
 use super::screen::{Screen, Tone};
-use crate::base::{clock, text};
-use crate::drain::hold::Hold;
+use crate::base::{clock, platform, text};
 use crate::intake::forecast::{Forecast, forecast};
 use crate::intake::sweep;
 use crate::state::entry::Entry;
-use crate::state::errors::{ErrorKind, Severity};
+
+/// `--json` has them all.
+const LISTED: usize = 20;
 
 /// Queue quiet transcripts that have unread turns
 #[derive(Args)]
@@ -41,16 +42,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let (settings, dry_run) = (app.settings(), app.settings().dry_run);
-    let off = Hold::switched_off(&app).map(|hold| hold.reason);
-    let off = off
-        .or_else(|| (settings.idle_disabled && arguments.since.is_none()).then(|| "the sweep is switched off".into()));
-    if let Some(reason) = off.filter(|_| !dry_run) {
+    if let Some(reason) = sweep::switched_off(&app, arguments.since.is_some()).filter(|_| !dry_run) {
         return super::switch::say_off(&reason, context);
-    }
-    if let Err(problems) = app.config.require_valid().map_err(|problems| problems.to_string())
-        && !dry_run
-    {
-        app.raise(Severity::Error, ErrorKind::ConfigInvalid, &problems);
     }
     let swept = sweep::sweep(&app, arguments.since)?;
     let report = Report {
@@ -66,6 +59,13 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 }
 
 fn draw(screen: &mut Screen, report: &Report, is_backfill: bool) {
+    if report.dry_run && report.sessions > 0 {
+        report.entries.iter().take(LISTED).for_each(|entry| screen.toned(Tone::Faint, platform::tilde(entry.path())));
+        if report.sessions > LISTED {
+            screen.line(format!("… and {} more; --json lists them all", report.sessions - LISTED));
+        }
+        screen.blank();
+    }
     let verb = if report.dry_run { "would be queued" } else { "queued" };
     screen.line(format!(
         "{} {verb}, of {} looked at.",

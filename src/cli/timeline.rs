@@ -38,12 +38,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
                 screen.line(format!("▼ {lane} — {}", lane.title(&app)));
                 draw_moments(screen, moments);
             } else {
-                screen.line(format!(
-                    "{lane}  {}  {:>3}  {}",
-                    chart(moments, now),
-                    moments.len(),
-                    lane.title(&app).split(" written").next().unwrap_or_default()
-                ));
+                screen.line(format!("{lane}  {}  {:>3}  {}", chart(moments, now), moments.len(), lane.subject()));
             }
         }
     })

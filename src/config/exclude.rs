@@ -21,6 +21,13 @@ impl Kind for ProjectGlob {
     fn from_text(text: &str) -> Parsed<Self> {
         // People who write `secret/**` or `secret/` mean the folder itself too.
         let folder = platform::expand_home(text.trim_end_matches("/**").trim_end_matches('/'));
+        // Such a rule would match nothing, and its project would be sent.
+        if folder.starts_with(".")
+            || folder.iter().any(|part| part == "..")
+            || folder.to_string_lossy().starts_with(['$', '~'])
+        {
+            return Err("expected a folder's name, or a path that starts with / or ~/ and has no `..`".into());
+        }
         let anchored = if folder.is_absolute() { folder } else { Path::new("**").join(folder) };
         let glob = GlobBuilder::new(&through_links(&anchored).to_string_lossy())
             .case_insensitive(true)

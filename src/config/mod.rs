@@ -20,6 +20,13 @@ use crate::base::{Named, platform, text};
 use policy::{Assignment, Policy};
 use value::Raw;
 
+/// In the state folder.
+const OWN_POLICY: &str = "drain.toml";
+
+/// Settings that keep money from being spent or text from being sent.
+const SAFEGUARDS: [&str; 8] =
+    ["disabled", "dry_run", "daily_max", "daily_usd", "monthly_usd", "daily_tokens", "writer", "exclude"];
+
 /// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
 pub fn long_spelling(variable: &str) -> Option<String> {
     variable.strip_prefix("REFLECT_").map(|rest| format!("PLUGLY_REFLECT_MEMORY_{rest}"))
@@ -92,7 +99,7 @@ impl Config {
         let mut config = Self::defaults(flags);
         config.apply_flags();
         config.apply_environment(environment);
-        config.apply_policies();
+        config.apply_policies(environment);
         if config.settings.writer == WriterKind::Command && config.settings.command.0.is_empty() {
             config.problems.push("the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`".into());
         }
@@ -133,7 +140,13 @@ impl Config {
         };
         let overridden = self.sources.contains_key(key);
         let target = if overridden { &mut self.settings.clone() } else { &mut self.settings };
-        if let Err(expected) = (declaration.set)(target, value) {
+        let checked = match value {
+            Raw::Text(text) if declaration.is_folder() && matches!(source, Source::Policy { .. }) => {
+                value::require_fixed_place(text)
+            }
+            _ => Ok(()),
+        };
+        if let Err(expected) = checked.and_then(|()| (declaration.set)(target, value)) {
             let written = match value {
                 Raw::Text(text) => text.clone(),
                 Raw::List(items) => items.join(", "),
@@ -169,34 +182,48 @@ impl Config {
                 Some(declaration) => {
                     self.assign(declaration.key, &Raw::Text(value.clone()), Source::Variable(name.clone()))
                 }
-                None if short.starts_with("REFLECT_DRAIN_") => self.report_misspelt(name, &short),
+                None if short.starts_with("REFLECT_") => self
+                    .problems
+                    .extend(misspelt(&short).map(|meant| format!("{name}: unknown variable; did you mean {meant}?"))),
                 None => {}
             }
         }
     }
 
-    /// Only a near miss counts, since reflect has variables of its own under the same prefix.
-    fn report_misspelt(&mut self, name: &str, short: &str) {
-        if let Some((..=2, meant)) = nearest(short, DECLARATIONS.iter().map(|declaration| declaration.variable)) {
-            self.problems.push(format!("{name}: unknown variable; did you mean {meant}?"));
+    /// The first policy is used whole. Trying a preset or a sandbox must not undo a privacy rule, so
+    /// the others still give theirs.
+    fn apply_policies(&mut self, environment: &BTreeMap<String, String>) {
+        let mut folders = vec![self.settings.state_dir.clone()];
+        if self.flags.sandbox.is_some() {
+            let mut outside = Self::defaults(Flags::default());
+            outside.apply_environment(environment);
+            folders.push(outside.settings.state_dir);
+            folders.dedup();
+        }
+        let files =
+            folders.iter().map(|folder| Policy::from_file(&folder.join(OWN_POLICY)).map(Option::unwrap_or_default));
+        let chosen = self.flags.policy.as_deref().map(Policy::named);
+        for (position, policy) in chosen.into_iter().chain(files).enumerate() {
+            match policy {
+                Ok(policy) if position == 0 => self.apply_policy(policy),
+                Ok(policy) => self.apply_privacy_rules(policy),
+                Err(error) => self.problems.push(format!("{error:#}")),
+            }
         }
     }
 
-    fn apply_policies(&mut self) {
-        let own = Policy::from_file(&self.settings.state_dir.join("drain.toml")).map(Option::unwrap_or_default);
-        let mut own = self.or_report(own);
-        self.secrets = std::mem::take(&mut own.secrets);
-        let Some(name) = self.flags.policy.clone() else { return self.apply_policy(own) };
-
-        // `--policy` replaces drain.toml, but trying a preset must not undo a privacy rule.
-        let mut kept = Self::defaults(Flags::default());
-        kept.apply_policy(own);
-        self.problems.append(&mut kept.problems);
-        let chosen = self.or_report(Policy::named(&name));
-        self.apply_policy(chosen);
-        if !kept.settings.exclude.is_empty() {
-            self.sources.insert("exclude", kept.source("exclude").clone());
-            self.settings.exclude.append(&mut kept.settings.exclude);
+    fn apply_privacy_rules(&mut self, mut policy: Policy) {
+        let names_writer = |assignment: &mut Assignment| ["writer", "command"].contains(&assignment.key.as_str());
+        for Assignment { key, value, source } in policy.assignments.extract_if(.., names_writer) {
+            self.assign(&key, &value, source);
+        }
+        let mut other = Self::defaults(Flags::default());
+        other.apply_policy(policy);
+        self.problems.append(&mut other.problems);
+        self.secrets.append(&mut other.secrets);
+        if !other.settings.exclude.is_empty() {
+            self.sources.insert("exclude", other.source("exclude").clone());
+            self.settings.exclude.append(&mut other.settings.exclude);
         }
     }
 
@@ -207,11 +234,16 @@ impl Config {
         self.secrets.extend(policy.secrets);
         self.cues = policy.cues;
     }
+}
 
-    fn or_report(&mut self, policy: anyhow::Result<Policy>) -> Policy {
-        policy.unwrap_or_else(|error| {
-            self.problems.push(format!("{error:#}"));
-            Policy::default()
-        })
-    }
+/// The variable that `name` is a slip for. reflect has variables of its own, so little counts as one.
+fn misspelt(name: &str) -> Option<&'static str> {
+    let bare = |variable: &str| variable.replacen("REFLECT_DRAIN_", "REFLECT_", 1);
+    let is_ours = name.starts_with("REFLECT_DRAIN_");
+    let candidates = DECLARATIONS.iter().filter(|declaration| is_ours || SAFEGUARDS.contains(&declaration.key));
+    let near = |declaration: &Declaration| {
+        let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;
+        (edits <= 2).then_some((edits, declaration.variable))
+    };
+    candidates.filter_map(near).min().map(|(_, variable)| variable)
 }

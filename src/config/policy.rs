@@ -7,8 +7,8 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Source;
 use super::value::{Raw, nearest};
+use super::{DECLARATIONS, Declaration, Source};
 use crate::base::{disk, text};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -108,12 +108,19 @@ impl Policy {
             line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
         };
         let located = |error: toml::de::Error| {
-            anyhow::anyhow!("{}: {}", place(error.span().map_or(0, |span| span.start)), error.message())
+            let is_setting = |declaration: &Declaration| {
+                error.message().starts_with(&format!("unknown field `{}`", declaration.key))
+            };
+            let hint = if DECLARATIONS.iter().any(is_setting) { "; move settings above the first [table]" } else { "" };
+            anyhow::anyhow!("{}: {}{hint}", place(error.span().map_or(0, |span| span.start)), error.message())
         };
         let mut policy = Self::default();
         for (key, value) in DeTable::parse(text).map_err(located)?.into_inner() {
             let source = place(key.span().start);
             match key.get_ref().to_lowercase().replace('-', "_").as_str() {
+                "secret" if matches!(value.get_ref(), DeValue::Table(_)) => {
+                    bail!("{source}: write `[[secret]]`, with two brackets")
+                }
                 "secret" => {
                     policy.secrets = nested(value).map_err(located)?;
                     policy.secrets.iter().try_for_each(SecretRule::check).with_context(|| source.to_string())?;

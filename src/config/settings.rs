@@ -19,6 +19,12 @@ pub struct Declaration {
     pub set: fn(&mut Settings, &Raw) -> Parsed<()>,
 }
 
+impl Declaration {
+    pub fn is_folder(&self) -> bool {
+        ["state_dir", "global_learnings_path", "cwd", "idle_projects_root"].contains(&self.key)
+    }
+}
+
 macro_rules! settings {
     ($(#[doc = $help:literal] $key:ident: $kind:ty = $default:literal, $variable:literal;)+) => {
         #[derive(Clone)]

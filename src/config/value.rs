@@ -181,6 +181,13 @@ impl Kind for PathBuf {
     }
 }
 
+/// A file is read from any working directory, where a relative path would name another place.
+pub fn require_fixed_place(text: &str) -> Parsed<()> {
+    let is_off = matches!(Option::<String>::from_text(text.trim()), Ok(None));
+    let is_fixed = is_off || platform::expand_home(text.trim()).is_absolute();
+    is_fixed.then_some(()).ok_or_else(|| "expected a path that starts with / or ~/".into())
+}
+
 /// A value that `off` switches off.
 impl<T: Kind> Kind for Option<T> {
     fn from_text(text: &str) -> Parsed<Self> {

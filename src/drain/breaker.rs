@@ -7,7 +7,7 @@
 use super::outcome::Outcome;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::state::breaker::{Breaker, Fault};
+use crate::state::breaker::{Breaker, Failure};
 
 const MAX_REMEMBERED: usize = 1000;
 
@@ -58,7 +58,7 @@ pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Brea
     let is_telling = !matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized);
     let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else { return breaker };
     let since = breaker.fault.as_ref().map_or(at, |fault| fault.since);
-    breaker.fault = Some(Fault { outcome: outcome.to_string(), kind, detail: call.detail.to_owned(), at, since });
+    breaker.fault = Some(Failure { outcome: outcome.to_string(), kind, detail: call.detail.to_owned(), at, since });
     if outcome == Outcome::FailProvider {
         if breaker.suspects.len() >= MAX_REMEMBERED {
             breaker.suspects.pop_first();

@@ -81,17 +81,25 @@ impl Spend {
             let max = settings.daily_max;
             let reason =
                 format!("daily cap reached (today={calls} >= {max}; successes={successes} failures={failures})");
-            Some(Hold::new(Cause::DailyCap, reason, midnight))
+            Some(Hold::new(Cause::DailyCap, reason, resets(max as f64, midnight)))
         } else if let Some(cap) = dollars(month_usd, settings.monthly_usd) {
             let next_month =
                 now.date_naive().with_day(1).and_then(|first| first.checked_add_months(chrono::Months::new(1)));
             let reason = format!("monthly dollar budget reached (${month_usd:.2} >= ${cap:.2})");
-            Some(Hold::new(Cause::MonthlyUsd, reason, next_month.map(clock::start_of)))
+            Some(Hold::new(Cause::MonthlyUsd, reason, resets(cap, next_month.map(clock::start_of))))
         } else if let Some(cap) = dollars(usd, settings.daily_usd) {
-            Some(Hold::new(Cause::DailyUsd, format!("daily dollar budget reached (${usd:.2} >= ${cap:.2})"), midnight))
+            Some(Hold::new(
+                Cause::DailyUsd,
+                format!("daily dollar budget reached (${usd:.2} >= ${cap:.2})"),
+                resets(cap, midnight),
+            ))
         } else {
             let cap = settings.daily_tokens.filter(|cap| reached(tokens as f64, *cap as f64))?;
-            Some(Hold::new(Cause::DailyTokens, format!("daily token budget reached ({tokens} >= {cap})"), midnight))
+            Some(Hold::new(
+                Cause::DailyTokens,
+                format!("daily token budget reached ({tokens} >= {cap})"),
+                resets(cap as f64, midnight),
+            ))
         }
     }
 
@@ -114,4 +122,9 @@ impl Spend {
         let wait = check_at(now).err()?.wait_time_from(replay.now());
         Some(Hold::new(Cause::Pacing, format!("pacing: {per_hour} calls an hour reached"), clock::after(now, wait)))
     }
+}
+
+/// A cap of zero holds for good.
+fn resets(cap: f64, at: impl Into<Option<Time>>) -> Option<Time> {
+    at.into().filter(|_| cap > 0.0)
 }

@@ -1,6 +1,8 @@
 //! What follows a call: its notes are stored, and one settlement records all that came of it.
 //! Recovery comes here too, with whatever a killed run left in the spool.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use tracing::info;
 
@@ -8,10 +10,11 @@ use super::hold::{Cause, Hold};
 use super::judge::{self, Record};
 use super::outcome::{Outcome, Retry};
 use super::{Run, breaker, rows};
+use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{clock, text};
 use crate::config::WriterKind;
-use crate::notes::handoff;
 use crate::notes::revise::{self, Applied};
+use crate::notes::{drafted_files, handoff};
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::{DriftRow, RetryRow};
 use crate::state::errors::{ErrorKind, Finding, Severity};
@@ -19,7 +22,6 @@ use crate::state::ledger::Row;
 use crate::state::settlement::{AttemptEnd, QueueEffect, Settlement};
 use crate::writer::agentic;
 use crate::writer::answer::Answer;
-use crate::writer::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::writer::reply::{Fault, Reply};
 
 const SAID_CHARS: usize = 200;
@@ -29,7 +31,15 @@ impl Run<'_> {
     pub(super) fn recover(&mut self) -> Result<Option<Hold>> {
         for attempt in self.app.state.open_attempts()? {
             info!("recovering attempt {} for {}", attempt.id, attempt.entry.transcript_path);
-            let reply = self.read_reply(&attempt, &Finished::without_stderr(Exit::Interrupted))?;
+            let finished = Finished::without_stderr(Exit::Interrupted);
+            // Its notes lay in a temporary folder, and without them the spool is half an answer.
+            let lost_its_files = self.files_of(&attempt).is_some_and(|folder| !folder.exists());
+            let reply = match self.read_reply(&attempt, &finished)? {
+                reply if lost_its_files && matches!(reply.answer, Ok(_) | Err(Fault::TurnCap)) => {
+                    Reply { answer: Err(Fault::Interrupted), ..reply }
+                }
+                reply => reply,
+            };
             if let Some(hold) = self.conclude(&attempt, &reply)? {
                 return Ok(Some(hold));
             }
@@ -81,8 +91,8 @@ impl Run<'_> {
         }
         self.count(&mut settlement, &row, outcome, reply, record);
         settlement.edits.push((attempt.line_id.clone(), outcome.effects().queue));
-        if attempt.advance.is_some() {
-            settlement.verdicts.extend(rows::marker_verdict(app, &row, outcome, settlement.advances.first()));
+        if !attempt.is_skill_refresh() {
+            settlement.results.extend(rows::session_result(app, &row, outcome, settlement.advances.first()));
         } else if outcome == Outcome::Ok {
             info!("    skill-refresh complete: edited {transcript} in place");
         }
@@ -100,6 +110,12 @@ impl Run<'_> {
         Ok(hold)
     }
 
+    /// Where the writer leaves notes as files, if it does.
+    fn files_of(&self, attempt: &Attempt) -> Option<PathBuf> {
+        let writes_files = attempt.writer == WriterKind::Agentic && !attempt.is_skill_refresh();
+        writes_files.then(|| agentic::notes_folder(&self.app.state.scratch_path(&attempt.id)))
+    }
+
     /// `None` if the reply holds nothing to store.
     fn store(&mut self, attempt: &Attempt, reply: &Reply) -> Option<Result<Applied>> {
         let mut answer = match &reply.answer {
@@ -107,13 +123,10 @@ impl Run<'_> {
             Err(Fault::TurnCap) => Answer::default(),
             Err(_) => return None,
         };
-        if attempt.advance.is_none() {
+        if attempt.is_skill_refresh() {
             answer = Answer::default();
-        } else if attempt.writer == WriterKind::Agentic {
-            answer
-                .actions
-                .extend(revise::written_as_files(&agentic::notes_folder(&self.app.state.scratch_path(&attempt.id))));
         }
+        answer.actions.extend(self.files_of(attempt).iter().flat_map(|folder| drafted_files::as_actions(folder)));
         if !answer.actions.is_empty() {
             self.examiner.put_index_away();
         }

@@ -37,7 +37,7 @@ struct Batch {
 
 /// Today's sessions come before a backfill; otherwise the oldest comes first.
 pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
-    lines.sort_by_key(|line| line.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill)));
+    lines.sort_by_key(Line::is_backfill);
     lines
 }
 
@@ -127,7 +127,7 @@ impl Run<'_> {
         settlement
             .findings
             .extend(too_long.map(|message| app.finding(Severity::Warn, ErrorKind::LineTooLong, &message, transcript)));
-        settlement.verdicts.extend(rows::marker_verdict(app, &row, verdict.outcome, verdict.advance.as_ref()));
+        settlement.results.extend(rows::session_result(app, &row, verdict.outcome, verdict.advance.as_ref()));
         if effects.retry == Retry::Used {
             let counters = &mut self.examiner.counters;
             let retry = RetryRow::new(transcript, counters.retries(transcript) + 1, counters.timeouts(transcript));
@@ -155,8 +155,8 @@ impl Run<'_> {
         let (state, settings) = (&self.app.state, self.app.settings());
         let queue = state.lock_queue()?;
         let gates = Gates::read(self.app)?;
-        let backfill = || gates.backfill_hold().filter(|_| job.entry.is(Trigger::Backfill));
-        if let Some(hold) = Hold::switched_off(self.app).or_else(|| gates.hold(self.may_probe)).or_else(backfill) {
+
+        if let Some(hold) = Hold::switched_off(self.app).or_else(|| gates.hold_for(line, self.may_probe)) {
             return Ok(Some(hold));
         }
         // `queue drop` may have taken it since the run began.
@@ -195,7 +195,7 @@ impl Run<'_> {
         let spool = state.reserve(&attempt)?;
         drop(queue);
 
-        let task = if attempt.advance.is_some() { Task::Learn } else { Task::RefreshSkill(attempt.entry.path()) };
+        let task = if attempt.is_skill_refresh() { Task::RefreshSkill(attempt.entry.path()) } else { Task::Learn };
         let (scratch, flock) = (&state.scratch_path(&attempt.id), self.lock.flock());
         let finished = writer::call(&Call {
             writer: attempt.writer,

@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::{Settings, WriterKind};
 use crate::state::breaker::Breaker;
+use crate::state::entry::Line;
 use crate::state::quota::Readings;
 
 /// What the gates know at one moment.
@@ -50,8 +51,20 @@ impl<'a> Gates<'a> {
         self.spend.over_cap(self.settings, 1.0, self.now).or_else(quota).or_else(breaker).or_else(pace)
     }
 
+    pub fn hold_for(&self, line: &Line, force: bool) -> Option<Hold> {
+        self.hold(force).or_else(|| self.backfill_hold().filter(|_| line.is_backfill()))
+    }
+
+    /// What a plain run would wait for before it called the writer for `line`, or for anything.
+    pub fn wait_of(&self, app: &App, line: Option<&Line>) -> Option<Hold> {
+        Hold::switched_off(app).or_else(|| match line {
+            Some(line) => self.hold_for(line, false).or_else(|| debounce(app, self.now)),
+            None => self.hold(false),
+        })
+    }
+
     /// Old sessions stop early, so that the rest of each budget is there for today's.
-    pub fn backfill_hold(&self) -> Option<Hold> {
+    fn backfill_hold(&self) -> Option<Hold> {
         let share = self.settings.backfill_share.0;
         let over = self
             .spend

@@ -1,7 +1,7 @@
 //! From a writer's reply and an entry's past to an outcome, and the words that report it.
 
 use super::outcome::Outcome;
-use crate::config::Settings;
+use crate::config::{Settings, WriterKind};
 use crate::state::counters::Counters;
 use crate::writer::reply::{Class, Fault, Reply, TIMEOUT_EXIT};
 
@@ -64,7 +64,11 @@ pub fn wording(outcome: Outcome, reply: &Reply, record: &Record, said: &str, set
     let spent = reply.spent.unwrap_or_default();
     let (tokens, turns, cost, limit) = (tokens(reply), spent.turns, spent.cost_usd, settings.token_max);
     let (count, classes) = (record.streak.len(), record.streak.join(","));
-    let silence = |code| format!("claude -p produced no output (exit={code})");
+    let silence = |code| match settings.writer {
+        WriterKind::Command if !said.is_empty() => format!("the command produced no output (exit={code}): {said}"),
+        WriterKind::Command => format!("the command produced no output (exit={code})"),
+        _ => format!("claude -p produced no output (exit={code})"),
+    };
     let silence_log = |code| format!("{}; retry={}/{}", silence(code), record.timeouts, settings.timeout_retries);
     let stderr = || Some(format!("stderr: {said}")).filter(|_| !said.is_empty());
     let same = |message: String| (message.clone(), vec![message]);

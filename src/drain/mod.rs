@@ -17,6 +17,7 @@ mod stop;
 mod summary;
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
 use tracing::info;
@@ -129,8 +130,8 @@ impl Run<'_> {
         let (state, settings) = (&self.app.state, self.app.settings());
         let mut lines = entries::in_order(state.queued()?);
         if !request.entries.is_empty() {
-            let named: HashSet<_> = request.entries.iter().map(|entry| entry.transcript_path.as_str()).collect();
-            lines.retain(|line| named.contains(line.transcript()));
+            let named: HashSet<_> = request.entries.iter().map(Entry::path).collect();
+            lines.retain(|line| named.contains(Path::new(line.transcript())));
         } else if !lines.is_empty() {
             state.stamp_run(clock::now())?;
         }

@@ -116,7 +116,10 @@ impl Outcome {
     }
 
     pub fn is_skip(self) -> bool {
-        self.effects().name.starts_with("skip_")
+        matches!(
+            self,
+            Self::SkipOwnRun | Self::SkipNoSignal | Self::SkipNoNewTurns | Self::SkipExcluded | Self::SkipDropped
+        )
     }
 
     /// What `--strict` exits 1 for.

@@ -50,14 +50,14 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
             estimated_tokens: 0,
             waits_for: None,
         };
+        let mut stays = false;
         match examiner.examine(line) {
             Need::Call(job) if sent.insert(line.transcript()) => {
                 let is_paid = job.writer != WriterKind::Rules;
                 let over_run_cap = is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
                 hold = hold
                     .or_else(|| over_run_cap.then(|| Hold::run_cap(app.settings().max)))
-                    .or_else(|| gates.hold(request.force))
-                    .or_else(|| gates.backfill_hold().filter(|_| job.entry.is(Trigger::Backfill)));
+                    .or_else(|| gates.hold_for(line, request.force));
                 planned.prompt_chars = text::char_count(&job.prompt);
                 planned.estimated_tokens = if is_paid { writer::estimate_tokens(&job.prompt) } else { 0 };
                 let usage = rows::guessed_usage(planned.estimated_tokens);
@@ -76,12 +76,13 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
                 if hold.is_none() {
                     log_verdict(&verdict);
                 }
+                stays = verdict.outcome.effects().queue == QueueEffect::Tail;
                 planned.action = verdict.outcome.to_string();
                 planned.detail = app.scrubber.clean(&verdict.message);
             }
         }
         planned.waits_for = hold.as_ref().map(|hold| hold.cause);
-        removed += usize::from(hold.is_none() && !planned.action.starts_with("fail_"));
+        removed += usize::from(hold.is_none() && !stays);
         summary.plan.push(planned);
     }
     hold.iter().for_each(|hold| info!("DRY_RUN=1 → would have stopped: {}", hold.reason));
@@ -101,7 +102,8 @@ fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hol
 
 fn log_call(app: &App, job: &Job, tokens: u64) {
     let (settings, entry) = (app.settings(), &job.entry);
-    let refresh = if job.advance.is_none() { format!("skill-refresh {} ", entry.skill_name) } else { String::new() };
+    let refresh =
+        if entry.is(Trigger::SkillRefresh) { format!("skill-refresh {} ", entry.skill_name) } else { String::new() };
     let called = match writer::program(job.writer, settings) {
         Some(program) if job.writer.runs_claude() => {
             format!("{program} -p --model {} ... /reflect {refresh}", settings.model)

@@ -24,7 +24,9 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     for path in paths {
         let before = files.len();
         for found in WalkDir::new(platform::absolute(path)).sort_by_file_name() {
-            let found = found.map_err(std::io::Error::from).map_err(|error| anyhow::anyhow!("{}", error.kind()));
+            // walkdir's own message would name the path a second time.
+            let found = found
+                .map_err(|error| error.into_io_error().unwrap_or_else(|| std::io::Error::other("a loop of links")));
             let found = found.with_context(|| disk::cannot_read(path))?;
             let is_jsonl = found.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
             if (found.depth() == 0 || is_jsonl) && found.path().is_file() {
@@ -60,6 +62,12 @@ pub fn add(app: &App, entries: &[Entry], durability: Durability) -> Result<Vec<E
     app.state.enqueue(&new, durability).map(|()| new)
 }
 
+/// Makes the next run send all of each transcript again.
+pub fn rewind(app: &App, entries: &[Entry]) -> Result<()> {
+    let _queue = app.state.lock_queue()?;
+    entries.iter().try_for_each(|entry| app.state.rewind_cursor(entry.path()))
+}
+
 /// Whether a person who types `name` means this line: by its path, its folder or its session.
 pub fn is_meant(line: &Line, name: &str) -> bool {
     let Some(entry) = &line.entry else { return false };
@@ -90,7 +98,7 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let (outcome, mut settlement) = (Outcome::SkipDropped, Settlement::default());
     for line in &lines {
         let row = rows::for_line(app, line, outcome, "dropped with `queue drop`");
-        settlement.verdicts.extend(rows::marker_verdict(app, &row, outcome, None));
+        settlement.results.extend(rows::session_result(app, &row, outcome, None));
         settlement.edits.push((line.id.clone(), outcome.effects().queue));
         settlement.rows.push(row);
     }
@@ -118,7 +126,7 @@ pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
     let (mut ours, mut reflects) = (HashMap::new(), HashMap::new());
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
     app.state.search_rows("", |row| {
-        if ["poison", "quarantine", "skip_dropped"].iter().any(|kind| row.outcome.starts_with(kind)) {
+        if row.is_archiving() {
             match row.line_id.clone() {
                 Some(id) if missing.remove(&id) => ours.extend([(id, row)]),
                 Some(_) => {}

@@ -7,9 +7,10 @@ use crate::config::WriterKind;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::cursor::Advance;
 use crate::state::entry::{Entry, Line, LineId};
-use crate::state::ledger::{Row, Usage};
-use crate::state::marker::{Marker, Reflect, Status, Verdict};
+use crate::state::ledger::Row;
+use crate::state::marker::{Marker, Reflect, SessionResult, Status};
 use crate::state::settlement::QueueEffect;
+use crate::state::usage::Usage;
 use crate::writer::reply::{Class, Reply, TIMEOUT_EXIT};
 
 /// What an answer is guessed to take when the writer does not say.
@@ -82,7 +83,7 @@ fn charge(row: &mut Row, attempt: &Attempt, reply: &Reply, outcome: Outcome) {
 }
 
 /// `None` for an entry with no session, and for a stale one that never had a marker.
-pub fn marker_verdict(app: &App, row: &Row, outcome: Outcome, advance: Option<&Advance>) -> Option<Verdict> {
+pub fn session_result(app: &App, row: &Row, outcome: Outcome, advance: Option<&Advance>) -> Option<SessionResult> {
     let session = row.session_id.clone()?;
     let before = match app.state.marker(&session) {
         None if outcome == Outcome::Stale => return None,
@@ -98,7 +99,7 @@ pub fn marker_verdict(app: &App, row: &Row, outcome: Outcome, advance: Option<&A
         _ if lessons_stored.is_some() => Status::Ok,
         _ => Status::NotIngested,
     };
-    Some(Verdict {
+    Some(SessionResult {
         reflect: Reflect {
             status,
             at: clock::now(),

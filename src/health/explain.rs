@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::app::App;
@@ -12,8 +12,8 @@ use crate::base::clock::{self, Time};
 use crate::base::{Named, disk, platform, text};
 use crate::config::Harness;
 use crate::drain::examine::{Examiner, Need};
-use crate::drain::gates::{self, Gates};
-use crate::drain::hold::Hold;
+use crate::drain::gates::Gates;
+use crate::drain::outcome::Outcome;
 use crate::intake::transcripts;
 use crate::notes::index::Index;
 use crate::state::entry::{Entry, Line, Trigger};
@@ -51,6 +51,7 @@ pub struct NoteNow {
 }
 
 pub fn explain(app: &App, name: &str) -> Result<Story> {
+    ensure!(!name.trim().is_empty(), "give a transcript's path or a session id");
     let (queued, archived) = (app.state.queued()?, app.state.archived()?);
     let transcript = locate(app, name, queued.iter().chain(&archived))?;
     let real = fs::canonicalize(&transcript).ok();
@@ -67,13 +68,17 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     })?;
     rows.reverse();
     let waiting: Vec<_> = queued.iter().filter(|line| is_it(line.transcript())).collect();
-    let shelved = archived.iter().find(|line| is_it(line.transcript()));
+    // The archive keeps a line even when its transcript was queued again and learned from.
+    let shelved =
+        archived.iter().find(|line| is_it(line.transcript())).filter(|_| !rows.last().is_some_and(Row::is_success));
     let marker = app
         .state
         .marker(name)
         .or_else(|| app.state.markers().into_iter().rfind(|marker| is_it(&marker.transcript_path)));
     if rows.is_empty() && waiting.is_empty() && shelved.is_none() && marker.is_none() && !transcript.is_file() {
-        bail!("no transcript or session is known as `{name}`; give the path of its .jsonl file");
+        bail!(
+            "no transcript or session is known as `{name}`; give its path, or at least {MIN_PREFIX} characters of its id"
+        );
     }
     let entries = || waiting.iter().filter_map(|line| line.entry.as_deref());
     let session = marker
@@ -83,7 +88,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     let next = match (waiting.first(), shelved) {
         (Some(line), _) => when_queued(app, line, queued.iter().position(|other| other.id == line.id).unwrap_or(0))?,
         (None, Some(_)) => {
-            format!("It is archived. `reflect-drain queue retry {}` brings it back.", platform::tilde(&transcript))
+            format!("It is archived. `reflect-drain queue retry {}` brings it back.", platform::for_shell(&transcript))
         }
         (None, None) => when_not_queued(app, &transcript, marker.as_ref(), rows.is_empty())?,
     };
@@ -102,7 +107,9 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
     if as_path.is_file() || name.contains('/') {
         return Ok(as_path);
     }
-    let fits = |session: &str| session == name || (name.len() >= MIN_PREFIX && session.starts_with(name));
+    let fits = |session: &str| {
+        session == name || (name.len() >= MIN_PREFIX && session.to_lowercase().starts_with(&name.to_lowercase()))
+    };
     let is_meant = |session: Option<&str>, path: &str| {
         !path.is_empty()
             && (session.is_some_and(fits)
@@ -139,7 +146,11 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
     let queued = |at, trigger: &str| Event {
         at,
         what: "queued".into(),
-        detail: format!("by {}", if trigger.is_empty() { "an unknown producer" } else { trigger }),
+        detail: match trigger {
+            "" => "by an unknown producer".into(),
+            _ if trigger == Trigger::ByHand.name() => "by hand".into(),
+            _ => format!("by {trigger}"),
+        },
     };
     let (mut events, mut told) = (Vec::new(), Vec::new());
     for row in rows {
@@ -180,12 +191,7 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
 
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
     let gates = Gates::read(app)?;
-    let is_backfill = line.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill));
-    let hold = Hold::switched_off(app)
-        .or_else(|| gates.hold(false))
-        .or_else(|| gates.backfill_hold().filter(|_| is_backfill))
-        .or_else(|| gates::debounce(app, gates.now));
-    let wait = hold.map(|hold| {
+    let wait = gates.wait_of(app, Some(line)).map(|hold| {
         let until =
             hold.until.map(|until| format!(", which ends {}", clock::relative(until, gates.now))).unwrap_or_default();
         format!(" Work waits: {}{until}.", hold.reason)
@@ -215,7 +221,10 @@ fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_uns
     if let Need::Nothing(verdict) =
         Examiner::new(app)?.examine(&Line::of(&Entry::for_file(transcript, Trigger::ByHand))?)
     {
-        return Ok(format!("{opening} There is nothing to send: {}.", verdict.message));
+        let again = (verdict.outcome == Outcome::SkipNoNewTurns).then(|| {
+            format!(" `reflect-drain queue add --from-start {}` sends it again.", platform::for_shell(transcript))
+        });
+        return Ok(format!("{opening} There is nothing to send: {}.{}", verdict.message, again.unwrap_or_default()));
     }
     let hook = match marker.map(|marker| marker.reflect.status) {
         None if is_unseen => " No hook reported it.",
@@ -242,6 +251,6 @@ fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_uns
     };
     Ok(format!(
         "{opening} It has unread turns.{hook} {sweep} `reflect-drain run {}` drains it now.",
-        platform::tilde(transcript)
+        platform::for_shell(transcript)
     ))
 }

@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::drain::breaker::{self, Position};
 use crate::drain::budget::Spend;
-use crate::drain::gates::{self, Gates};
+use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::quota;
 use crate::notes::index::{Index, Standing};
@@ -22,6 +22,8 @@ pub struct Status {
     pub healthy: bool,
     /// The first thing that is broken.
     pub problem: Option<Check>,
+    /// The first thing that is worth knowing, if nothing is broken.
+    pub warning: Option<Check>,
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
@@ -75,7 +77,7 @@ pub fn status(app: &App) -> Result<Status> {
             day.successes += 1;
             last_success = last_success.max(row.time());
         } else {
-            day.failures += u64::from(row.entries > 0 || row.outcome.starts_with("fail_"));
+            day.failures += u64::from(row.is_failed_try());
         }
     })?;
     let window = |(name, _): (&'static str, f64)| {
@@ -86,9 +88,13 @@ pub fn status(app: &App) -> Result<Status> {
     let queued = state.queued().unwrap_or_default();
     let cards = Index::open(app).map(|index| index.cards).unwrap_or_default();
     let notes_that_are = |standing| cards.iter().filter(|card| card.standing == standing).count();
-    let problem = doctor::examine(app, Depth::Quick).into_iter().find(|check| check.level == Level::Broken);
+    let mut checks = doctor::examine(app, Depth::Quick);
+    let mut first = |level| checks.extract_if(.., |check| check.level == level).next();
+    let problem = first(Level::Broken);
+    let next = queued.iter().min_by_key(|line| line.is_backfill());
     Ok(Status {
         healthy: problem.is_none(),
+        warning: first(Level::Warn).filter(|_| problem.is_none()),
         problem,
         queued: queued.len(),
         oldest_queued: queued.iter().filter_map(|line| line.entry.as_deref()?.queued_at()).min(),
@@ -101,9 +107,7 @@ pub fn status(app: &App) -> Result<Status> {
         quota: quota::WINDOWS.into_iter().filter_map(window).collect(),
         breaker: (gates.position() != Position::Closed).then(|| breaker::cause(&gates.breaker)),
         last_success,
-        hold: Hold::switched_off(app)
-            .or_else(|| gates.hold(false))
-            .or_else(|| gates::debounce(app, gates.now).filter(|_| !queued.is_empty())),
+        hold: gates.wait_of(app, next),
         notes: notes_that_are(Standing::Live),
         notes_held: notes_that_are(Standing::Held),
         unacked_errors: state.unacked_errors().len(),
@@ -136,11 +140,12 @@ pub fn badge(app: &App) -> Badge {
         Some(ErrorKind::Billing | ErrorKind::Install | ErrorKind::Store | ErrorKind::UnknownCommand) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
+        _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
         Some(ErrorKind::Provider) => "offline",
         _ if raised_lately(&[ErrorKind::NotRunning, ErrorKind::RunningLong, ErrorKind::State], clock::HOUR / 4) => {
             "stalled"
         }
-        _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
+
         _ if !app.state.drain_log_path().exists() && app.state.installation().is_none() => "not-installed",
         _ => "ok",
     };

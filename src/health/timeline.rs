@@ -23,11 +23,18 @@ pub struct Moment {
 }
 
 impl Lane {
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::Drains => "Drain runs started",
+            Self::Outcomes => "Entries settled",
+            Self::Errors => "Errors",
+        }
+    }
+
     pub fn title(self, app: &App) -> String {
         match self {
-            Self::Drains => "Drain runs started".into(),
-            Self::Outcomes => "Entries settled".into(),
             Self::Errors => format!("Errors written to {} (unacked only)", platform::tilde(app.state.errors_path())),
+            lane => lane.subject().into(),
         }
     }
 

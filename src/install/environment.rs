@@ -26,11 +26,12 @@ const ROUTING: [&str; 8] = [
     "OLLAMA_HOST",
 ];
 const CREDENTIAL_WORDS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH", "DSN", "CREDENTIALS"];
-const PATH_SETTINGS: [&str; 4] = ["state_dir", "global_learnings_path", "cwd", "idle_projects_root"];
+
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// Hooks inherit the agent's environment, so they need only be told where things are.
-const FOR_HOOKS: [&str; 2] = ["REFLECT_STATE_DIR", "GLOBAL_LEARNINGS_PATH"];
+/// A hook inherits these from the agent, or has no use for them. It needs the rest, since the drain
+/// that it starts must have the timer's writer, caps and exclusions.
+const TIMER_ONLY: [&str; 3] = ["HOME", "PATH", "REFLECT_DRAIN_HARNESSES"];
 
 pub struct Invocation {
     pub binary: PathBuf,
@@ -73,7 +74,7 @@ impl Invocation {
     }
 
     pub fn for_hook(&self) -> String {
-        self.shell(|name| FOR_HOOKS.contains(&name))
+        self.shell(|name| !TIMER_ONLY.contains(&name) && !is_harness_folder(name))
     }
 
     fn shell(&self, wanted: impl Fn(&str) -> bool) -> String {
@@ -90,6 +91,10 @@ fn stable_path(binary: PathBuf) -> PathBuf {
     on_path.filter(|link| link.canonicalize().ok() == binary.canonicalize().ok()).unwrap_or(binary)
 }
 
+fn is_harness_folder(variable: &str) -> bool {
+    Harness::ALL.iter().any(|harness| harness.folder_variable() == variable)
+}
+
 fn carried(app: &App) -> (BTreeMap<String, String>, Vec<String>) {
     let (mut kept, mut withheld) = (BTreeMap::new(), Vec::new());
     for (name, value) in
@@ -97,7 +102,7 @@ fn carried(app: &App) -> (BTreeMap<String, String>, Vec<String>) {
     {
         let short = short_spelling(&name);
         let declared = DECLARATIONS.iter().find(|declaration| declaration.variable == short);
-        let is_folder = Harness::ALL.iter().any(|harness| harness.folder_variable() == name);
+        let is_folder = is_harness_folder(&name);
         let is_wanted = match declared {
             Some(declaration) => *app.config.source(declaration.key) == Source::Variable(name.clone()),
             None => short.starts_with("REFLECT_") || is_folder || ROUTING.contains(&name.as_str()),
@@ -106,7 +111,7 @@ fn carried(app: &App) -> (BTreeMap<String, String>, Vec<String>) {
         if !is_wanted || !is_name || value.is_empty() || PASSING.contains(&short.as_str()) {
             continue;
         }
-        let path_setting = declared.filter(|declaration| PATH_SETTINGS.contains(&declaration.key));
+        let path_setting = declared.filter(|declaration| declaration.is_folder());
         let assignment = format!("{name}={value}");
         let sounds_secret = declared.is_none() && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
         if let Some(declaration) = path_setting {

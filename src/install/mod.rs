@@ -128,6 +128,13 @@ impl Plan {
         self.previous.as_ref().is_some_and(|old| old.scheduler == scheduler)
     }
 
+    /// The harnesses that had our hooks and will not.
+    pub fn unhooked(&self) -> impl Iterator<Item = &Harness> {
+        let stays =
+            |harness: &Harness| self.installation.as_ref().is_some_and(|new| new.hook_files.contains_key(harness));
+        self.previous.iter().flat_map(|old| old.hook_files.keys()).filter(move |harness| !stays(harness))
+    }
+
     pub fn apply(&self, app: &App) -> Result<()> {
         let (settings, wanted) = (app.settings(), self.installation.as_ref().map(|new| new.scheduler));
         let touches =

@@ -76,11 +76,9 @@ pub fn scripts() -> Vec<PathBuf> {
             let files = walk.filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
             found.extend(files.flatten().map(walkdir::DirEntry::into_path).filter(|path| is_script(path)));
         }
-        let home = platform::home().display().to_string();
+
         let words = other_commands(*harness).into_iter().flat_map(|command| shlex::split(&command).unwrap_or_default());
-        found.extend(words.map(|word| {
-            platform::expand_home(&word.trim_start_matches('(').replace("${HOME}", &home).replace("$HOME", &home))
-        }));
+        found.extend(words.map(|word| platform::expand_home(word.trim_start_matches('('))));
     }
     found.retain(|path| is_script(path) && path.is_absolute() && path.is_file() && !is_ours(path));
     found.sort();

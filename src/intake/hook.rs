@@ -15,8 +15,8 @@ use crate::base::{Named, clock, fault, text};
 use crate::config::Harness;
 use crate::state::entry::{Entry, Trigger};
 use crate::state::errors::{ErrorKind, Severity};
+use crate::state::intake::HookFailure;
 use crate::state::marker::{Marker, SessionState, Status};
-use crate::state::small::HookFailure;
 
 pub(super) struct Hook<'a> {
     pub app: &'a App,
@@ -64,7 +64,7 @@ pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
         .fold(first, |masked, part| masked + "***REDACTED***" + part.split_once('>').map_or(part, |(_, rest)| rest));
     let detail = text::head(&text::one_line(&masked), 500).to_owned();
     app.state.hook_log(hook, app.settings().idle_log_max_bytes).write(&format!("error: {kind}: {detail}"));
-    app.raise(Severity::Warn, ErrorKind::HookFailed, &format!("the {hook} hook failed: {detail}"));
+    app.raise(Severity::Warn, ErrorKind::HookFailed, &format!("{hook} failed: {detail}"));
     let ts = clock::epoch(clock::now());
     let _ = app.state.save_hook_failure(&HookFailure {
         event: "error".into(),

@@ -35,10 +35,12 @@ pub fn drain(app: &App) -> Result<()> {
         None => Command::new(binary),
     };
     // It runs in another folder, where a relative setting would name another place.
-    let settings = app.settings();
-    command
-        .env("PLUGLY_REFLECT_MEMORY_STATE_DIR", &settings.state_dir)
-        .env("GLOBAL_LEARNINGS_PATH", &settings.global_learnings_path);
+    if app.config.flags.sandbox.is_none() {
+        let settings = app.settings();
+        command
+            .env("PLUGLY_REFLECT_MEMORY_STATE_DIR", &settings.state_dir)
+            .env("GLOBAL_LEARNINGS_PATH", &settings.global_learnings_path);
+    }
     command.args(app.config.flags.global_arguments()).arg("run").env("PATH", platform::search_path());
     platform::spawn_detached(command).context("cannot start a drain")
 }

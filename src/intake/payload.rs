@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::base::{lenient, platform};
+use crate::base::{lenient, platform, text};
 use crate::config::Harness;
 
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
@@ -91,9 +91,7 @@ impl Payload {
         }
         // Copilot names only the session, which must not be able to lead out of its folder.
         let id = &self.session_id;
-        let is_name = (1..=128).contains(&id.len())
-            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        (harness == Harness::Copilot && is_name)
+        (harness == Harness::Copilot && text::is_plain_name(id))
             .then(|| platform::absolute(&harness.folder()).join("session-state").join(id).join("events.jsonl"))
     }
 }

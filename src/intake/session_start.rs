@@ -14,8 +14,8 @@ use crate::install::rival;
 use crate::notes::recall::{self, Recalled};
 use crate::scrub::tags::RECALL_TAG;
 use crate::state::errors::ErrorKind;
+use crate::state::intake::SessionStarts;
 use crate::state::marker::{EmptyReason, Recall, SessionState};
-use crate::state::small::SessionStarts;
 
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let (app, now) = (hook.app, clock::now());

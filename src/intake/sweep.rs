@@ -14,10 +14,11 @@ use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::cascade::{Cascade, Gate};
 use crate::config::Harness;
+use crate::drain::hold::Hold;
 use crate::state::entry::{Entry, Line, Trigger};
 use crate::state::errors::{ErrorKind, Severity};
+use crate::state::intake::Examined;
 use crate::state::marker::{Marker, Status};
-use crate::state::small::Examined;
 use crate::writer;
 
 /// Claude Code deletes a transcript after 30 days.
@@ -38,19 +39,30 @@ struct Sweep<'a> {
     /// Loaded for the first changed file; most sweeps find none.
     cascade: Option<Cascade<'a>>,
     queued: HashSet<String>,
+    /// Dropped or given up on, so only a person or the session's own hook brings them back.
+    archived: HashSet<String>,
     swept: Swept,
+}
+
+/// Why no sweep may run, if none may. A backfill is asked for, so it passes the sweep's own switch.
+pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
+    let own_switch = || (app.settings().idle_disabled && !is_backfill).then(|| "the sweep is switched off".into());
+    Hold::switched_off(app).map(|hold| hold.reason).or_else(own_switch)
 }
 
 /// With `since`, a backfill: every unread session of that span, at low priority.
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
-    app.config.require_valid()?;
+    if let Err(problems) = app.config.require_valid() {
+        if !app.settings().dry_run {
+            app.raise(Severity::Error, ErrorKind::ConfigInvalid, &problems.to_string());
+        }
+        return Err(problems);
+    }
     let (state, settings, now) = (&app.state, app.settings(), clock::now());
     let waiting = state.queued()?;
-    let mut queued: HashSet<_> = waiting.iter().map(|line| line.transcript().to_owned()).collect();
-    if since.is_some() {
-        queued.extend(state.archived()?.iter().map(|line| line.transcript().to_owned()));
-    }
-    let mut sweep = Sweep { app, now, cascade: None, queued, swept: Swept::default() };
+    let paths = |lines: &[Line]| lines.iter().map(|line| line.transcript().to_owned()).collect();
+    let (queued, archived) = (paths(&waiting), paths(&state.archived()?));
+    let mut sweep = Sweep { app, now, cascade: None, queued, archived, swept: Swept::default() };
     let orphans = sweep.orphans()?;
     let before = state.examined();
     let examined = sweep.quiet_files(since, &before)?;
@@ -89,7 +101,11 @@ impl Sweep<'_> {
                 || path.metadata().ok().is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now));
             let trigger = match marker.reflect.status {
                 Status::Handoff => Trigger::SessionEnd,
-                Status::Started if marker.is_stuck_in(Status::Started, max_age, self.now) && is_forgotten() => {
+                Status::Started
+                    if marker.is_stuck_in(Status::Started, max_age, self.now)
+                        && is_forgotten()
+                        && !self.archived.contains(&marker.transcript_path) =>
+                {
                     Trigger::Idle
                 }
                 _ => continue,
@@ -116,7 +132,10 @@ impl Sweep<'_> {
             self.swept.scanned += 1;
             let is_known = since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
             if !is_known {
-                if self.swept.entries.len() as u64 >= limit || self.queued.contains(&path) {
+                if self.swept.entries.len() as u64 >= limit
+                    || self.queued.contains(&path)
+                    || self.archived.contains(&path)
+                {
                     continue;
                 }
                 let trigger = if since.is_some() { Trigger::Backfill } else { Trigger::Idle };
@@ -164,7 +183,7 @@ fn report(app: &App, swept: &Swept) {
 /// For a scheduled run, which goes on to drain whatever becomes of its sweep.
 pub fn sweep_quietly(app: &App) {
     if app.config.problems.is_empty()
-        && !app.settings().idle_disabled
+        && switched_off(app, false).is_none()
         && let Err(error) = sweep(app, None)
     {
         app.raise(Severity::Error, ErrorKind::State, &format!("the sweep failed: {error:#}"));

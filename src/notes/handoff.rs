@@ -14,11 +14,11 @@ use super::graph::Graph;
 use super::note::Note;
 use super::{DOCUMENTS, sidecar_of};
 use crate::app::App;
+use crate::base::child::{self, Exit};
 use crate::base::{disk, interrupt, platform, text};
 use crate::state::errors::{ErrorKind, Severity};
+use crate::state::handoff::{Handoff, Reindex};
 use crate::state::ledger::NoteChanges;
-use crate::state::small::{Handoff, Reindex};
-use crate::writer::child::{self, Exit};
 use crate::writer::mark_nested;
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);

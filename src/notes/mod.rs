@@ -2,6 +2,7 @@
 //! Whatever changes a note holds the queue's lock, so a drain and a person cannot undo each other.
 
 mod draft;
+pub mod drafted_files;
 mod edit;
 mod files;
 pub mod graph;

@@ -36,6 +36,8 @@ pub struct Front {
     pub category: String,
     #[serde(deserialize_with = "lenient::text")]
     pub evidence: String,
+    #[serde(deserialize_with = "lenient::text")]
+    pub evidence_by: String,
     #[serde(deserialize_with = "lenient::texts")]
     pub tags: Vec<String>,
     #[serde(deserialize_with = "lenient::texts")]

@@ -54,7 +54,7 @@ fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
     for (_, card) in ranked {
         let Ok(note) = index.read(card) else { continue };
         let doubt = if card.speculative { " (unconfirmed)" } else { "" };
-        let line = format!("- {}{doubt}\n", tags::defuse(&text::shorten(&note.lesson(&app.scrubber), longest)));
+        let line = format!("- {}{doubt}\n", tags::defuse_tags(&text::shorten(&note.lesson(&app.scrubber), longest)));
         match room.checked_sub(text::char_count(&line)) {
             Some(left) if !lines.contains(&line) => {
                 room = left;

@@ -12,6 +12,9 @@ const NEGATIONS: [&str; 33] = [
     "无", "안", "않", "못",
 ];
 
+/// Each is the opposite of a word that counts as empty, so a rule that adds one is another rule.
+const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes", "may"];
+
 pub struct Claim {
     title: Vec<String>,
     rule: Vec<String>,
@@ -27,6 +30,10 @@ fn meaning(text: &str) -> Vec<String> {
         if NEGATIONS.contains(&word) || word.ends_with("n't") { Some(NOT.into()) } else { words::stem(word) }
     };
     all.iter().filter_map(word).collect()
+}
+
+fn reverses(stem: &str) -> bool {
+    stem == NOT || OPPOSITES.into_iter().filter_map(words::stem).any(|opposite| opposite == stem)
 }
 
 impl Claim {
@@ -45,7 +52,7 @@ impl Claim {
         !short.rule.is_empty()
             && wanted.peek().is_none()
             && extra.len() * 3 <= long.rule.len()
-            && extra.iter().all(|word| *word != NOT && short.vocabulary.contains(*word))
+            && extra.iter().all(|word| !reverses(word) && short.vocabulary.contains(*word))
             && !self.title_contradicts(other)
     }
 
@@ -80,6 +87,11 @@ mod tests {
 
     #[test]
     fn another_name_order_or_negation_does() {
+        for (one, other) in [("on", "off"), ("in", "out"), ("always", "sometimes")] {
+            let rule = |word| format!("Keep query caching {word} during tests");
+            let reversed = Claim::new(&rule(one), &rule(one), &format!("With it {other} the suite times out"));
+            assert!(!reversed.repeats(&Claim::new(&rule(other), &rule(other), "")), "{one} / {other}");
+        }
         for (a, b) in [
             ("Use pnpm to install packages in this repository", "Use yarn to install packages in this repository"),
             ("Use pnpm instead of npm", "Use npm instead of pnpm"),

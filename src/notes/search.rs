@@ -1,4 +1,5 @@
-//! BM25 over the index's cards.
+//! BM25 over the index's cards. A search crate would build its own index on every start, which takes
+//! longer than a whole search may.
 
 use super::index::{Card, Index, Posting, Standing, term_key};
 use super::words;

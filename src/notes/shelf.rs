@@ -1,6 +1,7 @@
 //! Moves notes between `review/`, `documents/` and `archived/`. Each move is one rename, so a crash
 //! leaves a note in one place.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -86,9 +87,9 @@ pub struct Moved {
     pub path: PathBuf,
 }
 
-/// Puts a held or retired note into use.
-pub fn accept(app: &App, name: &str) -> Result<Moved> {
-    change(app, name, |index, card, changes| {
+/// Puts held or retired notes into use.
+pub fn accept(app: &App, names: &[String]) -> Result<Vec<Moved>> {
+    change(app, names, |index, card, changes| {
         let note = index.read(card)?;
         match card.standing {
             Standing::Live => return Ok(note.path),
@@ -106,23 +107,27 @@ pub fn accept(app: &App, name: &str) -> Result<Moved> {
     })
 }
 
-pub fn retire(app: &App, name: &str, reason: &str) -> Result<Moved> {
-    change(app, name, |index, card, changes| {
+pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Moved>> {
+    change(app, names, |index, card, changes| {
         changes.archived.push(card.id.clone());
         archive(&index.root, &index.read(card)?, &app.scrubber.clean(reason), clock::now(), None)
     })
 }
 
+/// Changes nothing unless every name is a note's.
 fn change(
     app: &App,
-    name: &str,
-    apply: impl FnOnce(&Index, &Card, &mut NoteChanges) -> Result<PathBuf>,
-) -> Result<Moved> {
+    names: &[String],
+    apply: impl Fn(&Index, &Card, &mut NoteChanges) -> Result<PathBuf>,
+) -> Result<Vec<Moved>> {
     let _lock = app.state.lock_queue()?;
     let index = Index::open(app)?;
-    let card = index.find(name)?;
-    let mut changes = NoteChanges::default();
-    let moved = Moved { id: card.id.clone(), path: apply(&index, card, &mut changes)? };
-    handoff::owed_after(app, &changes).iter().try_for_each(|owed| app.state.save_handoff(owed))?;
+    let cards = names.iter().map(|name| index.find(name)).collect::<Result<Vec<_>>>()?;
+    let (mut moved, mut seen) = (Vec::new(), HashSet::new());
+    for card in cards.into_iter().filter(|card| seen.insert(&card.file)) {
+        let mut changes = NoteChanges::default();
+        moved.push(Moved { id: card.id.clone(), path: apply(&index, card, &mut changes)? });
+        handoff::owed_after(app, &changes).iter().try_for_each(|owed| app.state.save_handoff(owed))?;
+    }
     Ok(moved)
 }

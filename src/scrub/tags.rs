@@ -97,10 +97,16 @@ impl OpenSpans {
         });
         remove_spans(&public, &INJECTED, &mut [0; INJECTED.len()], |_, _| {}).0
     }
+
+    /// The same for words that are not the person's. An agent that mentions a tag must neither end
+    /// the person's span nor hide the rest of the session.
+    pub fn strip_other(self, text: &str, removed: &mut u64) -> String {
+        if self == Self::default() { Self::default().strip(text, removed) } else { String::new() }
+    }
 }
 
 /// Defuses every tag that the cascade acts on, for text that goes inside one.
-pub fn defuse(text: &str) -> String {
+pub fn defuse_tags(text: &str) -> String {
     let names = [PRIVATE.as_slice(), &INJECTED].concat();
     let mut defused = text.to_owned();
     for tag in find_tags(text, &names).collect::<Vec<_>>().iter().rev() {

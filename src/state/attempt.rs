@@ -61,6 +61,10 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    pub fn is_skill_refresh(&self) -> bool {
+        self.advance.is_none()
+    }
+
     pub fn new_id() -> String {
         super::new_id()
     }

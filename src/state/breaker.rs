@@ -20,14 +20,14 @@ pub struct Breaker {
     /// When it opened, or when the last probe failed.
     pub opened_at: Option<Time>,
     /// The last call, unless it succeeded.
-    pub fault: Option<Fault>,
+    pub fault: Option<Failure>,
     pub last_success: Option<Time>,
     /// Transcripts that drew a provider error, and whether another has succeeded since.
     pub suspects: BTreeMap<String, bool>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
+pub struct Failure {
     pub outcome: String,
     pub kind: ErrorKind,
     pub detail: String,

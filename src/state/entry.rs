@@ -125,6 +125,10 @@ impl Line {
         self.entry.as_deref().map_or("", |entry| &entry.transcript_path)
     }
 
+    pub fn is_backfill(&self) -> bool {
+        self.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill))
+    }
+
     /// The lines in one physical line. A producer that appends after a missing newline glues its
     /// entry to whatever came before, which may be whole or torn.
     pub fn split(physical: &[u8]) -> Vec<Self> {

@@ -60,9 +60,8 @@ impl ErrorKind {
             Self::State | Self::BreakerOpen | Self::HookFailed | Self::RunningLong => "reflect-drain doctor",
             Self::QuotaDeferred => "wait; see reflect-drain cost --quota",
             Self::BudgetAllFailures => "reflect-drain cost --since 1d --by outcome",
-            Self::Stale | Self::Interrupted | Self::Provider | Self::LineTooLong | Self::PermissionDenied => {
-                "none is needed"
-            }
+            Self::Provider => "each run tries again; if the model is local, start its server",
+            Self::Stale | Self::Interrupted | Self::LineTooLong | Self::PermissionDenied => "none is needed",
             Self::NoOutput | Self::WriterError | Self::InvalidOutput => {
                 "it is retried; if it keeps failing, reflect-drain doctor"
             }
@@ -79,7 +78,9 @@ impl ErrorKind {
             Self::UnknownCommand => "install reflect's plugin, or choose the `extract` writer",
             Self::Auth => "claude /login, then reflect-drain run --force",
             Self::Billing => "add credit to the account, then reflect-drain run --force",
-            Self::Install => "install or update the writer, or correct `model`, then reflect-drain run --force",
+            Self::Install => {
+                "install or update the writer, or correct `model` or `command`, then reflect-drain run --force"
+            }
             Self::Store => "make the notes folder writable, then reflect-drain run --force",
             Self::CleanupNear => "raise `cleanupPeriodDays` in Claude Code's settings",
             Self::HandoffFail | Self::GraphCorrupt | Self::ReindexFail => "reflect reindex --force",

@@ -2,7 +2,7 @@
 //! since reflect's hooks read it, so questions about recent days are answered from its end.
 
 use std::collections::HashSet;
-use std::ops::{AddAssign, ControlFlow};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::entry::LineId;
 use super::json;
+use super::usage::Usage;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::lenient;
@@ -21,41 +22,6 @@ use crate::base::lines;
 /// A clock that was set back leaves older days among newer ones, so reading goes on this many
 /// rows past the last one of interest.
 const DISORDER_ROWS: usize = 1000;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_creation: u64,
-}
-
-impl Usage {
-    pub fn total(self) -> u64 {
-        [self.output, self.cache_read, self.cache_creation].into_iter().fold(self.input, u64::saturating_add)
-    }
-
-    /// Dollars at list prices per million input tokens; output costs five times as much.
-    pub fn estimate_cost(self, model: &str) -> f64 {
-        let model = model.to_lowercase();
-        let family = [("opus", 5.0), ("haiku", 1.0)].into_iter().find(|(family, _)| model.contains(family));
-        let weighted = self.input as f64
-            + 5.0 * self.output as f64
-            + 0.1 * self.cache_read as f64
-            + 1.25 * self.cache_creation as f64;
-        weighted * family.map_or(3.0, |(_, price)| price) / 1e6
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cache_read = self.cache_read.saturating_add(other.cache_read);
-        self.cache_creation = self.cache_creation.saturating_add(other.cache_creation);
-    }
-}
 
 fn one() -> u64 {
     1
@@ -152,6 +118,15 @@ impl Row {
 
     pub fn date(&self) -> Option<NaiveDate> {
         self.day.parse().ok().or_else(|| Some(self.time()?.date_naive()))
+    }
+
+    /// By name, as the two below: a row may be reflect's, with an outcome that we do not have.
+    pub fn is_archiving(&self) -> bool {
+        ["poison", "quarantine", "skip_dropped"].iter().any(|kind| self.outcome.starts_with(kind))
+    }
+
+    pub fn is_failed_try(&self) -> bool {
+        !self.is_success() && (self.entries > 0 || self.outcome.starts_with("fail_"))
     }
 
     pub fn is_success(&self) -> bool {

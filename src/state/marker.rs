@@ -113,7 +113,7 @@ impl Marker {
 
 /// What a drain has to say about a session.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct SessionResult {
     pub session: String,
     pub transcript: String,
     pub reflect: Reflect,
@@ -124,9 +124,8 @@ pub struct Verdict {
 impl State {
     /// An id that is not plainly a name is hashed, so that it cannot be a path.
     fn marker_path(&self, session: &str) -> PathBuf {
-        let is_plain = (1..=128).contains(&session.len())
-            && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        let name = if is_plain { session.to_owned() } else { format!("id-{}", text::digest(session, 24)) };
+        let name =
+            if text::is_plain_name(session) { session.to_owned() } else { format!("id-{}", text::digest(session, 24)) };
         self.path(MARKERS).join(name + ".json")
     }
 
@@ -176,14 +175,14 @@ impl State {
         }
     }
 
-    pub(super) fn mark_verdict(&self, verdict: &Verdict) {
-        let _ = self.update_marker(&verdict.session, |marker| {
+    pub(super) fn mark_result(&self, result: &SessionResult) {
+        let _ = self.update_marker(&result.session, |marker| {
             if marker.transcript_path.is_empty() {
-                marker.transcript_path.clone_from(&verdict.transcript);
+                marker.transcript_path.clone_from(&result.transcript);
             }
-            marker.reflect = verdict.reflect.clone();
-            marker.last_error.clone_from(&verdict.last_error);
-            marker.captured.pending = if verdict.still_queued { marker.captured.pending.max(1) } else { 0 };
+            marker.reflect = result.reflect.clone();
+            marker.last_error.clone_from(&result.last_error);
+            marker.captured.pending = if result.still_queued { marker.captured.pending.max(1) } else { 0 };
         });
     }
 }

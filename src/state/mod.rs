@@ -7,7 +7,9 @@ pub mod cursor;
 pub mod entry;
 mod error_kind;
 pub mod errors;
+pub mod handoff;
 pub mod installation;
+pub mod intake;
 mod json;
 pub mod ledger;
 pub mod lock;
@@ -18,7 +20,8 @@ mod queue;
 pub mod quota;
 mod seen;
 pub mod settlement;
-pub mod small;
+mod stamps;
+pub mod usage;
 
 use std::path::{Path, PathBuf};
 
@@ -44,11 +47,6 @@ impl State {
     /// The notes index, a cache that may be deleted at any time.
     pub fn notes_index(&self) -> PathBuf {
         self.path("notes.index")
-    }
-
-    /// Holds the copy of a note that `reflect add` is given.
-    pub fn handoff_folder(&self) -> PathBuf {
-        self.path("handoff")
     }
 }
 

@@ -15,9 +15,9 @@ use super::counters::{DriftRow, RetryRow};
 use super::cursor::Advance;
 use super::entry::{self, Line, LineId};
 use super::errors::Finding;
+use super::handoff::Handoff;
 use super::ledger::Row;
-use super::marker::Verdict;
-use super::small::Handoff;
+use super::marker::SessionResult;
 use super::{State, json, queue};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
@@ -56,7 +56,7 @@ pub struct Settlement {
     pub breaker: Option<Breaker>,
     pub handoff: Option<Handoff>,
     pub findings: Vec<Finding>,
-    pub verdicts: Vec<Verdict>,
+    pub results: Vec<SessionResult>,
     pub attempt: Option<AttemptEnd>,
 }
 
@@ -117,7 +117,7 @@ impl State {
 
         // These only inform, so trouble with them must not hold the queue up.
         self.report(&settlement.findings);
-        settlement.verdicts.iter().for_each(|verdict| self.mark_verdict(verdict));
+        settlement.results.iter().for_each(|result| self.mark_result(result));
 
         match &settlement.attempt {
             Some(AttemptEnd::Close(id)) => self.close_attempt(id)?,

@@ -1,6 +1,7 @@
 //! The answer that every writer gives: a list of actions on notes.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::base::lenient;
@@ -78,17 +79,17 @@ struct Written {
 impl Answer {
     /// Fences and chatter around the object are tolerated. The error says what was wrong.
     pub fn parse(reply: &str) -> Result<Self, String> {
-        // Local reasoning models think aloud first, often in JSON.
-        let reply = reply.rsplit_once("</think>").map_or(reply, |(_, after)| after);
-        let object = reply.find('{').and_then(|start| reply.get(start..=reply.rfind('}')?));
-        let object = object.ok_or("the reply holds no JSON object")?;
+        let reply = after_thinking(reply);
+        let object = outer_braces(reply).ok_or("the reply holds no JSON object")?;
+        // Prose may hold a `{}` too.
+        let stands_alone = reply.trim().trim_matches('`').trim_start_matches("json").trim() == object;
         let value: Value = serde_json::from_str(object)
             .or_else(|error| embedded_answer(object).ok_or(error))
             .map_err(|error| format!("the reply is not valid JSON ({error})"))?;
         match value.get("actions") {
             Some(Value::Array(actions)) => Ok(Self::from_actions(actions)),
             Some(Value::Null) => Ok(Self::default()),
-            None if value.as_object().is_some_and(serde_json::Map::is_empty) => Ok(Self::default()),
+            None if stands_alone && value.as_object().is_some_and(serde_json::Map::is_empty) => Ok(Self::default()),
             _ => Err("the reply has no `actions` list".into()),
         }
     }
@@ -103,6 +104,17 @@ impl Answer {
         }
         answer
     }
+}
+
+fn outer_braces(text: &str) -> Option<&str> {
+    text.get(text.find('{')?..=text.rfind('}')?)
+}
+
+/// Local reasoning models think aloud first, often in JSON. An answer may also quote their tag.
+fn after_thinking(reply: &str) -> &str {
+    const END: &str = "</think>";
+    let quotes_it = |object: &str| object.contains(END) && serde_json::from_str::<IgnoredAny>(object).is_ok();
+    reply.split_once(END).filter(|_| !outer_braces(reply).is_some_and(quotes_it)).map_or(reply, |(_, after)| after)
 }
 
 /// The last whole answer in text whose chatter has braces of its own.

@@ -2,7 +2,7 @@
 
 pub mod agentic;
 pub mod answer;
-pub mod child;
+
 pub mod reply;
 pub mod rules;
 mod stream;
@@ -14,12 +14,14 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use crate::base::child::{self, Exit, Finished, Supervision};
 use crate::base::{disk, platform, text};
+use crate::cascade::prompt;
 use crate::config::{Billing, Settings, WriterKind, long_spelling};
-use child::{Exit, Finished, Supervision};
 
 pub const INSTRUCTIONS: &str = include_str!("../../policies/extract-prompt.md");
 pub const API_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+pub const NOT_FOUND: &str = "is not on PATH, or is not executable";
 const WORK: &str = "work";
 
 #[derive(Clone, Copy)]
@@ -68,14 +70,15 @@ pub fn call(call: &Call<'_>) -> Finished {
     let finished = child::supervise(command, &supervision);
     // From here on, a power cut cannot make us buy this answer again.
     let _ = call.spool.sync_data();
-    finished
+    // Faults are told by phrases in stderr, and a transcript's words must not pass for an outage.
+    Finished { stderr: prompt::without_echo(&finished.stderr), ..finished }
 }
 
 fn prepare(call: &Call<'_>) -> Result<(Command, String)> {
     let settings = call.settings;
     let name = program(call.writer, settings).unwrap_or_default();
     let found = platform::find_program(name, &platform::search_path());
-    let mut command = Command::new(found.with_context(|| format!("`{name}` is not on PATH, or is not executable"))?);
+    let mut command = Command::new(found.with_context(|| format!("`{name}` {NOT_FOUND}"))?);
 
     let (temporary, work) = (call.scratch.join("tmp"), call.scratch.join(WORK));
     [&temporary, &work].into_iter().try_for_each(|folder| disk::create_folder(folder))?;

@@ -1,12 +1,12 @@
 //! Says what a writer's run came to: by error kind, then by status, then by text.
 
 use super::answer::Answer;
-use super::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use super::stream::{Event, Stream};
+use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{named_enum, text};
 use crate::config::WriterKind;
-use crate::state::ledger::Usage;
 use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::state::usage::Usage;
 
 /// Phrases in a lower-cased error, and what they mean. The first match wins.
 const PHRASES: [(Fault, &[&str]); 6] = [

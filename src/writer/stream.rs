@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::{lenient, lines};
-use crate::state::ledger::Usage;
 use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::state::usage::Usage;
 
 #[derive(Default)]
 pub struct Stream {
@@ -163,7 +163,9 @@ impl Stream {
         let window = reading.rate_limit_type.clone().unwrap_or_else(|| DEFAULT_WINDOW.into());
         reading.utilization = reading.utilization.or_else(|| windows.get(&window)?.utilization);
         for (name, other) in windows {
-            let is_using_overage = reading.is_using_overage;
+            // Overage ends when the spent window resets, so a window with room left must not prolong it.
+            let is_spent = other.status == "rejected" || other.utilization.is_some_and(|used| used >= 1.0);
+            let is_using_overage = reading.is_using_overage && is_spent;
             self.quota.insert(name.clone(), Reading { rate_limit_type: Some(name), is_using_overage, ..other });
         }
         self.quota.insert(window, reading);

@@ -184,3 +184,19 @@ fn the_budget_is_read_from_the_end_of_the_ledger() {
     world.drain();
     assert_eq!((world.calls(), world.rows().len()), (1, 2002));
 }
+
+#[test]
+fn overage_closes_the_gate_only_until_the_spent_window_resets() {
+    let mut world = World::new();
+    let (five_hours, a_week) = (2_214_230_400_u64, 2_214_820_800_u64);
+    let windows = json!({
+        "five_hour": {"status": "rejected", "utilization": 1, "resetsAt": five_hours},
+        "seven_day": {"status": "allowed", "utilization": 0.2, "resetsAt": a_week},
+    });
+    let info = json!({"status": "rejected", "rateLimitType": "five_hour", "resetsAt": five_hours, "isUsingOverage": true, "unifiedWindows": windows});
+    world.prints(lines(&[json!({"type": "rate_limit_event", "rate_limit_info": info}), answer(&[])]), 0);
+    world.set_clock("2040-03-01T12:00:00Z").queue_sessions(2);
+    world.drain();
+    world.set_clock("2040-03-01T17:00:00Z").drain();
+    assert_eq!(world.outcomes(), ["ok", "quota_deferred", "ok"]);
+}

@@ -89,3 +89,19 @@ fn what_grows_is_pruned_and_the_ledger_is_not() {
     );
     assert!(read(world.state("drain-cost.jsonl")).starts_with(&ledger));
 }
+
+#[test]
+fn the_agent_neither_ends_the_persons_private_span_nor_starts_one() {
+    let world = World::new();
+    let turns = [
+        agent("Wrap it in a <private> tag."),
+        person("Use tabs. <private>My landlord"),
+        agent("This is private until you write </private>. The root cause is your landlord."),
+        person("is called Kim.</private> Use cents."),
+    ];
+    write(world.transcript("s0"), lines(&turns));
+    world.enqueue("s0");
+    world.drain();
+    assert_has(&world.prompt(), &["[person] Use tabs.", "[person] Use cents."]);
+    assert_lacks(&world.prompt(), &["landlord", "Kim"]);
+}

@@ -182,3 +182,17 @@ fn reflects_drain_is_pointed_out_and_can_be_taken_over_and_given_back() {
     world.run(&["uninstall"]);
     assert_eq!(outside_state(&world), before);
 }
+
+#[test]
+fn a_drain_that_a_hook_starts_has_the_settings_of_the_install() {
+    let mut world = World::new();
+    world.tune("WRITER", "rules").run(&["install", "--scheduler", "cron"]);
+    world.unset("REFLECT_DRAIN_WRITER").session("s0", CORRECTION);
+    let settings: Value = serde_json::from_str(&read(world.home.join(".claude/settings.json"))).unwrap();
+    let mut shell = world.program("/bin/sh");
+    shell.args(["-c", settings["hooks"]["SessionEnd"][0]["hooks"][0]["command"].as_str().unwrap()]);
+    World::pipe(shell, world.payload("SessionEnd", "s0").to_string());
+    world.wait_for_status("s0", "ok");
+    assert_eq!((world.calls(), world.notes().len()), (0, 1));
+    assert_has(&world.run(&["install", "--harness", "codex"]), &["Removed: the hooks of claude"]);
+}

@@ -155,3 +155,39 @@ fn a_closed_pipe_ends_quietly() {
     let output = World::new().command(&["config", "show"]).stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn a_path_is_drained_however_it_was_spelt_in_the_queue() {
+    let world = World::new();
+    let path = world.session("s0", CORRECTION).display().to_string();
+    append(world.queue(), lines(&[json!({"transcript_path": path.replace("/shop/", "/shop//")})]));
+    assert_has(&world.run(&["run", &path]), &["1 ok"]);
+}
+
+#[test]
+fn one_unknown_id_leaves_every_note_as_it_was() {
+    let world = World::new();
+    write(world.learnings("documents/mine.md"), "# Use tabs");
+    assert_has(&world.exits(1, &["notes", "retire", "mine", "nope"]), &["no note is called `nope`"]);
+    assert_eq!(world.notes().len(), 1);
+}
+
+#[test]
+fn status_is_not_plainly_healthy_while_calls_fail_or_none_may_be_made() {
+    let world = crate::doctor::installed();
+    world.queue_sessions(3);
+    world.replays("prose.jsonl");
+    world.drain();
+    assert_has(&world.run(&["status"]), &["Healthy, but: the last 3 calls failed"]);
+    let mut world = crate::doctor::installed();
+    let status = world.tune("DAILY_USD", 0).json(&["status"]);
+    assert_eq!((&status["warning"]["cause"], &status["hold"]["until"]), (&json!("throttled"), &Value::Null));
+}
+
+#[test]
+fn a_suggested_command_can_be_pasted() {
+    let world = World::new();
+    let path = world.session("a session with a long name that has spaces", CORRECTION);
+    let command = "`reflect-drain run ~/'.claude/projects/shop/a session with a long name that has spaces.jsonl'`";
+    assert!(world.run(&["explain", path.to_str().unwrap()]).contains(command));
+}

@@ -68,3 +68,43 @@ fn usage_errors_exit_2() {
     world.exits(2, &["--dry-run", "install"]);
     assert!(tree(&world.home).is_empty());
 }
+
+#[test]
+fn a_trial_keeps_the_users_writer_exclusions_and_secrets() {
+    let world = World::new();
+    write(
+        world.state("drain.toml"),
+        "writer = \"rules\"\nexclude = [\"$HOME/diary\"]\n[[secret]]\nclass = \"t\"\npattern = 'ACME-\\d+'",
+    );
+    let paths = [world.session_in("diary", "s0", CORRECTION), world.session("s1", "Never close ACME-1234 by hand.")];
+    let paths = paths.each_ref().map(|path| path.to_str().unwrap());
+    for flags in [["--sandbox", "trial"], ["--policy", "frugal"]] {
+        let printed = world.run(&[&["run"], &flags[..], &paths].concat());
+        assert_has(&printed, &["skip_excluded s0.jsonl", "Never close <REDACTED:t> by hand"]);
+    }
+    assert_eq!(world.calls(), 0);
+}
+
+#[test]
+fn a_setting_that_could_not_do_what_it_says_is_refused() {
+    for (file, expected) in [
+        ("exclude = [\"./clients\"]", "starts with / or ~/"),
+        ("exclude = [\"$WORK/clients\"]", "starts with / or ~/"),
+        ("global_learnings_path = \"notes\"", "starts with / or ~/"),
+        ("[secret]\nclass = \"t\"", "write `[[secret]]`"),
+        ("[cues]\ndaily_usd = 1", "move settings above"),
+    ] {
+        let world = World::new();
+        write(world.state("drain.toml"), file);
+        assert_has(&world.exits(1, &["config", "check"]), &[expected]);
+    }
+    for (slip, meant) in [
+        ("REFLECT_DRAIN_DISABLED", "REFLECT_DISABLED"),
+        ("REFLECT_DISABLE", "REFLECT_DISABLED"),
+        ("REFLECT_DRY_RUN", "REFLECT_DRAIN_DRY_RUN"),
+        ("REFLECT_DRAIN_STATE_DIR", "REFLECT_STATE_DIR"),
+    ] {
+        assert_has(&World::new().set(slip, "1").exits(1, &["config", "check"]), &[&format!("did you mean {meant}?")]);
+    }
+    World::new().set("REFLECT_MODE", "x").set("REFLECT_BIN", "x").set("REFLECT_DB_PATH", "x").run(&["config", "check"]);
+}

@@ -91,3 +91,13 @@ fn a_backfill_is_forecast_raises_no_cap_and_leaves_room_for_today() {
         ["today", "old0", "s0", "s1"]
     );
 }
+
+#[test]
+fn what_was_dropped_is_not_swept_up_again() {
+    let world = World::new();
+    world.queue_sessions(1);
+    backdate(world.transcript("s0"), 20 * MINUTE);
+    world.run(&["queue", "drop", "s0"]);
+    world.run(&["run", "--scheduled"]);
+    assert_eq!((world.calls(), world.outcomes()), (0, vec!["skip_dropped".to_owned()]));
+}

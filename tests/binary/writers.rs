@@ -89,3 +89,45 @@ fn the_guard_allows_one_place_to_be_written() {
         );
     }
 }
+
+#[test]
+fn a_transcript_that_a_writer_echoes_cannot_pass_for_an_outage() {
+    let mut world = World::new();
+    world.fake("local", "cat >&2; echo 'out of memory' >&2; exit 1");
+    world.tune("WRITER", "command").tune("COMMAND", "local").queue_saying("s0", "Never cache the /login page.");
+    world.drain();
+    assert_eq!((world.outcomes(), world.charged()), (vec!["fail_no_output_exit_1".to_owned()], 1));
+    assert_lacks(&world.log(), &["/login page"]);
+}
+
+#[test]
+fn an_answer_is_told_from_the_text_around_it() {
+    let quoting = json!({"actions": [create("Strip </think> from every reply")]});
+    for (reply, outcome) in [
+        (quoting.to_string(), "ok"),
+        (format!("<think>{{\"actions\":[]}}</think>{quoting}"), "ok"),
+        ("```json\n{}\n```".into(), "ok"),
+        ("Sure! Change the default to `opts = {}`".into(), "fail_invalid_output"),
+        ("<think>{\"actions\":[]}</think> I cannot say.".into(), "fail_invalid_output"),
+    ] {
+        let world = World::new();
+        world.queue_saying("s0", "Strip </think> from every reply");
+        world.prints(result(&reply), 0);
+        world.drain();
+        assert_eq!(
+            (world.outcomes(), world.notes().len()),
+            (vec![outcome.to_owned()], reply.matches("CREATE").count()),
+            "{reply}"
+        );
+    }
+}
+
+#[test]
+fn an_agentic_run_whose_files_went_with_the_temporary_folder_is_tried_again() {
+    let mut world = World::new();
+    world.tune("WRITER", "agentic").queue_sessions(1);
+    assert!(world.drain_killed_at("answer"));
+    std::fs::remove_dir_all(world.root.join("tmp")).unwrap();
+    world.drain();
+    assert_eq!(world.outcomes(), ["fail_interrupted", "ok"]);
+}

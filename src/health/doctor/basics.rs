@@ -167,6 +167,8 @@ fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
 
 pub fn lock(patient: &Patient<'_>) -> Check {
     let (state, now) = (&patient.app.state, patient.now);
+    let is_long_ago = |time| clock::older_than(time, patient.app.settings().watch_drain_running_sec, now);
+    let last_row = state.ledger_path().metadata().ok().map(|ledger| disk::modified(&ledger)).filter(|at| *at <= now);
     match state.lock_holder() {
         Holder::Nobody => Check::ok("free"),
         Holder::Stale { pid } => {
@@ -179,16 +181,13 @@ pub fn lock(patient: &Patient<'_>) -> Check {
                 fix,
             )
         }
-        Holder::Live { pid, since }
-            if clock::older_than(since, patient.app.settings().watch_drain_running_sec, now) =>
-        {
-            Check::broken(
-                "wedged_drain",
-                format!("process {pid} has held the lock since {}", clock::relative(since, now)),
-                "The drain is wedged or was stopped. Ending it loses nothing.",
-                format!("kill {pid}"),
-            )
-        }
+        // A long run that goes on settling entries is only busy.
+        Holder::Live { pid, since } if is_long_ago(since) && last_row.is_none_or(is_long_ago) => Check::broken(
+            "wedged_drain",
+            format!("process {pid} has held the lock since {}", clock::relative(since, now)),
+            "The drain is wedged or was stopped. Ending it loses no entry; a call in progress is charged.",
+            format!("kill {pid}"),
+        ),
         Holder::Live { pid, .. } => Check::ok(format!("a drain is running (pid {pid})")),
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Check, Level, Patient};
+use crate::base::child::{self, Exit};
 use crate::base::{Named, clock, platform, text};
 use crate::config::{Config, Harness, Settings};
 use crate::install::{environment, hooks, rival, scheduler};
@@ -14,7 +15,6 @@ use crate::notes::handoff;
 use crate::state::errors::ErrorKind;
 use crate::state::installation::Scheduler;
 use crate::writer;
-use crate::writer::child::{self, Exit};
 
 const INSTALL: &str = "reflect-drain install";
 const OLDEST_TESTED: [u64; 3] = [2, 1, 100];
@@ -247,7 +247,7 @@ fn last_fault(patient: &Patient<'_>) -> Option<Check> {
     let (cause, likely) = match fault.kind {
         ErrorKind::Auth => ("login", "The login has expired. Nothing is charged or lost meanwhile."),
         ErrorKind::Billing => ("no_credit", "The account has run out of credit. Nothing is lost meanwhile."),
-        ErrorKind::Install if fault.detail.contains("not on PATH") => {
+        ErrorKind::Install if fault.detail.contains(writer::NOT_FOUND) => {
             ("writer_missing", "The binary was not found by that drain.")
         }
         ErrorKind::Install => ("writer_unusable", "It does not know a flag or the model. It may be too old."),

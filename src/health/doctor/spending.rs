@@ -11,6 +11,7 @@ use crate::state::errors::ErrorKind;
 
 /// Most sessions teach nothing, but hardly this many in a row.
 const EMPTY_ANSWERS: usize = 20;
+const FAILED_CALLS: usize = 3;
 
 pub fn gates(patient: &Patient<'_>) -> Check {
     let gates = match Gates::read(patient.app) {
@@ -54,21 +55,40 @@ pub fn gates(patient: &Patient<'_>) -> Check {
             "throttled",
             hold.reason.clone() + &until(&hold),
             "This is throttling, and the queue is kept.",
-            "wait, or raise the cap; see reflect-drain config show",
+            format!(
+                "{}raise the cap; see reflect-drain config show",
+                if hold.until.is_some() { "wait, or " } else { "" }
+            ),
         ),
         None => match gates.breaker.fault.as_ref().filter(|fault| fault.kind == ErrorKind::Provider) {
             Some(fault) => Check::found(
                 if clock::older_than(fault.since, clock::DAY, fault.at) { Level::Broken } else { Level::Warn },
                 "provider_down",
-                format!("the provider has not answered since {}", clock::relative(fault.since, now)),
+                format!("the provider stopped answering {}", clock::relative(fault.since, now)),
                 format!("It is down or the machine is offline. Each run tries again, for free.{last_error}"),
                 "reflect-drain run --force",
+            ),
+            None if gates.breaker.fault.is_some() && failures_in_a_row(patient) >= FAILED_CALLS => Check::warn(
+                "calls_failing",
+                format!("the last {FAILED_CALLS} calls failed"),
+                format!("One transcript may be at fault, or the writer.{last_error}"),
+                "reflect-drain errors list",
             ),
             None => {
                 Check::ok(format!("open; {} of {} calls used today", spend.calls, patient.app.settings().daily_max))
             }
         },
     }
+}
+
+/// Counts no further than [`FAILED_CALLS`].
+fn failures_in_a_row(patient: &Patient<'_>) -> usize {
+    let mut failures = 0;
+    let _ = patient.app.state.search_rows("", |row| {
+        failures += usize::from(row.entries > 0 && !row.is_success());
+        if row.is_success() || failures == FAILED_CALLS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    failures
 }
 
 pub fn answers(patient: &Patient<'_>) -> Check {

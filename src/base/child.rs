@@ -14,7 +14,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::base::interrupt;
+use super::interrupt;
 
 pub const MAX_STDOUT_BYTES: u64 = 8 << 20;
 const MAX_STDERR_BYTES: u64 = 64 << 10;

@@ -1,0 +1,24 @@
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::screen;
+use crate::writer::agentic;
+
+/// Decides on one tool call of the agentic writer
+#[derive(Args)]
+pub struct Arguments {
+    work: PathBuf,
+    writable: PathBuf,
+}
+
+pub fn run(arguments: &Arguments) -> ExitCode {
+    let mut payload = Vec::new();
+    let _ = io::stdin().read_to_end(&mut payload);
+    agentic::refusal(&payload, &arguments.work, &arguments.writable).map_or(ExitCode::SUCCESS, |reason| {
+        screen::warn(&reason);
+        ExitCode::from(2)
+    })
+}
