@@ -71,7 +71,7 @@ impl Run<'_> {
             }
             None => (reply.detail.clone(), None),
         };
-        let said = text::head(app.scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
+        let said = text::shorten(app.scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
         let wording = judge::wording(outcome, reply, &record, &said, app.settings());
         wording.log.iter().for_each(|line| info!("    {line}"));
 
