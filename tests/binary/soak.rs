@@ -82,7 +82,12 @@ fn no_invariant_is_violated() {
 
     world.tune("DAILY_MAX", 1_000_000);
     write(world.fake_file("faults"), "");
-    wait_until("the queue is empty", || world.json(&["run"])["results"] == json!([]) && world.queued().is_empty());
+    // A long soak leaves more work than fits one deadline, so each run is held to progress instead.
+    while !world.queued().is_empty() {
+        let (before, report) = (world.queued().len(), world.json(&["run"]));
+        assert!(world.queued().len() < before, "seed {seed}: the queue is stuck at {before}: {}", report["stopped"]);
+    }
+    assert_eq!(world.json(&["run"])["results"], json!([]), "seed {seed}");
     assert_eq!(violations(&world, &produced, 1_000_000), [""; 0], "seed {seed}");
     println!(
         "{kills} kills, {} appends, {} calls, {} notes, {} archived",
