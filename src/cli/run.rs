@@ -27,7 +27,7 @@ const LISTED: usize = 50;
   reflect-drain run --dry-run
   reflect-drain run --sandbox /tmp/try --writer rules ~/.claude/projects")]
 pub struct Arguments {
-    /// Transcripts or folders of them; they pass the debounce and the per-run cap, never a budget
+    /// Transcripts or folders of them; they skip the debounce and the per-run cap, never a budget
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Say what would happen, and change nothing but drain.log
