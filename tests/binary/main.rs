@@ -20,6 +20,8 @@ mod readers;
 mod readme;
 mod real_cli;
 mod recall;
+mod release_files;
+mod release_interface;
 mod screens;
 mod settings;
 mod soak;

@@ -113,24 +113,13 @@ fn explain_says_why_a_session_was_never_seen() {
     assert_has(&world.tune("EXCLUDE", "shop").run(&["explain", "recent-one"]), &["its project is excluded"]);
 }
 
-fn commands(world: &World, path: &[&str]) -> Vec<String> {
-    let help = world.run(&[path, &["--help"]].concat());
-    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap().lines();
-    listed
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
-        .map(str::to_owned)
-        .collect()
-}
-
 #[test]
 fn every_command_has_an_example_a_completion_and_a_place_in_the_man_page() {
     let world = World::new();
-    let (man, completions, top) = (world.run(&["man"]), world.run(&["completions", "bash"]), commands(&world, &[]));
+    let (man, completions, top) = (world.run(&["man"]), world.run(&["completions", "bash"]), world.subcommands(&[]));
     assert!(top.len() >= 20);
     for command in &top {
-        let leaves = commands(&world, &[command]);
+        let leaves = world.subcommands(&[command]);
         let paths: Vec<Vec<&str>> = if leaves.is_empty() {
             vec![vec![command]]
         } else {

@@ -1,6 +1,7 @@
 pub mod dialogue;
 pub mod invariants;
 pub mod mock_api;
+pub mod released;
 mod world;
 
 use std::fs;

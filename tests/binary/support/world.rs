@@ -230,6 +230,18 @@ impl World {
         serde_json::from_str(&self.run(&[arguments, &["--json"]].concat())).unwrap()
     }
 
+    /// The commands that the help of the command at `path` lists.
+    pub fn subcommands(&self, path: &[&str]) -> Vec<String> {
+        let help = self.run(&[path, &["--help"]].concat());
+        let listed = help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap().lines();
+        listed
+            .filter(|line| !line.starts_with("   "))
+            .filter_map(|line| line.split_whitespace().next())
+            .filter(|name| *name != "help")
+            .map(str::to_owned)
+            .collect()
+    }
+
     /// As a timer runs it: no arguments, no output, exit 0.
     #[track_caller]
     pub fn drain(&self) {
