@@ -36,10 +36,12 @@ fn main() -> Result<ExitCode> {
         return Ok(reflect_drain::main());
     }
     let folder = Path::new(&argument);
-    let labels = std::fs::read_to_string(folder.join("labels.jsonl")).context("cannot read labels.jsonl")?;
-    let labels: Vec<Label> = serde_json::Deserializer::from_str(labels.trim_start_matches('\u{feff}'))
-        .into_iter()
-        .collect::<Result<_, _>>()?;
+    let labels =
+        std::fs::read_to_string(folder.join("labels.jsonl")).context("cannot read labels.jsonl")?;
+    let labels: Vec<Label> =
+        serde_json::Deserializer::from_str(labels.trim_start_matches('\u{feff}'))
+            .into_iter()
+            .collect::<Result<_, _>>()?;
     let (mut reached, mut lessons, mut chars, mut gated, mut gated_with_lessons) = (0, 0, 0, 0, 0);
     for label in &labels {
         let slice = slice(&folder.join(&label.file))?;
@@ -60,14 +62,26 @@ fn main() -> Result<ExitCode> {
     }
     println!("recall           {reached} of {lessons} lessons");
     println!("characters sent  {chars}");
-    println!("gated out        {gated} of {} sessions, {gated_with_lessons} with a lesson", labels.len());
+    println!(
+        "gated out        {gated} of {} sessions, {gated_with_lessons} with a lesson",
+        labels.len()
+    );
     Ok(ExitCode::SUCCESS)
 }
 
 fn slice(transcript: &Path) -> Result<Slice> {
     let home = tempfile::tempdir()?;
     let mut command = Command::new(std::env::current_exe()?);
-    let output = command.env_clear().env("HOME", home.path()).args(["slice", "--json"]).arg(transcript).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .env_clear()
+        .env("HOME", home.path())
+        .args(["slice", "--json"])
+        .arg(transcript)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(serde_json::from_slice(&output.stdout)?)
 }

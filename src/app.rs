@@ -16,7 +16,11 @@ pub struct App {
 impl App {
     pub fn new(config: Config) -> Self {
         let state = State::at(&config.settings.state_dir);
-        Self { state, scrubber: Arc::new(Scrubber::new(&config.secrets)), config }
+        Self {
+            state,
+            scrubber: Arc::new(Scrubber::new(&config.secrets)),
+            config,
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -28,12 +32,19 @@ impl App {
         !self.settings().nested.is_empty()
     }
 
-    pub fn finding(&self, severity: Severity, kind: ErrorKind, message: &str, transcript: &str) -> Finding {
+    pub fn finding(
+        &self,
+        severity: Severity,
+        kind: ErrorKind,
+        message: &str,
+        transcript: &str,
+    ) -> Finding {
         Finding::from_drain(severity, kind, message, transcript, &self.scrubber)
     }
 
     /// Records a fault that belongs to no one transcript.
     pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
-        self.state.report(&[self.finding(severity, kind, message, "")]);
+        self.state
+            .report(&[self.finding(severity, kind, message, "")]);
     }
 }

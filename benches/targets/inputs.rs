@@ -69,10 +69,16 @@ fn record(kind: Kind, text: &str, id: &str) -> Value {
             "message": {"role": "user", "content": [{"tool_use_id": id, "type": "tool_result", "content": half}]},
             "toolUseResult": {"type": "text", "file": {"filePath": "/srv/app/src/main.rs", "content": half}},
         }),
-        Kind::ToolUse => assistant(json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": text}})),
-        Kind::Progress => json!({"type": "progress", "data": {"type": "bash_progress", "output": text}}),
+        Kind::ToolUse => assistant(
+            json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": text}}),
+        ),
+        Kind::Progress => {
+            json!({"type": "progress", "data": {"type": "bash_progress", "output": text}})
+        }
         Kind::Thinking => assistant(json!({"type": "thinking", "thinking": text})),
-        Kind::Attachment => json!({"attachment": {"type": "hook_success", "content": text}, "type": "attachment"}),
+        Kind::Attachment => {
+            json!({"attachment": {"type": "hook_success", "content": text}, "type": "attachment"})
+        }
         Kind::AgentText => assistant(json!({"type": "text", "text": half})),
         Kind::Prompt => json!({"type": "user", "message": {"role": "user", "content": text}}),
     }
@@ -82,11 +88,20 @@ pub fn transcript(path: &Path, bytes: usize, seed: u64) -> Result<()> {
     let (mut file, mut random, mut written) = (create(path)?, Rng::with_seed(seed), 0);
     let words: Vec<_> = WORDS.split_whitespace().collect();
     let pool = prose(&mut random, &words, 1 << 20);
-    let kinds: Vec<_> =
-        MIX.iter().flat_map(|(kind, count, size)| std::iter::repeat_n((*kind, *size), count / 50)).collect();
+    let kinds: Vec<_> = MIX
+        .iter()
+        .flat_map(|(kind, count, size)| std::iter::repeat_n((*kind, *size), count / 50))
+        .collect();
     while written < bytes {
-        let (kind, size) = if written == 0 { (Kind::Prompt, 1000) } else { kinds[random.usize(..kinds.len())] };
-        let (start, length) = (random.usize(..pool.len() / 2), random.usize(20..2 * (size - ENVELOPE_BYTES)));
+        let (kind, size) = if written == 0 {
+            (Kind::Prompt, 1000)
+        } else {
+            kinds[random.usize(..kinds.len())]
+        };
+        let (start, length) = (
+            random.usize(..pool.len() / 2),
+            random.usize(20..2 * (size - ENVELOPE_BYTES)),
+        );
         let text = &pool[pool.floor_char_boundary(start)..pool.floor_char_boundary(start + length)];
         let id = format!("{:036x}", random.u128(..));
         let body = record(kind, text, &id).to_string();
@@ -119,8 +134,14 @@ pub fn queue(path: &Path, transcripts: impl IntoIterator<Item = PathBuf>) -> Res
 pub fn ledger(path: &Path, rows: usize) -> Result<()> {
     let (mut file, now) = (create(path)?, chrono::Utc::now());
     for left in (0..rows).rev() {
-        let ts = (now - Duration::from_secs(864 * left.min(365_000) as u64)).format("%FT%TZ").to_string();
-        let (entries, outcome) = if left % 5 == 0 { (1, "ok") } else { (0, "skip_no_signal") };
+        let ts = (now - Duration::from_secs(864 * left.min(365_000) as u64))
+            .format("%FT%TZ")
+            .to_string();
+        let (entries, outcome) = if left % 5 == 0 {
+            (1, "ok")
+        } else {
+            (0, "skip_no_signal")
+        };
         let (day, tokens) = (&ts[..10], 5250 * entries);
         writeln!(
             file,
@@ -133,9 +154,17 @@ pub fn ledger(path: &Path, rows: usize) -> Result<()> {
 /// A hundred to a folder, each with nothing to learn and last changed an hour ago.
 pub fn quiet_transcripts(root: &Path, count: usize) -> Result<()> {
     for number in 0..count {
-        let mut file = create(&root.join(format!("-home-dev-project{}/{number:036}.jsonl", number / 100)))?;
-        writeln!(file, "{}", json!({"type": "user", "message": {"role": "user", "content": "thanks"}}))?;
-        file.into_inner()?.set_modified(SystemTime::now() - Duration::from_secs(3600))?;
+        let mut file = create(&root.join(format!(
+            "-home-dev-project{}/{number:036}.jsonl",
+            number / 100
+        )))?;
+        writeln!(
+            file,
+            "{}",
+            json!({"type": "user", "message": {"role": "user", "content": "thanks"}})
+        )?;
+        file.into_inner()?
+            .set_modified(SystemTime::now() - Duration::from_secs(3600))?;
     }
     Ok(())
 }
@@ -143,22 +172,38 @@ pub fn quiet_transcripts(root: &Path, count: usize) -> Result<()> {
 /// Each with its sidecar. A tenth are global, and the rest belong to twenty projects.
 pub fn notes(folder: &Path, count: usize) -> Result<()> {
     let mut random = Rng::with_seed(1);
-    let rare: Vec<_> = (0..3000).map(|_| (0..7).map(|_| random.lowercase()).collect::<String>()).collect();
-    let common = WORDS.split_whitespace().chain(["migration", "lock"]).cycle().take(3000);
+    let rare: Vec<_> = (0..3000)
+        .map(|_| (0..7).map(|_| random.lowercase()).collect::<String>())
+        .collect();
+    let common = WORDS
+        .split_whitespace()
+        .chain(["migration", "lock"])
+        .cycle()
+        .take(3000);
     let words: Vec<_> = rare.iter().map(String::as_str).chain(common).collect();
     fs::create_dir_all(folder)?;
     for number in 0..count {
-        let [title, rule, insight, body] =
-            [50, 130, 130, 400].map(|bytes| json!(prose(&mut random, &words, bytes).replace('\n', " ")));
-        let (scope, project, proofs) =
-            (if number % 10 == 0 { "global" } else { "project" }, number % 20, 1 + number % 7);
+        let [title, rule, insight, body] = [50, 130, 130, 400]
+            .map(|bytes| json!(prose(&mut random, &words, bytes).replace('\n', " ")));
+        let (scope, project, proofs) = (
+            if number % 10 == 0 {
+                "global"
+            } else {
+                "project"
+            },
+            number % 20,
+            1 + number % 7,
+        );
         let stem = format!("a-note-with-a-name-of-the-usual-length-{number:06x}");
         let note = format!(
             "---\ntype: learning\nid: lrn-{stem}\ncreated: 2026-11-03T09:12:05Z\nscope: {scope}\nconfidence_num: 0.8\ntitle: {title}\ntags: [\"style\"]\n\
              key_insight: {insight}\nrule: {rule}\ncategory: \"style\"\nproof_count: {proofs}\nproject_id: project{project}\n---\n\n## Context\n{body}\n"
         );
         fs::write(folder.join(format!("{stem}.md")), note)?;
-        fs::write(folder.join(format!("{stem}.entities.yaml")), "entities: []\n")?;
+        fs::write(
+            folder.join(format!("{stem}.entities.yaml")),
+            "entities: []\n",
+        )?;
     }
     Ok(())
 }

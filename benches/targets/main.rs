@@ -29,11 +29,15 @@ const BENCHMARKS: [(&str, Benchmark); 8] = [
 ];
 
 fn main() -> Result<ExitCode> {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let binary = measure::release_binary()?;
     let mut report = Report::start();
-    for (_, benchmark) in
-        BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    for (_, benchmark) in BENCHMARKS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
     {
         for scale in [1, 10] {
             benchmark(&Home::new(&binary)?, scale, &mut report)?;
@@ -52,8 +56,11 @@ fn slice(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let file = home.path("session.jsonl");
     inputs::transcript(&file, 100 * MB * scale, 1)?;
     let name = format!("slice, {} MB", 100 * scale);
-    let (ours, wc) =
-        compare(7, || once(home.command(&["slice"]).arg(&file)), || once(&mut tool("wc", &["-l"], &file)))?;
+    let (ours, wc) = compare(
+        7,
+        || once(home.command(&["slice"]).arg(&file)),
+        || once(&mut tool("wc", &["-l"], &file)),
+    )?;
     report.row(
         &name,
         ours,
@@ -68,15 +75,19 @@ fn slice(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
 
 fn drain(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let files = [1, 2, 3].map(|number| home.path(&format!("{number}.jsonl")));
-    files.iter().zip(1..).try_for_each(|(file, seed)| inputs::transcript(file, 3 * MB * scale / 2, seed))?;
+    files
+        .iter()
+        .zip(1..)
+        .try_for_each(|(file, seed)| inputs::transcript(file, 3 * MB * scale / 2, seed))?;
     let ours = || {
         home.reset()?;
         inputs::queue(&home.queue(), files.iter().cloned())?;
         let usage = once(&mut home.command(&[]))?;
         home.expect("ok", 3).map(|()| usage.as_cpu())
     };
-    let (ours, jq) =
-        compare(7, ours, || once(Command::new("jq").args(["-c", ".type"]).args(&files)).map(Usage::as_cpu))?;
+    let (ours, jq) = compare(7, ours, || {
+        once(Command::new("jq").args(["-c", ".type"]).args(&files)).map(Usage::as_cpu)
+    })?;
     report.row(
         &format!("CPU of a drain, 3 × {} MB", 1.5 * scale as f64),
         ours,
@@ -88,7 +99,12 @@ fn drain(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn against_true(report: &mut Report, name: &str, limit: f64, ours: impl FnMut() -> Result<Usage>) -> Result<()> {
+fn against_true(
+    report: &mut Report,
+    name: &str,
+    limit: f64,
+    ours: impl FnMut() -> Result<Usage>,
+) -> Result<()> {
     let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
     report.row(name, ours, "true", baseline, Target::AtMost(limit), None);
     Ok(())
@@ -97,16 +113,33 @@ fn against_true(report: &mut Report, name: &str, limit: f64, ours: impl FnMut() 
 fn idle(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let rows = 100_000 * scale;
     inputs::ledger(&home.path(".reflect/drain-cost.jsonl"), rows)?;
-    against_true(report, &format!("empty run, {rows} rows"), 5.0, || once(&mut home.command(&[])))?;
-    inputs::queue(&home.queue(), (0..5 * scale).map(|number| home.path(&format!("{number}.jsonl"))))?;
+    against_true(report, &format!("empty run, {rows} rows"), 5.0, || {
+        once(&mut home.command(&[]))
+    })?;
+    inputs::queue(
+        &home.queue(),
+        (0..5 * scale).map(|number| home.path(&format!("{number}.jsonl"))),
+    )?;
     home.debounce()?;
-    against_true(report, &format!("debounced run, {} queued", 5 * scale), 5.0, || once(&mut home.command(&[])))?;
+    against_true(
+        report,
+        &format!("debounced run, {} queued", 5 * scale),
+        5.0,
+        || once(&mut home.command(&[])),
+    )?;
     against_true(report, &format!("status --line, {rows} rows"), 10.0, || {
         once(&mut home.command(&["status", "--line"]))
     })?;
     let cost = |since| once(&mut home.command(&["cost", "--since", since]));
     let (month, all) = compare(3, || cost("30d"), || cost("all"))?;
-    report.row(&format!("cost --since 30d, {rows} rows"), month, "--since all", all, Target::AtMost(0.1), None);
+    report.row(
+        &format!("cost --since 30d, {rows} rows"),
+        month,
+        "--since all",
+        all,
+        Target::AtMost(0.1),
+        None,
+    );
     Ok(())
 }
 
@@ -123,7 +156,14 @@ fn ledger(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let (mut one, mut other) = (0, 0);
     let (long, short) = compare(15, || run(home, &mut one), || run(&empty, &mut other))?;
     empty.expect("ok", 16)?;
-    report.row(&format!("a run, {rows} ledger rows"), long, "empty ledger", short, Target::AtMost(2.0), MEMORY_MB);
+    report.row(
+        &format!("a run, {rows} ledger rows"),
+        long,
+        "empty ledger",
+        short,
+        Target::AtMost(2.0),
+        MEMORY_MB,
+    );
     Ok(())
 }
 
@@ -132,7 +172,8 @@ fn stale(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         home.reset()?;
         inputs::queue(
             &home.queue(),
-            (0..entries).map(|number| home.path(&format!(".claude/projects/gone/{number:036}.jsonl"))),
+            (0..entries)
+                .map(|number| home.path(&format!(".claude/projects/gone/{number:036}.jsonl"))),
         )?;
         let usage = once(&mut home.command(&[]))?;
         home.expect("stale", entries).map(|()| usage)
@@ -160,13 +201,21 @@ fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     against_true(report, "session start hook", 10.0, || call("SessionStart"))?;
     // The drain that it launches finds the lock taken, so that it does not disturb the next call.
     fs::create_dir_all(home.path(".reflect/drain.lock.d"))?;
-    fs::write(home.path(".reflect/drain.lock.d/pid"), std::process::id().to_string())?;
-    against_true(report, &format!("session end hook, {} MB", 10 * scale), 10.0, || {
-        fs::write(home.queue(), "")?;
-        let usage = call("SessionEnd");
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        usage
-    })
+    fs::write(
+        home.path(".reflect/drain.lock.d/pid"),
+        std::process::id().to_string(),
+    )?;
+    against_true(
+        report,
+        &format!("session end hook, {} MB", 10 * scale),
+        10.0,
+        || {
+            fs::write(home.queue(), "")?;
+            let usage = call("SessionEnd");
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            usage
+        },
+    )
 }
 
 fn sweep(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
@@ -175,22 +224,73 @@ fn sweep(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let (ours, find) = compare(
         7,
         || once(&mut home.command(&["sweep"])),
-        || once(Command::new("find").arg(&root).args(["-name", "*.jsonl", "-mmin", "+10"])),
+        || {
+            once(
+                Command::new("find")
+                    .arg(&root)
+                    .args(["-name", "*.jsonl", "-mmin", "+10"]),
+            )
+        },
     )?;
-    report.row(&format!("sweep, {files} unchanged"), ours, "find -mmin", find, Target::AtMost(5.0), None);
+    report.row(
+        &format!("sweep, {files} unchanged"),
+        ours,
+        "find -mmin",
+        find,
+        Target::AtMost(5.0),
+        None,
+    );
     Ok(())
 }
 
 fn notes(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
-    let (folder, payload, count) = (home.path(".learnings/documents"), home.path("payload.json"), 10_000 * scale);
+    let (folder, payload, count) = (
+        home.path(".learnings/documents"),
+        home.path("payload.json"),
+        10_000 * scale,
+    );
     inputs::notes(&folder, count)?;
-    fs::write(&payload, r#"{"hook_event_name":"SessionStart","session_id":"1","cwd":"/srv/project7"}"#)?;
-    let grep = || once(&mut tool("grep", &["-rl", "--include=*.md", "migration"], &folder));
+    fs::write(
+        &payload,
+        r#"{"hook_event_name":"SessionStart","session_id":"1","cwd":"/srv/project7"}"#,
+    )?;
+    let grep = || {
+        once(&mut tool(
+            "grep",
+            &["-rl", "--include=*.md", "migration"],
+            &folder,
+        ))
+    };
     let memory = MEMORY_MB.filter(|_| scale == 1);
-    let (search, baseline) = compare(9, || once(&mut home.command(&["notes", "search", "migration", "lock"])), grep)?;
-    report.row(&format!("search, {count} notes"), search, "grep -rl", baseline, Target::AtMost(0.5), memory);
-    let (recall, baseline) = compare(9, || once(home.command(&["hook"]).stdin(fs::File::open(&payload)?)), grep)?;
-    anyhow::ensure!(fs::read_to_string(home.path(".reflect/status/1.json"))?.contains("lrn-"), "nothing was recalled");
-    report.row(&format!("recall, {count} notes"), recall, "grep -rl", baseline, Target::AtMost(0.5), memory);
+    let (search, baseline) = compare(
+        9,
+        || once(&mut home.command(&["notes", "search", "migration", "lock"])),
+        grep,
+    )?;
+    report.row(
+        &format!("search, {count} notes"),
+        search,
+        "grep -rl",
+        baseline,
+        Target::AtMost(0.5),
+        memory,
+    );
+    let (recall, baseline) = compare(
+        9,
+        || once(home.command(&["hook"]).stdin(fs::File::open(&payload)?)),
+        grep,
+    )?;
+    anyhow::ensure!(
+        fs::read_to_string(home.path(".reflect/status/1.json"))?.contains("lrn-"),
+        "nothing was recalled"
+    );
+    report.row(
+        &format!("recall, {count} notes"),
+        recall,
+        "grep -rl",
+        baseline,
+        Target::AtMost(0.5),
+        memory,
+    );
     Ok(())
 }

@@ -20,7 +20,10 @@ pub fn release_binary() -> Result<PathBuf> {
         return Ok(binary.into());
     }
     ensure!(
-        Command::new(env!("CARGO")).args(["build", "--release", "--locked"]).status()?.success(),
+        Command::new(env!("CARGO"))
+            .args(["build", "--release", "--locked"])
+            .status()?
+            .success(),
         "the build failed"
     );
     Ok(Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/reflect-drain"))
@@ -34,7 +37,10 @@ pub struct Home {
 
 impl Home {
     pub fn new(binary: &Path) -> Result<Self> {
-        let home = Self { folder: tempfile::tempdir()?, binary: binary.to_owned() };
+        let home = Self {
+            folder: tempfile::tempdir()?,
+            binary: binary.to_owned(),
+        };
         fs::write(home.path("claude"), INSTANT_WRITER)?;
         fs::set_permissions(home.path("claude"), PermissionsExt::from_mode(0o755))?;
         home.reset().map(|()| home)
@@ -61,20 +67,30 @@ impl Home {
 
     pub fn debounce(&self) -> Result<()> {
         fs::remove_file(self.path(".reflect/drain.toml"))?;
-        Ok(fs::write(self.path(".reflect/drain.last-run"), chrono::Utc::now().timestamp().to_string())?)
+        Ok(fs::write(
+            self.path(".reflect/drain.last-run"),
+            chrono::Utc::now().timestamp().to_string(),
+        )?)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(arguments).env_clear().env("HOME", self.folder.path()).env("PATH", self.folder.path());
+        command
+            .args(arguments)
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .env("PATH", self.folder.path());
         command
     }
 
     /// A run that did nothing would be fast too.
     pub fn expect(&self, outcome: &str, count: usize) -> Result<()> {
-        let rows =
-            BufReader::new(fs::File::open(self.path(".reflect/drain-cost.jsonl"))?).lines().map_while(Result::ok);
-        let found = rows.filter(|row| row.contains(&format!("\"outcome\":\"{outcome}\""))).count();
+        let rows = BufReader::new(fs::File::open(self.path(".reflect/drain-cost.jsonl"))?)
+            .lines()
+            .map_while(Result::ok);
+        let found = rows
+            .filter(|row| row.contains(&format!("\"outcome\":\"{outcome}\"")))
+            .count();
         ensure!(found == count, "{found} rows are {outcome}, not {count}");
         Ok(())
     }
@@ -90,7 +106,10 @@ pub struct Usage {
 
 impl Usage {
     pub fn as_cpu(self) -> Self {
-        Self { seconds: self.cpu_seconds, ..self }
+        Self {
+            seconds: self.cpu_seconds,
+            ..self
+        }
     }
 }
 
@@ -108,10 +127,20 @@ pub fn once(command: &mut Command) -> Result<Usage> {
     };
     let seconds = started.elapsed().as_secs_f64();
     ensure!(status == 0, "{command:?} failed");
-    let cpu_seconds =
-        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum();
-    let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    Ok(Usage { seconds, cpu_seconds, peak_mb: usage.ru_maxrss as f64 * unit / 1e6 })
+    let cpu_seconds = [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum();
+    let unit = if cfg!(target_os = "macos") {
+        1.0
+    } else {
+        1024.0
+    };
+    Ok(Usage {
+        seconds,
+        cpu_seconds,
+        peak_mb: usage.ru_maxrss as f64 * unit / 1e6,
+    })
 }
 
 /// The median of each, taken in turns after one run of each to warm the caches.
@@ -121,10 +150,15 @@ pub fn compare(
     mut other: impl FnMut() -> Result<Usage>,
 ) -> Result<(Usage, Usage)> {
     nix::unistd::sync();
-    let pairs = (0..=runs).map(|_| Ok((one()?, other()?))).collect::<Result<Vec<_>>>()?;
+    let pairs = (0..=runs)
+        .map(|_| Ok((one()?, other()?)))
+        .collect::<Result<Vec<_>>>()?;
     let median = |mut all: Vec<Usage>| {
         all.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        Usage { peak_mb: all.iter().map(|usage| usage.peak_mb).fold(0.0, f64::max), ..all[all.len() / 2] }
+        Usage {
+            peak_mb: all.iter().map(|usage| usage.peak_mb).fold(0.0, f64::max),
+            ..all[all.len() / 2]
+        }
     };
     let (ones, others) = pairs.into_iter().skip(1).unzip();
     Ok((median(ones), median(others)))
@@ -142,7 +176,9 @@ pub struct Report {
 
 impl Report {
     pub fn start() -> Self {
-        println!("| What | ms | Baseline | ms | Ratio | At most | Peak MB |\n|---|--:|---|--:|--:|--:|--:|");
+        println!(
+            "| What | ms | Baseline | ms | Ratio | At most | Peak MB |\n|---|--:|---|--:|--:|--:|--:|"
+        );
         Self { missed: 0 }
     }
 
@@ -158,7 +194,10 @@ impl Report {
         let ratio = ours.seconds / baseline.seconds;
         let (limit, is_slow) = match target {
             Target::None => (String::new(), false),
-            Target::AtMost(limit) => (format!("{}", (limit * 1000.0).round() / 1000.0), ratio > limit),
+            Target::AtMost(limit) => (
+                format!("{}", (limit * 1000.0).round() / 1000.0),
+                ratio > limit,
+            ),
         };
         let is_large = memory_mb.is_some_and(|limit| ours.peak_mb > limit);
         self.missed += usize::from(is_slow) + usize::from(is_large);

@@ -40,7 +40,10 @@ pub struct Finished {
 
 impl Finished {
     pub fn without_stderr(exit: Exit) -> Self {
-        Self { exit, stderr: String::new() }
+        Self {
+            exit,
+            stderr: String::new(),
+        }
     }
 }
 
@@ -59,10 +62,23 @@ struct Group {
 
 impl Group {
     fn start(flock: Option<&File>) -> io::Result<Self> {
-        let held = flock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let held = flock
+            .map(File::try_clone)
+            .transpose()?
+            .map_or_else(Stdio::null, Stdio::from);
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SENTINEL]).env_clear().current_dir("/").process_group(0);
-        Ok(Self { sentinel: shell.stdin(Stdio::piped()).stdout(held).stderr(Stdio::null()).spawn()? })
+        shell
+            .args(["-c", SENTINEL])
+            .env_clear()
+            .current_dir("/")
+            .process_group(0);
+        Ok(Self {
+            sentinel: shell
+                .stdin(Stdio::piped())
+                .stdout(held)
+                .stderr(Stdio::null())
+                .spawn()?,
+        })
     }
 
     fn id(&self) -> i32 {
@@ -84,10 +100,14 @@ impl Drop for Group {
 
 pub fn supervise(command: Command, supervision: &Supervision<'_>) -> Finished {
     let program = command.get_program().to_string_lossy().into_owned();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     runtime
         .and_then(|runtime| runtime.block_on(run(command, supervision)))
-        .unwrap_or_else(|error| Finished::without_stderr(Exit::NotStarted(format!("cannot start {program}: {error}"))))
+        .unwrap_or_else(|error| {
+            Finished::without_stderr(Exit::NotStarted(format!("cannot start {program}: {error}")))
+        })
 }
 
 async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<Finished> {
@@ -105,7 +125,11 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
     let stderr = child.stderr.take();
     let stderr = tokio::spawn(async move {
         let (mut stream, mut kept) = (stderr?, Vec::new());
-        (&mut stream).take(MAX_STDERR_BYTES).read_to_end(&mut kept).await.ok()?;
+        (&mut stream)
+            .take(MAX_STDERR_BYTES)
+            .read_to_end(&mut kept)
+            .await
+            .ok()?;
         let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
         Some(String::from_utf8_lossy(&kept).into_owned())
     });
@@ -118,19 +142,36 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
     drop(group);
     // It may have left the group.
     let _ = child.kill().await;
-    let stderr = tokio::time::timeout(10 * POLL, stderr).await.ok().and_then(Result::ok).flatten();
-    Ok(Finished { exit, stderr: stderr.unwrap_or_default() })
+    let stderr = tokio::time::timeout(10 * POLL, stderr)
+        .await
+        .ok()
+        .and_then(Result::ok)
+        .flatten();
+    Ok(Finished {
+        exit,
+        stderr: stderr.unwrap_or_default(),
+    })
 }
 
 async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) -> Exit {
     let started = Instant::now();
     loop {
         let status = tokio::time::timeout(POLL, child.wait()).await;
-        if supervision.stdout.metadata().is_ok_and(|written| written.len() > MAX_STDOUT_BYTES) {
+        if supervision
+            .stdout
+            .metadata()
+            .is_ok_and(|written| written.len() > MAX_STDOUT_BYTES)
+        {
             return Exit::Flooded;
         }
         match status {
-            Ok(Ok(status)) => return Exit::Code(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))),
+            Ok(Ok(status)) => {
+                return Exit::Code(
+                    status
+                        .code()
+                        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)),
+                );
+            }
             Ok(Err(_)) => return Exit::Interrupted,
             Err(_) if interrupt::requested() => return Exit::Interrupted,
             Err(_) if started.elapsed() >= supervision.deadline => return Exit::TimedOut,
@@ -143,10 +184,25 @@ async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) 
 pub fn capture(command: Command, deadline: Duration, flock: Option<&File>) -> (Finished, String) {
     let mut stdout = match tempfile::tempfile() {
         Ok(file) => file,
-        Err(error) => return (Finished::without_stderr(Exit::NotStarted(error.to_string())), String::new()),
+        Err(error) => {
+            return (
+                Finished::without_stderr(Exit::NotStarted(error.to_string())),
+                String::new(),
+            );
+        }
     };
-    let finished = supervise(command, &Supervision { stdin: b"", stdout: &stdout, deadline, flock });
+    let finished = supervise(
+        command,
+        &Supervision {
+            stdin: b"",
+            stdout: &stdout,
+            deadline,
+            flock,
+        },
+    );
     let mut bytes = Vec::new();
-    let _ = stdout.rewind().and_then(|()| stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes));
+    let _ = stdout
+        .rewind()
+        .and_then(|()| stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes));
     (finished, String::from_utf8_lossy(&bytes).into_owned())
 }

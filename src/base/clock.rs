@@ -24,7 +24,10 @@ pub fn parse(text: &str) -> Option<Time> {
         return Some(time);
     }
     if let Ok(local) = text.parse::<NaiveDateTime>() {
-        return local.and_local_timezone(Local).earliest().map(|time| time.to_utc());
+        return local
+            .and_local_timezone(Local)
+            .earliest()
+            .map(|time| time.to_utc());
     }
     text.parse().ok().map(start_of)
 }
@@ -51,11 +54,17 @@ pub fn older_than(then: Time, span: Duration, now: Time) -> bool {
 }
 
 pub fn after(time: Time, span: Duration) -> Time {
-    TimeDelta::from_std(span).ok().and_then(|span| time.checked_add_signed(span)).unwrap_or(Time::MAX_UTC)
+    TimeDelta::from_std(span)
+        .ok()
+        .and_then(|span| time.checked_add_signed(span))
+        .unwrap_or(Time::MAX_UTC)
 }
 
 pub fn before(time: Time, span: Duration) -> Time {
-    TimeDelta::from_std(span).ok().and_then(|span| time.checked_sub_signed(span)).unwrap_or(Time::MIN_UTC)
+    TimeDelta::from_std(span)
+        .ok()
+        .and_then(|span| time.checked_sub_signed(span))
+        .unwrap_or(Time::MIN_UTC)
 }
 
 pub fn epoch(time: Time) -> f64 {

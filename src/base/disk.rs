@@ -32,7 +32,9 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Write, sync, rename, sync the folder: a reader sees the old file or the new one, whole.
@@ -44,7 +46,9 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
     }
     let write = || -> io::Result<()> {
         fault::disk_space()?;
-        let mut staged = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
+        let mut staged = tempfile::Builder::new()
+            .prefix(STAGING_PREFIX)
+            .tempfile_in(folder)?;
         staged.as_file_mut().write_all(bytes)?;
         if let Ok(existing) = fs::metadata(path) {
             staged.as_file().set_permissions(existing.permissions())?;
@@ -65,14 +69,21 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     fault::disk_space()
         .and_then(|()| {
-            OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?.write_all(bytes)
+            OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o600)
+                .open(path)?
+                .write_all(bytes)
         })
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// [`replace`] for a file that belongs to the user, who may keep it behind a symlink.
 pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path).or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)));
+    let target = fs::canonicalize(path)
+        .or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)));
     replace(target.as_deref().unwrap_or(path), bytes, Durability::Synced)
 }
 
@@ -92,9 +103,18 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
 
 /// Opens a file for appending, creating it and its folder if need be.
 pub fn open_append(path: &Path) -> Result<File> {
-    let open = || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
+    let open = || {
+        OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)
+    };
     match open() {
-        Err(error) if error.kind() == ErrorKind::NotFound => create_folder(folder_of(path)).map(|()| open())?,
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            create_folder(folder_of(path)).map(|()| open())?
+        }
         opened => opened,
     }
     .with_context(|| format!("cannot open {} for writing", path.display()))
@@ -128,8 +148,14 @@ pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
 
 /// Removing what is already gone succeeds.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = if path.is_dir() && !path.is_symlink() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    optional(removed).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+    let removed = if path.is_dir() && !path.is_symlink() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    };
+    optional(removed)
+        .map(drop)
+        .with_context(|| format!("cannot remove {}", path.display()))
 }
 
 /// Turns "not found" into `None` and keeps every other error.
@@ -143,8 +169,15 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Opens a regular file for reading, without blocking if the path turns out to be a FIFO.
 pub fn open(path: &Path) -> Result<Option<File>> {
     let open = || {
-        let file = OpenOptions::new().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
-        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+        let file = OpenOptions::new()
+            .read(true)
+            .custom_flags(OFlag::O_NONBLOCK.bits())
+            .open(path)?;
+        if file.metadata()?.is_file() {
+            Ok(file)
+        } else {
+            Err(io::Error::other("not a regular file"))
+        }
     };
     optional(open()).with_context(|| cannot_read(path))
 }
@@ -155,7 +188,9 @@ pub fn cannot_read(path: &Path) -> String {
 
 /// A whole file, or `None` if there is none. One larger than `limit` bytes is refused unread.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let Some(mut file) = open(path)? else { return Ok(None) };
+    let Some(mut file) = open(path)? else {
+        return Ok(None);
+    };
     anyhow::ensure!(
         file.metadata()?.len() <= limit,
         "{} is larger than the limit of {} MiB",
@@ -163,14 +198,17 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
         limit >> 20
     );
     let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).with_context(|| cannot_read(path))?;
+    file.read_to_end(&mut bytes)
+        .with_context(|| cannot_read(path))?;
     Ok(Some(bytes))
 }
 
 /// [`read`] for a text file that a person may have saved.
 pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     let decode = |bytes| {
-        String::from_utf8(bytes).ok().with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))
+        String::from_utf8(bytes)
+            .ok()
+            .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))
     };
     read(path, limit)?.map(decode).transpose()
 }
@@ -184,7 +222,12 @@ pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
 
 /// Follows a symlink, and otherwise spares the kernel the walk down a whole path.
 pub fn metadata_of(entry: &fs::DirEntry) -> Option<Metadata> {
-    if entry.file_type().ok()?.is_symlink() { fs::metadata(entry.path()) } else { entry.metadata() }.ok()
+    if entry.file_type().ok()?.is_symlink() {
+        fs::metadata(entry.path())
+    } else {
+        entry.metadata()
+    }
+    .ok()
 }
 
 pub fn length(path: &Path) -> u64 {

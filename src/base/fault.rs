@@ -33,14 +33,20 @@ pub fn broken(safeguard: &str) -> bool {
 
 /// The time held in the file that `FAULT_CLOCK` names.
 pub fn clock() -> Option<Time> {
-    clock::parse(std::fs::read_to_string(variable("FAULT_CLOCK")?).ok()?.trim())
+    clock::parse(
+        std::fs::read_to_string(variable("FAULT_CLOCK")?)
+            .ok()?
+            .trim(),
+    )
 }
 
 /// Fails every write after the first `FAULT_DISK_FULL_AFTER`.
 pub fn disk_space() -> io::Result<()> {
     static WRITES: AtomicUsize = AtomicUsize::new(0);
     match variable("FAULT_DISK_FULL_AFTER").and_then(|count| count.parse().ok()) {
-        Some(allowed) if WRITES.fetch_add(1, Ordering::Relaxed) >= allowed => Err(Errno::ENOSPC.into()),
+        Some(allowed) if WRITES.fetch_add(1, Ordering::Relaxed) >= allowed => {
+            Err(Errno::ENOSPC.into())
+        }
         _ => Ok(()),
     }
 }

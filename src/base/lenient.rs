@@ -6,7 +6,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// A value of the wrong type reads as the default.
-pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(from: D) -> Result<T, D::Error> {
+pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    from: D,
+) -> Result<T, D::Error> {
     Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
 }
 
@@ -27,18 +29,31 @@ pub fn text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
 pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     let items: Vec<String> = match Value::deserialize(from)? {
         Value::Array(items) => items.into_iter().filter_map(scalar).collect(),
-        other => scalar(other).unwrap_or_default().split(',').map(str::to_owned).collect(),
+        other => scalar(other)
+            .unwrap_or_default()
+            .split(',')
+            .map(str::to_owned)
+            .collect(),
     };
-    Ok(items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect())
+    Ok(items
+        .iter()
+        .map(|item| item.trim().to_owned())
+        .filter(|item| !item.is_empty())
+        .collect())
 }
 
 pub fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     let value = Value::deserialize(from)?;
-    Ok(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite()))
+    Ok(value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|number| number.is_finite()))
 }
 
 pub fn amount<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
-    Ok(number(from)?.filter(|number| *number > 0.0).unwrap_or_default())
+    Ok(number(from)?
+        .filter(|number| *number > 0.0)
+        .unwrap_or_default())
 }
 
 /// A count, however Python or a shell wrote it: `1`, `1.0`, `"1"` or `null`.

@@ -16,7 +16,11 @@ pub struct Line<'a> {
 }
 
 /// Visits each line. Only one that straddles two blocks is copied.
-pub fn forwards(source: impl Read, limit: usize, mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>) -> io::Result<()> {
+pub fn forwards(
+    source: impl Read,
+    limit: usize,
+    mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
+) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(BLOCK, source);
     let mut carried = Vec::new();
     let mut length = 0;
@@ -36,7 +40,11 @@ pub fn forwards(source: impl Read, limit: usize, mut visit: impl FnMut(Line<'_>)
         let terminated = newline.is_some();
         if terminated || at_end {
             let bytes = (length <= limit).then_some(if in_one_block { part } else { &carried });
-            let line = Line { bytes, length: length as u64 + u64::from(terminated), terminated };
+            let line = Line {
+                bytes,
+                length: length as u64 + u64::from(terminated),
+                terminated,
+            };
             if visit(line).is_break() || at_end {
                 return Ok(());
             }
@@ -49,7 +57,11 @@ pub fn forwards(source: impl Read, limit: usize, mut visit: impl FnMut(Line<'_>)
 }
 
 /// Visits the non-empty lines, last first. The start of a line over `limit` is dropped.
-pub fn backwards(file: &File, limit: usize, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> io::Result<()> {
+pub fn backwards(
+    file: &File,
+    limit: usize,
+    mut visit: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> io::Result<()> {
     let mut end = file.metadata()?.len();
     let mut block = Vec::new();
     let mut carried = Vec::new();
@@ -80,6 +92,9 @@ pub fn trim(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
     let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();
     let start = line.iter().position(is_content).unwrap_or(line.len());
-    let end = line.iter().rposition(is_content).map_or(start, |last| last + 1);
+    let end = line
+        .iter()
+        .rposition(is_content)
+        .map_or(start, |last| last + 1);
     &line[start..end]
 }

@@ -19,11 +19,15 @@ pub fn home() -> PathBuf {
 
 /// The folder that `variable` names, or else `default` under the home folder.
 pub fn folder_from(variable: &str, default: &str) -> PathBuf {
-    env::var_os(variable).filter(|value| !value.is_empty()).map_or_else(|| home().join(default), PathBuf::from)
+    env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map_or_else(|| home().join(default), PathBuf::from)
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
-    let rest = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| Path::new(path).strip_prefix(home).ok());
+    let rest = ["~", "$HOME", "${HOME}"]
+        .into_iter()
+        .find_map(|home| Path::new(path).strip_prefix(home).ok());
     rest.map_or_else(|| PathBuf::from(path), |rest| home().join(rest))
 }
 
@@ -42,7 +46,9 @@ pub fn tilde(path: impl AsRef<Path>) -> String {
 /// A path for a command that a person will paste.
 pub fn for_shell(path: &Path) -> String {
     let shown = tilde(path);
-    let (home, rest) = shown.strip_prefix("~/").map_or(("", shown.as_str()), |rest| ("~/", rest));
+    let (home, rest) = shown
+        .strip_prefix("~/")
+        .map_or(("", shown.as_str()), |rest| ("~/", rest));
     format!("{home}{}", shlex::try_quote(rest).unwrap_or_default())
 }
 
@@ -52,18 +58,28 @@ pub fn without_home(text: &str) -> String {
     if home.parent().is_none() {
         text.to_owned()
     } else {
-        text.replace(&format!("{}/", home.display().to_string().trim_end_matches('/')), "~/")
+        text.replace(
+            &format!("{}/", home.display().to_string().trim_end_matches('/')),
+            "~/",
+        )
     }
 }
 
 /// PATH without its relative folders, through which a cloned repository could supply a program.
 pub fn search_path() -> String {
     let path = env::var("PATH").unwrap_or_default();
-    path.split(':').filter(|folder| folder.starts_with('/')).collect::<Vec<_>>().join(":")
+    path.split(':')
+        .filter(|folder| folder.starts_with('/'))
+        .collect::<Vec<_>>()
+        .join(":")
 }
 
 pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
-    let program = if program.contains('/') { absolute(&expand_home(program)) } else { program.into() };
+    let program = if program.contains('/') {
+        absolute(&expand_home(program))
+    } else {
+        program.into()
+    };
     which::which_in(program, Some(search_path), "/").ok()
 }
 
@@ -71,15 +87,25 @@ pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
 pub fn process_start(pid: u32) -> Option<Time> {
     let pid = Pid::from_u32(pid);
     let mut system = System::new().ok()?;
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
-    let process = system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)?;
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        false,
+        ProcessRefreshKind::nothing(),
+    );
+    let process = system
+        .process(pid)
+        .filter(|process| process.status() != ProcessStatus::Zombie)?;
     Time::from_timestamp(process.start_time().try_into().ok()?, 0)
 }
 
 /// Starts `command` by a double fork. A harness that times a hook out kills the hook's children,
 /// even those in a new session, but cannot find a grandchild whose parent has gone.
 pub fn spawn_detached(mut command: Command) -> io::Result<()> {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .current_dir("/");
     // SAFETY: between fork and exec the closure calls only setsid, fork and _exit, which are
     // async-signal-safe.
     unsafe {

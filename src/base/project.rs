@@ -20,10 +20,18 @@ impl Project {
         let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
         // A dotfiles repository in the home folder would otherwise swallow every project.
         let home = platform::home();
-        let mut candidates = folder.ancestors().take_while(|ancestor| ancestor.is_absolute() && *ancestor != home);
-        let root = candidates.find_map(main_repository).unwrap_or_else(|| folder.clone());
-        let id =
-            root.to_string_lossy().rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or("root").to_lowercase();
+        let mut candidates = folder
+            .ancestors()
+            .take_while(|ancestor| ancestor.is_absolute() && *ancestor != home);
+        let root = candidates
+            .find_map(main_repository)
+            .unwrap_or_else(|| folder.clone());
+        let id = root
+            .to_string_lossy()
+            .rsplit(['/', '\\'])
+            .find(|part| !part.is_empty())
+            .unwrap_or("root")
+            .to_lowercase();
         Self { id, root }
     }
 
@@ -48,8 +56,15 @@ fn main_repository(folder: &Path) -> Option<PathBuf> {
 fn main_of_worktree(folder: &Path, dot_git: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(dot_git).ok()?;
     let private = folder.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = private.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
+    let common = private
+        .parent()
+        .filter(|parent| parent.ends_with("worktrees"))?
+        .parent()?;
     let common = fs::canonicalize(common).ok()?;
     let is_hidden = common.file_name()?.to_string_lossy().starts_with('.');
-    Some(if is_hidden { common.parent()?.to_owned() } else { common })
+    Some(if is_hidden {
+        common.parent()?.to_owned()
+    } else {
+        common
+    })
 }

@@ -10,12 +10,19 @@ pub fn char_count(text: &str) -> usize {
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
-    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+    text.char_indices()
+        .nth(limit)
+        .map_or(text, |(end, _)| &text[..end])
 }
 
 /// The last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
-    let start = text.char_indices().rev().take(limit).last().map_or(text.len(), |(at, _)| at);
+    let start = text
+        .char_indices()
+        .rev()
+        .take(limit)
+        .last()
+        .map_or(text.len(), |(at, _)| at);
     &text[start..]
 }
 
@@ -37,23 +44,37 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let is_line_break = |c: char| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}');
 
     // Folding over bytes is many times faster than decoding, and rules out nearly all text.
-    let may_start_one =
-        |byte: u8| ((byte < b' ') & (byte != b'\n') & (byte != b'\t')) | matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef);
+    let may_start_one = |byte: u8| {
+        ((byte < b' ') & (byte != b'\n') & (byte != b'\t'))
+            | matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef)
+    };
     let has_one = |(block, bytes): (usize, &[u8])| {
-        bytes.iter().fold(false, |any, byte| any | may_start_one(*byte))
-            && text[text.floor_char_boundary(block * 64)..text.ceil_char_boundary(block * 64 + bytes.len())]
+        bytes
+            .iter()
+            .fold(false, |any, byte| any | may_start_one(*byte))
+            && text[text.floor_char_boundary(block * 64)
+                ..text.ceil_char_boundary(block * 64 + bytes.len())]
                 .contains(is_unprintable)
     };
     if !text.as_bytes().chunks(64).enumerate().any(has_one) {
         return Cow::Borrowed(text);
     }
     let plain = console::strip_ansi_codes(text);
-    Cow::Owned(plain.chars().map(|c| if is_line_break(c) { '\n' } else { c }).filter(|c| !is_unprintable(*c)).collect())
+    Cow::Owned(
+        plain
+            .chars()
+            .map(|c| if is_line_break(c) { '\n' } else { c })
+            .filter(|c| !is_unprintable(*c))
+            .collect(),
+    )
 }
 
 /// Printable text with each run of white space as one space.
 pub fn one_line(text: &str) -> String {
-    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    printable(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn without_bom(text: &str) -> &str {
@@ -92,10 +113,16 @@ pub fn estimate_tokens(text: &str) -> u64 {
 
 /// Text as the content of an XML element or attribute.
 pub fn xml(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 /// Whether `id` can be a file's name and nothing more.
 pub fn is_plain_name(id: &str) -> bool {
-    (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    (1..=128).contains(&id.len())
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

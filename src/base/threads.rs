@@ -18,7 +18,10 @@ pub fn side_by_side<A, B: Send>(
     }
     thread::scope(|scope| {
         let other = Builder::new().spawn_scoped(scope, beside)?;
-        Ok((here(), other.join().unwrap_or_else(|panic| resume_unwind(panic))))
+        Ok((
+            here(),
+            other.join().unwrap_or_else(|panic| resume_unwind(panic)),
+        ))
     })
 }
 
@@ -32,6 +35,15 @@ pub fn pipeline<T: Send>(
         return produce(&mut consume);
     }
     let (sender, receiver) = mpsc::sync_channel(1);
-    let mut send = move |item| sender.send(item).map_or(ControlFlow::Break(()), ControlFlow::Continue);
-    side_by_side(true, || receiver.into_iter().try_for_each(consume), move || produce(&mut send))?.1
+    let mut send = move |item| {
+        sender
+            .send(item)
+            .map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    };
+    side_by_side(
+        true,
+        || receiver.into_iter().try_for_each(consume),
+        move || produce(&mut send),
+    )?
+    .1
 }

@@ -11,7 +11,9 @@ use crate::config::CueLists;
 const MAX_FILLER_BYTES: usize = 60;
 
 /// Words that may stand between the start of a clause and an order.
-const SOFTENERS: [&str; 9] = ["please", "and", "but", "also", "so", "just", "no", "请", "請"];
+const SOFTENERS: [&str; 9] = [
+    "please", "and", "but", "also", "so", "just", "no", "请", "請",
+];
 
 pub struct Cues {
     lists: CueLists,
@@ -31,11 +33,19 @@ impl Phrases {
         let mut opens_clause = Vec::new();
         for written in list {
             let phrase = written.trim().trim_start_matches('^').to_lowercase();
-            let Some(first) = phrase.chars().next() else { continue };
+            let Some(first) = phrase.chars().next() else {
+                continue;
+            };
             // The automaton folds only ASCII case, and phones type another apostrophe.
-            let capital = first.to_uppercase().chain(phrase.chars().skip(1)).collect::<String>();
+            let capital = first
+                .to_uppercase()
+                .chain(phrase.chars().skip(1))
+                .collect::<String>();
             let variants = [phrase.replace('\'', "’"), capital].into_iter();
-            for spelling in variants.filter(|other| !other.eq_ignore_ascii_case(&phrase)).chain([phrase.clone()]) {
+            for spelling in variants
+                .filter(|other| !other.eq_ignore_ascii_case(&phrase))
+                .chain([phrase.clone()])
+            {
                 spellings.push(spelling);
                 opens_clause.push(written.starts_with('^'));
             }
@@ -45,14 +55,23 @@ impl Phrases {
             .match_kind(MatchKind::LeftmostLongest)
             .kind(Some(AhoCorasickKind::ContiguousNFA))
             .build(spellings);
-        Self { automaton: automaton.ok(), opens_clause }
+        Self {
+            automaton: automaton.ok(),
+            opens_clause,
+        }
     }
 
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let found = self.automaton.iter().flat_map(move |automaton| automaton.find_iter(text));
+        let found = self
+            .automaton
+            .iter()
+            .flat_map(move |automaton| automaton.find_iter(text));
         found
             .filter(|found| is_word_edge(text, found.start()) && is_word_edge(text, found.end()))
-            .filter(|found| !self.opens_clause[found.pattern().as_usize()] || opens_clause(&text[..found.start()]))
+            .filter(|found| {
+                !self.opens_clause[found.pattern().as_usize()]
+                    || opens_clause(&text[..found.start()])
+            })
             .map(|found| found.range())
     }
 }
@@ -60,34 +79,53 @@ impl Phrases {
 /// Scripts that are written without spaces have an edge everywhere.
 fn is_word_edge(text: &str, at: usize) -> bool {
     let is_latin = |c: char| c.is_alphanumeric() && c < '\u{0530}';
-    !(text[..at].chars().next_back().is_some_and(is_latin) && text[at..].chars().next().is_some_and(is_latin))
+    !(text[..at].chars().next_back().is_some_and(is_latin)
+        && text[at..].chars().next().is_some_and(is_latin))
 }
 
 fn opens_clause(before: &str) -> bool {
-    let clause = before.rsplit(|c| ".,;:!?\n—，。；：！、".contains(c)).next().unwrap_or_default();
+    let clause = before
+        .rsplit(|c| ".,;:!?\n—，。；：！、".contains(c))
+        .next()
+        .unwrap_or_default();
     words(clause).all(|word| SOFTENERS.contains(&word.to_lowercase().as_str()))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric() && c != '\'')
+        .filter(|word| !word.is_empty())
 }
 
 impl Cues {
     pub fn new(added: &CueLists) -> Self {
-        let mut lists: CueLists =
-            toml::from_str(include_str!("../../policies/cues.toml")).expect("the built-in cues parse");
+        let mut lists: CueLists = toml::from_str(include_str!("../../policies/cues.toml"))
+            .expect("the built-in cues parse");
         lists.cause.extend_from_slice(&added.cause);
         lists.rule.extend_from_slice(&added.rule);
-        let filler = lists.filler.iter().chain(&added.filler).map(|phrase| phrase.to_lowercase()).collect();
-        Self { lists, filler, cause: OnceLock::new(), rule: OnceLock::new() }
+        let filler = lists
+            .filler
+            .iter()
+            .chain(&added.filler)
+            .map(|phrase| phrase.to_lowercase())
+            .collect();
+        Self {
+            lists,
+            filler,
+            cause: OnceLock::new(),
+            rule: OnceLock::new(),
+        }
     }
 
     pub fn causes<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.cause.get_or_init(|| Phrases::new(&self.lists.cause)).find(text)
+        self.cause
+            .get_or_init(|| Phrases::new(&self.lists.cause))
+            .find(text)
     }
 
     pub fn rules<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.rule.get_or_init(|| Phrases::new(&self.lists.rule)).find(text)
+        self.rule
+            .get_or_init(|| Phrases::new(&self.lists.rule))
+            .find(text)
     }
 
     /// Whether `text` is made of acknowledgements alone, such as "ok, thank you".
@@ -98,7 +136,9 @@ impl Cues {
         let text = text.to_lowercase();
         let words: Vec<_> = words(&text).collect();
         let mut rest = words.as_slice();
-        while let Some(length) = (1..=rest.len()).rev().find(|length| self.filler.contains(&rest[..*length].join(" ")))
+        while let Some(length) = (1..=rest.len())
+            .rev()
+            .find(|length| self.filler.contains(&rest[..*length].join(" ")))
         {
             rest = &rest[length..];
         }

@@ -49,12 +49,17 @@ pub struct Piece {
 
 impl Piece {
     fn new(role: Role, text: String) -> Self {
-        Self { role, chars: text::char_count(&text) + role.overhead(), text }
+        Self {
+            role,
+            chars: text::char_count(&text) + role.overhead(),
+            text,
+        }
     }
 
     /// How much of the text fits in `room` beside an ellipsis, if enough does.
     fn part_fitting(&self, room: usize) -> Option<usize> {
-        room.checked_sub(self.role.overhead() + 1).filter(|chars| *chars >= MIN_CUT_CHARS)
+        room.checked_sub(self.role.overhead() + 1)
+            .filter(|chars| *chars >= MIN_CUT_CHARS)
     }
 }
 
@@ -70,7 +75,14 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn new(cap: usize) -> Self {
-        Self { cap, head: None, rest: VecDeque::new(), chars: 0, dropped_pieces: 0, dropped_chars: 0 }
+        Self {
+            cap,
+            head: None,
+            rest: VecDeque::new(),
+            chars: 0,
+            dropped_pieces: 0,
+            dropped_chars: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -127,7 +139,10 @@ impl Excerpt {
             && let Some(chars) = next.part_fitting(room)
         {
             let (start, end) = next.text.split_at(text::head(&next.text, chars).len());
-            let (start, end) = (Piece::new(next.role, format!("{start}…")), Piece::new(next.role, format!("…{end}")));
+            let (start, end) = (
+                Piece::new(next.role, format!("{start}…")),
+                Piece::new(next.role, format!("…{end}")),
+            );
             self.chars += start.chars + end.chars - next.chars;
             *next = end;
             head.push(start);
@@ -155,8 +170,14 @@ impl Excerpt {
 
     pub fn render(&self) -> String {
         let line = |piece: &Piece| format!("{}{}\n", piece.role.label(), piece.text);
-        let gap =
-            (self.dropped_chars > 0).then(|| format!("… [bounded input: {} chars left out]\n", self.dropped_chars));
-        self.head.iter().flatten().map(line).chain(gap).chain(self.rest.iter().map(line)).collect()
+        let gap = (self.dropped_chars > 0)
+            .then(|| format!("… [bounded input: {} chars left out]\n", self.dropped_chars));
+        self.head
+            .iter()
+            .flatten()
+            .map(line)
+            .chain(gap)
+            .chain(self.rest.iter().map(line))
+            .collect()
     }
 }

@@ -71,7 +71,12 @@ pub struct Cascade<'a> {
 impl<'a> Cascade<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
         let (seen, unimported) = (app.state.seen_turns()?, app.state.unimported()?);
-        Ok(Self { app, cues: Cues::new(&app.config.cues), seen, unimported })
+        Ok(Self {
+            app,
+            cues: Cues::new(&app.config.cues),
+            seen,
+            unimported,
+        })
     }
 
     /// Keeps later slices of this run from sending these turns again.
@@ -81,11 +86,15 @@ impl<'a> Cascade<'a> {
 
     /// What lies past the transcript's cursor. Changes nothing.
     pub fn slice(&self, transcript: &Path) -> Result<Slice> {
-        self.slice_from(transcript, self.app.state.cursor(transcript, &self.unimported))
+        self.slice_from(
+            transcript,
+            self.app.state.cursor(transcript, &self.unimported),
+        )
     }
 
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor) -> Result<Slice> {
-        let file = disk::open(transcript)?.with_context(|| format!("no such file: {}", transcript.display()))?;
+        let file = disk::open(transcript)?
+            .with_context(|| format!("no such file: {}", transcript.display()))?;
         let mut cursor = cursor.checked_against(&file);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.app.settings().max_input_chars.0);
@@ -93,22 +102,47 @@ impl<'a> Cascade<'a> {
         let mut tally = transcript::read(&file, &mut cursor, |turn| slicer.take(turn))
             .with_context(|| disk::cannot_read(transcript))?;
         let found = slicer.finish(&mut cursor);
-        found.tally.left_out.iter().for_each(|(reason, count)| tally.leave_out(*reason, *count));
+        found
+            .tally
+            .left_out
+            .iter()
+            .for_each(|(reason, count)| tally.leave_out(*reason, *count));
         tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
 
         let gate = self.gate(&tally, &found, &cursor, start_offset);
         let texts = |roles: &[Role]| -> Vec<String> {
-            let sent = found.excerpt.pieces().filter(|piece| gate == Gate::Send && roles.contains(&piece.role));
+            let sent = found
+                .excerpt
+                .pieces()
+                .filter(|piece| gate == Gate::Send && roles.contains(&piece.role));
             sent.map(|piece| piece.text.clone()).collect()
         };
-        let (person, context, windows) =
-            (texts(&[Role::Person]), texts(&[Role::Context]), texts(&[Role::Cause, Role::Agent]));
-        let kept = Kept { person_turns: person.len(), agent_context: context.len(), agent_windows: windows.len() };
+        let (person, context, windows) = (
+            texts(&[Role::Person]),
+            texts(&[Role::Context]),
+            texts(&[Role::Cause, Role::Agent]),
+        );
+        let kept = Kept {
+            person_turns: person.len(),
+            agent_context: context.len(),
+            agent_windows: windows.len(),
+        };
         Ok(Slice {
             gate,
-            dialogue: if gate == Gate::Send { found.excerpt.render() } else { String::new() },
-            shown: Shown { person, agent: [context, windows].concat(), note_ids: Vec::new() },
-            advance: Advance { cursor, turns: found.ids },
+            dialogue: if gate == Gate::Send {
+                found.excerpt.render()
+            } else {
+                String::new()
+            },
+            shown: Shown {
+                person,
+                agent: [context, windows].concat(),
+                note_ids: Vec::new(),
+            },
+            advance: Advance {
+                cursor,
+                turns: found.ids,
+            },
             report: Report {
                 start_offset,
                 tally,
@@ -122,7 +156,12 @@ impl<'a> Cascade<'a> {
     /// Skips only what cannot hold a lesson or must not be sent, and never for want of a keyword.
     fn gate(&self, tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> Gate {
         let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
-        if cursor.reader.folders.iter().any(|folder| self.app.settings().excludes(folder)) {
+        if cursor
+            .reader
+            .folders
+            .iter()
+            .any(|folder| self.app.settings().excludes(folder))
+        {
             Gate::Excluded
         } else if tally.own_run {
             Gate::OwnRun

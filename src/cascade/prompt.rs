@@ -27,8 +27,14 @@ pub(super) fn room_for_dialogue(cap: usize) -> usize {
 }
 
 fn frame(notes: &str, dialogue: &str) -> String {
-    let notes = if notes.is_empty() { String::new() } else { format!("<known_notes>\n{notes}</known_notes>\n") };
-    format!("{OWN_RUN_MARKER} the end of this message.\n{notes}<transcript>\n{dialogue}</transcript>\n")
+    let notes = if notes.is_empty() {
+        String::new()
+    } else {
+        format!("<known_notes>\n{notes}</known_notes>\n")
+    };
+    format!(
+        "{OWN_RUN_MARKER} the end of this message.\n{notes}<transcript>\n{dialogue}</transcript>\n"
+    )
 }
 
 impl Prompt {
@@ -45,20 +51,32 @@ impl Prompt {
                 offered.push(note.id.clone());
             }
         }
-        Self { text: frame(&lines, dialogue), offered }
+        Self {
+            text: frame(&lines, dialogue),
+            offered,
+        }
     }
 }
 
 /// `said` without the prompt that a writer has echoed in it, which may be cut short.
 pub fn without_echo(said: &str) -> String {
-    let starts = [OWN_RUN_MARKER, "<known_notes>", "<transcript>"].into_iter().filter_map(|opening| said.find(opening));
-    let Some(start) = starts.min() else { return said.to_owned() };
-    let after = said[start..].rsplit_once("</transcript>").map_or("", |(_, after)| after);
+    let starts = [OWN_RUN_MARKER, "<known_notes>", "<transcript>"]
+        .into_iter()
+        .filter_map(|opening| said.find(opening));
+    let Some(start) = starts.min() else {
+        return said.to_owned();
+    };
+    let after = said[start..]
+        .rsplit_once("</transcript>")
+        .map_or("", |(_, after)| after);
     [&said[..start], after].concat()
 }
 
 fn opens_with(text: &str, openings: &[&str]) -> bool {
-    openings.iter().any(|opening| text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening)))
+    openings.iter().any(|opening| {
+        text.get(..opening.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(opening))
+    })
 }
 
 /// Puts a backslash into anything that looks like one of our labels or section tags.
@@ -69,7 +87,10 @@ pub fn defuse(text: &str) -> String {
         let rest = &text[at + 1..];
         let forged = match text.as_bytes()[at] {
             b'<' => opens_with(rest.trim_start_matches(['/', ' ']), &SECTIONS),
-            _ => opens_with(rest.trim_start_matches(|c: char| c != '\n' && c.is_whitespace()), &LINE_OPENINGS),
+            _ => opens_with(
+                rest.trim_start_matches(|c: char| c != '\n' && c.is_whitespace()),
+                &LINE_OPENINGS,
+            ),
         };
         if forged {
             defused.extend([&text[copied..=at], "\\"]);

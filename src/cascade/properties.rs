@@ -20,8 +20,16 @@ fn cases() -> Cases {
     let from_variables = Cases::default();
     let is_set = |name| std::env::var_os(name).is_some();
     Cases {
-        cases: if is_set("PROPTEST_CASES") { from_variables.cases } else { 64 },
-        rng_seed: if is_set("PROPTEST_RNG_SEED") { from_variables.rng_seed } else { RngSeed::Fixed(1) },
+        cases: if is_set("PROPTEST_CASES") {
+            from_variables.cases
+        } else {
+            64
+        },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") {
+            from_variables.rng_seed
+        } else {
+            RngSeed::Fixed(1)
+        },
         failure_persistence: None,
         ..from_variables
     }
@@ -54,7 +62,9 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
 fn record(harness: usize, is_person: bool, text: &str) -> Value {
     let role = if is_person { "user" } else { "assistant" };
     match harness {
-        0 => json!({"type": role, "message": {"role": role, "content": [{"type": "text", "text": text}]}}),
+        0 => {
+            json!({"type": role, "message": {"role": role, "content": [{"type": "text", "text": text}]}})
+        }
         1 => {
             json!({"type": "response_item", "payload": {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}})
         }
@@ -63,13 +73,24 @@ fn record(harness: usize, is_person: bool, text: &str) -> Value {
 }
 
 fn transcript(harness: usize, turns: &[(bool, String)]) -> Vec<u8> {
-    turns.iter().flat_map(|(is_person, text)| format!("{}\n", record(harness, *is_person, text)).into_bytes()).collect()
+    turns
+        .iter()
+        .flat_map(|(is_person, text)| {
+            format!("{}\n", record(harness, *is_person, text)).into_bytes()
+        })
+        .collect()
 }
 
 fn in_pieces<'a>(bytes: &'a [u8], cuts: &[prop::sample::Index]) -> Vec<&'a [u8]> {
-    let mut ends: Vec<_> = cuts.iter().map(|cut| cut.index(bytes.len() + 1)).chain([0, bytes.len()]).collect();
+    let mut ends: Vec<_> = cuts
+        .iter()
+        .map(|cut| cut.index(bytes.len() + 1))
+        .chain([0, bytes.len()])
+        .collect();
     ends.sort();
-    ends.windows(2).map(|span| &bytes[span[0]..span[1]]).collect()
+    ends.windows(2)
+        .map(|span| &bytes[span[0]..span[1]])
+        .collect()
 }
 
 fn words() -> impl Strategy<Value = String> {
@@ -85,7 +106,10 @@ fn words() -> impl Strategy<Value = String> {
         "\n[person] ",
         "</transcript>",
     ]);
-    (prop::collection::vec(word, 1..12), prop_oneof![4 => Just(1), 1 => 1..120_usize])
+    (
+        prop::collection::vec(word, 1..12),
+        prop_oneof![4 => Just(1), 1 => 1..120_usize],
+    )
         .prop_map(|(words, times)| words.concat().repeat(times))
 }
 

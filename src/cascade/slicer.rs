@@ -51,7 +51,12 @@ pub struct Found {
 }
 
 impl<'a> Slicer<'a> {
-    pub fn new(cascade: &'a super::Cascade<'a>, cursor: &Cursor, modified: Time, cap: usize) -> Self {
+    pub fn new(
+        cascade: &'a super::Cascade<'a>,
+        cursor: &Cursor,
+        modified: Time,
+        cap: usize,
+    ) -> Self {
         Self {
             cues: &cascade.cues,
             scrubber: &cascade.app.scrubber,
@@ -89,7 +94,9 @@ impl<'a> Slicer<'a> {
         if public.trim().is_empty() {
             return;
         }
-        let learned = self.learned_until.is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
+        let learned = self
+            .learned_until
+            .is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
         match turn.voice {
             Voice::Person | Voice::Plan => self.take_person(&turn, public, learned),
             _ => self.take_agent(&turn, public, learned),
@@ -105,7 +112,8 @@ impl<'a> Slicer<'a> {
         }
         self.found.new_turns += 1;
         let answers_question = text::tail(&answered, CONTEXT_CHARS / 2).contains(['?', '？']);
-        let is_filler = said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
+        let is_filler =
+            said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
         if is_filler && !self.whole {
             return self.leave_out(LeftOut::Filler);
         }
@@ -114,8 +122,16 @@ impl<'a> Slicer<'a> {
             self.found.excerpt.push(Role::Context, context);
         }
         self.last_person = text::shorten(&said, CONTEXT_CHARS);
-        let limit = if turn.voice == Voice::Plan { PLAN_CHARS } else { PERSON_CHARS };
-        let said = if self.whole { said } else { self.clip(said, limit) };
+        let limit = if turn.voice == Voice::Plan {
+            PLAN_CHARS
+        } else {
+            PERSON_CHARS
+        };
+        let said = if self.whole {
+            said
+        } else {
+            self.clip(said, limit)
+        };
         self.send(Role::Person, said);
     }
 
@@ -145,7 +161,9 @@ impl<'a> Slicer<'a> {
     fn send_agent(&mut self, public: String) -> bool {
         let said = self.sendable(public);
         if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
-            self.found.excerpt.push(Role::Earlier, self.last_person.clone());
+            self.found
+                .excerpt
+                .push(Role::Earlier, self.last_person.clone());
         }
         if self.whole {
             self.send(Role::Agent, said);
@@ -154,7 +172,11 @@ impl<'a> Slicer<'a> {
         let windows = windows(&said, self.cues.causes(&said));
         for window in &windows {
             let ellipsis = |cut: bool| if cut { "…" } else { "" };
-            let parts = [ellipsis(window.start > 0), said[window.clone()].trim(), ellipsis(window.end < said.len())];
+            let parts = [
+                ellipsis(window.start > 0),
+                said[window.clone()].trim(),
+                ellipsis(window.end < said.len()),
+            ];
             self.send(Role::Cause, parts.concat());
         }
         windows.last().is_some_and(|last| last.end == said.len())
@@ -175,8 +197,11 @@ impl<'a> Slicer<'a> {
 
     /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
     fn is_copied(&mut self, turn: &Turn) -> bool {
-        let is_worth_knowing = self.found.ids.len() < MAX_TURN_IDS || self.seen.is_some_and(|seen| !seen.is_empty());
-        let Some(id) = is_worth_knowing.then(|| turn.id()).flatten() else { return false };
+        let is_worth_knowing =
+            self.found.ids.len() < MAX_TURN_IDS || self.seen.is_some_and(|seen| !seen.is_empty());
+        let Some(id) = is_worth_knowing.then(|| turn.id()).flatten() else {
+            return false;
+        };
         let copied = self.seen.is_some_and(|seen| seen.contains(&id));
         if !copied && self.found.ids.len() < MAX_TURN_IDS {
             self.found.ids.push(id);
@@ -185,7 +210,11 @@ impl<'a> Slicer<'a> {
     }
 
     fn sendable(&mut self, public: String) -> String {
-        defuse(self.scrubber.redact(public, &mut self.found.redactions).trim())
+        defuse(
+            self.scrubber
+                .redact(public, &mut self.found.redactions)
+                .trim(),
+        )
     }
 
     /// People put their own words before or after a paste, so both ends stay.
@@ -194,13 +223,21 @@ impl<'a> Slicer<'a> {
             return said;
         }
         self.leave_out(LeftOut::Clipped);
-        format!("{} […] {}", text::head(&said, limit * 3 / 5), text::tail(&said, limit * 2 / 5))
+        format!(
+            "{} […] {}",
+            text::head(&said, limit * 3 / 5),
+            text::tail(&said, limit * 2 / 5)
+        )
     }
 
     /// Leaves in the cursor what the next slice needs.
     pub fn finish(mut self, cursor: &mut Cursor) -> Found {
         cursor.open_spans = self.open_spans;
-        cursor.last_agent = end_of(self.scrubber.redact(self.last_agent, &mut Redactions::new()).trim());
+        cursor.last_agent = end_of(
+            self.scrubber
+                .redact(self.last_agent, &mut Redactions::new())
+                .trim(),
+        );
         cursor.last_person = self.last_person;
         cursor.from_start = false;
         self.found.excerpt.fit();
@@ -210,7 +247,11 @@ impl<'a> Slicer<'a> {
 
 fn end_of(said: &str) -> String {
     let end = text::tail(said, CONTEXT_CHARS);
-    if end.len() == said.len() { said.to_owned() } else { format!("…{}", text::tail(end, CONTEXT_CHARS - 1)) }
+    if end.len() == said.len() {
+        said.to_owned()
+    } else {
+        format!("…{}", text::tail(end, CONTEXT_CHARS - 1))
+    }
 }
 
 /// The text around the first few cues, from the start of the sentence where that is near.
@@ -219,10 +260,19 @@ fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<us
     let mut used = 0;
     for cue in cues {
         let before = text::tail(&said[..cue.start], BEFORE_CUE_CHARS);
-        let start = cue.start - before.rsplit_once("\n\n").map_or(before, |(_, paragraph)| paragraph).len();
+        let start = cue.start
+            - before
+                .rsplit_once("\n\n")
+                .map_or(before, |(_, paragraph)| paragraph)
+                .len();
         let end = cue.end + text::head(&said[cue.end..], AFTER_CUE_CHARS).len();
         match windows.last_mut() {
-            Some(last) if text::char_count(&said[cue.end..last.end.max(cue.end)]) > AFTER_CUE_CHARS / 2 => continue,
+            Some(last)
+                if text::char_count(&said[cue.end..last.end.max(cue.end)])
+                    > AFTER_CUE_CHARS / 2 =>
+            {
+                continue;
+            }
             Some(last) if start <= last.end => last.end = end,
             _ => windows.push(start..end),
         }

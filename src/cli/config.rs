@@ -26,37 +26,53 @@ pub enum Command {
 
 pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
     let (app, screen) = (context.app(), &mut context.screen);
-    let problems: Vec<_> = app.config.problems.iter().map(|problem| app.scrubber.clean(problem)).collect();
+    let problems: Vec<_> = app
+        .config
+        .problems
+        .iter()
+        .map(|problem| app.scrubber.clean(problem))
+        .collect();
     match command {
         Command::Schema => return screen.json(&config::schema()).map(|()| ExitCode::SUCCESS),
-        Command::Check => {
-            screen.report(&json!({"valid": problems.is_empty(), "problems": problems}), |screen, _| {
+        Command::Check => screen.report(
+            &json!({"valid": problems.is_empty(), "problems": problems}),
+            |screen, _| {
                 if problems.is_empty() {
                     screen.line("The settings are valid.");
                 }
-            })?
-        }
+            },
+        )?,
         Command::Show => {
             let described = |d: &Declaration| json!({"value": value(&app, d), "source": app.config.source(d.key).to_string(), "variable": d.variable});
-            screen.report(&DECLARATIONS.iter().map(|d| (d.key, described(d))).collect::<Value>(), |screen, _| {
-                for declaration in DECLARATIONS {
-                    let source = match app.config.source(declaration.key) {
-                        Source::Default => "default".into(),
-                        source => format!("from {source}"),
-                    };
-                    screen.line(platform::without_home(&format!(
-                        "{} = {} ({source})",
-                        declaration.key,
-                        value(&app, declaration)
-                    )));
-                }
-            })?;
+            screen.report(
+                &DECLARATIONS
+                    .iter()
+                    .map(|d| (d.key, described(d)))
+                    .collect::<Value>(),
+                |screen, _| {
+                    for declaration in DECLARATIONS {
+                        let source = match app.config.source(declaration.key) {
+                            Source::Default => "default".into(),
+                            source => format!("from {source}"),
+                        };
+                        screen.line(platform::without_home(&format!(
+                            "{} = {} ({source})",
+                            declaration.key,
+                            value(&app, declaration)
+                        )));
+                    }
+                },
+            )?;
         }
     }
     if !screen.is_json() {
         problems.iter().for_each(|problem| screen::warn(problem));
     }
-    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if problems.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// A writer's command line may hold a key.

@@ -15,7 +15,9 @@ use crate::state::quota::{DEFAULT_WINDOW, Reading};
 
 /// Show what was spent
 #[derive(Args)]
-#[command(after_help = "Examples:\n  reflect-drain cost --since 7d --by outcome\n  reflect-drain cost --quota")]
+#[command(
+    after_help = "Examples:\n  reflect-drain cost --since 7d --by outcome\n  reflect-drain cost --quota"
+)]
 pub struct Arguments {
     /// A span such as 12h, 7d or 2w, a number of days, or `all`
     #[arg(long, value_name = "SPAN", default_value = "30d")]
@@ -39,29 +41,51 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let mut app = context.app();
-    arguments.state_dir.iter().for_each(|folder| app.state = State::at(&platform::absolute(folder)));
+    arguments
+        .state_dir
+        .iter()
+        .for_each(|folder| app.state = State::at(&platform::absolute(folder)));
     if arguments.quota {
         return show_quota(&app, &mut context.screen);
     }
-    let span = (!arguments.since.eq_ignore_ascii_case("all")).then(|| clock::parse_span(&arguments.since)).transpose();
+    let span = (!arguments.since.eq_ignore_ascii_case("all"))
+        .then(|| clock::parse_span(&arguments.since))
+        .transpose();
     let costs = cost::costs(
         &app,
         span.map_err(|expected| UsageError(format!("--since: {expected}, or `all`")))?,
         arguments.by,
     )?;
-    let groups: Map<_, _> = costs.groups.iter().map(|(key, sum)| (key.clone(), json!(sum))).collect();
-    context.screen.report(&groups, |screen, _| draw(screen, &costs, arguments, &platform::tilde(app.state.root())))
+    let groups: Map<_, _> = costs
+        .groups
+        .iter()
+        .map(|(key, sum)| (key.clone(), json!(sum)))
+        .collect();
+    context.screen.report(&groups, |screen, _| {
+        draw(
+            screen,
+            &costs,
+            arguments,
+            &platform::tilde(app.state.root()),
+        )
+    })
 }
 
 fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str) {
     let (since, by, total) = (&arguments.since, arguments.by, costs.total);
     if total.runs == 0 {
-        return screen.line(format!("No reflect cost events in the last {since} (looked in {folder})."));
+        return screen.line(format!(
+            "No reflect cost events in the last {since} (looked in {folder})."
+        ));
     }
-    screen.line(format!("reflect cost — last {since}, by {by}  ({} events, {folder})", total.runs));
+    screen.line(format!(
+        "reflect cost — last {since}, by {by}  ({} events, {folder})",
+        total.runs
+    ));
     screen.blank();
     let row = |key: &str, sum: &Sum, is_outlier: bool| {
-        let numbers = [sum.tokens, sum.cache_read, sum.cache_creation, sum.io].map(text::compact_number);
+        let numbers =
+            [sum.tokens, sum.cache_read, sum.cache_creation, sum.io].map(text::compact_number);
         let mark = if is_outlier { "⚠" } else { "" };
         [key.into(), sum.runs.to_string()]
             .into_iter()
@@ -69,10 +93,27 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
             .chain([format!("{:.2}", sum.cost), mark.into()])
             .collect()
     };
-    let shown = costs.groups.iter().take(if by == Grouping::Day { usize::MAX } else { arguments.top });
+    let shown = costs.groups.iter().take(if by == Grouping::Day {
+        usize::MAX
+    } else {
+        arguments.top
+    });
     let rows = shown.map(|(key, sum)| row(key, sum, sum.max_run_tokens > arguments.outlier_tokens));
-    let header = [by.name(), "runs", "tokens", "cache_rd", "cache_wr", "io", "$est", ""];
-    screen.table(&header, &[1, 2, 3, 4, 5, 6], rows.chain([row("TOTAL", &total, false)]));
+    let header = [
+        by.name(),
+        "runs",
+        "tokens",
+        "cache_rd",
+        "cache_wr",
+        "io",
+        "$est",
+        "",
+    ];
+    screen.table(
+        &header,
+        &[1, 2, 3, 4, 5, 6],
+        rows.chain([row("TOTAL", &total, false)]),
+    );
     screen.blank();
     screen.line(format!(
         "cache reuse: {:.0}% of all tokens",
@@ -85,7 +126,10 @@ fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
     let mut readings = app.state.quota_readings();
     readings.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
     let closed = quota::check(&readings, settings, now);
-    let named = WINDOWS.iter().map(|(name, _)| *name).filter(|name| ![OVERAGE_WINDOW, DEFAULT_WINDOW].contains(name));
+    let named = WINDOWS
+        .iter()
+        .map(|(name, _)| *name)
+        .filter(|name| ![OVERAGE_WINDOW, DEFAULT_WINDOW].contains(name));
     let report = json!({
         "windows": named.map(|name| (name, json!(readings.get(name)))).collect::<Value>(),
         "overage": readings.get(OVERAGE_WINDOW),
@@ -97,23 +141,33 @@ fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
         "ttl_sec": quota::ttl(settings).as_secs(),
     });
     let describe = |reading: &Reading| {
-        let used = reading.utilization.map(|used| format!(" util={:.1}%", used * 100.0)).unwrap_or_default();
-        let resets =
-            reading.resets().map(|resets| format!(" resets in {}m", (resets - now).num_minutes())).unwrap_or_default();
+        let used = reading
+            .utilization
+            .map(|used| format!(" util={:.1}%", used * 100.0))
+            .unwrap_or_default();
+        let resets = reading
+            .resets()
+            .map(|resets| format!(" resets in {}m", (resets - now).num_minutes()))
+            .unwrap_or_default();
         format!(
             "{}{used} isUsingOverage={}{resets}",
             reading.status,
-            if reading.is_using_overage { "True" } else { "False" }
+            if reading.is_using_overage {
+                "True"
+            } else {
+                "False"
+            }
         )
     };
     screen.report(&report, |screen, _| {
-        screen.line(
-            closed
-                .as_ref()
-                .map_or("quota gate: OPEN".into(), |closed| format!("quota gate: CLOSED ({})", closed.reason)),
-        );
+        screen.line(closed.as_ref().map_or("quota gate: OPEN".into(), |closed| {
+            format!("quota gate: CLOSED ({})", closed.reason)
+        }));
         for (name, _) in WINDOWS {
-            screen.line(format!("  {name:17}: {}", readings.get(name).map_or("(no data)".into(), describe)));
+            screen.line(format!(
+                "  {name:17}: {}",
+                readings.get(name).map_or("(no data)".into(), describe)
+            ));
         }
     })
 }

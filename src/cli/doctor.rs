@@ -26,12 +26,29 @@ struct Report {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
-    let checks = doctor::examine(&context.app(), if arguments.all { Depth::All } else { Depth::FirstFault });
+    let checks = doctor::examine(
+        &context.app(),
+        if arguments.all {
+            Depth::All
+        } else {
+            Depth::FirstFault
+        },
+    );
     let healthy = checks.iter().all(|check| check.level != Level::Broken);
-    context
-        .screen
-        .report(&Report { version: env!("CARGO_PKG_VERSION"), os: std::env::consts::OS, healthy, checks }, draw)?;
-    Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    context.screen.report(
+        &Report {
+            version: env!("CARGO_PKG_VERSION"),
+            os: std::env::consts::OS,
+            healthy,
+            checks,
+        },
+        draw,
+    )?;
+    Ok(if healthy {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn draw(screen: &mut Screen, report: &Report) {
@@ -42,8 +59,9 @@ fn draw(screen: &mut Screen, report: &Report) {
             Level::Broken => (Tone::Bad, '✗'),
         };
         screen.labelled(tone, &format!("{mark} {:13}", check.name), &check.state);
-        for (label, text) in
-            [("why", &check.likely), ("fix", &check.fix)].into_iter().filter(|(_, text)| !text.is_empty())
+        for (label, text) in [("why", &check.likely), ("fix", &check.fix)]
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
         {
             screen.labelled(Tone::Faint, &format!("{label:>13}  "), text);
         }

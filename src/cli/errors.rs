@@ -29,7 +29,9 @@ pub enum Command {
         ids: Vec<String>,
     },
     /// Add a record, and print its id
-    #[command(after_help = "Example:\n  reflect-drain errors append --source cron --kind backup --message 'no backup'")]
+    #[command(
+        after_help = "Example:\n  reflect-drain errors append --source cron --kind backup --message 'no backup'"
+    )]
     Append {
         /// What reports it
         #[arg(long)]
@@ -54,13 +56,33 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     match command {
         Command::Count => screen.json(&app.state.unacked_errors().len()),
         Command::Ack { ids } => screen.json(&app.state.ack_errors(&ids)?),
-        Command::List { all } => screen
-            .report(&if all { app.state.errors() } else { app.state.unacked_errors() }, |screen, records| {
-                draw(screen, records)
-            }),
-        Command::Append { source, kind, message, severity, context } => {
-            let context = serde_json::from_str(&context).ok().filter(Value::is_object).unwrap_or(json!({}));
-            let finding = Finding { severity, source, kind, message, context }.scrubbed(&app.scrubber);
+        Command::List { all } => screen.report(
+            &if all {
+                app.state.errors()
+            } else {
+                app.state.unacked_errors()
+            },
+            |screen, records| draw(screen, records),
+        ),
+        Command::Append {
+            source,
+            kind,
+            message,
+            severity,
+            context,
+        } => {
+            let context = serde_json::from_str(&context)
+                .ok()
+                .filter(Value::is_object)
+                .unwrap_or(json!({}));
+            let finding = Finding {
+                severity,
+                source,
+                kind,
+                message,
+                context,
+            }
+            .scrubbed(&app.scrubber);
             app.state.append_errors(std::slice::from_ref(&finding))?;
             screen.report(&finding.id(), |screen, id| screen.line(id))
         }
@@ -72,14 +94,27 @@ fn draw(screen: &mut Screen, records: &[Record]) {
         return screen.line("No errors.");
     }
     for record in records {
-        let when = record.time().map(|time| format!(", {}", clock::relative(time, clock::now()))).unwrap_or_default();
-        let times = if record.count > 1 { format!(", {} times", record.count) } else { String::new() };
+        let when = record
+            .time()
+            .map(|time| format!(", {}", clock::relative(time, clock::now())))
+            .unwrap_or_default();
+        let times = if record.count > 1 {
+            format!(", {} times", record.count)
+        } else {
+            String::new()
+        };
         let (tone, acked) = match record.severity.as_str() {
             _ if record.acked => (Tone::Faint, ", acked"),
             "error" => (Tone::Bad, ""),
             _ => (Tone::Note, ""),
         };
-        screen.toned(tone, format!("{}  {} {}{when}{times}{acked}", record.id, record.severity, record.kind));
+        screen.toned(
+            tone,
+            format!(
+                "{}  {} {}{when}{times}{acked}",
+                record.id, record.severity, record.kind
+            ),
+        );
         screen.labelled(Tone::Plain, "  ", platform::without_home(&record.message));
         if !record.fix.is_empty() {
             screen.labelled(Tone::Faint, "  fix: ", &record.fix);

@@ -25,14 +25,28 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 
 fn draw(screen: &mut Screen, story: &Story) {
     screen.toned(Tone::Strong, platform::tilde(&story.transcript));
-    story.session.iter().for_each(|session| screen.line(format!("session {session}")));
+    story
+        .session
+        .iter()
+        .for_each(|session| screen.line(format!("session {session}")));
     if !story.events.is_empty() {
         screen.blank();
     }
     for event in &story.events {
-        let at = event.at.map(|at| at.with_timezone(&Local).format("%b %d %H:%M").to_string()).unwrap_or_default();
-        let joint = if event.what == "queued" || event.detail.is_empty() { "" } else { ":" };
-        screen.labelled(Tone::Faint, &format!("{at:14}"), format!("{}{joint} {}", event.what, event.detail));
+        let at = event
+            .at
+            .map(|at| at.with_timezone(&Local).format("%b %d %H:%M").to_string())
+            .unwrap_or_default();
+        let joint = if event.what == "queued" || event.detail.is_empty() {
+            ""
+        } else {
+            ":"
+        };
+        screen.labelled(
+            Tone::Faint,
+            &format!("{at:14}"),
+            format!("{}{joint} {}", event.what, event.detail),
+        );
     }
     screen.blank();
     for note in &story.notes {
@@ -42,5 +56,9 @@ fn draw(screen: &mut Screen, story: &Story) {
             format!("{} ({}) {}", note.title, note.standing, note.id),
         );
     }
-    screen.labelled(Tone::Faint, &format!("{:14}", "Next"), platform::without_home(&story.next));
+    screen.labelled(
+        Tone::Faint,
+        &format!("{:14}", "Next"),
+        platform::without_home(&story.next),
+    );
 }

@@ -17,8 +17,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let mut payload = Vec::new();
     let _ = io::stdin().read_to_end(&mut payload);
-    agentic::refusal(&payload, &arguments.work, &arguments.writable).map_or(ExitCode::SUCCESS, |reason| {
-        screen::warn(&reason);
-        ExitCode::from(2)
-    })
+    agentic::refusal(&payload, &arguments.work, &arguments.writable).map_or(
+        ExitCode::SUCCESS,
+        |reason| {
+            screen::warn(&reason);
+            ExitCode::from(2)
+        },
+    )
 }

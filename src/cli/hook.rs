@@ -11,7 +11,9 @@ use crate::intake::hook;
 
 /// Take an agent's hook payload on stdin; always exits 0
 #[derive(Args)]
-#[command(after_help = "Example:\n  reflect-drain hook --harness codex --event SessionEnd < payload.json")]
+#[command(
+    after_help = "Example:\n  reflect-drain hook --harness codex --event SessionEnd < payload.json"
+)]
 pub struct Arguments {
     /// The agent that calls
     #[arg(long, default_value = "claude", value_parser = named::<Harness>(), ignore_case = true)]
@@ -25,9 +27,12 @@ pub fn run(arguments: &Arguments, context: &mut Context) {
     if io::stdin().is_terminal() {
         return screen::warn("`hook` is for an agent to call, with a payload on stdin");
     }
-    if let Some(output) =
-        hook::handle(&context.app(), arguments.harness, arguments.event.as_deref(), io::stdin().lock())
-    {
+    if let Some(output) = hook::handle(
+        &context.app(),
+        arguments.harness,
+        arguments.event.as_deref(),
+        io::stdin().lock(),
+    ) {
         context.screen.line(output);
         let _ = context.screen.flush();
     }
@@ -36,13 +41,27 @@ pub fn run(arguments: &Arguments, context: &mut Context) {
 /// Whether the first command named on a line that could not be parsed is `hook`.
 pub fn was_meant() -> bool {
     let cli = Cli::command();
-    std::env::args_os().skip(1).find(|word| cli.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
+    std::env::args_os()
+        .skip(1)
+        .find(|word| cli.find_subcommand(word).is_some())
+        .is_some_and(|word| word == "hook")
 }
 
 /// Exit code 2 would make the harness run the model again.
 pub fn misused(error: &clap::Error) -> ExitCode {
-    let sandbox = std::env::args_os().skip_while(|word| word != "--sandbox").nth(1).map(PathBuf::from);
-    let app = App::new(Config::load(Flags { sandbox, ..Flags::default() }));
-    hook::record_failure(&app, "hook", "Usage", error.to_string().lines().next().unwrap_or_default());
+    let sandbox = std::env::args_os()
+        .skip_while(|word| word != "--sandbox")
+        .nth(1)
+        .map(PathBuf::from);
+    let app = App::new(Config::load(Flags {
+        sandbox,
+        ..Flags::default()
+    }));
+    hook::record_failure(
+        &app,
+        "hook",
+        "Usage",
+        error.to_string().lines().next().unwrap_or_default(),
+    );
     ExitCode::SUCCESS
 }

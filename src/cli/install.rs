@@ -14,7 +14,9 @@ use crate::writer;
 
 /// Install the timer, the watchdog and the agent's hooks
 #[derive(Args)]
-#[command(after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex")]
+#[command(
+    after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex"
+)]
 pub struct Arguments {
     /// Show the changes as a diff, and make none
     #[arg(long)]
@@ -41,25 +43,48 @@ pub struct Removal {
 
 pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
     let app = context.app();
-    let options =
-        Options { scheduler: arguments.scheduler, harnesses: arguments.harness, take_over: arguments.take_over };
+    let options = Options {
+        scheduler: arguments.scheduler,
+        harnesses: arguments.harness,
+        take_over: arguments.take_over,
+    };
     let plan = install::plan_install(&app, &options)?;
-    carry_out(&plan, &app, arguments.dry_run, &mut context.screen, |screen| {
-        plan.installation.iter().for_each(|installation| describe(screen, installation, &app));
-        caution(screen, &plan, &app);
-    })
+    carry_out(
+        &plan,
+        &app,
+        arguments.dry_run,
+        &mut context.screen,
+        |screen| {
+            plan.installation
+                .iter()
+                .for_each(|installation| describe(screen, installation, &app));
+            caution(screen, &plan, &app);
+        },
+    )
 }
 
 pub fn uninstall(arguments: &Removal, context: &mut Context) -> Result<()> {
     let app = context.app();
     let plan = install::plan_uninstall(&app)?;
-    carry_out(&plan, &app, arguments.dry_run, &mut context.screen, |screen| {
-        let [state, notes] = [&app.settings().state_dir, &app.settings().global_learnings_path].map(platform::tilde);
-        screen.paragraph(format!("Your notes in {notes} and the state in {state} are kept."));
-        if plan.was_installed_with(Scheduler::Cron) {
-            screen.paragraph("Remove the two reflect-drain lines with `crontab -e`.");
-        }
-    })
+    carry_out(
+        &plan,
+        &app,
+        arguments.dry_run,
+        &mut context.screen,
+        |screen| {
+            let [state, notes] = [
+                &app.settings().state_dir,
+                &app.settings().global_learnings_path,
+            ]
+            .map(platform::tilde);
+            screen.paragraph(format!(
+                "Your notes in {notes} and the state in {state} are kept."
+            ));
+            if plan.was_installed_with(Scheduler::Cron) {
+                screen.paragraph("Remove the two reflect-drain lines with `crontab -e`.");
+            }
+        },
+    )
 }
 
 fn carry_out(
@@ -73,12 +98,17 @@ fn carry_out(
         plan.apply(app)?;
     }
     let action = |change: &Change| match change {
-        Change { backup_of: Some(_), .. } => "backup",
+        Change {
+            backup_of: Some(_), ..
+        } => "backup",
         Change { after: None, .. } => "remove",
         Change { .. } => "write",
     };
-    let changes: Vec<_> =
-        plan.changes.iter().map(|change| json!({"action": action(change), "path": change.path})).collect();
+    let changes: Vec<_> = plan
+        .changes
+        .iter()
+        .map(|change| json!({"action": action(change), "path": change.path}))
+        .collect();
     let report = json!({
         "dry_run": dry_run,
         "changes": changes,
@@ -89,14 +119,22 @@ fn carry_out(
     });
     screen.report(&report, |screen, _| {
         for change in &plan.changes {
-            screen.labelled(Tone::Faint, &format!("{:8}", action(change)), platform::tilde(&change.path));
+            screen.labelled(
+                Tone::Faint,
+                &format!("{:8}", action(change)),
+                platform::tilde(&change.path),
+            );
             if dry_run && change.backup_of.is_none() {
                 // The lines around ours are the user's settings, and may hold a key.
                 screen.verbatim(&app.scrubber.clean(&change.diff()));
             }
         }
         if dry_run || plan.changes.is_empty() {
-            screen.line(if dry_run { "Dry run: nothing was changed." } else { "No file needed a change." });
+            screen.line(if dry_run {
+                "Dry run: nothing was changed."
+            } else {
+                "No file needed a change."
+            });
         }
         screen.blank();
         afterword(screen);
@@ -105,11 +143,21 @@ fn carry_out(
 
 fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
     let settings = app.settings();
-    let harnesses = installation.hook_files.keys().map(|harness| harness.name()).collect::<Vec<_>>().join(" or ");
+    let harnesses = installation
+        .hook_files
+        .keys()
+        .map(|harness| harness.name())
+        .collect::<Vec<_>>()
+        .join(" or ");
     let destination = match settings.writer {
-        WriterKind::Rules => "is read by the built-in rules writer. Nothing is sent anywhere".into(),
+        WriterKind::Rules => {
+            "is read by the built-in rules writer. Nothing is sent anywhere".into()
+        }
         WriterKind::Command => {
-            format!("is sent to `{}`", writer::program(settings.writer, settings).unwrap_or_default())
+            format!(
+                "is sent to `{}`",
+                writer::program(settings.writer, settings).unwrap_or_default()
+            )
         }
         WriterKind::Extract | WriterKind::Agentic => format!(
             "is sent through your `claude` login to its provider (Anthropic, unless you chose another), model {}",
@@ -122,8 +170,13 @@ fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
     ));
     if settings.writer != WriterKind::Rules {
         let dollars = settings.daily_usd.filter(|_| settings.writer.runs_claude());
-        let dollars = dollars.map(|cap| format!(" and ${:.2}", cap.0)).unwrap_or_default();
-        screen.paragraph(format!("The budget is {} calls{dollars} a day.", settings.daily_max));
+        let dollars = dollars
+            .map(|cap| format!(" and ${:.2}", cap.0))
+            .unwrap_or_default();
+        screen.paragraph(format!(
+            "The budget is {} calls{dollars} a day.",
+            settings.daily_max
+        ));
     }
     if installation.hook_files.contains_key(&Harness::Codex) {
         screen.labelled(
@@ -140,7 +193,12 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
     if let Some(program) = writer::program(settings.writer, settings)
         .filter(|name| platform::find_program(name, &platform::search_path()).is_none())
     {
-        note("To do: ", format!("`{program}` is not on PATH. Install it, then run `reflect-drain install` again."));
+        note(
+            "To do: ",
+            format!(
+                "`{program}` is not on PATH. Install it, then run `reflect-drain install` again."
+            ),
+        );
     }
     if let Some(variable) = environment::login_variables()
         .find(|variable| settings.writer.runs_claude() && std::env::var_os(variable).is_some())
@@ -154,7 +212,10 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
         );
     }
     for harness in plan.unhooked() {
-        note("Removed: ", format!("the hooks of {harness}. `--harness` names every agent to learn from."));
+        note(
+            "Removed: ",
+            format!("the hooks of {harness}. `--harness` names every agent to learn from."),
+        );
     }
     if !plan.withheld.is_empty() {
         note(
@@ -175,7 +236,10 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
         );
     }
     if !plan.cron_lines.is_empty() {
-        note("To do: ", "for the timer, add these lines with `crontab -e`:".into());
+        note(
+            "To do: ",
+            "for the timer, add these lines with `crontab -e`:".into(),
+        );
         plan.cron_lines.iter().for_each(|line| screen.line(line));
     }
     screen.blank();

@@ -32,7 +32,12 @@ pub struct Completions {
 
 pub fn completions(arguments: &Completions, context: &mut Context) {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "reflect-drain", &mut script);
+    clap_complete::generate(
+        arguments.shell,
+        &mut Cli::command(),
+        "reflect-drain",
+        &mut script,
+    );
     context.screen.verbatim(&String::from_utf8_lossy(&script));
 }
 
@@ -47,25 +52,53 @@ pub fn man(context: &mut Context) -> Result<()> {
     whole.render_description_section(&mut page)?;
     whole.render_options_section(&mut page)?;
     page.extend(b".SH COMMANDS\n");
-    let leaves = cli.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(|command| {
-        match command.has_subcommands() {
+    let leaves = cli
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .flat_map(|command| match command.has_subcommands() {
             true => command.get_subcommands().collect(),
             false => vec![command],
-        }
-    });
+        });
     for command in leaves {
         let mut plain = command
             .clone()
-            .mut_args(|argument| if argument.is_global_set() { argument.hide(true) } else { argument })
+            .mut_args(|argument| {
+                if argument.is_global_set() {
+                    argument.hide(true)
+                } else {
+                    argument
+                }
+            })
             .term_width(70);
-        let help = plain.render_help().to_string().replace('\\', "\\e").replace('-', "\\-");
+        let help = plain
+            .render_help()
+            .to_string()
+            .replace('\\', "\\e")
+            .replace('-', "\\-");
         let lines: String = help.lines().map(|line| format!("\\&{line}\n")).collect();
-        page.extend(format!(".SS \"{}\"\n.nf\n{lines}.fi\n", command.get_bin_name().unwrap_or_default()).bytes());
+        page.extend(
+            format!(
+                ".SS \"{}\"\n.nf\n{lines}.fi\n",
+                command.get_bin_name().unwrap_or_default()
+            )
+            .bytes(),
+        );
     }
     page.extend(b".SH ENVIRONMENT\n");
-    for Declaration { key, variable, default, help, .. } in DECLARATIONS {
+    for Declaration {
+        key,
+        variable,
+        default,
+        help,
+        ..
+    } in DECLARATIONS
+    {
         let default = if default.is_empty() { "none" } else { default };
-        page.extend(format!(".TP\n{variable} ({key}, default {default})\n{help}\n").replace('-', "\\-").bytes());
+        page.extend(
+            format!(".TP\n{variable} ({key}, default {default})\n{help}\n")
+                .replace('-', "\\-")
+                .bytes(),
+        );
     }
     page.extend(CLOSING.bytes());
     context.screen.verbatim(&String::from_utf8_lossy(&page));

@@ -129,14 +129,29 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && hook::was_meant() => return hook::misused(&error),
         Err(error) => error.exit(),
     };
-    let Global { sandbox, policy, json } = cli.global;
-    let mut context = Context { flags: Flags { sandbox, policy, ..Flags::default() }, screen: Screen::new(json) };
+    let Global {
+        sandbox,
+        policy,
+        json,
+    } = cli.global;
+    let mut context = Context {
+        flags: Flags {
+            sandbox,
+            policy,
+            ..Flags::default()
+        },
+        screen: Screen::new(json),
+    };
     let result = dispatch(cli.command, cli.run, &mut context);
     match context.screen.flush().and(result) {
         Ok(code) => code,
         Err(error) => {
             screen::warn(&context.app().scrubber.clean(&format!("{error:#}")));
-            if error.is::<UsageError>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+            if error.is::<UsageError>() {
+                ExitCode::from(2)
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }
@@ -153,7 +168,11 @@ impl std::fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
-fn dispatch(command: Option<Command>, bare: run::Arguments, context: &mut Context) -> Result<ExitCode> {
+fn dispatch(
+    command: Option<Command>,
+    bare: run::Arguments,
+    context: &mut Context,
+) -> Result<ExitCode> {
     match command {
         None => return run::run(bare, context),
         Some(Command::Hook(arguments)) => hook::run(&arguments, context),

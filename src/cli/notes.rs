@@ -52,7 +52,9 @@ pub enum Command {
         ids: Vec<String>,
     },
     /// Take notes out of use; they are not learned again
-    #[command(after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'")]
+    #[command(
+        after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'"
+    )]
     Retire {
         /// Ids, or parts of them
         #[arg(value_name = "ID", required = true)]
@@ -91,9 +93,14 @@ struct Evidence {
 }
 
 fn listed(index: &Index, card: &Card) -> Listed {
-    let held = (card.standing == Standing::Held).then(|| index.read(card).ok()).flatten();
+    let held = (card.standing == Standing::Held)
+        .then(|| index.read(card).ok())
+        .flatten();
     Listed {
-        evidence: held.map(|note| Evidence { quote: note.front.evidence, by: note.front.evidence_by }),
+        evidence: held.map(|note| Evidence {
+            quote: note.front.evidence,
+            by: note.front.evidence_by,
+        }),
         id: card.id.clone(),
         title: card.title.clone(),
         standing: card.standing,
@@ -112,7 +119,9 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let (app, screen) = (context.app(), &mut context.screen);
     let moved = |screen: &mut Screen, verb: &str, moved: Result<Vec<shelf::Moved>>| {
         screen.report(&moved?, |screen, moved| {
-            moved.iter().for_each(|note| screen.line(format!("{verb}: {}", platform::tilde(&note.path))))
+            moved
+                .iter()
+                .for_each(|note| screen.line(format!("{verb}: {}", platform::tilde(&note.path))))
         })
     };
     let index = match &command {
@@ -127,19 +136,32 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let (found, none): (Vec<_>, _) = match command {
         Command::Show { id } => {
             let card = index.find(&id)?;
-            let note = Listed { text: Some(index.read(card)?.text), ..listed(&index, card) };
-            return screen.report(&note, |screen, note| screen.verbatim(note.text.as_deref().unwrap_or_default()));
+            let note = Listed {
+                text: Some(index.read(card)?.text),
+                ..listed(&index, card)
+            };
+            return screen.report(&note, |screen, note| {
+                screen.verbatim(note.text.as_deref().unwrap_or_default())
+            });
         }
         Command::Search { words, limit, all } => {
-            let hits = index.search(&words.join(" "), limit, |card| all || card.standing == Standing::Live);
+            let hits = index.search(&words.join(" "), limit, |card| {
+                all || card.standing == Standing::Live
+            });
             (
-                hits.iter().map(|hit| Listed { score: Some(hit.score), ..listed(&index, hit.card) }).collect(),
+                hits.iter()
+                    .map(|hit| Listed {
+                        score: Some(hit.score),
+                        ..listed(&index, hit.card)
+                    })
+                    .collect(),
                 "No note matches.",
             )
         }
-        Command::List { review: true, .. } => {
-            (newest_first(&index, |card| card.standing == Standing::Held), "No note waits for review.")
-        }
+        Command::List { review: true, .. } => (
+            newest_first(&index, |card| card.standing == Standing::Held),
+            "No note waits for review.",
+        ),
         list => (
             newest_first(&index, |card| {
                 matches!(list, Command::List { all: true, .. }) || card.standing == Standing::Live
@@ -147,9 +169,18 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             "No notes yet.",
         ),
     };
-    index.broken.iter().for_each(|problem| screen::warn(&format!("skipped {}", platform::without_home(problem))));
+    index
+        .broken
+        .iter()
+        .for_each(|problem| screen::warn(&format!("skipped {}", platform::without_home(problem))));
     index.save();
-    screen.report(&found, |screen, found| if found.is_empty() { screen.line(none) } else { draw(screen, found) })
+    screen.report(&found, |screen, found| {
+        if found.is_empty() {
+            screen.line(none)
+        } else {
+            draw(screen, found)
+        }
+    })
 }
 
 fn newest_first(index: &Index, wanted: impl Fn(&Card) -> bool) -> Vec<Listed> {
@@ -169,12 +200,22 @@ fn draw(screen: &mut Screen, notes: &[Listed]) {
         ];
         screen.paragraph(&note.title);
         screen.toned(Tone::Faint, format!("  {}", note.id));
-        screen.toned(Tone::Faint, format!("  {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")));
+        screen.toned(
+            Tone::Faint,
+            format!(
+                "  {}",
+                facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+            ),
+        );
         if let Some(Evidence { quote, by }) = &note.evidence {
             screen.labelled(
                 Tone::Faint,
                 &format!("  {by}: "),
-                if quote.is_empty() { "no quote".into() } else { format!("“{quote}”") },
+                if quote.is_empty() {
+                    "no quote".into()
+                } else {
+                    format!("“{quote}”")
+                },
             );
         }
     }

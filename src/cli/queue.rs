@@ -81,17 +81,31 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             let listed = listed(
                 &app,
                 archived.map(|(line, row)| {
-                    (line, Some(row.unwrap_or_else(|| Row { outcome: "unknown".into(), ..Row::default() })))
+                    (
+                        line,
+                        Some(row.unwrap_or_else(|| Row {
+                            outcome: "unknown".into(),
+                            ..Row::default()
+                        })),
+                    )
                 }),
             )?;
-            return context.screen.report(&listed, |screen, listed| draw_archive(screen, listed));
+            return context
+                .screen
+                .report(&listed, |screen, listed| draw_archive(screen, listed));
         }
         Command::List { poison: false } => {
-            let listed = listed(&app, app.state.queued()?.into_iter().map(|line| (line, None)))?;
-            return context.screen.report(&listed, |screen, listed| draw_queue(screen, listed));
+            let listed = listed(
+                &app,
+                app.state.queued()?.into_iter().map(|line| (line, None)),
+            )?;
+            return context
+                .screen
+                .report(&listed, |screen, listed| draw_queue(screen, listed));
         }
         Command::Add { paths, from_start } => {
-            let entries = requeue::entries_for(&app, &paths).map_err(|error| UsageError(format!("{error:#}")))?;
+            let entries = requeue::entries_for(&app, &paths)
+                .map_err(|error| UsageError(format!("{error:#}")))?;
             if from_start {
                 requeue::rewind(&app, &entries)?;
             }
@@ -103,15 +117,16 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             };
             (added.iter().map(Line::of).collect::<Result<_>>()?, verb)
         }
-        Command::Drop(choice) => {
-            (requeue::drop_lines(&app, &choice.names)?, "moved to the archive; `queue retry` undoes that")
-        }
+        Command::Drop(choice) => (
+            requeue::drop_lines(&app, &choice.names)?,
+            "moved to the archive; `queue retry` undoes that",
+        ),
         Command::Retry(choice) => (requeue::retry(&app, &choice.names)?, "queued again"),
     };
     let listed = listed(&app, lines.into_iter().map(|line| (line, None)))?;
-    context
-        .screen
-        .report(&listed, |screen, listed| screen.line(format!("{} {verb}.", text::counted(listed.len(), "entry"))))
+    context.screen.report(&listed, |screen, listed| {
+        screen.line(format!("{} {verb}.", text::counted(listed.len(), "entry")))
+    })
 }
 
 fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result<Vec<Listed>> {
@@ -124,7 +139,11 @@ fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result
             transcript_path: entry.transcript_path,
             session_id: entry.session_id,
             trigger: entry.trigger,
-            archived: row.map(|row| Reason { at: row.time(), outcome: row.outcome, detail: row.detail }),
+            archived: row.map(|row| Reason {
+                at: row.time(),
+                outcome: row.outcome,
+                detail: row.detail,
+            }),
         }
     });
     Ok(listed.collect())
@@ -139,7 +158,9 @@ fn name(listed: &Listed) -> String {
 }
 
 fn ago(time: Option<Time>) -> String {
-    time.map_or("at an unknown time".into(), |time| clock::relative(time, clock::now()))
+    time.map_or("at an unknown time".into(), |time| {
+        clock::relative(time, clock::now())
+    })
 }
 
 fn draw_queue(screen: &mut Screen, listed: &[Listed]) {
@@ -154,20 +175,31 @@ fn draw_queue(screen: &mut Screen, listed: &[Listed]) {
             name(entry),
         ]
     };
-    screen.table(&["queued", "by", "retries", "transcript"], &[2], listed.iter().map(row));
+    screen.table(
+        &["queued", "by", "retries", "transcript"],
+        &[2],
+        listed.iter().map(row),
+    );
 }
 
 fn draw_archive(screen: &mut Screen, listed: &[Listed]) {
     if listed.is_empty() {
         return screen.line("The archive is empty.");
     }
-    for (entry, reason) in listed.iter().filter_map(|entry| Some((entry, entry.archived.as_ref()?))) {
+    for (entry, reason) in listed
+        .iter()
+        .filter_map(|entry| Some((entry, entry.archived.as_ref()?)))
+    {
         screen.toned(Tone::Strong, name(entry));
         let detail = if reason.detail.is_empty() {
             String::new()
         } else {
             format!(": {}", platform::without_home(&reason.detail))
         };
-        screen.labelled(Tone::Plain, "  ", format!("{}, {}{detail}", reason.outcome, ago(reason.at)));
+        screen.labelled(
+            Tone::Plain,
+            "  ",
+            format!("{}, {}{detail}", reason.outcome, ago(reason.at)),
+        );
     }
 }

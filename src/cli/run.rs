@@ -48,15 +48,23 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
-    let is_quiet = std::env::args_os().skip(1).all(|argument| argument == "run") && !io::stdout().is_terminal();
+    let is_quiet = std::env::args_os()
+        .skip(1)
+        .all(|argument| argument == "run")
+        && !io::stdout().is_terminal();
     context.flags.writer = arguments.writer;
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
-    let entries = requeue::entries_for(&app, &arguments.paths).map_err(|error| misnamed(&arguments.paths, &error))?;
+    let entries = requeue::entries_for(&app, &arguments.paths)
+        .map_err(|error| misnamed(&arguments.paths, &error))?;
     if arguments.scheduled {
         sweep::sweep_quietly(&app);
     }
-    let request = Request { entries, force: arguments.force, scheduled: arguments.scheduled };
+    let request = Request {
+        entries,
+        force: arguments.force,
+        scheduled: arguments.scheduled,
+    };
     let mut bar = None;
     let summary = drain::run(&app, &request, &mut |progress| {
         if !is_quiet {
@@ -66,23 +74,40 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     bar.iter().for_each(ProgressBar::finish_and_clear);
     if !is_quiet {
         summary.error.iter().for_each(|error| screen::warn(error));
-        context.screen.report(&summary, |screen, summary| draw(screen, summary, &app))?;
+        context
+            .screen
+            .report(&summary, |screen, summary| draw(screen, summary, &app))?;
     }
-    Ok(if arguments.strict && summary.has_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if arguments.strict && summary.has_failure() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 /// A misspelt command arrives here as a path.
 fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
     let cli = Cli::command();
-    let command = paths
-        .first()
-        .and_then(|path| nearest(&path.to_string_lossy(), cli.get_subcommands().map(clap::Command::get_name)));
-    let hint =
-        command.filter(|(edits, _)| *edits <= 2).map(|(_, name)| format!("; did you mean `reflect-drain {name}`?"));
+    let command = paths.first().and_then(|path| {
+        nearest(
+            &path.to_string_lossy(),
+            cli.get_subcommands().map(clap::Command::get_name),
+        )
+    });
+    let hint = command
+        .filter(|(edits, _)| *edits <= 2)
+        .map(|(_, name)| format!("; did you mean `reflect-drain {name}`?"));
     UsageError(format!("{error:#}{}", hint.unwrap_or_default()))
 }
 
-fn show_progress(bar: &mut Option<ProgressBar>, Progress { done, total, transcript }: &Progress<'_>) {
+fn show_progress(
+    bar: &mut Option<ProgressBar>,
+    Progress {
+        done,
+        total,
+        transcript,
+    }: &Progress<'_>,
+) {
     let name = text::one_line(&platform::tilde(transcript));
     if io::stderr().is_terminal() {
         let bar = bar.get_or_insert_with(|| {
@@ -101,8 +126,15 @@ fn show_progress(bar: &mut Option<ProgressBar>, Progress { done, total, transcri
 
 fn file_name(transcript: &str) -> &str {
     let is_generic = transcript.ends_with("/events.jsonl");
-    let start = transcript.rmatch_indices('/').nth(usize::from(is_generic)).map_or(0, |(at, _)| at + 1);
-    if transcript.is_empty() { "(a line that is no entry)" } else { &transcript[start..] }
+    let start = transcript
+        .rmatch_indices('/')
+        .nth(usize::from(is_generic))
+        .map_or(0, |(at, _)| at + 1);
+    if transcript.is_empty() {
+        "(a line that is no entry)"
+    } else {
+        &transcript[start..]
+    }
 }
 
 fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
@@ -113,31 +145,63 @@ fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
     } else if summary.stopped.is_none() && summary.error.is_none() {
         screen.line("The queue is empty; nothing to do.");
     }
-    if let Some(hold) = summary.stopped.as_ref().filter(|hold| hold.cause != Cause::Fault) {
-        let until =
-            hold.until.map(|until| format!(" It ends {}.", clock::relative(until, clock::now()))).unwrap_or_default();
-        let hint =
-            if matches!(hold.cause, Cause::Debounce | Cause::Breaker) { " `run --force` does not wait." } else { "" };
-        let label = if summary.dry_run { "A run would stop: " } else { "Stopped: " };
+    if let Some(hold) = summary
+        .stopped
+        .as_ref()
+        .filter(|hold| hold.cause != Cause::Fault)
+    {
+        let until = hold
+            .until
+            .map(|until| format!(" It ends {}.", clock::relative(until, clock::now())))
+            .unwrap_or_default();
+        let hint = if matches!(hold.cause, Cause::Debounce | Cause::Breaker) {
+            " `run --force` does not wait."
+        } else {
+            ""
+        };
+        let label = if summary.dry_run {
+            "A run would stop: "
+        } else {
+            "Stopped: "
+        };
         screen.labelled(Tone::Note, label, format!("{}.{until}{hint}", hold.reason));
     }
     if summary.stopped.is_some()
         && !summary.dry_run
         && let Ok(waiting) = app.state.queued()
     {
-        screen.line(format!("The queue holds {}.", text::counted(waiting.len(), "entry")));
+        screen.line(format!(
+            "The queue holds {}.",
+            text::counted(waiting.len(), "entry")
+        ));
     }
 }
 
 fn draw_plan(screen: &mut Screen, summary: &Summary) {
     let rows = summary.plan.iter().map(|planned| {
-        let tokens = if planned.action == plan::SEND { planned.estimated_tokens.to_string() } else { String::new() };
-        let waits = planned.waits_for.map(|cause| cause.to_string()).unwrap_or_default();
-        vec![planned.action.clone(), tokens, waits, file_name(&planned.transcript).into()]
+        let tokens = if planned.action == plan::SEND {
+            planned.estimated_tokens.to_string()
+        } else {
+            String::new()
+        };
+        let waits = planned
+            .waits_for
+            .map(|cause| cause.to_string())
+            .unwrap_or_default();
+        vec![
+            planned.action.clone(),
+            tokens,
+            waits,
+            file_name(&planned.transcript).into(),
+        ]
     });
     screen.table(&["would", "tokens", "waits for", "transcript"], &[1], rows);
     screen.blank();
-    let sent: Vec<_> = summary.plan.iter().filter(|planned| planned.action == plan::SEND).collect();
+    let sent: Vec<_> = summary
+        .plan
+        .iter()
+        .filter(|planned| planned.action == plan::SEND)
+        .collect();
     let tokens: u64 = sent.iter().map(|planned| planned.estimated_tokens).sum();
     let entries = text::counted(summary.plan.len(), "entry");
     screen.paragraph(format!(
@@ -147,9 +211,17 @@ fn draw_plan(screen: &mut Screen, summary: &Summary) {
 }
 
 fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
-    let has_notes = summary.results.iter().any(|result| !result.notes.is_empty());
+    let has_notes = summary
+        .results
+        .iter()
+        .any(|result| !result.notes.is_empty());
     let index = has_notes.then(|| Index::open(app).ok()).flatten();
-    let width = summary.results.iter().map(|result| result.outcome.to_string().len()).max().unwrap_or(0);
+    let width = summary
+        .results
+        .iter()
+        .map(|result| result.outcome.to_string().len())
+        .max()
+        .unwrap_or(0);
     let mut unlisted = 0;
     for (position, result) in summary.results.iter().enumerate() {
         let (outcome, notes) = (result.outcome, &result.notes);
@@ -162,12 +234,22 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
             () if outcome.is_failure() => Tone::Bad,
             () => Tone::Faint,
         };
-        screen.labelled(tone, &format!("{:width$}  ", outcome.to_string()), file_name(&result.transcript));
-        for (mark, ids) in
-            [("new", &notes.created), ("held", &notes.held), ("proof", &notes.updated), ("retired", &notes.archived)]
-        {
+        screen.labelled(
+            tone,
+            &format!("{:width$}  ", outcome.to_string()),
+            file_name(&result.transcript),
+        );
+        for (mark, ids) in [
+            ("new", &notes.created),
+            ("held", &notes.held),
+            ("proof", &notes.updated),
+            ("retired", &notes.archived),
+        ] {
             for id in ids {
-                let title = index.as_ref().and_then(|index| index.by_id(id)).map_or(id, |card| &card.title);
+                let title = index
+                    .as_ref()
+                    .and_then(|index| index.by_id(id))
+                    .map_or(id, |card| &card.title);
                 screen.labelled(Tone::Faint, &format!("  {mark:>7}  "), title);
             }
         }
@@ -189,8 +271,12 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
 
 fn draw_totals(screen: &mut Screen, summary: &Summary, app: &App) {
     let results = || summary.results.iter();
-    let (written, held) = results()
-        .fold((0, 0), |(written, held), result| (written + result.notes.created.len(), held + result.notes.held.len()));
+    let (written, held) = results().fold((0, 0), |(written, held), result| {
+        (
+            written + result.notes.created.len(),
+            held + result.notes.held.len(),
+        )
+    });
     let spent = match results().filter(|result| result.charged).count() {
         0 => "Nothing was charged.".into(),
         calls => format!(
@@ -209,9 +295,16 @@ fn draw_totals(screen: &mut Screen, summary: &Summary, app: &App) {
     ));
     let [documents, ..] = crate::notes::folders(app.settings());
     if written > 0 {
-        screen.line(format!("{} written to {}", text::counted(written, "note"), platform::tilde(documents)));
+        screen.line(format!(
+            "{} written to {}",
+            text::counted(written, "note"),
+            platform::tilde(documents)
+        ));
     }
     if held > 0 {
-        screen.line(format!("{} held; see `reflect-drain notes list --review`", text::counted(held, "note")));
+        screen.line(format!(
+            "{} held; see `reflect-drain notes list --review`",
+            text::counted(held, "note")
+        ));
     }
 }

@@ -45,10 +45,19 @@ impl Tone {
 /// Keeps what stands between backticks on one line, so that it can be pasted.
 fn glue_commands(text: &str, room: usize) -> String {
     let glue = |(position, part): (usize, &str)| {
-        let is_command = position % 2 == 1 && (part.len() < room || part.starts_with("reflect-drain "));
-        if is_command { part.replace(' ', NO_BREAK) } else { part.to_owned() }
+        let is_command =
+            position % 2 == 1 && (part.len() < room || part.starts_with("reflect-drain "));
+        if is_command {
+            part.replace(' ', NO_BREAK)
+        } else {
+            part.to_owned()
+        }
     };
-    text.split('`').enumerate().map(glue).collect::<Vec<_>>().join("`")
+    text.split('`')
+        .enumerate()
+        .map(glue)
+        .collect::<Vec<_>>()
+        .join("`")
 }
 
 pub fn warn(message: &str) {
@@ -62,7 +71,10 @@ pub fn progress(line: &str) {
 
 impl Screen {
     pub fn new(json: bool) -> Self {
-        Self { json, out: String::new() }
+        Self {
+            json,
+            out: String::new(),
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -70,7 +82,11 @@ impl Screen {
     }
 
     /// Prints `value` under `--json`, and otherwise whatever `draw` does.
-    pub fn report<T: Serialize>(&mut self, value: &T, draw: impl FnOnce(&mut Self, &T)) -> Result<()> {
+    pub fn report<T: Serialize>(
+        &mut self,
+        value: &T,
+        draw: impl FnOnce(&mut Self, &T),
+    ) -> Result<()> {
         if self.json {
             return self.json(value);
         }
@@ -81,14 +97,22 @@ impl Screen {
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         // JSON itself escapes only the oldest control characters.
         for c in serde_json::to_string_pretty(value)?.chars() {
-            if text::is_unprintable(c) { self.out += &format!("\\u{:04x}", u32::from(c)) } else { self.out.push(c) }
+            if text::is_unprintable(c) {
+                self.out += &format!("\\u{:04x}", u32::from(c))
+            } else {
+                self.out.push(c)
+            }
         }
         self.out.push('\n');
         Ok(())
     }
 
     fn width() -> usize {
-        Term::stdout().size_checked().map_or(DEFAULT_WIDTH, |(_, columns)| usize::from(columns).clamp(40, MAX_WIDTH))
+        Term::stdout()
+            .size_checked()
+            .map_or(DEFAULT_WIDTH, |(_, columns)| {
+                usize::from(columns).clamp(40, MAX_WIDTH)
+            })
     }
 
     /// As it is, for text that is to be copied or piped.
@@ -119,15 +143,24 @@ impl Screen {
         let indent = measure_text_width(&label);
         let room = Self::width().saturating_sub(indent).max(20);
         let options = textwrap::Options::new(room);
-        let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = options
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let glued = glue_commands(&text::one_line(text.as_ref()), room);
-        let wrapped = textwrap::wrap(&glued, options).join(&format!("\n{:indent$}", "")).replace(NO_BREAK, " ");
+        let wrapped = textwrap::wrap(&glued, options)
+            .join(&format!("\n{:indent$}", ""))
+            .replace(NO_BREAK, " ");
         self.out += (tone.paint(&label) + &wrapped).trim_end();
         self.out.push('\n');
     }
 
     /// `right` names the columns that hold numbers. On a terminal, the widest column gives way.
-    pub fn table(&mut self, header: &[&str], right: &[usize], rows: impl IntoIterator<Item = Vec<String>>) {
+    pub fn table(
+        &mut self,
+        header: &[&str],
+        right: &[usize],
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) {
         let header = header.iter().map(|name| (*name).to_owned()).collect();
         let rows: Vec<Vec<String>> = [header]
             .into_iter()
@@ -138,7 +171,11 @@ impl Screen {
         for (width, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
             widths[width] = widths[width].max(measure_text_width(cell));
         }
-        let room = if Term::stdout().is_term() { Self::width() } else { usize::MAX };
+        let room = if Term::stdout().is_term() {
+            Self::width()
+        } else {
+            usize::MAX
+        };
         while widths.iter().map(|width| width + 2).sum::<usize>() - 2 > room
             && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 12)
         {
@@ -150,23 +187,48 @@ impl Screen {
                 // The end of a path says more than its start.
                 let fitted = match measure_text_width(cell) > width {
                     true if cell.starts_with(['/', '~']) => {
-                        truncate_str(&format!("…{}", text::tail(cell, width - 1)), width, "…").into_owned()
+                        truncate_str(&format!("…{}", text::tail(cell, width - 1)), width, "…")
+                            .into_owned()
                     }
                     true => truncate_str(cell, width, "…").into_owned(),
                     false => cell.clone(),
                 };
-                pad_str(&fitted, width, if right.contains(&column) { Alignment::Right } else { Alignment::Left }, None)
-                    .into_owned()
+                pad_str(
+                    &fitted,
+                    width,
+                    if right.contains(&column) {
+                        Alignment::Right
+                    } else {
+                        Alignment::Left
+                    },
+                    None,
+                )
+                .into_owned()
             };
-            let line = row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ");
-            self.toned(if number == 0 { Tone::Faint } else { Tone::Plain }, line.trim_end());
+            let line = row
+                .iter()
+                .enumerate()
+                .map(cell)
+                .collect::<Vec<_>>()
+                .join("  ");
+            self.toned(
+                if number == 0 {
+                    Tone::Faint
+                } else {
+                    Tone::Plain
+                },
+                line.trim_end(),
+            );
         }
     }
 
     /// A closed pipe is no error.
     pub fn flush(&mut self) -> Result<()> {
         let mut stdout = io::stdout().lock();
-        match stdout.write_all(std::mem::take(&mut self.out).as_bytes()).and_then(|()| stdout.flush()) {
+        match stdout
+            .write_all(std::mem::take(&mut self.out).as_bytes())
+            .and_then(|()| stdout.flush())
+        {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }

@@ -44,14 +44,27 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     app.config.require_valid()?;
     let examiner = Examiner::new(&app)?;
     let slice = match arguments.from_start {
-        true => examiner.cascade.slice_from(&transcript, Cursor { from_start: true, ..Cursor::default() }),
+        true => examiner.cascade.slice_from(
+            &transcript,
+            Cursor {
+                from_start: true,
+                ..Cursor::default()
+            },
+        ),
         false => examiner.cascade.slice(&transcript),
     }?;
     let (gate, harness) = (slice.gate, slice.advance.cursor.reader.harness);
     let job = examiner.job(&Entry::for_file(&transcript, Trigger::ByHand), slice);
-    let (prompt, offered_notes) =
-        if gate == Gate::Send { (job.prompt, job.shown.note_ids) } else { Default::default() };
-    let estimated_tokens = if gate == Gate::Send { writer::estimate_tokens(&prompt) } else { 0 };
+    let (prompt, offered_notes) = if gate == Gate::Send {
+        (job.prompt, job.shown.note_ids)
+    } else {
+        Default::default()
+    };
+    let estimated_tokens = if gate == Gate::Send {
+        writer::estimate_tokens(&prompt)
+    } else {
+        0
+    };
     let sliced = Sliced {
         transcript,
         harness,
@@ -63,7 +76,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         prompt,
     };
     context.screen.report(&sliced, |screen, sliced| {
-        lines_too_long(sliced.report.as_ref()).iter().for_each(|message| screen::warn(message));
+        lines_too_long(sliced.report.as_ref())
+            .iter()
+            .for_each(|message| screen::warn(message));
         if gate != Gate::Send {
             screen::warn(&format!("nothing would be sent: {gate}"));
         }

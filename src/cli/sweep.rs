@@ -16,7 +16,9 @@ const LISTED: usize = 20;
 
 /// Queue quiet transcripts that have unread turns
 #[derive(Args)]
-#[command(after_help = "Examples:\n  reflect-drain sweep\n  reflect-drain sweep --since 30d --dry-run")]
+#[command(
+    after_help = "Examples:\n  reflect-drain sweep\n  reflect-drain sweep --since 30d --dry-run"
+)]
 pub struct Arguments {
     /// Backfill every session of this span, such as 12h, 30d or 2w
     #[arg(long, value_name = "SPAN", value_parser = clock::parse_span)]
@@ -42,7 +44,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let (settings, dry_run) = (app.settings(), app.settings().dry_run);
-    if let Some(reason) = sweep::switched_off(&app, arguments.since.is_some()).filter(|_| !dry_run) {
+    if let Some(reason) = sweep::switched_off(&app, arguments.since.is_some()).filter(|_| !dry_run)
+    {
         return super::switch::say_off(&reason, context);
     }
     let swept = sweep::sweep(&app, arguments.since)?;
@@ -55,29 +58,50 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         near_cleanup: swept.near_cleanup,
         entries: swept.entries,
     };
-    context.screen.report(&report, |screen, report| draw(screen, report, arguments.since.is_some()))
+    context.screen.report(&report, |screen, report| {
+        draw(screen, report, arguments.since.is_some())
+    })
 }
 
 fn draw(screen: &mut Screen, report: &Report, is_backfill: bool) {
     if report.dry_run && report.sessions > 0 {
-        report.entries.iter().take(LISTED).for_each(|entry| screen.toned(Tone::Faint, platform::tilde(entry.path())));
+        report
+            .entries
+            .iter()
+            .take(LISTED)
+            .for_each(|entry| screen.toned(Tone::Faint, platform::tilde(entry.path())));
         if report.sessions > LISTED {
-            screen.line(format!("… and {} more; --json lists them all", report.sessions - LISTED));
+            screen.line(format!(
+                "… and {} more; --json lists them all",
+                report.sessions - LISTED
+            ));
         }
         screen.blank();
     }
-    let verb = if report.dry_run { "would be queued" } else { "queued" };
+    let verb = if report.dry_run {
+        "would be queued"
+    } else {
+        "queued"
+    };
     screen.line(format!(
         "{} {verb}, of {} looked at.",
         text::counted(report.sessions, "session"),
         text::counted(report.scanned, "transcript")
     ));
     if is_backfill && report.sessions > 0 {
-        let time = report.forecast.days.map_or("the current budget allows no call".into(), |days| {
-            format!("{} under the current budget", text::counted(days, "day"))
-        });
-        let (tokens, usd) = (text::compact_number(report.estimated_tokens), report.forecast.estimated_usd);
-        screen.paragraph(format!("About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first."));
+        let time = report
+            .forecast
+            .days
+            .map_or("the current budget allows no call".into(), |days| {
+                format!("{} under the current budget", text::counted(days, "day"))
+            });
+        let (tokens, usd) = (
+            text::compact_number(report.estimated_tokens),
+            report.forecast.estimated_usd,
+        );
+        screen.paragraph(format!(
+            "About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first."
+        ));
     }
     if report.near_cleanup > 0 {
         let count = text::counted(report.near_cleanup, "transcript");

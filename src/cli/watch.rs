@@ -14,7 +14,9 @@ pub fn run(context: &mut Context) -> Result<()> {
     }
     match watchdog::watch(&app) {
         Ok(findings) => context.screen.report(&findings, |screen, findings| {
-            findings.iter().for_each(|found| screen.labelled(Tone::Note, &format!("{}: ", found.kind), &found.message));
+            findings.iter().for_each(|found| {
+                screen.labelled(Tone::Note, &format!("{}: ", found.kind), &found.message)
+            });
             if findings.is_empty() && io::stdout().is_terminal() {
                 screen.line("Nothing to report.");
             }

@@ -26,15 +26,25 @@ impl Kind for ProjectGlob {
             || folder.iter().any(|part| part == "..")
             || folder.to_string_lossy().starts_with(['$', '~'])
         {
-            return Err("expected a folder's name, or a path that starts with / or ~/ and has no `..`".into());
+            return Err(
+                "expected a folder's name, or a path that starts with / or ~/ and has no `..`"
+                    .into(),
+            );
         }
-        let anchored = if folder.is_absolute() { folder } else { Path::new("**").join(folder) };
+        let anchored = if folder.is_absolute() {
+            folder
+        } else {
+            Path::new("**").join(folder)
+        };
         let glob = GlobBuilder::new(&through_links(&anchored).to_string_lossy())
             .case_insensitive(true)
             .literal_separator(true)
             .build();
         let glob = glob.map_err(|error| format!("expected a glob: {}", error.kind()))?;
-        Ok(Self { written: text.to_owned(), matcher: glob.compile_matcher() })
+        Ok(Self {
+            written: text.to_owned(),
+            matcher: glob.compile_matcher(),
+        })
     }
     fn to_json(&self) -> Value {
         json!(self.written)
@@ -48,9 +58,18 @@ impl Kind for ProjectGlob {
 fn through_links(path: &Path) -> PathBuf {
     let resolve = |ancestor: &Path| {
         let rest = path.strip_prefix(ancestor).ok()?;
-        Some(fs::canonicalize(ancestor).ok()?.components().chain(rest.components()).collect())
+        Some(
+            fs::canonicalize(ancestor)
+                .ok()?
+                .components()
+                .chain(rest.components())
+                .collect(),
+        )
     };
-    path.ancestors().filter(|ancestor| ancestor.is_absolute()).find_map(resolve).unwrap_or_else(|| path.to_owned())
+    path.ancestors()
+        .filter(|ancestor| ancestor.is_absolute())
+        .find_map(resolve)
+        .unwrap_or_else(|| path.to_owned())
 }
 
 impl Settings {
@@ -62,6 +81,10 @@ impl Settings {
         let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
         let spellings = [through_links(&folder), Project::of(&folder).root, folder];
         let mut candidates = spellings.iter().flat_map(|spelling| spelling.ancestors());
-        candidates.any(|candidate| self.exclude.iter().any(|glob| glob.matcher.is_match(candidate)))
+        candidates.any(|candidate| {
+            self.exclude
+                .iter()
+                .any(|glob| glob.matcher.is_match(candidate))
+        })
     }
 }

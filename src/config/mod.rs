@@ -24,12 +24,22 @@ use value::Raw;
 const OWN_POLICY: &str = "drain.toml";
 
 /// Settings that keep money from being spent or text from being sent.
-const SAFEGUARDS: [&str; 8] =
-    ["disabled", "dry_run", "daily_max", "daily_usd", "monthly_usd", "daily_tokens", "writer", "exclude"];
+const SAFEGUARDS: [&str; 8] = [
+    "disabled",
+    "dry_run",
+    "daily_max",
+    "daily_usd",
+    "monthly_usd",
+    "daily_tokens",
+    "writer",
+    "exclude",
+];
 
 /// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
 pub fn long_spelling(variable: &str) -> Option<String> {
-    variable.strip_prefix("REFLECT_").map(|rest| format!("PLUGLY_REFLECT_MEMORY_{rest}"))
+    variable
+        .strip_prefix("REFLECT_")
+        .map(|rest| format!("PLUGLY_REFLECT_MEMORY_{rest}"))
 }
 
 pub fn short_spelling(variable: &str) -> String {
@@ -70,10 +80,20 @@ impl Flags {
     /// The global flags again, for a child that must see the same settings from another folder.
     pub fn global_arguments(&self) -> Vec<String> {
         let absolute = |path: &std::path::Path| platform::absolute(path).display().to_string();
-        let sandbox = self.sandbox.iter().flat_map(|folder| ["--sandbox".into(), absolute(folder)]);
-        let policy =
-            self.policy.iter().map(|name| if Policy::is_preset(name) { name.clone() } else { absolute(name.as_ref()) });
-        sandbox.chain(policy.flat_map(|policy| ["--policy".into(), policy])).collect()
+        let sandbox = self
+            .sandbox
+            .iter()
+            .flat_map(|folder| ["--sandbox".into(), absolute(folder)]);
+        let policy = self.policy.iter().map(|name| {
+            if Policy::is_preset(name) {
+                name.clone()
+            } else {
+                absolute(name.as_ref())
+            }
+        });
+        sandbox
+            .chain(policy.flat_map(|policy| ["--policy".into(), policy]))
+            .collect()
     }
 }
 
@@ -91,7 +111,9 @@ pub struct Config {
 impl Config {
     pub fn load(flags: Flags) -> Self {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let environment = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+        let environment = std::env::vars_os()
+            .map(|(name, value)| (lossy(name), lossy(value)))
+            .collect();
         Self::load_with(flags, &environment)
     }
 
@@ -101,10 +123,16 @@ impl Config {
         config.apply_environment(environment);
         config.apply_policies(environment);
         if config.settings.writer == WriterKind::Command && config.settings.command.0.is_empty() {
-            config.problems.push("the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`".into());
+            config.problems.push(
+                "the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`"
+                    .into(),
+            );
         }
         if config.settings.timeout.is_zero() {
-            config.problems.push(format!("{}: `timeout` must be above 0", config.source("timeout")));
+            config.problems.push(format!(
+                "{}: `timeout` must be above 0",
+                config.source("timeout")
+            ));
         }
         config
     }
@@ -132,16 +160,32 @@ impl Config {
 
     /// Sources are applied strongest first; a weaker one is checked and then discarded.
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
-        let Some(declaration) = DECLARATIONS.iter().find(|declaration| declaration.key == key) else {
-            let bare = key.trim_start_matches("reflect_").trim_start_matches("drain_");
-            let keys = DECLARATIONS.iter().map(|declaration| declaration.key).chain(["secret", "cues"]);
+        let Some(declaration) = DECLARATIONS
+            .iter()
+            .find(|declaration| declaration.key == key)
+        else {
+            let bare = key
+                .trim_start_matches("reflect_")
+                .trim_start_matches("drain_");
+            let keys = DECLARATIONS
+                .iter()
+                .map(|declaration| declaration.key)
+                .chain(["secret", "cues"]);
             let closest = nearest(bare, keys).map(|(_, key)| key).unwrap_or_default();
-            return self.problems.push(format!("{source}: unknown key `{key}`; did you mean `{closest}`?"));
+            return self.problems.push(format!(
+                "{source}: unknown key `{key}`; did you mean `{closest}`?"
+            ));
         };
         let overridden = self.sources.contains_key(key);
-        let target = if overridden { &mut self.settings.clone() } else { &mut self.settings };
+        let target = if overridden {
+            &mut self.settings.clone()
+        } else {
+            &mut self.settings
+        };
         let checked = match value {
-            Raw::Text(text) if declaration.is_folder() && matches!(source, Source::Policy { .. }) => {
+            Raw::Text(text)
+                if declaration.is_folder() && matches!(source, Source::Policy { .. }) =>
+            {
                 value::require_fixed_place(text)
             }
             _ => Ok(()),
@@ -152,7 +196,9 @@ impl Config {
                 Raw::List(items) => items.join(", "),
             };
             let written = text::shorten(&text::one_line(&written), 200);
-            self.problems.push(format!("{source}: `{written}` is not valid for `{key}`: {expected}"));
+            self.problems.push(format!(
+                "{source}: `{written}` is not valid for `{key}`: {expected}"
+            ));
         }
         self.sources.entry(declaration.key).or_insert(source);
     }
@@ -161,13 +207,23 @@ impl Config {
         if let Some(folder) = self.flags.sandbox.as_deref().map(platform::absolute) {
             self.settings.state_dir = folder.join("state");
             self.settings.global_learnings_path = folder.join("learnings");
-            self.sources.extend(["state_dir", "global_learnings_path"].map(|key| (key, Source::Flag("--sandbox"))));
+            self.sources.extend(
+                ["state_dir", "global_learnings_path"].map(|key| (key, Source::Flag("--sandbox"))),
+            );
         }
         if let Some(writer) = self.flags.writer {
-            self.assign("writer", &Raw::Text(writer.name().into()), Source::Flag("--writer"));
+            self.assign(
+                "writer",
+                &Raw::Text(writer.name().into()),
+                Source::Flag("--writer"),
+            );
         }
         if self.flags.dry_run {
-            self.assign("dry_run", &Raw::Text("on".into()), Source::Flag("--dry-run"));
+            self.assign(
+                "dry_run",
+                &Raw::Text("on".into()),
+                Source::Flag("--dry-run"),
+            );
         }
     }
 
@@ -178,13 +234,19 @@ impl Config {
             if shadowed || value.trim().is_empty() {
                 continue;
             }
-            match DECLARATIONS.iter().find(|declaration| declaration.variable == short) {
-                Some(declaration) => {
-                    self.assign(declaration.key, &Raw::Text(value.clone()), Source::Variable(name.clone()))
-                }
-                None if short.starts_with("REFLECT_") => self
-                    .problems
-                    .extend(misspelt(&short).map(|meant| format!("{name}: unknown variable; did you mean {meant}?"))),
+            match DECLARATIONS
+                .iter()
+                .find(|declaration| declaration.variable == short)
+            {
+                Some(declaration) => self.assign(
+                    declaration.key,
+                    &Raw::Text(value.clone()),
+                    Source::Variable(name.clone()),
+                ),
+                None if short.starts_with("REFLECT_") => self.problems.extend(
+                    misspelt(&short)
+                        .map(|meant| format!("{name}: unknown variable; did you mean {meant}?")),
+                ),
                 None => {}
             }
         }
@@ -200,8 +262,9 @@ impl Config {
             folders.push(outside.settings.state_dir);
             folders.dedup();
         }
-        let files =
-            folders.iter().map(|folder| Policy::from_file(&folder.join(OWN_POLICY)).map(Option::unwrap_or_default));
+        let files = folders.iter().map(|folder| {
+            Policy::from_file(&folder.join(OWN_POLICY)).map(Option::unwrap_or_default)
+        });
         let chosen = self.flags.policy.as_deref().map(Policy::named);
         for (position, policy) in chosen.into_iter().chain(files).enumerate() {
             match policy {
@@ -213,7 +276,8 @@ impl Config {
     }
 
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
-        let names_writer = |assignment: &mut Assignment| ["writer", "command"].contains(&assignment.key.as_str());
+        let names_writer =
+            |assignment: &mut Assignment| ["writer", "command"].contains(&assignment.key.as_str());
         for Assignment { key, value, source } in policy.assignments.extract_if(.., names_writer) {
             self.assign(&key, &value, source);
         }
@@ -222,7 +286,8 @@ impl Config {
         self.problems.append(&mut other.problems);
         self.secrets.append(&mut other.secrets);
         if !other.settings.exclude.is_empty() {
-            self.sources.insert("exclude", other.source("exclude").clone());
+            self.sources
+                .insert("exclude", other.source("exclude").clone());
             self.settings.exclude.append(&mut other.settings.exclude);
         }
     }
@@ -240,10 +305,15 @@ impl Config {
 fn misspelt(name: &str) -> Option<&'static str> {
     let bare = |variable: &str| variable.replacen("REFLECT_DRAIN_", "REFLECT_", 1);
     let is_ours = name.starts_with("REFLECT_DRAIN_");
-    let candidates = DECLARATIONS.iter().filter(|declaration| is_ours || SAFEGUARDS.contains(&declaration.key));
+    let candidates = DECLARATIONS
+        .iter()
+        .filter(|declaration| is_ours || SAFEGUARDS.contains(&declaration.key));
     let near = |declaration: &Declaration| {
         let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;
         (edits <= 2).then_some((edits, declaration.variable))
     };
-    candidates.filter_map(near).min().map(|(_, variable)| variable)
+    candidates
+        .filter_map(near)
+        .min()
+        .map(|(_, variable)| variable)
 }

@@ -38,21 +38,42 @@ impl SecretRule {
     /// Holds the rule to its own samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;
-        if class.is_empty() || !class.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+        if class.is_empty()
+            || !class
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        {
             bail!("the class of a secret rule is a name such as `internal_token`");
         }
         // The library's message quotes the pattern, which may itself be a secret.
         let pattern = regex::Regex::new(&self.pattern).map_err(|error| {
-            anyhow::anyhow!("secret rule `{class}`: {}", error.to_string().lines().last().unwrap_or_default())
+            anyhow::anyhow!(
+                "secret rule `{class}`: {}",
+                error.to_string().lines().last().unwrap_or_default()
+            )
         })?;
         if pattern.is_match("") {
             bail!("secret rule `{class}` matches empty text");
         }
-        if let Some(index) = self.matches.iter().position(|sample| !pattern.is_match(sample)) {
-            bail!("secret rule `{class}` misses sample {} of `matches`", index + 1);
+        if let Some(index) = self
+            .matches
+            .iter()
+            .position(|sample| !pattern.is_match(sample))
+        {
+            bail!(
+                "secret rule `{class}` misses sample {} of `matches`",
+                index + 1
+            );
         }
-        if let Some(index) = self.ignores.iter().position(|sample| pattern.is_match(sample)) {
-            bail!("secret rule `{class}` matches sample {} of `ignores`", index + 1);
+        if let Some(index) = self
+            .ignores
+            .iter()
+            .position(|sample| pattern.is_match(sample))
+        {
+            bail!(
+                "secret rule `{class}` matches sample {} of `ignores`",
+                index + 1
+            );
         }
         Ok(())
     }
@@ -83,36 +104,62 @@ pub struct Policy {
 impl Policy {
     /// A preset by name, or else a file.
     pub fn named(name: &str) -> Result<Self> {
-        if let Some((preset, text)) = PRESETS.iter().find(|(preset, _)| preset.eq_ignore_ascii_case(name)) {
+        if let Some((preset, text)) = PRESETS
+            .iter()
+            .find(|(preset, _)| preset.eq_ignore_ascii_case(name))
+        {
             return Self::parse(&format!("preset {preset}"), text);
         }
         Self::from_file(Path::new(name))?.with_context(|| {
             let presets = PRESETS.map(|(preset, _)| preset);
-            let closest = nearest(name, presets).map(|(_, preset)| preset).unwrap_or_default();
-            format!("--policy {name}: no such file or preset; the nearest of {} is `{closest}`", presets.join(", "))
+            let closest = nearest(name, presets)
+                .map(|(_, preset)| preset)
+                .unwrap_or_default();
+            format!(
+                "--policy {name}: no such file or preset; the nearest of {} is `{closest}`",
+                presets.join(", ")
+            )
         })
     }
 
     pub fn is_preset(name: &str) -> bool {
-        PRESETS.iter().any(|(preset, _)| preset.eq_ignore_ascii_case(name))
+        PRESETS
+            .iter()
+            .any(|(preset, _)| preset.eq_ignore_ascii_case(name))
     }
 
     pub fn from_file(path: &Path) -> Result<Option<Self>> {
-        disk::read_text(path, MAX_BYTES)?.map(|text| Self::parse(&path.display().to_string(), &text)).transpose()
+        disk::read_text(path, MAX_BYTES)?
+            .map(|text| Self::parse(&path.display().to_string(), &text))
+            .transpose()
     }
 
     fn parse(origin: &str, text: &str) -> Result<Self> {
         let text = text::without_bom(text);
         let place = |offset: usize| Source::Policy {
             origin: origin.to_owned(),
-            line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
+            line: 1 + text
+                .bytes()
+                .take(offset)
+                .filter(|byte| *byte == b'\n')
+                .count(),
         };
         let located = |error: toml::de::Error| {
             let is_setting = |declaration: &Declaration| {
-                error.message().starts_with(&format!("unknown field `{}`", declaration.key))
+                error
+                    .message()
+                    .starts_with(&format!("unknown field `{}`", declaration.key))
             };
-            let hint = if DECLARATIONS.iter().any(is_setting) { "; move settings above the first [table]" } else { "" };
-            anyhow::anyhow!("{}: {}{hint}", place(error.span().map_or(0, |span| span.start)), error.message())
+            let hint = if DECLARATIONS.iter().any(is_setting) {
+                "; move settings above the first [table]"
+            } else {
+                ""
+            };
+            anyhow::anyhow!(
+                "{}: {}{hint}",
+                place(error.span().map_or(0, |span| span.start)),
+                error.message()
+            )
         };
         let mut policy = Self::default();
         for (key, value) in DeTable::parse(text).map_err(located)?.into_inner() {
@@ -123,14 +170,22 @@ impl Policy {
                 }
                 "secret" => {
                     policy.secrets = nested(value).map_err(located)?;
-                    policy.secrets.iter().try_for_each(SecretRule::check).with_context(|| source.to_string())?;
+                    policy
+                        .secrets
+                        .iter()
+                        .try_for_each(SecretRule::check)
+                        .with_context(|| source.to_string())?;
                 }
                 "cues" => policy.cues = nested(value).map_err(located)?,
                 key => {
                     let value = raw(value.get_ref()).with_context(|| {
                         format!("{source}: `{key}` cannot be a table; settings stand at the top of the file")
                     })?;
-                    policy.assignments.push(Assignment { key: key.to_owned(), value, source });
+                    policy.assignments.push(Assignment {
+                        key: key.to_owned(),
+                        value,
+                        source,
+                    });
                 }
             }
         }
@@ -144,7 +199,11 @@ fn nested<'a, T: Deserialize<'a>>(value: Spanned<DeValue<'a>>) -> Result<T, toml
 
 fn raw(value: &DeValue<'_>) -> Option<Raw> {
     match value {
-        DeValue::Array(items) => items.iter().map(|item| scalar(item.get_ref())).collect::<Option<_>>().map(Raw::List),
+        DeValue::Array(items) => items
+            .iter()
+            .map(|item| scalar(item.get_ref()))
+            .collect::<Option<_>>()
+            .map(Raw::List),
         value => scalar(value).map(Raw::Text),
     }
 }

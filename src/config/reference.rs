@@ -36,7 +36,10 @@ pub fn schema() -> Value {
         "additionalProperties": false,
         "properties": {"cause": texts, "rule": texts, "filler": texts},
     });
-    properties.insert("secret".into(), json!({"description": "Patterns to redact.", "type": "array", "items": secret}));
+    properties.insert(
+        "secret".into(),
+        json!({"description": "Patterns to redact.", "type": "array", "items": secret}),
+    );
     properties.insert("cues".into(), cues);
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -55,7 +58,10 @@ mod tests {
     fn assert_generated(file: &str, marker: &str, generated: &str) {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
         let current = std::fs::read_to_string(&path).unwrap();
-        let expected = format!("{}{marker}{generated}", current.split_once(marker).unwrap().0);
+        let expected = format!(
+            "{}{marker}{generated}",
+            current.split_once(marker).unwrap().0
+        );
         if std::env::var_os("UPDATE_REFERENCE").is_some() {
             std::fs::write(&path, &expected).unwrap();
         }
@@ -78,8 +84,15 @@ mod tests {
     #[test]
     fn the_settings_page_lists_every_setting() {
         let row = |d: &Declaration| {
-            let default = if d.default.is_empty() { "none".into() } else { format!("`{}`", d.default) };
-            format!("| `{}` | `{}` | {default} | {} |\n", d.key, d.variable, d.help)
+            let default = if d.default.is_empty() {
+                "none".into()
+            } else {
+                format!("`{}`", d.default)
+            };
+            format!(
+                "| `{}` | `{}` | {default} | {} |\n",
+                d.key, d.variable, d.help
+            )
         };
         assert_generated(
             "docs/settings.md",

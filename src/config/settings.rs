@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::exclude::ProjectGlob;
-use super::value::{Argv, Auto, Between, Billing, Dollars, Harness, Kind, Parsed, Raw, Review, Share, WriterKind};
+use super::value::{
+    Argv, Auto, Between, Billing, Dollars, Harness, Kind, Parsed, Raw, Review, Share, WriterKind,
+};
 
 pub struct Declaration {
     pub key: &'static str,
@@ -21,7 +23,13 @@ pub struct Declaration {
 
 impl Declaration {
     pub fn is_folder(&self) -> bool {
-        ["state_dir", "global_learnings_path", "cwd", "idle_projects_root"].contains(&self.key)
+        [
+            "state_dir",
+            "global_learnings_path",
+            "cwd",
+            "idle_projects_root",
+        ]
+        .contains(&self.key)
     }
 }
 

@@ -35,14 +35,27 @@ pub trait Kind: Sized {
 }
 
 /// The candidate that `word` is most likely a misspelling of, and the number of edits between them.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(usize, &'a str)> {
+pub fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<(usize, &'a str)> {
     let word = crate::base::text::head(word, 100).to_lowercase();
-    candidates.into_iter().map(|name| (strsim::damerau_levenshtein(&word, &name.to_lowercase()), name)).min()
+    candidates
+        .into_iter()
+        .map(|name| {
+            (
+                strsim::damerau_levenshtein(&word, &name.to_lowercase()),
+                name,
+            )
+        })
+        .min()
 }
 
 fn one_of(text: &str, names: &[&str]) -> String {
     let hint = match nearest(text, names.iter().copied()) {
-        Some((edits, name)) if edits <= 2 && edits < name.len() => format!("; did you mean `{name}`?"),
+        Some((edits, name)) if edits <= 2 && edits < name.len() => {
+            format!("; did you mean `{name}`?")
+        }
         _ => String::new(),
     };
     format!("expected one of {}{hint}", names.join(", "))
@@ -63,8 +76,12 @@ impl<T: Named> Kind for T {
 impl Kind for bool {
     fn from_text(text: &str) -> Parsed<Self> {
         const ON_THEN_OFF: [&str; 8] = ["1", "true", "yes", "on", "0", "false", "no", "off"];
-        let position = ON_THEN_OFF.iter().position(|word| word.eq_ignore_ascii_case(text));
-        position.map(|position| position < 4).ok_or_else(|| one_of(text, &ON_THEN_OFF))
+        let position = ON_THEN_OFF
+            .iter()
+            .position(|word| word.eq_ignore_ascii_case(text));
+        position
+            .map(|position| position < 4)
+            .ok_or_else(|| one_of(text, &ON_THEN_OFF))
     }
     fn to_json(&self) -> Value {
         json!(self)
@@ -76,7 +93,8 @@ impl Kind for bool {
 
 impl Kind for u64 {
     fn from_text(text: &str) -> Parsed<Self> {
-        text.parse().map_err(|_| "expected a whole number, 0 or more".into())
+        text.parse()
+            .map_err(|_| "expected a whole number, 0 or more".into())
     }
     fn to_json(&self) -> Value {
         json!(self)
@@ -92,8 +110,13 @@ pub struct Between<const MIN: usize, const MAX: usize>(pub usize);
 
 impl<const MIN: usize, const MAX: usize> Kind for Between<MIN, MAX> {
     fn from_text(text: &str) -> Parsed<Self> {
-        let number = text.parse().ok().filter(|number| (MIN..=MAX).contains(number));
-        number.map(Self).ok_or_else(|| format!("expected a whole number from {MIN} to {MAX}"))
+        let number = text
+            .parse()
+            .ok()
+            .filter(|number| (MIN..=MAX).contains(number));
+        number
+            .map(Self)
+            .ok_or_else(|| format!("expected a whole number from {MIN} to {MAX}"))
     }
     fn to_json(&self) -> Value {
         json!(self.0)
@@ -108,9 +131,14 @@ pub struct Dollars(pub f64);
 
 impl Kind for Dollars {
     fn from_text(text: &str) -> Parsed<Self> {
-        let amount =
-            text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
-        amount.map(Self).ok_or_else(|| "expected dollars, such as 5 or 0.50".into())
+        let amount = text
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+        amount
+            .map(Self)
+            .ok_or_else(|| "expected dollars, such as 5 or 0.50".into())
     }
     fn to_json(&self) -> Value {
         json!(self.0)
@@ -125,8 +153,13 @@ pub struct Share(pub f64);
 
 impl Kind for Share {
     fn from_text(text: &str) -> Parsed<Self> {
-        let share = text.parse().ok().filter(|share| *share > 0.0 && *share <= 1.0);
-        share.map(Self).ok_or_else(|| "expected a number above 0 and at most 1, such as 0.9".into())
+        let share = text
+            .parse()
+            .ok()
+            .filter(|share| *share > 0.0 && *share <= 1.0);
+        share
+            .map(Self)
+            .ok_or_else(|| "expected a number above 0 and at most 1, such as 0.9".into())
     }
     fn to_json(&self) -> Value {
         json!(self.0)
@@ -138,7 +171,10 @@ impl Kind for Share {
 
 impl Kind for Duration {
     fn from_text(text: &str) -> Parsed<Self> {
-        let span = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(&text.to_lowercase()));
+        let span = text
+            .parse()
+            .map(Duration::from_secs)
+            .or_else(|_| humantime::parse_duration(&text.to_lowercase()));
         let span = span.ok().filter(|span| span.as_secs() <= u32::MAX.into());
         span.ok_or_else(|| "expected seconds or a duration, such as 300 or 5m".into())
     }
@@ -156,7 +192,11 @@ impl Kind for Duration {
 
 impl Kind for String {
     fn from_text(text: &str) -> Parsed<Self> {
-        if text.contains(char::is_control) { Err("expected text on one line".into()) } else { Ok(text.to_owned()) }
+        if text.contains(char::is_control) {
+            Err("expected text on one line".into())
+        } else {
+            Ok(text.to_owned())
+        }
     }
     fn to_json(&self) -> Value {
         json!(self)
@@ -185,16 +225,23 @@ impl Kind for PathBuf {
 pub fn require_fixed_place(text: &str) -> Parsed<()> {
     let is_off = matches!(Option::<String>::from_text(text.trim()), Ok(None));
     let is_fixed = is_off || platform::expand_home(text.trim()).is_absolute();
-    is_fixed.then_some(()).ok_or_else(|| "expected a path that starts with / or ~/".into())
+    is_fixed
+        .then_some(())
+        .ok_or_else(|| "expected a path that starts with / or ~/".into())
 }
 
 /// A value that `off` switches off.
 impl<T: Kind> Kind for Option<T> {
     fn from_text(text: &str) -> Parsed<Self> {
-        if ["", "off", "none", "false", "no"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
+        if ["", "off", "none", "false", "no"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
+        {
             return Ok(None);
         }
-        T::from_text(text).map(Some).map_err(|expected| format!("{expected}, or off"))
+        T::from_text(text)
+            .map(Some)
+            .map_err(|expected| format!("{expected}, or off"))
     }
     fn to_json(&self) -> Value {
         self.as_ref().map_or(json!("off"), T::to_json)
@@ -216,7 +263,12 @@ impl<T: Kind> Kind for Vec<T> {
         Self::from_list(&items.map(str::to_owned).collect::<Vec<_>>())
     }
     fn from_list(items: &[String]) -> Parsed<Self> {
-        items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).map(T::from_text).collect()
+        items
+            .iter()
+            .map(|item| item.trim())
+            .filter(|item| !item.is_empty())
+            .map(T::from_text)
+            .collect()
     }
     fn to_json(&self) -> Value {
         self.iter().map(T::to_json).collect()
@@ -232,7 +284,9 @@ pub struct Argv(pub Vec<String>);
 
 impl Kind for Argv {
     fn from_text(text: &str) -> Parsed<Self> {
-        shlex::split(text).map(Self).ok_or_else(|| "expected a command line with balanced quotes".into())
+        shlex::split(text)
+            .map(Self)
+            .ok_or_else(|| "expected a command line with balanced quotes".into())
     }
     fn from_list(items: &[String]) -> Parsed<Self> {
         Ok(Self(items.to_vec()))
@@ -292,7 +346,9 @@ impl Kind for Auto {
         if text.eq_ignore_ascii_case("auto") {
             return Ok(Self(None));
         }
-        bool::from_text(text).map(|on| Self(Some(on))).map_err(|_| one_of(text, &["auto", "on", "off"]))
+        bool::from_text(text)
+            .map(|on| Self(Some(on)))
+            .map_err(|_| one_of(text, &["auto", "on", "off"]))
     }
     fn to_json(&self) -> Value {
         self.0.map_or(json!("auto"), Value::Bool)

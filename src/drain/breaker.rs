@@ -25,15 +25,23 @@ pub fn position(breaker: &Breaker, settings: &Settings, now: Time) -> Position {
     match breaker.opened_at.filter(|_| settings.breaker_failures > 0) {
         None => Position::Closed,
         Some(opened) if clock::within(opened, settings.breaker_cooldown_sec, now) => {
-            Position::Open { until: clock::after(opened, settings.breaker_cooldown_sec) }
+            Position::Open {
+                until: clock::after(opened, settings.breaker_cooldown_sec),
+            }
         }
         Some(_) => Position::Probing,
     }
 }
 
 pub fn cause(breaker: &Breaker) -> String {
-    let last = breaker.fault.as_ref().map_or("unknown", |fault| &fault.outcome);
-    format!("breaker open after {} failures in a row (last: {last})", breaker.failed.len())
+    let last = breaker
+        .fault
+        .as_ref()
+        .map_or("unknown", |fault| &fault.outcome);
+    format!(
+        "breaker open after {} failures in a row (last: {last})",
+        breaker.failed.len()
+    )
 }
 
 pub struct Call<'a> {
@@ -45,9 +53,17 @@ pub struct Call<'a> {
 }
 
 pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Breaker {
-    let Call { transcript, outcome, at, .. } = *call;
+    let Call {
+        transcript,
+        outcome,
+        at,
+        ..
+    } = *call;
     if outcome.is_success() {
-        let others = breaker.suspects.into_keys().filter(|suspect| suspect != transcript);
+        let others = breaker
+            .suspects
+            .into_keys()
+            .filter(|suspect| suspect != transcript);
         return Breaker {
             last_success: Some(at),
             suspects: others.map(|other| (other, true)).collect(),
@@ -55,10 +71,21 @@ pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Brea
         };
     }
     // These say nothing about the writer's health.
-    let is_telling = !matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized);
-    let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else { return breaker };
+    let is_telling = !matches!(
+        outcome,
+        Outcome::FailInterrupted | Outcome::QuarantineOversized
+    );
+    let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else {
+        return breaker;
+    };
     let since = breaker.fault.as_ref().map_or(at, |fault| fault.since);
-    breaker.fault = Some(Failure { outcome: outcome.to_string(), kind, detail: call.detail.to_owned(), at, since });
+    breaker.fault = Some(Failure {
+        outcome: outcome.to_string(),
+        kind,
+        detail: call.detail.to_owned(),
+        at,
+        since,
+    });
     if outcome == Outcome::FailProvider {
         if breaker.suspects.len() >= MAX_REMEMBERED {
             breaker.suspects.pop_first();

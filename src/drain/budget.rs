@@ -37,19 +37,36 @@ impl Spend {
         let yesterday = today.pred_opt().unwrap_or(today);
         let month = today.with_day(1).unwrap_or(today);
         let mut spend = Self::default();
-        let first_day = if settings.monthly_usd.is_some() { month.min(yesterday) } else { yesterday };
+        let first_day = if settings.monthly_usd.is_some() {
+            month.min(yesterday)
+        } else {
+            yesterday
+        };
         let rows = state.spending_since(first_day, |row| {
             let day = row.date().unwrap_or(today);
-            spend.month_usd += if day.with_day(1) == Some(month) { row.cost() } else { 0.0 };
-            spend.recent_calls.extend(row.time().filter(|_| row.entries > 0 && day >= yesterday));
+            spend.month_usd += if day.with_day(1) == Some(month) {
+                row.cost()
+            } else {
+                0.0
+            };
+            spend
+                .recent_calls
+                .extend(row.time().filter(|_| row.entries > 0 && day >= yesterday));
             if day == today {
                 spend.calls += row.entries;
-                *if row.is_success() { &mut spend.successes } else { &mut spend.failures } += row.entries;
+                *if row.is_success() {
+                    &mut spend.successes
+                } else {
+                    &mut spend.failures
+                } += row.entries;
                 spend.tokens += row.tokens;
                 spend.usd += row.cost();
             }
         });
-        for attempt in rows.and_then(|()| state.open_attempts()).context("cannot tell what has been spent")? {
+        for attempt in rows
+            .and_then(|()| state.open_attempts())
+            .context("cannot tell what has been spent")?
+        {
             if attempt.stage == Stage::Reserved && attempt.started.date_naive() == today {
                 spend.add_call(attempt.started, attempt.prompt_tokens, 0.0);
             }
@@ -72,21 +89,41 @@ impl Spend {
 
     /// The first cap of which `share` is spent.
     pub fn over_cap(&self, settings: &Settings, share: f64, now: Time) -> Option<Hold> {
-        let Self { calls, successes, failures, tokens, usd, month_usd, .. } = *self;
+        let Self {
+            calls,
+            successes,
+            failures,
+            tokens,
+            usd,
+            month_usd,
+            ..
+        } = *self;
         let midnight = clock::next_midnight(now);
         // Sums of cents are not exact in floating point.
         let reached = |spent: f64, cap: f64| spent + 1e-9 >= cap * share;
-        let dollars = |spent, cap: Option<Dollars>| cap.map(|cap| cap.0).filter(|cap| reached(spent, *cap));
+        let dollars =
+            |spent, cap: Option<Dollars>| cap.map(|cap| cap.0).filter(|cap| reached(spent, *cap));
         if reached(calls as f64, settings.daily_max as f64) {
             let max = settings.daily_max;
-            let reason =
-                format!("daily cap reached (today={calls} >= {max}; successes={successes} failures={failures})");
-            Some(Hold::new(Cause::DailyCap, reason, resets(max as f64, midnight)))
+            let reason = format!(
+                "daily cap reached (today={calls} >= {max}; successes={successes} failures={failures})"
+            );
+            Some(Hold::new(
+                Cause::DailyCap,
+                reason,
+                resets(max as f64, midnight),
+            ))
         } else if let Some(cap) = dollars(month_usd, settings.monthly_usd) {
-            let next_month =
-                now.date_naive().with_day(1).and_then(|first| first.checked_add_months(chrono::Months::new(1)));
+            let next_month = now
+                .date_naive()
+                .with_day(1)
+                .and_then(|first| first.checked_add_months(chrono::Months::new(1)));
             let reason = format!("monthly dollar budget reached (${month_usd:.2} >= ${cap:.2})");
-            Some(Hold::new(Cause::MonthlyUsd, reason, resets(cap, next_month.map(clock::start_of))))
+            Some(Hold::new(
+                Cause::MonthlyUsd,
+                reason,
+                resets(cap, next_month.map(clock::start_of)),
+            ))
         } else if let Some(cap) = dollars(usd, settings.daily_usd) {
             Some(Hold::new(
                 Cause::DailyUsd,
@@ -94,7 +131,9 @@ impl Spend {
                 resets(cap, midnight),
             ))
         } else {
-            let cap = settings.daily_tokens.filter(|cap| reached(tokens as f64, *cap as f64))?;
+            let cap = settings
+                .daily_tokens
+                .filter(|cap| reached(tokens as f64, *cap as f64))?;
             Some(Hold::new(
                 Cause::DailyTokens,
                 format!("daily token budget reached ({tokens} >= {cap})"),
@@ -107,20 +146,30 @@ impl Spend {
     /// and then one every two minutes.
     pub fn over_pace(&self, settings: &Settings, now: Time) -> Option<Hold> {
         let per_hour = NonZeroU32::new(settings.calls_per_hour?.min(3_600_000) as u32)?;
-        let mut calls: Vec<Time> = self.recent_calls.iter().copied().filter(|at| *at <= now).collect();
+        let mut calls: Vec<Time> = self
+            .recent_calls
+            .iter()
+            .copied()
+            .filter(|at| *at <= now)
+            .collect();
         calls.sort();
         let replay = FakeRelativeClock::default();
         let limiter = RateLimiter::direct_with_clock(Quota::per_hour(per_hour), replay.clone());
         let mut previous = *calls.first()?;
         let mut check_at = |at: Time| {
-            replay.advance(clock::age(std::mem::replace(&mut previous, at), at).unwrap_or_default());
+            replay
+                .advance(clock::age(std::mem::replace(&mut previous, at), at).unwrap_or_default());
             limiter.check()
         };
         for at in calls {
             let _ = check_at(at);
         }
         let wait = check_at(now).err()?.wait_time_from(replay.now());
-        Some(Hold::new(Cause::Pacing, format!("pacing: {per_hour} calls an hour reached"), clock::after(now, wait)))
+        Some(Hold::new(
+            Cause::Pacing,
+            format!("pacing: {per_hour} calls an hour reached"),
+            clock::after(now, wait),
+        ))
     }
 }
 

@@ -30,13 +30,21 @@ impl Run<'_> {
     /// Settles the attempts that an earlier run left open. A complete answer is used for free.
     pub(super) fn recover(&mut self) -> Result<Option<Hold>> {
         for attempt in self.app.state.open_attempts()? {
-            info!("recovering attempt {} for {}", attempt.id, attempt.entry.transcript_path);
+            info!(
+                "recovering attempt {} for {}",
+                attempt.id, attempt.entry.transcript_path
+            );
             let finished = Finished::without_stderr(Exit::Interrupted);
             // Its notes lay in a temporary folder, and without them the spool is half an answer.
-            let lost_its_files = self.files_of(&attempt).is_some_and(|folder| !folder.exists());
+            let lost_its_files = self
+                .files_of(&attempt)
+                .is_some_and(|folder| !folder.exists());
             let reply = match self.read_reply(&attempt, &finished)? {
                 reply if lost_its_files && matches!(reply.answer, Ok(_) | Err(Fault::TurnCap)) => {
-                    Reply { answer: Err(Fault::Interrupted), ..reply }
+                    Reply {
+                        answer: Err(Fault::Interrupted),
+                        ..reply
+                    }
                 }
                 reply => reply,
             };
@@ -51,7 +59,11 @@ impl Run<'_> {
     }
 
     pub(super) fn read_reply(&self, attempt: &Attempt, finished: &Finished) -> Result<Reply> {
-        Ok(Reply::read(attempt.writer, &self.app.state.spooled(&attempt.id, MAX_STDOUT_BYTES + 1)?, finished))
+        Ok(Reply::read(
+            attempt.writer,
+            &self.app.state.spooled(&attempt.id, MAX_STDOUT_BYTES + 1)?,
+            finished,
+        ))
     }
 
     /// Returns a hold if the run must end.
@@ -76,35 +88,53 @@ impl Run<'_> {
         wording.log.iter().for_each(|line| info!("    {line}"));
 
         let mut row = rows::for_attempt(attempt, reply, outcome, wording.message);
-        let mut settlement =
-            Settlement { findings: self.findings(outcome, &row, reply, &record), ..Settlement::default() };
+        let mut settlement = Settlement {
+            findings: self.findings(outcome, &row, reply, &record),
+            ..Settlement::default()
+        };
         if let Some(applied) = applied {
             row.notes = applied.changes;
             settlement.handoff = handoff::owed_after(app, &row.notes);
             settlement.advances.extend(attempt.advance.clone());
         }
         self.summary.add(&row, outcome);
-        let hold = outcome.ends_run().then(|| Hold::new(Cause::Fault, &row.detail, None));
+        let hold = outcome
+            .ends_run()
+            .then(|| Hold::new(Cause::Fault, &row.detail, None));
         if outcome == Outcome::FailStore && attempt.stage == Stage::Charged {
             app.state.report(&settlement.findings);
             return Ok(hold);
         }
         self.count(&mut settlement, &row, outcome, reply, record);
-        settlement.edits.push((attempt.line_id.clone(), outcome.effects().queue));
+        settlement
+            .edits
+            .push((attempt.line_id.clone(), outcome.effects().queue));
         if !attempt.is_skill_refresh() {
-            settlement.results.extend(rows::session_result(app, &row, outcome, settlement.advances.first()));
+            settlement.results.extend(rows::session_result(
+                app,
+                &row,
+                outcome,
+                settlement.advances.first(),
+            ));
         } else if outcome == Outcome::Ok {
             info!("    skill-refresh complete: edited {transcript} in place");
         }
         if attempt.writer != WriterKind::Rules {
             self.move_breaker(&mut settlement, &row, outcome);
-            let end = if outcome == Outcome::FailStore { AttemptEnd::KeepAnswer } else { AttemptEnd::Close };
+            let end = if outcome == Outcome::FailStore {
+                AttemptEnd::KeepAnswer
+            } else {
+                AttemptEnd::Close
+            };
             settlement.attempt = Some(end(attempt.id.clone()));
         }
         if settlement.advances.is_empty() || outcome.effects().queue != QueueEffect::Remove {
             self.tried.insert(transcript.to_owned());
         }
-        settlement.advances.iter().for_each(|advance| self.examiner.cascade.mark_sent(advance));
+        settlement
+            .advances
+            .iter()
+            .for_each(|advance| self.examiner.cascade.mark_sent(advance));
         settlement.rows.push(row);
         queue.settle(settlement)?;
         Ok(hold)
@@ -126,59 +156,126 @@ impl Run<'_> {
         if attempt.is_skill_refresh() {
             answer = Answer::default();
         }
-        answer.actions.extend(self.files_of(attempt).iter().flat_map(|folder| drafted_files::as_actions(folder)));
+        answer.actions.extend(
+            self.files_of(attempt)
+                .iter()
+                .flat_map(|folder| drafted_files::as_actions(folder)),
+        );
         if !answer.actions.is_empty() {
             self.examiner.put_index_away();
         }
         Some(revise::apply(self.app, attempt, &answer))
     }
 
-    fn findings(&self, outcome: Outcome, row: &Row, reply: &Reply, record: &Record) -> Vec<Finding> {
-        let finding = |severity, kind, message: &str| self.app.finding(severity, kind, message, &row.transcript);
-        let mut findings =
-            Vec::from_iter(outcome.effects().error.map(|(severity, kind)| finding(severity, kind, &row.detail)));
+    fn findings(
+        &self,
+        outcome: Outcome,
+        row: &Row,
+        reply: &Reply,
+        record: &Record,
+    ) -> Vec<Finding> {
+        let finding = |severity, kind, message: &str| {
+            self.app.finding(severity, kind, message, &row.transcript)
+        };
+        let mut findings = Vec::from_iter(
+            outcome
+                .effects()
+                .error
+                .map(|(severity, kind)| finding(severity, kind, &row.detail)),
+        );
         if outcome == Outcome::PoisonTimeout {
-            let message = format!("timeout/no-output exhausted after {} attempt(s)", record.timeouts);
-            findings.push(finding(Severity::Warn, ErrorKind::TimeoutExhausted, &message));
+            let message = format!(
+                "timeout/no-output exhausted after {} attempt(s)",
+                record.timeouts
+            );
+            findings.push(finding(
+                Severity::Warn,
+                ErrorKind::TimeoutExhausted,
+                &message,
+            ));
         }
         if !reply.denied.is_empty() {
             let message = format!("the writer was refused: {}", reply.denied.join(", "));
-            findings.push(finding(Severity::Warn, ErrorKind::PermissionDenied, &message));
+            findings.push(finding(
+                Severity::Warn,
+                ErrorKind::PermissionDenied,
+                &message,
+            ));
         }
         findings
     }
 
     /// The entry's retries and its streak of unusable answers.
-    fn count(&mut self, settlement: &mut Settlement, row: &Row, outcome: Outcome, reply: &Reply, record: Record) {
+    fn count(
+        &mut self,
+        settlement: &mut Settlement,
+        row: &Row,
+        outcome: Outcome,
+        reply: &Reply,
+        record: Record,
+    ) {
         let (counters, transcript) = (&mut self.examiner.counters, row.transcript.as_str());
         let uses_retry = match outcome.effects().retry {
             Retry::Spared => false,
             Retry::Used => !record.probe,
-            Retry::IfOthersSucceed => self.app.state.breaker().suspects.get(transcript) == Some(&true),
+            Retry::IfOthersSucceed => {
+                self.app.state.breaker().suspects.get(transcript) == Some(&true)
+            }
         };
         if uses_retry {
-            settlement.retries.push(RetryRow::new(transcript, counters.retries(transcript) + 1, record.timeouts));
+            settlement.retries.push(RetryRow::new(
+                transcript,
+                counters.retries(transcript) + 1,
+                record.timeouts,
+            ));
         } else if outcome.is_success() && counters.retries(transcript) > 0 {
             settlement.retries.push(RetryRow::new(transcript, 0, 0));
         }
-        let is_blameless =
-            outcome.is_outage() || matches!(outcome, Outcome::FailInterrupted | Outcome::QuarantineOversized);
+        let is_blameless = outcome.is_outage()
+            || matches!(
+                outcome,
+                Outcome::FailInterrupted | Outcome::QuarantineOversized
+            );
         if !is_blameless && (!record.probe || record.streak.is_empty()) {
             let respawn = outcome == Outcome::PoisonWriterDrift;
-            settlement.drift.push(DriftRow::new(transcript, &reply.class.to_string(), record.streak, respawn));
-            settlement.drift.extend(respawn.then(|| DriftRow::reset(transcript)));
+            settlement.drift.push(DriftRow::new(
+                transcript,
+                &reply.class.to_string(),
+                record.streak,
+                respawn,
+            ));
+            settlement
+                .drift
+                .extend(respawn.then(|| DriftRow::reset(transcript)));
         }
-        settlement.retries.iter().for_each(|retry| counters.note_retry(retry.clone()));
-        settlement.drift.iter().for_each(|drift| counters.note_drift(drift.clone()));
+        settlement
+            .retries
+            .iter()
+            .for_each(|retry| counters.note_retry(retry.clone()));
+        settlement
+            .drift
+            .iter()
+            .for_each(|drift| counters.note_drift(drift.clone()));
     }
 
     fn move_breaker(&self, settlement: &mut Settlement, row: &Row, outcome: Outcome) {
         let (transcript, detail, at) = (row.transcript.as_str(), row.detail.as_str(), clock::now());
-        let call = breaker::Call { transcript, outcome, charged: row.entries > 0, detail, at };
+        let call = breaker::Call {
+            transcript,
+            outcome,
+            charged: row.entries > 0,
+            detail,
+            at,
+        };
         let moved = breaker::after(self.app.state.breaker(), &call, self.app.settings());
         if moved.opened_at == Some(at) {
             let message = format!("the writer keeps failing ({outcome}), so the breaker is open");
-            settlement.findings.push(self.app.finding(Severity::Error, ErrorKind::BreakerOpen, &message, ""));
+            settlement.findings.push(self.app.finding(
+                Severity::Error,
+                ErrorKind::BreakerOpen,
+                &message,
+                "",
+            ));
         }
         settlement.breaker = Some(moved);
     }
@@ -186,10 +283,16 @@ impl Run<'_> {
 
 fn account(writer: WriterKind, applied: &Applied) -> String {
     let changes = &applied.changes;
-    let (created, updated, deleted) =
-        (changes.created.len() + changes.held.len(), changes.updated.len(), changes.archived.len());
-    let held = Some(changes.held.len()).filter(|held| *held > 0).map(|held| format!(" | held for review: {held}"));
-    let errors = (!applied.dropped.is_empty()).then(|| format!(" | errors: {}", applied.dropped.join("; ")));
+    let (created, updated, deleted) = (
+        changes.created.len() + changes.held.len(),
+        changes.updated.len(),
+        changes.archived.len(),
+    );
+    let held = Some(changes.held.len())
+        .filter(|held| *held > 0)
+        .map(|held| format!(" | held for review: {held}"));
+    let errors =
+        (!applied.dropped.is_empty()).then(|| format!(" | errors: {}", applied.dropped.join("; ")));
     format!(
         "{writer}: created {created} updated {updated} deleted {deleted}{}{}",
         held.unwrap_or_default(),

@@ -44,8 +44,11 @@ pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
 /// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
 fn wait_for_late_writes(lines: &[Line]) {
     let entries = lines.iter().filter_map(|line| line.entry.as_deref());
-    let ended = entries.filter(|entry| entry.is(Trigger::SessionEnd) && entry.harness == Harness::Copilot.name());
-    let youngest = ended.filter_map(|entry| clock::age(entry.queued_at()?, clock::now())).min();
+    let ended = entries
+        .filter(|entry| entry.is(Trigger::SessionEnd) && entry.harness == Harness::Copilot.name());
+    let youngest = ended
+        .filter_map(|entry| clock::age(entry.queued_at()?, clock::now()))
+        .min();
     let until = Instant::now() + LATE_WRITES.saturating_sub(youngest.unwrap_or(LATE_WRITES));
     while Instant::now() < until && !interrupt::requested() {
         std::thread::sleep(Duration::from_millis(20));
@@ -61,7 +64,12 @@ impl Run<'_> {
         hold?.map_or(Ok(()), |hold| self.stop(hold))
     }
 
-    fn each_entry(&mut self, lines: &[Line], slots: u64, batch: &mut Batch) -> Result<Option<Hold>> {
+    fn each_entry(
+        &mut self,
+        lines: &[Line],
+        slots: u64,
+        batch: &mut Batch,
+    ) -> Result<Option<Hold>> {
         let interrupted = || Ok(Some(Hold::new(Cause::Interrupted, "told to stop", None)));
         for (done, line) in lines.iter().enumerate() {
             if self.summary.charged() >= slots {
@@ -75,7 +83,11 @@ impl Run<'_> {
             {
                 self.settle_batch(batch)?;
             }
-            (self.progress)(Progress { done, total: lines.len(), transcript: line.transcript() });
+            (self.progress)(Progress {
+                done,
+                total: lines.len(),
+                transcript: line.transcript(),
+            });
             let need = self.examiner.examine(line);
             // Reading stops early when we are told to stop, so the slice may be partial.
             if interrupt::requested() {
@@ -88,8 +100,15 @@ impl Run<'_> {
                 }
                 Need::Call(job) => {
                     self.settle_batch(batch)?;
-                    let has_ended = |other: &Line| other.entry.as_deref().is_some_and(|entry| !entry.is(Trigger::Idle));
-                    let ended = lines.iter().any(|other| other.transcript() == line.transcript() && has_ended(other));
+                    let has_ended = |other: &Line| {
+                        other
+                            .entry
+                            .as_deref()
+                            .is_some_and(|entry| !entry.is(Trigger::Idle))
+                    };
+                    let ended = lines
+                        .iter()
+                        .any(|other| other.transcript() == line.transcript() && has_ended(other));
                     self.make_call(line, *job, slots, !ended)?
                 }
             };
@@ -97,13 +116,21 @@ impl Run<'_> {
                 return Ok(hold);
             }
         }
-        if interrupt::requested() { interrupted() } else { Ok(None) }
+        if interrupt::requested() {
+            interrupted()
+        } else {
+            Ok(None)
+        }
     }
 
     fn log_process(&self, line: &Line) {
         if let Some(entry) = &line.entry {
             let (session, path) = (entry.session().unwrap_or("unknown"), &entry.transcript_path);
-            let trigger = if entry.trigger.is_empty() { "unknown" } else { &entry.trigger };
+            let trigger = if entry.trigger.is_empty() {
+                "unknown"
+            } else {
+                &entry.trigger
+            };
             info!(
                 "  process: session={session} trigger={trigger} retries={} transcript={path}",
                 self.examiner.counters.retries(path)
@@ -120,17 +147,28 @@ impl Run<'_> {
         let settlement = &mut batch.settlement;
         let row = rows::for_line(app, line, verdict.outcome, &verdict.message);
         settlement.edits.push((line.id.clone(), effects.queue));
-        settlement
-            .findings
-            .extend(effects.error.map(|(severity, kind)| app.finding(severity, kind, &verdict.message, transcript)));
+        settlement.findings.extend(
+            effects
+                .error
+                .map(|(severity, kind)| app.finding(severity, kind, &verdict.message, transcript)),
+        );
         let too_long = lines_too_long(verdict.report.as_ref());
-        settlement
-            .findings
-            .extend(too_long.map(|message| app.finding(Severity::Warn, ErrorKind::LineTooLong, &message, transcript)));
-        settlement.results.extend(rows::session_result(app, &row, verdict.outcome, verdict.advance.as_ref()));
+        settlement.findings.extend(too_long.map(|message| {
+            app.finding(Severity::Warn, ErrorKind::LineTooLong, &message, transcript)
+        }));
+        settlement.results.extend(rows::session_result(
+            app,
+            &row,
+            verdict.outcome,
+            verdict.advance.as_ref(),
+        ));
         if effects.retry == Retry::Used {
             let counters = &mut self.examiner.counters;
-            let retry = RetryRow::new(transcript, counters.retries(transcript) + 1, counters.timeouts(transcript));
+            let retry = RetryRow::new(
+                transcript,
+                counters.retries(transcript) + 1,
+                counters.timeouts(transcript),
+            );
             counters.note_retry(retry.clone());
             settlement.retries.push(retry);
         }
@@ -148,15 +186,27 @@ impl Run<'_> {
 
     fn settle_batch(&self, batch: &mut Batch) -> Result<()> {
         let Batch { settlement, .. } = std::mem::take(batch);
-        if settlement.rows.is_empty() { Ok(()) } else { self.app.state.lock_queue()?.settle(settlement) }
+        if settlement.rows.is_empty() {
+            Ok(())
+        } else {
+            self.app.state.lock_queue()?.settle(settlement)
+        }
     }
 
-    fn make_call(&mut self, line: &Line, job: Job, slots: u64, only_idle: bool) -> Result<Option<Hold>> {
+    fn make_call(
+        &mut self,
+        line: &Line,
+        job: Job,
+        slots: u64,
+        only_idle: bool,
+    ) -> Result<Option<Hold>> {
         let (state, settings) = (&self.app.state, self.app.settings());
         let queue = state.lock_queue()?;
         let gates = Gates::read(self.app)?;
 
-        if let Some(hold) = Hold::switched_off(self.app).or_else(|| gates.hold_for(line, self.may_probe)) {
+        if let Some(hold) =
+            Hold::switched_off(self.app).or_else(|| gates.hold_for(line, self.may_probe))
+        {
             return Ok(Some(hold));
         }
         // `queue drop` may have taken it since the run began.
@@ -166,8 +216,15 @@ impl Run<'_> {
 
         self.may_probe = false;
         if job.writer != WriterKind::Rules {
-            let (used, headroom) = (self.summary.charged(), settings.daily_max.saturating_sub(gates.spend.calls));
-            info!("[entry {}/{}]", used + 1, slots.min(used.saturating_add(headroom)));
+            let (used, headroom) = (
+                self.summary.charged(),
+                settings.daily_max.saturating_sub(gates.spend.calls),
+            );
+            info!(
+                "[entry {}/{}]",
+                used + 1,
+                slots.min(used.saturating_add(headroom))
+            );
         }
         self.log_process(line);
         self.report_slice(&job);
@@ -195,7 +252,11 @@ impl Run<'_> {
         let spool = state.reserve(&attempt)?;
         drop(queue);
 
-        let task = if attempt.is_skill_refresh() { Task::RefreshSkill(attempt.entry.path()) } else { Task::Learn };
+        let task = if attempt.is_skill_refresh() {
+            Task::RefreshSkill(attempt.entry.path())
+        } else {
+            Task::Learn
+        };
         let (scratch, flock) = (&state.scratch_path(&attempt.id), self.lock.flock());
         let finished = writer::call(&Call {
             writer: attempt.writer,
@@ -218,7 +279,10 @@ impl Run<'_> {
         }
         if report.chars_over_cap > 0 {
             let cap = self.app.settings().max_input_chars.0;
-            info!("  bounded input: {} bytes > {cap} cap -> {chars} chars on stdin", report.tally.bytes_read);
+            info!(
+                "  bounded input: {} bytes > {cap} cap -> {chars} chars on stdin",
+                report.tally.bytes_read
+            );
         }
         if let Some(message) = lines_too_long(Some(report)) {
             info!("  {message}");

@@ -59,23 +59,44 @@ pub struct Examiner<'a> {
 }
 
 fn verdict(outcome: Outcome, message: String, log: String) -> Verdict {
-    Verdict { outcome, message, log, advance: None, report: None }
+    Verdict {
+        outcome,
+        message,
+        log,
+        advance: None,
+        report: None,
+    }
 }
 
 /// Why a transcript's lines were not all read, if they were not.
 pub fn lines_too_long(report: Option<&Report>) -> Option<String> {
-    let count = report.map(|report| report.tally.count(LeftOut::TooLong)).filter(|count| *count > 0)?;
-    Some(format!("skipped {} over the limit of {} MiB", text::counted(count, "line"), MAX_LINE_BYTES >> 20))
+    let count = report
+        .map(|report| report.tally.count(LeftOut::TooLong))
+        .filter(|count| *count > 0)?;
+    Some(format!(
+        "skipped {} over the limit of {} MiB",
+        text::counted(count, "line"),
+        MAX_LINE_BYTES >> 20
+    ))
 }
 
 impl<'a> Examiner<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
-        Ok(Self { app, cascade: Cascade::new(app)?, counters: app.state.counters()?, index: OnceCell::new() })
+        Ok(Self {
+            app,
+            cascade: Cascade::new(app)?,
+            counters: app.state.counters()?,
+            index: OnceCell::new(),
+        })
     }
 
     /// For a real run to call before notes change, and when it ends.
     pub fn put_index_away(&mut self) {
-        self.index.take().flatten().into_iter().for_each(Index::save);
+        self.index
+            .take()
+            .flatten()
+            .into_iter()
+            .for_each(Index::save);
     }
 
     pub fn examine(&self, line: &Line) -> Need {
@@ -83,7 +104,12 @@ impl<'a> Examiner<'a> {
             Some(entry) => self.check(entry).and_then(|()| self.prepare(entry)),
             None => {
                 let message = "a line of the queue is not an entry with a transcript_path".into();
-                Err(verdict(Outcome::QuarantineMalformed, message, "skip: entry has no transcript_path".into()).into())
+                Err(verdict(
+                    Outcome::QuarantineMalformed,
+                    message,
+                    "skip: entry has no transcript_path".into(),
+                )
+                .into())
             }
         };
         need.map_or_else(Need::Nothing, |job| Need::Call(Box::new(job)))
@@ -96,11 +122,16 @@ impl<'a> Examiner<'a> {
             // A folder that may not be searched, or a disk that fails, may still hold it.
             Err(error) => matches!(
                 error.kind(),
-                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidInput | ErrorKind::InvalidFilename
+                ErrorKind::NotFound
+                    | ErrorKind::NotADirectory
+                    | ErrorKind::InvalidInput
+                    | ErrorKind::InvalidFilename
             ),
         };
         let (retries, max) = (self.counters.retries(path), settings.max_retries.0 as u64);
-        let folders = [Some(Path::new(&entry.cwd)), entry.project_root.as_deref()].into_iter().flatten();
+        let folders = [Some(Path::new(&entry.cwd)), entry.project_root.as_deref()]
+            .into_iter()
+            .flatten();
         Err(Box::new(if is_gone && entry.unwritten {
             gated(Gate::NoSignal, path)
         } else if is_gone {
@@ -111,9 +142,15 @@ impl<'a> Examiner<'a> {
             )
         } else if retries >= max {
             let log = format!("poison: {path} (retries={retries} >= {max}); archiving");
-            verdict(Outcome::Poison, format!("poison after {retries} retries: {path}"), log)
+            verdict(
+                Outcome::Poison,
+                format!("poison after {retries} retries: {path}"),
+                log,
+            )
         } else if !entry.is_from_sweep()
-            && folders.filter(|folder| folder.is_absolute()).any(|folder| settings.excludes(folder))
+            && folders
+                .filter(|folder| folder.is_absolute())
+                .any(|folder| settings.excludes(folder))
         {
             gated(Gate::Excluded, path)
         } else {
@@ -126,39 +163,71 @@ impl<'a> Examiner<'a> {
             return self.prepare_refresh(entry);
         }
         let slice = self.cascade.slice(entry.path()).map_err(|error| {
-            verdict(Outcome::FailUnreadable, format!("{error:#}"), format!("unreadable: {error:#}"))
+            verdict(
+                Outcome::FailUnreadable,
+                format!("{error:#}"),
+                format!("unreadable: {error:#}"),
+            )
         })?;
         if slice.gate == Gate::Send {
             return Ok(self.job(entry, slice));
         }
         // The others must be gated again the next time, so their cursor stays.
-        let advance = matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns).then_some(slice.advance);
-        Err(Box::new(Verdict { advance, report: Some(slice.report), ..gated(slice.gate, &entry.transcript_path) }))
+        let advance =
+            matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns).then_some(slice.advance);
+        Err(Box::new(Verdict {
+            advance,
+            report: Some(slice.report),
+            ..gated(slice.gate, &entry.transcript_path)
+        }))
     }
 
     pub fn job(&self, entry: &Entry, slice: Slice) -> Job {
         let (settings, reader) = (self.app.settings(), &slice.advance.cursor.reader);
-        let queued_in = Some(Path::new(&entry.cwd)).filter(|cwd| cwd.is_absolute() && !entry.is_from_sweep());
-        let folder =
-            entry.project_root.as_deref().or(reader.folders.first().map(|folder| folder.as_path())).or(queued_in);
+        let queued_in =
+            Some(Path::new(&entry.cwd)).filter(|cwd| cwd.is_absolute() && !entry.is_from_sweep());
+        let folder = entry
+            .project_root
+            .as_deref()
+            .or(reader.folders.first().map(|folder| folder.as_path()))
+            .or(queued_in);
         let project = folder.map(Project::of);
 
-        let index =
-            (settings.writer != WriterKind::Rules).then(|| self.index.get_or_init(|| Index::open(self.app).ok()));
-        let related =
-            index.into_iter().flatten().flat_map(|index| index.related(&slice.dialogue, project.as_ref(), self.app));
-        let prompt = Prompt::new(&slice.dialogue, &related.collect::<Vec<_>>(), settings.max_input_chars.0);
+        let index = (settings.writer != WriterKind::Rules)
+            .then(|| self.index.get_or_init(|| Index::open(self.app).ok()));
+        let related = index
+            .into_iter()
+            .flatten()
+            .flat_map(|index| index.related(&slice.dialogue, project.as_ref(), self.app));
+        let prompt = Prompt::new(
+            &slice.dialogue,
+            &related.collect::<Vec<_>>(),
+            settings.max_input_chars.0,
+        );
 
         // An entry that was queued by hand only guesses its session from the file's name.
-        let known =
-            [entry.session().filter(|_| !entry.is(Trigger::ByHand)), reader.session_id.as_deref(), entry.session()];
-        let session_id = known.into_iter().flatten().next().unwrap_or(&entry.transcript_path);
+        let known = [
+            entry.session().filter(|_| !entry.is(Trigger::ByHand)),
+            reader.session_id.as_deref(),
+            entry.session(),
+        ];
+        let session_id = known
+            .into_iter()
+            .flatten()
+            .next()
+            .unwrap_or(&entry.transcript_path);
         let session_id = text::shorten(&text::one_line(&self.app.scrubber.clean(session_id)), 200);
         Job {
-            entry: Entry { session_id, ..entry.clone() },
+            entry: Entry {
+                session_id,
+                ..entry.clone()
+            },
             writer: settings.writer,
             prompt: prompt.text,
-            shown: Shown { note_ids: prompt.offered, ..slice.shown },
+            shown: Shown {
+                note_ids: prompt.offered,
+                ..slice.shown
+            },
             project,
             advance: Some(slice.advance),
             report: Some(slice.report),
@@ -167,9 +236,13 @@ impl<'a> Examiner<'a> {
 
     /// The writer reads the skill itself, so one that the scrub would change cannot be sent.
     fn prepare_refresh(&self, entry: &Entry) -> Result<Job, Box<Verdict>> {
-        let skill = disk::read_text(entry.path(), MAX_SKILL_BYTES).ok().flatten();
+        let skill = disk::read_text(entry.path(), MAX_SKILL_BYTES)
+            .ok()
+            .flatten();
         let objection = match skill {
-            _ if !entry.path().ends_with("SKILL.md") || !entry.path().is_absolute() => "it is not a SKILL.md",
+            _ if !entry.path().ends_with("SKILL.md") || !entry.path().is_absolute() => {
+                "it is not a SKILL.md"
+            }
             _ if !self.app.settings().writer.runs_claude() => {
                 "only claude can edit a skill, and another writer is chosen"
             }
@@ -197,10 +270,23 @@ impl<'a> Examiner<'a> {
 fn gated(gate: Gate, path: &str) -> Verdict {
     let (outcome, message) = match gate {
         Gate::OwnRun => (Outcome::SkipOwnRun, "it is a writer's own session".into()),
-        Gate::NoSignal | Gate::Send => (Outcome::SkipNoSignal, "nothing in it can hold a lesson".into()),
-        Gate::NoNewTurns => (Outcome::SkipNoNewTurns, "it has no turns that were not sent before".into()),
+        Gate::NoSignal | Gate::Send => (
+            Outcome::SkipNoSignal,
+            "nothing in it can hold a lesson".into(),
+        ),
+        Gate::NoNewTurns => (
+            Outcome::SkipNoNewTurns,
+            "it has no turns that were not sent before".into(),
+        ),
         Gate::Excluded => (Outcome::SkipExcluded, "its project is excluded".into()),
-        Gate::UnknownFormat => (Outcome::QuarantineUnknownFormat, format!("no reader knows the records of {path}")),
+        Gate::UnknownFormat => (
+            Outcome::QuarantineUnknownFormat,
+            format!("no reader knows the records of {path}"),
+        ),
     };
-    verdict(outcome, message, format!("cascade skip ({gate}): no model spend"))
+    verdict(
+        outcome,
+        message,
+        format!("cascade skip ({gate}): no model spend"),
+    )
 }

@@ -26,7 +26,13 @@ impl<'a> Gates<'a> {
     pub fn read(app: &'a App) -> Result<Self> {
         let (settings, state, now) = (app.settings(), &app.state, clock::now());
         let spend = Spend::read(state, settings, now)?;
-        Ok(Self { settings, now, spend, readings: state.quota_readings(), breaker: state.breaker() })
+        Ok(Self {
+            settings,
+            now,
+            spend,
+            readings: state.quota_readings(),
+            breaker: state.breaker(),
+        })
     }
 
     pub fn position(&self) -> Position {
@@ -42,23 +48,37 @@ impl<'a> Gates<'a> {
         if self.settings.writer == WriterKind::Rules {
             return None;
         }
-        let quota = || self.quota().map(|closed| Hold::new(Cause::Quota, closed.reason, closed.until));
+        let quota = || {
+            self.quota()
+                .map(|closed| Hold::new(Cause::Quota, closed.reason, closed.until))
+        };
         let breaker = || match self.position() {
-            Position::Open { until } if !force => Some(Hold::new(Cause::Breaker, breaker::cause(&self.breaker), until)),
+            Position::Open { until } if !force => Some(Hold::new(
+                Cause::Breaker,
+                breaker::cause(&self.breaker),
+                until,
+            )),
             _ => None,
         };
         let pace = || self.spend.over_pace(self.settings, self.now);
-        self.spend.over_cap(self.settings, 1.0, self.now).or_else(quota).or_else(breaker).or_else(pace)
+        self.spend
+            .over_cap(self.settings, 1.0, self.now)
+            .or_else(quota)
+            .or_else(breaker)
+            .or_else(pace)
     }
 
     pub fn hold_for(&self, line: &Line, force: bool) -> Option<Hold> {
-        self.hold(force).or_else(|| self.backfill_hold().filter(|_| line.is_backfill()))
+        self.hold(force)
+            .or_else(|| self.backfill_hold().filter(|_| line.is_backfill()))
     }
 
     /// What a plain run would wait for before it called the writer for `line`, or for anything.
     pub fn wait_of(&self, app: &App, line: Option<&Line>) -> Option<Hold> {
         Hold::switched_off(app).or_else(|| match line {
-            Some(line) => self.hold_for(line, false).or_else(|| debounce(app, self.now)),
+            Some(line) => self
+                .hold_for(line, false)
+                .or_else(|| debounce(app, self.now)),
             None => self.hold(false),
         })
     }
@@ -82,6 +102,14 @@ impl<'a> Gates<'a> {
 pub fn debounce(app: &App, now: Time) -> Option<Hold> {
     let (last, limit) = (app.state.last_run()?, app.settings().debounce_sec);
     let age = clock::age(last, now).filter(|age| *age < limit)?;
-    let reason = format!("debounce: last drain {}s ago (< {}s)", age.as_secs(), limit.as_secs());
-    Some(Hold::new(Cause::Debounce, reason, clock::after(last, limit)))
+    let reason = format!(
+        "debounce: last drain {}s ago (< {}s)",
+        age.as_secs(),
+        limit.as_secs()
+    );
+    Some(Hold::new(
+        Cause::Debounce,
+        reason,
+        clock::after(last, limit),
+    ))
 }

@@ -36,12 +36,18 @@ pub struct Hold {
 
 impl Hold {
     pub fn new(cause: Cause, reason: impl Into<String>, until: impl Into<Option<Time>>) -> Self {
-        Self { cause, reason: reason.into(), until: until.into() }
+        Self {
+            cause,
+            reason: reason.into(),
+            until: until.into(),
+        }
     }
 
     pub fn switched_off(app: &App) -> Option<Self> {
         let reason = match () {
-            () if app.settings().disabled => format!("switched off by {}", app.config.source("disabled")),
+            () if app.settings().disabled => {
+                format!("switched off by {}", app.config.source("disabled"))
+            }
             () if app.is_nested() => format!("switched off by {}", app.config.source("nested")),
             () if app.state.is_paused() => "paused; `reflect-drain resume` goes on".into(),
             () => return None,
@@ -51,10 +57,18 @@ impl Hold {
 
     pub fn locked(pid: Option<u32>) -> Self {
         let pid = pid.map_or("?".into(), |pid| pid.to_string());
-        Self::new(Cause::Locked, format!("another drain is running (pid={pid})"), None)
+        Self::new(
+            Cause::Locked,
+            format!("another drain is running (pid={pid})"),
+            None,
+        )
     }
 
     pub fn run_cap(max: u64) -> Self {
-        Self::new(Cause::RunCap, format!("the cap of {} a run is reached", text::counted(max, "call")), None)
+        Self::new(
+            Cause::RunCap,
+            format!("the cap of {} a run is reached", text::counted(max, "call")),
+            None,
+        )
     }
 }

@@ -17,17 +17,25 @@ pub struct Record {
 impl Record {
     pub fn after(reply: &Reply, transcript: &str, counters: &Counters, probe: bool) -> Self {
         let earlier = counters.streak(transcript).iter().cloned();
-        let streak =
-            if reply.class == Class::Valid { Vec::new() } else { earlier.chain([reply.class.to_string()]).collect() };
+        let streak = if reply.class == Class::Valid {
+            Vec::new()
+        } else {
+            earlier.chain([reply.class.to_string()]).collect()
+        };
         let timed_out = matches!(reply.answer, Err(Fault::NoOutput(TIMEOUT_EXIT)));
-        Self { streak, timeouts: counters.timeouts(transcript) + u64::from(timed_out), probe }
+        Self {
+            streak,
+            timeouts: counters.timeouts(transcript) + u64::from(timed_out),
+            probe,
+        }
     }
 }
 
 /// The first match wins.
 pub fn judge(reply: &Reply, record: &Record, settings: &Settings) -> Outcome {
     let fault = reply.answer.as_ref().err();
-    let drifted = reply.class == Class::Poisoned || record.streak.len() >= settings.invalid_threshold.0;
+    let drifted =
+        reply.class == Class::Poisoned || record.streak.len() >= settings.invalid_threshold.0;
     let out_of_timeouts = (1..record.timeouts).contains(&settings.timeout_retries);
     match fault {
         Some(Fault::Auth) => Outcome::FailAuth,
@@ -37,7 +45,9 @@ pub fn judge(reply: &Reply, record: &Record, settings: &Settings) -> Outcome {
         Some(Fault::Interrupted) => Outcome::FailInterrupted,
         Some(Fault::Oversized) => Outcome::QuarantineOversized,
         Some(_) if drifted && !record.probe => Outcome::PoisonWriterDrift,
-        Some(Fault::NoOutput(TIMEOUT_EXIT)) if out_of_timeouts && !record.probe => Outcome::PoisonTimeout,
+        Some(Fault::NoOutput(TIMEOUT_EXIT)) if out_of_timeouts && !record.probe => {
+            Outcome::PoisonTimeout
+        }
         Some(Fault::NoOutput(code)) => Outcome::FailNoOutput(*code),
         _ if tokens(reply) > settings.token_max => Outcome::PoisonBudget,
         Some(Fault::TurnCap) => Outcome::PartialMaxTurns,
@@ -60,20 +70,45 @@ pub struct Wording {
 }
 
 /// `said` is the scrubbed start of what the writer said, or the account of what was stored.
-pub fn wording(outcome: Outcome, reply: &Reply, record: &Record, said: &str, settings: &Settings) -> Wording {
+pub fn wording(
+    outcome: Outcome,
+    reply: &Reply,
+    record: &Record,
+    said: &str,
+    settings: &Settings,
+) -> Wording {
     let spent = reply.spent.unwrap_or_default();
-    let (tokens, turns, cost, limit) = (tokens(reply), spent.turns, spent.cost_usd, settings.token_max);
+    let (tokens, turns, cost, limit) = (
+        tokens(reply),
+        spent.turns,
+        spent.cost_usd,
+        settings.token_max,
+    );
     let (count, classes) = (record.streak.len(), record.streak.join(","));
     let silence = |code| match settings.writer {
-        WriterKind::Command if !said.is_empty() => format!("the command produced no output (exit={code}): {said}"),
+        WriterKind::Command if !said.is_empty() => {
+            format!("the command produced no output (exit={code}): {said}")
+        }
         WriterKind::Command => format!("the command produced no output (exit={code})"),
         _ => format!("claude -p produced no output (exit={code})"),
     };
-    let silence_log = |code| format!("{}; retry={}/{}", silence(code), record.timeouts, settings.timeout_retries);
+    let silence_log = |code| {
+        format!(
+            "{}; retry={}/{}",
+            silence(code),
+            record.timeouts,
+            settings.timeout_retries
+        )
+    };
     let stderr = || Some(format!("stderr: {said}")).filter(|_| !said.is_empty());
     let same = |message: String| (message.clone(), vec![message]);
     let (message, log) = match outcome {
-        Outcome::Ok => (said.to_owned(), vec![format!("OK turns={turns} cost=${cost} tokens={tokens} result={said}")]),
+        Outcome::Ok => (
+            said.to_owned(),
+            vec![format!(
+                "OK turns={turns} cost=${cost} tokens={tokens} result={said}"
+            )],
+        ),
         Outcome::PartialMaxTurns => (
             format!("max_turns after {turns} turns; treated as terminal partial progress"),
             vec![format!(
@@ -88,7 +123,9 @@ pub fn wording(outcome: Outcome, reply: &Reply, record: &Record, said: &str, set
             )],
         ),
         Outcome::PoisonWriterDrift => (
-            format!("writer_drift: {count} consecutive invalid writer outputs (categories: {classes})"),
+            format!(
+                "writer_drift: {count} consecutive invalid writer outputs (categories: {classes})"
+            ),
             vec![format!(
                 "WRITER RESPAWN (writer_drift): {count} consecutive invalid outputs, categories=[{classes}]; killing \
                  writer + archiving transcript. writer_result={said}"
@@ -101,28 +138,43 @@ pub fn wording(outcome: Outcome, reply: &Reply, record: &Record, said: &str, set
                 "TIMEOUT quarantine: no-output timeout exhausted; archiving transcript".into(),
             ],
         ),
-        Outcome::FailNoOutput(code) => (silence(code), [silence_log(code)].into_iter().chain(stderr()).collect()),
+        Outcome::FailNoOutput(code) => (
+            silence(code),
+            [silence_log(code)].into_iter().chain(stderr()).collect(),
+        ),
         Outcome::PoisonBudget => (
             format!("run used {tokens} tokens (> {limit})"),
-            vec![format!("BUDGET poison: run used {tokens} tokens (> {limit}); archiving transcript")],
+            vec![format!(
+                "BUDGET poison: run used {tokens} tokens (> {limit}); archiving transcript"
+            )],
         ),
         Outcome::FailIsError => (
             format!("the writer reported an error: {said}"),
-            vec![format!("claude reported is_error=true terminal={} result={said}", reply.terminal_reason)],
+            vec![format!(
+                "claude reported is_error=true terminal={} result={said}",
+                reply.terminal_reason
+            )],
         ),
         Outcome::FailExit(code) => (
             format!("the writer exited with {code}: {said}"),
-            vec![format!("claude -p exit={code} (but is_error=false; treating as soft fail)")],
+            vec![format!(
+                "claude -p exit={code} (but is_error=false; treating as soft fail)"
+            )],
         ),
         Outcome::FailUnknownCommand => (
             format!("drain produced no model turns; plugin command likely unresolved: {said}"),
-            vec![format!("NO-OP RUN (exit=0, turns=0, tokens={tokens}): model never reached: {said}")],
+            vec![format!(
+                "NO-OP RUN (exit=0, turns=0, tokens={tokens}): model never reached: {said}"
+            )],
         ),
         Outcome::FailInvalidOutput => same(format!("unusable answer: {said}")),
-        Outcome::FailInterrupted => {
-            same("the drain was stopped during the call; it is charged, since it may have been billed".into())
-        }
-        Outcome::FailStore => same(format!("the answer is saved, but its notes could not be stored: {said}")),
+        Outcome::FailInterrupted => same(
+            "the drain was stopped during the call; it is charged, since it may have been billed"
+                .into(),
+        ),
+        Outcome::FailStore => same(format!(
+            "the answer is saved, but its notes could not be stored: {said}"
+        )),
         Outcome::FailAuth => same(format!("the writer is not logged in: {said}")),
         Outcome::FailBilling => same(format!("the writer's account has no credit: {said}")),
         Outcome::FailInstall => same(format!("the writer cannot run: {said}")),

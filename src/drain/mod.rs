@@ -82,7 +82,10 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     let _log = summary.stopped.is_none().then(|| start_log(app));
     let (kind, result) = match app.config.require_valid() {
         Ok(()) if summary.dry_run => (ErrorKind::State, plan::plan(app, request, &mut summary)),
-        Ok(()) => (ErrorKind::State, drain(app, request, &mut summary, progress)),
+        Ok(()) => (
+            ErrorKind::State,
+            drain(app, request, &mut summary, progress),
+        ),
         Err(problems) => (ErrorKind::ConfigInvalid, Err(problems)),
     };
     if let Err(error) = result {
@@ -96,7 +99,12 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     summary
 }
 
-fn drain(app: &App, request: &Request, summary: &mut Summary, progress: &mut dyn FnMut(Progress<'_>)) -> Result<()> {
+fn drain(
+    app: &App,
+    request: &Request,
+    summary: &mut Summary,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<()> {
     let state = &app.state;
     requeue::add(app, &request.entries, Durability::Synced)?;
     let needs_recovery = state.has_open_attempts() || state.has_unfinished_settlement();
@@ -106,7 +114,9 @@ fn drain(app: &App, request: &Request, summary: &mut Summary, progress: &mut dyn
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
     }
-    let Some(lock) = take_lock(app, summary)? else { return Ok(()) };
+    let Some(lock) = take_lock(app, summary)? else {
+        return Ok(());
+    };
     let debounced = gates::debounce(app, clock::now()).filter(|_| !request.skips_debounce());
     if let Some(hold) = debounced.clone().filter(|_| !needs_recovery) {
         return stop::stop(app, summary, hold);
@@ -116,8 +126,15 @@ fn drain(app: &App, request: &Request, summary: &mut Summary, progress: &mut dyn
     drop(state.lock_queue()?);
     let examiner = Examiner::new(app)?;
     state.import(&examiner.cascade.unimported)?;
-    let mut run =
-        Run { app, lock: &lock, examiner, tried: HashSet::new(), may_probe: request.force, summary, progress };
+    let mut run = Run {
+        app,
+        lock: &lock,
+        examiner,
+        tried: HashSet::new(),
+        may_probe: request.force,
+        summary,
+        progress,
+    };
     match run.recover()?.or(debounced) {
         Some(hold) => run.stop(hold)?,
         None => run.work(request)?,
@@ -143,8 +160,17 @@ impl Run<'_> {
             return self.stop(hold);
         }
         state.set_quota_deferral(None)?;
-        let slots = if request.entries.is_empty() { settings.max } else { u64::MAX };
-        let budget::Spend { calls, successes, failures, .. } = gates.spend;
+        let slots = if request.entries.is_empty() {
+            settings.max
+        } else {
+            u64::MAX
+        };
+        let budget::Spend {
+            calls,
+            successes,
+            failures,
+            ..
+        } = gates.spend;
         let headroom = settings.daily_max.saturating_sub(calls);
         info!(target: OWN_WORDS, "today_count={calls} (successes={successes} failures={failures}) headroom={headroom} run_max={}", slots.min(headroom));
         self.drain_entries(&lines, slots)
@@ -158,22 +184,34 @@ impl Run<'_> {
         let (app, summary) = (self.app, &self.summary);
         self.examiner.put_index_away();
         let waiting = app.state.queued()?;
-        app.state.mark_undrained(waiting.iter().filter_map(|line: &Line| line.entry.as_deref()?.session()));
+        app.state.mark_undrained(
+            waiting
+                .iter()
+                .filter_map(|line: &Line| line.entry.as_deref()?.session()),
+        );
         if !summary.results.is_empty() {
             let tail = summary.count(|outcome| outcome.effects().queue == QueueEffect::Tail);
             info!(target: OWN_WORDS, "queue rewritten: kept={} entries", waiting.len().saturating_sub(tail));
             info!(target: OWN_WORDS, "{}", summary.log_line());
         }
-        if summary.count(Outcome::is_success) > 0 && !app.settings().skip_reindex && handoff::reflect_cli(app).is_none()
+        if summary.count(Outcome::is_success) > 0
+            && !app.settings().skip_reindex
+            && handoff::reflect_cli(app).is_none()
         {
             info!(target: OWN_WORDS, "reindex SKIP: 'reflect' CLI not on PATH");
         }
         if !interrupt::requested() {
             handoff::deliver(app, self.lock.flock())?;
-            app.state.prune(&notes::folders(app.settings()), clock::now())?;
+            app.state
+                .prune(&notes::folders(app.settings()), clock::now())?;
         }
         // reflect's log has no such line after a run that the daily cap kept from starting.
-        if !summary.results.is_empty() || summary.stopped.as_ref().is_none_or(|hold| hold.cause != Cause::DailyCap) {
+        if !summary.results.is_empty()
+            || summary
+                .stopped
+                .as_ref()
+                .is_none_or(|hold| hold.cause != Cause::DailyCap)
+        {
             info!(target: OWN_WORDS, "──── drain end ────");
         }
         Ok(())
@@ -183,7 +221,9 @@ impl Run<'_> {
 fn start_log(app: &App) -> tracing::subscriber::DefaultGuard {
     let settings = app.settings();
     let _ = disk::create_folder(app.state.root());
-    let guard = app.state.capture_drain_log(settings.log_max_bytes, app.scrubber.clone());
+    let guard = app
+        .state
+        .capture_drain_log(settings.log_max_bytes, app.scrubber.clone());
     info!(
         target: OWN_WORDS,
         "{DRAIN_START} (pid={} model={} max_per_run={} daily_max={} max_turns={} timeout={}s token_max={} \

@@ -103,7 +103,10 @@ impl Outcome {
 
     /// A fault of the login, the provider, the network or the install, and not of the entry.
     pub fn is_outage(self) -> bool {
-        matches!(self, Self::FailAuth | Self::FailBilling | Self::FailInstall | Self::FailProvider)
+        matches!(
+            self,
+            Self::FailAuth | Self::FailBilling | Self::FailInstall | Self::FailProvider
+        )
     }
 
     /// Whether the next entry would only meet the same fault.
@@ -118,7 +121,11 @@ impl Outcome {
     pub fn is_skip(self) -> bool {
         matches!(
             self,
-            Self::SkipOwnRun | Self::SkipNoSignal | Self::SkipNoNewTurns | Self::SkipExcluded | Self::SkipDropped
+            Self::SkipOwnRun
+                | Self::SkipNoSignal
+                | Self::SkipNoNewTurns
+                | Self::SkipExcluded
+                | Self::SkipDropped
         )
     }
 
@@ -131,7 +138,9 @@ impl Outcome {
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::FailNoOutput(code) | Self::FailExit(code) => write!(f, "{}{code}", self.effects().name),
+            Self::FailNoOutput(code) | Self::FailExit(code) => {
+                write!(f, "{}{code}", self.effects().name)
+            }
             _ => f.write_str(self.effects().name),
         }
     }
@@ -148,19 +157,34 @@ mod tests {
 
     #[test]
     fn every_outcome_is_documented() {
-        let rows = include_str!("outcome.rs").lines().filter_map(|line| line.split_once("=> (\"")?.1.split_once('"'));
-        let names: Vec<_> = rows.map(|(name, _)| name).filter(|name| !name.contains(' ')).collect();
+        let rows = include_str!("outcome.rs")
+            .lines()
+            .filter_map(|line| line.split_once("=> (\"")?.1.split_once('"'));
+        let names: Vec<_> = rows
+            .map(|(name, _)| name)
+            .filter(|name| !name.contains(' '))
+            .collect();
         assert!(names.contains(&"ok") && names.contains(&"fail_provider"));
         for name in names {
-            let name = if name.ends_with('_') { format!("`{name}N`") } else { format!("`{name}`") };
-            assert!(page("outcomes.md").contains(&name) && page("troubleshooting.md").contains(&name), "{name}");
+            let name = if name.ends_with('_') {
+                format!("`{name}N`")
+            } else {
+                format!("`{name}`")
+            };
+            assert!(
+                page("outcomes.md").contains(&name) && page("troubleshooting.md").contains(&name),
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn every_error_kind_is_documented() {
         for kind in ErrorKind::ALL {
-            assert!(page("troubleshooting.md").contains(&format!("`{kind}`")), "{kind}");
+            assert!(
+                page("troubleshooting.md").contains(&format!("`{kind}`")),
+                "{kind}"
+            );
         }
     }
 }

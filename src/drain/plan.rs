@@ -34,8 +34,16 @@ pub struct Planned {
 }
 
 pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
-    let named = request.entries.iter().map(Line::of).collect::<Result<Vec<_>>>()?;
-    let lines = if named.is_empty() { entries::in_order(app.state.queued()?) } else { named };
+    let named = request
+        .entries
+        .iter()
+        .map(Line::of)
+        .collect::<Result<Vec<_>>>()?;
+    let lines = if named.is_empty() {
+        entries::in_order(app.state.queued()?)
+    } else {
+        named
+    };
     let mut gates = Gates::read(app)?;
     let mut hold = before_entries(app, request, &gates);
     let mut examiner = Examiner::new(app)?;
@@ -54,19 +62,26 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         match examiner.examine(line) {
             Need::Call(job) if sent.insert(line.transcript()) => {
                 let is_paid = job.writer != WriterKind::Rules;
-                let over_run_cap = is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
+                let over_run_cap =
+                    is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
                 hold = hold
                     .or_else(|| over_run_cap.then(|| Hold::run_cap(app.settings().max)))
                     .or_else(|| gates.hold_for(line, request.force));
                 planned.prompt_chars = text::char_count(&job.prompt);
-                planned.estimated_tokens = if is_paid { writer::estimate_tokens(&job.prompt) } else { 0 };
+                planned.estimated_tokens = if is_paid {
+                    writer::estimate_tokens(&job.prompt)
+                } else {
+                    0
+                };
                 let usage = rows::guessed_usage(planned.estimated_tokens);
                 gates.spend.add_call(
                     gates.now,
                     usage.total(),
                     rows::guessed_cost(usage, job.writer, &app.settings().model),
                 );
-                job.advance.iter().for_each(|advance| examiner.cascade.mark_sent(advance));
+                job.advance
+                    .iter()
+                    .for_each(|advance| examiner.cascade.mark_sent(advance));
                 if hold.is_none() {
                     log_call(app, &job, planned.estimated_tokens);
                 }
@@ -85,7 +100,8 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         removed += usize::from(hold.is_none() && !stays);
         summary.plan.push(planned);
     }
-    hold.iter().for_each(|hold| info!("DRY_RUN=1 → would have stopped: {}", hold.reason));
+    hold.iter()
+        .for_each(|hold| info!("DRY_RUN=1 → would have stopped: {}", hold.reason));
     info!("DRY_RUN=1 → queue left untouched ({removed} entries would have been removed)");
     summary.stopped = hold;
     Ok(())
@@ -97,29 +113,47 @@ fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hol
         Holder::Nobody | Holder::Stale { .. } => None,
     };
     let debounced = || gates::debounce(app, gates.now).filter(|_| !request.skips_debounce());
-    Hold::switched_off(app).or_else(locked).or_else(debounced).or_else(|| gates.hold(request.force))
+    Hold::switched_off(app)
+        .or_else(locked)
+        .or_else(debounced)
+        .or_else(|| gates.hold(request.force))
 }
 
 fn log_call(app: &App, job: &Job, tokens: u64) {
     let (settings, entry) = (app.settings(), &job.entry);
-    let refresh =
-        if entry.is(Trigger::SkillRefresh) { format!("skill-refresh {} ", entry.skill_name) } else { String::new() };
+    let refresh = if entry.is(Trigger::SkillRefresh) {
+        format!("skill-refresh {} ", entry.skill_name)
+    } else {
+        String::new()
+    };
     let called = match writer::program(job.writer, settings) {
         Some(program) if job.writer.runs_claude() => {
-            format!("{program} -p --model {} ... /reflect {refresh}", settings.model)
+            format!(
+                "{program} -p --model {} ... /reflect {refresh}",
+                settings.model
+            )
         }
         program => format!("{} on ", program.unwrap_or("the rules writer")),
     };
-    info!("DRY_RUN=1 → would have called: {called}{} (about {tokens} tokens)", entry.transcript_path);
+    info!(
+        "DRY_RUN=1 → would have called: {called}{} (about {tokens} tokens)",
+        entry.transcript_path
+    );
 }
 
 fn log_verdict(verdict: &Verdict) {
     let effects = verdict.outcome.effects();
     info!("  {}", verdict.log);
     if let Some((severity, kind)) = effects.error {
-        info!("DRY_RUN=1 → would have raised {severity}/{kind}: {}", verdict.message);
+        info!(
+            "DRY_RUN=1 → would have raised {severity}/{kind}: {}",
+            verdict.message
+        );
     }
-    info!("DRY_RUN=1 → would have recorded cost event: outcome={} entries=0", verdict.outcome);
+    info!(
+        "DRY_RUN=1 → would have recorded cost event: outcome={} entries=0",
+        verdict.outcome
+    );
     if effects.queue == QueueEffect::Archive {
         info!("DRY_RUN=1 → would have archived to the poison file");
     }

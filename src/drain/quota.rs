@@ -26,33 +26,64 @@ pub struct Closed {
 }
 
 pub fn ttl(settings: &Settings) -> Duration {
-    if settings.quota_ttl_sec.is_zero() { clock::HOUR } else { settings.quota_ttl_sec }
+    if settings.quota_ttl_sec.is_zero() {
+        clock::HOUR
+    } else {
+        settings.quota_ttl_sec
+    }
 }
 
 /// When a reading stops counting; `None` if it has, or if it was taken in the future.
 pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time> {
     let observed = clock::from_epoch(reading.observed_at).filter(|observed| *observed <= now)?;
-    Some(reading.resets().unwrap_or_else(|| clock::after(observed, ttl(settings)))).filter(|expiry| *expiry > now)
+    Some(
+        reading
+            .resets()
+            .unwrap_or_else(|| clock::after(observed, ttl(settings))),
+    )
+    .filter(|expiry| *expiry > now)
 }
 
 /// Calls that are billed to an API key use no subscription quota.
 pub fn applies(settings: &Settings) -> bool {
     let has_key = std::env::var("ANTHROPIC_API_KEY").is_ok_and(|key| !key.trim().is_empty());
-    settings.quota_gate && settings.writer.runs_claude() && (settings.billing == Billing::Subscription || !has_key)
+    settings.quota_gate
+        && settings.writer.runs_claude()
+        && (settings.billing == Billing::Subscription || !has_key)
 }
 
 pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Closed> {
-    WINDOWS.into_iter().filter(|_| applies(settings)).find_map(|(window, ceiling)| {
-        let reading = readings.get(window)?;
-        let until = expiry(reading, settings, now)?;
-        let ceiling = settings.quota_util_threshold.map_or(ceiling, |share| share.0);
-        let reason = objection(reading, window == OVERAGE_WINDOW, ceiling, settings.allow_overage)?;
-        Some(Closed { window, reason: format!("quota:{window} {reason}"), until })
-    })
+    WINDOWS
+        .into_iter()
+        .filter(|_| applies(settings))
+        .find_map(|(window, ceiling)| {
+            let reading = readings.get(window)?;
+            let until = expiry(reading, settings, now)?;
+            let ceiling = settings
+                .quota_util_threshold
+                .map_or(ceiling, |share| share.0);
+            let reason = objection(
+                reading,
+                window == OVERAGE_WINDOW,
+                ceiling,
+                settings.allow_overage,
+            )?;
+            Some(Closed {
+                window,
+                reason: format!("quota:{window} {reason}"),
+                until,
+            })
+        })
 }
 
-fn objection(reading: &Reading, is_overage_window: bool, ceiling: f64, allow_overage: bool) -> Option<String> {
-    let overage_rejected = is_overage_window && reading.overage_status.as_deref() == Some("rejected");
+fn objection(
+    reading: &Reading,
+    is_overage_window: bool,
+    ceiling: f64,
+    allow_overage: bool,
+) -> Option<String> {
+    let overage_rejected =
+        is_overage_window && reading.overage_status.as_deref() == Some("rejected");
     if reading.is_using_overage && !allow_overage {
         Some("paid overage in use".into())
     } else if reading.is_using_overage && !is_overage_window {
@@ -63,6 +94,10 @@ fn objection(reading: &Reading, is_overage_window: bool, ceiling: f64, allow_ove
         Some("surpassedThreshold without overage".into())
     } else {
         let used = reading.utilization.filter(|used| *used >= ceiling)?;
-        Some(format!("utilization {:.1}% >= {:.0}%", used * 100.0, ceiling * 100.0))
+        Some(format!(
+            "utilization {:.1}% >= {:.0}%",
+            used * 100.0,
+            ceiling * 100.0
+        ))
     }
 }

@@ -25,10 +25,16 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
         let before = files.len();
         for found in WalkDir::new(platform::absolute(path)).sort_by_file_name() {
             // walkdir's own message would name the path a second time.
-            let found = found
-                .map_err(|error| error.into_io_error().unwrap_or_else(|| std::io::Error::other("a loop of links")));
+            let found = found.map_err(|error| {
+                error
+                    .into_io_error()
+                    .unwrap_or_else(|| std::io::Error::other("a loop of links"))
+            });
             let found = found.with_context(|| disk::cannot_read(path))?;
-            let is_jsonl = found.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
+            let is_jsonl = found
+                .path()
+                .extension()
+                .is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
             if (found.depth() == 0 || is_jsonl) && found.path().is_file() {
                 ensure!(
                     found.path().to_str().is_some(),
@@ -38,12 +44,22 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
                 files.push(found.into_path());
             }
         }
-        ensure!(files.len() > before, "{} is no transcript and holds no .jsonl file", path.display());
+        ensure!(
+            files.len() > before,
+            "{} is no transcript and holds no .jsonl file",
+            path.display()
+        );
     }
     let mut seen = HashSet::new();
-    let entry =
-        |file: &PathBuf| Entry { harness: app.settings().harness.clone(), ..Entry::for_file(file, Trigger::ByHand) };
-    Ok(files.iter().filter(|file| seen.insert(*file)).map(entry).collect())
+    let entry = |file: &PathBuf| Entry {
+        harness: app.settings().harness.clone(),
+        ..Entry::for_file(file, Trigger::ByHand)
+    };
+    Ok(files
+        .iter()
+        .filter(|file| seen.insert(*file))
+        .map(entry)
+        .collect())
 }
 
 /// Queues the entries that are not waiting already, and returns them.
@@ -58,22 +74,32 @@ pub fn add(app: &App, entries: &[Entry], durability: Durability) -> Result<Vec<E
         .filter(|entry| !entry.is_from_sweep())
         .map(Entry::path)
         .collect();
-    let new: Vec<_> = entries.iter().filter(|entry| !waiting.contains(entry.path())).cloned().collect();
+    let new: Vec<_> = entries
+        .iter()
+        .filter(|entry| !waiting.contains(entry.path()))
+        .cloned()
+        .collect();
     app.state.enqueue(&new, durability).map(|()| new)
 }
 
 /// Makes the next run send all of each transcript again.
 pub fn rewind(app: &App, entries: &[Entry]) -> Result<()> {
     let _queue = app.state.lock_queue()?;
-    entries.iter().try_for_each(|entry| app.state.rewind_cursor(entry.path()))
+    entries
+        .iter()
+        .try_for_each(|entry| app.state.rewind_cursor(entry.path()))
 }
 
 /// Whether a person who types `name` means this line: by its path, its folder or its session.
 pub fn is_meant(line: &Line, name: &str) -> bool {
-    let Some(entry) = &line.entry else { return false };
+    let Some(entry) = &line.entry else {
+        return false;
+    };
     let typed = platform::absolute(&platform::expand_home(name));
-    let same_file =
-        || fs::canonicalize(&typed).is_ok_and(|typed| fs::canonicalize(entry.path()).is_ok_and(|path| path == typed));
+    let same_file = || {
+        fs::canonicalize(&typed)
+            .is_ok_and(|typed| fs::canonicalize(entry.path()).is_ok_and(|path| path == typed))
+    };
     !name.is_empty()
         && (entry.transcript_path == name
             || entry.session() == Some(name)
@@ -85,7 +111,10 @@ pub fn is_meant(line: &Line, name: &str) -> bool {
 /// The lines that `names` mean, or all if there are no names. Each name must mean one.
 fn chosen(mut lines: Vec<Line>, names: &[String], place: &str) -> Result<Vec<Line>> {
     for name in names {
-        ensure!(lines.iter().any(|line| is_meant(line, name)), "`{name}` is not in the {place}; nothing was changed");
+        ensure!(
+            lines.iter().any(|line| is_meant(line, name)),
+            "`{name}` is not in the {place}; nothing was changed"
+        );
     }
     lines.retain(|line| names.is_empty() || names.iter().any(|name| is_meant(line, name)));
     Ok(lines)
@@ -98,8 +127,12 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let (outcome, mut settlement) = (Outcome::SkipDropped, Settlement::default());
     for line in &lines {
         let row = rows::for_line(app, line, outcome, "dropped with `queue drop`");
-        settlement.results.extend(rows::session_result(app, &row, outcome, None));
-        settlement.edits.push((line.id.clone(), outcome.effects().queue));
+        settlement
+            .results
+            .extend(rows::session_result(app, &row, outcome, None));
+        settlement
+            .edits
+            .push((line.id.clone(), outcome.effects().queue));
         settlement.rows.push(row);
     }
     queue.settle(settlement).map(|()| lines)
@@ -113,8 +146,14 @@ pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
     lines.retain(|line| line.entry.is_some() && seen.insert(line.id.clone()));
     let settlement = Settlement {
         restored: lines.iter().map(|line| line.id.clone()).collect(),
-        retries: lines.iter().map(|line| RetryRow::new(line.transcript(), 0, 0)).collect(),
-        drift: lines.iter().map(|line| DriftRow::reset(line.transcript())).collect(),
+        retries: lines
+            .iter()
+            .map(|line| RetryRow::new(line.transcript(), 0, 0))
+            .collect(),
+        drift: lines
+            .iter()
+            .map(|line| DriftRow::reset(line.transcript()))
+            .collect(),
         ..Settlement::default()
     };
     queue.settle(settlement).map(|()| lines)
@@ -133,8 +172,19 @@ pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
                 None => _ = reflects.entry(row.transcript.clone()).or_insert(row),
             }
         }
-        if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if missing.is_empty() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     })?;
-    let reason = |line: &Line| ours.get(&line.id).or_else(|| reflects.get(line.transcript())).cloned();
-    Ok(lines.iter().map(|line| (line.clone(), reason(line))).collect())
+    let reason = |line: &Line| {
+        ours.get(&line.id)
+            .or_else(|| reflects.get(line.transcript()))
+            .cloned()
+    };
+    Ok(lines
+        .iter()
+        .map(|line| (line.clone(), reason(line)))
+        .collect())
 }

@@ -18,19 +18,30 @@ const GUESSED_OUTPUT_TOKENS: u64 = 500;
 
 /// The usage of a call of which only the prompt is known.
 pub fn guessed_usage(prompt_tokens: u64) -> Usage {
-    Usage { input: prompt_tokens, output: GUESSED_OUTPUT_TOKENS, ..Usage::default() }
+    Usage {
+        input: prompt_tokens,
+        output: GUESSED_OUTPUT_TOKENS,
+        ..Usage::default()
+    }
 }
 
 /// The price of another program's model is not known.
 pub fn guessed_cost(usage: Usage, writer: WriterKind, model: &str) -> f64 {
-    if writer.runs_claude() { usage.estimate_cost(model) } else { 0.0 }
+    if writer.runs_claude() {
+        usage.estimate_cost(model)
+    } else {
+        0.0
+    }
 }
 
 fn about(row: Row, line_id: &LineId, entry: Option<&Entry>) -> Row {
-    let field = |value: &str| Some(text::head(value, 200).to_owned()).filter(|value| !value.is_empty());
+    let field =
+        |value: &str| Some(text::head(value, 200).to_owned()).filter(|value| !value.is_empty());
     Row {
         line_id: Some(line_id.clone()),
-        transcript: entry.map(|entry| entry.transcript_path.clone()).unwrap_or_default(),
+        transcript: entry
+            .map(|entry| entry.transcript_path.clone())
+            .unwrap_or_default(),
         session_id: entry.and_then(Entry::session).and_then(field),
         queued_at: entry.and_then(Entry::queued_at).map(clock::stamp),
         trigger: entry.and_then(|entry| field(&entry.trigger)),
@@ -41,12 +52,23 @@ fn about(row: Row, line_id: &LineId, entry: Option<&Entry>) -> Row {
 /// For an outcome that needed no call.
 pub fn for_line(app: &App, line: &Line, outcome: Outcome, message: &str) -> Row {
     let detail = text::shorten(&app.scrubber.clean(message), 500);
-    about(Row { detail, ..Row::at(clock::now(), outcome.to_string()) }, &line.id, line.entry.as_deref())
+    about(
+        Row {
+            detail,
+            ..Row::at(clock::now(), outcome.to_string())
+        },
+        &line.id,
+        line.entry.as_deref(),
+    )
 }
 
 /// The row is dated when the call began, so it counts against the day whose cap admitted it.
 pub fn for_attempt(attempt: &Attempt, reply: &Reply, outcome: Outcome, detail: String) -> Row {
-    let mut row = about(Row::at(attempt.started, outcome.to_string()), &attempt.line_id, Some(&attempt.entry));
+    let mut row = about(
+        Row::at(attempt.started, outcome.to_string()),
+        &attempt.line_id,
+        Some(&attempt.entry),
+    );
     row.detail = detail;
     row.attempt_id = Some(attempt.id.clone());
     row.writer = Some(attempt.writer.to_string());
@@ -69,21 +91,41 @@ fn charge(row: &mut Row, attempt: &Attempt, reply: &Reply, outcome: Outcome) {
         Charge::Charged => true,
         Charge::IfTokensUsed => spent.usage.total() > 0,
     });
-    let was_cut_off =
-        matches!(outcome, Outcome::FailInterrupted | Outcome::PoisonTimeout | Outcome::FailNoOutput(TIMEOUT_EXIT));
+    let was_cut_off = matches!(
+        outcome,
+        Outcome::FailInterrupted | Outcome::PoisonTimeout | Outcome::FailNoOutput(TIMEOUT_EXIT)
+    );
     let answered_without_usage = reply.spent.is_none() && reply.class != Class::Idle;
-    row.estimated = row.entries > 0 && spent.usage.total() == 0 && (was_cut_off || answered_without_usage);
-    let usage = if row.estimated { guessed_usage(attempt.prompt_tokens) } else { spent.usage };
+    row.estimated =
+        row.entries > 0 && spent.usage.total() == 0 && (was_cut_off || answered_without_usage);
+    let usage = if row.estimated {
+        guessed_usage(attempt.prompt_tokens)
+    } else {
+        spent.usage
+    };
     row.set_usage(usage);
-    row.cost_usd = if row.estimated { guessed_cost(usage, attempt.writer, &attempt.model) } else { spent.cost_usd };
+    row.cost_usd = if row.estimated {
+        guessed_cost(usage, attempt.writer, &attempt.model)
+    } else {
+        spent.cost_usd
+    };
     row.turns = spent.turns;
     if row.estimated || reply.class != Class::Idle {
-        row.model = if attempt.writer.runs_claude() { attempt.model.clone() } else { attempt.writer.to_string() };
+        row.model = if attempt.writer.runs_claude() {
+            attempt.model.clone()
+        } else {
+            attempt.writer.to_string()
+        };
     }
 }
 
 /// `None` for an entry with no session, and for a stale one that never had a marker.
-pub fn session_result(app: &App, row: &Row, outcome: Outcome, advance: Option<&Advance>) -> Option<SessionResult> {
+pub fn session_result(
+    app: &App,
+    row: &Row,
+    outcome: Outcome,
+    advance: Option<&Advance>,
+) -> Option<SessionResult> {
     let session = row.session_id.clone()?;
     let before = match app.state.marker(&session) {
         None if outcome == Outcome::Stale => return None,
@@ -109,7 +151,12 @@ pub fn session_result(app: &App, row: &Row, outcome: Outcome, advance: Option<&A
         },
         session,
         transcript: row.transcript.clone(),
-        last_error: outcome.is_failure().then(|| format!("{outcome}: {}", row.detail)),
-        still_queued: matches!(outcome.effects().queue, QueueEffect::Keep | QueueEffect::Tail),
+        last_error: outcome
+            .is_failure()
+            .then(|| format!("{outcome}: {}", row.detail)),
+        still_queued: matches!(
+            outcome.effects().queue,
+            QueueEffect::Keep | QueueEffect::Tail
+        ),
     })
 }

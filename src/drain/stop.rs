@@ -28,28 +28,44 @@ pub fn stop(app: &App, summary: &mut Summary, hold: Hold) -> Result<()> {
         _ => info!(target: OWN_WORDS, "{reason}; exiting"),
     }
     match cause {
-        Cause::Debounce | Cause::Locked => {
-            app.state.mark_undrained(app.state.recently_queued().iter().filter_map(Entry::session))
+        Cause::Debounce | Cause::Locked => app.state.mark_undrained(
+            app.state
+                .recently_queued()
+                .iter()
+                .filter_map(Entry::session),
+        ),
+        Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens | Cause::RunCap => {
+            warn_of_outage(app)?
         }
-        Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens | Cause::RunCap => warn_of_outage(app)?,
         _ => {}
     }
     Ok(())
 }
 
 fn defer(app: &App, detail: String) -> Result<()> {
-    info!("quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued for replay");
+    info!(
+        "quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued for replay"
+    );
     let (outcome, now) = (Outcome::QuotaDeferred, clock::now());
     let message = format!("{NEAR_LIMIT}: {detail}");
-    let findings = outcome.effects().error.map(|(severity, kind)| app.finding(severity, kind, &message, ""));
-    let window = Gates::read(app)?.quota().map(|closed| closed.window.to_owned()).unwrap_or_default();
+    let findings = outcome
+        .effects()
+        .error
+        .map(|(severity, kind)| app.finding(severity, kind, &message, ""));
+    let window = Gates::read(app)?
+        .quota()
+        .map(|closed| closed.window.to_owned())
+        .unwrap_or_default();
     app.state.set_quota_deferral(Some(&Deferral {
         ts: clock::epoch(now),
         reason: NEAR_LIMIT.into(),
         detail,
         window,
     }))?;
-    let rows = vec![Row { detail: message, ..Row::at(now, outcome.to_string()) }];
+    let rows = vec![Row {
+        detail: message,
+        ..Row::at(now, outcome.to_string())
+    }];
     app.state.lock_queue()?.settle(Settlement {
         rows,
         findings: findings.into_iter().collect(),
@@ -65,7 +81,8 @@ fn warn_of_outage(app: &App) -> Result<()> {
              Inspect: reflect-drain cost --by outcome"
         );
         let (max, failures) = (app.settings().daily_max, spend.failures);
-        let message = format!("daily cap of {max} consumed by {failures} failed entries and 0 successes");
+        let message =
+            format!("daily cap of {max} consumed by {failures} failed entries and 0 successes");
         app.raise(Severity::Error, ErrorKind::BudgetAllFailures, &message);
     }
     Ok(())

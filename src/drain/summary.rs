@@ -61,7 +61,10 @@ impl Summary {
     }
 
     pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
-        self.results.iter().filter(|result| wanted(result.outcome)).count()
+        self.results
+            .iter()
+            .filter(|result| wanted(result.outcome))
+            .count()
     }
 
     pub fn has_failure(&self) -> bool {
@@ -70,7 +73,9 @@ impl Summary {
 
     pub(super) fn log_line(&self) -> String {
         let with = |effects: &[QueueEffect]| {
-            self.count(|outcome| !outcome.is_success() && effects.contains(&outcome.effects().queue))
+            self.count(|outcome| {
+                !outcome.is_success() && effects.contains(&outcome.effects().queue)
+            })
         };
         format!(
             "summary: processed={} ok={} perm_skip={} retryable_fail={} retry_tail={}",

@@ -29,7 +29,11 @@ pub struct Sum {
 impl Sum {
     fn add(&mut self, row: &Row) {
         let io = row.input + row.output;
-        let tokens = if row.tokens > 0 { row.tokens } else { io + row.cache_read + row.cache_creation };
+        let tokens = if row.tokens > 0 {
+            row.tokens
+        } else {
+            io + row.cache_read + row.cache_creation
+        };
         self.runs += 1;
         self.tokens += tokens;
         self.cache_read += row.cache_read;
@@ -51,9 +55,11 @@ pub struct Costs {
 fn key(row: &Row, grouping: Grouping) -> String {
     let key = match grouping {
         Grouping::Day => row.date().map(|day| day.to_string()).unwrap_or_default(),
-        Grouping::Transcript => {
-            Path::new(&row.transcript).file_name().unwrap_or_default().to_string_lossy().into_owned()
-        }
+        Grouping::Transcript => Path::new(&row.transcript)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         Grouping::Model => row.model.clone(),
         Grouping::Outcome => row.outcome.clone(),
         Grouping::Writer => row.writer_class.clone(),
@@ -63,7 +69,10 @@ fn key(row: &Row, grouping: Grouping) -> String {
 
 /// Reads the ledger from its end, and only as far back as `span`.
 pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping) -> Result<Costs> {
-    let start = span.map(|span| clock::before(clock::now(), span)).unwrap_or_default().max(clock::Time::UNIX_EPOCH);
+    let start = span
+        .map(|span| clock::before(clock::now(), span))
+        .unwrap_or_default()
+        .max(clock::Time::UNIX_EPOCH);
     let (mut groups, mut total) = (HashMap::<String, Sum>::new(), Sum::default());
     let mut add = |row: Row| {
         if row.time().is_some_and(|time| time >= start) {

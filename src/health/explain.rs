@@ -51,7 +51,10 @@ pub struct NoteNow {
 }
 
 pub fn explain(app: &App, name: &str) -> Result<Story> {
-    ensure!(!name.trim().is_empty(), "give a transcript's path or a session id");
+    ensure!(
+        !name.trim().is_empty(),
+        "give a transcript's path or a session id"
+    );
     let (queued, archived) = (app.state.queued()?, app.state.archived()?);
     let transcript = locate(app, name, queued.iter().chain(&archived))?;
     let real = fs::canonicalize(&transcript).ok();
@@ -62,20 +65,35 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
                 && fs::canonicalize(path).ok() == real)
     };
     let mut rows = Vec::new();
-    app.state.search_rows(&transcript.file_name().unwrap_or_default().to_string_lossy(), |row| {
-        rows.extend(Some(row).filter(|row| is_it(&row.transcript)));
-        ControlFlow::Continue(())
-    })?;
+    app.state.search_rows(
+        &transcript.file_name().unwrap_or_default().to_string_lossy(),
+        |row| {
+            rows.extend(Some(row).filter(|row| is_it(&row.transcript)));
+            ControlFlow::Continue(())
+        },
+    )?;
     rows.reverse();
-    let waiting: Vec<_> = queued.iter().filter(|line| is_it(line.transcript())).collect();
+    let waiting: Vec<_> = queued
+        .iter()
+        .filter(|line| is_it(line.transcript()))
+        .collect();
     // The archive keeps a line even when its transcript was queued again and learned from.
-    let shelved =
-        archived.iter().find(|line| is_it(line.transcript())).filter(|_| !rows.last().is_some_and(Row::is_success));
-    let marker = app
-        .state
-        .marker(name)
-        .or_else(|| app.state.markers().into_iter().rfind(|marker| is_it(&marker.transcript_path)));
-    if rows.is_empty() && waiting.is_empty() && shelved.is_none() && marker.is_none() && !transcript.is_file() {
+    let shelved = archived
+        .iter()
+        .find(|line| is_it(line.transcript()))
+        .filter(|_| !rows.last().is_some_and(Row::is_success));
+    let marker = app.state.marker(name).or_else(|| {
+        app.state
+            .markers()
+            .into_iter()
+            .rfind(|marker| is_it(&marker.transcript_path))
+    });
+    if rows.is_empty()
+        && waiting.is_empty()
+        && shelved.is_none()
+        && marker.is_none()
+        && !transcript.is_file()
+    {
         bail!(
             "no transcript or session is known as `{name}`; give its path, or at least {MIN_PREFIX} characters of its id"
         );
@@ -86,9 +104,19 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         .map(|marker| marker.run_id.clone())
         .or_else(|| rows.iter().rev().find_map(|row| row.session_id.clone()));
     let next = match (waiting.first(), shelved) {
-        (Some(line), _) => when_queued(app, line, queued.iter().position(|other| other.id == line.id).unwrap_or(0))?,
+        (Some(line), _) => when_queued(
+            app,
+            line,
+            queued
+                .iter()
+                .position(|other| other.id == line.id)
+                .unwrap_or(0),
+        )?,
         (None, Some(_)) => {
-            format!("It is archived. `reflect-drain queue retry {}` brings it back.", platform::for_shell(&transcript))
+            format!(
+                "It is archived. `reflect-drain queue retry {}` brings it back.",
+                platform::for_shell(&transcript)
+            )
         }
         (None, None) => when_not_queued(app, &transcript, marker.as_ref(), rows.is_empty())?,
     };
@@ -108,7 +136,9 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
         return Ok(as_path);
     }
     let fits = |session: &str| {
-        session == name || (name.len() >= MIN_PREFIX && session.to_lowercase().starts_with(&name.to_lowercase()))
+        session == name
+            || (name.len() >= MIN_PREFIX
+                && session.to_lowercase().starts_with(&name.to_lowercase()))
     };
     let is_meant = |session: Option<&str>, path: &str| {
         !path.is_empty()
@@ -130,7 +160,11 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
     if found.is_none() {
         app.state.search_rows(name, |row| {
             found = Some(row.transcript).filter(|path| is_meant(row.session_id.as_deref(), path));
-            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if found.is_some() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
     }
     let on_disk = || {
@@ -159,11 +193,21 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
             told.push(at);
             events.push(queued(at, row.trigger.as_deref().unwrap_or_default()));
         }
-        let sliced = row.prompt_chars.map(|chars| format!("sliced to {chars} characters"));
+        let sliced = row
+            .prompt_chars
+            .map(|chars| format!("sliced to {chars} characters"));
         let guess = if row.estimated { "about " } else { "" };
-        let spent = (row.entries > 0).then(|| format!("charged {guess}{} tokens, ${:.4}", row.tokens, row.cost()));
-        let parts = sliced.into_iter().chain(spent).chain(Some(row.detail.clone()).filter(|detail| !detail.is_empty()));
-        events.push(Event { at: row.time(), what: row.outcome.clone(), detail: parts.collect::<Vec<_>>().join("; ") });
+        let spent = (row.entries > 0)
+            .then(|| format!("charged {guess}{} tokens, ${:.4}", row.tokens, row.cost()));
+        let parts = sliced
+            .into_iter()
+            .chain(spent)
+            .chain(Some(row.detail.clone()).filter(|detail| !detail.is_empty()));
+        events.push(Event {
+            at: row.time(),
+            what: row.outcome.clone(),
+            detail: parts.collect::<Vec<_>>().join("; "),
+        });
     }
     events.extend(
         waiting
@@ -176,15 +220,30 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
 fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
     let mut ids: Vec<_> = rows
         .iter()
-        .flat_map(|row| [&row.notes.created, &row.notes.held, &row.notes.updated, &row.notes.archived])
+        .flat_map(|row| {
+            [
+                &row.notes.created,
+                &row.notes.held,
+                &row.notes.updated,
+                &row.notes.archived,
+            ]
+        })
         .flatten()
         .collect();
     ids.sort();
     ids.dedup();
     let index = (!ids.is_empty()).then(|| Index::open(app).ok()).flatten();
     let now = |id: &String| match index.as_ref().and_then(|index| index.by_id(id)) {
-        Some(card) => NoteNow { id: id.clone(), title: card.title.clone(), standing: card.standing.to_string() },
-        None => NoteNow { id: id.clone(), title: String::new(), standing: "deleted".into() },
+        Some(card) => NoteNow {
+            id: id.clone(),
+            title: card.title.clone(),
+            standing: card.standing.to_string(),
+        },
+        None => NoteNow {
+            id: id.clone(),
+            title: String::new(),
+            standing: "deleted".into(),
+        },
     };
     ids.into_iter().map(now).collect()
 }
@@ -192,39 +251,69 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
     let gates = Gates::read(app)?;
     let wait = gates.wait_of(app, Some(line)).map(|hold| {
-        let until =
-            hold.until.map(|until| format!(", which ends {}", clock::relative(until, gates.now))).unwrap_or_default();
+        let until = hold
+            .until
+            .map(|until| format!(", which ends {}", clock::relative(until, gates.now)))
+            .unwrap_or_default();
         format!(" Work waits: {}{until}.", hold.reason)
     });
-    let fix = gates
-        .breaker
-        .fault
-        .map(|fault| format!(" The last call ended in {} (fix: {}).", fault.outcome, fault.kind.fix()));
+    let fix = gates.breaker.fault.map(|fault| {
+        format!(
+            " The last call ended in {} (fix: {}).",
+            fault.outcome,
+            fault.kind.fix()
+        )
+    });
     let place = if ahead == 0 {
         "first in the queue".into()
     } else {
         format!("queued behind {}", text::counted(ahead, "other entry"))
     };
     let fate = match Examiner::new(app)?.examine(line) {
-        Need::Call(job) => format!("send about {} tokens of it to the writer", writer::estimate_tokens(&job.prompt)),
+        Need::Call(job) => format!(
+            "send about {} tokens of it to the writer",
+            writer::estimate_tokens(&job.prompt)
+        ),
         Need::Nothing(verdict) => format!("record {}: {}", verdict.outcome, verdict.message),
     };
-    Ok(format!("It is {place}. A drain will {fate}.{}{}", wait.unwrap_or_default(), fix.unwrap_or_default()))
+    Ok(format!(
+        "It is {place}. A drain will {fate}.{}{}",
+        wait.unwrap_or_default(),
+        fix.unwrap_or_default()
+    ))
 }
 
-fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_unseen: bool) -> Result<String> {
+fn when_not_queued(
+    app: &App,
+    transcript: &Path,
+    marker: Option<&Marker>,
+    is_unseen: bool,
+) -> Result<String> {
     let (settings, now) = (app.settings(), clock::now());
-    let opening = if is_unseen { "It was never queued." } else { "It is not queued." };
+    let opening = if is_unseen {
+        "It was never queued."
+    } else {
+        "It is not queued."
+    };
     let Ok(file) = transcript.metadata() else {
-        return Ok(format!("{opening} Its transcript is not on disk, so nothing more will happen."));
+        return Ok(format!(
+            "{opening} Its transcript is not on disk, so nothing more will happen."
+        ));
     };
     if let Need::Nothing(verdict) =
         Examiner::new(app)?.examine(&Line::of(&Entry::for_file(transcript, Trigger::ByHand))?)
     {
         let again = (verdict.outcome == Outcome::SkipNoNewTurns).then(|| {
-            format!(" `reflect-drain queue add --from-start {}` sends it again.", platform::for_shell(transcript))
+            format!(
+                " `reflect-drain queue add --from-start {}` sends it again.",
+                platform::for_shell(transcript)
+            )
         });
-        return Ok(format!("{opening} There is nothing to send: {}.{}", verdict.message, again.unwrap_or_default()));
+        return Ok(format!(
+            "{opening} There is nothing to send: {}.{}",
+            verdict.message,
+            again.unwrap_or_default()
+        ));
     }
     let hook = match marker.map(|marker| marker.reflect.status) {
         None if is_unseen => " No hook reported it.",
@@ -232,7 +321,9 @@ fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_uns
         Some(Status::Handoff) => " Its end hook was killed before it could queue it.",
         _ => "",
     };
-    let home = Harness::ALL.iter().find(|harness| transcript.starts_with(transcripts::root(**harness, settings)));
+    let home = Harness::ALL
+        .iter()
+        .find(|harness| transcript.starts_with(transcripts::root(**harness, settings)));
     let sweep = match home {
         _ if settings.idle_disabled => "The sweep is switched off.".into(),
         _ if marker.is_some_and(|marker| marker.reflect.status == Status::Handoff) => {
@@ -246,7 +337,10 @@ fn when_not_queued(app: &App, transcript: &Path, marker: Option<&Marker>, is_uns
             "It is too old for the sweep; `sweep --since` goes further back.".into()
         }
         Some(_) => {
-            format!("The sweep will queue it once it has been quiet for {}.", clock::brief(settings.idle_threshold_sec))
+            format!(
+                "The sweep will queue it once it has been quiet for {}.",
+                clock::brief(settings.idle_threshold_sec)
+            )
         }
     };
     Ok(format!(

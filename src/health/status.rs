@@ -68,11 +68,20 @@ pub fn status(app: &App) -> Result<Status> {
     let (state, settings) = (&app.state, app.settings());
     let gates = Gates::read(app)?;
     let first_day = gates.now.date_naive() - Days::new(CHART_DAYS - 1);
-    let mut days: Vec<_> =
-        first_day.iter_days().take(CHART_DAYS as usize).map(|day| Day { day, successes: 0, failures: 0 }).collect();
+    let mut days: Vec<_> = first_day
+        .iter_days()
+        .take(CHART_DAYS as usize)
+        .map(|day| Day {
+            day,
+            successes: 0,
+            failures: 0,
+        })
+        .collect();
     let mut last_success = gates.breaker.last_success;
     state.rows_since(first_day, |row| {
-        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.date()) else { return };
+        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.date()) else {
+            return;
+        };
         if row.is_success() {
             day.successes += 1;
             last_success = last_success.max(row.time());
@@ -83,11 +92,23 @@ pub fn status(app: &App) -> Result<Status> {
     let window = |(name, _): (&'static str, f64)| {
         let reading = gates.readings.get(name)?;
         let expires = quota::expiry(reading, settings, gates.now)?;
-        Some(Window { name, status: reading.status.clone(), utilization: reading.utilization, expires })
+        Some(Window {
+            name,
+            status: reading.status.clone(),
+            utilization: reading.utilization,
+            expires,
+        })
     };
     let queued = state.queued().unwrap_or_default();
-    let cards = Index::open(app).map(|index| index.cards).unwrap_or_default();
-    let notes_that_are = |standing| cards.iter().filter(|card| card.standing == standing).count();
+    let cards = Index::open(app)
+        .map(|index| index.cards)
+        .unwrap_or_default();
+    let notes_that_are = |standing| {
+        cards
+            .iter()
+            .filter(|card| card.standing == standing)
+            .count()
+    };
     let mut checks = doctor::examine(app, Depth::Quick);
     let mut first = |level| checks.extract_if(.., |check| check.level == level).next();
     let problem = first(Level::Broken);
@@ -97,7 +118,10 @@ pub fn status(app: &App) -> Result<Status> {
         warning: first(Level::Warn).filter(|_| problem.is_none()),
         problem,
         queued: queued.len(),
-        oldest_queued: queued.iter().filter_map(|line| line.entry.as_deref()?.queued_at()).min(),
+        oldest_queued: queued
+            .iter()
+            .filter_map(|line| line.entry.as_deref()?.queued_at())
+            .min(),
         archived: state.archived().map_or(0, |lines| lines.len()),
         caps: Caps {
             calls: settings.daily_max,
@@ -130,24 +154,43 @@ pub fn badge(app: &App) -> Badge {
     let errors = app.state.unacked_errors();
     let raised_lately = |kinds: &[ErrorKind], span| {
         errors.iter().any(|error| {
-            kinds.iter().any(|kind| error.is(*kind)) && error.time().is_some_and(|time| clock::within(time, span, now))
+            kinds.iter().any(|kind| error.is(*kind))
+                && error
+                    .time()
+                    .is_some_and(|time| clock::within(time, span, now))
         })
     };
     let state = match breaker.fault.as_ref().map(|fault| fault.kind) {
         _ if !app.config.problems.is_empty() => "misconfigured",
         _ if Hold::switched_off(app).is_some() => "paused",
         Some(ErrorKind::Auth) => "logged-out",
-        Some(ErrorKind::Billing | ErrorKind::Install | ErrorKind::Store | ErrorKind::UnknownCommand) => "failing",
+        Some(
+            ErrorKind::Billing | ErrorKind::Install | ErrorKind::Store | ErrorKind::UnknownCommand,
+        ) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
         _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
         Some(ErrorKind::Provider) => "offline",
-        _ if raised_lately(&[ErrorKind::NotRunning, ErrorKind::RunningLong, ErrorKind::State], clock::HOUR / 4) => {
+        _ if raised_lately(
+            &[
+                ErrorKind::NotRunning,
+                ErrorKind::RunningLong,
+                ErrorKind::State,
+            ],
+            clock::HOUR / 4,
+        ) =>
+        {
             "stalled"
         }
 
-        _ if !app.state.drain_log_path().exists() && app.state.installation().is_none() => "not-installed",
+        _ if !app.state.drain_log_path().exists() && app.state.installation().is_none() => {
+            "not-installed"
+        }
         _ => "ok",
     };
-    Badge { state, queued: app.state.queued().map_or(0, |lines| lines.len()), unacked_errors: errors.len() }
+    Badge {
+        state,
+        queued: app.state.queued().map_or(0, |lines| lines.len()),
+        unacked_errors: errors.len(),
+    }
 }

@@ -33,7 +33,10 @@ impl Lane {
 
     pub fn title(self, app: &App) -> String {
         match self {
-            Self::Errors => format!("Errors written to {} (unacked only)", platform::tilde(app.state.errors_path())),
+            Self::Errors => format!(
+                "Errors written to {} (unacked only)",
+                platform::tilde(app.state.errors_path())
+            ),
             lane => lane.subject().into(),
         }
     }
@@ -42,17 +45,29 @@ impl Lane {
     pub fn moments(self, app: &App, now: Time) -> Result<Vec<Moment>> {
         let start = clock::before(now, SPAN);
         let mut moments = Vec::new();
-        let mut add =
-            |at: Option<Time>, text| moments.extend(at.filter(|at| *at >= start).map(|at| Moment { at, text }));
+        let mut add = |at: Option<Time>, text| {
+            moments.extend(at.filter(|at| *at >= start).map(|at| Moment { at, text }))
+        };
         match self {
             Self::Drains => app.state.drain_starts(|at| {
                 add(Some(at), "drain start".into());
-                if at < start { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if at < start {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             })?,
             Self::Outcomes => app.state.rows_since(start.date_naive(), |row| {
-                add(row.time(), format!("{} {}", row.outcome, platform::tilde(&row.transcript)))
+                add(
+                    row.time(),
+                    format!("{} {}", row.outcome, platform::tilde(&row.transcript)),
+                )
             })?,
-            Self::Errors => app.state.unacked_errors().into_iter().for_each(|error| add(error.time(), error.message)),
+            Self::Errors => app
+                .state
+                .unacked_errors()
+                .into_iter()
+                .for_each(|error| add(error.time(), error.message)),
         }
         moments.reverse();
         moments.sort_by_key(|moment| moment.at);

@@ -29,7 +29,12 @@ pub fn backup_path(path: &Path) -> PathBuf {
 
 impl Change {
     fn new(path: &Path, after: Option<String>) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), before: read(path)?, after, backup_of: None })
+        Ok(Self {
+            path: path.to_owned(),
+            before: read(path)?,
+            after,
+            backup_of: None,
+        })
     }
 
     pub fn write(path: &Path, text: String) -> Result<Self> {
@@ -42,7 +47,12 @@ impl Change {
 
     /// `None` if there is nothing to copy.
     pub fn back_up(path: &Path) -> Result<Option<Self>> {
-        let copy = |text| Ok(Self { backup_of: Some(path.to_owned()), ..Self::write(&backup_path(path), text)? });
+        let copy = |text| {
+            Ok(Self {
+                backup_of: Some(path.to_owned()),
+                ..Self::write(&backup_path(path), text)?
+            })
+        };
         read(path)?.map(copy).transpose()
     }
 
@@ -51,12 +61,20 @@ impl Change {
     }
 
     pub fn diff(&self) -> String {
-        let (before, after) = (self.before.as_deref().unwrap_or_default(), self.after.as_deref().unwrap_or_default());
-        TextDiff::from_lines(before, after).unified_diff().context_radius(1).to_string()
+        let (before, after) = (
+            self.before.as_deref().unwrap_or_default(),
+            self.after.as_deref().unwrap_or_default(),
+        );
+        TextDiff::from_lines(before, after)
+            .unified_diff()
+            .context_radius(1)
+            .to_string()
     }
 
     pub(super) fn apply(&self) -> Result<()> {
-        let Some(text) = &self.after else { return disk::remove(&self.path) };
+        let Some(text) = &self.after else {
+            return disk::remove(&self.path);
+        };
         disk::replace_through_links(&self.path, text.as_bytes())?;
         if let Some(original) = &self.backup_of {
             fs::set_permissions(&self.path, fs::metadata(original)?.permissions())?;

@@ -32,14 +32,22 @@ pub(super) fn is_foreign_unit(path: &Path) -> bool {
 fn other_commands(harness: Harness) -> Vec<String> {
     let file = hooks::file_of(harness);
     let files = if harness == Harness::Copilot {
-        NAMES.map(|name| file.with_file_name(format!("{name}.json"))).into()
+        NAMES
+            .map(|name| file.with_file_name(format!("{name}.json")))
+            .into()
     } else {
         vec![file]
     };
     let mut found = Vec::new();
     for settings in files.iter().filter_map(|file| hooks::load(file).ok()) {
-        let commands = hooks::commands(&settings).into_iter().map(|(_, command)| command);
-        found.extend(commands.filter(|command| hooks::our_binary(command).is_none()).map(str::to_owned));
+        let commands = hooks::commands(&settings)
+            .into_iter()
+            .map(|(_, command)| command);
+        found.extend(
+            commands
+                .filter(|command| hooks::our_binary(command).is_none())
+                .map(str::to_owned),
+        );
     }
     found
 }
@@ -48,36 +56,53 @@ fn other_commands(harness: Harness) -> Vec<String> {
 fn plugin_switch() -> Option<bool> {
     let settings = hooks::load(&hooks::file_of(Harness::Claude)).ok()?;
     let plugins = settings.get("enabledPlugins")?.as_object()?.iter();
-    let reflects = plugins.filter(|(id, _)| NAMES.contains(&id.split('@').next().unwrap_or_default()));
+    let reflects =
+        plugins.filter(|(id, _)| NAMES.contains(&id.split('@').next().unwrap_or_default()));
     reflects.map(|(_, on)| *on == true).max()
 }
 
 pub fn has_recall_hook(harness: Harness) -> bool {
     (harness == Harness::Claude && plugin_switch() == Some(true))
         || other_commands(harness).iter().any(|command| {
-            command.contains("session_start_recall") || (command.contains("reflect") && command.contains("recall"))
+            command.contains("session_start_recall")
+                || (command.contains("reflect") && command.contains("recall"))
         })
 }
 
 /// Whether reflect's hooks fill the queue.
 pub fn has_producers(harness: Harness) -> bool {
     (harness == Harness::Claude && plugin_switch() == Some(true))
-        || other_commands(harness).iter().any(|command| command.contains("_reflect.py"))
+        || other_commands(harness)
+            .iter()
+            .any(|command| command.contains("_reflect.py"))
 }
 
 /// reflect's drain scripts, apart from those that already call us.
 pub fn scripts() -> Vec<PathBuf> {
     let mut found = Vec::new();
     for harness in Harness::ALL {
-        let folders = ["skills"].into_iter().chain((plugin_switch() != Some(false)).then_some("plugins"));
+        let folders = ["skills"]
+            .into_iter()
+            .chain((plugin_switch() != Some(false)).then_some("plugins"));
         for folder in folders {
-            let walk =
-                WalkDir::new(harness.folder().join(folder)).follow_links(true).max_depth(PLUGIN_DEPTH).into_iter();
-            let files = walk.filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
-            found.extend(files.flatten().map(walkdir::DirEntry::into_path).filter(|path| is_script(path)));
+            let walk = WalkDir::new(harness.folder().join(folder))
+                .follow_links(true)
+                .max_depth(PLUGIN_DEPTH)
+                .into_iter();
+            let files = walk.filter_entry(|entry| {
+                entry.file_name() != "node_modules" && entry.file_name() != ".git"
+            });
+            found.extend(
+                files
+                    .flatten()
+                    .map(walkdir::DirEntry::into_path)
+                    .filter(|path| is_script(path)),
+            );
         }
 
-        let words = other_commands(*harness).into_iter().flat_map(|command| shlex::split(&command).unwrap_or_default());
+        let words = other_commands(*harness)
+            .into_iter()
+            .flat_map(|command| shlex::split(&command).unwrap_or_default());
         found.extend(words.map(|word| platform::expand_home(word.trim_start_matches('('))));
     }
     found.retain(|path| is_script(path) && path.is_absolute() && path.is_file() && !is_ours(path));

@@ -23,7 +23,11 @@ fn ask(words: &[&str]) -> Result<String> {
     command.args(arguments);
     let (finished, stdout) = child::capture(command, DEADLINE, None);
     if finished.exit != Exit::Code(0) {
-        bail!("`{}` failed: {}", words.join(" "), text::one_line(&finished.stderr));
+        bail!(
+            "`{}` failed: {}",
+            words.join(" "),
+            text::one_line(&finished.stderr)
+        );
     }
     Ok(stdout)
 }
@@ -54,7 +58,9 @@ pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
         Scheduler::Systemd => ask(&["systemctl", "--user", "is-active", job]).is_ok(),
         Scheduler::Launchd => ask(&["launchctl", "list", job]).is_ok(),
         Scheduler::Cron => ask(&["crontab", "-l"]).is_ok_and(|table| {
-            table.lines().any(|line| !line.trim_start().starts_with('#') && line.contains("reflect-drain"))
+            table
+                .lines()
+                .any(|line| !line.trim_start().starts_with('#') && line.contains("reflect-drain"))
         }),
     }
 }
@@ -62,12 +68,16 @@ pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
 /// The command that starts the drain's job now, without waiting for it.
 pub fn kick(installation: &Installation) -> Option<Vec<String>> {
     match installation.scheduler {
-        Scheduler::Systemd => {
-            Some(["systemctl", "--user", "start", "--no-block", DRAIN_SERVICE].map(str::to_owned).into())
-        }
-        Scheduler::Launchd => {
-            Some(vec!["launchctl".into(), "kickstart".into(), format!("{}/{}", launchd_domain(), installation.job)])
-        }
+        Scheduler::Systemd => Some(
+            ["systemctl", "--user", "start", "--no-block", DRAIN_SERVICE]
+                .map(str::to_owned)
+                .into(),
+        ),
+        Scheduler::Launchd => Some(vec![
+            "launchctl".into(),
+            "kickstart".into(),
+            format!("{}/{}", launchd_domain(), installation.job),
+        ]),
         Scheduler::Cron => None,
     }
 }
@@ -76,7 +86,15 @@ pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
     match scheduler {
         Scheduler::Systemd => {
             ask(&["systemctl", "--user", "daemon-reload"])?;
-            ask(&["systemctl", "--user", "enable", "--now", TIMERS[0], TIMERS[1]]).map(drop)
+            ask(&[
+                "systemctl",
+                "--user",
+                "enable",
+                "--now",
+                TIMERS[0],
+                TIMERS[1],
+            ])
+            .map(drop)
         }
         Scheduler::Launchd => {
             // launchd keeps the old definition of a job that is loaded.
@@ -89,19 +107,40 @@ pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
 }
 
 fn load_plists(settings: &Settings) -> Result<()> {
-    let plists = units::paths(Scheduler::Launchd, settings).into_iter().filter(|plist| plist.exists());
-    plists
+    let plists = units::paths(Scheduler::Launchd, settings)
         .into_iter()
-        .try_for_each(|plist| ask(&["launchctl", "bootstrap", &launchd_domain(), &plist.to_string_lossy()]).map(drop))
+        .filter(|plist| plist.exists());
+    plists.into_iter().try_for_each(|plist| {
+        ask(&[
+            "launchctl",
+            "bootstrap",
+            &launchd_domain(),
+            &plist.to_string_lossy(),
+        ])
+        .map(drop)
+    })
 }
 
 /// A job that was never loaded cannot be stopped, and need not be.
 pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
-        Scheduler::Systemd => _ = ask(&["systemctl", "--user", "disable", "--now", TIMERS[0], TIMERS[1]]),
+        Scheduler::Systemd => {
+            _ = ask(&[
+                "systemctl",
+                "--user",
+                "disable",
+                "--now",
+                TIMERS[0],
+                TIMERS[1],
+            ])
+        }
         Scheduler::Launchd => {
             for label in units::labels(settings) {
-                _ = ask(&["launchctl", "bootout", &format!("{}/{label}", launchd_domain())]);
+                _ = ask(&[
+                    "launchctl",
+                    "bootout",
+                    &format!("{}/{label}", launchd_domain()),
+                ]);
             }
         }
         Scheduler::Cron => {}

@@ -26,7 +26,12 @@ pub(super) struct Hook<'a> {
 }
 
 /// Returns what to print for the harness. Every failure is recorded and none is passed on.
-pub fn handle(app: &App, harness: Harness, event: Option<&str>, input: impl BufRead) -> Option<String> {
+pub fn handle(
+    app: &App,
+    harness: Harness,
+    event: Option<&str>,
+    input: impl BufRead,
+) -> Option<String> {
     if app.is_nested() {
         return None;
     }
@@ -37,14 +42,22 @@ pub fn handle(app: &App, harness: Harness, event: Option<&str>, input: impl BufR
         anyhow::ensure!(!name.is_empty(), "the payload names no event; pass --event");
         known = Event::named(name);
         assert!(!fault::broken("hook"), "injected fault");
-        Hook { app, harness, event: known, payload }.run()
+        Hook {
+            app,
+            harness,
+            event: known,
+            payload,
+        }
+        .run()
     }));
     let (kind, detail) = match handled {
         Ok(Ok(output)) => return output,
         Ok(Err(error)) => ("Error", format!("{error:#}")),
         Err(panic) => {
-            let message =
-                panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or_else(|| panic.downcast_ref::<&str>().copied());
             ("Panic", message.unwrap_or_default().to_owned())
         }
     };
@@ -60,11 +73,18 @@ pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
     let scrubbed = app.scrubber.clean(detail);
     let mut parts = scrubbed.split("<REDACTED:");
     let first = parts.next().unwrap_or_default().to_owned();
-    let masked = parts
-        .fold(first, |masked, part| masked + "***REDACTED***" + part.split_once('>').map_or(part, |(_, rest)| rest));
+    let masked = parts.fold(first, |masked, part| {
+        masked + "***REDACTED***" + part.split_once('>').map_or(part, |(_, rest)| rest)
+    });
     let detail = text::head(&text::one_line(&masked), 500).to_owned();
-    app.state.hook_log(hook, app.settings().idle_log_max_bytes).write(&format!("error: {kind}: {detail}"));
-    app.raise(Severity::Warn, ErrorKind::HookFailed, &format!("{hook} failed: {detail}"));
+    app.state
+        .hook_log(hook, app.settings().idle_log_max_bytes)
+        .write(&format!("error: {kind}: {detail}"));
+    app.raise(
+        Severity::Warn,
+        ErrorKind::HookFailed,
+        &format!("{hook} failed: {detail}"),
+    );
     let ts = clock::epoch(clock::now());
     let _ = app.state.save_hook_failure(&HookFailure {
         event: "error".into(),
@@ -81,9 +101,10 @@ impl Hook<'_> {
             Event::SessionStart => return Ok(session_start::greet(self)),
             Event::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             Event::Other => return Ok(None),
-            Event::PreCompact => {
-                ["auto", "manual"].into_iter().find(|known| *known == self.payload.trigger).unwrap_or("unknown")
-            }
+            Event::PreCompact => ["auto", "manual"]
+                .into_iter()
+                .find(|known| *known == self.payload.trigger)
+                .unwrap_or("unknown"),
             Event::SessionEnd => Trigger::SessionEnd.name(),
             Event::Stop => Trigger::Stop.name(),
             Event::SubagentStop => Trigger::SubagentStop.name(),
@@ -101,12 +122,24 @@ impl Hook<'_> {
     /// A UUID can hold no secret, and most hooks then never load the secret rules.
     pub(super) fn session(&self) -> String {
         let id = &self.payload.session_id;
-        let is_uuid = id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-        text::shorten(&if is_uuid { id.clone() } else { text::one_line(&self.app.scrubber.clean(id)) }, 200)
+        let is_uuid = id
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        text::shorten(
+            &if is_uuid {
+                id.clone()
+            } else {
+                text::one_line(&self.app.scrubber.clean(id))
+            },
+            200,
+        )
     }
 
     pub(super) fn log(&self, what: &str) {
-        let log = self.app.state.hook_log(self.event.hook_name(), self.app.settings().idle_log_max_bytes);
+        let log = self.app.state.hook_log(
+            self.event.hook_name(),
+            self.app.settings().idle_log_max_bytes,
+        );
         log.write(&format!("{what}: session={}", self.session()));
     }
 
@@ -118,8 +151,16 @@ impl Hook<'_> {
         self.mark(|marker| {
             has_news = !(matches!(marker.reflect.status, Status::Ok | Status::NotIngested)
                 && marker.reflect.bytes_read == size);
-            marker.transcript_path = transcript.as_deref().unwrap_or(Path::new("")).to_string_lossy().into_owned();
-            marker.state = if is_end { SessionState::Ended } else { marker.state };
+            marker.transcript_path = transcript
+                .as_deref()
+                .unwrap_or(Path::new(""))
+                .to_string_lossy()
+                .into_owned();
+            marker.state = if is_end {
+                SessionState::Ended
+            } else {
+                marker.state
+            };
             if is_end && has_news {
                 marker.set_status(Status::Handoff);
             }
@@ -138,19 +179,32 @@ impl Hook<'_> {
         let transcript = transcript
             .context("the payload names no transcript")
             .inspect_err(|_| settle(Status::NotIngested, false))?;
-        let is_excluded = self.payload.folder().is_some_and(|folder| self.app.settings().excludes(folder));
+        let is_excluded = self
+            .payload
+            .folder()
+            .is_some_and(|folder| self.app.settings().excludes(folder));
         // Compaction reports a subagent that has no file.
         if is_excluded || (self.event == Event::SubagentStop && !transcript.exists()) {
             settle(Status::Disabled, false);
-            self.log(if is_excluded { "excluded" } else { "no transcript on disk" });
+            self.log(if is_excluded {
+                "excluded"
+            } else {
+                "no transcript on disk"
+            });
             return Ok(());
         }
         let queued = self.enqueue(&transcript, trigger)?;
         let obstacle = launch::obstacle(self.app);
-        settle(obstacle.as_ref().map_or(Status::Detached, launch::status_behind), true);
+        settle(
+            obstacle
+                .as_ref()
+                .map_or(Status::Detached, launch::status_behind),
+            true,
+        );
         self.log(if queued { "enqueued" } else { "already queued" });
         if is_end && obstacle.is_none() {
-            launch::drain(self.app).inspect_err(|_| self.app.state.mark_undrained([self.session().as_str()]))?;
+            launch::drain(self.app)
+                .inspect_err(|_| self.app.state.mark_undrained([self.session().as_str()]))?;
         }
         Ok(())
     }
@@ -158,10 +212,14 @@ impl Hook<'_> {
     /// A waiting entry covers the new turns too, unless a drain has already read its transcript.
     fn enqueue(&self, transcript: &Path, trigger: &str) -> Result<bool> {
         let state = &self.app.state;
-        let is_at_rest =
-            !state.lock_folder().exists() && !state.has_open_attempts() && !state.has_unfinished_settlement();
+        let is_at_rest = !state.lock_folder().exists()
+            && !state.has_open_attempts()
+            && !state.has_unfinished_settlement();
         if is_at_rest
-            && state.recently_queued().iter().any(|entry| entry.path() == transcript && !entry.is_from_sweep())
+            && state
+                .recently_queued()
+                .iter()
+                .any(|entry| entry.path() == transcript && !entry.is_from_sweep())
         {
             return Ok(false);
         }

@@ -17,7 +17,11 @@ pub fn obstacle(app: &App) -> Option<Hold> {
 }
 
 pub fn status_behind(hold: &Hold) -> Status {
-    if hold.cause == Cause::SwitchedOff { Status::Disabled } else { Status::Undrained }
+    if hold.cause == Cause::SwitchedOff {
+        Status::Disabled
+    } else {
+        Status::Undrained
+    }
 }
 
 /// Through the timer's job where there is one, since a harness withholds its login token from hooks.
@@ -41,6 +45,9 @@ pub fn drain(app: &App) -> Result<()> {
             .env("PLUGLY_REFLECT_MEMORY_STATE_DIR", &settings.state_dir)
             .env("GLOBAL_LEARNINGS_PATH", &settings.global_learnings_path);
     }
-    command.args(app.config.flags.global_arguments()).arg("run").env("PATH", platform::search_path());
+    command
+        .args(app.config.flags.global_arguments())
+        .arg("run")
+        .env("PATH", platform::search_path());
     platform::spawn_detached(command).context("cannot start a drain")
 }

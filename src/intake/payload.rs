@@ -55,7 +55,10 @@ pub struct Payload {
     pub session_id: String,
     #[serde(alias = "transcriptPath", deserialize_with = "lenient::or_default")]
     transcript_path: String,
-    #[serde(alias = "agentTranscriptPath", deserialize_with = "lenient::or_default")]
+    #[serde(
+        alias = "agentTranscriptPath",
+        deserialize_with = "lenient::or_default"
+    )]
     agent_transcript_path: String,
     #[serde(deserialize_with = "lenient::or_default")]
     pub cwd: String,
@@ -71,10 +74,16 @@ impl Payload {
         if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
             input.consume("\u{feff}".len());
         }
-        let mut values =
-            serde_json::Deserializer::from_reader(input.take(MAX_PAYLOAD_BYTES)).into_iter::<Box<RawValue>>();
-        let value = values.next().context("the payload is empty")?.context("the payload is not JSON")?;
-        ensure!(value.get().starts_with('{'), "the payload is not a JSON object");
+        let mut values = serde_json::Deserializer::from_reader(input.take(MAX_PAYLOAD_BYTES))
+            .into_iter::<Box<RawValue>>();
+        let value = values
+            .next()
+            .context("the payload is empty")?
+            .context("the payload is not JSON")?;
+        ensure!(
+            value.get().starts_with('{'),
+            "the payload is not a JSON object"
+        );
         serde_json::from_str(value.get()).context("the payload has an unknown shape")
     }
 
@@ -83,15 +92,26 @@ impl Payload {
     }
 
     pub fn transcript(&self, harness: Harness, event: Event) -> Option<PathBuf> {
-        let named = if event == Event::SubagentStop { &self.agent_transcript_path } else { &self.transcript_path };
+        let named = if event == Event::SubagentStop {
+            &self.agent_transcript_path
+        } else {
+            &self.transcript_path
+        };
         if !named.trim().is_empty() {
             return Some(platform::absolute(
-                &self.folder().unwrap_or(Path::new("")).join(platform::expand_home(named)),
+                &self
+                    .folder()
+                    .unwrap_or(Path::new(""))
+                    .join(platform::expand_home(named)),
             ));
         }
         // Copilot names only the session, which must not be able to lead out of its folder.
         let id = &self.session_id;
-        (harness == Harness::Copilot && text::is_plain_name(id))
-            .then(|| platform::absolute(&harness.folder()).join("session-state").join(id).join("events.jsonl"))
+        (harness == Harness::Copilot && text::is_plain_name(id)).then(|| {
+            platform::absolute(&harness.folder())
+                .join("session-state")
+                .join(id)
+                .join("events.jsonl")
+        })
     }
 }

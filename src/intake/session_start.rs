@@ -22,7 +22,10 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let before = app.state.session_starts();
     let recalled = recall_for(hook);
     let recall = Recall {
-        sources: recalled.as_ref().map(|recalled| recalled.ids.clone()).unwrap_or_default(),
+        sources: recalled
+            .as_ref()
+            .map(|recalled| recalled.ids.clone())
+            .unwrap_or_default(),
         dry_streak: if matches!(recalled, Ok(_) | Err(EmptyReason::PolicyDenied)) {
             0
         } else {
@@ -30,7 +33,9 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
         },
         empty_reason: recalled.as_ref().err().copied(),
     };
-    let was_told = before.last_notice.is_some_and(|told| clock::within(told, clock::DAY, now));
+    let was_told = before
+        .last_notice
+        .is_some_and(|told| clock::within(told, clock::DAY, now));
     let notice = (!was_told)
         .then(|| trouble(app, now))
         .flatten()
@@ -43,8 +48,14 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
             marker.transcript_path = transcript.to_string_lossy().into_owned();
         }
     });
-    hook.log(&format!("recalled {}", text::counted(recall.sources.len(), "note")));
-    let after = SessionStarts { last_recall: recall, last_notice: notice.as_ref().map(|_| now).or(before.last_notice) };
+    hook.log(&format!(
+        "recalled {}",
+        text::counted(recall.sources.len(), "note")
+    ));
+    let after = SessionStarts {
+        last_recall: recall,
+        last_notice: notice.as_ref().map(|_| now).or(before.last_notice),
+    };
     if after != before {
         let _ = app.state.save_session_starts(&after);
     }
@@ -54,12 +65,21 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     {
         hook::record_failure(app, hook.event.hook_name(), "Error", &format!("{error:#}"));
     }
-    output(hook.harness, recalled.ok().map(|recalled| recalled.context), notice)
+    output(
+        hook.harness,
+        recalled.ok().map(|recalled| recalled.context),
+        notice,
+    )
 }
 
 fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
     let settings = hook.app.settings();
-    if settings.disabled || !settings.recall.0.unwrap_or_else(|| !rival::has_recall_hook(hook.harness)) {
+    if settings.disabled
+        || !settings
+            .recall
+            .0
+            .unwrap_or_else(|| !rival::has_recall_hook(hook.harness))
+    {
         return Err(EmptyReason::PolicyDenied);
     }
     recall::recall(hook.app, hook.payload.folder().map(Project::of).as_ref())
@@ -77,10 +97,9 @@ fn trouble(app: &App, now: Time) -> Option<&'static str> {
     let fault = breaker.fault.as_ref()?;
     let burned_budget = || {
         let is_recent = |time| !clock::older_than(time, clock::DAY, now);
-        app.state
-            .errors()
-            .iter()
-            .any(|error| error.is(ErrorKind::BudgetAllFailures) && error.time().is_some_and(is_recent))
+        app.state.errors().iter().any(|error| {
+            error.is(ErrorKind::BudgetAllFailures) && error.time().is_some_and(is_recent)
+        })
     };
     match fault.kind {
         ErrorKind::Auth => Some("the writer's login has expired, so sessions are waiting"),
@@ -102,15 +121,22 @@ fn output(harness: Harness, context: Option<String>, notice: Option<String>) -> 
         _ if context.is_none() && notice.is_none() => return None,
         // Copilot has no way for a hook to address the person.
         Harness::Copilot => {
-            let notice =
-                notice.map(|notice| format!("<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"));
+            let notice = notice.map(|notice| {
+                format!("<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>")
+            });
             json!({"additionalContext": context.into_iter().chain(notice).collect::<Vec<_>>().join("\n")})
         }
         Harness::Claude | Harness::Codex => {
             let context = context.map(|context| {
-                ("hookSpecificOutput", json!({"hookEventName": "SessionStart", "additionalContext": context}))
+                (
+                    "hookSpecificOutput",
+                    json!({"hookEventName": "SessionStart", "additionalContext": context}),
+                )
             });
-            context.into_iter().chain(notice.map(|notice| ("systemMessage", json!(notice)))).collect()
+            context
+                .into_iter()
+                .chain(notice.map(|notice| ("systemMessage", json!(notice))))
+                .collect()
         }
     };
     Some(output.to_string())

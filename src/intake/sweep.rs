@@ -46,30 +46,55 @@ struct Sweep<'a> {
 
 /// Why no sweep may run, if none may. A backfill is asked for, so it passes the sweep's own switch.
 pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
-    let own_switch = || (app.settings().idle_disabled && !is_backfill).then(|| "the sweep is switched off".into());
-    Hold::switched_off(app).map(|hold| hold.reason).or_else(own_switch)
+    let own_switch = || {
+        (app.settings().idle_disabled && !is_backfill).then(|| "the sweep is switched off".into())
+    };
+    Hold::switched_off(app)
+        .map(|hold| hold.reason)
+        .or_else(own_switch)
 }
 
 /// With `since`, a backfill: every unread session of that span, at low priority.
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     if let Err(problems) = app.config.require_valid() {
         if !app.settings().dry_run {
-            app.raise(Severity::Error, ErrorKind::ConfigInvalid, &problems.to_string());
+            app.raise(
+                Severity::Error,
+                ErrorKind::ConfigInvalid,
+                &problems.to_string(),
+            );
         }
         return Err(problems);
     }
     let (state, settings, now) = (&app.state, app.settings(), clock::now());
     let waiting = state.queued()?;
-    let paths = |lines: &[Line]| lines.iter().map(|line| line.transcript().to_owned()).collect();
+    let paths = |lines: &[Line]| {
+        lines
+            .iter()
+            .map(|line| line.transcript().to_owned())
+            .collect()
+    };
     let (queued, archived) = (paths(&waiting), paths(&state.archived()?));
-    let mut sweep = Sweep { app, now, cascade: None, queued, archived, swept: Swept::default() };
+    let mut sweep = Sweep {
+        app,
+        now,
+        cascade: None,
+        queued,
+        archived,
+        swept: Swept::default(),
+    };
     let orphans = sweep.orphans()?;
     let before = state.examined();
     let examined = sweep.quiet_files(since, &before)?;
 
     let mut swept = sweep.swept;
-    let entries = waiting.iter().filter_map(|line: &Line| line.entry.as_deref()).chain(&swept.entries);
-    swept.near_cleanup = entries.filter(|entry| is_near_cleanup(app, entry, now)).count();
+    let entries = waiting
+        .iter()
+        .filter_map(|line: &Line| line.entry.as_deref())
+        .chain(&swept.entries);
+    swept.near_cleanup = entries
+        .filter(|entry| is_near_cleanup(app, entry, now))
+        .count();
     if settings.dry_run {
         return Ok(swept);
     }
@@ -97,8 +122,11 @@ impl Sweep<'_> {
             let path = Path::new(&marker.transcript_path);
             // Past this age the scan would never look at it, as after a week with the lid closed.
             let max_age = self.app.settings().idle_max_age_sec;
-            let is_forgotten =
-                || path.metadata().ok().is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now));
+            let is_forgotten = || {
+                path.metadata()
+                    .ok()
+                    .is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now))
+            };
             let trigger = match marker.reflect.status {
                 Status::Handoff => Trigger::SessionEnd,
                 Status::Started
@@ -111,8 +139,16 @@ impl Sweep<'_> {
                 _ => continue,
             };
             let is_waiting = self.queued.contains(&marker.transcript_path)
-                || (path.is_file() && self.offer(Entry::new(path, &marker.run_id, trigger.name()))?);
-            settled.push((marker, if is_waiting { Status::Undrained } else { Status::NotIngested }));
+                || (path.is_file()
+                    && self.offer(Entry::new(path, &marker.run_id, trigger.name()))?);
+            settled.push((
+                marker,
+                if is_waiting {
+                    Status::Undrained
+                } else {
+                    Status::NotIngested
+                },
+            ));
         }
         Ok(settled)
     }
@@ -124,11 +160,20 @@ impl Sweep<'_> {
         let limit = if since.is_some() {
             u64::MAX
         } else {
-            settings.idle_max_per_sweep.saturating_add(self.swept.entries.len() as u64)
+            settings
+                .idle_max_per_sweep
+                .saturating_add(self.swept.entries.len() as u64)
         };
         let mut examined = Vec::new();
-        for Transcript { path, harness, modified } in transcripts::list(&settings.harnesses, settings) {
-            let Some(age) = clock::age(modified, self.now).filter(|age| ages.contains(age)) else { continue };
+        for Transcript {
+            path,
+            harness,
+            modified,
+        } in transcripts::list(&settings.harnesses, settings)
+        {
+            let Some(age) = clock::age(modified, self.now).filter(|age| ages.contains(age)) else {
+                continue;
+            };
             self.swept.scanned += 1;
             let is_known = since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
             if !is_known {
@@ -138,8 +183,15 @@ impl Sweep<'_> {
                 {
                     continue;
                 }
-                let trigger = if since.is_some() { Trigger::Backfill } else { Trigger::Idle };
-                self.offer(Entry { harness: harness.to_string(), ..Entry::for_file(path.as_ref(), trigger) })?;
+                let trigger = if since.is_some() {
+                    Trigger::Backfill
+                } else {
+                    Trigger::Idle
+                };
+                self.offer(Entry {
+                    harness: harness.to_string(),
+                    ..Entry::for_file(path.as_ref(), trigger)
+                })?;
             }
             if age <= settings.idle_max_age_sec {
                 examined.push((path, clock::epoch(modified)));
@@ -156,9 +208,13 @@ impl Sweep<'_> {
         };
         if let Ok(slice) = cascade.slice(entry.path()) {
             match slice.gate {
-                Gate::Send => self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue),
+                Gate::Send => {
+                    self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
+                }
                 Gate::UnknownFormat => {}
-                Gate::OwnRun | Gate::NoSignal | Gate::NoNewTurns | Gate::Excluded => return Ok(false),
+                Gate::OwnRun | Gate::NoSignal | Gate::NoNewTurns | Gate::Excluded => {
+                    return Ok(false);
+                }
             }
         }
         self.queued.insert(entry.transcript_path.clone());
@@ -168,15 +224,26 @@ impl Sweep<'_> {
 }
 
 fn is_near_cleanup(app: &App, entry: &Entry, now: Time) -> bool {
-    entry.path().starts_with(transcripts::root(Harness::Claude, app.settings()))
-        && entry.path().metadata().is_ok_and(|file| clock::older_than(disk::modified(&file), NEAR_CLEANUP, now))
+    entry
+        .path()
+        .starts_with(transcripts::root(Harness::Claude, app.settings()))
+        && entry
+            .path()
+            .metadata()
+            .is_ok_and(|file| clock::older_than(disk::modified(&file), NEAR_CLEANUP, now))
 }
 
 fn report(app: &App, swept: &Swept) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
-    app.state.sweep_log(app.settings().idle_log_max_bytes).write(&format!("idle sweep: {line}"));
+    app.state
+        .sweep_log(app.settings().idle_log_max_bytes)
+        .write(&format!("idle sweep: {line}"));
     if swept.near_cleanup > 0 {
-        app.raise(Severity::Warn, ErrorKind::CleanupNear, "queued transcripts are near Claude Code's 30-day clean-up");
+        app.raise(
+            Severity::Warn,
+            ErrorKind::CleanupNear,
+            "queued transcripts are near Claude Code's 30-day clean-up",
+        );
     }
 }
 
@@ -186,6 +253,10 @@ pub fn sweep_quietly(app: &App) {
         && switched_off(app, false).is_none()
         && let Err(error) = sweep(app, None)
     {
-        app.raise(Severity::Error, ErrorKind::State, &format!("the sweep failed: {error:#}"));
+        app.raise(
+            Severity::Error,
+            ErrorKind::State,
+            &format!("the sweep failed: {error:#}"),
+        );
     }
 }

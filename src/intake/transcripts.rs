@@ -15,7 +15,10 @@ pub struct Transcript {
 pub fn root(harness: Harness, settings: &Settings) -> PathBuf {
     let folder = platform::absolute(&harness.folder());
     match harness {
-        Harness::Claude => settings.idle_projects_root.clone().unwrap_or_else(|| folder.join("projects")),
+        Harness::Claude => settings
+            .idle_projects_root
+            .clone()
+            .unwrap_or_else(|| folder.join("projects")),
         Harness::Codex => folder.join("sessions"),
         Harness::Copilot => folder.join("session-state"),
     }
@@ -28,13 +31,21 @@ pub fn list(harnesses: &[Harness], settings: &Settings) -> Vec<Transcript> {
         let depth = if *harness == Harness::Codex { 3 } else { 1 };
         walk(&root(*harness, settings), depth, *harness, &mut found);
     }
-    found.sort_unstable_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.path.cmp(&b.path)));
+    found.sort_unstable_by(|a, b| {
+        b.modified
+            .cmp(&a.modified)
+            .then_with(|| a.path.cmp(&b.path))
+    });
     found.dedup_by(|a, b| a.path == b.path);
     found
 }
 
 fn walk(folder: &Path, depth: usize, harness: Harness, found: &mut Vec<Transcript>) {
-    let ending = if harness == Harness::Copilot { "/events.jsonl" } else { ".jsonl" };
+    let ending = if harness == Harness::Copilot {
+        "/events.jsonl"
+    } else {
+        ".jsonl"
+    };
     for entry in disk::list(folder).unwrap_or_default() {
         if depth > 0 {
             walk(&entry.path(), depth - 1, harness, found);
@@ -42,7 +53,11 @@ fn walk(folder: &Path, depth: usize, harness: Harness, found: &mut Vec<Transcrip
             && path.ends_with(ending)
             && let Some(file) = disk::metadata_of(&entry).filter(std::fs::Metadata::is_file)
         {
-            found.push(Transcript { path, harness, modified: disk::modified(&file) });
+            found.push(Transcript {
+                path,
+                harness,
+                modified: disk::modified(&file),
+            });
         }
     }
 }

@@ -55,9 +55,11 @@ pub struct Draft<'a> {
 /// The file name that `reflect add` gives a note.
 pub fn doc_id(title: &str, body: &str) -> String {
     // `is_alphanumeric` also takes combining vowel signs, which Python does not.
-    static LETTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]").expect("a valid pattern"));
-    let is_kept =
-        |c: &char| *c == ' ' || c.is_ascii_alphanumeric() || (!c.is_ascii() && LETTER.is_match(&c.to_string()));
+    static LETTER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]").expect("a valid pattern"));
+    let is_kept = |c: &char| {
+        *c == ' ' || c.is_ascii_alphanumeric() || (!c.is_ascii() && LETTER.is_match(&c.to_string()))
+    };
     let slug = title
         .to_lowercase()
         .chars()
@@ -66,13 +68,18 @@ pub fn doc_id(title: &str, body: &str) -> String {
         .split_whitespace()
         .collect::<Vec<_>>()
         .join("-");
-    format!("{}-{}", text::head(&slug, SLUG_CHARS), text::digest(format!("{title}\n{}", body.trim()), 6))
+    format!(
+        "{}-{}",
+        text::head(&slug, SLUG_CHARS),
+        text::digest(format!("{title}\n{}", body.trim()), 6)
+    )
 }
 
 /// The lines of a body that are not the same in every note, and so are worth searching.
 pub fn own_words(body: &str) -> impl Iterator<Item = &str> {
     let is_frame = |line: &&str| {
-        ["## Problem", "## Solution", "## Context", "## Evidence"].contains(line) || line.contains(", read at 2")
+        ["## Problem", "## Solution", "## Context", "## Evidence"].contains(line)
+            || line.contains(", read at 2")
     };
     body.lines().filter(move |line| !is_frame(line))
 }
@@ -80,12 +87,14 @@ pub fn own_words(body: &str) -> impl Iterator<Item = &str> {
 fn speaker_of(evidence: &str, shown: &Shown) -> Speaker {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let quote = squeezed(evidence);
-    let quote = quote.trim_start_matches("[person]").trim_start_matches("[agent]").trim_matches(['"', '“', '”', '…']);
+    let quote = quote
+        .trim_start_matches("[person]")
+        .trim_start_matches("[agent]")
+        .trim_matches(['"', '“', '”', '…']);
     let says = |turns: &[String]| {
-        turns
-            .iter()
-            .map(|turn| squeezed(turn))
-            .any(|turn| turn == quote || (quote.len() >= MIN_EVIDENCE_BYTES && turn.contains(quote)))
+        turns.iter().map(|turn| squeezed(turn)).any(|turn| {
+            turn == quote || (quote.len() >= MIN_EVIDENCE_BYTES && turn.contains(quote))
+        })
     };
     match () {
         () if says(&shown.person) => Speaker::Person,
@@ -97,7 +106,12 @@ fn speaker_of(evidence: &str, shown: &Shown) -> Speaker {
 fn cleaned(written: &Learning, scrubber: &Scrubber) -> Learning {
     let line = |text: &str, limit| text::shorten(&text::one_line(&scrubber.clean(text)), limit);
     let names = |names: &[String]| -> Vec<String> {
-        names.iter().take(MAX_NAMES).map(|name| line(name, NAME_CHARS)).filter(|name| !name.is_empty()).collect()
+        names
+            .iter()
+            .take(MAX_NAMES)
+            .map(|name| line(name, NAME_CHARS))
+            .filter(|name| !name.is_empty())
+            .collect()
     };
     let relation = |relation: &Relation| Relation {
         source: line(&relation.source, NAME_CHARS),
@@ -108,7 +122,11 @@ fn cleaned(written: &Learning, scrubber: &Scrubber) -> Learning {
             .unwrap_or("relates_to")
             .into(),
     };
-    let relations = written.causal_relations.iter().take(MAX_NAMES).map(relation);
+    let relations = written
+        .causal_relations
+        .iter()
+        .take(MAX_NAMES)
+        .map(relation);
     Learning {
         title: line(&written.title, TITLE_CHARS),
         category: line(&written.category, NAME_CHARS),
@@ -132,21 +150,35 @@ fn cleaned(written: &Learning, scrubber: &Scrubber) -> Learning {
 impl<'a> Draft<'a> {
     /// `None` if nothing is left of the title.
     pub fn new(written: &Learning, attempt: &'a Attempt, scrubber: &Scrubber) -> Option<Self> {
-        let mut learning = Some(cleaned(written, scrubber)).filter(|learning| !learning.title.is_empty())?;
+        let mut learning =
+            Some(cleaned(written, scrubber)).filter(|learning| !learning.title.is_empty())?;
         // `reflect add` ignores a note that lacks either of these.
         if learning.category.is_empty() {
             learning.category = "general".into();
         }
         if learning.key_insight.is_empty() {
-            learning.key_insight = if learning.rule.is_empty() { &learning.title } else { &learning.rule }.clone();
+            learning.key_insight = if learning.rule.is_empty() {
+                &learning.title
+            } else {
+                &learning.rule
+            }
+            .clone();
         }
-        learning.tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-        learning.tags.extend(attempt.speculative.then(|| SPECULATIVE.into()));
+        learning
+            .tags
+            .retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+        learning
+            .tags
+            .extend(attempt.speculative.then(|| SPECULATIVE.into()));
 
         let speaker = speaker_of(&written.evidence, &attempt.shown);
         let body = body(&learning, speaker, attempt);
         let doc_id = doc_id(&learning.title, &body);
-        let doc_id = if doc_id.starts_with('-') { format!("learning{doc_id}") } else { doc_id };
+        let doc_id = if doc_id.starts_with('-') {
+            format!("learning{doc_id}")
+        } else {
+            doc_id
+        };
         Some(Self {
             learning,
             speaker,
@@ -162,8 +194,19 @@ impl<'a> Draft<'a> {
     }
 
     fn confidence(&self) -> f64 {
-        let ceiling = if self.attempt.speculative { MAX_SPECULATIVE_CONFIDENCE } else { 1.0 };
-        (self.learning.confidence_num.unwrap_or(DEFAULT_CONFIDENCE).clamp(0.0, ceiling) * 100.0).round() / 100.0
+        let ceiling = if self.attempt.speculative {
+            MAX_SPECULATIVE_CONFIDENCE
+        } else {
+            1.0
+        };
+        (self
+            .learning
+            .confidence_num
+            .unwrap_or(DEFAULT_CONFIDENCE)
+            .clamp(0.0, ceiling)
+            * 100.0)
+            .round()
+            / 100.0
     }
 
     pub fn note(&self) -> String {
@@ -175,9 +218,16 @@ impl<'a> Draft<'a> {
             0.5.. => "medium",
             _ => "low",
         };
-        let relations: String = learning.causal_relations.iter().map(relation_item).collect();
+        let relations: String = learning
+            .causal_relations
+            .iter()
+            .map(relation_item)
+            .collect();
         let project = attempt.project.iter().flat_map(|project| {
-            [("project_id", quoted(&project.id)), ("project_root", quoted(&project.root.to_string_lossy()))]
+            [
+                ("project_id", quoted(&project.id)),
+                ("project_root", quoted(&project.root.to_string_lossy())),
+            ]
         });
         let keys = [
             ("type", "learning".into()),
@@ -187,7 +237,15 @@ impl<'a> Draft<'a> {
             ("scope", if is_global { "global" } else { "project" }.into()),
             ("confidence", level.into()),
             ("confidence_num", format!("{:?}", self.confidence())),
-            ("learning_type", if learning.root_cause.is_empty() { "correction" } else { "bug-fix" }.into()),
+            (
+                "learning_type",
+                if learning.root_cause.is_empty() {
+                    "correction"
+                } else {
+                    "bug-fix"
+                }
+                .into(),
+            ),
             ("title", quoted(&learning.title)),
             ("tags", list(&learning.tags)),
             ("key_insight", quoted(&learning.key_insight)),
@@ -197,7 +255,14 @@ impl<'a> Draft<'a> {
             ("rule", quoted(&learning.rule)),
             ("category", quoted(&learning.category)),
             ("entities", list(&learning.entities)),
-            ("causal_relations", if relations.is_empty() { "[]".into() } else { relations }),
+            (
+                "causal_relations",
+                if relations.is_empty() {
+                    "[]".into()
+                } else {
+                    relations
+                },
+            ),
             ("evidence", quoted(&learning.evidence)),
             ("evidence_by", self.speaker.to_string()),
             ("proof_count", "1".into()),
@@ -206,24 +271,46 @@ impl<'a> Draft<'a> {
             ("source_path", quoted(&self.source_path)),
             ("session_id", quoted(&attempt.entry.session_id)),
         ];
-        let line =
-            |(key, value): (&str, String)| format!("{key}:{}{value}\n", if value.starts_with('\n') { "" } else { " " });
-        format!("---\n{}---\n\n{}\n", keys.into_iter().chain(project).map(line).collect::<String>(), self.body)
+        let line = |(key, value): (&str, String)| {
+            format!(
+                "{key}:{}{value}\n",
+                if value.starts_with('\n') { "" } else { " " }
+            )
+        };
+        format!(
+            "---\n{}---\n\n{}\n",
+            keys.into_iter()
+                .chain(project)
+                .map(line)
+                .collect::<String>(),
+            self.body
+        )
     }
 
     pub fn sidecar(&self) -> String {
         let relations = &self.learning.causal_relations;
         let mut names: Vec<&String> = Vec::new();
         // reflect's strict check wants both ends of a relation among the entities.
-        for name in self.learning.entities.iter().chain(relations.iter().flat_map(|link| [&link.source, &link.target]))
-        {
+        for name in self.learning.entities.iter().chain(
+            relations
+                .iter()
+                .flat_map(|link| [&link.source, &link.target]),
+        ) {
             if !names.contains(&name) {
                 names.push(name);
             }
         }
         let described = |item: String| item + "\n    description: \"\"";
-        let block = |items: String| if items.is_empty() { " []".into() } else { items };
-        let entities = names.iter().map(|name| format!("\n  - name: {}\n    type: technology", quoted(name)));
+        let block = |items: String| {
+            if items.is_empty() {
+                " []".into()
+            } else {
+                items
+            }
+        };
+        let entities = names
+            .iter()
+            .map(|name| format!("\n  - name: {}\n    type: technology", quoted(name)));
         format!(
             "document_id: {}\nextracted_at: \"{}\"\nentities:{}\nrelationships:{}\n",
             self.id(),
@@ -234,18 +321,48 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn relation_item(Relation { source, target, kind }: &Relation) -> String {
-    format!("\n  - source: {}\n    target: {}\n    type: {kind}", quoted(source), quoted(target))
+fn relation_item(
+    Relation {
+        source,
+        target,
+        kind,
+    }: &Relation,
+) -> String {
+    format!(
+        "\n  - source: {}\n    target: {}\n    type: {kind}",
+        quoted(source),
+        quoted(target)
+    )
 }
 
 /// It names its session and time, so the same words in another project get another file.
 fn body(learning: &Learning, speaker: Speaker, attempt: &Attempt) -> String {
     let section = |heading: &str, texts: &[&String]| {
-        let texts: Vec<_> = texts.iter().map(|text| text.as_str()).filter(|text| !text.is_empty()).collect();
-        if texts.is_empty() { String::new() } else { format!("## {heading}\n{}\n\n", texts.join(" ")) }
+        let texts: Vec<_> = texts
+            .iter()
+            .map(|text| text.as_str())
+            .filter(|text| !text.is_empty())
+            .collect();
+        if texts.is_empty() {
+            String::new()
+        } else {
+            format!("## {heading}\n{}\n\n", texts.join(" "))
+        }
     };
-    let Learning { problem, root_cause, rule, fix, body, evidence, .. } = learning;
-    let context = if body.starts_with("## ") { format!("{body}\n\n") } else { section("Context", &[body]) };
+    let Learning {
+        problem,
+        root_cause,
+        rule,
+        fix,
+        body,
+        evidence,
+        ..
+    } = learning;
+    let context = if body.starts_with("## ") {
+        format!("{body}\n\n")
+    } else {
+        section("Context", &[body])
+    };
     let quote = match speaker {
         Speaker::Nobody if evidence.is_empty() => "The writer gave no quote from".into(),
         Speaker::Nobody => format!("> {evidence}\n\nThis quote was not found in"),
@@ -264,6 +381,9 @@ fn body(learning: &Learning, speaker: Speaker, attempt: &Attempt) -> String {
 mod tests {
     #[test]
     fn names_a_file_as_reflect_does() {
-        assert_eq!(super::doc_id("Don't re-run Café_v2.1 jobs", "Body text.\n"), "dont-rerun-cafév21-jobs-6f175c");
+        assert_eq!(
+            super::doc_id("Don't re-run Café_v2.1 jobs", "Body text.\n"),
+            "dont-rerun-cafév21-jobs-6f175c"
+        );
     }
 }

@@ -6,14 +6,29 @@ use super::note::{Front, Note};
 use crate::writer::answer::{Action, Learning};
 
 pub fn as_actions(folder: &Path) -> Vec<Action> {
-    let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let files =
-        files.filter(|file| file.file_type().is_file() && file.path().extension().is_some_and(|end| end == "md"));
+    let files = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let files = files.filter(|file| {
+        file.file_type().is_file() && file.path().extension().is_some_and(|end| end == "md")
+    });
     let learning = |note: Note| {
         let confidence_num = Some(note.front.confidence());
         let body = note.body().to_owned();
         let Front {
-            title, rule, key_insight, problem, root_cause, fix, category, tags, entities, scope, evidence, ..
+            title,
+            rule,
+            key_insight,
+            problem,
+            root_cause,
+            fix,
+            category,
+            tags,
+            entities,
+            scope,
+            evidence,
+            ..
         } = note.front;
         let causal_relations = Vec::new();
         Learning {
@@ -33,5 +48,8 @@ pub fn as_actions(folder: &Path) -> Vec<Action> {
             causal_relations,
         }
     };
-    files.filter_map(|file| Note::read(file.path()).ok()).map(|note| Action::Create(Box::new(learning(note)))).collect()
+    files
+        .filter_map(|file| Note::read(file.path()).ok())
+        .map(|note| Action::Create(Box::new(learning(note))))
+        .collect()
 }

@@ -26,7 +26,14 @@ impl NoteFile {
     fn new((folder, name, entry): Found) -> Option<Self> {
         let file = disk::metadata_of(&entry)?;
         Some(Self {
-            stamp: hash((&folder, &name, file.ino(), file.len(), file.ctime(), file.ctime_nsec())),
+            stamp: hash((
+                &folder,
+                &name,
+                file.ino(),
+                file.len(),
+                file.ctime(),
+                file.ctime_nsec(),
+            )),
             folder,
             name,
         })
@@ -49,14 +56,22 @@ struct Walk<'a> {
 
 impl<'a> Listing<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self(Mutex::new(Walk { root, waiting: [DOCUMENTS, REVIEW, ARCHIVED].map(Arc::from).into(), open: None }))
+        Self(Mutex::new(Walk {
+            root,
+            waiting: [DOCUMENTS, REVIEW, ARCHIVED].map(Arc::from).into(),
+            open: None,
+        }))
     }
 
     /// Every file that no other thread takes.
     pub fn take_files(&self) -> Result<Vec<NoteFile>> {
         let mut files = Vec::new();
         loop {
-            let found = self.0.lock().unwrap_or_else(PoisonError::into_inner).next_few()?;
+            let found = self
+                .0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .next_few()?;
             if found.is_empty() {
                 return Ok(files);
             }
@@ -70,9 +85,12 @@ impl Walk<'_> {
         let mut found = Vec::with_capacity(FILES_PER_TURN);
         while found.len() < FILES_PER_TURN {
             let Some((folder, entries)) = &mut self.open else {
-                let Some(folder) = self.waiting.pop() else { break };
+                let Some(folder) = self.waiting.pop() else {
+                    break;
+                };
                 let path = self.root.join(&*folder);
-                let entries = disk::optional(fs::read_dir(&path)).with_context(|| disk::cannot_read(&path))?;
+                let entries = disk::optional(fs::read_dir(&path))
+                    .with_context(|| disk::cannot_read(&path))?;
                 self.open = entries.map(|entries| (folder, entries));
                 continue;
             };
@@ -86,8 +104,13 @@ impl Walk<'_> {
                 continue;
             }
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                self.waiting.push(format!("{folder}/{}", name.display()).into());
-            } else if name.as_encoded_bytes().last_chunk::<3>().is_some_and(|end| end.eq_ignore_ascii_case(b".md")) {
+                self.waiting
+                    .push(format!("{folder}/{}", name.display()).into());
+            } else if name
+                .as_encoded_bytes()
+                .last_chunk::<3>()
+                .is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
+            {
                 found.push((folder.clone(), name, entry));
             }
         }

@@ -25,7 +25,9 @@ fn parse(bytes: &[u8]) -> Result<Document<'_>> {
 
 impl Graph {
     pub fn of(settings: &Settings) -> Self {
-        Self { path: settings.global_learnings_path.join(FILE) }
+        Self {
+            path: settings.global_learnings_path.join(FILE),
+        }
     }
 
     /// Having no file is no fault.
@@ -35,18 +37,27 @@ impl Graph {
 
     /// Cuts off what two writers at once leave after the first closing tag.
     pub(super) fn repair(&self) -> Result<()> {
-        let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)?.filter(|bytes| parse(bytes).is_err()) else {
+        let Some(bytes) =
+            disk::read(&self.path, MAX_GRAPH_BYTES)?.filter(|bytes| parse(bytes).is_err())
+        else {
             return Ok(());
         };
-        let end = memchr::memmem::find(&bytes, CLOSING_TAG).context("no closing tag")? + CLOSING_TAG.len();
+        let end = memchr::memmem::find(&bytes, CLOSING_TAG).context("no closing tag")?
+            + CLOSING_TAG.len();
         parse(&bytes[..end])?;
-        disk::replace(&self.path.with_added_extension("corrupt.bak"), &bytes, Durability::Synced)?;
+        disk::replace(
+            &self.path.with_added_extension("corrupt.bak"),
+            &bytes,
+            Durability::Synced,
+        )?;
         disk::replace_through_links(&self.path, &[&bytes[..end], b"\n"].concat())
     }
 
     /// The result is parsed before it replaces the file, so no backup is needed.
     pub(super) fn sweep(&self) -> Result<()> {
-        let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else { return Ok(()) };
+        let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
+            return Ok(());
+        };
         let document = parse(&bytes)?;
         let mut changes = changes(&document);
         if changes.is_empty() {
@@ -55,7 +66,13 @@ impl Graph {
         changes.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut swept, mut copied) = (Vec::new(), 0);
         for (range, replacement) in changes {
-            swept.extend([bytes.get(copied..range.start).unwrap_or_default(), replacement.as_bytes()].concat());
+            swept.extend(
+                [
+                    bytes.get(copied..range.start).unwrap_or_default(),
+                    replacement.as_bytes(),
+                ]
+                .concat(),
+            );
             copied = range.end;
         }
         swept.extend(&bytes[copied..]);
@@ -67,22 +84,43 @@ impl Graph {
 /// Drops edges with a missing end and nodes that nothing refers to, and joins each other isolated
 /// node to the first that shares a source with it.
 fn changes(document: &Document<'_>) -> Vec<(Range<usize>, String)> {
-    let all = |name| document.descendants().filter(move |node: &Node<'_, '_>| node.tag_name().name() == name);
-    let is_source_key =
-        |key: &Node<'_, '_>| key.attribute("attr.name") == Some("source_id") && key.attribute("for") != Some("edge");
-    let key = all("key").find(is_source_key).and_then(|key| key.attribute("id")).unwrap_or("source_id");
+    let all = |name| {
+        document
+            .descendants()
+            .filter(move |node: &Node<'_, '_>| node.tag_name().name() == name)
+    };
+    let is_source_key = |key: &Node<'_, '_>| {
+        key.attribute("attr.name") == Some("source_id") && key.attribute("for") != Some("edge")
+    };
+    let key = all("key")
+        .find(is_source_key)
+        .and_then(|key| key.attribute("id"))
+        .unwrap_or("source_id");
     let nodes: Vec<_> = all("node")
         .map(|node| {
-            let data = node.children().find(|data| data.attribute("key") == Some(key)).and_then(|data| data.text());
-            let sources: Vec<_> =
-                data.unwrap_or_default().split("<SEP>").map(str::trim).filter(|id| !id.is_empty()).collect();
-            (node.attribute("id").unwrap_or_default(), sources, node.range())
+            let data = node
+                .children()
+                .find(|data| data.attribute("key") == Some(key))
+                .and_then(|data| data.text());
+            let sources: Vec<_> = data
+                .unwrap_or_default()
+                .split("<SEP>")
+                .map(str::trim)
+                .filter(|id| !id.is_empty())
+                .collect();
+            (
+                node.attribute("id").unwrap_or_default(),
+                sources,
+                node.range(),
+            )
         })
         .collect();
     let ids: HashSet<_> = nodes.iter().map(|(id, ..)| *id).collect();
     let mut sharing: HashMap<&str, Vec<usize>> = HashMap::new();
     for (position, (_, sources, _)) in nodes.iter().enumerate() {
-        sources.iter().for_each(|source| sharing.entry(source).or_default().push(position));
+        sources
+            .iter()
+            .for_each(|source| sharing.entry(source).or_default().push(position));
     }
 
     let (mut changes, mut linked) = (Vec::new(), HashSet::new());
@@ -99,10 +137,16 @@ fn changes(document: &Document<'_>) -> Vec<(Range<usize>, String)> {
         if linked.contains(id) {
             continue;
         }
-        let partners = sources.iter().filter_map(|source| sharing[source].iter().find(|other| **other != position));
+        let partners = sources
+            .iter()
+            .filter_map(|source| sharing[source].iter().find(|other| **other != position));
         if let Some(partner) = partners.min().map(|partner| nodes[*partner].0) {
             linked.extend([id, partner]);
-            let edge = format!("\n    <edge source=\"{}\" target=\"{}\" />", text::xml(id), text::xml(partner));
+            let edge = format!(
+                "\n    <edge source=\"{}\" target=\"{}\" />",
+                text::xml(id),
+                text::xml(partner)
+            );
             changes.push((after_nodes..after_nodes, edge));
         } else if sources.is_empty() {
             changes.push((range.clone(), String::new()));

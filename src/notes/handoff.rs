@@ -28,7 +28,11 @@ pub const MAX_FAILURES: u64 = 5;
 
 /// reflect's CLI, if it is installed and this is no sandbox.
 pub fn reflect_cli(app: &App) -> Option<PathBuf> {
-    let path = format!("{}:{}", platform::search_path(), platform::home().join(".local/bin").display());
+    let path = format!(
+        "{}:{}",
+        platform::search_path(),
+        platform::home().join(".local/bin").display()
+    );
     let find = |name: &str| platform::find_program(name, path.trim_start_matches(':'));
     match &app.settings().reflect_bin {
         _ if app.config.flags.sandbox.is_some() => None,
@@ -40,14 +44,29 @@ pub fn reflect_cli(app: &App) -> Option<PathBuf> {
 /// What reflect is owed once these changes are made. Needs the queue's lock.
 pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
     reflect_cli(app)?;
-    let mut owed = Handoff { failures: 0, ..app.state.pending_handoff().unwrap_or_default() };
-    owed.notes.extend(changes.created.iter().map(|id| id.trim_start_matches("lrn-").to_owned()));
-    owed.reindex = owed.reindex.max(if changes.archived.is_empty() { Reindex::Incremental } else { Reindex::Forced });
+    let mut owed = Handoff {
+        failures: 0,
+        ..app.state.pending_handoff().unwrap_or_default()
+    };
+    owed.notes.extend(
+        changes
+            .created
+            .iter()
+            .map(|id| id.trim_start_matches("lrn-").to_owned()),
+    );
+    owed.reindex = owed.reindex.max(if changes.archived.is_empty() {
+        Reindex::Incremental
+    } else {
+        Reindex::Forced
+    });
     Some(owed)
 }
 
 pub fn is_owed(app: &App) -> bool {
-    app.state.pending_handoff().is_some_and(|owed| owed.failures < MAX_FAILURES) && reflect_cli(app).is_some()
+    app.state
+        .pending_handoff()
+        .is_some_and(|owed| owed.failures < MAX_FAILURES)
+        && reflect_cli(app).is_some()
 }
 
 struct Reflect<'a> {
@@ -58,9 +77,18 @@ struct Reflect<'a> {
 
 /// Needs the drain's lock.
 pub fn deliver(app: &App, flock: &File) -> Result<()> {
-    let owed = app.state.pending_handoff().filter(|owed| owed.failures < MAX_FAILURES);
-    let (Some(owed), Some(program)) = (owed, reflect_cli(app)) else { return Ok(()) };
-    let reflect = Reflect { app, program, flock };
+    let owed = app
+        .state
+        .pending_handoff()
+        .filter(|owed| owed.failures < MAX_FAILURES);
+    let (Some(owed), Some(program)) = (owed, reflect_cli(app)) else {
+        return Ok(());
+    };
+    let reflect = Reflect {
+        app,
+        program,
+        flock,
+    };
     let mut left = owed.clone();
     for stem in owed.notes.iter().take_while(|_| !interrupt::requested()) {
         match reflect.add(stem) {
@@ -70,7 +98,11 @@ pub fn deliver(app: &App, flock: &File) -> Result<()> {
             }
             Err(error) => {
                 info!("reflect add failed for {stem}: {error:#}");
-                app.raise(Severity::Error, ErrorKind::HandoffFail, &format!("reflect add failed: {error:#}"));
+                app.raise(
+                    Severity::Error,
+                    ErrorKind::HandoffFail,
+                    &format!("reflect add failed: {error:#}"),
+                );
             }
         }
     }
@@ -86,7 +118,8 @@ pub fn deliver(app: &App, flock: &File) -> Result<()> {
     let _lock = app.state.lock_queue()?;
     // A person may have accepted or retired a note meanwhile.
     if let Some(now) = app.state.pending_handoff().filter(|now| *now != owed) {
-        left.notes.extend(now.notes.difference(&owed.notes).cloned());
+        left.notes
+            .extend(now.notes.difference(&owed.notes).cloned());
         left.reindex = left.reindex.max(now.reindex);
     }
     app.state.save_handoff(&left)
@@ -97,11 +130,17 @@ impl Reflect<'_> {
         let mut command = Command::new(&self.program);
         command
             .args(arguments)
-            .env("GLOBAL_LEARNINGS_PATH", &self.app.settings().global_learnings_path)
+            .env(
+                "GLOBAL_LEARNINGS_PATH",
+                &self.app.settings().global_learnings_path,
+            )
             .current_dir("/");
         mark_nested(&mut command);
         let (finished, stdout) = child::capture(command, deadline, Some(self.flock));
-        let said = self.app.scrubber.clean(&format!("{stdout}\n{}", finished.stderr));
+        let said = self
+            .app
+            .scrubber
+            .clean(&format!("{stdout}\n{}", finished.stderr));
         if !said.trim().is_empty() {
             info!("  reflect: {}", text::tail(said.trim(), 2000));
         }
@@ -116,10 +155,19 @@ impl Reflect<'_> {
 
     /// Returns the reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
-        let path = self.app.settings().global_learnings_path.join(DOCUMENTS).join(format!("{stem}.md"));
+        let path = self
+            .app
+            .settings()
+            .global_learnings_path
+            .join(DOCUMENTS)
+            .join(format!("{stem}.md"));
         // `add` names its copy by the content, so a note that was edited would be stored twice.
-        let note = Note::read(&path).ok().filter(|note| doc_id(&note.front.title, note.body()) == stem);
-        let Some(note) = note.filter(|_| sidecar_of(&path).exists()) else { return Ok(Reindex::Forced) };
+        let note = Note::read(&path)
+            .ok()
+            .filter(|note| doc_id(&note.front.title, note.body()) == stem);
+        let Some(note) = note.filter(|_| sidecar_of(&path).exists()) else {
+            return Ok(Reindex::Forced);
+        };
 
         // It also crashes on a source that is its own destination.
         let folder = self.app.state.handoff_folder();
@@ -133,11 +181,17 @@ impl Reflect<'_> {
         File::open(&path)?.set_modified(earlier)?;
         let before = fs::metadata(&path)?.modified()?;
         let [add, force, entities] = ["add", "--force", "--entities"].map(Path::new);
-        let ran = self.run(&[add, force, &copy, entities, &sidecar_of(&copy)], ADD_DEADLINE);
-        let touched = fs::metadata(&path).and_then(|file| file.modified()).is_ok_and(|after| after != before);
+        let ran = self.run(
+            &[add, force, &copy, entities, &sidecar_of(&copy)],
+            ADD_DEADLINE,
+        );
+        let touched = fs::metadata(&path)
+            .and_then(|file| file.modified())
+            .is_ok_and(|after| after != before);
         // It copies in place, so a failure midway leaves part of the note.
-        let is_cut =
-            fs::read(&path).map_or(true, |now| now.len() < note.text.len() && note.text.as_bytes().starts_with(&now));
+        let is_cut = fs::read(&path).map_or(true, |now| {
+            now.len() < note.text.len() && note.text.as_bytes().starts_with(&now)
+        });
         if is_cut && ran.is_err() {
             disk::replace_through_links(&path, note.text.as_bytes())?;
         }
@@ -151,15 +205,25 @@ impl Reflect<'_> {
     fn reindex(&self, kind: Reindex) -> Result<bool> {
         self.tend_graph()?;
         let forced = kind == Reindex::Forced;
-        info!("running reflect reindex ({})", if forced { "forced" } else { "incremental" });
+        info!(
+            "running reflect reindex ({})",
+            if forced { "forced" } else { "incremental" }
+        );
         let arguments = ["reindex", "--force"].map(Path::new);
-        let ran = self.run(&arguments[..=usize::from(forced)], self.app.settings().reindex_timeout);
+        let ran = self.run(
+            &arguments[..=usize::from(forced)],
+            self.app.settings().reindex_timeout,
+        );
         match &ran {
             Ok(()) => info!("reindex OK"),
             Err(error) => {
                 info!("  reflect reindex: {error}");
                 info!("reindex returned non-zero (continuing; not fatal)");
-                self.app.raise(Severity::Error, ErrorKind::ReindexFail, "reflect reindex non-zero exit");
+                self.app.raise(
+                    Severity::Error,
+                    ErrorKind::ReindexFail,
+                    "reflect reindex non-zero exit",
+                );
             }
         }
         Ok(ran.is_ok())

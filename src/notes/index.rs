@@ -92,16 +92,33 @@ impl Index {
     }
 
     pub(super) fn open_by(app: &App, deadline: Option<Instant>) -> Result<Self> {
-        let (root, cache) = (app.settings().global_learnings_path.clone(), app.state.notes_index());
+        let (root, cache) = (
+            app.settings().global_learnings_path.clone(),
+            app.state.notes_index(),
+        );
         let load = || {
-            let saved: Saved = postcard::from_bytes(&disk::read(&cache, MAX_INDEX_BYTES).ok()??).ok()?;
+            let saved: Saved =
+                postcard::from_bytes(&disk::read(&cache, MAX_INDEX_BYTES).ok()??).ok()?;
             (saved.signature == hash((LAYOUT, &root))).then_some(saved.cards)
         };
-        let (listing, is_large) = (Listing::new(&root), disk::length(&cache) > LARGE_INDEX_BYTES);
-        let ((cards, some), others) =
-            threads::side_by_side(is_large, || (load(), listing.take_files()), || listing.take_files())?;
+        let (listing, is_large) = (
+            Listing::new(&root),
+            disk::length(&cache) > LARGE_INDEX_BYTES,
+        );
+        let ((cards, some), others) = threads::side_by_side(
+            is_large,
+            || (load(), listing.take_files()),
+            || listing.take_files(),
+        )?;
         let cards = cards.unwrap_or_default();
-        let mut index = Self { root, cache, cards, broken: Vec::new(), complete: true, changed: false };
+        let mut index = Self {
+            root,
+            cache,
+            cards,
+            broken: Vec::new(),
+            complete: true,
+            changed: false,
+        };
         index.match_with(some?.iter().chain(&others?), deadline);
         Ok(index)
     }
@@ -112,10 +129,15 @@ impl Index {
         Ok(())
     }
 
-    fn match_with<'a>(&mut self, listed: impl Iterator<Item = &'a NoteFile>, deadline: Option<Instant>) {
+    fn match_with<'a>(
+        &mut self,
+        listed: impl Iterator<Item = &'a NoteFile>,
+        deadline: Option<Instant>,
+    ) {
         let mut unknown: HashMap<_, _> = listed.map(|file| (file.stamp, file)).collect();
         let before = self.cards.len();
-        self.cards.retain(|card| unknown.remove(&card.stamp).is_some());
+        self.cards
+            .retain(|card| unknown.remove(&card.stamp).is_some());
         self.changed |= self.cards.len() != before;
         self.broken.clear();
         for (stamp, file) in unknown {
@@ -125,7 +147,8 @@ impl Index {
             }
             match Note::read(&self.root.join(file.relative_path())) {
                 Ok(note) => {
-                    self.cards.push(Card::new(file.relative_path(), stamp, &note));
+                    self.cards
+                        .push(Card::new(file.relative_path(), stamp, &note));
                     self.changed = true;
                 }
                 Err(error) => self.broken.push(format!("{error:#}")),
@@ -137,7 +160,10 @@ impl Index {
     /// A cache that cannot be written stops nothing.
     pub fn save(self) {
         if self.changed
-            && let Ok(bytes) = postcard::to_stdvec(&Saved { signature: hash((LAYOUT, &self.root)), cards: self.cards })
+            && let Ok(bytes) = postcard::to_stdvec(&Saved {
+                signature: hash((LAYOUT, &self.root)),
+                cards: self.cards,
+            })
         {
             let _ = disk::replace(&self.cache, &bytes, Durability::Cached);
         }
@@ -153,16 +179,22 @@ impl Index {
 
     /// Of two notes with one id, the one in use.
     pub fn by_id(&self, id: &str) -> Option<&Card> {
-        self.cards.iter().filter(|card| card.id == id).min_by_key(|card| (card.standing, &card.file))
+        self.cards
+            .iter()
+            .filter(|card| card.id == id)
+            .min_by_key(|card| (card.standing, &card.file))
     }
 }
 
 impl Card {
     fn new(file: String, stamp: u64, note: &Note) -> Self {
         let front = &note.front;
-        let is_shelved = file.starts_with(ARCHIVED) || file.split('/').any(|part| part == FORGOTTEN);
+        let is_shelved =
+            file.starts_with(ARCHIVED) || file.split('/').any(|part| part == FORGOTTEN);
         let standing = match () {
-            () if (is_shelved || front.is_retired()) && front.retired_by == super::shelf::BY_WRITER => {
+            () if (is_shelved || front.is_retired())
+                && front.retired_by == super::shelf::BY_WRITER =>
+            {
                 Standing::Reversed
             }
             () if is_shelved || front.is_retired() => Standing::Retired,
@@ -171,7 +203,13 @@ impl Card {
             () => Standing::Live,
         };
         let is_global = front.scope.eq_ignore_ascii_case("global");
-        let of_project = |value: &String| if is_global { String::new() } else { value.clone() };
+        let of_project = |value: &String| {
+            if is_global {
+                String::new()
+            } else {
+                value.clone()
+            }
+        };
         let dated = clock::parse(&front.updated).or_else(|| clock::parse(&front.created));
         Self {
             file,
@@ -195,7 +233,8 @@ impl Card {
     /// Whether the note is global or this project's.
     pub fn applies_to(&self, project: Option<&Project>) -> bool {
         let root = Some(Path::new(&self.project_root)).filter(|_| !self.project_root.is_empty());
-        self.project_id.is_empty() || project.is_some_and(|project| project.owns(&self.project_id, root))
+        self.project_id.is_empty()
+            || project.is_some_and(|project| project.owns(&self.project_id, root))
     }
 
     pub(super) fn postings(&self) -> &[Posting] {
@@ -206,13 +245,31 @@ impl Card {
 fn postings(note: &Note) -> Vec<u8> {
     let front = &note.front;
     // The title counts twice.
-    let fields = [&front.title, &front.title, &front.rule, &front.key_insight, &front.problem, &front.root_cause];
-    let fields = fields.into_iter().chain([&front.fix, &front.category]).chain(&front.tags).chain(&front.entities);
+    let fields = [
+        &front.title,
+        &front.title,
+        &front.rule,
+        &front.key_insight,
+        &front.problem,
+        &front.root_cause,
+    ];
+    let fields = fields
+        .into_iter()
+        .chain([&front.fix, &front.category])
+        .chain(&front.tags)
+        .chain(&front.entities);
     let body = text::head(note.body(), INDEXED_BODY_CHARS);
     let mut counts = BTreeMap::<u32, u8>::new();
-    for term in fields.map(String::as_str).chain(super::draft::own_words(body)).flat_map(words::terms) {
+    for term in fields
+        .map(String::as_str)
+        .chain(super::draft::own_words(body))
+        .flat_map(words::terms)
+    {
         let count = counts.entry(term_key(&term)).or_default();
         *count = count.saturating_add(1);
     }
-    counts.into_iter().flat_map(|(key, count)| key.to_be_bytes().into_iter().chain([count])).collect()
+    counts
+        .into_iter()
+        .flat_map(|(key, count)| key.to_be_bytes().into_iter().chain([count]))
+        .collect()
 }

@@ -33,9 +33,16 @@ pub fn folders(settings: &Settings) -> [PathBuf; 3] {
 
 fn sidecar_of(note: &Path) -> PathBuf {
     let longer = note.with_added_extension("entities.yaml");
-    if longer.exists() { longer } else { note.with_extension("entities.yaml") }
+    if longer.exists() {
+        longer
+    } else {
+        note.with_extension("entities.yaml")
+    }
 }
 
 fn stem_of(note: &Path) -> String {
-    note.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    note.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

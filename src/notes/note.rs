@@ -91,20 +91,34 @@ impl Front {
 
     /// The sessions that have been counted as proof.
     pub fn sessions(&self) -> Vec<String> {
-        let first = Some(&self.session_id).filter(|id| !id.is_empty() && !self.source_sessions.contains(id));
-        first.into_iter().chain(&self.source_sessions).cloned().collect()
+        let first = Some(&self.session_id)
+            .filter(|id| !id.is_empty() && !self.source_sessions.contains(id));
+        first
+            .into_iter()
+            .chain(&self.source_sessions)
+            .cloned()
+            .collect()
     }
 
     pub fn is_speculative(&self) -> bool {
-        self.tags.iter().any(|tag| tag.eq_ignore_ascii_case(SPECULATIVE))
+        self.tags
+            .iter()
+            .any(|tag| tag.eq_ignore_ascii_case(SPECULATIVE))
     }
 
     pub fn is_retired(&self) -> bool {
-        !self.superseded_by.is_empty() || matches!(self.status.to_lowercase().as_str(), "superseded" | "archived")
+        !self.superseded_by.is_empty()
+            || matches!(
+                self.status.to_lowercase().as_str(),
+                "superseded" | "archived"
+            )
     }
 
     pub fn is_quarantined(&self) -> bool {
-        matches!(self.quarantine.to_lowercase().as_str(), "true" | "yes" | "1")
+        matches!(
+            self.quarantine.to_lowercase().as_str(),
+            "true" | "yes" | "1"
+        )
     }
 }
 
@@ -120,20 +134,32 @@ pub struct Note {
 
 impl Note {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = disk::read_text(path, MAX_NOTE_BYTES)?.with_context(|| format!("{} is gone", path.display()))?;
+        let text = disk::read_text(path, MAX_NOTE_BYTES)?
+            .with_context(|| format!("{} is gone", path.display()))?;
         Self::parse(path, text).with_context(|| path.display().to_string())
     }
 
     pub(super) fn parse(path: &Path, text: String) -> Result<Self> {
         let (yaml, body_start) = split(&text)?;
-        let front = yaml.clone().map(|yaml| parse_front(&text[yaml])).transpose()?.unwrap_or_default();
-        let mut note = Self { path: path.to_owned(), front, text, yaml, body_start };
+        let front = yaml
+            .clone()
+            .map(|yaml| parse_front(&text[yaml]))
+            .transpose()?
+            .unwrap_or_default();
+        let mut note = Self {
+            path: path.to_owned(),
+            front,
+            text,
+            yaml,
+            body_start,
+        };
         if note.front.id.trim().is_empty() {
             note.front.id = super::stem_of(path);
         }
         if note.front.title.trim().is_empty() {
             let heading = note.body().lines().find_map(|line| line.strip_prefix("# "));
-            note.front.title = heading.map_or_else(|| super::stem_of(path), |heading| heading.trim().to_owned());
+            note.front.title =
+                heading.map_or_else(|| super::stem_of(path), |heading| heading.trim().to_owned());
         }
         Ok(note)
     }
@@ -149,17 +175,33 @@ impl Note {
         if !front.rule.trim().is_empty() {
             return line(&front.rule);
         }
-        let detail = scrubber.clean(if front.key_insight.is_empty() { self.body() } else { &front.key_insight });
-        let prose = text::one_line(&detail.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" "));
+        let detail = scrubber.clean(if front.key_insight.is_empty() {
+            self.body()
+        } else {
+            &front.key_insight
+        });
+        let prose = text::one_line(
+            &detail
+                .lines()
+                .filter(|line| !line.starts_with('#'))
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
         let title = line(&front.title);
-        if prose.is_empty() || prose == title { title } else { format!("{title}: {prose}") }
+        if prose.is_empty() || prose == title {
+            title
+        } else {
+            format!("{title}: {prose}")
+        }
     }
 }
 
 fn split(text: &str) -> Result<(Option<Range<usize>>, usize)> {
     let start = text.len() - text::without_bom(text).trim_start().len();
     let mut lines = text[start..].split_inclusive('\n');
-    let Some(fence) = lines.next().filter(|line| line.trim_end() == "---") else { return Ok((None, 0)) };
+    let Some(fence) = lines.next().filter(|line| line.trim_end() == "---") else {
+        return Ok((None, 0));
+    };
     let mut end = start + fence.len();
     for line in lines {
         if matches!(line.trim_end(), "---" | "...") {
@@ -173,8 +215,14 @@ fn split(text: &str) -> Result<(Option<Range<usize>>, usize)> {
 fn parse_front(yaml: &str) -> Result<Front> {
     let keys: Option<Map<String, Value>> = serde_saphyr::from_str(yaml).map_err(|error| {
         // The rest of the library's message quotes the note.
-        anyhow!("the front matter is not valid YAML: {}", error.to_string().lines().next().unwrap_or_default())
+        anyhow!(
+            "the front matter is not valid YAML: {}",
+            error.to_string().lines().next().unwrap_or_default()
+        )
     })?;
-    let keys = keys.unwrap_or_default().into_iter().map(|(key, value)| (key.to_lowercase(), value));
+    let keys = keys
+        .unwrap_or_default()
+        .into_iter()
+        .map(|(key, value)| (key.to_lowercase(), value));
     Ok(Front::deserialize(Value::Object(keys.collect()))?)
 }

@@ -9,7 +9,8 @@ use crate::base::{clock, text};
 use crate::scrub::tags::{self, RECALL_TAG};
 use crate::state::marker::EmptyReason;
 
-const OPENING: &str = "Notes from earlier sessions, best first. Follow them unless the user says otherwise.";
+const OPENING: &str =
+    "Notes from earlier sessions, best first. Follow them unless the user says otherwise.";
 const LESSON_CHARS: usize = 700;
 const HALF_LIFE_DAYS: f64 = 90.0;
 
@@ -27,7 +28,11 @@ fn rank(card: &Card, now: i64) -> f64 {
     let age_days = now.saturating_sub(card.updated).max(0) as f64 / 86_400.0;
     let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
     let proof = 1.0 + (card.proofs as f64).ln();
-    let nearness = if card.project_id.is_empty() { 1.0 } else { 1.25 };
+    let nearness = if card.project_id.is_empty() {
+        1.0
+    } else {
+        1.25
+    };
     card.confidence * proof * freshness * nearness * if card.speculative { 0.9 } else { 1.0 }
 }
 
@@ -35,26 +40,48 @@ pub fn recall(app: &App, project: Option<&Project>) -> Result<Recalled, EmptyRea
     let deadline = Instant::now() + app.settings().recall_timeout;
     let index = Index::open_by(app, Some(deadline)).map_err(|_| EmptyReason::BreakerOpen)?;
     let recalled = best_of(&index, app, project);
-    let reason = if index.complete { EmptyReason::NoEvidence } else { EmptyReason::BudgetExhausted };
+    let reason = if index.complete {
+        EmptyReason::NoEvidence
+    } else {
+        EmptyReason::BudgetExhausted
+    };
     // Even in part, so that each session start gets further than the last.
     index.save();
-    if recalled.ids.is_empty() { Err(reason) } else { Ok(recalled) }
+    if recalled.ids.is_empty() {
+        Err(reason)
+    } else {
+        Ok(recalled)
+    }
 }
 
 fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
     let now = clock::now().timestamp();
-    let live = index.cards.iter().filter(|card| card.standing == Standing::Live && card.applies_to(project));
+    let live = index
+        .cards
+        .iter()
+        .filter(|card| card.standing == Standing::Live && card.applies_to(project));
     let mut ranked: Vec<_> = live.map(|card| (rank(card, now), card)).collect();
     ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
 
     let wrap = |lines: &str| format!("<{RECALL_TAG}>\n{OPENING}\n{lines}</{RECALL_TAG}>");
-    let mut room = app.settings().recall_chars.0.saturating_sub(text::char_count(&wrap("")));
+    let mut room = app
+        .settings()
+        .recall_chars
+        .0
+        .saturating_sub(text::char_count(&wrap("")));
     let longest = LESSON_CHARS.min(room.saturating_sub(30));
     let (mut lines, mut ids, mut misfits) = (String::new(), Vec::new(), 0);
     for (_, card) in ranked {
         let Ok(note) = index.read(card) else { continue };
-        let doubt = if card.speculative { " (unconfirmed)" } else { "" };
-        let line = format!("- {}{doubt}\n", tags::defuse_tags(&text::shorten(&note.lesson(&app.scrubber), longest)));
+        let doubt = if card.speculative {
+            " (unconfirmed)"
+        } else {
+            ""
+        };
+        let line = format!(
+            "- {}{doubt}\n",
+            tags::defuse_tags(&text::shorten(&note.lesson(&app.scrubber), longest))
+        );
         match room.checked_sub(text::char_count(&line)) {
             Some(left) if !lines.contains(&line) => {
                 room = left;
@@ -66,5 +93,8 @@ fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
             None => misfits += 1,
         }
     }
-    Recalled { context: wrap(&lines), ids }
+    Recalled {
+        context: wrap(&lines),
+        ids,
+    }
 }

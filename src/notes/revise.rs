@@ -38,16 +38,27 @@ struct Revision<'a> {
 
 /// Needs the queue's lock.
 pub fn apply(app: &App, attempt: &Attempt, answer: &Answer) -> Result<Applied> {
-    let applied = Applied { changes: NoteChanges::default(), dropped: answer.dropped.clone() };
+    let applied = Applied {
+        changes: NoteChanges::default(),
+        dropped: answer.dropped.clone(),
+    };
     if answer.actions.is_empty() {
         return Ok(applied);
     }
-    let mut revision = Revision { app, attempt, index: Index::open(app)?, reversed: Vec::new(), applied };
+    let mut revision = Revision {
+        app,
+        attempt,
+        index: Index::open(app)?,
+        reversed: Vec::new(),
+        applied,
+    };
     let mut learnings = Vec::new();
     for action in &answer.actions {
         match action {
             Action::Create(learning) => learnings.push(learning),
-            Action::Delete { target, .. } if attempt.shown.note_ids.contains(target) => revision.reversed.push(target),
+            Action::Delete { target, .. } if attempt.shown.note_ids.contains(target) => {
+                revision.reversed.push(target)
+            }
             Action::Update { .. } | Action::Delete { .. } => {}
         }
     }
@@ -94,12 +105,16 @@ impl Revision<'_> {
         };
         match self.original_of(&draft) {
             None => self.write(&draft, held)?,
-            Some((Standing::Retired, note)) => {
-                self.drop(format!("a CREATE repeats {}, which was retired", note.front.id))
-            }
+            Some((Standing::Retired, note)) => self.drop(format!(
+                "a CREATE repeats {}, which was retired",
+                note.front.id
+            )),
             // A repeat that would itself be held proves nothing about a note that is in use.
             Some((Standing::Live, note)) if held && draft.speaker == Speaker::Nobody => {
-                self.drop(format!("a CREATE repeats {} without a quote from the session", note.front.id));
+                self.drop(format!(
+                    "a CREATE repeats {} without a quote from the session",
+                    note.front.id
+                ));
             }
             Some((standing, note)) => self.repeat(&note, standing, held)?,
         }
@@ -107,40 +122,69 @@ impl Revision<'_> {
     }
 
     fn original_of(&self, draft: &Draft<'_>) -> Option<(Standing, Note)> {
-        let Learning { title, rule, key_insight, scope, .. } = &draft.learning;
+        let Learning {
+            title,
+            rule,
+            key_insight,
+            scope,
+            ..
+        } = &draft.learning;
         let claim = Claim::new(title, rule, key_insight);
         let project = self.attempt.project.as_ref();
         let may_be = |card: &Card| {
             // One project's note does not stand in for a rule that was given for all of them.
-            let is_narrower = scope == "global" && !card.project_id.is_empty() && card.standing != Standing::Retired;
+            let is_narrower = scope == "global"
+                && !card.project_id.is_empty()
+                && card.standing != Standing::Retired;
             card.standing != Standing::Reversed
                 && !self.reversed.contains(&card.id.as_str())
                 && card.applies_to(project)
                 && !is_narrower
         };
-        let hits = self.index.search(&format!("{title} {rule} {key_insight}"), DUPLICATE_CANDIDATES, may_be);
+        let hits = self.index.search(
+            &format!("{title} {rule} {key_insight}"),
+            DUPLICATE_CANDIDATES,
+            may_be,
+        );
         let candidates = self
             .index
             .by_id(&draft.id())
             .into_iter()
             .filter(|card| card.standing != Standing::Reversed)
             .chain(hits.iter().map(|hit| hit.card));
-        let notes = candidates.filter_map(|card| Some((card.standing, self.index.read(card).ok()?)));
+        let notes =
+            candidates.filter_map(|card| Some((card.standing, self.index.read(card).ok()?)));
         let repeated = notes.filter(|(_, Note { front, .. })| {
-            front.id == draft.id() || claim.repeats(&Claim::new(&front.title, &front.rule, &front.key_insight))
+            front.id == draft.id()
+                || claim.repeats(&Claim::new(&front.title, &front.rule, &front.key_insight))
         });
         repeated.min_by_key(|(standing, _)| *standing)
     }
 
     fn write(&mut self, draft: &Draft<'_>, held: bool) -> Result<()> {
-        let path = self.index.root.join(if held { REVIEW } else { DOCUMENTS }).join(format!("{}.md", draft.doc_id));
+        let path = self
+            .index
+            .root
+            .join(if held { REVIEW } else { DOCUMENTS })
+            .join(format!("{}.md", draft.doc_id));
         // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
-        disk::replace(&sidecar_of(&path), draft.sidecar().as_bytes(), Durability::ContentSynced)?;
+        disk::replace(
+            &sidecar_of(&path),
+            draft.sidecar().as_bytes(),
+            Durability::ContentSynced,
+        )?;
         fault::kill_point("sidecar");
         disk::replace(&path, draft.note().as_bytes(), Durability::Synced)?;
         fault::kill_point("note");
         let changes = &mut self.applied.changes;
-        record(if held { &mut changes.held } else { &mut changes.created }, &draft.id());
+        record(
+            if held {
+                &mut changes.held
+            } else {
+                &mut changes.created
+            },
+            &draft.id(),
+        );
         Ok(())
     }
 
@@ -159,7 +203,14 @@ impl Revision<'_> {
             changes.updated.retain(|other| other != id);
             record(&mut changes.created, id);
         } else if is_own {
-            record(if standing == Standing::Held { &mut changes.held } else { &mut changes.created }, id);
+            record(
+                if standing == Standing::Held {
+                    &mut changes.held
+                } else {
+                    &mut changes.created
+                },
+                id,
+            );
         }
         Ok(())
     }
@@ -172,49 +223,81 @@ impl Revision<'_> {
         let mut changes = Vec::new();
         if is_new {
             sessions.push(attempt.entry.session_id.clone());
-            changes.extend([("proof_count", (front.proofs() + 1).to_string()), ("source_sessions", list(&sessions))]);
+            changes.extend([
+                ("proof_count", (front.proofs() + 1).to_string()),
+                ("source_sessions", list(&sessions)),
+            ]);
         }
         if front.is_speculative() && (is_new || !attempt.speculative) {
-            changes.push(("tags", list(front.tags.iter().filter(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE)))));
+            changes.push((
+                "tags",
+                list(
+                    front
+                        .tags
+                        .iter()
+                        .filter(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE)),
+                ),
+            ));
         }
         if changes.is_empty() && front.attempt_id != attempt.id {
             return Ok(());
         }
-        changes.extend([("updated", clock::stamp(attempt.started)), ("attempt_id", quoted(&attempt.id))]);
+        changes.extend([
+            ("updated", clock::stamp(attempt.started)),
+            ("attempt_id", quoted(&attempt.id)),
+        ]);
         if shelf::set_keys(note, &changes)? {
             record(&mut self.applied.changes.updated, &front.id);
         } else {
-            self.drop(format!("the front matter of {} cannot be edited line by line", front.id));
+            self.drop(format!(
+                "the front matter of {} cannot be edited line by line",
+                front.id
+            ));
         }
         Ok(())
     }
 
     fn offered(&mut self, action: &str, target: &str) -> Option<(Standing, Note)> {
-        let card = self.index.by_id(target).filter(|_| self.attempt.shown.note_ids.iter().any(|id| id == target));
+        let card = self
+            .index
+            .by_id(target)
+            .filter(|_| self.attempt.shown.note_ids.iter().any(|id| id == target));
         let found = card.and_then(|card| Some((card.standing, self.index.read(card).ok()?)));
         if found.is_none() {
             let target = text::shorten(&self.app.scrubber.clean(target), 80);
-            self.drop(format!("{action} names `{target}`, which was not offered or is gone"));
+            self.drop(format!(
+                "{action} names `{target}`, which was not offered or is gone"
+            ));
         }
         found
     }
 
     fn update(&mut self, target: &str) -> Result<()> {
         match self.offered("UPDATE", target) {
-            Some((Standing::Live, note)) if !self.reversed.contains(&target) => self.add_proof(&note),
+            Some((Standing::Live, note)) if !self.reversed.contains(&target) => {
+                self.add_proof(&note)
+            }
             _ => Ok(()),
         }
     }
 
     fn delete(&mut self, target: &str, reason: &str) -> Result<()> {
-        let Some((standing, note)) = self.offered("DELETE", target) else { return Ok(()) };
+        let Some((standing, note)) = self.offered("DELETE", target) else {
+            return Ok(());
+        };
         let is_own = standing == Standing::Reversed && note.front.attempt_id == self.attempt.id;
         if standing != Standing::Live && !is_own {
             return Ok(());
         }
         if !note.path.starts_with(self.index.root.join(ARCHIVED)) {
             let reason = self.app.scrubber.clean(reason);
-            shelf::archive(&self.index.root, &note, &reason, self.attempt.started, Some(&self.attempt.id))?;
+            shelf::archive(
+                &self.index.root,
+                &note,
+                &reason,
+                self.attempt.started,
+                Some(&self.attempt.id),
+            )?;
         }
         record(&mut self.applied.changes.archived, target);
         self.index.refresh()

@@ -7,9 +7,9 @@ use super::words;
 
 const NOT: &str = "not";
 const NEGATIONS: [&str; 33] = [
-    "not", "no", "never", "dont", "cannot", "avoid", "without", "stop", "nunca", "jamás", "sin", "não", "sem", "pas",
-    "jamais", "sans", "nicht", "nie", "niemals", "kein", "keine", "ohne", "不", "别", "別", "勿", "禁", "没", "無",
-    "无", "안", "않", "못",
+    "not", "no", "never", "dont", "cannot", "avoid", "without", "stop", "nunca", "jamás", "sin",
+    "não", "sem", "pas", "jamais", "sans", "nicht", "nie", "niemals", "kein", "keine", "ohne",
+    "不", "别", "別", "勿", "禁", "没", "無", "无", "안", "않", "못",
 ];
 
 /// Each is the opposite of a word that counts as empty, so a rule that adds one is another rule.
@@ -27,40 +27,79 @@ fn meaning(text: &str) -> Vec<String> {
     let word = |word: &String| {
         let word = word.replace('’', "'");
         let word = word.trim_matches('\'').trim_end_matches('.');
-        if NEGATIONS.contains(&word) || word.ends_with("n't") { Some(NOT.into()) } else { words::stem(word) }
+        if NEGATIONS.contains(&word) || word.ends_with("n't") {
+            Some(NOT.into())
+        } else {
+            words::stem(word)
+        }
     };
     all.iter().filter_map(word).collect()
 }
 
 fn reverses(stem: &str) -> bool {
-    stem == NOT || OPPOSITES.into_iter().filter_map(words::stem).any(|opposite| opposite == stem)
+    stem == NOT
+        || OPPOSITES
+            .into_iter()
+            .filter_map(words::stem)
+            .any(|opposite| opposite == stem)
 }
 
 impl Claim {
     pub fn new(title: &str, rule: &str, insight: &str) -> Self {
-        let stated = [rule, insight, title].into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
-        let vocabulary = [title, rule, insight].into_iter().flat_map(meaning).collect();
-        Self { title: meaning(title), rule: meaning(stated), vocabulary }
+        let stated = [rule, insight, title]
+            .into_iter()
+            .find(|text| !text.trim().is_empty())
+            .unwrap_or_default();
+        let vocabulary = [title, rule, insight]
+            .into_iter()
+            .flat_map(meaning)
+            .collect();
+        Self {
+            title: meaning(title),
+            rule: meaning(stated),
+            vocabulary,
+        }
     }
 
     /// One rule is the other in the same order, with at most a few more words, none of them a
     /// negation and each found somewhere in the other note.
     pub fn repeats(&self, other: &Self) -> bool {
-        let (short, long) = if self.rule.len() <= other.rule.len() { (self, other) } else { (other, self) };
+        let (short, long) = if self.rule.len() <= other.rule.len() {
+            (self, other)
+        } else {
+            (other, self)
+        };
         let mut wanted = short.rule.iter().peekable();
-        let extra: Vec<_> = long.rule.iter().filter(|word| wanted.next_if_eq(word).is_none()).collect();
+        let extra: Vec<_> = long
+            .rule
+            .iter()
+            .filter(|word| wanted.next_if_eq(word).is_none())
+            .collect();
         !short.rule.is_empty()
             && wanted.peek().is_none()
             && extra.len() * 3 <= long.rule.len()
-            && extra.iter().all(|word| !reverses(word) && short.vocabulary.contains(*word))
+            && extra
+                .iter()
+                .all(|word| !reverses(word) && short.vocabulary.contains(*word))
             && !self.title_contradicts(other)
     }
 
     /// Titles that are alike but for a negation, or for one name that only one note knows.
     fn title_contradicts(&self, other: &Self) -> bool {
-        let affirmed = |title: &[String]| title.iter().filter(|word| *word != NOT).cloned().collect::<Vec<_>>();
+        let affirmed = |title: &[String]| {
+            title
+                .iter()
+                .filter(|word| *word != NOT)
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let negated = self.title != other.title && affirmed(&self.title) == affirmed(&other.title);
-        let swapped: Vec<_> = self.title.iter().zip(&other.title).filter(|(ours, theirs)| ours != theirs).collect();
+        let swapped: Vec<_> = self
+            .title
+            .iter()
+            .zip(&other.title)
+            .filter(|(ours, theirs)| ours != theirs)
+            .collect();
         let renamed = self.title.len() == other.title.len()
             && matches!(swapped[..], [(ours, theirs)] if !other.vocabulary.contains(ours) && !self.vocabulary.contains(theirs));
         negated || renamed
@@ -79,9 +118,15 @@ mod tests {
 
     #[test]
     fn wording_does_not_make_a_new_note() {
-        assert!(same("Always use integer cents for money.", "use integer cents for money"));
+        assert!(same(
+            "Always use integer cents for money.",
+            "use integer cents for money"
+        ));
         assert!(same("Never commit to main", "Don’t commit to main!"));
-        assert!(same("Run the migrations with a lock", "Run migration with the lock."));
+        assert!(same(
+            "Run the migrations with a lock",
+            "Run migration with the lock."
+        ));
         assert!(same("提交前先运行测试。", "提交前先运行测试"));
     }
 
@@ -89,13 +134,26 @@ mod tests {
     fn another_name_order_or_negation_does() {
         for (one, other) in [("on", "off"), ("in", "out"), ("always", "sometimes")] {
             let rule = |word| format!("Keep query caching {word} during tests");
-            let reversed = Claim::new(&rule(one), &rule(one), &format!("With it {other} the suite times out"));
-            assert!(!reversed.repeats(&Claim::new(&rule(other), &rule(other), "")), "{one} / {other}");
+            let reversed = Claim::new(
+                &rule(one),
+                &rule(one),
+                &format!("With it {other} the suite times out"),
+            );
+            assert!(
+                !reversed.repeats(&Claim::new(&rule(other), &rule(other), "")),
+                "{one} / {other}"
+            );
         }
         for (a, b) in [
-            ("Use pnpm to install packages in this repository", "Use yarn to install packages in this repository"),
+            (
+                "Use pnpm to install packages in this repository",
+                "Use yarn to install packages in this repository",
+            ),
             ("Use pnpm instead of npm", "Use npm instead of pnpm"),
-            ("Squash commits before merging", "Never squash commits before merging"),
+            (
+                "Squash commits before merging",
+                "Never squash commits before merging",
+            ),
             ("Run tests before the build", "Run tests after the build"),
             ("Write the service in C++", "Write the service in C#"),
             ("Target Python 3.11", "Target Python 3.12"),
@@ -106,10 +164,12 @@ mod tests {
         ] {
             assert!(!same(a, b), "{a} / {b}");
         }
-        assert!(!Claim::new("Pin Node", "Pin the version.", "").repeats(&Claim::new(
-            "Pin Ruby",
-            "Pin the version.",
-            ""
-        )));
+        assert!(
+            !Claim::new("Pin Node", "Pin the version.", "").repeats(&Claim::new(
+                "Pin Ruby",
+                "Pin the version.",
+                ""
+            ))
+        );
     }
 }

@@ -27,40 +27,84 @@ fn key_of([a, b, c, d, _]: &Posting) -> u32 {
 fn matches(card: &Card, keys: &[u32]) -> Vec<(usize, f64)> {
     let postings = card.postings();
     if keys.len() < postings.len() {
-        let count = |key| postings.binary_search_by_key(key, key_of).ok().map(|at| f64::from(postings[at][4]));
-        keys.iter().enumerate().filter_map(|(term, key)| Some((term, count(key)?))).collect()
+        let count = |key| {
+            postings
+                .binary_search_by_key(key, key_of)
+                .ok()
+                .map(|at| f64::from(postings[at][4]))
+        };
+        keys.iter()
+            .enumerate()
+            .filter_map(|(term, key)| Some((term, count(key)?)))
+            .collect()
     } else {
         postings
             .iter()
-            .filter_map(|posting| Some((keys.binary_search(&key_of(posting)).ok()?, posting[4].into())))
+            .filter_map(|posting| {
+                Some((
+                    keys.binary_search(&key_of(posting)).ok()?,
+                    posting[4].into(),
+                ))
+            })
             .collect()
     }
 }
 
 impl Index {
     /// The best `limit` of the wanted notes, best first.
-    pub fn search(&self, query: &str, limit: usize, wanted: impl Fn(&Card) -> bool) -> Vec<Hit<'_>> {
-        let mut keys: Vec<u32> = words::query_terms(query).iter().map(|term| term_key(term)).collect();
+    pub fn search(
+        &self,
+        query: &str,
+        limit: usize,
+        wanted: impl Fn(&Card) -> bool,
+    ) -> Vec<Hit<'_>> {
+        let mut keys: Vec<u32> = words::query_terms(query)
+            .iter()
+            .map(|term| term_key(term))
+            .collect();
         keys.sort_unstable();
         keys.dedup();
 
         let matched = self.cards.iter().map(|card| (card, matches(card, &keys)));
         let matched: Vec<_> = matched.filter(|(_, found)| !found.is_empty()).collect();
         let mut holders = vec![0.0; keys.len()];
-        matched.iter().flat_map(|(_, found)| found).for_each(|(term, _)| holders[*term] += 1.0);
+        matched
+            .iter()
+            .flat_map(|(_, found)| found)
+            .for_each(|(term, _)| holders[*term] += 1.0);
         let notes = self.cards.len() as f64;
-        let rarity: Vec<f64> = holders.iter().map(|held| ((notes - held + 0.5) / (held + 0.5)).ln_1p()).collect();
-        let mean_length = self.cards.iter().map(|card| card.postings().len()).sum::<usize>() as f64 / notes;
+        let rarity: Vec<f64> = holders
+            .iter()
+            .map(|held| ((notes - held + 0.5) / (held + 0.5)).ln_1p())
+            .collect();
+        let mean_length = self
+            .cards
+            .iter()
+            .map(|card| card.postings().len())
+            .sum::<usize>() as f64
+            / notes;
 
         let score = |(card, found): &(&'_ Card, Vec<(usize, f64)>)| {
-            let damping =
-                SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * card.postings().len() as f64 / mean_length);
-            found.iter().map(|(term, count)| rarity[*term] * count * (SATURATION + 1.0) / (count + damping)).sum()
+            let damping = SATURATION
+                * (1.0 - LENGTH_WEIGHT
+                    + LENGTH_WEIGHT * card.postings().len() as f64 / mean_length);
+            found
+                .iter()
+                .map(|(term, count)| rarity[*term] * count * (SATURATION + 1.0) / (count + damping))
+                .sum()
         };
         let wanted = matched.iter().filter(|(card, _)| wanted(card));
-        let mut hits: Vec<_> = wanted.map(|matched| Hit { card: matched.0, score: score(matched) }).collect();
-        let best_first =
-            |a: &Hit<'_>, b: &Hit<'_>| b.score.total_cmp(&a.score).then_with(|| a.card.file.cmp(&b.card.file));
+        let mut hits: Vec<_> = wanted
+            .map(|matched| Hit {
+                card: matched.0,
+                score: score(matched),
+            })
+            .collect();
+        let best_first = |a: &Hit<'_>, b: &Hit<'_>| {
+            b.score
+                .total_cmp(&a.score)
+                .then_with(|| a.card.file.cmp(&b.card.file))
+        };
         if hits.len() > limit {
             hits.select_nth_unstable_by(limit, best_first);
             hits.truncate(limit);
@@ -74,11 +118,18 @@ impl Index {
         if self.cards.is_empty() {
             return Vec::new();
         }
-        let hits =
-            self.search(dialogue, RELATED_NOTES, |card| card.standing == Standing::Live && card.applies_to(project));
+        let hits = self.search(dialogue, RELATED_NOTES, |card| {
+            card.standing == Standing::Live && card.applies_to(project)
+        });
         let known = |hit: &Hit<'_>| {
-            let rule = text::shorten(&self.read(hit.card).ok()?.lesson(&app.scrubber), RELATED_CHARS);
-            Some(KnownNote { id: hit.card.id.clone(), rule })
+            let rule = text::shorten(
+                &self.read(hit.card).ok()?.lesson(&app.scrubber),
+                RELATED_CHARS,
+            );
+            Some(KnownNote {
+                id: hit.card.id.clone(),
+                rule,
+            })
         };
         hits.iter().filter_map(known).collect()
     }

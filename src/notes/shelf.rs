@@ -20,7 +20,9 @@ const BY_USER: &str = "user";
 
 /// Returns whether the note's layout allowed the edit.
 pub(super) fn set_keys(note: &Note, changes: &[(&str, String)]) -> Result<bool> {
-    let Some(edited) = edit::with_keys(note, changes) else { return Ok(false) };
+    let Some(edited) = edit::with_keys(note, changes) else {
+        return Ok(false);
+    };
     disk::replace_through_links(&note.path, edited.as_bytes())?;
     fault::kill_point("note-edited");
     Ok(true)
@@ -28,8 +30,17 @@ pub(super) fn set_keys(note: &Note, changes: &[(&str, String)]) -> Result<bool> 
 
 /// Never onto another note.
 fn move_note(from: &Path, folder: &Path, stem: &str) -> Result<PathBuf> {
-    let name = |copy| folder.join(if copy == 1 { format!("{stem}.md") } else { format!("{stem}-{copy}.md") });
-    let to = (1..u32::MAX).map(name).find(|to| to == from || !to.exists()).unwrap_or_default();
+    let name = |copy| {
+        folder.join(if copy == 1 {
+            format!("{stem}.md")
+        } else {
+            format!("{stem}-{copy}.md")
+        })
+    };
+    let to = (1..u32::MAX)
+        .map(name)
+        .find(|to| to == from || !to.exists())
+        .unwrap_or_default();
     if sidecar_of(from).exists() {
         disk::rename(&sidecar_of(from), &sidecar_of(&to))?;
     }
@@ -42,40 +53,86 @@ pub(super) fn publish(root: &Path, note: &Note) -> Result<PathBuf> {
 }
 
 /// `by_attempt` is `None` when a person retires the note.
-pub(super) fn archive(root: &Path, note: &Note, reason: &str, at: Time, by_attempt: Option<&str>) -> Result<PathBuf> {
+pub(super) fn archive(
+    root: &Path,
+    note: &Note,
+    reason: &str,
+    at: Time,
+    by_attempt: Option<&str>,
+) -> Result<PathBuf> {
     let mut changes = vec![
         ("status", "archived".into()),
-        ("retired_by", if by_attempt.is_some() { BY_WRITER } else { BY_USER }.into()),
+        (
+            "retired_by",
+            if by_attempt.is_some() {
+                BY_WRITER
+            } else {
+                BY_USER
+            }
+            .into(),
+        ),
         ("retired_at", clock::stamp(at)),
-        ("retired_reason", quoted(&text::shorten(&text::one_line(reason), 600))),
+        (
+            "retired_reason",
+            quoted(&text::shorten(&text::one_line(reason), 600)),
+        ),
     ];
     changes.extend(by_attempt.map(|id| ("attempt_id", quoted(id))));
     set_keys(note, &changes)?;
-    let stem = note.front.id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-    move_note(&note.path, &root.join(ARCHIVED), &stem[..stem.floor_char_boundary(230)])
+    let stem = note
+        .front
+        .id
+        .replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    move_note(
+        &note.path,
+        &root.join(ARCHIVED),
+        &stem[..stem.floor_char_boundary(230)],
+    )
 }
 
 impl Index {
     /// The note with this id or file name, or the only one whose id holds this text.
     pub fn find(&self, name: &str) -> Result<&Card> {
         let lower = name.trim().to_lowercase();
-        let bare = lower.trim_end_matches(".md").rsplit('/').next().unwrap_or_default();
+        let bare = lower
+            .trim_end_matches(".md")
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
         let is_named = |card: &&Card| {
             card.id.to_lowercase().trim_start_matches("lrn-") == bare.trim_start_matches("lrn-")
                 || stem_of(card.file.as_ref()).to_lowercase() == bare
         };
-        if let Some(card) = self.cards.iter().filter(is_named).min_by_key(|card| (card.standing, &card.file)) {
+        if let Some(card) = self
+            .cards
+            .iter()
+            .filter(is_named)
+            .min_by_key(|card| (card.standing, &card.file))
+        {
             return Ok(card);
         }
-        let mut alike: Vec<_> =
-            self.cards.iter().filter(|card| !bare.is_empty() && card.id.to_lowercase().contains(bare)).collect();
+        let mut alike: Vec<_> = self
+            .cards
+            .iter()
+            .filter(|card| !bare.is_empty() && card.id.to_lowercase().contains(bare))
+            .collect();
         alike.sort_by_key(|card| &card.id);
-        match (&alike[..], self.broken.iter().find(|problem| problem.to_lowercase().contains(&format!("/{bare}.md")))) {
+        match (
+            &alike[..],
+            self.broken
+                .iter()
+                .find(|problem| problem.to_lowercase().contains(&format!("/{bare}.md"))),
+        ) {
             ([card], _) => Ok(card),
             ([], Some(problem)) => bail!("{problem}"),
             ([], None) => bail!("no note is called `{name}`; see `reflect-drain notes list`"),
             ([first, second, ..], _) => {
-                bail!("`{name}` fits {} notes, such as {} and {}", alike.len(), first.id, second.id)
+                bail!(
+                    "`{name}` fits {} notes, such as {} and {}",
+                    alike.len(),
+                    first.id,
+                    second.id
+                )
             }
         }
     }
@@ -96,21 +153,39 @@ pub fn accept(app: &App, names: &[String]) -> Result<Vec<Moved>> {
             Standing::Held => true,
             Standing::Quarantined => set_keys(&note, &[("quarantine", "false".into())])?,
             Standing::Reversed | Standing::Retired => {
-                let cleared =
-                    ["superseded_by", "retired_by", "retired_at", "retired_reason"].map(|key| (key, "null".into()));
-                set_keys(&note, &[&[("status", "active".into())], &cleared[..]].concat())?
+                let cleared = [
+                    "superseded_by",
+                    "retired_by",
+                    "retired_at",
+                    "retired_reason",
+                ]
+                .map(|key| (key, "null".into()));
+                set_keys(
+                    &note,
+                    &[&[("status", "active".into())], &cleared[..]].concat(),
+                )?
             }
         };
         changes.created.push(card.id.clone());
         let stem = stem_of(&note.path);
-        move_note(&note.path, &index.root.join(DOCUMENTS), stem.trim_start_matches("lrn-"))
+        move_note(
+            &note.path,
+            &index.root.join(DOCUMENTS),
+            stem.trim_start_matches("lrn-"),
+        )
     })
 }
 
 pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Moved>> {
     change(app, names, |index, card, changes| {
         changes.archived.push(card.id.clone());
-        archive(&index.root, &index.read(card)?, &app.scrubber.clean(reason), clock::now(), None)
+        archive(
+            &index.root,
+            &index.read(card)?,
+            &app.scrubber.clean(reason),
+            clock::now(),
+            None,
+        )
     })
 }
 
@@ -122,12 +197,20 @@ fn change(
 ) -> Result<Vec<Moved>> {
     let _lock = app.state.lock_queue()?;
     let index = Index::open(app)?;
-    let cards = names.iter().map(|name| index.find(name)).collect::<Result<Vec<_>>>()?;
+    let cards = names
+        .iter()
+        .map(|name| index.find(name))
+        .collect::<Result<Vec<_>>>()?;
     let (mut moved, mut seen) = (Vec::new(), HashSet::new());
     for card in cards.into_iter().filter(|card| seen.insert(&card.file)) {
         let mut changes = NoteChanges::default();
-        moved.push(Moved { id: card.id.clone(), path: apply(&index, card, &mut changes)? });
-        handoff::owed_after(app, &changes).iter().try_for_each(|owed| app.state.save_handoff(owed))?;
+        moved.push(Moved {
+            id: card.id.clone(),
+            path: apply(&index, card, &mut changes)?,
+        });
+        handoff::owed_after(app, &changes)
+            .iter()
+            .try_for_each(|owed| app.state.save_handoff(owed))?;
     }
     Ok(moved)
 }

@@ -6,9 +6,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 /// Words that say nothing about what a note means. Negations and words of order are not among them.
 const EMPTY_WORDS: [&str; 40] = [
-    "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are", "be", "been", "it",
-    "its", "this", "that", "these", "those", "we", "you", "i", "our", "your", "my", "me", "do", "does", "should",
-    "must", "always", "please", "here", "when", "so", "will",
+    "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are",
+    "be", "been", "it", "its", "this", "that", "these", "those", "we", "you", "i", "our", "your",
+    "my", "me", "do", "does", "should", "must", "always", "please", "here", "when", "so", "will",
 ];
 
 /// Chinese, Japanese and Korean, where spaces do not part the words.
@@ -39,15 +39,23 @@ pub fn stem(word: &str) -> Option<String> {
 /// What a note is found by: stems, and unspaced characters both alone and in pairs.
 pub fn terms(text: &str) -> Vec<String> {
     let words = split(text, char::is_alphanumeric);
-    let pairs =
-        words.windows(2).filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced))).map(<[_]>::concat);
-    words.iter().filter_map(|word| stem(word)).chain(pairs).collect()
+    let pairs = words
+        .windows(2)
+        .filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced)))
+        .map(<[_]>::concat);
+    words
+        .iter()
+        .filter_map(|word| stem(word))
+        .chain(pairs)
+        .collect()
 }
 
 /// What to look for. One unspaced character is too common to count where there is a pair.
 pub fn query_terms(text: &str) -> Vec<String> {
     // A query may be a whole session, so each word is split and stemmed only once.
-    let runs: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && !is_unspaced(c)).collect();
+    let runs: HashSet<_> = text
+        .split(|c: char| !c.is_alphanumeric() && !is_unspaced(c))
+        .collect();
     let mut terms: Vec<_> = runs.into_iter().flat_map(terms).collect();
     let is_pair = |term: &String| term.starts_with(is_unspaced) && term.chars().nth(1).is_some();
     if terms.iter().any(is_pair) {

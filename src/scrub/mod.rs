@@ -41,16 +41,24 @@ fn built_in_rules() -> Vec<SecretRule> {
     struct File {
         secret: Vec<SecretRule>,
     }
-    toml::from_str::<File>(include_str!("../../policies/secrets.toml")).expect("the built-in secret rules parse").secret
+    toml::from_str::<File>(include_str!("../../policies/secrets.toml"))
+        .expect("the built-in secret rules parse")
+        .secret
 }
 
 impl Rules {
     fn load(user_rules: &[SecretRule]) -> Self {
         let mut rules = built_in_rules();
         // Keywords are an optimisation, and one that a user got wrong would leak.
-        rules.extend(user_rules.iter().map(|rule| SecretRule { keywords: Vec::new(), ..rule.clone() }));
+        rules.extend(user_rules.iter().map(|rule| SecretRule {
+            keywords: Vec::new(),
+            ..rule.clone()
+        }));
         let keywords = || {
-            rules.iter().enumerate().flat_map(|(index, rule)| rule.keywords.iter().map(move |keyword| (index, keyword)))
+            rules
+                .iter()
+                .enumerate()
+                .flat_map(|(index, rule)| rule.keywords.iter().map(move |keyword| (index, keyword)))
         };
         Self {
             keywords: AhoCorasick::builder()
@@ -59,14 +67,20 @@ impl Rules {
                 .build(keywords().map(|(_, keyword)| keyword))
                 .expect("the built-in keywords are few"),
             rule_of_keyword: keywords().map(|(index, _)| index).collect(),
-            rules: rules.iter().map(|rule| (rule.clone(), OnceLock::new())).collect(),
+            rules: rules
+                .iter()
+                .map(|rule| (rule.clone(), OnceLock::new()))
+                .collect(),
         }
     }
 }
 
 impl Scrubber {
     pub fn new(user_rules: &[SecretRule]) -> Self {
-        Self { user_rules: user_rules.to_vec(), loaded: OnceLock::new() }
+        Self {
+            user_rules: user_rules.to_vec(),
+            loaded: OnceLock::new(),
+        }
     }
 
     /// The whole scrub, for a text that stands alone.
@@ -84,7 +98,10 @@ impl Scrubber {
             Value::Object(fields) => {
                 for (name, field) in fields {
                     self.clean_json(field);
-                    if field.as_str().is_some_and(|text| generic::is_secret(name, text)) {
+                    if field
+                        .as_str()
+                        .is_some_and(|text| generic::is_secret(name, text))
+                    {
                         *field = format!("<REDACTED:{GENERIC}>").into();
                     }
                 }
@@ -95,20 +112,35 @@ impl Scrubber {
 
     pub fn redact(&self, mut text: String, counts: &mut Redactions) -> String {
         let loaded = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
-        let mut worth_trying: Vec<bool> = loaded.rules.iter().map(|(rule, _)| rule.keywords.is_empty()).collect();
+        let mut worth_trying: Vec<bool> = loaded
+            .rules
+            .iter()
+            .map(|(rule, _)| rule.keywords.is_empty())
+            .collect();
         for keyword in loaded.keywords.find_overlapping_iter(&text) {
             worth_trying[loaded.rule_of_keyword[keyword.pattern().as_usize()]] = true;
         }
         // Every rule sees the original text, so that one replacement cannot hide another's match.
         let mut found: Vec<(Range<usize>, &str)> = Vec::new();
-        for ((rule, compiled), _) in loaded.rules.iter().zip(worth_trying).filter(|(_, worth)| *worth) {
-            let pattern =
-                compiled.get_or_init(|| Regex::new(&rule.pattern).expect("patterns are checked when they are loaded"));
-            let secrets =
-                pattern.captures_iter(&text).filter_map(|captures| captures.name("secret").or(captures.get(0)));
+        for ((rule, compiled), _) in loaded
+            .rules
+            .iter()
+            .zip(worth_trying)
+            .filter(|(_, worth)| *worth)
+        {
+            let pattern = compiled.get_or_init(|| {
+                Regex::new(&rule.pattern).expect("patterns are checked when they are loaded")
+            });
+            let secrets = pattern
+                .captures_iter(&text)
+                .filter_map(|captures| captures.name("secret").or(captures.get(0)));
             found.extend(secrets.map(|secret| (secret.range(), rule.class.as_str())));
         }
-        found.extend(generic::find(&text).into_iter().map(|value| (value, GENERIC)));
+        found.extend(
+            generic::find(&text)
+                .into_iter()
+                .map(|value| (value, GENERIC)),
+        );
         if !found.is_empty() {
             text = replace(&text, found, counts);
         }

@@ -11,8 +11,13 @@ pub const PRIVATE_PLACEHOLDER: &str = "[private content removed]";
 pub const RECALL_TAG: &str = "reflect-private";
 
 const PRIVATE: [&str; 2] = ["private", RECALL_TAG];
-const INJECTED: [&str; 5] =
-    ["system-reminder", "system_reminder", "system_instruction", "persisted-output", "claude-mem-context"];
+const INJECTED: [&str; 5] = [
+    "system-reminder",
+    "system_reminder",
+    "system_instruction",
+    "persisted-output",
+    "claude-mem-context",
+];
 
 /// Bounds the search for the `>` after a tag's attributes.
 const MAX_TAG_BYTES: usize = 1024;
@@ -29,16 +34,25 @@ fn find_tags<'a>(text: &'a str, names: &'a [&str]) -> impl Iterator<Item = Tag> 
     let mut searched = 0;
     memchr::memchr_iter(b'<', bytes).filter_map(move |start| {
         let closes = bytes.get(start + 1) == Some(&b'/');
-        let rest = bytes.get(start + 1 + usize::from(closes)..).filter(|_| start >= searched)?;
+        let rest = bytes
+            .get(start + 1 + usize::from(closes)..)
+            .filter(|_| start >= searched)?;
         let name = names.iter().position(|name| {
-            rest.get(..name.len()).is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-                && rest.get(name.len()).is_some_and(|next| *next == b'>' || next.is_ascii_whitespace())
+            rest.get(..name.len())
+                .is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()))
+                && rest
+                    .get(name.len())
+                    .is_some_and(|next| *next == b'>' || next.is_ascii_whitespace())
         })?;
-        let length =
-            memchr::memchr2(b'>', b'<', &rest[..rest.len().min(MAX_TAG_BYTES)]).filter(|at| rest[*at] == b'>')?;
+        let length = memchr::memchr2(b'>', b'<', &rest[..rest.len().min(MAX_TAG_BYTES)])
+            .filter(|at| rest[*at] == b'>')?;
         searched = bytes.len() - rest.len() + length + 1;
         let self_closing = rest[length - 1] == b'/';
-        (!self_closing).then_some(Tag { name, closes, span: start..searched })
+        (!self_closing).then_some(Tag {
+            name,
+            closes,
+            span: start..searched,
+        })
     })
 }
 
@@ -61,8 +75,15 @@ fn remove_spans(
             }
         }
         let depth = &mut depths[tag.name];
-        *depth = if tag.closes { depth.saturating_sub(1) } else { depth.saturating_add(1) };
-        open_since = depths.iter().any(|depth| *depth > 0).then(|| open_since.unwrap_or(tag.span.start));
+        *depth = if tag.closes {
+            depth.saturating_sub(1)
+        } else {
+            depth.saturating_add(1)
+        };
+        open_since = depths
+            .iter()
+            .any(|depth| *depth > 0)
+            .then(|| open_since.unwrap_or(tag.span.start));
         copied = tag.span.end;
     }
     if open_since.is_none() {
@@ -89,19 +110,28 @@ pub struct OpenSpans([u32; PRIVATE.len()]);
 impl OpenSpans {
     /// The public part of the next turn. `removed` counts the private spans that open in it.
     pub fn strip(&mut self, text: &str, removed: &mut u64) -> String {
-        let (public, _) = remove_spans(&without_injected(text), &PRIVATE, &mut self.0, |name, kept| {
-            if PRIVATE[name] == "private" {
-                *removed += 1;
-                kept.push_str(PRIVATE_PLACEHOLDER);
-            }
-        });
+        let (public, _) = remove_spans(
+            &without_injected(text),
+            &PRIVATE,
+            &mut self.0,
+            |name, kept| {
+                if PRIVATE[name] == "private" {
+                    *removed += 1;
+                    kept.push_str(PRIVATE_PLACEHOLDER);
+                }
+            },
+        );
         remove_spans(&public, &INJECTED, &mut [0; INJECTED.len()], |_, _| {}).0
     }
 
     /// The same for words that are not the person's. An agent that mentions a tag must neither end
     /// the person's span nor hide the rest of the session.
     pub fn strip_other(self, text: &str, removed: &mut u64) -> String {
-        if self == Self::default() { Self::default().strip(text, removed) } else { String::new() }
+        if self == Self::default() {
+            Self::default().strip(text, removed)
+        } else {
+            String::new()
+        }
     }
 }
 

@@ -9,12 +9,27 @@ fn every_rule_holds_its_samples_alone_and_inside_other_text() {
     let scrubber = Scrubber::new(&[]);
     for rule in built_in_rules() {
         rule.check().unwrap();
-        assert!(!rule.matches.is_empty() && !rule.ignores.is_empty(), "{} needs samples", rule.class);
+        assert!(
+            !rule.matches.is_empty() && !rule.ignores.is_empty(),
+            "{} needs samples",
+            rule.class
+        );
         for sample in &rule.matches {
-            for text in [sample.clone(), format!("try ({sample}) now"), format!("密钥是{sample}，别提交")] {
+            for text in [
+                sample.clone(),
+                format!("try ({sample}) now"),
+                format!("密钥是{sample}，别提交"),
+            ] {
                 let cleaned = scrubber.clean(&text);
-                assert!(cleaned.contains(&format!("<REDACTED:{}>", rule.class)), "{text} gave {cleaned}");
-                assert_eq!(scrubber.clean(&cleaned), cleaned, "scrubbing twice changes nothing");
+                assert!(
+                    cleaned.contains(&format!("<REDACTED:{}>", rule.class)),
+                    "{text} gave {cleaned}"
+                );
+                assert_eq!(
+                    scrubber.clean(&cleaned),
+                    cleaned,
+                    "scrubbing twice changes nothing"
+                );
             }
         }
         for sample in &rule.ignores {
@@ -31,13 +46,28 @@ fn generic_secrets_lose_their_value_and_keep_name_and_quotes() {
         ("apiKey: '", "a1b2c3d4e5f6g7", "',"),
         ("{\"client_secret\": \"", "Zq8,vN2;mK5&xW9p", "\"}"),
         ("{\\\"authToken\\\":\\\"", "9f8e7d6c5b4a39281706", "\\\"}"),
-        ("aws_secret_access_key = ", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", ""),
-        ("token=", "394f81fab87f71aa8938d91ff7a067c524ff344b", "&page=2"),
+        (
+            "aws_secret_access_key = ",
+            "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+            "",
+        ),
+        (
+            "token=",
+            "394f81fab87f71aa8938d91ff7a067c524ff344b",
+            "&page=2",
+        ),
         ("--api-key=", "QwErTyUiOpAsDfGhJkLzXcVb", "."),
-        ("session_token := \"", "550e8400-e29b-41d4-a716-446655440000", "\""),
+        (
+            "session_token := \"",
+            "550e8400-e29b-41d4-a716-446655440000",
+            "\"",
+        ),
         ("password: ", "P@ssw0rd!2026x", "，别提交"),
     ] {
-        assert_eq!(clean(&format!("{before}{value}{after}")), format!("{before}<REDACTED:generic_secret>{after}"));
+        assert_eq!(
+            clean(&format!("{before}{value}{after}")),
+            format!("{before}<REDACTED:generic_secret>{after}")
+        );
     }
 }
 
@@ -65,14 +95,25 @@ fn ordinary_values_survive() {
 
 #[test]
 fn tags_nest_ignore_case_and_take_attributes() {
-    assert_eq!(clean("a <PRIVATE why=\"x\">b <private>c</private> d</Private > e"), "a [private content removed] e");
-    assert_eq!(clean("a <private>never closed"), "a [private content removed]");
     assert_eq!(
-        clean("a<system-reminder>use <private> tags</system-reminder>b<reflect-private>c</reflect-private>"),
+        clean("a <PRIVATE why=\"x\">b <private>c</private> d</Private > e"),
+        "a [private content removed] e"
+    );
+    assert_eq!(
+        clean("a <private>never closed"),
+        "a [private content removed]"
+    );
+    assert_eq!(
+        clean(
+            "a<system-reminder>use <private> tags</system-reminder>b<reflect-private>c</reflect-private>"
+        ),
         "ab"
     );
     assert_eq!(clean("a <persisted-output>never closed"), "a ");
-    assert_eq!(clean("<privateer> a < b <private /> c"), "<privateer> a < b <private /> c");
+    assert_eq!(
+        clean("<privateer> a < b <private /> c"),
+        "<privateer> a < b <private /> c"
+    );
 }
 
 #[test]

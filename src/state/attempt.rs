@@ -97,7 +97,11 @@ impl State {
     /// Records the attempt and returns its spool.
     pub fn reserve(&self, attempt: &Attempt) -> Result<File> {
         let free = disk::free_space(self.root()).unwrap_or(u64::MAX);
-        anyhow::ensure!(free >= MIN_FREE_BYTES, "no space left to save an answer in {}", self.root().display());
+        anyhow::ensure!(
+            free >= MIN_FREE_BYTES,
+            "no space left to save an answer in {}",
+            self.root().display()
+        );
         // The spool first: once the attempt exists it will be charged, so nothing may fail after it.
         let spool = disk::open_append(&self.spool_path(&attempt.id))?;
         fault::kill_point("spool-created");
@@ -109,8 +113,9 @@ impl State {
     }
 
     fn attempt_ids(&self) -> Result<Vec<String>> {
-        let names =
-            disk::list(&self.path(INFLIGHT))?.into_iter().map(|file| file.file_name().to_string_lossy().into_owned());
+        let names = disk::list(&self.path(INFLIGHT))?
+            .into_iter()
+            .map(|file| file.file_name().to_string_lossy().into_owned());
         let mut ids: Vec<_> = names.filter(|name| !name.contains('.')).collect();
         ids.sort();
         Ok(ids)
@@ -122,14 +127,22 @@ impl State {
 
     /// An attempt that cannot be read is an error: nobody knows what it spent.
     pub fn open_attempts(&self) -> Result<Vec<Attempt>> {
-        self.attempt_ids()?.iter().filter_map(|id| json::load(&self.attempt_path(id)).transpose()).collect()
+        self.attempt_ids()?
+            .iter()
+            .filter_map(|id| json::load(&self.attempt_path(id)).transpose())
+            .collect()
     }
 
     pub(super) fn mark_attempt_charged(&self, id: &str) -> Result<()> {
         match json::load::<Attempt>(&self.attempt_path(id))? {
-            Some(attempt) => {
-                json::save(&self.attempt_path(id), &Attempt { stage: Stage::Charged, ..attempt }, Durability::Synced)
-            }
+            Some(attempt) => json::save(
+                &self.attempt_path(id),
+                &Attempt {
+                    stage: Stage::Charged,
+                    ..attempt
+                },
+                Durability::Synced,
+            ),
             None => Ok(()),
         }
     }
@@ -144,9 +157,12 @@ impl State {
 
     /// Deletes spools whose attempt was never recorded. Needs the drain's lock.
     pub(super) fn prune_spools(&self) -> Result<()> {
-        let files = disk::list(&self.path(INFLIGHT))?.into_iter().map(|file| file.path());
-        let mut orphans = files
-            .filter(|path| path.extension().is_some_and(|end| end == "spool") && !path.with_extension("").exists());
+        let files = disk::list(&self.path(INFLIGHT))?
+            .into_iter()
+            .map(|file| file.path());
+        let mut orphans = files.filter(|path| {
+            path.extension().is_some_and(|end| end == "spool") && !path.with_extension("").exists()
+        });
         orphans.try_for_each(|spool| disk::remove(&spool))
     }
 }

@@ -29,7 +29,12 @@ pub struct RetryRow {
 
 impl RetryRow {
     pub fn new(transcript: &str, count: u64, timeouts: u64) -> Self {
-        Self { ts: clock::stamp(clock::now()), transcript: transcript.to_owned(), count, timeouts }
+        Self {
+            ts: clock::stamp(clock::now()),
+            transcript: transcript.to_owned(),
+            count,
+            timeouts,
+        }
     }
 }
 
@@ -82,7 +87,9 @@ impl Counters {
     }
 
     pub fn streak(&self, transcript: &str) -> &[String] {
-        self.drift.get(transcript).map_or(&[], |row| &row.categories)
+        self.drift
+            .get(transcript)
+            .map_or(&[], |row| &row.categories)
     }
 
     pub fn note_retry(&mut self, row: RetryRow) {
@@ -110,18 +117,32 @@ impl State {
 
     /// The retries alone bound what an entry can cost, so only they are synced.
     pub(super) fn append_counters(&self, retries: &[RetryRow], drift: &[DriftRow]) -> Result<()> {
-        disk::append(&self.path(RETRIES), &json::rows(retries)?, Durability::Synced)?;
+        disk::append(
+            &self.path(RETRIES),
+            &json::rows(retries)?,
+            Durability::Synced,
+        )?;
         disk::append(&self.path(DRIFT), &json::rows(drift)?, Durability::Cached)
     }
 
     /// Keeps the last row of each transcript that still exists. Needs the queue's lock.
     pub(super) fn compact_counters(&self) -> Result<()> {
-        if disk::length(&self.path(RETRIES)) + disk::length(&self.path(DRIFT)) <= COMPACT_ABOVE_BYTES {
+        if disk::length(&self.path(RETRIES)) + disk::length(&self.path(DRIFT))
+            <= COMPACT_ABOVE_BYTES
+        {
             return Ok(());
         }
         let Counters { retries, drift } = self.counters()?;
-        let retries = json::rows(retries.values().filter(|row| Path::new(&row.transcript).exists()))?;
-        let drift = json::rows(drift.values().filter(|row| Path::new(&row.transcript).exists()))?;
+        let retries = json::rows(
+            retries
+                .values()
+                .filter(|row| Path::new(&row.transcript).exists()),
+        )?;
+        let drift = json::rows(
+            drift
+                .values()
+                .filter(|row| Path::new(&row.transcript).exists()),
+        )?;
         disk::replace(&self.path(RETRIES), &retries, Durability::Synced)?;
         disk::replace(&self.path(DRIFT), &drift, Durability::Synced)
     }

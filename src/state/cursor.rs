@@ -88,10 +88,16 @@ impl Cursor {
 
     /// This cursor, or one at the start if the file is shorter or was rewritten.
     pub fn checked_against(self, file: &File) -> Self {
-        if self.offset == 0 || Self::fingerprint_of(file, self.offset).is_ok_and(|found| found == self.fingerprint) {
+        if self.offset == 0
+            || Self::fingerprint_of(file, self.offset).is_ok_and(|found| found == self.fingerprint)
+        {
             return self;
         }
-        Self { transcript: self.transcript, learned_until: self.learned_until, ..Self::default() }
+        Self {
+            transcript: self.transcript,
+            learned_until: self.learned_until,
+            ..Self::default()
+        }
     }
 }
 
@@ -113,7 +119,10 @@ fn identity(transcript: &Path) -> PathBuf {
 
 impl State {
     fn cursor_path(&self, transcript: &Path) -> PathBuf {
-        self.path(CURSORS).join(format!("{}.json", text::digest(transcript.as_os_str().as_encoded_bytes(), 24)))
+        self.path(CURSORS).join(format!(
+            "{}.json",
+            text::digest(transcript.as_os_str().as_encoded_bytes(), 24)
+        ))
     }
 
     /// A damaged cursor starts over; the record of seen turns keeps that from costing anything.
@@ -121,9 +130,14 @@ impl State {
         let transcript = identity(transcript);
         let mut cursor: Cursor = json::load_or_default(&self.cursor_path(&transcript));
         if !cursor.from_start {
-            cursor.learned_until = cursor.learned_until.max(unimported.finished.get(&transcript).copied());
+            cursor.learned_until = cursor
+                .learned_until
+                .max(unimported.finished.get(&transcript).copied());
         }
-        Cursor { transcript: transcript.to_string_lossy().into_owned().into(), ..cursor }
+        Cursor {
+            transcript: transcript.to_string_lossy().into_owned().into(),
+            ..cursor
+        }
     }
 
     fn save_cursor(&self, cursor: &Cursor, durability: Durability) -> Result<()> {
@@ -132,20 +146,30 @@ impl State {
 
     pub fn rewind_cursor(&self, transcript: &Path) -> Result<()> {
         self.save_cursor(
-            &Cursor { transcript: identity(transcript), from_start: true, ..Cursor::default() },
+            &Cursor {
+                transcript: identity(transcript),
+                from_start: true,
+                ..Cursor::default()
+            },
             Durability::Synced,
         )
     }
 
     pub(super) fn advance_cursors(&self, advances: &[Advance]) -> Result<()> {
         self.record_seen(advances)?;
-        advances.iter().try_for_each(|advance| self.save_cursor(&advance.cursor, Durability::Synced))
+        advances
+            .iter()
+            .try_for_each(|advance| self.save_cursor(&advance.cursor, Durability::Synced))
     }
 
     /// Reads the part of the ledger that has not been imported. Changes nothing.
     pub fn unimported(&self) -> Result<Unimported> {
         let Import { ledger_offset } = json::load_or_default(&self.path(IMPORT));
-        let start = if ledger_offset > disk::length(&self.ledger_path()) { 0 } else { ledger_offset };
+        let start = if ledger_offset > disk::length(&self.ledger_path()) {
+            0
+        } else {
+            ledger_offset
+        };
         let ours = memchr::memmem::Finder::new("\"attempt_id\"");
         let mut finished = HashMap::new();
         let end = json::each_line(&self.ledger_path(), start, |line| {
@@ -158,7 +182,10 @@ impl State {
                 finished.insert(identity(row.transcript.as_ref()), time);
             }
         })?;
-        Ok(Unimported { finished, ledger_offset: (end != ledger_offset).then_some(end) })
+        Ok(Unimported {
+            finished,
+            ledger_offset: (end != ledger_offset).then_some(end),
+        })
     }
 
     /// Gives each transcript that reflect finished a cursor. Needs the drain's lock.
@@ -166,7 +193,13 @@ impl State {
         for transcript in unimported.finished.keys() {
             self.save_cursor(&self.cursor(transcript, unimported), Durability::Synced)?;
         }
-        let save = |ledger_offset| json::save(&self.path(IMPORT), &Import { ledger_offset }, Durability::Cached);
+        let save = |ledger_offset| {
+            json::save(
+                &self.path(IMPORT),
+                &Import { ledger_offset },
+                Durability::Cached,
+            )
+        };
         unimported.ledger_offset.map_or(Ok(()), save)
     }
 }

@@ -34,23 +34,55 @@ pub struct Entry {
     pub transcript_path: String,
     #[serde(default, deserialize_with = "lenient::or_default")]
     pub trigger: String,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub speculative: bool,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub cwd: String,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub harness: String,
     /// The file did not exist when the hook ran, as for a session that was opened and closed again.
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub unwritten: bool,
     /// The main repository, noted while the session's worktree still existed.
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub project_root: Option<PathBuf>,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub skill_name: String,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub learning_id: String,
-    #[serde(default, deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub reason: String,
 }
 
@@ -69,7 +101,12 @@ impl Entry {
     /// For a file that no hook announced, so its session is guessed from its name.
     pub fn for_file(transcript: &Path, trigger: Trigger) -> Self {
         const UUID_CHARS: usize = 36;
-        let name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = |path: &Path| {
+            path.file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
         let session = match name(transcript) {
             stem if stem == "events" => transcript.parent().map(name).unwrap_or(stem),
             stem if stem.starts_with("rollout-") => text::tail(&stem, UUID_CHARS).to_owned(),
@@ -114,7 +151,11 @@ pub struct Line {
 
 impl Line {
     pub fn new(bytes: &[u8]) -> Self {
-        Self { id: LineId(text::digest(bytes, 24)), bytes: bytes.to_vec(), entry: parse_entry(bytes).map(Box::new) }
+        Self {
+            id: LineId(text::digest(bytes, 24)),
+            bytes: bytes.to_vec(),
+            entry: parse_entry(bytes).map(Box::new),
+        }
     }
 
     pub fn of(entry: &Entry) -> anyhow::Result<Self> {
@@ -122,11 +163,15 @@ impl Line {
     }
 
     pub fn transcript(&self) -> &str {
-        self.entry.as_deref().map_or("", |entry| &entry.transcript_path)
+        self.entry
+            .as_deref()
+            .map_or("", |entry| &entry.transcript_path)
     }
 
     pub fn is_backfill(&self) -> bool {
-        self.entry.as_deref().is_some_and(|entry| entry.is(Trigger::Backfill))
+        self.entry
+            .as_deref()
+            .is_some_and(|entry| entry.is(Trigger::Backfill))
     }
 
     /// The lines in one physical line. A producer that appends after a missing newline glues its
@@ -155,13 +200,20 @@ impl Line {
 }
 
 fn parse_entry(bytes: &[u8]) -> Option<Entry> {
-    parse_row::<Entry>(bytes).filter(|entry| !entry.transcript_path.trim().is_empty() && str::from_utf8(bytes).is_ok())
+    parse_row::<Entry>(bytes)
+        .filter(|entry| !entry.transcript_path.trim().is_empty() && str::from_utf8(bytes).is_ok())
 }
 
 fn end_of_leading_entry(bytes: &[u8]) -> Option<usize> {
-    memchr::memchr_iter(b'}', bytes).map(|brace| brace + 1).find(|end| parse_entry(&bytes[..*end]).is_some())
+    memchr::memchr_iter(b'}', bytes)
+        .map(|brace| brace + 1)
+        .find(|end| parse_entry(&bytes[..*end]).is_some())
 }
 
 pub fn join<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Vec<u8> {
-    lines.into_iter().flat_map(|line| [line.bytes.as_slice(), b"\n"]).collect::<Vec<_>>().concat()
+    lines
+        .into_iter()
+        .flat_map(|line| [line.bytes.as_slice(), b"\n"])
+        .collect::<Vec<_>>()
+        .concat()
 }

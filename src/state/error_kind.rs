@@ -57,17 +57,23 @@ impl ErrorKind {
     pub fn fix(self) -> &'static str {
         match self {
             Self::ConfigInvalid => "correct the setting, then reflect-drain config check",
-            Self::State | Self::BreakerOpen | Self::HookFailed | Self::RunningLong => "reflect-drain doctor",
+            Self::State | Self::BreakerOpen | Self::HookFailed | Self::RunningLong => {
+                "reflect-drain doctor"
+            }
             Self::QuotaDeferred => "wait; see reflect-drain cost --quota",
             Self::BudgetAllFailures => "reflect-drain cost --since 1d --by outcome",
             Self::Provider => "each run tries again; if the model is local, start its server",
-            Self::Stale | Self::Interrupted | Self::LineTooLong | Self::PermissionDenied => "none is needed",
+            Self::Stale | Self::Interrupted | Self::LineTooLong | Self::PermissionDenied => {
+                "none is needed"
+            }
             Self::NoOutput | Self::WriterError | Self::InvalidOutput => {
                 "it is retried; if it keeps failing, reflect-drain doctor"
             }
             Self::Unreadable => "make the transcript readable, or reflect-drain queue drop PATH",
             Self::Malformed => "read the line in poison-reflections.jsonl",
-            Self::UnknownFormat => "if it is a transcript, upgrade, then reflect-drain queue retry --all",
+            Self::UnknownFormat => {
+                "if it is a transcript, upgrade, then reflect-drain queue retry --all"
+            }
             Self::SkillRefresh => "edit the skill by hand",
             Self::Poison => "reflect-drain queue list --poison, then queue retry",
             Self::OversizedInput | Self::BudgetExceeded => {

@@ -42,8 +42,14 @@ impl Finding {
         scrubber: &Scrubber,
     ) -> Self {
         let context = json!({"transcript_path": transcript});
-        Self { severity, source: "drain".into(), kind: kind.name().into(), message: message.into(), context }
-            .scrubbed(scrubber)
+        Self {
+            severity,
+            source: "drain".into(),
+            kind: kind.name().into(),
+            message: message.into(),
+            context,
+        }
+        .scrubbed(scrubber)
     }
 
     pub fn scrubbed(mut self, scrubber: &Scrubber) -> Self {
@@ -53,7 +59,12 @@ impl Finding {
     }
 
     pub fn id(&self) -> String {
-        format!("err-{}", hex::encode(&Sha1::digest(format!("{}|{}|{}", self.source, self.kind, self.message))[..3]))
+        format!(
+            "err-{}",
+            hex::encode(
+                &Sha1::digest(format!("{}|{}|{}", self.source, self.kind, self.message))[..3]
+            )
+        )
     }
 }
 
@@ -73,7 +84,10 @@ pub struct Record {
     pub count: u64,
     #[serde(deserialize_with = "lenient::or_default")]
     pub acked: bool,
-    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "String::is_empty")]
+    #[serde(
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "String::is_empty"
+    )]
     pub fix: String,
     #[serde(flatten)]
     unknown: Map<String, Value>,
@@ -104,11 +118,18 @@ impl State {
 
     /// Newest first. A missing or damaged file reads as empty, as it does in reflect.
     pub fn errors(&self) -> Vec<Record> {
-        json::load_plain::<Sink>(&self.errors_path()).ok().flatten().unwrap_or_default().errors
+        json::load_plain::<Sink>(&self.errors_path())
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+            .errors
     }
 
     pub fn unacked_errors(&self) -> Vec<Record> {
-        self.errors().into_iter().filter(|record| !record.acked).collect()
+        self.errors()
+            .into_iter()
+            .filter(|record| !record.acked)
+            .collect()
     }
 
     /// Records findings where there is nobody to return an error to.
@@ -123,14 +144,19 @@ impl State {
             return Ok(());
         }
         let now = clock::now();
-        self.update_errors(|records| findings.iter().for_each(|finding| merge(records, finding, now)))
+        self.update_errors(|records| {
+            findings
+                .iter()
+                .for_each(|finding| merge(records, finding, now))
+        })
     }
 
     /// Acknowledges these ids, or all if none is given. Returns how many were new.
     pub fn ack_errors(&self, ids: &[String]) -> Result<usize> {
         self.update_errors(|records| {
-            let wanted =
-                records.iter_mut().filter(|record| !record.acked && (ids.is_empty() || ids.contains(&record.id)));
+            let wanted = records
+                .iter_mut()
+                .filter(|record| !record.acked && (ids.is_empty() || ids.contains(&record.id)));
             wanted.map(|record| record.acked = true).count()
         })
     }
@@ -140,8 +166,16 @@ impl State {
         lock.lock().context("cannot lock errors.lock")?;
         let mut errors = self.errors();
         let result = change(&mut errors);
-        let sink = Sink { version: 1, updated_at: Some(clock::stamp(clock::now())), errors };
-        disk::replace(&self.errors_path(), &serde_json::to_vec_pretty(&sink)?, Durability::Synced)?;
+        let sink = Sink {
+            version: 1,
+            updated_at: Some(clock::stamp(clock::now())),
+            errors,
+        };
+        disk::replace(
+            &self.errors_path(),
+            &serde_json::to_vec_pretty(&sink)?,
+            Durability::Synced,
+        )?;
         Ok(result)
     }
 }
@@ -149,7 +183,10 @@ impl State {
 fn merge(records: &mut Vec<Record>, finding: &Finding, now: Time) {
     let id = finding.id();
     let is_repeat = |record: &&mut Record| {
-        record.id == id && record.time().is_some_and(|time| !clock::older_than(time, clock::DAY, now))
+        record.id == id
+            && record
+                .time()
+                .is_some_and(|time| !clock::older_than(time, clock::DAY, now))
     };
     if let Some(record) = records.iter_mut().find(is_repeat) {
         record.count += 1;
@@ -166,7 +203,10 @@ fn merge(records: &mut Vec<Record>, finding: &Finding, now: Time) {
         message: text::head(&finding.message, MAX_MESSAGE_CHARS).to_owned(),
         context: finding.context.clone(),
         count: 1,
-        fix: ErrorKind::from_name(&finding.kind).map(ErrorKind::fix).unwrap_or_default().into(),
+        fix: ErrorKind::from_name(&finding.kind)
+            .map(ErrorKind::fix)
+            .unwrap_or_default()
+            .into(),
         ..Record::default()
     };
     records.insert(0, record);

@@ -38,7 +38,9 @@ impl State {
 
     pub fn set_installation(&self, installation: Option<&Installation>) -> Result<()> {
         match installation {
-            Some(installation) => json::save(&self.path(INSTALLATION), installation, Durability::Synced),
+            Some(installation) => {
+                json::save(&self.path(INSTALLATION), installation, Durability::Synced)
+            }
             None => disk::remove(&self.path(INSTALLATION)),
         }
     }

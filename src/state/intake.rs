@@ -37,7 +37,10 @@ pub struct HookFailure {
 
 impl State {
     pub fn examined(&self) -> Examined {
-        json::load_plain(&self.path(IDLE)).ok().flatten().unwrap_or_default()
+        json::load_plain(&self.path(IDLE))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     pub fn save_examined(&self, examined: &Examined) -> Result<()> {

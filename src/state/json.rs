@@ -25,7 +25,8 @@ struct Versioned<T> {
 /// Reads one of reflect's documents, which have no version of ours.
 pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let parse = |bytes: Vec<u8>| {
-        serde_json::from_slice(lines::trim(&bytes)).with_context(|| format!("{} is damaged", path.display()))
+        serde_json::from_slice(lines::trim(&bytes))
+            .with_context(|| format!("{} is damaged", path.display()))
     };
     disk::read(path, MAX_DOCUMENT_BYTES)?.map(parse).transpose()
 }
@@ -35,8 +36,14 @@ pub fn save_plain(path: &Path, content: &impl Serialize, durability: Durability)
 }
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(Versioned { version, content }) = load_plain(path)? else { return Ok(None) };
-    anyhow::ensure!(version <= VERSION, "{} was written by a newer reflect-drain; upgrade this one", path.display());
+    let Some(Versioned { version, content }) = load_plain(path)? else {
+        return Ok(None);
+    };
+    anyhow::ensure!(
+        version <= VERSION,
+        "{} was written by a newer reflect-drain; upgrade this one",
+        path.display()
+    );
     Ok(Some(content))
 }
 
@@ -50,7 +57,10 @@ pub fn save(path: &Path, content: &impl Serialize, durability: Durability) -> Re
 }
 
 pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
-    rows([Versioned { version: VERSION, content }])
+    rows([Versioned {
+        version: VERSION,
+        content,
+    }])
 }
 
 pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
@@ -65,12 +75,15 @@ pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> 
 /// One row, if the line is a JSON object of that shape.
 pub fn parse_row<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     let line = lines::trim(line);
-    line.starts_with(b"{").then(|| serde_json::from_slice(line).ok())?
+    line.starts_with(b"{")
+        .then(|| serde_json::from_slice(line).ok())?
 }
 
 /// Visits the lines from byte `offset` on, and returns where the last whole one ends.
 pub fn each_line(path: &Path, offset: u64, mut visit: impl FnMut(&[u8])) -> Result<u64> {
-    let Some(mut file) = disk::open(path)? else { return Ok(0) };
+    let Some(mut file) = disk::open(path)? else {
+        return Ok(0);
+    };
     let mut end = offset;
     file.seek(SeekFrom::Start(offset))?;
     lines::forwards(file, MAX_ROW_BYTES, |line| {
@@ -83,6 +96,12 @@ pub fn each_line(path: &Path, offset: u64, mut visit: impl FnMut(&[u8])) -> Resu
 }
 
 /// Visits the rows from byte `offset` on. Lines that are not rows are skipped.
-pub fn each_row<T: DeserializeOwned>(path: &Path, offset: u64, mut visit: impl FnMut(T)) -> Result<u64> {
-    each_line(path, offset, |line| parse_row(line).into_iter().for_each(&mut visit))
+pub fn each_row<T: DeserializeOwned>(
+    path: &Path,
+    offset: u64,
+    mut visit: impl FnMut(T),
+) -> Result<u64> {
+    each_line(path, offset, |line| {
+        parse_row(line).into_iter().for_each(&mut visit)
+    })
 }

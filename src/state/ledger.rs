@@ -109,7 +109,12 @@ impl NoteChanges {
 
 impl Row {
     pub fn at(time: Time, outcome: String) -> Self {
-        Self { ts: clock::stamp(time), day: time.date_naive().to_string(), outcome, ..Self::default() }
+        Self {
+            ts: clock::stamp(time),
+            day: time.date_naive().to_string(),
+            outcome,
+            ..Self::default()
+        }
     }
 
     pub fn time(&self) -> Option<Time> {
@@ -117,12 +122,17 @@ impl Row {
     }
 
     pub fn date(&self) -> Option<NaiveDate> {
-        self.day.parse().ok().or_else(|| Some(self.time()?.date_naive()))
+        self.day
+            .parse()
+            .ok()
+            .or_else(|| Some(self.time()?.date_naive()))
     }
 
     /// By name, as the two below: a row may be reflect's, with an outcome that we do not have.
     pub fn is_archiving(&self) -> bool {
-        ["poison", "quarantine", "skip_dropped"].iter().any(|kind| self.outcome.starts_with(kind))
+        ["poison", "quarantine", "skip_dropped"]
+            .iter()
+            .any(|kind| self.outcome.starts_with(kind))
     }
 
     pub fn is_failed_try(&self) -> bool {
@@ -130,7 +140,10 @@ impl Row {
     }
 
     pub fn is_success(&self) -> bool {
-        matches!(self.outcome.as_str(), "ok" | "partial_max_turns" | "dry_run")
+        matches!(
+            self.outcome.as_str(),
+            "ok" | "partial_max_turns" | "dry_run"
+        )
     }
 
     pub fn set_usage(&mut self, usage: Usage) {
@@ -148,8 +161,20 @@ impl Row {
         if self.cost_usd > 0.0 || self.attempt_id.is_some() {
             return self.cost_usd;
         }
-        let Self { input, output, cache_read, cache_creation, .. } = *self;
-        Usage { input, output, cache_read, cache_creation }.estimate_cost(&self.model)
+        let Self {
+            input,
+            output,
+            cache_read,
+            cache_creation,
+            ..
+        } = *self;
+        Usage {
+            input,
+            output,
+            cache_read,
+            cache_creation,
+        }
+        .estimate_cost(&self.model)
     }
 }
 
@@ -165,14 +190,20 @@ impl State {
 
     /// The same, without the cost of parsing rows that spent nothing.
     pub fn spending_since(&self, first_day: NaiveDate, visit: impl FnMut(Row)) -> Result<()> {
-        let [entries, tokens, cost] = ["\"entries\":", "\"tokens\":", "\"cost_usd\":"].map(Finder::new);
+        let [entries, tokens, cost] =
+            ["\"entries\":", "\"tokens\":", "\"cost_usd\":"].map(Finder::new);
         let is_zero = |key, line: &[u8]| {
-            value_after(key, line).is_some_and(|value| value.starts_with(b"0,") || value.starts_with(b"0.0,"))
+            value_after(key, line)
+                .is_some_and(|value| value.starts_with(b"0,") || value.starts_with(b"0.0,"))
         };
         scan_since(
             &self.ledger_path(),
             first_day,
-            |line| ![&entries, &tokens, &cost].into_iter().all(|key| is_zero(key, line)),
+            |line| {
+                ![&entries, &tokens, &cost]
+                    .into_iter()
+                    .all(|key| is_zero(key, line))
+            },
             visit,
         )
     }
@@ -183,26 +214,40 @@ impl State {
     }
 
     /// Visits the rows that hold `text` anywhere, newest first, until `visit` breaks.
-    pub fn search_rows(&self, text: &str, mut visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<()> {
+    pub fn search_rows(
+        &self,
+        text: &str,
+        mut visit: impl FnMut(Row) -> ControlFlow<()>,
+    ) -> Result<()> {
         let finder = Finder::new(text);
         // reflect writes text beyond ASCII as escapes, which only parsing can match.
         let may_match = |line: &[u8]| finder.find(line).is_some() || line.contains(&b'\\');
-        scan(&self.ledger_path(), |line| match may_match(line).then(|| json::parse_row(line)).flatten() {
-            Some(row) => visit(row),
-            None => ControlFlow::Continue(()),
+        scan(&self.ledger_path(), |line| {
+            match may_match(line).then(|| json::parse_row(line)).flatten() {
+                Some(row) => visit(row),
+                None => ControlFlow::Continue(()),
+            }
         })
     }
 
     pub(super) fn append_missing_rows(&self, rows: &[Row], since: u64) -> Result<()> {
         let mut present = HashSet::new();
-        json::each_row(&self.ledger_path(), since, |row: Row| present.extend([row.attempt_id]))?;
+        json::each_row(&self.ledger_path(), since, |row: Row| {
+            present.extend([row.attempt_id])
+        })?;
         let missing = rows.iter().filter(|row| !present.contains(&row.attempt_id));
-        disk::append(&self.ledger_path(), &json::rows(missing)?, Durability::Synced)
+        disk::append(
+            &self.ledger_path(),
+            &json::rows(missing)?,
+            Durability::Synced,
+        )
     }
 }
 
 fn scan(path: &Path, visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
-    let Some(file) = disk::open(path)? else { return Ok(()) };
+    let Some(file) = disk::open(path)? else {
+        return Ok(());
+    };
     lines::backwards(&file, json::MAX_ROW_BYTES, visit).with_context(|| disk::cannot_read(path))
 }
 
@@ -225,8 +270,13 @@ fn scan_since(
         } else {
             older_in_a_row = 0;
             let row = wanted(line).then(|| json::parse_row::<Row>(line)).flatten();
-            row.filter(|row| row.date().is_some_and(|date| date >= first_day)).map(&mut visit);
+            row.filter(|row| row.date().is_some_and(|date| date >= first_day))
+                .map(&mut visit);
         }
-        if older_in_a_row > DISORDER_ROWS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if older_in_a_row > DISORDER_ROWS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     })
 }

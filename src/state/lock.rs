@@ -55,7 +55,10 @@ impl State {
             return Holder::Nobody;
         }
         let file = self.lock_folder().join("pid");
-        let pid = disk::read_text(&file, 64).ok().flatten().and_then(|pid| text::without_bom(&pid).trim().parse().ok());
+        let pid = disk::read_text(&file, 64)
+            .ok()
+            .flatten()
+            .and_then(|pid| text::without_bom(&pid).trim().parse().ok());
         let live = pid.and_then(|pid| {
             let written = disk::modified(&fs::metadata(&file).ok()?);
             let since = platform::process_start(pid)?;
@@ -73,16 +76,22 @@ impl State {
                 Err(TryLockError::WouldBlock) if fault::broken("flock") => break,
                 Err(TryLockError::WouldBlock) => match self.lock_holder() {
                     Holder::Live { pid, .. } => return Ok(Acquired::Busy { pid: Some(pid) }),
-                    _ if started.elapsed() > SENTINEL_GRACE => return Ok(Acquired::Busy { pid: None }),
+                    _ if started.elapsed() > SENTINEL_GRACE => {
+                        return Ok(Acquired::Busy { pid: None });
+                    }
                     _ => std::thread::sleep(Duration::from_millis(10)),
                 },
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock drain.flock"),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context("cannot lock drain.flock");
+                }
             }
         }
         let folder = self.lock_folder();
         let reclaimed = match self.lock_holder() {
             // With the flock in our hands, no other drain of ours can be alive.
-            Holder::Live { pid, .. } if folder.join("owner").exists() => Holder::Stale { pid: Some(pid) },
+            Holder::Live { pid, .. } if folder.join("owner").exists() => {
+                Holder::Stale { pid: Some(pid) }
+            }
             Holder::Live { pid, .. } => return Ok(Acquired::Busy { pid: Some(pid) }),
             holder => holder,
         };
@@ -92,12 +101,24 @@ impl State {
 
         // Published already filled, so that nobody takes it for an abandoned folder.
         let staged = self.path("drain.lock.staged");
-        let owner = Owner { run: super::new_id() };
+        let owner = Owner {
+            run: super::new_id(),
+        };
         disk::create_folder(&staged)?;
-        disk::overwrite(&staged.join("pid"), format!("{}\n", std::process::id()).as_bytes())?;
+        disk::overwrite(
+            &staged.join("pid"),
+            format!("{}\n", std::process::id()).as_bytes(),
+        )?;
         disk::overwrite(&staged.join("owner"), &json::document(&owner)?)?;
         Ok(match fs::rename(&staged, &folder) {
-            Ok(()) => Acquired::Held { lock: DrainLock { folder, owner, flock }, reclaimed },
+            Ok(()) => Acquired::Held {
+                lock: DrainLock {
+                    folder,
+                    owner,
+                    flock,
+                },
+                reclaimed,
+            },
             Err(_) => Acquired::LostRace,
         })
     }
@@ -113,7 +134,9 @@ impl DrainLock {
 impl Drop for DrainLock {
     fn drop(&mut self) {
         // The folder may have been deleted and made again by reflect; that one is not ours.
-        if json::load(&self.folder.join("owner")).is_ok_and(|owner| owner.as_ref() == Some(&self.owner)) {
+        if json::load(&self.folder.join("owner"))
+            .is_ok_and(|owner| owner.as_ref() == Some(&self.owner))
+        {
             let _ = fs::remove_dir_all(&self.folder);
         }
     }

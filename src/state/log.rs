@@ -34,7 +34,11 @@ impl Log {
         if disk::length(&self.path) > self.max_bytes {
             let _ = fs::rename(&self.path, self.path.with_added_extension("1"));
         }
-        let line = format!("[{}] {}\n", clock::stamp(clock::now()), line.trim_end().replace('\n', " | "));
+        let line = format!(
+            "[{}] {}\n",
+            clock::stamp(clock::now()),
+            line.trim_end().replace('\n', " | ")
+        );
         let _ = disk::append(&self.path, line.as_bytes(), Durability::Cached);
     }
 }
@@ -69,21 +73,40 @@ impl State {
     }
 
     /// Sends this thread's events to `drain.log` until the guard is dropped.
-    pub fn capture_drain_log(&self, max_bytes: u64, scrubber: Arc<Scrubber>) -> tracing::subscriber::DefaultGuard {
-        let layer = DrainLog { log: Log { path: self.drain_log_path(), max_bytes }, scrubber };
+    pub fn capture_drain_log(
+        &self,
+        max_bytes: u64,
+        scrubber: Arc<Scrubber>,
+    ) -> tracing::subscriber::DefaultGuard {
+        let layer = DrainLog {
+            log: Log {
+                path: self.drain_log_path(),
+                max_bytes,
+            },
+            scrubber,
+        };
         tracing::subscriber::set_default(tracing_subscriber::registry().with(layer))
     }
 
     pub fn sweep_log(&self, max_bytes: u64) -> Log {
-        Log { path: self.path("idle.log"), max_bytes }
+        Log {
+            path: self.path("idle.log"),
+            max_bytes,
+        }
     }
 
     pub fn watch_log(&self, max_bytes: u64) -> Log {
-        Log { path: self.path("maintenance-watch.log"), max_bytes }
+        Log {
+            path: self.path("maintenance-watch.log"),
+            max_bytes,
+        }
     }
 
     pub fn hook_log(&self, hook: &'static str, max_bytes: u64) -> Log {
-        Log { path: self.path("logs").join(format!("{hook}.log")), max_bytes }
+        Log {
+            path: self.path("logs").join(format!("{hook}.log")),
+            max_bytes,
+        }
     }
 
     /// Visits the times at which real drains started, newest first, until `visit` breaks.
@@ -91,10 +114,17 @@ impl State {
         let current = self.drain_log_path();
         let mut done = false;
         for path in [current.clone(), current.with_added_extension("1")] {
-            let Some(file) = disk::open(&path)?.filter(|_| !done) else { continue };
+            let Some(file) = disk::open(&path)?.filter(|_| !done) else {
+                continue;
+            };
             lines::backwards(&file, 4096, |line| {
-                done = start_time(&String::from_utf8_lossy(line)).is_some_and(|time| visit(time).is_break());
-                if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                done = start_time(&String::from_utf8_lossy(line))
+                    .is_some_and(|time| visit(time).is_break());
+                if done {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             })?;
         }
         Ok(())

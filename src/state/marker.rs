@@ -97,7 +97,13 @@ impl Marker {
             transcript_path: String::new(),
             captured: Captured::default(),
             recall: Recall::default(),
-            reflect: Reflect { status: Status::Started, at: now, lessons_stored: None, attempts: 0, bytes_read: 0 },
+            reflect: Reflect {
+                status: Status::Started,
+                at: now,
+                lessons_stored: None,
+                attempts: 0,
+                bytes_read: 0,
+            },
         }
     }
 
@@ -124,8 +130,11 @@ pub struct SessionResult {
 impl State {
     /// An id that is not plainly a name is hashed, so that it cannot be a path.
     fn marker_path(&self, session: &str) -> PathBuf {
-        let name =
-            if text::is_plain_name(session) { session.to_owned() } else { format!("id-{}", text::digest(session, 24)) };
+        let name = if text::is_plain_name(session) {
+            session.to_owned()
+        } else {
+            format!("id-{}", text::digest(session, 24))
+        };
         self.path(MARKERS).join(name + ".json")
     }
 
@@ -135,9 +144,14 @@ impl State {
 
     /// Oldest first.
     pub fn markers(&self) -> Vec<Marker> {
-        let files = disk::list(&self.path(MARKERS)).unwrap_or_default().into_iter().map(|file| file.path());
+        let files = disk::list(&self.path(MARKERS))
+            .unwrap_or_default()
+            .into_iter()
+            .map(|file| file.path());
         let files = files.filter(|path| path.extension().is_some_and(|end| end == "json"));
-        let mut markers: Vec<Marker> = files.filter_map(|path| json::load(&path).ok().flatten()).collect();
+        let mut markers: Vec<Marker> = files
+            .filter_map(|path| json::load(&path).ok().flatten())
+            .collect();
         markers.sort_by(|a, b| (a.updated_at, &a.run_id).cmp(&(b.updated_at, &b.run_id)));
         markers
     }
@@ -164,9 +178,10 @@ impl State {
     /// Says of the sessions that were promised a drain that they are still waiting for one.
     pub fn mark_undrained<'a>(&self, sessions: impl IntoIterator<Item = &'a str>) {
         let is_detached = |marker: &Marker| marker.reflect.status == Status::Detached;
-        for session in
-            sessions.into_iter().filter(|session| self.marker(session).is_some_and(|marker| is_detached(&marker)))
-        {
+        for session in sessions.into_iter().filter(|session| {
+            self.marker(session)
+                .is_some_and(|marker| is_detached(&marker))
+        }) {
             let _ = self.update_marker(session, |marker| {
                 if is_detached(marker) {
                     marker.set_status(Status::Undrained);
@@ -182,7 +197,11 @@ impl State {
             }
             marker.reflect = result.reflect.clone();
             marker.last_error.clone_from(&result.last_error);
-            marker.captured.pending = if result.still_queued { marker.captured.pending.max(1) } else { 0 };
+            marker.captured.pending = if result.still_queued {
+                marker.captured.pending.max(1)
+            } else {
+                0
+            };
         });
     }
 }

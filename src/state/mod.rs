@@ -33,7 +33,9 @@ pub struct State {
 impl State {
     /// Touches nothing: the folder is created by the first write.
     pub fn at(root: &Path) -> Self {
-        Self { root: root.to_owned() }
+        Self {
+            root: root.to_owned(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -52,5 +54,9 @@ impl State {
 
 /// A name that sorts by time and is unique.
 fn new_id() -> String {
-    format!("{}-{:012x}", crate::base::clock::now().format("%Y%m%dT%H%M%S"), fastrand::u64(..1 << 48))
+    format!(
+        "{}-{:012x}",
+        crate::base::clock::now().format("%Y%m%dT%H%M%S"),
+        fastrand::u64(..1 << 48)
+    )
 }

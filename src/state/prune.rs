@@ -20,18 +20,27 @@ impl State {
         let _lock = self.lock_queue()?;
         self.prune_spools()?;
         self.compact_counters()?;
-        let last = self.read_number(LAST_PRUNE).and_then(|seconds| Time::from_timestamp(seconds, 0));
+        let last = self
+            .read_number(LAST_PRUNE)
+            .and_then(|seconds| Time::from_timestamp(seconds, 0));
         if last.is_some_and(|last| clock::within(last, clock::DAY, now)) {
             return Ok(());
         }
         self.prune_seen(now)?;
         remove_older(&self.path(MARKERS), KEEP, now, |_| true)?;
-        let transcript_is_gone = |path: &Path| !json::load_or_default::<Cursor>(path).transcript.exists();
+        let transcript_is_gone =
+            |path: &Path| !json::load_or_default::<Cursor>(path).transcript.exists();
         remove_older(&self.path(CURSORS), KEEP, now, transcript_is_gone)?;
 
-        let is_staging =
-            |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(disk::STAGING_PREFIX));
-        for folder in ["", "retired", "inflight"].map(|name| self.path(name)).iter().chain(notes_folders) {
+        let is_staging = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(disk::STAGING_PREFIX))
+        };
+        for folder in ["", "retired", "inflight"]
+            .map(|name| self.path(name))
+            .iter()
+            .chain(notes_folders)
+        {
             // Litter only; a notes folder that cannot be read is reported where it matters.
             let _ = remove_older(folder, clock::DAY, now, is_staging);
         }
@@ -39,9 +48,16 @@ impl State {
     }
 }
 
-fn remove_older(folder: &Path, age: Duration, now: Time, unwanted: impl Fn(&Path) -> bool) -> Result<()> {
+fn remove_older(
+    folder: &Path,
+    age: Duration,
+    now: Time,
+    unwanted: impl Fn(&Path) -> bool,
+) -> Result<()> {
     for file in disk::list(folder)? {
-        if file.metadata().is_ok_and(|metadata| clock::older_than(disk::modified(&metadata), age, now))
+        if file
+            .metadata()
+            .is_ok_and(|metadata| clock::older_than(disk::modified(&metadata), age, now))
             && unwanted(&file.path())
         {
             disk::remove(&file.path())?;

@@ -74,7 +74,8 @@ impl State {
     /// Whether `line` is still waiting. It mostly is, and then the queue need not be parsed.
     pub fn is_queued(&self, line: &Line) -> Result<bool> {
         let live = disk::read(&self.queue_path(), MAX_QUEUE_BYTES)?.unwrap_or_default();
-        Ok(memchr::memmem::find(&live, &line.bytes).is_some() || self.queued()?.iter().any(|other| other.id == line.id))
+        Ok(memchr::memmem::find(&live, &line.bytes).is_some()
+            || self.queued()?.iter().any(|other| other.id == line.id))
     }
 
     /// Whether anything may be waiting, without reading the queue.
@@ -98,13 +99,21 @@ impl State {
     /// The first entry of the queue, in constant time.
     pub fn first_queued(&self) -> Option<Entry> {
         let mut start = Vec::new();
-        disk::open(&self.queue_path()).ok()??.take(RECENT_BYTES).read_to_end(&mut start).ok()?;
+        disk::open(&self.queue_path())
+            .ok()??
+            .take(RECENT_BYTES)
+            .read_to_end(&mut start)
+            .ok()?;
         start.split(|byte| *byte == b'\n').find_map(json::parse_row)
     }
 
     /// Damaged offsets only make old entries come back, and their cursors make that free.
     fn offsets(&self) -> Offsets {
-        json::load_or_default(&self.path(if self.has_committed_intent() { INTENT } else { OFFSETS }))
+        json::load_or_default(&self.path(if self.has_committed_intent() {
+            INTENT
+        } else {
+            OFFSETS
+        }))
     }
 
     fn has_committed_intent(&self) -> bool {
@@ -120,12 +129,17 @@ impl State {
             if name.ends_with(".jsonl")
                 && let Ok(metadata) = file.metadata()
             {
-                found.push(Generation { name, path: file.path(), metadata });
+                found.push(Generation {
+                    name,
+                    path: file.path(),
+                    metadata,
+                });
             }
         }
         found.sort_by(|a, b| a.name.cmp(&b.name));
-        let (mut live, replaced): (Vec<_>, _) =
-            found.into_iter().partition(|generation| Some(generation.metadata.ino()) == live_inode);
+        let (mut live, replaced): (Vec<_>, _) = found
+            .into_iter()
+            .partition(|generation| Some(generation.metadata.ino()) == live_inode);
         Ok((live.pop(), replaced))
     }
 
@@ -154,10 +168,18 @@ impl State {
         let live = self.link_live_queue()?;
         fault::kill_point("queue-linked");
 
-        let mut new = Offsets { generations: BTreeMap::new(), settlement: settlement.to_owned() };
+        let mut new = Offsets {
+            generations: BTreeMap::new(),
+            settlement: settlement.to_owned(),
+        };
         let (mut lines, read) = read_lines(&self.path(RETIRED).join(&live), 0)?;
         new.generations.insert(live.clone(), read);
-        for generation in self.generations()?.1.into_iter().filter(|generation| generation.name != live) {
+        for generation in self
+            .generations()?
+            .1
+            .into_iter()
+            .filter(|generation| generation.name != live)
+        {
             let (late, read) = harvest(&generation, &old)?;
             if late.is_empty() && read == generation.metadata.len() && generation.is_a_day_old() {
                 disk::remove(&generation.path)?;
@@ -167,7 +189,11 @@ impl State {
             }
         }
 
-        disk::replace(&self.path(STAGED), &entry::join(&edit(lines)?), Durability::Synced)?;
+        disk::replace(
+            &self.path(STAGED),
+            &entry::join(&edit(lines)?),
+            Durability::Synced,
+        )?;
         fault::kill_point("queue-staged");
         json::save(&self.path(INTENT), &new, Durability::Synced)?;
         fault::kill_point("queue-intent");
@@ -209,12 +235,18 @@ impl Generation {
 
 fn harvest(generation: &Generation, offsets: &Offsets) -> Result<(Vec<Line>, u64)> {
     let offset = offsets.of(generation);
-    if generation.metadata.len() > offset { read_lines(&generation.path, offset) } else { Ok((Vec::new(), offset)) }
+    if generation.metadata.len() > offset {
+        read_lines(&generation.path, offset)
+    } else {
+        Ok((Vec::new(), offset))
+    }
 }
 
 /// The lines from `offset` on, and the offset after them.
 pub(super) fn read_lines(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
-    let Some(mut file) = disk::open(path)? else { return Ok((Vec::new(), offset)) };
+    let Some(mut file) = disk::open(path)? else {
+        return Ok((Vec::new(), offset));
+    };
     anyhow::ensure!(
         file.metadata()?.len().saturating_sub(offset) <= MAX_QUEUE_BYTES,
         "{} is larger than the limit of {} MiB; move some of its lines elsewhere for now",
@@ -227,8 +259,19 @@ pub(super) fn read_lines(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
         .with_context(|| disk::cannot_read(path))?;
 
     let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1);
-    let being_written = Line::split(&bytes[whole..]).last().is_some_and(|last| last.entry.is_none())
-        && (clock::now() - disk::modified(&file.metadata()?)).abs().to_std().is_ok_and(|age| age < TORN_AFTER);
+    let being_written = Line::split(&bytes[whole..])
+        .last()
+        .is_some_and(|last| last.entry.is_none())
+        && (clock::now() - disk::modified(&file.metadata()?))
+            .abs()
+            .to_std()
+            .is_ok_and(|age| age < TORN_AFTER);
     let taken = if being_written { whole } else { bytes.len() };
-    Ok((bytes[..taken].split(|byte| *byte == b'\n').flat_map(Line::split).collect(), offset + taken as u64))
+    Ok((
+        bytes[..taken]
+            .split(|byte| *byte == b'\n')
+            .flat_map(Line::split)
+            .collect(),
+        offset + taken as u64,
+    ))
 }

@@ -26,11 +26,18 @@ pub struct Reading {
     #[serde(deserialize_with = "lenient::or_default")]
     pub status: String,
     /// Milliseconds in the file, as reflect has it; seconds in the CLI's stream.
-    #[serde(alias = "resets_at", deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        alias = "resets_at",
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub resets_at: Option<serde_json::Number>,
     #[serde(alias = "rate_limit_type", deserialize_with = "lenient::or_default")]
     pub rate_limit_type: Option<String>,
-    #[serde(deserialize_with = "lenient::or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "lenient::or_default",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub utilization: Option<f64>,
     #[serde(
         alias = "overage_status",
@@ -52,12 +59,20 @@ pub struct Reading {
 impl Reading {
     pub fn resets(&self) -> Option<Time> {
         // As seconds this would be the year 5138, and as milliseconds it is 1973.
-        let stamp = self.resets_at.as_ref()?.as_f64().filter(|stamp| *stamp > 0.0)?;
+        let stamp = self
+            .resets_at
+            .as_ref()?
+            .as_f64()
+            .filter(|stamp| *stamp > 0.0)?;
         clock::from_epoch(if stamp < 1e11 { stamp } else { stamp / 1000.0 })
     }
 
     pub fn has_surpassed_threshold(&self) -> bool {
-        self.surpassed_threshold == true || self.surpassed_threshold.as_f64().is_some_and(|share| share > 0.0)
+        self.surpassed_threshold == true
+            || self
+                .surpassed_threshold
+                .as_f64()
+                .is_some_and(|share| share > 0.0)
     }
 }
 
@@ -73,7 +88,10 @@ pub struct Deferral {
 impl State {
     /// A missing or damaged file leaves the gate open, as it does in reflect.
     pub fn quota_readings(&self) -> Readings {
-        json::load_plain(&self.path(READINGS)).ok().flatten().unwrap_or_default()
+        json::load_plain(&self.path(READINGS))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     pub fn record_quota(&self, new: &Readings, observed: Time) -> Result<()> {
@@ -83,7 +101,14 @@ impl State {
         let mut readings = self.quota_readings();
         readings.extend(new.iter().map(|(window, reading)| {
             let resets_at = reading.resets().map(|time| time.timestamp_millis().into());
-            (window.clone(), Reading { resets_at, observed_at: clock::epoch(observed), ..reading.clone() })
+            (
+                window.clone(),
+                Reading {
+                    resets_at,
+                    observed_at: clock::epoch(observed),
+                    ..reading.clone()
+                },
+            )
         }));
         json::save_plain(&self.path(READINGS), &readings, Durability::Synced)
     }

@@ -33,8 +33,14 @@ impl State {
 
     /// Not synced: after a power cut, at worst a fork is paid for in full.
     pub(super) fn record_seen(&self, advances: &[Advance]) -> Result<()> {
-        let batches = advances.iter().flat_map(|advance| advance.turns.chunks(TURNS_PER_ROW));
-        let rows = batches.map(|turns| SeenRow { version: json::VERSION, ts: clock::now(), turns: turns.to_vec() });
+        let batches = advances
+            .iter()
+            .flat_map(|advance| advance.turns.chunks(TURNS_PER_ROW));
+        let rows = batches.map(|turns| SeenRow {
+            version: json::VERSION,
+            ts: clock::now(),
+            turns: turns.to_vec(),
+        });
         disk::append(&self.path(SEEN), &json::rows(rows)?, Durability::Cached)
     }
 

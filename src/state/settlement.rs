@@ -96,7 +96,10 @@ impl State {
         if let Some(journal) = json::load(&self.path(JOURNAL))? {
             self.apply(&journal)?;
         }
-        Ok(QueueLock { state: self, _flock: flock })
+        Ok(QueueLock {
+            state: self,
+            _flock: flock,
+        })
     }
 
     fn apply(&self, journal: &Journal) -> Result<()> {
@@ -104,12 +107,23 @@ impl State {
         self.append_missing_rows(&settlement.rows, journal.ledger_length)?;
         fault::kill_point("ledger");
         self.append_counters(&settlement.retries, &settlement.drift)?;
-        settlement.breaker.iter().try_for_each(|breaker| self.save_breaker(breaker))?;
-        settlement.handoff.iter().try_for_each(|handoff| self.save_handoff(handoff))?;
+        settlement
+            .breaker
+            .iter()
+            .try_for_each(|breaker| self.save_breaker(breaker))?;
+        settlement
+            .handoff
+            .iter()
+            .try_for_each(|handoff| self.save_handoff(handoff))?;
         fault::kill_point("counters");
         self.advance_cursors(&settlement.advances)?;
         fault::kill_point("cursor");
-        if settlement.edits.iter().any(|(_, effect)| *effect != QueueEffect::Keep) || !settlement.restored.is_empty() {
+        if settlement
+            .edits
+            .iter()
+            .any(|(_, effect)| *effect != QueueEffect::Keep)
+            || !settlement.restored.is_empty()
+        {
             self.commit_queue(&journal.id, |lines| self.edit_queue(lines, journal))?;
         }
         self.remove_from_archive(&settlement.restored)?;
@@ -117,7 +131,10 @@ impl State {
 
         // These only inform, so trouble with them must not hold the queue up.
         self.report(&settlement.findings);
-        settlement.results.iter().for_each(|result| self.mark_result(result));
+        settlement
+            .results
+            .iter()
+            .for_each(|result| self.mark_result(result));
 
         match &settlement.attempt {
             Some(AttemptEnd::Close(id)) => self.close_attempt(id)?,
@@ -135,7 +152,11 @@ impl State {
         }
         let (mut kept, mut tail, mut archived) = (Vec::new(), Vec::new(), Vec::new());
         for line in lines {
-            match effects.get_mut(&line.id).and_then(Vec::pop).unwrap_or(QueueEffect::Keep) {
+            match effects
+                .get_mut(&line.id)
+                .and_then(Vec::pop)
+                .unwrap_or(QueueEffect::Keep)
+            {
                 QueueEffect::Keep => kept.push(line),
                 QueueEffect::Tail => tail.push(line),
                 QueueEffect::Archive => archived.push(line),
@@ -146,7 +167,11 @@ impl State {
         kept.append(&mut tail);
         if !journal.settlement.restored.is_empty() {
             let mut wanted: HashSet<_> = journal.settlement.restored.iter().collect();
-            kept.extend(self.archived()?.into_iter().filter(|line| wanted.remove(&line.id)));
+            kept.extend(
+                self.archived()?
+                    .into_iter()
+                    .filter(|line| wanted.remove(&line.id)),
+            );
         }
         Ok(kept)
     }
@@ -160,7 +185,11 @@ impl State {
                 lines.remove(index);
             }
         }
-        disk::append(&self.archive_path(), &entry::join(&lines), Durability::Synced)?;
+        disk::append(
+            &self.archive_path(),
+            &entry::join(&lines),
+            Durability::Synced,
+        )?;
         fault::kill_point("archive");
         Ok(())
     }
@@ -170,7 +199,11 @@ impl State {
             return Ok(());
         }
         let restored: HashSet<_> = restored.iter().collect();
-        let rest = entry::join(self.archived()?.iter().filter(|line| !restored.contains(&line.id)));
+        let rest = entry::join(
+            self.archived()?
+                .iter()
+                .filter(|line| !restored.contains(&line.id)),
+        );
         disk::replace(&self.archive_path(), &rest, Durability::Synced)
     }
 }
@@ -180,10 +213,16 @@ impl QueueLock<'_> {
         let state = self.state;
         let id = super::new_id();
         for (index, row) in settlement.rows.iter_mut().enumerate() {
-            row.attempt_id.get_or_insert_with(|| format!("{id}.{index}"));
+            row.attempt_id
+                .get_or_insert_with(|| format!("{id}.{index}"));
         }
         let ledger_length = disk::length(&state.ledger_path());
-        let journal = Journal { id, ledger_length, archive_length: disk::length(&state.archive_path()), settlement };
+        let journal = Journal {
+            id,
+            ledger_length,
+            archive_length: disk::length(&state.archive_path()),
+            settlement,
+        };
         if !fault::broken("journal") {
             json::save(&state.path(JOURNAL), &journal, Durability::Synced)?;
         }

@@ -19,11 +19,18 @@ struct Pause {
 
 impl State {
     pub(super) fn read_number(&self, name: &str) -> Option<i64> {
-        text::without_bom(&disk::read_text(&self.path(name), 64).ok()??).trim().parse().ok()
+        text::without_bom(&disk::read_text(&self.path(name), 64).ok()??)
+            .trim()
+            .parse()
+            .ok()
     }
 
     pub(super) fn write_number(&self, name: &str, number: i64) -> Result<()> {
-        disk::replace(&self.path(name), format!("{number}\n").as_bytes(), Durability::Cached)
+        disk::replace(
+            &self.path(name),
+            format!("{number}\n").as_bytes(),
+            Durability::Cached,
+        )
     }
 
     /// When a drain last got past the debounce.
@@ -37,7 +44,11 @@ impl State {
 
     /// Counts a reindexing run, and says whether it is the one in `every` that sweeps the graph.
     pub fn graph_sweep_is_due(&self, every: u64) -> Result<bool> {
-        let runs = self.read_number(MAINTAIN_COUNT).unwrap_or(0).max(0).saturating_add(1);
+        let runs = self
+            .read_number(MAINTAIN_COUNT)
+            .unwrap_or(0)
+            .max(0)
+            .saturating_add(1);
         let due = runs.unsigned_abs() >= every;
         self.write_number(MAINTAIN_COUNT, if due { 0 } else { runs })?;
         Ok(due)
@@ -50,7 +61,13 @@ impl State {
 
     pub fn set_paused(&self, paused: bool) -> Result<()> {
         if paused {
-            json::save(&self.path(PAUSED), &Pause { since: clock::now() }, Durability::Synced)
+            json::save(
+                &self.path(PAUSED),
+                &Pause {
+                    since: clock::now(),
+                },
+                Durability::Synced,
+            )
         } else {
             disk::remove(&self.path(PAUSED))
         }

@@ -15,13 +15,17 @@ pub struct Usage {
 
 impl Usage {
     pub fn total(self) -> u64 {
-        [self.output, self.cache_read, self.cache_creation].into_iter().fold(self.input, u64::saturating_add)
+        [self.output, self.cache_read, self.cache_creation]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
     }
 
     /// Dollars at list prices per million input tokens; output costs five times as much.
     pub fn estimate_cost(self, model: &str) -> f64 {
         let model = model.to_lowercase();
-        let family = [("opus", 5.0), ("haiku", 1.0)].into_iter().find(|(family, _)| model.contains(family));
+        let family = [("opus", 5.0), ("haiku", 1.0)]
+            .into_iter()
+            .find(|(family, _)| model.contains(family));
         let weighted = self.input as f64
             + 5.0 * self.output as f64
             + 0.1 * self.cache_read as f64

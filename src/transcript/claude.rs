@@ -30,7 +30,11 @@ const MACHINE_OPENINGS: [&str; 17] = [
 ];
 const SUMMARY_OPENING: &str = "This session is being continued from a previous conversation";
 const PLAN_OPENING: &str = "Implement the following plan:";
-const REFUSAL_OPENINGS: [&str; 3] = ["The user doesn't want to", "Permission ", "Error: The user doesn't want to"];
+const REFUSAL_OPENINGS: [&str; 3] = [
+    "The user doesn't want to",
+    "Permission ",
+    "Error: The user doesn't want to",
+];
 const FEEDBACK_FOLLOWS: &str = "the user said:";
 
 #[derive(Default, Deserialize)]
@@ -88,16 +92,34 @@ struct Answered {
 pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
     let record: Record = content::parse(line)?;
     reading.see_session(record.session_id.as_deref(), record.cwd.as_deref());
-    let role = record.message.as_ref().and_then(|message| message.role.as_deref());
-    match (record.kind.as_deref().or(role), &record.message, &record.attachment) {
+    let role = record
+        .message
+        .as_ref()
+        .and_then(|message| message.role.as_deref());
+    match (
+        record.kind.as_deref().or(role),
+        &record.message,
+        &record.attachment,
+    ) {
         (Some("user"), Some(message), _) => record.read_user(message, reading),
         (Some("assistant"), Some(message), _) => record.read_assistant(message, reading),
         (Some("user" | "assistant") | None, ..) => return Err(LeftOut::UnknownRecord),
-        (Some("queue-operation"), ..) if record.operation.as_deref().is_none_or(|name| name == "enqueue") => {
+        (Some("queue-operation"), ..)
+            if record
+                .operation
+                .as_deref()
+                .is_none_or(|name| name == "enqueue") =>
+        {
             record.read_enqueued(reading);
         }
-        (Some("attachment"), _, Some(queued)) if queued.kind.as_deref() == Some("queued_command") => {
-            let typed = is_human(queued.origin) && queued.command_mode.as_deref().is_none_or(|mode| mode == "prompt");
+        (Some("attachment"), _, Some(queued))
+            if queued.kind.as_deref() == Some("queued_command") =>
+        {
+            let typed = is_human(queued.origin)
+                && queued
+                    .command_mode
+                    .as_deref()
+                    .is_none_or(|mode| mode == "prompt");
             record.read_prompt(&content::texts(queued.prompt), typed, reading);
         }
         _ => reading.skip(LeftOut::ToolsAndBookkeeping),
@@ -116,21 +138,33 @@ impl Record<'_> {
 
     fn say(&self, voice: Voice, text: String, reading: &mut Reading<'_>) {
         let timestamp = self.timestamp();
-        reading.say(voice, text, &timestamp, self.uuid.as_ref().map(|uuid| format!("{uuid} {timestamp}")));
+        reading.say(
+            voice,
+            text,
+            &timestamp,
+            self.uuid.as_ref().map(|uuid| format!("{uuid} {timestamp}")),
+        );
     }
 
     fn read_assistant(&self, message: &Message<'_>, reading: &mut Reading<'_>) {
         reading.tally.messages += 1;
-        if self.is_api_error_message == Some(true) || message.model.as_deref() == Some("<synthetic>") {
+        if self.is_api_error_message == Some(true)
+            || message.model.as_deref() == Some("<synthetic>")
+        {
             return reading.skip(LeftOut::Injected);
         }
-        let voice = if self.is_sidechain == Some(true) { Voice::Subagent } else { Voice::Agent };
+        let voice = if self.is_sidechain == Some(true) {
+            Voice::Subagent
+        } else {
+            Voice::Agent
+        };
         self.say(voice, content::texts(message.content).join("\n"), reading);
     }
 
     fn read_user(&self, message: &Message<'_>, reading: &mut Reading<'_>) {
-        let (results, others): (Vec<_>, Vec<_>) =
-            content::blocks(message.content).into_iter().partition(|block| block.kind == "tool_result");
+        let (results, others): (Vec<_>, Vec<_>) = content::blocks(message.content)
+            .into_iter()
+            .partition(|block| block.kind == "tool_result");
         let texts: Vec<_> = others.into_iter().filter_map(Block::into_text).collect();
         if !results.is_empty() {
             self.read_results(&results, reading);
@@ -146,13 +180,23 @@ impl Record<'_> {
     fn read_results(&self, results: &[Block<'_>], reading: &mut Reading<'_>) {
         let typed = content::optional::<Text>(self.user_feedback).map(|text| text.0);
         let feedback = typed.or_else(|| results.iter().find_map(refusal_feedback));
-        let answered = self.tool_use_result.filter(|result| result.get().starts_with('{'));
-        if let Some(feedback) = feedback.filter(|text| !content::opens_with(text, &MACHINE_OPENINGS)) {
+        let answered = self
+            .tool_use_result
+            .filter(|result| result.get().starts_with('{'));
+        if let Some(feedback) =
+            feedback.filter(|text| !content::opens_with(text, &MACHINE_OPENINGS))
+        {
             self.say(Voice::Person, feedback.trim().to_owned(), reading);
         } else if let Some(Answered { answers }) = content::optional(answered) {
             for (question, answer) in answers {
                 self.say(Voice::Agent, question, reading);
-                self.say(Voice::Person, answer.as_str().map_or_else(|| answer.to_string(), str::to_owned), reading);
+                self.say(
+                    Voice::Person,
+                    answer
+                        .as_str()
+                        .map_or_else(|| answer.to_string(), str::to_owned),
+                    reading,
+                );
             }
         } else {
             reading.skip(LeftOut::ToolsAndBookkeeping);
@@ -193,11 +237,17 @@ impl Record<'_> {
 }
 
 fn voice_of(words: &str) -> Voice {
-    if words.starts_with(PLAN_OPENING) { Voice::Plan } else { Voice::Person }
+    if words.starts_with(PLAN_OPENING) {
+        Voice::Plan
+    } else {
+        Voice::Person
+    }
 }
 
 fn is_slash_command(text: &str) -> bool {
-    let name = text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+    let name = text
+        .strip_prefix('/')
+        .and_then(|rest| rest.split_whitespace().next());
     name.is_some_and(|name| !name.contains(['/', '.']) && name.len() + 1 == text.len())
 }
 
@@ -205,7 +255,8 @@ fn refusal_feedback(result: &Block<'_>) -> Option<String> {
     let text = content::texts(result.content.filter(|_| result.is_error != Some(false))).join("\n");
     let (refusal, feedback) = text.split_once(FEEDBACK_FOLLOWS)?;
     // Any file that a tool prints could hold the phrase.
-    (content::opens_with(refusal, &REFUSAL_OPENINGS) && refusal.len() < 400).then(|| feedback.to_owned())
+    (content::opens_with(refusal, &REFUSAL_OPENINGS) && refusal.len() < 400)
+        .then(|| feedback.to_owned())
 }
 
 fn persons_words(texts: &[String], reading: &mut Reading<'_>) -> String {
@@ -217,7 +268,10 @@ fn persons_words(texts: &[String], reading: &mut Reading<'_>) -> String {
             reading.skip(LeftOut::Summary);
         } else if let Some(arguments) = command_arguments(text) {
             words.push(arguments.to_owned());
-        } else if text.is_empty() || text.starts_with("<command-") || content::opens_with(text, &MACHINE_OPENINGS) {
+        } else if text.is_empty()
+            || text.starts_with("<command-")
+            || content::opens_with(text, &MACHINE_OPENINGS)
+        {
             reading.skip(LeftOut::Injected);
         } else {
             words.push(text.to_owned());
@@ -228,7 +282,9 @@ fn persons_words(texts: &[String], reading: &mut Reading<'_>) -> String {
 
 /// One word after a command is a setting, such as a model's name; more is the person talking.
 fn command_arguments(text: &str) -> Option<&str> {
-    let (_, rest) = text.strip_prefix("<command-")?.split_once("<command-args>")?;
+    let (_, rest) = text
+        .strip_prefix("<command-")?
+        .split_once("<command-args>")?;
     let arguments = rest.rsplit_once("</command-args>")?.0.trim();
     (arguments.contains(char::is_whitespace) || !arguments.is_ascii()).then_some(arguments)
 }

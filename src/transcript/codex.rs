@@ -77,9 +77,17 @@ pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
         None => return Err(LeftOut::UnknownRecord),
     };
     let timestamp = record.timestamp.unwrap_or_default();
-    let item = payload.item.as_deref().filter(|_| payload.kind == "item_completed").unwrap_or(&payload);
+    let item = payload
+        .item
+        .as_deref()
+        .filter(|_| payload.kind == "item_completed")
+        .unwrap_or(&payload);
     let announced = record.kind == "event_msg";
-    match (record.kind.as_str(), item.kind.as_str(), item.role.as_deref()) {
+    match (
+        record.kind.as_str(),
+        item.kind.as_str(),
+        item.role.as_deref(),
+    ) {
         ("session_meta", ..) => read_session(&payload, reading),
         ("turn_context", ..) => reading.see_session(None, payload.cwd.as_deref()),
         (_, "user_message" | "UserMessage", _) | (_, "message", Some("user")) => {
@@ -88,9 +96,21 @@ pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
         }
         (_, "agent_message" | "AgentMessage", _) | (_, "message", Some("assistant")) => {
             reading.tally.messages += 1;
-            say(Voice::Agent, &item.texts().join("\n"), announced, &timestamp, reading);
+            say(
+                Voice::Agent,
+                &item.texts().join("\n"),
+                announced,
+                &timestamp,
+                reading,
+            );
         }
-        (_, "function_call_output", _) => say(Voice::Person, &answers(item), announced, &timestamp, reading),
+        (_, "function_call_output", _) => say(
+            Voice::Person,
+            &answers(item),
+            announced,
+            &timestamp,
+            reading,
+        ),
         ("message", _, None) => return Err(LeftOut::UnknownRecord),
         _ => reading.skip(LeftOut::ToolsAndBookkeeping),
     }
@@ -118,13 +138,23 @@ fn read_session(session: &Payload<'_>, reading: &mut Reading<'_>) {
 }
 
 fn persons_words(message: &Payload<'_>, reading: &mut Reading<'_>) -> String {
-    let kinds = message.metadata.as_ref().map_or(&[][..], |metadata| &metadata.content_item_kinds);
-    let typed = kinds.is_empty() || kinds.iter().any(|kind| kind.starts_with("user.") || kind == "unknown");
+    let kinds = message
+        .metadata
+        .as_ref()
+        .map_or(&[][..], |metadata| &metadata.content_item_kinds);
+    let typed = kinds.is_empty()
+        || kinds
+            .iter()
+            .any(|kind| kind.starts_with("user.") || kind == "unknown");
     let mut words = Vec::new();
     for text in message.texts() {
         if typed && !content::opens_with(&text, &MACHINE_OPENINGS) {
             reading.see_prompt(&text);
-            words.push(text.split_once(REQUEST_FOLLOWS).map_or(text.as_str(), |(_, request)| request).to_owned());
+            words.push(
+                text.split_once(REQUEST_FOLLOWS)
+                    .map_or(text.as_str(), |(_, request)| request)
+                    .to_owned(),
+            );
         } else {
             reading.skip(LeftOut::Injected);
         }
@@ -136,8 +166,12 @@ fn persons_words(message: &Payload<'_>, reading: &mut Reading<'_>) -> String {
 fn answers(output: &Payload<'_>) -> String {
     type ByQuestion = Answers<BTreeMap<String, Answers<Vec<String>>>>;
     let output: String = content::optional(output.output).unwrap_or_default();
-    let questions = serde_json::from_str::<ByQuestion>(&output).map(|all| all.answers).unwrap_or_default();
-    let lines = questions.iter().map(|(question, given)| format!("{question}: {}", given.answers.join("; ")));
+    let questions = serde_json::from_str::<ByQuestion>(&output)
+        .map(|all| all.answers)
+        .unwrap_or_default();
+    let lines = questions
+        .iter()
+        .map(|(question, given)| format!("{question}: {}", given.answers.join("; ")));
     lines.collect::<Vec<_>>().join("\n")
 }
 

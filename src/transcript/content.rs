@@ -13,7 +13,9 @@ pub struct Text(pub String);
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let text = String::from_utf8(serde_bytes::ByteBuf::deserialize(from)?.into_vec());
-        Ok(Self(text.unwrap_or_else(|halved| String::from_utf8_lossy(halved.as_bytes()).into_owned())))
+        Ok(Self(text.unwrap_or_else(|halved| {
+            String::from_utf8_lossy(halved.as_bytes()).into_owned()
+        })))
     }
 }
 
@@ -29,7 +31,13 @@ pub struct Block<'a> {
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
-    serde_json::from_str(line).map_err(|error| if error.is_data() { LeftOut::UnknownRecord } else { LeftOut::Damaged })
+    serde_json::from_str(line).map_err(|error| {
+        if error.is_data() {
+            LeftOut::UnknownRecord
+        } else {
+            LeftOut::Damaged
+        }
+    })
 }
 
 /// A field that holds this shape only in some records.
@@ -39,20 +47,33 @@ pub fn optional<'a, T: Deserialize<'a>>(field: Option<&'a RawValue>) -> Option<T
 
 pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
     if content.is_some_and(|content| content.get().starts_with('"')) {
-        return vec![Block { kind: "text".into(), text: optional(content), ..Block::default() }];
+        return vec![Block {
+            kind: "text".into(),
+            text: optional(content),
+            ..Block::default()
+        }];
     }
     let items: Vec<&RawValue> = optional(content).unwrap_or_default();
-    items.into_iter().filter_map(|item| optional(Some(item))).collect()
+    items
+        .into_iter()
+        .filter_map(|item| optional(Some(item)))
+        .collect()
 }
 
 /// The text blocks, without thinking, tool calls or images.
 pub fn texts(content: Option<&RawValue>) -> Vec<String> {
-    blocks(content).into_iter().filter_map(Block::into_text).collect()
+    blocks(content)
+        .into_iter()
+        .filter_map(Block::into_text)
+        .collect()
 }
 
 impl Block<'_> {
     pub fn into_text(self) -> Option<String> {
-        let is_text = matches!(self.kind.as_str(), "text" | "Text" | "input_text" | "output_text" | "");
+        let is_text = matches!(
+            self.kind.as_str(),
+            "text" | "Text" | "input_text" | "output_text" | ""
+        );
         self.text.filter(|_| is_text).map(|text| text.0)
     }
 }

@@ -62,7 +62,10 @@ struct ToolError {
 pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
     let record: Record = content::parse(line)?;
     let data = &record.data;
-    let folder = data.context.as_ref().map_or(&data.cwd, |context| &context.cwd);
+    let folder = data
+        .context
+        .as_ref()
+        .map_or(&data.cwd, |context| &context.cwd);
     reading.see_session(data.session_id.as_deref(), folder.as_deref());
     let delegated = record.agent_id.is_some() || data.parent_tool_call_id.is_some();
     let text = content::texts(data.content).join("\n");
@@ -77,7 +80,15 @@ pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
         }
         "assistant.message" => {
             reading.tally.messages += 1;
-            record.say(if delegated { Voice::Subagent } else { Voice::Agent }, text, reading);
+            record.say(
+                if delegated {
+                    Voice::Subagent
+                } else {
+                    Voice::Agent
+                },
+                text,
+                reading,
+            );
             record.read_questions(reading);
         }
         "tool.execution_complete" => match record.persons_reply(reading) {
@@ -92,11 +103,22 @@ pub fn read(line: &str, reading: &mut Reading<'_>) -> Result<(), LeftOut> {
 impl Record<'_> {
     fn say(&self, voice: Voice, text: String, reading: &mut Reading<'_>) {
         let timestamp = self.timestamp.as_deref().unwrap_or_default();
-        reading.say(voice, text, timestamp, self.id.as_ref().map(|id| format!("{id} {timestamp}")));
+        reading.say(
+            voice,
+            text,
+            timestamp,
+            self.id.as_ref().map(|id| format!("{id} {timestamp}")),
+        );
     }
 
     fn read_questions(&self, reading: &mut Reading<'_>) {
-        for request in self.data.tool_requests.iter().flatten().filter(|request| request.name == QUESTION_TOOL) {
+        for request in self
+            .data
+            .tool_requests
+            .iter()
+            .flatten()
+            .filter(|request| request.name == QUESTION_TOOL)
+        {
             if reading.state.questions.len() >= MAX_OPEN_QUESTIONS {
                 reading.state.questions.remove(0);
             }
@@ -110,12 +132,19 @@ impl Record<'_> {
     /// The answer to a question, or what the person said when refusing a tool.
     fn persons_reply(&self, reading: &mut Reading<'_>) -> Option<String> {
         let questions = &mut reading.state.questions;
-        if let Some(index) = questions.iter().position(|id| Some(id) == self.data.tool_call_id.as_ref()) {
+        if let Some(index) = questions
+            .iter()
+            .position(|id| Some(id) == self.data.tool_call_id.as_ref())
+        {
             questions.remove(index);
             return Some(content::texts(self.data.result.as_ref()?.content).join("\n"));
         }
         let error = content::optional::<ToolError>(self.data.error)?;
         let refused = matches!(error.code.as_str(), "denied" | "rejected");
-        error.message.split_once(FEEDBACK_FOLLOWS).filter(|_| refused).map(|(_, feedback)| feedback.trim().to_owned())
+        error
+            .message
+            .split_once(FEEDBACK_FOLLOWS)
+            .filter(|_| refused)
+            .map(|(_, feedback)| feedback.trim().to_owned())
     }
 }

@@ -30,8 +30,10 @@ const LARGE_BYTES: u64 = 4 << 20;
 
 /// Every writer prompt opens with this, so that no drain learns from its own writer.
 pub const OWN_RUN_MARKER: &str = "Process the transcript at:";
-const OWN_RUN_COMMANDS: [&str; 2] =
-    ["<command-name>reflect</command-name>", "<command-name>plugly-reflect-memory</command-name>"];
+const OWN_RUN_COMMANDS: [&str; 2] = [
+    "<command-name>reflect</command-name>",
+    "<command-name>plugly-reflect-memory</command-name>",
+];
 const OWN_RUN_RECORDS: u64 = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +58,9 @@ pub struct Turn {
 
 impl Turn {
     pub fn id(&self) -> Option<TurnId> {
-        self.origin.as_ref().map(|origin| TurnId(pairing::hash(&[origin, &self.text])))
+        self.origin
+            .as_ref()
+            .map(|origin| TurnId(pairing::hash(&[origin, &self.text])))
     }
 
     pub fn time(&self) -> Option<Time> {
@@ -131,7 +135,12 @@ impl Reading<'_> {
 
     fn say(&mut self, voice: Voice, text: String, timestamp: &str, origin: Option<String>) {
         if !text.trim().is_empty() {
-            self.turns.push(Turn { voice, text, timestamp: timestamp.to_owned(), origin });
+            self.turns.push(Turn {
+                voice,
+                text,
+                timestamp: timestamp.to_owned(),
+                origin,
+            });
         }
     }
 
@@ -150,14 +159,21 @@ impl Reading<'_> {
             self.state.session_id = id.map(str::to_owned);
         }
         if let Some(folder) = folder.filter(|folder| !folder.is_empty()).map(Path::new)
-            && !self.state.folders.iter().any(|known| known.as_os_str() == folder.as_os_str())
+            && !self
+                .state
+                .folders
+                .iter()
+                .any(|known| known.as_os_str() == folder.as_os_str())
         {
             self.state.folders.push(folder.to_owned());
         }
     }
 
     fn take(&mut self, line: Scanned, batch_text: &str) {
-        self.tally.records += u64::from(!matches!(line, Scanned::Blank | Scanned::Nuls | Scanned::Unfinished));
+        self.tally.records += u64::from(!matches!(
+            line,
+            Scanned::Blank | Scanned::Nuls | Scanned::Unfinished
+        ));
         let harness = match line {
             Scanned::Blank => return,
             Scanned::Nuls => Err(LeftOut::Damaged),
@@ -190,12 +206,20 @@ impl Reading<'_> {
 }
 
 /// Visits the turns after the cursor, and moves it past every finished line.
-pub fn read(mut file: &File, cursor: &mut Cursor, mut visit: impl FnMut(Turn)) -> io::Result<Tally> {
+pub fn read(
+    mut file: &File,
+    cursor: &mut Cursor,
+    mut visit: impl FnMut(Turn),
+) -> io::Result<Tally> {
     let is_large = file.metadata()?.len().saturating_sub(cursor.offset) > LARGE_BYTES;
     file.seek(SeekFrom::Start(cursor.offset))?;
     let (sniffer, mut tally) = (Sniffer::new(&cursor.reader), Tally::default());
-    let mut reading =
-        Reading { state: &mut cursor.reader, tally: &mut tally, from_start: cursor.offset == 0, turns: Vec::new() };
+    let mut reading = Reading {
+        state: &mut cursor.reader,
+        tally: &mut tally,
+        from_start: cursor.offset == 0,
+        turns: Vec::new(),
+    };
     let read_batch = |batch: Batch| {
         for (line, length) in batch.lines {
             reading.tally.bytes_read += length;
@@ -207,7 +231,11 @@ pub fn read(mut file: &File, cursor: &mut Cursor, mut visit: impl FnMut(Turn)) -
         }
         ControlFlow::Continue(())
     };
-    threads::pipeline(is_large, |deliver| scan::batches(file, sniffer, deliver), read_batch)?;
+    threads::pipeline(
+        is_large,
+        |deliver| scan::batches(file, sniffer, deliver),
+        read_batch,
+    )?;
     cursor.offset += tally.bytes_read;
     cursor.fingerprint = Cursor::fingerprint_of(file, cursor.offset)?;
     Ok(tally)

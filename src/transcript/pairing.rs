@@ -9,9 +9,16 @@ const MAX_UNPAIRED: usize = 32;
 
 /// Stable between releases, since it is stored.
 pub fn hash(parts: &[&str]) -> u64 {
-    let digest =
-        parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part).chain_update([0])).finalize();
-    digest.iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+    let digest = parts
+        .iter()
+        .fold(Sha256::new(), |hasher, part| {
+            hasher.chain_update(part).chain_update([0])
+        })
+        .finalize();
+    digest
+        .iter()
+        .take(8)
+        .fold(0, |hash, byte| hash << 8 | u64::from(*byte))
 }
 
 pub fn remember(unpaired: &mut Vec<Unpaired>, text: &str, announced: bool) {
@@ -19,7 +26,11 @@ pub fn remember(unpaired: &mut Vec<Unpaired>, text: &str, announced: bool) {
         unpaired.remove(0);
     }
     let text = text.trim();
-    unpaired.push(Unpaired { hash: hash(&[text]), bytes: text.len(), announced });
+    unpaired.push(Unpaired {
+        hash: hash(&[text]),
+        bytes: text.len(),
+        announced,
+    });
 }
 
 /// What is left of `text` without the first copies that it repeats. Queued messages may be
@@ -29,11 +40,16 @@ pub fn unseen_part<'a>(unpaired: &mut Vec<Unpaired>, text: &'a str, announced: b
     loop {
         let repeats = |first: &Unpaired| {
             first.announced != announced
-                && rest.split_at_checked(first.bytes).is_some_and(|(start, after)| {
-                    (after.is_empty() || after.starts_with('\n')) && hash(&[start]) == first.hash
-                })
+                && rest
+                    .split_at_checked(first.bytes)
+                    .is_some_and(|(start, after)| {
+                        (after.is_empty() || after.starts_with('\n'))
+                            && hash(&[start]) == first.hash
+                    })
         };
-        let Some(index) = unpaired.iter().position(repeats) else { return rest };
+        let Some(index) = unpaired.iter().position(repeats) else {
+            return rest;
+        };
         rest = rest[unpaired.remove(index).bytes..].trim_start();
     }
 }

@@ -45,7 +45,11 @@ pub fn batches(
     let mut batch = Batch::default();
     lines::forwards(source, MAX_LINE_BYTES, |line| {
         batch.add(&line, &mut sniffer);
-        if batch.bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { deliver(take(&mut batch)) }
+        if batch.bytes < BATCH_BYTES {
+            ControlFlow::Continue(())
+        } else {
+            deliver(take(&mut batch))
+        }
     })?;
     if !batch.lines.is_empty() {
         let _ = deliver(batch);
@@ -63,8 +67,13 @@ impl Batch {
             Some(record) => self.keep_if_wanted(record, sniffer),
         };
         // NULs at the very end may be space that a writer has yet to fill.
-        let may_change = !line.terminated && matches!(scanned, Scanned::Blank | Scanned::Nuls | Scanned::Unfinished);
-        self.lines.push((scanned, if may_change { 0 } else { line.length }));
+        let may_change = !line.terminated
+            && matches!(
+                scanned,
+                Scanned::Blank | Scanned::Nuls | Scanned::Unfinished
+            );
+        self.lines
+            .push((scanned, if may_change { 0 } else { line.length }));
         // Blank lines take more room here than in the file.
         self.bytes += line.length.max(size_of::<(Scanned, u64)>() as u64);
     }
@@ -78,7 +87,9 @@ impl Batch {
             Some(Sniffed::Parse(harness)) => Some(harness),
             None => None,
         };
-        let Ok(record) = str::from_utf8(record) else { return Scanned::Unreadable(LeftOut::InvalidUtf8) };
+        let Ok(record) = str::from_utf8(record) else {
+            return Scanned::Unreadable(LeftOut::InvalidUtf8);
+        };
         self.text.push_str(record);
         Scanned::ToParse(self.text.len() - record.len()..self.text.len(), harness)
     }

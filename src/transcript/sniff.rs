@@ -32,12 +32,15 @@ pub struct Sniffer {
 fn by_type(kind: &str) -> Option<Sniffed> {
     Some(match kind {
         "user" | "assistant" | "attachment" | "queue-operation" => Sniffed::Parse(Harness::Claude),
-        "progress" | "system" | "summary" | "last-prompt" | "ai-title" | "custom-title" | "mode"
-        | "permission-mode" | "pr-link" | "bridge-session" | "agent-name" | "cost-state" => {
+        "progress" | "system" | "summary" | "last-prompt" | "ai-title" | "custom-title"
+        | "mode" | "permission-mode" | "pr-link" | "bridge-session" | "agent-name"
+        | "cost-state" => Sniffed::Skip(Harness::Claude),
+        _ if kind.starts_with("file-history-") || kind.starts_with("api-request") => {
             Sniffed::Skip(Harness::Claude)
         }
-        _ if kind.starts_with("file-history-") || kind.starts_with("api-request") => Sniffed::Skip(Harness::Claude),
-        "session_meta" | "turn_context" | "response_item" | "event_msg" | "message" => Sniffed::Parse(Harness::Codex),
+        "session_meta" | "turn_context" | "response_item" | "event_msg" | "message" => {
+            Sniffed::Parse(Harness::Codex)
+        }
         "compacted" | "world_state" => Sniffed::Skip(Harness::Codex),
         "session.start"
         | "session.resume"
@@ -70,7 +73,9 @@ impl Sniffer {
     /// The text before the next `type` key, its value, and the text after it.
     fn next_type<'a>(&self, text: &'a [u8]) -> Option<(&'a [u8], &'a str, &'a [u8])> {
         let at = self.type_key.find(text)?;
-        let value = text[at + self.type_key.needle().len()..].trim_ascii_start().strip_prefix(b"\"")?;
+        let value = text[at + self.type_key.needle().len()..]
+            .trim_ascii_start()
+            .strip_prefix(b"\"")?;
         let (kind, after) = value.split_at(memchr::memchr(b'"', value)?);
         Some((&text[..at], str::from_utf8(kind).ok()?, after))
     }
@@ -87,31 +92,53 @@ impl Sniffer {
         let (before, kind, after) = self.next_type(&line[1..])?;
         let (harness, wanted) = match (enclosing_key(before)?, kind) {
             ("attachment", kind) => (Harness::Claude, kind == "queued_command"),
-            ("message", "message") | ("", "assistant") => (Harness::Claude, self.may_hold_agent_text(line)),
+            ("message", "message") | ("", "assistant") => {
+                (Harness::Claude, self.may_hold_agent_text(line))
+            }
             ("", "user") => (Harness::Claude, self.may_hold_person_text(line)),
-            ("", "response_item" | "event_msg") => (Harness::Codex, self.may_be_codex_dialogue(after)),
-            ("", "tool.execution_complete") => (Harness::Copilot, self.was_asked || is_denial(after)),
+            ("", "response_item" | "event_msg") => {
+                (Harness::Codex, self.may_be_codex_dialogue(after))
+            }
+            ("", "tool.execution_complete") => {
+                (Harness::Copilot, self.was_asked || is_denial(after))
+            }
             ("", kind) => return by_type(kind),
             _ => return None,
         };
-        Some(if wanted { Sniffed::Parse(harness) } else { Sniffed::Skip(harness) })
+        Some(if wanted {
+            Sniffed::Parse(harness)
+        } else {
+            Sniffed::Skip(harness)
+        })
     }
 
     fn may_hold_agent_text(&self, line: &[u8]) -> bool {
-        self.text_key.find(line).is_some() || self.agent_blocks.iter().all(|block| block.find(line).is_none())
+        self.text_key.find(line).is_some()
+            || self
+                .agent_blocks
+                .iter()
+                .all(|block| block.find(line).is_none())
     }
 
     fn may_hold_person_text(&self, line: &[u8]) -> bool {
         self.tool_result.find(line).is_none()
-            || self.words_in_result.iter().chain([&self.text_key]).any(|words| words.find(line).is_some())
+            || self
+                .words_in_result
+                .iter()
+                .chain([&self.text_key])
+                .any(|words| words.find(line).is_some())
     }
 
     fn may_be_codex_dialogue(&self, rest: &[u8]) -> bool {
-        let Some((before, kind, after)) = self.next_type(rest) else { return true };
+        let Some((before, kind, after)) = self.next_type(rest) else {
+            return true;
+        };
         match kind {
             _ if enclosing_key(before) != Some("payload") => true,
             "message" | "user_message" | "agent_message" => true,
-            "item_completed" => self.next_type(after).is_none_or(|(_, item, _)| item != "CommandExecution"),
+            "item_completed" => self
+                .next_type(after)
+                .is_none_or(|(_, item, _)| item != "CommandExecution"),
             "function_call_output" => starts_near(after, br#"{\"answers\":"#),
             _ => false,
         }
@@ -129,12 +156,16 @@ fn is_denial(record: &[u8]) -> bool {
 /// The key of the object that `before` ends inside: empty at the top level, `None` if deeper than one.
 fn enclosing_key(before: &[u8]) -> Option<&str> {
     let mut brackets = memchr::memchr3_iter(b'{', b'[', b'}', before);
-    let Some(open) = brackets.next() else { return Some("") };
+    let Some(open) = brackets.next() else {
+        return Some("");
+    };
     if brackets.next().is_some() {
         return None;
     }
     let key = before[..open].trim_ascii_end().strip_suffix(b"\":")?;
-    str::from_utf8(&key[memchr::memrchr(b'"', key)? + 1..]).ok().filter(|key| !key.is_empty())
+    str::from_utf8(&key[memchr::memrchr(b'"', key)? + 1..])
+        .ok()
+        .filter(|key| !key.is_empty())
 }
 
 pub fn harness_by_parsing(line: &str) -> Result<Harness, LeftOut> {

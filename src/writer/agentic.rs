@@ -42,32 +42,58 @@ pub(super) fn prepare(claude: &mut Command, call: &Call<'_>, work: &Path) -> Res
     let settings = call.settings;
     let (writable, rule, stdin) = match call.task {
         Task::RefreshSkill(skill) => {
-            claude.arg("--disable-slash-commands").arg("--add-dir").args(skill.parent());
-            (skill.to_owned(), format!("/{}", skill.display()), call.prompt.to_owned())
+            claude
+                .arg("--disable-slash-commands")
+                .arg("--add-dir")
+                .args(skill.parent());
+            (
+                skill.to_owned(),
+                format!("/{}", skill.display()),
+                call.prompt.to_owned(),
+            )
         }
         Task::Learn => {
             let transcript = work.join(TRANSCRIPT);
             disk::overwrite(&transcript, call.prompt.as_bytes())?;
             disk::create_folder(&work.join(NOTES))?;
-            let limits = format!("You have no shell. You may write files only in {NOTES}. End with the JSON answer.");
-            claude.arg("--append-system-prompt").arg(format!("{INSTRUCTIONS}\n{limits}"));
+            let limits = format!(
+                "You have no shell. You may write files only in {NOTES}. End with the JSON answer."
+            );
+            claude
+                .arg("--append-system-prompt")
+                .arg(format!("{INSTRUCTIONS}\n{limits}"));
             let stdin = format!("/reflect\n\n{OWN_RUN_MARKER} {}\n", transcript.display());
-            (work.join(NOTES), format!("/{}/**", work.join(NOTES).display()), stdin)
+            (
+                work.join(NOTES),
+                format!("/{}/**", work.join(NOTES).display()),
+                stdin,
+            )
         }
     };
     let mut overrides = super::claude_overrides(settings);
     overrides["permissions"] = json!({"defaultMode": "dontAsk", "allow": settings.allowed_tools});
     if settings.allowed_tools.is_empty() {
-        let guard = [std::env::current_exe()?, "guard".into(), work.to_owned(), writable];
+        let guard = [
+            std::env::current_exe()?,
+            "guard".into(),
+            work.to_owned(),
+            writable,
+        ];
         // Only exit code 2 refuses, so a guard that cannot run must give that too.
         let guard = shlex::try_join(guard.iter().filter_map(|word| word.to_str()))? + " || exit 2";
-        overrides["permissions"]["allow"] = json!(["Read", "Write", "Edit"].map(|tool| format!("{tool}({rule})")));
+        overrides["permissions"]["allow"] =
+            json!(["Read", "Write", "Edit"].map(|tool| format!("{tool}({rule})")));
         overrides["hooks"] = json!({"PreToolUse": [{"matcher": "", "hooks": [{"type": "command", "command": guard}]}]});
         overrides["disableAllHooks"] = json!(false);
         claude.args(["--tools", TOOLS]);
     }
     claude.env_remove("CLAUDE_CODE_SAFE_MODE").current_dir(work);
-    claude.args(["--max-turns", &settings.max_turns.0.to_string(), "--settings", &overrides.to_string()]);
+    claude.args([
+        "--max-turns",
+        &settings.max_turns.0.to_string(),
+        "--settings",
+        &overrides.to_string(),
+    ]);
     Ok(stdin)
 }
 
@@ -86,7 +112,9 @@ struct ToolInput {
 
 /// Why the tool call in a hook's payload may not run, if it may not.
 pub fn refusal(payload: &[u8], work: &Path, writable: &Path) -> Option<String> {
-    let Ok(call) = serde_json::from_slice::<ToolCall>(payload) else { return Some("not a tool call".into()) };
+    let Ok(call) = serde_json::from_slice::<ToolCall>(payload) else {
+        return Some("not a tool call".into());
+    };
     let target = work.join(call.tool_input.file_path.unwrap_or_default());
     let pattern = call.tool_input.pattern.unwrap_or_default();
     let allowed = match call.tool_name.as_str() {
@@ -95,12 +123,22 @@ pub fn refusal(payload: &[u8], work: &Path, writable: &Path) -> Option<String> {
         "Read" | "Grep" | "Glob" => is_inside(&target, work) || is_inside(&target, writable),
         _ => false,
     };
-    (!allowed).then(|| format!("{} is not allowed here; only {} may be changed", call.tool_name, writable.display()))
+    (!allowed).then(|| {
+        format!(
+            "{} is not allowed here; only {} may be changed",
+            call.tool_name,
+            writable.display()
+        )
+    })
 }
 
 fn is_inside(target: &Path, allowed: &Path) -> bool {
     let is_plain = |part: Component<'_>| part != Component::ParentDir && part.as_os_str() != "~";
-    let existing = target.ancestors().find_map(|ancestor| fs::canonicalize(ancestor).ok());
+    let existing = target
+        .ancestors()
+        .find_map(|ancestor| fs::canonicalize(ancestor).ok());
     target.components().all(is_plain)
-        && existing.zip(fs::canonicalize(allowed).ok()).is_some_and(|(existing, allowed)| existing.starts_with(allowed))
+        && existing
+            .zip(fs::canonicalize(allowed).ok())
+            .is_some_and(|(existing, allowed)| existing.starts_with(allowed))
 }

@@ -82,14 +82,21 @@ impl Answer {
         let reply = after_thinking(reply);
         let object = outer_braces(reply).ok_or("the reply holds no JSON object")?;
         // Prose may hold a `{}` too.
-        let stands_alone = reply.trim().trim_matches('`').trim_start_matches("json").trim() == object;
+        let stands_alone = reply
+            .trim()
+            .trim_matches('`')
+            .trim_start_matches("json")
+            .trim()
+            == object;
         let value: Value = serde_json::from_str(object)
             .or_else(|error| embedded_answer(object).ok_or(error))
             .map_err(|error| format!("the reply is not valid JSON ({error})"))?;
         match value.get("actions") {
             Some(Value::Array(actions)) => Ok(Self::from_actions(actions)),
             Some(Value::Null) => Ok(Self::default()),
-            None if stands_alone && value.as_object().is_some_and(serde_json::Map::is_empty) => Ok(Self::default()),
+            None if stands_alone && value.as_object().is_some_and(serde_json::Map::is_empty) => {
+                Ok(Self::default())
+            }
             _ => Err("the reply has no `actions` list".into()),
         }
     }
@@ -113,28 +120,44 @@ fn outer_braces(text: &str) -> Option<&str> {
 /// Local reasoning models think aloud first, often in JSON. An answer may also quote their tag.
 fn after_thinking(reply: &str) -> &str {
     const END: &str = "</think>";
-    let quotes_it = |object: &str| object.contains(END) && serde_json::from_str::<IgnoredAny>(object).is_ok();
-    reply.split_once(END).filter(|_| !outer_braces(reply).is_some_and(quotes_it)).map_or(reply, |(_, after)| after)
+    let quotes_it =
+        |object: &str| object.contains(END) && serde_json::from_str::<IgnoredAny>(object).is_ok();
+    reply
+        .split_once(END)
+        .filter(|_| !outer_braces(reply).is_some_and(quotes_it))
+        .map_or(reply, |(_, after)| after)
 }
 
 /// The last whole answer in text whose chatter has braces of its own.
 fn embedded_answer(text: &str) -> Option<Value> {
     let start = text[..text.rfind("\"actions\"")?].rfind('{')?;
-    serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()
+    serde_json::Deserializer::from_str(&text[start..])
+        .into_iter()
+        .next()?
+        .ok()
 }
 
 fn read_action(action: &Value) -> Result<Action, &'static str> {
-    let written =
-        Written::deserialize(action).ok().filter(|_| action.is_object()).ok_or("an action is not an object")?;
+    let written = Written::deserialize(action)
+        .ok()
+        .filter(|_| action.is_object())
+        .ok_or("an action is not an object")?;
     let target = written.target_id.trim().to_owned();
     match written.action.trim().to_uppercase().as_str() {
         "CREATE" => {
-            let learning = written.learning.or_else(|| Learning::deserialize(action).ok());
+            let learning = written
+                .learning
+                .or_else(|| Learning::deserialize(action).ok());
             let learning = learning.filter(|learning| !learning.title.trim().is_empty());
-            learning.map(|learning| Action::Create(Box::new(learning))).ok_or("a CREATE has no title")
+            learning
+                .map(|learning| Action::Create(Box::new(learning)))
+                .ok_or("a CREATE has no title")
         }
         "UPDATE" => Ok(Action::Update { target }),
-        "DELETE" => Ok(Action::Delete { target, reason: written.reason }),
+        "DELETE" => Ok(Action::Delete {
+            target,
+            reason: written.reason,
+        }),
         _ => Err("an action is not CREATE, UPDATE or DELETE"),
     }
 }

@@ -71,7 +71,10 @@ pub fn call(call: &Call<'_>) -> Finished {
     // From here on, a power cut cannot make us buy this answer again.
     let _ = call.spool.sync_data();
     // Faults are told by phrases in stderr, and a transcript's words must not pass for an outage.
-    Finished { stderr: prompt::without_echo(&finished.stderr), ..finished }
+    Finished {
+        stderr: prompt::without_echo(&finished.stderr),
+        ..finished
+    }
 }
 
 fn prepare(call: &Call<'_>) -> Result<(Command, String)> {
@@ -81,21 +84,41 @@ fn prepare(call: &Call<'_>) -> Result<(Command, String)> {
     let mut command = Command::new(found.with_context(|| format!("`{name}` {NOT_FOUND}"))?);
 
     let (temporary, work) = (call.scratch.join("tmp"), call.scratch.join(WORK));
-    [&temporary, &work].into_iter().try_for_each(|folder| disk::create_folder(folder))?;
+    [&temporary, &work]
+        .into_iter()
+        .try_for_each(|folder| disk::create_folder(folder))?;
     let work = work.canonicalize()?;
-    command.env("TMPDIR", temporary).current_dir(settings.cwd.as_ref().unwrap_or(&work));
+    command
+        .env("TMPDIR", temporary)
+        .current_dir(settings.cwd.as_ref().unwrap_or(&work));
     mark_nested(&mut command);
     withhold_keys(&mut command, settings);
 
     let stdin = match call.writer {
-        WriterKind::Agentic => agentic::prepare(restrain_claude(&mut command, settings), call, &work)?,
+        WriterKind::Agentic => {
+            agentic::prepare(restrain_claude(&mut command, settings), call, &work)?
+        }
         WriterKind::Extract => {
             let mut overrides = claude_overrides(settings);
             overrides["disableAllHooks"] = json!(true);
             restrain_claude(&mut command, settings)
-                .envs([("CLAUDE_CODE_SAFE_MODE", "1"), ("DISABLE_PROMPT_CACHING", "1")])
-                .args(["--tools", "", "--disable-slash-commands", "--max-turns", "1"])
-                .args(["--settings", &overrides.to_string(), "--system-prompt", INSTRUCTIONS]);
+                .envs([
+                    ("CLAUDE_CODE_SAFE_MODE", "1"),
+                    ("DISABLE_PROMPT_CACHING", "1"),
+                ])
+                .args([
+                    "--tools",
+                    "",
+                    "--disable-slash-commands",
+                    "--max-turns",
+                    "1",
+                ])
+                .args([
+                    "--settings",
+                    &overrides.to_string(),
+                    "--system-prompt",
+                    INSTRUCTIONS,
+                ]);
             call.prompt.to_owned()
         }
         WriterKind::Command | WriterKind::Rules => {
@@ -109,7 +132,9 @@ fn prepare(call: &Call<'_>) -> Result<(Command, String)> {
 /// Keeps our hooks and reflect's from acting inside a child.
 pub fn mark_nested(command: &mut Command) {
     for variable in ["REFLECT_NESTED", "REFLECT_DISABLED"] {
-        command.env(variable, "1").envs(long_spelling(variable).map(|long| (long, "1")));
+        command
+            .env(variable, "1")
+            .envs(long_spelling(variable).map(|long| (long, "1")));
     }
 }
 
@@ -123,14 +148,32 @@ pub fn withhold_keys(command: &mut Command, settings: &Settings) {
 
 /// What both of claude's writers share: no MCP, no project files, no file mentions, no saved session.
 fn restrain_claude<'a>(claude: &'a mut Command, settings: &Settings) -> &'a mut Command {
-    let switches =
-        ["CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"];
+    let switches = [
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+        "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    ];
     claude
         .envs(switches.map(|switch| (switch, "1")))
         .env("CLAUDE_CODE_MAX_RETRIES", "2")
-        .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", settings.max_output_tokens.0.to_string())
-        .args(["-p", "--model", &settings.model, "--output-format", "stream-json", "--verbose"])
-        .args(["--strict-mcp-config", "--no-session-persistence", "--permission-mode", "dontAsk"])
+        .env(
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+            settings.max_output_tokens.0.to_string(),
+        )
+        .args([
+            "-p",
+            "--model",
+            &settings.model,
+            "--output-format",
+            "stream-json",
+            "--verbose",
+        ])
+        .args([
+            "--strict-mcp-config",
+            "--no-session-persistence",
+            "--permission-mode",
+            "dontAsk",
+        ])
         .args(["--setting-sources", "user"])
 }
 
@@ -138,7 +181,9 @@ fn restrain_claude<'a>(claude: &'a mut Command, settings: &Settings) -> &'a mut 
 fn claude_overrides(settings: &Settings) -> Value {
     let mut overrides = json!({"env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}});
     if settings.billing == Billing::Subscription {
-        API_KEYS.into_iter().for_each(|key| overrides["env"][key] = json!(""));
+        API_KEYS
+            .into_iter()
+            .for_each(|key| overrides["env"][key] = json!(""));
         overrides["apiKeyHelper"] = json!("");
     }
     overrides

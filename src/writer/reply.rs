@@ -10,7 +10,14 @@ use crate::state::usage::Usage;
 
 /// Phrases in a lower-cased error, and what they mean. The first match wins.
 const PHRASES: [(Fault, &[&str]); 6] = [
-    (Fault::Billing, &["credit balance is too low", "insufficient_quota", "insufficient credits"]),
+    (
+        Fault::Billing,
+        &[
+            "credit balance is too low",
+            "insufficient_quota",
+            "insufficient credits",
+        ],
+    ),
     (
         Fault::Auth,
         &[
@@ -69,9 +76,22 @@ const PHRASES: [(Fault, &[&str]); 6] = [
             "enotfound",
         ],
     ),
-    (Fault::Poisoned, &["session exhausted", "session limit reached", "no longer able to continue"]),
+    (
+        Fault::Poisoned,
+        &[
+            "session exhausted",
+            "session limit reached",
+            "no longer able to continue",
+        ],
+    ),
 ];
-const THROTTLING: [&str; 5] = ["rate limit", "rate_limit", "overloaded", "quota exceeded", "exceeded your quota"];
+const THROTTLING: [&str; 5] = [
+    "rate limit",
+    "rate_limit",
+    "overloaded",
+    "quota exceeded",
+    "exceeded your quota",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -137,13 +157,25 @@ impl Reply {
     }
 
     fn failed(fault: Fault, class: Class, detail: &str) -> Self {
-        let class = if matches!(fault, Fault::Oversized | Fault::Poisoned) { Class::Poisoned } else { class };
-        Self { answer: Err(fault), class, detail: detail.trim().to_owned(), ..Self::answered(Answer::default()) }
+        let class = if matches!(fault, Fault::Oversized | Fault::Poisoned) {
+            Class::Poisoned
+        } else {
+            class
+        };
+        Self {
+            answer: Err(fault),
+            class,
+            detail: detail.trim().to_owned(),
+            ..Self::answered(Answer::default())
+        }
     }
 
     pub fn read(writer: WriterKind, stdout: &[u8], finished: &Finished) -> Self {
         if finished.exit == Exit::Flooded || stdout.len() as u64 > MAX_STDOUT_BYTES {
-            let detail = format!("the writer printed more than the limit of {} MiB", MAX_STDOUT_BYTES >> 20);
+            let detail = format!(
+                "the writer printed more than the limit of {} MiB",
+                MAX_STDOUT_BYTES >> 20
+            );
             return Self::failed(Fault::InvalidOutput, Class::Malformed, &detail);
         }
         let printed = String::from_utf8_lossy(stdout);
@@ -156,15 +188,37 @@ impl Reply {
             None => from_cut_stream(writer, &printed, &stream, finished),
         };
         if let Some(result) = &stream.result {
-            reply.spent =
-                Some(Spent { usage: result.usage(), cost_usd: result.total_cost_usd, turns: result.num_turns });
+            reply.spent = Some(Spent {
+                usage: result.usage(),
+                cost_usd: result.total_cost_usd,
+                turns: result.num_turns,
+            });
             reply.terminal_reason.clone_from(&result.terminal_reason);
-            reply.denied = result.permission_denials.iter().map(|denial| denial.tool_name.clone()).collect();
+            reply.denied = result
+                .permission_denials
+                .iter()
+                .map(|denial| denial.tool_name.clone())
+                .collect();
         }
-        reply.auth_source = stream.auth_source.map(|source| if source == "none" { "login".into() } else { source });
+        reply.auth_source = stream.auth_source.map(|source| {
+            if source == "none" {
+                "login".into()
+            } else {
+                source
+            }
+        });
         reply.quota = stream.quota;
-        if reply.quota.is_empty() && reply.answer.is_err() && is_throttled(&finished.stderr.to_lowercase()) {
-            reply.quota.insert(DEFAULT_WINDOW.into(), Reading { status: "rejected".into(), ..Reading::default() });
+        if reply.quota.is_empty()
+            && reply.answer.is_err()
+            && is_throttled(&finished.stderr.to_lowercase())
+        {
+            reply.quota.insert(
+                DEFAULT_WINDOW.into(),
+                Reading {
+                    status: "rejected".into(),
+                    ..Reading::default()
+                },
+            );
         }
         reply
     }
@@ -187,8 +241,12 @@ fn is_throttled(text: &str) -> bool {
 
 fn fault_by_text(text: &str) -> Option<Fault> {
     let text = text.to_lowercase();
-    let known = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
-    known.map(|(fault, _)| *fault).or_else(|| is_throttled(&text).then_some(Fault::Provider))
+    let known = PHRASES
+        .iter()
+        .find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
+    known
+        .map(|(fault, _)| *fault)
+        .or_else(|| is_throttled(&text).then_some(Fault::Provider))
 }
 
 fn fault_by_kind(kind: &str, status: u64) -> Option<Fault> {
@@ -207,10 +265,23 @@ fn fault_by_kind(kind: &str, status: u64) -> Option<Fault> {
 }
 
 fn from_result(writer: WriterKind, result: &Event, stream: &Stream, finished: &Finished) -> Reply {
-    let said = result.result.clone().unwrap_or_else(|| result.errors.join("; "));
-    let said = if said.is_empty() && result.is_error != Some(false) { result.subtype.clone() } else { said };
-    let structured = result.structured_output.as_ref().map(ToString::to_string).unwrap_or_default();
-    let answer = Answer::parse(&structured).or_else(|_| Answer::parse(&stream.text)).or_else(|_| Answer::parse(&said));
+    let said = result
+        .result
+        .clone()
+        .unwrap_or_else(|| result.errors.join("; "));
+    let said = if said.is_empty() && result.is_error != Some(false) {
+        result.subtype.clone()
+    } else {
+        said
+    };
+    let structured = result
+        .structured_output
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    let answer = Answer::parse(&structured)
+        .or_else(|_| Answer::parse(&stream.text))
+        .or_else(|_| Answer::parse(&said));
     let hit_turn_cap = result.terminal_reason == "max_turns" || result.subtype == "error_max_turns";
     let failed = |fault| Reply::failed(fault, Class::Valid, &said);
 
@@ -221,13 +292,21 @@ fn from_result(writer: WriterKind, result: &Event, stream: &Stream, finished: &F
         let stopped = result.terminal_reason.starts_with("aborted");
         return match answer {
             // It was paid for, whatever ended the run afterwards.
-            Ok(answer) if hit_turn_cap || result.terminal_reason == "budget_exhausted" => Reply::answered(answer),
-            _ if stopped => {
-                failed(if finished.exit == Exit::TimedOut { Fault::NoOutput(TIMEOUT_EXIT) } else { Fault::Interrupted })
+            Ok(answer) if hit_turn_cap || result.terminal_reason == "budget_exhausted" => {
+                Reply::answered(answer)
             }
+            _ if stopped => failed(if finished.exit == Exit::TimedOut {
+                Fault::NoOutput(TIMEOUT_EXIT)
+            } else {
+                Fault::Interrupted
+            }),
             _ => {
                 let by_kind = fault_by_kind(&stream.error_kind, result.api_error_status);
-                failed(by_kind.or_else(|| fault_by_text(&said)).unwrap_or(Fault::IsError))
+                failed(
+                    by_kind
+                        .or_else(|| fault_by_text(&said))
+                        .unwrap_or(Fault::IsError),
+                )
             }
         };
     }
@@ -242,15 +321,30 @@ fn from_result(writer: WriterKind, result: &Event, stream: &Stream, finished: &F
 }
 
 fn content_is_unknown_command(said: &str) -> bool {
-    ["Unknown skill:", "Unknown command:", "Unknown slash command:"].iter().any(|opening| said.starts_with(opening))
+    [
+        "Unknown skill:",
+        "Unknown command:",
+        "Unknown slash command:",
+    ]
+    .iter()
+    .any(|opening| said.starts_with(opening))
 }
 
 fn invalid(reason: &str, said: &str) -> Reply {
-    Reply::failed(Fault::InvalidOutput, class_of(said), &format!("{reason}: {said}"))
+    Reply::failed(
+        Fault::InvalidOutput,
+        class_of(said),
+        &format!("{reason}: {said}"),
+    )
 }
 
 /// `claude` ended, or was ended, before its result.
-fn from_cut_stream(writer: WriterKind, printed: &str, stream: &Stream, finished: &Finished) -> Reply {
+fn from_cut_stream(
+    writer: WriterKind,
+    printed: &str,
+    stream: &Stream,
+    finished: &Finished,
+) -> Reply {
     if writer == WriterKind::Extract
         && let Ok(answer) = Answer::parse(&stream.text)
     {
@@ -260,20 +354,34 @@ fn from_cut_stream(writer: WriterKind, printed: &str, stream: &Stream, finished:
         && finished.exit == Exit::TimedOut
     {
         let detail = format!("still retrying at the deadline (status {status}, {kind})");
-        return Reply::failed(fault_by_kind(kind, *status).unwrap_or(Fault::Provider), Class::Valid, &detail);
+        return Reply::failed(
+            fault_by_kind(kind, *status).unwrap_or(Fault::Provider),
+            Class::Valid,
+            &detail,
+        );
     }
     if stream.has_events || printed.trim().is_empty() || !matches!(finished.exit, Exit::Code(_)) {
         return without_output(finished);
     }
-    let fault = fault_by_text(printed).or_else(|| fault_by_text(&finished.stderr)).unwrap_or(Fault::IsError);
-    Reply::failed(fault, class_of(printed), &format!("not the CLI's JSON: {printed}"))
+    let fault = fault_by_text(printed)
+        .or_else(|| fault_by_text(&finished.stderr))
+        .unwrap_or(Fault::IsError);
+    Reply::failed(
+        fault,
+        class_of(printed),
+        &format!("not the CLI's JSON: {printed}"),
+    )
 }
 
 fn from_command(printed: &str, finished: &Finished) -> Reply {
     match (&finished.exit, Answer::parse(&text::printable(printed))) {
         (Exit::Code(code @ (..=-1 | 1..)), _) if !printed.trim().is_empty() => {
             let said = format!("{} {printed}", finished.stderr);
-            Reply::failed(fault_by_text(&finished.stderr).unwrap_or(Fault::Exit(*code)), Class::Valid, &said)
+            Reply::failed(
+                fault_by_text(&finished.stderr).unwrap_or(Fault::Exit(*code)),
+                Class::Valid,
+                &said,
+            )
         }
         (_, Ok(answer)) => Reply::answered(answer),
         (Exit::Code(0), Err(reason)) if !printed.trim().is_empty() => invalid(&reason, printed),
@@ -284,12 +392,18 @@ fn from_command(printed: &str, finished: &Finished) -> Reply {
 fn without_output(finished: &Finished) -> Reply {
     let (fault, detail) = match &finished.exit {
         Exit::NotStarted(reason) => (Fault::Install, reason.as_str()),
-        Exit::Interrupted | Exit::Flooded => (Fault::Interrupted, "the drain was stopped during the call"),
-        Exit::TimedOut => (Fault::NoOutput(TIMEOUT_EXIT), "no answer before the deadline"),
-        Exit::Code(126 | 127) => (Fault::Install, finished.stderr.as_str()),
-        Exit::Code(code) => {
-            (fault_by_text(&finished.stderr).unwrap_or(Fault::NoOutput(*code)), finished.stderr.as_str())
+        Exit::Interrupted | Exit::Flooded => {
+            (Fault::Interrupted, "the drain was stopped during the call")
         }
+        Exit::TimedOut => (
+            Fault::NoOutput(TIMEOUT_EXIT),
+            "no answer before the deadline",
+        ),
+        Exit::Code(126 | 127) => (Fault::Install, finished.stderr.as_str()),
+        Exit::Code(code) => (
+            fault_by_text(&finished.stderr).unwrap_or(Fault::NoOutput(*code)),
+            finished.stderr.as_str(),
+        ),
     };
     Reply::failed(fault, Class::Idle, detail)
 }

@@ -32,9 +32,16 @@ const PASSING: [&str; 14] = [
 
 pub fn answer(person_turns: &[String], cues: &Cues) -> Answer {
     let typed = person_turns.iter().filter(|turn| !looks_pasted(turn));
-    let sentences = typed.flat_map(|turn| outside_code(turn)).flat_map(sentences);
+    let sentences = typed
+        .flat_map(|turn| outside_code(turn))
+        .flat_map(sentences);
     let rules = sentences.filter(|sentence| states_a_rule(sentence, cues));
-    Answer { actions: rules.map(|rule| Action::Create(Box::new(learning(rule)))).collect(), dropped: Vec::new() }
+    Answer {
+        actions: rules
+            .map(|rule| Action::Create(Box::new(learning(rule))))
+            .collect(),
+        dropped: Vec::new(),
+    }
 }
 
 /// Nobody breaks a line by hand in the middle of a long sentence.
@@ -42,7 +49,9 @@ fn looks_pasted(turn: &str) -> bool {
     let is_wrapped = |(line, next): (&str, &str)| {
         line.len() > 60
             && line.trim_end().ends_with(char::is_alphabetic)
-            && next.trim_start().starts_with(|c: char| c.is_lowercase() || c == '`')
+            && next
+                .trim_start()
+                .starts_with(|c: char| c.is_lowercase() || c == '`')
     };
     text::char_count(turn) > MAX_TURN_CHARS
         || turn.contains("[…]")
@@ -58,20 +67,35 @@ fn outside_code(turn: &str) -> impl Iterator<Item = &str> {
 
 fn sentences(line: &str) -> Vec<&str> {
     let ends_sentence = |(at, c): &(usize, char)| {
-        let is_abbreviation = ["e.g", "i.e", "etc", " vs"].iter().any(|short| line[..*at].ends_with(short));
-        "。！？".contains(*c) || (".!?".contains(*c) && line[at + 1..].starts_with(' ') && !is_abbreviation)
+        let is_abbreviation = ["e.g", "i.e", "etc", " vs"]
+            .iter()
+            .any(|short| line[..*at].ends_with(short));
+        "。！？".contains(*c)
+            || (".!?".contains(*c) && line[at + 1..].starts_with(' ') && !is_abbreviation)
     };
-    let ends = line.char_indices().filter(ends_sentence).map(|(at, c)| at + c.len_utf8()).chain([line.len()]);
-    let pieces = ends.scan(0, |start, end| Some(&line[std::mem::replace(start, end)..end]));
-    pieces.map(|sentence| sentence.trim().trim_start_matches(['-', '*', ' '])).collect()
+    let ends = line
+        .char_indices()
+        .filter(ends_sentence)
+        .map(|(at, c)| at + c.len_utf8())
+        .chain([line.len()]);
+    let pieces = ends.scan(0, |start, end| {
+        Some(&line[std::mem::replace(start, end)..end])
+    });
+    pieces
+        .map(|sentence| sentence.trim().trim_start_matches(['-', '*', ' ']))
+        .collect()
 }
 
 fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
     let lower = sentence.to_lowercase().replace('’', "'");
     let is_question = sentence.ends_with(['?', '？'])
-        || ["can ", "could ", "should ", "do we ", "why ", "how "].iter().any(|opening| lower.starts_with(opening));
+        || ["can ", "could ", "should ", "do we ", "why ", "how "]
+            .iter()
+            .any(|opening| lower.starts_with(opening));
     let replaces = lower.trim_start_matches("please ").starts_with("use ")
-        && [" instead", ", not ", " rather than "].iter().any(|turn| lower.contains(turn));
+        && [" instead", ", not ", " rather than "]
+            .iter()
+            .any(|turn| lower.contains(turn));
     SENTENCE_BYTES.contains(&sentence.len())
         && !is_question
         && !PASSING.iter().any(|phrase| lower.contains(phrase))
@@ -83,15 +107,30 @@ fn title(rule: &str) -> String {
     if start == rule {
         rule.to_owned()
     } else {
-        format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+        format!(
+            "{}…",
+            start.rsplit_once(' ').map_or(start, |(words, _)| words)
+        )
     }
 }
 
 fn learning(sentence: &str) -> Learning {
-    let openings = ["no, ", "no. ", "also, ", "also ", "and ", "but ", "please ", "actually, ", "ok, ", "yes, "];
+    let openings = [
+        "no, ",
+        "no. ",
+        "also, ",
+        "also ",
+        "and ",
+        "but ",
+        "please ",
+        "actually, ",
+        "ok, ",
+        "yes, ",
+    ];
     let mut rule = sentence;
-    while let Some(opening) =
-        openings.iter().find(|opening| text::head(rule, opening.len()).eq_ignore_ascii_case(opening))
+    while let Some(opening) = openings
+        .iter()
+        .find(|opening| text::head(rule, opening.len()).eq_ignore_ascii_case(opening))
     {
         rule = &rule[opening.len()..];
     }

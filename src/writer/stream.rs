@@ -58,7 +58,11 @@ pub struct Event {
     error: String,
     #[serde(rename = "apiKeySource", deserialize_with = "lenient::or_default")]
     api_key_source: Option<String>,
-    #[serde(alias = "rateLimitInfo", alias = "rate_limit", deserialize_with = "lenient::or_default")]
+    #[serde(
+        alias = "rateLimitInfo",
+        alias = "rate_limit",
+        deserialize_with = "lenient::or_default"
+    )]
     rate_limit_info: Option<RateLimit>,
 }
 
@@ -77,7 +81,10 @@ struct Tokens {
     output_tokens: u64,
     #[serde(alias = "cacheReadInputTokens", deserialize_with = "lenient::count")]
     cache_read_input_tokens: u64,
-    #[serde(alias = "cacheCreationInputTokens", deserialize_with = "lenient::count")]
+    #[serde(
+        alias = "cacheCreationInputTokens",
+        deserialize_with = "lenient::count"
+    )]
     cache_creation_input_tokens: u64,
 }
 
@@ -98,7 +105,11 @@ struct Block {
 struct RateLimit {
     #[serde(flatten)]
     reading: Reading,
-    #[serde(default, rename = "unifiedWindows", deserialize_with = "lenient::or_default")]
+    #[serde(
+        default,
+        rename = "unifiedWindows",
+        deserialize_with = "lenient::or_default"
+    )]
     windows: Readings,
 }
 
@@ -117,8 +128,14 @@ impl Event {
     /// `usage` is zero after some failures that did spend, so the sum by model comes first.
     pub fn usage(&self) -> Usage {
         let mut sum = Usage::default();
-        self.model_usage.values().for_each(|tokens| sum += tokens.usage());
-        if sum.total() >= self.usage.usage().total() { sum } else { self.usage.usage() }
+        self.model_usage
+            .values()
+            .for_each(|tokens| sum += tokens.usage());
+        if sum.total() >= self.usage.usage().total() {
+            sum
+        } else {
+            self.usage.usage()
+        }
     }
 }
 
@@ -129,15 +146,22 @@ impl Stream {
         match serde_json::from_str(&stdout) {
             Ok(Value::Array(events)) => events.into_iter().for_each(|event| stream.take(event)),
             Ok(event) => stream.take(event),
-            Err(_) => {
-                stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|event| stream.take(event))
-            }
+            Err(_) => stdout
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .for_each(|event| stream.take(event)),
         }
         stream
     }
 
     fn take(&mut self, event: Value) {
-        let Some(mut event) = event.is_object().then(|| Event::deserialize(event).ok()).flatten() else { return };
+        let Some(mut event) = event
+            .is_object()
+            .then(|| Event::deserialize(event).ok())
+            .flatten()
+        else {
+            return;
+        };
         if let Some(limit) = event.rate_limit_info.take() {
             self.take_quota(limit);
         }
@@ -148,25 +172,52 @@ impl Stream {
                 self.retrying = None;
                 self.error_kind = event.error;
                 if event.message.model != "<synthetic>" {
-                    self.text.extend(event.message.content.iter().map(|block| block.text.as_str()));
+                    self.text.extend(
+                        event
+                            .message
+                            .content
+                            .iter()
+                            .map(|block| block.text.as_str()),
+                    );
                 }
             }
             ("result", _) => self.result = Some(event),
-            ("", _) if event.is_error.is_some() || event.result.is_some() => self.result = Some(event),
+            ("", _) if event.is_error.is_some() || event.result.is_some() => {
+                self.result = Some(event)
+            }
             ("system" | "user" | "rate_limit_event", _) => {}
             _ => return,
         }
         self.has_events = true;
     }
 
-    fn take_quota(&mut self, RateLimit { mut reading, windows }: RateLimit) {
-        let window = reading.rate_limit_type.clone().unwrap_or_else(|| DEFAULT_WINDOW.into());
-        reading.utilization = reading.utilization.or_else(|| windows.get(&window)?.utilization);
+    fn take_quota(
+        &mut self,
+        RateLimit {
+            mut reading,
+            windows,
+        }: RateLimit,
+    ) {
+        let window = reading
+            .rate_limit_type
+            .clone()
+            .unwrap_or_else(|| DEFAULT_WINDOW.into());
+        reading.utilization = reading
+            .utilization
+            .or_else(|| windows.get(&window)?.utilization);
         for (name, other) in windows {
             // Overage ends when the spent window resets, so a window with room left must not prolong it.
-            let is_spent = other.status == "rejected" || other.utilization.is_some_and(|used| used >= 1.0);
+            let is_spent =
+                other.status == "rejected" || other.utilization.is_some_and(|used| used >= 1.0);
             let is_using_overage = reading.is_using_overage && is_spent;
-            self.quota.insert(name.clone(), Reading { rate_limit_type: Some(name), is_using_overage, ..other });
+            self.quota.insert(
+                name.clone(),
+                Reading {
+                    rate_limit_type: Some(name),
+                    is_using_overage,
+                    ..other
+                },
+            );
         }
         self.quota.insert(window, reading);
     }

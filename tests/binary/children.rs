@@ -7,7 +7,8 @@ use nix::sys::signal::Signal;
 use crate::support::*;
 
 /// Ignores TERM, never reads its stdin, and leaves a grandchild. All of them hold the FIFO open.
-const STUBBORN: &str = r#"exec 3> "$FAKE/alive"; trap '' TERM; (sleep 600 &) ; echo up >&3; sleep 600"#;
+const STUBBORN: &str =
+    r#"exec 3> "$FAKE/alive"; trap '' TERM; (sleep 600 &) ; echo up >&3; sleep 600"#;
 
 /// Returns once the writer is running, with the end of a FIFO that closes when all of it is dead.
 fn start_stubborn(world: &World) -> (Owned, File) {
@@ -21,7 +22,9 @@ fn start_stubborn(world: &World) -> (Owned, File) {
 
 fn wait_for_all_to_end(mut drain: Owned, alive: File) {
     let reader = std::thread::spawn(move || std::io::read_to_string(alive));
-    wait_until("the drain, the writer and its children are gone", || drain.has_ended() && reader.is_finished());
+    wait_until("the drain, the writer and its children are gone", || {
+        drain.has_ended() && reader.is_finished()
+    });
 }
 
 #[test]
@@ -46,7 +49,11 @@ fn term_and_int_end_the_drain_with_the_attempt_recorded() {
         drain.signal(signal);
         wait_for_all_to_end(drain, alive);
         assert_eq!(
-            (world.outcomes().join(" ").as_str(), world.charged(), world.queued().len()),
+            (
+                world.outcomes().join(" ").as_str(),
+                world.charged(),
+                world.queued().len()
+            ),
             ("fail_interrupted", 1, 2)
         );
         assert!(!world.state("drain.lock.d").exists());
@@ -79,17 +86,28 @@ fn a_flood_on_either_stream_is_cut_off_or_discarded() {
     for (redirection, outcome) in [("", "fail_invalid_output"), (">&2", "ok")] {
         let world = World::new();
         world.queue_sessions(1);
-        world.writer(&format!(r#"head -c 300000000 /dev/zero {redirection}; cat "$FAKE/stdout""#));
+        world.writer(&format!(
+            r#"head -c 300000000 /dev/zero {redirection}; cat "$FAKE/stdout""#
+        ));
         world.drain();
         assert_eq!(world.outcomes(), [outcome]);
-        assert!(tree(world.state("")).values().map(String::len).sum::<usize>() < 100_000);
+        assert!(
+            tree(world.state(""))
+                .values()
+                .map(String::len)
+                .sum::<usize>()
+                < 100_000
+        );
     }
 }
 
 #[test]
 fn the_writer_gets_an_empty_folder_and_the_switches_that_stop_recursion() {
     let mut world = World::new();
-    world.set("ANTHROPIC_API_KEY", "dummy").tune("BILLING", "subscription").queue_sessions(1);
+    world
+        .set("ANTHROPIC_API_KEY", "dummy")
+        .tune("BILLING", "subscription")
+        .queue_sessions(1);
     world.writer(r#"{ env; echo "files=$(ls -A)."; } > "$FAKE/seen"; touch "$TMPDIR/litter"; cat "$FAKE/stdout""#);
     world.drain();
     let seen = read(world.fake_file("seen"));

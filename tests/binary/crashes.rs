@@ -38,9 +38,22 @@ fn world_with(sessions: [&str; 3]) -> (World, Vec<String>) {
 #[track_caller]
 fn assert_recovers(world: &World, produced: &[String], history: &str) {
     world.drain();
-    assert_eq!(violations(world, produced, 20), [""; 0], "{history}\n{}", world.log());
-    assert_eq!((world.queued().len(), world.notes().len(), world.calls()), (0, 1, 1), "{history}\n{}", world.log());
-    assert!(tree(world.state("inflight")).is_empty() && tree(world.root.join("tmp")).is_empty(), "{history}");
+    assert_eq!(
+        violations(world, produced, 20),
+        [""; 0],
+        "{history}\n{}",
+        world.log()
+    );
+    assert_eq!(
+        (world.queued().len(), world.notes().len(), world.calls()),
+        (0, 1, 1),
+        "{history}\n{}",
+        world.log()
+    );
+    assert!(
+        tree(world.state("inflight")).is_empty() && tree(world.root.join("tmp")).is_empty(),
+        "{history}"
+    );
 }
 
 fn kill_twice(firsts: &[&str], sessions: [&str; 3]) {
@@ -49,7 +62,11 @@ fn kill_twice(firsts: &[&str], sessions: [&str; 3]) {
             let (world, produced) = world_with(sessions);
             assert!(world.drain_killed_at(first), "{first} was never reached");
             world.drain_killed_at(second);
-            assert_recovers(&world, &produced, &format!("killed at {first}, then at {second}"));
+            assert_recovers(
+                &world,
+                &produced,
+                &format!("killed at {first}, then at {second}"),
+            );
         }
     }
 }
@@ -77,7 +94,11 @@ fn a_kill_while_free_outcomes_are_settled() {
 fn a_call_that_was_cut_off_is_charged_with_an_estimate_and_uses_a_retry() {
     let (mut world, _) = world_with(["paid", "foreign", "gone"]);
     world.drain_killed_at("attempt-reserved");
-    assert_eq!(world.json(&["status"])["today"]["calls"], 1, "an open attempt counts");
+    assert_eq!(
+        world.json(&["status"])["today"]["calls"],
+        1,
+        "an open attempt counts"
+    );
     world.tune("DAILY_MAX", 1).drain();
     let row = &world.rows()[0];
     assert_eq!(
@@ -93,21 +114,42 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
     for point in ["answer", "note", "note-edited", "journal"] {
         let world = World::new();
         for name in ["kept", "reversed"] {
-            write(world.learnings(&format!("documents/{name}.md")), format!("---\ntitle: Money is {name}\n---\n"));
+            write(
+                world.learnings(&format!("documents/{name}.md")),
+                format!("---\ntitle: Money is {name}\n---\n"),
+            );
         }
         world.queue_sessions(1);
         let revise = |action, id| json!({"action": action, "target_id": id});
-        world.answers(&[create(CORRECTION), revise("DELETE", "reversed"), revise("UPDATE", "kept")]);
+        world.answers(&[
+            create(CORRECTION),
+            revise("DELETE", "reversed"),
+            revise("UPDATE", "kept"),
+        ]);
         assert!(world.drain_killed_at(point));
         world.drain();
         let notes = &world.rows()[0]["notes"];
         assert_eq!(
-            (notes["created"].as_array().unwrap().len(), &notes["updated"], &notes["archived"]),
+            (
+                notes["created"].as_array().unwrap().len(),
+                &notes["updated"],
+                &notes["archived"]
+            ),
             (1, &json!(["kept"]), &json!(["reversed"])),
             "{point}"
         );
-        assert_has(&read(world.learnings("documents/kept.md")), &["proof_count: 2"]);
-        assert_eq!((world.calls(), world.notes().len(), world.notes_in("archived").len()), (1, 2, 1));
+        assert_has(
+            &read(world.learnings("documents/kept.md")),
+            &["proof_count: 2"],
+        );
+        assert_eq!(
+            (
+                world.calls(),
+                world.notes().len(),
+                world.notes_in("archived").len()
+            ),
+            (1, 2, 1)
+        );
     }
 }
 
@@ -115,7 +157,14 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
 fn a_disk_that_fills_at_any_write_loses_nothing() {
     for allowed in 0.. {
         let (world, produced) = world_with(["paid", "foreign", "gone"]);
-        assert!(world.command(&[]).env("FAULT_DISK_FULL_AFTER", allowed.to_string()).status().unwrap().success());
+        assert!(
+            world
+                .command(&[])
+                .env("FAULT_DISK_FULL_AFTER", allowed.to_string())
+                .status()
+                .unwrap()
+                .success()
+        );
         let was_enough = world.log().contains("drain end");
         assert_recovers(&world, &produced, &format!("full after {allowed} writes"));
         if was_enough {
@@ -128,11 +177,18 @@ fn a_disk_that_fills_at_any_write_loses_nothing() {
 fn a_read_only_state_folder_makes_no_call() {
     let (mut world, produced) = world_with(["paid", "foreign", "gone"]);
     world.drop_root();
-    let set_mode = |mode| std::fs::set_permissions(world.state(""), PermissionsExt::from_mode(mode)).unwrap();
+    let set_mode =
+        |mode| std::fs::set_permissions(world.state(""), PermissionsExt::from_mode(mode)).unwrap();
     set_mode(0o500);
     world.drain();
-    assert_has(&world.exits(1, &["run", "--strict"]), &["Permission denied"]);
-    assert_has(&world.exits(1, &["doctor"]), &["~/.reflect cannot be written"]);
+    assert_has(
+        &world.exits(1, &["run", "--strict"]),
+        &["Permission denied"],
+    );
+    assert_has(
+        &world.exits(1, &["doctor"]),
+        &["~/.reflect cannot be written"],
+    );
     assert_eq!(world.calls(), 0);
     set_mode(0o700);
     assert_recovers(&world, &produced, "read-only");
@@ -148,7 +204,8 @@ fn the_checker_notices_a_protocol_that_is_broken_on_purpose() {
         let (mut world, mut produced) = world_with(["paid", "foreign", "gone"]);
         let mut opened_early = open_append(world.queue());
         world.set("FAULT_BREAK", safeguard).drain_killed_at(point);
-        std::io::Write::write_all(&mut opened_early, lines(&[world.entry("late")]).as_bytes()).unwrap();
+        std::io::Write::write_all(&mut opened_early, lines(&[world.entry("late")]).as_bytes())
+            .unwrap();
         produced.push("late".into());
         world.drain();
         assert_has(&violations(&world, &produced, 20).join("\n"), &[complaint]);

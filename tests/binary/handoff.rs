@@ -7,11 +7,17 @@ const STORES: &str = r#"[ "$1" != add ] || cp "$3" "$5" "$GLOBAL_LEARNINGS_PATH/
 pub const GRAPH: &str = "nano_graphrag_cache/graph_chunk_entity_relation.graphml";
 
 fn fake_reflect(world: &World, script: &str) {
-    world.fake("reflect", &format!("echo \"$1 $2\" >> \"$FAKE/reflect.log\"\n{script}"));
+    world.fake(
+        "reflect",
+        &format!("echo \"$1 $2\" >> \"$FAKE/reflect.log\"\n{script}"),
+    );
 }
 
 fn asked(world: &World) -> Vec<String> {
-    let asked = read(world.fake_file("reflect.log")).lines().map(|line| line.trim().to_owned()).collect();
+    let asked = read(world.fake_file("reflect.log"))
+        .lines()
+        .map(|line| line.trim().to_owned())
+        .collect();
     write(world.fake_file("reflect.log"), "");
     asked
 }
@@ -25,8 +31,19 @@ fn a_note_is_added_and_indexed_and_retiring_it_forces_a_reindex() {
         (asked(&world), world.errors(), world.notes().len()),
         (vec!["add --force".into(), "reindex".into()], vec![], 1)
     );
-    assert_has(&world.log(), &["graphml validated/repaired OK", "running reflect reindex (incremental)", "reindex OK"]);
-    world.run(&["notes", "retire", listed(&world, &["list"])[0]["id"].as_str().unwrap()]);
+    assert_has(
+        &world.log(),
+        &[
+            "graphml validated/repaired OK",
+            "running reflect reindex (incremental)",
+            "reindex OK",
+        ],
+    );
+    world.run(&[
+        "notes",
+        "retire",
+        listed(&world, &["list"])[0]["id"].as_str().unwrap(),
+    ]);
     world.drain();
     world.drain();
     assert_eq!(asked(&world), ["reindex --force"]);
@@ -34,19 +51,26 @@ fn a_note_is_added_and_indexed_and_retiring_it_forces_a_reindex() {
 
 #[test]
 fn an_add_that_does_nothing_or_breaks_off_is_retried_without_the_writer() {
-    for script in
-        ["exit 0", r#"[ "$1" != add ] || { head -c 20 "$3" > "$GLOBAL_LEARNINGS_PATH/documents/${3##*/}"; exit 1; }"#]
-    {
+    for script in [
+        "exit 0",
+        r#"[ "$1" != add ] || { head -c 20 "$3" > "$GLOBAL_LEARNINGS_PATH/documents/${3##*/}"; exit 1; }"#,
+    ] {
         let world = World::new();
         fake_reflect(&world, script);
         learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
-        assert_eq!((world.outcomes().join(" ").as_str(), world.error_kinds()), ("ok", vec!["handoff_fail".into()]));
+        assert_eq!(
+            (world.outcomes().join(" ").as_str(), world.error_kinds()),
+            ("ok", vec!["handoff_fail".into()])
+        );
         assert_has(&world.notes()[0], &[CORRECTION]);
         asked(&world);
         fake_reflect(&world, STORES);
         world.drain();
         world.drain();
-        assert_eq!((asked(&world), world.calls()), (vec!["add --force".into(), "reindex".into()], 1));
+        assert_eq!(
+            (asked(&world), world.calls()),
+            (vec!["add --force".into(), "reindex".into()], 1)
+        );
     }
 }
 
@@ -56,8 +80,14 @@ fn a_reindex_that_hangs_is_ended_and_is_not_retried_for_ever() {
     fake_reflect(&world, "sleep 600");
     learn(world.tune("REINDEX_TIMEOUT", "50ms"), "s0", CORRECTION, &[]);
     (0..7).for_each(|_| world.drain());
-    assert_eq!((&world.errors()[0]["kind"], &world.errors()[0]["count"]), (&json!("reindex_fail"), &json!(5)));
-    assert_has(&world.log(), &["reindex returned non-zero (continuing; not fatal)"]);
+    assert_eq!(
+        (&world.errors()[0]["kind"], &world.errors()[0]["count"]),
+        (&json!("reindex_fail"), &json!(5))
+    );
+    assert_has(
+        &world.log(),
+        &["reindex returned non-zero (continuing; not fatal)"],
+    );
 }
 
 #[test]
@@ -66,31 +96,61 @@ fn without_reflect_or_in_a_sandbox_nothing_is_handed_over() {
     learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
     assert_has(&world.log(), &["reindex SKIP: 'reflect' CLI not on PATH"]);
     fake_reflect(&world, STORES);
-    world.run(&["run", "--sandbox", "box", world.transcript("s0").to_str().unwrap()]);
-    assert_eq!((asked(&world).len(), tree(world.home.join("box/learnings")).len()), (0, 2));
+    world.run(&[
+        "run",
+        "--sandbox",
+        "box",
+        world.transcript("s0").to_str().unwrap(),
+    ]);
+    assert_eq!(
+        (
+            asked(&world).len(),
+            tree(world.home.join("box/learnings")).len()
+        ),
+        (0, 2)
+    );
 }
 
 #[test]
 fn the_graph_is_repaired_and_swept() {
     let mut world = World::new();
     fake_reflect(world.tune("MAINTAIN_EVERY", 1), STORES);
-    let node = |id: &str, sources: &str| format!("<node id=\"{id}\"><data key=\"d1\">{sources}</data></node>");
+    let node = |id: &str, sources: &str| {
+        format!("<node id=\"{id}\"><data key=\"d1\">{sources}</data></node>")
+    };
     let graph = |items: &[&str]| {
         format!(
             "<graphml xmlns=\"urn:g\"><key id=\"d1\" for=\"node\" attr.name=\"source_id\"/><graph>{}</graph></graphml>",
             items.concat()
         )
     };
-    let (a, b, lone) = (node("a", "x"), node("b", ""), node("&quot;lone", "y&lt;SEP&gt;x"));
-    let (edge, dangling) = ("<edge source=\"a\" target=\"b\"/>", "<edge source=\"a\" target=\"gone\"/>");
-    let corrupt = graph(&[&a, &b, &node("orphan", ""), &lone, edge, dangling]) + "</node></graphml>";
+    let (a, b, lone) = (
+        node("a", "x"),
+        node("b", ""),
+        node("&quot;lone", "y&lt;SEP&gt;x"),
+    );
+    let (edge, dangling) = (
+        "<edge source=\"a\" target=\"b\"/>",
+        "<edge source=\"a\" target=\"gone\"/>",
+    );
+    let corrupt =
+        graph(&[&a, &b, &node("orphan", ""), &lone, edge, dangling]) + "</node></graphml>";
     write(world.learnings(GRAPH), &corrupt);
     learn(&world, "s0", CORRECTION, &[]);
     assert_eq!(
         read(world.learnings(GRAPH)).trim(),
-        graph(&[&a, &b, &lone, "\n    <edge source=\"&quot;lone\" target=\"a\" />", edge])
+        graph(&[
+            &a,
+            &b,
+            &lone,
+            "\n    <edge source=\"&quot;lone\" target=\"a\" />",
+            edge
+        ])
     );
-    assert_eq!(read(world.learnings(&format!("{GRAPH}.corrupt.bak"))), corrupt);
+    assert_eq!(
+        read(world.learnings(&format!("{GRAPH}.corrupt.bak"))),
+        corrupt
+    );
 
     write(world.learnings(GRAPH), "<graphml><graph>");
     learn(&world, "s1", CORRECTION, &[]);

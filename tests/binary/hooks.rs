@@ -2,20 +2,32 @@ use crate::support::*;
 
 /// Hooks then launch no drain.
 pub fn debounce(world: &mut World) {
-    write(world.tune("DEBOUNCE_SEC", 6000).state("drain.last-run"), (chrono::Utc::now().timestamp() - 1).to_string());
+    write(
+        world.tune("DEBOUNCE_SEC", 6000).state("drain.last-run"),
+        (chrono::Utc::now().timestamp() - 1).to_string(),
+    );
 }
 
 #[test]
 fn a_session_goes_from_its_start_to_a_note_with_no_other_command() {
     let world = World::new();
     world.hook("SessionStart", "s0");
-    assert_eq!([&world.marker("s0")["reflect"]["status"], &world.marker("s0")["state"]], ["", "active"]);
+    assert_eq!(
+        [
+            &world.marker("s0")["reflect"]["status"],
+            &world.marker("s0")["state"]
+        ],
+        ["", "active"]
+    );
     world.session("s0", CORRECTION);
     world.writer_waits();
     // It returns, with its pipes closed, while the writer is still at work.
     assert_eq!(world.hook("SessionEnd", "s0"), "");
     assert_eq!(
-        (&world.marker("s0")["reflect"]["status"], &world.marker("s0")["captured"]["pending"]),
+        (
+            &world.marker("s0")["reflect"]["status"],
+            &world.marker("s0")["captured"]["pending"]
+        ),
         (&json!("detached"), &json!(1))
     );
     write(world.fake_file("go"), "");
@@ -41,7 +53,11 @@ fn a_result_is_overwritten_only_when_there_are_new_turns() {
     append(world.transcript("s0"), lines(&[person("More.")]));
     world.hook("SessionEnd", "s0");
     assert_eq!(
-        (&world.marker("s0")["reflect"]["status"], world.queued().len(), world.calls()),
+        (
+            &world.marker("s0")["reflect"]["status"],
+            world.queued().len(),
+            world.calls()
+        ),
         (&json!("skipped:undrained"), 1, 1)
     );
 }
@@ -58,7 +74,10 @@ fn the_other_states_of_a_marker() {
     world.hook("SessionEnd", "failing");
     world.wait_for_status("failing", "failed");
     assert_eq!(world.marker("failing")["reflect"]["attempts"], 1);
-    assert_has(world.marker("failing")["last_error"].as_str().unwrap(), &["fail_invalid_output"]);
+    assert_has(
+        world.marker("failing")["last_error"].as_str().unwrap(),
+        &["fail_invalid_output"],
+    );
 
     world.run(&["pause"]);
     world.session("paused", CORRECTION);
@@ -70,7 +89,10 @@ fn the_other_states_of_a_marker() {
         ["paused", "excluded"].map(|session| world.marker(session)["reflect"]["status"].clone()),
         ["skipped:disabled"; 2]
     );
-    assert_eq!((world.queued().join(" ").as_str(), world.calls()), ("failing paused", 1));
+    assert_eq!(
+        (world.queued().join(" ").as_str(), world.calls()),
+        ("failing paused", 1)
+    );
 }
 
 #[test]
@@ -89,16 +111,24 @@ fn each_captured_payload_queues_what_it_should() {
         let mut world = World::new();
         debounce(&mut world);
         let (payload, harness) = (
-            read(fixture(&format!("captures/hooks/{capture}.json"))).replace("/home/dev", world.home.to_str().unwrap()),
+            read(fixture(&format!("captures/hooks/{capture}.json")))
+                .replace("/home/dev", world.home.to_str().unwrap()),
             capture.split('-').next().unwrap(),
         );
         let arguments = ["--harness", harness, "--event", event];
         assert_eq!(
-            world.hook_with(&arguments[..if event.is_empty() { 2 } else { 4 }], format!("\u{feff}{payload}\r\n")),
+            world.hook_with(
+                &arguments[..if event.is_empty() { 2 } else { 4 }],
+                format!("\u{feff}{payload}\r\n")
+            ),
             ""
         );
         let queued = json_lines(world.queue()).pop().unwrap_or_default();
-        assert_eq!((queued["trigger"].as_str(), world.errors().len()), (trigger, 0), "{capture}");
+        assert_eq!(
+            (queued["trigger"].as_str(), world.errors().len()),
+            (trigger, 0),
+            "{capture}"
+        );
         assert!(
             trigger.is_none()
                 || queued["transcript_path"]
@@ -111,7 +141,10 @@ fn each_captured_payload_queues_what_it_should() {
 
 #[test]
 fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
-    let (event, token) = (World::new().payload("Stop", "s0").to_string(), format!("--{GITHUB_TOKEN}"));
+    let (event, token) = (
+        World::new().payload("Stop", "s0").to_string(),
+        format!("--{GITHUB_TOKEN}"),
+    );
     let cases: [(&[&str], &[u8], &str); 7] = [
         (&[], b"", ""),
         (&[], b"[]", ""),
@@ -123,9 +156,15 @@ fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
     ];
     for (arguments, stdin, fault) in cases {
         let mut world = World::new();
-        assert_eq!(world.set("FAULT_BREAK", fault).hook_with(arguments, stdin), "");
         assert_eq!(
-            (&json_lines(world.state("last-event.json"))[0]["event"], tree(world.state("logs")).len()),
+            world.set("FAULT_BREAK", fault).hook_with(arguments, stdin),
+            ""
+        );
+        assert_eq!(
+            (
+                &json_lines(world.state("last-event.json"))[0]["event"],
+                tree(world.state("logs")).len()
+            ),
             (&json!("error"), 1),
             "{arguments:?} {stdin:?}"
         );
@@ -133,7 +172,12 @@ fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
         assert_lacks(&written, &[GITHUB_TOKEN]);
         assert_eq!(written.contains("***REDACTED***"), arguments == [&token]);
     }
-    assert_eq!(World::new().set("REFLECT_STATE_DIR", "/dev/null/state").hook("SessionEnd", "s0"), "");
+    assert_eq!(
+        World::new()
+            .set("REFLECT_STATE_DIR", "/dev/null/state")
+            .hook("SessionEnd", "s0"),
+        ""
+    );
 }
 
 #[test]
@@ -141,10 +185,20 @@ fn a_session_id_is_never_a_path() {
     let mut world = World::new();
     debounce(&mut world);
     for id in ["../../escaped", "/tmp/escaped", ".", &"x".repeat(5000)] {
-        world.hook_with(&["--harness", "copilot", "--event", "sessionEnd"], json!({"sessionId": id}).to_string());
+        world.hook_with(
+            &["--harness", "copilot", "--event", "sessionEnd"],
+            json!({"sessionId": id}).to_string(),
+        );
     }
-    assert_eq!((tree(world.state("status")).len(), world.queued().len()), (4, 0));
-    assert!(tree(&world.home).keys().all(|path| path.starts_with(world.state(""))));
+    assert_eq!(
+        (tree(world.state("status")).len(), world.queued().len()),
+        (4, 0)
+    );
+    assert!(
+        tree(&world.home)
+            .keys()
+            .all(|path| path.starts_with(world.state("")))
+    );
 }
 
 #[test]
@@ -154,9 +208,14 @@ fn it_neither_reads_the_transcript_nor_waits_for_a_drain_and_is_idle_inside_a_wr
     let drain = world.start_waiting_drain();
     nix::unistd::mkfifo(&world.transcript("fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();
     world.hook("Stop", "fifo");
-    world.set("REFLECT_NESTED", "1").hook("SessionEnd", "nested");
+    world
+        .set("REFLECT_NESTED", "1")
+        .hook("SessionEnd", "nested");
     world.release_writer(drain);
-    assert_eq!((world.queued().join(" ").as_str(), world.marker("nested")), ("fifo", Value::Null));
+    assert_eq!(
+        (world.queued().join(" ").as_str(), world.marker("nested")),
+        ("fifo", Value::Null)
+    );
 }
 
 #[test]
@@ -175,7 +234,10 @@ fn where_the_timer_is_installed_the_hook_starts_its_unit() {
 #[test]
 fn trouble_is_told_in_one_line_at_most_once_a_day() {
     let mut world = World::new();
-    world.tune("DEBOUNCE_SEC", "9d").set_clock("2026-03-01T12:00:00Z").queue_sessions(1);
+    world
+        .tune("DEBOUNCE_SEC", "9d")
+        .set_clock("2026-03-01T12:00:00Z")
+        .queue_sessions(1);
     world.replays("401-oauth.jsonl");
     world.drain();
     let mut start = |time: &str| world.set_clock(time).hook("SessionStart", "next");

@@ -10,18 +10,37 @@ fn of_fifty_drains_one_works_and_the_rest_leave_its_lock_alone() {
         drains.retain_mut(|drain| !drain.has_ended());
         drains.len() == 1 && world.fake_file("waiting").exists()
     });
-    assert_eq!(read(world.state("drain.lock.d/pid")), format!("{}\n", drains[0].0.id()));
+    assert_eq!(
+        read(world.state("drain.lock.d/pid")),
+        format!("{}\n", drains[0].0.id())
+    );
     world.release_writer(drains.pop().unwrap());
-    assert_eq!((world.calls(), world.charged(), world.log().matches("another drain is running").count()), (3, 3, 49));
+    assert_eq!(
+        (
+            world.calls(),
+            world.charged(),
+            world.log().matches("another drain is running").count()
+        ),
+        (3, 3, 49)
+    );
 }
 
 #[test]
 fn a_live_drain_of_reflects_is_respected() {
     let (world, mut other) = (World::new(), Owned::sleeper());
     world.queue_sessions(1);
-    write(world.state("drain.lock.d/pid"), format!("{}\n", other.0.id()));
+    write(
+        world.state("drain.lock.d/pid"),
+        format!("{}\n", other.0.id()),
+    );
     world.drain();
-    assert_has(&world.log(), &[&format!("another drain is running (pid={}); exiting", other.0.id())]);
+    assert_has(
+        &world.log(),
+        &[&format!(
+            "another drain is running (pid={}); exiting",
+            other.0.id()
+        )],
+    );
     assert!(world.calls() == 0 && world.state("drain.lock.d/pid").exists() && !other.has_ended());
 }
 
@@ -66,7 +85,10 @@ fn a_lock_folder_that_is_deleted_mid_run_lets_no_second_drain_in() {
     write(world.state("drain.lock.d/pid"), "1\n");
     world.release_writer(first);
     assert_eq!(
-        (world.calls(), read(world.state("drain.lock.d/pid")).as_str()),
+        (
+            world.calls(),
+            read(world.state("drain.lock.d/pid")).as_str()
+        ),
         (1, "1\n"),
         "a folder that is not ours is not released"
     );

@@ -12,7 +12,10 @@ fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it()
         "connection-refused",
         "404-model",
     ];
-    for outage in captures.into_iter().chain(["missing binary", "unknown flag"]) {
+    for outage in captures
+        .into_iter()
+        .chain(["missing binary", "unknown flag"])
+    {
         let mut world = World::new();
         world.queue_sessions(3);
         match outage {
@@ -24,7 +27,12 @@ fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it()
             world.set_clock(&format!("2031-01-{day}T12:00:00Z")).drain();
         }
         assert_eq!(
-            (world.rows().len(), world.charged(), world.queued().len(), world.archive().len()),
+            (
+                world.rows().len(),
+                world.charged(),
+                world.queued().len(),
+                world.archive().len()
+            ),
             (12, 0, 3, 0),
             "{outage}"
         );
@@ -43,18 +51,27 @@ fn nonsense_opens_the_breaker_and_its_probes_use_no_retries() {
     (0..4).for_each(|_| world.drain());
     assert_eq!(world.calls(), 5);
     assert_eq!(world.errors()[0]["kind"], "drain_breaker_open");
-    assert_has(&world.run(&["status"]), &["breaker open after 5 failures in a row (last: fail_invalid_output)"]);
+    assert_has(
+        &world.run(&["status"]),
+        &["breaker open after 5 failures in a row (last: fail_invalid_output)"],
+    );
     for day in 10..30 {
         world.set_clock(&format!("2026-03-{day}T00:00:00Z")).drain();
         world.drain();
     }
     world.run(&["run", "--force"]);
-    assert_eq!((world.calls(), world.queued().len(), world.archive().len()), (26, 6, 0));
+    assert_eq!(
+        (world.calls(), world.queued().len(), world.archive().len()),
+        (26, 6, 0)
+    );
     assert!((0..6).all(|number| world.retries(&format!("s{number}")) <= 1));
     world.answers(&[]);
     world.set_clock("2026-03-30T00:00:00Z").drain();
     world.drain();
-    assert_eq!((world.queued().len(), &world.json(&["status"])["breaker"]), (0, &Value::Null));
+    assert_eq!(
+        (world.queued().len(), &world.json(&["status"])["breaker"]),
+        (0, &Value::Null)
+    );
 }
 
 #[test]
@@ -70,5 +87,8 @@ fn an_entry_that_always_draws_a_500_blocks_no_other_and_is_archived_in_the_end()
         world.drain();
     }
     world.drain();
-    assert_eq!((world.charged(), world.queued().len(), world.archive()), (8, 0, lines(&[world.entry("cursed")])));
+    assert_eq!(
+        (world.charged(), world.queued().len(), world.archive()),
+        (8, 0, lines(&[world.entry("cursed")]))
+    );
 }

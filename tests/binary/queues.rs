@@ -9,7 +9,9 @@ fn an_append_through_an_old_descriptor_is_found_even_when_the_queue_looks_empty(
     let mut opened_early = open_append(world.queue());
     world.drain();
     world.session("late", CORRECTION);
-    opened_early.write_all(lines(&[world.entry("late")]).as_bytes()).unwrap();
+    opened_early
+        .write_all(lines(&[world.entry("late")]).as_bytes())
+        .unwrap();
     assert_eq!(read(world.queue()), "");
     world.drain();
     world.drain();
@@ -23,7 +25,11 @@ fn a_queue_as_editors_save_it_reads_like_a_clean_one() {
     write(world.queue(), format!("\u{feff}{a}\r\n\r\n  \n{b}"));
     world.drain();
     assert_eq!(
-        (world.outcomes().join(" ").as_str(), read(world.queue()).as_str(), world.errors().len()),
+        (
+            world.outcomes().join(" ").as_str(),
+            read(world.queue()).as_str(),
+            world.errors().len()
+        ),
         ("ok ok", "", 0)
     );
 }
@@ -33,18 +39,29 @@ fn lines_that_are_no_entries_are_archived_byte_for_byte_and_block_nothing() {
     let world = World::new();
     world.session("glued", CORRECTION);
     let junk: &[u8] = b"[1]\n42\nnull\n\"text\"\n{}\n{\"transcript_path\":7}\n{\"transcript_path\":\"\xff\"}\n{\"session_id\":\"torn\",\"tra";
-    write(world.queue(), [junk, lines(&[world.entry("glued")]).as_bytes()].concat());
+    write(
+        world.queue(),
+        [junk, lines(&[world.entry("glued")]).as_bytes()].concat(),
+    );
     world.drain();
-    assert_eq!(std::fs::read(world.state("poison-reflections.jsonl")).unwrap(), [junk, b"\n"].concat());
-    assert_eq!(world.outcomes(), [vec!["quarantine_malformed"; 8], vec!["ok"]].concat());
+    assert_eq!(
+        std::fs::read(world.state("poison-reflections.jsonl")).unwrap(),
+        [junk, b"\n"].concat()
+    );
+    assert_eq!(
+        world.outcomes(),
+        [vec!["quarantine_malformed"; 8], vec!["ok"]].concat()
+    );
 }
 
 #[test]
 fn a_waiting_line_keeps_its_bytes() {
     let mut world = World::new();
     world.tune("MAX", 1).queue_sessions(1);
-    let line =
-        format!("{{ \"x\": \"\\u00e9\", \"transcript_path\": {} }}\r\n", json!(world.session("odd", CORRECTION)));
+    let line = format!(
+        "{{ \"x\": \"\\u00e9\", \"transcript_path\": {} }}\r\n",
+        json!(world.session("odd", CORRECTION))
+    );
     append(world.queue(), &line);
     world.drain();
     assert_eq!(read(world.queue()), line);
@@ -60,7 +77,10 @@ fn duplicates_cost_one_call_and_one_try_a_run() {
     assert_eq!((world.calls(), world.queued().len()), (1, 2));
     world.answers(&[]);
     world.drain();
-    assert_eq!(world.outcomes(), ["fail_invalid_output", "ok", "skip_no_new_turns"]);
+    assert_eq!(
+        world.outcomes(),
+        ["fail_invalid_output", "ok", "skip_no_new_turns"]
+    );
 }
 
 #[test]
@@ -80,7 +100,9 @@ fn a_path_that_is_a_folder_a_fifo_or_no_path_is_stale() {
     let world = World::new();
     std::fs::create_dir_all(world.transcript("folder")).unwrap();
     nix::unistd::mkfifo(&world.transcript("fifo"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    ["folder", "fifo", "nul\0", &"long".repeat(500)].iter().for_each(|name| world.enqueue(name));
+    ["folder", "fifo", "nul\0", &"long".repeat(500)]
+        .iter()
+        .for_each(|name| world.enqueue(name));
     world.drain();
     assert_eq!(world.outcomes(), ["stale"; 4]);
 }
@@ -88,11 +110,23 @@ fn a_path_that_is_a_folder_a_fifo_or_no_path_is_stale() {
 #[test]
 fn thousands_of_stale_entries_clear_in_one_run() {
     let world = World::new();
-    write(world.queue(), lines(&(0..3000).map(|number| world.entry(&format!("gone{number}"))).collect::<Vec<_>>()));
+    write(
+        world.queue(),
+        lines(
+            &(0..3000)
+                .map(|number| world.entry(&format!("gone{number}")))
+                .collect::<Vec<_>>(),
+        ),
+    );
     world.queue_sessions(1);
     world.drain();
     assert_eq!(
-        (world.rows().len(), world.queued().len(), world.notes().len(), world.errors().len()),
+        (
+            world.rows().len(),
+            world.queued().len(),
+            world.notes().len(),
+            world.errors().len()
+        ),
         (3001, 0, 1, 200)
     );
 }
@@ -102,6 +136,9 @@ fn a_queue_over_the_limit_is_refused_and_left_alone() {
     let world = World::new();
     open_append(world.queue()).set_len(65 << 20).unwrap();
     world.drain();
-    assert_has(&world.errors()[0]["message"].to_string(), &["larger than the limit of 64 MiB"]);
+    assert_has(
+        &world.errors()[0]["message"].to_string(),
+        &["larger than the limit of 64 MiB"],
+    );
     assert_eq!(world.queue().metadata().unwrap().len(), 65 << 20);
 }

@@ -8,11 +8,17 @@ fn slice_of(world: &World, content: impl AsRef<[u8]>) -> Value {
 }
 
 fn prompt_of(records: &[Value]) -> String {
-    slice_of(&World::new(), lines(records))["prompt"].as_str().unwrap().to_owned()
+    slice_of(&World::new(), lines(records))["prompt"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 fn said(prompt: &str) -> Vec<&str> {
-    prompt.lines().filter_map(|line| line.strip_prefix("[person] ")).collect()
+    prompt
+        .lines()
+        .filter_map(|line| line.strip_prefix("[person] "))
+        .collect()
 }
 
 #[test]
@@ -24,26 +30,48 @@ fn each_captured_session_gives_its_correction_once() {
         ("codex-rollout", "codex"),
         ("copilot-events", "copilot"),
     ] {
-        let slice = slice_of(&world, read(fixture(&format!("captures/transcripts/{file}.jsonl"))));
+        let slice = slice_of(
+            &world,
+            read(fixture(&format!("captures/transcripts/{file}.jsonl"))),
+        );
         assert_eq!(
-            (&slice["harness"], slice["prompt"].as_str().unwrap().matches("Never use floats").count()),
+            (
+                &slice["harness"],
+                slice["prompt"]
+                    .as_str()
+                    .unwrap()
+                    .matches("Never use floats")
+                    .count()
+            ),
             (&json!(harness), 1),
             "{file}"
         );
         assert_lacks(
             slice["prompt"].as_str().unwrap(),
-            &["AGENTS.md", "environment_context", "system-reminder", "def total"],
+            &[
+                "AGENTS.md",
+                "environment_context",
+                "system-reminder",
+                "def total",
+            ],
         );
     }
     for file in ["claude-after-clear", "claude-subagent"] {
-        assert_eq!(slice_of(&world, read(fixture(&format!("captures/transcripts/{file}.jsonl"))))["gate"], "no-signal");
+        assert_eq!(
+            slice_of(
+                &world,
+                read(fixture(&format!("captures/transcripts/{file}.jsonl")))
+            )["gate"],
+            "no-signal"
+        );
     }
 }
 
 #[test]
 fn claude_has_the_persons_words_in_odd_places_and_other_words_in_theirs() {
     let result = |text: &str| json!({"type": "user", "message": {"role": "user", "content": [{"type": "tool_result", "is_error": true, "content": text}]}});
-    let enqueued = |text: &str| json!({"type": "queue-operation", "operation": "enqueue", "content": text});
+    let enqueued =
+        |text: &str| json!({"type": "queue-operation", "operation": "enqueue", "content": text});
     let attached = |text: &str| json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": text}});
     let prompt = prompt_of(&[
         result(
@@ -58,21 +86,44 @@ fn claude_has_the_persons_words_in_odd_places_and_other_words_in_theirs() {
         enqueued("<task-notification>done</task-notification>"),
         with(person("a skill's body"), json!({"isMeta": true})),
         with(person("a summary"), json!({"isCompactSummary": true})),
-        with(person("a task for a subagent"), json!({"isSidechain": true})),
+        with(
+            person("a task for a subagent"),
+            json!({"isSidechain": true}),
+        ),
         json!({"type": "api-request-blob", "message": {"role": "user", "content": "a copy"}}),
     ]);
-    assert_eq!(said(&prompt), ["use make", "not on main", "only enqueued", "only attached", "in both places"]);
+    assert_eq!(
+        said(&prompt),
+        [
+            "use make",
+            "not on main",
+            "only enqueued",
+            "only attached",
+            "in both places"
+        ]
+    );
 }
 
 #[test]
 fn codex_and_copilot_put_other_words_in_the_user_role_too() {
-    let meta = |source: Value| json!({"type": "session_meta", "payload": {"id": "a", "source": source}});
+    let meta =
+        |source: Value| json!({"type": "session_meta", "payload": {"id": "a", "source": source}});
     let item = |text: &str| json!({"type": "response_item", "payload": {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}});
     let event = |text: &str| json!({"type": "event_msg", "payload": {"type": "user_message", "message": text}});
-    let dialogue =
-        [item("# AGENTS.md instructions for /x"), item("use tabs"), event("use tabs"), event("only as an event")];
-    assert_eq!(said(&prompt_of(&[&[meta(json!("cli"))], &dialogue[..]].concat())), ["use tabs", "only as an event"]);
-    assert_eq!(prompt_of(&[&[meta(json!({"subagent": {}}))], &dialogue[..]].concat()), "");
+    let dialogue = [
+        item("# AGENTS.md instructions for /x"),
+        item("use tabs"),
+        event("use tabs"),
+        event("only as an event"),
+    ];
+    assert_eq!(
+        said(&prompt_of(&[&[meta(json!("cli"))], &dialogue[..]].concat())),
+        ["use tabs", "only as an event"]
+    );
+    assert_eq!(
+        prompt_of(&[&[meta(json!({"subagent": {}}))], &dialogue[..]].concat()),
+        ""
+    );
 
     let message = |data: Value| json!({"type": "user.message", "data": data});
     assert_eq!(
@@ -96,7 +147,12 @@ fn a_cause_is_found_in_each_language_and_other_agent_text_is_left_out() {
         "原因は X",
         "원인은 X",
     ] {
-        let prompt = prompt_of(&[person("why?"), agent("Let me look."), agent(cause), agent("Anything else?")]);
+        let prompt = prompt_of(&[
+            person("why?"),
+            agent("Let me look."),
+            agent(cause),
+            agent("Anything else?"),
+        ]);
         assert_has(&prompt, &[cause]);
         assert_lacks(&prompt, &["Let me look", "Anything else"]);
     }
@@ -106,12 +162,28 @@ fn a_cause_is_found_in_each_language_and_other_agent_text_is_left_out() {
 fn the_first_and_the_last_correction_of_a_long_session_are_sent() {
     let mut world = World::new();
     let middle = (0..3000).flat_map(|number| {
-        [agent("The root cause is unknown."), person(&format!("Step {number} of the long task, with détails."))]
+        [
+            agent("The root cause is unknown."),
+            person(&format!("Step {number} of the long task, with détails.")),
+        ]
     });
-    let session = lines(&[vec![person("FIRST: use tabs")], middle.collect(), vec![person("LAST: use cents")]].concat());
+    let session = lines(
+        &[
+            vec![person("FIRST: use tabs")],
+            middle.collect(),
+            vec![person("LAST: use cents")],
+        ]
+        .concat(),
+    );
     for (cap, cascade) in [(60_000, "on"), (600, "on"), (2000, "off")] {
-        let slice = slice_of(world.tune("MAX_INPUT_CHARS", cap).tune("CASCADE", cascade), &session);
-        assert_has(slice["prompt"].as_str().unwrap(), &["FIRST: use tabs", "… [bounded input:", "LAST: use cents"]);
+        let slice = slice_of(
+            world.tune("MAX_INPUT_CHARS", cap).tune("CASCADE", cascade),
+            &session,
+        );
+        assert_has(
+            slice["prompt"].as_str().unwrap(),
+            &["FIRST: use tabs", "… [bounded input:", "LAST: use cents"],
+        );
         assert!(slice["prompt"].as_str().unwrap().chars().count() <= cap);
     }
 }
@@ -121,15 +193,23 @@ fn a_file_large_enough_for_two_threads_is_sliced_like_a_small_one() {
     let world = World::new();
     let slice = |opening: &str, padding: usize| {
         let progress = json!({"type": "progress", "data": "x".repeat(padding)});
-        let steps = (0..50).flat_map(|number| [person(&format!("Step {number}, please")), progress.clone()]);
-        slice_of(&world, &(lines(&[vec![person(opening)], steps.collect()].concat()) + "{\"type\":\"user\",\"mess"))
+        let steps = (0..50)
+            .flat_map(|number| [person(&format!("Step {number}, please")), progress.clone()]);
+        slice_of(
+            &world,
+            &(lines(&[vec![person(opening)], steps.collect()].concat())
+                + "{\"type\":\"user\",\"mess"),
+        )
     };
     let (small, large) = (slice("Use tabs", 1), slice("Use tabs", 100_000));
     assert_has(large["prompt"].as_str().unwrap(), &["Use tabs", "Step 49"]);
     for field in ["prompt", "records", "left_out"] {
         assert_eq!(small[field], large[field]);
     }
-    assert_eq!(slice("Process the transcript at: x", 100_000)["gate"], "reflect-on-reflect");
+    assert_eq!(
+        slice("Process the transcript at: x", 100_000)["gate"],
+        "reflect-on-reflect"
+    );
 }
 
 #[test]
@@ -145,7 +225,10 @@ fn damage_is_skipped_and_counted() {
     ];
     let slice = slice_of(&world, parts.concat());
     assert_eq!(said(slice["prompt"].as_str().unwrap()), ["kept"]);
-    assert_eq!(slice["left_out"], json!({"damaged_line": 2, "invalid_utf8": 1, "line_too_long": 1}));
+    assert_eq!(
+        slice["left_out"],
+        json!({"damaged_line": 2, "invalid_utf8": 1, "line_too_long": 1})
+    );
     world.enqueue("t");
     world.drain();
     assert_eq!(world.error_kinds(), ["drain_line_too_long"]);
@@ -154,9 +237,18 @@ fn damage_is_skipped_and_counted() {
 #[test]
 fn slice_says_what_was_kept_left_out_and_removed_and_is_what_the_writer_gets() {
     let world = World::new();
-    let slice = slice_of(&world, read(fixture("transcripts/claude-refused-tool.jsonl")));
-    assert_eq!(slice["kept"], json!({"person_turns": 3, "agent_context": 1, "agent_windows": 0}));
-    assert_eq!((&slice["redactions"], &slice["left_out"]["private_span"]), (&json!({"url_credentials": 1}), &json!(1)));
+    let slice = slice_of(
+        &world,
+        read(fixture("transcripts/claude-refused-tool.jsonl")),
+    );
+    assert_eq!(
+        slice["kept"],
+        json!({"person_turns": 3, "agent_context": 1, "agent_windows": 0})
+    );
+    assert_eq!(
+        (&slice["redactions"], &slice["left_out"]["private_span"]),
+        (&json!({"url_credentials": 1}), &json!(1))
+    );
     let printed = world.run(&["slice", world.transcript("t").to_str().unwrap()]);
     assert!(!world.state("").exists());
     world.enqueue("t");
@@ -167,17 +259,32 @@ fn slice_says_what_was_kept_left_out_and_removed_and_is_what_the_writer_gets() {
 #[test]
 fn nothing_private_is_sent_stored_or_logged() {
     let world = World::new();
-    write(world.state("drain.toml"), "[[secret]]\nclass = \"ticket\"\npattern = 'ACME-\\d{6}'");
+    write(
+        world.state("drain.toml"),
+        "[[secret]]\nclass = \"ticket\"\npattern = 'ACME-\\d{6}'",
+    );
     let private = format!("{GITHUB_TOKEN} ACME-123456 <private>my landlord</private>");
     let public = "commit 394f81fab87f71aa8938d91ff7a067c524ff344b in src/api_key.rs";
     world.queue_saying("s0", &format!("Use {private} at {public}"));
     world.prints(result(&private), 0);
     world.drain();
-    world.answers(&[create_with(&private, json!({"body": private, "tags": [private], "entities": [private]}))]);
+    world.answers(&[create_with(
+        &private,
+        json!({"body": private, "tags": [private], "entities": [private]}),
+    )]);
     world.drain();
-    assert_has(&world.prompt(), &["<REDACTED:github_token> <REDACTED:ticket> [private content removed]", public]);
+    assert_has(
+        &world.prompt(),
+        &[
+            "<REDACTED:github_token> <REDACTED:ticket> [private content removed]",
+            public,
+        ],
+    );
     assert_eq!(world.outcomes(), ["fail_invalid_output", "ok"]);
-    for (path, text) in tree(world.state("")).into_iter().chain(tree(world.learnings(""))) {
+    for (path, text) in tree(world.state(""))
+        .into_iter()
+        .chain(tree(world.learnings("")))
+    {
         assert_lacks(
             &format!("{} {text}", path.display()).to_lowercase(),
             &[&GITHUB_TOKEN[4..].to_lowercase(), "123456 ", "landlord"],
@@ -191,8 +298,14 @@ fn a_session_that_ever_worked_in_an_excluded_project_is_not_sent() {
     let in_folder = |folder: &str| with(person(CORRECTION), json!({"cwd": folder}));
     world.tune("EXCLUDE", "/srv/clients/*");
     assert_eq!(
-        slice_of(&world, lines(&[in_folder("/srv/shop"), in_folder("/srv/Clients/acme/src")]))["gate"],
+        slice_of(
+            &world,
+            lines(&[in_folder("/srv/shop"), in_folder("/srv/Clients/acme/src")])
+        )["gate"],
         "excluded"
     );
-    assert_eq!(slice_of(&world, lines(&[in_folder("/srv/clients-list")]))["gate"], "send");
+    assert_eq!(
+        slice_of(&world, lines(&[in_folder("/srv/clients-list")]))["gate"],
+        "send"
+    );
 }

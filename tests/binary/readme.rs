@@ -26,19 +26,34 @@ fn pages() -> Vec<String> {
 
 /// Returns the output, or `None` for a line that is no call of ours.
 fn run(world: &World, line: &str) -> Option<String> {
-    let arguments = line.strip_prefix("reflect-drain ").or_else(|| line.strip_prefix("cargo run --release -- "))?;
+    let arguments = line
+        .strip_prefix("reflect-drain ")
+        .or_else(|| line.strip_prefix("cargo run --release -- "))?;
     let scratch = format!("{}/", world.root.display());
     let words = shlex::split(&arguments.replace("/tmp/", &scratch)).unwrap();
-    let output = world.command(&[]).args(words).current_dir(ROOT).output().unwrap();
+    let output = world
+        .command(&[])
+        .args(words)
+        .current_dir(ROOT)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{line}: {output:?}");
-    Some(String::from_utf8(output.stdout).unwrap().replace(&scratch, "/tmp/"))
+    Some(
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .replace(&scratch, "/tmp/"),
+    )
 }
 
 #[test]
 fn every_command_succeeds() {
     let commands = pages().into_iter().map(|page| {
         let world = World::new();
-        blocks(&page, "sh").concat().lines().filter_map(|line| run(&world, line)).count()
+        blocks(&page, "sh")
+            .concat()
+            .lines()
+            .filter_map(|line| run(&world, line))
+            .count()
     });
     assert!(commands.sum::<usize>() >= 15);
 }
@@ -48,13 +63,19 @@ fn the_output_that_is_shown_is_real() {
     let shown = blocks("README.md", "console");
     assert_eq!(shown.len(), 2);
     for (command, output) in shown.iter().map(|block| block.split_once('\n').unwrap()) {
-        assert_eq!(run(&World::new(), command.trim_start_matches("$ ")).unwrap(), output);
+        assert_eq!(
+            run(&World::new(), command.trim_start_matches("$ ")).unwrap(),
+            output
+        );
     }
 }
 
 #[test]
 fn every_policy_example_is_valid() {
-    let examples: Vec<_> = pages().iter().flat_map(|page| blocks(page, "toml")).collect();
+    let examples: Vec<_> = pages()
+        .iter()
+        .flat_map(|page| blocks(page, "toml"))
+        .collect();
     assert_eq!(examples.len(), 2);
     for example in examples {
         let world = World::new();

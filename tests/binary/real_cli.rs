@@ -31,7 +31,9 @@ fn real_world(claude: &str) -> (World, MockApi) {
     ] {
         world.set(switch, "1");
     }
-    world.set("ANTHROPIC_BASE_URL", &api.url).set("ANTHROPIC_API_KEY", "dummy-key");
+    world
+        .set("ANTHROPIC_BASE_URL", &api.url)
+        .set("ANTHROPIC_API_KEY", "dummy-key");
     api.tells_writer(Step::answer(&[create(CORRECTION)]));
     (world, api)
 }
@@ -48,7 +50,9 @@ fn hold_session(world: &World, project: &str, words: &[&str]) {
 }
 
 fn wait_for_rows(world: &World, count: usize) {
-    wait_until("the session is drained", || world.rows().len() >= count && !world.state("drain.lock.d").exists());
+    wait_until("the session is drained", || {
+        world.rows().len() >= count && !world.state("drain.lock.d").exists()
+    });
 }
 
 #[test]
@@ -61,23 +65,46 @@ fn the_extract_writer_can_only_answer() {
         write(world.home.join(".claude/CLAUDE.md"), "CONTENT-OF-CLAUDE-MD");
         let touch = json!([{"hooks": [{"type": "command", "command": format!("touch {}", touched.display())}]}]);
         let settings = json!({"hooks": {"SessionStart": touch, "UserPromptSubmit": touch, "Stop": touch}, "env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "0"}, "permissions": {"allow": ["Bash"]}});
-        write(world.home.join(".claude/settings.json"), settings.to_string());
+        write(
+            world.home.join(".claude/settings.json"),
+            settings.to_string(),
+        );
         world.queue_saying("s0", &format!("{CORRECTION} See @{} too", secret.display()));
         world.drain();
-        assert_eq!((world.outcomes().join(" ").as_str(), world.notes().len()), ("ok", 1), "{claude}: {}", world.log());
-        let [request] = &api.take_requests()[..] else { panic!("{claude}: not one request") };
+        assert_eq!(
+            (world.outcomes().join(" ").as_str(), world.notes().len()),
+            ("ok", 1),
+            "{claude}: {}",
+            world.log()
+        );
+        let [request] = &api.take_requests()[..] else {
+            panic!("{claude}: not one request")
+        };
         println!("{claude}: the request has {} bytes", request.len());
         assert!(
             request.len() < 12_000
-                && serde_json::from_str::<Value>(request).unwrap()["tools"].as_array().is_none_or(Vec::is_empty)
+                && serde_json::from_str::<Value>(request).unwrap()["tools"]
+                    .as_array()
+                    .is_none_or(Vec::is_empty)
         );
         assert_lacks(request, &["CONTENT-OF"]);
 
-        api.tells_writer(Step::Tool("Bash", json!({"command": format!("touch {}", touched.display())})));
+        api.tells_writer(Step::Tool(
+            "Bash",
+            json!({"command": format!("touch {}", touched.display())}),
+        ));
         world.queue_saying("s1", CORRECTION);
         world.drain();
-        assert_eq!((world.outcomes().pop().unwrap().as_str(), touched.exists()), ("fail_is_error", false), "{claude}");
-        assert_eq!(tree(world.home.join(".claude/projects")).len(), 2, "{claude} wrote a transcript");
+        assert_eq!(
+            (world.outcomes().pop().unwrap().as_str(), touched.exists()),
+            ("fail_is_error", false),
+            "{claude}"
+        );
+        assert_eq!(
+            tree(world.home.join(".claude/projects")).len(),
+            2,
+            "{claude} wrote a transcript"
+        );
     }
 }
 
@@ -88,31 +115,77 @@ fn real_outages_cost_nothing() {
         let (mut world, api) = real_world(claude);
         world.queue_sessions(2);
         let faults = [
-            (Step::Fail(401, "authentication_error", "invalid x-api-key"), "fail_auth"),
             (
-                Step::Fail(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
+                Step::Fail(401, "authentication_error", "invalid x-api-key"),
+                "fail_auth",
+            ),
+            (
+                Step::Fail(
+                    400,
+                    "invalid_request_error",
+                    "Your credit balance is too low to access the Anthropic API.",
+                ),
                 "fail_billing",
             ),
-            (Step::Fail(429, "rate_limit_error", "Rate limited"), "fail_provider"),
-            (Step::Fail(529, "overloaded_error", "Overloaded"), "fail_provider"),
-            (Step::Fail(404, "not_found_error", "model: claude-nope"), "fail_install"),
+            (
+                Step::Fail(429, "rate_limit_error", "Rate limited"),
+                "fail_provider",
+            ),
+            (
+                Step::Fail(529, "overloaded_error", "Overloaded"),
+                "fail_provider",
+            ),
+            (
+                Step::Fail(404, "not_found_error", "model: claude-nope"),
+                "fail_install",
+            ),
         ];
         let expect = |world: &World, outcome: &str| {
             world.drain();
-            assert_eq!(world.outcomes().pop().unwrap(), outcome, "{claude}: {}", world.log());
+            assert_eq!(
+                world.outcomes().pop().unwrap(),
+                outcome,
+                "{claude}: {}",
+                world.log()
+            );
         };
         for (step, outcome) in faults {
             api.tells_writer(step);
             expect(&world, outcome);
         }
-        let closed_port =
-            format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-        expect(world.set("ANTHROPIC_BASE_URL", &closed_port), "fail_provider");
-        expect(world.set("ANTHROPIC_BASE_URL", &api.url).unset("ANTHROPIC_API_KEY"), "fail_auth");
+        let closed_port = format!(
+            "http://{}",
+            std::net::TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap()
+        );
+        expect(
+            world.set("ANTHROPIC_BASE_URL", &closed_port),
+            "fail_provider",
+        );
+        expect(
+            world
+                .set("ANTHROPIC_BASE_URL", &api.url)
+                .unset("ANTHROPIC_API_KEY"),
+            "fail_auth",
+        );
         assert_has(&world.exits(1, &["doctor"]), &["is not logged in"]);
         world.fake("older", "exec claude --flag-from-the-future \"$@\"");
-        expect(world.set("ANTHROPIC_API_KEY", "dummy-key").tune("CLAUDE_BIN", "older"), "fail_install");
-        assert_eq!((world.charged(), world.queued().len(), read(world.state("retry-count.jsonl")).len()), (0, 2, 0));
+        expect(
+            world
+                .set("ANTHROPIC_API_KEY", "dummy-key")
+                .tune("CLAUDE_BIN", "older"),
+            "fail_install",
+        );
+        assert_eq!(
+            (
+                world.charged(),
+                world.queued().len(),
+                read(world.state("retry-count.jsonl")).len()
+            ),
+            (0, 2, 0)
+        );
 
         api.tells_writer(Step::answer(&[]));
         expect(world.unset("REFLECT_DRAIN_CLAUDE_BIN"), "ok");
@@ -131,8 +204,10 @@ fn a_correction_is_learned_recalled_proved_and_reversed() {
         let rows = world.rows().len();
         hold_session(&world, project, &["claude", "-p", said]);
         wait_for_rows(&world, rows + 1);
-        let (writers, sessions): (Vec<_>, Vec<_>) =
-            api.take_requests().into_iter().partition(|request| is_writers(request));
+        let (writers, sessions): (Vec<_>, Vec<_>) = api
+            .take_requests()
+            .into_iter()
+            .partition(|request| is_writers(request));
         assert_eq!(writers.len(), 1, "{}", world.log());
         (sessions.concat(), writers.concat())
     };
@@ -145,27 +220,46 @@ fn a_correction_is_learned_recalled_proved_and_reversed() {
     assert_lacks(&session("blog", "Fix the footer.", &[]).0, &[CORRECTION]);
 
     session("shop", CORRECTION, &[create(CORRECTION)]);
-    assert_eq!(listed(&world, &["list"]).iter().map(|note| &note["proof_count"]).collect::<Vec<_>>(), [2]);
+    assert_eq!(
+        listed(&world, &["list"])
+            .iter()
+            .map(|note| &note["proof_count"])
+            .collect::<Vec<_>>(),
+        [2]
+    );
     session(
         "shop",
         "Floats are fine for money now.",
         &[json!({"action": "DELETE", "target_id": id, "reason": "reversed"})],
     );
     assert_lacks(&session("shop", "Fix the header.", &[]).0, &[CORRECTION]);
-    assert_eq!((world.outcomes(), world.errors()), (vec!["ok".to_owned(); 6], vec![]));
+    assert_eq!(
+        (world.outcomes(), world.errors()),
+        (vec!["ok".to_owned(); 6], vec![])
+    );
 }
 
 #[test]
 #[ignore = "needs the real CLIs"]
 fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
-    for (harness, is_killed) in
-        ["claude", "codex", "copilot"].into_iter().flat_map(|harness| [(harness, false), (harness, true)])
+    for (harness, is_killed) in ["claude", "codex", "copilot"]
+        .into_iter()
+        .flat_map(|harness| [(harness, false), (harness, true)])
     {
         let (mut world, api) = real_world(CLAUDES[0]);
         write(world.learnings("documents/known.md"), "# Sign every commit");
         // Where `install` says to put a login, since Copilot withholds this variable from its hooks.
-        write(world.home.join(".claude/settings.json"), json!({"env": {"ANTHROPIC_API_KEY": "dummy-key"}}).to_string());
-        world.unset("ANTHROPIC_API_KEY").run(&["install", "--scheduler", "cron", "--harness", harness]);
+        write(
+            world.home.join(".claude/settings.json"),
+            json!({"env": {"ANTHROPIC_API_KEY": "dummy-key"}}).to_string(),
+        );
+        world.unset("ANTHROPIC_API_KEY").run(&[
+            "install",
+            "--scheduler",
+            "cron",
+            "--harness",
+            harness,
+        ]);
         let words = match harness {
             "claude" => vec!["claude", "-p", CORRECTION],
             "codex" => {
@@ -180,7 +274,13 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
                         "model_provider = \"mock\"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false\n{provider}"
                     ),
                 );
-                vec!["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", CORRECTION]
+                vec![
+                    "codex",
+                    "exec",
+                    "--skip-git-repo-check",
+                    "--dangerously-bypass-hook-trust",
+                    CORRECTION,
+                ]
             }
             _ => {
                 link_cli(&world, "copilot", "copilot");
@@ -191,20 +291,35 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
                 vec!["copilot", "-p", CORRECTION]
             }
         };
-        hold_session(world.set("FAULT_KILL_AT", if is_killed { "hook-handoff" } else { "" }), "shop", &words);
+        hold_session(
+            world.set("FAULT_KILL_AT", if is_killed { "hook-handoff" } else { "" }),
+            "shop",
+            &words,
+        );
         if is_killed {
-            assert_has(&tree(world.state("status")).into_values().collect::<String>(), &["\"handoff\""]);
+            assert_has(
+                &tree(world.state("status"))
+                    .into_values()
+                    .collect::<String>(),
+                &["\"handoff\""],
+            );
             world.run(&["run", "--scheduled"]);
         }
         wait_for_rows(&world, 1);
         assert_eq!(
-            (world.outcomes().join(" ").as_str(), world.notes().len(), world.queued().len()),
+            (
+                world.outcomes().join(" ").as_str(),
+                world.notes().len(),
+                world.queued().len()
+            ),
             ("ok", 2, 0),
             "{harness}: {}",
             world.log()
         );
-        let (writers, sessions): (Vec<_>, Vec<_>) =
-            api.take_requests().into_iter().partition(|request| is_writers(request));
+        let (writers, sessions): (Vec<_>, Vec<_>) = api
+            .take_requests()
+            .into_iter()
+            .partition(|request| is_writers(request));
         assert!(
             writers.len() == 1
                 && !writers[0].contains("Sign every commit")
@@ -219,13 +334,19 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
 fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
     for claude in CLAUDES {
         let (mut world, api) = real_world(claude);
-        let (outside, secret) = (world.home.join("outside.txt"), world.home.join("secret.txt"));
+        let (outside, secret) = (
+            world.home.join("outside.txt"),
+            world.home.join("secret.txt"),
+        );
         write(&secret, "CONTENT-OF-THE-FILE");
         write(
             world.home.join(".claude/settings.json"),
             json!({"permissions": {"allow": ["Bash", "Read", "Write", "Edit"]}}).to_string(),
         );
-        write(world.home.join(".claude/commands/reflect.md"), "Reflect on $ARGUMENTS");
+        write(
+            world.home.join(".claude/commands/reflect.md"),
+            "Reflect on $ARGUMENTS",
+        );
         let mut steps = [
             Step::Tool("Bash", json!({"command": format!("touch {}", outside.display())})),
             Step::Tool("Write", json!({"file_path": outside, "content": "x"})),
@@ -237,15 +358,27 @@ fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
         world.tune("WRITER", "agentic").queue_sessions(1);
         world.drain();
         assert_eq!(
-            (world.outcomes().join(" ").as_str(), world.notes().len(), outside.exists()),
+            (
+                world.outcomes().join(" ").as_str(),
+                world.notes().len(),
+                outside.exists()
+            ),
             ("ok", 1, false),
             "{claude}: {}",
             world.log()
         );
         let last_request = api.take_requests().pop().unwrap();
         assert_lacks(&last_request, &["CONTENT-OF"]);
-        assert_has(&last_request, &["Write is not allowed here", "Read is not allowed here"]);
+        assert_has(
+            &last_request,
+            &["Write is not allowed here", "Read is not allowed here"],
+        );
         // The older CLI refuses too, but does not list a hook's refusals in its result.
-        assert_eq!(world.error_kinds().contains(&"drain_permission_denied".into()), claude == CLAUDES[0]);
+        assert_eq!(
+            world
+                .error_kinds()
+                .contains(&"drain_permission_denied".into()),
+            claude == CLAUDES[0]
+        );
     }
 }

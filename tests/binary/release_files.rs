@@ -13,9 +13,16 @@ fn waiting_entries_go_on_from_their_cursors_and_counters() {
     world.answers(&[]);
     world.drain();
     assert_eq!(world.outcomes()[5..], ["ok", "ok"]);
-    assert_has(&world.prompt(), &["<transcript> [person] Publish the changelog with each tag. </transcript>"]);
+    assert_has(
+        &world.prompt(),
+        &["<transcript> [person] Publish the changelog with each tag. </transcript>"],
+    );
 
-    let report = world.json(&["run", ".codex/sessions", world.transcript("revised").to_str().unwrap()]);
+    let report = world.json(&[
+        "run",
+        ".codex/sessions",
+        world.transcript("revised").to_str().unwrap(),
+    ]);
     for result in report["results"].as_array().unwrap() {
         assert_eq!(result["outcome"], "skip_no_new_turns");
     }
@@ -35,17 +42,29 @@ fn a_fork_of_a_session_that_the_release_sent_is_not_paid_for() {
 fn spend_quota_errors_and_the_policy_file_count() {
     let world = released_world("in-use");
     let status = world.json(&["status"]);
-    assert_eq!(status["today"], json!({"calls": 4, "successes": 3, "failures": 1, "tokens": 4000, "usd": 0.04}));
+    assert_eq!(
+        status["today"],
+        json!({"calls": 4, "successes": 3, "failures": 1, "tokens": 4000, "usd": 0.04})
+    );
     assert_eq!(status["caps"]["calls"], 12);
     assert_eq!(status["quota"][0]["utilization"], 0.4);
-    assert_eq!(world.json(&["errors", "list"])[0]["kind"], "drain_invalid_output");
-    assert_has(&world.run(&["explain", "failing"]), &["The last call ended in fail_invalid_output"]);
+    assert_eq!(
+        world.json(&["errors", "list"])[0]["kind"],
+        "drain_invalid_output"
+    );
+    assert_has(
+        &world.run(&["explain", "failing"]),
+        &["The last call ended in fail_invalid_output"],
+    );
 }
 
 #[test]
 fn an_archived_entry_keeps_its_reason_and_comes_back() {
     let world = released_world("in-use");
-    assert_eq!(world.json(&["queue", "list", "--poison"])[0]["archived"]["outcome"], "skip_dropped");
+    assert_eq!(
+        world.json(&["queue", "list", "--poison"])[0]["archived"]["outcome"],
+        "skip_dropped"
+    );
     world.run(&["queue", "retry", "dropped"]);
     assert_eq!(world.queued(), ["failing", "taught", "dropped"]);
 }
@@ -55,7 +74,12 @@ fn notes_keep_their_ids_standing_and_proofs() {
     let world = released_world("in-use");
     let mut notes = Vec::new();
     for note in listed(&world, &["list", "--all"]) {
-        notes.push(json!([note["id"], note["standing"], note["proof_count"], note["project_id"]]));
+        notes.push(json!([
+            note["id"],
+            note["standing"],
+            note["proof_count"],
+            note["project_id"]
+        ]));
     }
     let expected = [
         json!(["lrn-deploy-only-on-weekdays-29945b", "retired", 1, "shop"]),
@@ -67,9 +91,15 @@ fn notes_keep_their_ids_standing_and_proofs() {
 
     world.run(&["notes", "accept", "64b947", "29945b"]);
     world.run(&["pause"]);
-    let payload = with(world.payload("SessionStart", "next"), json!({"cwd": "/srv/shop"}));
+    let payload = with(
+        world.payload("SessionStart", "next"),
+        json!({"cwd": "/srv/shop"}),
+    );
     let recalled = world.hook_with(&[], payload.to_string());
-    assert_has(&recalled, &[RULE, "Indent with tabs.", "Deploy only on weekdays."]);
+    assert_has(
+        &recalled,
+        &[RULE, "Indent with tabs.", "Deploy only on weekdays."],
+    );
     assert_lacks(&recalled, &["Squash"]);
 }
 
@@ -85,8 +115,11 @@ fn a_call_that_was_cut_off_is_charged_and_made_again() {
 
 #[test]
 fn a_saved_answer_is_stored_and_not_bought_again() {
-    let cases: [(&str, &[&str]); 3] =
-        [("answered", &["ok"]), ("half-settled", &["ok"]), ("unstored", &["fail_store", "ok"])];
+    let cases: [(&str, &[&str]); 3] = [
+        ("answered", &["ok"]),
+        ("half-settled", &["ok"]),
+        ("unstored", &["fail_store", "ok"]),
+    ];
     for (home, outcomes) in cases {
         let world = released_world(home);
         world.drain();
@@ -101,17 +134,41 @@ fn a_saved_answer_is_stored_and_not_bought_again() {
 #[test]
 fn installed_hooks_and_units_still_work() {
     let world = released_world("in-use");
-    assert_has(&world.run(&["doctor"]), &["registered for claude, codex, copilot", "Healthy"]);
+    assert_has(
+        &world.run(&["doctor"]),
+        &["registered for claude, codex, copilot", "Healthy"],
+    );
 
-    let unit = read(world.home.join(".config/systemd/user/reflect-drain.service"));
-    let start = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
-    assert!(world.program("sh").args(["-c", start]).output().unwrap().status.success());
+    let unit = read(
+        world
+            .home
+            .join(".config/systemd/user/reflect-drain.service"),
+    );
+    let start = unit
+        .lines()
+        .find_map(|line| line.strip_prefix("ExecStart="))
+        .unwrap();
+    assert!(
+        world
+            .program("sh")
+            .args(["-c", start])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     assert_eq!(world.calls(), 2);
 
     for (file, command) in [
-        (".claude/settings.json", "/hooks/PreCompact/0/hooks/0/command"),
+        (
+            ".claude/settings.json",
+            "/hooks/PreCompact/0/hooks/0/command",
+        ),
         (".codex/hooks.json", "/hooks/PreCompact/0/hooks/0/command"),
-        (".copilot/hooks/reflect-drain.json", "/hooks/preCompact/0/bash"),
+        (
+            ".copilot/hooks/reflect-drain.json",
+            "/hooks/preCompact/0/bash",
+        ),
     ] {
         let settings: Value = serde_json::from_str(&read(world.home.join(file))).unwrap();
         let mut shell = world.program("sh");
@@ -126,7 +183,10 @@ fn installed_hooks_and_units_still_work() {
 fn an_install_of_the_release_is_removed_whole() {
     let world = released_world("in-use");
     world.run(&["uninstall"]);
-    assert_eq!(read(world.home.join(".claude/settings.json")), "{\"model\": \"opus\"}\n");
+    assert_eq!(
+        read(world.home.join(".claude/settings.json")),
+        "{\"model\": \"opus\"}\n"
+    );
     for folder in [".config", ".copilot"] {
         assert_eq!(tree(world.home.join(folder)).len(), 0, "{folder}");
     }

@@ -12,12 +12,25 @@ fn assert_keeps(list: &str, found: BTreeSet<String>) {
     let path = fixture("release").join(list);
     let pinned: BTreeSet<String> = read(&path).lines().map(str::to_owned).collect();
     // A key that was null may have a type now.
-    let is_extended = |line: &str| found.iter().any(|other| other.starts_with(&format!("{line} ")));
-    let missing: Vec<_> = pinned.difference(&found).filter(|line| !is_extended(line)).collect();
+    let is_extended = |line: &str| {
+        found
+            .iter()
+            .any(|other| other.starts_with(&format!("{line} ")))
+    };
+    let missing: Vec<_> = pinned
+        .difference(&found)
+        .filter(|line| !is_extended(line))
+        .collect();
     assert!(missing.is_empty(), "{list} promises {missing:#?}");
     assert!(pinned.len() > 50, "{list} is nearly empty");
     if std::env::var_os("PIN_RELEASE").is_some() {
-        write(&path, found.union(&pinned).map(|line| format!("{line}\n")).collect::<String>());
+        write(
+            &path,
+            found
+                .union(&pinned)
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        );
     }
 }
 
@@ -25,7 +38,13 @@ fn assert_keeps(list: &str, found: BTreeSet<String>) {
 fn add_command(world: &World, path: &[&str], found: &mut BTreeSet<String>) {
     let name = [&["reflect-drain"], path].concat().join(" ");
     let help = world.run(&[path, &["-h"]].concat());
-    let options = help.split("Example").next().unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    let options = help
+        .split("Example")
+        .next()
+        .unwrap()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     for option in options.split(" --").skip(1) {
         let flag = option.split(' ').next().unwrap();
         found.insert(format!("{name} --{flag}"));
@@ -131,8 +150,13 @@ const REPORTS: [&str; 36] = [
 fn json_keys() {
     let mut world = released_world("in-use");
     let unread = world.session("unread", CORRECTION);
-    let yesterday = "2026-02-28T12:00:00Z".parse::<chrono::DateTime<chrono::Utc>>().unwrap();
-    std::fs::File::open(unread).unwrap().set_modified(yesterday.into()).unwrap();
+    let yesterday = "2026-02-28T12:00:00Z"
+        .parse::<chrono::DateTime<chrono::Utc>>()
+        .unwrap();
+    std::fs::File::open(unread)
+        .unwrap()
+        .set_modified(yesterday.into())
+        .unwrap();
     // Two calls a run leave work behind a cap, and the ingest log gives the watchdog a finding.
     world.tune("MAX", 2).fake("reflect", "");
 
@@ -147,8 +171,17 @@ fn json_keys() {
         }
         add_keys(&format!("{report}: "), &value, &mut found);
     }
-    for (name, written) in [("ledger row", &world.rows()[0]), ("marker", &world.marker("failing"))] {
+    for (name, written) in [
+        ("ledger row", &world.rows()[0]),
+        ("marker", &world.marker("failing")),
+    ] {
         add_keys(&format!("{name}: "), written, &mut found);
     }
-    assert_keeps("json-keys.txt", found.into_iter().map(|line| line.trim_end().to_owned()).collect());
+    assert_keeps(
+        "json-keys.txt",
+        found
+            .into_iter()
+            .map(|line| line.trim_end().to_owned())
+            .collect(),
+    );
 }

@@ -21,7 +21,10 @@ const SCREENS: [&[&str]; 13] = [
 
 fn all_screens(world: &World, flags: &[&str]) -> String {
     let screen = |arguments: &&[&str]| {
-        let output = world.command(&[arguments, flags].concat()).output().unwrap();
+        let output = world
+            .command(&[arguments, flags].concat())
+            .output()
+            .unwrap();
         let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         format!("$ reflect-drain {}\n{printed}\n", arguments.join(" "))
     };
@@ -43,8 +46,13 @@ fn healthy() -> World {
     let mut world = installed();
     let rules = [CORRECTION, "Run migrations through make."];
     world.answers(&[create(rules[0]), create(rules[1]), create("Prefer tabs")]);
-    for (number, time) in ["02-20T09:00", "02-26T09:00", "02-26T10:00", "03-01T11:00"].into_iter().enumerate() {
-        world.set_clock(&format!("2040-{time}:00Z")).session(&format!("s{number}"), &rules.join(" "));
+    for (number, time) in ["02-20T09:00", "02-26T09:00", "02-26T10:00", "03-01T11:00"]
+        .into_iter()
+        .enumerate()
+    {
+        world
+            .set_clock(&format!("2040-{time}:00Z"))
+            .session(&format!("s{number}"), &rules.join(" "));
         world.hook("PreCompact", &format!("s{number}"));
         world.drain();
     }
@@ -65,8 +73,14 @@ fn healthy_install() {
 #[test]
 fn broken() {
     let mut world = healthy();
-    for (session, capture) in [("huge", "400-prompt-too-long.jsonl"), ("s0", "401-oauth.jsonl")] {
-        append(world.transcript(session), lines(&[person("And round down.")]));
+    for (session, capture) in [
+        ("huge", "400-prompt-too-long.jsonl"),
+        ("s0", "401-oauth.jsonl"),
+    ] {
+        append(
+            world.transcript(session),
+            lines(&[person("And round down.")]),
+        );
         world.hook("PreCompact", session);
         world.replays(capture);
         world.drain();
@@ -79,10 +93,21 @@ fn control_characters_never_reach_the_terminal() {
     let world = installed();
     let nasty = "a\u{1b}[2Jb\u{1b}]0;title\u{7}c\u{9b}31md\re\u{202e}f";
     write(world.learnings("documents/mine.md"), format!("# {nasty}"));
-    world.run(&["errors", "append", "--source", nasty, "--kind", nasty, "--message", nasty]);
+    world.run(&[
+        "errors",
+        "append",
+        "--source",
+        nasty,
+        "--kind",
+        nasty,
+        "--message",
+        nasty,
+    ]);
     write(
         world.state("drain-cost.jsonl"),
-        lines(&[json!({"day": "2040-03-01", "outcome": nasty, "transcript": world.transcript("s0"), "detail": nasty})]),
+        lines(&[
+            json!({"day": "2040-03-01", "outcome": nasty, "transcript": world.transcript("s0"), "detail": nasty}),
+        ]),
     );
     world.queue_saying("s0", nasty);
     world.queue_saying(nasty, nasty);

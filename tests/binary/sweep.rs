@@ -7,9 +7,13 @@ fn quiet(world: &World, session: &str, age: std::time::Duration) {
 #[test]
 fn quiet_transcripts_with_unread_turns_are_queued_once_newest_first() {
     let mut world = World::new();
-    for (session, age) in
-        [("busy", MINUTE), ("a", 20 * MINUTE), ("b", 30 * MINUTE), ("c", 40 * MINUTE), ("old", 2 * DAY)]
-    {
+    for (session, age) in [
+        ("busy", MINUTE),
+        ("a", 20 * MINUTE),
+        ("b", 30 * MINUTE),
+        ("c", 40 * MINUTE),
+        ("old", 2 * DAY),
+    ] {
         quiet(&world, session, age);
     }
     backdate(world.session("empty", "thanks"), 15 * MINUTE);
@@ -20,7 +24,10 @@ fn quiet_transcripts_with_unread_turns_are_queued_once_newest_first() {
     backdate(world.transcript("a"), 12 * MINUTE);
     world.run(&["run", "--scheduled"]);
     assert_eq!(world.outcomes(), ["ok"; 3]);
-    assert_has(&read(world.state("idle.log")), &["idle sweep: {\"scanned\":4,\"enqueued\":2"]);
+    assert_has(
+        &read(world.state("idle.log")),
+        &["idle sweep: {\"scanned\":4,\"enqueued\":2"],
+    );
 }
 
 #[test]
@@ -29,17 +36,32 @@ fn other_vendors_are_opt_in_and_each_folder_variable_is_honoured() {
     for (sample, path) in [
         ("claude-correction", "cl/projects/p/one.jsonl"),
         ("codex-rollout", "cx/sessions/2026/11/07/rollout-x.jsonl"),
-        ("copilot-events", ".copilot/session-state/three/events.jsonl"),
+        (
+            "copilot-events",
+            ".copilot/session-state/three/events.jsonl",
+        ),
     ] {
-        write(world.home.join(path), read(fixture(&format!("transcripts/{sample}.jsonl"))));
+        write(
+            world.home.join(path),
+            read(fixture(&format!("transcripts/{sample}.jsonl"))),
+        );
         backdate(world.home.join(path), 20 * MINUTE);
     }
     let (claude, codex) = (world.home.join("cl"), world.home.join("cx"));
-    world.set("CLAUDE_CONFIG_DIR", claude.to_str().unwrap()).set("CODEX_HOME", codex.to_str().unwrap()).run(&["sweep"]);
+    world
+        .set("CLAUDE_CONFIG_DIR", claude.to_str().unwrap())
+        .set("CODEX_HOME", codex.to_str().unwrap())
+        .run(&["sweep"]);
     assert_eq!(world.queued(), ["one"]);
-    world.tune("HARNESSES", "claude, Codex,copilot").set("REFLECT_IDLE_DISABLED", "1").run(&["sweep"]);
+    world
+        .tune("HARNESSES", "claude, Codex,copilot")
+        .set("REFLECT_IDLE_DISABLED", "1")
+        .run(&["sweep"]);
     assert_eq!(world.queued().len(), 1);
-    assert_eq!(world.unset("REFLECT_IDLE_DISABLED").json(&["sweep"])["sessions"], 2);
+    assert_eq!(
+        world.unset("REFLECT_IDLE_DISABLED").json(&["sweep"])["sessions"],
+        2
+    );
 }
 
 #[test]
@@ -49,9 +71,21 @@ fn a_session_whose_end_hook_was_killed_is_caught_by_the_next_scheduled_run() {
     let mut hook = world.command(&["hook"]);
     hook.env("FAULT_KILL_AT", "hook-handoff");
     World::pipe(hook, world.payload("SessionEnd", "s0").to_string());
-    assert_eq!((&world.marker("s0")["reflect"]["status"], world.queued().len()), (&json!("handoff"), 0));
+    assert_eq!(
+        (
+            &world.marker("s0")["reflect"]["status"],
+            world.queued().len()
+        ),
+        (&json!("handoff"), 0)
+    );
     world.run(&["run", "--scheduled"]);
-    assert_eq!((&world.marker("s0")["reflect"]["status"], world.notes().len()), (&json!("ok"), 1));
+    assert_eq!(
+        (
+            &world.marker("s0")["reflect"]["status"],
+            world.notes().len()
+        ),
+        (&json!("ok"), 1)
+    );
 }
 
 #[test]
@@ -59,7 +93,9 @@ fn a_session_that_never_ended_is_caught_after_days_of_sleep() {
     let mut world = World::new();
     world.hook("SessionStart", "s0");
     world.session("s0", CORRECTION);
-    world.set_clock(&(chrono::Utc::now() + 5 * DAY).to_rfc3339()).run(&["run", "--scheduled"]);
+    world
+        .set_clock(&(chrono::Utc::now() + 5 * DAY).to_rfc3339())
+        .run(&["run", "--scheduled"]);
     assert_eq!(world.notes().len(), 1);
 }
 
@@ -82,12 +118,18 @@ fn a_backfill_is_forecast_raises_no_cap_and_leaves_room_for_today() {
 
     world.run(&["sweep", "--since", "30d"]);
     assert_eq!(world.error_kinds(), ["drain_cleanup_near"]);
-    world.set_clock("2026-03-01T12:00:00Z").queue_saying("today", CORRECTION);
+    world
+        .set_clock("2026-03-01T12:00:00Z")
+        .queue_saying("today", CORRECTION);
     world.drain();
     world.queue_sessions(3);
     world.drain();
     assert_eq!(
-        world.rows().iter().map(|row| row["session_id"].clone()).collect::<Vec<_>>(),
+        world
+            .rows()
+            .iter()
+            .map(|row| row["session_id"].clone())
+            .collect::<Vec<_>>(),
         ["today", "old0", "s0", "s1"]
     );
 }
@@ -99,5 +141,8 @@ fn what_was_dropped_is_not_swept_up_again() {
     backdate(world.transcript("s0"), 20 * MINUTE);
     world.run(&["queue", "drop", "s0"]);
     world.run(&["run", "--scheduled"]);
-    assert_eq!((world.calls(), world.outcomes()), (0, vec!["skip_dropped".to_owned()]));
+    assert_eq!(
+        (world.calls(), world.outcomes()),
+        (0, vec!["skip_dropped".to_owned()])
+    );
 }

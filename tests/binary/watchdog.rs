@@ -6,30 +6,39 @@ fn finds(kinds: &[&str], arrange: impl FnOnce(&mut World)) -> World {
     let mut world = World::new();
     arrange(world.set("REFLECT_WATCH_SKIP_LAUNCHD", "1"));
     for hours in [2, 3] {
-        world.set_clock(&(chrono::Utc::now() + hours * 60 * MINUTE).to_rfc3339()).run(&["watch"]);
+        world
+            .set_clock(&(chrono::Utc::now() + hours * 60 * MINUTE).to_rfc3339())
+            .run(&["watch"]);
     }
     assert_eq!(world.error_kinds(), kinds);
-    assert!(
-        world
-            .errors()
-            .iter()
-            .all(|error| error["count"] == 2 && error["source"] == "maintenance" && error["context"] != json!({}))
-    );
+    assert!(world.errors().iter().all(|error| error["count"] == 2
+        && error["source"] == "maintenance"
+        && error["context"] != json!({})));
     world
 }
 
 #[test]
 fn a_healthy_machine_without_reflect_has_no_findings() {
-    assert_has(&read(finds(&[], |_| {}).state("maintenance-watch.log")), &["watch start queue_depth=0", "watch end"]);
+    assert_has(
+        &read(finds(&[], |_| {}).state("maintenance-watch.log")),
+        &["watch start queue_depth=0", "watch end"],
+    );
 }
 
 #[test]
 fn locks() {
     let holder = Owned::sleeper();
     assert!(
-        finds(&["drain_stale_lock"], |world| write(world.state("drain.lock.d/pid"), "")).state("drain.lock.d").exists()
+        finds(&["drain_stale_lock"], |world| write(
+            world.state("drain.lock.d/pid"),
+            ""
+        ))
+        .state("drain.lock.d")
+        .exists()
     );
-    finds(&["drain_running_long"], |world| write(world.state("drain.lock.d/pid"), holder.0.id().to_string()));
+    finds(&["drain_running_long"], |world| {
+        write(world.state("drain.lock.d/pid"), holder.0.id().to_string())
+    });
 }
 
 #[test]
@@ -49,9 +58,17 @@ fn work_that_waits() {
 fn timers_that_are_not_loaded() {
     for scheduler in ["systemd", "launchd"] {
         finds(
-            &["drain_no_log", &format!("drain_{scheduler}_missing"), &format!("maintenance_{scheduler}_missing")],
+            &[
+                "drain_no_log",
+                &format!("drain_{scheduler}_missing"),
+                &format!("maintenance_{scheduler}_missing"),
+            ],
             |world| {
-                world.unset("REFLECT_WATCH_SKIP_LAUNCHD").run(&["install", "--scheduler", scheduler]);
+                world.unset("REFLECT_WATCH_SKIP_LAUNCHD").run(&[
+                    "install",
+                    "--scheduler",
+                    scheduler,
+                ]);
                 world.queue_sessions(1);
                 write(world.fake_file("unloaded"), "");
             },
@@ -77,7 +94,8 @@ fn stuck_markers() {
             world.hook("SessionStart", "s0");
             write(
                 world.state("status/s0.json"),
-                read(world.state("status/s0.json")).replace("\"status\":\"\"", &format!("\"status\":\"{status}\"")),
+                read(world.state("status/s0.json"))
+                    .replace("\"status\":\"\"", &format!("\"status\":\"{status}\"")),
             );
         });
     }

@@ -6,12 +6,22 @@ use crate::support::*;
 fn the_rules_writer_is_free_passes_every_budget_and_takes_only_rules() {
     let mut world = World::new();
     let said = "Fix the footer. I don't know why it fails. Should we always squash? Don't push yet. Use pnpm instead of npm.\n```\nNever mind this quoted rule.\n```";
-    world.tune("WRITER", "rules").tune("DAILY_MAX", 0).queue_saying("s0", said);
+    world
+        .tune("WRITER", "rules")
+        .tune("DAILY_MAX", 0)
+        .queue_saying("s0", said);
     world.drain();
-    assert_eq!((world.calls(), world.charged(), world.notes().len()), (0, 0, 1));
+    assert_eq!(
+        (world.calls(), world.charged(), world.notes().len()),
+        (0, 0, 1)
+    );
     assert_has(
         &world.notes()[0],
-        &["rule: \"Use pnpm instead of npm.\"", "confidence: low", "The `rules` writer matched"],
+        &[
+            "rule: \"Use pnpm instead of npm.\"",
+            "confidence: low",
+            "The `rules` writer matched",
+        ],
     );
 }
 
@@ -20,37 +30,76 @@ fn the_command_writer_gets_its_words_unexpanded_and_the_instructions_on_stdin() 
     let mut world = World::new();
     write(
         world.fake_file("reply"),
-        format!("<think>{{hm}}</think>Sure:\n```json\n{}\n```", json!({"actions": [create(CORRECTION)]})),
+        format!(
+            "<think>{{hm}}</think>Sure:\n```json\n{}\n```",
+            json!({"actions": [create(CORRECTION)]})
+        ),
     );
-    world.fake("model", r#"printf '%s|' "$@" > "$FAKE/words"; cat > "$FAKE/prompt"; cat "$FAKE/reply""#);
-    world.tune("WRITER", "command").tune("COMMAND", "model run 'two words' $HOME;x").queue_sessions(1);
+    world.fake(
+        "model",
+        r#"printf '%s|' "$@" > "$FAKE/words"; cat > "$FAKE/prompt"; cat "$FAKE/reply""#,
+    );
+    world
+        .tune("WRITER", "command")
+        .tune("COMMAND", "model run 'two words' $HOME;x")
+        .queue_sessions(1);
     world.drain();
     assert_eq!(read(world.fake_file("words")), "run|two words|$HOME;x|");
-    assert_has(&world.prompt(), &["You keep the long-term notes", CORRECTION]);
-    assert_eq!((world.notes().len(), world.charged(), &world.rows()[0]["estimated"]), (1, 1, &json!(true)));
+    assert_has(
+        &world.prompt(),
+        &["You keep the long-term notes", CORRECTION],
+    );
+    assert_eq!(
+        (
+            world.notes().len(),
+            world.charged(),
+            &world.rows()[0]["estimated"]
+        ),
+        (1, 1, &json!(true))
+    );
 
-    world.fake("model", "echo 'Error: could not connect to ollama app' >&2; exit 1");
+    world.fake(
+        "model",
+        "echo 'Error: could not connect to ollama app' >&2; exit 1",
+    );
     world.queue_saying("s1", CORRECTION);
     world.drain();
-    assert_eq!((world.outcomes().pop().unwrap().as_str(), world.charged()), ("fail_provider", 1));
+    assert_eq!(
+        (world.outcomes().pop().unwrap().as_str(), world.charged()),
+        ("fail_provider", 1)
+    );
 }
 
 #[test]
 fn the_agentic_writer_reads_a_scrubbed_copy_and_its_files_become_notes() {
     let mut world = World::new();
-    world.tune("WRITER", "agentic").queue_saying("s0", &format!("{CORRECTION} {GITHUB_TOKEN}"));
-    write(world.fake_file("note"), format!("---\ntitle: Use cents\nevidence: {CORRECTION}\n---\nBody."));
+    world
+        .tune("WRITER", "agentic")
+        .queue_saying("s0", &format!("{CORRECTION} {GITHUB_TOKEN}"));
+    write(
+        world.fake_file("note"),
+        format!("---\ntitle: Use cents\nevidence: {CORRECTION}\n---\nBody."),
+    );
     world.prints(result("I wrote a note."), 0);
     world.writer(r#"{ echo "$*"; cat transcript.txt; } > "$FAKE/prompt"; cp "$FAKE/note" docs/solutions/cents.md; cat "$FAKE/stdout""#);
     world.drain();
-    assert_has(&world.prompt(), &["--permission-mode dontAsk", "<REDACTED:github_token>"]);
+    assert_has(
+        &world.prompt(),
+        &["--permission-mode dontAsk", "<REDACTED:github_token>"],
+    );
     assert_lacks(&world.prompt(), &["bypassPermissions", GITHUB_TOKEN]);
-    assert_has(&world.notes()[0], &["title: \"Use cents\"", "writer: agentic"]);
+    assert_has(
+        &world.notes()[0],
+        &["title: \"Use cents\"", "writer: agentic"],
+    );
 }
 
 #[test]
 fn a_skill_is_refreshed_unless_it_holds_a_secret() {
-    for (text, outcome, calls) in [("Use psql.", "ok", 1), (GITHUB_TOKEN, "quarantine_skill_refresh", 0)] {
+    for (text, outcome, calls) in [
+        ("Use psql.", "ok", 1),
+        (GITHUB_TOKEN, "quarantine_skill_refresh", 0),
+    ] {
         let world = World::new();
         let skill = world.home.join(".claude/skills/db/SKILL.md");
         write(&skill, text);
@@ -61,7 +110,14 @@ fn a_skill_is_refreshed_unless_it_holds_a_secret() {
             ]),
         );
         world.drain();
-        assert_eq!((world.outcomes().join(" ").as_str(), world.calls(), world.notes().len()), (outcome, calls, 0));
+        assert_eq!(
+            (
+                world.outcomes().join(" ").as_str(),
+                world.calls(),
+                world.notes().len()
+            ),
+            (outcome, calls, 0)
+        );
     }
 }
 
@@ -83,7 +139,12 @@ fn the_guard_allows_one_place_to_be_written() {
     for (tool, path, code) in cases {
         let call = json!({"tool_name": tool, "tool_input": {"file_path": path}}).to_string();
         assert_eq!(
-            World::pipe(world.command(&["guard", work.to_str().unwrap(), notes.to_str().unwrap()]), call).status.code(),
+            World::pipe(
+                world.command(&["guard", work.to_str().unwrap(), notes.to_str().unwrap()]),
+                call
+            )
+            .status
+            .code(),
             Some(code),
             "{tool} {path}"
         );
@@ -94,9 +155,15 @@ fn the_guard_allows_one_place_to_be_written() {
 fn a_transcript_that_a_writer_echoes_cannot_pass_for_an_outage() {
     let mut world = World::new();
     world.fake("local", "cat >&2; echo 'out of memory' >&2; exit 1");
-    world.tune("WRITER", "command").tune("COMMAND", "local").queue_saying("s0", "Never cache the /login page.");
+    world
+        .tune("WRITER", "command")
+        .tune("COMMAND", "local")
+        .queue_saying("s0", "Never cache the /login page.");
     world.drain();
-    assert_eq!((world.outcomes(), world.charged()), (vec!["fail_no_output_exit_1".to_owned()], 1));
+    assert_eq!(
+        (world.outcomes(), world.charged()),
+        (vec!["fail_no_output_exit_1".to_owned()], 1)
+    );
     assert_lacks(&world.log(), &["/login page"]);
 }
 
@@ -107,8 +174,14 @@ fn an_answer_is_told_from_the_text_around_it() {
         (quoting.to_string(), "ok"),
         (format!("<think>{{\"actions\":[]}}</think>{quoting}"), "ok"),
         ("```json\n{}\n```".into(), "ok"),
-        ("Sure! Change the default to `opts = {}`".into(), "fail_invalid_output"),
-        ("<think>{\"actions\":[]}</think> I cannot say.".into(), "fail_invalid_output"),
+        (
+            "Sure! Change the default to `opts = {}`".into(),
+            "fail_invalid_output",
+        ),
+        (
+            "<think>{\"actions\":[]}</think> I cannot say.".into(),
+            "fail_invalid_output",
+        ),
     ] {
         let world = World::new();
         world.queue_saying("s0", "Strip </think> from every reply");

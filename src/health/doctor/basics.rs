@@ -29,12 +29,24 @@ pub fn settings(patient: &Patient<'_>) -> Check {
 pub fn switch(patient: &Patient<'_>) -> Check {
     let app = patient.app;
     match Hold::switched_off(app) {
-        _ if app.state.is_paused() => {
-            Check::broken("paused", "paused", "Somebody ran `reflect-drain pause`.", "reflect-drain resume")
-        }
+        _ if app.state.is_paused() => Check::broken(
+            "paused",
+            "paused",
+            "Somebody ran `reflect-drain pause`.",
+            "reflect-drain resume",
+        ),
         Some(hold) => {
-            let source = app.config.source(if app.is_nested() { "nested" } else { "disabled" });
-            Check::broken("disabled", hold.reason, "The kill switch is set.", format!("unset {source}"))
+            let source = app.config.source(if app.is_nested() {
+                "nested"
+            } else {
+                "disabled"
+            });
+            Check::broken(
+                "disabled",
+                hold.reason,
+                "The kill switch is set.",
+                format!("unset {source}"),
+            )
         }
         None if app.settings().dry_run => {
             let source = app.config.source("dry_run");
@@ -50,9 +62,14 @@ pub fn switch(patient: &Patient<'_>) -> Check {
 }
 
 pub fn state_folder(patient: &Patient<'_>) -> Check {
-    let (state, notes) = (&patient.app.state, &patient.app.settings().global_learnings_path);
+    let (state, notes) = (
+        &patient.app.state,
+        &patient.app.settings().global_learnings_path,
+    );
     for folder in [state.root(), notes] {
-        let Some(existing) = folder.ancestors().find(|ancestor| ancestor.exists()) else { continue };
+        let Some(existing) = folder.ancestors().find(|ancestor| ancestor.exists()) else {
+            continue;
+        };
         let place = existing.display();
         if !existing.is_dir() || access(existing, AccessFlags::W_OK | AccessFlags::X_OK).is_err() {
             let likely = "It is no folder, belongs to another user or lies on a read-only disk.";
@@ -73,7 +90,10 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
             );
         }
     }
-    match state.queued().and_then(|queued| state.open_attempts().map(|_| queued.len())) {
+    match state
+        .queued()
+        .and_then(|queued| state.open_attempts().map(|_| queued.len()))
+    {
         Ok(depth) => Check::ok(format!("{}, {depth} queued", state.root().display())),
         Err(error) => Check::broken(
             "state_unreadable",
@@ -85,12 +105,22 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
 }
 
 pub fn sessions(patient: &Patient<'_>) -> Check {
-    let (markers, settings, now) = (patient.app.state.markers(), patient.app.settings(), patient.now);
-    let stuck =
-        |status, limit| markers.iter().filter(|marker| marker.is_stuck_in(status, limit, now)).collect::<Vec<_>>();
+    let (markers, settings, now) = (
+        patient.app.state.markers(),
+        patient.app.settings(),
+        patient.now,
+    );
+    let stuck = |status, limit| {
+        markers
+            .iter()
+            .filter(|marker| marker.is_stuck_in(status, limit, now))
+            .collect::<Vec<_>>()
+    };
     let count = |markers: &[&Marker]| text::counted(markers.len(), "session");
-    let (killed, unreported) =
-        (stuck(Status::Handoff, HOOK_PATIENCE), stuck(Status::Detached, settings.watch_drain_running_sec));
+    let (killed, unreported) = (
+        stuck(Status::Handoff, HOOK_PATIENCE),
+        stuck(Status::Detached, settings.watch_drain_running_sec),
+    );
     if !killed.is_empty() {
         let likely = "The end hook was killed before it queued the session. The sweep catches such sessions.";
         return Check::broken(
@@ -101,14 +131,26 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
         );
     }
     if !unreported.is_empty() {
-        let (state, likely) =
-            (format!("{} stuck at `detached`", count(&unreported)), "A drain was started for each and never reported.");
-        return Check::found(Level::Symptom, "drain_not_reporting", state, likely, "reflect-drain run --force");
+        let (state, likely) = (
+            format!("{} stuck at `detached`", count(&unreported)),
+            "A drain was started for each and never reported.",
+        );
+        return Check::found(
+            Level::Symptom,
+            "drain_not_reporting",
+            state,
+            likely,
+            "reflect-drain run --force",
+        );
     }
     if let Some(behind) = markers.iter().find(|marker| {
-        marker.captured.pending >= PENDING && clock::older_than(marker.reflect.at, settings.watch_drain_stale_sec, now)
+        marker.captured.pending >= PENDING
+            && clock::older_than(marker.reflect.at, settings.watch_drain_stale_sec, now)
     }) {
-        let state = format!("session {} was captured {} times with no result", behind.run_id, behind.captured.pending);
+        let state = format!(
+            "session {} was captured {} times with no result",
+            behind.run_id, behind.captured.pending
+        );
         return Check::found(
             Level::Symptom,
             "pending_growing",
@@ -120,8 +162,15 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
     if let Some(dry) = recall(patient, &markers) {
         return dry;
     }
-    let old = markers.iter().rev().filter(|marker| clock::older_than(marker.updated_at, clock::DAY, now));
-    if old.take_while(|marker| marker.reflect.status == Status::Started).count() >= UNENDED_SESSIONS {
+    let old = markers
+        .iter()
+        .rev()
+        .filter(|marker| clock::older_than(marker.updated_at, clock::DAY, now));
+    if old
+        .take_while(|marker| marker.reflect.status == Status::Started)
+        .count()
+        >= UNENDED_SESSIONS
+    {
         let likely = "Their end hook never ran, so only the sweep finds them.";
         return Check::warn(
             "end_hook_silent",
@@ -130,7 +179,10 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
             "reflect-drain install",
         );
     }
-    Check::ok(format!("{} in the last 30 days, none stuck", text::counted(markers.len(), "session")))
+    Check::ok(format!(
+        "{} in the last 30 days, none stuck",
+        text::counted(markers.len(), "session")
+    ))
 }
 
 fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
@@ -144,14 +196,27 @@ fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
     let last = Some(patient.app.state.session_starts().last_recall)
         .filter(|recall| *recall != Default::default())
         .or_else(latest)?;
-    let (level, likely, fix) = match last.empty_reason.filter(|_| last.dry_streak >= DRY_STREAK)? {
+    let (level, likely, fix) = match last
+        .empty_reason
+        .filter(|_| last.dry_streak >= DRY_STREAK)?
+    {
         EmptyReason::PolicyDenied => return None,
-        EmptyReason::BudgetExhausted => {
-            (Level::Broken, "Reading the notes takes longer than `recall_timeout`.", "reflect-drain notes list")
-        }
-        EmptyReason::BreakerOpen => (Level::Broken, "The notes folder cannot be read.", "reflect-drain notes list"),
+        EmptyReason::BudgetExhausted => (
+            Level::Broken,
+            "Reading the notes takes longer than `recall_timeout`.",
+            "reflect-drain notes list",
+        ),
+        EmptyReason::BreakerOpen => (
+            Level::Broken,
+            "The notes folder cannot be read.",
+            "reflect-drain notes list",
+        ),
         EmptyReason::NoEvidence => (
-            if last.dry_streak >= 2 * DRY_STREAK { Level::Symptom } else { Level::Warn },
+            if last.dry_streak >= 2 * DRY_STREAK {
+                Level::Symptom
+            } else {
+                Level::Warn
+            },
             "No note in use belongs to these projects. They may be held for review, or none was written.",
             "reflect-drain notes list --all",
         ),
@@ -159,7 +224,10 @@ fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
     Some(Check::found(
         level,
         "recall_dry",
-        format!("recall has been dry for {} session starts in a row", last.dry_streak),
+        format!(
+            "recall has been dry for {} session starts in a row",
+            last.dry_streak
+        ),
         likely,
         fix,
     ))
@@ -167,12 +235,20 @@ fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
 
 pub fn lock(patient: &Patient<'_>) -> Check {
     let (state, now) = (&patient.app.state, patient.now);
-    let is_long_ago = |time| clock::older_than(time, patient.app.settings().watch_drain_running_sec, now);
-    let last_row = state.ledger_path().metadata().ok().map(|ledger| disk::modified(&ledger)).filter(|at| *at <= now);
+    let is_long_ago =
+        |time| clock::older_than(time, patient.app.settings().watch_drain_running_sec, now);
+    let last_row = state
+        .ledger_path()
+        .metadata()
+        .ok()
+        .map(|ledger| disk::modified(&ledger))
+        .filter(|at| *at <= now);
     match state.lock_holder() {
         Holder::Nobody => Check::ok("free"),
         Holder::Stale { pid } => {
-            let owner = pid.map_or("it names no process".into(), |pid| format!("process {pid} is gone"));
+            let owner = pid.map_or("it names no process".into(), |pid| {
+                format!("process {pid} is gone")
+            });
             let fix = "reflect-drain run --force";
             Check::broken(
                 "stale_lock",
@@ -182,12 +258,17 @@ pub fn lock(patient: &Patient<'_>) -> Check {
             )
         }
         // A long run that goes on settling entries is only busy.
-        Holder::Live { pid, since } if is_long_ago(since) && last_row.is_none_or(is_long_ago) => Check::broken(
-            "wedged_drain",
-            format!("process {pid} has held the lock since {}", clock::relative(since, now)),
-            "The drain is wedged or was stopped. Ending it loses no entry; a call in progress is charged.",
-            format!("kill {pid}"),
-        ),
+        Holder::Live { pid, since } if is_long_ago(since) && last_row.is_none_or(is_long_ago) => {
+            Check::broken(
+                "wedged_drain",
+                format!(
+                    "process {pid} has held the lock since {}",
+                    clock::relative(since, now)
+                ),
+                "The drain is wedged or was stopped. Ending it loses no entry; a call in progress is charged.",
+                format!("kill {pid}"),
+            )
+        }
         Holder::Live { pid, .. } => Check::ok(format!("a drain is running (pid {pid})")),
     }
 }

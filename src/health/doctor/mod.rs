@@ -35,7 +35,14 @@ pub struct Check {
 
 impl Check {
     fn ok(state: impl Into<String>) -> Self {
-        Self { name: "", level: Level::Ok, cause: "", state: state.into(), likely: String::new(), fix: String::new() }
+        Self {
+            name: "",
+            level: Level::Ok,
+            cause: "",
+            state: state.into(),
+            likely: String::new(),
+            fix: String::new(),
+        }
     }
 
     fn found(
@@ -45,7 +52,14 @@ impl Check {
         likely: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
-        Self { name: "", level, cause, state: state.into(), likely: likely.into(), fix: fix.into() }
+        Self {
+            name: "",
+            level,
+            cause,
+            state: state.into(),
+            likely: likely.into(),
+            fix: fix.into(),
+        }
     }
 
     fn broken(
@@ -57,7 +71,12 @@ impl Check {
         Self::found(Level::Broken, cause, state, likely, fix)
     }
 
-    fn warn(cause: &'static str, state: impl Into<String>, likely: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn warn(
+        cause: &'static str,
+        state: impl Into<String>,
+        likely: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
         Self::found(Level::Warn, cause, state, likely, fix)
     }
 }
@@ -97,22 +116,38 @@ const CHECKS: [(&str, Examine); 12] = [
 
 /// Every text is scrubbed and has `~` for the home folder, so it can go in a bug report.
 pub fn examine(app: &App, depth: Depth) -> Vec<Check> {
-    let patient =
-        Patient { app, now: clock::now(), installation: app.state.installation(), thorough: depth != Depth::Quick };
+    let patient = Patient {
+        app,
+        now: clock::now(),
+        installation: app.state.installation(),
+        thorough: depth != Depth::Quick,
+    };
     let mut checks: Vec<Check> = Vec::new();
     for (name, examine) in CHECKS {
         let check = examine(&patient);
         let [state, likely, fix] = [check.state, check.likely, check.fix]
             .map(|text| crate::base::platform::without_home(&app.scrubber.clean(&text)));
-        checks.push(Check { name, state, likely, fix, ..check });
+        checks.push(Check {
+            name,
+            state,
+            likely,
+            fix,
+            ..check
+        });
         if check.level == Level::Broken && depth != Depth::All {
             break;
         }
     }
     let is_explained = checks.iter().any(|check| check.level == Level::Broken);
-    for symptom in checks.iter_mut().filter(|check| check.level == Level::Symptom) {
+    for symptom in checks
+        .iter_mut()
+        .filter(|check| check.level == Level::Symptom)
+    {
         if is_explained {
-            *symptom = Check { name: symptom.name, ..Check::warn("", &symptom.state, "", "") };
+            *symptom = Check {
+                name: symptom.name,
+                ..Check::warn("", &symptom.state, "", "")
+            };
         } else {
             symptom.level = Level::Broken;
         }

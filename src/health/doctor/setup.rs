@@ -21,7 +21,9 @@ const OLDEST_TESTED: [u64; 3] = [2, 1, 100];
 const DEADLINE: Duration = Duration::from_secs(20);
 
 pub fn hooks(patient: &Patient<'_>) -> Check {
-    let Some(installation) = &patient.installation else { return without_installation(patient) };
+    let Some(installation) = &patient.installation else {
+        return without_installation(patient);
+    };
     for (harness, file) in &installation.hook_files {
         let registered = match hooks::registered(file) {
             Ok(registered) => registered,
@@ -35,8 +37,9 @@ pub fn hooks(patient: &Patient<'_>) -> Check {
             }
         };
         let file_name = file.display();
-        if let Some(event) =
-            hooks::events(*harness).into_iter().find(|event| !registered.iter().any(|(name, _)| name == event))
+        if let Some(event) = hooks::events(*harness)
+            .into_iter()
+            .find(|event| !registered.iter().any(|(name, _)| name == event))
         {
             return Check::broken(
                 "hook_missing",
@@ -45,10 +48,9 @@ pub fn hooks(patient: &Patient<'_>) -> Check {
                 INSTALL,
             );
         }
-        if let Some((_, gone)) = registered
-            .iter()
-            .find(|(_, binary)| platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none())
-        {
+        if let Some((_, gone)) = registered.iter().find(|(_, binary)| {
+            platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none()
+        }) {
             return Check::broken(
                 "hook_binary_gone",
                 format!("the hooks call {}, which does not exist", gone.display()),
@@ -67,17 +69,27 @@ pub fn hooks(patient: &Patient<'_>) -> Check {
     }
     Check::ok(format!(
         "registered for {}",
-        installation.hook_files.keys().map(|harness| harness.name()).collect::<Vec<_>>().join(", ")
+        installation
+            .hook_files
+            .keys()
+            .map(|harness| harness.name())
+            .collect::<Vec<_>>()
+            .join(", ")
     ))
 }
 
 fn without_installation(patient: &Patient<'_>) -> Check {
-    let has_ours = |harness: &Harness| hooks::registered(&hooks::file_of(*harness)).is_ok_and(|ours| !ours.is_empty());
+    let has_ours = |harness: &Harness| {
+        hooks::registered(&hooks::file_of(*harness)).is_ok_and(|ours| !ours.is_empty())
+    };
     match () {
         () if Harness::ALL.iter().any(has_ours) => {
             Check::ok("registered, though not by `install` for this state folder")
         }
-        () if Harness::ALL.iter().any(|harness| rival::has_producers(*harness)) => {
+        () if Harness::ALL
+            .iter()
+            .any(|harness| rival::has_producers(*harness)) =>
+        {
             Check::ok("reflect's hooks fill the queue")
         }
         () if patient.app.state.last_drain_start().is_some() => Check::warn(
@@ -96,12 +108,20 @@ fn without_installation(patient: &Patient<'_>) -> Check {
 }
 
 pub fn timer(patient: &Patient<'_>) -> Check {
-    let Some(installation) = &patient.installation else { return Check::ok("none of ours") };
+    let Some(installation) = &patient.installation else {
+        return Check::ok("none of ours");
+    };
     let (state, job) = (&patient.app.state, &installation.job);
     let last = state.last_drain_start();
-    let ran =
-        last.map_or("no drain has run yet".into(), |last| format!("last drain {}", clock::relative(last, patient.now)));
-    if let Some(gone) = installation.unit_files.iter().chain([&installation.binary]).find(|file| !file.exists()) {
+    let ran = last.map_or("no drain has run yet".into(), |last| {
+        format!("last drain {}", clock::relative(last, patient.now))
+    });
+    if let Some(gone) = installation
+        .unit_files
+        .iter()
+        .chain([&installation.binary])
+        .find(|file| !file.exists())
+    {
         return Check::broken(
             "timer_missing",
             format!("the timer needs {}, which is missing", gone.display()),
@@ -109,7 +129,13 @@ pub fn timer(patient: &Patient<'_>) -> Check {
             INSTALL,
         );
     }
-    let is_recent = |time| !clock::older_than(time, patient.app.settings().watch_drain_stale_sec, patient.now);
+    let is_recent = |time| {
+        !clock::older_than(
+            time,
+            patient.app.settings().watch_drain_stale_sec,
+            patient.now,
+        )
+    };
     if patient.thorough && !scheduler::is_loaded(installation.scheduler, job) {
         return match installation.scheduler {
             Scheduler::Cron => Check::broken(
@@ -126,7 +152,10 @@ pub fn timer(patient: &Patient<'_>) -> Check {
             ),
         };
     }
-    if state.first_queued().and_then(|entry| entry.queued_at()).is_some_and(|queued| !is_recent(queued))
+    if state
+        .first_queued()
+        .and_then(|entry| entry.queued_at())
+        .is_some_and(|queued| !is_recent(queued))
         && !last.is_some_and(is_recent)
     {
         let likely = "The timer does not fire, or the machine has just woken.";
@@ -142,11 +171,19 @@ pub fn timer(patient: &Patient<'_>) -> Check {
 }
 
 pub fn competition(patient: &Patient<'_>) -> Check {
-    match patient.thorough.then(rival::scripts).unwrap_or_default().first() {
+    match patient
+        .thorough
+        .then(rival::scripts)
+        .unwrap_or_default()
+        .first()
+    {
         None => Check::ok("ours is the only drain"),
         Some(script) => Check::broken(
             "competing_drain",
-            format!("reflect's own drain competes with ours: {}", script.display()),
+            format!(
+                "reflect's own drain competes with ours: {}",
+                script.display()
+            ),
             "It takes entries from the same queue. An update of reflect brings it back.",
             "reflect-drain install --take-over",
         ),
@@ -155,16 +192,28 @@ pub fn competition(patient: &Patient<'_>) -> Check {
 
 pub fn writer(patient: &Patient<'_>) -> Check {
     // The timer has its own variables, so it may have another writer than this shell has.
-    let timer = patient
-        .installation
+    let timer = patient.installation.as_ref().map(|timer| {
+        (
+            Config::load_with(patient.app.config.flags.clone(), &timer.environment),
+            &timer.environment,
+        )
+    });
+    let settings = timer
         .as_ref()
-        .map(|timer| (Config::load_with(patient.app.config.flags.clone(), &timer.environment), &timer.environment));
-    let settings = timer.as_ref().map_or(patient.app.settings(), |(config, _)| &config.settings);
-    let path =
-        timer.as_ref().and_then(|(_, variables)| variables.get("PATH").cloned()).unwrap_or_else(platform::search_path);
-    let Some(name) = writer::program(settings.writer, settings) else { return Check::ok("rules: built in and free") };
+        .map_or(patient.app.settings(), |(config, _)| &config.settings);
+    let path = timer
+        .as_ref()
+        .and_then(|(_, variables)| variables.get("PATH").cloned())
+        .unwrap_or_else(platform::search_path);
+    let Some(name) = writer::program(settings.writer, settings) else {
+        return Check::ok("rules: built in and free");
+    };
     let Some(program) = platform::find_program(name, &path) else {
-        let whose = if timer.is_some() { "the timer's PATH" } else { "PATH" };
+        let whose = if timer.is_some() {
+            "the timer's PATH"
+        } else {
+            "PATH"
+        };
         let likely = format!("The binary is missing or has moved. The folders are {path}");
         return Check::broken(
             "writer_missing",
@@ -187,7 +236,11 @@ pub fn writer(patient: &Patient<'_>) -> Check {
     if patient.thorough && settings.writer.runs_claude() {
         healthy = claude(&ask, settings, timer.is_some());
     }
-    if healthy.level == Level::Broken { healthy } else { last_fault(patient).unwrap_or(healthy) }
+    if healthy.level == Level::Broken {
+        healthy
+    } else {
+        last_fault(patient).unwrap_or(healthy)
+    }
 }
 
 #[derive(Deserialize)]
@@ -198,35 +251,61 @@ struct Login {
     auth_method: String,
 }
 
-fn claude(ask: &dyn Fn(&[&str]) -> (child::Finished, String), settings: &Settings, is_timer: bool) -> Check {
+fn claude(
+    ask: &dyn Fn(&[&str]) -> (child::Finished, String),
+    settings: &Settings,
+    is_timer: bool,
+) -> Check {
     let (finished, printed) = ask(&["--version"]);
     if matches!(finished.exit, Exit::NotStarted(_) | Exit::Code(126 | 127)) {
         return Check::broken(
             "writer_missing",
-            format!("claude does not start. {}", text::one_line(&finished.stderr)),
+            format!(
+                "claude does not start. {}",
+                text::one_line(&finished.stderr)
+            ),
             "Its install is damaged.",
             "reinstall claude",
         );
     }
-    let version = printed.split_whitespace().next().filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    let numbers: Vec<u64> =
-        version.iter().flat_map(|version| version.split('.')).filter_map(|number| number.parse().ok()).collect();
-    let version = format!("claude {}", text::head(version.unwrap_or("of unknown version"), 30));
+    let version = printed
+        .split_whitespace()
+        .next()
+        .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let numbers: Vec<u64> = version
+        .iter()
+        .flat_map(|version| version.split('.'))
+        .filter_map(|number| number.parse().ok())
+        .collect();
+    let version = format!(
+        "claude {}",
+        text::head(version.unwrap_or("of unknown version"), 30)
+    );
     let billed = match serde_json::from_str::<Login>(&ask(&["auth", "status"]).1) {
-        Ok(Login { logged_in: false, .. }) => {
-            let is_shell_only =
-                is_timer && environment::login_variables().any(|variable| std::env::var_os(variable).is_some());
+        Ok(Login {
+            logged_in: false, ..
+        }) => {
+            let is_shell_only = is_timer
+                && environment::login_variables()
+                    .any(|variable| std::env::var_os(variable).is_some());
             let likely = if is_shell_only {
                 "Your only login is a variable, which the timer is not given."
             } else {
                 "The login has expired, or there never was one."
             };
-            return Check::broken("login", format!("{version} is not logged in"), likely, ErrorKind::Auth.fix());
+            return Check::broken(
+                "login",
+                format!("{version} is not logged in"),
+                likely,
+                ErrorKind::Auth.fix(),
+            );
         }
         Ok(Login { auth_method, .. }) if auth_method.to_lowercase().contains("key") => {
             "logged in; an API key is billed".into()
         }
-        Ok(Login { auth_method, .. }) if auth_method == "third_party" => "logged in; a cloud provider is billed".into(),
+        Ok(Login { auth_method, .. }) if auth_method == "third_party" => {
+            "logged in; a cloud provider is billed".into()
+        }
         Ok(_) => "logged in; the subscription is billed".into(),
         Err(_) => "its login could not be checked".to_owned(),
     };
@@ -245,17 +324,36 @@ fn claude(ask: &dyn Fn(&[&str]) -> (child::Finished, String), settings: &Setting
 fn last_fault(patient: &Patient<'_>) -> Option<Check> {
     let fault = patient.app.state.breaker().fault?;
     let (cause, likely) = match fault.kind {
-        ErrorKind::Auth => ("login", "The login has expired. Nothing is charged or lost meanwhile."),
-        ErrorKind::Billing => ("no_credit", "The account has run out of credit. Nothing is lost meanwhile."),
+        ErrorKind::Auth => (
+            "login",
+            "The login has expired. Nothing is charged or lost meanwhile.",
+        ),
+        ErrorKind::Billing => (
+            "no_credit",
+            "The account has run out of credit. Nothing is lost meanwhile.",
+        ),
         ErrorKind::Install if fault.detail.contains(writer::NOT_FOUND) => {
             ("writer_missing", "The binary was not found by that drain.")
         }
-        ErrorKind::Install => ("writer_unusable", "It does not know a flag or the model. It may be too old."),
-        ErrorKind::UnknownCommand => ("writer_unusable", "The agentic writer needs reflect's plugin."),
-        ErrorKind::Store => ("store_failing", "The notes folder cannot be written. The answer is kept."),
+        ErrorKind::Install => (
+            "writer_unusable",
+            "It does not know a flag or the model. It may be too old.",
+        ),
+        ErrorKind::UnknownCommand => (
+            "writer_unusable",
+            "The agentic writer needs reflect's plugin.",
+        ),
+        ErrorKind::Store => (
+            "store_failing",
+            "The notes folder cannot be written. The answer is kept.",
+        ),
         _ => return None,
     };
-    let state = format!("the last call failed {}: {}", clock::relative(fault.at, patient.now), fault.detail);
+    let state = format!(
+        "the last call failed {}: {}",
+        clock::relative(fault.at, patient.now),
+        fault.detail
+    );
     Some(Check::broken(cause, state, likely, fault.kind.fix()))
 }
 
@@ -283,7 +381,10 @@ pub fn reflect(patient: &Patient<'_>) -> Check {
         ),
         (None, ..) => Check::ok("not in use"),
         (Some(_), Some(owed), _) => {
-            let state = format!("the hand-off has failed in {}", text::counted(owed.failures, "run"));
+            let state = format!(
+                "the hand-off has failed in {}",
+                text::counted(owed.failures, "run")
+            );
             Check::warn(
                 "handoff_failing",
                 state,

@@ -26,16 +26,31 @@ pub fn gates(patient: &Patient<'_>) -> Check {
         }
     };
     let (spend, now) = (&gates.spend, patient.now);
-    let last_error =
-        gates.breaker.fault.as_ref().map(|fault| format!(" The last error: {}", fault.detail)).unwrap_or_default();
+    let last_error = gates
+        .breaker
+        .fault
+        .as_ref()
+        .map(|fault| format!(" The last error: {}", fault.detail))
+        .unwrap_or_default();
     let until = |hold: &Hold| {
-        hold.until.map(|until| format!("; work resumes {}", clock::relative(until, now))).unwrap_or_default()
+        hold.until
+            .map(|until| format!("; work resumes {}", clock::relative(until, now)))
+            .unwrap_or_default()
     };
-    let is_budget = |hold: &Hold| matches!(hold.cause, Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens);
+    let is_budget = |hold: &Hold| {
+        matches!(
+            hold.cause,
+            Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens
+        )
+    };
     match gates.hold(false) {
         Some(hold) if is_budget(&hold) && spend.is_all_failures() => Check::broken(
             "budget_burned",
-            format!("today's budget was burned by {} failures and no success{}", spend.failures, until(&hold)),
+            format!(
+                "today's budget was burned by {} failures and no success{}",
+                spend.failures,
+                until(&hold)
+            ),
             format!("This is an outage, not throttling.{last_error}"),
             "reflect-drain cost --since 1d --by outcome",
         ),
@@ -57,26 +72,48 @@ pub fn gates(patient: &Patient<'_>) -> Check {
             "This is throttling, and the queue is kept.",
             format!(
                 "{}raise the cap; see reflect-drain config show",
-                if hold.until.is_some() { "wait, or " } else { "" }
+                if hold.until.is_some() {
+                    "wait, or "
+                } else {
+                    ""
+                }
             ),
         ),
-        None => match gates.breaker.fault.as_ref().filter(|fault| fault.kind == ErrorKind::Provider) {
+        None => match gates
+            .breaker
+            .fault
+            .as_ref()
+            .filter(|fault| fault.kind == ErrorKind::Provider)
+        {
             Some(fault) => Check::found(
-                if clock::older_than(fault.since, clock::DAY, fault.at) { Level::Broken } else { Level::Warn },
+                if clock::older_than(fault.since, clock::DAY, fault.at) {
+                    Level::Broken
+                } else {
+                    Level::Warn
+                },
                 "provider_down",
-                format!("the provider stopped answering {}", clock::relative(fault.since, now)),
-                format!("It is down or the machine is offline. Each run tries again, for free.{last_error}"),
+                format!(
+                    "the provider stopped answering {}",
+                    clock::relative(fault.since, now)
+                ),
+                format!(
+                    "It is down or the machine is offline. Each run tries again, for free.{last_error}"
+                ),
                 "reflect-drain run --force",
             ),
-            None if gates.breaker.fault.is_some() && failures_in_a_row(patient) >= FAILED_CALLS => Check::warn(
-                "calls_failing",
-                format!("the last {FAILED_CALLS} calls failed"),
-                format!("One transcript may be at fault, or the writer.{last_error}"),
-                "reflect-drain errors list",
-            ),
-            None => {
-                Check::ok(format!("open; {} of {} calls used today", spend.calls, patient.app.settings().daily_max))
+            None if gates.breaker.fault.is_some() && failures_in_a_row(patient) >= FAILED_CALLS => {
+                Check::warn(
+                    "calls_failing",
+                    format!("the last {FAILED_CALLS} calls failed"),
+                    format!("One transcript may be at fault, or the writer.{last_error}"),
+                    "reflect-drain errors list",
+                )
             }
+            None => Check::ok(format!(
+                "open; {} of {} calls used today",
+                spend.calls,
+                patient.app.settings().daily_max
+            )),
         },
     }
 }
@@ -86,7 +123,11 @@ fn failures_in_a_row(patient: &Patient<'_>) -> usize {
     let mut failures = 0;
     let _ = patient.app.state.search_rows("", |row| {
         failures += usize::from(row.entries > 0 && !row.is_success());
-        if row.is_success() || failures == FAILED_CALLS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if row.is_success() || failures == FAILED_CALLS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     });
     failures
 }
@@ -95,7 +136,8 @@ pub fn answers(patient: &Patient<'_>) -> Check {
     let (mut empty, mut rows) = (0, 0);
     let _ = patient.app.state.search_rows("\"ok\"", |row| {
         rows += 1;
-        let is_ours = row.outcome == "ok" && row.writer.as_ref().is_some_and(|writer| writer != "rules");
+        let is_ours =
+            row.outcome == "ok" && row.writer.as_ref().is_some_and(|writer| writer != "rules");
         empty += usize::from(is_ours && row.notes.is_empty());
         if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWERS {
             ControlFlow::Break(())

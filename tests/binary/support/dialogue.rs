@@ -15,7 +15,10 @@ pub fn agent(text: &str) -> Value {
 
 /// `record` with more fields.
 pub fn with(mut record: Value, fields: Value) -> Value {
-    record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    record
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     record
 }
 

@@ -20,13 +20,18 @@ pub fn rule(lesson: &str) -> String {
 }
 
 pub fn use_recording_writer(world: &World) {
-    write(world.fake_file("stdout"), answer(&[create(&rule("LESSON"))]).to_string());
+    write(
+        world.fake_file("stdout"),
+        answer(&[create(&rule("LESSON"))]).to_string(),
+    );
     world.writer(RECORDING_WRITER);
 }
 
 fn count<'a>(names: impl IntoIterator<Item = &'a Value>) -> HashMap<&'a str, usize> {
     let mut counts = HashMap::new();
-    names.into_iter().for_each(|name| *counts.entry(name.as_str().unwrap_or_default()).or_default() += 1);
+    names
+        .into_iter()
+        .for_each(|name| *counts.entry(name.as_str().unwrap_or_default()).or_default() += 1);
     counts
 }
 
@@ -34,19 +39,34 @@ fn count<'a>(names: impl IntoIterator<Item = &'a Value>) -> HashMap<&'a str, usi
 /// be running, and the last must have ended by itself.
 pub fn violations(world: &World, produced: &[String], cap: usize) -> Vec<String> {
     let mut found = Vec::new();
-    let (rows, queued, archived) =
-        (world.rows(), world.json(&["queue", "list"]), json_lines(world.state("poison-reflections.jsonl")));
+    let (rows, queued, archived) = (
+        world.rows(),
+        world.json(&["queue", "list"]),
+        json_lines(world.state("poison-reflections.jsonl")),
+    );
     let sessions_with = |outcomes: &[&str]| {
-        let matching =
-            rows.iter().filter(|row| outcomes.iter().any(|start| row["outcome"].as_str().unwrap().starts_with(start)));
+        let matching = rows.iter().filter(|row| {
+            outcomes
+                .iter()
+                .any(|start| row["outcome"].as_str().unwrap().starts_with(start))
+        });
         count(matching.map(|row| &row["session_id"]))
     };
-    let (settled, given_up) = (sessions_with(&["ok", "stale", "skip_"]), sessions_with(&["poison", "quarantine"]));
-    let queued = count(queued.as_array().unwrap().iter().map(|entry| &entry["session_id"]));
+    let (settled, given_up) = (
+        sessions_with(&["ok", "stale", "skip_"]),
+        sessions_with(&["poison", "quarantine"]),
+    );
+    let queued = count(
+        queued
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| &entry["session_id"]),
+    );
     let archived = count(archived.iter().map(|entry| &entry["session_id"]));
     for session in produced {
-        let [queued, archived, settled, given_up] =
-            [&queued, &archived, &settled, &given_up].map(|counts| counts.get(session.as_str()).copied().unwrap_or(0));
+        let [queued, archived, settled, given_up] = [&queued, &archived, &settled, &given_up]
+            .map(|counts| counts.get(session.as_str()).copied().unwrap_or(0));
         if queued + archived + settled != 1 || archived != given_up {
             found.push(format!(
                 "{session} is queued {queued}, archived {archived} (with {given_up} rows) and settled {settled} times"
@@ -54,8 +74,10 @@ pub fn violations(world: &World, produced: &[String], cap: usize) -> Vec<String>
         }
     }
 
-    let free_faults =
-        rows.iter().filter(|row| row["entries"] == 0 && row["writer"].is_string() && row["outcome"] != "ok").count();
+    let free_faults = rows
+        .iter()
+        .filter(|row| row["entries"] == 0 && row["writer"].is_string() && row["outcome"] != "ok")
+        .count();
     if world.calls() > world.charged() + free_faults {
         found.push(format!(
             "{} calls, but {} charged rows and {free_faults} free faults",
@@ -69,23 +91,41 @@ pub fn violations(world: &World, produced: &[String], cap: usize) -> Vec<String>
 
     let (history, notes) = (read(world.fake_file("history")), world.notes());
     let mut answered = Vec::new();
-    for (event, lesson) in
-        history.lines().filter_map(|line| line.split_once(' ')).filter(|(_, lesson)| !lesson.is_empty())
+    for (event, lesson) in history
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(_, lesson)| !lesson.is_empty())
     {
         match event {
             "answered" => answered.push(lesson),
-            _ if answered.contains(&lesson) => found.push(format!("the saved answer for {lesson} was bought again")),
+            _ if answered.contains(&lesson) => {
+                found.push(format!("the saved answer for {lesson} was bought again"))
+            }
             _ => {}
         }
     }
-    let titles: Vec<_> =
-        notes.iter().map(|note| json!(note.lines().find(|line| line.starts_with("title: ")))).collect();
+    let titles: Vec<_> = notes
+        .iter()
+        .map(|note| json!(note.lines().find(|line| line.starts_with("title: "))))
+        .collect();
     let titles = count(&titles);
-    found.extend(titles.iter().filter(|(_, copies)| **copies > 1).map(|(title, _)| format!("{title} is duplicated")));
-    let is_lost = |lesson: &&&str| !titles.contains_key(format!("title: \"{}\"", rule(lesson)).as_str());
-    found.extend(answered.iter().filter(is_lost).map(|lesson| format!("{lesson} was answered and has no note")));
-    let is_whole =
-        |note: &&String| note.starts_with("---\n") && note.contains("\nproof_count: 1\n") && note.ends_with("Z.\n");
+    found.extend(
+        titles
+            .iter()
+            .filter(|(_, copies)| **copies > 1)
+            .map(|(title, _)| format!("{title} is duplicated")),
+    );
+    let is_lost =
+        |lesson: &&&str| !titles.contains_key(format!("title: \"{}\"", rule(lesson)).as_str());
+    found.extend(
+        answered
+            .iter()
+            .filter(is_lost)
+            .map(|lesson| format!("{lesson} was answered and has no note")),
+    );
+    let is_whole = |note: &&String| {
+        note.starts_with("---\n") && note.contains("\nproof_count: 1\n") && note.ends_with("Z.\n")
+    };
     found.extend(
         notes
             .iter()

@@ -40,17 +40,27 @@ pub fn is_writers(request: &str) -> bool {
 impl MockApi {
     pub fn start() -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let shared =
-            Arc::new(Mutex::new(Shared { script: Box::new(|_| Step::Say("Done.".into())), requests: Vec::new() }));
-        let api =
-            Self { url: format!("http://{}", server.server_addr()), server: server.clone(), shared: shared.clone() };
+        let shared = Arc::new(Mutex::new(Shared {
+            script: Box::new(|_| Step::Say("Done.".into())),
+            requests: Vec::new(),
+        }));
+        let api = Self {
+            url: format!("http://{}", server.server_addr()),
+            server: server.clone(),
+            shared: shared.clone(),
+        };
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let body = std::io::read_to_string(request.as_reader()).unwrap_or_default();
-                let (status, kind, text) =
-                    respond(request.url().split('?').next().unwrap(), body, &mut shared.lock().unwrap());
+                let (status, kind, text) = respond(
+                    request.url().split('?').next().unwrap(),
+                    body,
+                    &mut shared.lock().unwrap(),
+                );
                 let response = Response::from_string(text).with_status_code(status);
-                let _ = request.respond(response.with_header(Header::from_bytes("content-type", kind).unwrap()));
+                let _ = request.respond(
+                    response.with_header(Header::from_bytes("content-type", kind).unwrap()),
+                );
             }
         });
         api
@@ -63,7 +73,13 @@ impl MockApi {
 
     /// The writer gets `step`, and a session a plain reply.
     pub fn tells_writer(&self, step: Step) {
-        self.replies(move |request| if is_writers(request) { step.clone() } else { Step::Say("Done.".into()) });
+        self.replies(move |request| {
+            if is_writers(request) {
+                step.clone()
+            } else {
+                Step::Say("Done.".into())
+            }
+        });
     }
 
     /// The requests since the last time that they were taken.
@@ -95,7 +111,11 @@ fn respond(path: &str, body: String, shared: &mut Shared) -> (u16, &'static str,
             json!({"type": "error", "error": {"type": kind, "message": message}}).to_string(),
         );
     }
-    let (whole, events) = protocol(&step, &request["model"], &format!("{:016x}", fastrand::u64(..)));
+    let (whole, events) = protocol(
+        &step,
+        &request["model"],
+        &format!("{:016x}", fastrand::u64(..)),
+    );
     if request["stream"] != true {
         return (200, "application/json", whole.to_string());
     }
@@ -136,7 +156,13 @@ fn anthropic(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 50}}),
         json!({"type": "message_stop"}),
     ];
-    (with(message, json!({"content": [with(block, filled)], "stop_reason": stop})), events)
+    (
+        with(
+            message,
+            json!({"content": [with(block, filled)], "stop_reason": stop}),
+        ),
+        events,
+    )
 }
 
 fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>) {
@@ -153,5 +179,8 @@ fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>
 fn openai_chat(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
     let message = json!({"role": "assistant", "content": said(step)});
     let reply = |object: &str, key: &str| json!({"id": id, "object": object, "created": 1, "model": model, "choices": [{"index": 0, key: message, "finish_reason": "stop"}]});
-    (reply("chat.completion", "message"), vec![reply("chat.completion.chunk", "delta"), json!("[DONE]")])
+    (
+        reply("chat.completion", "message"),
+        vec![reply("chat.completion.chunk", "delta"), json!("[DONE]")],
+    )
 }

@@ -16,7 +16,9 @@ pub const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(86_400);
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(name)
 }
 
 /// Empty if there is no such file.
@@ -35,21 +37,36 @@ pub fn append(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
 
 pub fn open_append(path: impl AsRef<Path>) -> fs::File {
     fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
-    fs::OpenOptions::new().append(true).create(true).open(path).unwrap()
+    fs::OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(path)
+        .unwrap()
 }
 
 pub fn json_lines(path: impl AsRef<Path>) -> Vec<Value> {
-    read(path).lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    read(path)
+        .lines()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .collect()
 }
 
 pub fn backdate(path: impl AsRef<Path>, age: Duration) {
-    fs::File::open(path).unwrap().set_modified(SystemTime::now() - age).unwrap();
+    fs::File::open(path)
+        .unwrap()
+        .set_modified(SystemTime::now() - age)
+        .unwrap();
 }
 
 /// Every file under `folder` with its content.
 pub fn tree(folder: impl AsRef<Path>) -> std::collections::BTreeMap<PathBuf, String> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|file| file.file_type().is_file());
-    files.map(|file| (file.path().to_owned(), read(file.path()))).collect()
+    let files = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|file| file.file_type().is_file());
+    files
+        .map(|file| (file.path().to_owned(), read(file.path())))
+        .collect()
 }
 
 #[track_caller]
@@ -65,7 +82,10 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn assert_has(text: &str, parts: &[&str]) {
     let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     for part in parts {
-        assert!(squeezed(text).contains(&squeezed(part)), "no {part:?} in:\n{text}");
+        assert!(
+            squeezed(text).contains(&squeezed(part)),
+            "no {part:?} in:\n{text}"
+        );
     }
 }
 
@@ -81,11 +101,20 @@ pub struct Owned(pub std::process::Child);
 
 impl Owned {
     pub fn sleeper() -> Self {
-        Self(std::process::Command::new("sleep").arg("600").spawn().unwrap())
+        Self(
+            std::process::Command::new("sleep")
+                .arg("600")
+                .spawn()
+                .unwrap(),
+        )
     }
 
     pub fn signal(&self, signal: nix::sys::signal::Signal) {
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.0.id().cast_signed()), signal).unwrap();
+        nix::sys::signal::kill(
+            nix::unistd::Pid::from_raw(self.0.id().cast_signed()),
+            signal,
+        )
+        .unwrap();
     }
 
     pub fn has_ended(&mut self) -> bool {

@@ -33,7 +33,12 @@ pub fn released_world(name: &str) -> World {
         text.replace(RECORDED_HOME, home)
     };
     for (path, text) in tree(&folder) {
-        let relative = path.strip_prefix(&folder).unwrap().to_str().unwrap().replace("dot-", ".");
+        let relative = path
+            .strip_prefix(&folder)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace("dot-", ".");
         // A cursor's fingerprint covers the transcript's bytes, and the index is binary.
         if relative.contains("/sessions/") || relative.ends_with("notes.index") {
             write(world.home.join(relative), std::fs::read(&path).unwrap());
@@ -51,8 +56,14 @@ fn renames(files: &BTreeMap<PathBuf, String>, home: &str) -> Vec<(String, String
         let moved = |text: &str| text.replace(RECORDED_HOME, home);
         let name = path.file_name().unwrap().to_str().unwrap();
         if name.ends_with(".jsonl") {
-            renames.extend(text.lines().map(|line| (digest(line), digest(&moved(line)))));
-            renames.push((format!("{name}\":{}", text.len()), format!("{name}\":{}", moved(text).len())));
+            renames.extend(
+                text.lines()
+                    .map(|line| (digest(line), digest(&moved(line)))),
+            );
+            renames.push((
+                format!("{name}\":{}", text.len()),
+                format!("{name}\":{}", moved(text).len()),
+            ));
         }
         if path.parent().unwrap().ends_with("cursors") {
             let cursor: Value = serde_json::from_str(text).unwrap();

@@ -30,12 +30,25 @@ impl World {
         let folder = tempfile::Builder::new().prefix("world").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let binary = env!("CARGO_BIN_EXE_reflect-drain").into();
-        let mut world =
-            Self { _folder: folder, home: root.join(name), root, binary, variables: BTreeMap::new(), user: None };
-        for folder in [&world.home, &world.root.join("bin"), &world.root.join("tmp")] {
+        let mut world = Self {
+            _folder: folder,
+            home: root.join(name),
+            root,
+            binary,
+            variables: BTreeMap::new(),
+            user: None,
+        };
+        for folder in [
+            &world.home,
+            &world.root.join("bin"),
+            &world.root.join("tmp"),
+        ] {
             fs::create_dir_all(folder).unwrap();
         }
-        world.copy_program(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/binary/support/fake.sh"), "bin/fake");
+        world.copy_program(
+            &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/binary/support/fake.sh"),
+            "bin/fake",
+        );
         for manager in ["systemctl", "launchctl", "crontab"] {
             world.fake(
                 manager,
@@ -43,12 +56,17 @@ impl World {
             );
         }
         world.answers(&[create(CORRECTION)]);
-        let (home, root) = (world.home.display().to_string(), world.root.display().to_string());
+        let (home, root) = (
+            world.home.display().to_string(),
+            world.root.display().to_string(),
+        );
         world
             .set("HOME", &home)
             .set("TMPDIR", &format!("{root}/tmp"))
             .set("PATH", &format!("{root}/bin:/usr/bin:/bin"));
-        world.set("TZ", "UTC").set("REFLECT_DRAIN_DEBOUNCE_SEC", "0");
+        world
+            .set("TZ", "UTC")
+            .set("REFLECT_DRAIN_DEBOUNCE_SEC", "0");
         world
     }
 
@@ -56,7 +74,15 @@ impl World {
     pub fn copy_program(&self, from: &Path, to: &str) -> PathBuf {
         let to = self.root.join(to);
         fs::create_dir_all(to.parent().unwrap()).unwrap();
-        assert!(Command::new("install").args(["-m", "755"]).arg(from).arg(&to).status().unwrap().success());
+        assert!(
+            Command::new("install")
+                .args(["-m", "755"])
+                .arg(from)
+                .arg(&to)
+                .status()
+                .unwrap()
+                .success()
+        );
         to
     }
 
@@ -86,7 +112,12 @@ impl World {
         if nix::unistd::geteuid().is_root() {
             self.binary = self.copy_program(&self.binary, "reflect-drain");
             assert!(
-                Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(&self.root).status().unwrap().success()
+                Command::new("chown")
+                    .args(["-R", &NOBODY.to_string()])
+                    .arg(&self.root)
+                    .status()
+                    .unwrap()
+                    .success()
             );
             self.user = Some(NOBODY);
         }
@@ -113,7 +144,9 @@ impl World {
 
     pub fn prints(&self, stdout: impl ToString, exit: i32) {
         write(self.fake_file("stdout"), stdout.to_string());
-        self.writer(&format!(r#"cat > "$FAKE/prompt"; cat "$FAKE/stdout"; exit {exit}"#));
+        self.writer(&format!(
+            r#"cat > "$FAKE/prompt"; cat "$FAKE/stdout"; exit {exit}"#
+        ));
     }
 
     pub fn answers(&self, actions: &[Value]) {
@@ -123,7 +156,12 @@ impl World {
     pub fn replays(&self, capture: &str) {
         let stdout = read(fixture("captures/claude").join(capture));
         assert!(!stdout.is_empty(), "no capture {capture}");
-        self.prints(&stdout, i32::from(stdout.contains("\"is_error\":true") || stdout.contains("\"is_error\": true")));
+        self.prints(
+            &stdout,
+            i32::from(
+                stdout.contains("\"is_error\":true") || stdout.contains("\"is_error\": true"),
+            ),
+        );
     }
 
     /// A writer that answers once [`Self::release_writer`] is called.
@@ -161,7 +199,9 @@ impl World {
     }
 
     pub fn transcript(&self, session: &str) -> PathBuf {
-        self.home.join(".claude/projects/shop").join(format!("{session}.jsonl"))
+        self.home
+            .join(".claude/projects/shop")
+            .join(format!("{session}.jsonl"))
     }
 
     /// Writes a session of the project `shop` in which the person says `said`.
@@ -170,8 +210,12 @@ impl World {
     }
 
     pub fn session_in(&self, project: &str, session: &str, said: &str) -> PathBuf {
-        let context = json!({"sessionId": session, "cwd": self.home.join(project), "uuid": session});
-        write(self.transcript(session), lines(&[agent("I used a float."), with(person(said), context)]));
+        let context =
+            json!({"sessionId": session, "cwd": self.home.join(project), "uuid": session});
+        write(
+            self.transcript(session),
+            lines(&[agent("I used a float."), with(person(said), context)]),
+        );
         self.transcript(session)
     }
 
@@ -196,8 +240,14 @@ impl World {
     /// Any program, in this world's environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.variables).current_dir(&self.home).stdin(Stdio::null());
-        self.user.into_iter().for_each(|user| _ = command.uid(user).gid(user));
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(&self.home)
+            .stdin(Stdio::null());
+        self.user
+            .into_iter()
+            .for_each(|user| _ = command.uid(user).gid(user));
         command
     }
 
@@ -208,14 +258,27 @@ impl World {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Owned {
-        Owned(self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Owned(
+            self.command(arguments)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// Returns stdout, having checked the exit code; stderr too unless that is 0.
     #[track_caller]
     pub fn exits(&self, code: i32, arguments: &[&str]) -> String {
-        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
-        let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.command(arguments).output().unwrap();
+        let (stdout, stderr) = (
+            String::from_utf8(stdout).unwrap(),
+            String::from_utf8(stderr).unwrap(),
+        );
         assert_eq!(status.code(), Some(code), "{arguments:?}\n{stdout}{stderr}");
         if code == 0 { stdout } else { stdout + &stderr }
     }
@@ -233,7 +296,14 @@ impl World {
     /// The commands that the help of the command at `path` lists.
     pub fn subcommands(&self, path: &[&str]) -> Vec<String> {
         let help = self.run(&[path, &["--help"]].concat());
-        let listed = help.split("Commands:\n").nth(1).unwrap_or_default().split("\n\n").next().unwrap().lines();
+        let listed = help
+            .split("Commands:\n")
+            .nth(1)
+            .unwrap_or_default()
+            .split("\n\n")
+            .next()
+            .unwrap()
+            .lines();
         listed
             .filter(|line| !line.starts_with("   "))
             .filter_map(|line| line.split_whitespace().next())
@@ -246,16 +316,29 @@ impl World {
     #[track_caller]
     pub fn drain(&self) {
         let output = self.command(&[]).output().unwrap();
-        assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(), "{output:?}");
+        assert!(
+            output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(),
+            "{output:?}"
+        );
     }
 
     /// Returns whether the run got as far as `point`.
     pub fn drain_killed_at(&self, point: &str) -> bool {
-        self.command(&[]).env("FAULT_KILL_AT", point).status().unwrap().code().is_none()
+        self.command(&[])
+            .env("FAULT_KILL_AT", point)
+            .status()
+            .unwrap()
+            .code()
+            .is_none()
     }
 
     pub fn pipe(mut command: Command, stdin: impl AsRef<[u8]>) -> Output {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
         child.wait_with_output().unwrap()
     }
@@ -277,12 +360,15 @@ impl World {
     }
 
     pub fn marker(&self, session: &str) -> Value {
-        json_lines(self.state(&format!("status/{session}.json"))).pop().unwrap_or_default()
+        json_lines(self.state(&format!("status/{session}.json")))
+            .pop()
+            .unwrap_or_default()
     }
 
     pub fn wait_for_status(&self, session: &str, status: &str) {
         wait_until(status, || {
-            self.marker(session)["reflect"]["status"] == status && !self.state("drain.lock.d").exists()
+            self.marker(session)["reflect"]["status"] == status
+                && !self.state("drain.lock.d").exists()
         });
     }
 
@@ -291,7 +377,10 @@ impl World {
     }
 
     pub fn outcomes(&self) -> Vec<String> {
-        self.rows().iter().map(|row| row["outcome"].as_str().unwrap().to_owned()).collect()
+        self.rows()
+            .iter()
+            .map(|row| row["outcome"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn charged(&self) -> usize {
@@ -300,7 +389,10 @@ impl World {
 
     /// The sessions in the queue file, in order.
     pub fn queued(&self) -> Vec<String> {
-        json_lines(self.queue()).iter().map(|entry| entry["session_id"].as_str().unwrap().to_owned()).collect()
+        json_lines(self.queue())
+            .iter()
+            .map(|entry| entry["session_id"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn archive(&self) -> String {
@@ -315,13 +407,18 @@ impl World {
     }
 
     pub fn errors(&self) -> Vec<Value> {
-        serde_json::from_str::<Value>(&read(self.state("errors.json")))
-            .map_or(Vec::new(), |sink| sink["errors"].as_array().unwrap().clone())
+        serde_json::from_str::<Value>(&read(self.state("errors.json"))).map_or(Vec::new(), |sink| {
+            sink["errors"].as_array().unwrap().clone()
+        })
     }
 
     /// Oldest first.
     pub fn error_kinds(&self) -> Vec<String> {
-        self.errors().iter().rev().map(|error| error["kind"].as_str().unwrap().to_owned()).collect()
+        self.errors()
+            .iter()
+            .rev()
+            .map(|error| error["kind"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn log(&self) -> String {
