@@ -258,21 +258,19 @@ fn a_clock_set_forward_and_back_neither_blocks_nor_refunds() {
 }
 
 #[test]
-fn the_budget_is_read_from_the_end_of_the_ledger() {
+fn a_call_of_today_counts_behind_a_thousand_rows_of_a_clock_that_was_set_back() {
     let mut world = World::new();
     world
         .tune("DAILY_MAX", 1)
         .set_clock("2026-03-01T12:00:00Z")
         .queue_sessions(1);
-    // A reader of the whole file would find this row of today's, and stop.
-    let old = vec![paid_row("2025-01-01T00:00:00Z", 0.1); 2000];
+    let old = vec![paid_row("2025-01-01T00:00:00Z", 0.1); 1000];
     write(
         world.state("drain-cost.jsonl"),
         lines(&[paid_row("2026-03-01T01:00:00Z", 0.1)]) + &lines(&old),
     );
-    assert_eq!(world.json(&["cost", "--since", "30d"]), json!({}));
-    world.drain();
-    assert_eq!((world.calls(), world.rows().len()), (1, 2002));
+    assert_eq!(world.json(&["run"])["stopped"]["cause"], "daily_cap");
+    assert_eq!(world.calls(), 0);
 }
 
 #[test]

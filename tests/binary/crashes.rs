@@ -56,29 +56,34 @@ fn assert_recovers(world: &World, produced: &[String], history: &str) {
     );
 }
 
-fn kill_twice(firsts: &[&str], sessions: [&str; 3]) {
+/// Returns how many of the second kills happened. Recovery passes only the points after the first.
+fn kill_twice(firsts: &[&str], sessions: [&str; 3]) -> usize {
+    let mut pairs = 0;
     for first in firsts {
+        let before = pairs;
         for second in POINTS {
             let (world, produced) = world_with(sessions);
             assert!(world.drain_killed_at(first), "{first} was never reached");
-            world.drain_killed_at(second);
+            pairs += usize::from(world.drain_killed_at(second));
             assert_recovers(
                 &world,
                 &produced,
                 &format!("killed at {first}, then at {second}"),
             );
         }
+        assert!(pairs > before, "no second kill followed the one at {first}");
     }
+    pairs
 }
 
 #[test]
 fn a_kill_around_a_call_and_another_in_its_recovery() {
-    kill_twice(&POINTS[..9], ["paid", "foreign", "gone"]);
+    assert_eq!(kill_twice(&POINTS[..9], ["paid", "foreign", "gone"]), 122);
 }
 
 #[test]
 fn a_kill_in_a_queue_commit_and_another_in_its_recovery() {
-    kill_twice(&POINTS[9..], ["paid", "foreign", "gone"]);
+    assert_eq!(kill_twice(&POINTS[9..], ["paid", "foreign", "gone"]), 100);
 }
 
 #[test]
@@ -192,6 +197,20 @@ fn a_read_only_state_folder_makes_no_call() {
     assert_eq!(world.calls(), 0);
     set_mode(0o700);
     assert_recovers(&world, &produced, "read-only");
+}
+
+#[test]
+fn the_checker_notices_a_charge_that_had_no_call() {
+    let (world, produced) = world_with(["paid", "foreign", "gone"]);
+    world.drain();
+    append(
+        world.state("drain-cost.jsonl"),
+        lines(&[json!({"outcome": "fail_is_error", "entries": 1})]),
+    );
+    assert_has(
+        &violations(&world, &produced, 20).join("\n"),
+        &["2 charged rows and 0 free faults, but 1 calls"],
+    );
 }
 
 #[test]

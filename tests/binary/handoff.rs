@@ -7,6 +7,7 @@ const STORES: &str = r#"[ "$1" != add ] || cp "$3" "$5" "$GLOBAL_LEARNINGS_PATH/
 pub const GRAPH: &str = "nano_graphrag_cache/graph_chunk_entity_relation.graphml";
 
 fn fake_reflect(world: &World, script: &str) {
+    append(world.fake_file("reflect.log"), "");
     world.fake(
         "reflect",
         &format!("echo \"$1 $2\" >> \"$FAKE/reflect.log\"\n{script}"),

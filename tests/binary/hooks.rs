@@ -123,7 +123,7 @@ fn each_captured_payload_queues_what_it_should() {
             ),
             ""
         );
-        let queued = json_lines(world.queue()).pop().unwrap_or_default();
+        let queued = world.json(&["queue", "list"])[0].clone();
         assert_eq!(
             (queued["trigger"].as_str(), world.errors().len()),
             (trigger, 0),
@@ -212,9 +212,14 @@ fn it_neither_reads_the_transcript_nor_waits_for_a_drain_and_is_idle_inside_a_wr
         .set("REFLECT_NESTED", "1")
         .hook("SessionEnd", "nested");
     world.release_writer(drain);
+    assert_eq!(world.queued(), ["fifo"]);
+    let markers: Vec<_> = tree(world.state("status")).into_keys().collect();
     assert_eq!(
-        (world.queued().join(" ").as_str(), world.marker("nested")),
-        ("fifo", Value::Null)
+        markers,
+        [
+            world.state("status/fifo.json"),
+            world.state("status/s0.json")
+        ]
     );
 }
 
@@ -222,6 +227,7 @@ fn it_neither_reads_the_transcript_nor_waits_for_a_drain_and_is_idle_inside_a_wr
 fn where_the_timer_is_installed_the_hook_starts_its_unit() {
     let world = World::new();
     world.run(&["install", "--scheduler", "systemd"]);
+    write(world.fake_file("started"), "");
     world.fake("systemctl", r#"echo "$*" > "$FAKE/started""#);
     world.session("s0", CORRECTION);
     world.hook("SessionEnd", "s0");

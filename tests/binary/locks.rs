@@ -75,6 +75,17 @@ fn a_stale_lock_is_reclaimed_and_its_pid_is_never_signalled() {
 }
 
 #[test]
+fn without_the_flock_a_deleted_lock_folder_would_let_a_second_drain_in() {
+    let mut world = World::new();
+    world.queue_sessions(1);
+    let _first = world.start_waiting_drain();
+    std::fs::remove_dir_all(world.state("drain.lock.d")).unwrap();
+    world.answers(&[]);
+    world.set("FAULT_BREAK", "flock").drain();
+    assert_eq!(world.calls(), 2);
+}
+
+#[test]
 fn a_lock_folder_that_is_deleted_mid_run_lets_no_second_drain_in() {
     let world = World::new();
     world.queue_sessions(1);

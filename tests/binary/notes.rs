@@ -24,15 +24,19 @@ fn front_matter(note: &str) -> Value {
 
 #[test]
 fn model_text_breaks_neither_the_yaml_nor_the_file_name() {
-    for title in [
-        "../../etc/passwd",
-        "a --- b ------ c",
-        "\"quoted\": [x] # {y} \\ 'z'",
-        "line\n---\nid: forged",
-        "null",
-        "🙂",
-        &"长".repeat(300),
-        "\u{1b}[2Jbell\u{7}\u{85}",
+    let (long, shortened) = ("长".repeat(300), "长".repeat(199) + "…");
+    for (title, stored) in [
+        ("../../etc/passwd", "../../etc/passwd"),
+        ("a --- b ------ c", "a --- b ------ c"),
+        (
+            "\"quoted\": [x] # {y} \\ 'z'",
+            "\"quoted\": [x] # {y} \\ 'z'",
+        ),
+        ("line\n---\nid: forged", "line --- id: forged"),
+        ("null", "null"),
+        ("🙂", "🙂"),
+        (&long, shortened.as_str()),
+        ("\u{1b}[2Jbell\u{7}\u{85}", "bell"),
     ] {
         let world = World::new();
         let links = json!([{"source": title, "target": "b", "type": "x\nforged: 1"}]);
@@ -70,7 +74,7 @@ fn model_text_breaks_neither_the_yaml_nor_the_file_name() {
             ]
         );
         assert_eq!(front["title"], listed(&world, &["list"])[0]["title"]);
-        assert!(title.len() > 40 || title.contains(char::is_control) || front["title"] == title);
+        assert_eq!(front["title"], stored);
         assert_eq!(
             serde_saphyr::from_str::<Value>(entities).unwrap()["entities"][1]["name"],
             "b"
@@ -107,12 +111,11 @@ fn a_quote_is_checked_and_review_decides_what_waits() {
                 .collect::<Vec<_>>(),
             ["unverified", "agent", "person"]
         );
+        assert_eq!(tree(world.learnings("documents")).len(), 6);
         assert_eq!(
-            (
-                tree(world.learnings("documents")).len(),
-                tree(world.learnings("review")).len()
-            ),
-            (6, 0)
+            tree(world.learnings("")).len(),
+            6,
+            "nothing stays in review"
         );
     }
 }

@@ -26,17 +26,17 @@ fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it()
         for day in 10..22 {
             world.set_clock(&format!("2031-01-{day}T12:00:00Z")).drain();
         }
-        assert_eq!(
-            (
-                world.rows().len(),
-                world.charged(),
-                world.queued().len(),
-                world.archive().len()
-            ),
-            (12, 0, 3, 0),
-            "{outage}"
-        );
-        assert_eq!(read(world.state("retry-count.jsonl")), "", "{outage}");
+        assert_eq!(world.rows().len(), 12, "{outage}");
+        assert_eq!(world.charged(), 0, "{outage}");
+        assert_eq!(world.archive(), "", "{outage}");
+        let waiting = world.json(&["queue", "list"]);
+        let retries: Vec<_> = waiting
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| &entry["retries"])
+            .collect();
+        assert_eq!(retries, [0, 0, 0], "{outage}");
         world.unset("REFLECT_DRAIN_CLAUDE_BIN").answers(&[]);
         world.set_clock("2031-01-22T12:00:00Z").drain();
         assert_eq!((world.charged(), world.queued().len()), (3, 0), "{outage}");

@@ -24,6 +24,7 @@ fn check(
     let mut world = World::new();
     world.queue_sessions(1);
     world.tune("BACKFILL_SHARE", "0.000000000001");
+    std::fs::create_dir(world.state("inflight")).unwrap();
     arrange(&mut world);
     let line = read(world.queue());
     world.session("later", CORRECTION);

@@ -135,8 +135,10 @@ fn codex_and_copilot_put_other_words_in_the_user_role_too() {
     );
 }
 
+/// The phrases are the cue list's own, so this shows that each language is wired in. It does not
+/// measure how many causes the cues find.
 #[test]
-fn a_cause_is_found_in_each_language_and_other_agent_text_is_left_out() {
+fn a_cue_of_each_language_sends_its_turn_and_no_other_agent_text() {
     for cause in [
         "The root cause is X",
         "El problema era X",
@@ -210,6 +212,23 @@ fn a_file_large_enough_for_two_threads_is_sliced_like_a_small_one() {
         slice("Process the transcript at: x", 100_000)["gate"],
         "reflect-on-reflect"
     );
+}
+
+#[test]
+fn reflects_own_command_marks_a_writers_session_but_a_person_typing_it_does_not() {
+    let world = World::new();
+    for (command, gate) in [
+        ("reflect", "reflect-on-reflect"),
+        ("plugly-reflect-memory", "reflect-on-reflect"),
+        ("/reflect", "send"),
+    ] {
+        let called = person(&format!("<command-name>{command}</command-name>"));
+        assert_eq!(
+            slice_of(&world, lines(&[called, person(CORRECTION)]))["gate"],
+            gate,
+            "{command}"
+        );
+    }
 }
 
 #[test]

@@ -182,7 +182,7 @@ fn real_outages_cost_nothing() {
             (
                 world.charged(),
                 world.queued().len(),
-                read(world.state("retry-count.jsonl")).len()
+                world.retries("s0") + world.retries("s1")
             ),
             (0, 2, 0)
         );

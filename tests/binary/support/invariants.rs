@@ -24,6 +24,7 @@ pub fn use_recording_writer(world: &World) {
         world.fake_file("stdout"),
         answer(&[create(&rule("LESSON"))]).to_string(),
     );
+    write(world.fake_file("history"), "");
     world.writer(RECORDING_WRITER);
 }
 
@@ -39,11 +40,13 @@ fn count<'a>(names: impl IntoIterator<Item = &'a Value>) -> HashMap<&'a str, usi
 /// be running, and the last must have ended by itself.
 pub fn violations(world: &World, produced: &[String], cap: usize) -> Vec<String> {
     let mut found = Vec::new();
-    let (rows, queued, archived) = (
-        world.rows(),
-        world.json(&["queue", "list"]),
-        json_lines(world.state("poison-reflections.jsonl")),
-    );
+    let rows = world.rows();
+    let queued = world.json(&["queue", "list"]);
+    let archive = world.archive();
+    let archived: Vec<Value> = archive
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     let sessions_with = |outcomes: &[&str]| {
         let matching = rows.iter().filter(|row| {
             outcomes
@@ -83,6 +86,19 @@ pub fn violations(world: &World, produced: &[String], cap: usize) -> Vec<String>
             "{} calls, but {} charged rows and {free_faults} free faults",
             world.calls(),
             world.charged()
+        ));
+    }
+    // A kill between the reservation and the start of the writer is charged, and is the only
+    // charge that may have no call.
+    let cut_off = rows
+        .iter()
+        .filter(|row| row["outcome"] == "fail_interrupted" && row["estimated"] == true)
+        .count();
+    if world.charged() + free_faults > world.calls() + cut_off {
+        found.push(format!(
+            "{} charged rows and {free_faults} free faults, but {} calls and {cut_off} cut off",
+            world.charged(),
+            world.calls()
         ));
     }
     if world.charged() > cap {

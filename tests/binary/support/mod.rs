@@ -21,9 +21,13 @@ pub fn fixture(name: &str) -> PathBuf {
         .join(name)
 }
 
-/// Empty if there is no such file.
+/// A missing file fails the test, so that no claim about its text can hold by accident.
+#[track_caller]
 pub fn read(path: impl AsRef<Path>) -> String {
-    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+    match fs::read(&path) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(error) => panic!("cannot read {}: {error}", path.as_ref().display()),
+    }
 }
 
 pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -44,11 +48,17 @@ pub fn open_append(path: impl AsRef<Path>) -> fs::File {
         .unwrap()
 }
 
+/// A line that is not JSON, such as a torn row, fails the test.
+#[track_caller]
 pub fn json_lines(path: impl AsRef<Path>) -> Vec<Value> {
-    read(path)
-        .lines()
-        .filter_map(|line| serde_json::from_str(line).ok())
-        .collect()
+    let mut values = Vec::new();
+    for line in read(path).lines() {
+        match serde_json::from_str(line) {
+            Ok(value) => values.push(value),
+            Err(error) => panic!("{line:?} is not JSON: {error}"),
+        }
+    }
+    values
 }
 
 pub fn backdate(path: impl AsRef<Path>, age: Duration) {
@@ -58,8 +68,14 @@ pub fn backdate(path: impl AsRef<Path>, age: Duration) {
         .unwrap();
 }
 
-/// Every file under `folder` with its content.
+/// Every file under `folder` with its content. A missing folder fails the test.
+#[track_caller]
 pub fn tree(folder: impl AsRef<Path>) -> std::collections::BTreeMap<PathBuf, String> {
+    assert!(
+        folder.as_ref().is_dir(),
+        "no folder {}",
+        folder.as_ref().display()
+    );
     let files = walkdir::WalkDir::new(folder)
         .into_iter()
         .flatten()
@@ -91,6 +107,10 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 
 #[track_caller]
 pub fn assert_lacks(text: &str, parts: &[&str]) {
+    assert!(
+        !text.trim().is_empty(),
+        "there is no text to look for {parts:?} in"
+    );
     for part in parts {
         assert!(!text.contains(part), "{part:?} is in:\n{text}");
     }

@@ -55,6 +55,7 @@ impl World {
                 r#"echo "$*" >> "$FAKE/manager.log"; case "$*" in *start*) exit 1; esac; [ ! -e "$FAKE/unloaded" ]"#,
             );
         }
+        write(world.fake_file("calls"), "");
         world.answers(&[create(CORRECTION)]);
         let (home, root) = (
             world.home.display().to_string(),
@@ -359,10 +360,9 @@ impl World {
         self.hook_with(&[], self.payload(event, session).to_string())
     }
 
+    #[track_caller]
     pub fn marker(&self, session: &str) -> Value {
-        json_lines(self.state(&format!("status/{session}.json")))
-            .pop()
-            .unwrap_or_default()
+        json_lines(self.state(&format!("status/{session}.json"))).remove(0)
     }
 
     pub fn wait_for_status(&self, session: &str, status: &str) {
@@ -372,8 +372,28 @@ impl World {
         });
     }
 
+    /// The rows of a state file that the product creates with its first row. The folder must be
+    /// there, so "no rows" is never said of a home in which nothing ran.
+    #[track_caller]
+    fn rows_of(&self, name: &str) -> Vec<Value> {
+        if self.has_written(name) {
+            json_lines(self.state(name))
+        } else {
+            Vec::new()
+        }
+    }
+
+    #[track_caller]
+    fn has_written(&self, name: &str) -> bool {
+        assert!(
+            self.state("").is_dir(),
+            "there is no state folder to look for {name} in"
+        );
+        self.state(name).exists()
+    }
+
     pub fn rows(&self) -> Vec<Value> {
-        json_lines(self.state("drain-cost.jsonl"))
+        self.rows_of("drain-cost.jsonl")
     }
 
     pub fn outcomes(&self) -> Vec<String> {
@@ -389,27 +409,34 @@ impl World {
 
     /// The sessions in the queue file, in order.
     pub fn queued(&self) -> Vec<String> {
-        json_lines(self.queue())
+        self.rows_of("pending_reflections.jsonl")
             .iter()
             .map(|entry| entry["session_id"].as_str().unwrap().to_owned())
             .collect()
     }
 
     pub fn archive(&self) -> String {
-        read(self.state("poison-reflections.jsonl"))
+        let name = "poison-reflections.jsonl";
+        if self.has_written(name) {
+            read(self.state(name))
+        } else {
+            String::new()
+        }
     }
 
     pub fn retries(&self, session: &str) -> u64 {
-        let rows = json_lines(self.state("retry-count.jsonl"));
+        let rows = self.rows_of("retry-count.jsonl");
         rows.iter()
             .rfind(|row| row["transcript"] == json!(self.transcript(session)))
             .map_or(0, |row| row["count"].as_u64().unwrap())
     }
 
     pub fn errors(&self) -> Vec<Value> {
-        serde_json::from_str::<Value>(&read(self.state("errors.json"))).map_or(Vec::new(), |sink| {
-            sink["errors"].as_array().unwrap().clone()
-        })
+        if !self.has_written("errors.json") {
+            return Vec::new();
+        }
+        let sink: Value = serde_json::from_str(&read(self.state("errors.json"))).unwrap();
+        sink["errors"].as_array().unwrap().clone()
     }
 
     /// Oldest first.
@@ -429,8 +456,15 @@ impl World {
         self.home.join(".learnings").join(name)
     }
 
-    /// The text of each note in one folder of the knowledge base.
+    /// The text of each note in one folder of the knowledge base, which is made for its first note.
     pub fn notes_in(&self, folder: &str) -> Vec<String> {
+        if !self.learnings(folder).exists() {
+            assert!(
+                self.has_written("drain.log"),
+                "no drain has run, so there can be no note"
+            );
+            return Vec::new();
+        }
         tree(self.learnings(folder))
             .into_iter()
             .filter(|(path, _)| path.extension().is_some_and(|end| end == "md"))
