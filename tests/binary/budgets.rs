@@ -46,7 +46,8 @@ fn named_paths_pass_the_debounce_and_the_run_cap_and_leave_the_rest_queued() {
         paths[0].to_str().unwrap(),
         paths[1].to_str().unwrap(),
     ]);
-    assert_eq!((world.calls(), world.queued()), (3, vec!["s1".to_owned()]));
+    assert_eq!(world.calls(), 3);
+    assert_eq!(world.queued(), vec!["s1".to_owned()]);
 }
 
 #[test]
@@ -81,14 +82,9 @@ fn twenty_oversized_entries_do_not_starve_a_healthy_one() {
         oversized.display()
     ));
     world.drain();
-    assert_eq!(
-        (
-            world.outcomes().pop().unwrap().as_str(),
-            world.charged(),
-            world.archive().lines().count()
-        ),
-        ("ok", 1, 20)
-    );
+    assert_eq!(world.outcomes().pop().unwrap(), "ok");
+    assert_eq!(world.charged(), 1);
+    assert_eq!(world.archive().lines().count(), 20);
 }
 
 #[test]
@@ -143,10 +139,9 @@ fn a_ledger_that_cannot_be_read_closes_the_gate() {
     world.queue_sessions(1);
     std::fs::create_dir(world.state("drain-cost.jsonl")).unwrap();
     world.drain();
-    assert_eq!(
-        (world.calls(), world.queued().len(), world.error_kinds()),
-        (0, 1, vec!["drain_state".to_owned()])
-    );
+    assert_eq!(world.calls(), 0);
+    assert_eq!(world.queued().len(), 1);
+    assert_eq!(world.error_kinds(), ["drain_state"]);
 }
 
 /// Runs twice, the first time with this quota event, and returns the calls made.

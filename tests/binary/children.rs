@@ -48,14 +48,9 @@ fn term_and_int_end_the_drain_with_the_attempt_recorded() {
         let (drain, alive) = start_stubborn(&world);
         drain.signal(signal);
         wait_for_all_to_end(drain, alive);
-        assert_eq!(
-            (
-                world.outcomes().join(" ").as_str(),
-                world.charged(),
-                world.queued().len()
-            ),
-            ("fail_interrupted", 1, 2)
-        );
+        assert_eq!(world.outcomes().join(" "), "fail_interrupted");
+        assert_eq!(world.charged(), 1);
+        assert_eq!(world.queued().len(), 2);
         assert!(!world.state("drain.lock.d").exists());
     }
 }

@@ -49,10 +49,8 @@ fn reflects_state_opens_and_its_spend_counts() {
     let mut world = reflects_world();
     let ledger = read(world.state("drain-cost.jsonl"));
     world.tune("DAILY_MAX", 4).drain();
-    assert_eq!(
-        (world.calls(), world.queued()),
-        (2, vec!["quiet".to_owned()])
-    );
+    assert_eq!(world.calls(), 2);
+    assert_eq!(world.queued(), ["quiet"]);
     assert_has(
         &world.log(),
         &[
@@ -124,7 +122,8 @@ fn a_dry_run_changes_only_the_log_and_names_the_gate() {
         ]),
         &["quiet.jsonl", "A run would stop: daily cap reached"],
     );
-    assert_eq!((without_log(&world), world.calls()), (before, 0));
+    assert_eq!(without_log(&world), before);
+    assert_eq!(world.calls(), 0);
 }
 
 #[test]

@@ -44,12 +44,9 @@ fn assert_recovers(world: &World, produced: &[String], history: &str) {
         "{history}\n{}",
         world.log()
     );
-    assert_eq!(
-        (world.queued().len(), world.notes().len(), world.calls()),
-        (0, 1, 1),
-        "{history}\n{}",
-        world.log()
-    );
+    assert_eq!(world.queued().len(), 0, "{history}\n{}", world.log());
+    assert_eq!(world.notes().len(), 1, "{history}\n{}", world.log());
+    assert_eq!(world.calls(), 1, "{history}\n{}", world.log());
     assert!(
         tree(world.state("inflight")).is_empty() && tree(world.root.join("tmp")).is_empty(),
         "{history}"
@@ -111,7 +108,8 @@ fn a_call_that_was_cut_off_is_charged_with_an_estimate_and_uses_a_retry() {
         [&json!("fail_interrupted"), &json!(1), &json!(true)]
     );
     assert!(row["cost_usd"].as_f64().unwrap() > 0.0);
-    assert_eq!((world.retries("paid"), world.calls()), (1, 0));
+    assert_eq!(world.retries("paid"), 1);
+    assert_eq!(world.calls(), 0);
 }
 
 #[test]
@@ -134,27 +132,16 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
         assert!(world.drain_killed_at(point));
         world.drain();
         let notes = &world.rows()[0]["notes"];
-        assert_eq!(
-            (
-                notes["created"].as_array().unwrap().len(),
-                &notes["updated"],
-                &notes["archived"]
-            ),
-            (1, &json!(["kept"]), &json!(["reversed"])),
-            "{point}"
-        );
+        assert_eq!(notes["created"].as_array().unwrap().len(), 1, "{point}");
+        assert_eq!(notes["updated"], json!(["kept"]), "{point}");
+        assert_eq!(notes["archived"], json!(["reversed"]), "{point}");
         assert_has(
             &read(world.learnings("documents/kept.md")),
             &["proof_count: 2"],
         );
-        assert_eq!(
-            (
-                world.calls(),
-                world.notes().len(),
-                world.notes_in("archived").len()
-            ),
-            (1, 2, 1)
-        );
+        assert_eq!(world.calls(), 1);
+        assert_eq!(world.notes().len(), 2);
+        assert_eq!(world.notes_in("archived").len(), 1);
     }
 }
 

@@ -21,10 +21,8 @@ fn a_grown_session_sends_only_its_new_turns_with_what_they_answer() {
         &world.prompt(),
         &["<transcript> [agent] Shall I round up? [person] no, down </transcript>"],
     );
-    assert_eq!(
-        (drain_again(&world, "s0").as_str(), world.calls()),
-        ("skip_no_new_turns", 2)
-    );
+    assert_eq!(drain_again(&world, "s0"), "skip_no_new_turns");
+    assert_eq!(world.calls(), 2);
     world.run(&[
         "queue",
         "add",
@@ -127,13 +125,8 @@ fn what_grows_is_pruned_and_the_ledger_is_not() {
         ["cursors", "status", "inflight", "retired"].map(files),
         [1, 0, 0, 1]
     );
-    assert_eq!(
-        (
-            json_lines(world.state("retry-count.jsonl")).len(),
-            read(world.state("seen-turns.jsonl")).len()
-        ),
-        (1, 0)
-    );
+    assert_eq!(json_lines(world.state("retry-count.jsonl")).len(), 1);
+    assert_eq!(read(world.state("seen-turns.jsonl")).len(), 0);
     assert!(read(world.state("drain-cost.jsonl")).starts_with(&ledger));
 }
 

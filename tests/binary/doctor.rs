@@ -37,14 +37,9 @@ fn diagnoses(cause: &str, words: &[&str], damage: impl FnOnce(&mut World)) {
     );
     let screen = world.exits(1, &["doctor"]);
     assert_has(&screen, &[words, &["why", "fix"]].concat());
-    assert_eq!(
-        (
-            screen.matches('✗').count(),
-            tree(&world.home),
-            world.calls()
-        ),
-        (1, before, calls)
-    );
+    assert_eq!(screen.matches('✗').count(), 1);
+    assert_eq!(tree(&world.home), before);
+    assert_eq!(world.calls(), calls);
 }
 
 fn fail(world: &mut World, capture: &str, runs: usize) {

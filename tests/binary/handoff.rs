@@ -28,10 +28,9 @@ fn a_note_is_added_and_indexed_and_retiring_it_forces_a_reindex() {
     let world = World::new();
     fake_reflect(&world, STORES);
     learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
-    assert_eq!(
-        (asked(&world), world.errors(), world.notes().len()),
-        (vec!["add --force".into(), "reindex".into()], vec![], 1)
-    );
+    assert_eq!(asked(&world), ["add --force", "reindex"]);
+    assert_eq!(world.errors(), [Value::Null; 0]);
+    assert_eq!(world.notes().len(), 1);
     assert_has(
         &world.log(),
         &[
@@ -59,19 +58,15 @@ fn an_add_that_does_nothing_or_breaks_off_is_retried_without_the_writer() {
         let world = World::new();
         fake_reflect(&world, script);
         learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
-        assert_eq!(
-            (world.outcomes().join(" ").as_str(), world.error_kinds()),
-            ("ok", vec!["handoff_fail".into()])
-        );
+        assert_eq!(world.outcomes().join(" "), "ok");
+        assert_eq!(world.error_kinds(), ["handoff_fail"]);
         assert_has(&world.notes()[0], &[CORRECTION]);
         asked(&world);
         fake_reflect(&world, STORES);
         world.drain();
         world.drain();
-        assert_eq!(
-            (asked(&world), world.calls()),
-            (vec!["add --force".into(), "reindex".into()], 1)
-        );
+        assert_eq!(asked(&world), ["add --force", "reindex"]);
+        assert_eq!(world.calls(), 1);
     }
 }
 
@@ -81,10 +76,8 @@ fn a_reindex_that_hangs_is_ended_and_is_not_retried_for_ever() {
     fake_reflect(&world, "sleep 600");
     learn(world.tune("REINDEX_TIMEOUT", "50ms"), "s0", CORRECTION, &[]);
     (0..7).for_each(|_| world.drain());
-    assert_eq!(
-        (&world.errors()[0]["kind"], &world.errors()[0]["count"]),
-        (&json!("reindex_fail"), &json!(5))
-    );
+    assert_eq!(world.errors()[0]["kind"], json!("reindex_fail"));
+    assert_eq!(world.errors()[0]["count"], json!(5));
     assert_has(
         &world.log(),
         &["reindex returned non-zero (continuing; not fatal)"],
@@ -103,13 +96,8 @@ fn without_reflect_or_in_a_sandbox_nothing_is_handed_over() {
         "box",
         world.transcript("s0").to_str().unwrap(),
     ]);
-    assert_eq!(
-        (
-            asked(&world).len(),
-            tree(world.home.join("box/learnings")).len()
-        ),
-        (0, 2)
-    );
+    assert_eq!(asked(&world).len(), 0);
+    assert_eq!(tree(world.home.join("box/learnings")).len(), 2);
 }
 
 #[test]
@@ -155,9 +143,7 @@ fn the_graph_is_repaired_and_swept() {
 
     write(world.learnings(GRAPH), "<graphml><graph>");
     learn(&world, "s1", CORRECTION, &[]);
-    assert_eq!(
-        (world.error_kinds(), read(world.learnings(GRAPH)).as_str()),
-        (vec!["graphml_corrupt".into()], "<graphml><graph>")
-    );
+    assert_eq!(world.error_kinds(), ["graphml_corrupt"]);
+    assert_eq!(read(world.learnings(GRAPH)), "<graphml><graph>");
     assert_eq!(asked(&world), ["reindex", "reindex"]);
 }

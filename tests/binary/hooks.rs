@@ -23,23 +23,13 @@ fn a_session_goes_from_its_start_to_a_note_with_no_other_command() {
     world.writer_waits();
     // It returns, with its pipes closed, while the writer is still at work.
     assert_eq!(world.hook("SessionEnd", "s0"), "");
-    assert_eq!(
-        (
-            &world.marker("s0")["reflect"]["status"],
-            &world.marker("s0")["captured"]["pending"]
-        ),
-        (&json!("detached"), &json!(1))
-    );
+    assert_eq!(world.marker("s0")["reflect"]["status"], json!("detached"));
+    assert_eq!(world.marker("s0")["captured"]["pending"], json!(1));
     write(world.fake_file("go"), "");
     world.wait_for_status("s0", "ok");
-    assert_eq!(
-        (
-            &world.marker("s0")["reflect"]["lessons_stored"],
-            &world.marker("s0")["captured"]["pending"],
-            world.notes().len()
-        ),
-        (&json!(1), &json!(0), 1)
-    );
+    assert_eq!(world.marker("s0")["reflect"]["lessons_stored"], json!(1));
+    assert_eq!(world.marker("s0")["captured"]["pending"], json!(0));
+    assert_eq!(world.notes().len(), 1);
 }
 
 #[test]
@@ -53,13 +43,11 @@ fn a_result_is_overwritten_only_when_there_are_new_turns() {
     append(world.transcript("s0"), lines(&[person("More.")]));
     world.hook("SessionEnd", "s0");
     assert_eq!(
-        (
-            &world.marker("s0")["reflect"]["status"],
-            world.queued().len(),
-            world.calls()
-        ),
-        (&json!("skipped:undrained"), 1, 1)
+        world.marker("s0")["reflect"]["status"],
+        json!("skipped:undrained")
     );
+    assert_eq!(world.queued().len(), 1);
+    assert_eq!(world.calls(), 1);
 }
 
 #[test]
@@ -89,10 +77,8 @@ fn the_other_states_of_a_marker() {
         ["paused", "excluded"].map(|session| world.marker(session)["reflect"]["status"].clone()),
         ["skipped:disabled"; 2]
     );
-    assert_eq!(
-        (world.queued().join(" ").as_str(), world.calls()),
-        ("failing paused", 1)
-    );
+    assert_eq!(world.queued().join(" "), "failing paused");
+    assert_eq!(world.calls(), 1);
 }
 
 #[test]
@@ -124,11 +110,8 @@ fn each_captured_payload_queues_what_it_should() {
             ""
         );
         let queued = world.json(&["queue", "list"])[0].clone();
-        assert_eq!(
-            (queued["trigger"].as_str(), world.errors().len()),
-            (trigger, 0),
-            "{capture}"
-        );
+        assert_eq!(queued["trigger"].as_str(), trigger, "{capture}");
+        assert_eq!(world.errors().len(), 0, "{capture}");
         assert!(
             trigger.is_none()
                 || queued["transcript_path"]
@@ -161,11 +144,13 @@ fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
             ""
         );
         assert_eq!(
-            (
-                &json_lines(world.state("last-event.json"))[0]["event"],
-                tree(world.state("logs")).len()
-            ),
-            (&json!("error"), 1),
+            json_lines(world.state("last-event.json"))[0]["event"],
+            json!("error"),
+            "{arguments:?} {stdin:?}"
+        );
+        assert_eq!(
+            tree(world.state("logs")).len(),
+            1,
             "{arguments:?} {stdin:?}"
         );
         let written = tree(world.state("")).into_values().collect::<String>();
@@ -190,10 +175,8 @@ fn a_session_id_is_never_a_path() {
             json!({"sessionId": id}).to_string(),
         );
     }
-    assert_eq!(
-        (tree(world.state("status")).len(), world.queued().len()),
-        (4, 0)
-    );
+    assert_eq!(tree(world.state("status")).len(), 4);
+    assert_eq!(world.queued().len(), 0);
     assert!(
         tree(&world.home)
             .keys()

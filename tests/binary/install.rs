@@ -48,10 +48,8 @@ fn install_merges_is_idempotent_and_uninstall_gives_back_the_very_bytes() {
         &world.run(&[&install[..], &["--dry-run"]].concat()),
         &["+OnCalendar=*:0/10", "Dry run"],
     );
-    assert_eq!(
-        (outside_state(&world), world.state("").exists()),
-        (before.clone(), false)
-    );
+    assert_eq!(outside_state(&world), before.clone());
+    assert!(!world.state("").exists());
 
     assert_has(
         &world.run(&install),
@@ -63,11 +61,12 @@ fn install_merges_is_idempotent_and_uninstall_gives_back_the_very_bytes() {
         ["zeta", "hooks", "alpha"]
     );
     assert_eq!(
-        (
-            &merged["hooks"]["SessionEnd"][0]["hooks"][0]["command"],
-            &merged["hooks"]["SessionEnd"][1]["hooks"][0]["timeout"]
-        ),
-        (&json!("mine"), &json!(10))
+        merged["hooks"]["SessionEnd"][0]["hooks"][0]["command"],
+        json!("mine")
+    );
+    assert_eq!(
+        merged["hooks"]["SessionEnd"][1]["hooks"][0]["timeout"],
+        json!(10)
     );
     assert!(link.is_symlink() && merged["hooks"]["Stop"].is_null());
     assert_eq!(
@@ -83,7 +82,8 @@ fn install_merges_is_idempotent_and_uninstall_gives_back_the_very_bytes() {
     world.queue_sessions(1);
     world.run(&["uninstall"]);
     std::fs::remove_file(world.transcript("s0")).unwrap();
-    assert_eq!((outside_state(&world), world.queued().len()), (before, 1));
+    assert_eq!(outside_state(&world), before);
+    assert_eq!(world.queued().len(), 1);
     assert_has(
         &read(world.fake_file("manager.log")),
         &["--user disable --now"],
@@ -306,7 +306,8 @@ fn a_drain_that_a_hook_starts_has_the_settings_of_the_install() {
     ]);
     World::pipe(shell, world.payload("SessionEnd", "s0").to_string());
     world.wait_for_status("s0", "ok");
-    assert_eq!((world.calls(), world.notes().len()), (0, 1));
+    assert_eq!(world.calls(), 0);
+    assert_eq!(world.notes().len(), 1);
     assert_has(
         &world.run(&["install", "--harness", "codex"]),
         &["Removed: the hooks of claude"],

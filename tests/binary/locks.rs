@@ -15,14 +15,9 @@ fn of_fifty_drains_one_works_and_the_rest_leave_its_lock_alone() {
         format!("{}\n", drains[0].0.id())
     );
     world.release_writer(drains.pop().unwrap());
-    assert_eq!(
-        (
-            world.calls(),
-            world.charged(),
-            world.log().matches("another drain is running").count()
-        ),
-        (3, 3, 49)
-    );
+    assert_eq!(world.calls(), 3);
+    assert_eq!(world.charged(), 3);
+    assert_eq!(world.log().matches("another drain is running").count(), 49);
 }
 
 #[test]
@@ -96,11 +91,13 @@ fn a_lock_folder_that_is_deleted_mid_run_lets_no_second_drain_in() {
     write(world.state("drain.lock.d/pid"), "1\n");
     world.release_writer(first);
     assert_eq!(
-        (
-            world.calls(),
-            read(world.state("drain.lock.d/pid")).as_str()
-        ),
-        (1, "1\n"),
+        world.calls(),
+        1,
+        "a folder that is not ours is not released"
+    );
+    assert_eq!(
+        read(world.state("drain.lock.d/pid")),
+        "1\n",
         "a folder that is not ours is not released"
     );
 }

@@ -54,12 +54,10 @@ fn model_text_breaks_neither_the_yaml_nor_the_file_name() {
             panic!("{files:?}")
         };
         assert_eq!(
-            (path.parent().unwrap(), sidecar),
-            (
-                world.learnings("documents").as_path(),
-                &path.with_extension("entities.yaml")
-            )
+            path.parent().unwrap(),
+            world.learnings("documents").as_path()
         );
+        assert_eq!(sidecar, &path.with_extension("entities.yaml"));
         let front = front_matter(note);
         assert_eq!(
             [
@@ -95,13 +93,8 @@ fn a_quote_is_checked_and_review_decides_what_waits() {
     for (review, in_use) in [("unverified", 2), ("none", 3), ("all", 0)] {
         let mut world = World::new();
         learn(world.tune("REVIEW", review), "s0", CORRECTION, &actions);
-        assert_eq!(
-            (
-                world.notes().len(),
-                listed(&world, &["list", "--review"]).len()
-            ),
-            (in_use, 3 - in_use)
-        );
+        assert_eq!(world.notes().len(), in_use);
+        assert_eq!(listed(&world, &["list", "--review"]).len(), 3 - in_use);
         world.run(&["notes", "accept", "invented", "mind-floats", "use-cents"]);
         assert_eq!(
             world
@@ -147,10 +140,9 @@ fn an_idle_note_is_speculative_until_it_is_repeated_and_a_session_proves_it_once
         ],
     );
     let front = front_matter(&world.notes()[0]);
-    assert_eq!(
-        (world.notes().len(), &front["proof_count"], &front["tags"]),
-        (1, &json!(2), &json!([]))
-    );
+    assert_eq!(world.notes().len(), 1);
+    assert_eq!(front["proof_count"], json!(2));
+    assert_eq!(front["tags"], json!([]));
 }
 
 #[test]
@@ -198,10 +190,8 @@ fn a_reversed_note_may_come_back_but_one_that_the_user_retired_does_not() {
         listed(&world, &["list"])[0]["id"].as_str().unwrap(),
     ]);
     learn(&world, "s3", CORRECTION, &[create(CORRECTION)]);
-    assert_eq!(
-        (world.notes().len(), world.notes_in("archived").len()),
-        (0, 2)
-    );
+    assert_eq!(world.notes().len(), 0);
+    assert_eq!(world.notes_in("archived").len(), 2);
     assert_has(&world.log(), &["which was retired"]);
 }
 
@@ -268,10 +258,8 @@ fn at_most_twelve_notes_come_of_one_answer() {
         CORRECTION,
         &[&actions[..], &[json!({"action": "CREATE"}), json!(7)]].concat(),
     );
-    assert_eq!(
-        (world.notes().len(), world.outcomes().join(" ").as_str()),
-        (12, "ok")
-    );
+    assert_eq!(world.notes().len(), 12);
+    assert_eq!(world.outcomes().join(" "), "ok");
 }
 
 #[test]
@@ -332,16 +320,15 @@ fn a_stale_damaged_or_deleted_index_heals_itself() {
     assert_eq!(found("apples"), 1);
     let index = std::fs::read(world.state("notes.index")).unwrap();
     write(world.learnings("documents/a.md"), "# oranges");
-    assert_eq!((found("apples"), found("oranges")), (0, 1));
+    assert_eq!(found("apples"), 0);
+    assert_eq!(found("oranges"), 1);
     for damaged in [&index[..index.len() / 2], &[0xff; 64], &[]] {
         write(world.state("notes.index"), damaged);
         assert_eq!(found("oranges"), 1);
     }
     std::fs::remove_file(world.state("notes.index")).unwrap();
-    assert_eq!(
-        (found("oranges"), world.state("notes.index").exists()),
-        (1, true)
-    );
+    assert_eq!(found("oranges"), 1);
+    assert!(world.state("notes.index").exists());
     std::fs::remove_file(world.learnings("documents/a.md")).unwrap();
     assert_eq!(found("oranges"), 0);
 }

@@ -18,14 +18,9 @@ fn an_archived_entry_comes_back_byte_for_byte_with_clean_counters() {
         &["`other` is not in the archive"],
     );
     world.run(&["queue", "retry", world.transcript("s0").to_str().unwrap()]);
-    assert_eq!(
-        (
-            read(world.queue()),
-            world.archive().as_str(),
-            world.retries("s0")
-        ),
-        (line, "", 0)
-    );
+    assert_eq!(read(world.queue()), line);
+    assert_eq!(world.archive(), "");
+    assert_eq!(world.retries("s0"), 0);
     world.drain();
     assert_eq!(world.outcomes().pop().unwrap(), "fail_invalid_output");
 }
@@ -44,14 +39,9 @@ fn the_queue_can_be_changed_while_a_drain_runs() {
         world.session("added", CORRECTION).to_str().unwrap(),
     ]);
     world.release_writer(drain);
-    assert_eq!(
-        (
-            world.calls(),
-            world.queued().join(" ").as_str(),
-            world.archive()
-        ),
-        (1, "s2 added", lines(&[world.entry("s1")]))
-    );
+    assert_eq!(world.calls(), 1);
+    assert_eq!(world.queued().join(" "), "s2 added");
+    assert_eq!(world.archive(), lines(&[world.entry("s1")]));
 }
 
 #[test]
@@ -258,10 +248,8 @@ fn status_is_not_plainly_healthy_while_calls_fail_or_none_may_be_made() {
     );
     let mut world = crate::doctor::installed();
     let status = world.tune("DAILY_USD", 0).json(&["status"]);
-    assert_eq!(
-        (&status["warning"]["cause"], &status["hold"]["until"]),
-        (&json!("throttled"), &Value::Null)
-    );
+    assert_eq!(status["warning"]["cause"], json!("throttled"));
+    assert_eq!(&status["hold"]["until"], &Value::Null);
 }
 
 #[test]

@@ -39,7 +39,8 @@ fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it()
         assert_eq!(retries, [0, 0, 0], "{outage}");
         world.unset("REFLECT_DRAIN_CLAUDE_BIN").answers(&[]);
         world.set_clock("2031-01-22T12:00:00Z").drain();
-        assert_eq!((world.charged(), world.queued().len()), (3, 0), "{outage}");
+        assert_eq!(world.charged(), 3, "{outage}");
+        assert_eq!(world.queued().len(), 0, "{outage}");
     }
 }
 
@@ -60,18 +61,15 @@ fn nonsense_opens_the_breaker_and_its_probes_use_no_retries() {
         world.drain();
     }
     world.run(&["run", "--force"]);
-    assert_eq!(
-        (world.calls(), world.queued().len(), world.archive().len()),
-        (26, 6, 0)
-    );
+    assert_eq!(world.calls(), 26);
+    assert_eq!(world.queued().len(), 6);
+    assert_eq!(world.archive().len(), 0);
     assert!((0..6).all(|number| world.retries(&format!("s{number}")) <= 1));
     world.answers(&[]);
     world.set_clock("2026-03-30T00:00:00Z").drain();
     world.drain();
-    assert_eq!(
-        (world.queued().len(), &world.json(&["status"])["breaker"]),
-        (0, &Value::Null)
-    );
+    assert_eq!(world.queued().len(), 0);
+    assert_eq!(&world.json(&["status"])["breaker"], &Value::Null);
 }
 
 #[test]
@@ -87,8 +85,7 @@ fn an_entry_that_always_draws_a_500_blocks_no_other_and_is_archived_in_the_end()
         world.drain();
     }
     world.drain();
-    assert_eq!(
-        (world.charged(), world.queued().len(), world.archive()),
-        (8, 0, lines(&[world.entry("cursed")]))
-    );
+    assert_eq!(world.charged(), 8);
+    assert_eq!(world.queued().len(), 0);
+    assert_eq!(world.archive(), lines(&[world.entry("cursed")]));
 }

@@ -41,10 +41,9 @@ fn check(
         _ => Removed,
     };
     assert_eq!(world.outcomes(), [outcome], "{}", world.log());
-    assert_eq!(
-        (found, &world.rows()[0]["entries"], world.retries("s0")),
-        (place, &json!(charged), retries)
-    );
+    assert_eq!(found, place);
+    assert_eq!(world.rows()[0]["entries"], json!(charged));
+    assert_eq!(world.retries("s0"), retries);
     assert_eq!(world.error_kinds(), errors);
     assert!(world.queued().contains(&"later".into()) && !world.state("drain.lock.d").exists());
     assert_eq!(
@@ -426,15 +425,10 @@ fn fail_store_is_charged_once_and_retried_from_the_spool() {
     std::fs::remove_file(world.learnings("documents")).unwrap();
     world.drain();
     assert_eq!(world.outcomes(), ["fail_store", "ok"]);
-    assert_eq!(
-        (
-            world.calls(),
-            world.charged(),
-            world.notes().len(),
-            world.queued()
-        ),
-        (1, 1, 1, vec!["later".to_owned()])
-    );
+    assert_eq!(world.calls(), 1);
+    assert_eq!(world.charged(), 1);
+    assert_eq!(world.notes().len(), 1);
+    assert_eq!(world.queued(), ["later"]);
 }
 
 #[test]
@@ -442,19 +436,12 @@ fn skip_dropped() {
     let world = World::new();
     world.queue_sessions(2);
     world.run(&["queue", "drop", "s0"]);
-    assert_eq!(
-        (world.outcomes(), world.queued()),
-        (vec!["skip_dropped".to_owned()], vec!["s1".to_owned()])
-    );
-    assert_eq!(
-        (
-            world.archive(),
-            world.charged(),
-            world.retries("s0"),
-            world.errors()
-        ),
-        (lines(&[world.entry("s0")]), 0, 0, vec![])
-    );
+    assert_eq!(world.outcomes(), ["skip_dropped"]);
+    assert_eq!(world.queued(), vec!["s1".to_owned()]);
+    assert_eq!(world.archive(), lines(&[world.entry("s0")]));
+    assert_eq!(world.charged(), 0);
+    assert_eq!(world.retries("s0"), 0);
+    assert_eq!(world.errors(), [Value::Null; 0]);
 }
 
 #[test]

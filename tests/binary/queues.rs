@@ -24,14 +24,9 @@ fn a_queue_as_editors_save_it_reads_like_a_clean_one() {
     let [a, b] = ["a", "b"].map(|name| (world.session(name, CORRECTION), world.entry(name)).1);
     write(world.queue(), format!("\u{feff}{a}\r\n\r\n  \n{b}"));
     world.drain();
-    assert_eq!(
-        (
-            world.outcomes().join(" ").as_str(),
-            read(world.queue()).as_str(),
-            world.errors().len()
-        ),
-        ("ok ok", "", 0)
-    );
+    assert_eq!(world.outcomes().join(" "), "ok ok");
+    assert_eq!(read(world.queue()), "");
+    assert_eq!(world.errors().len(), 0);
 }
 
 #[test]
@@ -74,7 +69,8 @@ fn duplicates_cost_one_call_and_one_try_a_run() {
     world.enqueue("s0");
     world.replays("prose.jsonl");
     world.drain();
-    assert_eq!((world.calls(), world.queued().len()), (1, 2));
+    assert_eq!(world.calls(), 1);
+    assert_eq!(world.queued().len(), 2);
     world.answers(&[]);
     world.drain();
     assert_eq!(
@@ -120,15 +116,10 @@ fn thousands_of_stale_entries_clear_in_one_run() {
     );
     world.queue_sessions(1);
     world.drain();
-    assert_eq!(
-        (
-            world.rows().len(),
-            world.queued().len(),
-            world.notes().len(),
-            world.errors().len()
-        ),
-        (3001, 0, 1, 200)
-    );
+    assert_eq!(world.rows().len(), 3001);
+    assert_eq!(world.queued().len(), 0);
+    assert_eq!(world.notes().len(), 1);
+    assert_eq!(world.errors().len(), 200);
 }
 
 #[test]

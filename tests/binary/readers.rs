@@ -34,16 +34,14 @@ fn each_captured_session_gives_its_correction_once() {
             &world,
             read(fixture(&format!("captures/transcripts/{file}.jsonl"))),
         );
+        assert_eq!(slice["harness"], json!(harness), "{file}");
         assert_eq!(
-            (
-                &slice["harness"],
-                slice["prompt"]
-                    .as_str()
-                    .unwrap()
-                    .matches("Never use floats")
-                    .count()
-            ),
-            (&json!(harness), 1),
+            slice["prompt"]
+                .as_str()
+                .unwrap()
+                .matches("Never use floats")
+                .count(),
+            1,
             "{file}"
         );
         assert_lacks(
@@ -264,10 +262,8 @@ fn slice_says_what_was_kept_left_out_and_removed_and_is_what_the_writer_gets() {
         slice["kept"],
         json!({"person_turns": 3, "agent_context": 1, "agent_windows": 0})
     );
-    assert_eq!(
-        (&slice["redactions"], &slice["left_out"]["private_span"]),
-        (&json!({"url_credentials": 1}), &json!(1))
-    );
+    assert_eq!(slice["redactions"], json!({"url_credentials": 1}));
+    assert_eq!(slice["left_out"]["private_span"], json!(1));
     let printed = world.run(&["slice", world.transcript("t").to_str().unwrap()]);
     assert!(!world.state("").exists());
     world.enqueue("t");

@@ -72,11 +72,12 @@ fn the_extract_writer_can_only_answer() {
         world.queue_saying("s0", &format!("{CORRECTION} See @{} too", secret.display()));
         world.drain();
         assert_eq!(
-            (world.outcomes().join(" ").as_str(), world.notes().len()),
-            ("ok", 1),
+            world.outcomes().join(" "),
+            "ok",
             "{claude}: {}",
             world.log()
         );
+        assert_eq!(world.notes().len(), 1, "{claude}: {}", world.log());
         let [request] = &api.take_requests()[..] else {
             panic!("{claude}: not one request")
         };
@@ -95,11 +96,8 @@ fn the_extract_writer_can_only_answer() {
         ));
         world.queue_saying("s1", CORRECTION);
         world.drain();
-        assert_eq!(
-            (world.outcomes().pop().unwrap().as_str(), touched.exists()),
-            ("fail_is_error", false),
-            "{claude}"
-        );
+        assert_eq!(world.outcomes().pop().unwrap(), "fail_is_error", "{claude}");
+        assert!(!touched.exists(), "{claude}");
         assert_eq!(
             tree(world.home.join(".claude/projects")).len(),
             2,
@@ -178,14 +176,9 @@ fn real_outages_cost_nothing() {
                 .tune("CLAUDE_BIN", "older"),
             "fail_install",
         );
-        assert_eq!(
-            (
-                world.charged(),
-                world.queued().len(),
-                world.retries("s0") + world.retries("s1")
-            ),
-            (0, 2, 0)
-        );
+        assert_eq!(world.charged(), 0);
+        assert_eq!(world.queued().len(), 2);
+        assert_eq!(world.retries("s0") + world.retries("s1"), 0);
 
         api.tells_writer(Step::answer(&[]));
         expect(world.unset("REFLECT_DRAIN_CLAUDE_BIN"), "ok");
@@ -233,10 +226,8 @@ fn a_correction_is_learned_recalled_proved_and_reversed() {
         &[json!({"action": "DELETE", "target_id": id, "reason": "reversed"})],
     );
     assert_lacks(&session("shop", "Fix the header.", &[]).0, &[CORRECTION]);
-    assert_eq!(
-        (world.outcomes(), world.errors()),
-        (vec!["ok".to_owned(); 6], vec![])
-    );
+    assert_eq!(world.outcomes(), vec!["ok".to_owned(); 6]);
+    assert_eq!(world.errors(), [Value::Null; 0]);
 }
 
 #[test]
@@ -307,15 +298,13 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
         }
         wait_for_rows(&world, 1);
         assert_eq!(
-            (
-                world.outcomes().join(" ").as_str(),
-                world.notes().len(),
-                world.queued().len()
-            ),
-            ("ok", 2, 0),
+            world.outcomes().join(" "),
+            "ok",
             "{harness}: {}",
             world.log()
         );
+        assert_eq!(world.notes().len(), 2, "{harness}: {}", world.log());
+        assert_eq!(world.queued().len(), 0, "{harness}: {}", world.log());
         let (writers, sessions): (Vec<_>, Vec<_>) = api
             .take_requests()
             .into_iter()
@@ -358,15 +347,13 @@ fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
         world.tune("WRITER", "agentic").queue_sessions(1);
         world.drain();
         assert_eq!(
-            (
-                world.outcomes().join(" ").as_str(),
-                world.notes().len(),
-                outside.exists()
-            ),
-            ("ok", 1, false),
+            world.outcomes().join(" "),
+            "ok",
             "{claude}: {}",
             world.log()
         );
+        assert_eq!(world.notes().len(), 1, "{claude}: {}", world.log());
+        assert!(!outside.exists(), "{claude}: {}", world.log());
         let last_request = api.take_requests().pop().unwrap();
         assert_lacks(&last_request, &["CONTENT-OF"]);
         assert_has(

@@ -29,10 +29,9 @@ fn a_flag_beats_a_variable_beats_the_file() {
     );
     world.tune("WRITER", "agentic").queue_sessions(1);
     world.run(&["run", "--writer", "rules"]);
-    assert_eq!(
-        (world.calls(), world.charged(), world.notes().len()),
-        (0, 0, 1)
-    );
+    assert_eq!(world.calls(), 0);
+    assert_eq!(world.charged(), 0);
+    assert_eq!(world.notes().len(), 1);
 }
 
 #[test]
@@ -65,10 +64,9 @@ fn a_bad_setting_stops_the_run_and_names_its_source_and_the_nearest_spelling() {
         write(world.state("drain.toml"), file);
         world.tune(name, value).queue_sessions(1);
         world.drain();
-        assert_eq!(
-            (world.calls(), world.queued().len(), world.error_kinds()),
-            (0, 1, vec!["config_invalid".to_owned()])
-        );
+        assert_eq!(world.calls(), 0);
+        assert_eq!(world.queued().len(), 1);
+        assert_eq!(world.error_kinds(), ["config_invalid"]);
         assert_has(world.errors()[0]["message"].as_str().unwrap(), expected);
         assert_has(&world.exits(1, &["config", "check"]), expected);
     }

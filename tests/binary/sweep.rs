@@ -71,21 +71,11 @@ fn a_session_whose_end_hook_was_killed_is_caught_by_the_next_scheduled_run() {
     let mut hook = world.command(&["hook"]);
     hook.env("FAULT_KILL_AT", "hook-handoff");
     World::pipe(hook, world.payload("SessionEnd", "s0").to_string());
-    assert_eq!(
-        (
-            &world.marker("s0")["reflect"]["status"],
-            world.queued().len()
-        ),
-        (&json!("handoff"), 0)
-    );
+    assert_eq!(world.marker("s0")["reflect"]["status"], json!("handoff"));
+    assert_eq!(world.queued().len(), 0);
     world.run(&["run", "--scheduled"]);
-    assert_eq!(
-        (
-            &world.marker("s0")["reflect"]["status"],
-            world.notes().len()
-        ),
-        (&json!("ok"), 1)
-    );
+    assert_eq!(world.marker("s0")["reflect"]["status"], json!("ok"));
+    assert_eq!(world.notes().len(), 1);
 }
 
 #[test]
@@ -141,8 +131,6 @@ fn what_was_dropped_is_not_swept_up_again() {
     backdate(world.transcript("s0"), 20 * MINUTE);
     world.run(&["queue", "drop", "s0"]);
     world.run(&["run", "--scheduled"]);
-    assert_eq!(
-        (world.calls(), world.outcomes()),
-        (0, vec!["skip_dropped".to_owned()])
-    );
+    assert_eq!(world.calls(), 0);
+    assert_eq!(world.outcomes(), ["skip_dropped"]);
 }

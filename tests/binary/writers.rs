@@ -11,10 +11,9 @@ fn the_rules_writer_is_free_passes_every_budget_and_takes_only_rules() {
         .tune("DAILY_MAX", 0)
         .queue_saying("s0", said);
     world.drain();
-    assert_eq!(
-        (world.calls(), world.charged(), world.notes().len()),
-        (0, 0, 1)
-    );
+    assert_eq!(world.calls(), 0);
+    assert_eq!(world.charged(), 0);
+    assert_eq!(world.notes().len(), 1);
     assert_has(
         &world.notes()[0],
         &[
@@ -49,14 +48,9 @@ fn the_command_writer_gets_its_words_unexpanded_and_the_instructions_on_stdin() 
         &world.prompt(),
         &["You keep the long-term notes", CORRECTION],
     );
-    assert_eq!(
-        (
-            world.notes().len(),
-            world.charged(),
-            &world.rows()[0]["estimated"]
-        ),
-        (1, 1, &json!(true))
-    );
+    assert_eq!(world.notes().len(), 1);
+    assert_eq!(world.charged(), 1);
+    assert_eq!(world.rows()[0]["estimated"], json!(true));
 
     world.fake(
         "model",
@@ -64,10 +58,8 @@ fn the_command_writer_gets_its_words_unexpanded_and_the_instructions_on_stdin() 
     );
     world.queue_saying("s1", CORRECTION);
     world.drain();
-    assert_eq!(
-        (world.outcomes().pop().unwrap().as_str(), world.charged()),
-        ("fail_provider", 1)
-    );
+    assert_eq!(world.outcomes().pop().unwrap(), "fail_provider");
+    assert_eq!(world.charged(), 1);
 }
 
 #[test]
@@ -110,14 +102,9 @@ fn a_skill_is_refreshed_unless_it_holds_a_secret() {
             ]),
         );
         world.drain();
-        assert_eq!(
-            (
-                world.outcomes().join(" ").as_str(),
-                world.calls(),
-                world.notes().len()
-            ),
-            (outcome, calls, 0)
-        );
+        assert_eq!(world.outcomes().join(" ").as_str(), outcome);
+        assert_eq!(world.calls(), calls);
+        assert_eq!(world.notes().len(), 0);
     }
 }
 
@@ -160,10 +147,8 @@ fn a_transcript_that_a_writer_echoes_cannot_pass_for_an_outage() {
         .tune("COMMAND", "local")
         .queue_saying("s0", "Never cache the /login page.");
     world.drain();
-    assert_eq!(
-        (world.outcomes(), world.charged()),
-        (vec!["fail_no_output_exit_1".to_owned()], 1)
-    );
+    assert_eq!(world.outcomes(), vec!["fail_no_output_exit_1".to_owned()]);
+    assert_eq!(world.charged(), 1);
     assert_lacks(&world.log(), &["/login page"]);
 }
 
@@ -187,9 +172,10 @@ fn an_answer_is_told_from_the_text_around_it() {
         world.queue_saying("s0", "Strip </think> from every reply");
         world.prints(result(&reply), 0);
         world.drain();
+        assert_eq!(world.outcomes(), vec![outcome.to_owned()], "{reply}");
         assert_eq!(
-            (world.outcomes(), world.notes().len()),
-            (vec![outcome.to_owned()], reply.matches("CREATE").count()),
+            world.notes().len(),
+            reply.matches("CREATE").count(),
             "{reply}"
         );
     }
