@@ -22,6 +22,7 @@ const SENTINEL: &str = "trap '' TERM INT HUP; read -r _; kill -s KILL 0";
 const POLL: Duration = Duration::from_millis(20);
 const TERM_GRACE: Duration = Duration::from_secs(1);
 
+/// How a child ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exit {
     /// Death by a signal is 128 plus its number, as a shell has it.
@@ -29,6 +30,7 @@ pub enum Exit {
     TimedOut,
     /// We were told to stop, or were killed and are looking at what was left.
     Interrupted,
+    /// It printed more than [`MAX_STDOUT_BYTES`].
     Flooded,
     NotStarted(String),
 }
@@ -62,30 +64,28 @@ struct Group {
 
 impl Group {
     fn start(flock: Option<&File>) -> io::Result<Self> {
-        let held = flock
-            .map(File::try_clone)
-            .transpose()?
-            .map_or_else(Stdio::null, Stdio::from);
-        let mut shell = Command::new("/bin/sh");
-        shell
+        // The sentinel keeps the flock by having it as its stdout.
+        let held = match flock {
+            Some(flock) => Stdio::from(flock.try_clone()?),
+            None => Stdio::null(),
+        };
+        let sentinel = Command::new("/bin/sh")
             .args(["-c", SENTINEL])
             .env_clear()
             .current_dir("/")
-            .process_group(0);
-        Ok(Self {
-            sentinel: shell
-                .stdin(Stdio::piped())
-                .stdout(held)
-                .stderr(Stdio::null())
-                .spawn()?,
-        })
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(held)
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self { sentinel })
     }
 
     fn id(&self) -> i32 {
         self.sentinel.id().cast_signed()
     }
 
-    /// The sentinel is not reaped until we are done, so the id cannot have been reused.
+    /// Signals the whole group. The sentinel is reaped last, so the id cannot have been reused.
     fn signal(&self, signal: Signal) {
         let _ = killpg(Pid::from_raw(self.id()), signal);
     }
@@ -98,16 +98,19 @@ impl Drop for Group {
     }
 }
 
+/// Runs `command` until it ends, the deadline passes or this process is told to stop.
 pub fn supervise(command: Command, supervision: &Supervision<'_>) -> Finished {
     let program = command.get_program().to_string_lossy().into_owned();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
-    runtime
-        .and_then(|runtime| runtime.block_on(run(command, supervision)))
-        .unwrap_or_else(|error| {
-            Finished::without_stderr(Exit::NotStarted(format!("cannot start {program}: {error}")))
-        })
+    match runtime.and_then(|runtime| runtime.block_on(run(command, supervision))) {
+        Ok(finished) => finished,
+        Err(error) => {
+            let reason = format!("cannot start {program}: {error}");
+            Finished::without_stderr(Exit::NotStarted(reason))
+        }
+    }
 }
 
 async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<Finished> {
@@ -119,20 +122,11 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
         .stderr(Stdio::piped());
     let mut child = tokio::process::Command::from(command).spawn()?;
 
-    let (stdin, prompt) = (child.stdin.take(), supervision.stdin.to_vec());
+    let stdin = child.stdin.take();
+    let prompt = supervision.stdin.to_vec();
     // A child that never reads its stdin must not hold up the deadline.
     tokio::spawn(async move { stdin?.write_all(&prompt).await.ok() });
-    let stderr = child.stderr.take();
-    let stderr = tokio::spawn(async move {
-        let (mut stream, mut kept) = (stderr?, Vec::new());
-        (&mut stream)
-            .take(MAX_STDERR_BYTES)
-            .read_to_end(&mut kept)
-            .await
-            .ok()?;
-        let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
-        Some(String::from_utf8_lossy(&kept).into_owned())
-    });
+    let stderr = tokio::spawn(start_of_stderr(child.stderr.take()));
 
     let exit = wait(&mut child, supervision).await;
     if matches!(exit, Exit::TimedOut | Exit::Interrupted) {
@@ -142,15 +136,25 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
     drop(group);
     // It may have left the group.
     let _ = child.kill().await;
-    let stderr = tokio::time::timeout(10 * POLL, stderr)
-        .await
-        .ok()
-        .and_then(Result::ok)
-        .flatten();
-    Ok(Finished {
-        exit,
-        stderr: stderr.unwrap_or_default(),
-    })
+    // A grandchild that left the group may keep the pipe open for ever.
+    let stderr = match tokio::time::timeout(10 * POLL, stderr).await {
+        Ok(Ok(text)) => text,
+        _ => String::new(),
+    };
+    Ok(Finished { exit, stderr })
+}
+
+/// Keeps the start of the stream and discards the rest, so that the child never blocks on it.
+async fn start_of_stderr(stream: Option<tokio::process::ChildStderr>) -> String {
+    let mut kept = Vec::new();
+    if let Some(mut stream) = stream {
+        let _ = (&mut stream)
+            .take(MAX_STDERR_BYTES)
+            .read_to_end(&mut kept)
+            .await;
+        let _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
+    }
+    String::from_utf8_lossy(&kept).into_owned()
 }
 
 async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) -> Exit {
@@ -201,8 +205,8 @@ pub fn capture(command: Command, deadline: Duration, flock: Option<&File>) -> (F
         },
     );
     let mut bytes = Vec::new();
-    let _ = stdout
-        .rewind()
-        .and_then(|()| stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes));
+    if stdout.rewind().is_ok() {
+        let _ = stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes);
+    }
     (finished, String::from_utf8_lossy(&bytes).into_owned())
 }

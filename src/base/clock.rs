@@ -40,7 +40,7 @@ pub fn next_midnight(now: Time) -> Time {
     after(start_of(now.date_naive()), DAY)
 }
 
-/// `None` for a stamp in the future, so that a clock set back blocks nothing.
+/// How long ago `then` was. `None` if it is in the future, so that a clock set back blocks nothing.
 pub fn age(then: Time, now: Time) -> Option<Duration> {
     (now - then).to_std().ok()
 }
@@ -53,20 +53,23 @@ pub fn older_than(then: Time, span: Duration, now: Time) -> bool {
     age(then, now).is_some_and(|age| age > span)
 }
 
+/// `time + span`, or the last time that there is.
 pub fn after(time: Time, span: Duration) -> Time {
-    TimeDelta::from_std(span)
-        .ok()
-        .and_then(|span| time.checked_add_signed(span))
-        .unwrap_or(Time::MAX_UTC)
+    match TimeDelta::from_std(span) {
+        Ok(span) => time.checked_add_signed(span).unwrap_or(Time::MAX_UTC),
+        Err(_) => Time::MAX_UTC,
+    }
 }
 
+/// `time - span`, or the first time that there is.
 pub fn before(time: Time, span: Duration) -> Time {
-    TimeDelta::from_std(span)
-        .ok()
-        .and_then(|span| time.checked_sub_signed(span))
-        .unwrap_or(Time::MIN_UTC)
+    match TimeDelta::from_std(span) {
+        Ok(span) => time.checked_sub_signed(span).unwrap_or(Time::MIN_UTC),
+        Err(_) => Time::MIN_UTC,
+    }
 }
 
+/// Seconds since 1970 with their fraction, as Python writes a time.
 pub fn epoch(time: Time) -> f64 {
     time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) * 1e-9
 }
@@ -77,9 +80,11 @@ pub fn from_epoch(seconds: f64) -> Option<Time> {
 
 /// A span as people give one for `--since`: `12h`, `30d`, `2w`, or a number of days.
 pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
-    let days = text.trim().parse().map(|days: u32| DAY * days);
-    days.or_else(|_| humantime::parse_duration(&text.trim().to_lowercase()))
-        .map_err(|_| "expected a span such as 12h, 30d or 2w")
+    let text = text.trim().to_lowercase();
+    if let Ok(days) = text.parse::<u32>() {
+        return Ok(DAY * days);
+    }
+    humantime::parse_duration(&text).map_err(|_| "expected a span such as 12h, 30d or 2w")
 }
 
 /// A span in its largest useful unit: `40s`, `12m`, `3h`, `9d`.

@@ -1,4 +1,4 @@
-//! Every write to disk goes through here. Folders are 0700 and files 0600.
+//! Reads with a size limit, and writes that survive a crash. New folders are 0700 and files 0600.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -32,9 +32,10 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    }
 }
 
 /// Write, sync, rename, sync the folder: a reader sees the old file or the new one, whole.
@@ -67,38 +68,40 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
 
 /// Writes in place, for a file that nobody can be reading yet.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
-    fault::disk_space()
-        .and_then(|()| {
-            OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(path)?
-                .write_all(bytes)
-        })
-        .with_context(|| format!("cannot write {}", path.display()))
+    let write = || -> io::Result<()> {
+        fault::disk_space()?;
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        options.open(path)?.write_all(bytes)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// [`replace`] for a file that belongs to the user, who may keep it behind a symlink.
 pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path)
-        .or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)));
-    replace(target.as_deref().unwrap_or(path), bytes, Durability::Synced)
+    let target = if let Ok(real) = fs::canonicalize(path) {
+        real
+    } else if let Ok(not_there_yet) = fs::read_link(path) {
+        folder_of(path).join(not_there_yet)
+    } else {
+        path.to_owned()
+    };
+    replace(&target, bytes, Durability::Synced)
 }
 
+/// Moves a file, and syncs the folder that it arrives in.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
     fs::rename(from, to)
-        .and_then(|()| File::open(folder_of(to))?.sync_all())
-        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))?;
+    sync_folder(folder_of(to))
 }
 
-/// Makes a removal durable. A folder that is gone needs nothing.
+/// Makes the creation or removal of a file in `folder` durable. A folder that is gone needs nothing.
 pub fn sync_folder(folder: &Path) -> Result<()> {
     optional(File::open(folder).and_then(|folder| folder.sync_all()))
-        .map(drop)
-        .with_context(|| format!("cannot sync {}", folder.display()))
+        .with_context(|| format!("cannot sync {}", folder.display()))?;
+    Ok(())
 }
 
 /// Opens a file for appending, creating it and its folder if need be.
@@ -111,13 +114,15 @@ pub fn open_append(path: &Path) -> Result<File> {
             .mode(0o600)
             .open(path)
     };
-    match open() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            create_folder(folder_of(path)).map(|()| open())?
-        }
-        opened => opened,
+    let mut opened = open();
+    if opened
+        .as_ref()
+        .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    {
+        create_folder(folder_of(path))?;
+        opened = open();
     }
-    .with_context(|| format!("cannot open {} for writing", path.display()))
+    opened.with_context(|| format!("cannot open {} for writing", path.display()))
 }
 
 /// Appends whole lines in one write. A torn last line is ended first, so that it cannot spoil them.
@@ -146,16 +151,15 @@ pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
     write().with_context(|| format!("cannot append to {}", path.display()))
 }
 
-/// Removing what is already gone succeeds.
+/// Removes a file or a whole folder. Removing what is already gone succeeds.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = if path.is_dir() && !path.is_symlink() {
         fs::remove_dir_all(path)
     } else {
         fs::remove_file(path)
     };
-    optional(removed)
-        .map(drop)
-        .with_context(|| format!("cannot remove {}", path.display()))
+    optional(removed).with_context(|| format!("cannot remove {}", path.display()))?;
+    Ok(())
 }
 
 /// Turns "not found" into `None` and keeps every other error.
@@ -205,31 +209,32 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
 
 /// [`read`] for a text file that a person may have saved.
 pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
-    let decode = |bytes| {
-        String::from_utf8(bytes)
-            .ok()
-            .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))
+    let Some(bytes) = read(path, limit)? else {
+        return Ok(None);
     };
-    read(path, limit)?.map(decode).transpose()
+    match String::from_utf8(bytes) {
+        Ok(text) => Ok(Some(text)),
+        Err(_) => anyhow::bail!("{} is not UTF-8 text; save it as UTF-8", path.display()),
+    }
 }
 
 /// The entries of a folder; none if it does not exist.
 pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
-    optional(fs::read_dir(folder))
-        .and_then(|entries| entries.into_iter().flatten().collect())
-        .with_context(|| cannot_read(folder))
+    let listed = fs::read_dir(folder).and_then(Iterator::collect);
+    let entries = optional(listed).with_context(|| cannot_read(folder))?;
+    Ok(entries.unwrap_or_default())
 }
 
-/// Follows a symlink, and otherwise spares the kernel the walk down a whole path.
+/// An entry's metadata, through a symlink. Asking the entry spares the kernel a walk down the path.
 pub fn metadata_of(entry: &fs::DirEntry) -> Option<Metadata> {
     if entry.file_type().ok()?.is_symlink() {
-        fs::metadata(entry.path())
+        fs::metadata(entry.path()).ok()
     } else {
-        entry.metadata()
+        entry.metadata().ok()
     }
-    .ok()
 }
 
+/// A file's size; 0 if there is none.
 pub fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }

@@ -12,6 +12,7 @@ pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
 }
 
+/// The text of a string, a number or a switch, or the `name` of an object.
 fn scalar(value: Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text),
@@ -21,6 +22,7 @@ fn scalar(value: Value) -> Option<String> {
     }
 }
 
+/// Any scalar as text; empty for anything else.
 pub fn text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     Ok(scalar(Value::deserialize(from)?).unwrap_or_default())
 }
@@ -35,25 +37,26 @@ pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error
             .map(str::to_owned)
             .collect(),
     };
-    Ok(items
-        .iter()
-        .map(|item| item.trim().to_owned())
-        .filter(|item| !item.is_empty())
-        .collect())
+    let trimmed = items.iter().map(|item| item.trim().to_owned());
+    Ok(trimmed.filter(|item| !item.is_empty()).collect())
 }
 
+/// A finite number, in quotes or not.
 pub fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
-    let value = Value::deserialize(from)?;
-    Ok(value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|number| number.is_finite()))
+    let number = match Value::deserialize(from)? {
+        Value::Number(number) => number.as_f64(),
+        Value::String(text) => text.trim().parse().ok(),
+        _ => None,
+    };
+    Ok(number.filter(|number| number.is_finite()))
 }
 
+/// A number that cannot be negative; 0 for anything else.
 pub fn amount<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
-    Ok(number(from)?
-        .filter(|number| *number > 0.0)
-        .unwrap_or_default())
+    match number(from)? {
+        Some(number) if number > 0.0 => Ok(number),
+        _ => Ok(0.0),
+    }
 }
 
 /// A count, however Python or a shell wrote it: `1`, `1.0`, `"1"` or `null`.

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 
 const BLOCK: usize = 128 << 10;
 
-pub struct Line<'a> {
+pub struct RawLine<'a> {
     /// Without the newline. `None` for a line over the limit.
     pub bytes: Option<&'a [u8]>,
     /// Bytes that the line takes in the file, newline included.
@@ -19,7 +19,7 @@ pub struct Line<'a> {
 pub fn forwards(
     source: impl Read,
     limit: usize,
-    mut visit: impl FnMut(Line<'_>) -> ControlFlow<()>,
+    mut visit: impl FnMut(RawLine<'_>) -> ControlFlow<()>,
 ) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(BLOCK, source);
     let mut carried = Vec::new();
@@ -39,8 +39,14 @@ pub fn forwards(
         }
         let terminated = newline.is_some();
         if terminated || at_end {
-            let bytes = (length <= limit).then_some(if in_one_block { part } else { &carried });
-            let line = Line {
+            let bytes = if length > limit {
+                None
+            } else if in_one_block {
+                Some(part)
+            } else {
+                Some(carried.as_slice())
+            };
+            let line = RawLine {
                 bytes,
                 length: length as u64 + u64::from(terminated),
                 terminated,

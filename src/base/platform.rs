@@ -19,16 +19,20 @@ pub fn home() -> PathBuf {
 
 /// The folder that `variable` names, or else `default` under the home folder.
 pub fn folder_from(variable: &str, default: &str) -> PathBuf {
-    env::var_os(variable)
-        .filter(|value| !value.is_empty())
-        .map_or_else(|| home().join(default), PathBuf::from)
+    match env::var_os(variable) {
+        Some(value) if !value.is_empty() => PathBuf::from(value),
+        _ => home().join(default),
+    }
 }
 
+/// Replaces a leading `~` or `$HOME` by the home folder.
 pub fn expand_home(path: &str) -> PathBuf {
-    let rest = ["~", "$HOME", "${HOME}"]
-        .into_iter()
-        .find_map(|home| Path::new(path).strip_prefix(home).ok());
-    rest.map_or_else(|| PathBuf::from(path), |rest| home().join(rest))
+    for spelling in ["~", "$HOME", "${HOME}"] {
+        if let Ok(rest) = Path::new(path).strip_prefix(spelling) {
+            return home().join(rest);
+        }
+    }
+    PathBuf::from(path)
 }
 
 pub fn absolute(path: &Path) -> PathBuf {
@@ -46,10 +50,11 @@ pub fn tilde(path: impl AsRef<Path>) -> String {
 /// A path for a command that a person will paste.
 pub fn for_shell(path: &Path) -> String {
     let shown = tilde(path);
-    let (home, rest) = shown
-        .strip_prefix("~/")
-        .map_or(("", shown.as_str()), |rest| ("~/", rest));
-    format!("{home}{}", shlex::try_quote(rest).unwrap_or_default())
+    // A quoted `~` would not be expanded.
+    match shown.strip_prefix("~/") {
+        Some(rest) => format!("~/{}", shlex::try_quote(rest).unwrap_or_default()),
+        None => shlex::try_quote(&shown).unwrap_or_default().into_owned(),
+    }
 }
 
 /// Text with `~` wherever it names the home folder.
@@ -74,6 +79,7 @@ pub fn search_path() -> String {
         .join(":")
 }
 
+/// The executable that `program` names: a path, or a name in one of the folders of `search_path`.
 pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
     let program = if program.contains('/') {
         absolute(&expand_home(program))
@@ -92,9 +98,10 @@ pub fn process_start(pid: u32) -> Option<Time> {
         false,
         ProcessRefreshKind::nothing(),
     );
-    let process = system
-        .process(pid)
-        .filter(|process| process.status() != ProcessStatus::Zombie)?;
+    let process = system.process(pid)?;
+    if process.status() == ProcessStatus::Zombie {
+        return None;
+    }
     Time::from_timestamp(process.start_time().try_into().ok()?, 0)
 }
 
@@ -117,5 +124,6 @@ pub fn spawn_detached(mut command: Command) -> io::Result<()> {
             }
         });
     }
-    command.spawn()?.wait().map(drop)
+    command.spawn()?.wait()?;
+    Ok(())
 }

@@ -10,20 +10,18 @@ pub fn char_count(text: &str) -> usize {
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
-    text.char_indices()
-        .nth(limit)
-        .map_or(text, |(end, _)| &text[..end])
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => &text[..end],
+        None => text,
+    }
 }
 
 /// The last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
-    let start = text
-        .char_indices()
-        .rev()
-        .take(limit)
-        .last()
-        .map_or(text.len(), |(at, _)| at);
-    &text[start..]
+    match text.char_indices().rev().take(limit).last() {
+        Some((start, _)) => &text[start..],
+        None => "",
+    }
 }
 
 /// At most `limit` characters, ending in `…` where something was cut.
@@ -40,33 +38,41 @@ pub fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// Text without escape sequences and unprintable characters. Unicode's line breaks become `\n`.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_line_break = |c: char| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}');
-
-    // Folding over bytes is many times faster than decoding, and rules out nearly all text.
-    let may_start_one = |byte: u8| {
-        ((byte < b' ') & (byte != b'\n') & (byte != b'\t'))
-            | matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef)
-    };
-    let has_one = |(block, bytes): (usize, &[u8])| {
-        bytes
-            .iter()
-            .fold(false, |any, byte| any | may_start_one(*byte))
-            && text[text.floor_char_boundary(block * 64)
-                ..text.ceil_char_boundary(block * 64 + bytes.len())]
-                .contains(is_unprintable)
-    };
-    if !text.as_bytes().chunks(64).enumerate().any(has_one) {
+    if !has_unprintable(text) {
         return Cow::Borrowed(text);
     }
-    let plain = console::strip_ansi_codes(text);
-    Cow::Owned(
-        plain
-            .chars()
-            .map(|c| if is_line_break(c) { '\n' } else { c })
-            .filter(|c| !is_unprintable(*c))
-            .collect(),
-    )
+    let mut plain = String::with_capacity(text.len());
+    for c in console::strip_ansi_codes(text).chars() {
+        if matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}') {
+            plain.push('\n');
+        } else if !is_unprintable(c) {
+            plain.push(c);
+        }
+    }
+    Cow::Owned(plain)
+}
+
+/// Decodes only the blocks that hold a byte with which an unprintable character can start.
+fn has_unprintable(text: &str) -> bool {
+    const BLOCK: usize = 64;
+    for (number, block) in text.as_bytes().chunks(BLOCK).enumerate() {
+        // With `&` and `|` there is no branch, so the compiler checks many bytes at once.
+        let mut is_suspect = false;
+        for &byte in block {
+            is_suspect |= (byte < b' ') & (byte != b'\n') & (byte != b'\t');
+            is_suspect |= matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef);
+        }
+        if is_suspect {
+            let start = text.floor_char_boundary(number * BLOCK);
+            let end = text.ceil_char_boundary(number * BLOCK + block.len());
+            if text[start..end].contains(is_unprintable) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// Printable text with each run of white space as one space.
@@ -90,10 +96,13 @@ pub fn digest(bytes: impl AsRef<[u8]>, digits: usize) -> String {
 
 /// `1 note`, `2 notes`, `3 entries`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match (count.try_into().unwrap_or(0), noun.strip_suffix("ry")) {
-        (1, _) => format!("1 {noun}"),
-        (count, Some(stem)) => format!("{count} {stem}ries"),
-        (count, None) => format!("{count} {noun}s"),
+    let count = count.try_into().unwrap_or(0);
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix("ry") {
+        Some(stem) => format!("{count} {stem}ries"),
+        None => format!("{count} {noun}s"),
     }
 }
 

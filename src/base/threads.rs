@@ -18,10 +18,11 @@ pub fn side_by_side<A, B: Send>(
     }
     thread::scope(|scope| {
         let other = Builder::new().spawn_scoped(scope, beside)?;
-        Ok((
-            here(),
-            other.join().unwrap_or_else(|panic| resume_unwind(panic)),
-        ))
+        let ours = here();
+        match other.join() {
+            Ok(theirs) => Ok((ours, theirs)),
+            Err(panic) => resume_unwind(panic),
+        }
     })
 }
 
@@ -35,15 +36,18 @@ pub fn pipeline<T: Send>(
         return produce(&mut consume);
     }
     let (sender, receiver) = mpsc::sync_channel(1);
-    let mut send = move |item| {
-        sender
-            .send(item)
-            .map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    // Sending fails once `consume` has stopped and dropped the receiver.
+    let mut send = move |item| match sender.send(item) {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(_) => ControlFlow::Break(()),
     };
-    side_by_side(
-        true,
-        || receiver.into_iter().try_for_each(consume),
-        move || produce(&mut send),
-    )?
-    .1
+    let consume_all = move || {
+        for item in receiver {
+            if consume(item).is_break() {
+                break;
+            }
+        }
+    };
+    let ((), produced) = side_by_side(true, consume_all, move || produce(&mut send))?;
+    produced
 }

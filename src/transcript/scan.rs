@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::LeftOut;
 use super::sniff::{Sniffed, Sniffer};
-use crate::base::lines::{self, Line};
+use crate::base::lines::{self, RawLine};
 use crate::config::Harness;
 
 /// Far above real lines, which images make a few megabytes long.
@@ -58,7 +58,7 @@ pub fn batches(
 }
 
 impl Batch {
-    fn add(&mut self, line: &Line<'_>, sniffer: &mut Sniffer) {
+    fn add(&mut self, line: &RawLine<'_>, sniffer: &mut Sniffer) {
         let scanned = match line.bytes.map(lines::trim) {
             None => Scanned::Unreadable(LeftOut::TooLong),
             Some(b"") if line.bytes.is_some_and(|raw| raw.contains(&0)) => Scanned::Nuls,
