@@ -39,10 +39,12 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// Whether a JSON field with this name and value holds a secret.
 pub fn is_secret(name: &str, value: &str) -> bool {
     is_secret_name(name) && !value.contains(' ') && looks_secret(name, value)
 }
 
+/// The name that ends just before the `=` or `:` at `separator`.
 fn name_before(text: &str, separator: usize) -> &str {
     let window =
         &text[text.ceil_char_boundary(separator.saturating_sub(MAX_NAME_BYTES))..separator];
@@ -71,18 +73,21 @@ fn has_part(name: &str, words: &[&str]) -> bool {
 }
 
 fn is_secret_name(name: &str) -> bool {
+    // A field of every note, which holds a sentence.
+    if name == "key_insight" {
+        return false;
+    }
     // PGPASSWORD and APIToken have no seam to split at.
-    let ends_with = |word: &str| {
-        name.get(name.len().saturating_sub(word.len())..)
-            .is_some_and(|end| end.eq_ignore_ascii_case(word))
-    };
-    (has_part(name, &SECRET_WORDS)
-        || ["password", "secret", "token", "apikey"]
-            .into_iter()
-            .any(ends_with))
-        && name != "key_insight"
+    for word in ["password", "secret", "token", "apikey"] {
+        let end = name.get(name.len().saturating_sub(word.len())..);
+        if end.is_some_and(|end| end.eq_ignore_ascii_case(word)) {
+            return true;
+        }
+    }
+    has_part(name, &SECRET_WORDS)
 }
 
+/// Where the value lies that follows the `=` or `:` at `separator`, without its quotes.
 fn value_after(text: &str, separator: usize) -> Range<usize> {
     let rest = text[separator + 1..].trim_start_matches(['=', '>', ' ', '\t', '*', '\\']);
     let unquoted = rest.trim_start_matches(['"', '\'', '`']);
@@ -106,58 +111,89 @@ fn looks_secret(name: &str, value: &str) -> bool {
     random && !is_ordinary(name, value)
 }
 
-/// References, paths, addresses, calls, commit ids, constants and slugs.
+/// Whether a value that looks random is something that programs are full of.
 fn is_ordinary(name: &str, value: &str) -> bool {
-    let is_password = name.to_ascii_lowercase().contains("pass");
-    let words = || {
-        value
-            .split(['_', '-', '.', '/', ':', '@', '~'])
-            .filter(|word| !word.is_empty())
-    };
-    let reference =
-        value.starts_with(['<', '{', '[']) || value.starts_with("${") || value.contains("://");
-    let call = value
-        .split_once(['(', '[', '<'])
-        .is_some_and(|(callee, _)| callee.split(['.', '_', ':', '$']).all(is_word));
-    let variable = value
+    is_reference(value)
+        || is_call(value)
+        || is_path(value)
+        || is_address(value)
+        || is_commit_id(name, value)
+        || is_identifier(name, value)
+}
+
+fn words_of(value: &str) -> impl Iterator<Item = &str> {
+    value
+        .split(['_', '-', '.', '/', ':', '@', '~'])
+        .filter(|word| !word.is_empty())
+}
+
+/// A placeholder, a variable or a URL.
+fn is_reference(value: &str) -> bool {
+    let is_variable = value
         .strip_prefix('$')
         .is_some_and(|rest| rest.split('_').all(is_word));
-    let path = ["/", "./", "../", "~/"]
+    is_variable
+        || value.starts_with(['<', '{', '['])
+        || value.starts_with("${")
+        || value.contains("://")
+}
+
+fn is_call(value: &str) -> bool {
+    match value.split_once(['(', '[', '<']) {
+        Some((callee, _)) => callee.split(['.', '_', ':', '$']).all(is_word),
+        None => false,
+    }
+}
+
+/// Starts as a path does, and most of its parts are words.
+fn is_path(value: &str) -> bool {
+    if !["/", "./", "../", "~/"]
         .iter()
         .any(|start| value.starts_with(start))
-        && words().filter(|word| is_word(word)).count() * 2 > words().count();
-    let address = value
-        .split_once('@')
-        .is_some_and(|(_, host)| host.contains('.') && host.split(['.', '-']).all(is_word));
-    // Forty hex digits are also a common token format, so only a bare "key" may be a commit id.
-    let commit = value.len() == 40
+    {
+        return false;
+    }
+    let real_words = words_of(value).filter(|word| is_word(word)).count();
+    real_words * 2 > words_of(value).count()
+}
+
+fn is_address(value: &str) -> bool {
+    match value.split_once('@') {
+        Some((_, host)) => host.contains('.') && host.split(['.', '-']).all(is_word),
+        None => false,
+    }
+}
+
+/// Forty hex digits are also a common token format, so only a bare "key" may be a commit id.
+fn is_commit_id(name: &str, value: &str) -> bool {
+    const SECRET_KEYS: [&str; 9] = [
+        "api",
+        "secret",
+        "access",
+        "private",
+        "auth",
+        "app",
+        "license",
+        "signing",
+        "encryption",
+    ];
+    value.len() == 40
         && value.bytes().all(|byte| byte.is_ascii_hexdigit())
         && has_part(name, &["key"])
-        && !has_part(
-            name,
-            &[
-                "api",
-                "secret",
-                "access",
-                "private",
-                "auth",
-                "app",
-                "license",
-                "signing",
-                "encryption",
-            ],
-        );
-    let slug = words().all(is_word)
-        && (words().count() > 1 || !value.contains(|c: char| c.is_ascii_digit()));
-    let constant = slug && !value.contains(|c: char| c.is_ascii_lowercase());
-    reference
-        || call
-        || variable
-        || path
-        || address
-        || commit
-        || constant
-        || (slug && !(is_password && value.contains(|c: char| c.is_ascii_digit())))
+        && !has_part(name, &SECRET_KEYS)
+}
+
+/// A constant or a slug. Words with a digit, given as a password, are taken for one.
+fn is_identifier(name: &str, value: &str) -> bool {
+    if !words_of(value).all(is_word) {
+        return false;
+    }
+    if !value.contains(|c: char| c.is_ascii_digit()) {
+        return true;
+    }
+    let is_constant = !value.contains(|c: char| c.is_ascii_lowercase());
+    let is_password = name.to_ascii_lowercase().contains("pass");
+    words_of(value).count() > 1 && (is_constant || !is_password)
 }
 
 /// A number, or letters in one case or in camel case with a short number after them.
@@ -184,9 +220,12 @@ fn entropy(value: &str) -> f64 {
     for byte in value.bytes() {
         counts[usize::from(byte)] += 1;
     }
-    let shares = counts
-        .iter()
-        .filter(|count| **count > 0)
-        .map(|count| f64::from(*count) / value.len() as f64);
-    shares.map(|share| -share * share.log2()).sum()
+    let mut bits = 0.0;
+    for count in counts {
+        if count > 0 {
+            let share = f64::from(count) / value.len() as f64;
+            bits -= share * share.log2();
+        }
+    }
+    bits
 }

@@ -50,28 +50,58 @@ impl Rules {
     fn load(user_rules: &[SecretRule]) -> Self {
         let mut rules = built_in_rules();
         // Keywords are an optimisation, and one that a user got wrong would leak.
-        rules.extend(user_rules.iter().map(|rule| SecretRule {
-            keywords: Vec::new(),
-            ..rule.clone()
-        }));
-        let keywords = || {
-            rules
-                .iter()
-                .enumerate()
-                .flat_map(|(index, rule)| rule.keywords.iter().map(move |keyword| (index, keyword)))
-        };
-        Self {
-            keywords: AhoCorasick::builder()
-                .ascii_case_insensitive(true)
-                .kind(Some(AhoCorasickKind::DFA))
-                .build(keywords().map(|(_, keyword)| keyword))
-                .expect("the built-in keywords are few"),
-            rule_of_keyword: keywords().map(|(index, _)| index).collect(),
-            rules: rules
-                .iter()
-                .map(|rule| (rule.clone(), OnceLock::new()))
-                .collect(),
+        for rule in user_rules {
+            rules.push(SecretRule {
+                keywords: Vec::new(),
+                ..rule.clone()
+            });
         }
+        let mut keywords = Vec::new();
+        let mut rule_of_keyword = Vec::new();
+        for (index, rule) in rules.iter().enumerate() {
+            for keyword in &rule.keywords {
+                keywords.push(keyword);
+                rule_of_keyword.push(index);
+            }
+        }
+        let keywords = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(keywords)
+            .expect("the built-in keywords are few");
+        let rules = rules
+            .into_iter()
+            .map(|rule| (rule, OnceLock::new()))
+            .collect();
+        Self {
+            rules,
+            keywords,
+            rule_of_keyword,
+        }
+    }
+
+    /// Where each rule matches, with its class. Every rule sees the original text, so that one
+    /// replacement cannot hide another's match.
+    fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let mut has_keyword = vec![false; self.rules.len()];
+        for keyword in self.keywords.find_overlapping_iter(text) {
+            has_keyword[self.rule_of_keyword[keyword.pattern().as_usize()]] = true;
+        }
+        let mut found = Vec::new();
+        for (index, (rule, compiled)) in self.rules.iter().enumerate() {
+            if !rule.keywords.is_empty() && !has_keyword[index] {
+                continue;
+            }
+            let pattern = compiled.get_or_init(|| {
+                Regex::new(&rule.pattern).expect("patterns are checked when they are loaded")
+            });
+            for captures in pattern.captures_iter(text) {
+                if let Some(secret) = captures.name("secret").or(captures.get(0)) {
+                    found.push((secret.range(), rule.class.as_str()));
+                }
+            }
+        }
+        found
     }
 }
 
@@ -94,7 +124,11 @@ impl Scrubber {
     pub fn clean_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.clean(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.clean_json(item);
+                }
+            }
             Value::Object(fields) => {
                 for (name, field) in fields {
                     self.clean_json(field);
@@ -110,41 +144,18 @@ impl Scrubber {
         }
     }
 
-    pub fn redact(&self, mut text: String, counts: &mut Redactions) -> String {
-        let loaded = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
-        let mut worth_trying: Vec<bool> = loaded
-            .rules
-            .iter()
-            .map(|(rule, _)| rule.keywords.is_empty())
-            .collect();
-        for keyword in loaded.keywords.find_overlapping_iter(&text) {
-            worth_trying[loaded.rule_of_keyword[keyword.pattern().as_usize()]] = true;
+    /// Replaces each secret by a placeholder, and counts it under its class.
+    pub fn redact(&self, text: String, counts: &mut Redactions) -> String {
+        let rules = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
+        let mut found = rules.find(&text);
+        for value in generic::find(&text) {
+            found.push((value, GENERIC));
         }
-        // Every rule sees the original text, so that one replacement cannot hide another's match.
-        let mut found: Vec<(Range<usize>, &str)> = Vec::new();
-        for ((rule, compiled), _) in loaded
-            .rules
-            .iter()
-            .zip(worth_trying)
-            .filter(|(_, worth)| *worth)
-        {
-            let pattern = compiled.get_or_init(|| {
-                Regex::new(&rule.pattern).expect("patterns are checked when they are loaded")
-            });
-            let secrets = pattern
-                .captures_iter(&text)
-                .filter_map(|captures| captures.name("secret").or(captures.get(0)));
-            found.extend(secrets.map(|secret| (secret.range(), rule.class.as_str())));
+        if found.is_empty() {
+            text
+        } else {
+            replace(&text, found, counts)
         }
-        found.extend(
-            generic::find(&text)
-                .into_iter()
-                .map(|value| (value, GENERIC)),
-        );
-        if !found.is_empty() {
-            text = replace(&text, found, counts);
-        }
-        text
     }
 }
 

@@ -29,31 +29,38 @@ struct Tag {
     span: Range<usize>,
 }
 
-fn find_tags<'a>(text: &'a str, names: &'a [&str]) -> impl Iterator<Item = Tag> + 'a {
-    let bytes = text.as_bytes();
-    let mut searched = 0;
-    memchr::memchr_iter(b'<', bytes).filter_map(move |start| {
-        let closes = bytes.get(start + 1) == Some(&b'/');
-        let rest = bytes
-            .get(start + 1 + usize::from(closes)..)
-            .filter(|_| start >= searched)?;
-        let name = names.iter().position(|name| {
-            rest.get(..name.len())
-                .is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()))
-                && rest
-                    .get(name.len())
-                    .is_some_and(|next| *next == b'>' || next.is_ascii_whitespace())
-        })?;
-        let length = memchr::memchr2(b'>', b'<', &rest[..rest.len().min(MAX_TAG_BYTES)])
-            .filter(|at| rest[*at] == b'>')?;
-        searched = bytes.len() - rest.len() + length + 1;
-        let self_closing = rest[length - 1] == b'/';
-        (!self_closing).then_some(Tag {
-            name,
-            closes,
-            span: start..searched,
-        })
+/// The opening and closing tags with one of `names`, in order.
+fn find_tags(text: &str, names: &[&str]) -> Vec<Tag> {
+    let mut tags = Vec::new();
+    for start in memchr::memchr_iter(b'<', text.as_bytes()) {
+        tags.extend(tag_at(text.as_bytes(), start, names));
+    }
+    tags
+}
+
+/// The tag whose `<` is at `start`, if it has one of `names` and does not close itself.
+fn tag_at(text: &[u8], start: usize, names: &[&str]) -> Option<Tag> {
+    let closes = text.get(start + 1) == Some(&b'/');
+    let name_start = if closes { start + 2 } else { start + 1 };
+    let rest = text.get(name_start..)?;
+    let name = names.iter().position(|name| opens_with_name(rest, name))?;
+    let end = memchr::memchr2(b'>', b'<', &rest[..rest.len().min(MAX_TAG_BYTES)])?;
+    if rest[end] != b'>' || rest[end - 1] == b'/' {
+        return None;
+    }
+    Some(Tag {
+        name,
+        closes,
+        span: start..name_start + end + 1,
     })
+}
+
+fn opens_with_name(text: &[u8], name: &str) -> bool {
+    let Some(next) = text.get(name.len()) else {
+        return false;
+    };
+    text[..name.len()].eq_ignore_ascii_case(name.as_bytes())
+        && (*next == b'>' || next.is_ascii_whitespace())
 }
 
 /// Removes the spans of `names`, which `depths` may already be inside. Returns what is kept, and
@@ -65,7 +72,8 @@ fn remove_spans(
     mut on_open: impl FnMut(usize, &mut String),
 ) -> (String, Option<usize>) {
     let mut kept = String::new();
-    let mut open_since = depths.iter().any(|depth| *depth > 0).then_some(0);
+    let is_inside = |depths: &[u32]| depths.iter().any(|depth| *depth > 0);
+    let mut open_since = if is_inside(depths) { Some(0) } else { None };
     let mut copied = 0;
     for tag in find_tags(text, names) {
         if open_since.is_none() {
@@ -80,10 +88,11 @@ fn remove_spans(
         } else {
             depth.saturating_add(1)
         };
-        open_since = depths
-            .iter()
-            .any(|depth| *depth > 0)
-            .then(|| open_since.unwrap_or(tag.span.start));
+        if !is_inside(depths) {
+            open_since = None;
+        } else if open_since.is_none() {
+            open_since = Some(tag.span.start);
+        }
         copied = tag.span.end;
     }
     if open_since.is_none() {
@@ -95,7 +104,7 @@ fn remove_spans(
 /// Removes the closed spans that a harness injected. An unclosed one stays for [`OpenSpans::strip`],
 /// which must first see any private tag inside it.
 pub fn without_injected(text: &str) -> Cow<'_, str> {
-    if find_tags(text, &INJECTED).next().is_none() {
+    if find_tags(text, &INJECTED).is_empty() {
         return Cow::Borrowed(text);
     }
     let (kept, unclosed) = remove_spans(text, &INJECTED, &mut [0; INJECTED.len()], |_, _| {});
@@ -139,7 +148,7 @@ impl OpenSpans {
 pub fn defuse_tags(text: &str) -> String {
     let names = [PRIVATE.as_slice(), &INJECTED].concat();
     let mut defused = text.to_owned();
-    for tag in find_tags(text, &names).collect::<Vec<_>>().iter().rev() {
+    for tag in find_tags(text, &names).iter().rev() {
         defused.insert(tag.span.start + 1, '\\');
     }
     defused
