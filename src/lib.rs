@@ -12,10 +12,14 @@ mod drain;
 mod health;
 mod install;
 mod intake;
+mod model;
 mod notes;
+mod ops;
+mod reflect;
 mod scrub;
 mod state;
 mod transcript;
+mod views;
 mod writer;
 
 /// Runs the command line of this process.

@@ -9,9 +9,9 @@ use super::{Context, UsageError, named};
 use crate::app::App;
 use crate::base::{Named, clock, platform, text};
 use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
-use crate::health::cost::{self, Costs, Grouping, Sum};
 use crate::state::State;
 use crate::state::quota::{DEFAULT_WINDOW, Reading};
+use crate::views::cost::{self, Costs, Grouping, Sum};
 
 /// Show what was spent
 #[derive(Args)]

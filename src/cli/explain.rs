@@ -5,7 +5,7 @@ use clap::Args;
 use super::Context;
 use super::screen::{Screen, Tone};
 use crate::base::platform;
-use crate::health::explain::{self, Story};
+use crate::views::explain::{self, Story};
 
 /// Tell what became of one session, and what happens next
 #[derive(Args)]

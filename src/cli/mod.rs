@@ -10,13 +10,13 @@ mod hook;
 mod install;
 mod manual;
 mod notes;
+mod pause;
 mod queue;
 mod run;
 mod screen;
 mod slice;
 mod status;
 mod sweep;
-mod switch;
 mod timeline;
 mod watch;
 
@@ -194,8 +194,8 @@ fn dispatch(
         Some(Command::Timeline(arguments)) => timeline::run(&arguments, context)?,
         Some(Command::Errors(command)) => errors::run(command, context)?,
         Some(Command::Notes(command)) => notes::run(command, context)?,
-        Some(Command::Pause) => switch::run(true, context)?,
-        Some(Command::Resume) => switch::run(false, context)?,
+        Some(Command::Pause) => pause::run(true, context)?,
+        Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,
         Some(Command::Uninstall(arguments)) => install::uninstall(&arguments, context)?,
         Some(Command::Completions(arguments)) => manual::completions(&arguments, context),

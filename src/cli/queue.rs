@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::Durability;
 use crate::base::{platform, text};
-use crate::drain::requeue;
+use crate::ops::queue as requeue;
 use crate::state::entry::Line;
 use crate::state::ledger::Row;
 

@@ -13,10 +13,11 @@ use crate::app::App;
 use crate::base::{clock, platform, text};
 use crate::config::{WriterKind, nearest};
 use crate::drain::hold::Cause;
-use crate::drain::outcome::Outcome;
-use crate::drain::{self, Progress, Request, Summary, plan, requeue};
+use crate::drain::{self, Progress, Request, Summary, plan};
 use crate::intake::sweep;
+use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
+use crate::ops::queue as requeue;
 
 /// Of a long run, only this many entries are listed.
 const LISTED: usize = 50;

@@ -4,7 +4,7 @@ use clap::Args;
 use super::Context;
 use super::screen::{Screen, Tone};
 use crate::base::{clock, text};
-use crate::health::status::{self, Badge, Status};
+use crate::views::status::{self, Badge, Status};
 
 /// Show whether it is working, on one screen
 #[derive(Args)]

@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let (settings, dry_run) = (app.settings(), app.settings().dry_run);
     if let Some(reason) = sweep::switched_off(&app, arguments.since.is_some()).filter(|_| !dry_run)
     {
-        return super::switch::say_off(&reason, context);
+        return super::pause::say_off(&reason, context);
     }
     let swept = sweep::sweep(&app, arguments.since)?;
     let report = Report {

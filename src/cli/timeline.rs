@@ -8,7 +8,7 @@ use super::status::bars;
 use super::{Context, named};
 use crate::base::Named;
 use crate::base::clock::{self, Time};
-use crate::health::timeline::{Lane, Moment, SPAN};
+use crate::views::timeline::{Lane, Moment, SPAN};
 
 const BUCKETS: usize = 24;
 

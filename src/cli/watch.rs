@@ -10,7 +10,7 @@ use crate::health::watchdog;
 pub fn run(context: &mut Context) -> Result<()> {
     let app = context.app();
     if let Some(hold) = Hold::switched_off(&app) {
-        return super::switch::say_off(&hold.reason, context);
+        return super::pause::say_off(&hold.reason, context);
     }
     match watchdog::watch(&app) {
         Ok(findings) => context.screen.report(&findings, |screen, findings| {

@@ -4,9 +4,9 @@
 //! until 11:00, and then one. If that fails, the entry keeps its retries and the next probe is at
 //! 12:00. Any success closes it. Faults that cost nothing never open it; each run probes them once.
 
-use super::outcome::Outcome;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
+use crate::model::outcome::Outcome;
 use crate::state::breaker::{Breaker, Failure};
 
 const MAX_REMEMBERED: usize = 1000;

@@ -10,15 +10,15 @@ use tracing::info;
 use super::examine::{Job, Need, Verdict, lines_too_long};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
-use super::outcome::Retry;
 use super::{Progress, Run, rows};
 use crate::base::{Named, clock, fault, interrupt, text};
 use crate::config::{Harness, WriterKind};
+use crate::model::outcome::Retry;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
 use crate::state::entry::{Line, Trigger};
 use crate::state::errors::{ErrorKind, Severity};
-use crate::state::settlement::{QueueEffect, Settlement};
+use crate::state::journal::{QueueEffect, Settlement};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
 

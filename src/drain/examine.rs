@@ -7,13 +7,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::outcome::Outcome;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{disk, text};
 use crate::cascade::prompt::Prompt;
 use crate::cascade::{Cascade, Gate, Report, Slice};
 use crate::config::WriterKind;
+use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
 use crate::state::attempt::Shown;
 use crate::state::counters::Counters;

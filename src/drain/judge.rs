@@ -1,7 +1,7 @@
 //! From a writer's reply and an entry's past to an outcome, and the words that report it.
 
-use super::outcome::Outcome;
 use crate::config::{Settings, WriterKind};
+use crate::model::outcome::Outcome;
 use crate::state::counters::Counters;
 use crate::writer::reply::{Class, Fault, Reply, TIMEOUT_EXIT};
 

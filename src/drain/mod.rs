@@ -8,10 +8,8 @@ pub mod examine;
 pub mod gates;
 pub mod hold;
 mod judge;
-pub mod outcome;
 pub mod plan;
 pub mod quota;
-pub mod requeue;
 pub mod rows;
 mod stop;
 mod summary;
@@ -27,16 +25,18 @@ pub use summary::Summary;
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, interrupt};
-use crate::notes::{self, handoff};
+use crate::model::outcome::Outcome;
+use crate::notes;
+use crate::ops::queue as requeue;
+use crate::reflect::handoff;
 use crate::state::entry::{Entry, Line};
 use crate::state::errors::{ErrorKind, Severity};
+use crate::state::journal::QueueEffect;
 use crate::state::lock::{Acquired, DrainLock, Holder};
 use crate::state::log::{DRAIN_START, OWN_WORDS};
-use crate::state::settlement::QueueEffect;
 use examine::Examiner;
 use gates::Gates;
 use hold::{Cause, Hold};
-use outcome::Outcome;
 
 #[derive(Default)]
 pub struct Request {

@@ -9,14 +9,14 @@ use tracing::info;
 use super::examine::{Examiner, Job, Need, Verdict};
 use super::gates::{self, Gates};
 use super::hold::{Cause, Hold};
-use super::outcome::Outcome;
 use super::{Request, Summary, entries, rows};
 use crate::app::App;
 use crate::base::text;
 use crate::config::WriterKind;
+use crate::model::outcome::Outcome;
 use crate::state::entry::{Line, Trigger};
+use crate::state::journal::QueueEffect;
 use crate::state::lock::Holder;
-use crate::state::settlement::QueueEffect;
 use crate::writer;
 
 pub const SEND: &str = "send";

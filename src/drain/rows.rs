@@ -1,16 +1,16 @@
 //! The ledger row and the status marker that an outcome leaves.
 
-use super::outcome::{Charge, Outcome};
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::outcome::{Charge, Outcome};
+use crate::model::usage::Usage;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::cursor::Advance;
 use crate::state::entry::{Entry, Line, LineId};
+use crate::state::journal::QueueEffect;
 use crate::state::ledger::Row;
 use crate::state::marker::{Marker, Reflect, SessionResult, Status};
-use crate::state::settlement::QueueEffect;
-use crate::state::usage::Usage;
 use crate::writer::reply::{Class, Reply, TIMEOUT_EXIT};
 
 /// What an answer is guessed to take when the writer does not say.

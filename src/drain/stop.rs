@@ -6,15 +6,15 @@ use tracing::info;
 use super::Summary;
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
-use super::outcome::Outcome;
 use crate::app::App;
 use crate::base::clock;
+use crate::model::outcome::Outcome;
 use crate::state::entry::Entry;
 use crate::state::errors::{ErrorKind, Severity};
+use crate::state::journal::Settlement;
 use crate::state::ledger::Row;
 use crate::state::log::OWN_WORDS;
 use crate::state::quota::Deferral;
-use crate::state::settlement::Settlement;
 
 const NEAR_LIMIT: &str = "quota_near_limit";
 

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::hold::Hold;
-use super::outcome::Outcome;
 use super::plan::Planned;
+use crate::model::outcome::Outcome;
+use crate::state::journal::QueueEffect;
 use crate::state::ledger::{NoteChanges, Row};
-use crate::state::settlement::QueueEffect;
 
 #[derive(Default, Serialize)]
 pub struct Summary {

@@ -1,10 +1,6 @@
 //! Answers to an operator's questions. Nothing here calls a model or repairs anything.
 
-pub mod cost;
 pub mod doctor;
-pub mod explain;
-pub mod status;
-pub mod timeline;
 pub mod watchdog;
 
 use std::time::Duration;

@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform};
 use crate::install::scheduler;
-use crate::notes::handoff;
+use crate::reflect::handoff;
 use crate::state::errors::{ErrorKind, Finding, Severity};
 use crate::state::installation::Scheduler;
 use crate::state::lock::Holder;

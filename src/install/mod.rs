@@ -4,8 +4,8 @@
 pub mod change;
 pub mod environment;
 pub mod hooks;
-pub mod rival;
 pub mod scheduler;
+pub mod takeover;
 mod units;
 
 use std::collections::BTreeSet;
@@ -77,7 +77,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         .unwrap_or_default();
     let units = units::files(scheduler, &invocation, app.settings());
     for (path, text) in &units {
-        if rival::is_foreign_unit(path) {
+        if takeover::is_foreign_unit(path) {
             let refusal = format!(
                 "{} is reflect's own job, and the two would compete; `install --take-over` replaces it, reversibly",
                 platform::tilde(path)
@@ -98,9 +98,9 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         .flat_map(|old| &old.unit_files)
         .filter(|old| !unit_files.contains(old))
     {
-        changes.extend(rival::restore_or_remove(dropped)?);
+        changes.extend(takeover::restore_or_remove(dropped)?);
     }
-    let mut rivals = rival::scripts();
+    let mut rivals = takeover::scripts();
     if options.take_over {
         for script in &rivals {
             changes.extend(Change::back_up(script)?);
@@ -111,9 +111,9 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     taken_over.dedup();
     for script in taken_over
         .iter()
-        .filter(|path| rival::is_script(path) && path.exists() && !rivals.contains(path))
+        .filter(|path| takeover::is_script(path) && path.exists() && !rivals.contains(path))
     {
-        changes.push(Change::write(script, rival::shim(&invocation))?);
+        changes.push(Change::write(script, takeover::shim(&invocation))?);
     }
 
     let installation = Installation {
@@ -165,7 +165,7 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
         changes.extend(hooks::remove(file)?);
     }
     for file in &replaced {
-        changes.extend(rival::restore_or_remove(file)?);
+        changes.extend(takeover::restore_or_remove(file)?);
     }
     changes.retain(Change::changes_something);
     Ok(Plan {

@@ -10,7 +10,7 @@ use crate::base::project::Project;
 use crate::base::text;
 use crate::config::Harness;
 use crate::drain::breaker::{self, Position};
-use crate::install::rival;
+use crate::install::takeover;
 use crate::notes::recall::{self, Recalled};
 use crate::scrub::tags::RECALL_TAG;
 use crate::state::errors::ErrorKind;
@@ -78,7 +78,7 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
         || !settings
             .recall
             .0
-            .unwrap_or_else(|| !rival::has_recall_hook(hook.harness))
+            .unwrap_or_else(|| !takeover::has_recall_hook(hook.harness))
     {
         return Err(EmptyReason::PolicyDenied);
     }

@@ -1,12 +1,10 @@
 //! The knowledge base. The Markdown files are the truth; the index only makes them quick to find.
 //! Whatever changes a note holds the queue's lock, so a drain and a person cannot undo each other.
 
-mod draft;
+pub mod draft;
 pub mod drafted_files;
 mod edit;
 mod files;
-pub mod graph;
-pub mod handoff;
 pub mod index;
 pub mod note;
 pub mod recall;
@@ -20,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Settings;
 
-const DOCUMENTS: &str = "documents";
+pub const DOCUMENTS: &str = "documents";
 const REVIEW: &str = "review";
 const ARCHIVED: &str = "archived";
 /// Inside `documents/`; where reflect moves expired notes.
@@ -31,7 +29,7 @@ pub fn folders(settings: &Settings) -> [PathBuf; 3] {
     [DOCUMENTS, REVIEW, ARCHIVED].map(|name| settings.global_learnings_path.join(name))
 }
 
-fn sidecar_of(note: &Path) -> PathBuf {
+pub fn sidecar_of(note: &Path) -> PathBuf {
     let longer = note.with_added_extension("entities.yaml");
     if longer.exists() {
         longer

@@ -9,10 +9,11 @@ use anyhow::{Result, bail};
 use super::edit::{self, quoted};
 use super::index::{Card, Index, Standing};
 use super::note::Note;
-use super::{ARCHIVED, DOCUMENTS, handoff, sidecar_of, stem_of};
+use super::{ARCHIVED, DOCUMENTS, sidecar_of, stem_of};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, fault, text};
+use crate::reflect::handoff;
 use crate::state::ledger::NoteChanges;
 
 pub(super) const BY_WRITER: &str = "writer";

@@ -8,12 +8,12 @@ use serde_json::{Map, Value, json};
 use sha1::{Digest, Sha1};
 
 use super::State;
-pub use super::error_kind::ErrorKind;
 use super::json;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::lenient;
 use crate::base::{Named, named_enum, text};
+pub use crate::model::error_kind::ErrorKind;
 use crate::scrub::Scrubber;
 
 const MAX_RECORDS: usize = 200;

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::entry::LineId;
 use super::json;
-use super::usage::Usage;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::lenient;
 use crate::base::lines;
+use crate::model::usage::Usage;
 
 /// A clock that was set back leaves older days among newer ones, so reading goes on this many
 /// rows past the last one of interest.

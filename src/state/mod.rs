@@ -5,11 +5,11 @@ pub mod breaker;
 pub mod counters;
 pub mod cursor;
 pub mod entry;
-mod error_kind;
 pub mod errors;
 pub mod handoff;
 pub mod installation;
 pub mod intake;
+pub mod journal;
 mod json;
 pub mod ledger;
 pub mod lock;
@@ -19,9 +19,7 @@ mod prune;
 mod queue;
 pub mod quota;
 mod seen;
-pub mod settlement;
 mod stamps;
-pub mod usage;
 
 use std::path::{Path, PathBuf};
 

@@ -5,8 +5,8 @@ use super::stream::{Event, Stream};
 use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{named_enum, text};
 use crate::config::WriterKind;
+use crate::model::usage::Usage;
 use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
-use crate::state::usage::Usage;
 
 /// Phrases in a lower-cased error, and what they mean. The first match wins.
 const PHRASES: [(Fault, &[&str]); 6] = [

@@ -9,9 +9,9 @@ use super::{Check, Level, Patient};
 use crate::base::child::{self, Exit};
 use crate::base::{Named, clock, platform, text};
 use crate::config::{Config, Harness, Settings};
-use crate::install::{environment, hooks, rival, scheduler};
-use crate::notes::graph::Graph;
-use crate::notes::handoff;
+use crate::install::{environment, hooks, scheduler, takeover};
+use crate::reflect::graph::Graph;
+use crate::reflect::handoff;
 use crate::state::errors::ErrorKind;
 use crate::state::installation::Scheduler;
 use crate::writer;
@@ -88,7 +88,7 @@ fn without_installation(patient: &Patient<'_>) -> Check {
         }
         () if Harness::ALL
             .iter()
-            .any(|harness| rival::has_producers(*harness)) =>
+            .any(|harness| takeover::has_producers(*harness)) =>
         {
             Check::ok("reflect's hooks fill the queue")
         }
@@ -173,7 +173,7 @@ pub fn timer(patient: &Patient<'_>) -> Check {
 pub fn competition(patient: &Patient<'_>) -> Check {
     match patient
         .thorough
-        .then(rival::scripts)
+        .then(takeover::scripts)
         .unwrap_or_default()
         .first()
     {

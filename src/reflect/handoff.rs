@@ -9,13 +9,13 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tracing::info;
 
-use super::draft::doc_id;
 use super::graph::Graph;
-use super::note::Note;
-use super::{DOCUMENTS, sidecar_of};
 use crate::app::App;
 use crate::base::child::{self, Exit};
 use crate::base::{disk, interrupt, platform, text};
+use crate::notes::draft::doc_id;
+use crate::notes::note::Note;
+use crate::notes::{DOCUMENTS, sidecar_of};
 use crate::state::errors::{ErrorKind, Severity};
 use crate::state::handoff::{Handoff, Reindex};
 use crate::state::ledger::NoteChanges;

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use crate::state::errors::{ErrorKind, Severity};
-use crate::state::settlement::QueueEffect;
+use crate::state::journal::QueueEffect;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use super::outcome::Outcome;
-use super::rows;
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::platform;
+use crate::drain::rows;
+use crate::model::outcome::Outcome;
 use crate::state::counters::{DriftRow, RetryRow};
 use crate::state::entry::{Entry, Line, Trigger};
+use crate::state::journal::Settlement;
 use crate::state::ledger::Row;
-use crate::state::settlement::Settlement;
 
 /// An entry for each file, and for each `.jsonl` under each folder.
 pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {

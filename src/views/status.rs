@@ -4,7 +4,6 @@ use anyhow::Result;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
-use super::doctor::{self, Check, Depth, Level};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::drain::breaker::{self, Position};
@@ -12,6 +11,7 @@ use crate::drain::budget::Spend;
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::quota;
+use crate::health::doctor::{self, Check, Depth, Level};
 use crate::notes::index::{Index, Standing};
 use crate::state::errors::ErrorKind;
 

@@ -1,0 +1,3 @@
+//! What a person can change. The command line only parses the request and prints the result.
+
+pub mod queue;

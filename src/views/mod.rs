@@ -1,0 +1,6 @@
+//! What a person can ask, answered as typed values. The command line only prints them.
+
+pub mod cost;
+pub mod explain;
+pub mod status;
+pub mod timeline;
