@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::config::{Config, Settings};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::{Finding, Severity};
 use crate::scrub::Scrubber;
 use crate::state::State;
-use crate::state::errors::{ErrorKind, Finding, Severity};
 
 pub struct App {
     pub config: Config,
@@ -45,6 +46,7 @@ impl App {
     /// Records a fault that belongs to no one transcript.
     pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
         self.state
+            .errors
             .report(&[self.finding(severity, kind, message, "")]);
     }
 }

@@ -249,3 +249,7 @@ pub fn free_space(path: &Path) -> Option<u64> {
     // The field types differ between Linux and macOS.
     u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).ok()
 }
+/// When the file at `path` was last written; `None` if there is none.
+pub fn modified_at(path: &Path) -> Option<Time> {
+    Some(modified(&fs::metadata(path).ok()?))
+}

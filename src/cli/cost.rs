@@ -62,12 +62,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         .map(|(key, sum)| (key.clone(), json!(sum)))
         .collect();
     context.screen.report(&groups, |screen, _| {
-        draw(
-            screen,
-            &costs,
-            arguments,
-            &platform::tilde(app.state.root()),
-        )
+        draw(screen, &costs, arguments, &platform::tilde(&app.state.root))
     })
 }
 

@@ -2,10 +2,11 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
+use super::Context;
 use super::screen::{Screen, Tone};
-use super::{Context, named};
 use crate::base::{clock, platform};
-use crate::state::errors::{Finding, Record, Severity};
+use crate::model::finding::{Finding, Severity};
+use crate::state::errors::ErrorRecord;
 
 /// See and acknowledge what went wrong
 #[derive(Subcommand)]
@@ -43,7 +44,7 @@ pub enum Command {
         #[arg(long, allow_hyphen_values = true)]
         message: String,
         /// How bad it is
-        #[arg(long, default_value = "error", value_parser = named::<Severity>(), ignore_case = true)]
+        #[arg(long, default_value = "error", ignore_case = true)]
         severity: Severity,
         /// A JSON object; anything else is stored as {}
         #[arg(long, value_name = "JSON", default_value = "{}")]
@@ -54,13 +55,13 @@ pub enum Command {
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let (app, screen) = (context.app(), &mut context.screen);
     match command {
-        Command::Count => screen.json(&app.state.unacked_errors().len()),
-        Command::Ack { ids } => screen.json(&app.state.ack_errors(&ids)?),
+        Command::Count => screen.json(&app.state.errors.unacked().len()),
+        Command::Ack { ids } => screen.json(&app.state.errors.ack(&ids)?),
         Command::List { all } => screen.report(
             &if all {
-                app.state.errors()
+                app.state.errors.all()
             } else {
-                app.state.unacked_errors()
+                app.state.errors.unacked()
             },
             |screen, records| draw(screen, records),
         ),
@@ -83,13 +84,13 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
                 context,
             }
             .scrubbed(&app.scrubber);
-            app.state.append_errors(std::slice::from_ref(&finding))?;
+            app.state.errors.append(std::slice::from_ref(&finding))?;
             screen.report(&finding.id(), |screen, id| screen.line(id))
         }
     }
 }
 
-fn draw(screen: &mut Screen, records: &[Record]) {
+fn draw(screen: &mut Screen, records: &[ErrorRecord]) {
     if records.is_empty() {
         return screen.line("No errors.");
     }

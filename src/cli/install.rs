@@ -9,7 +9,7 @@ use crate::base::{Named, platform};
 use crate::config::{Harness, WriterKind};
 use crate::install::change::Change;
 use crate::install::{self, Options, Plan, environment};
-use crate::state::installation::{Installation, Scheduler};
+use crate::model::installation::{Installation, Scheduler};
 use crate::writer;
 
 /// Install the timer, the watchdog and the agent's hooks
@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',', value_parser = named::<Harness>(), ignore_case = true)]
     harness: Vec<Harness>,
     /// What runs the timer, in place of the one that is found
-    #[arg(long, value_parser = named::<Scheduler>(), ignore_case = true)]
+    #[arg(long, ignore_case = true)]
     scheduler: Option<Scheduler>,
     /// Make reflect's drain script call ours, until `uninstall`
     #[arg(long)]

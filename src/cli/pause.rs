@@ -5,10 +5,17 @@ use serde_json::json;
 
 use super::Context;
 use crate::drain::hold::Hold;
+use crate::state::stamps::Pause;
 
 pub fn run(paused: bool, context: &mut Context) -> Result<()> {
     let app = context.app();
-    app.state.set_paused(paused)?;
+    if paused {
+        app.state.pause.save(&Pause {
+            since: crate::base::clock::now(),
+        })?;
+    } else {
+        app.state.pause.remove()?;
+    }
     let message = match Hold::switched_off(&app) {
         _ if paused => {
             "Paused. Sessions are still queued, and `reflect-drain resume` drains them.".into()

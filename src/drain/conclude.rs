@@ -12,13 +12,14 @@ use super::{Run, breaker, rows};
 use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::{Finding, Severity};
 use crate::model::outcome::{Outcome, Retry};
 use crate::notes::drafted_files;
 use crate::notes::revise::{self, Applied};
 use crate::reflect::handoff;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::{DriftRow, RetryRow};
-use crate::state::errors::{ErrorKind, Finding, Severity};
 use crate::state::journal::{AttemptEnd, QueueEffect, Settlement};
 use crate::state::ledger::Row;
 use crate::writer::agentic;
@@ -103,7 +104,7 @@ impl Run<'_> {
             .ends_run()
             .then(|| Hold::new(Cause::Fault, &row.detail, None));
         if outcome == Outcome::FailStore && attempt.stage == Stage::Charged {
-            app.state.report(&settlement.findings);
+            app.state.errors.report(&settlement.findings);
             return Ok(hold);
         }
         self.count(&mut settlement, &row, outcome, reply, record);

@@ -13,11 +13,12 @@ use super::hold::{Cause, Hold};
 use super::{Progress, Run, rows};
 use crate::base::{Named, clock, fault, interrupt, text};
 use crate::config::{Harness, WriterKind};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
 use crate::model::outcome::Retry;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
 use crate::state::entry::{Line, Trigger};
-use crate::state::errors::{ErrorKind, Severity};
 use crate::state::journal::{QueueEffect, Settlement};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
@@ -286,7 +287,7 @@ impl Run<'_> {
         }
         if let Some(message) = lines_too_long(Some(report)) {
             info!("  {message}");
-            self.app.state.report(&[self.app.finding(
+            self.app.state.errors.report(&[self.app.finding(
                 Severity::Warn,
                 ErrorKind::LineTooLong,
                 &message,

@@ -100,7 +100,7 @@ impl<'a> Gates<'a> {
 
 /// A stamp in the future blocks nothing.
 pub fn debounce(app: &App, now: Time) -> Option<Hold> {
-    let (last, limit) = (app.state.last_run()?, app.settings().debounce_sec);
+    let (last, limit) = (app.state.last_run.read()?, app.settings().debounce_sec);
     let age = clock::age(last, now).filter(|age| *age < limit)?;
     let reason = format!(
         "debounce: last drain {}s ago (< {}s)",

@@ -49,7 +49,7 @@ impl Hold {
                 format!("switched off by {}", app.config.source("disabled"))
             }
             () if app.is_nested() => format!("switched off by {}", app.config.source("nested")),
-            () if app.state.is_paused() => "paused; `reflect-drain resume` goes on".into(),
+            () if app.state.pause.exists() => "paused; `reflect-drain resume` goes on".into(),
             () => return None,
         };
         Some(Self::new(Cause::SwitchedOff, reason, None))

@@ -20,23 +20,24 @@ use std::path::Path;
 use anyhow::Result;
 use tracing::info;
 
-pub use summary::Summary;
-
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, interrupt};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
 use crate::notes;
 use crate::ops::queue as requeue;
 use crate::reflect::handoff;
+use crate::state::drain_lock::{Acquired, DrainLock, Holder};
 use crate::state::entry::{Entry, Line};
-use crate::state::errors::{ErrorKind, Severity};
 use crate::state::journal::QueueEffect;
-use crate::state::lock::{Acquired, DrainLock, Holder};
-use crate::state::log::{DRAIN_START, OWN_WORDS};
+use crate::state::logs::{DRAIN_START, OWN_WORDS};
 use examine::Examiner;
 use gates::Gates;
 use hold::{Cause, Hold};
+
+pub use summary::Summary;
 
 #[derive(Default)]
 pub struct Request {
@@ -110,7 +111,7 @@ fn drain(
     let needs_recovery = state.has_open_attempts() || state.has_unfinished_settlement();
     let has_work = needs_recovery || state.may_have_queued()? || handoff::is_owed(app);
     // A stale lock is cleared even so, or the watchdog would report it until work arrives.
-    if !has_work && !matches!(state.lock_holder(), Holder::Stale { .. }) {
+    if !has_work && !matches!(state.drain_lock.holder(), Holder::Stale { .. }) {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
     }
@@ -150,7 +151,7 @@ impl Run<'_> {
             let named: HashSet<_> = request.entries.iter().map(Entry::path).collect();
             lines.retain(|line| named.contains(Path::new(line.transcript())));
         } else if !lines.is_empty() {
-            state.stamp_run(clock::now())?;
+            state.last_run.write(clock::now())?;
         }
         if lines.is_empty() {
             return Ok(());
@@ -184,11 +185,12 @@ impl Run<'_> {
         let (app, summary) = (self.app, &self.summary);
         self.examiner.put_index_away();
         let waiting = app.state.queued()?;
-        app.state.mark_undrained(
-            waiting
-                .iter()
-                .filter_map(|line: &Line| line.entry.as_deref()?.session()),
-        );
+        for session in waiting
+            .iter()
+            .filter_map(|line: &Line| line.entry.as_deref()?.session())
+        {
+            app.state.markers.mark_undrained(session);
+        }
         if !summary.results.is_empty() {
             let tail = summary.count(|outcome| outcome.effects().queue == QueueEffect::Tail);
             info!(target: OWN_WORDS, "queue rewritten: kept={} entries", waiting.len().saturating_sub(tail));
@@ -220,10 +222,11 @@ impl Run<'_> {
 
 fn start_log(app: &App) -> tracing::subscriber::DefaultGuard {
     let settings = app.settings();
-    let _ = disk::create_folder(app.state.root());
+    let _ = disk::create_folder(&app.state.root);
     let guard = app
         .state
-        .capture_drain_log(settings.log_max_bytes, app.scrubber.clone());
+        .logs
+        .capture_drain(settings.log_max_bytes, app.scrubber.clone());
     info!(
         target: OWN_WORDS,
         "{DRAIN_START} (pid={} model={} max_per_run={} daily_max={} max_turns={} timeout={}s token_max={} \
@@ -242,7 +245,7 @@ fn start_log(app: &App) -> tracing::subscriber::DefaultGuard {
 }
 
 fn take_lock(app: &App, summary: &mut Summary) -> Result<Option<DrainLock>> {
-    let hold = match app.state.lock_drain()? {
+    let hold = match app.state.drain_lock.acquire()? {
         Acquired::Held { lock, reclaimed } => {
             if let Holder::Stale { pid } = reclaimed {
                 let pid = pid.map_or("?".into(), |pid| pid.to_string());

@@ -14,9 +14,9 @@ use crate::app::App;
 use crate::base::text;
 use crate::config::WriterKind;
 use crate::model::outcome::Outcome;
+use crate::state::drain_lock::Holder;
 use crate::state::entry::{Line, Trigger};
 use crate::state::journal::QueueEffect;
-use crate::state::lock::Holder;
 use crate::writer;
 
 pub const SEND: &str = "send";
@@ -108,7 +108,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
 }
 
 fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hold> {
-    let locked = || match app.state.lock_holder() {
+    let locked = || match app.state.drain_lock.holder() {
         Holder::Live { pid, .. } => Some(Hold::locked(Some(pid))),
         Holder::Nobody | Holder::Stale { .. } => None,
     };

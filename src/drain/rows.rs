@@ -3,6 +3,7 @@
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::marker::{Learning, SessionResult, SessionStatus};
 use crate::model::outcome::{Charge, Outcome};
 use crate::model::usage::Usage;
 use crate::state::attempt::{Attempt, Stage};
@@ -10,7 +11,6 @@ use crate::state::cursor::Advance;
 use crate::state::entry::{Entry, Line, LineId};
 use crate::state::journal::QueueEffect;
 use crate::state::ledger::Row;
-use crate::state::marker::{Marker, Reflect, SessionResult, Status};
 use crate::writer::reply::{Class, Reply, TIMEOUT_EXIT};
 
 /// What an answer is guessed to take when the writer does not say.
@@ -127,22 +127,22 @@ pub fn session_result(
     advance: Option<&Advance>,
 ) -> Option<SessionResult> {
     let session = row.session_id.clone()?;
-    let before = match app.state.marker(&session) {
+    let before = match app.state.markers.get(&session) {
         None if outcome == Outcome::Stale => return None,
-        marker => marker.unwrap_or_else(|| Marker::new(&session)).reflect,
+        marker => marker.map_or(Learning::not_begun(clock::now()), |marker| marker.learning),
     };
     let lessons_stored = match outcome.is_success() {
         true => Some(before.lessons_stored.unwrap_or(0) + row.notes.lessons()),
         false => before.lessons_stored,
     };
     let status = match outcome {
-        _ if outcome.is_failure() => Status::Failed,
-        Outcome::SkipExcluded | Outcome::SkipDropped => Status::Disabled,
-        _ if lessons_stored.is_some() => Status::Ok,
-        _ => Status::NotIngested,
+        _ if outcome.is_failure() => SessionStatus::Failed,
+        Outcome::SkipExcluded | Outcome::SkipDropped => SessionStatus::Disabled,
+        _ if lessons_stored.is_some() => SessionStatus::Ok,
+        _ => SessionStatus::NotIngested,
     };
     Some(SessionResult {
-        reflect: Reflect {
+        learning: Learning {
             status,
             at: clock::now(),
             lessons_stored,

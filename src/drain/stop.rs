@@ -8,12 +8,13 @@ use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use crate::app::App;
 use crate::base::clock;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
 use crate::state::entry::Entry;
-use crate::state::errors::{ErrorKind, Severity};
 use crate::state::journal::Settlement;
 use crate::state::ledger::Row;
-use crate::state::log::OWN_WORDS;
+use crate::state::logs::OWN_WORDS;
 use crate::state::quota::Deferral;
 
 const NEAR_LIMIT: &str = "quota_near_limit";
@@ -28,12 +29,16 @@ pub fn stop(app: &App, summary: &mut Summary, hold: Hold) -> Result<()> {
         _ => info!(target: OWN_WORDS, "{reason}; exiting"),
     }
     match cause {
-        Cause::Debounce | Cause::Locked => app.state.mark_undrained(
-            app.state
+        Cause::Debounce | Cause::Locked => {
+            for session in app
+                .state
                 .recently_queued()
                 .iter()
-                .filter_map(Entry::session),
-        ),
+                .filter_map(Entry::session)
+            {
+                app.state.markers.mark_undrained(session);
+            }
+        }
         Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens | Cause::RunCap => {
             warn_of_outage(app)?
         }

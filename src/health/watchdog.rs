@@ -10,11 +10,12 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform};
 use crate::install::scheduler;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::{Finding, Severity};
+use crate::model::installation::Scheduler;
+use crate::model::marker::SessionStatus;
 use crate::reflect::handoff;
-use crate::state::errors::{ErrorKind, Finding, Severity};
-use crate::state::installation::Scheduler;
-use crate::state::lock::Holder;
-use crate::state::marker::Status;
+use crate::state::drain_lock::Holder;
 
 const INGEST_LOG: &str = ".memory-ingest-log.yaml";
 
@@ -66,7 +67,7 @@ pub fn watch(app: &App) -> Result<Vec<Finding>> {
         .map(|found| found.scrubbed(&app.scrubber))
         .collect();
 
-    let log = app.state.watch_log(app.settings().idle_log_max_bytes);
+    let log = app.state.logs.watch(app.settings().idle_log_max_bytes);
     log.write(&format!("watch start queue_depth={depth}"));
     findings.iter().for_each(|found| {
         log.write(&format!(
@@ -75,7 +76,7 @@ pub fn watch(app: &App) -> Result<Vec<Finding>> {
         ))
     });
     log.write("watch end");
-    app.state.append_errors(&findings).map(|()| findings)
+    app.state.errors.append(&findings).map(|()| findings)
 }
 
 fn drain(app: &App, depth: usize, now: Time) -> Option<Finding> {
@@ -87,10 +88,10 @@ fn drain(app: &App, depth: usize, now: Time) -> Option<Finding> {
             .to_string()
     };
     let queue_depth = ("queue_depth", depth.to_string());
-    Some(match state.lock_holder() {
+    Some(match state.drain_lock.holder() {
         Holder::Stale { pid } => {
             let context = [
-                ("lock_dir", state.lock_folder().display().to_string()),
+                ("lock_dir", state.drain_lock.path.display().to_string()),
                 ("pid", pid.map(|pid| pid.to_string()).unwrap_or_default()),
             ];
             finding(
@@ -117,12 +118,12 @@ fn drain(app: &App, depth: usize, now: Time) -> Option<Finding> {
         }
         Holder::Live { .. } => return None,
         Holder::Nobody if depth == 0 => return None,
-        Holder::Nobody if !state.drain_log_path().exists() => finding(
+        Holder::Nobody if !state.logs.has_drain_log() => finding(
             ErrorKind::NoLog,
             "pending queue exists but drain log is missing",
             [queue_depth],
         ),
-        Holder::Nobody => match state.last_drain_start() {
+        Holder::Nobody => match state.logs.last_drain_start() {
             None => finding(
                 ErrorKind::NeverStarted,
                 "pending queue exists but no drain start found",
@@ -150,7 +151,8 @@ fn drain(app: &App, depth: usize, now: Time) -> Option<Finding> {
 fn timers(app: &App, depth: usize) -> Vec<Finding> {
     let installed = app
         .state
-        .installation()
+        .installation
+        .load()
         .map(|installation| installation.scheduler);
     let scheduler = installed
         .or(platform::IS_MACOS.then_some(Scheduler::Launchd))
@@ -220,16 +222,16 @@ fn ingest(app: &App, now: Time) -> Option<Finding> {
 }
 
 fn markers(app: &App, now: Time) -> Vec<Finding> {
-    let markers = app.state.markers();
+    let markers = app.state.markers.all();
     let stuck = [
         (
-            Status::Handoff,
+            SessionStatus::Handoff,
             HOOK_PATIENCE,
             ErrorKind::StuckHandoff,
             "an end hook was killed before it queued its session",
         ),
         (
-            Status::Detached,
+            SessionStatus::Detached,
             app.settings().watch_drain_running_sec,
             ErrorKind::StuckDetached,
             "a drain was started for a session and never reported",
@@ -247,7 +249,7 @@ fn markers(app: &App, now: Time) -> Vec<Finding> {
                 message,
                 [
                     ("count", sessions.len().to_string()),
-                    ("session_id", sessions.last()?.run_id.clone()),
+                    ("session_id", sessions.last()?.session.clone()),
                 ],
             ))
         });

@@ -11,11 +11,12 @@ mod units;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
 use crate::app::App;
 use crate::base::{Named, platform};
 use crate::config::Harness;
-use crate::state::installation::{Installation, Scheduler};
+use crate::model::installation::{Installation, Scheduler};
 use change::Change;
 use environment::Invocation;
 
@@ -40,7 +41,7 @@ pub struct Plan {
 
 pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     app.config.require_valid()?;
-    let previous = app.state.installation();
+    let previous = app.state.installation.load();
     let mut harnesses = BTreeSet::from_iter(options.harnesses.iter().copied());
     if harnesses.is_empty() {
         harnesses.extend(
@@ -148,11 +149,11 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
 
 /// Looks in the usual places too, so that it works after the state folder was deleted.
 pub fn plan_uninstall(app: &App) -> Result<Plan> {
-    let previous = app.state.installation();
+    let previous = app.state.installation.load();
     let mut hook_files =
         BTreeSet::from_iter(Harness::ALL.iter().map(|harness| hooks::file_of(*harness)));
     let mut replaced = BTreeSet::from_iter(
-        Scheduler::ALL
+        Scheduler::value_variants()
             .iter()
             .flat_map(|scheduler| units::paths(*scheduler, app.settings())),
     );
@@ -208,7 +209,7 @@ impl Plan {
                 .iter()
                 .any(|change| units::paths(scheduler, settings).contains(&change.path))
         };
-        let leaving: Vec<_> = Scheduler::ALL
+        let leaving: Vec<_> = Scheduler::value_variants()
             .iter()
             .copied()
             .filter(|old| Some(*old) != wanted && touches(*old))
@@ -219,14 +220,14 @@ impl Plan {
         // Recorded first, so that `uninstall` can undo an install that failed midway.
         self.installation
             .iter()
-            .try_for_each(|new| app.state.set_installation(Some(new)))?;
+            .try_for_each(|new| app.state.installation.save(new))?;
         self.changes.iter().try_for_each(Change::apply)?;
         leaving
             .iter()
             .for_each(|old| scheduler::after_removal(*old, settings));
         match wanted {
             Some(scheduler) => scheduler::start(scheduler, settings),
-            None => app.state.set_installation(None),
+            None => app.state.installation.remove(),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::units;
 use crate::base::child::{self, Exit};
 use crate::base::{platform, text};
 use crate::config::Settings;
-use crate::state::installation::{Installation, Scheduler};
+use crate::model::installation::{Installation, Scheduler};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const DRAIN_SERVICE: &str = "reflect-drain.service";

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::environment::Invocation;
 use crate::base::{platform, text};
 use crate::config::Settings;
-use crate::state::installation::Scheduler;
+use crate::model::installation::Scheduler;
 
 /// In every file that `install` owns whole.
 pub const SIGNATURE: &str = "Written by `reflect-drain install";

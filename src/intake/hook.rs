@@ -13,10 +13,11 @@ use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
 use crate::base::{Named, clock, fault, text};
 use crate::config::Harness;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::model::marker::{Marker, SessionState, SessionStatus};
 use crate::state::entry::{Entry, Trigger};
-use crate::state::errors::{ErrorKind, Severity};
-use crate::state::intake::HookFailure;
-use crate::state::marker::{Marker, SessionState, Status};
+use crate::state::errors::HookFailure;
 
 pub(super) struct Hook<'a> {
     pub app: &'a App,
@@ -78,7 +79,8 @@ pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
     });
     let detail = text::head(&text::one_line(&masked), 500).to_owned();
     app.state
-        .hook_log(hook, app.settings().idle_log_max_bytes)
+        .logs
+        .hook(hook, app.settings().idle_log_max_bytes)
         .write(&format!("error: {kind}: {detail}"));
     app.raise(
         Severity::Warn,
@@ -86,7 +88,7 @@ pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
         &format!("{hook} failed: {detail}"),
     );
     let ts = clock::epoch(clock::now());
-    let _ = app.state.save_hook_failure(&HookFailure {
+    let _ = app.state.last_hook_failure.save(&HookFailure {
         event: "error".into(),
         hook: hook.into(),
         kind: kind.into(),
@@ -115,7 +117,7 @@ impl Hook<'_> {
     /// Markers only inform, so trouble with one must not keep a session from the queue.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
         if !self.payload.session_id.is_empty() && self.event != Event::SubagentStop {
-            let _ = self.app.state.update_marker(&self.session(), change);
+            let _ = self.app.state.markers.update(&self.session(), change);
         }
     }
 
@@ -136,7 +138,7 @@ impl Hook<'_> {
     }
 
     pub(super) fn log(&self, what: &str) {
-        let log = self.app.state.hook_log(
+        let log = self.app.state.logs.hook(
             self.event.hook_name(),
             self.app.settings().idle_log_max_bytes,
         );
@@ -149,8 +151,10 @@ impl Hook<'_> {
         let size = transcript.as_deref().map_or(0, disk::length);
         let mut has_news = true;
         self.mark(|marker| {
-            has_news = !(matches!(marker.reflect.status, Status::Ok | Status::NotIngested)
-                && marker.reflect.bytes_read == size);
+            has_news = !(matches!(
+                marker.status(),
+                SessionStatus::Ok | SessionStatus::NotIngested
+            ) && marker.learning.bytes_read == size);
             marker.transcript_path = transcript
                 .as_deref()
                 .unwrap_or(Path::new(""))
@@ -162,7 +166,7 @@ impl Hook<'_> {
                 marker.state
             };
             if is_end && has_news {
-                marker.set_status(Status::Handoff);
+                marker.set_status(SessionStatus::Handoff, clock::now());
             }
         });
         fault::kill_point("hook-handoff");
@@ -170,22 +174,22 @@ impl Hook<'_> {
             self.mark(|marker| {
                 marker.captured.pending += u64::from(queued && has_news);
                 // A drain that was already running may have reported since.
-                if is_end && marker.reflect.status == Status::Handoff {
-                    marker.set_status(status);
+                if is_end && marker.status() == SessionStatus::Handoff {
+                    marker.set_status(status, clock::now());
                 }
             });
         };
 
         let transcript = transcript
             .context("the payload names no transcript")
-            .inspect_err(|_| settle(Status::NotIngested, false))?;
+            .inspect_err(|_| settle(SessionStatus::NotIngested, false))?;
         let is_excluded = self
             .payload
             .folder()
             .is_some_and(|folder| self.app.settings().excludes(folder));
         // Compaction reports a subagent that has no file.
         if is_excluded || (self.event == Event::SubagentStop && !transcript.exists()) {
-            settle(Status::Disabled, false);
+            settle(SessionStatus::Disabled, false);
             self.log(if is_excluded {
                 "excluded"
             } else {
@@ -198,13 +202,13 @@ impl Hook<'_> {
         settle(
             obstacle
                 .as_ref()
-                .map_or(Status::Detached, launch::status_behind),
+                .map_or(SessionStatus::Detached, launch::status_behind),
             true,
         );
         self.log(if queued { "enqueued" } else { "already queued" });
         if is_end && obstacle.is_none() {
             launch::drain(self.app)
-                .inspect_err(|_| self.app.state.mark_undrained([self.session().as_str()]))?;
+                .inspect_err(|_| self.app.state.markers.mark_undrained(&self.session()))?;
         }
         Ok(())
     }
@@ -212,7 +216,7 @@ impl Hook<'_> {
     /// A waiting entry covers the new turns too, unless a drain has already read its transcript.
     fn enqueue(&self, transcript: &Path, trigger: &str) -> Result<bool> {
         let state = &self.app.state;
-        let is_at_rest = !state.lock_folder().exists()
+        let is_at_rest = !state.drain_lock.may_be_held()
             && !state.has_open_attempts()
             && !state.has_unfinished_settlement();
         if is_at_rest

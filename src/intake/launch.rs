@@ -9,25 +9,31 @@ use crate::base::{clock, platform};
 use crate::drain::gates;
 use crate::drain::hold::{Cause, Hold};
 use crate::install::scheduler;
-use crate::state::marker::Status;
+use crate::model::marker::SessionStatus;
 
 /// The timer's job skips the debounce, so it is checked here.
 pub fn obstacle(app: &App) -> Option<Hold> {
     Hold::switched_off(app).or_else(|| gates::debounce(app, clock::now()))
 }
 
-pub fn status_behind(hold: &Hold) -> Status {
+pub fn status_behind(hold: &Hold) -> SessionStatus {
     if hold.cause == Cause::SwitchedOff {
-        Status::Disabled
+        SessionStatus::Disabled
     } else {
-        Status::Undrained
+        SessionStatus::Undrained
     }
 }
 
 /// Through the timer's job where there is one, since a harness withholds its login token from hooks.
 pub fn drain(app: &App) -> Result<()> {
     let binary = std::env::current_exe().context("cannot find this binary")?;
-    let mut command = match app.state.installation().as_ref().and_then(scheduler::kick) {
+    let mut command = match app
+        .state
+        .installation
+        .load()
+        .as_ref()
+        .and_then(scheduler::kick)
+    {
         Some(kick) => {
             let mut shell = Command::new("/bin/sh");
             shell

@@ -11,15 +11,14 @@ use crate::base::text;
 use crate::config::Harness;
 use crate::drain::breaker::{self, Position};
 use crate::install::takeover;
+use crate::model::error_kind::ErrorKind;
+use crate::model::marker::{EmptyReason, Recall, SessionStarts, SessionState};
 use crate::notes::recall::{self, Recalled};
 use crate::scrub::tags::RECALL_TAG;
-use crate::state::errors::ErrorKind;
-use crate::state::intake::SessionStarts;
-use crate::state::marker::{EmptyReason, Recall, SessionState};
 
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let (app, now) = (hook.app, clock::now());
-    let before = app.state.session_starts();
+    let before = app.state.session_starts.load().unwrap_or_default();
     let recalled = recall_for(hook);
     let recall = Recall {
         sources: recalled
@@ -57,7 +56,7 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
         last_notice: notice.as_ref().map(|_| now).or(before.last_notice),
     };
     if after != before {
-        let _ = app.state.save_session_starts(&after);
+        let _ = app.state.session_starts.save(&after);
     }
     if app.state.may_have_queued().unwrap_or(true)
         && launch::obstacle(app).is_none()
@@ -87,7 +86,7 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
 
 /// In our own words only, since it may reach the model.
 fn trouble(app: &App, now: Time) -> Option<&'static str> {
-    if app.settings().disabled || app.state.is_paused() {
+    if app.settings().disabled || app.state.pause.exists() {
         return None;
     }
     if !app.config.problems.is_empty() {
@@ -97,7 +96,7 @@ fn trouble(app: &App, now: Time) -> Option<&'static str> {
     let fault = breaker.fault.as_ref()?;
     let burned_budget = || {
         let is_recent = |time| !clock::older_than(time, clock::DAY, now);
-        app.state.errors().iter().any(|error| {
+        app.state.errors.all().iter().any(|error| {
             error.is(ErrorKind::BudgetAllFailures) && error.time().is_some_and(is_recent)
         })
     };

@@ -15,10 +15,11 @@ use crate::base::disk::{self, Durability};
 use crate::cascade::{Cascade, Gate};
 use crate::config::Harness;
 use crate::drain::hold::Hold;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::model::marker::{Marker, SessionStatus};
+use crate::state::Examined;
 use crate::state::entry::{Entry, Line, Trigger};
-use crate::state::errors::{ErrorKind, Severity};
-use crate::state::intake::Examined;
-use crate::state::marker::{Marker, Status};
 use crate::writer;
 
 /// Claude Code deletes a transcript after 30 days.
@@ -84,7 +85,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         swept: Swept::default(),
     };
     let orphans = sweep.orphans()?;
-    let before = state.examined();
+    let before = state.examined.load().unwrap_or_default();
     let examined = sweep.quiet_files(since, &before)?;
 
     let mut swept = sweep.swept;
@@ -101,12 +102,12 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     state.enqueue(&swept.entries, Durability::Synced)?;
     // Only now: a file must not count as examined before its entry is safe.
     if examined != before {
-        state.save_examined(&examined)?;
+        state.examined.save(&examined)?;
     }
     for (marker, status) in orphans {
-        state.update_marker(&marker.run_id, |current| {
-            if current.reflect == marker.reflect {
-                current.set_status(status);
+        state.markers.update(&marker.session, |current| {
+            if current.learning == marker.learning {
+                current.set_status(status, clock::now());
             }
         })?;
     }
@@ -116,9 +117,9 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
 
 impl Sweep<'_> {
     /// Returns each marker that was dealt with, and its new status.
-    fn orphans(&mut self) -> Result<Vec<(Marker, Status)>> {
+    fn orphans(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
         let mut settled = Vec::new();
-        for marker in self.app.state.markers() {
+        for marker in self.app.state.markers.all() {
             let path = Path::new(&marker.transcript_path);
             // Past this age the scan would never look at it, as after a week with the lid closed.
             let max_age = self.app.settings().idle_max_age_sec;
@@ -127,10 +128,10 @@ impl Sweep<'_> {
                     .ok()
                     .is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now))
             };
-            let trigger = match marker.reflect.status {
-                Status::Handoff => Trigger::SessionEnd,
-                Status::Started
-                    if marker.is_stuck_in(Status::Started, max_age, self.now)
+            let trigger = match marker.status() {
+                SessionStatus::Handoff => Trigger::SessionEnd,
+                SessionStatus::Started
+                    if marker.is_stuck_in(SessionStatus::Started, max_age, self.now)
                         && is_forgotten()
                         && !self.archived.contains(&marker.transcript_path) =>
                 {
@@ -140,13 +141,13 @@ impl Sweep<'_> {
             };
             let is_waiting = self.queued.contains(&marker.transcript_path)
                 || (path.is_file()
-                    && self.offer(Entry::new(path, &marker.run_id, trigger.name()))?);
+                    && self.offer(Entry::new(path, &marker.session, trigger.name()))?);
             settled.push((
                 marker,
                 if is_waiting {
-                    Status::Undrained
+                    SessionStatus::Undrained
                 } else {
-                    Status::NotIngested
+                    SessionStatus::NotIngested
                 },
             ));
         }
@@ -236,7 +237,8 @@ fn is_near_cleanup(app: &App, entry: &Entry, now: Time) -> bool {
 fn report(app: &App, swept: &Swept) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
     app.state
-        .sweep_log(app.settings().idle_log_max_bytes)
+        .logs
+        .sweep(app.settings().idle_log_max_bytes)
         .write(&format!("idle sweep: {line}"));
     if swept.near_cleanup > 0 {
         app.raise(

@@ -1,59 +1,115 @@
 //! The kinds of record in `errors.json`, and what to do about each.
 
-use crate::base::named_enum;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
-named_enum! {
-    /// Every kind of record that we raise. `docs/troubleshooting.md` has a row for each.
-    pub enum ErrorKind {
-        ConfigInvalid = "config_invalid",
-        State = "drain_state",
-        QuotaDeferred = "drain_quota_deferred",
-        BudgetAllFailures = "drain_budget_all_failures",
-        BreakerOpen = "drain_breaker_open",
-        Stale = "drain_stale",
-        Unreadable = "drain_unreadable",
-        Malformed = "drain_malformed_entry",
-        UnknownFormat = "drain_unknown_format",
-        SkillRefresh = "drain_skill_refresh",
-        Poison = "drain_poison",
-        OversizedInput = "drain_oversized_input",
-        NoOutput = "drain_no_output",
-        TimeoutExhausted = "drain_timeout_exhausted",
-        BudgetExceeded = "drain_budget_exceeded",
-        MaxTurnsPartial = "drain_max_turns_partial",
-        UnknownCommand = "drain_unknown_command",
-        WriterError = "drain_writer_error",
-        InvalidOutput = "drain_invalid_output",
-        Auth = "drain_auth",
-        Billing = "drain_billing",
-        Install = "drain_install",
-        Provider = "drain_provider",
-        Interrupted = "drain_interrupted",
-        Store = "drain_store",
-        PermissionDenied = "drain_permission_denied",
-        LineTooLong = "drain_line_too_long",
-        CleanupNear = "drain_cleanup_near",
-        HandoffFail = "handoff_fail",
-        GraphCorrupt = "graphml_corrupt",
-        ReindexFail = "reindex_fail",
-        HookFailed = "hook_failed",
-        StaleLock = "drain_stale_lock",
-        RunningLong = "drain_running_long",
-        NoLog = "drain_no_log",
-        NeverStarted = "drain_never_started",
-        NotRunning = "drain_not_running",
-        DrainLaunchdMissing = "drain_launchd_missing",
-        MaintenanceLaunchdMissing = "maintenance_launchd_missing",
-        DrainSystemdMissing = "drain_systemd_missing",
-        MaintenanceSystemdMissing = "maintenance_systemd_missing",
-        IngestNeverRan = "ingest_never_ran",
-        IngestStale = "ingest_stale",
-        StuckHandoff = "marker_stuck_handoff",
-        StuckDetached = "marker_stuck_detached",
-    }
+/// Every kind of record that we raise. `docs/troubleshooting.md` has a row for each.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+pub enum ErrorKind {
+    #[strum(serialize = "config_invalid")]
+    ConfigInvalid,
+    #[strum(serialize = "drain_state")]
+    State,
+    #[strum(serialize = "drain_quota_deferred")]
+    QuotaDeferred,
+    #[strum(serialize = "drain_budget_all_failures")]
+    BudgetAllFailures,
+    #[strum(serialize = "drain_breaker_open")]
+    BreakerOpen,
+    #[strum(serialize = "drain_stale")]
+    Stale,
+    #[strum(serialize = "drain_unreadable")]
+    Unreadable,
+    #[strum(serialize = "drain_malformed_entry")]
+    Malformed,
+    #[strum(serialize = "drain_unknown_format")]
+    UnknownFormat,
+    #[strum(serialize = "drain_skill_refresh")]
+    SkillRefresh,
+    #[strum(serialize = "drain_poison")]
+    Poison,
+    #[strum(serialize = "drain_oversized_input")]
+    OversizedInput,
+    #[strum(serialize = "drain_no_output")]
+    NoOutput,
+    #[strum(serialize = "drain_timeout_exhausted")]
+    TimeoutExhausted,
+    #[strum(serialize = "drain_budget_exceeded")]
+    BudgetExceeded,
+    #[strum(serialize = "drain_max_turns_partial")]
+    MaxTurnsPartial,
+    #[strum(serialize = "drain_unknown_command")]
+    UnknownCommand,
+    #[strum(serialize = "drain_writer_error")]
+    WriterError,
+    #[strum(serialize = "drain_invalid_output")]
+    InvalidOutput,
+    #[strum(serialize = "drain_auth")]
+    Auth,
+    #[strum(serialize = "drain_billing")]
+    Billing,
+    #[strum(serialize = "drain_install")]
+    Install,
+    #[strum(serialize = "drain_provider")]
+    Provider,
+    #[strum(serialize = "drain_interrupted")]
+    Interrupted,
+    #[strum(serialize = "drain_store")]
+    Store,
+    #[strum(serialize = "drain_permission_denied")]
+    PermissionDenied,
+    #[strum(serialize = "drain_line_too_long")]
+    LineTooLong,
+    #[strum(serialize = "drain_cleanup_near")]
+    CleanupNear,
+    #[strum(serialize = "handoff_fail")]
+    HandoffFail,
+    #[strum(serialize = "graphml_corrupt")]
+    GraphCorrupt,
+    #[strum(serialize = "reindex_fail")]
+    ReindexFail,
+    #[strum(serialize = "hook_failed")]
+    HookFailed,
+    #[strum(serialize = "drain_stale_lock")]
+    StaleLock,
+    #[strum(serialize = "drain_running_long")]
+    RunningLong,
+    #[strum(serialize = "drain_no_log")]
+    NoLog,
+    #[strum(serialize = "drain_never_started")]
+    NeverStarted,
+    #[strum(serialize = "drain_not_running")]
+    NotRunning,
+    #[strum(serialize = "drain_launchd_missing")]
+    DrainLaunchdMissing,
+    #[strum(serialize = "maintenance_launchd_missing")]
+    MaintenanceLaunchdMissing,
+    #[strum(serialize = "drain_systemd_missing")]
+    DrainSystemdMissing,
+    #[strum(serialize = "maintenance_systemd_missing")]
+    MaintenanceSystemdMissing,
+    #[strum(serialize = "ingest_never_ran")]
+    IngestNeverRan,
+    #[strum(serialize = "ingest_stale")]
+    IngestStale,
+    #[strum(serialize = "marker_stuck_handoff")]
+    StuckHandoff,
+    #[strum(serialize = "marker_stuck_detached")]
+    StuckDetached,
 }
 
 impl ErrorKind {
+    /// What a person should do about it.
     pub fn fix(self) -> &'static str {
         match self {
             Self::ConfigInvalid => "correct the setting, then reflect-drain config check",

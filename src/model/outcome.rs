@@ -3,7 +3,8 @@
 
 use std::fmt;
 
-use crate::state::errors::{ErrorKind, Severity};
+use super::error_kind::ErrorKind;
+use super::finding::Severity;
 use crate::state::journal::QueueEffect;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,8 +149,9 @@ impl fmt::Display for Outcome {
 
 #[cfg(test)]
 mod tests {
-    use crate::base::Named;
-    use crate::state::errors::ErrorKind;
+    use strum::VariantArray;
+
+    use super::*;
 
     fn page(name: &str) -> String {
         std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -180,7 +182,7 @@ mod tests {
 
     #[test]
     fn every_error_kind_is_documented() {
-        for kind in ErrorKind::ALL {
+        for kind in ErrorKind::VARIANTS {
             assert!(
                 page("troubleshooting.md").contains(&format!("`{kind}`")),
                 "{kind}"

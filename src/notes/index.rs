@@ -94,7 +94,7 @@ impl Index {
     pub(super) fn open_by(app: &App, deadline: Option<Instant>) -> Result<Self> {
         let (root, cache) = (
             app.settings().global_learnings_path.clone(),
-            app.state.notes_index(),
+            app.state.notes_index.clone(),
         );
         let load = || {
             let saved: Saved =

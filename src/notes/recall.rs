@@ -6,8 +6,8 @@ use super::index::{Card, Index, Standing};
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, text};
+use crate::model::marker::EmptyReason;
 use crate::scrub::tags::{self, RECALL_TAG};
-use crate::state::marker::EmptyReason;
 
 const OPENING: &str =
     "Notes from earlier sessions, best first. Follow them unless the user says otherwise.";

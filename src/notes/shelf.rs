@@ -196,7 +196,7 @@ fn change(
     names: &[String],
     apply: impl Fn(&Index, &Card, &mut NoteChanges) -> Result<PathBuf>,
 ) -> Result<Vec<Moved>> {
-    let _lock = app.state.lock_queue()?;
+    let lock = app.state.lock_queue()?;
     let index = Index::open(app)?;
     let cards = names
         .iter()
@@ -211,7 +211,7 @@ fn change(
         });
         handoff::owed_after(app, &changes)
             .iter()
-            .try_for_each(|owed| app.state.save_handoff(owed))?;
+            .try_for_each(|owed| app.state.outbox.save(owed, &lock))?;
     }
     Ok(moved)
 }

@@ -13,12 +13,14 @@ use super::graph::Graph;
 use crate::app::App;
 use crate::base::child::{self, Exit};
 use crate::base::{disk, interrupt, platform, text};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::model::handoff::{Handoff, Reindex};
 use crate::notes::draft::doc_id;
 use crate::notes::note::Note;
 use crate::notes::{DOCUMENTS, sidecar_of};
-use crate::state::errors::{ErrorKind, Severity};
-use crate::state::handoff::{Handoff, Reindex};
 use crate::state::ledger::NoteChanges;
+use crate::state::stamps::NumberFile;
 use crate::writer::mark_nested;
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
@@ -46,7 +48,7 @@ pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
     reflect_cli(app)?;
     let mut owed = Handoff {
         failures: 0,
-        ..app.state.pending_handoff().unwrap_or_default()
+        ..app.state.outbox.pending().unwrap_or_default()
     };
     owed.notes.extend(
         changes
@@ -64,7 +66,8 @@ pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
 
 pub fn is_owed(app: &App) -> bool {
     app.state
-        .pending_handoff()
+        .outbox
+        .pending()
         .is_some_and(|owed| owed.failures < MAX_FAILURES)
         && reflect_cli(app).is_some()
 }
@@ -79,7 +82,8 @@ struct Reflect<'a> {
 pub fn deliver(app: &App, flock: &File) -> Result<()> {
     let owed = app
         .state
-        .pending_handoff()
+        .outbox
+        .pending()
         .filter(|owed| owed.failures < MAX_FAILURES);
     let (Some(owed), Some(program)) = (owed, reflect_cli(app)) else {
         return Ok(());
@@ -115,14 +119,22 @@ pub fn deliver(app: &App, flock: &File) -> Result<()> {
     }
     left.failures += u64::from(!interrupt::requested());
 
-    let _lock = app.state.lock_queue()?;
+    let lock = app.state.lock_queue()?;
     // A person may have accepted or retired a note meanwhile.
-    if let Some(now) = app.state.pending_handoff().filter(|now| *now != owed) {
+    if let Some(now) = app.state.outbox.pending().filter(|now| *now != owed) {
         left.notes
             .extend(now.notes.difference(&owed.notes).cloned());
         left.reindex = left.reindex.max(now.reindex);
     }
-    app.state.save_handoff(&left)
+    app.state.outbox.save(&left, &lock)
+}
+
+/// Counts a reindexing run, and says whether it is the one in `every` that sweeps the graph.
+fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
+    let runs = counter.read().unwrap_or(0).max(0).saturating_add(1);
+    let is_due = runs.unsigned_abs() >= every;
+    counter.write(if is_due { 0 } else { runs })?;
+    Ok(is_due)
 }
 
 impl Reflect<'_> {
@@ -170,7 +182,7 @@ impl Reflect<'_> {
         };
 
         // It also crashes on a source that is its own destination.
-        let folder = self.app.state.handoff_folder();
+        let folder = self.app.state.outbox.folder.clone();
         let copy = folder.join(format!("{stem}.md"));
         disk::create_folder(&folder)?;
         disk::overwrite(&copy, note.text.as_bytes())?;
@@ -242,7 +254,7 @@ impl Reflect<'_> {
             );
         }
         if let Some(every @ 1..) = self.app.settings().maintain_every
-            && self.app.state.graph_sweep_is_due(every)?
+            && graph_sweep_is_due(&self.app.state.reindex_runs, every)?
         {
             info!("graph maintenance due (every {every} drains); running --maintain sweep");
             match graph.sweep() {

@@ -96,11 +96,11 @@ impl State {
 
     /// Records the attempt and returns its spool.
     pub fn reserve(&self, attempt: &Attempt) -> Result<File> {
-        let free = disk::free_space(self.root()).unwrap_or(u64::MAX);
+        let free = disk::free_space(&self.root).unwrap_or(u64::MAX);
         anyhow::ensure!(
             free >= MIN_FREE_BYTES,
             "no space left to save an answer in {}",
-            self.root().display()
+            self.root.display()
         );
         // The spool first: once the attempt exists it will be charged, so nothing may fail after it.
         let spool = disk::open_append(&self.spool_path(&attempt.id))?;

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::errors::ErrorKind;
 use super::{State, json};
 use crate::base::clock::Time;
 use crate::base::disk::Durability;
+use crate::model::error_kind::ErrorKind;
 
 const BREAKER: &str = "breaker.json";
 

@@ -6,11 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::State;
-use super::json;
-use crate::base::clock;
+use super::{State, json};
 use crate::base::disk::{self, Durability};
-use crate::base::lenient;
+use crate::base::{clock, lenient};
 
 const RETRIES: &str = "retry-count.jsonl";
 const DRIFT: &str = "writer-health.jsonl";

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::parse_row;
 use crate::base::clock::{self, Time};
-use crate::base::lenient;
-use crate::base::{Named, lines, named_enum, text};
+use crate::base::{Named, lenient, lines, named_enum, text};
 
 /// A longer line is not searched for entries.
 const MAX_ENTRY_BYTES: usize = 64 << 10;

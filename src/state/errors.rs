@@ -1,79 +1,28 @@
 //! `errors.json`, shared with reflect: same ids, same merging, same lock.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use sha1::{Digest, Sha1};
+use serde_json::{Map, Value};
 
-use super::State;
 use super::json;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
-use crate::base::lenient;
-use crate::base::{Named, named_enum, text};
-pub use crate::model::error_kind::ErrorKind;
-use crate::scrub::Scrubber;
+use crate::base::{lenient, text};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Finding;
 
 const MAX_RECORDS: usize = 200;
 const MAX_MESSAGE_CHARS: usize = 500;
 
-named_enum! {
-    pub enum Severity { Error = "error", Warn = "warn", Info = "info" }
-}
-
-/// Something to report. Its text is scrubbed when it is made.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Finding {
-    pub severity: Severity,
-    pub source: String,
-    pub kind: String,
-    pub message: String,
-    pub context: Value,
-}
-
-impl Finding {
-    pub fn from_drain(
-        severity: Severity,
-        kind: ErrorKind,
-        message: &str,
-        transcript: &str,
-        scrubber: &Scrubber,
-    ) -> Self {
-        let context = json!({"transcript_path": transcript});
-        Self {
-            severity,
-            source: "drain".into(),
-            kind: kind.name().into(),
-            message: message.into(),
-            context,
-        }
-        .scrubbed(scrubber)
-    }
-
-    pub fn scrubbed(mut self, scrubber: &Scrubber) -> Self {
-        self.message = scrubber.clean(&self.message);
-        scrubber.clean_json(&mut self.context);
-        self
-    }
-
-    pub fn id(&self) -> String {
-        format!(
-            "err-{}",
-            hex::encode(
-                &Sha1::digest(format!("{}|{}|{}", self.source, self.kind, self.message))[..3]
-            )
-        )
-    }
-}
-
+/// One record as it stands in the file, whichever program wrote it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct ErrorRecord {
     pub id: String,
     #[serde(deserialize_with = "lenient::or_default")]
-    pub ts: String,
+    ts: String,
     pub severity: String,
     pub source: String,
     pub kind: String,
@@ -93,122 +42,150 @@ pub struct Record {
     unknown: Map<String, Value>,
 }
 
-impl Record {
-    pub fn is(&self, kind: ErrorKind) -> bool {
-        self.kind == kind.name()
+impl ErrorRecord {
+    fn new(finding: &Finding, now: Time) -> Self {
+        let our_kind = finding.kind.parse::<ErrorKind>();
+        Self {
+            id: finding.id(),
+            ts: clock::stamp(now),
+            severity: finding.severity.to_string(),
+            source: finding.source.clone(),
+            kind: finding.kind.clone(),
+            message: text::head(&finding.message, MAX_MESSAGE_CHARS).to_owned(),
+            context: finding.context.clone(),
+            count: 1,
+            acked: false,
+            fix: our_kind.map(ErrorKind::fix).unwrap_or_default().into(),
+            unknown: Map::new(),
+        }
     }
 
+    pub fn is(&self, kind: ErrorKind) -> bool {
+        self.kind.parse() == Ok(kind)
+    }
+
+    /// When it last happened.
     pub fn time(&self) -> Option<Time> {
         clock::parse(&self.ts)
+    }
+
+    pub fn is_from_the_last_day(&self, now: Time) -> bool {
+        self.time()
+            .is_some_and(|time| !clock::older_than(time, clock::DAY, now))
     }
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Sink {
+struct ErrorFile {
     version: u32,
     updated_at: Option<String>,
-    errors: Vec<Record>,
+    /// Newest first.
+    errors: Vec<ErrorRecord>,
 }
 
-impl State {
-    pub fn errors_path(&self) -> PathBuf {
-        self.path("errors.json")
+impl ErrorFile {
+    /// Counts a repeat of the last day's record, and otherwise adds a new one.
+    fn add(&mut self, finding: &Finding, now: Time) {
+        let id = finding.id();
+        for record in &mut self.errors {
+            if record.id == id && record.is_from_the_last_day(now) {
+                record.count += 1;
+                record.ts = clock::stamp(now);
+                record.acked = false;
+                return;
+            }
+        }
+        self.errors.insert(0, ErrorRecord::new(finding, now));
+        self.errors.truncate(MAX_RECORDS);
+    }
+}
+
+pub struct ErrorLog {
+    pub path: PathBuf,
+    flock: PathBuf,
+}
+
+impl ErrorLog {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("errors.json"),
+            flock: root.join("errors.lock"),
+        }
     }
 
-    /// Newest first. A missing or damaged file reads as empty, as it does in reflect.
-    pub fn errors(&self) -> Vec<Record> {
-        json::load_plain::<Sink>(&self.errors_path())
-            .ok()
-            .flatten()
+    /// A missing or damaged file reads as empty, as it does in reflect.
+    fn load(&self) -> ErrorFile {
+        json::load_plain(&self.path)
+            .unwrap_or(None)
             .unwrap_or_default()
-            .errors
     }
 
-    pub fn unacked_errors(&self) -> Vec<Record> {
-        self.errors()
-            .into_iter()
-            .filter(|record| !record.acked)
-            .collect()
+    /// Every record, newest first.
+    pub fn all(&self) -> Vec<ErrorRecord> {
+        self.load().errors
     }
 
-    /// Records findings where there is nobody to return an error to.
+    pub fn unacked(&self) -> Vec<ErrorRecord> {
+        let mut records = self.all();
+        records.retain(|record| !record.acked);
+        records
+    }
+
+    /// Records a finding where there is nobody to return an error to.
     pub fn report(&self, findings: &[Finding]) {
-        if let Err(error) = self.append_errors(findings) {
+        if let Err(error) = self.append(findings) {
             tracing::info!("cannot record errors: {error:#}");
         }
     }
 
-    pub fn append_errors(&self, findings: &[Finding]) -> Result<()> {
+    pub fn append(&self, findings: &[Finding]) -> Result<()> {
         if findings.is_empty() {
             return Ok(());
         }
         let now = clock::now();
-        self.update_errors(|records| {
-            findings
-                .iter()
-                .for_each(|finding| merge(records, finding, now))
+        self.update(|file| {
+            for finding in findings {
+                file.add(finding, now);
+            }
         })
     }
 
     /// Acknowledges these ids, or all if none is given. Returns how many were new.
-    pub fn ack_errors(&self, ids: &[String]) -> Result<usize> {
-        self.update_errors(|records| {
-            let wanted = records
-                .iter_mut()
-                .filter(|record| !record.acked && (ids.is_empty() || ids.contains(&record.id)));
-            wanted.map(|record| record.acked = true).count()
-        })
+    pub fn ack(&self, ids: &[String]) -> Result<usize> {
+        let mut acked = 0;
+        self.update(|file| {
+            for record in &mut file.errors {
+                if !record.acked && (ids.is_empty() || ids.contains(&record.id)) {
+                    record.acked = true;
+                    acked += 1;
+                }
+            }
+        })?;
+        Ok(acked)
     }
 
-    fn update_errors<T>(&self, change: impl FnOnce(&mut Vec<Record>) -> T) -> Result<T> {
-        let lock = disk::open_append(&self.path("errors.lock"))?;
+    fn update(&self, change: impl FnOnce(&mut ErrorFile)) -> Result<()> {
+        let lock = disk::open_append(&self.flock)?;
         lock.lock().context("cannot lock errors.lock")?;
-        let mut errors = self.errors();
-        let result = change(&mut errors);
-        let sink = Sink {
-            version: 1,
-            updated_at: Some(clock::stamp(clock::now())),
-            errors,
-        };
+        let mut file = self.load();
+        change(&mut file);
+        file.version = 1;
+        file.updated_at = Some(clock::stamp(clock::now()));
         disk::replace(
-            &self.errors_path(),
-            &serde_json::to_vec_pretty(&sink)?,
+            &self.path,
+            &serde_json::to_vec_pretty(&file)?,
             Durability::Synced,
-        )?;
-        Ok(result)
+        )
     }
 }
 
-fn merge(records: &mut Vec<Record>, finding: &Finding, now: Time) {
-    let id = finding.id();
-    let is_repeat = |record: &&mut Record| {
-        record.id == id
-            && record
-                .time()
-                .is_some_and(|time| !clock::older_than(time, clock::DAY, now))
-    };
-    if let Some(record) = records.iter_mut().find(is_repeat) {
-        record.count += 1;
-        record.ts = clock::stamp(now);
-        record.acked = false;
-        return;
-    }
-    let record = Record {
-        id,
-        ts: clock::stamp(now),
-        severity: finding.severity.to_string(),
-        source: finding.source.clone(),
-        kind: finding.kind.clone(),
-        message: text::head(&finding.message, MAX_MESSAGE_CHARS).to_owned(),
-        context: finding.context.clone(),
-        count: 1,
-        fix: ErrorKind::from_name(&finding.kind)
-            .map(ErrorKind::fix)
-            .unwrap_or_default()
-            .into(),
-        ..Record::default()
-    };
-    records.insert(0, record);
-    records.truncate(MAX_RECORDS);
+/// `last-event.json`: the latest failure of a hook, in reflect's shape.
+#[derive(Serialize, Deserialize)]
+pub struct HookFailure {
+    pub event: String,
+    pub hook: String,
+    pub kind: String,
+    pub detail: String,
+    pub ts: f64,
 }

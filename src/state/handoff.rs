@@ -1,51 +1,37 @@
-//! `handoff.json`: what reflect has not been told yet.
+//! `handoff.json`, the list of what reflect is owed, and the folder in which notes are handed over.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{State, json};
-use crate::base::disk::{self, Durability};
+use super::document::Document;
+use super::journal::QueueLock;
+use crate::base::disk::Durability;
+use crate::model::handoff::Handoff;
 
-const HANDOFF: &str = "handoff.json";
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reindex {
-    #[default]
-    None,
-    Incremental,
-    /// Only this makes reflect forget an archived note.
-    Forced,
-}
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Handoff {
-    /// File stems in `documents/`.
-    pub notes: BTreeSet<String>,
-    pub reindex: Reindex,
-    /// Runs that failed to finish this list.
-    pub failures: u64,
-}
-
-impl State {
+pub struct Outbox {
+    list: Document<Handoff>,
     /// Holds the copy of a note that `reflect add` is given.
-    pub fn handoff_folder(&self) -> PathBuf {
-        self.path("handoff")
-    }
+    pub folder: PathBuf,
+}
 
-    pub fn pending_handoff(&self) -> Option<Handoff> {
-        json::load(&self.path(HANDOFF)).ok().flatten()
-    }
-
-    /// Needs the queue's lock.
-    pub fn save_handoff(&self, handoff: &Handoff) -> Result<()> {
-        if handoff.notes.is_empty() && handoff.reindex == Reindex::None {
-            return disk::remove(&self.path(HANDOFF));
+impl Outbox {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            list: Document::ours(root.join("handoff.json"), Durability::Synced),
+            folder: root.join("handoff"),
         }
-        json::save(&self.path(HANDOFF), handoff, Durability::Synced)
+    }
+
+    pub fn pending(&self) -> Option<Handoff> {
+        self.list.load()
+    }
+
+    pub fn save(&self, handoff: &Handoff, _lock: &QueueLock<'_>) -> Result<()> {
+        if handoff.is_empty() {
+            self.list.remove()
+        } else {
+            self.list.save(handoff)
+        }
     }
 }

@@ -14,13 +14,13 @@ use super::breaker::Breaker;
 use super::counters::{DriftRow, RetryRow};
 use super::cursor::Advance;
 use super::entry::{self, Line, LineId};
-use super::errors::Finding;
-use super::handoff::Handoff;
 use super::ledger::Row;
-use super::marker::SessionResult;
 use super::{State, json, queue};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
+use crate::model::finding::Finding;
+use crate::model::handoff::Handoff;
+use crate::model::marker::SessionResult;
 
 const JOURNAL: &str = "settlement.json";
 const ARCHIVE: &str = "poison-reflections.jsonl";
@@ -92,17 +92,18 @@ impl State {
     pub fn lock_queue(&self) -> Result<QueueLock<'_>> {
         let flock = disk::open_append(&self.path("queue.flock"))?;
         flock.lock().context("cannot lock the queue")?;
-        self.recover_queue()?;
-        if let Some(journal) = json::load(&self.path(JOURNAL))? {
-            self.apply(&journal)?;
-        }
-        Ok(QueueLock {
+        let lock = QueueLock {
             state: self,
             _flock: flock,
-        })
+        };
+        self.recover_queue()?;
+        if let Some(journal) = json::load(&self.path(JOURNAL))? {
+            self.apply(&journal, &lock)?;
+        }
+        Ok(lock)
     }
 
-    fn apply(&self, journal: &Journal) -> Result<()> {
+    fn apply(&self, journal: &Journal, lock: &QueueLock<'_>) -> Result<()> {
         let settlement = &journal.settlement;
         self.append_missing_rows(&settlement.rows, journal.ledger_length)?;
         fault::kill_point("ledger");
@@ -114,7 +115,7 @@ impl State {
         settlement
             .handoff
             .iter()
-            .try_for_each(|handoff| self.save_handoff(handoff))?;
+            .try_for_each(|handoff| self.outbox.save(handoff, lock))?;
         fault::kill_point("counters");
         self.advance_cursors(&settlement.advances)?;
         fault::kill_point("cursor");
@@ -130,11 +131,11 @@ impl State {
         fault::kill_point("dequeued");
 
         // These only inform, so trouble with them must not hold the queue up.
-        self.report(&settlement.findings);
+        self.errors.report(&settlement.findings);
         settlement
             .results
             .iter()
-            .for_each(|result| self.mark_result(result));
+            .for_each(|result| self.markers.record(result));
 
         match &settlement.attempt {
             Some(AttemptEnd::Close(id)) => self.close_attempt(id)?,
@@ -227,6 +228,6 @@ impl QueueLock<'_> {
             json::save(&state.path(JOURNAL), &journal, Durability::Synced)?;
         }
         fault::kill_point("journal");
-        state.apply(&journal)
+        state.apply(&journal, self)
     }
 }

@@ -1,16 +1,17 @@
-//! The two shapes of state file: one versioned JSON document, or one JSON row a line.
+//! The two shapes of state file: one JSON document, or one JSON row a line.
 
 use std::io::{Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Durability};
 use crate::base::lines;
 
+/// The format of our own state files.
 pub const VERSION: u32 = 1;
 pub const MAX_ROW_BYTES: usize = 4 << 20;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
@@ -22,24 +23,26 @@ struct Versioned<T> {
     content: T,
 }
 
-/// Reads one of reflect's documents, which have no version of ours.
+/// Reads one of reflect's documents, which have no version of ours. `None` if there is no file.
 pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parse = |bytes: Vec<u8>| {
-        serde_json::from_slice(lines::trim(&bytes))
-            .with_context(|| format!("{} is damaged", path.display()))
+    let Some(bytes) = disk::read(path, MAX_DOCUMENT_BYTES)? else {
+        return Ok(None);
     };
-    disk::read(path, MAX_DOCUMENT_BYTES)?.map(parse).transpose()
+    let content = serde_json::from_slice(lines::trim(&bytes))
+        .with_context(|| format!("{} is damaged", path.display()))?;
+    Ok(Some(content))
 }
 
 pub fn save_plain(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
     disk::replace(path, &rows([content])?, durability)
 }
 
+/// Reads one of our documents. `None` if there is no file.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(Versioned { version, content }) = load_plain(path)? else {
         return Ok(None);
     };
-    anyhow::ensure!(
+    ensure!(
         version <= VERSION,
         "{} was written by a newer reflect-drain; upgrade this one",
         path.display()
@@ -47,15 +50,16 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     Ok(Some(content))
 }
 
-/// For files whose loss costs nothing that cannot be found out again.
+/// Reads one of our documents, and takes a missing or damaged one for the default.
 pub fn load_or_default<T: DeserializeOwned + Default>(path: &Path) -> T {
-    load(path).ok().flatten().unwrap_or_default()
+    load(path).unwrap_or(None).unwrap_or_default()
 }
 
 pub fn save(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
     disk::replace(path, &document(content)?, durability)
 }
 
+/// The bytes of one of our documents.
 pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
     rows([Versioned {
         version: VERSION,
@@ -63,6 +67,7 @@ pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
     }])
 }
 
+/// The bytes of these rows, a line for each.
 pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for row in rows {
@@ -75,8 +80,11 @@ pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> 
 /// One row, if the line is a JSON object of that shape.
 pub fn parse_row<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     let line = lines::trim(line);
-    line.starts_with(b"{")
-        .then(|| serde_json::from_slice(line).ok())?
+    // serde would also fill a struct from an array.
+    if !line.starts_with(b"{") {
+        return None;
+    }
+    serde_json::from_slice(line).ok()
 }
 
 /// Visits the lines from byte `offset` on, and returns where the last whole one ends.
@@ -86,12 +94,16 @@ pub fn each_line(path: &Path, offset: u64, mut visit: impl FnMut(&[u8])) -> Resu
     };
     let mut end = offset;
     file.seek(SeekFrom::Start(offset))?;
-    lines::forwards(file, MAX_ROW_BYTES, |line| {
-        line.bytes.map(&mut visit);
-        end += if line.terminated { line.length } else { 0 };
+    let read = lines::forwards(file, MAX_ROW_BYTES, |line| {
+        if let Some(bytes) = line.bytes {
+            visit(bytes);
+        }
+        if line.terminated {
+            end += line.length;
+        }
         ControlFlow::Continue(())
-    })
-    .with_context(|| disk::cannot_read(path))?;
+    });
+    read.with_context(|| disk::cannot_read(path))?;
     Ok(end)
 }
 
@@ -100,8 +112,11 @@ pub fn each_row<T: DeserializeOwned>(
     path: &Path,
     offset: u64,
     mut visit: impl FnMut(T),
-) -> Result<u64> {
+) -> Result<()> {
     each_line(path, offset, |line| {
-        parse_row(line).into_iter().for_each(&mut visit)
-    })
+        if let Some(row) = parse_row(line) {
+            visit(row);
+        }
+    })?;
+    Ok(())
 }

@@ -10,13 +10,11 @@ use chrono::NaiveDate;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::State;
 use super::entry::LineId;
-use super::json;
+use super::{State, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
-use crate::base::lenient;
-use crate::base::lines;
+use crate::base::{lenient, lines};
 use crate::model::usage::Usage;
 
 /// A clock that was set back leaves older days among newer ones, so reading goes on this many
@@ -210,7 +208,7 @@ impl State {
 
     /// reflect's estimates of what was spent before it kept a ledger. They are in no order.
     pub fn backfilled_rows(&self, visit: impl FnMut(Row)) -> Result<()> {
-        json::each_row(&self.path("drain-cost-backfill.jsonl"), 0, visit).map(drop)
+        json::each_row(&self.path("drain-cost-backfill.jsonl"), 0, visit)
     }
 
     /// Visits the rows that hold `text` anywhere, newest first, until `visit` breaks.

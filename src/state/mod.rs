@@ -1,31 +1,65 @@
-//! The state folder. This is the only code that knows its file names.
+//! The state folder. This is the only code that knows its file names and their formats.
 
 pub mod attempt;
 pub mod breaker;
 pub mod counters;
 pub mod cursor;
+pub mod document;
+pub mod drain_lock;
 pub mod entry;
 pub mod errors;
 pub mod handoff;
-pub mod installation;
-pub mod intake;
 pub mod journal;
 mod json;
 pub mod ledger;
-pub mod lock;
-pub mod log;
-pub mod marker;
+pub mod logs;
+pub mod markers;
 mod prune;
 mod queue;
 pub mod quota;
 mod seen;
-mod stamps;
+pub mod stamps;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone)]
+use crate::base::clock;
+use crate::base::disk::Durability::{Cached, Synced};
+use crate::model::installation::Installation;
+use crate::model::marker::SessionStarts;
+use document::Document;
+use drain_lock::LockFolder;
+use errors::{ErrorLog, HookFailure};
+use handoff::Outbox;
+use logs::Logs;
+use markers::Markers;
+use stamps::{NumberFile, Pause, TimeFile};
+
+/// Transcript path to the modification time at which the sweep last examined it.
+pub type Examined = BTreeMap<String, f64>;
+
+/// The owner of each file in the state folder. A function takes the ones that it touches.
 pub struct State {
-    root: PathBuf,
+    pub root: PathBuf,
+
+    // What concerns this machine alone.
+    pub drain_lock: LockFolder,
+    pub markers: Markers,
+    pub errors: ErrorLog,
+    pub logs: Logs,
+    pub outbox: Outbox,
+    pub installation: Document<Installation>,
+    pub pause: Document<Pause>,
+    pub session_starts: Document<SessionStarts>,
+    pub examined: Document<Examined>,
+    pub last_hook_failure: Document<HookFailure>,
+    /// When a drain last got past the debounce.
+    pub last_run: TimeFile,
+    last_prune: TimeFile,
+    /// Runs that reindexed since reflect's graph was last swept.
+    pub reindex_runs: NumberFile,
+    /// A cache of the notes, which may be deleted at any time.
+    pub notes_index: PathBuf,
 }
 
 impl State {
@@ -33,28 +67,32 @@ impl State {
     pub fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
+            drain_lock: LockFolder::new(root),
+            markers: Markers::new(root),
+            errors: ErrorLog::new(root),
+            logs: Logs {
+                root: root.to_owned(),
+            },
+            outbox: Outbox::new(root),
+            installation: Document::ours(root.join("install.json"), Synced),
+            pause: Document::ours(root.join("paused.json"), Synced),
+            session_starts: Document::ours(root.join("session-starts.json"), Cached),
+            examined: Document::reflects(root.join("idle-state.json"), Cached),
+            last_hook_failure: Document::reflects(root.join("last-event.json"), Cached),
+            last_run: TimeFile(NumberFile(root.join("drain.last-run"))),
+            last_prune: TimeFile(NumberFile(root.join("drain.last-prune"))),
+            reindex_runs: NumberFile(root.join("drain.maintain-count")),
+            notes_index: root.join("notes.index"),
         }
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
     }
 
     fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
-
-    /// The notes index, a cache that may be deleted at any time.
-    pub fn notes_index(&self) -> PathBuf {
-        self.path("notes.index")
-    }
 }
 
 /// A name that sorts by time and is unique.
-fn new_id() -> String {
-    format!(
-        "{}-{:012x}",
-        crate::base::clock::now().format("%Y%m%dT%H%M%S"),
-        fastrand::u64(..1 << 48)
-    )
+pub fn new_id() -> String {
+    let time = clock::now().format("%Y%m%dT%H%M%S");
+    format!("{time}-{:012x}", fastrand::u64(..1 << 48))
 }

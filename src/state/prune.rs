@@ -6,12 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::cursor::{CURSORS, Cursor};
-use super::marker::MARKERS;
 use super::{State, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk;
 
-const LAST_PRUNE: &str = "drain.last-prune";
 const KEEP: Duration = Duration::from_secs(30 * 86_400);
 
 impl State {
@@ -20,14 +18,12 @@ impl State {
         let _lock = self.lock_queue()?;
         self.prune_spools()?;
         self.compact_counters()?;
-        let last = self
-            .read_number(LAST_PRUNE)
-            .and_then(|seconds| Time::from_timestamp(seconds, 0));
+        let last = self.last_prune.read();
         if last.is_some_and(|last| clock::within(last, clock::DAY, now)) {
             return Ok(());
         }
         self.prune_seen(now)?;
-        remove_older(&self.path(MARKERS), KEEP, now, |_| true)?;
+        remove_older(&self.markers.folder, KEEP, now, |_| true)?;
         let transcript_is_gone =
             |path: &Path| !json::load_or_default::<Cursor>(path).transcript.exists();
         remove_older(&self.path(CURSORS), KEEP, now, transcript_is_gone)?;
@@ -44,7 +40,7 @@ impl State {
             // Litter only; a notes folder that cannot be read is reported where it matters.
             let _ = remove_older(folder, clock::DAY, now, is_staging);
         }
-        self.write_number(LAST_PRUNE, now.timestamp())
+        self.last_prune.write(now)
     }
 }
 

@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::State;
-use super::json;
+use super::{State, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::lenient;

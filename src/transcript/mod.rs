@@ -21,9 +21,10 @@ use crate::base::clock::{self, Time};
 use crate::base::{interrupt, named_enum, threads};
 use crate::config::Harness;
 use crate::state::cursor::{Cursor, ReaderState, TurnId};
-pub use scan::MAX_LINE_BYTES;
 use scan::{Batch, Scanned};
 use sniff::Sniffer;
+
+pub use scan::MAX_LINE_BYTES;
 
 /// With more than this to read, the scan gets a thread of its own.
 const LARGE_BYTES: u64 = 4 << 20;

@@ -14,11 +14,11 @@ use crate::config::Harness;
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::Gates;
 use crate::intake::transcripts;
+use crate::model::marker::{Marker, SessionStatus};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
 use crate::state::entry::{Entry, Line, Trigger};
 use crate::state::ledger::Row;
-use crate::state::marker::{Marker, Status};
 use crate::writer;
 
 /// A shorter start of a session id fits too many.
@@ -82,9 +82,10 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         .iter()
         .find(|line| is_it(line.transcript()))
         .filter(|_| !rows.last().is_some_and(Row::is_success));
-    let marker = app.state.marker(name).or_else(|| {
+    let marker = app.state.markers.get(name).or_else(|| {
         app.state
-            .markers()
+            .markers
+            .all()
             .into_iter()
             .rfind(|marker| is_it(&marker.transcript_path))
     });
@@ -101,7 +102,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     let entries = || waiting.iter().filter_map(|line| line.entry.as_deref());
     let session = marker
         .as_ref()
-        .map(|marker| marker.run_id.clone())
+        .map(|marker| marker.session.clone())
         .or_else(|| rows.iter().rev().find_map(|row| row.session_id.clone()));
     let next = match (waiting.first(), shelved) {
         (Some(line), _) => when_queued(
@@ -152,9 +153,10 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
         .map(|entry| entry.transcript_path.clone());
     found = found.or_else(|| {
         app.state
-            .markers()
+            .markers
+            .all()
             .into_iter()
-            .rfind(|marker| is_meant(Some(&marker.run_id), &marker.transcript_path))
+            .rfind(|marker| is_meant(Some(&marker.session), &marker.transcript_path))
             .map(|marker| marker.transcript_path)
     });
     if found.is_none() {
@@ -315,10 +317,10 @@ fn when_not_queued(
             again.unwrap_or_default()
         ));
     }
-    let hook = match marker.map(|marker| marker.reflect.status) {
+    let hook = match marker.map(|marker| marker.status()) {
         None if is_unseen => " No hook reported it.",
-        Some(Status::Started) => " Its end hook has not run.",
-        Some(Status::Handoff) => " Its end hook was killed before it could queue it.",
+        Some(SessionStatus::Started) => " Its end hook has not run.",
+        Some(SessionStatus::Handoff) => " Its end hook was killed before it could queue it.",
         _ => "",
     };
     let home = Harness::ALL
@@ -326,7 +328,7 @@ fn when_not_queued(
         .find(|harness| transcript.starts_with(transcripts::root(**harness, settings)));
     let sweep = match home {
         _ if settings.idle_disabled => "The sweep is switched off.".into(),
-        _ if marker.is_some_and(|marker| marker.reflect.status == Status::Handoff) => {
+        _ if marker.is_some_and(|marker| marker.status() == SessionStatus::Handoff) => {
             "The next sweep will queue it.".into()
         }
         None => "It lies outside the folders that the sweep reads.".into(),

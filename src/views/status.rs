@@ -12,8 +12,8 @@ use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::quota;
 use crate::health::doctor::{self, Check, Depth, Level};
+use crate::model::error_kind::ErrorKind;
 use crate::notes::index::{Index, Standing};
-use crate::state::errors::ErrorKind;
 
 const CHART_DAYS: u64 = 14;
 
@@ -134,7 +134,7 @@ pub fn status(app: &App) -> Result<Status> {
         hold: gates.wait_of(app, next),
         notes: notes_that_are(Standing::Live),
         notes_held: notes_that_are(Standing::Held),
-        unacked_errors: state.unacked_errors().len(),
+        unacked_errors: state.errors.unacked().len(),
         days,
         today: gates.spend,
     })
@@ -151,7 +151,7 @@ pub struct Badge {
 /// A status line runs this many times a minute, so it reads neither the ledger nor the notes.
 pub fn badge(app: &App) -> Badge {
     let (settings, now, breaker) = (app.settings(), clock::now(), app.state.breaker());
-    let errors = app.state.unacked_errors();
+    let errors = app.state.errors.unacked();
     let raised_lately = |kinds: &[ErrorKind], span| {
         errors.iter().any(|error| {
             kinds.iter().any(|kind| error.is(*kind))
@@ -183,7 +183,7 @@ pub fn badge(app: &App) -> Badge {
             "stalled"
         }
 
-        _ if !app.state.drain_log_path().exists() && app.state.installation().is_none() => {
+        _ if !app.state.logs.has_drain_log() && app.state.installation.load().is_none() => {
             "not-installed"
         }
         _ => "ok",

@@ -35,7 +35,7 @@ impl Lane {
         match self {
             Self::Errors => format!(
                 "Errors written to {} (unacked only)",
-                platform::tilde(app.state.errors_path())
+                platform::tilde(app.state.errors.path.as_path())
             ),
             lane => lane.subject().into(),
         }
@@ -49,7 +49,7 @@ impl Lane {
             moments.extend(at.filter(|at| *at >= start).map(|at| Moment { at, text }))
         };
         match self {
-            Self::Drains => app.state.drain_starts(|at| {
+            Self::Drains => app.state.logs.drain_starts(|at| {
                 add(Some(at), "drain start".into());
                 if at < start {
                     ControlFlow::Break(())
@@ -65,7 +65,8 @@ impl Lane {
             })?,
             Self::Errors => app
                 .state
-                .unacked_errors()
+                .errors
+                .unacked()
                 .into_iter()
                 .for_each(|error| add(error.time(), error.message)),
         }

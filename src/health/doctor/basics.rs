@@ -6,9 +6,9 @@ use super::{Check, Level, Patient};
 use crate::base::{clock, disk, text};
 use crate::drain::hold::Hold;
 use crate::health::HOOK_PATIENCE;
+use crate::model::marker::{EmptyReason, Marker, SessionStatus};
 use crate::state::attempt::MIN_FREE_BYTES;
-use crate::state::lock::Holder;
-use crate::state::marker::{EmptyReason, Marker, Status};
+use crate::state::drain_lock::Holder;
 
 const DRY_STREAK: u64 = 5;
 const PENDING: u64 = 5;
@@ -29,7 +29,7 @@ pub fn settings(patient: &Patient<'_>) -> Check {
 pub fn switch(patient: &Patient<'_>) -> Check {
     let app = patient.app;
     match Hold::switched_off(app) {
-        _ if app.state.is_paused() => Check::broken(
+        _ if app.state.pause.exists() => Check::broken(
             "paused",
             "paused",
             "Somebody ran `reflect-drain pause`.",
@@ -66,7 +66,7 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
         &patient.app.state,
         &patient.app.settings().global_learnings_path,
     );
-    for folder in [state.root(), notes] {
+    for folder in [&state.root, notes] {
         let Some(existing) = folder.ancestors().find(|ancestor| ancestor.exists()) else {
             continue;
         };
@@ -94,7 +94,7 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
         .queued()
         .and_then(|queued| state.open_attempts().map(|_| queued.len()))
     {
-        Ok(depth) => Check::ok(format!("{}, {depth} queued", state.root().display())),
+        Ok(depth) => Check::ok(format!("{}, {depth} queued", state.root.display())),
         Err(error) => Check::broken(
             "state_unreadable",
             format!("{error:#}"),
@@ -106,7 +106,7 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
 
 pub fn sessions(patient: &Patient<'_>) -> Check {
     let (markers, settings, now) = (
-        patient.app.state.markers(),
+        patient.app.state.markers.all(),
         patient.app.settings(),
         patient.now,
     );
@@ -118,8 +118,8 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
     };
     let count = |markers: &[&Marker]| text::counted(markers.len(), "session");
     let (killed, unreported) = (
-        stuck(Status::Handoff, HOOK_PATIENCE),
-        stuck(Status::Detached, settings.watch_drain_running_sec),
+        stuck(SessionStatus::Handoff, HOOK_PATIENCE),
+        stuck(SessionStatus::Detached, settings.watch_drain_running_sec),
     );
     if !killed.is_empty() {
         let likely = "The end hook was killed before it queued the session. The sweep catches such sessions.";
@@ -145,11 +145,11 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
     }
     if let Some(behind) = markers.iter().find(|marker| {
         marker.captured.pending >= PENDING
-            && clock::older_than(marker.reflect.at, settings.watch_drain_stale_sec, now)
+            && clock::older_than(marker.learning.at, settings.watch_drain_stale_sec, now)
     }) {
         let state = format!(
             "session {} was captured {} times with no result",
-            behind.run_id, behind.captured.pending
+            behind.session, behind.captured.pending
         );
         return Check::found(
             Level::Symptom,
@@ -167,7 +167,7 @@ pub fn sessions(patient: &Patient<'_>) -> Check {
         .rev()
         .filter(|marker| clock::older_than(marker.updated_at, clock::DAY, now));
     if old
-        .take_while(|marker| marker.reflect.status == Status::Started)
+        .take_while(|marker| marker.status() == SessionStatus::Started)
         .count()
         >= UNENDED_SESSIONS
     {
@@ -193,9 +193,17 @@ fn recall(patient: &Patient<'_>, markers: &[Marker]) -> Option<Check> {
             .map(|marker| marker.recall.clone())
             .find(|recall| recall.empty_reason.is_some() || !recall.sources.is_empty())
     };
-    let last = Some(patient.app.state.session_starts().last_recall)
-        .filter(|recall| *recall != Default::default())
-        .or_else(latest)?;
+    let last = Some(
+        patient
+            .app
+            .state
+            .session_starts
+            .load()
+            .unwrap_or_default()
+            .last_recall,
+    )
+    .filter(|recall| *recall != Default::default())
+    .or_else(latest)?;
     let (level, likely, fix) = match last
         .empty_reason
         .filter(|_| last.dry_streak >= DRY_STREAK)?
@@ -243,7 +251,7 @@ pub fn lock(patient: &Patient<'_>) -> Check {
         .ok()
         .map(|ledger| disk::modified(&ledger))
         .filter(|at| *at <= now);
-    match state.lock_holder() {
+    match state.drain_lock.holder() {
         Holder::Nobody => Check::ok("free"),
         Holder::Stale { pid } => {
             let owner = pid.map_or("it names no process".into(), |pid| {

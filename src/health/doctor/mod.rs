@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::named_enum;
-use crate::state::installation::Installation;
+use crate::model::installation::Installation;
 
 named_enum! {
     pub enum Level {
@@ -119,7 +119,7 @@ pub fn examine(app: &App, depth: Depth) -> Vec<Check> {
     let patient = Patient {
         app,
         now: clock::now(),
-        installation: app.state.installation(),
+        installation: app.state.installation.load(),
         thorough: depth != Depth::Quick,
     };
     let mut checks: Vec<Check> = Vec::new();

@@ -10,10 +10,10 @@ use crate::base::child::{self, Exit};
 use crate::base::{Named, clock, platform, text};
 use crate::config::{Config, Harness, Settings};
 use crate::install::{environment, hooks, scheduler, takeover};
+use crate::model::error_kind::ErrorKind;
+use crate::model::installation::Scheduler;
 use crate::reflect::graph::Graph;
 use crate::reflect::handoff;
-use crate::state::errors::ErrorKind;
-use crate::state::installation::Scheduler;
 use crate::writer;
 
 const INSTALL: &str = "reflect-drain install";
@@ -92,7 +92,7 @@ fn without_installation(patient: &Patient<'_>) -> Check {
         {
             Check::ok("reflect's hooks fill the queue")
         }
-        () if patient.app.state.last_drain_start().is_some() => Check::warn(
+        () if patient.app.state.logs.last_drain_start().is_some() => Check::warn(
             "not_installed",
             "not installed",
             "Only what is queued some other way is learned from.",
@@ -112,7 +112,7 @@ pub fn timer(patient: &Patient<'_>) -> Check {
         return Check::ok("none of ours");
     };
     let (state, job) = (&patient.app.state, &installation.job);
-    let last = state.last_drain_start();
+    let last = state.logs.last_drain_start();
     let ran = last.map_or("no drain has run yet".into(), |last| {
         format!("last drain {}", clock::relative(last, patient.now))
     });
@@ -370,7 +370,7 @@ pub fn reflect(patient: &Patient<'_>) -> Check {
     }
     match (
         handoff::reflect_cli(app),
-        app.state.pending_handoff().filter(|owed| owed.failures > 0),
+        app.state.outbox.pending().filter(|owed| owed.failures > 0),
         &app.settings().reflect_bin,
     ) {
         (None, _, Some(chosen)) if app.config.flags.sandbox.is_none() => Check::warn(

@@ -7,7 +7,7 @@ use crate::base::clock;
 use crate::drain::breaker::{self, Position};
 use crate::drain::gates::Gates;
 use crate::drain::hold::{Cause, Hold};
-use crate::state::errors::ErrorKind;
+use crate::model::error_kind::ErrorKind;
 
 /// Most sessions teach nothing, but hardly this many in a row.
 const EMPTY_ANSWERS: usize = 20;

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tracing::field::{Field, Visit};
+use tracing::subscriber::DefaultGuard;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use super::State;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::lines;
@@ -43,7 +43,7 @@ impl Log {
     }
 }
 
-struct DrainLog {
+struct DrainLayer {
     log: Log,
     scrubber: Arc<Scrubber>,
 }
@@ -56,7 +56,7 @@ impl Visit for Message {
     }
 }
 
-impl<S: Subscriber> Layer<S> for DrainLog {
+impl<S: Subscriber> Layer<S> for DrainLayer {
     fn on_event(&self, event: &Event<'_>, _context: Context<'_, S>) {
         let mut message = Message(String::new());
         event.record(&mut message);
@@ -67,65 +67,67 @@ impl<S: Subscriber> Layer<S> for DrainLog {
     }
 }
 
-impl State {
-    pub fn drain_log_path(&self) -> PathBuf {
-        self.path("drain.log")
+pub struct Logs {
+    pub(super) root: PathBuf,
+}
+
+impl Logs {
+    fn drain_log(&self) -> PathBuf {
+        self.root.join("drain.log")
+    }
+
+    pub fn has_drain_log(&self) -> bool {
+        self.drain_log().exists()
     }
 
     /// Sends this thread's events to `drain.log` until the guard is dropped.
-    pub fn capture_drain_log(
-        &self,
-        max_bytes: u64,
-        scrubber: Arc<Scrubber>,
-    ) -> tracing::subscriber::DefaultGuard {
-        let layer = DrainLog {
-            log: Log {
-                path: self.drain_log_path(),
-                max_bytes,
-            },
-            scrubber,
+    pub fn capture_drain(&self, max_bytes: u64, scrubber: Arc<Scrubber>) -> DefaultGuard {
+        let log = Log {
+            path: self.drain_log(),
+            max_bytes,
         };
+        let layer = DrainLayer { log, scrubber };
         tracing::subscriber::set_default(tracing_subscriber::registry().with(layer))
     }
 
-    pub fn sweep_log(&self, max_bytes: u64) -> Log {
+    pub fn sweep(&self, max_bytes: u64) -> Log {
         Log {
-            path: self.path("idle.log"),
+            path: self.root.join("idle.log"),
             max_bytes,
         }
     }
 
-    pub fn watch_log(&self, max_bytes: u64) -> Log {
+    pub fn watch(&self, max_bytes: u64) -> Log {
         Log {
-            path: self.path("maintenance-watch.log"),
+            path: self.root.join("maintenance-watch.log"),
             max_bytes,
         }
     }
 
-    pub fn hook_log(&self, hook: &'static str, max_bytes: u64) -> Log {
+    pub fn hook(&self, hook: &'static str, max_bytes: u64) -> Log {
         Log {
-            path: self.path("logs").join(format!("{hook}.log")),
+            path: self.root.join(format!("logs/{hook}.log")),
             max_bytes,
         }
     }
 
-    /// Visits the times at which real drains started, newest first, until `visit` breaks.
+    /// Visits the times at which real drains started, newest first, until `visit` breaks. The log
+    /// is the only place where reflect's drain records its starts, so ours are read there too.
     pub fn drain_starts(&self, mut visit: impl FnMut(Time) -> ControlFlow<()>) -> Result<()> {
-        let current = self.drain_log_path();
-        let mut done = false;
-        for path in [current.clone(), current.with_added_extension("1")] {
-            let Some(file) = disk::open(&path)?.filter(|_| !done) else {
+        let mut flow = ControlFlow::Continue(());
+        for path in [self.drain_log(), self.drain_log().with_added_extension("1")] {
+            let Some(file) = disk::open(&path)? else {
                 continue;
             };
             lines::backwards(&file, 4096, |line| {
-                done = start_time(&String::from_utf8_lossy(line))
-                    .is_some_and(|time| visit(time).is_break());
-                if done {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
+                if let Some(time) = start_time(&String::from_utf8_lossy(line)) {
+                    flow = visit(time);
                 }
+                flow
             })?;
+            if flow.is_break() {
+                break;
+            }
         }
         Ok(())
     }
@@ -140,7 +142,11 @@ impl State {
     }
 }
 
+/// The stamp of a line that opens a real drain.
 fn start_time(line: &str) -> Option<Time> {
     let (stamp, text) = line.strip_prefix('[')?.split_once("] ")?;
-    (text.starts_with(DRAIN_START) && !text.contains("dry_run=1")).then(|| clock::parse(stamp))?
+    if !text.starts_with(DRAIN_START) || text.contains("dry_run=1") {
+        return None;
+    }
+    clock::parse(stamp)
 }

@@ -1,0 +1,64 @@
+//! Something that went wrong, on its way to `errors.json`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha1::{Digest, Sha1};
+
+use super::error_kind::ErrorKind;
+use crate::scrub::Scrubber;
+
+/// The `source` of what the drain, the sweep and the hooks report.
+pub const FROM_DRAIN: &str = "drain";
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warn,
+    Info,
+}
+
+/// `source` and `kind` are free text, since other programs report through `errors append`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub source: String,
+    pub kind: String,
+    pub message: String,
+    pub context: Value,
+}
+
+impl Finding {
+    /// A scrubbed finding of the drain's. `transcript` is empty if it concerns no one entry.
+    pub fn from_drain(
+        severity: Severity,
+        kind: ErrorKind,
+        message: &str,
+        transcript: &str,
+        scrubber: &Scrubber,
+    ) -> Self {
+        let finding = Self {
+            severity,
+            source: FROM_DRAIN.into(),
+            kind: kind.to_string(),
+            message: message.into(),
+            context: json!({"transcript_path": transcript}),
+        };
+        finding.scrubbed(scrubber)
+    }
+
+    pub fn scrubbed(mut self, scrubber: &Scrubber) -> Self {
+        self.message = scrubber.clean(&self.message);
+        scrubber.clean_json(&mut self.context);
+        self
+    }
+
+    /// The id that reflect gives the same fault, so that repeats from either program merge.
+    pub fn id(&self) -> String {
+        let digest = Sha1::digest(format!("{}|{}|{}", self.source, self.kind, self.message));
+        format!("err-{}", hex::encode(&digest[..3]))
+    }
+}

@@ -1,0 +1,34 @@
+//! What `install` did, for hooks, `doctor` and `uninstall`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Harness;
+
+/// What runs the timer.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scheduler {
+    Systemd,
+    Launchd,
+    Cron,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Installation {
+    pub binary: PathBuf,
+    pub scheduler: Scheduler,
+    /// The drain's unit or label.
+    pub job: String,
+    /// The variables that the timer is given, PATH among them.
+    pub environment: BTreeMap<String, String>,
+    pub hook_files: BTreeMap<Harness, PathBuf>,
+    pub unit_files: Vec<PathBuf>,
+    /// reflect's files that `--take-over` replaced. Each has its original beside it.
+    pub taken_over: Vec<PathBuf>,
+}

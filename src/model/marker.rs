@@ -1,0 +1,159 @@
+//! How far one session got, so that "never ran" can be told from "was killed".
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::clock::{self, Time};
+use crate::base::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SessionStatus {
+    /// The session started; its end hook has not run.
+    #[serde(rename = "")]
+    Started,
+    /// The end hook began and has not queued the session.
+    Handoff,
+    /// Queued; a drain was started and has not reported.
+    Detached,
+    Ok,
+    Failed,
+    /// Paused, excluded or dropped.
+    #[serde(rename = "skipped:disabled")]
+    Disabled,
+    /// There was nothing to learn from.
+    #[serde(rename = "skipped:not-ingested")]
+    NotIngested,
+    /// Still queued, behind a gate.
+    #[serde(rename = "skipped:undrained")]
+    Undrained,
+}
+
+/// Why a session start recalled nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EmptyReason {
+    /// Recall is switched off.
+    PolicyDenied,
+    /// Reading the notes took too long.
+    BudgetExhausted,
+    /// The notes cannot be read.
+    BreakerOpen,
+    /// No note applies.
+    NoEvidence,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SessionState {
+    Active,
+    Ended,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Marker {
+    #[serde(rename = "run_id")]
+    pub session: String,
+    pub state: SessionState,
+    #[serde(with = "clock::seconds")]
+    pub updated_at: Time,
+    pub last_error: Option<String>,
+    #[serde(default)]
+    pub transcript_path: String,
+    pub captured: Captured,
+    pub recall: Recall,
+    #[serde(rename = "reflect")]
+    pub learning: Learning,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Captured {
+    /// Times that the session was queued since its last result.
+    pub pending: u64,
+}
+
+/// What a session was given at its start.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recall {
+    /// The ids of the notes that were recalled.
+    pub sources: Vec<String>,
+    /// Session starts in a row, this one included, that recalled nothing.
+    pub dry_streak: u64,
+    pub empty_reason: Option<EmptyReason>,
+}
+
+/// How far learning from a session has come.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Learning {
+    pub status: SessionStatus,
+    #[serde(with = "clock::seconds")]
+    pub at: Time,
+    /// `None` until an answer has been stored.
+    pub lessons_stored: Option<usize>,
+    pub attempts: u64,
+    /// How much of the transcript the result covers.
+    #[serde(default)]
+    pub bytes_read: u64,
+}
+
+impl Learning {
+    pub fn not_begun(now: Time) -> Self {
+        Self {
+            status: SessionStatus::Started,
+            at: now,
+            lessons_stored: None,
+            attempts: 0,
+            bytes_read: 0,
+        }
+    }
+}
+
+impl Marker {
+    pub fn new(session: &str, now: Time) -> Self {
+        Self {
+            session: text::head(session, 200).to_owned(),
+            state: SessionState::Active,
+            updated_at: now,
+            last_error: None,
+            transcript_path: String::new(),
+            captured: Captured::default(),
+            recall: Recall::default(),
+            learning: Learning::not_begun(now),
+        }
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        self.learning.status
+    }
+
+    pub fn set_status(&mut self, status: SessionStatus, now: Time) {
+        self.learning.status = status;
+        self.learning.at = now;
+    }
+
+    /// Whether the session has had this status for longer than `limit`.
+    pub fn is_stuck_in(&self, status: SessionStatus, limit: Duration, now: Time) -> bool {
+        self.status() == status && clock::older_than(self.learning.at, limit, now)
+    }
+}
+
+/// What a drain has to say about a session.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SessionResult {
+    pub session: String,
+    pub transcript: String,
+    #[serde(rename = "reflect")]
+    pub learning: Learning,
+    pub last_error: Option<String>,
+    pub still_queued: bool,
+}
+
+/// What one session start passes on to the next.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionStarts {
+    pub last_recall: Recall,
+    /// When the person was last told of trouble.
+    pub last_notice: Option<Time>,
+}

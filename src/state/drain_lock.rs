@@ -1,0 +1,168 @@
+//! The drain's lock: reflect's `drain.lock.d`, with an flock behind it, because reflect's script
+//! deletes that folder even when another drain holds it. No PID read here is ever signalled.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use super::stamps::NumberFile;
+use crate::base::clock::{self, Time};
+use crate::base::{disk, fault, platform};
+
+/// A process's start time is only known to the second, and is derived from the boot time.
+const START_SLACK: Duration = Duration::from_secs(2);
+
+/// After `kill -9` the sentinel holds the flock for a moment longer, until the writer is dead.
+const SENTINEL_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder {
+    Nobody,
+    Live { pid: u32, since: Time },
+    Stale { pid: Option<u32> },
+}
+
+pub enum Acquired {
+    /// `reclaimed` is who left the lock folder behind, if anybody did.
+    Held {
+        lock: DrainLock,
+        reclaimed: Holder,
+    },
+    Busy {
+        pid: Option<u32>,
+    },
+    /// reflect's script took the folder between our look and our rename.
+    LostRace,
+}
+
+/// Marks a lock folder as one of ours, and says which run made it.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Owner {
+    run: String,
+}
+
+pub struct LockFolder {
+    pub path: PathBuf,
+    staged: PathBuf,
+    flock: PathBuf,
+}
+
+impl LockFolder {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("drain.lock.d"),
+            staged: root.join("drain.lock.staged"),
+            flock: root.join("drain.flock"),
+        }
+    }
+
+    /// Whether a drain may be running. Cheaper than [`Self::holder`], which asks about the process.
+    pub fn may_be_held(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// Who holds the lock. Changes nothing.
+    pub fn holder(&self) -> Holder {
+        if !self.may_be_held() {
+            return Holder::Nobody;
+        }
+        let file = self.path.join("pid");
+        let pid = NumberFile(file.clone())
+            .read()
+            .and_then(|pid| u32::try_from(pid).ok());
+        // A process that is younger than the pid file has reused the number, perhaps after a reboot.
+        if let Some(pid) = pid
+            && let Some(written) = disk::modified_at(&file)
+            && let Some(since) = platform::process_start(pid)
+            && since <= clock::after(written, START_SLACK)
+        {
+            return Holder::Live { pid, since };
+        }
+        Holder::Stale { pid }
+    }
+
+    /// Takes the flock and then the folder, in place of any that is stale.
+    pub fn acquire(&self) -> Result<Acquired> {
+        let flock = disk::open_append(&self.flock)?;
+        let started = Instant::now();
+        while !try_flock(&flock)? {
+            if let Holder::Live { pid, .. } = self.holder() {
+                return Ok(Acquired::Busy { pid: Some(pid) });
+            }
+            if started.elapsed() > SENTINEL_GRACE {
+                return Ok(Acquired::Busy { pid: None });
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+
+        let reclaimed = match self.holder() {
+            // With the flock in our hands, no other drain of ours can be alive.
+            Holder::Live { pid, .. } if self.path.join("owner").exists() => {
+                Holder::Stale { pid: Some(pid) }
+            }
+            Holder::Live { pid, .. } => return Ok(Acquired::Busy { pid: Some(pid) }),
+            holder => holder,
+        };
+        if reclaimed != Holder::Nobody {
+            disk::remove(&self.path)?;
+        }
+
+        // Published already filled, so that nobody takes it for an abandoned folder.
+        let owner = Owner {
+            run: super::new_id(),
+        };
+        disk::create_folder(&self.staged)?;
+        disk::overwrite(
+            &self.staged.join("pid"),
+            format!("{}\n", std::process::id()).as_bytes(),
+        )?;
+        disk::overwrite(&self.staged.join("owner"), &json::document(&owner)?)?;
+        if fs::rename(&self.staged, &self.path).is_err() {
+            return Ok(Acquired::LostRace);
+        }
+        let lock = DrainLock {
+            folder: self.path.clone(),
+            owner,
+            flock,
+        };
+        Ok(Acquired::Held { lock, reclaimed })
+    }
+}
+
+/// Returns whether the flock is now ours.
+fn try_flock(flock: &File) -> Result<bool> {
+    match flock.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(fault::broken("flock")),
+        Err(TryLockError::Error(error)) => Err(error).context("cannot lock drain.flock"),
+    }
+}
+
+/// Proof that this process is the only drain. A function that relies on that takes one.
+pub struct DrainLock {
+    folder: PathBuf,
+    owner: Owner,
+    flock: File,
+}
+
+impl DrainLock {
+    /// The locked file. Whoever holds a copy of this descriptor keeps other drains out.
+    pub fn flock(&self) -> &File {
+        &self.flock
+    }
+}
+
+impl Drop for DrainLock {
+    fn drop(&mut self) {
+        // The folder may have been deleted and made again by reflect; that one is not ours.
+        if let Ok(Some(owner)) = json::load::<Owner>(&self.folder.join("owner"))
+            && owner == self.owner
+        {
+            let _ = fs::remove_dir_all(&self.folder);
+        }
+    }
+}

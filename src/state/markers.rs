@@ -1,0 +1,106 @@
+//! `status/<session>.json`. Markers only inform, so they are not synced and trouble with them stops
+//! nothing.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::json;
+use crate::base::disk::{self, Durability};
+use crate::base::{clock, text};
+use crate::model::marker::{Marker, SessionResult, SessionStatus};
+
+/// A hook must not hang, so after this many short waits it goes ahead without the lock.
+const LOCK_TRIES: usize = 50;
+
+pub struct Markers {
+    pub(super) folder: PathBuf,
+    flock: PathBuf,
+}
+
+impl Markers {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            folder: root.join("status"),
+            flock: root.join("status.flock"),
+        }
+    }
+
+    /// A session's file. An id that is not plainly a name is hashed, so that it cannot be a path.
+    fn path(&self, session: &str) -> PathBuf {
+        if text::is_plain_name(session) {
+            self.folder.join(format!("{session}.json"))
+        } else {
+            self.folder
+                .join(format!("id-{}.json", text::digest(session, 24)))
+        }
+    }
+
+    pub fn get(&self, session: &str) -> Option<Marker> {
+        json::load(&self.path(session)).unwrap_or(None)
+    }
+
+    /// Every marker that can be read, oldest first.
+    pub fn all(&self) -> Vec<Marker> {
+        let mut markers: Vec<Marker> = Vec::new();
+        for file in disk::list(&self.folder).unwrap_or_default() {
+            let path = file.path();
+            if path.extension().is_some_and(|end| end == "json") {
+                markers.extend(json::load(&path).unwrap_or(None));
+            }
+        }
+        markers.sort_by(|a, b| (a.updated_at, &a.session).cmp(&(b.updated_at, &b.session)));
+        markers
+    }
+
+    /// Changes a session's marker, or makes it. Nothing is written if nothing changed.
+    pub fn update(&self, session: &str, change: impl FnOnce(&mut Marker)) -> Result<()> {
+        let lock = disk::open_append(&self.flock)?;
+        for _ in 0..LOCK_TRIES {
+            if lock.try_lock().is_ok() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let before = self.get(session);
+        let mut marker = before
+            .clone()
+            .unwrap_or_else(|| Marker::new(session, clock::now()));
+        change(&mut marker);
+        if before.as_ref() == Some(&marker) {
+            return Ok(());
+        }
+        marker.updated_at = clock::now();
+        json::save(&self.path(session), &marker, Durability::Cached)
+    }
+
+    /// Says of a session that was promised a drain that it is still waiting for one.
+    pub fn mark_undrained(&self, session: &str) {
+        let is_detached = |marker: &Marker| marker.status() == SessionStatus::Detached;
+        if !self.get(session).is_some_and(|marker| is_detached(&marker)) {
+            return;
+        }
+        let _ = self.update(session, |marker| {
+            // A drain may have reported while we waited for the lock.
+            if is_detached(marker) {
+                marker.set_status(SessionStatus::Undrained, clock::now());
+            }
+        });
+    }
+
+    pub(super) fn record(&self, result: &SessionResult) {
+        let _ = self.update(&result.session, |marker| {
+            if marker.transcript_path.is_empty() {
+                marker.transcript_path.clone_from(&result.transcript);
+            }
+            marker.learning = result.learning.clone();
+            marker.last_error.clone_from(&result.last_error);
+            marker.captured.pending = if result.still_queued {
+                marker.captured.pending.max(1)
+            } else {
+                0
+            };
+        });
+    }
+}
