@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use serde_with::{As, DefaultOnError, Same, VecSkipError};
 
 use super::json;
 use crate::base::clock::{self, Time};
@@ -17,26 +18,22 @@ const MAX_RECORDS: usize = 200;
 const MAX_MESSAGE_CHARS: usize = 500;
 
 /// One record as it stands in the file, whichever program wrote it.
+#[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ErrorRecord {
     pub id: String,
-    #[serde(deserialize_with = "lenient::or_default")]
     ts: String,
     pub severity: String,
     pub source: String,
     pub kind: String,
-    #[serde(deserialize_with = "lenient::or_default")]
     pub message: String,
     pub context: Value,
     #[serde(deserialize_with = "lenient::count")]
     pub count: u64,
-    #[serde(deserialize_with = "lenient::or_default")]
+    #[serde(with = "As::<DefaultOnError>")]
     pub acked: bool,
-    #[serde(
-        deserialize_with = "lenient::or_default",
-        skip_serializing_if = "String::is_empty"
-    )]
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub fix: String,
     #[serde(flatten)]
     unknown: Map<String, Value>,
@@ -78,9 +75,12 @@ impl ErrorRecord {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct ErrorFile {
+    #[serde(skip_deserializing)]
     version: u32,
-    updated_at: Option<String>,
-    /// Newest first.
+    #[serde(skip_deserializing)]
+    updated_at: String,
+    /// Newest first. An item that is no object says nothing, and is dropped.
+    #[serde(with = "As::<VecSkipError<Same>>")]
     errors: Vec<ErrorRecord>,
 }
 
@@ -114,16 +114,12 @@ impl ErrorLog {
         }
     }
 
-    /// A missing or damaged file reads as empty, as it does in reflect.
-    fn load(&self) -> ErrorFile {
-        json::load_plain(&self.path)
-            .unwrap_or(None)
-            .unwrap_or_default()
-    }
-
-    /// Every record, newest first.
+    /// Every record, newest first. A damaged file reads as empty, as it does in reflect.
     pub fn all(&self) -> Vec<ErrorRecord> {
-        self.load().errors
+        match json::load_plain::<ErrorFile>(&self.path) {
+            Ok(Some(file)) => file.errors,
+            Ok(None) | Err(_) => Vec::new(),
+        }
     }
 
     pub fn unacked(&self) -> Vec<ErrorRecord> {
@@ -168,10 +164,17 @@ impl ErrorLog {
     fn update(&self, change: impl FnOnce(&mut ErrorFile)) -> Result<()> {
         let lock = disk::open_append(&self.flock)?;
         lock.lock().context("cannot lock errors.lock")?;
-        let mut file = self.load();
+        let mut file: ErrorFile = match json::load_plain(&self.path) {
+            Ok(file) => file.unwrap_or_default(),
+            Err(_) => {
+                // What it held is kept for a person to read.
+                disk::rename(&self.path, &self.path.with_added_extension("damaged"))?;
+                ErrorFile::default()
+            }
+        };
         change(&mut file);
         file.version = 1;
-        file.updated_at = Some(clock::stamp(clock::now()));
+        file.updated_at = clock::stamp(clock::now());
         disk::replace(
             &self.path,
             &serde_json::to_vec_pretty(&file)?,

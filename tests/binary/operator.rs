@@ -136,6 +136,36 @@ fn errors_have_reflects_ids_merging_and_lock() {
 }
 
 #[test]
+fn one_odd_error_record_hides_no_other_and_a_damaged_file_is_set_aside() {
+    let world = World::new();
+    let add = [
+        "errors",
+        "append",
+        "--source",
+        "test",
+        "--kind",
+        "new",
+        "--message",
+        "new",
+    ];
+    let odd = json!({"id": 7, "severity": null, "source": null, "kind": "odd", "count": "2", "theirs": [1]});
+    let file = json!({"version": "1", "updated_at": 5, "errors": [odd, null, {"kind": "plain"}]});
+    write(world.state("errors.json"), file.to_string());
+    assert_eq!(world.run(&["errors", "count"]), "2\n");
+    world.run(&add);
+    assert_eq!(world.error_kinds(), ["plain", "odd", "new"]);
+    assert_eq!(world.errors()[1]["theirs"], json!([1]));
+
+    write(world.state("errors.json"), "{\"errors\": [{\"kind\": \"cut");
+    world.run(&add);
+    assert_eq!(world.error_kinds(), ["new"]);
+    assert_eq!(
+        read(world.state("errors.json.damaged")),
+        "{\"errors\": [{\"kind\": \"cut"
+    );
+}
+
+#[test]
 fn explain_says_why_a_session_was_never_seen() {
     let mut world = World::new();
     assert_has(
