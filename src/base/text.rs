@@ -135,3 +135,7 @@ pub fn is_plain_name(id: &str) -> bool {
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
+/// `None` for empty text, which is how most files that we read spell "no value".
+pub fn non_empty(text: String) -> Option<String> {
+    if text.is_empty() { None } else { Some(text) }
+}

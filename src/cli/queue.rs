@@ -10,9 +10,10 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::Durability;
 use crate::base::{platform, text};
+use crate::model::entry::{Line, Trigger};
 use crate::ops::queue as requeue;
-use crate::state::entry::Line;
 use crate::state::ledger::Row;
+use crate::state::queue_lines;
 
 /// See and change what is waiting; safe while a drain runs
 #[derive(Subcommand)]
@@ -97,7 +98,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::List { poison: false } => {
             let listed = listed(
                 &app,
-                app.state.queued()?.into_iter().map(|line| (line, None)),
+                app.state
+                    .queue
+                    .lines()?
+                    .into_iter()
+                    .map(|line| (line, None)),
             )?;
             return context
                 .screen
@@ -115,7 +120,13 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             } else {
                 "added to the queue"
             };
-            (added.iter().map(Line::of).collect::<Result<_>>()?, verb)
+            (
+                added
+                    .iter()
+                    .map(queue_lines::line_of)
+                    .collect::<Result<_>>()?,
+                verb,
+            )
         }
         Command::Drop(choice) => (
             requeue::drop_lines(&app, &choice.names)?,
@@ -134,11 +145,15 @@ fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result
     let listed = lines.map(|(line, row)| {
         let entry = line.entry.unwrap_or_default();
         Listed {
-            retries: counters.retries(&entry.transcript_path),
-            queued_at: entry.queued_at(),
-            transcript_path: entry.transcript_path,
-            session_id: entry.session_id,
-            trigger: entry.trigger,
+            retries: counters.retries(&entry.transcript.to_string_lossy()),
+            queued_at: entry.queued_at,
+            transcript_path: entry.transcript.display().to_string(),
+            session_id: entry.session.unwrap_or_default(),
+            trigger: entry
+                .trigger
+                .as_ref()
+                .map(Trigger::to_string)
+                .unwrap_or_default(),
             archived: row.map(|row| Reason {
                 at: row.time(),
                 outcome: row.outcome,

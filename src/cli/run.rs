@@ -169,7 +169,7 @@ fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
     }
     if summary.stopped.is_some()
         && !summary.dry_run
-        && let Ok(waiting) = app.state.queued()
+        && let Ok(waiting) = app.state.queue.lines()
     {
         screen.line(format!(
             "The queue holds {}.",

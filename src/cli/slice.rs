@@ -9,8 +9,9 @@ use crate::base::{platform, text};
 use crate::cascade::{Gate, Report};
 use crate::config::Harness;
 use crate::drain::examine::{Examiner, lines_too_long};
+use crate::intake::transcripts;
+use crate::model::entry::Trigger;
 use crate::state::cursor::Cursor;
-use crate::state::entry::{Entry, Trigger};
 use crate::writer;
 
 /// Print exactly what the writer would be sent; changes nothing
@@ -54,7 +55,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         false => examiner.cascade.slice(&transcript),
     }?;
     let (gate, harness) = (slice.gate, slice.advance.cursor.reader.harness);
-    let job = examiner.job(&Entry::for_file(&transcript, Trigger::ByHand), slice);
+    let job = examiner.job(&transcripts::entry_for(&transcript, Trigger::ByHand), slice);
     let (prompt, offered_notes) = if gate == Gate::Send {
         (job.prompt, job.shown.note_ids)
     } else {

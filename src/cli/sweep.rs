@@ -9,7 +9,7 @@ use super::screen::{Screen, Tone};
 use crate::base::{clock, platform, text};
 use crate::intake::forecast::{Forecast, forecast};
 use crate::intake::sweep;
-use crate::state::entry::Entry;
+use crate::model::entry::Entry;
 
 /// `--json` has them all.
 const LISTED: usize = 20;
@@ -65,11 +65,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 
 fn draw(screen: &mut Screen, report: &Report, is_backfill: bool) {
     if report.dry_run && report.sessions > 0 {
-        report
-            .entries
-            .iter()
-            .take(LISTED)
-            .for_each(|entry| screen.toned(Tone::Faint, platform::tilde(entry.path())));
+        report.entries.iter().take(LISTED).for_each(|entry| {
+            screen.toned(Tone::Faint, platform::tilde(entry.transcript.as_path()))
+        });
         if report.sessions > LISTED {
             screen.line(format!(
                 "… and {} more; --json lists them all",

@@ -34,7 +34,8 @@ impl Run<'_> {
         for attempt in self.app.state.open_attempts()? {
             info!(
                 "recovering attempt {} for {}",
-                attempt.id, attempt.entry.transcript_path
+                attempt.id,
+                attempt.entry.transcript.display().to_string()
             );
             let finished = Finished::without_stderr(Exit::Interrupted);
             // Its notes lay in a temporary folder, and without them the spool is half an answer.
@@ -70,7 +71,10 @@ impl Run<'_> {
 
     /// Returns a hold if the run must end.
     pub(super) fn conclude(&mut self, attempt: &Attempt, reply: &Reply) -> Result<Option<Hold>> {
-        let (app, transcript) = (self.app, attempt.entry.transcript_path.as_str());
+        let (app, transcript) = (
+            self.app,
+            attempt.entry.transcript.to_str().unwrap_or_default(),
+        );
         let queue = app.state.lock_queue()?;
         if app.settings().quota_gate {
             app.state.record_quota(&reply.quota, clock::now())?;

@@ -11,14 +11,15 @@ use super::examine::{Job, Need, Verdict, lines_too_long};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::{Progress, Run, rows};
-use crate::base::{Named, clock, fault, interrupt, text};
+use crate::base::{clock, fault, interrupt, text};
 use crate::config::{Harness, WriterKind};
+use crate::model::entry::{Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
+use crate::model::names::HarnessName;
 use crate::model::outcome::Retry;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
-use crate::state::entry::{Line, Trigger};
 use crate::state::journal::{QueueEffect, Settlement};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
@@ -44,11 +45,13 @@ pub fn in_order(mut lines: Vec<Line>) -> Vec<Line> {
 
 /// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
 fn wait_for_late_writes(lines: &[Line]) {
-    let entries = lines.iter().filter_map(|line| line.entry.as_deref());
-    let ended = entries
-        .filter(|entry| entry.is(Trigger::SessionEnd) && entry.harness == Harness::Copilot.name());
+    let entries = crate::model::entry::entries(lines);
+    let ended = entries.filter(|entry| {
+        entry.is(&Trigger::SessionEnd)
+            && entry.harness == Some(HarnessName(Harness::Copilot.to_string()))
+    });
     let youngest = ended
-        .filter_map(|entry| clock::age(entry.queued_at()?, clock::now()))
+        .filter_map(|entry| clock::age(entry.queued_at?, clock::now()))
         .min();
     let until = Instant::now() + LATE_WRITES.saturating_sub(youngest.unwrap_or(LATE_WRITES));
     while Instant::now() < until && !interrupt::requested() {
@@ -76,18 +79,23 @@ impl Run<'_> {
             if self.summary.charged() >= slots {
                 return Ok(Some(Hold::run_cap(slots)));
             }
-            if self.tried.contains(line.transcript()) {
+            if self
+                .tried
+                .contains(line.transcript().to_str().unwrap_or_default())
+            {
                 continue;
             }
             if batch.settlement.rows.len() >= MIN_BATCH.max(lines.len() / BATCHES)
-                || batch.advancing.contains(line.transcript())
+                || batch
+                    .advancing
+                    .contains(line.transcript().to_str().unwrap_or_default())
             {
                 self.settle_batch(batch)?;
             }
             (self.progress)(Progress {
                 done,
                 total: lines.len(),
-                transcript: line.transcript(),
+                transcript: line.transcript().to_str().unwrap_or_default(),
             });
             let need = self.examiner.examine(line);
             // Reading stops early when we are told to stop, so the slice may be partial.
@@ -105,11 +113,12 @@ impl Run<'_> {
                         other
                             .entry
                             .as_deref()
-                            .is_some_and(|entry| !entry.is(Trigger::Idle))
+                            .is_some_and(|entry| !entry.is(&Trigger::Idle))
                     };
-                    let ended = lines
-                        .iter()
-                        .any(|other| other.transcript() == line.transcript() && has_ended(other));
+                    let ended = lines.iter().any(|other| {
+                        other.transcript() == line.transcript().to_str().unwrap_or_default()
+                            && has_ended(other)
+                    });
                     self.make_call(line, *job, slots, !ended)?
                 }
             };
@@ -126,12 +135,14 @@ impl Run<'_> {
 
     fn log_process(&self, line: &Line) {
         if let Some(entry) = &line.entry {
-            let (session, path) = (entry.session().unwrap_or("unknown"), &entry.transcript_path);
-            let trigger = if entry.trigger.is_empty() {
-                "unknown"
-            } else {
-                &entry.trigger
-            };
+            let (session, path) = (
+                entry.session.as_deref().unwrap_or("unknown"),
+                &entry.transcript.to_string_lossy(),
+            );
+            let trigger = entry
+                .trigger
+                .as_ref()
+                .map_or("unknown".into(), Trigger::to_string);
             info!(
                 "  process: session={session} trigger={trigger} retries={} transcript={path}",
                 self.examiner.counters.retries(path)
@@ -140,7 +151,11 @@ impl Run<'_> {
     }
 
     fn add_to_batch(&mut self, batch: &mut Batch, line: &Line, verdict: Verdict) {
-        let (app, transcript, effects) = (self.app, line.transcript(), verdict.outcome.effects());
+        let (app, transcript, effects) = (
+            self.app,
+            line.transcript().to_str().unwrap_or_default(),
+            verdict.outcome.effects(),
+        );
         if verdict.report.is_some() {
             self.log_process(line);
         }
@@ -211,7 +226,7 @@ impl Run<'_> {
             return Ok(Some(hold));
         }
         // `queue drop` may have taken it since the run began.
-        if !state.is_queued(line)? {
+        if !state.queue.holds(line, &queue)? {
             return Ok(None);
         }
 
@@ -230,7 +245,7 @@ impl Run<'_> {
         self.log_process(line);
         self.report_slice(&job);
         let attempt = Attempt {
-            id: Attempt::new_id(),
+            id: crate::state::new_id(),
             stage: Stage::Reserved,
             started: clock::now(),
             line_id: line.id.clone(),
@@ -254,7 +269,7 @@ impl Run<'_> {
         drop(queue);
 
         let task = if attempt.is_skill_refresh() {
-            Task::RefreshSkill(attempt.entry.path())
+            Task::RefreshSkill(attempt.entry.transcript.as_path())
         } else {
             Task::Learn
         };
@@ -291,7 +306,7 @@ impl Run<'_> {
                 Severity::Warn,
                 ErrorKind::LineTooLong,
                 &message,
-                &job.entry.transcript_path,
+                &job.entry.transcript.to_string_lossy(),
             )]);
         }
     }

@@ -3,7 +3,6 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -13,12 +12,12 @@ use crate::base::{disk, text};
 use crate::cascade::prompt::Prompt;
 use crate::cascade::{Cascade, Gate, Report, Slice};
 use crate::config::WriterKind;
+use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
 use crate::state::attempt::Shown;
 use crate::state::counters::Counters;
 use crate::state::cursor::Advance;
-use crate::state::entry::{Entry, Line, Trigger};
 use crate::transcript::{LeftOut, MAX_LINE_BYTES};
 use crate::writer::agentic;
 
@@ -116,8 +115,11 @@ impl<'a> Examiner<'a> {
     }
 
     fn check(&self, entry: &Entry) -> Result<(), Box<Verdict>> {
-        let (path, settings) = (&entry.transcript_path, self.app.settings());
-        let is_gone = match entry.path().metadata() {
+        let (path, settings) = (
+            entry.transcript.to_str().unwrap_or_default(),
+            self.app.settings(),
+        );
+        let is_gone = match entry.transcript.as_path().metadata() {
             Ok(file) => !file.is_file(),
             // A folder that may not be searched, or a disk that fails, may still hold it.
             Err(error) => matches!(
@@ -129,7 +131,7 @@ impl<'a> Examiner<'a> {
             ),
         };
         let (retries, max) = (self.counters.retries(path), settings.max_retries.0 as u64);
-        let folders = [Some(Path::new(&entry.cwd)), entry.project_root.as_deref()]
+        let folders = [entry.cwd.as_deref(), entry.project_root.as_deref()]
             .into_iter()
             .flatten();
         Err(Box::new(if is_gone && entry.unwritten {
@@ -159,16 +161,19 @@ impl<'a> Examiner<'a> {
     }
 
     fn prepare(&self, entry: &Entry) -> Result<Job, Box<Verdict>> {
-        if entry.is(Trigger::SkillRefresh) {
+        if entry.is(&Trigger::SkillRefresh) {
             return self.prepare_refresh(entry);
         }
-        let slice = self.cascade.slice(entry.path()).map_err(|error| {
-            verdict(
-                Outcome::FailUnreadable,
-                format!("{error:#}"),
-                format!("unreadable: {error:#}"),
-            )
-        })?;
+        let slice = self
+            .cascade
+            .slice(entry.transcript.as_path())
+            .map_err(|error| {
+                verdict(
+                    Outcome::FailUnreadable,
+                    format!("{error:#}"),
+                    format!("unreadable: {error:#}"),
+                )
+            })?;
         if slice.gate == Gate::Send {
             return Ok(self.job(entry, slice));
         }
@@ -178,14 +183,13 @@ impl<'a> Examiner<'a> {
         Err(Box::new(Verdict {
             advance,
             report: Some(slice.report),
-            ..gated(slice.gate, &entry.transcript_path)
+            ..gated(slice.gate, &entry.transcript.to_string_lossy())
         }))
     }
 
     pub fn job(&self, entry: &Entry, slice: Slice) -> Job {
         let (settings, reader) = (self.app.settings(), &slice.advance.cursor.reader);
-        let queued_in =
-            Some(Path::new(&entry.cwd)).filter(|cwd| cwd.is_absolute() && !entry.is_from_sweep());
+        let queued_in = entry.session_folder();
         let folder = entry
             .project_root
             .as_deref()
@@ -207,19 +211,22 @@ impl<'a> Examiner<'a> {
 
         // An entry that was queued by hand only guesses its session from the file's name.
         let known = [
-            entry.session().filter(|_| !entry.is(Trigger::ByHand)),
+            entry
+                .session
+                .as_deref()
+                .filter(|_| !entry.is(&Trigger::ByHand)),
             reader.session_id.as_deref(),
-            entry.session(),
+            entry.session.as_deref(),
         ];
         let session_id = known
             .into_iter()
             .flatten()
             .next()
-            .unwrap_or(&entry.transcript_path);
+            .unwrap_or(entry.transcript.to_str().unwrap_or_default());
         let session_id = text::shorten(&text::one_line(&self.app.scrubber.clean(session_id)), 200);
         Job {
             entry: Entry {
-                session_id,
+                session: Some(session_id),
                 ..entry.clone()
             },
             writer: settings.writer,
@@ -236,11 +243,13 @@ impl<'a> Examiner<'a> {
 
     /// The writer reads the skill itself, so one that the scrub would change cannot be sent.
     fn prepare_refresh(&self, entry: &Entry) -> Result<Job, Box<Verdict>> {
-        let skill = disk::read_text(entry.path(), MAX_SKILL_BYTES)
+        let skill = disk::read_text(entry.transcript.as_path(), MAX_SKILL_BYTES)
             .ok()
             .flatten();
         let objection = match skill {
-            _ if !entry.path().ends_with("SKILL.md") || !entry.path().is_absolute() => {
+            _ if !entry.transcript.as_path().ends_with("SKILL.md")
+                || !entry.transcript.as_path().is_absolute() =>
+            {
                 "it is not a SKILL.md"
             }
             _ if !self.app.settings().writer.runs_claude() => {
@@ -262,7 +271,7 @@ impl<'a> Examiner<'a> {
                 });
             }
         };
-        let message = format!("cannot refresh {}: {objection}", entry.transcript_path);
+        let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
         Err(verdict(Outcome::QuarantineSkillRefresh, message.clone(), message).into())
     }
 }

@@ -9,8 +9,8 @@ use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::{Settings, WriterKind};
+use crate::model::entry::Line;
 use crate::state::breaker::Breaker;
-use crate::state::entry::Line;
 use crate::state::quota::Readings;
 
 /// What the gates know at one moment.

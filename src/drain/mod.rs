@@ -23,6 +23,7 @@ use tracing::info;
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, interrupt};
+use crate::model::entry::{Entry, Line};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
@@ -30,7 +31,6 @@ use crate::notes;
 use crate::ops::queue as requeue;
 use crate::reflect::handoff;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
-use crate::state::entry::{Entry, Line};
 use crate::state::journal::QueueEffect;
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
 use examine::Examiner;
@@ -109,7 +109,7 @@ fn drain(
     let state = &app.state;
     requeue::add(app, &request.entries, Durability::Synced)?;
     let needs_recovery = state.has_open_attempts() || state.has_unfinished_settlement();
-    let has_work = needs_recovery || state.may_have_queued()? || handoff::is_owed(app);
+    let has_work = needs_recovery || state.queue.may_have_work()? || handoff::is_owed(app);
     // A stale lock is cleared even so, or the watchdog would report it until work arrives.
     if !has_work && !matches!(state.drain_lock.holder(), Holder::Stale { .. }) {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
@@ -146,10 +146,16 @@ fn drain(
 impl Run<'_> {
     fn work(&mut self, request: &Request) -> Result<()> {
         let (state, settings) = (&self.app.state, self.app.settings());
-        let mut lines = entries::in_order(state.queued()?);
+        let mut lines = entries::in_order(state.queue.lines()?);
         if !request.entries.is_empty() {
-            let named: HashSet<_> = request.entries.iter().map(Entry::path).collect();
-            lines.retain(|line| named.contains(Path::new(line.transcript())));
+            let named: HashSet<_> = request
+                .entries
+                .iter()
+                .map(|entry| entry.transcript.as_path())
+                .collect();
+            lines.retain(|line| {
+                named.contains(Path::new(line.transcript().to_str().unwrap_or_default()))
+            });
         } else if !lines.is_empty() {
             state.last_run.write(clock::now())?;
         }
@@ -184,10 +190,10 @@ impl Run<'_> {
     fn finish(mut self) -> Result<()> {
         let (app, summary) = (self.app, &self.summary);
         self.examiner.put_index_away();
-        let waiting = app.state.queued()?;
+        let waiting = app.state.queue.lines()?;
         for session in waiting
             .iter()
-            .filter_map(|line: &Line| line.entry.as_deref()?.session())
+            .filter_map(|line: &Line| line.entry.as_deref()?.session.as_deref())
         {
             app.state.markers.mark_undrained(session);
         }

@@ -13,10 +13,11 @@ use super::{Request, Summary, entries, rows};
 use crate::app::App;
 use crate::base::text;
 use crate::config::WriterKind;
+use crate::model::entry::Trigger;
 use crate::model::outcome::Outcome;
 use crate::state::drain_lock::Holder;
-use crate::state::entry::{Line, Trigger};
 use crate::state::journal::QueueEffect;
+use crate::state::queue_lines;
 use crate::writer;
 
 pub const SEND: &str = "send";
@@ -37,10 +38,10 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     let named = request
         .entries
         .iter()
-        .map(Line::of)
+        .map(queue_lines::line_of)
         .collect::<Result<Vec<_>>>()?;
     let lines = if named.is_empty() {
-        entries::in_order(app.state.queued()?)
+        entries::in_order(app.state.queue.lines()?)
     } else {
         named
     };
@@ -49,7 +50,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     let mut examiner = Examiner::new(app)?;
     let (mut sent, mut removed) = (HashSet::new(), 0);
     for line in &lines {
-        let transcript = line.transcript().to_owned();
+        let transcript = line.transcript().to_str().unwrap_or_default().to_owned();
         let mut planned = Planned {
             transcript,
             action: SEND.into(),
@@ -60,7 +61,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         };
         let mut stays = false;
         match examiner.examine(line) {
-            Need::Call(job) if sent.insert(line.transcript()) => {
+            Need::Call(job) if sent.insert(line.transcript().to_str().unwrap_or_default()) => {
                 let is_paid = job.writer != WriterKind::Rules;
                 let over_run_cap =
                     is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
@@ -121,8 +122,11 @@ fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hol
 
 fn log_call(app: &App, job: &Job, tokens: u64) {
     let (settings, entry) = (app.settings(), &job.entry);
-    let refresh = if entry.is(Trigger::SkillRefresh) {
-        format!("skill-refresh {} ", entry.skill_name)
+    let refresh = if entry.is(&Trigger::SkillRefresh) {
+        format!(
+            "skill-refresh {} ",
+            entry.skill.clone().unwrap_or_default().name
+        )
     } else {
         String::new()
     };
@@ -137,7 +141,7 @@ fn log_call(app: &App, job: &Job, tokens: u64) {
     };
     info!(
         "DRY_RUN=1 → would have called: {called}{} (about {tokens} tokens)",
-        entry.transcript_path
+        entry.transcript.display().to_string()
     );
 }
 

@@ -3,12 +3,13 @@
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::entry::{Entry, Line};
 use crate::model::marker::{Learning, SessionResult, SessionStatus};
+use crate::model::names::LineId;
 use crate::model::outcome::{Charge, Outcome};
 use crate::model::usage::Usage;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::cursor::Advance;
-use crate::state::entry::{Entry, Line, LineId};
 use crate::state::journal::QueueEffect;
 use crate::state::ledger::Row;
 use crate::writer::reply::{Class, Reply, TIMEOUT_EXIT};
@@ -40,11 +41,13 @@ fn about(row: Row, line_id: &LineId, entry: Option<&Entry>) -> Row {
     Row {
         line_id: Some(line_id.clone()),
         transcript: entry
-            .map(|entry| entry.transcript_path.clone())
+            .map(|entry| entry.transcript.display().to_string())
             .unwrap_or_default(),
-        session_id: entry.and_then(Entry::session).and_then(field),
-        queued_at: entry.and_then(Entry::queued_at).map(clock::stamp),
-        trigger: entry.and_then(|entry| field(&entry.trigger)),
+        session_id: entry
+            .and_then(|entry| entry.session.as_deref())
+            .and_then(field),
+        queued_at: entry.and_then(|entry| entry.queued_at).map(clock::stamp),
+        trigger: entry.and_then(|entry| field(&entry.trigger.as_ref()?.to_string())),
         ..row
     }
 }

@@ -11,7 +11,6 @@ use crate::base::clock;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
-use crate::state::entry::Entry;
 use crate::state::journal::Settlement;
 use crate::state::ledger::Row;
 use crate::state::logs::OWN_WORDS;
@@ -32,9 +31,10 @@ pub fn stop(app: &App, summary: &mut Summary, hold: Hold) -> Result<()> {
         Cause::Debounce | Cause::Locked => {
             for session in app
                 .state
-                .recently_queued()
+                .queue
+                .last_entries()
                 .iter()
-                .filter_map(Entry::session)
+                .filter_map(|entry| entry.session.as_deref())
             {
                 app.state.markers.mark_undrained(session);
             }

@@ -43,7 +43,7 @@ fn finding<const N: usize>(
 
 pub fn watch(app: &App) -> Result<Vec<Finding>> {
     let now = clock::now();
-    let queued = app.state.queued();
+    let queued = app.state.queue.lines();
     let depth = queued.as_ref().map_or(0, Vec::len);
     let unreadable = queued
         .err()

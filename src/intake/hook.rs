@@ -11,12 +11,13 @@ use super::{launch, session_start};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
-use crate::base::{Named, clock, fault, text};
+use crate::base::{clock, fault, text};
 use crate::config::Harness;
+use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionState, SessionStatus};
-use crate::state::entry::{Entry, Trigger};
+use crate::model::names::HarnessName;
 use crate::state::errors::HookFailure;
 
 pub(super) struct Hook<'a> {
@@ -103,13 +104,16 @@ impl Hook<'_> {
             Event::SessionStart => return Ok(session_start::greet(self)),
             Event::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             Event::Other => return Ok(None),
-            Event::PreCompact => ["auto", "manual"]
-                .into_iter()
-                .find(|known| *known == self.payload.trigger)
-                .unwrap_or("unknown"),
-            Event::SessionEnd => Trigger::SessionEnd.name(),
-            Event::Stop => Trigger::Stop.name(),
-            Event::SubagentStop => Trigger::SubagentStop.name(),
+            Event::PreCompact => Trigger::Other(
+                ["auto", "manual"]
+                    .into_iter()
+                    .find(|known| *known == self.payload.trigger)
+                    .unwrap_or("unknown")
+                    .into(),
+            ),
+            Event::SessionEnd => Trigger::SessionEnd,
+            Event::Stop => Trigger::Stop,
+            Event::SubagentStop => Trigger::SubagentStop,
         };
         self.capture(trigger).map(|()| None)
     }
@@ -145,7 +149,7 @@ impl Hook<'_> {
         log.write(&format!("{what}: session={}", self.session()));
     }
 
-    fn capture(&self, trigger: &str) -> Result<()> {
+    fn capture(&self, trigger: Trigger) -> Result<()> {
         let transcript = self.payload.transcript(self.harness, self.event);
         let is_end = self.event == Event::SessionEnd;
         let size = transcript.as_deref().map_or(0, disk::length);
@@ -214,31 +218,35 @@ impl Hook<'_> {
     }
 
     /// A waiting entry covers the new turns too, unless a drain has already read its transcript.
-    fn enqueue(&self, transcript: &Path, trigger: &str) -> Result<bool> {
+    fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<bool> {
         let state = &self.app.state;
         let is_at_rest = !state.drain_lock.may_be_held()
             && !state.has_open_attempts()
             && !state.has_unfinished_settlement();
         if is_at_rest
             && state
-                .recently_queued()
+                .queue
+                .last_entries()
                 .iter()
-                .any(|entry| entry.path() == transcript && !entry.is_from_sweep())
+                .any(|entry| entry.transcript.as_path() == transcript && !entry.is_from_sweep())
         {
             return Ok(false);
         }
         let entry = Entry {
-            cwd: self.payload.cwd.clone(),
-            harness: self.harness.to_string(),
+            cwd: self.payload.folder().map(Path::to_owned),
+            harness: Some(HarnessName(self.harness.to_string())),
             unwritten: !transcript.exists(),
             project_root: self
                 .payload
                 .folder()
                 .map(|folder| Project::of(folder).root)
                 .filter(|root| root.to_str().is_some()),
-            ..Entry::new(transcript, &self.session(), trigger)
+            ..Entry::new(transcript, &self.session(), trigger, clock::now())
         };
         // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
-        state.enqueue(&[entry], Durability::Cached).map(|()| true)
+        state
+            .queue
+            .append(&[entry], Durability::Cached)
+            .map(|()| true)
     }
 }

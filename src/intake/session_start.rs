@@ -58,7 +58,7 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     if after != before {
         let _ = app.state.session_starts.save(&after);
     }
-    if app.state.may_have_queued().unwrap_or(true)
+    if app.state.queue.may_have_work().unwrap_or(true)
         && launch::obstacle(app).is_none()
         && let Err(error) = launch::drain(app)
     {

@@ -9,17 +9,17 @@ use serde_json::json;
 
 use super::transcripts::{self, Transcript};
 use crate::app::App;
-use crate::base::Named;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::cascade::{Cascade, Gate};
 use crate::config::Harness;
 use crate::drain::hold::Hold;
+use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionStatus};
+use crate::model::names::HarnessName;
 use crate::state::Examined;
-use crate::state::entry::{Entry, Line, Trigger};
 use crate::writer;
 
 /// Claude Code deletes a transcript after 30 days.
@@ -68,14 +68,14 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         return Err(problems);
     }
     let (state, settings, now) = (&app.state, app.settings(), clock::now());
-    let waiting = state.queued()?;
+    let waiting = state.queue.lines()?;
     let paths = |lines: &[Line]| {
         lines
             .iter()
-            .map(|line| line.transcript().to_owned())
+            .map(|line| line.transcript().to_str().unwrap_or_default().to_owned())
             .collect()
     };
-    let (queued, archived) = (paths(&waiting), paths(&state.archived()?));
+    let (queued, archived) = (paths(&waiting), paths(&state.archive.lines()?));
     let mut sweep = Sweep {
         app,
         now,
@@ -89,17 +89,14 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     let examined = sweep.quiet_files(since, &before)?;
 
     let mut swept = sweep.swept;
-    let entries = waiting
-        .iter()
-        .filter_map(|line: &Line| line.entry.as_deref())
-        .chain(&swept.entries);
+    let entries = crate::model::entry::entries(&waiting).chain(&swept.entries);
     swept.near_cleanup = entries
         .filter(|entry| is_near_cleanup(app, entry, now))
         .count();
     if settings.dry_run {
         return Ok(swept);
     }
-    state.enqueue(&swept.entries, Durability::Synced)?;
+    state.queue.append(&swept.entries, Durability::Synced)?;
     // Only now: a file must not count as examined before its entry is safe.
     if examined != before {
         state.examined.save(&examined)?;
@@ -141,7 +138,7 @@ impl Sweep<'_> {
             };
             let is_waiting = self.queued.contains(&marker.transcript_path)
                 || (path.is_file()
-                    && self.offer(Entry::new(path, &marker.session, trigger.name()))?);
+                    && self.offer(Entry::new(path, &marker.session, trigger, self.now))?);
             settled.push((
                 marker,
                 if is_waiting {
@@ -190,8 +187,8 @@ impl Sweep<'_> {
                     Trigger::Idle
                 };
                 self.offer(Entry {
-                    harness: harness.to_string(),
-                    ..Entry::for_file(path.as_ref(), trigger)
+                    harness: Some(HarnessName(harness.to_string())),
+                    ..transcripts::entry_for(path.as_ref(), trigger)
                 })?;
             }
             if age <= settings.idle_max_age_sec {
@@ -207,7 +204,7 @@ impl Sweep<'_> {
             Some(cascade) => cascade,
             empty => empty.insert(Cascade::new(self.app)?),
         };
-        if let Ok(slice) = cascade.slice(entry.path()) {
+        if let Ok(slice) = cascade.slice(entry.transcript.as_path()) {
             match slice.gate {
                 Gate::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
@@ -218,7 +215,7 @@ impl Sweep<'_> {
                 }
             }
         }
-        self.queued.insert(entry.transcript_path.clone());
+        self.queued.insert(entry.transcript.display().to_string());
         self.swept.entries.push(entry);
         Ok(true)
     }
@@ -226,10 +223,12 @@ impl Sweep<'_> {
 
 fn is_near_cleanup(app: &App, entry: &Entry, now: Time) -> bool {
     entry
-        .path()
+        .transcript
+        .as_path()
         .starts_with(transcripts::root(Harness::Claude, app.settings()))
         && entry
-            .path()
+            .transcript
+            .as_path()
             .metadata()
             .is_ok_and(|file| clock::older_than(disk::modified(&file), NEAR_CLEANUP, now))
 }

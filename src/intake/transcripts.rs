@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::clock::Time;
-use crate::base::{disk, platform};
+use crate::base::clock::{self, Time};
+use crate::base::{disk, platform, text};
 use crate::config::{Harness, Settings};
+use crate::model::entry::{Entry, Trigger};
 
 pub struct Transcript {
     pub path: String,
@@ -60,4 +61,21 @@ fn walk(folder: &Path, depth: usize, harness: Harness, found: &mut Vec<Transcrip
             });
         }
     }
+}
+
+/// An entry for a file that no hook announced, so its session is guessed from its name.
+pub fn entry_for(transcript: &Path, trigger: Trigger) -> Entry {
+    const UUID_CHARS: usize = 36;
+    let name = |path: &Path| {
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let session = match name(transcript) {
+        stem if stem == "events" => transcript.parent().map(name).unwrap_or(stem),
+        stem if stem.starts_with("rollout-") => text::tail(&stem, UUID_CHARS).to_owned(),
+        stem => stem,
+    };
+    Entry::new(transcript, &session, trigger, clock::now())
 }

@@ -1,9 +1,11 @@
 //! The plain values that the other folders pass around. Nothing here reads or writes a file.
 
+pub mod entry;
 pub mod error_kind;
 pub mod finding;
 pub mod handoff;
 pub mod installation;
 pub mod marker;
+pub mod names;
 pub mod outcome;
 pub mod usage;

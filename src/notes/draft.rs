@@ -185,7 +185,7 @@ impl<'a> Draft<'a> {
             doc_id,
             body,
             attempt,
-            source_path: scrubber.clean(&attempt.entry.transcript_path),
+            source_path: scrubber.clean(&attempt.entry.transcript.to_string_lossy()),
         })
     }
 
@@ -269,7 +269,10 @@ impl<'a> Draft<'a> {
             ("writer", attempt.writer.to_string()),
             ("attempt_id", quoted(&attempt.id)),
             ("source_path", quoted(&self.source_path)),
-            ("session_id", quoted(&attempt.entry.session_id)),
+            (
+                "session_id",
+                quoted(&attempt.entry.session.clone().unwrap_or_default()),
+            ),
         ];
         let line = |(key, value): (&str, String)| {
             format!(
@@ -372,7 +375,7 @@ fn body(learning: &Learning, speaker: Speaker, attempt: &Attempt) -> String {
         "{}{}{context}## Evidence\n{quote} session {}, read at {}.",
         section("Problem", &[problem, root_cause]),
         section("Solution", &[rule, fix]),
-        text::one_line(&attempt.entry.session_id),
+        text::one_line(&attempt.entry.session.clone().unwrap_or_default()),
         clock::stamp(attempt.started),
     )
 }

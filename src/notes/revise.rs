@@ -219,10 +219,10 @@ impl Revision<'_> {
     fn add_proof(&mut self, note: &Note) -> Result<()> {
         let (front, attempt) = (&note.front, self.attempt);
         let mut sessions = front.sessions();
-        let is_new = !sessions.contains(&attempt.entry.session_id);
+        let is_new = !sessions.contains(&attempt.entry.session.clone().unwrap_or_default());
         let mut changes = Vec::new();
         if is_new {
-            sessions.push(attempt.entry.session_id.clone());
+            sessions.push(attempt.entry.session.clone().unwrap_or_default().clone());
             changes.extend([
                 ("proof_count", (front.proofs() + 1).to_string()),
                 ("source_sessions", list(&sessions)),

@@ -10,11 +10,13 @@ use walkdir::WalkDir;
 
 use crate::app::App;
 use crate::base::disk::{self, Durability};
-use crate::base::platform;
+use crate::base::{platform, text};
 use crate::drain::rows;
+use crate::intake::transcripts;
+use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::names::HarnessName;
 use crate::model::outcome::Outcome;
 use crate::state::counters::{DriftRow, RetryRow};
-use crate::state::entry::{Entry, Line, Trigger};
 use crate::state::journal::Settlement;
 use crate::state::ledger::Row;
 
@@ -52,8 +54,8 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     }
     let mut seen = HashSet::new();
     let entry = |file: &PathBuf| Entry {
-        harness: app.settings().harness.clone(),
-        ..Entry::for_file(file, Trigger::ByHand)
+        harness: text::non_empty(app.settings().harness.clone()).map(HarnessName),
+        ..transcripts::entry_for(file, Trigger::ByHand)
     };
     Ok(files
         .iter()
@@ -67,19 +69,17 @@ pub fn add(app: &App, entries: &[Entry], durability: Durability) -> Result<Vec<E
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let queued = app.state.queued()?;
-    let waiting: HashSet<_> = queued
-        .iter()
-        .filter_map(|line| line.entry.as_deref())
+    let queued = app.state.queue.lines()?;
+    let waiting: HashSet<_> = crate::model::entry::entries(&queued)
         .filter(|entry| !entry.is_from_sweep())
-        .map(Entry::path)
+        .map(|entry| entry.transcript.as_path())
         .collect();
     let new: Vec<_> = entries
         .iter()
-        .filter(|entry| !waiting.contains(entry.path()))
+        .filter(|entry| !waiting.contains(entry.transcript.as_path()))
         .cloned()
         .collect();
-    app.state.enqueue(&new, durability).map(|()| new)
+    app.state.queue.append(&new, durability).map(|()| new)
 }
 
 /// Makes the next run send all of each transcript again.
@@ -87,7 +87,7 @@ pub fn rewind(app: &App, entries: &[Entry]) -> Result<()> {
     let _queue = app.state.lock_queue()?;
     entries
         .iter()
-        .try_for_each(|entry| app.state.rewind_cursor(entry.path()))
+        .try_for_each(|entry| app.state.rewind_cursor(entry.transcript.as_path()))
 }
 
 /// Whether a person who types `name` means this line: by its path, its folder or its session.
@@ -97,15 +97,16 @@ pub fn is_meant(line: &Line, name: &str) -> bool {
     };
     let typed = platform::absolute(&platform::expand_home(name));
     let same_file = || {
-        fs::canonicalize(&typed)
-            .is_ok_and(|typed| fs::canonicalize(entry.path()).is_ok_and(|path| path == typed))
+        fs::canonicalize(&typed).is_ok_and(|typed| {
+            fs::canonicalize(entry.transcript.as_path()).is_ok_and(|path| path == typed)
+        })
     };
     !name.is_empty()
-        && (entry.transcript_path == name
-            || entry.session() == Some(name)
-            || entry.path().starts_with(&typed)
+        && (entry.transcript == Path::new(name)
+            || entry.session.as_deref() == Some(name)
+            || entry.transcript.as_path().starts_with(&typed)
             || same_file()
-            || entry.path().file_name() == Some(Path::new(name).as_os_str()))
+            || entry.transcript.as_path().file_name() == Some(Path::new(name).as_os_str()))
 }
 
 /// The lines that `names` mean, or all if there are no names. Each name must mean one.
@@ -123,7 +124,7 @@ fn chosen(mut lines: Vec<Line>, names: &[String], place: &str) -> Result<Vec<Lin
 /// Dropped lines are archived, so that `queue retry` can undo it.
 pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let queue = app.state.lock_queue()?;
-    let lines = chosen(app.state.queued()?, names, "queue")?;
+    let lines = chosen(app.state.queue.lines()?, names, "queue")?;
     let (outcome, mut settlement) = (Outcome::SkipDropped, Settlement::default());
     for line in &lines {
         let row = rows::for_line(app, line, outcome, "dropped with `queue drop`");
@@ -141,18 +142,18 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
 /// Brings archived entries back, with clean counters. Lines that are no entries stay.
 pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let queue = app.state.lock_queue()?;
-    let mut lines = chosen(app.state.archived()?, names, "archive")?;
+    let mut lines = chosen(app.state.archive.lines()?, names, "archive")?;
     let mut seen = HashSet::new();
     lines.retain(|line| line.entry.is_some() && seen.insert(line.id.clone()));
     let settlement = Settlement {
         restored: lines.iter().map(|line| line.id.clone()).collect(),
         retries: lines
             .iter()
-            .map(|line| RetryRow::new(line.transcript(), 0, 0))
+            .map(|line| RetryRow::new(line.transcript().to_str().unwrap_or_default(), 0, 0))
             .collect(),
         drift: lines
             .iter()
-            .map(|line| DriftRow::reset(line.transcript()))
+            .map(|line| DriftRow::reset(line.transcript().to_str().unwrap_or_default()))
             .collect(),
         ..Settlement::default()
     };
@@ -161,7 +162,7 @@ pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
 
 /// Each archived line, with the row that says when and why, if there is one.
 pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
-    let lines = app.state.archived()?;
+    let lines = app.state.archive.lines()?;
     let (mut ours, mut reflects) = (HashMap::new(), HashMap::new());
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
     app.state.search_rows("", |row| {
@@ -180,7 +181,7 @@ pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
     })?;
     let reason = |line: &Line| {
         ours.get(&line.id)
-            .or_else(|| reflects.get(line.transcript()))
+            .or_else(|| reflects.get(line.transcript().to_str().unwrap_or_default()))
             .cloned()
     };
     Ok(lines

@@ -9,13 +9,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::cursor::Advance;
-use super::entry::{Entry, LineId};
 use super::{State, json};
 use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
 use crate::base::project::Project;
 use crate::config::WriterKind;
+use crate::model::entry::Entry;
+use crate::model::names::LineId;
 
 const INFLIGHT: &str = "inflight";
 
@@ -63,10 +64,6 @@ pub struct Attempt {
 impl Attempt {
     pub fn is_skill_refresh(&self) -> bool {
         self.advance.is_none()
-    }
-
-    pub fn new_id() -> String {
-        super::new_id()
     }
 }
 

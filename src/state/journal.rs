@@ -5,7 +5,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -13,17 +12,17 @@ use serde::{Deserialize, Serialize};
 use super::breaker::Breaker;
 use super::counters::{DriftRow, RetryRow};
 use super::cursor::Advance;
-use super::entry::{self, Line, LineId};
 use super::ledger::Row;
-use super::{State, json, queue};
+use super::{State, json};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
+use crate::model::entry::Line;
 use crate::model::finding::Finding;
 use crate::model::handoff::Handoff;
 use crate::model::marker::SessionResult;
+use crate::model::names::LineId;
 
 const JOURNAL: &str = "settlement.json";
-const ARCHIVE: &str = "poison-reflections.jsonl";
 
 /// What happens to one copy of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,14 +75,6 @@ pub struct QueueLock<'a> {
 }
 
 impl State {
-    pub fn archive_path(&self) -> PathBuf {
-        self.path(ARCHIVE)
-    }
-
-    pub fn archived(&self) -> Result<Vec<Line>> {
-        Ok(queue::read_lines(&self.archive_path(), 0)?.0)
-    }
-
     pub fn has_unfinished_settlement(&self) -> bool {
         self.path(JOURNAL).exists()
     }
@@ -96,7 +87,7 @@ impl State {
             state: self,
             _flock: flock,
         };
-        self.recover_queue()?;
+        self.queue.recover(&lock)?;
         if let Some(journal) = json::load(&self.path(JOURNAL))? {
             self.apply(&journal, &lock)?;
         }
@@ -125,9 +116,11 @@ impl State {
             .any(|(_, effect)| *effect != QueueEffect::Keep)
             || !settlement.restored.is_empty()
         {
-            self.commit_queue(&journal.id, |lines| self.edit_queue(lines, journal))?;
+            self.queue.commit(&journal.id, lock, |lines| {
+                self.edit_queue(lines, journal, lock)
+            })?;
         }
-        self.remove_from_archive(&settlement.restored)?;
+        self.archive.remove(&settlement.restored, lock)?;
         fault::kill_point("dequeued");
 
         // These only inform, so trouble with them must not hold the queue up.
@@ -146,7 +139,12 @@ impl State {
         disk::remove(&self.path(JOURNAL))
     }
 
-    fn edit_queue(&self, lines: Vec<Line>, journal: &Journal) -> Result<Vec<Line>> {
+    fn edit_queue(
+        &self,
+        lines: Vec<Line>,
+        journal: &Journal,
+        lock: &QueueLock<'_>,
+    ) -> Result<Vec<Line>> {
         let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
         for (id, effect) in journal.settlement.edits.iter().rev() {
             effects.entry(id).or_default().push(*effect);
@@ -164,48 +162,19 @@ impl State {
                 QueueEffect::Remove => {}
             }
         }
-        self.append_missing_to_archive(archived, journal.archive_length)?;
+        self.archive
+            .append_missing(archived, journal.archive_length, lock)?;
         kept.append(&mut tail);
         if !journal.settlement.restored.is_empty() {
             let mut wanted: HashSet<_> = journal.settlement.restored.iter().collect();
             kept.extend(
-                self.archived()?
+                self.archive
+                    .lines()?
                     .into_iter()
                     .filter(|line| wanted.remove(&line.id)),
             );
         }
         Ok(kept)
-    }
-
-    fn append_missing_to_archive(&self, mut lines: Vec<Line>, since: u64) -> Result<()> {
-        if lines.is_empty() {
-            return Ok(());
-        }
-        for present in queue::read_lines(&self.archive_path(), since)?.0 {
-            if let Some(index) = lines.iter().position(|line| line.id == present.id) {
-                lines.remove(index);
-            }
-        }
-        disk::append(
-            &self.archive_path(),
-            &entry::join(&lines),
-            Durability::Synced,
-        )?;
-        fault::kill_point("archive");
-        Ok(())
-    }
-
-    fn remove_from_archive(&self, restored: &[LineId]) -> Result<()> {
-        if restored.is_empty() {
-            return Ok(());
-        }
-        let restored: HashSet<_> = restored.iter().collect();
-        let rest = entry::join(
-            self.archived()?
-                .iter()
-                .filter(|line| !restored.contains(&line.id)),
-        );
-        disk::replace(&self.archive_path(), &rest, Durability::Synced)
     }
 }
 
@@ -221,7 +190,7 @@ impl QueueLock<'_> {
         let journal = Journal {
             id,
             ledger_length,
-            archive_length: disk::length(&state.archive_path()),
+            archive_length: state.archive.length(),
             settlement,
         };
         if !fault::broken("journal") {

@@ -10,11 +10,11 @@ use chrono::NaiveDate;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::entry::LineId;
 use super::{State, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::{lenient, lines};
+use crate::model::names::LineId;
 use crate::model::usage::Usage;
 
 /// A clock that was set back leaves older days among newer ones, so reading goes on this many

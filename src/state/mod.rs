@@ -1,12 +1,12 @@
 //! The state folder. This is the only code that knows its file names and their formats.
 
+pub mod archive;
 pub mod attempt;
 pub mod breaker;
 pub mod counters;
 pub mod cursor;
 pub mod document;
 pub mod drain_lock;
-pub mod entry;
 pub mod errors;
 pub mod handoff;
 pub mod journal;
@@ -15,7 +15,8 @@ pub mod ledger;
 pub mod logs;
 pub mod markers;
 mod prune;
-mod queue;
+pub mod queue;
+pub mod queue_lines;
 pub mod quota;
 mod seen;
 pub mod stamps;
@@ -27,12 +28,14 @@ use crate::base::clock;
 use crate::base::disk::Durability::{Cached, Synced};
 use crate::model::installation::Installation;
 use crate::model::marker::SessionStarts;
+use archive::Archive;
 use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use handoff::Outbox;
 use logs::Logs;
 use markers::Markers;
+use queue::Queue;
 use stamps::{NumberFile, Pause, TimeFile};
 
 /// Transcript path to the modification time at which the sweep last examined it.
@@ -41,6 +44,10 @@ pub type Examined = BTreeMap<String, f64>;
 /// The owner of each file in the state folder. A function takes the ones that it touches.
 pub struct State {
     pub root: PathBuf,
+
+    // The work and what became of it.
+    pub queue: Queue,
+    pub archive: Archive,
 
     // What concerns this machine alone.
     pub drain_lock: LockFolder,
@@ -67,6 +74,8 @@ impl State {
     pub fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
+            queue: Queue::new(root),
+            archive: Archive::new(root),
             drain_lock: LockFolder::new(root),
             markers: Markers::new(root),
             errors: ErrorLog::new(root),

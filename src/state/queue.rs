@@ -12,30 +12,22 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
+use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
-use super::entry::{self, Entry, Line};
-use super::{State, json};
+use super::journal::QueueLock;
+use super::{json, queue_lines};
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, fault};
+use crate::model::entry::{Entry, Line};
 
-const QUEUE: &str = "pending_reflections.jsonl";
-const STAGED: &str = "pending_reflections.staged";
-const RETIRED: &str = "retired";
-const OFFSETS: &str = "retired/offsets.json";
-const INTENT: &str = "retired/intent.json";
-
-const MAX_QUEUE_BYTES: u64 = 64 << 20;
-const RECENT_BYTES: u64 = 16 << 10;
-
-/// Until then, half a line may be a write in progress.
-const TORN_AFTER: Duration = Duration::from_secs(60);
+/// How much of either end of the queue is read where time is short.
+const PEEK_BYTES: u64 = 16 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Offsets {
@@ -45,86 +37,131 @@ struct Offsets {
     settlement: String,
 }
 
+impl Offsets {
+    fn of(&self, generation: &Generation) -> u64 {
+        self.generations.get(&generation.name).copied().unwrap_or(0)
+    }
+}
+
+/// A file that is or was the queue.
 struct Generation {
     name: String,
     path: PathBuf,
-    metadata: fs::Metadata,
+    length: u64,
+    is_live: bool,
 }
 
-impl State {
-    pub fn queue_path(&self) -> PathBuf {
-        self.path(QUEUE)
+impl Generation {
+    /// The lines that were appended since it was last read, and the offset after them.
+    fn unread(&self, offsets: &Offsets) -> Result<(Vec<Line>, u64)> {
+        let offset = offsets.of(self);
+        if self.length <= offset {
+            return Ok((Vec::new(), offset));
+        }
+        queue_lines::read(&self.path, offset)
+    }
+
+    fn is_a_day_old(&self) -> bool {
+        match NaiveDateTime::parse_and_remainder(&self.name, "%Y%m%dT%H%M%S") {
+            Ok((retired, _)) => (clock::now() - retired.and_utc()).num_days() != 0,
+            Err(_) => false,
+        }
+    }
+}
+
+pub struct Queue {
+    path: PathBuf,
+    staged: PathBuf,
+    pub(super) retired: PathBuf,
+    offsets: PathBuf,
+    intent: PathBuf,
+}
+
+impl Queue {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("pending_reflections.jsonl"),
+            staged: root.join("pending_reflections.staged"),
+            retired: root.join("retired"),
+            offsets: root.join("retired/offsets.json"),
+            intent: root.join("retired/intent.json"),
+        }
     }
 
     /// Appends as any producer does, with no lock.
-    pub fn enqueue(&self, entries: &[Entry], durability: Durability) -> Result<()> {
-        disk::append(&self.queue_path(), &json::rows(entries)?, durability)
+    pub fn append(&self, entries: &[Entry], durability: Durability) -> Result<()> {
+        disk::append(&self.path, &json::rows(entries)?, durability)
     }
 
     /// Every waiting line, oldest first. Changes nothing.
-    pub fn queued(&self) -> Result<Vec<Line>> {
-        let (mut lines, _) = read_lines(&self.queue_path(), 0)?;
+    pub fn lines(&self) -> Result<Vec<Line>> {
+        let (mut lines, _) = queue_lines::read(&self.path, 0)?;
         let offsets = self.offsets();
-        for generation in self.generations()?.1 {
-            lines.extend(harvest(&generation, &offsets)?.0);
+        for generation in self.generations()? {
+            if !generation.is_live {
+                let (late, _) = generation.unread(&offsets)?;
+                lines.extend(late);
+            }
         }
         Ok(lines)
     }
 
     /// Whether `line` is still waiting. It mostly is, and then the queue need not be parsed.
-    pub fn is_queued(&self, line: &Line) -> Result<bool> {
-        let live = disk::read(&self.queue_path(), MAX_QUEUE_BYTES)?.unwrap_or_default();
-        Ok(memchr::memmem::find(&live, &line.bytes).is_some()
-            || self.queued()?.iter().any(|other| other.id == line.id))
+    pub fn holds(&self, line: &Line, _lock: &QueueLock<'_>) -> Result<bool> {
+        let live = disk::read(&self.path, queue_lines::MAX_FILE_BYTES)?.unwrap_or_default();
+        if memchr::memmem::find(&live, &line.bytes).is_some() {
+            return Ok(true);
+        }
+        Ok(self.lines()?.iter().any(|other| other.id == line.id))
     }
 
     /// Whether anything may be waiting, without reading the queue.
-    pub fn may_have_queued(&self) -> Result<bool> {
-        if disk::length(&self.queue_path()) > 0 {
+    pub fn may_have_work(&self) -> Result<bool> {
+        if disk::length(&self.path) > 0 {
             return Ok(true);
         }
         let offsets = self.offsets();
-        let unread = |generation: &Generation| generation.metadata.len() > offsets.of(generation);
-        Ok(self.generations()?.1.iter().any(unread))
+        let is_unread = |old: &Generation| !old.is_live && old.length > offsets.of(old);
+        Ok(self.generations()?.iter().any(is_unread))
     }
 
     /// The entries at the end of the queue, in constant time.
-    pub fn recently_queued(&self) -> Vec<Entry> {
+    pub fn last_entries(&self) -> Vec<Entry> {
         let mut entries = Vec::new();
-        let start = disk::length(&self.queue_path()).saturating_sub(RECENT_BYTES);
-        let _ = json::each_row(&self.queue_path(), start, |entry| entries.push(entry));
+        let start = disk::length(&self.path).saturating_sub(PEEK_BYTES);
+        let _ = json::each_row(&self.path, start, |entry| entries.push(entry));
         entries
     }
 
-    /// The first entry of the queue, in constant time.
-    pub fn first_queued(&self) -> Option<Entry> {
+    /// The first entry of the queue, in constant time. Fails if the queue cannot be read.
+    pub fn first_entry(&self) -> Result<Option<Entry>> {
+        let Some(file) = queue_lines::open(&self.path, 0)? else {
+            return Ok(None);
+        };
         let mut start = Vec::new();
-        disk::open(&self.queue_path())
-            .ok()??
-            .take(RECENT_BYTES)
-            .read_to_end(&mut start)
-            .ok()?;
-        start.split(|byte| *byte == b'\n').find_map(json::parse_row)
+        file.take(PEEK_BYTES).read_to_end(&mut start)?;
+        Ok(start.split(|byte| *byte == b'\n').find_map(json::parse_row))
     }
 
-    /// Damaged offsets only make old entries come back, and their cursors make that free.
+    /// How far each generation was read. If the file is damaged, old entries come back, and their
+    /// cursors make that free.
     fn offsets(&self) -> Offsets {
-        json::load_or_default(&self.path(if self.has_committed_intent() {
-            INTENT
+        if self.has_committed_intent() {
+            json::load_or_default(&self.intent)
         } else {
-            OFFSETS
-        }))
+            json::load_or_default(&self.offsets)
+        }
     }
 
     fn has_committed_intent(&self) -> bool {
-        self.path(INTENT).exists() && !self.path(STAGED).exists()
+        self.intent.exists() && !self.staged.exists()
     }
 
-    /// The link to the live queue, if there is one, and the generations that were replaced.
-    fn generations(&self) -> Result<(Option<Generation>, Vec<Generation>)> {
-        let live_inode = fs::metadata(self.queue_path()).ok().map(|live| live.ino());
+    /// The files in `retired/`, oldest first. One may be a link to the live queue.
+    fn generations(&self) -> Result<Vec<Generation>> {
+        let live_inode = fs::metadata(&self.path).ok().map(|live| live.ino());
         let mut found = Vec::new();
-        for file in disk::list(&self.path(RETIRED))? {
+        for file in disk::list(&self.retired)? {
             let name = file.file_name().to_string_lossy().into_owned();
             if name.ends_with(".jsonl")
                 && let Ok(metadata) = file.metadata()
@@ -132,33 +169,31 @@ impl State {
                 found.push(Generation {
                     name,
                     path: file.path(),
-                    metadata,
+                    length: metadata.len(),
+                    is_live: Some(metadata.ino()) == live_inode,
                 });
             }
         }
         found.sort_by(|a, b| a.name.cmp(&b.name));
-        let (mut live, replaced): (Vec<_>, _) = found
-            .into_iter()
-            .partition(|generation| Some(generation.metadata.ino()) == live_inode);
-        Ok((live.pop(), replaced))
+        Ok(found)
     }
 
-    /// Needs the queue's lock.
-    pub(super) fn recover_queue(&self) -> Result<()> {
+    /// Finishes or undoes a commit that was cut short.
+    pub(super) fn recover(&self, _lock: &QueueLock<'_>) -> Result<()> {
         if self.has_committed_intent() {
-            return disk::rename(&self.path(INTENT), &self.path(OFFSETS));
+            return disk::rename(&self.intent, &self.offsets);
         }
         // In this order: an intent without its staged file would pass for a commit.
-        disk::remove(&self.path(INTENT))?;
+        disk::remove(&self.intent)?;
         fault::kill_point("queue-intent-dropped");
-        disk::remove(&self.path(STAGED))
+        disk::remove(&self.staged)
     }
 
-    /// Replaces the queue by what `edit` makes of it, at most once per `settlement`. Needs the
-    /// queue's lock.
-    pub(super) fn commit_queue(
+    /// Replaces the queue by what `edit` makes of it, at most once per `settlement`.
+    pub(super) fn commit(
         &self,
         settlement: &str,
+        _lock: &QueueLock<'_>,
         edit: impl FnOnce(Vec<Line>) -> Result<Vec<Line>>,
     ) -> Result<()> {
         let old = self.offsets();
@@ -168,20 +203,17 @@ impl State {
         let live = self.link_live_queue()?;
         fault::kill_point("queue-linked");
 
+        let (mut lines, read) = queue_lines::read(&self.retired.join(&live), 0)?;
         let mut new = Offsets {
-            generations: BTreeMap::new(),
+            generations: BTreeMap::from([(live.clone(), read)]),
             settlement: settlement.to_owned(),
         };
-        let (mut lines, read) = read_lines(&self.path(RETIRED).join(&live), 0)?;
-        new.generations.insert(live.clone(), read);
-        for generation in self
-            .generations()?
-            .1
-            .into_iter()
-            .filter(|generation| generation.name != live)
-        {
-            let (late, read) = harvest(&generation, &old)?;
-            if late.is_empty() && read == generation.metadata.len() && generation.is_a_day_old() {
+        for generation in self.generations()? {
+            if generation.is_live || generation.name == live {
+                continue;
+            }
+            let (late, read) = generation.unread(&old)?;
+            if late.is_empty() && read == generation.length && generation.is_a_day_old() {
                 disk::remove(&generation.path)?;
             } else {
                 new.generations.insert(generation.name, read);
@@ -190,88 +222,37 @@ impl State {
         }
 
         disk::replace(
-            &self.path(STAGED),
-            &entry::join(&edit(lines)?),
+            &self.staged,
+            &queue_lines::join(&edit(lines)?),
             Durability::Synced,
         )?;
         fault::kill_point("queue-staged");
-        json::save(&self.path(INTENT), &new, Durability::Synced)?;
+        json::save(&self.intent, &new, Durability::Synced)?;
         fault::kill_point("queue-intent");
-        disk::rename(&self.path(STAGED), &self.queue_path())?;
+        disk::rename(&self.staged, &self.path)?;
         fault::kill_point("queue-renamed");
         if fault::broken("retired-queues") {
-            disk::remove(&self.path(RETIRED).join(&live))?;
+            disk::remove(&self.retired.join(&live))?;
         }
-        disk::rename(&self.path(INTENT), &self.path(OFFSETS))
+        disk::rename(&self.intent, &self.offsets)
     }
 
+    /// Returns the name of the queue's link in `retired/`, which is made if there is none.
     fn link_live_queue(&self) -> Result<String> {
         // Created first, or a producer could create it between our look and our rename.
-        disk::open_append(&self.queue_path())?;
-        if let Some(linked) = self.generations()?.0 {
+        disk::open_append(&self.path)?;
+        if let Some(linked) = self
+            .generations()?
+            .into_iter()
+            .rfind(|generation| generation.is_live)
+        {
             return Ok(linked.name);
         }
         let name = format!("{}.jsonl", super::new_id());
-        disk::create_folder(&self.path(RETIRED))?;
-        fs::canonicalize(self.queue_path())
-            .and_then(|queue| fs::hard_link(queue, self.path(RETIRED).join(&name)))
-            .with_context(|| format!("cannot hard-link {}", self.queue_path().display()))?;
+        disk::create_folder(&self.retired)?;
+        fs::canonicalize(&self.path)
+            .and_then(|queue| fs::hard_link(queue, self.retired.join(&name)))
+            .with_context(|| format!("cannot hard-link {}", self.path.display()))?;
         Ok(name)
     }
-}
-
-impl Offsets {
-    fn of(&self, generation: &Generation) -> u64 {
-        self.generations.get(&generation.name).copied().unwrap_or(0)
-    }
-}
-
-impl Generation {
-    fn is_a_day_old(&self) -> bool {
-        let retired = chrono::NaiveDateTime::parse_and_remainder(&self.name, "%Y%m%dT%H%M%S");
-        retired.is_ok_and(|(retired, _)| (clock::now() - retired.and_utc()).num_days() != 0)
-    }
-}
-
-fn harvest(generation: &Generation, offsets: &Offsets) -> Result<(Vec<Line>, u64)> {
-    let offset = offsets.of(generation);
-    if generation.metadata.len() > offset {
-        read_lines(&generation.path, offset)
-    } else {
-        Ok((Vec::new(), offset))
-    }
-}
-
-/// The lines from `offset` on, and the offset after them.
-pub(super) fn read_lines(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
-    let Some(mut file) = disk::open(path)? else {
-        return Ok((Vec::new(), offset));
-    };
-    anyhow::ensure!(
-        file.metadata()?.len().saturating_sub(offset) <= MAX_QUEUE_BYTES,
-        "{} is larger than the limit of {} MiB; move some of its lines elsewhere for now",
-        path.display(),
-        MAX_QUEUE_BYTES >> 20
-    );
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(offset))
-        .and_then(|_| file.read_to_end(&mut bytes))
-        .with_context(|| disk::cannot_read(path))?;
-
-    let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1);
-    let being_written = Line::split(&bytes[whole..])
-        .last()
-        .is_some_and(|last| last.entry.is_none())
-        && (clock::now() - disk::modified(&file.metadata()?))
-            .abs()
-            .to_std()
-            .is_ok_and(|age| age < TORN_AFTER);
-    let taken = if being_written { whole } else { bytes.len() };
-    Ok((
-        bytes[..taken]
-            .split(|byte| *byte == b'\n')
-            .flat_map(Line::split)
-            .collect(),
-        offset + taken as u64,
-    ))
 }

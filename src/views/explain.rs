@@ -14,11 +14,12 @@ use crate::config::Harness;
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::Gates;
 use crate::intake::transcripts;
+use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
-use crate::state::entry::{Entry, Line, Trigger};
 use crate::state::ledger::Row;
+use crate::state::queue_lines;
 use crate::writer;
 
 /// A shorter start of a session id fits too many.
@@ -55,7 +56,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         !name.trim().is_empty(),
         "give a transcript's path or a session id"
     );
-    let (queued, archived) = (app.state.queued()?, app.state.archived()?);
+    let (queued, archived) = (app.state.queue.lines()?, app.state.archive.lines()?);
     let transcript = locate(app, name, queued.iter().chain(&archived))?;
     let real = fs::canonicalize(&transcript).ok();
     let is_it = |path: &str| {
@@ -75,12 +76,12 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     rows.reverse();
     let waiting: Vec<_> = queued
         .iter()
-        .filter(|line| is_it(line.transcript()))
+        .filter(|line| is_it(line.transcript().to_str().unwrap_or_default()))
         .collect();
     // The archive keeps a line even when its transcript was queued again and learned from.
     let shelved = archived
         .iter()
-        .find(|line| is_it(line.transcript()))
+        .find(|line| is_it(line.transcript().to_str().unwrap_or_default()))
         .filter(|_| !rows.last().is_some_and(Row::is_success));
     let marker = app.state.markers.get(name).or_else(|| {
         app.state
@@ -122,7 +123,11 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         (None, None) => when_not_queued(app, &transcript, marker.as_ref(), rows.is_empty())?,
     };
     Ok(Story {
-        session: session.or_else(|| entries().find_map(Entry::session).map(str::to_owned)),
+        session: session.or_else(|| {
+            entries()
+                .find_map(|entry| entry.session.as_deref())
+                .map(str::to_owned)
+        }),
         marker,
         events: events(&rows, entries()),
         notes: notes_now(app, &rows),
@@ -145,12 +150,21 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
         !path.is_empty()
             && (session.is_some_and(fits)
                 || Path::new(path).ends_with(name)
-                || fits(&Entry::for_file(path.as_ref(), Trigger::ByHand).session_id))
+                || fits(
+                    &transcripts::entry_for(path.as_ref(), Trigger::ByHand)
+                        .session
+                        .unwrap_or_default(),
+                ))
     };
     let mut found = lines
         .filter_map(|line| line.entry.as_deref())
-        .find(|entry| is_meant(entry.session(), &entry.transcript_path))
-        .map(|entry| entry.transcript_path.clone());
+        .find(|entry| {
+            is_meant(
+                entry.session.as_deref(),
+                &entry.transcript.to_string_lossy(),
+            )
+        })
+        .map(|entry| entry.transcript.display().to_string());
     found = found.or_else(|| {
         app.state
             .markers
@@ -184,7 +198,7 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
         what: "queued".into(),
         detail: match trigger {
             "" => "by an unknown producer".into(),
-            _ if trigger == Trigger::ByHand.name() => "by hand".into(),
+            _ if trigger == Trigger::ByHand.to_string() => "by hand".into(),
             _ => format!("by {trigger}"),
         },
     };
@@ -213,8 +227,17 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
     }
     events.extend(
         waiting
-            .filter(|entry| !told.contains(&entry.queued_at()))
-            .map(|entry| queued(entry.queued_at(), &entry.trigger)),
+            .filter(|entry| !told.contains(&entry.queued_at))
+            .map(|entry| {
+                queued(
+                    entry.queued_at,
+                    &entry
+                        .trigger
+                        .as_ref()
+                        .map(Trigger::to_string)
+                        .unwrap_or_default(),
+                )
+            }),
     );
     events
 }
@@ -302,9 +325,9 @@ fn when_not_queued(
             "{opening} Its transcript is not on disk, so nothing more will happen."
         ));
     };
-    if let Need::Nothing(verdict) =
-        Examiner::new(app)?.examine(&Line::of(&Entry::for_file(transcript, Trigger::ByHand))?)
-    {
+    if let Need::Nothing(verdict) = Examiner::new(app)?.examine(&queue_lines::line_of(
+        &transcripts::entry_for(transcript, Trigger::ByHand),
+    )?) {
         let again = (verdict.outcome == Outcome::SkipNoNewTurns).then(|| {
             format!(
                 " `reflect-drain queue add --from-start {}` sends it again.",

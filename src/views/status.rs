@@ -99,7 +99,7 @@ pub fn status(app: &App) -> Result<Status> {
             expires,
         })
     };
-    let queued = state.queued().unwrap_or_default();
+    let queued = state.queue.lines().unwrap_or_default();
     let cards = Index::open(app)
         .map(|index| index.cards)
         .unwrap_or_default();
@@ -120,9 +120,9 @@ pub fn status(app: &App) -> Result<Status> {
         queued: queued.len(),
         oldest_queued: queued
             .iter()
-            .filter_map(|line| line.entry.as_deref()?.queued_at())
+            .filter_map(|line| line.entry.as_deref()?.queued_at)
             .min(),
-        archived: state.archived().map_or(0, |lines| lines.len()),
+        archived: state.archive.lines().map_or(0, |lines| lines.len()),
         caps: Caps {
             calls: settings.daily_max,
             tokens: settings.daily_tokens,
@@ -190,7 +190,7 @@ pub fn badge(app: &App) -> Badge {
     };
     Badge {
         state,
-        queued: app.state.queued().map_or(0, |lines| lines.len()),
+        queued: app.state.queue.lines().map_or(0, |lines| lines.len()),
         unacked_errors: errors.len(),
     }
 }

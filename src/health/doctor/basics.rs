@@ -91,7 +91,8 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
         }
     }
     match state
-        .queued()
+        .queue
+        .lines()
         .and_then(|queued| state.open_attempts().map(|_| queued.len()))
     {
         Ok(depth) => Check::ok(format!("{}, {depth} queued", state.root.display())),

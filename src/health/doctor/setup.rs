@@ -153,8 +153,10 @@ pub fn timer(patient: &Patient<'_>) -> Check {
         };
     }
     if state
-        .first_queued()
-        .and_then(|entry| entry.queued_at())
+        .queue
+        .first_entry()
+        .unwrap_or(None)
+        .and_then(|entry| entry.queued_at)
         .is_some_and(|queued| !is_recent(queued))
         && !last.is_some_and(is_recent)
     {

@@ -1,0 +1,112 @@
+//! A request to learn from one transcript, and the line of the queue that holds it.
+
+use std::path::{Path, PathBuf};
+
+use strum::{Display, EnumString};
+
+use super::names::{HarnessName, LineId};
+use crate::base::clock::Time;
+use crate::base::text;
+
+/// What queued an entry.
+#[derive(Clone, Debug, PartialEq, Display, EnumString)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Trigger {
+    Stop,
+    SessionEnd,
+    SubagentStop,
+    /// The sweep found the transcript quiet. Its session may go on.
+    Idle,
+    Backfill,
+    ByHand,
+    /// reflect asks for a skill to be edited. The entry's path is the skill's.
+    SkillRefresh,
+    /// Any other word, such as the `auto` or `manual` of a compaction. Nothing acts on it.
+    #[strum(default)]
+    Other(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entry {
+    /// Always UTF-8, since it is written as JSON.
+    pub transcript: PathBuf,
+    pub session: Option<String>,
+    pub queued_at: Option<Time>,
+    pub trigger: Option<Trigger>,
+    pub harness: Option<HarnessName>,
+    /// The absolute folder that the producer ran in.
+    pub cwd: Option<PathBuf>,
+    /// The main repository, noted while the session's worktree still existed.
+    pub project_root: Option<PathBuf>,
+    /// The file did not exist when the hook ran, as for a session that was opened and closed again.
+    pub unwritten: bool,
+    pub skill: Option<Box<SkillRequest>>,
+}
+
+/// What reflect says about a skill that it wants refreshed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SkillRequest {
+    pub name: String,
+    pub learning_id: String,
+    pub reason: String,
+}
+
+impl Entry {
+    pub fn new(transcript: &Path, session: &str, trigger: Trigger, now: Time) -> Self {
+        Self {
+            transcript: transcript.to_string_lossy().into_owned().into(),
+            session: text::non_empty(session.to_owned()),
+            queued_at: Some(now),
+            trigger: Some(trigger),
+            ..Self::default()
+        }
+    }
+
+    pub fn is(&self, trigger: &Trigger) -> bool {
+        self.trigger.as_ref() == Some(trigger)
+    }
+
+    pub fn is_from_sweep(&self) -> bool {
+        self.is(&Trigger::Idle) || self.is(&Trigger::Backfill)
+    }
+
+    /// The folder that the session worked in. reflect's sweep records its own, which does not count.
+    pub fn session_folder(&self) -> Option<&Path> {
+        if self.is_from_sweep() {
+            None
+        } else {
+            self.cwd.as_deref()
+        }
+    }
+}
+
+/// One line of the queue or of the archive.
+#[derive(Clone)]
+pub struct Line {
+    pub id: LineId,
+    /// As they were written, without the newline.
+    pub bytes: Vec<u8>,
+    /// `None` for a line that is no entry.
+    pub entry: Option<Box<Entry>>,
+}
+
+impl Line {
+    /// The entry's transcript; empty for a line that is no entry.
+    pub fn transcript(&self) -> &Path {
+        match &self.entry {
+            Some(entry) => &entry.transcript,
+            None => Path::new(""),
+        }
+    }
+
+    pub fn is_backfill(&self) -> bool {
+        self.entry
+            .as_ref()
+            .is_some_and(|entry| entry.is(&Trigger::Backfill))
+    }
+}
+
+/// The entries among these lines.
+pub fn entries(lines: &[Line]) -> impl Iterator<Item = &Entry> {
+    lines.iter().filter_map(|line| line.entry.as_deref())
+}

@@ -1,0 +1,26 @@
+//! Texts that name something, each with a type of its own so that two cannot be mixed up.
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub String);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name! {
+    /// Names a line of the queue by its exact bytes. Two copies of a line share it.
+    LineId
+}
+
+name! {
+    /// A harness as a file names it. It may be one that this build does not have.
+    HarnessName
+}

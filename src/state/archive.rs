@@ -1,0 +1,66 @@
+//! `poison-reflections.jsonl`: the queue lines that were given up on or dropped, byte for byte.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::journal::QueueLock;
+use super::queue_lines;
+use crate::base::disk::{self, Durability};
+use crate::base::fault;
+use crate::model::entry::Line;
+use crate::model::names::LineId;
+
+pub struct Archive {
+    path: PathBuf,
+}
+
+impl Archive {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("poison-reflections.jsonl"),
+        }
+    }
+
+    pub fn lines(&self) -> Result<Vec<Line>> {
+        let (lines, _) = queue_lines::read(&self.path, 0)?;
+        Ok(lines)
+    }
+
+    pub(super) fn length(&self) -> u64 {
+        disk::length(&self.path)
+    }
+
+    /// Appends those of `lines` that an earlier try has not already put after byte `since`.
+    pub(super) fn append_missing(
+        &self,
+        mut lines: Vec<Line>,
+        since: u64,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let (already_there, _) = queue_lines::read(&self.path, since)?;
+        for present in already_there {
+            if let Some(index) = lines.iter().position(|line| line.id == present.id) {
+                lines.remove(index);
+            }
+        }
+        disk::append(&self.path, &queue_lines::join(&lines), Durability::Synced)?;
+        fault::kill_point("archive");
+        Ok(())
+    }
+
+    /// Removes every copy of these lines.
+    pub(super) fn remove(&self, ids: &[LineId], _lock: &QueueLock<'_>) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let ids: HashSet<_> = ids.iter().collect();
+        let mut rest = self.lines()?;
+        rest.retain(|line| !ids.contains(&line.id));
+        disk::replace(&self.path, &queue_lines::join(&rest), Durability::Synced)
+    }
+}
