@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::screen::Screen;
-use super::{Context, UsageError, named};
+use super::{Context, UsageError};
 use crate::app::App;
-use crate::base::{Named, clock, platform, text};
+use crate::base::{clock, platform, text};
 use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::state::State;
 use crate::state::quota::{DEFAULT_WINDOW, Reading};
@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SPAN", default_value = "30d")]
     since: String,
     /// What to sum by; `writer` is the class of the writer's output
-    #[arg(long, default_value = "day", value_parser = named::<Grouping>(), ignore_case = true)]
+    #[arg(long, default_value = "day", ignore_case = true)]
     by: Grouping,
     /// Rows to show, unless by day or as JSON
     #[arg(long, value_name = "N", default_value_t = 15)]
@@ -52,16 +52,12 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         .then(|| clock::parse_span(&arguments.since))
         .transpose();
     let costs = cost::costs(
-        &app,
+        &app.state.ledger,
         span.map_err(|expected| UsageError(format!("--since: {expected}, or `all`")))?,
         arguments.by,
+        clock::now(),
     )?;
-    let groups: Map<_, _> = costs
-        .groups
-        .iter()
-        .map(|(key, sum)| (key.clone(), json!(sum)))
-        .collect();
-    context.screen.report(&groups, |screen, _| {
+    context.screen.report(&costs, |screen, _| {
         draw(screen, &costs, arguments, &platform::tilde(&app.state.root))
     })
 }
@@ -95,7 +91,7 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
     });
     let rows = shown.map(|(key, sum)| row(key, sum, sum.max_run_tokens > arguments.outlier_tokens));
     let header = [
-        by.name(),
+        &by.to_string(),
         "runs",
         "tokens",
         "cache_rd",

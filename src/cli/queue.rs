@@ -11,8 +11,9 @@ use crate::base::clock::{self, Time};
 use crate::base::disk::Durability;
 use crate::base::{platform, text};
 use crate::model::entry::{Line, Trigger};
+use crate::model::outcome::{Outcome, Recorded};
+use crate::model::row::Row;
 use crate::ops::queue as requeue;
-use crate::state::ledger::Row;
 use crate::state::queue_lines;
 
 /// See and change what is waiting; safe while a drain runs
@@ -85,8 +86,9 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
                     (
                         line,
                         Some(row.unwrap_or_else(|| Row {
-                            outcome: "unknown".into(),
-                            ..Row::default()
+                            at: None,
+                            outcome: Recorded::Foreign("unknown".into()),
+                            ..Row::new(clock::now(), Outcome::Poison)
                         })),
                     )
                 }),
@@ -155,8 +157,8 @@ fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result
                 .map(Trigger::to_string)
                 .unwrap_or_default(),
             archived: row.map(|row| Reason {
-                at: row.time(),
-                outcome: row.outcome,
+                at: row.at,
+                outcome: row.outcome.to_string(),
                 detail: row.detail,
             }),
         }

@@ -249,8 +249,8 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
             for id in ids {
                 let title = index
                     .as_ref()
-                    .and_then(|index| index.by_id(id))
-                    .map_or(id, |card| &card.title);
+                    .and_then(|index| index.by_id(&id.0))
+                    .map_or(&id.0, |card| &card.title);
                 screen.labelled(Tone::Faint, &format!("  {mark:>7}  "), title);
             }
         }

@@ -6,7 +6,7 @@
 
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Blame, Outcome};
 use crate::state::breaker::{Breaker, Failure};
 
 const MAX_REMEMBERED: usize = 1000;
@@ -71,10 +71,7 @@ pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Brea
         };
     }
     // These say nothing about the writer's health.
-    let is_telling = !matches!(
-        outcome,
-        Outcome::FailInterrupted | Outcome::QuarantineOversized
-    );
+    let is_telling = !matches!(outcome.effects().blame, Blame::Nobody | Blame::Entry);
     let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else {
         return breaker;
     };

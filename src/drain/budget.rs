@@ -42,25 +42,25 @@ impl Spend {
         } else {
             yesterday
         };
-        let rows = state.spending_since(first_day, |row| {
-            let day = row.date().unwrap_or(today);
+        let rows = state.ledger.spending_since(first_day, |row| {
+            let day = row.day.unwrap_or(today);
             spend.month_usd += if day.with_day(1) == Some(month) {
-                row.cost()
+                row.bill.usd
             } else {
                 0.0
             };
             spend
                 .recent_calls
-                .extend(row.time().filter(|_| row.entries > 0 && day >= yesterday));
+                .extend(row.at.filter(|_| row.bill.calls > 0 && day >= yesterday));
             if day == today {
-                spend.calls += row.entries;
+                spend.calls += row.bill.calls;
                 *if row.is_success() {
                     &mut spend.successes
                 } else {
                     &mut spend.failures
-                } += row.entries;
-                spend.tokens += row.tokens;
-                spend.usd += row.cost();
+                } += row.bill.calls;
+                spend.tokens += row.bill.tokens;
+                spend.usd += row.bill.usd;
             }
         });
         for attempt in rows

@@ -14,14 +14,14 @@ use crate::base::{clock, text};
 use crate::config::WriterKind;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
-use crate::model::outcome::{Outcome, Retry};
+use crate::model::outcome::{Blame, Outcome, QueueEffect, Retry};
+use crate::model::row::Row;
 use crate::notes::drafted_files;
 use crate::notes::revise::{self, Applied};
 use crate::reflect::handoff;
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::{DriftRow, RetryRow};
-use crate::state::journal::{AttemptEnd, QueueEffect, Settlement};
-use crate::state::ledger::Row;
+use crate::state::journal::{AttemptEnd, Settlement};
 use crate::writer::agentic;
 use crate::writer::answer::Answer;
 use crate::writer::reply::{Fault, Reply};
@@ -181,7 +181,8 @@ impl Run<'_> {
         record: &Record,
     ) -> Vec<Finding> {
         let finding = |severity, kind, message: &str| {
-            self.app.finding(severity, kind, message, &row.transcript)
+            self.app
+                .finding(severity, kind, message, &row.transcript.to_string_lossy())
         };
         let mut findings = Vec::from_iter(
             outcome
@@ -220,7 +221,10 @@ impl Run<'_> {
         reply: &Reply,
         record: Record,
     ) {
-        let (counters, transcript) = (&mut self.examiner.counters, row.transcript.as_str());
+        let (counters, transcript) = (
+            &mut self.examiner.counters,
+            row.transcript.to_str().unwrap_or_default(),
+        );
         let uses_retry = match outcome.effects().retry {
             Retry::Spared => false,
             Retry::Used => !record.probe,
@@ -237,11 +241,8 @@ impl Run<'_> {
         } else if outcome.is_success() && counters.retries(transcript) > 0 {
             settlement.retries.push(RetryRow::new(transcript, 0, 0));
         }
-        let is_blameless = outcome.is_outage()
-            || matches!(
-                outcome,
-                Outcome::FailInterrupted | Outcome::QuarantineOversized
-            );
+        let is_blameless = !outcome.is_success()
+            && !matches!(outcome.effects().blame, Blame::Writer | Blame::Store);
         if !is_blameless && (!record.probe || record.streak.is_empty()) {
             let respawn = outcome == Outcome::PoisonWriterDrift;
             settlement.drift.push(DriftRow::new(
@@ -265,11 +266,15 @@ impl Run<'_> {
     }
 
     fn move_breaker(&self, settlement: &mut Settlement, row: &Row, outcome: Outcome) {
-        let (transcript, detail, at) = (row.transcript.as_str(), row.detail.as_str(), clock::now());
+        let (transcript, detail, at) = (
+            row.transcript.to_str().unwrap_or_default(),
+            row.detail.as_str(),
+            clock::now(),
+        );
         let call = breaker::Call {
             transcript,
             outcome,
-            charged: row.entries > 0,
+            charged: row.bill.calls > 0,
             detail,
             at,
         };

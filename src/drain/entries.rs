@@ -17,10 +17,10 @@ use crate::model::entry::{Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::names::HarnessName;
-use crate::model::outcome::Retry;
+use crate::model::outcome::{QueueEffect, Retry};
 use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
-use crate::state::journal::{QueueEffect, Settlement};
+use crate::state::journal::Settlement;
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
 

@@ -1,9 +1,9 @@
 //! From a writer's reply and an entry's past to an outcome, and the words that report it.
 
 use crate::config::{Settings, WriterKind};
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Counters;
-use crate::writer::reply::{Class, Fault, Reply, TIMEOUT_EXIT};
+use crate::writer::reply::{Class, Fault, Reply};
 
 /// How an entry has fared, this call included.
 pub struct Record {

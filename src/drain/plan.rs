@@ -14,9 +14,9 @@ use crate::app::App;
 use crate::base::text;
 use crate::config::WriterKind;
 use crate::model::entry::Trigger;
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Outcome, QueueEffect};
+use crate::model::usage::Usage;
 use crate::state::drain_lock::Holder;
-use crate::state::journal::QueueEffect;
 use crate::state::queue_lines;
 use crate::writer;
 
@@ -74,7 +74,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
                 } else {
                     0
                 };
-                let usage = rows::guessed_usage(planned.estimated_tokens);
+                let usage = Usage::guessed(planned.estimated_tokens);
                 gates.spend.add_call(
                     gates.now,
                     usage.total(),

@@ -11,8 +11,8 @@ use crate::base::clock;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
+use crate::model::row::Row;
 use crate::state::journal::Settlement;
-use crate::state::ledger::Row;
 use crate::state::logs::OWN_WORDS;
 use crate::state::quota::Deferral;
 
@@ -69,7 +69,7 @@ fn defer(app: &App, detail: String) -> Result<()> {
     }))?;
     let rows = vec![Row {
         detail: message,
-        ..Row::at(now, outcome.to_string())
+        ..Row::new(now, outcome)
     }];
     app.state.lock_queue()?.settle(Settlement {
         rows,

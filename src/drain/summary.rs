@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::hold::Hold;
 use super::plan::Planned;
-use crate::model::outcome::Outcome;
-use crate::state::journal::QueueEffect;
-use crate::state::ledger::{NoteChanges, Row};
+use crate::model::outcome::{Outcome, QueueEffect};
+use crate::model::row::{NoteChanges, Row};
 
 #[derive(Default, Serialize)]
 pub struct Summary {
@@ -43,13 +42,13 @@ fn as_name<S: serde::Serializer>(outcome: &Outcome, to: S) -> Result<S::Ok, S::E
 
 impl Summary {
     pub(super) fn add(&mut self, row: &Row, outcome: Outcome) {
-        self.calls += row.entries;
+        self.calls += row.bill.calls;
         self.results.push(Settled {
-            transcript: row.transcript.clone(),
+            transcript: row.transcript.display().to_string(),
             outcome,
-            charged: row.entries > 0,
-            tokens: row.tokens,
-            cost_usd: row.cost_usd,
+            charged: row.bill.calls > 0,
+            tokens: row.bill.tokens,
+            cost_usd: row.bill.usd,
             notes: row.notes.clone(),
             detail: row.detail.clone(),
         });

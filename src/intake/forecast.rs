@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::sweep::Swept;
 use crate::config::{Settings, WriterKind};
 use crate::drain::rows;
+use crate::model::usage::Usage;
 
 const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
 
@@ -23,7 +24,7 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
             days: Some(sessions.min(1)),
         };
     }
-    let usage = rows::guessed_usage(swept.estimated_tokens / sessions);
+    let usage = Usage::guessed(swept.estimated_tokens / sessions);
     let cost = rows::guessed_cost(usage, settings.writer, &settings.model);
     let share = |calls: f64| (calls * settings.backfill_share.0).ceil();
     let calls_a_day = [

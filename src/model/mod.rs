@@ -8,4 +8,5 @@ pub mod installation;
 pub mod marker;
 pub mod names;
 pub mod outcome;
+pub mod row;
 pub mod usage;

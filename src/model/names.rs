@@ -24,3 +24,13 @@ name! {
     /// A harness as a file names it. It may be one that this build does not have.
     HarnessName
 }
+
+name! {
+    /// A writer as a file names it. It may be one that this build does not have.
+    WriterName
+}
+
+name! {
+    /// Names one note in the knowledge base.
+    NoteId
+}

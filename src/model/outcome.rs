@@ -1,13 +1,21 @@
-//! Everything that can become of an entry, and what each outcome means for the queue, the budget,
-//! the entry's retries and `errors.json`.
+//! Everything that can become of an entry. The table in [`Outcome::effects`] is the whole policy:
+//! the rest of the drain reads its columns, and never lists outcomes of its own.
 
+use std::convert::Infallible;
 use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{EnumIter, IntoEnumIterator};
 
 use super::error_kind::ErrorKind;
 use super::finding::Severity;
-use crate::state::journal::QueueEffect;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The exit code with which a timeout is reported, as the `timeout` command has it.
+pub const TIMEOUT_EXIT: i32 = 124;
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumIter, SerializeDisplay)]
 pub enum Outcome {
     Ok,
     PartialMaxTurns,
@@ -27,6 +35,7 @@ pub enum Outcome {
     QuarantineUnknownFormat,
     QuarantineSkillRefresh,
     FailUnreadable,
+    /// With the writer's exit code.
     FailNoOutput(i32),
     FailExit(i32),
     FailIsError,
@@ -40,14 +49,46 @@ pub enum Outcome {
     FailProvider,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// How an outcome counts in a summary, for `--strict` and in the session's marker.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Class {
+    Success,
+    /// There was nothing to learn.
+    Empty,
+    /// The person keeps it from the writer.
+    Withheld,
+    /// It is left for later, untried.
+    Deferred,
+    Failure,
+}
+
+/// What happens to one copy of the entry's line.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueEffect {
+    Keep,
+    Remove,
+    /// It goes to the end of the queue.
+    Tail,
+    Archive,
+}
+
+impl QueueEffect {
+    pub fn stays_queued(self) -> bool {
+        matches!(self, Self::Keep | Self::Tail)
+    }
+}
+
+/// Whether the outcome counts against the call caps, where the writer is one that costs.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Charge {
     Free,
     Charged,
     IfTokensUsed,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// Whether the outcome uses one of the entry's retries.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retry {
     Spared,
     Used,
@@ -55,84 +96,106 @@ pub enum Retry {
     IfOthersSucceed,
 }
 
+/// Whose fault it was, which decides what the breaker and the entry's streak make of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Blame {
+    Nobody,
+    /// The entry's, which says nothing about the writer's health.
+    Entry,
+    /// The writer ran and did badly. It counts toward the streak and toward opening the breaker.
+    Writer,
+    /// The login's, the provider's or the install's. It counts toward opening only if charged.
+    Outage,
+    /// The notes folder's. The answer is kept, and the writer has done its part.
+    Store,
+}
+
+/// What the run does next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Then {
+    GoOn,
+    /// The next entry would only meet the same fault.
+    EndRun,
+}
+
+/// One row of the table.
 pub struct Effects {
+    /// Where it ends in `_`, the exit code follows.
     name: &'static str,
+    pub class: Class,
     pub queue: QueueEffect,
     pub charge: Charge,
     pub retry: Retry,
+    pub blame: Blame,
+    pub then: Then,
     pub error: Option<(Severity, ErrorKind)>,
 }
 
 impl Outcome {
     #[rustfmt::skip]
     pub fn effects(self) -> Effects {
-        use {Charge::*, ErrorKind as Kind, QueueEffect::*, Retry::*};
-        let (error, warn) = (|kind| Some((Severity::Error, kind)), |kind| Some((Severity::Warn, kind)));
-        let (name, queue, charge, retry, error) = match self {
-            Self::Ok                      => ("ok",                        Remove,  Charged, Spared, None),
-            Self::PartialMaxTurns         => ("partial_max_turns",         Remove,  Charged, Spared, warn(Kind::MaxTurnsPartial)),
-            Self::QuotaDeferred           => ("quota_deferred",            Keep,    Free,    Spared, warn(Kind::QuotaDeferred)),
-            Self::Stale                   => ("stale",                     Remove,  Free,    Spared, warn(Kind::Stale)),
-            Self::SkipOwnRun              => ("skip_reflect_on_reflect",   Remove,  Free,    Spared, None),
-            Self::SkipNoSignal            => ("skip_no_signal",            Remove,  Free,    Spared, None),
-            Self::SkipNoNewTurns          => ("skip_no_new_turns",         Remove,  Free,    Spared, None),
-            Self::SkipExcluded            => ("skip_excluded",             Remove,  Free,    Spared, None),
-            Self::SkipDropped             => ("skip_dropped",              Archive, Free,    Spared, None),
-            Self::Poison                  => ("poison",                    Archive, Free,    Spared, error(Kind::Poison)),
-            Self::PoisonWriterDrift       => ("poison_writer_drift",       Archive, Charged, Spared, error(Kind::Poison)),
-            Self::PoisonTimeout           => ("poison_timeout_exit_124",   Archive, Charged, Used,   error(Kind::NoOutput)),
-            Self::PoisonBudget            => ("poison_budget",             Archive, Charged, Spared, error(Kind::BudgetExceeded)),
-            Self::QuarantineOversized     => ("quarantine_oversized",      Archive, Free,    Spared, error(Kind::OversizedInput)),
-            Self::QuarantineMalformed     => ("quarantine_malformed",      Archive, Free,    Spared, warn(Kind::Malformed)),
-            Self::QuarantineUnknownFormat => ("quarantine_unknown_format", Archive, Free,    Spared, error(Kind::UnknownFormat)),
-            Self::QuarantineSkillRefresh  => ("quarantine_skill_refresh",  Archive, Free,    Spared, warn(Kind::SkillRefresh)),
-            Self::FailUnreadable          => ("fail_unreadable",           Tail,    Free,    Used,   error(Kind::Unreadable)),
-            Self::FailNoOutput(_)         => ("fail_no_output_exit_",      Tail,    Charged, Used,   error(Kind::NoOutput)),
-            Self::FailExit(_)             => ("fail_exit_",                Tail,    Charged, Used,   warn(Kind::WriterError)),
-            Self::FailIsError             => ("fail_is_error",             Tail,    Charged, Used,   warn(Kind::WriterError)),
-            Self::FailInvalidOutput       => ("fail_invalid_output",       Tail,    Charged, Used,   warn(Kind::InvalidOutput)),
-            Self::FailUnknownCommand      => ("fail_unknown_command",      Keep,    Charged, Spared, error(Kind::UnknownCommand)),
-            Self::FailInterrupted         => ("fail_interrupted",          Keep,    Charged, Used,   warn(Kind::Interrupted)),
-            Self::FailStore               => ("fail_store",                Keep,    Charged, Spared, error(Kind::Store)),
-            Self::FailAuth                => ("fail_auth",                 Keep,    Free,    Spared, error(Kind::Auth)),
-            Self::FailBilling             => ("fail_billing",              Keep,    Free,    Spared, error(Kind::Billing)),
-            Self::FailInstall             => ("fail_install",              Keep,    Free,    Spared, error(Kind::Install)),
-            Self::FailProvider            => ("fail_provider",             Tail,    IfTokensUsed, IfOthersSucceed, warn(Kind::Provider)),
+        use {Blame::*, Charge::*, Class::*, ErrorKind as Kind, QueueEffect::*, Retry::*, Then::*};
+        let error = |kind| Some((Severity::Error, kind));
+        let warn = |kind| Some((Severity::Warn, kind));
+        let (name, class, queue, charge, retry, blame, then, error) = match self {
+            Self::Ok                      => ("ok",                        Success,  Remove,  Charged, Spared, Nobody, GoOn,   None),
+            Self::PartialMaxTurns         => ("partial_max_turns",         Success,  Remove,  Charged, Spared, Nobody, GoOn,   warn(Kind::MaxTurnsPartial)),
+            Self::QuotaDeferred           => ("quota_deferred",            Deferred, Keep,    Free,    Spared, Nobody, EndRun, warn(Kind::QuotaDeferred)),
+            Self::Stale                   => ("stale",                     Failure,  Remove,  Free,    Spared, Entry,  GoOn,   warn(Kind::Stale)),
+            Self::SkipOwnRun              => ("skip_reflect_on_reflect",   Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
+            Self::SkipNoSignal            => ("skip_no_signal",            Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
+            Self::SkipNoNewTurns          => ("skip_no_new_turns",         Empty,    Remove,  Free,    Spared, Nobody, GoOn,   None),
+            Self::SkipExcluded            => ("skip_excluded",             Withheld, Remove,  Free,    Spared, Nobody, GoOn,   None),
+            Self::SkipDropped             => ("skip_dropped",              Withheld, Archive, Free,    Spared, Nobody, GoOn,   None),
+            Self::Poison                  => ("poison",                    Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::Poison)),
+            Self::PoisonWriterDrift       => ("poison_writer_drift",       Failure,  Archive, Charged, Spared, Writer, GoOn,   error(Kind::Poison)),
+            Self::PoisonTimeout           => ("poison_timeout_exit_124",   Failure,  Archive, Charged, Used,   Writer, GoOn,   error(Kind::NoOutput)),
+            Self::PoisonBudget            => ("poison_budget",             Failure,  Archive, Charged, Spared, Writer, GoOn,   error(Kind::BudgetExceeded)),
+            Self::QuarantineOversized     => ("quarantine_oversized",      Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::OversizedInput)),
+            Self::QuarantineMalformed     => ("quarantine_malformed",      Failure,  Archive, Free,    Spared, Entry,  GoOn,   warn(Kind::Malformed)),
+            Self::QuarantineUnknownFormat => ("quarantine_unknown_format", Failure,  Archive, Free,    Spared, Entry,  GoOn,   error(Kind::UnknownFormat)),
+            Self::QuarantineSkillRefresh  => ("quarantine_skill_refresh",  Failure,  Archive, Free,    Spared, Entry,  GoOn,   warn(Kind::SkillRefresh)),
+            Self::FailUnreadable          => ("fail_unreadable",           Failure,  Tail,    Free,    Used,   Entry,  GoOn,   error(Kind::Unreadable)),
+            Self::FailNoOutput(_)         => ("fail_no_output_exit_",      Failure,  Tail,    Charged, Used,   Writer, GoOn,   error(Kind::NoOutput)),
+            Self::FailExit(_)             => ("fail_exit_",                Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::WriterError)),
+            Self::FailIsError             => ("fail_is_error",             Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::WriterError)),
+            Self::FailInvalidOutput       => ("fail_invalid_output",       Failure,  Tail,    Charged, Used,   Writer, GoOn,   warn(Kind::InvalidOutput)),
+            Self::FailUnknownCommand      => ("fail_unknown_command",      Failure,  Keep,    Charged, Spared, Writer, EndRun, error(Kind::UnknownCommand)),
+            Self::FailInterrupted         => ("fail_interrupted",          Failure,  Keep,    Charged, Used,   Nobody, GoOn,   warn(Kind::Interrupted)),
+            Self::FailStore               => ("fail_store",                Failure,  Keep,    Charged, Spared, Store,  EndRun, error(Kind::Store)),
+            Self::FailAuth                => ("fail_auth",                 Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Auth)),
+            Self::FailBilling             => ("fail_billing",              Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Billing)),
+            Self::FailInstall             => ("fail_install",              Failure,  Keep,    Free,    Spared, Outage, EndRun, error(Kind::Install)),
+            Self::FailProvider            => ("fail_provider",             Failure,  Tail,    IfTokensUsed, IfOthersSucceed, Outage, EndRun, warn(Kind::Provider)),
         };
-        Effects { name, queue, charge, retry, error }
-    }
-
-    /// A fault of the login, the provider, the network or the install, and not of the entry.
-    pub fn is_outage(self) -> bool {
-        matches!(
-            self,
-            Self::FailAuth | Self::FailBilling | Self::FailInstall | Self::FailProvider
-        )
-    }
-
-    /// Whether the next entry would only meet the same fault.
-    pub fn ends_run(self) -> bool {
-        self.is_outage() || matches!(self, Self::FailUnknownCommand | Self::FailStore)
+        Effects { name, class, queue, charge, retry, blame, then, error }
     }
 
     pub fn is_success(self) -> bool {
-        matches!(self, Self::Ok | Self::PartialMaxTurns)
+        self.effects().class == Class::Success
     }
 
     pub fn is_skip(self) -> bool {
-        matches!(
-            self,
-            Self::SkipOwnRun
-                | Self::SkipNoSignal
-                | Self::SkipNoNewTurns
-                | Self::SkipExcluded
-                | Self::SkipDropped
-        )
+        matches!(self.effects().class, Class::Empty | Class::Withheld)
     }
 
     /// What `--strict` exits 1 for.
     pub fn is_failure(self) -> bool {
-        !self.is_success() && !self.is_skip() && self != Self::QuotaDeferred
+        self.effects().class == Class::Failure
+    }
+
+    pub fn ends_run(self) -> bool {
+        self.effects().then == Then::EndRun
+    }
+
+    /// The outcome that is written as `name`, if we have one.
+    fn named(name: &str) -> Option<Self> {
+        for with_code in [Self::FailNoOutput, Self::FailExit] {
+            if let Some(code) = name.strip_prefix(with_code(0).effects().name) {
+                return code.parse().ok().map(with_code);
+            }
+        }
+        Self::iter().find(|outcome| outcome.effects().name == name)
     }
 }
 
@@ -147,6 +210,58 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// An outcome as the ledger has it. reflect writes there too, and has outcomes that we do not.
+#[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
+pub enum Recorded {
+    Known(Outcome),
+    /// Only its name says what it means.
+    Foreign(String),
+}
+
+impl Recorded {
+    pub fn is_success(&self) -> bool {
+        match self {
+            Self::Known(outcome) => outcome.is_success(),
+            Self::Foreign(name) => name == "dry_run",
+        }
+    }
+
+    pub fn is_archiving(&self) -> bool {
+        match self {
+            Self::Known(outcome) => outcome.effects().queue == QueueEffect::Archive,
+            Self::Foreign(name) => name.starts_with("poison") || name.starts_with("quarantine"),
+        }
+    }
+
+    /// Whether the entry failed and is to be tried again.
+    pub fn is_failure_that_waits(&self) -> bool {
+        match self {
+            Self::Known(outcome) => outcome.is_failure() && outcome.effects().queue.stays_queued(),
+            Self::Foreign(name) => name.starts_with("fail_"),
+        }
+    }
+}
+
+impl FromStr for Recorded {
+    type Err = Infallible;
+
+    fn from_str(name: &str) -> Result<Self, Infallible> {
+        Ok(match Outcome::named(name) {
+            Some(outcome) => Self::Known(outcome),
+            None => Self::Foreign(name.to_owned()),
+        })
+    }
+}
+
+impl fmt::Display for Recorded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(outcome) => outcome.fmt(f),
+            Self::Foreign(name) => f.write_str(name),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use strum::VariantArray;
@@ -157,26 +272,69 @@ mod tests {
         std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
     }
 
+    fn in_the_manual(outcome: Outcome) -> String {
+        let name = outcome.effects().name;
+        if name.ends_with('_') {
+            format!("`{name}N`")
+        } else {
+            format!("`{name}`")
+        }
+    }
+
     #[test]
-    fn every_outcome_is_documented() {
-        let rows = include_str!("outcome.rs")
-            .lines()
-            .filter_map(|line| line.split_once("=> (\"")?.1.split_once('"'));
-        let names: Vec<_> = rows
-            .map(|(name, _)| name)
-            .filter(|name| !name.contains(' '))
-            .collect();
-        assert!(names.contains(&"ok") && names.contains(&"fail_provider"));
-        for name in names {
-            let name = if name.ends_with('_') {
-                format!("`{name}N`")
-            } else {
-                format!("`{name}`")
+    fn the_manual_gives_each_outcome_the_effects_that_the_table_does() {
+        let outcomes = page("outcomes.md");
+        for outcome in Outcome::iter() {
+            let name = in_the_manual(outcome);
+            assert!(page("troubleshooting.md").contains(&name), "{name}");
+            let rows = outcomes
+                .lines()
+                .map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
+            let row = rows
+                .into_iter()
+                .find(|cells| cells.len() == 7 && cells[1].contains(&name));
+            let row = row.unwrap_or_else(|| panic!("{name} has no row"));
+
+            let effects = outcome.effects();
+            let mut queue = format!("{:?}", effects.queue).to_lowercase();
+            if outcome.ends_run() {
+                queue += ", end run";
+            }
+            let charged = match effects.charge {
+                Charge::Free => "no",
+                Charge::Charged => "yes",
+                Charge::IfTokensUsed => "if tokens were used",
             };
-            assert!(
-                page("outcomes.md").contains(&name) && page("troubleshooting.md").contains(&name),
-                "{name}"
-            );
+            let retry = match effects.retry {
+                Retry::Spared => "no",
+                Retry::Used => "yes",
+                Retry::IfOthersSucceed => "if another entry succeeded since its last try",
+            };
+            assert_eq!(row[3..6], [queue.as_str(), charged, retry], "{name}");
+        }
+    }
+
+    #[test]
+    fn an_outage_is_never_charged_for_nothing_and_loses_no_entry() {
+        for effects in Outcome::iter().map(Outcome::effects) {
+            if effects.blame == Blame::Outage {
+                assert_ne!(effects.charge, Charge::Charged, "{}", effects.name);
+                assert_ne!(effects.retry, Retry::Used, "{}", effects.name);
+                assert!(effects.queue.stays_queued(), "{}", effects.name);
+            }
+            if effects.class == Class::Failure {
+                assert!(effects.error.is_some(), "{} would be silent", effects.name);
+            }
+        }
+    }
+
+    #[test]
+    fn every_name_reads_back_and_reflects_own_stay_foreign() {
+        for outcome in Outcome::iter().chain([Outcome::FailNoOutput(124), Outcome::FailExit(-1)]) {
+            assert_eq!(outcome.to_string().parse(), Ok(Recorded::Known(outcome)));
+        }
+        for name in ["skip_dup_signal_hash", "fail_exit_", "fail_exit_x", ""] {
+            assert_eq!(name.parse(), Ok(Recorded::Foreign(name.into())));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::ops::AddAssign;
 
-use serde::{Deserialize, Serialize};
+/// What an answer is guessed to take when the writer does not say.
+const GUESSED_OUTPUT_TOKENS: u64 = 500;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
     pub input: u64,
     pub output: u64,
@@ -14,23 +14,37 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn total(self) -> u64 {
-        [self.output, self.cache_read, self.cache_creation]
-            .into_iter()
-            .fold(self.input, u64::saturating_add)
+    /// The usage of a call of which only the prompt is known.
+    pub fn guessed(prompt_tokens: u64) -> Self {
+        Self {
+            input: prompt_tokens,
+            output: GUESSED_OUTPUT_TOKENS,
+            ..Self::default()
+        }
     }
 
-    /// Dollars at list prices per million input tokens; output costs five times as much.
-    pub fn estimate_cost(self, model: &str) -> f64 {
+    pub fn total(self) -> u64 {
+        self.input
+            .saturating_add(self.output)
+            .saturating_add(self.cache_read)
+            .saturating_add(self.cache_creation)
+    }
+
+    /// Dollars at Anthropic's list prices for the model's family.
+    pub fn at_list_prices(self, model: &str) -> f64 {
         let model = model.to_lowercase();
-        let family = [("opus", 5.0), ("haiku", 1.0)]
-            .into_iter()
-            .find(|(family, _)| model.contains(family));
-        let weighted = self.input as f64
+        let per_million_input = if model.contains("opus") {
+            5.0
+        } else if model.contains("haiku") {
+            1.0
+        } else {
+            3.0
+        };
+        let as_input = self.input as f64
             + 5.0 * self.output as f64
             + 0.1 * self.cache_read as f64
             + 1.25 * self.cache_creation as f64;
-        weighted * family.map_or(3.0, |(_, price)| price) / 1e6
+        as_input * per_million_input / 1e6
     }
 }
 

@@ -13,8 +13,9 @@ use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, fault, text};
 use crate::config::Review;
+use crate::model::names::NoteId;
+use crate::model::row::NoteChanges;
 use crate::state::attempt::Attempt;
-use crate::state::ledger::NoteChanges;
 use crate::writer::answer::{Action, Answer, Learning};
 
 const MAX_CREATES: usize = 12;
@@ -82,9 +83,9 @@ pub fn apply(app: &App, attempt: &Attempt, answer: &Answer) -> Result<Applied> {
     Ok(revision.applied)
 }
 
-fn record(ids: &mut Vec<String>, id: &str) {
-    if !ids.iter().any(|known| known == id) {
-        ids.push(id.to_owned());
+fn record(ids: &mut Vec<NoteId>, id: &str) {
+    if !ids.iter().any(|known| known.0 == id) {
+        ids.push(NoteId(id.to_owned()));
     }
 }
 
@@ -199,8 +200,8 @@ impl Revision<'_> {
         let changes = &mut self.applied.changes;
         if standing == Standing::Held && !held {
             shelf::publish(&self.index.root, note)?;
-            changes.held.retain(|other| other != id);
-            changes.updated.retain(|other| other != id);
+            changes.held.retain(|other| other.0 != *id);
+            changes.updated.retain(|other| other.0 != *id);
             record(&mut changes.created, id);
         } else if is_own {
             record(

@@ -13,8 +13,9 @@ use super::{ARCHIVED, DOCUMENTS, sidecar_of, stem_of};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, fault, text};
+use crate::model::names::NoteId;
+use crate::model::row::NoteChanges;
 use crate::reflect::handoff;
-use crate::state::ledger::NoteChanges;
 
 pub(super) const BY_WRITER: &str = "writer";
 const BY_USER: &str = "user";
@@ -167,7 +168,7 @@ pub fn accept(app: &App, names: &[String]) -> Result<Vec<Moved>> {
                 )?
             }
         };
-        changes.created.push(card.id.clone());
+        changes.created.push(NoteId(card.id.clone()));
         let stem = stem_of(&note.path);
         move_note(
             &note.path,
@@ -179,7 +180,7 @@ pub fn accept(app: &App, names: &[String]) -> Result<Vec<Moved>> {
 
 pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Moved>> {
     change(app, names, |index, card, changes| {
-        changes.archived.push(card.id.clone());
+        changes.archived.push(NoteId(card.id.clone()));
         archive(
             &index.root,
             &index.read(card)?,

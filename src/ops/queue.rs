@@ -16,9 +16,9 @@ use crate::intake::transcripts;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::names::HarnessName;
 use crate::model::outcome::Outcome;
+use crate::model::row::Row;
 use crate::state::counters::{DriftRow, RetryRow};
 use crate::state::journal::Settlement;
-use crate::state::ledger::Row;
 
 /// An entry for each file, and for each `.jsonl` under each folder.
 pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
@@ -165,9 +165,9 @@ pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
     let lines = app.state.archive.lines()?;
     let (mut ours, mut reflects) = (HashMap::new(), HashMap::new());
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
-    app.state.search_rows("", |row| {
-        if row.is_archiving() {
-            match row.line_id.clone() {
+    app.state.ledger.newest_first(|row| {
+        if row.outcome.is_archiving() {
+            match row.line.clone() {
                 Some(id) if missing.remove(&id) => ours.extend([(id, row)]),
                 Some(_) => {}
                 None => _ = reflects.entry(row.transcript.clone()).or_insert(row),
@@ -181,7 +181,7 @@ pub fn archived_with_reasons(app: &App) -> Result<Vec<(Line, Option<Row>)>> {
     })?;
     let reason = |line: &Line| {
         ours.get(&line.id)
-            .or_else(|| reflects.get(line.transcript().to_str().unwrap_or_default()))
+            .or_else(|| reflects.get(line.transcript()))
             .cloned()
     };
     Ok(lines

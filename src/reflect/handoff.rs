@@ -16,10 +16,10 @@ use crate::base::{disk, interrupt, platform, text};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
+use crate::model::row::NoteChanges;
 use crate::notes::draft::doc_id;
 use crate::notes::note::Note;
 use crate::notes::{DOCUMENTS, sidecar_of};
-use crate::state::ledger::NoteChanges;
 use crate::state::stamps::NumberFile;
 use crate::writer::mark_nested;
 
@@ -54,7 +54,7 @@ pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
         changes
             .created
             .iter()
-            .map(|id| id.trim_start_matches("lrn-").to_owned()),
+            .map(|id| id.0.trim_start_matches("lrn-").to_owned()),
     );
     owed.reindex = owed.reindex.max(if changes.archived.is_empty() {
         Reindex::Incremental

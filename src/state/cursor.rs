@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Row;
 use super::{State, json};
 use crate::base::clock::Time;
-use crate::base::disk::{self, Durability};
+use crate::base::disk::Durability;
 use crate::base::text;
 use crate::config::Harness;
+use crate::model::outcome::Recorded;
 use crate::scrub::tags::OpenSpans;
 
 pub(super) const CURSORS: &str = "cursors";
@@ -165,21 +165,14 @@ impl State {
     /// Reads the part of the ledger that has not been imported. Changes nothing.
     pub fn unimported(&self) -> Result<Unimported> {
         let Import { ledger_offset } = json::load_or_default(&self.path(IMPORT));
-        let start = if ledger_offset > disk::length(&self.ledger_path()) {
-            0
-        } else {
-            ledger_offset
-        };
-        let ours = memchr::memmem::Finder::new("\"attempt_id\"");
         let mut finished = HashMap::new();
-        let end = json::each_line(&self.ledger_path(), start, |line| {
-            if ours.find(line).is_none()
-                && let Some(row) = json::parse_row::<Row>(line)
-                && matches!(row.outcome.as_str(), "ok" | "partial_max_turns")
-                && Path::new(&row.transcript).is_file()
-                && let Some(time) = row.time()
+        let end = self.ledger.reflects_rows(ledger_offset, |row| {
+            if let Recorded::Known(outcome) = row.outcome
+                && outcome.is_success()
+                && row.transcript.is_file()
+                && let Some(at) = row.at
             {
-                finished.insert(identity(row.transcript.as_ref()), time);
+                finished.insert(identity(&row.transcript), at);
             }
         })?;
         Ok(Unimported {

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use super::breaker::Breaker;
 use super::counters::{DriftRow, RetryRow};
 use super::cursor::Advance;
-use super::ledger::Row;
 use super::{State, json};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
@@ -21,18 +20,10 @@ use crate::model::finding::Finding;
 use crate::model::handoff::Handoff;
 use crate::model::marker::SessionResult;
 use crate::model::names::LineId;
+use crate::model::outcome::QueueEffect;
+use crate::model::row::Row;
 
 const JOURNAL: &str = "settlement.json";
-
-/// What happens to one copy of a line.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum QueueEffect {
-    Keep,
-    Remove,
-    Tail,
-    Archive,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,7 +87,8 @@ impl State {
 
     fn apply(&self, journal: &Journal, lock: &QueueLock<'_>) -> Result<()> {
         let settlement = &journal.settlement;
-        self.append_missing_rows(&settlement.rows, journal.ledger_length)?;
+        self.ledger
+            .append_missing(&settlement.rows, journal.ledger_length, lock)?;
         fault::kill_point("ledger");
         self.append_counters(&settlement.retries, &settlement.drift)?;
         settlement
@@ -183,10 +175,9 @@ impl QueueLock<'_> {
         let state = self.state;
         let id = super::new_id();
         for (index, row) in settlement.rows.iter_mut().enumerate() {
-            row.attempt_id
-                .get_or_insert_with(|| format!("{id}.{index}"));
+            row.id.get_or_insert_with(|| format!("{id}.{index}"));
         }
-        let ledger_length = disk::length(&state.ledger_path());
+        let ledger_length = state.ledger.length();
         let journal = Journal {
             id,
             ledger_length,

@@ -8,273 +8,216 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use chrono::NaiveDate;
 use memchr::memmem::Finder;
-use serde::{Deserialize, Serialize};
 
-use super::{State, json};
-use crate::base::clock::{self, Time};
+use super::journal::QueueLock;
+use super::json;
+use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
-use crate::base::{lenient, lines};
-use crate::model::names::LineId;
-use crate::model::usage::Usage;
+use crate::base::lines;
+use crate::model::outcome::{Outcome, Recorded};
+use crate::model::row::Row;
 
 /// A clock that was set back leaves older days among newer ones, so reading goes on this many
 /// rows past the last one of interest.
 const DISORDER_ROWS: usize = 1000;
 
-fn one() -> u64 {
-    1
+pub struct Ledger {
+    path: PathBuf,
+    backfill: PathBuf,
 }
 
-/// reflect's fields, then ours.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Row {
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub ts: String,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub day: String,
-    /// 1 if the row counts against the call caps.
-    #[serde(default = "one", deserialize_with = "lenient::count")]
-    pub entries: u64,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub transcript: String,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub outcome: String,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub model: String,
-    #[serde(deserialize_with = "lenient::count")]
-    pub turns: u64,
-    #[serde(deserialize_with = "lenient::count")]
-    pub tokens: u64,
-    #[serde(deserialize_with = "lenient::amount")]
-    pub cost_usd: f64,
-    #[serde(deserialize_with = "lenient::count")]
-    pub input: u64,
-    #[serde(deserialize_with = "lenient::count")]
-    pub output: u64,
-    #[serde(deserialize_with = "lenient::count")]
-    pub cache_read: u64,
-    #[serde(deserialize_with = "lenient::count")]
-    pub cache_creation: u64,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub writer_class: String,
-
-    /// On every row of ours, and on none of reflect's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub attempt_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line_id: Option<LineId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub queued_at: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub trigger: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub writer: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub auth_source: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub prompt_chars: Option<usize>,
-    /// The writer reported no usage, so tokens and cost are our guess.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub estimated: bool,
-    #[serde(skip_serializing_if = "NoteChanges::is_empty")]
-    pub notes: NoteChanges,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub detail: String,
-}
-
-/// The ids of the notes that one answer touched.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct NoteChanges {
-    pub created: Vec<String>,
-    pub held: Vec<String>,
-    pub updated: Vec<String>,
-    pub archived: Vec<String>,
-}
-
-impl NoteChanges {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub fn lessons(&self) -> usize {
-        self.created.len() + self.held.len() + self.updated.len()
-    }
-}
-
-impl Row {
-    pub fn at(time: Time, outcome: String) -> Self {
+impl Ledger {
+    pub(super) fn new(root: &Path) -> Self {
         Self {
-            ts: clock::stamp(time),
-            day: time.date_naive().to_string(),
-            outcome,
-            ..Self::default()
+            path: root.join("drain-cost.jsonl"),
+            backfill: root.join("drain-cost-backfill.jsonl"),
         }
     }
 
-    pub fn time(&self) -> Option<Time> {
-        clock::parse(&self.ts).or_else(|| clock::parse(&self.day))
+    pub(super) fn length(&self) -> u64 {
+        disk::length(&self.path)
     }
 
-    pub fn date(&self) -> Option<NaiveDate> {
-        self.day
-            .parse()
-            .ok()
-            .or_else(|| Some(self.time()?.date_naive()))
-    }
-
-    /// By name, as the two below: a row may be reflect's, with an outcome that we do not have.
-    pub fn is_archiving(&self) -> bool {
-        ["poison", "quarantine", "skip_dropped"]
-            .iter()
-            .any(|kind| self.outcome.starts_with(kind))
-    }
-
-    pub fn is_failed_try(&self) -> bool {
-        !self.is_success() && (self.entries > 0 || self.outcome.starts_with("fail_"))
-    }
-
-    pub fn is_success(&self) -> bool {
-        matches!(
-            self.outcome.as_str(),
-            "ok" | "partial_max_turns" | "dry_run"
-        )
-    }
-
-    pub fn set_usage(&mut self, usage: Usage) {
-        self.tokens = usage.total();
-        Usage {
-            input: self.input,
-            output: self.output,
-            cache_read: self.cache_read,
-            cache_creation: self.cache_creation,
-        } = usage;
-    }
-
-    /// The recorded cost, or an estimate for one of reflect's rows that has none.
-    pub fn cost(&self) -> f64 {
-        if self.cost_usd > 0.0 || self.attempt_id.is_some() {
-            return self.cost_usd;
-        }
-        let Self {
-            input,
-            output,
-            cache_read,
-            cache_creation,
-            ..
-        } = *self;
-        Usage {
-            input,
-            output,
-            cache_read,
-            cache_creation,
-        }
-        .estimate_cost(&self.model)
-    }
-}
-
-impl State {
-    pub fn ledger_path(&self) -> PathBuf {
-        self.path("drain-cost.jsonl")
+    /// When an entry was last settled.
+    pub fn last_written(&self) -> Option<Time> {
+        disk::modified_at(&self.path)
     }
 
     /// Visits the rows of `first_day` and later, newest first.
-    pub fn rows_since(&self, first_day: NaiveDate, visit: impl FnMut(Row)) -> Result<()> {
-        scan_since(&self.ledger_path(), first_day, |_| true, visit)
+    pub fn since(&self, first_day: NaiveDate, visit: impl FnMut(Row)) -> Result<()> {
+        self.scan_since(first_day, |_| true, visit)
     }
 
     /// The same, without the cost of parsing rows that spent nothing.
     pub fn spending_since(&self, first_day: NaiveDate, visit: impl FnMut(Row)) -> Result<()> {
-        let [entries, tokens, cost] =
-            ["\"entries\":", "\"tokens\":", "\"cost_usd\":"].map(Finder::new);
-        let is_zero = |key, line: &[u8]| {
-            value_after(key, line)
-                .is_some_and(|value| value.starts_with(b"0,") || value.starts_with(b"0.0,"))
-        };
-        scan_since(
-            &self.ledger_path(),
-            first_day,
-            |line| {
-                ![&entries, &tokens, &cost]
-                    .into_iter()
-                    .all(|key| is_zero(key, line))
-            },
-            visit,
-        )
+        let keys = ["\"entries\":", "\"tokens\":", "\"cost_usd\":"].map(Finder::new);
+        let may_have_spent = |line: &[u8]| keys.iter().any(|key| !is_zero(value_after(key, line)));
+        self.scan_since(first_day, may_have_spent, visit)
     }
 
     /// reflect's estimates of what was spent before it kept a ledger. They are in no order.
-    pub fn backfilled_rows(&self, visit: impl FnMut(Row)) -> Result<()> {
-        json::each_row(&self.path("drain-cost-backfill.jsonl"), 0, visit)
+    pub fn backfilled(&self, visit: impl FnMut(Row)) -> Result<()> {
+        json::each_row(&self.backfill, 0, visit)
     }
 
-    /// Visits the rows that hold `text` anywhere, newest first, until `visit` breaks.
-    pub fn search_rows(
+    /// Visits every row, newest first, until `visit` breaks.
+    pub fn newest_first(&self, visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<()> {
+        self.that_may_hold("", visit)
+    }
+
+    /// Visits the rows with this outcome, newest first, until `visit` breaks.
+    pub fn with_outcome(
+        &self,
+        outcome: Outcome,
+        mut visit: impl FnMut(Row) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.that_may_hold(&format!("\"{outcome}\""), |row| {
+            if row.outcome == Recorded::Known(outcome) {
+                visit(row)
+            } else {
+                ControlFlow::Continue(())
+            }
+        })
+    }
+
+    /// Visits every row that holds `text` and some that do not, newest first, until `visit` breaks.
+    pub fn that_may_hold(
         &self,
         text: &str,
         mut visit: impl FnMut(Row) -> ControlFlow<()>,
     ) -> Result<()> {
         let finder = Finder::new(text);
-        // reflect writes text beyond ASCII as escapes, which only parsing can match.
-        let may_match = |line: &[u8]| finder.find(line).is_some() || line.contains(&b'\\');
-        scan(&self.ledger_path(), |line| {
-            match may_match(line).then(|| json::parse_row(line)).flatten() {
-                Some(row) => visit(row),
-                None => ControlFlow::Continue(()),
+        self.scan(|line| {
+            // reflect writes text beyond ASCII as escapes, which only parsing can match.
+            if (finder.find(line).is_some() || line.contains(&b'\\'))
+                && let Some(row) = json::parse_row(line)
+            {
+                return visit(row);
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Visits the rows that reflect wrote after byte `offset`, and returns where the ledger ends.
+    pub(super) fn reflects_rows(&self, offset: u64, mut visit: impl FnMut(Row)) -> Result<u64> {
+        let only_in_ours = Finder::new("\"attempt_id\"");
+        let start = if offset > self.length() { 0 } else { offset };
+        json::each_line(&self.path, start, |line| {
+            if only_in_ours.find(line).is_none()
+                && let Some(row) = json::parse_row(line)
+            {
+                visit(row);
             }
         })
     }
 
-    pub(super) fn append_missing_rows(&self, rows: &[Row], since: u64) -> Result<()> {
+    /// Appends those of `rows` that an earlier try has not already put after byte `since`.
+    pub(super) fn append_missing(
+        &self,
+        rows: &[Row],
+        since: u64,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
         let mut present = HashSet::new();
-        json::each_row(&self.ledger_path(), since, |row: Row| {
-            present.extend([row.attempt_id])
+        json::each_row(&self.path, since, |row: Row| {
+            present.insert(row.id);
         })?;
-        let missing = rows.iter().filter(|row| !present.contains(&row.attempt_id));
-        disk::append(
-            &self.ledger_path(),
-            &json::rows(missing)?,
-            Durability::Synced,
-        )
+        let missing = rows.iter().filter(|row| !present.contains(&row.id));
+        disk::append(&self.path, &json::rows(missing)?, Durability::Synced)
+    }
+
+    fn scan(&self, visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
+        let Some(file) = disk::open(&self.path)? else {
+            return Ok(());
+        };
+        lines::backwards(&file, json::MAX_ROW_BYTES, visit)
+            .with_context(|| disk::cannot_read(&self.path))
+    }
+
+    fn scan_since(
+        &self,
+        first_day: NaiveDate,
+        is_wanted: impl Fn(&[u8]) -> bool,
+        mut visit: impl FnMut(Row),
+    ) -> Result<()> {
+        let day_key = Finder::new("\"day\":");
+        // Dates compare as text, so an old row need not be parsed.
+        let first = format!("\"{first_day}");
+        let mut older_in_a_row = 0;
+        self.scan(|line| {
+            if value_after(&day_key, line).is_some_and(|day| day < first.as_bytes()) {
+                older_in_a_row += 1;
+                return if older_in_a_row > DISORDER_ROWS {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                };
+            }
+            older_in_a_row = 0;
+            if is_wanted(line)
+                && let Some(row) = json::parse_row::<Row>(line)
+                && row.day.is_some_and(|day| day >= first_day)
+            {
+                visit(row);
+            }
+            ControlFlow::Continue(())
+        })
     }
 }
 
-fn scan(path: &Path, visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
-    let Some(file) = disk::open(path)? else {
-        return Ok(());
-    };
-    lines::backwards(&file, json::MAX_ROW_BYTES, visit).with_context(|| disk::cannot_read(path))
-}
-
+/// The rest of a JSON line after a key.
 fn value_after<'a>(key: &Finder<'_>, line: &'a [u8]) -> Option<&'a [u8]> {
-    Some(line[key.find(line)? + key.needle().len()..].trim_ascii_start())
+    let start = key.find(line)? + key.needle().len();
+    Some(line[start..].trim_ascii_start())
 }
 
-fn scan_since(
-    path: &Path,
-    first_day: NaiveDate,
-    wanted: impl Fn(&[u8]) -> bool,
-    mut visit: impl FnMut(Row),
-) -> Result<()> {
-    let day = Finder::new("\"day\":");
-    let first = format!("\"{first_day}");
-    let mut older_in_a_row = 0;
-    scan(path, |line| {
-        if value_after(&day, line).is_some_and(|day| day < first.as_bytes()) {
-            older_in_a_row += 1;
-        } else {
-            older_in_a_row = 0;
-            let row = wanted(line).then(|| json::parse_row::<Row>(line)).flatten();
-            row.filter(|row| row.date().is_some_and(|date| date >= first_day))
-                .map(&mut visit);
-        }
-        if older_in_a_row > DISORDER_ROWS {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    })
+fn is_zero(value: Option<&[u8]>) -> bool {
+    value.is_some_and(|value| value.starts_with(b"0,") || value.starts_with(b"0.0,"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::row::Bill;
+
+    fn ledger_of(text: &str) -> (tempfile::TempDir, Ledger) {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::new(folder.path());
+        std::fs::write(&ledger.path, text).unwrap();
+        (folder, ledger)
+    }
+
+    #[test]
+    fn a_question_about_today_does_not_read_the_whole_ledger() {
+        let old = "{\"day\":\"2025-01-01\"}\n".repeat(DISORDER_ROWS + 1);
+        let (_folder, ledger) =
+            ledger_of(&format!("not reached\n{old}{{\"day\":\"2026-03-01\"}}\n"));
+        let looked_at = std::cell::Cell::new(0);
+        let count = |_: &[u8]| {
+            looked_at.set(looked_at.get() + 1);
+            true
+        };
+        ledger
+            .scan_since("2026-03-01".parse().unwrap(), count, drop)
+            .unwrap();
+        assert_eq!(looked_at.get(), 1);
+    }
+
+    #[test]
+    fn a_row_with_odd_fields_still_counts() {
+        let odd = r#"{"day":"2026-03-01","outcome":null,"session_id":7,"notes":[],"detail":{},"cost_usd":"0.5"}"#;
+        let (_folder, ledger) = ledger_of(odd);
+        let mut bills = Vec::new();
+        ledger
+            .spending_since("2026-03-01".parse().unwrap(), |row| bills.push(row.bill))
+            .unwrap();
+        assert_eq!(
+            bills,
+            [Bill {
+                calls: 1,
+                usd: 0.5,
+                ..Bill::default()
+            }]
+        );
+    }
 }

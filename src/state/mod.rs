@@ -12,6 +12,7 @@ pub mod handoff;
 pub mod journal;
 mod json;
 pub mod ledger;
+mod ledger_rows;
 pub mod logs;
 pub mod markers;
 mod prune;
@@ -33,6 +34,7 @@ use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use handoff::Outbox;
+use ledger::Ledger;
 use logs::Logs;
 use markers::Markers;
 use queue::Queue;
@@ -48,6 +50,7 @@ pub struct State {
     // The work and what became of it.
     pub queue: Queue,
     pub archive: Archive,
+    pub ledger: Ledger,
 
     // What concerns this machine alone.
     pub drain_lock: LockFolder,
@@ -76,6 +79,7 @@ impl State {
             root: root.to_owned(),
             queue: Queue::new(root),
             archive: Archive::new(root),
+            ledger: Ledger::new(root),
             drain_lock: LockFolder::new(root),
             markers: Markers::new(root),
             errors: ErrorLog::new(root),

@@ -17,8 +17,8 @@ use crate::intake::transcripts;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::model::outcome::Outcome;
+use crate::model::row::Row;
 use crate::notes::index::Index;
-use crate::state::ledger::Row;
 use crate::state::queue_lines;
 use crate::writer;
 
@@ -66,10 +66,10 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
                 && fs::canonicalize(path).ok() == real)
     };
     let mut rows = Vec::new();
-    app.state.search_rows(
+    app.state.ledger.that_may_hold(
         &transcript.file_name().unwrap_or_default().to_string_lossy(),
         |row| {
-            rows.extend(Some(row).filter(|row| is_it(&row.transcript)));
+            rows.extend(Some(row).filter(|row| is_it(&row.transcript.to_string_lossy())));
             ControlFlow::Continue(())
         },
     )?;
@@ -104,7 +104,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     let session = marker
         .as_ref()
         .map(|marker| marker.session.clone())
-        .or_else(|| rows.iter().rev().find_map(|row| row.session_id.clone()));
+        .or_else(|| rows.iter().rev().find_map(|row| row.session.clone()));
     let next = match (waiting.first(), shelved) {
         (Some(line), _) => when_queued(
             app,
@@ -174,8 +174,9 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
             .map(|marker| marker.transcript_path)
     });
     if found.is_none() {
-        app.state.search_rows(name, |row| {
-            found = Some(row.transcript).filter(|path| is_meant(row.session_id.as_deref(), path));
+        app.state.ledger.that_may_hold(name, |row| {
+            found = Some(row.transcript.display().to_string())
+                .filter(|path| is_meant(row.session.as_deref(), path));
             if found.is_some() {
                 ControlFlow::Break(())
             } else {
@@ -204,24 +205,35 @@ fn events<'a>(rows: &[Row], waiting: impl Iterator<Item = &'a Entry>) -> Vec<Eve
     };
     let (mut events, mut told) = (Vec::new(), Vec::new());
     for row in rows {
-        let at = row.queued_at.as_deref().and_then(clock::parse);
+        let at = row.queued_at;
         if at.is_some() && !told.contains(&at) {
             told.push(at);
-            events.push(queued(at, row.trigger.as_deref().unwrap_or_default()));
+            events.push(queued(
+                at,
+                &row.trigger
+                    .as_ref()
+                    .map(Trigger::to_string)
+                    .unwrap_or_default(),
+            ));
         }
         let sliced = row
+            .call
             .prompt_chars
             .map(|chars| format!("sliced to {chars} characters"));
-        let guess = if row.estimated { "about " } else { "" };
-        let spent = (row.entries > 0)
-            .then(|| format!("charged {guess}{} tokens, ${:.4}", row.tokens, row.cost()));
+        let guess = if row.bill.estimated { "about " } else { "" };
+        let spent = (row.bill.calls > 0).then(|| {
+            format!(
+                "charged {guess}{} tokens, ${:.4}",
+                row.bill.tokens, row.bill.usd
+            )
+        });
         let parts = sliced
             .into_iter()
             .chain(spent)
             .chain(Some(row.detail.clone()).filter(|detail| !detail.is_empty()));
         events.push(Event {
-            at: row.time(),
-            what: row.outcome.clone(),
+            at: row.at,
+            what: row.outcome.to_string(),
             detail: parts.collect::<Vec<_>>().join("; "),
         });
     }
@@ -270,7 +282,7 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
             standing: "deleted".into(),
         },
     };
-    ids.into_iter().map(now).collect()
+    ids.into_iter().map(|id| now(&id.0)).collect()
 }
 
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {

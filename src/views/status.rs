@@ -78,13 +78,13 @@ pub fn status(app: &App) -> Result<Status> {
         })
         .collect();
     let mut last_success = gates.breaker.last_success;
-    state.rows_since(first_day, |row| {
-        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.date()) else {
+    state.ledger.since(first_day, |row| {
+        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.day) else {
             return;
         };
         if row.is_success() {
             day.successes += 1;
-            last_success = last_success.max(row.time());
+            last_success = last_success.max(row.at);
         } else {
             day.failures += u64::from(row.is_failed_try());
         }

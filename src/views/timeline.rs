@@ -57,9 +57,9 @@ impl Lane {
                     ControlFlow::Continue(())
                 }
             })?,
-            Self::Outcomes => app.state.rows_since(start.date_naive(), |row| {
+            Self::Outcomes => app.state.ledger.since(start.date_naive(), |row| {
                 add(
-                    row.time(),
+                    row.at,
                     format!("{} {}", row.outcome, platform::tilde(&row.transcript)),
                 )
             })?,

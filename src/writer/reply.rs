@@ -5,6 +5,7 @@ use super::stream::{Event, Stream};
 use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{named_enum, text};
 use crate::config::WriterKind;
+use crate::model::outcome::TIMEOUT_EXIT;
 use crate::model::usage::Usage;
 use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
 
@@ -112,8 +113,6 @@ pub enum Fault {
     TurnCap,
     Interrupted,
 }
-
-pub const TIMEOUT_EXIT: i32 = 124;
 
 named_enum! {
     /// reflect's classes of writer output.

@@ -246,12 +246,7 @@ pub fn lock(patient: &Patient<'_>) -> Check {
     let (state, now) = (&patient.app.state, patient.now);
     let is_long_ago =
         |time| clock::older_than(time, patient.app.settings().watch_drain_running_sec, now);
-    let last_row = state
-        .ledger_path()
-        .metadata()
-        .ok()
-        .map(|ledger| disk::modified(&ledger))
-        .filter(|at| *at <= now);
+    let last_row = state.ledger.last_written().filter(|at| *at <= now);
     match state.drain_lock.holder() {
         Holder::Nobody => Check::ok("free"),
         Holder::Stale { pid } => {

@@ -8,6 +8,7 @@ use crate::drain::breaker::{self, Position};
 use crate::drain::gates::Gates;
 use crate::drain::hold::{Cause, Hold};
 use crate::model::error_kind::ErrorKind;
+use crate::model::outcome::Outcome;
 
 /// Most sessions teach nothing, but hardly this many in a row.
 const EMPTY_ANSWERS: usize = 20;
@@ -121,8 +122,8 @@ pub fn gates(patient: &Patient<'_>) -> Check {
 /// Counts no further than [`FAILED_CALLS`].
 fn failures_in_a_row(patient: &Patient<'_>) -> usize {
     let mut failures = 0;
-    let _ = patient.app.state.search_rows("", |row| {
-        failures += usize::from(row.entries > 0 && !row.is_success());
+    let _ = patient.app.state.ledger.newest_first(|row| {
+        failures += usize::from(row.bill.calls > 0 && !row.is_success());
         if row.is_success() || failures == FAILED_CALLS {
             ControlFlow::Break(())
         } else {
@@ -134,10 +135,13 @@ fn failures_in_a_row(patient: &Patient<'_>) -> usize {
 
 pub fn answers(patient: &Patient<'_>) -> Check {
     let (mut empty, mut rows) = (0, 0);
-    let _ = patient.app.state.search_rows("\"ok\"", |row| {
+    let _ = patient.app.state.ledger.with_outcome(Outcome::Ok, |row| {
         rows += 1;
-        let is_ours =
-            row.outcome == "ok" && row.writer.as_ref().is_some_and(|writer| writer != "rules");
+        let is_ours = row
+            .call
+            .writer
+            .as_ref()
+            .is_some_and(|writer| writer.0 != "rules");
         empty += usize::from(is_ours && row.notes.is_empty());
         if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWERS {
             ControlFlow::Break(())

@@ -1,0 +1,112 @@
+//! One row of the ledger: what became of an entry, and what that cost.
+
+use std::path::PathBuf;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::entry::Trigger;
+use super::names::{LineId, NoteId, WriterName};
+use super::outcome::{Outcome, Recorded};
+use super::usage::Usage;
+use crate::base::clock::Time;
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// On every row of ours once it is written, and on none of reflect's.
+    pub id: Option<String>,
+    /// `None` only for a row of reflect's that has no readable time.
+    pub at: Option<Time>,
+    /// The UTC day whose caps it counts against.
+    pub day: Option<NaiveDate>,
+    pub outcome: Recorded,
+    /// Empty for a row about no one transcript.
+    pub transcript: PathBuf,
+    pub line: Option<LineId>,
+    pub session: Option<String>,
+    pub queued_at: Option<Time>,
+    pub trigger: Option<Trigger>,
+    pub call: CallFacts,
+    pub bill: Bill,
+    pub notes: NoteChanges,
+    pub detail: String,
+}
+
+/// What a row says of the writer's call. It is all empty for an outcome that needed none.
+#[derive(Clone, Debug, Default)]
+pub struct CallFacts {
+    pub writer: Option<WriterName>,
+    /// reflect's word for the writer's output, such as `valid` or `prose`.
+    pub output_class: String,
+    pub auth_source: Option<String>,
+    pub prompt_chars: Option<usize>,
+}
+
+/// What a row counts against the budgets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bill {
+    /// 1 if the row counts against the call caps.
+    pub calls: u64,
+    pub model: String,
+    pub turns: u64,
+    pub tokens: u64,
+    pub usage: Usage,
+    pub usd: f64,
+    /// The writer reported no usage, so tokens and dollars are our guess.
+    pub estimated: bool,
+}
+
+/// The notes that one answer touched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NoteChanges {
+    pub created: Vec<NoteId>,
+    pub held: Vec<NoteId>,
+    pub updated: Vec<NoteId>,
+    pub archived: Vec<NoteId>,
+}
+
+impl NoteChanges {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// How many notes were written or proved.
+    pub fn lessons(&self) -> usize {
+        self.created.len() + self.held.len() + self.updated.len()
+    }
+}
+
+impl Row {
+    /// A row that says only when, and what the outcome was.
+    pub fn new(at: Time, outcome: Outcome) -> Self {
+        Self {
+            id: None,
+            at: Some(at),
+            day: Some(at.date_naive()),
+            outcome: Recorded::Known(outcome),
+            transcript: PathBuf::new(),
+            line: None,
+            session: None,
+            queued_at: None,
+            trigger: None,
+            call: CallFacts::default(),
+            bill: Bill::default(),
+            notes: NoteChanges::default(),
+            detail: String::new(),
+        }
+    }
+
+    pub fn is_charged(&self) -> bool {
+        self.bill.calls > 0
+    }
+
+    pub fn is_success(&self) -> bool {
+        self.outcome.is_success()
+    }
+
+    /// Whether the entry was tried and that failed, whether or not it was charged.
+    pub fn is_failed_try(&self) -> bool {
+        !self.is_success() && (self.is_charged() || self.outcome.is_failure_that_waits())
+    }
+}
