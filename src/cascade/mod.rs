@@ -15,9 +15,10 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::base::{disk, named_enum};
+use crate::model::attempt::Shown;
+use crate::model::cursor::{Advance, Cursor, TurnId};
 use crate::scrub::Redactions;
-use crate::state::attempt::Shown;
-use crate::state::cursor::{Advance, Cursor, TurnId, Unimported};
+use crate::state::cursors::Unimported;
 use crate::transcript::{self, LeftOut, Tally};
 use cues::Cues;
 use excerpt::Role;
@@ -70,7 +71,10 @@ pub struct Cascade<'a> {
 
 impl<'a> Cascade<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
-        let (seen, unimported) = (app.state.seen_turns()?, app.state.unimported()?);
+        let (seen, unimported) = (
+            app.state.seen_turns.load()?,
+            app.state.cursors.unimported(&app.state.ledger)?,
+        );
         Ok(Self {
             app,
             cues: Cues::new(&app.config.cues),
@@ -88,14 +92,14 @@ impl<'a> Cascade<'a> {
     pub fn slice(&self, transcript: &Path) -> Result<Slice> {
         self.slice_from(
             transcript,
-            self.app.state.cursor(transcript, &self.unimported),
+            self.app.state.cursors.get(transcript, &self.unimported),
         )
     }
 
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor) -> Result<Slice> {
         let file = disk::open(transcript)?
             .with_context(|| format!("no such file: {}", transcript.display()))?;
-        let mut cursor = cursor.checked_against(&file);
+        let mut cursor = transcript::checked(cursor, &file);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.app.settings().max_input_chars.0);
         let mut slicer = Slicer::new(self, &cursor, disk::modified(&file.metadata()?), room);

@@ -9,9 +9,9 @@ use super::excerpt::{Excerpt, Role};
 use super::prompt::defuse;
 use crate::base::clock::Time;
 use crate::base::text;
+use crate::model::cursor::{Cursor, TurnId};
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
-use crate::state::cursor::{Cursor, TurnId};
 use crate::transcript::{LeftOut, Tally, Turn, Voice};
 
 const PERSON_CHARS: usize = 2400;

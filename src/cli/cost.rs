@@ -9,8 +9,8 @@ use super::{Context, UsageError};
 use crate::app::App;
 use crate::base::{clock, platform, text};
 use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
+use crate::model::quota::{DEFAULT_WINDOW, Reading};
 use crate::state::State;
-use crate::state::quota::{DEFAULT_WINDOW, Reading};
 use crate::views::cost::{self, Costs, Grouping, Sum};
 
 /// Show what was spent
@@ -114,7 +114,7 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
 
 fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
     let (settings, now) = (app.settings(), clock::now());
-    let mut readings = app.state.quota_readings();
+    let mut readings = app.state.quota.readings();
     readings.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
     let closed = quota::check(&readings, settings, now);
     let named = WINDOWS
@@ -128,7 +128,7 @@ fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
         "gate": if closed.is_some() { "closed" } else { "open" },
         "reason": closed.as_ref().map_or("", |closed| &closed.reason),
         "window": closed.as_ref().map_or("", |closed| closed.window),
-        "deferred": app.state.quota_deferral(),
+        "deferred": app.state.quota.deferral.load(),
         "ttl_sec": quota::ttl(settings).as_secs(),
     });
     let describe = |reading: &Reading| {

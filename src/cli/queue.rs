@@ -143,11 +143,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 }
 
 fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result<Vec<Listed>> {
-    let counters = app.state.counters()?;
+    let counters = app.state.counters.load()?;
     let listed = lines.map(|(line, row)| {
         let entry = line.entry.unwrap_or_default();
         Listed {
-            retries: counters.retries(&entry.transcript.to_string_lossy()),
+            retries: counters.of(&entry.transcript).retries,
             queued_at: entry.queued_at,
             transcript_path: entry.transcript.display().to_string(),
             session_id: entry.session.unwrap_or_default(),

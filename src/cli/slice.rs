@@ -10,8 +10,8 @@ use crate::cascade::{Gate, Report};
 use crate::config::Harness;
 use crate::drain::examine::{Examiner, lines_too_long};
 use crate::intake::transcripts;
+use crate::model::cursor::Cursor;
 use crate::model::entry::Trigger;
-use crate::state::cursor::Cursor;
 use crate::writer;
 
 /// Print exactly what the writer would be sent; changes nothing

@@ -4,10 +4,12 @@
 //! until 11:00, and then one. If that fails, the entry keeps its retries and the next probe is at
 //! 12:00. Any success closes it. Faults that cost nothing never open it; each run probes them once.
 
+use std::path::Path;
+
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::model::outcome::{Blame, Outcome};
-use crate::state::breaker::{Breaker, Failure};
+use crate::model::breaker::{Breaker, LastFault};
+use crate::model::outcome::{Blame, Outcome, Recorded};
 
 const MAX_REMEMBERED: usize = 1000;
 
@@ -37,7 +39,7 @@ pub fn cause(breaker: &Breaker) -> String {
     let last = breaker
         .fault
         .as_ref()
-        .map_or("unknown", |fault| &fault.outcome);
+        .map_or("unknown".into(), |fault| fault.outcome.to_string());
     format!(
         "breaker open after {} failures in a row (last: {last})",
         breaker.failed.len()
@@ -45,7 +47,7 @@ pub fn cause(breaker: &Breaker) -> String {
 }
 
 pub struct Call<'a> {
-    pub transcript: &'a str,
+    pub transcript: &'a Path,
     pub outcome: Outcome,
     pub charged: bool,
     pub detail: &'a str,
@@ -76,8 +78,8 @@ pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Brea
         return breaker;
     };
     let since = breaker.fault.as_ref().map_or(at, |fault| fault.since);
-    breaker.fault = Some(Failure {
-        outcome: outcome.to_string(),
+    breaker.fault = Some(LastFault {
+        outcome: Recorded::Known(outcome),
         kind,
         detail: call.detail.to_owned(),
         at,

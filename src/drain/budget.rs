@@ -12,8 +12,8 @@ use serde::Serialize;
 use super::hold::{Cause, Hold};
 use crate::base::clock::{self, Time};
 use crate::config::{Dollars, Settings};
+use crate::model::attempt::Stage;
 use crate::state::State;
-use crate::state::attempt::Stage;
 
 /// Of the current UTC day, unless a field says otherwise.
 #[derive(Clone, Default, Serialize)]
@@ -64,7 +64,7 @@ impl Spend {
             }
         });
         for attempt in rows
-            .and_then(|()| state.open_attempts())
+            .and_then(|()| state.attempts.open())
             .context("cannot tell what has been spent")?
         {
             if attempt.stage == Stage::Reserved && attempt.started.date_naive() == today {

@@ -1,7 +1,7 @@
 //! What follows a call: its notes are stored, and one settlement records all that came of it.
 //! Recovery comes here too, with whatever a killed run left in the spool.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tracing::info;
@@ -12,6 +12,7 @@ use super::{Run, breaker, rows};
 use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::attempt::{Attempt, Stage};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
 use crate::model::outcome::{Blame, Outcome, QueueEffect, Retry};
@@ -19,9 +20,8 @@ use crate::model::row::Row;
 use crate::notes::drafted_files;
 use crate::notes::revise::{self, Applied};
 use crate::reflect::handoff;
-use crate::state::attempt::{Attempt, Stage};
-use crate::state::counters::{DriftRow, RetryRow};
-use crate::state::journal::{AttemptEnd, Settlement};
+use crate::state::counters::{RetryRow, StreakRow};
+use crate::state::journal::{AttemptEnd, QueueLock, Settlement};
 use crate::writer::agentic;
 use crate::writer::answer::Answer;
 use crate::writer::reply::{Fault, Reply};
@@ -31,7 +31,7 @@ const SAID_CHARS: usize = 200;
 impl Run<'_> {
     /// Settles the attempts that an earlier run left open. A complete answer is used for free.
     pub(super) fn recover(&mut self) -> Result<Option<Hold>> {
-        for attempt in self.app.state.open_attempts()? {
+        for attempt in self.app.state.attempts.open()? {
             info!(
                 "recovering attempt {} for {}",
                 attempt.id,
@@ -64,7 +64,12 @@ impl Run<'_> {
     pub(super) fn read_reply(&self, attempt: &Attempt, finished: &Finished) -> Result<Reply> {
         Ok(Reply::read(
             attempt.writer,
-            &self.app.state.spooled(&attempt.id, MAX_STDOUT_BYTES + 1)?,
+            &self
+                .app
+                .state
+                .attempts
+                .spool(&attempt.id)
+                .read(MAX_STDOUT_BYTES + 1)?,
             finished,
         ))
     }
@@ -75,11 +80,11 @@ impl Run<'_> {
             self.app,
             attempt.entry.transcript.to_str().unwrap_or_default(),
         );
-        let queue = app.state.lock_queue()?;
+        let queue = QueueLock::take(&app.state)?;
         if app.settings().quota_gate {
-            app.state.record_quota(&reply.quota, clock::now())?;
+            app.state.quota.record(&reply.quota, clock::now(), &queue)?;
         }
-        let record = Record::after(reply, transcript, &self.examiner.counters, attempt.probe);
+        let record = Record::after(reply, transcript, &self.examiner.counters, attempt.is_probe);
         let mut outcome = judge::judge(reply, &record, app.settings());
         let (said, applied) = match self.store(attempt, reply) {
             Some(Ok(applied)) => (account(attempt.writer, &applied), Some(applied)),
@@ -101,7 +106,9 @@ impl Run<'_> {
         if let Some(applied) = applied {
             row.notes = applied.changes;
             settlement.handoff = handoff::owed_after(app, &row.notes);
-            settlement.advances.extend(attempt.advance.clone());
+            settlement
+                .advances
+                .extend(attempt.work.sent().map(|sent| sent.advance.clone()));
         }
         self.summary.add(&row, outcome);
         let hold = outcome
@@ -114,8 +121,8 @@ impl Run<'_> {
         self.count(&mut settlement, &row, outcome, reply, record);
         settlement
             .edits
-            .push((attempt.line_id.clone(), outcome.effects().queue));
-        if !attempt.is_skill_refresh() {
+            .push((attempt.line.clone(), outcome.effects().queue));
+        if attempt.work.sent().is_some() {
             settlement.results.extend(rows::session_result(
                 app,
                 &row,
@@ -148,8 +155,9 @@ impl Run<'_> {
 
     /// Where the writer leaves notes as files, if it does.
     fn files_of(&self, attempt: &Attempt) -> Option<PathBuf> {
-        let writes_files = attempt.writer == WriterKind::Agentic && !attempt.is_skill_refresh();
-        writes_files.then(|| agentic::notes_folder(&self.app.state.scratch_path(&attempt.id)))
+        let writes_files = attempt.writer == WriterKind::Agentic && attempt.work.sent().is_some();
+        writes_files
+            .then(|| agentic::notes_folder(&self.app.state.attempts.spool(&attempt.id).scratch))
     }
 
     /// `None` if the reply holds nothing to store.
@@ -159,7 +167,7 @@ impl Run<'_> {
             Err(Fault::TurnCap) => Answer::default(),
             Err(_) => return None,
         };
-        if attempt.is_skill_refresh() {
+        if attempt.work.sent().is_none() {
             answer = Answer::default();
         }
         answer.actions.extend(
@@ -229,48 +237,50 @@ impl Run<'_> {
             Retry::Spared => false,
             Retry::Used => !record.probe,
             Retry::IfOthersSucceed => {
-                self.app.state.breaker().suspects.get(transcript) == Some(&true)
+                self.app.state.breakers.load().suspects.get(&row.transcript) == Some(&true)
             }
         };
         if uses_retry {
             settlement.retries.push(RetryRow::new(
-                transcript,
-                counters.retries(transcript) + 1,
+                &row.transcript,
+                counters.of(Path::new(transcript)).retries + 1,
                 record.timeouts,
+                clock::now(),
             ));
-        } else if outcome.is_success() && counters.retries(transcript) > 0 {
-            settlement.retries.push(RetryRow::new(transcript, 0, 0));
+        } else if outcome.is_success() && counters.of(Path::new(transcript)).retries > 0 {
+            settlement
+                .retries
+                .push(RetryRow::new(&row.transcript, 0, 0, clock::now()));
         }
         let is_blameless = !outcome.is_success()
             && !matches!(outcome.effects().blame, Blame::Writer | Blame::Store);
         if !is_blameless && (!record.probe || record.streak.is_empty()) {
             let respawn = outcome == Outcome::PoisonWriterDrift;
-            settlement.drift.push(DriftRow::new(
-                transcript,
+            let mut streak = StreakRow::new(
+                &row.transcript,
                 &reply.class.to_string(),
                 record.streak,
-                respawn,
-            ));
+                clock::now(),
+            );
+            streak.respawn = respawn;
+            settlement.streaks.push(streak);
             settlement
-                .drift
-                .extend(respawn.then(|| DriftRow::reset(transcript)));
+                .streaks
+                .extend(respawn.then(|| StreakRow::reset(&row.transcript, clock::now())));
         }
         settlement
             .retries
             .iter()
             .for_each(|retry| counters.note_retry(retry.clone()));
         settlement
-            .drift
+            .streaks
             .iter()
-            .for_each(|drift| counters.note_drift(drift.clone()));
+            .for_each(|drift| counters.note_streak(drift.clone()));
     }
 
     fn move_breaker(&self, settlement: &mut Settlement, row: &Row, outcome: Outcome) {
-        let (transcript, detail, at) = (
-            row.transcript.to_str().unwrap_or_default(),
-            row.detail.as_str(),
-            clock::now(),
-        );
+        let (transcript, detail, at) =
+            (row.transcript.as_path(), row.detail.as_str(), clock::now());
         let call = breaker::Call {
             transcript,
             outcome,
@@ -278,7 +288,7 @@ impl Run<'_> {
             detail,
             at,
         };
-        let moved = breaker::after(self.app.state.breaker(), &call, self.app.settings());
+        let moved = breaker::after(self.app.state.breakers.load(), &call, self.app.settings());
         if moved.opened_at == Some(at) {
             let message = format!("the writer keeps failing ({outcome}), so the breaker is open");
             settlement.findings.push(self.app.finding(

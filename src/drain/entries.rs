@@ -13,14 +13,14 @@ use super::hold::{Cause, Hold};
 use super::{Progress, Run, rows};
 use crate::base::{clock, fault, interrupt, text};
 use crate::config::{Harness, WriterKind};
+use crate::model::attempt::{Attempt, Sent, Stage, Work};
 use crate::model::entry::{Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::names::HarnessName;
 use crate::model::outcome::{QueueEffect, Retry};
-use crate::state::attempt::{Attempt, Stage};
 use crate::state::counters::RetryRow;
-use crate::state::journal::Settlement;
+use crate::state::journal::{QueueLock, Settlement};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Call, Task, rules};
 
@@ -145,7 +145,7 @@ impl Run<'_> {
                 .map_or("unknown".into(), Trigger::to_string);
             info!(
                 "  process: session={session} trigger={trigger} retries={} transcript={path}",
-                self.examiner.counters.retries(path)
+                self.examiner.counters.of(&entry.transcript).retries
             );
         }
     }
@@ -180,10 +180,12 @@ impl Run<'_> {
         ));
         if effects.retry == Retry::Used {
             let counters = &mut self.examiner.counters;
+            let tries = counters.of(line.transcript());
             let retry = RetryRow::new(
-                transcript,
-                counters.retries(transcript) + 1,
-                counters.timeouts(transcript),
+                line.transcript(),
+                tries.retries + 1,
+                tries.timeouts,
+                clock::now(),
             );
             counters.note_retry(retry.clone());
             settlement.retries.push(retry);
@@ -205,7 +207,7 @@ impl Run<'_> {
         if settlement.rows.is_empty() {
             Ok(())
         } else {
-            self.app.state.lock_queue()?.settle(settlement)
+            QueueLock::take(&self.app.state)?.settle(settlement)
         }
     }
 
@@ -217,7 +219,7 @@ impl Run<'_> {
         only_idle: bool,
     ) -> Result<Option<Hold>> {
         let (state, settings) = (&self.app.state, self.app.settings());
-        let queue = state.lock_queue()?;
+        let queue = QueueLock::take(state)?;
         let gates = Gates::read(self.app)?;
 
         if let Some(hold) =
@@ -248,32 +250,49 @@ impl Run<'_> {
             id: crate::state::new_id(),
             stage: Stage::Reserved,
             started: clock::now(),
-            line_id: line.id.clone(),
-            speculative: only_idle,
-            probe: gates.position() != super::breaker::Position::Closed,
+            line: line.id.clone(),
+            is_probe: gates.position() != super::breaker::Position::Closed,
             model: settings.model.clone(),
             prompt_chars: text::char_count(&job.prompt),
             prompt_tokens: writer::estimate_tokens(&job.prompt),
             entry: job.entry,
-            project: job.project,
             writer: job.writer,
-            shown: job.shown,
-            advance: job.advance,
+            work: match job.advance {
+                Some(advance) => Work::Learn(Box::new(Sent {
+                    project: job.project,
+                    speculative: only_idle,
+                    shown: job.shown,
+                    advance,
+                })),
+                None => Work::RefreshSkill,
+            },
         };
         if attempt.writer == WriterKind::Rules {
             drop(queue);
-            let answer = rules::answer(&attempt.shown.person, &self.examiner.cascade.cues);
+            let answer = rules::answer(
+                &attempt
+                    .work
+                    .sent()
+                    .map(|sent| sent.shown.clone())
+                    .unwrap_or_default()
+                    .person,
+                &self.examiner.cascade.cues,
+            );
             return self.conclude(&attempt, &Reply::answered(answer));
         }
-        let spool = state.reserve(&attempt)?;
+        state.attempts.reserve(&attempt, &queue)?;
+        let spool = state.attempts.spool(&attempt.id).open()?;
         drop(queue);
 
-        let task = if attempt.is_skill_refresh() {
+        let task = if attempt.work.sent().is_none() {
             Task::RefreshSkill(attempt.entry.transcript.as_path())
         } else {
             Task::Learn
         };
-        let (scratch, flock) = (&state.scratch_path(&attempt.id), self.lock.flock());
+        let (scratch, flock) = (
+            &state.attempts.spool(&attempt.id).scratch,
+            self.lock.flock(),
+        );
         let finished = writer::call(&Call {
             writer: attempt.writer,
             task,

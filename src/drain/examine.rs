@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -12,12 +13,12 @@ use crate::base::{disk, text};
 use crate::cascade::prompt::Prompt;
 use crate::cascade::{Cascade, Gate, Report, Slice};
 use crate::config::WriterKind;
+use crate::model::attempt::Shown;
+use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
-use crate::state::attempt::Shown;
 use crate::state::counters::Counters;
-use crate::state::cursor::Advance;
 use crate::transcript::{LeftOut, MAX_LINE_BYTES};
 use crate::writer::agentic;
 
@@ -84,7 +85,7 @@ impl<'a> Examiner<'a> {
         Ok(Self {
             app,
             cascade: Cascade::new(app)?,
-            counters: app.state.counters()?,
+            counters: app.state.counters.load()?,
             index: OnceCell::new(),
         })
     }
@@ -130,7 +131,10 @@ impl<'a> Examiner<'a> {
                     | ErrorKind::InvalidFilename
             ),
         };
-        let (retries, max) = (self.counters.retries(path), settings.max_retries.0 as u64);
+        let (retries, max) = (
+            self.counters.of(Path::new(path)).retries,
+            settings.max_retries.0 as u64,
+        );
         let folders = [entry.cwd.as_deref(), entry.project_root.as_deref()]
             .into_iter()
             .flatten();

@@ -9,9 +9,9 @@ use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::{Settings, WriterKind};
+use crate::model::breaker::Breaker;
 use crate::model::entry::Line;
-use crate::state::breaker::Breaker;
-use crate::state::quota::Readings;
+use crate::model::quota::Readings;
 
 /// What the gates know at one moment.
 pub struct Gates<'a> {
@@ -30,8 +30,8 @@ impl<'a> Gates<'a> {
             settings,
             now,
             spend,
-            readings: state.quota_readings(),
-            breaker: state.breaker(),
+            readings: state.quota.readings(),
+            breaker: state.breakers.load(),
         })
     }
 

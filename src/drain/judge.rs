@@ -1,5 +1,7 @@
 //! From a writer's reply and an entry's past to an outcome, and the words that report it.
 
+use std::path::Path;
+
 use crate::config::{Settings, WriterKind};
 use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Counters;
@@ -16,7 +18,7 @@ pub struct Record {
 
 impl Record {
     pub fn after(reply: &Reply, transcript: &str, counters: &Counters, probe: bool) -> Self {
-        let earlier = counters.streak(transcript).iter().cloned();
+        let earlier = counters.of(Path::new(transcript)).streak.into_iter();
         let streak = if reply.class == Class::Valid {
             Vec::new()
         } else {
@@ -25,7 +27,7 @@ impl Record {
         let timed_out = matches!(reply.answer, Err(Fault::NoOutput(TIMEOUT_EXIT)));
         Self {
             streak,
-            timeouts: counters.timeouts(transcript) + u64::from(timed_out),
+            timeouts: counters.of(Path::new(transcript)).timeouts + u64::from(timed_out),
             probe,
         }
     }

@@ -31,7 +31,9 @@ use crate::notes;
 use crate::ops::queue as requeue;
 use crate::reflect::handoff;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
+use crate::state::journal::QueueLock;
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
+use crate::state::prune;
 use examine::Examiner;
 use gates::Gates;
 use hold::{Cause, Hold};
@@ -107,7 +109,7 @@ fn drain(
 ) -> Result<()> {
     let state = &app.state;
     requeue::add(app, &request.entries, Durability::Synced)?;
-    let needs_recovery = state.has_open_attempts() || state.has_unfinished_settlement();
+    let needs_recovery = state.attempts.may_have_open() || state.journal.is_unfinished();
     let has_work = needs_recovery || state.queue.may_have_work()? || handoff::is_owed(app);
     // A stale lock is cleared even so, or the watchdog would report it until work arrives.
     if !has_work && !matches!(state.drain_lock.holder(), Holder::Stale { .. }) {
@@ -123,9 +125,10 @@ fn drain(
     }
     interrupt::catch_signals()?;
     // Taking the queue's lock finishes a settlement that was cut short, which all else relies on.
-    drop(state.lock_queue()?);
+    let queue = QueueLock::take(state)?;
     let examiner = Examiner::new(app)?;
-    state.import(&examiner.cascade.unimported)?;
+    state.cursors.import(&examiner.cascade.unimported, &queue)?;
+    drop(queue);
     let mut run = Run {
         app,
         lock: &lock,
@@ -165,7 +168,7 @@ impl Run<'_> {
         if let Some(hold) = gates.hold(request.force) {
             return self.stop(hold);
         }
-        state.set_quota_deferral(None)?;
+        state.quota.deferral.remove()?;
         let slots = if request.entries.is_empty() {
             settings.max
         } else {
@@ -209,8 +212,12 @@ impl Run<'_> {
         }
         if !interrupt::requested() {
             handoff::deliver(app, self.lock.flock())?;
-            app.state
-                .prune(&notes::folders(app.settings()), clock::now())?;
+            prune::prune(
+                &app.state,
+                &notes::folders(app.settings()),
+                clock::now(),
+                self.lock,
+            )?;
         }
         // reflect's log has no such line after a run that the daily cap kept from starting.
         if !summary.results.is_empty()

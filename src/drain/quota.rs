@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::base::clock::{self, Time};
 use crate::config::{Billing, Settings};
-use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 
 pub const OVERAGE_WINDOW: &str = "overage";
 
@@ -82,13 +82,12 @@ fn objection(
     ceiling: f64,
     allow_overage: bool,
 ) -> Option<String> {
-    let overage_rejected =
-        is_overage_window && reading.overage_status.as_deref() == Some("rejected");
+    let overage_rejected = is_overage_window && reading.is_overage_rejected();
     if reading.is_using_overage && !allow_overage {
         Some("paid overage in use".into())
     } else if reading.is_using_overage && !is_overage_window {
         None
-    } else if reading.status == "rejected" || overage_rejected {
+    } else if reading.is_rejected() || overage_rejected {
         Some("rejected by provider".into())
     } else if reading.has_surpassed_threshold() && !reading.is_using_overage {
         Some("surpassedThreshold without overage".into())

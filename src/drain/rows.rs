@@ -3,14 +3,14 @@
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::config::WriterKind;
+use crate::model::attempt::{Attempt, Stage};
+use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line};
 use crate::model::marker::{Learning, SessionResult, SessionStatus};
 use crate::model::names::{LineId, WriterName};
 use crate::model::outcome::{Charge, Outcome, QueueEffect, TIMEOUT_EXIT};
 use crate::model::row::Row;
 use crate::model::usage::Usage;
-use crate::state::attempt::{Attempt, Stage};
-use crate::state::cursor::Advance;
 use crate::writer::reply::{Class, Reply};
 
 /// The price of another program's model is not known.
@@ -54,7 +54,7 @@ pub fn for_line(app: &App, line: &Line, outcome: Outcome, message: &str) -> Row 
 pub fn for_attempt(attempt: &Attempt, reply: &Reply, outcome: Outcome, detail: String) -> Row {
     let mut row = about(
         Row::new(attempt.started, outcome),
-        &attempt.line_id,
+        &attempt.line,
         Some(&attempt.entry),
     );
     row.detail = detail;

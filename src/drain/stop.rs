@@ -12,7 +12,7 @@ use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
 use crate::model::row::Row;
-use crate::state::journal::Settlement;
+use crate::state::journal::{QueueLock, Settlement};
 use crate::state::logs::OWN_WORDS;
 use crate::state::quota::Deferral;
 
@@ -61,17 +61,17 @@ fn defer(app: &App, detail: String) -> Result<()> {
         .quota()
         .map(|closed| closed.window.to_owned())
         .unwrap_or_default();
-    app.state.set_quota_deferral(Some(&Deferral {
+    app.state.quota.deferral.save(&Deferral {
         ts: clock::epoch(now),
         reason: NEAR_LIMIT.into(),
         detail,
         window,
-    }))?;
+    })?;
     let rows = vec![Row {
         detail: message,
         ..Row::new(now, outcome)
     }];
-    app.state.lock_queue()?.settle(Settlement {
+    QueueLock::take(&app.state)?.settle(Settlement {
         rows,
         findings: findings.into_iter().collect(),
         ..Settlement::default()

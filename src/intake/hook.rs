@@ -221,8 +221,8 @@ impl Hook<'_> {
     fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<bool> {
         let state = &self.app.state;
         let is_at_rest = !state.drain_lock.may_be_held()
-            && !state.has_open_attempts()
-            && !state.has_unfinished_settlement();
+            && !state.attempts.may_have_open()
+            && !state.journal.is_unfinished();
         if is_at_rest
             && state
                 .queue

@@ -1,5 +1,8 @@
 //! The plain values that the other folders pass around. Nothing here reads or writes a file.
 
+pub mod attempt;
+pub mod breaker;
+pub mod cursor;
 pub mod entry;
 pub mod error_kind;
 pub mod finding;
@@ -8,5 +11,6 @@ pub mod installation;
 pub mod marker;
 pub mod names;
 pub mod outcome;
+pub mod quota;
 pub mod row;
 pub mod usage;

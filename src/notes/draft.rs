@@ -7,8 +7,8 @@ use regex::Regex;
 use super::edit::{list, quoted};
 use super::note::{DEFAULT_CONFIDENCE, SPECULATIVE};
 use crate::base::{clock, named_enum, text};
+use crate::model::attempt::{Attempt, Shown};
 use crate::scrub::Scrubber;
-use crate::state::attempt::{Attempt, Shown};
 use crate::writer::answer::{Learning, Relation};
 
 const TITLE_CHARS: usize = 200;
@@ -167,11 +167,22 @@ impl<'a> Draft<'a> {
         learning
             .tags
             .retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-        learning
-            .tags
-            .extend(attempt.speculative.then(|| SPECULATIVE.into()));
+        learning.tags.extend(
+            attempt
+                .work
+                .sent()
+                .is_some_and(|sent| sent.speculative)
+                .then(|| SPECULATIVE.into()),
+        );
 
-        let speaker = speaker_of(&written.evidence, &attempt.shown);
+        let speaker = speaker_of(
+            &written.evidence,
+            &attempt
+                .work
+                .sent()
+                .map(|sent| sent.shown.clone())
+                .unwrap_or_default(),
+        );
         let body = body(&learning, speaker, attempt);
         let doc_id = doc_id(&learning.title, &body);
         let doc_id = if doc_id.starts_with('-') {
@@ -194,7 +205,12 @@ impl<'a> Draft<'a> {
     }
 
     fn confidence(&self) -> f64 {
-        let ceiling = if self.attempt.speculative {
+        let ceiling = if self
+            .attempt
+            .work
+            .sent()
+            .is_some_and(|sent| sent.speculative)
+        {
             MAX_SPECULATIVE_CONFIDENCE
         } else {
             1.0
@@ -212,7 +228,12 @@ impl<'a> Draft<'a> {
     pub fn note(&self) -> String {
         let (learning, attempt) = (&self.learning, self.attempt);
         let time = clock::stamp(attempt.started);
-        let is_global = learning.scope == "global" || attempt.project.is_none();
+        let is_global = learning.scope == "global"
+            || attempt
+                .work
+                .sent()
+                .and_then(|sent| sent.project.as_ref())
+                .is_none();
         let level = match self.confidence() {
             0.8.. => "high",
             0.5.. => "medium",
@@ -223,12 +244,17 @@ impl<'a> Draft<'a> {
             .iter()
             .map(relation_item)
             .collect();
-        let project = attempt.project.iter().flat_map(|project| {
-            [
-                ("project_id", quoted(&project.id)),
-                ("project_root", quoted(&project.root.to_string_lossy())),
-            ]
-        });
+        let project = attempt
+            .work
+            .sent()
+            .and_then(|sent| sent.project.as_ref())
+            .into_iter()
+            .flat_map(|project| {
+                [
+                    ("project_id", quoted(&project.id)),
+                    ("project_root", quoted(&project.root.to_string_lossy())),
+                ]
+            });
         let keys = [
             ("type", "learning".into()),
             ("id", self.id()),

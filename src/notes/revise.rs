@@ -13,9 +13,9 @@ use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, fault, text};
 use crate::config::Review;
+use crate::model::attempt::Attempt;
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
-use crate::state::attempt::Attempt;
 use crate::writer::answer::{Action, Answer, Learning};
 
 const MAX_CREATES: usize = 12;
@@ -57,7 +57,15 @@ pub fn apply(app: &App, attempt: &Attempt, answer: &Answer) -> Result<Applied> {
     for action in &answer.actions {
         match action {
             Action::Create(learning) => learnings.push(learning),
-            Action::Delete { target, .. } if attempt.shown.note_ids.contains(target) => {
+            Action::Delete { target, .. }
+                if attempt
+                    .work
+                    .sent()
+                    .map(|sent| sent.shown.clone())
+                    .unwrap_or_default()
+                    .note_ids
+                    .contains(target) =>
+            {
                 revision.reversed.push(target)
             }
             Action::Update { .. } | Action::Delete { .. } => {}
@@ -131,7 +139,11 @@ impl Revision<'_> {
             ..
         } = &draft.learning;
         let claim = Claim::new(title, rule, key_insight);
-        let project = self.attempt.project.as_ref();
+        let project = self
+            .attempt
+            .work
+            .sent()
+            .and_then(|sent| sent.project.as_ref());
         let may_be = |card: &Card| {
             // One project's note does not stand in for a rule that was given for all of them.
             let is_narrower = scope == "global"
@@ -229,7 +241,9 @@ impl Revision<'_> {
                 ("source_sessions", list(&sessions)),
             ]);
         }
-        if front.is_speculative() && (is_new || !attempt.speculative) {
+        if front.is_speculative()
+            && (is_new || !attempt.work.sent().is_some_and(|sent| sent.speculative))
+        {
             changes.push((
                 "tags",
                 list(
@@ -259,10 +273,16 @@ impl Revision<'_> {
     }
 
     fn offered(&mut self, action: &str, target: &str) -> Option<(Standing, Note)> {
-        let card = self
-            .index
-            .by_id(target)
-            .filter(|_| self.attempt.shown.note_ids.iter().any(|id| id == target));
+        let card = self.index.by_id(target).filter(|_| {
+            self.attempt
+                .work
+                .sent()
+                .map(|sent| sent.shown.clone())
+                .unwrap_or_default()
+                .note_ids
+                .iter()
+                .any(|id| id == target)
+        });
         let found = card.and_then(|card| Some((card.standing, self.index.read(card).ok()?)));
         if found.is_none() {
             let target = text::shorten(&self.app.scrubber.clean(target), 80);

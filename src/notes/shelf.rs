@@ -16,6 +16,7 @@ use crate::base::{disk, fault, text};
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
 use crate::reflect::handoff;
+use crate::state::journal::QueueLock;
 
 pub(super) const BY_WRITER: &str = "writer";
 const BY_USER: &str = "user";
@@ -197,7 +198,7 @@ fn change(
     names: &[String],
     apply: impl Fn(&Index, &Card, &mut NoteChanges) -> Result<PathBuf>,
 ) -> Result<Vec<Moved>> {
-    let lock = app.state.lock_queue()?;
+    let lock = QueueLock::take(&app.state)?;
     let index = Index::open(app)?;
     let cards = names
         .iter()

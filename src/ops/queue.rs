@@ -17,8 +17,8 @@ use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::names::HarnessName;
 use crate::model::outcome::Outcome;
 use crate::model::row::Row;
-use crate::state::counters::{DriftRow, RetryRow};
-use crate::state::journal::Settlement;
+use crate::state::counters::{RetryRow, StreakRow};
+use crate::state::journal::{QueueLock, Settlement};
 
 /// An entry for each file, and for each `.jsonl` under each folder.
 pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
@@ -84,10 +84,10 @@ pub fn add(app: &App, entries: &[Entry], durability: Durability) -> Result<Vec<E
 
 /// Makes the next run send all of each transcript again.
 pub fn rewind(app: &App, entries: &[Entry]) -> Result<()> {
-    let _queue = app.state.lock_queue()?;
+    let queue = QueueLock::take(&app.state)?;
     entries
         .iter()
-        .try_for_each(|entry| app.state.rewind_cursor(entry.transcript.as_path()))
+        .try_for_each(|entry| app.state.cursors.rewind(&entry.transcript, &queue))
 }
 
 /// Whether a person who types `name` means this line: by its path, its folder or its session.
@@ -123,7 +123,7 @@ fn chosen(mut lines: Vec<Line>, names: &[String], place: &str) -> Result<Vec<Lin
 
 /// Dropped lines are archived, so that `queue retry` can undo it.
 pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
-    let queue = app.state.lock_queue()?;
+    let queue = QueueLock::take(&app.state)?;
     let lines = chosen(app.state.queue.lines()?, names, "queue")?;
     let (outcome, mut settlement) = (Outcome::SkipDropped, Settlement::default());
     for line in &lines {
@@ -141,7 +141,7 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
 
 /// Brings archived entries back, with clean counters. Lines that are no entries stay.
 pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
-    let queue = app.state.lock_queue()?;
+    let queue = QueueLock::take(&app.state)?;
     let mut lines = chosen(app.state.archive.lines()?, names, "archive")?;
     let mut seen = HashSet::new();
     lines.retain(|line| line.entry.is_some() && seen.insert(line.id.clone()));
@@ -149,11 +149,11 @@ pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
         restored: lines.iter().map(|line| line.id.clone()).collect(),
         retries: lines
             .iter()
-            .map(|line| RetryRow::new(line.transcript().to_str().unwrap_or_default(), 0, 0))
+            .map(|line| RetryRow::new(line.transcript(), 0, 0, crate::base::clock::now()))
             .collect(),
-        drift: lines
+        streaks: lines
             .iter()
-            .map(|line| DriftRow::reset(line.transcript().to_str().unwrap_or_default()))
+            .map(|line| StreakRow::reset(line.transcript(), crate::base::clock::now()))
             .collect(),
         ..Settlement::default()
     };

@@ -20,6 +20,7 @@ use crate::model::row::NoteChanges;
 use crate::notes::draft::doc_id;
 use crate::notes::note::Note;
 use crate::notes::{DOCUMENTS, sidecar_of};
+use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 use crate::writer::mark_nested;
 
@@ -119,7 +120,7 @@ pub fn deliver(app: &App, flock: &File) -> Result<()> {
     }
     left.failures += u64::from(!interrupt::requested());
 
-    let lock = app.state.lock_queue()?;
+    let lock = QueueLock::take(&app.state)?;
     // A person may have accepted or retired a note meanwhile.
     if let Some(now) = app.state.outbox.pending().filter(|now| *now != owed) {
         left.notes

@@ -1,34 +1,39 @@
 //! Per transcript: retries used, and unusable answers in a row. The last row for a path wins.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
 
-use super::{State, json};
+use super::journal::QueueLock;
+use super::json;
+use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
-use crate::base::{clock, lenient};
+use crate::base::lenient;
 
-const RETRIES: &str = "retry-count.jsonl";
-const DRIFT: &str = "writer-health.jsonl";
 const COMPACT_ABOVE_BYTES: u64 = 64 << 10;
 
+/// A row of `retry-count.jsonl`.
+#[serde_with::apply(
+    String => #[serde(deserialize_with = "lenient::text")],
+    u64 => #[serde(deserialize_with = "lenient::count")],
+)]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RetryRow {
-    pub ts: String,
-    pub transcript: String,
-    #[serde(deserialize_with = "lenient::count")]
+    ts: String,
+    transcript: PathBuf,
     pub count: u64,
     /// How many of them were silent timeouts.
     pub timeouts: u64,
 }
 
 impl RetryRow {
-    pub fn new(transcript: &str, count: u64, timeouts: u64) -> Self {
+    pub fn new(transcript: &Path, count: u64, timeouts: u64, now: Time) -> Self {
         Self {
-            ts: clock::stamp(clock::now()),
+            ts: clock::stamp(now),
             transcript: transcript.to_owned(),
             count,
             timeouts,
@@ -36,112 +41,139 @@ impl RetryRow {
     }
 }
 
+/// A row of `writer-health.jsonl`.
+#[serde_with::apply(
+    String => #[serde(deserialize_with = "lenient::text")],
+    u64 => #[serde(deserialize_with = "lenient::count")],
+    Vec => #[serde(with = "As::<DefaultOnError>")],
+    bool => #[serde(with = "As::<DefaultOnError>")],
+)]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct DriftRow {
-    pub ts: String,
-    pub transcript: String,
-    pub category: String,
-    #[serde(deserialize_with = "lenient::count")]
-    pub consecutive: u64,
-    #[serde(deserialize_with = "lenient::or_default")]
+pub struct StreakRow {
+    ts: String,
+    transcript: PathBuf,
+    /// The class of this answer.
+    category: String,
+    consecutive: u64,
+    /// The class of each unusable answer in a row, this one included.
     pub categories: Vec<String>,
+    /// reflect's word for giving the entry up because of the streak.
     pub respawn: bool,
 }
 
-impl DriftRow {
-    /// `streak` holds the class of each unusable answer in a row, this one included.
-    pub fn new(transcript: &str, category: &str, streak: Vec<String>, respawn: bool) -> Self {
-        let ts = clock::stamp(clock::now());
+impl StreakRow {
+    pub fn new(transcript: &Path, class: &str, streak: Vec<String>, now: Time) -> Self {
         Self {
-            ts,
+            ts: clock::stamp(now),
             transcript: transcript.to_owned(),
-            category: category.to_owned(),
+            category: class.to_owned(),
             consecutive: streak.len() as u64,
             categories: streak,
-            respawn,
+            respawn: false,
         }
     }
 
-    pub fn reset(transcript: &str) -> Self {
-        Self::new(transcript, "_reset", Vec::new(), false)
+    pub fn reset(transcript: &Path, now: Time) -> Self {
+        Self::new(transcript, "_reset", Vec::new(), now)
     }
 }
 
-/// Only the counters that are not zero.
+/// How one transcript's earlier tries went.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tries {
+    pub retries: u64,
+    /// How many of the retries were silent timeouts.
+    pub timeouts: u64,
+    /// The class of each unusable answer in a row.
+    pub streak: Vec<String>,
+}
+
+/// The counters that are not zero.
 #[derive(Default)]
 pub struct Counters {
-    retries: HashMap<String, RetryRow>,
-    drift: HashMap<String, DriftRow>,
+    retries: HashMap<PathBuf, RetryRow>,
+    streaks: HashMap<PathBuf, StreakRow>,
 }
 
 impl Counters {
-    pub fn retries(&self, transcript: &str) -> u64 {
-        self.retries.get(transcript).map_or(0, |row| row.count)
-    }
-
-    pub fn timeouts(&self, transcript: &str) -> u64 {
-        self.retries.get(transcript).map_or(0, |row| row.timeouts)
-    }
-
-    pub fn streak(&self, transcript: &str) -> &[String] {
-        self.drift
-            .get(transcript)
-            .map_or(&[], |row| &row.categories)
+    pub fn of(&self, transcript: &Path) -> Tries {
+        let mut tries = Tries::default();
+        if let Some(row) = self.retries.get(transcript) {
+            tries.retries = row.count;
+            tries.timeouts = row.timeouts;
+        }
+        if let Some(row) = self.streaks.get(transcript) {
+            tries.streak.clone_from(&row.categories);
+        }
+        tries
     }
 
     pub fn note_retry(&mut self, row: RetryRow) {
-        match row.count {
-            0 => self.retries.remove(&row.transcript),
-            _ => self.retries.insert(row.transcript.clone(), row),
-        };
+        if row.count == 0 {
+            self.retries.remove(&row.transcript);
+        } else {
+            self.retries.insert(row.transcript.clone(), row);
+        }
     }
 
-    pub fn note_drift(&mut self, row: DriftRow) {
-        match row.consecutive {
-            0 => self.drift.remove(&row.transcript),
-            _ => self.drift.insert(row.transcript.clone(), row),
-        };
+    pub fn note_streak(&mut self, row: StreakRow) {
+        if row.consecutive == 0 {
+            self.streaks.remove(&row.transcript);
+        } else {
+            self.streaks.insert(row.transcript.clone(), row);
+        }
     }
 }
 
-impl State {
-    pub fn counters(&self) -> Result<Counters> {
+pub struct CounterFiles {
+    retries: PathBuf,
+    streaks: PathBuf,
+}
+
+impl CounterFiles {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            retries: root.join("retry-count.jsonl"),
+            streaks: root.join("writer-health.jsonl"),
+        }
+    }
+
+    pub fn load(&self) -> Result<Counters> {
         let mut counters = Counters::default();
-        json::each_row(&self.path(RETRIES), 0, |row| counters.note_retry(row))?;
-        json::each_row(&self.path(DRIFT), 0, |row| counters.note_drift(row))?;
+        json::each_row(&self.retries, 0, |row| counters.note_retry(row))?;
+        json::each_row(&self.streaks, 0, |row| counters.note_streak(row))?;
         Ok(counters)
     }
 
-    /// The retries alone bound what an entry can cost, so only they are synced.
-    pub(super) fn append_counters(&self, retries: &[RetryRow], drift: &[DriftRow]) -> Result<()> {
-        disk::append(
-            &self.path(RETRIES),
-            &json::rows(retries)?,
-            Durability::Synced,
-        )?;
-        disk::append(&self.path(DRIFT), &json::rows(drift)?, Durability::Cached)
+    /// Adds rows. The retries alone bound what an entry can cost, so only they are synced.
+    pub(super) fn append(
+        &self,
+        retries: &[RetryRow],
+        streaks: &[StreakRow],
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
+        disk::append(&self.retries, &json::rows(retries)?, Durability::Synced)?;
+        disk::append(&self.streaks, &json::rows(streaks)?, Durability::Cached)
     }
 
-    /// Keeps the last row of each transcript that still exists. Needs the queue's lock.
-    pub(super) fn compact_counters(&self) -> Result<()> {
-        if disk::length(&self.path(RETRIES)) + disk::length(&self.path(DRIFT))
-            <= COMPACT_ABOVE_BYTES
-        {
+    /// Once the files are large, keeps only the last row of each transcript that still exists.
+    pub(super) fn compact(&self, _lock: &QueueLock<'_>) -> Result<()> {
+        if disk::length(&self.retries) + disk::length(&self.streaks) <= COMPACT_ABOVE_BYTES {
             return Ok(());
         }
-        let Counters { retries, drift } = self.counters()?;
-        let retries = json::rows(
-            retries
-                .values()
-                .filter(|row| Path::new(&row.transcript).exists()),
+        let mut counters = self.load()?;
+        counters.retries.retain(|transcript, _| transcript.exists());
+        counters.streaks.retain(|transcript, _| transcript.exists());
+        disk::replace(
+            &self.retries,
+            &json::rows(counters.retries.values())?,
+            Durability::Synced,
         )?;
-        let drift = json::rows(
-            drift
-                .values()
-                .filter(|row| Path::new(&row.transcript).exists()),
-        )?;
-        disk::replace(&self.path(RETRIES), &retries, Durability::Synced)?;
-        disk::replace(&self.path(DRIFT), &drift, Durability::Synced)
+        disk::replace(
+            &self.streaks,
+            &json::rows(counters.streaks.values())?,
+            Durability::Synced,
+        )
     }
 }

@@ -1,20 +1,25 @@
-//! Everything that becomes true when entries are settled, applied exactly once.
+//! Applies a settlement exactly once, under the queue's lock.
 //!
 //! A settlement is written to a journal before any of it is applied, and every step can be
-//! repeated. Whoever next takes the queue's lock finishes a journal that a crash left behind.
+//! repeated. Whoever next takes the lock finishes a journal that a crash left behind.
+//!
+//! The order of the steps is for those who look without the lock, as `status` and the dry run do.
+//! The ledger comes first, so no entry is ever gone without a row. The attempt is closed last, so
+//! no call is ever uncounted.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::breaker::Breaker;
-use super::counters::{DriftRow, RetryRow};
-use super::cursor::Advance;
+use super::counters::{RetryRow, StreakRow};
 use super::{State, json};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
+use crate::model::breaker::Breaker;
+use crate::model::cursor::Advance;
 use crate::model::entry::Line;
 use crate::model::finding::Finding;
 use crate::model::handoff::Handoff;
@@ -23,9 +28,7 @@ use crate::model::names::LineId;
 use crate::model::outcome::QueueEffect;
 use crate::model::row::Row;
 
-const JOURNAL: &str = "settlement.json";
-
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AttemptEnd {
     Close(String),
@@ -33,6 +36,7 @@ pub enum AttemptEnd {
     KeepAnswer(String),
 }
 
+/// Everything that becomes true when entries are settled: a transaction, as a value.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settlement {
@@ -41,7 +45,8 @@ pub struct Settlement {
     /// Archived lines that go back into the queue.
     pub restored: Vec<LineId>,
     pub retries: Vec<RetryRow>,
-    pub drift: Vec<DriftRow>,
+    #[serde(rename = "drift")]
+    pub streaks: Vec<StreakRow>,
     pub advances: Vec<Advance>,
     pub breaker: Option<Breaker>,
     pub handoff: Option<Handoff>,
@@ -50,8 +55,18 @@ pub struct Settlement {
     pub attempt: Option<AttemptEnd>,
 }
 
+impl Settlement {
+    fn changes_the_queue(&self) -> bool {
+        let moves_a_line = self
+            .edits
+            .iter()
+            .any(|(_, effect)| *effect != QueueEffect::Keep);
+        moves_a_line || !self.restored.is_empty()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
-struct Journal {
+struct Journalled {
     id: String,
     /// Where this settlement's rows and archived lines begin.
     ledger_length: u64,
@@ -59,135 +74,160 @@ struct Journal {
     settlement: Settlement,
 }
 
-/// Held for moments only, so that `queue drop` and `queue retry` are safe while a drain runs.
+pub struct Journal {
+    path: PathBuf,
+    flock: PathBuf,
+}
+
+impl Journal {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("settlement.json"),
+            flock: root.join("queue.flock"),
+        }
+    }
+
+    /// Whether a settlement is being applied, or was cut short.
+    pub fn is_unfinished(&self) -> bool {
+        self.path.exists()
+    }
+}
+
+/// Proof that nobody else is changing the queue, the ledger or the notes. A function that relies on
+/// that takes one. It is held for moments only, so that a person's changes are safe during a drain.
 pub struct QueueLock<'a> {
     state: &'a State,
     _flock: File,
 }
 
-impl State {
-    pub fn has_unfinished_settlement(&self) -> bool {
-        self.path(JOURNAL).exists()
-    }
-
-    /// Takes the lock and finishes whatever the last holder left undone.
-    pub fn lock_queue(&self) -> Result<QueueLock<'_>> {
-        let flock = disk::open_append(&self.path("queue.flock"))?;
+impl<'a> QueueLock<'a> {
+    /// Waits for the lock, and finishes whatever its last holder left undone.
+    pub fn take(state: &'a State) -> Result<Self> {
+        let flock = disk::open_append(&state.journal.flock)?;
         flock.lock().context("cannot lock the queue")?;
-        let lock = QueueLock {
-            state: self,
+        let lock = Self {
+            state,
             _flock: flock,
         };
-        self.queue.recover(&lock)?;
-        if let Some(journal) = json::load(&self.path(JOURNAL))? {
-            self.apply(&journal, &lock)?;
+        state.queue.recover(&lock)?;
+        if let Some(unfinished) = json::load(&state.journal.path)? {
+            lock.apply(&unfinished)?;
         }
         Ok(lock)
     }
 
-    fn apply(&self, journal: &Journal, lock: &QueueLock<'_>) -> Result<()> {
-        let settlement = &journal.settlement;
-        self.ledger
-            .append_missing(&settlement.rows, journal.ledger_length, lock)?;
-        fault::kill_point("ledger");
-        self.append_counters(&settlement.retries, &settlement.drift)?;
-        settlement
-            .breaker
-            .iter()
-            .try_for_each(|breaker| self.save_breaker(breaker))?;
-        settlement
-            .handoff
-            .iter()
-            .try_for_each(|handoff| self.outbox.save(handoff, lock))?;
-        fault::kill_point("counters");
-        self.advance_cursors(&settlement.advances)?;
-        fault::kill_point("cursor");
-        if settlement
-            .edits
-            .iter()
-            .any(|(_, effect)| *effect != QueueEffect::Keep)
-            || !settlement.restored.is_empty()
-        {
-            self.queue.commit(&journal.id, lock, |lines| {
-                self.edit_queue(lines, journal, lock)
-            })?;
-        }
-        self.archive.remove(&settlement.restored, lock)?;
-        fault::kill_point("dequeued");
-
-        // These only inform, so trouble with them must not hold the queue up.
-        self.errors.report(&settlement.findings);
-        settlement
-            .results
-            .iter()
-            .for_each(|result| self.markers.record(result));
-
-        match &settlement.attempt {
-            Some(AttemptEnd::Close(id)) => self.close_attempt(id)?,
-            Some(AttemptEnd::KeepAnswer(id)) => self.mark_attempt_charged(id)?,
-            None => {}
-        }
-        fault::kill_point("attempt-closed");
-        disk::remove(&self.path(JOURNAL))
-    }
-
-    fn edit_queue(
-        &self,
-        lines: Vec<Line>,
-        journal: &Journal,
-        lock: &QueueLock<'_>,
-    ) -> Result<Vec<Line>> {
-        let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
-        for (id, effect) in journal.settlement.edits.iter().rev() {
-            effects.entry(id).or_default().push(*effect);
-        }
-        let (mut kept, mut tail, mut archived) = (Vec::new(), Vec::new(), Vec::new());
-        for line in lines {
-            match effects
-                .get_mut(&line.id)
-                .and_then(Vec::pop)
-                .unwrap_or(QueueEffect::Keep)
-            {
-                QueueEffect::Keep => kept.push(line),
-                QueueEffect::Tail => tail.push(line),
-                QueueEffect::Archive => archived.push(line),
-                QueueEffect::Remove => {}
-            }
-        }
-        self.archive
-            .append_missing(archived, journal.archive_length, lock)?;
-        kept.append(&mut tail);
-        if !journal.settlement.restored.is_empty() {
-            let mut wanted: HashSet<_> = journal.settlement.restored.iter().collect();
-            kept.extend(
-                self.archive
-                    .lines()?
-                    .into_iter()
-                    .filter(|line| wanted.remove(&line.id)),
-            );
-        }
-        Ok(kept)
-    }
-}
-
-impl QueueLock<'_> {
     pub fn settle(&self, mut settlement: Settlement) -> Result<()> {
-        let state = self.state;
         let id = super::new_id();
         for (index, row) in settlement.rows.iter_mut().enumerate() {
             row.id.get_or_insert_with(|| format!("{id}.{index}"));
         }
-        let ledger_length = state.ledger.length();
-        let journal = Journal {
+        let journalled = Journalled {
             id,
-            ledger_length,
-            archive_length: state.archive.length(),
+            ledger_length: self.state.ledger.length(),
+            archive_length: self.state.archive.length(),
             settlement,
         };
         if !fault::broken("journal") {
-            json::save(&state.path(JOURNAL), &journal, Durability::Synced)?;
+            json::save(&self.state.journal.path, &journalled, Durability::Synced)?;
         }
         fault::kill_point("journal");
-        state.apply(&journal, self)
+        self.apply(&journalled)
     }
+
+    fn apply(&self, journalled: &Journalled) -> Result<()> {
+        let state = self.state;
+        let settlement = &journalled.settlement;
+        state
+            .ledger
+            .append_missing(&settlement.rows, journalled.ledger_length, self)?;
+        fault::kill_point("ledger");
+
+        state
+            .counters
+            .append(&settlement.retries, &settlement.streaks, self)?;
+        if let Some(breaker) = &settlement.breaker {
+            state.breakers.save(breaker, self)?;
+        }
+        if let Some(handoff) = &settlement.handoff {
+            state.outbox.save(handoff, self)?;
+        }
+        fault::kill_point("counters");
+
+        for advance in &settlement.advances {
+            state.seen_turns.record(&advance.turns, self)?;
+            state.cursors.save(&advance.cursor, self)?;
+        }
+        fault::kill_point("cursor");
+
+        if settlement.changes_the_queue() {
+            state.queue.commit(&journalled.id, self, |lines| {
+                self.edit_queue(lines, journalled)
+            })?;
+        }
+        state.archive.remove(&settlement.restored, self)?;
+        fault::kill_point("dequeued");
+
+        // These only inform, so trouble with them must not hold the queue up.
+        state.errors.report(&settlement.findings);
+        for result in &settlement.results {
+            state.markers.record(result);
+        }
+
+        match &settlement.attempt {
+            Some(AttemptEnd::Close(id)) => state.attempts.close(id, self)?,
+            Some(AttemptEnd::KeepAnswer(id)) => state.attempts.mark_charged(id, self)?,
+            None => {}
+        }
+        fault::kill_point("attempt-closed");
+        disk::remove(&state.journal.path)
+    }
+
+    /// Returns the new queue, having archived the lines that leave it that way.
+    fn edit_queue(&self, lines: Vec<Line>, journalled: &Journalled) -> Result<Vec<Line>> {
+        let settlement = &journalled.settlement;
+        let Edited {
+            mut queue,
+            archived,
+        } = edit(lines, &settlement.edits);
+        self.state
+            .archive
+            .append_missing(archived, journalled.archive_length, self)?;
+        if !settlement.restored.is_empty() {
+            let mut wanted: HashSet<_> = settlement.restored.iter().collect();
+            for line in self.state.archive.lines()? {
+                if wanted.remove(&line.id) {
+                    queue.push(line);
+                }
+            }
+        }
+        Ok(queue)
+    }
+}
+
+pub struct Edited {
+    pub queue: Vec<Line>,
+    pub archived: Vec<Line>,
+}
+
+/// What `edits` make of the queue. Each edit is for one copy of its line, the first that is left.
+pub fn edit(lines: Vec<Line>, edits: &[(LineId, QueueEffect)]) -> Edited {
+    let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
+    for (id, effect) in edits.iter().rev() {
+        effects.entry(id).or_default().push(*effect);
+    }
+    let mut edited = Edited {
+        queue: Vec::new(),
+        archived: Vec::new(),
+    };
+    let mut tail = Vec::new();
+    for line in lines {
+        match effects.get_mut(&line.id).and_then(Vec::pop) {
+            None | Some(QueueEffect::Keep) => edited.queue.push(line),
+            Some(QueueEffect::Tail) => tail.push(line),
+            Some(QueueEffect::Archive) => edited.archived.push(line),
+            Some(QueueEffect::Remove) => {}
+        }
+    }
+    edited.queue.append(&mut tail);
+    edited
 }

@@ -1,10 +1,10 @@
 //! The state folder. This is the only code that knows its file names and their formats.
 
 pub mod archive;
-pub mod attempt;
-pub mod breaker;
+pub mod attempts;
+pub mod breakers;
 pub mod counters;
-pub mod cursor;
+pub mod cursors;
 pub mod document;
 pub mod drain_lock;
 pub mod errors;
@@ -15,11 +15,11 @@ pub mod ledger;
 mod ledger_rows;
 pub mod logs;
 pub mod markers;
-mod prune;
+pub mod prune;
 pub mod queue;
 pub mod queue_lines;
 pub mod quota;
-mod seen;
+pub mod seen;
 pub mod stamps;
 
 use std::collections::BTreeMap;
@@ -30,14 +30,21 @@ use crate::base::disk::Durability::{Cached, Synced};
 use crate::model::installation::Installation;
 use crate::model::marker::SessionStarts;
 use archive::Archive;
+use attempts::Attempts;
+use breakers::Breakers;
+use counters::CounterFiles;
+use cursors::Cursors;
 use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use handoff::Outbox;
+use journal::Journal;
 use ledger::Ledger;
 use logs::Logs;
 use markers::Markers;
 use queue::Queue;
+use quota::QuotaFiles;
+use seen::SeenTurns;
 use stamps::{NumberFile, Pause, TimeFile};
 
 /// Transcript path to the modification time at which the sweep last examined it.
@@ -51,9 +58,16 @@ pub struct State {
     pub queue: Queue,
     pub archive: Archive,
     pub ledger: Ledger,
+    pub attempts: Attempts,
+    pub journal: Journal,
+    pub counters: CounterFiles,
+    pub breakers: Breakers,
+    pub quota: QuotaFiles,
 
     // What concerns this machine alone.
     pub drain_lock: LockFolder,
+    pub cursors: Cursors,
+    pub seen_turns: SeenTurns,
     pub markers: Markers,
     pub errors: ErrorLog,
     pub logs: Logs,
@@ -80,7 +94,14 @@ impl State {
             queue: Queue::new(root),
             archive: Archive::new(root),
             ledger: Ledger::new(root),
+            attempts: Attempts::new(root),
+            journal: Journal::new(root),
+            counters: CounterFiles::new(root),
+            breakers: Breakers::new(root),
+            quota: QuotaFiles::new(root),
             drain_lock: LockFolder::new(root),
+            cursors: Cursors::new(root),
+            seen_turns: SeenTurns::new(root),
             markers: Markers::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {
@@ -97,10 +118,6 @@ impl State {
             reindex_runs: NumberFile(root.join("drain.maintain-count")),
             notes_index: root.join("notes.index"),
         }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
     }
 }
 

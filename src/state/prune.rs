@@ -1,63 +1,76 @@
 //! Keeps the state folder from growing without end. The ledger and the archive are kept whole.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::cursor::{CURSORS, Cursor};
+use super::drain_lock::DrainLock;
+use super::journal::QueueLock;
 use super::{State, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk;
+use crate::model::cursor::Cursor;
 
 const KEEP: Duration = Duration::from_secs(30 * 86_400);
 
-impl State {
-    /// Needs the drain's lock. The parts that read whole folders run once a day.
-    pub fn prune(&self, notes_folders: &[std::path::PathBuf], now: Time) -> Result<()> {
-        let _lock = self.lock_queue()?;
-        self.prune_spools()?;
-        self.compact_counters()?;
-        let last = self.last_prune.read();
-        if last.is_some_and(|last| clock::within(last, clock::DAY, now)) {
-            return Ok(());
-        }
-        self.prune_seen(now)?;
-        remove_older(&self.markers.folder, KEEP, now, |_| true)?;
-        let transcript_is_gone =
-            |path: &Path| !json::load_or_default::<Cursor>(path).transcript.exists();
-        remove_older(&self.path(CURSORS), KEEP, now, transcript_is_gone)?;
-
-        let is_staging = |path: &Path| {
-            path.file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(disk::STAGING_PREFIX))
-        };
-        for folder in ["", "retired", "inflight"]
-            .map(|name| self.path(name))
-            .iter()
-            .chain(notes_folders)
-        {
-            // Litter only; a notes folder that cannot be read is reported where it matters.
-            let _ = remove_older(folder, clock::DAY, now, is_staging);
-        }
-        self.last_prune.write(now)
+/// Deletes what is no longer needed. The parts that read whole folders run once a day.
+pub fn prune(
+    state: &State,
+    notes_folders: &[PathBuf],
+    now: Time,
+    drain_lock: &DrainLock,
+) -> Result<()> {
+    let lock = QueueLock::take(state)?;
+    state.attempts.prune(drain_lock)?;
+    state.counters.compact(&lock)?;
+    if state
+        .last_prune
+        .read()
+        .is_some_and(|last| clock::within(last, clock::DAY, now))
+    {
+        return Ok(());
     }
+
+    state.seen_turns.prune(now, &lock)?;
+    for marker in files_older_than(KEEP, &state.markers.folder, now)? {
+        disk::remove(&marker)?;
+    }
+    for path in files_older_than(KEEP, &state.cursors.folder, now)? {
+        let cursor: Cursor = json::load_or_default(&path);
+        if !cursor.transcript.exists() {
+            disk::remove(&path)?;
+        }
+    }
+    for folder in [&state.root, &state.queue.retired, &state.attempts.folder]
+        .into_iter()
+        .chain(notes_folders)
+    {
+        // Litter only; a notes folder that cannot be read is reported where it matters.
+        let _ = remove_half_written(folder, now);
+    }
+    state.last_prune.write(now)
 }
 
-fn remove_older(
-    folder: &Path,
-    age: Duration,
-    now: Time,
-    unwanted: impl Fn(&Path) -> bool,
-) -> Result<()> {
-    for file in disk::list(folder)? {
-        if file
-            .metadata()
-            .is_ok_and(|metadata| clock::older_than(disk::modified(&metadata), age, now))
-            && unwanted(&file.path())
-        {
-            disk::remove(&file.path())?;
+/// Deletes the files that a killed process was in the middle of writing.
+fn remove_half_written(folder: &Path, now: Time) -> Result<()> {
+    for path in files_older_than(clock::DAY, folder, now)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with(disk::STAGING_PREFIX) {
+            disk::remove(&path)?;
         }
     }
     Ok(())
+}
+
+fn files_older_than(age: Duration, folder: &Path, now: Time) -> Result<Vec<PathBuf>> {
+    let mut old = Vec::new();
+    for file in disk::list(folder)? {
+        if let Ok(metadata) = file.metadata()
+            && clock::older_than(disk::modified(&metadata), age, now)
+        {
+            old.push(file.path());
+        }
+    }
+    Ok(old)
 }

@@ -1,17 +1,19 @@
-//! The turns that were already sent, so that a fork's copy of them is not paid for again.
+//! `seen-turns.jsonl`: the turns that were sent, so that a fork's copy is not paid for again.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::cursor::{Advance, TurnId};
-use super::{State, json};
+use super::journal::QueueLock;
+use super::json;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
+use crate::model::cursor::TurnId;
 
-const SEEN: &str = "seen-turns.jsonl";
-const KEEP_DAYS: u32 = 90;
+const KEEP: Duration = Duration::from_secs(90 * 86_400);
 
 /// Keeps a row well under the longest line that is read back.
 const TURNS_PER_ROW: usize = 10_000;
@@ -24,36 +26,44 @@ struct SeenRow {
     turns: Vec<TurnId>,
 }
 
-impl State {
-    pub fn seen_turns(&self) -> Result<HashSet<TurnId>> {
+pub struct SeenTurns {
+    path: PathBuf,
+}
+
+impl SeenTurns {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            path: root.join("seen-turns.jsonl"),
+        }
+    }
+
+    pub fn load(&self) -> Result<HashSet<TurnId>> {
         let mut seen = HashSet::new();
-        json::each_row(&self.path(SEEN), 0, |row: SeenRow| seen.extend(row.turns))?;
+        json::each_row(&self.path, 0, |row: SeenRow| seen.extend(row.turns))?;
         Ok(seen)
     }
 
-    /// Not synced: after a power cut, at worst a fork is paid for in full.
-    pub(super) fn record_seen(&self, advances: &[Advance]) -> Result<()> {
-        let batches = advances
-            .iter()
-            .flat_map(|advance| advance.turns.chunks(TURNS_PER_ROW));
-        let rows = batches.map(|turns| SeenRow {
-            version: json::VERSION,
-            ts: clock::now(),
-            turns: turns.to_vec(),
-        });
-        disk::append(&self.path(SEEN), &json::rows(rows)?, Durability::Cached)
+    /// Adds turns, without a sync: after a power cut, at worst a fork is paid for in full.
+    pub(super) fn record(&self, turns: &[TurnId], _lock: &QueueLock<'_>) -> Result<()> {
+        let mut rows = Vec::new();
+        for turns in turns.chunks(TURNS_PER_ROW) {
+            rows.push(SeenRow {
+                version: json::VERSION,
+                ts: clock::now(),
+                turns: turns.to_vec(),
+            });
+        }
+        disk::append(&self.path, &json::rows(rows)?, Durability::Cached)
     }
 
-    /// Needs the queue's lock.
-    pub(super) fn prune_seen(&self, now: Time) -> Result<()> {
+    pub(super) fn prune(&self, now: Time, _lock: &QueueLock<'_>) -> Result<()> {
         let mut rows = Vec::new();
-        json::each_row(&self.path(SEEN), 0, |row: SeenRow| rows.push(row))?;
+        json::each_row(&self.path, 0, |row: SeenRow| rows.push(row))?;
         let before = rows.len();
-        rows.retain(|row| !clock::older_than(row.ts, clock::DAY * KEEP_DAYS, now));
+        rows.retain(|row| !clock::older_than(row.ts, KEEP, now));
         if rows.len() == before {
-            Ok(())
-        } else {
-            disk::replace(&self.path(SEEN), &json::rows(rows)?, Durability::Synced)
+            return Ok(());
         }
+        disk::replace(&self.path, &json::rows(rows)?, Durability::Synced)
     }
 }

@@ -18,9 +18,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::base::clock::{self, Time};
-use crate::base::{interrupt, named_enum, threads};
+use crate::base::{interrupt, named_enum, text, threads};
 use crate::config::Harness;
-use crate::state::cursor::{Cursor, ReaderState, TurnId};
+use crate::model::cursor::{Cursor, ReaderState, TurnId};
 use scan::{Batch, Scanned};
 use sniff::Sniffer;
 
@@ -238,6 +238,33 @@ pub fn read(
         read_batch,
     )?;
     cursor.offset += tally.bytes_read;
-    cursor.fingerprint = Cursor::fingerprint_of(file, cursor.offset)?;
+    cursor.fingerprint = fingerprint(file, cursor.offset)?;
     Ok(tally)
+}
+
+const FINGERPRINT_BYTES: u64 = 4096;
+
+/// Hashes both ends of what lies before `offset`: enough to notice a rewrite in constant time.
+fn fingerprint(file: &File, offset: u64) -> io::Result<String> {
+    use std::os::unix::fs::FileExt;
+    let span = offset.min(FINGERPRINT_BYTES);
+    let mut ends = vec![0; 2 * span as usize];
+    let (first, last) = ends.split_at_mut(span as usize);
+    file.read_exact_at(first, 0)?;
+    file.read_exact_at(last, offset - span)?;
+    Ok(text::digest(ends, 16))
+}
+
+/// The cursor, or one at the start if the file is shorter or was rewritten.
+pub fn checked(cursor: Cursor, file: &File) -> Cursor {
+    if cursor.offset == 0
+        || fingerprint(file, cursor.offset).is_ok_and(|found| found == cursor.fingerprint)
+    {
+        return cursor;
+    }
+    Cursor {
+        transcript: cursor.transcript,
+        learned_until: cursor.learned_until,
+        ..Cursor::default()
+    }
 }

@@ -3,7 +3,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::state::cursor::Unpaired;
+use crate::model::cursor::Unpaired;
 
 const MAX_UNPAIRED: usize = 32;
 

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::LeftOut;
 use crate::config::Harness;
-use crate::state::cursor::ReaderState;
+use crate::model::cursor::ReaderState;
 
 #[derive(Clone, Copy)]
 pub enum Sniffed {

@@ -150,7 +150,7 @@ pub struct Badge {
 
 /// A status line runs this many times a minute, so it reads neither the ledger nor the notes.
 pub fn badge(app: &App) -> Badge {
-    let (settings, now, breaker) = (app.settings(), clock::now(), app.state.breaker());
+    let (settings, now, breaker) = (app.settings(), clock::now(), app.state.breakers.load());
     let errors = app.state.errors.unacked();
     let raised_lately = |kinds: &[ErrorKind], span| {
         errors.iter().any(|error| {
@@ -169,7 +169,7 @@ pub fn badge(app: &App) -> Badge {
         ) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
-        _ if quota::check(&app.state.quota_readings(), settings, now).is_some() => "quota",
+        _ if quota::check(&app.state.quota.readings(), settings, now).is_some() => "quota",
         Some(ErrorKind::Provider) => "offline",
         _ if raised_lately(
             &[

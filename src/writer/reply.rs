@@ -6,8 +6,8 @@ use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{named_enum, text};
 use crate::config::WriterKind;
 use crate::model::outcome::TIMEOUT_EXIT;
+use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 use crate::model::usage::Usage;
-use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
 
 /// Phrases in a lower-cased error, and what they mean. The first match wins.
 const PHRASES: [(Fault, &[&str]); 6] = [
@@ -211,13 +211,9 @@ impl Reply {
             && reply.answer.is_err()
             && is_throttled(&finished.stderr.to_lowercase())
         {
-            reply.quota.insert(
-                DEFAULT_WINDOW.into(),
-                Reading {
-                    status: "rejected".into(),
-                    ..Reading::default()
-                },
-            );
+            reply
+                .quota
+                .insert(DEFAULT_WINDOW.into(), Reading::rejected());
         }
         reply
     }

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::{lenient, lines};
+use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 use crate::model::usage::Usage;
-use crate::state::quota::{DEFAULT_WINDOW, Reading, Readings};
 
 #[derive(Default)]
 pub struct Stream {

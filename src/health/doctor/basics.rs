@@ -7,7 +7,7 @@ use crate::base::{clock, disk, text};
 use crate::drain::hold::Hold;
 use crate::health::HOOK_PATIENCE;
 use crate::model::marker::{EmptyReason, Marker, SessionStatus};
-use crate::state::attempt::MIN_FREE_BYTES;
+use crate::state::attempts::MIN_FREE_BYTES;
 use crate::state::drain_lock::Holder;
 
 const DRY_STREAK: u64 = 5;
@@ -93,7 +93,7 @@ pub fn state_folder(patient: &Patient<'_>) -> Check {
     match state
         .queue
         .lines()
-        .and_then(|queued| state.open_attempts().map(|_| queued.len()))
+        .and_then(|queued| state.attempts.open().map(|_| queued.len()))
     {
         Ok(depth) => Check::ok(format!("{}, {depth} queued", state.root.display())),
         Err(error) => Check::broken(

@@ -324,7 +324,7 @@ fn claude(
 
 /// `claude auth status` sends no request, so only a call can show that a login has expired.
 fn last_fault(patient: &Patient<'_>) -> Option<Check> {
-    let fault = patient.app.state.breaker().fault?;
+    let fault = patient.app.state.breakers.load().fault?;
     let (cause, likely) = match fault.kind {
         ErrorKind::Auth => (
             "login",

@@ -1,0 +1,72 @@
+//! A writer call that has not been settled, with all that is needed to use its answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::cursor::Advance;
+use super::entry::Entry;
+use super::names::LineId;
+use crate::base::clock::Time;
+use crate::base::project::Project;
+use crate::config::WriterKind;
+
+#[derive(Clone)]
+pub struct Attempt {
+    pub id: String,
+    pub stage: Stage,
+    pub started: Time,
+    pub line: LineId,
+    pub entry: Entry,
+    pub writer: WriterKind,
+    pub model: String,
+    /// Made to test an open breaker, so a failure is not the entry's fault.
+    pub is_probe: bool,
+    pub prompt_chars: usize,
+    pub prompt_tokens: u64,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Counts against the caps, and has no ledger row yet.
+    Reserved,
+    /// Has its row, but the notes could not be stored.
+    Charged,
+}
+
+/// What the writer is asked to do.
+#[derive(Clone)]
+pub enum Work {
+    Learn(Box<Sent>),
+    /// Edit the skill that the entry names.
+    RefreshSkill,
+}
+
+/// The part of a session that a writer is asked to learn from.
+#[derive(Clone)]
+pub struct Sent {
+    pub project: Option<Project>,
+    /// The session was only quiet, and may still take back what it said.
+    pub speculative: bool,
+    pub shown: Shown,
+    /// Where the cursor goes once the answer is stored.
+    pub advance: Advance,
+}
+
+/// What the writer was shown, by speaker, to check its quotes against.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shown {
+    pub person: Vec<String>,
+    pub agent: Vec<String>,
+    /// The only notes that the answer may revise.
+    pub note_ids: Vec<String>,
+}
+
+impl Work {
+    pub fn sent(&self) -> Option<&Sent> {
+        match self {
+            Self::Learn(sent) => Some(sent),
+            Self::RefreshSkill => None,
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! How full each window of a subscription is.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::{As, DefaultOnError};
+
+use crate::base::clock::{self, Time};
+
+pub const DEFAULT_WINDOW: &str = "default";
+
+/// By window name.
+pub type Readings = BTreeMap<String, Reading>;
+
+/// The CLI's stream, reflect's file and `cost --quota --json` all have this shape.
+#[serde_with::apply(_ => #[serde(with = "As::<DefaultOnError>")])]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reading {
+    pub status: String,
+    /// Milliseconds in the file, as reflect has it; seconds in the CLI's stream.
+    #[serde(alias = "resets_at", skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<serde_json::Number>,
+    #[serde(alias = "rate_limit_type")]
+    pub rate_limit_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub utilization: Option<f64>,
+    #[serde(alias = "overage_status", skip_serializing_if = "Option::is_none")]
+    pub overage_status: Option<String>,
+    #[serde(alias = "overage_resets_at", skip_serializing_if = "Value::is_null")]
+    pub overage_resets_at: Value,
+    #[serde(alias = "is_using_overage")]
+    pub is_using_overage: bool,
+    /// A share or a flag, depending on who wrote it.
+    #[serde(alias = "surpassed_threshold", skip_serializing_if = "Value::is_null")]
+    pub surpassed_threshold: Value,
+    #[serde(rename = "observed_at")]
+    pub observed_at: f64,
+}
+
+const REJECTED: &str = "rejected";
+
+impl Reading {
+    /// A reading that says only that the provider refuses calls.
+    pub fn rejected() -> Self {
+        Self {
+            status: REJECTED.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.status == REJECTED
+    }
+
+    pub fn is_overage_rejected(&self) -> bool {
+        self.overage_status.as_deref() == Some(REJECTED)
+    }
+
+    /// When the window resets, if the reading says.
+    pub fn resets(&self) -> Option<Time> {
+        let stamp = self.resets_at.as_ref()?.as_f64()?;
+        if stamp <= 0.0 {
+            return None;
+        }
+        // As seconds this would be the year 5138, and as milliseconds it is 1973.
+        let seconds = if stamp < 1e11 { stamp } else { stamp / 1000.0 };
+        clock::from_epoch(seconds)
+    }
+
+    pub fn has_surpassed_threshold(&self) -> bool {
+        match &self.surpassed_threshold {
+            Value::Bool(flag) => *flag,
+            share => share.as_f64().is_some_and(|share| share > 0.0),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! `inflight/`: each call is on disk before its writer starts, and the writer prints to a spool
+//! beside it. So a crash can neither hide the call nor waste what it bought.
+
+use std::env;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::drain_lock::DrainLock;
+use super::journal::QueueLock;
+use super::json;
+use crate::base::clock::Time;
+use crate::base::disk::{self, Durability};
+use crate::base::fault;
+use crate::base::project::Project;
+use crate::config::WriterKind;
+use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
+use crate::model::cursor::Advance;
+use crate::model::entry::Entry;
+use crate::model::names::LineId;
+
+/// With less than this, an answer might be bought and then have nowhere to go.
+pub const MIN_FREE_BYTES: u64 = 256 << 10;
+
+/// An attempt in format 1.
+#[derive(Serialize, Deserialize)]
+struct WrittenAttempt {
+    id: String,
+    stage: Stage,
+    started: Time,
+    line_id: LineId,
+    entry: Entry,
+    project: Option<Project>,
+    speculative: bool,
+    writer: WriterKind,
+    model: String,
+    probe: bool,
+    prompt_chars: usize,
+    prompt_tokens: u64,
+    shown: Shown,
+    /// Null for a skill refresh, which reads no transcript.
+    advance: Option<Advance>,
+}
+
+impl From<&Attempt> for WrittenAttempt {
+    fn from(attempt: &Attempt) -> Self {
+        let sent = attempt.work.sent();
+        Self {
+            id: attempt.id.clone(),
+            stage: attempt.stage,
+            started: attempt.started,
+            line_id: attempt.line.clone(),
+            entry: attempt.entry.clone(),
+            project: sent.and_then(|sent| sent.project.clone()),
+            speculative: sent.is_some_and(|sent| sent.speculative),
+            writer: attempt.writer,
+            model: attempt.model.clone(),
+            probe: attempt.is_probe,
+            prompt_chars: attempt.prompt_chars,
+            prompt_tokens: attempt.prompt_tokens,
+            shown: sent.map(|sent| sent.shown.clone()).unwrap_or_default(),
+            advance: sent.map(|sent| sent.advance.clone()),
+        }
+    }
+}
+
+impl From<WrittenAttempt> for Attempt {
+    fn from(written: WrittenAttempt) -> Self {
+        let work = match written.advance {
+            Some(advance) => Work::Learn(Box::new(Sent {
+                project: written.project,
+                speculative: written.speculative,
+                shown: written.shown,
+                advance,
+            })),
+            None => Work::RefreshSkill,
+        };
+        Self {
+            id: written.id,
+            stage: written.stage,
+            started: written.started,
+            line: written.line_id,
+            entry: written.entry,
+            writer: written.writer,
+            model: written.model,
+            is_probe: written.probe,
+            prompt_chars: written.prompt_chars,
+            prompt_tokens: written.prompt_tokens,
+            work,
+        }
+    }
+}
+
+/// Where one call's writer leaves what it makes.
+pub struct Spool {
+    output: PathBuf,
+    /// For the writer's temporary and working folders. It lies outside the state folder, which may
+    /// be inside a repository that the writer would look around in.
+    pub scratch: PathBuf,
+}
+
+impl Spool {
+    /// The file to give the writer as its stdout.
+    pub fn open(&self) -> Result<File> {
+        disk::open_append(&self.output)
+    }
+
+    /// The first `limit` bytes that the writer printed.
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(file) = disk::open(&self.output)? {
+            file.take(limit).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+}
+
+pub struct Attempts {
+    pub(super) folder: PathBuf,
+}
+
+impl Attempts {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            folder: root.join("inflight"),
+        }
+    }
+
+    pub fn spool(&self, id: &str) -> Spool {
+        Spool {
+            output: self.folder.join(format!("{id}.spool")),
+            scratch: env::temp_dir().join(format!("reflect-drain-{id}")),
+        }
+    }
+
+    /// Records the attempt, which from then on counts against the caps.
+    pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
+        let root = self.folder.parent().unwrap_or(&self.folder);
+        let free = disk::free_space(root).unwrap_or(u64::MAX);
+        ensure!(
+            free >= MIN_FREE_BYTES,
+            "no space left to save an answer in {}",
+            root.display()
+        );
+        // The spool first: once the attempt exists it will be charged, so nothing may fail after it.
+        self.spool(&attempt.id).open()?;
+        fault::kill_point("spool-created");
+        if !fault::broken("attempts") {
+            json::save(
+                &self.folder.join(&attempt.id),
+                &WrittenAttempt::from(attempt),
+                Durability::Synced,
+            )?;
+        }
+        fault::kill_point("attempt-reserved");
+        Ok(())
+    }
+
+    /// The attempts' files, oldest first.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for file in disk::list(&self.folder)? {
+            // Spools and files that are being written have a dot.
+            if !file.file_name().to_string_lossy().contains('.') {
+                files.push(file.path());
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// Whether there may be an open attempt. A folder that cannot be read may hold one.
+    pub fn may_have_open(&self) -> bool {
+        !self.files().is_ok_and(|files| files.is_empty())
+    }
+
+    /// The open attempts, oldest first. One that cannot be read is an error: nobody knows what it
+    /// spent.
+    pub fn open(&self) -> Result<Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        for file in self.files()? {
+            if let Some(written) = json::load::<WrittenAttempt>(&file)? {
+                attempts.push(written.into());
+            }
+        }
+        Ok(attempts)
+    }
+
+    pub(super) fn mark_charged(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
+        let path = self.folder.join(id);
+        let Some(mut written) = json::load::<WrittenAttempt>(&path)? else {
+            return Ok(());
+        };
+        written.stage = Stage::Charged;
+        json::save(&path, &written, Durability::Synced)
+    }
+
+    pub(super) fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
+        let spool = self.spool(id);
+        let _ = disk::remove(&spool.scratch);
+        disk::remove(&self.folder.join(id))?;
+        // The journal goes next, and after a power cut an attempt must not outlive it.
+        disk::sync_folder(&self.folder)?;
+        disk::remove(&spool.output)
+    }
+
+    /// Deletes spools whose attempt was never recorded.
+    pub(super) fn prune(&self, _lock: &DrainLock) -> Result<()> {
+        for file in disk::list(&self.folder)? {
+            let path = file.path();
+            if path.extension().is_some_and(|end| end == "spool")
+                && !path.with_extension("").exists()
+            {
+                disk::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+}

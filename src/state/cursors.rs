@@ -1,0 +1,112 @@
+//! `cursors/`, with a file for each transcript, and the import of what reflect had finished.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::document::Document;
+use super::journal::QueueLock;
+use super::json;
+use super::ledger::Ledger;
+use crate::base::clock::Time;
+use crate::base::disk::Durability;
+use crate::base::text;
+use crate::model::cursor::Cursor;
+use crate::model::outcome::Recorded;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Imported {
+    ledger_offset: u64,
+}
+
+/// Transcripts that reflect finished and that have no cursor on disk yet.
+#[derive(Default)]
+pub struct Unimported {
+    finished: HashMap<PathBuf, Time>,
+    /// How far the ledger was read, if that is further than the last import.
+    ledger_offset: Option<u64>,
+}
+
+/// The one spelling of a transcript's path that its cursor is kept under.
+fn real_path(transcript: &Path) -> PathBuf {
+    fs::canonicalize(transcript).unwrap_or_else(|_| transcript.to_owned())
+}
+
+pub struct Cursors {
+    pub(super) folder: PathBuf,
+    imported: Document<Imported>,
+}
+
+impl Cursors {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            folder: root.join("cursors"),
+            imported: Document::ours(root.join("import.json"), Durability::Cached),
+        }
+    }
+
+    fn path(&self, transcript: &Path) -> PathBuf {
+        let name = text::digest(transcript.as_os_str().as_encoded_bytes(), 24);
+        self.folder.join(format!("{name}.json"))
+    }
+
+    /// A transcript's cursor. A damaged one starts over, and the record of seen turns keeps that
+    /// from costing anything.
+    pub fn get(&self, transcript: &Path, unimported: &Unimported) -> Cursor {
+        let transcript = real_path(transcript);
+        let mut cursor: Cursor = json::load_or_default(&self.path(&transcript));
+        if !cursor.from_start {
+            let finished = unimported.finished.get(&transcript).copied();
+            cursor.learned_until = cursor.learned_until.max(finished);
+        }
+        cursor.transcript = transcript.to_string_lossy().into_owned().into();
+        cursor
+    }
+
+    pub(super) fn save(&self, cursor: &Cursor, _lock: &QueueLock<'_>) -> Result<()> {
+        json::save(&self.path(&cursor.transcript), cursor, Durability::Synced)
+    }
+
+    /// Makes the next run send all of the transcript again.
+    pub fn rewind(&self, transcript: &Path, lock: &QueueLock<'_>) -> Result<()> {
+        let cursor = Cursor {
+            transcript: real_path(transcript),
+            from_start: true,
+            ..Cursor::default()
+        };
+        self.save(&cursor, lock)
+    }
+
+    /// Reads the part of the ledger that has not been imported. Changes nothing.
+    pub fn unimported(&self, ledger: &Ledger) -> Result<Unimported> {
+        let start = self.imported.load().unwrap_or_default().ledger_offset;
+        let mut unimported = Unimported::default();
+        let end = ledger.reflects_rows(start, |row| {
+            if let Recorded::Known(outcome) = row.outcome
+                && outcome.is_success()
+                && row.transcript.is_file()
+                && let Some(at) = row.at
+            {
+                unimported.finished.insert(real_path(&row.transcript), at);
+            }
+        })?;
+        if end != start {
+            unimported.ledger_offset = Some(end);
+        }
+        Ok(unimported)
+    }
+
+    /// Gives each transcript that reflect finished a cursor.
+    pub fn import(&self, unimported: &Unimported, lock: &QueueLock<'_>) -> Result<()> {
+        for transcript in unimported.finished.keys() {
+            self.save(&self.get(transcript, unimported), lock)?;
+        }
+        match unimported.ledger_offset {
+            Some(ledger_offset) => self.imported.save(&Imported { ledger_offset }),
+            None => Ok(()),
+        }
+    }
+}
