@@ -1,24 +1,31 @@
-//! What every command works with: the settings, the state folder and the scrubber.
+//! What every command works with: the settings, the state folder, the notes and the scrubber.
 
 use std::sync::Arc;
 
 use crate::config::{Config, Settings};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
+use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::state::State;
 
 pub struct App {
     pub config: Config,
     pub state: State,
+    pub notebook: Notebook,
     pub scrubber: Arc<Scrubber>,
 }
 
 impl App {
     pub fn new(config: Config) -> Self {
         let state = State::at(&config.settings.state_dir);
+        let notebook = Notebook {
+            root: config.settings.global_learnings_path.clone(),
+            cache: state.notes_index.clone(),
+        };
         Self {
             state,
+            notebook,
             scrubber: Arc::new(Scrubber::new(&config.secrets)),
             config,
         }

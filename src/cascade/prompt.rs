@@ -1,24 +1,18 @@
 //! What the writer reads on stdin. Text from a transcript or a note can forge none of its parts.
 
-use serde::Serialize;
-
 use crate::base::text;
+use crate::model::lesson::KnownNote;
+use crate::model::names::NoteId;
 use crate::transcript::OWN_RUN_MARKER;
 
 const SECTIONS: [&str; 2] = ["transcript", "known_notes"];
 const LINE_OPENINGS: [&str; 3] = ["[person", "[agent", "… [bounded"];
 const MAX_NOTES_CHARS: usize = 2000;
 
-#[derive(Serialize)]
-pub struct KnownNote {
-    pub id: String,
-    pub rule: String,
-}
-
 pub struct Prompt {
     pub text: String,
     /// The ids of the notes that there was room for.
-    pub offered: Vec<String>,
+    pub offered: Vec<NoteId>,
 }
 
 /// The characters left for the dialogue in a prompt of at most `cap`.

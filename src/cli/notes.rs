@@ -1,15 +1,13 @@
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Subcommand;
-use serde::Serialize;
 
 use super::Context;
 use super::screen::{self, Screen, Tone};
-use crate::base::clock::{self, Time};
-use crate::base::{platform, text};
-use crate::notes::index::{Card, Index, Standing};
-use crate::notes::shelf;
+use crate::base::{clock, platform, text};
+use crate::notes::card::Standing;
+use crate::ops::notes::Moved;
+use crate::views::notes::{Evidence, Filter, NoteList, NoteView};
+use crate::{ops, views};
 
 /// Read and look after the notes
 #[derive(Subcommand)]
@@ -65,162 +63,88 @@ pub enum Command {
     },
 }
 
-#[derive(Serialize)]
-struct Listed {
-    id: String,
-    title: String,
-    standing: Standing,
-    /// `None` for a global note.
-    project_id: Option<String>,
-    proof_count: u64,
-    confidence: f64,
-    speculative: bool,
-    updated: Option<Time>,
-    path: PathBuf,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-    /// The quote that a held note rests on, and who said it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    evidence: Option<Evidence>,
-}
-
-#[derive(Serialize)]
-struct Evidence {
-    quote: String,
-    by: String,
-}
-
-fn listed(index: &Index, card: &Card) -> Listed {
-    let held = (card.standing == Standing::Held)
-        .then(|| index.read(card).ok())
-        .flatten();
-    Listed {
-        evidence: held.map(|note| Evidence {
-            quote: note.front.evidence,
-            by: note.front.evidence_by,
-        }),
-        id: card.id.clone(),
-        title: card.title.clone(),
-        standing: card.standing,
-        project_id: Some(card.project_id.clone()).filter(|id| !id.is_empty()),
-        proof_count: card.proofs,
-        confidence: card.confidence,
-        speculative: card.speculative,
-        updated: Time::from_timestamp(card.updated, 0),
-        path: index.path(card),
-        score: None,
-        text: None,
+pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    let app = context.app();
+    let screen = &mut context.screen;
+    match command {
+        Command::List { review: true, .. } => {
+            let held = views::notes::list(&app.notebook, Filter::Held)?;
+            report_list(screen, &held, "No note waits for review.")
+        }
+        Command::List { all, .. } => {
+            let listed = views::notes::list(&app.notebook, filter(all))?;
+            report_list(screen, &listed, "No notes yet.")
+        }
+        Command::Search { words, limit, all } => {
+            let found = views::notes::search(&app.notebook, &words.join(" "), limit, filter(all))?;
+            report_list(screen, &found, "No note matches.")
+        }
+        Command::Show { id } => {
+            let note = views::notes::show(&app.notebook, &id)?;
+            screen.report(&note, |screen, note| {
+                screen.verbatim(note.text.as_deref().unwrap_or_default())
+            })
+        }
+        Command::Accept { ids } => report_moves(screen, "In use", ops::notes::accept(&app, &ids)?),
+        Command::Retire { ids, reason } => {
+            report_moves(screen, "Retired", ops::notes::retire(&app, &ids, &reason)?)
+        }
     }
 }
 
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
-    let (app, screen) = (context.app(), &mut context.screen);
-    let moved = |screen: &mut Screen, verb: &str, moved: Result<Vec<shelf::Moved>>| {
-        screen.report(&moved?, |screen, moved| {
-            moved
-                .iter()
-                .for_each(|note| screen.line(format!("{verb}: {}", platform::tilde(&note.path))))
-        })
-    };
-    let index = match &command {
-        Command::Accept { ids } => {
-            return moved(screen, "In use", shelf::accept(&app, ids));
-        }
-        Command::Retire { ids, reason } => {
-            return moved(screen, "Retired", shelf::retire(&app, ids, reason));
-        }
-        _ => Index::open(&app)?,
-    };
-    let (found, none): (Vec<_>, _) = match command {
-        Command::Show { id } => {
-            let card = index.find(&id)?;
-            let note = Listed {
-                text: Some(index.read(card)?.text),
-                ..listed(&index, card)
-            };
-            return screen.report(&note, |screen, note| {
-                screen.verbatim(note.text.as_deref().unwrap_or_default())
-            });
-        }
-        Command::Search { words, limit, all } => {
-            let hits = index.search(&words.join(" "), limit, |card| {
-                all || card.standing == Standing::Live
-            });
-            (
-                hits.iter()
-                    .map(|hit| Listed {
-                        score: Some(hit.score),
-                        ..listed(&index, hit.card)
-                    })
-                    .collect(),
-                "No note matches.",
-            )
-        }
-        Command::List { review: true, .. } => (
-            newest_first(&index, |card| card.standing == Standing::Held),
-            "No note waits for review.",
-        ),
-        list => (
-            newest_first(&index, |card| {
-                matches!(list, Command::List { all: true, .. }) || card.standing == Standing::Live
-            }),
-            "No notes yet.",
-        ),
-    };
-    index
-        .broken
-        .iter()
-        .for_each(|problem| screen::warn(&format!("skipped {}", platform::without_home(problem))));
-    index.save();
-    screen.report(&found, |screen, found| {
-        if found.is_empty() {
-            screen.line(none)
-        } else {
-            draw(screen, found)
+fn filter(all: bool) -> Filter {
+    if all { Filter::All } else { Filter::InUse }
+}
+
+fn report_moves(screen: &mut Screen, label: &str, moved: Vec<Moved>) -> Result<()> {
+    screen.report(&moved, |screen, moved| {
+        for note in moved {
+            screen.line(format!("{label}: {}", platform::tilde(&note.path)));
         }
     })
 }
 
-fn newest_first(index: &Index, wanted: impl Fn(&Card) -> bool) -> Vec<Listed> {
-    let mut cards: Vec<_> = index.cards.iter().filter(|card| wanted(card)).collect();
-    cards.sort_by_key(|card| (std::cmp::Reverse(card.updated), &card.file));
-    cards.into_iter().map(|card| listed(index, card)).collect()
-}
-
-fn draw(screen: &mut Screen, notes: &[Listed]) {
-    for note in notes {
-        let facts = [
-            Some(note.project_id.clone().unwrap_or_else(|| "global".into())),
-            Some(text::counted(note.proof_count, "proof")),
-            note.updated.map(|time| clock::relative(time, clock::now())),
-            note.speculative.then(|| "speculative".into()),
-            (note.standing != Standing::Live).then(|| note.standing.to_string()),
-        ];
-        screen.paragraph(&note.title);
-        screen.toned(Tone::Faint, format!("  {}", note.id));
-        screen.toned(
-            Tone::Faint,
-            format!(
-                "  {}",
-                facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-            ),
-        );
-        if let Some(Evidence { quote, by }) = &note.evidence {
-            screen.labelled(
-                Tone::Faint,
-                &format!("  {by}: "),
-                if quote.is_empty() {
-                    "no quote".into()
-                } else {
-                    format!("“{quote}”")
-                },
+fn report_list(screen: &mut Screen, list: &NoteList, if_empty: &str) -> Result<()> {
+    for problem in &list.skipped {
+        screen::warn(&format!("skipped {}", platform::without_home(problem)));
+    }
+    screen.report(&list.notes, |screen, notes| {
+        if notes.is_empty() {
+            screen.line(if_empty);
+        }
+        for note in notes {
+            draw(screen, note);
+        }
+        if notes.iter().any(|note| note.standing == Standing::Held) {
+            screen.blank();
+            screen.line(
+                "`notes show ID` prints one; `notes accept ID` or `notes retire ID` decides.",
             );
         }
+    })
+}
+
+fn draw(screen: &mut Screen, note: &NoteView) {
+    let mut facts = vec![
+        note.project_id.clone().unwrap_or_else(|| "global".into()),
+        text::counted(note.proof_count, "proof"),
+        clock::relative(note.updated, clock::now()),
+    ];
+    if note.speculative {
+        facts.push("speculative".into());
     }
-    if notes.iter().any(|note| note.standing == Standing::Held) {
-        screen.blank();
-        screen.line("`notes show ID` prints one; `notes accept ID` or `notes retire ID` decides.");
+    if note.standing != Standing::Live {
+        facts.push(note.standing.to_string());
+    }
+    screen.paragraph(&note.title);
+    screen.toned(Tone::Faint, format!("  {}", note.id));
+    screen.toned(Tone::Faint, format!("  {}", facts.join(" · ")));
+    if let Some(Evidence { quote, by }) = &note.evidence {
+        let quote = if quote.is_empty() {
+            "no quote".into()
+        } else {
+            format!("“{quote}”")
+        };
+        screen.labelled(Tone::Faint, &format!("  {by}: "), quote);
     }
 }

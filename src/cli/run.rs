@@ -216,7 +216,7 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
         .results
         .iter()
         .any(|result| !result.notes.is_empty());
-    let index = has_notes.then(|| Index::open(app).ok()).flatten();
+    let index = has_notes.then(|| Index::peek(&app.notebook).ok()).flatten();
     let width = summary
         .results
         .iter()
@@ -249,7 +249,7 @@ fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
             for id in ids {
                 let title = index
                     .as_ref()
-                    .and_then(|index| index.by_id(&id.0))
+                    .and_then(|index| index.get(id))
                     .map_or(&id.0, |card| &card.title);
                 screen.labelled(Tone::Faint, &format!("  {mark:>7}  "), title);
             }
@@ -294,7 +294,7 @@ fn draw_totals(screen: &mut Screen, summary: &Summary, app: &App) {
         summary.count(Outcome::is_skip),
         summary.count(Outcome::is_failure),
     ));
-    let [documents, ..] = crate::notes::folders(app.settings());
+    let [documents, ..] = app.notebook.folders();
     if written > 0 {
         screen.line(format!(
             "{} written to {}",

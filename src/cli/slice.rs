@@ -12,6 +12,7 @@ use crate::drain::examine::{Examiner, lines_too_long};
 use crate::intake::transcripts;
 use crate::model::cursor::Cursor;
 use crate::model::entry::Trigger;
+use crate::model::names::NoteId;
 use crate::writer;
 
 /// Print exactly what the writer would be sent; changes nothing
@@ -36,11 +37,12 @@ struct Sliced {
     estimated_tokens: u64,
     #[serde(flatten)]
     report: Option<Report>,
-    offered_notes: Vec<String>,
+    offered_notes: Vec<NoteId>,
     prompt: String,
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
+    context.flags.dry_run = true;
     let (app, transcript) = (context.app(), platform::absolute(&arguments.path));
     app.config.require_valid()?;
     let examiner = Examiner::new(&app)?;

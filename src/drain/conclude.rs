@@ -15,15 +15,15 @@ use crate::config::WriterKind;
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
+use crate::model::lesson::{Answer, Provenance};
+use crate::model::names::WriterName;
 use crate::model::outcome::{Blame, Outcome, QueueEffect, Retry};
 use crate::model::row::Row;
-use crate::notes::drafted_files;
-use crate::notes::revise::{self, Applied};
+use crate::notes::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
 use crate::state::counters::{RetryRow, StreakRow};
 use crate::state::journal::{AttemptEnd, QueueLock, Settlement};
 use crate::writer::agentic;
-use crate::writer::answer::Answer;
 use crate::writer::reply::{Fault, Reply};
 
 const SAID_CHARS: usize = 200;
@@ -86,7 +86,7 @@ impl Run<'_> {
         }
         let record = Record::after(reply, transcript, &self.examiner.counters, attempt.is_probe);
         let mut outcome = judge::judge(reply, &record, app.settings());
-        let (said, applied) = match self.store(attempt, reply) {
+        let (said, applied) = match self.store(attempt, reply, &queue) {
             Some(Ok(applied)) => (account(attempt.writer, &applied), Some(applied)),
             Some(Err(error)) => {
                 outcome = Outcome::FailStore;
@@ -105,7 +105,7 @@ impl Run<'_> {
         };
         if let Some(applied) = applied {
             row.notes = applied.changes;
-            settlement.handoff = handoff::owed_after(app, &row.notes);
+            settlement.handoff = handoff::owed(app).map(|owed| owed.with(&row.notes));
             settlement
                 .advances
                 .extend(attempt.work.sent().map(|sent| sent.advance.clone()));
@@ -161,24 +161,45 @@ impl Run<'_> {
     }
 
     /// `None` if the reply holds nothing to store.
-    fn store(&mut self, attempt: &Attempt, reply: &Reply) -> Option<Result<Applied>> {
+    fn store(
+        &mut self,
+        attempt: &Attempt,
+        reply: &Reply,
+        lock: &QueueLock<'_>,
+    ) -> Option<Result<Applied>> {
         let mut answer = match &reply.answer {
             Ok(answer) => answer.clone(),
             Err(Fault::TurnCap) => Answer::default(),
             Err(_) => return None,
         };
-        if attempt.work.sent().is_none() {
-            answer = Answer::default();
-        }
+        let Some(sent) = attempt.work.sent() else {
+            return Some(Ok(Applied::default()));
+        };
         answer.actions.extend(
             self.files_of(attempt)
                 .iter()
-                .flat_map(|folder| drafted_files::as_actions(folder)),
+                .flat_map(|folder| agentic::written_notes(folder)),
         );
         if !answer.actions.is_empty() {
             self.examiner.put_index_away();
         }
-        Some(revise::apply(self.app, attempt, &answer))
+        let provenance = Provenance {
+            key: attempt.id.clone(),
+            at: attempt.started,
+            writer: WriterName(attempt.writer.to_string()),
+            session: attempt.entry.session.clone().unwrap_or_default(),
+            transcript: attempt.entry.transcript.clone(),
+            project: sent.project.clone(),
+            speculative: sent.speculative,
+        };
+        let revision = Revision {
+            answer: &answer,
+            shown: &sent.shown,
+            provenance: &provenance,
+            review: self.app.settings().review,
+            scrubber: &self.app.scrubber,
+        };
+        Some(revise::apply(&revision, &self.app.notebook, lock))
     }
 
     fn findings(

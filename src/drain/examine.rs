@@ -18,6 +18,7 @@ use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
+use crate::notes::search;
 use crate::state::counters::Counters;
 use crate::transcript::{LeftOut, MAX_LINE_BYTES};
 use crate::writer::agentic;
@@ -90,13 +91,9 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    /// For a real run to call before notes change, and when it ends.
+    /// For a real run to call before notes change.
     pub fn put_index_away(&mut self) {
-        self.index
-            .take()
-            .flatten()
-            .into_iter()
-            .for_each(Index::save);
+        self.index.take();
     }
 
     pub fn examine(&self, line: &Line) -> Need {
@@ -201,12 +198,18 @@ impl<'a> Examiner<'a> {
             .or(queued_in);
         let project = folder.map(Project::of);
 
-        let index = (settings.writer != WriterKind::Rules)
-            .then(|| self.index.get_or_init(|| Index::open(self.app).ok()));
-        let related = index
-            .into_iter()
-            .flatten()
-            .flat_map(|index| index.related(&slice.dialogue, project.as_ref(), self.app));
+        let index = (settings.writer != WriterKind::Rules).then(|| {
+            self.index.get_or_init(|| {
+                if settings.dry_run {
+                    Index::peek(&self.app.notebook).ok()
+                } else {
+                    Index::open(&self.app.notebook).ok()
+                }
+            })
+        });
+        let related = index.into_iter().flatten().flat_map(|index| {
+            search::related(index, &slice.dialogue, project.as_ref(), &self.app.scrubber)
+        });
         let prompt = Prompt::new(
             &slice.dialogue,
             &related.collect::<Vec<_>>(),

@@ -27,7 +27,6 @@ use crate::model::entry::{Entry, Line};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::{Outcome, QueueEffect};
-use crate::notes;
 use crate::ops::queue as requeue;
 use crate::reflect::handoff;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
@@ -212,12 +211,7 @@ impl Run<'_> {
         }
         if !interrupt::requested() {
             handoff::deliver(app, self.lock.flock())?;
-            prune::prune(
-                &app.state,
-                &notes::folders(app.settings()),
-                clock::now(),
-                self.lock,
-            )?;
+            prune::prune(&app.state, &app.notebook.folders(), clock::now(), self.lock)?;
         }
         // reflect's log has no such line after a run that the daily cap kept from starting.
         if !summary.results.is_empty()

@@ -81,7 +81,12 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
     {
         return Err(EmptyReason::PolicyDenied);
     }
-    recall::recall(hook.app, hook.payload.folder().map(Project::of).as_ref())
+    recall::recall(
+        &hook.app.notebook,
+        hook.payload.folder().map(Project::of).as_ref(),
+        settings,
+        &hook.app.scrubber,
+    )
 }
 
 /// In our own words only, since it may reach the model.

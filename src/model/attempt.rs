@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cursor::Advance;
 use super::entry::Entry;
-use super::names::LineId;
+use super::names::{LineId, NoteId};
 use crate::base::clock::Time;
 use crate::base::project::Project;
 use crate::config::WriterKind;
@@ -59,7 +59,7 @@ pub struct Shown {
     pub person: Vec<String>,
     pub agent: Vec<String>,
     /// The only notes that the answer may revise.
-    pub note_ids: Vec<String>,
+    pub note_ids: Vec<NoteId>,
 }
 
 impl Work {

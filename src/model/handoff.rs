@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::row::NoteChanges;
+
 /// From the weakest to the strongest, so that the larger of two covers both.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +28,21 @@ pub struct Handoff {
 }
 
 impl Handoff {
+    /// What is owed once these changes are made too. They earn a failing hand-off a fresh start.
+    pub fn with(mut self, changes: &NoteChanges) -> Self {
+        for id in &changes.created {
+            self.notes
+                .insert(id.0.trim_start_matches("lrn-").to_owned());
+        }
+        let needed = if changes.archived.is_empty() {
+            Reindex::Incremental
+        } else {
+            Reindex::Forced
+        };
+        self.reindex = self.reindex.max(needed);
+        self.failures = 0;
+        self
+    }
     pub fn is_empty(&self) -> bool {
         self.notes.is_empty() && self.reindex == Reindex::None
     }

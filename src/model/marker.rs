@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::NoteId;
 use crate::base::clock::{self, Time};
 use crate::base::text;
 
@@ -77,7 +78,7 @@ pub struct Captured {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recall {
     /// The ids of the notes that were recalled.
-    pub sources: Vec<String>,
+    pub sources: Vec<NoteId>,
     /// Session starts in a row, this one included, that recalled nothing.
     pub dry_streak: u64,
     pub empty_reason: Option<EmptyReason>,

@@ -8,6 +8,7 @@ pub mod error_kind;
 pub mod finding;
 pub mod handoff;
 pub mod installation;
+pub mod lesson;
 pub mod marker;
 pub mod names;
 pub mod outcome;

@@ -1,15 +1,17 @@
-//! A learning on its way to becoming a note: checked against the slice, scrubbed, bounded, rendered.
+//! A lesson on its way to becoming a note: scrubbed, bounded and given its name.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+use strum::Display;
 
-use super::edit::{list, quoted};
 use super::note::{DEFAULT_CONFIDENCE, SPECULATIVE};
-use crate::base::{clock, named_enum, text};
-use crate::model::attempt::{Attempt, Shown};
+use super::render;
+use crate::base::text;
+use crate::model::attempt::Shown;
+use crate::model::lesson::{Lesson, Provenance, Relation};
+use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
-use crate::writer::answer::{Learning, Relation};
 
 const TITLE_CHARS: usize = 200;
 const SENTENCE_CHARS: usize = 600;
@@ -22,6 +24,7 @@ const MAX_SPECULATIVE_CONFIDENCE: f64 = 0.7;
 /// A shorter quote would be found in any session.
 const MIN_EVIDENCE_BYTES: usize = 8;
 
+/// The kinds of edge that reflect's graph knows.
 const RELATIONS: [&str; 13] = [
     "caused_by",
     "causes",
@@ -38,96 +41,157 @@ const RELATIONS: [&str; 13] = [
     "triggers",
 ];
 
-named_enum! {
-    /// Who said the quote that a note rests on.
-    pub enum Speaker { Person = "person", Agent = "agent", Nobody = "unverified" }
+/// Who said the quote that a note rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Speaker {
+    Person,
+    Agent,
+    #[strum(serialize = "unverified")]
+    Nobody,
 }
 
-pub struct Draft<'a> {
-    pub learning: Learning,
-    pub speaker: Speaker,
-    pub doc_id: String,
-    body: String,
-    attempt: &'a Attempt,
-    source_path: String,
-}
-
-/// The file name that `reflect add` gives a note.
-pub fn doc_id(title: &str, body: &str) -> String {
-    // `is_alphanumeric` also takes combining vowel signs, which Python does not.
-    static LETTER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]").expect("a valid pattern"));
-    let is_kept = |c: &char| {
-        *c == ' ' || c.is_ascii_alphanumeric() || (!c.is_ascii() && LETTER.is_match(&c.to_string()))
-    };
-    let slug = title
-        .to_lowercase()
-        .chars()
-        .filter(is_kept)
-        .collect::<String>()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join("-");
-    format!(
-        "{}-{}",
-        text::head(&slug, SLUG_CHARS),
-        text::digest(format!("{title}\n{}", body.trim()), 6)
-    )
-}
-
-/// The lines of a body that are not the same in every note, and so are worth searching.
-pub fn own_words(body: &str) -> impl Iterator<Item = &str> {
-    let is_frame = |line: &&str| {
-        ["## Problem", "## Solution", "## Context", "## Evidence"].contains(line)
-            || line.contains(", read at 2")
-    };
-    body.lines().filter(move |line| !is_frame(line))
-}
-
-fn speaker_of(evidence: &str, shown: &Shown) -> Speaker {
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let quote = squeezed(evidence);
-    let quote = quote
-        .trim_start_matches("[person]")
-        .trim_start_matches("[agent]")
-        .trim_matches(['"', '“', '”', '…']);
-    let says = |turns: &[String]| {
-        turns.iter().map(|turn| squeezed(turn)).any(|turn| {
+impl Speaker {
+    /// Looks for a quote in what the writer was shown, ignoring spacing.
+    pub fn of(quote: &str, shown: &Shown) -> Self {
+        let quote = without_spaces(quote);
+        let quote = quote
+            .trim_start_matches("[person]")
+            .trim_start_matches("[agent]")
+            .trim_matches(['"', '“', '”', '…']);
+        let holds_it = |turn: &String| {
+            let turn = without_spaces(turn);
             turn == quote || (quote.len() >= MIN_EVIDENCE_BYTES && turn.contains(quote))
-        })
-    };
-    match () {
-        () if says(&shown.person) => Speaker::Person,
-        () if says(&shown.agent) => Speaker::Agent,
-        () => Speaker::Nobody,
+        };
+        if shown.person.iter().any(holds_it) {
+            Self::Person
+        } else if shown.agent.iter().any(holds_it) {
+            Self::Agent
+        } else {
+            Self::Nobody
+        }
     }
 }
 
-fn cleaned(written: &Learning, scrubber: &Scrubber) -> Learning {
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+pub struct Draft<'a> {
+    pub lesson: Lesson,
+    pub speaker: Speaker,
+    pub provenance: &'a Provenance,
+    /// The transcript's path, scrubbed.
+    pub source_path: String,
+    pub body: String,
+    /// The file's name, without `.md`.
+    pub stem: String,
+}
+
+impl<'a> Draft<'a> {
+    /// Prepares a lesson for storing. `None` if nothing is left of its title.
+    pub fn new(
+        written: &Lesson,
+        speaker: Speaker,
+        provenance: &'a Provenance,
+        scrubber: &Scrubber,
+    ) -> Option<Self> {
+        let mut lesson = cleaned(written, scrubber);
+        if lesson.title.is_empty() {
+            return None;
+        }
+        // `reflect add` ignores a note that lacks either of these.
+        if lesson.category.is_empty() {
+            lesson.category = "general".into();
+        }
+        if lesson.key_insight.is_empty() {
+            let stated = if lesson.rule.is_empty() {
+                &lesson.title
+            } else {
+                &lesson.rule
+            };
+            lesson.key_insight = stated.clone();
+        }
+        lesson
+            .tags
+            .retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+        if provenance.speculative {
+            lesson.tags.push(SPECULATIVE.into());
+        }
+
+        let body = render::body(&lesson, speaker, provenance);
+        let mut stem = file_stem(&lesson.title, &body);
+        if stem.starts_with('-') {
+            stem.insert_str(0, "learning");
+        }
+        let source_path = scrubber.clean(&provenance.transcript.to_string_lossy());
+        Some(Self {
+            lesson,
+            speaker,
+            provenance,
+            source_path,
+            body,
+            stem,
+        })
+    }
+
+    pub fn id(&self) -> NoteId {
+        NoteId(format!("lrn-{}", self.stem))
+    }
+
+    /// From 0 to 1, in hundredths.
+    pub fn confidence(&self) -> f64 {
+        let ceiling = if self.provenance.speculative {
+            MAX_SPECULATIVE_CONFIDENCE
+        } else {
+            1.0
+        };
+        let claimed = self.lesson.confidence_num.unwrap_or(DEFAULT_CONFIDENCE);
+        (claimed.clamp(0.0, ceiling) * 100.0).round() / 100.0
+    }
+}
+
+/// The file name that `reflect add` gives a note, without `.md`.
+pub fn file_stem(title: &str, body: &str) -> String {
+    // `is_alphanumeric` also takes combining vowel signs, which Python does not.
+    static LETTER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]").expect("a valid pattern"));
+    let mut kept = title.to_lowercase();
+    kept.retain(|c| {
+        c == ' ' || c.is_ascii_alphanumeric() || (!c.is_ascii() && LETTER.is_match(&c.to_string()))
+    });
+    let slug = kept.split_whitespace().collect::<Vec<_>>().join("-");
+    let digest = text::digest(format!("{title}\n{}", body.trim()), 6);
+    format!("{}-{digest}", text::head(&slug, SLUG_CHARS))
+}
+
+/// The lesson with every text scrubbed and within its limit.
+fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
     let line = |text: &str, limit| text::shorten(&text::one_line(&scrubber.clean(text)), limit);
-    let names = |names: &[String]| -> Vec<String> {
+    let names = |written: &[String]| {
+        let mut names = Vec::new();
+        for name in written.iter().take(MAX_NAMES) {
+            names.extend(text::non_empty(line(name, NAME_CHARS)));
+        }
         names
-            .iter()
-            .take(MAX_NAMES)
-            .map(|name| line(name, NAME_CHARS))
-            .filter(|name| !name.is_empty())
-            .collect()
     };
-    let relation = |relation: &Relation| Relation {
-        source: line(&relation.source, NAME_CHARS),
-        target: line(&relation.target, NAME_CHARS),
-        kind: RELATIONS
+    let mut causal_relations = Vec::new();
+    for relation in written.causal_relations.iter().take(MAX_NAMES) {
+        let source = line(&relation.source, NAME_CHARS);
+        let target = line(&relation.target, NAME_CHARS);
+        let known = RELATIONS
             .into_iter()
-            .find(|kind| relation.kind.eq_ignore_ascii_case(kind))
-            .unwrap_or("relates_to")
-            .into(),
-    };
-    let relations = written
-        .causal_relations
-        .iter()
-        .take(MAX_NAMES)
-        .map(relation);
-    Learning {
+            .find(|kind| relation.kind.eq_ignore_ascii_case(kind));
+        if !source.is_empty() && !target.is_empty() {
+            let kind = known.unwrap_or("relates_to").into();
+            causal_relations.push(Relation {
+                source,
+                target,
+                kind,
+            });
+        }
+    }
+    Lesson {
         title: line(&written.title, TITLE_CHARS),
         category: line(&written.category, NAME_CHARS),
         key_insight: line(&written.key_insight, SENTENCE_CHARS),
@@ -137,282 +201,43 @@ fn cleaned(written: &Learning, scrubber: &Scrubber) -> Learning {
         rule: line(&written.rule, SENTENCE_CHARS),
         body: text::shorten(scrubber.clean(&written.body).trim(), BODY_CHARS),
         evidence: line(&written.evidence, SENTENCE_CHARS),
-        scope: written.scope.trim().to_lowercase(),
+        scope: written.scope,
         confidence_num: written.confidence_num,
         tags: names(&written.tags),
         entities: names(&written.entities),
-        causal_relations: relations
-            .filter(|relation| !relation.source.is_empty() && !relation.target.is_empty())
-            .collect(),
+        causal_relations,
     }
-}
-
-impl<'a> Draft<'a> {
-    /// `None` if nothing is left of the title.
-    pub fn new(written: &Learning, attempt: &'a Attempt, scrubber: &Scrubber) -> Option<Self> {
-        let mut learning =
-            Some(cleaned(written, scrubber)).filter(|learning| !learning.title.is_empty())?;
-        // `reflect add` ignores a note that lacks either of these.
-        if learning.category.is_empty() {
-            learning.category = "general".into();
-        }
-        if learning.key_insight.is_empty() {
-            learning.key_insight = if learning.rule.is_empty() {
-                &learning.title
-            } else {
-                &learning.rule
-            }
-            .clone();
-        }
-        learning
-            .tags
-            .retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-        learning.tags.extend(
-            attempt
-                .work
-                .sent()
-                .is_some_and(|sent| sent.speculative)
-                .then(|| SPECULATIVE.into()),
-        );
-
-        let speaker = speaker_of(
-            &written.evidence,
-            &attempt
-                .work
-                .sent()
-                .map(|sent| sent.shown.clone())
-                .unwrap_or_default(),
-        );
-        let body = body(&learning, speaker, attempt);
-        let doc_id = doc_id(&learning.title, &body);
-        let doc_id = if doc_id.starts_with('-') {
-            format!("learning{doc_id}")
-        } else {
-            doc_id
-        };
-        Some(Self {
-            learning,
-            speaker,
-            doc_id,
-            body,
-            attempt,
-            source_path: scrubber.clean(&attempt.entry.transcript.to_string_lossy()),
-        })
-    }
-
-    pub fn id(&self) -> String {
-        format!("lrn-{}", self.doc_id)
-    }
-
-    fn confidence(&self) -> f64 {
-        let ceiling = if self
-            .attempt
-            .work
-            .sent()
-            .is_some_and(|sent| sent.speculative)
-        {
-            MAX_SPECULATIVE_CONFIDENCE
-        } else {
-            1.0
-        };
-        (self
-            .learning
-            .confidence_num
-            .unwrap_or(DEFAULT_CONFIDENCE)
-            .clamp(0.0, ceiling)
-            * 100.0)
-            .round()
-            / 100.0
-    }
-
-    pub fn note(&self) -> String {
-        let (learning, attempt) = (&self.learning, self.attempt);
-        let time = clock::stamp(attempt.started);
-        let is_global = learning.scope == "global"
-            || attempt
-                .work
-                .sent()
-                .and_then(|sent| sent.project.as_ref())
-                .is_none();
-        let level = match self.confidence() {
-            0.8.. => "high",
-            0.5.. => "medium",
-            _ => "low",
-        };
-        let relations: String = learning
-            .causal_relations
-            .iter()
-            .map(relation_item)
-            .collect();
-        let project = attempt
-            .work
-            .sent()
-            .and_then(|sent| sent.project.as_ref())
-            .into_iter()
-            .flat_map(|project| {
-                [
-                    ("project_id", quoted(&project.id)),
-                    ("project_root", quoted(&project.root.to_string_lossy())),
-                ]
-            });
-        let keys = [
-            ("type", "learning".into()),
-            ("id", self.id()),
-            ("created", time.clone()),
-            ("updated", time),
-            ("scope", if is_global { "global" } else { "project" }.into()),
-            ("confidence", level.into()),
-            ("confidence_num", format!("{:?}", self.confidence())),
-            (
-                "learning_type",
-                if learning.root_cause.is_empty() {
-                    "correction"
-                } else {
-                    "bug-fix"
-                }
-                .into(),
-            ),
-            ("title", quoted(&learning.title)),
-            ("tags", list(&learning.tags)),
-            ("key_insight", quoted(&learning.key_insight)),
-            ("problem", quoted(&learning.problem)),
-            ("root_cause", quoted(&learning.root_cause)),
-            ("fix", quoted(&learning.fix)),
-            ("rule", quoted(&learning.rule)),
-            ("category", quoted(&learning.category)),
-            ("entities", list(&learning.entities)),
-            (
-                "causal_relations",
-                if relations.is_empty() {
-                    "[]".into()
-                } else {
-                    relations
-                },
-            ),
-            ("evidence", quoted(&learning.evidence)),
-            ("evidence_by", self.speaker.to_string()),
-            ("proof_count", "1".into()),
-            ("writer", attempt.writer.to_string()),
-            ("attempt_id", quoted(&attempt.id)),
-            ("source_path", quoted(&self.source_path)),
-            (
-                "session_id",
-                quoted(&attempt.entry.session.clone().unwrap_or_default()),
-            ),
-        ];
-        let line = |(key, value): (&str, String)| {
-            format!(
-                "{key}:{}{value}\n",
-                if value.starts_with('\n') { "" } else { " " }
-            )
-        };
-        format!(
-            "---\n{}---\n\n{}\n",
-            keys.into_iter()
-                .chain(project)
-                .map(line)
-                .collect::<String>(),
-            self.body
-        )
-    }
-
-    pub fn sidecar(&self) -> String {
-        let relations = &self.learning.causal_relations;
-        let mut names: Vec<&String> = Vec::new();
-        // reflect's strict check wants both ends of a relation among the entities.
-        for name in self.learning.entities.iter().chain(
-            relations
-                .iter()
-                .flat_map(|link| [&link.source, &link.target]),
-        ) {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        let described = |item: String| item + "\n    description: \"\"";
-        let block = |items: String| {
-            if items.is_empty() {
-                " []".into()
-            } else {
-                items
-            }
-        };
-        let entities = names
-            .iter()
-            .map(|name| format!("\n  - name: {}\n    type: technology", quoted(name)));
-        format!(
-            "document_id: {}\nextracted_at: \"{}\"\nentities:{}\nrelationships:{}\n",
-            self.id(),
-            clock::stamp(self.attempt.started),
-            block(entities.map(described).collect()),
-            block(relations.iter().map(relation_item).map(described).collect()),
-        )
-    }
-}
-
-fn relation_item(
-    Relation {
-        source,
-        target,
-        kind,
-    }: &Relation,
-) -> String {
-    format!(
-        "\n  - source: {}\n    target: {}\n    type: {kind}",
-        quoted(source),
-        quoted(target)
-    )
-}
-
-/// It names its session and time, so the same words in another project get another file.
-fn body(learning: &Learning, speaker: Speaker, attempt: &Attempt) -> String {
-    let section = |heading: &str, texts: &[&String]| {
-        let texts: Vec<_> = texts
-            .iter()
-            .map(|text| text.as_str())
-            .filter(|text| !text.is_empty())
-            .collect();
-        if texts.is_empty() {
-            String::new()
-        } else {
-            format!("## {heading}\n{}\n\n", texts.join(" "))
-        }
-    };
-    let Learning {
-        problem,
-        root_cause,
-        rule,
-        fix,
-        body,
-        evidence,
-        ..
-    } = learning;
-    let context = if body.starts_with("## ") {
-        format!("{body}\n\n")
-    } else {
-        section("Context", &[body])
-    };
-    let quote = match speaker {
-        Speaker::Nobody if evidence.is_empty() => "The writer gave no quote from".into(),
-        Speaker::Nobody => format!("> {evidence}\n\nThis quote was not found in"),
-        speaker => format!("> {evidence}\n\nSaid by the {speaker} in"),
-    };
-    format!(
-        "{}{}{context}## Evidence\n{quote} session {}, read at {}.",
-        section("Problem", &[problem, root_cause]),
-        section("Solution", &[rule, fix]),
-        text::one_line(&attempt.entry.session.clone().unwrap_or_default()),
-        clock::stamp(attempt.started),
-    )
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn names_a_file_as_reflect_does() {
         assert_eq!(
-            super::doc_id("Don't re-run Café_v2.1 jobs", "Body text.\n"),
+            file_stem("Don't re-run Café_v2.1 jobs", "Body text.\n"),
             "dont-rerun-cafév21-jobs-6f175c"
         );
+    }
+
+    #[test]
+    fn a_quote_belongs_to_whoever_said_it() {
+        let shown = Shown {
+            person: vec!["Pin the base image by digest.".into(), "tabs".into()],
+            agent: vec!["I will pin the base image, and the lockfile too.".into()],
+            note_ids: Vec::new(),
+        };
+        for (quote, speaker) in [
+            ("the base\n  image", Speaker::Person),
+            ("[person] “Pin the base image…”", Speaker::Person),
+            ("tabs", Speaker::Person),
+            ("the lockfile too", Speaker::Agent),
+            ("digest", Speaker::Nobody),
+            ("Pin every image", Speaker::Nobody),
+            ("", Speaker::Nobody),
+        ] {
+            assert_eq!(Speaker::of(quote, &shown), speaker, "{quote}");
+        }
     }
 }

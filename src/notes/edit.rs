@@ -1,30 +1,45 @@
 //! Writes front matter. Edits replace single keys, so comments, order and unknown keys survive.
 
+use std::fmt;
+use std::ops::Range;
+
+use serde_json::Value;
+
 use super::note::Note;
 use crate::base::text;
 
+/// A value in front matter.
+pub enum Yaml<'a> {
+    /// Anybody's text.
+    Text(&'a str),
+    Texts(&'a [String]),
+    /// One of our own words, a number or a time, which need no quotes.
+    Plain(&'a dyn fmt::Display),
+}
+
+impl fmt::Display for Yaml<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(&quoted(text)),
+            Self::Texts(texts) => {
+                let items: Vec<_> = texts.iter().map(|text| quoted(text)).collect();
+                write!(f, "[{}]", items.join(", "))
+            }
+            Self::Plain(value) => value.fmt(f),
+        }
+    }
+}
+
 /// One line of YAML that holds `value` as text. reflect ends front matter at any `---`, even one
 /// between quotes, so that is escaped too.
-pub fn quoted(value: &str) -> String {
-    serde_json::Value::from(text::printable(value))
-        .to_string()
-        .replace("---", "-\\u002d\\u002d")
+fn quoted(value: &str) -> String {
+    let json = Value::from(text::printable(value)).to_string();
+    json.replace("---", "-\\u002d\\u002d")
 }
 
-pub fn list<'a>(values: impl IntoIterator<Item = &'a String>) -> String {
-    format!(
-        "[{}]",
-        values
-            .into_iter()
-            .map(|value| quoted(value))
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
-}
-
-/// The note's text with these keys set to these YAML values; `None` if its YAML is laid out in a
-/// way that a change of lines would break.
-pub fn with_keys(note: &Note, changes: &[(&str, String)]) -> Option<String> {
+/// The note with these keys set; `None` if its YAML is laid out in a way that a change of lines
+/// would break.
+pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
     let newline = if note.text.contains("\r\n") {
         "\r\n"
     } else {
@@ -32,10 +47,11 @@ pub fn with_keys(note: &Note, changes: &[(&str, String)]) -> Option<String> {
     };
     let mut lines: Vec<String> = match note.yaml.clone() {
         Some(yaml) => note.text[yaml].lines().map(str::to_owned).collect(),
-        None => vec![format!("title: {}", quoted(&note.front.title))],
+        None => vec![format!("title: {}", Yaml::Text(note.title()))],
     };
     for (key, value) in changes {
-        set(&mut lines, key, value);
+        let old = lines_of_key(&lines, key);
+        lines.splice(old, [format!("{key}: {value}")]);
     }
     let yaml = lines.join(newline) + newline;
     let edited = match note.yaml.clone() {
@@ -45,30 +61,38 @@ pub fn with_keys(note: &Note, changes: &[(&str, String)]) -> Option<String> {
             text::without_bom(&note.text)
         ),
     };
-    let reread = Note::parse(&note.path, edited).ok()?;
-    (reread.front.title == note.front.title).then_some(reread.text)
+    let edited = Note::parse(&note.path, edited).ok()?;
+    if edited.title() == note.title() {
+        Some(edited)
+    } else {
+        None
+    }
 }
 
-fn set(lines: &mut Vec<String>, key: &str, value: &str) {
-    let names_key = |line: &String| {
-        line.split_once(':').is_some_and(|(name, _)| {
-            name.trim_end()
-                .trim_matches(['"', '\''])
-                .eq_ignore_ascii_case(key)
-        })
+/// The lines that hold `key` and its value; an empty range at the end if there are none.
+fn lines_of_key(lines: &[String], key: &str) -> Range<usize> {
+    let Some(start) = lines.iter().position(|line| sets_key(line, key)) else {
+        return lines.len()..lines.len();
     };
-    let start = lines.iter().position(names_key).unwrap_or(lines.len());
-    let below = lines
-        .iter()
-        .skip(start + 1)
-        .take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-', ']']));
-    let length = below
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .last()
-        .map_or(1, |(at, _)| at + 2);
-    lines.splice(
-        start..lines.len().min(start + length),
-        [format!("{key}: {value}")],
-    );
+    let mut end = start + 1;
+    for (index, line) in lines.iter().enumerate().skip(end) {
+        if line.trim().is_empty() {
+            continue;
+        }
+        if !line.starts_with([' ', '\t', '-', ']']) {
+            break;
+        }
+        end = index + 1;
+    }
+    start..end
+}
+
+fn sets_key(line: &str, key: &str) -> bool {
+    match line.split_once(':') {
+        Some((name, _)) => name
+            .trim_end()
+            .trim_matches(['"', '\''])
+            .eq_ignore_ascii_case(key),
+        None => false,
+    }
 }

@@ -1,119 +1,80 @@
-//! Lists the notes' files with a stamp that tells whether each has changed. With thousands of notes
-//! this is most of the time that a search or a recall takes, so two threads can share it.
+//! Lists the notes' files, each with a stamp that tells whether it has changed.
 
-use std::ffi::OsString;
-use std::fs::{self, DirEntry, ReadDir};
+use std::collections::HashMap;
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use walkdir::WalkDir;
 
-use super::index::hash;
-use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW};
-use crate::base::disk;
+use super::FORGOTTEN;
+use crate::base::{disk, threads};
 
-const FILES_PER_TURN: usize = 128;
-
-pub struct NoteFile {
-    folder: Arc<str>,
-    name: OsString,
-    /// Changes when the file is edited, replaced or moved.
-    pub stamp: u64,
+/// The same in every run of one build, but not between builds.
+pub(super) fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-impl NoteFile {
-    fn new((folder, name, entry): Found) -> Option<Self> {
-        let file = disk::metadata_of(&entry)?;
-        Some(Self {
-            stamp: hash((
-                &folder,
-                &name,
-                file.ino(),
-                file.len(),
-                file.ctime(),
-                file.ctime_nsec(),
-            )),
-            folder,
-            name,
-        })
-    }
-
-    pub fn relative_path(&self) -> String {
-        format!("{}/{}", self.folder, self.name.display())
-    }
-}
-
-type Found = (Arc<str>, OsString, DirEntry);
-
-pub struct Listing<'a>(Mutex<Walk<'a>>);
-
-struct Walk<'a> {
-    root: &'a Path,
-    waiting: Vec<Arc<str>>,
-    open: Option<(Arc<str>, ReadDir)>,
-}
-
-impl<'a> Listing<'a> {
-    pub fn new(root: &'a Path) -> Self {
-        Self(Mutex::new(Walk {
-            root,
-            waiting: [DOCUMENTS, REVIEW, ARCHIVED].map(Arc::from).into(),
-            open: None,
-        }))
-    }
-
-    /// Every file that no other thread takes.
-    pub fn take_files(&self) -> Result<Vec<NoteFile>> {
-        let mut files = Vec::new();
-        loop {
-            let found = self
-                .0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .next_few()?;
-            if found.is_empty() {
-                return Ok(files);
-            }
-            files.extend(found.into_iter().filter_map(NoteFile::new));
+/// The path of every Markdown file in these folders. Hidden files and folders are left out.
+pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for folder in folders {
+        let listed =
+            disk::optional(fs::read_dir(folder)).with_context(|| disk::cannot_read(folder))?;
+        if listed.is_none() {
+            continue;
         }
-    }
-}
-
-impl Walk<'_> {
-    fn next_few(&mut self) -> Result<Vec<Found>> {
-        let mut found = Vec::with_capacity(FILES_PER_TURN);
-        while found.len() < FILES_PER_TURN {
-            let Some((folder, entries)) = &mut self.open else {
-                let Some(folder) = self.waiting.pop() else {
-                    break;
-                };
-                let path = self.root.join(&*folder);
-                let entries = disk::optional(fs::read_dir(&path))
-                    .with_context(|| disk::cannot_read(&path))?;
-                self.open = entries.map(|entries| (folder, entries));
-                continue;
-            };
-            let Some(entry) = entries.next() else {
-                self.open = None;
-                continue;
-            };
-            let entry = entry.with_context(|| disk::cannot_read(&self.root.join(&**folder)))?;
-            let name = entry.file_name();
-            if name.as_encoded_bytes().starts_with(b".") && name != FORGOTTEN {
-                continue;
-            }
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                self.waiting
-                    .push(format!("{folder}/{}", name.display()).into());
-            } else if name
-                .as_encoded_bytes()
-                .last_chunk::<3>()
-                .is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
+        for entry in WalkDir::new(folder)
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(is_visible)
+        {
+            let entry = entry?;
+            let extension = entry.file_name().as_encoded_bytes().last_chunk::<3>();
+            if !entry.file_type().is_dir()
+                && extension.is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
             {
-                found.push((folder.clone(), name, entry));
+                paths.push(entry.into_path());
             }
         }
-        Ok(found)
     }
+    Ok(paths)
+}
+
+fn is_visible(entry: &walkdir::DirEntry) -> bool {
+    let name = entry.file_name();
+    !name.as_encoded_bytes().starts_with(b".") || name == FORGOTTEN
+}
+
+/// A number that changes when the file is edited, replaced or moved. `None` if it has gone.
+pub(super) fn stamp(path: &Path) -> Option<u64> {
+    let file = fs::metadata(path).ok()?;
+    Some(hash((
+        path.as_os_str(),
+        file.ino(),
+        file.len(),
+        file.ctime(),
+        file.ctime_nsec(),
+    )))
+}
+
+/// The files by their stamps. With thousands of notes this is most of the time that a search or a
+/// recall takes, so two threads can share it.
+pub(super) fn by_stamp(
+    paths: &[PathBuf],
+    is_worth_a_thread: bool,
+) -> Result<HashMap<u64, &PathBuf>> {
+    let stamps = |half: &[PathBuf]| half.iter().map(|path| stamp(path)).collect::<Vec<_>>();
+    let (front, back) = paths.split_at(paths.len() / 2);
+    let (front, back) =
+        threads::side_by_side(is_worth_a_thread, || stamps(front), || stamps(back))?;
+    let mut files = HashMap::with_capacity(paths.len());
+    for (stamp, path) in front.into_iter().chain(back).zip(paths) {
+        if let Some(stamp) = stamp {
+            files.insert(stamp, path);
+        }
+    }
+    Ok(files)
 }

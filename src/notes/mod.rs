@@ -1,34 +1,48 @@
 //! The knowledge base. The Markdown files are the truth; the index only makes them quick to find.
-//! Whatever changes a note holds the queue's lock, so a drain and a person cannot undo each other.
+//! Every change goes through [`operations`], whoever asks for it.
 
+pub mod card;
 pub mod draft;
-pub mod drafted_files;
 mod edit;
 mod files;
 pub mod index;
+pub mod lookup;
 pub mod note;
+pub mod operations;
 pub mod recall;
+pub mod render;
 pub mod revise;
 mod sameness;
 pub mod search;
-pub mod shelf;
 mod words;
 
 use std::path::{Path, PathBuf};
 
-use crate::config::Settings;
-
-pub const DOCUMENTS: &str = "documents";
+const DOCUMENTS: &str = "documents";
 const REVIEW: &str = "review";
 const ARCHIVED: &str = "archived";
 /// Inside `documents/`; where reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
-/// Every folder that holds notes.
-pub fn folders(settings: &Settings) -> [PathBuf; 3] {
-    [DOCUMENTS, REVIEW, ARCHIVED].map(|name| settings.global_learnings_path.join(name))
+/// Where the notes and their index are kept.
+pub struct Notebook {
+    pub root: PathBuf,
+    pub cache: PathBuf,
 }
 
+impl Notebook {
+    /// The folder of the notes in use.
+    pub fn documents(&self) -> PathBuf {
+        self.root.join(DOCUMENTS)
+    }
+
+    /// Every folder that holds notes.
+    pub fn folders(&self) -> [PathBuf; 3] {
+        [DOCUMENTS, REVIEW, ARCHIVED].map(|name| self.root.join(name))
+    }
+}
+
+/// The file with a note's entities for reflect's graph, under either of the names that it can have.
 pub fn sidecar_of(note: &Path) -> PathBuf {
     let longer = note.with_added_extension("entities.yaml");
     if longer.exists() {

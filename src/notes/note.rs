@@ -3,86 +3,61 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::stem_of;
 use crate::base::{disk, lenient, text};
+use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
 const MAX_NOTE_BYTES: u64 = 1 << 20;
 pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
 pub(super) const SPECULATIVE: &str = "speculative";
+/// The value of `retired_by` in a note that a session reversed.
+pub(super) const BY_WRITER: &str = "writer";
 
 /// The keys that we read. Any others stay in the file, since edits are made line by line.
+#[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Front {
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(flatten)]
+    pub lesson: Lesson,
+    /// What the note calls itself. The index knows whether another does too.
     pub id: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub title: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub rule: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub key_insight: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub problem: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub root_cause: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub fix: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub category: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub evidence: String,
-    #[serde(deserialize_with = "lenient::text")]
     pub evidence_by: String,
-    #[serde(deserialize_with = "lenient::texts")]
-    pub tags: Vec<String>,
-    #[serde(deserialize_with = "lenient::texts")]
-    pub entities: Vec<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub scope: String,
-    #[serde(deserialize_with = "lenient::text")]
     pub project_id: String,
-    #[serde(deserialize_with = "lenient::text")]
     pub project_root: String,
-    #[serde(deserialize_with = "lenient::text")]
     confidence: String,
-    #[serde(deserialize_with = "lenient::number")]
-    confidence_num: Option<f64>,
     #[serde(deserialize_with = "lenient::count")]
     proof_count: u64,
-    #[serde(deserialize_with = "lenient::text")]
     session_id: String,
     #[serde(deserialize_with = "lenient::texts")]
     source_sessions: Vec<String>,
-    #[serde(deserialize_with = "lenient::text")]
     pub created: String,
-    #[serde(deserialize_with = "lenient::text")]
     pub updated: String,
-    #[serde(deserialize_with = "lenient::text")]
     status: String,
-    #[serde(deserialize_with = "lenient::text")]
     superseded_by: String,
-    #[serde(deserialize_with = "lenient::text")]
     quarantine: String,
-    #[serde(deserialize_with = "lenient::text")]
     pub retired_by: String,
-    /// The attempt that last wrote the note, so that one applied again can tell its own work.
-    #[serde(deserialize_with = "lenient::text")]
+    /// The key of the change that last wrote the note.
     pub attempt_id: String,
 }
 
 impl Front {
+    /// From 0 to 1: the number if there is one, else by the word.
     pub fn confidence(&self) -> f64 {
-        let by_name = match self.confidence.to_lowercase().as_str() {
+        let by_word = match self.confidence.to_lowercase().as_str() {
             "high" => 0.9,
             "low" => 0.3,
             _ => DEFAULT_CONFIDENCE,
         };
-        self.confidence_num.unwrap_or(by_name).clamp(0.0, 1.0)
+        self.lesson
+            .confidence_num
+            .unwrap_or(by_word)
+            .clamp(0.0, 1.0)
     }
 
     pub fn proofs(&self) -> u64 {
@@ -91,17 +66,16 @@ impl Front {
 
     /// The sessions that have been counted as proof.
     pub fn sessions(&self) -> Vec<String> {
-        let first = Some(&self.session_id)
-            .filter(|id| !id.is_empty() && !self.source_sessions.contains(id));
-        first
-            .into_iter()
-            .chain(&self.source_sessions)
-            .cloned()
-            .collect()
+        let mut sessions = self.source_sessions.clone();
+        if !self.session_id.is_empty() && !sessions.contains(&self.session_id) {
+            sessions.insert(0, self.session_id.clone());
+        }
+        sessions
     }
 
     pub fn is_speculative(&self) -> bool {
-        self.tags
+        self.lesson
+            .tags
             .iter()
             .any(|tag| tag.eq_ignore_ascii_case(SPECULATIVE))
     }
@@ -124,7 +98,7 @@ impl Front {
 
 pub struct Note {
     pub path: PathBuf,
-    /// `id` and `title` are never empty.
+    /// `id` and the lesson's `title` are never empty.
     pub front: Front,
     pub text: String,
     /// Where the YAML lies in `text`, between its two fences.
@@ -134,18 +108,18 @@ pub struct Note {
 
 impl Note {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = disk::read_text(path, MAX_NOTE_BYTES)?
-            .with_context(|| format!("{} is gone", path.display()))?;
+        let Some(text) = disk::read_text(path, MAX_NOTE_BYTES)? else {
+            bail!("{} is gone", path.display());
+        };
         Self::parse(path, text).with_context(|| path.display().to_string())
     }
 
     pub(super) fn parse(path: &Path, text: String) -> Result<Self> {
         let (yaml, body_start) = split(&text)?;
-        let front = yaml
-            .clone()
-            .map(|yaml| parse_front(&text[yaml]))
-            .transpose()?
-            .unwrap_or_default();
+        let front = match &yaml {
+            Some(yaml) => parse_front(&text[yaml.clone()])?,
+            None => Front::default(),
+        };
         let mut note = Self {
             path: path.to_owned(),
             front,
@@ -154,40 +128,53 @@ impl Note {
             body_start,
         };
         if note.front.id.trim().is_empty() {
-            note.front.id = super::stem_of(path);
+            note.front.id = stem_of(path);
         }
-        if note.front.title.trim().is_empty() {
+        if note.title().trim().is_empty() {
             let heading = note.body().lines().find_map(|line| line.strip_prefix("# "));
-            note.front.title =
-                heading.map_or_else(|| super::stem_of(path), |heading| heading.trim().to_owned());
+            note.front.lesson.title = match heading {
+                Some(heading) => heading.trim().to_owned(),
+                None => stem_of(path),
+            };
         }
         Ok(note)
+    }
+
+    pub fn title(&self) -> &str {
+        &self.front.lesson.title
     }
 
     pub fn body(&self) -> &str {
         text::without_bom(&self.text[self.body_start..]).trim()
     }
 
-    /// What the note tells an agent to do. People's notes may hold secrets, and this goes to a model.
-    pub fn lesson(&self, scrubber: &Scrubber) -> String {
-        let front = &self.front;
-        let line = |text: &str| text::one_line(&scrubber.clean(text));
-        if !front.rule.trim().is_empty() {
-            return line(&front.rule);
+    /// All that the note says, as if a writer had proposed it.
+    pub fn into_lesson(self) -> Lesson {
+        Lesson {
+            body: self.body().to_owned(),
+            confidence_num: Some(self.front.confidence()),
+            ..self.front.lesson
         }
-        let detail = scrubber.clean(if front.key_insight.is_empty() {
+    }
+
+    /// What the note tells an agent to do, on one line. It is scrubbed, since people's notes may
+    /// hold secrets and this goes to a model.
+    pub fn instruction(&self, scrubber: &Scrubber) -> String {
+        let lesson = &self.front.lesson;
+        if !lesson.rule.trim().is_empty() {
+            return text::one_line(&scrubber.clean(&lesson.rule));
+        }
+        let title = text::one_line(&scrubber.clean(&lesson.title));
+        let detail = scrubber.clean(if lesson.key_insight.is_empty() {
             self.body()
         } else {
-            &front.key_insight
+            &lesson.key_insight
         });
-        let prose = text::one_line(
-            &detail
-                .lines()
-                .filter(|line| !line.starts_with('#'))
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
-        let title = line(&front.title);
+        let without_headings: Vec<_> = detail
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .collect();
+        let prose = text::one_line(&without_headings.join(" "));
         if prose.is_empty() || prose == title {
             title
         } else {
@@ -196,33 +183,37 @@ impl Note {
     }
 }
 
+/// Where the front matter lies, if there is any, and where the body starts.
 fn split(text: &str) -> Result<(Option<Range<usize>>, usize)> {
-    let start = text.len() - text::without_bom(text).trim_start().len();
-    let mut lines = text[start..].split_inclusive('\n');
-    let Some(fence) = lines.next().filter(|line| line.trim_end() == "---") else {
+    let content = text::without_bom(text).trim_start();
+    let mut lines = content.split_inclusive('\n');
+    let fence = lines.next().unwrap_or_default();
+    if fence.trim_end() != "---" {
         return Ok((None, 0));
-    };
-    let mut end = start + fence.len();
+    }
+    let start = text.len() - content.len() + fence.len();
+    let mut end = start;
     for line in lines {
         if matches!(line.trim_end(), "---" | "...") {
-            return Ok((Some(start + fence.len()..end), end + line.len()));
+            return Ok((Some(start..end), end + line.len()));
         }
         end += line.len();
     }
-    Err(anyhow!("the front matter has no closing `---`"))
+    bail!("the front matter has no closing `---`")
 }
 
 fn parse_front(yaml: &str) -> Result<Front> {
-    let keys: Option<Map<String, Value>> = serde_saphyr::from_str(yaml).map_err(|error| {
+    let written: Option<Map<String, Value>> = serde_saphyr::from_str(yaml).map_err(|error| {
         // The rest of the library's message quotes the note.
+        let message = error.to_string();
         anyhow!(
             "the front matter is not valid YAML: {}",
-            error.to_string().lines().next().unwrap_or_default()
+            message.lines().next().unwrap_or_default()
         )
     })?;
-    let keys = keys
-        .unwrap_or_default()
-        .into_iter()
-        .map(|(key, value)| (key.to_lowercase(), value));
-    Ok(Front::deserialize(Value::Object(keys.collect()))?)
+    let mut keys = Map::new();
+    for (key, value) in written.unwrap_or_default() {
+        keys.insert(key.to_lowercase(), value);
+    }
+    Ok(Front::deserialize(Value::Object(keys))?)
 }

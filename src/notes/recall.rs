@@ -2,11 +2,17 @@
 
 use std::time::Instant;
 
-use super::index::{Card, Index, Standing};
-use crate::app::App;
+use super::Notebook;
+use super::card::{Card, Standing};
+use super::index::Index;
+use super::search::{self, Hit};
+use crate::base::clock::{self, Time};
 use crate::base::project::Project;
-use crate::base::{clock, text};
+use crate::base::text;
+use crate::config::Settings;
 use crate::model::marker::EmptyReason;
+use crate::model::names::NoteId;
+use crate::scrub::Scrubber;
 use crate::scrub::tags::{self, RECALL_TAG};
 
 const OPENING: &str =
@@ -14,87 +20,101 @@ const OPENING: &str =
 const LESSON_CHARS: usize = 700;
 const HALF_LIFE_DAYS: f64 = 90.0;
 
+/// Set aside for what stands around one lesson on its line.
+const LINE_FRAME_CHARS: usize = 30;
+
 /// After this many notes that do not fit, the rest are not read.
-const MAX_MISFITS: usize = 5;
+const MAX_TOO_LONG: usize = 5;
 
 pub struct Recalled {
     /// Wrapped in a tag that the cascade strips, so that it is never learned again.
     pub context: String,
-    pub ids: Vec<String>,
+    pub ids: Vec<NoteId>,
 }
 
-/// Age takes away at most half: a rule that nobody had to repeat may simply be working.
-fn rank(card: &Card, now: i64) -> f64 {
-    let age_days = now.saturating_sub(card.updated).max(0) as f64 / 86_400.0;
-    let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
-    let proof = 1.0 + (card.proofs as f64).ln();
-    let nearness = if card.project_id.is_empty() {
-        1.0
-    } else {
-        1.25
+/// The best notes for a session of this project that fit `recall_chars`, or why there are none.
+pub fn recall(
+    notebook: &Notebook,
+    project: Option<&Project>,
+    settings: &Settings,
+    scrubber: &Scrubber,
+) -> Result<Recalled, EmptyReason> {
+    let deadline = Instant::now() + settings.recall_timeout;
+    // Even an incomplete index is saved, so each session start gets further than the last.
+    let Ok(index) = Index::open_by(notebook, Some(deadline)) else {
+        return Err(EmptyReason::BreakerOpen);
     };
-    card.confidence * proof * freshness * nearness * if card.speculative { 0.9 } else { 1.0 }
-}
-
-pub fn recall(app: &App, project: Option<&Project>) -> Result<Recalled, EmptyReason> {
-    let deadline = Instant::now() + app.settings().recall_timeout;
-    let index = Index::open_by(app, Some(deadline)).map_err(|_| EmptyReason::BreakerOpen)?;
-    let recalled = best_of(&index, app, project);
-    let reason = if index.complete {
-        EmptyReason::NoEvidence
-    } else {
-        EmptyReason::BudgetExhausted
-    };
-    // Even in part, so that each session start gets further than the last.
-    index.save();
-    if recalled.ids.is_empty() {
-        Err(reason)
-    } else {
+    let ranked = ranked(&index, project, clock::now());
+    let recalled = pack(&index, &ranked, settings.recall_chars.0, scrubber);
+    if !recalled.ids.is_empty() {
         Ok(recalled)
+    } else if index.is_complete() {
+        Err(EmptyReason::NoEvidence)
+    } else {
+        Err(EmptyReason::BudgetExhausted)
     }
 }
 
-fn best_of(index: &Index, app: &App, project: Option<&Project>) -> Recalled {
-    let now = clock::now().timestamp();
-    let live = index
-        .cards
-        .iter()
-        .filter(|card| card.standing == Standing::Live && card.applies_to(project));
-    let mut ranked: Vec<_> = live.map(|card| (rank(card, now), card)).collect();
-    ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
+/// The notes in use that apply to the project, best first.
+fn ranked<'a>(index: &'a Index, project: Option<&Project>, now: Time) -> Vec<Hit<'a>> {
+    let mut hits = Vec::new();
+    for card in index.cards() {
+        if card.standing == Standing::Live && card.applies_to(project) {
+            hits.push(Hit {
+                card,
+                score: rank(card, now),
+            });
+        }
+    }
+    hits.sort_unstable_by(search::best_first);
+    hits
+}
 
-    let wrap = |lines: &str| format!("<{RECALL_TAG}>\n{OPENING}\n{lines}</{RECALL_TAG}>");
-    let mut room = app
-        .settings()
-        .recall_chars
-        .0
-        .saturating_sub(text::char_count(&wrap("")));
-    let longest = LESSON_CHARS.min(room.saturating_sub(30));
-    let (mut lines, mut ids, mut misfits) = (String::new(), Vec::new(), 0);
-    for (_, card) in ranked {
+/// How much a note is worth with no query to go by.
+fn rank(card: &Card, now: Time) -> f64 {
+    let age_days = (now - card.updated).num_seconds().max(0) as f64 / 86_400.0;
+    // Age takes away at most half: a rule that nobody had to repeat may simply be working.
+    let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
+    let proof = 1.0 + (card.proofs as f64).ln();
+    let nearness = if card.project.is_some() { 1.25 } else { 1.0 };
+    let certainty = if card.speculative { 0.9 } else { 1.0 };
+    card.confidence * proof * freshness * nearness * certainty
+}
+
+fn wrapped(lines: &str) -> String {
+    format!("<{RECALL_TAG}>\n{OPENING}\n{lines}</{RECALL_TAG}>")
+}
+
+/// As many of the hits as fit in `max_chars`, a line for each, in their order.
+fn pack(index: &Index, hits: &[Hit<'_>], max_chars: usize, scrubber: &Scrubber) -> Recalled {
+    let mut room = max_chars.saturating_sub(text::char_count(&wrapped("")));
+    let longest = LESSON_CHARS.min(room.saturating_sub(LINE_FRAME_CHARS));
+    let mut lines = String::new();
+    let mut ids = Vec::new();
+    let mut too_long = 0;
+    for Hit { card, .. } in hits {
         let Ok(note) = index.read(card) else { continue };
+        let instruction = text::shorten(&note.instruction(scrubber), longest);
         let doubt = if card.speculative {
             " (unconfirmed)"
         } else {
             ""
         };
-        let line = format!(
-            "- {}{doubt}\n",
-            tags::defuse_tags(&text::shorten(&note.lesson(&app.scrubber), longest))
-        );
-        match room.checked_sub(text::char_count(&line)) {
-            Some(left) if !lines.contains(&line) => {
-                room = left;
-                lines.push_str(&line);
-                ids.push(card.id.clone());
+        let line = format!("- {}{doubt}\n", tags::defuse_tags(&instruction));
+        let chars = text::char_count(&line);
+        if chars > room {
+            too_long += 1;
+            if too_long > MAX_TOO_LONG {
+                break;
             }
-            Some(_) => {}
-            None if misfits == MAX_MISFITS => break,
-            None => misfits += 1,
+        } else if !lines.contains(&line) {
+            room -= chars;
+            lines += &line;
+            ids.push(card.id.clone());
         }
     }
     Recalled {
-        context: wrap(&lines),
+        context: wrapped(&lines),
         ids,
     }
 }

@@ -1,22 +1,23 @@
-//! Applies a writer's answer to the knowledge base. Applying the same answer again, after a crash
+//! Turns a writer's answer into operations on notes. Applying the same answer again, after a crash
 //! at any point, ends in the same notes and the same report.
 
 use anyhow::Result;
 
+use super::card::{Card, Standing};
 use super::draft::{Draft, Speaker};
-use super::edit::{list, quoted};
-use super::index::{Card, Index, Standing};
-use super::note::{Note, SPECULATIVE};
+use super::index::Index;
+use super::note::Note;
+use super::operations::{Operations, Proof, Retirement};
 use super::sameness::Claim;
-use super::{ARCHIVED, DOCUMENTS, REVIEW, shelf, sidecar_of};
-use crate::app::App;
-use crate::base::disk::{self, Durability};
-use crate::base::{clock, fault, text};
+use super::{ARCHIVED, Notebook, search};
+use crate::base::{clock, text};
 use crate::config::Review;
-use crate::model::attempt::Attempt;
+use crate::model::attempt::Shown;
+use crate::model::lesson::{Action, Answer, Lesson, Provenance, Scope};
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
-use crate::writer::answer::{Action, Answer, Learning};
+use crate::scrub::Scrubber;
+use crate::state::journal::QueueLock;
 
 const MAX_CREATES: usize = 12;
 const DUPLICATE_CANDIDATES: usize = 20;
@@ -28,299 +29,267 @@ pub struct Applied {
     pub dropped: Vec<String>,
 }
 
-struct Revision<'a> {
-    app: &'a App,
-    attempt: &'a Attempt,
-    index: Index,
-    /// About to be archived, so no new note is a repeat of one of them.
-    reversed: Vec<&'a str>,
-    applied: Applied,
+/// An answer, and all that decides what may come of it.
+pub struct Revision<'a> {
+    pub answer: &'a Answer,
+    pub shown: &'a Shown,
+    pub provenance: &'a Provenance,
+    pub review: Review,
+    pub scrubber: &'a Scrubber,
 }
 
-/// Needs the queue's lock.
-pub fn apply(app: &App, attempt: &Attempt, answer: &Answer) -> Result<Applied> {
+/// A note that an action is about.
+struct Found {
+    id: NoteId,
+    standing: Standing,
+    note: Note,
+}
+
+impl Found {
+    fn read(index: &Index, card: &Card) -> Option<Self> {
+        Some(Self {
+            id: card.id.clone(),
+            standing: card.standing,
+            note: index.read(card).ok()?,
+        })
+    }
+}
+
+pub fn apply(
+    revision: &Revision<'_>,
+    notebook: &Notebook,
+    lock: &QueueLock<'_>,
+) -> Result<Applied> {
     let applied = Applied {
         changes: NoteChanges::default(),
-        dropped: answer.dropped.clone(),
+        dropped: revision.answer.dropped.clone(),
     };
-    if answer.actions.is_empty() {
+    if revision.answer.actions.is_empty() {
         return Ok(applied);
     }
-    let mut revision = Revision {
-        app,
-        attempt,
-        index: Index::open(app)?,
-        reversed: Vec::new(),
+    let mut reviser = Reviser {
+        revision,
+        notes: Operations::open(notebook, lock)?,
         applied,
     };
-    let mut learnings = Vec::new();
-    for action in &answer.actions {
-        match action {
-            Action::Create(learning) => learnings.push(learning),
-            Action::Delete { target, .. }
-                if attempt
-                    .work
-                    .sent()
-                    .map(|sent| sent.shown.clone())
-                    .unwrap_or_default()
-                    .note_ids
-                    .contains(target) =>
-            {
-                revision.reversed.push(target)
-            }
-            Action::Update { .. } | Action::Delete { .. } => {}
+
+    let mut lessons = Vec::new();
+    for action in &revision.answer.actions {
+        if let Action::Create(lesson) = action {
+            lessons.push(lesson);
         }
     }
-    if learnings.len() > MAX_CREATES {
-        revision.drop(format!(
-            "{} over the limit of {MAX_CREATES}",
-            text::counted(learnings.len() - MAX_CREATES, "CREATE")
-        ));
+    if lessons.len() > MAX_CREATES {
+        let excess = text::counted(lessons.len() - MAX_CREATES, "CREATE");
+        reviser.drop(format!("{excess} over the limit of {MAX_CREATES}"));
     }
-    for learning in learnings.into_iter().take(MAX_CREATES) {
-        revision.create(learning)?;
+    // New notes first, so that a crash never leaves a rule reversed without the one that replaces it.
+    for lesson in lessons.into_iter().take(MAX_CREATES) {
+        reviser.create(lesson)?;
     }
-    for action in &answer.actions {
+    for action in &revision.answer.actions {
         match action {
             Action::Create(_) => {}
-            Action::Update { target } => revision.update(target)?,
-            Action::Delete { target, reason } => revision.delete(target, reason)?,
+            Action::Update { target } => reviser.update(target)?,
+            Action::Delete { target, reason } => reviser.delete(target, reason)?,
         }
     }
-    revision.index.save();
-    Ok(revision.applied)
-}
-
-fn record(ids: &mut Vec<NoteId>, id: &str) {
-    if !ids.iter().any(|known| known.0 == id) {
-        ids.push(NoteId(id.to_owned()));
-    }
+    Ok(reviser.applied)
 }
 
 impl Revision<'_> {
+    /// Whether the answer is about to archive this note.
+    fn reverses(&self, id: &NoteId) -> bool {
+        let deletes_it =
+            |action: &Action| matches!(action, Action::Delete { target, .. } if target == id);
+        self.shown.note_ids.contains(id) && self.answer.actions.iter().any(deletes_it)
+    }
+
+    /// Whether a new note with this speaker's quote waits for a person.
+    fn holds(&self, speaker: Speaker) -> bool {
+        match self.review {
+            Review::None => false,
+            Review::Unverified => speaker == Speaker::Nobody,
+            Review::All => true,
+        }
+    }
+}
+
+struct Reviser<'a> {
+    revision: &'a Revision<'a>,
+    notes: Operations<'a>,
+    applied: Applied,
+}
+
+fn record(ids: &mut Vec<NoteId>, id: NoteId) {
+    if !ids.contains(&id) {
+        ids.push(id);
+    }
+}
+
+impl Reviser<'_> {
     fn drop(&mut self, reason: String) {
         self.applied.dropped.push(reason);
     }
 
-    fn create(&mut self, learning: &Learning) -> Result<()> {
-        let Some(draft) = Draft::new(learning, self.attempt, &self.app.scrubber) else {
+    fn record_new(&mut self, id: NoteId, is_held: bool) {
+        let changes = &mut self.applied.changes;
+        if is_held {
+            record(&mut changes.held, id);
+        } else {
+            changes.held.retain(|other| *other != id);
+            changes.updated.retain(|other| *other != id);
+            record(&mut changes.created, id);
+        }
+    }
+
+    fn create(&mut self, lesson: &Lesson) -> Result<()> {
+        let revision = self.revision;
+        let speaker = Speaker::of(&lesson.evidence, revision.shown);
+        let Some(draft) = Draft::new(lesson, speaker, revision.provenance, revision.scrubber)
+        else {
             self.drop("a CREATE has no title".into());
             return Ok(());
         };
-        let held = match self.app.settings().review {
-            Review::None => false,
-            Review::Unverified => draft.speaker == Speaker::Nobody,
-            Review::All => true,
+        let is_held = revision.holds(speaker);
+        let Some(original) = self.original_of(&draft) else {
+            self.notes.create(&draft, is_held)?;
+            self.record_new(draft.id(), is_held);
+            return Ok(());
         };
-        match self.original_of(&draft) {
-            None => self.write(&draft, held)?,
-            Some((Standing::Retired, note)) => self.drop(format!(
-                "a CREATE repeats {}, which was retired",
-                note.front.id
-            )),
+        let id = &original.id;
+        if original.standing == Standing::Retired {
+            self.drop(format!("a CREATE repeats {id}, which was retired"));
+        } else if original.standing == Standing::Live && is_held && speaker == Speaker::Nobody {
             // A repeat that would itself be held proves nothing about a note that is in use.
-            Some((Standing::Live, note)) if held && draft.speaker == Speaker::Nobody => {
-                self.drop(format!(
-                    "a CREATE repeats {} without a quote from the session",
-                    note.front.id
-                ));
-            }
-            Some((standing, note)) => self.repeat(&note, standing, held)?,
+            self.drop(format!(
+                "a CREATE repeats {id} without a quote from the session"
+            ));
+        } else {
+            self.repeat(original, is_held)?;
         }
-        self.index.refresh()
+        Ok(())
     }
 
-    fn original_of(&self, draft: &Draft<'_>) -> Option<(Standing, Note)> {
-        let Learning {
-            title,
-            rule,
-            key_insight,
-            scope,
-            ..
-        } = &draft.learning;
-        let claim = Claim::new(title, rule, key_insight);
-        let project = self
-            .attempt
-            .work
-            .sent()
-            .and_then(|sent| sent.project.as_ref());
-        let may_be = |card: &Card| {
+    /// The note that already says what the draft does, if there is one.
+    fn original_of(&self, draft: &Draft<'_>) -> Option<Found> {
+        let index = self.notes.index();
+        let lesson = &draft.lesson;
+        let could_be_it = |card: &Card| {
             // One project's note does not stand in for a rule that was given for all of them.
-            let is_narrower = scope == "global"
-                && !card.project_id.is_empty()
+            let is_narrower = lesson.scope == Scope::Global
+                && card.project.is_some()
                 && card.standing != Standing::Retired;
             card.standing != Standing::Reversed
-                && !self.reversed.contains(&card.id.as_str())
-                && card.applies_to(project)
+                && !self.revision.reverses(&card.id)
+                && card.applies_to(draft.provenance.project.as_ref())
                 && !is_narrower
         };
-        let hits = self.index.search(
-            &format!("{title} {rule} {key_insight}"),
-            DUPLICATE_CANDIDATES,
-            may_be,
-        );
-        let candidates = self
-            .index
-            .by_id(&draft.id())
-            .into_iter()
-            .filter(|card| card.standing != Standing::Reversed)
-            .chain(hits.iter().map(|hit| hit.card));
-        let notes =
-            candidates.filter_map(|card| Some((card.standing, self.index.read(card).ok()?)));
-        let repeated = notes.filter(|(_, Note { front, .. })| {
-            front.id == draft.id()
-                || claim.repeats(&Claim::new(&front.title, &front.rule, &front.key_insight))
-        });
-        repeated.min_by_key(|(standing, _)| *standing)
-    }
 
-    fn write(&mut self, draft: &Draft<'_>, held: bool) -> Result<()> {
-        let path = self
-            .index
-            .root
-            .join(if held { REVIEW } else { DOCUMENTS })
-            .join(format!("{}.md", draft.doc_id));
-        // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
-        disk::replace(
-            &sidecar_of(&path),
-            draft.sidecar().as_bytes(),
-            Durability::ContentSynced,
-        )?;
-        fault::kill_point("sidecar");
-        disk::replace(&path, draft.note().as_bytes(), Durability::Synced)?;
-        fault::kill_point("note");
-        let changes = &mut self.applied.changes;
-        record(
-            if held {
-                &mut changes.held
-            } else {
-                &mut changes.created
-            },
-            &draft.id(),
-        );
-        Ok(())
-    }
-
-    fn repeat(&mut self, note: &Note, standing: Standing, held: bool) -> Result<()> {
-        let id = &note.front.id;
-        let is_own = note.front.attempt_id == self.attempt.id
-            && note.front.created == clock::stamp(self.attempt.started)
-            && note.front.proofs() == 1;
-        if !is_own {
-            self.add_proof(note)?;
-        }
-        let changes = &mut self.applied.changes;
-        if standing == Standing::Held && !held {
-            shelf::publish(&self.index.root, note)?;
-            changes.held.retain(|other| other.0 != *id);
-            changes.updated.retain(|other| other.0 != *id);
-            record(&mut changes.created, id);
-        } else if is_own {
-            record(
-                if standing == Standing::Held {
-                    &mut changes.held
-                } else {
-                    &mut changes.created
-                },
-                id,
-            );
-        }
-        Ok(())
-    }
-
-    /// Once per session. A finished session also confirms what it said while it was only idle.
-    fn add_proof(&mut self, note: &Note) -> Result<()> {
-        let (front, attempt) = (&note.front, self.attempt);
-        let mut sessions = front.sessions();
-        let is_new = !sessions.contains(&attempt.entry.session.clone().unwrap_or_default());
-        let mut changes = Vec::new();
-        if is_new {
-            sessions.push(attempt.entry.session.clone().unwrap_or_default().clone());
-            changes.extend([
-                ("proof_count", (front.proofs() + 1).to_string()),
-                ("source_sessions", list(&sessions)),
-            ]);
-        }
-        if front.is_speculative()
-            && (is_new || !attempt.work.sent().is_some_and(|sent| sent.speculative))
+        let mut originals = Vec::new();
+        // The draft itself, if a crash has made us apply this answer again.
+        if let Some(card) = index.get(&draft.id())
+            && card.standing != Standing::Reversed
         {
-            changes.push((
-                "tags",
-                list(
-                    front
-                        .tags
-                        .iter()
-                        .filter(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE)),
-                ),
-            ));
+            originals.extend(Found::read(index, card));
         }
-        if changes.is_empty() && front.attempt_id != attempt.id {
-            return Ok(());
+        let claim = Claim::of(lesson);
+        let query = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
+        for hit in search::search(index, &query, DUPLICATE_CANDIDATES, could_be_it) {
+            if let Some(found) = Found::read(index, hit.card)
+                && claim.repeats(&Claim::of(&found.note.front.lesson))
+            {
+                originals.push(found);
+            }
         }
-        changes.extend([
-            ("updated", clock::stamp(attempt.started)),
-            ("attempt_id", quoted(&attempt.id)),
-        ]);
-        if shelf::set_keys(note, &changes)? {
-            record(&mut self.applied.changes.updated, &front.id);
-        } else {
-            self.drop(format!(
-                "the front matter of {} cannot be edited line by line",
-                front.id
-            ));
+        originals.into_iter().min_by_key(|found| found.standing)
+    }
+
+    /// Takes a CREATE as proof of the note that it repeats. One that would go into use itself
+    /// releases a held note.
+    fn repeat(&mut self, mut original: Found, is_held: bool) -> Result<()> {
+        let provenance = self.revision.provenance;
+        let front = &original.note.front;
+        let was_made_by_this_answer = front.attempt_id == provenance.key
+            && front.created == clock::stamp(provenance.at)
+            && front.proofs() == 1;
+        if !was_made_by_this_answer {
+            self.prove(&mut original)?;
+        }
+        if original.standing == Standing::Held && !is_held {
+            self.notes.accept(original.note)?;
+            self.record_new(original.id, false);
+        } else if was_made_by_this_answer {
+            self.record_new(original.id, original.standing == Standing::Held);
         }
         Ok(())
     }
 
-    fn offered(&mut self, action: &str, target: &str) -> Option<(Standing, Note)> {
-        let card = self.index.by_id(target).filter(|_| {
-            self.attempt
-                .work
-                .sent()
-                .map(|sent| sent.shown.clone())
-                .unwrap_or_default()
-                .note_ids
-                .iter()
-                .any(|id| id == target)
-        });
-        let found = card.and_then(|card| Some((card.standing, self.index.read(card).ok()?)));
-        if found.is_none() {
-            let target = text::shorten(&self.app.scrubber.clean(target), 80);
-            self.drop(format!(
-                "{action} names `{target}`, which was not offered or is gone"
-            ));
+    fn prove(&mut self, found: &mut Found) -> Result<()> {
+        let id = found.id.clone();
+        match self
+            .notes
+            .prove(&mut found.note, self.revision.provenance)?
+        {
+            Proof::Added => record(&mut self.applied.changes.updated, id),
+            Proof::Known => {}
+            Proof::Refused => self.drop(format!(
+                "the front matter of {id} cannot be edited line by line"
+            )),
         }
-        found
+        Ok(())
     }
 
-    fn update(&mut self, target: &str) -> Result<()> {
-        match self.offered("UPDATE", target) {
-            Some((Standing::Live, note)) if !self.reversed.contains(&target) => {
-                self.add_proof(&note)
-            }
-            _ => Ok(()),
+    /// The note that an action names, if the writer was shown it. If not, the action is dropped.
+    fn offered(&mut self, action: &str, target: &NoteId) -> Option<Found> {
+        let index = self.notes.index();
+        if self.revision.shown.note_ids.contains(target)
+            && let Some(card) = index.get(target)
+            && let Some(found) = Found::read(index, card)
+        {
+            return Some(found);
         }
+        let target = text::shorten(&self.revision.scrubber.clean(&target.0), 80);
+        self.drop(format!(
+            "{action} names `{target}`, which was not offered or is gone"
+        ));
+        None
     }
 
-    fn delete(&mut self, target: &str, reason: &str) -> Result<()> {
-        let Some((standing, note)) = self.offered("DELETE", target) else {
+    fn update(&mut self, target: &NoteId) -> Result<()> {
+        if let Some(mut found) = self.offered("UPDATE", target)
+            && found.standing == Standing::Live
+            && !self.revision.reverses(target)
+        {
+            self.prove(&mut found)?;
+        }
+        Ok(())
+    }
+
+    fn delete(&mut self, target: &NoteId, reason: &str) -> Result<()> {
+        let Some(found) = self.offered("DELETE", target) else {
             return Ok(());
         };
-        let is_own = standing == Standing::Reversed && note.front.attempt_id == self.attempt.id;
-        if standing != Standing::Live && !is_own {
+        let provenance = self.revision.provenance;
+        let was_reversed_by_this_answer =
+            found.standing == Standing::Reversed && found.note.front.attempt_id == provenance.key;
+        if found.standing != Standing::Live && !was_reversed_by_this_answer {
             return Ok(());
         }
-        if !note.path.starts_with(self.index.root.join(ARCHIVED)) {
-            let reason = self.app.scrubber.clean(reason);
-            shelf::archive(
-                &self.index.root,
-                &note,
-                &reason,
-                self.attempt.started,
-                Some(&self.attempt.id),
-            )?;
+        if !self
+            .notes
+            .index()
+            .relative(&found.note.path)
+            .starts_with(ARCHIVED)
+        {
+            let retirement = Retirement {
+                by_answer: Some(&provenance.key),
+                reason: &self.revision.scrubber.clean(reason),
+                at: provenance.at,
+            };
+            self.notes.retire(found.note, &retirement)?;
         }
-        record(&mut self.applied.changes.archived, target);
-        self.index.refresh()
+        record(&mut self.applied.changes.archived, target.clone());
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::words;
+use crate::model::lesson::Lesson;
 
 const NOT: &str = "not";
 const NEGATIONS: [&str; 33] = [
@@ -15,28 +16,31 @@ const NEGATIONS: [&str; 33] = [
 /// Each is the opposite of a word that counts as empty, so a rule that adds one is another rule.
 const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes", "may"];
 
+/// What a note states, as stems.
 pub struct Claim {
     title: Vec<String>,
     rule: Vec<String>,
     vocabulary: HashSet<String>,
 }
 
-/// Marks inside a name stay, so that `C++` is not `C#` and `--force` is not `force`.
+/// The stems of the words that carry a text's meaning, with every negation as [`NOT`].
 fn meaning(text: &str) -> Vec<String> {
-    let all = words::split(text, |c| c.is_alphanumeric() || "'’+#-_./<>=*$".contains(c));
-    let word = |word: &String| {
+    let mut stems = Vec::new();
+    // Marks inside a name stay, so that `C++` is not `C#` and `--force` is not `force`.
+    for word in words::split(text, |c| c.is_alphanumeric() || "'’+#-_./<>=*$".contains(c)) {
         let word = word.replace('’', "'");
         let word = word.trim_matches('\'').trim_end_matches('.');
         if NEGATIONS.contains(&word) || word.ends_with("n't") {
-            Some(NOT.into())
+            stems.push(NOT.into());
         } else {
-            words::stem(word)
+            stems.extend(words::stem(word));
         }
-    };
-    all.iter().filter_map(word).collect()
+    }
+    stems
 }
 
-fn reverses(stem: &str) -> bool {
+/// Whether a rule becomes another rule by gaining this word.
+fn changes_the_rule(stem: &str) -> bool {
     stem == NOT
         || OPPOSITES
             .into_iter()
@@ -45,64 +49,82 @@ fn reverses(stem: &str) -> bool {
 }
 
 impl Claim {
-    pub fn new(title: &str, rule: &str, insight: &str) -> Self {
+    pub fn of(lesson: &Lesson) -> Self {
+        Self::new(&lesson.title, &lesson.rule, &lesson.key_insight)
+    }
+
+    fn new(title: &str, rule: &str, insight: &str) -> Self {
         let stated = [rule, insight, title]
             .into_iter()
-            .find(|text| !text.trim().is_empty())
-            .unwrap_or_default();
-        let vocabulary = [title, rule, insight]
-            .into_iter()
-            .flat_map(meaning)
-            .collect();
+            .find(|text| !text.trim().is_empty());
         Self {
             title: meaning(title),
-            rule: meaning(stated),
-            vocabulary,
+            rule: meaning(stated.unwrap_or_default()),
+            vocabulary: [title, rule, insight]
+                .into_iter()
+                .flat_map(meaning)
+                .collect(),
         }
     }
 
-    /// One rule is the other in the same order, with at most a few more words, none of them a
-    /// negation and each found somewhere in the other note.
+    /// Whether one rule is the other in the same order, with at most a few more words, none of them
+    /// a negation and each found somewhere in the other note.
     pub fn repeats(&self, other: &Self) -> bool {
         let (short, long) = if self.rule.len() <= other.rule.len() {
             (self, other)
         } else {
             (other, self)
         };
-        let mut wanted = short.rule.iter().peekable();
-        let extra: Vec<_> = long
-            .rule
-            .iter()
-            .filter(|word| wanted.next_if_eq(word).is_none())
-            .collect();
+        let Some(extra) = extra_words(&short.rule, &long.rule) else {
+            return false;
+        };
         !short.rule.is_empty()
-            && wanted.peek().is_none()
             && extra.len() * 3 <= long.rule.len()
             && extra
                 .iter()
-                .all(|word| !reverses(word) && short.vocabulary.contains(*word))
-            && !self.title_contradicts(other)
+                .all(|word| !changes_the_rule(word) && short.vocabulary.contains(*word))
+            && !self.title_is_negated(other)
+            && !self.title_names_another(other)
     }
 
-    /// Titles that are alike but for a negation, or for one name that only one note knows.
-    fn title_contradicts(&self, other: &Self) -> bool {
-        let affirmed = |title: &[String]| {
-            title
-                .iter()
-                .filter(|word| *word != NOT)
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let negated = self.title != other.title && affirmed(&self.title) == affirmed(&other.title);
-        let swapped: Vec<_> = self
-            .title
-            .iter()
-            .zip(&other.title)
-            .filter(|(ours, theirs)| ours != theirs)
-            .collect();
-        let renamed = self.title.len() == other.title.len()
-            && matches!(swapped[..], [(ours, theirs)] if !other.vocabulary.contains(ours) && !self.vocabulary.contains(theirs));
-        negated || renamed
+    /// Whether the titles are alike but for a negation.
+    fn title_is_negated(&self, other: &Self) -> bool {
+        let ours = self.title.iter().filter(|word| *word != NOT);
+        let theirs = other.title.iter().filter(|word| *word != NOT);
+        self.title != other.title && ours.eq(theirs)
+    }
+
+    /// Whether the titles are alike but for one name, which only its own note knows.
+    fn title_names_another(&self, other: &Self) -> bool {
+        if self.title.len() != other.title.len() {
+            return false;
+        }
+        let mut differences: Vec<_> = self.title.iter().zip(&other.title).collect();
+        differences.retain(|(ours, theirs)| ours != theirs);
+        match differences[..] {
+            [(ours, theirs)] => {
+                !other.vocabulary.contains(ours) && !self.vocabulary.contains(theirs)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The words that `long` has besides those of `short`; `None` unless it has all of those, in order.
+fn extra_words<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a String>> {
+    let mut matched = 0;
+    let mut extra = Vec::new();
+    for word in long {
+        if short.get(matched) == Some(word) {
+            matched += 1;
+        } else {
+            extra.push(word);
+        }
+    }
+    if matched == short.len() {
+        Some(extra)
+    } else {
+        None
     }
 }
 

@@ -1,12 +1,13 @@
-//! BM25 over the index's cards. A search crate would build its own index on every start, which takes
-//! longer than a whole search may.
+//! BM25 over the index's cards. A search crate would build its own index on every start, which
+//! takes longer than a whole search may.
 
-use super::index::{Card, Index, Posting, Standing, term_key};
+use super::card::{Card, Posting, Standing, term_key};
+use super::index::Index;
 use super::words;
-use crate::app::App;
 use crate::base::project::Project;
 use crate::base::text;
-use crate::cascade::prompt::KnownNote;
+use crate::model::lesson::KnownNote;
+use crate::scrub::Scrubber;
 
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -18,119 +19,128 @@ pub struct Hit<'a> {
     pub score: f64,
 }
 
+/// One of the query's terms, found in a note.
+struct Match {
+    /// Its position in the query's keys.
+    term: usize,
+    count: f64,
+}
+
 fn key_of([a, b, c, d, _]: &Posting) -> u32 {
     u32::from_be_bytes([*a, *b, *c, *d])
 }
 
-/// The query terms that a card holds, by position in `keys`, with their counts. A query may be one
-/// word or a whole session, so the shorter list is looked up in the longer.
-fn matches(card: &Card, keys: &[u32]) -> Vec<(usize, f64)> {
-    let postings = card.postings();
-    if keys.len() < postings.len() {
-        let count = |key| {
-            postings
-                .binary_search_by_key(key, key_of)
-                .ok()
-                .map(|at| f64::from(postings[at][4]))
-        };
-        keys.iter()
-            .enumerate()
-            .filter_map(|(term, key)| Some((term, count(key)?)))
-            .collect()
-    } else {
-        postings
-            .iter()
-            .filter_map(|posting| {
-                Some((
-                    keys.binary_search(&key_of(posting)).ok()?,
-                    posting[4].into(),
-                ))
-            })
-            .collect()
-    }
+fn count_of([.., count]: &Posting) -> f64 {
+    f64::from(*count)
 }
 
-impl Index {
-    /// The best `limit` of the wanted notes, best first.
-    pub fn search(
-        &self,
-        query: &str,
-        limit: usize,
-        wanted: impl Fn(&Card) -> bool,
-    ) -> Vec<Hit<'_>> {
-        let mut keys: Vec<u32> = words::query_terms(query)
-            .iter()
-            .map(|term| term_key(term))
-            .collect();
-        keys.sort_unstable();
-        keys.dedup();
-
-        let matched = self.cards.iter().map(|card| (card, matches(card, &keys)));
-        let matched: Vec<_> = matched.filter(|(_, found)| !found.is_empty()).collect();
-        let mut holders = vec![0.0; keys.len()];
-        matched
-            .iter()
-            .flat_map(|(_, found)| found)
-            .for_each(|(term, _)| holders[*term] += 1.0);
-        let notes = self.cards.len() as f64;
-        let rarity: Vec<f64> = holders
-            .iter()
-            .map(|held| ((notes - held + 0.5) / (held + 0.5)).ln_1p())
-            .collect();
-        let mean_length = self
-            .cards
-            .iter()
-            .map(|card| card.postings().len())
-            .sum::<usize>() as f64
-            / notes;
-
-        let score = |(card, found): &(&'_ Card, Vec<(usize, f64)>)| {
-            let damping = SATURATION
-                * (1.0 - LENGTH_WEIGHT
-                    + LENGTH_WEIGHT * card.postings().len() as f64 / mean_length);
-            found
-                .iter()
-                .map(|(term, count)| rarity[*term] * count * (SATURATION + 1.0) / (count + damping))
-                .sum()
-        };
-        let wanted = matched.iter().filter(|(card, _)| wanted(card));
-        let mut hits: Vec<_> = wanted
-            .map(|matched| Hit {
-                card: matched.0,
-                score: score(matched),
-            })
-            .collect();
-        let best_first = |a: &Hit<'_>, b: &Hit<'_>| {
-            b.score
-                .total_cmp(&a.score)
-                .then_with(|| a.card.file.cmp(&b.card.file))
-        };
-        if hits.len() > limit {
-            hits.select_nth_unstable_by(limit, best_first);
-            hits.truncate(limit);
+/// The query terms that a card holds. A query may be one word or a whole session, so the shorter
+/// list is looked up in the longer.
+fn matches(card: &Card, keys: &[u32]) -> Vec<Match> {
+    let postings = card.postings();
+    let mut found = Vec::new();
+    if keys.len() < postings.len() {
+        for (term, key) in keys.iter().enumerate() {
+            if let Ok(at) = postings.binary_search_by_key(key, key_of) {
+                found.push(Match {
+                    term,
+                    count: count_of(&postings[at]),
+                });
+            }
         }
-        hits.sort_unstable_by(best_first);
-        hits
+    } else {
+        for posting in postings {
+            if let Ok(term) = keys.binary_search(&key_of(posting)) {
+                found.push(Match {
+                    term,
+                    count: count_of(posting),
+                });
+            }
+        }
     }
+    found
+}
 
-    /// The notes that a writer should know of before it answers about this dialogue.
-    pub fn related(&self, dialogue: &str, project: Option<&Project>, app: &App) -> Vec<KnownNote> {
-        if self.cards.is_empty() {
-            return Vec::new();
+/// The best `limit` of the wanted notes, best first.
+pub fn search<'a>(
+    index: &'a Index,
+    query: &str,
+    limit: usize,
+    is_wanted: impl Fn(&Card) -> bool,
+) -> Vec<Hit<'a>> {
+    let mut keys: Vec<u32> = words::query_terms(query)
+        .iter()
+        .map(|term| term_key(term))
+        .collect();
+    keys.sort_unstable();
+    keys.dedup();
+
+    // Rarity and length are taken over all notes, wanted or not.
+    let mut holders = vec![0.0; keys.len()];
+    let mut total_length = 0;
+    let mut candidates = Vec::new();
+    for card in index.cards() {
+        total_length += card.postings().len();
+        let found = matches(card, &keys);
+        for one in &found {
+            holders[one.term] += 1.0;
         }
-        let hits = self.search(dialogue, RELATED_NOTES, |card| {
-            card.standing == Standing::Live && card.applies_to(project)
-        });
-        let known = |hit: &Hit<'_>| {
-            let rule = text::shorten(
-                &self.read(hit.card).ok()?.lesson(&app.scrubber),
-                RELATED_CHARS,
-            );
-            Some(KnownNote {
+        if !found.is_empty() && is_wanted(card) {
+            candidates.push((card, found));
+        }
+    }
+    let notes = index.cards().len() as f64;
+    let mean_length = total_length as f64 / notes;
+    let rarity: Vec<f64> = holders
+        .iter()
+        .map(|held| ((notes - held + 0.5) / (held + 0.5)).ln_1p())
+        .collect();
+
+    let mut hits = Vec::new();
+    for (card, found) in candidates {
+        let length = card.postings().len() as f64;
+        let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
+        let mut score = 0.0;
+        for Match { term, count } in found {
+            score += rarity[term] * count * (SATURATION + 1.0) / (count + damping);
+        }
+        hits.push(Hit { card, score });
+    }
+    if hits.len() > limit {
+        hits.select_nth_unstable_by(limit, best_first);
+        hits.truncate(limit);
+    }
+    hits.sort_unstable_by(best_first);
+    hits
+}
+
+/// Orders hits by score, and equal ones by file so that the order is always the same.
+pub(super) fn best_first(a: &Hit<'_>, b: &Hit<'_>) -> std::cmp::Ordering {
+    b.score
+        .total_cmp(&a.score)
+        .then_with(|| a.card.file.cmp(&b.card.file))
+}
+
+/// The notes that a writer should know of before it answers about this dialogue.
+pub fn related(
+    index: &Index,
+    dialogue: &str,
+    project: Option<&Project>,
+    scrubber: &Scrubber,
+) -> Vec<KnownNote> {
+    let mut known = Vec::new();
+    if index.cards().is_empty() {
+        return known;
+    }
+    let is_in_use_here = |card: &Card| card.standing == Standing::Live && card.applies_to(project);
+    for hit in search(index, dialogue, RELATED_NOTES, is_in_use_here) {
+        if let Ok(note) = index.read(hit.card) {
+            let rule = text::shorten(&note.instruction(scrubber), RELATED_CHARS);
+            known.push(KnownNote {
                 id: hit.card.id.clone(),
                 rule,
-            })
-        };
-        hits.iter().filter_map(known).collect()
+            });
+        }
     }
+    known
 }

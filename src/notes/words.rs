@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+use crate::base::text;
+
 /// Words that say nothing about what a note means. Negations and words of order are not among them.
 const EMPTY_WORDS: [&str; 40] = [
     "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are",
@@ -18,36 +20,40 @@ fn is_unspaced(c: char) -> bool {
 
 /// Lower-cased runs of the characters that `belongs` accepts. An unspaced character stands alone.
 pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
-    let mut words = vec![String::new()];
+    let mut words = Vec::new();
+    let mut word = String::new();
     for c in text.chars() {
-        match words.last_mut() {
-            _ if is_unspaced(c) => words.extend([c.into(), String::new()]),
-            Some(word) if belongs(c) => word.extend(c.to_lowercase()),
-            _ => words.push(String::new()),
+        if belongs(c) && !is_unspaced(c) {
+            word.extend(c.to_lowercase());
+            continue;
+        }
+        words.extend(text::non_empty(std::mem::take(&mut word)));
+        if is_unspaced(c) {
+            words.push(c.into());
         }
     }
-    words.retain(|word| !word.is_empty());
+    words.extend(text::non_empty(word));
     words
 }
 
-/// `None` for a word that means nothing.
+/// A word without its English ending; `None` for a word that means nothing.
 pub fn stem(word: &str) -> Option<String> {
-    let is_empty = word.is_empty() || EMPTY_WORDS.contains(&word);
-    (!is_empty).then(|| Stemmer::create(Algorithm::English).stem(word).into_owned())
+    if word.is_empty() || EMPTY_WORDS.contains(&word) {
+        return None;
+    }
+    Some(Stemmer::create(Algorithm::English).stem(word).into_owned())
 }
 
 /// What a note is found by: stems, and unspaced characters both alone and in pairs.
 pub fn terms(text: &str) -> Vec<String> {
     let words = split(text, char::is_alphanumeric);
-    let pairs = words
-        .windows(2)
-        .filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced)))
-        .map(<[_]>::concat);
-    words
-        .iter()
-        .filter_map(|word| stem(word))
-        .chain(pairs)
-        .collect()
+    let mut terms: Vec<_> = words.iter().filter_map(|word| stem(word)).collect();
+    for pair in words.windows(2) {
+        if pair.iter().all(|word| word.starts_with(is_unspaced)) {
+            terms.push(pair.concat());
+        }
+    }
+    terms
 }
 
 /// What to look for. One unspaced character is too common to count where there is a pair.

@@ -16,10 +16,9 @@ use crate::base::{disk, interrupt, platform, text};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
-use crate::model::row::NoteChanges;
-use crate::notes::draft::doc_id;
+use crate::notes::draft::file_stem;
 use crate::notes::note::Note;
-use crate::notes::{DOCUMENTS, sidecar_of};
+use crate::notes::sidecar_of;
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 use crate::writer::mark_nested;
@@ -44,25 +43,10 @@ pub fn reflect_cli(app: &App) -> Option<PathBuf> {
     }
 }
 
-/// What reflect is owed once these changes are made. Needs the queue's lock.
-pub fn owed_after(app: &App, changes: &NoteChanges) -> Option<Handoff> {
+/// What reflect is owed so far; `None` where it is not in use.
+pub fn owed(app: &App) -> Option<Handoff> {
     reflect_cli(app)?;
-    let mut owed = Handoff {
-        failures: 0,
-        ..app.state.outbox.pending().unwrap_or_default()
-    };
-    owed.notes.extend(
-        changes
-            .created
-            .iter()
-            .map(|id| id.0.trim_start_matches("lrn-").to_owned()),
-    );
-    owed.reindex = owed.reindex.max(if changes.archived.is_empty() {
-        Reindex::Incremental
-    } else {
-        Reindex::Forced
-    });
-    Some(owed)
+    Some(app.state.outbox.pending().unwrap_or_default())
 }
 
 pub fn is_owed(app: &App) -> bool {
@@ -168,16 +152,11 @@ impl Reflect<'_> {
 
     /// Returns the reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
-        let path = self
-            .app
-            .settings()
-            .global_learnings_path
-            .join(DOCUMENTS)
-            .join(format!("{stem}.md"));
+        let path = self.app.notebook.documents().join(format!("{stem}.md"));
         // `add` names its copy by the content, so a note that was edited would be stored twice.
         let note = Note::read(&path)
             .ok()
-            .filter(|note| doc_id(&note.front.title, note.body()) == stem);
+            .filter(|note| file_stem(note.title(), note.body()) == stem);
         let Some(note) = note.filter(|_| sidecar_of(&path).exists()) else {
             return Ok(Reindex::Forced);
         };

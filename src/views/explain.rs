@@ -16,6 +16,7 @@ use crate::drain::gates::Gates;
 use crate::intake::transcripts;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::marker::{Marker, SessionStatus};
+use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
 use crate::model::row::Row;
 use crate::notes::index::Index;
@@ -269,8 +270,13 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
         .collect();
     ids.sort();
     ids.dedup();
-    let index = (!ids.is_empty()).then(|| Index::open(app).ok()).flatten();
-    let now = |id: &String| match index.as_ref().and_then(|index| index.by_id(id)) {
+    let index = (!ids.is_empty())
+        .then(|| Index::peek(&app.notebook).ok())
+        .flatten();
+    let now = |id: &String| match index
+        .as_ref()
+        .and_then(|index| index.get(&NoteId(id.clone())))
+    {
         Some(card) => NoteNow {
             id: id.clone(),
             title: card.title.clone(),

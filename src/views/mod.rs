@@ -2,5 +2,6 @@
 
 pub mod cost;
 pub mod explain;
+pub mod notes;
 pub mod status;
 pub mod timeline;

@@ -13,7 +13,8 @@ use crate::drain::hold::Hold;
 use crate::drain::quota;
 use crate::health::doctor::{self, Check, Depth, Level};
 use crate::model::error_kind::ErrorKind;
-use crate::notes::index::{Index, Standing};
+use crate::notes::card::Standing;
+use crate::notes::index::Index;
 
 const CHART_DAYS: u64 = 14;
 
@@ -100,9 +101,8 @@ pub fn status(app: &App) -> Result<Status> {
         })
     };
     let queued = state.queue.lines().unwrap_or_default();
-    let cards = Index::open(app)
-        .map(|index| index.cards)
-        .unwrap_or_default();
+    let index = Index::peek(&app.notebook);
+    let cards = index.as_ref().map(Index::cards).unwrap_or_default();
     let notes_that_are = |standing| {
         cards
             .iter()

@@ -10,10 +10,13 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
+use walkdir::WalkDir;
 
 use super::{Call, INSTRUCTIONS, Task};
 use crate::base::disk;
 use crate::model::entry::Entry;
+use crate::model::lesson::Action;
+use crate::notes::note::Note;
 use crate::scrub::Scrubber;
 use crate::transcript::OWN_RUN_MARKER;
 
@@ -24,6 +27,24 @@ const TOOLS: &str = "Read,Write,Edit,Grep,Glob";
 /// Where a run leaves the notes that it writes as files.
 pub fn notes_folder(scratch: &Path) -> PathBuf {
     scratch.join(super::WORK).join(NOTES)
+}
+
+/// The notes that a run wrote as files, as if it had answered with them.
+pub fn written_notes(folder: &Path) -> Vec<Action> {
+    let mut actions = Vec::new();
+    for file in WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+    {
+        if file.file_type().is_file()
+            && file.path().extension().is_some_and(|end| end == "md")
+            && let Ok(note) = Note::read(file.path())
+        {
+            actions.push(Action::Create(Box::new(note.into_lesson())));
+        }
+    }
+    actions
 }
 
 pub fn refresh_prompt(entry: &Entry, scrubber: &Scrubber) -> String {

@@ -1,10 +1,11 @@
 //! Says what a writer's run came to: by error kind, then by status, then by text.
 
-use super::answer::Answer;
+use super::answer;
 use super::stream::{Event, Stream};
 use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{named_enum, text};
 use crate::config::WriterKind;
+use crate::model::lesson::Answer;
 use crate::model::outcome::TIMEOUT_EXIT;
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 use crate::model::usage::Usage;
@@ -274,9 +275,9 @@ fn from_result(writer: WriterKind, result: &Event, stream: &Stream, finished: &F
         .as_ref()
         .map(ToString::to_string)
         .unwrap_or_default();
-    let answer = Answer::parse(&structured)
-        .or_else(|_| Answer::parse(&stream.text))
-        .or_else(|_| Answer::parse(&said));
+    let answer = answer::parse(&structured)
+        .or_else(|_| answer::parse(&stream.text))
+        .or_else(|_| answer::parse(&said));
     let hit_turn_cap = result.terminal_reason == "max_turns" || result.subtype == "error_max_turns";
     let failed = |fault| Reply::failed(fault, Class::Valid, &said);
 
@@ -341,7 +342,7 @@ fn from_cut_stream(
     finished: &Finished,
 ) -> Reply {
     if writer == WriterKind::Extract
-        && let Ok(answer) = Answer::parse(&stream.text)
+        && let Ok(answer) = answer::parse(&stream.text)
     {
         return Reply::answered(answer);
     }
@@ -369,7 +370,7 @@ fn from_cut_stream(
 }
 
 fn from_command(printed: &str, finished: &Finished) -> Reply {
-    match (&finished.exit, Answer::parse(&text::printable(printed))) {
+    match (&finished.exit, answer::parse(&text::printable(printed))) {
         (Exit::Code(code @ (..=-1 | 1..)), _) if !printed.trim().is_empty() => {
             let said = format!("{} {printed}", finished.stderr);
             Reply::failed(

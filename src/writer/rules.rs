@@ -1,9 +1,9 @@
 //! The built-in writer. It needs no model: a sentence in which the person states a rule becomes a
 //! low-confidence note that quotes it.
 
-use super::answer::{Action, Answer, Learning};
 use crate::base::text;
 use crate::cascade::cues::Cues;
+use crate::model::lesson::{Action, Answer, Lesson};
 
 const CONFIDENCE: f64 = 0.4;
 const TITLE_CHARS: usize = 80;
@@ -114,7 +114,7 @@ fn title(rule: &str) -> String {
     }
 }
 
-fn learning(sentence: &str) -> Learning {
+fn learning(sentence: &str) -> Lesson {
     let openings = [
         "no, ",
         "no. ",
@@ -135,7 +135,7 @@ fn learning(sentence: &str) -> Learning {
         rule = &rule[opening.len()..];
     }
     let rule: String = text::head(rule, 1).to_uppercase() + &rule[text::head(rule, 1).len()..];
-    Learning {
+    Lesson {
         title: title(rule.trim_end_matches(['.', '!', '。'])),
         category: "preference".into(),
         key_insight: rule.clone(),
@@ -146,6 +146,6 @@ fn learning(sentence: &str) -> Learning {
         evidence: sentence.to_owned(),
         confidence_num: Some(CONFIDENCE),
         tags: vec!["rules-writer".into()],
-        ..Learning::default()
+        ..Lesson::default()
     }
 }

@@ -1,0 +1,172 @@
+//! What the index keeps of one note: enough to list, rank and search it without reading the file.
+
+const INDEXED_BODY_CHARS: usize = 20_000;
+
+/// Whether a note is in use. The order runs from most to least in use, and where several notes
+/// could be meant, the first in this order is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Standing {
+    Live,
+    /// Waits for a person.
+    Held,
+    /// reflect keeps it out of use.
+    Quarantined,
+    /// A session reversed it, so a later one may bring it back.
+    Reversed,
+    /// By a person, for good.
+    Retired,
+}
+
+impl Standing {
+    /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
+    pub(super) fn of(file: &Path, front: &Front) -> Self {
+        let is_put_away = file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN);
+        if is_put_away || front.is_retired() {
+            if front.retired_by == BY_WRITER {
+                Self::Reversed
+            } else {
+                Self::Retired
+            }
+        } else if file.starts_with(REVIEW) {
+            Self::Held
+        } else if front.is_quarantined() {
+            Self::Quarantined
+        } else {
+            Self::Live
+        }
+    }
+}
+
+/// A term's key, big-endian, and then how often the term occurs.
+pub(super) type Posting = [u8; 5];
+
+#[derive(Serialize, Deserialize)]
+pub struct Card {
+    /// Relative to the knowledge base.
+    pub file: String,
+    pub(super) stamp: u64,
+    pub id: NoteId,
+    pub title: String,
+    pub standing: Standing,
+    /// `None` for a global note.
+    pub project: Option<NoteProject>,
+    pub proofs: u64,
+    pub confidence: f64,
+    pub speculative: bool,
+    #[serde(with = "chrono::serde::ts_seconds")]
+    pub updated: Time,
+    /// Sorted postings.
+    #[serde(with = "serde_bytes")]
+    terms: Vec<u8>,
+}
+
+/// The project that a note is filed under. reflect's notes have only its name.
+#[derive(Serialize, Deserialize)]
+pub struct NoteProject {
+    pub id: String,
+    root: Option<PathBuf>,
+}
+
+impl Card {
+    pub(super) fn new(file: &Path, stamp: u64, note: &Note) -> Self {
+        let front = &note.front;
+        let mut project = None;
+        if front.lesson.scope == Scope::Project && !front.project_id.is_empty() {
+            let root = text::non_empty(front.project_root.clone()).map(PathBuf::from);
+            project = Some(NoteProject {
+                id: front.project_id.clone(),
+                root,
+            });
+        }
+        let updated = clock::parse(&front.updated)
+            .or_else(|| clock::parse(&front.created))
+            .or_else(|| disk::modified_at(&note.path))
+            .unwrap_or_default();
+        Self {
+            file: file.display().to_string(),
+            stamp,
+            id: NoteId(front.id.clone()),
+            title: text::one_line(note.title()),
+            standing: Standing::of(file, front),
+            project,
+            proofs: front.proofs(),
+            confidence: front.confidence(),
+            speculative: front.is_speculative(),
+            // As the cache will have it.
+            updated: updated.trunc_subsecs(0),
+            terms: postings(note),
+        }
+    }
+
+    /// Whether the note is global or this project's.
+    pub fn applies_to(&self, project: Option<&Project>) -> bool {
+        match (&self.project, project) {
+            (None, _) => true,
+            (Some(own), Some(project)) => project.owns(&own.id, own.root.as_deref()),
+            (Some(_), None) => false,
+        }
+    }
+
+    pub(super) fn postings(&self) -> &[Posting] {
+        self.terms.as_chunks().0
+    }
+}
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chrono::SubsecRound;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::note::{BY_WRITER, Front, Note};
+use super::{ARCHIVED, FORGOTTEN, REVIEW, files, render, words};
+use crate::base::clock::{self, Time};
+use crate::base::project::Project;
+use crate::base::{disk, text};
+use crate::model::lesson::Scope;
+use crate::model::names::NoteId;
+
+pub(super) fn term_key(term: &str) -> u32 {
+    files::hash(term) as u32
+}
+
+fn postings(note: &Note) -> Vec<u8> {
+    let lesson = &note.front.lesson;
+    // The title counts twice.
+    let mut texts: Vec<&str> = vec![
+        &lesson.title,
+        &lesson.title,
+        &lesson.rule,
+        &lesson.key_insight,
+        &lesson.problem,
+        &lesson.root_cause,
+        &lesson.fix,
+        &lesson.category,
+    ];
+    texts.extend(
+        lesson
+            .tags
+            .iter()
+            .chain(&lesson.entities)
+            .map(String::as_str),
+    );
+    texts.extend(render::own_words(text::head(
+        note.body(),
+        INDEXED_BODY_CHARS,
+    )));
+
+    let mut counts = BTreeMap::<u32, u8>::new();
+    for term in texts.into_iter().flat_map(words::terms) {
+        let count = counts.entry(term_key(&term)).or_default();
+        *count = count.saturating_add(1);
+    }
+    let mut postings = Vec::new();
+    for (key, count) in counts {
+        postings.extend(key.to_be_bytes());
+        postings.push(count);
+    }
+    postings
+}

@@ -1,0 +1,209 @@
+//! The only changes that are made to notes: create, prove, accept and retire. They hold the
+//! queue's lock, so a drain and a person cannot undo each other.
+//!
+//! Each can be repeated after a crash. A move edits the note in place, renames its sidecar and
+//! then renames the note. So there is always exactly one copy of the note, and doing the move
+//! again finds the same free name and finishes it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::card::Standing;
+use super::draft::Draft;
+use super::edit::Yaml::{self, Plain, Text, Texts};
+use super::index::Index;
+use super::note::{BY_WRITER, Note, SPECULATIVE};
+use super::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, edit, render, sidecar_of, stem_of};
+use crate::base::clock::{self, Time};
+use crate::base::disk::{self, Durability};
+use crate::base::{fault, text};
+use crate::model::lesson::Provenance;
+use crate::state::journal::QueueLock;
+
+const REASON_CHARS: usize = 600;
+
+/// Leaves room for an extension in a file name of 255 bytes.
+const MAX_STEM_BYTES: usize = 230;
+
+/// What became of a proof.
+#[derive(PartialEq)]
+pub enum Proof {
+    Added,
+    /// The session had been counted before.
+    Known,
+    /// The note's YAML is laid out in a way that cannot be edited line by line.
+    Refused,
+}
+
+pub struct Retirement<'a> {
+    /// The key of the answer that reversed the note; `None` when a person retires it.
+    pub by_answer: Option<&'a str>,
+    /// Scrubbed.
+    pub reason: &'a str,
+    pub at: Time,
+}
+
+pub struct Operations<'a> {
+    notebook: &'a Notebook,
+    index: Index,
+    _lock: &'a QueueLock<'a>,
+}
+
+impl<'a> Operations<'a> {
+    pub fn open(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Result<Self> {
+        Ok(Self {
+            notebook,
+            index: Index::open(notebook)?,
+            _lock: lock,
+        })
+    }
+
+    /// The notes as they are now, with the changes made so far.
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// Writes a new note, into use or into review.
+    pub fn create(&mut self, draft: &Draft<'_>, is_held: bool) -> Result<()> {
+        let folder = if is_held { REVIEW } else { DOCUMENTS };
+        let path = self
+            .notebook
+            .root
+            .join(folder)
+            .join(format!("{}.md", draft.stem));
+        // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
+        let sidecar = render::sidecar(draft);
+        disk::replace(
+            &sidecar_of(&path),
+            sidecar.as_bytes(),
+            Durability::ContentSynced,
+        )?;
+        fault::kill_point("sidecar");
+        disk::replace(&path, render::note(draft).as_bytes(), Durability::Synced)?;
+        fault::kill_point("note");
+        self.index.update(&path, &path);
+        Ok(())
+    }
+
+    /// Counts a session as proof of a note, once. A speculative note is confirmed by another
+    /// session, or by its own once that has ended.
+    pub fn prove(&mut self, note: &mut Note, provenance: &Provenance) -> Result<Proof> {
+        let front = &note.front;
+        let mut sessions = front.sessions();
+        let is_new_session = !sessions.contains(&provenance.session);
+        let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
+        let is_repeated_after_a_crash = front.attempt_id == provenance.key;
+        if !is_new_session && !confirms && !is_repeated_after_a_crash {
+            return Ok(Proof::Known);
+        }
+
+        let proofs = front.proofs() + 1;
+        let mut tags = front.lesson.tags.clone();
+        let time = clock::stamp(provenance.at);
+        let mut changes = Vec::new();
+        if is_new_session {
+            sessions.push(provenance.session.clone());
+            changes.push(("proof_count", Plain(&proofs)));
+            changes.push(("source_sessions", Texts(&sessions)));
+        }
+        if confirms {
+            tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+            changes.push(("tags", Texts(&tags)));
+        }
+        changes.push(("updated", Plain(&time)));
+        changes.push(("attempt_id", Text(&provenance.key)));
+        let was_edited = self.set_keys(note, &changes)?;
+        Ok(if was_edited {
+            Proof::Added
+        } else {
+            Proof::Refused
+        })
+    }
+
+    /// Puts a note into use, and returns where it lies.
+    pub fn accept(&mut self, mut note: Note) -> Result<PathBuf> {
+        match Standing::of(self.index.relative(&note.path), &note.front) {
+            Standing::Live => return Ok(note.path),
+            Standing::Held => {}
+            Standing::Quarantined => {
+                _ = self.set_keys(&mut note, &[("quarantine", Plain(&false))])?
+            }
+            Standing::Reversed | Standing::Retired => {
+                let mut changes = vec![("status", Plain(&"active"))];
+                for key in [
+                    "superseded_by",
+                    "retired_by",
+                    "retired_at",
+                    "retired_reason",
+                ] {
+                    changes.push((key, Plain(&"null")));
+                }
+                self.set_keys(&mut note, &changes)?;
+            }
+        }
+        let stem = stem_of(&note.path);
+        self.move_note(&note.path, DOCUMENTS, stem.trim_start_matches("lrn-"))
+    }
+
+    /// Takes a note out of use, and returns where it lies.
+    pub fn retire(&mut self, mut note: Note, retirement: &Retirement<'_>) -> Result<PathBuf> {
+        let by = if retirement.by_answer.is_some() {
+            BY_WRITER
+        } else {
+            "user"
+        };
+        let time = clock::stamp(retirement.at);
+        let reason = text::shorten(&text::one_line(retirement.reason), REASON_CHARS);
+        let mut changes = vec![
+            ("status", Plain(&"archived")),
+            ("retired_by", Plain(&by)),
+            ("retired_at", Plain(&time)),
+            ("retired_reason", Text(&reason)),
+        ];
+        if let Some(key) = retirement.by_answer {
+            changes.push(("attempt_id", Text(key)));
+        }
+        // Where the keys cannot be set, the folder alone says that the note is retired.
+        self.set_keys(&mut note, &changes)?;
+        self.move_note(&note.path, ARCHIVED, &archived_stem(&note.front.id))
+    }
+
+    /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.
+    fn set_keys(&mut self, note: &mut Note, changes: &[(&str, Yaml<'_>)]) -> Result<bool> {
+        let Some(edited) = edit::with_keys(note, changes) else {
+            return Ok(false);
+        };
+        disk::replace_through_links(&note.path, edited.text.as_bytes())?;
+        fault::kill_point("note-edited");
+        self.index.update(&note.path, &note.path);
+        *note = edited;
+        Ok(true)
+    }
+
+    /// Moves a note and its sidecar into one of our folders, and never onto another note.
+    fn move_note(&mut self, from: &Path, folder: &str, stem: &str) -> Result<PathBuf> {
+        let folder = self.notebook.root.join(folder);
+        let mut to = folder.join(format!("{stem}.md"));
+        let mut copy = 1;
+        while to != from && to.exists() {
+            copy += 1;
+            to = folder.join(format!("{stem}-{copy}.md"));
+        }
+        if sidecar_of(from).exists() {
+            disk::rename(&sidecar_of(from), &sidecar_of(&to))?;
+        }
+        fault::kill_point("sidecar-moved");
+        disk::rename(from, &to)?;
+        fault::kill_point("note-moved");
+        self.index.update(from, &to);
+        Ok(to)
+    }
+}
+
+/// The name that a note with this id gets in `archived/`, without `.md`.
+pub(super) fn archived_stem(id: &str) -> String {
+    let mut stem = id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    stem.truncate(stem.floor_char_boundary(MAX_STEM_BYTES));
+    stem
+}

@@ -1,0 +1,175 @@
+//! The text of a new note and of its sidecar, in reflect's layout.
+
+use std::collections::HashSet;
+
+use super::draft::{Draft, Speaker};
+use super::edit::Yaml::{self, Plain, Text, Texts};
+use crate::base::{clock, text};
+use crate::model::lesson::{Lesson, Provenance, Relation, Scope};
+
+const PROBLEM: &str = "## Problem";
+const SOLUTION: &str = "## Solution";
+const CONTEXT: &str = "## Context";
+const EVIDENCE: &str = "## Evidence";
+
+/// The Markdown below the front matter. It ends by naming its session and time, so the same words
+/// in another project get another file.
+pub(super) fn body(lesson: &Lesson, speaker: Speaker, provenance: &Provenance) -> String {
+    let mut body = section(PROBLEM, &[&lesson.problem, &lesson.root_cause]);
+    body += &section(SOLUTION, &[&lesson.rule, &lesson.fix]);
+    if lesson.body.starts_with("## ") {
+        body += &format!("{}\n\n", lesson.body);
+    } else {
+        body += &section(CONTEXT, &[&lesson.body]);
+    }
+    let quote = &lesson.evidence;
+    let said = match speaker {
+        Speaker::Nobody if quote.is_empty() => "The writer gave no quote from".into(),
+        Speaker::Nobody => format!("> {quote}\n\nThis quote was not found in"),
+        Speaker::Person | Speaker::Agent => format!("> {quote}\n\nSaid by the {speaker} in"),
+    };
+    let session = text::one_line(&provenance.session);
+    let time = clock::stamp(provenance.at);
+    format!("{body}{EVIDENCE}\n{said} session {session}, read at {time}.")
+}
+
+/// A heading with these texts under it; nothing if they are all empty.
+fn section(heading: &str, texts: &[&str]) -> String {
+    let mut texts = texts.to_vec();
+    texts.retain(|text| !text.is_empty());
+    if texts.is_empty() {
+        return String::new();
+    }
+    format!("{heading}\n{}\n\n", texts.join(" "))
+}
+
+/// The lines of a note's body that are not the same in every note, and so are worth searching.
+pub(super) fn own_words(body: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = body.lines().collect();
+    // The last paragraph under our last heading says only where the note came from.
+    if let [.., EVIDENCE, _] | [.., EVIDENCE, _, "", _] = lines[..] {
+        lines.pop();
+    }
+    lines.retain(|line| ![PROBLEM, SOLUTION, CONTEXT, EVIDENCE].contains(line));
+    lines
+}
+
+/// The whole file of a new note.
+pub(super) fn note(draft: &Draft<'_>) -> String {
+    let Draft {
+        lesson, provenance, ..
+    } = draft;
+    let time = clock::stamp(provenance.at);
+    let scope = if provenance.project.is_some() {
+        lesson.scope
+    } else {
+        Scope::Global
+    };
+    let confidence = match draft.confidence() {
+        0.8.. => "high",
+        0.5.. => "medium",
+        _ => "low",
+    };
+    let kind = if lesson.root_cause.is_empty() {
+        "correction"
+    } else {
+        "bug-fix"
+    };
+    let mut relations = String::new();
+    for relation in &lesson.causal_relations {
+        relations += &relation_item(relation);
+    }
+
+    let mut front = keys(&[
+        ("type", Plain(&"learning")),
+        ("id", Plain(&draft.id())),
+        ("created", Plain(&time)),
+        ("updated", Plain(&time)),
+        ("scope", Plain(&scope)),
+        ("confidence", Plain(&confidence)),
+        (
+            "confidence_num",
+            Plain(&format!("{:?}", draft.confidence())),
+        ),
+        ("learning_type", Plain(&kind)),
+        ("title", Text(&lesson.title)),
+        ("tags", Texts(&lesson.tags)),
+        ("key_insight", Text(&lesson.key_insight)),
+        ("problem", Text(&lesson.problem)),
+        ("root_cause", Text(&lesson.root_cause)),
+        ("fix", Text(&lesson.fix)),
+        ("rule", Text(&lesson.rule)),
+        ("category", Text(&lesson.category)),
+        ("entities", Texts(&lesson.entities)),
+    ]);
+    front += &block("causal_relations", &relations);
+    front += &keys(&[
+        ("evidence", Text(&lesson.evidence)),
+        ("evidence_by", Plain(&draft.speaker)),
+        ("proof_count", Plain(&1)),
+        ("writer", Plain(&provenance.writer)),
+        ("attempt_id", Text(&provenance.key)),
+        ("source_path", Text(&draft.source_path)),
+        ("session_id", Text(&provenance.session)),
+    ]);
+    if let Some(project) = &provenance.project {
+        front += &keys(&[
+            ("project_id", Text(&project.id)),
+            ("project_root", Text(&project.root.to_string_lossy())),
+        ]);
+    }
+    format!("---\n{front}---\n\n{}\n", draft.body)
+}
+
+/// The file beside a new note that reflect builds its graph from.
+pub(super) fn sidecar(draft: &Draft<'_>) -> String {
+    const NO_DESCRIPTION: &str = "    description: \"\"\n";
+    let mut names: Vec<&String> = draft.lesson.entities.iter().collect();
+    let mut relations = String::new();
+    for relation in &draft.lesson.causal_relations {
+        // reflect's strict check wants both ends of a relation among the entities.
+        names.extend([&relation.source, &relation.target]);
+        relations += &(relation_item(relation) + NO_DESCRIPTION);
+    }
+    let mut entities = String::new();
+    let mut listed = HashSet::new();
+    for name in names {
+        if listed.insert(name) {
+            entities += &format!(
+                "  - name: {}\n    type: technology\n{NO_DESCRIPTION}",
+                Text(name)
+            );
+        }
+    }
+    let head = keys(&[
+        ("document_id", Plain(&draft.id())),
+        ("extracted_at", Text(&clock::stamp(draft.provenance.at))),
+    ]);
+    head + &block("entities", &entities) + &block("relationships", &relations)
+}
+
+fn keys(keys: &[(&str, Yaml<'_>)]) -> String {
+    let mut lines = String::new();
+    for (key, value) in keys {
+        lines += &format!("{key}: {value}\n");
+    }
+    lines
+}
+
+/// A key whose value is a list, given as the lines of its items.
+fn block(key: &str, items: &str) -> String {
+    if items.is_empty() {
+        format!("{key}: []\n")
+    } else {
+        format!("{key}:\n{items}")
+    }
+}
+
+fn relation_item(relation: &Relation) -> String {
+    format!(
+        "  - source: {}\n    target: {}\n    type: {}\n",
+        Text(&relation.source),
+        Text(&relation.target),
+        relation.kind
+    )
+}
