@@ -47,7 +47,10 @@ pub struct Card {
     /// Relative to the knowledge base.
     pub file: String,
     pub(super) stamp: u64,
+    /// No other note has it. It is `own_id`, unless another note has as good a right to that.
     pub id: NoteId,
+    /// What the note calls itself: its `id:`, or else its file's name.
+    pub(super) own_id: String,
     pub title: String,
     pub standing: Standing,
     /// `None` for a global note.
@@ -88,6 +91,7 @@ impl Card {
             file: file.display().to_string(),
             stamp,
             id: NoteId(front.id.clone()),
+            own_id: front.id.clone(),
             title: text::one_line(note.title()),
             standing: Standing::of(file, front),
             project,

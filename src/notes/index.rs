@@ -1,12 +1,13 @@
 //! A card for each note, cached in the state folder. Every file is checked against its card when
 //! the index is opened, so one that is stale, damaged or missing costs time and nothing else.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
 
-use super::card::Card;
+use super::card::{Card, Standing};
 use super::note::Note;
 use super::{Notebook, files};
 use crate::base::disk::{self, Durability};
@@ -78,6 +79,9 @@ impl Index {
             index.add(path, stamp);
         }
         index.broken.sort_by(|a, b| a.path.cmp(&b.path));
+        if index.has_changed {
+            assign_ids(&mut index.cards);
+        }
         Ok(index)
     }
 
@@ -103,6 +107,7 @@ impl Index {
         if let Some(stamp) = files::stamp(new) {
             self.add(new, stamp);
         }
+        assign_ids(&mut self.cards);
     }
 
     pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
@@ -131,12 +136,39 @@ impl Index {
         Note::read(&self.path(card))
     }
 
-    /// Of two notes with one id, the one in use.
+    /// The note with this id. A file's path in the knowledge base always names its note too, so an
+    /// id that was given for a clash outlives the clash.
     pub fn get(&self, id: &NoteId) -> Option<&Card> {
         self.cards
             .iter()
-            .filter(|card| card.id == *id)
-            .min_by_key(|card| (card.standing, &card.file))
+            .find(|card| card.id == *id || card.file == id.0)
+    }
+}
+
+/// Gives every card an id of its own. Of the notes that call themselves the same, the one that is
+/// most in use keeps that id, if there is just one. The others are known by their files.
+fn assign_ids(cards: &mut [Card]) {
+    let files: HashSet<&str> = cards.iter().map(|card| card.file.as_str()).collect();
+    // For each id, the best standing among its notes and how many have that.
+    let mut best: HashMap<&str, (Standing, usize)> = HashMap::with_capacity(cards.len());
+    for card in cards.iter() {
+        let (standing, count) = best.entry(&card.own_id).or_insert((card.standing, 0));
+        if card.standing < *standing {
+            (*standing, *count) = (card.standing, 1);
+        } else if card.standing == *standing {
+            *count += 1;
+        }
+    }
+    let mut ids = Vec::with_capacity(cards.len());
+    for card in cards.iter() {
+        let own = card.own_id.as_str();
+        let keeps_its_own = best[own] == (card.standing, 1) && !files.contains(own);
+        ids.push(NoteId(
+            if keeps_its_own { own } else { &card.file }.to_owned(),
+        ));
+    }
+    for (card, id) in cards.iter_mut().zip(ids) {
+        card.id = id;
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Front {
     superseded_by: String,
     quarantine: String,
     pub retired_by: String,
+    /// The id that a note had in use, where that was not its own.
+    pub retired_as: String,
     /// The key of the change that last wrote the note.
     pub attempt_id: String,
 }

@@ -19,6 +19,7 @@ use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::{fault, text};
 use crate::model::lesson::Provenance;
+use crate::model::names::NoteId;
 use crate::state::journal::QueueLock;
 
 const REASON_CHARS: usize = 600;
@@ -147,7 +148,12 @@ impl<'a> Operations<'a> {
     }
 
     /// Takes a note out of use, and returns where it lies.
-    pub fn retire(&mut self, mut note: Note, retirement: &Retirement<'_>) -> Result<PathBuf> {
+    pub fn retire(
+        &mut self,
+        id: &NoteId,
+        mut note: Note,
+        retirement: &Retirement<'_>,
+    ) -> Result<PathBuf> {
         let by = if retirement.by_answer.is_some() {
             BY_WRITER
         } else {
@@ -164,9 +170,12 @@ impl<'a> Operations<'a> {
         if let Some(key) = retirement.by_answer {
             changes.push(("attempt_id", Text(key)));
         }
+        if id.0 != note.front.id {
+            changes.push(("retired_as", Text(&id.0)));
+        }
         // Where the keys cannot be set, the folder alone says that the note is retired.
         self.set_keys(&mut note, &changes)?;
-        self.move_note(&note.path, ARCHIVED, &archived_stem(&note.front.id))
+        self.move_note(&note.path, ARCHIVED, &archived_stem(id))
     }
 
     /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.
@@ -202,8 +211,12 @@ impl<'a> Operations<'a> {
 }
 
 /// The name that a note with this id gets in `archived/`, without `.md`.
-pub(super) fn archived_stem(id: &str) -> String {
-    let mut stem = id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+fn archived_stem(id: &NoteId) -> String {
+    // A note that is known by its file is named after its place in `documents/`.
+    let name =
+        id.0.trim_end_matches(".md")
+            .trim_start_matches(&format!("{DOCUMENTS}/"));
+    let mut stem = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     stem.truncate(stem.floor_char_boundary(MAX_STEM_BYTES));
     stem
 }

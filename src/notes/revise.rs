@@ -267,29 +267,44 @@ impl Reviser<'_> {
     }
 
     fn delete(&mut self, target: &NoteId, reason: &str) -> Result<()> {
-        let Some(found) = self.offered("DELETE", target) else {
-            return Ok(());
+        let found = match self.reversed_before_a_crash(target) {
+            Some(found) => found,
+            None => match self.offered("DELETE", target) {
+                Some(found) if found.standing == Standing::Live => found,
+                _ => return Ok(()),
+            },
         };
-        let provenance = self.revision.provenance;
-        let was_reversed_by_this_answer =
-            found.standing == Standing::Reversed && found.note.front.attempt_id == provenance.key;
-        if found.standing != Standing::Live && !was_reversed_by_this_answer {
-            return Ok(());
-        }
         if !self
             .notes
             .index()
             .relative(&found.note.path)
             .starts_with(ARCHIVED)
         {
+            let provenance = self.revision.provenance;
             let retirement = Retirement {
                 by_answer: Some(&provenance.key),
                 reason: &self.revision.scrubber.clean(reason),
                 at: provenance.at,
             };
-            self.notes.retire(found.note, &retirement)?;
+            self.notes.retire(target, found.note, &retirement)?;
         }
         record(&mut self.applied.changes.archived, target.clone());
         Ok(())
+    }
+
+    /// The note that this very answer has already marked as reversed under this id. By now the id
+    /// may be another note's, which must not be reversed as well.
+    fn reversed_before_a_crash(&self, target: &NoteId) -> Option<Found> {
+        let index = self.notes.index();
+        for card in index.cards() {
+            if card.standing == Standing::Reversed
+                && let Some(found) = Found::read(index, card)
+                && found.note.front.attempt_id == self.revision.provenance.key
+                && [&found.note.front.id, &found.note.front.retired_as].contains(&&target.0)
+            {
+                return Some(found);
+            }
+        }
+        None
     }
 }

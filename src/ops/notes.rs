@@ -60,10 +60,8 @@ pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Moved>> {
             ..NoteChanges::default()
         };
         owe_reflect(app, &changes, &lock)?;
-        moved.push(Moved {
-            id,
-            path: notes.retire(note, &retirement)?,
-        });
+        let path = notes.retire(&id, note, &retirement)?;
+        moved.push(Moved { id, path });
     }
     Ok(moved)
 }

@@ -11,6 +11,7 @@ mod handoff;
 mod hooks;
 mod install;
 mod locks;
+mod note_ids;
 mod notes;
 mod operator;
 mod outages;
