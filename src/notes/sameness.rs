@@ -16,6 +16,9 @@ const NEGATIONS: [&str; 33] = [
 /// Each is the opposite of a word that counts as empty, so a rule that adds one is another rule.
 const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes", "may"];
 
+/// Search passes over these, but they say whose job a thing is.
+const PRONOUNS: [&str; 7] = ["i", "me", "my", "we", "our", "you", "your"];
+
 /// What a note states, as stems.
 pub struct Claim {
     title: Vec<String>,
@@ -32,6 +35,8 @@ fn meaning(text: &str) -> Vec<String> {
         let word = word.trim_matches('\'').trim_end_matches('.');
         if NEGATIONS.contains(&word) || word.ends_with("n't") {
             stems.push(NOT.into());
+        } else if PRONOUNS.contains(&word) {
+            stems.push(word.into());
         } else {
             stems.extend(words::stem(word));
         }
@@ -42,6 +47,7 @@ fn meaning(text: &str) -> Vec<String> {
 /// Whether a rule becomes another rule by gaining this word.
 fn changes_the_rule(stem: &str) -> bool {
     stem == NOT
+        || PRONOUNS.contains(&stem)
         || OPPOSITES
             .into_iter()
             .filter_map(words::stem)
@@ -177,6 +183,12 @@ mod tests {
                 "Never squash commits before merging",
             ),
             ("Run tests before the build", "Run tests after the build"),
+            (
+                "You should merge the pull requests.",
+                "I merge the pull requests.",
+            ),
+            ("Push to my fork", "Push to your fork"),
+            ("We tag each release", "Tag each release"),
             ("Write the service in C++", "Write the service in C#"),
             ("Target Python 3.11", "Target Python 3.12"),
             ("Push with --force", "Push with --force-with-lease"),
