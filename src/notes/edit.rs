@@ -61,6 +61,10 @@ pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
             text::without_bom(&note.text)
         ),
     };
+    // YAML that is one flow mapping ends at its `}`, and a parser may ignore the lines after that.
+    if lines.iter().any(|line| line.starts_with('{')) {
+        return None;
+    }
     let edited = Note::parse(&note.path, edited).ok()?;
     if edited.title() == note.title() {
         Some(edited)

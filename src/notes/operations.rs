@@ -7,7 +7,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::card::Standing;
 use super::draft::Draft;
@@ -122,26 +122,34 @@ impl<'a> Operations<'a> {
         })
     }
 
-    /// Puts a note into use, and returns where it lies.
+    /// Puts a note into use, and returns where it lies. If a key that keeps it out of use cannot be
+    /// changed, that is an error and the note stays as it is.
     pub fn accept(&mut self, mut note: Note) -> Result<PathBuf> {
-        match Standing::of(self.index.relative(&note.path), &note.front) {
-            Standing::Live => return Ok(note.path),
-            Standing::Held => {}
-            Standing::Quarantined => {
-                _ = self.set_keys(&mut note, &[("quarantine", Plain(&false))])?
+        let mut changes = Vec::new();
+        if note.front.is_quarantined() {
+            changes.push(("quarantine", Plain(&false)));
+        }
+        if note.front.is_retired() {
+            changes.push(("status", Plain(&"active")));
+            for key in [
+                "superseded_by",
+                "retired_by",
+                "retired_at",
+                "retired_reason",
+            ] {
+                changes.push((key, Plain(&"null")));
             }
-            Standing::Reversed | Standing::Retired => {
-                let mut changes = vec![("status", Plain(&"active"))];
-                for key in [
-                    "superseded_by",
-                    "retired_by",
-                    "retired_at",
-                    "retired_reason",
-                ] {
-                    changes.push((key, Plain(&"null")));
-                }
-                self.set_keys(&mut note, &changes)?;
-            }
+        }
+        if !changes.is_empty() && !self.set_keys(&mut note, &changes)? {
+            bail!(
+                "the front matter of {} cannot be edited line by line; set `{}: {}` in it by hand",
+                note.path.display(),
+                changes[0].0,
+                changes[0].1
+            );
+        }
+        if Standing::of(self.index.relative(&note.path), &note.front) == Standing::Live {
+            return Ok(note.path);
         }
         let stem = stem_of(&note.path);
         self.move_note(&note.path, DOCUMENTS, stem.trim_start_matches("lrn-"))

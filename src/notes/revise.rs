@@ -216,7 +216,9 @@ impl Reviser<'_> {
         if !was_made_by_this_answer {
             self.prove(&mut original)?;
         }
-        if original.standing == Standing::Held && !is_held {
+        // reflect's quarantine is not an answer's to lift.
+        if original.standing == Standing::Held && !is_held && !original.note.front.is_quarantined()
+        {
             self.notes.accept(original.note)?;
             self.record_new(original.id, false);
         } else if was_made_by_this_answer {

@@ -247,6 +247,88 @@ fn a_transcript_that_forges_the_prompt_cannot_retire_a_note_that_was_not_offered
 }
 
 #[test]
+fn accept_puts_a_note_into_use_or_says_why_it_cannot() {
+    for (file, front, refusal) in [
+        ("review/mine.md", "quarantine: true", None),
+        (
+            "archived/mine.md",
+            "status: superseded\nquarantine: yes",
+            None,
+        ),
+        ("archived/mine.md", "{title: Mine}", None),
+        (
+            "documents/mine.md",
+            "{title: Mine, quarantine: true}",
+            Some("set `quarantine: false`"),
+        ),
+        (
+            "archived/mine.md",
+            "{title: Mine,\n status: archived}",
+            Some("set `status: active`"),
+        ),
+        (
+            "documents/mine.md",
+            "  title: Mine\n  quarantine: true",
+            Some("set `quarantine: false`"),
+        ),
+    ] {
+        let world = World::new();
+        let text = format!("---\n{front}\n---\n");
+        write(world.learnings(file), &text);
+        if let Some(refusal) = refusal {
+            assert_has(&world.exits(1, &["notes", "accept", "mine"]), &[refusal]);
+            assert_eq!(read(world.learnings(file)), text);
+        } else {
+            world.run(&["notes", "accept", "mine"]);
+            assert_eq!(listed(&world, &["list"]).len(), 1, "{front}");
+        }
+    }
+}
+
+#[test]
+fn a_move_that_is_killed_leaves_one_note_and_is_finished_by_asking_again() {
+    for (command, from, to) in [
+        ("retire", "documents", "archived"),
+        ("accept", "archived", "documents"),
+    ] {
+        for point in ["note-edited", "sidecar-moved", "note-moved"] {
+            let world = World::new();
+            world.fake("reflect", "");
+            let status = if command == "accept" {
+                "archived"
+            } else {
+                "active"
+            };
+            write(
+                world.learnings(&format!("{from}/mine.md")),
+                format!("---\nstatus: {status}\n---\n"),
+            );
+            write(
+                world.learnings(&format!("{from}/mine.entities.yaml")),
+                "entities: []\n",
+            );
+            let mut killed = world.command(&["notes", command, "mine"]);
+            assert_eq!(
+                killed.env("FAULT_KILL_AT", point).status().unwrap().code(),
+                None
+            );
+            assert_eq!(
+                listed(&world, &["list", "--all"]).len(),
+                1,
+                "{command} {point}"
+            );
+            assert!(world.state("handoff.json").exists(), "{command} {point}");
+
+            world.run(&["notes", command, "mine"]);
+            let files: Vec<_> = tree(world.learnings("")).into_keys().collect();
+            let expected =
+                ["mine.entities.yaml", "mine.md"].map(|name| world.learnings(to).join(name));
+            assert_eq!(files, expected, "{command} {point}");
+        }
+    }
+}
+
+#[test]
 fn at_most_twelve_notes_come_of_one_answer() {
     let world = World::new();
     let actions: Vec<_> = (0..14)
