@@ -17,7 +17,8 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-/// The path of every Markdown file in these folders. Hidden files and folders are left out.
+/// The path of every Markdown file in these folders. Links are followed, and hidden files and
+/// folders are left out.
 pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for folder in folders {
@@ -27,11 +28,17 @@ pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         for entry in WalkDir::new(folder)
+            .follow_links(true)
             .min_depth(1)
             .into_iter()
             .filter_entry(is_visible)
         {
-            let entry = entry?;
+            let entry = match entry {
+                Ok(entry) => entry,
+                // A link that leads nowhere, or back up the tree, hides no note.
+                Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
+                Err(error) => return Err(error.into()),
+            };
             let extension = entry.file_name().as_encoded_bytes().last_chunk::<3>();
             if !entry.file_type().is_dir()
                 && extension.is_some_and(|end| end.eq_ignore_ascii_case(b".md"))

@@ -181,9 +181,21 @@ impl<'a> Operations<'a> {
         if id.0 != note.front.id {
             changes.push(("retired_as", Text(&id.0)));
         }
+        let is_marked = self.set_keys(&mut note, &changes)?;
+        // A linked folder may be shared, or on another disk, so its notes stay in it.
+        if is_marked && self.is_in_a_linked_folder(&note.path) {
+            return Ok(note.path);
+        }
         // Where the keys cannot be set, the folder alone says that the note is retired.
-        self.set_keys(&mut note, &changes)?;
         self.move_note(&note.path, ARCHIVED, &archived_stem(id))
+    }
+
+    fn is_in_a_linked_folder(&self, note: &Path) -> bool {
+        let documents = self.notebook.documents();
+        let mut folders = note.ancestors().skip(1);
+        folders.any(|folder| {
+            folder != documents && folder.starts_with(&documents) && folder.is_symlink()
+        })
     }
 
     /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.

@@ -329,6 +329,32 @@ fn a_move_that_is_killed_leaves_one_note_and_is_finished_by_asking_again() {
 }
 
 #[test]
+fn the_notes_of_a_linked_folder_are_used_and_are_retired_in_place() {
+    let world = World::new();
+    let shared = world.home.join("team/rules.md");
+    write(&shared, "# Review every migration");
+    write(world.learnings("documents/mine.md"), "# Use tabs");
+    for (target, link) in [
+        ("team", "team"),
+        ("gone", "dangling.md"),
+        (".learnings/documents", "loop"),
+    ] {
+        std::os::unix::fs::symlink(
+            world.home.join(target),
+            world.learnings("documents").join(link),
+        )
+        .unwrap();
+    }
+    assert_eq!(listed(&world, &["list"]).len(), 2);
+    world.run(&["notes", "retire", "rules"]);
+    assert_has(&read(&shared), &["status: archived"]);
+    assert_eq!(listed(&world, &["list"]).len(), 1);
+    world.run(&["notes", "accept", "rules"]);
+    assert_eq!(listed(&world, &["search", "migration"])[0]["id"], "rules");
+    assert_has(&read(&shared), &["status: active"]);
+}
+
+#[test]
 fn at_most_twelve_notes_come_of_one_answer() {
     let world = World::new();
     let actions: Vec<_> = (0..14)
