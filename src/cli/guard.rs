@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::screen;
-use crate::writer::agentic;
+use crate::writer::fence;
 
 /// Decides on one tool call of the agentic writer
 #[derive(Args)]
@@ -17,7 +17,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let mut payload = Vec::new();
     let _ = io::stdin().read_to_end(&mut payload);
-    agentic::refusal(&payload, &arguments.work, &arguments.writable).map_or(
+    fence::refusal(&payload, &arguments.work, &arguments.writable).map_or(
         ExitCode::SUCCESS,
         |reason| {
             screen::warn(&reason);

@@ -6,11 +6,11 @@ use super::screen::{Screen, Tone};
 use super::{Context, named};
 use crate::app::App;
 use crate::base::{Named, platform};
-use crate::config::{Harness, WriterKind};
+use crate::config::Harness;
 use crate::install::change::Change;
-use crate::install::{self, Options, Plan, environment};
+use crate::install::{self, Options, Plan};
 use crate::model::installation::{Installation, Scheduler};
-use crate::writer;
+use crate::writer::Metering;
 
 /// Install the timer, the watchdog and the agent's hooks
 #[derive(Args)]
@@ -149,27 +149,15 @@ fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
         .map(|harness| harness.name())
         .collect::<Vec<_>>()
         .join(" or ");
-    let destination = match settings.writer {
-        WriterKind::Rules => {
-            "is read by the built-in rules writer. Nothing is sent anywhere".into()
-        }
-        WriterKind::Command => {
-            format!(
-                "is sent to `{}`",
-                writer::program(settings.writer, settings).unwrap_or_default()
-            )
-        }
-        WriterKind::Extract | WriterKind::Agentic => format!(
-            "is sent through your `claude` login to its provider (Anthropic, unless you chose another), model {}",
-            settings.model
-        ),
-    };
+    let destination = settings.writer.destination(settings);
     screen.paragraph(format!(
         "When a {harnesses} session ends, an excerpt of it, without tool output, secrets or <private> text, {destination}. \
          `reflect-drain slice PATH` shows exactly what."
     ));
-    if settings.writer != WriterKind::Rules {
-        let dollars = settings.daily_usd.filter(|_| settings.writer.runs_claude());
+    if !settings.writer.is_free() {
+        let dollars = settings
+            .daily_usd
+            .filter(|_| matches!(settings.writer.traits().metering, Metering::Priced(_)));
         let dollars = dollars
             .map(|cap| format!(" and ${:.2}", cap.0))
             .unwrap_or_default();
@@ -190,7 +178,9 @@ fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
 fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
     let settings = app.settings();
     let mut note = |label, text: String| screen.labelled(Tone::Note, label, text);
-    if let Some(program) = writer::program(settings.writer, settings)
+    if let Some(program) = settings
+        .writer
+        .program(settings)
         .filter(|name| platform::find_program(name, &platform::search_path()).is_none())
     {
         note(
@@ -200,14 +190,17 @@ fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
             ),
         );
     }
-    if let Some(variable) = environment::login_variables()
-        .find(|variable| settings.writer.runs_claude() && std::env::var_os(variable).is_some())
+    if let Some(login) = settings.writer.traits().login
+        && let Some(variable) = login
+            .variables
+            .iter()
+            .find(|variable| std::env::var_os(variable).is_some())
     {
         note(
             "Login: ",
             format!(
-                "the timer is never given {variable}. If that is your only login, run `claude /login`, or put the variable under \"env\" in {}.",
-                platform::tilde(install::hooks::file_of(Harness::Claude))
+                "the timer is never given {variable}. If that is your only login, {}.",
+                login.advice
             ),
         );
     }

@@ -8,16 +8,17 @@ use clap::{Args, CommandFactory};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::screen::{self, Screen, Tone};
-use super::{Cli, Context, UsageError, named};
+use super::{Cli, Context, UsageError};
 use crate::app::App;
 use crate::base::{clock, platform, text};
-use crate::config::{WriterKind, nearest};
+use crate::config::nearest;
 use crate::drain::hold::Cause;
 use crate::drain::{self, Progress, Request, Summary, plan};
 use crate::intake::sweep;
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
 use crate::ops::queue as requeue;
+use crate::writer;
 
 /// Of a long run, only this many entries are listed.
 const LISTED: usize = 50;
@@ -41,8 +42,8 @@ pub struct Arguments {
     #[arg(long)]
     scheduled: bool,
     /// What writes the notes
-    #[arg(long, value_parser = named::<WriterKind>(), ignore_case = true)]
-    writer: Option<WriterKind>,
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(writer::ALL.iter().map(|writer| writer.name())), ignore_case = true)]
+    writer: Option<String>,
     /// Exit 1 on any failure
     #[arg(long)]
     strict: bool,

@@ -11,14 +11,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::base::{platform, text};
+use policy::{Assignment, Policy};
+use value::Raw;
+
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::{Billing, Dollars, Harness, Review, WriterKind, nearest};
-
-use crate::base::{Named, platform, text};
-use policy::{Assignment, Policy};
-use value::Raw;
+pub use value::{Billing, Dollars, Harness, Review, nearest};
 
 /// In the state folder.
 const OWN_POLICY: &str = "drain.toml";
@@ -72,7 +72,7 @@ impl fmt::Display for Source {
 pub struct Flags {
     pub sandbox: Option<PathBuf>,
     pub policy: Option<String>,
-    pub writer: Option<WriterKind>,
+    pub writer: Option<String>,
     pub dry_run: bool,
 }
 
@@ -122,12 +122,8 @@ impl Config {
         config.apply_flags();
         config.apply_environment(environment);
         config.apply_policies(environment);
-        if config.settings.writer == WriterKind::Command && config.settings.command.0.is_empty() {
-            config.problems.push(
-                "the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`"
-                    .into(),
-            );
-        }
+        let missing = config.settings.writer.missing_setting(&config.settings);
+        config.problems.extend(missing);
         if config.settings.timeout.is_zero() {
             config.problems.push(format!(
                 "{}: `timeout` must be above 0",
@@ -211,12 +207,8 @@ impl Config {
                 ["state_dir", "global_learnings_path"].map(|key| (key, Source::Flag("--sandbox"))),
             );
         }
-        if let Some(writer) = self.flags.writer {
-            self.assign(
-                "writer",
-                &Raw::Text(writer.name().into()),
-                Source::Flag("--writer"),
-            );
+        if let Some(writer) = self.flags.writer.clone() {
+            self.assign("writer", &Raw::Text(writer), Source::Flag("--writer"));
         }
         if self.flags.dry_run {
             self.assign(

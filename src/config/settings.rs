@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::exclude::ProjectGlob;
 use super::value::{
-    Argv, Auto, Between, Billing, Dollars, Harness, Kind, Parsed, Raw, Review, Share, WriterKind,
+    Argv, Auto, Between, Billing, Dollars, Harness, Kind, Parsed, Raw, Review, Share,
 };
+use crate::writer::Writer;
 
 pub struct Declaration {
     pub key: &'static str,
@@ -110,7 +111,7 @@ settings! {
     breaker_cooldown_sec: Duration = "3600", "REFLECT_DRAIN_BREAKER_COOLDOWN_SEC";
 
     /// What writes the notes: `extract`, `rules`, `command` or `agentic`.
-    writer: WriterKind = "extract", "REFLECT_DRAIN_WRITER";
+    writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
     /// The program and arguments of the `command` writer.
     command: Argv = "", "REFLECT_DRAIN_COMMAND";
     /// The model that `claude` is asked for.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::base::{Named, named_enum, platform};
+use crate::writer::{self, Writer};
 
 /// A value as it was written: text, or a TOML array.
 #[derive(Clone)]
@@ -299,18 +300,25 @@ impl Kind for Argv {
     }
 }
 
-named_enum! {
-    pub enum WriterKind { Extract = "extract", Rules = "rules", Command = "command", Agentic = "agentic" }
-}
-
-impl WriterKind {
-    pub fn runs_claude(self) -> bool {
-        matches!(self, Self::Extract | Self::Agentic)
+impl Kind for &'static dyn Writer {
+    fn from_text(text: &str) -> Parsed<Self> {
+        let names: Vec<_> = writer::ALL.iter().map(|writer| writer.name()).collect();
+        let position = names
+            .iter()
+            .position(|name| name.eq_ignore_ascii_case(text));
+        position
+            .map(|position| writer::ALL[position])
+            .ok_or_else(|| one_of(text, &names))
+    }
+    fn to_json(&self) -> Value {
+        json!(self.name())
+    }
+    fn schema() -> Value {
+        json!({"enum": writer::ALL.iter().map(|writer| writer.name()).collect::<Vec<_>>()})
     }
 }
 
-named_enum! {
-    pub enum Billing { Auto = "auto", Subscription = "subscription" }
+named_enum! { pub enum Billing { Auto = "auto", Subscription = "subscription" }
 }
 
 named_enum! {

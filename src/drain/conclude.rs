@@ -1,7 +1,7 @@
 //! What follows a call: its notes are stored, and one settlement records all that came of it.
 //! Recovery comes here too, with whatever a killed run left in the spool.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use tracing::info;
@@ -9,13 +9,11 @@ use tracing::info;
 use super::hold::{Cause, Hold};
 use super::judge::{self, Record};
 use super::{Run, breaker, rows};
-use crate::base::child::{Exit, Finished, MAX_STDOUT_BYTES};
 use crate::base::{clock, text};
-use crate::config::WriterKind;
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
-use crate::model::lesson::{Answer, Provenance};
+use crate::model::lesson::Provenance;
 use crate::model::names::WriterName;
 use crate::model::outcome::{Blame, Outcome, QueueEffect, Retry};
 use crate::model::row::Row;
@@ -23,8 +21,8 @@ use crate::notes::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
 use crate::state::counters::{RetryRow, StreakRow};
 use crate::state::journal::{AttemptEnd, QueueLock, Settlement};
-use crate::writer::agentic;
-use crate::writer::reply::{Fault, Reply};
+use crate::writer;
+use crate::writer::reply::Reply;
 
 const SAID_CHARS: usize = 200;
 
@@ -37,20 +35,8 @@ impl Run<'_> {
                 attempt.id,
                 attempt.entry.transcript.display().to_string()
             );
-            let finished = Finished::without_stderr(Exit::Interrupted);
-            // Its notes lay in a temporary folder, and without them the spool is half an answer.
-            let lost_its_files = self
-                .files_of(&attempt)
-                .is_some_and(|folder| !folder.exists());
-            let reply = match self.read_reply(&attempt, &finished)? {
-                reply if lost_its_files && matches!(reply.answer, Ok(_) | Err(Fault::TurnCap)) => {
-                    Reply {
-                        answer: Err(Fault::Interrupted),
-                        ..reply
-                    }
-                }
-                reply => reply,
-            };
+            let reply = writer::named(&attempt.writer)?
+                .recover(&attempt, &self.app.state.attempts.spool(&attempt.id))?;
             if let Some(hold) = self.conclude(&attempt, &reply)? {
                 return Ok(Some(hold));
             }
@@ -59,19 +45,6 @@ impl Run<'_> {
         self.summary.recovered = self.summary.charged();
         self.tried.clear();
         Ok(None)
-    }
-
-    pub(super) fn read_reply(&self, attempt: &Attempt, finished: &Finished) -> Result<Reply> {
-        Ok(Reply::read(
-            attempt.writer,
-            &self
-                .app
-                .state
-                .attempts
-                .spool(&attempt.id)
-                .read(MAX_STDOUT_BYTES + 1)?,
-            finished,
-        ))
     }
 
     /// Returns a hold if the run must end.
@@ -87,7 +60,7 @@ impl Run<'_> {
         let record = Record::after(reply, transcript, &self.examiner.counters, attempt.is_probe);
         let mut outcome = judge::judge(reply, &record, app.settings());
         let (said, applied) = match self.store(attempt, reply, &queue) {
-            Some(Ok(applied)) => (account(attempt.writer, &applied), Some(applied)),
+            Some(Ok(applied)) => (account(&attempt.writer, &applied), Some(applied)),
             Some(Err(error)) => {
                 outcome = Outcome::FailStore;
                 (format!("{error:#}"), None)
@@ -132,7 +105,7 @@ impl Run<'_> {
         } else if outcome == Outcome::Ok {
             info!("    skill-refresh complete: edited {transcript} in place");
         }
-        if attempt.writer != WriterKind::Rules {
+        if !writer::named(&attempt.writer).is_ok_and(|writer| writer.is_free()) {
             self.move_breaker(&mut settlement, &row, outcome);
             let end = if outcome == Outcome::FailStore {
                 AttemptEnd::KeepAnswer
@@ -153,13 +126,6 @@ impl Run<'_> {
         Ok(hold)
     }
 
-    /// Where the writer leaves notes as files, if it does.
-    fn files_of(&self, attempt: &Attempt) -> Option<PathBuf> {
-        let writes_files = attempt.writer == WriterKind::Agentic && attempt.work.sent().is_some();
-        writes_files
-            .then(|| agentic::notes_folder(&self.app.state.attempts.spool(&attempt.id).scratch))
-    }
-
     /// `None` if the reply holds nothing to store.
     fn store(
         &mut self,
@@ -167,33 +133,24 @@ impl Run<'_> {
         reply: &Reply,
         lock: &QueueLock<'_>,
     ) -> Option<Result<Applied>> {
-        let mut answer = match &reply.answer {
-            Ok(answer) => answer.clone(),
-            Err(Fault::TurnCap) => Answer::default(),
-            Err(_) => return None,
-        };
+        let answer = reply.answer()?;
         let Some(sent) = attempt.work.sent() else {
             return Some(Ok(Applied::default()));
         };
-        answer.actions.extend(
-            self.files_of(attempt)
-                .iter()
-                .flat_map(|folder| agentic::written_notes(folder)),
-        );
         if !answer.actions.is_empty() {
             self.examiner.put_index_away();
         }
         let provenance = Provenance {
             key: attempt.id.clone(),
             at: attempt.started,
-            writer: WriterName(attempt.writer.to_string()),
+            writer: attempt.writer.clone(),
             session: attempt.entry.session.clone().unwrap_or_default(),
             transcript: attempt.entry.transcript.clone(),
             project: sent.project.clone(),
             speculative: sent.speculative,
         };
         let revision = Revision {
-            answer: &answer,
+            answer,
             shown: &sent.shown,
             provenance: &provenance,
             review: self.app.settings().review,
@@ -323,7 +280,7 @@ impl Run<'_> {
     }
 }
 
-fn account(writer: WriterKind, applied: &Applied) -> String {
+fn account(writer: &WriterName, applied: &Applied) -> String {
     let changes = &applied.changes;
     let (created, updated, deleted) = (
         changes.created.len() + changes.held.len(),

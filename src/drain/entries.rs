@@ -11,18 +11,17 @@ use super::examine::{Job, Need, Verdict, lines_too_long};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::{Progress, Run, rows};
-use crate::base::{clock, fault, interrupt, text};
-use crate::config::{Harness, WriterKind};
+use crate::base::{clock, interrupt, text};
+use crate::config::Harness;
 use crate::model::attempt::{Attempt, Sent, Stage, Work};
 use crate::model::entry::{Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
-use crate::model::names::HarnessName;
+use crate::model::names::{HarnessName, WriterName};
 use crate::model::outcome::{QueueEffect, Retry};
 use crate::state::counters::RetryRow;
 use crate::state::journal::{QueueLock, Settlement};
-use crate::writer::reply::Reply;
-use crate::writer::{self, Call, Task, rules};
+use crate::writer::{self, Call};
 
 /// Each batch rewrites the queue, so a long one is settled in a few large batches.
 const MIN_BATCH: usize = 2500;
@@ -233,7 +232,7 @@ impl Run<'_> {
         }
 
         self.may_probe = false;
-        if job.writer != WriterKind::Rules {
+        if !job.writer.is_free() {
             let (used, headroom) = (
                 self.summary.charged(),
                 settings.daily_max.saturating_sub(gates.spend.calls),
@@ -252,11 +251,11 @@ impl Run<'_> {
             started: clock::now(),
             line: line.id.clone(),
             is_probe: gates.position() != super::breaker::Position::Closed,
-            model: settings.model.clone(),
+            model: job.writer.model(settings),
             prompt_chars: text::char_count(&job.prompt),
             prompt_tokens: writer::estimate_tokens(&job.prompt),
             entry: job.entry,
-            writer: job.writer,
+            writer: WriterName(job.writer.name().into()),
             work: match job.advance {
                 Some(advance) => Work::Learn(Box::new(Sent {
                     project: job.project,
@@ -267,43 +266,19 @@ impl Run<'_> {
                 None => Work::RefreshSkill,
             },
         };
-        if attempt.writer == WriterKind::Rules {
-            drop(queue);
-            let answer = rules::answer(
-                &attempt
-                    .work
-                    .sent()
-                    .map(|sent| sent.shown.clone())
-                    .unwrap_or_default()
-                    .person,
-                &self.examiner.cascade.cues,
-            );
-            return self.conclude(&attempt, &Reply::answered(answer));
+        if !job.writer.is_free() {
+            state.attempts.reserve(&attempt, &queue)?;
         }
-        state.attempts.reserve(&attempt, &queue)?;
-        let spool = state.attempts.spool(&attempt.id).open()?;
         drop(queue);
-
-        let task = if attempt.work.sent().is_none() {
-            Task::RefreshSkill(attempt.entry.transcript.as_path())
-        } else {
-            Task::Learn
-        };
-        let (scratch, flock) = (
-            &state.attempts.spool(&attempt.id).scratch,
-            self.lock.flock(),
-        );
-        let finished = writer::call(&Call {
-            writer: attempt.writer,
-            task,
-            settings,
+        let reply = job.writer.call(&Call {
+            attempt: &attempt,
             prompt: &job.prompt,
-            scratch,
-            spool: &spool,
-            flock,
-        });
-        fault::kill_point("answer");
-        self.conclude(&attempt, &self.read_reply(&attempt, &finished)?)
+            settings,
+            cues: &self.examiner.cascade.cues,
+            spool: &state.attempts.spool(&attempt.id),
+            lock: self.lock,
+        })?;
+        self.conclude(&attempt, &reply)
     }
 
     fn report_slice(&self, job: &Job) {

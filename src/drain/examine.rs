@@ -10,9 +10,8 @@ use anyhow::Result;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{disk, text};
-use crate::cascade::prompt::Prompt;
+use crate::cascade::prompt::{self, Prompt};
 use crate::cascade::{Cascade, Gate, Report, Slice};
-use crate::config::WriterKind;
 use crate::model::attempt::Shown;
 use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line, Trigger};
@@ -21,7 +20,7 @@ use crate::notes::index::Index;
 use crate::notes::search;
 use crate::state::counters::Counters;
 use crate::transcript::{LeftOut, MAX_LINE_BYTES};
-use crate::writer::agentic;
+use crate::writer::Writer;
 
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 
@@ -42,7 +41,7 @@ pub struct Verdict {
 pub struct Job {
     /// With its session id filled in.
     pub entry: Entry,
-    pub writer: WriterKind,
+    pub writer: &'static dyn Writer,
     pub prompt: String,
     pub shown: Shown,
     pub project: Option<Project>,
@@ -198,7 +197,7 @@ impl<'a> Examiner<'a> {
             .or(queued_in);
         let project = folder.map(Project::of);
 
-        let index = (settings.writer != WriterKind::Rules).then(|| {
+        let index = (!settings.writer.is_free()).then(|| {
             self.index.get_or_init(|| {
                 if settings.dry_run {
                     Index::peek(&self.app.notebook).ok()
@@ -253,15 +252,14 @@ impl<'a> Examiner<'a> {
         let skill = disk::read_text(entry.transcript.as_path(), MAX_SKILL_BYTES)
             .ok()
             .flatten();
+        let editor = self.app.settings().writer.traits().skill_editor;
         let objection = match skill {
             _ if !entry.transcript.as_path().ends_with("SKILL.md")
                 || !entry.transcript.as_path().is_absolute() =>
             {
                 "it is not a SKILL.md"
             }
-            _ if !self.app.settings().writer.runs_claude() => {
-                "only claude can edit a skill, and another writer is chosen"
-            }
+            _ if editor.is_none() => "the chosen writer cannot edit a skill",
             None => "it cannot be read as text",
             Some(skill) if self.app.scrubber.clean(&skill) != text::printable(&skill) => {
                 "it holds a secret or a private span"
@@ -269,8 +267,8 @@ impl<'a> Examiner<'a> {
             Some(_) => {
                 return Ok(Job {
                     entry: entry.clone(),
-                    writer: WriterKind::Agentic,
-                    prompt: agentic::refresh_prompt(entry, &self.app.scrubber),
+                    writer: editor.unwrap_or(self.app.settings().writer),
+                    prompt: prompt::skill_refresh(entry, &self.app.scrubber),
                     shown: Shown::default(),
                     project: None,
                     advance: None,

@@ -8,7 +8,7 @@ use super::hold::{Cause, Hold};
 use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
-use crate::config::{Settings, WriterKind};
+use crate::config::Settings;
 use crate::model::breaker::Breaker;
 use crate::model::entry::Line;
 use crate::model::quota::Readings;
@@ -45,7 +45,7 @@ impl<'a> Gates<'a> {
 
     /// `force` probes an open breaker, and passes nothing else.
     pub fn hold(&self, force: bool) -> Option<Hold> {
-        if self.settings.writer == WriterKind::Rules {
+        if self.settings.writer.is_free() {
             return None;
         }
         let quota = || {
@@ -89,7 +89,7 @@ impl<'a> Gates<'a> {
         let over = self
             .spend
             .over_cap(self.settings, share, self.now)
-            .filter(|_| self.settings.writer != WriterKind::Rules)?;
+            .filter(|_| !self.settings.writer.is_free())?;
         Some(Hold::new(
             Cause::BackfillShare,
             format!("backfill has had its {:.0}% of the budget", share * 100.0),

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::config::{Settings, WriterKind};
+use crate::config::Settings;
 use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Counters;
-use crate::writer::reply::{Class, Fault, Reply};
+use crate::writer::reply::{Fault, OutputClass, Reply, Response};
 
 /// How an entry has fared, this call included.
 pub struct Record {
@@ -19,12 +19,12 @@ pub struct Record {
 impl Record {
     pub fn after(reply: &Reply, transcript: &str, counters: &Counters, probe: bool) -> Self {
         let earlier = counters.of(Path::new(transcript)).streak.into_iter();
-        let streak = if reply.class == Class::Valid {
+        let streak = if reply.class == OutputClass::Valid {
             Vec::new()
         } else {
             earlier.chain([reply.class.to_string()]).collect()
         };
-        let timed_out = matches!(reply.answer, Err(Fault::NoOutput(TIMEOUT_EXIT)));
+        let timed_out = reply.fault() == Some(Fault::TimedOut);
         Self {
             streak,
             timeouts: counters.of(Path::new(transcript)).timeouts + u64::from(timed_out),
@@ -35,9 +35,9 @@ impl Record {
 
 /// The first match wins.
 pub fn judge(reply: &Reply, record: &Record, settings: &Settings) -> Outcome {
-    let fault = reply.answer.as_ref().err();
+    let fault = reply.fault();
     let drifted =
-        reply.class == Class::Poisoned || record.streak.len() >= settings.invalid_threshold.0;
+        reply.class == OutputClass::Poisoned || record.streak.len() >= settings.invalid_threshold.0;
     let out_of_timeouts = (1..record.timeouts).contains(&settings.timeout_retries);
     match fault {
         Some(Fault::Auth) => Outcome::FailAuth,
@@ -47,14 +47,13 @@ pub fn judge(reply: &Reply, record: &Record, settings: &Settings) -> Outcome {
         Some(Fault::Interrupted) => Outcome::FailInterrupted,
         Some(Fault::Oversized) => Outcome::QuarantineOversized,
         Some(_) if drifted && !record.probe => Outcome::PoisonWriterDrift,
-        Some(Fault::NoOutput(TIMEOUT_EXIT)) if out_of_timeouts && !record.probe => {
-            Outcome::PoisonTimeout
-        }
-        Some(Fault::NoOutput(code)) => Outcome::FailNoOutput(*code),
+        Some(Fault::TimedOut) if out_of_timeouts && !record.probe => Outcome::PoisonTimeout,
+        Some(Fault::TimedOut) => Outcome::FailNoOutput(TIMEOUT_EXIT),
+        Some(Fault::NoOutput(code)) => Outcome::FailNoOutput(code),
         _ if tokens(reply) > settings.token_max => Outcome::PoisonBudget,
-        Some(Fault::TurnCap) => Outcome::PartialMaxTurns,
+        None if matches!(reply.response, Response::Partial(_)) => Outcome::PartialMaxTurns,
         Some(Fault::IsError | Fault::Poisoned) => Outcome::FailIsError,
-        Some(Fault::Exit(code)) => Outcome::FailExit(*code),
+        Some(Fault::Exit(code)) => Outcome::FailExit(code),
         Some(Fault::NoTurns) => Outcome::FailUnknownCommand,
         Some(Fault::InvalidOutput) => Outcome::FailInvalidOutput,
         None => Outcome::Ok,
@@ -87,13 +86,7 @@ pub fn wording(
         settings.token_max,
     );
     let (count, classes) = (record.streak.len(), record.streak.join(","));
-    let silence = |code| match settings.writer {
-        WriterKind::Command if !said.is_empty() => {
-            format!("the command produced no output (exit={code}): {said}")
-        }
-        WriterKind::Command => format!("the command produced no output (exit={code})"),
-        _ => format!("claude -p produced no output (exit={code})"),
-    };
+    let silence = |code| settings.writer.describe_silence(code, said);
     let silence_log = |code| {
         format!(
             "{}; retry={}/{}",

@@ -9,11 +9,9 @@ use tracing::info;
 use super::examine::{Examiner, Job, Need, Verdict};
 use super::gates::{self, Gates};
 use super::hold::{Cause, Hold};
-use super::{Request, Summary, entries, rows};
+use super::{Request, Summary, entries};
 use crate::app::App;
 use crate::base::text;
-use crate::config::WriterKind;
-use crate::model::entry::Trigger;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::usage::Usage;
 use crate::state::drain_lock::Holder;
@@ -62,7 +60,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         let mut stays = false;
         match examiner.examine(line) {
             Need::Call(job) if sent.insert(line.transcript().to_str().unwrap_or_default()) => {
-                let is_paid = job.writer != WriterKind::Rules;
+                let is_paid = !job.writer.is_free();
                 let over_run_cap =
                     is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
                 hold = hold
@@ -78,7 +76,10 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
                 gates.spend.add_call(
                     gates.now,
                     usage.total(),
-                    rows::guessed_cost(usage, job.writer, &app.settings().model),
+                    job.writer
+                        .traits()
+                        .metering
+                        .estimate(usage, &app.settings().model),
                 );
                 job.advance
                     .iter()
@@ -122,25 +123,9 @@ fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hol
 
 fn log_call(app: &App, job: &Job, tokens: u64) {
     let (settings, entry) = (app.settings(), &job.entry);
-    let refresh = if entry.is(&Trigger::SkillRefresh) {
-        format!(
-            "skill-refresh {} ",
-            entry.skill.clone().unwrap_or_default().name
-        )
-    } else {
-        String::new()
-    };
-    let called = match writer::program(job.writer, settings) {
-        Some(program) if job.writer.runs_claude() => {
-            format!(
-                "{program} -p --model {} ... /reflect {refresh}",
-                settings.model
-            )
-        }
-        program => format!("{} on ", program.unwrap_or("the rules writer")),
-    };
+    let called = job.writer.describe_call(settings, entry);
     info!(
-        "DRY_RUN=1 → would have called: {called}{} (about {tokens} tokens)",
+        "DRY_RUN=1 → would have called: {called} {} (about {tokens} tokens)",
         entry.transcript.display().to_string()
     );
 }

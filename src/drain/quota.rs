@@ -46,10 +46,11 @@ pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time>
 
 /// Calls that are billed to an API key use no subscription quota.
 pub fn applies(settings: &Settings) -> bool {
-    let has_key = std::env::var("ANTHROPIC_API_KEY").is_ok_and(|key| !key.trim().is_empty());
-    settings.quota_gate
-        && settings.writer.runs_claude()
-        && (settings.billing == Billing::Subscription || !has_key)
+    let Some(login) = settings.writer.traits().login else {
+        return false;
+    };
+    let has_key = std::env::var(login.key_variable).is_ok_and(|key| !key.trim().is_empty());
+    settings.quota_gate && (settings.billing == Billing::Subscription || !has_key)
 }
 
 pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Closed> {

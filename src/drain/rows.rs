@@ -2,25 +2,16 @@
 
 use crate::app::App;
 use crate::base::{clock, text};
-use crate::config::WriterKind;
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line};
 use crate::model::marker::{Learning, SessionResult, SessionStatus};
-use crate::model::names::{LineId, WriterName};
+use crate::model::names::LineId;
 use crate::model::outcome::{Charge, Outcome, QueueEffect, TIMEOUT_EXIT};
 use crate::model::row::Row;
 use crate::model::usage::Usage;
-use crate::writer::reply::{Class, Reply};
-
-/// The price of another program's model is not known.
-pub fn guessed_cost(usage: Usage, writer: WriterKind, model: &str) -> f64 {
-    if writer.runs_claude() {
-        usage.at_list_prices(model)
-    } else {
-        0.0
-    }
-}
+use crate::writer;
+use crate::writer::reply::{OutputClass, Reply};
 
 fn about(row: Row, line_id: &LineId, entry: Option<&Entry>) -> Row {
     let field =
@@ -59,14 +50,14 @@ pub fn for_attempt(attempt: &Attempt, reply: &Reply, outcome: Outcome, detail: S
     );
     row.detail = detail;
     row.id = Some(attempt.id.clone());
-    row.call.writer = Some(WriterName(attempt.writer.to_string()));
+    row.call.writer = Some(attempt.writer.clone());
     row.call.output_class = reply.class.to_string();
     row.call.auth_source.clone_from(&reply.auth_source);
     row.call.prompt_chars = Some(attempt.prompt_chars);
     if attempt.stage == Stage::Charged {
         // Its `fail_store` row has the charge.
         row.id = Some(format!("{}.stored", attempt.id));
-    } else if attempt.writer != WriterKind::Rules {
+    } else if !writer::named(&attempt.writer).is_ok_and(|writer| writer.is_free()) {
         charge(&mut row, attempt, reply, outcome);
     }
     row
@@ -83,7 +74,7 @@ fn charge(row: &mut Row, attempt: &Attempt, reply: &Reply, outcome: Outcome) {
         outcome,
         Outcome::FailInterrupted | Outcome::PoisonTimeout | Outcome::FailNoOutput(TIMEOUT_EXIT)
     );
-    let answered_without_usage = reply.spent.is_none() && reply.class != Class::Idle;
+    let answered_without_usage = reply.spent.is_none() && reply.class != OutputClass::Idle;
     row.bill.estimated =
         row.bill.calls > 0 && spent.usage.total() == 0 && (was_cut_off || answered_without_usage);
     let usage = if row.bill.estimated {
@@ -94,17 +85,15 @@ fn charge(row: &mut Row, attempt: &Attempt, reply: &Reply, outcome: Outcome) {
     row.bill.usage = usage;
     row.bill.tokens = usage.total();
     row.bill.usd = if row.bill.estimated {
-        guessed_cost(usage, attempt.writer, &attempt.model)
+        writer::named(&attempt.writer).map_or(0.0, |writer| {
+            writer.traits().metering.estimate(usage, &attempt.model)
+        })
     } else {
         spent.cost_usd
     };
     row.bill.turns = spent.turns;
-    if row.bill.estimated || reply.class != Class::Idle {
-        row.bill.model = if attempt.writer.runs_claude() {
-            attempt.model.clone()
-        } else {
-            attempt.writer.to_string()
-        };
+    if row.bill.estimated || reply.class != OutputClass::Idle {
+        row.bill.model = attempt.model.clone();
     }
 }
 

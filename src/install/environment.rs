@@ -9,7 +9,6 @@ use anyhow::{Context, Result, ensure};
 use crate::app::App;
 use crate::base::{Named, platform};
 use crate::config::{DECLARATIONS, Harness, Source, short_spelling};
-use crate::writer;
 
 /// What is true of this shell now, and would be a trap if it stuck.
 const PASSING: [&str; 4] = [
@@ -51,12 +50,6 @@ pub struct Invocation {
     /// The binary and its global flags.
     pub words: Vec<String>,
     pub environment: BTreeMap<String, String>,
-}
-
-pub fn login_variables() -> impl Iterator<Item = &'static str> {
-    writer::API_KEYS
-        .into_iter()
-        .chain(["CLAUDE_CODE_OAUTH_TOKEN"])
 }
 
 impl Invocation {
@@ -190,7 +183,7 @@ fn carried(app: &App) -> (BTreeMap<String, String>, Vec<String>) {
 fn timer_path(app: &App) -> String {
     let (search, settings) = (platform::search_path(), app.settings());
     let programs = [
-        writer::program(settings.writer, settings),
+        settings.writer.program(settings),
         settings.reflect_bin.as_deref(),
     ]
     .into_iter()

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::sweep::Swept;
-use crate::config::{Settings, WriterKind};
-use crate::drain::rows;
+use crate::config::Settings;
 use crate::model::usage::Usage;
 
 const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
@@ -18,14 +17,18 @@ pub struct Forecast {
 
 pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
     let sessions = swept.entries.len() as u64;
-    if sessions == 0 || settings.writer == WriterKind::Rules {
+    if sessions == 0 || settings.writer.is_free() {
         return Forecast {
             estimated_usd: 0.0,
             days: Some(sessions.min(1)),
         };
     }
     let usage = Usage::guessed(swept.estimated_tokens / sessions);
-    let cost = rows::guessed_cost(usage, settings.writer, &settings.model);
+    let cost = settings
+        .writer
+        .traits()
+        .metering
+        .estimate(usage, &settings.writer.model(settings));
     let share = |calls: f64| (calls * settings.backfill_share.0).ceil();
     let calls_a_day = [
         Some(share(settings.daily_max as f64)),

@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cursor::Advance;
 use super::entry::Entry;
-use super::names::{LineId, NoteId};
+use super::names::{LineId, NoteId, WriterName};
 use crate::base::clock::Time;
 use crate::base::project::Project;
-use crate::config::WriterKind;
 
 #[derive(Clone)]
 pub struct Attempt {
@@ -16,7 +15,7 @@ pub struct Attempt {
     pub started: Time,
     pub line: LineId,
     pub entry: Entry,
-    pub writer: WriterKind,
+    pub writer: WriterName,
     pub model: String,
     /// Made to test an open breaker, so a failure is not the entry's fault.
     pub is_probe: bool,

@@ -14,4 +14,5 @@ pub mod names;
 pub mod outcome;
 pub mod quota;
 pub mod row;
+pub mod survey;
 pub mod usage;

@@ -21,7 +21,7 @@ use crate::notes::note::Note;
 use crate::notes::sidecar_of;
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
-use crate::writer::mark_nested;
+use crate::writer::process::mark_nested;
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
 

@@ -16,11 +16,10 @@ use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
 use crate::base::project::Project;
-use crate::config::WriterKind;
 use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Advance;
 use crate::model::entry::Entry;
-use crate::model::names::LineId;
+use crate::model::names::{LineId, WriterName};
 
 /// With less than this, an answer might be bought and then have nowhere to go.
 pub const MIN_FREE_BYTES: u64 = 256 << 10;
@@ -35,7 +34,7 @@ struct WrittenAttempt {
     entry: Entry,
     project: Option<Project>,
     speculative: bool,
-    writer: WriterKind,
+    writer: WriterName,
     model: String,
     probe: bool,
     prompt_chars: usize,
@@ -56,7 +55,7 @@ impl From<&Attempt> for WrittenAttempt {
             entry: attempt.entry.clone(),
             project: sent.and_then(|sent| sent.project.clone()),
             speculative: sent.is_some_and(|sent| sent.speculative),
-            writer: attempt.writer,
+            writer: attempt.writer.clone(),
             model: attempt.model.clone(),
             probe: attempt.is_probe,
             prompt_chars: attempt.prompt_chars,

@@ -1,190 +1,147 @@
-//! The writers: what runs, under what restraint, and what its output means.
+//! The writers. Each is one file behind [`Writer`], and no other folder asks which one it has.
 
-pub mod agentic;
-pub mod answer;
-
+mod agentic;
+mod answer;
+mod claude;
+mod command;
+mod extract;
+pub mod fence;
+mod phrases;
+pub mod process;
 pub mod reply;
-pub mod rules;
-mod stream;
-
-use std::fs::File;
-use std::path::Path;
-use std::process::Command;
+mod rules;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
 
-use crate::base::child::{self, Exit, Finished, Supervision};
-use crate::base::{disk, platform, text};
-use crate::cascade::prompt;
-use crate::config::{Billing, Settings, WriterKind, long_spelling};
+use crate::base::child::Finished;
+use crate::base::text;
+use crate::cascade::cues::Cues;
+use crate::config::Settings;
+use crate::model::attempt::Attempt;
+use crate::model::entry::Entry;
+use crate::model::names::WriterName;
+use crate::model::survey::Checkup;
+use crate::model::usage::Usage;
+use crate::state::attempts::Spool;
+use crate::state::drain_lock::DrainLock;
+use reply::Reply;
 
-pub const INSTRUCTIONS: &str = include_str!("../../policies/extract-prompt.md");
-pub const API_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
-pub const NOT_FOUND: &str = "is not on PATH, or is not executable";
-const WORK: &str = "work";
+/// Every writer that a setting can name.
+pub const ALL: &[&dyn Writer] = &[
+    &extract::Extract,
+    &rules::Rules,
+    &command::UsersCommand,
+    &agentic::Agentic,
+];
 
-#[derive(Clone, Copy)]
-pub enum Task<'a> {
-    Learn,
-    RefreshSkill(&'a Path),
+/// What a model is asked to do with a slice.
+const INSTRUCTIONS: &str = include_str!("../../policies/extract-prompt.md");
+
+/// Something that turns a slice into an answer. No method has a default, so the compiler asks a new
+/// writer for each.
+pub trait Writer: Sync {
+    fn traits(&self) -> Traits;
+
+    /// The program that it runs, if it runs one.
+    fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str>;
+
+    /// What the settings lack for it to work, if anything.
+    fn missing_setting(&self, settings: &Settings) -> Option<String>;
+
+    /// What the ledger calls its model.
+    fn model(&self, settings: &Settings) -> String;
+
+    /// Ends the sentence "An excerpt of the session …", to say who receives it.
+    fn destination(&self, settings: &Settings) -> String;
+
+    /// What a dry run says that it would have called for this entry, up to the entry's path.
+    fn describe_call(&self, settings: &Settings, entry: &Entry) -> String;
+
+    /// The error for a run that printed nothing. `stderr` is scrubbed.
+    fn describe_silence(&self, exit_code: i32, stderr: &str) -> String;
+
+    /// Makes one call, to its end.
+    fn call(&self, call: &Call<'_>) -> Result<Reply>;
+
+    /// What a call left behind when the drain was killed.
+    fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply>;
+
+    /// Asks the program about its version and login, at no cost. `ask` runs it with some arguments
+    /// and returns its stdout too. `None` if there is nothing to ask.
+    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup>;
 }
 
+pub type Ask<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
+
+/// What is fixed about a writer.
+pub struct Traits {
+    /// In settings, ledger rows and notes.
+    pub name: &'static str,
+    pub metering: Metering,
+    /// The subscription whose quota it uses, if any.
+    pub login: Option<Login>,
+    /// The writer that edits a skill for someone who chose this one, if any may.
+    pub skill_editor: Option<&'static dyn Writer>,
+}
+
+/// What a call costs.
+#[derive(Clone, Copy)]
+pub enum Metering {
+    /// Nothing. It passes every gate, and is not reserved before it is made.
+    Free,
+    /// It counts as a call, at a price that is not known.
+    Unpriced,
+    /// The writer reports its price. Where it did not, this gives one from the usage and the model.
+    Priced(fn(Usage, &str) -> f64),
+}
+
+impl Metering {
+    /// Our guess at what a call with this usage costs, in dollars.
+    pub fn estimate(self, usage: Usage, model: &str) -> f64 {
+        match self {
+            Self::Free | Self::Unpriced => 0.0,
+            Self::Priced(price) => price(usage, model),
+        }
+    }
+}
+
+pub struct Login {
+    /// The variables that can hold it. The timer is never given them.
+    pub variables: &'static [&'static str],
+    /// With this one set, calls are billed to a key and use no quota.
+    pub key_variable: &'static str,
+    /// How to log in so that the timer is logged in too.
+    pub advice: &'static str,
+}
+
+/// All that a writer is given for one call.
 pub struct Call<'a> {
-    pub writer: WriterKind,
-    pub task: Task<'a>,
-    pub settings: &'a Settings,
+    pub attempt: &'a Attempt,
     pub prompt: &'a str,
-    /// A folder that does not exist yet, for the writer's temporary files and its work.
-    pub scratch: &'a Path,
-    pub spool: &'a File,
-    pub flock: &'a File,
+    pub settings: &'a Settings,
+    pub cues: &'a Cues,
+    pub spool: &'a Spool,
+    /// A child keeps other drains out for as long as it lives.
+    pub lock: &'a DrainLock,
+}
+
+impl dyn Writer {
+    pub fn name(&self) -> &'static str {
+        self.traits().name
+    }
+
+    pub fn is_free(&self) -> bool {
+        matches!(self.traits().metering, Metering::Free)
+    }
+}
+
+/// The writer that a file names.
+pub fn named(name: &WriterName) -> Result<&'static dyn Writer> {
+    let writer = ALL.iter().copied().find(|writer| writer.name() == name.0);
+    writer.with_context(|| format!("there is no `{name}` writer; upgrade reflect-drain"))
 }
 
 /// Roughly what a call with this prompt sends, the instructions included.
 pub fn estimate_tokens(prompt: &str) -> u64 {
     text::estimate_tokens(prompt) + text::estimate_tokens(INSTRUCTIONS)
-}
-
-/// The program that this writer runs; none for `rules`.
-pub fn program(writer: WriterKind, settings: &Settings) -> Option<&str> {
-    match writer {
-        WriterKind::Extract | WriterKind::Agentic => Some(&settings.claude_bin),
-        WriterKind::Command => settings.command.0.first().map(String::as_str),
-        WriterKind::Rules => None,
-    }
-}
-
-/// Runs the writer to its end. Its stdout is in the spool.
-pub fn call(call: &Call<'_>) -> Finished {
-    let (command, stdin) = match prepare(call) {
-        Ok(prepared) => prepared,
-        Err(error) => return Finished::without_stderr(Exit::NotStarted(format!("{error:#}"))),
-    };
-    let supervision = Supervision {
-        stdin: stdin.as_bytes(),
-        stdout: call.spool,
-        deadline: call.settings.timeout,
-        flock: Some(call.flock),
-    };
-    let finished = child::supervise(command, &supervision);
-    // From here on, a power cut cannot make us buy this answer again.
-    let _ = call.spool.sync_data();
-    // Faults are told by phrases in stderr, and a transcript's words must not pass for an outage.
-    Finished {
-        stderr: prompt::without_echo(&finished.stderr),
-        ..finished
-    }
-}
-
-fn prepare(call: &Call<'_>) -> Result<(Command, String)> {
-    let settings = call.settings;
-    let name = program(call.writer, settings).unwrap_or_default();
-    let found = platform::find_program(name, &platform::search_path());
-    let mut command = Command::new(found.with_context(|| format!("`{name}` {NOT_FOUND}"))?);
-
-    let (temporary, work) = (call.scratch.join("tmp"), call.scratch.join(WORK));
-    [&temporary, &work]
-        .into_iter()
-        .try_for_each(|folder| disk::create_folder(folder))?;
-    let work = work.canonicalize()?;
-    command
-        .env("TMPDIR", temporary)
-        .current_dir(settings.cwd.as_ref().unwrap_or(&work));
-    mark_nested(&mut command);
-    withhold_keys(&mut command, settings);
-
-    let stdin = match call.writer {
-        WriterKind::Agentic => {
-            agentic::prepare(restrain_claude(&mut command, settings), call, &work)?
-        }
-        WriterKind::Extract => {
-            let mut overrides = claude_overrides(settings);
-            overrides["disableAllHooks"] = json!(true);
-            restrain_claude(&mut command, settings)
-                .envs([
-                    ("CLAUDE_CODE_SAFE_MODE", "1"),
-                    ("DISABLE_PROMPT_CACHING", "1"),
-                ])
-                .args([
-                    "--tools",
-                    "",
-                    "--disable-slash-commands",
-                    "--max-turns",
-                    "1",
-                ])
-                .args([
-                    "--settings",
-                    &overrides.to_string(),
-                    "--system-prompt",
-                    INSTRUCTIONS,
-                ]);
-            call.prompt.to_owned()
-        }
-        WriterKind::Command | WriterKind::Rules => {
-            command.args(settings.command.0.iter().skip(1));
-            format!("{INSTRUCTIONS}\n{}", call.prompt)
-        }
-    };
-    Ok((command, stdin))
-}
-
-/// Keeps our hooks and reflect's from acting inside a child.
-pub fn mark_nested(command: &mut Command) {
-    for variable in ["REFLECT_NESTED", "REFLECT_DISABLED"] {
-        command
-            .env(variable, "1")
-            .envs(long_spelling(variable).map(|long| (long, "1")));
-    }
-}
-
-pub fn withhold_keys(command: &mut Command, settings: &Settings) {
-    if settings.billing == Billing::Subscription {
-        for key in API_KEYS {
-            command.env_remove(key);
-        }
-    }
-}
-
-/// What both of claude's writers share: no MCP, no project files, no file mentions, no saved session.
-fn restrain_claude<'a>(claude: &'a mut Command, settings: &Settings) -> &'a mut Command {
-    let switches = [
-        "CLAUDE_CODE_DISABLE_ATTACHMENTS",
-        "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
-        "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
-    ];
-    claude
-        .envs(switches.map(|switch| (switch, "1")))
-        .env("CLAUDE_CODE_MAX_RETRIES", "2")
-        .env(
-            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
-            settings.max_output_tokens.0.to_string(),
-        )
-        .args([
-            "-p",
-            "--model",
-            &settings.model,
-            "--output-format",
-            "stream-json",
-            "--verbose",
-        ])
-        .args([
-            "--strict-mcp-config",
-            "--no-session-persistence",
-            "--permission-mode",
-            "dontAsk",
-        ])
-        .args(["--setting-sources", "user"])
-}
-
-/// `env` in the user's settings beats the process's environment, and `--settings` beats both.
-fn claude_overrides(settings: &Settings) -> Value {
-    let mut overrides = json!({"env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}});
-    if settings.billing == Billing::Subscription {
-        API_KEYS
-            .into_iter()
-            .for_each(|key| overrides["env"][key] = json!(""));
-        overrides["apiKeyHelper"] = json!("");
-    }
-    overrides
 }

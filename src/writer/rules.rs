@@ -1,9 +1,18 @@
 //! The built-in writer. It needs no model: a sentence in which the person states a rule becomes a
 //! low-confidence note that quotes it.
 
+use anyhow::Result;
+
+use super::reply::Reply;
+use super::{Ask, Call, Metering, Traits, Writer, process};
 use crate::base::text;
 use crate::cascade::cues::Cues;
+use crate::config::Settings;
+use crate::model::attempt::Attempt;
+use crate::model::entry::Entry;
 use crate::model::lesson::{Action, Answer, Lesson};
+use crate::model::survey::Checkup;
+use crate::state::attempts::Spool;
 
 const CONFIDENCE: f64 = 0.4;
 const TITLE_CHARS: usize = 80;
@@ -29,118 +38,183 @@ const PASSING: [&str; 14] = [
     "don't do that",
     "don't do anything",
 ];
+const QUESTION_OPENINGS: [&str; 6] = ["can ", "could ", "should ", "do we ", "why ", "how "];
 
-pub fn answer(person_turns: &[String], cues: &Cues) -> Answer {
-    let typed = person_turns.iter().filter(|turn| !looks_pasted(turn));
-    let sentences = typed
-        .flat_map(|turn| outside_code(turn))
-        .flat_map(sentences);
-    let rules = sentences.filter(|sentence| states_a_rule(sentence, cues));
-    Answer {
-        actions: rules
-            .map(|rule| Action::Create(Box::new(learning(rule))))
-            .collect(),
-        dropped: Vec::new(),
+/// Words that lead up to a rule and are no part of it.
+const LEAD_INS: [&str; 10] = [
+    "no, ",
+    "no. ",
+    "also, ",
+    "also ",
+    "and ",
+    "but ",
+    "please ",
+    "actually, ",
+    "ok, ",
+    "yes, ",
+];
+
+pub struct Rules;
+
+impl Writer for Rules {
+    fn traits(&self) -> Traits {
+        Traits {
+            name: "rules",
+            metering: Metering::Free,
+            login: None,
+            skill_editor: None,
+        }
+    }
+
+    fn program<'a>(&self, _settings: &'a Settings) -> Option<&'a str> {
+        None
+    }
+
+    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
+        None
+    }
+
+    fn model(&self, _settings: &Settings) -> String {
+        String::new()
+    }
+
+    fn destination(&self, _settings: &Settings) -> String {
+        "is read by the built-in rules writer. Nothing is sent anywhere".into()
+    }
+
+    fn describe_call(&self, _settings: &Settings, _entry: &Entry) -> String {
+        "the rules writer on".into()
+    }
+
+    fn describe_silence(&self, _exit_code: i32, _stderr: &str) -> String {
+        "the rules writer gave no answer".into()
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Reply> {
+        let mut answer = Answer::default();
+        if let Some(sent) = call.attempt.work.sent() {
+            for turn in &sent.shown.person {
+                for rule in rules_in(turn, call.cues) {
+                    answer.actions.push(Action::Create(Box::new(lesson(rule))));
+                }
+            }
+        }
+        Ok(Reply::answered(answer))
+    }
+
+    /// A free call is never reserved, so it leaves nothing behind.
+    fn recover(&self, _attempt: &Attempt, _spool: &Spool) -> Result<Reply> {
+        Ok(Reply::silent(&process::cut_off()))
+    }
+
+    fn check(&self, _settings: &Settings, _ask: &Ask<'_>) -> Option<Checkup> {
+        None
     }
 }
 
-/// Nobody breaks a line by hand in the middle of a long sentence.
+/// The sentences of one of the person's turns that state a rule.
+fn rules_in<'a>(turn: &'a str, cues: &Cues) -> Vec<&'a str> {
+    let mut rules = Vec::new();
+    if looks_pasted(turn) {
+        return rules;
+    }
+    let outside_code = turn.split("```").step_by(2);
+    for line in outside_code.flat_map(str::lines) {
+        // Quotes, headings, tables and our own placeholders.
+        if line.trim_start().starts_with(['>', '#', '|', '[']) {
+            continue;
+        }
+        for sentence in sentences(line) {
+            let sentence = sentence.trim().trim_start_matches(['-', '*', ' ']);
+            if states_a_rule(sentence, cues) {
+                rules.push(sentence);
+            }
+        }
+    }
+    rules
+}
+
 fn looks_pasted(turn: &str) -> bool {
-    let is_wrapped = |(line, next): (&str, &str)| {
+    if text::char_count(turn) > MAX_TURN_CHARS || turn.contains("[…]") {
+        return true;
+    }
+    // Nobody breaks a line by hand in the middle of a long sentence.
+    turn.lines().zip(turn.lines().skip(1)).any(|(line, next)| {
         line.len() > 60
             && line.trim_end().ends_with(char::is_alphabetic)
             && next
                 .trim_start()
                 .starts_with(|c: char| c.is_lowercase() || c == '`')
-    };
-    text::char_count(turn) > MAX_TURN_CHARS
-        || turn.contains("[…]")
-        || turn.lines().zip(turn.lines().skip(1)).any(is_wrapped)
-}
-
-fn outside_code(turn: &str) -> impl Iterator<Item = &str> {
-    turn.split("```")
-        .step_by(2)
-        .flat_map(str::lines)
-        .filter(|line| !line.trim_start().starts_with(['>', '#', '|', '[']))
+    })
 }
 
 fn sentences(line: &str) -> Vec<&str> {
-    let ends_sentence = |(at, c): &(usize, char)| {
+    let mut sentences = Vec::new();
+    let mut start = 0;
+    for (at, c) in line.char_indices() {
+        let end = at + c.len_utf8();
         let is_abbreviation = ["e.g", "i.e", "etc", " vs"]
             .iter()
-            .any(|short| line[..*at].ends_with(short));
-        "。！？".contains(*c)
-            || (".!?".contains(*c) && line[at + 1..].starts_with(' ') && !is_abbreviation)
-    };
-    let ends = line
-        .char_indices()
-        .filter(ends_sentence)
-        .map(|(at, c)| at + c.len_utf8())
-        .chain([line.len()]);
-    let pieces = ends.scan(0, |start, end| {
-        Some(&line[std::mem::replace(start, end)..end])
-    });
-    pieces
-        .map(|sentence| sentence.trim().trim_start_matches(['-', '*', ' ']))
-        .collect()
+            .any(|short| line[..at].ends_with(short));
+        let is_spaced_stop = ".!?".contains(c) && line[end..].starts_with(' ') && !is_abbreviation;
+        if is_spaced_stop || "。！？".contains(c) {
+            sentences.push(&line[start..end]);
+            start = end;
+        }
+    }
+    sentences.push(&line[start..]);
+    sentences
 }
 
 fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
     let lower = sentence.to_lowercase().replace('’', "'");
     let is_question = sentence.ends_with(['?', '？'])
-        || ["can ", "could ", "should ", "do we ", "why ", "how "]
+        || QUESTION_OPENINGS
             .iter()
             .any(|opening| lower.starts_with(opening));
-    let replaces = lower.trim_start_matches("please ").starts_with("use ")
+    let is_passing = PASSING.iter().any(|phrase| lower.contains(phrase));
+    if !SENTENCE_BYTES.contains(&sentence.len()) || is_question || is_passing {
+        return false;
+    }
+    let names_a_replacement = lower.trim_start_matches("please ").starts_with("use ")
         && [" instead", ", not ", " rather than "]
             .iter()
-            .any(|turn| lower.contains(turn));
-    SENTENCE_BYTES.contains(&sentence.len())
-        && !is_question
-        && !PASSING.iter().any(|phrase| lower.contains(phrase))
-        && (cues.rules(sentence).next().is_some() || replaces)
+            .any(|words| lower.contains(words));
+    names_a_replacement || cues.rules(sentence).next().is_some()
 }
 
+/// The start of the rule, cut between words.
 fn title(rule: &str) -> String {
+    let rule = rule.trim_end_matches(['.', '!', '。']);
     let start = text::head(rule, TITLE_CHARS);
     if start == rule {
-        rule.to_owned()
-    } else {
-        format!(
-            "{}…",
-            start.rsplit_once(' ').map_or(start, |(words, _)| words)
-        )
+        return rule.to_owned();
     }
+    let whole_words = start.rsplit_once(' ').map_or(start, |(words, _)| words);
+    format!("{whole_words}…")
 }
 
-fn learning(sentence: &str) -> Lesson {
-    let openings = [
-        "no, ",
-        "no. ",
-        "also, ",
-        "also ",
-        "and ",
-        "but ",
-        "please ",
-        "actually, ",
-        "ok, ",
-        "yes, ",
-    ];
+/// The sentence without its lead-ins, and with a capital.
+fn as_rule(sentence: &str) -> String {
     let mut rule = sentence;
-    while let Some(opening) = openings
+    while let Some(lead_in) = LEAD_INS
         .iter()
-        .find(|opening| text::head(rule, opening.len()).eq_ignore_ascii_case(opening))
+        .find(|words| text::head(rule, words.len()).eq_ignore_ascii_case(words))
     {
-        rule = &rule[opening.len()..];
+        rule = &rule[lead_in.len()..];
     }
-    let rule: String = text::head(rule, 1).to_uppercase() + &rule[text::head(rule, 1).len()..];
+    let (first, rest) = rule.split_at(text::head(rule, 1).len());
+    first.to_uppercase() + rest
+}
+
+fn lesson(sentence: &str) -> Lesson {
+    let rule = as_rule(sentence);
     Lesson {
-        title: title(rule.trim_end_matches(['.', '!', '。'])),
+        title: title(&rule),
         category: "preference".into(),
         key_insight: rule.clone(),
-        body: "## How this note was made\nThe `rules` writer matched a phrase in what the person typed. No model has \
-               judged whether it is meant to last."
+        body: "## How this note was made\nThe `rules` writer matched a phrase in what the person \
+               typed. No model has judged whether it is meant to last."
             .into(),
         rule,
         evidence: sentence.to_owned(),

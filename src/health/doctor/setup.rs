@@ -3,21 +3,19 @@
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Deserialize;
-
 use super::{Check, Level, Patient};
-use crate::base::child::{self, Exit};
-use crate::base::{Named, clock, platform, text};
-use crate::config::{Config, Harness, Settings};
-use crate::install::{environment, hooks, scheduler, takeover};
+use crate::base::{Named, child, clock, platform, text};
+use crate::config::{Config, Harness};
+use crate::install::{hooks, scheduler, takeover};
 use crate::model::error_kind::ErrorKind;
 use crate::model::installation::Scheduler;
+use crate::model::survey::Checkup;
 use crate::reflect::graph::Graph;
 use crate::reflect::handoff;
-use crate::writer;
+use crate::writer::process;
 
 const INSTALL: &str = "reflect-drain install";
-const OLDEST_TESTED: [u64; 3] = [2, 1, 100];
+
 const DEADLINE: Duration = Duration::from_secs(20);
 
 pub fn hooks(patient: &Patient<'_>) -> Check {
@@ -207,7 +205,7 @@ pub fn writer(patient: &Patient<'_>) -> Check {
         .as_ref()
         .and_then(|(_, variables)| variables.get("PATH").cloned())
         .unwrap_or_else(platform::search_path);
-    let Some(name) = writer::program(settings.writer, settings) else {
+    let Some(name) = settings.writer.program(settings) else {
         return Check::ok("rules: built in and free");
     };
     let Some(program) = platform::find_program(name, &path) else {
@@ -224,19 +222,51 @@ pub fn writer(patient: &Patient<'_>) -> Check {
             format!("install {name}, then {INSTALL}"),
         );
     };
+    let login_variables = settings
+        .writer
+        .traits()
+        .login
+        .map(|login| login.variables)
+        .unwrap_or_default();
     let ask = |arguments: &[&str]| {
         let mut command = Command::new(&program);
         command.args(arguments).env("PATH", &path).current_dir("/");
-        environment::login_variables()
+        login_variables
+            .iter()
             .filter(|_| timer.is_some())
             .for_each(|variable| _ = command.env_remove(variable));
-        writer::mark_nested(&mut command);
-        writer::withhold_keys(&mut command, settings);
+        process::mark_nested(&mut command);
+        process::withhold_keys(&mut command, settings);
         child::capture(command, DEADLINE, None)
     };
     let mut healthy = Check::ok(program.display().to_string());
-    if patient.thorough && settings.writer.runs_claude() {
-        healthy = claude(&ask, settings, timer.is_some());
+    if patient.thorough
+        && let Some(checkup) = settings.writer.check(settings, &ask)
+    {
+        healthy = match checkup {
+            Checkup::Ready { state } => Check::ok(state),
+            Checkup::Old { state, fix } => Check::warn(
+                "writer_old",
+                state,
+                "It is older than any version that was tested.",
+                fix,
+            ),
+            Checkup::DoesNotStart { state, fix } => {
+                Check::broken("writer_missing", state, "Its install is damaged.", fix)
+            }
+            Checkup::LoggedOut { state } => {
+                let is_shell_only = timer.is_some()
+                    && login_variables
+                        .iter()
+                        .any(|variable| std::env::var_os(variable).is_some());
+                let likely = if is_shell_only {
+                    "Your only login is a variable, which the timer is not given."
+                } else {
+                    "The login has expired, or there never was one."
+                };
+                Check::broken("login", state, likely, ErrorKind::Auth.fix())
+            }
+        };
     }
     if healthy.level == Level::Broken {
         healthy
@@ -245,84 +275,6 @@ pub fn writer(patient: &Patient<'_>) -> Check {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Login {
-    logged_in: bool,
-    #[serde(default)]
-    auth_method: String,
-}
-
-fn claude(
-    ask: &dyn Fn(&[&str]) -> (child::Finished, String),
-    settings: &Settings,
-    is_timer: bool,
-) -> Check {
-    let (finished, printed) = ask(&["--version"]);
-    if matches!(finished.exit, Exit::NotStarted(_) | Exit::Code(126 | 127)) {
-        return Check::broken(
-            "writer_missing",
-            format!(
-                "claude does not start. {}",
-                text::one_line(&finished.stderr)
-            ),
-            "Its install is damaged.",
-            "reinstall claude",
-        );
-    }
-    let version = printed
-        .split_whitespace()
-        .next()
-        .filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    let numbers: Vec<u64> = version
-        .iter()
-        .flat_map(|version| version.split('.'))
-        .filter_map(|number| number.parse().ok())
-        .collect();
-    let version = format!(
-        "claude {}",
-        text::head(version.unwrap_or("of unknown version"), 30)
-    );
-    let billed = match serde_json::from_str::<Login>(&ask(&["auth", "status"]).1) {
-        Ok(Login {
-            logged_in: false, ..
-        }) => {
-            let is_shell_only = is_timer
-                && environment::login_variables()
-                    .any(|variable| std::env::var_os(variable).is_some());
-            let likely = if is_shell_only {
-                "Your only login is a variable, which the timer is not given."
-            } else {
-                "The login has expired, or there never was one."
-            };
-            return Check::broken(
-                "login",
-                format!("{version} is not logged in"),
-                likely,
-                ErrorKind::Auth.fix(),
-            );
-        }
-        Ok(Login { auth_method, .. }) if auth_method.to_lowercase().contains("key") => {
-            "logged in; an API key is billed".into()
-        }
-        Ok(Login { auth_method, .. }) if auth_method == "third_party" => {
-            "logged in; a cloud provider is billed".into()
-        }
-        Ok(_) => "logged in; the subscription is billed".into(),
-        Err(_) => "its login could not be checked".to_owned(),
-    };
-    if !numbers.is_empty() && numbers[..] < OLDEST_TESTED[..] {
-        return Check::warn(
-            "writer_old",
-            format!("{version}, {billed}"),
-            "It is older than any version that was tested.",
-            "claude update",
-        );
-    }
-    Check::ok(format!("{version}, model {}, {billed}", settings.model))
-}
-
-/// `claude auth status` sends no request, so only a call can show that a login has expired.
 fn last_fault(patient: &Patient<'_>) -> Option<Check> {
     let fault = patient.app.state.breakers.load().fault?;
     let (cause, likely) = match fault.kind {
@@ -334,12 +286,9 @@ fn last_fault(patient: &Patient<'_>) -> Option<Check> {
             "no_credit",
             "The account has run out of credit. Nothing is lost meanwhile.",
         ),
-        ErrorKind::Install if fault.detail.contains(writer::NOT_FOUND) => {
-            ("writer_missing", "The binary was not found by that drain.")
-        }
         ErrorKind::Install => (
             "writer_unusable",
-            "It does not know a flag or the model. It may be too old.",
+            "That drain did not find it, or it does not know a flag or the model.",
         ),
         ErrorKind::UnknownCommand => (
             "writer_unusable",

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_with::{As, DefaultOnError};
 
 use crate::base::{lenient, lines};
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
@@ -24,45 +25,41 @@ pub struct Stream {
     pub has_events: bool,
 }
 
+/// One event of any type. A field that has another shape in some event reads as empty there.
+#[serde_with::apply(
+    String => #[serde(deserialize_with = "lenient::text")],
+    u64 => #[serde(deserialize_with = "lenient::count")],
+    Option => #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")],
+)]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Event {
-    #[serde(rename = "type", deserialize_with = "lenient::text")]
+    #[serde(rename = "type")]
     kind: String,
-    #[serde(deserialize_with = "lenient::text")]
-    pub subtype: String,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub is_error: Option<bool>,
-    #[serde(deserialize_with = "lenient::or_default")]
-    pub result: Option<String>,
+    subtype: String,
+    is_error: Option<bool>,
+    result: Option<String>,
     #[serde(deserialize_with = "lenient::texts")]
-    pub errors: Vec<String>,
+    errors: Vec<String>,
     pub structured_output: Option<Value>,
-    #[serde(deserialize_with = "lenient::count")]
     pub num_turns: u64,
     #[serde(deserialize_with = "lenient::amount")]
     pub total_cost_usd: f64,
-    #[serde(deserialize_with = "lenient::text")]
     pub terminal_reason: String,
-    #[serde(alias = "error_status", deserialize_with = "lenient::count")]
+    #[serde(alias = "error_status")]
     pub api_error_status: u64,
-    #[serde(deserialize_with = "lenient::or_default")]
+    #[serde(with = "As::<DefaultOnError>")]
     pub permission_denials: Vec<Denial>,
-    #[serde(deserialize_with = "lenient::or_default")]
+    #[serde(with = "As::<DefaultOnError>")]
     usage: Tokens,
-    #[serde(rename = "modelUsage", deserialize_with = "lenient::or_default")]
+    #[serde(rename = "modelUsage", with = "As::<DefaultOnError>")]
     model_usage: BTreeMap<String, Tokens>,
-    #[serde(deserialize_with = "lenient::or_default")]
+    #[serde(with = "As::<DefaultOnError>")]
     message: Message,
-    #[serde(deserialize_with = "lenient::text")]
     error: String,
-    #[serde(rename = "apiKeySource", deserialize_with = "lenient::or_default")]
+    #[serde(rename = "apiKeySource")]
     api_key_source: Option<String>,
-    #[serde(
-        alias = "rateLimitInfo",
-        alias = "rate_limit",
-        deserialize_with = "lenient::or_default"
-    )]
+    #[serde(alias = "rateLimitInfo", alias = "rate_limit")]
     rate_limit_info: Option<RateLimit>,
 }
 
@@ -72,19 +69,17 @@ pub struct Denial {
     pub tool_name: String,
 }
 
+#[serde_with::apply(u64 => #[serde(deserialize_with = "lenient::count")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tokens {
-    #[serde(alias = "inputTokens", deserialize_with = "lenient::count")]
+    #[serde(alias = "inputTokens")]
     input_tokens: u64,
-    #[serde(alias = "outputTokens", deserialize_with = "lenient::count")]
+    #[serde(alias = "outputTokens")]
     output_tokens: u64,
-    #[serde(alias = "cacheReadInputTokens", deserialize_with = "lenient::count")]
+    #[serde(alias = "cacheReadInputTokens")]
     cache_read_input_tokens: u64,
-    #[serde(
-        alias = "cacheCreationInputTokens",
-        deserialize_with = "lenient::count"
-    )]
+    #[serde(alias = "cacheCreationInputTokens")]
     cache_creation_input_tokens: u64,
 }
 
@@ -105,11 +100,7 @@ struct Block {
 struct RateLimit {
     #[serde(flatten)]
     reading: Reading,
-    #[serde(
-        default,
-        rename = "unifiedWindows",
-        deserialize_with = "lenient::or_default"
-    )]
+    #[serde(default, rename = "unifiedWindows", with = "As::<DefaultOnError>")]
     windows: Readings,
 }
 
@@ -125,16 +116,40 @@ impl Tokens {
 }
 
 impl Event {
-    /// `usage` is zero after some failures that did spend, so the sum by model comes first.
+    /// A result's tokens. `usage` is zero after some failures that did spend, so the sum by model
+    /// comes first.
     pub fn usage(&self) -> Usage {
-        let mut sum = Usage::default();
-        self.model_usage
-            .values()
-            .for_each(|tokens| sum += tokens.usage());
-        if sum.total() >= self.usage.usage().total() {
-            sum
+        let mut by_model = Usage::default();
+        for tokens in self.model_usage.values() {
+            by_model += tokens.usage();
+        }
+        let overall = self.usage.usage();
+        if by_model.total() >= overall.total() {
+            by_model
         } else {
-            self.usage.usage()
+            overall
+        }
+    }
+
+    pub fn hit_turn_cap(&self) -> bool {
+        self.terminal_reason == "max_turns" || self.subtype == "error_max_turns"
+    }
+
+    /// Whether a result is anything but a plain success.
+    pub fn has_failed(&self) -> bool {
+        self.is_error != Some(false) || self.hit_turn_cap()
+    }
+
+    /// A result's text, or else what it has by way of an error.
+    pub fn said(&self) -> String {
+        let said = self
+            .result
+            .clone()
+            .unwrap_or_else(|| self.errors.join("; "));
+        if said.is_empty() && self.is_error != Some(false) {
+            self.subtype.clone()
+        } else {
+            said
         }
     }
 }
@@ -142,26 +157,26 @@ impl Event {
 impl Stream {
     pub fn parse(stdout: &[u8]) -> Self {
         let stdout = String::from_utf8_lossy(lines::trim(stdout));
-        let mut stream = Self::default();
-        match serde_json::from_str(&stdout) {
-            Ok(Value::Array(events)) => events.into_iter().for_each(|event| stream.take(event)),
-            Ok(event) => stream.take(event),
+        let events = match serde_json::from_str(&stdout) {
+            Ok(Value::Array(events)) => events,
+            Ok(event) => vec![event],
             Err(_) => stdout
                 .lines()
                 .filter_map(|line| serde_json::from_str(line).ok())
-                .for_each(|event| stream.take(event)),
+                .collect(),
+        };
+        let mut stream = Self::default();
+        for event in events {
+            if event.is_object()
+                && let Ok(event) = Event::deserialize(event)
+            {
+                stream.take(event);
+            }
         }
         stream
     }
 
-    fn take(&mut self, event: Value) {
-        let Some(mut event) = event
-            .is_object()
-            .then(|| Event::deserialize(event).ok())
-            .flatten()
-        else {
-            return;
-        };
+    fn take(&mut self, mut event: Event) {
         if let Some(limit) = event.rate_limit_info.take() {
             self.take_quota(limit);
         }
@@ -191,33 +206,27 @@ impl Stream {
         self.has_events = true;
     }
 
-    fn take_quota(
-        &mut self,
-        RateLimit {
+    /// Takes the reading of the window that the event is about, and of the others that it lists.
+    fn take_quota(&mut self, limit: RateLimit) {
+        let RateLimit {
             mut reading,
             windows,
-        }: RateLimit,
-    ) {
+        } = limit;
         let window = reading
             .rate_limit_type
             .clone()
             .unwrap_or_else(|| DEFAULT_WINDOW.into());
-        reading.utilization = reading
-            .utilization
-            .or_else(|| windows.get(&window)?.utilization);
-        for (name, other) in windows {
+        if reading.utilization.is_none()
+            && let Some(listed) = windows.get(&window)
+        {
+            reading.utilization = listed.utilization;
+        }
+        for (name, mut other) in windows {
             // Overage ends when the spent window resets, so a window with room left must not prolong it.
-            let is_spent =
-                other.status == "rejected" || other.utilization.is_some_and(|used| used >= 1.0);
-            let is_using_overage = reading.is_using_overage && is_spent;
-            self.quota.insert(
-                name.clone(),
-                Reading {
-                    rate_limit_type: Some(name),
-                    is_using_overage,
-                    ..other
-                },
-            );
+            let is_spent = other.is_rejected() || other.utilization.is_some_and(|used| used >= 1.0);
+            other.is_using_overage = reading.is_using_overage && is_spent;
+            other.rate_limit_type = Some(name.clone());
+            self.quota.insert(name, other);
         }
         self.quota.insert(window, reading);
     }

@@ -1,0 +1,81 @@
+//! The default writer: one `claude -p` that can only answer.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::claude::{self, Tools};
+use super::process::{self, Process};
+use super::reply::Reply;
+use super::{Ask, Call, INSTRUCTIONS, Traits, Writer};
+use crate::config::Settings;
+use crate::model::attempt::Attempt;
+use crate::model::entry::Entry;
+use crate::model::survey::Checkup;
+use crate::state::attempts::Spool;
+
+pub struct Extract;
+
+impl Writer for Extract {
+    fn traits(&self) -> Traits {
+        claude::traits("extract")
+    }
+
+    fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+        Some(&settings.claude_bin)
+    }
+
+    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
+        None
+    }
+
+    fn model(&self, settings: &Settings) -> String {
+        settings.model.clone()
+    }
+
+    fn destination(&self, settings: &Settings) -> String {
+        claude::destination(settings)
+    }
+
+    fn describe_call(&self, settings: &Settings, entry: &Entry) -> String {
+        claude::describe_call(settings, entry)
+    }
+
+    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
+        claude::describe_silence(exit_code)
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Reply> {
+        let finished = process::run(prepare(call), call);
+        claude::read(call.spool, &finished, Tools::None)
+    }
+
+    fn recover(&self, _attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+        claude::read(spool, &process::cut_off(), Tools::None)
+    }
+
+    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
+        Some(claude::check(settings, ask))
+    }
+}
+
+fn prepare(call: &Call<'_>) -> Result<Process> {
+    let mut overrides = claude::overrides(call.settings);
+    overrides["disableAllHooks"] = json!(true);
+    let mut command = claude::command(call)?;
+    command
+        .env("CLAUDE_CODE_SAFE_MODE", "1")
+        .env("DISABLE_PROMPT_CACHING", "1")
+        .args([
+            "--tools",
+            "",
+            "--disable-slash-commands",
+            "--max-turns",
+            "1",
+        ])
+        .args(["--settings", &overrides.to_string()])
+        .args(["--system-prompt", INSTRUCTIONS]);
+    Ok(Process {
+        command,
+        stdin: call.prompt.to_owned(),
+    })
+}
