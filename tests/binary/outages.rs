@@ -45,6 +45,24 @@ fn however_long_an_outage_lasts_it_costs_nothing_and_the_queue_drains_after_it()
 }
 
 #[test]
+fn a_crash_on_line_429_is_charged_and_closes_no_gate() {
+    for writer in ["extract", "command"] {
+        let mut world = World::new();
+        world
+            .tune("WRITER", writer)
+            .tune("COMMAND", "claude")
+            .tune("DAILY_MAX", 2)
+            .queue_sessions(1);
+        world.writer("echo 'TypeError at cli.js:429:17' >&2; exit 1");
+        for _ in 0..4 {
+            world.drain();
+        }
+        assert_eq!(world.outcomes(), ["fail_no_output_exit_1"; 2], "{writer}");
+        assert_eq!(world.json(&["cost", "--quota"])["gate"], "open");
+    }
+}
+
+#[test]
 fn nonsense_opens_the_breaker_and_its_probes_use_no_retries() {
     let mut world = World::new();
     world.set_clock("2026-03-01T00:00:00Z").queue_sessions(6);
