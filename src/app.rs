@@ -35,25 +35,9 @@ impl App {
         &self.config.settings
     }
 
-    /// Whether this process was started, at any remove, by a writer.
-    pub fn is_nested(&self) -> bool {
-        !self.settings().nested.is_empty()
-    }
-
-    pub fn finding(
-        &self,
-        severity: Severity,
-        kind: ErrorKind,
-        message: &str,
-        transcript: &str,
-    ) -> Finding {
-        Finding::from_drain(severity, kind, message, transcript, &self.scrubber)
-    }
-
     /// Records a fault that belongs to no one transcript.
     pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
-        self.state
-            .errors
-            .report(&[self.finding(severity, kind, message, "")]);
+        let finding = Finding::from_drain(severity, kind, message, "", &self.scrubber);
+        self.state.errors.report(&[finding]);
     }
 }

@@ -253,3 +253,11 @@ pub fn free_space(path: &Path) -> Option<u64> {
 pub fn modified_at(path: &Path) -> Option<Time> {
     Some(modified(&fs::metadata(path).ok()?))
 }
+
+/// Whether two paths lead to one file that exists.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    match (fs::canonicalize(one), fs::canonicalize(other)) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => false,
+    }
+}

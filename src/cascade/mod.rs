@@ -7,33 +7,37 @@ pub mod prompt;
 mod properties;
 mod slicer;
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
 
-use crate::app::App;
-use crate::base::{disk, named_enum};
+use crate::base::{disk, text};
+use crate::config::{Config, Settings};
 use crate::model::attempt::Shown;
 use crate::model::cursor::{Advance, Cursor, TurnId};
-use crate::scrub::Redactions;
-use crate::state::cursors::Unimported;
-use crate::transcript::{self, LeftOut, Tally};
+use crate::scrub::{Redactions, Scrubber};
+use crate::state::State;
+use crate::state::cursors::{Cursors, Unimported};
+use crate::transcript::{self, LeftOut, MAX_LINE_BYTES, Tally};
 use cues::Cues;
-use excerpt::Role;
+use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
 
-named_enum! {
-    /// What the gate says about a transcript.
-    pub enum Gate {
-        Send = "send",
-        OwnRun = "reflect-on-reflect",
-        NoSignal = "no-signal",
-        NoNewTurns = "no-new-turns",
-        Excluded = "excluded",
-        UnknownFormat = "unknown-format",
-    }
+/// What the gate says about a transcript.
+#[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Gate {
+    Send,
+    #[strum(serialize = "reflect-on-reflect")]
+    OwnRun,
+    NoSignal,
+    NoNewTurns,
+    Excluded,
+    UnknownFormat,
 }
 
 pub struct Slice {
@@ -45,6 +49,7 @@ pub struct Slice {
     pub report: Report,
 }
 
+/// What each step kept and left out.
 #[derive(Serialize)]
 pub struct Report {
     pub start_offset: u64,
@@ -55,45 +60,72 @@ pub struct Report {
     pub redactions: Redactions,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Kept {
     pub person_turns: usize,
     pub agent_context: usize,
     pub agent_windows: usize,
 }
 
+impl Report {
+    /// Says that lines were too long to be read, if any were.
+    pub fn lines_too_long(&self) -> Option<String> {
+        let count = self.tally.count(LeftOut::TooLong);
+        if count == 0 {
+            return None;
+        }
+        let lines = text::counted(count, "line");
+        Some(format!(
+            "skipped {lines} over the limit of {} MiB",
+            MAX_LINE_BYTES >> 20
+        ))
+    }
+}
+
 pub struct Cascade<'a> {
-    app: &'a App,
+    settings: &'a Settings,
+    scrubber: &'a Scrubber,
+    cursors: &'a Cursors,
     pub cues: Cues,
-    seen: HashSet<TurnId>,
     pub unimported: Unimported,
+    seen: HashSet<TurnId>,
+    /// Cursors that have moved and are not on disk, by their transcripts.
+    unsaved: HashMap<PathBuf, Cursor>,
 }
 
 impl<'a> Cascade<'a> {
-    pub fn new(app: &'a App) -> Result<Self> {
-        let (seen, unimported) = (
-            app.state.seen_turns.load()?,
-            app.state.cursors.unimported(&app.state.ledger)?,
-        );
+    pub fn new(config: &'a Config, scrubber: &'a Scrubber, state: &'a State) -> Result<Self> {
         Ok(Self {
-            app,
-            cues: Cues::new(&app.config.cues),
-            seen,
-            unimported,
+            settings: &config.settings,
+            scrubber,
+            cursors: &state.cursors,
+            cues: Cues::new(&config.cues),
+            unimported: state.cursors.unimported(&state.ledger)?,
+            seen: state.seen_turns.load()?,
+            unsaved: HashMap::new(),
         })
     }
 
-    /// Keeps later slices of this run from sending these turns again.
-    pub fn mark_sent(&mut self, advance: &Advance) {
+    /// Makes later slices start after these turns, whether or not the cursor is ever saved.
+    pub fn note_advance(&mut self, advance: &Advance) {
         self.seen.extend(&advance.turns);
+        self.unsaved
+            .insert(advance.cursor.transcript.clone(), advance.cursor.clone());
+    }
+
+    pub fn forget_unsaved_cursors(&mut self) {
+        self.unsaved.clear();
     }
 
     /// What lies past the transcript's cursor. Changes nothing.
     pub fn slice(&self, transcript: &Path) -> Result<Slice> {
-        self.slice_from(
-            transcript,
-            self.app.state.cursors.get(transcript, &self.unimported),
-        )
+        let saved = self.cursors.get(transcript, &self.unimported);
+        let cursor = self
+            .unsaved
+            .get(&saved.transcript)
+            .cloned()
+            .unwrap_or(saved);
+        self.slice_from(transcript, cursor)
     }
 
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor) -> Result<Slice> {
@@ -101,59 +133,41 @@ impl<'a> Cascade<'a> {
             .with_context(|| format!("no such file: {}", transcript.display()))?;
         let mut cursor = transcript::checked(cursor, &file);
         let start_offset = cursor.offset;
-        let room = prompt::room_for_dialogue(self.app.settings().max_input_chars.0);
+        let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
         let mut slicer = Slicer::new(self, &cursor, disk::modified(&file.metadata()?), room);
         let mut tally = transcript::read(&file, &mut cursor, |turn| slicer.take(turn))
             .with_context(|| disk::cannot_read(transcript))?;
         let found = slicer.finish(&mut cursor);
-        found
-            .tally
-            .left_out
-            .iter()
-            .for_each(|(reason, count)| tally.leave_out(*reason, *count));
+        for (reason, count) in &found.tally.left_out {
+            tally.leave_out(*reason, *count);
+        }
         tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
 
         let gate = self.gate(&tally, &found, &cursor, start_offset);
-        let texts = |roles: &[Role]| -> Vec<String> {
-            let sent = found
-                .excerpt
-                .pieces()
-                .filter(|piece| gate == Gate::Send && roles.contains(&piece.role));
-            sent.map(|piece| piece.text.clone()).collect()
+        let mut dialogue = String::new();
+        let mut shown = Shown::default();
+        let mut kept = Kept::default();
+        if gate == Gate::Send {
+            dialogue = found.excerpt.render();
+            (shown, kept) = by_speaker(&found.excerpt);
+        }
+        let report = Report {
+            start_offset,
+            tally,
+            kept,
+            chars_over_cap: found.excerpt.dropped_chars,
+            redactions: found.redactions,
         };
-        let (person, context, windows) = (
-            texts(&[Role::Person]),
-            texts(&[Role::Context]),
-            texts(&[Role::Cause, Role::Agent]),
-        );
-        let kept = Kept {
-            person_turns: person.len(),
-            agent_context: context.len(),
-            agent_windows: windows.len(),
+        let advance = Advance {
+            cursor,
+            turns: found.ids,
         };
         Ok(Slice {
             gate,
-            dialogue: if gate == Gate::Send {
-                found.excerpt.render()
-            } else {
-                String::new()
-            },
-            shown: Shown {
-                person,
-                agent: [context, windows].concat(),
-                note_ids: Vec::new(),
-            },
-            advance: Advance {
-                cursor,
-                turns: found.ids,
-            },
-            report: Report {
-                start_offset,
-                tally,
-                kept,
-                chars_over_cap: found.excerpt.dropped_chars,
-                redactions: found.redactions,
-            },
+            dialogue,
+            shown,
+            advance,
+            report,
         })
     }
 
@@ -164,7 +178,7 @@ impl<'a> Cascade<'a> {
             .reader
             .folders
             .iter()
-            .any(|folder| self.app.settings().excludes(folder))
+            .any(|folder| self.settings.excludes(folder))
         {
             Gate::Excluded
         } else if tally.own_run {
@@ -179,4 +193,22 @@ impl<'a> Cascade<'a> {
             Gate::NoSignal
         }
     }
+}
+
+/// The excerpt's texts by who said them, and how many there are of each kind.
+fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
+    let mut shown = Shown::default();
+    let mut kept = Kept::default();
+    for piece in excerpt.pieces() {
+        let (texts, count) = match piece.role {
+            Role::Person => (&mut shown.person, &mut kept.person_turns),
+            Role::Context => (&mut shown.agent, &mut kept.agent_context),
+            Role::Cause | Role::Agent => (&mut shown.agent, &mut kept.agent_windows),
+            // It was sent before, so it cannot back a new note.
+            Role::Earlier => continue,
+        };
+        texts.push(piece.text.clone());
+        *count += 1;
+    }
+    (shown, kept)
 }

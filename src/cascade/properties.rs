@@ -39,11 +39,11 @@ fn cases() -> Cases {
 fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let mut config = Config::defaults(Flags::default());
-    config.settings.state_dir = folder.path().into();
+
     config.settings.max_input_chars.0 = cap;
     config.settings.cascade = !whole;
-    let app = App::new(config);
-    let cascade = Cascade::new(&app).unwrap();
+    let (scrubber, state) = (Scrubber::new(&[]), State::at(folder.path()));
+    let cascade = Cascade::new(&config, &scrubber, &state).unwrap();
     let path = folder.path().join("session.jsonl");
     let mut file = std::fs::File::create(&path).unwrap();
     let mut cursor = Cursor::default();

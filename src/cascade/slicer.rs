@@ -59,9 +59,9 @@ impl<'a> Slicer<'a> {
     ) -> Self {
         Self {
             cues: &cascade.cues,
-            scrubber: &cascade.app.scrubber,
+            scrubber: cascade.scrubber,
             seen: Some(&cascade.seen).filter(|_| !cursor.from_start),
-            whole: !cascade.app.settings().cascade,
+            whole: !cascade.settings.cascade,
             learned_until: cursor.learned_until,
             modified,
             open_spans: cursor.open_spans,

@@ -116,7 +116,7 @@ fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
     let (settings, now) = (app.settings(), clock::now());
     let mut readings = app.state.quota.readings();
     readings.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
-    let closed = quota::check(&readings, settings, now);
+    let closed = quota::check(&readings, settings, now).filter(|_| quota::applies(settings));
     let named = WINDOWS
         .iter()
         .map(|(name, _)| *name)

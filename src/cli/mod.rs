@@ -113,6 +113,9 @@ struct Context {
 }
 
 impl Context {
+    fn has_global_options(&self) -> bool {
+        self.flags.sandbox.is_some() || self.flags.policy.is_some() || self.screen.is_json()
+    }
     fn app(&self) -> App {
         App::new(Config::load(self.flags.clone()))
     }

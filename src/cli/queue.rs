@@ -2,19 +2,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde::Serialize;
 
 use super::screen::{Screen, Tone};
 use super::{Context, UsageError};
-use crate::app::App;
-use crate::base::clock::{self, Time};
-use crate::base::disk::Durability;
-use crate::base::{platform, text};
-use crate::model::entry::{Line, Trigger};
-use crate::model::outcome::{Outcome, Recorded};
-use crate::model::row::Row;
-use crate::ops::queue as requeue;
-use crate::state::queue_lines;
+use crate::base::{clock, platform, text};
+use crate::views::queue::LineView;
+use crate::{ops, views};
+
+/// Stands in for the transcript of a line that names none.
+pub const NO_ENTRY: &str = "(a line that is no entry)";
 
 /// See and change what is waiting; safe while a drain runs
 #[derive(Subcommand)]
@@ -56,167 +52,90 @@ pub struct Choice {
     all: bool,
 }
 
-#[derive(Serialize)]
-struct Listed {
-    /// Empty for a line that is no entry.
-    transcript_path: String,
-    session_id: String,
-    trigger: String,
-    queued_at: Option<Time>,
-    retries: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    archived: Option<Reason>,
-}
-
-#[derive(Serialize)]
-struct Reason {
-    at: Option<Time>,
-    outcome: String,
-    detail: String,
-}
-
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let app = context.app();
-    let (lines, verb) = match command {
+    let screen = &mut context.screen;
+    let (lines, what_happened) = match command {
         Command::List { poison: true } => {
-            let archived = requeue::archived_with_reasons(&app)?.into_iter();
-            let listed = listed(
-                &app,
-                archived.map(|(line, row)| {
-                    (
-                        line,
-                        Some(row.unwrap_or_else(|| Row {
-                            at: None,
-                            outcome: Recorded::Foreign("unknown".into()),
-                            ..Row::new(clock::now(), Outcome::Poison)
-                        })),
-                    )
-                }),
-            )?;
-            return context
-                .screen
-                .report(&listed, |screen, listed| draw_archive(screen, listed));
+            let archived = views::queue::archived(&app.state)?;
+            return screen.report(&archived, |screen, lines| draw_archive(screen, lines));
         }
         Command::List { poison: false } => {
-            let listed = listed(
-                &app,
-                app.state
-                    .queue
-                    .lines()?
-                    .into_iter()
-                    .map(|line| (line, None)),
-            )?;
-            return context
-                .screen
-                .report(&listed, |screen, listed| draw_queue(screen, listed));
+            let waiting = views::queue::waiting(&app.state)?;
+            return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
         }
         Command::Add { paths, from_start } => {
-            let entries = requeue::entries_for(&app, &paths)
+            let entries = ops::queue::entries_for(&paths, app.settings())
                 .map_err(|error| UsageError(format!("{error:#}")))?;
-            if from_start {
-                requeue::rewind(&app, &entries)?;
-            }
-            let added = requeue::add(&app, &entries, Durability::Synced)?;
-            let verb = if added.len() < entries.len() {
-                "added; what was waiting already keeps its place"
+            let added = ops::queue::add(&app.state, &entries, from_start)?;
+            if added.len() < entries.len() {
+                (added, "added; what was waiting already keeps its place")
             } else {
-                "added to the queue"
-            };
-            (
-                added
-                    .iter()
-                    .map(queue_lines::line_of)
-                    .collect::<Result<_>>()?,
-                verb,
-            )
+                (added, "added to the queue")
+            }
         }
         Command::Drop(choice) => (
-            requeue::drop_lines(&app, &choice.names)?,
+            ops::queue::drop_lines(&app, &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
-        Command::Retry(choice) => (requeue::retry(&app, &choice.names)?, "queued again"),
+        Command::Retry(choice) => (
+            ops::queue::retry(&app.state, &choice.names)?,
+            "queued again",
+        ),
     };
-    let listed = listed(&app, lines.into_iter().map(|line| (line, None)))?;
-    context.screen.report(&listed, |screen, listed| {
-        screen.line(format!("{} {verb}.", text::counted(listed.len(), "entry")))
+    let changed = views::queue::describe(&lines, &app.state.counters)?;
+    screen.report(&changed, |screen, changed| {
+        screen.line(format!(
+            "{} {what_happened}.",
+            text::counted(changed.len(), "entry")
+        ));
     })
 }
 
-fn listed(app: &App, lines: impl Iterator<Item = (Line, Option<Row>)>) -> Result<Vec<Listed>> {
-    let counters = app.state.counters.load()?;
-    let listed = lines.map(|(line, row)| {
-        let entry = line.entry.unwrap_or_default();
-        Listed {
-            retries: counters.of(&entry.transcript).retries,
-            queued_at: entry.queued_at,
-            transcript_path: entry.transcript.display().to_string(),
-            session_id: entry.session.unwrap_or_default(),
-            trigger: entry
-                .trigger
-                .as_ref()
-                .map(Trigger::to_string)
-                .unwrap_or_default(),
-            archived: row.map(|row| Reason {
-                at: row.at,
-                outcome: row.outcome.to_string(),
-                detail: row.detail,
-            }),
-        }
-    });
-    Ok(listed.collect())
-}
-
-fn name(listed: &Listed) -> String {
-    if listed.transcript_path.is_empty() {
-        "(a line that is no entry)".into()
+fn name(line: &LineView) -> String {
+    if line.transcript_path.as_os_str().is_empty() {
+        NO_ENTRY.into()
     } else {
-        platform::tilde(&listed.transcript_path)
+        platform::tilde(&line.transcript_path)
     }
 }
 
-fn ago(time: Option<Time>) -> String {
-    time.map_or("at an unknown time".into(), |time| {
-        clock::relative(time, clock::now())
-    })
-}
-
-fn draw_queue(screen: &mut Screen, listed: &[Listed]) {
-    if listed.is_empty() {
+fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
+    if lines.is_empty() {
         return screen.line("The queue is empty.");
     }
-    let row = |entry: &Listed| {
-        vec![
-            entry.queued_at.map_or("?".into(), |at| ago(Some(at))),
-            entry.trigger.clone(),
-            entry.retries.to_string(),
-            name(entry),
-        ]
-    };
-    screen.table(
-        &["queued", "by", "retries", "transcript"],
-        &[2],
-        listed.iter().map(row),
-    );
+    let mut rows = Vec::new();
+    for line in lines {
+        let queued = line
+            .queued_at
+            .map_or("?".into(), |at| clock::relative(at, clock::now()));
+        rows.push(vec![
+            queued,
+            line.trigger.clone(),
+            line.retries.to_string(),
+            name(line),
+        ]);
+    }
+    screen.table(&["queued", "by", "retries", "transcript"], &[2], rows);
 }
 
-fn draw_archive(screen: &mut Screen, listed: &[Listed]) {
-    if listed.is_empty() {
+fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
+    if lines.is_empty() {
         return screen.line("The archive is empty.");
     }
-    for (entry, reason) in listed
-        .iter()
-        .filter_map(|entry| Some((entry, entry.archived.as_ref()?)))
-    {
-        screen.toned(Tone::Strong, name(entry));
-        let detail = if reason.detail.is_empty() {
-            String::new()
-        } else {
-            format!(": {}", platform::without_home(&reason.detail))
+    for line in lines {
+        let Some(reason) = &line.archived else {
+            continue;
         };
-        screen.labelled(
-            Tone::Plain,
-            "  ",
-            format!("{}, {}{detail}", reason.outcome, ago(reason.at)),
-        );
+        let when = match reason.at {
+            Some(at) => clock::relative(at, clock::now()),
+            None => "at an unknown time".into(),
+        };
+        let mut why = format!("{}, {when}", reason.outcome);
+        if !reason.detail.is_empty() {
+            why += &format!(": {}", platform::without_home(&reason.detail));
+        }
+        screen.toned(Tone::Strong, name(line));
+        screen.labelled(Tone::Plain, "  ", why);
     }
 }

@@ -1,5 +1,6 @@
+use std::collections::HashMap;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -7,18 +8,21 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::queue::NO_ENTRY;
 use super::screen::{self, Screen, Tone};
 use super::{Cli, Context, UsageError};
-use crate::app::App;
 use crate::base::{clock, platform, text};
 use crate::config::nearest;
 use crate::drain::hold::Cause;
-use crate::drain::{self, Progress, Request, Summary, plan};
-use crate::intake::sweep;
+use crate::drain::plan::{Planned, PlannedAction};
+use crate::drain::summary::{EntryResult, Summary};
+use crate::drain::{Progress, Request};
+use crate::intake::transcripts;
+use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
-use crate::notes::index::Index;
-use crate::ops::queue as requeue;
-use crate::writer;
+use crate::notes::Notebook;
+use crate::ops::run::RunReport;
+use crate::{ops, writer};
 
 /// Of a long run, only this many entries are listed.
 const LISTED: usize = 50;
@@ -50,259 +54,253 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
-    let is_quiet = std::env::args_os()
-        .skip(1)
-        .all(|argument| argument == "run")
-        && !io::stdout().is_terminal();
+    // With no options and no terminal it is a timer's run, which prints nothing.
+    let has_options = arguments != Arguments::default() || context.has_global_options();
+    let is_quiet = !has_options && !io::stdout().is_terminal();
     context.flags.writer = arguments.writer;
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
-    let entries = requeue::entries_for(&app, &arguments.paths)
-        .map_err(|error| misnamed(&arguments.paths, &error))?;
-    if arguments.scheduled {
-        sweep::sweep_quietly(&app);
-    }
     let request = Request {
-        entries,
+        entries: ops::queue::entries_for(&arguments.paths, app.settings())
+            .map_err(|error| misnamed(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,
+        ..Request::default()
     };
+
     let mut bar = None;
-    let summary = drain::run(&app, &request, &mut |progress| {
+    let summary = ops::run::run(&app, request, &mut |progress| {
         if !is_quiet {
             show_progress(&mut bar, &progress);
         }
     });
-    bar.iter().for_each(ProgressBar::finish_and_clear);
-    if !is_quiet {
-        summary.error.iter().for_each(|error| screen::warn(error));
-        context
-            .screen
-            .report(&summary, |screen, summary| draw(screen, summary, &app))?;
+    if let Some(bar) = bar {
+        bar.finish_and_clear();
     }
-    Ok(if arguments.strict && summary.has_failure() {
+    let has_failed = arguments.strict && summary.has_failure();
+    if !is_quiet {
+        if let Some(error) = &summary.error {
+            screen::warn(error);
+        }
+        let report = ops::run::report(&app, summary);
+        context.screen.report(&report.summary, |screen, _| {
+            draw(screen, &report, &app.notebook)
+        })?;
+    }
+    Ok(if has_failed {
         ExitCode::FAILURE
     } else {
         ExitCode::SUCCESS
     })
 }
 
-/// A misspelt command arrives here as a path.
+/// The error for a path that is no transcript. A misspelt command arrives here as a path.
 fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
+    let mut message = format!("{error:#}");
     let cli = Cli::command();
-    let command = paths.first().and_then(|path| {
-        nearest(
-            &path.to_string_lossy(),
-            cli.get_subcommands().map(clap::Command::get_name),
-        )
-    });
-    let hint = command
-        .filter(|(edits, _)| *edits <= 2)
-        .map(|(_, name)| format!("; did you mean `reflect-drain {name}`?"));
-    UsageError(format!("{error:#}{}", hint.unwrap_or_default()))
+    let commands = cli.get_subcommands().map(clap::Command::get_name);
+    if let Some(typed) = paths.first()
+        && let Some((edits, command)) = nearest(&typed.to_string_lossy(), commands)
+        && edits <= 2
+    {
+        message += &format!("; did you mean `reflect-drain {command}`?");
+    }
+    UsageError(message)
 }
 
-fn show_progress(
-    bar: &mut Option<ProgressBar>,
-    Progress {
-        done,
-        total,
-        transcript,
-    }: &Progress<'_>,
-) {
-    let name = text::one_line(&platform::tilde(transcript));
+fn show_progress(bar: &mut Option<ProgressBar>, progress: &Progress<'_>) {
+    let name = text::one_line(&platform::tilde(progress.transcript));
     if io::stderr().is_terminal() {
-        let bar = bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_bar());
-            let bar = ProgressBar::new(*total as u64).with_style(style);
-            bar.enable_steady_tick(Duration::from_millis(250));
-            bar
-        });
-        bar.set_position(*done as u64);
+        let bar = bar.get_or_insert_with(|| new_bar(progress.total));
+        bar.set_position(progress.done as u64);
         bar.set_message(name);
-    } else if *done < LISTED {
-        screen::progress(&format!("[{}/{total}] {name}", done + 1));
+    } else if progress.done < LISTED {
+        screen::progress(&format!(
+            "[{}/{}] {name}",
+            progress.done + 1,
+            progress.total
+        ));
     }
 }
 
-fn file_name(transcript: &str) -> &str {
-    let is_generic = transcript.ends_with("/events.jsonl");
-    let start = transcript
-        .rmatch_indices('/')
-        .nth(usize::from(is_generic))
-        .map_or(0, |(at, _)| at + 1);
-    if transcript.is_empty() {
-        "(a line that is no entry)"
+fn new_bar(total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(250));
+    bar
+}
+
+fn short_name(transcript: &Path) -> String {
+    if transcript.as_os_str().is_empty() {
+        NO_ENTRY.into()
     } else {
-        &transcript[start..]
+        transcripts::short_name(transcript)
     }
 }
 
-fn draw(screen: &mut Screen, summary: &Summary, app: &App) {
+fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
+    let summary = &report.summary;
     if !summary.plan.is_empty() {
-        draw_plan(screen, summary);
+        draw_plan(screen, &summary.plan);
     } else if !summary.results.is_empty() {
-        draw_results(screen, summary, app);
+        draw_results(screen, report);
+        screen.blank();
+        draw_totals(screen, summary, notebook);
     } else if summary.stopped.is_none() && summary.error.is_none() {
         screen.line("The queue is empty; nothing to do.");
     }
-    if let Some(hold) = summary
-        .stopped
-        .as_ref()
-        .filter(|hold| hold.cause != Cause::Fault)
+    // A fault has been shown with its entry.
+    if let Some(hold) = &summary.stopped
+        && hold.cause != Cause::Fault
     {
-        let until = hold
-            .until
-            .map(|until| format!(" It ends {}.", clock::relative(until, clock::now())))
-            .unwrap_or_default();
-        let hint = if matches!(hold.cause, Cause::Debounce | Cause::Breaker) {
-            " `run --force` does not wait."
-        } else {
-            ""
-        };
+        let mut why = format!("{}.", hold.reason);
+        if let Some(until) = hold.until {
+            why += &format!(" It ends {}.", clock::relative(until, clock::now()));
+        }
+        if matches!(hold.cause, Cause::Debounce | Cause::Breaker) {
+            why += " `run --force` does not wait.";
+        }
         let label = if summary.dry_run {
             "A run would stop: "
         } else {
             "Stopped: "
         };
-        screen.labelled(Tone::Note, label, format!("{}.{until}{hint}", hold.reason));
+        screen.labelled(Tone::Note, label, why);
     }
-    if summary.stopped.is_some()
-        && !summary.dry_run
-        && let Ok(waiting) = app.state.queue.lines()
-    {
+    if let Some(waiting) = report.still_queued {
         screen.line(format!(
             "The queue holds {}.",
-            text::counted(waiting.len(), "entry")
+            text::counted(waiting, "entry")
         ));
     }
 }
 
-fn draw_plan(screen: &mut Screen, summary: &Summary) {
-    let rows = summary.plan.iter().map(|planned| {
-        let tokens = if planned.action == plan::SEND {
-            planned.estimated_tokens.to_string()
-        } else {
-            String::new()
-        };
+fn draw_plan(screen: &mut Screen, plan: &[Planned]) {
+    let mut rows = Vec::new();
+    let mut sent = 0;
+    let mut total_tokens = 0;
+    for planned in plan {
+        let mut tokens = String::new();
+        if planned.action == PlannedAction::Send {
+            tokens = planned.estimated_tokens.to_string();
+            sent += 1;
+            total_tokens += planned.estimated_tokens;
+        }
         let waits = planned
             .waits_for
             .map(|cause| cause.to_string())
             .unwrap_or_default();
-        vec![
-            planned.action.clone(),
+        rows.push(vec![
+            planned.action.to_string(),
             tokens,
             waits,
-            file_name(&planned.transcript).into(),
-        ]
-    });
+            short_name(&planned.transcript),
+        ]);
+    }
     screen.table(&["would", "tokens", "waits for", "transcript"], &[1], rows);
     screen.blank();
-    let sent: Vec<_> = summary
-        .plan
-        .iter()
-        .filter(|planned| planned.action == plan::SEND)
-        .collect();
-    let tokens: u64 = sent.iter().map(|planned| planned.estimated_tokens).sum();
-    let entries = text::counted(summary.plan.len(), "entry");
+    let entries = text::counted(plan.len(), "entry");
     screen.paragraph(format!(
-        "Dry run: {} of {entries} would go to the writer, about {tokens} tokens. Nothing was changed.",
-        sent.len()
+        "Dry run: {sent} of {entries} would go to the writer, about {total_tokens} tokens. \
+         Nothing was changed."
     ));
 }
 
-fn draw_results(screen: &mut Screen, summary: &Summary, app: &App) {
-    let has_notes = summary
-        .results
-        .iter()
-        .any(|result| !result.notes.is_empty());
-    let index = has_notes.then(|| Index::peek(&app.notebook).ok()).flatten();
-    let width = summary
-        .results
+fn draw_results(screen: &mut Screen, report: &RunReport) {
+    let results = &report.summary.results;
+    let width = results
         .iter()
         .map(|result| result.outcome.to_string().len())
         .max()
         .unwrap_or(0);
     let mut unlisted = 0;
-    for (position, result) in summary.results.iter().enumerate() {
-        let (outcome, notes) = (result.outcome, &result.notes);
-        if position >= LISTED && notes.is_empty() && !result.charged && !outcome.ends_run() {
+    for (position, result) in results.iter().enumerate() {
+        let matters = result.charged || !result.notes.is_empty() || result.outcome.ends_run();
+        if position < LISTED || matters {
+            draw_result(screen, result, width, &report.titles);
+        } else {
             unlisted += 1;
-            continue;
-        }
-        let tone = match () {
-            () if outcome.is_success() => Tone::Good,
-            () if outcome.is_failure() => Tone::Bad,
-            () => Tone::Faint,
-        };
-        screen.labelled(
-            tone,
-            &format!("{:width$}  ", outcome.to_string()),
-            file_name(&result.transcript),
-        );
-        for (mark, ids) in [
-            ("new", &notes.created),
-            ("held", &notes.held),
-            ("proof", &notes.updated),
-            ("retired", &notes.archived),
-        ] {
-            for id in ids {
-                let title = index
-                    .as_ref()
-                    .and_then(|index| index.get(id))
-                    .map_or(&id.0, |card| &card.title);
-                screen.labelled(Tone::Faint, &format!("  {mark:>7}  "), title);
-            }
-        }
-        if outcome.is_failure() {
-            screen.labelled(Tone::Faint, "      why  ", &result.detail);
-            outcome
-                .effects()
-                .error
-                .iter()
-                .for_each(|(_, kind)| screen.labelled(Tone::Faint, "      fix  ", kind.fix()));
         }
     }
     if unlisted > 0 {
         screen.line(format!("… and {unlisted} more that cost nothing"));
     }
-    screen.blank();
-    draw_totals(screen, summary, app);
 }
 
-fn draw_totals(screen: &mut Screen, summary: &Summary, app: &App) {
-    let results = || summary.results.iter();
-    let (written, held) = results().fold((0, 0), |(written, held), result| {
-        (
-            written + result.notes.created.len(),
-            held + result.notes.held.len(),
-        )
-    });
-    let spent = match results().filter(|result| result.charged).count() {
-        0 => "Nothing was charged.".into(),
-        calls => format!(
-            "Charged: {}, {} tokens, ${:.2}.",
+fn draw_result(
+    screen: &mut Screen,
+    result: &EntryResult,
+    width: usize,
+    titles: &HashMap<NoteId, String>,
+) {
+    let outcome = result.outcome;
+    let tone = if outcome.is_success() {
+        Tone::Good
+    } else if outcome.is_failure() {
+        Tone::Bad
+    } else {
+        Tone::Faint
+    };
+    let label = format!("{:width$}  ", outcome.to_string());
+    screen.labelled(tone, &label, short_name(&result.transcript));
+    let notes = &result.notes;
+    for (mark, ids) in [
+        ("new", &notes.created),
+        ("held", &notes.held),
+        ("proof", &notes.updated),
+        ("retired", &notes.archived),
+    ] {
+        for id in ids {
+            screen.labelled(
+                Tone::Faint,
+                &format!("  {mark:>7}  "),
+                titles.get(id).unwrap_or(&id.0),
+            );
+        }
+    }
+    if outcome.is_failure() {
+        screen.labelled(Tone::Faint, "      why  ", &result.detail);
+        if let Some((_, kind)) = outcome.effects().error {
+            screen.labelled(Tone::Faint, "      fix  ", kind.fix());
+        }
+    }
+}
+
+fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
+    let results = &summary.results;
+    let calls = results.iter().filter(|result| result.charged).count();
+    let tokens: u64 = results.iter().map(|result| result.tokens).sum();
+    let usd: f64 = results.iter().map(|result| result.cost_usd).sum();
+    let spent = if calls == 0 {
+        "Nothing was charged.".into()
+    } else {
+        format!(
+            "Charged: {}, {} tokens, ${usd:.2}.",
             text::counted(calls, "call"),
-            text::compact_number(results().map(|result| result.tokens).sum()),
-            results().map(|result| result.cost_usd).sum::<f64>()
-        ),
+            text::compact_number(tokens)
+        )
     };
     screen.paragraph(format!(
         "{}: {} ok, {} skipped, {} failed. {spent}",
-        text::counted(summary.results.len(), "entry"),
+        text::counted(results.len(), "entry"),
         summary.count(Outcome::is_success),
         summary.count(Outcome::is_skip),
         summary.count(Outcome::is_failure),
     ));
-    let [documents, ..] = app.notebook.folders();
+
+    let written: usize = results
+        .iter()
+        .map(|result| result.notes.created.len())
+        .sum();
     if written > 0 {
+        let folder = platform::tilde(notebook.documents());
         screen.line(format!(
-            "{} written to {}",
-            text::counted(written, "note"),
-            platform::tilde(documents)
+            "{} written to {folder}",
+            text::counted(written, "note")
         ));
     }
+    let held: usize = results.iter().map(|result| result.notes.held.len()).sum();
     if held > 0 {
         screen.line(format!(
             "{} held; see `reflect-drain notes list --review`",

@@ -148,6 +148,22 @@ impl Config {
         self.sources.get(key).unwrap_or(&Source::Default)
     }
 
+    /// Whether this process was started, at any remove, by a writer.
+    pub fn is_nested(&self) -> bool {
+        !self.settings.nested.is_empty()
+    }
+
+    /// The setting that switches everything off, if one does.
+    pub fn kill_switch(&self) -> Option<&Source> {
+        if self.settings.disabled {
+            Some(self.source("disabled"))
+        } else if self.is_nested() {
+            Some(self.source("nested"))
+        } else {
+            None
+        }
+    }
+
     /// For commands that must not act on settings that are not what the user meant.
     pub fn require_valid(&self) -> anyhow::Result<()> {
         anyhow::ensure!(self.problems.is_empty(), "{}", self.problems.join("; "));

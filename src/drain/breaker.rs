@@ -4,16 +4,15 @@
 //! until 11:00, and then one. If that fails, the entry keeps its retries and the next probe is at
 //! 12:00. Any success closes it. Faults that cost nothing never open it; each run probes them once.
 
-use std::path::Path;
-
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
 use crate::model::breaker::{Breaker, LastFault};
-use crate::model::outcome::{Blame, Outcome, Recorded};
+use crate::model::outcome::{Blame, Outcome, Recorded, Retry};
+use crate::model::row::Row;
 
 const MAX_REMEMBERED: usize = 1000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Position {
     Closed,
     Open {
@@ -24,79 +23,82 @@ pub enum Position {
 }
 
 pub fn position(breaker: &Breaker, settings: &Settings, now: Time) -> Position {
-    match breaker.opened_at.filter(|_| settings.breaker_failures > 0) {
-        None => Position::Closed,
-        Some(opened) if clock::within(opened, settings.breaker_cooldown_sec, now) => {
-            Position::Open {
-                until: clock::after(opened, settings.breaker_cooldown_sec),
-            }
+    let Some(opened) = breaker.opened_at else {
+        return Position::Closed;
+    };
+    let cooldown = settings.breaker_cooldown_sec;
+    if settings.breaker_failures == 0 {
+        Position::Closed
+    } else if clock::within(opened, cooldown, now) {
+        Position::Open {
+            until: clock::after(opened, cooldown),
         }
-        Some(_) => Position::Probing,
+    } else {
+        Position::Probing
     }
 }
 
+/// Why the breaker is open, for a person.
 pub fn cause(breaker: &Breaker) -> String {
-    let last = breaker
-        .fault
-        .as_ref()
-        .map_or("unknown".into(), |fault| fault.outcome.to_string());
+    let last = match &breaker.fault {
+        Some(fault) => fault.outcome.to_string(),
+        None => "unknown".into(),
+    };
     format!(
         "breaker open after {} failures in a row (last: {last})",
         breaker.failed.len()
     )
 }
 
-pub struct Call<'a> {
-    pub transcript: &'a Path,
-    pub outcome: Outcome,
-    pub charged: bool,
-    pub detail: &'a str,
-    pub at: Time,
-}
-
-pub fn after(mut breaker: Breaker, call: &Call<'_>, settings: &Settings) -> Breaker {
-    let Call {
-        transcript,
-        outcome,
-        at,
-        ..
-    } = *call;
+/// The breaker once the call of this row has ended in `outcome`.
+pub fn after(
+    mut breaker: Breaker,
+    row: &Row,
+    outcome: Outcome,
+    settings: &Settings,
+    now: Time,
+) -> Breaker {
+    let transcript = &row.transcript;
+    let effects = outcome.effects();
     if outcome.is_success() {
-        let others = breaker
-            .suspects
-            .into_keys()
-            .filter(|suspect| suspect != transcript);
-        return Breaker {
-            last_success: Some(at),
-            suspects: others.map(|other| (other, true)).collect(),
-            ..Breaker::default()
-        };
-    }
-    // These say nothing about the writer's health.
-    let is_telling = !matches!(outcome.effects().blame, Blame::Nobody | Blame::Entry);
-    let Some((_, kind)) = outcome.effects().error.filter(|_| is_telling) else {
+        breaker.failed.clear();
+        breaker.opened_at = None;
+        breaker.fault = None;
+        breaker.last_success = Some(now);
+        breaker.suspects.remove(transcript);
+        for another_has_succeeded in breaker.suspects.values_mut() {
+            *another_has_succeeded = true;
+        }
         return breaker;
+    }
+    let counts_toward_opening = match effects.blame {
+        Blame::Nobody | Blame::Entry => return breaker,
+        Blame::Store => false,
+        Blame::Writer | Blame::Outage => row.is_charged(),
     };
-    let since = breaker.fault.as_ref().map_or(at, |fault| fault.since);
-    breaker.fault = Some(LastFault {
-        outcome: Recorded::Known(outcome),
-        kind,
-        detail: call.detail.to_owned(),
-        at,
-        since,
-    });
-    if outcome == Outcome::FailProvider {
+
+    if let Some((_, kind)) = effects.error {
+        breaker.fault = Some(LastFault {
+            outcome: Recorded::Known(outcome),
+            kind,
+            detail: row.detail.clone(),
+            at: now,
+            since: breaker.fault.map_or(now, |earlier| earlier.since),
+        });
+    }
+    if effects.retry == Retry::IfOthersSucceed {
         if breaker.suspects.len() >= MAX_REMEMBERED {
             breaker.suspects.pop_first();
         }
-        breaker.suspects.insert(transcript.to_owned(), false);
+        breaker.suspects.insert(transcript.clone(), false);
     }
-    if call.charged && outcome != Outcome::FailStore {
+    if counts_toward_opening {
         if breaker.failed.len() < MAX_REMEMBERED {
-            breaker.failed.insert(transcript.to_owned());
+            breaker.failed.insert(transcript.clone());
         }
-        if (1..=breaker.failed.len() as u64).contains(&settings.breaker_failures) {
-            breaker.opened_at = Some(at);
+        let limit = settings.breaker_failures;
+        if limit > 0 && breaker.failed.len() as u64 >= limit {
+            breaker.opened_at = Some(now);
         }
     }
     breaker

@@ -3,8 +3,8 @@
 
 use std::num::NonZeroU32;
 
-use anyhow::{Context, Result};
-use chrono::Datelike;
+use anyhow::Result;
+use chrono::{Datelike, Months, NaiveDate};
 use governor::clock::{Clock, FakeRelativeClock};
 use governor::{Quota, RateLimiter};
 use serde::Serialize;
@@ -12,8 +12,12 @@ use serde::Serialize;
 use super::hold::{Cause, Hold};
 use crate::base::clock::{self, Time};
 use crate::config::{Dollars, Settings};
-use crate::model::attempt::Stage;
-use crate::state::State;
+use crate::model::attempt::{Attempt, Stage};
+use crate::model::row::Row;
+use crate::state::ledger::Ledger;
+
+/// One call a millisecond, the finest pace that is kept to.
+const MAX_CALLS_PER_HOUR: u64 = 3_600_000;
 
 /// Of the current UTC day, unless a field says otherwise.
 #[derive(Clone, Default, Serialize)]
@@ -23,68 +27,62 @@ pub struct Spend {
     pub failures: u64,
     pub tokens: u64,
     pub usd: f64,
-    /// Only counted under a monthly cap.
+    /// Only whole under a monthly cap.
     #[serde(skip)]
-    pub month_usd: f64,
+    month_usd: f64,
+    /// When each charged call of today and yesterday began.
     #[serde(skip)]
     recent_calls: Vec<Time>,
 }
 
+fn first_of_month(day: NaiveDate) -> NaiveDate {
+    day.with_day(1).unwrap_or(day)
+}
+
+fn day_before(day: NaiveDate) -> NaiveDate {
+    day.pred_opt().unwrap_or(day)
+}
+
 impl Spend {
-    /// The ledger's rows, and the calls that have none yet. An error here closes the gate.
-    pub fn read(state: &State, settings: &Settings, now: Time) -> Result<Self> {
+    /// Sums the ledger's rows, and the calls that have none yet.
+    pub fn read(ledger: &Ledger, open: &[Attempt], settings: &Settings, now: Time) -> Result<Self> {
         let today = now.date_naive();
-        let yesterday = today.pred_opt().unwrap_or(today);
-        let month = today.with_day(1).unwrap_or(today);
+        let mut first_day = day_before(today);
+        if settings.monthly_usd.is_some() {
+            first_day = first_day.min(first_of_month(today));
+        }
         let mut spend = Self::default();
-        let first_day = if settings.monthly_usd.is_some() {
-            month.min(yesterday)
-        } else {
-            yesterday
-        };
-        let rows = state.ledger.spending_since(first_day, |row| {
-            let day = row.day.unwrap_or(today);
-            spend.month_usd += if day.with_day(1) == Some(month) {
-                row.bill.usd
-            } else {
-                0.0
-            };
-            spend
-                .recent_calls
-                .extend(row.at.filter(|_| row.bill.calls > 0 && day >= yesterday));
-            if day == today {
-                spend.calls += row.bill.calls;
-                *if row.is_success() {
-                    &mut spend.successes
-                } else {
-                    &mut spend.failures
-                } += row.bill.calls;
-                spend.tokens += row.bill.tokens;
-                spend.usd += row.bill.usd;
-            }
-        });
-        for attempt in rows
-            .and_then(|()| state.attempts.open())
-            .context("cannot tell what has been spent")?
-        {
+        ledger.spending_since(first_day, |row| spend.add(&row, now))?;
+        for attempt in open {
             if attempt.stage == Stage::Reserved && attempt.started.date_naive() == today {
-                spend.add_call(attempt.started, attempt.prompt_tokens, 0.0);
+                spend.calls += 1;
+                spend.tokens += attempt.prompt_tokens;
+                spend.recent_calls.push(attempt.started);
             }
         }
         Ok(spend)
     }
 
-    pub fn add_call(&mut self, at: Time, tokens: u64, usd: f64) {
-        self.calls += 1;
-        self.tokens += tokens;
-        self.usd += usd;
-        self.month_usd += usd;
-        self.recent_calls.push(at);
-    }
-
-    /// An outage, as opposed to throttling.
-    pub fn is_all_failures(&self) -> bool {
-        self.failures > 0 && self.successes == 0
+    pub(super) fn add(&mut self, row: &Row, now: Time) {
+        let today = now.date_naive();
+        let day = row.day.unwrap_or(today);
+        if first_of_month(day) == first_of_month(today) {
+            self.month_usd += row.bill.usd;
+        }
+        if row.is_charged() && day >= day_before(today) {
+            self.recent_calls.extend(row.at);
+        }
+        if day != today {
+            return;
+        }
+        self.calls += row.bill.calls;
+        if row.is_success() {
+            self.successes += row.bill.calls;
+        } else {
+            self.failures += row.bill.calls;
+        }
+        self.tokens += row.bill.tokens;
+        self.usd += row.bill.usd;
     }
 
     /// The first cap of which `share` is spent.
@@ -98,82 +96,66 @@ impl Spend {
             month_usd,
             ..
         } = *self;
-        let midnight = clock::next_midnight(now);
         // Sums of cents are not exact in floating point.
-        let reached = |spent: f64, cap: f64| spent + 1e-9 >= cap * share;
-        let dollars =
-            |spent, cap: Option<Dollars>| cap.map(|cap| cap.0).filter(|cap| reached(spent, *cap));
-        if reached(calls as f64, settings.daily_max as f64) {
-            let max = settings.daily_max;
-            let reason = format!(
-                "daily cap reached (today={calls} >= {max}; successes={successes} failures={failures})"
-            );
-            Some(Hold::new(
-                Cause::DailyCap,
-                reason,
-                resets(max as f64, midnight),
-            ))
-        } else if let Some(cap) = dollars(month_usd, settings.monthly_usd) {
-            let next_month = now
-                .date_naive()
-                .with_day(1)
-                .and_then(|first| first.checked_add_months(chrono::Months::new(1)));
-            let reason = format!("monthly dollar budget reached (${month_usd:.2} >= ${cap:.2})");
-            Some(Hold::new(
-                Cause::MonthlyUsd,
-                reason,
-                resets(cap, next_month.map(clock::start_of)),
-            ))
-        } else if let Some(cap) = dollars(usd, settings.daily_usd) {
-            Some(Hold::new(
-                Cause::DailyUsd,
-                format!("daily dollar budget reached (${usd:.2} >= ${cap:.2})"),
-                resets(cap, midnight),
-            ))
-        } else {
-            let cap = settings
-                .daily_tokens
-                .filter(|cap| reached(tokens as f64, *cap as f64))?;
-            Some(Hold::new(
-                Cause::DailyTokens,
-                format!("daily token budget reached ({tokens} >= {cap})"),
-                resets(cap as f64, midnight),
-            ))
+        let is_reached = |spent: f64, cap: f64| spent + 1e-9 >= cap * share;
+        // A cap of zero holds for good.
+        let hold = |cause, reason: String, cap: f64, resets| {
+            Hold::new(cause, reason, (cap > 0.0).then_some(resets))
+        };
+        let midnight = clock::next_midnight(now);
+
+        let max = settings.daily_max;
+        if is_reached(calls as f64, max as f64) {
+            let counts =
+                format!("today={calls} >= {max}; successes={successes} failures={failures}");
+            let reason = format!("daily cap reached ({counts})");
+            return Some(hold(Cause::DailyCap, reason, max as f64, midnight));
         }
+        if let Some(Dollars(cap)) = settings.monthly_usd
+            && is_reached(month_usd, cap)
+        {
+            let reason = format!("monthly dollar budget reached (${month_usd:.2} >= ${cap:.2})");
+            let next_month = first_of_month(now.date_naive()).checked_add_months(Months::new(1));
+            let resets = next_month.map_or(Time::MAX_UTC, clock::start_of);
+            return Some(hold(Cause::MonthlyUsd, reason, cap, resets));
+        }
+        if let Some(Dollars(cap)) = settings.daily_usd
+            && is_reached(usd, cap)
+        {
+            let reason = format!("daily dollar budget reached (${usd:.2} >= ${cap:.2})");
+            return Some(hold(Cause::DailyUsd, reason, cap, midnight));
+        }
+        if let Some(cap) = settings.daily_tokens
+            && is_reached(tokens as f64, cap as f64)
+        {
+            let reason = format!("daily token budget reached ({tokens} >= {cap})");
+            return Some(hold(Cause::DailyTokens, reason, cap as f64, midnight));
+        }
+        None
     }
 
     /// Replays the recent calls through a rate limiter. At 30 an hour, 30 calls may come at once,
     /// and then one every two minutes.
     pub fn over_pace(&self, settings: &Settings, now: Time) -> Option<Hold> {
-        let per_hour = NonZeroU32::new(settings.calls_per_hour?.min(3_600_000) as u32)?;
-        let mut calls: Vec<Time> = self
-            .recent_calls
-            .iter()
-            .copied()
-            .filter(|at| *at <= now)
-            .collect();
+        let per_hour = NonZeroU32::new(settings.calls_per_hour?.min(MAX_CALLS_PER_HOUR) as u32)?;
+        let mut calls = self.recent_calls.clone();
+        calls.retain(|at| *at <= now);
         calls.sort();
+
         let replay = FakeRelativeClock::default();
         let limiter = RateLimiter::direct_with_clock(Quota::per_hour(per_hour), replay.clone());
         let mut previous = *calls.first()?;
-        let mut check_at = |at: Time| {
-            replay
-                .advance(clock::age(std::mem::replace(&mut previous, at), at).unwrap_or_default());
-            limiter.check()
-        };
         for at in calls {
-            let _ = check_at(at);
+            replay.advance(clock::age(previous, at).unwrap_or_default());
+            let _ = limiter.check();
+            previous = at;
         }
-        let wait = check_at(now).err()?.wait_time_from(replay.now());
-        Some(Hold::new(
-            Cause::Pacing,
-            format!("pacing: {per_hour} calls an hour reached"),
-            clock::after(now, wait),
-        ))
+        replay.advance(clock::age(previous, now).unwrap_or_default());
+        let Err(too_soon) = limiter.check() else {
+            return None;
+        };
+        let until = clock::after(now, too_soon.wait_time_from(replay.now()));
+        let reason = format!("pacing: {per_hour} calls an hour reached");
+        Some(Hold::new(Cause::Pacing, reason, Some(until)))
     }
-}
-
-/// A cap of zero holds for good.
-fn resets(cap: f64, at: impl Into<Option<Time>>) -> Option<Time> {
-    at.into().filter(|_| cap > 0.0)
 }

@@ -1,26 +1,35 @@
-//! Decides what an entry needs, and prepares the call if it needs one. Changes nothing, so the
-//! run, the dry run, `slice` and `explain` all see the same thing.
+//! Decides what an entry needs, and prepares the call if it needs one. It writes nothing but a
+//! cache, so the run, the dry run, `slice` and `explain` all see the same thing.
 
 use std::cell::OnceCell;
-use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::breaker::Position;
+use super::gates::Gates;
+use super::judge::{self, Called, Verdict};
+use super::settle::{self, Ending, Past, Settled};
 use crate::app::App;
 use crate::base::project::Project;
-use crate::base::{disk, text};
+use crate::base::{clock, disk, text};
+use crate::cascade::cues::Cues;
 use crate::cascade::prompt::{self, Prompt};
 use crate::cascade::{Cascade, Gate, Report, Slice};
-use crate::model::attempt::Shown;
-use crate::model::cursor::Advance;
-use crate::model::entry::{Entry, Line, Trigger};
+use crate::config::Settings;
+use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, Line, Trigger, entries};
+use crate::model::error_kind::ErrorKind;
+use crate::model::lesson::KnownNote;
+use crate::model::names::WriterName;
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
-use crate::notes::search;
-use crate::state::counters::Counters;
-use crate::transcript::{LeftOut, MAX_LINE_BYTES};
-use crate::writer::Writer;
+use crate::notes::{Notebook, search};
+use crate::state;
+use crate::state::counters::{Counters, Tries};
+use crate::state::cursors::Unimported;
+use crate::writer::{self, Writer};
 
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 
@@ -29,278 +38,326 @@ pub enum Need {
     Call(Box<Job>),
 }
 
-/// An outcome that was reached without a call.
-pub struct Verdict {
-    pub outcome: Outcome,
-    pub message: String,
-    pub log: String,
-    pub advance: Option<Advance>,
-    pub report: Option<Report>,
+impl From<Verdict> for Need {
+    fn from(verdict: Verdict) -> Self {
+        Self::Nothing(Box::new(verdict))
+    }
 }
 
+/// A call that is ready to be made.
 pub struct Job {
-    /// With its session id filled in.
+    /// With its session filled in.
     pub entry: Entry,
     pub writer: &'static dyn Writer,
     pub prompt: String,
-    pub shown: Shown,
-    pub project: Option<Project>,
-    /// `None` for a skill refresh, as is `report`.
-    pub advance: Option<Advance>,
+    pub work: Work,
+    /// What the cascade did, where a transcript was read.
     pub report: Option<Report>,
 }
 
+impl Job {
+    /// The record of making this call now.
+    pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
+        Attempt {
+            id: state::new_id(),
+            stage: Stage::Reserved,
+            started: gates.now,
+            line: line.id.clone(),
+            entry: self.entry.clone(),
+            writer: WriterName(self.writer.name().into()),
+            model: self.writer.model(settings),
+            is_probe: gates.breaker_position() != Position::Closed,
+            prompt_chars: text::char_count(&self.prompt),
+            prompt_tokens: writer::estimate_tokens(&self.prompt),
+            work: self.work.clone(),
+        }
+    }
+}
+
+/// Knows each transcript's cursor and counters, with the outcomes of this pass counted in.
 pub struct Examiner<'a> {
     app: &'a App,
-    pub cascade: Cascade<'a>,
-    pub counters: Counters,
+    cascade: Cascade<'a>,
+    counters: Counters,
+    open_index: fn(&Notebook) -> Result<Index>,
     /// `None` inside if the notes cannot be read; storing an answer will say why.
     index: OnceCell<Option<Index>>,
 }
 
-fn verdict(outcome: Outcome, message: String, log: String) -> Verdict {
-    Verdict {
-        outcome,
-        message,
-        log,
-        advance: None,
-        report: None,
-    }
-}
-
-/// Why a transcript's lines were not all read, if they were not.
-pub fn lines_too_long(report: Option<&Report>) -> Option<String> {
-    let count = report
-        .map(|report| report.tally.count(LeftOut::TooLong))
-        .filter(|count| *count > 0)?;
-    Some(format!(
-        "skipped {} over the limit of {} MiB",
-        text::counted(count, "line"),
-        MAX_LINE_BYTES >> 20
-    ))
-}
-
 impl<'a> Examiner<'a> {
+    /// An examiner that writes nothing at all.
     pub fn new(app: &'a App) -> Result<Self> {
         Ok(Self {
             app,
-            cascade: Cascade::new(app)?,
+            cascade: Cascade::new(&app.config, &app.scrubber, &app.state)?,
             counters: app.state.counters.load()?,
+            open_index: Index::peek,
             index: OnceCell::new(),
         })
     }
 
-    /// For a real run to call before notes change.
-    pub fn put_index_away(&mut self) {
+    /// One that also keeps the cache of the notes up to date.
+    pub(super) fn for_run(app: &'a App) -> Result<Self> {
+        Ok(Self {
+            open_index: Index::open,
+            ..Self::new(app)?
+        })
+    }
+
+    pub(super) fn cues(&self) -> &Cues {
+        &self.cascade.cues
+    }
+
+    pub(super) fn unimported(&self) -> &Unimported {
+        &self.cascade.unimported
+    }
+
+    pub(super) fn tries(&self, transcript: &Path) -> Tries {
+        self.counters.of(transcript)
+    }
+
+    pub(super) fn judge(&self, called: &Called<'_>) -> Verdict {
+        let tries = self.tries(&called.attempt.entry.transcript);
+        judge::judge(called, &tries, self.app.settings(), &self.app.scrubber)
+    }
+
+    /// Works out a settlement, and examines later lines as if it had been written.
+    pub(super) fn settle(&mut self, ending: &Ending<'_>) -> Settled {
+        let app = self.app;
+        let past = Past::read(ending, &self.counters, &app.state.markers);
+        let settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
+        for row in &settled.settlement.retries {
+            self.counters.note_retry(row.clone());
+        }
+        for row in &settled.settlement.streaks {
+            self.counters.note_streak(row.clone());
+        }
+        for advance in &settled.settlement.advances {
+            self.cascade.note_advance(advance);
+        }
+        settled
+    }
+
+    /// Says that the cursors on disk are the newest again, where a person may also rewind them.
+    pub(super) fn cursors_are_saved(&mut self) {
+        self.cascade.forget_unsaved_cursors();
+    }
+
+    pub(super) fn notes_will_change(&mut self) {
         self.index.take();
     }
 
-    pub fn examine(&self, line: &Line) -> Need {
-        let need = match &line.entry {
-            Some(entry) => self.check(entry).and_then(|()| self.prepare(entry)),
-            None => {
-                let message = "a line of the queue is not an entry with a transcript_path".into();
-                Err(verdict(
-                    Outcome::QuarantineMalformed,
-                    message,
-                    "skip: entry has no transcript_path".into(),
-                )
-                .into())
+    /// What a line needs. `lines` are those of the same pass, which tell whether its session ended.
+    pub fn examine(&self, line: &Line, lines: &[Line]) -> Need {
+        let Some(entry) = &line.entry else {
+            let message = "a line of the queue is not an entry with a transcript_path";
+            return Verdict::new(Outcome::QuarantineMalformed, message)
+                .logged_as("skip: entry has no transcript_path")
+                .into();
+        };
+        if let Some(verdict) = self.verdict_without_reading(entry) {
+            return verdict.into();
+        }
+        if entry.is(&Trigger::SkillRefresh) {
+            return self.refresh_skill(entry);
+        }
+        let slice = match self.cascade.slice(&entry.transcript) {
+            Ok(slice) => slice,
+            Err(error) => {
+                let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
+                return verdict.logged_as(format!("unreadable: {error:#}")).into();
             }
         };
-        need.map_or_else(Need::Nothing, |job| Need::Call(Box::new(job)))
+        let Some(mut verdict) = gated(slice.gate, entry) else {
+            let has_ended = entries(lines)
+                .any(|other| other.transcript == entry.transcript && !other.is(&Trigger::Idle));
+            return Need::Call(Box::new(self.job(entry, slice, !has_ended)));
+        };
+        verdict.was_read = true;
+        if let Some(message) = slice.report.lines_too_long() {
+            verdict.warnings.push((ErrorKind::LineTooLong, message));
+        }
+        // The other gates must close again the next time, so their cursor stays.
+        if matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns) {
+            verdict.advance = Some(slice.advance);
+        }
+        verdict.into()
     }
 
-    fn check(&self, entry: &Entry) -> Result<(), Box<Verdict>> {
-        let (path, settings) = (
-            entry.transcript.to_str().unwrap_or_default(),
-            self.app.settings(),
-        );
-        let is_gone = match entry.transcript.as_path().metadata() {
-            Ok(file) => !file.is_file(),
-            // A folder that may not be searched, or a disk that fails, may still hold it.
-            Err(error) => matches!(
-                error.kind(),
-                ErrorKind::NotFound
-                    | ErrorKind::NotADirectory
-                    | ErrorKind::InvalidInput
-                    | ErrorKind::InvalidFilename
-            ),
-        };
-        let (retries, max) = (
-            self.counters.of(Path::new(path)).retries,
-            settings.max_retries.0 as u64,
-        );
-        let folders = [entry.cwd.as_deref(), entry.project_root.as_deref()]
-            .into_iter()
-            .flatten();
-        Err(Box::new(if is_gone && entry.unwritten {
-            gated(Gate::NoSignal, path)
-        } else if is_gone {
-            verdict(
-                Outcome::Stale,
-                format!("transcript missing: {path}"),
-                format!("skip-stale: transcript missing on disk: {path}"),
-            )
-        } else if retries >= max {
-            let log = format!("poison: {path} (retries={retries} >= {max}); archiving");
-            verdict(
+    fn verdict_without_reading(&self, entry: &Entry) -> Option<Verdict> {
+        let settings = self.app.settings();
+        let path = entry.transcript.display();
+        if is_gone(&entry.transcript) {
+            if entry.unwritten {
+                return gated(Gate::NoSignal, entry);
+            }
+            let verdict = Verdict::new(Outcome::Stale, format!("transcript missing: {path}"));
+            return Some(
+                verdict.logged_as(format!("skip-stale: transcript missing on disk: {path}")),
+            );
+        }
+        let retries = self.tries(&entry.transcript).retries;
+        let max = settings.max_retries.0 as u64;
+        if retries >= max {
+            let verdict = Verdict::new(
                 Outcome::Poison,
                 format!("poison after {retries} retries: {path}"),
-                log,
+            );
+            return Some(verdict.logged_as(format!(
+                "poison: {path} (retries={retries} >= {max}); archiving"
+            )));
+        }
+        for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
+            if !entry.is_from_sweep() && folder.is_absolute() && settings.excludes(folder) {
+                return gated(Gate::Excluded, entry);
+            }
+        }
+        None
+    }
+
+    /// The slice from the transcript's cursor on, or from its start.
+    pub fn slice(&self, transcript: &Path, from_start: bool) -> Result<Slice> {
+        if from_start {
+            self.cascade.slice_from(
+                transcript,
+                Cursor {
+                    from_start,
+                    ..Cursor::default()
+                },
             )
-        } else if !entry.is_from_sweep()
-            && folders
-                .filter(|folder| folder.is_absolute())
-                .any(|folder| settings.excludes(folder))
-        {
-            gated(Gate::Excluded, path)
         } else {
-            return Ok(());
-        }))
+            self.cascade.slice(transcript)
+        }
     }
 
-    fn prepare(&self, entry: &Entry) -> Result<Job, Box<Verdict>> {
-        if entry.is(&Trigger::SkillRefresh) {
-            return self.prepare_refresh(entry);
-        }
-        let slice = self
-            .cascade
-            .slice(entry.transcript.as_path())
-            .map_err(|error| {
-                verdict(
-                    Outcome::FailUnreadable,
-                    format!("{error:#}"),
-                    format!("unreadable: {error:#}"),
-                )
-            })?;
-        if slice.gate == Gate::Send {
-            return Ok(self.job(entry, slice));
-        }
-        // The others must be gated again the next time, so their cursor stays.
-        let advance =
-            matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns).then_some(slice.advance);
-        Err(Box::new(Verdict {
-            advance,
-            report: Some(slice.report),
-            ..gated(slice.gate, &entry.transcript.to_string_lossy())
-        }))
-    }
-
-    pub fn job(&self, entry: &Entry, slice: Slice) -> Job {
-        let (settings, reader) = (self.app.settings(), &slice.advance.cursor.reader);
-        let queued_in = entry.session_folder();
+    /// The call that would send this slice.
+    pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
+        let settings = self.app.settings();
+        let reader = &slice.advance.cursor.reader;
+        let began_in = reader.folders.first().map(PathBuf::as_path);
         let folder = entry
             .project_root
             .as_deref()
-            .or(reader.folders.first().map(|folder| folder.as_path()))
-            .or(queued_in);
+            .or(began_in)
+            .or(entry.session_folder());
         let project = folder.map(Project::of);
-
-        let index = (!settings.writer.is_free()).then(|| {
-            self.index.get_or_init(|| {
-                if settings.dry_run {
-                    Index::peek(&self.app.notebook).ok()
-                } else {
-                    Index::open(&self.app.notebook).ok()
-                }
-            })
-        });
-        let related = index.into_iter().flatten().flat_map(|index| {
-            search::related(index, &slice.dialogue, project.as_ref(), &self.app.scrubber)
-        });
-        let prompt = Prompt::new(
-            &slice.dialogue,
-            &related.collect::<Vec<_>>(),
-            settings.max_input_chars.0,
-        );
-
-        // An entry that was queued by hand only guesses its session from the file's name.
-        let known = [
-            entry
-                .session
-                .as_deref()
-                .filter(|_| !entry.is(&Trigger::ByHand)),
-            reader.session_id.as_deref(),
-            entry.session.as_deref(),
-        ];
-        let session_id = known
-            .into_iter()
-            .flatten()
-            .next()
-            .unwrap_or(entry.transcript.to_str().unwrap_or_default());
-        let session_id = text::shorten(&text::one_line(&self.app.scrubber.clean(session_id)), 200);
-        Job {
-            entry: Entry {
-                session: Some(session_id),
-                ..entry.clone()
-            },
-            writer: settings.writer,
-            prompt: prompt.text,
+        let known_notes = self.known_notes(&slice.dialogue, project.as_ref());
+        let prompt = Prompt::new(&slice.dialogue, &known_notes, settings.max_input_chars.0);
+        let session = self.session(entry, reader.session_id.as_deref());
+        let sent = Sent {
+            project,
+            speculative,
             shown: Shown {
                 note_ids: prompt.offered,
                 ..slice.shown
             },
-            project,
-            advance: Some(slice.advance),
+            advance: slice.advance,
+        };
+        Job {
+            entry: Entry {
+                session: Some(session),
+                ..entry.clone()
+            },
+            writer: settings.writer,
+            prompt: prompt.text,
+            work: Work::Learn(Box::new(sent)),
             report: Some(slice.report),
         }
     }
 
-    /// The writer reads the skill itself, so one that the scrub would change cannot be sent.
-    fn prepare_refresh(&self, entry: &Entry) -> Result<Job, Box<Verdict>> {
-        let skill = disk::read_text(entry.transcript.as_path(), MAX_SKILL_BYTES)
-            .ok()
-            .flatten();
-        let editor = self.app.settings().writer.traits().skill_editor;
-        let objection = match skill {
-            _ if !entry.transcript.as_path().ends_with("SKILL.md")
-                || !entry.transcript.as_path().is_absolute() =>
-            {
-                "it is not a SKILL.md"
-            }
-            _ if editor.is_none() => "the chosen writer cannot edit a skill",
-            None => "it cannot be read as text",
-            Some(skill) if self.app.scrubber.clean(&skill) != text::printable(&skill) => {
-                "it holds a secret or a private span"
-            }
-            Some(_) => {
-                return Ok(Job {
-                    entry: entry.clone(),
-                    writer: editor.unwrap_or(self.app.settings().writer),
-                    prompt: prompt::skill_refresh(entry, &self.app.scrubber),
-                    shown: Shown::default(),
-                    project: None,
-                    advance: None,
-                    report: None,
-                });
-            }
+    fn known_notes(&self, dialogue: &str, project: Option<&Project>) -> Vec<KnownNote> {
+        if !self.app.settings().writer.traits().reads_known_notes {
+            return Vec::new();
+        }
+        match self
+            .index
+            .get_or_init(|| (self.open_index)(&self.app.notebook).ok())
+        {
+            Some(index) => search::related(index, dialogue, project, &self.app.scrubber),
+            None => Vec::new(),
+        }
+    }
+
+    /// The best name that there is for an entry's session, fit to be stored.
+    fn session(&self, entry: &Entry, in_transcript: Option<&str>) -> String {
+        let queued = entry.session.as_deref();
+        // An entry that was queued by hand only guesses its session from the file's name.
+        let known = if entry.is(&Trigger::ByHand) {
+            in_transcript.or(queued)
+        } else {
+            queued.or(in_transcript)
         };
-        let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
-        Err(verdict(Outcome::QuarantineSkillRefresh, message.clone(), message).into())
+        let path = entry.transcript.to_string_lossy();
+        let session = self.app.scrubber.clean(known.unwrap_or(&path));
+        text::shorten(&text::one_line(&session), 200)
+    }
+
+    fn refresh_skill(&self, entry: &Entry) -> Need {
+        match self.skill_editor(&entry.transcript) {
+            Ok(writer) => Need::Call(Box::new(Job {
+                entry: entry.clone(),
+                writer,
+                prompt: prompt::skill_refresh(entry, &self.app.scrubber),
+                work: Work::RefreshSkill,
+                report: None,
+            })),
+            Err(objection) => {
+                let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
+                Verdict::logged(Outcome::QuarantineSkillRefresh, message).into()
+            }
+        }
+    }
+
+    /// The writer that may edit this skill, or why none may.
+    fn skill_editor(&self, skill: &Path) -> Result<&'static dyn Writer, &'static str> {
+        if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
+            return Err("it is not a SKILL.md");
+        }
+        let Some(editor) = self.app.settings().writer.traits().skill_editor else {
+            return Err("the chosen writer cannot edit a skill");
+        };
+        let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {
+            return Err("it cannot be read as text");
+        };
+        // The writer reads the skill itself, so one that the scrub would change cannot be sent.
+        if self.app.scrubber.clean(&content) != text::printable(&content) {
+            return Err("it holds a secret or a private span");
+        }
+        Ok(editor)
     }
 }
 
-fn gated(gate: Gate, path: &str) -> Verdict {
-    let (outcome, message) = match gate {
-        Gate::OwnRun => (Outcome::SkipOwnRun, "it is a writer's own session".into()),
-        Gate::NoSignal | Gate::Send => (
-            Outcome::SkipNoSignal,
-            "nothing in it can hold a lesson".into(),
+/// Whether there is surely no transcript at this path. A folder that may not be searched, or a disk
+/// that fails, may still hold one.
+fn is_gone(transcript: &Path) -> bool {
+    use std::io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
+    match transcript.metadata() {
+        Ok(file) => !file.is_file(),
+        Err(error) => matches!(
+            error.kind(),
+            NotFound | NotADirectory | InvalidInput | InvalidFilename
         ),
-        Gate::NoNewTurns => (
+    }
+}
+
+/// The verdict on an entry that this gate keeps back; `None` if it lets it through.
+fn gated(gate: Gate, entry: &Entry) -> Option<Verdict> {
+    let verdict = match gate {
+        Gate::Send => return None,
+        Gate::OwnRun => Verdict::new(Outcome::SkipOwnRun, "it is a writer's own session"),
+        Gate::NoSignal => Verdict::new(Outcome::SkipNoSignal, "nothing in it can hold a lesson"),
+        Gate::NoNewTurns => Verdict::new(
             Outcome::SkipNoNewTurns,
-            "it has no turns that were not sent before".into(),
+            "it has no turns that were not sent before",
         ),
-        Gate::Excluded => (Outcome::SkipExcluded, "its project is excluded".into()),
-        Gate::UnknownFormat => (
+        Gate::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
+        Gate::UnknownFormat => Verdict::new(
             Outcome::QuarantineUnknownFormat,
-            format!("no reader knows the records of {path}"),
+            format!(
+                "no reader knows the records of {}",
+                entry.transcript.display()
+            ),
         ),
     };
-    verdict(
-        outcome,
-        message,
-        format!("cascade skip ({gate}): no model spend"),
-    )
+    Some(verdict.logged_as(format!("cascade skip ({gate}): no model spend")))
 }

@@ -1,6 +1,6 @@
-//! Whether a call may be made now: budgets, then quota, breaker and pacing.
+//! Whether a call may be made now: the switch, then budgets, quota, breaker and pacing.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::breaker::{self, Position};
 use super::budget::Spend;
@@ -9,99 +9,154 @@ use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
+use crate::model::attempt::Attempt;
 use crate::model::breaker::Breaker;
 use crate::model::entry::Line;
 use crate::model::quota::Readings;
+use crate::state::journal::Settlement;
+use crate::writer::Writer;
 
-/// What the gates know at one moment.
+/// What the gates know at one moment. Once it is read, every answer is a pure function of it.
 pub struct Gates<'a> {
-    settings: &'a Settings,
+    pub settings: &'a Settings,
+    pub writer: &'static dyn Writer,
+    /// Whether calls come out of a subscription's quota.
+    pub uses_quota: bool,
     pub now: Time,
+    pub switched_off: Option<Hold>,
     pub spend: Spend,
     pub readings: Readings,
     pub breaker: Breaker,
 }
 
 impl<'a> Gates<'a> {
+    /// The gates that a run of this process meets. An error here allows no call.
     pub fn read(app: &'a App) -> Result<Self> {
-        let (settings, state, now) = (app.settings(), &app.state, clock::now());
-        let spend = Spend::read(state, settings, now)?;
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        Self::with_open_attempts(app, &open)
+    }
+
+    pub(super) fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
+        let settings = app.settings();
+        let now = clock::now();
         Ok(Self {
             settings,
+            writer: settings.writer,
+            uses_quota: quota::applies(settings),
             now,
-            spend,
-            readings: state.quota.readings(),
-            breaker: state.breakers.load(),
+            switched_off: Hold::switched_off(app),
+            spend: Spend::read(&app.state.ledger, open, settings, now).context(UNKNOWN_SPEND)?,
+            readings: app.state.quota.readings(),
+            breaker: app.state.breakers.load(),
         })
     }
 
-    pub fn position(&self) -> Position {
+    /// Takes in a call that was settled only in memory.
+    pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
+        for row in &settlement.rows {
+            self.spend.add(row, self.now);
+        }
+        if let Some(breaker) = &settlement.breaker {
+            self.breaker = breaker.clone();
+        }
+        for (window, reading) in readings {
+            self.readings
+                .insert(window.clone(), reading.observed(self.now));
+        }
+    }
+
+    pub fn breaker_position(&self) -> Position {
         breaker::position(&self.breaker, self.settings, self.now)
     }
 
+    /// Why the quota gate is closed, if it is.
     pub fn quota(&self) -> Option<quota::Closed> {
-        quota::check(&self.readings, self.settings, self.now)
+        if self.uses_quota {
+            quota::check(&self.readings, self.settings, self.now)
+        } else {
+            None
+        }
     }
 
-    /// `force` probes an open breaker, and passes nothing else.
-    pub fn hold(&self, force: bool) -> Option<Hold> {
-        if self.settings.writer.is_free() {
+    pub fn calls_left_today(&self) -> u64 {
+        self.settings.daily_max.saturating_sub(self.spend.calls)
+    }
+
+    /// The first gate that is closed to any call. `may_probe` passes an open breaker and no other.
+    pub fn hold(&self, may_probe: bool) -> Option<Hold> {
+        if self.switched_off.is_some() {
+            return self.switched_off.clone();
+        }
+        self.limit(may_probe)
+    }
+
+    /// The same without the switch, which is the person's own doing.
+    pub fn limit(&self, may_probe: bool) -> Option<Hold> {
+        if self.writer.is_free() {
             return None;
         }
-        let quota = || {
-            self.quota()
-                .map(|closed| Hold::new(Cause::Quota, closed.reason, closed.until))
-        };
-        let breaker = || match self.position() {
-            Position::Open { until } if !force => Some(Hold::new(
+        if let Some(hold) = self.spend.over_cap(self.settings, 1.0, self.now) {
+            return Some(hold);
+        }
+        if let Some(closed) = self.quota() {
+            return Some(Hold::new(Cause::Quota, closed.reason, Some(closed.until)));
+        }
+        if let Position::Open { until } = self.breaker_position()
+            && !may_probe
+        {
+            return Some(Hold::new(
                 Cause::Breaker,
                 breaker::cause(&self.breaker),
-                until,
-            )),
-            _ => None,
-        };
-        let pace = || self.spend.over_pace(self.settings, self.now);
-        self.spend
-            .over_cap(self.settings, 1.0, self.now)
-            .or_else(quota)
-            .or_else(breaker)
-            .or_else(pace)
+                Some(until),
+            ));
+        }
+        self.spend.over_pace(self.settings, self.now)
     }
 
-    pub fn hold_for(&self, line: &Line, force: bool) -> Option<Hold> {
-        self.hold(force)
-            .or_else(|| self.backfill_hold().filter(|_| line.is_backfill()))
+    /// The first gate that is closed to a call for this line.
+    pub fn hold_for(&self, line: &Line, may_probe: bool) -> Option<Hold> {
+        if let Some(hold) = self.hold(may_probe) {
+            return Some(hold);
+        }
+        if !line.is_backfill() || self.writer.is_free() {
+            return None;
+        }
+        // Old sessions stop early, so that the rest of each budget is there for today's.
+        let share = self.settings.backfill_share.0;
+        let over = self.spend.over_cap(self.settings, share, self.now)?;
+        let reason = format!("backfill has had its {:.0}% of the budget", share * 100.0);
+        Some(Hold::new(Cause::BackfillShare, reason, over.until))
     }
 
     /// What a plain run would wait for before it called the writer for `line`, or for anything.
-    pub fn wait_of(&self, app: &App, line: Option<&Line>) -> Option<Hold> {
-        Hold::switched_off(app).or_else(|| match line {
+    pub fn wait_of(&self, line: Option<&Line>, last_run: Option<Time>) -> Option<Hold> {
+        match line {
             Some(line) => self
                 .hold_for(line, false)
-                .or_else(|| debounce(app, self.now)),
+                .or_else(|| debounce(last_run, self.settings, self.now)),
             None => self.hold(false),
-        })
+        }
     }
 
-    /// Old sessions stop early, so that the rest of each budget is there for today's.
-    fn backfill_hold(&self) -> Option<Hold> {
-        let share = self.settings.backfill_share.0;
-        let over = self
-            .spend
-            .over_cap(self.settings, share, self.now)
-            .filter(|_| !self.settings.writer.is_free())?;
-        Some(Hold::new(
-            Cause::BackfillShare,
-            format!("backfill has had its {:.0}% of the budget", share * 100.0),
-            over.until,
-        ))
+    /// Whether today's budget has gone on failures alone. That is an outage, and not throttling.
+    pub fn is_budget_burned(&self) -> bool {
+        let is_spent = self
+            .limit(false)
+            .is_some_and(|hold| hold.cause.is_daily_budget());
+        is_spent && self.spend.failures > 0 && self.spend.successes == 0
     }
 }
 
-/// A stamp in the future blocks nothing.
-pub fn debounce(app: &App, now: Time) -> Option<Hold> {
-    let (last, limit) = (app.state.last_run.read()?, app.settings().debounce_sec);
-    let age = clock::age(last, now).filter(|age| *age < limit)?;
+const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
+
+/// The hold of a run that comes too soon after the last. A stamp in the future blocks nothing.
+pub fn debounce(last_run: Option<Time>, settings: &Settings, now: Time) -> Option<Hold> {
+    let last_run = last_run?;
+    let age = clock::age(last_run, now)?;
+    let limit = settings.debounce_sec;
+    if age >= limit {
+        return None;
+    }
     let reason = format!(
         "debounce: last drain {}s ago (< {}s)",
         age.as_secs(),
@@ -110,6 +165,6 @@ pub fn debounce(app: &App, now: Time) -> Option<Hold> {
     Some(Hold::new(
         Cause::Debounce,
         reason,
-        clock::after(last, limit),
+        Some(clock::after(last_run, limit)),
     ))
 }

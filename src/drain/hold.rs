@@ -1,32 +1,40 @@
 //! Why work waits.
 
 use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
 
 use crate::app::App;
 use crate::base::clock::Time;
-use crate::base::{named_enum, text};
+use crate::base::text;
 
-named_enum! {
-    pub enum Cause {
-        SwitchedOff = "switched_off",
-        Locked = "locked",
-        Debounce = "debounce",
-        RunCap = "run_cap",
-        DailyCap = "daily_cap",
-        DailyUsd = "daily_usd",
-        MonthlyUsd = "monthly_usd",
-        DailyTokens = "daily_tokens",
-        BackfillShare = "backfill_share",
-        Pacing = "pacing",
-        Quota = "quota",
-        Breaker = "breaker",
-        /// The last call met a fault that the next would meet too.
-        Fault = "fault",
-        Interrupted = "interrupted",
+#[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    SwitchedOff,
+    Locked,
+    Debounce,
+    RunCap,
+    DailyCap,
+    DailyUsd,
+    MonthlyUsd,
+    DailyTokens,
+    BackfillShare,
+    Pacing,
+    Quota,
+    Breaker,
+    /// The last call met a fault that the next would meet too.
+    Fault,
+    Interrupted,
+}
+
+impl Cause {
+    pub fn is_daily_budget(self) -> bool {
+        matches!(self, Self::DailyCap | Self::DailyUsd | Self::DailyTokens)
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Hold {
     pub cause: Cause,
     pub reason: String,
@@ -35,22 +43,22 @@ pub struct Hold {
 }
 
 impl Hold {
-    pub fn new(cause: Cause, reason: impl Into<String>, until: impl Into<Option<Time>>) -> Self {
+    pub fn new(cause: Cause, reason: impl Into<String>, until: Option<Time>) -> Self {
         Self {
             cause,
             reason: reason.into(),
-            until: until.into(),
+            until,
         }
     }
 
+    /// The hold of the kill switch or of `pause`, if either is on.
     pub fn switched_off(app: &App) -> Option<Self> {
-        let reason = match () {
-            () if app.settings().disabled => {
-                format!("switched off by {}", app.config.source("disabled"))
-            }
-            () if app.is_nested() => format!("switched off by {}", app.config.source("nested")),
-            () if app.state.pause.exists() => "paused; `reflect-drain resume` goes on".into(),
-            () => return None,
+        let reason = if let Some(source) = app.config.kill_switch() {
+            format!("switched off by {source}")
+        } else if app.state.pause.exists() {
+            "paused; `reflect-drain resume` goes on".into()
+        } else {
+            return None;
         };
         Some(Self::new(Cause::SwitchedOff, reason, None))
     }
@@ -65,10 +73,7 @@ impl Hold {
     }
 
     pub fn run_cap(max: u64) -> Self {
-        Self::new(
-            Cause::RunCap,
-            format!("the cap of {} a run is reached", text::counted(max, "call")),
-            None,
-        )
+        let reason = format!("the cap of {} a run is reached", text::counted(max, "call"));
+        Self::new(Cause::RunCap, reason, None)
     }
 }

@@ -1,180 +1,187 @@
 //! From a writer's reply and an entry's past to an outcome, and the words that report it.
 
-use std::path::Path;
-
+use super::wording;
+use crate::base::text;
 use crate::config::Settings;
+use crate::model::attempt::{Attempt, Work};
+use crate::model::breaker::Breaker;
+use crate::model::cursor::Advance;
+use crate::model::error_kind::ErrorKind;
+use crate::model::handoff::Handoff;
+use crate::model::names::WriterName;
 use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
-use crate::state::counters::Counters;
+use crate::notes::revise::Applied;
+use crate::scrub::Scrubber;
+use crate::state::counters::Tries;
+use crate::writer::Writer;
 use crate::writer::reply::{Fault, OutputClass, Reply, Response};
 
-/// How an entry has fared, this call included.
-pub struct Record {
-    /// The classes of its unusable answers in a row.
-    pub streak: Vec<String>,
-    pub timeouts: u64,
-    /// The call tested an open breaker, so its failure is not held against the entry.
-    pub probe: bool,
-}
+/// How much of what the writer said is reported.
+const SAID_CHARS: usize = 200;
 
-impl Record {
-    pub fn after(reply: &Reply, transcript: &str, counters: &Counters, probe: bool) -> Self {
-        let earlier = counters.of(Path::new(transcript)).streak.into_iter();
-        let streak = if reply.class == OutputClass::Valid {
-            Vec::new()
-        } else {
-            earlier.chain([reply.class.to_string()]).collect()
-        };
-        let timed_out = reply.fault() == Some(Fault::TimedOut);
-        Self {
-            streak,
-            timeouts: counters.of(Path::new(transcript)).timeouts + u64::from(timed_out),
-            probe,
-        }
-    }
-}
-
-/// The first match wins.
-pub fn judge(reply: &Reply, record: &Record, settings: &Settings) -> Outcome {
-    let fault = reply.fault();
-    let drifted =
-        reply.class == OutputClass::Poisoned || record.streak.len() >= settings.invalid_threshold.0;
-    let out_of_timeouts = (1..record.timeouts).contains(&settings.timeout_retries);
-    match fault {
-        Some(Fault::Auth) => Outcome::FailAuth,
-        Some(Fault::Billing) => Outcome::FailBilling,
-        Some(Fault::Install) => Outcome::FailInstall,
-        Some(Fault::Provider) => Outcome::FailProvider,
-        Some(Fault::Interrupted) => Outcome::FailInterrupted,
-        Some(Fault::Oversized) => Outcome::QuarantineOversized,
-        Some(_) if drifted && !record.probe => Outcome::PoisonWriterDrift,
-        Some(Fault::TimedOut) if out_of_timeouts && !record.probe => Outcome::PoisonTimeout,
-        Some(Fault::TimedOut) => Outcome::FailNoOutput(TIMEOUT_EXIT),
-        Some(Fault::NoOutput(code)) => Outcome::FailNoOutput(code),
-        _ if tokens(reply) > settings.token_max => Outcome::PoisonBudget,
-        None if matches!(reply.response, Response::Partial(_)) => Outcome::PartialMaxTurns,
-        Some(Fault::IsError | Fault::Poisoned) => Outcome::FailIsError,
-        Some(Fault::Exit(code)) => Outcome::FailExit(code),
-        Some(Fault::NoTurns) => Outcome::FailUnknownCommand,
-        Some(Fault::InvalidOutput) => Outcome::FailInvalidOutput,
-        None => Outcome::Ok,
-    }
-}
-
-fn tokens(reply: &Reply) -> u64 {
-    reply.spent.unwrap_or_default().usage.total()
-}
-
-pub struct Wording {
+/// An outcome, with or without a call, and what is to be said about it.
+pub struct Verdict {
+    pub outcome: Outcome,
     /// For `errors.json` and the ledger. Where reflect has a message, it is the same, so ids match.
     pub message: String,
     pub log: Vec<String>,
+    /// What is worth a warning besides the outcome's own error.
+    pub warnings: Vec<(ErrorKind, String)>,
+    /// Where the cursor goes, if it moves.
+    pub advance: Option<Advance>,
+    /// Whether it took reading the transcript to reach it.
+    pub was_read: bool,
 }
 
-/// `said` is the scrubbed start of what the writer said, or the account of what was stored.
-pub fn wording(
-    outcome: Outcome,
-    reply: &Reply,
-    record: &Record,
-    said: &str,
+impl Verdict {
+    pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            message: message.into(),
+            log: Vec::new(),
+            warnings: Vec::new(),
+            advance: None,
+            was_read: false,
+        }
+    }
+
+    /// The same, with a line for `drain.log`.
+    pub fn logged_as(mut self, line: impl Into<String>) -> Self {
+        self.log.push(line.into());
+        self
+    }
+
+    /// A verdict whose message is its line in the log too.
+    pub fn logged(outcome: Outcome, message: String) -> Self {
+        Self::new(outcome, &message).logged_as(message)
+    }
+}
+
+/// A call that has ended, and what stood in the state folder at that moment.
+pub struct Called<'a> {
+    pub attempt: &'a Attempt,
+    pub writer: &'static dyn Writer,
+    pub reply: &'a Reply,
+    pub stored: Stored,
+    pub breaker: Breaker,
+    /// What reflect is owed so far; `None` where it is not in use.
+    pub handoff: Option<Handoff>,
+}
+
+/// What became of a reply's notes.
+pub enum Stored {
+    NoAnswer,
+    Applied(Applied),
+    Failed(String),
+}
+
+/// An entry's streak and timeouts with this reply counted in.
+pub fn tries_with(reply: &Reply, before: &Tries) -> Tries {
+    let mut tries = before.clone();
+    if reply.class == OutputClass::Valid {
+        tries.streak.clear();
+    } else {
+        tries.streak.push(reply.class.to_string());
+    }
+    if reply.fault() == Some(Fault::TimedOut) {
+        tries.timeouts += 1;
+    }
+    tries
+}
+
+/// The verdict on a call, given how the entry's earlier tries went.
+pub fn judge(
+    called: &Called<'_>,
+    before: &Tries,
     settings: &Settings,
-) -> Wording {
-    let spent = reply.spent.unwrap_or_default();
-    let (tokens, turns, cost, limit) = (
-        tokens(reply),
-        spent.turns,
-        spent.cost_usd,
-        settings.token_max,
+    scrubber: &Scrubber,
+) -> Verdict {
+    let Called { attempt, reply, .. } = called;
+    let tries = tries_with(reply, before);
+    let (outcome, said) = match &called.stored {
+        Stored::NoAnswer => (
+            outcome_of(reply, &tries, attempt.is_probe, settings),
+            reply.detail.clone(),
+        ),
+        Stored::Applied(applied) => (
+            outcome_of(reply, &tries, attempt.is_probe, settings),
+            account(&attempt.writer, applied),
+        ),
+        Stored::Failed(error) => (Outcome::FailStore, error.clone()),
+    };
+    let said = text::shorten(scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
+
+    let mut verdict = wording::verdict(outcome, called, &tries, &said, settings);
+    if !reply.denied.is_empty() {
+        let message = format!("the writer was refused: {}", reply.denied.join(", "));
+        verdict
+            .warnings
+            .push((ErrorKind::PermissionDenied, message));
+    }
+    match (&attempt.work, &called.stored) {
+        (Work::Learn(sent), Stored::Applied(_)) => verdict.advance = Some(sent.advance.clone()),
+        (Work::RefreshSkill, _) if outcome == Outcome::Ok => {
+            let skill = attempt.entry.transcript.display();
+            verdict
+                .log
+                .push(format!("skill-refresh complete: edited {skill} in place"));
+        }
+        _ => {}
+    }
+    verdict
+}
+
+/// What a reply comes to. A probe's failure is the writer's, so it never gives the entry up.
+fn outcome_of(reply: &Reply, tries: &Tries, is_probe: bool, settings: &Settings) -> Outcome {
+    let tokens = reply.spent.unwrap_or_default().usage.total();
+    let is_over_budget = tokens > settings.token_max;
+    let fault = match reply.response {
+        Response::Whole(_) | Response::Partial(_) if is_over_budget => {
+            return Outcome::PoisonBudget;
+        }
+        Response::Whole(_) => return Outcome::Ok,
+        Response::Partial(_) => return Outcome::PartialMaxTurns,
+        Response::Failed(fault) => fault,
+    };
+    let has_drifted =
+        reply.class == OutputClass::Poisoned || tries.streak.len() >= settings.invalid_threshold.0;
+    let is_out_of_timeouts =
+        settings.timeout_retries > 0 && tries.timeouts > settings.timeout_retries;
+
+    // The first match wins.
+    match fault {
+        Fault::Auth => Outcome::FailAuth,
+        Fault::Billing => Outcome::FailBilling,
+        Fault::Install => Outcome::FailInstall,
+        Fault::Provider => Outcome::FailProvider,
+        Fault::Interrupted => Outcome::FailInterrupted,
+        Fault::Oversized => Outcome::QuarantineOversized,
+        _ if has_drifted && !is_probe => Outcome::PoisonWriterDrift,
+        Fault::TimedOut if is_out_of_timeouts && !is_probe => Outcome::PoisonTimeout,
+        Fault::TimedOut => Outcome::FailNoOutput(TIMEOUT_EXIT),
+        Fault::NoOutput(code) => Outcome::FailNoOutput(code),
+        _ if is_over_budget => Outcome::PoisonBudget,
+        Fault::IsError | Fault::Poisoned => Outcome::FailIsError,
+        Fault::Exit(code) => Outcome::FailExit(code),
+        Fault::NoTurns => Outcome::FailUnknownCommand,
+        Fault::InvalidOutput => Outcome::FailInvalidOutput,
+    }
+}
+
+/// What an answer did to the notes, in one line.
+fn account(writer: &WriterName, applied: &Applied) -> String {
+    let changes = &applied.changes;
+    let mut line = format!(
+        "{writer}: created {} updated {} deleted {}",
+        changes.created.len() + changes.held.len(),
+        changes.updated.len(),
+        changes.archived.len()
     );
-    let (count, classes) = (record.streak.len(), record.streak.join(","));
-    let silence = |code| settings.writer.describe_silence(code, said);
-    let silence_log = |code| {
-        format!(
-            "{}; retry={}/{}",
-            silence(code),
-            record.timeouts,
-            settings.timeout_retries
-        )
-    };
-    let stderr = || Some(format!("stderr: {said}")).filter(|_| !said.is_empty());
-    let same = |message: String| (message.clone(), vec![message]);
-    let (message, log) = match outcome {
-        Outcome::Ok => (
-            said.to_owned(),
-            vec![format!(
-                "OK turns={turns} cost=${cost} tokens={tokens} result={said}"
-            )],
-        ),
-        Outcome::PartialMaxTurns => (
-            format!("max_turns after {turns} turns; treated as terminal partial progress"),
-            vec![format!(
-                "partial terminal: terminal=max_turns turns={turns} cost=${cost} tokens={tokens}; removing from queue"
-            )],
-        ),
-        Outcome::QuarantineOversized => (
-            format!("writer rejected input as oversized: {said}"),
-            vec![format!(
-                "SIZE QUARANTINE: writer rejected the input as too large (no tokens spent, no daily budget consumed); \
-                 archiving transcript. writer_result={said}"
-            )],
-        ),
-        Outcome::PoisonWriterDrift => (
-            format!(
-                "writer_drift: {count} consecutive invalid writer outputs (categories: {classes})"
-            ),
-            vec![format!(
-                "WRITER RESPAWN (writer_drift): {count} consecutive invalid outputs, categories=[{classes}]; killing \
-                 writer + archiving transcript. writer_result={said}"
-            )],
-        ),
-        Outcome::PoisonTimeout => (
-            silence(TIMEOUT_EXIT),
-            vec![
-                silence_log(TIMEOUT_EXIT),
-                "TIMEOUT quarantine: no-output timeout exhausted; archiving transcript".into(),
-            ],
-        ),
-        Outcome::FailNoOutput(code) => (
-            silence(code),
-            [silence_log(code)].into_iter().chain(stderr()).collect(),
-        ),
-        Outcome::PoisonBudget => (
-            format!("run used {tokens} tokens (> {limit})"),
-            vec![format!(
-                "BUDGET poison: run used {tokens} tokens (> {limit}); archiving transcript"
-            )],
-        ),
-        Outcome::FailIsError => (
-            format!("the writer reported an error: {said}"),
-            vec![format!(
-                "claude reported is_error=true terminal={} result={said}",
-                reply.terminal_reason
-            )],
-        ),
-        Outcome::FailExit(code) => (
-            format!("the writer exited with {code}: {said}"),
-            vec![format!(
-                "claude -p exit={code} (but is_error=false; treating as soft fail)"
-            )],
-        ),
-        Outcome::FailUnknownCommand => (
-            format!("drain produced no model turns; plugin command likely unresolved: {said}"),
-            vec![format!(
-                "NO-OP RUN (exit=0, turns=0, tokens={tokens}): model never reached: {said}"
-            )],
-        ),
-        Outcome::FailInvalidOutput => same(format!("unusable answer: {said}")),
-        Outcome::FailInterrupted => same(
-            "the drain was stopped during the call; it is charged, since it may have been billed"
-                .into(),
-        ),
-        Outcome::FailStore => same(format!(
-            "the answer is saved, but its notes could not be stored: {said}"
-        )),
-        Outcome::FailAuth => same(format!("the writer is not logged in: {said}")),
-        Outcome::FailBilling => same(format!("the writer's account has no credit: {said}")),
-        Outcome::FailInstall => same(format!("the writer cannot run: {said}")),
-        Outcome::FailProvider => same(format!("the provider did not answer: {said}")),
-        _ => same(said.to_owned()),
-    };
-    Wording { message, log }
+    if !changes.held.is_empty() {
+        line += &format!(" | held for review: {}", changes.held.len());
+    }
+    if !applied.dropped.is_empty() {
+        line += &format!(" | errors: {}", applied.dropped.join("; "));
+    }
+    line
 }

@@ -1,30 +1,38 @@
-//! The dry run: what a run would do with each entry. It takes no lock and writes only to the log.
+//! The dry run: what a run would do with each entry if every call succeeded. It makes the run's own
+//! decisions, and keeps their results in memory. It takes no lock and writes only to the log.
 
-use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
 use tracing::info;
 
-use super::examine::{Examiner, Job, Need, Verdict};
-use super::gates::{self, Gates};
+use super::Request;
+use super::examine::{Examiner, Job};
+use super::gates::Gates;
 use super::hold::{Cause, Hold};
-use super::{Request, Summary, entries};
+use super::judge::{Called, Stored, Verdict};
+use super::pass::{self, Pass, Step};
+use super::settle::{Ending, Settled};
+use super::summary::Summary;
 use crate::app::App;
-use crate::base::text;
+use crate::model::attempt::Attempt;
+use crate::model::entry::Line;
+use crate::model::lesson::Answer;
 use crate::model::outcome::{Outcome, QueueEffect};
-use crate::model::usage::Usage;
+use crate::notes::revise::Applied;
 use crate::state::drain_lock::Holder;
-use crate::state::queue_lines;
-use crate::writer;
-
-pub const SEND: &str = "send";
+use crate::state::queue::Queue;
+use crate::state::{journal, queue_lines};
+use crate::writer::reply::Reply;
+use crate::writer::{self, Writer};
 
 #[derive(Serialize)]
 pub struct Planned {
-    pub transcript: String,
-    /// `send`, or the outcome that needs no call.
-    pub action: String,
+    pub transcript: PathBuf,
+    pub action: PlannedAction,
     pub detail: String,
     pub prompt_chars: usize,
     pub estimated_tokens: u64,
@@ -32,118 +40,211 @@ pub struct Planned {
     pub waits_for: Option<Cause>,
 }
 
+#[derive(Clone, Copy, PartialEq, Display, SerializeDisplay)]
+#[strum(serialize_all = "lowercase")]
+pub enum PlannedAction {
+    Send,
+    /// Leave it in the queue, untried.
+    Keep,
+    /// Record this outcome, which needs no call.
+    #[strum(to_string = "{0}")]
+    Record(Outcome),
+}
+
+struct Planner<'a> {
+    app: &'a App,
+    examiner: Examiner<'a>,
+    gates: Gates<'a>,
+    pass: Pass,
+    plan: Vec<Planned>,
+    /// The first thing that would stop the run. Planning goes on, to show what waits behind it.
+    hold: Option<Hold>,
+    removed: usize,
+}
+
 pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
-    let named = request
-        .entries
-        .iter()
-        .map(queue_lines::line_of)
-        .collect::<Result<Vec<_>>>()?;
-    let lines = if named.is_empty() {
-        entries::in_order(app.state.queue.lines()?)
-    } else {
-        named
+    let mut planner = Planner {
+        app,
+        examiner: Examiner::new(app)?,
+        gates: Gates::with_open_attempts(app, &[])?,
+        pass: Pass::new(request, app.settings()),
+        plan: Vec::new(),
+        hold: Hold::switched_off(app),
+        removed: 0,
     };
-    let mut gates = Gates::read(app)?;
-    let mut hold = before_entries(app, request, &gates);
-    let mut examiner = Examiner::new(app)?;
-    let (mut sent, mut removed) = (HashSet::new(), 0);
-    for line in &lines {
-        let transcript = line.transcript().to_str().unwrap_or_default().to_owned();
-        let mut planned = Planned {
-            transcript,
-            action: SEND.into(),
-            detail: String::new(),
-            prompt_chars: 0,
-            estimated_tokens: 0,
-            waits_for: None,
-        };
-        let mut stays = false;
-        match examiner.examine(line) {
-            Need::Call(job) if sent.insert(line.transcript().to_str().unwrap_or_default()) => {
-                let is_paid = !job.writer.is_free();
-                let over_run_cap =
-                    is_paid && request.entries.is_empty() && sent.len() as u64 > app.settings().max;
-                hold = hold
-                    .or_else(|| over_run_cap.then(|| Hold::run_cap(app.settings().max)))
-                    .or_else(|| gates.hold_for(line, request.force));
-                planned.prompt_chars = text::char_count(&job.prompt);
-                planned.estimated_tokens = if is_paid {
-                    writer::estimate_tokens(&job.prompt)
-                } else {
-                    0
-                };
-                let usage = Usage::guessed(planned.estimated_tokens);
-                gates.spend.add_call(
-                    gates.now,
-                    usage.total(),
-                    job.writer
-                        .traits()
-                        .metering
-                        .estimate(usage, &app.settings().model),
-                );
-                job.advance
-                    .iter()
-                    .for_each(|advance| examiner.cascade.mark_sent(advance));
-                if hold.is_none() {
-                    log_call(app, &job, planned.estimated_tokens);
-                }
-            }
-            Need::Call(_) => planned.action = Outcome::SkipNoNewTurns.to_string(),
-            Need::Nothing(verdict) => {
-                if hold.is_none() {
-                    log_verdict(&verdict);
-                }
-                stays = verdict.outcome.effects().queue == QueueEffect::Tail;
-                planned.action = verdict.outcome.to_string();
-                planned.detail = app.scrubber.clean(&verdict.message);
-            }
+    let mut queue = queue_with(request, &app.state.queue)?;
+    if super::has_work(app)? || !queue.is_empty() {
+        if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
+            planner.stop(Hold::locked(Some(pid)));
+            // The open attempts are that drain's calls, and count against the budgets.
+            planner.gates = Gates::read(app)?;
+        } else {
+            queue = planner.recover(queue)?;
         }
-        planned.waits_for = hold.as_ref().map(|hold| hold.cause);
-        removed += usize::from(hold.is_none() && !stays);
-        summary.plan.push(planned);
+        if let Err(hold) = request.check_debounce(app) {
+            planner.stop(hold);
+        }
+        planner.go_through(&pass::lines_for(request, queue));
     }
-    hold.iter()
-        .for_each(|hold| info!("DRY_RUN=1 → would have stopped: {}", hold.reason));
-    info!("DRY_RUN=1 → queue left untouched ({removed} entries would have been removed)");
-    summary.stopped = hold;
+
+    if let Some(hold) = &planner.hold {
+        info!("DRY_RUN=1 → would have stopped: {}", hold.reason);
+    }
+    info!(
+        "DRY_RUN=1 → queue left untouched ({} entries would have been removed)",
+        planner.removed
+    );
+    summary.plan = planner.plan;
+    summary.stopped = planner.hold;
     Ok(())
 }
 
-fn before_entries(app: &App, request: &Request, gates: &Gates<'_>) -> Option<Hold> {
-    let locked = || match app.state.drain_lock.holder() {
-        Holder::Live { pid, .. } => Some(Hold::locked(Some(pid))),
-        Holder::Nobody | Holder::Stale { .. } => None,
-    };
-    let debounced = || gates::debounce(app, gates.now).filter(|_| !request.skips_debounce());
-    Hold::switched_off(app)
-        .or_else(locked)
-        .or_else(debounced)
-        .or_else(|| gates.hold(request.force))
+/// The queue as it would be once the sweep and the request had added to it.
+fn queue_with(request: &Request, queue: &Queue) -> Result<Vec<Line>> {
+    let mut lines = queue.lines()?;
+    for entry in &request.swept {
+        lines.push(queue_lines::line_of(entry)?);
+    }
+    for entry in pass::not_waiting(&request.entries, &lines) {
+        lines.push(queue_lines::line_of(&entry)?);
+    }
+    Ok(lines)
 }
 
-fn log_call(app: &App, job: &Job, tokens: u64) {
-    let (settings, entry) = (app.settings(), &job.entry);
-    let called = job.writer.describe_call(settings, entry);
-    info!(
-        "DRY_RUN=1 → would have called: {called} {} (about {tokens} tokens)",
-        entry.transcript.display().to_string()
-    );
+impl Planner<'_> {
+    fn stop(&mut self, hold: Hold) {
+        self.hold.get_or_insert(hold);
+    }
+
+    /// Plans the settling of the calls that a killed run left, and returns the queue after it.
+    fn recover(&mut self, mut queue: Vec<Line>) -> Result<Vec<Line>> {
+        let attempts = &self.app.state.attempts;
+        for attempt in attempts.open()? {
+            let writer = writer::named(&attempt.writer)?;
+            let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
+            let settled = self.conclude(writer, &attempt, &reply);
+            let outcome = settled.result.outcome;
+            self.add(&settled, PlannedAction::Record(outcome)).detail =
+                "a call that an earlier run left open".into();
+            if let Some(hold) = settled.result.hold() {
+                self.stop(hold);
+            }
+            queue = journal::edit(queue, &settled.settlement.edits).queue;
+        }
+        Ok(queue)
+    }
+
+    fn go_through(&mut self, lines: &[Line]) {
+        if !lines.is_empty()
+            && let Some(hold) = self.gates.hold(self.pass.may_probe)
+        {
+            self.stop(hold);
+        }
+        for line in lines {
+            if self.pass.has_tried(line) {
+                self.push(line.transcript(), PlannedAction::Keep).detail =
+                    "its transcript has had its one try of this run".into();
+                continue;
+            }
+            let need = self.examiner.examine(line, lines);
+            match self.pass.next_step(line, need, &self.gates) {
+                Step::Settle(verdict) => self.settle_for_free(line, &verdict),
+                Step::Call(job) => self.call_writer(line, &job),
+                Step::Stop { hold, job } => {
+                    self.stop(hold);
+                    self.call_writer(line, &job);
+                }
+            }
+        }
+    }
+
+    fn settle_for_free(&mut self, line: &Line, verdict: &Verdict) {
+        let settled = self.examiner.settle(&Ending::of_line(line, verdict));
+        self.pass.note(&settled);
+        self.add(&settled, PlannedAction::Record(verdict.outcome))
+            .detail = settled.result.detail.clone();
+        if self.hold.is_none() {
+            log_verdict(verdict);
+        }
+    }
+
+    fn call_writer(&mut self, line: &Line, job: &Job) {
+        let settings = self.app.settings();
+        let attempt = job.attempt(line, &self.gates, settings);
+        let settled = self.conclude(job.writer, &attempt, &Reply::answered(Answer::default()));
+        self.pass.note(&settled);
+
+        let tokens = if job.writer.is_free() {
+            0
+        } else {
+            attempt.prompt_tokens
+        };
+        let planned = self.add(&settled, PlannedAction::Send);
+        planned.prompt_chars = attempt.prompt_chars;
+        planned.estimated_tokens = tokens;
+        if self.hold.is_none() {
+            let called = job.writer.describe_call(settings, &job.entry);
+            let path = job.entry.transcript.display();
+            info!("DRY_RUN=1 → would have called: {called} {path} (about {tokens} tokens)");
+        }
+    }
+
+    /// Settles a call in memory, as if its notes had been stored.
+    fn conclude(
+        &mut self,
+        writer: &'static dyn Writer,
+        attempt: &Attempt,
+        reply: &Reply,
+    ) -> Settled {
+        let called = Called {
+            attempt,
+            writer,
+            reply,
+            stored: match reply.answer() {
+                Some(_) => Stored::Applied(Applied::default()),
+                None => Stored::NoAnswer,
+            },
+            breaker: self.gates.breaker.clone(),
+            handoff: None,
+        };
+        let verdict = self.examiner.judge(&called);
+        let settled = self.examiner.settle(&Ending::of_call(&called, &verdict));
+        self.gates.note(&settled.settlement, &reply.quota);
+        settled
+    }
+
+    fn add(&mut self, settled: &Settled, action: PlannedAction) -> &mut Planned {
+        if self.hold.is_none() && !settled.result.outcome.effects().queue.stays_queued() {
+            self.removed += 1;
+        }
+        self.push(&settled.result.transcript, action)
+    }
+
+    fn push(&mut self, transcript: &Path, action: PlannedAction) -> &mut Planned {
+        self.plan.push_mut(Planned {
+            transcript: transcript.to_owned(),
+            action,
+            detail: String::new(),
+            prompt_chars: 0,
+            estimated_tokens: 0,
+            waits_for: self.hold.as_ref().map(|hold| hold.cause),
+        })
+    }
 }
 
 fn log_verdict(verdict: &Verdict) {
-    let effects = verdict.outcome.effects();
-    info!("  {}", verdict.log);
-    if let Some((severity, kind)) = effects.error {
+    let outcome = verdict.outcome;
+    for message in &verdict.log {
+        info!("  {message}");
+    }
+    if let Some((severity, kind)) = outcome.effects().error {
         info!(
             "DRY_RUN=1 → would have raised {severity}/{kind}: {}",
             verdict.message
         );
     }
-    info!(
-        "DRY_RUN=1 → would have recorded cost event: outcome={} entries=0",
-        verdict.outcome
-    );
-    if effects.queue == QueueEffect::Archive {
+    info!("DRY_RUN=1 → would have recorded cost event: outcome={outcome} entries=0");
+    if outcome.effects().queue == QueueEffect::Archive {
         info!("DRY_RUN=1 → would have archived to the poison file");
     }
 }

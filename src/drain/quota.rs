@@ -1,6 +1,7 @@
 //! The quota gate: leaves the last of a subscription's quota to the person. It reads only what
 //! earlier calls reported.
 
+use std::env;
 use std::time::Duration;
 
 use crate::base::clock::{self, Time};
@@ -25,6 +26,7 @@ pub struct Closed {
     pub until: Time,
 }
 
+/// How long a reading counts if it has no reset time.
 pub fn ttl(settings: &Settings) -> Duration {
     if settings.quota_ttl_sec.is_zero() {
         clock::HOUR
@@ -35,69 +37,71 @@ pub fn ttl(settings: &Settings) -> Duration {
 
 /// When a reading stops counting; `None` if it has, or if it was taken in the future.
 pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time> {
-    let observed = clock::from_epoch(reading.observed_at).filter(|observed| *observed <= now)?;
-    Some(
-        reading
-            .resets()
-            .unwrap_or_else(|| clock::after(observed, ttl(settings))),
-    )
-    .filter(|expiry| *expiry > now)
+    let observed = clock::from_epoch(reading.observed_at)?;
+    let expiry = reading
+        .resets()
+        .unwrap_or(clock::after(observed, ttl(settings)));
+    if observed <= now && now < expiry {
+        Some(expiry)
+    } else {
+        None
+    }
 }
 
-/// Calls that are billed to an API key use no subscription quota.
+/// Whether this process's calls use a subscription's quota. Those billed to an API key do not.
 pub fn applies(settings: &Settings) -> bool {
     let Some(login) = settings.writer.traits().login else {
         return false;
     };
-    let has_key = std::env::var(login.key_variable).is_ok_and(|key| !key.trim().is_empty());
+    let has_key = env::var(login.key_variable).is_ok_and(|key| !key.trim().is_empty());
     settings.quota_gate && (settings.billing == Billing::Subscription || !has_key)
 }
 
+/// The first window that closes the gate.
 pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Closed> {
-    WINDOWS
-        .into_iter()
-        .filter(|_| applies(settings))
-        .find_map(|(window, ceiling)| {
-            let reading = readings.get(window)?;
-            let until = expiry(reading, settings, now)?;
-            let ceiling = settings
-                .quota_util_threshold
-                .map_or(ceiling, |share| share.0);
-            let reason = objection(
-                reading,
-                window == OVERAGE_WINDOW,
-                ceiling,
-                settings.allow_overage,
-            )?;
-            Some(Closed {
+    for (window, own_ceiling) in WINDOWS {
+        let ceiling = settings
+            .quota_util_threshold
+            .map_or(own_ceiling, |share| share.0);
+        if let Some(reading) = readings.get(window)
+            && let Some(until) = expiry(reading, settings, now)
+            && let Some(objection) = objection(reading, window, ceiling, settings.allow_overage)
+        {
+            let reason = format!("quota:{window} {objection}");
+            return Some(Closed {
                 window,
-                reason: format!("quota:{window} {reason}"),
+                reason,
                 until,
-            })
-        })
+            });
+        }
+    }
+    None
 }
 
-fn objection(
-    reading: &Reading,
-    is_overage_window: bool,
-    ceiling: f64,
-    allow_overage: bool,
-) -> Option<String> {
-    let overage_rejected = is_overage_window && reading.is_overage_rejected();
-    if reading.is_using_overage && !allow_overage {
-        Some("paid overage in use".into())
-    } else if reading.is_using_overage && !is_overage_window {
-        None
-    } else if reading.is_rejected() || overage_rejected {
-        Some("rejected by provider".into())
-    } else if reading.has_surpassed_threshold() && !reading.is_using_overage {
-        Some("surpassedThreshold without overage".into())
-    } else {
-        let used = reading.utilization.filter(|used| *used >= ceiling)?;
-        Some(format!(
+/// What this reading has against another call.
+fn objection(reading: &Reading, window: &str, ceiling: f64, allow_overage: bool) -> Option<String> {
+    let is_overage_window = window == OVERAGE_WINDOW;
+    if reading.is_using_overage {
+        if !allow_overage {
+            return Some("paid overage in use".into());
+        }
+        // The window is spent, and only the overage's own window can close the gate now.
+        if !is_overage_window {
+            return None;
+        }
+    }
+    if reading.is_rejected() || (is_overage_window && reading.is_overage_rejected()) {
+        return Some("rejected by provider".into());
+    }
+    if reading.has_surpassed_threshold() && !reading.is_using_overage {
+        return Some("surpassedThreshold without overage".into());
+    }
+    match reading.utilization {
+        Some(used) if used >= ceiling => Some(format!(
             "utilization {:.1}% >= {:.0}%",
             used * 100.0,
             ceiling * 100.0
-        ))
+        )),
+        _ => None,
     }
 }

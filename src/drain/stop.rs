@@ -3,91 +3,104 @@
 use anyhow::Result;
 use tracing::info;
 
-use super::Summary;
+use super::Halt;
 use super::gates::Gates;
-use super::hold::{Cause, Hold};
+use super::hold::Cause;
+use super::judge::Verdict;
+use super::settle::{self, Ending, Past};
+use super::summary::Summary;
 use crate::app::App;
 use crate::base::clock;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::outcome::Outcome;
-use crate::model::row::Row;
-use crate::state::journal::{QueueLock, Settlement};
+use crate::state::State;
+use crate::state::journal::QueueLock;
 use crate::state::logs::OWN_WORDS;
 use crate::state::quota::Deferral;
 
 const NEAR_LIMIT: &str = "quota_near_limit";
 
-pub fn stop(app: &App, summary: &mut Summary, hold: Hold) -> Result<()> {
-    let (cause, reason) = (hold.cause, hold.reason.clone());
-    summary.stopped = Some(hold);
-    match cause {
-        Cause::Debounce => info!(target: OWN_WORDS, "{reason}; skipping"),
-        Cause::Fault | Cause::Interrupted => info!("aborting run: {reason}"),
+/// Logs and records a hold, and passes a failure on.
+pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()> {
+    let hold = match halt {
+        Halt::Held(hold) => hold,
+        Halt::Failed(error) => return Err(error),
+    };
+    summary.stopped = Some(hold.clone());
+    let reason = hold.reason;
+    match hold.cause {
+        Cause::Debounce => {
+            info!(target: OWN_WORDS, "{reason}; skipping");
+            mark_latest_undrained(&app.state);
+        }
+        Cause::Locked => {
+            info!(target: OWN_WORDS, "{reason}; exiting");
+            mark_latest_undrained(&app.state);
+        }
+        // The run's last call may also have been the day's.
+        Cause::RunCap | Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens => {
+            info!(target: OWN_WORDS, "{reason}; exiting");
+            warn_of_outage(app)?;
+        }
+        Cause::SwitchedOff
+        | Cause::MonthlyUsd
+        | Cause::BackfillShare
+        | Cause::Pacing
+        | Cause::Breaker => {
+            info!(target: OWN_WORDS, "{reason}; exiting");
+        }
         Cause::Quota => defer(app, reason)?,
-        _ => info!(target: OWN_WORDS, "{reason}; exiting"),
-    }
-    match cause {
-        Cause::Debounce | Cause::Locked => {
-            for session in app
-                .state
-                .queue
-                .last_entries()
-                .iter()
-                .filter_map(|entry| entry.session.as_deref())
-            {
-                app.state.markers.mark_undrained(session);
-            }
-        }
-        Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens | Cause::RunCap => {
-            warn_of_outage(app)?
-        }
-        _ => {}
+        Cause::Fault | Cause::Interrupted => info!("aborting run: {reason}"),
     }
     Ok(())
 }
 
+/// Tells the sessions whose end hook may have started this run that they still wait.
+fn mark_latest_undrained(state: &State) {
+    for entry in state.queue.last_entries() {
+        if let Some(session) = &entry.session {
+            state.markers.mark_undrained(session);
+        }
+    }
+}
+
 fn defer(app: &App, detail: String) -> Result<()> {
     info!(
-        "quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued for replay"
+        "quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued \
+         for replay"
     );
-    let (outcome, now) = (Outcome::QuotaDeferred, clock::now());
-    let message = format!("{NEAR_LIMIT}: {detail}");
-    let findings = outcome
-        .effects()
-        .error
-        .map(|(severity, kind)| app.finding(severity, kind, &message, ""));
-    let window = Gates::read(app)?
-        .quota()
-        .map(|closed| closed.window.to_owned())
-        .unwrap_or_default();
+    let gates = Gates::read(app)?;
+    let verdict = Verdict::new(Outcome::QuotaDeferred, format!("{NEAR_LIMIT}: {detail}"));
     app.state.quota.deferral.save(&Deferral {
-        ts: clock::epoch(now),
+        ts: clock::epoch(gates.now),
         reason: NEAR_LIMIT.into(),
         detail,
-        window,
+        window: gates.quota().map_or("", |closed| closed.window).into(),
     })?;
-    let rows = vec![Row {
-        detail: message,
-        ..Row::new(now, outcome)
-    }];
-    QueueLock::take(&app.state)?.settle(Settlement {
-        rows,
-        findings: findings.into_iter().collect(),
-        ..Settlement::default()
-    })
+    let ending = Ending::of_run(&verdict);
+    let settled = settle::settle(
+        &ending,
+        &Past::default(),
+        app.settings(),
+        &app.scrubber,
+        gates.now,
+    );
+    QueueLock::take(&app.state)?.settle(settled.settlement)
 }
 
 fn warn_of_outage(app: &App) -> Result<()> {
-    let Gates { spend, now, .. } = Gates::read(app)?;
-    if spend.is_all_failures() && spend.over_cap(app.settings(), 1.0, now).is_some() {
+    let gates = Gates::read(app)?;
+    if gates.is_budget_burned() {
         info!(
-            "  WARNING: today's ENTIRE budget was burned by failures (0 successes). This is an outage, not throttling. \
-             Inspect: reflect-drain cost --by outcome"
+            "  WARNING: today's ENTIRE budget was burned by failures (0 successes). This is an \
+             outage, not throttling. Inspect: reflect-drain cost --by outcome"
         );
-        let (max, failures) = (app.settings().daily_max, spend.failures);
-        let message =
-            format!("daily cap of {max} consumed by {failures} failed entries and 0 successes");
+        let message = format!(
+            "daily cap of {} consumed by {} failed entries and 0 successes",
+            app.settings().daily_max,
+            gates.spend.failures
+        );
         app.raise(Severity::Error, ErrorKind::BudgetAllFailures, &message);
     }
     Ok(())

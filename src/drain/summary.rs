@@ -1,33 +1,32 @@
 //! What a run has to report.
 
-use serde::Serialize;
+use std::path::PathBuf;
 
-use super::hold::Hold;
+use serde::Serialize;
+use tracing::info;
+
+use super::hold::{Cause, Hold};
 use super::plan::Planned;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::row::{NoteChanges, Row};
+use crate::state::logs::OWN_WORDS;
 
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub dry_run: bool,
-    pub results: Vec<Settled>,
+    pub results: Vec<EntryResult>,
     /// Only in a dry run.
     pub plan: Vec<Planned>,
     /// What ended the run with work left, or would.
     pub stopped: Option<Hold>,
     /// A fault of the run as a whole.
     pub error: Option<String>,
-    /// Calls of an earlier run that this one settled.
-    #[serde(skip)]
-    pub(super) recovered: u64,
-    #[serde(skip)]
-    calls: u64,
 }
 
+/// What became of one entry.
 #[derive(Serialize)]
-pub struct Settled {
-    pub transcript: String,
-    #[serde(serialize_with = "as_name")]
+pub struct EntryResult {
+    pub transcript: PathBuf,
     pub outcome: Outcome,
     pub charged: bool,
     pub tokens: u64,
@@ -36,33 +35,41 @@ pub struct Settled {
     pub detail: String,
 }
 
-fn as_name<S: serde::Serializer>(outcome: &Outcome, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(outcome)
-}
-
-impl Summary {
-    pub(super) fn add(&mut self, row: &Row, outcome: Outcome) {
-        self.calls += row.bill.calls;
-        self.results.push(Settled {
-            transcript: row.transcript.display().to_string(),
+impl EntryResult {
+    pub(super) fn of(row: &Row, outcome: Outcome) -> Self {
+        Self {
+            transcript: row.transcript.clone(),
             outcome,
-            charged: row.bill.calls > 0,
+            charged: row.is_charged(),
             tokens: row.bill.tokens,
             cost_usd: row.bill.usd,
             notes: row.notes.clone(),
             detail: row.detail.clone(),
-        });
+        }
     }
 
-    /// The slots that this run has used.
-    pub(super) fn charged(&self) -> u64 {
-        self.calls - self.recovered
+    /// The hold with which this result ends the run, if it does.
+    pub(super) fn hold(&self) -> Option<Hold> {
+        if self.outcome.ends_run() {
+            Some(Hold::new(Cause::Fault, &self.detail, None))
+        } else {
+            None
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn new(dry_run: bool) -> Self {
+        Self {
+            dry_run,
+            ..Self::default()
+        }
     }
 
-    pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
+    pub fn count(&self, is_wanted: impl Fn(Outcome) -> bool) -> usize {
         self.results
             .iter()
-            .filter(|result| wanted(result.outcome))
+            .filter(|result| is_wanted(result.outcome))
             .count()
     }
 
@@ -70,19 +77,22 @@ impl Summary {
         self.error.is_some() || self.count(Outcome::is_failure) > 0
     }
 
-    pub(super) fn log_line(&self) -> String {
-        let with = |effects: &[QueueEffect]| {
-            self.count(|outcome| {
-                !outcome.is_success() && effects.contains(&outcome.effects().queue)
-            })
-        };
-        format!(
-            "summary: processed={} ok={} perm_skip={} retryable_fail={} retry_tail={}",
-            self.results.len(),
-            self.count(Outcome::is_success),
-            with(&[QueueEffect::Remove, QueueEffect::Archive]),
-            with(&[QueueEffect::Keep, QueueEffect::Tail]),
-            with(&[QueueEffect::Tail]),
-        )
+    /// Writes reflect's closing lines to the log, if any entry was settled.
+    pub(super) fn log(&self, still_queued: usize) {
+        let processed = self.results.len();
+        if processed == 0 {
+            return;
+        }
+        let ok = self.count(Outcome::is_success);
+        let retryable = self.count(|outcome| outcome.effects().queue.stays_queued());
+        let tail = self.count(|outcome| outcome.effects().queue == QueueEffect::Tail);
+        let kept = still_queued.saturating_sub(tail);
+        info!(target: OWN_WORDS, "queue rewritten: kept={kept} entries");
+        info!(
+            target: OWN_WORDS,
+            "summary: processed={processed} ok={ok} perm_skip={} retryable_fail={retryable} \
+             retry_tail={tail}",
+            processed - ok - retryable,
+        );
     }
 }

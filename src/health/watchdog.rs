@@ -211,7 +211,7 @@ fn ingest(app: &App, now: Time) -> Option<Finding> {
                 )
             })
         }
-        Err(_) => handoff::reflect_cli(app).map(|_| {
+        Err(_) => handoff::reflect_cli(&app.config).map(|_| {
             finding(
                 ErrorKind::IngestNeverRan,
                 "ingest log is missing; run /reflect:ingest after consolidate",

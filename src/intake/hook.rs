@@ -34,7 +34,7 @@ pub fn handle(
     event: Option<&str>,
     input: impl BufRead,
 ) -> Option<String> {
-    if app.is_nested() {
+    if app.config.is_nested() {
         return None;
     }
     let mut known = event.map_or(Event::Other, Event::named);
@@ -68,7 +68,7 @@ pub fn handle(
 }
 
 pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
-    if app.is_nested() {
+    if app.config.is_nested() {
         return;
     }
     // reflect's readers of these files expect its own mask.

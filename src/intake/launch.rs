@@ -13,7 +13,8 @@ use crate::model::marker::SessionStatus;
 
 /// The timer's job skips the debounce, so it is checked here.
 pub fn obstacle(app: &App) -> Option<Hold> {
-    Hold::switched_off(app).or_else(|| gates::debounce(app, clock::now()))
+    Hold::switched_off(app)
+        .or_else(|| gates::debounce(app.state.last_run.read(), app.settings(), clock::now()))
 }
 
 pub fn status_behind(hold: &Hold) -> SessionStatus {

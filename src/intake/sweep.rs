@@ -202,7 +202,11 @@ impl Sweep<'_> {
     fn offer(&mut self, entry: Entry) -> Result<bool> {
         let cascade = match &mut self.cascade {
             Some(cascade) => cascade,
-            empty => empty.insert(Cascade::new(self.app)?),
+            empty => empty.insert(Cascade::new(
+                &self.app.config,
+                &self.app.scrubber,
+                &self.app.state,
+            )?),
         };
         if let Ok(slice) = cascade.slice(entry.transcript.as_path()) {
             match slice.gate {
@@ -249,15 +253,21 @@ fn report(app: &App, swept: &Swept) {
 }
 
 /// For a scheduled run, which goes on to drain whatever becomes of its sweep.
-pub fn sweep_quietly(app: &App) {
-    if app.config.problems.is_empty()
-        && switched_off(app, false).is_none()
-        && let Err(error) = sweep(app, None)
-    {
-        app.raise(
-            Severity::Error,
-            ErrorKind::State,
-            &format!("the sweep failed: {error:#}"),
-        );
+pub fn sweep_quietly(app: &App) -> Vec<Entry> {
+    if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
+        return Vec::new();
+    }
+    match sweep(app, None) {
+        Ok(swept) => swept.entries,
+        Err(error) => {
+            if !app.settings().dry_run {
+                app.raise(
+                    Severity::Error,
+                    ErrorKind::State,
+                    &format!("the sweep failed: {error:#}"),
+                );
+            }
+            Vec::new()
+        }
     }
 }

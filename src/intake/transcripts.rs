@@ -79,3 +79,14 @@ pub fn entry_for(transcript: &Path, trigger: Trigger) -> Entry {
     };
     Entry::new(transcript, &session, trigger, clock::now())
 }
+
+/// The end of a transcript's path that tells it from others.
+pub fn short_name(transcript: &Path) -> String {
+    let transcript = transcript.to_string_lossy();
+    let is_generic = transcript.ends_with("/events.jsonl");
+    let start = transcript
+        .rmatch_indices('/')
+        .nth(usize::from(is_generic))
+        .map_or(0, |(at, _)| at + 1);
+    transcript[start..].to_owned()
+}

@@ -50,6 +50,15 @@ impl Reading {
         }
     }
 
+    /// This reading as it is kept: with its time, and its reset in milliseconds.
+    pub fn observed(&self, at: Time) -> Self {
+        Self {
+            resets_at: self.resets().map(|time| time.timestamp_millis().into()),
+            observed_at: clock::epoch(at),
+            ..self.clone()
+        }
+    }
+
     pub fn is_rejected(&self) -> bool {
         self.status == REJECTED
     }

@@ -71,6 +71,12 @@ impl NoteChanges {
         *self == Self::default()
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = &NoteId> {
+        [&self.created, &self.held, &self.updated, &self.archived]
+            .into_iter()
+            .flatten()
+    }
+
     /// How many notes were written or proved.
     pub fn lessons(&self) -> usize {
         self.created.len() + self.held.len() + self.updated.len()

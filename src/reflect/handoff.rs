@@ -13,12 +13,14 @@ use super::graph::Graph;
 use crate::app::App;
 use crate::base::child::{self, Exit};
 use crate::base::{disk, interrupt, platform, text};
+use crate::config::Config;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
 use crate::notes::draft::file_stem;
 use crate::notes::note::Note;
 use crate::notes::sidecar_of;
+use crate::state::drain_lock::DrainLock;
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 use crate::writer::process::mark_nested;
@@ -29,15 +31,14 @@ const ADD_DEADLINE: Duration = Duration::from_secs(60);
 pub const MAX_FAILURES: u64 = 5;
 
 /// reflect's CLI, if it is installed and this is no sandbox.
-pub fn reflect_cli(app: &App) -> Option<PathBuf> {
-    let path = format!(
-        "{}:{}",
-        platform::search_path(),
-        platform::home().join(".local/bin").display()
-    );
+pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
+    if config.flags.sandbox.is_some() {
+        return None;
+    }
+    let local = platform::home().join(".local/bin");
+    let path = format!("{}:{}", platform::search_path(), local.display());
     let find = |name: &str| platform::find_program(name, path.trim_start_matches(':'));
-    match &app.settings().reflect_bin {
-        _ if app.config.flags.sandbox.is_some() => None,
+    match &config.settings.reflect_bin {
         Some(chosen) => find(chosen),
         None => find("plugly-reflect-memory").or_else(|| find("reflect")),
     }
@@ -45,7 +46,7 @@ pub fn reflect_cli(app: &App) -> Option<PathBuf> {
 
 /// What reflect is owed so far; `None` where it is not in use.
 pub fn owed(app: &App) -> Option<Handoff> {
-    reflect_cli(app)?;
+    reflect_cli(&app.config)?;
     Some(app.state.outbox.pending().unwrap_or_default())
 }
 
@@ -54,7 +55,7 @@ pub fn is_owed(app: &App) -> bool {
         .outbox
         .pending()
         .is_some_and(|owed| owed.failures < MAX_FAILURES)
-        && reflect_cli(app).is_some()
+        && reflect_cli(&app.config).is_some()
 }
 
 struct Reflect<'a> {
@@ -64,13 +65,14 @@ struct Reflect<'a> {
 }
 
 /// Needs the drain's lock.
-pub fn deliver(app: &App, flock: &File) -> Result<()> {
+pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
+    let flock = drain_lock.flock();
     let owed = app
         .state
         .outbox
         .pending()
         .filter(|owed| owed.failures < MAX_FAILURES);
-    let (Some(owed), Some(program)) = (owed, reflect_cli(app)) else {
+    let (Some(owed), Some(program)) = (owed, reflect_cli(&app.config)) else {
         return Ok(());
     };
     let reflect = Reflect {

@@ -28,7 +28,7 @@ use crate::model::names::LineId;
 use crate::model::outcome::QueueEffect;
 use crate::model::row::Row;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AttemptEnd {
     Close(String),
@@ -37,7 +37,7 @@ pub enum AttemptEnd {
 }
 
 /// Everything that becomes true when entries are settled: a transaction, as a value.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settlement {
     pub rows: Vec<Row>,
@@ -56,6 +56,34 @@ pub struct Settlement {
 }
 
 impl Settlement {
+    /// Adds a later settlement to this one, to be written with it.
+    pub fn add(&mut self, later: Self) {
+        let Self {
+            rows,
+            edits,
+            restored,
+            retries,
+            streaks,
+            advances,
+            breaker,
+            handoff,
+            findings,
+            results,
+            attempt,
+        } = later;
+        self.rows.extend(rows);
+        self.edits.extend(edits);
+        self.restored.extend(restored);
+        self.retries.extend(retries);
+        self.streaks.extend(streaks);
+        self.advances.extend(advances);
+        self.findings.extend(findings);
+        self.results.extend(results);
+        self.breaker = breaker.or(self.breaker.take());
+        self.handoff = handoff.or(self.handoff.take());
+        self.attempt = attempt.or(self.attempt.take());
+    }
+
     fn changes_the_queue(&self) -> bool {
         let moves_a_line = self
             .edits

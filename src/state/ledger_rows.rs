@@ -6,10 +6,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, DefaultOnError};
 
 use super::queue_lines;
-use crate::base::{clock, lenient};
+use crate::base::{clock, lenient, text};
 use crate::model::names::{LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
 use crate::model::usage::Usage;
+
+/// A producer's word of any length must not make a row too long to be read back.
+const MAX_TRIGGER_CHARS: usize = 200;
 
 fn one() -> u64 {
     1
@@ -87,7 +90,9 @@ impl Serialize for Row {
             line_id: row.line,
             session_id: row.session,
             queued_at: row.queued_at.map(clock::stamp),
-            trigger: row.trigger.map(|trigger| trigger.to_string()),
+            trigger: row
+                .trigger
+                .map(|trigger| text::shorten(&trigger.to_string(), MAX_TRIGGER_CHARS)),
             writer: row.call.writer,
             auth_source: row.call.auth_source,
             prompt_chars: row.call.prompt_chars,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::document::Document;
 use super::journal::QueueLock;
-use crate::base::clock::{self, Time};
+use crate::base::clock::Time;
 use crate::base::disk::Durability;
 use crate::model::quota::{Reading, Readings};
 
@@ -52,12 +52,10 @@ impl QuotaFiles {
         }
         let mut written = self.readings.load().unwrap_or_default();
         for (window, reading) in new {
-            let reading = Reading {
-                resets_at: reading.resets().map(|time| time.timestamp_millis().into()),
-                observed_at: clock::epoch(observed),
-                ..reading.clone()
-            };
-            written.insert(window.clone(), serde_json::to_value(reading)?);
+            written.insert(
+                window.clone(),
+                serde_json::to_value(reading.observed(observed))?,
+            );
         }
         self.readings.save(&written)
     }

@@ -293,13 +293,15 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
 
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
     let gates = Gates::read(app)?;
-    let wait = gates.wait_of(app, Some(line)).map(|hold| {
-        let until = hold
-            .until
-            .map(|until| format!(", which ends {}", clock::relative(until, gates.now)))
-            .unwrap_or_default();
-        format!(" Work waits: {}{until}.", hold.reason)
-    });
+    let wait = gates
+        .wait_of(Some(line), app.state.last_run.read())
+        .map(|hold| {
+            let until = hold
+                .until
+                .map(|until| format!(", which ends {}", clock::relative(until, gates.now)))
+                .unwrap_or_default();
+            format!(" Work waits: {}{until}.", hold.reason)
+        });
     let fix = gates.breaker.fault.map(|fault| {
         format!(
             " The last call ended in {} (fix: {}).",
@@ -312,7 +314,7 @@ fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
     } else {
         format!("queued behind {}", text::counted(ahead, "other entry"))
     };
-    let fate = match Examiner::new(app)?.examine(line) {
+    let fate = match Examiner::new(app)?.examine(line, &[]) {
         Need::Call(job) => format!(
             "send about {} tokens of it to the writer",
             writer::estimate_tokens(&job.prompt)
@@ -343,9 +345,10 @@ fn when_not_queued(
             "{opening} Its transcript is not on disk, so nothing more will happen."
         ));
     };
-    if let Need::Nothing(verdict) = Examiner::new(app)?.examine(&queue_lines::line_of(
-        &transcripts::entry_for(transcript, Trigger::ByHand),
-    )?) {
+    if let Need::Nothing(verdict) = Examiner::new(app)?.examine(
+        &queue_lines::line_of(&transcripts::entry_for(transcript, Trigger::ByHand))?,
+        &[],
+    ) {
         let again = (verdict.outcome == Outcome::SkipNoNewTurns).then(|| {
             format!(
                 " `reflect-drain queue add --from-start {}` sends it again.",

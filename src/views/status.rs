@@ -129,9 +129,10 @@ pub fn status(app: &App) -> Result<Status> {
             usd: settings.daily_usd.map(|cap| cap.0),
         },
         quota: quota::WINDOWS.into_iter().filter_map(window).collect(),
-        breaker: (gates.position() != Position::Closed).then(|| breaker::cause(&gates.breaker)),
+        breaker: (gates.breaker_position() != Position::Closed)
+            .then(|| breaker::cause(&gates.breaker)),
         last_success,
-        hold: gates.wait_of(app, next),
+        hold: gates.wait_of(next, app.state.last_run.read()),
         notes: notes_that_are(Standing::Live),
         notes_held: notes_that_are(Standing::Held),
         unacked_errors: state.errors.unacked().len(),
@@ -169,7 +170,11 @@ pub fn badge(app: &App) -> Badge {
         ) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
-        _ if quota::check(&app.state.quota.readings(), settings, now).is_some() => "quota",
+        _ if quota::applies(settings)
+            && quota::check(&app.state.quota.readings(), settings, now).is_some() =>
+        {
+            "quota"
+        }
         Some(ErrorKind::Provider) => "offline",
         _ if raised_lately(
             &[

@@ -21,6 +21,7 @@ impl Writer for UsersCommand {
             name: "command",
             metering: Metering::Unpriced,
             login: None,
+            reads_known_notes: true,
             skill_editor: None,
         }
     }

@@ -80,6 +80,8 @@ pub struct Traits {
     pub metering: Metering,
     /// The subscription whose quota it uses, if any.
     pub login: Option<Login>,
+    /// Whether it can make use of related notes in its prompt.
+    pub reads_known_notes: bool,
     /// The writer that edits a skill for someone who chose this one, if any may.
     pub skill_editor: Option<&'static dyn Writer>,
 }

@@ -62,6 +62,7 @@ impl Writer for Rules {
             name: "rules",
             metering: Metering::Free,
             login: None,
+            reads_known_notes: false,
             skill_editor: None,
         }
     }

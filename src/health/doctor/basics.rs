@@ -36,7 +36,7 @@ pub fn switch(patient: &Patient<'_>) -> Check {
             "reflect-drain resume",
         ),
         Some(hold) => {
-            let source = app.config.source(if app.is_nested() {
+            let source = app.config.source(if app.config.is_nested() {
                 "nested"
             } else {
                 "disabled"

@@ -320,7 +320,7 @@ pub fn reflect(patient: &Patient<'_>) -> Check {
         );
     }
     match (
-        handoff::reflect_cli(app),
+        handoff::reflect_cli(&app.config),
         app.state.outbox.pending().filter(|owed| owed.failures > 0),
         &app.settings().reflect_bin,
     ) {

@@ -38,14 +38,9 @@ pub fn gates(patient: &Patient<'_>) -> Check {
             .map(|until| format!("; work resumes {}", clock::relative(until, now)))
             .unwrap_or_default()
     };
-    let is_budget = |hold: &Hold| {
-        matches!(
-            hold.cause,
-            Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens
-        )
-    };
-    match gates.hold(false) {
-        Some(hold) if is_budget(&hold) && spend.is_all_failures() => Check::broken(
+
+    match gates.limit(false) {
+        Some(hold) if gates.is_budget_burned() => Check::broken(
             "budget_burned",
             format!(
                 "today's budget was burned by {} failures and no success{}",
@@ -55,7 +50,7 @@ pub fn gates(patient: &Patient<'_>) -> Check {
             format!("This is an outage, not throttling.{last_error}"),
             "reflect-drain cost --since 1d --by outcome",
         ),
-        _ if gates.position() != Position::Closed => Check::broken(
+        _ if gates.breaker_position() != Position::Closed => Check::broken(
             "breaker_open",
             breaker::cause(&gates.breaker),
             format!("The writer fails whatever it is given.{last_error}"),

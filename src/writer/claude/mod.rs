@@ -39,6 +39,7 @@ pub fn traits(name: &'static str) -> Traits {
             key_variable: API_KEYS[0],
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
         }),
+        reads_known_notes: true,
         skill_editor: Some(&Agentic),
     }
 }

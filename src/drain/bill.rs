@@ -1,0 +1,53 @@
+//! What a call counts against the budgets.
+
+use super::judge::Called;
+use crate::model::attempt::Stage;
+use crate::model::outcome::{Charge, Outcome};
+use crate::model::row::Bill;
+use crate::model::usage::Usage;
+use crate::writer::reply::{Fault, OutputClass};
+
+pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
+    let Called {
+        attempt,
+        writer,
+        reply,
+        ..
+    } = called;
+    // An answer that waited to be stored was billed in its `fail_store` row.
+    if writer.is_free() || attempt.stage == Stage::Charged {
+        return Bill::default();
+    }
+    let spent = reply.spent.unwrap_or_default();
+    let has_tokens = spent.usage.total() > 0;
+    let is_charged = match outcome.effects().charge {
+        Charge::Free => false,
+        Charge::Charged => true,
+        Charge::IfTokensUsed => has_tokens,
+    };
+    let mut bill = Bill {
+        calls: u64::from(is_charged),
+        turns: spent.turns,
+        usage: spent.usage,
+        usd: spent.cost_usd,
+        ..Bill::default()
+    };
+
+    let was_cut_off = matches!(reply.fault(), Some(Fault::Interrupted | Fault::TimedOut));
+    let has_output = reply.class != OutputClass::Idle;
+    let answered_without_usage = has_output && reply.spent.is_none();
+    if is_charged && !has_tokens && (was_cut_off || answered_without_usage) {
+        bill.estimated = true;
+        bill.usage = Usage::guessed(attempt.prompt_tokens);
+        bill.usd = writer
+            .traits()
+            .metering
+            .estimate(bill.usage, &attempt.model);
+    }
+    bill.tokens = bill.usage.total();
+    // reflect names no model in the row of a run that printed nothing.
+    if has_output || bill.estimated {
+        bill.model.clone_from(&attempt.model);
+    }
+    bill
+}

@@ -1,0 +1,118 @@
+//! What follows a call: its notes are stored, and one settlement records all that came of it.
+//! Recovery comes here too, with whatever a killed run left in the spool.
+
+use anyhow::Result;
+use tracing::info;
+
+use super::examine::{Examiner, Job};
+use super::judge::{Called, Stored};
+use super::settle::{Ending, Settled};
+use crate::app::App;
+use crate::base::{clock, text};
+use crate::model::attempt::{Attempt, Work};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::{Finding, Severity};
+use crate::model::lesson::Provenance;
+use crate::notes::revise::{self, Applied, Revision};
+use crate::reflect::handoff;
+use crate::state::journal::QueueLock;
+use crate::writer::Writer;
+use crate::writer::reply::Reply;
+
+/// Stores the reply's notes and settles the attempt.
+///
+/// The notes come first and the attempt is closed last, so after a crash in between the saved
+/// answer is applied again, which changes nothing. The queue's lock is held throughout: it keeps a
+/// person's changes to the notes apart from ours, and what is read here is still true when written.
+pub fn conclude(
+    app: &App,
+    examiner: &mut Examiner<'_>,
+    writer: &'static dyn Writer,
+    attempt: &Attempt,
+    reply: &Reply,
+) -> Result<Settled> {
+    let lock = QueueLock::take(&app.state)?;
+    if app.settings().quota_gate {
+        app.state.quota.record(&reply.quota, clock::now(), &lock)?;
+    }
+    let called = Called {
+        attempt,
+        writer,
+        reply,
+        stored: store(app, examiner, attempt, reply, &lock),
+        breaker: app.state.breakers.load(),
+        handoff: handoff::owed(app),
+    };
+    let verdict = examiner.judge(&called);
+    for message in &verdict.log {
+        info!("    {message}");
+    }
+    let settled = examiner.settle(&Ending::of_call(&called, &verdict));
+    lock.settle(settled.settlement.clone())?;
+    examiner.cursors_are_saved();
+    Ok(settled)
+}
+
+fn store(
+    app: &App,
+    examiner: &mut Examiner<'_>,
+    attempt: &Attempt,
+    reply: &Reply,
+    lock: &QueueLock<'_>,
+) -> Stored {
+    let Some(answer) = reply.answer() else {
+        return Stored::NoAnswer;
+    };
+    // A skill refresh answers by editing the skill.
+    let Work::Learn(sent) = &attempt.work else {
+        return Stored::Applied(Applied::default());
+    };
+    if !answer.actions.is_empty() {
+        examiner.notes_will_change();
+    }
+    let provenance = Provenance {
+        key: attempt.id.clone(),
+        at: attempt.started,
+        writer: attempt.writer.clone(),
+        session: attempt.entry.session.clone().unwrap_or_default(),
+        transcript: attempt.entry.transcript.clone(),
+        project: sent.project.clone(),
+        speculative: sent.speculative,
+    };
+    let revision = Revision {
+        answer,
+        shown: &sent.shown,
+        provenance: &provenance,
+        review: app.settings().review,
+        scrubber: &app.scrubber,
+    };
+    match revise::apply(&revision, &app.notebook, lock) {
+        Ok(applied) => Stored::Applied(applied),
+        Err(error) => Stored::Failed(format!("{error:#}")),
+    }
+}
+
+/// Logs how much of the transcript is sent, and reports any line that was too long to read.
+pub fn report_slice(app: &App, job: &Job) {
+    let Some(report) = &job.report else { return };
+    let chars = text::char_count(&job.prompt);
+    if app.settings().cascade {
+        info!("  cascade: sliced transcript -> {chars} chars on stdin (reflecting on slice)");
+    }
+    if report.chars_over_cap > 0 {
+        let (bytes, cap) = (report.tally.bytes_read, app.settings().max_input_chars.0);
+        info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
+    }
+    if let Some(message) = report.lines_too_long() {
+        info!("  {message}");
+        let transcript = job.entry.transcript.to_string_lossy();
+        let finding = Finding::from_drain(
+            Severity::Warn,
+            ErrorKind::LineTooLong,
+            &message,
+            &transcript,
+            &app.scrubber,
+        );
+        app.state.errors.report(&[finding]);
+    }
+}

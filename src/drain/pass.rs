@@ -1,0 +1,122 @@
+//! One pass through the queue: which lines it takes, and what it does next with each. The run and
+//! the dry run both go by these decisions, which read nothing but their arguments.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::Request;
+use super::examine::{Job, Need};
+use super::gates::Gates;
+use super::hold::Hold;
+use super::judge::Verdict;
+use super::settle::Settled;
+use crate::config::Settings;
+use crate::model::entry::{Entry, Line, entries};
+use crate::model::outcome::QueueEffect;
+
+/// What a pass has used up so far.
+pub struct Pass {
+    /// The charged calls that it may make; `None` for no limit.
+    pub slots: Option<u64>,
+    pub used: u64,
+    /// `--force` is good for one call through an open breaker.
+    pub may_probe: bool,
+    /// Transcripts that have had their one try of this pass.
+    tried: HashSet<PathBuf>,
+}
+
+pub enum Step {
+    /// Record an outcome that needs no call.
+    Settle(Box<Verdict>),
+    Call(Box<Job>),
+    /// End the pass. This job, and every line after it, waits for a later one.
+    Stop {
+        hold: Hold,
+        job: Box<Job>,
+    },
+}
+
+impl Pass {
+    pub fn new(request: &Request, settings: &Settings) -> Self {
+        Self {
+            slots: if request.entries.is_empty() {
+                Some(settings.max)
+            } else {
+                None
+            },
+            used: 0,
+            may_probe: request.force,
+            tried: HashSet::new(),
+        }
+    }
+
+    pub fn has_tried(&self, line: &Line) -> bool {
+        self.tried.contains(line.transcript())
+    }
+
+    /// What to do with a line. An outcome that costs nothing waits for no gate and uses no slot.
+    pub fn next_step(&self, line: &Line, need: Need, gates: &Gates<'_>) -> Step {
+        let job = match need {
+            Need::Nothing(verdict) => return Step::Settle(verdict),
+            Need::Call(job) => job,
+        };
+        let hold = match self.slots {
+            Some(slots) if self.used >= slots && !job.writer.is_free() => {
+                Some(Hold::run_cap(slots))
+            }
+            _ => gates.hold_for(line, self.may_probe),
+        };
+        match hold {
+            Some(hold) => Step::Stop { hold, job },
+            None => Step::Call(job),
+        }
+    }
+
+    /// Takes in what became of a line.
+    pub fn note(&mut self, settled: &Settled) {
+        let result = &settled.result;
+        let was_called = settled
+            .settlement
+            .rows
+            .iter()
+            .any(|row| row.call.writer.is_some());
+        self.used += u64::from(result.charged);
+        if was_called {
+            self.may_probe = false;
+        }
+        // Another line of the same transcript may follow only a call that moved its cursor for good.
+        let effect = result.outcome.effects().queue;
+        let is_done_with = effect == QueueEffect::Remove && !settled.settlement.advances.is_empty();
+        if effect.stays_queued() || (was_called && !is_done_with) {
+            self.tried.insert(result.transcript.clone());
+        }
+    }
+}
+
+/// The lines that a request takes, in order: today's sessions before a backfill, then oldest first.
+pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
+    if !request.entries.is_empty() {
+        let named: HashSet<&Path> = request
+            .entries
+            .iter()
+            .map(|entry| entry.transcript.as_path())
+            .collect();
+        lines.retain(|line| named.contains(line.transcript()));
+    }
+    lines.sort_by_key(Line::is_backfill);
+    lines
+}
+
+/// Those of `wanted` that the queue does not cover. A line from the sweep covers none, since it
+/// gives only speculative notes or waits behind a backfill's share.
+pub fn not_waiting(wanted: &[Entry], queue: &[Line]) -> Vec<Entry> {
+    let mut waiting = HashSet::new();
+    for entry in entries(queue) {
+        if !entry.is_from_sweep() {
+            waiting.insert(&entry.transcript);
+        }
+    }
+    let mut new = wanted.to_vec();
+    new.retain(|entry| !waiting.contains(&entry.transcript));
+    new
+}

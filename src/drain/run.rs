@@ -1,0 +1,305 @@
+//! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
+//! each call is reserved, made and settled before the next entry is looked at.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tracing::info;
+
+use super::examine::{Examiner, Job, Need};
+use super::gates::Gates;
+use super::hold::{Cause, Hold};
+use super::judge::Verdict;
+use super::pass::{self, Pass, Step};
+use super::settle::Ending;
+use super::summary::{EntryResult, Summary};
+use super::{Flow, Halt, Request, call, stop};
+use crate::app::App;
+use crate::base::{clock, interrupt};
+use crate::config::Harness;
+use crate::model::entry::{Line, Trigger, entries};
+use crate::model::names::HarnessName;
+use crate::model::outcome::Outcome;
+use crate::reflect::handoff;
+use crate::state::drain_lock::DrainLock;
+use crate::state::journal::{QueueLock, Settlement};
+use crate::state::logs::OWN_WORDS;
+use crate::state::prune;
+use crate::writer::{self, Call};
+
+/// Each batch rewrites the queue, so a long one is settled in a few large batches.
+const MIN_BATCH: usize = 2500;
+const BATCHES: usize = 4;
+
+const LATE_WRITES: Duration = Duration::from_secs(3);
+
+pub struct Run<'a> {
+    app: &'a App,
+    request: &'a Request,
+    lock: &'a DrainLock,
+    summary: &'a mut Summary,
+    examiner: Examiner<'a>,
+    pass: Pass,
+    /// The free outcomes that have not been written yet.
+    batch: Settlement,
+}
+
+impl<'a> Run<'a> {
+    pub fn start(
+        app: &'a App,
+        request: &'a Request,
+        lock: &'a DrainLock,
+        summary: &'a mut Summary,
+    ) -> Result<Self> {
+        interrupt::catch_signals()?;
+        // Taking this finishes a settlement that was cut short, which all else relies on.
+        let queue_lock = QueueLock::take(&app.state)?;
+        let examiner = Examiner::for_run(app)?;
+        app.state
+            .cursors
+            .import(examiner.unimported(), &queue_lock)?;
+        Ok(Self {
+            app,
+            request,
+            lock,
+            summary,
+            examiner,
+            pass: Pass::new(request, app.settings()),
+            batch: Settlement::default(),
+        })
+    }
+
+    /// Settles the attempts that an earlier run left open. A complete answer is used for free.
+    /// They belong to the run that made them, and leave this one its slots and its tries.
+    pub(super) fn recover(&mut self) -> Flow {
+        let attempts = &self.app.state.attempts;
+        for attempt in attempts.open()? {
+            info!(
+                "recovering attempt {} for {}",
+                attempt.id,
+                attempt.entry.transcript.display()
+            );
+            let writer = writer::named(&attempt.writer)?;
+            let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
+            let settled = call::conclude(self.app, &mut self.examiner, writer, &attempt, &reply)?;
+            self.report(settled.result)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_debounce(&self) -> Flow {
+        Ok(self.request.check_debounce(self.app)?)
+    }
+
+    /// The lines to go through. A run that takes the whole queue starts the next debounce.
+    pub fn take_queue(&self) -> Result<Vec<Line>> {
+        let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
+        if self.request.entries.is_empty() && !lines.is_empty() {
+            self.app.state.last_run.write(clock::now())?;
+        }
+        wait_for_late_writes(&lines);
+        Ok(lines)
+    }
+
+    /// Ends the run unless the budgets, the quota, the breaker and the pacing all allow a call.
+    pub(super) fn open_gates(&self) -> Flow<Gates<'a>> {
+        let gates = Gates::read(self.app)?;
+        if let Some(hold) = gates.hold(self.pass.may_probe) {
+            return Err(hold.into());
+        }
+        self.app.state.quota.deferral.remove()?;
+        let spend = &gates.spend;
+        info!(
+            target: OWN_WORDS,
+            "today_count={} (successes={} failures={}) headroom={} run_max={}",
+            spend.calls,
+            spend.successes,
+            spend.failures,
+            gates.calls_left_today(),
+            self.most_calls(&gates),
+        );
+        Ok(gates)
+    }
+
+    /// The charged calls that this run can come to.
+    fn most_calls(&self, gates: &Gates<'_>) -> u64 {
+        let by_the_day = self.pass.used.saturating_add(gates.calls_left_today());
+        by_the_day.min(self.pass.slots.unwrap_or(u64::MAX))
+    }
+
+    pub fn has_tried(&self, line: &Line) -> bool {
+        self.pass.has_tried(line)
+    }
+
+    /// Examines a line and decides on it. The gates are read again before each call.
+    pub(super) fn next_step(
+        &mut self,
+        line: &Line,
+        lines: &[Line],
+        gates: &mut Gates<'a>,
+    ) -> Flow<Step> {
+        let need = self.examiner.examine(line, lines);
+        // Reading stops early when we are told to stop, so the slice may be partial.
+        self.check_interrupt()?;
+        if let Need::Call(_) = need {
+            self.write_batch()?;
+            *gates = Gates::read(self.app)?;
+        }
+        Ok(self.pass.next_step(line, need, gates))
+    }
+
+    pub(super) fn check_interrupt(&self) -> Flow {
+        if interrupt::requested() {
+            return Err(Hold::new(Cause::Interrupted, "told to stop", None).into());
+        }
+        Ok(())
+    }
+
+    /// Adds an outcome that needed no call to the batch.
+    pub(super) fn settle_for_free(
+        &mut self,
+        line: &Line,
+        verdict: &Verdict,
+        queue_length: usize,
+    ) -> Flow {
+        if verdict.was_read {
+            self.log_entry(line);
+        }
+        for message in &verdict.log {
+            info!("  {message}");
+        }
+        let settled = self.examiner.settle(&Ending::of_line(line, verdict));
+        self.pass.note(&settled);
+        self.batch.add(settled.settlement);
+        if self.batch.rows.len() >= MIN_BATCH.max(queue_length / BATCHES) {
+            self.write_batch()?;
+        }
+        self.report(settled.result)
+    }
+
+    fn write_batch(&mut self) -> Result<()> {
+        if !self.batch.rows.is_empty() {
+            QueueLock::take(&self.app.state)?.settle(std::mem::take(&mut self.batch))?;
+            self.examiner.cursors_are_saved();
+        }
+        Ok(())
+    }
+
+    /// Reserves a call, makes it, stores its notes and settles it.
+    pub(super) fn call_writer(&mut self, line: &Line, job: Job, gates: &Gates<'_>) -> Flow {
+        let state = &self.app.state;
+        let attempt = job.attempt(line, gates, self.app.settings());
+        let queue_lock = QueueLock::take(state)?;
+        // `queue drop` may have taken it since the run began.
+        if !state.queue.holds(line, &queue_lock)? {
+            return Ok(());
+        }
+        if !job.writer.is_free() {
+            info!("[entry {}/{}]", self.pass.used + 1, self.most_calls(gates));
+            state.attempts.reserve(&attempt, &queue_lock)?;
+        }
+        drop(queue_lock);
+        self.log_entry(line);
+        call::report_slice(self.app, &job);
+
+        let reply = job.writer.call(&Call {
+            attempt: &attempt,
+            prompt: &job.prompt,
+            settings: self.app.settings(),
+            cues: self.examiner.cues(),
+            spool: &state.attempts.spool(&attempt.id),
+            lock: self.lock,
+        })?;
+        let settled = call::conclude(self.app, &mut self.examiner, job.writer, &attempt, &reply)?;
+        self.pass.note(&settled);
+        self.report(settled.result)
+    }
+
+    fn log_entry(&self, line: &Line) {
+        let Some(entry) = &line.entry else { return };
+        info!(
+            "  process: session={} trigger={} retries={} transcript={}",
+            entry.session.as_deref().unwrap_or("unknown"),
+            entry
+                .trigger
+                .as_ref()
+                .map_or("unknown".into(), Trigger::to_string),
+            self.examiner.tries(&entry.transcript).retries,
+            entry.transcript.display(),
+        );
+    }
+
+    /// Adds a result to the summary, and ends the run if the next entry would meet the same fault.
+    fn report(&mut self, result: EntryResult) -> Flow {
+        let hold = result.hold();
+        self.summary.results.push(result);
+        match hold {
+            Some(hold) => Err(hold.into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes what was decided before the halt, and records why the run ends.
+    pub(super) fn halt(&mut self, halt: Halt) -> Result<()> {
+        self.write_batch()?;
+        stop::record(self.app, halt, self.summary)
+    }
+
+    /// Writes the last batch, tells reflect what is new, and tidies up.
+    pub(super) fn finish(mut self) -> Flow {
+        self.write_batch()?;
+        let Self {
+            app,
+            summary,
+            lock,
+            examiner,
+            ..
+        } = self;
+        drop(examiner);
+        let waiting = app.state.queue.lines()?;
+        for entry in entries(&waiting) {
+            if let Some(session) = &entry.session {
+                app.state.markers.mark_undrained(session);
+            }
+        }
+        summary.log(waiting.len());
+
+        let has_stored = summary.count(Outcome::is_success) > 0;
+        if has_stored && !app.settings().skip_reindex && handoff::reflect_cli(&app.config).is_none()
+        {
+            info!(target: OWN_WORDS, "reindex SKIP: 'reflect' CLI not on PATH");
+        }
+        if !interrupt::requested() {
+            handoff::deliver(app, lock)?;
+            prune::prune(&app.state, &app.notebook.folders(), clock::now(), lock)?;
+        }
+        // reflect's log has no such line after a run that the daily cap kept from starting.
+        let met_the_cap = summary
+            .stopped
+            .as_ref()
+            .is_some_and(|hold| hold.cause == Cause::DailyCap);
+        if !(met_the_cap && summary.results.is_empty()) {
+            info!(target: OWN_WORDS, "──── drain end ────");
+        }
+        Ok(())
+    }
+}
+
+/// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
+fn wait_for_late_writes(lines: &[Line]) {
+    let mut wait = Duration::ZERO;
+    for entry in entries(lines) {
+        if entry.is(&Trigger::SessionEnd)
+            && entry.harness == Some(HarnessName(Harness::Copilot.to_string()))
+            && let Some(age) = entry
+                .queued_at
+                .and_then(|queued| clock::age(queued, clock::now()))
+        {
+            wait = wait.max(LATE_WRITES.saturating_sub(age));
+        }
+    }
+    let until = Instant::now() + wait;
+    while Instant::now() < until && !interrupt::requested() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

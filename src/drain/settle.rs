@@ -1,0 +1,326 @@
+//! From a verdict to all that it changes: the ledger, the queue, the counters, the cursor, the
+//! breaker, the errors and the session's marker. Every outcome is settled here, by the columns of
+//! the outcome table, and nothing is read or written.
+
+use std::path::Path;
+
+use super::judge::{self, Called, Stored, Verdict};
+use super::summary::EntryResult;
+use super::{bill, breaker};
+use crate::base::clock::Time;
+use crate::base::text;
+use crate::config::Settings;
+use crate::model::attempt::Stage;
+use crate::model::entry::{Entry, Line};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::{Finding, Severity};
+use crate::model::marker::{Learning, SessionResult, SessionStatus};
+use crate::model::names::LineId;
+use crate::model::outcome::{Blame, Class, Outcome, Retry};
+use crate::model::row::{CallFacts, Row};
+use crate::scrub::Scrubber;
+use crate::state::counters::{Counters, RetryRow, StreakRow, Tries};
+use crate::state::journal::{AttemptEnd, Settlement};
+use crate::state::markers::Markers;
+
+const DETAIL_CHARS: usize = 500;
+const SESSION_CHARS: usize = 200;
+
+/// What a verdict is about.
+pub struct Ending<'a> {
+    verdict: &'a Verdict,
+    line: Option<&'a LineId>,
+    entry: Option<&'a Entry>,
+    call: Option<&'a Called<'a>>,
+}
+
+impl<'a> Ending<'a> {
+    /// For a verdict on no line in particular.
+    pub fn of_run(verdict: &'a Verdict) -> Self {
+        Self {
+            verdict,
+            line: None,
+            entry: None,
+            call: None,
+        }
+    }
+
+    pub fn of_line(line: &'a Line, verdict: &'a Verdict) -> Self {
+        Self {
+            verdict,
+            line: Some(&line.id),
+            entry: line.entry.as_deref(),
+            call: None,
+        }
+    }
+
+    pub fn of_call(called: &'a Called<'a>, verdict: &'a Verdict) -> Self {
+        Self {
+            verdict,
+            line: Some(&called.attempt.line),
+            entry: Some(&called.attempt.entry),
+            call: Some(called),
+        }
+    }
+
+    /// Empty if there is no entry.
+    pub fn transcript(&self) -> &'a Path {
+        self.entry.map_or(Path::new(""), |entry| &entry.transcript)
+    }
+
+    /// The entry's session, as rows and markers name it.
+    pub fn session(&self) -> Option<&'a str> {
+        Some(text::head(self.entry?.session.as_deref()?, SESSION_CHARS))
+    }
+}
+
+/// How an entry had fared before.
+#[derive(Default)]
+pub struct Past {
+    pub tries: Tries,
+    /// From its session's marker, if it has one.
+    pub learning: Option<Learning>,
+}
+
+impl Past {
+    pub fn read(ending: &Ending<'_>, counters: &Counters, markers: &Markers) -> Self {
+        let marker = ending.session().and_then(|session| markers.get(session));
+        Self {
+            tries: counters.of(ending.transcript()),
+            learning: marker.map(|marker| marker.learning),
+        }
+    }
+}
+
+pub struct Settled {
+    /// What to write.
+    pub settlement: Settlement,
+    /// What to tell the person.
+    pub result: EntryResult,
+}
+
+pub fn settle(
+    ending: &Ending<'_>,
+    past: &Past,
+    settings: &Settings,
+    scrubber: &Scrubber,
+    now: Time,
+) -> Settled {
+    let verdict = ending.verdict;
+    let effects = verdict.outcome.effects();
+    let row = row(ending, scrubber, now);
+    let result = EntryResult::of(&row, verdict.outcome);
+    let mut settlement = Settlement {
+        findings: findings(ending, scrubber),
+        ..Settlement::default()
+    };
+
+    // An answer that still cannot be stored has its row already, and every run tries it again.
+    let was_kept_before = ending
+        .call
+        .is_some_and(|called| called.attempt.stage == Stage::Charged);
+    if effects.blame == Blame::Store && was_kept_before {
+        return Settled { settlement, result };
+    }
+
+    if let Some(line) = ending.line {
+        settlement.edits.push((line.clone(), effects.queue));
+    }
+    settlement.advances.extend(verdict.advance.clone());
+    settlement.retries.extend(retry(ending, &past.tries, now));
+    settlement
+        .results
+        .extend(session_result(ending, &row, past, now));
+    if let Some(called) = ending.call {
+        settlement.streaks = streaks(called, verdict.outcome, &past.tries, now);
+        settlement.attempt = attempt_end(called, effects.blame);
+        if let Stored::Applied(applied) = &called.stored {
+            settlement.handoff = called
+                .handoff
+                .clone()
+                .map(|owed| owed.with(&applied.changes));
+        }
+        if !called.writer.is_free() {
+            let breaker =
+                breaker::after(called.breaker.clone(), &row, verdict.outcome, settings, now);
+            if breaker.opened_at == Some(now) {
+                let message = format!(
+                    "the writer keeps failing ({}), so the breaker is open",
+                    verdict.outcome
+                );
+                let finding = Finding::from_drain(
+                    Severity::Error,
+                    ErrorKind::BreakerOpen,
+                    &message,
+                    "",
+                    scrubber,
+                );
+                settlement.findings.push(finding);
+            }
+            settlement.breaker = Some(breaker);
+        }
+    }
+    settlement.rows.push(row);
+    Settled { settlement, result }
+}
+
+fn row(ending: &Ending<'_>, scrubber: &Scrubber, now: Time) -> Row {
+    let verdict = ending.verdict;
+    // A call is dated when it began, so it counts against the day whose cap admitted it.
+    let at = ending.call.map_or(now, |called| called.attempt.started);
+    let mut row = Row::new(at, verdict.outcome);
+    row.detail = text::shorten(&scrubber.clean(&verdict.message), DETAIL_CHARS);
+    row.line = ending.line.cloned();
+    row.transcript = ending.transcript().to_owned();
+    row.session = ending.session().map(str::to_owned);
+    if let Some(entry) = ending.entry {
+        row.queued_at = entry.queued_at;
+        row.trigger.clone_from(&entry.trigger);
+    }
+    if let Some(called) = ending.call {
+        let attempt = called.attempt;
+        row.id = Some(match attempt.stage {
+            Stage::Reserved => attempt.id.clone(),
+            // Its `fail_store` row has the plain id.
+            Stage::Charged => format!("{}.stored", attempt.id),
+        });
+        row.call = CallFacts {
+            writer: Some(attempt.writer.clone()),
+            output_class: called.reply.class.to_string(),
+            auth_source: called.reply.auth_source.clone(),
+            prompt_chars: Some(attempt.prompt_chars),
+        };
+        row.bill = bill::bill(called, verdict.outcome);
+        if let Stored::Applied(applied) = &called.stored {
+            row.notes = applied.changes.clone();
+        }
+    }
+    row
+}
+
+fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
+    let verdict = ending.verdict;
+    let transcript = ending.transcript().to_string_lossy();
+    let mut findings = Vec::new();
+    if let Some((severity, kind)) = verdict.outcome.effects().error {
+        findings.push(Finding::from_drain(
+            severity,
+            kind,
+            &verdict.message,
+            &transcript,
+            scrubber,
+        ));
+    }
+    for (kind, message) in &verdict.warnings {
+        findings.push(Finding::from_drain(
+            Severity::Warn,
+            *kind,
+            message,
+            &transcript,
+            scrubber,
+        ));
+    }
+    findings
+}
+
+/// The entry's new count of retries, if that changes. A success sets it back to zero.
+fn retry(ending: &Ending<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
+    let outcome = ending.verdict.outcome;
+    let transcript = ending.transcript();
+    if outcome.is_success() && before.retries > 0 {
+        return Some(RetryRow::new(transcript, 0, 0, now));
+    }
+    let uses_one = match (outcome.effects().retry, ending.call) {
+        (Retry::Spared, _) | (Retry::IfOthersSucceed, None) => false,
+        (Retry::Used, None) => true,
+        (Retry::Used, Some(called)) => !called.attempt.is_probe,
+        (Retry::IfOthersSucceed, Some(called)) => {
+            called.breaker.suspects.get(transcript) == Some(&true)
+        }
+    };
+    if !uses_one {
+        return None;
+    }
+    let timeouts = match ending.call {
+        Some(called) => judge::tries_with(called.reply, before).timeouts,
+        None => before.timeouts,
+    };
+    Some(RetryRow::new(transcript, before.retries + 1, timeouts, now))
+}
+
+/// The entry's new streak of unusable answers, where the writer got as far as giving one.
+fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> Vec<StreakRow> {
+    let writer_answered = match outcome.effects().blame {
+        Blame::Writer | Blame::Store => true,
+        Blame::Nobody => outcome.is_success(),
+        Blame::Entry | Blame::Outage => false,
+    };
+    let streak = judge::tries_with(called.reply, before).streak;
+    // A probe can end a streak, but its failure is not held against the entry.
+    if !writer_answered || (called.attempt.is_probe && !streak.is_empty()) {
+        return Vec::new();
+    }
+    let transcript = &called.attempt.entry.transcript;
+    let mut row = StreakRow::new(transcript, &called.reply.class.to_string(), streak, now);
+    if outcome != Outcome::PoisonWriterDrift {
+        return vec![row];
+    }
+    // reflect marks the row that gave the entry up, and starts the streak afresh.
+    row.respawn = true;
+    vec![row, StreakRow::reset(transcript, now)]
+}
+
+fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
+    let id = called.attempt.id.clone();
+    if called.writer.is_free() {
+        // It was never reserved.
+        None
+    } else if blame == Blame::Store {
+        Some(AttemptEnd::KeepAnswer(id))
+    } else {
+        Some(AttemptEnd::Close(id))
+    }
+}
+
+/// What the session's marker is to say; `None` if the entry is no session's.
+fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Option<SessionResult> {
+    let session = ending.session()?;
+    let outcome = ending.verdict.outcome;
+    let is_skill_refresh = ending
+        .call
+        .is_some_and(|called| called.attempt.work.sent().is_none());
+    // A queue of thousands of vanished transcripts must not leave as many markers.
+    let is_long_gone = outcome == Outcome::Stale && past.learning.is_none();
+    if is_skill_refresh || is_long_gone {
+        return None;
+    }
+
+    let mut learning = past.learning.clone().unwrap_or(Learning::not_begun(now));
+    learning.at = now;
+    if ending.call.is_some() {
+        learning.attempts += 1;
+    }
+    if outcome.is_success() {
+        learning.lessons_stored = Some(learning.lessons_stored.unwrap_or(0) + row.notes.lessons());
+    }
+    if let Some(advance) = &ending.verdict.advance {
+        learning.bytes_read = advance.cursor.offset;
+    }
+    learning.status = match outcome.effects().class {
+        Class::Success => SessionStatus::Ok,
+        Class::Empty if learning.lessons_stored.is_some() => SessionStatus::Ok,
+        Class::Empty => SessionStatus::NotIngested,
+        Class::Withheld => SessionStatus::Disabled,
+        Class::Deferred => SessionStatus::Undrained,
+        Class::Failure => SessionStatus::Failed,
+    };
+    Some(SessionResult {
+        session: session.to_owned(),
+        transcript: row.transcript.display().to_string(),
+        learning,
+        last_error: outcome
+            .is_failure()
+            .then(|| format!("{outcome}: {}", row.detail)),
+        still_queued: outcome.effects().queue.stays_queued(),
+    })
+}

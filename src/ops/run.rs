@@ -1,0 +1,58 @@
+//! A run as a person or a timer asks for it.
+
+use std::collections::HashMap;
+
+use crate::app::App;
+use crate::drain::summary::Summary;
+use crate::drain::{self, Progress, Request};
+use crate::intake::sweep;
+use crate::model::names::NoteId;
+use crate::notes::index::Index;
+
+/// A run's summary, with what it takes to tell a person about it.
+pub struct RunReport {
+    pub summary: Summary,
+    /// How many entries wait, where a real run stopped early.
+    pub still_queued: Option<usize>,
+    /// The title of each note that the run touched.
+    pub titles: HashMap<NoteId, String>,
+}
+
+/// Drains once. A scheduled run sweeps first.
+pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_>)) -> Summary {
+    if request.scheduled {
+        let swept = sweep::sweep_quietly(app);
+        if app.settings().dry_run {
+            request.swept = swept;
+        }
+    }
+    drain::run(app, &request, progress)
+}
+
+/// Looks up what a summary only refers to.
+pub fn report(app: &App, summary: Summary) -> RunReport {
+    let mut still_queued = None;
+    if summary.stopped.is_some() && !summary.dry_run {
+        still_queued = app.state.queue.lines().ok().map(|lines| lines.len());
+    }
+    let ids: Vec<_> = summary
+        .results
+        .iter()
+        .flat_map(|result| result.notes.ids())
+        .collect();
+    let mut titles = HashMap::new();
+    if !ids.is_empty()
+        && let Ok(index) = Index::peek(&app.notebook)
+    {
+        for id in ids {
+            if let Some(card) = index.get(id) {
+                titles.insert(id.clone(), card.title.clone());
+            }
+        }
+    }
+    RunReport {
+        summary,
+        still_queued,
+        titles,
+    }
+}

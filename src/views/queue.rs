@@ -1,0 +1,102 @@
+//! The lines of the queue and of the archive.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::base::clock::Time;
+use crate::model::entry::Line;
+use crate::state::State;
+use crate::state::counters::CounterFiles;
+
+#[derive(Serialize)]
+pub struct LineView {
+    /// Empty for a line that is no entry.
+    pub transcript_path: PathBuf,
+    pub session_id: String,
+    pub trigger: String,
+    pub queued_at: Option<Time>,
+    pub retries: u64,
+    /// Only of an archived line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archived: Option<Reason>,
+}
+
+/// When and why a line was archived.
+#[derive(Clone, Serialize)]
+pub struct Reason {
+    pub at: Option<Time>,
+    /// `unknown` if the ledger has no row for it.
+    pub outcome: String,
+    pub detail: String,
+}
+
+pub fn waiting(state: &State) -> Result<Vec<LineView>> {
+    describe(&state.queue.lines()?, &state.counters)
+}
+
+pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>> {
+    let counters = counters.load()?;
+    let mut views = Vec::new();
+    for line in lines {
+        let entry = line.entry.clone().unwrap_or_default();
+        views.push(LineView {
+            retries: counters.of(&entry.transcript).retries,
+            transcript_path: entry.transcript,
+            session_id: entry.session.unwrap_or_default(),
+            trigger: entry
+                .trigger
+                .map(|trigger| trigger.to_string())
+                .unwrap_or_default(),
+            queued_at: entry.queued_at,
+            archived: None,
+        });
+    }
+    Ok(views)
+}
+
+/// Each archived line, with the reason from the last row that archived it.
+pub fn archived(state: &State) -> Result<Vec<LineView>> {
+    let lines = state.archive.lines()?;
+    let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
+    // reflect's rows name only the transcript.
+    let mut by_line = HashMap::new();
+    let mut by_transcript = HashMap::new();
+    state.ledger.newest_first(|row| {
+        if row.outcome.is_archiving() {
+            let reason = Reason {
+                at: row.at,
+                outcome: row.outcome.to_string(),
+                detail: row.detail,
+            };
+            if let Some(id) = row.line {
+                missing.remove(&id);
+                by_line.entry(id).or_insert(reason);
+            } else {
+                by_transcript.entry(row.transcript).or_insert(reason);
+            }
+        }
+        if missing.is_empty() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+
+    let unknown = Reason {
+        at: None,
+        outcome: "unknown".into(),
+        detail: String::new(),
+    };
+    let mut views = describe(&lines, &state.counters)?;
+    for (view, line) in views.iter_mut().zip(&lines) {
+        let reason = by_line
+            .get(&line.id)
+            .or(by_transcript.get(line.transcript()));
+        view.archived = Some(reason.unwrap_or(&unknown).clone());
+    }
+    Ok(views)
+}

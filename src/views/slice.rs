@@ -1,0 +1,63 @@
+//! Exactly what the writer would be sent for one transcript.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::base::{platform, text};
+use crate::cascade::{Gate, Report};
+use crate::config::Harness;
+use crate::drain::examine::Examiner;
+use crate::intake::transcripts;
+use crate::model::attempt::Work;
+use crate::model::entry::Trigger;
+use crate::model::names::NoteId;
+use crate::writer;
+
+#[derive(Serialize)]
+pub struct SliceView {
+    pub transcript: PathBuf,
+    pub harness: Option<Harness>,
+    pub gate: Gate,
+    pub prompt_chars: usize,
+    pub estimated_tokens: u64,
+    #[serde(flatten)]
+    pub report: Option<Report>,
+    pub offered_notes: Vec<NoteId>,
+    /// Empty unless the gate says to send.
+    pub prompt: String,
+}
+
+/// With `from_start`, the turns that were sent before are included. Changes nothing.
+pub fn slice(app: &App, path: &Path, from_start: bool) -> Result<SliceView> {
+    app.config.require_valid()?;
+    let transcript = platform::absolute(path);
+    let examiner = Examiner::new(app)?;
+    let slice = examiner.slice(&transcript, from_start)?;
+    let mut view = SliceView {
+        transcript,
+        harness: slice.advance.cursor.reader.harness,
+        gate: slice.gate,
+        prompt_chars: 0,
+        estimated_tokens: 0,
+        report: None,
+        offered_notes: Vec::new(),
+        prompt: String::new(),
+    };
+    if slice.gate != Gate::Send {
+        view.report = Some(slice.report);
+        return Ok(view);
+    }
+    let entry = transcripts::entry_for(&view.transcript, Trigger::ByHand);
+    let job = examiner.job(&entry, slice, false);
+    if let Work::Learn(sent) = job.work {
+        view.offered_notes = sent.shown.note_ids;
+    }
+    view.prompt_chars = text::char_count(&job.prompt);
+    view.estimated_tokens = writer::estimate_tokens(&job.prompt);
+    view.report = job.report;
+    view.prompt = job.prompt;
+    Ok(view)
+}
