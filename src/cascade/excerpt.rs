@@ -181,3 +181,53 @@ impl Excerpt {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Role::{Cause, Context, Person};
+    use super::*;
+
+    /// Each piece is 41 of one letter, so a person's takes 51 characters and an agent's 50. What is
+    /// kept is given as those letters, with `~` after one that was cut and `|` for the gap.
+    fn kept(cap: usize, pieces: &[(Role, char)]) -> String {
+        let mut excerpt = Excerpt::new(cap);
+        for (role, letter) in pieces {
+            excerpt.push(*role, letter.to_string().repeat(41));
+        }
+        excerpt.fit();
+        let rendered = excerpt.render();
+        assert!(text::char_count(&rendered) <= cap);
+        let mut letters = String::new();
+        for line in rendered.lines() {
+            match line.chars().find(char::is_ascii_uppercase) {
+                Some(letter) if line.contains('…') => letters.extend([letter, '~']),
+                Some(letter) => letters.push(letter),
+                None => letters.push('|'),
+            }
+        }
+        letters
+    }
+
+    #[test]
+    fn context_goes_first_then_causes_then_the_middle() {
+        let mixed = [
+            (Context, 'A'),
+            (Person, 'B'),
+            (Cause, 'C'),
+            (Context, 'D'),
+            (Person, 'E'),
+        ];
+        let turns: Vec<_> = ('A'..='J').map(|letter| (Person, letter)).collect();
+        let cases: [(usize, &[_], &str); 6] = [
+            (252, &mixed, "ABCDE"),
+            (251, &mixed, "|BCE"),
+            (201, &mixed, "|BE"),
+            (510, &turns, "ABCDEFGHIJ"),
+            (254, &turns, "A|HIJ"),
+            (350, &turns, "AB~|F~GHIJ"),
+        ];
+        for (cap, pieces, expected) in cases {
+            assert_eq!(kept(cap, pieces), expected, "cap {cap}");
+        }
+    }
+}

@@ -18,6 +18,8 @@ mod run;
 pub mod settle;
 mod stop;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 mod wording;
 
 use std::path::Path;

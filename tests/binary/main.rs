@@ -7,6 +7,7 @@ mod compat;
 mod crashes;
 mod cursors;
 mod doctor;
+mod dry_run;
 mod handoff;
 mod hooks;
 mod install;

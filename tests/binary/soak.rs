@@ -10,10 +10,6 @@ use crate::support::*;
 
 const APPENDS_PER_ROUND: usize = 10;
 
-fn number(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |value| value.parse().unwrap())
-}
-
 /// Appends as reflect's hooks do, but may dawdle between opening the queue and writing.
 fn produce(
     world: &World,
@@ -40,7 +36,7 @@ fn produce(
 
 #[test]
 fn no_invariant_is_violated() {
-    let (wanted_kills, seed) = (number("SOAK_KILLS", 30), number("SOAK_SEED", 1));
+    let (wanted_kills, seed) = (number_from("SOAK_KILLS", 30), number_from("SOAK_SEED", 1));
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = World::new();
     world
