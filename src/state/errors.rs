@@ -79,12 +79,25 @@ struct ErrorFile {
     version: u32,
     #[serde(skip_deserializing)]
     updated_at: String,
+    /// The last settlement whose findings were added, so that one finished after a crash is not
+    /// counted twice.
+    #[serde(
+        deserialize_with = "lenient::text",
+        skip_serializing_if = "String::is_empty"
+    )]
+    settlement: String,
     /// Newest first. An item that is no object says nothing, and is dropped.
     #[serde(with = "As::<VecSkipError<Same>>")]
     errors: Vec<ErrorRecord>,
 }
 
 impl ErrorFile {
+    fn add_all(&mut self, findings: &[Finding]) {
+        let now = clock::now();
+        for finding in findings {
+            self.add(finding, now);
+        }
+    }
     /// Counts a repeat of the last day's record, and otherwise adds a new one.
     fn add(&mut self, finding: &Finding, now: Time) {
         let id = finding.id();
@@ -128,23 +141,29 @@ impl ErrorLog {
         records
     }
 
-    /// Records a finding where there is nobody to return an error to.
+    /// Records findings where there is nobody to return an error to.
     pub fn report(&self, findings: &[Finding]) {
-        if let Err(error) = self.append(findings) {
-            tracing::info!("cannot record errors: {error:#}");
+        log_failure(self.append(findings));
+    }
+
+    /// The same, at most once for one settlement.
+    pub(super) fn report_once(&self, findings: &[Finding], settlement: &str) {
+        if findings.is_empty() {
+            return;
         }
+        log_failure(self.update(|file| {
+            if file.settlement != settlement {
+                file.settlement = settlement.to_owned();
+                file.add_all(findings);
+            }
+        }));
     }
 
     pub fn append(&self, findings: &[Finding]) -> Result<()> {
         if findings.is_empty() {
             return Ok(());
         }
-        let now = clock::now();
-        self.update(|file| {
-            for finding in findings {
-                file.add(finding, now);
-            }
-        })
+        self.update(|file| file.add_all(findings))
     }
 
     /// Acknowledges these ids, or all if none is given. Returns how many were new.
@@ -180,6 +199,12 @@ impl ErrorLog {
             &serde_json::to_vec_pretty(&file)?,
             Durability::Synced,
         )
+    }
+}
+
+fn log_failure(recorded: Result<()>) {
+    if let Err(error) = recorded {
+        tracing::info!("cannot record errors: {error:#}");
     }
 }
 

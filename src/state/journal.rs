@@ -196,7 +196,9 @@ impl<'a> QueueLock<'a> {
         fault::kill_point("dequeued");
 
         // These only inform, so trouble with them must not hold the queue up.
-        state.errors.report(&settlement.findings);
+        state
+            .errors
+            .report_once(&settlement.findings, &journalled.id);
         for result in &settlement.results {
             state.markers.record(result);
         }

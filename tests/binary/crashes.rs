@@ -146,6 +146,16 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
 }
 
 #[test]
+fn a_settlement_that_is_finished_after_a_kill_counts_its_error_once() {
+    let world = World::new();
+    world.enqueue("gone");
+    assert!(world.drain_killed_at("attempt-closed"));
+    world.drain();
+    assert_eq!(world.error_kinds(), ["drain_stale"]);
+    assert_eq!(world.errors()[0]["count"], 1);
+}
+
+#[test]
 fn a_disk_that_fills_at_any_write_loses_nothing() {
     for allowed in 0.. {
         let (world, produced) = world_with(["paid", "foreign", "gone"]);
