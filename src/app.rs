@@ -5,9 +5,11 @@ use std::sync::Arc;
 use crate::config::{Config, Settings};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
+use crate::model::installation::Installation;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::state::State;
+use crate::writer::Writer;
 
 pub struct App {
     pub config: Config,
@@ -33,6 +35,19 @@ impl App {
 
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// The settings that the installed timer runs with. It has variables of its own.
+    pub fn timer_config(&self, installation: &Installation) -> Config {
+        Config::load_with(self.config.flags.clone(), &installation.environment)
+    }
+
+    /// The writer of the unattended runs: the timer's, or else our own.
+    pub fn timer_writer(&self) -> &'static dyn Writer {
+        match self.state.installation.load() {
+            Some(installation) => self.timer_config(&installation).settings.writer,
+            None => self.settings().writer,
+        }
     }
 
     /// Records a fault that belongs to no one transcript.

@@ -1,17 +1,17 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Value, json};
 
 use super::screen::Screen;
 use super::{Context, UsageError};
-use crate::app::App;
 use crate::base::{clock, platform, text};
-use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
-use crate::model::quota::{DEFAULT_WINDOW, Reading};
+use crate::model::quota::Reading;
 use crate::state::State;
-use crate::views::cost::{self, Costs, Grouping, Sum};
+use crate::views;
+use crate::views::cost::{Costs, Grouping, Sum};
+use crate::views::quota::{QuotaGate, QuotaView};
 
 /// Show what was spent
 #[derive(Args)]
@@ -41,29 +41,36 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let mut app = context.app();
-    arguments
-        .state_dir
-        .iter()
-        .for_each(|folder| app.state = State::at(&platform::absolute(folder)));
-    if arguments.quota {
-        return show_quota(&app, &mut context.screen);
+    if let Some(folder) = &arguments.state_dir {
+        app.state = State::at(&platform::absolute(folder));
     }
-    let span = (!arguments.since.eq_ignore_ascii_case("all"))
-        .then(|| clock::parse_span(&arguments.since))
-        .transpose();
-    let costs = cost::costs(
-        &app.state.ledger,
-        span.map_err(|expected| UsageError(format!("--since: {expected}, or `all`")))?,
-        arguments.by,
-        clock::now(),
-    )?;
-    context.screen.report(&costs, |screen, _| {
-        draw(screen, &costs, arguments, &platform::tilde(&app.state.root))
+    if arguments.quota {
+        return context
+            .screen
+            .report(&views::quota::quota(&app)?, draw_quota);
+    }
+    let span = span(&arguments.since)?;
+    let costs = views::cost::costs(&app.state.ledger, span, arguments.by, clock::now())?;
+    let folder = platform::tilde(&app.state.root);
+    context.screen.report(&costs, |screen, costs| {
+        draw(screen, costs, arguments, &folder)
     })
 }
 
+/// The span that `--since` names; `None` for all time.
+fn span(since: &str) -> Result<Option<Duration>, UsageError> {
+    if since.eq_ignore_ascii_case("all") {
+        return Ok(None);
+    }
+    match clock::parse_span(since) {
+        Ok(span) => Ok(Some(span)),
+        Err(expected) => Err(UsageError(format!("--since: {expected}, or `all`"))),
+    }
+}
+
 fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str) {
-    let (since, by, total) = (&arguments.since, arguments.by, costs.total);
+    let Arguments { since, by, .. } = arguments;
+    let total = &costs.total;
     if total.runs == 0 {
         return screen.line(format!(
             "No reflect cost events in the last {since} (looked in {folder})."
@@ -74,22 +81,18 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
         total.runs
     ));
     screen.blank();
-    let row = |key: &str, sum: &Sum, is_outlier: bool| {
-        let numbers =
-            [sum.tokens, sum.cache_read, sum.cache_creation, sum.io].map(text::compact_number);
-        let mark = if is_outlier { "⚠" } else { "" };
-        [key.into(), sum.runs.to_string()]
-            .into_iter()
-            .chain(numbers)
-            .chain([format!("{:.2}", sum.cost), mark.into()])
-            .collect()
-    };
-    let shown = costs.groups.iter().take(if by == Grouping::Day {
+
+    let shown = if *by == Grouping::Day {
         usize::MAX
     } else {
         arguments.top
-    });
-    let rows = shown.map(|(key, sum)| row(key, sum, sum.max_run_tokens > arguments.outlier_tokens));
+    };
+    let mut rows = Vec::new();
+    for (key, sum) in costs.groups.iter().take(shown) {
+        let is_outlier = sum.max_run_tokens > arguments.outlier_tokens;
+        rows.push(cells(key, sum, if is_outlier { "⚠" } else { "" }));
+    }
+    rows.push(cells("TOTAL", total, ""));
     let header = [
         &by.to_string(),
         "runs",
@@ -100,65 +103,59 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
         "$est",
         "",
     ];
-    screen.table(
-        &header,
-        &[1, 2, 3, 4, 5, 6],
-        rows.chain([row("TOTAL", &total, false)]),
-    );
+    screen.table(&header, &[1, 2, 3, 4, 5, 6], rows);
     screen.blank();
-    screen.line(format!(
-        "cache reuse: {:.0}% of all tokens",
-        100.0 * total.cache_read as f64 / total.tokens.max(1) as f64
-    ));
+    let reuse = 100.0 * total.cache_read as f64 / total.tokens.max(1) as f64;
+    screen.line(format!("cache reuse: {reuse:.0}% of all tokens"));
 }
 
-fn show_quota(app: &App, screen: &mut Screen) -> Result<()> {
-    let (settings, now) = (app.settings(), clock::now());
-    let mut readings = app.state.quota.readings();
-    readings.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
-    let closed = quota::check(&readings, settings, now).filter(|_| quota::applies(settings));
-    let named = WINDOWS
-        .iter()
-        .map(|(name, _)| *name)
-        .filter(|name| ![OVERAGE_WINDOW, DEFAULT_WINDOW].contains(name));
-    let report = json!({
-        "windows": named.map(|name| (name, json!(readings.get(name)))).collect::<Value>(),
-        "overage": readings.get(OVERAGE_WINDOW),
-        "default": readings.get(DEFAULT_WINDOW),
-        "gate": if closed.is_some() { "closed" } else { "open" },
-        "reason": closed.as_ref().map_or("", |closed| &closed.reason),
-        "window": closed.as_ref().map_or("", |closed| closed.window),
-        "deferred": app.state.quota.deferral.load(),
-        "ttl_sec": quota::ttl(settings).as_secs(),
-    });
-    let describe = |reading: &Reading| {
-        let used = reading
-            .utilization
-            .map(|used| format!(" util={:.1}%", used * 100.0))
-            .unwrap_or_default();
-        let resets = reading
-            .resets()
-            .map(|resets| format!(" resets in {}m", (resets - now).num_minutes()))
-            .unwrap_or_default();
-        format!(
-            "{}{used} isUsingOverage={}{resets}",
-            reading.status,
-            if reading.is_using_overage {
-                "True"
-            } else {
-                "False"
-            }
-        )
+fn cells(key: &str, sum: &Sum, mark: &str) -> Vec<String> {
+    vec![
+        key.into(),
+        sum.runs.to_string(),
+        text::compact_number(sum.tokens),
+        text::compact_number(sum.cache_read),
+        text::compact_number(sum.cache_creation),
+        text::compact_number(sum.io),
+        format!("{:.2}", sum.cost),
+        mark.into(),
+    ]
+}
+
+fn draw_quota(screen: &mut Screen, view: &QuotaView) {
+    match view.gate {
+        QuotaGate::Open => screen.line("quota gate: OPEN"),
+        QuotaGate::Closed => screen.line(format!("quota gate: CLOSED ({})", view.reason)),
+    }
+    for (name, reading) in view.readings() {
+        screen.line(format!(
+            "  {name:17}: {}",
+            reading.map_or("(no data)".into(), describe)
+        ));
+    }
+    if view.gate == QuotaGate::Closed
+        && let Some(variable) = view.key_in_use
+    {
+        screen.paragraph(format!(
+            "This is the gate that the timer meets. A run from this shell is billed to \
+             {variable}, and passes it."
+        ));
+    }
+}
+
+/// A reading in the words of reflect's report.
+fn describe(reading: &Reading) -> String {
+    let mut line = reading.status.clone();
+    if let Some(used) = reading.utilization {
+        line += &format!(" util={:.1}%", used * 100.0);
+    }
+    line += if reading.is_using_overage {
+        " isUsingOverage=True"
+    } else {
+        " isUsingOverage=False"
     };
-    screen.report(&report, |screen, _| {
-        screen.line(closed.as_ref().map_or("quota gate: OPEN".into(), |closed| {
-            format!("quota gate: CLOSED ({})", closed.reason)
-        }));
-        for (name, _) in WINDOWS {
-            screen.line(format!(
-                "  {name:17}: {}",
-                readings.get(name).map_or("(no data)".into(), describe)
-            ));
-        }
-    })
+    if let Some(resets) = reading.resets() {
+        line += &format!(" resets in {}m", (resets - clock::now()).num_minutes());
+    }
+    line
 }

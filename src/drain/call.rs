@@ -40,7 +40,7 @@ pub fn conclude(
         writer,
         reply,
         stored: store(app, examiner, attempt, reply, &lock),
-        breaker: app.state.breakers.load(),
+        breaker: writer.breaker(&app.state.breakers),
         handoff: handoff::owed(app),
     };
     let verdict = examiner.judge(&called);

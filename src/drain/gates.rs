@@ -33,21 +33,36 @@ impl<'a> Gates<'a> {
     /// The gates that a run of this process meets. An error here allows no call.
     pub fn read(app: &'a App) -> Result<Self> {
         let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
-        Self::with_open_attempts(app, &open)
+        Self::with_open_attempts(app, app.settings().writer, &open)
     }
 
-    pub(super) fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
+    /// The gates that the timer's run meets, which is what a report must show. The timer may have
+    /// another writer than this shell, and it is never given an API key.
+    pub fn of_timer(app: &'a App) -> Result<Self> {
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        let writer = app.timer_writer();
+        let mut gates = Self::with_open_attempts(app, writer, &open)?;
+        gates.uses_quota = quota::applies(writer, app.settings());
+        Ok(gates)
+    }
+
+    pub(super) fn with_open_attempts(
+        app: &'a App,
+        writer: &'static dyn Writer,
+        open: &[Attempt],
+    ) -> Result<Self> {
         let settings = app.settings();
         let now = clock::now();
         Ok(Self {
             settings,
-            writer: settings.writer,
-            uses_quota: quota::applies(settings),
+            writer,
+            uses_quota: quota::applies(writer, settings)
+                && quota::key_in_use(writer, settings).is_none(),
             now,
             switched_off: Hold::switched_off(app),
             spend: Spend::read(&app.state.ledger, open, settings, now).context(UNKNOWN_SPEND)?,
             readings: app.state.quota.readings(),
-            breaker: app.state.breakers.load(),
+            breaker: writer.breaker(&app.state.breakers),
         })
     }
 
@@ -56,7 +71,9 @@ impl<'a> Gates<'a> {
         for row in &settlement.rows {
             self.spend.add(row, self.now);
         }
-        if let Some(breaker) = &settlement.breaker {
+        if let Some(breaker) = &settlement.breaker
+            && breaker.account == self.breaker.account
+        {
             self.breaker = breaker.clone();
         }
         for (window, reading) in readings {

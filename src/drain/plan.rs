@@ -66,7 +66,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     let mut planner = Planner {
         app,
         examiner: Examiner::new(app)?,
-        gates: Gates::with_open_attempts(app, &[])?,
+        gates: Gates::with_open_attempts(app, app.settings().writer, &[])?,
         pass: Pass::new(request, app.settings()),
         plan: Vec::new(),
         hold: Hold::switched_off(app),
@@ -204,7 +204,11 @@ impl Planner<'_> {
                 Some(_) => Stored::Applied(Applied::default()),
                 None => Stored::NoAnswer,
             },
-            breaker: self.gates.breaker.clone(),
+            breaker: if writer.traits().account == self.gates.writer.traits().account {
+                self.gates.breaker.clone()
+            } else {
+                writer.breaker(&self.app.state.breakers)
+            },
             handoff: None,
         };
         let verdict = self.examiner.judge(&called);

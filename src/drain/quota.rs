@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::base::clock::{self, Time};
 use crate::config::{Billing, Settings};
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::writer::Writer;
 
 pub const OVERAGE_WINDOW: &str = "overage";
 
@@ -48,13 +49,20 @@ pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time>
     }
 }
 
-/// Whether this process's calls use a subscription's quota. Those billed to an API key do not.
-pub fn applies(settings: &Settings) -> bool {
-    let Some(login) = settings.writer.traits().login else {
-        return false;
-    };
-    let has_key = env::var(login.key_variable).is_ok_and(|key| !key.trim().is_empty());
-    settings.quota_gate && (settings.billing == Billing::Subscription || !has_key)
+/// Whether the gate is on, and the writer runs under a subscription.
+pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
+    settings.quota_gate && writer.traits().login.is_some()
+}
+
+/// The variable whose API key this process's calls are billed to, if any. They use no quota.
+pub fn key_in_use(writer: &'static dyn Writer, settings: &Settings) -> Option<&'static str> {
+    let variable = writer.traits().login?.key_variable;
+    let is_set = env::var(variable).is_ok_and(|key| !key.trim().is_empty());
+    if is_set && settings.billing == Billing::Auto {
+        Some(variable)
+    } else {
+        None
+    }
 }
 
 /// The first window that closes the gate.

@@ -140,25 +140,22 @@ pub fn settle(
                 .clone()
                 .map(|owed| owed.with(&applied.changes));
         }
-        if !called.writer.is_free() {
-            let breaker =
-                breaker::after(called.breaker.clone(), &row, verdict.outcome, settings, now);
-            if breaker.opened_at == Some(now) {
-                let message = format!(
-                    "the writer keeps failing ({}), so the breaker is open",
-                    verdict.outcome
-                );
-                let finding = Finding::from_drain(
-                    Severity::Error,
-                    ErrorKind::BreakerOpen,
-                    &message,
-                    "",
-                    scrubber,
-                );
-                settlement.findings.push(finding);
-            }
-            settlement.breaker = Some(breaker);
+        let breaker = breaker::after(called.breaker.clone(), &row, verdict.outcome, settings, now);
+        if breaker.opened_at == Some(now) {
+            let message = format!(
+                "the writer keeps failing ({}), so the breaker is open",
+                verdict.outcome
+            );
+            let finding = Finding::from_drain(
+                Severity::Error,
+                ErrorKind::BreakerOpen,
+                &message,
+                "",
+                scrubber,
+            );
+            settlement.findings.push(finding);
         }
+        settlement.breaker = Some(breaker);
     }
     settlement.rows.push(row);
     Settled { settlement, result }

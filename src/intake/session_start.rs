@@ -97,7 +97,7 @@ fn trouble(app: &App, now: Time) -> Option<&'static str> {
     if !app.config.problems.is_empty() {
         return Some("a setting is invalid, so no session is being learned from");
     }
-    let breaker = app.state.breakers.load();
+    let breaker = app.timer_writer().breaker(&app.state.breakers);
     let fault = breaker.fault.as_ref()?;
     let burned_budget = || {
         let is_recent = |time| !clock::older_than(time, clock::DAY, now);

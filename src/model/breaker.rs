@@ -12,6 +12,8 @@ use crate::base::clock::Time;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Breaker {
+    /// Whose health this is. `None` in a file that was written when there was only one breaker.
+    pub account: Option<String>,
     /// The transcripts of the charged failures since the last success.
     pub failed: BTreeSet<PathBuf>,
     /// When it opened, or when the last probe failed.

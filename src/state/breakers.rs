@@ -1,16 +1,26 @@
-//! `breaker.json`.
+//! `breaker.json`, with a breaker for each account that a writer has run under.
 
 use std::path::Path;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::journal::QueueLock;
 use crate::base::disk::Durability;
 use crate::model::breaker::Breaker;
 
+#[derive(Default, Serialize, Deserialize)]
+struct BreakerFile {
+    /// The one that changed last. It stands at the top level, where format 1 had its only one.
+    #[serde(flatten)]
+    latest: Breaker,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<Breaker>,
+}
+
 pub struct Breakers {
-    file: Document<Breaker>,
+    file: Document<BreakerFile>,
 }
 
 impl Breakers {
@@ -20,12 +30,30 @@ impl Breakers {
         }
     }
 
-    /// A damaged file reads as closed: the budget still bounds what failures can cost.
-    pub fn load(&self) -> Breaker {
-        self.file.load().unwrap_or_default()
+    /// Every breaker. A damaged file reads as closed: the budget still bounds what failures cost.
+    fn all(&self) -> Vec<Breaker> {
+        let BreakerFile { latest, mut others } = self.file.load().unwrap_or_default();
+        others.push(latest);
+        others
+    }
+
+    /// An account's breaker. With `adopts_unnamed`, one that names no account is taken for its own.
+    pub fn load(&self, account: &str, adopts_unnamed: bool) -> Breaker {
+        let is_its_own = |breaker: &Breaker| match &breaker.account {
+            Some(named) => named == account,
+            None => adopts_unnamed,
+        };
+        let mut breaker = self.all().into_iter().find(is_its_own).unwrap_or_default();
+        breaker.account = Some(account.to_owned());
+        breaker
     }
 
     pub(super) fn save(&self, breaker: &Breaker, _lock: &QueueLock<'_>) -> Result<()> {
-        self.file.save(breaker)
+        let mut others = self.all();
+        others.retain(|other| other.account.is_some() && other.account != breaker.account);
+        self.file.save(&BreakerFile {
+            latest: breaker.clone(),
+            others,
+        })
     }
 }

@@ -292,7 +292,7 @@ fn notes_now(app: &App, rows: &[Row]) -> Vec<NoteNow> {
 }
 
 fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<String> {
-    let gates = Gates::read(app)?;
+    let gates = Gates::of_timer(app)?;
     let wait = gates
         .wait_of(Some(line), app.state.last_run.read())
         .map(|hold| {

@@ -4,6 +4,7 @@ pub mod cost;
 pub mod explain;
 pub mod notes;
 pub mod queue;
+pub mod quota;
 pub mod slice;
 pub mod status;
 pub mod timeline;

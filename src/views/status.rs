@@ -67,7 +67,7 @@ pub struct Day {
 
 pub fn status(app: &App) -> Result<Status> {
     let (state, settings) = (&app.state, app.settings());
-    let gates = Gates::read(app)?;
+    let gates = Gates::of_timer(app)?;
     let first_day = gates.now.date_naive() - Days::new(CHART_DAYS - 1);
     let mut days: Vec<_> = first_day
         .iter_days()
@@ -151,7 +151,11 @@ pub struct Badge {
 
 /// A status line runs this many times a minute, so it reads neither the ledger nor the notes.
 pub fn badge(app: &App) -> Badge {
-    let (settings, now, breaker) = (app.settings(), clock::now(), app.state.breakers.load());
+    let (settings, now, breaker) = (
+        app.settings(),
+        clock::now(),
+        app.timer_writer().breaker(&app.state.breakers),
+    );
     let errors = app.state.errors.unacked();
     let raised_lately = |kinds: &[ErrorKind], span| {
         errors.iter().any(|error| {
@@ -170,7 +174,7 @@ pub fn badge(app: &App) -> Badge {
         ) => "failing",
         Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
         _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
-        _ if quota::applies(settings)
+        _ if quota::applies(app.timer_writer(), settings)
             && quota::check(&app.state.quota.readings(), settings, now).is_some() =>
         {
             "quota"

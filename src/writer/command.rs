@@ -19,6 +19,7 @@ impl Writer for UsersCommand {
     fn traits(&self) -> Traits {
         Traits {
             name: "command",
+            account: "command",
             metering: Metering::Unpriced,
             login: None,
             reads_known_notes: true,

@@ -18,11 +18,13 @@ use crate::base::text;
 use crate::cascade::cues::Cues;
 use crate::config::Settings;
 use crate::model::attempt::Attempt;
+use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::names::WriterName;
 use crate::model::survey::Checkup;
 use crate::model::usage::Usage;
 use crate::state::attempts::Spool;
+use crate::state::breakers::Breakers;
 use crate::state::drain_lock::DrainLock;
 use reply::Reply;
 
@@ -77,6 +79,8 @@ pub type Ask<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
 pub struct Traits {
     /// In settings, ledger rows and notes.
     pub name: &'static str,
+    /// Writers that fail together, such as those of one login, share this and so share a breaker.
+    pub account: &'static str,
     pub metering: Metering,
     /// The subscription whose quota it uses, if any.
     pub login: Option<Login>,
@@ -130,6 +134,11 @@ pub struct Call<'a> {
 impl dyn Writer {
     pub fn name(&self) -> &'static str {
         self.traits().name
+    }
+
+    /// This writer's breaker. One from before breakers had accounts was never a free writer's.
+    pub fn breaker(&self, breakers: &Breakers) -> Breaker {
+        breakers.load(self.traits().account, !self.is_free())
     }
 
     pub fn is_free(&self) -> bool {

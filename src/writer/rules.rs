@@ -60,6 +60,7 @@ impl Writer for Rules {
     fn traits(&self) -> Traits {
         Traits {
             name: "rules",
+            account: "rules",
             metering: Metering::Free,
             login: None,
             reads_known_notes: false,

@@ -213,6 +213,22 @@ fn the_quota_gate_follows_the_stream() {
 }
 
 #[test]
+fn reports_show_the_timers_quota_gate_even_in_a_shell_that_has_an_api_key() {
+    let mut world = World::new();
+    world.set_clock("2026-12-25T17:30:00Z").queue_sessions(1);
+    world.replays("429-subscription-5h.jsonl");
+    world.drain();
+    world.set("ANTHROPIC_API_KEY", "dummy");
+    assert_has(
+        &world.run(&["cost", "--quota"]),
+        &["quota gate: CLOSED", "is billed to ANTHROPIC_API_KEY"],
+    );
+    assert_eq!(world.json(&["status"])["hold"]["cause"], "quota");
+    assert_eq!(world.json(&["status", "--line"])["state"], "quota");
+    assert_eq!(world.json(&["run", "--dry-run"])["stopped"], Value::Null);
+}
+
+#[test]
 fn a_call_across_midnight_counts_for_the_day_that_admitted_it() {
     let mut world = World::new();
     world

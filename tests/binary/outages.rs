@@ -63,6 +63,31 @@ fn a_crash_on_line_429_is_charged_and_closes_no_gate() {
 }
 
 #[test]
+fn one_writers_fault_is_not_anothers_and_is_still_there_when_it_is_chosen_again() {
+    for other in ["rules", "command"] {
+        let mut world = World::new();
+        world.queue_sessions(1);
+        world.replays("401-oauth.jsonl");
+        world.drain();
+        assert_eq!(world.json(&["status", "--line"])["state"], "logged-out");
+
+        world.fake("local", "echo '{\"actions\": []}'");
+        world.tune("WRITER", other).tune("COMMAND", "local").drain();
+        assert_eq!(world.queued(), [""; 0], "{other}");
+        assert_eq!(world.json(&["status", "--line"])["state"], "ok", "{other}");
+        assert_lacks(
+            &format!("printed: {}", world.hook("SessionStart", "next")),
+            &["login"],
+        );
+        assert_eq!(
+            world.tune("WRITER", "agentic").json(&["status", "--line"])["state"],
+            "logged-out",
+            "{other}"
+        );
+    }
+}
+
+#[test]
 fn nonsense_opens_the_breaker_and_its_probes_use_no_retries() {
     let mut world = World::new();
     world.set_clock("2026-03-01T00:00:00Z").queue_sessions(6);

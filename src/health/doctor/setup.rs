@@ -276,7 +276,11 @@ pub fn writer(patient: &Patient<'_>) -> Check {
 }
 
 fn last_fault(patient: &Patient<'_>) -> Option<Check> {
-    let fault = patient.app.state.breakers.load().fault?;
+    let fault = patient
+        .app
+        .timer_writer()
+        .breaker(&patient.app.state.breakers)
+        .fault?;
     let (cause, likely) = match fault.kind {
         ErrorKind::Auth => (
             "login",

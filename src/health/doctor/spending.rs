@@ -15,7 +15,7 @@ const EMPTY_ANSWERS: usize = 20;
 const FAILED_CALLS: usize = 3;
 
 pub fn gates(patient: &Patient<'_>) -> Check {
-    let gates = match Gates::read(patient.app) {
+    let gates = match Gates::of_timer(patient.app) {
         Ok(gates) => gates,
         Err(error) => {
             return Check::broken(

@@ -33,6 +33,7 @@ pub enum Tools {
 pub fn traits(name: &'static str) -> Traits {
     Traits {
         name,
+        account: "claude",
         metering: Metering::Priced(Usage::at_list_prices),
         login: Some(Login {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],

@@ -1,0 +1,79 @@
+//! The quota gate and its readings, in the JSON shape of reflect's report.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_with::{As, Same};
+
+use crate::app::App;
+use crate::drain::gates::Gates;
+use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
+use crate::model::quota::{DEFAULT_WINDOW, Reading};
+use crate::state::quota::Deferral;
+
+#[derive(Serialize)]
+pub struct QuotaView {
+    /// The subscription's own windows, in the order in which they are checked.
+    #[serde(serialize_with = "As::<serde_with::Map<Same, Same>>::serialize")]
+    windows: Vec<(&'static str, Option<Reading>)>,
+    overage: Option<Reading>,
+    default: Option<Reading>,
+    pub gate: QuotaGate,
+    /// Why the gate is closed, and by which window; both empty while it is open.
+    pub reason: String,
+    window: &'static str,
+    deferred: Option<Deferral>,
+    ttl_sec: u64,
+    /// The variable whose key a run from this shell would use instead of the quota.
+    #[serde(skip)]
+    pub key_in_use: Option<&'static str>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QuotaGate {
+    Open,
+    Closed,
+}
+
+impl QuotaView {
+    /// Every window, with its reading if it has one that still counts.
+    pub fn readings(&self) -> Vec<(&'static str, Option<&Reading>)> {
+        let mut all: Vec<_> = self
+            .windows
+            .iter()
+            .map(|(name, reading)| (*name, reading.as_ref()))
+            .collect();
+        all.push((OVERAGE_WINDOW, self.overage.as_ref()));
+        all.push((DEFAULT_WINDOW, self.default.as_ref()));
+        all
+    }
+}
+
+/// The gate that the timer's run meets.
+pub fn quota(app: &App) -> Result<QuotaView> {
+    let gates = Gates::of_timer(app)?;
+    let closed = gates.quota();
+    let mut readings = gates.readings;
+    readings.retain(|_, reading| quota::expiry(reading, gates.settings, gates.now).is_some());
+    let mut windows = Vec::new();
+    for (name, _) in WINDOWS {
+        if name != OVERAGE_WINDOW && name != DEFAULT_WINDOW {
+            windows.push((name, readings.remove(name)));
+        }
+    }
+    Ok(QuotaView {
+        windows,
+        overage: readings.remove(OVERAGE_WINDOW),
+        default: readings.remove(DEFAULT_WINDOW),
+        gate: if closed.is_some() {
+            QuotaGate::Closed
+        } else {
+            QuotaGate::Open
+        },
+        window: closed.as_ref().map_or("", |closed| closed.window),
+        reason: closed.map(|closed| closed.reason).unwrap_or_default(),
+        deferred: app.state.quota.deferral.load(),
+        ttl_sec: quota::ttl(gates.settings).as_secs(),
+        key_in_use: quota::key_in_use(gates.writer, gates.settings),
+    })
+}
