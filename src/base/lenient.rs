@@ -1,16 +1,8 @@
 //! Serde adapters for fields that other programs, models and people write, so that one odd field
 //! does not lose the whole record.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-
-/// A value of the wrong type reads as the default.
-pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
-}
 
 /// The text of a string, a number or a switch, or the `name` of an object.
 fn scalar(value: Value) -> Option<String> {

@@ -1,10 +1,9 @@
 //! What the operating system knows: home, programs and processes.
 
-use std::env;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use nix::unistd::{ForkResult, fork, setsid};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
@@ -20,8 +19,8 @@ pub fn home() -> PathBuf {
 /// The folder that `variable` names, or else `default` under the home folder.
 pub fn folder_from(variable: &str, default: &str) -> PathBuf {
     match env::var_os(variable) {
-        Some(value) if !value.is_empty() => PathBuf::from(value),
-        _ => home().join(default),
+        Some(value) if !value.is_empty() => absolute(value.as_ref()),
+        _ => absolute(&home().join(default)),
     }
 }
 

@@ -17,12 +17,14 @@ use strum::Display;
 
 use crate::base::{disk, text};
 use crate::config::{Config, Settings};
+use crate::harness;
 use crate::model::attempt::Shown;
 use crate::model::cursor::{Advance, Cursor, TurnId};
 use crate::scrub::{Redactions, Scrubber};
 use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
-use crate::transcript::{self, LeftOut, MAX_LINE_BYTES, Tally};
+use crate::transcript::tally::{LeftOut, Tally};
+use crate::transcript::{self, MAX_LINE_BYTES};
 use cues::Cues;
 use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
@@ -135,8 +137,10 @@ impl<'a> Cascade<'a> {
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
         let mut slicer = Slicer::new(self, &cursor, disk::modified(&file.metadata()?), room);
-        let mut tally = transcript::read(&file, &mut cursor, |turn| slicer.take(turn))
-            .with_context(|| disk::cannot_read(transcript))?;
+        let mut tally = transcript::read(&file, &mut cursor, &harness::formats(), |turn| {
+            slicer.take(turn)
+        })
+        .with_context(|| disk::cannot_read(transcript))?;
         let found = slicer.finish(&mut cursor);
         for (reason, count) in &found.tally.left_out {
             tally.leave_out(*reason, *count);

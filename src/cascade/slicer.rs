@@ -12,7 +12,8 @@ use crate::base::text;
 use crate::model::cursor::{Cursor, TurnId};
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
-use crate::transcript::{LeftOut, Tally, Turn, Voice};
+use crate::transcript::tally::{LeftOut, Tally};
+use crate::transcript::{Turn, Voice};
 
 const PERSON_CHARS: usize = 2400;
 const PLAN_CHARS: usize = 300;

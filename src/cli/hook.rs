@@ -4,9 +4,11 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory};
 
-use super::{Cli, Context, named, screen};
+use super::{Cli, Context, harness_parser, screen};
 use crate::app::App;
-use crate::config::{Config, Flags, Harness};
+use crate::config::{Config, Flags};
+use crate::harness::hooks::HookEvent;
+use crate::harness::{self, Harness};
 use crate::intake::hook;
 
 /// Take an agent's hook payload on stdin; always exits 0
@@ -16,8 +18,8 @@ use crate::intake::hook;
 )]
 pub struct Arguments {
     /// The agent that calls
-    #[arg(long, default_value = "claude", value_parser = named::<Harness>(), ignore_case = true)]
-    harness: Harness,
+    #[arg(long, default_value = harness::ALL[0].name(), value_parser = harness_parser(), ignore_case = true)]
+    harness: &'static dyn Harness,
     /// The event, if the payload does not name it
     #[arg(long)]
     event: Option<String>,
@@ -59,7 +61,7 @@ pub fn misused(error: &clap::Error) -> ExitCode {
     }));
     hook::record_failure(
         &app,
-        "hook",
+        HookEvent::Other,
         "Usage",
         error.to_string().lines().next().unwrap_or_default(),
     );

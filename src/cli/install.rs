@@ -1,15 +1,15 @@
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
 
 use super::screen::{Screen, Tone};
-use super::{Context, named};
-use crate::app::App;
-use crate::base::{Named, platform};
-use crate::config::Harness;
-use crate::install::change::Change;
-use crate::install::{self, Options, Plan};
+use super::{Context, harness_parser};
+use crate::base::platform;
+use crate::config::{Dollars, Settings};
+use crate::harness::Harness;
+use crate::install::Options;
 use crate::model::installation::{Installation, Scheduler};
+use crate::ops;
+use crate::ops::install::{Caution, InstallReport};
 use crate::writer::Metering;
 
 /// Install the timer, the watchdog and the agent's hooks
@@ -22,8 +22,8 @@ pub struct Arguments {
     #[arg(long)]
     dry_run: bool,
     /// The agents to learn from, in place of the `harnesses` setting
-    #[arg(long, value_delimiter = ',', value_parser = named::<Harness>(), ignore_case = true)]
-    harness: Vec<Harness>,
+    #[arg(long, value_delimiter = ',', value_parser = harness_parser(), ignore_case = true)]
+    harness: Vec<&'static dyn Harness>,
     /// What runs the timer, in place of the one that is found
     #[arg(long, ignore_case = true)]
     scheduler: Option<Scheduler>,
@@ -48,193 +48,113 @@ pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
         harnesses: arguments.harness,
         take_over: arguments.take_over,
     };
-    let plan = install::plan_install(&app, &options)?;
-    carry_out(
-        &plan,
-        &app,
-        arguments.dry_run,
-        &mut context.screen,
-        |screen| {
-            plan.installation
-                .iter()
-                .for_each(|installation| describe(screen, installation, &app));
-            caution(screen, &plan, &app);
-        },
-    )
+    let report = ops::install::install(&app, &options, arguments.dry_run)?;
+    context.screen.report(&report, |screen, report| {
+        draw_changes(screen, report);
+        if let Some(installation) = &report.installation {
+            draw_what_is_sent(screen, installation, app.settings());
+        }
+        draw_cautions(screen, report);
+        screen.blank();
+        screen.line("`reflect-drain doctor` checks the result.");
+    })
 }
 
 pub fn uninstall(arguments: &Removal, context: &mut Context) -> Result<()> {
     let app = context.app();
-    let plan = install::plan_uninstall(&app)?;
-    carry_out(
-        &plan,
-        &app,
-        arguments.dry_run,
-        &mut context.screen,
-        |screen| {
-            let [state, notes] = [
-                &app.settings().state_dir,
-                &app.settings().global_learnings_path,
-            ]
-            .map(platform::tilde);
-            screen.paragraph(format!(
-                "Your notes in {notes} and the state in {state} are kept."
-            ));
-            if plan.was_installed_with(Scheduler::Cron) {
-                screen.paragraph("Remove the two reflect-drain lines with `crontab -e`.");
-            }
-        },
-    )
-}
-
-fn carry_out(
-    plan: &Plan,
-    app: &App,
-    dry_run: bool,
-    screen: &mut Screen,
-    afterword: impl FnOnce(&mut Screen),
-) -> Result<()> {
-    if !dry_run {
-        plan.apply(app)?;
-    }
-    let action = |change: &Change| match change {
-        Change {
-            backup_of: Some(_), ..
-        } => "backup",
-        Change { after: None, .. } => "remove",
-        Change { .. } => "write",
-    };
-    let changes: Vec<_> = plan
-        .changes
-        .iter()
-        .map(|change| json!({"action": action(change), "path": change.path}))
-        .collect();
-    let report = json!({
-        "dry_run": dry_run,
-        "changes": changes,
-        "installation": plan.installation,
-        "cron_lines": plan.cron_lines,
-        "withheld_variables": plan.withheld,
-        "competing_scripts": plan.rivals,
-    });
-    screen.report(&report, |screen, _| {
-        for change in &plan.changes {
-            screen.labelled(
-                Tone::Faint,
-                &format!("{:8}", action(change)),
-                platform::tilde(&change.path),
-            );
-            if dry_run && change.backup_of.is_none() {
-                // The lines around ours are the user's settings, and may hold a key.
-                screen.verbatim(&app.scrubber.clean(&change.diff()));
-            }
-        }
-        if dry_run || plan.changes.is_empty() {
-            screen.line(if dry_run {
-                "Dry run: nothing was changed."
-            } else {
-                "No file needed a change."
-            });
-        }
-        screen.blank();
-        afterword(screen);
+    let report = ops::install::uninstall(&app, arguments.dry_run)?;
+    context.screen.report(&report, |screen, report| {
+        draw_changes(screen, report);
+        let notes = platform::tilde(&app.notebook.root);
+        let state = platform::tilde(&app.state.root);
+        screen.paragraph(format!(
+            "Your notes in {notes} and the state in {state} are kept."
+        ));
+        draw_cautions(screen, report);
     })
 }
 
-fn describe(screen: &mut Screen, installation: &Installation, app: &App) {
-    let settings = app.settings();
-    let harnesses = installation
-        .hook_files
-        .keys()
-        .map(|harness| harness.name())
-        .collect::<Vec<_>>()
-        .join(" or ");
+fn draw_changes(screen: &mut Screen, report: &InstallReport) {
+    for change in &report.changes {
+        let label = format!("{:8}", change.action);
+        screen.labelled(Tone::Faint, &label, platform::tilde(&change.path));
+        if let Some(diff) = &change.diff {
+            screen.verbatim(diff);
+        }
+    }
+    if report.dry_run {
+        screen.line("Dry run: nothing was changed.");
+    } else if report.changes.is_empty() {
+        screen.line("No file needed a change.");
+    }
+    screen.blank();
+}
+
+fn draw_what_is_sent(screen: &mut Screen, installation: &Installation, settings: &Settings) {
+    let harnesses = installation.harness_names().join(" or ");
     let destination = settings.writer.destination(settings);
     screen.paragraph(format!(
-        "When a {harnesses} session ends, an excerpt of it, without tool output, secrets or <private> text, {destination}. \
-         `reflect-drain slice PATH` shows exactly what."
+        "When a {harnesses} session ends, an excerpt of it, without tool output, secrets or \
+         <private> text, {destination}. `reflect-drain slice PATH` shows exactly what."
     ));
-    if !settings.writer.is_free() {
-        let dollars = settings
-            .daily_usd
-            .filter(|_| matches!(settings.writer.traits().metering, Metering::Priced(_)));
-        let dollars = dollars
-            .map(|cap| format!(" and ${:.2}", cap.0))
-            .unwrap_or_default();
-        screen.paragraph(format!(
-            "The budget is {} calls{dollars} a day.",
-            settings.daily_max
-        ));
-    }
-    if installation.hook_files.contains_key(&Harness::Codex) {
-        screen.labelled(
-            Tone::Note,
-            "To do: ",
-            "start `codex` once and trust the new hooks. It skips them silently until you do.",
-        );
+    let calls = settings.daily_max;
+    match (settings.writer.traits().metering, settings.daily_usd) {
+        (Metering::Free, _) => {}
+        (Metering::Priced(_), Some(Dollars(cap))) => {
+            screen.paragraph(format!("The budget is {calls} calls and ${cap:.2} a day."))
+        }
+        _ => screen.paragraph(format!("The budget is {calls} calls a day.")),
     }
 }
 
-fn caution(screen: &mut Screen, plan: &Plan, app: &App) {
-    let settings = app.settings();
-    let mut note = |label, text: String| screen.labelled(Tone::Note, label, text);
-    if let Some(program) = settings
-        .writer
-        .program(settings)
-        .filter(|name| platform::find_program(name, &platform::search_path()).is_none())
-    {
-        note(
+fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
+    for caution in &report.cautions {
+        let (label, text) = match caution {
+            Caution::ToDo(task) => ("To do: ", (*task).to_owned()),
+            Caution::WriterNotOnPath(program) => (
+                "To do: ",
+                format!(
+                    "`{program}` is not on PATH. Install it, then run `reflect-drain install` \
+                     again."
+                ),
+            ),
+            Caution::LoginVariable { name, advice } => (
+                "Login: ",
+                format!("the timer is never given {name}. If that is your only login, {advice}."),
+            ),
+            Caution::Unhooked(harness) => (
+                "Removed: ",
+                format!("the hooks of {harness}. `--harness` names every agent to learn from."),
+            ),
+            Caution::CronLinesStay => (
+                "",
+                "Remove the two reflect-drain lines with `crontab -e`.".into(),
+            ),
+        };
+        screen.labelled(Tone::Note, label, text);
+    }
+    if !report.withheld_variables.is_empty() {
+        let names = report.withheld_variables.join(", ");
+        let text =
+            format!("{names}, which may hold a credential. Settings can go in drain.toml instead.");
+        screen.labelled(Tone::Note, "Left out: ", text);
+    }
+    for script in &report.competing_scripts {
+        let text = format!(
+            "reflect's own drain ({}) would compete with this one. `install --take-over` makes it \
+             call ours, reversibly.",
+            platform::tilde(script)
+        );
+        screen.labelled(Tone::Note, "Warning: ", text);
+    }
+    if !report.cron_lines.is_empty() {
+        screen.labelled(
+            Tone::Note,
             "To do: ",
-            format!(
-                "`{program}` is not on PATH. Install it, then run `reflect-drain install` again."
-            ),
+            "for the timer, add these lines with `crontab -e`:",
         );
+        for line in &report.cron_lines {
+            screen.line(line);
+        }
     }
-    if let Some(login) = settings.writer.traits().login
-        && let Some(variable) = login
-            .variables
-            .iter()
-            .find(|variable| std::env::var_os(variable).is_some())
-    {
-        note(
-            "Login: ",
-            format!(
-                "the timer is never given {variable}. If that is your only login, {}.",
-                login.advice
-            ),
-        );
-    }
-    for harness in plan.unhooked() {
-        note(
-            "Removed: ",
-            format!("the hooks of {harness}. `--harness` names every agent to learn from."),
-        );
-    }
-    if !plan.withheld.is_empty() {
-        note(
-            "Left out: ",
-            format!(
-                "{}, which may hold a credential. Settings can go in drain.toml instead.",
-                plan.withheld.join(", ")
-            ),
-        );
-    }
-    for script in &plan.rivals {
-        note(
-            "Warning: ",
-            format!(
-                "reflect's own drain ({}) would compete with this one. `install --take-over` makes it call ours, reversibly.",
-                platform::tilde(script)
-            ),
-        );
-    }
-    if !plan.cron_lines.is_empty() {
-        note(
-            "To do: ",
-            "for the timer, add these lines with `crontab -e`:".into(),
-        );
-        plan.cron_lines.iter().for_each(|line| screen.line(line));
-    }
-    screen.blank();
-    screen.line("`reflect-drain doctor` checks the result.");
 }

@@ -30,6 +30,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::app::App;
 use crate::base::Named;
 use crate::config::{Config, Flags};
+use crate::harness::{self, Harness};
 use screen::Screen;
 
 /// Turns coding-agent sessions into durable notes, unattended and inside a budget.
@@ -124,6 +125,11 @@ impl Context {
 /// Parses one of our named enums, in any case.
 fn named<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::names()).try_map(|name| T::from_name(&name).ok_or("unknown name"))
+}
+
+fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
+    let names = harness::ALL.iter().map(|harness| harness.name());
+    PossibleValuesParser::new(names).try_map(|name| harness::named(&name).ok_or("unknown harness"))
 }
 
 pub fn main() -> ExitCode {

@@ -1,42 +1,30 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Context;
-use crate::drain::hold::Hold;
-use crate::state::stamps::Pause;
+use super::screen::Screen;
+use crate::ops;
+use crate::ops::pause::SwitchedOff;
 
 pub fn run(paused: bool, context: &mut Context) -> Result<()> {
-    let app = context.app();
-    if paused {
-        app.state.pause.save(&Pause {
-            since: crate::base::clock::now(),
-        })?;
-    } else {
-        app.state.pause.remove()?;
-    }
-    let message = match Hold::switched_off(&app) {
-        _ if paused => {
-            "Paused. Sessions are still queued, and `reflect-drain resume` drains them.".into()
-        }
-        Some(hold) => format!("Resumed, but still {}.", hold.reason),
-        None => "Resumed. The next run drains the queue.".to_owned(),
-    };
+    let switched = ops::pause::set_paused(&context.app(), paused)?;
     context
         .screen
-        .report(&json!({"paused": paused}), |screen, _| {
-            screen.paragraph(message)
+        .report(&switched, |screen, switched| match &switched.hold {
+            _ if paused => screen.paragraph(
+                "Paused. Sessions are still queued, and `reflect-drain resume` drains them.",
+            ),
+            Some(hold) => screen.paragraph(format!("Resumed, but still {}.", hold.reason)),
+            None => screen.paragraph("Resumed. The next run drains the queue."),
         })
 }
 
-/// A timer's job says nothing when it is switched off; a person is told.
-pub fn say_off(reason: &str, context: &mut Context) -> Result<()> {
-    context
-        .screen
-        .report(&json!({"switched_off": reason}), |screen, _| {
-            if io::stdout().is_terminal() {
-                screen.line(format!("Nothing was done: {reason}."));
-            }
-        })
+/// Tells a person that a command was switched off. A timer's job is told nothing.
+pub fn say_off(screen: &mut Screen, off: &SwitchedOff) -> Result<()> {
+    screen.report(off, |screen, off| {
+        if io::stdout().is_terminal() {
+            screen.line(format!("Nothing was done: {}.", off.reason));
+        }
+    })
 }

@@ -17,7 +17,7 @@ use crate::drain::hold::Cause;
 use crate::drain::plan::{Planned, PlannedAction};
 use crate::drain::summary::{EntryResult, Summary};
 use crate::drain::{Progress, Request};
-use crate::intake::transcripts;
+use crate::harness::transcripts;
 use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
 use crate::notes::Notebook;

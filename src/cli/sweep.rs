@@ -2,14 +2,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use serde::Serialize;
 
-use super::Context;
 use super::screen::{Screen, Tone};
+use super::{Context, pause};
 use crate::base::{clock, platform, text};
-use crate::intake::forecast::{Forecast, forecast};
-use crate::intake::sweep;
-use crate::model::entry::Entry;
+use crate::ops;
+use crate::ops::sweep::SweepReport;
 
 /// `--json` has them all.
 const LISTED: usize = 20;
@@ -28,51 +26,25 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    dry_run: bool,
-    scanned: usize,
-    sessions: usize,
-    estimated_tokens: u64,
-    #[serde(flatten)]
-    forecast: Forecast,
-    near_cleanup: usize,
-    entries: Vec<Entry>,
-}
-
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
-    let app = context.app();
-    let (settings, dry_run) = (app.settings(), app.settings().dry_run);
-    if let Some(reason) = sweep::switched_off(&app, arguments.since.is_some()).filter(|_| !dry_run)
-    {
-        return super::pause::say_off(&reason, context);
+    let is_backfill = arguments.since.is_some();
+    match ops::sweep::sweep(&context.app(), arguments.since)? {
+        Ok(report) => context
+            .screen
+            .report(&report, |screen, report| draw(screen, report, is_backfill)),
+        Err(off) => pause::say_off(&mut context.screen, &off),
     }
-    let swept = sweep::sweep(&app, arguments.since)?;
-    let report = Report {
-        dry_run,
-        forecast: forecast(&swept, settings),
-        scanned: swept.scanned,
-        sessions: swept.entries.len(),
-        estimated_tokens: swept.estimated_tokens,
-        near_cleanup: swept.near_cleanup,
-        entries: swept.entries,
-    };
-    context.screen.report(&report, |screen, report| {
-        draw(screen, report, arguments.since.is_some())
-    })
 }
 
-fn draw(screen: &mut Screen, report: &Report, is_backfill: bool) {
+fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
     if report.dry_run && report.sessions > 0 {
-        report.entries.iter().take(LISTED).for_each(|entry| {
-            screen.toned(Tone::Faint, platform::tilde(entry.transcript.as_path()))
-        });
+        for entry in report.entries.iter().take(LISTED) {
+            screen.toned(Tone::Faint, platform::tilde(&entry.transcript));
+        }
         if report.sessions > LISTED {
-            screen.line(format!(
-                "… and {} more; --json lists them all",
-                report.sessions - LISTED
-            ));
+            let more = report.sessions - LISTED;
+            screen.line(format!("… and {more} more; --json lists them all"));
         }
         screen.blank();
     }
@@ -81,28 +53,27 @@ fn draw(screen: &mut Screen, report: &Report, is_backfill: bool) {
     } else {
         "queued"
     };
-    screen.line(format!(
-        "{} {verb}, of {} looked at.",
-        text::counted(report.sessions, "session"),
-        text::counted(report.scanned, "transcript")
-    ));
+    let sessions = text::counted(report.sessions, "session");
+    let scanned = text::counted(report.scanned, "transcript");
+    screen.line(format!("{sessions} {verb}, of {scanned} looked at."));
+
     if is_backfill && report.sessions > 0 {
-        let time = report
-            .forecast
-            .days
-            .map_or("the current budget allows no call".into(), |days| {
-                format!("{} under the current budget", text::counted(days, "day"))
-            });
-        let (tokens, usd) = (
-            text::compact_number(report.estimated_tokens),
-            report.forecast.estimated_usd,
-        );
+        let time = match report.forecast.days {
+            Some(days) => format!("{} under the current budget", text::counted(days, "day")),
+            None => "the current budget allows no call".into(),
+        };
+        let tokens = text::compact_number(report.estimated_tokens);
+        let usd = report.forecast.estimated_usd;
         screen.paragraph(format!(
             "About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first."
         ));
     }
-    if report.near_cleanup > 0 {
-        let count = text::counted(report.near_cleanup, "transcript");
-        screen.labelled(Tone::Note, "Warning: ", format!("{count} may soon be deleted by Claude Code's 30-day clean-up. Raise its `cleanupPeriodDays` to keep them."));
+    for (cleanup, count) in &report.cleanups {
+        let transcripts = text::counted(*count, "transcript");
+        let warning = format!(
+            "{transcripts} may soon be deleted by {}. {}",
+            cleanup.name, cleanup.how_to_keep
+        );
+        screen.labelled(Tone::Note, "Warning: ", warning);
     }
 }

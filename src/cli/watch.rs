@@ -6,11 +6,17 @@ use super::Context;
 use super::screen::{self, Tone};
 use crate::drain::hold::Hold;
 use crate::health::watchdog;
+use crate::ops::pause::SwitchedOff;
 
 pub fn run(context: &mut Context) -> Result<()> {
     let app = context.app();
     if let Some(hold) = Hold::switched_off(&app) {
-        return super::pause::say_off(&hold.reason, context);
+        return super::pause::say_off(
+            &mut context.screen,
+            &SwitchedOff {
+                reason: hold.reason,
+            },
+        );
     }
     match watchdog::watch(&app) {
         Ok(findings) => context.screen.report(&findings, |screen, findings| {

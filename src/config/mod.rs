@@ -18,7 +18,7 @@ use value::Raw;
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::{Billing, Dollars, Harness, Review, nearest};
+pub use value::{Billing, Dollars, Review, nearest};
 
 /// In the state folder.
 const OWN_POLICY: &str = "drain.toml";

@@ -7,9 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::exclude::ProjectGlob;
-use super::value::{
-    Argv, Auto, Between, Billing, Dollars, Harness, Kind, Parsed, Raw, Review, Share,
-};
+use super::value::{Argv, Auto, Between, Billing, Dollars, Kind, Parsed, Raw, Review, Share};
+use crate::harness::Harness;
 use crate::writer::Writer;
 
 pub struct Declaration {
@@ -157,7 +156,7 @@ settings! {
     log_max_bytes: u64 = "10485760", "REFLECT_DRAIN_LOG_MAX_BYTES";
 
     /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`.
-    harnesses: Vec<Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
+    harnesses: Vec<&'static dyn Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
     /// The `harness` field of entries that are queued by hand.
     harness: String = "unknown", "REFLECT_HARNESS";
     /// Queue a session before it is compacted.

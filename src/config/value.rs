@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::base::{Named, named_enum, platform};
+use crate::harness::{self, Harness};
 use crate::writer::{self, Writer};
 
 /// A value as it was written: text, or a TOML array.
@@ -325,23 +326,16 @@ named_enum! {
     pub enum Review { None = "none", Unverified = "unverified", All = "all" }
 }
 
-named_enum! {
-    /// A coding agent's CLI.
-    pub enum Harness { Claude = "claude", Codex = "codex", Copilot = "copilot" }
-}
-
-impl Harness {
-    /// Where the harness keeps its settings and transcripts.
-    pub fn folder(self) -> PathBuf {
-        platform::folder_from(self.folder_variable(), &format!(".{self}"))
+impl Kind for &'static dyn Harness {
+    fn from_text(text: &str) -> Parsed<Self> {
+        let names: Vec<_> = harness::ALL.iter().map(|harness| harness.name()).collect();
+        harness::named(text).ok_or_else(|| one_of(text, &names))
     }
-
-    pub fn folder_variable(self) -> &'static str {
-        match self {
-            Self::Claude => "CLAUDE_CONFIG_DIR",
-            Self::Codex => "CODEX_HOME",
-            Self::Copilot => "COPILOT_HOME",
-        }
+    fn to_json(&self) -> Value {
+        json!(self.name())
+    }
+    fn schema() -> Value {
+        json!({"enum": harness::ALL.iter().map(|harness| harness.name()).collect::<Vec<_>>()})
     }
 }
 

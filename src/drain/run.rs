@@ -16,9 +16,9 @@ use super::summary::{EntryResult, Summary};
 use super::{Flow, Halt, Request, call, stop};
 use crate::app::App;
 use crate::base::{clock, interrupt};
-use crate::config::Harness;
+use crate::config::Settings;
+use crate::harness;
 use crate::model::entry::{Line, Trigger, entries};
-use crate::model::names::HarnessName;
 use crate::model::outcome::Outcome;
 use crate::reflect::handoff;
 use crate::state::drain_lock::DrainLock;
@@ -30,8 +30,6 @@ use crate::writer::{self, Call};
 /// Each batch rewrites the queue, so a long one is settled in a few large batches.
 const MIN_BATCH: usize = 2500;
 const BATCHES: usize = 4;
-
-const LATE_WRITES: Duration = Duration::from_secs(3);
 
 pub struct Run<'a> {
     app: &'a App,
@@ -97,7 +95,7 @@ impl<'a> Run<'a> {
         if self.request.entries.is_empty() && !lines.is_empty() {
             self.app.state.last_run.write(clock::now())?;
         }
-        wait_for_late_writes(&lines);
+        wait_for_late_writes(&lines, self.app.settings());
         Ok(lines)
     }
 
@@ -285,17 +283,20 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Copilot writes the end of a session, or all of a short one, just after its end hook returns.
-fn wait_for_late_writes(lines: &[Line]) {
+/// Waits for a harness that may still be writing a session that has just ended.
+fn wait_for_late_writes(lines: &[Line], settings: &Settings) {
     let mut wait = Duration::ZERO;
     for entry in entries(lines) {
         if entry.is(&Trigger::SessionEnd)
-            && entry.harness == Some(HarnessName(Harness::Copilot.to_string()))
+            && let Some(harness) = entry
+                .harness
+                .as_ref()
+                .and_then(|name| harness::named(&name.0))
             && let Some(age) = entry
                 .queued_at
                 .and_then(|queued| clock::age(queued, clock::now()))
         {
-            wait = wait.max(LATE_WRITES.saturating_sub(age));
+            wait = wait.max(harness.layout(settings).late_writes.saturating_sub(age));
         }
     }
     let until = Instant::now() + wait;

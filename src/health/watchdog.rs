@@ -9,7 +9,7 @@ use super::HOOK_PATIENCE;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform};
-use crate::install::scheduler;
+use crate::install::scheduler::{self, Jobs};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Scheduler;
@@ -157,7 +157,7 @@ fn timers(app: &App, depth: usize) -> Vec<Finding> {
     let scheduler = installed
         .or(platform::IS_MACOS.then_some(Scheduler::Launchd))
         .filter(|_| !app.settings().watch_skip_launchd);
-    let Some((scheduler, [drain, watchdog])) = scheduler
+    let Some((scheduler, Jobs { drain, watchdog })) = scheduler
         .and_then(|scheduler| Some((scheduler, scheduler::jobs(scheduler, app.settings())?)))
     else {
         return Vec::new();

@@ -1,14 +1,16 @@
 //! How the timer and the hooks call this binary, so that they see the settings that the user sees.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::app::App;
-use crate::base::{Named, platform};
-use crate::config::{DECLARATIONS, Harness, Source, short_spelling};
+use crate::base::{disk, platform};
+use crate::config::{Config, DECLARATIONS, Settings, Source, short_spelling};
+use crate::harness::{self, Harness};
+use crate::scrub::Scrubber;
+use crate::writer;
 
 /// What is true of this shell now, and would be a trap if it stuck.
 const PASSING: [&str; 4] = [
@@ -39,6 +41,8 @@ const CREDENTIAL_WORDS: [&str; 7] = [
     "CREDENTIALS",
 ];
 
+/// What a drain may run besides its writer. A writer from npm may be a script for `node`.
+const HELPERS: [&str; 4] = ["node", "plugly-reflect-memory", "reflect", "qmd"];
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// A hook inherits these from the agent, or has no use for them. It needs the rest, since the drain
@@ -50,169 +54,171 @@ pub struct Invocation {
     /// The binary and its global flags.
     pub words: Vec<String>,
     pub environment: BTreeMap<String, String>,
+    /// The variables that were left out because they may hold a credential.
+    pub withheld: Vec<String>,
 }
 
 impl Invocation {
-    /// Also returns the names of the variables that were left out as possible credentials.
-    pub fn current(app: &App, harnesses: &BTreeSet<Harness>) -> Result<(Self, Vec<String>)> {
+    /// This binary, with this shell's settings.
+    pub fn current(
+        config: &Config,
+        scrubber: &Scrubber,
+        harnesses: &[&'static dyn Harness],
+    ) -> Result<Self> {
         let binary = stable_path(env::current_exe().context("cannot find this binary")?);
         let program = binary
             .to_str()
-            .context("the path of this binary is not UTF-8")?
-            .to_owned();
-        let (mut environment, withheld) = carried(app);
+            .context("the path of this binary is not UTF-8")?;
+        let mut words = vec![program.to_owned()];
+        words.extend(config.flags.global_arguments());
+        let mut invocation = Self {
+            binary,
+            words,
+            environment: BTreeMap::new(),
+            withheld: Vec::new(),
+        };
+
+        for (name, value) in env::vars_os() {
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str()) {
+                invocation.carry(name, value, config, scrubber);
+            }
+        }
+        invocation.withheld.sort();
+        let environment = &mut invocation.environment;
         environment.insert("HOME".into(), platform::home().display().to_string());
-        environment.insert("PATH".into(), timer_path(app));
-        if !harnesses
-            .iter()
-            .eq(BTreeSet::from_iter(&app.settings().harnesses))
+        environment.insert("PATH".into(), timer_path(&config.settings));
+        let names: BTreeSet<_> = harnesses.iter().map(|harness| harness.name()).collect();
+        if names
+            != config
+                .settings
+                .harnesses
+                .iter()
+                .map(|harness| harness.name())
+                .collect()
         {
             environment.insert(
                 "REFLECT_DRAIN_HARNESSES".into(),
-                harnesses
-                    .iter()
-                    .map(|harness| harness.name())
-                    .collect::<Vec<_>>()
-                    .join(","),
+                Vec::from_iter(names).join(","),
             );
         }
-        let words: Vec<_> = [program]
-            .into_iter()
-            .chain(app.config.flags.global_arguments())
-            .collect();
-        for text in words.iter().chain(environment.values()) {
+
+        for text in invocation
+            .words
+            .iter()
+            .chain(invocation.environment.values())
+        {
             ensure!(
                 !text.contains(char::is_control),
                 "{text:?} holds a control character, which no timer can be given"
             );
         }
-        Ok((
-            Self {
-                binary,
-                words,
-                environment,
-            },
-            withheld,
-        ))
+        Ok(invocation)
     }
 
-    /// For `sh`, with every variable.
+    /// Takes one of this shell's variables along, if the timer needs it and it is no credential.
+    fn carry(&mut self, name: &str, value: &str, config: &Config, scrubber: &Scrubber) {
+        let short = short_spelling(name);
+        let declared = DECLARATIONS
+            .iter()
+            .find(|declaration| declaration.variable == short);
+        let is_needed = match declared {
+            Some(setting) => *config.source(setting.key) == Source::Variable(name.to_owned()),
+            None => {
+                short.starts_with("REFLECT_") || is_harness_folder(name) || ROUTING.contains(&name)
+            }
+        };
+        let is_shell_name = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !is_needed || !is_shell_name || value.is_empty() || PASSING.contains(&short.as_str()) {
+            return;
+        }
+
+        // The timer runs in another folder, so it is given absolute paths.
+        let assignment = format!("{name}={value}");
+        let sounds_secret =
+            declared.is_none() && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
+        if let Some(setting) = declared
+            && setting.is_folder()
+        {
+            let resolved = (setting.get)(&config.settings);
+            self.environment
+                .insert(short, resolved.as_str().unwrap_or_default().to_owned());
+        } else if sounds_secret || scrubber.clean(&assignment) != assignment {
+            self.withheld.push(name.to_owned());
+        } else if is_harness_folder(name) {
+            self.environment.insert(
+                short,
+                platform::absolute(value.as_ref()).display().to_string(),
+            );
+        } else {
+            self.environment.insert(short, value.to_owned());
+        }
+    }
+
+    /// The timer's command for `sh`, with every variable.
     pub fn for_timer(&self) -> String {
-        self.shell(|_| true)
+        self.for_shell(|_| true)
     }
 
+    /// A hook's command for `sh`, without the variables that the agent gives it.
     pub fn for_hook(&self) -> String {
-        self.shell(|name| !TIMER_ONLY.contains(&name) && !is_harness_folder(name))
+        self.for_shell(|name| !TIMER_ONLY.contains(&name) && !is_harness_folder(name))
     }
 
-    fn shell(&self, wanted: impl Fn(&str) -> bool) -> String {
+    fn for_shell(&self, is_wanted: impl Fn(&str) -> bool) -> String {
         let quote = |text: &String| shlex::try_quote(text).unwrap_or_default().into_owned();
-        let variables = self.environment.iter().filter(|(name, _)| wanted(name));
-        let assignments = variables.map(|(name, value)| format!("{name}={}", quote(value)));
-        assignments
-            .chain(self.words.iter().map(quote))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let mut parts = Vec::new();
+        for (name, value) in &self.environment {
+            if is_wanted(name) {
+                parts.push(format!("{name}={}", quote(value)));
+            }
+        }
+        parts.extend(self.words.iter().map(quote));
+        parts.join(" ")
     }
 }
 
-/// A package manager's link on PATH outlives the versioned file that it points to.
+/// The binary's link on PATH, if it has one: a package manager's link outlives the versioned file
+/// that it points to.
 fn stable_path(binary: PathBuf) -> PathBuf {
-    let on_path = platform::find_program("reflect-drain", &platform::search_path());
-    on_path
-        .filter(|link| link.canonicalize().ok() == binary.canonicalize().ok())
-        .unwrap_or(binary)
+    match platform::find_program("reflect-drain", &platform::search_path()) {
+        Some(link) if disk::is_same_file(&link, &binary) => link,
+        _ => binary,
+    }
 }
 
 fn is_harness_folder(variable: &str) -> bool {
-    Harness::ALL
+    harness::ALL
         .iter()
         .any(|harness| harness.folder_variable() == variable)
 }
 
-fn carried(app: &App) -> (BTreeMap<String, String>, Vec<String>) {
-    let (mut kept, mut withheld) = (BTreeMap::new(), Vec::new());
-    for (name, value) in env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-    {
-        let short = short_spelling(&name);
-        let declared = DECLARATIONS
+/// The folders of the programs that a drain may run, in this shell's order, then the system's.
+fn timer_path(settings: &Settings) -> String {
+    let search = platform::search_path();
+    let mut programs = HELPERS.to_vec();
+    programs.extend(settings.reflect_bin.as_deref());
+    programs.extend(
+        writer::ALL
             .iter()
-            .find(|declaration| declaration.variable == short);
-        let is_folder = is_harness_folder(&name);
-        let is_wanted = match declared {
-            Some(declaration) => {
-                *app.config.source(declaration.key) == Source::Variable(name.clone())
-            }
-            None => short.starts_with("REFLECT_") || is_folder || ROUTING.contains(&name.as_str()),
-        };
-        let is_name = name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_wanted || !is_name || value.is_empty() || PASSING.contains(&short.as_str()) {
-            continue;
-        }
-        let path_setting = declared.filter(|declaration| declaration.is_folder());
-        let assignment = format!("{name}={value}");
-        let sounds_secret =
-            declared.is_none() && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
-        if let Some(declaration) = path_setting {
-            kept.insert(
-                short,
-                (declaration.get)(app.settings())
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned(),
-            );
-        } else if sounds_secret || app.scrubber.clean(&assignment) != assignment {
-            withheld.push(name);
-        } else if is_folder {
-            kept.insert(
-                name,
-                platform::absolute(value.as_ref()).display().to_string(),
-            );
-        } else {
-            kept.insert(short, value);
-        }
-    }
-    withheld.sort();
-    (kept, withheld)
-}
-
-/// The folders of the programs that a drain runs, in this shell's order, then the system's.
-fn timer_path(app: &App) -> String {
-    let (search, settings) = (platform::search_path(), app.settings());
-    let programs = [
-        settings.writer.program(settings),
-        settings.reflect_bin.as_deref(),
-    ]
-    .into_iter()
-    .flatten();
-    // `claude` from npm may be a script for `node`.
-    let programs = programs.chain([
-        &settings.claude_bin,
-        "node",
-        "plugly-reflect-memory",
-        "reflect",
-        "qmd",
-    ]);
+            .filter_map(|writer| writer.program(settings)),
+    );
     let found: Vec<_> = programs
+        .iter()
         .filter_map(|program| platform::find_program(program, &search))
         .collect();
-    let is_needed = |folder: &&str| {
+
+    let local = platform::home().join(".local/bin").display().to_string();
+    let mut folders: Vec<&str> = search.split(':').collect();
+    folders.retain(|folder| {
         found
             .iter()
-            .any(|program| program.parent() == Some(folder.as_ref()))
-    };
-    let local = platform::home().join(".local/bin").display().to_string();
-    let mut seen = BTreeSet::new();
-    let folders = search
-        .split(':')
-        .filter(is_needed)
-        .chain([local.as_str()])
-        .chain(SYSTEM_FOLDERS);
-    folders
-        .filter(|folder| seen.insert(*folder))
-        .collect::<Vec<_>>()
-        .join(":")
+            .any(|program| program.parent() == Some(Path::new(folder)))
+    });
+    folders.push(&local);
+    folders.extend(SYSTEM_FOLDERS);
+    let mut seen = HashSet::new();
+    folders.retain(|folder| seen.insert(*folder));
+    folders.join(":")
 }

@@ -1,43 +1,33 @@
 //! Our entries in each harness's hook settings. The files are the user's, so they are edited as
 //! loose JSON, with everything else kept in its order.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
 use crate::base::{platform, text};
-use crate::config::Harness;
+use crate::harness::Harness;
+use crate::harness::hooks::{HookSettings, SettingsFile};
 
-/// Without one, Claude Code cancels an end hook after a second and a half.
-const TIMEOUT_SECONDS: u64 = 10;
+/// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
 
-type Settings = Map<String, Value>;
-
-/// Each harness has an end event, so none needs a hook on every turn.
-pub fn events(harness: Harness) -> [&'static str; 3] {
-    match harness {
-        Harness::Claude | Harness::Codex => ["SessionStart", "SessionEnd", "PreCompact"],
-        Harness::Copilot => ["sessionStart", "sessionEnd", "preCompact"],
-    }
+/// A hook in a settings file.
+#[derive(PartialEq)]
+pub struct Registered {
+    pub event: String,
+    pub command: String,
 }
 
-pub fn file_of(harness: Harness) -> PathBuf {
-    platform::absolute(&harness.folder()).join(match harness {
-        Harness::Claude => "settings.json",
-        Harness::Codex => "hooks.json",
-        Harness::Copilot => "hooks/reflect-drain.json",
-    })
-}
-
-pub(super) fn load(file: &Path) -> Result<Settings> {
+pub(super) fn load(file: &Path) -> Result<SettingsFile> {
     let text = change::read(file)?.unwrap_or_default();
     let text = text::without_bom(&text);
     if text.trim().is_empty() {
-        return Ok(Settings::new());
+        return Ok(SettingsFile::new());
     }
     serde_json::from_str(text).map_err(|error| {
         // The library's own message may quote the file, which may hold a key.
@@ -54,28 +44,37 @@ fn command_of(hook: &Value) -> Option<&str> {
     COMMAND_KEYS.into_iter().find_map(|key| hook[key].as_str())
 }
 
-/// Each registered command with its event. Copilot lists hooks, and the others groups of hooks.
-pub(super) fn commands(settings: &Settings) -> Vec<(&str, &str)> {
+/// Every hook in the settings, ours or not.
+pub(super) fn all_in(settings: &SettingsFile) -> Vec<Registered> {
     let mut found = Vec::new();
-    for (event, entries) in settings
-        .get("hooks")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten()
-    {
-        for entry in entries.as_array().into_iter().flatten() {
-            let hooks = entry["hooks"]
-                .as_array()
-                .map_or(std::slice::from_ref(entry), Vec::as_slice);
-            found.extend(
-                hooks
-                    .iter()
-                    .filter_map(command_of)
-                    .map(|command| (event.as_str(), command)),
-            );
+    let Some(Value::Object(events)) = settings.get("hooks") else {
+        return found;
+    };
+    for (event, entries) in events {
+        let Value::Array(entries) = entries else {
+            continue;
+        };
+        for entry in entries {
+            // An entry is a group of hooks, or a hook itself.
+            let hooks = match &entry["hooks"] {
+                Value::Array(group) => group.as_slice(),
+                _ => std::slice::from_ref(entry),
+            };
+            for command in hooks.iter().filter_map(command_of) {
+                found.push(Registered {
+                    event: event.clone(),
+                    command: command.to_owned(),
+                });
+            }
         }
     }
     found
+}
+
+fn ours_in(settings: &SettingsFile) -> Vec<Registered> {
+    let mut hooks = all_in(settings);
+    hooks.retain(|hook| our_binary(&hook.command).is_some());
+    hooks
 }
 
 /// The binary that a command calls, if the command is one of ours.
@@ -86,49 +85,61 @@ pub(super) fn our_binary(command: &str) -> Option<PathBuf> {
             .is_some_and(|(name, _)| !name.contains('/'))
     };
     let binary = PathBuf::from(words.iter().find(|word| !is_assignment(word))?);
-    let is_named = binary
+    let is_ours = binary
         .file_name()?
         .to_string_lossy()
         .starts_with("reflect-drain")
-        || std::env::current_exe().is_ok_and(|own| own == binary);
-    (is_named && words.iter().any(|word| word == "hook")).then_some(binary)
+        || env::current_exe().is_ok_and(|own| own == binary);
+    if is_ours && words.iter().any(|word| word == "hook") {
+        Some(binary)
+    } else {
+        None
+    }
 }
 
-/// The binary that each of our hooks in this file calls, by event.
-pub fn registered(file: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let settings = load(file)?;
-    Ok(commands(&settings)
-        .into_iter()
-        .filter_map(|(event, command)| Some((event.to_owned(), our_binary(command)?)))
-        .collect())
+/// Whether any hook of ours is in the harness's settings.
+pub fn has_ours(harness: &dyn Harness) -> bool {
+    load(&harness.hook_settings().file).is_ok_and(|settings| !ours_in(&settings).is_empty())
 }
 
-pub fn are_all_disabled(file: &Path) -> bool {
-    load(file).is_ok_and(|settings| settings.get("disableAllHooks") == Some(&Value::Bool(true)))
+/// What keeps the hooks that we registered from running.
+pub enum HookFault {
+    /// With the error.
+    Unreadable(String),
+    NoHookFor(&'static str),
+    BinaryGone(PathBuf),
+    AllDisabled,
 }
 
-/// Also drops the groups, events and `hooks` key that held nothing else.
-fn without_ours(mut settings: Settings) -> Settings {
-    let is_ours = |hook: &Value| command_of(hook).and_then(our_binary).is_some();
-    let keeps = |list: &mut Value, keep: &dyn Fn(&mut Value) -> bool| {
-        let Some(items) = list.as_array_mut().filter(|items| !items.is_empty()) else {
-            return true;
-        };
-        items.retain_mut(keep);
-        !items.is_empty()
+pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
+    let settings = match load(file) {
+        Ok(settings) => settings,
+        Err(error) => return Some(HookFault::Unreadable(format!("{error:#}"))),
     };
-    if let Some(events) = settings
-        .get_mut("hooks")
-        .and_then(Value::as_object_mut)
-        .filter(|events| !events.is_empty())
+    let ours = ours_in(&settings);
+    for (_, event) in harness.hook_settings().events {
+        if !ours.iter().any(|hook| hook.event == *event) {
+            return Some(HookFault::NoHookFor(event));
+        }
+    }
+    for binary in ours.iter().filter_map(|hook| our_binary(&hook.command)) {
+        if platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none() {
+            return Some(HookFault::BinaryGone(binary));
+        }
+    }
+    if settings.get("disableAllHooks") == Some(&Value::Bool(true)) {
+        return Some(HookFault::AllDisabled);
+    }
+    None
+}
+
+/// The settings without our hooks, and without the groups, events and `hooks` key that held
+/// nothing else.
+fn without_ours(mut settings: SettingsFile) -> SettingsFile {
+    if let Some(Value::Object(events)) = settings.get_mut("hooks")
+        && !events.is_empty()
     {
-        let keeps_entry = |entry: &mut Value| {
-            !is_ours(entry)
-                && entry
-                    .get_mut("hooks")
-                    .is_none_or(|hooks| keeps(hooks, &|hook| !is_ours(hook)))
-        };
-        events.retain(|_, entries| keeps(entries, &keeps_entry));
+        events.retain(|_, entries| !take_ours_out(entries));
         if events.is_empty() {
             settings.shift_remove("hooks");
         }
@@ -136,88 +147,97 @@ fn without_ours(mut settings: Settings) -> Settings {
     settings
 }
 
-fn render(settings: &Settings) -> Result<String> {
+/// Takes our hooks out of a list of hooks or of groups. Returns whether that emptied it.
+fn take_ours_out(list: &mut Value) -> bool {
+    let Value::Array(items) = list else {
+        return false;
+    };
+    let had_items = !items.is_empty();
+    items.retain_mut(|item| {
+        let is_ours = command_of(item).and_then(our_binary).is_some();
+        let was_only_ours = item.get_mut("hooks").is_some_and(take_ours_out);
+        !is_ours && !was_only_ours
+    });
+    had_items && items.is_empty()
+}
+
+fn render(settings: &SettingsFile) -> Result<String> {
     Ok(serde_json::to_string_pretty(settings)? + "\n")
 }
 
-pub(super) fn register(
-    harness: Harness,
-    file: &Path,
-    invocation: &Invocation,
-) -> Result<Vec<Change>> {
-    let current = load(file)?;
-    let wanted = events(harness).map(|event| {
-        (
-            event,
-            format!(
-                "{} hook --harness {harness} --event {event}",
-                invocation.for_hook()
-            ),
-        )
-    });
-    let ours: Vec<_> = commands(&current)
-        .into_iter()
-        .filter(|(_, command)| our_binary(command).is_some())
-        .collect();
-    if ours.len() == wanted.len()
-        && wanted
-            .iter()
-            .all(|(event, command)| ours.contains(&(event, command)))
-    {
+/// The changes that leave exactly our current hooks in the harness's settings.
+pub(super) fn register(harness: &dyn Harness, invocation: &Invocation) -> Result<Vec<Change>> {
+    let HookSettings {
+        file,
+        required_keys,
+        events,
+        ..
+    } = harness.hook_settings();
+    let mut wanted = Vec::new();
+    for (_, event) in events {
+        let command = format!(
+            "{} hook --harness {} --event {event}",
+            invocation.for_hook(),
+            harness.name()
+        );
+        wanted.push(Registered {
+            event: (*event).to_owned(),
+            command,
+        });
+    }
+    let current = load(&file)?;
+    let ours = ours_in(&current);
+    if ours.len() == wanted.len() && wanted.iter().all(|hook| ours.contains(hook)) {
         return Ok(Vec::new());
     }
-    let mut settings = without_ours(current.clone());
-    if harness == Harness::Copilot {
-        settings.entry("version").or_insert(json!(1));
+
+    let mut settings = without_ours(current);
+    for (key, value) in required_keys {
+        settings.entry(key).or_insert(value);
     }
     let misshapen = || {
         format!(
             "`hooks` in {} has an unknown shape, so nothing was changed",
-            platform::tilde(file)
+            platform::tilde(&file)
         )
     };
-    let events = settings
-        .entry("hooks")
-        .or_insert(json!({}))
-        .as_object_mut()
-        .with_context(misshapen)?;
-    for (event, command) in &wanted {
-        events.entry(*event).or_insert(json!([])).as_array_mut().with_context(misshapen)?.push(match harness {
-            Harness::Copilot => json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS}),
-            _ => json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}),
-        });
+    let events = settings.entry("hooks").or_insert(json!({}));
+    let events = events.as_object_mut().with_context(misshapen)?;
+    for hook in wanted {
+        let entries = events.entry(hook.event).or_insert(json!([]));
+        let entries = entries.as_array_mut().with_context(misshapen)?;
+        entries.push(harness.hook_entry(&hook.command));
     }
-    let backup = if ours.is_empty() {
-        Change::back_up(file)?
-    } else {
-        None
-    };
-    Ok(backup
-        .into_iter()
-        .chain([Change::write(file, render(&settings)?)?])
-        .collect())
+
+    let mut changes = Vec::new();
+    // Only the file as it was before our first install is worth keeping.
+    if ours.is_empty() {
+        changes.extend(Change::back_up(&file)?);
+    }
+    changes.push(Change::write(&file, render(&settings)?)?);
+    Ok(changes)
 }
 
-/// A file that the user has not changed since goes back to its very bytes.
-pub(super) fn remove(file: &Path) -> Result<Vec<Change>> {
-    if !change::read(file)
-        .ok()
-        .flatten()
-        .is_some_and(|text| text.contains(" hook"))
-    {
+/// The changes that take our hooks out of a file. One that the user has not changed since goes back
+/// to its very bytes.
+pub(super) fn remove(file: &Path, required_keys: &SettingsFile) -> Result<Vec<Change>> {
+    // A file that never had our hooks need not even parse.
+    let text = change::read(file).unwrap_or(None).unwrap_or_default();
+    if !text.contains(" hook") {
         return Ok(Vec::new());
     }
     let current = load(file)?;
     let rest = without_ours(current.clone());
+    if rest == current {
+        return Ok(Vec::new());
+    }
     let backup = change::backup_path(file);
+    let holds_nothing_else = rest.keys().all(|key| required_keys.contains_key(key));
     Ok(match change::read(&backup)? {
-        _ if rest == current => Vec::new(),
         Some(original) if load(&backup).is_ok_and(|original| original == rest) => {
             vec![Change::write(file, original)?, Change::remove(&backup)?]
         }
-        None if rest.keys().all(|key| key == "version") && !file.is_symlink() => {
-            vec![Change::remove(file)?]
-        }
+        None if holds_nothing_else && !file.is_symlink() => vec![Change::remove(file)?],
         _ => vec![Change::write(file, render(&rest)?)?],
     })
 }

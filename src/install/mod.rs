@@ -2,232 +2,271 @@
 //! any is made, so a file that cannot be parsed stops all of them, and a dry run can show them.
 
 pub mod change;
-pub mod environment;
+mod environment;
 pub mod hooks;
 pub mod scheduler;
 pub mod takeover;
 mod units;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::app::App;
-use crate::base::{Named, platform};
-use crate::config::Harness;
+use crate::base::platform;
+use crate::config::Settings;
+use crate::harness::hooks::HookSettings;
+use crate::harness::{self, Harness};
 use crate::model::installation::{Installation, Scheduler};
+use crate::model::names::HarnessName;
+use crate::state::document::Document;
 use change::Change;
 use environment::Invocation;
 
 pub struct Options {
+    /// `None` for the one that is found.
     pub scheduler: Option<Scheduler>,
-    pub harnesses: Vec<Harness>,
+    /// None means those of the settings and of the last install.
+    pub harnesses: Vec<&'static dyn Harness>,
     pub take_over: bool,
 }
 
+#[derive(Default)]
 pub struct Plan {
     pub changes: Vec<Change>,
     /// `None` for an uninstall.
     pub installation: Option<Installation>,
     /// The one that is replaced or removed.
-    previous: Option<Installation>,
+    pub previous: Option<Installation>,
     pub cron_lines: Vec<String>,
     /// Variables that the timer is not given, since they may hold a credential.
     pub withheld: Vec<String>,
     /// reflect's drain scripts that stay as they are.
-    pub rivals: Vec<std::path::PathBuf>,
+    pub competing_scripts: Vec<PathBuf>,
 }
 
 pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     app.config.require_valid()?;
+    let settings = app.settings();
     let previous = app.state.installation.load();
-    let mut harnesses = BTreeSet::from_iter(options.harnesses.iter().copied());
-    if harnesses.is_empty() {
-        harnesses.extend(
-            app.settings()
-                .harnesses
-                .iter()
-                .chain(previous.iter().flat_map(|old| old.hook_files.keys())),
-        );
-    }
-    let (invocation, withheld) = Invocation::current(app, &harnesses)?;
+    let harnesses = chosen_harnesses(options, settings, previous.as_ref());
+    let invocation = Invocation::current(&app.config, &app.scrubber, &harnesses)?;
     let scheduler = options.scheduler.unwrap_or_else(scheduler::detect);
-
-    let mut changes = Vec::new();
-    for harness in Harness::ALL {
-        let old_file = previous
-            .as_ref()
-            .and_then(|old| old.hook_files.get(harness));
-        let file = harnesses
-            .contains(harness)
-            .then(|| hooks::file_of(*harness));
-        if let Some(old_file) = old_file.filter(|old| Some(*old) != file.as_ref()) {
-            changes.extend(hooks::remove(old_file)?);
-        }
-        changes.extend(
-            file.map(|file| hooks::register(*harness, &file, &invocation))
-                .transpose()?
-                .into_iter()
-                .flatten(),
-        );
-    }
-    let mut taken_over = previous
-        .as_ref()
-        .map(|old| old.taken_over.clone())
-        .unwrap_or_default();
-    let units = units::files(scheduler, &invocation, app.settings());
-    for (path, text) in &units {
-        if takeover::is_foreign_unit(path) {
-            let refusal = format!(
-                "{} is reflect's own job, and the two would compete; `install --take-over` replaces it, reversibly",
-                platform::tilde(path)
-            );
-            changes.extend(
-                options
-                    .take_over
-                    .then(|| Change::back_up(path))
-                    .context(refusal)??,
-            );
-            taken_over.push(path.clone());
-        }
-        changes.push(Change::write(path, text.clone())?);
-    }
-    let unit_files: Vec<_> = units.into_iter().map(|(path, _)| path).collect();
-    for dropped in previous
-        .iter()
-        .flat_map(|old| &old.unit_files)
-        .filter(|old| !unit_files.contains(old))
-    {
-        changes.extend(takeover::restore_or_remove(dropped)?);
-    }
-    let mut rivals = takeover::scripts();
-    if options.take_over {
-        for script in &rivals {
-            changes.extend(Change::back_up(script)?);
-        }
-        taken_over.append(&mut rivals);
-    }
-    taken_over.sort();
-    taken_over.dedup();
-    for script in taken_over
-        .iter()
-        .filter(|path| takeover::is_script(path) && path.exists() && !rivals.contains(path))
-    {
-        changes.push(Change::write(script, takeover::shim(&invocation))?);
-    }
-
-    let installation = Installation {
+    let mut installation = Installation {
         binary: invocation.binary.clone(),
         scheduler,
-        job: scheduler::jobs(scheduler, app.settings())
-            .map(|[drain, _]| drain)
+        job: scheduler::jobs(scheduler, settings)
+            .map(|jobs| jobs.drain)
             .unwrap_or_default(),
         environment: invocation.environment.clone(),
-        hook_files: harnesses
+        hook_files: BTreeMap::new(),
+        unit_files: Vec::new(),
+        taken_over: previous
             .iter()
-            .map(|harness| (*harness, hooks::file_of(*harness)))
+            .flat_map(|old| old.taken_over.clone())
             .collect(),
-        unit_files,
-        taken_over,
     };
-    let cron_lines = if scheduler == Scheduler::Cron {
-        units::cron_lines(&invocation)
-    } else {
-        Vec::new()
-    };
-    changes.retain(Change::changes_something);
-    Ok(Plan {
-        changes,
-        installation: Some(installation),
+    let mut plan = Plan {
         previous,
-        cron_lines,
-        withheld,
-        rivals,
-    })
+        withheld: invocation.withheld.clone(),
+        ..Plan::default()
+    };
+
+    plan.add_hooks(&mut installation, &harnesses, &invocation)?;
+    plan.add_units(&mut installation, &invocation, settings, options.take_over)?;
+    plan.add_scripts(&mut installation, &invocation, options.take_over)?;
+    if scheduler == Scheduler::Cron {
+        plan.cron_lines = units::cron_lines(&invocation);
+    }
+    plan.installation = Some(installation);
+    plan.changes.retain(Change::changes_something);
+    Ok(plan)
 }
 
-/// Looks in the usual places too, so that it works after the state folder was deleted.
+fn chosen_harnesses(
+    options: &Options,
+    settings: &Settings,
+    previous: Option<&Installation>,
+) -> Vec<&'static dyn Harness> {
+    let mut harnesses = harness::ALL.to_vec();
+    harnesses.retain(|harness| {
+        if !options.harnesses.is_empty() {
+            return options.harnesses.contains(harness);
+        }
+        let was_hooked =
+            previous.is_some_and(|old| old.hook_files.contains_key(&harness.stored_name()));
+        was_hooked || settings.harnesses.contains(harness)
+    });
+    harnesses
+}
+
+/// Plans the removal of all that `install` made. It looks in the usual places too, so that it works
+/// after the state folder was deleted.
 pub fn plan_uninstall(app: &App) -> Result<Plan> {
     let previous = app.state.installation.load();
-    let mut hook_files =
-        BTreeSet::from_iter(Harness::ALL.iter().map(|harness| hooks::file_of(*harness)));
-    let mut replaced = BTreeSet::from_iter(
-        Scheduler::value_variants()
-            .iter()
-            .flat_map(|scheduler| units::paths(*scheduler, app.settings())),
-    );
-    if let Some(old) = &previous {
-        hook_files.extend(old.hook_files.values().cloned());
-        replaced.extend(old.unit_files.iter().chain(&old.taken_over).cloned());
-    }
     let mut changes = Vec::new();
-    for file in &hook_files {
-        changes.extend(hooks::remove(file)?);
+    for harness in harness::ALL {
+        let hook_settings = harness.hook_settings();
+        let mut files = BTreeSet::from([&hook_settings.file]);
+        if let Some(old) = &previous {
+            files.extend(old.hook_files.get(&harness.stored_name()));
+        }
+        for file in files {
+            changes.extend(hooks::remove(file, &hook_settings.required_keys)?);
+        }
     }
-    for file in &replaced {
+
+    let mut whole_files = BTreeSet::new();
+    for scheduler in Scheduler::value_variants() {
+        whole_files.extend(units::paths(*scheduler, app.settings()));
+    }
+    if let Some(old) = &previous {
+        whole_files.extend(old.unit_files.iter().chain(&old.taken_over).cloned());
+    }
+    for file in &whole_files {
         changes.extend(takeover::restore_or_remove(file)?);
     }
     changes.retain(Change::changes_something);
     Ok(Plan {
         changes,
-        installation: None,
         previous,
-        cron_lines: Vec::new(),
-        withheld: Vec::new(),
-        rivals: Vec::new(),
+        ..Plan::default()
     })
 }
 
 impl Plan {
-    pub fn was_installed_with(&self, scheduler: Scheduler) -> bool {
-        self.previous
-            .as_ref()
-            .is_some_and(|old| old.scheduler == scheduler)
+    /// Registers the hooks of the chosen harnesses, and removes those of the last install that are
+    /// in another file or not wanted any more.
+    fn add_hooks(
+        &mut self,
+        installation: &mut Installation,
+        chosen: &[&'static dyn Harness],
+        invocation: &Invocation,
+    ) -> Result<()> {
+        for harness in harness::ALL {
+            let name = harness.stored_name();
+            let HookSettings {
+                file,
+                required_keys,
+                ..
+            } = harness.hook_settings();
+            let is_chosen = chosen.contains(harness);
+            if let Some(old) = &self.previous
+                && let Some(old_file) = old.hook_files.get(&name)
+                && (!is_chosen || *old_file != file)
+            {
+                self.changes
+                    .extend(hooks::remove(old_file, &required_keys)?);
+            }
+            if is_chosen {
+                self.changes.extend(hooks::register(*harness, invocation)?);
+                installation.hook_files.insert(name, file);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the scheduler's files, and undoes those of the last install that are not among them.
+    fn add_units(
+        &mut self,
+        installation: &mut Installation,
+        invocation: &Invocation,
+        settings: &Settings,
+        take_over: bool,
+    ) -> Result<()> {
+        for (path, text) in units::files(installation.scheduler, invocation, settings) {
+            if takeover::is_foreign_unit(&path) {
+                ensure!(
+                    take_over,
+                    "{} is reflect's own job, and the two would compete; `install --take-over` \
+                     replaces it, reversibly",
+                    platform::tilde(&path)
+                );
+                self.changes.extend(Change::back_up(&path)?);
+                installation.taken_over.push(path.clone());
+            }
+            self.changes.push(Change::write(&path, text)?);
+            installation.unit_files.push(path);
+        }
+        for old_file in self.previous.iter().flat_map(|old| &old.unit_files) {
+            if !installation.unit_files.contains(old_file) {
+                self.changes.extend(takeover::restore_or_remove(old_file)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the drain scripts that we have taken over call this binary with these settings.
+    fn add_scripts(
+        &mut self,
+        installation: &mut Installation,
+        invocation: &Invocation,
+        take_over: bool,
+    ) -> Result<()> {
+        for script in takeover::scripts() {
+            if take_over {
+                self.changes.extend(Change::back_up(&script)?);
+                installation.taken_over.push(script);
+            } else {
+                self.competing_scripts.push(script);
+            }
+        }
+        installation.taken_over.sort();
+        installation.taken_over.dedup();
+        for path in &installation.taken_over {
+            // An update of reflect may have put its own script back.
+            if takeover::is_script(path) && path.exists() && !self.competing_scripts.contains(path)
+            {
+                self.changes
+                    .push(Change::write(path, takeover::shim(invocation))?);
+            }
+        }
+        Ok(())
     }
 
     /// The harnesses that had our hooks and will not.
-    pub fn unhooked(&self) -> impl Iterator<Item = &Harness> {
-        let stays = |harness: &Harness| {
-            self.installation
-                .as_ref()
-                .is_some_and(|new| new.hook_files.contains_key(harness))
-        };
-        self.previous
+    pub fn unhooked(&self) -> Vec<&HarnessName> {
+        let mut names: Vec<_> = self
+            .previous
             .iter()
             .flat_map(|old| old.hook_files.keys())
-            .filter(move |harness| !stays(harness))
+            .collect();
+        if let Some(new) = &self.installation {
+            names.retain(|name| !new.hook_files.contains_key(name));
+        }
+        names
     }
 
-    pub fn apply(&self, app: &App) -> Result<()> {
-        let (settings, wanted) = (
-            app.settings(),
-            self.installation.as_ref().map(|new| new.scheduler),
-        );
-        let touches = |scheduler| {
-            self.changes
-                .iter()
-                .any(|change| units::paths(scheduler, settings).contains(&change.path))
-        };
-        let leaving: Vec<_> = Scheduler::value_variants()
-            .iter()
-            .copied()
-            .filter(|old| Some(*old) != wanted && touches(*old))
-            .collect();
-        leaving
-            .iter()
-            .for_each(|old| scheduler::stop(*old, settings));
+    pub fn apply(&self, record: &Document<Installation>, settings: &Settings) -> Result<()> {
+        let wanted = self.installation.as_ref().map(|new| new.scheduler);
+        let mut leaving = Vec::new();
+        for scheduler in Scheduler::value_variants() {
+            let files = units::paths(*scheduler, settings);
+            if Some(*scheduler) != wanted
+                && self
+                    .changes
+                    .iter()
+                    .any(|change| files.contains(&change.path))
+            {
+                scheduler::stop(*scheduler, settings);
+                leaving.push(*scheduler);
+            }
+        }
         // Recorded first, so that `uninstall` can undo an install that failed midway.
-        self.installation
-            .iter()
-            .try_for_each(|new| app.state.installation.save(new))?;
-        self.changes.iter().try_for_each(Change::apply)?;
-        leaving
-            .iter()
-            .for_each(|old| scheduler::after_removal(*old, settings));
+        if let Some(new) = &self.installation {
+            record.save(new)?;
+        }
+        for change in &self.changes {
+            change.apply()?;
+        }
+        for scheduler in leaving {
+            scheduler::after_removal(scheduler, settings);
+        }
         match wanted {
             Some(scheduler) => scheduler::start(scheduler, settings),
-            None => app.state.installation.remove(),
+            None => record.remove(),
         }
     }
 }

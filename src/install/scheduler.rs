@@ -15,7 +15,7 @@ const DEADLINE: Duration = Duration::from_secs(20);
 const DRAIN_SERVICE: &str = "reflect-drain.service";
 const TIMERS: [&str; 2] = ["reflect-drain.timer", "reflect-drain-watch.timer"];
 
-/// Returns stdout.
+/// Runs a command and returns its stdout. Any exit code but 0 is an error.
 fn ask(words: &[&str]) -> Result<String> {
     let (name, arguments) = words.split_first().context("no command")?;
     let program = platform::find_program(name, &platform::search_path());
@@ -36,21 +36,31 @@ fn launchd_domain() -> String {
     format!("gui/{}", nix::unistd::getuid())
 }
 
+/// The scheduler that this machine has.
 pub fn detect() -> Scheduler {
-    match () {
-        () if platform::IS_MACOS => Scheduler::Launchd,
-        () if ask(&["systemctl", "--user", "show-environment"]).is_ok() => Scheduler::Systemd,
-        () => Scheduler::Cron,
+    if platform::IS_MACOS {
+        Scheduler::Launchd
+    } else if ask(&["systemctl", "--user", "show-environment"]).is_ok() {
+        Scheduler::Systemd
+    } else {
+        Scheduler::Cron
     }
 }
 
-/// The drain's job and the watchdog's, by the names under which they are loaded.
-pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<[String; 2]> {
-    match scheduler {
-        Scheduler::Systemd => Some(TIMERS.map(str::to_owned)),
-        Scheduler::Launchd => Some(units::labels(settings).map(String::clone)),
-        Scheduler::Cron => None,
-    }
+/// The names under which our two jobs are loaded.
+pub struct Jobs {
+    pub drain: String,
+    pub watchdog: String,
+}
+
+/// `None` for cron, whose jobs have no names.
+pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<Jobs> {
+    let [drain, watchdog] = match scheduler {
+        Scheduler::Systemd => TIMERS.map(str::to_owned),
+        Scheduler::Launchd => units::labels(settings).map(String::clone),
+        Scheduler::Cron => return None,
+    };
+    Some(Jobs { drain, watchdog })
 }
 
 pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
@@ -66,7 +76,7 @@ pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
 }
 
 /// The command that starts the drain's job now, without waiting for it.
-pub fn kick(installation: &Installation) -> Option<Vec<String>> {
+pub fn start_command(installation: &Installation) -> Option<Vec<String>> {
     match installation.scheduler {
         Scheduler::Systemd => Some(
             ["systemctl", "--user", "start", "--no-block", DRAIN_SERVICE]
@@ -82,46 +92,48 @@ pub fn kick(installation: &Installation) -> Option<Vec<String>> {
     }
 }
 
+/// Loads both jobs from their files.
 pub(super) fn start(scheduler: Scheduler, settings: &Settings) -> Result<()> {
-    match scheduler {
-        Scheduler::Systemd => {
-            ask(&["systemctl", "--user", "daemon-reload"])?;
-            ask(&[
-                "systemctl",
-                "--user",
-                "enable",
-                "--now",
-                TIMERS[0],
-                TIMERS[1],
-            ])
-            .map(drop)
-        }
+    let started = match scheduler {
+        Scheduler::Systemd => enable_timers(),
         Scheduler::Launchd => {
             // launchd keeps the old definition of a job that is loaded.
             stop(scheduler, settings);
             load_plists(settings)
         }
         Scheduler::Cron => Ok(()),
-    }
-    .context("the files are written, but the timer is not running")
+    };
+    started.context("the files are written, but the timer is not running")
+}
+
+fn enable_timers() -> Result<()> {
+    ask(&["systemctl", "--user", "daemon-reload"])?;
+    ask(&[
+        "systemctl",
+        "--user",
+        "enable",
+        "--now",
+        TIMERS[0],
+        TIMERS[1],
+    ])?;
+    Ok(())
 }
 
 fn load_plists(settings: &Settings) -> Result<()> {
-    let plists = units::paths(Scheduler::Launchd, settings)
-        .into_iter()
-        .filter(|plist| plist.exists());
-    plists.into_iter().try_for_each(|plist| {
-        ask(&[
-            "launchctl",
-            "bootstrap",
-            &launchd_domain(),
-            &plist.to_string_lossy(),
-        ])
-        .map(drop)
-    })
+    for plist in units::paths(Scheduler::Launchd, settings) {
+        if plist.exists() {
+            ask(&[
+                "launchctl",
+                "bootstrap",
+                &launchd_domain(),
+                &plist.to_string_lossy(),
+            ])?;
+        }
+    }
+    Ok(())
 }
 
-/// A job that was never loaded cannot be stopped, and need not be.
+/// Unloads both jobs. One that was never loaded cannot be stopped, and need not be.
 pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
         Scheduler::Systemd => {
@@ -147,7 +159,7 @@ pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     }
 }
 
-/// Under launchd, any plist that is left is reflect's, put back.
+/// Tells the scheduler that our files are gone. Any plist that is left is reflect's, put back.
 pub(super) fn after_removal(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
         Scheduler::Systemd => _ = ask(&["systemctl", "--user", "daemon-reload"]),

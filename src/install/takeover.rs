@@ -9,19 +9,19 @@ use super::change::{self, Change};
 use super::environment::Invocation;
 use super::hooks;
 use super::units::SIGNATURE;
-use crate::base::{Named, platform};
-use crate::config::Harness;
+use crate::base::platform;
+use crate::harness::{self, Harness};
 
-const NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
 const PLUGIN_DEPTH: usize = 7;
 
+/// Whether a file has the name of reflect's drain script.
 pub fn is_script(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.contains("reflect") && name.ends_with("drain-bg.sh")
 }
 
 fn is_ours(path: &Path) -> bool {
-    change::read(path).is_ok_and(|text| text.is_some_and(|text| text.contains(SIGNATURE)))
+    matches!(change::read(path), Ok(Some(text)) if text.contains(SIGNATURE))
 }
 
 pub(super) fn is_foreign_unit(path: &Path) -> bool {
@@ -29,49 +29,36 @@ pub(super) fn is_foreign_unit(path: &Path) -> bool {
 }
 
 /// The hook commands of a harness that are not ours.
-fn other_commands(harness: Harness) -> Vec<String> {
-    let file = hooks::file_of(harness);
-    let files = if harness == Harness::Copilot {
-        NAMES
-            .map(|name| file.with_file_name(format!("{name}.json")))
-            .into()
-    } else {
-        vec![file]
-    };
-    let mut found = Vec::new();
-    for settings in files.iter().filter_map(|file| hooks::load(file).ok()) {
-        let commands = hooks::commands(&settings)
-            .into_iter()
-            .map(|(_, command)| command);
-        found.extend(
-            commands
-                .filter(|command| hooks::our_binary(command).is_none())
-                .map(str::to_owned),
-        );
+fn other_commands(harness: &dyn Harness) -> Vec<String> {
+    let mut commands = Vec::new();
+    for file in harness.hook_settings().reflects_files {
+        for hook in hooks::all_in(&hooks::load(&file).unwrap_or_default()) {
+            if hooks::our_binary(&hook.command).is_none() {
+                commands.push(hook.command);
+            }
+        }
     }
-    found
+    commands
 }
 
-/// Whether Claude Code has reflect's plugin switched on or off; `None` if it has no such plugin.
-fn plugin_switch() -> Option<bool> {
-    let settings = hooks::load(&hooks::file_of(Harness::Claude)).ok()?;
-    let plugins = settings.get("enabledPlugins")?.as_object()?.iter();
-    let reflects =
-        plugins.filter(|(id, _)| NAMES.contains(&id.split('@').next().unwrap_or_default()));
-    reflects.map(|(_, on)| *on == true).max()
+/// Whether the harness has reflect's plugin switched on or off; `None` if it has no such plugin.
+fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
+    let hook_settings = harness.hook_settings();
+    (hook_settings.reflects_plugin)(&hooks::load(&hook_settings.file).ok()?)
 }
 
-pub fn has_recall_hook(harness: Harness) -> bool {
-    (harness == Harness::Claude && plugin_switch() == Some(true))
-        || other_commands(harness).iter().any(|command| {
-            command.contains("session_start_recall")
-                || (command.contains("reflect") && command.contains("recall"))
-        })
+/// Whether reflect gives this harness's sessions their notes.
+pub fn has_recall_hook(harness: &dyn Harness) -> bool {
+    let recalls = |command: &String| {
+        command.contains("session_start_recall")
+            || (command.contains("reflect") && command.contains("recall"))
+    };
+    plugin_switch(harness) == Some(true) || other_commands(harness).iter().any(recalls)
 }
 
 /// Whether reflect's hooks fill the queue.
-pub fn has_producers(harness: Harness) -> bool {
-    (harness == Harness::Claude && plugin_switch() == Some(true))
+pub fn has_producers(harness: &dyn Harness) -> bool {
+    plugin_switch(harness) == Some(true)
         || other_commands(harness)
             .iter()
             .any(|command| command.contains("_reflect.py"))
@@ -80,30 +67,16 @@ pub fn has_producers(harness: Harness) -> bool {
 /// reflect's drain scripts, apart from those that already call us.
 pub fn scripts() -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for harness in Harness::ALL {
-        let folders = ["skills"]
-            .into_iter()
-            .chain((plugin_switch() != Some(false)).then_some("plugins"));
-        for folder in folders {
-            let walk = WalkDir::new(harness.folder().join(folder))
-                .follow_links(true)
-                .max_depth(PLUGIN_DEPTH)
-                .into_iter();
-            let files = walk.filter_entry(|entry| {
-                entry.file_name() != "node_modules" && entry.file_name() != ".git"
-            });
-            found.extend(
-                files
-                    .flatten()
-                    .map(walkdir::DirEntry::into_path)
-                    .filter(|path| is_script(path)),
-            );
+    for harness in harness::ALL {
+        found.extend(scripts_under(&harness.folder().join("skills")));
+        if plugin_switch(*harness) != Some(false) {
+            found.extend(scripts_under(&harness.folder().join("plugins")));
         }
-
-        let words = other_commands(*harness)
-            .into_iter()
-            .flat_map(|command| shlex::split(&command).unwrap_or_default());
-        found.extend(words.map(|word| platform::expand_home(word.trim_start_matches('('))));
+        for command in other_commands(*harness) {
+            for word in shlex::split(&command).unwrap_or_default() {
+                found.push(platform::expand_home(word.trim_start_matches('(')));
+            }
+        }
     }
     found.retain(|path| is_script(path) && path.is_absolute() && path.is_file() && !is_ours(path));
     found.sort();
@@ -111,18 +84,38 @@ pub fn scripts() -> Vec<PathBuf> {
     found
 }
 
+fn scripts_under(folder: &Path) -> Vec<PathBuf> {
+    let is_worth_a_look = |entry: &walkdir::DirEntry| {
+        entry.file_name() != "node_modules" && entry.file_name() != ".git"
+    };
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(PLUGIN_DEPTH);
+    let mut scripts = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_worth_a_look).flatten() {
+        if is_script(entry.path()) {
+            scripts.push(entry.into_path());
+        }
+    }
+    scripts
+}
+
+/// The script that takes the place of reflect's, and calls us.
 pub(super) fn shim(invocation: &Invocation) -> String {
     format!(
-        "#!/bin/sh\n# {SIGNATURE} --take-over`. `reflect-drain uninstall` puts reflect's script back.\n{} run >/dev/null\n",
+        "#!/bin/sh\n# {SIGNATURE} --take-over`. `reflect-drain uninstall` puts reflect's script \
+         back.\n{} run >/dev/null\n",
         invocation.for_hook()
     )
 }
 
-/// Undoes our file, unless reflect's own update has replaced it since.
+/// The changes that undo our file, unless reflect's own update has replaced it since.
 pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
+    if !is_ours(path) {
+        return Ok(Vec::new());
+    }
     let backup = change::backup_path(path);
     Ok(match change::read(&backup)? {
-        _ if !is_ours(path) => Vec::new(),
         Some(original) => vec![Change::write(path, original)?, Change::remove(&backup)?],
         None => vec![Change::remove(path)?],
     })

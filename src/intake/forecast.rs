@@ -1,9 +1,9 @@
-//! How long a backfill takes under the budget as it is.
+//! What a backfill costs, and how long it takes under the budget as it is.
 
 use serde::Serialize;
 
 use super::sweep::Swept;
-use crate::config::Settings;
+use crate::config::{Dollars, Settings};
 use crate::model::usage::Usage;
 
 const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
@@ -24,34 +24,37 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
         };
     }
     let usage = Usage::guessed(swept.estimated_tokens / sessions);
-    let cost = settings
-        .writer
-        .traits()
-        .metering
-        .estimate(usage, &settings.writer.model(settings));
-    let share = |calls: f64| (calls * settings.backfill_share.0).ceil();
-    let calls_a_day = [
-        Some(share(settings.daily_max as f64)),
-        settings.daily_usd.map(|cap| share(cap.0 / cost)),
-        settings
-            .monthly_usd
-            .filter(|cap| share(cap.0 / cost) < sessions as f64)
-            .map(|cap| share(cap.0 / cost) / 30.0),
-        settings
-            .daily_tokens
-            .map(|cap| share(cap as f64 / usage.total() as f64)),
-        settings
-            .calls_per_hour
-            .filter(|calls| *calls > 0)
-            .map(|calls| calls as f64 * 24.0),
-        Some(settings.max as f64 * SCHEDULED_RUNS_A_DAY),
+    let model = settings.writer.model(settings);
+    let cost = settings.writer.traits().metering.estimate(usage, &model);
+    let sessions = sessions as f64;
+
+    // The calls a day that each limit allows, of which the smallest binds.
+    let backfills_share = |calls: f64| (calls * settings.backfill_share.0).ceil();
+    let mut limits = vec![
+        settings.max as f64 * SCHEDULED_RUNS_A_DAY,
+        backfills_share(settings.daily_max as f64),
     ];
-    let calls_a_day = calls_a_day
-        .into_iter()
-        .flatten()
-        .fold(f64::INFINITY, f64::min);
+    if let Some(Dollars(cap)) = settings.daily_usd {
+        limits.push(backfills_share(cap / cost));
+    }
+    if let Some(Dollars(cap)) = settings.monthly_usd
+        && backfills_share(cap / cost) < sessions
+    {
+        limits.push(backfills_share(cap / cost) / 30.0);
+    }
+    if let Some(cap) = settings.daily_tokens {
+        limits.push(backfills_share(cap as f64 / usage.total() as f64));
+    }
+    if let Some(calls @ 1..) = settings.calls_per_hour {
+        limits.push(calls as f64 * 24.0);
+    }
+    let calls_a_day = limits.into_iter().fold(f64::INFINITY, f64::min);
     Forecast {
-        estimated_usd: cost * sessions as f64,
-        days: (calls_a_day > 0.0).then(|| (sessions as f64 / calls_a_day).ceil() as u64),
+        estimated_usd: cost * sessions,
+        days: if calls_a_day > 0.0 {
+            Some((sessions / calls_a_day).ceil() as u64)
+        } else {
+            None
+        },
     }
 }

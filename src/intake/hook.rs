@@ -1,144 +1,149 @@
 //! The entry point of every agent hook. It never reads a transcript or waits for the drain's lock.
 
+use std::any::Any;
 use std::io::BufRead;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 
-use super::payload::{Event, Payload};
+use super::payload::Payload;
 use super::{launch, session_start};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
 use crate::base::{clock, fault, text};
-use crate::config::Harness;
+use crate::drain::hold::Cause;
+use crate::harness::Harness;
+use crate::harness::hooks::HookEvent;
 use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionState, SessionStatus};
-use crate::model::names::HarnessName;
 use crate::state::errors::HookFailure;
+
+const MAX_DETAIL_CHARS: usize = 500;
 
 pub(super) struct Hook<'a> {
     pub app: &'a App,
-    pub harness: Harness,
-    pub event: Event,
+    pub harness: &'static dyn Harness,
+    pub event: HookEvent,
     pub payload: Payload,
 }
 
 /// Returns what to print for the harness. Every failure is recorded and none is passed on.
 pub fn handle(
     app: &App,
-    harness: Harness,
-    event: Option<&str>,
+    harness: &'static dyn Harness,
+    event_name: Option<&str>,
     input: impl BufRead,
 ) -> Option<String> {
     if app.config.is_nested() {
         return None;
     }
-    let mut known = event.map_or(Event::Other, Event::named);
+    // As far as it is known, for the log that a failure goes to.
+    let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
     let handled = catch_unwind(AssertUnwindSafe(|| {
         let payload = Payload::read(input)?;
-        let name = event.unwrap_or(&payload.hook_event_name);
-        anyhow::ensure!(!name.is_empty(), "the payload names no event; pass --event");
-        known = Event::named(name);
+        let name = event_name.unwrap_or(&payload.hook_event_name);
+        ensure!(!name.is_empty(), "the payload names no event; pass --event");
+        event = HookEvent::named(name, harness);
         assert!(!fault::broken("hook"), "injected fault");
         Hook {
             app,
             harness,
-            event: known,
+            event,
             payload,
         }
         .run()
     }));
-    let (kind, detail) = match handled {
+    match handled {
         Ok(Ok(output)) => return output,
-        Ok(Err(error)) => ("Error", format!("{error:#}")),
-        Err(panic) => {
-            let message = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or_else(|| panic.downcast_ref::<&str>().copied());
-            ("Panic", message.unwrap_or_default().to_owned())
-        }
-    };
-    record_failure(app, known.hook_name(), kind, &detail);
+        Ok(Err(error)) => record_failure(app, event, "Error", &format!("{error:#}")),
+        Err(panic) => record_failure(app, event, "Panic", message_of(&*panic)),
+    }
     None
 }
 
-pub fn record_failure(app: &App, hook: &'static str, kind: &str, detail: &str) {
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    match panic.downcast_ref::<String>() {
+        Some(message) => message,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
+    }
+}
+
+/// Records a hook's failure in its log, in `errors.json` and in `last-event.json`.
+pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
     if app.config.is_nested() {
         return;
     }
-    // reflect's readers of these files expect its own mask.
-    let scrubbed = app.scrubber.clean(detail);
-    let mut parts = scrubbed.split("<REDACTED:");
-    let first = parts.next().unwrap_or_default().to_owned();
-    let masked = parts.fold(first, |masked, part| {
-        masked + "***REDACTED***" + part.split_once('>').map_or(part, |(_, rest)| rest)
-    });
-    let detail = text::head(&text::one_line(&masked), 500).to_owned();
-    app.state
-        .logs
-        .hook(hook, app.settings().idle_log_max_bytes)
-        .write(&format!("error: {kind}: {detail}"));
+    let hook = event.hook_name();
+    let masked = with_reflects_mask(&app.scrubber.clean(detail));
+    let detail = text::head(&text::one_line(&masked), MAX_DETAIL_CHARS).to_owned();
+    let log = app.state.logs.hook(hook, app.settings().idle_log_max_bytes);
+    log.write(&format!("error: {kind}: {detail}"));
     app.raise(
         Severity::Warn,
         ErrorKind::HookFailed,
         &format!("{hook} failed: {detail}"),
     );
-    let ts = clock::epoch(clock::now());
     let _ = app.state.last_hook_failure.save(&HookFailure {
         event: "error".into(),
         hook: hook.into(),
         kind: kind.into(),
         detail,
-        ts,
+        ts: clock::epoch(clock::now()),
     });
+}
+
+/// Replaces our placeholders by the one that reflect's readers of these files expect.
+fn with_reflects_mask(scrubbed: &str) -> String {
+    let mut masked = String::new();
+    let mut rest = scrubbed;
+    while let Some((before, placeholder)) = rest.split_once("<REDACTED:") {
+        masked += before;
+        masked += "***REDACTED***";
+        rest = placeholder
+            .split_once('>')
+            .map_or(placeholder, |(_, after)| after);
+    }
+    masked + rest
 }
 
 impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
         let trigger = match self.event {
-            Event::SessionStart => return Ok(session_start::greet(self)),
-            Event::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
-            Event::Other => return Ok(None),
-            Event::PreCompact => Trigger::Other(
-                ["auto", "manual"]
-                    .into_iter()
-                    .find(|known| *known == self.payload.trigger)
-                    .unwrap_or("unknown")
-                    .into(),
-            ),
-            Event::SessionEnd => Trigger::SessionEnd,
-            Event::Stop => Trigger::Stop,
-            Event::SubagentStop => Trigger::SubagentStop,
+            HookEvent::SessionStart => return Ok(session_start::greet(self)),
+            HookEvent::Other => return Ok(None),
+            HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
+            HookEvent::PreCompact => self.payload.compaction_trigger(),
+            HookEvent::SessionEnd => Trigger::SessionEnd,
+            HookEvent::Stop => Trigger::Stop,
+            HookEvent::SubagentStop => Trigger::SubagentStop,
         };
-        self.capture(trigger).map(|()| None)
+        self.capture(trigger)?;
+        Ok(None)
     }
 
-    /// Markers only inform, so trouble with one must not keep a session from the queue.
+    /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
+    /// session from the queue.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
-        if !self.payload.session_id.is_empty() && self.event != Event::SubagentStop {
+        if !self.payload.session_id.is_empty() && self.event != HookEvent::SubagentStop {
             let _ = self.app.state.markers.update(&self.session(), change);
         }
     }
 
-    /// A UUID can hold no secret, and most hooks then never load the secret rules.
-    pub(super) fn session(&self) -> String {
+    /// The session's id, fit to be stored.
+    fn session(&self) -> String {
         let id = &self.payload.session_id;
-        let is_uuid = id
+        // A UUID can hold no secret, and most hooks then never load the secret rules.
+        if id
             .bytes()
-            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-        text::shorten(
-            &if is_uuid {
-                id.clone()
-            } else {
-                text::one_line(&self.app.scrubber.clean(id))
-            },
-            200,
-        )
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        {
+            return text::shorten(id, 200);
+        }
+        text::shorten(&text::one_line(&self.app.scrubber.clean(id)), 200)
     }
 
     pub(super) fn log(&self, what: &str) {
@@ -149,51 +154,23 @@ impl Hook<'_> {
         log.write(&format!("{what}: session={}", self.session()));
     }
 
+    /// Queues the transcript, and starts a drain if the session has ended.
     fn capture(&self, trigger: Trigger) -> Result<()> {
         let transcript = self.payload.transcript(self.harness, self.event);
-        let is_end = self.event == Event::SessionEnd;
-        let size = transcript.as_deref().map_or(0, disk::length);
-        let mut has_news = true;
-        self.mark(|marker| {
-            has_news = !(matches!(
-                marker.status(),
-                SessionStatus::Ok | SessionStatus::NotIngested
-            ) && marker.learning.bytes_read == size);
-            marker.transcript_path = transcript
-                .as_deref()
-                .unwrap_or(Path::new(""))
-                .to_string_lossy()
-                .into_owned();
-            marker.state = if is_end {
-                SessionState::Ended
-            } else {
-                marker.state
-            };
-            if is_end && has_news {
-                marker.set_status(SessionStatus::Handoff, clock::now());
-            }
-        });
+        let has_news = self.mark_begun(transcript.as_deref());
         fault::kill_point("hook-handoff");
-        let settle = |status, queued: bool| {
-            self.mark(|marker| {
-                marker.captured.pending += u64::from(queued && has_news);
-                // A drain that was already running may have reported since.
-                if is_end && marker.status() == SessionStatus::Handoff {
-                    marker.set_status(status, clock::now());
-                }
-            });
-        };
 
-        let transcript = transcript
-            .context("the payload names no transcript")
-            .inspect_err(|_| settle(SessionStatus::NotIngested, false))?;
+        let Some(transcript) = transcript else {
+            self.mark_done(SessionStatus::NotIngested, false);
+            bail!("the payload names no transcript");
+        };
         let is_excluded = self
             .payload
             .folder()
             .is_some_and(|folder| self.app.settings().excludes(folder));
         // Compaction reports a subagent that has no file.
-        if is_excluded || (self.event == Event::SubagentStop && !transcript.exists()) {
-            settle(SessionStatus::Disabled, false);
+        if is_excluded || (self.event == HookEvent::SubagentStop && !transcript.exists()) {
+            self.mark_done(SessionStatus::Disabled, false);
             self.log(if is_excluded {
                 "excluded"
             } else {
@@ -201,52 +178,88 @@ impl Hook<'_> {
             });
             return Ok(());
         }
-        let queued = self.enqueue(&transcript, trigger)?;
+
+        let is_new = !self.is_waiting(&transcript);
+        if is_new {
+            self.enqueue(&transcript, trigger)?;
+        }
         let obstacle = launch::obstacle(self.app);
-        settle(
-            obstacle
-                .as_ref()
-                .map_or(SessionStatus::Detached, launch::status_behind),
-            true,
-        );
-        self.log(if queued { "enqueued" } else { "already queued" });
-        if is_end && obstacle.is_none() {
-            launch::drain(self.app)
-                .inspect_err(|_| self.app.state.markers.mark_undrained(&self.session()))?;
+        let status = match &obstacle {
+            None => SessionStatus::Detached,
+            Some(hold) if hold.cause == Cause::SwitchedOff => SessionStatus::Disabled,
+            Some(_) => SessionStatus::Undrained,
+        };
+        self.mark_done(status, has_news);
+        self.log(if is_new { "enqueued" } else { "already queued" });
+        if self.event == HookEvent::SessionEnd
+            && obstacle.is_none()
+            && let Err(error) = launch::drain(self.app)
+        {
+            self.app.state.markers.mark_undrained(&self.session());
+            return Err(error);
         }
         Ok(())
     }
 
-    /// A waiting entry covers the new turns too, unless a drain has already read its transcript.
-    fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<bool> {
+    /// Notes in the marker that the hook has begun. Returns whether the transcript has more than
+    /// its last result covered; if not, that result stands.
+    fn mark_begun(&self, transcript: Option<&Path>) -> bool {
+        let size = transcript.map_or(0, disk::length);
+        let mut has_news = true;
+        self.mark(|marker| {
+            let has_result = matches!(
+                marker.status(),
+                SessionStatus::Ok | SessionStatus::NotIngested
+            );
+            has_news = !has_result || marker.learning.bytes_read != size;
+            marker.transcript_path = transcript.unwrap_or(Path::new("")).display().to_string();
+            if self.event == HookEvent::SessionEnd {
+                marker.state = SessionState::Ended;
+                if has_news {
+                    marker.set_status(SessionStatus::Handoff, clock::now());
+                }
+            }
+        });
+        has_news
+    }
+
+    fn mark_done(&self, status: SessionStatus, has_queued_news: bool) {
+        self.mark(|marker| {
+            marker.captured.pending += u64::from(has_queued_news);
+            // A drain that was already running may have reported since.
+            if self.event == HookEvent::SessionEnd && marker.status() == SessionStatus::Handoff {
+                marker.set_status(status, clock::now());
+            }
+        });
+    }
+
+    /// Whether a waiting entry covers the new turns too. It does not if a drain may already have
+    /// read its transcript.
+    fn is_waiting(&self, transcript: &Path) -> bool {
         let state = &self.app.state;
-        let is_at_rest = !state.drain_lock.may_be_held()
-            && !state.attempts.may_have_open()
-            && !state.journal.is_unfinished();
-        if is_at_rest
-            && state
-                .queue
-                .last_entries()
-                .iter()
-                .any(|entry| entry.transcript.as_path() == transcript && !entry.is_from_sweep())
+        if state.drain_lock.may_be_held()
+            || state.attempts.may_have_open()
+            || state.journal.is_unfinished()
         {
-            return Ok(false);
+            return false;
         }
-        let entry = Entry {
-            cwd: self.payload.folder().map(Path::to_owned),
-            harness: Some(HarnessName(self.harness.to_string())),
-            unwritten: !transcript.exists(),
-            project_root: self
-                .payload
-                .folder()
-                .map(|folder| Project::of(folder).root)
-                .filter(|root| root.to_str().is_some()),
-            ..Entry::new(transcript, &self.session(), trigger, clock::now())
-        };
-        // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
         state
             .queue
-            .append(&[entry], Durability::Cached)
-            .map(|()| true)
+            .last_entries()
+            .iter()
+            .any(|entry| entry.transcript == transcript && !entry.is_from_sweep())
+    }
+
+    fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<()> {
+        let mut entry = Entry::new(transcript, &self.session(), trigger, clock::now());
+        entry.harness = Some(self.harness.stored_name());
+        entry.unwritten = !transcript.exists();
+        if let Some(folder) = self.payload.folder() {
+            entry.cwd = Some(folder.to_owned());
+            // A path that is not UTF-8 cannot be written as JSON.
+            entry.project_root = Project::of(folder).root.to_str().map(PathBuf::from);
+        }
+        // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
+        self.app.state.queue.append(&[entry], Durability::Cached)
     }
 }

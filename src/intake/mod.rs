@@ -6,4 +6,3 @@ mod launch;
 mod payload;
 mod session_start;
 pub mod sweep;
-pub mod transcripts;

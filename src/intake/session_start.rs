@@ -1,20 +1,17 @@
 //! What a new session is given: its notes, and one line if the loop needs a person.
 
-use serde_json::json;
-
 use super::hook::{self, Hook};
 use super::launch;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::text;
-use crate::config::Harness;
 use crate::drain::breaker::{self, Position};
+use crate::harness::Harness;
 use crate::install::takeover;
 use crate::model::error_kind::ErrorKind;
 use crate::model::marker::{EmptyReason, Recall, SessionStarts, SessionState};
 use crate::notes::recall::{self, Recalled};
-use crate::scrub::tags::RECALL_TAG;
 
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let (app, now) = (hook.app, clock::now());
@@ -62,7 +59,7 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
         && launch::obstacle(app).is_none()
         && let Err(error) = launch::drain(app)
     {
-        hook::record_failure(app, hook.event.hook_name(), "Error", &format!("{error:#}"));
+        hook::record_failure(app, hook.event, "Error", &format!("{error:#}"));
     }
     output(
         hook.harness,
@@ -120,28 +117,13 @@ fn trouble(app: &App, now: Time) -> Option<&'static str> {
     }
 }
 
-fn output(harness: Harness, context: Option<String>, notice: Option<String>) -> Option<String> {
-    let output = match harness {
-        _ if context.is_none() && notice.is_none() => return None,
-        // Copilot has no way for a hook to address the person.
-        Harness::Copilot => {
-            let notice = notice.map(|notice| {
-                format!("<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>")
-            });
-            json!({"additionalContext": context.into_iter().chain(notice).collect::<Vec<_>>().join("\n")})
-        }
-        Harness::Claude | Harness::Codex => {
-            let context = context.map(|context| {
-                (
-                    "hookSpecificOutput",
-                    json!({"hookEventName": "SessionStart", "additionalContext": context}),
-                )
-            });
-            context
-                .into_iter()
-                .chain(notice.map(|notice| ("systemMessage", json!(notice))))
-                .collect()
-        }
-    };
-    Some(output.to_string())
+fn output(
+    harness: &dyn Harness,
+    context: Option<String>,
+    notice: Option<String>,
+) -> Option<String> {
+    if context.is_none() && notice.is_none() {
+        return None;
+    }
+    Some(harness.start_reply(context, notice).to_string())
 }

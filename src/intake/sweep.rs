@@ -1,37 +1,33 @@
 //! Queues the quiet transcripts that have unread turns, and the sessions whose end hook was killed.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::transcripts::{self, Transcript};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::cascade::{Cascade, Gate};
-use crate::config::Harness;
+use crate::config::Settings;
 use crate::drain::hold::Hold;
-use crate::model::entry::{Entry, Line, Trigger};
+use crate::harness::transcripts::{self, Cleanup, Transcript};
+use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionStatus};
-use crate::model::names::HarnessName;
 use crate::state::Examined;
-use crate::writer;
-
-/// Claude Code deletes a transcript after 30 days.
-const NEAR_CLEANUP: Duration = Duration::from_secs(25 * 86_400);
+use crate::{harness, writer};
 
 #[derive(Default)]
 pub struct Swept {
     pub scanned: usize,
     pub entries: Vec<Entry>,
     pub estimated_tokens: u64,
-    /// Waiting transcripts that the harness is about to delete.
-    pub near_cleanup: usize,
+    /// How many waiting transcripts each harness is about to delete.
+    pub near_cleanup: Vec<(Cleanup, usize)>,
 }
 
 struct Sweep<'a> {
@@ -39,26 +35,29 @@ struct Sweep<'a> {
     now: Time,
     /// Loaded for the first changed file; most sweeps find none.
     cascade: Option<Cascade<'a>>,
-    queued: HashSet<String>,
+    queued: HashSet<PathBuf>,
     /// Dropped or given up on, so only a person or the session's own hook brings them back.
-    archived: HashSet<String>,
+    archived: HashSet<PathBuf>,
     swept: Swept,
 }
 
 /// Why no sweep may run, if none may. A backfill is asked for, so it passes the sweep's own switch.
 pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
-    let own_switch = || {
-        (app.settings().idle_disabled && !is_backfill).then(|| "the sweep is switched off".into())
-    };
-    Hold::switched_off(app)
-        .map(|hold| hold.reason)
-        .or_else(own_switch)
+    if let Some(hold) = Hold::switched_off(app) {
+        Some(hold.reason)
+    } else if app.settings().idle_disabled && !is_backfill {
+        Some("the sweep is switched off".into())
+    } else {
+        None
+    }
 }
 
-/// With `since`, a backfill: every unread session of that span, at low priority.
+/// Sweeps once. With `since` it is a backfill: every unread session of that span, at low priority.
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
+    let state = &app.state;
+    let settings = app.settings();
     if let Err(problems) = app.config.require_valid() {
-        if !app.settings().dry_run {
+        if !settings.dry_run {
             app.raise(
                 Severity::Error,
                 ErrorKind::ConfigInvalid,
@@ -67,44 +66,36 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         }
         return Err(problems);
     }
-    let (state, settings, now) = (&app.state, app.settings(), clock::now());
+    let now = clock::now();
     let waiting = state.queue.lines()?;
-    let paths = |lines: &[Line]| {
-        lines
-            .iter()
-            .map(|line| line.transcript().to_str().unwrap_or_default().to_owned())
-            .collect()
-    };
-    let (queued, archived) = (paths(&waiting), paths(&state.archive.lines()?));
     let mut sweep = Sweep {
         app,
         now,
         cascade: None,
-        queued,
-        archived,
+        queued: transcripts_of(&waiting),
+        archived: transcripts_of(&state.archive.lines()?),
         swept: Swept::default(),
     };
-    let orphans = sweep.orphans()?;
-    let before = state.examined.load().unwrap_or_default();
-    let examined = sweep.quiet_files(since, &before)?;
+    let unfinished = sweep.unfinished_sessions()?;
+    let examined_before = state.examined.load().unwrap_or_default();
+    let examined = sweep.quiet_files(since, &examined_before)?;
 
     let mut swept = sweep.swept;
-    let entries = crate::model::entry::entries(&waiting).chain(&swept.entries);
-    swept.near_cleanup = entries
-        .filter(|entry| is_near_cleanup(app, entry, now))
-        .count();
+    let all_waiting: Vec<_> = entries(&waiting).chain(&swept.entries).collect();
+    swept.near_cleanup = near_cleanup(&all_waiting, settings, now);
     if settings.dry_run {
         return Ok(swept);
     }
     state.queue.append(&swept.entries, Durability::Synced)?;
     // Only now: a file must not count as examined before its entry is safe.
-    if examined != before {
+    if examined != examined_before {
         state.examined.save(&examined)?;
     }
-    for (marker, status) in orphans {
+    for (marker, status) in unfinished {
         state.markers.update(&marker.session, |current| {
+            // A hook or a drain may have moved it on meanwhile.
             if current.learning == marker.learning {
-                current.set_status(status, clock::now());
+                current.set_status(status, now);
             }
         })?;
     }
@@ -112,55 +103,71 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     Ok(swept)
 }
 
+/// Sweeps for a scheduled run, which goes on whatever becomes of that. Returns what was found.
+pub fn sweep_quietly(app: &App) -> Vec<Entry> {
+    if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
+        return Vec::new();
+    }
+    match sweep(app, None) {
+        Ok(swept) => swept.entries,
+        Err(error) => {
+            if !app.settings().dry_run {
+                let message = format!("the sweep failed: {error:#}");
+                app.raise(Severity::Error, ErrorKind::State, &message);
+            }
+            Vec::new()
+        }
+    }
+}
+
+fn transcripts_of(lines: &[Line]) -> HashSet<PathBuf> {
+    lines
+        .iter()
+        .map(|line| line.transcript().to_owned())
+        .collect()
+}
+
 impl Sweep<'_> {
-    /// Returns each marker that was dealt with, and its new status.
-    fn orphans(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
-        let mut settled = Vec::new();
+    /// Offers the sessions that no end hook queued. Returns each one's marker and new status.
+    fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
+        let mut dealt_with = Vec::new();
         for marker in self.app.state.markers.all() {
-            let path = Path::new(&marker.transcript_path);
-            // Past this age the scan would never look at it, as after a week with the lid closed.
-            let max_age = self.app.settings().idle_max_age_sec;
-            let is_forgotten = || {
-                path.metadata()
-                    .ok()
-                    .is_none_or(|file| clock::older_than(disk::modified(&file), max_age, self.now))
-            };
             let trigger = match marker.status() {
                 SessionStatus::Handoff => Trigger::SessionEnd,
-                SessionStatus::Started
-                    if marker.is_stuck_in(SessionStatus::Started, max_age, self.now)
-                        && is_forgotten()
-                        && !self.archived.contains(&marker.transcript_path) =>
-                {
-                    Trigger::Idle
-                }
+                SessionStatus::Started if self.is_forgotten(&marker) => Trigger::Idle,
                 _ => continue,
             };
-            let is_waiting = self.queued.contains(&marker.transcript_path)
-                || (path.is_file()
-                    && self.offer(Entry::new(path, &marker.session, trigger, self.now))?);
-            settled.push((
-                marker,
-                if is_waiting {
-                    SessionStatus::Undrained
-                } else {
-                    SessionStatus::NotIngested
-                },
-            ));
+            let path = Path::new(&marker.transcript_path);
+            if !self.queued.contains(path) && path.is_file() {
+                self.offer(Entry::new(path, &marker.session, trigger, self.now))?;
+            }
+            let status = if self.queued.contains(path) {
+                SessionStatus::Undrained
+            } else {
+                SessionStatus::NotIngested
+            };
+            dealt_with.push((marker, status));
         }
-        Ok(settled)
+        Ok(dealt_with)
     }
 
-    /// Returns what is now known to have been examined.
+    /// Whether a session that never ended is too old for the scan of quiet files, as after a week
+    /// with the lid closed.
+    fn is_forgotten(&self, marker: &Marker) -> bool {
+        let max_age = self.app.settings().idle_max_age_sec;
+        let path = Path::new(&marker.transcript_path);
+        marker.is_stuck_in(SessionStatus::Started, max_age, self.now)
+            && disk::modified_at(path).is_none_or(|at| clock::older_than(at, max_age, self.now))
+            && !self.archived.contains(path)
+    }
+
+    /// Offers the quiet transcripts that have changed. Returns what has now been examined.
     fn quiet_files(&mut self, since: Option<Duration>, before: &Examined) -> Result<Examined> {
         let settings = self.app.settings();
         let ages = settings.idle_threshold_sec..=since.unwrap_or(settings.idle_max_age_sec);
-        let limit = if since.is_some() {
-            u64::MAX
-        } else {
-            settings
-                .idle_max_per_sweep
-                .saturating_add(self.swept.entries.len() as u64)
+        let (trigger, mut room) = match since {
+            Some(_) => (Trigger::Backfill, u64::MAX),
+            None => (Trigger::Idle, settings.idle_max_per_sweep),
         };
         let mut examined = Vec::new();
         for Transcript {
@@ -169,27 +176,25 @@ impl Sweep<'_> {
             modified,
         } in transcripts::list(&settings.harnesses, settings)
         {
-            let Some(age) = clock::age(modified, self.now).filter(|age| ages.contains(age)) else {
+            let Some(age) = clock::age(modified, self.now) else {
                 continue;
             };
+            if !ages.contains(&age) {
+                continue;
+            }
             self.swept.scanned += 1;
-            let is_known = since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
-            if !is_known {
-                if self.swept.entries.len() as u64 >= limit
-                    || self.queued.contains(&path)
-                    || self.archived.contains(&path)
-                {
+            let is_unchanged =
+                since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
+            if !is_unchanged {
+                let file = Path::new(&path);
+                if room == 0 || self.queued.contains(file) || self.archived.contains(file) {
                     continue;
                 }
-                let trigger = if since.is_some() {
-                    Trigger::Backfill
-                } else {
-                    Trigger::Idle
-                };
-                self.offer(Entry {
-                    harness: Some(HarnessName(harness.to_string())),
-                    ..transcripts::entry_for(path.as_ref(), trigger)
-                })?;
+                let mut entry = transcripts::entry_for(file, trigger.clone());
+                entry.harness = Some(harness.stored_name());
+                if self.offer(entry)? {
+                    room -= 1;
+                }
             }
             if age <= settings.idle_max_age_sec {
                 examined.push((path, clock::epoch(modified)));
@@ -198,17 +203,15 @@ impl Sweep<'_> {
         Ok(examined.into_iter().collect())
     }
 
-    /// Takes the entry if it has turns to send, or a fault that the drain should report.
+    /// Takes the entry if it has turns to send, or a fault that the drain should report. Returns
+    /// whether it did.
     fn offer(&mut self, entry: Entry) -> Result<bool> {
+        let app = self.app;
         let cascade = match &mut self.cascade {
             Some(cascade) => cascade,
-            empty => empty.insert(Cascade::new(
-                &self.app.config,
-                &self.app.scrubber,
-                &self.app.state,
-            )?),
+            empty => empty.insert(Cascade::new(&app.config, &app.scrubber, &app.state)?),
         };
-        if let Ok(slice) = cascade.slice(entry.transcript.as_path()) {
+        if let Ok(slice) = cascade.slice(&entry.transcript) {
             match slice.gate {
                 Gate::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
@@ -219,55 +222,41 @@ impl Sweep<'_> {
                 }
             }
         }
-        self.queued.insert(entry.transcript.display().to_string());
+        self.queued.insert(entry.transcript.clone());
         self.swept.entries.push(entry);
         Ok(true)
     }
 }
 
-fn is_near_cleanup(app: &App, entry: &Entry, now: Time) -> bool {
-    entry
-        .transcript
-        .as_path()
-        .starts_with(transcripts::root(Harness::Claude, app.settings()))
-        && entry
-            .transcript
-            .as_path()
-            .metadata()
-            .is_ok_and(|file| clock::older_than(disk::modified(&file), NEAR_CLEANUP, now))
+fn near_cleanup(waiting: &[&Entry], settings: &Settings, now: Time) -> Vec<(Cleanup, usize)> {
+    let mut found = Vec::new();
+    for harness in harness::ALL {
+        let layout = harness.layout(settings);
+        let Some(cleanup) = layout.cleanup else {
+            continue;
+        };
+        let mut count = 0;
+        for entry in waiting {
+            if entry.transcript.starts_with(&layout.root)
+                && let Some(modified) = disk::modified_at(&entry.transcript)
+                && clock::older_than(modified, cleanup.near, now)
+            {
+                count += 1;
+            }
+        }
+        if count > 0 {
+            found.push((cleanup, count));
+        }
+    }
+    found
 }
 
 fn report(app: &App, swept: &Swept) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
-    app.state
-        .logs
-        .sweep(app.settings().idle_log_max_bytes)
-        .write(&format!("idle sweep: {line}"));
-    if swept.near_cleanup > 0 {
-        app.raise(
-            Severity::Warn,
-            ErrorKind::CleanupNear,
-            "queued transcripts are near Claude Code's 30-day clean-up",
-        );
-    }
-}
-
-/// For a scheduled run, which goes on to drain whatever becomes of its sweep.
-pub fn sweep_quietly(app: &App) -> Vec<Entry> {
-    if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
-        return Vec::new();
-    }
-    match sweep(app, None) {
-        Ok(swept) => swept.entries,
-        Err(error) => {
-            if !app.settings().dry_run {
-                app.raise(
-                    Severity::Error,
-                    ErrorKind::State,
-                    &format!("the sweep failed: {error:#}"),
-                );
-            }
-            Vec::new()
-        }
+    let log = app.state.logs.sweep(app.settings().idle_log_max_bytes);
+    log.write(&format!("idle sweep: {line}"));
+    for (cleanup, _) in &swept.near_cleanup {
+        let message = format!("queued transcripts are near {}", cleanup.name);
+        app.raise(Severity::Warn, ErrorKind::CleanupNear, &message);
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::HarnessName;
 use crate::base::clock::Time;
-use crate::config::Harness;
 use crate::scrub::tags::OpenSpans;
 
 /// Names a turn across the files that a fork copies it to.
@@ -35,27 +35,16 @@ pub struct Cursor {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReaderState {
-    pub harness: Option<Harness>,
+    pub harness: Option<HarnessName>,
     pub session_id: Option<String>,
     /// Each folder that the session worked in; the first is its project.
     pub folders: Vec<PathBuf>,
-    /// The user role of this file is another agent.
-    pub subagent: bool,
-    /// Codex keeps no ids through a fork, so its turns are named by a hash of all before them.
-    pub chain: u64,
-    /// Messages whose second copy may be still to come.
-    pub unpaired: Vec<Unpaired>,
-    /// Tool calls that asked the person a question.
-    pub questions: Vec<String>,
+    #[serde(flatten)]
+    pub memory: Memory,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Unpaired {
-    pub hash: u64,
-    pub bytes: usize,
-    /// Which of the two copies has been seen.
-    pub announced: bool,
-}
+/// The fields that only a harness's own reader understands.
+pub type Memory = serde_json::Map<String, serde_json::Value>;
 
 /// A cursor's next position, and the turns that it passed on the way.
 #[derive(Clone, Default, Serialize, Deserialize)]

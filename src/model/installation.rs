@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Harness;
+use super::names::HarnessName;
 
 /// What runs the timer.
 #[derive(
@@ -27,8 +27,15 @@ pub struct Installation {
     pub job: String,
     /// The variables that the timer is given, PATH among them.
     pub environment: BTreeMap<String, String>,
-    pub hook_files: BTreeMap<Harness, PathBuf>,
+    pub hook_files: BTreeMap<HarnessName, PathBuf>,
     pub unit_files: Vec<PathBuf>,
     /// reflect's files that `--take-over` replaced. Each has its original beside it.
     pub taken_over: Vec<PathBuf>,
+}
+
+impl Installation {
+    /// The harnesses that have our hooks.
+    pub fn harness_names(&self) -> Vec<&str> {
+        self.hook_files.keys().map(|name| name.0.as_str()).collect()
+    }
 }

@@ -1,5 +1,8 @@
 //! What a person can change. The command line only parses the request and prints the result.
 
+pub mod install;
 pub mod notes;
+pub mod pause;
 pub mod queue;
 pub mod run;
+pub mod sweep;

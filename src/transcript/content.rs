@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::LeftOut;
+use super::tally::LeftOut;
 
 /// A JSON string. JavaScript cuts text between the halves of an emoji, and such a string is not
 /// valid Unicode, so it is read as bytes.
@@ -12,10 +12,11 @@ pub struct Text(pub String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let text = String::from_utf8(serde_bytes::ByteBuf::deserialize(from)?.into_vec());
-        Ok(Self(text.unwrap_or_else(|halved| {
-            String::from_utf8_lossy(halved.as_bytes()).into_owned()
-        })))
+        let bytes = serde_bytes::ByteBuf::deserialize(from)?.into_vec();
+        Ok(Self(match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(halved) => String::from_utf8_lossy(halved.as_bytes()).into_owned(),
+        }))
     }
 }
 
@@ -30,6 +31,7 @@ pub struct Block<'a> {
     pub is_error: Option<bool>,
 }
 
+/// Parses a record. JSON of another shape is unknown, and what is not JSON is damaged.
 pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
     serde_json::from_str(line).map_err(|error| {
         if error.is_data() {
@@ -45,6 +47,7 @@ pub fn optional<'a, T: Deserialize<'a>>(field: Option<&'a RawValue>) -> Option<T
     serde_json::from_str(field?.get()).ok()
 }
 
+/// The blocks of a message's content. A plain string is one block of text.
 pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
     if content.is_some_and(|content| content.get().starts_with('"')) {
         return vec![Block {
@@ -74,7 +77,7 @@ impl Block<'_> {
             self.kind.as_str(),
             "text" | "Text" | "input_text" | "output_text" | ""
         );
-        self.text.filter(|_| is_text).map(|text| text.0)
+        if is_text { Some(self.text?.0) } else { None }
     }
 }
 

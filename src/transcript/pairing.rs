@@ -1,55 +1,72 @@
 //! Harnesses write many messages twice: announced by an event, and again as dialogue. The first
 //! copy is read and the second dropped, while a message that was really sent twice is read twice.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-
-use crate::model::cursor::Unpaired;
 
 const MAX_UNPAIRED: usize = 32;
 
-/// Stable between releases, since it is stored.
+/// Hashes texts. It is stored, so it must stay the same between releases.
 pub fn hash(parts: &[&str]) -> u64 {
-    let digest = parts
-        .iter()
-        .fold(Sha256::new(), |hasher, part| {
-            hasher.chain_update(part).chain_update([0])
-        })
-        .finalize();
-    digest
-        .iter()
-        .take(8)
-        .fold(0, |hash, byte| hash << 8 | u64::from(*byte))
-}
-
-pub fn remember(unpaired: &mut Vec<Unpaired>, text: &str, announced: bool) {
-    if unpaired.len() >= MAX_UNPAIRED {
-        unpaired.remove(0);
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update(part);
+        hasher.update([0]);
     }
-    let text = text.trim();
-    unpaired.push(Unpaired {
-        hash: hash(&[text]),
-        bytes: text.len(),
-        announced,
-    });
+    let mut first = [0; 8];
+    first.copy_from_slice(&hasher.finalize()[..8]);
+    u64::from_be_bytes(first)
 }
 
-/// What is left of `text` without the first copies that it repeats. Queued messages may be
-/// delivered as one, a line after another.
-pub fn unseen_part<'a>(unpaired: &mut Vec<Unpaired>, text: &'a str, announced: bool) -> &'a str {
-    let mut rest = text.trim();
-    loop {
-        let repeats = |first: &Unpaired| {
-            first.announced != announced
-                && rest
-                    .split_at_checked(first.bytes)
-                    .is_some_and(|(start, after)| {
-                        (after.is_empty() || after.starts_with('\n'))
-                            && hash(&[start]) == first.hash
-                    })
+/// The messages whose second copy may be still to come.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Unpaired(Vec<FirstCopy>);
+
+#[derive(Serialize, Deserialize)]
+struct FirstCopy {
+    hash: u64,
+    bytes: usize,
+    /// Which of the two copies it is.
+    announced: bool,
+}
+
+impl FirstCopy {
+    /// Whether the first lines of `text` are this message's other copy.
+    fn is_repeated_by(&self, text: &str, announced: bool) -> bool {
+        let Some((start, after)) = text.split_at_checked(self.bytes) else {
+            return false;
         };
-        let Some(index) = unpaired.iter().position(repeats) else {
-            return rest;
-        };
-        rest = rest[unpaired.remove(index).bytes..].trim_start();
+        self.announced != announced
+            && (after.is_empty() || after.starts_with('\n'))
+            && hash(&[start]) == self.hash
+    }
+}
+
+impl Unpaired {
+    pub fn remember(&mut self, text: &str, announced: bool) {
+        if self.0.len() >= MAX_UNPAIRED {
+            self.0.remove(0);
+        }
+        let text = text.trim();
+        self.0.push(FirstCopy {
+            hash: hash(&[text]),
+            bytes: text.len(),
+            announced,
+        });
+    }
+
+    /// What is left of `text` without the first copies that it repeats. Queued messages may be
+    /// delivered as one, a line after another.
+    pub fn unseen_part<'a>(&mut self, text: &'a str, announced: bool) -> &'a str {
+        let mut rest = text.trim();
+        while let Some(index) = self
+            .0
+            .iter()
+            .position(|first| first.is_repeated_by(rest, announced))
+        {
+            let first = self.0.remove(index);
+            rest = rest[first.bytes..].trim_start();
+        }
+        rest
     }
 }

@@ -7,26 +7,31 @@ use std::ops::{ControlFlow, Range};
 
 use serde::de::IgnoredAny;
 
-use super::LeftOut;
-use super::sniff::{Sniffed, Sniffer};
+use super::opening::Opening;
+use super::reader::{Format, Sniffed, Sniffer};
+use super::tally::LeftOut;
+use super::{MAX_LINE_BYTES, starting_with};
 use crate::base::lines::{self, RawLine};
-use crate::config::Harness;
-
-/// Far above real lines, which images make a few megabytes long.
-pub const MAX_LINE_BYTES: usize = 32 << 20;
+use crate::model::cursor::Memory;
 
 /// Of the file, not of the text that is kept.
 const BATCH_BYTES: u64 = 512 << 10;
 
+/// What a line turned out to be. A format is given by its position among the formats.
 pub enum Scanned {
     Blank,
     /// What a crash leaves in place of data.
     Nuls,
     Unfinished,
     Unreadable(LeftOut),
-    NoDialogue(Harness),
-    /// Where its text is in the batch, and its harness if that was plain to see.
-    ToParse(Range<usize>, Option<Harness>),
+    NoDialogue {
+        format: usize,
+    },
+    /// With its place in the batch's text, and its format if that was plain to see.
+    ToParse {
+        place: Range<usize>,
+        format: Option<usize>,
+    },
 }
 
 #[derive(Default)]
@@ -37,34 +42,52 @@ pub struct Batch {
     bytes: u64,
 }
 
-pub fn batches(
-    source: impl Read,
-    mut sniffer: Sniffer,
-    deliver: &mut dyn FnMut(Batch) -> ControlFlow<()>,
-) -> io::Result<()> {
-    let mut batch = Batch::default();
-    lines::forwards(source, MAX_LINE_BYTES, |line| {
-        batch.add(&line, &mut sniffer);
-        if batch.bytes < BATCH_BYTES {
-            ControlFlow::Continue(())
-        } else {
-            deliver(take(&mut batch))
-        }
-    })?;
-    if !batch.lines.is_empty() {
-        let _ = deliver(batch);
-    }
-    Ok(())
+pub struct Scanner {
+    sniffers: Vec<Box<dyn Sniffer>>,
+    /// The file's own format, which is asked first.
+    own: Option<usize>,
+    batch: Batch,
 }
 
-impl Batch {
-    fn add(&mut self, line: &RawLine<'_>, sniffer: &mut Sniffer) {
+impl Scanner {
+    pub fn new(formats: &[Format], memory: &Memory, own: Option<usize>) -> Self {
+        Self {
+            sniffers: formats
+                .iter()
+                .map(|format| (format.sniffer)(memory))
+                .collect(),
+            own,
+            batch: Batch::default(),
+        }
+    }
+
+    /// Delivers the lines in batches, until they end or `deliver` breaks.
+    pub fn scan(
+        mut self,
+        source: impl Read,
+        deliver: &mut dyn FnMut(Batch) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        lines::forwards(source, MAX_LINE_BYTES, |line| {
+            self.add(&line);
+            if self.batch.bytes < BATCH_BYTES {
+                ControlFlow::Continue(())
+            } else {
+                deliver(take(&mut self.batch))
+            }
+        })?;
+        if !self.batch.lines.is_empty() {
+            let _ = deliver(self.batch);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, line: &RawLine<'_>) {
         let scanned = match line.bytes.map(lines::trim) {
             None => Scanned::Unreadable(LeftOut::TooLong),
             Some(b"") if line.bytes.is_some_and(|raw| raw.contains(&0)) => Scanned::Nuls,
             Some(b"") => Scanned::Blank,
             Some(record) if !line.terminated && is_unfinished(record) => Scanned::Unfinished,
-            Some(record) => self.keep_if_wanted(record, sniffer),
+            Some(record) => self.keep_if_wanted(record),
         };
         // NULs at the very end may be space that a writer has yet to fill.
         let may_change = !line.terminated
@@ -72,26 +95,42 @@ impl Batch {
                 scanned,
                 Scanned::Blank | Scanned::Nuls | Scanned::Unfinished
             );
-        self.lines
-            .push((scanned, if may_change { 0 } else { line.length }));
+        let moves_cursor_by = if may_change { 0 } else { line.length };
+        self.batch.lines.push((scanned, moves_cursor_by));
         // Blank lines take more room here than in the file.
-        self.bytes += line.length.max(size_of::<(Scanned, u64)>() as u64);
+        self.batch.bytes += line.length.max(size_of::<(Scanned, u64)>() as u64);
     }
 
-    fn keep_if_wanted(&mut self, record: &[u8], sniffer: &mut Sniffer) -> Scanned {
+    fn keep_if_wanted(&mut self, record: &[u8]) -> Scanned {
         if !record.starts_with(b"{") || !record.ends_with(b"}") {
             return Scanned::Unreadable(LeftOut::Damaged);
         }
-        let harness = match sniffer.sniff(record) {
-            Some(Sniffed::Skip(harness)) => return Scanned::NoDialogue(harness),
-            Some(Sniffed::Parse(harness)) => Some(harness),
+        let format = match self.sniff(record) {
+            Some((format, Sniffed::Skip)) => return Scanned::NoDialogue { format },
+            Some((format, Sniffed::Parse)) => Some(format),
             None => None,
         };
         let Ok(record) = str::from_utf8(record) else {
             return Scanned::Unreadable(LeftOut::InvalidUtf8);
         };
-        self.text.push_str(record);
-        Scanned::ToParse(self.text.len() - record.len()..self.text.len(), harness)
+        let start = self.batch.text.len();
+        self.batch.text.push_str(record);
+        Scanned::ToParse {
+            place: start..self.batch.text.len(),
+            format,
+        }
+    }
+
+    /// The first format that knows the record by sight, and what it says.
+    fn sniff(&mut self, record: &[u8]) -> Option<(usize, Sniffed)> {
+        let opening = Opening::next_in(&record[1..]);
+        for format in starting_with(self.own, self.sniffers.len()) {
+            if let Some(sniffed) = self.sniffers[format].sniff(record, opening) {
+                self.own.get_or_insert(format);
+                return Some((format, sniffed));
+            }
+        }
+        None
     }
 }
 

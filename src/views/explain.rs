@@ -9,11 +9,10 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::base::clock::{self, Time};
-use crate::base::{Named, disk, platform, text};
-use crate::config::Harness;
+use crate::base::{disk, platform, text};
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::Gates;
-use crate::intake::transcripts;
+use crate::harness::{self, transcripts};
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::model::names::NoteId;
@@ -186,7 +185,7 @@ fn locate<'a>(app: &App, name: &str, lines: impl Iterator<Item = &'a Line>) -> R
         })?;
     }
     let on_disk = || {
-        transcripts::list(Harness::ALL, app.settings())
+        transcripts::list(harness::ALL, app.settings())
             .into_iter()
             .map(|file| file.path)
             .find(|path| is_meant(None, path))
@@ -367,17 +366,18 @@ fn when_not_queued(
         Some(SessionStatus::Handoff) => " Its end hook was killed before it could queue it.",
         _ => "",
     };
-    let home = Harness::ALL
-        .iter()
-        .find(|harness| transcript.starts_with(transcripts::root(**harness, settings)));
+    let home = transcripts::owner(transcript, settings);
     let sweep = match home {
         _ if settings.idle_disabled => "The sweep is switched off.".into(),
         _ if marker.is_some_and(|marker| marker.status() == SessionStatus::Handoff) => {
             "The next sweep will queue it.".into()
         }
         None => "It lies outside the folders that the sweep reads.".into(),
-        Some(harness) if !settings.harnesses.contains(harness) => {
-            format!("The sweep does not read {harness}'s transcripts; see the `harnesses` setting.")
+        Some(harness) if !settings.harnesses.contains(&harness) => {
+            format!(
+                "The sweep does not read {}'s transcripts; see the `harnesses` setting.",
+                harness.name()
+            )
         }
         Some(_) if clock::older_than(disk::modified(&file), settings.idle_max_age_sec, now) => {
             "It is too old for the sweep; `sweep --since` goes further back.".into()

@@ -8,18 +8,17 @@ use serde::Serialize;
 use crate::app::App;
 use crate::base::{platform, text};
 use crate::cascade::{Gate, Report};
-use crate::config::Harness;
 use crate::drain::examine::Examiner;
-use crate::intake::transcripts;
+use crate::harness::transcripts;
 use crate::model::attempt::Work;
 use crate::model::entry::Trigger;
-use crate::model::names::NoteId;
+use crate::model::names::{HarnessName, NoteId};
 use crate::writer;
 
 #[derive(Serialize)]
 pub struct SliceView {
     pub transcript: PathBuf,
-    pub harness: Option<Harness>,
+    pub harness: Option<HarnessName>,
     pub gate: Gate,
     pub prompt_chars: usize,
     pub estimated_tokens: u64,
@@ -38,7 +37,7 @@ pub fn slice(app: &App, path: &Path, from_start: bool) -> Result<SliceView> {
     let slice = examiner.slice(&transcript, from_start)?;
     let mut view = SliceView {
         transcript,
-        harness: slice.advance.cursor.reader.harness,
+        harness: slice.advance.cursor.reader.harness.clone(),
         gate: slice.gate,
         prompt_chars: 0,
         estimated_tokens: 0,

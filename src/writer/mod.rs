@@ -11,6 +11,8 @@ pub mod process;
 pub mod reply;
 mod rules;
 
+use std::env;
+
 use anyhow::{Context, Result};
 
 use crate::base::child::Finished;
@@ -118,6 +120,16 @@ pub struct Login {
     pub key_variable: &'static str,
     /// How to log in so that the timer is logged in too.
     pub advice: &'static str,
+}
+
+impl Login {
+    /// The variable that holds a login in this process, if one does.
+    pub fn variable_in_use(&self) -> Option<&'static str> {
+        self.variables
+            .iter()
+            .copied()
+            .find(|name| env::var_os(name).is_some())
+    }
 }
 
 /// All that a writer is given for one call.

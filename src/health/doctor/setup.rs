@@ -4,9 +4,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::{Check, Level, Patient};
-use crate::base::{Named, child, clock, platform, text};
-use crate::config::{Config, Harness};
-use crate::install::{hooks, scheduler, takeover};
+use crate::base::{child, clock, platform, text};
+use crate::config::Config;
+use crate::harness::{self, Harness};
+use crate::install::hooks::{self, HookFault};
+use crate::install::{scheduler, takeover};
 use crate::model::error_kind::ErrorKind;
 use crate::model::installation::Scheduler;
 use crate::model::survey::Checkup;
@@ -22,69 +24,53 @@ pub fn hooks(patient: &Patient<'_>) -> Check {
     let Some(installation) = &patient.installation else {
         return without_installation(patient);
     };
-    for (harness, file) in &installation.hook_files {
-        let registered = match hooks::registered(file) {
-            Ok(registered) => registered,
-            Err(error) => {
-                return Check::broken(
-                    "hook_missing",
-                    format!("{error:#}"),
-                    format!("{harness} cannot read its hooks either."),
-                    "correct that file",
-                );
-            }
+    for (name, file) in &installation.hook_files {
+        let Some(fault) =
+            harness::named(&name.0).and_then(|harness| hooks::fault_in(file, harness))
+        else {
+            continue;
         };
-        let file_name = file.display();
-        if let Some(event) = hooks::events(*harness)
-            .into_iter()
-            .find(|event| !registered.iter().any(|(name, _)| name == event))
-        {
-            return Check::broken(
+        let file = file.display();
+        return match fault {
+            HookFault::Unreadable(error) => Check::broken(
                 "hook_missing",
-                format!("{file_name} has no {event} hook"),
+                error,
+                format!("{name} cannot read its hooks either."),
+                "correct that file",
+            ),
+            HookFault::NoHookFor(event) => Check::broken(
+                "hook_missing",
+                format!("{file} has no {event} hook"),
                 "The file was edited or replaced.",
                 INSTALL,
-            );
-        }
-        if let Some((_, gone)) = registered.iter().find(|(_, binary)| {
-            platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none()
-        }) {
-            return Check::broken(
+            ),
+            HookFault::BinaryGone(gone) => Check::broken(
                 "hook_binary_gone",
                 format!("the hooks call {}, which does not exist", gone.display()),
                 "It was moved or removed.",
                 INSTALL,
-            );
-        }
-        if hooks::are_all_disabled(file) {
-            return Check::broken(
+            ),
+            HookFault::AllDisabled => Check::broken(
                 "hook_missing",
-                format!("{file_name} sets disableAllHooks"),
+                format!("{file} sets disableAllHooks"),
                 "No hook runs while it does.",
                 "remove that key",
-            );
-        }
+            ),
+        };
     }
     Check::ok(format!(
         "registered for {}",
-        installation
-            .hook_files
-            .keys()
-            .map(|harness| harness.name())
-            .collect::<Vec<_>>()
-            .join(", ")
+        installation.harness_names().join(", ")
     ))
 }
 
 fn without_installation(patient: &Patient<'_>) -> Check {
-    let has_ours = |harness: &Harness| {
-        hooks::registered(&hooks::file_of(*harness)).is_ok_and(|ours| !ours.is_empty())
-    };
+    let has_ours = |harness: &&dyn Harness| hooks::has_ours(*harness);
     match () {
-        () if Harness::ALL.iter().any(has_ours) => {
+        () if harness::ALL.iter().any(has_ours) => {
             Check::ok("registered, though not by `install` for this state folder")
         }
-        () if Harness::ALL
+        () if harness::ALL
             .iter()
             .any(|harness| takeover::has_producers(*harness)) =>
         {

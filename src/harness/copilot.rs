@@ -1,0 +1,311 @@
+//! Copilot CLI. A user message with a `source` or an `agentId` was written by no person.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use memchr::memmem::Finder;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Harness;
+use super::hooks::{HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS};
+use super::transcripts::Layout;
+use crate::base::{platform, text};
+use crate::config::Settings;
+use crate::model::cursor::Memory;
+use crate::scrub::tags::RECALL_TAG;
+use crate::transcript::opening::Opening;
+use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
+use crate::transcript::tally::LeftOut;
+use crate::transcript::{Voice, content};
+
+const SESSIONS: &str = "session-state";
+
+pub struct Copilot;
+
+impl Harness for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn folder(&self) -> PathBuf {
+        platform::folder_from(self.folder_variable(), ".copilot")
+    }
+
+    fn folder_variable(&self) -> &'static str {
+        "COPILOT_HOME"
+    }
+
+    fn layout(&self, _settings: &Settings) -> Layout {
+        Layout {
+            root: self.folder().join(SESSIONS),
+            depth: 1,
+            ending: "/events.jsonl",
+            // It writes the end of a session, or all of a short one, just after its end hook.
+            late_writes: Duration::from_secs(3),
+            cleanup: None,
+        }
+    }
+
+    fn session_in_name(&self, transcript: &Path) -> Option<String> {
+        if transcript.file_stem()? != "events" {
+            return None;
+        }
+        Some(transcript.parent()?.file_name()?.display().to_string())
+    }
+
+    fn transcript_of(&self, session: &str) -> Option<PathBuf> {
+        // The id must not be able to lead out of the folder.
+        if !text::is_plain_name(session) {
+            return None;
+        }
+        Some(
+            self.folder()
+                .join(SESSIONS)
+                .join(session)
+                .join("events.jsonl"),
+        )
+    }
+
+    fn format(&self) -> Format {
+        Format {
+            harness: self.name(),
+            sniffer: |memory| {
+                let was_asked = !reader::restore::<CopilotReader>(memory)
+                    .questions
+                    .is_empty();
+                Box::new(CopilotSniffer {
+                    was_asked,
+                    question_tool: Finder::new(QUESTION_TOOL),
+                })
+            },
+            reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
+        }
+    }
+
+    fn hook_settings(&self) -> HookSettings {
+        let file = |name: &str| self.folder().join(format!("hooks/{name}.json"));
+        HookSettings {
+            file: file("reflect-drain"),
+            required_keys: SettingsFile::from_iter([("version".into(), json!(1))]),
+            events: &[
+                (HookEvent::SessionStart, "sessionStart"),
+                (HookEvent::SessionEnd, "sessionEnd"),
+                (HookEvent::PreCompact, "preCompact"),
+            ],
+            reflects_files: REFLECT_NAMES.map(file).into(),
+            reflects_plugin: |_| None,
+            to_do: None,
+        }
+    }
+
+    fn hook_entry(&self, command: &str) -> Value {
+        json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS})
+    }
+
+    /// Copilot has no way for a hook to address the person, so the agent is asked to.
+    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
+        let mut parts = Vec::from_iter(context);
+        if let Some(notice) = notice {
+            parts.push(format!(
+                "<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"
+            ));
+        }
+        json!({"additionalContext": parts.join("\n")})
+    }
+}
+
+const QUESTION_TOOL: &str = "ask_user";
+const FEEDBACK_FOLLOWS: &str = "feedback:";
+const MAX_OPEN_QUESTIONS: usize = 16;
+
+/// What a record's `type` says about it; `None` if it is not one of Copilot's.
+fn by_type(kind: &str) -> Option<Sniffed> {
+    match kind.split_once('.')? {
+        ("session", "start" | "resume" | "context_changed")
+        | ("user" | "assistant", "message")
+        | ("tool", "execution_complete") => Some(Sniffed::Parse),
+        ("session" | "assistant" | "tool" | "hook" | "permission" | "system" | "subagent", _) => {
+            Some(Sniffed::Skip)
+        }
+        _ => None,
+    }
+}
+
+struct CopilotSniffer {
+    /// Once the agent has asked the person something, any tool's result may be the answer.
+    was_asked: bool,
+    question_tool: Finder<'static>,
+}
+
+impl Sniffer for CopilotSniffer {
+    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+        let sniffed = match opening {
+            Some(Opening {
+                inside: Some(""),
+                kind: "tool.execution_complete",
+                rest,
+            }) => {
+                let may_be_a_refusal = || memchr::memmem::find(rest, b"\"error\":").is_some();
+                Some(Sniffed::parse_if(self.was_asked || may_be_a_refusal()))
+            }
+            Some(Opening {
+                inside: Some(""),
+                kind,
+                ..
+            }) => by_type(kind),
+            _ => None,
+        };
+        if sniffed != Some(Sniffed::Skip) && self.question_tool.find(record).is_some() {
+            self.was_asked = true;
+        }
+        sniffed
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    data: Data<'a>,
+    id: Option<String>,
+    timestamp: Option<String>,
+    agent_id: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Data<'a> {
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    source: Option<&'a RawValue>,
+    session_id: Option<String>,
+    cwd: Option<String>,
+    context: Option<Box<Data<'a>>>,
+    parent_tool_call_id: Option<IgnoredAny>,
+    tool_requests: Option<Vec<ToolRequest<'a>>>,
+    tool_call_id: Option<String>,
+    result: Option<Box<Data<'a>>>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ToolRequest<'a> {
+    tool_call_id: String,
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Question {
+    #[serde(alias = "message")]
+    question: String,
+}
+
+#[derive(Deserialize)]
+struct ToolError {
+    code: String,
+    message: String,
+}
+
+impl Record<'_> {
+    fn say(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
+        let timestamp = self.timestamp.as_deref().unwrap_or_default();
+        let origin = self.id.as_ref().map(|id| format!("{id} {timestamp}"));
+        dialogue.say(voice, text, timestamp, origin);
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct CopilotReader {
+    /// The tool calls that asked the person a question and have no result yet.
+    questions: Vec<String>,
+}
+
+impl Reader for CopilotReader {
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
+        let record: Record = content::parse(record)?;
+        if by_type(&record.kind).is_none() {
+            return Err(LeftOut::UnknownRecord);
+        }
+        let data = &record.data;
+        let folder = &data.context.as_deref().unwrap_or(data).cwd;
+        dialogue.see_session(data.session_id.as_deref(), folder.as_deref());
+        let is_delegated = record.agent_id.is_some() || data.parent_tool_call_id.is_some();
+        let text = content::texts(data.content).join("\n");
+        match record.kind.as_str() {
+            "user.message" => {
+                dialogue.see_prompt(&text);
+                if is_delegated {
+                    dialogue.skip(LeftOut::NotAPerson);
+                } else if data.source.is_some_and(|source| source.get() != "\"user\"") {
+                    dialogue.skip(LeftOut::Injected);
+                } else {
+                    record.say(Voice::Person, text, dialogue);
+                }
+            }
+            "assistant.message" => {
+                dialogue.see_reply();
+                let voice = if is_delegated {
+                    Voice::Subagent
+                } else {
+                    Voice::Agent
+                };
+                record.say(voice, text, dialogue);
+                self.read_questions(&record, dialogue);
+            }
+            "tool.execution_complete" => match self.persons_reply(data) {
+                Some(reply) => record.say(Voice::Person, reply, dialogue),
+                None => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            },
+            _ => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> Memory {
+        reader::remember(self)
+    }
+}
+
+impl CopilotReader {
+    fn read_questions(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+        for request in record.data.tool_requests.iter().flatten() {
+            if request.name != QUESTION_TOOL {
+                continue;
+            }
+            if self.questions.len() >= MAX_OPEN_QUESTIONS {
+                self.questions.remove(0);
+            }
+            self.questions.push(request.tool_call_id.clone());
+            if let Some(Question { question }) = content::optional(request.arguments) {
+                record.say(Voice::Agent, question, dialogue);
+            }
+        }
+    }
+
+    /// The answer to a question, or what the person said when refusing a tool.
+    fn persons_reply(&mut self, data: &Data<'_>) -> Option<String> {
+        if let Some(index) = self
+            .questions
+            .iter()
+            .position(|id| Some(id) == data.tool_call_id.as_ref())
+        {
+            self.questions.remove(index);
+            return Some(content::texts(data.result.as_ref()?.content).join("\n"));
+        }
+        let error = content::optional::<ToolError>(data.error)?;
+        if !matches!(error.code.as_str(), "denied" | "rejected") {
+            return None;
+        }
+        let (_, feedback) = error.message.split_once(FEEDBACK_FOLLOWS)?;
+        Some(feedback.trim().to_owned())
+    }
+}

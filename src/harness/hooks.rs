@@ -1,0 +1,98 @@
+//! How a harness's hooks are set up, and the shapes that several harnesses share.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value, json};
+
+use super::Harness;
+
+/// Without one, Claude Code cancels an end hook after a second and a half.
+pub(super) const TIMEOUT_SECONDS: u64 = 10;
+
+/// The names that reflect goes by.
+pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookEvent {
+    SessionStart,
+    SessionEnd,
+    PreCompact,
+    Stop,
+    SubagentStop,
+    /// One that we do nothing for.
+    Other,
+}
+
+/// A harness's settings file, as loose JSON in its own order.
+pub type SettingsFile = Map<String, Value>;
+
+pub struct HookSettings {
+    /// The file that our hooks go in.
+    pub file: PathBuf,
+    /// The keys that the file must have besides `hooks`.
+    pub required_keys: SettingsFile,
+    /// The events to register, with the harness's names for them.
+    pub events: &'static [(HookEvent, &'static str)],
+    /// The files that reflect's hooks would be in.
+    pub reflects_files: Vec<PathBuf>,
+    /// Whether `file` switches reflect's plugin on or off; `None` if it names no such plugin.
+    pub reflects_plugin: fn(&SettingsFile) -> Option<bool>,
+    /// What a person must still do after `install`.
+    pub to_do: Option<&'static str>,
+}
+
+/// The names that Claude Code gave the events. With an end event, no hook is needed on every turn.
+pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
+    (HookEvent::SessionStart, "SessionStart"),
+    (HookEvent::SessionEnd, "SessionEnd"),
+    (HookEvent::PreCompact, "PreCompact"),
+];
+
+/// A group of one hook, in Claude Code's shape.
+pub(super) fn usual_entry(command: &str) -> Value {
+    json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
+}
+
+/// A session start's reply in Claude Code's shape.
+pub(super) fn usual_start_reply(context: Option<String>, notice: Option<String>) -> Value {
+    let mut reply = json!({});
+    if let Some(context) = context {
+        reply["hookSpecificOutput"] =
+            json!({"hookEventName": "SessionStart", "additionalContext": context});
+    }
+    if let Some(notice) = notice {
+        reply["systemMessage"] = json!(notice);
+    }
+    reply
+}
+
+impl HookEvent {
+    /// The event that a harness calls `name`. One that we do not register may be hooked by hand.
+    pub fn named(name: &str, harness: &dyn Harness) -> Self {
+        for (event, own_name) in harness.hook_settings().events {
+            if *own_name == name {
+                return *event;
+            }
+        }
+        match name.to_lowercase().replace(['_', '-'], "").as_str() {
+            "sessionstart" => Self::SessionStart,
+            "sessionend" => Self::SessionEnd,
+            "precompact" => Self::PreCompact,
+            "stop" | "agentstop" | "stopfailure" => Self::Stop,
+            "subagentstop" => Self::SubagentStop,
+            _ => Self::Other,
+        }
+    }
+
+    /// reflect's name for the hook, and so for its log.
+    pub fn hook_name(self) -> &'static str {
+        match self {
+            Self::SessionStart => "session_start",
+            Self::SessionEnd => "session_end_reflect",
+            Self::PreCompact => "precompact_reflect",
+            Self::Stop => "stop_reflect",
+            Self::SubagentStop => "subagent_stop_reflect",
+            Self::Other => "hook",
+        }
+    }
+}

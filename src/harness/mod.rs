@@ -1,0 +1,75 @@
+//! The coding agents whose sessions are read. Each is one file behind [`Harness`], and no other
+//! folder asks which one it has.
+
+mod claude;
+mod codex;
+mod copilot;
+pub mod hooks;
+pub mod transcripts;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::config::Settings;
+use crate::model::names::HarnessName;
+use crate::transcript::reader::Format;
+use hooks::HookSettings;
+use transcripts::Layout;
+
+/// Every harness that a setting or a flag can name. The first is the default.
+pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &copilot::Copilot];
+
+/// A coding agent's CLI. No method has a default, so the compiler asks a new harness for each.
+pub trait Harness: Sync {
+    /// In settings, flags and state files.
+    fn name(&self) -> &'static str;
+
+    /// Where it keeps its settings and transcripts.
+    fn folder(&self) -> PathBuf;
+
+    /// The variable that moves that folder.
+    fn folder_variable(&self) -> &'static str;
+
+    fn layout(&self, settings: &Settings) -> Layout;
+
+    /// The session that a transcript's name gives, if it is a name that only this harness uses.
+    fn session_in_name(&self, transcript: &Path) -> Option<String>;
+
+    /// A session's transcript, for a hook whose payload does not name it.
+    fn transcript_of(&self, session: &str) -> Option<PathBuf>;
+
+    fn format(&self) -> Format;
+
+    fn hook_settings(&self) -> HookSettings;
+
+    /// The entry under an event in its settings that runs `command`.
+    fn hook_entry(&self, command: &str) -> Value;
+
+    /// What a session-start hook prints, to give the agent `context` and the person `notice`.
+    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value;
+}
+
+impl PartialEq for dyn Harness {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl dyn Harness {
+    /// The name as files hold it.
+    pub fn stored_name(&self) -> HarnessName {
+        HarnessName(self.name().into())
+    }
+}
+
+/// The harness with this name, in any case.
+pub fn named(name: &str) -> Option<&'static dyn Harness> {
+    ALL.iter()
+        .copied()
+        .find(|harness| harness.name().eq_ignore_ascii_case(name))
+}
+
+pub fn formats() -> Vec<Format> {
+    ALL.iter().map(|harness| harness.format()).collect()
+}

@@ -1,0 +1,143 @@
+//! `install` and `uninstall`, with what a person must be told about them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
+
+use crate::app::App;
+use crate::base::platform;
+use crate::harness;
+use crate::install::{self, Options, Plan};
+use crate::model::installation::{Installation, Scheduler};
+use crate::model::names::HarnessName;
+
+#[derive(Serialize)]
+pub struct InstallReport {
+    pub dry_run: bool,
+    pub changes: Vec<FileChange>,
+    /// `None` after an uninstall.
+    pub installation: Option<Installation>,
+    pub cron_lines: Vec<String>,
+    pub withheld_variables: Vec<String>,
+    pub competing_scripts: Vec<PathBuf>,
+    #[serde(skip)]
+    pub cautions: Vec<Caution>,
+}
+
+#[derive(Serialize)]
+pub struct FileChange {
+    pub action: FileAction,
+    pub path: PathBuf,
+    /// Only in a dry run, and scrubbed: the lines around ours are the user's, and may hold a key.
+    #[serde(skip)]
+    pub diff: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Display, SerializeDisplay)]
+#[strum(serialize_all = "lowercase")]
+pub enum FileAction {
+    Backup,
+    Remove,
+    Write,
+}
+
+/// Something that the person should know or do.
+pub enum Caution {
+    /// In a harness's own words.
+    ToDo(&'static str),
+    WriterNotOnPath(String),
+    /// The timer is not given this variable, which may be the only login.
+    LoginVariable {
+        name: &'static str,
+        advice: &'static str,
+    },
+    Unhooked(HarnessName),
+    CronLinesStay,
+}
+
+pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallReport> {
+    let plan = install::plan_install(app, options)?;
+    let settings = app.settings();
+    let mut cautions = Vec::new();
+    for name in plan
+        .installation
+        .iter()
+        .flat_map(|new| new.hook_files.keys())
+    {
+        if let Some(harness) = harness::named(&name.0) {
+            cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
+        }
+    }
+    if let Some(program) = settings.writer.program(settings)
+        && platform::find_program(program, &platform::search_path()).is_none()
+    {
+        cautions.push(Caution::WriterNotOnPath(program.to_owned()));
+    }
+    if let Some(login) = settings.writer.traits().login
+        && let Some(name) = login.variable_in_use()
+    {
+        cautions.push(Caution::LoginVariable {
+            name,
+            advice: login.advice,
+        });
+    }
+    for name in plan.unhooked() {
+        cautions.push(Caution::Unhooked(name.clone()));
+    }
+    carry_out(app, plan, cautions, dry_run)
+}
+
+pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
+    let plan = install::plan_uninstall(app)?;
+    let mut cautions = Vec::new();
+    if plan
+        .previous
+        .as_ref()
+        .is_some_and(|old| old.scheduler == Scheduler::Cron)
+    {
+        cautions.push(Caution::CronLinesStay);
+    }
+    carry_out(app, plan, cautions, dry_run)
+}
+
+fn carry_out(
+    app: &App,
+    plan: Plan,
+    cautions: Vec<Caution>,
+    dry_run: bool,
+) -> Result<InstallReport> {
+    if !dry_run {
+        plan.apply(&app.state.installation, app.settings())?;
+    }
+    let mut changes = Vec::new();
+    for change in plan.changes {
+        let action = if change.backup_of.is_some() {
+            FileAction::Backup
+        } else if change.after.is_some() {
+            FileAction::Write
+        } else {
+            FileAction::Remove
+        };
+        let mut diff = None;
+        if dry_run && action != FileAction::Backup {
+            diff = Some(app.scrubber.clean(&change.diff()));
+        }
+        changes.push(FileChange {
+            action,
+            path: change.path,
+            diff,
+        });
+    }
+    Ok(InstallReport {
+        dry_run,
+        changes,
+        installation: plan.installation,
+        cron_lines: plan.cron_lines,
+        withheld_variables: plan.withheld,
+        competing_scripts: plan.competing_scripts,
+        cautions,
+    })
+}

@@ -1,0 +1,148 @@
+//! What a harness provides so that its transcripts can be read, and where it puts what it finds.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::opening::Opening;
+use super::tally::{LeftOut, Tally};
+use super::{OWN_RUN_MARKER, Turn, Voice};
+use crate::model::cursor::{Memory, ReaderState};
+
+/// How reflect's own writer is started. A person who types `/reflect` has a slash in the tag, and
+/// their session is learned from like any other.
+const OWN_RUN_COMMANDS: [&str; 2] = [
+    "<command-name>reflect</command-name>",
+    "<command-name>plugly-reflect-memory</command-name>",
+];
+
+/// A writer's session shows itself within this many records.
+const OWN_RUN_RECORDS: u64 = 60;
+
+/// One harness's format. Both parts start from what the reader remembered at the cursor.
+pub struct Format {
+    pub harness: &'static str,
+    pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
+    pub reader: fn(&Memory) -> Box<dyn Reader>,
+}
+
+/// The fast path. Most of a transcript is tool output, which is never parsed.
+pub trait Sniffer: Send {
+    /// Tells from a few bytes whether a record can hold dialogue. `None` if it is not of this
+    /// format, or if only parsing can tell.
+    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sniffed {
+    Skip,
+    Parse,
+}
+
+impl Sniffed {
+    pub fn parse_if(may_hold_dialogue: bool) -> Self {
+        if may_hold_dialogue {
+            Self::Parse
+        } else {
+            Self::Skip
+        }
+    }
+}
+
+pub trait Reader {
+    /// Reads one record. One of another format is [`LeftOut::UnknownRecord`].
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut>;
+
+    /// What it must remember to go on from here. [`remember`] makes this of its fields.
+    fn memory(&self) -> Memory;
+}
+
+/// A reader's fields, to be saved with the cursor.
+pub fn remember(reader: &impl Serialize) -> Memory {
+    match serde_json::to_value(reader) {
+        Ok(Value::Object(fields)) => fields,
+        _ => Memory::new(),
+    }
+}
+
+/// A reader with the fields that it saved, or a new one if they are damaged.
+pub fn restore<T: DeserializeOwned + Default>(memory: &Memory) -> T {
+    T::deserialize(memory).unwrap_or_default()
+}
+
+/// Where a reader puts what it finds in a record.
+pub struct Dialogue<'a> {
+    state: &'a mut ReaderState,
+    is_from_start: bool,
+    pub(super) tally: Tally,
+    pub(super) turns: Vec<Turn>,
+}
+
+impl<'a> Dialogue<'a> {
+    pub(super) fn new(state: &'a mut ReaderState, is_from_start: bool) -> Self {
+        Self {
+            state,
+            is_from_start,
+            tally: Tally::default(),
+            turns: Vec::new(),
+        }
+    }
+
+    pub fn skip(&mut self, reason: LeftOut) {
+        self.tally.leave_out(reason, 1);
+    }
+
+    /// Adds a turn, unless it is blank. `origin` is what a fork would keep of its record.
+    pub fn say(&mut self, voice: Voice, text: String, timestamp: &str, origin: Option<String>) {
+        if !text.trim().is_empty() {
+            self.turns.push(Turn {
+                voice,
+                text,
+                timestamp: timestamp.to_owned(),
+                origin,
+            });
+        }
+    }
+
+    /// Notes a message in the agent's role.
+    pub fn see_reply(&mut self) {
+        self.tally.messages += 1;
+    }
+
+    /// Notes a message in the user's role, whoever wrote it.
+    pub fn see_prompt(&mut self, text: &str) {
+        self.tally.messages += 1;
+        if !self.is_from_start || self.tally.records > OWN_RUN_RECORDS {
+            return;
+        }
+        let text = text.to_ascii_lowercase();
+        if text.contains(&OWN_RUN_MARKER.to_ascii_lowercase())
+            || OWN_RUN_COMMANDS
+                .iter()
+                .any(|command| text.contains(command))
+        {
+            self.tally.own_run = true;
+        }
+    }
+
+    /// Notes the session and the folder that a record names. The first session id stands.
+    pub fn see_session(&mut self, id: Option<&str>, folder: Option<&str>) {
+        if self.state.session_id.is_none() {
+            self.state.session_id = id.map(str::to_owned);
+        }
+        if let Some(folder) = folder
+            && !folder.is_empty()
+            && !self
+                .state
+                .folders
+                .iter()
+                .any(|known| known.as_os_str() == folder)
+        {
+            self.state.folders.push(folder.into());
+        }
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.state.session_id.as_deref()
+    }
+}

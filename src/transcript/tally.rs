@@ -1,0 +1,70 @@
+//! Counts what was read of a transcript, and what was left out and why.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// Why something in a transcript did not reach the writer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeftOut {
+    ToolsAndBookkeeping,
+    UnknownRecord,
+    #[serde(rename = "damaged_line")]
+    Damaged,
+    InvalidUtf8,
+    #[serde(rename = "line_too_long")]
+    TooLong,
+    #[serde(rename = "unfinished_last_line")]
+    Unfinished,
+    #[serde(rename = "injected_context")]
+    Injected,
+    Summary,
+    #[serde(rename = "written_by_another_agent")]
+    NotAPerson,
+    Duplicate,
+    AlreadyLearned,
+    #[serde(rename = "private_span")]
+    Private,
+    #[serde(rename = "acknowledgement")]
+    Filler,
+    #[serde(rename = "agent_text_without_a_cue")]
+    AgentText,
+    #[serde(rename = "middle_of_long_paste")]
+    Clipped,
+    OverCap,
+}
+
+#[derive(Default, Serialize)]
+pub struct Tally {
+    pub bytes_read: u64,
+    pub records: u64,
+    pub left_out: BTreeMap<LeftOut, u64>,
+    /// Records that some format knew.
+    #[serde(skip)]
+    pub(super) known: u64,
+    /// Messages in the role of the user or the agent, whoever wrote them.
+    #[serde(skip)]
+    pub(super) messages: u64,
+    /// Whether this is a writer's own session.
+    #[serde(skip)]
+    pub own_run: bool,
+}
+
+impl Tally {
+    pub fn leave_out(&mut self, reason: LeftOut, count: u64) {
+        if count > 0 {
+            *self.left_out.entry(reason).or_default() += count;
+        }
+    }
+
+    pub fn count(&self, reason: LeftOut) -> u64 {
+        self.left_out.get(&reason).copied().unwrap_or(0)
+    }
+
+    /// Whether the file is of a format that we do not have. A type such as `system` is common to
+    /// many, so a few known records prove nothing.
+    pub fn is_foreign(&self) -> bool {
+        self.messages == 0 && self.records > 2 * self.known
+    }
+}
