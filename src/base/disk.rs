@@ -245,10 +245,14 @@ pub fn modified(metadata: &Metadata) -> Time {
 
 /// Bytes that an unprivileged process may still write on the disk that holds `path`.
 pub fn free_space(path: &Path) -> Option<u64> {
+    if let Some(bytes) = fault::free_space() {
+        return Some(bytes);
+    }
     let disk = nix::sys::statvfs::statvfs(path).ok()?;
     // The field types differ between Linux and macOS.
     u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).ok()
 }
+
 /// When the file at `path` was last written; `None` if there is none.
 pub fn modified_at(path: &Path) -> Option<Time> {
     Some(modified(&fs::metadata(path).ok()?))

@@ -40,6 +40,11 @@ pub fn clock() -> Option<Time> {
     )
 }
 
+/// The free space that `FAULT_FREE_BYTES` claims for every disk.
+pub fn free_space() -> Option<u64> {
+    variable("FAULT_FREE_BYTES")?.parse().ok()
+}
+
 /// Fails every write after the first `FAULT_DISK_FULL_AFTER`.
 pub fn disk_space() -> io::Result<()> {
     static WRITES: AtomicUsize = AtomicUsize::new(0);

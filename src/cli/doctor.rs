@@ -2,11 +2,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use serde::Serialize;
 
 use super::Context;
 use super::screen::{Screen, Tone};
-use crate::health::doctor::{self, Check, Depth, Level};
+use crate::model::condition::Level;
+use crate::views::doctor::{self, Report};
 
 /// Find what is broken and say how to fix it; exits 1 if something is
 #[derive(Args)]
@@ -17,34 +17,10 @@ pub struct Arguments {
     all: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    version: &'static str,
-    os: &'static str,
-    healthy: bool,
-    checks: Vec<Check>,
-}
-
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
-    let checks = doctor::examine(
-        &context.app(),
-        if arguments.all {
-            Depth::All
-        } else {
-            Depth::FirstFault
-        },
-    );
-    let healthy = checks.iter().all(|check| check.level != Level::Broken);
-    context.screen.report(
-        &Report {
-            version: env!("CARGO_PKG_VERSION"),
-            os: std::env::consts::OS,
-            healthy,
-            checks,
-        },
-        draw,
-    )?;
-    Ok(if healthy {
+    let report = doctor::report(&context.app(), arguments.all);
+    context.screen.report(&report, draw)?;
+    Ok(if report.healthy {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
@@ -59,11 +35,10 @@ fn draw(screen: &mut Screen, report: &Report) {
             Level::Broken => (Tone::Bad, '✗'),
         };
         screen.labelled(tone, &format!("{mark} {:13}", check.name), &check.state);
-        for (label, text) in [("why", &check.likely), ("fix", &check.fix)]
-            .into_iter()
-            .filter(|(_, text)| !text.is_empty())
-        {
-            screen.labelled(Tone::Faint, &format!("{label:>13}  "), text);
+        for (label, text) in [("why", &check.likely), ("fix", &check.fix)] {
+            if !text.is_empty() {
+                screen.labelled(Tone::Faint, &format!("{label:>13}  "), text);
+            }
         }
     }
     if report.healthy {

@@ -3,7 +3,8 @@ use clap::Args;
 
 use super::Context;
 use super::screen::{Screen, Tone};
-use crate::base::{clock, text};
+use crate::base::clock::{self, Time};
+use crate::base::text;
 use crate::views::status::{self, Badge, Status};
 
 /// Show whether it is working, on one screen
@@ -25,154 +26,145 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 }
 
 fn draw_badge(screen: &mut Screen, badge: &Badge) {
-    let queued = (badge.queued > 0).then(|| format!(" · {} queued", badge.queued));
-    let errors = (badge.unacked_errors > 0)
-        .then(|| format!(" · {}", text::counted(badge.unacked_errors, "error")));
-    screen.line(format!(
-        "reflect {}{}{}",
-        badge.state,
-        queued.unwrap_or_default(),
-        errors.unwrap_or_default()
-    ));
+    let mut line = format!("reflect {}", badge.state);
+    if badge.queued > 0 {
+        line += &format!(" · {} queued", badge.queued);
+    }
+    if badge.unacked_errors > 0 {
+        line += &format!(" · {}", text::counted(badge.unacked_errors, "error"));
+    }
+    screen.line(line);
 }
 
 /// One bar for each count, scaled to the largest. Only zero is a dot.
 pub fn bars(counts: &[u64], largest: u64) -> String {
     const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    counts
-        .iter()
-        .map(|count| BARS[(count * 8).div_ceil(largest.max(1)).min(8) as usize])
-        .collect()
+    let mut bars = String::new();
+    for count in counts {
+        let height = (count * 8).div_ceil(largest.max(1)).min(8);
+        bars.push(BARS[height as usize]);
+    }
+    bars
 }
 
 fn draw(screen: &mut Screen, status: &Status) {
-    match &status.problem {
-        None => match &status.warning {
-            None => screen.toned(Tone::Good, "Healthy"),
-            Some(warning) => {
-                screen.labelled(Tone::Note, "Healthy, but: ", &warning.state);
-                screen.labelled(Tone::Faint, "         fix: ", &warning.fix);
-            }
-        },
-        Some(problem) => {
-            screen.labelled(Tone::Bad, "Not healthy: ", &problem.state);
-            screen.labelled(Tone::Faint, "        fix: ", &problem.fix);
-        }
+    if let Some(problem) = &status.problem {
+        screen.labelled(Tone::Bad, "Not healthy: ", &problem.state);
+        screen.labelled(Tone::Faint, "        fix: ", &problem.fix);
+    } else if let Some(warning) = &status.warning {
+        screen.labelled(Tone::Note, "Healthy, but: ", &warning.state);
+        screen.labelled(Tone::Faint, "         fix: ", &warning.fix);
+    } else {
+        screen.toned(Tone::Good, "Healthy");
     }
     screen.blank();
-    for (label, value) in fields(status) {
-        screen.labelled(Tone::Faint, &format!("{label:14}"), value);
-    }
+
+    let breaker = status.breaker.as_deref().unwrap_or("closed");
+    let last_success = status.last_success.map_or("none".into(), relative);
+    field(screen, "Queue", queue(status));
+    field(screen, "Calls today", calls(status));
+    field(screen, "Spent today", spent(status));
+    field(screen, "Quota", quota(status));
+    field(screen, "Breaker", breaker.into());
+    field(screen, "Last success", last_success);
+    field(screen, "Work resumes", resumes(status));
+    field(screen, "Notes", notes(status));
+    field(screen, "Errors", errors(status));
     screen.blank();
-    let largest = status
-        .days
-        .iter()
-        .map(|day| day.successes.max(day.failures))
-        .max()
-        .unwrap_or(0);
-    let (successes, failures): (Vec<_>, Vec<_>) = status
-        .days
-        .iter()
-        .map(|day| (day.successes, day.failures))
-        .unzip();
+    draw_chart(screen, status);
+}
+
+fn field(screen: &mut Screen, label: &str, value: String) {
+    screen.labelled(Tone::Faint, &format!("{label:14}"), value);
+}
+
+fn draw_chart(screen: &mut Screen, status: &Status) {
+    let successes: Vec<u64> = status.days.iter().map(|day| day.successes).collect();
+    let failures: Vec<u64> = status.days.iter().map(|day| day.failures).collect();
+    let largest = *successes.iter().chain(&failures).max().unwrap_or(&0);
     for (label, counts, what) in [("14 days", successes, "ok"), ("", failures, "failed")] {
-        screen.labelled(
-            Tone::Faint,
-            &format!("{label:14}"),
-            format!(
-                "{} {} {what}",
-                bars(&counts, largest),
-                counts.iter().sum::<u64>()
-            ),
-        );
+        let total: u64 = counts.iter().sum();
+        let bars = bars(&counts, largest);
+        field(screen, label, format!("{bars} {total} {what}"));
     }
 }
 
-fn fields(status: &Status) -> Vec<(&'static str, String)> {
-    let ago = |time| clock::relative(time, clock::now());
-    let or_empty = |text: Option<String>| text.unwrap_or_default();
-    let (today, caps) = (&status.today, &status.caps);
-    let oldest = or_empty(
-        status
-            .oldest_queued
-            .map(|time| format!(", oldest from {}", ago(time))),
-    );
-    let archived =
-        or_empty((status.archived > 0).then(|| format!("; {} archived", status.archived)));
-    let token_cap = or_empty(
-        caps.tokens
-            .map(|cap| format!(" of {}", text::compact_number(cap))),
-    );
-    let usd_cap = or_empty(caps.usd.map(|cap| format!(" of ${cap:.2}")));
-    let windows = status.quota.iter().map(|window| {
-        let used = window.utilization.map_or_else(
-            || window.status.clone(),
-            |used| format!("{:.0}%", used * 100.0),
-        );
-        format!("{} {used}, resets {}", window.name, ago(window.expires))
-    });
-    let next = match &status.hold {
-        Some(hold) => hold.until.map_or_else(
-            || hold.reason.clone(),
-            |until| format!("{}: {}", ago(until), hold.reason),
-        ),
+fn relative(time: Time) -> String {
+    clock::relative(time, clock::now())
+}
+
+fn queue(status: &Status) -> String {
+    let mut line = match status.queued {
+        0 => "empty".to_owned(),
+        queued => format!("{queued} waiting"),
+    };
+    if let Some(oldest) = status.oldest_queued {
+        line += &format!(", oldest from {}", relative(oldest));
+    }
+    if status.archived > 0 {
+        line += &format!("; {} archived", status.archived);
+    }
+    line
+}
+
+fn calls(status: &Status) -> String {
+    let today = &status.today;
+    format!(
+        "{} of {}: {} ok, {} failed",
+        today.calls, status.caps.calls, today.successes, today.failures
+    )
+}
+
+fn spent(status: &Status) -> String {
+    let mut line = format!("${:.2}", status.today.usd);
+    if let Some(cap) = status.caps.usd {
+        line += &format!(" of ${cap:.2}");
+    }
+    line += &format!(", {}", text::compact_number(status.today.tokens));
+    if let Some(cap) = status.caps.tokens {
+        line += &format!(" of {}", text::compact_number(cap));
+    }
+    line + " tokens"
+}
+
+fn quota(status: &Status) -> String {
+    if status.quota.is_empty() {
+        return "no reading".into();
+    }
+    let mut windows = Vec::new();
+    for window in &status.quota {
+        let used = match window.utilization {
+            Some(used) => format!("{:.0}%", used * 100.0),
+            None => window.status.clone(),
+        };
+        let resets = relative(window.expires);
+        windows.push(format!("{} {used}, resets {resets}", window.name));
+    }
+    windows.join("; ")
+}
+
+fn resumes(status: &Status) -> String {
+    match &status.hold {
+        Some(hold) => match hold.until {
+            Some(until) => format!("{}: {}", relative(until), hold.reason),
+            None => hold.reason.clone(),
+        },
         None if !status.healthy => "once that is fixed".into(),
         None if status.queued == 0 => "when a session ends".into(),
         None => "at the next run".into(),
-    };
-    let held = or_empty(
-        (status.notes_held > 0)
-            .then(|| format!(", {} held (notes list --review)", status.notes_held)),
-    );
-    vec![
-        (
-            "Queue",
-            if status.queued == 0 {
-                format!("empty{archived}")
-            } else {
-                format!("{} waiting{oldest}{archived}", status.queued)
-            },
-        ),
-        (
-            "Calls today",
-            format!(
-                "{} of {}: {} ok, {} failed",
-                today.calls, caps.calls, today.successes, today.failures
-            ),
-        ),
-        (
-            "Spent today",
-            format!(
-                "${:.2}{usd_cap}, {}{token_cap} tokens",
-                today.usd,
-                text::compact_number(today.tokens)
-            ),
-        ),
-        (
-            "Quota",
-            if status.quota.is_empty() {
-                "no reading".into()
-            } else {
-                windows.collect::<Vec<_>>().join("; ")
-            },
-        ),
-        (
-            "Breaker",
-            status.breaker.clone().unwrap_or_else(|| "closed".into()),
-        ),
-        (
-            "Last success",
-            status.last_success.map_or("none".into(), ago),
-        ),
-        ("Work resumes", next),
-        ("Notes", format!("{} in use{held}", status.notes)),
-        (
-            "Errors",
-            if status.unacked_errors == 0 {
-                "none".into()
-            } else {
-                format!("{} unacked (errors list)", status.unacked_errors)
-            },
-        ),
-    ]
+    }
+}
+
+fn notes(status: &Status) -> String {
+    match status.notes_held {
+        0 => format!("{} in use", status.notes),
+        held => format!("{} in use, {held} held (notes list --review)", status.notes),
+    }
+}
+
+fn errors(status: &Status) -> String {
+    match status.unacked_errors {
+        0 => "none".into(),
+        unacked => format!("{unacked} unacked (errors list)"),
+    }
 }

@@ -3,32 +3,35 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 
 use super::Context;
-use super::screen::{self, Tone};
+use super::screen::{self, Screen, Tone};
 use crate::drain::hold::Hold;
-use crate::health::watchdog;
+use crate::model::finding::Finding;
 use crate::ops::pause::SwitchedOff;
+use crate::ops::watch;
 
 pub fn run(context: &mut Context) -> Result<()> {
     let app = context.app();
     if let Some(hold) = Hold::switched_off(&app) {
-        return super::pause::say_off(
-            &mut context.screen,
-            &SwitchedOff {
-                reason: hold.reason,
-            },
-        );
+        let off = SwitchedOff {
+            reason: hold.reason,
+        };
+        return super::pause::say_off(&mut context.screen, &off);
     }
-    match watchdog::watch(&app) {
-        Ok(findings) => context.screen.report(&findings, |screen, findings| {
-            findings.iter().for_each(|found| {
-                screen.labelled(Tone::Note, &format!("{}: ", found.kind), &found.message)
-            });
-            if findings.is_empty() && io::stdout().is_terminal() {
-                screen.line("Nothing to report.");
-            }
-        })?,
-        // It runs unattended, so it exits 0.
-        Err(error) => screen::warn(&format!("{error:#}")),
+    let watched = watch::watch(&app);
+    // It runs unattended, so it exits 0.
+    if let Err(error) = watched.recorded {
+        screen::warn(&format!("{error:#}"));
     }
-    Ok(())
+    context
+        .screen
+        .report(&watched.findings, |screen, findings| draw(screen, findings))
+}
+
+fn draw(screen: &mut Screen, findings: &[Finding]) {
+    for finding in findings {
+        screen.labelled(Tone::Note, &format!("{}: ", finding.kind), &finding.message);
+    }
+    if findings.is_empty() && io::stdout().is_terminal() {
+        screen.line("Nothing to report.");
+    }
 }

@@ -176,7 +176,7 @@ settings! {
 
     /// How long work may wait with no drain starting.
     watch_drain_stale_sec: Duration = "3600", "REFLECT_WATCH_DRAIN_STALE_SEC";
-    /// How long one drain may run before it is reported.
+    /// How long a drain may go without settling an entry before it is called wedged.
     watch_drain_running_sec: Duration = "900", "REFLECT_WATCH_DRAIN_RUNNING_SEC";
     /// Age in days at which reflect's ingest log is reported.
     watch_ingest_stale_days: u64 = "7", "REFLECT_WATCH_INGEST_STALE_DAYS";
@@ -184,9 +184,9 @@ settings! {
     watch_drain_label: String = "com.reflect.drain", "REFLECT_WATCH_DRAIN_LABEL";
     /// The watchdog's launchd label.
     watch_maintenance_label: String = "com.reflect.maintenance", "REFLECT_WATCH_MAINTENANCE_LABEL";
-    /// The watchdog does not ask launchd or systemd about the timers.
+    /// No health check asks launchd, systemd or cron about the timers.
     watch_skip_launchd: bool = "off", "REFLECT_WATCH_SKIP_LAUNCHD";
-    /// The watchdog skips the ingest checks.
+    /// No health check looks at reflect's ingest log.
     watch_disable_ingest: bool = "off", "REFLECT_WATCH_DISABLE_INGEST";
 
     /// Accepted for reflect's sake; `errors.json` is always written directly.

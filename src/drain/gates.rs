@@ -39,8 +39,12 @@ impl<'a> Gates<'a> {
     /// The gates that the timer's run meets, which is what a report must show. The timer may have
     /// another writer than this shell, and it is never given an API key.
     pub fn of_timer(app: &'a App) -> Result<Self> {
+        Self::of_timers_writer(app, app.timer_writer())
+    }
+
+    /// The same, for a caller that knows the timer's writer already.
+    pub fn of_timers_writer(app: &'a App, writer: &'static dyn Writer) -> Result<Self> {
         let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
-        let writer = app.timer_writer();
         let mut gates = Self::with_open_attempts(app, writer, &open)?;
         gates.uses_quota = quota::applies(writer, app.settings());
         Ok(gates)

@@ -7,6 +7,7 @@ use strum::Display;
 use crate::app::App;
 use crate::base::clock::Time;
 use crate::base::text;
+use crate::config::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "snake_case")]
@@ -53,14 +54,22 @@ impl Hold {
 
     /// The hold of the kill switch or of `pause`, if either is on.
     pub fn switched_off(app: &App) -> Option<Self> {
-        let reason = if let Some(source) = app.config.kill_switch() {
-            format!("switched off by {source}")
+        if let Some(source) = app.config.kill_switch() {
+            Some(Self::kill_switch(source))
         } else if app.state.pause.exists() {
-            "paused; `reflect-drain resume` goes on".into()
+            let reason = "paused; `reflect-drain resume` goes on";
+            Some(Self::new(Cause::SwitchedOff, reason, None))
         } else {
-            return None;
-        };
-        Some(Self::new(Cause::SwitchedOff, reason, None))
+            None
+        }
+    }
+
+    pub fn kill_switch(source: &Source) -> Self {
+        Self::new(
+            Cause::SwitchedOff,
+            format!("switched off by {source}"),
+            None,
+        )
     }
 
     pub fn locked(pid: Option<u32>) -> Self {

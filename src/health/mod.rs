@@ -1,9 +1,155 @@
-//! Answers to an operator's questions. Nothing here calls a model or repairs anything.
+//! The one assessment of health. `doctor`, `status`, the badge, `watch` and the notice at a
+//! session's start only show it. Nothing here calls a model, writes a file or repairs anything.
 
-pub mod doctor;
-pub mod watchdog;
+mod assessment;
+mod basics;
+mod gates;
+mod observation;
+mod reflect;
+mod sessions;
+mod setup;
+mod writer;
 
 use std::time::Duration;
 
-/// An end hook takes milliseconds, and a harness kills it after ten seconds.
-const HOOK_PATIENCE: Duration = Duration::from_secs(60);
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::config::Settings;
+use crate::model::breaker::LastFault;
+use crate::model::condition::{Condition, Topic};
+use crate::model::installation::Installation;
+use crate::model::survey::Survey;
+pub use assessment::{Assessment, Found};
+use observation::Observation;
+
+/// Three rounds of `watch`.
+const SURVEY_LIFE: Duration = Duration::from_secs(15 * 60);
+const WRITER_CHECK_LIFE: Duration = clock::HOUR;
+
+/// How much a view can afford to find out for itself.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// The badge and the session's notice. They take what slow checks find from `watch`'s survey.
+    Quick,
+    /// `status` and `watch`. They do not run a writer that was well within the hour.
+    Usual,
+    /// `doctor`.
+    Full,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cost {
+    /// It reads a few small files.
+    Quick,
+    /// It reads many or large files, or asks the service manager.
+    Slow,
+    /// It starts the writer's program.
+    Slowest,
+}
+
+type Check = fn(&Subject<'_>) -> Vec<Observation>;
+
+/// In the order of [`Topic`]. A topic has at most one check that is not quick.
+const CHECKS: &[(Topic, Cost, Check)] = &[
+    (Topic::Settings, Cost::Quick, basics::settings),
+    (Topic::Switch, Cost::Quick, basics::switch),
+    (Topic::State, Cost::Quick, basics::folders),
+    (Topic::State, Cost::Slow, basics::whole_queue),
+    (Topic::Sessions, Cost::Slow, sessions::markers),
+    (Topic::Sessions, Cost::Quick, sessions::recall),
+    (Topic::Lock, Cost::Quick, basics::lock),
+    (Topic::Hooks, Cost::Quick, setup::hooks),
+    (Topic::Timer, Cost::Quick, setup::timer),
+    (Topic::Timer, Cost::Slow, setup::jobs),
+    (Topic::Competition, Cost::Slow, setup::competition),
+    (Topic::Writer, Cost::Quick, writer::program),
+    (Topic::Writer, Cost::Slowest, writer::checkup),
+    (Topic::Writer, Cost::Quick, writer::last_call),
+    (Topic::Gates, Cost::Quick, gates::gates),
+    (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
+    (Topic::Answers, Cost::Slow, gates::answers),
+    (Topic::Reflect, Cost::Slow, reflect::reflect),
+];
+
+/// What several checks need, read once.
+struct Subject<'a> {
+    app: &'a App,
+    now: Time,
+    installation: Option<Installation>,
+    /// The settings of the unattended runs. The timer has variables of its own.
+    timer_settings: &'a Settings,
+}
+
+impl Subject<'_> {
+    /// How the last call of the timer's writer failed, if it did.
+    fn last_fault(&self) -> Option<LastFault> {
+        let writer = self.timer_settings.writer;
+        writer.breaker(&self.app.state.breakers).fault
+    }
+}
+
+pub fn assess(app: &App, depth: Depth) -> Assessment {
+    let now = clock::now();
+    let installation = app.state.installation.load();
+    let timer_config = installation.as_ref().map(|timer| app.timer_config(timer));
+    let subject = Subject {
+        app,
+        now,
+        installation,
+        timer_settings: &timer_config.as_ref().unwrap_or(&app.config).settings,
+    };
+    let saved = app.state.survey.load();
+    let mut survey = Survey {
+        at: now,
+        found: Vec::new(),
+        writer_well_at: None,
+    };
+
+    let mut observed = Vec::new();
+    for &(topic, cost, check) in CHECKS {
+        let observations = match (cost, depth) {
+            (Cost::Quick, _) => check(&subject),
+            (_, Depth::Quick) => remembered(saved.as_ref(), topic, now),
+            (Cost::Slow, _) => check(&subject),
+            (Cost::Slowest, _) => {
+                let well_at = recent_writer_check(saved.as_ref(), now);
+                if depth == Depth::Usual && well_at.is_some() {
+                    survey.writer_well_at = well_at;
+                    continue;
+                }
+                let observations = check(&subject);
+                if observations.iter().all(Observation::is_well) {
+                    survey.writer_well_at = Some(now);
+                }
+                observations
+            }
+        };
+        for observation in observations {
+            if cost != Cost::Quick && observation.condition != Condition::Well {
+                survey.found.push((topic, observation.condition));
+            }
+            observed.push((topic, observation));
+        }
+    }
+    Assessment::new(observed, survey)
+}
+
+/// What a recent survey found of one topic.
+fn remembered(saved: Option<&Survey>, topic: Topic, now: Time) -> Vec<Observation> {
+    let mut observations = Vec::new();
+    if let Some(survey) = saved
+        && clock::within(survey.at, SURVEY_LIFE, now)
+    {
+        for (its_topic, condition) in &survey.found {
+            if *its_topic == topic {
+                observations.push(Observation::plain(*condition));
+            }
+        }
+    }
+    observations
+}
+
+fn recent_writer_check(saved: Option<&Survey>, now: Time) -> Option<Time> {
+    let well_at = saved?.writer_well_at?;
+    clock::within(well_at, WRITER_CHECK_LIFE, now).then_some(well_at)
+}

@@ -106,6 +106,9 @@ pub enum ErrorKind {
     StuckHandoff,
     #[strum(serialize = "marker_stuck_detached")]
     StuckDetached,
+    /// A condition that has no kind of its own. The record's context names its cause.
+    #[strum(serialize = "drain_unhealthy")]
+    Unhealthy,
 }
 
 impl ErrorKind {
@@ -113,9 +116,11 @@ impl ErrorKind {
     pub fn fix(self) -> &'static str {
         match self {
             Self::ConfigInvalid => "correct the setting, then reflect-drain config check",
-            Self::State | Self::BreakerOpen | Self::HookFailed | Self::RunningLong => {
-                "reflect-drain doctor"
-            }
+            Self::State
+            | Self::BreakerOpen
+            | Self::HookFailed
+            | Self::RunningLong
+            | Self::Unhealthy => "reflect-drain doctor",
             Self::QuotaDeferred => "wait; see reflect-drain cost --quota",
             Self::BudgetAllFailures => "reflect-drain cost --since 1d --by outcome",
             Self::Provider => "each run tries again; if the model is local, start its server",

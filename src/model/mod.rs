@@ -2,6 +2,7 @@
 
 pub mod attempt;
 pub mod breaker;
+pub mod condition;
 pub mod cursor;
 pub mod entry;
 pub mod error_kind;

@@ -1,24 +1,14 @@
-//! The facts about health that take too long for a status line or a hook to find out.
+//! What `watch` last found by the checks that take too long for a status line or a hook.
 
 use serde::{Deserialize, Serialize};
 
-/// What a writer's program says when it is asked about itself. Each text is for a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Checkup {
-    Ready {
-        state: String,
-    },
-    /// It may work, but is older than any version that was tested.
-    Old {
-        state: String,
-        fix: String,
-    },
-    DoesNotStart {
-        state: String,
-        fix: String,
-    },
-    LoggedOut {
-        state: String,
-    },
+use super::condition::{Condition, Topic};
+use crate::base::clock::Time;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Survey {
+    pub at: Time,
+    pub found: Vec<(Topic, Condition)>,
+    /// When the writer's program was last asked about itself, if nothing was wrong with it.
+    pub writer_well_at: Option<Time>,
 }

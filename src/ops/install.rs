@@ -111,6 +111,8 @@ fn carry_out(
 ) -> Result<InstallReport> {
     if !dry_run {
         plan.apply(&app.state.installation, app.settings())?;
+        // What `watch` found of the hooks, the timer and its writer no longer holds.
+        app.state.survey.remove()?;
     }
     let mut changes = Vec::new();
     for change in plan.changes {

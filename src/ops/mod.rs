@@ -6,3 +6,4 @@ pub mod pause;
 pub mod queue;
 pub mod run;
 pub mod sweep;
+pub mod watch;

@@ -57,10 +57,6 @@ impl ErrorRecord {
         }
     }
 
-    pub fn is(&self, kind: ErrorKind) -> bool {
-        self.kind.parse() == Ok(kind)
-    }
-
     /// When it last happened.
     pub fn time(&self) -> Option<Time> {
         clock::parse(&self.ts)

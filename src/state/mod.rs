@@ -29,6 +29,7 @@ use crate::base::clock;
 use crate::base::disk::Durability::{Cached, Synced};
 use crate::model::installation::Installation;
 use crate::model::marker::SessionStarts;
+use crate::model::survey::Survey;
 use archive::Archive;
 use attempts::Attempts;
 use breakers::Breakers;
@@ -75,6 +76,7 @@ pub struct State {
     pub installation: Document<Installation>,
     pub pause: Document<Pause>,
     pub session_starts: Document<SessionStarts>,
+    pub survey: Document<Survey>,
     pub examined: Document<Examined>,
     pub last_hook_failure: Document<HookFailure>,
     /// When a drain last got past the debounce.
@@ -111,6 +113,7 @@ impl State {
             installation: Document::ours(root.join("install.json"), Synced),
             pause: Document::ours(root.join("paused.json"), Synced),
             session_starts: Document::ours(root.join("session-starts.json"), Cached),
+            survey: Document::ours(root.join("survey.json"), Cached),
             examined: Document::reflects(root.join("idle-state.json"), Cached),
             last_hook_failure: Document::reflects(root.join("last-event.json"), Cached),
             last_run: TimeFile(NumberFile(root.join("drain.last-run"))),

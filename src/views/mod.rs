@@ -1,6 +1,7 @@
 //! What a person can ask, answered as typed values. The command line only prints them.
 
 pub mod cost;
+pub mod doctor;
 pub mod explain;
 pub mod notes;
 pub mod queue;

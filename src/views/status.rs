@@ -4,17 +4,19 @@ use anyhow::Result;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
+use super::doctor::{self, Check};
 use crate::app::App;
-use crate::base::clock::{self, Time};
+use crate::base::clock::Time;
 use crate::drain::breaker::{self, Position};
 use crate::drain::budget::Spend;
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::quota;
-use crate::health::doctor::{self, Check, Depth, Level};
-use crate::model::error_kind::ErrorKind;
-use crate::notes::card::Standing;
+use crate::health::{self, Depth};
+use crate::model::condition::{Level, Word};
+use crate::notes::card::{Card, Standing};
 use crate::notes::index::Index;
+use crate::state::ledger::Ledger;
 
 const CHART_DAYS: u64 = 14;
 
@@ -66,57 +68,30 @@ pub struct Day {
 }
 
 pub fn status(app: &App) -> Result<Status> {
-    let (state, settings) = (&app.state, app.settings());
+    let state = &app.state;
+    let settings = app.settings();
     let gates = Gates::of_timer(app)?;
-    let first_day = gates.now.date_naive() - Days::new(CHART_DAYS - 1);
-    let mut days: Vec<_> = first_day
-        .iter_days()
-        .take(CHART_DAYS as usize)
-        .map(|day| Day {
-            day,
-            successes: 0,
-            failures: 0,
-        })
-        .collect();
-    let mut last_success = gates.breaker.last_success;
-    state.ledger.since(first_day, |row| {
-        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.day) else {
-            return;
-        };
-        if row.is_success() {
-            day.successes += 1;
-            last_success = last_success.max(row.at);
-        } else {
-            day.failures += u64::from(row.is_failed_try());
-        }
-    })?;
-    let window = |(name, _): (&'static str, f64)| {
-        let reading = gates.readings.get(name)?;
-        let expires = quota::expiry(reading, settings, gates.now)?;
-        Some(Window {
-            name,
-            status: reading.status.clone(),
-            utilization: reading.utilization,
-            expires,
-        })
+    let checks = doctor::checks(app, Depth::Usual);
+    let first = |level| checks.iter().find(|check| check.level == level).cloned();
+    let problem = first(Level::Broken);
+    let warning = match problem {
+        Some(_) => None,
+        None => first(Level::Warn),
+    };
+    let breaker = match gates.breaker_position() {
+        Position::Closed => None,
+        Position::Open { .. } | Position::Probing => Some(breaker::cause(&gates.breaker)),
     };
     let queued = state.queue.lines().unwrap_or_default();
+    let next = queued.iter().min_by_key(|line| line.is_backfill());
+    let (days, last_success) = history(&state.ledger, gates.now.date_naive())?;
     let index = Index::peek(&app.notebook);
     let cards = index.as_ref().map(Index::cards).unwrap_or_default();
-    let notes_that_are = |standing| {
-        cards
-            .iter()
-            .filter(|card| card.standing == standing)
-            .count()
-    };
-    let mut checks = doctor::examine(app, Depth::Quick);
-    let mut first = |level| checks.extract_if(.., |check| check.level == level).next();
-    let problem = first(Level::Broken);
-    let next = queued.iter().min_by_key(|line| line.is_backfill());
+
     Ok(Status {
         healthy: problem.is_none(),
-        warning: first(Level::Warn).filter(|_| problem.is_none()),
         problem,
+        warning,
         queued: queued.len(),
         oldest_queued: queued
             .iter()
@@ -128,78 +103,80 @@ pub fn status(app: &App) -> Result<Status> {
             tokens: settings.daily_tokens,
             usd: settings.daily_usd.map(|cap| cap.0),
         },
-        quota: quota::WINDOWS.into_iter().filter_map(window).collect(),
-        breaker: (gates.breaker_position() != Position::Closed)
-            .then(|| breaker::cause(&gates.breaker)),
-        last_success,
-        hold: gates.wait_of(next, app.state.last_run.read()),
-        notes: notes_that_are(Standing::Live),
-        notes_held: notes_that_are(Standing::Held),
+        quota: windows(&gates),
+        breaker,
+        last_success: last_success.max(gates.breaker.last_success),
+        hold: gates.wait_of(next, state.last_run.read()),
+        notes: count(cards, Standing::Live),
+        notes_held: count(cards, Standing::Held),
         unacked_errors: state.errors.unacked().len(),
         days,
         today: gates.spend,
     })
 }
 
+fn count(cards: &[Card], standing: Standing) -> usize {
+    cards
+        .iter()
+        .filter(|card| card.standing == standing)
+        .count()
+}
+
+/// The days of the chart, and the last success in them.
+fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<Day>, Option<Time>)> {
+    let first_day = today - Days::new(CHART_DAYS - 1);
+    let mut days = Vec::new();
+    for day in first_day.iter_days().take(CHART_DAYS as usize) {
+        days.push(Day {
+            day,
+            successes: 0,
+            failures: 0,
+        });
+    }
+    let mut last_success = None;
+    ledger.since(first_day, |row| {
+        let Some(day) = days.iter_mut().find(|day| Some(day.day) == row.day) else {
+            return;
+        };
+        if row.is_success() {
+            day.successes += 1;
+            last_success = last_success.max(row.at);
+        } else if row.is_failed_try() {
+            day.failures += 1;
+        }
+    })?;
+    Ok((days, last_success))
+}
+
+/// The quota windows whose readings still hold.
+fn windows(gates: &Gates<'_>) -> Vec<Window> {
+    let mut windows = Vec::new();
+    for (name, _) in quota::WINDOWS {
+        if let Some(reading) = gates.readings.get(name)
+            && let Some(expires) = quota::expiry(reading, gates.settings, gates.now)
+        {
+            windows.push(Window {
+                name,
+                status: reading.status.clone(),
+                utilization: reading.utilization,
+                expires,
+            });
+        }
+    }
+    windows
+}
+
 #[derive(Serialize)]
 pub struct Badge {
-    /// `ok`, or one word for what is wrong.
-    pub state: &'static str,
+    pub state: Word,
     pub queued: usize,
     pub unacked_errors: usize,
 }
 
-/// A status line runs this many times a minute, so it reads neither the ledger nor the notes.
 pub fn badge(app: &App) -> Badge {
-    let (settings, now, breaker) = (
-        app.settings(),
-        clock::now(),
-        app.timer_writer().breaker(&app.state.breakers),
-    );
-    let errors = app.state.errors.unacked();
-    let raised_lately = |kinds: &[ErrorKind], span| {
-        errors.iter().any(|error| {
-            kinds.iter().any(|kind| error.is(*kind))
-                && error
-                    .time()
-                    .is_some_and(|time| clock::within(time, span, now))
-        })
-    };
-    let state = match breaker.fault.as_ref().map(|fault| fault.kind) {
-        _ if !app.config.problems.is_empty() => "misconfigured",
-        _ if Hold::switched_off(app).is_some() => "paused",
-        Some(ErrorKind::Auth) => "logged-out",
-        Some(
-            ErrorKind::Billing | ErrorKind::Install | ErrorKind::Store | ErrorKind::UnknownCommand,
-        ) => "failing",
-        Some(_) if raised_lately(&[ErrorKind::BudgetAllFailures], clock::DAY) => "failing",
-        _ if breaker::position(&breaker, settings, now) != Position::Closed => "failing",
-        _ if quota::applies(app.timer_writer(), settings)
-            && quota::check(&app.state.quota.readings(), settings, now).is_some() =>
-        {
-            "quota"
-        }
-        Some(ErrorKind::Provider) => "offline",
-        _ if raised_lately(
-            &[
-                ErrorKind::NotRunning,
-                ErrorKind::RunningLong,
-                ErrorKind::State,
-            ],
-            clock::HOUR / 4,
-        ) =>
-        {
-            "stalled"
-        }
-
-        _ if !app.state.logs.has_drain_log() && app.state.installation.load().is_none() => {
-            "not-installed"
-        }
-        _ => "ok",
-    };
     Badge {
-        state,
+        state: health::assess(app, Depth::Quick).word(),
         queued: app.state.queue.lines().map_or(0, |lines| lines.len()),
-        unacked_errors: errors.len(),
+        unacked_errors: app.state.errors.unacked().len(),
     }
 }

@@ -19,10 +19,10 @@ use crate::config::Settings;
 use crate::model::attempt::{Attempt, Work};
 use crate::model::entry::Entry;
 use crate::model::lesson::Action;
-use crate::model::survey::Checkup;
 use crate::notes::note::Note;
 use crate::state::attempts::Spool;
 use crate::transcript::OWN_RUN_MARKER;
+use crate::writer::Checkup;
 
 /// In the work folder; where a run leaves the notes that it writes as files.
 const NOTES: &str = "docs/solutions";

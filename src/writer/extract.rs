@@ -10,8 +10,8 @@ use super::{Ask, Call, INSTRUCTIONS, Traits, Writer};
 use crate::config::Settings;
 use crate::model::attempt::Attempt;
 use crate::model::entry::Entry;
-use crate::model::survey::Checkup;
 use crate::state::attempts::Spool;
+use crate::writer::Checkup;
 
 pub struct Extract;
 

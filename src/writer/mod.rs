@@ -23,7 +23,7 @@ use crate::model::attempt::Attempt;
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::names::WriterName;
-use crate::model::survey::Checkup;
+
 use crate::model::usage::Usage;
 use crate::state::attempts::Spool;
 use crate::state::breakers::Breakers;
@@ -76,6 +76,25 @@ pub trait Writer: Sync {
 }
 
 pub type Ask<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
+
+/// What a writer's program says when it is asked about itself. Each text is for a person.
+pub enum Checkup {
+    Ready {
+        state: String,
+    },
+    /// It may work, but is older than any version that was tested.
+    Old {
+        state: String,
+        fix: String,
+    },
+    DoesNotStart {
+        state: String,
+        fix: String,
+    },
+    LoggedOut {
+        state: String,
+    },
+}
 
 /// What is fixed about a writer.
 pub struct Traits {

@@ -11,8 +11,8 @@ use crate::config::Settings;
 use crate::model::attempt::Attempt;
 use crate::model::entry::Entry;
 use crate::model::lesson::{Action, Answer, Lesson};
-use crate::model::survey::Checkup;
 use crate::state::attempts::Spool;
+use crate::writer::Checkup;
 
 const CONFIDENCE: f64 = 0.4;
 const TITLE_CHARS: usize = 80;

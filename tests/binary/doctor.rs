@@ -243,24 +243,3 @@ fn a_long_run_of_answers_with_no_note_is_a_warning() {
         &["the last 20 answers gave no note"],
     );
 }
-
-#[test]
-fn a_long_drain_that_settles_entries_is_not_wedged() {
-    let (mut world, drain) = (installed(), Owned::sleeper());
-    write(world.state("drain.lock.d/pid"), drain.0.id().to_string());
-    write(world.state("drain-cost.jsonl"), "");
-    let settled = "2040-03-01T11:59:00Z"
-        .parse::<chrono::DateTime<chrono::Utc>>()
-        .unwrap();
-    std::fs::File::open(world.state("drain-cost.jsonl"))
-        .unwrap()
-        .set_modified(settled.into())
-        .unwrap();
-    assert_has(&world.run(&["doctor"]), &["a drain is running"]);
-    assert_has(
-        &world
-            .set_clock("2040-03-01T13:00:00Z")
-            .exits(1, &["doctor"]),
-        &["wedged"],
-    );
-}

@@ -9,6 +9,7 @@ mod cursors;
 mod doctor;
 mod dry_run;
 mod handoff;
+mod health;
 mod hooks;
 mod install;
 mod locks;

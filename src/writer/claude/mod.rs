@@ -16,9 +16,9 @@ use crate::base::child::{Exit, Finished};
 use crate::base::text;
 use crate::config::{Billing, Settings};
 use crate::model::entry::Entry;
-use crate::model::survey::Checkup;
 use crate::model::usage::Usage;
 use crate::state::attempts::Spool;
+use crate::writer::Checkup;
 
 pub const API_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 const OLDEST_TESTED: [u64; 3] = [2, 1, 100];

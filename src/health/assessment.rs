@@ -1,0 +1,133 @@
+//! What the checks found, taken together. Every answer here is a pure function of that.
+
+use super::observation::Observation;
+use crate::model::condition::{Condition, Level, Tell, Topic, Word};
+use crate::model::survey::Survey;
+
+pub struct Assessment {
+    /// In the order of the checks.
+    pub found: Vec<Found>,
+    /// What the slow checks found, for `watch` to save.
+    pub survey: Survey,
+}
+
+pub struct Found {
+    pub topic: Topic,
+    /// Never [`Level::Symptom`]: that has become broken, or a warning if it is explained.
+    pub level: Level,
+    /// Whether it is a symptom of something else that is broken.
+    pub is_explained: bool,
+    pub observation: Observation,
+}
+
+impl Assessment {
+    pub(super) fn new(observed: Vec<(Topic, Observation)>, survey: Survey) -> Self {
+        let level_of = |observation: &Observation| observation.condition.showing().level;
+        let has_cause = observed
+            .iter()
+            .any(|(_, observation)| level_of(observation) == Level::Broken);
+        let mut found = Vec::new();
+        for (topic, observation) in observed {
+            let (level, is_explained) = match level_of(&observation) {
+                Level::Symptom if has_cause => (Level::Warn, true),
+                Level::Symptom => (Level::Broken, false),
+                level => (level, false),
+            };
+            found.push(Found {
+                topic,
+                level,
+                is_explained,
+                observation,
+            });
+        }
+        Self { found, survey }
+    }
+
+    /// The first of the worst things found of a topic. If all is well, the last word on it, which
+    /// is the most thorough check's.
+    pub fn worst_of(&self, topic: Topic) -> Option<&Found> {
+        let mut worst: Option<&Found> = None;
+        for found in self.found.iter().filter(|found| found.topic == topic) {
+            if worst.is_none_or(|worst| worst.level == Level::Ok || found.level > worst.level) {
+                worst = Some(found);
+            }
+        }
+        worst
+    }
+
+    /// The word of the first thing that is broken, or else of a warning that has one.
+    pub fn word(&self) -> Word {
+        for level in [Level::Broken, Level::Warn] {
+            for found in &self.found {
+                let word = found.observation.condition.showing().word;
+                if found.level == level && word != Word::Ok {
+                    return word;
+                }
+            }
+        }
+        Word::Ok
+    }
+
+    /// The first thing that only a person can end. Someone who switched us off is left in peace.
+    pub fn notice(&self) -> Option<&'static str> {
+        if self.has(Condition::Paused) || self.has(Condition::Disabled) {
+            return None;
+        }
+        for found in &self.found {
+            let showing = found.observation.condition.showing();
+            if matches!(showing.tell, Tell::Person(_)) {
+                return Some(showing.sentence);
+            }
+        }
+        None
+    }
+
+    fn has(&self, condition: Condition) -> bool {
+        self.found
+            .iter()
+            .any(|found| found.observation.condition == condition)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Condition::*;
+
+    fn assessed(conditions: &[Condition]) -> Assessment {
+        let observed = conditions
+            .iter()
+            .map(|condition| (Topic::Gates, Observation::plain(*condition)));
+        let survey = Survey {
+            at: Default::default(),
+            found: Vec::new(),
+            writer_well_at: None,
+        };
+        Assessment::new(observed.collect(), survey)
+    }
+
+    #[test]
+    fn several_conditions_at_once() {
+        #[rustfmt::skip]
+        let table = [
+            // found                         shown            as             badge            notice
+            (&[Well][..],                    Well,            Level::Ok,     Word::Ok,        None),
+            (&[Throttled, Well],             Throttled,       Level::Warn,   Word::Ok,        None),
+            (&[Throttled, ProviderDown],     Throttled,       Level::Warn,   Word::Offline,   None),
+            (&[ProviderDown, BreakerOpen],   BreakerOpen,     Level::Broken, Word::Failing,   Some(BreakerOpen)),
+            (&[RecallDry, DrainNotRunning],  DrainNotRunning, Level::Broken, Word::Stalled,   None),
+            (&[DrainNotRunning, LoggedOut],  LoggedOut,       Level::Broken, Word::LoggedOut, Some(LoggedOut)),
+            (&[StaleLock, LoggedOut],        StaleLock,       Level::Broken, Word::Stalled,   Some(LoggedOut)),
+            (&[Paused, LoggedOut],           Paused,          Level::Broken, Word::Paused,    None),
+        ];
+        for (found, shown, level, word, notice) in table {
+            let assessment = assessed(found);
+            let worst = assessment.worst_of(Topic::Gates).unwrap();
+            assert_eq!(worst.observation.condition, shown, "{found:?}");
+            assert_eq!(worst.level, level, "{found:?}");
+            assert_eq!(assessment.word(), word, "{found:?}");
+            let sentence = notice.map(|condition| condition.showing().sentence);
+            assert_eq!(assessment.notice(), sentence, "{found:?}");
+        }
+    }
+}

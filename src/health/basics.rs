@@ -1,0 +1,151 @@
+//! The checks of the settings, the switch, the folders and the lock.
+
+use std::path::Path;
+
+use nix::unistd::{AccessFlags, access};
+
+use super::Subject;
+use super::observation::Observation;
+use crate::base::{clock, disk};
+use crate::drain::hold::Hold;
+use crate::model::condition::Condition;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::state::attempts::MIN_FREE_BYTES;
+use crate::state::drain_lock::Holder;
+
+pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
+    let Err(problems) = subject.app.config.require_valid() else {
+        return vec![Observation::well("valid")];
+    };
+    let problems = problems.to_string();
+    vec![
+        Observation::new(Condition::InvalidSetting, &problems)
+            .likely("An invalid setting stops every run before it spends anything.")
+            .fix("correct it, then reflect-drain config check")
+            .record(Severity::Error, ErrorKind::ConfigInvalid, problems),
+    ]
+}
+
+pub fn switch(subject: &Subject<'_>) -> Vec<Observation> {
+    let app = subject.app;
+    let observation = if app.state.pause.exists() {
+        Observation::new(Condition::Paused, "paused")
+            .likely("Somebody ran `reflect-drain pause`.")
+            .fix("reflect-drain resume")
+    } else if let Some(source) = app.config.kill_switch() {
+        Observation::new(Condition::Disabled, Hold::kill_switch(source).reason)
+            .likely("The kill switch is set.")
+            .fix(format!("unset {source}"))
+    } else if app.settings().dry_run {
+        let source = app.config.source("dry_run");
+        Observation::new(
+            Condition::DryRun,
+            format!("every run is a dry run, by {source}"),
+        )
+        .likely("A trial setting was left on.")
+        .fix(format!("unset {source}"))
+    } else {
+        Observation::well("on")
+    };
+    vec![observation]
+}
+
+/// Whether the state and the notes can be written, and the queue opened.
+pub fn folders(subject: &Subject<'_>) -> Vec<Observation> {
+    let app = subject.app;
+    for folder in [&app.state.root, &app.notebook.root] {
+        if let Some(fault) = fault_of_folder(folder) {
+            return vec![fault];
+        }
+    }
+    match app.state.queue.first_entry() {
+        Ok(_) => Vec::new(),
+        Err(error) => vec![unreadable(&error)],
+    }
+}
+
+/// A folder that is not there yet is judged by the one in which it would be made.
+fn fault_of_folder(folder: &Path) -> Option<Observation> {
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists())?;
+    let place = existing.display();
+    if !existing.is_dir() || access(existing, AccessFlags::W_OK | AccessFlags::X_OK).is_err() {
+        return Some(
+            Observation::new(Condition::Unwritable, format!("{place} cannot be written"))
+                .likely("It is no folder, belongs to another user or lies on a read-only disk.")
+                .fix(format!("ls -ld {place}")),
+        );
+    }
+    if disk::free_space(existing)? < MIN_FREE_BYTES {
+        return Some(
+            Observation::new(Condition::DiskFull, format!("the disk of {place} is full"))
+                .likely("No call is made while its answer could not be saved.")
+                .fix(format!("free some space; see df -h {place}")),
+        );
+    }
+    None
+}
+
+pub fn whole_queue(subject: &Subject<'_>) -> Vec<Observation> {
+    let state = &subject.app.state;
+    vec![match state.queue.lines() {
+        Ok(lines) => Observation::well(format!("{}, {} queued", state.root.display(), lines.len())),
+        Err(error) => unreadable(&error),
+    }]
+}
+
+pub fn unreadable(error: &anyhow::Error) -> Observation {
+    let error = format!("{error:#}");
+    Observation::new(Condition::StateUnreadable, &error)
+        .likely("The file is damaged, too large or another user's. No call is made meanwhile.")
+        .fix("make that file readable, or move it aside")
+        .record(Severity::Error, ErrorKind::State, error)
+}
+
+pub fn lock(subject: &Subject<'_>) -> Vec<Observation> {
+    let state = &subject.app.state;
+    vec![match state.drain_lock.holder() {
+        Holder::Nobody => Observation::well("free"),
+        Holder::Stale { pid } => stale_lock(&state.drain_lock.path, pid),
+        Holder::Live { pid, since } => running_drain(subject, pid, since),
+    }]
+}
+
+fn stale_lock(folder: &Path, pid: Option<u32>) -> Observation {
+    let owner = match pid {
+        Some(pid) => format!("process {pid} is gone"),
+        None => "it names no process".into(),
+    };
+    let sentence = Condition::StaleLock.showing().sentence;
+    Observation::new(Condition::StaleLock, format!("the lock is stale: {owner}"))
+        .likely("A drain was killed. The next one takes the lock over.")
+        .fix(ErrorKind::StaleLock.fix())
+        .record(Severity::Error, ErrorKind::StaleLock, sentence)
+        .figure("lock_dir", folder.display())
+        .figure("pid", pid.map(|pid| pid.to_string()).unwrap_or_default())
+}
+
+/// A long run that goes on settling entries is only busy.
+fn running_drain(subject: &Subject<'_>, pid: u32, since: clock::Time) -> Observation {
+    let now = subject.now;
+    let limit = subject.app.settings().watch_drain_running_sec;
+    let last_row = subject.app.state.ledger.last_written();
+    let has_settled_lately = last_row.is_some_and(|at| clock::within(at, limit, now));
+    if has_settled_lately || !clock::older_than(since, limit, now) {
+        return Observation::well(format!("a drain is running (pid {pid})"));
+    }
+    let state = format!(
+        "process {pid} has held the lock since {}",
+        clock::relative(since, now)
+    );
+    let message = format!("drain has been running for over {}s", limit.as_secs());
+    Observation::new(Condition::WedgedDrain, state)
+        .likely(
+            "The drain is wedged or was stopped. Ending it loses no entry; a call in progress is \
+             charged.",
+        )
+        .fix(format!("kill {pid}"))
+        .record(Severity::Warn, ErrorKind::RunningLong, message)
+        .figure("pid", pid)
+        .figure("elapsed_sec", (now - since).num_seconds())
+}

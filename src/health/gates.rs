@@ -1,0 +1,185 @@
+//! The checks of the ledger: what holds calls back, and what the calls have yielded.
+
+use std::ops::ControlFlow;
+
+use super::observation::Observation;
+use super::{Subject, basics, writer};
+use crate::base::clock::{self, Time};
+use crate::drain::breaker::{self, Position};
+use crate::drain::gates::Gates;
+use crate::drain::hold::{Cause, Hold};
+use crate::model::breaker::LastFault;
+use crate::model::condition::Condition;
+use crate::model::error_kind::ErrorKind;
+use crate::model::outcome::Outcome;
+use crate::model::row::Row;
+
+/// Most sessions teach nothing, but hardly this many in a row.
+const EMPTY_ANSWERS: usize = 20;
+const FAILED_CALLS: usize = 3;
+
+pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
+    let gates = match Gates::of_timers_writer(subject.app, subject.timer_settings.writer) {
+        Ok(gates) => gates,
+        Err(error) => return vec![basics::unreadable(&error)],
+    };
+    let fault = gates.breaker.fault.as_ref();
+    let mut seen = vec![Observation::well(format!(
+        "open; {} of {} calls used today",
+        gates.spend.calls, gates.settings.daily_max
+    ))];
+    if let Some(hold) = gates.limit(false) {
+        seen.extend(budget(&gates, &hold));
+    }
+    if gates.breaker_position() != Position::Closed {
+        seen.push(
+            Observation::new(Condition::BreakerOpen, breaker::cause(&gates.breaker))
+                .likely(with_error("The writer fails whatever it is given.", fault))
+                .fix("put that right, then reflect-drain run --force"),
+        );
+    }
+    if let Some(closed) = gates.quota() {
+        let resumes = resumes(Some(closed.until), gates.now);
+        let state = format!("the quota gate is closed ({}){resumes}", closed.reason);
+        seen.push(
+            Observation::new(Condition::QuotaClosed, state)
+                .likely(
+                    "The subscription is nearly spent. This is throttling, and the queue is kept.",
+                )
+                .fix(ErrorKind::QuotaDeferred.fix()),
+        );
+    }
+    if let Some(fault) = fault {
+        seen.extend(outage(fault, gates.now));
+    }
+    seen
+}
+
+/// What a hold means, if it is a budget's or the pace's.
+fn budget(gates: &Gates<'_>, hold: &Hold) -> Option<Observation> {
+    if matches!(hold.cause, Cause::Quota | Cause::Breaker) {
+        return None;
+    }
+    let resumes = resumes(hold.until, gates.now);
+    if gates.is_budget_burned() {
+        let state = format!(
+            "today's budget was burned by {} failures and no success{resumes}",
+            gates.spend.failures
+        );
+        let fault = gates.breaker.fault.as_ref();
+        return Some(
+            Observation::new(Condition::BudgetBurned, state)
+                .likely(with_error("This is an outage, not throttling.", fault))
+                .fix(ErrorKind::BudgetAllFailures.fix()),
+        );
+    }
+    let fix = match hold.until {
+        Some(_) => "wait, or raise the cap; see reflect-drain config show",
+        None => "raise the cap; see reflect-drain config show",
+    };
+    Some(
+        Observation::new(Condition::Throttled, format!("{}{resumes}", hold.reason))
+            .likely("This is throttling, and the queue is kept.")
+            .fix(fix),
+    )
+}
+
+/// A provider that does not answer, or a day in which no call succeeded.
+fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
+    let has_lasted_a_day = clock::older_than(fault.since, clock::DAY, fault.at);
+    let began = clock::relative(fault.since, now);
+    if fault.kind == ErrorKind::Provider {
+        let condition = if has_lasted_a_day {
+            Condition::ProviderDownForADay
+        } else {
+            Condition::ProviderDown
+        };
+        let likely = "It is down or the machine is offline. Each run tries again, for free.";
+        return Some(
+            Observation::new(condition, format!("the provider stopped answering {began}"))
+                .likely(with_error(likely, Some(fault)))
+                .fix("reflect-drain run --force"),
+        );
+    }
+    // The writer's own check names those faults better.
+    if !has_lasted_a_day || writer::needs_a_person(fault.kind).is_some() {
+        return None;
+    }
+    let state = format!("every call has failed since {began}");
+    Some(failing(Condition::CallsFailingForADay, state, fault))
+}
+
+fn failing(condition: Condition, state: String, fault: &LastFault) -> Observation {
+    let likely = "One transcript may be at fault, or the writer.";
+    Observation::new(condition, state)
+        .likely(with_error(likely, Some(fault)))
+        .fix("reflect-drain errors list")
+}
+
+fn with_error(sentence: &str, fault: Option<&LastFault>) -> String {
+    match fault {
+        Some(fault) => format!("{sentence} The last error: {}", fault.detail),
+        None => sentence.to_owned(),
+    }
+}
+
+fn resumes(until: Option<Time>, now: Time) -> String {
+    match until {
+        Some(until) => format!("; work resumes {}", clock::relative(until, now)),
+        None => String::new(),
+    }
+}
+
+pub fn failures_in_a_row(subject: &Subject<'_>) -> Vec<Observation> {
+    let Some(fault) = subject.last_fault() else {
+        return Vec::new();
+    };
+    let mut failures = 0;
+    // A ledger that cannot be read is reported by `gates`.
+    let _ = subject.app.state.ledger.newest_first(|row| {
+        if row.is_success() || failures == FAILED_CALLS {
+            return ControlFlow::Break(());
+        }
+        if row.is_charged() {
+            failures += 1;
+        }
+        ControlFlow::Continue(())
+    });
+    if failures < FAILED_CALLS {
+        return Vec::new();
+    }
+    let state = format!("the last {FAILED_CALLS} calls failed");
+    vec![failing(Condition::CallsFailing, state, &fault)]
+}
+
+pub fn answers(subject: &Subject<'_>) -> Vec<Observation> {
+    let mut empty = 0;
+    let mut rows = 0;
+    let _ = subject.app.state.ledger.with_outcome(Outcome::Ok, |row| {
+        if !row.notes.is_empty() || rows > 10 * EMPTY_ANSWERS {
+            return ControlFlow::Break(());
+        }
+        rows += 1;
+        if is_from_a_model(&row) {
+            empty += 1;
+        }
+        ControlFlow::Continue(())
+    });
+    if empty < EMPTY_ANSWERS {
+        return vec![Observation::well("no long run without a note")];
+    }
+    let state = format!("the last {empty} answers gave no note");
+    vec![
+        Observation::new(Condition::NoNotes, state)
+            .likely("The model may be too small for the job, or the slices may lack the dialogue.")
+            .fix("reflect-drain slice PATH shows what the writer is sent"),
+    ]
+}
+
+/// reflect's rows name no writer and no notes, so they say nothing here.
+fn is_from_a_model(row: &Row) -> bool {
+    let Some(name) = &row.call.writer else {
+        return false;
+    };
+    crate::writer::named(name).is_ok_and(|writer| !writer.is_free())
+}

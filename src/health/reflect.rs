@@ -1,0 +1,102 @@
+//! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
+
+use super::Subject;
+use super::observation::Observation;
+use crate::base::{disk, text};
+use crate::model::condition::Condition;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::reflect::graph::Graph;
+use crate::reflect::handoff;
+
+const INGEST_LOG: &str = ".memory-ingest-log.yaml";
+
+pub fn reflect(subject: &Subject<'_>) -> Vec<Observation> {
+    let app = subject.app;
+    let cli = handoff::reflect_cli(&app.config);
+    let mut seen = Vec::new();
+    if let Some(cli) = &cli {
+        seen.push(Observation::well(cli.display().to_string()));
+        seen.extend(failing_handoff(subject));
+    } else if let Some(chosen) = &app.settings().reflect_bin
+        && app.config.flags.sandbox.is_none()
+    {
+        seen.push(
+            Observation::new(
+                Condition::ReflectMissing,
+                format!("`{chosen}` is not found"),
+            )
+            .likely("Notes are written, but not handed over.")
+            .fix("correct `reflect_bin`"),
+        );
+    } else {
+        seen.push(Observation::well("not in use"));
+    }
+    seen.extend(corrupt_graph(subject));
+    seen.extend(ingest(subject, cli.is_some()));
+    seen
+}
+
+fn failing_handoff(subject: &Subject<'_>) -> Option<Observation> {
+    let failures = subject.app.state.outbox.pending()?.failures;
+    if failures == 0 {
+        return None;
+    }
+    let runs = text::counted(failures, "run");
+    Some(
+        Observation::new(
+            Condition::HandoffFailing,
+            format!("the hand-off has failed in {runs}"),
+        )
+        .likely("The notes are safe, but reflect's index lacks them.")
+        .fix(ErrorKind::HandoffFail.fix()),
+    )
+}
+
+fn corrupt_graph(subject: &Subject<'_>) -> Option<Observation> {
+    let graph = Graph::of(subject.app.settings());
+    if !graph.path.exists() || graph.check().is_ok() {
+        return None;
+    }
+    let state = format!("the graph file is corrupt: {}", graph.path.display());
+    Some(
+        Observation::new(Condition::GraphCorrupt, state)
+            .likely("Two programs wrote it at once. A drain repairs what cutting off the end can.")
+            .fix(ErrorKind::GraphCorrupt.fix()),
+    )
+}
+
+/// Whether reflect's own `/reflect:ingest` has been run lately.
+fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
+    let settings = subject.app.settings();
+    if settings.watch_disable_ingest {
+        return None;
+    }
+    let log = settings.global_learnings_path.join(INGEST_LOG);
+    let observation = match disk::modified_at(&log) {
+        None if is_in_use => {
+            Observation::new(Condition::IngestNeverRan, "reflect's ingest has never run")
+        }
+        None => return None,
+        Some(modified) => {
+            let days = u64::try_from((subject.now - modified).num_days()).ok()?;
+            let limit = settings.watch_ingest_stale_days;
+            if days <= limit {
+                return None;
+            }
+            let state = format!("reflect's ingest last ran {days} days ago");
+            let message = format!("ingest log is over {limit} days old");
+            Observation::new(Condition::IngestStale, state)
+                .record(Severity::Warn, ErrorKind::IngestStale, message)
+                .figure("age_days", days)
+        }
+    };
+    Some(
+        observation
+            .likely(
+                "It is a step of reflect's that is run by hand. The drain does not depend on it.",
+            )
+            .fix("run /reflect:ingest in a session, or set `watch_disable_ingest`")
+            .figure("ingest_log", log.display()),
+    )
+}

@@ -1,0 +1,140 @@
+//! The checks of what became of recent sessions, and of what they were given.
+
+use std::time::Duration;
+
+use super::Subject;
+use super::observation::Observation;
+use crate::base::clock::{self, Time};
+use crate::base::text;
+use crate::model::condition::Condition;
+use crate::model::error_kind::ErrorKind;
+use crate::model::marker::{EmptyReason, Marker, SessionStatus};
+
+/// An end hook takes milliseconds, and a harness kills it after ten seconds.
+const HOOK_PATIENCE: Duration = Duration::from_secs(60);
+const DRY_STREAK: u64 = 5;
+const PENDING: u64 = 5;
+const UNENDED_SESSIONS: usize = 5;
+
+pub fn markers(subject: &Subject<'_>) -> Vec<Observation> {
+    let markers = subject.app.state.markers.all();
+    let settings = subject.app.settings();
+    let now = subject.now;
+    let sessions = text::counted(markers.len(), "session");
+
+    let mut seen = vec![Observation::well(format!(
+        "{sessions} in the last 30 days, none stuck"
+    ))];
+    seen.extend(killed_hooks(&markers, now));
+    seen.extend(unreported(&markers, settings.watch_drain_running_sec, now));
+    seen.extend(growing(&markers, settings.watch_drain_stale_sec, now));
+    seen.extend(unended(&markers, now));
+    seen
+}
+
+fn killed_hooks(markers: &[Marker], now: Time) -> Option<Observation> {
+    let is_stuck =
+        |marker: &&Marker| marker.is_stuck_in(SessionStatus::Handoff, HOOK_PATIENCE, now);
+    let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
+    Some(
+        stuck_at(Condition::HookKilled, "handoff", &stuck)?
+            .likely(
+                "The end hook was killed before it queued the session. The sweep catches such \
+                 sessions.",
+            )
+            .fix(ErrorKind::StuckHandoff.fix()),
+    )
+}
+
+fn unreported(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
+    let is_stuck = |marker: &&Marker| marker.is_stuck_in(SessionStatus::Detached, limit, now);
+    let stuck: Vec<_> = markers.iter().filter(is_stuck).collect();
+    Some(
+        stuck_at(Condition::DrainNotReporting, "detached", &stuck)?
+            .likely("A drain was started for each and never reported.")
+            .fix(ErrorKind::StuckDetached.fix()),
+    )
+}
+
+/// `None` if no session is stuck.
+fn stuck_at(condition: Condition, status: &str, stuck: &[&Marker]) -> Option<Observation> {
+    let latest = stuck.last()?;
+    let sessions = text::counted(stuck.len(), "session");
+    Some(
+        Observation::new(condition, format!("{sessions} stuck at `{status}`"))
+            .figure("count", stuck.len())
+            .figure("session_id", &latest.session),
+    )
+}
+
+fn growing(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation> {
+    let behind = markers.iter().find(|marker| {
+        marker.captured.pending >= PENDING && clock::older_than(marker.learning.at, limit, now)
+    })?;
+    let state = format!(
+        "session {} was captured {} times with no result",
+        behind.session, behind.captured.pending
+    );
+    Some(
+        Observation::new(Condition::PendingGrowing, state)
+            .likely("A growing `pending` means that hooks work and drains do not.")
+            .fix("reflect-drain run --force"),
+    )
+}
+
+/// Looks at the latest sessions that are over a day old, since younger ones may still be open.
+fn unended(markers: &[Marker], now: Time) -> Option<Observation> {
+    let mut in_a_row = 0;
+    for marker in markers.iter().rev() {
+        if !clock::older_than(marker.updated_at, clock::DAY, now) {
+            continue;
+        }
+        if marker.status() != SessionStatus::Started {
+            break;
+        }
+        in_a_row += 1;
+    }
+    if in_a_row < UNENDED_SESSIONS {
+        return None;
+    }
+    Some(
+        Observation::plain(Condition::EndHookSilent)
+            .likely("Their end hook never ran, so only the sweep finds them.")
+            .fix("reflect-drain install"),
+    )
+}
+
+pub fn recall(subject: &Subject<'_>) -> Vec<Observation> {
+    let Some(starts) = subject.app.state.session_starts.load() else {
+        return Vec::new();
+    };
+    let streak = starts.last_recall.dry_streak;
+    if streak < DRY_STREAK {
+        return Vec::new();
+    }
+    let (condition, likely, fix) = match starts.last_recall.empty_reason {
+        None | Some(EmptyReason::PolicyDenied) => return Vec::new(),
+        Some(EmptyReason::BudgetExhausted) => (
+            Condition::RecallFailing,
+            "Reading the notes takes longer than `recall_timeout`.",
+            "reflect-drain notes list",
+        ),
+        Some(EmptyReason::BreakerOpen) => (
+            Condition::RecallFailing,
+            "The notes folder cannot be read.",
+            "reflect-drain notes list",
+        ),
+        Some(EmptyReason::NoEvidence) => (
+            if streak < 2 * DRY_STREAK {
+                Condition::RecallDry
+            } else {
+                Condition::RecallLongDry
+            },
+            "No note in use belongs to these projects. They may be held for review, or none was \
+             written.",
+            "reflect-drain notes list --all",
+        ),
+    };
+    let state = format!("recall has been dry for {streak} session starts in a row");
+    vec![Observation::new(condition, state).likely(likely).fix(fix)]
+}

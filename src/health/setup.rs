@@ -1,0 +1,232 @@
+//! The checks of what `install` puts in place: the hooks and the timer.
+
+use super::Subject;
+use super::observation::Observation;
+use crate::base::clock::{self, Time};
+use crate::base::platform;
+use crate::harness;
+use crate::install::hooks::{self, HookFault};
+use crate::install::{scheduler, takeover};
+use crate::model::condition::Condition;
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
+use crate::model::installation::{Installation, Scheduler};
+
+pub const INSTALL: &str = "reflect-drain install";
+
+pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
+    vec![match &subject.installation {
+        Some(installation) => installed_hooks(installation),
+        None => other_hooks(subject),
+    }]
+}
+
+fn installed_hooks(installation: &Installation) -> Observation {
+    for (name, file) in &installation.hook_files {
+        let Some(harness) = harness::named(&name.0) else {
+            continue;
+        };
+        let Some(fault) = hooks::fault_in(file, harness) else {
+            continue;
+        };
+        let file = file.display();
+        return match fault {
+            HookFault::Unreadable(error) => Observation::new(Condition::HookMissing, error)
+                .likely(format!("{name} cannot read its hooks either."))
+                .fix("correct that file"),
+            HookFault::NoHookFor(event) => {
+                let state = format!("{file} has no {event} hook");
+                Observation::new(Condition::HookMissing, state)
+                    .likely("The file was edited or replaced.")
+                    .fix(INSTALL)
+            }
+            HookFault::BinaryGone(gone) => {
+                let state = format!("the hooks call {}, which does not exist", gone.display());
+                Observation::new(Condition::HookBinaryGone, state)
+                    .likely("It was moved or removed.")
+                    .fix(INSTALL)
+            }
+            HookFault::AllDisabled => {
+                let state = format!("{file} sets disableAllHooks");
+                Observation::new(Condition::HookMissing, state)
+                    .likely("No hook runs while it does.")
+                    .fix("remove that key")
+            }
+        };
+    }
+    let names = installation.harness_names().join(", ");
+    Observation::well(format!("registered for {names}"))
+}
+
+/// What fills the queue where `install` has not been run.
+fn other_hooks(subject: &Subject<'_>) -> Observation {
+    if harness::ALL.iter().copied().any(hooks::has_ours) {
+        Observation::well("registered, though not by `install` for this state folder")
+    } else if harness::ALL.iter().copied().any(takeover::has_producers) {
+        Observation::well("reflect's hooks fill the queue")
+    } else if subject.app.state.logs.last_drain_start().is_some() {
+        Observation::plain(Condition::NotInstalled)
+            .likely("Only what is queued some other way is learned from.")
+            .fix(INSTALL)
+    } else {
+        Observation::plain(Condition::NeverUsed)
+            .likely("Nothing captures sessions until the hooks and the timer are in place.")
+            .fix(INSTALL)
+    }
+}
+
+/// Whether the timer's files are there, and drains start while work waits.
+pub fn timer(subject: &Subject<'_>) -> Vec<Observation> {
+    let last_start = subject.app.state.logs.last_drain_start();
+    let last_drain = match last_start {
+        Some(start) => format!("last drain {}", clock::relative(start, subject.now)),
+        None => "no drain has run yet".into(),
+    };
+    let mut seen = vec![match &subject.installation {
+        Some(installation) => timer_files(installation, &last_drain),
+        None => Observation::well("none of ours"),
+    }];
+    seen.extend(waiting_work(subject, last_start, &last_drain));
+    seen
+}
+
+fn timer_files(installation: &Installation, last_drain: &str) -> Observation {
+    for file in installation.unit_files.iter().chain([&installation.binary]) {
+        if !file.exists() {
+            let state = format!("the timer needs {}, which is missing", file.display());
+            return Observation::new(Condition::TimerMissing, state)
+                .likely("It was moved or removed.")
+                .fix(INSTALL);
+        }
+    }
+    Observation::well(format!("{}; {last_drain}", installation.scheduler))
+}
+
+fn waiting_work(
+    subject: &Subject<'_>,
+    last_start: Option<Time>,
+    last_drain: &str,
+) -> Option<Observation> {
+    let state = &subject.app.state;
+    let limit = subject.app.settings().watch_drain_stale_sec;
+    let is_old = |time| clock::older_than(time, limit, subject.now);
+    let has_work = state.queue.may_have_work().unwrap_or(false);
+    let has_started_lately = last_start.is_some_and(|start| !is_old(start));
+    if !has_work || has_started_lately || state.drain_lock.may_be_held() {
+        return None;
+    }
+    // An entry that does not say when it came is taken to have waited since the last drain.
+    let oldest = state.queue.first_entry().ok()?;
+    let waiting_since = oldest.and_then(|entry| entry.queued_at).or(last_start);
+    let condition = if waiting_since.is_some_and(is_old) {
+        Condition::DrainNotRunning
+    } else {
+        Condition::DrainLate
+    };
+    let observation = Observation::new(condition, format!("work is waiting; {last_drain}"))
+        .likely("The timer does not fire, or the machine has just woken.")
+        .fix("reflect-drain run --force");
+
+    Some(if let Some(start) = last_start {
+        let message = format!(
+            "pending queue has not had a drain start for over {}s",
+            limit.as_secs()
+        );
+        observation
+            .record(Severity::Warn, ErrorKind::NotRunning, message)
+            .figure("last_start_epoch", start.timestamp())
+            .figure("age_sec", (subject.now - start).num_seconds())
+    } else if state.logs.has_drain_log() {
+        let message = "pending queue exists but no drain start found";
+        observation.record(Severity::Warn, ErrorKind::NeverStarted, message)
+    } else {
+        let message = "pending queue exists but drain log is missing";
+        observation.record(Severity::Warn, ErrorKind::NoLog, message)
+    })
+}
+
+/// Asks the service manager whether the two jobs are loaded.
+pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
+    let settings = subject.app.settings();
+    let scheduler = match &subject.installation {
+        _ if settings.watch_skip_launchd => return Vec::new(),
+        Some(installation) => installation.scheduler,
+        // reflect's own jobs may start us.
+        None if platform::IS_MACOS => Scheduler::Launchd,
+        None => return Vec::new(),
+    };
+    let Some(jobs) = scheduler::jobs(scheduler, settings) else {
+        return Vec::from_iter(crontab());
+    };
+    let (drain_kind, watchdog_kind) = match scheduler {
+        Scheduler::Launchd => (
+            ErrorKind::DrainLaunchdMissing,
+            ErrorKind::MaintenanceLaunchdMissing,
+        ),
+        Scheduler::Systemd | Scheduler::Cron => (
+            ErrorKind::DrainSystemdMissing,
+            ErrorKind::MaintenanceSystemdMissing,
+        ),
+    };
+
+    let mut seen = Vec::new();
+    let has_work = subject.app.state.queue.may_have_work().unwrap_or(true);
+    let drain = match &subject.installation {
+        Some(installation) => Some((Condition::TimerMissing, &installation.job)),
+        None if has_work => Some((Condition::JobNotLoaded, &jobs.drain)),
+        None => None,
+    };
+    if let Some((condition, job)) = drain
+        && !scheduler::is_loaded(scheduler, job)
+    {
+        let opening = if has_work {
+            "pending queue exists but "
+        } else {
+            ""
+        };
+        seen.push(not_loaded(condition, job, drain_kind, opening));
+    }
+    if !scheduler::is_loaded(scheduler, &jobs.watchdog) {
+        let condition = Condition::JobNotLoaded;
+        seen.push(not_loaded(condition, &jobs.watchdog, watchdog_kind, ""));
+    }
+    seen
+}
+
+fn not_loaded(condition: Condition, job: &str, kind: ErrorKind, opening: &str) -> Observation {
+    let state = format!("{job} is not loaded");
+    Observation::new(condition, &state)
+        .likely("The timer was stopped or disabled.")
+        .fix(INSTALL)
+        .record(Severity::Warn, kind, format!("{opening}{state}"))
+        .figure("label", job)
+}
+
+fn crontab() -> Option<Observation> {
+    if scheduler::is_loaded(Scheduler::Cron, "") {
+        return None;
+    }
+    Some(
+        Observation::new(
+            Condition::TimerMissing,
+            "the crontab has no timer line for us",
+        )
+        .likely("The lines that `install` prints were not added.")
+        .fix("reflect-drain install, then crontab -e"),
+    )
+}
+
+pub fn competition(_: &Subject<'_>) -> Vec<Observation> {
+    let Some(script) = takeover::scripts().into_iter().next() else {
+        return vec![Observation::well("ours is the only drain")];
+    };
+    let state = format!(
+        "reflect's own drain competes with ours: {}",
+        script.display()
+    );
+    vec![
+        Observation::new(Condition::CompetingDrain, state)
+            .likely("It takes entries from the same queue. An update of reflect brings it back.")
+            .fix("reflect-drain install --take-over"),
+    ]
+}

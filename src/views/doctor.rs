@@ -1,0 +1,79 @@
+//! The assessment of health as `doctor` and `status` show it: one line for each topic.
+
+use serde::Serialize;
+use strum::VariantArray;
+
+use crate::app::App;
+use crate::base::platform;
+use crate::health::{self, Depth, Found};
+use crate::model::condition::{Level, Topic};
+use crate::scrub::Scrubber;
+
+/// Every text is scrubbed and has `~` for the home folder, so it can go in a bug report.
+#[derive(Clone, Serialize)]
+pub struct Check {
+    pub name: Topic,
+    pub level: Level,
+    /// A fixed name for what was found; empty when all is well, or another check has the cause.
+    pub cause: &'static str,
+    pub state: String,
+    pub likely: String,
+    pub fix: String,
+}
+
+impl Check {
+    fn of(found: &Found, scrubber: &Scrubber) -> Self {
+        let clean = |text: &str| platform::without_home(&scrubber.clean(text));
+        let observation = &found.observation;
+        let mut check = Self {
+            name: found.topic,
+            level: found.level,
+            cause: "",
+            state: clean(&observation.state),
+            likely: String::new(),
+            fix: String::new(),
+        };
+        if !found.is_explained {
+            check.cause = observation.condition.showing().cause;
+            check.likely = clean(&observation.likely);
+            check.fix = clean(&observation.fix);
+        }
+        check
+    }
+}
+
+pub fn checks(app: &App, depth: Depth) -> Vec<Check> {
+    let assessment = health::assess(app, depth);
+    let mut checks = Vec::new();
+    for topic in Topic::VARIANTS {
+        if let Some(found) = assessment.worst_of(*topic) {
+            checks.push(Check::of(found, &app.scrubber));
+        }
+    }
+    checks
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub version: &'static str,
+    pub os: &'static str,
+    pub healthy: bool,
+    pub checks: Vec<Check>,
+}
+
+/// Unless `all`, it ends at the first thing that is broken.
+pub fn report(app: &App, all: bool) -> Report {
+    let mut checks = checks(app, Depth::Full);
+    let first_broken = checks.iter().position(|check| check.level == Level::Broken);
+    if let Some(position) = first_broken
+        && !all
+    {
+        checks.truncate(position + 1);
+    }
+    Report {
+        version: env!("CARGO_PKG_VERSION"),
+        os: std::env::consts::OS,
+        healthy: first_broken.is_none(),
+        checks,
+    }
+}
