@@ -1,13 +1,13 @@
 use std::process::ExitCode;
 
+use super::Context;
+use super::screen::{self, Screen};
+use crate::base::platform;
+use crate::config::{self, Source};
+use crate::views;
+use crate::views::config::{AllSettings, Validity};
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
-
-use super::{Context, screen};
-use crate::app::App;
-use crate::base::platform;
-use crate::config::{self, DECLARATIONS, Declaration, Source};
 
 /// See and check the settings
 #[derive(Subcommand)]
@@ -25,59 +25,41 @@ pub enum Command {
 }
 
 pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
-    let (app, screen) = (context.app(), &mut context.screen);
-    let problems: Vec<_> = app
-        .config
-        .problems
-        .iter()
-        .map(|problem| app.scrubber.clean(problem))
-        .collect();
+    let app = context.app();
+    let screen = &mut context.screen;
+    let validity = views::config::validity(&app);
     match command {
-        Command::Schema => return screen.json(&config::schema()).map(|()| ExitCode::SUCCESS),
-        Command::Check => screen.report(
-            &json!({"valid": problems.is_empty(), "problems": problems}),
-            |screen, _| {
-                if problems.is_empty() {
-                    screen.line("The settings are valid.");
-                }
-            },
-        )?,
-        Command::Show => {
-            let described = |d: &Declaration| json!({"value": value(&app, d), "source": app.config.source(d.key).to_string(), "variable": d.variable});
-            screen.report(
-                &DECLARATIONS
-                    .iter()
-                    .map(|d| (d.key, described(d)))
-                    .collect::<Value>(),
-                |screen, _| {
-                    for declaration in DECLARATIONS {
-                        let source = match app.config.source(declaration.key) {
-                            Source::Default => "default".into(),
-                            source => format!("from {source}"),
-                        };
-                        screen.line(platform::without_home(&format!(
-                            "{} = {} ({source})",
-                            declaration.key,
-                            value(&app, declaration)
-                        )));
-                    }
-                },
-            )?;
+        Command::Schema => {
+            screen.json(&config::schema())?;
+            return Ok(ExitCode::SUCCESS);
         }
+        Command::Check => screen.report(&validity, draw_validity)?,
+        Command::Show => screen.report(&views::config::all(&app), draw_settings)?,
+    }
+    if validity.valid {
+        return Ok(ExitCode::SUCCESS);
     }
     if !screen.is_json() {
-        problems.iter().for_each(|problem| screen::warn(problem));
+        for problem in &validity.problems {
+            screen::warn(problem);
+        }
     }
-    Ok(if problems.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(ExitCode::FAILURE)
 }
 
-/// A writer's command line may hold a key.
-fn value(app: &App, declaration: &Declaration) -> Value {
-    let mut value = (declaration.get)(app.settings());
-    app.scrubber.clean_json(&mut value);
-    value
+fn draw_validity(screen: &mut Screen, validity: &Validity) {
+    if validity.valid {
+        screen.line("The settings are valid.");
+    }
+}
+
+fn draw_settings(screen: &mut Screen, settings: &AllSettings<'_>) {
+    for setting in &settings.0 {
+        let source = match setting.source {
+            Source::Default => "default".into(),
+            source => format!("from {source}"),
+        };
+        let line = format!("{} = {} ({source})", setting.key, setting.value);
+        screen.line(platform::without_home(&line));
+    }
 }

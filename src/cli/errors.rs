@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::Context;
 use super::screen::{Screen, Tone};
@@ -53,18 +53,16 @@ pub enum Command {
 }
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
-    let (app, screen) = (context.app(), &mut context.screen);
+    let app = context.app();
+    let errors = &app.state.errors;
+    let screen = &mut context.screen;
     match command {
-        Command::Count => screen.json(&app.state.errors.unacked().len()),
-        Command::Ack { ids } => screen.json(&app.state.errors.ack(&ids)?),
-        Command::List { all } => screen.report(
-            &if all {
-                app.state.errors.all()
-            } else {
-                app.state.errors.unacked()
-            },
-            |screen, records| draw(screen, records),
-        ),
+        Command::Count => screen.json(&errors.unacked().len()),
+        Command::Ack { ids } => screen.json(&errors.ack(&ids)?),
+        Command::List { all } => {
+            let records = if all { errors.all() } else { errors.unacked() };
+            screen.report(&records, |screen, records| draw(screen, records))
+        }
         Command::Append {
             source,
             kind,
@@ -72,20 +70,18 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             severity,
             context,
         } => {
-            let context = serde_json::from_str(&context)
-                .ok()
-                .filter(Value::is_object)
-                .unwrap_or(json!({}));
+            let context: Map<String, Value> = serde_json::from_str(&context).unwrap_or_default();
             let finding = Finding {
                 severity,
                 source,
                 kind,
                 message,
-                context,
-            }
-            .scrubbed(&app.scrubber);
-            app.state.errors.append(std::slice::from_ref(&finding))?;
-            screen.report(&finding.id(), |screen, id| screen.line(id))
+                context: context.into(),
+            };
+            let finding = finding.scrubbed(&app.scrubber);
+            let id = finding.id();
+            errors.append(&[finding])?;
+            screen.report(&id, |screen, id| screen.line(id))
         }
     }
 }
@@ -95,27 +91,7 @@ fn draw(screen: &mut Screen, records: &[ErrorRecord]) {
         return screen.line("No errors.");
     }
     for record in records {
-        let when = record
-            .time()
-            .map(|time| format!(", {}", clock::relative(time, clock::now())))
-            .unwrap_or_default();
-        let times = if record.count > 1 {
-            format!(", {} times", record.count)
-        } else {
-            String::new()
-        };
-        let (tone, acked) = match record.severity.as_str() {
-            _ if record.acked => (Tone::Faint, ", acked"),
-            "error" => (Tone::Bad, ""),
-            _ => (Tone::Note, ""),
-        };
-        screen.toned(
-            tone,
-            format!(
-                "{}  {} {}{when}{times}{acked}",
-                record.id, record.severity, record.kind
-            ),
-        );
+        screen.toned(tone(record), heading(record));
         screen.labelled(Tone::Plain, "  ", platform::without_home(&record.message));
         if !record.fix.is_empty() {
             screen.labelled(Tone::Faint, "  fix: ", &record.fix);
@@ -123,4 +99,28 @@ fn draw(screen: &mut Screen, records: &[ErrorRecord]) {
     }
     screen.blank();
     screen.toned(Tone::Faint, "`reflect-drain errors ack` clears this list.");
+}
+
+fn tone(record: &ErrorRecord) -> Tone {
+    if record.acked {
+        Tone::Faint
+    } else if record.severity == Severity::Error.to_string() {
+        Tone::Bad
+    } else {
+        Tone::Note
+    }
+}
+
+fn heading(record: &ErrorRecord) -> String {
+    let mut heading = format!("{}  {} {}", record.id, record.severity, record.kind);
+    if let Some(time) = record.time() {
+        heading += &format!(", {}", clock::relative(time, clock::now()));
+    }
+    if record.count > 1 {
+        heading += &format!(", {} times", record.count);
+    }
+    if record.acked {
+        heading += ", acked";
+    }
+    heading
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use super::Context;
 use super::screen::{Screen, Tone};
 use crate::base::platform;
-use crate::views::explain::{self, Story};
+use crate::views::explain::{self, Event, Story, What};
 
 /// Tell what became of one session, and what happens next
 #[derive(Args)]
@@ -25,40 +25,34 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 
 fn draw(screen: &mut Screen, story: &Story) {
     screen.toned(Tone::Strong, platform::tilde(&story.transcript));
-    story
-        .session
-        .iter()
-        .for_each(|session| screen.line(format!("session {session}")));
+    if let Some(session) = &story.session {
+        screen.line(format!("session {session}"));
+    }
     if !story.events.is_empty() {
         screen.blank();
     }
     for event in &story.events {
-        let at = event
-            .at
-            .map(|at| at.with_timezone(&Local).format("%b %d %H:%M").to_string())
-            .unwrap_or_default();
-        let joint = if event.what == "queued" || event.detail.is_empty() {
-            ""
-        } else {
-            ":"
-        };
-        screen.labelled(
-            Tone::Faint,
-            &format!("{at:14}"),
-            format!("{}{joint} {}", event.what, event.detail),
-        );
+        draw_event(screen, event);
     }
     screen.blank();
     for note in &story.notes {
-        screen.labelled(
-            Tone::Faint,
-            &format!("{:14}", "Note"),
+        screen.field(
+            "Note",
             format!("{} ({}) {}", note.title, note.standing, note.id),
         );
     }
-    screen.labelled(
-        Tone::Faint,
-        &format!("{:14}", "Next"),
-        platform::without_home(&story.next),
-    );
+    screen.field("Next", platform::without_home(&story.next.to_string()));
+}
+
+fn draw_event(screen: &mut Screen, event: &Event) {
+    let when = match event.at {
+        Some(at) => at.with_timezone(&Local).format("%b %d %H:%M").to_string(),
+        None => String::new(),
+    };
+    let text = match &event.what {
+        What::Queued => format!("queued {}", event.detail),
+        What::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
+        What::Settled(outcome) => format!("{outcome}: {}", event.detail),
+    };
+    screen.field(&when, text);
 }

@@ -17,11 +17,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let mut payload = Vec::new();
     let _ = io::stdin().read_to_end(&mut payload);
-    fence::refusal(&payload, &arguments.work, &arguments.writable).map_or(
-        ExitCode::SUCCESS,
-        |reason| {
-            screen::warn(&reason);
-            ExitCode::from(2)
-        },
-    )
+    let Some(reason) = fence::refusal(&payload, &arguments.work, &arguments.writable) else {
+        return ExitCode::SUCCESS;
+    };
+    screen::warn(&reason);
+    // To Claude Code, this code means that the tool call is refused.
+    ExitCode::from(2)
 }

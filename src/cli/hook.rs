@@ -29,12 +29,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) {
     if io::stdin().is_terminal() {
         return screen::warn("`hook` is for an agent to call, with a payload on stdin");
     }
-    if let Some(output) = hook::handle(
-        &context.app(),
-        arguments.harness,
-        arguments.event.as_deref(),
-        io::stdin().lock(),
-    ) {
+    let event = arguments.event.as_deref();
+    let output = hook::handle(&context.app(), arguments.harness, event, io::stdin().lock());
+    if let Some(output) = output {
         context.screen.line(output);
         let _ = context.screen.flush();
     }

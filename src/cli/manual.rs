@@ -45,62 +45,60 @@ pub fn completions(arguments: &Completions, context: &mut Context) {
 pub fn man(context: &mut Context) -> Result<()> {
     let mut cli = Cli::command().disable_help_subcommand(true);
     cli.build();
-    let (mut page, whole) = (Vec::new(), Man::new(cli.clone()));
-    whole.render_title(&mut page)?;
-    whole.render_name_section(&mut page)?;
-    whole.render_synopsis_section(&mut page)?;
-    whole.render_description_section(&mut page)?;
-    whole.render_options_section(&mut page)?;
-    page.extend(b".SH COMMANDS\n");
-    let leaves = cli
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-        .flat_map(|command| match command.has_subcommands() {
-            true => command.get_subcommands().collect(),
-            false => vec![command],
-        });
-    for command in leaves {
-        let mut plain = command
-            .clone()
-            .mut_args(|argument| {
-                if argument.is_global_set() {
-                    argument.hide(true)
-                } else {
-                    argument
-                }
-            })
-            .term_width(70);
-        let help = plain
-            .render_help()
-            .to_string()
-            .replace('\\', "\\e")
-            .replace('-', "\\-");
-        let lines: String = help.lines().map(|line| format!("\\&{line}\n")).collect();
-        page.extend(
-            format!(
-                ".SS \"{}\"\n.nf\n{lines}.fi\n",
-                command.get_bin_name().unwrap_or_default()
-            )
-            .bytes(),
-        );
+    let whole = Man::new(cli.clone());
+    let mut opening = Vec::new();
+    whole.render_title(&mut opening)?;
+    whole.render_name_section(&mut opening)?;
+    whole.render_synopsis_section(&mut opening)?;
+    whole.render_description_section(&mut opening)?;
+    whole.render_options_section(&mut opening)?;
+
+    let mut page = String::from_utf8(opening)?;
+    page += ".SH COMMANDS\n";
+    for command in cli.get_subcommands() {
+        page += &sections(command);
     }
-    page.extend(b".SH ENVIRONMENT\n");
-    for Declaration {
+    page += ".SH ENVIRONMENT\n";
+    for declaration in DECLARATIONS {
+        page += &variable(declaration);
+    }
+    page += CLOSING;
+    context.screen.verbatim(&page);
+    Ok(())
+}
+
+/// A command's help as it is typeset, or that of each of its subcommands.
+fn sections(command: &clap::Command) -> String {
+    if command.is_hide_set() {
+        return String::new();
+    }
+    if command.has_subcommands() {
+        return command.get_subcommands().map(sections).collect();
+    }
+    let hide_if_global = |argument: clap::Arg| {
+        let is_hidden = argument.is_hide_set() || argument.is_global_set();
+        argument.hide(is_hidden)
+    };
+    let mut plain = command.clone().mut_args(hide_if_global).term_width(70);
+    let name = command.get_bin_name().unwrap_or_default();
+    let mut section = format!(".SS \"{name}\"\n.nf\n");
+    for line in plain.render_help().to_string().lines() {
+        let line = line.replace('\\', "\\e").replace('-', "\\-");
+        section += &format!("\\&{line}\n");
+    }
+    section + ".fi\n"
+}
+
+fn variable(declaration: &Declaration) -> String {
+    let Declaration {
         key,
         variable,
-        default,
         help,
         ..
-    } in DECLARATIONS
-    {
-        let default = if default.is_empty() { "none" } else { default };
-        page.extend(
-            format!(".TP\n{variable} ({key}, default {default})\n{help}\n")
-                .replace('-', "\\-")
-                .bytes(),
-        );
-    }
-    page.extend(CLOSING.bytes());
-    context.screen.verbatim(&String::from_utf8_lossy(&page));
-    Ok(())
+    } = declaration;
+    let default = match declaration.default {
+        "" => "none",
+        default => default,
+    };
+    format!(".TP\n{variable} ({key}, default {default})\n{help}\n").replace('-', "\\-")
 }

@@ -28,7 +28,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::app::App;
-use crate::base::Named;
+
 use crate::config::{Config, Flags};
 use crate::harness::{self, Harness};
 use screen::Screen;
@@ -117,14 +117,10 @@ impl Context {
     fn has_global_options(&self) -> bool {
         self.flags.sandbox.is_some() || self.flags.policy.is_some() || self.screen.is_json()
     }
+
     fn app(&self) -> App {
         App::new(Config::load(self.flags.clone()))
     }
-}
-
-/// Parses one of our named enums, in any case.
-fn named<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(T::names()).try_map(|name| T::from_name(&name).ok_or("unknown name"))
 }
 
 fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
@@ -187,7 +183,7 @@ fn dispatch(
         Some(Command::Hook(arguments)) => hook::run(&arguments, context),
         // `--dry-run install` must not install.
         Some(_) if bare != run::Arguments::default() => {
-            Err(UsageError("a command's options go after its name".into()))?
+            return Err(UsageError("a command's options go after its name".into()).into());
         }
         Some(Command::Run(arguments)) => return run::run(arguments, context),
         Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),

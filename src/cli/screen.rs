@@ -4,12 +4,14 @@
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::Result;
-use console::{Alignment, Style, Term, measure_text_width, pad_str, truncate_str};
+use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
+use console::{Style, Term, measure_text_width};
 use serde::Serialize;
 
 use crate::base::text;
 
 const DEFAULT_WIDTH: usize = 80;
+const MIN_WIDTH: usize = 40;
 const MAX_WIDTH: usize = 120;
 const NO_BREAK: &str = "\u{a0}";
 
@@ -44,20 +46,16 @@ impl Tone {
 
 /// Keeps what stands between backticks on one line, so that it can be pasted.
 fn glue_commands(text: &str, room: usize) -> String {
-    let glue = |(position, part): (usize, &str)| {
-        let is_command =
-            position % 2 == 1 && (part.len() < room || part.starts_with("reflect-drain "));
-        if is_command {
-            part.replace(' ', NO_BREAK)
+    let mut parts = Vec::new();
+    for (position, part) in text.split('`').enumerate() {
+        let is_quoted = position % 2 == 1;
+        if is_quoted && (part.len() < room || part.starts_with("reflect-drain ")) {
+            parts.push(part.replace(' ', NO_BREAK));
         } else {
-            part.to_owned()
+            parts.push(part.to_owned());
         }
-    };
-    text.split('`')
-        .enumerate()
-        .map(glue)
-        .collect::<Vec<_>>()
-        .join("`")
+    }
+    parts.join("`")
 }
 
 pub fn warn(message: &str) {
@@ -108,11 +106,10 @@ impl Screen {
     }
 
     fn width() -> usize {
-        Term::stdout()
-            .size_checked()
-            .map_or(DEFAULT_WIDTH, |(_, columns)| {
-                usize::from(columns).clamp(40, MAX_WIDTH)
-            })
+        match Term::stdout().size_checked() {
+            Some((_, columns)) => usize::from(columns).clamp(MIN_WIDTH, MAX_WIDTH),
+            None => DEFAULT_WIDTH,
+        }
     }
 
     /// As it is, for text that is to be copied or piped.
@@ -137,13 +134,17 @@ impl Screen {
         self.labelled(Tone::Plain, "", text);
     }
 
+    /// One line of a form: a faint label, and its value in a column beside it.
+    pub fn field(&mut self, label: &str, value: impl AsRef<str>) {
+        self.labelled(Tone::Faint, &format!("{label:14}"), value);
+    }
+
     /// Wraps `text` beside `label`. Neither a long word, such as a path, nor a command is broken.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: impl AsRef<str>) {
         let label = text::printable(label);
         let indent = measure_text_width(&label);
         let room = Self::width().saturating_sub(indent).max(20);
-        let options = textwrap::Options::new(room);
-        let options = options
+        let options = textwrap::Options::new(room)
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         let glued = glue_commands(&text::one_line(text.as_ref()), room);
@@ -154,81 +155,40 @@ impl Screen {
         self.out.push('\n');
     }
 
-    /// `right` names the columns that hold numbers. On a terminal, the widest column gives way.
+    /// `right` names the columns that hold numbers. On a terminal, long cells are wrapped to fit.
     pub fn table(
         &mut self,
         header: &[&str],
         right: &[usize],
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        let header = header.iter().map(|name| (*name).to_owned()).collect();
-        let rows: Vec<Vec<String>> = [header]
-            .into_iter()
-            .chain(rows)
-            .map(|row: Vec<String>| row.iter().map(|cell| text::one_line(cell)).collect())
-            .collect();
-        let mut widths = vec![0; rows[0].len()];
-        for (width, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-            widths[width] = widths[width].max(measure_text_width(cell));
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).set_header(header);
+        for row in rows {
+            table.add_row(row.iter().map(|cell| text::one_line(cell)));
         }
-        let room = if Term::stdout().is_term() {
-            Self::width()
-        } else {
-            usize::MAX
-        };
-        while widths.iter().map(|width| width + 2).sum::<usize>() - 2 > room
-            && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 12)
-        {
-            *widest -= 1;
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+            if right.contains(&column.index) {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
         }
-        for (number, row) in rows.iter().enumerate() {
-            let cell = |(column, cell): (usize, &String)| {
-                let width = widths[column];
-                // The end of a path says more than its start.
-                let fitted = match measure_text_width(cell) > width {
-                    true if cell.starts_with(['/', '~']) => {
-                        truncate_str(&format!("…{}", text::tail(cell, width - 1)), width, "…")
-                            .into_owned()
-                    }
-                    true => truncate_str(cell, width, "…").into_owned(),
-                    false => cell.clone(),
-                };
-                pad_str(
-                    &fitted,
-                    width,
-                    if right.contains(&column) {
-                        Alignment::Right
-                    } else {
-                        Alignment::Left
-                    },
-                    None,
-                )
-                .into_owned()
-            };
-            let line = row
-                .iter()
-                .enumerate()
-                .map(cell)
-                .collect::<Vec<_>>()
-                .join("  ");
-            self.toned(
-                if number == 0 {
-                    Tone::Faint
-                } else {
-                    Tone::Plain
-                },
-                line.trim_end(),
-            );
+        if Term::stdout().is_term() {
+            table.set_content_arrangement(ContentArrangement::Dynamic);
+            table.set_width(Self::width() as u16);
+        }
+        let mut tone = Tone::Faint;
+        for line in table.lines() {
+            self.toned(tone, line.trim_end());
+            tone = Tone::Plain;
         }
     }
 
     /// A closed pipe is no error.
     pub fn flush(&mut self) -> Result<()> {
         let mut stdout = io::stdout().lock();
-        match stdout
-            .write_all(std::mem::take(&mut self.out).as_bytes())
-            .and_then(|()| stdout.flush())
-        {
+        let written = stdout.write_all(std::mem::take(&mut self.out).as_bytes());
+        match written.and_then(|()| stdout.flush()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }

@@ -61,21 +61,17 @@ fn draw(screen: &mut Screen, status: &Status) {
 
     let breaker = status.breaker.as_deref().unwrap_or("closed");
     let last_success = status.last_success.map_or("none".into(), relative);
-    field(screen, "Queue", queue(status));
-    field(screen, "Calls today", calls(status));
-    field(screen, "Spent today", spent(status));
-    field(screen, "Quota", quota(status));
-    field(screen, "Breaker", breaker.into());
-    field(screen, "Last success", last_success);
-    field(screen, "Work resumes", resumes(status));
-    field(screen, "Notes", notes(status));
-    field(screen, "Errors", errors(status));
+    screen.field("Queue", queue(status));
+    screen.field("Calls today", calls(status));
+    screen.field("Spent today", spent(status));
+    screen.field("Quota", quota(status));
+    screen.field("Breaker", breaker);
+    screen.field("Last success", last_success);
+    screen.field("Work resumes", resumes(status));
+    screen.field("Notes", notes(status));
+    screen.field("Errors", errors(status));
     screen.blank();
     draw_chart(screen, status);
-}
-
-fn field(screen: &mut Screen, label: &str, value: String) {
-    screen.labelled(Tone::Faint, &format!("{label:14}"), value);
 }
 
 fn draw_chart(screen: &mut Screen, status: &Status) {
@@ -85,7 +81,7 @@ fn draw_chart(screen: &mut Screen, status: &Status) {
     for (label, counts, what) in [("14 days", successes, "ok"), ("", failures, "failed")] {
         let total: u64 = counts.iter().sum();
         let bars = bars(&counts, largest);
-        field(screen, label, format!("{bars} {total} {what}"));
+        screen.field(label, format!("{bars} {total} {what}"));
     }
 }
 

@@ -46,9 +46,11 @@ impl Kind for ProjectGlob {
             matcher: glob.compile_matcher(),
         })
     }
+
     fn to_json(&self) -> Value {
         json!(self.written)
     }
+
     fn schema() -> Value {
         String::schema()
     }
@@ -56,20 +58,16 @@ impl Kind for ProjectGlob {
 
 /// Resolves symlinks in the part of `path` that exists, so that two spellings of a folder compare equal.
 fn through_links(path: &Path) -> PathBuf {
-    let resolve = |ancestor: &Path| {
-        let rest = path.strip_prefix(ancestor).ok()?;
-        Some(
-            fs::canonicalize(ancestor)
-                .ok()?
-                .components()
-                .chain(rest.components())
-                .collect(),
-        )
-    };
-    path.ancestors()
-        .filter(|ancestor| ancestor.is_absolute())
-        .find_map(resolve)
-        .unwrap_or_else(|| path.to_owned())
+    for ancestor in path.ancestors() {
+        if ancestor.is_absolute()
+            && let Ok(mut resolved) = fs::canonicalize(ancestor)
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            resolved.extend(rest);
+            return resolved;
+        }
+    }
+    path.to_owned()
 }
 
 impl Settings {
@@ -80,11 +78,17 @@ impl Settings {
         }
         let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
         let spellings = [through_links(&folder), Project::of(&folder).root, folder];
-        let mut candidates = spellings.iter().flat_map(|spelling| spelling.ancestors());
-        candidates.any(|candidate| {
-            self.exclude
-                .iter()
-                .any(|glob| glob.matcher.is_match(candidate))
-        })
+        for spelling in &spellings {
+            for ancestor in spelling.ancestors() {
+                if self
+                    .exclude
+                    .iter()
+                    .any(|glob| glob.matcher.is_match(ancestor))
+                {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }

@@ -1,6 +1,7 @@
 //! Resolves settings: flag, then environment, then policy file, then the built-in default.
 //! Nothing is read from the working directory.
 
+mod choice;
 mod exclude;
 mod policy;
 mod reference;
@@ -13,12 +14,13 @@ use std::path::PathBuf;
 
 use crate::base::{platform, text};
 use policy::{Assignment, Policy};
-use value::Raw;
+use value::{Parsed, Raw};
 
+pub use choice::{Billing, Review, nearest};
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::{Billing, Dollars, Review, nearest};
+pub use value::Dollars;
 
 /// In the state folder.
 const OWN_POLICY: &str = "drain.toml";
@@ -43,9 +45,10 @@ pub fn long_spelling(variable: &str) -> Option<String> {
 }
 
 pub fn short_spelling(variable: &str) -> String {
-    variable
-        .strip_prefix("PLUGLY_REFLECT_MEMORY_")
-        .map_or_else(|| variable.to_owned(), |rest| format!("REFLECT_{rest}"))
+    match variable.strip_prefix("PLUGLY_REFLECT_MEMORY_") {
+        Some(rest) => format!("REFLECT_{rest}"),
+        None => variable.to_owned(),
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -80,20 +83,19 @@ impl Flags {
     /// The global flags again, for a child that must see the same settings from another folder.
     pub fn global_arguments(&self) -> Vec<String> {
         let absolute = |path: &std::path::Path| platform::absolute(path).display().to_string();
-        let sandbox = self
-            .sandbox
-            .iter()
-            .flat_map(|folder| ["--sandbox".into(), absolute(folder)]);
-        let policy = self.policy.iter().map(|name| {
-            if Policy::is_preset(name) {
-                name.clone()
+        let mut arguments = Vec::new();
+        if let Some(folder) = &self.sandbox {
+            arguments.extend(["--sandbox".into(), absolute(folder)]);
+        }
+        if let Some(policy) = &self.policy {
+            arguments.push("--policy".into());
+            if Policy::is_preset(policy) {
+                arguments.push(policy.clone());
             } else {
-                absolute(name.as_ref())
+                arguments.push(absolute(policy.as_ref()));
             }
-        });
-        sandbox
-            .chain(policy.flat_map(|policy| ["--policy".into(), policy]))
-            .collect()
+        }
+        arguments
     }
 }
 
@@ -172,37 +174,14 @@ impl Config {
 
     /// Sources are applied strongest first; a weaker one is checked and then discarded.
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
-        let Some(declaration) = DECLARATIONS
-            .iter()
-            .find(|declaration| declaration.key == key)
-        else {
-            let bare = key
-                .trim_start_matches("reflect_")
-                .trim_start_matches("drain_");
-            let keys = DECLARATIONS
-                .iter()
-                .map(|declaration| declaration.key)
-                .chain(["secret", "cues"]);
-            let closest = nearest(bare, keys).map(|(_, key)| key).unwrap_or_default();
-            return self.problems.push(format!(
+        let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) else {
+            let closest = closest_key(key);
+            self.problems.push(format!(
                 "{source}: unknown key `{key}`; did you mean `{closest}`?"
             ));
+            return;
         };
-        let overridden = self.sources.contains_key(key);
-        let target = if overridden {
-            &mut self.settings.clone()
-        } else {
-            &mut self.settings
-        };
-        let checked = match value {
-            Raw::Text(text)
-                if declaration.is_folder() && matches!(source, Source::Policy { .. }) =>
-            {
-                value::require_fixed_place(text)
-            }
-            _ => Ok(()),
-        };
-        if let Err(expected) = checked.and_then(|()| (declaration.set)(target, value)) {
+        if let Err(expected) = self.set(declaration, value, &source) {
             let written = match value {
                 Raw::Text(text) => text.clone(),
                 Raw::List(items) => items.join(", "),
@@ -215,13 +194,27 @@ impl Config {
         self.sources.entry(declaration.key).or_insert(source);
     }
 
+    fn set(&mut self, declaration: &Declaration, value: &Raw, source: &Source) -> Parsed<()> {
+        if let Raw::Text(text) = value
+            && declaration.is_folder()
+            && matches!(source, Source::Policy { .. })
+        {
+            value::require_fixed_place(text)?;
+        }
+        if self.sources.contains_key(declaration.key) {
+            (declaration.set)(&mut self.settings.clone(), value)
+        } else {
+            (declaration.set)(&mut self.settings, value)
+        }
+    }
+
     fn apply_flags(&mut self) {
         if let Some(folder) = self.flags.sandbox.as_deref().map(platform::absolute) {
             self.settings.state_dir = folder.join("state");
             self.settings.global_learnings_path = folder.join("learnings");
-            self.sources.extend(
-                ["state_dir", "global_learnings_path"].map(|key| (key, Source::Flag("--sandbox"))),
-            );
+            for key in ["state_dir", "global_learnings_path"] {
+                self.sources.insert(key, Source::Flag("--sandbox"));
+            }
         }
         if let Some(writer) = self.flags.writer.clone() {
             self.assign("writer", &Raw::Text(writer), Source::Flag("--writer"));
@@ -242,20 +235,12 @@ impl Config {
             if shadowed || value.trim().is_empty() {
                 continue;
             }
-            match DECLARATIONS
-                .iter()
-                .find(|declaration| declaration.variable == short)
-            {
-                Some(declaration) => self.assign(
-                    declaration.key,
-                    &Raw::Text(value.clone()),
-                    Source::Variable(name.clone()),
-                ),
-                None if short.starts_with("REFLECT_") => self.problems.extend(
-                    misspelt(&short)
-                        .map(|meant| format!("{name}: unknown variable; did you mean {meant}?")),
-                ),
-                None => {}
+            if let Some(declaration) = DECLARATIONS.iter().find(|known| known.variable == short) {
+                let source = Source::Variable(name.clone());
+                self.assign(declaration.key, &Raw::Text(value.clone()), source);
+            } else if let Some(meant) = misspelt(&short) {
+                let problem = format!("{name}: unknown variable; did you mean {meant}?");
+                self.problems.push(problem);
             }
         }
     }
@@ -270,11 +255,15 @@ impl Config {
             folders.push(outside.settings.state_dir);
             folders.dedup();
         }
-        let files = folders.iter().map(|folder| {
-            Policy::from_file(&folder.join(OWN_POLICY)).map(Option::unwrap_or_default)
-        });
-        let chosen = self.flags.policy.as_deref().map(Policy::named);
-        for (position, policy) in chosen.into_iter().chain(files).enumerate() {
+        let mut policies = Vec::new();
+        if let Some(chosen) = &self.flags.policy {
+            policies.push(Policy::named(chosen));
+        }
+        for folder in folders {
+            let own = Policy::from_file(&folder.join(OWN_POLICY));
+            policies.push(own.map(Option::unwrap_or_default));
+        }
+        for (position, policy) in policies.into_iter().enumerate() {
             match policy {
                 Ok(policy) if position == 0 => self.apply_policy(policy),
                 Ok(policy) => self.apply_privacy_rules(policy),
@@ -283,6 +272,7 @@ impl Config {
         }
     }
 
+    /// Takes from a policy what says where text may go: its writer, its secrets and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
         let names_writer =
             |assignment: &mut Assignment| ["writer", "command"].contains(&assignment.key.as_str());
@@ -309,19 +299,32 @@ impl Config {
     }
 }
 
-/// The variable that `name` is a slip for. reflect has variables of its own, so little counts as one.
+/// The key of a policy file that `key` is most likely meant to be.
+fn closest_key(key: &str) -> &'static str {
+    let bare = key
+        .trim_start_matches("reflect_")
+        .trim_start_matches("drain_");
+    let settings = DECLARATIONS.iter().map(|declaration| declaration.key);
+    let (_, closest) = nearest(bare, settings.chain(["secret", "cues"])).unwrap_or_default();
+    closest
+}
+
+/// The variable that `name` is a slip for. reflect has variables of its own, so outside
+/// `REFLECT_DRAIN_*` only a slip for a safeguard counts.
 fn misspelt(name: &str) -> Option<&'static str> {
+    if !name.starts_with("REFLECT_") {
+        return None;
+    }
     let bare = |variable: &str| variable.replacen("REFLECT_DRAIN_", "REFLECT_", 1);
-    let is_ours = name.starts_with("REFLECT_DRAIN_");
-    let candidates = DECLARATIONS
-        .iter()
-        .filter(|declaration| is_ours || SAFEGUARDS.contains(&declaration.key));
-    let near = |declaration: &Declaration| {
-        let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;
-        (edits <= 2).then_some((edits, declaration.variable))
-    };
-    candidates
-        .filter_map(near)
-        .min()
-        .map(|(_, variable)| variable)
+    let mut near = Vec::new();
+    for declaration in DECLARATIONS {
+        if name.starts_with("REFLECT_DRAIN_") || SAFEGUARDS.contains(&declaration.key) {
+            let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;
+            if edits <= 2 {
+                near.push((edits, declaration.variable));
+            }
+        }
+    }
+    let (_, variable) = near.into_iter().min()?;
+    Some(variable)
 }

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::value::{Raw, nearest};
-use super::{DECLARATIONS, Declaration, Source};
+use super::choice::nearest;
+use super::value::Raw;
+use super::{DECLARATIONS, Source};
 use crate::base::{disk, text};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -38,42 +39,31 @@ impl SecretRule {
     /// Holds the rule to its own samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;
-        if class.is_empty()
-            || !class
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-        {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if class.is_empty() || !class.chars().all(is_allowed) {
             bail!("the class of a secret rule is a name such as `internal_token`");
         }
-        // The library's message quotes the pattern, which may itself be a secret.
-        let pattern = regex::Regex::new(&self.pattern).map_err(|error| {
-            anyhow::anyhow!(
-                "secret rule `{class}`: {}",
-                error.to_string().lines().last().unwrap_or_default()
-            )
-        })?;
+        let pattern = match regex::Regex::new(&self.pattern) {
+            Ok(pattern) => pattern,
+            Err(error) => {
+                // The lines before the last quote the pattern, which may itself be a secret.
+                let message = error.to_string();
+                let reason = message.lines().last().unwrap_or_default();
+                bail!("secret rule `{class}`: {reason}");
+            }
+        };
         if pattern.is_match("") {
             bail!("secret rule `{class}` matches empty text");
         }
-        if let Some(index) = self
-            .matches
-            .iter()
-            .position(|sample| !pattern.is_match(sample))
-        {
-            bail!(
-                "secret rule `{class}` misses sample {} of `matches`",
-                index + 1
-            );
+        for (number, sample) in (1..).zip(&self.matches) {
+            if !pattern.is_match(sample) {
+                bail!("secret rule `{class}` misses sample {number} of `matches`");
+            }
         }
-        if let Some(index) = self
-            .ignores
-            .iter()
-            .position(|sample| pattern.is_match(sample))
-        {
-            bail!(
-                "secret rule `{class}` matches sample {} of `ignores`",
-                index + 1
-            );
+        for (number, sample) in (1..).zip(&self.ignores) {
+            if pattern.is_match(sample) {
+                bail!("secret rule `{class}` matches sample {number} of `ignores`");
+            }
         }
         Ok(())
     }
@@ -104,92 +94,99 @@ pub struct Policy {
 impl Policy {
     /// A preset by name, or else a file.
     pub fn named(name: &str) -> Result<Self> {
-        if let Some((preset, text)) = PRESETS
-            .iter()
-            .find(|(preset, _)| preset.eq_ignore_ascii_case(name))
-        {
+        if let Some((preset, text)) = preset(name) {
             return Self::parse(&format!("preset {preset}"), text);
         }
-        Self::from_file(Path::new(name))?.with_context(|| {
-            let presets = PRESETS.map(|(preset, _)| preset);
-            let closest = nearest(name, presets)
-                .map(|(_, preset)| preset)
-                .unwrap_or_default();
-            format!(
-                "--policy {name}: no such file or preset; the nearest of {} is `{closest}`",
-                presets.join(", ")
-            )
-        })
+        if let Some(policy) = Self::from_file(Path::new(name))? {
+            return Ok(policy);
+        }
+        let presets = PRESETS.map(|(preset, _)| preset);
+        let (_, closest) = nearest(name, presets).unwrap_or_default();
+        bail!(
+            "--policy {name}: no such file or preset; the nearest of {} is `{closest}`",
+            presets.join(", ")
+        )
     }
 
     pub fn is_preset(name: &str) -> bool {
-        PRESETS
-            .iter()
-            .any(|(preset, _)| preset.eq_ignore_ascii_case(name))
+        preset(name).is_some()
     }
 
+    /// `None` if there is no such file.
     pub fn from_file(path: &Path) -> Result<Option<Self>> {
-        disk::read_text(path, MAX_BYTES)?
-            .map(|text| Self::parse(&path.display().to_string(), &text))
-            .transpose()
+        let Some(text) = disk::read_text(path, MAX_BYTES)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self::parse(&path.display().to_string(), &text)?))
     }
 
     fn parse(origin: &str, text: &str) -> Result<Self> {
-        let text = text::without_bom(text);
-        let place = |offset: usize| Source::Policy {
-            origin: origin.to_owned(),
-            line: 1 + text
-                .bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count(),
+        let file = File {
+            origin,
+            text: text::without_bom(text),
         };
-        let located = |error: toml::de::Error| {
-            let is_setting = |declaration: &Declaration| {
-                error
-                    .message()
-                    .starts_with(&format!("unknown field `{}`", declaration.key))
-            };
-            let hint = if DECLARATIONS.iter().any(is_setting) {
-                "; move settings above the first [table]"
-            } else {
-                ""
-            };
-            anyhow::anyhow!(
-                "{}: {}{hint}",
-                place(error.span().map_or(0, |span| span.start)),
-                error.message()
-            )
-        };
+        let located = |error| file.locate(&error);
         let mut policy = Self::default();
-        for (key, value) in DeTable::parse(text).map_err(located)?.into_inner() {
-            let source = place(key.span().start);
-            match key.get_ref().to_lowercase().replace('-', "_").as_str() {
+        for (key, value) in DeTable::parse(file.text).map_err(located)?.into_inner() {
+            let source = file.place(key.span().start);
+            let key = key.get_ref().to_lowercase().replace('-', "_");
+            match key.as_str() {
                 "secret" if matches!(value.get_ref(), DeValue::Table(_)) => {
                     bail!("{source}: write `[[secret]]`, with two brackets")
                 }
                 "secret" => {
                     policy.secrets = nested(value).map_err(located)?;
-                    policy
-                        .secrets
-                        .iter()
-                        .try_for_each(SecretRule::check)
-                        .with_context(|| source.to_string())?;
+                    for rule in &policy.secrets {
+                        rule.check().with_context(|| source.to_string())?;
+                    }
                 }
                 "cues" => policy.cues = nested(value).map_err(located)?,
-                key => {
-                    let value = raw(value.get_ref()).with_context(|| {
-                        format!("{source}: `{key}` cannot be a table; settings stand at the top of the file")
-                    })?;
-                    policy.assignments.push(Assignment {
-                        key: key.to_owned(),
-                        value,
-                        source,
-                    });
+                _ => {
+                    let Some(value) = raw(value.get_ref()) else {
+                        bail!(
+                            "{source}: `{key}` cannot be a table; settings stand at the top of \
+                             the file"
+                        );
+                    };
+                    policy.assignments.push(Assignment { key, value, source });
                 }
             }
         }
         Ok(policy)
+    }
+}
+
+/// A preset's own name and its text.
+fn preset(name: &str) -> Option<(&'static str, &'static str)> {
+    PRESETS
+        .into_iter()
+        .find(|(preset, _)| preset.eq_ignore_ascii_case(name))
+}
+
+/// A policy's text, for saying where in it something stands.
+struct File<'a> {
+    origin: &'a str,
+    text: &'a str,
+}
+
+impl File<'_> {
+    fn place(&self, offset: usize) -> Source {
+        let before = self.text.bytes().take(offset);
+        Source::Policy {
+            origin: self.origin.to_owned(),
+            line: 1 + before.filter(|byte| *byte == b'\n').count(),
+        }
+    }
+
+    fn locate(&self, error: &toml::de::Error) -> anyhow::Error {
+        let place = self.place(error.span().map_or(0, |span| span.start));
+        let message = error.message();
+        for declaration in DECLARATIONS {
+            if message.starts_with(&format!("unknown field `{}`", declaration.key)) {
+                return anyhow!("{place}: {message}; move settings above the first [table]");
+            }
+        }
+        anyhow!("{place}: {message}")
     }
 }
 
@@ -198,14 +195,14 @@ fn nested<'a, T: Deserialize<'a>>(value: Spanned<DeValue<'a>>) -> Result<T, toml
 }
 
 fn raw(value: &DeValue<'_>) -> Option<Raw> {
-    match value {
-        DeValue::Array(items) => items
-            .iter()
-            .map(|item| scalar(item.get_ref()))
-            .collect::<Option<_>>()
-            .map(Raw::List),
-        value => scalar(value).map(Raw::Text),
+    let DeValue::Array(items) = value else {
+        return scalar(value).map(Raw::Text);
+    };
+    let mut texts = Vec::new();
+    for item in items {
+        texts.push(scalar(item.get_ref())?);
     }
+    Some(Raw::List(texts))
 }
 
 fn scalar(value: &DeValue<'_>) -> Option<String> {

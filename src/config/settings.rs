@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::choice::{Billing, Review};
 use super::exclude::ProjectGlob;
-use super::value::{Argv, Auto, Between, Billing, Dollars, Kind, Parsed, Raw, Review, Share};
+use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, Share};
 use crate::harness::Harness;
 use crate::writer::Writer;
 

@@ -1,5 +1,6 @@
 //! What a person can ask, answered as typed values. The command line only prints them.
 
+pub mod config;
 pub mod cost;
 pub mod doctor;
 pub mod explain;

@@ -1,19 +1,33 @@
 //! What happened in the last two hours, in the lanes of reflect's timeline.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
 
-use crate::app::App;
 use crate::base::clock::{self, Time};
-use crate::base::{named_enum, platform};
+use crate::base::platform;
+use crate::state::State;
 
 pub const SPAN: Duration = Duration::from_secs(7200);
 
-named_enum! {
-    pub enum Lane { Drains = "DRN", Outcomes = "OUT", Errors = "ERR" }
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, SerializeDisplay, clap::ValueEnum,
+)]
+pub enum Lane {
+    #[strum(serialize = "DRN")]
+    #[value(name = "DRN")]
+    Drains,
+    #[strum(serialize = "OUT")]
+    #[value(name = "OUT")]
+    Outcomes,
+    #[strum(serialize = "ERR")]
+    #[value(name = "ERR")]
+    Errors,
 }
 
 #[derive(Serialize)]
@@ -22,56 +36,48 @@ pub struct Moment {
     pub text: String,
 }
 
-impl Lane {
-    pub fn subject(self) -> &'static str {
-        match self {
-            Self::Drains => "Drain runs started",
-            Self::Outcomes => "Entries settled",
-            Self::Errors => "Errors",
-        }
-    }
+/// Each lane's moments, oldest first.
+pub type Timeline = BTreeMap<Lane, Vec<Moment>>;
 
-    pub fn title(self, app: &App) -> String {
-        match self {
-            Self::Errors => format!(
-                "Errors written to {} (unacked only)",
-                platform::tilde(app.state.errors.path.as_path())
-            ),
-            lane => lane.subject().into(),
-        }
-    }
-
-    /// Oldest first.
-    pub fn moments(self, app: &App, now: Time) -> Result<Vec<Moment>> {
-        let start = clock::before(now, SPAN);
-        let mut moments = Vec::new();
-        let mut add = |at: Option<Time>, text| {
-            moments.extend(at.filter(|at| *at >= start).map(|at| Moment { at, text }))
-        };
-        match self {
-            Self::Drains => app.state.logs.drain_starts(|at| {
-                add(Some(at), "drain start".into());
-                if at < start {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            })?,
-            Self::Outcomes => app.state.ledger.since(start.date_naive(), |row| {
-                add(
-                    row.at,
-                    format!("{} {}", row.outcome, platform::tilde(&row.transcript)),
-                )
-            })?,
-            Self::Errors => app
-                .state
-                .errors
-                .unacked()
-                .into_iter()
-                .for_each(|error| add(error.time(), error.message)),
-        }
+pub fn timeline(state: &State, lanes: &[Lane], now: Time) -> Result<Timeline> {
+    let start = clock::before(now, SPAN);
+    let mut timeline = Timeline::new();
+    for lane in lanes {
+        let mut moments = newest_first(state, *lane, start)?;
+        moments.retain(|moment| moment.at >= start);
         moments.reverse();
         moments.sort_by_key(|moment| moment.at);
-        Ok(moments)
+        timeline.insert(*lane, moments);
     }
+    Ok(timeline)
+}
+
+/// Every moment since `start`, and some before.
+fn newest_first(state: &State, lane: Lane, start: Time) -> Result<Vec<Moment>> {
+    let mut moments = Vec::new();
+    match lane {
+        Lane::Drains => state.logs.drain_starts(|at| {
+            if at < start {
+                return ControlFlow::Break(());
+            }
+            let text = "drain start".into();
+            moments.push(Moment { at, text });
+            ControlFlow::Continue(())
+        })?,
+        Lane::Outcomes => state.ledger.since(start.date_naive(), |row| {
+            if let Some(at) = row.at {
+                let text = format!("{} {}", row.outcome, platform::tilde(&row.transcript));
+                moments.push(Moment { at, text });
+            }
+        })?,
+        Lane::Errors => {
+            for error in state.errors.unacked() {
+                if let Some(at) = error.time() {
+                    let text = error.message;
+                    moments.push(Moment { at, text });
+                }
+            }
+        }
+    }
+    Ok(moments)
 }

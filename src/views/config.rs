@@ -1,0 +1,61 @@
+//! The settings as `config show` and `config check` report them. All of it is scrubbed, since a
+//! writer's command line may hold a key.
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_with::{DisplayFromStr, serde_as};
+
+use crate::app::App;
+use crate::config::{DECLARATIONS, Source};
+
+#[derive(Serialize)]
+pub struct Validity {
+    pub valid: bool,
+    pub problems: Vec<String>,
+}
+
+pub fn validity(app: &App) -> Validity {
+    let mut problems = Vec::new();
+    for problem in &app.config.problems {
+        problems.push(app.scrubber.clean(problem));
+    }
+    Validity {
+        valid: problems.is_empty(),
+        problems,
+    }
+}
+
+#[serde_as]
+#[derive(Serialize)]
+pub struct Setting<'a> {
+    #[serde(skip)]
+    pub key: &'static str,
+    pub value: Value,
+    #[serde_as(as = "DisplayFromStr")]
+    pub source: &'a Source,
+    variable: &'static str,
+}
+
+/// In JSON, an object by key.
+pub struct AllSettings<'a>(pub Vec<Setting<'a>>);
+
+impl Serialize for AllSettings<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.0.iter().map(|setting| (setting.key, setting)))
+    }
+}
+
+pub fn all(app: &App) -> AllSettings<'_> {
+    let mut settings = Vec::new();
+    for declaration in DECLARATIONS {
+        let mut value = (declaration.get)(app.settings());
+        app.scrubber.clean_json(&mut value);
+        settings.push(Setting {
+            key: declaration.key,
+            value,
+            source: app.config.source(declaration.key),
+            variable: declaration.variable,
+        });
+    }
+    AllSettings(settings)
+}

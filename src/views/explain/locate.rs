@@ -1,0 +1,71 @@
+//! Finds the transcript that a person means by a path, a file name or the start of a session id.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::platform;
+use crate::harness::{self, transcripts};
+use crate::model::entry::{Line, Trigger};
+
+/// A shorter start of a session id fits too many.
+pub const MIN_PREFIX: usize = 6;
+
+/// Looks in `lines`, the markers, the ledger and the harnesses' folders, in that order. A name that
+/// is found nowhere is taken for a path.
+pub fn transcript<'a>(
+    app: &App,
+    name: &str,
+    lines: impl Iterator<Item = &'a Line>,
+) -> Result<PathBuf> {
+    let as_path = platform::absolute(&platform::expand_home(name));
+    if as_path.is_file() || name.contains('/') {
+        return Ok(as_path);
+    }
+    for entry in lines.filter_map(|line| line.entry.as_deref()) {
+        if is_meant(name, entry.session.as_deref(), &entry.transcript) {
+            return Ok(entry.transcript.clone());
+        }
+    }
+    for marker in app.state.markers.all().into_iter().rev() {
+        let path = PathBuf::from(marker.transcript_path);
+        if is_meant(name, Some(&marker.session), &path) {
+            return Ok(path);
+        }
+    }
+    let mut in_ledger = None;
+    app.state.ledger.that_may_hold(name, |row| {
+        if !is_meant(name, row.session.as_deref(), &row.transcript) {
+            return ControlFlow::Continue(());
+        }
+        in_ledger = Some(row.transcript);
+        ControlFlow::Break(())
+    })?;
+    if let Some(path) = in_ledger {
+        return Ok(path);
+    }
+    for file in transcripts::list(harness::ALL, app.settings()) {
+        if is_meant(name, None, file.path.as_ref()) {
+            return Ok(file.path.into());
+        }
+    }
+    Ok(as_path)
+}
+
+fn is_meant(name: &str, session: Option<&str>, path: &Path) -> bool {
+    if path.as_os_str().is_empty() {
+        return false;
+    }
+    if path.ends_with(name) || session.is_some_and(|session| fits(name, session)) {
+        return true;
+    }
+    let from_path = transcripts::entry_for(path, Trigger::ByHand).session;
+    from_path.is_some_and(|session| fits(name, &session))
+}
+
+fn fits(name: &str, session: &str) -> bool {
+    session == name
+        || (name.len() >= MIN_PREFIX && session.to_lowercase().starts_with(&name.to_lowercase()))
+}

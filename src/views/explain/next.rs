@@ -1,0 +1,261 @@
+//! What will happen to a session. It is a value; its `Display` is the paragraph that `explain`
+//! prints and puts in its JSON.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_with::SerializeDisplay;
+
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::base::{disk, platform, text};
+use crate::config::Settings;
+use crate::drain::examine::{Examiner, Need};
+use crate::drain::gates::Gates;
+use crate::drain::hold::Hold;
+use crate::drain::judge::Verdict;
+use crate::harness::transcripts;
+use crate::model::breaker::LastFault;
+use crate::model::entry::{Line, Trigger};
+use crate::model::marker::{Marker, SessionStatus};
+use crate::model::outcome::Outcome;
+use crate::state::queue_lines;
+use crate::writer;
+
+#[derive(SerializeDisplay)]
+pub enum Next {
+    Queued(Queued),
+    Archived(PathBuf),
+    NotQueued(NotQueued),
+}
+
+pub struct Queued {
+    /// Entries before it in the queue.
+    ahead: usize,
+    fate: Fate,
+    hold: Option<Hold>,
+    last_fault: Option<LastFault>,
+    now: Time,
+}
+
+/// What a drain would do with the transcript.
+enum Fate {
+    Send { tokens: u64 },
+    Record(Box<Verdict>),
+}
+
+pub struct NotQueued {
+    transcript: PathBuf,
+    was_ever_queued: bool,
+    content: Content,
+}
+
+enum Content {
+    NotOnDisk,
+    NothingToSend(Box<Verdict>),
+    Unread {
+        /// `None` if no hook has reported the session.
+        status: Option<SessionStatus>,
+        sweep: Sweep,
+    },
+}
+
+/// What the sweep will do about a transcript with unread turns.
+enum Sweep {
+    SwitchedOff,
+    QueuesItNext,
+    QueuesItWhenQuiet(Duration),
+    OutsideItsFolders,
+    SkipsItsHarness(&'static str),
+    TooOld,
+}
+
+pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
+    let gates = Gates::of_timer(app)?;
+    Ok(Next::Queued(Queued {
+        ahead,
+        fate: fate_of(app, line)?,
+        hold: gates.wait_of(Some(line), app.state.last_run.read()),
+        last_fault: gates.breaker.fault,
+        now: gates.now,
+    }))
+}
+
+fn fate_of(app: &App, line: &Line) -> Result<Fate> {
+    Ok(match Examiner::new(app)?.examine(line, &[]) {
+        Need::Call(job) => Fate::Send {
+            tokens: writer::estimate_tokens(&job.prompt),
+        },
+        Need::Nothing(verdict) => Fate::Record(verdict),
+    })
+}
+
+pub fn when_not_queued(
+    app: &App,
+    transcript: &Path,
+    marker: Option<&Marker>,
+    was_ever_queued: bool,
+) -> Result<Next> {
+    Ok(Next::NotQueued(NotQueued {
+        transcript: transcript.to_owned(),
+        was_ever_queued,
+        content: content_of(app, transcript, marker.map(Marker::status))?,
+    }))
+}
+
+fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Result<Content> {
+    let Some(modified) = disk::modified_at(transcript) else {
+        return Ok(Content::NotOnDisk);
+    };
+    let line = queue_lines::line_of(&transcripts::entry_for(transcript, Trigger::ByHand))?;
+    Ok(match fate_of(app, &line)? {
+        Fate::Record(verdict) => Content::NothingToSend(verdict),
+        Fate::Send { .. } => Content::Unread {
+            status,
+            sweep: sweep_of(transcript, modified, status, app.settings()),
+        },
+    })
+}
+
+fn sweep_of(
+    transcript: &Path,
+    modified: Time,
+    status: Option<SessionStatus>,
+    settings: &Settings,
+) -> Sweep {
+    if settings.idle_disabled {
+        return Sweep::SwitchedOff;
+    }
+    if status == Some(SessionStatus::Handoff) {
+        return Sweep::QueuesItNext;
+    }
+    let Some(harness) = transcripts::owner(transcript, settings) else {
+        return Sweep::OutsideItsFolders;
+    };
+    if !settings.harnesses.contains(&harness) {
+        Sweep::SkipsItsHarness(harness.name())
+    } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
+        Sweep::TooOld
+    } else {
+        Sweep::QueuesItWhenQuiet(settings.idle_threshold_sec)
+    }
+}
+
+impl Display for Next {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Queued(queued) => queued.fmt(out),
+            Self::Archived(transcript) => write!(
+                out,
+                "It is archived. `reflect-drain queue retry {}` brings it back.",
+                platform::for_shell(transcript)
+            ),
+            Self::NotQueued(not_queued) => not_queued.fmt(out),
+        }
+    }
+}
+
+impl Display for Queued {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self.ahead {
+            0 => write!(out, "It is first in the queue.")?,
+            ahead => {
+                let others = text::counted(ahead, "other entry");
+                write!(out, "It is queued behind {others}.")?;
+            }
+        }
+        match &self.fate {
+            Fate::Send { tokens } => write!(
+                out,
+                " A drain will send about {tokens} tokens of it to the writer."
+            )?,
+            Fate::Record(verdict) => write!(
+                out,
+                " A drain will record {}: {}.",
+                verdict.outcome, verdict.message
+            )?,
+        }
+        if let Some(hold) = &self.hold {
+            write!(out, " Work waits: {}", hold.reason)?;
+            if let Some(until) = hold.until {
+                write!(out, ", which ends {}", clock::relative(until, self.now))?;
+            }
+            write!(out, ".")?;
+        }
+        if let Some(fault) = &self.last_fault {
+            let fix = fault.kind.fix();
+            write!(
+                out,
+                " The last call ended in {} (fix: {fix}).",
+                fault.outcome
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for NotQueued {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let path = platform::for_shell(&self.transcript);
+        if self.was_ever_queued {
+            write!(out, "It is not queued.")?;
+        } else {
+            write!(out, "It was never queued.")?;
+        }
+        match &self.content {
+            Content::NotOnDisk => write!(
+                out,
+                " Its transcript is not on disk, so nothing more will happen."
+            ),
+            Content::NothingToSend(verdict) => {
+                write!(out, " There is nothing to send: {}.", verdict.message)?;
+                if verdict.outcome == Outcome::SkipNoNewTurns {
+                    write!(
+                        out,
+                        " `reflect-drain queue add --from-start {path}` sends it again."
+                    )?;
+                }
+                Ok(())
+            }
+            Content::Unread { status, sweep } => {
+                let hook = match status {
+                    None if !self.was_ever_queued => " No hook reported it.",
+                    Some(SessionStatus::Started) => " Its end hook has not run.",
+                    Some(SessionStatus::Handoff) => {
+                        " Its end hook was killed before it could queue it."
+                    }
+                    _ => "",
+                };
+                write!(out, " It has unread turns.{hook} {sweep}")?;
+                write!(out, " `reflect-drain run {path}` drains it now.")
+            }
+        }
+    }
+}
+
+impl Display for Sweep {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SwitchedOff => write!(out, "The sweep is switched off."),
+            Self::QueuesItNext => write!(out, "The next sweep will queue it."),
+            Self::QueuesItWhenQuiet(span) => write!(
+                out,
+                "The sweep will queue it once it has been quiet for {}.",
+                clock::brief(*span)
+            ),
+            Self::OutsideItsFolders => {
+                write!(out, "It lies outside the folders that the sweep reads.")
+            }
+            Self::SkipsItsHarness(name) => write!(
+                out,
+                "The sweep does not read {name}'s transcripts; see the `harnesses` setting."
+            ),
+            Self::TooOld => write!(
+                out,
+                "It is too old for the sweep; `sweep --since` goes further back."
+            ),
+        }
+    }
+}
