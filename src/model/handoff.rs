@@ -25,6 +25,8 @@ pub struct Handoff {
     pub reindex: Reindex,
     /// Runs that failed to finish this list.
     pub failures: u64,
+    /// Counts the changes, so that one made during a hand-off is seen even if it adds nothing new.
+    pub changes: u64,
 }
 
 impl Handoff {
@@ -41,6 +43,7 @@ impl Handoff {
         };
         self.reindex = self.reindex.max(needed);
         self.failures = 0;
+        self.changes = self.changes.wrapping_add(1);
         self
     }
     pub fn is_empty(&self) -> bool {

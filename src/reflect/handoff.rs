@@ -21,6 +21,7 @@ use crate::notes::draft::file_stem;
 use crate::notes::note::Note;
 use crate::notes::sidecar_of;
 use crate::state::drain_lock::DrainLock;
+use crate::state::handoff::Outbox;
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 use crate::writer::process::mark_nested;
@@ -50,12 +51,13 @@ pub fn owed(app: &App) -> Option<Handoff> {
     Some(app.state.outbox.pending().unwrap_or_default())
 }
 
+/// Whether a run should try to deliver.
 pub fn is_owed(app: &App) -> bool {
-    app.state
-        .outbox
-        .pending()
-        .is_some_and(|owed| owed.failures < MAX_FAILURES)
-        && reflect_cli(&app.config).is_some()
+    worth_trying(&app.state.outbox).is_some() && reflect_cli(&app.config).is_some()
+}
+
+fn worth_trying(outbox: &Outbox) -> Option<Handoff> {
+    outbox.pending().filter(|owed| owed.failures < MAX_FAILURES)
 }
 
 struct Reflect<'a> {
@@ -64,56 +66,44 @@ struct Reflect<'a> {
     flock: &'a File,
 }
 
-/// Needs the drain's lock.
+/// Adds the notes that reflect is owed and has it reindex. What fails stays owed.
 pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
-    let flock = drain_lock.flock();
-    let owed = app
-        .state
-        .outbox
-        .pending()
-        .filter(|owed| owed.failures < MAX_FAILURES);
-    let (Some(owed), Some(program)) = (owed, reflect_cli(&app.config)) else {
+    let outbox = &app.state.outbox;
+    if !is_owed(app) {
+        return Ok(());
+    }
+    // A note's move is recorded before it is made. Under the lock, both are done.
+    let lock = QueueLock::take(&app.state)?;
+    let (Some(owed), Some(program)) = (worth_trying(outbox), reflect_cli(&app.config)) else {
         return Ok(());
     };
+    drop(lock);
+
     let reflect = Reflect {
         app,
         program,
-        flock,
+        flock: drain_lock.flock(),
     };
-    let mut left = owed.clone();
-    for stem in owed.notes.iter().take_while(|_| !interrupt::requested()) {
-        match reflect.add(stem) {
-            Ok(needed) => {
-                left.notes.remove(stem);
-                left.reindex = left.reindex.max(needed);
-            }
-            Err(error) => {
-                info!("reflect add failed for {stem}: {error:#}");
-                app.raise(
-                    Severity::Error,
-                    ErrorKind::HandoffFail,
-                    &format!("reflect add failed: {error:#}"),
-                );
-            }
-        }
-    }
-    // Reindexing a note that was not added gives it another note's entities.
-    if !left.notes.is_empty() {
-        left.reindex = Reindex::Forced;
-    }
-    if app.settings().skip_reindex || (!interrupt::requested() && reflect.reindex(left.reindex)?) {
+    let mut left = reflect.add_all(&owed);
+    if app.settings().skip_reindex {
         left.reindex = Reindex::None;
+    } else if !interrupt::requested() {
+        left.reindex = reflect.reindex(left.reindex)?;
     }
-    left.failures += u64::from(!interrupt::requested());
+    if !interrupt::requested() {
+        left.failures += 1;
+    }
 
     let lock = QueueLock::take(&app.state)?;
     // A person may have accepted or retired a note meanwhile.
-    if let Some(now) = app.state.outbox.pending().filter(|now| *now != owed) {
-        left.notes
-            .extend(now.notes.difference(&owed.notes).cloned());
-        left.reindex = left.reindex.max(now.reindex);
+    if let Some(latest) = outbox.pending()
+        && latest != owed
+    {
+        let added = latest.notes.difference(&owed.notes);
+        left.notes.extend(added.cloned());
+        left.reindex = left.reindex.max(latest.reindex);
     }
-    app.state.outbox.save(&left, &lock)
+    outbox.save(&left, &lock)
 }
 
 /// Counts a reindexing run, and says whether it is the one in `every` that sweeps the graph.
@@ -125,6 +115,34 @@ fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
 }
 
 impl Reflect<'_> {
+    /// Returns what is still owed.
+    fn add_all(&self, owed: &Handoff) -> Handoff {
+        let mut left = owed.clone();
+        for stem in &owed.notes {
+            if interrupt::requested() {
+                break;
+            }
+            match self.add(stem) {
+                Ok(needed) => {
+                    left.notes.remove(stem);
+                    left.reindex = left.reindex.max(needed);
+                }
+                Err(error) => {
+                    info!("reflect add failed for {stem}: {error:#}");
+                    let message = format!("reflect add failed: {error:#}");
+                    self.app
+                        .raise(Severity::Error, ErrorKind::HandoffFail, &message);
+                }
+            }
+        }
+        // Reindexing a note that was not added gives it another note's entities.
+        if !left.notes.is_empty() {
+            left.reindex = Reindex::Forced;
+        }
+        left
+    }
+
+    /// Runs reflect's CLI and logs what it says. Any exit code but 0 is an error.
     fn run(&self, arguments: &[&Path], deadline: Duration) -> Result<()> {
         let mut command = Command::new(&self.program);
         command
@@ -155,13 +173,13 @@ impl Reflect<'_> {
     /// Returns the reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
         let path = self.app.notebook.documents().join(format!("{stem}.md"));
-        // `add` names its copy by the content, so a note that was edited would be stored twice.
-        let note = Note::read(&path)
-            .ok()
-            .filter(|note| file_stem(note.title(), note.body()) == stem);
-        let Some(note) = note.filter(|_| sidecar_of(&path).exists()) else {
+        let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
         };
+        // `add` names its copy by the content, so a note that was edited would be stored twice.
+        if file_stem(note.title(), note.body()) != stem || !sidecar_of(&path).exists() {
+            return Ok(Reindex::Forced);
+        }
 
         // It also crashes on a source that is its own destination.
         let folder = self.app.state.outbox.folder.clone();
@@ -183,9 +201,8 @@ impl Reflect<'_> {
             .and_then(|file| file.modified())
             .is_ok_and(|after| after != before);
         // It copies in place, so a failure midway leaves part of the note.
-        let is_cut = fs::read(&path).map_or(true, |now| {
-            now.len() < note.text.len() && note.text.as_bytes().starts_with(&now)
-        });
+        let stored = fs::read(&path).unwrap_or_default();
+        let is_cut = stored.len() < note.text.len() && note.text.as_bytes().starts_with(&stored);
         if is_cut && ran.is_err() {
             disk::replace_through_links(&path, note.text.as_bytes())?;
         }
@@ -195,34 +212,29 @@ impl Reflect<'_> {
         Ok(Reindex::Incremental)
     }
 
-    /// Returns whether it succeeded.
-    fn reindex(&self, kind: Reindex) -> Result<bool> {
+    /// Returns the reindex that is still owed: none, or the same if it failed.
+    fn reindex(&self, kind: Reindex) -> Result<Reindex> {
         self.tend_graph()?;
-        let forced = kind == Reindex::Forced;
-        info!(
-            "running reflect reindex ({})",
-            if forced { "forced" } else { "incremental" }
-        );
-        let arguments = ["reindex", "--force"].map(Path::new);
-        let ran = self.run(
-            &arguments[..=usize::from(forced)],
-            self.app.settings().reindex_timeout,
-        );
-        match &ran {
-            Ok(()) => info!("reindex OK"),
-            Err(error) => {
-                info!("  reflect reindex: {error}");
-                info!("reindex returned non-zero (continuing; not fatal)");
-                self.app.raise(
-                    Severity::Error,
-                    ErrorKind::ReindexFail,
-                    "reflect reindex non-zero exit",
-                );
-            }
+        let mut arguments = vec![Path::new("reindex")];
+        if kind == Reindex::Forced {
+            info!("running reflect reindex (forced)");
+            arguments.push(Path::new("--force"));
+        } else {
+            info!("running reflect reindex (incremental)");
         }
-        Ok(ran.is_ok())
+        let Err(error) = self.run(&arguments, self.app.settings().reindex_timeout) else {
+            info!("reindex OK");
+            return Ok(Reindex::None);
+        };
+        info!("  reflect reindex: {error}");
+        info!("reindex returned non-zero (continuing; not fatal)");
+        let message = "reflect reindex non-zero exit";
+        self.app
+            .raise(Severity::Error, ErrorKind::ReindexFail, message);
+        Ok(kind)
     }
 
+    /// Repairs the graph file, and now and then sweeps it.
     fn tend_graph(&self) -> Result<()> {
         let graph = Graph::of(self.app.settings());
         if graph.repair().is_ok() {

@@ -50,6 +50,28 @@ fn a_note_is_added_and_indexed_and_retiring_it_forces_a_reindex() {
 }
 
 #[test]
+fn a_note_retired_during_a_forced_reindex_gets_another() {
+    let world = World::new();
+    fake_reflect(&world, STORES);
+    let rules = [CORRECTION, "Run migrations through make."];
+    learn(&world, "s0", &rules.join(" "), &rules.map(create));
+    let notes = listed(&world, &["list"]);
+    let id = |at: usize| notes[at]["id"].as_str().unwrap();
+    world.run(&["notes", "retire", id(0)]);
+    asked(&world);
+
+    fake_reflect(
+        &world,
+        &format!("'{}' notes retire {}", world.binary.display(), id(1)),
+    );
+    world.drain();
+    assert_eq!(world.notes().len(), 0);
+    fake_reflect(&world, "");
+    world.drain();
+    assert_eq!(asked(&world), ["reindex --force", "reindex --force"]);
+}
+
+#[test]
 fn an_add_that_does_nothing_or_breaks_off_is_retried_without_the_writer() {
     for script in [
         "exit 0",
