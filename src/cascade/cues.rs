@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match, MatchKind};
 
 use crate::config::CueLists;
 
@@ -24,6 +24,7 @@ pub struct Cues {
 
 struct Phrases {
     automaton: Option<AhoCorasick>,
+    /// For each spelling in the automaton, whether it counts only at the start of a clause.
     opens_clause: Vec<bool>,
 }
 
@@ -37,18 +38,14 @@ impl Phrases {
                 continue;
             };
             // The automaton folds only ASCII case, and phones type another apostrophe.
-            let capital = first
-                .to_uppercase()
-                .chain(phrase.chars().skip(1))
-                .collect::<String>();
-            let variants = [phrase.replace('\'', "’"), capital].into_iter();
-            for spelling in variants
-                .filter(|other| !other.eq_ignore_ascii_case(&phrase))
-                .chain([phrase.clone()])
-            {
-                spellings.push(spelling);
-                opens_clause.push(written.starts_with('^'));
+            let capital = format!("{}{}", first.to_uppercase(), &phrase[first.len_utf8()..]);
+            for variant in [phrase.replace('\'', "’"), capital] {
+                if !variant.eq_ignore_ascii_case(&phrase) {
+                    spellings.push(variant);
+                }
             }
+            spellings.push(phrase);
+            opens_clause.resize(spellings.len(), written.starts_with('^'));
         }
         let automaton = AhoCorasick::builder()
             .ascii_case_insensitive(true)
@@ -62,17 +59,18 @@ impl Phrases {
     }
 
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let found = self
-            .automaton
+        self.automaton
             .iter()
-            .flat_map(move |automaton| automaton.find_iter(text));
-        found
-            .filter(|found| is_word_edge(text, found.start()) && is_word_edge(text, found.end()))
-            .filter(|found| {
-                !self.opens_clause[found.pattern().as_usize()]
-                    || opens_clause(&text[..found.start()])
-            })
+            .flat_map(move |automaton| automaton.find_iter(text))
+            .filter(|found| self.counts(text, found))
             .map(|found| found.range())
+    }
+
+    fn counts(&self, text: &str, found: &Match) -> bool {
+        if !is_word_edge(text, found.start()) || !is_word_edge(text, found.end()) {
+            return false;
+        }
+        !self.opens_clause[found.pattern().as_usize()] || opens_clause(&text[..found.start()])
     }
 }
 
@@ -136,12 +134,13 @@ impl Cues {
         let text = text.to_lowercase();
         let words: Vec<_> = words(&text).collect();
         let mut rest = words.as_slice();
-        while let Some(length) = (1..=rest.len())
-            .rev()
-            .find(|length| self.filler.contains(&rest[..*length].join(" ")))
-        {
-            rest = &rest[length..];
+        while !rest.is_empty() {
+            let is_phrase = |length: &usize| self.filler.contains(&rest[..*length].join(" "));
+            let Some(longest) = (1..=rest.len()).rfind(is_phrase) else {
+                return false;
+            };
+            rest = &rest[longest..];
         }
-        rest.is_empty()
+        true
     }
 }

@@ -122,10 +122,12 @@ impl Excerpt {
 
     fn drop_oldest(&mut self, role: Role, limit: usize) {
         self.rest.retain(|piece| {
-            let dropped = piece.role == role && self.chars > limit;
-            self.chars -= if dropped { piece.chars } else { 0 };
-            self.dropped_pieces += u64::from(dropped);
-            !dropped
+            if piece.role != role || self.chars <= limit {
+                return true;
+            }
+            self.chars -= piece.chars;
+            self.dropped_pieces += 1;
+            false
         });
     }
 
@@ -139,10 +141,8 @@ impl Excerpt {
             && let Some(chars) = next.part_fitting(room)
         {
             let (start, end) = next.text.split_at(text::head(&next.text, chars).len());
-            let (start, end) = (
-                Piece::new(next.role, format!("{start}…")),
-                Piece::new(next.role, format!("…{end}")),
-            );
+            let start = Piece::new(next.role, format!("{start}…"));
+            let end = Piece::new(next.role, format!("…{end}"));
             self.chars += start.chars + end.chars - next.chars;
             *next = end;
             head.push(start);
@@ -170,15 +170,12 @@ impl Excerpt {
 
     pub fn render(&self) -> String {
         let line = |piece: &Piece| format!("{}{}\n", piece.role.label(), piece.text);
-        let gap = (self.dropped_chars > 0)
-            .then(|| format!("… [bounded input: {} chars left out]\n", self.dropped_chars));
-        self.head
-            .iter()
-            .flatten()
-            .map(line)
-            .chain(gap)
-            .chain(self.rest.iter().map(line))
-            .collect()
+        let mut rendered: String = self.head.iter().flatten().map(line).collect();
+        if self.dropped_chars > 0 {
+            rendered += &format!("… [bounded input: {} chars left out]\n", self.dropped_chars);
+        }
+        rendered.extend(self.rest.iter().map(line));
+        rendered
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
@@ -81,7 +82,7 @@ fn transcript(harness: usize, turns: &[(bool, String)]) -> Vec<u8> {
         .collect()
 }
 
-fn in_pieces<'a>(bytes: &'a [u8], cuts: &[prop::sample::Index]) -> Vec<&'a [u8]> {
+fn in_pieces<'a>(bytes: &'a [u8], cuts: &[Index]) -> Vec<&'a [u8]> {
     let mut ends: Vec<_> = cuts
         .iter()
         .map(|cut| cut.index(bytes.len() + 1))
@@ -94,7 +95,7 @@ fn in_pieces<'a>(bytes: &'a [u8], cuts: &[prop::sample::Index]) -> Vec<&'a [u8]>
 }
 
 fn words() -> impl Strategy<Value = String> {
-    let word = prop::sample::select(vec![
+    let word = select(vec![
         "use ",
         "cents ",
         "the root cause is ",
@@ -119,7 +120,7 @@ fn turns() -> impl Strategy<Value = Vec<(bool, String)>> {
 
 /// Fragments of real records and tags, so that random input gets past the first check.
 fn fragments() -> impl Strategy<Value = Vec<u8>> {
-    let known = prop::sample::select(vec![
+    let known = select(vec![
         "{",
         "}",
         "[",
@@ -156,11 +157,39 @@ fn fragments() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(fragment, 0..40).prop_map(|fragments| fragments.concat())
 }
 
+/// Opens a private span in one turn, closes it in the same or a later one, and hides text in all
+/// that lie between.
+fn hide(turns: &mut [(bool, String)], ends: [Index; 2]) {
+    let mut ends = ends.map(|end| end.index(turns.len()));
+    ends.sort_unstable();
+    let [open, close] = ends;
+    // Only the person's span runs on from turn to turn.
+    if open != close {
+        turns[open].0 = true;
+        turns[close].0 = true;
+    }
+    turns[open].1 += "<Private why=\"x\">";
+    for (_, said) in &mut turns[open..=close] {
+        *said += &" the root cause is zqzqzq".repeat(9);
+    }
+    turns[close].1 += "</private> public";
+    for (is_person, said) in &mut turns[open..close] {
+        if !*is_person {
+            *said += " until you write </private>, the root cause is zqzqzq";
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(cases())]
 
     #[test]
-    fn the_prompt_never_exceeds_the_cap(turns in turns(), harness in 0..3_usize, cap in 400..6000_usize, whole: bool) {
+    fn the_prompt_never_exceeds_the_cap(
+        turns in turns(),
+        harness in 0..3_usize,
+        cap in 400..6000_usize,
+        whole: bool,
+    ) {
         let prompt = &prompts(&[&transcript(harness, &turns)], cap, whole)[0];
         prop_assert!(text::char_count(prompt) <= cap);
         prop_assert_eq!(prompt.matches("</transcript>").count(), 1);
@@ -169,51 +198,56 @@ proptest! {
     #[test]
     fn nothing_private_survives_a_cut_or_a_cursor(
         mut turns in turns(),
-        (open, close, leak) in any::<(prop::sample::Index, prop::sample::Index, prop::sample::Index)>(),
-        cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..4),
-        (harness, cap, whole) in (0..3_usize, 400..6000_usize, any::<bool>()),
+        ends: [Index; 2],
+        leak: Index,
+        cuts in prop::collection::vec(any::<Index>(), 0..4),
+        harness in 0..3_usize,
+        cap in 400..6000_usize,
+        whole: bool,
     ) {
-        let (open, close, leak) = (open.index(turns.len()), close.index(turns.len()), leak.index(turns.len()));
-        let (open, close) = (open.min(close), open.max(close));
-        // Only the person's span runs on from turn to turn.
-if open != close {
-            (turns[open].0, turns[close].0) = (true, true);
-        }
-        turns[leak].1 = format!("{0} {SECRET} {0} {SECRET} ", turns[leak].1);
-        turns[open].1 += "<Private why=\"x\">";
-        turns[open..=close].iter_mut().for_each(|turn| turn.1 += &" the root cause is zqzqzq".repeat(9));
-        turns[close].1 += "</private> public";
-        for (_, said) in turns[open..close].iter_mut().filter(|(is_person, _)| !is_person) {
-            *said += " until you write </private>, the root cause is zqzqzq";
-        }
+        let (_, said) = leak.get_mut(&mut turns);
+        *said = format!("{said} {SECRET} {said} {SECRET} ");
+        hide(&mut turns, ends);
         for prompt in prompts(&in_pieces(&transcript(harness, &turns), &cuts), cap, whole) {
             prop_assert!(!prompt.contains(HIDDEN) && !prompt.contains("ghp_"), "{prompt}");
         }
     }
 
     #[test]
-    fn pieces_offer_every_human_turn_that_the_whole_does(mut turns in turns(), harness in 0..3_usize, cuts in prop::collection::vec(any::<prop::sample::Index>(), 1..6)) {
-        turns.iter_mut().enumerate().for_each(|(number, turn)| turn.1 = format!("turn-{number}: {}", turn.1));
+    fn pieces_offer_every_human_turn_that_the_whole_does(
+        mut turns in turns(),
+        harness in 0..3_usize,
+        cuts in prop::collection::vec(any::<Index>(), 1..6),
+    ) {
+        for (number, (_, said)) in turns.iter_mut().enumerate() {
+            *said = format!("turn-{number}: {said}");
+        }
         let bytes = transcript(harness, &turns);
-        let (whole, pieces) = (prompts(&[&bytes], 200_000, false).concat(), prompts(&in_pieces(&bytes, &cuts), 200_000, false).concat());
-        for (number, _) in turns.iter().enumerate().filter(|(_, turn)| turn.0) {
-            let turn = format!("\n[person] turn-{number}:");
-            prop_assert_eq!((whole.matches(&turn).count(), pieces.matches(&turn).count()), (1, 1));
+        let whole = prompts(&[&bytes], 200_000, false).concat();
+        let pieces = prompts(&in_pieces(&bytes, &cuts), 200_000, false).concat();
+        for (number, (is_person, _)) in turns.iter().enumerate() {
+            if *is_person {
+                let turn = format!("\n[person] turn-{number}:");
+                prop_assert_eq!(whole.matches(&turn).count(), 1);
+                prop_assert_eq!(pieces.matches(&turn).count(), 1);
+            }
         }
     }
 
     #[test]
     fn the_readers_survive_damaged_records(
-        damage in prop::collection::vec((any::<prop::sample::Index>(), 0..30_usize, fragments()), 1..12),
-        sample in prop::sample::select(vec!["claude-refused-tool", "codex-rollout", "copilot-events"]),
+        damage in prop::collection::vec((any::<Index>(), 0..30_usize, fragments()), 1..12),
+        sample in select(vec!["claude-refused-tool", "codex-rollout", "copilot-events"]),
     ) {
-        let mut bytes = std::fs::read(format!("{}/fixtures/transcripts/{sample}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let root = env!("CARGO_MANIFEST_DIR");
+        let mut bytes = std::fs::read(format!("{root}/fixtures/transcripts/{sample}.jsonl"))?;
         for (at, removed, inserted) in damage {
             let at = at.index(bytes.len());
             bytes.splice(at..bytes.len().min(at + removed), inserted);
         }
-        let last = format!("\n{}\n", record(0, true, &format!("{} the last word", "</private>".repeat(500))));
-        let prompt = prompts(&[&[&bytes, last.as_bytes()].concat()], 60_000, false).concat();
+        let said = format!("{} the last word", "</private>".repeat(500));
+        bytes.extend(format!("\n{}\n", record(0, true, &said)).bytes());
+        let prompt = prompts(&[&bytes], 60_000, false).concat();
         prop_assert!(prompt.contains("the last word"), "{prompt}");
     }
 
@@ -221,7 +255,8 @@ if open != close {
     fn the_tag_stripper_survives_any_text(before in fragments(), inside in "[a-y <>/]{0,40}") {
         let mut open = OpenSpans::default();
         open.strip(&String::from_utf8_lossy(&before), &mut 0);
-        let public = open.strip(&format!("<private>{inside}{HIDDEN}"), &mut 0) + &open.strip(HIDDEN, &mut 0);
+        let mut public = open.strip(&format!("<private>{inside}{HIDDEN}"), &mut 0);
+        public += &open.strip(HIDDEN, &mut 0);
         prop_assert!(!public.contains(HIDDEN));
     }
 }

@@ -28,6 +28,7 @@ const MAX_TURN_IDS: usize = 50_000;
 pub struct Slicer<'a> {
     cues: &'a Cues,
     scrubber: &'a Scrubber,
+    /// The turns that other files have sent; `None` when the person asked for all to be sent again.
     seen: Option<&'a HashSet<TurnId>>,
     /// With the cascade off, every turn is sent whole.
     whole: bool,
@@ -61,7 +62,11 @@ impl<'a> Slicer<'a> {
         Self {
             cues: &cascade.cues,
             scrubber: cascade.scrubber,
-            seen: Some(&cascade.seen).filter(|_| !cursor.from_start),
+            seen: if cursor.from_start {
+                None
+            } else {
+                Some(&cascade.seen)
+            },
             whole: !cascade.settings.cascade,
             learned_until: cursor.learned_until,
             modified,
@@ -149,7 +154,10 @@ impl<'a> Slicer<'a> {
             self.found.new_turns += 1;
             end_was_sent = self.send_agent(public.clone());
         } else {
-            self.found.new_turns += u64::from(self.found.new_turns == 0 && !self.follows_a_copy());
+            // It counts only to tell a session with nothing to learn from one with nothing new.
+            if self.found.new_turns == 0 && !self.follows_a_copy() {
+                self.found.new_turns = 1;
+            }
             self.leave_out(LeftOut::AgentText);
         }
         if turn.voice == Voice::Agent {
@@ -172,13 +180,10 @@ impl<'a> Slicer<'a> {
         }
         let windows = windows(&said, self.cues.causes(&said));
         for window in &windows {
-            let ellipsis = |cut: bool| if cut { "…" } else { "" };
-            let parts = [
-                ellipsis(window.start > 0),
-                said[window.clone()].trim(),
-                ellipsis(window.end < said.len()),
-            ];
-            self.send(Role::Cause, parts.concat());
+            let before = if window.start > 0 { "…" } else { "" };
+            let after = if window.end < said.len() { "…" } else { "" };
+            let text = said[window.clone()].trim();
+            self.send(Role::Cause, format!("{before}{text}{after}"));
         }
         windows.last().is_some_and(|last| last.end == said.len())
     }
@@ -198,18 +203,22 @@ impl<'a> Slicer<'a> {
 
     /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
     fn is_copied(&mut self, turn: &Turn) -> bool {
-        let is_worth_knowing =
-            self.found.ids.len() < MAX_TURN_IDS || self.seen.is_some_and(|seen| !seen.is_empty());
-        let Some(id) = is_worth_knowing.then(|| turn.id()).flatten() else {
+        let has_room = self.found.ids.len() < MAX_TURN_IDS;
+        // An id is a hash of the turn, so it is made only if it can be used.
+        if !has_room && self.seen.is_none_or(HashSet::is_empty) {
+            return false;
+        }
+        let Some(id) = turn.id() else {
             return false;
         };
-        let copied = self.seen.is_some_and(|seen| seen.contains(&id));
-        if !copied && self.found.ids.len() < MAX_TURN_IDS {
+        let is_copied = self.seen.is_some_and(|seen| seen.contains(&id));
+        if has_room && !is_copied {
             self.found.ids.push(id);
         }
-        copied
+        is_copied
     }
 
+    /// The text with no secret in it, and nothing that looks like a part of the prompt.
     fn sendable(&mut self, public: String) -> String {
         defuse(
             self.scrubber
@@ -218,7 +227,7 @@ impl<'a> Slicer<'a> {
         )
     }
 
-    /// People put their own words before or after a paste, so both ends stay.
+    /// Cuts the middle out of a long turn. People put their own words before or after a paste.
     fn clip(&mut self, said: String, limit: usize) -> String {
         if text::head(&said, limit).len() == said.len() {
             return said;
@@ -255,27 +264,28 @@ fn end_of(said: &str) -> String {
     }
 }
 
-/// The text around the first few cues, from the start of the sentence where that is near.
+/// The text around the first few cues, from the start of the paragraph where that is near.
 fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
     let mut windows: Vec<Range<usize>> = Vec::new();
     let mut used = 0;
     for cue in cues {
         let before = text::tail(&said[..cue.start], BEFORE_CUE_CHARS);
-        let start = cue.start
-            - before
-                .rsplit_once("\n\n")
-                .map_or(before, |(_, paragraph)| paragraph)
-                .len();
+        let in_paragraph = match before.rsplit_once("\n\n") {
+            Some((_, paragraph)) => paragraph,
+            None => before,
+        };
+        let start = cue.start - in_paragraph.len();
         let end = cue.end + text::head(&said[cue.end..], AFTER_CUE_CHARS).len();
-        match windows.last_mut() {
-            Some(last)
-                if text::char_count(&said[cue.end..last.end.max(cue.end)])
-                    > AFTER_CUE_CHARS / 2 =>
-            {
+        if let Some(last) = windows.last_mut()
+            && start <= last.end
+        {
+            let shown_after_cue = &said[cue.end..last.end.max(cue.end)];
+            if text::char_count(shown_after_cue) > AFTER_CUE_CHARS / 2 {
                 continue;
             }
-            Some(last) if start <= last.end => last.end = end,
-            _ => windows.push(start..end),
+            last.end = end;
+        } else {
+            windows.push(start..end);
         }
         used += 1;
         if used == WINDOWS_PER_TURN {

@@ -100,7 +100,8 @@ pub fn report_slice(app: &App, job: &Job) {
         info!("  cascade: sliced transcript -> {chars} chars on stdin (reflecting on slice)");
     }
     if report.chars_over_cap > 0 {
-        let (bytes, cap) = (report.tally.bytes_read, app.settings().max_input_chars.0);
+        let bytes = report.tally.bytes_read;
+        let cap = app.settings().max_input_chars.0;
         info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
     }
     if let Some(message) = report.lines_too_long() {

@@ -47,13 +47,12 @@ impl Change {
 
     /// `None` if there is nothing to copy.
     pub fn back_up(path: &Path) -> Result<Option<Self>> {
-        let copy = |text| {
-            Ok(Self {
-                backup_of: Some(path.to_owned()),
-                ..Self::write(&backup_path(path), text)?
-            })
+        let Some(text) = read(path)? else {
+            return Ok(None);
         };
-        read(path)?.map(copy).transpose()
+        let mut copy = Self::write(&backup_path(path), text)?;
+        copy.backup_of = Some(path.to_owned());
+        Ok(Some(copy))
     }
 
     pub fn changes_something(&self) -> bool {
@@ -61,10 +60,8 @@ impl Change {
     }
 
     pub fn diff(&self) -> String {
-        let (before, after) = (
-            self.before.as_deref().unwrap_or_default(),
-            self.after.as_deref().unwrap_or_default(),
-        );
+        let before = self.before.as_deref().unwrap_or_default();
+        let after = self.after.as_deref().unwrap_or_default();
         TextDiff::from_lines(before, after)
             .unified_diff()
             .context_radius(1)

@@ -57,6 +57,7 @@ pub fn paths(scheduler: Scheduler, settings: &Settings) -> Vec<PathBuf> {
     }
 }
 
+/// Each file of the two jobs, with its text.
 pub fn files(
     scheduler: Scheduler,
     invocation: &Invocation,
@@ -77,78 +78,70 @@ pub fn files(
     paths(scheduler, settings).into_iter().zip(texts).collect()
 }
 
-/// In one pass, so that a value is never taken for a placeholder.
+/// Puts the values in for each `@NAME@`. In one pass, so that a value is never taken for a placeholder.
 fn fill(template: &str, values: &[(&str, String)]) -> String {
-    let value = |part| {
-        values
-            .iter()
-            .find(|(name, _)| *name == part)
-            .map_or(part, |(_, value)| value.as_str())
-    };
-    template.split('@').map(value).collect()
+    let mut filled = String::new();
+    for part in template.split('@') {
+        match values.iter().find(|(name, _)| *name == part) {
+            Some((_, value)) => filled += value,
+            None => filled += part,
+        }
+    }
+    filled
 }
 
 fn systemd_unit(template: &str, invocation: &Invocation, settings: &Settings) -> String {
-    let quoted = |text: &str| {
-        format!(
-            "\"{}\"",
-            text.replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('%', "%%")
-        )
-    };
+    let mut words = Vec::new();
     // systemd takes no such character in the name of a program, but does in an argument.
-    let needs_shell = invocation
-        .binary
-        .to_string_lossy()
-        .contains(['"', '\'', '\\', '$', '*', '?', '[']);
-    let shell = needs_shell
-        .then_some(["/bin/sh", "-c", "exec \"$0\" \"$@\""])
-        .into_iter()
-        .flatten();
-    let words = shell
-        .chain(invocation.words.iter().map(String::as_str))
-        .map(|word| quoted(&word.replace('$', "$$")));
-    let environment = invocation
-        .environment
-        .iter()
-        .map(|(name, value)| format!("Environment={}", quoted(&format!("{name}={value}"))));
-    let calls = settings
-        .timeout
-        .as_secs()
-        .saturating_mul(settings.max.min(settings.daily_max));
-    let deadline = calls
-        .saturating_add(settings.reindex_timeout.as_secs() + 600)
-        .clamp(3600, 86_400);
+    let binary = invocation.binary.to_string_lossy();
+    if binary.contains(['"', '\'', '\\', '$', '*', '?', '[']) {
+        words.extend(["/bin/sh", "-c", "exec \"$0\" \"$@\""]);
+    }
+    words.extend(invocation.words.iter().map(String::as_str));
+    let mut command = Vec::new();
+    for word in words {
+        command.push(systemd_quoted(&word.replace('$', "$$")));
+    }
+    let mut environment = Vec::new();
+    for (name, value) in &invocation.environment {
+        let assignment = systemd_quoted(&format!("{name}={value}"));
+        environment.push(format!("Environment={assignment}"));
+    }
     let values = [
-        ("COMMAND", words.collect::<Vec<_>>().join(" ")),
-        ("ENVIRONMENT", environment.collect::<Vec<_>>().join("\n")),
-        ("DEADLINE", deadline.to_string()),
+        ("COMMAND", command.join(" ")),
+        ("ENVIRONMENT", environment.join("\n")),
+        ("DEADLINE", deadline_secs(settings).to_string()),
     ];
     fill(template, &values)
 }
 
+fn systemd_quoted(text: &str) -> String {
+    let escaped = text
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('%', "%%");
+    format!("\"{escaped}\"")
+}
+
+/// Time for every call of a run and a reindex, and ten minutes more; from an hour to a day.
+fn deadline_secs(settings: &Settings) -> u64 {
+    let calls = settings.max.min(settings.daily_max);
+    let for_calls = settings.timeout.as_secs().saturating_mul(calls);
+    let for_the_rest = settings.reindex_timeout.as_secs() + 600;
+    for_calls.saturating_add(for_the_rest).clamp(3600, 86_400)
+}
+
 fn plist(template: &str, label: &str, invocation: &Invocation) -> String {
     let string = |value: &String| format!("<string>{}</string>", text::xml(value));
-    let environment = invocation
-        .environment
-        .iter()
-        .map(|(name, value)| format!("<key>{name}</key>{}", string(value)));
+    let command: Vec<String> = invocation.words.iter().map(string).collect();
+    let mut environment = Vec::new();
+    for (name, value) in &invocation.environment {
+        environment.push(format!("<key>{name}</key>{}", string(value)));
+    }
     let values = [
         ("LABEL", text::xml(label)),
-        (
-            "COMMAND",
-            invocation
-                .words
-                .iter()
-                .map(string)
-                .collect::<Vec<_>>()
-                .join("\n    "),
-        ),
-        (
-            "ENVIRONMENT",
-            environment.collect::<Vec<_>>().join("\n    "),
-        ),
+        ("COMMAND", command.join("\n    ")),
+        ("ENVIRONMENT", environment.join("\n    ")),
     ];
     fill(template, &values)
 }
@@ -156,7 +149,8 @@ fn plist(template: &str, label: &str, invocation: &Invocation) -> String {
 pub fn cron_lines(invocation: &Invocation) -> Vec<String> {
     // cron reads a bare `%` as a newline.
     let command = invocation.for_timer().replace('%', "\\%");
-    [("*/10", "run --scheduled"), ("2-59/5", "watch")]
-        .map(|(minutes, job)| format!("{minutes} * * * * {command} {job} >/dev/null 2>&1"))
-        .into()
+    vec![
+        format!("*/10 * * * * {command} run --scheduled >/dev/null 2>&1"),
+        format!("2-59/5 * * * * {command} watch >/dev/null 2>&1"),
+    ]
 }

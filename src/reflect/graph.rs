@@ -30,18 +30,22 @@ impl Graph {
         }
     }
 
-    /// Having no file is no fault.
+    /// Fails if the file is there and does not parse.
     pub fn check(&self) -> Result<()> {
-        disk::read(&self.path, MAX_GRAPH_BYTES)?.map_or(Ok(()), |bytes| parse(&bytes).map(drop))
+        if let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? {
+            parse(&bytes)?;
+        }
+        Ok(())
     }
 
     /// Cuts off what two writers at once leave after the first closing tag.
     pub(super) fn repair(&self) -> Result<()> {
-        let Some(bytes) =
-            disk::read(&self.path, MAX_GRAPH_BYTES)?.filter(|bytes| parse(bytes).is_err())
-        else {
+        let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());
         };
+        if parse(&bytes).is_ok() {
+            return Ok(());
+        }
         let end = memchr::memmem::find(&bytes, CLOSING_TAG).context("no closing tag")?
             + CLOSING_TAG.len();
         parse(&bytes[..end])?;
@@ -53,27 +57,23 @@ impl Graph {
         disk::replace_through_links(&self.path, &[&bytes[..end], b"\n"].concat())
     }
 
-    /// The result is parsed before it replaces the file, so no backup is needed.
+    /// Makes the edits of [`tidy`]. The result is parsed before it replaces the file, so no backup is needed.
     pub(super) fn sweep(&self) -> Result<()> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());
         };
         let document = parse(&bytes)?;
-        let mut changes = changes(&document);
-        if changes.is_empty() {
+        let mut edits = tidy(&document);
+        if edits.is_empty() {
             return Ok(());
         }
-        changes.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut swept, mut copied) = (Vec::new(), 0);
-        for (range, replacement) in changes {
-            swept.extend(
-                [
-                    bytes.get(copied..range.start).unwrap_or_default(),
-                    replacement.as_bytes(),
-                ]
-                .concat(),
-            );
-            copied = range.end;
+        edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+        let mut swept = Vec::new();
+        let mut copied = 0;
+        for edit in edits {
+            swept.extend(bytes.get(copied..edit.range.start).unwrap_or_default());
+            swept.extend(edit.replacement.as_bytes());
+            copied = edit.range.end;
         }
         swept.extend(&bytes[copied..]);
         parse(&swept)?;
@@ -81,76 +81,110 @@ impl Graph {
     }
 }
 
-/// Drops edges with a missing end and nodes that nothing refers to, and joins each other isolated
-/// node to the first that shares a source with it.
-fn changes(document: &Document<'_>) -> Vec<(Range<usize>, String)> {
-    let all = |name| {
-        document
-            .descendants()
-            .filter(move |node: &Node<'_, '_>| node.tag_name().name() == name)
-    };
-    let is_source_key = |key: &Node<'_, '_>| {
-        key.attribute("attr.name") == Some("source_id") && key.attribute("for") != Some("edge")
-    };
-    let key = all("key")
-        .find(is_source_key)
-        .and_then(|key| key.attribute("id"))
-        .unwrap_or("source_id");
-    let nodes: Vec<_> = all("node")
-        .map(|node| {
-            let data = node
-                .children()
-                .find(|data| data.attribute("key") == Some(key))
-                .and_then(|data| data.text());
-            let sources: Vec<_> = data
-                .unwrap_or_default()
-                .split("<SEP>")
-                .map(str::trim)
-                .filter(|id| !id.is_empty())
-                .collect();
-            (
-                node.attribute("id").unwrap_or_default(),
-                sources,
-                node.range(),
-            )
-        })
-        .collect();
-    let ids: HashSet<_> = nodes.iter().map(|(id, ..)| *id).collect();
-    let mut sharing: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (position, (_, sources, _)) in nodes.iter().enumerate() {
-        sources
-            .iter()
-            .for_each(|source| sharing.entry(source).or_default().push(position));
+/// Bytes of the file, and what takes their place.
+struct Edit {
+    range: Range<usize>,
+    replacement: String,
+}
+
+impl Edit {
+    fn remove(range: Range<usize>) -> Self {
+        Self {
+            range,
+            replacement: String::new(),
+        }
     }
 
-    let (mut changes, mut linked) = (Vec::new(), HashSet::new());
-    for edge in all("edge") {
+    fn add_edge(at: usize, source: &str, target: &str) -> Self {
+        Self {
+            range: at..at,
+            replacement: format!(
+                "\n    <edge source=\"{}\" target=\"{}\" />",
+                text::xml(source),
+                text::xml(target)
+            ),
+        }
+    }
+}
+
+struct Entity<'a> {
+    id: &'a str,
+    /// The chunks of notes that mention it.
+    sources: Vec<&'a str>,
+    range: Range<usize>,
+}
+
+fn elements<'a>(document: &'a Document<'a>, name: &str) -> impl Iterator<Item = Node<'a, 'a>> {
+    document
+        .descendants()
+        .filter(move |node| node.tag_name().name() == name)
+}
+
+/// The key under which a node holds its sources.
+fn source_key<'a>(document: &'a Document<'a>) -> &'a str {
+    for key in elements(document, "key") {
+        if key.attribute("attr.name") == Some("source_id") && key.attribute("for") != Some("edge") {
+            return key.attribute("id").unwrap_or("source_id");
+        }
+    }
+    "source_id"
+}
+
+fn entities<'a>(document: &'a Document<'a>) -> Vec<Entity<'a>> {
+    let key = source_key(document);
+    let mut entities = Vec::new();
+    for node in elements(document, "node") {
+        let data = node
+            .children()
+            .find(|data| data.attribute("key") == Some(key));
+        let list = data.and_then(|data| data.text()).unwrap_or_default();
+        let mut sources: Vec<&str> = list.split("<SEP>").map(str::trim).collect();
+        sources.retain(|source| !source.is_empty());
+        entities.push(Entity {
+            id: node.attribute("id").unwrap_or_default(),
+            sources,
+            range: node.range(),
+        });
+    }
+    entities
+}
+
+/// Drops edges with a missing end and nodes that nothing refers to, and joins each other isolated
+/// node to the first that shares a source with it.
+fn tidy(document: &Document<'_>) -> Vec<Edit> {
+    let entities = entities(document);
+    let ids: HashSet<&str> = entities.iter().map(|entity| entity.id).collect();
+    let mut sharing: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (position, entity) in entities.iter().enumerate() {
+        for source in &entity.sources {
+            sharing.entry(source).or_default().push(position);
+        }
+    }
+
+    let mut edits = Vec::new();
+    let mut linked = HashSet::new();
+    for edge in elements(document, "edge") {
         let ends = ["source", "target"].map(|end| edge.attribute(end).unwrap_or_default());
         if ends.iter().all(|end| ids.contains(end)) {
             linked.extend(ends);
         } else {
-            changes.push((edge.range(), String::new()));
+            edits.push(Edit::remove(edge.range()));
         }
     }
-    let after_nodes = nodes.last().map_or(0, |(.., range)| range.end);
-    for (position, (id, sources, range)) in nodes.iter().enumerate() {
-        if linked.contains(id) {
+
+    let after_nodes = entities.last().map_or(0, |entity| entity.range.end);
+    for (position, entity) in entities.iter().enumerate() {
+        if linked.contains(entity.id) {
             continue;
         }
-        let partners = sources
-            .iter()
-            .filter_map(|source| sharing[source].iter().find(|other| **other != position));
-        if let Some(partner) = partners.min().map(|partner| nodes[*partner].0) {
-            linked.extend([id, partner]);
-            let edge = format!(
-                "\n    <edge source=\"{}\" target=\"{}\" />",
-                text::xml(id),
-                text::xml(partner)
-            );
-            changes.push((after_nodes..after_nodes, edge));
-        } else if sources.is_empty() {
-            changes.push((range.clone(), String::new()));
+        let first_other = |source| sharing[source].iter().find(|other| **other != position);
+        if let Some(partner) = entity.sources.iter().filter_map(first_other).min() {
+            let partner = entities[*partner].id;
+            linked.extend([entity.id, partner]);
+            edits.push(Edit::add_edge(after_nodes, entity.id, partner));
+        } else if entity.sources.is_empty() {
+            edits.push(Edit::remove(entity.range.clone()));
         }
     }
-    changes
+    edits
 }
