@@ -25,6 +25,23 @@ fn the_rules_writer_is_free_passes_every_budget_and_takes_only_rules() {
 }
 
 #[test]
+fn the_rules_writer_does_not_take_a_complaint_for_a_rule() {
+    let mut world = World::new();
+    let complaints = [
+        "Sorry, that is not correct for this invoice.",
+        "I told you the file is missing.",
+        "I don't want this button blue.",
+        "Open the code standard page in the wiki.",
+    ];
+    for (number, said) in complaints.iter().enumerate() {
+        world.queue_saying(&format!("s{number}"), said);
+    }
+    world.tune("WRITER", "rules").drain();
+    assert_eq!(world.outcomes(), ["ok"; 4]);
+    assert_eq!(world.notes(), [""; 0]);
+}
+
+#[test]
 fn the_command_writer_gets_its_words_unexpanded_and_the_instructions_on_stdin() {
     let mut world = World::new();
     write(
