@@ -1,5 +1,16 @@
 //! What a note says, and what a writer answers.
 
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_with::{As, DefaultOnError};
+use strum::{Display, EnumString};
+
+use super::names::{NoteId, WriterName};
+use crate::base::clock::Time;
+use crate::base::lenient;
+use crate::base::project::Project;
+
 /// The content of a note, as a writer proposes it and as its front matter holds it. Models and
 /// people both get types wrong, and one odd field should not cost a lesson.
 #[serde_with::apply(
@@ -28,17 +39,6 @@ pub struct Lesson {
     #[serde(with = "As::<DefaultOnError>")]
     pub causal_relations: Vec<Relation>,
 }
-
-use std::path::PathBuf;
-
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_with::{As, DefaultOnError};
-use strum::{Display, EnumString};
-
-use super::names::{NoteId, WriterName};
-use crate::base::clock::Time;
-use crate::base::lenient;
-use crate::base::project::Project;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]

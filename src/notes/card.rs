@@ -1,5 +1,20 @@
 //! What the index keeps of one note: enough to list, rank and search it without reading the file.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chrono::SubsecRound;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::note::{BY_WRITER, Front, Note};
+use super::{ARCHIVED, FORGOTTEN, REVIEW, files, render, words};
+use crate::base::clock::{self, Time};
+use crate::base::project::Project;
+use crate::base::{disk, text};
+use crate::model::lesson::Scope;
+use crate::model::names::NoteId;
+
 const INDEXED_BODY_CHARS: usize = 20_000;
 
 /// Whether a note is in use. The order runs from most to least in use, and where several notes
@@ -117,21 +132,6 @@ impl Card {
         self.terms.as_chunks().0
     }
 }
-
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use chrono::SubsecRound;
-use serde::{Deserialize, Serialize};
-use strum::Display;
-
-use super::note::{BY_WRITER, Front, Note};
-use super::{ARCHIVED, FORGOTTEN, REVIEW, files, render, words};
-use crate::base::clock::{self, Time};
-use crate::base::project::Project;
-use crate::base::{disk, text};
-use crate::model::lesson::Scope;
-use crate::model::names::NoteId;
 
 pub(super) fn term_key(term: &str) -> u32 {
     files::hash(term) as u32

@@ -1,5 +1,14 @@
 //! What a call came to, whichever writer made it.
 
+use strum::Display;
+
+use super::phrases;
+use crate::base::child::{Exit, Finished};
+use crate::model::lesson::Answer;
+use crate::model::outcome::TIMEOUT_EXIT;
+use crate::model::quota::Readings;
+use crate::model::usage::Usage;
+
 pub struct Reply {
     pub response: Response,
     pub class: OutputClass,
@@ -152,12 +161,3 @@ impl Reply {
         }
     }
 }
-
-use strum::Display;
-
-use super::phrases;
-use crate::base::child::{Exit, Finished};
-use crate::model::lesson::Answer;
-use crate::model::outcome::TIMEOUT_EXIT;
-use crate::model::quota::Readings;
-use crate::model::usage::Usage;
