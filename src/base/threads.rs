@@ -1,4 +1,4 @@
-//! Two ways to use a second core. A thread costs more than it saves on small inputs, so the caller
+//! Ways to use a second core. A thread costs more than it saves on small inputs, so the caller
 //! says whether one is worth it.
 
 use std::io;
@@ -24,6 +24,12 @@ pub fn side_by_side<A, B: Send>(
             Err(panic) => resume_unwind(panic),
         }
     })
+}
+
+/// Frees a large value without making the caller, or the end of the process, wait for it.
+pub fn free_in_background<T: Send + 'static>(value: T) {
+    // If no thread can be started, the value is freed here.
+    let _ = Builder::new().spawn(move || drop(value));
 }
 
 /// Gives `consume` what `produce` yields, in order, while `produce` works a little ahead.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -75,9 +76,10 @@ pub struct Card {
     pub speculative: bool,
     #[serde(with = "chrono::serde::ts_seconds")]
     pub updated: Time,
-    /// Sorted postings.
-    #[serde(with = "serde_bytes")]
-    terms: Vec<u8>,
+    /// Sorted postings. They are most of the cache, so the index saves them beside the card and
+    /// loads them without a copy.
+    #[serde(skip)]
+    pub(super) terms: Bytes,
 }
 
 /// The project that a note is filed under. reflect's notes have only its name.
@@ -115,7 +117,7 @@ impl Card {
             speculative: front.is_speculative(),
             // As the cache will have it.
             updated: updated.trunc_subsecs(0),
-            terms: postings(note),
+            terms: postings(note).into(),
         }
     }
 

@@ -59,6 +59,9 @@ impl Speaker {
             .trim_start_matches("[person]")
             .trim_start_matches("[agent]")
             .trim_matches(['"', '“', '”', '…']);
+        if quote.is_empty() {
+            return Self::Nobody;
+        }
         let holds_it = |turn: &String| {
             let turn = without_spaces(turn);
             turn == quote || (quote.len() >= MIN_EVIDENCE_BYTES && turn.contains(quote))

@@ -27,22 +27,15 @@ pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
         if listed.is_none() {
             continue;
         }
-        for entry in WalkDir::new(folder)
-            .follow_links(true)
-            .min_depth(1)
-            .into_iter()
-            .filter_entry(is_visible)
-        {
+        let walk = WalkDir::new(folder).follow_links(true).min_depth(1);
+        for entry in walk.into_iter().filter_entry(is_wanted) {
             let entry = match entry {
                 Ok(entry) => entry,
                 // A link that leads nowhere, or back up the tree, hides no note.
                 Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
                 Err(error) => return Err(error.into()),
             };
-            let extension = entry.file_name().as_encoded_bytes().last_chunk::<3>();
-            if !entry.file_type().is_dir()
-                && extension.is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
-            {
+            if !entry.file_type().is_dir() {
                 paths.push(entry.into_path());
             }
         }
@@ -50,7 +43,17 @@ pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn is_visible(entry: &walkdir::DirEntry) -> bool {
+/// Whether it is a Markdown file or a folder, and is not hidden.
+fn is_wanted(entry: &walkdir::DirEntry) -> bool {
+    let end = entry
+        .path()
+        .as_os_str()
+        .as_encoded_bytes()
+        .last_chunk::<3>();
+    let is_markdown = end.is_some_and(|end| end.eq_ignore_ascii_case(b".md"));
+    if !is_markdown && !entry.file_type().is_dir() {
+        return false;
+    }
     let name = entry.file_name();
     !name.as_encoded_bytes().starts_with(b".") || name == FORGOTTEN
 }

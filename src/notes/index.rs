@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
+use bytes::Bytes;
 
 use super::card::{Card, Standing};
 use super::note::Note;
@@ -15,9 +16,10 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
+const MANY_CARDS: usize = 1000;
 
 /// A file that should be a note and is not.
 pub struct BrokenNote {
@@ -174,12 +176,14 @@ fn assign_ids(cards: &mut [Card]) {
 
 impl Drop for Index {
     fn drop(&mut self) {
-        // A cache that cannot be written stops nothing.
         if self.has_changed
             && let Some(cache) = &self.cache
-            && let Ok(bytes) = postcard::to_stdvec(&(signature(&self.root), &self.cards))
         {
-            let _ = disk::replace(cache, &bytes, Durability::Cached);
+            // A cache that cannot be written stops nothing.
+            let _ = save_cards(cache, &self.root, &self.cards);
+        }
+        if self.cards.len() > MANY_CARDS {
+            threads::free_in_background(std::mem::take(&mut self.cards));
         }
     }
 }
@@ -189,11 +193,28 @@ fn signature(root: &Path) -> u64 {
     files::hash((LAYOUT, root))
 }
 
+fn save_cards(cache: &Path, root: &Path, cards: &[Card]) -> Result<()> {
+    let mut bytes = postcard::to_stdvec(&(signature(root), cards.len()))?;
+    for card in cards {
+        bytes = postcard::to_extend(&(card, serde_bytes::Bytes::new(&card.terms)), bytes)?;
+    }
+    disk::replace(cache, &bytes, Durability::Cached)
+}
+
+/// `None` if the cache is missing, damaged or not for this folder.
 fn load_cards(notebook: &Notebook) -> Option<Vec<Card>> {
-    let bytes = disk::read(&notebook.cache, MAX_INDEX_BYTES).ok()??;
-    let (saved_for, cards): (u64, _) = postcard::take_from_bytes(&bytes).ok()?;
+    let bytes = Bytes::from(disk::read(&notebook.cache, MAX_INDEX_BYTES).ok()??);
+    let ((saved_for, count), mut rest) = postcard::take_from_bytes::<(u64, usize)>(&bytes).ok()?;
     if saved_for != signature(&notebook.root) {
         return None;
     }
-    postcard::from_bytes(cards).ok()
+    // The count may be damaged too.
+    let mut cards = Vec::with_capacity(count.min(rest.len() / size_of::<Card>()));
+    for _ in 0..count {
+        let ((mut card, terms), after) = postcard::take_from_bytes::<(Card, &[u8])>(rest).ok()?;
+        card.terms = bytes.slice_ref(terms);
+        cards.push(card);
+        rest = after;
+    }
+    Some(cards)
 }

@@ -129,10 +129,11 @@ pub fn related(
     scrubber: &Scrubber,
 ) -> Vec<KnownNote> {
     let mut known = Vec::new();
-    if index.cards().is_empty() {
+    let is_in_use_here = |card: &Card| card.standing == Standing::Live && card.applies_to(project);
+    // Turning a whole dialogue into terms is the dear part.
+    if !index.cards().iter().any(is_in_use_here) {
         return known;
     }
-    let is_in_use_here = |card: &Card| card.standing == Standing::Live && card.applies_to(project);
     for hit in search(index, dialogue, RELATED_NOTES, is_in_use_here) {
         if let Ok(note) = index.read(hit.card) {
             let rule = text::shorten(&note.instruction(scrubber), RELATED_CHARS);
