@@ -1,0 +1,178 @@
+//! Tables for the drain's pure decisions, and what they share.
+
+mod settling;
+mod stepping;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::base::clock::{self, Time};
+use crate::config::Settings;
+use crate::drain::breaker::{self, Position};
+use crate::drain::budget::Spend;
+use crate::drain::examine::{Job, Need};
+use crate::drain::gates::{self, Gates};
+use crate::drain::hold::{Cause, Hold};
+use crate::drain::judge::{self, Called, Stored, Verdict};
+use crate::drain::pass::{Pass, Step};
+use crate::drain::settle::{self, Ending, Past, Settled};
+use crate::drain::{Request, quota};
+use crate::model::attempt::{Attempt, Sent, Stage, Work};
+use crate::model::breaker::Breaker;
+use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::lesson::Answer;
+use crate::model::marker::{Learning, SessionStatus};
+use crate::model::names::WriterName;
+use crate::model::outcome::{Outcome, QueueEffect};
+use crate::model::quota::Readings;
+use crate::model::row::Row;
+use crate::model::usage::Usage;
+use crate::notes::revise::Applied;
+use crate::scrub::Scrubber;
+use crate::state::counters::Tries;
+use crate::state::journal::AttemptEnd;
+use crate::state::queue_lines;
+use crate::writer::reply::{Fault, OutputClass, Reply, Response, Spent};
+use crate::writer::{self, Writer};
+
+fn now() -> Time {
+    "2026-03-01T12:00:00Z".parse().unwrap()
+}
+
+fn minutes_ago(minutes: u64) -> Time {
+    clock::before(now(), Duration::from_secs(60 * minutes))
+}
+
+fn writer(name: &str) -> &'static dyn Writer {
+    writer::named(&WriterName(name.into())).unwrap()
+}
+
+fn line(trigger: Trigger) -> Line {
+    queue_lines::line_of(&Entry::new(Path::new("/a.jsonl"), "a", trigger, now())).unwrap()
+}
+
+fn job(writer_name: &str) -> Job {
+    let sent = Sent {
+        project: None,
+        speculative: false,
+        shown: Default::default(),
+        advance: Default::default(),
+    };
+    Job {
+        entry: *line(Trigger::Stop).entry.unwrap(),
+        writer: writer(writer_name),
+        prompt: "A prompt.".into(),
+        work: Work::Learn(Box::new(sent)),
+        report: None,
+    }
+}
+
+fn open_gates(settings: &Settings) -> Gates<'_> {
+    Gates {
+        settings,
+        writer: settings.writer,
+        uses_quota: true,
+        now: now(),
+        switched_off: None,
+        spend: Spend::default(),
+        readings: Readings::new(),
+        breaker: Breaker::default(),
+    }
+}
+
+fn charged_row(transcript: &str, outcome: Outcome) -> Row {
+    let mut row = Row::new(now(), outcome);
+    row.transcript = transcript.into();
+    row.bill.calls = 1;
+    row
+}
+
+fn failed(fault: Fault, class: OutputClass) -> Reply {
+    Reply::failed(fault, class, "")
+}
+
+fn answered() -> Reply {
+    Reply::answered(Answer::default())
+}
+
+fn spending(tokens: u64, mut reply: Reply) -> Reply {
+    let usage = Usage {
+        input: tokens,
+        ..Usage::default()
+    };
+    reply.spent = Some(Spent {
+        usage,
+        cost_usd: 0.5,
+        turns: 1,
+    });
+    reply
+}
+
+/// One call, with the defaults of a first try by the `extract` writer.
+struct Case {
+    reply: Reply,
+    attempt: Attempt,
+    past: Past,
+    breaker: Breaker,
+    cannot_store: bool,
+}
+
+impl Case {
+    fn of(reply: Reply) -> Self {
+        let settings = Settings::default();
+        let attempt =
+            job("extract").attempt(&line(Trigger::Stop), &open_gates(&settings), &settings);
+        Self {
+            reply,
+            attempt,
+            past: Past::default(),
+            breaker: Breaker::default(),
+            cannot_store: false,
+        }
+    }
+
+    fn after(mut self, retries: u64, timeouts: u64, streak: usize) -> Self {
+        self.past.tries = Tries {
+            retries,
+            timeouts,
+            streak: vec!["prose".into(); streak],
+        };
+        self
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    fn probing(self) -> Self {
+        self.with(|case| case.attempt.is_probe = true)
+    }
+
+    fn settle(&self) -> Settled {
+        let (settings, scrubber) = (Settings::default(), Scrubber::new(&[]));
+        let called = Called {
+            attempt: &self.attempt,
+            writer: writer(&self.attempt.writer.0),
+            reply: &self.reply,
+            stored: match self.reply.answer() {
+                None => Stored::NoAnswer,
+                Some(_) if self.cannot_store => Stored::Failed("no room".into()),
+                Some(_) => Stored::Applied(Applied::default()),
+            },
+            breaker: self.breaker.clone(),
+            handoff: None,
+        };
+        let verdict = judge::judge(&called, &self.past.tries, &settings, &scrubber);
+        settle::settle(
+            &Ending::of_call(&called, &verdict),
+            &self.past,
+            &settings,
+            &scrubber,
+            now(),
+        )
+    }
+}
