@@ -28,6 +28,7 @@ mod release_interface;
 mod screens;
 mod settings;
 mod soak;
+mod source_map;
 mod support;
 mod sweep;
 mod watchdog;
