@@ -61,9 +61,7 @@ impl Pass {
             Need::Call(job) => job,
         };
         let hold = match self.slots {
-            Some(slots) if self.used >= slots && !job.writer.is_free() => {
-                Some(Hold::run_cap(slots))
-            }
+            Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
             _ => gates.hold_for(line, self.may_probe),
         };
         match hold {

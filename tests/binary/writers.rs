@@ -207,3 +207,13 @@ fn an_agentic_run_whose_files_went_with_the_temporary_folder_is_tried_again() {
     world.drain();
     assert_eq!(world.outcomes(), ["fail_interrupted", "ok"]);
 }
+
+#[test]
+fn a_run_cap_of_zero_stops_the_rules_writer_too() {
+    let mut world = World::new();
+    world.tune("WRITER", "rules").tune("MAX", 0);
+    world.queue_saying("s0", "Use pnpm instead of npm.");
+    world.drain();
+    assert_eq!(world.queued(), ["s0"]);
+    assert_eq!(world.charged(), 0);
+}

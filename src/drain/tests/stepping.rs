@@ -43,7 +43,13 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         ),
         (Some("extract"), Trigger::Stop, breaker_open, "breaker"),
         (Some("extract"), Trigger::Stop, forced, "call"),
-        (Some("rules"), Trigger::Backfill, all_closed, "call"),
+        (
+            Some("rules"),
+            Trigger::Backfill,
+            |_, gates| spend(gates, 20),
+            "call",
+        ),
+        (Some("rules"), Trigger::Stop, slots_used, "run_cap"),
         (Some("rules"), Trigger::Stop, paused, "switched_off"),
         (None, Trigger::Stop, all_closed, "settle"),
     ];
