@@ -14,6 +14,9 @@ use crate::base::clock::Time;
 pub struct Breaker {
     /// Whose health this is. `None` in a file that was written when there was only one breaker.
     pub account: Option<String>,
+    /// Whether it takes the place of a breaker that names no account, once it is saved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replaces_unnamed: bool,
     /// The transcripts of the charged failures since the last success.
     pub failed: BTreeSet<PathBuf>,
     /// When it opened, or when the last probe failed.

@@ -39,21 +39,30 @@ impl Breakers {
 
     /// An account's breaker. With `adopts_unnamed`, one that names no account is taken for its own.
     pub fn load(&self, account: &str, adopts_unnamed: bool) -> Breaker {
-        let is_its_own = |breaker: &Breaker| match &breaker.account {
-            Some(named) => named == account,
-            None => adopts_unnamed,
-        };
-        let mut breaker = self.all().into_iter().find(is_its_own).unwrap_or_default();
+        let all = self.all();
+        let named = all
+            .iter()
+            .find(|its| its.account.as_deref() == Some(account));
+        if let Some(breaker) = named {
+            return breaker.clone();
+        }
+        let mut breaker = Breaker::default();
+        if adopts_unnamed && let Some(unnamed) = all.iter().find(|its| its.account.is_none()) {
+            breaker = unnamed.clone();
+            breaker.replaces_unnamed = true;
+        }
         breaker.account = Some(account.to_owned());
         breaker
     }
 
     pub(super) fn save(&self, breaker: &Breaker, _lock: &QueueLock<'_>) -> Result<()> {
         let mut others = self.all();
-        others.retain(|other| other.account.is_some() && other.account != breaker.account);
-        self.file.save(&BreakerFile {
-            latest: breaker.clone(),
-            others,
-        })
+        others.retain(|other| match other.account {
+            Some(_) => other.account != breaker.account,
+            None => !breaker.replaces_unnamed && *other != Breaker::default(),
+        });
+        let mut latest = breaker.clone();
+        latest.replaces_unnamed = false;
+        self.file.save(&BreakerFile { latest, others })
     }
 }

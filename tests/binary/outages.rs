@@ -132,3 +132,27 @@ fn an_entry_that_always_draws_a_500_blocks_no_other_and_is_archived_in_the_end()
     assert_eq!(world.queued().len(), 0);
     assert_eq!(world.archive(), lines(&[world.entry("cursed")]));
 }
+
+#[test]
+fn a_free_writer_leaves_a_breaker_of_format_1_open() {
+    let mut world = World::new();
+    let open = json!({"version": 1, "failed": ["/a", "/b"], "opened_at": "2026-03-01T12:00:00Z"});
+    write(world.state("breaker.json"), open.to_string());
+    world.set_clock("2026-03-01T12:10:00Z").queue_sessions(1);
+    world.tune("WRITER", "rules").drain();
+    assert_eq!(world.outcomes(), ["ok"]);
+
+    world
+        .tune("WRITER", "extract")
+        .queue_saying("s1", "No, use tabs.");
+    world.drain();
+    assert_has(&world.log(), &["breaker open"]);
+    assert_eq!(world.calls(), 0);
+
+    // The first paid writer that saves takes it over, so another starts with none.
+    world.replays("prose.jsonl");
+    world.run(&["run", "--force"]);
+    assert_eq!(world.json(&["status"])["hold"]["cause"], "breaker");
+    world.tune("WRITER", "command").tune("COMMAND", "true");
+    assert_eq!(world.json(&["status"])["hold"], Value::Null);
+}
