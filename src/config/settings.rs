@@ -185,7 +185,7 @@ settings! {
     watch_drain_label: String = "com.reflect.drain", "REFLECT_WATCH_DRAIN_LABEL";
     /// The watchdog's launchd label.
     watch_maintenance_label: String = "com.reflect.maintenance", "REFLECT_WATCH_MAINTENANCE_LABEL";
-    /// No health check asks launchd, systemd or cron about the timers.
+    /// Only `doctor` asks launchd, systemd or cron about the timers.
     watch_skip_launchd: bool = "off", "REFLECT_WATCH_SKIP_LAUNCHD";
     /// No health check looks at reflect's ingest log.
     watch_disable_ingest: bool = "off", "REFLECT_WATCH_DISABLE_INGEST";

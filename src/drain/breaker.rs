@@ -78,12 +78,17 @@ pub fn after(
     };
 
     if let Some((_, kind)) = effects.error {
+        let (since, repeats) = match &breaker.fault {
+            Some(earlier) => (earlier.since, earlier.repeats.saturating_add(1)),
+            None => (now, 0),
+        };
         breaker.fault = Some(LastFault {
             outcome: Recorded::Known(outcome),
             kind,
             detail: row.detail.clone(),
             at: now,
-            since: breaker.fault.map_or(now, |earlier| earlier.since),
+            since,
+            repeats,
         });
     }
     if effects.retry == Retry::IfOthersSucceed {

@@ -86,7 +86,9 @@ fn budget(gates: &Gates<'_>, hold: &Hold) -> Option<Observation> {
 
 /// A provider that does not answer, or a day in which no call succeeded.
 fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
-    let has_lasted_a_day = clock::older_than(fault.since, clock::DAY, fault.at);
+    // Two failures with a weekend between them are not a day of failures.
+    let has_lasted_a_day = clock::older_than(fault.since, clock::DAY, fault.at)
+        && fault.repeats >= FAILED_CALLS as u64 - 1;
     let began = clock::relative(fault.since, now);
     if fault.kind == ErrorKind::Provider {
         let condition = if has_lasted_a_day {
@@ -102,7 +104,7 @@ fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
         );
     }
     // The writer's own check names those faults better.
-    if !has_lasted_a_day || writer::needs_a_person(fault.kind).is_some() {
+    if !has_lasted_a_day || writer::needs_a_person(fault).is_some() {
         return None;
     }
     let state = format!("every call has failed since {began}");
@@ -131,7 +133,7 @@ fn resumes(until: Option<Time>, now: Time) -> String {
 }
 
 pub fn failures_in_a_row(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(fault) = subject.last_fault() else {
+    let Some(fault) = subject.breaker().fault else {
         return Vec::new();
     };
     let mut failures = 0;

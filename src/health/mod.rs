@@ -15,7 +15,7 @@ use std::time::Duration;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::model::breaker::LastFault;
+use crate::model::breaker::Breaker;
 use crate::model::condition::{Condition, Topic};
 use crate::model::installation::Installation;
 use crate::model::survey::Survey;
@@ -75,16 +75,16 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
 struct Subject<'a> {
     app: &'a App,
     now: Time,
+    depth: Depth,
     installation: Option<Installation>,
     /// The settings of the unattended runs. The timer has variables of its own.
     timer_settings: &'a Settings,
 }
 
 impl Subject<'_> {
-    /// How the last call of the timer's writer failed, if it did.
-    fn last_fault(&self) -> Option<LastFault> {
-        let writer = self.timer_settings.writer;
-        writer.breaker(&self.app.state.breakers).fault
+    /// The breaker of the timer's writer, which knows how its last call ended.
+    fn breaker(&self) -> Breaker {
+        self.timer_settings.writer.breaker(&self.app.state.breakers)
     }
 }
 
@@ -95,6 +95,7 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
     let subject = Subject {
         app,
         now,
+        depth,
         installation,
         timer_settings: &timer_config.as_ref().unwrap_or(&app.config).settings,
     };
@@ -109,7 +110,7 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
     for &(topic, cost, check) in CHECKS {
         let observations = match (cost, depth) {
             (Cost::Quick, _) => check(&subject),
-            (_, Depth::Quick) => remembered(saved.as_ref(), topic, now),
+            (_, Depth::Quick) => remembered(saved.as_ref(), topic, &subject),
             (Cost::Slow, _) => check(&subject),
             (Cost::Slowest, _) => {
                 let well_at = recent_writer_check(saved.as_ref(), now);
@@ -135,18 +136,26 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
 }
 
 /// What a recent survey found of one topic.
-fn remembered(saved: Option<&Survey>, topic: Topic, now: Time) -> Vec<Observation> {
+fn remembered(saved: Option<&Survey>, topic: Topic, subject: &Subject<'_>) -> Vec<Observation> {
+    let Some(survey) = saved else {
+        return Vec::new();
+    };
     let mut observations = Vec::new();
-    if let Some(survey) = saved
-        && clock::within(survey.at, SURVEY_LIFE, now)
-    {
-        for (its_topic, condition) in &survey.found {
-            if *its_topic == topic {
-                observations.push(Observation::plain(*condition));
-            }
+    for (its_topic, condition) in &survey.found {
+        if *its_topic == topic && still_holds(survey, topic, subject) {
+            observations.push(Observation::plain(*condition));
         }
     }
     observations
+}
+
+fn still_holds(survey: &Survey, topic: Topic, subject: &Subject<'_>) -> bool {
+    if !clock::within(survey.at, SURVEY_LIFE, subject.now) {
+        return false;
+    }
+    // A call that has succeeded since shows that the writer is well.
+    let is_about_calls = matches!(topic, Topic::Writer | Topic::Gates);
+    !(is_about_calls && subject.breaker().last_success > Some(survey.at))
 }
 
 fn recent_writer_check(saved: Option<&Survey>, now: Time) -> Option<Time> {

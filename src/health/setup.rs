@@ -1,7 +1,7 @@
 //! The checks of what `install` puts in place: the hooks and the timer.
 
-use super::Subject;
 use super::observation::Observation;
+use super::{Depth, Subject};
 use crate::base::clock::{self, Time};
 use crate::base::platform;
 use crate::harness;
@@ -118,13 +118,18 @@ fn waiting_work(
     // An entry that does not say when it came is taken to have waited since the last drain.
     let oldest = state.queue.first_entry().ok()?;
     let waiting_since = oldest.and_then(|entry| entry.queued_at).or(last_start);
-    let condition = if waiting_since.is_some_and(is_old) {
+    // Without a timer, work waits until someone runs a drain, and that is no fault.
+    let condition = if subject.installation.is_some() && waiting_since.is_some_and(is_old) {
         Condition::DrainNotRunning
     } else {
         Condition::DrainLate
     };
+    let likely = match subject.installation {
+        Some(_) => "The timer does not fire, or the machine has just woken.",
+        None => "No timer of ours is installed.",
+    };
     let observation = Observation::new(condition, format!("work is waiting; {last_drain}"))
-        .likely("The timer does not fire, or the machine has just woken.")
+        .likely(likely)
         .fix("reflect-drain run --force");
 
     Some(if let Some(start) = last_start {
@@ -149,7 +154,7 @@ fn waiting_work(
 pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let settings = subject.app.settings();
     let scheduler = match &subject.installation {
-        _ if settings.watch_skip_launchd => return Vec::new(),
+        _ if settings.watch_skip_launchd && subject.depth != Depth::Full => return Vec::new(),
         Some(installation) => installation.scheduler,
         // reflect's own jobs may start us.
         None if platform::IS_MACOS => Scheduler::Launchd,

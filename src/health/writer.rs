@@ -8,6 +8,7 @@ use super::Subject;
 use super::observation::Observation;
 use super::setup::INSTALL;
 use crate::base::{child, clock, platform};
+use crate::model::breaker::LastFault;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
@@ -105,8 +106,8 @@ fn why_logged_out(withheld_login: Option<&Login>) -> &'static str {
 }
 
 /// The faults that no later call will get past until a person acts, each with its likely reason.
-pub fn needs_a_person(kind: ErrorKind) -> Option<(Condition, &'static str)> {
-    Some(match kind {
+pub fn needs_a_person(fault: &LastFault) -> Option<(Condition, &'static str)> {
+    Some(match fault.kind {
         ErrorKind::Auth => (
             Condition::LoggedOut,
             "The login has expired. Nothing is charged or lost meanwhile.",
@@ -115,9 +116,12 @@ pub fn needs_a_person(kind: ErrorKind) -> Option<(Condition, &'static str)> {
             Condition::NoCredit,
             "The account has run out of credit. Nothing is lost meanwhile.",
         ),
+        ErrorKind::Install if fault.detail.contains(process::NOT_FOUND) => {
+            (Condition::WriterMissing, "That drain did not find it.")
+        }
         ErrorKind::Install => (
             Condition::WriterUnusable,
-            "That drain did not find it, or it does not know a flag or the model.",
+            "It does not know a flag or the model. It may be too old.",
         ),
         ErrorKind::UnknownCommand => (
             Condition::WriterUnusable,
@@ -132,10 +136,10 @@ pub fn needs_a_person(kind: ErrorKind) -> Option<(Condition, &'static str)> {
 }
 
 pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(fault) = subject.last_fault() else {
+    let Some(fault) = subject.breaker().fault else {
         return Vec::new();
     };
-    let Some((condition, likely)) = needs_a_person(fault.kind) else {
+    let Some((condition, likely)) = needs_a_person(&fault) else {
         return Vec::new();
     };
     let state = format!(

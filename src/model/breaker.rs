@@ -36,4 +36,7 @@ pub struct LastFault {
     pub at: Time,
     /// The first failure since the last success.
     pub since: Time,
+    /// How many failures have followed that one.
+    #[serde(default)]
+    pub repeats: u64,
 }

@@ -24,10 +24,13 @@ pub(super) fn work_folder(spool: &Spool) -> PathBuf {
     spool.scratch.join("work")
 }
 
+/// In the message of a call whose program was not there.
+pub const NOT_FOUND: &str = "is not on PATH, or is not executable";
+
 /// A command for `program` with the folders and variables that every writer gets.
 pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
     let found = platform::find_program(program, &platform::search_path())
-        .with_context(|| format!("`{program}` is not on PATH, or is not executable"))?;
+        .with_context(|| format!("`{program}` {NOT_FOUND}"))?;
     let temporary = call.spool.scratch.join("tmp");
     let work = work_folder(call.spool);
     disk::create_folder(&temporary)?;

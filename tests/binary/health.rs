@@ -44,7 +44,7 @@ fn fail(world: &mut World, capture: &str, sessions: usize, runs: usize) {
 }
 
 fn fail_for_two_days(world: &mut World, capture: &str) {
-    fail(world, capture, 1, 1);
+    fail(world.tune("INVALID_THRESHOLD", 9), capture, 1, 2);
     world.set_clock(TWO_DAYS_LATER).drain();
 }
 
@@ -351,4 +351,55 @@ fn watch_does_not_record_again_what_the_drain_has_recorded() {
     fail(&mut world, "401-oauth.jsonl", 1, 1);
     assert_has(&world.run(&["watch"]), &["drain_auth"]);
     assert_eq!(world.error_kinds(), ["drain_auth"]);
+}
+
+#[test]
+fn two_failures_that_are_days_apart_are_not_a_day_of_failures() {
+    for capture in ["prose.jsonl", "connection-refused.jsonl"] {
+        let mut world = installed();
+        fail(&mut world, capture, 1, 1);
+        world.set_clock(TWO_DAYS_LATER).drain();
+        assert_eq!(world.calls(), 2);
+        let views = look(&world);
+        assert_eq!(views.doctor["healthy"], true, "{views}");
+        assert_eq!(views.notice, "");
+    }
+}
+
+#[test]
+fn a_call_that_succeeds_overrules_what_the_last_survey_found_of_the_writer() {
+    let mut world = installed();
+    write(world.fake_file("auth"), r#"{"loggedIn":false}"#);
+    world.run(&["watch"]);
+    assert_eq!(world.json(&["status", "--line"])["state"], "logged-out");
+
+    world.set_clock("2040-03-01T12:05:00Z").queue_sessions(1);
+    world.drain();
+    assert_eq!(world.json(&["status", "--line"])["state"], "ok");
+}
+
+#[test]
+fn a_writer_that_the_last_drain_did_not_find_is_missing() {
+    let mut world = installed();
+    world.tune("CLAUDE_BIN", "gone").queue_sessions(1);
+    world.drain();
+    assert_eq!(world.outcomes(), ["fail_install"]);
+    look(world.unset("REFLECT_DRAIN_CLAUDE_BIN")).assert_show(&row("writer_missing"));
+}
+
+#[test]
+fn doctor_asks_about_the_timer_even_where_the_watchdog_may_not() {
+    let mut world = installed();
+    write(world.fake_file("unloaded"), "");
+    world.set("REFLECT_WATCH_SKIP_LAUNCHD", "1");
+    assert_eq!(world.json(&["watch"]), json!([]));
+    assert_has(&world.exits(1, &["doctor", "--json"]), &["timer_missing"]);
+}
+
+#[test]
+fn work_that_waits_for_a_person_to_run_the_drain_is_no_fault() {
+    let mut world = World::new();
+    world.set_clock("2040-03-01T12:00:00Z").drain();
+    world.set_clock(LATER).queue_sessions(1);
+    assert_has(&world.run(&["doctor"]), &["No timer of ours is installed"]);
 }
