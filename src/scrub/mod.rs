@@ -1,7 +1,12 @@
 //! Removes private spans and secrets. Text passes through here before it is cut, and again before
 //! it is stored or logged.
 
-mod generic;
+mod assigned;
+mod names;
+mod nearby;
+#[cfg(test)]
+mod planted;
+mod shape;
 pub mod tags;
 #[cfg(test)]
 mod tests;
@@ -11,14 +16,19 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::Regex;
+use regex::{Captures, Match, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::text;
 use crate::config::SecretRule;
+use shape::Shape;
 
 const GENERIC: &str = "generic_secret";
+
+/// What `\<` stands for in a built-in pattern. In a log or a URL, the last character of an escape
+/// touches the token that follows it.
+const WORD_START: &str = r"(?:\b|_|\\[nrt]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2})";
 
 /// Secrets removed, by class.
 pub type Redactions = BTreeMap<String, u64>;
@@ -41,9 +51,12 @@ fn built_in_rules() -> Vec<SecretRule> {
     struct File {
         secret: Vec<SecretRule>,
     }
-    toml::from_str::<File>(include_str!("../../policies/secrets.toml"))
-        .expect("the built-in secret rules parse")
-        .secret
+    let mut file: File = toml::from_str(include_str!("../../policies/secrets.toml"))
+        .expect("the built-in secret rules parse");
+    for rule in &mut file.secret {
+        rule.pattern = rule.pattern.replace(r"\<", WORD_START);
+    }
+    file.secret
 }
 
 impl Rules {
@@ -96,12 +109,21 @@ impl Rules {
                 Regex::new(&rule.pattern).expect("patterns are checked when they are loaded")
             });
             for captures in pattern.captures_iter(text) {
-                if let Some(secret) = captures.name("secret").or(captures.get(0)) {
+                if let Some(secret) = secret_in(&captures) {
                     found.push((secret.range(), rule.class.as_str()));
                 }
             }
         }
         found
+    }
+}
+
+/// The part of a match that is to be replaced, if any.
+fn secret_in<'a>(captures: &Captures<'a>) -> Option<Match<'a>> {
+    match captures.name("unless_readable") {
+        Some(value) if Shape::of(value.as_str()).is_readable() => None,
+        Some(value) => Some(value),
+        None => captures.name("secret").or(captures.get(0)),
     }
 }
 
@@ -134,7 +156,7 @@ impl Scrubber {
                     self.clean_json(field);
                     if field
                         .as_str()
-                        .is_some_and(|text| generic::is_secret(name, text))
+                        .is_some_and(|text| assigned::is_secret(name, text))
                     {
                         *field = format!("<REDACTED:{GENERIC}>").into();
                     }
@@ -148,7 +170,7 @@ impl Scrubber {
     pub fn redact(&self, text: String, counts: &mut Redactions) -> String {
         let rules = self.loaded.get_or_init(|| Rules::load(&self.user_rules));
         let mut found = rules.find(&text);
-        for value in generic::find(&text) {
+        for value in [assigned::find(&text), nearby::find(&text)].concat() {
             found.push((value, GENERIC));
         }
         if found.is_empty() {
@@ -161,6 +183,7 @@ impl Scrubber {
 
 /// Overlapping secrets become one placeholder, named after the one that starts first.
 fn replace(text: &str, mut found: Vec<(Range<usize>, &str)>, counts: &mut Redactions) -> String {
+    // The sort is stable, so a known format names what the generic search found too.
     found.sort_by_key(|(range, _)| range.start);
     let mut redacted = String::with_capacity(text.len());
     let mut copied = 0;

@@ -35,7 +35,18 @@ fn find_tags(text: &str, names: &[&str]) -> Vec<Tag> {
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
         tags.extend(tag_at(text.as_bytes(), start, names));
     }
+    if !tags.is_empty() && !text.contains("</Private>") {
+        tags.retain(|tag| !is_type_argument(text, tag));
+    }
     tags
+}
+
+/// Whether the tag is a part of a type's name, as in `PKey<Private>`.
+fn is_type_argument(text: &str, tag: &Tag) -> bool {
+    let before = &text[..tag.span.start];
+    let follows_a_name =
+        before.ends_with(|c: char| c.is_ascii_alphanumeric()) || before.ends_with("::");
+    follows_a_name && &text[tag.span.clone()] == "<Private>"
 }
 
 /// The tag whose `<` is at `start`, if it has one of `names` and does not close itself.

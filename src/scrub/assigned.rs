@@ -1,0 +1,151 @@
+//! The value in `name=value` or `name: value`, where the name is a secret's. So plain a label lets
+//! a shorter and less random value count than [`super::nearby`] can.
+
+use std::ops::Range;
+
+use super::names::{self, Meaning};
+use super::shape::{self, Shape};
+
+const MIN_VALUE_BYTES: usize = 12;
+
+/// Bounds the look back from a separator, so that the scan stays linear.
+const MAX_NAME_BYTES: usize = 80;
+
+/// The byte ranges of secret values, in order.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut searched = 0;
+    for separator in memchr::memchr2_iter(b'=', b':', text.as_bytes()) {
+        if separator < searched {
+            continue;
+        }
+        let name = name_before(text, separator);
+        if !is_secret_name(name) {
+            continue;
+        }
+        let value = value_after(text, separator);
+        searched = value.end;
+        if looks_secret(name, &text[value.clone()]) {
+            found.push(value);
+        }
+    }
+    found
+}
+
+/// Whether a JSON field with this name and value holds a secret.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    is_secret_name(name) && !value.contains(' ') && looks_secret(name, value)
+}
+
+/// The name that ends just before the `=` or `:` at `separator`.
+fn name_before(text: &str, separator: usize) -> &str {
+    let window =
+        &text[text.ceil_char_boundary(separator.saturating_sub(MAX_NAME_BYTES))..separator];
+    let before = window.trim_end_matches([' ', '\t', '"', '\'', '`', '\\', '*', ']']);
+    let other = before.trim_end_matches(is_in_name);
+    &before[other.len()..]
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+fn is_secret_name(name: &str) -> bool {
+    // A field of every note, which holds a sentence.
+    name != "key_insight" && matches!(names::meaning(name), Meaning::Password | Meaning::Secret)
+}
+
+/// Where the value lies that follows the `=` or `:` at `separator`, without its quotes.
+fn value_after(text: &str, separator: usize) -> Range<usize> {
+    let rest = text[separator + 1..].trim_start_matches(['=', '>', ' ', '\t', '*', '\\']);
+    let unquoted = rest.trim_start_matches(['"', '\'', '`']);
+    let is_quoted = unquoted.len() < rest.len();
+    let mut value = unquoted;
+    for (at, c) in unquoted.char_indices() {
+        let ends_value = !c.is_ascii_graphic()
+            || "\"'`\\".contains(c)
+            || (!is_quoted && ",;&".contains(c) && starts_with_a_name(&unquoted[at + 1..]));
+        if ends_value {
+            value = &unquoted[..at];
+            break;
+        }
+    }
+    if !is_quoted {
+        value = value.trim_end_matches(['.', ',', ';', '&', ')', ']', '}']);
+    }
+    let start = text.len() - unquoted.len();
+    start..start + value.len()
+}
+
+/// Whether what follows a `,`, `;` or `&` is the next item, and not more of a password.
+fn starts_with_a_name(text: &str) -> bool {
+    let after = text.trim_start_matches(is_in_name);
+    let name = &text[..text.len() - after.len()];
+    let is_short_key = !name.is_empty() && shape::is_lower_case(name) && after.starts_with('=');
+    is_short_key || Shape::of(name).is_mostly_words()
+}
+
+fn looks_secret(name: &str, value: &str) -> bool {
+    if value.len() < MIN_VALUE_BYTES
+        || !value.contains(|c: char| c.is_ascii_alphabetic())
+        || value.contains("://")
+        || shape::is_path(value)
+        || is_commit_id(name, value)
+    {
+        return false;
+    }
+    if shape::is_random(value) {
+        return true;
+    }
+    let shape = Shape::of(value);
+    if is_code(value, &shape) {
+        return false;
+    }
+    if !shape.is_readable() {
+        return true;
+    }
+    if names::meaning(name) == Meaning::Password {
+        is_made_up_password(value, &shape)
+    } else {
+        is_word_with_digits(value)
+    }
+}
+
+/// A placeholder, a variable, a call or a generic type.
+fn is_code(value: &str, shape: &Shape) -> bool {
+    if value.starts_with(['<', '{', '[', '$', '%']) {
+        return shape.is_readable() || value.starts_with("<REDACTED:");
+    }
+    match value.split_once(['(', '[', '<']) {
+        Some((callee, _)) => shape.is_readable() || Shape::of(callee).is_mostly_words(),
+        None => false,
+    }
+}
+
+/// Forty hex digits are also a common token format, so only a bare "key" may be a commit id.
+fn is_commit_id(name: &str, value: &str) -> bool {
+    name.eq_ignore_ascii_case("key")
+        && value.len() == 40
+        && value.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Words with a digit, or short pieces between symbols, unless they are a constant or a field.
+fn is_made_up_password(value: &str, shape: &Shape) -> bool {
+    let is_constant = value.contains('_') && !value.contains(|c: char| c.is_ascii_lowercase());
+    let is_field = value.matches('.').count() >= 2;
+    let has_symbols = value.contains(|c: char| "!#$%&*+,;@^".contains(c));
+    if has_symbols && !shape.is_mostly_words() {
+        return true;
+    }
+    has_digit(value) && !is_constant && !is_field
+}
+
+/// Such as `opensesame2026`. A slug has separators, and a type's name has capitals.
+fn is_word_with_digits(value: &str) -> bool {
+    let mut after_first = value.bytes().skip(1);
+    has_digit(value) && after_first.all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+}
+
+fn has_digit(value: &str) -> bool {
+    value.contains(|c: char| c.is_ascii_digit())
+}

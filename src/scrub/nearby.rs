@@ -1,0 +1,161 @@
+//! A random value with a secret's name near it, whatever the syntax between the two.
+
+use std::ops::Range;
+
+use super::names::{self, Meaning};
+use super::shape::{self, MIN_RANDOM_BYTES, Shape};
+
+/// How far a name may stand from its value. A table's heading or a column list is some way off.
+const BYTES_BEFORE: usize = 200;
+const WORDS_BEFORE: usize = 16;
+const BYTES_AFTER: usize = 48;
+const WORDS_AFTER: usize = 5;
+
+/// Hashes and UUIDs are everywhere, so theirs must be closer.
+const WORDS_BEFORE_AN_ID: usize = 5;
+
+/// A word such as `commit` speaks only for the value that comes next.
+const WORDS_OF_A_LABEL: usize = 2;
+
+/// The byte ranges of secret values, in order.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for stretch in runs(text, 0..text.len(), is_in_stretch) {
+        if stretch.len() < MIN_RANDOM_BYTES {
+            continue;
+        }
+        for between in between_words(text, stretch) {
+            let value = trimmed(text, between);
+            if shape::is_random(&text[value.clone()]) && is_named(text, &value) {
+                found.push(with_symbols_around(text, value));
+            }
+        }
+    }
+    found
+}
+
+/// A value is written without spaces or quotes.
+fn is_in_stretch(byte: u8) -> bool {
+    byte.is_ascii_graphic() && !b"\"'`".contains(&byte)
+}
+
+/// The characters that no syntax uses to set a value apart.
+fn is_in_field(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/_-.~".contains(&byte)
+}
+
+/// The longest runs of wanted bytes in a part of the text.
+fn runs(
+    text: &str,
+    part: Range<usize>,
+    is_wanted: fn(u8) -> bool,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut start = part.start;
+    let pieces = text.as_bytes()[part].split(move |byte| !is_wanted(*byte));
+    pieces.filter_map(move |piece| {
+        let run = start..start + piece.len();
+        start = run.end + 1;
+        if run.is_empty() { None } else { Some(run) }
+    })
+}
+
+/// What is left of a stretch without its names and paths: `X` of `<secret>X</secret>`. Symbols
+/// between the other fields are kept, since a password may hold any.
+fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut open: Option<Range<usize>> = None;
+    for field in runs(text, stretch, is_in_field) {
+        if is_wording(&text[field.clone()]) {
+            found.extend(open.take());
+        } else {
+            let start = open.map_or(field.start, |earlier| earlier.start);
+            open = Some(start..field.end);
+        }
+    }
+    found.extend(open);
+    found
+}
+
+fn is_wording(field: &str) -> bool {
+    let is_short_name = matches!(field.len(), 3..=8)
+        && field.bytes().all(|byte| !byte.is_ascii_digit())
+        && names::meaning(field) != Meaning::Nothing;
+    is_short_name || Shape::of(field).is_mostly_words() || shape::is_path(field)
+}
+
+/// A value without a sentence's full stop, and without a prefix such as `req_` that says what it is.
+fn trimmed(text: &str, value: Range<usize>) -> Range<usize> {
+    let whole = text[value.clone()].trim_end_matches('.');
+    let mut rest = whole;
+    while let Some((prefix, after)) = rest.split_once(['_', '-', '.', '/'])
+        && prefix.len() >= 3
+        && after.len() >= MIN_RANDOM_BYTES
+        && shape::is_lower_case(prefix)
+    {
+        rest = after;
+    }
+    let end = value.start + whole.len();
+    end - rest.len()..end
+}
+
+/// A password may begin or end with a symbol, and base64 ends with its padding.
+fn with_symbols_around(text: &str, value: Range<usize>) -> Range<usize> {
+    let before = text[..value.start].trim_end_matches(['!', '#', '$', '%', '^']);
+    let after = text[value.end..].trim_start_matches(['!', '#', '$', '%', '^', '=']);
+    before.len()..text.len() - after.len()
+}
+
+fn is_named(text: &str, value: &Range<usize>) -> bool {
+    let start = text.ceil_char_boundary(value.start.saturating_sub(BYTES_BEFORE));
+    let end = text.floor_char_boundary(value.end + BYTES_AFTER);
+    let before = &text[start..value.start];
+    let after = text[value.end..end].lines().next().unwrap_or_default();
+    let is_like_an_id = shape::is_like_an_id(&text[value.clone()]);
+
+    // What stands nearest decides.
+    let reach = if is_like_an_id {
+        reach_of_id(before)
+    } else {
+        WORDS_BEFORE
+    };
+    for (distance, word) in (1..=reach).zip(words_backwards(before)) {
+        match names::meaning(word) {
+            Meaning::Public if distance <= WORDS_OF_A_LABEL => return false,
+            Meaning::Password | Meaning::Secret => return true,
+            Meaning::Hint if !is_like_an_id || distance <= WORDS_OF_A_LABEL => return true,
+            _ => {}
+        }
+    }
+    let same_line = before.rsplit('\n').next().unwrap_or_default();
+    if names::has_foreign_name(if is_like_an_id { same_line } else { before }) {
+        return true;
+    }
+    is_named_after(after, is_like_an_id)
+}
+
+/// An id that opens its line, as in a log, has nothing to do with the line before.
+fn reach_of_id(before: &str) -> usize {
+    let opens_its_line = before
+        .trim_end_matches([' ', '\t', '*', '-'])
+        .ends_with('\n');
+    if opens_its_line && !before.trim_end().ends_with([':', '=', '`', '>', '|', '\\']) {
+        0
+    } else {
+        WORDS_BEFORE_AN_ID
+    }
+}
+
+/// As in "X is the password". What follows a commit's id is its subject, which may say anything.
+fn is_named_after(after: &str, is_like_an_id: bool) -> bool {
+    let words: Vec<&str> = words_backwards(after).rev().take(WORDS_AFTER).collect();
+    if is_like_an_id && !matches!(words.first(), Some(&("is" | "as"))) {
+        return false;
+    }
+    let is_name = |word: &&str| matches!(names::meaning(word), Meaning::Password | Meaning::Secret);
+    words.iter().any(is_name) || names::has_foreign_name(after)
+}
+
+fn words_backwards(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
+        .filter(|word| word.contains(|c: char| c.is_ascii_alphabetic()))
+}

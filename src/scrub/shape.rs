@@ -1,0 +1,131 @@
+//! Tells random text from what people and programs name things with: words, paths and calls.
+
+/// For each letter from a to z, the letters that often follow it in English words and in
+/// identifiers. Two random letters make such a pair four times in ten.
+#[rustfmt::skip]
+const FOLLOWERS: [&str; 26] = [
+    "bcdfgiklmnprstuvwxy", "aeijlorsuy", "acehiklortuy", "adegilorsuy", "abcdefgilmnpqrstvwxy",
+    "aefilortuy", "aeghilnorsu", "aeiortuy", "abcdefglmnoprstvxz", "aeosu", "aeinsu",
+    "adefilopstuvy", "abeilmopsu", "acdefgiklnostuvy", "abcdfgiklmnoprstuvwx", "adehiloprstuy",
+    "lu", "acdegiklmnorstuvy", "acehiklmopstuwy", "acehiloprstuy", "abcdefgilmnprst", "aeio",
+    "aehinors", "aceipt", "elmnops", "aeio",
+];
+
+/// Fewer letters than this fit together by chance too often to count as a word.
+const WORD_LETTERS: usize = 4;
+
+/// No shorter text can be told to be random by its shape alone.
+pub const MIN_RANDOM_BYTES: usize = 16;
+
+/// How the letters and digits of a text fit together.
+#[derive(Default)]
+pub struct Shape {
+    characters: usize,
+    /// Those that stand in something like a word.
+    in_words: usize,
+    /// Neighbouring characters, apart from two digits and those of an abbreviation.
+    pairs: usize,
+    /// The pairs that no word would have.
+    odd_pairs: usize,
+}
+
+impl Shape {
+    pub fn of(text: &str) -> Self {
+        let mut shape = Self::default();
+        for part in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
+            shape.characters += part.len();
+            let is_mixed = has_both_cases(part);
+            for run in part.chunk_by(|left, right| fit_together(*left, *right)) {
+                // Among mixed letters, a row of capitals is an acronym at best.
+                let is_spelt_as_word = !is_mixed || run.iter().any(u8::is_ascii_lowercase);
+                if run.len() >= WORD_LETTERS && is_spelt_as_word {
+                    shape.in_words += run.len();
+                }
+            }
+            // An abbreviation is short and in one case, as `src`, `k8s` and `HTTP` are.
+            if is_mixed || part.len() > WORD_LETTERS {
+                shape.count_pairs(part);
+            }
+        }
+        shape
+    }
+
+    fn count_pairs(&mut self, part: &[u8]) {
+        for [left, right] in part.array_windows() {
+            if left.is_ascii_digit() && right.is_ascii_digit() {
+                continue;
+            }
+            self.pairs += 1;
+            if !fit_together(*left, *right) {
+                self.odd_pairs += 1;
+            }
+        }
+    }
+
+    pub fn is_mostly_words(&self) -> bool {
+        self.in_words > 0 && self.in_words * 2 >= self.characters
+    }
+
+    /// Whether it could be a name: words, or numbers and abbreviations.
+    pub fn is_readable(&self) -> bool {
+        self.is_mostly_words() || self.odd_pairs * 3 <= self.pairs
+    }
+}
+
+fn fit_together(left: u8, right: u8) -> bool {
+    if !left.is_ascii_alphabetic() || (left.is_ascii_lowercase() && right.is_ascii_uppercase()) {
+        return false;
+    }
+    let followers = FOLLOWERS[usize::from(left.to_ascii_lowercase() - b'a')];
+    followers.as_bytes().contains(&right.to_ascii_lowercase())
+}
+
+fn has_both_cases(part: &[u8]) -> bool {
+    part.iter().any(u8::is_ascii_lowercase) && part.iter().any(u8::is_ascii_uppercase)
+}
+
+/// Whether a text is long enough, and odd enough, to have been made by chance.
+pub fn is_random(text: &str) -> bool {
+    if text.len() < MIN_RANDOM_BYTES {
+        return false;
+    }
+    if is_hex(text) {
+        return true;
+    }
+    let shape = Shape::of(text);
+    shape.odd_pairs >= 5 && !shape.is_readable()
+}
+
+/// Twenty hex digits or more, perhaps in groups.
+fn is_hex(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_hexdigit).count();
+    let dashes = text.matches('-').count();
+    digits >= 20 && digits + dashes == text.len() && text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a text has the form of a hash, a UUID or a long number. Most of those are no secret.
+pub fn is_like_an_id(text: &str) -> bool {
+    is_hex(text)
+        && (matches!(text.len(), 32 | 40 | 64)
+            || text.contains('-')
+            || text.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A path or a file's name. One of its parts may well be random.
+pub fn is_path(text: &str) -> bool {
+    let is_word = |part: &&str| {
+        let is_short_word = matches!(part.len(), 3 | 4) && is_lower_case(part);
+        is_short_word || Shape::of(part).is_mostly_words()
+    };
+    let has_extension = text
+        .rsplit_once('.')
+        .is_some_and(|(_, end)| matches!(end.len(), 2..=5) && is_lower_case(end));
+    let is_relative = ["./", "../", "~/"]
+        .iter()
+        .any(|start| text.starts_with(start));
+    has_extension || is_relative || text.split('/').filter(is_word).count() >= 2
+}
+
+pub fn is_lower_case(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_lowercase())
+}
