@@ -187,7 +187,9 @@ impl<'a> Cascade<'a> {
             Gate::Excluded
         } else if tally.own_run {
             Gate::OwnRun
-        } else if tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none()) {
+        } else if tally.has_renamed_dialogue()
+            || (tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none()))
+        {
             Gate::UnknownFormat
         } else if found.has_signal {
             Gate::Send

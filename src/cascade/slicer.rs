@@ -49,6 +49,8 @@ pub struct Found {
     pub redactions: Redactions,
     pub tally: Tally,
     pub new_turns: u64,
+    /// Of the whole session, where all that lie before the cursor count as one.
+    pub person_turns: u64,
     pub has_signal: bool,
 }
 
@@ -80,6 +82,7 @@ impl<'a> Slicer<'a> {
                 redactions: Redactions::new(),
                 tally: Tally::default(),
                 new_turns: 0,
+                person_turns: u64::from(!cursor.last_person.is_empty()),
                 has_signal: false,
             },
         }
@@ -93,7 +96,8 @@ impl<'a> Slicer<'a> {
         let mut private_spans = 0;
         let said = text::printable(&turn.text);
         let public = match turn.voice {
-            Voice::Person => self.open_spans.strip(&said, &mut private_spans),
+            Voice::Person | Voice::Aside => self.open_spans.strip(&said, &mut private_spans),
+            Voice::Plan | Voice::Undone => self.open_spans.strip_opening(&said, &mut private_spans),
             _ => self.open_spans.strip_other(&said, &mut private_spans),
         };
         self.found.tally.leave_out(LeftOut::Private, private_spans);
@@ -105,11 +109,14 @@ impl<'a> Slicer<'a> {
             .is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
         match turn.voice {
             Voice::Person | Voice::Plan => self.take_person(&turn, public, learned),
-            _ => self.take_agent(&turn, public, learned),
+            Voice::Agent | Voice::Subagent => self.take_agent(&turn, public, learned),
+            Voice::Undone => self.leave_out(LeftOut::Undone),
+            Voice::Aside | Voice::Echo => {}
         }
     }
 
     fn take_person(&mut self, turn: &Turn, public: String, learned: bool) {
+        self.found.person_turns += 1;
         let answered = std::mem::take(&mut self.last_agent);
         let said = self.sendable(public);
         if self.is_copied(turn) || learned {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use memchr::memmem::Finder;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -16,12 +17,13 @@ use crate::base::{clock, platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::scrub::tags;
-use crate::transcript::Voice;
 use crate::transcript::content::{self, Block, Text};
 use crate::transcript::opening::Opening;
 use crate::transcript::pairing::Unpaired;
+use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
+use crate::transcript::{Place, Turn, Voice, authorship};
 
 pub struct Claude;
 
@@ -64,6 +66,7 @@ impl Harness for Claude {
     fn format(&self) -> Format {
         Format {
             harness: self.name(),
+            folder_keys: &["\"cwd\":"],
             sniffer: |_| Box::new(ClaudeSniffer::new()),
             reader: |memory| Box::new(reader::restore::<ClaudeReader>(memory)),
         }
@@ -120,7 +123,11 @@ struct ClaudeSniffer {
     text_key: Finder<'static>,
     tool_result: Finder<'static>,
     wordless_blocks: [Finder<'static>; 2],
-    words_in_result: [Finder<'static>; 3],
+    question_tool: Finder<'static>,
+    answers_key: Finder<'static>,
+    refusal_signs: [Finder<'static>; 2],
+    role_key: Finder<'static>,
+    record_start: Finder<'static>,
 }
 
 impl ClaudeSniffer {
@@ -129,44 +136,53 @@ impl ClaudeSniffer {
             text_key: Finder::new("\"text\":"),
             tool_result: Finder::new("\"tool_result\""),
             wordless_blocks: ["\"tool_use\"", "\"thinking\""].map(Finder::new),
-            words_in_result: ["the user said", "\"userFeedback\"", "\"answers\""].map(Finder::new),
+            question_tool: Finder::new(QUESTION_TOOL),
+            answers_key: Finder::new("\"answers\""),
+            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\""].map(Finder::new),
+            role_key: Finder::new("\"role\":"),
+            record_start: Finder::new("{\"parentUuid\":"),
         }
     }
 }
 
 impl Sniffer for ClaudeSniffer {
     fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
-        let has = |words: &Finder<'_>| words.find(record).is_some();
         let opening = opening?;
+        let has = |words: &Finder<'_>| words.find(record).is_some();
+        // A tool's name and the words of a refusal come early, before any long output.
+        let head = &record[..record.len().min(2048)];
+        let opens_with = |words: &Finder<'_>| words.find(head).is_some();
+        // Either is the sign of a record that is glued to a cut one.
+        let has_second_message = || self.role_key.find_iter(record).nth(1).is_some();
+        let has_second_record = || self.record_start.find(opening.rest).is_some();
+
         let may_hold_dialogue = match (opening.inside?, opening.kind) {
-            ("attachment", kind) => kind == "queued_command",
+            ("attachment", kind) => kind == "queued_command" || has_second_record(),
             ("message", "message") | ("", "assistant") => {
-                has(&self.text_key) || !self.wordless_blocks.iter().any(has)
+                has(&self.text_key)
+                    || !self.wordless_blocks.iter().any(has)
+                    || opens_with(&self.question_tool)
+                    || has_second_message()
             }
             ("", "user") => {
                 !has(&self.tool_result)
-                    || self.words_in_result.iter().any(has)
+                    || self.refusal_signs.iter().any(opens_with)
+                    || has(&self.answers_key)
                     || has(&self.text_key)
+                    || has_second_message()
             }
-            ("", kind) => return by_type(kind),
+            ("", kind) => by_type(kind)? == Sniffed::Parse || has_second_record(),
             _ => return None,
         };
         Some(Sniffed::parse_if(may_hold_dialogue))
     }
 }
 
-const MACHINE_OPENINGS: [&str; 17] = [
+/// The notices that have no field or closed tag to tell them by.
+const MACHINE_OPENINGS: [&str; 9] = [
     "<local-command-",
-    "<bash-input>",
-    "<bash-stdout>",
-    "<bash-stderr>",
+    "<bash-",
     "<task-notification>",
-    "<bash-notification>",
-    "<agent-notification>",
-    "<teammate-message",
-    "<user-prompt-submit-hook>",
-    "<ide_opened_file>",
-    "<ide_selection>",
     "[Request interrupted",
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
@@ -174,11 +190,13 @@ const MACHINE_OPENINGS: [&str; 17] = [
     "Tool loaded.",
     "The user wants to clarify these questions",
 ];
+const QUESTION_TOOL: &str = "AskUserQuestion";
+const ANSWER_OPENINGS: [&str; 2] = ["User has answered", "Your questions have been answered"];
 const SUMMARY_OPENING: &str = "This session is being continued from a previous conversation";
 const PLAN_OPENING: &str = "Implement the following plan:";
 const REFUSAL_OPENINGS: [&str; 3] = [
     "The user doesn't want to",
-    "Permission ",
+    "Permission for this tool use",
     "Error: The user doesn't want to",
 ];
 const FEEDBACK_FOLLOWS: &str = "the user said:";
@@ -195,7 +213,12 @@ struct Record<'a> {
     content: Option<&'a RawValue>,
     tool_use_result: Option<&'a RawValue>,
     user_feedback: Option<&'a RawValue>,
+    tool_denial_kind: Option<&'a RawValue>,
     origin: Option<&'a RawValue>,
+    prompt_source: Option<&'a RawValue>,
+    turn_origin: Option<&'a RawValue>,
+    entrypoint: Option<&'a RawValue>,
+    parent_uuid: Option<&'a RawValue>,
     uuid: Option<String>,
     timestamp: Option<&'a RawValue>,
     session_id: Option<String>,
@@ -233,6 +256,16 @@ struct Origin {
 #[derive(Deserialize)]
 struct Answered {
     answers: Map<String, Value>,
+    questions: Option<IgnoredAny>,
+}
+
+/// Who wrote a message in the user's role, by the fields of its record.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Person,
+    /// No field says, as in most records.
+    Unstated,
+    Machine,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -240,6 +273,8 @@ struct Answered {
 struct ClaudeReader {
     /// What was typed while the agent worked, and may be written again when it is delivered.
     unpaired: Unpaired,
+    #[serde(rename = "open_questions")]
+    questions: OpenQuestions,
 }
 
 impl Reader for ClaudeReader {
@@ -259,23 +294,23 @@ impl Reader for ClaudeReader {
         dialogue.see_session(record.session_id.as_deref(), record.cwd.as_deref());
         match (kind.as_str(), &record.message, &record.attachment) {
             ("user", Some(message), _) => self.read_user(&record, message, dialogue),
-            ("assistant", Some(message), _) => record.read_assistant(message, dialogue),
+            ("assistant", Some(message), _) => self.read_assistant(&record, message, dialogue),
             ("user" | "assistant", None, _) => return Err(LeftOut::UnknownRecord),
-            ("queue-operation", ..)
-                if record
-                    .operation
-                    .as_deref()
-                    .is_none_or(|name| name == "enqueue") =>
-            {
-                self.read_enqueued(&record, dialogue);
-            }
+            ("queue-operation", ..) => match record.operation.as_deref() {
+                None | Some("enqueue") => self.read_enqueued(&record, dialogue),
+                // The person took their queued messages back into the editor.
+                Some("popAll") => {
+                    self.withdraw_queued(&content::texts(record.content).join("\n"), dialogue);
+                }
+                Some(_) => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            },
             ("attachment", _, Some(queued)) if queued.kind.as_deref() == Some("queued_command") => {
-                let is_prompt = queued
-                    .command_mode
-                    .as_deref()
-                    .is_none_or(|mode| mode == "prompt");
-                let was_typed = is_prompt && is_human(queued.origin);
-                self.read_prompt(&record, &content::texts(queued.prompt), was_typed, dialogue);
+                let author = match queued.command_mode.as_deref() {
+                    None | Some("prompt") => record.author(queued.origin),
+                    Some(_) => Author::Machine,
+                };
+                let texts = content::texts(queued.prompt);
+                self.read_prompt(&record, &texts, author, Place::Within, dialogue);
             }
             _ => dialogue.skip(LeftOut::ToolsAndBookkeeping),
         }
@@ -304,12 +339,25 @@ impl ClaudeReader {
             }
         }
         if !results.is_empty() {
-            record.read_results(&results, dialogue);
+            self.read_results(record, &results, dialogue);
         }
         if record.is_compact_summary == Some(true) {
             dialogue.skip(LeftOut::Summary);
         } else if !texts.is_empty() {
-            self.read_prompt(record, &texts, is_human(record.origin), dialogue);
+            // Text beside a tool's result starts no exchange, and parallel results share a parent.
+            let mut place = Place::Within;
+            if results.is_empty() {
+                place = Place::Prompt {
+                    parent: content::optional(record.parent_uuid),
+                };
+            }
+            self.read_prompt(
+                record,
+                &texts,
+                record.author(record.origin),
+                place,
+                dialogue,
+            );
         }
     }
 
@@ -317,7 +365,8 @@ impl ClaudeReader {
         &mut self,
         record: &Record<'_>,
         texts: &[String],
-        was_typed: bool,
+        author: Author,
+        place: Place,
         dialogue: &mut Dialogue<'_>,
     ) {
         for text in texts {
@@ -326,34 +375,137 @@ impl ClaudeReader {
         if record.is_sidechain == Some(true) {
             return dialogue.skip(LeftOut::NotAPerson);
         }
-        if !was_typed || record.is_meta == Some(true) {
+        // This record says who wrote the message and where it belongs, and its queued copy does not.
+        if author == Author::Machine {
+            self.withdraw_queued(&texts.join("\n"), dialogue);
             return dialogue.skip(LeftOut::Injected);
         }
-        let words = persons_words(texts, dialogue);
-        let unseen = self.unpaired.unseen_part(&words, false).to_owned();
-        // A fork copies this record but not the announcement, so its id must count as seen too.
-        if unseen.len() < words.len() {
-            record.say(Voice::Echo, words, dialogue);
+        let words = persons_words(texts, author, dialogue);
+        if let Some(command) = texts.iter().find_map(|text| command_as_typed(text)) {
+            self.withdraw_queued(&command, dialogue);
+        } else if words.is_empty() {
+            self.withdraw_queued(&texts.join("\n"), dialogue);
+        } else {
+            self.withdraw_queued(&words, dialogue);
         }
-        record.say(voice_of(&unseen), unseen, dialogue);
+        if record.is_headless() {
+            dialogue.see_headless();
+        }
+        for typed in texts.iter().filter_map(|text| typed_for_harness(text)) {
+            dialogue.say(record.turn(Voice::Aside, typed));
+        }
+        let unseen = self.unpaired.unseen_part(&words, false).to_owned();
+        // An earlier slice has sent the queued copy. A fork has only this record, so its id must
+        // count as seen too.
+        if unseen.len() < words.len() {
+            dialogue.say(record.turn(Voice::Echo, words));
+        }
+        dialogue.say(record.turn(voice_of(&unseen), unseen).placed(place));
     }
 
-    /// Reads what was typed while the agent was working. It may never be written anywhere else.
+    fn withdraw_queued(&mut self, delivered: &str, dialogue: &mut Dialogue<'_>) {
+        for text in dialogue.recent.withdraw_queued(delivered) {
+            self.unpaired.unseen_part(&text, false);
+            dialogue.skip(LeftOut::Duplicate);
+        }
+    }
+
+    /// Reads what was queued while the agent was working. It may never be written anywhere else, and
+    /// then it counts if it is plain text.
     fn read_enqueued(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
         let texts = content::texts(record.content);
         for text in &texts {
             dialogue.see_prompt(text);
         }
-        let words = persons_words(&texts, dialogue);
-        // A slash command is written again, with its arguments marked, when it runs.
+        let words = persons_words(&texts, Author::Unstated, dialogue);
         if words.is_empty() || is_bare_slash_command(&words) {
             return;
+        }
+        if authorship::is_data(&words) || record.author(record.origin) == Author::Machine {
+            return dialogue.skip(LeftOut::Injected);
         }
         self.unpaired.remember(&words, true);
         let timestamp = record.timestamp();
         let origin = text::non_empty(timestamp.clone());
-        dialogue.say(voice_of(&words), words, &timestamp, origin);
+        dialogue.say(Turn::new(voice_of(&words), words, &timestamp, origin).placed(Place::Queued));
     }
+
+    fn read_assistant(
+        &mut self,
+        record: &Record<'_>,
+        message: &Message<'_>,
+        dialogue: &mut Dialogue<'_>,
+    ) {
+        dialogue.see_reply();
+        if record.is_api_error_message == Some(true)
+            || message.model.as_deref() == Some("<synthetic>")
+        {
+            return dialogue.skip(LeftOut::Injected);
+        }
+        let mut texts = Vec::new();
+        for block in content::blocks(message.content) {
+            if block.name.as_deref() == Some(QUESTION_TOOL)
+                && let Some(call) = &block.id
+            {
+                self.questions.open(call);
+            }
+            texts.extend(block.into_text());
+        }
+        let voice = if record.is_sidechain == Some(true) {
+            Voice::Subagent
+        } else {
+            Voice::Agent
+        };
+        dialogue.say(record.turn(voice, texts.join("\n")));
+    }
+
+    /// Reads a tool's results, which hold the person's words when they refused the tool or answered
+    /// its question.
+    fn read_results(
+        &mut self,
+        record: &Record<'_>,
+        results: &[Block<'_>],
+        dialogue: &mut Dialogue<'_>,
+    ) {
+        for result in results {
+            if let Some(feedback) = record.refusal_feedback(result) {
+                return dialogue.say(record.turn(Voice::Person, feedback));
+            }
+            if let Some(answers) = self.answers(record, result) {
+                for (question, answer) in answers {
+                    let answer = match answer {
+                        Value::String(text) => text,
+                        other => other.to_string(),
+                    };
+                    dialogue.say(record.turn(Voice::Agent, question));
+                    dialogue.say(record.turn(Voice::Person, answer));
+                }
+                return;
+            }
+        }
+        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+    }
+
+    /// The answer to each question, if this is a result of the question tool.
+    fn answers(&mut self, record: &Record<'_>, result: &Block<'_>) -> Option<Map<String, Value>> {
+        let was_asked = result
+            .id
+            .as_ref()
+            .is_some_and(|call| self.questions.close(call));
+        let details = record
+            .tool_use_result
+            .filter(|details| details.get().starts_with('{'));
+        let answered: Answered = content::optional(details)?;
+        // The call may lie before a cursor that did not remember it.
+        let has_the_tools_shape = answered.questions.is_some()
+            && content::opens_with(&content::texts(result.content).join("\n"), &ANSWER_OPENINGS);
+        (was_asked || has_the_tools_shape).then_some(answered.answers)
+    }
+}
+
+/// A field that holds a word.
+fn word(field: Option<&RawValue>) -> Option<&str> {
+    Some(field?.get().trim_matches('"'))
 }
 
 impl Record<'_> {
@@ -361,59 +513,65 @@ impl Record<'_> {
         content::optional(self.timestamp).unwrap_or_default()
     }
 
-    fn say(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
+    fn turn(&self, voice: Voice, text: String) -> Turn {
         let timestamp = self.timestamp();
         let origin = self.uuid.as_ref().map(|uuid| format!("{uuid} {timestamp}"));
-        dialogue.say(voice, text, &timestamp, origin);
+        Turn::new(voice, text, &timestamp, origin)
     }
 
-    fn read_assistant(&self, message: &Message<'_>, dialogue: &mut Dialogue<'_>) {
-        dialogue.see_reply();
-        if self.is_api_error_message == Some(true)
-            || message.model.as_deref() == Some("<synthetic>")
-        {
-            return dialogue.skip(LeftOut::Injected);
+    /// A value that we do not know in any of these fields is some new kind of machine.
+    fn author(&self, origin: Option<&RawValue>) -> Author {
+        if self.is_meta == Some(true) {
+            return Author::Machine;
         }
-        let voice = if self.is_sidechain == Some(true) {
-            Voice::Subagent
-        } else {
-            Voice::Agent
-        };
-        self.say(voice, content::texts(message.content).join("\n"), dialogue);
+        if origin.is_some() {
+            let is_human =
+                content::optional::<Origin>(origin).is_some_and(|its| its.kind == "human");
+            return if is_human {
+                Author::Person
+            } else {
+                Author::Machine
+            };
+        }
+        match (word(self.prompt_source), word(self.turn_origin)) {
+            (Some("typed"), _) | (None | Some("queued"), Some("human")) => Author::Person,
+            (None | Some("queued" | "sdk"), None | Some("sdk" | "human")) => Author::Unstated,
+            _ => Author::Machine,
+        }
     }
 
-    /// Reads a tool's results, which hold the person's words when they refused the tool or answered
-    /// its question.
-    fn read_results(&self, results: &[Block<'_>], dialogue: &mut Dialogue<'_>) {
+    /// An editor's prompts come through the SDK too, but it has an entrypoint of its own.
+    fn is_headless(&self) -> bool {
+        let source = word(self.entrypoint).or(word(self.prompt_source));
+        source.is_some_and(|source| source.starts_with("sdk"))
+    }
+
+    /// What the person said when they refused a tool, if this result is such a refusal. A tool can
+    /// print the same words, but then it has run, and has details or no error.
+    fn refusal_feedback(&self, result: &Block<'_>) -> Option<String> {
+        let has_run = self
+            .tool_use_result
+            .is_some_and(|details| !details.get().starts_with('"'));
+        let is_by_a_rule = word(self.tool_denial_kind).is_some_and(|kind| kind != "user-rejected");
+        if result.is_error != Some(true) || has_run || is_by_a_rule {
+            return None;
+        }
         let feedback = match content::optional::<Text>(self.user_feedback) {
-            Some(Text(typed)) => Some(typed),
-            None => results.iter().find_map(refusal_feedback),
-        };
-        if let Some(feedback) = feedback
-            && !content::opens_with(&feedback, &MACHINE_OPENINGS)
-        {
-            self.say(Voice::Person, feedback.trim().to_owned(), dialogue);
-        } else if let Some(result) = self.tool_use_result
-            && result.get().starts_with('{')
-            && let Some(Answered { answers }) = content::optional(Some(result))
-        {
-            for (question, answer) in answers {
-                let answer = match answer {
-                    Value::String(text) => text,
-                    other => other.to_string(),
-                };
-                self.say(Voice::Agent, question, dialogue);
-                self.say(Voice::Person, answer, dialogue);
+            Some(Text(typed)) => typed,
+            None => {
+                let text = content::texts(result.content).join("\n");
+                let (refusal, feedback) = text.split_once(FEEDBACK_FOLLOWS)?;
+                if !content::opens_with(refusal, &REFUSAL_OPENINGS) || refusal.len() >= 400 {
+                    return None;
+                }
+                feedback.to_owned()
             }
-        } else {
-            dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        };
+        if content::opens_with(&feedback, &MACHINE_OPENINGS) {
+            return None;
         }
+        Some(feedback.trim().to_owned())
     }
-}
-
-/// Whether a message is a person's by its `origin`. Most have none.
-fn is_human(origin: Option<&RawValue>) -> bool {
-    content::optional::<Origin>(origin).is_none_or(|origin| origin.kind == "human")
 }
 
 fn voice_of(words: &str) -> Voice {
@@ -434,51 +592,59 @@ fn is_bare_slash_command(text: &str) -> bool {
     }
 }
 
-/// What the person said when they refused a tool, if this result is such a refusal.
-fn refusal_feedback(result: &Block<'_>) -> Option<String> {
-    if result.is_error == Some(false) {
-        return None;
-    }
-    let text = content::texts(result.content).join("\n");
-    let (refusal, feedback) = text.split_once(FEEDBACK_FOLLOWS)?;
-    // Any file that a tool prints could hold the phrase.
-    let is_refusal = content::opens_with(refusal, &REFUSAL_OPENINGS) && refusal.len() < 400;
-    if is_refusal {
-        Some(feedback.to_owned())
-    } else {
-        None
-    }
+/// A slash command with its arguments, as its queued copy has it.
+fn command_as_typed(text: &str) -> Option<String> {
+    let arguments = command_arguments(text.trim())?;
+    let (_, rest) = text.split_once("<command-name>")?;
+    let (name, _) = rest.split_once("</command-name>")?;
+    Some(format!("{name} {arguments}"))
+}
+
+/// What the person typed for the harness and not for the agent: a line after `!`, or a command's
+/// argument of one word.
+fn typed_for_harness(text: &str) -> Option<String> {
+    let text = text.trim();
+    let typed = match text.strip_prefix("<bash-input>") {
+        Some(rest) => rest.split("</bash-input>").next()?,
+        None => command_arguments(text).filter(|arguments| !is_talk(arguments))?,
+    };
+    Some(typed.replace("&lt;", "<").replace("&gt;", ">"))
 }
 
 /// The texts of a user message that the person wrote, joined.
-fn persons_words(texts: &[String], dialogue: &mut Dialogue<'_>) -> String {
+fn persons_words(texts: &[String], author: Author, dialogue: &mut Dialogue<'_>) -> String {
     let mut words = Vec::new();
     for text in texts {
         let text = tags::without_injected(text);
         let text = text.trim();
         if text.starts_with(SUMMARY_OPENING) {
             dialogue.skip(LeftOut::Summary);
-        } else if let Some(arguments) = command_arguments(text) {
-            words.push(arguments.to_owned());
-        } else if text.is_empty()
-            || text.starts_with("<command-")
-            || content::opens_with(text, &MACHINE_OPENINGS)
+        } else if let Some(arguments) = command_arguments(text)
+            && is_talk(arguments)
         {
-            dialogue.skip(LeftOut::Injected);
+            words.push(arguments.to_owned());
+        } else if !text.starts_with("<command-")
+            && !content::opens_with(text, &MACHINE_OPENINGS)
+            && let Some(part) = authorship::persons_part(text, author == Author::Person)
+        {
+            words.push(part);
         } else {
-            words.push(text.to_owned());
+            dialogue.skip(LeftOut::Injected);
         }
     }
     words.join("\n")
 }
 
-/// What the person said after a slash command. One word is only a setting, such as a model's name.
+/// What the person typed after a slash command.
 fn command_arguments(text: &str) -> Option<&str> {
     let (_, rest) = text
         .strip_prefix("<command-")?
         .split_once("<command-args>")?;
     let (arguments, _) = rest.rsplit_once("</command-args>")?;
-    let arguments = arguments.trim();
-    let is_talk = arguments.contains(char::is_whitespace) || !arguments.is_ascii();
-    if is_talk { Some(arguments) } else { None }
+    Some(arguments.trim())
+}
+
+/// One word is only a setting, such as a model's name.
+fn is_talk(arguments: &str) -> bool {
+    arguments.contains(char::is_whitespace) || !arguments.is_ascii()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,9 +18,10 @@ use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::transcript::opening::Opening;
 use crate::transcript::pairing::{self, Unpaired};
+use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
-use crate::transcript::{Voice, content};
+use crate::transcript::{Place, Turn, Voice, authorship, content};
 
 const UUID_CHARS: usize = 36;
 
@@ -64,7 +66,12 @@ impl Harness for Codex {
     fn format(&self) -> Format {
         Format {
             harness: self.name(),
-            sniffer: |_| Box::new(CodexSniffer),
+            folder_keys: &["\"cwd\":", r#"\"workdir\":"#],
+            sniffer: |_| {
+                Box::new(CodexSniffer {
+                    payload_key: Finder::new("\"payload\":"),
+                })
+            },
             reader: |memory| Box::new(reader::restore::<CodexReader>(memory)),
         }
     }
@@ -98,23 +105,38 @@ fn by_type(kind: &str) -> Option<Sniffed> {
         "session_meta" | "turn_context" | "response_item" | "event_msg" | "message" => {
             Some(Sniffed::Parse)
         }
-        "compacted" | "world_state" => Some(Sniffed::Skip),
+        "compacted" | "world_state" | "token_usage_record" => Some(Sniffed::Skip),
         _ => None,
     }
 }
 
-struct CodexSniffer;
+/// Whether a payload of this type is known to hold nothing that was said. A type that is neither
+/// this nor dialogue may be dialogue under a new name.
+fn is_bookkeeping(kind: &str) -> bool {
+    #[rustfmt::skip]
+    const PARTS: [&str; 27] = [
+        "call", "tool", "exec", "patch", "search", "reasoning", "token", "task", "turn", "thread",
+        "context", "compact", "review", "error", "warning", "notice", "background", "snapshot",
+        "plan", "mcp", "collab", "image", "hook", "undo", "item_", "session", "approval",
+    ];
+    PARTS.iter().any(|part| kind.contains(part))
+}
+
+struct CodexSniffer {
+    payload_key: Finder<'static>,
+}
 
 impl Sniffer for CodexSniffer {
-    fn sniff(&mut self, _record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
         let opening = opening?;
-        match (opening.inside?, opening.kind) {
-            ("", "response_item" | "event_msg") => {
-                Some(Sniffed::parse_if(payload_may_hold_dialogue(opening.rest)))
-            }
-            ("", kind) => by_type(kind),
-            _ => None,
-        }
+        let may_hold_dialogue = match (opening.inside?, opening.kind) {
+            ("", "response_item" | "event_msg") => payload_may_hold_dialogue(opening.rest),
+            ("", kind) => by_type(kind)? == Sniffed::Parse,
+            _ => return None,
+        };
+        // A second payload is that of a record which is glued to a cut one.
+        let is_glued = || self.payload_key.find_iter(record).nth(1).is_some();
+        Some(Sniffed::parse_if(may_hold_dialogue || is_glued()))
     }
 }
 
@@ -122,34 +144,32 @@ fn payload_may_hold_dialogue(after_type: &[u8]) -> bool {
     let Some(payload) = Opening::next_in(after_type) else {
         return true;
     };
+    let opens_with = |words: &str| {
+        let start = &payload.rest[..payload.rest.len().min(256)];
+        memchr::memmem::find(start, words.as_bytes()).is_some()
+    };
     match payload.kind {
         _ if payload.inside != Some("payload") => true,
-        "message" | "user_message" | "agent_message" => true,
+        "thread_rolled_back" => true,
         "item_completed" => {
             Opening::next_in(payload.rest).is_none_or(|item| item.kind != "CommandExecution")
         }
-        "function_call_output" => {
-            let start = &payload.rest[..payload.rest.len().min(256)];
-            memchr::memmem::find(start, br#"{\"answers\":"#).is_some()
-        }
-        _ => false,
+        "function_call" => opens_with(QUESTION_TOOL),
+        "function_call_output" => opens_with(r#"{\"answers\":"#),
+        kind => !is_bookkeeping(kind),
     }
 }
 
-const MACHINE_OPENINGS: [&str; 12] = [
+/// What Codex adds that is not wholly inside a tag.
+const MACHINE_OPENINGS: [&str; 4] = [
     "# AGENTS.md instructions",
-    "<environment_context>",
-    "<user_instructions>",
-    "<INSTRUCTIONS>",
     "<permissions instructions>",
-    "<subagent_notification>",
-    "<turn_aborted>",
-    "<user_shell_command>",
-    "<user_action>",
-    "<skill>",
     "<image",
     "</image>",
 ];
+/// The kinds of content that a person gives. Codex also has kinds such as `user.heartbeat`.
+const TYPED_KINDS: [&str; 4] = ["user.text", "user.image", "user.audio", "unknown"];
+const QUESTION_TOOL: &str = "request_user_input";
 const REQUEST_FOLLOWS: &str = "## My request for Codex:";
 
 #[derive(Deserialize)]
@@ -172,6 +192,9 @@ struct Payload<'a> {
     message: Option<&'a RawValue>,
     output: Option<&'a RawValue>,
     item: Option<Box<Payload<'a>>>,
+    name: Option<String>,
+    call_id: Option<String>,
+    num_turns: Option<usize>,
     id: Option<String>,
     forked_from_id: Option<String>,
     cwd: Option<String>,
@@ -201,6 +224,10 @@ struct Answers<T> {
 struct CodexReader {
     /// The user role of this file is another agent.
     subagent: bool,
+    /// `codex exec` started the session.
+    headless: bool,
+    #[serde(rename = "open_questions")]
+    questions: OpenQuestions,
     /// Codex keeps no ids through a fork, so its turns are named by a hash of all before them.
     chain: u64,
     unpaired: Unpaired,
@@ -219,7 +246,8 @@ impl Reader for CodexReader {
             Some(item) if payload.kind == "item_completed" => item,
             _ => &payload,
         };
-        let (voice, text) = match (
+        let announced = record.kind == "event_msg";
+        let (voice, text, place) = match (
             record.kind.as_str(),
             item.kind.as_str(),
             item.role.as_deref(),
@@ -233,27 +261,24 @@ impl Reader for CodexReader {
                 return Ok(());
             }
             (_, "user_message" | "UserMessage", _) | (_, "message", Some("user")) => {
-                (Voice::Person, item.persons_words(dialogue))
+                let words = self.persons_words(item, announced, dialogue);
+                (Voice::Person, words, Place::Prompt { parent: None })
             }
             (_, "agent_message" | "AgentMessage", _) | (_, "message", Some("assistant")) => {
                 dialogue.see_reply();
-                (Voice::Agent, item.texts().join("\n"))
+                (Voice::Agent, item.texts().join("\n"), Place::Within)
             }
-            (_, "function_call_output", _) => (Voice::Person, item.answers()),
+            (_, "function_call_output", _) => (Voice::Person, self.answers(item), Place::Within),
             ("message", _, None) => return Err(LeftOut::UnknownRecord),
-            _ => {
+            ("compacted" | "world_state", ..) | (_, "message", _) => {
                 dialogue.skip(LeftOut::ToolsAndBookkeeping);
                 return Ok(());
             }
+            _ => return self.read_event(&payload, dialogue),
         };
-        let announced = record.kind == "event_msg";
-        self.say(
-            voice,
-            &text,
-            announced,
-            &record.timestamp.unwrap_or_default(),
-            dialogue,
-        );
+        let timestamp = record.timestamp.unwrap_or_default();
+        let turn = Turn::new(voice, text, &timestamp, self.origin()).placed(place);
+        self.say(turn, announced, dialogue);
         Ok(())
     }
 
@@ -268,6 +293,9 @@ impl CodexReader {
         if dialogue.session().is_none() {
             let source = content::optional::<Source>(header.source);
             self.subagent = source.is_some_and(|source| source.subagent.is_some());
+            self.headless = header
+                .source
+                .is_some_and(|source| source.get() == "\"exec\"");
         }
         if header.id.as_deref() != dialogue.session()
             && let Some(root) = header.forked_from_id.as_ref().or(header.id.as_ref())
@@ -277,81 +305,107 @@ impl CodexReader {
         dialogue.see_session(header.id.as_deref(), header.cwd.as_deref());
     }
 
-    /// Adds a message, unless it is the second copy of one.
-    fn say(
+    /// Reads a payload that holds no message.
+    fn read_event(
         &mut self,
-        voice: Voice,
-        text: &str,
-        announced: bool,
-        timestamp: &str,
+        payload: &Payload<'_>,
         dialogue: &mut Dialogue<'_>,
-    ) {
-        if text.trim().is_empty() {
-            return;
+    ) -> Result<(), LeftOut> {
+        if !is_bookkeeping(&payload.kind) {
+            return Err(LeftOut::UnknownRecord);
         }
-        let unseen = self.unpaired.unseen_part(text, announced);
-        if unseen.is_empty() {
-            return dialogue.skip(LeftOut::Duplicate);
+        if payload.kind == "thread_rolled_back" {
+            dialogue.recent.undo_prompts(payload.num_turns.unwrap_or(0));
         }
-        self.unpaired.remember(unseen, announced);
+        if payload.name.as_deref() == Some(QUESTION_TOOL)
+            && let Some(call) = &payload.call_id
+        {
+            self.questions.open(call);
+        }
+        dialogue.see_session(None, payload.cwd.as_deref());
+        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        Ok(())
+    }
 
-        let origin = if self.chain == 0 {
+    fn origin(&self) -> Option<String> {
+        if self.chain == 0 {
             None
         } else {
             Some(self.chain.to_string())
-        };
-        if voice == Voice::Person
-            && let Some(origin) = &origin
+        }
+    }
+
+    /// Adds a message, unless it is the second copy of one.
+    fn say(&mut self, mut turn: Turn, announced: bool, dialogue: &mut Dialogue<'_>) {
+        if turn.text.trim().is_empty() {
+            return;
+        }
+        turn.text = self.unpaired.unseen_part(&turn.text, announced).to_owned();
+        if turn.text.is_empty() {
+            return dialogue.skip(LeftOut::Duplicate);
+        }
+        self.unpaired.remember(&turn.text, announced);
+        if turn.voice == Voice::Person
+            && let Some(origin) = self.origin()
         {
-            self.chain = pairing::hash(&[origin, unseen]);
+            self.chain = pairing::hash(&[&origin, &turn.text]);
         }
-        match (voice, self.subagent) {
-            (Voice::Person, true) => dialogue.skip(LeftOut::NotAPerson),
-            (_, true) => dialogue.say(Voice::Subagent, unseen.to_owned(), timestamp, origin),
-            (_, false) => dialogue.say(voice, unseen.to_owned(), timestamp, origin),
+        if self.subagent {
+            if turn.voice == Voice::Person {
+                return dialogue.skip(LeftOut::NotAPerson);
+            }
+            turn.voice = Voice::Subagent;
         }
-    }
-}
-
-impl Payload<'_> {
-    fn texts(&self) -> Vec<String> {
-        content::texts(self.content.or(self.message))
-    }
-
-    /// Whether the message is the person's by its metadata. Most have none.
-    fn was_typed(&self) -> bool {
-        let Some(metadata) = &self.metadata else {
-            return true;
-        };
-        let kinds = &metadata.content_item_kinds;
-        kinds.is_empty()
-            || kinds
-                .iter()
-                .any(|kind| kind.starts_with("user.") || kind == "unknown")
+        dialogue.say(turn);
     }
 
     /// The texts of a user message that the person wrote, joined.
-    fn persons_words(&self, dialogue: &mut Dialogue<'_>) -> String {
+    fn persons_words(
+        &mut self,
+        message: &Payload<'_>,
+        announced: bool,
+        dialogue: &mut Dialogue<'_>,
+    ) -> String {
+        if self.headless {
+            dialogue.see_headless();
+        }
+        let texts = message.texts();
         let mut words = Vec::new();
-        for text in self.texts() {
-            if !self.was_typed() || content::opens_with(&text, &MACHINE_OPENINGS) {
+        for (position, text) in texts.iter().enumerate() {
+            if let Some(command) = shell_command(text) {
+                dialogue.say(Turn::new(Voice::Aside, command.to_owned(), "", None));
+            }
+            let Some(part) = persons_part(text) else {
                 dialogue.skip(LeftOut::Injected);
                 continue;
+            };
+            if message.was_typed(position, texts.len()) {
+                dialogue.see_prompt(text);
+                words.push(part);
+                continue;
             }
-            dialogue.see_prompt(&text);
-            // An editor puts its open files before the request.
-            match text.split_once(REQUEST_FOLLOWS) {
-                Some((_, request)) => words.push(request.to_owned()),
-                None => words.push(text),
+            // The message's other copy has no field to tell it by, whichever of them comes first.
+            dialogue.skip(LeftOut::Injected);
+            if self.unpaired.unseen_part(&part, announced).is_empty() {
+                dialogue.recent.withdraw_last(&part);
+            } else {
+                self.unpaired.remember(&part, announced);
             }
         }
         words.join("\n")
     }
 
     /// What the person answered, if this is the output of the agent's question tool.
-    fn answers(&self) -> String {
+    fn answers(&mut self, result: &Payload<'_>) -> String {
         type ByQuestion = Answers<BTreeMap<String, Answers<Vec<String>>>>;
-        let output: String = content::optional(self.output).unwrap_or_default();
+        if !result
+            .call_id
+            .as_ref()
+            .is_some_and(|call| self.questions.close(call))
+        {
+            return String::new();
+        }
+        let output: String = content::optional(result.output).unwrap_or_default();
         let Ok(all) = serde_json::from_str::<ByQuestion>(&output) else {
             return String::new();
         };
@@ -360,5 +414,47 @@ impl Payload<'_> {
             lines.push(format!("{question}: {}", given.answers.join("; ")));
         }
         lines.join("\n")
+    }
+}
+
+/// What the person wrote of one text, by its shape.
+fn persons_part(text: &str) -> Option<String> {
+    if content::opens_with(text, &MACHINE_OPENINGS) {
+        return None;
+    }
+    let part = authorship::persons_part(text, false)?;
+    // An editor puts its open files before the request.
+    match part.split_once(REQUEST_FOLLOWS) {
+        Some((_, request)) => Some(request.trim().to_owned()),
+        None => Some(part),
+    }
+}
+
+/// The line that the person typed after `!`, if this is its record.
+fn shell_command(text: &str) -> Option<&str> {
+    let (_, rest) = text
+        .trim_start()
+        .strip_prefix("<user_shell_command>")?
+        .split_once("<command>")?;
+    Some(rest.split_once("</command>")?.0)
+}
+
+impl Payload<'_> {
+    fn texts(&self) -> Vec<String> {
+        content::texts(self.content.or(self.message))
+    }
+
+    /// Whether one of the message's `count` texts is the person's by its metadata. Most have none.
+    fn was_typed(&self, position: usize, count: usize) -> bool {
+        let Some(metadata) = &self.metadata else {
+            return true;
+        };
+        let kinds = &metadata.content_item_kinds;
+        let is_typed = |kind: &String| TYPED_KINDS.contains(&kind.as_str());
+        if kinds.len() == count {
+            is_typed(&kinds[position])
+        } else {
+            kinds.is_empty() || kinds.iter().any(is_typed)
+        }
     }
 }

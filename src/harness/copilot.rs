@@ -17,9 +17,10 @@ use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::scrub::tags::RECALL_TAG;
 use crate::transcript::opening::Opening;
+use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
-use crate::transcript::{Voice, content};
+use crate::transcript::{Turn, Voice, authorship, content};
 
 const SESSIONS: &str = "session-state";
 
@@ -72,6 +73,7 @@ impl Harness for Copilot {
     fn format(&self) -> Format {
         Format {
             harness: self.name(),
+            folder_keys: &["\"cwd\":"],
             sniffer: |memory| {
                 let was_asked = !reader::restore::<CopilotReader>(memory)
                     .questions
@@ -79,6 +81,7 @@ impl Harness for Copilot {
                 Box::new(CopilotSniffer {
                     was_asked,
                     question_tool: Finder::new(QUESTION_TOOL),
+                    message_type: Finder::new(".message\""),
                 })
             },
             reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
@@ -119,7 +122,6 @@ impl Harness for Copilot {
 
 const QUESTION_TOOL: &str = "ask_user";
 const FEEDBACK_FOLLOWS: &str = "feedback:";
-const MAX_OPEN_QUESTIONS: usize = 16;
 
 /// What a record's `type` says about it; `None` if it is not one of Copilot's.
 fn by_type(kind: &str) -> Option<Sniffed> {
@@ -138,6 +140,7 @@ struct CopilotSniffer {
     /// Once the agent has asked the person something, any tool's result may be the answer.
     was_asked: bool,
     question_tool: Finder<'static>,
+    message_type: Finder<'static>,
 }
 
 impl Sniffer for CopilotSniffer {
@@ -160,6 +163,10 @@ impl Sniffer for CopilotSniffer {
         };
         if sniffed != Some(Sniffed::Skip) && self.question_tool.find(record).is_some() {
             self.was_asked = true;
+        }
+        // A message may be glued to a record that was cut.
+        if sniffed == Some(Sniffed::Skip) && self.message_type.find(record).is_some() {
+            return Some(Sniffed::Parse);
         }
         sniffed
     }
@@ -214,19 +221,29 @@ struct ToolError {
     message: String,
 }
 
+impl Data<'_> {
+    /// What the person wrote of a user message's text. Most have no `source`.
+    fn persons_words(&self, text: &str) -> Option<String> {
+        match self.source.map(RawValue::get) {
+            None => authorship::persons_part(text, false),
+            Some("\"user\"") => authorship::persons_part(text, true),
+            Some(_) => None,
+        }
+    }
+}
+
 impl Record<'_> {
     fn say(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
         let timestamp = self.timestamp.as_deref().unwrap_or_default();
         let origin = self.id.as_ref().map(|id| format!("{id} {timestamp}"));
-        dialogue.say(voice, text, timestamp, origin);
+        dialogue.say(Turn::new(voice, text, timestamp, origin));
     }
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct CopilotReader {
-    /// The tool calls that asked the person a question and have no result yet.
-    questions: Vec<String>,
+    questions: OpenQuestions,
 }
 
 impl Reader for CopilotReader {
@@ -245,10 +262,10 @@ impl Reader for CopilotReader {
                 dialogue.see_prompt(&text);
                 if is_delegated {
                     dialogue.skip(LeftOut::NotAPerson);
-                } else if data.source.is_some_and(|source| source.get() != "\"user\"") {
-                    dialogue.skip(LeftOut::Injected);
+                } else if let Some(words) = data.persons_words(&text) {
+                    record.say(Voice::Person, words, dialogue);
                 } else {
-                    record.say(Voice::Person, text, dialogue);
+                    dialogue.skip(LeftOut::Injected);
                 }
             }
             "assistant.message" => {
@@ -281,10 +298,7 @@ impl CopilotReader {
             if request.name != QUESTION_TOOL {
                 continue;
             }
-            if self.questions.len() >= MAX_OPEN_QUESTIONS {
-                self.questions.remove(0);
-            }
-            self.questions.push(request.tool_call_id.clone());
+            self.questions.open(&request.tool_call_id);
             if let Some(Question { question }) = content::optional(request.arguments) {
                 record.say(Voice::Agent, question, dialogue);
             }
@@ -293,12 +307,9 @@ impl CopilotReader {
 
     /// The answer to a question, or what the person said when refusing a tool.
     fn persons_reply(&mut self, data: &Data<'_>) -> Option<String> {
-        if let Some(index) = self
-            .questions
-            .iter()
-            .position(|id| Some(id) == data.tool_call_id.as_ref())
+        if let Some(call) = &data.tool_call_id
+            && self.questions.close(call)
         {
-            self.questions.remove(index);
             return Some(content::texts(data.result.as_ref()?.content).join("\n"));
         }
         let error = content::optional::<ToolError>(data.error)?;

@@ -122,6 +122,10 @@ pub fn without_injected(text: &str) -> Cow<'_, str> {
     Cow::Owned(kept + unclosed.map_or("", |start| &text[start..]))
 }
 
+pub fn has_private_tag(text: &str) -> bool {
+    !find_tags(text, &PRIVATE).is_empty()
+}
+
 /// The private spans that are open at some point of a dialogue. They run on from turn to turn,
 /// and are saved with the cursor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -146,12 +150,21 @@ impl OpenSpans {
 
     /// The same for words that are not the person's. An agent that mentions a tag must neither end
     /// the person's span nor hide the rest of the session.
-    pub fn strip_other(self, text: &str, removed: &mut u64) -> String {
-        if self == Self::default() {
-            Self::default().strip(text, removed)
-        } else {
+    pub fn strip_other(mut self, text: &str, removed: &mut u64) -> String {
+        self.strip_opening(text, removed)
+    }
+
+    /// The same for words that may open a span and must not end one.
+    pub fn strip_opening(&mut self, text: &str, removed: &mut u64) -> String {
+        if self.is_open() {
             String::new()
+        } else {
+            self.strip(text, removed)
         }
+    }
+
+    pub fn is_open(self) -> bool {
+        self != Self::default()
     }
 }
 

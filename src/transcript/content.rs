@@ -29,6 +29,10 @@ pub struct Block<'a> {
     #[serde(borrow)]
     pub content: Option<&'a RawValue>,
     pub is_error: Option<bool>,
+    /// A tool call's own id, or that of the call which a result answers.
+    #[serde(alias = "tool_use_id")]
+    pub id: Option<String>,
+    pub name: Option<String>,
 }
 
 /// Parses a record. JSON of another shape is unknown, and what is not JSON is damaged.

@@ -3,10 +3,15 @@
 //! The first format that knows a record becomes the file's, and is asked first about every later
 //! one. So two formats may use the same record types, and nothing depends on a file's name.
 
+pub mod authorship;
 pub mod content;
+mod folders;
+mod glued;
 pub mod opening;
 pub mod pairing;
+pub mod questions;
 pub mod reader;
+pub mod recent;
 mod scan;
 pub mod tally;
 
@@ -43,17 +48,48 @@ pub enum Voice {
     Subagent,
     /// The second copy of something that the person said. Only its id matters.
     Echo,
+    /// What the person typed for the harness, such as a shell command. Only its privacy tags matter.
+    Aside,
+    /// What the person took back. A private span that it opened stays open.
+    Undone,
+}
+
+/// Where a turn stands in the dialogue, for a later record that takes it back.
+#[derive(PartialEq)]
+pub enum Place {
+    /// It starts an exchange, after the record with this id where the harness says which.
+    Prompt {
+        parent: Option<String>,
+    },
+    /// It was typed while the agent worked, and may be written again when it is delivered.
+    Queued,
+    Within,
 }
 
 pub struct Turn {
     pub voice: Voice,
     pub text: String,
+    pub place: Place,
     timestamp: String,
     /// What a fork keeps of the record, if it keeps anything.
     origin: Option<String>,
 }
 
 impl Turn {
+    pub fn new(voice: Voice, text: String, timestamp: &str, origin: Option<String>) -> Self {
+        Self {
+            voice,
+            text,
+            place: Place::Within,
+            timestamp: timestamp.to_owned(),
+            origin,
+        }
+    }
+
+    pub fn placed(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
     pub fn id(&self) -> Option<TurnId> {
         Some(TurnId(pairing::hash(&[self.origin.as_ref()?, &self.text])))
     }
@@ -80,17 +116,23 @@ pub fn read(
         for (line, length) in batch.lines {
             dialogue.tally.bytes_read += length;
             readers.take(line, &batch.text, &mut dialogue);
-            for turn in dialogue.turns.drain(..) {
+            while let Some(turn) = dialogue.recent.pop_overflow() {
                 visit(turn);
             }
             if dialogue.tally.own_run || interrupt::requested() {
                 return ControlFlow::Break(());
             }
         }
+        for folder in &batch.folders {
+            dialogue.see_session(None, Some(folder));
+        }
         ControlFlow::Continue(())
     };
     threads::pipeline(is_large, |deliver| scanner.scan(file, deliver), read_batch)?;
 
+    for turn in dialogue.recent.into_turns() {
+        visit(turn);
+    }
     let tally = dialogue.tally;
     readers.save(&mut cursor.reader);
     cursor.offset += tally.bytes_read;
@@ -140,7 +182,9 @@ impl<'a> Readers<'a> {
                 dialogue.skip(LeftOut::ToolsAndBookkeeping);
                 Ok(format)
             }
-            Scanned::ToParse { place, format } => self.parse(&batch_text[place], format, dialogue),
+            Scanned::ToParse { place, format } => {
+                self.parse_line(&batch_text[place], format, dialogue)
+            }
         };
         match known_by {
             Ok(format) => {
@@ -149,6 +193,41 @@ impl<'a> Readers<'a> {
             }
             Err(reason) => dialogue.skip(reason),
         }
+    }
+
+    /// Parses a record, or else the whole ones that are glued to the end of a cut one.
+    fn parse_line(
+        &mut self,
+        line: &str,
+        likely: Option<usize>,
+        dialogue: &mut Dialogue<'_>,
+    ) -> Result<usize, LeftOut> {
+        let mut known_by = self.parse(line, likely, dialogue);
+        if known_by.is_ok() {
+            return known_by;
+        }
+        let mut records = Vec::new();
+        let mut rest = line;
+        while let Some((before, record)) = glued::split_last(rest) {
+            records.push(record);
+            rest = before;
+            if !rest.ends_with('}') {
+                break;
+            }
+        }
+        if records.is_empty() {
+            if known_by == Err(LeftOut::UnknownRecord) && may_hold_words(line) {
+                dialogue.tally.unknown_with_words += 1;
+            }
+            return known_by;
+        }
+        if self.parse(rest, None, dialogue).is_err() {
+            dialogue.skip(LeftOut::Damaged);
+        }
+        for record in records.into_iter().rev() {
+            known_by = self.parse(record, None, dialogue);
+        }
+        known_by
     }
 
     /// Offers a record to each reader until one knows it, and returns that one.
@@ -181,6 +260,13 @@ impl<'a> Readers<'a> {
             }
         }
     }
+}
+
+/// Whether a record that no reader knows has a field in which harnesses put what is said.
+fn may_hold_words(record: &str) -> bool {
+    ["\"text\":", "\"message\":", "\"content\":"]
+        .iter()
+        .any(|key| record.contains(key))
 }
 
 /// The positions of `count` formats, with `first` ahead of the others.

@@ -5,8 +5,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::opening::Opening;
+use super::recent::Recent;
 use super::tally::{LeftOut, Tally};
-use super::{OWN_RUN_MARKER, Turn, Voice};
+use super::{OWN_RUN_MARKER, Turn};
 use crate::model::cursor::{Memory, ReaderState};
 
 /// How reflect's own writer is started. A person who types `/reflect` has a slash in the tag, and
@@ -22,6 +23,8 @@ const OWN_RUN_RECORDS: u64 = 60;
 /// One harness's format. Both parts start from what the reader remembered at the cursor.
 pub struct Format {
     pub harness: &'static str,
+    /// The keys under which a tool's record names the folder that it ran in, as they are written.
+    pub folder_keys: &'static [&'static str],
     pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
     pub reader: fn(&Memory) -> Box<dyn Reader>,
 }
@@ -75,7 +78,7 @@ pub struct Dialogue<'a> {
     state: &'a mut ReaderState,
     is_from_start: bool,
     pub(super) tally: Tally,
-    pub(super) turns: Vec<Turn>,
+    pub recent: Recent,
 }
 
 impl<'a> Dialogue<'a> {
@@ -84,7 +87,7 @@ impl<'a> Dialogue<'a> {
             state,
             is_from_start,
             tally: Tally::default(),
-            turns: Vec::new(),
+            recent: Recent::default(),
         }
     }
 
@@ -92,16 +95,17 @@ impl<'a> Dialogue<'a> {
         self.tally.leave_out(reason, 1);
     }
 
-    /// Adds a turn, unless it is blank. `origin` is what a fork would keep of its record.
-    pub fn say(&mut self, voice: Voice, text: String, timestamp: &str, origin: Option<String>) {
-        if !text.trim().is_empty() {
-            self.turns.push(Turn {
-                voice,
-                text,
-                timestamp: timestamp.to_owned(),
-                origin,
-            });
+    /// Adds a turn, unless it is blank.
+    pub fn say(&mut self, turn: Turn) {
+        if !turn.text.trim().is_empty() {
+            self.recent.undo_sibling_of(&turn);
+            self.recent.push(turn);
         }
+    }
+
+    /// Notes that a program gave the session a prompt, as `claude -p` is given one.
+    pub fn see_headless(&mut self) {
+        self.tally.headless = true;
     }
 
     /// Notes a message in the agent's role.
@@ -112,6 +116,7 @@ impl<'a> Dialogue<'a> {
     /// Notes a message in the user's role, whoever wrote it.
     pub fn see_prompt(&mut self, text: &str) {
         self.tally.messages += 1;
+        self.tally.prompts += 1;
         if !self.is_from_start || self.tally.records > OWN_RUN_RECORDS {
             return;
         }

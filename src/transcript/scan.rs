@@ -7,6 +7,7 @@ use std::ops::{ControlFlow, Range};
 
 use serde::de::IgnoredAny;
 
+use super::folders::FolderFinder;
 use super::opening::Opening;
 use super::reader::{Format, Sniffed, Sniffer};
 use super::tally::LeftOut;
@@ -39,11 +40,14 @@ pub struct Batch {
     /// Each with the number of bytes by which it moves the cursor.
     pub lines: Vec<(Scanned, u64)>,
     pub text: String,
+    /// Those that are named by the records that are not parsed.
+    pub folders: Vec<String>,
     bytes: u64,
 }
 
 pub struct Scanner {
     sniffers: Vec<Box<dyn Sniffer>>,
+    folder_finders: Vec<FolderFinder>,
     /// The file's own format, which is asked first.
     own: Option<usize>,
     batch: Batch,
@@ -55,6 +59,10 @@ impl Scanner {
             sniffers: formats
                 .iter()
                 .map(|format| (format.sniffer)(memory))
+                .collect(),
+            folder_finders: formats
+                .iter()
+                .map(|format| FolderFinder::new(format.folder_keys))
                 .collect(),
             own,
             batch: Batch::default(),
@@ -102,11 +110,14 @@ impl Scanner {
     }
 
     fn keep_if_wanted(&mut self, record: &[u8]) -> Scanned {
-        if !record.starts_with(b"{") || !record.ends_with(b"}") {
+        if !record.ends_with(b"}") {
             return Scanned::Unreadable(LeftOut::Damaged);
         }
         let format = match self.sniff(record) {
-            Some((format, Sniffed::Skip)) => return Scanned::NoDialogue { format },
+            Some((format, Sniffed::Skip)) => {
+                self.folder_finders[format].find(record, &mut self.batch.folders);
+                return Scanned::NoDialogue { format };
+            }
             Some((format, Sniffed::Parse)) => Some(format),
             None => None,
         };
@@ -123,7 +134,7 @@ impl Scanner {
 
     /// The first format that knows the record by sight, and what it says.
     fn sniff(&mut self, record: &[u8]) -> Option<(usize, Sniffed)> {
-        let opening = Opening::next_in(&record[1..]);
+        let opening = Opening::next_in(record.strip_prefix(b"{")?);
         for format in starting_with(self.own, self.sniffers.len()) {
             if let Some(sniffed) = self.sniffers[format].sniff(record, opening) {
                 self.own.get_or_insert(format);

@@ -23,6 +23,7 @@ pub enum LeftOut {
     #[serde(rename = "written_by_another_agent")]
     NotAPerson,
     Duplicate,
+    Undone,
     AlreadyLearned,
     #[serde(rename = "private_span")]
     Private,
@@ -46,6 +47,15 @@ pub struct Tally {
     /// Messages in the role of the user or the agent, whoever wrote them.
     #[serde(skip)]
     pub(super) messages: u64,
+    /// Those of them in the role of the user.
+    #[serde(skip)]
+    pub(super) prompts: u64,
+    /// Records that no format knew and that may hold something that was said.
+    #[serde(skip)]
+    pub(super) unknown_with_words: u64,
+    /// Whether a program started the session.
+    #[serde(skip)]
+    pub headless: bool,
     /// Whether this is a writer's own session.
     #[serde(skip)]
     pub own_run: bool,
@@ -66,5 +76,10 @@ impl Tally {
     /// many, so a few known records prove nothing.
     pub fn is_foreign(&self) -> bool {
         self.messages == 0 && self.records > 2 * self.known
+    }
+
+    /// Whether a harness that we know seems to write the person's words in a record that we do not.
+    pub fn has_renamed_dialogue(&self) -> bool {
+        self.prompts == 0 && self.unknown_with_words > 0
     }
 }

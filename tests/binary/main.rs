@@ -29,6 +29,7 @@ mod screens;
 mod settings;
 mod soak;
 mod source_map;
+mod speakers;
 mod support;
 mod sweep;
 mod watchdog;

@@ -2,19 +2,19 @@
 
 use crate::support::*;
 
-fn slice_of(world: &World, content: impl AsRef<[u8]>) -> Value {
+pub fn slice_of(world: &World, content: impl AsRef<[u8]>) -> Value {
     write(world.transcript("t"), content);
     world.json(&["slice", world.transcript("t").to_str().unwrap()])
 }
 
-fn prompt_of(records: &[Value]) -> String {
+pub fn prompt_of(records: &[Value]) -> String {
     slice_of(&World::new(), lines(records))["prompt"]
         .as_str()
         .unwrap()
         .to_owned()
 }
 
-fn said(prompt: &str) -> Vec<&str> {
+pub fn said(prompt: &str) -> Vec<&str> {
     prompt
         .lines()
         .filter_map(|line| line.strip_prefix("[person] "))

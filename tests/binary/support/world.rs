@@ -220,6 +220,16 @@ impl World {
         self.transcript(session)
     }
 
+    /// Writes a sample of `fixtures/faults` as a session's transcript.
+    pub fn faulty_session(&self, session: &str, sample: &str) -> PathBuf {
+        let text = read(fixture(&format!("faults/{sample}.jsonl")));
+        write(
+            self.transcript(session),
+            text.replace("@HOME@", self.home.to_str().unwrap()),
+        );
+        self.transcript(session)
+    }
+
     pub fn entry(&self, session: &str) -> Value {
         json!({"session_id": session, "transcript_path": self.transcript(session), "trigger": "stop"})
     }

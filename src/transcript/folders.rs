@@ -1,0 +1,71 @@
+//! Finds the folders that a tool's record names, without parsing it. A session may enter an
+//! excluded project in such records alone.
+
+use memchr::memmem::Finder;
+
+/// The folder stands before or after a tool's output, so only the ends of a record are searched.
+const HEAD_BYTES: usize = 640;
+const TAIL_BYTES: usize = 1024;
+
+pub struct FolderFinder {
+    /// Each key, with the number of times that its value is written as JSON.
+    keys: Vec<(Finder<'static>, usize)>,
+    /// The last value as it was written. Nearly every record repeats it.
+    last: Vec<u8>,
+}
+
+impl FolderFinder {
+    /// A key with escaped quotes lies inside a string, such as a tool's arguments.
+    pub fn new(keys: &[&'static str]) -> Self {
+        let mut finders = Vec::new();
+        for key in keys {
+            finders.push((Finder::new(*key), if key.contains('\\') { 2 } else { 1 }));
+        }
+        Self {
+            keys: finders,
+            last: Vec::new(),
+        }
+    }
+
+    /// Adds the absolute folders that the record names, unless they were just seen.
+    pub fn find(&mut self, record: &[u8], found: &mut Vec<String>) {
+        let mut parts = [0..record.len(), 0..0];
+        if record.len() > HEAD_BYTES + TAIL_BYTES {
+            parts = [0..HEAD_BYTES, record.len() - TAIL_BYTES..record.len()];
+        }
+        for (key, times) in &self.keys {
+            for part in &parts {
+                for at in key.find_iter(&record[part.clone()]) {
+                    let Some(written) = string_at(&record[part.start + at + key.needle().len()..])
+                    else {
+                        continue;
+                    };
+                    if written != self.last {
+                        self.last = written.to_vec();
+                        found.extend(absolute_folder(written, *times));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What stands between the quotes that `text` opens with, escaped or not.
+fn string_at(text: &[u8]) -> Option<&[u8]> {
+    let text = text.trim_ascii_start();
+    if let Some(inner) = text.strip_prefix(b"\\\"") {
+        return inner[..memchr::memchr(b'"', inner)?].strip_suffix(b"\\");
+    }
+    let inner = text.strip_prefix(b"\"")?;
+    Some(&inner[..memchr::memchr(b'"', inner)?])
+}
+
+fn absolute_folder(written: &[u8], times: usize) -> Option<String> {
+    let mut folder = str::from_utf8(written).ok()?.to_owned();
+    for _ in 0..times {
+        folder = serde_json::from_str(&format!("\"{folder}\"")).ok()?;
+    }
+    let folder = folder.trim_start_matches("file://");
+    let is_absolute = folder.starts_with('/') || folder.get(1..3) == Some(":\\");
+    is_absolute.then(|| folder.to_owned())
+}

@@ -1,0 +1,29 @@
+//! The calls of an agent's question tool that have no result yet. Only their results are answers.
+
+use serde::{Deserialize, Serialize};
+
+const MAX_OPEN: usize = 16;
+
+/// The ids of the calls.
+#[derive(Default, Serialize, Deserialize)]
+pub struct OpenQuestions(Vec<String>);
+
+impl OpenQuestions {
+    pub fn open(&mut self, call: &str) {
+        if self.0.len() >= MAX_OPEN {
+            self.0.remove(0);
+        }
+        self.0.push(call.to_owned());
+    }
+
+    /// Returns whether the call was an open question.
+    pub fn close(&mut self, call: &str) -> bool {
+        let before = self.0.len();
+        self.0.retain(|open| open != call);
+        self.0.len() < before
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

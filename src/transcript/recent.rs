@@ -1,0 +1,135 @@
+//! The latest turns, held back for a while, since a later record can take a turn back: a queued
+//! message is delivered, or the person undoes what they said.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::{Place, Turn, Voice};
+
+/// More than all the dialogue of nearly any session, and little enough to keep memory flat.
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Recent {
+    turns: VecDeque<Turn>,
+    bytes: usize,
+    /// How many of the turns are queued copies, and what the prompts among them follow. Most
+    /// records take nothing back, and these spare them a search.
+    queued: usize,
+    parents: HashSet<String>,
+}
+
+impl Recent {
+    pub(super) fn push(&mut self, turn: Turn) {
+        self.bytes += size_of::<Turn>() + turn.text.len();
+        match &turn.place {
+            Place::Queued => self.queued += 1,
+            Place::Prompt {
+                parent: Some(parent),
+            } => _ = self.parents.insert(parent.clone()),
+            Place::Prompt { parent: None } | Place::Within => {}
+        }
+        self.turns.push_back(turn);
+    }
+
+    fn remove(&mut self, index: usize) -> Option<Turn> {
+        let turn = self.turns.remove(index)?;
+        self.bytes -= size_of::<Turn>() + turn.text.len();
+        match &turn.place {
+            Place::Queued => self.queued -= 1,
+            Place::Prompt {
+                parent: Some(parent),
+            } => _ = self.parents.remove(parent),
+            Place::Prompt { parent: None } | Place::Within => {}
+        }
+        Some(turn)
+    }
+
+    /// The oldest turn, once there is no room for it.
+    pub(super) fn pop_overflow(&mut self) -> Option<Turn> {
+        if self.bytes > MAX_BYTES {
+            self.remove(0)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn into_turns(self) -> VecDeque<Turn> {
+        self.turns
+    }
+
+    /// Takes back the queued copies whose lines are in `delivered`, and returns their texts.
+    pub fn withdraw_queued(&mut self, delivered: &str) -> Vec<String> {
+        let mut withdrawn = Vec::new();
+        if self.queued == 0 {
+            return withdrawn;
+        }
+        let mut unmatched = format!("\n{}\n", delivered.trim());
+        let mut index = 0;
+        while let Some(turn) = self.turns.get(index) {
+            if turn.place == Place::Queued
+                && let Some(at) = unmatched.find(&format!("\n{}\n", turn.text))
+            {
+                unmatched.replace_range(at..=at + turn.text.len(), "");
+                withdrawn.extend(self.remove(index).map(|turn| turn.text));
+            } else {
+                index += 1;
+            }
+        }
+        withdrawn
+    }
+
+    /// Takes back the last turn, if it has this text.
+    pub fn withdraw_last(&mut self, text: &str) {
+        if self.turns.back().is_some_and(|last| last.text == text) {
+            self.remove(self.turns.len() - 1);
+        }
+    }
+
+    /// Undoes the last `count` prompts, and all that came of them.
+    pub fn undo_prompts(&mut self, count: usize) {
+        let mut left = count;
+        for index in (0..self.turns.len()).rev() {
+            if left == 0 {
+                break;
+            }
+            let turn = &self.turns[index];
+            if matches!(turn.place, Place::Prompt { .. }) && turn.voice != Voice::Undone {
+                left -= 1;
+            }
+            self.undo(index);
+        }
+    }
+
+    /// Undoes an earlier prompt that follows the same record as this one, and all that came of it.
+    /// The person has gone back to that point and said something else.
+    pub(super) fn undo_sibling_of(&mut self, prompt: &Turn) {
+        let Place::Prompt {
+            parent: Some(parent),
+        } = &prompt.place
+        else {
+            return;
+        };
+        if !self.parents.contains(parent) {
+            return;
+        }
+        if let Some(start) = self
+            .turns
+            .iter()
+            .rposition(|turn| turn.place == prompt.place)
+            && self.turns[start].origin != prompt.origin
+        {
+            for index in (start..self.turns.len()).rev() {
+                self.undo(index);
+            }
+        }
+    }
+
+    fn undo(&mut self, index: usize) {
+        match self.turns[index].voice {
+            Voice::Person | Voice::Plan | Voice::Aside | Voice::Undone => {
+                self.turns[index].voice = Voice::Undone;
+            }
+            Voice::Agent | Voice::Subagent | Voice::Echo => _ = self.remove(index),
+        }
+    }
+}
