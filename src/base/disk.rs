@@ -170,6 +170,11 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Whether the path is a symlink that leads nowhere.
+pub fn is_dangling(path: &Path) -> bool {
+    path.is_symlink() && !path.exists()
+}
+
 /// Opens a regular file for reading, without blocking if the path turns out to be a FIFO.
 pub fn open(path: &Path) -> Result<Option<File>> {
     let open = || {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::platform;
+use super::{disk, platform};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -76,4 +76,16 @@ fn main_of_worktree(folder: &Path, dot_git: &Path) -> Option<PathBuf> {
     } else {
         common
     })
+}
+
+/// The worktrees that a repository lists. One that was deleted by hand stays in the list.
+pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
+    let mut worktrees = Vec::new();
+    for private in disk::list(&repository.join(".git/worktrees")).unwrap_or_default() {
+        if let Ok(dot_git) = fs::read_to_string(private.path().join("gitdir")) {
+            worktrees.extend(Path::new(dot_git.trim()).parent().map(Path::to_owned));
+        }
+    }
+    worktrees.retain(|worktree| worktree.is_absolute());
+    worktrees
 }

@@ -17,12 +17,14 @@ use strum::Display;
 
 use crate::base::{disk, text};
 use crate::config::{Config, Settings};
-use crate::harness;
+use crate::harness::{self, transcripts};
 use crate::model::attempt::Shown;
 use crate::model::cursor::{Advance, Cursor, TurnId};
+use crate::model::error_kind::ErrorKind;
 use crate::scrub::{Redactions, Scrubber};
 use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
+use crate::state::hook_facts::HookFacts;
 use crate::transcript::tally::{LeftOut, Tally};
 use crate::transcript::{self, MAX_LINE_BYTES};
 use cues::Cues;
@@ -39,7 +41,18 @@ pub enum Gate {
     NoSignal,
     NoNewTurns,
     Excluded,
+    /// Its hooks ran with the kill switch in their environment.
+    Disabled,
+    /// A program gave it its only prompt.
+    Headless,
     UnknownFormat,
+}
+
+/// Who wants a transcript learned from. A person may also name one that is otherwise kept back.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    ByPerson,
+    ByProgram,
 }
 
 pub struct Slice {
@@ -60,6 +73,8 @@ pub struct Report {
     pub kept: Kept,
     pub chars_over_cap: usize,
     pub redactions: Redactions,
+    /// Whether a private span is open at the end of what was read.
+    pub private_span_open: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -70,17 +85,23 @@ pub struct Kept {
 }
 
 impl Report {
-    /// Says that lines were too long to be read, if any were.
-    pub fn lines_too_long(&self) -> Option<String> {
-        let count = self.tally.count(LeftOut::TooLong);
-        if count == 0 {
-            return None;
+    /// What was left out that the person may not expect to be.
+    pub fn warnings(&self) -> Vec<(ErrorKind, String)> {
+        let mut warnings = Vec::new();
+        let too_long = self.tally.count(LeftOut::TooLong);
+        if too_long > 0 {
+            let lines = text::counted(too_long, "line");
+            let message = format!(
+                "skipped {lines} over the limit of {} MiB",
+                MAX_LINE_BYTES >> 20
+            );
+            warnings.push((ErrorKind::LineTooLong, message));
         }
-        let lines = text::counted(count, "line");
-        Some(format!(
-            "skipped {lines} over the limit of {} MiB",
-            MAX_LINE_BYTES >> 20
-        ))
+        if self.private_span_open && self.tally.bytes_read > 0 {
+            let message = "a private span was never closed, so the rest of the session is left out";
+            warnings.push((ErrorKind::PrivateSpanOpen, message.into()));
+        }
+        warnings
     }
 }
 
@@ -88,6 +109,7 @@ pub struct Cascade<'a> {
     settings: &'a Settings,
     scrubber: &'a Scrubber,
     cursors: &'a Cursors,
+    hook_facts: &'a HookFacts,
     pub cues: Cues,
     pub unimported: Unimported,
     seen: HashSet<TurnId>,
@@ -101,6 +123,7 @@ impl<'a> Cascade<'a> {
             settings: &config.settings,
             scrubber,
             cursors: &state.cursors,
+            hook_facts: &state.hook_facts,
             cues: Cues::new(&config.cues),
             unimported: state.cursors.unimported(&state.ledger)?,
             seen: state.seen_turns.load()?,
@@ -120,17 +143,17 @@ impl<'a> Cascade<'a> {
     }
 
     /// What lies past the transcript's cursor. Changes nothing.
-    pub fn slice(&self, transcript: &Path) -> Result<Slice> {
+    pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
         let saved = self.cursors.get(transcript, &self.unimported);
         let cursor = self
             .unsaved
             .get(&saved.transcript)
             .cloned()
             .unwrap_or(saved);
-        self.slice_from(transcript, cursor)
+        self.slice_from(transcript, cursor, asked)
     }
 
-    pub fn slice_from(&self, transcript: &Path, cursor: Cursor) -> Result<Slice> {
+    pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
         let file = disk::open(transcript)?
             .with_context(|| format!("no such file: {}", transcript.display()))?;
         let mut cursor = transcript::checked(cursor, &file);
@@ -147,7 +170,18 @@ impl<'a> Cascade<'a> {
         }
         tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
 
-        let gate = self.gate(&tally, &found, &cursor, start_offset);
+        let mut gate = match self.kept_back(transcript, &cursor, asked)? {
+            Some(gate) => gate,
+            None => gate(&tally, &found, &cursor, start_offset),
+        };
+        let is_a_programs_job = tally.headless && found.person_turns <= 1;
+        if gate == Gate::Send
+            && is_a_programs_job
+            && asked == Asked::ByProgram
+            && !self.settings.learn_headless
+        {
+            gate = Gate::Headless;
+        }
         let mut dialogue = String::new();
         let mut shown = Shown::default();
         let mut kept = Kept::default();
@@ -161,6 +195,7 @@ impl<'a> Cascade<'a> {
             kept,
             chars_over_cap: found.excerpt.dropped_chars,
             redactions: found.redactions,
+            private_span_open: cursor.open_spans.is_open(),
         };
         let advance = Advance {
             cursor,
@@ -175,29 +210,37 @@ impl<'a> Cascade<'a> {
         })
     }
 
-    /// Skips only what cannot hold a lesson or must not be sent, and never for want of a keyword.
-    fn gate(&self, tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> Gate {
-        let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
-        if cursor
-            .reader
-            .folders
-            .iter()
-            .any(|folder| self.settings.excludes(folder))
-        {
-            Gate::Excluded
-        } else if tally.own_run {
-            Gate::OwnRun
-        } else if tally.has_renamed_dialogue()
-            || (tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none()))
-        {
-            Gate::UnknownFormat
-        } else if found.has_signal {
-            Gate::Send
-        } else if found.new_turns == 0 && read_before {
-            Gate::NoNewTurns
-        } else {
-            Gate::NoSignal
+    /// The gate that the person has closed to this session, if any.
+    fn kept_back(&self, transcript: &Path, cursor: &Cursor, asked: Asked) -> Result<Option<Gate>> {
+        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
+        let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
+        if folders.any(|folder| self.settings.excludes(folder)) {
+            return Ok(Some(Gate::Excluded));
         }
+        if facts.disabled && asked == Asked::ByProgram {
+            return Ok(Some(Gate::Disabled));
+        }
+        for folder in &cursor.reader.folders {
+            self.settings.require_visible(folder)?;
+        }
+        Ok(None)
+    }
+}
+
+/// Skips only what cannot hold a lesson, and never for want of a keyword.
+fn gate(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> Gate {
+    let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
+    let is_foreign = tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none());
+    if tally.own_run {
+        Gate::OwnRun
+    } else if is_foreign || tally.has_renamed_dialogue() {
+        Gate::UnknownFormat
+    } else if found.has_signal {
+        Gate::Send
+    } else if found.new_turns == 0 && read_before {
+        Gate::NoNewTurns
+    } else {
+        Gate::NoSignal
     }
 }
 

@@ -51,7 +51,9 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     let mut prompts = Vec::new();
     for part in parts {
         file.write_all(part).unwrap();
-        let slice = cascade.slice_from(&path, cursor).unwrap();
+        let slice = cascade
+            .slice_from(&path, cursor, super::Asked::ByPerson)
+            .unwrap();
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");
         cursor = serde_json::from_str(&saved).unwrap();

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use super::Context;
-use super::screen::{self, Screen};
+use super::screen::{self, Screen, Tone};
 use crate::base::platform;
 use crate::config::{self, Source};
 use crate::views;
@@ -50,6 +50,9 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
 fn draw_validity(screen: &mut Screen, validity: &Validity) {
     if validity.valid {
         screen.line("The settings are valid.");
+    }
+    for warning in &validity.warnings {
+        screen.labelled(Tone::Note, "Warning: ", warning);
     }
 }
 

@@ -141,8 +141,11 @@ fn short_name(transcript: &Path) -> String {
 
 fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
     let summary = &report.summary;
+    for warning in &summary.warnings {
+        screen.labelled(Tone::Note, "Warning: ", warning);
+    }
     if !summary.plan.is_empty() {
-        draw_plan(screen, &summary.plan);
+        draw_plan(screen, &summary.plan, summary.receiver.as_deref());
     } else if !summary.results.is_empty() {
         draw_results(screen, report);
         screen.blank();
@@ -176,7 +179,7 @@ fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
     }
 }
 
-fn draw_plan(screen: &mut Screen, plan: &[Planned]) {
+fn draw_plan(screen: &mut Screen, plan: &[Planned], receiver: Option<&str>) {
     let mut rows = Vec::new();
     let mut sent = 0;
     let mut total_tokens = 0;
@@ -205,6 +208,11 @@ fn draw_plan(screen: &mut Screen, plan: &[Planned]) {
         "Dry run: {sent} of {entries} would go to the writer, about {total_tokens} tokens. \
          Nothing was changed."
     ));
+    if sent > 0
+        && let Some(receiver) = receiver
+    {
+        screen.paragraph(format!("Each excerpt {receiver}."));
+    }
 }
 
 fn draw_results(screen: &mut Screen, report: &RunReport) {

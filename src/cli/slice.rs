@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Context, screen};
-use crate::cascade::Gate;
+use crate::cascade::{Gate, Report};
 use crate::views;
 
 /// Print exactly what the writer would be sent; changes nothing
@@ -23,9 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let view = views::slice::slice(&context.app(), &arguments.path, arguments.from_start)?;
     context.screen.report(&view, |screen, view| {
-        if let Some(report) = &view.report
-            && let Some(message) = report.lines_too_long()
-        {
+        for (_, message) in view.report.iter().flat_map(Report::warnings) {
             screen::warn(&message);
         }
         if view.gate != Gate::Send {

@@ -8,7 +8,7 @@ mod reference;
 mod settings;
 mod value;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -107,6 +107,8 @@ pub struct Config {
     pub secrets: Vec<SecretRule>,
     pub cues: CueLists,
     pub problems: Vec<String>,
+    /// What is valid, and may not do what was meant.
+    pub warnings: Vec<String>,
     sources: BTreeMap<&'static str, Source>,
 }
 
@@ -124,6 +126,10 @@ impl Config {
         config.apply_flags();
         config.apply_environment(environment);
         config.apply_policies(environment);
+        config.choose_command_if_given();
+        for rule in &config.settings.exclude {
+            config.warnings.extend(rule.doubt());
+        }
         let missing = config.settings.writer.missing_setting(&config.settings);
         config.problems.extend(missing);
         if config.settings.timeout.is_zero() {
@@ -142,6 +148,7 @@ impl Config {
             secrets: Vec::new(),
             cues: CueLists::default(),
             problems: Vec::new(),
+            warnings: Vec::new(),
             sources: BTreeMap::new(),
         }
     }
@@ -166,13 +173,35 @@ impl Config {
         }
     }
 
+    /// Whether the kill switch is in this process's own environment, and not in a file.
+    pub fn is_disabled_by_variable(&self) -> bool {
+        self.settings.disabled && matches!(self.source("disabled"), Source::Variable(_))
+    }
+
+    /// A file that names a program and no writer does not mean the text to go to the default one.
+    /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
+    fn choose_command_if_given(&mut self) {
+        if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
+            return;
+        }
+        match self.source("command").clone() {
+            source @ Source::Policy { .. } => {
+                self.assign("writer", &Raw::Text("command".into()), source);
+            }
+            source => self.warnings.push(format!(
+                "{source} has no effect until `writer` is `command`, so text goes to the default writer"
+            )),
+        }
+    }
+
     /// For commands that must not act on settings that are not what the user meant.
     pub fn require_valid(&self) -> anyhow::Result<()> {
         anyhow::ensure!(self.problems.is_empty(), "{}", self.problems.join("; "));
         Ok(())
     }
 
-    /// Sources are applied strongest first; a weaker one is checked and then discarded.
+    /// Sources are applied strongest first; a weaker one is checked and then discarded. Only
+    /// exclusions add up.
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
         let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) else {
             let closest = closest_key(key);
@@ -201,11 +230,15 @@ impl Config {
         {
             value::require_fixed_place(text)?;
         }
-        if self.sources.contains_key(declaration.key) {
-            (declaration.set)(&mut self.settings.clone(), value)
-        } else {
-            (declaration.set)(&mut self.settings, value)
+        if !self.sources.contains_key(declaration.key) {
+            return (declaration.set)(&mut self.settings, value);
         }
+        let mut weaker = self.settings.clone();
+        (declaration.set)(&mut weaker, value)?;
+        if declaration.key == "exclude" {
+            self.settings.exclude.append(&mut weaker.exclude);
+        }
+        Ok(())
     }
 
     fn apply_flags(&mut self) {
@@ -274,24 +307,26 @@ impl Config {
 
     /// Takes from a policy what says where text may go: its writer, its secrets and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
-        let names_writer =
-            |assignment: &mut Assignment| ["writer", "command"].contains(&assignment.key.as_str());
-        for Assignment { key, value, source } in policy.assignments.extract_if(.., names_writer) {
+        let is_kept = |assignment: &mut Assignment| {
+            ["writer", "command", "exclude"].contains(&assignment.key.as_str())
+        };
+        for Assignment { key, value, source } in policy.assignments.extract_if(.., is_kept) {
             self.assign(&key, &value, source);
         }
         let mut other = Self::defaults(Flags::default());
         other.apply_policy(policy);
         self.problems.append(&mut other.problems);
         self.secrets.append(&mut other.secrets);
-        if !other.settings.exclude.is_empty() {
-            self.sources
-                .insert("exclude", other.source("exclude").clone());
-            self.settings.exclude.append(&mut other.settings.exclude);
-        }
     }
 
     fn apply_policy(&mut self, policy: Policy) {
+        let mut keys = HashSet::new();
         for Assignment { key, value, source } in policy.assignments {
+            if !keys.insert(key.clone()) && key != "exclude" {
+                self.warnings.push(format!(
+                    "{source}: `{key}` is set twice, in two spellings, and this line has no effect"
+                ));
+            }
             self.assign(&key, &value, source);
         }
         self.secrets.extend(policy.secrets);

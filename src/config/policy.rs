@@ -115,6 +115,13 @@ impl Policy {
     /// `None` if there is no such file.
     pub fn from_file(path: &Path) -> Result<Option<Self>> {
         let Some(text) = disk::read_text(path, MAX_BYTES)? else {
+            // It may lie on a disk that is not mounted, with every privacy rule in it.
+            if let Some(link) = path
+                .ancestors()
+                .find(|ancestor| disk::is_dangling(ancestor))
+            {
+                bail!("{} is a link that leads nowhere", link.display());
+            }
             return Ok(None);
         };
         Ok(Some(Self::parse(&path.display().to_string(), &text)?))
@@ -135,7 +142,9 @@ impl Policy {
                     bail!("{source}: write `[[secret]]`, with two brackets")
                 }
                 "secret" => {
-                    policy.secrets = nested(value).map_err(located)?;
+                    policy
+                        .secrets
+                        .extend(nested::<Vec<_>>(value).map_err(located)?);
                     for rule in &policy.secrets {
                         rule.check().with_context(|| source.to_string())?;
                     }

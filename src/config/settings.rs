@@ -112,7 +112,7 @@ settings! {
 
     /// What writes the notes: `extract`, `rules`, `command` or `agentic`.
     writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
-    /// The program and arguments of the `command` writer.
+    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
     command: Argv = "", "REFLECT_DRAIN_COMMAND";
     /// The model that `claude` is asked for.
     model: String = "sonnet", "REFLECT_DRAIN_MODEL";
@@ -135,6 +135,8 @@ settings! {
     max_input_chars: Between<400, 2_000_000> = "60000", "REFLECT_DRAIN_MAX_INPUT_CHARS";
     /// Projects that are never sent: globs over a session's folder, its parents and their names.
     exclude: Vec<ProjectGlob> = "", "REFLECT_DRAIN_EXCLUDE";
+    /// Also learn from a session of one prompt that a program started, as with `claude -p`.
+    learn_headless: bool = "off", "REFLECT_DRAIN_LEARN_HEADLESS";
 
     /// Which notes wait for a person: `none`, `unverified` or `all`.
     review: Review = "unverified", "REFLECT_DRAIN_REVIEW";

@@ -10,7 +10,7 @@ use super::settle::{Ending, Settled};
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Work};
-use crate::model::error_kind::ErrorKind;
+
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::Provenance;
 use crate::notes::revise::{self, Applied, Revision};
@@ -92,7 +92,7 @@ fn store(
     }
 }
 
-/// Logs how much of the transcript is sent, and reports any line that was too long to read.
+/// Logs how much of the transcript is sent, and reports what was left out against expectation.
 pub fn report_slice(app: &App, job: &Job) {
     let Some(report) = &job.report else { return };
     let chars = text::char_count(&job.prompt);
@@ -104,16 +104,11 @@ pub fn report_slice(app: &App, job: &Job) {
         let cap = app.settings().max_input_chars.0;
         info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
     }
-    if let Some(message) = report.lines_too_long() {
+    for (kind, message) in report.warnings() {
         info!("  {message}");
         let transcript = job.entry.transcript.to_string_lossy();
-        let finding = Finding::from_drain(
-            Severity::Warn,
-            ErrorKind::LineTooLong,
-            &message,
-            &transcript,
-            &app.scrubber,
-        );
+        let finding =
+            Finding::from_drain(Severity::Warn, kind, &message, &transcript, &app.scrubber);
         app.state.errors.report(&[finding]);
     }
 }

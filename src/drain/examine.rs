@@ -9,18 +9,19 @@ use anyhow::Result;
 use super::breaker::Position;
 use super::gates::Gates;
 use super::judge::{self, Called, Verdict};
+use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, disk, text};
 use crate::cascade::cues::Cues;
 use crate::cascade::prompt::{self, Prompt};
-use crate::cascade::{Cascade, Gate, Report, Slice};
+use crate::cascade::{Asked, Cascade, Gate, Report, Slice};
 use crate::config::Settings;
 use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, Line, Trigger, entries};
-use crate::model::error_kind::ErrorKind;
+use crate::model::entry::{Entry, Line, Trigger};
+
 use crate::model::lesson::KnownNote;
 use crate::model::names::WriterName;
 use crate::model::outcome::Outcome;
@@ -147,8 +148,8 @@ impl<'a> Examiner<'a> {
         self.index.take();
     }
 
-    /// What a line needs. `lines` are those of the same pass, which tell whether its session ended.
-    pub fn examine(&self, line: &Line, lines: &[Line]) -> Need {
+    /// What a line needs.
+    pub fn examine(&self, line: &Line, sessions: &Sessions) -> Need {
         let Some(entry) = &line.entry else {
             let message = "a line of the queue is not an entry with a transcript_path";
             return Verdict::new(Outcome::QuarantineMalformed, message)
@@ -161,7 +162,7 @@ impl<'a> Examiner<'a> {
         if entry.is(&Trigger::SkillRefresh) {
             return self.refresh_skill(entry);
         }
-        let slice = match self.cascade.slice(&entry.transcript) {
+        let slice = match self.cascade.slice(&entry.transcript, sessions.asked(entry)) {
             Ok(slice) => slice,
             Err(error) => {
                 let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
@@ -169,13 +170,12 @@ impl<'a> Examiner<'a> {
             }
         };
         let Some(mut verdict) = gated(slice.gate, entry) else {
-            let has_ended = entries(lines)
-                .any(|other| other.transcript == entry.transcript && !other.is(&Trigger::Idle));
-            return Need::Call(Box::new(self.job(entry, slice, !has_ended)));
+            return Need::Call(Box::new(self.job(entry, slice, !sessions.has_ended(entry))));
         };
         verdict.was_read = true;
-        if let Some(message) = slice.report.lines_too_long() {
-            verdict.warnings.push((ErrorKind::LineTooLong, message));
+        // Of a session that is kept back, there is nothing to miss.
+        if !matches!(slice.gate, Gate::Excluded | Gate::Disabled | Gate::Headless) {
+            verdict.warnings = slice.report.warnings();
         }
         // The other gates must close again the next time, so their cursor stays.
         if matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns) {
@@ -224,9 +224,10 @@ impl<'a> Examiner<'a> {
                     from_start,
                     ..Cursor::default()
                 },
+                Asked::ByPerson,
             )
         } else {
-            self.cascade.slice(transcript)
+            self.cascade.slice(transcript, Asked::ByPerson)
         }
     }
 
@@ -351,6 +352,14 @@ fn gated(gate: Gate, entry: &Entry) -> Option<Verdict> {
             "it has no turns that were not sent before",
         ),
         Gate::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
+        Gate::Disabled => Verdict::new(
+            Outcome::SkipDisabled,
+            "its hooks ran with REFLECT_DISABLED; `run PATH` sends it all the same",
+        ),
+        Gate::Headless => Verdict::new(
+            Outcome::SkipHeadless,
+            "a program gave it its only prompt; `run PATH` or `learn_headless` sends it all the same",
+        ),
         Gate::UnknownFormat => Verdict::new(
             Outcome::QuarantineUnknownFormat,
             format!(

@@ -112,7 +112,7 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
             total: lines.len(),
             transcript: line.transcript(),
         });
-        match run.next_step(line, &lines, &mut gates)? {
+        match run.next_step(line, &mut gates)? {
             Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
             Step::Call(job) => run.call_writer(line, *job, &gates)?,
             Step::Stop { hold, .. } => return Err(hold.into()),

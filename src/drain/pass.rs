@@ -10,8 +10,9 @@ use super::gates::Gates;
 use super::hold::Hold;
 use super::judge::Verdict;
 use super::settle::Settled;
+use crate::cascade::Asked;
 use crate::config::Settings;
-use crate::model::entry::{Entry, Line, entries};
+use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::outcome::QueueEffect;
 
 /// What a pass has used up so far.
@@ -23,6 +24,45 @@ pub struct Pass {
     pub may_probe: bool,
     /// Transcripts that have had their one try of this pass.
     tried: HashSet<PathBuf>,
+}
+
+/// What the lines of a pass say about each transcript, taken together.
+#[derive(Default)]
+pub struct Sessions {
+    named: HashSet<PathBuf>,
+    /// Those that the sweep found quiet, and of which nothing else says that they are over.
+    only_idle: HashSet<PathBuf>,
+}
+
+impl Sessions {
+    pub fn of(request: &Request, lines: &[Line]) -> Self {
+        let mut sessions = Self::default();
+        for entry in entries(lines).chain(&request.entries) {
+            if entry.is(&Trigger::ByHand) {
+                sessions.named.insert(entry.transcript.clone());
+            } else if entry.is(&Trigger::Idle) {
+                sessions.only_idle.insert(entry.transcript.clone());
+            }
+        }
+        for entry in entries(lines) {
+            if !entry.is(&Trigger::Idle) {
+                sessions.only_idle.remove(&entry.transcript);
+            }
+        }
+        sessions
+    }
+
+    pub fn asked(&self, entry: &Entry) -> Asked {
+        if entry.is(&Trigger::ByHand) || self.named.contains(&entry.transcript) {
+            Asked::ByPerson
+        } else {
+            Asked::ByProgram
+        }
+    }
+
+    pub fn has_ended(&self, entry: &Entry) -> bool {
+        !self.only_idle.contains(&entry.transcript)
+    }
 }
 
 pub enum Step {

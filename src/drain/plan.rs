@@ -14,7 +14,7 @@ use super::examine::{Examiner, Job};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::judge::{Called, Stored, Verdict};
-use super::pass::{self, Pass, Step};
+use super::pass::{self, Pass, Sessions, Step};
 use super::settle::{Ending, Settled};
 use super::summary::Summary;
 use crate::app::App;
@@ -84,7 +84,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Err(hold) = request.check_debounce(app) {
             planner.stop(hold);
         }
-        planner.go_through(&pass::lines_for(request, queue));
+        planner.go_through(request, &pass::lines_for(request, queue));
     }
 
     if let Some(hold) = &planner.hold {
@@ -96,6 +96,11 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     );
     summary.plan = planner.plan;
     summary.stopped = planner.hold;
+    let settings = app.settings();
+    summary.receiver = Some(app.scrubber.clean(&settings.writer.destination(settings)));
+    for warning in &app.config.warnings {
+        summary.warnings.push(app.scrubber.clean(warning));
+    }
     Ok(())
 }
 
@@ -134,7 +139,8 @@ impl Planner<'_> {
         Ok(queue)
     }
 
-    fn go_through(&mut self, lines: &[Line]) {
+    fn go_through(&mut self, request: &Request, lines: &[Line]) {
+        let sessions = Sessions::of(request, lines);
         if !lines.is_empty()
             && let Some(hold) = self.gates.hold(self.pass.may_probe)
         {
@@ -146,7 +152,7 @@ impl Planner<'_> {
                     "its transcript has had its one try of this run".into();
                 continue;
             }
-            let need = self.examiner.examine(line, lines);
+            let need = self.examiner.examine(line, &sessions);
             match self.pass.next_step(line, need, &self.gates) {
                 Step::Settle(verdict) => self.settle_for_free(line, &verdict),
                 Step::Call(job) => self.call_writer(line, &job),

@@ -10,7 +10,7 @@ use super::examine::{Examiner, Job, Need};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::judge::Verdict;
-use super::pass::{self, Pass, Step};
+use super::pass::{self, Pass, Sessions, Step};
 use super::settle::Ending;
 use super::summary::{EntryResult, Summary};
 use super::{Flow, Halt, Request, call, stop};
@@ -38,6 +38,7 @@ pub struct Run<'a> {
     summary: &'a mut Summary,
     examiner: Examiner<'a>,
     pass: Pass,
+    sessions: Sessions,
     /// The free outcomes that have not been written yet.
     batch: Settlement,
 }
@@ -63,6 +64,7 @@ impl<'a> Run<'a> {
             summary,
             examiner,
             pass: Pass::new(request, app.settings()),
+            sessions: Sessions::default(),
             batch: Settlement::default(),
         })
     }
@@ -90,8 +92,9 @@ impl<'a> Run<'a> {
     }
 
     /// The lines to go through. A run that takes the whole queue starts the next debounce.
-    pub fn take_queue(&self) -> Result<Vec<Line>> {
+    pub fn take_queue(&mut self) -> Result<Vec<Line>> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
+        self.sessions = Sessions::of(self.request, &lines);
         if self.request.entries.is_empty() && !lines.is_empty() {
             self.app.state.last_run.write(clock::now())?;
         }
@@ -130,13 +133,8 @@ impl<'a> Run<'a> {
     }
 
     /// Examines a line and decides on it. The gates are read again before each call.
-    pub(super) fn next_step(
-        &mut self,
-        line: &Line,
-        lines: &[Line],
-        gates: &mut Gates<'a>,
-    ) -> Flow<Step> {
-        let need = self.examiner.examine(line, lines);
+    pub(super) fn next_step(&mut self, line: &Line, gates: &mut Gates<'a>) -> Flow<Step> {
+        let need = self.examiner.examine(line, &self.sessions);
         // Reading stops early when we are told to stop, so the slice may be partial.
         self.check_interrupt()?;
         if let Need::Call(_) = need {

@@ -17,6 +17,11 @@ pub struct Summary {
     pub results: Vec<EntryResult>,
     /// Only in a dry run.
     pub plan: Vec<Planned>,
+    /// Only in a dry run: where an excerpt would go, and what is doubtful in the settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receiver: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// What ended the run with work left, or would.
     pub stopped: Option<Hold>,
     /// A fault of the run as a whole.

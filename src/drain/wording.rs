@@ -107,6 +107,8 @@ pub fn verdict(
         | Outcome::SkipNoSignal
         | Outcome::SkipNoNewTurns
         | Outcome::SkipExcluded
+        | Outcome::SkipDisabled
+        | Outcome::SkipHeadless
         | Outcome::SkipDropped
         | Outcome::Poison
         | Outcome::QuarantineMalformed

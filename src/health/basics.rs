@@ -16,7 +16,14 @@ use crate::state::drain_lock::Holder;
 
 pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
     let Err(problems) = subject.app.config.require_valid() else {
-        return vec![Observation::well("valid")];
+        let Some(warning) = subject.app.config.warnings.first() else {
+            return vec![Observation::well("valid")];
+        };
+        return vec![
+            Observation::new(Condition::DoubtfulSetting, warning)
+                .likely("Runs go on, and may send what was meant to be kept back.")
+                .fix("correct it, then reflect-drain config check"),
+        ];
     };
     let problems = problems.to_string();
     vec![

@@ -16,6 +16,7 @@ use crate::base::{clock, fault, text};
 use crate::drain::hold::Cause;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
+use crate::harness::transcripts;
 use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
@@ -112,6 +113,10 @@ fn with_reflects_mask(scrubbed: &str) -> String {
 
 impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
+        // A session must be queued and given its notes even so.
+        if let Err(error) = self.record_facts() {
+            record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+        }
         let trigger = match self.event {
             HookEvent::SessionStart => return Ok(session_start::greet(self)),
             HookEvent::Other => return Ok(None),
@@ -123,6 +128,26 @@ impl Hook<'_> {
         };
         self.capture(trigger)?;
         Ok(None)
+    }
+
+    /// Records what only a hook can know, for whoever finds the transcript later.
+    fn record_facts(&self) -> Result<()> {
+        let Some(transcript) = self.payload.transcript(self.harness, self.event) else {
+            return Ok(());
+        };
+        let mut repository = None;
+        if let Some(folder) = self.payload.folder() {
+            let root = Project::of(folder).root;
+            if !folder.starts_with(&root) {
+                repository = Some(root.to_string_lossy().into_owned().into());
+            }
+        }
+        let disabled = self.app.config.is_disabled_by_variable();
+        let session = transcripts::guess_session(&transcript);
+        self.app
+            .state
+            .hook_facts
+            .add(&session, disabled, repository)
     }
 
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a

@@ -46,7 +46,8 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
         Some(chosen) => chosen,
         None => !takeover::has_recall_hook(hook.harness),
     };
-    if settings.disabled || !is_wanted {
+    // Settings that are not whole may have switched recall off, or held a pattern for a secret.
+    if settings.disabled || !is_wanted || !app.config.problems.is_empty() {
         return Err(EmptyReason::PolicyDenied);
     }
     let project = hook.payload.folder().map(Project::of);

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
-use crate::cascade::{Cascade, Gate};
+use crate::cascade::{Asked, Cascade, Gate};
 use crate::config::Settings;
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
@@ -211,13 +211,18 @@ impl Sweep<'_> {
             Some(cascade) => cascade,
             empty => empty.insert(Cascade::new(&app.config, &app.scrubber, &app.state)?),
         };
-        if let Ok(slice) = cascade.slice(&entry.transcript) {
+        if let Ok(slice) = cascade.slice(&entry.transcript, Asked::ByProgram) {
             match slice.gate {
                 Gate::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
                 }
                 Gate::UnknownFormat => {}
-                Gate::OwnRun | Gate::NoSignal | Gate::NoNewTurns | Gate::Excluded => {
+                Gate::OwnRun
+                | Gate::NoSignal
+                | Gate::NoNewTurns
+                | Gate::Excluded
+                | Gate::Disabled
+                | Gate::Headless => {
                     return Ok(false);
                 }
             }

@@ -72,6 +72,7 @@ pub enum Condition {
     /// A check found nothing.
     Well,
     InvalidSetting,
+    DoubtfulSetting,
     Paused,
     Disabled,
     DryRun,
@@ -138,6 +139,7 @@ impl Condition {
         let (cause, level, word, tell, sentence) = match self {
             Self::Well                => ("",                    Level::Ok, Ok,          Nobody,                          "all is well"),
             Self::InvalidSetting      => ("invalid_setting",     Broken,  Misconfigured, Person(Kind::ConfigInvalid),     "a setting is invalid, so no session is being learned from"),
+            Self::DoubtfulSetting     => ("doubtful_setting",    Warn,    Ok,            Log(Kind::Unhealthy),            "a setting may not do what was meant"),
             Self::Paused              => ("paused",              Broken,  Paused,        Nobody,                          "it is paused"),
             Self::Disabled            => ("disabled",            Broken,  Paused,        Nobody,                          "it is switched off"),
             Self::DryRun              => ("dry_run",             Broken,  Paused,        Nobody,                          "every run is a dry run"),

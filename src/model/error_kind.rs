@@ -70,6 +70,8 @@ pub enum ErrorKind {
     PermissionDenied,
     #[strum(serialize = "drain_line_too_long")]
     LineTooLong,
+    #[strum(serialize = "drain_private_span_open")]
+    PrivateSpanOpen,
     #[strum(serialize = "drain_cleanup_near")]
     CleanupNear,
     #[strum(serialize = "handoff_fail")]
@@ -131,6 +133,9 @@ impl ErrorKind {
                 "it is retried; if it keeps failing, reflect-drain doctor"
             }
             Self::Unreadable => "make the transcript readable, or reflect-drain queue drop PATH",
+            Self::PrivateSpanOpen => {
+                "none if that was meant; else type the closing tag in that session"
+            }
             Self::Malformed => "read the line in poison-reflections.jsonl",
             Self::UnknownFormat => {
                 "if it is a transcript, upgrade, then reflect-drain queue retry --all"

@@ -27,7 +27,7 @@ pub enum Standing {
     Live,
     /// Waits for a person.
     Held,
-    /// reflect keeps it out of use.
+    /// reflect keeps it out of use, or made it of a tool's output.
     Quarantined,
     /// A session reversed it, so a later one may bring it back.
     Reversed,
@@ -47,7 +47,7 @@ impl Standing {
             }
         } else if file.starts_with(REVIEW) {
             Self::Held
-        } else if front.is_quarantined() {
+        } else if front.is_quarantined() || front.is_tool_output() {
             Self::Quarantined
         } else {
             Self::Live

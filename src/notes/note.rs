@@ -41,6 +41,7 @@ pub struct Front {
     status: String,
     superseded_by: String,
     quarantine: String,
+    source: String,
     pub retired_by: String,
     /// The id that a note had in use, where that was not its own.
     pub retired_as: String,
@@ -88,6 +89,11 @@ impl Front {
                 self.status.to_lowercase().as_str(),
                 "superseded" | "archived"
             )
+    }
+
+    /// Whether reflect made it of a failed tool's output. It has no project, and nobody has read it.
+    pub fn is_tool_output(&self) -> bool {
+        self.source == "posttooluse-minilearning"
     }
 
     pub fn is_quarantined(&self) -> bool {

@@ -129,6 +129,9 @@ impl<'a> Operations<'a> {
         if note.front.is_quarantined() {
             changes.push(("quarantine", Plain(&false)));
         }
+        if note.front.is_tool_output() {
+            changes.push(("source", Plain(&"accepted-minilearning")));
+        }
         if note.front.is_retired() {
             changes.push(("status", Plain(&"active")));
             for key in [

@@ -1,6 +1,7 @@
 //! Removes private spans and secrets. Text passes through here before it is cut, and again before
 //! it is stored or logged.
 
+mod anchors;
 mod assigned;
 mod names;
 mod nearby;
@@ -64,10 +65,17 @@ impl Rules {
         let mut rules = built_in_rules();
         // Keywords are an optimisation, and one that a user got wrong would leak.
         for rule in user_rules {
-            rules.push(SecretRule {
-                keywords: Vec::new(),
-                ..rule.clone()
-            });
+            let patterns = [
+                Some(rule.pattern.clone()),
+                anchors::for_words(&rule.pattern),
+            ];
+            for pattern in patterns.into_iter().flatten() {
+                rules.push(SecretRule {
+                    pattern,
+                    keywords: Vec::new(),
+                    ..rule.clone()
+                });
+            }
         }
         let mut keywords = Vec::new();
         let mut rule_of_keyword = Vec::new();

@@ -9,6 +9,7 @@ pub mod document;
 pub mod drain_lock;
 pub mod errors;
 pub mod handoff;
+pub mod hook_facts;
 pub mod journal;
 mod json;
 pub mod ledger;
@@ -39,6 +40,7 @@ use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use handoff::Outbox;
+use hook_facts::HookFacts;
 use journal::Journal;
 use ledger::Ledger;
 use logs::Logs;
@@ -70,6 +72,7 @@ pub struct State {
     pub cursors: Cursors,
     pub seen_turns: SeenTurns,
     pub markers: Markers,
+    pub hook_facts: HookFacts,
     pub errors: ErrorLog,
     pub logs: Logs,
     pub outbox: Outbox,
@@ -105,6 +108,7 @@ impl State {
             cursors: Cursors::new(root),
             seen_turns: SeenTurns::new(root),
             markers: Markers::new(root),
+            hook_facts: HookFacts::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {
                 root: root.to_owned(),

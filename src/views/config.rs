@@ -12,16 +12,15 @@ use crate::config::{DECLARATIONS, Source};
 pub struct Validity {
     pub valid: bool,
     pub problems: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 pub fn validity(app: &App) -> Validity {
-    let mut problems = Vec::new();
-    for problem in &app.config.problems {
-        problems.push(app.scrubber.clean(problem));
-    }
+    let scrubbed = |texts: &[String]| texts.iter().map(|text| app.scrubber.clean(text)).collect();
     Validity {
-        valid: problems.is_empty(),
-        problems,
+        valid: app.config.problems.is_empty(),
+        problems: scrubbed(&app.config.problems),
+        warnings: scrubbed(&app.config.warnings),
     }
 }
 

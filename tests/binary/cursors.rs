@@ -70,7 +70,9 @@ fn an_unfinished_line_and_an_open_private_span_wait_for_the_next_run() {
 
 #[test]
 fn a_fork_pays_only_for_its_own_turns_but_another_session_is_heard() {
-    let world = World::new();
+    let mut world = World::new();
+    // The captures were made with `claude -p`.
+    world.tune("LEARN_HEADLESS", "on");
     let capture = |name: &str| {
         read(fixture(&format!(
             "captures/transcripts/claude-{name}.jsonl"

@@ -76,6 +76,7 @@ fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned) {
     let hooks = world.home.join(".claude/settings.json");
     match (cause, level) {
         ("invalid_setting", _) => write(world.state("drain.toml"), "daily_maxx = 1"),
+        ("doubtful_setting", _) => write(world.state("drain.toml"), "exclude = [\"^acme$\"]"),
         ("paused", _) => _ = world.run(&["pause"]),
         ("disabled", _) => _ = world.set("REFLECT_DISABLED", "1"),
         ("dry_run", _) => _ = world.tune("DRY_RUN", 1),

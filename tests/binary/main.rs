@@ -18,6 +18,7 @@ mod notes;
 mod operator;
 mod outages;
 mod outcomes;
+mod privacy;
 mod queues;
 mod readers;
 mod readme;

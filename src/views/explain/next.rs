@@ -16,6 +16,7 @@ use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::judge::Verdict;
+use crate::drain::pass::Sessions;
 use crate::harness::transcripts;
 use crate::model::breaker::LastFault;
 use crate::model::entry::{Line, Trigger};
@@ -84,12 +85,14 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
 }
 
 fn fate_of(app: &App, line: &Line) -> Result<Fate> {
-    Ok(match Examiner::new(app)?.examine(line, &[]) {
-        Need::Call(job) => Fate::Send {
-            tokens: writer::estimate_tokens(&job.prompt),
+    Ok(
+        match Examiner::new(app)?.examine(line, &Sessions::default()) {
+            Need::Call(job) => Fate::Send {
+                tokens: writer::estimate_tokens(&job.prompt),
+            },
+            Need::Nothing(verdict) => Fate::Record(verdict),
         },
-        Need::Nothing(verdict) => Fate::Record(verdict),
-    })
+    )
 }
 
 pub fn when_not_queued(
@@ -109,7 +112,7 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
     let Some(modified) = disk::modified_at(transcript) else {
         return Ok(Content::NotOnDisk);
     };
-    let line = queue_lines::line_of(&transcripts::entry_for(transcript, Trigger::ByHand))?;
+    let line = queue_lines::line_of(&transcripts::entry_for(transcript, Trigger::Idle))?;
     Ok(match fate_of(app, &line)? {
         Fate::Record(verdict) => Content::NothingToSend(verdict),
         Fate::Send { .. } => Content::Unread {
