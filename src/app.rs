@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::{Config, Settings};
-use crate::model::error_kind::ErrorKind;
+use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
 use crate::notes::Notebook;
@@ -54,5 +54,10 @@ impl App {
     pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
         let finding = Finding::from_drain(severity, kind, message, "", &self.scrubber);
         self.state.errors.report(&[finding]);
+    }
+
+    /// Clears the errors that `cure` has shown to be over.
+    pub fn clear(&self, cure: Cure) {
+        self.state.errors.clear(|_, kind| kind.cure() == Some(cure));
     }
 }

@@ -72,6 +72,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         } => {
             let context: Map<String, Value> = serde_json::from_str(&context).unwrap_or_default();
             let finding = Finding {
+                fix: None,
                 severity,
                 source,
                 kind,

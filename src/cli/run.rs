@@ -269,8 +269,8 @@ fn draw_result(
     }
     if outcome.is_failure() {
         screen.labelled(Tone::Faint, "      why  ", &result.detail);
-        if let Some((_, kind)) = outcome.effects().error {
-            screen.labelled(Tone::Faint, "      fix  ", kind.fix());
+        if let Some(fix) = &result.fix {
+            screen.labelled(Tone::Faint, "      fix  ", fix);
         }
     }
 }

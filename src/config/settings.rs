@@ -96,7 +96,7 @@ settings! {
     quota_util_threshold: Option<Share> = "off", "REFLECT_QUOTA_UTIL_THRESHOLD";
     /// Keep going on paid overage once the subscription's quota is spent.
     allow_overage: bool = "off", "REFLECT_DRAIN_ALLOW_OVERAGE";
-    /// `auto`, or `subscription` to withhold API keys from the writer.
+    /// `auto`, or `subscription` to withhold API keys, and the address of a gateway, from the writer.
     billing: Billing = "auto", "REFLECT_DRAIN_BILLING";
 
     /// Failures after which an entry is archived.

@@ -23,7 +23,7 @@ pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
     let is_charged = match outcome.effects().charge {
         Charge::Free => false,
         Charge::Charged => true,
-        Charge::IfTokensUsed => has_tokens,
+        Charge::IfTokensUsed => has_tokens && reply.fault() != Some(Fault::Limit),
     };
     let mut bill = Bill {
         calls: u64::from(is_charged),

@@ -11,6 +11,7 @@ use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Work};
 
+use crate::model::error_kind::Cure;
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::Provenance;
 use crate::notes::revise::{self, Applied, Revision};
@@ -50,7 +51,20 @@ pub fn conclude(
     let settled = examiner.settle(&Ending::of_call(&called, &verdict));
     lock.settle(settled.settlement.clone())?;
     examiner.cursors_are_saved();
+    if verdict.outcome.is_success() {
+        clear_errors(app, writer, attempt);
+    }
     Ok(settled)
+}
+
+/// Clears the errors that a success has shown to be over. A free writer's says nothing of a login.
+fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
+    let transcript = attempt.entry.transcript.to_str();
+    app.state.errors.clear(|record, kind| match kind.cure() {
+        Some(Cure::Call) => !writer.is_free(),
+        Some(Cure::Entry) => record.context["transcript_path"].as_str() == transcript,
+        _ => false,
+    });
 }
 
 fn store(

@@ -24,6 +24,8 @@ pub struct Verdict {
     pub outcome: Outcome,
     /// For `errors.json` and the ledger. Where reflect has a message, it is the same, so ids match.
     pub message: String,
+    /// What to do, where that is not the usual thing for the outcome's error.
+    pub fix: Option<String>,
     pub log: Vec<String>,
     /// What is worth a warning besides the outcome's own error.
     pub warnings: Vec<(ErrorKind, String)>,
@@ -38,6 +40,7 @@ impl Verdict {
         Self {
             outcome,
             message: message.into(),
+            fix: None,
             log: Vec::new(),
             warnings: Vec::new(),
             advance: None,
@@ -153,7 +156,7 @@ fn outcome_of(reply: &Reply, tries: &Tries, is_probe: bool, settings: &Settings)
         Fault::Auth => Outcome::FailAuth,
         Fault::Billing => Outcome::FailBilling,
         Fault::Install => Outcome::FailInstall,
-        Fault::Provider => Outcome::FailProvider,
+        Fault::Provider | Fault::Limit => Outcome::FailProvider,
         Fault::Interrupted => Outcome::FailInterrupted,
         Fault::Oversized => Outcome::QuarantineOversized,
         _ if has_drifted && !is_probe => Outcome::PoisonWriterDrift,

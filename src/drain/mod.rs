@@ -32,7 +32,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::base::disk::{self, Durability};
 use crate::model::entry::Entry;
-use crate::model::error_kind::ErrorKind;
+use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::reflect::handoff;
 use crate::state::State;
@@ -68,6 +68,8 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     };
     if let Err(error) = ended {
         abort(app, ErrorKind::State, &error, &mut summary);
+    } else if !summary.dry_run && !summary.never_began() {
+        app.clear(Cure::Run);
     }
     summary
 }

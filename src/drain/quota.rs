@@ -12,11 +12,12 @@ use crate::writer::Writer;
 pub const OVERAGE_WINDOW: &str = "overage";
 
 /// In the order in which they are checked, with the utilization that closes each.
-pub const WINDOWS: [(&str, f64); 6] = [
+pub const WINDOWS: [(&str, f64); 7] = [
     ("five_hour", 0.95),
     ("seven_day_opus", 0.93),
     ("seven_day_sonnet", 0.92),
     ("seven_day", 0.93),
+    ("seven_day_overage_included", 0.93),
     (OVERAGE_WINDOW, 0.95),
     (DEFAULT_WINDOW, 0.95),
 ];
@@ -101,10 +102,11 @@ fn objection(reading: &Reading, window: &str, ceiling: f64, allow_overage: bool)
     if reading.is_rejected() || (is_overage_window && reading.is_overage_rejected()) {
         return Some("rejected by provider".into());
     }
-    if reading.has_surpassed_threshold() && !reading.is_using_overage {
-        return Some("surpassedThreshold without overage".into());
-    }
     match reading.utilization {
+        // The weekly window has this flag from three quarters on, so it only stands in for a figure.
+        None if reading.has_surpassed_threshold() && !reading.is_using_overage => {
+            Some("surpassedThreshold without overage".into())
+        }
         Some(used) if used >= ceiling => Some(format!(
             "utilization {:.1}% >= {:.0}%",
             used * 100.0,

@@ -109,7 +109,7 @@ pub fn settle(
     let verdict = ending.verdict;
     let effects = verdict.outcome.effects();
     let row = row(ending, scrubber, now);
-    let result = EntryResult::of(&row, verdict.outcome);
+    let result = EntryResult::of(&row, verdict);
     let mut settlement = Settlement {
         findings: findings(ending, scrubber),
         ..Settlement::default()
@@ -200,13 +200,10 @@ fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
     let transcript = ending.transcript().to_string_lossy();
     let mut findings = Vec::new();
     if let Some((severity, kind)) = verdict.outcome.effects().error {
-        findings.push(Finding::from_drain(
-            severity,
-            kind,
-            &verdict.message,
-            &transcript,
-            scrubber,
-        ));
+        findings.push(Finding {
+            fix: verdict.fix.clone(),
+            ..Finding::from_drain(severity, kind, &verdict.message, &transcript, scrubber)
+        });
     }
     for (kind, message) in &verdict.warnings {
         findings.push(Finding::from_drain(

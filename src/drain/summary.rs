@@ -6,6 +6,7 @@ use serde::Serialize;
 use tracing::info;
 
 use super::hold::{Cause, Hold};
+use super::judge::Verdict;
 use super::plan::Planned;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::row::{NoteChanges, Row};
@@ -38,10 +39,18 @@ pub struct EntryResult {
     pub cost_usd: f64,
     pub notes: NoteChanges,
     pub detail: String,
+    /// What to do about it, if it has an error.
+    #[serde(skip)]
+    pub fix: Option<String>,
 }
 
 impl EntryResult {
-    pub(super) fn of(row: &Row, outcome: Outcome) -> Self {
+    pub(super) fn of(row: &Row, verdict: &Verdict) -> Self {
+        let outcome = verdict.outcome;
+        let usual_fix = outcome
+            .effects()
+            .error
+            .map(|(_, kind)| kind.fix().to_owned());
         Self {
             transcript: row.transcript.clone(),
             outcome,
@@ -50,6 +59,7 @@ impl EntryResult {
             cost_usd: row.bill.usd,
             notes: row.notes.clone(),
             detail: row.detail.clone(),
+            fix: verdict.fix.clone().or(usual_fix),
         }
     }
 
@@ -64,6 +74,12 @@ impl EntryResult {
 }
 
 impl Summary {
+    /// Whether the run left the work to another, and so shows nothing about the state's health.
+    pub(super) fn never_began(&self) -> bool {
+        let cause = self.stopped.as_ref().map(|hold| hold.cause);
+        matches!(cause, Some(Cause::Debounce | Cause::Locked))
+    }
+
     pub(super) fn new(dry_run: bool) -> Self {
         Self {
             dry_run,

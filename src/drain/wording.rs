@@ -1,10 +1,12 @@
 //! The message and the log lines for each outcome of a call. Many are reflect's to the letter.
 
 use super::judge::{Called, Verdict};
+use crate::base::clock;
 use crate::config::Settings;
 use crate::model::error_kind::ErrorKind;
 use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Tries;
+use crate::writer::reply::{Fault, Reply};
 
 /// `said` is the scrubbed start of what the writer said, or the account of what was stored.
 pub fn verdict(
@@ -99,7 +101,10 @@ pub fn verdict(
         Outcome::FailAuth => logged(format!("the writer is not logged in: {said}")),
         Outcome::FailBilling => logged(format!("the writer's account has no credit: {said}")),
         Outcome::FailInstall => logged(format!("the writer cannot run: {said}")),
-        Outcome::FailProvider => logged(format!("the provider did not answer: {said}")),
+        Outcome::FailProvider => Verdict {
+            fix: wait_for_limit(called.reply),
+            ..logged(format!("the provider did not answer: {said}"))
+        },
         // No call comes to one of these.
         Outcome::QuotaDeferred
         | Outcome::Stale
@@ -115,5 +120,22 @@ pub fn verdict(
         | Outcome::QuarantineUnknownFormat
         | Outcome::QuarantineSkillRefresh
         | Outcome::FailUnreadable => logged(said.into()),
+    }
+}
+
+/// Says when work resumes, if the provider refused the call because of a limit.
+fn wait_for_limit(reply: &Reply) -> Option<String> {
+    let mut is_limited = reply.fault() == Some(Fault::Limit);
+    let mut resets = None;
+    for reading in reply.quota.values() {
+        if reading.is_rejected() {
+            is_limited = true;
+            resets = resets.max(reading.resets());
+        }
+    }
+    match resets {
+        Some(time) => Some(format!("wait; work resumes at {}", clock::stamp(time))),
+        None if is_limited => Some("wait; work resumes when the limit resets".into()),
+        None => None,
     }
 }

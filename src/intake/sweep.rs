@@ -15,7 +15,7 @@ use crate::config::Settings;
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
 use crate::model::entry::{Entry, Line, Trigger, entries};
-use crate::model::error_kind::ErrorKind;
+use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionStatus};
 use crate::state::Examined;
@@ -113,7 +113,7 @@ pub fn sweep_quietly(app: &App) -> Vec<Entry> {
         Err(error) => {
             if !app.settings().dry_run {
                 let message = format!("the sweep failed: {error:#}");
-                app.raise(Severity::Error, ErrorKind::State, &message);
+                app.raise(Severity::Error, ErrorKind::SweepFailed, &message);
             }
             Vec::new()
         }
@@ -260,6 +260,10 @@ fn report(app: &App, swept: &Swept) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
     let log = app.state.logs.sweep(app.settings().idle_log_max_bytes);
     log.write(&format!("idle sweep: {line}"));
+    app.state.errors.clear(|_, kind| match kind {
+        ErrorKind::CleanupNear => swept.near_cleanup.is_empty(),
+        kind => kind.cure() == Some(Cure::Sweep),
+    });
     for (cleanup, _) in &swept.near_cleanup {
         let message = format!("queued transcripts are near {}", cleanup.name);
         app.raise(Severity::Warn, ErrorKind::CleanupNear, &message);

@@ -20,6 +20,8 @@ pub enum ErrorKind {
     ConfigInvalid,
     #[strum(serialize = "drain_state")]
     State,
+    #[strum(serialize = "drain_sweep_failed")]
+    SweepFailed,
     #[strum(serialize = "drain_quota_deferred")]
     QuotaDeferred,
     #[strum(serialize = "drain_budget_all_failures")]
@@ -113,7 +115,50 @@ pub enum ErrorKind {
     Unhealthy,
 }
 
+/// What shows that the cause of an error has gone. `watch` also clears its own records.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cure {
+    /// A drain that ends with no fault of its own.
+    Run,
+    Sweep,
+    /// Any call of a writer that succeeds.
+    Call,
+    /// A success of the transcript that the record names.
+    Entry,
+    /// A hand-off to reflect that leaves nothing owed.
+    Handoff,
+}
+
 impl ErrorKind {
+    /// `None` for what stays true once it has happened, until a person acknowledges it.
+    pub fn cure(self) -> Option<Cure> {
+        match self {
+            Self::ConfigInvalid | Self::State => Some(Cure::Run),
+            Self::SweepFailed | Self::CleanupNear => Some(Cure::Sweep),
+            Self::Auth
+            | Self::Billing
+            | Self::Install
+            | Self::Provider
+            | Self::UnknownCommand
+            | Self::Store
+            | Self::QuotaDeferred
+            | Self::BreakerOpen
+            | Self::BudgetAllFailures => Some(Cure::Call),
+            Self::Unreadable
+            | Self::UnknownFormat
+            | Self::Poison
+            | Self::OversizedInput
+            | Self::NoOutput
+            | Self::TimeoutExhausted
+            | Self::BudgetExceeded
+            | Self::WriterError
+            | Self::InvalidOutput
+            | Self::Interrupted => Some(Cure::Entry),
+            Self::HandoffFail | Self::ReindexFail => Some(Cure::Handoff),
+            _ => None,
+        }
+    }
+
     /// What a person should do about it.
     pub fn fix(self) -> &'static str {
         match self {
@@ -123,6 +168,7 @@ impl ErrorKind {
             | Self::HookFailed
             | Self::RunningLong
             | Self::Unhealthy => "reflect-drain doctor",
+            Self::SweepFailed => "put that right, then reflect-drain sweep",
             Self::QuotaDeferred => "wait; see reflect-drain cost --quota",
             Self::BudgetAllFailures => "reflect-drain cost --since 1d --by outcome",
             Self::Provider => "each run tries again; if the model is local, start its server",
@@ -149,7 +195,9 @@ impl ErrorKind {
             Self::MaxTurnsPartial => "raise `max_turns`",
             Self::UnknownCommand => "install reflect's plugin, or choose the `extract` writer",
             Self::Auth => "claude /login, then reflect-drain run --force",
-            Self::Billing => "add credit to the account, then reflect-drain run --force",
+            Self::Billing => {
+                "add credit to the account or raise its limit, then reflect-drain run --force"
+            }
             Self::Install => {
                 "install or update the writer, or correct `model` or `command`, then reflect-drain run --force"
             }

@@ -29,6 +29,9 @@ pub struct Finding {
     pub kind: String,
     pub message: String,
     pub context: Value,
+    /// In place of its kind's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 impl Finding {
@@ -46,6 +49,7 @@ impl Finding {
             kind: kind.to_string(),
             message: message.into(),
             context: json!({"transcript_path": transcript}),
+            fix: None,
         };
         finding.scrubbed(scrubber)
     }

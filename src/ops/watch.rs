@@ -45,6 +45,9 @@ pub fn watch(app: &App) -> Watched {
     log.write("watch end");
 
     let saved = app.state.survey.save(&assessment.survey);
+    app.state.errors.clear(|record, _| {
+        record.source == FROM_WATCH && !findings.iter().any(|finding| finding.id() == record.id)
+    });
     let recorded = record_news(&app.state.errors, &findings).and(saved);
     Watched { findings, recorded }
 }
@@ -68,6 +71,7 @@ fn finding_of(found: &Found, queue_depth: usize) -> Option<Finding> {
         kind: kind.to_string(),
         message: message.into(),
         context: serde_json::json!(context),
+        fix: None,
     })
 }
 
@@ -76,7 +80,7 @@ fn record_news(errors: &ErrorLog, findings: &[Finding]) -> Result<()> {
     let now = clock::now();
     let mut news = findings.to_vec();
     for record in errors.all() {
-        if record.source == FROM_DRAIN && record.is_from_the_last_day(now) {
+        if record.source == FROM_DRAIN && record.is_from_the_last_day(now) && !record.cleared {
             news.retain(|finding| finding.kind != record.kind);
         }
     }

@@ -14,7 +14,7 @@ use crate::app::App;
 use crate::base::child::{self, Exit};
 use crate::base::{disk, interrupt, platform, text};
 use crate::config::Config;
-use crate::model::error_kind::ErrorKind;
+use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
 use crate::notes::draft::file_stem;
@@ -102,6 +102,9 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
         let added = latest.notes.difference(&owed.notes);
         left.notes.extend(added.cloned());
         left.reindex = left.reindex.max(latest.reindex);
+    }
+    if left.is_empty() {
+        app.clear(Cure::Handoff);
     }
     outbox.save(&left, &lock)
 }

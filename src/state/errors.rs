@@ -1,5 +1,6 @@
 //! `errors.json`, shared with reflect: same ids, same merging, same lock.
 
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -33,6 +34,9 @@ pub struct ErrorRecord {
     pub count: u64,
     #[serde(with = "As::<DefaultOnError>")]
     pub acked: bool,
+    /// It was acknowledged by us, since its cause has gone.
+    #[serde(with = "As::<DefaultOnError>", skip_serializing_if = "Not::not")]
+    pub cleared: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub fix: String,
     #[serde(flatten)]
@@ -41,7 +45,7 @@ pub struct ErrorRecord {
 
 impl ErrorRecord {
     fn new(finding: &Finding, now: Time) -> Self {
-        let our_kind = finding.kind.parse::<ErrorKind>();
+        let usual_fix = finding.kind.parse().map(ErrorKind::fix).unwrap_or_default();
         Self {
             id: finding.id(),
             ts: clock::stamp(now),
@@ -52,7 +56,8 @@ impl ErrorRecord {
             context: finding.context.clone(),
             count: 1,
             acked: false,
-            fix: our_kind.map(ErrorKind::fix).unwrap_or_default().into(),
+            cleared: false,
+            fix: finding.fix.clone().unwrap_or_else(|| usual_fix.into()),
             unknown: Map::new(),
         }
     }
@@ -102,6 +107,10 @@ impl ErrorFile {
                 record.count += 1;
                 record.ts = clock::stamp(now);
                 record.acked = false;
+                record.cleared = false;
+                if let Some(fix) = &finding.fix {
+                    record.fix.clone_from(fix);
+                }
                 return;
             }
         }
@@ -174,6 +183,25 @@ impl ErrorLog {
             }
         })?;
         Ok(acked)
+    }
+
+    /// Acknowledges the records of our own kinds whose cause has gone. Mostly there is none, and
+    /// nothing is written.
+    pub fn clear(&self, has_gone: impl Fn(&ErrorRecord, ErrorKind) -> bool) {
+        let is_cured = |record: &ErrorRecord| {
+            !record.acked && record.kind.parse().is_ok_and(|kind| has_gone(record, kind))
+        };
+        if !self.all().iter().any(is_cured) {
+            return;
+        }
+        log_failure(self.update(|file| {
+            for record in &mut file.errors {
+                if is_cured(record) {
+                    record.acked = true;
+                    record.cleared = true;
+                }
+            }
+        }));
     }
 
     fn update(&self, change: impl FnOnce(&mut ErrorFile)) -> Result<()> {

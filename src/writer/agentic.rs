@@ -61,7 +61,8 @@ impl Writer for Agentic {
 
     fn call(&self, call: &Call<'_>) -> Result<Reply> {
         let finished = process::run(prepare(call), call);
-        read(call.attempt, call.spool, &finished)
+        let reply = read(call.attempt, call.spool, &finished)?;
+        Ok(claude::blame_install(reply, call))
     }
 
     fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
@@ -109,7 +110,7 @@ fn read(attempt: &Attempt, spool: &Spool, finished: &Finished) -> Result<Reply> 
 
 fn prepare(call: &Call<'_>) -> Result<Process> {
     let settings = call.settings;
-    let mut command = claude::command(call)?;
+    let mut command = claude::command(call, Tools::Allowed)?;
     let work = process::work_folder(call.spool).canonicalize()?;
     command
         .env_remove("CLAUDE_CODE_SAFE_MODE")
@@ -144,7 +145,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
         }
     }
 
-    let mut overrides = claude::overrides(settings);
+    let mut overrides = claude::overrides(settings, Tools::Allowed);
     overrides["permissions"] = json!({"defaultMode": "dontAsk", "allow": settings.allowed_tools});
     if settings.allowed_tools.is_empty() {
         let allowed = ["Read", "Write", "Edit"].map(|tool| format!("{tool}({rule})"));

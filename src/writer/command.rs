@@ -103,7 +103,9 @@ fn interpret(printed: &str, finished: &Finished) -> Reply {
     if let Exit::Code(code) = finished.exit
         && code != 0
     {
-        let fault = phrases::fault_in(&finished.stderr).unwrap_or(Fault::Exit(code));
+        let fault = phrases::fault_in(&finished.stderr)
+            .or_else(|| phrases::notice_in(printed, true))
+            .unwrap_or(Fault::Exit(code));
         return Reply::failed(
             fault,
             OutputClass::Valid,
@@ -112,7 +114,10 @@ fn interpret(printed: &str, finished: &Finished) -> Reply {
     }
     match answer::parse(&text::printable(printed)) {
         Ok(answer) => Reply::answered(answer),
-        Err(reason) if finished.exit == Exit::Code(0) => Reply::invalid(&reason, printed),
+        Err(reason) if finished.exit == Exit::Code(0) => match phrases::notice_in(printed, true) {
+            Some(fault) => Reply::failed(fault, OutputClass::Valid, printed),
+            None => Reply::invalid(&reason, printed),
+        },
         // It was ended in the middle of its answer.
         Err(_) => Reply::silent(finished),
     }

@@ -46,7 +46,8 @@ impl Writer for Extract {
 
     fn call(&self, call: &Call<'_>) -> Result<Reply> {
         let finished = process::run(prepare(call), call);
-        claude::read(call.spool, &finished, Tools::None)
+        let reply = claude::read(call.spool, &finished, Tools::None)?;
+        Ok(claude::blame_install(reply, call))
     }
 
     fn recover(&self, _attempt: &Attempt, spool: &Spool) -> Result<Reply> {
@@ -59,12 +60,11 @@ impl Writer for Extract {
 }
 
 fn prepare(call: &Call<'_>) -> Result<Process> {
-    let mut overrides = claude::overrides(call.settings);
+    let mut overrides = claude::overrides(call.settings, Tools::None);
     overrides["disableAllHooks"] = json!(true);
-    let mut command = claude::command(call)?;
+    let mut command = claude::command(call, Tools::None)?;
     command
         .env("CLAUDE_CODE_SAFE_MODE", "1")
-        .env("DISABLE_PROMPT_CACHING", "1")
         .args([
             "--tools",
             "",

@@ -7,13 +7,21 @@ use regex::Regex;
 use super::reply::Fault;
 
 /// Phrases in a lower-cased error, and what they mean. The first match wins.
-const PHRASES: [(Fault, &[&str]); 6] = [
+const PHRASES: [(Fault, &[&str]); 7] = [
     (
         Fault::Billing,
         &[
             "credit balance is too low",
             "insufficient_quota",
             "insufficient credits",
+            "api usage limit",
+            "spend limit",
+            "spending limit",
+            "spending cap",
+            "extra usage",
+            "usage credits",
+            "billing",
+            "payment",
         ],
     ),
     (
@@ -28,6 +36,21 @@ const PHRASES: [(Fault, &[&str]); 6] = [
             "no key found",
             "api error: 401",
             "api error: 403",
+            "consumer terms",
+            "updated terms",
+            "terms of service",
+            "accept the terms",
+            "organization has been",
+            "organization is ",
+            "organization does not have",
+            "account has been",
+            "account is ",
+            "account does not have",
+            "verify your",
+            "only authorized for",
+            "token has been revoked",
+            "token revoked",
+            "could not load credentials",
         ],
     ),
     (
@@ -69,7 +92,6 @@ const PHRASES: [(Fault, &[&str]); 6] = [
             "connection to the api",
             "request timed out",
             "temporarily limiting",
-            "you've hit your",
             "econnreset",
             "enotfound",
         ],
@@ -82,7 +104,40 @@ const PHRASES: [(Fault, &[&str]); 6] = [
             "no longer able to continue",
         ],
     ),
+    (
+        Fault::Limit,
+        &[
+            "you've hit your",
+            "you've reached your",
+            "you have reached your",
+            "usage limit",
+            "limit reached",
+        ],
+    ),
 ];
+/// How a provider's or a CLI's own notice opens, in lower case.
+const NOTICE_OPENINGS: [&str; 19] = [
+    "api error",
+    "you've hit",
+    "you've reached",
+    "you have reached",
+    "you're out of",
+    "claude ai usage limit",
+    "claude usage limit",
+    "usage limit",
+    "5-hour limit",
+    "weekly limit",
+    "not logged in",
+    "please run /login",
+    "invalid api key",
+    "failed to authenticate",
+    "oauth token",
+    "credit balance",
+    "your organization",
+    "this organization",
+    "your account",
+];
+const MAX_NOTICE_BYTES: usize = 400;
 const THROTTLING: [&str; 5] = [
     "rate limit",
     "rate_limit",
@@ -104,7 +159,7 @@ static THROTTLED_STATUS: LazyLock<Regex> = LazyLock::new(|| {
 fn without_stack_trace(error: &str) -> String {
     let mut kept = String::new();
     let mut is_in_python_trace = false;
-    for line in error.to_lowercase().lines() {
+    for line in error.to_lowercase().replace('’', "'").lines() {
         let is_indented = line.starts_with([' ', '\t']);
         let text = line.trim_start();
         is_in_python_trace = is_indented && (is_in_python_trace || text.starts_with("file \""));
@@ -126,6 +181,10 @@ pub fn is_throttling(error: &str) -> bool {
 /// The fault that an error describes, if it is one that we know.
 pub fn fault_in(error: &str) -> Option<Fault> {
     let message = without_stack_trace(error);
+    // It says when it ends, so it is the plan's limit, whatever else it suggests.
+    if message.contains("limit") && message.contains("· resets") {
+        return Some(Fault::Limit);
+    }
     for (fault, phrases) in PHRASES {
         if phrases.iter().any(|phrase| message.contains(phrase)) {
             return Some(fault);
@@ -135,6 +194,26 @@ pub fn fault_in(error: &str) -> Option<Fault> {
         Some(Fault::Provider)
     } else {
         None
+    }
+}
+
+/// The outage that a reply announces in place of an answer, if it does. A model may well talk about
+/// limits and logins, so a reply that used tokens must open as a notice does.
+pub fn notice_in(reply: &str, has_used_tokens: bool) -> Option<Fault> {
+    if reply.len() > MAX_NOTICE_BYTES {
+        return None;
+    }
+    let opening = without_stack_trace(reply.trim());
+    if has_used_tokens
+        && !NOTICE_OPENINGS
+            .iter()
+            .any(|words| opening.starts_with(words))
+    {
+        return None;
+    }
+    match fault_in(reply)? {
+        fault @ (Fault::Auth | Fault::Billing | Fault::Limit | Fault::Provider) => Some(fault),
+        _ => None,
     }
 }
 

@@ -37,6 +37,8 @@ pub enum Fault {
     Billing,
     Install,
     Provider,
+    /// The plan's limit is reached. No model has run, whatever usage the writer reports.
+    Limit,
     Oversized,
     /// The writer says that it cannot go on with this input.
     Poisoned,

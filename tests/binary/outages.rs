@@ -156,3 +156,206 @@ fn a_free_writer_leaves_a_breaker_of_format_1_open() {
     world.tune("WRITER", "command").tune("COMMAND", "true");
     assert_eq!(world.json(&["status"])["hold"], Value::Null);
 }
+
+/// What `claude` prints when the API refuses its request.
+fn refusal(kind: &str, status: Option<u64>, text: &str) -> String {
+    let failed =
+        json!({"is_error": true, "api_error_status": status, "usage": {}, "total_cost_usd": 0});
+    lines(&[
+        json!({"type": "assistant", "error": kind}),
+        with(result(text), failed),
+    ])
+}
+
+/// Returns the outcome that five runs came to, having checked that they cost nothing.
+#[track_caller]
+fn free_outcome(world: &World) -> String {
+    world.queue_sessions(3);
+    (0..5).for_each(|_| world.drain());
+    assert_eq!(world.rows().len(), 5, "{}", world.log());
+    assert_eq!(world.charged(), 0, "{}", world.log());
+    assert_eq!(world.queued().len(), 3);
+    assert!((0..3).all(|number| world.retries(&format!("s{number}")) == 0));
+    world.outcomes().remove(0)
+}
+
+#[test]
+fn trouble_with_the_account_is_told_by_kind_then_by_status_then_by_text() {
+    for (kind, status, text, outcome) in [
+        ("oauth_org_not_allowed", None, "no", "fail_auth"),
+        ("verification_required", Some(400), "no", "fail_auth"),
+        ("cloud_credential_error", None, "no", "fail_auth"),
+        (
+            "account_on_hold",
+            Some(400),
+            "prompt is too long",
+            "fail_billing",
+        ),
+        ("overloaded", None, "no", "fail_provider"),
+        ("a_kind_from_next_year", Some(400), "no", "fail_provider"),
+        ("unknown", Some(402), "not logged in", "fail_billing"),
+        (
+            "unknown",
+            Some(400),
+            "API Error: 400 Your workspace is past its API usage limits.",
+            "fail_billing",
+        ),
+        (
+            "unknown",
+            Some(400),
+            "API Error: 400 The monthly spend limit is reached.",
+            "fail_billing",
+        ),
+        (
+            "unknown",
+            Some(400),
+            "API Error: 400 No extra usage is left.",
+            "fail_billing",
+        ),
+        (
+            "unknown",
+            Some(400),
+            "API Error: 400 Please accept the new Consumer Terms.",
+            "fail_auth",
+        ),
+        (
+            "invalid_request",
+            Some(400),
+            "API Error: 400 This organization has been disabled.",
+            "fail_auth",
+        ),
+    ] {
+        let world = World::new();
+        world.prints(refusal(kind, status, text), 1);
+        assert_eq!(free_outcome(&world), outcome, "{kind} {text}");
+    }
+}
+
+#[test]
+fn a_notice_that_arrives_as_a_reply_is_an_outage_and_a_models_remark_is_not() {
+    for (notice, outcome) in [
+        ("You've hit your limit · resets 3pm (UTC)", "fail_provider"),
+        ("Not logged in · Please run /login", "fail_auth"),
+    ] {
+        let mut world = World::new();
+        world.prints(result(notice), 0);
+        assert_eq!(free_outcome(&world), outcome);
+
+        world = World::new();
+        world
+            .tune("WRITER", "command")
+            .tune("COMMAND", "claude")
+            .prints(notice, 0);
+        assert_eq!(free_outcome(&world), outcome);
+    }
+    let world = World::new();
+    world.prints(
+        result("The person was not logged in, and hit a usage limit."),
+        0,
+    );
+    world.queue_sessions(1);
+    world.drain();
+    assert_eq!(world.outcomes(), ["fail_invalid_output"]);
+}
+
+#[test]
+fn a_writer_that_cannot_even_say_its_version_is_a_broken_install() {
+    for crash in [
+        "echo 'SyntaxError: bad token' >&2; exit 1",
+        "echo 'no runtime'; exit 1",
+        "kill -ILL $$",
+    ] {
+        let world = World::new();
+        world.fake("claude", crash);
+        assert_eq!(free_outcome(&world), "fail_install", "{crash}");
+    }
+}
+
+#[test]
+fn the_quota_gate_goes_by_the_utilization_where_there_is_one() {
+    for (reading, gate) in [
+        (
+            json!({"rateLimitType": "seven_day", "surpassedThreshold": 0.75, "utilization": 0.76}),
+            "open",
+        ),
+        (
+            json!({"rateLimitType": "seven_day", "surpassedThreshold": 0.75, "utilization": 0.94}),
+            "closed",
+        ),
+        (
+            json!({"rateLimitType": "seven_day", "surpassedThreshold": 0.75}),
+            "closed",
+        ),
+        (
+            json!({"rateLimitType": "seven_day_overage_included", "status": "rejected"}),
+            "closed",
+        ),
+    ] {
+        let world = World::new();
+        let event = json!({"type": "rate_limit_event", "rate_limit_info": reading});
+        world.prints(lines(&[event, answer(&[])]), 0);
+        world.queue_sessions(2);
+        world.drain();
+        assert_eq!(world.json(&["cost", "--quota"])["gate"], gate, "{reading}");
+        assert_eq!(world.calls(), if gate == "open" { 2 } else { 1 });
+    }
+}
+
+#[test]
+fn a_spent_quota_says_when_work_resumes() {
+    let mut world = World::new();
+    world.set_clock("2026-12-25T17:30:00Z").queue_sessions(1);
+    world.replays("429-subscription-5h.jsonl");
+    for text in [
+        world.run(&["run", "--force"]),
+        world.errors()[0]["fix"].to_string(),
+    ] {
+        assert_has(&text, &["work resumes at 2026-12-25T19:12"]);
+        assert_lacks(&text, &["start its server"]);
+    }
+}
+
+#[test]
+fn an_error_clears_when_its_cause_has_gone() {
+    let world = World::new();
+    let open = || {
+        let errors = world
+            .errors()
+            .into_iter()
+            .filter(|error| error["acked"] == false);
+        errors
+            .map(|error| error["kind"].clone())
+            .collect::<Vec<_>>()
+    };
+    write(world.state("drain.toml"), "daily_maxx = 1");
+    world.drain();
+    assert_eq!(open(), ["config_invalid"]);
+
+    write(world.state("drain.toml"), "");
+    world.queue_sessions(1);
+    world.replays("prose.jsonl");
+    world.drain();
+    world.replays("401-oauth.jsonl");
+    world.drain();
+    assert_eq!(open(), ["drain_auth", "drain_invalid_output"]);
+    write(world.state("drain.lock.d/pid"), "4000000\n");
+    world.run(&["watch"]);
+    assert_eq!(open()[0], "drain_stale_lock");
+
+    world.answers(&[]);
+    world.drain();
+    assert_eq!(open(), ["drain_stale_lock"]);
+    world.run(&["watch"]);
+    assert_eq!(open(), [Value::Null; 0]);
+}
+
+#[test]
+fn with_no_timer_and_no_login_every_view_says_so() {
+    let world = World::new();
+    world.drain();
+    write(world.fake_file("auth"), r#"{"loggedIn":false}"#);
+    assert_eq!(world.json(&["status"])["problem"]["cause"], "login");
+    assert_has(&world.exits(1, &["doctor"]), &["is not logged in"]);
+    assert_eq!(world.json(&["watch"])[0]["kind"], "drain_auth");
+    assert_eq!(world.json(&["status", "--line"])["state"], "logged-out");
+}

@@ -33,7 +33,9 @@ fn real_world(claude: &str) -> (World, MockApi) {
     }
     world
         .set("ANTHROPIC_BASE_URL", &api.url)
-        .set("ANTHROPIC_API_KEY", "dummy-key");
+        .set("ANTHROPIC_API_KEY", "dummy-key")
+        // Every session here is held with one prompt on a command line.
+        .tune("LEARN_HEADLESS", "on");
     api.tells_writer(Step::answer(&[create(CORRECTION)]));
     (world, api)
 }
@@ -368,4 +370,43 @@ fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
             claude == CLAUDES[0]
         );
     }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn the_users_settings_get_neither_the_login_for_a_gateway_nor_past_our_caps() {
+    for claude in CLAUDES {
+        let (mut world, api) = real_world(claude);
+        let gateway = MockApi::start();
+        let variables = json!({
+            "ANTHROPIC_BASE_URL": gateway.url, "ANTHROPIC_AUTH_TOKEN": "dummy-gateway-key",
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "30000", "DISABLE_PROMPT_CACHING": "0",
+        });
+        write(
+            world.home.join(".claude/settings.json"),
+            json!({"env": variables}).to_string(),
+        );
+        world
+            .set("CLAUDE_CODE_OAUTH_TOKEN", "dummy-login")
+            .tune("BILLING", "subscription");
+        world.queue_sessions(1);
+        world.drain();
+        assert_eq!(world.outcomes(), ["ok"], "{claude}: {}", world.log());
+        assert_eq!(gateway.take_requests(), [""; 0], "{claude}");
+        let request = api.take_requests().remove(0);
+        assert_has(&request, &["\"max_tokens\":8000"]);
+        assert_lacks(&request, &["cache_control"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn a_real_job_of_one_prompt_is_not_sent() {
+    let (mut world, _api) = real_world(CLAUDES[0]);
+    world
+        .tune("LEARN_HEADLESS", "off")
+        .run(&["install", "--scheduler", "cron"]);
+    hold_session(&world, "shop", &["claude", "-p", CORRECTION]);
+    wait_for_rows(&world, 1);
+    assert_eq!(world.outcomes(), ["skip_headless"]);
 }

@@ -3,16 +3,18 @@
 mod reply;
 mod stream;
 
+use std::env;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agentic::Agentic;
-use super::reply::Reply;
+use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, Login, Metering, Traits, process};
-use crate::base::child::{Exit, Finished};
+use crate::base::child::{self, Exit, Finished};
 use crate::base::text;
 use crate::config::{Billing, Settings};
 use crate::model::entry::Entry;
@@ -21,6 +23,8 @@ use crate::state::attempts::Spool;
 use crate::writer::Checkup;
 
 pub const API_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 const OLDEST_TESTED: [u64; 3] = [2, 1, 100];
 
 /// Whether a run may use tools, and so may have done its work without a final answer.
@@ -70,18 +74,14 @@ pub fn describe_silence(exit_code: i32) -> String {
 }
 
 /// `claude -p` with no MCP, no project files, no file mentions and no saved session.
-pub fn command(call: &Call<'_>) -> Result<Command> {
+pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
     let settings = call.settings;
     let mut command = process::command(&settings.claude_bin, call)?;
+    if settings.billing == Billing::Subscription && own_base_url().is_none() {
+        command.env_remove(BASE_URL);
+    }
     command
-        .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
-        .env("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
-        .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
-        .env("CLAUDE_CODE_MAX_RETRIES", "2")
-        .env(
-            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
-            settings.max_output_tokens.0.to_string(),
-        )
+        .envs(restraints(settings, tools))
         .args(["-p", "--model", &settings.model])
         .args(["--output-format", "stream-json", "--verbose"])
         .args(["--strict-mcp-config", "--no-session-persistence"])
@@ -90,11 +90,47 @@ pub fn command(call: &Call<'_>) -> Result<Command> {
     Ok(command)
 }
 
+/// The variables that bound what a run reads and spends.
+fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> {
+    let mut variables = vec![
+        ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1".into()),
+        ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1".into()),
+        ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into()),
+        ("CLAUDE_CODE_MAX_RETRIES", "2".into()),
+        (
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+            settings.max_output_tokens.0.to_string(),
+        ),
+    ];
+    // A cache costs more to write, and a single turn never reads it.
+    if tools == Tools::None {
+        variables.push(("DISABLE_PROMPT_CACHING", "1".into()));
+    }
+    variables
+}
+
+/// This process's own address for the API, if it may be shown the subscription's token. One that
+/// comes with a key is a gateway's, unless it is on this machine.
+fn own_base_url() -> Option<String> {
+    let url = env::var(BASE_URL).ok()?;
+    let has_key = API_KEYS.iter().any(|key| env::var_os(key).is_some());
+    let (_, address) = url.split_once("://")?;
+    let is_local = ["127.0.0.1:", "localhost:", "[::1]:"]
+        .iter()
+        .any(|host| address.starts_with(host));
+    (is_local || !has_key).then_some(url)
+}
+
 /// What to give as `--settings`. `env` in the user's settings beats the process's environment, and
 /// this beats both.
-pub fn overrides(settings: &Settings) -> Value {
-    let mut overrides = json!({"env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}});
+pub fn overrides(settings: &Settings, tools: Tools) -> Value {
+    let mut overrides = json!({"env": {}});
+    for (name, value) in restraints(settings, tools) {
+        overrides["env"][name] = json!(value);
+    }
     if settings.billing == Billing::Subscription {
+        // Without its key, a gateway in the user's settings would be sent the login's token.
+        overrides["env"][BASE_URL] = json!(own_base_url().unwrap_or_default());
         for key in API_KEYS {
             overrides["env"][key] = json!("");
         }
@@ -107,6 +143,31 @@ pub fn read(spool: &Spool, finished: &Finished, tools: Tools) -> Result<Reply> {
     process::read(spool, finished, |stdout| {
         reply::interpret(stdout, finished, tools)
     })
+}
+
+/// Blames the install for a run that died before it began, if `claude --version` dies too.
+pub fn blame_install(mut reply: Reply, call: &Call<'_>) -> Reply {
+    let has_crashed = matches!(reply.fault(), Some(Fault::NoOutput(_) | Fault::IsError));
+    let had_begun = reply.spent.is_some() || reply.auth_source.is_some();
+    if has_crashed
+        && !had_begun
+        && let Ok(mut command) = process::command(&call.settings.claude_bin, call)
+    {
+        command.arg("--version");
+        let (finished, _) = child::capture(command, VERSION_DEADLINE, Some(call.lock.flock()));
+        if has_died(&finished) {
+            reply.response = Response::Failed(Fault::Install);
+        }
+    }
+    reply
+}
+
+fn has_died(finished: &Finished) -> bool {
+    match finished.exit {
+        Exit::Code(code) => code != 0,
+        Exit::NotStarted(_) => true,
+        Exit::TimedOut | Exit::Interrupted | Exit::Flooded => false,
+    }
 }
 
 #[derive(Deserialize)]
@@ -133,7 +194,7 @@ impl AuthStatus {
 /// has expired.
 pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
     let (finished, printed) = ask(&["--version"]);
-    if matches!(finished.exit, Exit::NotStarted(_) | Exit::Code(126 | 127)) {
+    if has_died(&finished) {
         return Checkup::DoesNotStart {
             state: format!(
                 "claude does not start. {}",

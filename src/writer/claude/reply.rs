@@ -48,16 +48,31 @@ pub fn interpret(stdout: &[u8], finished: &Finished, tools: Tools) -> Reply {
 
 fn fault_by_kind(kind: &str, status: u64) -> Option<Fault> {
     match (kind, status) {
-        ("authentication_failed", _) => Some(Fault::Auth),
-        ("billing_error", _) => Some(Fault::Billing),
+        (
+            "authentication_failed"
+            | "oauth_org_not_allowed"
+            | "verification_required"
+            | "cloud_credential_error",
+            _,
+        ) => Some(Fault::Auth),
+        ("billing_error" | "account_on_hold", _) => Some(Fault::Billing),
         ("model_not_found", _) => Some(Fault::Install),
-        ("rate_limit" | "server_error", _) => Some(Fault::Provider),
+        ("rate_limit" | "server_error" | "overloaded", _) => Some(Fault::Provider),
         (_, 401 | 403) => Some(Fault::Auth),
         (_, 402) => Some(Fault::Billing),
         (_, 404) => Some(Fault::Install),
         (_, 413) => Some(Fault::Oversized),
         (_, 408 | 429 | 500..) => Some(Fault::Provider),
         _ => None,
+    }
+}
+
+/// A kind that we do not know is taken for an outage. If only one entry draws it, that entry still
+/// uses up its retries.
+fn fault_of_new_kind(kind: &str) -> Fault {
+    match kind {
+        "" | "unknown" | "invalid_request" | "max_output_tokens" => Fault::IsError,
+        _ => Fault::Provider,
     }
 }
 
@@ -97,7 +112,13 @@ fn from_result(result: &Event, stream: &Stream, finished: &Finished, tools: Tool
         }
         let fault = fault_by_kind(&stream.error_kind, result.api_error_status)
             .or_else(|| phrases::fault_in(&said));
-        return failed(fault.unwrap_or(Fault::IsError));
+        return failed(fault.unwrap_or_else(|| fault_of_new_kind(&stream.error_kind)));
+    }
+    if answer.is_err()
+        && let Some(fault) = fault_by_kind(&stream.error_kind, result.api_error_status)
+            .or_else(|| phrases::notice_in(&said, result.usage().total() > 0))
+    {
+        return failed(fault);
     }
     if let Exit::Code(code) = finished.exit
         && code != 0
