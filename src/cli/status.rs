@@ -21,7 +21,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     if arguments.line {
         context.screen.report(&status::badge(&app), draw_badge)
     } else {
-        context.screen.report(&status::status(&app)?, draw)
+        context.screen.report(&status::status(&app), draw)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What has been spent, and whether another call fits. Call caps are exact. A call's price is not
 //! known until it ends, so a dollar or token cap can be passed by one call.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use anyhow::Result;
@@ -15,6 +16,7 @@ use crate::config::{Dollars, Settings};
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::row::Row;
 use crate::state::ledger::Ledger;
+use crate::state::spent::{Spent, Total};
 
 /// One call a millisecond, the finest pace that is kept to.
 const MAX_CALLS_PER_HOUR: u64 = 3_600_000;
@@ -45,7 +47,13 @@ fn day_before(day: NaiveDate) -> NaiveDate {
 
 impl Spend {
     /// Sums the ledger's rows, and the calls that have none yet.
-    pub fn read(ledger: &Ledger, open: &[Attempt], settings: &Settings, now: Time) -> Result<Self> {
+    pub fn read(
+        ledger: &Ledger,
+        spent: &Spent,
+        open: &[Attempt],
+        settings: &Settings,
+        now: Time,
+    ) -> Result<Self> {
         let today = now.date_naive();
         let mut first_day = day_before(today);
         if settings.monthly_usd.is_some() {
@@ -53,6 +61,7 @@ impl Spend {
         }
         let mut spend = Self::default();
         ledger.spending_since(first_day, |row| spend.add(&row, now))?;
+        spend.raise_to(&spent.by_day(), today);
         for attempt in open {
             if attempt.stage == Stage::Reserved && attempt.started.date_naive() == today {
                 spend.calls += 1;
@@ -61,6 +70,24 @@ impl Spend {
             }
         }
         Ok(spend)
+    }
+
+    pub(super) fn today(&self) -> Total {
+        Total {
+            calls: self.calls,
+            tokens: self.tokens,
+            usd: self.usd,
+        }
+    }
+
+    /// Counts what the second record has and the ledger has lost.
+    fn raise_to(&mut self, days: &BTreeMap<NaiveDate, Total>, today: NaiveDate) {
+        let total = self
+            .today()
+            .at_least(days.get(&today).copied().unwrap_or_default());
+        (self.calls, self.tokens, self.usd) = (total.calls, total.tokens, total.usd);
+        let this_month = days.range(first_of_month(today)..=today);
+        self.month_usd = self.month_usd.max(this_month.map(|(_, day)| day.usd).sum());
     }
 
     pub(super) fn add(&mut self, row: &Row, now: Time) {

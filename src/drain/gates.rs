@@ -55,19 +55,40 @@ impl<'a> Gates<'a> {
         writer: &'static dyn Writer,
         open: &[Attempt],
     ) -> Result<Self> {
-        let settings = app.settings();
         let now = clock::now();
-        Ok(Self {
+        let spend = Spend::read(
+            &app.state.ledger,
+            &app.state.spent,
+            open,
+            app.settings(),
+            now,
+        );
+        Ok(Self::with_spend(
+            app,
+            writer,
+            spend.context(UNKNOWN_SPEND)?,
+            now,
+        ))
+    }
+
+    /// The timer's gates as if nothing were spent, for a report that says why that cannot be known.
+    pub fn of_timer_without_spend(app: &'a App) -> Self {
+        Self::with_spend(app, app.timer_writer(), Spend::default(), clock::now())
+    }
+
+    fn with_spend(app: &'a App, writer: &'static dyn Writer, spend: Spend, now: Time) -> Self {
+        let settings = app.settings();
+        Self {
             settings,
             writer,
             uses_quota: quota::applies(writer, settings)
                 && quota::key_in_use(writer, settings).is_none(),
             now,
             switched_off: Hold::switched_off(app),
-            spend: Spend::read(&app.state.ledger, open, settings, now).context(UNKNOWN_SPEND)?,
+            spend,
             readings: app.state.quota.readings(),
             breaker: writer.breaker(&app.state.breakers),
-        })
+        }
     }
 
     /// Takes in a call that was settled only in memory.

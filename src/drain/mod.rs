@@ -35,10 +35,10 @@ use crate::model::entry::Entry;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::reflect::handoff;
-use crate::state::State;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
 use crate::state::queue::Queue;
+use crate::state::{State, damage};
 use hold::{Cause, Hold};
 use pass::Step;
 use run::Run;
@@ -80,6 +80,7 @@ fn drain(
     summary: &mut Summary,
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Flow {
+    damage::repair(&app.state.root)?;
     enqueue(&app.state.queue, &request.entries)?;
     if !has_work(app)? {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");

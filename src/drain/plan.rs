@@ -23,6 +23,7 @@ use crate::model::entry::Line;
 use crate::model::lesson::Answer;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::notes::revise::Applied;
+use crate::state::damage;
 use crate::state::drain_lock::Holder;
 use crate::state::queue::Queue;
 use crate::state::{journal, queue_lines};
@@ -63,6 +64,7 @@ struct Planner<'a> {
 }
 
 pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
+    damage::check(&app.state.root)?;
     let mut planner = Planner {
         app,
         examiner: Examiner::new(app)?,

@@ -105,6 +105,14 @@ impl<'a> Run<'a> {
     /// Ends the run unless the budgets, the quota, the breaker and the pacing all allow a call.
     pub(super) fn open_gates(&self) -> Flow<Gates<'a>> {
         let gates = Gates::read(self.app)?;
+        let state = &self.app.state;
+        if gates.spend.calls > 0 {
+            state.spent.raise(
+                gates.now.date_naive(),
+                gates.spend.today(),
+                &QueueLock::take(state)?,
+            )?;
+        }
         if let Some(hold) = gates.hold(self.pass.may_probe) {
             return Err(hold.into());
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anyhow::anyhow;
 use nix::unistd::{AccessFlags, access};
 
 use super::Subject;
@@ -10,8 +11,9 @@ use crate::base::{clock, disk};
 use crate::drain::hold::Hold;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
+use crate::model::finding::{FROM_DRAIN, Severity};
 use crate::state::attempts::MIN_FREE_BYTES;
+use crate::state::damage;
 use crate::state::drain_lock::Holder;
 
 pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
@@ -66,10 +68,23 @@ pub fn folders(subject: &Subject<'_>) -> Vec<Observation> {
             return vec![fault];
         }
     }
-    match app.state.queue.first_entry() {
-        Ok(_) => Vec::new(),
+    match damage::check(&app.state.root).and_then(|()| app.state.queue.first_entry()) {
+        Ok(_) => Vec::from_iter(aborted_run(subject)),
         Err(error) => vec![unreadable(&error)],
     }
+}
+
+/// Whatever ended the last run will end the next, even if no check here knows of it.
+fn aborted_run(subject: &Subject<'_>) -> Option<Observation> {
+    let kind = ErrorKind::State.to_string();
+    let records = subject.app.state.errors.unacked();
+    let record = records
+        .iter()
+        .find(|record| record.source == FROM_DRAIN && record.kind == kind)?;
+    Some(unreadable(&anyhow!(
+        "the last run failed: {}",
+        record.message
+    )))
 }
 
 /// A folder that is not there yet is judged by the one in which it would be made.
@@ -105,7 +120,7 @@ pub fn unreadable(error: &anyhow::Error) -> Observation {
     let error = format!("{error:#}");
     Observation::new(Condition::StateUnreadable, &error)
         .likely("The file is damaged, too large or another user's. No call is made meanwhile.")
-        .fix("make that file readable, or move it aside")
+        .fix("put that file right or move it aside, then reflect-drain run --force")
         .record(Severity::Error, ErrorKind::State, error)
 }
 

@@ -18,7 +18,7 @@ use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionStatus};
-use crate::state::Examined;
+use crate::state::{Examined, damage};
 use crate::{harness, writer};
 
 #[derive(Default)]
@@ -38,6 +38,8 @@ struct Sweep<'a> {
     queued: HashSet<PathBuf>,
     /// Dropped or given up on, so only a person or the session's own hook brings them back.
     archived: HashSet<PathBuf>,
+    /// The ledger's word on what was dropped, in case the archive is damaged. Read for the first file that is worth queueing.
+    dropped: Option<HashSet<PathBuf>>,
     swept: Swept,
 }
 
@@ -66,6 +68,11 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         }
         return Err(problems);
     }
+    if settings.dry_run {
+        damage::check(&state.root)?;
+    } else {
+        damage::repair(&state.root)?;
+    }
     let now = clock::now();
     let waiting = state.queue.lines()?;
     let mut sweep = Sweep {
@@ -73,7 +80,8 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         now,
         cascade: None,
         queued: transcripts_of(&waiting),
-        archived: transcripts_of(&state.archive.lines()?),
+        archived: state.archive.transcripts()?,
+        dropped: None,
         swept: Swept::default(),
     };
     let unfinished = sweep.unfinished_sessions()?;
@@ -132,12 +140,18 @@ impl Sweep<'_> {
     fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
         let mut dealt_with = Vec::new();
         for marker in self.app.state.markers.all() {
+            let path = Path::new(&marker.transcript_path);
             let trigger = match marker.status() {
                 SessionStatus::Handoff => Trigger::SessionEnd,
+                // It should be waiting, so the queue has been damaged.
+                SessionStatus::Undrained
+                    if !self.queued.contains(path) && !self.archived.contains(path) =>
+                {
+                    Trigger::SessionEnd
+                }
                 SessionStatus::Started if self.is_forgotten(&marker) => Trigger::Idle,
                 _ => continue,
             };
-            let path = Path::new(&marker.transcript_path);
             if !self.queued.contains(path) && path.is_file() {
                 self.offer(Entry::new(path, &marker.session, trigger, self.now))?;
             }
@@ -226,6 +240,13 @@ impl Sweep<'_> {
                     return Ok(false);
                 }
             }
+        }
+        let dropped = match &mut self.dropped {
+            Some(dropped) => dropped,
+            empty => empty.insert(app.state.ledger.dropped()?),
+        };
+        if entry.is_from_sweep() && dropped.contains(&entry.transcript) {
+            return Ok(false);
         }
         self.queued.insert(entry.transcript.clone());
         self.swept.entries.push(entry);

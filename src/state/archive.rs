@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::journal::QueueLock;
-use super::queue_lines;
+use super::{json, queue_lines};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
-use crate::model::entry::Line;
+use crate::model::entry::{Entry, Line};
 use crate::model::names::LineId;
 
 pub struct Archive {
@@ -26,6 +26,15 @@ impl Archive {
     pub fn lines(&self) -> Result<Vec<Line>> {
         let (lines, _) = queue_lines::read(&self.path, 0)?;
         Ok(lines)
+    }
+
+    /// The transcripts of its entries, however large it has grown.
+    pub fn transcripts(&self) -> Result<HashSet<PathBuf>> {
+        let mut transcripts = HashSet::new();
+        json::each_row(&self.path, 0, |entry: Entry| {
+            transcripts.insert(entry.transcript);
+        })?;
+        Ok(transcripts)
     }
 
     pub(super) fn length(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::journal::QueueLock;
-use super::json;
 use super::ledger::Ledger;
+use super::{damage, json};
 use crate::base::clock::Time;
 use crate::base::disk::Durability;
 use crate::base::text;
@@ -38,6 +39,7 @@ fn real_path(transcript: &Path) -> PathBuf {
 pub struct Cursors {
     pub(super) folder: PathBuf,
     imported: Document<Imported>,
+    ledger: Ledger,
 }
 
 impl Cursors {
@@ -45,6 +47,7 @@ impl Cursors {
         Self {
             folder: root.join("cursors"),
             imported: Document::ours(root.join("import.json"), Durability::Cached),
+            ledger: Ledger::new(root),
         }
     }
 
@@ -53,11 +56,17 @@ impl Cursors {
         self.folder.join(format!("{name}.json"))
     }
 
-    /// A transcript's cursor. A damaged one starts over, and the record of seen turns keeps that
-    /// from costing anything.
+    /// A transcript's cursor. A damaged one starts over, after the turns of its last success.
     pub fn get(&self, transcript: &Path, unimported: &Unimported) -> Cursor {
+        let as_queued = transcript;
         let transcript = real_path(transcript);
-        let mut cursor: Cursor = json::load_or_default(&self.path(&transcript));
+        let mut cursor: Cursor = match json::load(&self.path(&transcript)) {
+            Ok(saved) => saved.unwrap_or_default(),
+            Err(_) => Cursor {
+                learned_until: self.last_success(as_queued),
+                ..Cursor::default()
+            },
+        };
         if !cursor.from_start {
             let finished = unimported.finished.get(&transcript).copied();
             cursor.learned_until = cursor.learned_until.max(finished);
@@ -66,8 +75,24 @@ impl Cursors {
         cursor
     }
 
+    fn last_success(&self, transcript: &Path) -> Option<Time> {
+        let mut found = None;
+        let _ = self
+            .ledger
+            .that_may_hold(&transcript.to_string_lossy(), |row| {
+                if row.transcript != transcript || !row.is_success() {
+                    return ControlFlow::Continue(());
+                }
+                found = row.at;
+                ControlFlow::Break(())
+            });
+        found
+    }
+
     pub(super) fn save(&self, cursor: &Cursor, _lock: &QueueLock<'_>) -> Result<()> {
-        json::save(&self.path(&cursor.transcript), cursor, Durability::Synced)
+        let path = self.path(&cursor.transcript);
+        damage::make_way(&path)?;
+        json::save(&path, cursor, Durability::Synced)
     }
 
     /// Makes the next run send all of the transcript again.

@@ -36,7 +36,7 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
     }
 
     pub fn exists(&self) -> bool {
-        self.path.exists()
+        self.path.symlink_metadata().is_ok()
     }
 
     /// `None` if the file is missing or damaged.

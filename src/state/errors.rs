@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::{As, DefaultOnError, Same, VecSkipError};
 
-use super::json;
+use super::{damage, json};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::{lenient, text};
@@ -210,8 +210,7 @@ impl ErrorLog {
         let mut file: ErrorFile = match json::load_plain(&self.path) {
             Ok(file) => file.unwrap_or_default(),
             Err(_) => {
-                // What it held is kept for a person to read.
-                disk::rename(&self.path, &self.path.with_added_extension("damaged"))?;
+                damage::set_aside(&self.path)?;
                 ErrorFile::default()
             }
         };

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::counters::{RetryRow, StreakRow};
-use super::{State, json};
+use super::{State, damage, json};
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
 use crate::model::breaker::Breaker;
@@ -138,8 +138,13 @@ impl<'a> QueueLock<'a> {
             _flock: flock,
         };
         state.queue.recover(&lock)?;
-        if let Some(unfinished) = json::load(&state.journal.path)? {
-            lock.apply(&unfinished)?;
+        let journal = &state.journal.path;
+        match json::load(journal) {
+            Ok(Some(unfinished)) => lock.apply(&unfinished)?,
+            Ok(None) => {}
+            // Its entries are still queued and its attempt is still open, so they are settled anew.
+            Err(error) if json::is_damaged(journal, &error) => damage::set_aside(journal)?,
+            Err(error) => return Err(error),
         }
         Ok(lock)
     }
@@ -169,6 +174,7 @@ impl<'a> QueueLock<'a> {
             .ledger
             .append_missing(&settlement.rows, journalled.ledger_length, self)?;
         fault::kill_point("ledger");
+        state.spent.add(&settlement.rows, &journalled.id, self)?;
 
         state
             .counters

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Durability};
@@ -26,6 +26,11 @@ struct Versioned<T> {
 /// Reads one of reflect's documents, which have no version of ours. `None` if there is no file.
 pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = disk::read(path, MAX_DOCUMENT_BYTES)? else {
+        ensure!(
+            !disk::is_dangling(path),
+            "{} is a link that leads nowhere",
+            path.display()
+        );
         return Ok(None);
     };
     let content = serde_json::from_slice(lines::trim(&bytes))
@@ -48,6 +53,13 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         path.display()
     );
     Ok(Some(content))
+}
+
+/// Whether a document failed to load for what it holds, and not for the disk or for a version that
+/// is newer than ours.
+pub fn is_damaged(path: &Path, error: &anyhow::Error) -> bool {
+    let is_newer = matches!(load_plain(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
+    error.is::<serde_json::Error>() && !is_newer
 }
 
 /// Reads one of our documents, and takes a missing or damaged one for the default.

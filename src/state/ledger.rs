@@ -80,6 +80,29 @@ impl Ledger {
         })
     }
 
+    /// The transcripts whose last row says that a person dropped them.
+    pub fn dropped(&self) -> Result<HashSet<PathBuf>> {
+        let mut candidates = HashSet::new();
+        self.with_outcome(Outcome::SkipDropped, |row| {
+            candidates.insert(row.transcript);
+            ControlFlow::Continue(())
+        })?;
+        let mut dropped = HashSet::new();
+        self.newest_first(|row| {
+            if candidates.remove(&row.transcript)
+                && row.outcome == Recorded::Known(Outcome::SkipDropped)
+            {
+                dropped.insert(row.transcript);
+            }
+            if candidates.is_empty() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        })?;
+        Ok(dropped)
+    }
+
     /// Visits every row that holds `text` and some that do not, newest first, until `visit` breaks.
     pub fn that_may_hold(
         &self,

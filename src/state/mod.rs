@@ -5,6 +5,7 @@ pub mod attempts;
 pub mod breakers;
 pub mod counters;
 pub mod cursors;
+pub mod damage;
 pub mod document;
 pub mod drain_lock;
 pub mod errors;
@@ -21,6 +22,7 @@ pub mod queue;
 pub mod queue_lines;
 pub mod quota;
 pub mod seen;
+pub mod spent;
 pub mod stamps;
 
 use std::collections::BTreeMap;
@@ -48,6 +50,7 @@ use markers::Markers;
 use queue::Queue;
 use quota::QuotaFiles;
 use seen::SeenTurns;
+use spent::Spent;
 use stamps::{NumberFile, Pause, TimeFile};
 
 /// Transcript path to the modification time at which the sweep last examined it.
@@ -61,6 +64,7 @@ pub struct State {
     pub queue: Queue,
     pub archive: Archive,
     pub ledger: Ledger,
+    pub spent: Spent,
     pub attempts: Attempts,
     pub journal: Journal,
     pub counters: CounterFiles,
@@ -99,6 +103,7 @@ impl State {
             queue: Queue::new(root),
             archive: Archive::new(root),
             ledger: Ledger::new(root),
+            spent: Spent::new(root),
             attempts: Attempts::new(root),
             journal: Journal::new(root),
             counters: CounterFiles::new(root),

@@ -9,25 +9,32 @@
 //! 4. Record the new offsets as an intent. *The staged file exists, so the intent is dropped.*
 //! 5. Rename the staged file over the queue. **This is the commit.** *The intent is promoted.*
 //! 6. Promote the intent.
+//!
+//! A disk without hard links gets a copy in step 1, and what was appended since is added to that
+//! after step 5.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 
+use super::archive::Archive;
 use super::journal::QueueLock;
-use super::{json, queue_lines};
+use super::{damage, json, queue_lines};
 use crate::base::disk::{self, Durability};
 use crate::base::{clock, fault};
 use crate::model::entry::{Entry, Line};
 
 /// How much of either end of the queue is read where time is short.
 const PEEK_BYTES: u64 = 16 << 10;
+
+/// A file with more lines than this that are no entries is some other file.
+const MAX_JUNK_LINES: usize = 10_000;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Offsets {
@@ -75,6 +82,7 @@ pub struct Queue {
     pub(super) retired: PathBuf,
     offsets: PathBuf,
     intent: PathBuf,
+    archive: Archive,
 }
 
 impl Queue {
@@ -85,6 +93,7 @@ impl Queue {
             retired: root.join("retired"),
             offsets: root.join("retired/offsets.json"),
             intent: root.join("retired/intent.json"),
+            archive: Archive::new(root),
         }
     }
 
@@ -96,14 +105,43 @@ impl Queue {
     /// Every waiting line, oldest first. Changes nothing.
     pub fn lines(&self) -> Result<Vec<Line>> {
         let (mut lines, _) = queue_lines::read(&self.path, 0)?;
+        let junk = lines.iter().filter(|line| line.entry.is_none()).count();
+        ensure!(
+            junk <= MAX_JUNK_LINES,
+            "{} has {junk} lines that are no entries, past the limit of {MAX_JUNK_LINES}",
+            self.path.display()
+        );
         let offsets = self.offsets();
         for generation in self.generations()? {
             if !generation.is_live {
-                let (late, _) = generation.unread(&offsets)?;
-                lines.extend(late);
+                self.add_late_lines(&generation, &offsets, &mut lines)?;
             }
         }
         Ok(lines)
+    }
+
+    /// Adds what was appended to a replaced queue, and returns the offset after it.
+    ///
+    /// If its offset is lost, any of its entries may be late. Those that were done come back, which
+    /// their cursors make free. Those that were dropped or given up on must not.
+    fn add_late_lines(
+        &self,
+        generation: &Generation,
+        offsets: &Offsets,
+        lines: &mut Vec<Line>,
+    ) -> Result<u64> {
+        let (mut late, read) = generation.unread(offsets)?;
+        if !late.is_empty() && !offsets.generations.contains_key(&generation.name) {
+            let archived = self.archive.transcripts()?;
+            let waiting: HashSet<_> = lines.iter().map(|line| &line.id).collect();
+            late.retain(|line| {
+                line.entry.is_some()
+                    && !archived.contains(line.transcript())
+                    && !waiting.contains(&line.id)
+            });
+        }
+        lines.append(&mut late);
+        Ok(read)
     }
 
     /// Whether `line` is still waiting. It mostly is, and then the queue need not be parsed.
@@ -143,8 +181,7 @@ impl Queue {
         Ok(start.split(|byte| *byte == b'\n').find_map(json::parse_row))
     }
 
-    /// How far each generation was read. If the file is damaged, old entries come back, and their
-    /// cursors make that free.
+    /// How far each generation was read. A damaged file knows of none.
     fn offsets(&self) -> Offsets {
         if self.has_committed_intent() {
             json::load_or_default(&self.intent)
@@ -165,6 +202,7 @@ impl Queue {
             let name = file.file_name().to_string_lossy().into_owned();
             if name.ends_with(".jsonl")
                 && let Ok(metadata) = file.metadata()
+                && metadata.is_file()
             {
                 found.push(Generation {
                     name,
@@ -181,12 +219,21 @@ impl Queue {
     /// Finishes or undoes a commit that was cut short.
     pub(super) fn recover(&self, _lock: &QueueLock<'_>) -> Result<()> {
         if self.has_committed_intent() {
-            return disk::rename(&self.intent, &self.offsets);
+            return self.promote_intent();
         }
         // In this order: an intent without its staged file would pass for a commit.
         disk::remove(&self.intent)?;
         fault::kill_point("queue-intent-dropped");
         disk::remove(&self.staged)
+    }
+
+    fn promote_intent(&self) -> Result<()> {
+        damage::make_way(&self.offsets)?;
+        damage::make_way(&self.intent)?;
+        if self.intent.exists() {
+            disk::rename(&self.intent, &self.offsets)?;
+        }
+        Ok(())
     }
 
     /// Replaces the queue by what `edit` makes of it, at most once per `settlement`.
@@ -200,7 +247,7 @@ impl Queue {
         if old.settlement == settlement {
             return Ok(());
         }
-        let live = self.link_live_queue()?;
+        let (live, copied_from) = self.retire_live_queue()?;
         fault::kill_point("queue-linked");
 
         let (mut lines, read) = queue_lines::read(&self.retired.join(&live), 0)?;
@@ -212,12 +259,12 @@ impl Queue {
             if generation.is_live || generation.name == live {
                 continue;
             }
-            let (late, read) = generation.unread(&old)?;
-            if late.is_empty() && read == generation.length && generation.is_a_day_old() {
+            let before = lines.len();
+            let read = self.add_late_lines(&generation, &old, &mut lines)?;
+            if lines.len() == before && read == generation.length && generation.is_a_day_old() {
                 disk::remove(&generation.path)?;
             } else {
                 new.generations.insert(generation.name, read);
-                lines.extend(late);
             }
         }
 
@@ -230,29 +277,43 @@ impl Queue {
         json::save(&self.intent, &new, Durability::Synced)?;
         fault::kill_point("queue-intent");
         disk::rename(&self.staged, &self.path)?;
+        if let Some(mut replaced) = copied_from {
+            std::io::copy(
+                &mut replaced,
+                &mut disk::open_append(&self.retired.join(&live))?,
+            )?;
+        }
         fault::kill_point("queue-renamed");
         if fault::broken("retired-queues") {
             disk::remove(&self.retired.join(&live))?;
         }
-        disk::rename(&self.intent, &self.offsets)
+        self.promote_intent()
     }
 
-    /// Returns the name of the queue's link in `retired/`, which is made if there is none.
-    fn link_live_queue(&self) -> Result<String> {
+    /// Returns the name of the queue's link in `retired/`, which is made if there is none. Where it
+    /// had to be a copy, the queue comes with it, open at the end of what was copied.
+    fn retire_live_queue(&self) -> Result<(String, Option<File>)> {
         // Created first, or a producer could create it between our look and our rename.
-        disk::open_append(&self.path)?;
+        let mut queue = disk::open_append(&self.path)?;
         if let Some(linked) = self
             .generations()?
             .into_iter()
             .rfind(|generation| generation.is_live)
         {
-            return Ok(linked.name);
+            return Ok((linked.name, None));
         }
         let name = format!("{}.jsonl", super::new_id());
         disk::create_folder(&self.retired)?;
-        fs::canonicalize(&self.path)
-            .and_then(|queue| fs::hard_link(queue, self.retired.join(&name)))
-            .with_context(|| format!("cannot hard-link {}", self.path.display()))?;
-        Ok(name)
+        let retired = self.retired.join(&name);
+        if !fault::broken("hard-links")
+            && fs::canonicalize(&self.path)
+                .and_then(|real| fs::hard_link(real, &retired))
+                .is_ok()
+        {
+            return Ok((name, None));
+        }
+        std::io::copy(&mut queue, &mut disk::open_append(&retired)?)
+            .with_context(|| format!("cannot copy {}", self.path.display()))?;
+        Ok((name, Some(queue)))
     }
 }

@@ -18,8 +18,12 @@ use crate::model::names::{HarnessName, LineId};
 
 pub(super) const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// A longer line is not searched for entries.
+/// Each line is held in memory, and a short one takes far more room there than in the file.
+const MAX_LINES: usize = 250_000;
+
+/// A longer line is not searched for entries, and no line is searched at more braces than this.
 const MAX_ENTRY_BYTES: usize = 64 << 10;
+const MAX_BRACES: usize = 16;
 
 /// Until then, half a line may be a write in progress.
 const TORN_AFTER: Duration = Duration::from_secs(60);
@@ -115,16 +119,21 @@ pub(super) fn parse_trigger(written: &str) -> Option<Trigger> {
 }
 
 fn parse_entry(bytes: &[u8]) -> Option<Entry> {
+    let entry = json::parse_row(bytes)?;
     // serde does not look at the text of a field that it skips.
     str::from_utf8(bytes).ok()?;
-    json::parse_row(bytes)
+    Some(entry)
 }
 
 fn parse_line(bytes: &[u8]) -> Line {
+    line_with(bytes, parse_entry(bytes))
+}
+
+fn line_with(bytes: &[u8], entry: Option<Entry>) -> Line {
     Line {
         id: LineId(text::digest(bytes, 24)),
         bytes: bytes.to_vec(),
-        entry: parse_entry(bytes).map(Box::new),
+        entry: entry.map(Box::new),
     }
 }
 
@@ -140,9 +149,9 @@ fn split(physical: &[u8]) -> Vec<Line> {
     let mut found = Vec::new();
     let mut rest = physical;
     while !lines::trim(rest).is_empty() {
-        let whole = parse_line(rest);
-        if whole.entry.is_some() || rest.len() > MAX_ENTRY_BYTES {
-            found.push(whole);
+        let whole = parse_entry(rest);
+        if whole.is_some() || rest.len() > MAX_ENTRY_BYTES {
+            found.push(line_with(rest, whole));
             break;
         }
         if let Some(start) = start_of_last_entry(rest) {
@@ -152,7 +161,7 @@ fn split(physical: &[u8]) -> Vec<Line> {
         }
         match end_of_first_entry(rest) {
             Some(end) => found.extend([parse_line(&rest[end..]), parse_line(&rest[..end])]),
-            None => found.push(whole),
+            None => found.push(line_with(rest, None)),
         }
         break;
     }
@@ -161,12 +170,15 @@ fn split(physical: &[u8]) -> Vec<Line> {
 }
 
 fn start_of_last_entry(bytes: &[u8]) -> Option<usize> {
-    memchr::memrchr_iter(b'{', bytes).find(|start| parse_entry(&bytes[*start..]).is_some())
+    memchr::memrchr_iter(b'{', bytes)
+        .take(MAX_BRACES)
+        .find(|start| parse_entry(&bytes[*start..]).is_some())
 }
 
 fn end_of_first_entry(bytes: &[u8]) -> Option<usize> {
-    let brace =
-        memchr::memchr_iter(b'}', bytes).find(|brace| parse_entry(&bytes[..=*brace]).is_some())?;
+    let brace = memchr::memchr_iter(b'}', bytes)
+        .take(MAX_BRACES)
+        .find(|brace| parse_entry(&bytes[..=*brace]).is_some())?;
     Some(brace + 1)
 }
 
@@ -211,7 +223,15 @@ pub(super) fn read(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
     if ends_in_half_a_line && was_just_written(&file)? {
         bytes.truncate(whole_lines);
     }
-    let lines = bytes.split(|byte| *byte == b'\n').flat_map(split).collect();
+    let mut lines = Vec::new();
+    for physical in bytes.split(|byte| *byte == b'\n') {
+        lines.append(&mut split(physical));
+        ensure!(
+            lines.len() <= MAX_LINES,
+            "{} has more than the limit of {MAX_LINES} lines; move some of them elsewhere for now",
+            path.display()
+        );
+    }
     Ok((lines, offset + bytes.len() as u64))
 }
 

@@ -67,10 +67,11 @@ pub struct Day {
     pub failures: u64,
 }
 
-pub fn status(app: &App) -> Result<Status> {
+pub fn status(app: &App) -> Status {
     let state = &app.state;
     let settings = app.settings();
-    let gates = Gates::of_timer(app)?;
+    // A file that cannot be read is the problem that the checks report, with its fix.
+    let gates = Gates::of_timer(app).unwrap_or_else(|_| Gates::of_timer_without_spend(app));
     let checks = doctor::checks(app, Depth::Usual);
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
     let problem = first(Level::Broken);
@@ -84,11 +85,11 @@ pub fn status(app: &App) -> Result<Status> {
     };
     let queued = state.queue.lines().unwrap_or_default();
     let next = queued.iter().min_by_key(|line| line.is_backfill());
-    let (days, last_success) = history(&state.ledger, gates.now.date_naive())?;
+    let (days, last_success) = history(&state.ledger, gates.now.date_naive()).unwrap_or_default();
     let index = Index::peek(&app.notebook);
     let cards = index.as_ref().map(Index::cards).unwrap_or_default();
 
-    Ok(Status {
+    Status {
         healthy: problem.is_none(),
         problem,
         warning,
@@ -112,7 +113,7 @@ pub fn status(app: &App) -> Result<Status> {
         unacked_errors: state.errors.unacked().len(),
         days,
         today: gates.spend,
-    })
+    }
 }
 
 fn count(cards: &[Card], standing: Standing) -> usize {

@@ -6,6 +6,7 @@ mod children;
 mod compat;
 mod crashes;
 mod cursors;
+mod damage;
 mod doctor;
 mod dry_run;
 mod handoff;

@@ -1,0 +1,126 @@
+//! Finds what stands where a state file or folder should: a folder for a file, a file for a folder,
+//! or a link that leads nowhere. What a file holds is for its owner to judge.
+
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use tracing::info;
+
+use crate::base::disk;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    File,
+    Folder,
+}
+
+/// What it would cost to go on without the real thing.
+#[derive(Clone, Copy, PartialEq)]
+enum Loss {
+    /// Work, a cap or a privacy rule. It may only be on a disk that is not mounted, so no run goes on.
+    Grave,
+    /// Nothing that cannot be found out again.
+    Slight,
+}
+
+/// `None` for a name that is not ours, or whose owner deals with anything that stands there.
+#[rustfmt::skip]
+fn expected(name: &str) -> Option<(Kind, Loss)> {
+    Some(match name {
+        "pending_reflections.jsonl" | "poison-reflections.jsonl" | "drain-cost.jsonl"
+        => (Kind::File, Loss::Grave),
+        "inflight" | "retired" | "hook-facts" | "cursors"
+        => (Kind::Folder, Loss::Grave),
+        "status" | "logs" | "handoff" | "drain.lock.d"
+        => (Kind::Folder, Loss::Slight),
+        "settlement.json" | "spent.json" | "breaker.json" | "handoff.json" | "import.json"
+        | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"
+        | "quota-state.json" | "quota-deferred.json" | "errors.json" | "install.json"
+        | "retry-count.jsonl" | "writer-health.jsonl" | "seen-turns.jsonl" | "notes.index"
+        | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"
+        | "drain.flock" | "queue.flock" | "status.flock" | "errors.lock"
+        | "drain.log" | "idle.log" | "maintenance-watch.log"
+        => (Kind::File, Loss::Slight),
+        _ => return None,
+    })
+}
+
+struct Damage {
+    path: PathBuf,
+    loss: Loss,
+    is: &'static str,
+}
+
+fn damage_of(entry: &DirEntry) -> Option<Damage> {
+    let (kind, loss) = expected(entry.file_name().to_str()?)?;
+    let mut found = entry.file_type().ok();
+    if found?.is_symlink() {
+        found = entry
+            .path()
+            .metadata()
+            .ok()
+            .map(|target| target.file_type());
+    }
+    let is = match (found, kind) {
+        (None, _) => "a link that leads nowhere",
+        (Some(found), Kind::File) if found.is_dir() => "a folder, where a file should be",
+        (Some(found), Kind::Folder) if !found.is_dir() => "not a folder",
+        _ => return None,
+    };
+    Some(Damage {
+        path: entry.path(),
+        loss,
+        is,
+    })
+}
+
+fn find(root: &Path) -> Result<Vec<Damage>> {
+    Ok(disk::list(root)?.iter().filter_map(damage_of).collect())
+}
+
+fn refuse_grave(found: &[Damage]) -> Result<()> {
+    match found.iter().find(|damage| damage.loss == Loss::Grave) {
+        Some(damage) => bail!("{} is {}", damage.path.display(), damage.is),
+        None => Ok(()),
+    }
+}
+
+/// Fails if there is damage that only a person can put right. Changes nothing.
+pub fn check(root: &Path) -> Result<()> {
+    refuse_grave(&find(root)?)
+}
+
+/// Sets aside what can be done without, and then fails as [`check`] does.
+pub fn repair(root: &Path) -> Result<()> {
+    let found = find(root)?;
+    for damage in &found {
+        if damage.loss == Loss::Slight {
+            set_aside(&damage.path)?;
+        }
+    }
+    refuse_grave(&found)
+}
+
+/// Moves something out of the way, and keeps it for a person to look at.
+pub(super) fn set_aside(path: &Path) -> Result<()> {
+    let mut aside = path.with_added_extension("damaged");
+    if aside.symlink_metadata().is_ok() {
+        aside = path.with_added_extension(format!("damaged-{}", super::new_id()));
+    }
+    info!(
+        "{} is damaged; it is now {}",
+        path.display(),
+        aside.display()
+    );
+    disk::rename(path, &aside)
+}
+
+/// Makes way for a file to be renamed to `path`, which would replace anything but a folder.
+pub(super) fn make_way(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        set_aside(path)
+    } else {
+        Ok(())
+    }
+}
