@@ -207,3 +207,23 @@ pub fn notes(folder: &Path, count: usize) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn one_turn(path: &Path, text: &str) -> Result<()> {
+    let record = serde_json::json!({"type": "user", "message": {"role": "user", "content": text}});
+    Ok(std::fs::write(path, format!("{record}\n"))?)
+}
+
+/// Sessions that each hold one rule, about things that no other names.
+pub fn corrections(folder: &Path, count: usize) -> Result<Vec<PathBuf>> {
+    std::fs::create_dir_all(folder)?;
+    let mut files = Vec::new();
+    for number in 0..count {
+        let file = folder.join(format!("{number:036}.jsonl"));
+        one_turn(
+            &file,
+            &format!("Never use library{number} in service{number}."),
+        )?;
+        files.push(file);
+    }
+    Ok(files)
+}

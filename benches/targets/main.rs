@@ -17,12 +17,14 @@ const MEMORY_MB: Option<f64> = Some(40.0);
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("slice", slice),
     ("drain", drain),
     ("idle", idle),
     ("ledger", ledger),
     ("stale", stale),
+    ("rules", rules),
+    ("limits", limits),
     ("hook", hook),
     ("sweep", sweep),
     ("notes", notes),
@@ -190,6 +192,86 @@ fn stale(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// Every entry gives a note of its own.
+fn rules(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    if scale > 1 {
+        return Ok(());
+    }
+    let files = inputs::corrections(&home.path("sessions"), 2000)?;
+    let drain = |entries: usize| {
+        home.reset()?;
+        inputs::queue(&home.queue(), files[..entries].iter().cloned())?;
+        let usage = once(&mut home.command(&["run", "--writer", "rules"]))?;
+        home.expect("ok", entries)?;
+        anyhow::Ok(Usage {
+            disk_mb: home.disk_mb()?,
+            ..usage
+        })
+    };
+    let (many, few) = compare(3, || drain(2000), || drain(200))?;
+    let target = || Target::AtMost(12.0);
+    report.row(
+        "2000 entries under rules",
+        many,
+        "a tenth of them",
+        few,
+        target(),
+        None,
+    );
+    report.row(
+        "the same, kB of disk for ms",
+        many.as_disk(),
+        "a tenth of them",
+        few.as_disk(),
+        target(),
+        None,
+    );
+    Ok(())
+}
+
+/// The largest inputs that are accepted. Each must be dealt with in seconds, under a cap on memory.
+fn limits(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    if scale > 1 {
+        return Ok(());
+    }
+    let mut measure = |name: &str, recorded: &str| {
+        let usage = once(&mut home.capped_command())?;
+        home.expect_in_log(recorded)?;
+        report.row(
+            name,
+            usage,
+            "ten seconds",
+            Usage::of_seconds(10.0),
+            Target::AtMost(1.0),
+            None,
+        );
+        home.reset()
+    };
+    for (name, line, recorded) in [
+        ("short junk", "x".to_owned(), "limit of"),
+        ("long junk", "{".repeat(8000), "no transcript_path"),
+        (
+            "one line of junk",
+            "x".repeat((64 << 20) - 1),
+            "no transcript_path",
+        ),
+    ] {
+        let line = line + "\n";
+        fs::write(home.queue(), line.repeat((64 << 20) / line.len()))?;
+        measure(&format!("64 MiB queue, {name}"), recorded)?;
+    }
+    for (name, words) in [
+        ("prose", "Never use a float. "),
+        ("near-secrets", "key=a1-b2,token:x7Kq2Zp9Vb4Nw8Rj;<a-b>"),
+    ] {
+        let file = home.path("turn.jsonl");
+        inputs::one_turn(&file, &words.repeat(30 * MB / words.len()))?;
+        inputs::queue(&home.queue(), [file])?;
+        measure(&format!("30 MB turn, {name}"), "OK turns=")?;
+    }
+    Ok(())
+}
+
 fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let (file, payload) = (home.path("session.jsonl"), home.path("payload.json"));
     inputs::transcript(&file, 10 * MB * scale, 1)?;
@@ -198,7 +280,12 @@ fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         fs::write(&payload, serde_json::json!({"hook_event_name": event, "session_id": session, "transcript_path": file, "cwd": home.path("")}).to_string())?;
         once(home.command(&["hook"]).stdin(fs::File::open(&payload)?))
     };
-    against_true(report, "session start hook", 10.0, || call("SessionStart"))?;
+    against_true(
+        report,
+        &format!("session start hook, {} MB", 10 * scale),
+        10.0,
+        || call("SessionStart"),
+    )?;
     // The drain that it launches finds the lock taken, so that it does not disturb the next call.
     fs::create_dir_all(home.path(".reflect/drain.lock.d"))?;
     fs::write(

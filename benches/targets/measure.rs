@@ -83,6 +83,35 @@ impl Home {
         command
     }
 
+    /// A run whose address space is capped at 1 GiB.
+    pub fn capped_command(&self) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", "ulimit -v 1048576 && exec \"$0\""])
+            .arg(&self.binary)
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .env("PATH", self.folder.path());
+        command
+    }
+
+    /// The size of the state and the notes.
+    pub fn disk_mb(&self) -> Result<f64> {
+        let mut bytes = 0;
+        for folder in [".reflect", ".learnings"] {
+            for file in walkdir::WalkDir::new(self.path(folder)) {
+                bytes += file?.metadata()?.len();
+            }
+        }
+        Ok(bytes as f64 / 1e6)
+    }
+
+    pub fn expect_in_log(&self, words: &str) -> Result<()> {
+        let log = fs::read_to_string(self.path(".reflect/drain.log"))?;
+        ensure!(log.contains(words), "the log has no {words:?}");
+        Ok(())
+    }
+
     /// A run that did nothing would be fast too.
     pub fn expect(&self, outcome: &str, count: usize) -> Result<()> {
         let rows = BufReader::new(fs::File::open(self.path(".reflect/drain-cost.jsonl"))?)
@@ -96,15 +125,30 @@ impl Home {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Usage {
-    seconds: f64,
+    pub seconds: f64,
     /// Children included.
-    cpu_seconds: f64,
-    peak_mb: f64,
+    pub cpu_seconds: f64,
+    pub peak_mb: f64,
+    pub disk_mb: f64,
 }
 
 impl Usage {
+    pub fn of_seconds(seconds: f64) -> Self {
+        Self {
+            seconds,
+            ..Self::default()
+        }
+    }
+
+    /// With kilobytes in the column of milliseconds.
+    pub fn as_disk(self) -> Self {
+        Self {
+            seconds: self.disk_mb,
+            ..self
+        }
+    }
     pub fn as_cpu(self) -> Self {
         Self {
             seconds: self.cpu_seconds,
@@ -140,6 +184,7 @@ pub fn once(command: &mut Command) -> Result<Usage> {
         seconds,
         cpu_seconds,
         peak_mb: usage.ru_maxrss as f64 * unit / 1e6,
+        disk_mb: 0.0,
     })
 }
 

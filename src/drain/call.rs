@@ -6,6 +6,7 @@ use tracing::info;
 
 use super::examine::{Examiner, Job};
 use super::judge::{Called, Stored};
+use super::long_pass::LongPass;
 use super::settle::{Ending, Settled};
 use crate::app::App;
 use crate::base::{clock, text};
@@ -14,6 +15,7 @@ use crate::model::attempt::{Attempt, Work};
 use crate::model::error_kind::Cure;
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::Provenance;
+use crate::notes::index::KeptIndex;
 use crate::notes::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
 use crate::state::journal::QueueLock;
@@ -31,16 +33,28 @@ pub fn conclude(
     writer: &'static dyn Writer,
     attempt: &Attempt,
     reply: &Reply,
+    mut long_pass: Option<&mut LongPass>,
 ) -> Result<Settled> {
     let lock = QueueLock::take(&app.state)?;
     if app.settings().quota_gate {
         app.state.quota.record(&reply.quota, clock::now(), &lock)?;
     }
+    let stored = match &mut long_pass {
+        Some(pass) => store(app, examiner, attempt, reply, &mut pass.index, &lock),
+        None => store(
+            app,
+            examiner,
+            attempt,
+            reply,
+            &mut KeptIndex::default(),
+            &lock,
+        ),
+    };
     let called = Called {
         attempt,
         writer,
         reply,
-        stored: store(app, examiner, attempt, reply, &lock),
+        stored,
         breaker: writer.breaker(&app.state.breakers),
         handoff: handoff::owed(app),
     };
@@ -49,7 +63,10 @@ pub fn conclude(
         info!("    {message}");
     }
     let settled = examiner.settle(&Ending::of_call(&called, &verdict));
-    lock.settle(settled.settlement.clone())?;
+    match long_pass {
+        Some(pass) => pass.settle(settled.settlement.clone(), &lock)?,
+        None => lock.settle(settled.settlement.clone())?,
+    }
     examiner.cursors_are_saved();
     if verdict.outcome.is_success() {
         clear_errors(app, writer, attempt);
@@ -72,6 +89,7 @@ fn store(
     examiner: &mut Examiner<'_>,
     attempt: &Attempt,
     reply: &Reply,
+    index: &mut KeptIndex,
     lock: &QueueLock<'_>,
 ) -> Stored {
     let Some(answer) = reply.answer() else {
@@ -100,7 +118,7 @@ fn store(
         review: app.settings().review,
         scrubber: &app.scrubber,
     };
-    match revise::apply(&revision, &app.notebook, lock) {
+    match revise::apply(&revision, &app.notebook, index, lock) {
         Ok(applied) => Stored::Applied(applied),
         Err(error) => Stored::Failed(format!("{error:#}")),
     }

@@ -91,6 +91,17 @@ impl<'a> Gates<'a> {
         }
     }
 
+    /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
+    pub(super) fn read_again(&mut self, app: &'a App) -> Result<()> {
+        if self.writer.is_free() {
+            self.now = clock::now();
+            self.switched_off = Hold::switched_off(app);
+        } else {
+            *self = Self::read(app)?;
+        }
+        Ok(())
+    }
+
     /// Takes in a call that was settled only in memory.
     pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
         for row in &settlement.rows {

@@ -11,6 +11,7 @@ pub mod examine;
 pub mod gates;
 pub mod hold;
 pub mod judge;
+mod long_pass;
 pub mod pass;
 pub mod plan;
 pub mod quota;

@@ -10,6 +10,7 @@ use super::examine::{Examiner, Job, Need};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::judge::Verdict;
+use super::long_pass::LongPass;
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::Ending;
 use super::summary::{EntryResult, Summary};
@@ -41,6 +42,7 @@ pub struct Run<'a> {
     sessions: Sessions,
     /// The free outcomes that have not been written yet.
     batch: Settlement,
+    long_pass: Option<LongPass>,
 }
 
 impl<'a> Run<'a> {
@@ -66,6 +68,7 @@ impl<'a> Run<'a> {
             pass: Pass::new(request, app.settings()),
             sessions: Sessions::default(),
             batch: Settlement::default(),
+            long_pass: None,
         })
     }
 
@@ -81,7 +84,8 @@ impl<'a> Run<'a> {
             );
             let writer = writer::named(&attempt.writer)?;
             let reply = writer.recover(&attempt, &attempts.spool(&attempt.id))?;
-            let settled = call::conclude(self.app, &mut self.examiner, writer, &attempt, &reply)?;
+            let settled =
+                call::conclude(self.app, &mut self.examiner, writer, &attempt, &reply, None)?;
             self.report(settled.result)?;
         }
         Ok(())
@@ -95,6 +99,9 @@ impl<'a> Run<'a> {
     pub fn take_queue(&mut self) -> Result<Vec<Line>> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
+        if self.app.settings().writer.is_free() {
+            self.long_pass = LongPass::over(lines.len());
+        }
         if self.request.entries.is_empty() && !lines.is_empty() {
             self.app.state.last_run.write(clock::now())?;
         }
@@ -147,7 +154,7 @@ impl<'a> Run<'a> {
         self.check_interrupt()?;
         if let Need::Call(_) = need {
             self.write_batch()?;
-            *gates = Gates::read(self.app)?;
+            gates.read_again(self.app)?;
         }
         Ok(self.pass.next_step(line, need, gates))
     }
@@ -182,9 +189,24 @@ impl<'a> Run<'a> {
     }
 
     fn write_batch(&mut self) -> Result<()> {
-        if !self.batch.rows.is_empty() {
-            QueueLock::take(&self.app.state)?.settle(std::mem::take(&mut self.batch))?;
-            self.examiner.cursors_are_saved();
+        if self.batch.rows.is_empty() {
+            return Ok(());
+        }
+        let lock = QueueLock::take(&self.app.state)?;
+        let batch = std::mem::take(&mut self.batch);
+        match &mut self.long_pass {
+            Some(pass) => pass.settle(batch, &lock)?,
+            None => lock.settle(batch)?,
+        }
+        self.examiner.cursors_are_saved();
+        Ok(())
+    }
+
+    /// Writes all that is still held back.
+    fn write_rest(&mut self) -> Result<()> {
+        self.write_batch()?;
+        if let Some(pass) = self.long_pass.take() {
+            pass.finish(&QueueLock::take(&self.app.state)?)?;
         }
         Ok(())
     }
@@ -214,7 +236,14 @@ impl<'a> Run<'a> {
             spool: &state.attempts.spool(&attempt.id),
             lock: self.lock,
         })?;
-        let settled = call::conclude(self.app, &mut self.examiner, job.writer, &attempt, &reply)?;
+        let settled = call::conclude(
+            self.app,
+            &mut self.examiner,
+            job.writer,
+            &attempt,
+            &reply,
+            self.long_pass.as_mut(),
+        )?;
         self.pass.note(&settled);
         self.report(settled.result)
     }
@@ -245,13 +274,13 @@ impl<'a> Run<'a> {
 
     /// Writes what was decided before the halt, and records why the run ends.
     pub(super) fn halt(&mut self, halt: Halt) -> Result<()> {
-        self.write_batch()?;
+        self.write_rest()?;
         stop::record(self.app, halt, self.summary)
     }
 
     /// Writes the last batch, tells reflect what is new, and tidies up.
     pub(super) fn finish(mut self) -> Flow {
-        self.write_batch()?;
+        self.write_rest()?;
         let Self {
             app,
             summary,

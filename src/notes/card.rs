@@ -130,6 +130,10 @@ impl Card {
         }
     }
 
+    pub(super) fn shares_a_name_with(&self, other: &Self) -> bool {
+        self.own_id == other.own_id || self.own_id == other.file || self.file == other.own_id
+    }
+
     pub(super) fn postings(&self) -> &[Posting] {
         self.terms.as_chunks().0
     }

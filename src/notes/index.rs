@@ -11,6 +11,7 @@ use bytes::Bytes;
 use super::card::{Card, Standing};
 use super::note::Note;
 use super::{Notebook, files};
+use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::threads;
 use crate::model::names::NoteId;
@@ -103,11 +104,22 @@ impl Index {
 
     /// Takes in that the note at `old` has been written, and perhaps moved, and now lies at `new`.
     pub(super) fn update(&mut self, old: &Path, new: &Path) {
-        let old = self.relative(old);
-        self.cards.retain(|card| Path::new(&card.file) != old);
+        let old = self.relative(old).to_string_lossy();
+        let before = self.cards.len();
+        self.cards.retain(|card| card.file != old);
+        let is_new = self.cards.len() == before;
         self.has_changed = true;
         if let Some(stamp) = files::stamp(new) {
             self.add(new, stamp);
+        }
+        // A new note that shares no name with another changes no id.
+        if is_new
+            && self.cards.len() > before
+            && let Some((new, others)) = self.cards.split_last()
+            && new.own_id != new.file
+            && !others.iter().any(|other| other.shares_a_name_with(new))
+        {
+            return;
         }
         assign_ids(&mut self.cards);
     }
@@ -145,6 +157,28 @@ impl Index {
             .iter()
             .find(|card| card.id == *id || card.file == id.0)
     }
+}
+
+/// An index that is kept open between two answers. It is opened anew if a file has been added,
+/// replaced or moved meanwhile, as every command that changes a note does.
+#[derive(Default)]
+pub struct KeptIndex(Option<(Index, [Option<Time>; 3])>);
+
+impl KeptIndex {
+    pub(super) fn take(&mut self, notebook: &Notebook) -> Result<Index> {
+        match self.0.take() {
+            Some((index, times)) if times == folder_times(notebook) => Ok(index),
+            _ => Index::open(notebook),
+        }
+    }
+
+    pub(super) fn keep(&mut self, index: Index, notebook: &Notebook) {
+        self.0 = Some((index, folder_times(notebook)));
+    }
+}
+
+fn folder_times(notebook: &Notebook) -> [Option<Time>; 3] {
+    notebook.folders().map(|folder| disk::modified_at(&folder))
 }
 
 /// Gives every card an id of its own. Of the notes that call themselves the same, the one that is

@@ -53,11 +53,23 @@ pub struct Operations<'a> {
 
 impl<'a> Operations<'a> {
     pub fn open(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Result<Self> {
-        Ok(Self {
+        Ok(Self::with_index(notebook, Index::open(notebook)?, lock))
+    }
+
+    pub(super) fn with_index(
+        notebook: &'a Notebook,
+        index: Index,
+        lock: &'a QueueLock<'a>,
+    ) -> Self {
+        Self {
             notebook,
-            index: Index::open(notebook)?,
+            index,
             _lock: lock,
-        })
+        }
+    }
+
+    pub(super) fn into_index(self) -> Index {
+        self.index
     }
 
     /// The notes as they are now, with the changes made so far.

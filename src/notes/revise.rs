@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::card::{Card, Standing};
 use super::draft::{Draft, Speaker};
-use super::index::Index;
+use super::index::{Index, KeptIndex};
 use super::note::Note;
 use super::operations::{Operations, Proof, Retirement};
 use super::sameness::Claim;
@@ -58,6 +58,7 @@ impl Found {
 pub fn apply(
     revision: &Revision<'_>,
     notebook: &Notebook,
+    kept: &mut KeptIndex,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
     let applied = Applied {
@@ -69,7 +70,7 @@ pub fn apply(
     }
     let mut reviser = Reviser {
         revision,
-        notes: Operations::open(notebook, lock)?,
+        notes: Operations::with_index(notebook, kept.take(notebook)?, lock),
         applied,
     };
 
@@ -94,6 +95,7 @@ pub fn apply(
             Action::Delete { target, reason } => reviser.delete(target, reason)?,
         }
     }
+    kept.keep(reviser.notes.into_index(), notebook);
     Ok(reviser.applied)
 }
 

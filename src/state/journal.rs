@@ -84,6 +84,13 @@ impl Settlement {
         self.attempt = attempt.or(self.attempt.take());
     }
 
+    /// Takes out the edits that only remove a line, to be written later. If they never are, those
+    /// lines come up again and are found to have nothing new.
+    pub fn take_removals(&mut self) -> Vec<(LineId, QueueEffect)> {
+        let is_removal = |(_, effect): &mut (LineId, QueueEffect)| *effect == QueueEffect::Remove;
+        self.edits.extract_if(.., is_removal).collect()
+    }
+
     fn changes_the_queue(&self) -> bool {
         let moves_a_line = self
             .edits

@@ -133,3 +133,34 @@ fn a_queue_over_the_limit_is_refused_and_left_alone() {
     );
     assert_eq!(world.queue().metadata().unwrap().len(), 65 << 20);
 }
+
+#[test]
+fn a_long_pass_of_the_rules_writer_rewrites_the_queue_a_few_times_and_survives_a_kill() {
+    let mut world = World::new();
+    world.tune("WRITER", "rules");
+    for number in 0..100 {
+        world.queue_saying(
+            &format!("s{number}"),
+            &format!("Never use port {number} for a test."),
+        );
+    }
+    assert!(world.drain_killed_at("queue-linked"));
+    world.drain();
+    assert_eq!(world.queued().len(), 0);
+    assert_eq!(world.outcomes(), ["ok"; 100]);
+    assert_eq!(world.notes().len(), 100);
+    assert!(tree(world.state("retired")).len() < 8);
+
+    // A line that was settled and not yet removed comes up again, and adds nothing.
+    for number in 100..200 {
+        world.queue_saying(
+            &format!("s{number}"),
+            &format!("Never use port {number} for a test."),
+        );
+    }
+    assert!(world.drain_killed_at("dequeued"));
+    world.drain();
+    assert_eq!(world.queued().len(), 0);
+    assert_eq!(world.outcomes()[100..102], ["ok", "skip_no_new_turns"]);
+    assert_eq!(world.notes().len(), 200);
+}

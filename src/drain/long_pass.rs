@@ -1,0 +1,52 @@
+//! What a long pass of a free writer keeps from one entry to the next. No budget bounds such a
+//! pass, so rewriting the queue and checking every note for each entry would make it quadratic.
+
+use anyhow::Result;
+
+use crate::model::names::LineId;
+use crate::model::outcome::QueueEffect;
+use crate::notes::index::KeptIndex;
+use crate::state::journal::{QueueLock, Settlement};
+
+const MIN_LINES: usize = 64;
+
+/// How often the pass rewrites the queue.
+const REWRITES: usize = 4;
+
+pub struct LongPass {
+    /// The lines that are settled and still stand in the queue.
+    removals: Vec<(LineId, QueueEffect)>,
+    removals_per_rewrite: usize,
+    pub index: KeptIndex,
+}
+
+impl LongPass {
+    /// `None` if so few lines are no long pass.
+    pub fn over(lines: usize) -> Option<Self> {
+        if lines < MIN_LINES {
+            return None;
+        }
+        Some(Self {
+            removals: Vec::new(),
+            removals_per_rewrite: lines / REWRITES,
+            index: KeptIndex::default(),
+        })
+    }
+
+    /// Writes a settlement, and its removals from the queue once there are enough of them.
+    pub fn settle(&mut self, mut settlement: Settlement, lock: &QueueLock<'_>) -> Result<()> {
+        self.removals.append(&mut settlement.take_removals());
+        if self.removals.len() >= self.removals_per_rewrite {
+            settlement.edits.append(&mut self.removals);
+        }
+        lock.settle(settlement)
+    }
+
+    /// Writes the removals that are left.
+    pub fn finish(self, lock: &QueueLock<'_>) -> Result<()> {
+        lock.settle(Settlement {
+            edits: self.removals,
+            ..Settlement::default()
+        })
+    }
+}
