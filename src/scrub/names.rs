@@ -1,7 +1,7 @@
 //! The words that say what a value is.
 
-/// What a word says of a value that stands near it.
-#[derive(Clone, Copy, PartialEq)]
+/// What a word says of a value that stands near it, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Meaning {
     Password,
     Secret,
@@ -53,37 +53,30 @@ const OTHER_SCRIPTS: [&str; 14] = [
 
 /// The meaning of a name in snake, kebab or camel case: that of its strongest part.
 pub fn meaning(name: &str) -> Meaning {
-    let name = name.as_bytes();
+    let lower = name.to_ascii_lowercase();
     for (ending, meaning) in ENDINGS {
-        let end = &name[name.len().saturating_sub(ending.len())..];
-        if end.eq_ignore_ascii_case(ending.as_bytes()) {
+        if lower.ends_with(ending) {
             return meaning;
         }
     }
-    let mut meanings = Vec::new();
-    let mut previous = String::new();
-    for part in name.chunk_by(is_same_part) {
-        if !part[0].is_ascii_alphabetic() {
-            continue;
+    let mut strongest = Meaning::Nothing;
+    let mut previous = "";
+    let mut start = 0;
+    for part in name.as_bytes().chunk_by(is_same_part) {
+        if part[0].is_ascii_alphabetic() {
+            let word = &lower[start..start + part.len()];
+            let is_public_key = word == "key" && PUBLIC_KEYS.contains(&previous);
+            let meaning = if is_public_key {
+                Meaning::Public
+            } else {
+                meaning_of_word(word)
+            };
+            strongest = strongest.min(meaning);
+            previous = word;
         }
-        let word = String::from_utf8_lossy(part).to_ascii_lowercase();
-        if word == "key" && PUBLIC_KEYS.contains(&previous.as_str()) {
-            meanings.push(Meaning::Public);
-        } else {
-            meanings.push(meaning_of_word(&word));
-        }
-        previous = word;
+        start += part.len();
     }
-    let strongest_first = [
-        Meaning::Password,
-        Meaning::Secret,
-        Meaning::Hint,
-        Meaning::Public,
-    ];
-    strongest_first
-        .into_iter()
-        .find(|meaning| meanings.contains(meaning))
-        .unwrap_or(Meaning::Nothing)
+    strongest
 }
 
 fn is_same_part(left: &u8, right: &u8) -> bool {

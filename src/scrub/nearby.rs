@@ -20,10 +20,9 @@ const WORDS_OF_A_LABEL: usize = 2;
 /// The byte ranges of secret values, in order.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    for stretch in runs(text, 0..text.len(), is_in_stretch) {
-        if stretch.len() < MIN_RANDOM_BYTES {
-            continue;
-        }
+    let mut searched = 0;
+    while let Some(stretch) = next_long_stretch(text.as_bytes(), searched) {
+        searched = stretch.end;
         for between in between_words(text, stretch) {
             let value = trimmed(text, between);
             if shape::is_random(&text[value.clone()]) && is_named(text, &value) {
@@ -36,7 +35,25 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 
 /// A value is written without spaces or quotes.
 fn is_in_stretch(byte: u8) -> bool {
-    byte.is_ascii_graphic() && !b"\"'`".contains(&byte)
+    byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'' | b'`')
+}
+
+/// The first stretch from `start` on that is long enough for a value. Each window is searched from
+/// its end, so most of the bytes of prose are never looked at.
+fn next_long_stretch(text: &[u8], mut start: usize) -> Option<Range<usize>> {
+    let is_gap = |byte: &u8| !is_in_stretch(*byte);
+    while let Some(gap) = text
+        .get(start..start + MIN_RANDOM_BYTES)?
+        .iter()
+        .rposition(is_gap)
+    {
+        start += gap + 1;
+    }
+    let length = text[start..]
+        .iter()
+        .position(is_gap)
+        .unwrap_or(text.len() - start);
+    Some(start..start + length)
 }
 
 /// The characters that no syntax uses to set a value apart.
@@ -44,14 +61,10 @@ fn is_in_field(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/_-.~".contains(&byte)
 }
 
-/// The longest runs of wanted bytes in a part of the text.
-fn runs(
-    text: &str,
-    part: Range<usize>,
-    is_wanted: fn(u8) -> bool,
-) -> impl Iterator<Item = Range<usize>> {
+/// The fields of a part of the text.
+fn fields(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut start = part.start;
-    let pieces = text.as_bytes()[part].split(move |byte| !is_wanted(*byte));
+    let pieces = text.as_bytes()[part].split(|byte| !is_in_field(*byte));
     pieces.filter_map(move |piece| {
         let run = start..start + piece.len();
         start = run.end + 1;
@@ -64,7 +77,7 @@ fn runs(
 fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut open: Option<Range<usize>> = None;
-    for field in runs(text, stretch, is_in_field) {
+    for field in fields(text, stretch) {
         if is_wording(&text[field.clone()]) {
             found.extend(open.take());
         } else {

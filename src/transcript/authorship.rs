@@ -78,11 +78,8 @@ fn is_a_notice(text: &str) -> bool {
 
 /// The first line that opens with a tag, if that delivers something, with the text around it.
 fn first_delivery(text: &str) -> Option<(&str, Element<'_>, &str)> {
-    let start = if text.starts_with('<') {
-        0
-    } else {
-        text.find("\n<")? + 1
-    };
+    let opens_a_line = |at: &usize| *at == 0 || text.as_bytes()[at - 1] == b'\n';
+    let start = memchr::memchr_iter(b'<', text.as_bytes()).find(opens_a_line)?;
     let element = Element::opening(&text[start..])?;
     let before = text[..start].trim_end();
     // In a code fence it is something that the person is showing.

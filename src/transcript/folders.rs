@@ -4,7 +4,7 @@
 use memchr::memmem::Finder;
 
 /// The folder stands before or after a tool's output, so only the ends of a record are searched.
-const HEAD_BYTES: usize = 640;
+const HEAD_BYTES: usize = 384;
 const TAIL_BYTES: usize = 1024;
 
 pub struct FolderFinder {
@@ -27,26 +27,24 @@ impl FolderFinder {
         }
     }
 
-    /// Adds the absolute folders that the record names, unless they were just seen.
-    pub fn find(&mut self, record: &[u8], found: &mut Vec<String>) {
-        let mut parts = [0..record.len(), 0..0];
-        if record.len() > HEAD_BYTES + TAIL_BYTES {
-            parts = [0..HEAD_BYTES, record.len() - TAIL_BYTES..record.len()];
-        }
+    /// The absolute folder that the record names, unless the one before named it too.
+    pub fn find(&mut self, record: &[u8]) -> Option<String> {
+        let head = 0..record.len().min(HEAD_BYTES);
+        let tail = record.len().saturating_sub(TAIL_BYTES)..record.len();
         for (key, times) in &self.keys {
-            for part in &parts {
-                for at in key.find_iter(&record[part.clone()]) {
-                    let Some(written) = string_at(&record[part.start + at + key.needle().len()..])
-                    else {
-                        continue;
-                    };
-                    if written != self.last {
-                        self.last = written.to_vec();
-                        found.extend(absolute_folder(written, *times));
-                    }
+            for part in [&head, &tail] {
+                let Some(at) = key.find(&record[part.clone()]) else {
+                    continue;
+                };
+                let written = string_at(&record[part.start + at + key.needle().len()..])?;
+                if written == self.last {
+                    return None;
                 }
+                self.last = written.to_vec();
+                return absolute_folder(written, *times);
             }
         }
+        None
     }
 }
 

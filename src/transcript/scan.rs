@@ -115,7 +115,9 @@ impl Scanner {
         }
         let format = match self.sniff(record) {
             Some((format, Sniffed::Skip)) => {
-                self.folder_finders[format].find(record, &mut self.batch.folders);
+                self.batch
+                    .folders
+                    .extend(self.folder_finders[format].find(record));
                 return Scanned::NoDialogue { format };
             }
             Some((format, Sniffed::Parse)) => Some(format),
