@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use nix::errno::Errno;
 use nix::fcntl::OFlag;
 
 use super::clock::Time;
@@ -38,6 +39,34 @@ fn folder_of(path: &Path) -> &Path {
     }
 }
 
+/// Syncs as far as the disk allows. A network share refuses the full sync of macOS, and some refuse
+/// to sync a folder at all.
+fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let is_refusal = |errno| {
+        [
+            Errno::ENOTSUP,
+            Errno::EOPNOTSUPP,
+            Errno::EINVAL,
+            Errno::ENOTTY,
+        ]
+        .contains(&errno)
+    };
+    match fault::full_sync().and_then(|()| fully(file)) {
+        Err(error)
+            if error
+                .raw_os_error()
+                .map(Errno::from_raw)
+                .is_some_and(is_refusal) =>
+        {
+            match nix::unistd::fsync(file) {
+                Err(errno) if !is_refusal(errno) => Err(errno.into()),
+                _ => Ok(()),
+            }
+        }
+        synced => synced,
+    }
+}
+
 /// Write, sync, rename, sync the folder: a reader sees the old file or the new one, whole.
 /// A file that exists keeps its permissions.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
@@ -55,11 +84,11 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
             staged.as_file().set_permissions(existing.permissions())?;
         }
         if durability != Durability::Cached {
-            staged.as_file().sync_all()?;
+            sync(staged.as_file(), File::sync_all)?;
         }
         staged.persist(path)?;
         if durability == Durability::Synced {
-            File::open(folder)?.sync_all()?;
+            sync(&File::open(folder)?, File::sync_all)?;
         }
         Ok(())
     };
@@ -99,7 +128,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 
 /// Makes the creation or removal of a file in `folder` durable. A folder that is gone needs nothing.
 pub fn sync_folder(folder: &Path) -> Result<()> {
-    optional(File::open(folder).and_then(|folder| folder.sync_all()))
+    optional(File::open(folder).and_then(|folder| sync(&folder, File::sync_all)))
         .with_context(|| format!("cannot sync {}", folder.display()))?;
     Ok(())
 }
@@ -141,9 +170,9 @@ pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
         let repair: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
         file.write_all(&[repair, lines].concat())?;
         if durability == Durability::Synced {
-            file.sync_data()?;
+            sync(&file, File::sync_data)?;
             if length == 0 {
-                File::open(folder_of(path))?.sync_all()?;
+                sync(&File::open(folder_of(path))?, File::sync_all)?;
             }
         }
         Ok(())

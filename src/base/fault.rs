@@ -55,3 +55,12 @@ pub fn disk_space() -> io::Result<()> {
         _ => Ok(()),
     }
 }
+
+/// Refuses a full sync, as a network share does, when `FAULT_BREAK` is `full-sync`.
+pub fn full_sync() -> io::Result<()> {
+    if broken("full-sync") {
+        Err(Errno::ENOTSUP.into())
+    } else {
+        Ok(())
+    }
+}

@@ -126,6 +126,19 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
                 "Removed: ",
                 format!("the hooks of {harness}. `--harness` names every agent to learn from."),
             ),
+            Caution::OtherProfile(file) => (
+                "Kept: ",
+                format!(
+                    "the hooks in {}. That profile's sessions go to the same writer and login as this one's.",
+                    platform::tilde(file)
+                ),
+            ),
+            Caution::UsersHooksMove(harness) => (
+                "Warning: ",
+                format!(
+                    "a hook of your own moves up in the file, and {harness} trusts a hook by its position. Start it and trust that hook again."
+                ),
+            ),
             Caution::CronLinesStay => (
                 "",
                 "Remove the two reflect-drain lines with `crontab -e`.".into(),
@@ -135,8 +148,9 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
     }
     if !report.withheld_variables.is_empty() {
         let names = report.withheld_variables.join(", ");
-        let text =
-            format!("{names}, which may hold a credential. Settings can go in drain.toml instead.");
+        let text = format!(
+            "{names}, which may hold a credential. Put ours in drain.toml, and the writer's in its own settings."
+        );
         screen.labelled(Tone::Note, "Left out: ", text);
     }
     for script in &report.competing_scripts {

@@ -1,6 +1,7 @@
 //! Claude Code. The user role also carries tool output, summaries and notices, and some of what
 //! the person says is in no user message at all.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -81,6 +82,13 @@ impl Harness for Claude {
             events: USUAL_EVENTS,
             reflects_plugin,
             to_do: None,
+            end_timeout_limit: None,
+            is_trusted: None,
+            // Cursor can run these hooks for sessions of its own. Claude Code may run in its terminal.
+            is_run_by_another: || {
+                env::var_os("CURSOR_VERSION").is_some()
+                    && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
+            },
         }
     }
 

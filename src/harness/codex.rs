@@ -7,13 +7,13 @@ use std::time::Duration;
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{self, HookSettings, SettingsFile, USUAL_EVENTS};
+use super::hooks::{self, HookSettings, Registered, SettingsFile, USUAL_EVENTS};
 use super::transcripts::Layout;
-use crate::base::{platform, text};
+use crate::base::{disk, platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::transcript::opening::Opening;
@@ -87,6 +87,9 @@ impl Harness for Codex {
             to_do: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
             ),
+            end_timeout_limit: Some(3),
+            is_trusted: Some(is_trusted),
+            is_run_by_another: || false,
         }
     }
 
@@ -97,6 +100,51 @@ impl Harness for Codex {
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_start_reply(context, notice)
     }
+}
+
+/// The part of `config.toml` in which Codex keeps the hooks that a person has trusted.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Trust {
+    hooks: Option<Box<Trust>>,
+    state: BTreeMap<String, TrustedHook>,
+}
+
+#[derive(Deserialize)]
+struct TrustedHook {
+    trusted_hash: Option<String>,
+    enabled: Option<bool>,
+}
+
+fn is_trusted(file: &Path, hook: &Registered) -> bool {
+    let config = disk::read_text(&file.with_file_name("config.toml"), 8 << 20);
+    let config = config.unwrap_or_default().unwrap_or_default();
+    let trust: Trust = toml::from_str(text::without_bom(&config)).unwrap_or_default();
+
+    let mut event = String::new();
+    for letter in hook.event.chars() {
+        if letter.is_uppercase() && !event.is_empty() {
+            event.push('_');
+        }
+        event.push(letter.to_ascii_lowercase());
+    }
+    // Codex hashes this form of a hook, with its keys in this order.
+    let handler = json!({"async": false, "command": hook.command, "timeout": hook.timeout, "type": "command"});
+    let identity = json!({"event_name": event, "hooks": [handler]});
+    let hash = format!("sha256:{}", text::digest(identity.to_string(), 64));
+
+    let place = format!(":{event}:{}:{}", hook.position.0, hook.position.1);
+    trust
+        .hooks
+        .unwrap_or_default()
+        .state
+        .iter()
+        .any(|(key, trusted)| {
+            key.strip_suffix(&place)
+                .is_some_and(|its| disk::is_same_file(Path::new(its), file))
+                && trusted.trusted_hash.as_ref() == Some(&hash)
+                && trusted.enabled != Some(false)
+        })
 }
 
 /// What a record's top-level `type` says about it; `None` if it is not one of Codex's.

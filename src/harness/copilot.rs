@@ -101,6 +101,9 @@ impl Harness for Copilot {
             reflects_files: REFLECT_NAMES.map(file).into(),
             reflects_plugin: |_| None,
             to_do: None,
+            end_timeout_limit: None,
+            is_trusted: None,
+            is_run_by_another: || false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! How a harness's hooks are set up, and the shapes that several harnesses share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
@@ -39,6 +39,23 @@ pub struct HookSettings {
     pub reflects_plugin: fn(&SettingsFile) -> Option<bool>,
     /// What a person must still do after `install`.
     pub to_do: Option<&'static str>,
+    /// The most seconds that an end hook may ask for, where the harness has a limit.
+    pub end_timeout_limit: Option<u64>,
+    /// For a harness that runs a hook only once a person has trusted it as it is and where it is:
+    /// whether this hook of this file is trusted.
+    pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
+    /// Whether this process's environment shows that another program runs the harness's hooks.
+    pub is_run_by_another: fn() -> bool,
+}
+
+/// A hook in a settings file.
+#[derive(PartialEq)]
+pub struct Registered {
+    pub event: String,
+    pub command: String,
+    pub timeout: Option<u64>,
+    /// Among its event's entries, and within its entry.
+    pub position: (usize, usize),
 }
 
 /// The names that Claude Code gave the events. With an end event, no hook is needed on every turn.

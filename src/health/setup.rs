@@ -22,7 +22,9 @@ pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
 }
 
 fn installed_hooks(installation: &Installation) -> Observation {
-    for (name, file) in &installation.hook_files {
+    let registered = format!("registered for {}", installation.harness_names().join(", "));
+    let mut untrusted = None;
+    for (name, file) in installation.all_hook_files() {
         let Some(harness) = harness::named(&name.0) else {
             continue;
         };
@@ -52,10 +54,19 @@ fn installed_hooks(installation: &Installation) -> Observation {
                     .likely("No hook runs while it does.")
                     .fix("remove that key")
             }
+            // It matters least, so any other file's fault comes first.
+            HookFault::Untrusted => {
+                let state = format!("{registered}; {name} has not trusted those in {file}");
+                untrusted = Some(
+                    Observation::new(Condition::HookUntrusted, state)
+                        .likely("It skips them silently, so its sessions get no notes and wait for the sweep.")
+                        .fix(format!("start {name} and trust the hooks")),
+                );
+                continue;
+            }
         };
     }
-    let names = installation.harness_names().join(", ");
-    Observation::well(format!("registered for {names}"))
+    untrusted.unwrap_or(Observation::well(registered))
 }
 
 /// What fills the queue where `install` has not been run.

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 
 pub struct Change {
     pub path: PathBuf,
-    before: Option<String>,
+    pub(super) before: Option<String>,
     /// `None` removes the file.
     pub after: Option<String>,
     /// The file of which this is a copy.

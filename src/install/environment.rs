@@ -20,18 +20,30 @@ const PASSING: [&str; 4] = [
     "REFLECT_HARNESS",
 ];
 
-/// Where the writer's requests go. Without them the timer would send text to another place.
-const ROUTING: [&str; 8] = [
-    "ANTHROPIC_BASE_URL",
-    "CLAUDE_CODE_USE_BEDROCK",
-    "CLAUDE_CODE_USE_VERTEX",
-    "CLAUDE_CODE_USE_FOUNDRY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "NODE_EXTRA_CA_CERTS",
+/// The starts and the ends of the names that say where the writer's requests go and how: provider,
+/// region, project, profile, model, proxy and certificates. Without them the timer would send text
+/// to another place, or fail.
+const ROUTING_STARTS: [&str; 15] = [
+    "ANTHROPIC_",
+    "CLAUDE_CODE_USE_",
+    "CLAUDE_CODE_SKIP_",
+    "CLAUDE_CODE_CLIENT_",
+    "CLAUDE_CODE_CERT_",
+    "AWS_",
+    "AZURE_",
+    "CLOUD_ML_",
+    "CLOUDSDK_",
+    "GCLOUD_",
+    "GOOGLE_CLOUD_",
+    "GOOGLE_APPLICATION_",
+    "VERTEX_",
+    "SSL_CERT_",
     "OLLAMA_HOST",
 ];
-const CREDENTIAL_WORDS: [&str; 7] = [
+const ROUTING_ENDS: [&str; 4] = ["_PROXY", "_CA_CERTS", "_CA_BUNDLE", "OPENAI_BASE_URL"];
+const CREDENTIAL_WORDS: [&str; 9] = [
+    "HEADERS",
+    "PASSPHRASE",
     "KEY",
     "TOKEN",
     "SECRET",
@@ -123,9 +135,7 @@ impl Invocation {
             .find(|declaration| declaration.variable == short);
         let is_needed = match declared {
             Some(setting) => *config.source(setting.key) == Source::Variable(name.to_owned()),
-            None => {
-                short.starts_with("REFLECT_") || is_harness_folder(name) || ROUTING.contains(&name)
-            }
+            None => short.starts_with("REFLECT_") || is_harness_folder(name) || is_routing(name),
         };
         let is_shell_name = name
             .bytes()
@@ -136,8 +146,12 @@ impl Invocation {
 
         // The timer runs in another folder, so it is given absolute paths.
         let assignment = format!("{name}={value}");
-        let sounds_secret =
-            declared.is_none() && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
+        // A switch or the path of a file is no credential, whatever it is called.
+        let is_harmless = ["0", "1", "true", "false"].contains(&value)
+            || (value.starts_with('/') && Path::new(value).is_file());
+        let sounds_secret = declared.is_none()
+            && !is_harmless
+            && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
         if let Some(setting) = declared
             && setting.is_folder()
         {
@@ -186,6 +200,18 @@ fn stable_path(binary: PathBuf) -> PathBuf {
         Some(link) if disk::is_same_file(&link, &binary) => link,
         _ => binary,
     }
+}
+
+fn is_routing(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    // `install` has words of its own for a login.
+    let is_login = writer::ALL
+        .iter()
+        .filter_map(|writer| writer.traits().login)
+        .any(|login| login.variables.contains(&variable));
+    !is_login
+        && (ROUTING_STARTS.iter().any(|start| name.starts_with(start))
+            || ROUTING_ENDS.iter().any(|end| name.ends_with(end)))
 }
 
 fn is_harness_folder(variable: &str) -> bool {

@@ -11,17 +11,10 @@ use super::change::{self, Change};
 use super::environment::Invocation;
 use crate::base::{platform, text};
 use crate::harness::Harness;
-use crate::harness::hooks::{HookSettings, SettingsFile};
+use crate::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
 
 /// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
-
-/// A hook in a settings file.
-#[derive(PartialEq)]
-pub struct Registered {
-    pub event: String,
-    pub command: String,
-}
 
 pub(super) fn load(file: &Path) -> Result<SettingsFile> {
     let text = change::read(file)?.unwrap_or_default();
@@ -54,17 +47,21 @@ pub(super) fn all_in(settings: &SettingsFile) -> Vec<Registered> {
         let Value::Array(entries) = entries else {
             continue;
         };
-        for entry in entries {
+        for (place, entry) in entries.iter().enumerate() {
             // An entry is a group of hooks, or a hook itself.
             let hooks = match &entry["hooks"] {
                 Value::Array(group) => group.as_slice(),
                 _ => std::slice::from_ref(entry),
             };
-            for command in hooks.iter().filter_map(command_of) {
-                found.push(Registered {
-                    event: event.clone(),
-                    command: command.to_owned(),
-                });
+            for (place_within, hook) in hooks.iter().enumerate() {
+                if let Some(command) = command_of(hook) {
+                    found.push(Registered {
+                        event: event.clone(),
+                        command: command.to_owned(),
+                        timeout: hook["timeout"].as_u64(),
+                        position: (place, place_within),
+                    });
+                }
             }
         }
     }
@@ -99,7 +96,25 @@ pub(super) fn our_binary(command: &str) -> Option<PathBuf> {
 
 /// Whether any hook of ours is in the harness's settings.
 pub fn has_ours(harness: &dyn Harness) -> bool {
-    load(&harness.hook_settings().file).is_ok_and(|settings| !ours_in(&settings).is_empty())
+    holds_ours(&harness.hook_settings().file)
+}
+
+pub(super) fn holds_ours(file: &Path) -> bool {
+    load(file).is_ok_and(|settings| !ours_in(&settings).is_empty())
+}
+
+/// Whether a change leaves any of the user's own hooks in another position.
+pub(super) fn moves_users_hooks(change: &Change) -> bool {
+    let users_hooks = |text: &Option<String>| {
+        let text = text::without_bom(text.as_deref().unwrap_or_default());
+        let mut hooks = all_in(&serde_json::from_str(text).unwrap_or_default());
+        hooks.retain(|hook| our_binary(&hook.command).is_none());
+        hooks
+    };
+    let after = users_hooks(&change.after);
+    users_hooks(&change.before)
+        .iter()
+        .any(|hook| !after.contains(hook))
 }
 
 /// What keeps the hooks that we registered from running.
@@ -109,6 +124,7 @@ pub enum HookFault {
     NoHookFor(&'static str),
     BinaryGone(PathBuf),
     AllDisabled,
+    Untrusted,
 }
 
 pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
@@ -130,33 +146,46 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
     if settings.get("disableAllHooks") == Some(&Value::Bool(true)) {
         return Some(HookFault::AllDisabled);
     }
+    if let Some(is_trusted) = harness.hook_settings().is_trusted
+        && !ours.iter().all(|hook| is_trusted(file, hook))
+    {
+        return Some(HookFault::Untrusted);
+    }
     None
 }
 
 /// The settings without our hooks, and without the groups, events and `hooks` key that held
 /// nothing else.
 fn without_ours(mut settings: SettingsFile) -> SettingsFile {
+    edit_ours(&mut settings, &mut |_, _| false);
+    settings
+}
+
+/// Gives each hook of ours to `edit` with its event, and takes out those for which it returns false.
+fn edit_ours(settings: &mut SettingsFile, edit: &mut dyn FnMut(&str, &mut Value) -> bool) {
     if let Some(Value::Object(events)) = settings.get_mut("hooks")
         && !events.is_empty()
     {
-        events.retain(|_, entries| !take_ours_out(entries));
+        events.retain(|event, entries| !edit_list(entries, &mut |hook| edit(event, hook)));
         if events.is_empty() {
             settings.shift_remove("hooks");
         }
     }
-    settings
 }
 
-/// Takes our hooks out of a list of hooks or of groups. Returns whether that emptied it.
-fn take_ours_out(list: &mut Value) -> bool {
+/// The same for a list of hooks or of groups. Returns whether that emptied it.
+fn edit_list(list: &mut Value, edit: &mut dyn FnMut(&mut Value) -> bool) -> bool {
     let Value::Array(items) = list else {
         return false;
     };
     let had_items = !items.is_empty();
     items.retain_mut(|item| {
-        let is_ours = command_of(item).and_then(our_binary).is_some();
-        let was_only_ours = item.get_mut("hooks").is_some_and(take_ours_out);
-        !is_ours && !was_only_ours
+        if command_of(item).and_then(our_binary).is_some() {
+            return edit(item);
+        }
+        !item
+            .get_mut("hooks")
+            .is_some_and(|group| edit_list(group, edit))
     });
     had_items && items.is_empty()
 }
@@ -165,57 +194,82 @@ fn render(settings: &SettingsFile) -> Result<String> {
     Ok(serde_json::to_string_pretty(settings)? + "\n")
 }
 
-/// The changes that leave exactly our current hooks in the harness's settings.
-pub(super) fn register(harness: &dyn Harness, invocation: &Invocation) -> Result<Vec<Change>> {
+/// The changes that leave exactly our current hooks in one of the harness's settings files. A hook
+/// that is there already is edited in its place, so that none of the user's own moves.
+pub(super) fn register(
+    harness: &dyn Harness,
+    file: &Path,
+    invocation: &Invocation,
+) -> Result<Vec<Change>> {
     let HookSettings {
-        file,
         required_keys,
         events,
+        end_timeout_limit,
         ..
     } = harness.hook_settings();
-    let mut wanted = Vec::new();
-    for (_, event) in events {
-        let command = format!(
+    let command_for = |event: &str| {
+        format!(
             "{} hook --harness {} --event {event}",
             invocation.for_hook(),
             harness.name()
-        );
-        wanted.push(Registered {
-            event: (*event).to_owned(),
-            command,
-        });
-    }
-    let current = load(&file)?;
-    let ours = ours_in(&current);
-    if ours.len() == wanted.len() && wanted.iter().all(|hook| ours.contains(hook)) {
-        return Ok(Vec::new());
-    }
-
-    let mut settings = without_ours(current);
+        )
+    };
+    let current = load(file)?;
+    let mut settings = current.clone();
     for (key, value) in required_keys {
         settings.entry(key).or_insert(value);
     }
-    let misshapen = || {
-        format!(
-            "`hooks` in {} has an unknown shape, so nothing was changed",
-            platform::tilde(&file)
-        )
-    };
-    let events = settings.entry("hooks").or_insert(json!({}));
-    let events = events.as_object_mut().with_context(misshapen)?;
-    for hook in wanted {
-        let entries = events.entry(hook.event).or_insert(json!([]));
-        let entries = entries.as_array_mut().with_context(misshapen)?;
-        entries.push(harness.hook_entry(&hook.command));
+    add_missing(&mut settings, harness, file)?;
+
+    let mut unseen = events.to_vec();
+    edit_ours(&mut settings, &mut |event, hook| {
+        let Some(index) = unseen.iter().position(|(_, name)| *name == event) else {
+            return false;
+        };
+        let (kind, _) = unseen.remove(index);
+        if let Some(key) = COMMAND_KEYS.into_iter().find(|key| hook[key].is_string()) {
+            hook[key] = json!(command_for(event));
+        }
+        if kind == HookEvent::SessionEnd
+            && let Some(limit) = end_timeout_limit
+            && hook["timeout"].as_u64() > Some(limit)
+        {
+            hook["timeout"] = json!(limit);
+        }
+        true
+    });
+    if settings == current {
+        return Ok(Vec::new());
     }
 
     let mut changes = Vec::new();
     // Only the file as it was before our first install is worth keeping.
-    if ours.is_empty() {
-        changes.extend(Change::back_up(&file)?);
+    if ours_in(&current).is_empty() {
+        changes.extend(Change::back_up(file)?);
     }
-    changes.push(Change::write(&file, render(&settings)?)?);
+    changes.push(Change::write(file, render(&settings)?)?);
     Ok(changes)
+}
+
+/// Adds a hook of ours at the end of each event that has none. Its command is still to be filled in.
+fn add_missing(settings: &mut SettingsFile, harness: &dyn Harness, file: &Path) -> Result<()> {
+    let ours = ours_in(settings);
+    let misshapen = || {
+        format!(
+            "`hooks` in {} has an unknown shape, so nothing was changed",
+            platform::tilde(file)
+        )
+    };
+    let events = settings.entry("hooks").or_insert(json!({}));
+    let events = events.as_object_mut().with_context(misshapen)?;
+    for (_, event) in harness.hook_settings().events {
+        if !ours.iter().any(|hook| hook.event == *event) {
+            let entries = events.entry(*event).or_insert(json!([]));
+            let entries = entries.as_array_mut().with_context(misshapen)?;
+            entries.push(harness.hook_entry("reflect-drain hook"));
+        }
+    }
+    Ok(())
 }
 
 /// The changes that take our hooks out of a file. One that the user has not changed since goes back

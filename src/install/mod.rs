@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::app::App;
-use crate::base::platform;
+use crate::base::{disk, platform};
 use crate::config::Settings;
 use crate::harness::hooks::HookSettings;
 use crate::harness::{self, Harness};
@@ -45,6 +45,8 @@ pub struct Plan {
     pub withheld: Vec<String>,
     /// reflect's drain scripts that stay as they are.
     pub competing_scripts: Vec<PathBuf>,
+    /// The harnesses that will no longer trust a hook of the user's, since it moves.
+    pub distrusting: Vec<HarnessName>,
 }
 
 pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
@@ -62,6 +64,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
             .unwrap_or_default(),
         environment: invocation.environment.clone(),
         hook_files: BTreeMap::new(),
+        other_hook_files: Vec::new(),
         unit_files: Vec::new(),
         taken_over: previous
             .iter()
@@ -105,16 +108,19 @@ fn chosen_harnesses(
 /// Plans the removal of all that `install` made. It looks in the usual places too, so that it works
 /// after the state folder was deleted.
 pub fn plan_uninstall(app: &App) -> Result<Plan> {
-    let previous = app.state.installation.load();
-    let mut changes = Vec::new();
+    let mut plan = Plan {
+        previous: app.state.installation.load(),
+        ..Plan::default()
+    };
     for harness in harness::ALL {
         let hook_settings = harness.hook_settings();
-        let mut files = BTreeSet::from([&hook_settings.file]);
-        if let Some(old) = &previous {
-            files.extend(old.hook_files.get(&harness.stored_name()));
-        }
+        let mut files = BTreeSet::from_iter(plan.hooked_before(*harness));
+        files.insert(hook_settings.file);
         for file in files {
-            changes.extend(hooks::remove(file, &hook_settings.required_keys)?);
+            plan.change_hooks(
+                *harness,
+                hooks::remove(&file, &hook_settings.required_keys)?,
+            );
         }
     }
 
@@ -122,23 +128,38 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
     for scheduler in Scheduler::value_variants() {
         whole_files.extend(units::paths(*scheduler, app.settings()));
     }
-    if let Some(old) = &previous {
+    if let Some(old) = &plan.previous {
         whole_files.extend(old.unit_files.iter().chain(&old.taken_over).cloned());
     }
     for file in &whole_files {
-        changes.extend(takeover::restore_or_remove(file)?);
+        plan.changes.extend(takeover::restore_or_remove(file)?);
     }
-    changes.retain(Change::changes_something);
-    Ok(Plan {
-        changes,
-        previous,
-        ..Plan::default()
-    })
+    plan.changes.retain(Change::changes_something);
+    Ok(plan)
 }
 
 impl Plan {
-    /// Registers the hooks of the chosen harnesses, and removes those of the last install that are
-    /// in another file or not wanted any more.
+    /// The files of this harness that earlier installs put hooks in.
+    fn hooked_before(&self, harness: &'static dyn Harness) -> Vec<PathBuf> {
+        match &self.previous {
+            Some(old) => old.hook_files_of(&harness.stored_name()),
+            None => Vec::new(),
+        }
+    }
+
+    fn change_hooks(&mut self, harness: &'static dyn Harness, changes: Vec<Change>) {
+        // The file's own change is the one that writes and is no backup.
+        let moves_a_hook = |change: &Change| {
+            change.after.is_some() && change.backup_of.is_none() && hooks::moves_users_hooks(change)
+        };
+        if harness.hook_settings().is_trusted.is_some() && changes.iter().any(moves_a_hook) {
+            self.distrusting.push(harness.stored_name());
+        }
+        self.changes.extend(changes);
+    }
+
+    /// Registers the hooks of the chosen harnesses in this shell's profile, and brings those of their
+    /// other profiles up to date. A harness that is not chosen loses its hooks.
     fn add_hooks(
         &mut self,
         installation: &mut Installation,
@@ -153,15 +174,17 @@ impl Plan {
                 ..
             } = harness.hook_settings();
             let is_chosen = chosen.contains(harness);
-            if let Some(old) = &self.previous
-                && let Some(old_file) = old.hook_files.get(&name)
-                && (!is_chosen || *old_file != file)
-            {
-                self.changes
-                    .extend(hooks::remove(old_file, &required_keys)?);
+            for old_file in self.hooked_before(*harness) {
+                let is_other = old_file != file && !disk::is_same_file(&old_file, &file);
+                if !is_chosen {
+                    self.change_hooks(*harness, hooks::remove(&old_file, &required_keys)?);
+                } else if is_other && hooks::holds_ours(&old_file) {
+                    self.change_hooks(*harness, hooks::register(*harness, &old_file, invocation)?);
+                    installation.other_hook_files.push((name.clone(), old_file));
+                }
             }
             if is_chosen {
-                self.changes.extend(hooks::register(*harness, invocation)?);
+                self.change_hooks(*harness, hooks::register(*harness, &file, invocation)?);
                 installation.hook_files.insert(name, file);
             }
         }

@@ -122,15 +122,22 @@ fn enable_timers() -> Result<()> {
 fn load_plists(settings: &Settings) -> Result<()> {
     for plist in units::paths(Scheduler::Launchd, settings) {
         if plist.exists() {
-            ask(&[
-                "launchctl",
-                "bootstrap",
-                &launchd_domain(),
-                &plist.to_string_lossy(),
-            ])?;
+            bootstrap(&plist.to_string_lossy())?;
         }
     }
     Ok(())
+}
+
+/// launchd refuses a job, with error 5, for as long as it is still unloading the one before.
+fn bootstrap(plist: &str) -> Result<()> {
+    let load = || ask(&["launchctl", "bootstrap", &launchd_domain(), plist]);
+    for milliseconds in [100, 400, 1000, 2000] {
+        if load().is_ok() {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(milliseconds));
+    }
+    load().map(drop)
 }
 
 /// Unloads both jobs. One that was never loaded cannot be stopped, and need not be.

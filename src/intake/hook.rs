@@ -46,6 +46,9 @@ pub fn handle(
     let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
     let handled = catch_unwind(AssertUnwindSafe(|| {
         let payload = Payload::read(input)?;
+        if payload.is_foreign(harness) {
+            return Ok(None);
+        }
         let name = event_name.unwrap_or(&payload.hook_event_name);
         ensure!(!name.is_empty(), "the payload names no event; pass --event");
         event = HookEvent::named(name, harness);

@@ -31,6 +31,8 @@ pub struct Payload {
     #[serde(alias = "hookEventName")]
     pub hook_event_name: String,
     trigger: String,
+    /// Only Cursor's payloads have this.
+    conversation_id: String,
 }
 
 impl Payload {
@@ -48,6 +50,11 @@ impl Payload {
             "the payload is not a JSON object"
         );
         serde_json::from_str(value.get()).context("the payload has an unknown shape")
+    }
+
+    /// Whether the hook was run by a program whose sessions we cannot read.
+    pub fn is_foreign(&self, harness: &dyn Harness) -> bool {
+        !self.conversation_id.is_empty() || (harness.hook_settings().is_run_by_another)()
     }
 
     /// The folder that the session works in, if the payload gives an absolute one.

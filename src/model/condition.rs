@@ -90,6 +90,7 @@ pub enum Condition {
     WedgedDrain,
     HookMissing,
     HookBinaryGone,
+    HookUntrusted,
     /// Drains have run, so something else fills the queue.
     NotInstalled,
     NeverUsed,
@@ -157,6 +158,7 @@ impl Condition {
             Self::WedgedDrain         => ("wedged_drain",        Broken,  Stalled,       Log(Kind::RunningLong),          "a drain is stuck, so sessions are waiting"),
             Self::HookMissing         => ("hook_missing",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a hook is missing, so sessions may not be captured"),
             Self::HookBinaryGone      => ("hook_binary_gone",    Broken,  Misconfigured, Person(Kind::Unhealthy),         "a hook calls a program that is gone, so sessions may not be captured"),
+            Self::HookUntrusted       => ("hook_untrusted",      Warn,    Ok,            Log(Kind::Unhealthy),            "an agent skips our hooks until they are trusted"),
             Self::NotInstalled        => ("not_installed",       Warn,    Ok,            Nobody,                          "not installed"),
             Self::NeverUsed           => ("not_installed",       Broken,  NotInstalled,  Nobody,                          "not installed yet"),
             Self::TimerMissing        => ("timer_missing",       Broken,  Misconfigured, Person(Kind::Unhealthy),         "the timer is missing, so sessions may wait"),

@@ -28,12 +28,34 @@ pub struct Installation {
     /// The variables that the timer is given, PATH among them.
     pub environment: BTreeMap<String, String>,
     pub hook_files: BTreeMap<HarnessName, PathBuf>,
+    /// The files of the profiles that earlier installs were run in. They keep their hooks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_hook_files: Vec<(HarnessName, PathBuf)>,
     pub unit_files: Vec<PathBuf>,
     /// reflect's files that `--take-over` replaced. Each has its original beside it.
     pub taken_over: Vec<PathBuf>,
 }
 
 impl Installation {
+    /// The file of every profile that has our hooks.
+    pub fn all_hook_files(&self) -> Vec<(&HarnessName, &PathBuf)> {
+        let others = self
+            .other_hook_files
+            .iter()
+            .map(|(name, file)| (name, file));
+        self.hook_files.iter().chain(others).collect()
+    }
+
+    pub fn hook_files_of(&self, harness: &HarnessName) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for (name, file) in self.all_hook_files() {
+            if name == harness {
+                files.push(file.clone());
+            }
+        }
+        files
+    }
+
     /// The harnesses that have our hooks.
     pub fn harness_names(&self) -> Vec<&str> {
         self.hook_files.keys().map(|name| name.0.as_str()).collect()

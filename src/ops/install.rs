@@ -55,6 +55,9 @@ pub enum Caution {
         advice: &'static str,
     },
     Unhooked(HarnessName),
+    /// This file of another profile keeps its hooks.
+    OtherProfile(PathBuf),
+    UsersHooksMove(HarnessName),
     CronLinesStay,
 }
 
@@ -84,6 +87,13 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
             advice: login.advice,
         });
     }
+    for (_, file) in plan
+        .installation
+        .iter()
+        .flat_map(|new| &new.other_hook_files)
+    {
+        cautions.push(Caution::OtherProfile(file.clone()));
+    }
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }
@@ -106,9 +116,15 @@ pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
 fn carry_out(
     app: &App,
     plan: Plan,
-    cautions: Vec<Caution>,
+    mut cautions: Vec<Caution>,
     dry_run: bool,
 ) -> Result<InstallReport> {
+    cautions.extend(
+        plan.distrusting
+            .iter()
+            .cloned()
+            .map(Caution::UsersHooksMove),
+    );
     if !dry_run {
         plan.apply(&app.state.installation, app.settings())?;
         // What `watch` found of the hooks, the timer and its writer no longer holds.

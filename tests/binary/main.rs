@@ -20,6 +20,7 @@ mod operator;
 mod outages;
 mod outcomes;
 mod privacy;
+mod profiles;
 mod queues;
 mod readers;
 mod readme;
