@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::config::{Config, Settings};
+use crate::config::{Config, Settings, Source};
+use crate::harness;
+use crate::harness::transcripts::Profile;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
@@ -48,6 +50,37 @@ impl App {
             Some(installation) => self.timer_config(&installation).settings.writer,
             None => self.settings().writer,
         }
+    }
+
+    /// The profiles that the sweep reads: those of the settings, and those that have our hooks.
+    pub fn profiles(&self) -> Vec<Profile> {
+        let chosen = &self.settings().harnesses;
+        let mut profiles: Vec<_> = chosen.iter().copied().map(Profile::own).collect();
+        let Some(installation) = self.state.installation.load() else {
+            return profiles;
+        };
+        let is_left_to_install = *self.config.source("harnesses") == Source::Default;
+        for (name, file) in installation.all_hook_files() {
+            if let Some(harness) = harness::named(&name.0)
+                && (is_left_to_install || chosen.contains(&harness))
+                && let Some(profile) = Profile::of_hook_file(harness, file)
+                && !profiles.contains(&profile)
+            {
+                profiles.push(profile);
+            }
+        }
+        profiles
+    }
+
+    /// The same, and after them this environment's profile of every other harness.
+    pub fn known_profiles(&self) -> Vec<Profile> {
+        let mut profiles = self.profiles();
+        for profile in harness::ALL.iter().copied().map(Profile::own) {
+            if !profiles.contains(&profile) {
+                profiles.push(profile);
+            }
+        }
+        profiles
     }
 
     /// Records a fault that belongs to no one transcript.

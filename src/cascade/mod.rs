@@ -26,7 +26,7 @@ use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
 use crate::state::hook_facts::HookFacts;
 use crate::transcript::tally::{LeftOut, Tally};
-use crate::transcript::{self, MAX_LINE_BYTES};
+use crate::transcript::{self, MAX_LINE_BYTES, compressed};
 use cues::Cues;
 use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
@@ -144,22 +144,38 @@ impl<'a> Cascade<'a> {
 
     /// What lies past the transcript's cursor. Changes nothing.
     pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
-        let saved = self.cursors.get(transcript, &self.unimported);
-        let cursor = self
-            .unsaved
-            .get(&saved.transcript)
-            .cloned()
-            .unwrap_or(saved);
+        let mut cursor = self.cursor_of(transcript);
+        // It may have been read further under another of its paths.
+        for place in &transcripts::places(transcript)[1..] {
+            let other = self.cursor_of(place);
+            if other.offset > cursor.offset && !cursor.from_start {
+                cursor = Cursor {
+                    transcript: cursor.transcript,
+                    ..other
+                };
+            }
+        }
         self.slice_from(transcript, cursor, asked)
     }
 
+    fn cursor_of(&self, transcript: &Path) -> Cursor {
+        let saved = self.cursors.get(transcript, &self.unimported);
+        self.unsaved
+            .get(&saved.transcript)
+            .cloned()
+            .unwrap_or(saved)
+    }
+
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
-        let file = disk::open(transcript)?
+        let place = transcripts::locate(transcript);
+        let file = disk::open(&place)?
             .with_context(|| format!("no such file: {}", transcript.display()))?;
+        let modified = disk::modified(&file.metadata()?);
+        let file = compressed::as_text(file, &place).with_context(|| disk::cannot_read(&place))?;
         let mut cursor = transcript::checked(cursor, &file);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
-        let mut slicer = Slicer::new(self, &cursor, disk::modified(&file.metadata()?), room);
+        let mut slicer = Slicer::new(self, &cursor, modified, room);
         let mut tally = transcript::read(&file, &mut cursor, &harness::formats(), |turn| {
             slicer.take(turn)
         })

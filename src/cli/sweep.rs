@@ -68,6 +68,9 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
             "About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first."
         ));
     }
+    for reason in &report.unreadable {
+        screen.labelled(Tone::Note, "Warning: ", reason);
+    }
     for (cleanup, count) in &report.cleanups {
         let transcripts = text::counted(*count, "transcript");
         let warning = format!(

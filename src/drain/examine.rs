@@ -18,6 +18,7 @@ use crate::cascade::cues::Cues;
 use crate::cascade::prompt::{self, Prompt};
 use crate::cascade::{Asked, Cascade, Gate, Report, Slice};
 use crate::config::Settings;
+use crate::harness::transcripts;
 use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
@@ -187,7 +188,7 @@ impl<'a> Examiner<'a> {
     fn verdict_without_reading(&self, entry: &Entry) -> Option<Verdict> {
         let settings = self.app.settings();
         let path = entry.transcript.display();
-        if is_gone(&entry.transcript) {
+        if is_gone(&entry.transcript) && is_gone(&transcripts::locate(&entry.transcript)) {
             if entry.unwritten {
                 return gated(Gate::NoSignal, entry);
             }

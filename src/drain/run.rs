@@ -1,6 +1,7 @@
 //! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
 //! each call is reserved, made and settled before the next entry is looked at.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -19,6 +20,7 @@ use crate::app::App;
 use crate::base::{clock, interrupt};
 use crate::config::Settings;
 use crate::harness;
+use crate::harness::transcripts::{self, Profile};
 use crate::model::entry::{Line, Trigger, entries};
 use crate::model::outcome::Outcome;
 use crate::reflect::handoff;
@@ -304,7 +306,14 @@ impl<'a> Run<'a> {
         }
         if !interrupt::requested() {
             handoff::deliver(app, lock)?;
-            prune::prune(&app.state, &app.notebook.folders(), clock::now(), lock)?;
+            let exists = |transcript: &Path| transcripts::locate(transcript).exists();
+            prune::prune(
+                &app.state,
+                &app.notebook.folders(),
+                exists,
+                clock::now(),
+                lock,
+            )?;
         }
         // reflect's log has no such line after a run that the daily cap kept from starting.
         let met_the_cap = summary
@@ -331,7 +340,8 @@ fn wait_for_late_writes(lines: &[Line], settings: &Settings) {
                 .queued_at
                 .and_then(|queued| clock::age(queued, clock::now()))
         {
-            wait = wait.max(harness.layout(settings).late_writes.saturating_sub(age));
+            let late_writes = Profile::own(harness).layout(settings).late_writes;
+            wait = wait.max(late_writes.saturating_sub(age));
         }
     }
     let until = Instant::now() + wait;

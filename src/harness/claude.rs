@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::Harness;
 use super::hooks::{self, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS};
 use super::transcripts::{Cleanup, Layout};
-use crate::base::{clock, platform, text};
+use crate::base::{clock, disk, platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::scrub::tags;
@@ -41,19 +41,28 @@ impl Harness for Claude {
         "CLAUDE_CONFIG_DIR"
     }
 
-    fn layout(&self, settings: &Settings) -> Layout {
+    fn layout(&self, folder: &Path, settings: &Settings) -> Layout {
         let moved = settings.idle_projects_root.clone();
         Layout {
-            root: moved.unwrap_or_else(|| self.folder().join("projects")),
+            root: moved.unwrap_or_else(|| folder.join("projects")),
             depth: 1,
-            ending: ".jsonl",
+            archive: None,
+            endings: &[".jsonl"],
             late_writes: Duration::ZERO,
-            cleanup: Some(Cleanup {
-                near: 25 * clock::DAY,
-                name: "Claude Code's 30-day clean-up",
-                how_to_keep: "Raise its `cleanupPeriodDays` to keep them.",
-            }),
         }
+    }
+
+    fn cleanup(&self, folder: &Path) -> Option<Cleanup> {
+        let days = cleanup_days(&folder.join("settings.json")).unwrap_or(30);
+        Some(Cleanup {
+            period: clock::DAY * days,
+            name: format!("Claude Code's {days}-day clean-up"),
+            how_to_keep: "Raise its `cleanupPeriodDays` to keep them.",
+        })
+    }
+
+    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     fn session_in_name(&self, _transcript: &Path) -> Option<String> {
@@ -99,6 +108,12 @@ impl Harness for Claude {
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_start_reply(context, notice)
     }
+}
+
+fn cleanup_days(file: &Path) -> Option<u32> {
+    let written = disk::read_text(file, 8 << 20).ok()??;
+    let settings: SettingsFile = serde_json::from_str(text::without_bom(&written)).ok()?;
+    settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
 }
 
 /// Whether reflect's plugin is on, from any marketplace.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{self, HookSettings, Registered, SettingsFile, USUAL_EVENTS};
-use super::transcripts::Layout;
+use super::transcripts::{Cleanup, Layout};
 use crate::base::{disk, platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
@@ -24,6 +24,8 @@ use crate::transcript::tally::LeftOut;
 use crate::transcript::{Place, Turn, Voice, authorship, content};
 
 const UUID_CHARS: usize = 36;
+const SESSIONS: &str = "sessions";
+const ARCHIVED: &str = "archived_sessions";
 
 pub struct Codex;
 
@@ -40,23 +42,43 @@ impl Harness for Codex {
         "CODEX_HOME"
     }
 
-    fn layout(&self, _settings: &Settings) -> Layout {
+    fn layout(&self, folder: &Path, _settings: &Settings) -> Layout {
         Layout {
-            root: self.folder().join("sessions"),
+            root: folder.join(SESSIONS),
             depth: 3,
-            ending: ".jsonl",
+            archive: Some(folder.join(ARCHIVED)),
+            endings: &[".jsonl", ".jsonl.zst"],
             late_writes: Duration::ZERO,
-            cleanup: None,
         }
     }
 
-    fn session_in_name(&self, transcript: &Path) -> Option<String> {
-        let stem = transcript.file_stem()?.to_str()?;
-        if stem.starts_with("rollout-") {
-            Some(text::tail(stem, UUID_CHARS).to_owned())
-        } else {
-            None
+    fn cleanup(&self, _folder: &Path) -> Option<Cleanup> {
+        None
+    }
+
+    /// `codex archive` moves a rollout out of the folder of its day, and old ones are compressed.
+    fn other_places(&self, transcript: &Path) -> Vec<PathBuf> {
+        let (Some(stem), Some(parent)) = (rollout_stem(transcript), transcript.parent()) else {
+            return Vec::new();
+        };
+        let mut folders = vec![parent.to_owned()];
+        if parent.ends_with(ARCHIVED) {
+            let day = text::head(stem.trim_start_matches("rollout-"), 10).replace('-', "/");
+            folders.push(parent.with_file_name(format!("{SESSIONS}/{day}")));
+        } else if let Some(sessions) = parent.ancestors().find(|folder| folder.ends_with(SESSIONS))
+        {
+            folders.push(sessions.with_file_name(ARCHIVED));
         }
+        let mut places = Vec::new();
+        for folder in folders {
+            places.push(folder.join(format!("{stem}.jsonl")));
+            places.push(folder.join(format!("{stem}.jsonl.zst")));
+        }
+        places
+    }
+
+    fn session_in_name(&self, transcript: &Path) -> Option<String> {
+        Some(text::tail(rollout_stem(transcript)?, UUID_CHARS).to_owned())
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
@@ -100,6 +122,13 @@ impl Harness for Codex {
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_start_reply(context, notice)
     }
+}
+
+/// A rollout's name without its extensions.
+fn rollout_stem(transcript: &Path) -> Option<&str> {
+    let name = transcript.file_name()?.to_str()?;
+    let stem = name.trim_end_matches(".zst").trim_end_matches(".jsonl");
+    stem.starts_with("rollout-").then_some(stem)
 }
 
 /// The part of `config.toml` in which Codex keeps the hooks that a person has trusted.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS};
-use super::transcripts::Layout;
+use super::transcripts::{Cleanup, Layout};
 use crate::base::{platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
@@ -39,15 +39,23 @@ impl Harness for Copilot {
         "COPILOT_HOME"
     }
 
-    fn layout(&self, _settings: &Settings) -> Layout {
+    fn layout(&self, folder: &Path, _settings: &Settings) -> Layout {
         Layout {
-            root: self.folder().join(SESSIONS),
+            root: folder.join(SESSIONS),
             depth: 1,
-            ending: "/events.jsonl",
+            archive: None,
+            endings: &["/events.jsonl"],
             // It writes the end of a session, or all of a short one, just after its end hook.
             late_writes: Duration::from_secs(3),
-            cleanup: None,
         }
+    }
+
+    fn cleanup(&self, _folder: &Path) -> Option<Cleanup> {
+        None
+    }
+
+    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     fn session_in_name(&self, transcript: &Path) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::config::Settings;
 use crate::model::names::HarnessName;
 use crate::transcript::reader::Format;
 use hooks::HookSettings;
-use transcripts::Layout;
+use transcripts::{Cleanup, Layout};
 
 /// Every harness that a setting or a flag can name. The first is the default.
 pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &copilot::Copilot];
@@ -31,7 +31,14 @@ pub trait Harness: Sync {
     /// The variable that moves that folder.
     fn folder_variable(&self) -> &'static str;
 
-    fn layout(&self, settings: &Settings) -> Layout;
+    /// `folder` is that of one of its profiles.
+    fn layout(&self, folder: &Path, settings: &Settings) -> Layout;
+
+    /// When the profile in `folder` deletes old transcripts, if it does.
+    fn cleanup(&self, folder: &Path) -> Option<Cleanup>;
+
+    /// Every path that it may move this transcript to or have moved it from, if it is its own.
+    fn other_places(&self, transcript: &Path) -> Vec<PathBuf>;
 
     /// The session that a transcript's name gives, if it is a name that only this harness uses.
     fn session_in_name(&self, transcript: &Path) -> Option<String>;

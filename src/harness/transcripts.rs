@@ -16,43 +16,108 @@ pub struct Layout {
     /// How many folders lie between the root and a transcript. Subagents' files lie deeper, and no
     /// person speaks in them.
     pub depth: usize,
-    /// How the path of a transcript ends.
-    pub ending: &'static str,
+    /// A folder that it moves transcripts into, with no folders between.
+    pub archive: Option<PathBuf>,
+    /// How the path of a transcript may end.
+    pub endings: &'static [&'static str],
     /// For how long it may still write a transcript after its end hook has returned.
     pub late_writes: Duration,
-    pub cleanup: Option<Cleanup>,
 }
 
 /// A harness's deleting of old transcripts.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Cleanup {
-    /// The age at which a waiting transcript is in danger.
-    pub near: Duration,
-    pub name: &'static str,
+    /// The age at which a transcript is deleted.
+    pub period: Duration,
+    pub name: String,
     pub how_to_keep: &'static str,
+}
+
+impl Cleanup {
+    /// Whether a transcript of this age is in danger: from 25 days of 30.
+    pub fn is_near(&self, age: Duration) -> bool {
+        age > self.period / 6 * 5
+    }
+}
+
+/// One set of a harness's settings and transcripts.
+#[derive(PartialEq)]
+pub struct Profile {
+    pub harness: &'static dyn Harness,
+    pub folder: PathBuf,
+}
+
+impl Profile {
+    /// The one that this process's environment chooses.
+    pub fn own(harness: &'static dyn Harness) -> Self {
+        Self {
+            harness,
+            folder: harness.folder(),
+        }
+    }
+
+    /// The one whose hooks are in this file.
+    pub fn of_hook_file(harness: &'static dyn Harness, file: &Path) -> Option<Self> {
+        let own_file = harness.hook_settings().file;
+        let depth = own_file
+            .strip_prefix(harness.folder())
+            .ok()?
+            .components()
+            .count();
+        Some(Self {
+            harness,
+            folder: file.ancestors().nth(depth)?.to_owned(),
+        })
+    }
+
+    pub fn layout(&self, settings: &Settings) -> Layout {
+        self.harness.layout(&self.folder, settings)
+    }
+
+    pub fn cleanup(&self) -> Option<Cleanup> {
+        self.harness.cleanup(&self.folder)
+    }
+
+    /// Whether a transcript lies in its folders.
+    pub fn holds(&self, transcript: &Path, settings: &Settings) -> bool {
+        let layout = self.layout(settings);
+        transcript.starts_with(layout.root)
+            || layout
+                .archive
+                .is_some_and(|archive| transcript.starts_with(archive))
+    }
 }
 
 pub struct Transcript {
     pub path: String,
     pub harness: &'static dyn Harness,
     pub modified: Time,
+    /// When its harness will delete it.
+    pub deleted_at: Option<Time>,
 }
 
-/// The transcripts of these harnesses, newest first.
-pub fn list(harnesses: &[&'static dyn Harness], settings: &Settings) -> Vec<Transcript> {
+/// The transcripts of these profiles, newest first.
+pub fn list(profiles: &[Profile], settings: &Settings) -> Vec<Transcript> {
     let mut found = Vec::new();
-    for harness in harnesses {
-        let layout = harness.layout(settings);
-        for entry in files_at_depth(&layout.root, layout.depth) {
+    for profile in profiles {
+        let layout = profile.layout(settings);
+        let period = profile.cleanup().map(|cleanup| cleanup.period);
+        let archived = layout
+            .archive
+            .iter()
+            .flat_map(|archive| files_at_depth(archive, 0));
+        for entry in files_at_depth(&layout.root, layout.depth).chain(archived) {
             if let Ok(path) = entry.path().into_os_string().into_string()
-                && path.ends_with(layout.ending)
+                && layout.endings.iter().any(|ending| path.ends_with(ending))
                 && let Some(file) = disk::metadata_of(&entry)
                 && file.is_file()
             {
+                let modified = disk::modified(&file);
                 found.push(Transcript {
                     path,
-                    harness: *harness,
-                    modified: disk::modified(&file),
+                    harness: profile.harness,
+                    modified,
+                    deleted_at: period.map(|period| clock::after(modified, period)),
                 });
             }
         }
@@ -75,11 +140,24 @@ fn files_at_depth(folder: &Path, depth: usize) -> Box<dyn Iterator<Item = fs::Di
     Box::new(entries.flat_map(move |entry| files_at_depth(&entry.path(), depth - 1)))
 }
 
-/// The harness in whose folders a transcript lies, if any.
-pub fn owner(transcript: &Path, settings: &Settings) -> Option<&'static dyn Harness> {
-    ALL.iter()
-        .copied()
-        .find(|harness| transcript.starts_with(harness.layout(settings).root))
+/// Every path that a transcript may have had or may have now, starting with this one.
+pub fn places(transcript: &Path) -> Vec<PathBuf> {
+    let mut places = vec![transcript.to_owned()];
+    for harness in ALL {
+        places.extend(
+            harness
+                .other_places(transcript)
+                .into_iter()
+                .filter(|place| place != transcript),
+        );
+    }
+    places
+}
+
+/// Where a transcript is now, if its harness has moved it, and else the same path.
+pub fn locate(transcript: &Path) -> PathBuf {
+    let found = places(transcript).into_iter().find(|place| place.is_file());
+    found.unwrap_or_else(|| transcript.to_owned())
 }
 
 /// The session that a transcript's name suggests.

@@ -1,6 +1,7 @@
 //! Queues the quiet transcripts that have unread turns, and the sessions whose end hook was killed.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::cascade::{Asked, Cascade, Gate};
-use crate::config::Settings;
+
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
 use crate::model::entry::{Entry, Line, Trigger, entries};
@@ -19,7 +20,7 @@ use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionStatus};
 use crate::state::{Examined, damage};
-use crate::{harness, writer};
+use crate::writer;
 
 #[derive(Default)]
 pub struct Swept {
@@ -28,6 +29,8 @@ pub struct Swept {
     pub estimated_tokens: u64,
     /// How many waiting transcripts each harness is about to delete.
     pub near_cleanup: Vec<(Cleanup, usize)>,
+    /// For each folder of transcripts that may not be read, why.
+    pub unreadable: Vec<String>,
 }
 
 struct Sweep<'a> {
@@ -90,7 +93,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
 
     let mut swept = sweep.swept;
     let all_waiting: Vec<_> = entries(&waiting).chain(&swept.entries).collect();
-    swept.near_cleanup = near_cleanup(&all_waiting, settings, now);
+    swept.near_cleanup = near_cleanup(&all_waiting, app, now);
     if settings.dry_run {
         return Ok(swept);
     }
@@ -183,12 +186,27 @@ impl Sweep<'_> {
             Some(_) => (Trigger::Backfill, u64::MAX),
             None => (Trigger::Idle, settings.idle_max_per_sweep),
         };
+        let profiles = self.app.profiles();
+        for profile in &profiles {
+            let root = profile.layout(settings).root;
+            if let Err(error) = disk::optional(fs::read_dir(&root)) {
+                self.swept
+                    .unreadable
+                    .push(format!("{}: {error}", disk::cannot_read(&root)));
+            }
+        }
+        let mut found = transcripts::list(&profiles, settings);
+        // A backfill may take weeks, so what would be deleted meanwhile goes first.
+        if since.is_some() {
+            found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
+        }
         let mut examined = Vec::new();
         for Transcript {
             path,
             harness,
             modified,
-        } in transcripts::list(&settings.harnesses, settings)
+            ..
+        } in found
         {
             let Some(age) = clock::age(modified, self.now) else {
                 continue;
@@ -201,7 +219,9 @@ impl Sweep<'_> {
                 since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
             if !is_unchanged {
                 let file = Path::new(&path);
-                if room == 0 || self.queued.contains(file) || self.archived.contains(file) {
+                let is_taken =
+                    |place: &PathBuf| self.queued.contains(place) || self.archived.contains(place);
+                if room == 0 || transcripts::places(file).iter().any(is_taken) {
                     continue;
                 }
                 let mut entry = transcripts::entry_for(file, trigger.clone());
@@ -245,7 +265,8 @@ impl Sweep<'_> {
             Some(dropped) => dropped,
             empty => empty.insert(app.state.ledger.dropped()?),
         };
-        if entry.is_from_sweep() && dropped.contains(&entry.transcript) {
+        let places = transcripts::places(&entry.transcript);
+        if entry.is_from_sweep() && places.iter().any(|place| dropped.contains(place)) {
             return Ok(false);
         }
         self.queued.insert(entry.transcript.clone());
@@ -254,18 +275,21 @@ impl Sweep<'_> {
     }
 }
 
-fn near_cleanup(waiting: &[&Entry], settings: &Settings, now: Time) -> Vec<(Cleanup, usize)> {
+fn near_cleanup(waiting: &[&Entry], app: &App, now: Time) -> Vec<(Cleanup, usize)> {
     let mut found = Vec::new();
-    for harness in harness::ALL {
-        let layout = harness.layout(settings);
-        let Some(cleanup) = layout.cleanup else {
+    if waiting.is_empty() {
+        return found;
+    }
+    for profile in app.known_profiles() {
+        let Some(cleanup) = profile.cleanup() else {
             continue;
         };
+        let root = profile.layout(app.settings()).root;
         let mut count = 0;
         for entry in waiting {
-            if entry.transcript.starts_with(&layout.root)
+            if entry.transcript.starts_with(&root)
                 && let Some(modified) = disk::modified_at(&entry.transcript)
-                && clock::older_than(modified, cleanup.near, now)
+                && clock::age(modified, now).is_some_and(|age| cleanup.is_near(age))
             {
                 count += 1;
             }
@@ -283,8 +307,11 @@ fn report(app: &App, swept: &Swept) {
     log.write(&format!("idle sweep: {line}"));
     app.state.errors.clear(|_, kind| match kind {
         ErrorKind::CleanupNear => swept.near_cleanup.is_empty(),
-        kind => kind.cure() == Some(Cure::Sweep),
+        kind => kind.cure() == Some(Cure::Sweep) && swept.unreadable.is_empty(),
     });
+    for reason in &swept.unreadable {
+        app.raise(Severity::Error, ErrorKind::SweepFailed, reason);
+    }
     for (cleanup, _) in &swept.near_cleanup {
         let message = format!("queued transcripts are near {}", cleanup.name);
         app.raise(Severity::Warn, ErrorKind::CleanupNear, &message);

@@ -50,9 +50,8 @@ fn transcripts_at(path: &Path) -> Result<Vec<PathBuf>> {
             })
             .with_context(|| disk::cannot_read(path))?;
         let file = found.path();
-        let is_jsonl = file
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
+        let name = found.file_name().to_string_lossy().to_lowercase();
+        let is_jsonl = name.trim_end_matches(".zst").ends_with(".jsonl");
         if (found.depth() == 0 || is_jsonl) && file.is_file() {
             ensure!(
                 file.to_str().is_some(),

@@ -22,6 +22,8 @@ pub struct SweepReport {
     pub forecast: Forecast,
     near_cleanup: usize,
     pub entries: Vec<Entry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
     /// The same transcripts, counted by the harness that is about to delete them.
     #[serde(skip)]
     pub cleanups: Vec<(Cleanup, usize)>,
@@ -44,6 +46,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Result<SweepReport, S
         forecast: forecast::forecast(&swept, settings),
         near_cleanup: swept.near_cleanup.iter().map(|(_, count)| count).sum(),
         entries: swept.entries,
+        unreadable: swept.unreadable,
         cleanups: swept.near_cleanup,
     }))
 }

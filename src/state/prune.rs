@@ -18,6 +18,7 @@ const KEEP: Duration = Duration::from_secs(30 * 86_400);
 pub fn prune(
     state: &State,
     notes_folders: &[PathBuf],
+    transcript_exists: fn(&Path) -> bool,
     now: Time,
     drain_lock: &DrainLock,
 ) -> Result<()> {
@@ -38,7 +39,7 @@ pub fn prune(
     }
     for path in files_older_than(KEEP, &state.cursors.folder, now)? {
         let cursor: Cursor = json::load_or_default(&path);
-        if !cursor.transcript.exists() {
+        if !transcript_exists(&cursor.transcript) {
             disk::remove(&path)?;
         }
     }

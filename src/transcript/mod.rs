@@ -4,6 +4,7 @@
 //! one. So two formats may use the same record types, and nothing depends on a file's name.
 
 pub mod authorship;
+pub mod compressed;
 pub mod content;
 mod folders;
 mod glued;

@@ -1,3 +1,7 @@
+use std::os::unix::fs::PermissionsExt;
+
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+
 use crate::support::*;
 
 fn quiet(world: &World, session: &str, age: std::time::Duration) {
@@ -120,7 +124,7 @@ fn a_backfill_is_forecast_raises_no_cap_and_leaves_room_for_today() {
             .iter()
             .map(|row| row["session_id"].clone())
             .collect::<Vec<_>>(),
-        ["today", "old0", "s0", "s1"]
+        ["today", "old6", "s0", "s1"]
     );
 }
 
@@ -133,4 +137,117 @@ fn what_was_dropped_is_not_swept_up_again() {
     world.run(&["run", "--scheduled"]);
     assert_eq!(world.calls(), 0);
     assert_eq!(world.outcomes(), ["skip_dropped"]);
+}
+
+#[test]
+fn a_backfill_takes_first_what_is_nearest_to_deletion() {
+    let mut world = World::new();
+    for days in [10, 29, 2] {
+        let said = format!("Never use the tool of day {days}.");
+        backdate(world.session(&format!("s{days}"), &said), DAY * days);
+    }
+    let settings = world.home.join(".claude/settings.json");
+    for (period, near) in [(90, 0), (11, 2)] {
+        write(&settings, json!({"cleanupPeriodDays": period}).to_string());
+        let swept = world.json(&["sweep", "--since", "30d", "--dry-run"]);
+        assert_eq!(swept["near_cleanup"], near);
+    }
+    assert_has(
+        &world.run(&["sweep", "--since", "30d"]),
+        &["11-day clean-up"],
+    );
+    assert_eq!(world.queued(), ["s29", "s10", "s2"]);
+    world.tune("MAX", 1).drain();
+    assert_has(&world.prompt(), &["day 29"]);
+}
+
+#[test]
+fn every_profile_that_is_installed_is_swept() {
+    let mut world = World::new();
+    let install = [
+        "install",
+        "--scheduler",
+        "cron",
+        "--harness",
+        "claude,codex",
+    ];
+    let work = world.home.join(".claude-work");
+    world
+        .set("CLAUDE_CONFIG_DIR", work.to_str().unwrap())
+        .run(&install);
+    world.unset("CLAUDE_CONFIG_DIR").run(&install);
+    let rollout = read(fixture("transcripts/codex-rollout.jsonl"));
+    for (file, text) in [
+        (
+            work.join("projects/shop/w.jsonl"),
+            lines(&[person(CORRECTION)]),
+        ),
+        (
+            world
+                .home
+                .join(".codex/sessions/2026/03/01/rollout-c.jsonl"),
+            rollout,
+        ),
+    ] {
+        write(&file, text);
+        backdate(file, DAY);
+    }
+    let backfill = ["sweep", "--since", "30d", "--dry-run"];
+    assert_eq!(world.json(&backfill)["sessions"], 2);
+    assert_eq!(
+        world.tune("HARNESSES", "claude").json(&backfill)["sessions"],
+        1
+    );
+}
+
+#[test]
+fn a_rollout_is_followed_when_codex_archives_and_compresses_it() {
+    let mut world = World::new();
+    let name = "rollout-2026-03-01T10-00-00-0190aaaa-bbbb-cccc-dddd-eeeeffff0000.jsonl";
+    let first = world.home.join(".codex/sessions/2026/03/01").join(name);
+    let archived = world.home.join(".codex/archived_sessions").join(name);
+    let says = |text: &str| {
+        lines(&[json!({"type": "event_msg", "payload": {"type": "user_message", "message": text}})])
+    };
+    write(&first, says("Use tabs."));
+    world
+        .tune("HARNESSES", "codex")
+        .run(&["queue", "add", first.to_str().unwrap()]);
+    write(&archived, read(&first));
+    std::fs::remove_file(&first).unwrap();
+    backdate(&archived, DAY);
+    assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 0);
+    world.drain();
+    assert_has(&world.prompt(), &["Use tabs."]);
+
+    let compressed = archived.with_added_extension("zst");
+    let frame = |text: &str| compress_to_vec(says(text).as_bytes(), CompressionLevel::Fastest);
+    write(
+        &compressed,
+        [frame("Use tabs."), frame("Use cents.")].concat(),
+    );
+    std::fs::remove_file(&archived).unwrap();
+    backdate(&compressed, 10 * DAY);
+    assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 1);
+    world.drain();
+    assert_has(&world.prompt(), &["Use cents."]);
+    assert_lacks(&world.prompt(), &["[person] Use tabs."]);
+
+    write(&compressed, "not compressed at all");
+    world.run(&["run", compressed.to_str().unwrap()]);
+    assert_eq!(world.outcomes(), ["ok", "ok", "fail_unreadable"]);
+}
+
+#[test]
+fn a_folder_of_transcripts_that_may_not_be_read_is_reported() {
+    let mut world = World::new();
+    world.session("s0", CORRECTION);
+    world.drop_root();
+    let projects = world.home.join(".claude/projects");
+    for (mode, is_over) in [(0o000, false), (0o700, true)] {
+        std::fs::set_permissions(&projects, PermissionsExt::from_mode(mode)).unwrap();
+        world.run(&["run", "--scheduled"]);
+        assert_eq!(world.error_kinds(), ["drain_sweep_failed"]);
+        assert_eq!(world.errors()[0]["acked"], is_over);
+    }
 }

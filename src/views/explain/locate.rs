@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::app::App;
 use crate::base::platform;
-use crate::harness::{self, transcripts};
+use crate::harness::transcripts;
 use crate::model::entry::{Line, Trigger};
 
 /// A shorter start of a session id fits too many.
@@ -46,7 +46,7 @@ pub fn transcript<'a>(
     if let Some(path) = in_ledger {
         return Ok(path);
     }
-    for file in transcripts::list(harness::ALL, app.settings()) {
+    for file in transcripts::list(&app.known_profiles(), app.settings()) {
         if is_meant(name, None, file.path.as_ref()) {
             return Ok(file.path.into());
         }

@@ -11,7 +11,7 @@ use serde_with::SerializeDisplay;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform, text};
-use crate::config::Settings;
+
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
@@ -117,28 +117,25 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
         Fate::Record(verdict) => Content::NothingToSend(verdict),
         Fate::Send { .. } => Content::Unread {
             status,
-            sweep: sweep_of(transcript, modified, status, app.settings()),
+            sweep: sweep_of(transcript, modified, status, app),
         },
     })
 }
 
-fn sweep_of(
-    transcript: &Path,
-    modified: Time,
-    status: Option<SessionStatus>,
-    settings: &Settings,
-) -> Sweep {
+fn sweep_of(transcript: &Path, modified: Time, status: Option<SessionStatus>, app: &App) -> Sweep {
+    let settings = app.settings();
     if settings.idle_disabled {
         return Sweep::SwitchedOff;
     }
     if status == Some(SessionStatus::Handoff) {
         return Sweep::QueuesItNext;
     }
-    let Some(harness) = transcripts::owner(transcript, settings) else {
+    let mut known = app.known_profiles().into_iter();
+    let Some(profile) = known.find(|profile| profile.holds(transcript, settings)) else {
         return Sweep::OutsideItsFolders;
     };
-    if !settings.harnesses.contains(&harness) {
-        Sweep::SkipsItsHarness(harness.name())
+    if !app.profiles().contains(&profile) {
+        Sweep::SkipsItsHarness(profile.harness.name())
     } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
         Sweep::TooOld
     } else {
