@@ -82,6 +82,8 @@ pub enum ErrorKind {
     GraphCorrupt,
     #[strum(serialize = "reindex_fail")]
     ReindexFail,
+    #[strum(serialize = "reflect_no_graph")]
+    NoGraph,
     #[strum(serialize = "hook_failed")]
     HookFailed,
     #[strum(serialize = "drain_stale_lock")]
@@ -203,7 +205,11 @@ impl ErrorKind {
             }
             Self::Store => "make the notes folder writable, then reflect-drain run --force",
             Self::CleanupNear => "raise `cleanupPeriodDays` in Claude Code's settings",
-            Self::HandoffFail | Self::GraphCorrupt | Self::ReindexFail => "reflect reindex --force",
+            Self::HandoffFail | Self::ReindexFail => {
+                "put right what drain.log names, then reflect-drain run --force"
+            }
+            Self::GraphCorrupt => "reflect reindex --force",
+            Self::NoGraph => "install reflect with its [graph] extra, or set `skip_reindex`",
             Self::StaleLock | Self::StuckDetached => "reflect-drain run --force",
             Self::StuckHandoff => "reflect-drain run --scheduled",
             Self::NoLog

@@ -13,7 +13,7 @@ pub enum Reindex {
     #[default]
     None,
     Incremental,
-    /// Only this makes reflect forget an archived note.
+    /// Only this makes reflect forget an archived note, or the old text of an edited one.
     Forced,
 }
 
@@ -36,7 +36,7 @@ impl Handoff {
             self.notes
                 .insert(id.0.trim_start_matches("lrn-").to_owned());
         }
-        let needed = if changes.archived.is_empty() {
+        let needed = if changes.archived.is_empty() && changes.updated.is_empty() {
             Reindex::Incremental
         } else {
             Reindex::Forced

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::note::{BY_WRITER, Front, Note};
-use super::{ARCHIVED, FORGOTTEN, REVIEW, files, render, words};
+use super::operations::archived_stem;
+use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW, files, render, stem_of, words};
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::{disk, text};
@@ -39,7 +40,7 @@ impl Standing {
     /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
     pub(super) fn of(file: &Path, front: &Front) -> Self {
         let is_put_away = file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN);
-        if is_put_away || front.is_retired() {
+        if is_put_away || (front.is_retired() && !was_moved_back(file, front)) {
             if front.retired_by == BY_WRITER {
                 Self::Reversed
             } else {
@@ -53,6 +54,14 @@ impl Standing {
             Self::Live
         }
     }
+}
+
+/// Whether a note that we archived lies in `documents/` again under the name that we gave it then.
+/// That is how reflect's browser restores one, and it edits no key.
+fn was_moved_back(file: &Path, front: &Front) -> bool {
+    front.retired_under().is_some_and(|id| {
+        file.parent() == Some(Path::new(DOCUMENTS)) && stem_of(file).starts_with(&archived_stem(id))
+    })
 }
 
 /// A term's key, big-endian, and then how often the term occurs.

@@ -103,6 +103,9 @@ impl<'a> Draft<'a> {
         if lesson.title.is_empty() {
             return None;
         }
+        for printed in [&mut lesson.title, &mut lesson.category] {
+            *printed = printed.replace(CLOSING_MARKUP, "[ /");
+        }
         // `reflect add` ignores a note that lacks either of these.
         if lesson.category.is_empty() {
             lesson.category = "general".into();
@@ -152,6 +155,15 @@ impl<'a> Draft<'a> {
         let claimed = self.lesson.confidence_num.unwrap_or(DEFAULT_CONFIDENCE);
         (claimed.clamp(0.0, ceiling) * 100.0).round() / 100.0
     }
+}
+
+/// reflect prints titles as markup, in which this starts a closing tag.
+const CLOSING_MARKUP: &str = "[/";
+
+pub fn crashes_reflect(title: &str) -> bool {
+    title
+        .split_once(CLOSING_MARKUP)
+        .is_some_and(|(_, rest)| rest.contains(']'))
 }
 
 /// The file name that `reflect add` gives a note, without `.md`.

@@ -50,17 +50,21 @@ pub struct Front {
 }
 
 impl Front {
-    /// From 0 to 1: the number if there is one, else by the word.
+    /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
     pub fn confidence(&self) -> f64 {
-        let by_word = match self.confidence.to_lowercase().as_str() {
-            "high" => 0.9,
-            "low" => 0.3,
-            _ => DEFAULT_CONFIDENCE,
+        let word = self.confidence.to_lowercase();
+        let by_word = match word.as_str() {
+            "high" => Some(0.9),
+            "medium" => Some(DEFAULT_CONFIDENCE),
+            "low" => Some(0.3),
+            _ => None,
         };
-        self.lesson
-            .confidence_num
-            .unwrap_or(by_word)
-            .clamp(0.0, 1.0)
+        match self.lesson.confidence_num {
+            Some(number) if by_word.is_none() || confidence_word(number) == word => {
+                number.clamp(0.0, 1.0)
+            }
+            _ => by_word.unwrap_or(DEFAULT_CONFIDENCE),
+        }
     }
 
     pub fn proofs(&self) -> u64 {
@@ -91,6 +95,18 @@ impl Front {
             )
     }
 
+    /// The id under which we retired it, if we did and nothing has superseded it since.
+    pub(super) fn retired_under(&self) -> Option<&str> {
+        if self.retired_by.is_empty() || !self.superseded_by.is_empty() {
+            return None;
+        }
+        Some(if self.retired_as.is_empty() {
+            &self.id
+        } else {
+            &self.retired_as
+        })
+    }
+
     /// Whether reflect made it of a failed tool's output. It has no project, and nobody has read it.
     pub fn is_tool_output(&self) -> bool {
         self.source == "posttooluse-minilearning"
@@ -101,6 +117,14 @@ impl Front {
             self.quarantine.to_lowercase().as_str(),
             "true" | "yes" | "1"
         )
+    }
+}
+
+pub(super) fn confidence_word(number: f64) -> &'static str {
+    match number {
+        0.8.. => "high",
+        0.5.. => "medium",
+        _ => "low",
     }
 }
 

@@ -202,7 +202,7 @@ impl<'a> Operations<'a> {
             return Ok(note.path);
         }
         // Where the keys cannot be set, the folder alone says that the note is retired.
-        self.move_note(&note.path, ARCHIVED, &archived_stem(id))
+        self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))
     }
 
     fn is_in_a_linked_folder(&self, note: &Path) -> bool {
@@ -246,11 +246,11 @@ impl<'a> Operations<'a> {
 }
 
 /// The name that a note with this id gets in `archived/`, without `.md`.
-fn archived_stem(id: &NoteId) -> String {
+pub(super) fn archived_stem(id: &str) -> String {
     // A note that is known by its file is named after its place in `documents/`.
-    let name =
-        id.0.trim_end_matches(".md")
-            .trim_start_matches(&format!("{DOCUMENTS}/"));
+    let name = id
+        .trim_end_matches(".md")
+        .trim_start_matches(&format!("{DOCUMENTS}/"));
     let mut stem = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     stem.truncate(stem.floor_char_boundary(MAX_STEM_BYTES));
     stem

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::draft::{Draft, Speaker};
 use super::edit::Yaml::{self, Plain, Text, Texts};
+use super::note::confidence_word;
 use crate::base::{clock, text};
 use crate::model::lesson::{Lesson, Provenance, Relation, Scope};
 
@@ -11,6 +12,7 @@ const PROBLEM: &str = "## Problem";
 const SOLUTION: &str = "## Solution";
 const CONTEXT: &str = "## Context";
 const EVIDENCE: &str = "## Evidence";
+const NO_DESCRIPTION: &str = "    description: \"\"\n";
 
 /// The Markdown below the front matter. It ends by naming its session and time, so the same words
 /// in another project get another file.
@@ -65,11 +67,7 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
     } else {
         Scope::Global
     };
-    let confidence = match draft.confidence() {
-        0.8.. => "high",
-        0.5.. => "medium",
-        _ => "low",
-    };
+    let confidence = confidence_word(draft.confidence());
     let kind = if lesson.root_cause.is_empty() {
         "correction"
     } else {
@@ -123,7 +121,6 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
 
 /// The file beside a new note that reflect builds its graph from.
 pub(super) fn sidecar(draft: &Draft<'_>) -> String {
-    const NO_DESCRIPTION: &str = "    description: \"\"\n";
     let mut names: Vec<&String> = draft.lesson.entities.iter().collect();
     let mut relations = String::new();
     for relation in &draft.lesson.causal_relations {
@@ -145,7 +142,18 @@ pub(super) fn sidecar(draft: &Draft<'_>) -> String {
         ("document_id", Plain(&draft.id())),
         ("extracted_at", Text(&clock::stamp(draft.provenance.at))),
     ]);
-    head + &block("entities", &entities) + &block("relationships", &relations)
+    let sidecar = head + &block("entities", &entities) + &block("relationships", &relations);
+    with_an_entity(&sidecar, &draft.lesson.title).unwrap_or(sidecar)
+}
+
+/// A sidecar with its note's title as an entity, if it has none. reflect's search needs one.
+pub fn with_an_entity(sidecar: &str, title: &str) -> Option<String> {
+    let (before, after) = sidecar.split_once("\nentities: []\n")?;
+    let entity = format!(
+        "  - name: {}\n    type: concept\n{NO_DESCRIPTION}",
+        Text(title)
+    );
+    Some(format!("{before}\nentities:\n{entity}{after}"))
 }
 
 fn keys(keys: &[(&str, Yaml<'_>)]) -> String {

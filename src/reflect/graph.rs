@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use roxmltree::{Document, Node};
@@ -24,6 +24,11 @@ fn parse(bytes: &[u8]) -> Result<Document<'_>> {
 }
 
 impl Graph {
+    /// The folder of reflect's whole index.
+    pub(super) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     pub fn of(settings: &Settings) -> Self {
         Self {
             path: settings.global_learnings_path.join(FILE),

@@ -3,28 +3,30 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tracing::info;
 
+use super::cli::Cli;
 use super::graph::Graph;
+use super::hazards;
+use super::index_copy::IndexCopy;
 use crate::app::App;
-use crate::base::child::{self, Exit};
-use crate::base::{disk, interrupt, platform, text};
+
+use crate::base::{clock, disk, interrupt, platform};
 use crate::config::Config;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
-use crate::notes::draft::file_stem;
+use crate::notes::draft::{crashes_reflect, file_stem};
 use crate::notes::note::Note;
 use crate::notes::sidecar_of;
 use crate::state::drain_lock::DrainLock;
-use crate::state::handoff::Outbox;
+use crate::state::handoff::{NoGraph, Outbox};
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
-use crate::writer::process::mark_nested;
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -62,8 +64,7 @@ fn worth_trying(outbox: &Outbox) -> Option<Handoff> {
 
 struct Reflect<'a> {
     app: &'a App,
-    program: PathBuf,
-    flock: &'a File,
+    cli: Cli<'a>,
 }
 
 /// Adds the notes that reflect is owed and has it reindex. What fails stays owed.
@@ -77,17 +78,27 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     let (Some(owed), Some(program)) = (worth_trying(outbox), reflect_cli(&app.config)) else {
         return Ok(());
     };
+    // A notes folder that cannot be read or written is reported where it matters.
+    let has_mended = hazards::mend_sidecars(&app.notebook, &lock).unwrap_or(false);
     drop(lock);
 
     let reflect = Reflect {
         app,
-        program,
-        flock: drain_lock.flock(),
+        cli: Cli {
+            app,
+            program,
+            flock: drain_lock.flock(),
+        },
     };
     let mut left = reflect.add_all(&owed);
+    if has_mended {
+        left.reindex = Reindex::Forced;
+    }
+    // An incremental reindex gives a note that was not added another note's entities.
+    let waits_for_adds = !left.notes.is_empty() && left.reindex != Reindex::Forced;
     if app.settings().skip_reindex {
         left.reindex = Reindex::None;
-    } else if !interrupt::requested() {
+    } else if !interrupt::requested() && !waits_for_adds {
         left.reindex = reflect.reindex(left.reindex)?;
     }
     if !interrupt::requested() {
@@ -138,39 +149,7 @@ impl Reflect<'_> {
                 }
             }
         }
-        // Reindexing a note that was not added gives it another note's entities.
-        if !left.notes.is_empty() {
-            left.reindex = Reindex::Forced;
-        }
         left
-    }
-
-    /// Runs reflect's CLI and logs what it says. Any exit code but 0 is an error.
-    fn run(&self, arguments: &[&Path], deadline: Duration) -> Result<()> {
-        let mut command = Command::new(&self.program);
-        command
-            .args(arguments)
-            .env(
-                "GLOBAL_LEARNINGS_PATH",
-                &self.app.settings().global_learnings_path,
-            )
-            .current_dir("/");
-        mark_nested(&mut command);
-        let (finished, stdout) = child::capture(command, deadline, Some(self.flock));
-        let said = self
-            .app
-            .scrubber
-            .clean(&format!("{stdout}\n{}", finished.stderr));
-        if !said.trim().is_empty() {
-            info!("  reflect: {}", text::tail(said.trim(), 2000));
-        }
-        match finished.exit {
-            Exit::Code(0) => Ok(()),
-            Exit::Code(code) => bail!("exit {code}"),
-            Exit::TimedOut => bail!("no end after {}s", deadline.as_secs()),
-            Exit::NotStarted(reason) => bail!("{reason}"),
-            Exit::Interrupted | Exit::Flooded => bail!("it was stopped"),
-        }
     }
 
     /// Returns the reindex that the note needs afterwards.
@@ -179,6 +158,10 @@ impl Reflect<'_> {
         let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
         };
+        // The reindex will name it, and not be run.
+        if crashes_reflect(note.title()) {
+            return Ok(Reindex::Forced);
+        }
         // `add` names its copy by the content, so a note that was edited would be stored twice.
         if file_stem(note.title(), note.body()) != stem || !sidecar_of(&path).exists() {
             return Ok(Reindex::Forced);
@@ -196,7 +179,7 @@ impl Reflect<'_> {
         File::open(&path)?.set_modified(earlier)?;
         let before = fs::metadata(&path)?.modified()?;
         let [add, force, entities] = ["add", "--force", "--entities"].map(Path::new);
-        let ran = self.run(
+        let ran = self.cli.run(
             &[add, force, &copy, entities, &sidecar_of(&copy)],
             ADD_DEADLINE,
         );
@@ -206,40 +189,102 @@ impl Reflect<'_> {
         // It copies in place, so a failure midway leaves part of the note.
         let stored = fs::read(&path).unwrap_or_default();
         let is_cut = stored.len() < note.text.len() && note.text.as_bytes().starts_with(&stored);
-        if is_cut && ran.is_err() {
+        if is_cut && ran.exited_well().is_err() {
             disk::replace_through_links(&path, note.text.as_bytes())?;
         }
         disk::remove(&folder)?;
-        ran?;
+        // Without a graph there is only the file, which is in its place. The reindex will say so.
+        if ran.lacks_graph() {
+            return Ok(Reindex::Incremental);
+        }
+        ran.exited_well()?;
         anyhow::ensure!(touched, "it exited 0 and stored nothing");
-        Ok(Reindex::Incremental)
+        Ok(if ran.failed_to_index() {
+            Reindex::Forced
+        } else {
+            Reindex::Incremental
+        })
     }
 
     /// Returns the reindex that is still owed: none, or the same if it failed.
     fn reindex(&self, kind: Reindex) -> Result<Reindex> {
-        self.tend_graph()?;
+        let outbox = &self.app.state.outbox;
+        let graph = Graph::of(self.app.settings());
+        let copy = IndexCopy {
+            index: graph.folder().to_owned(),
+            copy: outbox.index_copy.clone(),
+        };
+        // A run that was killed during a rebuild has left its copy.
+        copy.restore()?;
+        if let Err(error) = hazards::check_titles(&self.app.notebook) {
+            return Ok(self.fail(kind, &format!("{error:#}")));
+        }
+        self.tend_graph(&graph)?;
+
         let mut arguments = vec![Path::new("reindex")];
-        if kind == Reindex::Forced {
+        // An index that was never built lacks the entities of the notes that came meanwhile.
+        if kind == Reindex::Forced || outbox.no_graph.exists() {
+            if let Err(error) = copy.save() {
+                return Ok(self.fail(kind, &format!("reflect's index cannot be saved: {error:#}")));
+            }
             info!("running reflect reindex (forced)");
             arguments.push(Path::new("--force"));
         } else {
             info!("running reflect reindex (incremental)");
         }
-        let Err(error) = self.run(&arguments, self.app.settings().reindex_timeout) else {
+        let ran = self
+            .cli
+            .run(&arguments, self.app.settings().reindex_timeout);
+        if ran.exited_well().is_ok() && !ran.failed_to_index() {
             info!("reindex OK");
+            copy.discard()?;
+            outbox.no_graph.remove()?;
+            self.app
+                .state
+                .errors
+                .clear(|_, kind| kind == ErrorKind::NoGraph);
             return Ok(Reindex::None);
+        }
+
+        copy.restore()?;
+        if ran.lacks_graph() {
+            self.say_once_that_graph_is_missing()?;
+            return Ok(Reindex::None);
+        }
+        let Err(error) = ran.exited_well() else {
+            return Ok(self.fail(
+                kind,
+                "reflect reindex exited 0, and says that indexing failed",
+            ));
         };
         info!("  reflect reindex: {error}");
         info!("reindex returned non-zero (continuing; not fatal)");
-        let message = "reflect reindex non-zero exit";
+        Ok(self.fail(kind, "reflect reindex non-zero exit"))
+    }
+
+    /// Records why a reindex is still owed, and returns it.
+    fn fail(&self, kind: Reindex, message: &str) -> Reindex {
+        info!("  {message}");
         self.app
             .raise(Severity::Error, ErrorKind::ReindexFail, message);
-        Ok(kind)
+        kind
+    }
+
+    fn say_once_that_graph_is_missing(&self) -> Result<()> {
+        let said = &self.app.state.outbox.no_graph;
+        if said.exists() {
+            return Ok(());
+        }
+        let message = "reflect is installed without its [graph] extra, so it builds no index";
+        info!("{message}");
+        self.app.raise(Severity::Warn, ErrorKind::NoGraph, message);
+        said.save(&NoGraph {
+            since: clock::now(),
+        })
     }
 
     /// Repairs the graph file, and now and then sweeps it.
-    fn tend_graph(&self) -> Result<()> {
-        let graph = Graph::of(self.app.settings());
+    fn tend_graph(&self, graph: &Graph) -> Result<()> {
         if graph.repair().is_ok() {
             info!("graphml validated/repaired OK");
         } else {

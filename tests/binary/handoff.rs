@@ -14,6 +14,48 @@ fn fake_reflect(world: &World, script: &str) {
     );
 }
 
+/// A reflect with the faults of the real one. Its index is a file with a line for each version of a
+/// note. A file in the fakes' folder switches on each fault that the notes do not cause.
+const LIKE_REFLECT: &str = r#"
+    cd "$GLOBAL_LEARNINGS_PATH"; index=nano_graphrag_cache/indexed
+    [ "$1" != add ] || cp "$3" "$5" documents/
+    [ "$1 $2" != "reindex --force" ] || rm -rf nano_graphrag_cache
+    if [ -e "$FAKE/no-graph" ]; then
+        echo "Graph indexing failed: No module named 'nano_graphrag'" >&2
+        [ "$1" = add ]; exit
+    fi
+    if grep -q '^title:.*\[/.*\]' documents/*.md; then echo MarkupError >&2; exit 1; fi
+    if [ -e "$FAKE/complaint" ]; then cat "$FAKE/complaint"; exit; fi
+    if [ -e "$FAKE/hang" ]; then rm "$FAKE/hang"; exec sleep 600; fi
+    if [ "$1" = search ]; then ! grep -q '^entities: \[\]' documents/*.yaml; exit; fi
+    mkdir -p nano_graphrag_cache; cksum documents/*.md >> $index; sort -u -o $index $index
+"#;
+
+fn indexed(world: &World) -> usize {
+    read(world.learnings("nano_graphrag_cache/indexed"))
+        .lines()
+        .count()
+}
+
+/// With one note in reflect's index, whose id is returned.
+fn world_with_reflect() -> (World, Value) {
+    let world = World::new();
+    fake_reflect(&world, LIKE_REFLECT);
+    learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
+    assert_eq!(indexed(&world), 1);
+    let id = listed(&world, &["list"])[0]["id"].clone();
+    (world, id)
+}
+
+fn prove(world: &World, session: &str, id: &Value) {
+    learn(
+        world,
+        session,
+        CORRECTION,
+        &[json!({"action": "UPDATE", "target_id": id})],
+    );
+}
+
 fn asked(world: &World) -> Vec<String> {
     let asked = read(world.fake_file("reflect.log"))
         .lines()
@@ -168,4 +210,123 @@ fn the_graph_is_repaired_and_swept() {
     assert_eq!(world.error_kinds(), ["graphml_corrupt"]);
     assert_eq!(read(world.learnings(GRAPH)), "<graphml><graph>");
     assert_eq!(asked(&world), ["reindex", "reindex"]);
+}
+
+#[test]
+fn no_title_that_crashes_reflect_is_handed_over() {
+    let (world, id) = world_with_reflect();
+    let rule = "Keep the routes under [/admin] behind a login.";
+    learn(&world, "s1", rule, &[create(rule)]);
+    assert_eq!(world.errors(), [Value::Null; 0]);
+    assert_eq!(indexed(&world), 2);
+    assert_has(&world.hook("SessionStart", "next"), &[rule]);
+
+    write(
+        world.learnings("documents/older.md"),
+        "---\ntitle: Guard [/admin]\n---\n",
+    );
+    asked(&world);
+    prove(&world, "s2", &id);
+    assert_eq!(asked(&world), [""; 0]);
+    assert_has(
+        &world.errors()[0].to_string(),
+        &["reindex_fail", "older.md"],
+    );
+    assert_eq!(indexed(&world), 2);
+}
+
+#[test]
+fn no_sidecar_is_left_without_an_entity() {
+    let (world, _) = world_with_reflect();
+    let can_search = || {
+        let mut search = world.program(world.root.join("bin/reflect"));
+        search
+            .arg("search")
+            .env("GLOBAL_LEARNINGS_PATH", world.learnings(""));
+        search.status().unwrap().success()
+    };
+    assert!(can_search());
+    write(world.learnings("documents/older.md"), "# Sign every commit");
+    write(
+        world.learnings("documents/older.entities.yaml"),
+        "document_id: older\nentities: []\n",
+    );
+    assert!(!can_search());
+    learn(&world, "s1", "Use tabs.", &[]);
+    assert!(can_search());
+}
+
+#[test]
+fn a_note_that_gains_a_proof_is_in_the_index_once() {
+    let (world, id) = world_with_reflect();
+    prove(&world, "s1", &id);
+    assert_has(&world.notes()[0], &["proof_count: 2"]);
+    assert_eq!(indexed(&world), 1);
+}
+
+#[test]
+fn a_rebuild_that_fails_or_is_killed_leaves_the_index_as_it_was() {
+    for complaint in [
+        "Batch indexing error: no memory",
+        "Warning: Graph indexing\nfailed",
+    ] {
+        let (world, id) = world_with_reflect();
+        write(world.fake_file("complaint"), complaint);
+        prove(&world, "s1", &id);
+        assert_eq!(world.error_kinds(), ["reindex_fail"]);
+        assert_eq!(indexed(&world), 1);
+
+        std::fs::remove_file(world.fake_file("complaint")).unwrap();
+        write(world.fake_file("hang"), "");
+        let drain = world.start(&[]);
+        wait_until("the rebuild runs", || !world.fake_file("hang").exists());
+        drop(drain);
+        write(world.fake_file("complaint"), complaint);
+        wait_until("a drain gets the lock", || {
+            world.json(&["run"])["stopped"].is_null()
+        });
+        assert_eq!(indexed(&world), 1);
+
+        std::fs::remove_file(world.fake_file("complaint")).unwrap();
+        world.drain();
+        assert_eq!(world.errors()[0]["acked"], true);
+    }
+}
+
+#[test]
+fn a_reflect_without_its_graph_is_spoken_of_once() {
+    let world = World::new();
+    fake_reflect(&world, LIKE_REFLECT);
+    write(world.fake_file("no-graph"), "");
+    for (session, rule) in [("s0", CORRECTION), ("s1", "Run migrations through make.")] {
+        learn(&world, session, rule, &[create(rule)]);
+        world.drain();
+    }
+    assert_eq!(world.error_kinds(), ["reflect_no_graph"]);
+    assert_eq!(world.errors()[0]["count"], 1);
+    assert_lacks(&world.errors()[0].to_string(), &["--force"]);
+
+    std::fs::remove_file(world.fake_file("no-graph")).unwrap();
+    learn(&world, "s2", "Use tabs.", &[]);
+    assert_eq!(indexed(&world), 2);
+    assert_eq!(world.errors()[0]["acked"], true);
+}
+
+#[test]
+fn what_reflects_browser_did_is_believed() {
+    let (world, id) = world_with_reflect();
+    let id = id.as_str().unwrap();
+    world.run(&["notes", "retire", id]);
+    for (path, text) in tree(world.learnings("archived")) {
+        let restored = world.learnings("documents").join(path.file_name().unwrap());
+        write(
+            restored,
+            text.replace("confidence: high", "confidence: low"),
+        );
+        std::fs::remove_file(path).unwrap();
+    }
+    assert_has(&world.hook("SessionStart", "next"), &[CORRECTION]);
+    assert_eq!(listed(&world, &["list"])[0]["confidence"], 0.3);
+    world.run(&["notes", "retire", id]);
+    assert_eq!(listed(&world, &["list"]).len(), 0);
 }
