@@ -3,6 +3,7 @@
 //! `FOLDER/labels.jsonl` has a line for each transcript: its `file` and its `lessons`. A lesson has
 //! reached the writer when its `needle` is in the prompt.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -27,6 +28,7 @@ struct Slice {
     gate: String,
     prompt: String,
     prompt_chars: usize,
+    redactions: BTreeMap<String, u64>,
 }
 
 fn main() -> Result<ExitCode> {
@@ -43,8 +45,12 @@ fn main() -> Result<ExitCode> {
             .into_iter()
             .collect::<Result<_, _>>()?;
     let (mut reached, mut lessons, mut chars, mut gated, mut gated_with_lessons) = (0, 0, 0, 0, 0);
+    let mut redactions = 0;
     for label in &labels {
-        let slice = slice(&folder.join(&label.file))?;
+        let transcript = folder.join(&label.file);
+        let whole_dialogue = slice(&transcript, "off")?;
+        redactions += whole_dialogue.redactions.values().sum::<u64>();
+        let slice = slice(&transcript, "on")?;
         chars += slice.prompt_chars;
         if slice.gate != "send" {
             println!("gated   {} ({})", label.file, slice.gate);
@@ -62,6 +68,7 @@ fn main() -> Result<ExitCode> {
     }
     println!("recall           {reached} of {lessons} lessons");
     println!("characters sent  {chars}");
+    println!("redactions       {redactions} in the whole dialogue");
     println!(
         "gated out        {gated} of {} sessions, {gated_with_lessons} with a lesson",
         labels.len()
@@ -69,12 +76,13 @@ fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn slice(transcript: &Path) -> Result<Slice> {
+fn slice(transcript: &Path, cascade: &str) -> Result<Slice> {
     let home = tempfile::tempdir()?;
     let mut command = Command::new(std::env::current_exe()?);
     let output = command
         .env_clear()
         .env("HOME", home.path())
+        .env("REFLECT_DRAIN_CASCADE", cascade)
         .args(["slice", "--json"])
         .arg(transcript)
         .output()?;

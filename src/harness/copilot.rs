@@ -132,12 +132,14 @@ impl Harness for Copilot {
 }
 
 const QUESTION_TOOL: &str = "ask_user";
+/// For a session that starts in autopilot, and so records no change of mode.
+const NOBODY_ANSWERS: &str = "user is not available";
 const FEEDBACK_FOLLOWS: &str = "feedback:";
 
 /// What a record's `type` says about it; `None` if it is not one of Copilot's.
 fn by_type(kind: &str) -> Option<Sniffed> {
     match kind.split_once('.')? {
-        ("session", "start" | "resume" | "context_changed")
+        ("session", "start" | "resume" | "context_changed" | "mode_changed")
         | ("user" | "assistant", "message")
         | ("tool", "execution_complete") => Some(Sniffed::Parse),
         ("session" | "assistant" | "tool" | "hook" | "permission" | "system" | "subagent", _) => {
@@ -201,6 +203,8 @@ struct Data<'a> {
     #[serde(borrow)]
     content: Option<&'a RawValue>,
     source: Option<&'a RawValue>,
+    is_autopilot_continuation: Option<bool>,
+    new_mode: Option<String>,
     session_id: Option<String>,
     cwd: Option<String>,
     context: Option<Box<Data<'a>>>,
@@ -235,6 +239,9 @@ struct ToolError {
 impl Data<'_> {
     /// What the person wrote of a user message's text. Most have no `source`.
     fn persons_words(&self, text: &str) -> Option<String> {
+        if self.is_autopilot_continuation == Some(true) {
+            return None;
+        }
         match self.source.map(RawValue::get) {
             None => authorship::persons_part(text, false),
             Some("\"user\"") => authorship::persons_part(text, true),
@@ -255,6 +262,8 @@ impl Record<'_> {
 #[serde(default)]
 struct CopilotReader {
     questions: OpenQuestions,
+    /// Copilot answers the agent's questions itself.
+    autopilot: bool,
 }
 
 impl Reader for CopilotReader {
@@ -266,6 +275,9 @@ impl Reader for CopilotReader {
         let data = &record.data;
         let folder = &data.context.as_deref().unwrap_or(data).cwd;
         dialogue.see_session(data.session_id.as_deref(), folder.as_deref());
+        if let Some(mode) = &data.new_mode {
+            self.autopilot = mode == "autopilot";
+        }
         let is_delegated = record.agent_id.is_some() || data.parent_tool_call_id.is_some();
         let text = content::texts(data.content).join("\n");
         match record.kind.as_str() {
@@ -321,7 +333,9 @@ impl CopilotReader {
         if let Some(call) = &data.tool_call_id
             && self.questions.close(call)
         {
-            return Some(content::texts(data.result.as_ref()?.content).join("\n"));
+            let answer = content::texts(data.result.as_ref()?.content).join("\n");
+            let is_automatic = self.autopilot || answer.contains(NOBODY_ANSWERS);
+            return if is_automatic { None } else { Some(answer) };
         }
         let error = content::optional::<ToolError>(data.error)?;
         if !matches!(error.code.as_str(), "denied" | "rejected") {

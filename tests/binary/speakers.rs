@@ -294,3 +294,18 @@ fn a_private_span_opens_wherever_the_person_types_it() {
         assert_lacks(&prompt, &["my pin"]);
     }
 }
+
+#[test]
+fn what_copilots_autopilot_answers_is_not_the_persons() {
+    let mut session = Vec::new();
+    for mode in ["autopilot", "interactive"] {
+        let request =
+            json!({"toolCallId": mode, "name": "ask_user", "arguments": {"question": "Which?"}});
+        session.extend([
+            json!({"type": "session.mode_changed", "data": {"newMode": mode}}),
+            json!({"type": "assistant.message", "data": {"toolRequests": [request]}}),
+            json!({"type": "tool.execution_complete", "data": {"toolCallId": mode, "result": {"content": mode}}}),
+        ]);
+    }
+    assert_eq!(said(&prompt_of(&session)), ["interactive"]);
+}
