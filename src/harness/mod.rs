@@ -1,4 +1,4 @@
-//! The coding agents whose sessions are read. Each is one file behind [`Harness`], and no other
+//! The coding agents whose sessions are read. Each is one module behind [`Harness`], and no other
 //! folder asks which one it has.
 
 mod claude;

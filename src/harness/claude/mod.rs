@@ -1,0 +1,113 @@
+//! Claude Code: where it keeps its transcripts, and how its hooks are set up.
+
+mod records;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Harness;
+use super::hooks::{self, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS};
+use super::transcripts::{Cleanup, Layout};
+use crate::base::{clock, disk, platform, text};
+use crate::config::Settings;
+use crate::transcript::reader::Format;
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn folder(&self) -> PathBuf {
+        platform::folder_from(self.folder_variable(), ".claude")
+    }
+
+    fn folder_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn layout(&self, folder: &Path, settings: &Settings) -> Layout {
+        let moved = settings.idle_projects_root.clone();
+        Layout {
+            root: moved.unwrap_or_else(|| folder.join("projects")),
+            depth: 1,
+            archive: None,
+            endings: &[".jsonl"],
+            late_writes: Duration::ZERO,
+        }
+    }
+
+    fn cleanup(&self, folder: &Path) -> Option<Cleanup> {
+        let days = cleanup_days(&folder.join("settings.json")).unwrap_or(30);
+        Some(Cleanup {
+            period: clock::DAY * days,
+            name: format!("Claude Code's {days}-day clean-up"),
+            how_to_keep: "Raise its `cleanupPeriodDays` to keep them.",
+        })
+    }
+
+    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn session_in_name(&self, _transcript: &Path) -> Option<String> {
+        None
+    }
+
+    fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
+        None
+    }
+
+    fn format(&self) -> Format {
+        records::format(self.name())
+    }
+
+    fn hook_settings(&self) -> HookSettings {
+        let file = self.folder().join("settings.json");
+        HookSettings {
+            reflects_files: vec![file.clone()],
+            file,
+            required_keys: SettingsFile::new(),
+            events: USUAL_EVENTS,
+            reflects_plugin,
+            to_do: None,
+            end_timeout_limit: None,
+            is_trusted: None,
+            // Cursor can run these hooks for sessions of its own. Claude Code may run in its terminal.
+            is_run_by_another: || {
+                env::var_os("CURSOR_VERSION").is_some()
+                    && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
+            },
+        }
+    }
+
+    fn hook_entry(&self, command: &str) -> Value {
+        hooks::usual_entry(command)
+    }
+
+    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
+        hooks::usual_start_reply(context, notice)
+    }
+}
+
+fn cleanup_days(file: &Path) -> Option<u32> {
+    let written = disk::read_text(file, 8 << 20).ok()??;
+    let settings: SettingsFile = serde_json::from_str(text::without_bom(&written)).ok()?;
+    settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
+}
+
+/// Whether reflect's plugin is on, from any marketplace.
+fn reflects_plugin(settings: &SettingsFile) -> Option<bool> {
+    let mut is_on = None;
+    for (id, switch) in settings.get("enabledPlugins")?.as_object()? {
+        let name = id.split('@').next().unwrap_or_default();
+        if REFLECT_NAMES.contains(&name) {
+            is_on = is_on.max(Some(*switch == true));
+        }
+    }
+    is_on
+}

@@ -1,0 +1,161 @@
+//! Codex: where it keeps its transcripts, and how its hooks are set up.
+
+mod records;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Harness;
+use super::hooks::{self, HookSettings, Registered, SettingsFile, USUAL_EVENTS};
+use super::transcripts::{Cleanup, Layout};
+use crate::base::{disk, platform, text};
+use crate::config::Settings;
+use crate::transcript::reader::Format;
+
+const UUID_CHARS: usize = 36;
+const SESSIONS: &str = "sessions";
+const ARCHIVED: &str = "archived_sessions";
+
+pub struct Codex;
+
+impl Harness for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn folder(&self) -> PathBuf {
+        platform::folder_from(self.folder_variable(), ".codex")
+    }
+
+    fn folder_variable(&self) -> &'static str {
+        "CODEX_HOME"
+    }
+
+    fn layout(&self, folder: &Path, _settings: &Settings) -> Layout {
+        Layout {
+            root: folder.join(SESSIONS),
+            depth: 3,
+            archive: Some(folder.join(ARCHIVED)),
+            endings: &[".jsonl", ".jsonl.zst"],
+            late_writes: Duration::ZERO,
+        }
+    }
+
+    fn cleanup(&self, _folder: &Path) -> Option<Cleanup> {
+        None
+    }
+
+    /// `codex archive` moves a rollout out of the folder of its day, and old ones are compressed.
+    fn other_places(&self, transcript: &Path) -> Vec<PathBuf> {
+        let (Some(stem), Some(parent)) = (rollout_stem(transcript), transcript.parent()) else {
+            return Vec::new();
+        };
+        let mut folders = vec![parent.to_owned()];
+        if parent.ends_with(ARCHIVED) {
+            let day = text::head(stem.trim_start_matches("rollout-"), 10).replace('-', "/");
+            folders.push(parent.with_file_name(format!("{SESSIONS}/{day}")));
+        } else if let Some(sessions) = parent.ancestors().find(|folder| folder.ends_with(SESSIONS))
+        {
+            folders.push(sessions.with_file_name(ARCHIVED));
+        }
+        let mut places = Vec::new();
+        for folder in folders {
+            places.push(folder.join(format!("{stem}.jsonl")));
+            places.push(folder.join(format!("{stem}.jsonl.zst")));
+        }
+        places
+    }
+
+    fn session_in_name(&self, transcript: &Path) -> Option<String> {
+        Some(text::tail(rollout_stem(transcript)?, UUID_CHARS).to_owned())
+    }
+
+    fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
+        None
+    }
+
+    fn format(&self) -> Format {
+        records::format(self.name())
+    }
+
+    fn hook_settings(&self) -> HookSettings {
+        let file = self.folder().join("hooks.json");
+        HookSettings {
+            reflects_files: vec![file.clone()],
+            file,
+            required_keys: SettingsFile::new(),
+            events: USUAL_EVENTS,
+            reflects_plugin: |_| None,
+            to_do: Some(
+                "start `codex` once and trust the new hooks. It skips them silently until you do.",
+            ),
+            end_timeout_limit: Some(3),
+            is_trusted: Some(is_trusted),
+            is_run_by_another: || false,
+        }
+    }
+
+    fn hook_entry(&self, command: &str) -> Value {
+        hooks::usual_entry(command)
+    }
+
+    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
+        hooks::usual_start_reply(context, notice)
+    }
+}
+
+/// A rollout's name without its extensions.
+fn rollout_stem(transcript: &Path) -> Option<&str> {
+    let name = transcript.file_name()?.to_str()?;
+    let stem = name.trim_end_matches(".zst").trim_end_matches(".jsonl");
+    stem.starts_with("rollout-").then_some(stem)
+}
+
+/// The part of `config.toml` in which Codex keeps the hooks that a person has trusted.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Trust {
+    hooks: Option<Box<Trust>>,
+    state: BTreeMap<String, TrustedHook>,
+}
+
+#[derive(Deserialize)]
+struct TrustedHook {
+    trusted_hash: Option<String>,
+    enabled: Option<bool>,
+}
+
+fn is_trusted(file: &Path, hook: &Registered) -> bool {
+    let config = disk::read_text(&file.with_file_name("config.toml"), 8 << 20);
+    let config = config.unwrap_or_default().unwrap_or_default();
+    let trust: Trust = toml::from_str(text::without_bom(&config)).unwrap_or_default();
+
+    let mut event = String::new();
+    for letter in hook.event.chars() {
+        if letter.is_uppercase() && !event.is_empty() {
+            event.push('_');
+        }
+        event.push(letter.to_ascii_lowercase());
+    }
+    // Codex hashes this form of a hook, with its keys in this order.
+    let handler = json!({"async": false, "command": hook.command, "timeout": hook.timeout, "type": "command"});
+    let identity = json!({"event_name": event, "hooks": [handler]});
+    let hash = format!("sha256:{}", text::digest(identity.to_string(), 64));
+
+    let place = format!(":{event}:{}:{}", hook.position.0, hook.position.1);
+    trust
+        .hooks
+        .unwrap_or_default()
+        .state
+        .iter()
+        .any(|(key, trusted)| {
+            key.strip_suffix(&place)
+                .is_some_and(|its| disk::is_same_file(Path::new(its), file))
+                && trusted.trusted_hash.as_ref() == Some(&hash)
+                && trusted.enabled != Some(false)
+        })
+}
