@@ -7,6 +7,7 @@ use super::names::{self, Meaning};
 use super::shape::{self, Shape};
 
 const MIN_VALUE_BYTES: usize = 12;
+const MIN_PASSWORD_BYTES: usize = 8;
 
 /// Bounds the look back from a separator, so that the scan stays linear.
 const MAX_NAME_BYTES: usize = 80;
@@ -86,7 +87,13 @@ fn starts_with_a_name(text: &str) -> bool {
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {
-    if value.len() < MIN_VALUE_BYTES
+    let is_password = names::meaning(name) == Meaning::Password;
+    let shortest = if is_password && has_digit(value) {
+        MIN_PASSWORD_BYTES
+    } else {
+        MIN_VALUE_BYTES
+    };
+    if value.len() < shortest
         || !value.contains(|c: char| c.is_ascii_alphabetic())
         || value.contains("://")
         || shape::is_path(value)
@@ -94,29 +101,29 @@ fn looks_secret(name: &str, value: &str) -> bool {
     {
         return false;
     }
-    if shape::is_random(value) {
+    if shape::is_random(value) || shape::kinds_of_symbol(value) >= 4 {
         return true;
     }
     let shape = Shape::of(value);
     if is_code(value, &shape) {
         return false;
     }
-    if !shape.is_readable() {
+    if shape.is_odd() {
         return true;
     }
-    if names::meaning(name) == Meaning::Password {
-        is_made_up_password(value, &shape)
+    if is_password {
+        !shape.is_readable() || is_made_up_password(value, &shape)
     } else {
         is_word_with_digits(value)
     }
 }
 
-/// A placeholder, a variable, a call or a generic type.
+/// A placeholder, a variable, a call, a generic type or a list of choices.
 fn is_code(value: &str, shape: &Shape) -> bool {
     if value.starts_with(['<', '{', '[', '$', '%']) {
         return shape.is_readable() || value.starts_with("<REDACTED:");
     }
-    match value.split_once(['(', '[', '<']) {
+    match value.split_once(['(', '[', '<', '|']) {
         Some((callee, _)) => shape.is_readable() || Shape::of(callee).is_mostly_words(),
         None => false,
     }

@@ -128,11 +128,14 @@ impl Rules {
 
 /// The part of a match that is to be replaced, if any.
 fn secret_in<'a>(captures: &Captures<'a>) -> Option<Match<'a>> {
-    match captures.name("unless_readable") {
-        Some(value) if Shape::of(value.as_str()).is_readable() => None,
-        Some(value) => Some(value),
-        None => captures.name("secret").or(captures.get(0)),
+    if let Some(value) = captures.name("unless_readable") {
+        return (!Shape::of(value.as_str()).is_readable()).then_some(value);
     }
+    if let Some(value) = captures.name("unless_variable") {
+        let is_variable = value.as_str().contains(":${") && value.as_str().ends_with('}');
+        return (!is_variable).then_some(value);
+    }
+    captures.name("secret").or(captures.get(0))
 }
 
 impl Scrubber {

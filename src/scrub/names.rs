@@ -23,7 +23,7 @@ const ENDINGS: [(&str, Meaning); 6] = [
 ];
 
 /// These kinds of key open nothing.
-const PUBLIC_KEYS: [&str; 7] = [
+pub const PUBLIC_KEYS: [&str; 7] = [
     "public",
     "cache",
     "primary",
@@ -95,13 +95,13 @@ fn meaning_of_word(word: &str) -> Meaning {
         | "auth" | "psk" | "pat" | "clave"
         => Meaning::Secret,
         "keys" | "tokens" | "authorization" | "authenticate" | "bearer" | "login" | "identified"
-        | "cookie" | "sig" | "signature" | "hmac" | "salt"
+        | "cookie" | "sig" | "signature" | "hmac" | "salt" | "sk"
         // Programs that take a password after a flag of one letter.
         | "mysql" | "mysqldump" | "mongosh" | "redis" | "sqlcmd" | "sqlplus" | "ldapsearch"
         => Meaning::Hint,
         "commit" | "commits" | "sha" | "md" | "hash" | "digest" | "checksum" | "integrity" | "etag"
         | "fingerprint" | "rev" | "revision" | "id" | "ids" | "uuid" | "guid" | "req" | "msg"
-        | "toolu" | "trace" | "checkpoint" | "branch"
+        | "toolu" | "trace" | "checkpoint" | "branch" | "instance" | "pod" | "container"
         => Meaning::Public,
         _ => Meaning::Nothing,
     }

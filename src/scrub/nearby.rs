@@ -14,6 +14,9 @@ const WORDS_AFTER: usize = 5;
 /// Hashes and UUIDs are everywhere, so theirs must be closer.
 const WORDS_BEFORE_AN_ID: usize = 5;
 
+/// Right after the word "password", a shorter value counts too.
+const MIN_PASSWORD_BYTES: usize = 12;
+
 /// A word such as `commit` speaks only for the value that comes next.
 const WORDS_OF_A_LABEL: usize = 2;
 
@@ -25,7 +28,12 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         searched = stretch.end;
         for between in between_words(text, stretch) {
             let value = trimmed(text, between);
-            if shape::is_random(&text[value.clone()]) && is_named(text, &value) {
+            let is_secret = if shape::is_random(&text[value.clone()]) {
+                is_named(text, &value)
+            } else {
+                is_short_password(text, &value)
+            };
+            if is_secret {
                 found.push(with_symbols_around(text, value));
             }
         }
@@ -43,7 +51,7 @@ fn is_in_stretch(byte: u8) -> bool {
 fn next_long_stretch(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     let is_gap = |byte: &u8| !is_in_stretch(*byte);
     while let Some(gap) = text
-        .get(start..start + MIN_RANDOM_BYTES)?
+        .get(start..start + MIN_PASSWORD_BYTES)?
         .iter()
         .rposition(is_gap)
     {
@@ -78,7 +86,11 @@ fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut open: Option<Range<usize>> = None;
     for field in fields(text, stretch) {
-        if is_wording(&text[field.clone()]) {
+        let (before, after) = (&text[..field.start], &text[field.end..]);
+        let is_a_query_key = before.ends_with('&') && after.starts_with('=');
+        let touches_a_symbol = !is_a_query_key
+            && (before.ends_with(shape::is_symbol) || after.starts_with(shape::is_symbol));
+        if is_wording(&text[field.clone()], touches_a_symbol) {
             found.extend(open.take());
         } else {
             let start = open.map_or(field.start, |earlier| earlier.start);
@@ -89,11 +101,26 @@ fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     found
 }
 
-fn is_wording(field: &str) -> bool {
+/// A piece of a password may read as a short word by chance, so beside a symbol it takes a long one.
+fn is_wording(field: &str, touches_a_symbol: bool) -> bool {
     let is_short_name = matches!(field.len(), 3..=8)
         && field.bytes().all(|byte| !byte.is_ascii_digit())
         && names::meaning(field) != Meaning::Nothing;
-    is_short_name || Shape::of(field).is_mostly_words() || shape::is_path(field)
+    let is_words =
+        Shape::of(field).is_nearly_all_words() && (field.len() >= 7 || !touches_a_symbol);
+    let is_address = field.starts_with("//") && field.contains('.');
+    is_short_name || is_words || is_address || shape::is_path(field)
+}
+
+fn is_short_password(text: &str, value: &Range<usize>) -> bool {
+    if !(MIN_PASSWORD_BYTES..MIN_RANDOM_BYTES).contains(&value.len()) {
+        return false;
+    }
+    let before =
+        &text[text.ceil_char_boundary(value.start.saturating_sub(BYTES_AFTER))..value.start];
+    let mut nearest = words_backwards(before).take(WORDS_OF_A_LABEL);
+    Shape::of(&text[value.clone()]).is_odd()
+        && nearest.any(|word| names::meaning(word) == Meaning::Password)
 }
 
 /// A value without a sentence's full stop, and without a prefix such as `req_` that says what it is.
@@ -131,8 +158,21 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
     } else {
         WORDS_BEFORE
     };
-    for (distance, word) in (1..=reach).zip(words_backwards(before)) {
-        match names::meaning(word) {
+    let mut words = words_backwards(before).peekable();
+    for distance in 1..=reach {
+        let Some(word) = words.next() else { break };
+        let is_public_key = word.eq_ignore_ascii_case("key")
+            && words
+                .peek()
+                .is_some_and(|kind| names::PUBLIC_KEYS.contains(&kind.to_lowercase().as_str()));
+        // As in "fixed in" a commit.
+        let is_a_place = is_like_an_id && distance == 1 && ["in", "at", "since"].contains(&word);
+        let meaning = if is_public_key || is_a_place {
+            Meaning::Public
+        } else {
+            names::meaning(word)
+        };
+        match meaning {
             Meaning::Public if distance <= WORDS_OF_A_LABEL => return false,
             Meaning::Password | Meaning::Secret => return true,
             Meaning::Hint if !is_like_an_id || distance <= WORDS_OF_A_LABEL => return true,

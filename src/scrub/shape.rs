@@ -17,6 +17,9 @@ const WORD_LETTERS: usize = 4;
 /// No shorter text can be told to be random by its shape alone.
 pub const MIN_RANDOM_BYTES: usize = 16;
 
+/// The symbols that passwords are made with, and that names and paths have no use for.
+const SYMBOLS: &str = "!#$%&*@^";
+
 /// How the letters and digits of a text fit together.
 #[derive(Default)]
 pub struct Shape {
@@ -32,6 +35,7 @@ pub struct Shape {
 impl Shape {
     pub fn of(text: &str) -> Self {
         let mut shape = Self::default();
+        let has_abbreviations = kinds_of_symbol(text) < 2;
         for part in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
             shape.characters += part.len();
             let is_mixed = has_both_cases(part);
@@ -43,7 +47,7 @@ impl Shape {
                 }
             }
             // An abbreviation is short and in one case, as `src`, `k8s` and `HTTP` are.
-            if is_mixed || part.len() > WORD_LETTERS {
+            if is_mixed || part.len() > WORD_LETTERS || !has_abbreviations {
                 shape.count_pairs(part);
             }
         }
@@ -66,6 +70,15 @@ impl Shape {
         self.in_words > 0 && self.in_words * 2 >= self.characters
     }
 
+    pub fn is_nearly_all_words(&self) -> bool {
+        self.in_words > 0 && self.in_words * 4 >= self.characters * 3
+    }
+
+    /// Whether it has more pairs that no word would have than a date or a version does.
+    pub fn is_odd(&self) -> bool {
+        self.odd_pairs >= 4 && !self.is_readable()
+    }
+
     /// Whether it could be a name: words, or numbers and abbreviations.
     pub fn is_readable(&self) -> bool {
         self.is_mostly_words() || self.odd_pairs * 3 <= self.pairs
@@ -78,6 +91,17 @@ fn fit_together(left: u8, right: u8) -> bool {
     }
     let followers = FOLLOWERS[usize::from(left.to_ascii_lowercase() - b'a')];
     followers.as_bytes().contains(&right.to_ascii_lowercase())
+}
+
+pub fn is_symbol(c: char) -> bool {
+    SYMBOLS.contains(c)
+}
+
+pub fn kinds_of_symbol(text: &str) -> usize {
+    SYMBOLS
+        .chars()
+        .filter(|symbol| text.contains(*symbol))
+        .count()
 }
 
 fn has_both_cases(part: &[u8]) -> bool {

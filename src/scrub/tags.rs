@@ -59,6 +59,11 @@ fn tag_at(text: &[u8], start: usize, names: &[&str]) -> Option<Tag> {
     if rest[end] != b'>' || rest[end - 1] == b'/' {
         return None;
     }
+    // Between backticks, a harness's tag is only being spoken of.
+    let is_quoted = text[..start].ends_with(b"`") && rest.get(end + 1) == Some(&b'`');
+    if is_quoted && INJECTED.contains(&names[name]) {
+        return None;
+    }
     Some(Tag {
         name,
         closes,

@@ -41,6 +41,14 @@ fn every_rule_holds_its_samples_alone_and_inside_other_text() {
 fn generic_secrets_lose_their_value_and_keep_name_and_quotes() {
     for (before, value, after) in [
         ("DB_PASSWORD=", "hunter2hunter2x", ""),
+        ("DB_PASSWORD=", "Tr1cky&3", ""),
+        (
+            "SECRET_KEY = '",
+            "django-insecure-k#9(x!2m$q@7v^p)w*4z",
+            "'",
+        ),
+        ("--password ", "FDu$teot#*FxCKanaeTZ", ""),
+        ("login robot password ", "x7Kq2Zp9Vb4Nw8", ""),
         ("PGPASSWORD=", "correct-horse-42", " psql"),
         ("apiKey: '", "a1b2c3d4e5f6g7", "',"),
         ("{\"client_secret\": \"", "Zq8,vN2;mK5&xW9p", "\"}"),
@@ -100,6 +108,12 @@ fn ordinary_values_survive() {
         "Fix the token\n394f81fab87f71aa8938d91ff7a067c524ff344b Rotate the key",
         "auth failed, request id req_x7Kq2Zp9Vb4Nw8Rj3Td6",
         "a random x7Kq2Zp9Vb4Nw8Rj3Td6 that nothing names",
+        "a talk on tokens: https://vid.example/x7Kq2Zp9Vb4Nw8Rj",
+        "the token was fixed in 394f81fab87f71aa8938d91ff7a067c524ff344b",
+        "primary key 550e8400-e29b-41d4-a716-446655440000 is there twice",
+        "sort key: 2026-01-15T09:30:45Z",
+        "password: required|min:8|max:64",
+        "never strip the `<system-reminder>` tag, and keep tabs",
     ] {
         assert_eq!(clean(text), text);
     }
