@@ -192,6 +192,20 @@ fn trouble_with_the_account_is_told_by_kind_then_by_status_then_by_text() {
             "fail_billing",
         ),
         ("overloaded", None, "no", "fail_provider"),
+        ("unknown", Some(407), "no", "fail_provider"),
+        ("unknown", None, "API Error: Token is expired.", "fail_auth"),
+        (
+            "unknown",
+            Some(400),
+            "Budget has been exceeded!",
+            "fail_billing",
+        ),
+        (
+            "unknown",
+            Some(400),
+            "The model identifier is invalid.",
+            "fail_install",
+        ),
         ("a_kind_from_next_year", Some(400), "no", "fail_provider"),
         ("unknown", Some(402), "not logged in", "fail_billing"),
         (

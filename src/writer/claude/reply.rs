@@ -62,7 +62,9 @@ fn fault_by_kind(kind: &str, status: u64) -> Option<Fault> {
         (_, 402) => Some(Fault::Billing),
         (_, 404) => Some(Fault::Install),
         (_, 413) => Some(Fault::Oversized),
-        (_, 408 | 429 | 500..) => Some(Fault::Provider),
+        // Only these two can be about what was sent.
+        (_, 400 | 422) => None,
+        (_, 400..) => Some(Fault::Provider),
         _ => None,
     }
 }
