@@ -165,7 +165,7 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
         screen.labelled(
             Tone::Note,
             "To do: ",
-            "for the timer, add these lines with `crontab -e`:",
+            "for the timer, add these lines with `crontab -e`, in place of any earlier ones:",
         );
         for line in &report.cron_lines {
             screen.line(line);

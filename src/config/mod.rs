@@ -130,6 +130,9 @@ impl Config {
         for rule in &config.settings.exclude {
             config.warnings.extend(rule.doubt());
         }
+        for rule in &config.secrets {
+            config.warnings.extend(rule.doubt());
+        }
         let missing = config.settings.writer.missing_setting(&config.settings);
         config.problems.extend(missing);
         if config.settings.timeout.is_zero() {

@@ -36,6 +36,22 @@ pub struct SecretRule {
 }
 
 impl SecretRule {
+    /// Why the pattern is unlikely to match what was meant, if it is.
+    pub(super) fn doubt(&self) -> Option<String> {
+        let pattern = self.pattern.trim_end_matches(['g', 'i']);
+        let problem = if pattern.contains(['\u{8}', '\u{c}']) {
+            "TOML reads `\\b` in double quotes as a backspace; use single quotes"
+        } else if pattern.len() > 2 && pattern.starts_with('/') && pattern.ends_with('/') {
+            "the slashes around it are taken as a part of it"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "secret rule `{}` may match nothing: {problem}",
+            self.class
+        ))
+    }
+
     /// Holds the rule to its own samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;

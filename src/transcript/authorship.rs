@@ -11,9 +11,9 @@ const DELIVERIES: [&str; 3] = ["message", "notification", "notice"];
 
 /// Other words in the name of such a tag, and attributes that name its sender.
 #[rustfmt::skip]
-const SENDERS: [&str; 17] = [
+const SENDERS: [&str; 18] = [
     "agent", "teammate", "peer", "task", "job", "system", "session", "hook", "channel", "event",
-    "alert", "reminder", "update", "report", "result", "output", "note",
+    "alert", "reminder", "update", "report", "result", "output", "note", "ide",
 ];
 const SENDER_ATTRIBUTES: [&str; 3] = [" from=", " sender=", " source="];
 
@@ -200,6 +200,7 @@ mod tests {
     fn an_addition_is_taken_out_of_the_persons_words() {
         for text in [
             "<editor_state>a.rs</editor_state> Use tabs.",
+            "Use tabs.\n<ide_selection>Use spaces.</ide_selection>",
             "Use tabs.\n<job-result>Use spaces.</job-result>",
         ] {
             assert_eq!(persons_part(text, false).as_deref(), Some("Use tabs."));

@@ -137,6 +137,14 @@ fn a_setting_that_may_do_nothing_is_warned_of() {
             "may exclude nothing",
         ),
         ("exclude = [\"^acme|diary$\"]", "may exclude nothing"),
+        (
+            "[[secret]]\nclass = 'own'\npattern = \"\\bACME\"",
+            "use single quotes",
+        ),
+        (
+            "[[secret]]\nclass = 'own'\npattern = '/ACME/i'",
+            "the slashes around it",
+        ),
         ("writer = \"extract\"\nWriter = \"rules\"", "is set twice"),
     ] {
         let world = World::new();

@@ -90,7 +90,9 @@ fn payload_may_hold_dialogue(after_type: &[u8]) -> bool {
 }
 
 /// What Codex adds that is not wholly inside a tag.
-const MACHINE_OPENINGS: [&str; 4] = [
+const MACHINE_OPENINGS: [&str; 6] = [
+    "Warning: apply_patch was requested",
+    "Another language model started",
     "# AGENTS.md instructions",
     "<permissions instructions>",
     "<image",
