@@ -118,9 +118,11 @@ fn is_short_password(text: &str, value: &Range<usize>) -> bool {
     }
     let before =
         &text[text.ceil_char_boundary(value.start.saturating_sub(BYTES_AFTER))..value.start];
-    let mut nearest = words_backwards(before).take(WORDS_OF_A_LABEL);
-    Shape::of(&text[value.clone()]).is_odd()
-        && nearest.any(|word| names::meaning(word) == Meaning::Password)
+    let mut meanings = words_backwards(before)
+        .take(WORDS_OF_A_LABEL)
+        .map(names::meaning);
+    let nearest = meanings.find(|meaning| *meaning != Meaning::Nothing);
+    nearest == Some(Meaning::Password) && Shape::of(&text[value.clone()]).is_odd()
 }
 
 /// A value without a sentence's full stop, and without a prefix such as `req_` that says what it is.

@@ -113,6 +113,7 @@ fn ordinary_values_survive() {
         "primary key 550e8400-e29b-41d4-a716-446655440000 is there twice",
         "sort key: 2026-01-15T09:30:45Z",
         "password: required|min:8|max:64",
+        "all pass, commit 3f9a1c7e5b2d",
         "never strip the `<system-reminder>` tag, and keep tabs",
     ] {
         assert_eq!(clean(text), text);
