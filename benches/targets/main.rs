@@ -24,10 +24,11 @@ const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("ledger", ledger),
     ("stale", stale),
     ("rules", rules),
-    ("limits", limits),
     ("hook", hook),
     ("sweep", sweep),
     ("notes", notes),
+    // Last, since its inputs raise this process's peak memory, which every later child inherits.
+    ("limits", limits),
 ];
 
 fn main() -> Result<ExitCode> {

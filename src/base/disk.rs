@@ -95,13 +95,16 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes in place, for a file that nobody can be reading yet.
+/// Writes in place, for a file that nobody can be reading yet or that may be seen half written.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         fault::disk_space()?;
         let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        options.open(path)?.write_all(bytes)
+        options.write(true).create(true).truncate(false).mode(0o600);
+        // Emptying a file first would make ext4 write it out when it is closed.
+        let mut file = options.open(path)?;
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -2,15 +2,15 @@
 //! two counts, so a ledger that is emptied or cut resets no cap.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::document::Document;
 use super::journal::QueueLock;
-use crate::base::disk::Durability;
+use super::json;
+use crate::base::disk;
 use crate::model::row::Row;
 
 /// Enough for a monthly cap, even after some days with the clock set ahead.
@@ -41,18 +41,27 @@ struct SpentFile {
 }
 
 pub struct Spent {
-    file: Document<SpentFile>,
+    path: PathBuf,
 }
 
 impl Spent {
     pub(super) fn new(root: &Path) -> Self {
         Self {
-            file: Document::ours(root.join("spent.json"), Durability::Cached),
+            path: root.join("spent.json"),
         }
     }
 
+    fn load(&self) -> SpentFile {
+        json::load_or_default(&self.path)
+    }
+
+    /// In place, since it changes with every call. While it is torn, the ledger alone counts.
+    fn save(&self, file: &SpentFile) -> Result<()> {
+        disk::overwrite(&self.path, &json::document(file)?)
+    }
+
     pub fn by_day(&self) -> BTreeMap<NaiveDate, Total> {
-        self.file.load().unwrap_or_default().days
+        self.load().days
     }
 
     pub(super) fn add(&self, rows: &[Row], settlement: &str, _lock: &QueueLock<'_>) -> Result<()> {
@@ -61,7 +70,7 @@ impl Spent {
         if rows.is_empty() {
             return Ok(());
         }
-        let mut file = self.file.load().unwrap_or_default();
+        let mut file = self.load();
         if file.settlement == settlement {
             return Ok(());
         }
@@ -75,17 +84,17 @@ impl Spent {
             file.days.pop_first();
         }
         file.settlement = settlement.to_owned();
-        self.file.save(&file)
+        self.save(&file)
     }
 
     /// Takes in a day's total from the ledger, which reflect and older releases also write to.
     pub fn raise(&self, day: NaiveDate, total: Total, _lock: &QueueLock<'_>) -> Result<()> {
-        let mut file = self.file.load().unwrap_or_default();
+        let mut file = self.load();
         let known = file.days.get(&day).copied().unwrap_or_default();
         if known.at_least(total) == known {
             return Ok(());
         }
         file.days.insert(day, known.at_least(total));
-        self.file.save(&file)
+        self.save(&file)
     }
 }
