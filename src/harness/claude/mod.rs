@@ -1,6 +1,8 @@
 //! Claude Code: where it keeps its transcripts, and how its hooks are set up.
 
+mod prompts;
 mod records;
+mod sniffer;
 
 use std::env;
 use std::path::{Path, PathBuf};

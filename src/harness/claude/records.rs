@@ -1,20 +1,19 @@
-//! Claude Code's records. The user role also carries tool output, summaries and notices, and some of what
-//! the person says is in no user message at all.
+//! Claude Code's records. The user role also carries tool output, summaries and notices, and some
+//! of what the person says is in no user message at all.
 
-use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::prompts;
+use super::sniffer::{ClaudeSniffer, by_type};
 use crate::base::text;
 use crate::model::cursor::Memory;
-use crate::scrub::tags;
 use crate::transcript::content::{self, Block, Text};
-use crate::transcript::opening::Opening;
 use crate::transcript::pairing::Unpaired;
 use crate::transcript::questions::OpenQuestions;
-use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
+use crate::transcript::reader::{self, Dialogue, Format, Reader};
 use crate::transcript::tally::LeftOut;
 use crate::transcript::{Place, Turn, Voice, authorship};
 
@@ -27,101 +26,14 @@ pub fn format(harness: &'static str) -> Format {
     }
 }
 
-/// What a record's top-level `type` says about it; `None` if it is not one of Claude Code's.
-fn by_type(kind: &str) -> Option<Sniffed> {
-    match kind {
-        "user" | "assistant" | "attachment" | "queue-operation" => Some(Sniffed::Parse),
-        "progress" | "system" | "summary" | "last-prompt" | "ai-title" | "custom-title"
-        | "mode" | "permission-mode" | "pr-link" | "bridge-session" | "agent-name"
-        | "cost-state" => Some(Sniffed::Skip),
-        _ if kind.starts_with("file-history-") || kind.starts_with("api-request") => {
-            Some(Sniffed::Skip)
-        }
-        _ => None,
-    }
-}
-
-struct ClaudeSniffer {
-    text_key: Finder<'static>,
-    tool_result: Finder<'static>,
-    wordless_blocks: [Finder<'static>; 2],
-    question_tool: Finder<'static>,
-    answers_key: Finder<'static>,
-    refusal_signs: [Finder<'static>; 2],
-    role_key: Finder<'static>,
-    record_start: Finder<'static>,
-}
-
-impl ClaudeSniffer {
-    fn new() -> Self {
-        Self {
-            text_key: Finder::new("\"text\":"),
-            tool_result: Finder::new("\"tool_result\""),
-            wordless_blocks: ["\"tool_use\"", "\"thinking\""].map(Finder::new),
-            question_tool: Finder::new(QUESTION_TOOL),
-            answers_key: Finder::new("\"answers\""),
-            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\""].map(Finder::new),
-            role_key: Finder::new("\"role\":"),
-            record_start: Finder::new("{\"parentUuid\":"),
-        }
-    }
-}
-
-impl Sniffer for ClaudeSniffer {
-    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
-        let opening = opening?;
-        let has = |words: &Finder<'_>| words.find(record).is_some();
-        // A tool's name and the words of a refusal come early, before any long output.
-        let head = &record[..record.len().min(2048)];
-        let opens_with = |words: &Finder<'_>| words.find(head).is_some();
-        // Either is the sign of a record that is glued to a cut one.
-        let has_second_message = || self.role_key.find_iter(record).nth(1).is_some();
-        let has_second_record = || self.record_start.find(opening.rest).is_some();
-
-        let may_hold_dialogue = match (opening.inside?, opening.kind) {
-            ("attachment", kind) => kind == "queued_command" || has_second_record(),
-            ("message", "message") | ("", "assistant") => {
-                has(&self.text_key)
-                    || !self.wordless_blocks.iter().any(has)
-                    || opens_with(&self.question_tool)
-                    || has_second_message()
-            }
-            ("", "user") => {
-                !has(&self.tool_result)
-                    || self.refusal_signs.iter().any(opens_with)
-                    || has(&self.answers_key)
-                    || has(&self.text_key)
-                    || has_second_message()
-            }
-            ("", kind) => by_type(kind)? == Sniffed::Parse || has_second_record(),
-            _ => return None,
-        };
-        Some(Sniffed::parse_if(may_hold_dialogue))
-    }
-}
-
-/// The notices that have no field or closed tag to tell them by.
-const MACHINE_OPENINGS: [&str; 9] = [
-    "<local-command-",
-    "<bash-",
-    "<task-notification>",
-    "[Request interrupted",
-    "Caveat: The messages below were generated",
-    "Stop hook feedback:",
-    "Operation stopped by hook:",
-    "Tool loaded.",
-    "The user wants to clarify these questions",
-];
-const QUESTION_TOOL: &str = "AskUserQuestion";
+pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
 const ANSWER_OPENINGS: [&str; 2] = ["User has answered", "Your questions have been answered"];
-const SUMMARY_OPENING: &str = "This session is being continued from a previous conversation";
-const PLAN_OPENING: &str = "Implement the following plan:";
 const REFUSAL_OPENINGS: [&str; 3] = [
     "The user doesn't want to",
     "Permission for this tool use",
     "Error: The user doesn't want to",
 ];
-const FEEDBACK_FOLLOWS: &str = "the user said:";
+pub(super) const FEEDBACK_FOLLOWS: &str = "the user said:";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -302,8 +214,11 @@ impl ClaudeReader {
             self.withdraw_queued(&texts.join("\n"), dialogue);
             return dialogue.skip(LeftOut::Injected);
         }
-        let words = persons_words(texts, author, dialogue);
-        if let Some(command) = texts.iter().find_map(|text| command_as_typed(text)) {
+        let words = prompts::persons_words(texts, author == Author::Person, dialogue);
+        if let Some(command) = texts
+            .iter()
+            .find_map(|text| prompts::command_as_typed(text))
+        {
             self.withdraw_queued(&command, dialogue);
         } else if words.is_empty() {
             self.withdraw_queued(&texts.join("\n"), dialogue);
@@ -313,7 +228,10 @@ impl ClaudeReader {
         if record.is_headless() {
             dialogue.see_headless();
         }
-        for typed in texts.iter().filter_map(|text| typed_for_harness(text)) {
+        for typed in texts
+            .iter()
+            .filter_map(|text| prompts::typed_for_harness(text))
+        {
             dialogue.say(record.turn(Voice::Aside, typed));
         }
         let unseen = self.unpaired.unseen_part(&words, false).to_owned();
@@ -322,7 +240,11 @@ impl ClaudeReader {
         if unseen.len() < words.len() {
             dialogue.say(record.turn(Voice::Echo, words));
         }
-        dialogue.say(record.turn(voice_of(&unseen), unseen).placed(place));
+        dialogue.say(
+            record
+                .turn(prompts::voice_of(&unseen), unseen)
+                .placed(place),
+        );
     }
 
     fn withdraw_queued(&mut self, delivered: &str, dialogue: &mut Dialogue<'_>) {
@@ -339,8 +261,8 @@ impl ClaudeReader {
         for text in &texts {
             dialogue.see_prompt(text);
         }
-        let words = persons_words(&texts, Author::Unstated, dialogue);
-        if words.is_empty() || is_bare_slash_command(&words) {
+        let words = prompts::persons_words(&texts, false, dialogue);
+        if words.is_empty() || prompts::is_bare_slash_command(&words) {
             return;
         }
         if authorship::is_data(&words) || record.author(record.origin) == Author::Machine {
@@ -349,7 +271,9 @@ impl ClaudeReader {
         self.unpaired.remember(&words, true);
         let timestamp = record.timestamp();
         let origin = text::non_empty(timestamp.clone());
-        dialogue.say(Turn::new(voice_of(&words), words, &timestamp, origin).placed(Place::Queued));
+        dialogue.say(
+            Turn::new(prompts::voice_of(&words), words, &timestamp, origin).placed(Place::Queued),
+        );
     }
 
     fn read_assistant(
@@ -489,84 +413,9 @@ impl Record<'_> {
                 feedback.to_owned()
             }
         };
-        if content::opens_with(&feedback, &MACHINE_OPENINGS) {
+        if content::opens_with(&feedback, &prompts::MACHINE_OPENINGS) {
             return None;
         }
         Some(feedback.trim().to_owned())
     }
-}
-
-fn voice_of(words: &str) -> Voice {
-    if words.starts_with(PLAN_OPENING) {
-        Voice::Plan
-    } else {
-        Voice::Person
-    }
-}
-
-/// Whether the text is a command such as `/clear` and nothing more, and not a path.
-fn is_bare_slash_command(text: &str) -> bool {
-    match text.strip_prefix('/') {
-        Some(name) => {
-            !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c == '/' || c == '.')
-        }
-        None => false,
-    }
-}
-
-/// A slash command with its arguments, as its queued copy has it.
-fn command_as_typed(text: &str) -> Option<String> {
-    let arguments = command_arguments(text.trim())?;
-    let (_, rest) = text.split_once("<command-name>")?;
-    let (name, _) = rest.split_once("</command-name>")?;
-    Some(format!("{name} {arguments}"))
-}
-
-/// What the person typed for the harness and not for the agent: a line after `!`, or a command's
-/// argument of one word.
-fn typed_for_harness(text: &str) -> Option<String> {
-    let text = text.trim();
-    let typed = match text.strip_prefix("<bash-input>") {
-        Some(rest) => rest.split("</bash-input>").next()?,
-        None => command_arguments(text).filter(|arguments| !is_talk(arguments))?,
-    };
-    Some(typed.replace("&lt;", "<").replace("&gt;", ">"))
-}
-
-/// The texts of a user message that the person wrote, joined.
-fn persons_words(texts: &[String], author: Author, dialogue: &mut Dialogue<'_>) -> String {
-    let mut words = Vec::new();
-    for text in texts {
-        let text = tags::without_injected(text);
-        let text = text.trim();
-        if text.starts_with(SUMMARY_OPENING) {
-            dialogue.skip(LeftOut::Summary);
-        } else if let Some(arguments) = command_arguments(text)
-            && is_talk(arguments)
-        {
-            words.push(arguments.to_owned());
-        } else if !text.starts_with("<command-")
-            && !content::opens_with(text, &MACHINE_OPENINGS)
-            && let Some(part) = authorship::persons_part(text, author == Author::Person)
-        {
-            words.push(part);
-        } else {
-            dialogue.skip(LeftOut::Injected);
-        }
-    }
-    words.join("\n")
-}
-
-/// What the person typed after a slash command.
-fn command_arguments(text: &str) -> Option<&str> {
-    let (_, rest) = text
-        .strip_prefix("<command-")?
-        .split_once("<command-args>")?;
-    let (arguments, _) = rest.rsplit_once("</command-args>")?;
-    Some(arguments.trim())
-}
-
-/// One word is only a setting, such as a model's name.
-fn is_talk(arguments: &str) -> bool {
-    arguments.contains(char::is_whitespace) || !arguments.is_ascii()
 }

@@ -1,0 +1,97 @@
+//! Tells the person's words from commands and notices in the text of a user message.
+
+use crate::scrub::tags;
+use crate::transcript::reader::Dialogue;
+use crate::transcript::tally::LeftOut;
+use crate::transcript::{Voice, authorship, content};
+
+/// The notices that have no field or closed tag to tell them by.
+pub const MACHINE_OPENINGS: [&str; 9] = [
+    "<local-command-",
+    "<bash-",
+    "<task-notification>",
+    "[Request interrupted",
+    "Caveat: The messages below were generated",
+    "Stop hook feedback:",
+    "Operation stopped by hook:",
+    "Tool loaded.",
+    "The user wants to clarify these questions",
+];
+const SUMMARY_OPENING: &str = "This session is being continued from a previous conversation";
+const PLAN_OPENING: &str = "Implement the following plan:";
+
+pub fn voice_of(words: &str) -> Voice {
+    if words.starts_with(PLAN_OPENING) {
+        Voice::Plan
+    } else {
+        Voice::Person
+    }
+}
+
+/// Whether the text is a command such as `/clear` and nothing more, and not a path.
+pub fn is_bare_slash_command(text: &str) -> bool {
+    match text.strip_prefix('/') {
+        Some(name) => {
+            !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c == '/' || c == '.')
+        }
+        None => false,
+    }
+}
+
+/// A slash command with its arguments, as its queued copy has it.
+pub fn command_as_typed(text: &str) -> Option<String> {
+    let arguments = command_arguments(text.trim())?;
+    let (_, rest) = text.split_once("<command-name>")?;
+    let (name, _) = rest.split_once("</command-name>")?;
+    Some(format!("{name} {arguments}"))
+}
+
+/// What the person typed for the harness and not for the agent: a line after `!`, or a command's
+/// argument of one word.
+pub fn typed_for_harness(text: &str) -> Option<String> {
+    let text = text.trim();
+    let typed = match text.strip_prefix("<bash-input>") {
+        Some(rest) => rest.split("</bash-input>").next()?,
+        None => command_arguments(text).filter(|arguments| !is_talk(arguments))?,
+    };
+    Some(typed.replace("&lt;", "<").replace("&gt;", ">"))
+}
+
+/// The texts of a user message that the person wrote, joined. `is_typed` is set when a field of the
+/// record says that a person typed it.
+pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'_>) -> String {
+    let mut words = Vec::new();
+    for text in texts {
+        let text = tags::without_injected(text);
+        let text = text.trim();
+        if text.starts_with(SUMMARY_OPENING) {
+            dialogue.skip(LeftOut::Summary);
+        } else if let Some(arguments) = command_arguments(text)
+            && is_talk(arguments)
+        {
+            words.push(arguments.to_owned());
+        } else if !text.starts_with("<command-")
+            && !content::opens_with(text, &MACHINE_OPENINGS)
+            && let Some(part) = authorship::persons_part(text, is_typed)
+        {
+            words.push(part);
+        } else {
+            dialogue.skip(LeftOut::Injected);
+        }
+    }
+    words.join("\n")
+}
+
+/// What the person typed after a slash command.
+fn command_arguments(text: &str) -> Option<&str> {
+    let (_, rest) = text
+        .strip_prefix("<command-")?
+        .split_once("<command-args>")?;
+    let (arguments, _) = rest.rsplit_once("</command-args>")?;
+    Some(arguments.trim())
+}
+
+/// One word is only a setting, such as a model's name.
+fn is_talk(arguments: &str) -> bool {
+    arguments.contains(char::is_whitespace) || !arguments.is_ascii()
+}

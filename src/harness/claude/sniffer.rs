@@ -1,0 +1,80 @@
+//! Tells from a record's bytes whether it may hold dialogue, so that most are never parsed.
+
+use memchr::memmem::Finder;
+
+use super::records::{FEEDBACK_FOLLOWS, QUESTION_TOOL};
+use crate::transcript::opening::Opening;
+use crate::transcript::reader::{Sniffed, Sniffer};
+
+/// What a record's top-level `type` says about it; `None` if it is not one of Claude Code's.
+pub fn by_type(kind: &str) -> Option<Sniffed> {
+    match kind {
+        "user" | "assistant" | "attachment" | "queue-operation" => Some(Sniffed::Parse),
+        "progress" | "system" | "summary" | "last-prompt" | "ai-title" | "custom-title"
+        | "mode" | "permission-mode" | "pr-link" | "bridge-session" | "agent-name"
+        | "cost-state" => Some(Sniffed::Skip),
+        _ if kind.starts_with("file-history-") || kind.starts_with("api-request") => {
+            Some(Sniffed::Skip)
+        }
+        _ => None,
+    }
+}
+
+pub struct ClaudeSniffer {
+    text_key: Finder<'static>,
+    tool_result: Finder<'static>,
+    wordless_blocks: [Finder<'static>; 2],
+    question_tool: Finder<'static>,
+    answers_key: Finder<'static>,
+    refusal_signs: [Finder<'static>; 2],
+    role_key: Finder<'static>,
+    record_start: Finder<'static>,
+}
+
+impl ClaudeSniffer {
+    pub fn new() -> Self {
+        Self {
+            text_key: Finder::new("\"text\":"),
+            tool_result: Finder::new("\"tool_result\""),
+            wordless_blocks: ["\"tool_use\"", "\"thinking\""].map(Finder::new),
+            question_tool: Finder::new(QUESTION_TOOL),
+            answers_key: Finder::new("\"answers\""),
+            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\""].map(Finder::new),
+            role_key: Finder::new("\"role\":"),
+            record_start: Finder::new("{\"parentUuid\":"),
+        }
+    }
+}
+
+impl Sniffer for ClaudeSniffer {
+    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+        let opening = opening?;
+        let has = |words: &Finder<'_>| words.find(record).is_some();
+        // A tool's name and the words of a refusal come early, before any long output.
+        let head = &record[..record.len().min(2048)];
+        let opens_with = |words: &Finder<'_>| words.find(head).is_some();
+        // Either is the sign of a record that is glued to a cut one.
+        let has_second_message = || self.role_key.find_iter(record).nth(1).is_some();
+        let has_second_record = || self.record_start.find(opening.rest).is_some();
+
+        let may_hold_dialogue = match (opening.inside?, opening.kind) {
+            ("attachment", kind) => kind == "queued_command" || has_second_record(),
+            ("message", "message") | ("", "assistant") => {
+                has(&self.text_key)
+                    || !self.wordless_blocks.iter().any(has)
+                    || opens_with(&self.question_tool)
+                    || has_second_message()
+            }
+            ("", "user") => {
+                !has(&self.tool_result)
+                    || self.refusal_signs.iter().any(opens_with)
+                    || has(&self.answers_key)
+                    || has(&self.text_key)
+                    || has_second_message()
+            }
+            ("", kind) => by_type(kind)? == Sniffed::Parse || has_second_record(),
+            _ => return None,
+        };
+        Some(Sniffed::parse_if(may_hold_dialogue))
+    }
+}
