@@ -8,6 +8,11 @@ pub fn char_count(text: &str) -> usize {
     text.chars().count()
 }
 
+/// Whether a character may stand in the name of a variable, a flag or a tag.
+pub fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     match text.char_indices().nth(limit) {

@@ -55,8 +55,7 @@ impl SecretRule {
     /// Holds the rule to its own samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        if class.is_empty() || !class.chars().all(is_allowed) {
+        if class.is_empty() || !class.chars().all(text::is_in_name) {
             bail!("the class of a secret rule is a name such as `internal_token`");
         }
         let pattern = match regex::Regex::new(&self.pattern) {

@@ -9,6 +9,9 @@ use super::Harness;
 /// Without one, Claude Code cancels an end hook after a second and a half.
 pub(super) const TIMEOUT_SECONDS: u64 = 10;
 
+/// The largest settings file that is read.
+pub const MAX_SETTINGS_BYTES: u64 = 8 << 20;
+
 /// The names that reflect goes by.
 pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
 

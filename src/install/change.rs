@@ -7,8 +7,7 @@ use anyhow::Result;
 use similar::TextDiff;
 
 use crate::base::disk;
-
-const MAX_FILE_BYTES: u64 = 8 << 20;
+use crate::harness::hooks::MAX_SETTINGS_BYTES;
 
 pub struct Change {
     pub path: PathBuf,
@@ -20,7 +19,7 @@ pub struct Change {
 }
 
 pub fn read(path: &Path) -> Result<Option<String>> {
-    disk::read_text(path, MAX_FILE_BYTES)
+    disk::read_text(path, MAX_SETTINGS_BYTES)
 }
 
 pub fn backup_path(path: &Path) -> PathBuf {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::names::{self, Meaning};
 use super::shape::{self, Shape};
+use crate::base::text::is_in_name;
 
 const MIN_VALUE_BYTES: usize = 12;
 const MIN_PASSWORD_BYTES: usize = 8;
@@ -45,10 +46,6 @@ fn name_before(text: &str, separator: usize) -> &str {
     let before = window.trim_end_matches([' ', '\t', '"', '\'', '`', '\\', '*', ']']);
     let other = before.trim_end_matches(is_in_name);
     &before[other.len()..]
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 fn is_secret_name(name: &str) -> bool {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::names::{self, Meaning};
 use super::shape::{self, MIN_RANDOM_BYTES, Shape};
+use crate::base::text::is_in_name;
 
 /// How far a name may stand from its value. A table's heading or a column list is some way off.
 const BYTES_BEFORE: usize = 200;
@@ -211,6 +212,6 @@ fn is_named_after(after: &str, is_like_an_id: bool) -> bool {
 }
 
 fn words_backwards(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
+    text.rsplit(|c| !is_in_name(c))
         .filter(|word| word.contains(|c: char| c.is_ascii_alphabetic()))
 }

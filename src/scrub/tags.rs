@@ -20,7 +20,7 @@ const INJECTED: [&str; 5] = [
 ];
 
 /// Bounds the search for the `>` after a tag's attributes.
-const MAX_TAG_BYTES: usize = 1024;
+pub const MAX_TAG_BYTES: usize = 1024;
 
 struct Tag {
     /// Index into the names that were searched for.

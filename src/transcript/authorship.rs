@@ -1,10 +1,8 @@
 //! Tells by its shape how much of a message in the user's role the person wrote. Harnesses wrap what
 //! they add in tags, and add new kinds often, so no list of them is relied on.
 
-use crate::scrub::tags;
-
-/// Bounds the search for the `>` after a tag's attributes.
-const MAX_TAG_BYTES: usize = 1024;
+use crate::base::text::is_in_name;
+use crate::scrub::tags::{self, MAX_TAG_BYTES};
 
 /// The last word of the name of a tag that delivers something, with or without a remark after it.
 const DELIVERIES: [&str; 3] = ["message", "notification", "notice"];
@@ -135,10 +133,6 @@ impl<'a> Element<'a> {
             && (names_a_sender
                 || words.any(|word| DELIVERIES.contains(&word) || SENDERS.contains(&word)))
     }
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '-' || c == '_'
 }
 
 /// Where the tag ends that closes `name`, with any of the same name inside it balanced.

@@ -97,7 +97,7 @@ impl Harness for Claude {
 }
 
 fn cleanup_days(file: &Path) -> Option<u32> {
-    let written = disk::read_text(file, 8 << 20).ok()??;
+    let written = disk::read_text(file, hooks::MAX_SETTINGS_BYTES).ok()??;
     let settings: SettingsFile = serde_json::from_str(text::without_bom(&written)).ok()?;
     settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
 }
