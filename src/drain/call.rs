@@ -11,7 +11,6 @@ use super::settle::{Ending, Settled};
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Work};
-
 use crate::model::error_kind::Cure;
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::Provenance;
@@ -39,17 +38,11 @@ pub fn conclude(
     if app.settings().quota_gate {
         app.state.quota.record(&reply.quota, clock::now(), &lock)?;
     }
-    let stored = match &mut long_pass {
-        Some(pass) => store(app, examiner, attempt, reply, &mut pass.index, &lock),
-        None => store(
-            app,
-            examiner,
-            attempt,
-            reply,
-            &mut KeptIndex::default(),
-            &lock,
-        ),
+    let index = match &mut long_pass {
+        Some(pass) => &mut pass.index,
+        None => &mut KeptIndex::default(),
     };
+    let stored = store(app, examiner, attempt, reply, index, &lock);
     let called = Called {
         attempt,
         writer,

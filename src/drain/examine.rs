@@ -22,7 +22,6 @@ use crate::harness::transcripts;
 use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
-
 use crate::model::lesson::KnownNote;
 use crate::model::names::WriterName;
 use crate::model::outcome::Outcome;

@@ -12,7 +12,6 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::cascade::{Asked, Cascade, Gate};
-
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
 use crate::model::entry::{Entry, Line, Trigger, entries};
@@ -41,7 +40,8 @@ struct Sweep<'a> {
     queued: HashSet<PathBuf>,
     /// Dropped or given up on, so only a person or the session's own hook brings them back.
     archived: HashSet<PathBuf>,
-    /// The ledger's word on what was dropped, in case the archive is damaged. Read for the first file that is worth queueing.
+    /// The ledger's word on what was dropped, in case the archive is damaged. Read for the first
+    /// file that is worth queueing.
     dropped: Option<HashSet<PathBuf>>,
     swept: Swept,
 }

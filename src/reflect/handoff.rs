@@ -3,7 +3,6 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,7 +13,6 @@ use super::graph::Graph;
 use super::hazards;
 use super::index_copy::IndexCopy;
 use crate::app::App;
-
 use crate::base::{clock, disk, interrupt, platform};
 use crate::config::Config;
 use crate::model::error_kind::{Cure, ErrorKind};

@@ -119,7 +119,12 @@ fn rollout_stem(transcript: &Path) -> Option<&str> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Trust {
-    hooks: Option<Box<Trust>>,
+    hooks: TrustedHooks,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TrustedHooks {
     state: BTreeMap<String, TrustedHook>,
 }
 
@@ -130,7 +135,8 @@ struct TrustedHook {
 }
 
 fn is_trusted(file: &Path, hook: &Registered) -> bool {
-    let config = disk::read_text(&file.with_file_name("config.toml"), 8 << 20);
+    let config_file = file.with_file_name("config.toml");
+    let config = disk::read_text(&config_file, hooks::MAX_SETTINGS_BYTES);
     let config = config.unwrap_or_default().unwrap_or_default();
     let trust: Trust = toml::from_str(text::without_bom(&config)).unwrap_or_default();
 
@@ -147,15 +153,10 @@ fn is_trusted(file: &Path, hook: &Registered) -> bool {
     let hash = format!("sha256:{}", text::digest(identity.to_string(), 64));
 
     let place = format!(":{event}:{}:{}", hook.position.0, hook.position.1);
-    trust
-        .hooks
-        .unwrap_or_default()
-        .state
-        .iter()
-        .any(|(key, trusted)| {
-            key.strip_suffix(&place)
-                .is_some_and(|its| disk::is_same_file(Path::new(its), file))
-                && trusted.trusted_hash.as_ref() == Some(&hash)
-                && trusted.enabled != Some(false)
-        })
+    trust.hooks.state.iter().any(|(key, trusted)| {
+        key.strip_suffix(&place)
+            .is_some_and(|its| disk::is_same_file(Path::new(its), file))
+            && trusted.trusted_hash.as_ref() == Some(&hash)
+            && trusted.enabled != Some(false)
+    })
 }
