@@ -3,7 +3,7 @@
 
 use memchr::memmem::Finder;
 
-/// The folder stands before or after a tool's output, so only the ends of a record are searched.
+/// The folder nearly always stands before or after a tool's output, so the ends are searched first.
 const HEAD_BYTES: usize = 384;
 const TAIL_BYTES: usize = 1024;
 
@@ -31,8 +31,8 @@ impl FolderFinder {
     pub fn find(&mut self, record: &[u8]) -> Option<String> {
         let head = 0..record.len().min(HEAD_BYTES);
         let tail = record.len().saturating_sub(TAIL_BYTES)..record.len();
-        for (key, times) in &self.keys {
-            for part in [&head, &tail] {
+        for part in [head, tail, 0..record.len()] {
+            for (key, times) in &self.keys {
                 let Some(at) = key.find(&record[part.clone()]) else {
                     continue;
                 };

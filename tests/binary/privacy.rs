@@ -43,6 +43,8 @@ fn a_folder_that_only_a_tools_record_names_is_excluded_too() {
         json!({"type": "event_msg", "payload": {"type": "user_message", "message": CORRECTION}});
     for (folder, gate) in [("/srv/acme/src", "excluded"), ("/srv/shop", "send")] {
         let arguments = json!({"cmd": "ls", "workdir": folder}).to_string();
+        let long_arguments =
+            json!({"cmd": output, "workdir": folder, "justification": output}).to_string();
         let sessions = [
             [
                 person(CORRECTION),
@@ -55,6 +57,18 @@ fn a_folder_that_only_a_tools_record_names_is_excluded_too() {
             [
                 codex_prompt.clone(),
                 json!({"type": "response_item", "payload": {"type": "function_call", "arguments": arguments}}),
+            ],
+            // Far from both ends of the record.
+            [
+                person(CORRECTION),
+                with(
+                    result.clone(),
+                    json!({"cwd": folder, "toolUseResult": output}),
+                ),
+            ],
+            [
+                codex_prompt.clone(),
+                json!({"type": "response_item", "payload": {"type": "function_call", "arguments": long_arguments}}),
             ],
         ];
         for session in sessions {
