@@ -88,7 +88,8 @@ fn drain(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         let usage = once(&mut home.command(&[]))?;
         home.expect("ok", 3).map(|()| usage.as_cpu())
     };
-    let (ours, jq) = compare(7, ours, || {
+    // A drain this short is at the mercy of the disk's last second, so it takes many samples.
+    let (ours, jq) = compare(51, ours, || {
         once(Command::new("jq").args(["-c", ".type"]).args(&files)).map(Usage::as_cpu)
     })?;
     report.row(
