@@ -34,11 +34,10 @@ fn count_of([.., count]: &Posting) -> f64 {
     f64::from(*count)
 }
 
-/// The query terms that a card holds. A query may be one word or a whole session, so the shorter
-/// list is looked up in the longer.
-fn matches(card: &Card, keys: &[u32]) -> Vec<Match> {
+/// Adds the query terms that a card holds to `found`. A query may be one word or a whole session,
+/// so the shorter list is looked up in the longer.
+fn add_matches(card: &Card, keys: &[u32], found: &mut Vec<Match>) {
     let postings = card.postings();
-    let mut found = Vec::new();
     if keys.len() < postings.len() {
         for (term, key) in keys.iter().enumerate() {
             if let Ok(at) = postings.binary_search_by_key(key, key_of) {
@@ -58,7 +57,6 @@ fn matches(card: &Card, keys: &[u32]) -> Vec<Match> {
             }
         }
     }
-    found
 }
 
 /// The best `limit` of the wanted notes, best first.
@@ -78,11 +76,15 @@ pub fn search<'a>(
     // Rarity and length are taken over all notes, wanted or not.
     let mut holders = vec![0.0; keys.len()];
     let mut total_length = 0;
+    // One list holds the matches of all cards, and a candidate has its range of that.
+    let mut matches = Vec::new();
     let mut candidates = Vec::new();
     for card in index.cards() {
         total_length += card.postings().len();
-        let found = matches(card, &keys);
-        for one in &found {
+        let start = matches.len();
+        add_matches(card, &keys, &mut matches);
+        let found = start..matches.len();
+        for one in &matches[found.clone()] {
             holders[one.term] += 1.0;
         }
         if !found.is_empty() && is_wanted(card) {
@@ -96,12 +98,12 @@ pub fn search<'a>(
         .map(|held| ((notes - held + 0.5) / (held + 0.5)).ln_1p())
         .collect();
 
-    let mut hits = Vec::new();
+    let mut hits = Vec::with_capacity(candidates.len());
     for (card, found) in candidates {
         let length = card.postings().len() as f64;
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
         let mut score = 0.0;
-        for Match { term, count } in found {
+        for &Match { term, count } in &matches[found] {
             score += rarity[term] * count * (SATURATION + 1.0) / (count + damping);
         }
         hits.push(Hit { card, score });
