@@ -29,7 +29,8 @@ impl Project {
     /// Whether a note filed under `id` and `root` is this project's. Roots tell two projects of
     /// one name apart; a root that is gone means that the repository has moved.
     pub fn owns(&self, id: &str, root: Option<&Path>) -> bool {
-        if id.to_lowercase() != self.id {
+        // This is asked of every note, and a name is mostly in lower case already.
+        if id != self.id && id.to_lowercase() != self.id {
             return false;
         }
         match root {
