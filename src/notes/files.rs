@@ -1,89 +1,124 @@
 //! Lists the notes' files, each with a stamp that tells whether it has changed.
+//!
+//! With thousands of notes this is most of the time that a search or a recall takes. So a file is
+//! known by its name within its folder: building and resolving a whole path for each note and
+//! each sidecar, as `walkdir` does, is too slow.
 
 use std::collections::HashMap;
-use std::fs;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use walkdir::WalkDir;
+use nix::fcntl::AtFlags;
+use nix::sys::stat::fstatat;
 
 use super::FORGOTTEN;
 use crate::base::{disk, threads};
+
+/// From this many files on, two threads share a folder.
+const MANY_FILES: usize = 400;
+
+/// A folder and the Markdown files that lie right in it.
+pub(super) struct Folder {
+    path: PathBuf,
+    names: Vec<OsString>,
+}
 
 /// The same in every run of one build, but not between builds.
 pub(super) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-/// The path of every Markdown file in these folders. Links are followed, and hidden files and
-/// folders are left out.
-pub(super) fn list(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for folder in folders {
-        let listed =
-            disk::optional(fs::read_dir(folder)).with_context(|| disk::cannot_read(folder))?;
-        if listed.is_none() {
-            continue;
-        }
-        let walk = WalkDir::new(folder).follow_links(true).min_depth(1);
-        for entry in walk.into_iter().filter_entry(is_wanted) {
-            let entry = match entry {
-                Ok(entry) => entry,
-                // A link that leads nowhere, or back up the tree, hides no note.
-                Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
-                Err(error) => return Err(error.into()),
-            };
-            if !entry.file_type().is_dir() {
-                paths.push(entry.into_path());
-            }
-        }
+/// These folders and all below them. Links are followed, and hidden files and folders are left out.
+pub(super) fn list(tops: &[PathBuf]) -> Result<Vec<Folder>> {
+    let mut folders = Vec::new();
+    for top in tops {
+        add_folder(top, &mut Vec::new(), &mut folders)?;
     }
-    Ok(paths)
+    Ok(folders)
 }
 
-/// Whether it is a Markdown file or a folder, and is not hidden.
-fn is_wanted(entry: &walkdir::DirEntry) -> bool {
-    let end = entry
-        .path()
-        .as_os_str()
-        .as_encoded_bytes()
-        .last_chunk::<3>();
-    let is_markdown = end.is_some_and(|end| end.eq_ignore_ascii_case(b".md"));
-    if !is_markdown && !entry.file_type().is_dir() {
-        return false;
+/// `above` holds the real paths of the folders that led here.
+fn add_folder(path: &Path, above: &mut Vec<PathBuf>, folders: &mut Vec<Folder>) -> Result<()> {
+    let cannot_read = || disk::cannot_read(path);
+    let Some(real) = disk::optional(fs::canonicalize(path)).with_context(cannot_read)? else {
+        return Ok(());
+    };
+    // A link back up the tree hides no note.
+    if above.iter().any(|folder| folder.starts_with(&real)) {
+        return Ok(());
     }
-    let name = entry.file_name();
-    !name.as_encoded_bytes().starts_with(b".") || name == FORGOTTEN
+    above.push(real);
+    let mut names = Vec::new();
+    for entry in fs::read_dir(path).with_context(cannot_read)? {
+        let entry = entry.with_context(cannot_read)?;
+        let name = entry.file_name();
+        if name.as_encoded_bytes().starts_with(b".") && name != FORGOTTEN {
+            continue;
+        }
+        if is_folder(&entry) {
+            add_folder(&entry.path(), above, folders)?;
+        } else if is_markdown(&name) {
+            names.push(name);
+        }
+    }
+    above.pop();
+    folders.push(Folder {
+        path: path.to_owned(),
+        names,
+    });
+    Ok(())
+}
+
+/// Whether it is a folder, or a link to one that opens.
+fn is_folder(entry: &fs::DirEntry) -> bool {
+    match entry.file_type() {
+        Ok(kind) if kind.is_symlink() => fs::read_dir(entry.path()).is_ok(),
+        Ok(kind) => kind.is_dir(),
+        Err(_) => false,
+    }
+}
+
+fn is_markdown(name: &OsStr) -> bool {
+    let end = name.as_encoded_bytes().last_chunk::<3>();
+    end.is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
 }
 
 /// A number that changes when the file is edited, replaced or moved. `None` if it has gone.
 pub(super) fn stamp(path: &Path) -> Option<u64> {
-    let file = fs::metadata(path).ok()?;
-    Some(hash((
-        path.as_os_str(),
-        file.ino(),
-        file.len(),
-        file.ctime(),
-        file.ctime_nsec(),
-    )))
+    let name = path.file_name()?.to_owned();
+    stamps(path.parent()?, &[name]).ok()?.pop()?
 }
 
-/// The files by their stamps. With thousands of notes this is most of the time that a search or a
-/// recall takes, so two threads can share it.
-pub(super) fn by_stamp(
-    paths: &[PathBuf],
-    is_worth_a_thread: bool,
-) -> Result<HashMap<u64, &PathBuf>> {
-    let stamps = |half: &[PathBuf]| half.iter().map(|path| stamp(path)).collect::<Vec<_>>();
-    let (front, back) = paths.split_at(paths.len() / 2);
-    let (front, back) =
-        threads::side_by_side(is_worth_a_thread, || stamps(front), || stamps(back))?;
-    let mut files = HashMap::with_capacity(paths.len());
-    for (stamp, path) in front.into_iter().chain(back).zip(paths) {
-        if let Some(stamp) = stamp {
-            files.insert(stamp, path);
+/// The stamp of each of these files of one folder.
+fn stamps(folder: &Path, names: &[OsString]) -> Result<Vec<Option<u64>>> {
+    let opened = File::open(folder).with_context(|| disk::cannot_read(folder))?;
+    let place = hash(folder);
+    let stamp = |name: &OsString| {
+        let file = fstatat(&opened, name.as_os_str(), AtFlags::empty()).ok()?;
+        let changed = (file.st_ctime, file.st_ctime_nsec);
+        Some(hash((place, name, file.st_ino, file.st_size, changed)))
+    };
+    Ok(names.iter().map(stamp).collect())
+}
+
+/// Each file's folder and name, by its stamp.
+pub(super) fn by_stamp(folders: &[Folder]) -> Result<HashMap<u64, (&Path, &OsString)>> {
+    let mut files = HashMap::new();
+    for Folder { path, names } in folders {
+        let (front, back) = names.split_at(names.len() / 2);
+        let (front, back) = threads::side_by_side(
+            names.len() >= MANY_FILES,
+            || stamps(path, front),
+            || stamps(path, back),
+        )?;
+        files.reserve(names.len());
+        for (stamp, name) in front?.into_iter().chain(back?).zip(names) {
+            if let Some(stamp) = stamp {
+                files.insert(stamp, (path.as_path(), name));
+            }
         }
     }
     Ok(files)

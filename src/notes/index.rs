@@ -17,7 +17,7 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 4;
+const LAYOUT: u32 = 5;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MANY_CARDS: usize = 1000;
@@ -55,13 +55,13 @@ impl Index {
     /// Like [`Self::open`], but changed files that are not read by the deadline are left out.
     pub(super) fn open_by(notebook: &Notebook, deadline: Option<Instant>) -> Result<Self> {
         let is_large = disk::length(&notebook.cache) > LARGE_INDEX_BYTES;
-        let (cached, paths) = threads::side_by_side(
+        let (cached, folders) = threads::side_by_side(
             is_large,
             || load_cards(notebook),
             || files::list(&notebook.folders()),
         )?;
-        let paths = paths?;
-        let mut unread = files::by_stamp(&paths, is_large)?;
+        let folders = folders?;
+        let mut unread = files::by_stamp(&folders)?;
 
         let mut cards = cached.unwrap_or_default();
         let cached_count = cards.len();
@@ -74,12 +74,12 @@ impl Index {
             broken: Vec::new(),
             is_complete: true,
         };
-        for (stamp, path) in unread {
+        for (stamp, (folder, name)) in unread {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 index.is_complete = false;
                 break;
             }
-            index.add(path, stamp);
+            index.add(&folder.join(name), stamp);
         }
         index.broken.sort_by(|a, b| a.path.cmp(&b.path));
         if index.has_changed {

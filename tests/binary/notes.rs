@@ -355,6 +355,27 @@ fn the_notes_of_a_linked_folder_are_used_and_are_retired_in_place() {
 }
 
 #[test]
+fn links_that_lead_in_a_circle_give_each_note_once() {
+    let world = World::new();
+    write(world.home.join("one/tabs.md"), "# Use tabs");
+    write(world.home.join("two/deep/pnpm.MD"), "# Use pnpm");
+    write(world.home.join("diary.md"), "# Not a note");
+    write(world.learnings("documents/mine.md"), "# Sign commits");
+    for (target, link) in [
+        ("one", ".learnings/documents/one"),
+        ("two", "one/two"),
+        ("one", "two/deep/one"),
+        ("", "two/home"),
+    ] {
+        std::os::unix::fs::symlink(world.home.join(target), world.home.join(link)).unwrap();
+    }
+    let notes = listed(&world, &["list"]);
+    let mut ids: Vec<_> = notes.iter().map(|note| note["id"].as_str()).collect();
+    ids.sort();
+    assert_eq!(ids, [Some("mine"), Some("pnpm"), Some("tabs")]);
+}
+
+#[test]
 fn at_most_twelve_notes_come_of_one_answer() {
     let world = World::new();
     let actions: Vec<_> = (0..14)
