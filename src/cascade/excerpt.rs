@@ -19,7 +19,7 @@ pub enum Role {
     /// The agent's whole turn, when the cascade is off.
     Agent,
     Cause,
-    /// The end of the turn that the person answers.
+    /// The end of the turn that the person answers, or the ends of a plan.
     Context,
     /// The person's last turn before the cursor.
     Earlier,

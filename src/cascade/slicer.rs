@@ -108,7 +108,8 @@ impl<'a> Slicer<'a> {
             .learned_until
             .is_some_and(|until| turn.time().unwrap_or(self.modified) <= until);
         match turn.voice {
-            Voice::Person | Voice::Plan => self.take_person(&turn, public, learned),
+            Voice::Person => self.take_person(&turn, public, learned),
+            Voice::Plan => self.take_plan(&turn, public, learned),
             Voice::Agent | Voice::Subagent => self.take_agent(&turn, public, learned),
             Voice::Undone => self.leave_out(LeftOut::Undone),
             Voice::Aside | Voice::Echo => {}
@@ -135,17 +136,30 @@ impl<'a> Slicer<'a> {
             self.found.excerpt.push(Role::Context, context);
         }
         self.last_person = text::shorten(&said, CONTEXT_CHARS);
-        let limit = if turn.voice == Voice::Plan {
-            PLAN_CHARS
-        } else {
-            PERSON_CHARS
-        };
         let said = if self.whole {
             said
         } else {
-            self.clip(said, limit)
+            self.clip(said, PERSON_CHARS)
         };
         self.send(Role::Person, said);
+    }
+
+    /// A plan is a prompt, but its words are the agent's. Its ends say what the session is about,
+    /// and are no reason for a call.
+    fn take_plan(&mut self, turn: &Turn, public: String, learned: bool) {
+        self.found.person_turns += 1;
+        self.last_agent.clear();
+        if self.is_copied(turn) || learned {
+            return self.leave_out(LeftOut::AlreadyLearned);
+        }
+        self.found.new_turns += 1;
+        let said = self.sendable(public);
+        if self.whole {
+            self.send(Role::Agent, said);
+        } else {
+            let ends = self.clip(said, PLAN_CHARS);
+            self.found.excerpt.push(Role::Context, ends);
+        }
     }
 
     fn take_agent(&mut self, turn: &Turn, public: String, learned: bool) {

@@ -277,6 +277,17 @@ fn a_record_that_is_glued_to_a_cut_one_is_read() {
 }
 
 #[test]
+fn a_plan_that_is_handed_back_is_the_agents() {
+    let plan = "Implement the following plan:\n\nNever run the linter on generated files.";
+    let prompt = prompt_of(&[plan, "Always pin the base image."].map(person));
+    assert_has(&prompt, &[&format!("[agent] {plan}")]);
+    assert_eq!(said(&prompt), ["Always pin the base image."]);
+
+    let alone = slice_of(&World::new(), lines(&[person(plan)]));
+    assert_eq!(alone["gate"], "no-signal");
+}
+
+#[test]
 fn a_private_span_opens_wherever_the_person_types_it() {
     let claude = [
         "<command-name>/note</command-name><command-args><private></command-args>",
