@@ -35,36 +35,31 @@ pub(super) fn hash(value: impl Hash) -> u64 {
 pub(super) fn list(tops: &[PathBuf]) -> Result<Vec<Folder>> {
     let mut folders = Vec::new();
     for top in tops {
-        add_folder(top, &mut Vec::new(), &mut folders)?;
+        add_folder(top, &mut folders)?;
     }
     Ok(folders)
 }
 
-/// `above` holds the real paths of the folders that led here.
-fn add_folder(path: &Path, above: &mut Vec<PathBuf>, folders: &mut Vec<Folder>) -> Result<()> {
+fn add_folder(path: &Path, folders: &mut Vec<Folder>) -> Result<()> {
     let cannot_read = || disk::cannot_read(path);
-    let Some(real) = disk::optional(fs::canonicalize(path)).with_context(cannot_read)? else {
+    let Some(entries) = disk::optional(fs::read_dir(path)).with_context(cannot_read)? else {
         return Ok(());
     };
-    // A link back up the tree hides no note.
-    if above.iter().any(|folder| folder.starts_with(&real)) {
-        return Ok(());
-    }
-    above.push(real);
     let mut names = Vec::new();
-    for entry in fs::read_dir(path).with_context(cannot_read)? {
+    for entry in entries {
         let entry = entry.with_context(cannot_read)?;
         let name = entry.file_name();
         if name.as_encoded_bytes().starts_with(b".") && name != FORGOTTEN {
             continue;
         }
         if is_folder(&entry) {
-            add_folder(&entry.path(), above, folders)?;
+            if !leads_back(&entry) {
+                add_folder(&entry.path(), folders)?;
+            }
         } else if is_markdown(&name) {
             names.push(name);
         }
     }
-    above.pop();
     folders.push(Folder {
         path: path.to_owned(),
         names,
@@ -79,6 +74,20 @@ fn is_folder(entry: &fs::DirEntry) -> bool {
         Ok(kind) => kind.is_dir(),
         Err(_) => false,
     }
+}
+
+/// Whether it is a link to a folder that holds one of those that led here. That hides no note.
+fn leads_back(entry: &fs::DirEntry) -> bool {
+    let link = entry.path();
+    if !link.is_symlink() {
+        return false;
+    }
+    let Ok(target) = fs::canonicalize(&link) else {
+        return false;
+    };
+    let lies_in_target =
+        |folder: &Path| fs::canonicalize(folder).is_ok_and(|real| real.starts_with(&target));
+    link.ancestors().skip(1).any(lies_in_target)
 }
 
 fn is_markdown(name: &OsStr) -> bool {
