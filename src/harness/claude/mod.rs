@@ -1,6 +1,7 @@
 //! Claude Code: where it keeps its transcripts, and how its hooks are set up.
 
 mod prompts;
+mod reader;
 mod records;
 mod sniffer;
 
@@ -65,7 +66,7 @@ impl Harness for Claude {
     }
 
     fn format(&self) -> Format {
-        records::format(self.name())
+        reader::format(self.name())
     }
 
     fn hook_settings(&self) -> HookSettings {

@@ -2,7 +2,8 @@
 
 use memchr::memmem::Finder;
 
-use super::records::{FEEDBACK_FOLLOWS, QUESTION_TOOL};
+use super::reader::QUESTION_TOOL;
+use super::records::FEEDBACK_FOLLOWS;
 use crate::transcript::opening::Opening;
 use crate::transcript::reader::{Sniffed, Sniffer};
 
