@@ -1,7 +1,10 @@
 pub mod dialogue;
+mod fakes;
 pub mod invariants;
 pub mod mock_api;
 pub mod released;
+mod sessions;
+mod stored;
 mod world;
 
 use std::fs;

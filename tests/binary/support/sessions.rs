@@ -1,0 +1,54 @@
+//! Writes a world's transcripts and queues them.
+
+use super::*;
+
+impl World {
+    pub fn transcript(&self, session: &str) -> PathBuf {
+        self.home
+            .join(".claude/projects/shop")
+            .join(format!("{session}.jsonl"))
+    }
+
+    /// Writes a session of the project `shop` in which the person says `said`.
+    pub fn session(&self, session: &str, said: &str) -> PathBuf {
+        self.session_in("shop", session, said)
+    }
+
+    pub fn session_in(&self, project: &str, session: &str, said: &str) -> PathBuf {
+        let context =
+            json!({"sessionId": session, "cwd": self.home.join(project), "uuid": session});
+        write(
+            self.transcript(session),
+            lines(&[agent("I used a float."), with(person(said), context)]),
+        );
+        self.transcript(session)
+    }
+
+    /// Writes a sample of `fixtures/faults` as a session's transcript.
+    pub fn faulty_session(&self, session: &str, sample: &str) -> PathBuf {
+        let text = read(fixture(&format!("faults/{sample}.jsonl")));
+        write(
+            self.transcript(session),
+            text.replace("@HOME@", self.home.to_str().unwrap()),
+        );
+        self.transcript(session)
+    }
+
+    pub fn entry(&self, session: &str) -> Value {
+        json!({"session_id": session, "transcript_path": self.transcript(session), "trigger": "stop"})
+    }
+
+    pub fn enqueue(&self, session: &str) {
+        append(self.queue(), lines(&[self.entry(session)]));
+    }
+
+    /// Queues sessions `s0`, `s1`… that each hold the correction.
+    pub fn queue_sessions(&self, count: usize) {
+        (0..count).for_each(|number| self.queue_saying(&format!("s{number}"), CORRECTION));
+    }
+
+    pub fn queue_saying(&self, session: &str, said: &str) {
+        self.session(session, said);
+        self.enqueue(session);
+    }
+}
