@@ -15,6 +15,7 @@ mod hooks;
 mod install;
 mod locks;
 mod note_ids;
+mod note_index;
 mod notes;
 mod operator;
 mod outages;
