@@ -4,6 +4,7 @@ pub mod child;
 pub mod clock;
 pub mod disk;
 pub mod fault;
+pub mod git;
 pub mod interrupt;
 pub mod lenient;
 pub mod lines;

@@ -12,8 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Settings;
 use super::value::{Kind, Parsed};
-use crate::base::platform;
-use crate::base::project::{self, Project};
+use crate::base::{git, platform, project};
 
 #[derive(Clone)]
 pub struct ProjectGlob {
@@ -114,7 +113,7 @@ impl ProjectGlob {
     fn has_worktree_around(&self, folder: &Path) -> bool {
         let repositories = self.folders.iter().filter(|named| named.is_absolute());
         repositories
-            .flat_map(|repository| project::worktrees_of(repository))
+            .flat_map(|repository| git::worktrees_of(repository))
             .any(|worktree| folder.starts_with(worktree))
     }
 }
@@ -146,7 +145,7 @@ impl Settings {
         }
         let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
         let resolved = through_links(&folder);
-        let spellings = [&resolved, &Project::of(&folder).root, &folder];
+        let spellings = [&resolved, &project::root_of(&folder), &folder];
         self.exclude.iter().any(|rule| {
             spellings.iter().any(|spelling| rule.matches(spelling))
                 || (!folder.exists() && rule.has_worktree_around(&resolved))

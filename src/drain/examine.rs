@@ -23,6 +23,7 @@ use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::lesson::KnownNote;
+use crate::model::marker::Marker;
 use crate::model::names::WriterName;
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
@@ -235,16 +236,11 @@ impl<'a> Examiner<'a> {
     pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
         let settings = self.app.settings();
         let reader = &slice.advance.cursor.reader;
-        let began_in = reader.folders.first().map(PathBuf::as_path);
-        let folder = entry
-            .project_root
-            .as_deref()
-            .or(began_in)
-            .or(entry.session_folder());
-        let project = folder.map(Project::of);
+        let session = self.session(entry, reader.session_id.as_deref());
+        let marker = self.app.state.markers.get(&session);
+        let project = self.project(entry, reader.folders.first(), marker.as_ref());
         let known_notes = self.known_notes(&slice.dialogue, project.as_ref());
         let prompt = Prompt::new(&slice.dialogue, &known_notes, settings.max_input_chars.0);
-        let session = self.session(entry, reader.session_id.as_deref());
         let sent = Sent {
             project,
             speculative,
@@ -264,6 +260,29 @@ impl<'a> Examiner<'a> {
             work: Work::Learn(Box::new(sent)),
             report: Some(slice.report),
         }
+    }
+
+    /// The project in which the session began. What a hook saw then counts before what is there now.
+    fn project(
+        &self,
+        entry: &Entry,
+        began_in: Option<&PathBuf>,
+        marker: Option<&Marker>,
+    ) -> Option<Project> {
+        let still_there = began_in.filter(|folder| folder.exists());
+        if let Some(seen) = marker.and_then(|marker| marker.first_seen.as_ref())
+            && still_there.is_none_or(|folder| *folder == seen.folder)
+        {
+            return Some(seen.project.clone());
+        }
+        if let Some(folder) = still_there {
+            return Some(Project::of(folder));
+        }
+        let session = transcripts::guess_session(&entry.transcript);
+        let facts = self.app.state.hook_facts.get(&session);
+        let recorded = facts.repositories.first().or(entry.project_root.as_ref());
+        let folder = recorded.or(began_in).map(PathBuf::as_path);
+        folder.or(entry.session_folder()).map(Project::of)
     }
 
     fn known_notes(&self, dialogue: &str, project: Option<&Project>) -> Vec<KnownNote> {

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io::BufRead;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
@@ -20,7 +20,7 @@ use crate::harness::transcripts;
 use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
-use crate::model::marker::{Marker, SessionState, SessionStatus};
+use crate::model::marker::{Marker, SessionState, SessionStatus, Sighting};
 use crate::state::errors::HookFailure;
 
 const MAX_DETAIL_CHARS: usize = 500;
@@ -30,6 +30,8 @@ pub(super) struct Hook<'a> {
     pub harness: &'static dyn Harness,
     pub event: HookEvent,
     pub payload: Payload,
+    /// That of the folder which the payload names.
+    pub project: Option<Project>,
 }
 
 /// Returns what to print for the harness. Every failure is recorded and none is passed on.
@@ -57,6 +59,7 @@ pub fn handle(
             app,
             harness,
             event,
+            project: payload.folder().map(Project::of),
             payload,
         }
         .run()
@@ -139,11 +142,10 @@ impl Hook<'_> {
             return Ok(());
         };
         let mut repository = None;
-        if let Some(folder) = self.payload.folder() {
-            let root = Project::of(folder).root;
-            if !folder.starts_with(&root) {
-                repository = Some(root.to_string_lossy().into_owned().into());
-            }
+        if let (Some(folder), Some(project)) = (self.payload.folder(), &self.project)
+            && !folder.starts_with(&project.root)
+        {
+            repository = Some(project.root.clone());
         }
         let disabled = self.app.config.is_disabled_by_variable();
         let session = transcripts::guess_session(&transcript);
@@ -156,9 +158,23 @@ impl Hook<'_> {
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
     /// session from the queue.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
-        if !self.payload.session_id.is_empty() && self.event != HookEvent::SubagentStop {
-            let _ = self.app.state.markers.update(&self.session(), change);
+        if self.payload.session_id.is_empty() || self.event == HookEvent::SubagentStop {
+            return;
         }
+        let _ = self.app.state.markers.update(&self.session(), |marker| {
+            if marker.first_seen.is_none() {
+                marker.first_seen = self.sighting();
+            }
+            change(marker);
+        });
+    }
+
+    fn sighting(&self) -> Option<Sighting> {
+        let folder = self.payload.folder().filter(|folder| folder.exists())?;
+        Some(Sighting {
+            folder: folder.to_str()?.into(),
+            project: self.project.clone()?,
+        })
     }
 
     /// The session's id, fit to be stored.
@@ -282,11 +298,8 @@ impl Hook<'_> {
         let mut entry = Entry::new(transcript, &self.session(), trigger, clock::now());
         entry.harness = Some(self.harness.stored_name());
         entry.unwritten = !transcript.exists();
-        if let Some(folder) = self.payload.folder() {
-            entry.cwd = Some(folder.to_owned());
-            // A path that is not UTF-8 cannot be written as JSON.
-            entry.project_root = Project::of(folder).root.to_str().map(PathBuf::from);
-        }
+        entry.cwd = self.payload.folder().map(Path::to_owned);
+        entry.project_root = self.project.as_ref().map(|project| project.root.clone());
         // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
         self.app.state.queue.append(&[entry], Durability::Cached)
     }

@@ -1,5 +1,7 @@
 //! What a new session is given: its notes, and one line if the loop needs a person.
 
+use std::time::{Duration, Instant};
+
 use super::hook::{self, Hook};
 use super::launch;
 use crate::app::App;
@@ -9,7 +11,13 @@ use crate::base::text;
 use crate::health::{self, Depth};
 use crate::install::takeover;
 use crate::model::marker::{EmptyReason, Recall, SessionStarts, SessionState};
+use crate::notes::coverage::Coverage;
+use crate::notes::index::Index;
+use crate::notes::operations::Operations;
 use crate::notes::recall::{self, Recalled};
+use crate::state::journal::QueueLock;
+
+const FILING_TIME: Duration = Duration::from_millis(250);
 
 /// Returns what the hook prints, if anything.
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
@@ -50,8 +58,26 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
     if settings.disabled || !is_wanted || !app.config.problems.is_empty() {
         return Err(EmptyReason::PolicyDenied);
     }
-    let project = hook.payload.folder().map(Project::of);
-    recall::recall(&app.notebook, project.as_ref(), settings, &app.scrubber)
+    let index = recall::open_index(&app.notebook, settings)?;
+    let recalled = recall::recall(&index, hook.project.as_ref(), settings, &app.scrubber);
+    if let Some(project) = &hook.project {
+        file_firmly(app, project, index);
+    }
+    recalled
+}
+
+/// Gives the project's notes its keys, so that they survive a later rename. What there is no time
+/// for is left to the next session.
+fn file_firmly(app: &App, project: &Project, index: Index) {
+    let coverage = Coverage::new(&index, Some(project));
+    let is_needed = index
+        .cards()
+        .iter()
+        .any(|card| coverage.is_filed_loosely(card));
+    if is_needed && let Some(lock) = QueueLock::take_if_idle(&app.state) {
+        let deadline = Instant::now() + FILING_TIME;
+        Operations::with_index(&app.notebook, index, &lock).file_firmly(project, Some(deadline));
+    }
 }
 
 /// What is kept of this recall. One that was switched off is not dry.

@@ -1,11 +1,13 @@
 //! How far one session got, so that "never ran" can be told from "was killed".
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::names::NoteId;
 use crate::base::clock::{self, Time};
+use crate::base::project::Project;
 use crate::base::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +68,15 @@ pub struct Marker {
     pub recall: Recall,
     #[serde(rename = "reflect")]
     pub learning: Learning,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<Sighting>,
+}
+
+/// Where a hook found a session. By the time of the drain, that folder may be gone or another's.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub folder: PathBuf,
+    pub project: Project,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -121,6 +132,7 @@ impl Marker {
             captured: Captured::default(),
             recall: Recall::default(),
             learning: Learning::not_begun(now),
+            first_seen: None,
         }
     }
 

@@ -12,7 +12,6 @@ use super::note::{BY_WRITER, Front, Note};
 use super::operations::archived_stem;
 use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW, files, render, stem_of, words};
 use crate::base::clock::{self, Time};
-use crate::base::project::Project;
 use crate::base::{disk, text};
 use crate::model::lesson::Scope;
 use crate::model::names::NoteId;
@@ -95,20 +94,42 @@ pub struct Card {
 #[derive(Serialize, Deserialize)]
 pub struct NoteProject {
     pub id: String,
-    root: Option<PathBuf>,
+    pub root: Option<PathBuf>,
+    /// Hashes of the repository's keys, which are only ever compared.
+    pub(super) remote: Option<u64>,
+    pub(super) mark: Option<u64>,
+}
+
+impl NoteProject {
+    fn of(front: &Front) -> Option<Self> {
+        if front.lesson.scope == Scope::Global || front.project_id.is_empty() {
+            return None;
+        }
+        let key = |written: &str| (!written.is_empty()).then(|| files::hash(written));
+        Some(Self {
+            id: front.project_id.clone(),
+            root: text::non_empty(front.project_root.clone()).map(PathBuf::from),
+            remote: key(&front.project_remote),
+            mark: key(&front.project_mark),
+        })
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = u64> {
+        self.remote.into_iter().chain(self.mark)
+    }
+
+    /// Its root, if that is all that the project is known by.
+    pub fn folder(&self) -> Option<&Path> {
+        match self.keys().next() {
+            Some(_) => None,
+            None => self.root.as_deref(),
+        }
+    }
 }
 
 impl Card {
     pub(super) fn new(file: &Path, stamp: u64, note: &Note) -> Self {
         let front = &note.front;
-        let mut project = None;
-        if front.lesson.scope == Scope::Project && !front.project_id.is_empty() {
-            let root = text::non_empty(front.project_root.clone()).map(PathBuf::from);
-            project = Some(NoteProject {
-                id: front.project_id.clone(),
-                root,
-            });
-        }
         let updated = clock::parse(&front.updated)
             .or_else(|| clock::parse(&front.created))
             .or_else(|| disk::modified_at(&note.path))
@@ -120,22 +141,13 @@ impl Card {
             own_id: front.id.clone(),
             title: text::one_line(note.title()),
             standing: Standing::of(file, front),
-            project,
+            project: NoteProject::of(front),
             proofs: front.proofs(),
             confidence: front.confidence(),
             speculative: front.is_speculative(),
             // As the cache will have it.
             updated: updated.trunc_subsecs(0),
             terms: postings(note).into(),
-        }
-    }
-
-    /// Whether the note is global or this project's.
-    pub fn applies_to(&self, project: Option<&Project>) -> bool {
-        match (&self.project, project) {
-            (None, _) => true,
-            (Some(own), Some(project)) => project.owns(&own.id, own.root.as_deref()),
-            (Some(_), None) => false,
         }
     }
 

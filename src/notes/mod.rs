@@ -2,6 +2,7 @@
 //! Every change goes through [`operations`], whoever asks for it.
 
 pub mod card;
+pub mod coverage;
 pub mod draft;
 mod edit;
 mod files;

@@ -30,6 +30,8 @@ pub struct Front {
     pub evidence_by: String,
     pub project_id: String,
     pub project_root: String,
+    pub project_remote: String,
+    pub project_mark: String,
     confidence: String,
     #[serde(deserialize_with = "lenient::count")]
     proof_count: u64,

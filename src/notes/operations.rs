@@ -6,10 +6,12 @@
 //! again finds the same free name and finishes it.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 
 use super::card::Standing;
+use super::coverage::Coverage;
 use super::draft::Draft;
 use super::edit::Yaml::{self, Plain, Text, Texts};
 use super::index::Index;
@@ -17,6 +19,7 @@ use super::note::{BY_WRITER, Note, SPECULATIVE};
 use super::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, edit, render, sidecar_of, stem_of};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
+use crate::base::project::Project;
 use crate::base::{fault, text};
 use crate::model::lesson::Provenance;
 use crate::model::names::NoteId;
@@ -56,11 +59,7 @@ impl<'a> Operations<'a> {
         Ok(Self::with_index(notebook, Index::open(notebook)?, lock))
     }
 
-    pub(super) fn with_index(
-        notebook: &'a Notebook,
-        index: Index,
-        lock: &'a QueueLock<'a>,
-    ) -> Self {
+    pub fn with_index(notebook: &'a Notebook, index: Index, lock: &'a QueueLock<'a>) -> Self {
         Self {
             notebook,
             index,
@@ -132,6 +131,26 @@ impl<'a> Operations<'a> {
         } else {
             Proof::Refused
         })
+    }
+
+    /// Gives the project's notes the keys that they lack, until the deadline. A note that cannot be
+    /// edited is still found by its folder.
+    pub fn file_firmly(&mut self, project: &Project, deadline: Option<Instant>) {
+        let coverage = Coverage::new(&self.index, Some(project));
+        let mut paths = Vec::new();
+        for card in self.index.cards() {
+            if coverage.is_filed_loosely(card) {
+                paths.push(self.index.path(card));
+            }
+        }
+        for path in paths {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                break;
+            }
+            if let Ok(mut note) = Note::read(&path) {
+                let _ = self.set_keys(&mut note, &render::project_keys(project));
+            }
+        }
     }
 
     /// Puts a note into use, and returns where it lies. If a key that keeps it out of use cannot be

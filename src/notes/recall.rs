@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::Notebook;
-use super::card::{Card, Standing};
+use super::card::Card;
+use super::coverage::Coverage;
 use super::index::Index;
 use super::search::{self, Hit};
 use crate::base::clock::{self, Time};
@@ -32,20 +33,22 @@ pub struct Recalled {
     pub ids: Vec<NoteId>,
 }
 
+/// Opens the index with as many of the changed notes as can be read within `recall_timeout`. Even
+/// an incomplete index is saved, so each session start gets further than the last.
+pub fn open_index(notebook: &Notebook, settings: &Settings) -> Result<Index, EmptyReason> {
+    let deadline = Instant::now() + settings.recall_timeout;
+    Index::open_by(notebook, Some(deadline)).or(Err(EmptyReason::BreakerOpen))
+}
+
 /// The best notes for a session of this project that fit `recall_chars`, or why there are none.
 pub fn recall(
-    notebook: &Notebook,
+    index: &Index,
     project: Option<&Project>,
     settings: &Settings,
     scrubber: &Scrubber,
 ) -> Result<Recalled, EmptyReason> {
-    let deadline = Instant::now() + settings.recall_timeout;
-    // Even an incomplete index is saved, so each session start gets further than the last.
-    let Ok(index) = Index::open_by(notebook, Some(deadline)) else {
-        return Err(EmptyReason::BreakerOpen);
-    };
-    let ranked = ranked(&index, project, clock::now());
-    let recalled = pack(&index, &ranked, settings.recall_chars.0, scrubber);
+    let ranked = ranked(index, project, clock::now());
+    let recalled = pack(index, &ranked, settings.recall_chars.0, scrubber);
     if !recalled.ids.is_empty() {
         Ok(recalled)
     } else if index.is_complete() {
@@ -57,9 +60,10 @@ pub fn recall(
 
 /// The notes in use that apply to the project, best first.
 fn ranked<'a>(index: &'a Index, project: Option<&Project>, now: Time) -> Vec<Hit<'a>> {
+    let coverage = Coverage::new(index, project);
     let mut hits = Vec::new();
     for card in index.cards() {
-        if card.standing == Standing::Live && card.applies_to(project) {
+        if coverage.gives(card) {
             hits.push(Hit {
                 card,
                 score: rank(card, now),

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::draft::{Draft, Speaker};
 use super::edit::Yaml::{self, Plain, Text, Texts};
 use super::note::confidence_word;
+use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::model::lesson::{Lesson, Provenance, Relation, Scope};
 
@@ -111,12 +112,27 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
         ("session_id", Text(&provenance.session)),
     ]);
     if let Some(project) = &provenance.project {
-        front += &keys(&[
-            ("project_id", Text(&project.id)),
-            ("project_root", Text(&project.root.to_string_lossy())),
-        ]);
+        front += &keys(&project_keys(project));
     }
     format!("---\n{front}---\n\n{}\n", draft.body)
+}
+
+/// The keys that file a note under a project.
+pub(super) fn project_keys(project: &Project) -> Vec<(&'static str, Yaml<'_>)> {
+    let mut keys = vec![
+        ("project_id", Text(&project.id)),
+        (
+            "project_root",
+            Text(project.root.to_str().unwrap_or_default()),
+        ),
+    ];
+    if let Some(remote) = &project.remote {
+        keys.push(("project_remote", Text(remote)));
+    }
+    if let Some(mark) = &project.mark {
+        keys.push(("project_mark", Text(mark)));
+    }
+    keys
 }
 
 /// The file beside a new note that reflect builds its graph from.

@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use super::card::{Card, Standing};
+use super::coverage::Coverage;
 use super::draft::{Draft, Speaker};
 use super::index::{Index, KeptIndex};
 use super::note::Note;
@@ -73,6 +74,9 @@ pub fn apply(
         notes: Operations::with_index(notebook, kept.take(notebook)?, lock),
         applied,
     };
+    if let Some(project) = &revision.provenance.project {
+        reviser.notes.file_firmly(project, None);
+    }
 
     let mut lessons = Vec::new();
     for action in &revision.answer.actions {
@@ -177,6 +181,7 @@ impl Reviser<'_> {
     fn original_of(&self, draft: &Draft<'_>) -> Option<Found> {
         let index = self.notes.index();
         let lesson = &draft.lesson;
+        let coverage = Coverage::new(index, draft.provenance.project.as_ref());
         let could_be_it = |card: &Card| {
             // One project's note does not stand in for a rule that was given for all of them.
             let is_narrower = lesson.scope == Scope::Global
@@ -184,7 +189,7 @@ impl Reviser<'_> {
                 && card.standing != Standing::Retired;
             card.standing != Standing::Reversed
                 && !self.revision.reverses(&card.id)
-                && card.applies_to(draft.provenance.project.as_ref())
+                && coverage.covers(card)
                 && !is_narrower
         };
 

@@ -1,7 +1,8 @@
 //! BM25 over the index's cards. A search crate would build its own index on every start, which
 //! takes longer than a whole search may.
 
-use super::card::{Card, Posting, Standing, term_key};
+use super::card::{Card, Posting, term_key};
+use super::coverage::Coverage;
 use super::index::Index;
 use super::words;
 use crate::base::project::Project;
@@ -131,7 +132,8 @@ pub fn related(
     scrubber: &Scrubber,
 ) -> Vec<KnownNote> {
     let mut known = Vec::new();
-    let is_in_use_here = |card: &Card| card.standing == Standing::Live && card.applies_to(project);
+    let coverage = Coverage::new(index, project);
+    let is_in_use_here = |card: &Card| coverage.gives(card);
     // Turning a whole dialogue into terms is the dear part.
     if !index.cards().iter().any(is_in_use_here) {
         return known;

@@ -140,6 +140,19 @@ impl<'a> QueueLock<'a> {
     pub fn take(state: &'a State) -> Result<Self> {
         let flock = disk::open_append(&state.journal.flock)?;
         flock.lock().context("cannot lock the queue")?;
+        Self::holding(state, flock)
+    }
+
+    /// The lock, if it can be had at once and nothing is left undone. For a hook, which never waits.
+    pub fn take_if_idle(state: &'a State) -> Option<Self> {
+        let flock = disk::open_append(&state.journal.flock).ok()?;
+        if flock.try_lock().is_err() || state.journal.is_unfinished() {
+            return None;
+        }
+        Self::holding(state, flock).ok()
+    }
+
+    fn holding(state: &'a State, flock: File) -> Result<Self> {
         let lock = Self {
             state,
             _flock: flock,

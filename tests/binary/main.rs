@@ -26,6 +26,7 @@ mod queues;
 mod readers;
 mod readme;
 mod real_cli;
+mod real_git;
 mod recall;
 mod release_files;
 mod release_interface;

@@ -1,7 +1,7 @@
 use crate::notes::learn;
 use crate::support::*;
 
-fn context_in(world: &World, folder: &str) -> String {
+pub fn context_in(world: &World, folder: &str) -> String {
     let printed = world.hook_with(
         &[],
         with(
@@ -164,4 +164,33 @@ fn the_marker_says_why_nothing_was_recalled() {
     );
     assert_eq!(reason(world.tune("RECALL_TIMEOUT", 60)), "policy_denied 0");
     assert_has(&context_in(world.tune("RECALL", "on"), "shop"), &["- rule"]);
+}
+
+#[test]
+fn a_folder_without_git_is_given_the_notes_of_the_nearest_one_around_it() {
+    let world = World::new();
+    for (name, folder) in [
+        ("at-home", ""),
+        ("outer", "work"),
+        ("inner", "work/site"),
+        ("deleted", "acme/blog"),
+    ] {
+        let root = world.home.join(folder);
+        let keys = format!("project_id: blog\nproject_root: {}", root.display());
+        note(&world, name, &keys);
+    }
+    write(world.home.join("work/repository/.git/HEAD"), "");
+    for (folder, given) in [
+        ("work/site/css", &["inner"][..]),
+        ("work/site", &["inner", "outer"]),
+        ("work/other", &["outer"]),
+        ("work/repository", &[]),
+        ("other/blog", &[]),
+    ] {
+        std::fs::create_dir_all(world.home.join(folder)).unwrap();
+        let context = context_in(&world, folder);
+        let mut names = vec!["at-home", "deleted", "inner", "outer"];
+        names.retain(|name| context.contains(name));
+        assert_eq!(names, given, "{folder}");
+    }
 }
