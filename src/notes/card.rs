@@ -8,7 +8,8 @@ use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::note::{BY_WRITER, Front, Note};
+use super::front::{BY_WRITER, Front};
+use super::note::Note;
 use super::operations::archived_stem;
 use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW, files, render, stem_of, words};
 use crate::base::clock::{self, Time};

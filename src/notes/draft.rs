@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use strum::Display;
 
-use super::note::{DEFAULT_CONFIDENCE, SPECULATIVE};
+use super::front::{DEFAULT_CONFIDENCE, SPECULATIVE};
 use super::render;
 use crate::base::text;
 use crate::model::attempt::Shown;

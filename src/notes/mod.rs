@@ -6,6 +6,7 @@ pub mod coverage;
 pub mod draft;
 mod edit;
 mod files;
+pub mod front;
 pub mod index;
 pub mod lookup;
 pub mod note;

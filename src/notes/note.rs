@@ -7,128 +7,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::front::Front;
 use super::stem_of;
-use crate::base::{disk, lenient, text};
+use crate::base::{disk, text};
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
 const MAX_NOTE_BYTES: u64 = 1 << 20;
-pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
-pub(super) const SPECULATIVE: &str = "speculative";
-/// The value of `retired_by` in a note that a session reversed.
-pub(super) const BY_WRITER: &str = "writer";
-
-/// The keys that we read. Any others stay in the file, since edits are made line by line.
-#[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Front {
-    #[serde(flatten)]
-    pub lesson: Lesson,
-    /// What the note calls itself. The index knows whether another does too.
-    pub id: String,
-    pub evidence_by: String,
-    pub project_id: String,
-    pub project_root: String,
-    pub project_remote: String,
-    pub project_mark: String,
-    confidence: String,
-    #[serde(deserialize_with = "lenient::count")]
-    proof_count: u64,
-    session_id: String,
-    #[serde(deserialize_with = "lenient::texts")]
-    source_sessions: Vec<String>,
-    pub created: String,
-    pub updated: String,
-    status: String,
-    superseded_by: String,
-    quarantine: String,
-    source: String,
-    pub retired_by: String,
-    /// The id that a note had in use, where that was not its own.
-    pub retired_as: String,
-    /// The key of the change that last wrote the note.
-    pub attempt_id: String,
-}
-
-impl Front {
-    /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
-    pub fn confidence(&self) -> f64 {
-        let word = self.confidence.to_lowercase();
-        let by_word = match word.as_str() {
-            "high" => Some(0.9),
-            "medium" => Some(DEFAULT_CONFIDENCE),
-            "low" => Some(0.3),
-            _ => None,
-        };
-        match self.lesson.confidence_num {
-            Some(number) if by_word.is_none() || confidence_word(number) == word => {
-                number.clamp(0.0, 1.0)
-            }
-            _ => by_word.unwrap_or(DEFAULT_CONFIDENCE),
-        }
-    }
-
-    pub fn proofs(&self) -> u64 {
-        self.proof_count.max(1)
-    }
-
-    /// The sessions that have been counted as proof.
-    pub fn sessions(&self) -> Vec<String> {
-        let mut sessions = self.source_sessions.clone();
-        if !self.session_id.is_empty() && !sessions.contains(&self.session_id) {
-            sessions.insert(0, self.session_id.clone());
-        }
-        sessions
-    }
-
-    pub fn is_speculative(&self) -> bool {
-        self.lesson
-            .tags
-            .iter()
-            .any(|tag| tag.eq_ignore_ascii_case(SPECULATIVE))
-    }
-
-    pub fn is_retired(&self) -> bool {
-        !self.superseded_by.is_empty()
-            || matches!(
-                self.status.to_lowercase().as_str(),
-                "superseded" | "archived"
-            )
-    }
-
-    /// The id under which we retired it, if we did and nothing has superseded it since.
-    pub(super) fn retired_under(&self) -> Option<&str> {
-        if self.retired_by.is_empty() || !self.superseded_by.is_empty() {
-            return None;
-        }
-        Some(if self.retired_as.is_empty() {
-            &self.id
-        } else {
-            &self.retired_as
-        })
-    }
-
-    /// Whether reflect made it of a failed tool's output. It has no project, and nobody has read it.
-    pub fn is_tool_output(&self) -> bool {
-        self.source == "posttooluse-minilearning"
-    }
-
-    pub fn is_quarantined(&self) -> bool {
-        matches!(
-            self.quarantine.to_lowercase().as_str(),
-            "true" | "yes" | "1"
-        )
-    }
-}
-
-pub(super) fn confidence_word(number: f64) -> &'static str {
-    match number {
-        0.8.. => "high",
-        0.5.. => "medium",
-        _ => "low",
-    }
-}
 
 pub struct Note {
     pub path: PathBuf,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::draft::{Draft, Speaker};
 use super::edit::Yaml::{self, Plain, Text, Texts};
-use super::note::confidence_word;
+use super::front::confidence_word;
 use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::model::lesson::{Lesson, Provenance, Relation, Scope};
