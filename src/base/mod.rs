@@ -12,3 +12,4 @@ pub mod platform;
 pub mod project;
 pub mod text;
 pub mod threads;
+pub mod unseen;

@@ -1,8 +1,8 @@
 //! Cutting, cleaning and hashing text. Lengths are in characters, and cuts fall between them.
 
-use std::borrow::Cow;
-
 use sha2::{Digest, Sha256};
+
+pub use super::unseen::{is_unprintable, printable};
 
 pub fn char_count(text: &str) -> usize {
     text.chars().count()
@@ -35,49 +35,6 @@ pub fn shorten(text: &str, limit: usize) -> String {
         return text.to_owned();
     }
     format!("{}…", head(text, limit.saturating_sub(1)).trim_end())
-}
-
-/// Whether a character could steer a terminal or reorder a line. Newlines and tabs cannot.
-pub fn is_unprintable(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// Text without escape sequences and unprintable characters. Unicode's line breaks become `\n`.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !has_unprintable(text) {
-        return Cow::Borrowed(text);
-    }
-    let mut plain = String::with_capacity(text.len());
-    for c in console::strip_ansi_codes(text).chars() {
-        if matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}') {
-            plain.push('\n');
-        } else if !is_unprintable(c) {
-            plain.push(c);
-        }
-    }
-    Cow::Owned(plain)
-}
-
-/// Decodes only the blocks that hold a byte with which an unprintable character can start.
-fn has_unprintable(text: &str) -> bool {
-    const BLOCK: usize = 64;
-    for (number, block) in text.as_bytes().chunks(BLOCK).enumerate() {
-        // With `&` and `|` there is no branch, so the compiler checks many bytes at once.
-        let mut is_suspect = false;
-        for &byte in block {
-            is_suspect |= (byte < b' ') & (byte != b'\n') & (byte != b'\t');
-            is_suspect |= matches!(byte, 0x7f | 0xc2 | 0xe2 | 0xef);
-        }
-        if is_suspect {
-            let start = text.floor_char_boundary(number * BLOCK);
-            let end = text.ceil_char_boundary(number * BLOCK + block.len());
-            if text[start..end].contains(is_unprintable) {
-                return true;
-            }
-        }
-    }
-    false
 }
 
 /// Printable text with each run of white space as one space.

@@ -96,7 +96,9 @@ impl Screen {
         // JSON itself escapes only the oldest control characters.
         for c in serde_json::to_string_pretty(value)?.chars() {
             if text::is_unprintable(c) {
-                self.out += &format!("\\u{:04x}", u32::from(c))
+                for unit in c.encode_utf16(&mut [0; 2]) {
+                    self.out += &format!("\\u{unit:04x}");
+                }
             } else {
                 self.out.push(c)
             }

@@ -194,3 +194,28 @@ fn a_folder_without_git_is_given_the_notes_of_the_nearest_one_around_it() {
         assert_eq!(names, given, "{folder}");
     }
 }
+
+#[test]
+fn what_cannot_be_seen_is_neither_stored_nor_recalled() {
+    let world = World::new();
+    let hidden = "\u{e0072}\u{e006d}\u{200b}\u{202e}";
+    let rule = format!("Never use floats{hidden} for money");
+    let action = create_with(&rule, json!({"evidence": CORRECTION}));
+    learn(&world, "s0", CORRECTION, &[action]);
+    assert!(world.notes()[0].is_ascii(), "{}", world.notes()[0]);
+    note(
+        &world,
+        "mine",
+        &format!("rule: Greet with 👩\u{200d}💻{hidden}!"),
+    );
+    assert_has(
+        &context_in(&world, "shop"),
+        &["- Never use floats for money", "- Greet with 👩\u{200d}💻!"],
+    );
+    assert_has(
+        world.json(&["notes", "show", "mine"])["text"]
+            .as_str()
+            .unwrap(),
+        &[hidden],
+    );
+}
