@@ -32,12 +32,9 @@ impl Project {
     }
 
     fn without_keys(root: &Path) -> Self {
-        let spelt = root.to_string_lossy();
-        // A transcript may come from Windows.
-        let name = spelt.rsplit(['/', '\\']).find(|part| !part.is_empty());
         Self {
-            id: name.unwrap_or("root").to_lowercase(),
-            root: spelt.as_ref().into(),
+            id: name_of(root),
+            root: root.to_string_lossy().as_ref().into(),
             remote: None,
             mark: None,
         }
@@ -47,6 +44,14 @@ impl Project {
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.remote.iter().chain(&self.mark).map(String::as_str)
     }
+}
+
+/// What the project with this root is called.
+pub fn name_of(root: &Path) -> String {
+    let spelt = root.to_string_lossy();
+    // A transcript may come from Windows.
+    let name = spelt.rsplit(['/', '\\']).find(|part| !part.is_empty());
+    name.unwrap_or("root").to_lowercase()
 }
 
 /// The root of the folder's project, for a caller that needs no keys.

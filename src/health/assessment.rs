@@ -23,9 +23,10 @@ pub struct Found {
 impl Assessment {
     pub(super) fn new(observed: Vec<(Topic, Observation)>, survey: Survey) -> Self {
         let level_of = |observation: &Observation| observation.condition.showing().level;
-        let has_cause = observed
-            .iter()
-            .any(|(_, observation)| level_of(observation) == Level::Broken);
+        // A damaged note stops nothing else.
+        let has_cause = observed.iter().any(|(topic, observation)| {
+            *topic != Topic::Notes && level_of(observation) == Level::Broken
+        });
         let mut found = Vec::new();
         for (topic, observation) in observed {
             let (level, is_explained) = match level_of(&observation) {

@@ -4,6 +4,7 @@
 mod assessment;
 mod basics;
 mod gates;
+mod notes;
 mod observation;
 mod reflect;
 mod sessions;
@@ -69,6 +70,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
     (Topic::Answers, Cost::Slow, gates::answers),
     (Topic::Reflect, Cost::Slow, reflect::reflect),
+    (Topic::Notes, Cost::Slow, notes::notes),
 ];
 
 /// What several checks need, read once.

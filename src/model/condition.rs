@@ -26,6 +26,7 @@ pub enum Topic {
     Gates,
     Answers,
     Reflect,
+    Notes,
 }
 
 /// How much a condition matters, least first.
@@ -120,6 +121,8 @@ pub enum Condition {
     HandoffFailing,
     IngestNeverRan,
     IngestStale,
+    NoteDamaged,
+    NotesOrphaned,
 }
 
 /// One row of the table.
@@ -186,6 +189,8 @@ impl Condition {
             Self::HandoffFailing      => ("handoff_failing",     Warn,    Ok,            Nobody,                          "notes do not reach reflect's index"),
             Self::IngestNeverRan      => ("ingest_never_ran",    Warn,    Ok,            Log(Kind::IngestNeverRan),       "ingest log is missing; run /reflect:ingest after consolidate"),
             Self::IngestStale         => ("ingest_stale",        Warn,    Ok,            Log(Kind::IngestStale),          "the ingest log is old"),
+            Self::NoteDamaged         => ("note_damaged",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a note is damaged, so no session is given it"),
+            Self::NotesOrphaned       => ("notes_orphaned",      Warn,    Ok,            Nobody,                          "some notes belong to a folder that is gone"),
         };
         Showing { cause, level, word, tell, sentence }
     }

@@ -11,7 +11,7 @@ use strum::Display;
 use super::front::{BY_WRITER, Front};
 use super::note::Note;
 use super::operations::archived_stem;
-use super::{ARCHIVED, DOCUMENTS, FORGOTTEN, REVIEW, files, render, stem_of, words};
+use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of, words};
 use crate::base::clock::{self, Time};
 use crate::base::{disk, text};
 use crate::model::lesson::Scope;
@@ -39,8 +39,7 @@ pub enum Standing {
 impl Standing {
     /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
     pub(super) fn of(file: &Path, front: &Front) -> Self {
-        let is_put_away = file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN);
-        if is_put_away || (front.is_retired() && !was_moved_back(file, front)) {
+        if is_put_away(file) || (front.is_retired() && !was_moved_back(file, front)) {
             if front.retired_by == BY_WRITER {
                 Self::Reversed
             } else {
@@ -103,13 +102,13 @@ pub struct NoteProject {
 
 impl NoteProject {
     fn of(front: &Front) -> Option<Self> {
-        if front.lesson.scope == Scope::Global || front.project_id.is_empty() {
+        if front.lesson.scope == Scope::Global {
             return None;
         }
         let key = |written: &str| (!written.is_empty()).then(|| files::hash(written));
         Some(Self {
-            id: front.project_id.clone(),
-            root: text::non_empty(front.project_root.clone()).map(PathBuf::from),
+            id: front.project_name()?,
+            root: front.project_folder(),
             remote: key(&front.project_remote),
             mark: key(&front.project_mark),
         })

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::note::Note;
+use super::yaml;
 use crate::base::text;
 
 /// A value in front matter.
@@ -92,11 +93,9 @@ fn lines_of_key(lines: &[String], key: &str) -> Range<usize> {
 }
 
 fn sets_key(line: &str, key: &str) -> bool {
-    match line.split_once(':') {
-        Some((name, _)) => name
-            .trim_end()
-            .trim_matches(['"', '\''])
-            .eq_ignore_ascii_case(key),
-        None => false,
-    }
+    let is_nested = line.starts_with([' ', '\t']);
+    !is_nested
+        && line
+            .split_once(':')
+            .is_some_and(|(name, _)| yaml::spelling(name) == key)
 }

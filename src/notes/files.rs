@@ -106,7 +106,11 @@ fn stamps(folder: &Path, names: &[OsString]) -> Result<Vec<Option<u64>>> {
     let opened = File::open(folder).with_context(|| disk::cannot_read(folder))?;
     let place = hash(folder);
     let stamp = |name: &OsString| {
-        let file = fstatat(&opened, name.as_os_str(), AtFlags::empty()).ok()?;
+        let look = |flags| fstatat(&opened, name.as_os_str(), flags);
+        // A link that leads nowhere is listed too, so that it is reported.
+        let file = look(AtFlags::empty())
+            .or_else(|_| look(AtFlags::AT_SYMLINK_NOFOLLOW))
+            .ok()?;
         let changed = (file.st_ctime, file.st_ctime_nsec);
         Some(hash((place, name, file.st_ino, file.st_size, changed)))
     };

@@ -1,8 +1,10 @@
 //! The keys of a note's front matter, and what they mean.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
-use crate::base::lenient;
+use crate::base::{lenient, platform, project};
 use crate::model::lesson::Lesson;
 
 pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
@@ -20,10 +22,15 @@ pub struct Front {
     /// What the note calls itself. The index knows whether another does too.
     pub id: String,
     pub evidence_by: String,
-    pub project_id: String,
-    pub project_root: String,
+    /// The word after `scope:`, which the lesson has only the meaning of.
+    pub written_scope: String,
+    project_id: String,
+    project_root: String,
     pub project_remote: String,
     pub project_mark: String,
+    /// Only in our notes.
+    pub writer: String,
+    learning_type: String,
     confidence: String,
     #[serde(deserialize_with = "lenient::count")]
     proof_count: u64,
@@ -44,6 +51,28 @@ pub struct Front {
 }
 
 impl Front {
+    pub fn project_folder(&self) -> Option<PathBuf> {
+        // A person may type the path in place of the name.
+        let path = [&self.project_root, &self.project_id]
+            .into_iter()
+            .map(|written| written.trim())
+            .find(|written| written.starts_with(['/', '~']) || written.contains(":\\"))?;
+        Some(platform::expand_home(path))
+    }
+
+    /// The name of the project that it was learned in or is filed under, if it has one.
+    pub fn project_name(&self) -> Option<String> {
+        let written = self.project_id.trim();
+        if written.is_empty() || written.starts_with(['/', '~']) {
+            return Some(project::name_of(&self.project_folder()?));
+        }
+        Some(written.to_owned())
+    }
+
+    pub fn is_reflects(&self) -> bool {
+        self.writer.is_empty() && !(self.learning_type.is_empty() && self.source.is_empty())
+    }
+
     /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
     pub fn confidence(&self) -> f64 {
         let word = self.confidence.to_lowercase();

@@ -9,8 +9,8 @@ use anyhow::Result;
 use bytes::Bytes;
 
 use super::card::{Card, Standing};
-use super::note::Note;
-use super::{Notebook, files};
+use super::note::{self, Note};
+use super::{Notebook, files, flaw, is_put_away};
 use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::threads;
@@ -25,8 +25,10 @@ const MANY_CARDS: usize = 1000;
 /// A file that should be a note and is not.
 pub struct BrokenNote {
     pub path: PathBuf,
-    /// Names the file and what is wrong with it.
+    /// Names the file, what is wrong with it and the fix.
     pub problem: String,
+    /// It lies among the retired notes, so nobody misses it.
+    pub is_put_away: bool,
 }
 
 pub struct Index {
@@ -89,7 +91,14 @@ impl Index {
     }
 
     fn add(&mut self, path: &Path, stamp: u64) {
-        match Note::read(path) {
+        let read = match note::read_text(path) {
+            Ok(text) if flaw::is_no_note(path, &text) => return,
+            Ok(text) => Note::checked(path, text, &self.root),
+            // It has been moved since it was listed.
+            Err(_) if path.symlink_metadata().is_err() => return,
+            Err(error) => Err(error),
+        };
+        match read {
             Ok(note) => {
                 let card = Card::new(self.relative(path), stamp, &note);
                 self.cards.push(card);
@@ -98,6 +107,7 @@ impl Index {
             Err(error) => self.broken.push(BrokenNote {
                 path: path.to_owned(),
                 problem: format!("{error:#}"),
+                is_put_away: is_put_away(self.relative(path)),
             }),
         }
     }

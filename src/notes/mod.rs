@@ -6,6 +6,7 @@ pub mod coverage;
 pub mod draft;
 mod edit;
 mod files;
+mod flaw;
 pub mod front;
 pub mod index;
 pub mod lookup;
@@ -17,6 +18,7 @@ pub mod revise;
 mod sameness;
 pub mod search;
 mod words;
+mod yaml;
 
 use std::path::{Path, PathBuf};
 
@@ -52,6 +54,11 @@ pub fn sidecar_of(note: &Path) -> PathBuf {
     } else {
         note.with_extension("entities.yaml")
     }
+}
+
+/// Whether a file, relative to the knowledge base, lies where retired notes are kept.
+fn is_put_away(file: &Path) -> bool {
+    file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN)
 }
 
 fn stem_of(note: &Path) -> String {

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::flaw::{self, Flaw};
 use super::front::Front;
-use super::stem_of;
+use super::{stem_of, yaml};
 use crate::base::{disk, text};
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
@@ -22,21 +23,19 @@ pub struct Note {
     pub text: String,
     /// Where the YAML lies in `text`, between its two fences.
     pub(super) yaml: Option<Range<usize>>,
-    body_start: usize,
+    pub(super) body_start: usize,
 }
 
 impl Note {
     pub fn read(path: &Path) -> Result<Self> {
-        let Some(text) = disk::read_text(path, MAX_NOTE_BYTES)? else {
-            bail!("{} is gone", path.display());
-        };
-        Self::parse(path, text).with_context(|| path.display().to_string())
+        Self::parse(path, read_text(path)?).with_context(|| path.display().to_string())
     }
 
     pub(super) fn parse(path: &Path, text: String) -> Result<Self> {
+        flaw::check_text(&text)?;
         let (yaml, body_start) = split(&text)?;
         let front = match &yaml {
-            Some(yaml) => parse_front(&text[yaml.clone()])?,
+            Some(yaml) => parse_front(&text, yaml.clone())?,
             None => Front::default(),
         };
         let mut note = Self {
@@ -57,6 +56,17 @@ impl Note {
             };
         }
         Ok(note)
+    }
+
+    /// Parses a file of the knowledge base at `root`, and fails unless it is fit to be obeyed.
+    pub fn checked(path: &Path, text: String, root: &Path) -> Result<Self> {
+        let check = || -> Result<Self> {
+            let note = Self::parse(path, text)?;
+            flaw::check_name(&note, root)?;
+            flaw::check_scope(&note)?;
+            Ok(note)
+        };
+        check().with_context(|| path.display().to_string())
     }
 
     pub fn title(&self) -> &str {
@@ -102,12 +112,24 @@ impl Note {
     }
 }
 
+pub fn read_text(path: &Path) -> Result<String> {
+    match disk::read_text(path, MAX_NOTE_BYTES)? {
+        Some(text) => Ok(text),
+        None if path.is_symlink() => bail!("{} is a link that leads nowhere", path.display()),
+        None => bail!("{} is gone", path.display()),
+    }
+}
+
 /// Where the front matter lies, if there is any, and where the body starts.
-fn split(text: &str) -> Result<(Option<Range<usize>>, usize)> {
+fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
     let content = text::without_bom(text).trim_start();
     let mut lines = content.split_inclusive('\n');
     let fence = lines.next().unwrap_or_default();
     if fence.trim_end() != "---" {
+        if fence.starts_with("---\r") {
+            let fix = "save it with LF or CRLF line ends";
+            return Err(Flaw::new(1, "its lines end in CR alone", fix));
+        }
         return Ok((None, 0));
     }
     let start = text.len() - content.len() + fence.len();
@@ -118,21 +140,19 @@ fn split(text: &str) -> Result<(Option<Range<usize>>, usize)> {
         }
         end += line.len();
     }
-    bail!("the front matter has no closing `---`")
+    Err(Flaw::new(
+        text[..start].lines().count(),
+        "the front matter has no closing `---`",
+        "add that line after the last key",
+    ))
 }
 
-fn parse_front(yaml: &str) -> Result<Front> {
-    let written: Option<Map<String, Value>> = serde_saphyr::from_str(yaml).map_err(|error| {
-        // The rest of the library's message quotes the note.
-        let message = error.to_string();
-        anyhow!(
-            "the front matter is not valid YAML: {}",
-            message.lines().next().unwrap_or_default()
-        )
-    })?;
-    let mut keys = Map::new();
-    for (key, value) in written.unwrap_or_default() {
-        keys.insert(key.to_lowercase(), value);
-    }
+fn parse_front(text: &str, yaml: Range<usize>) -> Result<Front> {
+    let first_line = text[..yaml.start].lines().count() + 1;
+    let mut keys = yaml::keys(&text[yaml], first_line)?;
+    flaw::check_keys(&keys, text)?;
+    // The lesson reads `scope` too, and keeps only what it means.
+    let scope = keys.get("scope").cloned().unwrap_or_default();
+    keys.insert("written_scope".into(), scope);
     Ok(Front::deserialize(Value::Object(keys))?)
 }

@@ -160,6 +160,11 @@ fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned) {
         ("ingest_never_ran", _) => world.fake("reflect", ""),
         // The clock is years ahead of the file.
         ("ingest_stale", _) => use_reflect(world, ""),
+        ("note_damaged", _) => write(world.learnings("documents/empty.md"), ""),
+        ("notes_orphaned", _) => {
+            let note = "---\nproject_root: ~/gone\n---\nUse tabs.";
+            write(world.learnings("documents/tabs.md"), note);
+        }
         _ => panic!("nothing brings about {cause} at the level {level}"),
     }
 }

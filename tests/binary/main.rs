@@ -14,6 +14,7 @@ mod health;
 mod hooks;
 mod install;
 mod locks;
+mod note_files;
 mod note_ids;
 mod note_index;
 mod notes;

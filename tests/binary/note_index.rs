@@ -71,7 +71,7 @@ fn search_ranks_any_language_and_a_broken_note_hides_no_other() {
             "old.md",
             "---\ntitle: Migration notes\nstatus: superseded\n---\n",
         ),
-        ("broken.md", "---\ntitle: [unclosed\n---\n"),
+        ("broken.md", "---\ntags: [unclosed\n---\n"),
     ];
     notes
         .iter()

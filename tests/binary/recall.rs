@@ -176,7 +176,7 @@ fn a_folder_without_git_is_given_the_notes_of_the_nearest_one_around_it() {
         ("deleted", "acme/blog"),
     ] {
         let root = world.home.join(folder);
-        let keys = format!("project_id: blog\nproject_root: {}", root.display());
+        let keys = format!("project_root: {}", root.display());
         note(&world, name, &keys);
     }
     write(world.home.join("work/repository/.git/HEAD"), "");

@@ -15,6 +15,7 @@ impl World {
     }
 
     pub fn session_in(&self, project: &str, session: &str, said: &str) -> PathBuf {
+        std::fs::create_dir_all(self.home.join(project)).unwrap();
         let context =
             json!({"sessionId": session, "cwd": self.home.join(project), "uuid": session});
         write(

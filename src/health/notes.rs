@@ -1,0 +1,64 @@
+//! The check of the notes: files that cannot be used, and notes whose folder has gone.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Subject;
+use super::observation::Observation;
+use crate::base::{platform, text};
+use crate::model::condition::Condition;
+use crate::notes::card::{NoteProject, Standing};
+use crate::notes::index::Index;
+
+pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
+    // A folder that cannot be read shows in storing and in recall.
+    let Ok(index) = Index::peek(&subject.app.notebook) else {
+        return Vec::new();
+    };
+    let mut seen = vec![Observation::well("every note can be read")];
+    seen.extend(damaged(&index));
+    seen.extend(orphaned(&index));
+    seen
+}
+
+fn damaged(index: &Index) -> Option<Observation> {
+    let mut broken: Vec<_> = index.broken().iter().collect();
+    broken.retain(|note| !note.is_put_away);
+    let first = broken.first()?;
+    let state = format!(
+        "{} left out: {}",
+        text::counted(broken.len(), "file"),
+        first.problem
+    );
+    let path = platform::for_shell(&first.path);
+    Some(
+        Observation::new(Condition::NoteDamaged, state)
+            .likely(
+                "An edit, a merge or a sync tool left it so. `notes list` names every such file.",
+            )
+            .fix(format!("reflect-drain notes edit {path}")),
+    )
+}
+
+/// Notes that are known only by a folder which is no longer there.
+fn orphaned(index: &Index) -> Option<Observation> {
+    let mut by_folder = BTreeMap::<&Path, usize>::new();
+    for card in index.cards() {
+        if card.standing == Standing::Live
+            && let Some(folder) = card.project.as_ref().and_then(NoteProject::folder)
+        {
+            *by_folder.entry(folder).or_default() += 1;
+        }
+    }
+    let (folder, count) = by_folder.into_iter().find(|(folder, _)| !folder.exists())?;
+    let notes = text::counted(count, "note");
+    let state = format!("{} is gone, and has {notes}", folder.display());
+    let from = platform::for_shell(folder);
+    Some(
+        Observation::new(Condition::NotesOrphaned, state)
+            .likely("The folder was moved or deleted, and its notes name no repository.")
+            .fix(format!(
+                "reflect-drain notes move --from {from} --project NEW_FOLDER"
+            )),
+    )
+}

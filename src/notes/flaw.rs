@@ -1,0 +1,225 @@
+//! What keeps a file from being used as a note. A note that has lost its project would be obeyed in
+//! every project, so any doubt about that is a flaw.
+
+use std::fmt;
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::note::Note;
+use super::{ARCHIVED, stem_of, yaml};
+use crate::base::project;
+
+/// Other words for `scope: global`, as reflect's notes and people have them.
+const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
+
+/// What sync tools put into the name of a copy.
+const CONFLICT_WORDS: [&str; 4] = [
+    "conflicted copy",
+    ".sync-conflict-",
+    "_conflict-",
+    "(conflict",
+];
+
+/// The files that a folder in git has besides its notes.
+const NOT_NOTES: [&str; 4] = ["readme", "license", "changelog", "contributing"];
+
+#[derive(Debug)]
+pub struct Flaw {
+    line: usize,
+    problem: String,
+    fix: &'static str,
+}
+
+impl Flaw {
+    pub(super) fn new(line: usize, problem: impl Into<String>, fix: &'static str) -> Self {
+        Self {
+            line,
+            problem: problem.into(),
+            fix,
+        }
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (line {}); {}", self.problem, self.line, self.fix)
+    }
+}
+
+impl std::error::Error for Flaw {}
+
+/// The number of the first line that passes the test.
+fn line_where(text: &str, test: impl Fn(&str) -> bool) -> Option<usize> {
+    Some(text.lines().position(test)? + 1)
+}
+
+fn line_of_key(text: &str, key: &str) -> usize {
+    line_where(text, |line| key_of(line).is_some_and(|its| its == key)).unwrap_or(1)
+}
+
+fn key_of(line: &str) -> Option<String> {
+    Some(yaml::spelling(line.split_once(':')?.0))
+}
+
+/// Checks a file's text before it is parsed.
+pub(super) fn check_text(text: &str) -> Result<(), Flaw> {
+    if text
+        .trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+        .is_empty()
+    {
+        let fix = "write the rule into it, or delete it";
+        return Err(Flaw::new(1, "the file is empty", fix));
+    }
+    if text.contains('\0') {
+        let line = line_where(text, |line| line.contains('\0')).unwrap_or(1);
+        let fix = "save it as UTF-8, or restore it from a backup";
+        return Err(Flaw::new(line, "the file is not text", fix));
+    }
+    if text.contains("<<<<<<<") || text.contains(">>>>>>>") {
+        let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
+        if let Some(line) = line_where(text, is_marker) {
+            let fix = "keep one side, and delete the marker lines";
+            return Err(Flaw::new(line, "it holds a merge conflict", fix));
+        }
+    }
+    Ok(())
+}
+
+/// Checks the keys whose loss would go unnoticed.
+pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Flaw> {
+    for key in ["rule", "project_id", "scope"] {
+        if keys
+            .get(key)
+            .is_some_and(|value| value.is_array() || value.is_object())
+        {
+            let problem = format!("`{key}` holds a list");
+            let fix = "write one value on the key's own line";
+            return Err(Flaw::new(line_of_key(text, key), problem, fix));
+        }
+    }
+    if keys.contains_key("project_id") || keys.get("scope").is_some_and(|scope| scope == "global") {
+        return Ok(());
+    }
+    let root = keys.get("project_root").and_then(Value::as_str);
+    if root.is_some_and(|root| root.starts_with(['/', '~'])) {
+        return Ok(());
+    }
+    for key in keys.keys() {
+        let is_near = |known: &str| strsim::damerau_levenshtein(key, known) <= 1;
+        if key.starts_with("project") || is_near("project_id") || is_near("project") {
+            let problem = format!("`{key}` names no project");
+            let fix = "write `project_id: NAME`, with the name of the project's folder";
+            return Err(Flaw::new(line_of_key(text, key), problem, fix));
+        }
+    }
+    Ok(())
+}
+
+/// Checks that it is clear where the note applies.
+pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
+    let front = &note.front;
+    let scope = front.written_scope.trim().to_lowercase();
+    if scope == "global" {
+        return Ok(());
+    }
+    if let Some(name) = front.project_name() {
+        return check_project(&name, note);
+    }
+    // reflect's skills make up scopes of their own.
+    let is_reflects_word = front.is_reflects() && !scope.starts_with("project");
+    if !WIDE_SCOPES.contains(&scope.as_str()) && !is_reflects_word {
+        return Err(Flaw::new(
+            line_of_key(&note.text, "scope"),
+            "its scope is not global, and it names no project",
+            "add `project_id: NAME`, or write `scope: global`",
+        ));
+    }
+    match stray_key(note) {
+        Some(line) => Err(Flaw::new(
+            line,
+            "this key is outside the front matter",
+            "put the keys between two `---` lines at the very top of the file",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Checks that nobody has changed a project's name and left its other keys, which would win.
+fn check_project(name: &str, note: &Note) -> Result<(), Flaw> {
+    match note.front.project_folder() {
+        Some(folder) if project::name_of(&folder) != name.to_lowercase() => Err(Flaw::new(
+            line_of_key(&note.text, "project_id"),
+            "`project_id` and `project_root` name different projects",
+            "keep the one that you mean, and delete the other `project_` lines",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The line of a key that is in the body, as when a fence was lost or something stands above it.
+fn stray_key(note: &Note) -> Option<usize> {
+    let (front, body) = note.text.split_at(note.body_start);
+    let mut is_in_code = false;
+    let mut follows_a_fence = false;
+    for (index, line) in body.lines().enumerate() {
+        is_in_code ^= line.starts_with("```");
+        let is_stray = match key_of(line).as_deref() {
+            Some("project_id" | "project_root") => true,
+            Some("scope") => line.to_lowercase().contains("project"),
+            Some("type" | "id" | "title" | "rule") => follows_a_fence && note.yaml.is_none(),
+            _ => false,
+        };
+        if is_stray && !is_in_code {
+            return Some(front.lines().count() + index + 1);
+        }
+        follows_a_fence = line.trim() == "---";
+    }
+    None
+}
+
+/// Checks that the note is not a copy which a sync tool made beside another.
+pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
+    let stem = stem_of(&note.path);
+    let has_note = |folder: &Path, stem: &str| folder.join(format!("{stem}.md")).exists();
+    let folder = note.path.parent().unwrap_or(root);
+    let lower = stem.to_lowercase();
+    let is_copy = CONFLICT_WORDS.iter().any(|words| lower.contains(words))
+        || original_stem(&stem, &note.front.id).is_some_and(|original| {
+            let archived = format!("lrn-{original}");
+            has_note(folder, original) || has_note(&root.join(ARCHIVED), &archived)
+        });
+    if is_copy {
+        let fix = "take what you want from it into the original, and delete it";
+        return Err(Flaw::new(
+            1,
+            "it is a sync tool's copy of another note",
+            fix,
+        ));
+    }
+    Ok(())
+}
+
+/// The name that this one would be a copy of: `x` for `x 2`, `x (1)` and `x copy`, and for any
+/// longer name of a note that we named `x`.
+fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
+    let is_number = |text: &str| text.parse::<u8>().is_ok();
+    if let Some((original, ending)) = stem.rsplit_once(' ')
+        && (ending.eq_ignore_ascii_case("copy") || is_number(ending.trim_matches(['(', ')'])))
+    {
+        return Some(original);
+    }
+    let original = id.strip_prefix("lrn-")?;
+    let ending = stem.strip_prefix(original)?;
+    let (_, digest) = original.rsplit_once('-')?;
+    let is_ours = digest.len() == 6 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
+    // We number a note ourselves where its name is taken.
+    let is_numbered = ending.strip_prefix('-').is_some_and(is_number);
+    (is_ours && !ending.is_empty() && !is_numbered).then_some(original)
+}
+
+/// Whether the file only describes its folder, as a README does.
+pub(super) fn is_no_note(path: &Path, text: &str) -> bool {
+    let name = stem_of(path).to_lowercase();
+    NOT_NOTES.contains(&name.as_str()) && !text.contains("\nrule:")
+}

@@ -1,0 +1,146 @@
+//! Reads front matter as a person means it. People type a sentence after `rule:` with no thought of
+//! YAML, in which a colon, a `#`, a backtick or a backslash means something else.
+
+use serde_json::{Map, Value};
+
+use super::flaw::Flaw;
+
+/// The keys whose value is a sentence.
+const SENTENCES: [&str; 8] = [
+    "rule",
+    "title",
+    "applies_when",
+    "key_insight",
+    "problem",
+    "root_cause",
+    "fix",
+    "evidence",
+];
+
+/// The keys, each in the spelling that we read. `first_line` is where `yaml` starts in its file.
+pub fn keys(yaml: &str, first_line: usize) -> Result<Map<String, Value>, Flaw> {
+    let mut meant = String::with_capacity(yaml.len());
+    let mut lines = yaml.lines().peekable();
+    while let Some(line) = lines.next() {
+        let goes_on = lines
+            .peek()
+            .is_some_and(|next| next.starts_with([' ', '\t']) || next.is_empty());
+        match as_meant(line, goes_on) {
+            Some(mended) => meant += &mended,
+            None => meant += line,
+        }
+        meant.push('\n');
+    }
+    let written: Option<Map<String, Value>> = serde_saphyr::from_str(&meant).map_err(|error| {
+        let line = error.location().map_or(1, |place| place.line() as usize);
+        let last_line = yaml.lines().count().max(1);
+        Flaw::new(
+            first_line + line.clamp(1, last_line) - 1,
+            "the front matter is not valid YAML",
+            "write each key once, as `key: value`, and close every quote and bracket",
+        )
+    })?;
+    let mut keys = Map::new();
+    for (key, value) in written.unwrap_or_default() {
+        keys.insert(spelling(&key), value);
+    }
+    Ok(keys)
+}
+
+/// A key as we read it, whatever its case and however its words are joined.
+pub fn spelling(key: &str) -> String {
+    let key = key.trim().trim_matches(['"', '\'']);
+    let key = key.to_lowercase().replace(['-', ' '], "_");
+    if key == "project" {
+        "project_id".into()
+    } else {
+        key
+    }
+}
+
+/// The line with its sentence in quotes, if YAML would refuse it or read it as something else.
+fn as_meant(line: &str, goes_on: bool) -> Option<String> {
+    let (key, after_colon) = line.split_once(':')?;
+    let value = after_colon.trim();
+    let is_sentence = SENTENCES
+        .iter()
+        .any(|known| key.trim_end().eq_ignore_ascii_case(known));
+    if !is_sentence || is_plainly_quoted(after_colon) || matches!(value, "" | "null" | "~") {
+        return None;
+    }
+    let is_quoted = value.starts_with(['"', '\'']);
+    let read = serde_saphyr::from_str::<Map<String, Value>>(line).ok();
+    let read = read
+        .as_ref()
+        .and_then(|keys| keys.values().next()?.as_str());
+    let is_read_right = match read {
+        // `\b` and `\n` are valid between quotes, and still are meant as they stand.
+        Some(read) if is_quoted => !read.contains(char::is_control),
+        Some(read) => read == value,
+        None => false,
+    };
+    // A value of several lines is left to YAML.
+    let opens_a_block = value.starts_with(['|', '>']) && value.len() <= 3;
+    let opens_a_quote = is_quoted && goes_on && inside_quotes(value).is_none();
+    if is_read_right || opens_a_block || opens_a_quote {
+        return None;
+    }
+    let sentence = inside_quotes(value).unwrap_or_else(|| value.to_owned());
+    Some(format!("{key}: {}", Value::from(sentence)))
+}
+
+/// Whether it is in the form that we write, which needs no second look.
+fn is_plainly_quoted(after_colon: &str) -> bool {
+    let inner = after_colon
+        .strip_prefix(" \"")
+        .and_then(|rest| rest.strip_suffix('"'));
+    inner.is_some_and(|inner| !inner.contains(['"', '\\']))
+}
+
+/// What stands between a value's outer quotes, with only the escapes that we write undone.
+fn inside_quotes(value: &str) -> Option<String> {
+    if let Some(rest) = value.strip_prefix('\'') {
+        return Some(rest.strip_suffix('\'')?.replace("''", "'"));
+    }
+    let inner = value.strip_prefix('"')?.strip_suffix('"')?;
+    let mut parts = Vec::new();
+    for part in inner.split("\\\\") {
+        parts.push(part.replace("\\\"", "\"").replace("\\u002d", "-"));
+    }
+    Some(parts.join("\\"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::keys;
+
+    #[test]
+    fn a_sentence_is_read_as_it_was_typed() {
+        for (typed, meant) in [
+            ("rule: Note: use tabs", "Note: use tabs"),
+            ("Rule:Use tabs", "Use tabs"),
+            ("rule: `make` comes first", "`make` comes first"),
+            ("rule: Leave ticket #12 open", "Leave ticket #12 open"),
+            ("rule: *Never* squash", "*Never* squash"),
+            ("rule: !important is banned", "!important is banned"),
+            ("rule: @ops reviews it", "@ops reviews it"),
+            ("rule: [WIP] stays a draft", "[WIP] stays a draft"),
+            ("rule: [WIP]", "[WIP]"),
+            ("rule: - one dash", "- one dash"),
+            ("rule: > 80 columns is too wide", "> 80 columns is too wide"),
+            (r#"rule: "Match \d+ in \"ids\"""#, r#"Match \d+ in "ids""#),
+            (r#"rule: "End with \b in C:\new""#, r"End with \b in C:\new"),
+            (r#"rule: "Say "please" first""#, r#"Say "please" first"#),
+            (r#"rule: "main" is protected"#, r#""main" is protected"#),
+            ("rule: 'Don't guess'", "Don't guess"),
+            (r#"rule: "a \\ b" # why"#, r"a \ b"),
+            ("rule: Note: tabs\n\ntitle: x", "Note: tabs"),
+            ("rule: >-\n  two\n  lines", "two lines"),
+            ("rule: two\n  lines", "two lines"),
+            ("rule: \"two\n  lines\"", "two lines"),
+        ] {
+            let read = keys(typed, 2).unwrap_or_else(|flaw| panic!("{typed}: {flaw}"));
+            assert_eq!(read["rule"], meant, "{typed}");
+        }
+    }
+}
