@@ -13,6 +13,11 @@ pub fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
+/// Chinese, Japanese and Korean, where spaces do not part the words.
+pub fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
+}
+
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     match text.char_indices().nth(limit) {

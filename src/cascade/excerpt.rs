@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::cut;
 use crate::base::text;
 
 /// Set aside for the line that says what was left out.
@@ -140,10 +141,10 @@ impl Excerpt {
         if let Some(next) = self.rest.front_mut()
             && let Some(chars) = next.part_fitting(room)
         {
-            let (start, end) = next.text.split_at(text::head(&next.text, chars).len());
+            let (start, end) = next.text.split_at(cut::head(&next.text, chars).len());
             let start = Piece::new(next.role, format!("{start}…"));
-            let end = Piece::new(next.role, format!("…{end}"));
-            self.chars += start.chars + end.chars - next.chars;
+            let end = Piece::new(next.role, format!("…{}", end.trim_start()));
+            self.chars = self.chars + start.chars + end.chars - next.chars;
             *next = end;
             head.push(start);
         }
@@ -157,7 +158,7 @@ impl Excerpt {
             self.chars -= piece.chars;
             self.dropped_pieces += 1;
             if let Some(chars) = piece.part_fitting(limit.saturating_sub(self.chars)) {
-                let end = Piece::new(piece.role, format!("…{}", text::tail(&piece.text, chars)));
+                let end = Piece::new(piece.role, format!("…{}", cut::tail(&piece.text, chars)));
                 self.chars += end.chars;
                 self.rest.push_front(end);
             }

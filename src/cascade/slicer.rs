@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::cues::Cues;
+use super::cut;
 use super::excerpt::{Excerpt, Role};
 use super::prompt::defuse;
 use crate::base::clock::Time;
@@ -16,11 +17,17 @@ use crate::transcript::tally::{LeftOut, Tally};
 use crate::transcript::{Turn, Voice};
 
 const PERSON_CHARS: usize = 2400;
+const PASTE_GAP: &str = "[…] [long paste, middle left out]";
 const PLAN_CHARS: usize = 300;
-const CONTEXT_CHARS: usize = 250;
-const BEFORE_CUE_CHARS: usize = 150;
-const AFTER_CUE_CHARS: usize = 450;
+const CONTEXT_CHARS: usize = 300;
+/// A question this near the end of a turn is still open.
+const QUESTION_CHARS: usize = 125;
+const BEFORE_CUE_CHARS: usize = 200;
+const AFTER_CUE_CHARS: usize = 500;
 const WINDOWS_PER_TURN: usize = 3;
+
+/// How far a turn was sent when nothing of its end is left.
+const WHOLE: usize = usize::MAX;
 
 /// Bounds what one transcript adds to the record of seen turns.
 const MAX_TURN_IDS: usize = 50_000;
@@ -38,7 +45,8 @@ pub struct Slicer<'a> {
     open_spans: OpenSpans,
     /// Without private spans, but with its secrets until it is used.
     last_agent: String,
-    last_agent_was_sent: bool,
+    /// Where the last window of that turn ends, once it is scrubbed.
+    last_agent_sent_to: usize,
     last_person: String,
     pub found: Found,
 }
@@ -74,7 +82,7 @@ impl<'a> Slicer<'a> {
             modified,
             open_spans: cursor.open_spans,
             last_agent: cursor.last_agent.clone(),
-            last_agent_was_sent: false,
+            last_agent_sent_to: 0,
             last_person: cursor.last_person.clone(),
             found: Found {
                 excerpt: Excerpt::new(cap),
@@ -121,27 +129,40 @@ impl<'a> Slicer<'a> {
         let answered = std::mem::take(&mut self.last_agent);
         let said = self.sendable(public);
         if self.is_copied(turn) || learned {
-            self.last_person = text::shorten(&said, CONTEXT_CHARS);
+            self.last_person = cut::shorten(&said, CONTEXT_CHARS);
             return self.leave_out(LeftOut::AlreadyLearned);
         }
         self.found.new_turns += 1;
-        let answers_question = text::tail(&answered, CONTEXT_CHARS / 2).contains(['?', '？']);
+        let answers_question = text::tail(&answered, QUESTION_CHARS).contains(['?', '？']);
         let is_filler =
             said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
         if is_filler && !self.whole {
             return self.leave_out(LeftOut::Filler);
         }
-        if !answered.is_empty() && !self.last_agent_was_sent && !self.found.excerpt.is_crowded() {
-            let context = end_of(&self.sendable(answered));
-            self.found.excerpt.push(Role::Context, context);
+        if !answered.is_empty() && !self.found.excerpt.is_crowded() {
+            self.send_context(answered);
         }
-        self.last_person = text::shorten(&said, CONTEXT_CHARS);
+        self.last_person = cut::shorten(&said, CONTEXT_CHARS);
         let said = if self.whole {
             said
         } else {
-            self.clip(said, PERSON_CHARS)
+            self.clip(said, PERSON_CHARS, PASTE_GAP)
         };
         self.send(Role::Person, said);
+    }
+
+    /// Adds the end of the agent's last turn, as far as no window has shown it.
+    fn send_context(&mut self, answered: String) {
+        if self.last_agent_sent_to == WHOLE {
+            return;
+        }
+        let said = self.sendable(answered);
+        let unsent = said.get(self.last_agent_sent_to..).unwrap_or_default();
+        let mut context = cut::end_of(unsent.trim_start(), CONTEXT_CHARS);
+        if unsent.len() < said.len() && !context.starts_with('…') {
+            context.insert(0, '…');
+        }
+        self.found.excerpt.push(Role::Context, context);
     }
 
     /// A plan is a prompt, but its words are the agent's. Its ends say what the session is about,
@@ -157,7 +178,7 @@ impl<'a> Slicer<'a> {
         if self.whole {
             self.send(Role::Agent, said);
         } else {
-            let ends = self.clip(said, PLAN_CHARS);
+            let ends = self.clip(said, PLAN_CHARS, "[…]");
             self.found.excerpt.push(Role::Context, ends);
         }
     }
@@ -166,14 +187,14 @@ impl<'a> Slicer<'a> {
         // The cap would drop any window, so none is looked for.
         let has_no_room = !self.whole && self.found.excerpt.is_crowded();
         let wanted = self.whole || has_no_room || self.cues.causes(&public).next().is_some();
-        let mut end_was_sent = false;
+        let mut sent_to = 0;
         if learned || (wanted && self.is_copied(turn)) {
             self.leave_out(LeftOut::AlreadyLearned);
         } else if has_no_room {
             self.leave_out(LeftOut::OverCap);
         } else if wanted {
             self.found.new_turns += 1;
-            end_was_sent = self.send_agent(public.clone());
+            sent_to = self.send_agent(public.clone());
         } else {
             // It counts only to tell a session with nothing to learn from one with nothing new.
             if self.found.new_turns == 0 && !self.follows_a_copy() {
@@ -183,12 +204,12 @@ impl<'a> Slicer<'a> {
         }
         if turn.voice == Voice::Agent {
             self.last_agent = public;
-            self.last_agent_was_sent = end_was_sent;
+            self.last_agent_sent_to = sent_to;
         }
     }
 
-    /// Returns whether the end of the turn was sent.
-    fn send_agent(&mut self, public: String) -> bool {
+    /// Returns how far the turn was sent.
+    fn send_agent(&mut self, public: String) -> usize {
         let said = self.sendable(public);
         if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
             self.found
@@ -197,7 +218,7 @@ impl<'a> Slicer<'a> {
         }
         if self.whole {
             self.send(Role::Agent, said);
-            return true;
+            return WHOLE;
         }
         let windows = windows(&said, self.cues.causes(&said));
         for window in &windows {
@@ -206,7 +227,11 @@ impl<'a> Slicer<'a> {
             let text = said[window.clone()].trim();
             self.send(Role::Cause, format!("{before}{text}{after}"));
         }
-        windows.last().is_some_and(|last| last.end == said.len())
+        match windows.last() {
+            Some(last) if last.end == said.len() => WHOLE,
+            Some(last) => last.end,
+            None => 0,
+        }
     }
 
     fn send(&mut self, role: Role, text: String) {
@@ -249,39 +274,29 @@ impl<'a> Slicer<'a> {
     }
 
     /// Cuts the middle out of a long turn. People put their own words before or after a paste.
-    fn clip(&mut self, said: String, limit: usize) -> String {
+    fn clip(&mut self, said: String, limit: usize, gap: &str) -> String {
         if text::head(&said, limit).len() == said.len() {
             return said;
         }
         self.leave_out(LeftOut::Clipped);
         format!(
-            "{} […] {}",
-            text::head(&said, limit * 3 / 5),
-            text::tail(&said, limit * 2 / 5)
+            "{} {gap} {}",
+            cut::head(&said, limit * 3 / 5),
+            cut::tail(&said, limit * 2 / 5)
         )
     }
 
     /// Leaves in the cursor what the next slice needs.
     pub fn finish(mut self, cursor: &mut Cursor) -> Found {
         cursor.open_spans = self.open_spans;
-        cursor.last_agent = end_of(
-            self.scrubber
-                .redact(self.last_agent, &mut Redactions::new())
-                .trim(),
-        );
+        let last_agent = self
+            .scrubber
+            .redact(self.last_agent, &mut Redactions::new());
+        cursor.last_agent = cut::end_of(last_agent.trim(), CONTEXT_CHARS);
         cursor.last_person = self.last_person;
         cursor.from_start = false;
         self.found.excerpt.fit();
         self.found
-    }
-}
-
-fn end_of(said: &str) -> String {
-    let end = text::tail(said, CONTEXT_CHARS);
-    if end.len() == said.len() {
-        said.to_owned()
-    } else {
-        format!("…{}", text::tail(end, CONTEXT_CHARS - 1))
     }
 }
 
@@ -290,13 +305,13 @@ fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<us
     let mut windows: Vec<Range<usize>> = Vec::new();
     let mut used = 0;
     for cue in cues {
-        let before = text::tail(&said[..cue.start], BEFORE_CUE_CHARS);
+        let before = cut::tail(&said[..cue.start], BEFORE_CUE_CHARS);
         let in_paragraph = match before.rsplit_once("\n\n") {
             Some((_, paragraph)) => paragraph,
             None => before,
         };
         let start = cue.start - in_paragraph.len();
-        let end = cue.end + text::head(&said[cue.end..], AFTER_CUE_CHARS).len();
+        let end = cue.end + cut::head(&said[cue.end..], AFTER_CUE_CHARS).len();
         if let Some(last) = windows.last_mut()
             && start <= last.end
         {
@@ -304,7 +319,7 @@ fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<us
             if text::char_count(shown_after_cue) > AFTER_CUE_CHARS / 2 {
                 continue;
             }
-            last.end = end;
+            last.end = end.max(last.end);
         } else {
             windows.push(start..end);
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use crate::base::text;
+use crate::base::text::{self, is_unspaced};
 
 /// Words that say nothing about what a note means. Negations and words of order are not among them.
 const EMPTY_WORDS: [&str; 40] = [
@@ -12,11 +12,6 @@ const EMPTY_WORDS: [&str; 40] = [
     "be", "been", "it", "its", "this", "that", "these", "those", "we", "you", "i", "our", "your",
     "my", "me", "do", "does", "should", "must", "always", "please", "here", "when", "so", "will",
 ];
-
-/// Chinese, Japanese and Korean, where spaces do not part the words.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
-}
 
 /// Lower-cased runs of the characters that `belongs` accepts. An unspaced character stands alone.
 pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {

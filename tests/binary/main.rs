@@ -31,6 +31,7 @@ mod real_git;
 mod recall;
 mod release_files;
 mod release_interface;
+mod request;
 mod screens;
 mod settings;
 mod soak;

@@ -1,0 +1,115 @@
+//! Where to cut text for a writer: between sentences if that loses little, else between words.
+
+use crate::base::text;
+
+/// What it takes for a sentence to have ended.
+const STOPS: [&str; 7] = [". ", "! ", "? ", "\n", "。", "！", "？"];
+
+/// The start of the text, in at most `limit` characters.
+pub fn head(whole: &str, limit: usize) -> &str {
+    let start = text::head(whole, limit);
+    if start.len() == whole.len() {
+        return whole;
+    }
+    let at = sentence_starts(start)
+        .max()
+        .filter(|at| *at >= start.len() / 2);
+    let at = at.or_else(|| word_edge(whole, (1..=start.len()).rev()));
+    whole[..at.unwrap_or(start.len())].trim_end()
+}
+
+/// The end of the text, in at most `limit` characters.
+pub fn tail(whole: &str, limit: usize) -> &str {
+    let end = text::tail(whole, limit);
+    if end.len() == whole.len() {
+        return whole;
+    }
+    let cut = whole.len() - end.len();
+    let at = sentence_starts(end)
+        .min()
+        .filter(|at| *at <= end.len() * 2 / 3);
+    let at = at
+        .map(|at| cut + at)
+        .or_else(|| word_edge(whole, cut..whole.len()));
+    whole[at.unwrap_or(cut)..].trim_start()
+}
+
+/// [`head`], with `…` where something was cut, all in at most `limit` characters.
+pub fn shorten(whole: &str, limit: usize) -> String {
+    if text::head(whole, limit).len() == whole.len() {
+        return whole.to_owned();
+    }
+    format!("{}…", head(whole, limit.saturating_sub(1)))
+}
+
+/// The same for [`tail`].
+pub fn end_of(whole: &str, limit: usize) -> String {
+    if text::tail(whole, limit).len() == whole.len() {
+        return whole.to_owned();
+    }
+    format!("…{}", tail(whole, limit.saturating_sub(1)))
+}
+
+fn sentence_starts(text: &str) -> impl Iterator<Item = usize> {
+    STOPS
+        .iter()
+        .flat_map(|stop| text.match_indices(stop))
+        .map(|(at, stop)| at + stop.len())
+}
+
+/// The first of these places that is at a space, or failing that, in no run of letters and digits.
+fn word_edge(text: &str, places: impl Iterator<Item = usize>) -> Option<usize> {
+    /// Further than any word is long.
+    const REACH_BYTES: usize = 120;
+    let is_letter = |c: char| c.is_alphanumeric() && !text::is_unspaced(c);
+    let mut between_marks = None;
+    for at in places.take(REACH_BYTES) {
+        let Some((before, after)) = text.split_at_checked(at) else {
+            continue;
+        };
+        if before.ends_with(char::is_whitespace) || after.starts_with(char::is_whitespace) {
+            return Some(at);
+        }
+        if !(before.ends_with(is_letter) && after.starts_with(is_letter)) {
+            between_marks.get_or_insert(at);
+        }
+    }
+    between_marks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{head, tail};
+
+    #[test]
+    fn a_cut_falls_between_sentences_or_else_between_words() {
+        let prose = "The build broke. Nobody had pinned the linker version.";
+        for (text, limit, start, end) in [
+            (prose, 99, prose, prose),
+            (
+                prose,
+                45,
+                "The build broke. Nobody had pinned the linker",
+                "Nobody had pinned the linker version.",
+            ),
+            (prose, 25, "The build broke.", "the linker version."),
+            (prose, 12, "The build", "version."),
+            (
+                "src/billing/rounding.rs",
+                13,
+                "src/billing/",
+                "/rounding.rs",
+            ),
+            (
+                "构建失败了。链接器没有固定版本",
+                11,
+                "构建失败了。",
+                "链接器没有固定版本",
+            ),
+            ("链接器没有固定版本", 3, "链接器", "定版本"),
+        ] {
+            assert_eq!(head(text, limit), start, "{limit}");
+            assert_eq!(tail(text, limit), end, "{limit}");
+        }
+    }
+}
