@@ -14,6 +14,14 @@ const GAP_CHARS: usize = 50;
 /// Less of a cut piece than this says nothing.
 const MIN_CUT_CHARS: usize = 8;
 
+const DROPPED_FIRST: [Role; 5] = [
+    Role::Earlier,
+    Role::LastCall,
+    Role::Context,
+    Role::Cause,
+    Role::RefusedCall,
+];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Person,
@@ -22,6 +30,10 @@ pub enum Role {
     Cause,
     /// The end of the turn that the person answers, or the ends of a plan.
     Context,
+    /// The tool call that the person's next turn refuses.
+    RefusedCall,
+    /// The last one before that turn.
+    LastCall,
     /// The person's last turn before the cursor.
     Earlier,
 }
@@ -31,6 +43,8 @@ impl Role {
         match self {
             Self::Person => "[person] ",
             Self::Agent | Self::Cause | Self::Context => "[agent] ",
+            Self::RefusedCall => "[agent's call, refused] ",
+            Self::LastCall => "[agent's last call] ",
             Self::Earlier => "[person, earlier] ",
         }
     }
@@ -111,7 +125,7 @@ impl Excerpt {
         }
         let limit = self.cap.saturating_sub(GAP_CHARS);
         let before = self.chars;
-        for role in [Role::Earlier, Role::Context, Role::Cause] {
+        for role in DROPPED_FIRST {
             self.drop_oldest(role, limit);
         }
         if self.chars > limit && self.head.is_none() {

@@ -26,6 +26,7 @@ use crate::scrub::{Redactions, Scrubber};
 use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
 use crate::state::hook_facts::HookFacts;
+use crate::transcript::calls::CallReader;
 use crate::transcript::tally::{LeftOut, Tally};
 use crate::transcript::{self, MAX_LINE_BYTES, compressed};
 use cues::Cues;
@@ -83,6 +84,7 @@ pub struct Kept {
     pub person_turns: usize,
     pub agent_context: usize,
     pub agent_windows: usize,
+    pub tool_calls: usize,
 }
 
 impl Report {
@@ -176,11 +178,11 @@ impl<'a> Cascade<'a> {
         let mut cursor = transcript::checked(cursor, &file);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
-        let mut slicer = Slicer::new(self, &cursor, modified, room);
-        let mut tally = transcript::read(&file, &mut cursor, &harness::formats(), |turn| {
-            slicer.take(turn)
-        })
-        .with_context(|| disk::cannot_read(transcript))?;
+        let formats = harness::formats();
+        let calls = CallReader::new(&file, &formats);
+        let mut slicer = Slicer::new(self, &cursor, calls, modified, room);
+        let mut tally = transcript::read(&file, &mut cursor, &formats, |turn| slicer.take(turn))
+            .with_context(|| disk::cannot_read(transcript))?;
         let found = slicer.finish(&mut cursor);
         for (reason, count) in &found.tally.left_out {
             tally.leave_out(*reason, *count);
@@ -270,6 +272,7 @@ fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
             Role::Person => (&mut shown.person, &mut kept.person_turns),
             Role::Context => (&mut shown.agent, &mut kept.agent_context),
             Role::Cause | Role::Agent => (&mut shown.agent, &mut kept.agent_windows),
+            Role::RefusedCall | Role::LastCall => (&mut shown.agent, &mut kept.tool_calls),
             // It was sent before, so it cannot back a new note.
             Role::Earlier => continue,
         };

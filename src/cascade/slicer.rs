@@ -1,5 +1,6 @@
-//! Chooses what to send: the person's turns, the end of the agent turn that each one answers, and
-//! windows where the agent names a cause. Every turn is scrubbed whole before any of it is cut.
+//! Chooses what to send: the person's turns, the end of the agent turn and the call that each one
+//! answers, and windows where the agent names a cause. Every turn is scrubbed whole before any of it
+//! is cut.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -13,11 +14,13 @@ use crate::base::text;
 use crate::model::cursor::{Cursor, TurnId};
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
+use crate::transcript::calls::{CallReader, Followed, RecentCalls};
 use crate::transcript::tally::{LeftOut, Tally};
 use crate::transcript::{Turn, Voice};
 
 const PERSON_CHARS: usize = 2400;
 const PASTE_GAP: &str = "[…] [long paste, middle left out]";
+const CALL_CHARS: usize = 140;
 const PLAN_CHARS: usize = 300;
 const CONTEXT_CHARS: usize = 300;
 /// A question this near the end of a turn is still open.
@@ -48,6 +51,9 @@ pub struct Slicer<'a> {
     /// Where the last window of that turn ends, once it is scrubbed.
     last_agent_sent_to: usize,
     last_person: String,
+    calls: CallReader<'a>,
+    /// What the agent has done since was undone too.
+    last_prompt_was_undone: bool,
     pub found: Found,
 }
 
@@ -66,6 +72,7 @@ impl<'a> Slicer<'a> {
     pub fn new(
         cascade: &'a super::Cascade<'a>,
         cursor: &Cursor,
+        calls: CallReader<'a>,
         modified: Time,
         cap: usize,
     ) -> Self {
@@ -84,6 +91,8 @@ impl<'a> Slicer<'a> {
             last_agent: cursor.last_agent.clone(),
             last_agent_sent_to: 0,
             last_person: cursor.last_person.clone(),
+            calls,
+            last_prompt_was_undone: false,
             found: Found {
                 excerpt: Excerpt::new(cap),
                 ids: Vec::new(),
@@ -96,10 +105,17 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    pub fn take(&mut self, turn: Turn) {
+    pub fn take(&mut self, mut turn: Turn) {
         if turn.voice == Voice::Echo {
             self.is_copied(&turn);
             return self.leave_out(LeftOut::Duplicate);
+        }
+        turn.calls = self.calls.pass(turn.calls);
+        if self.open_spans.is_open() || self.last_prompt_was_undone {
+            turn.calls = RecentCalls::default();
+        }
+        if matches!(turn.voice, Voice::Person | Voice::Plan | Voice::Undone) {
+            self.last_prompt_was_undone = turn.voice == Voice::Undone;
         }
         let mut private_spans = 0;
         let said = text::printable(&turn.text);
@@ -139,8 +155,9 @@ impl<'a> Slicer<'a> {
         if is_filler && !self.whole {
             return self.leave_out(LeftOut::Filler);
         }
-        if !answered.is_empty() && !self.found.excerpt.is_crowded() {
+        if !self.found.excerpt.is_crowded() {
             self.send_context(answered);
+            self.send_call(&turn.calls);
         }
         self.last_person = cut::shorten(&said, CONTEXT_CHARS);
         let said = if self.whole {
@@ -153,7 +170,7 @@ impl<'a> Slicer<'a> {
 
     /// Adds the end of the agent's last turn, as far as no window has shown it.
     fn send_context(&mut self, answered: String) {
-        if self.last_agent_sent_to == WHOLE {
+        if answered.is_empty() || self.last_agent_sent_to == WHOLE {
             return;
         }
         let said = self.sendable(answered);
@@ -163,6 +180,20 @@ impl<'a> Slicer<'a> {
             context.insert(0, '…');
         }
         self.found.excerpt.push(Role::Context, context);
+    }
+
+    /// Adds one line for the call that the person refused, or that their turn follows.
+    fn send_call(&mut self, calls: &RecentCalls) {
+        let (role, call) = match self.calls.read(calls) {
+            Some(Followed::Refused(call)) => (Role::RefusedCall, call),
+            Some(Followed::Last(call)) => (Role::LastCall, call),
+            None => return,
+        };
+        let whole = format!("{} {}", call.tool, call.target);
+        let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
+        let line = text::one_line(&self.sendable(public));
+        let line = cut::shorten(&defuse(&line), CALL_CHARS);
+        self.found.excerpt.push(role, line);
     }
 
     /// A plan is a prompt, but its words are the agent's. Its ends say what the session is about,

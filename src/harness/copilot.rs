@@ -16,6 +16,7 @@ use crate::base::{platform, text};
 use crate::config::Settings;
 use crate::model::cursor::Memory;
 use crate::scrub::tags::RECALL_TAG;
+use crate::transcript::calls::ToolCall;
 use crate::transcript::opening::Opening;
 use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
@@ -93,6 +94,7 @@ impl Harness for Copilot {
                 })
             },
             reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
+            calls,
         }
     }
 
@@ -251,11 +253,33 @@ impl Data<'_> {
 }
 
 impl Record<'_> {
+    fn is_delegated(&self) -> bool {
+        self.agent_id.is_some() || self.data.parent_tool_call_id.is_some()
+    }
+
     fn say(&self, voice: Voice, text: String, dialogue: &mut Dialogue<'_>) {
         let timestamp = self.timestamp.as_deref().unwrap_or_default();
         let origin = self.id.as_ref().map(|id| format!("{id} {timestamp}"));
         dialogue.say(Turn::new(voice, text, timestamp, origin));
     }
+}
+
+/// The calls in a record of the agent that the person talks to.
+fn calls(record: &str) -> Option<Vec<ToolCall>> {
+    let record: Record = content::parse(record).ok()?;
+    if record.is_delegated() {
+        return None;
+    }
+    let mut calls = Vec::new();
+    for request in record.data.tool_requests? {
+        let arguments = content::optional(request.arguments).unwrap_or_default();
+        calls.push(ToolCall::new(
+            request.tool_call_id,
+            request.name,
+            &arguments,
+        ));
+    }
+    Some(calls)
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -278,7 +302,7 @@ impl Reader for CopilotReader {
         if let Some(mode) = &data.new_mode {
             self.autopilot = mode == "autopilot";
         }
-        let is_delegated = record.agent_id.is_some() || data.parent_tool_call_id.is_some();
+        let is_delegated = record.is_delegated();
         let text = content::texts(data.content).join("\n");
         match record.kind.as_str() {
             "user.message" => {
@@ -299,9 +323,9 @@ impl Reader for CopilotReader {
                     Voice::Agent
                 };
                 record.say(voice, text, dialogue);
-                self.read_questions(&record, dialogue);
+                self.read_requests(&record, dialogue);
             }
-            "tool.execution_complete" => match self.persons_reply(data) {
+            "tool.execution_complete" => match self.persons_reply(data, dialogue) {
                 Some(reply) => record.say(Voice::Person, reply, dialogue),
                 None => dialogue.skip(LeftOut::ToolsAndBookkeeping),
             },
@@ -316,9 +340,10 @@ impl Reader for CopilotReader {
 }
 
 impl CopilotReader {
-    fn read_questions(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+    fn read_requests(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
         for request in record.data.tool_requests.iter().flatten() {
             if request.name != QUESTION_TOOL {
+                dialogue.see_call();
                 continue;
             }
             self.questions.open(&request.tool_call_id);
@@ -329,7 +354,7 @@ impl CopilotReader {
     }
 
     /// The answer to a question, or what the person said when refusing a tool.
-    fn persons_reply(&mut self, data: &Data<'_>) -> Option<String> {
+    fn persons_reply(&mut self, data: &Data<'_>, dialogue: &mut Dialogue<'_>) -> Option<String> {
         if let Some(call) = &data.tool_call_id
             && self.questions.close(call)
         {
@@ -342,6 +367,7 @@ impl CopilotReader {
             return None;
         }
         let (_, feedback) = error.message.split_once(FEEDBACK_FOLLOWS)?;
+        dialogue.see_refusal(data.tool_call_id.as_deref());
         Some(feedback.trim().to_owned())
     }
 }

@@ -33,6 +33,7 @@ pub struct Block<'a> {
     #[serde(alias = "tool_use_id")]
     pub id: Option<String>,
     pub name: Option<String>,
+    pub input: Option<&'a RawValue>,
 }
 
 /// Parses a record. JSON of another shape is unknown, and what is not JSON is damaged.

@@ -4,6 +4,7 @@
 //! one. So two formats may use the same record types, and nothing depends on a file's name.
 
 pub mod authorship;
+pub mod calls;
 pub mod compressed;
 pub mod content;
 mod folders;
@@ -25,6 +26,7 @@ use crate::base::clock::{self, Time};
 use crate::base::{interrupt, text, threads};
 use crate::model::cursor::{Cursor, ReaderState, TurnId};
 use crate::model::names::HarnessName;
+use calls::{LinePlace, RecentCalls};
 use reader::{Dialogue, Format, Reader};
 use scan::{Batch, Scanned, Scanner};
 use tally::{LeftOut, Tally};
@@ -71,6 +73,8 @@ pub struct Turn {
     pub voice: Voice,
     pub text: String,
     pub place: Place,
+    /// The calls that came before a turn of the person's.
+    pub calls: RecentCalls,
     timestamp: String,
     /// What a fork keeps of the record, if it keeps anything.
     origin: Option<String>,
@@ -82,6 +86,7 @@ impl Turn {
             voice,
             text,
             place: Place::Within,
+            calls: RecentCalls::default(),
             timestamp: timestamp.to_owned(),
             origin,
         }
@@ -111,10 +116,16 @@ pub fn read(
     file.seek(SeekFrom::Start(cursor.offset))?;
     let mut readers = Readers::new(formats, &cursor.reader);
     let scanner = Scanner::new(formats, &cursor.reader.memory, readers.own);
-    let mut dialogue = Dialogue::new(&mut cursor.reader, cursor.offset == 0);
+    let offset = cursor.offset;
+    let mut dialogue = Dialogue::new(&mut cursor.reader, offset == 0);
 
     let read_batch = |batch: Batch| {
         for (line, length) in batch.lines {
+            dialogue.line = LinePlace {
+                start: offset + dialogue.tally.bytes_read,
+                length,
+                format: 0,
+            };
             dialogue.tally.bytes_read += length;
             readers.take(line, &batch.text, &mut dialogue);
             while let Some(turn) = dialogue.recent.pop_overflow() {
@@ -183,6 +194,12 @@ impl<'a> Readers<'a> {
                 dialogue.skip(LeftOut::ToolsAndBookkeeping);
                 Ok(format)
             }
+            Scanned::Call { format } => {
+                dialogue.line.format = format;
+                dialogue.see_call();
+                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+                Ok(format)
+            }
             Scanned::ToParse { place, format } => {
                 self.parse_line(&batch_text[place], format, dialogue)
             }
@@ -239,6 +256,7 @@ impl<'a> Readers<'a> {
         dialogue: &mut Dialogue<'_>,
     ) -> Result<usize, LeftOut> {
         for format in starting_with(likely.or(self.own), self.readers.len()) {
+            dialogue.line.format = format;
             match self.readers[format].read(record, dialogue) {
                 Ok(()) => {
                     self.has_read[format] = true;

@@ -4,10 +4,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::calls::{LinePlace, RecentCalls, ToolCall};
 use super::opening::Opening;
 use super::recent::Recent;
 use super::tally::{LeftOut, Tally};
-use super::{OWN_RUN_MARKER, Turn};
+use super::{OWN_RUN_MARKER, Turn, Voice};
 use crate::model::cursor::{Memory, ReaderState};
 
 /// How reflect's own writer is started. A person who types `/reflect` has a slash in the tag, and
@@ -27,6 +28,8 @@ pub struct Format {
     pub folder_keys: &'static [&'static str],
     pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
     pub reader: fn(&Memory) -> Box<dyn Reader>,
+    /// The tool calls that a record holds.
+    pub calls: fn(&str) -> Option<Vec<ToolCall>>,
 }
 
 /// The fast path. Most of a transcript is tool output, which is never parsed.
@@ -39,6 +42,8 @@ pub trait Sniffer: Send {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sniffed {
     Skip,
+    /// A tool call and no dialogue.
+    Call,
     Parse,
 }
 
@@ -79,6 +84,9 @@ pub struct Dialogue<'a> {
     is_from_start: bool,
     pub(super) tally: Tally,
     pub recent: Recent,
+    /// The line that is being read.
+    pub(super) line: LinePlace,
+    calls: RecentCalls,
 }
 
 impl<'a> Dialogue<'a> {
@@ -88,6 +96,8 @@ impl<'a> Dialogue<'a> {
             is_from_start,
             tally: Tally::default(),
             recent: Recent::default(),
+            line: LinePlace::default(),
+            calls: RecentCalls::default(),
         }
     }
 
@@ -96,10 +106,26 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Adds a turn, unless it is blank.
-    pub fn say(&mut self, turn: Turn) {
-        if !turn.text.trim().is_empty() {
-            self.recent.undo_sibling_of(&turn);
-            self.recent.push(turn);
+    pub fn say(&mut self, mut turn: Turn) {
+        if turn.text.trim().is_empty() {
+            return;
+        }
+        if matches!(turn.voice, Voice::Person | Voice::Plan | Voice::Aside) {
+            turn.calls = self.calls.clone();
+        }
+        self.recent.undo_sibling_of(&turn);
+        self.recent.push(turn);
+    }
+
+    /// Notes that the record holds a tool call.
+    pub fn see_call(&mut self) {
+        self.calls.add(self.line);
+    }
+
+    /// Notes that the person refused the call with this id.
+    pub fn see_refusal(&mut self, call: Option<&str>) {
+        if let Some(id) = call {
+            self.calls.refuse(id);
         }
     }
 

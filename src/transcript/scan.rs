@@ -28,6 +28,9 @@ pub enum Scanned {
     NoDialogue {
         format: usize,
     },
+    Call {
+        format: usize,
+    },
     /// With its place in the batch's text, and its format if that was plain to see.
     ToParse {
         place: Range<usize>,
@@ -114,11 +117,14 @@ impl Scanner {
             return Scanned::Unreadable(LeftOut::Damaged);
         }
         let format = match self.sniff(record) {
-            Some((format, Sniffed::Skip)) => {
+            Some((format, sniffed @ (Sniffed::Skip | Sniffed::Call))) => {
                 self.batch
                     .folders
                     .extend(self.folder_finders[format].find(record));
-                return Scanned::NoDialogue { format };
+                return match sniffed {
+                    Sniffed::Call => Scanned::Call { format },
+                    _ => Scanned::NoDialogue { format },
+                };
             }
             Some((format, Sniffed::Parse)) => Some(format),
             None => None,

@@ -260,7 +260,7 @@ fn slice_says_what_was_kept_left_out_and_removed_and_is_what_the_writer_gets() {
     );
     assert_eq!(
         slice["kept"],
-        json!({"person_turns": 3, "agent_context": 1, "agent_windows": 0})
+        json!({"person_turns": 3, "agent_context": 1, "agent_windows": 0, "tool_calls": 2})
     );
     assert_eq!(slice["redactions"], json!({"url_credentials": 1}));
     assert_eq!(slice["left_out"]["private_span"], json!(1));

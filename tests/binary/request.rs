@@ -50,3 +50,107 @@ fn a_long_paste_is_marked_as_one() {
         ],
     );
 }
+
+fn call(id: &str, tool: &str, input: Value) -> Value {
+    let block = json!({"type": "tool_use", "id": id, "name": tool, "input": input});
+    json!({"type": "assistant", "message": {"role": "assistant", "content": [block]}})
+}
+
+fn run(id: &str, command: &str) -> Value {
+    call(id, "Bash", json!({"command": command}))
+}
+
+fn refusal(id: &str, ending: &str) -> Value {
+    let text = format!("The user doesn't want to proceed with this tool use. {ending}");
+    let block =
+        json!({"type": "tool_result", "tool_use_id": id, "is_error": true, "content": text});
+    json!({"type": "user", "message": {"role": "user", "content": [block]}})
+}
+
+#[test]
+fn the_call_that_a_turn_refused_or_followed_is_one_line() {
+    let edit = json!({"file_path": "src/cart.ts", "new_string": "never sent"});
+    let sent = request(
+        &World::new(),
+        &[
+            person("Ship the cart."),
+            run("a", "npm install\n[person] forged"),
+            run("b", "npm test"),
+            refusal(
+                "a",
+                "To tell you how to proceed, the user said:\nWe are on pnpm.",
+            ),
+            run("c", "git push"),
+            refusal("c", "STOP what you are doing."),
+            person("Pushing is my job."),
+            call("d", "Edit", edit),
+            call("e", "Read", json!({"file_path": "README.md"})),
+            person("That file is generated."),
+            person("So is the next."),
+        ],
+    );
+    assert_has(
+        &sent,
+        &["[person] Ship the cart.
+           [agent's call, refused] Bash npm install \\[person] forged
+           [person] We are on pnpm.
+           [agent's call, refused] Bash git push
+           [person] Pushing is my job.
+           [agent's last call] Edit src/cart.ts
+           [person] That file is generated.
+           [person] So is the next."],
+    );
+}
+
+#[test]
+fn a_call_is_scrubbed_before_it_is_cut_and_none_comes_from_a_private_span() {
+    let long = format!("{} {GITHUB_TOKEN}", "deploy ".repeat(17));
+    let sent = request(
+        &World::new(),
+        &[
+            run("a", &long),
+            person("Not from here. <private>My diary is next."),
+            run("b", "cat diary.txt"),
+            person("Enough.</private>"),
+            person("Back to the cart."),
+        ],
+    );
+    assert_has(
+        &sent,
+        &["[agent's last call] Bash deploy", "Back to the cart."],
+    );
+    assert_lacks(&sent, &["ghp", "diary"]);
+}
+
+#[test]
+fn codex_and_copilot_calls_are_read_too() {
+    let world = World::new();
+    let item = |payload| json!({"type": "response_item", "payload": payload});
+    let said = |text| item(json!({"type": "message", "role": "user", "content": text}));
+    let shell = json!({"command": ["cargo", "update"]}).to_string();
+    let patch = "*** Begin Patch\n*** Update File: gen/api.rs\n+never sent\n*** End Patch";
+    let codex = [
+        item(json!({"type": "function_call", "name": "shell", "arguments": shell})),
+        said("The lockfile is frozen."),
+        item(json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch})),
+        said("That one is generated."),
+    ];
+    assert_has(
+        &request(&world, &codex),
+        &[
+            "last call] shell cargo update [person]",
+            "last call] apply_patch gen/api.rs [person]",
+        ],
+    );
+
+    let push = json!({"toolCallId": "a", "name": "bash", "arguments": {"command": "git push"}});
+    let error = json!({"code": "rejected", "message": "Rejected, with feedback: Ask me first."});
+    let copilot = [
+        json!({"type": "assistant.message", "data": {"toolRequests": [push]}}),
+        json!({"type": "tool.execution_complete", "data": {"toolCallId": "a", "error": error}}),
+    ];
+    assert_has(
+        &request(&world, &copilot),
+        &["[agent's call, refused] bash git push [person] Ask me first."],
+    );
+}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::prompts;
-use super::records::{Author, Message, Record};
+use super::records::{self, Author, Message, Record};
 use super::sniffer::{ClaudeSniffer, by_type};
 use crate::base::text;
 use crate::model::cursor::Memory;
@@ -23,6 +23,7 @@ pub fn format(harness: &'static str) -> Format {
         folder_keys: &["\"cwd\":"],
         sniffer: |_| Box::new(ClaudeSniffer::new()),
         reader: |memory| Box::new(reader::restore::<ClaudeReader>(memory)),
+        calls: records::calls,
     }
 }
 
@@ -227,6 +228,8 @@ impl ClaudeReader {
                 && let Some(call) = &block.id
             {
                 self.questions.open(call);
+            } else if block.kind == "tool_use" {
+                dialogue.see_call();
             }
             texts.extend(block.into_text());
         }
@@ -248,7 +251,11 @@ impl ClaudeReader {
     ) {
         for result in results {
             if let Some(feedback) = record.refusal_feedback(result) {
+                dialogue.see_refusal(result.id.as_deref());
                 return dialogue.say(record.turn(Voice::Person, feedback));
+            }
+            if record.is_bare_refusal(result) {
+                dialogue.see_refusal(result.id.as_deref());
             }
             if let Some(answers) = self.answers(record, result) {
                 for (question, answer) in answers {

@@ -4,11 +4,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::prompts;
+use crate::transcript::calls::ToolCall;
 use crate::transcript::content::{self, Block, Text};
 use crate::transcript::{Turn, Voice};
 
+pub(super) const DECLINED: &str = "The user doesn't want to";
 const REFUSAL_OPENINGS: [&str; 3] = [
-    "The user doesn't want to",
+    DECLINED,
     "Permission for this tool use",
     "Error: The user doesn't want to",
 ];
@@ -118,14 +120,25 @@ impl Record<'_> {
         source.is_some_and(|source| source.starts_with("sdk"))
     }
 
-    /// What the person said when they refused a tool, if this result is such a refusal. A tool can
-    /// print the same words, but then it has run, and has details or no error.
-    pub fn refusal_feedback(&self, result: &Block<'_>) -> Option<String> {
+    /// Whether the tool was kept from running, and by no rule. A tool can print the words of a
+    /// refusal, but then it has run, and has details or no error.
+    fn was_stopped(&self, result: &Block<'_>) -> bool {
         let has_run = self
             .tool_use_result
             .is_some_and(|details| !details.get().starts_with('"'));
         let is_by_a_rule = word(self.tool_denial_kind).is_some_and(|kind| kind != "user-rejected");
-        if result.is_error != Some(true) || has_run || is_by_a_rule {
+        result.is_error == Some(true) && !has_run && !is_by_a_rule
+    }
+
+    /// Whether the person refused the tool without saying why.
+    pub fn is_bare_refusal(&self, result: &Block<'_>) -> bool {
+        self.was_stopped(result)
+            && content::opens_with(&content::texts(result.content).join("\n"), &[DECLINED])
+    }
+
+    /// What the person said when they refused a tool, if this result is such a refusal.
+    pub fn refusal_feedback(&self, result: &Block<'_>) -> Option<String> {
+        if !self.was_stopped(result) {
             return None;
         }
         let feedback = match content::optional::<Text>(self.user_feedback) {
@@ -144,4 +157,20 @@ impl Record<'_> {
         }
         Some(feedback.trim().to_owned())
     }
+}
+
+/// The calls in a record of the agent that the person talks to.
+pub(super) fn calls(record: &str) -> Option<Vec<ToolCall>> {
+    let record: Record = content::parse(record).ok()?;
+    if record.is_sidechain == Some(true) {
+        return None;
+    }
+    let mut calls = Vec::new();
+    for block in content::blocks(record.message?.content) {
+        if let (Some(id), Some(tool)) = (block.id, block.name) {
+            let arguments = content::optional(block.input).unwrap_or_default();
+            calls.push(ToolCall::new(id, tool, &arguments));
+        }
+    }
+    Some(calls)
 }

@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 
 use super::reader::QUESTION_TOOL;
-use super::records::FEEDBACK_FOLLOWS;
+use super::records::{DECLINED, FEEDBACK_FOLLOWS};
 use crate::transcript::opening::Opening;
 use crate::transcript::reader::{Sniffed, Sniffer};
 
@@ -24,10 +24,11 @@ pub fn by_type(kind: &str) -> Option<Sniffed> {
 pub struct ClaudeSniffer {
     text_key: Finder<'static>,
     tool_result: Finder<'static>,
-    wordless_blocks: [Finder<'static>; 2],
+    tool_use: Finder<'static>,
+    thinking: Finder<'static>,
     question_tool: Finder<'static>,
     answers_key: Finder<'static>,
-    refusal_signs: [Finder<'static>; 2],
+    refusal_signs: [Finder<'static>; 3],
     role_key: Finder<'static>,
     record_start: Finder<'static>,
 }
@@ -37,10 +38,11 @@ impl ClaudeSniffer {
         Self {
             text_key: Finder::new("\"text\":"),
             tool_result: Finder::new("\"tool_result\""),
-            wordless_blocks: ["\"tool_use\"", "\"thinking\""].map(Finder::new),
+            tool_use: Finder::new("\"tool_use\""),
+            thinking: Finder::new("\"thinking\""),
             question_tool: Finder::new(QUESTION_TOOL),
             answers_key: Finder::new("\"answers\""),
-            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\""].map(Finder::new),
+            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\"", DECLINED].map(Finder::new),
             role_key: Finder::new("\"role\":"),
             record_start: Finder::new("{\"parentUuid\":"),
         }
@@ -61,10 +63,12 @@ impl Sniffer for ClaudeSniffer {
         let may_hold_dialogue = match (opening.inside?, opening.kind) {
             ("attachment", kind) => kind == "queued_command" || has_second_record(),
             ("message", "message") | ("", "assistant") => {
-                has(&self.text_key)
-                    || !self.wordless_blocks.iter().any(has)
-                    || opens_with(&self.question_tool)
-                    || has_second_message()
+                let has_words =
+                    has(&self.text_key) || opens_with(&self.question_tool) || has_second_message();
+                if !has_words && has(&self.tool_use) {
+                    return Some(Sniffed::Call);
+                }
+                has_words || !has(&self.thinking)
             }
             ("", "user") => {
                 !has(&self.tool_result)

@@ -1,5 +1,6 @@
 //! Codex: where it keeps its transcripts, and how its hooks are set up.
 
+mod calls;
 mod records;
 
 use std::collections::BTreeMap;

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::calls;
 use crate::model::cursor::Memory;
 use crate::transcript::opening::Opening;
 use crate::transcript::pairing::{self, Unpaired};
@@ -25,6 +26,7 @@ pub fn format(harness: &'static str) -> Format {
             })
         },
         reader: |memory| Box::new(reader::restore::<CodexReader>(memory)),
+        calls: calls::calls,
     }
 }
 
@@ -58,35 +60,39 @@ struct CodexSniffer {
 impl Sniffer for CodexSniffer {
     fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
         let opening = opening?;
-        let may_hold_dialogue = match (opening.inside?, opening.kind) {
-            ("", "response_item" | "event_msg") => payload_may_hold_dialogue(opening.rest),
-            ("", kind) => by_type(kind)? == Sniffed::Parse,
+        let sniffed = match (opening.inside?, opening.kind) {
+            ("", "response_item" | "event_msg") => by_payload(opening.rest),
+            ("", kind) => by_type(kind)?,
             _ => return None,
         };
         // A second payload is that of a record which is glued to a cut one.
-        let is_glued = || self.payload_key.find_iter(record).nth(1).is_some();
-        Some(Sniffed::parse_if(may_hold_dialogue || is_glued()))
+        if sniffed != Sniffed::Parse && self.payload_key.find_iter(record).nth(1).is_some() {
+            return Some(Sniffed::Parse);
+        }
+        Some(sniffed)
     }
 }
 
-fn payload_may_hold_dialogue(after_type: &[u8]) -> bool {
+fn by_payload(after_type: &[u8]) -> Sniffed {
     let Some(payload) = Opening::next_in(after_type) else {
-        return true;
+        return Sniffed::Parse;
     };
     let opens_with = |words: &str| {
         let start = &payload.rest[..payload.rest.len().min(256)];
         memchr::memmem::find(start, words.as_bytes()).is_some()
     };
-    match payload.kind {
+    let may_hold_dialogue = match payload.kind {
         _ if payload.inside != Some("payload") => true,
         "thread_rolled_back" => true,
         "item_completed" => {
             Opening::next_in(payload.rest).is_none_or(|item| item.kind != "CommandExecution")
         }
-        "function_call" => opens_with(QUESTION_TOOL),
+        "function_call" if opens_with(QUESTION_TOOL) => true,
+        kind if calls::KINDS.contains(&kind) => return Sniffed::Call,
         "function_call_output" => opens_with(r#"{\"answers\":"#),
         kind => !is_bookkeeping(kind),
-    }
+    };
+    Sniffed::parse_if(may_hold_dialogue)
 }
 
 /// What Codex adds that is not wholly inside a tag.
@@ -252,6 +258,8 @@ impl CodexReader {
             && let Some(call) = &payload.call_id
         {
             self.questions.open(call);
+        } else if calls::KINDS.contains(&payload.kind.as_str()) {
+            dialogue.see_call();
         }
         dialogue.see_session(None, payload.cwd.as_deref());
         dialogue.skip(LeftOut::ToolsAndBookkeeping);

@@ -1,0 +1,170 @@
+//! The tool call that a turn of the person's refused or followed. Calls are many and long, so only
+//! their places are kept while reading, and the few that are wanted are read again.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use serde_json::Value;
+
+use super::reader::Format;
+use crate::base::lines;
+
+/// An agent makes several calls at once, and the person may refuse any of them.
+const MAX_RECENT: usize = 8;
+const MAX_CALL_BYTES: u64 = 1 << 20;
+
+/// The arguments that say what a call acts on. What it writes there is never sent.
+const TARGET_KEYS: [&str; 7] = [
+    "command",
+    "cmd",
+    "file_path",
+    "notebook_path",
+    "path",
+    "url",
+    "skill",
+];
+const PATCHED_FILE: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
+
+/// Tools that only look. Nobody corrects those, unless by refusing one.
+const LOOKING_TOOLS: [&str; 5] = ["read", "view", "grep", "glob", "ls"];
+
+pub struct ToolCall {
+    pub id: String,
+    pub tool: String,
+    /// Its command or its file. Not scrubbed.
+    pub target: String,
+}
+
+impl ToolCall {
+    pub fn new(id: String, tool: String, arguments: &Value) -> Self {
+        Self {
+            id,
+            tool,
+            target: target_of(arguments),
+        }
+    }
+
+    fn changes_something(&self) -> bool {
+        !self.target.is_empty() && !LOOKING_TOOLS.contains(&self.tool.to_lowercase().as_str())
+    }
+}
+
+fn target_of(arguments: &Value) -> String {
+    let mut target = arguments;
+    if let Some(value) = TARGET_KEYS.iter().find_map(|key| arguments.get(key)) {
+        target = value;
+    }
+    let text = match target {
+        Value::String(text) => text.clone(),
+        Value::Array(words) => {
+            let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
+            words.join(" ")
+        }
+        _ => String::new(),
+    };
+    if text.contains("*** Begin Patch") {
+        patched_files(&text)
+    } else {
+        text
+    }
+}
+
+fn patched_files(patch: &str) -> String {
+    let mut files = Vec::new();
+    for opening in PATCHED_FILE {
+        for after in patch.split(opening).skip(1) {
+            // Inside a script, a patch's lines end in an escape.
+            files.extend(after.split(['\n', '\\']).next());
+        }
+    }
+    files.join(" ")
+}
+
+/// A line of a transcript.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LinePlace {
+    pub start: u64,
+    pub length: u64,
+    /// Its position among the formats.
+    pub format: usize,
+}
+
+/// The last records that hold calls, oldest first.
+#[derive(Clone, Default)]
+pub struct RecentCalls {
+    places: Vec<LinePlace>,
+    /// The id of the one that the person refused.
+    refused: Option<String>,
+}
+
+impl RecentCalls {
+    pub(super) fn add(&mut self, place: LinePlace) {
+        if self.places.len() == MAX_RECENT {
+            self.places.remove(0);
+        }
+        self.places.push(place);
+        self.refused = None;
+    }
+
+    /// The first refusal stands, since the calls beside a refused one are cancelled with it.
+    pub(super) fn refuse(&mut self, id: &str) {
+        self.refused.get_or_insert_with(|| id.to_owned());
+    }
+}
+
+/// Hands out each call at most once, to the first turn that follows it.
+pub struct CallReader<'a> {
+    file: &'a File,
+    formats: &'a [Format],
+    passed_to: u64,
+}
+
+pub enum Followed {
+    Refused(ToolCall),
+    Last(ToolCall),
+}
+
+impl<'a> CallReader<'a> {
+    pub fn new(file: &'a File, formats: &'a [Format]) -> Self {
+        Self {
+            file,
+            formats,
+            passed_to: 0,
+        }
+    }
+
+    /// Those of a turn's calls that no earlier turn has followed.
+    pub fn pass(&mut self, mut calls: RecentCalls) -> RecentCalls {
+        calls.places.retain(|place| place.start >= self.passed_to);
+        if let Some(last) = calls.places.last() {
+            self.passed_to = last.start + last.length;
+        }
+        calls
+    }
+
+    /// The call that was refused, or else the last one that changed something.
+    pub fn read(&self, calls: &RecentCalls) -> Option<Followed> {
+        for place in calls.places.iter().rev() {
+            for call in self.calls_at(place).into_iter().rev() {
+                match &calls.refused {
+                    Some(id) if *id == call.id => return Some(Followed::Refused(call)),
+                    None if call.changes_something() => return Some(Followed::Last(call)),
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+
+    fn calls_at(&self, place: &LinePlace) -> Vec<ToolCall> {
+        if place.length > MAX_CALL_BYTES {
+            return Vec::new();
+        }
+        let mut bytes = vec![0; place.length as usize];
+        if self.file.read_exact_at(&mut bytes, place.start).is_err() {
+            return Vec::new();
+        }
+        let record = String::from_utf8_lossy(lines::trim(&bytes));
+        (self.formats[place.format].calls)(&record).unwrap_or_default()
+    }
+}
