@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::cut;
+use crate::base::clock::Time;
 use crate::base::text;
 
 /// Set aside for the line that says what was left out.
@@ -58,17 +59,25 @@ impl Role {
 pub struct Piece {
     pub role: Role,
     pub text: String,
+    /// When its turn was said.
+    pub at: Time,
     /// As rendered.
     chars: usize,
 }
 
 impl Piece {
-    fn new(role: Role, text: String) -> Self {
+    fn new(role: Role, text: String, at: Time) -> Self {
         Self {
             role,
+            at,
             chars: text::char_count(&text) + role.overhead(),
             text,
         }
+    }
+
+    /// The same piece with a part of its text.
+    fn with(&self, part: String) -> Self {
+        Self::new(self.role, part, self.at)
     }
 
     /// How much of the text fits in `room` beside an ellipsis, if enough does.
@@ -109,8 +118,8 @@ impl Excerpt {
         self.head.is_some()
     }
 
-    pub fn push(&mut self, role: Role, text: String) {
-        let piece = Piece::new(role, text);
+    pub fn push(&mut self, role: Role, text: String, at: Time) {
+        let piece = Piece::new(role, text, at);
         self.chars += piece.chars;
         self.rest.push_back(piece);
         // Trimming in batches keeps the work linear and the memory flat.
@@ -156,8 +165,8 @@ impl Excerpt {
             && let Some(chars) = next.part_fitting(room)
         {
             let (start, end) = next.text.split_at(cut::head(&next.text, chars).len());
-            let start = Piece::new(next.role, format!("{start}…"));
-            let end = Piece::new(next.role, format!("…{}", end.trim_start()));
+            let start = next.with(format!("{start}…"));
+            let end = next.with(format!("…{}", end.trim_start()));
             self.chars = self.chars + start.chars + end.chars - next.chars;
             *next = end;
             head.push(start);
@@ -172,7 +181,7 @@ impl Excerpt {
             self.chars -= piece.chars;
             self.dropped_pieces += 1;
             if let Some(chars) = piece.part_fitting(limit.saturating_sub(self.chars)) {
-                let end = Piece::new(piece.role, format!("…{}", cut::tail(&piece.text, chars)));
+                let end = piece.with(format!("…{}", cut::tail(&piece.text, chars)));
                 self.chars += end.chars;
                 self.rest.push_front(end);
             }
@@ -204,7 +213,7 @@ mod tests {
     fn kept(cap: usize, pieces: &[(Role, char)]) -> String {
         let mut excerpt = Excerpt::new(cap);
         for (role, letter) in pieces {
-            excerpt.push(*role, letter.to_string().repeat(41));
+            excerpt.push(*role, letter.to_string().repeat(41), Time::default());
         }
         excerpt.fit();
         let rendered = excerpt.render();

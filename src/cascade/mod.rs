@@ -278,6 +278,10 @@ fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
         };
         texts.push(piece.text.clone());
         *count += 1;
+        if piece.role == Role::Person {
+            shown.person_times.push(piece.at);
+        }
+        shown.last_time = Some(piece.at);
     }
     (shown, kept)
 }

@@ -1,5 +1,7 @@
 //! What the writer reads on stdin. Text from a transcript or a note can forge none of its parts.
 
+use chrono::NaiveDate;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::base::text;
@@ -9,9 +11,10 @@ use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 use crate::transcript::OWN_RUN_MARKER;
 
-const SECTIONS: [&str; 2] = ["transcript", "known_notes"];
+const SECTIONS: [&str; 3] = ["transcript", "known_notes", "session_facts"];
 const LINE_OPENINGS: [&str; 3] = ["[person", "[agent", "… [bounded"];
-const MAX_NOTES_CHARS: usize = 2000;
+/// Set aside for the session's facts and the known notes.
+const MAX_PREFACE_CHARS: usize = 2000;
 
 pub struct Prompt {
     pub text: String,
@@ -19,48 +22,78 @@ pub struct Prompt {
     pub offered: Vec<NoteId>,
 }
 
-/// The characters left for the dialogue in a prompt of at most `cap`.
-pub(super) fn room_for_dialogue(cap: usize) -> usize {
-    cap.saturating_sub(text::char_count(&frame("", "")) + (cap / 8).min(MAX_NOTES_CHARS))
+/// Where and when a session took place.
+#[derive(Default, Serialize)]
+pub struct SessionFacts {
+    /// Scrubbed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<NaiveDate>,
 }
 
-fn frame(notes: &str, dialogue: &str) -> String {
-    let notes = if notes.is_empty() {
-        String::new()
-    } else {
-        format!("<known_notes>\n{notes}</known_notes>\n")
-    };
+/// The characters left for the dialogue in a prompt of at most `cap`.
+pub(super) fn room_for_dialogue(cap: usize) -> usize {
+    cap.saturating_sub(text::char_count(&frame("", "")) + (cap / 8).min(MAX_PREFACE_CHARS))
+}
+
+fn frame(preface: &str, dialogue: &str) -> String {
     format!(
-        "{OWN_RUN_MARKER} the end of this message.\n{notes}<transcript>\n{dialogue}</transcript>\n"
+        "{OWN_RUN_MARKER} the end of this message.\n{preface}<transcript>\n{dialogue}</transcript>\n"
     )
 }
 
+fn json_line(value: &impl Serialize) -> String {
+    defuse(&serde_json::to_string(value).unwrap_or_default())
+}
+
 impl Prompt {
-    /// `notes` come best first, and fill whatever room the dialogue leaves.
-    pub fn new(dialogue: &str, notes: &[KnownNote], cap: usize) -> Self {
-        let mut room = cap.saturating_sub(text::char_count(&frame("\n", dialogue)));
-        let mut lines = String::new();
-        let mut offered = Vec::new();
-        for note in notes {
-            let line = defuse(&serde_json::to_string(note).unwrap_or_default()) + "\n";
-            if let Some(left) = room.checked_sub(text::char_count(&line)) {
-                room = left;
-                lines.push_str(&line);
-                offered.push(note.id.clone());
-            }
+    /// The facts, and then the notes, fill whatever room the dialogue leaves. `notes` come best first.
+    pub fn new(dialogue: &str, facts: &SessionFacts, notes: &[KnownNote], cap: usize) -> Self {
+        let mut room = cap.saturating_sub(text::char_count(&frame("", dialogue)));
+        let mut preface = format!("<session_facts>{}</session_facts>\n", json_line(facts));
+        match room.checked_sub(text::char_count(&preface)) {
+            Some(left) => room = left,
+            None => preface.clear(),
         }
+        let (listed, offered) = known_notes(notes, room);
         Self {
-            text: frame(&lines, dialogue),
+            text: frame(&(preface + &listed), dialogue),
             offered,
         }
     }
 }
 
+/// The section that lists as many of the notes as fit in `room`, and their ids.
+fn known_notes(notes: &[KnownNote], room: usize) -> (String, Vec<NoteId>) {
+    let section = |lines: &str| format!("<known_notes>\n{lines}</known_notes>\n");
+    let mut room = room.saturating_sub(section("").len());
+    let mut lines = String::new();
+    let mut offered = Vec::new();
+    for note in notes {
+        let line = json_line(note) + "\n";
+        if let Some(left) = room.checked_sub(text::char_count(&line)) {
+            room = left;
+            lines.push_str(&line);
+            offered.push(note.id.clone());
+        }
+    }
+    if offered.is_empty() {
+        return (String::new(), offered);
+    }
+    (section(&lines), offered)
+}
+
 /// `said` without the prompt that a writer has echoed in it, which may be cut short.
 pub fn without_echo(said: &str) -> String {
-    let starts = [OWN_RUN_MARKER, "<known_notes>", "<transcript>"]
-        .into_iter()
-        .filter_map(|opening| said.find(opening));
+    let starts = [
+        OWN_RUN_MARKER,
+        "<session_facts>",
+        "<known_notes>",
+        "<transcript>",
+    ]
+    .into_iter()
+    .filter_map(|opening| said.find(opening));
     let Some(start) = starts.min() else {
         return said.to_owned();
     };

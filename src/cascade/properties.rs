@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
-use super::prompt::Prompt;
+use super::prompt::{Prompt, SessionFacts};
 use super::*;
 use crate::base::text;
 use crate::config::{Config, Flags};
@@ -57,7 +57,7 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");
         cursor = serde_json::from_str(&saved).unwrap();
-        prompts.push(Prompt::new(&slice.dialogue, &[], cap).text);
+        prompts.push(Prompt::new(&slice.dialogue, &SessionFacts::default(), &[], cap).text);
     }
     prompts
 }

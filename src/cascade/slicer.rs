@@ -45,6 +45,8 @@ pub struct Slicer<'a> {
     learned_until: Option<Time>,
     /// Stands in for the time of a turn that has none.
     modified: Time,
+    /// That of the last new turn that has one.
+    time: Time,
     open_spans: OpenSpans,
     /// Without private spans, but with its secrets until it is used.
     last_agent: String,
@@ -87,6 +89,7 @@ impl<'a> Slicer<'a> {
             whole: !cascade.settings.cascade,
             learned_until: cursor.learned_until,
             modified,
+            time: modified,
             open_spans: cursor.open_spans,
             last_agent: cursor.last_agent.clone(),
             last_agent_sent_to: 0,
@@ -148,7 +151,7 @@ impl<'a> Slicer<'a> {
             self.last_person = cut::shorten(&said, CONTEXT_CHARS);
             return self.leave_out(LeftOut::AlreadyLearned);
         }
-        self.found.new_turns += 1;
+        self.see_new(turn);
         let answers_question = text::tail(&answered, QUESTION_CHARS).contains(['?', '？']);
         let is_filler =
             said == PRIVATE_PLACEHOLDER || (self.cues.is_filler(&said) && !answers_question);
@@ -179,7 +182,7 @@ impl<'a> Slicer<'a> {
         if unsent.len() < said.len() && !context.starts_with('…') {
             context.insert(0, '…');
         }
-        self.found.excerpt.push(Role::Context, context);
+        self.add(Role::Context, context);
     }
 
     /// Adds one line for the call that the person refused, or that their turn follows.
@@ -193,7 +196,7 @@ impl<'a> Slicer<'a> {
         let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
         let line = text::one_line(&self.sendable(public));
         let line = cut::shorten(&defuse(&line), CALL_CHARS);
-        self.found.excerpt.push(role, line);
+        self.add(role, line);
     }
 
     /// A plan is a prompt, but its words are the agent's. Its ends say what the session is about,
@@ -204,13 +207,13 @@ impl<'a> Slicer<'a> {
         if self.is_copied(turn) || learned {
             return self.leave_out(LeftOut::AlreadyLearned);
         }
-        self.found.new_turns += 1;
+        self.see_new(turn);
         let said = self.sendable(public);
         if self.whole {
             self.send(Role::Agent, said);
         } else {
             let ends = self.clip(said, PLAN_CHARS, "[…]");
-            self.found.excerpt.push(Role::Context, ends);
+            self.add(Role::Context, ends);
         }
     }
 
@@ -224,7 +227,7 @@ impl<'a> Slicer<'a> {
         } else if has_no_room {
             self.leave_out(LeftOut::OverCap);
         } else if wanted {
-            self.found.new_turns += 1;
+            self.see_new(turn);
             sent_to = self.send_agent(public.clone());
         } else {
             // It counts only to tell a session with nothing to learn from one with nothing new.
@@ -243,9 +246,7 @@ impl<'a> Slicer<'a> {
     fn send_agent(&mut self, public: String) -> usize {
         let said = self.sendable(public);
         if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
-            self.found
-                .excerpt
-                .push(Role::Earlier, self.last_person.clone());
+            self.add(Role::Earlier, self.last_person.clone());
         }
         if self.whole {
             self.send(Role::Agent, said);
@@ -267,7 +268,18 @@ impl<'a> Slicer<'a> {
 
     fn send(&mut self, role: Role, text: String) {
         self.found.has_signal = true;
-        self.found.excerpt.push(role, text);
+        self.add(role, text);
+    }
+
+    /// Adds a piece that is no reason for a call by itself.
+    fn add(&mut self, role: Role, text: String) {
+        self.found.excerpt.push(role, text, self.time);
+    }
+
+    /// Notes a turn that was not sent before.
+    fn see_new(&mut self, turn: &Turn) {
+        self.found.new_turns += 1;
+        self.time = turn.time().unwrap_or(self.time);
     }
 
     fn leave_out(&mut self, reason: LeftOut) {

@@ -6,7 +6,7 @@ use super::screen::{self, Screen, Tone};
 use crate::base::{clock, platform, text};
 use crate::notes::card::Standing;
 use crate::ops::notes::Moved;
-use crate::views::notes::{Evidence, Filter, NoteList, NoteView};
+use crate::views::notes::{Evidence, Filter, NoteList, NoteView, Standings};
 use crate::{ops, views};
 
 /// Read and look after the notes
@@ -68,19 +68,25 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
     match command {
         Command::List { review: true, .. } => {
-            let held = views::notes::list(&app.notebook, Filter::Held)?;
+            let held = views::notes::list(
+                &app,
+                &Filter {
+                    standings: Standings::Held,
+                    project: None,
+                },
+            )?;
             report_list(screen, &held, "No note waits for review.")
         }
         Command::List { all, .. } => {
-            let listed = views::notes::list(&app.notebook, filter(all))?;
+            let listed = views::notes::list(&app, &filter(all))?;
             report_list(screen, &listed, "No notes yet.")
         }
         Command::Search { words, limit, all } => {
-            let found = views::notes::search(&app.notebook, &words.join(" "), limit, filter(all))?;
+            let found = views::notes::search(&app, &words.join(" "), limit, &filter(all))?;
             report_list(screen, &found, "No note matches.")
         }
         Command::Show { id } => {
-            let note = views::notes::show(&app.notebook, &id)?;
+            let note = views::notes::show(&app, &id)?;
             screen.report(&note, |screen, note| {
                 screen.verbatim(note.text.as_deref().unwrap_or_default())
             })
@@ -93,7 +99,14 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 }
 
 fn filter(all: bool) -> Filter {
-    if all { Filter::All } else { Filter::InUse }
+    Filter {
+        standings: if all {
+            Standings::All
+        } else {
+            Standings::InUse
+        },
+        project: None,
+    }
 }
 
 fn report_moves(screen: &mut Screen, label: &str, moved: Vec<Moved>) -> Result<()> {

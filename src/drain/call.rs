@@ -15,6 +15,7 @@ use crate::model::error_kind::Cure;
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::Provenance;
 use crate::notes::index::KeptIndex;
+use crate::notes::operations::Operations;
 use crate::notes::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
 use crate::state::journal::QueueLock;
@@ -112,8 +113,23 @@ fn store(
         scrubber: &app.scrubber,
     };
     match revise::apply(&revision, &app.notebook, index, lock) {
-        Ok(applied) => Stored::Applied(applied),
+        Ok(applied) => {
+            if sent.closes {
+                confirm(app, examiner, &provenance.session, lock);
+            }
+            Stored::Applied(applied)
+        }
         Err(error) => Stored::Failed(format!("{error:#}")),
+    }
+}
+
+/// Confirms the speculative notes of a session that has ended. They are in use either way, so a
+/// failure holds nothing up.
+pub fn confirm(app: &App, examiner: &mut Examiner<'_>, session: &str, lock: &QueueLock<'_>) {
+    examiner.notes_will_change();
+    match Operations::open(&app.notebook, lock).and_then(|mut notes| notes.confirm(session)) {
+        Ok(()) => info!("  the session has ended, which confirms its notes"),
+        Err(error) => info!("  the session's notes stay unconfirmed: {error:#}"),
     }
 }
 

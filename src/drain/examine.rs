@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, disk, text};
 use crate::cascade::cues::Cues;
-use crate::cascade::prompt::{self, Prompt};
+use crate::cascade::prompt::{self, Prompt, SessionFacts};
 use crate::cascade::{Asked, Cascade, Gate, Report, Slice};
 use crate::config::Settings;
 use crate::harness::transcripts;
@@ -24,10 +24,10 @@ use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::lesson::KnownNote;
 use crate::model::marker::Marker;
-use crate::model::names::WriterName;
+use crate::model::names::{NoteId, WriterName};
 use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
-use crate::notes::{Notebook, search};
+use crate::notes::{Notebook, known};
 use crate::state;
 use crate::state::counters::{Counters, Tries};
 use crate::state::cursors::Unimported;
@@ -180,6 +180,10 @@ impl<'a> Examiner<'a> {
         }
         // The other gates must close again the next time, so their cursor stays.
         if matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns) {
+            if sessions.has_ended(entry) {
+                let session = self.session(entry, &slice);
+                verdict.closes = self.confirms(entry, &slice, &session).then_some(session);
+            }
             verdict.advance = Some(slice.advance);
         }
         verdict.into()
@@ -236,16 +240,25 @@ impl<'a> Examiner<'a> {
     pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
         let settings = self.app.settings();
         let reader = &slice.advance.cursor.reader;
-        let session = self.session(entry, reader.session_id.as_deref());
+        let session = self.session(entry, &slice);
         let marker = self.app.state.markers.get(&session);
         let project = self.project(entry, reader.folders.first(), marker.as_ref());
-        let known_notes = self.known_notes(&slice.dialogue, project.as_ref());
-        let prompt = Prompt::new(&slice.dialogue, &known_notes, settings.max_input_chars.0);
+        let given = marker.as_ref().map(Marker::given).unwrap_or_default();
+        let known_notes = self.known_notes(&slice.dialogue, project.as_ref(), &given);
+        let name = |project: &Project| text::shorten(&self.app.scrubber.clean(&project.id), 60);
+        let facts = SessionFacts {
+            project: project.as_ref().map(name),
+            date: slice.shown.last_time.map(|time| time.date_naive()),
+        };
+        let cap = settings.max_input_chars.0;
+        let prompt = Prompt::new(&slice.dialogue, &facts, &known_notes, cap);
         let sent = Sent {
             project,
             speculative,
+            closes: !speculative && self.confirms(entry, &slice, &session),
             shown: Shown {
                 note_ids: prompt.offered,
+                given,
                 ..slice.shown
             },
             advance: slice.advance,
@@ -285,21 +298,38 @@ impl<'a> Examiner<'a> {
         folder.or(entry.session_folder()).map(Project::of)
     }
 
-    fn known_notes(&self, dialogue: &str, project: Option<&Project>) -> Vec<KnownNote> {
+    fn known_notes(
+        &self,
+        dialogue: &str,
+        project: Option<&Project>,
+        given: &[NoteId],
+    ) -> Vec<KnownNote> {
         if !self.app.settings().writer.traits().reads_known_notes {
             return Vec::new();
         }
-        match self
-            .index
-            .get_or_init(|| (self.open_index)(&self.app.notebook).ok())
-        {
-            Some(index) => search::related(index, dialogue, project, &self.app.scrubber),
+        match self.index() {
+            Some(index) => known::related(index, dialogue, project, given, &self.app.scrubber),
             None => Vec::new(),
         }
     }
 
+    /// Whether the end of this transcript confirms notes that were learned while it was only quiet.
+    fn confirms(&self, entry: &Entry, slice: &Slice, session: &str) -> bool {
+        slice.report.start_offset > 0
+            && !entry.is(&Trigger::SubagentStop)
+            && self
+                .index()
+                .is_some_and(|index| index.unconfirmed_in(session).next().is_some())
+    }
+
+    fn index(&self) -> Option<&Index> {
+        let open = || (self.open_index)(&self.app.notebook).ok();
+        self.index.get_or_init(open).as_ref()
+    }
+
     /// The best name that there is for an entry's session, fit to be stored.
-    fn session(&self, entry: &Entry, in_transcript: Option<&str>) -> String {
+    fn session(&self, entry: &Entry, slice: &Slice) -> String {
+        let in_transcript = slice.advance.cursor.reader.session_id.as_deref();
         let queued = entry.session.as_deref();
         // An entry that was queued by hand only guesses its session from the file's name.
         let known = if entry.is(&Trigger::ByHand) {

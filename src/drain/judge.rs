@@ -33,6 +33,8 @@ pub struct Verdict {
     pub advance: Option<Advance>,
     /// Whether it took reading the transcript to reach it.
     pub was_read: bool,
+    /// The session whose speculative notes are to be confirmed, now that it has ended.
+    pub closes: Option<String>,
 }
 
 impl Verdict {
@@ -45,6 +47,7 @@ impl Verdict {
             warnings: Vec::new(),
             advance: None,
             was_read: false,
+            closes: None,
         }
     }
 

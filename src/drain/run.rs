@@ -181,6 +181,10 @@ impl<'a> Run<'a> {
         for message in &verdict.log {
             info!("  {message}");
         }
+        if let Some(session) = &verdict.closes {
+            let lock = QueueLock::take(&self.app.state)?;
+            call::confirm(self.app, &mut self.examiner, session, &lock);
+        }
         let settled = self.examiner.settle(&Ending::of_line(line, verdict));
         self.pass.note(&settled);
         self.batch.add(settled.settlement);

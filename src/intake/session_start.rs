@@ -109,7 +109,7 @@ fn notice(app: &App, last_told: Option<Time>, now: Time) -> Option<String> {
 fn mark_started(hook: &Hook<'_>, recall: &Recall) {
     hook.mark(|marker| {
         marker.state = SessionState::Active;
-        marker.recall = recall.clone();
+        marker.set_recall(recall.clone());
         if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
             marker.transcript_path = transcript.to_string_lossy().into_owned();
         }

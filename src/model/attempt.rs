@@ -47,6 +47,8 @@ pub struct Sent {
     pub project: Option<Project>,
     /// The session was only quiet, and may still take back what it said.
     pub speculative: bool,
+    /// It has ended, and has speculative notes that this confirms.
+    pub closes: bool,
     pub shown: Shown,
     /// Where the cursor goes once the answer is stored.
     pub advance: Advance,
@@ -54,11 +56,23 @@ pub struct Sent {
 
 /// What the writer was shown, by speaker, to check its quotes against.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Shown {
     pub person: Vec<String>,
     pub agent: Vec<String>,
     /// The only notes that the answer may revise.
     pub note_ids: Vec<NoteId>,
+    /// When each of the person's turns was said, and when the last turn of anyone's.
+    pub person_times: Vec<Time>,
+    pub last_time: Option<Time>,
+    /// The notes that the session had been given.
+    pub given: Vec<NoteId>,
+}
+
+impl Shown {
+    pub fn turns(&self) -> impl Iterator<Item = &String> {
+        self.person.iter().chain(&self.agent)
+    }
 }
 
 impl Work {

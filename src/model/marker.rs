@@ -70,6 +70,9 @@ pub struct Marker {
     pub learning: Learning,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<Sighting>,
+    /// The notes that an earlier start of the session was given, and the last one was not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    given_before: Vec<NoteId>,
 }
 
 /// Where a hook found a session. By the time of the drain, that folder may be gone or another's.
@@ -133,7 +136,20 @@ impl Marker {
             recall: Recall::default(),
             learning: Learning::not_begun(now),
             first_seen: None,
+            given_before: Vec::new(),
         }
+    }
+
+    /// Records what a start of the session was given.
+    pub fn set_recall(&mut self, recall: Recall) {
+        self.given_before = self.given();
+        self.given_before.retain(|id| !recall.sources.contains(id));
+        self.recall = recall;
+    }
+
+    /// Every note that the session has been given.
+    pub fn given(&self) -> Vec<NoteId> {
+        [&self.given_before[..], &self.recall.sources].concat()
     }
 
     pub fn status(&self) -> SessionStatus {

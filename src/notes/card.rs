@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::front::{BY_WRITER, Front};
+use super::draft::Change;
+use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
 use super::note::Note;
 use super::operations::archived_stem;
 use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of, words};
-use crate::base::clock::{self, Time};
-use crate::base::{disk, text};
-use crate::model::lesson::Scope;
+use crate::base::clock::Time;
+use crate::base::text;
+use crate::model::lesson::{Kind, Scope};
 use crate::model::names::NoteId;
 
 const INDEXED_BODY_CHARS: usize = 20_000;
@@ -32,20 +32,25 @@ pub enum Standing {
     Quarantined,
     /// A session reversed it, so a later one may bring it back.
     Reversed,
-    /// By a person, for good.
+    /// By a person, who may have refused it in review.
     Retired,
+    /// Another note stands for it.
+    Merged,
+    /// A proposal that was carried out.
+    Applied,
 }
 
 impl Standing {
     /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
     pub(super) fn of(file: &Path, front: &Front) -> Self {
         if is_put_away(file) || (front.is_retired() && !was_moved_back(file, front)) {
-            if front.retired_by == BY_WRITER {
-                Self::Reversed
-            } else {
-                Self::Retired
+            match front.retired_by.as_str() {
+                BY_WRITER => Self::Reversed,
+                BY_MERGE => Self::Merged,
+                BY_ACCEPTANCE => Self::Applied,
+                _ => Self::Retired,
             }
-        } else if file.starts_with(REVIEW) {
+        } else if file.starts_with(REVIEW) || !front.has_rule() {
             Self::Held
         } else if front.is_quarantined() || front.is_tool_output() {
             Self::Quarantined
@@ -82,12 +87,48 @@ pub struct Card {
     pub proofs: u64,
     pub confidence: f64,
     pub speculative: bool,
+    pub pinned: bool,
+    /// A person wrote its rule, or has changed it.
+    pub is_persons: bool,
+    pub has_rule: bool,
+    /// `None` where there are none, as for most notes.
+    links: Option<Box<Links>>,
+    /// When it was last taught or edited.
     #[serde(with = "chrono::serde::ts_seconds")]
     pub updated: Time,
     /// Sorted postings. They are most of the cache, so the index saves them beside the card and
     /// loads them without a copy.
     #[serde(skip)]
     pub(super) terms: Bytes,
+}
+
+/// What ties a note to others, or to a session.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Links {
+    pub kind: Kind,
+    pub targets: Vec<NoteId>,
+    pub merged_into: Option<NoteId>,
+    /// The session whose end will confirm it.
+    pub unconfirmed_in: Option<String>,
+}
+
+impl Links {
+    fn of(front: &Front) -> Option<Box<Self>> {
+        let links = Self {
+            kind: front.kind(),
+            targets: front.targets(),
+            merged_into: text::non_empty(front.merged_into.clone()).map(NoteId),
+            unconfirmed_in: front.is_speculative().then(|| front.session_id.clone()),
+        };
+        (links != Self::default()).then(|| Box::new(links))
+    }
+
+    /// The note that an exception takes the place of.
+    pub fn overrides(&self) -> Option<&NoteId> {
+        self.targets
+            .first()
+            .filter(|_| self.kind == Kind::Exception)
+    }
 }
 
 /// The project that a note is filed under. reflect's notes have only its name.
@@ -118,6 +159,17 @@ impl NoteProject {
         self.remote.into_iter().chain(self.mark)
     }
 
+    /// As far as two notes can tell. One with only a name counts as any project of that name.
+    fn is_same_as(&self, other: &Self) -> bool {
+        if self.keys().next().is_some() && other.keys().next().is_some() {
+            self.keys().any(|key| other.keys().any(|its| its == key))
+        } else if self.root.is_some() && other.root.is_some() {
+            self.root == other.root
+        } else {
+            self.id.to_lowercase() == other.id.to_lowercase()
+        }
+    }
+
     /// Its root, if that is all that the project is known by.
     pub fn folder(&self) -> Option<&Path> {
         match self.keys().next() {
@@ -130,10 +182,6 @@ impl NoteProject {
 impl Card {
     pub(super) fn new(file: &Path, stamp: u64, note: &Note) -> Self {
         let front = &note.front;
-        let updated = clock::parse(&front.updated)
-            .or_else(|| clock::parse(&front.created))
-            .or_else(|| disk::modified_at(&note.path))
-            .unwrap_or_default();
         Self {
             file: file.display().to_string(),
             stamp,
@@ -145,9 +193,41 @@ impl Card {
             proofs: front.proofs(),
             confidence: front.confidence(),
             speculative: front.is_speculative(),
-            // As the cache will have it.
-            updated: updated.trunc_subsecs(0),
+            pinned: front.is_pinned(),
+            is_persons: note.is_persons(),
+            has_rule: front.has_rule(),
+            links: Links::of(front),
+            updated: note.taught_at(),
             terms: postings(note).into(),
+        }
+    }
+
+    pub fn links(&self) -> &Links {
+        static NONE: Links = Links {
+            kind: Kind::Note,
+            targets: Vec::new(),
+            merged_into: None,
+            unconfirmed_in: None,
+        };
+        self.links.as_deref().unwrap_or(&NONE)
+    }
+
+    pub(super) fn proposes(&self, change: &Change) -> bool {
+        self.links().kind == change.kind && self.links().targets == change.targets
+    }
+
+    /// Whether it is marked as reversed or merged, and a crash kept it from being moved.
+    pub(super) fn is_half_retired(&self) -> bool {
+        matches!(self.standing, Standing::Reversed | Standing::Merged)
+            && !is_put_away(Path::new(&self.file))
+    }
+
+    /// Whether it is global, or filed under the same project as the other.
+    pub(super) fn applies_wherever(&self, other: &Self) -> bool {
+        match (&self.project, &other.project) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(ours), Some(theirs)) => ours.is_same_as(theirs),
         }
     }
 
@@ -171,6 +251,7 @@ fn postings(note: &Note) -> Vec<u8> {
         &lesson.title,
         &lesson.title,
         &lesson.rule,
+        &lesson.applies_when,
         &lesson.key_insight,
         &lesson.problem,
         &lesson.root_cause,

@@ -7,6 +7,7 @@ use super::files;
 use super::index::Index;
 use crate::base::platform;
 use crate::base::project::{self, Project};
+use crate::model::names::NoteId;
 
 pub struct Coverage<'a> {
     project: Option<&'a Project>,
@@ -14,6 +15,8 @@ pub struct Coverage<'a> {
     keys: Vec<u64>,
     /// For a folder without git, the nearest one around it that has notes.
     enclosing: Option<&'a Path>,
+    /// The wider notes that this project has an exception to.
+    overridden: Vec<&'a NoteId>,
 }
 
 impl<'a> Coverage<'a> {
@@ -23,6 +26,7 @@ impl<'a> Coverage<'a> {
             project,
             keys: Vec::new(),
             enclosing: None,
+            overridden: Vec::new(),
         };
         if let Some(project) = project {
             coverage.keys.extend(project.keys().map(files::hash));
@@ -30,11 +34,25 @@ impl<'a> Coverage<'a> {
                 coverage.enclosing = enclosing_folder(index, &project.root);
             }
         }
+        for card in index.cards() {
+            if let Some(id) = card.links().overrides()
+                && coverage.gives(card)
+                && let Some(wider) = index.get(id)
+            {
+                coverage.overridden.push(&wider.id);
+                if wider.standing == Standing::Merged {
+                    coverage.overridden.extend(&wider.links().merged_into);
+                }
+            }
+        }
         coverage
     }
 
     /// Whether the note applies here, whatever its standing.
     pub fn covers(&self, card: &Card) -> bool {
+        if self.overridden.contains(&&card.id) {
+            return false;
+        }
         match &card.project {
             None => true,
             Some(filed) => {

@@ -3,26 +3,22 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use strum::Display;
 
 use super::front::{DEFAULT_CONFIDENCE, SPECULATIVE};
+use super::quote::Said;
 use super::render;
 use crate::base::text;
-use crate::model::attempt::Shown;
-use crate::model::lesson::{Lesson, Provenance, Relation};
+use crate::model::lesson::{Kind, Lesson, Provenance, Relation, Scope};
 use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 
 const TITLE_CHARS: usize = 200;
-const SENTENCE_CHARS: usize = 600;
+pub const SENTENCE_CHARS: usize = 600;
 const BODY_CHARS: usize = 2000;
 const NAME_CHARS: usize = 80;
 const MAX_NAMES: usize = 12;
 const SLUG_CHARS: usize = 50;
 const MAX_SPECULATIVE_CONFIDENCE: f64 = 0.7;
-
-/// A shorter quote would be found in any session.
-const MIN_EVIDENCE_BYTES: usize = 8;
 
 /// The kinds of edge that reflect's graph knows.
 const RELATIONS: [&str; 13] = [
@@ -41,48 +37,19 @@ const RELATIONS: [&str; 13] = [
     "triggers",
 ];
 
-/// Who said the quote that a note rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Speaker {
-    Person,
-    Agent,
-    #[strum(serialize = "unverified")]
-    Nobody,
-}
-
-impl Speaker {
-    /// Looks for a quote in what the writer was shown, ignoring spacing.
-    pub fn of(quote: &str, shown: &Shown) -> Self {
-        let quote = without_spaces(quote);
-        let quote = quote
-            .trim_start_matches("[person]")
-            .trim_start_matches("[agent]")
-            .trim_matches(['"', '“', '”', '…']);
-        if quote.is_empty() {
-            return Self::Nobody;
-        }
-        let holds_it = |turn: &String| {
-            let turn = without_spaces(turn);
-            turn == quote || (quote.len() >= MIN_EVIDENCE_BYTES && turn.contains(quote))
-        };
-        if shown.person.iter().any(holds_it) {
-            Self::Person
-        } else if shown.agent.iter().any(holds_it) {
-            Self::Agent
-        } else {
-            Self::Nobody
-        }
-    }
-}
-
-fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
+/// What a note proposes to do to others. Most propose nothing.
+#[derive(Clone, Default)]
+pub struct Change {
+    pub kind: Kind,
+    pub targets: Vec<NoteId>,
+    pub reason: String,
 }
 
 pub struct Draft<'a> {
     pub lesson: Lesson,
-    pub speaker: Speaker,
+    pub said: Said,
+    pub change: Change,
+    pub is_pinned: bool,
     pub provenance: &'a Provenance,
     /// The transcript's path, scrubbed.
     pub source_path: String,
@@ -95,7 +62,8 @@ impl<'a> Draft<'a> {
     /// Prepares a lesson for storing. `None` if nothing is left of its title.
     pub fn new(
         written: &Lesson,
-        speaker: Speaker,
+        said: Said,
+        mut change: Change,
         provenance: &'a Provenance,
         scrubber: &Scrubber,
     ) -> Option<Self> {
@@ -125,7 +93,12 @@ impl<'a> Draft<'a> {
             lesson.tags.push(SPECULATIVE.into());
         }
 
-        let body = render::body(&lesson, speaker, provenance);
+        if provenance.project.is_none() {
+            lesson.scope = Scope::Global;
+        }
+        change.reason = clean_line(&change.reason, SENTENCE_CHARS, scrubber);
+
+        let body = render::body(&lesson, said.by, &change, provenance);
         let mut stem = file_stem(&lesson.title, &body);
         if stem.starts_with('-') {
             stem.insert_str(0, "learning");
@@ -133,7 +106,9 @@ impl<'a> Draft<'a> {
         let source_path = scrubber.clean(&provenance.transcript.to_string_lossy());
         Some(Self {
             lesson,
-            speaker,
+            said,
+            change,
+            is_pinned: false,
             provenance,
             source_path,
             body,
@@ -146,14 +121,18 @@ impl<'a> Draft<'a> {
     }
 
     /// From 0 to 1, in hundredths.
-    pub fn confidence(&self) -> f64 {
-        let ceiling = if self.provenance.speculative {
-            MAX_SPECULATIVE_CONFIDENCE
-        } else {
-            1.0
-        };
+    pub fn claimed_confidence(&self) -> f64 {
         let claimed = self.lesson.confidence_num.unwrap_or(DEFAULT_CONFIDENCE);
-        (claimed.clamp(0.0, ceiling) * 100.0).round() / 100.0
+        (claimed.clamp(0.0, 1.0) * 100.0).round() / 100.0
+    }
+
+    /// The same, or less while the note is speculative.
+    pub fn confidence(&self) -> f64 {
+        if self.provenance.speculative {
+            self.claimed_confidence().min(MAX_SPECULATIVE_CONFIDENCE)
+        } else {
+            self.claimed_confidence()
+        }
     }
 }
 
@@ -180,9 +159,13 @@ pub fn file_stem(title: &str, body: &str) -> String {
     format!("{}-{digest}", text::head(&slug, SLUG_CHARS))
 }
 
+fn clean_line(text: &str, limit: usize, scrubber: &Scrubber) -> String {
+    text::shorten(&text::one_line(&scrubber.clean(text)), limit)
+}
+
 /// The lesson with every text scrubbed and within its limit.
 fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
-    let line = |text: &str, limit| text::shorten(&text::one_line(&scrubber.clean(text)), limit);
+    let line = |text: &str, limit| clean_line(text, limit, scrubber);
     let names = |written: &[String]| {
         let mut names = Vec::new();
         for name in written.iter().take(MAX_NAMES) {
@@ -214,6 +197,7 @@ fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
         root_cause: line(&written.root_cause, SENTENCE_CHARS),
         fix: line(&written.fix, SENTENCE_CHARS),
         rule: line(&written.rule, SENTENCE_CHARS),
+        applies_when: line(&written.applies_when, SENTENCE_CHARS),
         body: text::shorten(scrubber.clean(&written.body).trim(), BODY_CHARS),
         evidence: line(&written.evidence, SENTENCE_CHARS),
         scope: written.scope,
@@ -234,25 +218,5 @@ mod tests {
             file_stem("Don't re-run Café_v2.1 jobs", "Body text.\n"),
             "dont-rerun-cafév21-jobs-6f175c"
         );
-    }
-
-    #[test]
-    fn a_quote_belongs_to_whoever_said_it() {
-        let shown = Shown {
-            person: vec!["Pin the base image by digest.".into(), "tabs".into()],
-            agent: vec!["I will pin the base image, and the lockfile too.".into()],
-            note_ids: Vec::new(),
-        };
-        for (quote, speaker) in [
-            ("the base\n  image", Speaker::Person),
-            ("[person] “Pin the base image…”", Speaker::Person),
-            ("tabs", Speaker::Person),
-            ("the lockfile too", Speaker::Agent),
-            ("digest", Speaker::Nobody),
-            ("Pin every image", Speaker::Nobody),
-            ("", Speaker::Nobody),
-        ] {
-            assert_eq!(Speaker::of(quote, &shown), speaker, "{quote}");
-        }
     }
 }

@@ -4,13 +4,20 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use crate::base::clock::{self, Time};
 use crate::base::{lenient, platform, project};
-use crate::model::lesson::Lesson;
+use crate::model::lesson::{Kind, Lesson};
+use crate::model::names::NoteId;
 
 pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
 pub(super) const SPECULATIVE: &str = "speculative";
-/// The value of `retired_by` in a note that a session reversed.
+/// The values of `retired_by` in a note that a session reversed, in one that was merged into
+/// another, and in a proposal that was carried out.
 pub(super) const BY_WRITER: &str = "writer";
+pub(super) const BY_MERGE: &str = "merge";
+pub(super) const BY_ACCEPTANCE: &str = "acceptance";
+/// The value of `writer` and of `edited_by` for a person's own words.
+pub const PERSON: &str = "person";
 
 /// The keys that we read. Any others stay in the file, since edits are made line by line.
 #[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
@@ -31,10 +38,15 @@ pub struct Front {
     /// Only in our notes.
     pub writer: String,
     learning_type: String,
+    pub edited_by: String,
+    pinned: String,
     confidence: String,
+    /// What a speculative note's confidence will be once it is confirmed.
+    #[serde(deserialize_with = "lenient::number")]
+    pub confirmed_confidence: Option<f64>,
     #[serde(deserialize_with = "lenient::count")]
     proof_count: u64,
-    session_id: String,
+    pub session_id: String,
     #[serde(deserialize_with = "lenient::texts")]
     source_sessions: Vec<String>,
     pub created: String,
@@ -44,10 +56,22 @@ pub struct Front {
     quarantine: String,
     source: String,
     pub retired_by: String,
+    retired_at: String,
     /// The id that a note had in use, where that was not its own.
     pub retired_as: String,
     /// The key of the change that last wrote the note.
     pub attempt_id: String,
+    /// The wider note that this one takes the place of in its project.
+    pub overrides: String,
+    pub merged_into: String,
+    #[serde(deserialize_with = "lenient::texts")]
+    pub merged_from: Vec<String>,
+    /// What a proposal would do, to which notes and why.
+    kind: String,
+    #[serde(deserialize_with = "lenient::texts")]
+    targets: Vec<String>,
+    pub reason: String,
+    pub held_because: String,
 }
 
 impl Front {
@@ -67,6 +91,38 @@ impl Front {
             return Some(project::name_of(&self.project_folder()?));
         }
         Some(written.to_owned())
+    }
+
+    pub fn kind(&self) -> Kind {
+        if !self.overrides.is_empty() {
+            Kind::Exception
+        } else if self.targets.is_empty() {
+            Kind::Note
+        } else {
+            self.kind.parse().unwrap_or_default()
+        }
+    }
+
+    /// The notes that it overrides, or proposes to change.
+    pub fn targets(&self) -> Vec<NoteId> {
+        match self.kind() {
+            Kind::Note => Vec::new(),
+            Kind::Exception => vec![NoteId(self.overrides.trim().to_owned())],
+            _ => self.targets.iter().cloned().map(NoteId).collect(),
+        }
+    }
+
+    /// False for a proposal that only changes other notes, and so is never itself in use.
+    pub fn has_rule(&self) -> bool {
+        matches!(self.kind(), Kind::Note | Kind::Exception) || !self.lesson.rule.is_empty()
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        is_on(&self.pinned)
+    }
+
+    pub fn retired_at(&self) -> Option<Time> {
+        clock::parse(&self.retired_at)
     }
 
     pub fn is_reflects(&self) -> bool {
@@ -136,11 +192,12 @@ impl Front {
     }
 
     pub fn is_quarantined(&self) -> bool {
-        matches!(
-            self.quarantine.to_lowercase().as_str(),
-            "true" | "yes" | "1"
-        )
+        is_on(&self.quarantine)
     }
+}
+
+fn is_on(switch: &str) -> bool {
+    matches!(switch.to_lowercase().as_str(), "true" | "yes" | "on" | "1")
 }
 
 pub(super) fn confidence_word(number: f64) -> &'static str {

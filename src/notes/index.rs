@@ -17,7 +17,7 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 6;
+const LAYOUT: u32 = 7;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MANY_CARDS: usize = 1000;
@@ -29,6 +29,14 @@ pub struct BrokenNote {
     pub problem: String,
     /// It lies among the retired notes, so nobody misses it.
     pub is_put_away: bool,
+}
+
+/// A note that has been read, with what the index knows of it.
+pub struct Found {
+    pub id: NoteId,
+    pub standing: Standing,
+    pub updated: Time,
+    pub note: Note,
 }
 
 pub struct Index {
@@ -143,6 +151,14 @@ impl Index {
         &self.cards
     }
 
+    /// The speculative notes, in use or held, that the end of this session confirms.
+    pub fn unconfirmed_in(&self, session: &str) -> impl Iterator<Item = &Card> {
+        self.cards.iter().filter(move |card| {
+            card.standing <= Standing::Held
+                && card.links().unconfirmed_in.as_deref() == Some(session)
+        })
+    }
+
     pub fn broken(&self) -> &[BrokenNote] {
         &self.broken
     }
@@ -158,6 +174,15 @@ impl Index {
 
     pub fn read(&self, card: &Card) -> Result<Note> {
         Note::read(&self.path(card))
+    }
+
+    pub fn found(&self, card: &Card) -> Result<Found> {
+        Ok(Found {
+            id: card.id.clone(),
+            standing: card.standing,
+            updated: card.updated,
+            note: self.read(card)?,
+        })
     }
 
     /// The note with this id. A file's path in the knowledge base always names its note too, so an

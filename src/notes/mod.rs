@@ -1,6 +1,7 @@
 //! The knowledge base. The Markdown files are the truth; the index only makes them quick to find.
 //! Every change goes through [`operations`], whoever asks for it.
 
+pub mod accept;
 pub mod card;
 pub mod coverage;
 pub mod draft;
@@ -9,14 +10,20 @@ mod files;
 mod flaw;
 pub mod front;
 pub mod index;
+pub mod known;
 pub mod lookup;
+mod mentions;
+pub mod merge;
 pub mod note;
 pub mod operations;
+pub mod originals;
+pub mod quote;
 pub mod recall;
 pub mod render;
 pub mod revise;
 mod sameness;
 pub mod search;
+pub mod trust;
 mod words;
 mod yaml;
 

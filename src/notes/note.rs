@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use chrono::SubsecRound;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::flaw::{self, Flaw};
-use super::front::Front;
-use super::{stem_of, yaml};
+use super::front::{Front, PERSON};
+use super::{render, stem_of, yaml};
+use crate::base::clock::{self, Time};
 use crate::base::{disk, text};
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
@@ -75,6 +77,40 @@ impl Note {
 
     pub fn body(&self) -> &str {
         text::without_bom(&self.text[self.body_start..]).trim()
+    }
+
+    /// Whether a person wrote its rule or has changed it.
+    pub fn is_persons(&self) -> bool {
+        let front = &self.front;
+        let is_hand_written = front.writer.is_empty() && !front.is_reflects();
+        is_hand_written
+            || front.writer == PERSON
+            || front.edited_by == PERSON
+            || self.has_a_new_rule()
+    }
+
+    /// Whether the rule is no longer the one that we wrote, which the body repeats.
+    fn has_a_new_rule(&self) -> bool {
+        let lesson = &self.front.lesson;
+        if self.front.writer.is_empty() || !self.front.edited_by.is_empty() {
+            return false;
+        }
+        let solution = render::solution(lesson);
+        let Some(line) = solution.lines().nth(1) else {
+            return false;
+        };
+        !self.body().lines().any(|other| other == line)
+    }
+
+    /// When it was last taught or edited, to the second.
+    pub fn taught_at(&self) -> Time {
+        let written =
+            clock::parse(&self.front.updated).or_else(|| clock::parse(&self.front.created));
+        let time = match written {
+            Some(time) if !self.has_a_new_rule() => Some(time),
+            _ => written.max(disk::modified_at(&self.path)),
+        };
+        time.unwrap_or_default().trunc_subsecs(0)
     }
 
     /// All that the note says, as if a writer had proposed it.

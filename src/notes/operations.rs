@@ -1,5 +1,5 @@
-//! The only changes that are made to notes: create, prove, accept and retire. They hold the
-//! queue's lock, so a drain and a person cannot undo each other.
+//! The only code that writes to a note's file. It holds the queue's lock, so a drain and a person
+//! cannot undo each other.
 //!
 //! Each can be repeated after a crash. A move edits the note in place, renames its sidecar and
 //! then renames the note. So there is always exactly one copy of the note, and doing the move
@@ -14,9 +14,10 @@ use super::card::Standing;
 use super::coverage::Coverage;
 use super::draft::Draft;
 use super::edit::Yaml::{self, Plain, Text, Texts};
-use super::front::{BY_WRITER, SPECULATIVE};
-use super::index::Index;
+use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, SPECULATIVE, confidence_word};
+use super::index::{Found, Index};
 use super::note::Note;
+use super::trust::Doubt;
 use super::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, edit, render, sidecar_of, stem_of};
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
@@ -41,9 +42,19 @@ pub enum Proof {
     Refused,
 }
 
+#[derive(Clone, Copy)]
+pub enum RetiredBy<'a> {
+    Person,
+    /// The answer with this key reversed the note.
+    Answer(&'a str),
+    /// It was merged into this note.
+    Merge(&'a NoteId),
+    /// It is a proposal, and has been carried out.
+    Acceptance,
+}
+
 pub struct Retirement<'a> {
-    /// The key of the answer that reversed the note; `None` when a person retires it.
-    pub by_answer: Option<&'a str>,
+    pub by: RetiredBy<'a>,
     /// Scrubbed.
     pub reason: &'a str,
     pub at: Time,
@@ -77,9 +88,9 @@ impl<'a> Operations<'a> {
         &self.index
     }
 
-    /// Writes a new note, into use or into review.
-    pub fn create(&mut self, draft: &Draft<'_>, is_held: bool) -> Result<()> {
-        let folder = if is_held { REVIEW } else { DOCUMENTS };
+    /// Writes a new note, into review if there is a doubt and else into use.
+    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<()> {
+        let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
         let path = self
             .notebook
             .root
@@ -93,7 +104,11 @@ impl<'a> Operations<'a> {
             Durability::ContentSynced,
         )?;
         fault::kill_point("sidecar");
-        disk::replace(&path, render::note(draft).as_bytes(), Durability::Synced)?;
+        disk::replace(
+            &path,
+            render::note(draft, doubt).as_bytes(),
+            Durability::Synced,
+        )?;
         fault::kill_point("note");
         self.index.update(&path, &path);
         Ok(())
@@ -101,8 +116,8 @@ impl<'a> Operations<'a> {
 
     /// Counts a session as proof of a note, once. A speculative note is confirmed by another
     /// session, or by its own once that has ended.
-    pub fn prove(&mut self, note: &mut Note, provenance: &Provenance) -> Result<Proof> {
-        let front = &note.front;
+    pub fn prove(&mut self, found: &mut Found, at: Time, provenance: &Provenance) -> Result<Proof> {
+        let front = &found.note.front;
         let mut sessions = front.sessions();
         let is_new_session = !sessions.contains(&provenance.session);
         let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
@@ -112,8 +127,8 @@ impl<'a> Operations<'a> {
         }
 
         let proofs = front.proofs() + 1;
-        let mut tags = front.lesson.tags.clone();
-        let time = clock::stamp(provenance.at);
+        let confirmed = Confirmed::of(&found.note);
+        let time = clock::stamp(at.max(found.updated));
         let mut changes = Vec::new();
         if is_new_session {
             sessions.push(provenance.session.clone());
@@ -121,17 +136,29 @@ impl<'a> Operations<'a> {
             changes.push(("source_sessions", Texts(&sessions)));
         }
         if confirms {
-            tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
-            changes.push(("tags", Texts(&tags)));
+            changes.extend(confirmed.keys());
         }
         changes.push(("updated", Plain(&time)));
         changes.push(("attempt_id", Text(&provenance.key)));
-        let was_edited = self.set_keys(note, &changes)?;
+        let was_edited = self.set_keys(&mut found.note, &changes)?;
         Ok(if was_edited {
             Proof::Added
         } else {
             Proof::Refused
         })
+    }
+
+    /// Confirms the speculative notes of a session that has ended.
+    pub fn confirm(&mut self, session: &str) -> Result<()> {
+        let mut notes = Vec::new();
+        for card in self.index.unconfirmed_in(session) {
+            notes.push(self.index.read(card)?);
+        }
+        for mut note in notes {
+            let confirmed = Confirmed::of(&note);
+            self.set_keys(&mut note, &confirmed.keys())?;
+        }
+        Ok(())
     }
 
     /// Gives the project's notes the keys that they lack, until the deadline. A note that cannot be
@@ -156,7 +183,7 @@ impl<'a> Operations<'a> {
 
     /// Puts a note into use, and returns where it lies. If a key that keeps it out of use cannot be
     /// changed, that is an error and the note stays as it is.
-    pub fn accept(&mut self, mut note: Note) -> Result<PathBuf> {
+    pub(super) fn put_into_use(&mut self, mut note: Note) -> Result<PathBuf> {
         let mut changes = Vec::new();
         if note.front.is_quarantined() {
             changes.push(("quarantine", Plain(&false)));
@@ -175,13 +202,11 @@ impl<'a> Operations<'a> {
                 changes.push((key, Plain(&"null")));
             }
         }
-        if !changes.is_empty() && !self.set_keys(&mut note, &changes)? {
-            bail!(
-                "the front matter of {} cannot be edited line by line; set `{}: {}` in it by hand",
-                note.path.display(),
-                changes[0].0,
-                changes[0].1
-            );
+        if !note.front.merged_into.is_empty() {
+            changes.push(("merged_into", Plain(&"null")));
+        }
+        if !changes.is_empty() {
+            self.require_keys(&mut note, &changes)?;
         }
         if Standing::of(self.index.relative(&note.path), &note.front) == Standing::Live {
             return Ok(note.path);
@@ -197,10 +222,11 @@ impl<'a> Operations<'a> {
         mut note: Note,
         retirement: &Retirement<'_>,
     ) -> Result<PathBuf> {
-        let by = if retirement.by_answer.is_some() {
-            BY_WRITER
-        } else {
-            "user"
+        let (by, detail) = match retirement.by {
+            RetiredBy::Person => ("user", None),
+            RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
+            RetiredBy::Merge(into) => (BY_MERGE, Some(("merged_into", Text(&into.0)))),
+            RetiredBy::Acceptance => (BY_ACCEPTANCE, None),
         };
         let time = clock::stamp(retirement.at);
         let reason = text::shorten(&text::one_line(retirement.reason), REASON_CHARS);
@@ -210,9 +236,7 @@ impl<'a> Operations<'a> {
             ("retired_at", Plain(&time)),
             ("retired_reason", Text(&reason)),
         ];
-        if let Some(key) = retirement.by_answer {
-            changes.push(("attempt_id", Text(key)));
-        }
+        changes.extend(detail);
         if id.0 != note.front.id {
             changes.push(("retired_as", Text(&id.0)));
         }
@@ -231,6 +255,23 @@ impl<'a> Operations<'a> {
         folders.any(|folder| {
             folder != documents && folder.starts_with(&documents) && folder.is_symlink()
         })
+    }
+
+    /// Edits the note and its file, and fails if its layout forbids that.
+    pub(super) fn require_keys(
+        &mut self,
+        note: &mut Note,
+        changes: &[(&str, Yaml<'_>)],
+    ) -> Result<()> {
+        if !self.set_keys(note, changes)?
+            && let Some((key, value)) = changes.first()
+        {
+            bail!(
+                "the front matter of {} cannot be edited line by line; set `{key}: {value}` in it by hand",
+                note.path.display()
+            );
+        }
+        Ok(())
     }
 
     /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.
@@ -262,6 +303,33 @@ impl<'a> Operations<'a> {
         fault::kill_point("note-moved");
         self.index.update(from, &to);
         Ok(to)
+    }
+}
+
+/// What a speculative note has once it is confirmed.
+struct Confirmed {
+    tags: Vec<String>,
+    confidence: Option<(f64, &'static str)>,
+}
+
+impl Confirmed {
+    fn of(note: &Note) -> Self {
+        let mut tags = note.front.lesson.tags.clone();
+        tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+        let number = note.front.confirmed_confidence;
+        Self {
+            tags,
+            confidence: number.map(|number| (number, confidence_word(number))),
+        }
+    }
+
+    fn keys(&self) -> Vec<(&'static str, Yaml<'_>)> {
+        let mut keys = vec![("tags", Texts(&self.tags))];
+        if let Some((number, word)) = &self.confidence {
+            keys.push(("confidence", Plain(word)));
+            keys.push(("confidence_num", Plain(number)));
+        }
+        keys
     }
 }
 

@@ -2,28 +2,52 @@
 
 use std::collections::HashSet;
 
-use super::draft::{Draft, Speaker};
+use super::draft::{Change, Draft};
 use super::edit::Yaml::{self, Plain, Text, Texts};
 use super::front::confidence_word;
+use super::quote::Speaker;
+use super::trust::Doubt;
 use crate::base::project::Project;
 use crate::base::{clock, text};
-use crate::model::lesson::{Lesson, Provenance, Relation, Scope};
+use crate::model::lesson::{Kind, Lesson, Provenance, Relation};
 
 const PROBLEM: &str = "## Problem";
 const SOLUTION: &str = "## Solution";
 const CONTEXT: &str = "## Context";
+const PROPOSAL: &str = "## Proposal";
 const EVIDENCE: &str = "## Evidence";
 const NO_DESCRIPTION: &str = "    description: \"\"\n";
 
 /// The Markdown below the front matter. It ends by naming its session and time, so the same words
 /// in another project get another file.
-pub(super) fn body(lesson: &Lesson, speaker: Speaker, provenance: &Provenance) -> String {
+pub(super) fn body(
+    lesson: &Lesson,
+    speaker: Speaker,
+    change: &Change,
+    provenance: &Provenance,
+) -> String {
     let mut body = section(PROBLEM, &[&lesson.problem, &lesson.root_cause]);
-    body += &section(SOLUTION, &[&lesson.rule, &lesson.fix]);
+    body += &solution(lesson);
     if lesson.body.starts_with("## ") {
         body += &format!("{}\n\n", lesson.body);
     } else {
         body += &section(CONTEXT, &[&lesson.body]);
+    }
+    if change.kind != Kind::Note {
+        let about = format!("{}: {}.", change.kind, ids_of(change).join(", "));
+        body += &section(PROPOSAL, &[&text::one_line(&about), &change.reason]);
+    }
+    let time = clock::stamp(provenance.at);
+    if provenance.session.is_empty() {
+        let place = provenance
+            .project
+            .as_ref()
+            .map_or("every project", |it| &it.id);
+        let place = text::one_line(place);
+        return format!(
+            "{body}{EVIDENCE}\nFrom {}, for {place}, at {time}.",
+            provenance.writer
+        );
     }
     let quote = &lesson.evidence;
     let said = match speaker {
@@ -32,8 +56,16 @@ pub(super) fn body(lesson: &Lesson, speaker: Speaker, provenance: &Provenance) -
         Speaker::Person | Speaker::Agent => format!("> {quote}\n\nSaid by the {speaker} in"),
     };
     let session = text::one_line(&provenance.session);
-    let time = clock::stamp(provenance.at);
     format!("{body}{EVIDENCE}\n{said} session {session}, read at {time}.")
+}
+
+/// The part of the body that repeats the rule.
+pub(super) fn solution(lesson: &Lesson) -> String {
+    section(SOLUTION, &[&lesson.rule, &lesson.fix])
+}
+
+fn ids_of(change: &Change) -> Vec<String> {
+    change.targets.iter().map(|id| id.0.clone()).collect()
 }
 
 /// A heading with these texts under it; nothing if they are all empty.
@@ -53,21 +85,16 @@ pub(super) fn own_words(body: &str) -> Vec<&str> {
     if let [.., EVIDENCE, _] | [.., EVIDENCE, _, "", _] = lines[..] {
         lines.pop();
     }
-    lines.retain(|line| ![PROBLEM, SOLUTION, CONTEXT, EVIDENCE].contains(line));
+    lines.retain(|line| ![PROBLEM, SOLUTION, CONTEXT, PROPOSAL, EVIDENCE].contains(line));
     lines
 }
 
-/// The whole file of a new note.
-pub(super) fn note(draft: &Draft<'_>) -> String {
+/// The whole file of a new note. One that is held says why.
+pub(super) fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
     let Draft {
         lesson, provenance, ..
     } = draft;
-    let time = clock::stamp(provenance.at);
-    let scope = if provenance.project.is_some() {
-        lesson.scope
-    } else {
-        Scope::Global
-    };
+    let time = clock::stamp(draft.said.at);
     let confidence = confidence_word(draft.confidence());
     let kind = if lesson.root_cause.is_empty() {
         "correction"
@@ -84,7 +111,7 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
         ("id", Plain(&draft.id())),
         ("created", Plain(&time)),
         ("updated", Plain(&time)),
-        ("scope", Plain(&scope)),
+        ("scope", Plain(&lesson.scope)),
         ("confidence", Plain(&confidence)),
         (
             "confidence_num",
@@ -98,13 +125,14 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
         ("root_cause", Text(&lesson.root_cause)),
         ("fix", Text(&lesson.fix)),
         ("rule", Text(&lesson.rule)),
+        ("applies_when", Text(&lesson.applies_when)),
         ("category", Text(&lesson.category)),
         ("entities", Texts(&lesson.entities)),
     ]);
     front += &block("causal_relations", &relations);
     front += &keys(&[
         ("evidence", Text(&lesson.evidence)),
-        ("evidence_by", Plain(&draft.speaker)),
+        ("evidence_by", Plain(&draft.said.by)),
         ("proof_count", Plain(&1)),
         ("writer", Plain(&provenance.writer)),
         ("attempt_id", Text(&provenance.key)),
@@ -114,7 +142,35 @@ pub(super) fn note(draft: &Draft<'_>) -> String {
     if let Some(project) = &provenance.project {
         front += &keys(&project_keys(project));
     }
+    front += &occasional_keys(draft, doubt);
     format!("---\n{front}---\n\n{}\n", draft.body)
+}
+
+/// The keys that most notes do without.
+fn occasional_keys(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
+    let change = &draft.change;
+    let mut front = String::new();
+    if draft.confidence() < draft.claimed_confidence() {
+        front += &keys(&[("confirmed_confidence", Plain(&draft.claimed_confidence()))]);
+    }
+    if draft.is_pinned {
+        front += &keys(&[("pinned", Plain(&true))]);
+    }
+    match (change.kind, change.targets.first()) {
+        (Kind::Exception, Some(target)) => front += &keys(&[("overrides", Text(&target.0))]),
+        (_, Some(_)) => front += &keys(&[("targets", Texts(&ids_of(change)))]),
+        (_, None) => {}
+    }
+    if !change.reason.is_empty() {
+        front += &keys(&[("reason", Text(&change.reason))]);
+    }
+    if let Some(doubt) = doubt {
+        front += &keys(&[
+            ("kind", Plain(&change.kind)),
+            ("held_because", Text(&doubt.to_string())),
+        ]);
+    }
+    front
 }
 
 /// The keys that file a note under a project.

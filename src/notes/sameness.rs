@@ -19,6 +19,24 @@ const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes"
 /// Search passes over these, but they say whose job a thing is.
 const PRONOUNS: [&str; 7] = ["i", "me", "my", "we", "our", "you", "your"];
 
+/// The stems of words that any rule may have, whatever it is about.
+const COMMON: [&str; 14] = [
+    NOT,
+    "use",
+    "run",
+    "prefer",
+    "keep",
+    "make",
+    "add",
+    "instead",
+    "rather",
+    "than",
+    "becaus",
+    "repo",
+    "repositori",
+    "project",
+];
+
 /// What a note states, as stems.
 pub struct Claim {
     title: Vec<String>,
@@ -91,6 +109,29 @@ impl Claim {
                 .all(|word| !changes_the_rule(word) && short.vocabulary.contains(*word))
             && !self.title_is_negated(other)
             && !self.title_names_another(other)
+    }
+
+    /// The words that say what the rule is about.
+    fn subject(&self) -> HashSet<&str> {
+        let mut words: HashSet<_> = self.rule.iter().map(String::as_str).collect();
+        words.retain(|word| !COMMON.contains(word) && !PRONOUNS.contains(word));
+        words
+    }
+
+    /// How many words of this rule's subject the other note has.
+    pub fn shared_words(&self, other: &Self) -> usize {
+        let is_shared = |word: &&str| other.vocabulary.contains(*word);
+        self.subject().into_iter().filter(is_shared).count()
+    }
+
+    /// Whether the two are about the same thing, for a caller that then asks a person: one note has
+    /// half of the other's subject.
+    pub fn resembles(&self, other: &Self) -> bool {
+        let is_half_in = |one: &Self, other| {
+            let shared = one.shared_words(other);
+            shared > 0 && shared * 2 >= one.subject().len()
+        };
+        is_half_in(self, other) || is_half_in(other, self)
     }
 
     /// Whether the titles are alike but for a negation.

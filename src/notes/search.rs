@@ -2,18 +2,11 @@
 //! takes longer than a whole search may.
 
 use super::card::{Card, Posting, term_key};
-use super::coverage::Coverage;
 use super::index::Index;
 use super::words;
-use crate::base::project::Project;
-use crate::base::text;
-use crate::model::lesson::KnownNote;
-use crate::scrub::Scrubber;
 
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
-const RELATED_NOTES: usize = 5;
-const RELATED_CHARS: usize = 240;
 
 pub struct Hit<'a> {
     pub card: &'a Card,
@@ -122,30 +115,4 @@ pub(super) fn best_first(a: &Hit<'_>, b: &Hit<'_>) -> std::cmp::Ordering {
     b.score
         .total_cmp(&a.score)
         .then_with(|| a.card.file.cmp(&b.card.file))
-}
-
-/// The notes that a writer should know of before it answers about this dialogue.
-pub fn related(
-    index: &Index,
-    dialogue: &str,
-    project: Option<&Project>,
-    scrubber: &Scrubber,
-) -> Vec<KnownNote> {
-    let mut known = Vec::new();
-    let coverage = Coverage::new(index, project);
-    let is_in_use_here = |card: &Card| coverage.gives(card);
-    // Turning a whole dialogue into terms is the dear part.
-    if !index.cards().iter().any(is_in_use_here) {
-        return known;
-    }
-    for hit in search(index, dialogue, RELATED_NOTES, is_in_use_here) {
-        if let Ok(note) = index.read(hit.card) {
-            let rule = text::shorten(&note.instruction(scrubber), RELATED_CHARS);
-            known.push(KnownNote {
-                id: hit.card.id.clone(),
-                rule,
-            });
-        }
-    }
-    known
 }

@@ -10,17 +10,19 @@ use crate::app::App;
 use crate::base::clock;
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
+use crate::notes::accept::{self, Accepted};
 use crate::notes::card::Standing;
-use crate::notes::index::Index;
+use crate::notes::index::{Found, Index};
 use crate::notes::lookup;
-use crate::notes::note::Note;
-use crate::notes::operations::{Operations, Retirement};
+use crate::notes::operations::{Operations, RetiredBy, Retirement};
 use crate::state::journal::QueueLock;
 
 #[derive(Serialize)]
 pub struct Moved {
     pub id: NoteId,
     pub path: PathBuf,
+    /// The notes that went out of use because this one was accepted.
+    pub retired: Vec<NoteId>,
 }
 
 /// Puts held or retired notes into use.
@@ -28,18 +30,18 @@ pub fn accept(app: &App, names: &[String]) -> Result<Vec<Moved>> {
     let lock = QueueLock::take(&app.state)?;
     let mut notes = Operations::open(&app.notebook, &lock)?;
     let mut moved = Vec::new();
-    for Named { id, standing, note } in named(notes.index(), names)? {
-        if standing != Standing::Live {
+    for found in named(notes.index(), names)? {
+        let id = found.id.clone();
+        if found.standing != Standing::Live {
             let changes = NoteChanges {
                 created: vec![id.clone()],
+                archived: found.note.front.targets(),
                 ..NoteChanges::default()
             };
             owe_reflect(app, &changes, &lock)?;
         }
-        moved.push(Moved {
-            id,
-            path: notes.accept(note)?,
-        });
+        let Accepted { path, retired } = accept::accept(&mut notes, found)?;
+        moved.push(Moved { id, path, retired });
     }
     Ok(moved)
 }
@@ -49,41 +51,35 @@ pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Moved>> {
     let lock = QueueLock::take(&app.state)?;
     let mut notes = Operations::open(&app.notebook, &lock)?;
     let retirement = Retirement {
-        by_answer: None,
+        by: RetiredBy::Person,
         reason: &app.scrubber.clean(reason),
         at: clock::now(),
     };
     let mut moved = Vec::new();
-    for Named { id, note, .. } in named(notes.index(), names)? {
+    for Found { id, note, .. } in named(notes.index(), names)? {
         let changes = NoteChanges {
             archived: vec![id.clone()],
             ..NoteChanges::default()
         };
         owe_reflect(app, &changes, &lock)?;
         let path = notes.retire(&id, note, &retirement)?;
-        moved.push(Moved { id, path });
+        moved.push(Moved {
+            id,
+            path,
+            retired: Vec::new(),
+        });
     }
     Ok(moved)
 }
 
-struct Named {
-    id: NoteId,
-    standing: Standing,
-    note: Note,
-}
-
 /// Each note that the names mean, once. It fails, before anything is changed, unless all are known.
-fn named(index: &Index, names: &[String]) -> Result<Vec<Named>> {
+fn named(index: &Index, names: &[String]) -> Result<Vec<Found>> {
     let mut notes = Vec::new();
     let mut seen = HashSet::new();
     for name in names {
         let card = lookup::find(index, name)?;
         if seen.insert(&card.file) {
-            notes.push(Named {
-                id: card.id.clone(),
-                standing: card.standing,
-                note: index.read(card)?,
-            });
+            notes.push(index.found(card)?);
         }
     }
     Ok(notes)

@@ -34,6 +34,8 @@ struct WrittenAttempt {
     entry: Entry,
     project: Option<Project>,
     speculative: bool,
+    #[serde(default)]
+    closes: bool,
     writer: WriterName,
     model: String,
     probe: bool,
@@ -55,6 +57,7 @@ impl From<&Attempt> for WrittenAttempt {
             entry: attempt.entry.clone(),
             project: sent.and_then(|sent| sent.project.clone()),
             speculative: sent.is_some_and(|sent| sent.speculative),
+            closes: sent.is_some_and(|sent| sent.closes),
             writer: attempt.writer.clone(),
             model: attempt.model.clone(),
             probe: attempt.is_probe,
@@ -72,6 +75,7 @@ impl From<WrittenAttempt> for Attempt {
             Some(advance) => Work::Learn(Box::new(Sent {
                 project: written.project,
                 speculative: written.speculative,
+                closes: written.closes,
                 shown: written.shown,
                 advance,
             })),

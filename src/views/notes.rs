@@ -6,17 +6,33 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::app::App;
 use crate::base::clock::Time;
+use crate::base::project::Project;
+use crate::base::text;
+use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 use crate::notes::card::{Card, Standing};
+use crate::notes::coverage::Coverage;
 use crate::notes::index::Index;
-use crate::notes::{Notebook, lookup, search};
+use crate::notes::note::Note;
+use crate::notes::{lookup, search};
+
+/// As much of a rule as an agent is told.
+const RULE_CHARS: usize = 700;
 
 #[derive(Serialize)]
 pub struct NoteView {
     pub id: NoteId,
     pub title: String,
+    /// What an agent is told. Empty for a proposal that only changes other notes.
+    pub rule: String,
+    pub applies_when: String,
+    pub kind: Kind,
     pub standing: Standing,
+    pub pinned: bool,
+    /// A person wrote its rule, or has changed it.
+    pub by_person: bool,
     /// `None` for a global note.
     pub project_id: Option<String>,
     pub proof_count: u64,
@@ -33,6 +49,21 @@ pub struct NoteView {
     /// Only of a held note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_because: Option<String>,
+    /// What speaks for a proposal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The notes that it overrides, or proposes to change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Target>,
+}
+
+#[derive(Serialize)]
+pub struct Target {
+    pub id: NoteId,
+    /// `None` if the note has gone.
+    pub rule: Option<String>,
 }
 
 /// The quote that a note rests on, and who said it.
@@ -42,20 +73,33 @@ pub struct Evidence {
     pub by: String,
 }
 
-/// Which notes a list or a search covers.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Filter {
+pub enum Standings {
     InUse,
     Held,
     All,
 }
 
+/// Which notes a list or a search covers.
+pub struct Filter {
+    pub standings: Standings,
+    /// Only the notes that apply there, the global ones included.
+    pub project: Option<Project>,
+}
+
 impl Filter {
-    fn admits(self, card: &Card) -> bool {
-        match self {
-            Self::InUse => card.standing == Standing::Live,
-            Self::Held => card.standing == Standing::Held,
-            Self::All => true,
+    fn test<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
+        let coverage = self
+            .project
+            .as_ref()
+            .map(|it| Coverage::new(index, Some(it)));
+        move |card| {
+            let has_standing = match self.standings {
+                Standings::InUse => card.standing == Standing::Live,
+                Standings::Held => card.standing == Standing::Held,
+                Standings::All => true,
+            };
+            has_standing && coverage.as_ref().is_none_or(|it| it.covers(card))
         }
     }
 }
@@ -67,29 +111,26 @@ pub struct NoteList {
 }
 
 /// The notes that pass the filter, newest first.
-pub fn list(notebook: &Notebook, filter: Filter) -> Result<NoteList> {
-    let index = Index::open(notebook)?;
-    let mut cards: Vec<_> = index
-        .cards()
-        .iter()
-        .filter(|card| filter.admits(card))
-        .collect();
+pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
+    let admits = filter.test(&index);
+    let mut cards: Vec<_> = index.cards().iter().filter(|card| admits(card)).collect();
     cards.sort_by_key(|card| (Reverse(card.updated), &card.file));
-    let notes = cards.into_iter().map(|card| view(&index, card)).collect();
+    let notes = cards.into_iter().map(|card| view(app, &index, card));
     Ok(NoteList {
-        notes,
+        notes: notes.collect(),
         skipped: skipped(&index),
     })
 }
 
 /// The best `limit` notes for a query, best first.
-pub fn search(notebook: &Notebook, query: &str, limit: usize, filter: Filter) -> Result<NoteList> {
-    let index = Index::open(notebook)?;
+pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
     let mut notes = Vec::new();
-    for hit in search::search(&index, query, limit, |card| filter.admits(card)) {
+    for hit in search::search(&index, query, limit, filter.test(&index)) {
         notes.push(NoteView {
             score: Some(hit.score),
-            ..view(&index, hit.card)
+            ..view(app, &index, hit.card)
         });
     }
     Ok(NoteList {
@@ -99,16 +140,16 @@ pub fn search(notebook: &Notebook, query: &str, limit: usize, filter: Filter) ->
 }
 
 /// The note that a person calls `name`, with its text.
-pub fn show(notebook: &Notebook, name: &str) -> Result<NoteView> {
-    let index = Index::open(notebook)?;
+pub fn show(app: &App, name: &str) -> Result<NoteView> {
+    let index = Index::open(&app.notebook)?;
     let card = lookup::find(&index, name)?;
     Ok(NoteView {
         text: Some(index.read(card)?.text),
-        ..view(&index, card)
+        ..view(app, &index, card)
     })
 }
 
-fn skipped(index: &Index) -> Vec<String> {
+pub fn skipped(index: &Index) -> Vec<String> {
     index
         .broken()
         .iter()
@@ -116,20 +157,17 @@ fn skipped(index: &Index) -> Vec<String> {
         .collect()
 }
 
-fn view(index: &Index, card: &Card) -> NoteView {
-    let mut evidence = None;
-    if card.standing == Standing::Held
-        && let Ok(note) = index.read(card)
-    {
-        evidence = Some(Evidence {
-            quote: note.front.lesson.evidence,
-            by: note.front.evidence_by,
-        });
-    }
-    NoteView {
+pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
+    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), RULE_CHARS);
+    let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),
+        rule: String::new(),
+        applies_when: String::new(),
+        kind: card.links().kind,
         standing: card.standing,
+        pinned: card.pinned,
+        by_person: card.is_persons,
         project_id: card.project.as_ref().map(|project| project.id.clone()),
         proof_count: card.proofs,
         confidence: card.confidence,
@@ -138,6 +176,34 @@ fn view(index: &Index, card: &Card) -> NoteView {
         path: index.path(card),
         score: None,
         text: None,
-        evidence,
+        evidence: None,
+        held_because: None,
+        reason: None,
+        targets: Vec::new(),
+    };
+    for id in &card.links().targets {
+        let target = index.get(id).and_then(|card| index.read(card).ok());
+        view.targets.push(Target {
+            id: id.clone(),
+            rule: target.as_ref().map(rule_of),
+        });
     }
+    // It may have been moved since the index was opened.
+    let Ok(note) = index.read(card) else {
+        return view;
+    };
+    if card.has_rule {
+        view.rule = rule_of(&note);
+    }
+    let front = note.front;
+    view.applies_when = front.lesson.applies_when;
+    view.reason = text::non_empty(front.reason);
+    if card.standing == Standing::Held {
+        view.held_because = text::non_empty(front.held_because);
+        view.evidence = Some(Evidence {
+            quote: front.lesson.evidence,
+            by: front.evidence_by,
+        });
+    }
+    view
 }

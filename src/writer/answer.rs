@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use serde_with::{As, DefaultOnError};
 
 use crate::base::lenient;
-use crate::model::lesson::{Action, Answer, Lesson};
+use crate::model::lesson::{Action, Answer, Deletion, Lesson, Scope};
 use crate::model::names::NoteId;
 
 const END_OF_THINKING: &str = "</think>";
@@ -18,6 +18,8 @@ struct WrittenAction {
     action: String,
     target_id: String,
     reason: String,
+    evidence: String,
+    scope: Scope,
     #[serde(with = "As::<DefaultOnError>")]
     learning: Option<Lesson>,
 }
@@ -102,11 +104,16 @@ fn read_action(action: &Value) -> Result<Action, &'static str> {
             Some(lesson) if !lesson.title.trim().is_empty() => Ok(Action::Create(Box::new(lesson))),
             _ => Err("a CREATE has no title"),
         },
-        "UPDATE" => Ok(Action::Update { target }),
-        "DELETE" => Ok(Action::Delete {
+        "UPDATE" => Ok(Action::Update {
+            target,
+            evidence: written.evidence,
+        }),
+        "DELETE" => Ok(Action::Delete(Deletion {
             target,
             reason: written.reason,
-        }),
+            evidence: written.evidence,
+            is_everywhere: written.scope == Scope::Global,
+        })),
         _ => Err("an action is not CREATE, UPDATE or DELETE"),
     }
 }

@@ -15,7 +15,6 @@ use crate::state::attempts::Spool;
 use crate::writer::Checkup;
 
 const CONFIDENCE: f64 = 0.4;
-const TITLE_CHARS: usize = 80;
 
 /// A longer turn is mostly pasted, and the rules in it are somebody else's.
 const MAX_TURN_CHARS: usize = 700;
@@ -185,17 +184,6 @@ fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
     names_a_replacement || cues.rules(sentence).next().is_some()
 }
 
-/// The start of the rule, cut between words.
-fn title(rule: &str) -> String {
-    let rule = rule.trim_end_matches(['.', '!', '。']);
-    let start = text::head(rule, TITLE_CHARS);
-    if start == rule {
-        return rule.to_owned();
-    }
-    let whole_words = start.rsplit_once(' ').map_or(start, |(words, _)| words);
-    format!("{whole_words}…")
-}
-
 /// The sentence without its lead-ins, and with a capital.
 fn as_rule(sentence: &str) -> String {
     let mut rule = sentence;
@@ -212,16 +200,14 @@ fn as_rule(sentence: &str) -> String {
 fn lesson(sentence: &str) -> Lesson {
     let rule = as_rule(sentence);
     Lesson {
-        title: title(&rule),
         category: "preference".into(),
         key_insight: rule.clone(),
         body: "## How this note was made\nThe `rules` writer matched a phrase in what the person \
                typed. No model has judged whether it is meant to last."
             .into(),
-        rule,
         evidence: sentence.to_owned(),
         confidence_num: Some(CONFIDENCE),
         tags: vec!["rules-writer".into()],
-        ..Lesson::default()
+        ..Lesson::of_rule(&rule)
     }
 }

@@ -119,11 +119,12 @@ fn a_revision_that_is_killed_halfway_is_finished_once() {
         for name in ["kept", "reversed"] {
             write(
                 world.learnings(&format!("documents/{name}.md")),
-                format!("---\ntitle: Money is {name}\n---\n"),
+                format!("---\ntitle: Money is {name}\nproject_id: shop\n---\n"),
             );
         }
         world.queue_sessions(1);
-        let revise = |action, id| json!({"action": action, "target_id": id});
+        let revise =
+            |action, id| json!({"action": action, "target_id": id, "evidence": CORRECTION});
         world.answers(&[
             create(CORRECTION),
             revise("DELETE", "reversed"),

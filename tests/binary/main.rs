@@ -39,5 +39,6 @@ mod source_map;
 mod speakers;
 mod support;
 mod sweep;
+mod trust;
 mod watchdog;
 mod writers;

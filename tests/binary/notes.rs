@@ -43,7 +43,7 @@ fn model_text_breaks_neither_the_yaml_nor_the_file_name() {
         learn(
             &world,
             "s0",
-            CORRECTION,
+            &format!("{CORRECTION} {title}"),
             &[create_with(
                 title,
                 json!({"evidence": CORRECTION, "tags": [title], "entities": [title], "causal_relations": links, "body": title}),
@@ -164,7 +164,7 @@ fn a_persons_edits_and_unknown_keys_survive_a_revision() {
 }
 
 #[test]
-fn a_reversed_note_may_come_back_but_one_that_the_user_retired_does_not() {
+fn a_reversed_note_may_come_back_but_one_that_the_user_retired_waits_for_them() {
     let world = World::new();
     learn(&world, "s0", CORRECTION, &[create(CORRECTION)]);
     let id = listed(&world, &["list"])[0]["id"]
@@ -175,7 +175,9 @@ fn a_reversed_note_may_come_back_but_one_that_the_user_retired_does_not() {
         &world,
         "s1",
         "Floats are fine for money now.",
-        &[json!({"action": "DELETE", "target_id": id, "reason": "they said so"})],
+        &[
+            json!({"action": "DELETE", "target_id": id, "reason": "they said so", "evidence": "Floats are fine"}),
+        ],
     );
     assert_has(
         &read(world.learnings(&format!("archived/{id}.md"))),
@@ -192,7 +194,11 @@ fn a_reversed_note_may_come_back_but_one_that_the_user_retired_does_not() {
     learn(&world, "s3", CORRECTION, &[create(CORRECTION)]);
     assert_eq!(world.notes().len(), 0);
     assert_eq!(world.notes_in("archived").len(), 2);
-    assert_has(&world.log(), &["which was retired"]);
+    let held = listed(&world, &["list", "--review"]);
+    assert_eq!(
+        held[0]["held_because"],
+        "it repeats a note which was retired"
+    );
 }
 
 #[test]

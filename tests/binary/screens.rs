@@ -50,9 +50,12 @@ fn healthy() -> World {
         .into_iter()
         .enumerate()
     {
-        world
-            .set_clock(&format!("2040-{time}:00Z"))
+        let time = format!("2040-{time}:00Z");
+        let path = world
+            .set_clock(&time)
             .session(&format!("s{number}"), &rules.join(" "));
+        let dated = format!("{{\"timestamp\":\"{time}\",\"type\":\"user\"");
+        write(&path, read(&path).replace("{\"type\":\"user\"", &dated));
         world.hook("PreCompact", &format!("s{number}"));
         world.drain();
     }

@@ -56,6 +56,7 @@ fn line(trigger: Trigger) -> Line {
 
 fn job(writer_name: &str) -> Job {
     let sent = Sent {
+        closes: false,
         project: None,
         speculative: false,
         shown: Default::default(),

@@ -1,0 +1,86 @@
+//! What a person's yes does to a held or retired note. A proposal is carried out before it leaves
+//! review, so one that was cut short is still there to be accepted again.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::card::Standing;
+use super::index::Found;
+use super::merge;
+use super::operations::{Operations, RetiredBy, Retirement};
+use crate::base::clock;
+use crate::model::lesson::Kind;
+use crate::model::names::NoteId;
+
+pub struct Accepted {
+    pub path: PathBuf,
+    /// The notes that went out of use for it.
+    pub retired: Vec<NoteId>,
+}
+
+pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> {
+    let mut retired = Vec::new();
+    let path = match found.standing {
+        Standing::Merged => merge::undo(notes, found)?,
+        Standing::Live => notes.put_into_use(found.note)?,
+        _ => {
+            retired = carry_out(notes, &mut found)?;
+            if found.note.front.has_rule() {
+                notes.put_into_use(found.note)?
+            } else {
+                let retirement = Retirement {
+                    by: RetiredBy::Acceptance,
+                    reason: "carried out",
+                    at: clock::now(),
+                };
+                notes.retire(&found.id, found.note, &retirement)?
+            }
+        }
+    };
+    Ok(Accepted { path, retired })
+}
+
+/// Does to the proposal's targets what it proposes, and returns those that went out of use.
+fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
+    let mut targets = targets_in_use(notes, proposal)?;
+    let mut first;
+    let kept = match proposal.note.front.kind() {
+        Kind::Note | Kind::Exception => return Ok(Vec::new()),
+        Kind::Reversal | Kind::DeadPath | Kind::Contradiction => None,
+        Kind::Merge if proposal.note.front.has_rule() || targets.is_empty() => Some(&mut *proposal),
+        Kind::Merge => {
+            first = targets.remove(0);
+            Some(&mut first)
+        }
+    };
+    let ids = targets.iter().map(|target| target.id.clone()).collect();
+    if let Some(kept) = kept {
+        merge::merge(notes, kept, targets)?;
+    } else {
+        for target in targets {
+            let retirement = Retirement {
+                by: RetiredBy::Answer(&proposal.note.front.attempt_id),
+                reason: &proposal.note.front.reason,
+                at: clock::now(),
+            };
+            notes.retire(&target.id, target.note, &retirement)?;
+        }
+    }
+    Ok(ids)
+}
+
+/// Those that were merged or retired since the proposal was made are left as they are. One whose
+/// retirement was cut short is finished.
+fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>> {
+    let index = notes.index();
+    let mut targets = Vec::new();
+    for id in proposal.note.front.targets() {
+        if let Some(card) = index.get(&id)
+            && (card.standing == Standing::Live || card.is_half_retired())
+        {
+            targets.push(index.found(card)?);
+        }
+    }
+    Ok(targets)
+}

@@ -1,0 +1,70 @@
+//! The notes that a writer should know of before it answers about a dialogue.
+
+use super::card::{Card, Standing};
+use super::coverage::Coverage;
+use super::index::Index;
+use super::search::search;
+use crate::base::project::Project;
+use crate::base::text;
+use crate::model::lesson::{KnownNote, Scope};
+use crate::model::names::NoteId;
+use crate::scrub::Scrubber;
+
+const IN_USE: usize = 5;
+const RETIRED: usize = 2;
+const RULE_CHARS: usize = 240;
+
+/// The closest notes in use, and then the closest that the person retired. `given` are those that
+/// the session was given.
+pub fn related(
+    index: &Index,
+    dialogue: &str,
+    project: Option<&Project>,
+    given: &[NoteId],
+    scrubber: &Scrubber,
+) -> Vec<KnownNote> {
+    let coverage = Coverage::new(index, project);
+    let is_in_use = |card: &Card| coverage.gives(card);
+    let is_retired =
+        |card: &Card| card.standing == Standing::Retired && card.has_rule && coverage.covers(card);
+    let groups: [(&dyn Fn(&Card) -> bool, usize); 2] =
+        [(&is_in_use, IN_USE), (&is_retired, RETIRED)];
+
+    let mut known = Vec::new();
+    for (is_wanted, limit) in groups {
+        // Turning a whole dialogue into terms is the dear part.
+        if !index.cards().iter().any(is_wanted) {
+            continue;
+        }
+        for hit in search(index, dialogue, limit, is_wanted) {
+            if let Some(note) = describe(index, hit.card, RULE_CHARS, scrubber) {
+                known.push(KnownNote {
+                    given: given.contains(&note.id),
+                    ..note
+                });
+            }
+        }
+    }
+    known
+}
+
+/// A note as a writer is shown it, with at most `rule_chars` of its rule.
+pub(super) fn describe(
+    index: &Index,
+    card: &Card,
+    rule_chars: usize,
+    scrubber: &Scrubber,
+) -> Option<KnownNote> {
+    let note = index.read(card).ok()?;
+    Some(KnownNote {
+        id: card.id.clone(),
+        rule: text::shorten(&note.instruction(scrubber), rule_chars),
+        scope: match card.project {
+            Some(_) => Scope::Project,
+            None => Scope::Global,
+        },
+        date: card.updated.date_naive(),
+        given: false,
+        retired: card.standing == Standing::Retired,
+    })
+}

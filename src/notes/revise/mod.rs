@@ -1,0 +1,319 @@
+//! Turns a writer's answer into operations on notes, as far as [`trust`] allows. Applying the same
+//! answer again, after a crash at any point, ends in the same notes and the same report.
+
+mod reversal;
+
+use anyhow::Result;
+
+use super::Notebook;
+use super::card::Standing;
+use super::draft::{Change, Draft};
+use super::index::{Found, KeptIndex};
+use super::mentions::{self, Mention};
+use super::operations::{Operations, Proof};
+use super::originals::{self, Originals};
+use super::quote::{Said, Speaker};
+use super::trust::{self, Decision, Doubt, NewNote, Past, Proposed, Source};
+use crate::base::{clock, text};
+use crate::config::Review;
+use crate::model::attempt::Shown;
+use crate::model::lesson::{Action, Answer, Kind, Lesson, Provenance, Scope};
+use crate::model::names::NoteId;
+use crate::model::row::NoteChanges;
+use crate::scrub::Scrubber;
+use crate::state::journal::QueueLock;
+
+const MAX_CREATES: usize = 12;
+
+#[derive(Default)]
+pub struct Applied {
+    pub changes: NoteChanges,
+    /// Why each action that had no effect was dropped.
+    pub dropped: Vec<String>,
+}
+
+/// An answer, and all that decides what may come of it.
+pub struct Revision<'a> {
+    pub answer: &'a Answer,
+    pub shown: &'a Shown,
+    pub provenance: &'a Provenance,
+    pub review: Review,
+    pub scrubber: &'a Scrubber,
+}
+
+pub fn apply(
+    revision: &Revision<'_>,
+    notebook: &Notebook,
+    kept: &mut KeptIndex,
+    lock: &QueueLock<'_>,
+) -> Result<Applied> {
+    let applied = Applied {
+        changes: NoteChanges::default(),
+        dropped: revision.answer.dropped.clone(),
+    };
+    if revision.answer.actions.is_empty() {
+        return Ok(applied);
+    }
+    let mut reviser = Reviser {
+        revision,
+        notes: Operations::with_index(notebook, kept.take(notebook)?, lock),
+        applied,
+    };
+    if let Some(project) = &revision.provenance.project {
+        reviser.notes.file_firmly(project, None);
+    }
+
+    let mut lessons = reviser.lessons();
+    let mut to_retire = Vec::new();
+    for deletion in revision.answer.deletions() {
+        to_retire.extend(reversal::weigh(&mut reviser, deletion, &mut lessons)?);
+    }
+    // New notes first, so that a crash never leaves a rule reversed without the one that replaces it.
+    for lesson in lessons {
+        reviser.create(lesson)?;
+    }
+    for action in &revision.answer.actions {
+        if let Action::Update { target, evidence } = action {
+            reviser.update(target, evidence)?;
+        }
+    }
+    for reversed in to_retire {
+        reversal::retire(&mut reviser, reversed)?;
+    }
+    kept.keep(reviser.notes.into_index(), notebook);
+    Ok(reviser.applied)
+}
+
+impl<'a> Revision<'a> {
+    fn said(&self, quote: &str) -> Said {
+        Said::of(quote, self.shown, self.provenance.at)
+    }
+
+    fn decide(&self, proposed: Proposed) -> Decision {
+        trust::decide(Source::Session, proposed, self.review)
+    }
+
+    fn draft(&self, lesson: &Lesson, change: Change) -> Option<Draft<'a>> {
+        let said = self.said(&lesson.evidence);
+        Draft::new(lesson, said, change, self.provenance, self.scrubber)
+    }
+
+    /// The decision on a lesson that rests on this speaker's quote.
+    fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: Past) -> Decision {
+        let rule = lesson.told();
+        let mentions = mentions::mentions(&rule);
+        let is_seen = |mention: &Mention<'_>| self.shown.turns().any(|turn| mention.is_in(turn));
+        let has_url = mentions.iter().any(|it| matches!(it, Mention::Url(_)));
+        self.decide(Proposed::Note(NewNote {
+            speaker,
+            names_the_unseen: !mentions.iter().all(is_seen),
+            is_far_reaching: lesson.scope == Scope::Global || has_url || mentions::has_pipe(&rule),
+            past,
+        }))
+    }
+
+    /// The notes that the answer would reverse.
+    fn reversed(&self) -> Vec<&'a NoteId> {
+        let mut ids: Vec<_> = self.answer.deletions().map(|it| &it.target).collect();
+        ids.retain(|id| self.shown.note_ids.contains(id));
+        ids
+    }
+}
+
+struct Reviser<'a> {
+    revision: &'a Revision<'a>,
+    notes: Operations<'a>,
+    applied: Applied,
+}
+
+fn record(ids: &mut Vec<NoteId>, id: NoteId) {
+    if !ids.contains(&id) {
+        ids.push(id);
+    }
+}
+
+impl<'a> Reviser<'a> {
+    fn drop(&mut self, reason: String) {
+        self.applied.dropped.push(reason);
+    }
+
+    fn record_new(&mut self, id: NoteId, is_held: bool) {
+        let changes = &mut self.applied.changes;
+        if is_held {
+            record(&mut changes.held, id);
+        } else {
+            changes.held.retain(|other| *other != id);
+            changes.updated.retain(|other| *other != id);
+            record(&mut changes.created, id);
+        }
+    }
+
+    /// The answer's new lessons, as far as the limit allows.
+    fn lessons(&mut self) -> Vec<&'a Lesson> {
+        let mut lessons: Vec<_> = self.revision.answer.lessons().collect();
+        if lessons.len() > MAX_CREATES {
+            let excess = text::counted(lessons.len() - MAX_CREATES, "CREATE");
+            self.drop(format!("{excess} over the limit of {MAX_CREATES}"));
+            lessons.truncate(MAX_CREATES);
+        }
+        lessons
+    }
+
+    fn originals(&self, draft: &Draft<'_>) -> Originals {
+        originals::of(draft, self.notes.index(), &self.revision.reversed())
+    }
+
+    fn create(&mut self, lesson: &Lesson) -> Result<()> {
+        let Some(draft) = self.revision.draft(lesson, Change::default()) else {
+            self.drop("a CREATE has no title".into());
+            return Ok(());
+        };
+        let originals = self.originals(&draft);
+        self.create_unless_repeat(&draft, originals)
+    }
+
+    fn create_unless_repeat(&mut self, draft: &Draft<'_>, originals: Originals) -> Result<()> {
+        let Originals { same, past } = originals;
+        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
+        match same {
+            Some(original) if original.standing == Standing::Held && decision == Decision::Use => {
+                self.release(original, draft, past)
+            }
+            Some(original) if !matches!(decision, Decision::Drop(_)) => {
+                self.repeat(original, draft.said, decision)
+            }
+            _ => self.store(draft, decision),
+        }
+    }
+
+    /// Writes the draft, unless it is to be dropped or a crash has made us come here again.
+    fn store(&mut self, draft: &Draft<'_>, decision: Decision) -> Result<()> {
+        let doubt = match decision {
+            Decision::Use => None,
+            Decision::Hold(doubt) => Some(doubt),
+            Decision::Drop(doubt) => {
+                self.drop(format!("a CREATE was dropped: {doubt}"));
+                return Ok(());
+            }
+        };
+        if self.notes.index().get(&draft.id()).is_none() {
+            self.notes.create(draft, doubt)?;
+        }
+        self.record_new(draft.id(), doubt.is_some());
+        Ok(())
+    }
+
+    /// For a draft that may go into use and repeats a held note. That one is released if the new
+    /// quote would have done for it too. Otherwise it goes on waiting, and the draft is written.
+    fn release(&mut self, mut held: Found, draft: &Draft<'_>, past: Past) -> Result<()> {
+        let front = &held.note.front;
+        let decision = self.revision.decide_on(&front.lesson, draft.said.by, past);
+        // reflect's quarantine is not an answer's to lift.
+        let is_only_held = front.kind() == Kind::Note && !front.is_quarantined();
+        if decision != Decision::Use || !is_only_held {
+            return self.store(draft, Decision::Use);
+        }
+        if !self.has_made(&held, draft.said) {
+            self.prove(&mut held, draft.said)?;
+        }
+        self.notes.put_into_use(held.note)?;
+        self.record_new(held.id, false);
+        Ok(())
+    }
+
+    /// Takes a CREATE as proof of the note that it repeats.
+    fn repeat(&mut self, mut original: Found, said: Said, decision: Decision) -> Result<()> {
+        if self.has_made(&original, said) {
+            self.record_new(original.id, original.standing == Standing::Held);
+        } else if decision == Decision::Hold(Doubt::NoQuote) && original.standing == Standing::Live
+        {
+            let id = original.id;
+            self.drop(format!(
+                "a CREATE repeats {id} without a quote from the session"
+            ));
+        } else {
+            self.prove(&mut original, said)?;
+        }
+        Ok(())
+    }
+
+    /// Whether this very answer wrote the note.
+    fn has_made(&self, found: &Found, said: Said) -> bool {
+        let front = &found.note.front;
+        front.attempt_id == self.revision.provenance.key
+            && front.created == clock::stamp(said.at)
+            && front.proofs() == 1
+    }
+
+    fn prove(&mut self, found: &mut Found, said: Said) -> Result<()> {
+        let id = found.id.clone();
+        let proposed = Proposed::Proof {
+            speaker: said.by,
+            was_given: self.revision.shown.given.contains(&id),
+        };
+        if let Decision::Hold(doubt) | Decision::Drop(doubt) = self.revision.decide(proposed) {
+            self.drop(format!("{id} gained no proof: {doubt}"));
+            return Ok(());
+        }
+        match self.notes.prove(found, said.at, self.revision.provenance)? {
+            Proof::Added => record(&mut self.applied.changes.updated, id),
+            Proof::Known => {}
+            Proof::Refused => self.drop(format!(
+                "the front matter of {id} cannot be edited line by line"
+            )),
+        }
+        Ok(())
+    }
+
+    /// The note that an action names, if the writer was shown it. If not, the action is dropped.
+    fn offered(&mut self, action: &str, target: &NoteId) -> Option<Found> {
+        let index = self.notes.index();
+        if self.revision.shown.note_ids.contains(target)
+            && let Some(card) = index.get(target)
+            && let Ok(found) = index.found(card)
+        {
+            return Some(found);
+        }
+        let target = text::shorten(&self.revision.scrubber.clean(&target.0), 80);
+        self.drop(format!(
+            "{action} names `{target}`, which was not offered or is gone"
+        ));
+        None
+    }
+
+    fn update(&mut self, target: &NoteId, evidence: &str) -> Result<()> {
+        let Some(mut found) = self.offered("UPDATE", target) else {
+            return Ok(());
+        };
+        if self.revision.reversed().contains(&target) {
+            return Ok(());
+        }
+        match found.standing {
+            Standing::Live => self.prove(&mut found, self.revision.said(evidence)),
+            Standing::Retired => self.teach_again(found, evidence),
+            _ => Ok(()),
+        }
+    }
+
+    /// For a session that repeats what the person retired, in whatever words.
+    fn teach_again(&mut self, retired: Found, evidence: &str) -> Result<()> {
+        let retired_at = retired.note.front.retired_at().unwrap_or(retired.updated);
+        let lesson = Lesson {
+            evidence: evidence.to_owned(),
+            rule: retired.note.instruction(self.revision.scrubber),
+            ..retired.note.front.lesson
+        };
+        let Some(draft) = self.revision.draft(&lesson, Change::default()) else {
+            return Ok(());
+        };
+        let originals = Originals {
+            past: if draft.said.at < retired_at {
+                Past::RetiredLater
+            } else {
+                Past::RetiredEarlier
+            },
+            ..self.originals(&draft)
+        };
+        self.create_unless_repeat(&draft, originals)
+    }
+}

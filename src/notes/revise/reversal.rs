@@ -1,0 +1,194 @@
+//! What comes of a DELETE: a retirement, an exception for one project, or a proposal in review. The
+//! CREATE that replaces the note shares its fate, so that the two rules are never in use together.
+
+use anyhow::Result;
+
+use super::{Reviser, Revision, record};
+use crate::model::lesson::{Deletion, Kind, Lesson, Scope};
+use crate::model::names::NoteId;
+use crate::notes::card::Standing;
+use crate::notes::coverage::Coverage;
+use crate::notes::draft::{Change, Draft};
+use crate::notes::index::Found;
+use crate::notes::operations::{RetiredBy, Retirement};
+use crate::notes::sameness::Claim;
+use crate::notes::trust::{Decision, Proposed};
+use crate::notes::{ARCHIVED, quote};
+
+/// A note that is to be retired once the new ones are written.
+pub struct Reversed<'a> {
+    deletion: &'a Deletion,
+    found: Found,
+}
+
+/// Decides on a DELETE, and writes what stands in for it if it does not retire its note. A
+/// replacement that goes into that is taken out of `lessons`.
+pub(super) fn weigh<'a>(
+    reviser: &mut Reviser<'a>,
+    deletion: &'a Deletion,
+    lessons: &mut Vec<&'a Lesson>,
+) -> Result<Option<Reversed<'a>>> {
+    if let Some(found) = reversed_before_a_crash(reviser, &deletion.target) {
+        return Ok(Some(Reversed { deletion, found }));
+    }
+    let found = match reviser.offered("DELETE", &deletion.target) {
+        Some(found) if found.standing == Standing::Live => found,
+        _ => return Ok(None),
+    };
+    let revision = reviser.revision;
+    let said = revision.said(&deletion.evidence);
+    let is_own = is_own(reviser, &found.id);
+    let is_everywhere =
+        deletion.is_everywhere || (!is_own && revision.provenance.project.is_none());
+    let mut decision = revision.decide(Proposed::Reversal {
+        speaker: said.by,
+        is_older: said.at < found.updated,
+        is_everywhere,
+    });
+    let is_exception = !is_own && !is_everywhere;
+    if decision == Decision::Use && !is_exception {
+        return Ok(Some(Reversed { deletion, found }));
+    }
+
+    let replacement = replacement(deletion, &found, lessons).map(|at| lessons.remove(at));
+    if let Decision::Drop(doubt) = decision {
+        reviser.drop(format!("a DELETE of {} was dropped: {doubt}", found.id));
+        return Ok(None);
+    }
+    let change = Change {
+        kind: if is_exception {
+            Kind::Exception
+        } else {
+            Kind::Reversal
+        },
+        targets: vec![found.id.clone()],
+        reason: deletion.reason.clone(),
+    };
+    let lesson = stand_in(deletion, &found, replacement, change.kind, revision);
+    let Some(draft) = revision.draft(&lesson, change) else {
+        return Ok(None);
+    };
+    if decision == Decision::Use {
+        // An exception is a note too, and its rule must stand on its own quote.
+        let speaker = replacement.map_or(said.by, |it| revision.said(&it.evidence).by);
+        decision = revision.decide_on(&draft.lesson, speaker, reviser.originals(&draft).past);
+    }
+    propose(reviser, &draft, decision)?;
+    Ok(None)
+}
+
+fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
+    let index = reviser.notes.index();
+    let coverage = Coverage::new(index, reviser.revision.provenance.project.as_ref());
+    index.get(id).is_some_and(|card| coverage.owns(card))
+}
+
+/// Which of the lessons replaces the note: one with the DELETE's quote, or else with most of the
+/// note's words.
+fn replacement(deletion: &Deletion, found: &Found, lessons: &[&Lesson]) -> Option<usize> {
+    let old = Claim::of(&found.note.front.lesson);
+    let mut best = None;
+    let mut best_score = (false, 0);
+    for (position, lesson) in lessons.iter().enumerate() {
+        let has_the_quote = quote::overlap(&lesson.evidence, &deletion.evidence);
+        let score = (has_the_quote, old.shared_words(&Claim::of(lesson)));
+        if score > best_score {
+            best = Some(position);
+            best_score = score;
+        }
+    }
+    best
+}
+
+/// What an exception or a held reversal says. A reversal has a rule only if it has a replacement.
+fn stand_in(
+    deletion: &Deletion,
+    found: &Found,
+    replacement: Option<&Lesson>,
+    kind: Kind,
+    revision: &Revision<'_>,
+) -> Lesson {
+    let quote = deletion.evidence.trim();
+    let mut lesson = Lesson::default();
+    if let Some(replacement) = replacement {
+        lesson = replacement.clone();
+        lesson.rule = replacement.told();
+    } else if kind == Kind::Reversal {
+        lesson.title = format!("Retire: {}", found.note.title());
+        lesson.scope = found.note.front.lesson.scope;
+    } else if quote.is_empty() {
+        let old = found.note.instruction(revision.scrubber);
+        lesson = Lesson::of_rule(&format!("This does not hold in this project: {old}"));
+    } else {
+        lesson = Lesson::of_rule(quote);
+    }
+    if !quote.is_empty() {
+        lesson.evidence = quote.to_owned();
+    }
+    if kind == Kind::Exception {
+        lesson.scope = Scope::Project;
+    }
+    lesson
+}
+
+/// Stores the draft, unless another session has left the same proposal in review.
+fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> Result<()> {
+    let index = reviser.notes.index();
+    let coverage = Coverage::new(index, draft.provenance.project.as_ref());
+    let claim = Claim::of(&draft.lesson);
+    let is_the_same = |found: Found| claim.repeats(&Claim::of(&found.note.front.lesson));
+    let waiting = index.cards().iter().find(|card| {
+        card.standing == Standing::Held
+            && card.id != draft.id()
+            && card.proposes(&draft.change)
+            && coverage.covers(card)
+            && index.found(card).is_ok_and(is_the_same)
+    });
+    match waiting {
+        Some(card) if matches!(decision, Decision::Hold(_)) => {
+            reviser.drop(format!(
+                "a DELETE repeats {}, which waits for review",
+                card.id
+            ));
+            Ok(())
+        }
+        _ => reviser.store(draft, decision),
+    }
+}
+
+pub(super) fn retire(reviser: &mut Reviser<'_>, reversed: Reversed<'_>) -> Result<()> {
+    let Reversed { deletion, found } = reversed;
+    let revision = reviser.revision;
+    let file = reviser.notes.index().relative(&found.note.path);
+    if !file.starts_with(ARCHIVED) {
+        let retirement = Retirement {
+            by: RetiredBy::Answer(&revision.provenance.key),
+            reason: &revision.scrubber.clean(&deletion.reason),
+            at: revision.said(&deletion.evidence).at,
+        };
+        reviser
+            .notes
+            .retire(&deletion.target, found.note, &retirement)?;
+    }
+    record(
+        &mut reviser.applied.changes.archived,
+        deletion.target.clone(),
+    );
+    Ok(())
+}
+
+/// The note that this very answer has already marked as reversed under this id. By now the id
+/// may be another note's, which must not be reversed as well.
+fn reversed_before_a_crash(reviser: &Reviser<'_>, target: &NoteId) -> Option<Found> {
+    let index = reviser.notes.index();
+    for card in index.cards() {
+        if card.standing == Standing::Reversed
+            && let Ok(found) = index.found(card)
+            && found.note.front.attempt_id == reviser.revision.provenance.key
+            && [&found.note.front.id, &found.note.front.retired_as].contains(&&target.0)
+        {
+            return Some(found);
+        }
+    }
+    None
+}

@@ -1,0 +1,224 @@
+//! What may become a rule. A note is an order to every later session, so a wrong one costs more than
+//! a missed one. [`decide`] is asked about every change, whoever proposes it.
+
+use strum::Display;
+
+use super::quote::Speaker;
+use crate::config::Review;
+
+/// Who proposes a change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Person,
+    /// A writer, from a session.
+    Session,
+    /// An import, or `notes tidy`.
+    Other,
+}
+
+/// What is proposed, as far as it bears on trust.
+#[derive(Clone, Copy, Debug)]
+pub enum Proposed {
+    Note(NewNote),
+    Proof {
+        speaker: Speaker,
+        /// The session had been given the note.
+        was_given: bool,
+    },
+    Reversal {
+        speaker: Speaker,
+        /// The session is older than the note's last teaching.
+        is_older: bool,
+        /// It would take the note from other projects too.
+        is_everywhere: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NewNote {
+    pub speaker: Speaker,
+    /// Its rule has a path or a URL that the session does not.
+    pub names_the_unseen: bool,
+    /// It is global, or its rule has a URL or a piped command.
+    pub is_far_reaching: bool,
+    pub past: Past,
+}
+
+/// What became of the same rule before. "Later" is after the words that propose it now. Where
+/// several hold, the last in this order counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Past {
+    #[default]
+    None,
+    RetiredEarlier,
+    /// The person later retired a rule that may be this one in other words.
+    SimilarRetiredLater,
+    ReversedLater,
+    RetiredLater,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Use,
+    Hold(Doubt),
+    Drop(Doubt),
+}
+
+/// Why a change is held or dropped, in the words that the person reads.
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+pub enum Doubt {
+    #[strum(to_string = "its quote is not in the session")]
+    NoQuote,
+    #[strum(to_string = "its rule names a path or a URL that the session does not")]
+    UnseenName,
+    #[strum(to_string = "only the agent said it, and it is global or has a URL or a pipe")]
+    AgentReachesFar,
+    #[strum(to_string = "it has no quote of yours")]
+    NotThePersons,
+    #[strum(to_string = "its session is older than the note")]
+    OlderSession,
+    #[strum(to_string = "it would hold for every project")]
+    Everywhere,
+    #[strum(to_string = "it repeats a note which was retired")]
+    Retired,
+    #[strum(to_string = "it resembles a note which was retired after this session")]
+    LikeRetired,
+    #[strum(to_string = "it repeats a note which a later session reversed")]
+    Reversed,
+    #[strum(to_string = "the agent only repeats a note that it was given")]
+    Echo,
+    #[strum(to_string = "`review` is set to all")]
+    ReviewAll,
+    #[strum(to_string = "it comes from no session of yours")]
+    NoSession,
+}
+
+pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
+    if source == Source::Person {
+        return Decision::Use;
+    }
+    if let Some(doubt) = reason_to_drop(proposed, review) {
+        return Decision::Drop(doubt);
+    }
+    if source == Source::Other {
+        return Decision::Hold(Doubt::NoSession);
+    }
+    let is_proof = matches!(proposed, Proposed::Proof { .. });
+    match (review, reason_to_hold(proposed)) {
+        (Review::None, _) => Decision::Use,
+        (Review::Unverified | Review::All, Some(doubt)) => Decision::Hold(doubt),
+        (Review::All, None) if !is_proof => Decision::Hold(Doubt::ReviewAll),
+        (Review::Unverified | Review::All, None) => Decision::Use,
+    }
+}
+
+fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
+    match proposed {
+        Proposed::Note(note) => match note.past {
+            Past::RetiredLater => Some(Doubt::Retired),
+            Past::ReversedLater => Some(Doubt::Reversed),
+            // It cannot wait, and must not undo what the person did later.
+            Past::SimilarRetiredLater if review == Review::None => Some(Doubt::LikeRetired),
+            Past::None | Past::RetiredEarlier | Past::SimilarRetiredLater => None,
+        },
+        Proposed::Proof { speaker, was_given } => {
+            (was_given && speaker != Speaker::Person).then_some(Doubt::Echo)
+        }
+        Proposed::Reversal { is_older, .. } => {
+            (is_older && review == Review::None).then_some(Doubt::OlderSession)
+        }
+    }
+}
+
+/// The first match wins.
+fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
+    use Proposed::{Note, Proof, Reversal};
+    match proposed {
+        Note(note) if note.past == Past::RetiredEarlier => Some(Doubt::Retired),
+        Note(note) if note.past == Past::SimilarRetiredLater => Some(Doubt::LikeRetired),
+        Note(note) if note.speaker == Speaker::Nobody => Some(Doubt::NoQuote),
+        Note(note) if note.names_the_unseen => Some(Doubt::UnseenName),
+        Note(note) if note.is_far_reaching && note.speaker == Speaker::Agent => {
+            Some(Doubt::AgentReachesFar)
+        }
+        Reversal { is_older: true, .. } => Some(Doubt::OlderSession),
+        Reversal { speaker, .. } if speaker != Speaker::Person => Some(Doubt::NotThePersons),
+        Reversal { is_everywhere, .. } if is_everywhere => Some(Doubt::Everywhere),
+        Note(_) | Proof { .. } | Reversal { .. } => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decision::{Drop, Hold, Use};
+    use super::Doubt::*;
+    use super::Speaker::{Agent, Nobody, Person};
+    use super::*;
+
+    fn note(speaker: Speaker, change: fn(&mut NewNote)) -> Proposed {
+        let mut note = NewNote {
+            speaker,
+            ..NewNote::default()
+        };
+        change(&mut note);
+        Proposed::Note(note)
+    }
+
+    fn proof(speaker: Speaker, was_given: bool) -> Proposed {
+        Proposed::Proof { speaker, was_given }
+    }
+
+    fn reversal(speaker: Speaker, is_older: bool, is_everywhere: bool) -> Proposed {
+        Proposed::Reversal {
+            speaker,
+            is_older,
+            is_everywhere,
+        }
+    }
+
+    #[rustfmt::skip]
+    fn table() -> Vec<(Proposed, [Decision; 3])> {
+        vec![
+            // proposed, and the decision with `review` at          none                unverified             all
+            (note(Person, |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
+            (note(Agent,  |_| {}),                                 [Use,                Use,                   Hold(ReviewAll)]),
+            (note(Nobody, |_| {}),                                 [Use,                Hold(NoQuote),         Hold(NoQuote)]),
+            (note(Person, |it| it.names_the_unseen = true),        [Use,                Hold(UnseenName),      Hold(UnseenName)]),
+            (note(Person, |it| it.is_far_reaching = true),         [Use,                Use,                   Hold(ReviewAll)]),
+            (note(Agent,  |it| it.is_far_reaching = true),         [Use,                Hold(AgentReachesFar), Hold(AgentReachesFar)]),
+            (note(Person, |it| it.past = Past::RetiredEarlier),    [Use,                Hold(Retired),         Hold(Retired)]),
+            (note(Person, |it| it.past = Past::RetiredLater),      [Drop(Retired),      Drop(Retired),         Drop(Retired)]),
+            (note(Person, |it| it.past = Past::SimilarRetiredLater), [Drop(LikeRetired), Hold(LikeRetired),    Hold(LikeRetired)]),
+            (note(Person, |it| it.past = Past::ReversedLater),     [Drop(Reversed),     Drop(Reversed),        Drop(Reversed)]),
+            (proof(Person, true),                                  [Use,                Use,                   Use]),
+            (proof(Agent, false),                                  [Use,                Use,                   Use]),
+            (proof(Agent, true),                                   [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
+            (proof(Nobody, true),                                  [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
+            (reversal(Person, false, false),                       [Use,                Use,                   Hold(ReviewAll)]),
+            (reversal(Agent, false, false),                        [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (reversal(Nobody, false, false),                       [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
+            (reversal(Person, true, false),                        [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
+            (reversal(Person, false, true),                        [Use,                Hold(Everywhere),      Hold(Everywhere)]),
+        ]
+    }
+
+    const REVIEWS: [Review; 3] = [Review::None, Review::Unverified, Review::All];
+
+    #[test]
+    fn what_a_session_proposes() {
+        for (proposed, decisions) in table() {
+            let decided = REVIEWS.map(|review| decide(Source::Session, proposed, review));
+            assert_eq!(decided, decisions, "{proposed:?}");
+        }
+    }
+
+    #[test]
+    fn a_person_is_always_obeyed_and_any_other_source_never_at_once() {
+        for (proposed, _) in table() {
+            for review in REVIEWS {
+                assert_eq!(decide(Source::Person, proposed, review), Use);
+                assert_ne!(decide(Source::Other, proposed, review), Use);
+            }
+        }
+    }
+}
