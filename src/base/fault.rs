@@ -19,10 +19,15 @@ fn variable(_name: &str) -> Option<String> {
     None
 }
 
-/// Dies as `kill -9` would when `FAULT_KILL_AT` names this point.
+/// Dies as `kill -9` would when `FAULT_KILL_AT` names this point: the first time that it is passed,
+/// or the time that `FAULT_KILL_PASSING` counts.
 pub fn kill_point(name: &str) {
+    static PASSED: AtomicUsize = AtomicUsize::new(0);
     if variable("FAULT_KILL_AT").is_some_and(|wanted| wanted == name) {
-        let _ = raise(Signal::SIGKILL);
+        let passing = variable("FAULT_KILL_PASSING").and_then(|count| count.parse().ok());
+        if PASSED.fetch_add(1, Ordering::Relaxed) + 1 == passing.unwrap_or(1) {
+            let _ = raise(Signal::SIGKILL);
+        }
     }
 }
 

@@ -36,7 +36,9 @@ fn damaged(index: &Index) -> Option<Observation> {
             .likely(
                 "An edit, a merge or a sync tool left it so. `notes list` names every such file.",
             )
-            .fix(format!("reflect-drain notes edit {path}")),
+            .fix(format!(
+                "do that, by hand or with reflect-drain notes edit {path}"
+            )),
     )
 }
 

@@ -46,6 +46,14 @@ impl Handoff {
         self.changes = self.changes.wrapping_add(1);
         self
     }
+
+    pub fn with_forced_reindex(self) -> Self {
+        Self {
+            reindex: Reindex::Forced,
+            ..self.with(&NoteChanges::default())
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.notes.is_empty() && self.reindex == Reindex::None
     }

@@ -10,7 +10,7 @@ use serde_with::{As, DefaultOnError, SerializeDisplay};
 use strum::{Display, EnumString};
 
 use super::names::{NoteId, WriterName};
-use crate::base::clock::Time;
+use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::{lenient, text};
 
@@ -195,4 +195,19 @@ pub struct Provenance {
     pub project: Option<Project>,
     /// The session was only quiet, and may still take back what it said.
     pub speculative: bool,
+}
+
+impl Provenance {
+    /// For a note that is made now by a person or a command. No project means every project.
+    pub fn without_session(key: String, maker: &str, project: Option<Project>) -> Self {
+        Self {
+            key,
+            at: clock::now(),
+            writer: WriterName(maker.into()),
+            session: String::new(),
+            transcript: PathBuf::new(),
+            project,
+            speculative: false,
+        }
+    }
 }

@@ -116,6 +116,10 @@ impl<'a> Draft<'a> {
         })
     }
 
+    pub fn file_name(&self) -> String {
+        format!("{}.md", self.stem)
+    }
+
     pub fn id(&self) -> NoteId {
         NoteId(format!("lrn-{}", self.stem))
     }

@@ -67,7 +67,8 @@ pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
         return None;
     }
     let edited = Note::parse(&note.path, edited).ok()?;
-    if edited.title() == note.title() {
+    let sets_title = changes.iter().any(|(key, _)| *key == "title");
+    if sets_title || edited.title() == note.title() {
         Some(edited)
     } else {
         None

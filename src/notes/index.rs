@@ -185,6 +185,11 @@ impl Index {
         })
     }
 
+    pub fn at(&self, path: &Path) -> Option<&Card> {
+        let file = self.relative(path).to_string_lossy();
+        self.cards.iter().find(|card| card.file == file)
+    }
+
     /// The note with this id. A file's path in the knowledge base always names its note too, so an
     /// id that was given for a clash outlives the clash.
     pub fn get(&self, id: &NoteId) -> Option<&Card> {

@@ -1,17 +1,37 @@
 //! Finds the note that a person means by what they typed.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::card::Card;
-use super::index::Index;
+use super::index::{BrokenNote, Index};
 use super::stem_of;
 use crate::base::platform;
 
 /// The one note that `name` fits best. If it fits several equally well, that is an error.
 pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
+    match look_up(index, name)? {
+        Meant::Note(card) => Ok(card),
+        Meant::Broken(broken) => bail!("{}", broken.problem),
+    }
+}
+
+/// The file of the note that `name` fits best, even if it is damaged.
+pub fn find_file(index: &Index, name: &str) -> Result<PathBuf> {
+    Ok(match look_up(index, name)? {
+        Meant::Note(card) => index.path(card),
+        Meant::Broken(broken) => broken.path.clone(),
+    })
+}
+
+enum Meant<'a> {
+    Note(&'a Card),
+    Broken(&'a BrokenNote),
+}
+
+fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
     let typed = name.trim();
     let lower = typed.to_lowercase();
     let bare = bare_name(&lower);
@@ -34,7 +54,7 @@ pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
         cards.sort_by_key(|card| &card.id);
         match cards[..] {
             [] => {}
-            [card] => return Ok(card),
+            [card] => return Ok(Meant::Note(card)),
             [first, second, ..] => {
                 bail!(
                     "`{name}` fits {} notes, such as {} and {}",
@@ -45,14 +65,15 @@ pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
             }
         }
     }
-    let file_name = bare.rsplit('/').next().unwrap_or_default();
-    match index
-        .broken()
-        .iter()
-        .find(|broken| stem_of(&broken.path).to_lowercase() == file_name)
-    {
-        Some(broken) => bail!("{}", broken.problem),
-        None => bail!("no note is called `{name}`; see `reflect-drain notes list`"),
+    let mut broken: Vec<_> = index.broken().iter().collect();
+    broken.retain(|note| {
+        let has_the_path = real_path.is_some() && fs::canonicalize(&note.path).ok() == real_path;
+        has_the_path || (!bare.is_empty() && stem_of(&note.path).to_lowercase().contains(bare))
+    });
+    match broken[..] {
+        [] => bail!("no note is called `{name}`; see `reflect-drain notes list`"),
+        [only] => Ok(Meant::Broken(only)),
+        _ => bail!("`{name}` fits several damaged notes; give the path of one"),
     }
 }
 

@@ -9,6 +9,7 @@ use super::card::{Card, Standing};
 use super::edit::Yaml::{Plain, Texts};
 use super::front::Front;
 use super::index::{Found, Index};
+use super::note::Note;
 use super::operations::{Operations, RetiredBy, Retirement};
 use crate::base::clock;
 use crate::model::lesson::Kind;
@@ -114,6 +115,8 @@ pub fn undo(notes: &mut Operations<'_>, merged: Found) -> Result<PathBuf> {
         }
     }
     let path = notes.put_into_use(merged.note)?;
+    // Last, since until the note is back this is how `sources` finds it.
+    notes.require_keys(&mut Note::read(&path)?, &[("merged_into", Plain(&"null"))])?;
     retire_if_empty(notes, &kept_id)?;
     Ok(path)
 }

@@ -2,6 +2,7 @@
 //! Every change goes through [`operations`], whoever asks for it.
 
 pub mod accept;
+pub mod amend;
 pub mod card;
 pub mod coverage;
 pub mod draft;
@@ -15,6 +16,7 @@ pub mod lookup;
 mod mentions;
 pub mod merge;
 pub mod note;
+pub mod offer;
 pub mod operations;
 pub mod originals;
 pub mod quote;

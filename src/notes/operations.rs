@@ -83,6 +83,10 @@ impl<'a> Operations<'a> {
         self.index
     }
 
+    pub(super) fn root(&self) -> &Path {
+        &self.notebook.root
+    }
+
     /// The notes as they are now, with the changes made so far.
     pub fn index(&self) -> &Index {
         &self.index
@@ -91,11 +95,7 @@ impl<'a> Operations<'a> {
     /// Writes a new note, into review if there is a doubt and else into use.
     pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<()> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
-        let path = self
-            .notebook
-            .root
-            .join(folder)
-            .join(format!("{}.md", draft.stem));
+        let path = self.root().join(folder).join(draft.file_name());
         // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
         let sidecar = render::sidecar(draft);
         disk::replace(
@@ -202,9 +202,6 @@ impl<'a> Operations<'a> {
                 changes.push((key, Plain(&"null")));
             }
         }
-        if !note.front.merged_into.is_empty() {
-            changes.push(("merged_into", Plain(&"null")));
-        }
         if !changes.is_empty() {
             self.require_keys(&mut note, &changes)?;
         }
@@ -279,11 +276,17 @@ impl<'a> Operations<'a> {
         let Some(edited) = edit::with_keys(note, changes) else {
             return Ok(false);
         };
-        disk::replace_through_links(&note.path, edited.text.as_bytes())?;
-        fault::kill_point("note-edited");
-        self.index.update(&note.path, &note.path);
+        self.write(&edited)?;
         *note = edited;
         Ok(true)
+    }
+
+    /// Replaces a note's file by this version of it.
+    pub(super) fn write(&mut self, note: &Note) -> Result<()> {
+        disk::replace_through_links(&note.path, note.text.as_bytes())?;
+        fault::kill_point("note-edited");
+        self.index.update(&note.path, &note.path);
+        Ok(())
     }
 
     /// Moves a note and its sidecar into one of our folders, and never onto another note.

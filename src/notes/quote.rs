@@ -9,6 +9,7 @@ use strum::Display;
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::model::attempt::Shown;
+use crate::model::lesson::Provenance;
 
 /// A shorter quote would be found in any session.
 const MIN_QUOTE_BYTES: usize = 8;
@@ -35,6 +36,14 @@ pub struct Said {
 }
 
 impl Said {
+    /// For a note that comes from no session, and so is as new as its making.
+    pub fn on_reading(by: Speaker, provenance: &Provenance) -> Self {
+        Self {
+            by,
+            at: provenance.at.trunc_subsecs(0),
+        }
+    }
+
     /// What is known of a quote. One that is not the person's is dated by the end of the session.
     /// `read_at` is when the session was read, which nothing in it can be later than.
     pub fn of(quote: &str, shown: &Shown, read_at: Time) -> Self {

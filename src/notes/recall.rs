@@ -58,7 +58,7 @@ pub fn recall(
     }
 }
 
-/// The notes in use that apply to the project, best first.
+/// The notes in use that apply to the project: pinned ones, then the person's own, then by rank.
 fn ranked<'a>(index: &'a Index, project: Option<&Project>, now: Time) -> Vec<Hit<'a>> {
     let coverage = Coverage::new(index, project);
     let mut hits = Vec::new();
@@ -70,7 +70,12 @@ fn ranked<'a>(index: &'a Index, project: Option<&Project>, now: Time) -> Vec<Hit
             });
         }
     }
-    hits.sort_unstable_by(search::best_first);
+    let class = |hit: &Hit<'_>| (hit.card.pinned, hit.card.is_persons);
+    hits.sort_unstable_by(|a, b| {
+        class(b)
+            .cmp(&class(a))
+            .then_with(|| search::best_first(a, b))
+    });
     hits
 }
 

@@ -16,6 +16,13 @@ pub fn context_in(world: &World, folder: &str) -> String {
         .to_owned()
 }
 
+/// The rules that a session in this folder is given.
+pub fn rules_in(world: &World, folder: &str) -> Vec<String> {
+    let context = context_in(world, folder);
+    let rules = context.lines().filter_map(|line| line.strip_prefix("- "));
+    rules.map(str::to_owned).collect()
+}
+
 fn note(world: &World, name: &str, keys: &str) {
     write(
         world.learnings(&format!("documents/{name}.md")),

@@ -1,7 +1,7 @@
 //! Each row of the table of what may become a rule, through the drain.
 
 use crate::notes::listed;
-use crate::recall::context_in;
+use crate::recall::{context_in, rules_in};
 use crate::support::*;
 
 const OLDEST: &str = "2026-01-01T10:00:00Z";
@@ -37,13 +37,6 @@ fn delete(id: &Value, evidence: &str) -> Value {
 
 fn held(world: &World) -> Vec<Value> {
     listed(world, &["list", "--review"])
-}
-
-/// The rules that a session in this folder is given.
-fn rules_in(world: &World, folder: &str) -> Vec<String> {
-    let context = context_in(world, folder);
-    let rules = context.lines().filter_map(|line| line.strip_prefix("- "));
-    rules.map(str::to_owned).collect()
 }
 
 fn decide(world: &World, verb: &str, note: &Value) {

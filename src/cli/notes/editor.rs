@@ -1,0 +1,61 @@
+//! Edits a note in the person's editor. They work on a copy, so that a session never sees half an
+//! edit and a slip never costs the note.
+
+use std::env;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::app::App;
+use crate::notes::note;
+use crate::ops::notes::{Changed, words};
+
+/// `None` if nothing was changed.
+pub fn edit(app: &App, name: &str) -> Result<Option<Changed>> {
+    let opened = words::open(app, name)?;
+    let mut copy = tempfile::Builder::new()
+        .prefix("note-")
+        .suffix(".md")
+        .tempfile()?;
+    copy.write_all(opened.text.as_bytes())?;
+    let copy = copy.into_temp_path();
+    run_editor(&copy)?;
+
+    let saved = note::read_text(&copy).and_then(|text| {
+        if text == opened.text {
+            return Ok(None);
+        }
+        words::save(app, &opened, text).map(Some)
+    });
+    saved.or_else(|error| {
+        let kept = copy.keep()?;
+        Err(anyhow!(
+            "{error:#}. The note is as it was, and your text is in {}",
+            kept.display()
+        ))
+    })
+}
+
+fn run_editor(file: &Path) -> Result<()> {
+    let chosen = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| env::var(name).ok().filter(|value| !value.trim().is_empty()));
+    ensure!(
+        chosen.is_some() || console::user_attended(),
+        "there is no terminal for an editor; give the new words with --rule"
+    );
+    let editor = chosen.unwrap_or_else(|| "vi".into());
+    // The variable is a line of shell, as it is for git.
+    let status = Command::new("sh")
+        .args(["-c", &format!("{editor} \"$1\""), "sh"])
+        .arg(file)
+        .status()
+        .context("cannot start the editor")?;
+    ensure!(
+        status.success(),
+        "`{editor}` failed, so the note is as it was"
+    );
+    Ok(())
+}

@@ -1,0 +1,303 @@
+mod draw;
+mod editor;
+mod review;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::Context;
+use super::screen::Screen;
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{platform, text};
+use crate::notes::amend::Words;
+use crate::ops::notes::{self as ops, Movers};
+use crate::views::notes::{self as views, Filter, Standings};
+
+/// Read and look after the notes
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  reflect-drain notes search migrations
+  reflect-drain notes add 'Use pnpm, never npm'
+  reflect-drain notes review")]
+pub enum Command {
+    /// List the notes in use, newest first
+    #[command(after_help = "Example:\n  reflect-drain notes list --project .")]
+    List {
+        /// List those that wait for you instead
+        #[arg(long, conflicts_with = "all")]
+        review: bool,
+        /// List held and retired notes too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        only: Only,
+    },
+    /// Print a note's file
+    #[command(after_help = "Example:\n  reflect-drain notes show 5a5479")]
+    Show {
+        /// An id, or a part that only one id holds
+        id: String,
+    },
+    /// Find notes in use, best first
+    #[command(after_help = "Example:\n  reflect-drain notes search integer cents")]
+    Search {
+        /// Words in any language
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// The most notes to show
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: usize,
+        /// Search held and retired notes too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        only: Only,
+    },
+    /// Write a note for this folder's project
+    #[command(after_help = "Example:\n  reflect-drain notes add 'Use pnpm, never npm' --pin")]
+    Add {
+        /// The rule, as the agent is to be told it
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Give it to the agent before any other
+        #[arg(long)]
+        pin: bool,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Change a note's words, here or in your editor
+    #[command(after_help = "Example:\n  reflect-drain notes edit 5a5479 --rule 'Use pnpm 10'")]
+    Edit {
+        /// An id, or a part of it
+        id: String,
+        /// What the agent is told
+        #[arg(long, value_name = "TEXT")]
+        rule: Option<String>,
+        /// The note's name
+        #[arg(long, value_name = "TEXT")]
+        title: Option<String>,
+        /// The tasks, commands and files to find it by
+        #[arg(long, value_name = "TEXT")]
+        applies_when: Option<String>,
+    },
+    /// Give notes to the agent before any other
+    #[command(after_help = "Example:\n  reflect-drain notes pin 5a5479")]
+    Pin(Ids),
+    /// Let pinned notes take their turn again
+    #[command(after_help = "Example:\n  reflect-drain notes unpin 5a5479")]
+    Unpin(Ids),
+    /// File notes under another project, or make them global
+    #[command(after_help = "Examples:
+  reflect-drain notes move 5a5479 --global
+  reflect-drain notes move --from ~/old-name --project ~/new-name")]
+    #[command(group = clap::ArgGroup::new("to").args(["global", "project"]).required(true))]
+    Move {
+        /// Ids, or parts of them
+        #[arg(value_name = "ID", required_unless_present = "from")]
+        ids: Vec<String>,
+        /// Move every note of the project that was in this folder
+        #[arg(long, value_name = "DIR", conflicts_with = "ids")]
+        from: Option<PathBuf>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Merge notes into the first, which gains their proofs
+    #[command(after_help = "Example:\n  reflect-drain notes merge 5a5479 c4c9c2")]
+    Merge {
+        /// Ids, or parts of them; the first note stays
+        #[arg(value_name = "ID", required = true, num_args = 2..)]
+        ids: Vec<String>,
+    },
+    /// Bring back the notes that were merged into one
+    #[command(after_help = "Example:\n  reflect-drain notes unmerge 5a5479")]
+    Unmerge {
+        /// The note that stayed
+        id: String,
+    },
+    /// Go through what is held, with one key for each
+    #[command(after_help = "Example:\n  reflect-drain notes review")]
+    Review(Only),
+    /// Accept what is held, or bring back a retired or merged note
+    #[command(after_help = "Example:\n  reflect-drain notes accept 5a5479")]
+    #[command(visible_alias = "restore")]
+    Accept(Ids),
+    /// Take notes out of use, or refuse what is held
+    #[command(
+        after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'"
+    )]
+    Retire {
+        #[command(flatten)]
+        notes: Ids,
+        /// Kept in the note
+        #[arg(long, default_value = "retired by hand")]
+        reason: String,
+    },
+    /// Read every note again, and rebuild the caches
+    #[command(after_help = "Example:\n  reflect-drain notes reindex")]
+    Reindex,
+}
+
+#[derive(Args)]
+pub struct Ids {
+    /// Ids, or parts of them
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Only {
+    /// Only the notes that apply in this folder, the global ones included
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+impl Only {
+    fn project(&self) -> Result<Option<Project>> {
+        self.project.as_deref().map(project_in).transpose()
+    }
+
+    fn filter(&self, standings: Standings) -> Result<Filter> {
+        Ok(Filter {
+            standings,
+            project: self.project()?,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Place {
+    /// For every project
+    #[arg(long, conflicts_with = "project")]
+    global: bool,
+    /// For the project of this folder
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+impl Place {
+    fn folder(&self) -> &Path {
+        self.project.as_deref().unwrap_or(Path::new("."))
+    }
+
+    /// `None` for every project.
+    fn project(&self) -> Result<Option<Project>> {
+        if self.global {
+            return Ok(None);
+        }
+        project_in(self.folder()).map(Some)
+    }
+}
+
+/// A path as it was typed, where the shell may have left a `~`.
+fn typed_path(path: &Path) -> PathBuf {
+    platform::absolute(&path.to_str().map_or(path.to_owned(), platform::expand_home))
+}
+
+fn project_in(folder: &Path) -> Result<Project> {
+    let path = typed_path(folder);
+    ensure!(path.is_dir(), "{} is not a folder", folder.display());
+    Ok(Project::of(&path))
+}
+
+fn standings(all: bool) -> Standings {
+    if all {
+        Standings::All
+    } else {
+        Standings::InUse
+    }
+}
+
+pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    let app = &context.app();
+    let screen = &mut context.screen;
+    match command {
+        Command::List {
+            review: true, only, ..
+        } => {
+            let held = views::list(app, &only.filter(Standings::Held)?)?;
+            draw::list(screen, &held, review::NONE_HELD)
+        }
+        Command::List { all, only, .. } => {
+            let listed = views::list(app, &only.filter(standings(all))?)?;
+            draw::list(screen, &listed, "No notes yet.")
+        }
+        Command::Search {
+            words,
+            limit,
+            all,
+            only,
+        } => {
+            let found = views::search(app, &words.join(" "), limit, &only.filter(standings(all))?)?;
+            draw::list(screen, &found, "No note matches.")
+        }
+        Command::Show { id } => screen.report(&views::show(app, &id)?, |screen, note| {
+            screen.verbatim(note.text.as_deref().unwrap_or_default());
+        }),
+        Command::Add { text, pin, place } => {
+            let added = ops::words::add(app, &text.join(" "), place.project()?, pin)?;
+            let done = if added.is_new {
+                "Added"
+            } else {
+                "Known already"
+            };
+            screen.report(&added, |screen, added| {
+                draw::change(screen, done, &added.changed)
+            })
+        }
+        Command::Edit {
+            id,
+            rule,
+            title,
+            applies_when,
+        } => edit(
+            app,
+            screen,
+            &id,
+            &Words {
+                rule,
+                title,
+                applies_when,
+            },
+        ),
+        Command::Pin(notes) => draw::changes(screen, "Pinned", &ops::pin(app, &notes.ids, true)?),
+        Command::Unpin(notes) => {
+            draw::changes(screen, "Unpinned", &ops::pin(app, &notes.ids, false)?)
+        }
+        Command::Move { ids, from, place } => {
+            let from = from.as_deref().map(typed_path);
+            let movers = from.as_deref().map_or(Movers::Named(&ids), Movers::From);
+            let moved = ops::refile(app, &movers, place.project()?.as_ref())?;
+            draw::changes(screen, "Moved", &moved)
+        }
+        Command::Merge { ids } => screen.report(&ops::merge(app, &ids)?, |screen, kept| {
+            draw::change(screen, "Merged into", kept);
+            screen.paragraph("`notes unmerge ID` undoes this.");
+        }),
+        Command::Unmerge { id } => draw::changes(screen, "In use", &ops::unmerge(app, &id)?),
+        Command::Review(only) => review::run(app, screen, &only.filter(Standings::Held)?),
+        Command::Accept(notes) => draw::changes(screen, "In use", &ops::accept(app, &notes.ids)?),
+        Command::Retire { notes, reason } => {
+            draw::changes(screen, "Retired", &ops::retire(app, &notes.ids, &reason)?)
+        }
+        Command::Reindex => screen.report(&ops::reindex(app)?, |screen, done| {
+            draw::warn_of(&done.skipped);
+            screen.line(format!("Read {}.", text::counted(done.notes, "note")));
+        }),
+    }
+}
+
+/// With no words given, the editor is opened.
+fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
+    let edited = if *words == Words::default() {
+        editor::edit(app, name)?
+    } else {
+        Some(ops::words::reword(app, name, words)?)
+    };
+    screen.report(&edited, |screen, edited| match edited {
+        Some(changed) => draw::change(screen, "Saved", changed),
+        None => screen.line("Nothing was changed."),
+    })
+}

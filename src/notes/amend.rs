@@ -1,0 +1,133 @@
+//! A person's changes to one note: its pin, its place and its words.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::edit::Yaml::{Plain, Text};
+use super::edit::{self, Yaml};
+use super::front::PERSON;
+use super::note::{self, Note};
+use super::operations::Operations;
+use super::render;
+use crate::base::clock::{self, Time};
+use crate::base::project::Project;
+use crate::model::lesson::{Kind, Lesson, Scope};
+
+/// New words for a note, each one scrubbed line. What is `None` stays.
+#[derive(Default, PartialEq)]
+pub struct Words {
+    pub rule: Option<String>,
+    pub title: Option<String>,
+    pub applies_when: Option<String>,
+}
+
+pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Result<()> {
+    if note.front.is_pinned() == is_pinned {
+        return Ok(());
+    }
+    notes.require_keys(note, &[("pinned", Plain(&is_pinned))])
+}
+
+/// Fails unless the note can be filed there. No project means every project.
+pub fn check_place(note: &Note, project: Option<&Project>) -> Result<()> {
+    if project.is_none() && note.front.kind() == Kind::Exception {
+        bail!(
+            "{} is one project's exception to {}; retire that note, or add a global one",
+            note.front.id,
+            note.front.overrides
+        );
+    }
+    Ok(())
+}
+
+/// Files the note under a project, or makes it global.
+pub fn refile(
+    notes: &mut Operations<'_>,
+    note: &mut Note,
+    project: Option<&Project>,
+) -> Result<()> {
+    let Some(project) = project else {
+        return notes.require_keys(note, &[("scope", Plain(&Scope::Global))]);
+    };
+    let mut changes = vec![("scope", Plain(&Scope::Project))];
+    // The old project's keys go, even where the new one has none.
+    if !note.front.project_remote.is_empty() || !note.front.project_mark.is_empty() {
+        changes.push(("project_remote", Plain(&"null")));
+        changes.push(("project_mark", Plain(&"null")));
+    }
+    changes.extend(render::project_keys(project));
+    notes.require_keys(note, &changes)
+}
+
+/// Gives the note new words. Where its title, its insight or its body only repeated the old rule,
+/// they follow.
+pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time) -> Result<()> {
+    let old = &note.front.lesson;
+    let mut title = words.title.clone();
+    let mut text = note.text.clone();
+    let mut changes = Vec::new();
+    if let Some(rule) = &words.rule {
+        ensure!(
+            note.front.has_rule(),
+            "{} only changes other notes, and has no rule to edit",
+            note.front.id
+        );
+        changes.push(("rule", Text(rule)));
+        if old.key_insight == old.rule || old.key_insight == old.title {
+            changes.push(("key_insight", Text(rule)));
+        }
+        if old.title == old.rule || old.title == Lesson::of_rule(&old.rule).title {
+            title.get_or_insert(Lesson::of_rule(rule).title);
+        }
+        if !old.rule.is_empty() {
+            let new = Lesson {
+                rule: rule.clone(),
+                ..old.clone()
+            };
+            text = text.replacen(&render::solution(old), &render::solution(&new), 1);
+        }
+    }
+    if let Some(title) = &title {
+        changes.push(("title", Text(title)));
+    }
+    if let Some(applies_when) = &words.applies_when {
+        changes.push(("applies_when", Text(applies_when)));
+    }
+    let time = clock::stamp(now);
+    changes.extend(signature(&time));
+    let Some(edited) = edit::with_keys(&Note::parse(&note.path, text)?, &changes) else {
+        bail!(
+            "{} cannot be edited line by line; edit it as a whole",
+            note.path.display()
+        );
+    };
+    notes.write(&edited)
+}
+
+/// Replaces a note's whole file, unless the text is no sound note or the file is no longer `before`.
+pub fn rewrite(
+    notes: &mut Operations<'_>,
+    path: &Path,
+    before: &str,
+    text: String,
+    now: Time,
+) -> Result<()> {
+    ensure!(
+        note::read_text(path).is_ok_and(|current| current == before),
+        "{} has changed meanwhile",
+        path.display()
+    );
+    let note = Note::checked(path, text, notes.root())?;
+    // A file without front matter is a person's already, and is left as they like it.
+    let mut signed = None;
+    if note.yaml.is_some() {
+        signed = edit::with_keys(&note, &signature(&clock::stamp(now)));
+    }
+    notes.write(&signed.unwrap_or(note))
+}
+
+/// The keys that say that a person has edited a note.
+fn signature<'a>(time: &'a impl std::fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
+    [("updated", Plain(time)), ("edited_by", Plain(&PERSON))]
+}

@@ -1,0 +1,202 @@
+//! A person's changes to the notes.
+
+mod desk;
+pub mod words;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{clock, disk};
+use crate::model::lesson::Kind;
+use crate::notes::accept::{self, Accepted};
+use crate::notes::card::{Card, Standing};
+use crate::notes::operations::{RetiredBy, Retirement};
+use crate::notes::{amend, merge};
+use crate::views;
+pub use desk::Changed;
+use desk::{Desk, Named, at_desk};
+
+/// Puts held or retired notes into use, and carries out what they propose.
+pub fn accept(app: &App, names: &[String]) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| accept_all(desk, &desk.named(names)?))
+}
+
+fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> {
+    let mut changed = Vec::new();
+    for named in notes {
+        let found = desk.read(named)?;
+        let id = found.id.clone();
+        if found.standing != Standing::Live && found.note.front.has_rule() {
+            desk.owe_note(&id)?;
+        }
+        if found.standing == Standing::Merged || !found.note.front.targets().is_empty() {
+            desk.owe_reindex()?;
+        }
+        let Accepted { path, retired } = accept::accept(&mut desk.notes, found)?;
+        let mut report = desk.report(&path)?;
+        report.note.id = id;
+        report.retired = retired;
+        changed.push(report);
+    }
+    Ok(changed)
+}
+
+/// Takes notes out of use, or refuses what they propose.
+pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Changed>> {
+    let retirement = Retirement {
+        by: RetiredBy::Person,
+        reason: &app.scrubber.clean(reason),
+        at: clock::now(),
+    };
+    at_desk(app, |desk| {
+        let mut changed = Vec::new();
+        for named in desk.named(names)? {
+            let found = desk.read(&named)?;
+            desk.owe_reindex()?;
+            let path = desk.notes.retire(&found.id, found.note, &retirement)?;
+            let mut report = desk.report(&path)?;
+            report.note.id = found.id;
+            changed.push(report);
+        }
+        Ok(changed)
+    })
+}
+
+pub fn pin(app: &App, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| {
+        let mut changed = Vec::new();
+        for named in desk.named(names)? {
+            let mut note = desk.read(&named)?.note;
+            amend::pin(&mut desk.notes, &mut note, is_pinned)?;
+            changed.push(desk.report(&note.path)?);
+        }
+        Ok(changed)
+    })
+}
+
+/// The notes that are to be moved.
+pub enum Movers<'a> {
+    Named(&'a [String]),
+    /// All that are filed under this folder, which may be gone.
+    From(&'a Path),
+}
+
+/// Files notes under a project, or with none makes them global.
+pub fn refile(app: &App, movers: &Movers<'_>, project: Option<&Project>) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| {
+        let named = match movers {
+            Movers::Named(names) => desk.named(names)?,
+            Movers::From(folder) => filed_under(desk, folder)?,
+        };
+        let mut notes = Vec::new();
+        for named in &named {
+            let note = desk.read(named)?.note;
+            amend::check_place(&note, project)?;
+            notes.push(note);
+        }
+        desk.owe_reindex()?;
+        let mut changed = Vec::new();
+        for mut note in notes {
+            amend::refile(&mut desk.notes, &mut note, project)?;
+            changed.push(desk.report(&note.path)?);
+        }
+        Ok(changed)
+    })
+}
+
+fn root_of(card: &Card) -> Option<&Path> {
+    card.project.as_ref()?.root.as_deref()
+}
+
+fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
+    let mut named = Vec::new();
+    for card in desk.notes.index().cards() {
+        if root_of(card).is_some_and(|root| root == folder || disk::is_same_file(root, folder)) {
+            named.push(desk.name(card));
+        }
+    }
+    ensure!(
+        !named.is_empty(),
+        "no note is filed under {}",
+        folder.display()
+    );
+    Ok(named)
+}
+
+/// Merges the other notes into the first.
+pub fn merge(app: &App, names: &[String]) -> Result<Changed> {
+    at_desk(app, |desk| {
+        let mut notes = Vec::new();
+        for named in desk.named(names)? {
+            notes.push(desk.read(&named)?);
+        }
+        ensure!(notes.len() > 1, "name at least two different notes");
+        for found in &notes {
+            // A merge that was cut short is finished by asking again.
+            let is_merged_already =
+                found.standing == Standing::Merged && found.note.front.merged_into == notes[0].id.0;
+            ensure!(
+                found.standing == Standing::Live || is_merged_already,
+                "{} is not in use; accept it first",
+                found.id
+            );
+        }
+        let mut kept = notes.remove(0);
+        let retired = notes.iter().map(|found| found.id.clone()).collect();
+        desk.owe_reindex()?;
+        merge::merge(&mut desk.notes, &mut kept, notes)?;
+        Ok(Changed {
+            retired,
+            ..desk.report(&kept.note.path)?
+        })
+    })
+}
+
+/// Brings back every note that was merged into this one.
+pub fn unmerge(app: &App, name: &str) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| {
+        let kept = desk.read(&desk.named(&[name.to_owned()])?[0])?;
+        let sources = merge::sources(desk.notes.index(), &kept.id);
+        let is_summary = kept.standing == Standing::Live && kept.note.front.kind() == Kind::Merge;
+        ensure!(
+            !sources.is_empty() || is_summary,
+            "no note was merged into {}",
+            kept.id
+        );
+        let sources: Vec<_> = sources.into_iter().map(|card| desk.name(card)).collect();
+        let changed = accept_all(desk, &sources)?;
+        merge::retire_if_empty(&mut desk.notes, &kept.id)?;
+        Ok(changed)
+    })
+}
+
+#[derive(Serialize)]
+pub struct Reindexed {
+    pub notes: usize,
+    /// What is wrong with each file that could not be read as a note.
+    pub skipped: Vec<String>,
+}
+
+/// Reads every note again, and gives each the keys of its repository where that is still there.
+pub fn reindex(app: &App) -> Result<Reindexed> {
+    disk::remove(&app.notebook.cache)?;
+    at_desk(app, |desk| {
+        desk.owe_reindex()?;
+        let cards = desk.notes.index().cards();
+        let roots: BTreeSet<_> = cards.iter().filter_map(root_of).collect();
+        let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
+        for project in &projects {
+            desk.notes.file_firmly(project, None);
+        }
+        let index = desk.notes.index();
+        Ok(Reindexed {
+            notes: index.cards().len(),
+            skipped: views::notes::skipped(index),
+        })
+    })
+}

@@ -1,0 +1,127 @@
+//! Notes in a person's own words: adding one, and editing one.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::desk::{Changed, at_desk};
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{clock, text};
+use crate::model::lesson::{Lesson, Provenance};
+use crate::notes::amend::{self, Words};
+use crate::notes::card::Standing;
+use crate::notes::draft::{Change, Draft, SENTENCE_CHARS};
+use crate::notes::front::PERSON;
+use crate::notes::index::Index;
+use crate::notes::quote::{Said, Speaker};
+use crate::notes::trust::Source;
+use crate::notes::{lookup, note, offer, originals};
+use crate::state;
+
+#[derive(Serialize)]
+pub struct Added {
+    #[serde(flatten)]
+    pub changed: Changed,
+    /// False if a note in use said the same already.
+    pub is_new: bool,
+}
+
+/// Typed words as one scrubbed line. Too many are refused, since a rule that is cut is another rule.
+fn line(app: &App, typed: &str, what: &str) -> Result<String> {
+    let line = text::one_line(&app.scrubber.clean(typed));
+    ensure!(!line.is_empty(), "the {what} is empty");
+    ensure!(
+        text::char_count(&line) <= SENTENCE_CHARS,
+        "the {what} is longer than the limit of {SENTENCE_CHARS} characters; split it into several notes"
+    );
+    Ok(line)
+}
+
+/// Puts a rule into use for a project, or with none for all.
+pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> Result<Added> {
+    let lesson = Lesson {
+        confidence_num: Some(1.0),
+        ..Lesson::of_rule(&line(app, rule, "rule")?)
+    };
+    let provenance = Provenance::without_session(state::new_id(), PERSON, project);
+    let said = Said::on_reading(Speaker::Person, &provenance);
+    let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
+    let mut draft = draft.context("the rule has no words")?;
+    draft.is_pinned = is_pinned;
+
+    at_desk(app, |desk| {
+        let originals = originals::of(&draft, desk.notes.index(), &[]);
+        if let Some(mut same) = originals.same
+            && same.standing == Standing::Live
+        {
+            if is_pinned {
+                amend::pin(&mut desk.notes, &mut same.note, true)?;
+            }
+            return Ok(Added {
+                changed: desk.report(&same.note.path)?,
+                is_new: false,
+            });
+        }
+        desk.owe_note(&draft.id())?;
+        let review = app.settings().review;
+        offer::offer(
+            &mut desk.notes,
+            &draft,
+            Source::Person,
+            originals.past,
+            review,
+        )?;
+        Ok(Added {
+            changed: desk.report(&app.notebook.documents().join(draft.file_name()))?,
+            is_new: true,
+        })
+    })
+}
+
+pub fn reword(app: &App, name: &str, typed: &Words) -> Result<Changed> {
+    let checked =
+        |typed: &Option<String>, what| typed.as_ref().map(|it| line(app, it, what)).transpose();
+    let words = Words {
+        rule: checked(&typed.rule, "rule")?,
+        title: checked(&typed.title, "title")?,
+        applies_when: checked(&typed.applies_when, "`applies_when`")?,
+    };
+    at_desk(app, |desk| {
+        let note = desk.read(&desk.named(&[name.to_owned()])?[0])?.note;
+        desk.owe_reindex()?;
+        amend::reword(&mut desk.notes, &note, &words, clock::now())?;
+        desk.report(&note.path)
+    })
+}
+
+/// A note's file as it was when a person began to edit it. No lock is held meanwhile.
+pub struct Opened {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// A damaged note is opened too, so that it can be mended.
+pub fn open(app: &App, name: &str) -> Result<Opened> {
+    let index = Index::open(&app.notebook)?;
+    let path = lookup::find_file(&index, name)?;
+    Ok(Opened {
+        text: note::read_text(&path)?,
+        path,
+    })
+}
+
+pub fn save(app: &App, opened: &Opened, text: String) -> Result<Changed> {
+    at_desk(app, |desk| {
+        desk.owe_reindex()?;
+        amend::rewrite(
+            &mut desk.notes,
+            &opened.path,
+            &opened.text,
+            text,
+            clock::now(),
+        )?;
+        desk.report(&opened.path)
+    })
+}
