@@ -1,6 +1,8 @@
 //! The built-in writer. It needs no model: a sentence in which the person states a rule becomes a
 //! low-confidence note that quotes it.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::reply::Reply;
@@ -38,6 +40,17 @@ const PASSING: [&str; 14] = [
     "don't do anything",
 ];
 const QUESTION_OPENINGS: [&str; 6] = ["can ", "could ", "should ", "do we ", "why ", "how "];
+
+/// Words that point at something on the screen, and what they may point at in a rule.
+const POINTERS: [&str; 6] = ["this", "that", "it", "these", "those", "them"];
+const LASTING: [&str; 5] = ["repo", "repository", "project", "codebase", "team"];
+
+/// Words that make a report or a feeling of a cue such as "never" or "don't".
+#[rustfmt::skip]
+const NO_ORDERS: [&str; 17] = [
+    "seen", "said", "told", "heard", "been", "done", "made", "had", "was", "like", "want", "believe",
+    "works", "fails", "happens", "breaks", "same",
+];
 
 /// Words that lead up to a rule and are no part of it.
 const LEAD_INS: [&str; 10] = [
@@ -181,7 +194,34 @@ fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
         && [" instead", ", not ", " rather than "]
             .iter()
             .any(|words| lower.contains(words));
-    names_a_replacement || cues.rules(sentence).next().is_some()
+    let is_order = |cue: Range<usize>| !is_complaint(&sentence[cue.end..]);
+    (names_a_replacement && !is_complaint(&lower)) || cues.rules(sentence).any(is_order)
+}
+
+/// Whether the words after a cue are about what has just happened, and so order nothing lasting.
+fn is_complaint(after_cue: &str) -> bool {
+    let lower = after_cue.to_lowercase();
+    let words: Vec<_> = lower
+        .split(|c: char| c.is_whitespace() || ",.!:;".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_report = |word: &str| {
+        let is_past = word.ends_with("ed") && !word.ends_with("eed") && word != "embed";
+        is_past || NO_ORDERS.contains(&word)
+    };
+    let is_pointer = |word: &str, rest: &[&str]| {
+        POINTERS.contains(&word) && !rest.first().is_some_and(|next| LASTING.contains(next))
+    };
+    match words[..] {
+        [.., "again"] => true,
+        ["have" | "the", word, ..] => is_report(word),
+        ["ensure" | "check" | "verify", "that", ..] => false,
+        [first, second, ..] => {
+            is_report(first) || is_pointer(first, &words[1..]) || is_pointer(second, &words[2..])
+        }
+        [only] => is_report(only) || is_pointer(only, &[]),
+        [] => false,
+    }
 }
 
 /// The sentence without its lead-ins, and with a capital.

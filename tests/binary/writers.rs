@@ -32,13 +32,30 @@ fn the_rules_writer_does_not_take_a_complaint_for_a_rule() {
         "I told you the file is missing.",
         "I don't want this button blue.",
         "Open the code standard page in the wiki.",
+        "You should not have deleted the branch.",
+        "Never seen an error like it.",
+        "Always the same mistake with you.",
+        "Never asked for a rewrite.",
+        "Don't like the new header.",
+        "Don't touch that file.",
+        "Use this one instead.",
+        "Never break the build again!",
     ];
+    let rules = [
+        "Always ensure that the tests pass.",
+        "Never deploy this project on Fridays.",
+        "We use the staging database for demos.",
+    ];
+    world.queue_saying("rules", &rules.join(" "));
     for (number, said) in complaints.iter().enumerate() {
         world.queue_saying(&format!("s{number}"), said);
     }
     world.tune("WRITER", "rules").drain();
-    assert_eq!(world.outcomes(), ["ok"; 4]);
-    assert_eq!(world.notes(), [""; 0]);
+    assert_eq!(world.outcomes(), ["ok"; 13]);
+    assert_eq!(
+        crate::note_commands::field_of(&world, &["list", "--all"], "rule"),
+        rules
+    );
 }
 
 #[test]
