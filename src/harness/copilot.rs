@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS};
+use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{platform, text};
 use crate::config::Settings;
@@ -130,6 +131,21 @@ impl Harness for Copilot {
             ));
         }
         json!({"additionalContext": parts.join("\n")})
+    }
+
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
+        let others = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
+        if file.is_claudes() || file.is_one_of(&others) {
+            return None;
+        }
+        Some(format!(
+            "Copilot will not read {}; it reads {AGENTS_FILE}",
+            file.name()
+        ))
+    }
+
+    fn memory_folder(&self, _root: &Path) -> Option<PathBuf> {
+        None
     }
 }
 

@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 pub mod hooks;
+pub mod rules_file;
 pub mod transcripts;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use crate::config::Settings;
 use crate::model::names::HarnessName;
 use crate::transcript::reader::Format;
 use hooks::HookSettings;
+use rules_file::RulesFile;
 use transcripts::{Cleanup, Layout};
 
 /// Every harness that a setting or a flag can name. The first is the default.
@@ -55,6 +57,12 @@ pub trait Harness: Sync {
 
     /// What a session-start hook prints, to give the agent `context` and the person `notice`.
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value;
+
+    /// What a person should know before they count on it to read this file.
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String>;
+
+    /// Where it keeps its own memory of the project at `root`, if it keeps one that we can read.
+    fn memory_folder(&self, root: &Path) -> Option<PathBuf>;
 }
 
 impl PartialEq for dyn Harness {

@@ -116,10 +116,6 @@ impl<'a> Draft<'a> {
         })
     }
 
-    pub fn file_name(&self) -> String {
-        format!("{}.md", self.stem)
-    }
-
     pub fn id(&self) -> NoteId {
         NoteId(format!("lrn-{}", self.stem))
     }

@@ -157,7 +157,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Where the front matter lies, if there is any, and where the body starts.
-fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
+pub(super) fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
     let content = text::without_bom(text).trim_start();
     let mut lines = content.split_inclusive('\n');
     let fence = lines.next().unwrap_or_default();
@@ -184,8 +184,7 @@ fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
 }
 
 fn parse_front(text: &str, yaml: Range<usize>) -> Result<Front> {
-    let first_line = text[..yaml.start].lines().count() + 1;
-    let mut keys = yaml::keys(&text[yaml], first_line)?;
+    let mut keys = yaml::keys(text, yaml)?;
     flaw::check_keys(&keys, text)?;
     // The lesson reads `scope` too, and keeps only what it means.
     let scope = keys.get("scope").cloned().unwrap_or_default();

@@ -93,9 +93,9 @@ impl<'a> Operations<'a> {
     }
 
     /// Writes a new note, into review if there is a doubt and else into use.
-    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<()> {
+    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<PathBuf> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
-        let path = self.root().join(folder).join(draft.file_name());
+        let path = self.root().join(folder).join(format!("{}.md", draft.stem));
         // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
         let sidecar = render::sidecar(draft);
         disk::replace(
@@ -111,7 +111,7 @@ impl<'a> Operations<'a> {
         )?;
         fault::kill_point("note");
         self.index.update(&path, &path);
-        Ok(())
+        Ok(path)
     }
 
     /// Counts a session as proof of a note, once. A speculative note is confirmed by another

@@ -62,6 +62,10 @@ fn meaning(text: &str) -> Vec<String> {
     stems
 }
 
+pub fn has_negation(text: &str) -> bool {
+    meaning(text).iter().any(|stem| stem == NOT) || text.to_lowercase().contains("don'ts")
+}
+
 /// Whether a rule becomes another rule by gaining this word.
 fn changes_the_rule(stem: &str) -> bool {
     stem == NOT

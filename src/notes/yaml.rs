@@ -1,12 +1,14 @@
 //! Reads front matter as a person means it. People type a sentence after `rule:` with no thought of
 //! YAML, in which a colon, a `#`, a backtick or a backslash means something else.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value};
 
 use super::flaw::Flaw;
 
-/// The keys whose value is a sentence.
-const SENTENCES: [&str; 8] = [
+/// The keys whose value is free text. The last three are those of files that we import.
+const SENTENCES: [&str; 11] = [
     "rule",
     "title",
     "applies_when",
@@ -15,10 +17,15 @@ const SENTENCES: [&str; 8] = [
     "root_cause",
     "fix",
     "evidence",
+    "name",
+    "description",
+    "globs",
 ];
 
-/// The keys, each in the spelling that we read. `first_line` is where `yaml` starts in its file.
-pub fn keys(yaml: &str, first_line: usize) -> Result<Map<String, Value>, Flaw> {
+/// The keys of the front matter at `place` in a file, each in the spelling that we read.
+pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw> {
+    let lines_before = file[..place.start].lines().count();
+    let yaml = &file[place];
     let mut meant = String::with_capacity(yaml.len());
     let mut lines = yaml.lines().peekable();
     while let Some(line) = lines.next() {
@@ -35,7 +42,7 @@ pub fn keys(yaml: &str, first_line: usize) -> Result<Map<String, Value>, Flaw> {
         let line = error.location().map_or(1, |place| place.line() as usize);
         let last_line = yaml.lines().count().max(1);
         Flaw::new(
-            first_line + line.clamp(1, last_line) - 1,
+            lines_before + line.clamp(1, last_line),
             "the front matter is not valid YAML",
             "write each key once, as `key: value`, and close every quote and bracket",
         )
@@ -139,7 +146,7 @@ mod tests {
             ("rule: two\n  lines", "two lines"),
             ("rule: \"two\n  lines\"", "two lines"),
         ] {
-            let read = keys(typed, 2).unwrap_or_else(|flaw| panic!("{typed}: {flaw}"));
+            let read = keys(typed, 0..typed.len()).unwrap_or_else(|flaw| panic!("{typed}: {flaw}"));
             assert_eq!(read["rule"], meant, "{typed}");
         }
     }

@@ -37,6 +37,7 @@ mod request;
 mod review;
 mod screens;
 mod settings;
+mod sharing;
 mod soak;
 mod source_map;
 mod speakers;

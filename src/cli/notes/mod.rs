@@ -1,6 +1,7 @@
 mod draw;
 mod editor;
 mod review;
+mod share;
 
 use std::path::{Path, PathBuf};
 
@@ -135,6 +136,8 @@ pub enum Command {
         #[arg(long, default_value = "retired by hand")]
         reason: String,
     },
+    Export(share::Export),
+    Import(share::Import),
     /// Read every note again, and rebuild the caches
     #[command(after_help = "Example:\n  reflect-drain notes reindex")]
     Reindex,
@@ -282,6 +285,8 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::Retire { notes, reason } => {
             draw::changes(screen, "Retired", &ops::retire(app, &notes.ids, &reason)?)
         }
+        Command::Export(arguments) => share::export(app, screen, &arguments),
+        Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => screen.report(&ops::reindex(app)?, |screen, done| {
             draw::warn_of(&done.skipped);
             screen.line(format!("Read {}.", text::counted(done.notes, "note")));

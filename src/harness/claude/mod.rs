@@ -3,6 +3,7 @@
 mod prompts;
 mod reader;
 mod records;
+mod rules;
 mod sniffer;
 
 use std::env;
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use super::Harness;
 use super::hooks::{self, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS};
+use super::rules_file::RulesFile;
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{clock, disk, platform, text};
 use crate::config::Settings;
@@ -45,7 +47,7 @@ impl Harness for Claude {
     }
 
     fn cleanup(&self, folder: &Path) -> Option<Cleanup> {
-        let days = cleanup_days(&folder.join("settings.json")).unwrap_or(30);
+        let days = cleanup_days(folder).unwrap_or(30);
         Some(Cleanup {
             period: clock::DAY * days,
             name: format!("Claude Code's {days}-day clean-up"),
@@ -95,11 +97,29 @@ impl Harness for Claude {
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_start_reply(context, notice)
     }
+
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
+        rules::warning(file)
+    }
+
+    fn memory_folder(&self, root: &Path) -> Option<PathBuf> {
+        let folder = self.folder();
+        Some(rules::memory_folder(
+            &folder,
+            settings_in(&folder).as_ref(),
+            root,
+        ))
+    }
 }
 
-fn cleanup_days(file: &Path) -> Option<u32> {
-    let written = disk::read_text(file, hooks::MAX_SETTINGS_BYTES).ok()??;
-    let settings: SettingsFile = serde_json::from_str(text::without_bom(&written)).ok()?;
+fn settings_in(folder: &Path) -> Option<SettingsFile> {
+    let file = folder.join("settings.json");
+    let written = disk::read_text(&file, hooks::MAX_SETTINGS_BYTES).ok()??;
+    serde_json::from_str(text::without_bom(&written)).ok()
+}
+
+fn cleanup_days(folder: &Path) -> Option<u32> {
+    let settings = settings_in(folder)?;
     settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
 }
 

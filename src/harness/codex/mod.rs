@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{self, HookSettings, Registered, SettingsFile, USUAL_EVENTS};
+use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{disk, platform, text};
 use crate::config::Settings;
@@ -106,6 +107,20 @@ impl Harness for Codex {
 
     fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_start_reply(context, notice)
+    }
+
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
+        if file.is_one_of(&[AGENTS_FILE]) {
+            return None;
+        }
+        Some(format!(
+            "Codex will not read {}; it reads {AGENTS_FILE}",
+            file.name()
+        ))
+    }
+
+    fn memory_folder(&self, _root: &Path) -> Option<PathBuf> {
+        None
     }
 }
 

@@ -1,6 +1,7 @@
 //! A person's changes to the notes.
 
 mod desk;
+pub mod share;
 pub mod words;
 
 use std::collections::BTreeSet;

@@ -66,7 +66,7 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> 
         }
         desk.owe_note(&draft.id())?;
         let review = app.settings().review;
-        offer::offer(
+        let path = offer::offer(
             &mut desk.notes,
             &draft,
             Source::Person,
@@ -74,7 +74,7 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> 
             review,
         )?;
         Ok(Added {
-            changed: desk.report(&app.notebook.documents().join(draft.file_name()))?,
+            changed: desk.report(&path.context("the note was dropped")?)?,
             is_new: true,
         })
     })

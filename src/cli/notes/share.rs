@@ -1,0 +1,111 @@
+//! `notes export` and `notes import`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::{Place, draw, project_in, typed_path};
+use crate::app::App;
+use crate::base::{platform, text};
+use crate::cli::screen::{Screen, Tone};
+use crate::ops::notes::share::{self, Exported, Imported};
+
+/// Write this project's rules into its AGENTS.md, to share them through git
+#[derive(Args)]
+#[command(after_help = "Examples:
+  reflect-drain notes export
+  reflect-drain notes export --to .claude/rules/learned.md --check")]
+pub struct Export {
+    /// Another file
+    #[arg(long, value_name = "FILE")]
+    to: Option<PathBuf>,
+    /// Change nothing, and exit 1 if the file is out of date
+    #[arg(long)]
+    check: bool,
+    /// The project of this folder
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    project: PathBuf,
+}
+
+/// Hold Claude Code's memory of this project, or a rules file, for review
+#[derive(Args)]
+#[command(after_help = "Examples:
+  reflect-drain notes import
+  reflect-drain notes import ~/.claude/CLAUDE.md --global")]
+pub struct Import {
+    /// A Markdown file, or a folder of them
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    place: Place,
+}
+
+pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {
+    project_in(&arguments.project)?;
+    let to = arguments.to.as_deref().map(typed_path);
+    let folder = typed_path(&arguments.project);
+    let exported = share::export(app, &folder, to.as_deref(), arguments.check)?;
+    draw::warn_of(&exported.skipped);
+    screen.report(&exported, |screen, it| {
+        draw_export(screen, it, arguments.check)
+    })?;
+    ensure!(
+        !(arguments.check && exported.changed),
+        "{} is out of date; run `notes export` without --check",
+        platform::tilde(&exported.file)
+    );
+    Ok(())
+}
+
+fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
+    let file = platform::tilde(&exported.file);
+    let rules = text::counted(exported.rules, "rule");
+    match (exported.changed, only_checked) {
+        (false, _) if exported.rules == 0 => screen.line("This project has no notes to export."),
+        (false, _) => screen.paragraph(format!("{file} is up to date, with {rules}.")),
+        (true, false) => screen.paragraph(format!("Wrote {rules} to {file}.")),
+        (true, true) => {}
+    }
+    let label = if only_checked {
+        "Would remove: "
+    } else {
+        "Removed: "
+    };
+    for rule in &exported.removed {
+        screen.labelled(Tone::Note, label, rule);
+    }
+    if !exported.removed.is_empty() {
+        screen.paragraph(
+            "To keep a teammate's rules, `notes import` their version of the file and accept them.",
+        );
+    }
+    for warning in &exported.warnings {
+        screen.labelled(Tone::Note, "Warning: ", warning);
+    }
+}
+
+pub fn import(app: &App, screen: &mut Screen, arguments: &Import) -> Result<()> {
+    let from = match &arguments.path {
+        Some(path) => typed_path(path),
+        None => share::memory_of(&project_in(arguments.place.folder())?)?,
+    };
+    let imported = share::import(app, &from, arguments.place.project()?)?;
+    screen.report(&imported, draw_import)
+}
+
+fn draw_import(screen: &mut Screen, imported: &Imported) {
+    for note in &imported.held {
+        screen.labelled(Tone::Faint, "held  ", &note.rule);
+    }
+    let mut summary = format!(
+        "{} from {} held for review, and {} known already.",
+        text::counted(imported.held.len(), "rule"),
+        platform::tilde(&imported.from),
+        imported.known
+    );
+    if !imported.held.is_empty() {
+        screen.blank();
+        summary += " `reflect-drain notes review` goes through them.";
+    }
+    screen.paragraph(summary);
+}

@@ -1,0 +1,305 @@
+//! `notes export` and `notes import`.
+
+use std::fs;
+
+use crate::note_commands::{add, field_of};
+use crate::note_races::survives_kills;
+use crate::notes::{learn, listed};
+use crate::recall::rules_in;
+use crate::support::*;
+
+const EXPORT: [&str; 4] = ["notes", "export", "--project", "shop/src"];
+const BEGIN: &str = "<!-- reflect-drain:begin -->";
+const END: &str = "<!-- reflect-drain:end -->";
+
+/// A repository `shop` with one learned note.
+fn shop() -> World {
+    let world = World::new();
+    write(world.home.join("shop/.git/HEAD"), "");
+    write(world.home.join("shop/src/main.rs"), "");
+    learn(
+        &world,
+        "s0",
+        &format!("My boss says: {CORRECTION}"),
+        &[create_with(CORRECTION, json!({"evidence": "My boss says"}))],
+    );
+    world
+}
+
+#[test]
+fn export_writes_only_this_projects_rules_and_nothing_private() {
+    let world = shop();
+    let home = world.home.display();
+    add(
+        &world,
+        Some("shop"),
+        &format!("Ask @ops before {home}/shop/db or {home}/keys <!-- `@a`"),
+    );
+    add(&world, Some("blog"), "Another project's.");
+    add(&world, None, "A global one.");
+    world.run(&["notes", "pin", "floats"]);
+    assert_has(&world.run(&EXPORT), &["Wrote 2 rules to ~/shop/AGENTS.md"]);
+    assert_eq!(
+        read(world.home.join("shop/AGENTS.md")),
+        format!(
+            "{BEGIN}\n## Project rules\n\n- {CORRECTION}\n\
+             - Ask \\@ops before ./db or ~/keys &lt;!-- `@a`\n{END}\n"
+        )
+    );
+}
+
+#[test]
+fn export_keeps_the_rest_of_the_file_byte_for_byte() {
+    let example = format!("```\n{BEGIN}\n```\n");
+    for before in [
+        &b"\xef\xbb\xbf# Shop\r\n\r\nOurs.  \r\n"[..],
+        b"Caf\xe9, no final newline",
+        example.as_bytes(),
+    ] {
+        let world = shop();
+        let file = world.home.join("shop/AGENTS.md");
+        write(&file, before);
+        let check = [&EXPORT[..], &["--check"]].concat();
+        assert_has(&world.exits(1, &check), &["is out of date"]);
+        assert_eq!(fs::read(&file).unwrap(), before);
+
+        world.run(&EXPORT);
+        append(&file, b"After \xff.");
+        let exported = fs::read(&file).unwrap();
+        world.run(&check);
+        add(&world, Some("shop"), "Sign commits.");
+        world.run(&EXPORT);
+        let changed = fs::read(&file).unwrap();
+        assert!(changed.starts_with(before) && changed.ends_with(b"After \xff."));
+        assert_eq!(
+            read(&file).contains("commits.\r\n"),
+            before.contains(&b'\r')
+        );
+
+        world.run(&["notes", "retire", "sign-commits"]);
+        assert_eq!(world.json(&EXPORT)["removed"], json!(["Sign commits."]));
+        assert_eq!(fs::read(&file).unwrap(), exported);
+    }
+}
+
+#[test]
+fn export_refuses_a_file_that_it_could_spoil() {
+    let world = shop();
+    let file = world.home.join("shop/AGENTS.md");
+    for (text, said) in [
+        (
+            format!("{BEGIN}\nOur own text\n"),
+            "line 1 is a marker out of place",
+        ),
+        (
+            format!("{BEGIN}\n{END}\n{BEGIN}\n{END}\n"),
+            "line 4 is a marker",
+        ),
+        ("Intro\n```\n".into(), "line 2 is never closed"),
+        ("#\0 \0".into(), "save it as UTF-8"),
+    ] {
+        write(&file, &text);
+        assert_has(&world.exits(1, &EXPORT), &["AGENTS.md", said]);
+        assert_eq!(read(&file), text);
+    }
+    fs::remove_file(&file).unwrap();
+    write(world.home.join(".profile"), "mine");
+    std::os::unix::fs::symlink("../.profile", &file).unwrap();
+    assert_has(&world.exits(1, &EXPORT), &["leads out of the project"]);
+    assert_eq!(read(world.home.join(".profile")), "mine");
+}
+
+#[test]
+fn export_says_which_agent_will_not_read_the_file() {
+    for (existing, to, warned) in [
+        (None, "AGENTS.md", &[][..]),
+        (
+            Some(("CLAUDE.md", "Ours.")),
+            "AGENTS.md",
+            &["Claude Code will not"],
+        ),
+        (Some(("CLAUDE.md", "@AGENTS.md\r\n")), "AGENTS.md", &[]),
+        (
+            Some(("AGENTS.md", "Ours.")),
+            "CLAUDE.md",
+            &["CLAUDE.md hides AGENTS.md", "Codex will not"],
+        ),
+        (None, ".claude/rules/learned.md", &["Codex will not"]),
+        (
+            None,
+            ".github/copilot-instructions.md",
+            &["Claude Code will not", "Codex will not"],
+        ),
+        (
+            None,
+            "rules.md",
+            &["Claude Code will not", "Codex will not", "Copilot will not"],
+        ),
+    ] {
+        let world = shop();
+        if let Some((name, text)) = existing {
+            write(world.home.join("shop").join(name), text);
+        }
+        let report = world.json(&[&EXPORT[..], &["--to", &format!("shop/{to}")]].concat());
+        let warnings = report["warnings"].as_array().unwrap();
+        assert_eq!(warnings.len(), warned.len(), "{to}: {report}");
+        assert_has(&report.to_string(), warned);
+    }
+}
+
+const RULES_FILE: &str = "\
+# Shop
+@AGENTS.md
+<!-- a comment -->
+
+## Testing
+Wait on conditions,
+not on sleeps.
+
+1. Run `make test` first.
+   - also on CI
+
+Format with:
+```sh
+make fmt
+```
+
+## Never
+* push to main
+
+## Other
+<private>
+- My salary is secret.
+
+- So is my address.
+</private>
+";
+
+#[test]
+fn a_rules_file_goes_to_review_whatever_review_says_and_only_once() {
+    let mut world = shop();
+    world.tune("REVIEW", "none");
+    let import = ["notes", "import", "CLAUDE.md", "--project", "shop"];
+    let saved_on_windows = format!("\u{feff}{}", RULES_FILE.replace('\n', "\r\n"));
+    write(
+        world.home.join("CLAUDE.md"),
+        format!("{saved_on_windows}\r\n- {CORRECTION}"),
+    );
+    assert_eq!(world.json(&import)["known"], 1);
+    assert_eq!(
+        field_of(&world, &["list", "--review"], "rule"),
+        [
+            "Format with: `make fmt`",
+            "Never: push to main",
+            "Run `make test` first. - also on CI",
+            "Wait on conditions, not on sleeps.",
+        ]
+    );
+    assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+
+    world.run(&["notes", "accept", "format"]);
+    world.run(&["notes", "retire", "push"]);
+    assert_eq!(world.json(&import)["held"], json!([]));
+    assert_eq!(rules_in(&world, "blog").len(), 0);
+}
+
+#[test]
+fn a_teammates_export_comes_back_as_the_same_rules() {
+    let (theirs, ours) = (shop(), shop());
+    add(&theirs, Some("shop"), "Ask @ops first.");
+    theirs.run(&EXPORT);
+    let file = theirs.home.join("shop/AGENTS.md");
+    ours.run(&[
+        "notes",
+        "import",
+        file.to_str().unwrap(),
+        "--project",
+        "shop",
+    ]);
+    ours.run(&["notes", "accept", "ask-ops"]);
+    ours.run(&EXPORT);
+    assert_eq!(read(ours.home.join("shop/AGENTS.md")), read(file));
+}
+
+#[test]
+fn claude_codes_memory_of_the_project_is_found_and_each_file_is_one_note() {
+    for is_moved in [false, true] {
+        let world = shop();
+        let import = ["notes", "import", "--project", "shop/src"];
+        assert_has(&world.exits(1, &import), &["no agent has a memory"]);
+        let root = world.home.join("shop").display().to_string();
+        let dashed = root.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let mut folder = world.home.join(format!(".claude/projects/{dashed}/memory"));
+        if is_moved {
+            write(
+                world.home.join(".claude/settings.json"),
+                r#"{"autoMemoryDirectory": "~/kept"}"#,
+            );
+            folder = world.home.join("kept");
+        }
+        write(
+            folder.join("MEMORY.md"),
+            "# Index\n- [Small PRs](small.md) — keep them small\n",
+        );
+        write(
+            folder.join("small.md"),
+            format!(
+                "---\nname: small-prs\ndescription: Size: keep PRs small\nmetadata:\n  type: feedback\n---\n\
+                 Keep pull requests under 300 lines.\n\n**Why:** reviews. {GITHUB_TOKEN}\n"
+            ),
+        );
+        world.run(&import);
+        let [held] = &listed(&world, &["list", "--review"])[..] else {
+            panic!()
+        };
+        assert_eq!(held["rule"], "Keep pull requests under 300 lines.");
+        assert_eq!(
+            [&held["title"], &held["project_id"]],
+            ["Size: keep PRs small", "shop"]
+        );
+        assert_has(
+            &world.notes_in("review")[0],
+            &["**Why:** reviews. <REDACTED"],
+        );
+    }
+}
+
+#[test]
+fn an_import_of_a_bad_file_changes_nothing() {
+    let world = shop();
+    let before = tree(world.learnings(""));
+    let many: String = (0..501)
+        .map(|number| format!("- Rule {number}\n"))
+        .collect();
+    write(world.home.join("rules/a.md"), "- A good rule.");
+    for (content, said) in [
+        (&b"\xff\xfe-\0"[..], "not UTF-8"),
+        (b"---\npaths: [a\n---\n- x", "not valid YAML (line 2)"),
+        (b"<<<<<<< HEAD\n- x\n", "merge conflict"),
+        (many.as_bytes(), "limit of 500"),
+    ] {
+        write(world.home.join("rules/b.md"), content);
+        assert_has(&world.exits(1, &["notes", "import", "rules"]), &[said]);
+    }
+    write(world.home.join("empty.md"), "# Only a heading");
+    assert_has(
+        &world.exits(1, &["notes", "import", "empty.md"]),
+        &["holds no rule"],
+    );
+    assert_has(
+        &world.exits(1, &["notes", "import", "missing.md"]),
+        &["there is no"],
+    );
+    assert_eq!(tree(world.learnings("")), before);
+}
+
+#[test]
+fn an_import_that_is_killed_is_finished_by_asking_again() {
+    let furnish = || {
+        let mut world = World::new();
+        world.set_clock("2040-01-01T00:00:00Z");
+        write(world.home.join("rules.md"), "- Use tabs.\n- Sign commits.");
+        world
+    };
+    assert_eq!(survives_kills(furnish, &["notes", "import", "rules.md"]), 4);
+}
