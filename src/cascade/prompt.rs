@@ -8,6 +8,7 @@ use crate::base::text;
 use crate::model::entry::Entry;
 use crate::model::lesson::KnownNote;
 use crate::model::names::NoteId;
+use crate::model::question::Task;
 use crate::scrub::Scrubber;
 use crate::transcript::OWN_RUN_MARKER;
 
@@ -62,6 +63,16 @@ impl Prompt {
             offered,
         }
     }
+
+    /// A task of `notes tidy`, with as many of the notes as fit.
+    pub fn about_notes(task: Task, notes: &[KnownNote], cap: usize) -> Self {
+        let opening = format!("{OWN_RUN_MARKER} none; the task is \"{task}\".\n");
+        let (listed, offered) = known_notes(notes, cap.saturating_sub(opening.len()));
+        Self {
+            text: opening + &listed,
+            offered,
+        }
+    }
 }
 
 /// The section that lists as many of the notes as fit in `room`, and their ids.
@@ -97,8 +108,13 @@ pub fn without_echo(said: &str) -> String {
     let Some(start) = starts.min() else {
         return said.to_owned();
     };
-    let after = said[start..]
+    let echo = &said[start..];
+    let after = echo
         .rsplit_once("</transcript>")
+        .or_else(|| {
+            echo.rsplit_once("</known_notes>")
+                .filter(|_| !echo.contains("<transcript>"))
+        })
         .map_or("", |(_, after)| after);
     [&said[..start], after].concat()
 }

@@ -275,20 +275,24 @@ fn draw_result(
     }
 }
 
-fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
-    let results = &summary.results;
+/// The sentence that says what these results cost.
+pub(super) fn spent(results: &[EntryResult]) -> String {
     let calls = results.iter().filter(|result| result.charged).count();
+    if calls == 0 {
+        return "Nothing was charged.".into();
+    }
     let tokens: u64 = results.iter().map(|result| result.tokens).sum();
     let usd: f64 = results.iter().map(|result| result.cost_usd).sum();
-    let spent = if calls == 0 {
-        "Nothing was charged.".into()
-    } else {
-        format!(
-            "Charged: {}, {} tokens, ${usd:.2}.",
-            text::counted(calls, "call"),
-            text::compact_number(tokens)
-        )
-    };
+    format!(
+        "Charged: {}, {} tokens, ${usd:.2}.",
+        text::counted(calls, "call"),
+        text::compact_number(tokens)
+    )
+}
+
+fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
+    let results = &summary.results;
+    let spent = spent(results);
     screen.paragraph(format!(
         "{}: {} ok, {} skipped, {} failed. {spent}",
         text::counted(results.len(), "entry"),
@@ -311,7 +315,7 @@ fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
     let held: usize = results.iter().map(|result| result.notes.held.len()).sum();
     if held > 0 {
         screen.line(format!(
-            "{} held; see `reflect-drain notes list --review`",
+            "{} held; see `reflect-drain notes review`",
             text::counted(held, "note")
         ));
     }

@@ -8,12 +8,13 @@ use super::examine::{Examiner, Job};
 use super::judge::{Called, Stored};
 use super::long_pass::LongPass;
 use super::settle::{Ending, Settled};
+use super::tidy;
 use crate::app::App;
 use crate::base::{clock, text};
-use crate::model::attempt::{Attempt, Work};
+use crate::model::attempt::{Attempt, Sent, Work};
 use crate::model::error_kind::Cure;
 use crate::model::finding::{Finding, Severity};
-use crate::model::lesson::Provenance;
+use crate::model::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
 use crate::notes::operations::Operations;
 use crate::notes::revise::{self, Applied, Revision};
@@ -89,10 +90,27 @@ fn store(
     let Some(answer) = reply.answer() else {
         return Stored::NoAnswer;
     };
-    // A skill refresh answers by editing the skill.
-    let Work::Learn(sent) = &attempt.work else {
-        return Stored::Applied(Applied::default());
+    let stored = match &attempt.work {
+        Work::Learn(sent) => learn(app, examiner, attempt, sent, answer, index, lock),
+        // It answers by editing the skill.
+        Work::RefreshSkill => Ok(Applied::default()),
+        Work::Tidy(question) => tidy::store(app, attempt, question, answer, lock),
     };
+    match stored {
+        Ok(applied) => Stored::Applied(applied),
+        Err(error) => Stored::Failed(format!("{error:#}")),
+    }
+}
+
+fn learn(
+    app: &App,
+    examiner: &mut Examiner<'_>,
+    attempt: &Attempt,
+    sent: &Sent,
+    answer: &Answer,
+    index: &mut KeptIndex,
+    lock: &QueueLock<'_>,
+) -> Result<Applied> {
     if !answer.actions.is_empty() {
         examiner.notes_will_change();
     }
@@ -112,15 +130,11 @@ fn store(
         review: app.settings().review,
         scrubber: &app.scrubber,
     };
-    match revise::apply(&revision, &app.notebook, index, lock) {
-        Ok(applied) => {
-            if sent.closes {
-                confirm(app, examiner, &provenance.session, lock);
-            }
-            Stored::Applied(applied)
-        }
-        Err(error) => Stored::Failed(format!("{error:#}")),
+    let applied = revise::apply(&revision, &app.notebook, index, lock)?;
+    if sent.closes {
+        confirm(app, examiner, &provenance.session, lock);
     }
+    Ok(applied)
 }
 
 /// Confirms the speculative notes of a session that has ended. They are in use either way, so a

@@ -11,6 +11,7 @@ use super::gates::Gates;
 use super::judge::{self, Called, Verdict};
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
+use super::tidy;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, disk, text};
@@ -162,6 +163,9 @@ impl<'a> Examiner<'a> {
         }
         if entry.is(&Trigger::SkillRefresh) {
             return self.refresh_skill(entry);
+        }
+        if entry.is(&Trigger::Tidy) {
+            return tidy::examine(self.app, entry);
         }
         let slice = match self.cascade.slice(&entry.transcript, sessions.asked(entry)) {
             Ok(slice) => slice,

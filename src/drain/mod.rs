@@ -21,6 +21,7 @@ mod stop;
 pub mod summary;
 #[cfg(test)]
 mod tests;
+mod tidy;
 mod wording;
 
 use std::path::Path;

@@ -280,12 +280,12 @@ fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
 fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Option<SessionResult> {
     let session = ending.session()?;
     let outcome = ending.verdict.outcome;
-    let is_skill_refresh = ending
+    let reads_no_session = ending
         .call
         .is_some_and(|called| called.attempt.work.sent().is_none());
     // A queue of thousands of vanished transcripts must not leave as many markers.
     let is_long_gone = outcome == Outcome::Stale && past.learning.is_none();
-    if is_skill_refresh || is_long_gone {
+    if reads_no_session || is_long_gone {
         return None;
     }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cursor::Advance;
 use super::entry::Entry;
 use super::names::{LineId, NoteId, WriterName};
+use super::question::Question;
 use crate::base::clock::Time;
 use crate::base::project::Project;
 
@@ -39,6 +40,7 @@ pub enum Work {
     Learn(Box<Sent>),
     /// Edit the skill that the entry names.
     RefreshSkill,
+    Tidy(Question),
 }
 
 /// The part of a session that a writer is asked to learn from.
@@ -79,7 +81,7 @@ impl Work {
     pub fn sent(&self) -> Option<&Sent> {
         match self {
             Self::Learn(sent) => Some(sent),
-            Self::RefreshSkill => None,
+            Self::RefreshSkill | Self::Tidy(_) => None,
         }
     }
 }

@@ -21,6 +21,8 @@ pub enum Trigger {
     ByHand,
     /// reflect asks for a skill to be edited. The entry's path is the skill's.
     SkillRefresh,
+    /// `notes tidy` has a question for the writer. The entry's path is the question's.
+    Tidy,
     /// Any other word, such as the `auto` or `manual` of a compaction. Nothing acts on it.
     #[strum(default)]
     Other(String),

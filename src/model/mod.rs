@@ -13,6 +13,7 @@ pub mod lesson;
 pub mod marker;
 pub mod names;
 pub mod outcome;
+pub mod question;
 pub mod quota;
 pub mod row;
 pub mod survey;

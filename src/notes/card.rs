@@ -215,7 +215,10 @@ impl Card {
     }
 
     pub(super) fn proposes(&self, change: &Change) -> bool {
-        self.links().kind == change.kind && self.links().targets == change.targets
+        let links = self.links();
+        links.kind == change.kind
+            && links.targets.len() == change.targets.len()
+            && change.targets.iter().all(|id| links.targets.contains(id))
     }
 
     /// Whether it is marked as reversed or merged, and a crash kept it from being moved.

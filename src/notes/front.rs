@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::base::clock::{self, Time};
-use crate::base::{lenient, platform, project};
-use crate::model::lesson::{Kind, Lesson};
+use crate::base::project::{self, Project};
+use crate::base::{lenient, platform, text};
+use crate::model::lesson::{Kind, Lesson, Scope};
 use crate::model::names::NoteId;
 
 pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
@@ -91,6 +92,19 @@ impl Front {
             return Some(project::name_of(&self.project_folder()?));
         }
         Some(written.to_owned())
+    }
+
+    /// The project that it is filed under, with an empty root if it has only a name.
+    pub fn project(&self) -> Option<Project> {
+        if self.lesson.scope == Scope::Global {
+            return None;
+        }
+        Some(Project {
+            id: self.project_name()?.to_lowercase(),
+            root: self.project_folder().unwrap_or_default(),
+            remote: text::non_empty(self.project_remote.clone()),
+            mark: text::non_empty(self.project_mark.clone()),
+        })
     }
 
     pub fn kind(&self) -> Kind {

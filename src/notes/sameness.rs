@@ -20,27 +20,17 @@ const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes"
 const PRONOUNS: [&str; 7] = ["i", "me", "my", "we", "our", "you", "your"];
 
 /// The stems of words that any rule may have, whatever it is about.
-const COMMON: [&str; 14] = [
-    NOT,
-    "use",
-    "run",
-    "prefer",
-    "keep",
-    "make",
-    "add",
-    "instead",
-    "rather",
-    "than",
-    "becaus",
-    "repo",
-    "repositori",
-    "project",
+#[rustfmt::skip]
+const COMMON: [&str; 9] = [
+    "use", "run", "prefer", "keep", "than", "becaus", "repo", "repositori", "project",
 ];
 
 /// What a note states, as stems.
 pub struct Claim {
     title: Vec<String>,
     rule: Vec<String>,
+    /// The rule without the words that any may have, and with "instead" as a negation.
+    gist: Vec<String>,
     vocabulary: HashSet<String>,
 }
 
@@ -85,9 +75,19 @@ impl Claim {
         let stated = [rule, insight, title]
             .into_iter()
             .find(|text| !text.trim().is_empty());
+        let stems = meaning(stated.unwrap_or_default());
+        let mut gist = Vec::new();
+        for stem in &stems {
+            if matches!(stem.as_str(), NOT | "instead" | "rather") {
+                gist.push(NOT.into());
+            } else if !COMMON.contains(&stem.as_str()) {
+                gist.push(stem.clone());
+            }
+        }
         Self {
             title: meaning(title),
-            rule: meaning(stated.unwrap_or_default()),
+            rule: stems,
+            gist,
             vocabulary: [title, rule, insight]
                 .into_iter()
                 .flat_map(meaning)
@@ -115,10 +115,24 @@ impl Claim {
             && !self.title_names_another(other)
     }
 
+    /// Like [`Self::repeats`], for a caller that then asks a person: words that any rule may have do
+    /// not count, and the few that one adds need not be in the other note.
+    pub fn is_near_copy(&self, other: &Self) -> bool {
+        let (mut short, mut long) = (&self.gist, &other.gist);
+        if short.len() > long.len() {
+            (short, long) = (long, short);
+        }
+        extra_words(short, long).is_some_and(|extra| {
+            !short.is_empty()
+                && extra.len() * 3 <= long.len()
+                && !extra.iter().any(|word| changes_the_rule(word))
+        })
+    }
+
     /// The words that say what the rule is about.
-    fn subject(&self) -> HashSet<&str> {
-        let mut words: HashSet<_> = self.rule.iter().map(String::as_str).collect();
-        words.retain(|word| !COMMON.contains(word) && !PRONOUNS.contains(word));
+    pub fn subject(&self) -> HashSet<&str> {
+        let mut words: HashSet<_> = self.gist.iter().map(String::as_str).collect();
+        words.retain(|word| *word != NOT && !PRONOUNS.contains(word));
         words
     }
 

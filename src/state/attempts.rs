@@ -20,6 +20,7 @@ use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Advance;
 use crate::model::entry::Entry;
 use crate::model::names::{LineId, WriterName};
+use crate::model::question::Question;
 
 /// With less than this, an answer might be bought and then have nowhere to go.
 pub const MIN_FREE_BYTES: u64 = 256 << 10;
@@ -42,8 +43,10 @@ struct WrittenAttempt {
     prompt_chars: usize,
     prompt_tokens: u64,
     shown: Shown,
-    /// Null for a skill refresh, which reads no transcript.
+    /// Null for a skill refresh and for a question, which read no transcript.
     advance: Option<Advance>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    question: Option<Question>,
 }
 
 impl From<&Attempt> for WrittenAttempt {
@@ -65,6 +68,10 @@ impl From<&Attempt> for WrittenAttempt {
             prompt_tokens: attempt.prompt_tokens,
             shown: sent.map(|sent| sent.shown.clone()).unwrap_or_default(),
             advance: sent.map(|sent| sent.advance.clone()),
+            question: match &attempt.work {
+                Work::Tidy(question) => Some(question.clone()),
+                Work::Learn(_) | Work::RefreshSkill => None,
+            },
         }
     }
 }
@@ -79,7 +86,7 @@ impl From<WrittenAttempt> for Attempt {
                 shown: written.shown,
                 advance,
             })),
-            None => Work::RefreshSkill,
+            None => written.question.map_or(Work::RefreshSkill, Work::Tidy),
         };
         Self {
             id: written.id,

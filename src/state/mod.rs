@@ -18,6 +18,7 @@ mod ledger_rows;
 pub mod logs;
 pub mod markers;
 pub mod prune;
+pub mod questions;
 pub mod queue;
 pub mod queue_lines;
 pub mod quota;
@@ -47,6 +48,7 @@ use journal::Journal;
 use ledger::Ledger;
 use logs::Logs;
 use markers::Markers;
+use questions::Questions;
 use queue::Queue;
 use quota::QuotaFiles;
 use seen::SeenTurns;
@@ -77,6 +79,7 @@ pub struct State {
     pub seen_turns: SeenTurns,
     pub markers: Markers,
     pub hook_facts: HookFacts,
+    pub questions: Questions,
     pub errors: ErrorLog,
     pub logs: Logs,
     pub outbox: Outbox,
@@ -114,6 +117,7 @@ impl State {
             seen_turns: SeenTurns::new(root),
             markers: Markers::new(root),
             hook_facts: HookFacts::new(root),
+            questions: Questions::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {
                 root: root.to_owned(),

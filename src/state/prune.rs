@@ -37,6 +37,11 @@ pub fn prune(
     for marker in files_older_than(KEEP, &state.markers.folder, now)? {
         disk::remove(&marker)?;
     }
+    for path in files_older_than(KEEP, &state.questions.folder, now)? {
+        if state.questions.is_answered(&path) {
+            disk::remove(&path)?;
+        }
+    }
     for path in files_older_than(KEEP, &state.cursors.folder, now)? {
         let cursor: Cursor = json::load_or_default(&path);
         if !transcript_exists(&cursor.transcript) {

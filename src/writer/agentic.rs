@@ -10,6 +10,7 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::claude::{self, Tools};
+use super::extract::Extract;
 use super::process::{self, Process};
 use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, INSTRUCTIONS, Traits, Writer, fence};
@@ -60,12 +61,19 @@ impl Writer for Agentic {
     }
 
     fn call(&self, call: &Call<'_>) -> Result<Reply> {
+        // A question about notes needs no tools.
+        if let Work::Tidy(_) = call.attempt.work {
+            return Extract.call(call);
+        }
         let finished = process::run(prepare(call), call);
         let reply = read(call.attempt, call.spool, &finished)?;
         Ok(claude::blame_install(reply, call))
     }
 
     fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+        if let Work::Tidy(_) = attempt.work {
+            return Extract.recover(attempt, spool);
+        }
         let mut reply = read(attempt, spool, &process::cut_off())?;
         // Its notes lay in a temporary folder, and without them the spool is half an answer.
         let lost_its_files = attempt.work.sent().is_some() && !notes_folder(spool).exists();
@@ -128,7 +136,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
                 .args(writable.parent());
             stdin = call.prompt.to_owned();
         }
-        Work::Learn(_) => {
+        Work::Learn(_) | Work::Tidy(_) => {
             writable = work.join(NOTES);
             rule = format!("/{}/**", writable.display());
             let transcript = work.join("transcript.txt");

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
-use super::{Ask, Call, INSTRUCTIONS, Metering, Traits, Writer, answer, phrases};
+use super::{Ask, Call, Metering, Traits, Writer, answer, instructions, phrases};
 use crate::base::child::{Exit, Finished};
 use crate::base::text;
 use crate::config::Settings;
@@ -85,7 +85,7 @@ impl UsersCommand {
         command.args(call.settings.command.0.iter().skip(1));
         Ok(Process {
             command,
-            stdin: format!("{INSTRUCTIONS}\n{}", call.prompt),
+            stdin: format!("{}\n{}", instructions(&call.attempt.work), call.prompt),
         })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::claude::{self, Tools};
 use super::process::{self, Process};
 use super::reply::Reply;
-use super::{Ask, Call, INSTRUCTIONS, Traits, Writer};
+use super::{Ask, Call, Traits, Writer, instructions};
 use crate::config::Settings;
 use crate::model::attempt::Attempt;
 use crate::model::entry::Entry;
@@ -73,7 +73,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
             "1",
         ])
         .args(["--settings", &overrides.to_string()])
-        .args(["--system-prompt", INSTRUCTIONS]);
+        .args(["--system-prompt", instructions(&call.attempt.work)]);
     Ok(Process {
         command,
         stdin: call.prompt.to_owned(),

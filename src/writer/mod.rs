@@ -19,7 +19,7 @@ use crate::base::child::Finished;
 use crate::base::text;
 use crate::cascade::cues::Cues;
 use crate::config::Settings;
-use crate::model::attempt::Attempt;
+use crate::model::attempt::{Attempt, Work};
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::names::WriterName;
@@ -40,6 +40,14 @@ pub const ALL: &[&dyn Writer] = &[
 
 /// What a model is asked to do with a slice.
 const INSTRUCTIONS: &str = include_str!("../../policies/extract-prompt.md");
+
+/// What a model is told before the prompt of a call.
+fn instructions(work: &Work) -> &'static str {
+    match work {
+        Work::Learn(_) | Work::RefreshSkill => INSTRUCTIONS,
+        Work::Tidy(_) => include_str!("../../policies/tidy-prompt.md"),
+    }
+}
 
 /// Something that turns a slice into an answer. No method has a default, so the compiler asks a new
 /// writer for each.

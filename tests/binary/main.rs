@@ -43,6 +43,7 @@ mod source_map;
 mod speakers;
 mod support;
 mod sweep;
+mod tidy;
 mod trust;
 mod watchdog;
 mod writers;

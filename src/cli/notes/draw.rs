@@ -65,15 +65,20 @@ pub fn note(screen: &mut Screen, note: &NoteView) {
     }
 }
 
-/// The rule, which is what an agent is told.
+pub fn kind(kind: Kind) -> String {
+    kind.to_string().replace('_', " ")
+}
+
+/// The rule where the title is only its start, and else the title.
 fn headline(note: &NoteView) -> &str {
-    if note.rule.is_empty() {
-        &note.title
-    } else {
+    if note.rule.starts_with(note.title.trim_end_matches('…')) {
         &note.rule
+    } else {
+        &note.title
     }
 }
 
+/// What stands under the headline. That includes the rule, which is what an agent is told.
 fn facts(screen: &mut Screen, note: &NoteView) {
     let mut facts = vec![
         note.project_id.clone().unwrap_or_else(|| "global".into()),
@@ -84,15 +89,15 @@ fn facts(screen: &mut Screen, note: &NoteView) {
         (note.pinned, "pinned".into()),
         (note.by_person, "yours".into()),
         (note.speculative, "speculative".into()),
-        (
-            note.kind != Kind::Note,
-            note.kind.to_string().replace('_', " "),
-        ),
+        (note.kind != Kind::Note, kind(note.kind)),
         (note.standing != Standing::Live, note.standing.to_string()),
     ] {
         if holds {
             facts.push(word);
         }
+    }
+    if !note.rule.is_empty() && headline(note) != note.rule {
+        screen.labelled(Tone::Faint, "  rule: ", &note.rule);
     }
     screen.toned(Tone::Faint, format!("  {}", note.id));
     screen.toned(Tone::Faint, format!("  {}", facts.join(" · ")));

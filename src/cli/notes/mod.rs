@@ -2,6 +2,7 @@ mod draw;
 mod editor;
 mod review;
 mod share;
+mod tidy;
 
 use std::path::{Path, PathBuf};
 
@@ -136,6 +137,7 @@ pub enum Command {
         #[arg(long, default_value = "retired by hand")]
         reason: String,
     },
+    Tidy(tidy::Arguments),
     Export(share::Export),
     Import(share::Import),
     /// Read every note again, and rebuild the caches
@@ -285,6 +287,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::Retire { notes, reason } => {
             draw::changes(screen, "Retired", &ops::retire(app, &notes.ids, &reason)?)
         }
+        Command::Tidy(arguments) => tidy::run(&arguments, context),
         Command::Export(arguments) => share::export(app, screen, &arguments),
         Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => screen.report(&ops::reindex(app)?, |screen, done| {

@@ -2,6 +2,7 @@
 
 mod desk;
 pub mod share;
+pub mod tidy;
 pub mod words;
 
 use std::collections::BTreeSet;

@@ -1,0 +1,78 @@
+//! The entries that `notes tidy` queues: the call that each needs, and storing its answer.
+
+use anyhow::Result;
+
+use super::examine::{Job, Need};
+use super::judge::Verdict;
+use crate::app::App;
+use crate::model::attempt::{Attempt, Work};
+use crate::model::entry::Entry;
+use crate::model::lesson::Answer;
+use crate::model::outcome::Outcome;
+use crate::model::question::Question;
+use crate::notes::index::Index;
+use crate::notes::operations::Operations;
+use crate::notes::revise::Applied;
+use crate::notes::tidy::{self, questions};
+use crate::state::journal::QueueLock;
+use crate::writer;
+
+pub fn examine(app: &App, entry: &Entry) -> Need {
+    match job(app, entry) {
+        Ok(Some(job)) => Need::Call(Box::new(job)),
+        Ok(None) => Verdict::logged(
+            Outcome::SkipNoSignal,
+            "too few of the notes to tidy are still in use".into(),
+        )
+        .into(),
+        Err(error) => Verdict::logged(Outcome::FailUnreadable, format!("{error:#}")).into(),
+    }
+}
+
+fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
+    let settings = app.settings();
+    let question = app.state.questions.load(&entry.transcript)?;
+    let index = Index::peek(&app.notebook)?;
+    let prompt = questions::prompt(&question, &index, settings, &app.scrubber);
+    if prompt.offered.len() < 2 {
+        return Ok(None);
+    }
+    Ok(Some(Job {
+        entry: entry.clone(),
+        writer: settings.writer,
+        prompt: prompt.text,
+        work: Work::Tidy(Question {
+            task: question.task,
+            notes: prompt.offered,
+        }),
+        report: None,
+    }))
+}
+
+/// Holds what the answer proposes for review. Doing so again after a crash adds nothing.
+pub fn store(
+    app: &App,
+    attempt: &Attempt,
+    question: &Question,
+    answer: &Answer,
+    lock: &QueueLock<'_>,
+) -> Result<Applied> {
+    let mut notes = Operations::open(&app.notebook, lock)?;
+    let mut applied = Applied::default();
+    for proposal in questions::proposals(question, answer, notes.index(), &app.scrubber) {
+        let review = app.settings().review;
+        tidy::propose(&mut notes, &proposal, &attempt.id, review, &app.scrubber)?;
+        let index = notes.index();
+        if let Some(card) = proposal.earlier(index)
+            && index.read(card)?.front.attempt_id == attempt.id
+        {
+            applied.changes.held.push(card.id.clone());
+        }
+    }
+    // The writer may have been changed, since the question was put, to one that has not read it.
+    if writer::named(&attempt.writer)?.traits().reads_known_notes {
+        let questions = &app.state.questions;
+        questions.save(&attempt.entry.transcript, question, true)?;
+    }
+    Ok(applied)
+}

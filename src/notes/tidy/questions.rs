@@ -1,0 +1,123 @@
+//! The part of tidying that takes a writer: what it is asked, and what comes of its answer.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Proposal;
+use crate::base::text;
+use crate::cascade::prompt::Prompt;
+use crate::config::Settings;
+use crate::model::lesson::{Answer, Kind, Lesson};
+use crate::model::names::NoteId;
+use crate::model::question::{Question, Task};
+use crate::notes::card::{Card, Standing};
+use crate::notes::coverage::Coverage;
+use crate::notes::draft::SENTENCE_CHARS;
+use crate::notes::index::Index;
+use crate::notes::known;
+use crate::scrub::Scrubber;
+
+/// Whether the note may be shown to a writer: it is in use, and no excluded project's.
+pub fn may_be_sent(card: &Card, settings: &Settings) -> bool {
+    let is_excluded = card.project.as_ref().is_some_and(|project| {
+        let by_name = Path::new("/").join(&project.id);
+        settings.excludes(project.root.as_deref().unwrap_or(&by_name))
+    });
+    card.standing == Standing::Live && !is_excluded
+}
+
+/// The prompt for a question, with as many of its notes as may be sent and fit.
+pub fn prompt(
+    question: &Question,
+    index: &Index,
+    settings: &Settings,
+    scrubber: &Scrubber,
+) -> Prompt {
+    let mut notes = Vec::new();
+    for id in &question.notes {
+        if let Some(card) = index.get(id).filter(|card| may_be_sent(card, settings)) {
+            notes.extend(known::describe(index, card, SENTENCE_CHARS, scrubber));
+        }
+    }
+    Prompt::about_notes(question.task, &notes, settings.max_input_chars.0)
+}
+
+/// The notes that one session is given together: for each project among `cards`, its own and the
+/// global ones. So no call shows one project's notes beside another's.
+pub fn given_together(index: &Index, cards: &[&Card]) -> Result<Vec<Vec<NoteId>>> {
+    let mut sets = Vec::new();
+    let mut left = cards.to_vec();
+    left.retain(|card| card.project.is_some());
+    while let Some(card) = left.pop() {
+        let project = index.read(card)?.front.project();
+        let coverage = Coverage::new(index, project.as_ref());
+        left.retain(|other| !coverage.owns(other));
+        let given = cards.iter().filter(|card| coverage.gives(card));
+        sets.push(given.map(|card| card.id.clone()).collect());
+    }
+    if sets.is_empty() {
+        sets.push(cards.iter().map(|card| card.id.clone()).collect());
+    }
+    Ok(sets)
+}
+
+/// What an answer proposes. A summary that the writer did not give is made without it.
+pub fn proposals(
+    question: &Question,
+    answer: &Answer,
+    index: &Index,
+    scrubber: &Scrubber,
+) -> Vec<Proposal> {
+    if question.task == Task::Summary {
+        let written = answer
+            .lessons()
+            .find(|lesson| !lesson.rule.trim().is_empty());
+        return Vec::from_iter(summary(&question.notes, written, index, scrubber));
+    }
+    let mut proposals = Vec::new();
+    for deletion in answer.deletions() {
+        if question.notes.contains(&deletion.target) {
+            let targets = vec![deletion.target.clone()];
+            proposals.push(Proposal::new(
+                Kind::Contradiction,
+                targets,
+                &deletion.reason,
+            ));
+        }
+    }
+    proposals
+}
+
+/// The proposal to merge notes into a new one, which is the writer's or else their rules in a row.
+pub fn summary(
+    ids: &[NoteId],
+    written: Option<&Lesson>,
+    index: &Index,
+    scrubber: &Scrubber,
+) -> Option<Proposal> {
+    let mut rules = Vec::new();
+    for id in ids {
+        let rule = index.read(index.get(id)?).ok()?.instruction(scrubber);
+        let stop = if rule.ends_with(char::is_alphanumeric) {
+            "."
+        } else {
+            ""
+        };
+        let rule = format!("{rule}{stop}");
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    let lesson = written
+        .cloned()
+        .unwrap_or_else(|| Lesson::of_rule(&rules.join(" ")));
+    let mut reason = "you grouped them in reflect's browser".to_owned();
+    if text::char_count(&lesson.rule) > SENTENCE_CHARS {
+        reason += "; together they are too long for one rule, so edit this before you accept it";
+    }
+    Some(Proposal {
+        summary: Some(lesson),
+        ..Proposal::new(Kind::Merge, ids.to_vec(), reason)
+    })
+}

@@ -1,0 +1,263 @@
+//! `notes tidy`: what can be found without a model is proposed at once, and the rest is queued for
+//! the writer.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::desk::at_desk;
+use crate::app::App;
+use crate::base::clock;
+use crate::base::project::Project;
+use crate::drain::summary::Summary;
+use crate::drain::{self, Request};
+use crate::model::entry::{Entry, Trigger};
+use crate::model::lesson::Kind;
+use crate::model::names::NoteId;
+use crate::model::question::{Question, Task};
+use crate::notes::card::{Card, Standing};
+use crate::notes::coverage::Coverage;
+use crate::notes::index::Index;
+use crate::notes::tidy::compress_queue::{self, CompressQueue, Group};
+use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
+use crate::state;
+use crate::views::notes::{self, NoteView};
+
+/// The most notes that one call compares.
+const MAX_COMPARED: usize = 300;
+
+pub struct Options {
+    /// Only the notes that apply there.
+    pub project: Option<Project>,
+    pub use_writer: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Tidied {
+    pub dry_run: bool,
+    /// What has gone to review.
+    pub proposed: Vec<NoteView>,
+    /// In a dry run, what would go there before any call.
+    pub found: Vec<Finding>,
+    /// Whether a writer is asked about contradictions, and in how many calls.
+    pub uses_writer: bool,
+    pub calls: usize,
+    /// The run that made those calls.
+    pub run: Option<Summary>,
+    /// Damaged notes, and groups of the compress queue that stay in it.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub notes: Vec<NoteId>,
+    pub reason: String,
+}
+
+pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
+    app.config.require_valid()?;
+    let queue = CompressQueue::of(&app.notebook);
+    let uses_writer = options.use_writer && app.settings().writer.traits().reads_known_notes;
+    let plan = Planner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
+    let mut tidied = Tidied {
+        dry_run: app.settings().dry_run,
+        uses_writer,
+        calls: plan.questions.len(),
+        skipped: plan.skipped,
+        ..Tidied::default()
+    };
+    if tidied.dry_run {
+        for Proposal { change, .. } in plan.proposals {
+            tidied.found.push(Finding {
+                kind: change.kind,
+                notes: change.targets,
+                reason: change.reason,
+            });
+        }
+        return Ok(tidied);
+    }
+
+    let entries = enqueue(app, &plan.questions)?;
+    at_desk(app, |desk| {
+        let (key, review) = (state::new_id(), app.settings().review);
+        for proposal in &plan.proposals {
+            if let Some(path) =
+                tidy::propose(&mut desk.notes, proposal, &key, review, &app.scrubber)?
+            {
+                tidied.proposed.push(desk.report(&path)?.note);
+            }
+        }
+        // Last, so that a group is never gone before its proposal or its question is safe.
+        queue.remove(&plan.groups_done)
+    })?;
+    if !entries.is_empty() {
+        ask(app, entries, &mut tidied)?;
+    }
+    Ok(tidied)
+}
+
+fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (path, question) in questions {
+        app.state.questions.save(path, question, false)?;
+        entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
+    }
+    drain::enqueue(&app.state.queue, &entries)?;
+    Ok(entries)
+}
+
+/// Drains the questions now. What a gate holds back stays queued for a later run.
+fn ask(app: &App, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
+    let request = Request {
+        entries,
+        ..Request::default()
+    };
+    let summary = drain::run(app, &request, &mut |_| {});
+    let index = Index::open(&app.notebook)?;
+    for id in summary.results.iter().flat_map(|result| &result.notes.held) {
+        if let Some(card) = index.get(id) {
+            tidied.proposed.push(notes::view(app, &index, card));
+        }
+    }
+    tidied.run = Some(summary);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Plan {
+    proposals: Vec<Proposal>,
+    /// Each with its file.
+    questions: Vec<(PathBuf, Question)>,
+    groups_done: Vec<Group>,
+    skipped: Vec<String>,
+}
+
+struct Planner<'a> {
+    app: &'a App,
+    index: &'a Index,
+    /// The notes in use that are to be tidied.
+    cards: Vec<&'a Card>,
+    uses_writer: bool,
+    plan: Plan,
+}
+
+impl Planner<'_> {
+    fn plan(
+        app: &App,
+        groups: Vec<Group>,
+        project: Option<&Project>,
+        uses_writer: bool,
+    ) -> Result<Plan> {
+        let index = Index::peek(&app.notebook)?;
+        let coverage = Coverage::new(&index, project);
+        let mut cards: Vec<_> = index.cards().iter().collect();
+        cards.retain(|card| {
+            card.standing == Standing::Live && (project.is_none() || coverage.covers(card))
+        });
+        cards.sort_by_key(|card| &card.file);
+        let mut planner = Planner {
+            app,
+            index: &index,
+            cards,
+            uses_writer,
+            plan: Plan::default(),
+        };
+        planner.plan.skipped = notes::skipped(&index);
+        for group in groups {
+            planner.compress(group);
+        }
+        planner.check_rules()?;
+        if uses_writer {
+            planner.ask_for_contradictions()?;
+        }
+        let mut plan = planner.plan;
+        plan.proposals
+            .retain(|proposal| proposal.earlier(&index).is_none());
+        Ok(plan)
+    }
+
+    fn compress(&mut self, group: Group) {
+        let cards = group.cards(self.index);
+        let is_in_view = |card: &&Card| self.cards.iter().any(|other| other.id == card.id);
+        if !cards.iter().all(is_in_view) {
+            return;
+        }
+        if let Err(error) = compress_queue::check(&cards) {
+            return self
+                .plan
+                .skipped
+                .push(format!("a group of the compress queue: {error}"));
+        }
+        self.plan.groups_done.push(group);
+        let notes: Vec<_> = cards.iter().map(|card| card.id.clone()).collect();
+        let Some(joined) = questions::summary(&notes, None, self.index, &self.app.scrubber) else {
+            return;
+        };
+        if notes.len() < 2 || joined.earlier(self.index).is_some() {
+            return;
+        }
+        let (path, asked) = self.question(Task::Summary, &notes);
+        if self.uses_writer && asked.notes == notes {
+            self.add_question(path, asked);
+        } else {
+            self.plan.proposals.push(joined);
+        }
+    }
+
+    fn check_rules(&mut self) -> Result<()> {
+        let mut rules = Vec::new();
+        for card in &self.cards {
+            rules.push((
+                *card,
+                self.index.read(card)?.instruction(&self.app.scrubber),
+            ));
+        }
+        let mut merges = duplicates::find(&rules);
+        // The person has said how those of a group are to be merged.
+        let groups = &self.plan.groups_done;
+        let is_in_a_group = |id: &NoteId| groups.iter().any(|group| group.ids.contains(&id.0));
+        merges.retain(|merge| !merge.change.targets.iter().any(is_in_a_group));
+        self.plan.proposals.extend(merges);
+        self.plan.proposals.extend(dead_paths::find(&rules));
+        Ok(())
+    }
+
+    /// One question for each project, or several where its notes do not fit in one call.
+    fn ask_for_contradictions(&mut self) -> Result<()> {
+        let mut cards = self.cards.clone();
+        cards.retain(|card| questions::may_be_sent(card, self.app.settings()));
+        for mut left in questions::given_together(self.index, &cards)? {
+            loop {
+                let (path, asked) =
+                    self.question(Task::Contradictions, &left[..left.len().min(MAX_COMPARED)]);
+                if asked.notes.len() < 2 {
+                    break;
+                }
+                left.retain(|id| !asked.notes.contains(id));
+                self.add_question(path, asked);
+            }
+        }
+        Ok(())
+    }
+
+    /// The question about as many of the notes as can be sent in one call, and its file.
+    fn question(&self, task: Task, notes: &[NoteId]) -> (PathBuf, Question) {
+        let app = self.app;
+        let mut question = Question {
+            task,
+            notes: notes.to_vec(),
+        };
+        let prompt = questions::prompt(&question, self.index, app.settings(), &app.scrubber);
+        question.notes = prompt.offered;
+        (app.state.questions.path(&question, &prompt.text), question)
+    }
+
+    fn add_question(&mut self, path: PathBuf, question: Question) {
+        let is_planned = self.plan.questions.iter().any(|(other, _)| *other == path);
+        if !is_planned && !self.app.state.questions.is_answered(&path) {
+            self.plan.questions.push((path, question));
+        }
+    }
+}

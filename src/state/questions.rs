@@ -1,0 +1,55 @@
+//! `tidy/`: the questions of `notes tidy`. A queue entry names one in place of a transcript, so it is
+//! budgeted, retried and recovered as a session is. An answered one is kept for a while, so that the
+//! same notes are not paid for twice.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use crate::base::disk::Durability;
+use crate::base::text;
+use crate::model::question::Question;
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    #[serde(flatten)]
+    question: Question,
+    answered: bool,
+}
+
+pub struct Questions {
+    pub(super) folder: PathBuf,
+}
+
+impl Questions {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            folder: root.join("tidy"),
+        }
+    }
+
+    /// The file of the question that is put in these words.
+    pub fn path(&self, question: &Question, prompt: &str) -> PathBuf {
+        let name = format!("{}-{}.json", question.task, text::digest(prompt, 12));
+        self.folder.join(name)
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Question> {
+        let written: Written = json::load(path)?.context("the question is gone")?;
+        Ok(written.question)
+    }
+
+    pub fn is_answered(&self, path: &Path) -> bool {
+        matches!(json::load(path), Ok(Some(Written { answered: true, .. })))
+    }
+
+    pub fn save(&self, path: &Path, question: &Question, answered: bool) -> Result<()> {
+        let written = Written {
+            question: question.clone(),
+            answered,
+        };
+        json::save(path, &written, Durability::Synced)
+    }
+}
