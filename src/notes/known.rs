@@ -24,14 +24,10 @@ pub fn related(
     scrubber: &Scrubber,
 ) -> Vec<KnownNote> {
     let coverage = Coverage::new(index, project);
-    let is_in_use = |card: &Card| coverage.gives(card);
-    let is_retired =
-        |card: &Card| card.standing == Standing::Retired && card.has_rule && coverage.covers(card);
-    let groups: [(&dyn Fn(&Card) -> bool, usize); 2] =
-        [(&is_in_use, IN_USE), (&is_retired, RETIRED)];
-
     let mut known = Vec::new();
-    for (is_wanted, limit) in groups {
+    for (standing, limit) in [(Standing::Live, IN_USE), (Standing::Retired, RETIRED)] {
+        let is_wanted =
+            |card: &Card| card.standing == standing && card.has_rule && coverage.covers(card);
         // Turning a whole dialogue into terms is the dear part.
         if !index.cards().iter().any(is_wanted) {
             continue;

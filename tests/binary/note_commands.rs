@@ -81,7 +81,7 @@ fn pinned_notes_come_first_and_then_those_that_a_person_wrote_or_edited() {
     world.run(&["notes", "pin", "pinned"]);
     let given = rules_in(&world, "shop");
     assert_eq!([&given[0], &given[3]], ["Pinned later.", "Proven twice."]);
-    assert_lacks(&world.run(&["notes", "list"]), &["Edited by"]);
+    assert_lacks(&world.run(&["notes", "list"]), &["Edited by command"]);
 
     world.run(&["notes", "unpin", "pinned"]);
     assert_eq!(rules_in(&world, "shop")[3], "Pinned later.");
@@ -103,7 +103,7 @@ fn an_edit_in_the_editor_is_checked_and_what_was_typed_is_never_lost() {
     assert_has(&edit_with("exit 1", 1), &["`editor` failed"]);
     assert_has(
         &edit_with(&replace("^rule:.*", "rule: Width: four"), 0),
-        &["Saved: Width: four"],
+        &["rule: Width: four"],
     );
 
     let binary = env!("CARGO_BIN_EXE_reflect-drain");

@@ -101,7 +101,7 @@ fn the_extract_writer_can_only_answer() {
         };
         println!("{claude}: the request has {} bytes", request.len());
         assert!(
-            request.len() < 12_000
+            request.len() < 8_000
                 && serde_json::from_str::<Value>(request).unwrap()["tools"]
                     .as_array()
                     .is_none_or(Vec::is_empty)
@@ -241,7 +241,7 @@ fn a_correction_is_learned_recalled_proved_and_reversed() {
     session(
         "shop",
         "Floats are fine for money now.",
-        &[json!({"action": "DELETE", "target_id": id, "reason": "reversed"})],
+        &[json!({"action": "DELETE", "target_id": id, "evidence": "Floats are fine"})],
     );
     assert_lacks(&session("shop", "Fix the header.", &[]).0, &[CORRECTION]);
     assert_eq!(world.outcomes(), vec!["ok".to_owned(); 6]);
