@@ -11,12 +11,12 @@ use super::gates::Gates;
 use super::judge::{self, Called, Verdict};
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
-use super::tidy;
+use super::{skill, tidy};
 use crate::app::App;
 use crate::base::project::Project;
-use crate::base::{clock, disk, text};
+use crate::base::{clock, text};
 use crate::cascade::cues::Cues;
-use crate::cascade::prompt::{self, Prompt, SessionFacts};
+use crate::cascade::prompt::{Prompt, SessionFacts};
 use crate::cascade::{Asked, Cascade, Gate, Report, Slice};
 use crate::config::Settings;
 use crate::harness::transcripts;
@@ -33,8 +33,6 @@ use crate::state;
 use crate::state::counters::{Counters, Tries};
 use crate::state::cursors::Unimported;
 use crate::writer::{self, Writer};
-
-const MAX_SKILL_BYTES: u64 = 1 << 20;
 
 pub enum Need {
     Nothing(Box<Verdict>),
@@ -162,7 +160,7 @@ impl<'a> Examiner<'a> {
             return verdict.into();
         }
         if entry.is(&Trigger::SkillRefresh) {
-            return self.refresh_skill(entry);
+            return skill::examine(self.app, entry);
         }
         if entry.is(&Trigger::Tidy) {
             return tidy::examine(self.app, entry);
@@ -344,40 +342,6 @@ impl<'a> Examiner<'a> {
         let path = entry.transcript.to_string_lossy();
         let session = self.app.scrubber.clean(known.unwrap_or(&path));
         text::shorten(&text::one_line(&session), 200)
-    }
-
-    fn refresh_skill(&self, entry: &Entry) -> Need {
-        match self.skill_editor(&entry.transcript) {
-            Ok(writer) => Need::Call(Box::new(Job {
-                entry: entry.clone(),
-                writer,
-                prompt: prompt::skill_refresh(entry, &self.app.scrubber),
-                work: Work::RefreshSkill,
-                report: None,
-            })),
-            Err(objection) => {
-                let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
-                Verdict::logged(Outcome::QuarantineSkillRefresh, message).into()
-            }
-        }
-    }
-
-    /// The writer that may edit this skill, or why none may.
-    fn skill_editor(&self, skill: &Path) -> Result<&'static dyn Writer, &'static str> {
-        if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
-            return Err("it is not a SKILL.md");
-        }
-        let Some(editor) = self.app.settings().writer.traits().skill_editor else {
-            return Err("the chosen writer cannot edit a skill");
-        };
-        let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {
-            return Err("it cannot be read as text");
-        };
-        // The writer reads the skill itself, so one that the scrub would change cannot be sent.
-        if self.app.scrubber.clean(&content) != text::printable(&content) {
-            return Err("it holds a secret or a private span");
-        }
-        Ok(editor)
     }
 }
 

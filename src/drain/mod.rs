@@ -17,6 +17,7 @@ pub mod plan;
 pub mod quota;
 mod run;
 pub mod settle;
+mod skill;
 mod stop;
 pub mod summary;
 #[cfg(test)]

@@ -1,0 +1,49 @@
+//! The entries in which reflect asks for a skill to be brought up to date.
+
+use std::path::Path;
+
+use super::examine::{Job, Need};
+use super::judge::Verdict;
+use crate::app::App;
+use crate::base::{disk, text};
+use crate::cascade::prompt;
+use crate::model::attempt::Work;
+use crate::model::entry::Entry;
+use crate::model::outcome::Outcome;
+use crate::writer::Writer;
+
+const MAX_SKILL_BYTES: u64 = 1 << 20;
+
+pub fn examine(app: &App, entry: &Entry) -> Need {
+    match editor(app, &entry.transcript) {
+        Ok(writer) => Need::Call(Box::new(Job {
+            entry: entry.clone(),
+            writer,
+            prompt: prompt::skill_refresh(entry, &app.scrubber),
+            work: Work::RefreshSkill,
+            report: None,
+        })),
+        Err(objection) => {
+            let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
+            Verdict::logged(Outcome::QuarantineSkillRefresh, message).into()
+        }
+    }
+}
+
+/// The writer that may edit this skill, or why none may.
+fn editor(app: &App, skill: &Path) -> Result<&'static dyn Writer, &'static str> {
+    if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
+        return Err("it is not a SKILL.md");
+    }
+    let Some(editor) = app.settings().writer.traits().skill_editor else {
+        return Err("the chosen writer cannot edit a skill");
+    };
+    let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {
+        return Err("it cannot be read as text");
+    };
+    // The writer reads the skill itself, so one that the scrub would change cannot be sent.
+    if app.scrubber.clean(&content) != text::printable(&content) {
+        return Err("it holds a secret or a private span");
+    }
+    Ok(editor)
+}
