@@ -1,7 +1,5 @@
 //! What a new session is given: its notes, and one line if the loop needs a person.
 
-use std::time::{Duration, Instant};
-
 use super::hook::{self, Hook};
 use super::launch;
 use crate::app::App;
@@ -13,11 +11,9 @@ use crate::install::takeover;
 use crate::model::marker::{EmptyReason, Recall, SessionStarts, SessionState};
 use crate::notes::coverage::Coverage;
 use crate::notes::index::Index;
-use crate::notes::operations::Operations;
+use crate::notes::operations::{FILING_TIME, Operations};
 use crate::notes::recall::{self, Recalled};
 use crate::state::journal::QueueLock;
-
-const FILING_TIME: Duration = Duration::from_millis(250);
 
 /// Returns what the hook prints, if anything.
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
@@ -66,8 +62,7 @@ fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
     recalled
 }
 
-/// Gives the project's notes its keys, so that they survive a later rename. What there is no time
-/// for is left to the next session.
+/// Gives the project's notes its keys, so that they survive a later rename.
 fn file_firmly(app: &App, project: &Project, index: Index) {
     let coverage = Coverage::new(&index, Some(project));
     let is_needed = index
@@ -75,8 +70,7 @@ fn file_firmly(app: &App, project: &Project, index: Index) {
         .iter()
         .any(|card| coverage.is_filed_loosely(card));
     if is_needed && let Some(lock) = QueueLock::take_if_idle(&app.state) {
-        let deadline = Instant::now() + FILING_TIME;
-        Operations::with_index(&app.notebook, index, &lock).file_firmly(project, Some(deadline));
+        Operations::with_index(&app.notebook, index, &lock).file_firmly(project, FILING_TIME);
     }
 }
 

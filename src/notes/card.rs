@@ -236,6 +236,11 @@ impl Card {
         }
     }
 
+    /// Whether the two have the same right to the same id.
+    pub(super) fn has_the_same_claim(&self, other: &Self) -> bool {
+        self.file == other.file && self.own_id == other.own_id && self.standing == other.standing
+    }
+
     pub(super) fn shares_a_name_with(&self, other: &Self) -> bool {
         self.own_id == other.own_id || self.own_id == other.file || self.file == other.own_id
     }

@@ -123,23 +123,22 @@ impl Index {
     /// Takes in that the note at `old` has been written, and perhaps moved, and now lies at `new`.
     pub(super) fn update(&mut self, old: &Path, new: &Path) {
         let old = self.relative(old).to_string_lossy();
-        let before = self.cards.len();
-        self.cards.retain(|card| card.file != old);
-        let is_new = self.cards.len() == before;
+        let position = self.cards.iter().position(|card| card.file == old);
+        let old = position.map(|position| self.cards.swap_remove(position));
+        let count = self.cards.len();
         self.has_changed = true;
         if let Some(stamp) = files::stamp(new) {
             self.add(new, stamp);
         }
-        // A new note that shares no name with another changes no id.
-        if is_new
-            && self.cards.len() > before
-            && let Some((new, others)) = self.cards.split_last()
-            && new.own_id != new.file
-            && !others.iter().any(|other| other.shares_a_name_with(new))
-        {
-            return;
+        // Most changes leave every id as it is, and assigning them takes long.
+        let (others, added) = self.cards.split_at_mut(count);
+        match (old, added) {
+            (Some(old), [new]) if old.has_the_same_claim(new) => new.id = old.id,
+            (None, [new])
+                if new.own_id != new.file
+                    && !others.iter().any(|other| other.shares_a_name_with(new)) => {}
+            _ => assign_ids(&mut self.cards),
         }
-        assign_ids(&mut self.cards);
     }
 
     pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {

@@ -6,7 +6,7 @@
 //! again finds the same free name and finishes it.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -28,6 +28,9 @@ use crate::model::names::NoteId;
 use crate::state::journal::QueueLock;
 
 const REASON_CHARS: usize = 600;
+
+/// What a hook or a drain spends on giving notes their keys. The next one goes on with the rest.
+pub const FILING_TIME: Duration = Duration::from_millis(250);
 
 /// Leaves room for an extension in a file name of 255 bytes.
 const MAX_STEM_BYTES: usize = 230;
@@ -161,9 +164,10 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
-    /// Gives the project's notes the keys that they lack, until the deadline. A note that cannot be
-    /// edited is still found by its folder.
-    pub fn file_firmly(&mut self, project: &Project, deadline: Option<Instant>) {
+    /// Gives the project's notes the keys that they lack, for as long as `limit` allows. A note that
+    /// is left without them is still found by its folder.
+    pub fn file_firmly(&mut self, project: &Project, limit: Duration) {
+        let start = Instant::now();
         let coverage = Coverage::new(&self.index, Some(project));
         let mut paths = Vec::new();
         for card in self.index.cards() {
@@ -172,7 +176,7 @@ impl<'a> Operations<'a> {
             }
         }
         for path in paths {
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if start.elapsed() >= limit {
                 break;
             }
             if let Ok(mut note) = Note::read(&path) {

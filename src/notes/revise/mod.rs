@@ -10,7 +10,7 @@ use super::card::Standing;
 use super::draft::{Change, Draft};
 use super::index::{Found, KeptIndex};
 use super::mentions::{self, Mention};
-use super::operations::{Operations, Proof};
+use super::operations::{FILING_TIME, Operations, Proof};
 use super::originals::{self, Originals};
 use super::quote::{Said, Speaker};
 use super::trust::{self, Decision, Doubt, NewNote, Past, Proposed, Source};
@@ -60,7 +60,7 @@ pub fn apply(
         applied,
     };
     if let Some(project) = &revision.provenance.project {
-        reviser.notes.file_firmly(project, None);
+        reviser.notes.file_firmly(project, FILING_TIME);
     }
 
     let mut lessons = reviser.lessons();

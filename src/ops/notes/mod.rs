@@ -7,6 +7,7 @@ pub mod words;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -193,7 +194,7 @@ pub fn reindex(app: &App) -> Result<Reindexed> {
         let roots: BTreeSet<_> = cards.iter().filter_map(root_of).collect();
         let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
         for project in &projects {
-            desk.notes.file_firmly(project, None);
+            desk.notes.file_firmly(project, Duration::MAX);
         }
         let index = desk.notes.index();
         Ok(Reindexed {
