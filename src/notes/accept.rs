@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::card::Standing;
 use super::index::Found;
@@ -79,6 +79,16 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>
         if let Some(card) = index.get(&id)
             && (card.standing == Standing::Live || card.is_half_retired())
         {
+            let is_about_its_words = matches!(
+                proposal.note.front.kind(),
+                Kind::DeadPath | Kind::Contradiction
+            );
+            ensure!(
+                !(is_about_its_words
+                    && card.standing == Standing::Live
+                    && card.updated > proposal.updated),
+                "{id} has changed since this was proposed; refuse the proposal, or retire the note yourself"
+            );
             targets.push(index.found(card)?);
         }
     }

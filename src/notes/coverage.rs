@@ -39,10 +39,7 @@ impl<'a> Coverage<'a> {
                 && coverage.gives(card)
                 && let Some(wider) = index.get(id)
             {
-                coverage.overridden.push(&wider.id);
-                if wider.standing == Standing::Merged {
-                    coverage.overridden.extend(&wider.links().merged_into);
-                }
+                coverage.overridden.push(&index.survivor(wider).id);
             }
         }
         coverage

@@ -20,6 +20,7 @@ use crate::model::names::NoteId;
 const LAYOUT: u32 = 7;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
+const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 
 /// A file that should be a note and is not.
@@ -182,6 +183,19 @@ impl Index {
             updated: card.updated,
             note: self.read(card)?,
         })
+    }
+
+    /// The note that stands for this one, which is itself unless it was merged.
+    pub fn survivor<'a>(&'a self, mut card: &'a Card) -> &'a Card {
+        // Hand edits could make the merges a circle.
+        for _ in 0..MAX_MERGES {
+            let into = card.links().merged_into.as_ref();
+            match into.and_then(|id| self.get(id)) {
+                Some(next) if card.standing == Standing::Merged => card = next,
+                _ => break,
+            }
+        }
+        card
     }
 
     pub fn at(&self, path: &Path) -> Option<&Card> {

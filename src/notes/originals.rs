@@ -7,6 +7,7 @@ use super::index::{Found, Index};
 use super::sameness::Claim;
 use super::trust::Past;
 use super::{quote, search};
+use crate::base::clock::Time;
 use crate::model::lesson::Scope;
 use crate::model::names::NoteId;
 
@@ -40,25 +41,21 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         let Ok(found) = index.found(hit.card) else {
             continue;
         };
-        let front = &found.note.front;
-        let other = Claim::of(&front.lesson);
-        let is_repeat = claim.repeats(&other);
-        let was_later = draft.said.at < front.retired_at().unwrap_or(hit.card.updated);
-        match found.standing {
-            Standing::Live | Standing::Held | Standing::Quarantined if is_repeat => {
-                same.push(found)
+        let other = &found.note.front.lesson;
+        if claim.repeats(&Claim::of(other)) {
+            // A merged note has become what the note that stands for it has.
+            let Ok(found) = index.found(index.survivor(hit.card)) else {
+                continue;
+            };
+            past = past.max(past_of(&found, draft.said.at));
+            if found.standing <= Standing::Quarantined {
+                same.push(found);
             }
-            Standing::Merged if is_repeat => same.extend(survivor_of(hit.card, index)),
-            Standing::Reversed if is_repeat && was_later => past = past.max(Past::ReversedLater),
-            Standing::Retired if is_repeat && was_later => past = past.max(Past::RetiredLater),
-            Standing::Retired if is_repeat => past = past.max(Past::RetiredEarlier),
-            Standing::Retired if was_later => {
-                let has_its_quote = quote::overlap(&lesson.evidence, &front.lesson.evidence);
-                if has_its_quote || claim.resembles(&other) {
-                    past = past.max(Past::SimilarRetiredLater);
-                }
-            }
-            _ => {}
+        } else if past_of(&found, draft.said.at) == Past::RetiredLater
+            && (quote::overlap(&lesson.evidence, &other.evidence)
+                || claim.resembles(&Claim::of(other)))
+        {
+            past = past.max(Past::SimilarRetiredLater);
         }
     }
     let same = same.into_iter().min_by_key(|found| found.standing);
@@ -71,11 +68,13 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     Originals { same, past }
 }
 
-/// The note in use that this one was merged into.
-fn survivor_of(merged: &Card, index: &Index) -> Option<Found> {
-    let survivor = index.get(merged.links().merged_into.as_ref()?)?;
-    if survivor.standing != Standing::Live {
-        return None;
+/// What became of a note, as seen from words that were said at `said_at`.
+pub(super) fn past_of(found: &Found, said_at: Time) -> Past {
+    let was_later = said_at < found.note.front.retired_at().unwrap_or(found.updated);
+    match found.standing {
+        Standing::Retired if was_later => Past::RetiredLater,
+        Standing::Retired => Past::RetiredEarlier,
+        Standing::Reversed if was_later => Past::ReversedLater,
+        _ => Past::None,
     }
-    index.found(survivor).ok()
 }

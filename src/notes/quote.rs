@@ -69,6 +69,17 @@ pub fn overlap(one: &str, other: &str) -> bool {
     holds(one, &bare(other)) || holds(other, &bare(one))
 }
 
+/// Whether the person said both quotes, and in different turns.
+pub fn are_apart(one: &str, other: &str, shown: &Shown) -> bool {
+    let (one, other) = (bare(without_label(one)), bare(without_label(other)));
+    let is_found = |quote| shown.person.iter().any(|turn| holds(turn, quote));
+    let are_together = shown
+        .person
+        .iter()
+        .any(|turn| holds(turn, &one) && holds(turn, &other));
+    is_found(&one) && is_found(&other) && !are_together
+}
+
 fn holds(turn: &str, bare_quote: &str) -> bool {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\]]*)\]\([^)]*\)").expect("a valid pattern"));

@@ -24,6 +24,8 @@ pub enum Proposed {
         speaker: Speaker,
         /// The session had been given the note.
         was_given: bool,
+        /// It was meant to have a quote, as a CREATE is, or it gave one.
+        claims_a_quote: bool,
     },
     Reversal {
         speaker: Speaker,
@@ -89,7 +91,7 @@ pub enum Doubt {
     Echo,
     #[strum(to_string = "`review` is set to all")]
     ReviewAll,
-    #[strum(to_string = "it comes from no session of yours")]
+    #[strum(to_string = "what is imported or tidied always waits for you")]
     NoSession,
 }
 
@@ -121,8 +123,18 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
             Past::SimilarRetiredLater if review == Review::None => Some(Doubt::LikeRetired),
             Past::None | Past::RetiredEarlier | Past::SimilarRetiredLater => None,
         },
-        Proposed::Proof { speaker, was_given } => {
-            (was_given && speaker != Speaker::Person).then_some(Doubt::Echo)
+        Proposed::Proof {
+            speaker,
+            was_given,
+            claims_a_quote,
+        } => {
+            if was_given && speaker != Speaker::Person {
+                Some(Doubt::Echo)
+            } else if claims_a_quote && speaker == Speaker::Nobody && review != Review::None {
+                Some(Doubt::NoQuote)
+            } else {
+                None
+            }
         }
         Proposed::Reversal { is_older, .. } => {
             (is_older && review == Review::None).then_some(Doubt::OlderSession)
@@ -164,8 +176,12 @@ mod tests {
         Proposed::Note(note)
     }
 
-    fn proof(speaker: Speaker, was_given: bool) -> Proposed {
-        Proposed::Proof { speaker, was_given }
+    fn proof(speaker: Speaker, was_given: bool, claims_a_quote: bool) -> Proposed {
+        Proposed::Proof {
+            speaker,
+            was_given,
+            claims_a_quote,
+        }
     }
 
     fn reversal(speaker: Speaker, is_older: bool, is_everywhere: bool) -> Proposed {
@@ -190,10 +206,12 @@ mod tests {
             (note(Person, |it| it.past = Past::RetiredLater),      [Drop(Retired),      Drop(Retired),         Drop(Retired)]),
             (note(Person, |it| it.past = Past::SimilarRetiredLater), [Drop(LikeRetired), Hold(LikeRetired),    Hold(LikeRetired)]),
             (note(Person, |it| it.past = Past::ReversedLater),     [Drop(Reversed),     Drop(Reversed),        Drop(Reversed)]),
-            (proof(Person, true),                                  [Use,                Use,                   Use]),
-            (proof(Agent, false),                                  [Use,                Use,                   Use]),
-            (proof(Agent, true),                                   [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
-            (proof(Nobody, true),                                  [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
+            (proof(Person, true, true),                            [Use,                Use,                   Use]),
+            (proof(Agent, false, true),                            [Use,                Use,                   Use]),
+            (proof(Nobody, false, false),                          [Use,                Use,                   Use]),
+            (proof(Nobody, false, true),                           [Use,                Drop(NoQuote),         Drop(NoQuote)]),
+            (proof(Agent, true, true),                             [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
+            (proof(Nobody, true, false),                           [Drop(Echo),         Drop(Echo),            Drop(Echo)]),
             (reversal(Person, false, false),                       [Use,                Use,                   Hold(ReviewAll)]),
             (reversal(Agent, false, false),                        [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
             (reversal(Nobody, false, false),                       [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),

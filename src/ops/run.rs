@@ -46,7 +46,11 @@ pub fn report(app: &App, summary: Summary) -> RunReport {
     {
         for id in ids {
             if let Some(card) = index.get(id) {
-                titles.insert(id.clone(), card.title.clone());
+                let mut title = card.title.clone();
+                if card.links().overrides().is_some() {
+                    title += " (in place of a wider note, in this project)";
+                }
+                titles.insert(id.clone(), title);
             }
         }
     }

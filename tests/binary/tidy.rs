@@ -264,3 +264,17 @@ fn a_group_survives_a_kill_at_any_step_of_its_proposal_and_its_merge() {
         10
     );
 }
+
+#[test]
+fn a_proposal_does_not_retire_a_note_that_was_mended_since() {
+    let mut world = World::new();
+    note(&world, "ship", "shop", "Deploy with scripts/ship.sh");
+    world.run(&FREE);
+    world.set_clock("2040-01-01T00:00:00Z");
+    world.run(&["notes", "edit", "ship", "--rule", "Deploy with make."]);
+    assert_has(
+        &world.exits(1, &["notes", "accept", "retire-ship"]),
+        &["has changed since"],
+    );
+    assert_eq!(rules_in(&world, "shop"), ["Deploy with make."]);
+}

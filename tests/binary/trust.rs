@@ -1,5 +1,6 @@
 //! Each row of the table of what may become a rule, through the drain.
 
+use crate::note_commands::{add, field_of};
 use crate::notes::listed;
 use crate::recall::{context_in, rules_in};
 use crate::support::*;
@@ -409,4 +410,98 @@ fn the_writer_is_told_the_project_the_date_and_each_notes_scope_and_date() {
         listed(&world, &["search", "ledger"])[0]["applies_when"],
         "editing the ledger"
     );
+}
+
+#[test]
+fn a_session_releases_neither_a_wider_held_note_nor_an_import() {
+    for is_import in [false, true] {
+        let world = World::new();
+        if is_import {
+            write(world.home.join("rules.md"), CORRECTION);
+            world.run(&["notes", "import", "rules.md", "--global"]);
+        } else {
+            let unsaid = create_with(CORRECTION, json!({"scope": "global"}));
+            drain_at(&world, "s0", OLDER, &[person("Fix the footer.")], &[unsaid]);
+        }
+        let scope = if is_import { "global" } else { "project" };
+        let said = create_with(CORRECTION, json!({"scope": scope}));
+        drain_at(&world, "s1", NEWER, &[person(CORRECTION)], &[said]);
+        assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+        assert_eq!(rules_in(&world, "blog").len(), usize::from(is_import));
+        assert_eq!(held(&world).len(), 1);
+    }
+}
+
+#[test]
+fn a_held_reversal_holds_every_rule_against_its_note_and_no_other() {
+    let (world, id) = taught("project");
+    let unrelated = "Show the totals of money transfers in bold type.";
+    let second = create_with("Parse prices with atof.", json!({"evidence": CHANGE}));
+    let actions = [
+        create(unrelated),
+        second,
+        create(CHANGE),
+        delete(&id, CHANGE),
+    ];
+    drain_at(
+        &world,
+        "s1",
+        OLDEST,
+        &[person(CHANGE), person(unrelated)],
+        &actions,
+    );
+    assert_eq!(field_of(&world, &["list"], "rule"), [CORRECTION, unrelated]);
+    let mut held: Vec<_> = held(&world)
+        .iter()
+        .map(|it| format!("{} {}", it["kind"], it["rule"]))
+        .collect();
+    held.sort();
+    assert_eq!(
+        held,
+        [
+            "\"note\" \"Parse prices with atof.\"".into(),
+            format!("\"reversal\" \"{CHANGE}\"")
+        ]
+    );
+}
+
+#[test]
+fn a_proof_with_an_invented_quote_is_none() {
+    let (world, id) = taught("project");
+    let update = json!({"action": "UPDATE", "target_id": id, "evidence": "words nobody said"});
+    drain_at(&world, "s1", NEWER, &[person("Show the money.")], &[update]);
+    let note = &listed(&world, &["list"])[0];
+    assert_eq!(
+        [&note["proof_count"], &note["updated"]],
+        [&json!(1), &json!(OLDER)]
+    );
+}
+
+#[test]
+fn a_merged_note_shares_the_fate_of_the_one_that_stands_for_it() {
+    let (world, id) = taught("global");
+    drain_at(
+        &world,
+        "s1",
+        NEWER,
+        &[person(CHANGE)],
+        &[delete(&id, CHANGE)],
+    );
+    let mut kept = id.as_str().unwrap().to_owned();
+    for rule in ["Count in pence.", "Mind the decimals."] {
+        let next = add(&world, None, rule);
+        world.run(&["notes", "merge", &next, &kept]);
+        kept = next;
+    }
+    assert_eq!(rules_in(&world, "shop"), [CHANGE]);
+
+    world.run(&["notes", "retire", &kept]);
+    drain_at(
+        &world,
+        "s2",
+        OLDEST,
+        &[person(CORRECTION)],
+        &[create(CORRECTION)],
+    );
+    assert_eq!(rules_in(&world, "shop"), [CHANGE]);
 }

@@ -13,7 +13,7 @@ use super::mentions::{self, Mention};
 use super::operations::{FILING_TIME, Operations, Proof};
 use super::originals::{self, Originals};
 use super::quote::{Said, Speaker};
-use super::trust::{self, Decision, Doubt, NewNote, Past, Proposed, Source};
+use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
 use crate::base::{clock, text};
 use crate::config::Review;
 use crate::model::attempt::Shown;
@@ -168,19 +168,24 @@ impl<'a> Reviser<'a> {
             self.drop("a CREATE has no title".into());
             return Ok(());
         };
-        let originals = self.originals(&draft);
-        self.create_unless_repeat(&draft, originals)
+        let Originals { same, past } = self.originals(&draft);
+        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
+        self.create_unless_repeat(&draft, same, decision)
     }
 
-    fn create_unless_repeat(&mut self, draft: &Draft<'_>, originals: Originals) -> Result<()> {
-        let Originals { same, past } = originals;
-        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
+    /// `same` is the note that already says what the draft does.
+    fn create_unless_repeat(
+        &mut self,
+        draft: &Draft<'_>,
+        same: Option<Found>,
+        decision: Decision,
+    ) -> Result<()> {
         match same {
-            Some(original) if original.standing == Standing::Held && decision == Decision::Use => {
-                self.release(original, draft, past)
+            Some(held) if held.standing == Standing::Held && decision == Decision::Use => {
+                self.release(held, draft)
             }
             Some(original) if !matches!(decision, Decision::Drop(_)) => {
-                self.repeat(original, draft.said, decision)
+                self.repeat(original, draft.said)
             }
             _ => self.store(draft, decision),
         }
@@ -203,18 +208,23 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// For a draft that may go into use and repeats a held note. That one is released if the new
-    /// quote would have done for it too. Otherwise it goes on waiting, and the draft is written.
-    fn release(&mut self, mut held: Found, draft: &Draft<'_>, past: Past) -> Result<()> {
+    /// For a draft that may go into use and repeats a held note. That one is released if a session
+    /// proposed it for the same scope, and the new quote would have done for it too. Otherwise it
+    /// goes on waiting, and the draft is written.
+    fn release(&mut self, mut held: Found, draft: &Draft<'_>) -> Result<()> {
         let front = &held.note.front;
-        let decision = self.revision.decide_on(&front.lesson, draft.said.by, past);
+        let is_the_same_proposal = front.kind() == Kind::Note
+            && !front.session_id.is_empty()
+            && front.lesson.scope == draft.lesson.scope;
+        let decision = self
+            .revision
+            .decide_on(&front.lesson, draft.said.by, Past::None);
         // reflect's quarantine is not an answer's to lift.
-        let is_only_held = front.kind() == Kind::Note && !front.is_quarantined();
-        if decision != Decision::Use || !is_only_held {
+        if !is_the_same_proposal || decision != Decision::Use || front.is_quarantined() {
             return self.store(draft, Decision::Use);
         }
         if !self.has_made(&held, draft.said) {
-            self.prove(&mut held, draft.said)?;
+            self.prove(&mut held, draft.said, true)?;
         }
         self.notes.put_into_use(held.note)?;
         self.record_new(held.id, false);
@@ -222,18 +232,11 @@ impl<'a> Reviser<'a> {
     }
 
     /// Takes a CREATE as proof of the note that it repeats.
-    fn repeat(&mut self, mut original: Found, said: Said, decision: Decision) -> Result<()> {
-        if self.has_made(&original, said) {
-            self.record_new(original.id, original.standing == Standing::Held);
-        } else if decision == Decision::Hold(Doubt::NoQuote) && original.standing == Standing::Live
-        {
-            let id = original.id;
-            self.drop(format!(
-                "a CREATE repeats {id} without a quote from the session"
-            ));
-        } else {
-            self.prove(&mut original, said)?;
+    fn repeat(&mut self, mut original: Found, said: Said) -> Result<()> {
+        if !self.has_made(&original, said) {
+            return self.prove(&mut original, said, true);
         }
+        self.record_new(original.id, original.standing == Standing::Held);
         Ok(())
     }
 
@@ -245,11 +248,12 @@ impl<'a> Reviser<'a> {
             && front.proofs() == 1
     }
 
-    fn prove(&mut self, found: &mut Found, said: Said) -> Result<()> {
+    fn prove(&mut self, found: &mut Found, said: Said, claims_a_quote: bool) -> Result<()> {
         let id = found.id.clone();
         let proposed = Proposed::Proof {
             speaker: said.by,
             was_given: self.revision.shown.given.contains(&id),
+            claims_a_quote,
         };
         if let Decision::Hold(doubt) | Decision::Drop(doubt) = self.revision.decide(proposed) {
             self.drop(format!("{id} gained no proof: {doubt}"));
@@ -289,7 +293,10 @@ impl<'a> Reviser<'a> {
             return Ok(());
         }
         match found.standing {
-            Standing::Live => self.prove(&mut found, self.revision.said(evidence)),
+            Standing::Live => {
+                let said = self.revision.said(evidence);
+                self.prove(&mut found, said, !evidence.trim().is_empty())
+            }
             Standing::Retired => self.teach_again(found, evidence),
             _ => Ok(()),
         }
@@ -297,7 +304,7 @@ impl<'a> Reviser<'a> {
 
     /// For a session that repeats what the person retired, in whatever words.
     fn teach_again(&mut self, retired: Found, evidence: &str) -> Result<()> {
-        let retired_at = retired.note.front.retired_at().unwrap_or(retired.updated);
+        let past = originals::past_of(&retired, self.revision.said(evidence).at);
         let lesson = Lesson {
             evidence: evidence.to_owned(),
             rule: retired.note.instruction(self.revision.scrubber),
@@ -306,14 +313,7 @@ impl<'a> Reviser<'a> {
         let Some(draft) = self.revision.draft(&lesson, Change::default()) else {
             return Ok(());
         };
-        let originals = Originals {
-            past: if draft.said.at < retired_at {
-                Past::RetiredLater
-            } else {
-                Past::RetiredEarlier
-            },
-            ..self.originals(&draft)
-        };
-        self.create_unless_repeat(&draft, originals)
+        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
+        self.create_unless_repeat(&draft, self.originals(&draft).same, decision)
     }
 }

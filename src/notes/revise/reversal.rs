@@ -1,5 +1,7 @@
-//! What comes of a DELETE: a retirement, an exception for one project, or a proposal in review. The
-//! CREATE that replaces the note shares its fate, so that the two rules are never in use together.
+//! What comes of a DELETE: a retirement, an exception for one project, or a proposal in review. While
+//! the note stays in use, no CREATE that may go against it joins it there.
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 
@@ -50,7 +52,10 @@ pub(super) fn weigh<'a>(
         return Ok(Some(Reversed { deletion, found }));
     }
 
-    let replacement = replacement(deletion, &found, lessons).map(|at| lessons.remove(at));
+    let replacement = replacement(deletion, &found, lessons, revision).map(|at| lessons.remove(at));
+    if decision != Decision::Use {
+        keep_rivals_out(reviser, deletion, &found, lessons, decision)?;
+    }
     if let Decision::Drop(doubt) = decision {
         reviser.drop(format!("a DELETE of {} was dropped: {doubt}", found.id));
         return Ok(None);
@@ -83,21 +88,46 @@ fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
     index.get(id).is_some_and(|card| coverage.owns(card))
 }
 
-/// Which of the lessons replaces the note: one with the DELETE's quote, or else with most of the
-/// note's words.
-fn replacement(deletion: &Deletion, found: &Found, lessons: &[&Lesson]) -> Option<usize> {
+/// Which of the lessons replaces the note: one with the DELETE's quote, or else one on the same
+/// subject that is not known to come from another turn.
+fn replacement(
+    deletion: &Deletion,
+    found: &Found,
+    lessons: &[&Lesson],
+    revision: &Revision<'_>,
+) -> Option<usize> {
     let old = Claim::of(&found.note.front.lesson);
-    let mut best = None;
-    let mut best_score = (false, 0);
+    let mut candidates = Vec::new();
     for (position, lesson) in lessons.iter().enumerate() {
+        let new = Claim::of(lesson);
         let has_the_quote = quote::overlap(&lesson.evidence, &deletion.evidence);
-        let score = (has_the_quote, old.shared_words(&Claim::of(lesson)));
-        if score > best_score {
-            best = Some(position);
-            best_score = score;
+        let is_apart = quote::are_apart(&lesson.evidence, &deletion.evidence, revision.shown);
+        if has_the_quote || (old.resembles(&new) && !is_apart) {
+            candidates.push((has_the_quote, old.shared_words(&new), Reverse(position)));
         }
     }
-    best
+    let (.., Reverse(position)) = candidates.into_iter().max()?;
+    Some(position)
+}
+
+/// Gives the other lessons that may go against the note the decision that the reversal got.
+fn keep_rivals_out(
+    reviser: &mut Reviser<'_>,
+    deletion: &Deletion,
+    found: &Found,
+    lessons: &mut Vec<&Lesson>,
+    decision: Decision,
+) -> Result<()> {
+    let old = Claim::of(&found.note.front.lesson);
+    let is_rival = |lesson: &mut &Lesson| {
+        quote::overlap(&lesson.evidence, &deletion.evidence) || old.resembles(&Claim::of(lesson))
+    };
+    for lesson in lessons.extract_if(.., is_rival) {
+        if let Some(draft) = reviser.revision.draft(lesson, Change::default()) {
+            reviser.create_unless_repeat(&draft, reviser.originals(&draft).same, decision)?;
+        }
+    }
+    Ok(())
 }
 
 /// What an exception or a held reversal says. A reversal has a rule only if it has a replacement.
