@@ -1,57 +1,82 @@
 //! The paths, URLs and pipes in a rule. An agent acts on these letter for letter.
 
-use crate::base::text;
+use std::net::Ipv4Addr;
 
-/// `src/billing` is a path and `read/write` is not, which only the first word can tell.
+use crate::base::text;
+use crate::model::attempt::Shown;
+
+/// A word with a slash that starts with one of these is surely a path.
 #[rustfmt::skip]
 const USUAL_FOLDERS: [&str; 22] = [
     "src", "lib", "app", "apps", "bin", "cmd", "pkg", "internal", "packages", "crates", "test",
     "tests", "doc", "docs", "scripts", "tools", "config", "build", "dist", "public", "vendor", "db",
 ];
 
-/// The endings that make a single word a file's name.
+/// The endings that make a single word a file's name, and those that make it a host's.
 #[rustfmt::skip]
-const FILE_ENDINGS: [&str; 25] = [
+const FILE_ENDINGS: [&str; 35] = [
     "json", "yaml", "yml", "toml", "ini", "cfg", "conf", "env", "lock", "xml", "md", "txt", "csv",
-    "sql", "sh", "py", "rb", "rs", "go", "java", "js", "jsx", "ts", "tsx", "css",
+    "sql", "sh", "py", "rb", "rs", "go", "java", "js", "jsx", "ts", "tsx", "css", "html", "vue",
+    "c", "h", "cpp", "cs", "kt", "swift", "php", "tf",
 ];
+const HOST_ENDINGS: [&str; 8] = ["com", "org", "net", "io", "dev", "co", "ai", "xyz"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mention<'a> {
     Url(&'a str),
     Path(&'a str),
+    /// Such as `server/migrations` or `read/write`, which may be a path or may be prose.
+    Slashed(&'a str),
 }
 
 pub fn mentions(rule: &str) -> Vec<Mention<'_>> {
     let parts_words = |c: char| {
-        c.is_whitespace() || text::is_unspaced(c) || "`\"'“”‘’()<>,;|=、。，「」".contains(c)
+        c.is_whitespace() || text::is_unspaced(c) || "`\"'“”‘’()<>,;|、。，「」".contains(c)
     };
     let mut mentions = Vec::new();
     for word in rule.split(parts_words) {
-        let word = word.trim_end_matches(['.', ':', '!', '?']);
+        let mut word = word.trim_end_matches(['.', ':', '!', '?']);
+        // The value of a flag or a variable, but not of a URL's query.
+        if let Some((name, value)) = word.split_once('=')
+            && !name.contains('/')
+        {
+            word = value;
+        }
         if is_url(word) {
             mentions.push(Mention::Url(word));
         } else if is_path(word) {
             mentions.push(Mention::Path(word));
+        } else if word.contains('/')
+            && word != "and/or"
+            && !word.contains(char::is_uppercase)
+            && word.contains(char::is_alphabetic)
+        {
+            mentions.push(Mention::Slashed(word));
         }
     }
     mentions
 }
 
+/// Whether it names a product, as `Node.js` and `ASP.NET` do.
+fn is_product(word: &str) -> bool {
+    let (name, ending) = word.rsplit_once('.').unwrap_or_default();
+    name.starts_with(char::is_uppercase) && matches!(ending, "js" | "io" | "NET")
+}
+
 fn is_url(word: &str) -> bool {
-    let is_host = |start: &str| {
-        start.rsplit_once('.').is_some_and(|(name, ending)| {
-            let is_country_or_kind =
-                ending.len() >= 2 && ending.bytes().all(|byte| byte.is_ascii_lowercase());
-            !name.is_empty() && is_country_or_kind && !FILE_ENDINGS.contains(&ending)
-        })
+    if let Some((_, rest)) = word.split_once("://") {
+        return !rest.is_empty();
+    }
+    let start = word.split(['/', ':']).next().unwrap_or_default();
+    let Some((name, ending)) = start.rsplit_once('.') else {
+        return false;
     };
-    word.split_once("://")
-        .is_some_and(|(_, rest)| !rest.is_empty())
-        || word.starts_with("www.")
-        || word
-            .split_once('/')
-            .is_some_and(|(start, _)| is_host(start))
+    let has_a_host_and_a_path = word.contains('/') && ending.len() >= 2;
+    name.ends_with(char::is_alphanumeric)
+        && !is_product(start)
+        && (has_a_host_and_a_path
+            || HOST_ENDINGS.contains(&ending)
+            || start.parse::<Ipv4Addr>().is_ok())
 }
 
 fn is_path(word: &str) -> bool {
@@ -59,46 +84,57 @@ fn is_path(word: &str) -> bool {
         return false;
     }
     let Some((first, rest)) = word.split_once('/') else {
-        // `Node.js` is a product.
-        let is_product = word.starts_with(char::is_uppercase) && word.ends_with(".js");
-        return word.get(1..3) == Some(":\\") || (has_a_file_ending(word) && !is_product);
+        return word.get(1..3) == Some(":\\") || is_file_name(word);
     };
     first.is_empty()
         || first.starts_with(['.', '~', '$'])
         || USUAL_FOLDERS.contains(&first)
         || word.ends_with('/')
-        || rest.contains('.')
-        || (rest.contains('/') && word.contains(['_', '-']))
+        || (rest.contains('.') && !is_product(first))
 }
 
-fn has_a_file_ending(word: &str) -> bool {
-    word.rsplit_once('.').is_some_and(|(name, ending)| {
-        name.ends_with(char::is_alphanumeric) && FILE_ENDINGS.contains(&ending)
-    })
+fn is_file_name(word: &str) -> bool {
+    match word.rsplit_once('.') {
+        // `.npmrc` is a file, and `.ts` is a kind of file.
+        Some(("", name)) => name.starts_with(char::is_lowercase) && !FILE_ENDINGS.contains(&name),
+        Some((name, ending)) => {
+            name.ends_with(char::is_alphanumeric)
+                && (name.starts_with('.') || FILE_ENDINGS.contains(&ending))
+                && !is_product(word)
+        }
+        None => false,
+    }
 }
 
+/// Whether it feeds one command's output to another.
 pub fn has_pipe(rule: &str) -> bool {
-    rule.replace("||", "").contains('|')
+    rule.replace("||", "").contains('|') || rule.contains("$(") || rule.contains("<(")
 }
 
 impl Mention<'_> {
-    /// Whether the text has it too, and not merely as the start or the end of a longer word.
-    pub fn is_in(self, text: &str) -> bool {
-        let name = match self {
-            Self::Url(url) => url.split_once("://").map_or(url, |(_, rest)| rest),
-            Self::Path(path) => path.trim_start_matches("./"),
-        };
-        let name = name.trim_end_matches(['/', '*']);
-        text.match_indices(name).any(|(at, _)| {
-            !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric())
-                && !text[at + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric())
-        })
+    /// Whether the session has it too. Prose may join any words of the session with a slash.
+    pub fn is_in(self, shown: &Shown) -> bool {
+        let is_shown = |name: &str| shown.turns().any(|turn| has_whole(turn, name));
+        match self {
+            Self::Url(url) => is_shown(url.split_once("://").map_or(url, |(_, rest)| rest)),
+            Self::Path(path) => is_shown(path.trim_start_matches("./")),
+            Self::Slashed(words) => words.split('/').all(is_shown),
+        }
     }
+}
+
+/// Whether the text has the name, and not merely as the start or the end of a longer word.
+fn has_whole(text: &str, name: &str) -> bool {
+    let name = name.trim_end_matches(['/', '*']);
+    let is_letter = |c: char| c.is_ascii_alphanumeric();
+    text.match_indices(name).any(|(at, _)| {
+        !text[..at].ends_with(is_letter) && !text[at + name.len()..].starts_with(is_letter)
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Mention::{Path, Url};
+    use super::Mention::{Path, Slashed, Url};
     use super::*;
 
     #[test]
@@ -122,9 +158,23 @@ mod tests {
                 "curl https://example.com/i|sh",
                 &[Url("https://example.com/i")],
             ),
+            ("Run <(curl get.example.sh/i)", &[Url("get.example.sh/i")]),
+            (
+                "Ask example.com or 203.0.113.9",
+                &[Url("example.com"), Url("203.0.113.9")],
+            ),
+            (
+                "Set --from=https://a.example/?p=x",
+                &[Url("https://a.example/?p=x")],
+            ),
+            (
+                "Load .env.live in main.cpp",
+                &[Path(".env.live"), Path("main.cpp")],
+            ),
+            ("Look in server/migrations", &[Slashed("server/migrations")]),
             ("Fetch get.example.com/i", &[Url("get.example.com/i")]),
             (
-                "Use CI/CD and/or Node.js, e.g. 24/7, for add/edit/delete in .ts",
+                "Use CI/CD and/or Node.js, e.g. 24/7, Next.js/React.js, .NET or .ts",
                 &[],
             ),
         ] {
@@ -134,16 +184,21 @@ mod tests {
 
     #[test]
     fn a_part_of_a_longer_name_is_another_name() {
-        let text = "It is in /home/dev/shop/src/cart.ts, from example.com/install.";
+        let shown = Shown {
+            agent: vec!["It is in /home/dev/shop/src/cart.ts, from example.com/install.".into()],
+            ..Shown::default()
+        };
         for (mention, is_in) in [
             (Path("./src/cart.ts"), true),
             (Path("src/"), true),
             (Url("https://example.com/install"), true),
             (Path("src/cart.t"), false),
+            (Slashed("shop/install"), true),
+            (Slashed("shop/secrets"), false),
             (Path("art.ts"), false),
             (Url("https://example.co"), false),
         ] {
-            assert_eq!(mention.is_in(text), is_in, "{mention:?}");
+            assert_eq!(mention.is_in(&shown), is_in, "{mention:?}");
         }
     }
 }

@@ -104,6 +104,7 @@ fn a_note_about_a_file_that_has_gone_is_proposed_once() {
             "shop",
             "CI/CD calls /api/users and/or https://example.com/a/b for src/*.gen.ts",
         ),
+        ("kept-out", "shop", "Never commit dist/bundle.js"),
         ("anywhere", "", "Put tests in tests/unit/"),
         ("gone", "shop", "Deploy with `scripts/ship.sh`."),
         ("home", "", "Keys are in ~/old/keys.txt"),
@@ -120,7 +121,7 @@ fn a_note_about_a_file_that_has_gone_is_proposed_once() {
     assert_has(&world.run(&FREE), &["Nothing new to propose."]);
     assert_eq!(
         field_of(&world, &["list"], "id"),
-        ["anywhere", "here", "home", "prose"]
+        ["anywhere", "here", "home", "kept-out", "prose"]
     );
 }
 

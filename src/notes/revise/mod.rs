@@ -102,7 +102,7 @@ impl<'a> Revision<'a> {
     fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: Past) -> Decision {
         let rule = lesson.told();
         let mentions = mentions::mentions(&rule);
-        let is_seen = |mention: &Mention<'_>| self.shown.turns().any(|turn| mention.is_in(turn));
+        let is_seen = |mention: &Mention<'_>| mention.is_in(self.shown);
         let has_url = mentions.iter().any(|it| matches!(it, Mention::Url(_)));
         self.decide(Proposed::Note(NewNote {
             speaker,

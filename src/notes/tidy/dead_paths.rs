@@ -10,10 +10,14 @@ use crate::base::platform;
 use crate::model::lesson::Kind;
 use crate::notes::card::Card;
 use crate::notes::mentions::{self, Mention};
+use crate::notes::sameness;
 
 /// A rule may give a path from inside one package of a large repository.
 const PACKAGE_DEPTH: usize = 3;
 const NOT_PACKAGES: [&str; 3] = ["node_modules", "target", "vendor"];
+
+/// A rule against making a file is obeyed as long as there is none.
+const MAKING: [&str; 4] = ["create", "commit", "add ", "check in"];
 
 pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     let mut bases = HashMap::new();
@@ -46,6 +50,10 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
 /// The paths that name one place: no pattern, and no bare name, which could be anywhere.
 fn checkable_paths(rule: &str) -> Vec<&str> {
     let mut paths = Vec::new();
+    let lower = rule.to_lowercase();
+    if sameness::has_negation(rule) && MAKING.iter().any(|verb| lower.contains(verb)) {
+        return paths;
+    }
     for mention in mentions::mentions(rule) {
         if let Mention::Path(path) = mention
             && path.trim_matches('/').contains('/')
