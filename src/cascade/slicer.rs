@@ -194,7 +194,9 @@ impl<'a> Slicer<'a> {
         };
         let whole = format!("{} {}", call.tool, call.target);
         let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
-        let line = text::one_line(&self.sendable(public));
+        let scrubbed = self.sendable(public);
+        // A here-document is what the command writes.
+        let line = text::one_line(scrubbed.split("<<").next().unwrap_or_default());
         let line = cut::shorten(&defuse(&line), CALL_CHARS);
         self.add(role, line);
     }

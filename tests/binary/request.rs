@@ -109,6 +109,8 @@ fn a_call_is_scrubbed_before_it_is_cut_and_none_comes_from_a_private_span() {
         &World::new(),
         &[
             run("a", &long),
+            person("Not that."),
+            run("c", "mysql -popensesame <<'EOF'\nmy diary\nEOF"),
             person("Not from here. <private>My diary is next."),
             run("b", "cat diary.txt"),
             person("Enough.</private>"),
@@ -119,7 +121,7 @@ fn a_call_is_scrubbed_before_it_is_cut_and_none_comes_from_a_private_span() {
         &sent,
         &["[agent's last call] Bash deploy", "Back to the cart."],
     );
-    assert_lacks(&sent, &["ghp", "diary"]);
+    assert_lacks(&sent, &["ghp", "diary", "opensesame"]);
 }
 
 #[test]
