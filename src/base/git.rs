@@ -166,7 +166,12 @@ impl Origin {
         }
         // A query may hold a token.
         let path = path.split(['?', '#']).next()?.trim_matches('/');
-        let name = format!("{}/{path}", url.host()?).to_lowercase();
+        // Some hosts have a second name for SSH over port 443.
+        let host = url
+            .host()?
+            .trim_start_matches("ssh.")
+            .trim_start_matches("altssh.");
+        let name = format!("{host}/{path}").to_lowercase();
         Some(Self::Hosted(name.trim_end_matches(".git").to_owned()))
     }
 }
@@ -203,7 +208,7 @@ mod tests {
             "https://example.com/acme/shop",
             "https://Example.com/Acme/Shop.git/",
             "git@example.com:acme/shop.git",
-            "ssh://git@example.com:2222/acme/shop.git",
+            "ssh://git@ssh.example.com:443/acme/shop.git",
             "git://example.com/acme/shop",
             "https://token@example.com/acme/shop.git",
             "https://me@work.org:pass@example.com/acme/shop.git",

@@ -53,8 +53,9 @@ pub fn refile(
     let mut changes = vec![("scope", Plain(&Scope::Project))];
     // The old project's keys go, even where the new one has none.
     if !note.front.project_remote.is_empty() || !note.front.project_mark.is_empty() {
-        changes.push(("project_remote", Plain(&"null")));
-        changes.push(("project_mark", Plain(&"null")));
+        for key in ["project_remote", "project_old_remote", "project_mark"] {
+            changes.push((key, Plain(&"null")));
+        }
     }
     changes.extend(render::project_keys(project));
     notes.require_keys(note, &changes)

@@ -140,6 +140,7 @@ pub struct NoteProject {
     pub root: Option<PathBuf>,
     /// Hashes of the repository's keys, which are only ever compared.
     pub(super) remote: Option<u64>,
+    old_remote: Option<u64>,
     pub(super) mark: Option<u64>,
 }
 
@@ -153,12 +154,15 @@ impl NoteProject {
             id: front.project_name()?,
             root: front.project_folder(),
             remote: key(&front.project_remote),
+            old_remote: key(&front.project_old_remote),
             mark: key(&front.project_mark),
         })
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = u64> {
-        self.remote.into_iter().chain(self.mark)
+        [self.remote, self.old_remote, self.mark]
+            .into_iter()
+            .flatten()
     }
 
     /// As far as two notes can tell. One with only a name counts as any project of that name.

@@ -89,7 +89,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// Whether the note is this project's, and would be found more surely if it were filed anew: it
-    /// lacks a key, or the repository has moved.
+    /// lacks a key, or the repository has moved or has a new remote.
     pub fn is_filed_loosely(&self, card: &Card) -> bool {
         let (Some(filed), Some(project)) = (&card.project, self.project) else {
             return false;
@@ -102,8 +102,9 @@ impl<'a> Coverage<'a> {
         }
         let is_this_copy =
             filed.mark.is_some() && filed.mark == project.mark.as_deref().map(files::hash);
-        let lacks_remote = filed.remote.is_none() && project.remote.is_some();
-        is_this_copy && (lacks_remote || (*root != project.root && !root.exists()))
+        let remote = project.remote.as_deref().map(files::hash);
+        let has_new_remote = remote.is_some() && remote != filed.remote;
+        is_this_copy && (has_new_remote || (*root != project.root && !root.exists()))
     }
 }
 

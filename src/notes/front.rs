@@ -35,6 +35,8 @@ pub struct Front {
     project_id: String,
     project_root: String,
     pub project_remote: String,
+    /// The remote before the present one, which some clones may still have.
+    pub project_old_remote: String,
     pub project_mark: String,
     /// Only in our notes.
     pub writer: String,

@@ -114,7 +114,10 @@ fn a_repository_without_a_remote_keeps_its_notes_through_a_rename_and_a_new_remo
         "store",
         "remote set-url upstream https://example.com/new/home",
     );
-    assert!(is_given(&world, "store"));
+    repository(&world, "new-clone", Some("https://example.com/new/home"));
+    for folder in ["store", "clone", "new-clone"] {
+        assert!(is_given(&world, folder), "{folder}");
+    }
 }
 
 #[test]
