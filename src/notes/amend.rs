@@ -120,6 +120,14 @@ pub fn rewrite(
         path.display()
     );
     let note = Note::checked(path, text, notes.root())?;
+    let had_a_project =
+        Note::parse(path, before.to_owned()).is_ok_and(|it| it.front.project().is_some());
+    ensure!(
+        !had_a_project
+            || note.front.project_name().is_some()
+            || note.front.lesson.scope == Scope::Global,
+        "the note has lost its project and would apply in all; keep its `project_` lines, or write `scope: global`"
+    );
     // A file without front matter is a person's already, and is left as they like it.
     let mut signed = None;
     if note.yaml.is_some() {

@@ -13,6 +13,9 @@ use crate::base::project;
 /// Other words for `scope: global`, as reflect's notes and people have them.
 const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
 
+/// What people write in place of `project_id`.
+const PLACE_WORDS: [&str; 5] = ["repo", "repository", "workspace", "folder", "directory"];
+
 /// What sync tools put into the name of a copy.
 const CONFLICT_WORDS: [&str; 4] = [
     "conflicted copy",
@@ -59,7 +62,7 @@ fn line_of_key(text: &str, key: &str) -> usize {
 }
 
 fn key_of(line: &str) -> Option<String> {
-    Some(yaml::spelling(line.split_once(':')?.0))
+    Some(yaml::spelling(line.split_once([':', '='])?.0))
 }
 
 /// Checks a file's text before it is parsed.
@@ -98,22 +101,28 @@ pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Fl
             return Err(Flaw::new(line_of_key(text, key), problem, fix));
         }
     }
-    if keys.contains_key("project_id") || keys.get("scope").is_some_and(|scope| scope == "global") {
-        return Ok(());
-    }
-    let root = keys.get("project_root").and_then(Value::as_str);
-    if root.is_some_and(|root| root.starts_with(['/', '~'])) {
-        return Ok(());
-    }
-    for key in keys.keys() {
-        let is_near = |known: &str| strsim::damerau_levenshtein(key, known) <= 1;
-        if key.starts_with("project") || is_near("project_id") || is_near("project") {
-            let problem = format!("`{key}` names no project");
-            let fix = "write `project_id: NAME`, with the name of the project's folder";
-            return Err(Flaw::new(line_of_key(text, key), problem, fix));
-        }
+    if !keys.contains_key("rule")
+        && let Some(key) = keys
+            .keys()
+            .find(|key| is_near(key, "rule") && *key != "role")
+    {
+        let problem = format!("`{key}` is not a key that we read");
+        return Err(Flaw::new(line_of_key(text, key), problem, "write `rule:`"));
     }
     Ok(())
+}
+
+fn is_near(key: &str, known: &str) -> bool {
+    strsim::damerau_levenshtein(key, known) <= 1
+}
+
+/// Whether a person may have meant this key to say where the note applies.
+fn is_about_a_place(key: &str) -> bool {
+    key.starts_with("project")
+        || PLACE_WORDS.contains(&key)
+        || is_near(key, "project_id")
+        || is_near(key, "project")
+        || (is_near(key, "scope") && !matches!(key, "scope" | "score"))
 }
 
 /// Checks that it is clear where the note applies.
@@ -134,6 +143,18 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
             "its scope is not global, and it names no project",
             "add `project_id: NAME`, or write `scope: global`",
         ));
+    }
+    // An empty value and a nested key count too, so the lines are looked at and not the keys.
+    let front_lines = note.text[..note.body_start].lines();
+    for (index, key) in front_lines.map(key_of).enumerate() {
+        if let Some(key) = key.filter(|key| is_about_a_place(key) && !front.is_reflects()) {
+            let fix = "write `project_id: NAME` with the name of its folder, or `scope: global`";
+            return Err(Flaw::new(
+                index + 1,
+                format!("`{key}` names no project"),
+                fix,
+            ));
+        }
     }
     match stray_key(note) {
         Some(line) => Err(Flaw::new(
@@ -190,7 +211,8 @@ pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
             has_note(folder, original) || has_note(&root.join(ARCHIVED), &archived)
         });
     if is_copy {
-        let fix = "take what you want from it into the original, and delete it";
+        let fix =
+            "take what you want from it and delete it, or rename it if it is a note of its own";
         return Err(Flaw::new(
             1,
             "it is a sync tool's copy of another note",

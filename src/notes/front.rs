@@ -89,7 +89,7 @@ impl Front {
 
     /// The name of the project that it was learned in or is filed under, if it has one.
     pub fn project_name(&self) -> Option<String> {
-        let written = self.project_id.trim();
+        let written = self.project_id.trim().trim_matches(['“', '”', '‘', '’']);
         if written.is_empty() || written.starts_with(['/', '~']) {
             return Some(project::name_of(&self.project_folder()?));
         }

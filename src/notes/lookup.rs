@@ -41,12 +41,21 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
         None
     };
 
+    // A damaged note's own name must not pass for a part of another's.
+    let is_its_name = |note: &&BrokenNote| stem_of(&note.path).to_lowercase() == bare;
+    if let Some(broken) = index.broken().iter().find(is_its_name)
+        && !index.cards().iter().any(|card| card.id.0 == typed)
+    {
+        return Ok(Meant::Broken(broken));
+    }
+
     // From the most exact way to name a note to the least.
-    let ways: [&dyn Fn(&Card) -> bool; 5] = [
+    let ways: [&dyn Fn(&Card) -> bool; 6] = [
         &|card| card.id.0 == typed || card.file == typed,
         &|card| real_path.is_some() && fs::canonicalize(index.path(card)).ok() == real_path,
         &|card| bare_name(&card.id.0.to_lowercase()) == bare,
         &|card| bare_name(&card.own_id.to_lowercase()) == bare || file_ends_with(card, bare),
+        &|card| lower.starts_with("lrn-") && !bare.is_empty() && card.id.0.starts_with(&lower),
         &|card| !bare.is_empty() && card.id.0.to_lowercase().contains(bare),
     ];
     for fits in ways {

@@ -44,7 +44,8 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
         Flaw::new(
             lines_before + line.clamp(1, last_line),
             "the front matter is not valid YAML",
-            "write each key once, as `key: value`, and close every quote and bracket",
+            "write each key once, as `key: value` on one line with no tab before it, and close every \
+             quote and bracket",
         )
     })?;
     let mut keys = Map::new();

@@ -68,7 +68,11 @@ pub fn report(app: &App, all: bool) -> Report {
     if let Some(position) = first_broken
         && !all
     {
-        checks.truncate(position + 1);
+        let later = checks.split_off(position + 1);
+        // No other fault explains one of the notes.
+        let is_of_the_notes =
+            |check: &Check| check.name == Topic::Notes && check.level != Level::Ok;
+        checks.extend(later.into_iter().filter(is_of_the_notes));
     }
     Report {
         version: env!("CARGO_PKG_VERSION"),

@@ -110,6 +110,7 @@ fn an_edit_in_the_editor_is_checked_and_what_was_typed_is_never_lost() {
     let pinned_meanwhile = format!("{binary} notes pin {id}; {}", replace("four", "mine"));
     for (script, cause) in [
         (replace("^tags:.*", "tags: [mine"), "not valid YAML"),
+        (r#"echo "Only mine." > "$1""#.into(), "has lost its project"),
         (pinned_meanwhile, "has changed meanwhile"),
     ] {
         let said = edit_with(&script, 1);

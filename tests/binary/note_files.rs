@@ -22,7 +22,7 @@ fn warnings(world: &World) -> String {
 }
 
 fn doctors_finding(world: &World) -> Value {
-    let output = world.command(&["doctor", "--all", "--json"]).output();
+    let output = world.command(&["doctor", "--json"]).output();
     let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     report["checks"].as_array().unwrap().last().unwrap().clone()
 }
@@ -50,6 +50,7 @@ fn a_project_is_understood_however_it_is_named() {
     let world = World::new();
     for keys in [
         "project: shop",
+        "project_id: “shop”",
         "Project-ID: Shop",
         "project_id: ~/shop/",
         "scope: project\nproject_root: ~/shop",
@@ -109,6 +110,30 @@ fn a_damaged_note_is_left_out_and_reported_with_its_line_and_a_fix() {
             fenced("project_id: blog\nproject_root: ~/shop"),
             "different projects (line 3); keep",
         ),
+        (
+            fenced("project_id:"),
+            "`project_id` names no project (line 3); write",
+        ),
+        (
+            fenced("repo: shop"),
+            "`repo` names no project (line 3); write",
+        ),
+        (
+            fenced("scop: project"),
+            "`scop` names no project (line 3); write",
+        ),
+        (
+            fenced("about:\n  project: shop"),
+            "names no project (line 4); write",
+        ),
+        (
+            "+++\nproject_id = 'shop'\n+++".into(),
+            "outside the front matter (line 2); put",
+        ),
+        (
+            "---\nrules: Use tabs.\n---".into(),
+            "not a key that we read (line 2); write `rule:`",
+        ),
         (fenced("scope: shop"), "names no project (line 3); add"),
         (
             fenced("projet_id: shop"),
@@ -167,5 +192,15 @@ fn a_renamed_note_is_no_copy_and_a_readme_is_no_note() {
     write(world.learnings("documents/README.md"), "# My notes");
     assert_eq!(listed(&world, &["list"]).len(), 2);
     assert_eq!(warnings(&world), "");
-    assert_eq!(doctors_finding(&world)["level"], "ok");
+}
+
+#[test]
+fn a_damaged_notes_name_is_not_taken_for_a_part_of_anothers() {
+    let (world, _) = with_a_note();
+    write(world.learnings("documents/money.md"), "");
+    assert_has(
+        &world.exits(1, &["notes", "retire", "money"]),
+        &["money.md: the file is empty"],
+    );
+    assert_eq!(listed(&world, &["list"]).len(), 1);
 }

@@ -299,13 +299,20 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 
 /// With no words given, the editor is opened.
 fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
-    let edited = if *words == Words::default() {
+    let old_rule = views::show(app, name).map(|note| note.rule).ok();
+    let uses_editor = *words == Words::default();
+    let edited = if uses_editor {
         editor::edit(app, name)?
     } else {
         Some(ops::words::reword(app, name, words)?)
     };
     screen.report(&edited, |screen, edited| match edited {
-        Some(changed) => draw::change(screen, "Saved", changed),
+        Some(changed) => {
+            draw::change(screen, "Saved", changed);
+            if uses_editor && old_rule.as_ref() == Some(&changed.note.rule) {
+                screen.paragraph("An agent is told only the `rule:` line, which has not changed.");
+            }
+        }
         None => screen.line("Nothing was changed."),
     })
 }
