@@ -1,4 +1,4 @@
-//! Where to cut text for a writer: between sentences if that loses little, else between words.
+//! Where to cut text for a model: between sentences if that loses little, else between words.
 
 use crate::base::text;
 

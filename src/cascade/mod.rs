@@ -1,7 +1,7 @@
 //! From a transcript to the few lines that are worth paying for: read, scrub, gate, slice, cap.
 
 pub mod cues;
-mod cut;
+pub mod cut;
 mod excerpt;
 pub mod prompt;
 #[cfg(test)]

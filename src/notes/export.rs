@@ -16,7 +16,7 @@ use crate::scrub::Scrubber;
 /// Short, since most agents are sent these too.
 const BEGIN: &str = "<!-- reflect-drain:begin -->";
 const END: &str = "<!-- reflect-drain:end -->";
-pub(super) const HEADING: &str = "Project rules";
+const HEADING: &str = "Project rules";
 
 /// The project's own confirmed rules as list items: pinned ones first, and otherwise in an order that
 /// no proof changes.
@@ -28,12 +28,16 @@ pub fn items(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
             let rule = index.read(card)?.instruction(scrubber);
             let learned_in = card.project.as_ref().and_then(|it| it.root.as_deref());
             let rule = without_local_paths(rule, [Some(project.root.as_path()), learned_in]);
-            items.push((!card.pinned, format!("- {}", as_text(&rule))));
+            items.push((!card.pinned, item(&rule)));
         }
     }
     items.sort();
     items.dedup();
     Ok(items.into_iter().map(|(_, item)| item).collect())
+}
+
+pub fn item(rule: &str) -> String {
+    format!("- {}", as_text(rule))
 }
 
 /// Paths in the project become relative, and those in the home folder start with `~`.

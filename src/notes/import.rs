@@ -4,17 +4,24 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
 use serde_json::Value;
 
-use super::{export, flaw, note, sameness, yaml};
+use super::draft::SENTENCE_CHARS;
+use super::{flaw, note, sameness, yaml};
 use crate::base::{disk, lenient, text};
+use crate::cascade::cut;
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 use crate::scrub::tags::PRIVATE_PLACEHOLDER;
 
 /// More than a person could review.
 const MAX_RULES: usize = 500;
+
+#[rustfmt::skip]
+const PLAIN_HEADINGS: [&str; 8] = [
+    "rules", "project", "general", "guidelines", "conventions", "instructions", "notes", "other",
+];
 
 /// The lessons of a file, or of a folder's Markdown files, each with its file.
 pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<(PathBuf, Lesson)>> {
@@ -56,7 +63,7 @@ fn lessons_in(text: &str, scrubber: &Scrubber) -> Result<Vec<Lesson>> {
     let body = scrubber.clean(&text[body_start..]);
     let word = |key| keys.get(key).and_then(Value::as_str);
     if let (Some(_), Some(description)) = (word("name"), word("description")) {
-        return Ok(vec![memory(description, &body)]);
+        return Ok(within_limit(vec![memory(description, &body)]));
     }
     let mut lessons = rules_in(&body);
     if let Some(globs) = keys.get("paths").or_else(|| keys.get("globs")) {
@@ -66,15 +73,39 @@ fn lessons_in(text: &str, scrubber: &Scrubber) -> Result<Vec<Lesson>> {
             lesson.rule = format!("In {globs}: {}", lesson.rule);
         }
     }
-    Ok(lessons)
+    Ok(within_limit(lessons))
+}
+
+/// Splits a rule that is too long between its sentences, since a note would lose its end.
+fn within_limit(lessons: Vec<Lesson>) -> Vec<Lesson> {
+    let mut short = Vec::new();
+    for lesson in lessons {
+        let mut rest = lesson.rule.as_str();
+        while !rest.is_empty() {
+            let part = cut::head(rest, SENTENCE_CHARS);
+            let mut piece = Lesson {
+                rule: part.to_owned(),
+                ..lesson.clone()
+            };
+            if rest.len() < lesson.rule.len() {
+                piece.title = Lesson::of_rule(part).title;
+            }
+            short.push(piece);
+            rest = rest[part.len()..].trim_start();
+        }
+    }
+    short
 }
 
 /// A memory opens with its fact, and goes on to say why.
 fn memory(description: &str, body: &str) -> Lesson {
-    let fact = rules_in(body).into_iter().next();
+    let is_fact = |line: &&str| !line.trim_start_matches('*').starts_with("Why:");
+    let mut fact: Vec<_> = body.lines().take_while(is_fact).collect();
+    fact.retain(|line| !line.starts_with('#'));
+    let fact = text::non_empty(text::one_line(&fact.join(" ")));
     Lesson {
         title: Lesson::of_rule(description).title,
-        rule: fact.map_or(description.to_owned(), |fact| fact.rule),
+        rule: fact.unwrap_or_else(|| text::one_line(description)),
         body: body.to_owned(),
         ..Lesson::default()
     }
@@ -82,7 +113,7 @@ fn memory(description: &str, body: &str) -> Lesson {
 
 /// What stands at the top level of a Markdown text, on one line.
 enum Block {
-    Heading(String),
+    Heading(HeadingLevel, String),
     Paragraph(String),
     Item(String),
     Code(String),
@@ -99,8 +130,9 @@ fn blocks(markdown: &str) -> Vec<Block> {
         end_of_last = place.end;
         let line = text::one_line(&markdown[place.clone()]);
         match tag {
-            Tag::Heading { .. } => {
+            Tag::Heading { level, .. } => {
                 blocks.push(Block::Heading(
+                    level,
                     line.trim_matches(['#', '=', '-', ' ']).into(),
                 ));
             }
@@ -121,20 +153,20 @@ fn blocks(markdown: &str) -> Vec<Block> {
     blocks
 }
 
-/// A rule for each list item and paragraph. Each carries the words that lead up to it, without which
-/// it may say the opposite.
+/// A rule for each list item and paragraph. Each carries its headings and the words that lead up to
+/// it, without which it may say the opposite.
 fn rules_in(markdown: &str) -> Vec<Lesson> {
     let mut lessons = Vec::new();
-    let mut heading = String::new();
+    let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
     let mut lead_in = String::new();
     for block in blocks(markdown) {
         let rule = match block {
-            Block::Heading(words) => {
+            Block::Heading(level, words) => {
                 lead_in.clear();
-                if sameness::has_negation(&words) {
-                    lead_in = format!("{}: ", words.trim_end_matches(':'));
+                headings.retain(|(outer, _)| *outer < level);
+                if qualifies_its_rules(level, &words) {
+                    headings.push((level, format!("{}: ", words.trim_end_matches(':'))));
                 }
-                heading = words;
                 continue;
             }
             Block::Paragraph(words) if words.trim_end_matches('*').ends_with(':') => {
@@ -150,14 +182,19 @@ fn rules_in(markdown: &str) -> Vec<Lesson> {
             Block::Code(_) => continue,
         };
         if !only_refers_elsewhere(&rule) {
-            let mut lesson = Lesson::of_rule(&rule.replace("\\@", "@").replace("&lt;!--", "<!--"));
-            if heading != export::HEADING {
-                lesson.applies_when.clone_from(&heading);
-            }
-            lessons.push(lesson);
+            let above: String = headings.iter().map(|(_, words)| words.as_str()).collect();
+            let rule = rule.replace("\\@", "@").replace("&lt;!--", "<!--");
+            lessons.push(Lesson::of_rule(&(above + &rule)));
         }
     }
     lessons
+}
+
+/// False for the file's title, and for a heading that says only that rules follow.
+fn qualifies_its_rules(level: HeadingLevel, heading: &str) -> bool {
+    let is_plain = |word: &str| PLAIN_HEADINGS.contains(&word.to_lowercase().as_str());
+    sameness::has_negation(heading)
+        || (level != HeadingLevel::H1 && !heading.split(' ').all(is_plain))
 }
 
 /// Whether it is a line of a memory's index, an `@` import, or what is left of a private span.

@@ -102,6 +102,8 @@ fn export_refuses_a_file_that_it_could_spoil() {
         assert_has(&world.exits(1, &EXPORT), &["AGENTS.md", said]);
         assert_eq!(read(&file), text);
     }
+    let to_json = [&EXPORT[..], &["--to", "package.json"]].concat();
+    assert_has(&world.exits(1, &to_json), &["is not a Markdown file"]);
     fs::remove_file(&file).unwrap();
     write(world.home.join(".profile"), "mine");
     std::os::unix::fs::symlink("../.profile", &file).unwrap();
@@ -164,7 +166,8 @@ Format with:
 make fmt
 ```
 
-## Never
+## Mistakes
+### Git
 * push to main
 
 ## Other
@@ -189,10 +192,10 @@ fn a_rules_file_goes_to_review_whatever_review_says_and_only_once() {
     assert_eq!(
         field_of(&world, &["list", "--review"], "rule"),
         [
-            "Format with: `make fmt`",
-            "Never: push to main",
-            "Run `make test` first. - also on CI",
-            "Wait on conditions, not on sleeps.",
+            "Mistakes: Git: push to main",
+            "Testing: Format with: `make fmt`",
+            "Testing: Run `make test` first. - also on CI",
+            "Testing: Wait on conditions, not on sleeps.",
         ]
     );
     assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
@@ -206,9 +209,12 @@ fn a_rules_file_goes_to_review_whatever_review_says_and_only_once() {
 #[test]
 fn a_teammates_export_comes_back_as_the_same_rules() {
     let (theirs, ours) = (shop(), shop());
-    add(&theirs, Some("shop"), "Ask @ops first.");
+    let rule = format!("Ask @ops about {}/shop/db first.", theirs.home.display());
+    add(&theirs, Some("shop"), &rule);
     theirs.run(&EXPORT);
     let file = theirs.home.join("shop/AGENTS.md");
+    let again = theirs.json(&["notes", "import", "shop/AGENTS.md", "--project", "shop"]);
+    assert_eq!(again["known"], 2);
     ours.run(&[
         "notes",
         "import",
@@ -245,14 +251,14 @@ fn claude_codes_memory_of_the_project_is_found_and_each_file_is_one_note() {
             folder.join("small.md"),
             format!(
                 "---\nname: small-prs\ndescription: Size: keep PRs small\nmetadata:\n  type: feedback\n---\n\
-                 Keep pull requests under 300 lines.\n\n**Why:** reviews. {GITHUB_TOKEN}\n"
+                 Keep pull requests:\n- small\n- tested\n\n**Why:** reviews. {GITHUB_TOKEN}\n"
             ),
         );
         world.run(&import);
         let [held] = &listed(&world, &["list", "--review"])[..] else {
             panic!()
         };
-        assert_eq!(held["rule"], "Keep pull requests under 300 lines.");
+        assert_eq!(held["rule"], "Keep pull requests: - small - tested");
         assert_eq!(
             [&held["title"], &held["project_id"]],
             ["Size: keep PRs small", "shop"]
@@ -302,4 +308,21 @@ fn an_import_that_is_killed_is_finished_by_asking_again() {
         world
     };
     assert_eq!(survives_kills(furnish, &["notes", "import", "rules.md"]), 4);
+}
+
+#[test]
+fn a_paragraph_that_is_too_long_for_one_rule_is_split_and_loses_nothing() {
+    let world = shop();
+    let long: String = (0..40)
+        .map(|number| format!("Step {number} comes next. "))
+        .collect();
+    write(world.home.join("long.md"), &long);
+    let imported = world.json(&["notes", "import", "long.md"]);
+    let held = imported["held"].as_array().unwrap();
+    let rules: Vec<_> = held
+        .iter()
+        .map(|note| note["rule"].as_str().unwrap())
+        .collect();
+    assert_eq!(rules.len(), 2);
+    assert_eq!(rules.join(" "), long.trim_end());
 }

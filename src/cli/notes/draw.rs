@@ -82,9 +82,11 @@ fn headline(note: &NoteView) -> &str {
 fn facts(screen: &mut Screen, note: &NoteView) {
     let mut facts = vec![
         note.project_id.clone().unwrap_or_else(|| "global".into()),
-        text::counted(note.proof_count, "proof"),
         clock::relative(note.updated, clock::now()),
     ];
+    if !note.rule.is_empty() {
+        facts.insert(1, text::counted(note.proof_count, "proof"));
+    }
     for (holds, word) in [
         (note.pinned, "pinned".into()),
         (note.by_person, "yours".into()),

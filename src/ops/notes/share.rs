@@ -48,6 +48,14 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> 
         Some(file) => in_resolved_folder(file),
         None => checkout.join(AGENTS_FILE),
     };
+    let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
+    ensure!(
+        ["md", "mdc", "markdown", "txt", ""]
+            .iter()
+            .any(|known| ending == *known),
+        "{} is not a Markdown file",
+        file.display()
+    );
     // A cloned repository must not be able to point the export at another file of the user's.
     if to.is_none() && file.is_symlink() {
         let stays_inside = fs::canonicalize(&file).is_ok_and(|real| real.starts_with(checkout));
@@ -134,7 +142,15 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     at_desk(app, |desk| {
         let mut held = Vec::new();
+        // Exported rules may have other paths than their notes.
+        let mut exported = Vec::new();
+        if let Some(project) = &provenance.project {
+            exported = export::items(desk.notes.index(), project, &app.scrubber)?;
+        }
         for (file, lesson) in &lessons {
+            if exported.contains(&export::item(&lesson.rule)) {
+                continue;
+            }
             provenance.transcript.clone_from(file);
             let Some(draft) =
                 Draft::new(lesson, said, Change::default(), &provenance, &app.scrubber)
