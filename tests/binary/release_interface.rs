@@ -159,6 +159,11 @@ fn json_keys() {
         .unwrap();
     // Two calls a run leave work behind a cap, and the ingest log gives the watchdog a finding.
     world.tune("MAX", 2).fake("reflect", "");
+    // Each waiting session bears the rule out, so that the second proves the first one's note.
+    let quotes = ["Keep migrations", "Publish the changelog", "Name branches"];
+    let mut actions = vec![create("Nobody said this.")];
+    actions.extend(quotes.map(|quote| create_with(CORRECTION, json!({"evidence": quote}))));
+    world.answers(&actions);
 
     let mut found = BTreeSet::new();
     for report in REPORTS {
