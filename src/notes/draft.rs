@@ -100,6 +100,10 @@ impl<'a> Draft<'a> {
 
         let body = render::body(&lesson, said.by, &change, provenance);
         let mut stem = file_stem(&lesson.title, &body);
+        // Its title has another note's words, and a part of that note's id must go on naming it.
+        if change.kind != Kind::Note && lesson.rule.is_empty() {
+            stem = file_stem(&change.kind.to_string().replace('_', " "), &body);
+        }
         if stem.starts_with('-') {
             stem.insert_str(0, "learning");
         }

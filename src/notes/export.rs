@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::card::Standing;
 use super::coverage::Coverage;
+use super::flaw;
 use super::index::Index;
 use crate::base::platform;
 use crate::base::project::Project;
@@ -78,6 +79,7 @@ pub struct Spliced {
 /// no items.
 pub fn splice(file: &[u8], items: &[String]) -> Result<Spliced> {
     ensure!(!file.contains(&0), "it is not UTF-8 text; save it as UTF-8");
+    flaw::check_line_ends(file)?;
     let has_crlf = file.windows(2).any(|pair| pair == b"\r\n");
     let newline = if has_crlf { "\r\n" } else { "\n" };
     let mut inside = String::new();

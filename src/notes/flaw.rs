@@ -89,6 +89,15 @@ pub(super) fn check_text(text: &str) -> Result<(), Flaw> {
     Ok(())
 }
 
+/// Checks a file that is read line by line.
+pub(super) fn check_line_ends(file: &[u8]) -> Result<(), Flaw> {
+    if file.contains(&b'\r') && !file.contains(&b'\n') {
+        let fix = "save it with LF or CRLF line ends";
+        return Err(Flaw::new(1, "its lines end in CR alone", fix));
+    }
+    Ok(())
+}
+
 /// Checks the keys whose loss would go unnoticed.
 pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Flaw> {
     for key in ["rule", "project_id", "scope"] {

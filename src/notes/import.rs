@@ -54,6 +54,7 @@ fn lessons_in(text: &str, scrubber: &Scrubber) -> Result<Vec<Lesson>> {
         return Ok(Vec::new());
     }
     flaw::check_text(text)?;
+    flaw::check_line_ends(text.as_bytes())?;
     let (front, body_start) = note::split(text)?;
     let keys = match front {
         Some(front) => yaml::keys(text, front)?,

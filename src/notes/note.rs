@@ -162,9 +162,8 @@ pub(super) fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
     let mut lines = content.split_inclusive('\n');
     let fence = lines.next().unwrap_or_default();
     if fence.trim_end() != "---" {
-        if fence.starts_with("---\r") {
-            let fix = "save it with LF or CRLF line ends";
-            return Err(Flaw::new(1, "its lines end in CR alone", fix));
+        if fence.starts_with("---") {
+            flaw::check_line_ends(text.as_bytes())?;
         }
         return Ok((None, 0));
     }

@@ -95,6 +95,7 @@ fn export_refuses_a_file_that_it_could_spoil() {
             format!("{BEGIN}\n{END}\n{BEGIN}\n{END}\n"),
             "line 4 is a marker",
         ),
+        ("One\rTwo\r".into(), "end in CR alone"),
         ("Intro\n```\n".into(), "line 2 is never closed"),
         ("#\0 \0".into(), "save it as UTF-8"),
     ] {
@@ -281,6 +282,7 @@ fn an_import_of_a_bad_file_changes_nothing() {
     for (content, said) in [
         (&b"\xff\xfe-\0"[..], "not UTF-8"),
         (b"---\npaths: [a\n---\n- x", "not valid YAML (line 2)"),
+        (b"- One\r- Two\r", "end in CR alone"),
         (b"<<<<<<< HEAD\n- x\n", "merge conflict"),
         (many.as_bytes(), "limit of 500"),
     ] {

@@ -116,8 +116,14 @@ fn a_note_about_a_file_that_has_gone_is_proposed_once() {
         &["there is no scripts/ship.sh", "2 proposals held"],
     );
     assert_eq!(proposals(&world), ["dead_path gone", "dead_path home"]);
-    world.run(&["notes", "accept", "retire-gone"]);
-    world.run(&["notes", "retire", "retire-home"]);
+    for held in listed(&world, &["list", "--review"]) {
+        let verb = if held["targets"][0]["id"] == "gone" {
+            "accept"
+        } else {
+            "retire"
+        };
+        world.run(&["notes", verb, held["id"].as_str().unwrap()]);
+    }
     assert_has(&world.run(&FREE), &["Nothing new to propose."]);
     assert_eq!(
         field_of(&world, &["list"], "id"),
@@ -196,9 +202,14 @@ fn with_a_group() -> World {
             "- ids: [{ids}]\r\n  queued_at: '2026-01-01T00:00:00+00:00'\r\n  status: pending\r\n"
         )
     };
-    let groups = ["cents, round, gone", "round, cents", "cents, theirs"]
-        .map(group)
-        .concat();
+    let groups = [
+        "cents, round, gone",
+        "round, cents",
+        "cents, theirs",
+        "theirs, gone",
+    ]
+    .map(group)
+    .concat();
     write(
         world.learnings("compress-queue.yaml"),
         format!("\u{feff}version: 1\r\ngroups:\r\n{groups}"),
@@ -219,7 +230,10 @@ fn a_group_of_reflects_compress_queue_becomes_one_proposed_note() {
         world.answers(&answer);
         assert_has(
             &world.json(arguments)["skipped"].to_string(),
-            &["not apply in the same projects"],
+            &[
+                "not apply in the same projects",
+                "fewer than two of theirs, gone",
+            ],
         );
         assert_eq!(proposals(&world), ["merge cents round"]);
         let left: Value =
@@ -274,7 +288,7 @@ fn a_proposal_does_not_retire_a_note_that_was_mended_since() {
     world.set_clock("2040-01-01T00:00:00Z");
     world.run(&["notes", "edit", "ship", "--rule", "Deploy with make."]);
     assert_has(
-        &world.exits(1, &["notes", "accept", "retire-ship"]),
+        &world.exits(1, &["notes", "accept", "dead-path"]),
         &["has changed since"],
     );
     assert_eq!(rules_in(&world, "shop"), ["Deploy with make."]);

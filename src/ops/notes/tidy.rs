@@ -45,7 +45,7 @@ pub struct Tidied {
     pub calls: usize,
     /// The run that made those calls.
     pub run: Option<Summary>,
-    /// Damaged notes, and groups of the compress queue that stay in it.
+    /// Damaged notes, and groups of the compress queue that came to nothing.
     pub skipped: Vec<String>,
 }
 
@@ -190,12 +190,19 @@ impl Planner<'_> {
                 .skipped
                 .push(format!("a group of the compress queue: {error}"));
         }
+        let ids = group.ids.join(", ");
         self.plan.groups_done.push(group);
+        if cards.len() < 2 {
+            let why = format!(
+                "a group of the compress queue, for good: fewer than two of {ids} are in use"
+            );
+            return self.plan.skipped.push(why);
+        }
         let notes: Vec<_> = cards.iter().map(|card| card.id.clone()).collect();
         let Some(joined) = questions::summary(&notes, None, self.index, &self.app.scrubber) else {
             return;
         };
-        if notes.len() < 2 || joined.earlier(self.index).is_some() {
+        if joined.earlier(self.index).is_some() {
             return;
         }
         let (path, asked) = self.question(Task::Summary, &notes);
