@@ -40,7 +40,7 @@ fn is_needed(c: char, before: Option<char>, after: Option<char>) -> bool {
 }
 
 fn may_be_removed(c: char) -> bool {
-    is_unprintable(c) || is_joiner(c) || is_selector(c)
+    !matches!(c, ' '..='~') && (is_unprintable(c) || is_joiner(c) || is_selector(c))
 }
 
 /// Text without escape sequences and unseen characters. Unicode's line breaks become `\n`, and the

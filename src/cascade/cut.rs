@@ -2,19 +2,16 @@
 
 use crate::base::text;
 
-/// What it takes for a sentence to have ended.
-const STOPS: [&str; 7] = [". ", "! ", "? ", "\n", "。", "！", "？"];
-
 /// The start of the text, in at most `limit` characters.
 pub fn head(whole: &str, limit: usize) -> &str {
     let start = text::head(whole, limit);
     if start.len() == whole.len() {
         return whole;
     }
-    let at = sentence_starts(start)
-        .max()
-        .filter(|at| *at >= start.len() / 2);
-    let at = at.or_else(|| word_edge(whole, (1..=start.len()).rev()));
+    let mut second_half = (start.len() / 2..=start.len()).rev();
+    let at = second_half
+        .find(|at| ends_a_sentence(&whole.as_bytes()[..*at]))
+        .or_else(|| word_edge(whole, (1..=start.len()).rev()));
     whole[..at.unwrap_or(start.len())].trim_end()
 }
 
@@ -25,11 +22,8 @@ pub fn tail(whole: &str, limit: usize) -> &str {
         return whole;
     }
     let cut = whole.len() - end.len();
-    let at = sentence_starts(end)
-        .min()
-        .filter(|at| *at <= end.len() * 2 / 3);
-    let at = at
-        .map(|at| cut + at)
+    let at = (cut..=cut + end.len() * 2 / 3)
+        .find(|at| ends_a_sentence(&whole.as_bytes()[..*at]))
         .or_else(|| word_edge(whole, cut..whole.len()));
     whole[at.unwrap_or(cut)..].trim_start()
 }
@@ -50,11 +44,15 @@ pub fn end_of(whole: &str, limit: usize) -> String {
     format!("…{}", tail(whole, limit.saturating_sub(1)))
 }
 
-fn sentence_starts(text: &str) -> impl Iterator<Item = usize> {
-    STOPS
-        .iter()
-        .flat_map(|stop| text.match_indices(stop))
-        .map(|(at, stop)| at + stop.len())
+/// It takes bytes, since it is asked about every place, inside a character too.
+fn ends_a_sentence(text: &[u8]) -> bool {
+    match text {
+        [.., b'\n'] | [.., b'.' | b'!' | b'?', b' '] => true,
+        [.., 0x80..=0xff] => ["。", "！", "？"]
+            .iter()
+            .any(|stop| text.ends_with(stop.as_bytes())),
+        _ => false,
+    }
 }
 
 /// The first of these places that is at a space, or failing that, in no run of letters and digits.

@@ -28,7 +28,8 @@ pub struct ClaudeSniffer {
     thinking: Finder<'static>,
     question_tool: Finder<'static>,
     answers_key: Finder<'static>,
-    refusal_signs: [Finder<'static>; 3],
+    refusal_signs: [Finder<'static>; 2],
+    declined: Finder<'static>,
     role_key: Finder<'static>,
     record_start: Finder<'static>,
 }
@@ -42,7 +43,8 @@ impl ClaudeSniffer {
             thinking: Finder::new("\"thinking\""),
             question_tool: Finder::new(QUESTION_TOOL),
             answers_key: Finder::new("\"answers\""),
-            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\"", DECLINED].map(Finder::new),
+            refusal_signs: [FEEDBACK_FOLLOWS, "\"userFeedback\""].map(Finder::new),
+            declined: Finder::new(DECLINED),
             role_key: Finder::new("\"role\":"),
             record_start: Finder::new("{\"parentUuid\":"),
         }
@@ -54,6 +56,7 @@ impl Sniffer for ClaudeSniffer {
         let opening = opening?;
         let has = |words: &Finder<'_>| words.find(record).is_some();
         // A tool's name and the words of a refusal come early, before any long output.
+        // One with no reason given is short.
         let head = &record[..record.len().min(2048)];
         let opens_with = |words: &Finder<'_>| words.find(head).is_some();
         // Either is the sign of a record that is glued to a cut one.
@@ -73,6 +76,7 @@ impl Sniffer for ClaudeSniffer {
             ("", "user") => {
                 !has(&self.tool_result)
                     || self.refusal_signs.iter().any(opens_with)
+                    || (head.len() == record.len() && has(&self.declined))
                     || has(&self.answers_key)
                     || has(&self.text_key)
                     || has_second_message()
