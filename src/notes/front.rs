@@ -40,6 +40,8 @@ pub struct Front {
     pub project_mark: String,
     /// Only in our notes.
     pub writer: String,
+    #[serde(rename = "type")]
+    note_type: String,
     learning_type: String,
     pub edited_by: String,
     pinned: String,
@@ -79,21 +81,28 @@ pub struct Front {
 
 impl Front {
     pub fn project_folder(&self) -> Option<PathBuf> {
-        // A person may type the path in place of the name.
-        let path = [&self.project_root, &self.project_id]
-            .into_iter()
-            .map(|written| written.trim())
-            .find(|written| written.starts_with(['/', '~']) || written.contains(":\\"))?;
+        // A person may type a path in place of the name, or the name in place of the path.
+        let path = if !self.project_root.is_empty() && !self.project_id.is_empty() {
+            &self.project_root
+        } else {
+            [&self.project_root, &self.project_id]
+                .into_iter()
+                .find(|written| is_path(written))?
+        };
         Some(platform::expand_home(path))
     }
 
     /// The name of the project that it was learned in or is filed under, if it has one.
     pub fn project_name(&self) -> Option<String> {
-        let written = self.project_id.trim().trim_matches(['“', '”', '‘', '’']);
-        if written.is_empty() || written.starts_with(['/', '~']) {
+        if self.project_id.is_empty() || is_path(&self.project_id) {
             return Some(project::name_of(&self.project_folder()?));
         }
-        Some(written.to_owned())
+        let mut name = self.project_id.as_str();
+        // A word processor's quotes. With a root beside it, the name is ours and is exact.
+        if self.project_root.is_empty() {
+            name = name.trim_matches([' ', '“', '”', '‘', '’']);
+        }
+        text::non_empty(name.to_owned())
     }
 
     /// The project that it is filed under, with an empty root if it has only a name.
@@ -142,7 +151,8 @@ impl Front {
     }
 
     pub fn is_reflects(&self) -> bool {
-        self.writer.is_empty() && !(self.learning_type.is_empty() && self.source.is_empty())
+        let has_its_keys = self.note_type == "learning" || !self.learning_type.is_empty();
+        self.writer.is_empty() && (has_its_keys || self.is_tool_output())
     }
 
     /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
@@ -210,6 +220,10 @@ impl Front {
     pub fn is_quarantined(&self) -> bool {
         is_on(&self.quarantine)
     }
+}
+
+fn is_path(written: &str) -> bool {
+    written.starts_with(['/', '~'])
 }
 
 fn is_on(switch: &str) -> bool {

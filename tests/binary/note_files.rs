@@ -204,3 +204,15 @@ fn a_damaged_notes_name_is_not_taken_for_a_part_of_anothers() {
     );
     assert_eq!(listed(&world, &["list"]).len(), 1);
 }
+
+#[test]
+fn a_folder_of_any_name_is_given_its_notes() {
+    for folder in ["My Shop ", "“shop”", "~shop", "null", "店: #1"] {
+        let world = World::new();
+        world.session_in(folder, "s0", CORRECTION);
+        world.enqueue("s0");
+        world.drain();
+        assert_has(&context_in(&world, folder), &[CORRECTION]);
+        assert_eq!(context_in(&world, &format!("other/{folder}")), "");
+    }
+}
