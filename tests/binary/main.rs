@@ -34,6 +34,7 @@ mod recall;
 mod release_files;
 mod release_interface;
 mod request;
+mod reversals;
 mod review;
 mod screens;
 mod settings;
