@@ -10,6 +10,27 @@ fn delete(id: &Value, evidence: &str) -> Value {
     json!({"action": "DELETE", "target_id": id, "evidence": evidence, "reason": "it changed"})
 }
 
+/// Drains a session in which the person takes the note back.
+fn reverse(world: &World, session: &str, time: &str, id: &Value) {
+    drain_at(
+        world,
+        session,
+        time,
+        &[person(CHANGE)],
+        &[delete(id, CHANGE)],
+    );
+}
+
+fn teach_again_in_an_older_session(world: &World) {
+    drain_at(
+        world,
+        "s2",
+        OLDEST,
+        &[person(CORRECTION)],
+        &[create(CORRECTION)],
+    );
+}
+
 #[test]
 fn a_reversal_needs_the_persons_words_in_a_session_that_is_not_older() {
     let agents = "I switched because floats are faster.";
@@ -66,20 +87,8 @@ fn an_older_session_reverses_nothing_even_without_review() {
 #[test]
 fn an_older_session_does_not_bring_back_what_a_newer_one_reversed() {
     let (world, id) = taught("project");
-    drain_at(
-        &world,
-        "s1",
-        NEWER,
-        &[person(CHANGE)],
-        &[delete(&id, CHANGE)],
-    );
-    drain_at(
-        &world,
-        "s2",
-        OLDEST,
-        &[person(CORRECTION)],
-        &[create(CORRECTION)],
-    );
+    reverse(&world, "s1", NEWER, &id);
+    teach_again_in_an_older_session(&world);
     assert_eq!(listed(&world, &["list", "--all"]).len(), 1);
     assert_has(&world.log(), &["a later session reversed"]);
 }
@@ -88,13 +97,7 @@ fn an_older_session_does_not_bring_back_what_a_newer_one_reversed() {
 fn a_held_reversal_is_proposed_once_and_can_be_refused_or_accepted() {
     let (world, id) = taught("project");
     for session in ["s1", "s2"] {
-        drain_at(
-            &world,
-            session,
-            OLDEST,
-            &[person(CHANGE)],
-            &[delete(&id, CHANGE)],
-        );
+        reverse(&world, session, OLDEST, &id);
     }
     let [proposal] = &held(&world)[..] else {
         panic!()
@@ -201,13 +204,7 @@ fn a_held_reversal_holds_every_rule_against_its_note_and_no_other() {
 #[test]
 fn a_merged_note_shares_the_fate_of_the_one_that_stands_for_it() {
     let (world, id) = taught("global");
-    drain_at(
-        &world,
-        "s1",
-        NEWER,
-        &[person(CHANGE)],
-        &[delete(&id, CHANGE)],
-    );
+    reverse(&world, "s1", NEWER, &id);
     let mut kept = id.as_str().unwrap().to_owned();
     for rule in ["Count in pence.", "Mind the decimals."] {
         let next = add(&world, None, rule);
@@ -217,12 +214,6 @@ fn a_merged_note_shares_the_fate_of_the_one_that_stands_for_it() {
     assert_eq!(rules_in(&world, "shop"), [CHANGE]);
 
     world.run(&["notes", "retire", &kept]);
-    drain_at(
-        &world,
-        "s2",
-        OLDEST,
-        &[person(CORRECTION)],
-        &[create(CORRECTION)],
-    );
+    teach_again_in_an_older_session(&world);
     assert_eq!(rules_in(&world, "shop"), [CHANGE]);
 }
