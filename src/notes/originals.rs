@@ -13,7 +13,6 @@ use crate::model::names::NoteId;
 
 const CANDIDATES: usize = 20;
 
-#[derive(Default)]
 pub struct Originals {
     /// The note that says the same and is in use or may yet be, if there is one.
     pub same: Option<Found>,
@@ -38,22 +37,25 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let mut same = Vec::new();
     let mut past = Past::None;
     for hit in search::search(index, &query, CANDIDATES, could_be_it) {
-        let Ok(found) = index.found(hit.card) else {
+        let Ok(mut found) = index.found(hit.card) else {
             continue;
         };
         let other = &found.note.front.lesson;
-        if claim.repeats(&Claim::of(other)) {
+        let other_claim = Claim::of(other);
+        if claim.repeats(&other_claim) {
             // A merged note has become what the note that stands for it has.
-            let Ok(found) = index.found(index.survivor(hit.card)) else {
-                continue;
-            };
+            if found.standing == Standing::Merged {
+                let Ok(survivor) = index.found(index.survivor(hit.card)) else {
+                    continue;
+                };
+                found = survivor;
+            }
             past = past.max(past_of(&found, draft.said.at));
             if found.standing <= Standing::Quarantined {
                 same.push(found);
             }
         } else if past_of(&found, draft.said.at) == Past::RetiredLater
-            && (quote::overlap(&lesson.evidence, &other.evidence)
-                || claim.resembles(&Claim::of(other)))
+            && (quote::overlap(&lesson.evidence, &other.evidence) || claim.resembles(&other_claim))
         {
             past = past.max(Past::SimilarRetiredLater);
         }

@@ -202,9 +202,14 @@ fn typed_path(path: &Path) -> PathBuf {
 }
 
 fn project_in(folder: &Path) -> Result<Project> {
+    Ok(Project::of(&typed_folder(folder)?))
+}
+
+/// A typed path that must name a folder.
+fn typed_folder(folder: &Path) -> Result<PathBuf> {
     let path = typed_path(folder);
     ensure!(path.is_dir(), "{} is not a folder", folder.display());
-    Ok(Project::of(&path))
+    Ok(path)
 }
 
 fn standings(all: bool) -> Standings {
@@ -299,9 +304,9 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 
 /// With no words given, the editor is opened.
 fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
-    let old_rule = views::show(app, name).map(|note| note.rule).ok();
-    let uses_editor = *words == Words::default();
-    let edited = if uses_editor {
+    let mut rule_before_editor = None;
+    let edited = if *words == Words::default() {
+        rule_before_editor = views::show(app, name).map(|note| note.rule).ok();
         editor::edit(app, name)?
     } else {
         Some(ops::words::reword(app, name, words)?)
@@ -309,7 +314,7 @@ fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()>
     screen.report(&edited, |screen, edited| match edited {
         Some(changed) => {
             draw::change(screen, "Saved", changed);
-            if uses_editor && old_rule.as_ref() == Some(&changed.note.rule) {
+            if rule_before_editor.as_ref() == Some(&changed.note.rule) {
                 screen.paragraph("An agent is told only the `rule:` line, which has not changed.");
             }
         }

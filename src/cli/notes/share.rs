@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Place, draw, project_in, typed_path};
+use super::{Place, draw, project_in, typed_folder, typed_path};
 use crate::app::App;
 use crate::base::{platform, text};
 use crate::cli::screen::{Screen, Tone};
@@ -41,9 +41,8 @@ pub struct Import {
 }
 
 pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {
-    project_in(&arguments.project)?;
+    let folder = typed_folder(&arguments.project)?;
     let to = arguments.to.as_deref().map(typed_path);
-    let folder = typed_path(&arguments.project);
     let exported = share::export(app, &folder, to.as_deref(), arguments.check)?;
     draw::warn_of(&exported.skipped);
     screen.report(&exported, |screen, it| {
