@@ -103,14 +103,10 @@ impl Claim {
         } else {
             (other, self)
         };
-        let Some(extra) = extra_words(&short.rule, &long.rule) else {
+        let Some(extra) = harmless_additions(&short.rule, &long.rule) else {
             return false;
         };
-        !short.rule.is_empty()
-            && extra.len() * 3 <= long.rule.len()
-            && extra
-                .iter()
-                .all(|word| !changes_the_rule(word) && short.vocabulary.contains(*word))
+        extra.iter().all(|word| short.vocabulary.contains(*word))
             && !self.title_is_negated(other)
             && !self.title_names_another(other)
     }
@@ -122,11 +118,7 @@ impl Claim {
         if short.len() > long.len() {
             (short, long) = (long, short);
         }
-        extra_words(short, long).is_some_and(|extra| {
-            !short.is_empty()
-                && extra.len() * 3 <= long.len()
-                && !extra.iter().any(|word| changes_the_rule(word))
-        })
+        harmless_additions(short, long).is_some()
     }
 
     /// The words that say what the rule is about.
@@ -173,6 +165,15 @@ impl Claim {
             _ => false,
         }
     }
+}
+
+/// The words that `long` adds to `short`, if they are at most a third of it and none changes the rule.
+fn harmless_additions<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a String>> {
+    let extra = extra_words(short, long)?;
+    let is_harmless = !short.is_empty()
+        && extra.len() * 3 <= long.len()
+        && !extra.iter().any(|word| changes_the_rule(word));
+    is_harmless.then_some(extra)
 }
 
 /// The words that `long` has besides those of `short`; `None` unless it has all of those, in order.
