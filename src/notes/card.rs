@@ -208,6 +208,11 @@ impl Card {
         }
     }
 
+    /// The root of the project that it is filed under, if the note names one.
+    pub fn root(&self) -> Option<&Path> {
+        self.project.as_ref()?.root.as_deref()
+    }
+
     pub fn links(&self) -> &Links {
         static NONE: Links = Links {
             kind: Kind::Note,

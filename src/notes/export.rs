@@ -27,8 +27,7 @@ pub fn items(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
     for card in index.cards() {
         if card.standing == Standing::Live && coverage.owns(card) && !card.speculative {
             let rule = index.read(card)?.instruction(scrubber);
-            let learned_in = card.project.as_ref().and_then(|it| it.root.as_deref());
-            let rule = without_local_paths(rule, [Some(project.root.as_path()), learned_in]);
+            let rule = without_local_paths(rule, [Some(project.root.as_path()), card.root()]);
             items.push((!card.pinned, item(&rule)));
         }
     }

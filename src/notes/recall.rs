@@ -18,8 +18,10 @@ use crate::scrub::tags::{self, RECALL_TAG};
 
 const OPENING: &str =
     "Notes from earlier sessions, best first. Follow them unless the user says otherwise.";
-const LESSON_CHARS: usize = 700;
 const HALF_LIFE_DAYS: f64 = 90.0;
+
+/// As much of a rule as an agent is told.
+pub const LESSON_CHARS: usize = 700;
 
 /// Set aside for what stands around one lesson on its line.
 const LINE_FRAME_CHARS: usize = 30;

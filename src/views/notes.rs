@@ -16,10 +16,8 @@ use crate::notes::card::{Card, Standing};
 use crate::notes::coverage::Coverage;
 use crate::notes::index::Index;
 use crate::notes::note::Note;
+use crate::notes::recall::LESSON_CHARS;
 use crate::notes::{lookup, search};
-
-/// As much of a rule as an agent is told.
-const RULE_CHARS: usize = 700;
 
 #[derive(Serialize)]
 pub struct NoteView {
@@ -158,7 +156,7 @@ pub fn skipped(index: &Index) -> Vec<String> {
 }
 
 pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
-    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), RULE_CHARS);
+    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),

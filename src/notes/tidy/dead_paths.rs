@@ -23,11 +23,10 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     let mut bases = HashMap::new();
     let mut proposals = Vec::new();
     for (card, rule) in rules {
-        let root = card.project.as_ref().and_then(|it| it.root.as_deref());
         let mut dead = Vec::new();
         for path in checkable_paths(rule) {
             let expanded = platform::expand_home(path);
-            let is_dead = match root {
+            let is_dead = match card.root() {
                 _ if expanded.is_absolute() => is_dead_on_this_machine(&expanded),
                 Some(root) if root.is_dir() => {
                     let bases = bases.entry(root).or_insert_with(|| packages_in(root));

@@ -75,6 +75,12 @@ impl Desk<'_> {
         index.found(card.with_context(|| format!("{} has been moved", named.id))?)
     }
 
+    /// Reads the one note that a command names.
+    pub fn find(&self, name: &str) -> Result<Found> {
+        let index = self.notes.index();
+        index.found(lookup::find(index, name)?)
+    }
+
     /// The note that lies at `path` now.
     pub fn report(&self, path: &Path) -> Result<Changed> {
         let index = self.notes.index();

@@ -112,14 +112,12 @@ pub fn refile(app: &App, movers: &Movers<'_>, project: Option<&Project>) -> Resu
     })
 }
 
-fn root_of(card: &Card) -> Option<&Path> {
-    card.project.as_ref()?.root.as_deref()
-}
-
 fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
     let mut named = Vec::new();
     for card in desk.notes.index().cards() {
-        if root_of(card).is_some_and(|root| root == folder || disk::is_same_file(root, folder)) {
+        if let Some(root) = card.root()
+            && (root == folder || disk::is_same_file(root, folder))
+        {
             named.push(desk.name(card));
         }
     }
@@ -163,7 +161,7 @@ pub fn merge(app: &App, names: &[String]) -> Result<Changed> {
 /// Brings back every note that was merged into this one.
 pub fn unmerge(app: &App, name: &str) -> Result<Vec<Changed>> {
     at_desk(app, |desk| {
-        let kept = desk.read(&desk.named(&[name.to_owned()])?[0])?;
+        let kept = desk.find(name)?;
         let sources = merge::sources(desk.notes.index(), &kept.id);
         let is_summary = kept.standing == Standing::Live && kept.note.front.kind() == Kind::Merge;
         ensure!(
@@ -191,7 +189,7 @@ pub fn reindex(app: &App) -> Result<Reindexed> {
     at_desk(app, |desk| {
         desk.owe_reindex()?;
         let cards = desk.notes.index().cards();
-        let roots: BTreeSet<_> = cards.iter().filter_map(root_of).collect();
+        let roots: BTreeSet<_> = cards.iter().filter_map(Card::root).collect();
         let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
         for project in &projects {
             desk.notes.file_firmly(project, Duration::MAX);

@@ -89,7 +89,7 @@ pub fn reword(app: &App, name: &str, typed: &Words) -> Result<Changed> {
         applies_when: checked(&typed.applies_when, "`applies_when`")?,
     };
     at_desk(app, |desk| {
-        let note = desk.read(&desk.named(&[name.to_owned()])?[0])?.note;
+        let note = desk.find(name)?.note;
         desk.owe_reindex()?;
         amend::reword(&mut desk.notes, &note, &words, clock::now())?;
         desk.report(&note.path)
