@@ -83,7 +83,7 @@ settings! {
     calls_per_hour: Option<u64> = "30", "REFLECT_DRAIN_CALLS_PER_HOUR";
     /// Backfill entries wait once this share of any budget is spent.
     backfill_share: Share = "0.5", "REFLECT_DRAIN_BACKFILL_SHARE";
-    /// Least time between two runs.
+    /// Least time between two runs, apart from the timer's and those that a session's end starts.
     debounce_sec: Duration = "600", "REFLECT_DRAIN_DEBOUNCE_SEC";
     /// A call that uses more tokens than this archives its entry.
     token_max: u64 = "2000000", "REFLECT_DRAIN_TOKEN_MAX";

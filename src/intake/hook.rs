@@ -227,7 +227,7 @@ impl Hook<'_> {
         if is_new {
             self.enqueue(&transcript, trigger)?;
         }
-        let obstacle = launch::obstacle(self.app);
+        let obstacle = launch::obstacle(self.app, self.event);
         let status = match &obstacle {
             None => SessionStatus::Detached,
             Some(hold) if hold.cause == Cause::SwitchedOff => SessionStatus::Disabled,
@@ -237,7 +237,7 @@ impl Hook<'_> {
         self.log(if is_new { "enqueued" } else { "already queued" });
         if self.event == HookEvent::SessionEnd
             && obstacle.is_none()
-            && let Err(error) = launch::drain(self.app)
+            && let Err(error) = launch::drain(self.app, self.event)
         {
             self.app.state.markers.mark_undrained(&self.session());
             return Err(error);

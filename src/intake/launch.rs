@@ -9,17 +9,22 @@ use crate::app::App;
 use crate::base::{clock, platform};
 use crate::drain::gates;
 use crate::drain::hold::Hold;
+use crate::harness::hooks::HookEvent;
 use crate::install::scheduler;
 
-/// Why no drain should be started now. The timer's job skips the debounce, so it is checked here.
-pub fn obstacle(app: &App) -> Option<Hold> {
-    Hold::switched_off(app)
-        .or_else(|| gates::debounce(app.state.last_run.read(), app.settings(), clock::now()))
+/// Why no drain should be started now. The debounce is for bursts of session starts, and the timer's
+/// job skips it, so it is checked here. A session's end may hold a correction, and does not wait.
+pub fn obstacle(app: &App, event: HookEvent) -> Option<Hold> {
+    let switched_off = Hold::switched_off(app);
+    if switched_off.is_some() || event == HookEvent::SessionEnd {
+        return switched_off;
+    }
+    gates::debounce(app.state.last_run.read(), app.settings(), clock::now())
 }
 
 /// Starts the timer's job where there is one, since a harness withholds its login token from hooks.
 /// Where there is none, or it does not start, this binary drains by itself.
-pub fn drain(app: &App) -> Result<()> {
+pub fn drain(app: &App, event: HookEvent) -> Result<()> {
     let binary = env::current_exe().context("cannot find this binary")?;
     let mut command = Command::new(&binary);
     if let Some(installation) = app.state.installation.load()
@@ -41,5 +46,8 @@ pub fn drain(app: &App) -> Result<()> {
     }
     command.env("PATH", platform::search_path());
     command.args(app.config.flags.global_arguments()).arg("run");
+    if event == HookEvent::SessionEnd {
+        command.arg("--session-ended");
+    }
     platform::spawn_detached(command).context("cannot start a drain")
 }

@@ -115,8 +115,8 @@ fn mark_started(hook: &Hook<'_>, recall: &Recall) {
 fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
     if app.state.queue.may_have_work().unwrap_or(true)
-        && launch::obstacle(app).is_none()
-        && let Err(error) = launch::drain(app)
+        && launch::obstacle(app, hook.event).is_none()
+        && let Err(error) = launch::drain(app, hook.event)
     {
         hook::record_failure(app, hook.event, "Error", &format!("{error:#}"));
     }

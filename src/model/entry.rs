@@ -101,6 +101,11 @@ impl Line {
         }
     }
 
+    pub fn is_session_end(&self) -> bool {
+        let entry = self.entry.as_ref();
+        entry.is_some_and(|entry| entry.is(&Trigger::SessionEnd))
+    }
+
     pub fn is_backfill(&self) -> bool {
         self.entry
             .as_ref()

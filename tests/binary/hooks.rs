@@ -1,13 +1,5 @@
 use crate::support::*;
 
-/// Hooks then launch no drain.
-pub fn debounce(world: &mut World) {
-    write(
-        world.tune("DEBOUNCE_SEC", 6000).state("drain.last-run"),
-        (chrono::Utc::now().timestamp() - 1).to_string(),
-    );
-}
-
 #[test]
 fn a_session_goes_from_its_start_to_a_note_with_no_other_command() {
     let world = World::new();
@@ -34,20 +26,57 @@ fn a_session_goes_from_its_start_to_a_note_with_no_other_command() {
 
 #[test]
 fn a_result_is_overwritten_only_when_there_are_new_turns() {
-    let mut world = World::new();
+    let world = World::new();
     world.queue_sessions(1);
     world.drain();
-    debounce(&mut world);
+    world.run(&["pause"]);
     world.hook("SessionEnd", "s0");
     assert_eq!(world.marker("s0")["reflect"]["status"], "ok");
     append(world.transcript("s0"), lines(&[person("More.")]));
     world.hook("SessionEnd", "s0");
     assert_eq!(
         world.marker("s0")["reflect"]["status"],
-        json!("skipped:undrained")
+        json!("skipped:disabled")
     );
     assert_eq!(world.queued().len(), 1);
     assert_eq!(world.calls(), 1);
+}
+
+#[test]
+fn a_sessions_end_passes_the_debounce_and_no_cap() {
+    let mut world = World::new();
+    world.tune("DEBOUNCE_SEC", "9d").tune("DAILY_MAX", 2);
+    for (session, status) in [("s0", "ok"), ("s1", "ok"), ("s2", "skipped:undrained")] {
+        world.session(session, CORRECTION);
+        world.hook("SessionEnd", session);
+        world.wait_for_status(session, status);
+    }
+    assert_eq!(world.calls(), 2);
+
+    let starts = world.log().matches("drain start").count();
+    world.tune("DAILY_MAX", 3).hook("SessionStart", "s3");
+    world.drain();
+    assert_eq!(world.log().matches("drain start").count(), starts + 1);
+    assert_eq!(world.queued(), ["s2"]);
+}
+
+#[test]
+fn a_session_that_ends_during_a_drain_is_taken_on_within_that_runs_cap() {
+    let mut world = World::new();
+    world.tune("DEBOUNCE_SEC", "9d").tune("MAX", 2);
+    world.writer_waits();
+    for session in ["s0", "s1", "s2"] {
+        world.session(session, CORRECTION);
+        world.hook("SessionEnd", session);
+        wait_until("the writer runs", || world.fake_file("waiting").exists());
+    }
+    wait_until("both later drains have met the lock", || {
+        world.log().matches("another drain").count() == 2
+    });
+    write(world.fake_file("go"), "");
+    world.wait_for_status("s2", "skipped:undrained");
+    assert_eq!(world.outcomes(), ["ok", "ok"]);
+    assert_eq!(world.queued(), ["s2"]);
 }
 
 #[test]
@@ -94,8 +123,8 @@ fn each_captured_payload_queues_what_it_should() {
         ("copilot-sessionEnd", "sessionEnd", Some("session_end")),
     ];
     for (capture, event, trigger) in cases {
-        let mut world = World::new();
-        debounce(&mut world);
+        let world = World::new();
+        world.run(&["pause"]);
         let (payload, harness) = (
             read(fixture(&format!("captures/hooks/{capture}.json")))
                 .replace("/home/dev", world.home.to_str().unwrap()),
@@ -167,8 +196,8 @@ fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
 
 #[test]
 fn a_session_id_is_never_a_path() {
-    let mut world = World::new();
-    debounce(&mut world);
+    let world = World::new();
+    world.run(&["pause"]);
     for id in ["../../escaped", "/tmp/escaped", ".", &"x".repeat(5000)] {
         world.hook_with(
             &["--harness", "copilot", "--event", "sessionEnd"],
