@@ -11,7 +11,8 @@ use super::draft::Change;
 use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
 use super::note::Note;
 use super::operations::archived_stem;
-use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of, words};
+use super::terms::{self, Term};
+use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of};
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::model::lesson::{Kind, Scope};
@@ -259,10 +260,6 @@ impl Card {
     }
 }
 
-pub(super) fn term_key(term: &str) -> u32 {
-    files::hash(term) as u32
-}
-
 fn postings(note: &Note) -> Vec<u8> {
     let lesson = &note.front.lesson;
     // The title counts twice.
@@ -289,9 +286,9 @@ fn postings(note: &Note) -> Vec<u8> {
         INDEXED_BODY_CHARS,
     )));
 
-    let mut counts = BTreeMap::<u32, u8>::new();
-    for term in texts.into_iter().flat_map(words::terms) {
-        let count = counts.entry(term_key(&term)).or_default();
+    let mut counts = BTreeMap::<Term, u8>::new();
+    for term in texts.into_iter().flat_map(terms::of_note) {
+        let count = counts.entry(term).or_default();
         *count = count.saturating_add(1);
     }
     let mut postings = Vec::new();

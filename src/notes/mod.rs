@@ -27,6 +27,7 @@ pub mod render;
 pub mod revise;
 mod sameness;
 pub mod search;
+pub mod terms;
 pub mod tidy;
 pub mod trust;
 mod words;

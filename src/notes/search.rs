@@ -1,9 +1,9 @@
 //! BM25 over the index's cards. A search crate would build its own index on every start, which
 //! takes longer than a whole search may.
 
-use super::card::{Card, Posting, term_key};
+use super::card::{Card, Posting};
 use super::index::Index;
-use super::words;
+use super::terms;
 
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -60,12 +60,7 @@ pub fn search<'a>(
     limit: usize,
     is_wanted: impl Fn(&Card) -> bool,
 ) -> Vec<Hit<'a>> {
-    let mut keys: Vec<u32> = words::query_terms(query)
-        .iter()
-        .map(|term| term_key(term))
-        .collect();
-    keys.sort_unstable();
-    keys.dedup();
+    let keys = Vec::from_iter(terms::of_query(query).into_keys());
 
     // Rarity and length are taken over all notes, wanted or not.
     let mut holders = vec![0.0; keys.len()];

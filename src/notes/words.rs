@@ -1,6 +1,4 @@
-//! Text as the words that matter, for search and for comparing notes.
-
-use std::collections::HashSet;
+//! Text as the words that matter, for comparing notes.
 
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -37,30 +35,4 @@ pub fn stem(word: &str) -> Option<String> {
         return None;
     }
     Some(Stemmer::create(Algorithm::English).stem(word).into_owned())
-}
-
-/// What a note is found by: stems, and unspaced characters both alone and in pairs.
-pub fn terms(text: &str) -> Vec<String> {
-    let words = split(text, char::is_alphanumeric);
-    let mut terms: Vec<_> = words.iter().filter_map(|word| stem(word)).collect();
-    for pair in words.windows(2) {
-        if pair.iter().all(|word| word.starts_with(is_unspaced)) {
-            terms.push(pair.concat());
-        }
-    }
-    terms
-}
-
-/// What to look for. One unspaced character is too common to count where there is a pair.
-pub fn query_terms(text: &str) -> Vec<String> {
-    // A query may be a whole session, so each word is split and stemmed only once.
-    let runs: HashSet<_> = text
-        .split(|c: char| !c.is_alphanumeric() && !is_unspaced(c))
-        .collect();
-    let mut terms: Vec<_> = runs.into_iter().flat_map(terms).collect();
-    let is_pair = |term: &String| term.starts_with(is_unspaced) && term.chars().nth(1).is_some();
-    if terms.iter().any(is_pair) {
-        terms.retain(|term| is_pair(term) || !term.starts_with(is_unspaced));
-    }
-    terms
 }

@@ -1,0 +1,164 @@
+//! Text as the terms that a note is found by, in any script.
+
+use std::collections::{BTreeMap, HashSet};
+
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::{files, words};
+use crate::base::text;
+
+const WEAK_WORDS: &str = include_str!("../../policies/weak-words.txt");
+
+/// What a weak word counts for in a query, where any other counts 1.
+const WEAK: f32 = 0.4;
+
+/// A term's hash.
+pub type Term = u32;
+
+fn key(term: &str) -> Term {
+    files::hash(term) as Term
+}
+
+/// Whether spaces do not part the words of its script. Thai, Lao, Burmese and Khmer are such too.
+fn is_unspaced(c: char) -> bool {
+    text::is_unspaced(c)
+        || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
+}
+
+/// The text in one spelling, without the accents and Arabic vowel marks that people leave out.
+fn plain(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_owned();
+    }
+    let is_optional = |c: &char| matches!(c, '\u{300}'..='\u{36f}' | '\u{64b}'..='\u{652}');
+    text.nfkd().filter(|c| !is_optional(c)).nfc().collect()
+}
+
+/// The stretches of letters and digits that are all spaced or all unspaced.
+fn runs(text: &str) -> Vec<&str> {
+    let mut runs = Vec::new();
+    for mut rest in text.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c)) {
+        while let Some(first) = rest.chars().next() {
+            let end = rest.find(|c| is_unspaced(c) != is_unspaced(first));
+            let (run, after) = rest.split_at(end.unwrap_or(rest.len()));
+            runs.push(run);
+            rest = after;
+        }
+    }
+    runs
+}
+
+/// A word without its ending. Its script chooses the language, which is English for Latin letters.
+fn stem(word: &str) -> Option<Term> {
+    let word = word.to_lowercase();
+    let language = match word.chars().next()? {
+        '\u{400}'..='\u{4ff}' => Algorithm::Russian,
+        '\u{600}'..='\u{6ff}' => Algorithm::Arabic,
+        _ => return words::stem(&word).as_deref().map(key),
+    };
+    Some(key(&Stemmer::create(language).stem(&word)))
+}
+
+/// The stem of a word, and of each part of one such as `retryCount`.
+fn stems(word: &str) -> Vec<Term> {
+    let mut stems = Vec::from_iter(stem(word));
+    let mut start = 0;
+    for (before, (at, c)) in word.chars().zip(word.char_indices().skip(1)) {
+        if before.is_lowercase() && c.is_uppercase() {
+            stems.extend(stem(&word[start..at]));
+            start = at;
+        }
+    }
+    if start > 0 {
+        stems.extend(stem(&word[start..]));
+    }
+    stems
+}
+
+/// Each two neighbouring characters.
+fn pairs(run: &str) -> Vec<String> {
+    let neighbours = run.chars().zip(run.chars().skip(1));
+    neighbours.map(|(a, b)| String::from_iter([a, b])).collect()
+}
+
+/// A note's terms, with repeats: stems, and unspaced characters both alone and in pairs.
+pub fn of_note(text: &str) -> Vec<Term> {
+    let mut terms = Vec::new();
+    for run in runs(&plain(text)) {
+        if run.starts_with(is_unspaced) {
+            terms.extend(run.matches(|_| true).map(key));
+            terms.extend(pairs(run).iter().map(|pair| key(pair)));
+        } else {
+            terms.extend(stems(run));
+        }
+    }
+    terms
+}
+
+/// What to look for, with the weight of each term.
+pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
+    let text = plain(text);
+    let mut terms = BTreeMap::new();
+    // A query may be a whole session, so each word is stemmed only once.
+    for run in HashSet::<_>::from_iter(runs(&text)) {
+        if !run.starts_with(is_unspaced) {
+            terms.extend(stems(run).into_iter().map(|term| (term, 1.0)));
+        } else if text::char_count(run) == 1 {
+            terms.insert(key(run), WEAK);
+        } else {
+            for pair in pairs(run) {
+                terms.insert(key(&pair), weight_of_pair(&pair));
+            }
+        }
+    }
+    for line in WEAK_WORDS.lines().filter(|line| !line.starts_with('#')) {
+        for term in of_note(line) {
+            terms.entry(term).and_modify(|weight| *weight = WEAK);
+        }
+    }
+    terms
+}
+
+/// Japanese writes its endings and particles in hiragana, so every sentence has such pairs.
+fn weight_of_pair(pair: &str) -> f32 {
+    match pair
+        .matches(|c| matches!(c, '\u{3040}'..='\u{309f}'))
+        .count()
+    {
+        0 => 1.0,
+        1 => WEAK,
+        _ => WEAK * WEAK,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_finds_a_note_that_spells_its_word_otherwise() {
+        for (query, note, is_found) in [
+            ("migrating", "Run the migrations", true),
+            ("retry", "Keep maxRetryCount low", true),
+            ("maxretrycount", "Keep maxRetryCount low", true),
+            ("resume", "Name it re\u{301}sume\u{301}", true),
+            ("ＡＰＩ", "Version the API", true),
+            ("миграцию", "Запускай миграции вручную", true),
+            ("金額", "金額は整数で持つ", true),
+            ("ﾃﾞｰﾀ", "データは消さない", true),
+            ("税", "消費税を足す", true),
+            ("数据库", "不要删除数据库", true),
+            ("ฐานข้อมูล", "ห้ามลบฐานข้อมูลจริง", true),
+            ("परीक्षण", "पहले परीक्षण चलाओ", true),
+            ("परीक्षण", "एक क्षण रुको", false),
+            ("額面", "金額は整数で持つ", false),
+            ("the", "Use the linter", false),
+        ] {
+            let terms = of_note(note);
+            let found = of_query(query).keys().any(|term| terms.contains(term));
+            assert_eq!(found, is_found, "{query} in {note}");
+        }
+    }
+}
