@@ -1,5 +1,6 @@
 //! Small helpers with no knowledge of the product's files. Every other module may import these.
 
+pub mod blocks;
 pub mod child;
 pub mod clock;
 pub mod disk;

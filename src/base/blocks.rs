@@ -1,0 +1,154 @@
+//! A cache file of numbered blocks, of which a reader takes only those that it needs. Each has a
+//! checksum, so damage is an error and never a wrong answer.
+//!
+//! The blocks are followed by a table of their lengths and checksums, and then by those of the table.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::disk;
+
+/// A block's length and its checksum.
+type Seal = [[u8; 4]; 2];
+
+fn seal(block: &[u8]) -> Seal {
+    [block.len() as u32, crc32fast::hash(block)].map(u32::to_le_bytes)
+}
+
+fn length(seal: Seal) -> u64 {
+    u32::from_le_bytes(seal[0]).into()
+}
+
+#[derive(Default)]
+pub struct BlockWriter {
+    bytes: Vec<u8>,
+    table: Vec<u8>,
+}
+
+impl BlockWriter {
+    pub fn add(&mut self, block: &[u8]) {
+        self.bytes.extend(block);
+        self.table.extend(seal(block).as_flattened());
+    }
+
+    pub fn add_value(&mut self, value: &impl Serialize) -> Result<()> {
+        self.add(&postcard::to_stdvec(value)?);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.bytes.extend(&self.table);
+        self.bytes.extend(seal(&self.table).as_flattened());
+        self.bytes
+    }
+}
+
+enum Source {
+    /// It stays whole while it is open, since a new one takes its place by a rename.
+    File(File),
+    Memory(Vec<u8>),
+}
+
+impl Source {
+    fn read(&self, start: u64, length: u64) -> Result<Vec<u8>> {
+        match self {
+            Self::File(file) => {
+                let mut bytes = vec![0; length as usize];
+                file.read_exact_at(&mut bytes, start)?;
+                Ok(bytes)
+            }
+            Self::Memory(bytes) => {
+                let range = start as usize..(start + length) as usize;
+                Ok(bytes.get(range).context(CUT)?.to_vec())
+            }
+        }
+    }
+
+    fn read_sealed(&self, start: u64, expected: Seal) -> Result<Vec<u8>> {
+        let block = self.read(start, length(expected))?;
+        ensure!(seal(&block) == expected, "a checksum is wrong");
+        Ok(block)
+    }
+}
+
+const CUT: &str = "it is cut short";
+
+pub struct Blocks {
+    source: Source,
+    /// Where each block starts, and its seal.
+    table: Vec<(u64, Seal)>,
+}
+
+impl Blocks {
+    /// `None` if there is no such file.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        let Some(file) = disk::open(path)? else {
+            return Ok(None);
+        };
+        let size = file.metadata()?.len();
+        Self::new(Source::File(file), size).map(Some)
+    }
+
+    pub fn in_memory(bytes: Vec<u8>) -> Result<Self> {
+        let size = bytes.len() as u64;
+        Self::new(Source::Memory(bytes), size)
+    }
+
+    fn new(source: Source, size: u64) -> Result<Self> {
+        let seal_bytes = size_of::<Seal>() as u64;
+        let table_end = size.checked_sub(seal_bytes).context(CUT)?;
+        let table_seal = seals(&source.read(table_end, seal_bytes)?)[0];
+        let table_start = table_end.checked_sub(length(table_seal)).context(CUT)?;
+
+        let mut table = Vec::new();
+        let mut start = 0;
+        for seal in seals(&source.read_sealed(table_start, table_seal)?) {
+            table.push((start, *seal));
+            start += length(*seal);
+        }
+        ensure!(start == table_start, CUT);
+        Ok(Self { source, table })
+    }
+
+    pub fn read(&self, number: usize) -> Result<Vec<u8>> {
+        let (start, seal) = self.table.get(number).context(CUT)?;
+        self.source.read_sealed(*start, *seal)
+    }
+
+    pub fn read_value<T: DeserializeOwned>(&self, number: usize) -> Result<T> {
+        Ok(postcard::from_bytes(&self.read(number)?)?)
+    }
+}
+
+fn seals(bytes: &[u8]) -> &[Seal] {
+    bytes.as_chunks().0.as_chunks().0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_cut_and_no_changed_byte_goes_unnoticed() {
+        let mut writer = BlockWriter::default();
+        let written = [&b"first"[..], b"", b"third"];
+        written.iter().for_each(|block| writer.add(block));
+        let whole = writer.finish();
+        let read_all = |bytes: Vec<u8>| -> Result<Vec<Vec<u8>>> {
+            let blocks = Blocks::in_memory(bytes)?;
+            (0..3).map(|number| blocks.read(number)).collect()
+        };
+        assert_eq!(read_all(whole.clone()).unwrap(), written);
+        for at in 0..whole.len() {
+            let mut changed = whole.clone();
+            changed[at] ^= 0x10;
+            assert!(read_all(changed).is_err(), "byte {at}");
+            assert!(read_all(whole[..at].to_vec()).is_err(), "cut at {at}");
+        }
+    }
+}
