@@ -26,6 +26,7 @@ impl App {
         let notebook = Notebook {
             root: config.settings.global_learnings_path.clone(),
             cache: state.notes_index.clone(),
+            catalog: state.notes_catalog.clone(),
         };
         Self {
             state,

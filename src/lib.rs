@@ -16,6 +16,7 @@ mod intake;
 mod model;
 mod notes;
 mod ops;
+mod recall;
 mod reflect;
 mod scrub;
 mod state;

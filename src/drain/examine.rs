@@ -27,8 +27,9 @@ use crate::model::lesson::KnownNote;
 use crate::model::marker::Marker;
 use crate::model::names::{NoteId, WriterName};
 use crate::model::outcome::Outcome;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::notes::{Notebook, known};
+use crate::recall::known;
 use crate::state;
 use crate::state::counters::{Counters, Tries};
 use crate::state::cursors::Unimported;
@@ -310,7 +311,7 @@ impl<'a> Examiner<'a> {
             return Vec::new();
         }
         match self.index() {
-            Some(index) => known::related(index, dialogue, project, given, &self.app.scrubber),
+            Some(index) => known::related(self.app, index, dialogue, project, given),
             None => Vec::new(),
         }
     }

@@ -15,6 +15,7 @@ use super::terms::{self, Term};
 use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of};
 use crate::base::clock::Time;
 use crate::base::text;
+use crate::config::Settings;
 use crate::model::lesson::{Kind, Scope};
 use crate::model::names::NoteId;
 
@@ -71,9 +72,6 @@ fn was_moved_back(file: &Path, front: &Front) -> bool {
     })
 }
 
-/// A term's key, big-endian, and then how often the term occurs.
-pub(super) type Posting = [u8; 5];
-
 #[derive(Serialize, Deserialize)]
 pub struct Card {
     /// Relative to the knowledge base.
@@ -99,10 +97,10 @@ pub struct Card {
     /// When it was last taught or edited.
     #[serde(with = "chrono::serde::ts_seconds")]
     pub updated: Time,
-    /// Sorted postings. They are most of the cache, so the index saves them beside the card and
-    /// loads them without a copy.
+    /// Five bytes for each term: the term, and how often it occurs. They are most of the cache, so
+    /// the index saves them beside the card and loads them without a copy.
     #[serde(skip)]
-    pub(super) terms: Bytes,
+    pub(super) packed_terms: Bytes,
 }
 
 /// What ties a note to others, or to a session.
@@ -135,7 +133,7 @@ impl Links {
 }
 
 /// The project that a note is filed under. reflect's notes have only its name.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NoteProject {
     pub id: String,
     pub root: Option<PathBuf>,
@@ -177,6 +175,11 @@ impl NoteProject {
         }
     }
 
+    pub fn is_excluded(&self, settings: &Settings) -> bool {
+        let by_name = Path::new("/").join(&self.id);
+        settings.excludes(self.root.as_deref().unwrap_or(&by_name))
+    }
+
     /// Its root, if that is all that the project is known by.
     pub fn folder(&self) -> Option<&Path> {
         match self.keys().next() {
@@ -205,7 +208,7 @@ impl Card {
             has_rule: front.has_rule(),
             links: Links::of(front),
             updated: note.taught_at(),
-            terms: postings(note).into(),
+            packed_terms: packed_terms(note).into(),
         }
     }
 
@@ -255,12 +258,14 @@ impl Card {
         self.own_id == other.own_id || self.own_id == other.file || self.file == other.own_id
     }
 
-    pub(super) fn postings(&self) -> &[Posting] {
-        self.terms.as_chunks().0
+    /// Each of its terms, and how often it occurs.
+    pub(super) fn terms(&self) -> impl ExactSizeIterator<Item = (Term, u8)> {
+        let packed = self.packed_terms.as_chunks().0.iter();
+        packed.map(|&[a, b, c, d, count]| (Term::from_be_bytes([a, b, c, d]), count))
     }
 }
 
-fn postings(note: &Note) -> Vec<u8> {
+fn packed_terms(note: &Note) -> Vec<u8> {
     let lesson = &note.front.lesson;
     // The title counts twice.
     let mut texts: Vec<&str> = vec![
@@ -291,10 +296,10 @@ fn postings(note: &Note) -> Vec<u8> {
         let count = counts.entry(term).or_default();
         *count = count.saturating_add(1);
     }
-    let mut postings = Vec::new();
-    for (key, count) in counts {
-        postings.extend(key.to_be_bytes());
-        postings.push(count);
+    let mut packed = Vec::new();
+    for (term, count) in counts {
+        packed.extend(term.to_be_bytes());
+        packed.push(count);
     }
-    postings
+    packed
 }

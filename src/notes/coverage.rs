@@ -9,12 +9,18 @@ use crate::base::platform;
 use crate::base::project::{self, Project};
 use crate::model::names::NoteId;
 
-pub struct Coverage<'a> {
+/// Tells whether a note applies in one project, by where the note is filed. `None` is a global note.
+pub struct Reach<'a> {
     project: Option<&'a Project>,
     /// The project's keys, as cards hold them.
     keys: Vec<u64>,
     /// For a folder without git, the nearest one around it that has notes.
     enclosing: Option<&'a Path>,
+}
+
+/// The same for the cards of an index, with the project's exceptions taken into account.
+pub struct Coverage<'a> {
+    reach: Reach<'a>,
     /// The wider notes that this project has an exception to.
     overridden: Vec<&'a NoteId>,
 }
@@ -22,24 +28,18 @@ pub struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     /// With no project, only the global notes apply.
     pub fn new(index: &'a Index, project: Option<&'a Project>) -> Self {
+        let in_use = index.cards().iter();
+        let in_use = in_use.filter(|card| card.standing == Standing::Live);
         let mut coverage = Self {
-            project,
-            keys: Vec::new(),
-            enclosing: None,
+            reach: Reach::new(project, in_use.filter_map(|card| card.project.as_ref())),
             overridden: Vec::new(),
         };
-        if let Some(project) = project {
-            coverage.keys.extend(project.keys().map(files::hash));
-            if coverage.keys.is_empty() {
-                coverage.enclosing = enclosing_folder(index, &project.root);
-            }
-        }
         for card in index.cards() {
-            if let Some(id) = card.links().overrides()
+            if card.links().overrides().is_some()
                 && coverage.gives(card)
-                && let Some(wider) = index.get(id)
+                && let Some(wider) = index.overridden_by(card)
             {
-                coverage.overridden.push(&index.survivor(wider).id);
+                coverage.overridden.push(&wider.id);
             }
         }
         coverage
@@ -47,15 +47,7 @@ impl<'a> Coverage<'a> {
 
     /// Whether the note applies here, whatever its standing.
     pub fn covers(&self, card: &Card) -> bool {
-        if self.overridden.contains(&&card.id) {
-            return false;
-        }
-        match &card.project {
-            None => true,
-            Some(filed) => {
-                self.owns(card) || (self.enclosing.is_some() && filed.folder() == self.enclosing)
-            }
-        }
+        !self.overridden.contains(&&card.id) && self.reach.covers(card.project.as_ref())
     }
 
     /// Whether a session here is given the note.
@@ -63,9 +55,45 @@ impl<'a> Coverage<'a> {
         card.standing == Standing::Live && self.covers(card)
     }
 
-    /// Whether the note is filed under this very project.
     pub fn owns(&self, card: &Card) -> bool {
-        let (Some(filed), Some(project)) = (&card.project, self.project) else {
+        self.reach.owns(card.project.as_ref())
+    }
+
+    pub fn is_filed_loosely(&self, card: &Card) -> bool {
+        self.reach.is_filed_loosely(card.project.as_ref())
+    }
+}
+
+impl<'a> Reach<'a> {
+    /// `in_use` are the projects of all notes in use.
+    pub(super) fn new(
+        project: Option<&'a Project>,
+        in_use: impl Iterator<Item = &'a NoteProject>,
+    ) -> Self {
+        let mut reach = Self {
+            project,
+            keys: Vec::new(),
+            enclosing: None,
+        };
+        if let Some(project) = project {
+            reach.keys.extend(project.keys().map(files::hash));
+            if reach.keys.is_empty() {
+                reach.enclosing = enclosing_folder(in_use, &project.root);
+            }
+        }
+        reach
+    }
+
+    pub fn covers(&self, filed: Option<&NoteProject>) -> bool {
+        let Some(its_project) = filed else {
+            return true;
+        };
+        self.owns(filed) || (self.enclosing.is_some() && its_project.folder() == self.enclosing)
+    }
+
+    /// Whether the note is filed under this very project.
+    fn owns(&self, filed: Option<&NoteProject>) -> bool {
+        let (Some(filed), Some(project)) = (filed, self.project) else {
             return false;
         };
         if filed.keys().next().is_some() {
@@ -90,15 +118,15 @@ impl<'a> Coverage<'a> {
 
     /// Whether the note is this project's, and would be found more surely if it were filed anew: it
     /// lacks a key, or the repository has moved or has a new remote.
-    pub fn is_filed_loosely(&self, card: &Card) -> bool {
-        let (Some(filed), Some(project)) = (&card.project, self.project) else {
+    pub fn is_filed_loosely(&self, filed: Option<&NoteProject>) -> bool {
+        let (Some(filed), Some(project)) = (filed, self.project) else {
             return false;
         };
         let Some(root) = &filed.root else {
             return false;
         };
         if filed.folder().is_some() {
-            return !self.keys.is_empty() && self.owns(card);
+            return !self.keys.is_empty() && self.owns(Some(filed));
         }
         let is_this_copy =
             filed.mark.is_some() && filed.mark == project.mark.as_deref().map(files::hash);
@@ -109,13 +137,14 @@ impl<'a> Coverage<'a> {
 }
 
 /// The nearest folder around `folder` that has notes in use, short of the home folder.
-fn enclosing_folder<'a>(index: &'a Index, folder: &Path) -> Option<&'a Path> {
+fn enclosing_folder<'a>(
+    in_use: impl Iterator<Item = &'a NoteProject>,
+    folder: &Path,
+) -> Option<&'a Path> {
     let home = platform::home();
     let mut nearest: Option<&Path> = None;
-    for card in index.cards() {
-        if card.standing == Standing::Live
-            && let Some(other) = card.project.as_ref().and_then(NoteProject::folder)
-            && other != folder
+    for other in in_use.filter_map(NoteProject::folder) {
+        if other != folder
             && folder.starts_with(other)
             && !home.starts_with(other)
             && nearest.is_none_or(|nearest| other.starts_with(nearest))

@@ -136,3 +136,13 @@ pub(super) fn by_stamp(folders: &[Folder]) -> Result<HashMap<u64, (&Path, &OsStr
     }
     Ok(files)
 }
+
+/// One number for the stamps of many files, in whatever order they come.
+pub(super) fn fingerprint_of(stamps: impl IntoIterator<Item = u64>) -> u64 {
+    stamps.into_iter().fold(0, u64::wrapping_add)
+}
+
+/// The same for the files below these folders, as they are now.
+pub(super) fn fingerprint(tops: &[PathBuf]) -> Result<u64> {
+    Ok(fingerprint_of(by_stamp(&list(tops)?)?.into_keys()))
+}

@@ -1,6 +1,7 @@
 //! A card for each note, cached in the state folder. Every file is checked against its card when
 //! the index is opened, so one that is stale, damaged or missing costs time and nothing else.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -9,15 +10,17 @@ use anyhow::Result;
 use bytes::Bytes;
 
 use super::card::{Card, Standing};
+use super::catalog::{self, Catalog, Damaged};
 use super::note::{self, Note};
 use super::{Notebook, files, flaw, is_put_away};
+use crate::base::blocks::Blocks;
 use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 9;
+const LAYOUT: u32 = 10;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
@@ -41,13 +44,18 @@ pub struct Found {
 }
 
 pub struct Index {
-    root: PathBuf,
-    /// Where the cards are saved when the index is dropped; `None` if they are not to be.
-    cache: Option<PathBuf>,
+    notebook: Notebook,
+    /// Whether the cards and their catalog are saved when the index is dropped.
+    is_saved: bool,
     cards: Vec<Card>,
     broken: Vec<BrokenNote>,
+    /// The stamps of the files that were read and gave no card.
+    other_stamps: Vec<u64>,
+    /// When the folders had last changed, as far as the cards know.
+    folder_times: [Option<Time>; 3],
     is_complete: bool,
     has_changed: bool,
+    has_damaged_catalog: Cell<bool>,
 }
 
 impl Index {
@@ -59,12 +67,13 @@ impl Index {
     /// Opens the index and writes nothing, for a command that promises to change nothing.
     pub fn peek(notebook: &Notebook) -> Result<Self> {
         let mut index = Self::open(notebook)?;
-        index.cache = None;
+        index.is_saved = false;
         Ok(index)
     }
 
     /// Like [`Self::open`], but changed files that are not read by the deadline are left out.
     pub(super) fn open_by(notebook: &Notebook, deadline: Option<Instant>) -> Result<Self> {
+        let folder_times = folder_times(notebook);
         let is_large = disk::length(&notebook.cache) > LARGE_INDEX_BYTES;
         let (cached, folders) = threads::side_by_side(
             is_large,
@@ -78,12 +87,15 @@ impl Index {
         let cached_count = cards.len();
         cards.retain(|card| unread.remove(&card.stamp).is_some());
         let mut index = Self {
-            root: notebook.root.clone(),
-            cache: Some(notebook.cache.clone()),
+            notebook: notebook.clone(),
+            is_saved: true,
             has_changed: cards.len() != cached_count,
             cards,
             broken: Vec::new(),
+            other_stamps: Vec::new(),
+            folder_times,
             is_complete: true,
+            has_damaged_catalog: Cell::new(false),
         };
         for (stamp, (folder, name)) in unread {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
@@ -101,8 +113,8 @@ impl Index {
 
     fn add(&mut self, path: &Path, stamp: u64) {
         let read = match note::read_text(path) {
-            Ok(text) if flaw::is_no_note(path, &text) => return,
-            Ok(text) => Note::checked(path, text, &self.root),
+            Ok(text) if flaw::is_no_note(path, &text) => return self.other_stamps.push(stamp),
+            Ok(text) => Note::checked(path, text, self.root()),
             // It has been moved since it was listed.
             Err(_) if path.symlink_metadata().is_err() => return,
             Err(error) => Err(error),
@@ -113,11 +125,14 @@ impl Index {
                 self.cards.push(card);
                 self.has_changed = true;
             }
-            Err(error) => self.broken.push(BrokenNote {
-                path: path.to_owned(),
-                problem: format!("{error:#}"),
-                is_put_away: is_put_away(self.relative(path)),
-            }),
+            Err(error) => {
+                self.other_stamps.push(stamp);
+                self.broken.push(BrokenNote {
+                    path: path.to_owned(),
+                    problem: format!("{error:#}"),
+                    is_put_away: is_put_away(self.relative(path)),
+                });
+            }
         }
     }
 
@@ -128,6 +143,7 @@ impl Index {
         let old = position.map(|position| self.cards.swap_remove(position));
         let count = self.cards.len();
         self.has_changed = true;
+        self.folder_times = folder_times(&self.notebook);
         if let Some(stamp) = files::stamp(new) {
             self.add(new, stamp);
         }
@@ -142,8 +158,59 @@ impl Index {
         }
     }
 
+    /// False if a file has been added, replaced or moved by someone else, as every command that
+    /// changes a note does.
+    fn is_current(&self) -> bool {
+        self.folder_times == folder_times(&self.notebook)
+    }
+
+    pub(super) fn fingerprint(&self) -> u64 {
+        let of_cards = self.cards.iter().map(|card| card.stamp);
+        files::fingerprint_of(of_cards.chain(self.other_stamps.iter().copied()))
+    }
+
+    /// The saved catalog, if it is of these very cards.
+    fn saved_catalog(&self) -> Option<Catalog> {
+        if self.has_changed || self.has_damaged_catalog.get() || !self.is_complete {
+            return None;
+        }
+        let saved = Catalog::open(&self.notebook).ok()??;
+        (saved.fingerprint() == self.fingerprint()).then_some(saved)
+    }
+
+    /// Gives `read` the catalog of these cards. It is called again if the saved one proves damaged.
+    pub fn with_catalog<T>(&self, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
+        if let Some(saved) = self.saved_catalog() {
+            match read(&saved) {
+                Err(error) if error.is::<Damaged>() => self.has_damaged_catalog.set(true),
+                result => return result,
+            }
+        }
+        let blocks = Blocks::in_memory(catalog::build(self)?)?;
+        read(&Catalog::new(self.root(), blocks)?)
+    }
+
+    /// Running sessions take a note that the catalog lacks for retired. So one that is not whole is
+    /// never saved, nor one that would take the place of a newer.
+    fn save_catalog(&self) -> Result<()> {
+        let path = &self.notebook.catalog;
+        let is_needed = !self.cards.is_empty() || path.exists();
+        if !is_needed || !self.is_complete || self.saved_catalog().is_some() {
+            return Ok(());
+        }
+        let bytes = catalog::build(self)?;
+        if self.is_current() {
+            disk::replace(path, &bytes, Durability::Cached)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.notebook.root
+    }
+
     pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.root).unwrap_or(path)
+        path.strip_prefix(self.root()).unwrap_or(path)
     }
 
     /// Every note's card, in no order.
@@ -169,7 +236,7 @@ impl Index {
     }
 
     pub fn path(&self, card: &Card) -> PathBuf {
-        self.root.join(&card.file)
+        self.root().join(&card.file)
     }
 
     pub fn read(&self, card: &Card) -> Result<Note> {
@@ -198,6 +265,11 @@ impl Index {
         card
     }
 
+    /// The wider note that this one takes the place of, if it is an exception.
+    pub fn overridden_by(&self, card: &Card) -> Option<&Card> {
+        Some(self.survivor(self.get(card.links().overrides()?)?))
+    }
+
     pub fn at(&self, path: &Path) -> Option<&Card> {
         let file = self.relative(path).to_string_lossy();
         self.cards.iter().find(|card| card.file == file)
@@ -212,21 +284,20 @@ impl Index {
     }
 }
 
-/// An index that is kept open between two answers. It is opened anew if a file has been added,
-/// replaced or moved meanwhile, as every command that changes a note does.
+/// An index that is kept open between two answers, for as long as nobody else changes a note.
 #[derive(Default)]
-pub struct KeptIndex(Option<(Index, [Option<Time>; 3])>);
+pub struct KeptIndex(Option<Index>);
 
 impl KeptIndex {
     pub(super) fn take(&mut self, notebook: &Notebook) -> Result<Index> {
-        match self.0.take() {
-            Some((index, times)) if times == folder_times(notebook) => Ok(index),
-            _ => Index::open(notebook),
+        match self.0.take().filter(Index::is_current) {
+            Some(index) => Ok(index),
+            None => Index::open(notebook),
         }
     }
 
-    pub(super) fn keep(&mut self, index: Index, notebook: &Notebook) {
-        self.0 = Some((index, folder_times(notebook)));
+    pub(super) fn keep(&mut self, index: Index) {
+        self.0 = Some(index);
     }
 }
 
@@ -263,11 +334,12 @@ fn assign_ids(cards: &mut [Card]) {
 
 impl Drop for Index {
     fn drop(&mut self) {
-        if self.has_changed
-            && let Some(cache) = &self.cache
-        {
-            // A cache that cannot be written stops nothing.
-            let _ = save_cards(cache, &self.root, &self.cards);
+        // A cache that cannot be written stops nothing.
+        if self.is_saved {
+            let _ = self.save_catalog();
+            if self.has_changed {
+                let _ = save_cards(&self.notebook, &self.cards);
+            }
         }
         if self.cards.len() > MANY_CARDS {
             threads::free_in_background(std::mem::take(&mut self.cards));
@@ -276,16 +348,16 @@ impl Drop for Index {
 }
 
 /// Tells whether a cache is of this folder, and of a build that makes and hashes cards as we do.
-fn signature(root: &Path) -> u64 {
+pub(super) fn signature(root: &Path) -> u64 {
     files::hash((LAYOUT, root))
 }
 
-fn save_cards(cache: &Path, root: &Path, cards: &[Card]) -> Result<()> {
-    let mut bytes = postcard::to_stdvec(&(signature(root), cards.len()))?;
+fn save_cards(notebook: &Notebook, cards: &[Card]) -> Result<()> {
+    let mut bytes = postcard::to_stdvec(&(signature(&notebook.root), cards.len()))?;
     for card in cards {
-        bytes = postcard::to_extend(&(card, serde_bytes::Bytes::new(&card.terms)), bytes)?;
+        bytes = postcard::to_extend(&(card, serde_bytes::Bytes::new(&card.packed_terms)), bytes)?;
     }
-    disk::replace(cache, &bytes, Durability::Cached)
+    disk::replace(&notebook.cache, &bytes, Durability::Cached)
 }
 
 /// `None` if the cache is missing, damaged or not for this folder.
@@ -299,7 +371,7 @@ fn load_cards(notebook: &Notebook) -> Option<Vec<Card>> {
     let mut cards = Vec::with_capacity(count.min(rest.len() / size_of::<Card>()));
     for _ in 0..count {
         let ((mut card, terms), after) = postcard::take_from_bytes::<(Card, &[u8])>(rest).ok()?;
-        card.terms = bytes.slice_ref(terms);
+        card.packed_terms = bytes.slice_ref(terms);
         cards.push(card);
         rest = after;
     }

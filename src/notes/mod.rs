@@ -4,6 +4,7 @@
 pub mod accept;
 pub mod amend;
 pub mod card;
+pub mod catalog;
 pub mod coverage;
 pub mod draft;
 mod edit;
@@ -26,7 +27,6 @@ pub mod recall;
 pub mod render;
 pub mod revise;
 mod sameness;
-pub mod search;
 pub mod terms;
 pub mod tidy;
 pub mod trust;
@@ -41,10 +41,12 @@ const ARCHIVED: &str = "archived";
 /// Inside `documents/`; where reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
-/// Where the notes and their index are kept.
+/// Where the notes and their two caches are kept.
+#[derive(Clone)]
 pub struct Notebook {
     pub root: PathBuf,
     pub cache: PathBuf,
+    pub catalog: PathBuf,
 }
 
 impl Notebook {

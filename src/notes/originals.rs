@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::index::{Found, Index};
 use super::sameness::Claim;
 use super::trust::Past;
-use super::{quote, search};
+use super::{quote, terms};
 use crate::base::clock::Time;
 use crate::model::lesson::Scope;
 use crate::model::names::NoteId;
@@ -32,12 +32,12 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         card.has_rule && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
     };
     let claim = Claim::of(lesson);
-    let query = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
+    let words = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
 
     let mut same = Vec::new();
     let mut past = Past::None;
-    for hit in search::search(index, &query, CANDIDATES, could_be_it) {
-        let Ok(mut found) = index.found(hit.card) else {
+    for card in most_alike(index, &words, could_be_it) {
+        let Ok(mut found) = index.found(card) else {
             continue;
         };
         let other = &found.note.front.lesson;
@@ -45,7 +45,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         if claim.repeats(&other_claim) {
             // A merged note has become what the note that stands for it has.
             if found.standing == Standing::Merged {
-                let Ok(survivor) = index.found(index.survivor(hit.card)) else {
+                let Ok(survivor) = index.found(index.survivor(card)) else {
                     continue;
                 };
                 found = survivor;
@@ -68,6 +68,32 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         past = Past::None;
     }
     Originals { same, past }
+}
+
+/// The wanted notes that have the greatest share of their terms in common with the text. This reads
+/// the cards, since their catalog would have to be made again after each new note.
+fn most_alike<'a>(
+    index: &'a Index,
+    text: &str,
+    is_wanted: impl Fn(&Card) -> bool,
+) -> Vec<&'a Card> {
+    let mut ours = terms::of_note(text);
+    ours.sort_unstable();
+    ours.dedup();
+    let mut alike = Vec::new();
+    for card in index.cards().iter().filter(|card| is_wanted(card)) {
+        let is_ours = |(term, _): &_| ours.binary_search(term).is_ok();
+        let shared = card.terms().filter(is_ours).count();
+        if shared > 0 {
+            alike.push((
+                shared as f64 / (ours.len() + card.terms().len()) as f64,
+                card,
+            ));
+        }
+    }
+    alike.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
+    alike.truncate(CANDIDATES);
+    alike.into_iter().map(|(_, card)| card).collect()
 }
 
 /// What became of a note, as seen from words that were said at `said_at`.

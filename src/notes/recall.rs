@@ -6,7 +6,6 @@ use super::Notebook;
 use super::card::Card;
 use super::coverage::Coverage;
 use super::index::Index;
-use super::search::{self, Hit};
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::text;
@@ -28,6 +27,11 @@ const LINE_FRAME_CHARS: usize = 30;
 
 /// After this many notes that do not fit, the rest are not read.
 const MAX_TOO_LONG: usize = 5;
+
+struct Hit<'a> {
+    card: &'a Card,
+    score: f64,
+}
 
 pub struct Recalled {
     /// Wrapped in a tag that the cascade strips, so that it is never learned again.
@@ -76,7 +80,8 @@ fn ranked<'a>(index: &'a Index, project: Option<&Project>, now: Time) -> Vec<Hit
     hits.sort_unstable_by(|a, b| {
         class(b)
             .cmp(&class(a))
-            .then_with(|| search::best_first(a, b))
+            .then_with(|| b.score.total_cmp(&a.score))
+            .then_with(|| a.card.file.cmp(&b.card.file))
     });
     hits
 }

@@ -94,8 +94,9 @@ pub struct State {
     last_prune: TimeFile,
     /// Runs that reindexed since reflect's graph was last swept.
     pub reindex_runs: NumberFile,
-    /// A cache of the notes, which may be deleted at any time.
+    /// Caches of the notes, which may be deleted at any time.
     pub notes_index: PathBuf,
+    pub notes_catalog: PathBuf,
 }
 
 impl State {
@@ -133,6 +134,7 @@ impl State {
             last_prune: TimeFile(NumberFile(root.join("drain.last-prune"))),
             reindex_runs: NumberFile(root.join("drain.maintain-count")),
             notes_index: root.join("notes.index"),
+            notes_catalog: root.join("notes.catalog"),
         }
     }
 }

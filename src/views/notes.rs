@@ -13,11 +13,13 @@ use crate::base::text;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 use crate::notes::card::{Card, Standing};
+use crate::notes::catalog::{Catalog, Group, Number};
 use crate::notes::coverage::Coverage;
 use crate::notes::index::Index;
+use crate::notes::lookup;
 use crate::notes::note::Note;
 use crate::notes::recall::LESSON_CHARS;
-use crate::notes::{lookup, search};
+use crate::recall::search::Query;
 
 #[derive(Serialize)]
 pub struct NoteView {
@@ -78,6 +80,16 @@ pub enum Standings {
     All,
 }
 
+impl Standings {
+    fn admit(self, standing: Standing) -> bool {
+        match self {
+            Self::InUse => standing == Standing::Live,
+            Self::Held => standing == Standing::Held,
+            Self::All => true,
+        }
+    }
+}
+
 /// Which notes a list or a search covers.
 pub struct Filter {
     pub standings: Standings,
@@ -92,12 +104,16 @@ impl Filter {
             .as_ref()
             .map(|it| Coverage::new(index, Some(it)));
         move |card| {
-            let has_standing = match self.standings {
-                Standings::InUse => card.standing == Standing::Live,
-                Standings::Held => card.standing == Standing::Held,
-                Standings::All => true,
-            };
-            has_standing && coverage.as_ref().is_none_or(|it| it.covers(card))
+            self.standings.admit(card.standing)
+                && coverage.as_ref().is_none_or(|it| it.covers(card))
+        }
+    }
+
+    fn select(&self, catalog: &Catalog) -> Vec<Number> {
+        let is_wanted = |group: &Group| self.standings.admit(group.standing);
+        match &self.project {
+            Some(project) => catalog.select(Some(project), is_wanted).notes,
+            None => catalog.select_anywhere(is_wanted),
         }
     }
 }
@@ -124,12 +140,17 @@ pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
 /// The best `limit` notes for a query, best first.
 pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<NoteList> {
     let index = Index::open(&app.notebook)?;
+    let query = Query::by_words(query);
+    let hits =
+        index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
     let mut notes = Vec::new();
-    for hit in search::search(&index, query, limit, filter.test(&index)) {
-        notes.push(NoteView {
-            score: Some(hit.score),
-            ..view(app, &index, hit.card)
-        });
+    for hit in hits {
+        if let Some(card) = index.get(&hit.entry.id) {
+            notes.push(NoteView {
+                score: Some(hit.score.into()),
+                ..view(app, &index, card)
+            });
+        }
     }
     Ok(NoteList {
         notes,

@@ -106,17 +106,19 @@ fn a_stale_damaged_or_deleted_index_heals_itself() {
     let found = |word| listed(&world, &["search", word]).len();
     write(world.learnings("documents/a.md"), "# apples");
     assert_eq!(found("apples"), 1);
-    let index = std::fs::read(world.state("notes.index")).unwrap();
     write(world.learnings("documents/a.md"), "# oranges");
     assert_eq!(found("apples"), 0);
     assert_eq!(found("oranges"), 1);
-    for damaged in [&index[..index.len() / 2], &[0xff; 64], &[]] {
-        write(world.state("notes.index"), damaged);
+    for cache in ["notes.index", "notes.catalog"].map(|name| world.state(name)) {
+        let whole = std::fs::read(&cache).unwrap();
+        for damaged in [&whole[..whole.len() / 2], &[0xff; 64], &[]] {
+            write(&cache, damaged);
+            assert_eq!(found("oranges"), 1);
+        }
+        std::fs::remove_file(&cache).unwrap();
         assert_eq!(found("oranges"), 1);
+        assert_eq!(std::fs::read(&cache).unwrap(), whole);
     }
-    std::fs::remove_file(world.state("notes.index")).unwrap();
-    assert_eq!(found("oranges"), 1);
-    assert!(world.state("notes.index").exists());
     std::fs::remove_file(world.learnings("documents/a.md")).unwrap();
     assert_eq!(found("oranges"), 0);
 }

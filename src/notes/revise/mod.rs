@@ -80,7 +80,7 @@ pub fn apply(
     for reversed in to_retire {
         reversal::retire(&mut reviser, reversed)?;
     }
-    kept.keep(reviser.notes.into_index(), notebook);
+    kept.keep(reviser.notes.into_index());
     Ok(reviser.applied)
 }
 

@@ -1,7 +1,5 @@
 //! The part of tidying that takes a writer: what it is asked, and what comes of its answer.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::Proposal;
@@ -20,11 +18,8 @@ use crate::scrub::Scrubber;
 
 /// Whether the note may be shown to a writer: it is in use, and no excluded project's.
 pub fn may_be_sent(card: &Card, settings: &Settings) -> bool {
-    let is_excluded = card.project.as_ref().is_some_and(|project| {
-        let by_name = Path::new("/").join(&project.id);
-        settings.excludes(project.root.as_deref().unwrap_or(&by_name))
-    });
-    card.standing == Standing::Live && !is_excluded
+    let filed = card.project.as_ref();
+    card.standing == Standing::Live && !filed.is_some_and(|filed| filed.is_excluded(settings))
 }
 
 /// The prompt for a question, with as many of its notes as may be sent and fit.

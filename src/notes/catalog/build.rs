@@ -1,0 +1,114 @@
+//! Makes a catalog's bytes from the cards of an index.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::{ENTRIES_PER_BLOCK, Entry, Group, Head, Number, Posting, block_of};
+use crate::base::blocks::BlockWriter;
+use crate::notes::card::{Card, Standing};
+use crate::notes::index::{Index, signature};
+
+/// BM25's two constants: how soon a term's repeats stop counting, and how much a note's length does.
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.75;
+
+/// A prompt reads the whole table of blocks, and one block for each of its terms.
+const POSTINGS_PER_BLOCK: usize = 512;
+const MAX_POSTING_BLOCKS: usize = 2048;
+
+pub fn build(index: &Index) -> Result<Vec<u8>> {
+    let (groups, cards) = grouped(index.cards());
+    let postings = postings(&cards);
+    let mut writer = BlockWriter::default();
+    writer.add_value(&signature(index.root()))?;
+    writer.add_value(&Head {
+        fingerprint: index.fingerprint(),
+        is_complete: index.is_complete(),
+        groups,
+        exceptions: exceptions(index, &cards),
+        posting_blocks: postings.len(),
+    })?;
+    for block in cards.chunks(ENTRIES_PER_BLOCK) {
+        writer.add_value(&Vec::from_iter(block.iter().map(|card| entry(card))))?;
+    }
+    for block in postings {
+        writer.add(block.as_flattened());
+    }
+    Ok(writer.finish())
+}
+
+/// The groups, and the cards in the order of their numbers. The same notes give the same order.
+fn grouped(cards: &[Card]) -> (Vec<Group>, Vec<&Card>) {
+    let mut by_group = BTreeMap::<_, Vec<&Card>>::new();
+    for card in cards {
+        let group = (card.standing, card.has_rule, card.project.as_ref());
+        by_group.entry(group).or_default().push(card);
+    }
+    let mut groups = Vec::new();
+    let mut ordered = Vec::with_capacity(cards.len());
+    for ((standing, has_rule, project), mut members) in by_group {
+        members.sort_unstable_by_key(|card| &card.file);
+        let first = ordered.len() as Number;
+        ordered.extend(members);
+        groups.push(Group {
+            project: project.cloned(),
+            standing,
+            has_rule,
+            notes: first..ordered.len() as Number,
+        });
+    }
+    (groups, ordered)
+}
+
+fn entry(card: &Card) -> Entry {
+    Entry {
+        id: card.id.clone(),
+        file: card.file.clone(),
+        is_global: card.project.is_none(),
+        pinned: card.pinned,
+        is_persons: card.is_persons,
+        speculative: card.speculative,
+        proofs: card.proofs,
+        confidence: card.confidence,
+        updated: card.updated,
+    }
+}
+
+fn exceptions(index: &Index, cards: &[&Card]) -> Vec<(Number, Number)> {
+    let mut pairs = Vec::new();
+    for (card, number) in cards.iter().zip(0..) {
+        if card.standing == Standing::Live
+            && let Some(wider) = index.overridden_by(card)
+        {
+            pairs.push((number, &wider.id));
+        }
+    }
+    if pairs.is_empty() {
+        return Vec::new();
+    }
+    let numbers: HashMap<_, Number> = cards.iter().map(|card| &card.id).zip(0..).collect();
+    let with_number = |(exception, wider)| Some((exception, *numbers.get(wider)?));
+    pairs.into_iter().filter_map(with_number).collect()
+}
+
+/// The blocks of postings. A weight is the part of BM25 that does not depend on the query.
+fn postings(cards: &[&Card]) -> Vec<Vec<Posting>> {
+    let total: usize = cards.iter().map(|card| card.terms().len()).sum();
+    let mean_length = total as f32 / cards.len() as f32;
+    let block_count = (total / POSTINGS_PER_BLOCK).clamp(1, MAX_POSTING_BLOCKS);
+    let mut blocks = vec![Vec::new(); block_count];
+    for (number, card) in cards.iter().enumerate() {
+        let length = card.terms().len() as f32;
+        let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
+        let [e, f, g, h] = (number as Number).to_le_bytes();
+        for (term, count) in card.terms() {
+            let count = f32::from(count);
+            let weight = count * (SATURATION + 1.0) / (count + damping);
+            let hundredths = (weight * 100.0).ceil() as u8;
+            let [a, b, c, d] = term.to_le_bytes();
+            blocks[block_of(term, block_count)].push([a, b, c, d, e, f, g, h, hundredths]);
+        }
+    }
+    blocks
+}

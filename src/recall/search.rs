@@ -1,0 +1,99 @@
+//! The one retriever. Prompts, `notes search` and the notes that a writer is shown all come from it.
+
+use anyhow::Result;
+
+use crate::notes::catalog::{Catalog, Entry, Number};
+use crate::notes::terms::{self, Term};
+
+/// The BM25 score at which words are a match, once it is scaled for the query's length.
+const WORDS_THRESHOLD: f32 = 0.67;
+
+/// A few notes cannot show which words are rare, so rarity is taken among at least this many.
+const MIN_NOTES: f32 = 30.0;
+
+/// A match must reach this share of the best one's score.
+const SHARE_OF_BEST: f32 = 0.8;
+
+pub struct Query {
+    terms: Vec<Term>,
+    weights: Vec<f32>,
+}
+
+pub struct Hit {
+    pub entry: Entry,
+    /// From 1 on, the note is close enough to be given for a prompt.
+    pub score: f32,
+}
+
+impl Hit {
+    pub fn is_match(&self, best: &Self) -> bool {
+        self.score >= 1.0 && self.score >= SHARE_OF_BEST * best.score
+    }
+}
+
+impl Query {
+    pub fn by_words(text: &str) -> Self {
+        let (terms, weights) = terms::of_query(text).into_iter().unzip();
+        Self { terms, weights }
+    }
+
+    /// The best `limit` of the candidates that have anything in common with it, best first.
+    pub fn search(
+        &self,
+        catalog: &Catalog,
+        candidates: &[Number],
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+        let by_words = self.word_scores(catalog, candidates)?;
+        let mut scored = Vec::new();
+        for (words, &note) in by_words.into_iter().zip(candidates) {
+            let score = words / WORDS_THRESHOLD;
+            if score > 0.0 {
+                scored.push((score, note));
+            }
+        }
+        let best_first =
+            |a: &(f32, Number), b: &(f32, Number)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        if scored.len() > limit {
+            scored.select_nth_unstable_by(limit, best_first);
+            scored.truncate(limit);
+        }
+        scored.sort_unstable_by(best_first);
+        let (scores, notes): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
+        let entries = catalog.entries(&notes)?.into_iter().zip(scores);
+        Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+    }
+
+    /// Each candidate's BM25 score, on a scale that holds for any length of query and any number of
+    /// notes. Rarity is taken among the candidates alone, since each project has its own common words.
+    fn word_scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+        let mut positions: Vec<Option<u32>> = vec![None; catalog.count()];
+        for (note, position) in candidates.iter().zip(0..) {
+            positions[*note as usize] = Some(position);
+        }
+        let mut found = Vec::new();
+        let mut holders = vec![0.0; self.terms.len()];
+        catalog.each_posting(&self.terms, |note, term, weight| {
+            if let Some(&Some(position)) = positions.get(note as usize) {
+                holders[term] += 1.0;
+                found.push((position, term as u32, weight));
+            }
+        })?;
+
+        let notes = MIN_NOTES.max(candidates.len() as f32);
+        let rarity = |holders: f32| ((notes - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let scale = rarity(1.0) * (self.terms.len() as f32 + 1.0).sqrt();
+        let mut worth = Vec::new();
+        for (holders, weight) in holders.into_iter().zip(&self.weights) {
+            worth.push(weight * rarity(holders) / scale);
+        }
+        let mut scores = vec![0.0; candidates.len()];
+        for (position, term, weight) in found {
+            scores[position as usize] += worth[term as usize] * weight;
+        }
+        Ok(scores)
+    }
+}
