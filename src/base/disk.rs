@@ -1,9 +1,10 @@
 //! Reads with a size limit, and writes that survive a crash. New folders are 0700 and files 0600.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
@@ -155,6 +156,19 @@ pub fn open_append(path: &Path) -> Result<File> {
         opened = open();
     }
     opened.with_context(|| format!("cannot open {} for writing", path.display()))
+}
+
+/// Takes the file's lock, and returns false if another process holds it for all of `limit`.
+pub fn lock_within(file: &File, limit: Duration) -> bool {
+    let start = Instant::now();
+    // A disk that has no locks stops nothing.
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
 }
 
 /// Appends whole lines in one write. A torn last line is ended first, so that it cannot spoil them.

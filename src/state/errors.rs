@@ -2,8 +2,9 @@
 
 use std::ops::Not;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::{As, DefaultOnError, Same, VecSkipError};
@@ -17,6 +18,9 @@ use crate::model::finding::Finding;
 
 const MAX_RECORDS: usize = 200;
 const MAX_MESSAGE_CHARS: usize = 500;
+
+/// Hooks report here too, and must not hang.
+const LOCK_WAIT: Duration = Duration::from_secs(3);
 
 /// One record as it stands in the file, whichever program wrote it.
 #[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
@@ -206,7 +210,8 @@ impl ErrorLog {
 
     fn update(&self, change: impl FnOnce(&mut ErrorFile)) -> Result<()> {
         let lock = disk::open_append(&self.flock)?;
-        lock.lock().context("cannot lock errors.lock")?;
+        let is_locked = disk::lock_within(&lock, LOCK_WAIT);
+        ensure!(is_locked, "another process holds errors.lock");
         let mut file: ErrorFile = match json::load_plain(&self.path) {
             Ok(file) => file.unwrap_or_default(),
             Err(_) => {

@@ -2,14 +2,14 @@
 
 use std::io::{Seek, SeekFrom};
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk::{self, Durability};
-use crate::base::lines;
+use crate::base::{lines, text};
 
 /// The format of our own state files.
 pub const VERSION: u32 = 1;
@@ -21,6 +21,15 @@ struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
     content: T,
+}
+
+/// A session's document. An id that is not plainly a name is hashed, so that it cannot be a path.
+pub fn path_for(folder: &Path, id: &str) -> PathBuf {
+    if text::is_plain_name(id) {
+        folder.join(format!("{id}.json"))
+    } else {
+        folder.join(format!("id-{}.json", text::digest(id, 24)))
+    }
 }
 
 /// Reads one of reflect's documents, which have no version of ours. `None` if there is no file.

@@ -7,12 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::json;
+use crate::base::clock;
 use crate::base::disk::{self, Durability};
-use crate::base::{clock, text};
 use crate::model::marker::{Marker, SessionResult, SessionStatus};
 
-/// A hook must not hang, so after this many short waits it goes ahead without the lock.
-const LOCK_TRIES: usize = 50;
+/// A hook must not hang, so after this it goes ahead without the lock.
+const LOCK_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Markers {
     pub(super) folder: PathBuf,
@@ -27,14 +27,8 @@ impl Markers {
         }
     }
 
-    /// A session's file. An id that is not plainly a name is hashed, so that it cannot be a path.
     fn path(&self, session: &str) -> PathBuf {
-        if text::is_plain_name(session) {
-            self.folder.join(format!("{session}.json"))
-        } else {
-            self.folder
-                .join(format!("id-{}.json", text::digest(session, 24)))
-        }
+        json::path_for(&self.folder, session)
     }
 
     pub fn get(&self, session: &str) -> Option<Marker> {
@@ -57,12 +51,7 @@ impl Markers {
     /// Changes a session's marker, or makes it. Nothing is written if nothing changed.
     pub fn update(&self, session: &str, change: impl FnOnce(&mut Marker)) -> Result<()> {
         let lock = disk::open_append(&self.flock)?;
-        for _ in 0..LOCK_TRIES {
-            if lock.try_lock().is_ok() {
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        disk::lock_within(&lock, LOCK_WAIT);
         let before = self.get(session);
         let mut marker = before
             .clone()
