@@ -61,6 +61,11 @@ pub fn digest(bytes: impl AsRef<[u8]>, digits: usize) -> String {
     all
 }
 
+/// The start of that digest as a number, which is the same in every build.
+pub fn digest_number(bytes: impl AsRef<[u8]>) -> u64 {
+    u64::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0])
+}
+
 /// `1 note`, `2 notes`, `3 entries`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(0);

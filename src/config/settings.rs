@@ -140,11 +140,11 @@ settings! {
 
     /// Which notes wait for a person: `none`, `unverified` or `all`.
     review: Review = "unverified", "REFLECT_DRAIN_REVIEW";
-    /// Offer notes at session start. `auto` is on unless reflect's own recall hook is installed.
+    /// Give the agent its notes. `auto` is on unless reflect's own recall hook is installed.
     recall: Auto = "auto", "REFLECT_DRAIN_RECALL";
-    /// Characters of recalled notes per session.
-    recall_chars: Between<400, 100_000> = "4000", "REFLECT_DRAIN_RECALL_CHARS";
-    /// Time that recall may spend on reading notes.
+    /// Characters of notes that are given at once, where the agent passes on that many.
+    recall_chars: Between<400, 100_000> = "8000", "REFLECT_DRAIN_RECALL_CHARS";
+    /// Time that a hook may spend on finding notes.
     recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
 
     /// reflect's CLI. Off means `plugly-reflect-memory` or `reflect`, on PATH or in `~/.local/bin`.

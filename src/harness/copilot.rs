@@ -10,8 +10,10 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS};
-use super::rules_file::{AGENTS_FILE, RulesFile};
+use super::hooks::{
+    ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
+};
+use super::rules_file::{self, AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{platform, text};
 use crate::config::Settings;
@@ -25,6 +27,9 @@ use crate::transcript::tally::LeftOut;
 use crate::transcript::{Turn, Voice, authorship, content};
 
 const SESSIONS: &str = "session-state";
+
+/// It reads these besides Claude Code's.
+const OTHER_RULES_FILES: [&str; 3] = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
 
 pub struct Copilot;
 
@@ -108,6 +113,10 @@ impl Harness for Copilot {
                 (HookEvent::SessionStart, "sessionStart"),
                 (HookEvent::SessionEnd, "sessionEnd"),
                 (HookEvent::PreCompact, "preCompact"),
+                (HookEvent::Prompt, "userPromptSubmitted"),
+                (HookEvent::SubagentStart, "subagentStart"),
+                // The first moment after a compaction in the middle of a turn.
+                (HookEvent::ToolDone, "postToolUse"),
             ],
             reflects_files: REFLECT_NAMES.map(file).into(),
             reflects_plugin: |_| None,
@@ -115,6 +124,13 @@ impl Harness for Copilot {
             end_timeout_limit: None,
             is_trusted: None,
             is_run_by_another: || false,
+            context_limit: |event| match event {
+                // It takes 50,000, and a notice must fit too.
+                HookEvent::SessionStart => ContextLimit::Characters(49_000),
+                _ => ContextLimit::Bytes(10_000),
+            },
+            starts_after_compaction: false,
+            loses_start_on_resume: true,
         }
     }
 
@@ -123,7 +139,7 @@ impl Harness for Copilot {
     }
 
     /// Copilot has no way for a hook to address the person, so the agent is asked to.
-    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
+    fn reply(&self, _event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
         let mut parts = Vec::from_iter(context);
         if let Some(notice) = notice {
             parts.push(format!(
@@ -133,9 +149,14 @@ impl Harness for Copilot {
         json!({"additionalContext": parts.join("\n")})
     }
 
+    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+        let mut files = rules_file::claudes_files(checkout);
+        files.extend(OTHER_RULES_FILES.map(|name| checkout.join(name)));
+        files
+    }
+
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
-        let others = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
-        if file.is_claudes() || file.is_one_of(&others) {
+        if file.is_claudes() || file.is_one_of(&OTHER_RULES_FILES) {
             return None;
         }
         Some(format!(

@@ -18,6 +18,9 @@ pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"]
 #[derive(Clone, Copy, PartialEq)]
 pub enum HookEvent {
     SessionStart,
+    SubagentStart,
+    Prompt,
+    ToolDone,
     SessionEnd,
     PreCompact,
     Stop,
@@ -49,6 +52,29 @@ pub struct HookSettings {
     pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
     /// Whether this process's environment shows that another program runs the harness's hooks.
     pub is_run_by_another: fn() -> bool,
+    /// How much of a hook's text reaches the model whole.
+    pub context_limit: fn(HookEvent) -> ContextLimit,
+    /// Whether it runs the hook of a session's start again after a compaction.
+    pub starts_after_compaction: bool,
+    /// Whether a resumed session no longer has what that hook gave it.
+    pub loses_start_on_resume: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum ContextLimit {
+    /// As JavaScript counts them, to which an emoji is two.
+    Characters(usize),
+    Bytes(usize),
+}
+
+impl ContextLimit {
+    /// The part of the limit that the text takes up.
+    pub fn share_of(self, text: &str) -> f64 {
+        match self {
+            Self::Characters(limit) => text.encode_utf16().count() as f64 / limit as f64,
+            Self::Bytes(limit) => text.len() as f64 / limit as f64,
+        }
+    }
 }
 
 /// A hook in a settings file.
@@ -61,11 +87,13 @@ pub struct Registered {
     pub position: (usize, usize),
 }
 
-/// The names that Claude Code gave the events. With an end event, no hook is needed on every turn.
+/// The names that Claude Code gave the events. With an end event, no stop hook is needed.
 pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionStart, "SessionStart"),
     (HookEvent::SessionEnd, "SessionEnd"),
     (HookEvent::PreCompact, "PreCompact"),
+    (HookEvent::Prompt, "UserPromptSubmit"),
+    (HookEvent::SubagentStart, "SubagentStart"),
 ];
 
 /// A group of one hook, in Claude Code's shape.
@@ -73,12 +101,16 @@ pub(super) fn usual_entry(command: &str) -> Value {
     json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
 }
 
-/// A session start's reply in Claude Code's shape.
-pub(super) fn usual_start_reply(context: Option<String>, notice: Option<String>) -> Value {
+/// A hook's reply in Claude Code's shape.
+pub(super) fn usual_reply(
+    event: HookEvent,
+    context: Option<String>,
+    notice: Option<String>,
+) -> Value {
     let mut reply = json!({});
-    if let Some(context) = context {
-        reply["hookSpecificOutput"] =
-            json!({"hookEventName": "SessionStart", "additionalContext": context});
+    let named = USUAL_EVENTS.iter().find(|(usual, _)| *usual == event);
+    if let (Some(context), Some((_, name))) = (context, named) {
+        reply["hookSpecificOutput"] = json!({"hookEventName": name, "additionalContext": context});
     }
     if let Some(notice) = notice {
         reply["systemMessage"] = json!(notice);
@@ -96,6 +128,8 @@ impl HookEvent {
         }
         match name.to_lowercase().replace(['_', '-'], "").as_str() {
             "sessionstart" => Self::SessionStart,
+            "subagentstart" => Self::SubagentStart,
+            "userpromptsubmit" | "userpromptsubmitted" => Self::Prompt,
             "sessionend" => Self::SessionEnd,
             "precompact" => Self::PreCompact,
             "stop" | "agentstop" | "stopfailure" => Self::Stop,
@@ -104,10 +138,16 @@ impl HookEvent {
         }
     }
 
+    /// Whether its hook only gives notes, so that no session is lost without it.
+    pub fn is_for_recall(self) -> bool {
+        matches!(self, Self::SubagentStart | Self::Prompt | Self::ToolDone)
+    }
+
     /// reflect's name for the hook, and so for its log.
     pub fn hook_name(self) -> &'static str {
         match self {
             Self::SessionStart => "session_start",
+            Self::SubagentStart | Self::Prompt | Self::ToolDone => "recall",
             Self::SessionEnd => "session_end_reflect",
             Self::PreCompact => "precompact_reflect",
             Self::Stop => "stop_reflect",

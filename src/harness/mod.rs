@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::config::Settings;
 use crate::model::names::HarnessName;
 use crate::transcript::reader::Format;
-use hooks::HookSettings;
+use hooks::{HookEvent, HookSettings};
 use rules_file::RulesFile;
 use transcripts::{Cleanup, Layout};
 
@@ -55,8 +55,11 @@ pub trait Harness: Sync {
     /// The entry under an event in its settings that runs `command`.
     fn hook_entry(&self, command: &str) -> Value;
 
-    /// What a session-start hook prints, to give the agent `context` and the person `notice`.
-    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value;
+    /// What a hook prints, to give the agent `context` and the person `notice`.
+    fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value;
+
+    /// The files of this working tree that it reads at every start. They need not exist.
+    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf>;
 
     /// What a person should know before they count on it to read this file.
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String>;

@@ -1,7 +1,8 @@
 //! A file of rules in a repository, which each harness may or may not read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::hooks::MAX_SETTINGS_BYTES;
 use crate::base::disk;
 
 pub struct RulesFile<'a> {
@@ -21,7 +22,7 @@ impl RulesFile<'_> {
 
     /// Whether it is one of Claude Code's own, which Copilot reads too.
     pub(super) fn is_claudes(&self) -> bool {
-        let is_in_rules = self.path.starts_with(self.checkout.join(".claude/rules"));
+        let is_in_rules = self.path.starts_with(self.checkout.join(CLAUDE_RULES));
         self.is_one_of(&CLAUDE_FILES)
             || (is_in_rules && self.path.extension().is_some_and(|end| end == "md"))
     }
@@ -35,3 +36,22 @@ impl RulesFile<'_> {
 
 pub const AGENTS_FILE: &str = "AGENTS.md";
 pub(super) const CLAUDE_FILES: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
+const CLAUDE_RULES: &str = ".claude/rules";
+
+/// A rules file's text, or none if it cannot be read.
+pub(super) fn text_of(file: &Path) -> String {
+    let bytes = disk::read(file, MAX_SETTINGS_BYTES).unwrap_or_default();
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+/// Those of Claude Code's own files that are read at a start. A rule with `paths:` is read later.
+pub(super) fn claudes_files(checkout: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::from(CLAUDE_FILES.map(|name| checkout.join(name)));
+    for entry in disk::list(&checkout.join(CLAUDE_RULES)).unwrap_or_default() {
+        let path = entry.path();
+        if path.extension().is_some_and(|end| end == "md") && !text_of(&path).contains("\npaths:") {
+            files.push(path);
+        }
+    }
+    files
+}

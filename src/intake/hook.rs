@@ -1,6 +1,7 @@
 //! The entry point of every agent hook. It never reads a transcript or waits for the drain's lock.
 
 use std::any::Any;
+use std::cell::OnceCell;
 use std::io::BufRead;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 
 use super::payload::Payload;
-use super::{launch, session_start};
+use super::{give, launch, session_start};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
@@ -30,8 +31,7 @@ pub(super) struct Hook<'a> {
     pub harness: &'static dyn Harness,
     pub event: HookEvent,
     pub payload: Payload,
-    /// That of the folder which the payload names.
-    pub project: Option<Project>,
+    project: OnceCell<Option<Project>>,
 }
 
 /// Returns what to print for the harness. Every failure is recorded and none is passed on.
@@ -59,7 +59,7 @@ pub fn handle(
             app,
             harness,
             event,
-            project: payload.folder().map(Project::of),
+            project: OnceCell::new(),
             payload,
         }
         .run()
@@ -120,11 +120,21 @@ fn with_reflects_mask(scrubbed: &str) -> String {
 impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
         // A session must be queued and given its notes even so.
-        if let Err(error) = self.record_facts() {
-            record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+        if !self.event.is_for_recall()
+            && let Err(error) = self.record_facts()
+        {
+            self.report(&error);
+        }
+        if self.event == HookEvent::PreCompact
+            && let Err(error) = give::before_compaction(self)
+        {
+            self.report(&error);
         }
         let trigger = match self.event {
             HookEvent::SessionStart => return Ok(session_start::greet(self)),
+            HookEvent::SubagentStart | HookEvent::Prompt | HookEvent::ToolDone => {
+                return give::answer(self);
+            }
             HookEvent::Other => return Ok(None),
             HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             HookEvent::PreCompact => self.payload.compaction_trigger(),
@@ -136,13 +146,24 @@ impl Hook<'_> {
         Ok(None)
     }
 
+    /// That of the folder which the payload names.
+    pub(super) fn project(&self) -> Option<&Project> {
+        let find = || self.payload.folder().map(Project::of);
+        self.project.get_or_init(find).as_ref()
+    }
+
+    /// Records a failure that the hook goes on after.
+    pub(super) fn report(&self, error: &anyhow::Error) {
+        record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+    }
+
     /// Records what only a hook can know, for whoever finds the transcript later.
     fn record_facts(&self) -> Result<()> {
         let Some(transcript) = self.payload.transcript(self.harness, self.event) else {
             return Ok(());
         };
         let mut repository = None;
-        if let (Some(folder), Some(project)) = (self.payload.folder(), &self.project)
+        if let (Some(folder), Some(project)) = (self.payload.folder(), self.project())
             && !folder.starts_with(&project.root)
         {
             repository = Some(project.root.clone());
@@ -158,7 +179,7 @@ impl Hook<'_> {
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
     /// session from the queue.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
-        if self.payload.session_id.is_empty() || self.event == HookEvent::SubagentStop {
+        if self.payload.session().is_empty() || self.event == HookEvent::SubagentStop {
             return;
         }
         let _ = self.app.state.markers.update(&self.session(), |marker| {
@@ -173,13 +194,13 @@ impl Hook<'_> {
         let folder = self.payload.folder().filter(|folder| folder.exists())?;
         Some(Sighting {
             folder: folder.to_str()?.into(),
-            project: self.project.clone()?,
+            project: self.project()?.clone(),
         })
     }
 
     /// The session's id, fit to be stored.
     fn session(&self) -> String {
-        let id = &self.payload.session_id;
+        let id = self.payload.session();
         // A UUID can hold no secret, and most hooks then never load the secret rules.
         if id
             .bytes()
@@ -190,7 +211,11 @@ impl Hook<'_> {
         text::shorten(&text::one_line(&self.app.scrubber.clean(id)), 200)
     }
 
-    pub(super) fn log(&self, what: &str) {
+    pub(super) fn log_recalled(&self, notes: usize) {
+        self.log(&format!("recalled {}", text::counted(notes, "note")));
+    }
+
+    fn log(&self, what: &str) {
         let log = self.app.state.logs.hook(
             self.event.hook_name(),
             self.app.settings().idle_log_max_bytes,
@@ -299,7 +324,7 @@ impl Hook<'_> {
         entry.harness = Some(self.harness.stored_name());
         entry.unwritten = !transcript.exists();
         entry.cwd = self.payload.folder().map(Path::to_owned);
-        entry.project_root = self.project.as_ref().map(|project| project.root.clone());
+        entry.project_root = self.project().map(|project| project.root.clone());
         // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
         self.app.state.queue.append(&[entry], Durability::Cached)
     }

@@ -1,6 +1,8 @@
-//! How sessions reach the queue: hooks as they end, and the sweep for any that a hook missed.
+//! The hooks, which give sessions their notes and queue them as they end, and the sweep for any
+//! session that a hook missed.
 
 pub mod forecast;
+mod give;
 pub mod hook;
 mod launch;
 mod payload;

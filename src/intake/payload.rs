@@ -22,7 +22,7 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 pub struct Payload {
     #[serde_with(skip_apply)]
     #[serde(alias = "sessionId", deserialize_with = "lenient::text")]
-    pub session_id: String,
+    session_id: String,
     #[serde(alias = "transcriptPath")]
     transcript_path: String,
     #[serde(alias = "agentTranscriptPath")]
@@ -31,8 +31,28 @@ pub struct Payload {
     #[serde(alias = "hookEventName")]
     pub hook_event_name: String,
     trigger: String,
+    #[serde(with = "As::<DefaultOnError>")]
+    pub source: StartSource,
+    pub prompt: String,
+    /// Only where the event is a sub-agent's.
+    #[serde(alias = "agentId")]
+    agent_id: String,
+    /// Copilot gives a sub-agent's id as the session's, and the session's as this.
+    #[serde(rename = "parentAgentId")]
+    parent_id: String,
     /// Only Cursor's payloads have this.
     conversation_id: String,
+}
+
+/// Why a session starts.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StartSource {
+    Resume,
+    Compact,
+    /// A new session, `/clear` or a fork.
+    #[default]
+    Other,
 }
 
 impl Payload {
@@ -55,6 +75,22 @@ impl Payload {
     /// Whether the hook was run by a program whose sessions we cannot read.
     pub fn is_foreign(&self, harness: &dyn Harness) -> bool {
         !self.conversation_id.is_empty() || (harness.hook_settings().is_run_by_another)()
+    }
+
+    /// Names the sub-agent that the event is about, or else the session.
+    pub fn context_id(&self) -> Result<&str> {
+        let ids = [&self.agent_id, &self.session_id];
+        let id = ids.into_iter().find(|id| !id.is_empty());
+        Ok(id.context("the payload names no session")?)
+    }
+
+    /// The session, also where the event is of one of its sub-agents.
+    pub fn session(&self) -> &str {
+        if self.parent_id.is_empty() {
+            &self.session_id
+        } else {
+            &self.parent_id
+        }
     }
 
     /// The folder that the session works in, if the payload gives an absolute one.

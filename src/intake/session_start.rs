@@ -1,90 +1,123 @@
-//! What a new session is given: its notes, and one line if the loop needs a person.
+//! A session's start or resume: its notes, and one line for the person.
 
-use super::hook::{self, Hook};
-use super::launch;
+use anyhow::Result;
+
+use super::hook::Hook;
+use super::{give, launch};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
-use crate::base::text;
 use crate::health::{self, Depth};
-use crate::install::takeover;
-use crate::model::marker::{EmptyReason, Recall, SessionStarts, SessionState};
-use crate::notes::coverage::Coverage;
-use crate::notes::index::Index;
+use crate::model::marker::{EmptyReason, Recall, SessionState};
+use crate::notes::catalog::Catalog;
 use crate::notes::operations::{FILING_TIME, Operations};
-use crate::notes::recall::{self, Recalled};
+use crate::recall::{Cut, Recalled};
 use crate::state::journal::QueueLock;
+
+/// What a start found among the notes.
+struct Look {
+    recalled: Recalled,
+    /// The context had its notes, and is told only what has changed.
+    is_resume: bool,
+    is_complete: bool,
+    has_loose_notes: bool,
+}
 
 /// Returns what the hook prints, if anything.
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let app = hook.app;
-    let now = clock::now();
     let before = app.state.session_starts.load().unwrap_or_default();
-    let recalled = recall_for(hook);
-    let notice = notice(app, before.last_notice, now);
-
-    let mut after = SessionStarts {
-        last_recall: account_of(&recalled, &before.last_recall),
-        last_notice: before.last_notice,
+    let mut after = before.clone();
+    let look = if give::is_on(hook) {
+        look(hook).or(Err(EmptyReason::BreakerOpen))
+    } else {
+        Err(EmptyReason::PolicyDenied)
     };
+
+    let account = account_of(&look, &before.last_recall);
+    let is_resume = look.as_ref().is_ok_and(|look| look.is_resume);
+    mark_started(hook, &account, is_resume);
+    if !is_resume {
+        after.last_recall = account;
+    }
+    let now = clock::now();
+    let notice = notice(app, before.last_notice, now);
     if notice.is_some() {
         after.last_notice = Some(now);
     }
-    mark_started(hook, &after.last_recall);
     if after != before {
         let _ = app.state.session_starts.save(&after);
     }
     start_drain_if_work_waits(hook);
 
-    let context = recalled.ok().map(|recalled| recalled.context);
-    if context.is_none() && notice.is_none() {
+    let text = look.ok().and_then(|look| look.recalled.text);
+    if text.is_none() && notice.is_none() {
         return None;
     }
-    Some(hook.harness.start_reply(context, notice).to_string())
+    Some(hook.harness.reply(hook.event, text, notice).to_string())
 }
 
-fn recall_for(hook: &Hook<'_>) -> Result<Recalled, EmptyReason> {
+/// Checks every file, so that an edit by hand takes effect. A session gets its notes even if they
+/// cannot be kept track of.
+fn look(hook: &Hook<'_>) -> Result<Look> {
     let app = hook.app;
-    let settings = app.settings();
-    let is_wanted = match settings.recall.0 {
-        Some(chosen) => chosen,
-        None => !takeover::has_recall_hook(hook.harness),
-    };
-    // Settings that are not whole may have switched recall off, or held a pattern for a secret.
-    if settings.disabled || !is_wanted || !app.config.problems.is_empty() {
-        return Err(EmptyReason::PolicyDenied);
+    let id = hook.payload.context_id();
+    let file = id.and_then(|id| app.state.contexts.lock(id));
+    let context = give::context_now(hook, file.as_ref().ok().and_then(|file| file.load()));
+    let recall = give::recall(hook, &context);
+    let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
+        let reach = catalog.reach(hook.project());
+        let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
+        Ok(Look {
+            recalled: recall.run(catalog)?,
+            is_resume: !context.needs_start,
+            is_complete: catalog.is_complete(),
+            has_loose_notes: filed.any(|filed| reach.is_filed_loosely(filed)),
+        })
+    })?;
+    if let Err(error) = file.and_then(|file| file.save(&look.recalled.context)) {
+        hook.report(&error);
     }
-    let index = recall::open_index(&app.notebook, settings)?;
-    let recalled = recall::recall(&index, hook.project.as_ref(), settings, &app.scrubber);
-    if let Some(project) = &hook.project {
-        file_firmly(app, project, index);
+    if let Some(project) = hook.project()
+        && look.has_loose_notes
+        && look.is_complete
+    {
+        file_firmly(app, project);
     }
-    recalled
+    Ok(look)
 }
 
 /// Gives the project's notes its keys, so that they survive a later rename.
-fn file_firmly(app: &App, project: &Project, index: Index) {
-    let coverage = Coverage::new(&index, Some(project));
-    let is_needed = index
-        .cards()
-        .iter()
-        .any(|card| coverage.is_filed_loosely(card));
-    if is_needed && let Some(lock) = QueueLock::take_if_idle(&app.state) {
-        Operations::with_index(&app.notebook, index, &lock).file_firmly(project, FILING_TIME);
+fn file_firmly(app: &App, project: &Project) {
+    if let Some(lock) = QueueLock::take_if_idle(&app.state)
+        && let Ok(mut notes) = Operations::open(&app.notebook, &lock)
+    {
+        notes.file_firmly(project, FILING_TIME);
     }
 }
 
-/// What is kept of this recall. One that was switched off is not dry.
-fn account_of(recalled: &Result<Recalled, EmptyReason>, last: &Recall) -> Recall {
+/// What is kept of this recall. One that was switched off is not dry, nor is one whose notes the
+/// agent has already.
+fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
     let mut recall = Recall::default();
-    match recalled {
-        Ok(recalled) => recall.sources.clone_from(&recalled.ids),
-        Err(reason) => {
-            recall.empty_reason = Some(*reason);
-            if *reason != EmptyReason::PolicyDenied {
-                recall.dry_streak = last.dry_streak + 1;
+    match look {
+        Ok(look) => {
+            recall.sources = give::ids_in(&look.recalled);
+            let mut cut = look.recalled.cut.iter();
+            let has_some =
+                cut.any(|(_, why)| matches!(why, Cut::InRepository(_) | Cut::GivenBefore));
+            if recall.sources.is_empty() && !has_some {
+                recall.empty_reason = Some(if look.is_complete {
+                    EmptyReason::NoEvidence
+                } else {
+                    EmptyReason::BudgetExhausted
+                });
             }
         }
+        Err(reason) => recall.empty_reason = Some(*reason),
+    }
+    if !matches!(recall.empty_reason, None | Some(EmptyReason::PolicyDenied)) {
+        recall.dry_streak = last.dry_streak + 1;
     }
     recall
 }
@@ -100,16 +133,19 @@ fn notice(app: &App, last_told: Option<Time>, now: Time) -> Option<String> {
     ))
 }
 
-fn mark_started(hook: &Hook<'_>, recall: &Recall) {
+fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
     hook.mark(|marker| {
         marker.state = SessionState::Active;
-        marker.set_recall(recall.clone());
+        if is_resume {
+            marker.add_given(recall.sources.clone());
+        } else {
+            marker.set_recall(recall.clone());
+        }
         if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
             marker.transcript_path = transcript.to_string_lossy().into_owned();
         }
     });
-    let notes = text::counted(recall.sources.len(), "note");
-    hook.log(&format!("recalled {notes}"));
+    hook.log_recalled(recall.sources.len());
 }
 
 fn start_drain_if_work_waits(hook: &Hook<'_>) {
@@ -118,6 +154,6 @@ fn start_drain_if_work_waits(hook: &Hook<'_>) {
         && launch::obstacle(app, hook.event).is_none()
         && let Err(error) = launch::drain(app, hook.event)
     {
-        hook::record_failure(app, hook.event, "Error", &format!("{error:#}"));
+        hook.report(&error);
     }
 }

@@ -70,7 +70,7 @@ pub struct Marker {
     pub learning: Learning,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<Sighting>,
-    /// The notes that an earlier start of the session was given, and the last one was not.
+    /// The notes that the session was given, apart from those of its last start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     given_before: Vec<NoteId>,
 }
@@ -145,6 +145,12 @@ impl Marker {
         self.given_before = self.given();
         self.given_before.retain(|id| !recall.sources.contains(id));
         self.recall = recall;
+    }
+
+    /// Records what it was given at any other moment, or one of its sub-agents was.
+    pub fn add_given(&mut self, mut ids: Vec<NoteId>) {
+        ids.retain(|id| !self.given_before.contains(id) && !self.recall.sources.contains(id));
+        self.given_before.append(&mut ids);
     }
 
     /// Every note that the session has been given.

@@ -1,5 +1,6 @@
 //! The plain values that the other folders pass around. Nothing here reads or writes a file.
 
+pub mod agent_context;
 pub mod attempt;
 pub mod breaker;
 pub mod condition;

@@ -16,6 +16,7 @@ use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of};
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::config::Settings;
+use crate::model::agent_context::RuleKey;
 use crate::model::lesson::{Kind, Scope};
 use crate::model::names::NoteId;
 
@@ -44,7 +45,7 @@ pub enum Standing {
 
 impl Standing {
     /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
-    pub(super) fn of(file: &Path, front: &Front) -> Self {
+    pub fn of(file: &Path, front: &Front) -> Self {
         if is_put_away(file) || (front.is_retired() && !was_moved_back(file, front)) {
             match front.retired_by.as_str() {
                 BY_WRITER => Self::Reversed,
@@ -92,6 +93,7 @@ pub struct Card {
     /// A person wrote its rule, or has changed it.
     pub is_persons: bool,
     pub has_rule: bool,
+    pub(super) rule_key: RuleKey,
     /// `None` where there are none, as for most notes.
     links: Option<Box<Links>>,
     /// When it was last taught or edited.
@@ -206,6 +208,7 @@ impl Card {
             pinned: front.is_pinned(),
             is_persons: note.is_persons(),
             has_rule: front.has_rule(),
+            rule_key: note.rule_key(),
             links: Links::of(front),
             updated: note.taught_at(),
             packed_terms: packed_terms(note).into(),

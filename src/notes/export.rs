@@ -27,13 +27,18 @@ pub fn items(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
     for card in index.cards() {
         if card.standing == Standing::Live && coverage.owns(card) && !card.speculative {
             let rule = index.read(card)?.instruction(scrubber);
-            let rule = without_local_paths(rule, [Some(project.root.as_path()), card.root()]);
-            items.push((!card.pinned, item(&rule)));
+            let item = item_of(&rule, [Some(&project.root), card.root()]);
+            items.push((!card.pinned, item));
         }
     }
     items.sort();
     items.dedup();
     Ok(items.into_iter().map(|(_, item)| item).collect())
+}
+
+/// The item for a note's rule. `roots` are where its project lies, and where it lay.
+pub fn item_of(rule: &str, roots: [Option<&Path>; 2]) -> String {
+    item(&without_local_paths(rule.to_owned(), roots))
 }
 
 pub fn item(rule: &str) -> String {

@@ -23,7 +23,6 @@ pub mod offer;
 pub mod operations;
 pub mod originals;
 pub mod quote;
-pub mod recall;
 pub mod render;
 pub mod revise;
 mod sameness;

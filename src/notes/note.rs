@@ -13,6 +13,7 @@ use super::front::{Front, PERSON};
 use super::{render, stem_of, yaml};
 use crate::base::clock::{self, Time};
 use crate::base::{disk, text};
+use crate::model::agent_context::RuleKey;
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
@@ -125,12 +126,20 @@ impl Note {
     /// What the note tells an agent to do, on one line. It is scrubbed, since people's notes may
     /// hold secrets and this goes to a model.
     pub fn instruction(&self, scrubber: &Scrubber) -> String {
+        self.instruction_through(|part| scrubber.clean(part))
+    }
+
+    pub fn rule_key(&self) -> RuleKey {
+        RuleKey(text::digest_number(self.instruction_through(str::to_owned)))
+    }
+
+    fn instruction_through(&self, clean: impl Fn(&str) -> String) -> String {
         let lesson = &self.front.lesson;
         if !lesson.rule.trim().is_empty() {
-            return text::one_line(&scrubber.clean(&lesson.rule));
+            return text::one_line(&clean(&lesson.rule));
         }
-        let title = text::one_line(&scrubber.clean(&lesson.title));
-        let detail = scrubber.clean(if lesson.key_insight.is_empty() {
+        let title = text::one_line(&clean(&lesson.title));
+        let detail = clean(if lesson.key_insight.is_empty() {
             self.body()
         } else {
             &lesson.key_insight

@@ -1,12 +1,154 @@
-//! The way back to the agent: which notes it is given, and when.
+//! The way back to the agent: which notes it is given, and when. [`Recall::run`] lists the steps.
 
+mod changes;
 pub mod known;
+mod lines;
+mod message;
+mod prompt;
+mod repository_rules;
 pub mod search;
+mod start;
 
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::clock;
 use crate::base::project::Project;
 use crate::config::Settings;
+use crate::harness::Harness;
+use crate::harness::hooks::HookEvent;
+use crate::model::agent_context::{AgentContext, Given};
+use crate::model::names::NoteId;
 use crate::notes::card::Standing;
-use crate::notes::catalog::{Catalog, Selection};
+use crate::notes::catalog::{Catalog, Number, Selection};
+use lines::Lines;
+use message::{Limits, Message};
+use search::{Hit, Query};
+
+/// As much of a rule as an agent is told.
+pub const LESSON_CHARS: usize = 700;
+
+/// Why a note that was weighed is not given.
+#[derive(Clone, PartialEq)]
+pub enum Cut {
+    NoRoom,
+    GivenBefore,
+    /// This note has the same rule, and is given.
+    SameAs(NoteId),
+    /// The agent reads it in this file.
+    InRepository(PathBuf),
+    /// Its file has been edited or moved since the catalog was made.
+    Changed,
+    WeakMatch,
+    /// Other notes match the prompt better.
+    Outranked,
+}
+
+#[derive(Default)]
+pub struct Recalled {
+    /// Wrapped in a tag that the cascade strips, so that it is never learned again.
+    pub text: Option<String>,
+    /// Each with its rule as it is told.
+    pub given: Vec<(Hit, String)>,
+    pub cut: Vec<(Hit, Cut)>,
+    /// What the context has after this.
+    pub context: AgentContext,
+}
+
+/// One moment of one context.
+pub struct Recall<'a> {
+    pub app: &'a App,
+    pub harness: &'static dyn Harness,
+    pub event: HookEvent,
+    pub prompt: Option<&'a str>,
+    pub context: &'a AgentContext,
+    pub deadline: Instant,
+}
+
+impl Recall<'_> {
+    pub fn run(&self, catalog: &Catalog) -> Result<Recalled> {
+        let mut context = self.context.clone();
+        let project = self.context.project.as_ref();
+        let selection = sendable(catalog, project, Standing::Live, self.app.settings());
+        let mut message = self.message(catalog);
+
+        // Most prompts find the catalog as they left it, and read no note but their matches.
+        let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
+        let mut applying = Vec::new();
+        if is_behind {
+            applying = start::ranked(catalog.entries(&selection.notes)?, clock::now());
+        }
+        // A note that is missing from a catalog that is not whole may well be in use.
+        let can_catch_up = is_behind && catalog.is_complete();
+        let has_withdrawn_all =
+            can_catch_up && changes::withdraw(&mut message, &mut context, &applying, catalog)?;
+        let mut new = Vec::new();
+        if is_behind && !context.needs_start {
+            new = changes::new_among(&applying, &context);
+        }
+
+        let mut closest = Vec::new();
+        if let Some(prompt) = self.prompt {
+            let words = prompt::words_of(prompt)?;
+            let has_them_all = !is_behind && context.given.len() >= selection.notes.len();
+            if !has_them_all {
+                closest = self.closest(&words, catalog, &selection.notes)?;
+            }
+            prompt::fill(&mut message, &closest, &new);
+            new.retain(|hit| message.is_waiting(hit));
+        } else {
+            start::fill(&mut message, &std::mem::take(&mut new));
+        }
+        if context.needs_start {
+            start::fill(&mut message, &Vec::from_iter(&applying));
+        }
+
+        if can_catch_up {
+            context.known = Some(changes::known(&applying, &new));
+            context.fingerprint =
+                (has_withdrawn_all && new.is_empty()).then(|| catalog.fingerprint());
+        }
+        prompt::explain(&mut message, &closest);
+        let weighed = if self.prompt.is_some() {
+            closest
+        } else {
+            applying
+        };
+        Ok(self.conclude(message.finish(weighed), context))
+    }
+
+    fn message<'a>(&'a self, catalog: &'a Catalog) -> Message<'a> {
+        let limits = Limits {
+            chars: self.app.settings().recall_chars.0,
+            harness: (self.harness.hook_settings().context_limit)(self.event),
+        };
+        let folder = self.context.folder.as_deref();
+        let lines = Lines::new(self.app, catalog, self.harness, folder);
+        Message::new(lines, limits, &self.context.given)
+    }
+
+    fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
+        Query::by_words(words).search(catalog, notes, prompt::CLOSEST)
+    }
+
+    fn conclude(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {
+        context.needs_start = false;
+        for (hit, rule) in &recalled.given {
+            context.given.push(Given {
+                key: hit.entry.rule_key,
+                rule: rule.clone(),
+                at_start: self.event == HookEvent::SessionStart,
+            });
+        }
+        Recalled {
+            context,
+            ..recalled
+        }
+    }
+}
 
 /// The rules with this standing that apply in a project and may be sent to a model. An excluded
 /// project's may not.

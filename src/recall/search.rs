@@ -19,6 +19,7 @@ pub struct Query {
     weights: Vec<f32>,
 }
 
+#[derive(Clone)]
 pub struct Hit {
     pub entry: Entry,
     /// From 1 on, the note is close enough to be given for a prompt.

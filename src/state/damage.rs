@@ -32,7 +32,7 @@ fn expected(name: &str) -> Option<(Kind, Loss)> {
         => (Kind::File, Loss::Grave),
         "inflight" | "retired" | "hook-facts" | "cursors"
         => (Kind::Folder, Loss::Grave),
-        "status" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
+        "status" | "contexts" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
         => (Kind::Folder, Loss::Slight),
         "settlement.json" | "spent.json" | "breaker.json" | "handoff.json" | "import.json"
         | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod attempts;
 pub mod breakers;
+pub mod contexts;
 pub mod counters;
 pub mod cursors;
 pub mod damage;
@@ -37,6 +38,7 @@ use crate::model::survey::Survey;
 use archive::Archive;
 use attempts::Attempts;
 use breakers::Breakers;
+use contexts::Contexts;
 use counters::CounterFiles;
 use cursors::Cursors;
 use document::Document;
@@ -78,6 +80,7 @@ pub struct State {
     pub cursors: Cursors,
     pub seen_turns: SeenTurns,
     pub markers: Markers,
+    pub contexts: Contexts,
     pub hook_facts: HookFacts,
     pub questions: Questions,
     pub errors: ErrorLog,
@@ -117,6 +120,7 @@ impl State {
             cursors: Cursors::new(root),
             seen_turns: SeenTurns::new(root),
             markers: Markers::new(root),
+            contexts: Contexts::new(root),
             hook_facts: HookFacts::new(root),
             questions: Questions::new(root),
             errors: ErrorLog::new(root),

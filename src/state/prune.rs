@@ -34,8 +34,10 @@ pub fn prune(
     }
 
     state.seen_turns.prune(now, &lock)?;
-    for marker in files_older_than(KEEP, &state.markers.folder, now)? {
-        disk::remove(&marker)?;
+    for folder in [&state.markers.folder, &state.contexts.folder] {
+        for path in files_older_than(KEEP, folder, now)? {
+            disk::remove(&path)?;
+        }
     }
     for path in files_older_than(KEEP, &state.questions.folder, now)? {
         if state.questions.is_answered(&path) {

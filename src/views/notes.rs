@@ -18,7 +18,7 @@ use crate::notes::coverage::Coverage;
 use crate::notes::index::Index;
 use crate::notes::lookup;
 use crate::notes::note::Note;
-use crate::notes::recall::LESSON_CHARS;
+use crate::recall::LESSON_CHARS;
 use crate::recall::search::Query;
 
 #[derive(Serialize)]

@@ -23,7 +23,7 @@ pub fn rules_in(world: &World, folder: &str) -> Vec<String> {
     rules.map(str::to_owned).collect()
 }
 
-fn note(world: &World, name: &str, keys: &str) {
+pub fn note(world: &World, name: &str, keys: &str) {
     write(
         world.learnings(&format!("documents/{name}.md")),
         format!("---\ntitle: {name}\n{keys}\n---\n"),

@@ -13,7 +13,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Harness;
-use super::hooks::{self, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS};
+use super::hooks::{
+    self, ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS,
+};
 use super::rules_file::RulesFile;
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{clock, disk, platform, text};
@@ -87,6 +89,9 @@ impl Harness for Claude {
                 env::var_os("CURSOR_VERSION").is_some()
                     && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
             },
+            context_limit: |_| ContextLimit::Characters(10_000),
+            starts_after_compaction: true,
+            loses_start_on_resume: false,
         }
     }
 
@@ -94,8 +99,12 @@ impl Harness for Claude {
         hooks::usual_entry(command)
     }
 
-    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_start_reply(context, notice)
+    fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
+        hooks::usual_reply(event, context, notice)
+    }
+
+    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+        rules::files(checkout)
     }
 
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{disk, platform};
-use crate::harness::hooks::{MAX_SETTINGS_BYTES, SettingsFile};
-use crate::harness::rules_file::{AGENTS_FILE, CLAUDE_FILES, RulesFile};
+use crate::harness::hooks::SettingsFile;
+use crate::harness::rules_file::{self, AGENTS_FILE, CLAUDE_FILES, RulesFile};
 
 /// Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`, or that imports it.
 pub fn warning(file: &RulesFile<'_>) -> Option<String> {
@@ -18,10 +18,7 @@ pub fn warning(file: &RulesFile<'_>) -> Option<String> {
             file.name()
         ));
     }
-    let has_its_own = CLAUDE_FILES
-        .iter()
-        .any(|name| file.checkout.join(name).exists());
-    if is_reached(file) || (file.is_one_of(&[AGENTS_FILE]) && !has_its_own) {
+    if is_reached(file) || (file.is_one_of(&[AGENTS_FILE]) && !has_its_own(file.checkout)) {
         return None;
     }
     let name = file.name();
@@ -30,21 +27,39 @@ pub fn warning(file: &RulesFile<'_>) -> Option<String> {
     ))
 }
 
+/// The files that it reads at a start.
+pub fn files(checkout: &Path) -> Vec<PathBuf> {
+    let mut files = rules_file::claudes_files(checkout);
+    files.extend(imported(checkout));
+    if !has_its_own(checkout) {
+        files.push(checkout.join(AGENTS_FILE));
+    }
+    files
+}
+
+fn has_its_own(checkout: &Path) -> bool {
+    CLAUDE_FILES.iter().any(|name| checkout.join(name).exists())
+}
+
+/// The files that its own name with `@`.
+fn imported(checkout: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for importer in CLAUDE_FILES.map(|name| checkout.join(name)) {
+        let folder = importer.parent().unwrap_or(checkout);
+        let text = rules_file::text_of(&importer);
+        for word in text.split(|c: char| c.is_whitespace() || c == '\u{feff}') {
+            if let Some(path) = word.strip_prefix('@') {
+                files.push(folder.join(path.trim_end_matches(['.', ','])));
+            }
+        }
+    }
+    files
+}
+
 /// Whether it is one of Claude Code's own files, or one of them imports it.
 fn is_reached(file: &RulesFile<'_>) -> bool {
-    let imports_it = |name: &&str| {
-        let importer = file.checkout.join(name);
-        let Ok(Some(bytes)) = disk::read(&importer, MAX_SETTINGS_BYTES) else {
-            return false;
-        };
-        let folder = importer.parent().unwrap_or(file.checkout);
-        String::from_utf8_lossy(&bytes)
-            .split(|c: char| c.is_whitespace() || c == '\u{feff}')
-            .filter_map(|word| word.strip_prefix('@'))
-            .map(|path| folder.join(path.trim_end_matches(['.', ','])))
-            .any(|path| path == file.path || disk::is_same_file(&path, file.path))
-    };
-    file.is_claudes() || CLAUDE_FILES.iter().any(imports_it)
+    let is_it = |path: &PathBuf| path == file.path || disk::is_same_file(path, file.path);
+    file.is_claudes() || imported(file.checkout).iter().any(is_it)
 }
 
 /// The auto-memory of the repository at `root`, for the profile in `folder`.

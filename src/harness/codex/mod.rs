@@ -11,7 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{self, HookSettings, Registered, SettingsFile, USUAL_EVENTS};
+use super::hooks::{
+    self, ContextLimit, HookEvent, HookSettings, Registered, SettingsFile, USUAL_EVENTS,
+};
 use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{disk, platform, text};
@@ -98,6 +100,9 @@ impl Harness for Codex {
             end_timeout_limit: Some(3),
             is_trusted: Some(is_trusted),
             is_run_by_another: || false,
+            context_limit: |_| ContextLimit::Bytes(10_000),
+            starts_after_compaction: true,
+            loses_start_on_resume: false,
         }
     }
 
@@ -105,8 +110,12 @@ impl Harness for Codex {
         hooks::usual_entry(command)
     }
 
-    fn start_reply(&self, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_start_reply(context, notice)
+    fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
+        hooks::usual_reply(event, context, notice)
+    }
+
+    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+        vec![checkout.join(AGENTS_FILE)]
     }
 
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {

@@ -65,6 +65,7 @@ fn entry(card: &Card) -> Entry {
     Entry {
         id: card.id.clone(),
         file: card.file.clone(),
+        rule_key: card.rule_key,
         is_global: card.project.is_none(),
         pinned: card.pinned,
         is_persons: card.is_persons,

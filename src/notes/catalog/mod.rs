@@ -22,6 +22,7 @@ use crate::base::blocks::Blocks;
 use crate::base::clock::Time;
 use crate::base::disk;
 use crate::base::project::Project;
+use crate::model::agent_context::RuleKey;
 use crate::model::names::NoteId;
 
 pub(super) use build::build;
@@ -74,6 +75,7 @@ pub struct Entry {
     pub id: NoteId,
     /// Relative to the knowledge base.
     pub file: String,
+    pub rule_key: RuleKey,
     pub is_global: bool,
     pub pinned: bool,
     pub is_persons: bool,

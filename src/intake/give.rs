@@ -1,0 +1,110 @@
+//! Gives a context its notes at one of its moments, and keeps track of what it has.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::hook::Hook;
+use super::payload::StartSource;
+use crate::harness::hooks::HookEvent;
+use crate::install::takeover;
+use crate::model::agent_context::AgentContext;
+use crate::model::names::NoteId;
+use crate::notes::catalog::Catalog;
+use crate::recall::{Recall, Recalled};
+
+/// Whether recall is on. Settings that are not whole may have switched it off, or held a pattern
+/// for a secret.
+pub fn is_on(hook: &Hook<'_>) -> bool {
+    let app = hook.app;
+    let is_wanted = match app.settings().recall.0 {
+        Some(chosen) => chosen,
+        None => !takeover::has_recall_hook(hook.harness),
+    };
+    is_wanted && !app.settings().disabled && app.config.problems.is_empty()
+}
+
+/// The context as this event finds it, given what was saved of it.
+pub fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
+    let fresh = || {
+        let folder = hook.payload.folder().map(ToOwned::to_owned);
+        AgentContext::new(folder, hook.project().cloned())
+    };
+    let is_start = matches!(
+        hook.event,
+        HookEvent::SessionStart | HookEvent::SubagentStart
+    );
+    match (saved, hook.payload.source) {
+        (saved, _) if !is_start => saved.unwrap_or_else(fresh),
+        (Some(mut context), StartSource::Compact) => {
+            context.forget(|_| true);
+            context
+        }
+        (Some(mut context), StartSource::Resume) => {
+            if hook.harness.hook_settings().loses_start_on_resume {
+                context.forget(|given| given.at_start);
+            }
+            context
+        }
+        _ => AgentContext {
+            needs_start: true,
+            ..fresh()
+        },
+    }
+}
+
+pub fn recall<'a>(hook: &'a Hook<'_>, context: &'a AgentContext) -> Recall<'a> {
+    let is_prompt = hook.event == HookEvent::Prompt;
+    Recall {
+        app: hook.app,
+        harness: hook.harness,
+        event: hook.event,
+        prompt: is_prompt.then_some(&hook.payload.prompt),
+        context,
+        deadline: Instant::now() + hook.app.settings().recall_timeout,
+    }
+}
+
+pub fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
+    let given = recalled.given.iter();
+    given.map(|(hit, _)| hit.entry.id.clone()).collect()
+}
+
+/// Answers any moment but a session's start. These come often, so they take the catalog as it is.
+pub fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
+    if !is_on(hook) {
+        return Ok(None);
+    }
+    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
+    let context = context_now(hook, file.load());
+    if hook.event == HookEvent::ToolDone && !context.needs_start {
+        return Ok(None);
+    }
+    let recall = recall(hook, &context);
+    let recalled = Catalog::with_saved(&hook.app.notebook, recall.deadline, |it| recall.run(it))?;
+    ensure!(
+        Instant::now() < recall.deadline,
+        "finding the notes took longer than `recall_timeout`"
+    );
+    if recalled.context != context {
+        file.save(&recalled.context)?;
+    }
+    let ids = ids_in(&recalled);
+    if !ids.is_empty() {
+        hook.log_recalled(ids.len());
+        hook.mark(|marker| marker.add_given(ids));
+    }
+    let reply = |text| hook.harness.reply(hook.event, Some(text), None).to_string();
+    Ok(recalled.text.map(reply))
+}
+
+/// Where no start follows a compaction, the next prompt or tool call must bring the notes again.
+pub fn before_compaction(hook: &Hook<'_>) -> Result<()> {
+    if hook.harness.hook_settings().starts_after_compaction || !is_on(hook) {
+        return Ok(());
+    }
+    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
+    let mut context = context_now(hook, file.load());
+    context.forget(|_| true);
+    file.save(&context)
+}

@@ -1,0 +1,49 @@
+//! What has changed among the notes since a context last looked.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::message::Message;
+use super::search::Hit;
+use crate::model::agent_context::{AgentContext, RuleKeys};
+use crate::notes::card::Standing;
+use crate::notes::catalog::Catalog;
+
+/// Withdraws the rules that the context has and that no longer apply. Returns whether all fitted.
+pub fn withdraw(
+    message: &mut Message<'_>,
+    context: &mut AgentContext,
+    applying: &[Hit],
+    catalog: &Catalog,
+) -> Result<bool> {
+    if context.given.is_empty() {
+        return Ok(true);
+    }
+    let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.entry.rule_key));
+    // A merged note's rule lives on in another's words.
+    let project = context.project.as_ref();
+    let merged = catalog.select(project, |group| group.standing == Standing::Merged);
+    let merged = catalog.entries(&merged.notes)?;
+    holding.extend(merged.iter().map(|entry| entry.rule_key));
+
+    let given = &mut context.given;
+    given.retain(|given| holding.contains(&given.key) || !message.withdraw(given));
+    Ok(given.iter().all(|given| holding.contains(&given.key)))
+}
+
+/// Those of the notes that came into use, or were reworded, after the context last looked.
+pub fn new_among<'a>(applying: &'a [Hit], context: &AgentContext) -> Vec<&'a Hit> {
+    let Some(known) = context.known.as_ref().and_then(RuleKeys::decoded) else {
+        return Vec::new();
+    };
+    let is_new = |hit: &&Hit| !known.contains(&hit.entry.rule_key);
+    applying.iter().filter(is_new).collect()
+}
+
+/// What the context knows of, once it has been told of all notes but those in `still_new`.
+pub fn known(applying: &[Hit], still_new: &[&Hit]) -> RuleKeys {
+    let still_new = HashSet::<_>::from_iter(still_new.iter().map(|hit| hit.entry.rule_key));
+    let keys = applying.iter().map(|hit| hit.entry.rule_key);
+    RuleKeys::of(keys.filter(|key| !still_new.contains(key)))
+}

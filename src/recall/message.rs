@@ -1,0 +1,189 @@
+//! The text that an agent is given at one moment, and why each note is in it or not.
+
+use std::collections::HashMap;
+
+use super::lines::{Line, Lines};
+use super::search::Hit;
+use super::{Cut, Recalled};
+use crate::base::text;
+use crate::harness::hooks::ContextLimit;
+use crate::model::agent_context::{Given, RuleKey};
+use crate::model::names::NoteId;
+use crate::scrub::tags::RECALL_TAG;
+
+const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
+const WITHDRAWAL: &str = "These no longer hold, so stop following them:";
+
+/// As much of a rule as is repeated to withdraw it.
+const WITHDRAWN_CHARS: usize = 120;
+
+/// After this many notes that do not fit, the rest are not read.
+const MAX_TOO_LONG: usize = 5;
+
+/// The two limits on a message: `recall_chars`, and what the harness passes on.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub chars: usize,
+    pub harness: ContextLimit,
+}
+
+impl Limits {
+    /// The part of a message that the text takes up, by whichever limit is nearer.
+    fn share_of(self, text: &str) -> f64 {
+        let of_chars = text::char_count(text) as f64 / self.chars as f64;
+        of_chars.max(self.harness.share_of(text))
+    }
+}
+
+pub struct Message<'a> {
+    lines: Lines<'a>,
+    limits: Limits,
+    /// The part of the message that is still free.
+    room: f64,
+    withdrawal: String,
+    told: Vec<(Hit, Line)>,
+    last_line: String,
+    /// Each rule that the context has, with its note if this message gives it.
+    has: HashMap<RuleKey, Option<NoteId>>,
+    /// Why a note was left out, unless that was for want of room.
+    cut: HashMap<NoteId, Cut>,
+}
+
+fn wrapped(text: &str) -> String {
+    format!("<{RECALL_TAG}>\n{text}</{RECALL_TAG}>")
+}
+
+impl<'a> Message<'a> {
+    pub fn new(lines: Lines<'a>, limits: Limits, given: &[Given]) -> Self {
+        Self {
+            lines,
+            limits,
+            room: 1.0 - limits.share_of(&wrapped(OPENING)),
+            withdrawal: String::new(),
+            told: Vec::new(),
+            last_line: String::new(),
+            has: given.iter().map(|given| (given.key, None)).collect(),
+            cut: HashMap::new(),
+        }
+    }
+
+    pub fn room(&self) -> f64 {
+        self.room
+    }
+
+    /// How many notes it gives so far.
+    pub fn count(&self) -> usize {
+        self.told.len()
+    }
+
+    /// Takes the room for a text, if at least `keep_free` is left after it.
+    fn take_room(&mut self, text: &str, keep_free: f64) -> bool {
+        let left = self.room - self.limits.share_of(text);
+        let fits = left >= keep_free.max(0.0);
+        if fits {
+            self.room = left;
+        }
+        fits
+    }
+
+    /// Withdraws a rule, and returns whether there was room to.
+    pub fn withdraw(&mut self, given: &Given) -> bool {
+        let mut addition = format!(" \"{}\"", text::shorten(&given.rule, WITHDRAWN_CHARS));
+        if self.withdrawal.is_empty() {
+            addition = format!("{WITHDRAWAL}{addition}\n");
+        }
+        let fits = self.take_room(&addition, 0.0);
+        if fits {
+            self.withdrawal += addition.trim_end();
+        }
+        fits
+    }
+
+    /// Whether the context lacks the note, and nothing but room has kept it out.
+    pub fn is_waiting(&self, hit: &Hit) -> bool {
+        !self.has.contains_key(&hit.entry.rule_key) && !self.cut.contains_key(&hit.entry.id)
+    }
+
+    pub fn leave_out(&mut self, hit: &Hit, why: Cut) {
+        self.cut.entry(hit.entry.id.clone()).or_insert(why);
+    }
+
+    /// The line of a note that is still to be given.
+    fn line_for(&mut self, hit: &Hit) -> Option<Line> {
+        if !self.is_waiting(hit) {
+            return None;
+        }
+        let line = self.lines.of(&hit.entry);
+        line.map_err(|why| self.leave_out(hit, why)).ok()
+    }
+
+    pub fn has_room_for(&mut self, hits: &[&Hit]) -> bool {
+        let mut left = self.room;
+        for hit in hits {
+            if let Some(line) = self.line_for(hit) {
+                left -= self.limits.share_of(&line.text);
+                if left < 0.0 {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// Adds the notes in their order, as long as `keep_free` of the message is left.
+    pub fn add_all(&mut self, hits: &[&Hit], keep_free: f64) {
+        let mut too_long = 0;
+        for hit in hits {
+            let Some(line) = self.line_for(hit) else {
+                continue;
+            };
+            if self.take_room(&line.text, keep_free) {
+                let entry = &hit.entry;
+                self.has.insert(entry.rule_key, Some(entry.id.clone()));
+                self.told.push(((*hit).clone(), line));
+            } else if too_long == MAX_TOO_LONG {
+                break;
+            } else {
+                too_long += 1;
+            }
+        }
+    }
+
+    /// Sets the last line, in place of any earlier one.
+    pub fn end_with(&mut self, line: String) {
+        self.room += self.limits.share_of(&self.last_line);
+        self.last_line.clear();
+        if self.take_room(&line, 0.0) {
+            self.last_line = line;
+        }
+    }
+
+    /// `weighed` are the notes that it was chosen from.
+    pub fn finish(mut self, weighed: Vec<Hit>) -> Recalled {
+        let mut recalled = Recalled::default();
+        for hit in weighed {
+            let why = match self.has.get(&hit.entry.rule_key) {
+                Some(Some(id)) if *id == hit.entry.id => continue,
+                Some(Some(id)) => Cut::SameAs(id.clone()),
+                Some(None) => Cut::GivenBefore,
+                None => self.cut.remove(&hit.entry.id).unwrap_or(Cut::NoRoom),
+            };
+            recalled.cut.push((hit, why));
+        }
+
+        let mut text = self.withdrawal;
+        if !text.is_empty() {
+            text.push('\n');
+        }
+        if !self.told.is_empty() {
+            text += OPENING;
+        }
+        for (hit, line) in self.told {
+            text += &line.text;
+            recalled.given.push((hit, line.rule));
+        }
+        text += &self.last_line;
+        recalled.text = text::non_empty(text).map(|text| wrapped(&text));
+        recalled
+    }
+}

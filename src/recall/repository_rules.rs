@@ -1,0 +1,62 @@
+//! The rules that an agent reads by itself, in the repository's own files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::base::{disk, git, project, text};
+use crate::harness::Harness;
+use crate::notes::export;
+use crate::notes::note::Note;
+
+/// A larger file is passed over. No agent reads it whole, and a rule given twice does little harm.
+const MAX_FILE_BYTES: u64 = 256 << 10;
+
+pub struct RepositoryRules {
+    root: PathBuf,
+    /// Each line, and the file that it is in.
+    lines: HashMap<String, PathBuf>,
+}
+
+impl RepositoryRules {
+    pub fn read(harness: &dyn Harness, folder: &Path) -> Self {
+        let mut lines = HashMap::new();
+        for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder)) {
+            if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
+                for line in String::from_utf8_lossy(&bytes).lines() {
+                    lines.insert(comparable(line), file.clone());
+                }
+            }
+        }
+        Self {
+            root: project::root_of(folder),
+            lines,
+        }
+    }
+
+    /// The file that has the note's rule as a whole line, as it is or as `notes export` writes it.
+    /// A part of a line will not do, since the rest may say the opposite.
+    pub fn file_with(&self, rule: &str, note: &Note) -> Option<&Path> {
+        if self.lines.is_empty() {
+            return None;
+        }
+        let filed_under = note.front.project_folder();
+        let exported = export::item_of(rule, [Some(&self.root), filed_under.as_deref()]);
+        let file = |line: &str| self.lines.get(&comparable(line));
+        file(rule).or_else(|| file(&exported)).map(PathBuf::as_path)
+    }
+}
+
+/// A line without its list mark, its full stop and its letter case.
+fn comparable(line: &str) -> String {
+    let line = text::one_line(text::without_bom(line)).to_lowercase();
+    let words = match line.split_once(' ') {
+        Some((mark, rest)) if is_list_mark(mark) => rest,
+        _ => &line,
+    };
+    words.trim_end_matches(['.', '。']).to_owned()
+}
+
+fn is_list_mark(word: &str) -> bool {
+    let number = word.strip_suffix(['.', ')']);
+    ["-", "*", "+"].contains(&word) || number.is_some_and(|it| it.parse::<u32>().is_ok())
+}

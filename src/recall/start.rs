@@ -1,0 +1,71 @@
+//! What a context is given at its start: every note that applies, or else the most needed.
+
+use super::message::Message;
+use super::search::Hit;
+use crate::base::clock::Time;
+use crate::notes::catalog::Entry;
+
+const HALF_LIFE_DAYS: f64 = 90.0;
+
+/// The part of the room that global notes get, however many the project has.
+const GLOBAL_SHARE: f64 = 0.25;
+
+/// Pinned notes, then the person's own, then by rank.
+pub fn ranked(entries: Vec<Entry>, now: Time) -> Vec<Hit> {
+    let mut hits = Vec::with_capacity(entries.len());
+    for entry in entries {
+        let score = rank(&entry, now) as f32;
+        hits.push(Hit { entry, score });
+    }
+    let class = |hit: &Hit| (hit.entry.pinned, hit.entry.is_persons);
+    hits.sort_by(|a, b| class(b).cmp(&class(a)).then(b.score.total_cmp(&a.score)));
+    hits
+}
+
+/// How much a note is worth with no query to go by.
+fn rank(entry: &Entry, now: Time) -> f64 {
+    let age_days = (now - entry.updated).num_seconds().max(0) as f64 / 86_400.0;
+    // Age takes away at most half: a rule that nobody had to repeat may simply be working.
+    let freshness = 0.5 + 0.5 * (-age_days / HALF_LIFE_DAYS).exp2();
+    let proof = 1.0 + (entry.proofs as f64).ln();
+    let nearness = if entry.is_global { 1.0 } else { 1.25 };
+    let certainty = if entry.speculative { 0.9 } else { 1.0 };
+    entry.confidence * proof * freshness * nearness * certainty
+}
+
+/// Adds as many of the ranked notes as fit, and says how many more there are.
+pub fn fill(message: &mut Message<'_>, ranked: &[&Hit]) {
+    if message.has_room_for(ranked) {
+        return message.add_all(ranked, 0.0);
+    }
+    let those = |is_wanted: fn(&Entry) -> bool| {
+        let mut hits = ranked.to_vec();
+        hits.retain(|hit| is_wanted(&hit.entry));
+        hits
+    };
+    // The room for the last line is taken first.
+    message.end_with(more_line(ranked.len()));
+    message.add_all(&those(|entry| entry.pinned), 0.0);
+
+    let persons = those(|entry| entry.is_persons);
+    let keep_free = if message.has_room_for(&persons) {
+        0.0
+    } else {
+        GLOBAL_SHARE
+    };
+    message.add_all(&persons, keep_free);
+    message.add_all(
+        &those(|entry| entry.is_global),
+        message.room() - GLOBAL_SHARE,
+    );
+    message.add_all(ranked, 0.0);
+
+    let more = ranked.iter().filter(|hit| message.is_waiting(hit)).count();
+    message.end_with(more_line(more));
+}
+
+fn more_line(count: usize) -> String {
+    format!(
+        "{count} more did not fit. To search them: `reflect-drain notes search --project . WORDS`\n"
+    )
+}
