@@ -24,6 +24,7 @@ pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
 fn installed_hooks(installation: &Installation) -> Observation {
     let registered = format!("registered for {}", installation.harness_names().join(", "));
     let mut untrusted = None;
+    let mut outdated = None;
     for (name, file) in installation.all_hook_files() {
         let Some(harness) = harness::named(&name.0) else {
             continue;
@@ -54,7 +55,7 @@ fn installed_hooks(installation: &Installation) -> Observation {
                     .likely("No hook runs while it does.")
                     .fix("remove that key")
             }
-            // It matters least, so any other file's fault comes first.
+            // These two matter least, so any other file's fault comes first.
             HookFault::Untrusted => {
                 let state = format!("{registered}; {name} has not trusted those in {file}");
                 untrusted = Some(
@@ -64,9 +65,22 @@ fn installed_hooks(installation: &Installation) -> Observation {
                 );
                 continue;
             }
+            HookFault::Outdated(events) => {
+                let events = events.join(", ");
+                let state = format!("{registered}; `install` would add {events} to {file}");
+                outdated = Some(
+                    Observation::new(Condition::HookOutdated, state)
+                        .likely("An older version made these hooks, so notes come only at a session's start.")
+                        .fix(INSTALL),
+                );
+                continue;
+            }
         };
     }
-    untrusted.unwrap_or(Observation::well(registered))
+    // New hooks must be trusted too, so that comes last.
+    outdated
+        .or(untrusted)
+        .unwrap_or(Observation::well(registered))
 }
 
 /// What fills the queue where `install` has not been run.

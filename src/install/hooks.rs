@@ -125,6 +125,8 @@ pub enum HookFault {
     BinaryGone(PathBuf),
     AllDisabled,
     Untrusted,
+    /// These events only give notes. An older install has no hooks for them.
+    Outdated(Vec<&'static str>),
 }
 
 pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
@@ -133,10 +135,15 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
         Err(error) => return Some(HookFault::Unreadable(format!("{error:#}"))),
     };
     let ours = ours_in(&settings);
-    for (_, event) in harness.hook_settings().events {
-        if !ours.iter().any(|hook| hook.event == *event) {
+    let mut missing = Vec::new();
+    for (kind, event) in harness.hook_settings().events {
+        if ours.iter().any(|hook| hook.event == *event) {
+            continue;
+        }
+        if !kind.is_for_recall() {
             return Some(HookFault::NoHookFor(event));
         }
+        missing.push(*event);
     }
     for binary in ours.iter().filter_map(|hook| our_binary(&hook.command)) {
         if platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none() {
@@ -145,6 +152,9 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
     }
     if settings.get("disableAllHooks") == Some(&Value::Bool(true)) {
         return Some(HookFault::AllDisabled);
+    }
+    if !missing.is_empty() {
+        return Some(HookFault::Outdated(missing));
     }
     if let Some(is_trusted) = harness.hook_settings().is_trusted
         && !ours.iter().all(|hook| is_trusted(file, hook))

@@ -102,6 +102,7 @@ fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned) {
         ("wedged_drain", _) => write(world.state("drain.lock.d/pid"), process.0.id().to_string()),
         ("hook_missing", _) => write(hooks, "{}"),
         ("hook_binary_gone", _) => edit(hooks, "/reflect-drain", "/moved/reflect-drain"),
+        ("hook_outdated", _) => edit(hooks, "UserPromptSubmit", "Notification"),
         ("hook_untrusted", _) => {
             _ = world.run(&["install", "--scheduler", "systemd", "--harness", "codex"])
         }

@@ -180,6 +180,16 @@ fn installed_hooks_and_units_still_work() {
 }
 
 #[test]
+fn doctor_says_that_install_would_add_the_newer_hooks() {
+    let world = released_world("in-use");
+    assert_has(&world.run(&["doctor"]), &["`install` would add", "Healthy"]);
+    world.run(&["install", "--scheduler", "systemd"]);
+    assert_lacks(&world.run(&["doctor"]), &["would add"]);
+    let settings = read(world.home.join(".claude/settings.json"));
+    assert_has(&settings, &["UserPromptSubmit", "SubagentStart"]);
+}
+
+#[test]
 fn an_install_of_the_release_is_removed_whole() {
     let world = released_world("in-use");
     world.run(&["uninstall"]);
