@@ -144,6 +144,8 @@ settings! {
     recall: Auto = "auto", "REFLECT_DRAIN_RECALL";
     /// Characters of notes that are given at once, where the agent passes on that many.
     recall_chars: Between<400, 100_000> = "8000", "REFLECT_DRAIN_RECALL_CHARS";
+    /// Tell you in one line at a session's start when notes were learned or wait for review.
+    recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
     /// Time that a hook may spend on finding notes.
     recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
 

@@ -5,6 +5,7 @@ pub mod forecast;
 mod give;
 pub mod hook;
 mod launch;
+mod notice;
 mod payload;
 mod session_start;
 pub mod sweep;

@@ -3,11 +3,10 @@
 use anyhow::Result;
 
 use super::hook::Hook;
-use super::{give, launch};
+use super::payload::StartSource;
+use super::{give, launch, notice};
 use crate::app::App;
-use crate::base::clock::{self, Time};
 use crate::base::project::Project;
-use crate::health::{self, Depth};
 use crate::model::marker::{EmptyReason, Recall, SessionState};
 use crate::notes::catalog::Catalog;
 use crate::notes::operations::{FILING_TIME, Operations};
@@ -40,11 +39,9 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     if !is_resume {
         after.last_recall = account;
     }
-    let now = clock::now();
-    let notice = notice(app, before.last_notice, now);
-    if notice.is_some() {
-        after.last_notice = Some(now);
-    }
+    // A compaction comes in the middle of their work.
+    let wants_news = hook.payload.source != StartSource::Compact;
+    let notice = notice::line(app, &mut after, wants_news);
     if after != before {
         let _ = app.state.session_starts.save(&after);
     }
@@ -120,17 +117,6 @@ fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
         recall.dry_streak = last.dry_streak + 1;
     }
     recall
-}
-
-/// The person is told at most once a day.
-fn notice(app: &App, last_told: Option<Time>, now: Time) -> Option<String> {
-    if last_told.is_some_and(|told| clock::within(told, clock::DAY, now)) {
-        return None;
-    }
-    let trouble = health::assess(app, Depth::Quick).notice()?;
-    Some(format!(
-        "reflect-drain: {trouble}. Run `reflect-drain doctor`."
-    ))
 }
 
 fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {

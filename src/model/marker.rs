@@ -191,4 +191,9 @@ pub struct SessionStarts {
     pub last_recall: Recall,
     /// When the person was last told of trouble.
     pub last_notice: Option<Time>,
+    /// The newest row of the ledger that they have been told of.
+    pub last_row: Option<String>,
+    /// How many notes waited for review, and when they were last told.
+    pub held: usize,
+    pub held_told_at: Option<Time>,
 }

@@ -112,7 +112,7 @@ impl std::fmt::Display for Damaged {
 
 impl Catalog {
     /// The saved catalog. `None` if there is none, or it is of another folder or another build.
-    pub(super) fn open(notebook: &Notebook) -> Result<Option<Self>> {
+    pub fn open(notebook: &Notebook) -> Result<Option<Self>> {
         let Some(blocks) = Blocks::open(&notebook.catalog).context(Damaged)? else {
             return Ok(None);
         };
