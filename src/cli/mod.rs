@@ -12,6 +12,7 @@ mod manual;
 mod notes;
 mod pause;
 mod queue;
+mod recall;
 mod run;
 mod screen;
 mod slice;
@@ -89,6 +90,7 @@ enum Command {
     Errors(errors::Command),
     #[command(subcommand)]
     Notes(notes::Command),
+    Recall(recall::Arguments),
     #[command(subcommand)]
     Config(config::Command),
     /// Stop all draining, the timer's too; hooks go on queueing
@@ -199,6 +201,7 @@ fn dispatch(
         Some(Command::Timeline(arguments)) => timeline::run(&arguments, context)?,
         Some(Command::Errors(command)) => errors::run(command, context)?,
         Some(Command::Notes(command)) => notes::run(command, context)?,
+        Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::hook::Hook;
 use super::payload::StartSource;
+use crate::app::App;
+use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
 use crate::install::takeover;
 use crate::model::agent_context::AgentContext;
@@ -13,19 +15,29 @@ use crate::model::names::NoteId;
 use crate::notes::catalog::Catalog;
 use crate::recall::{Recall, Recalled};
 
-/// Whether recall is on. Settings that are not whole may have switched it off, or held a pattern
-/// for a secret.
-pub fn is_on(hook: &Hook<'_>) -> bool {
-    let app = hook.app;
-    let is_wanted = match app.settings().recall.0 {
-        Some(chosen) => chosen,
-        None => !takeover::has_recall_hook(hook.harness),
-    };
-    is_wanted && !app.settings().disabled && app.config.problems.is_empty()
+/// Why the hooks give no notes, if they give none.
+pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
+    let settings = app.settings();
+    if !app.config.problems.is_empty() {
+        // It may have switched recall off, or held a pattern for a secret.
+        Some("a setting is invalid")
+    } else if settings.disabled {
+        Some("`disabled` is set")
+    } else if settings.recall.0 == Some(false) {
+        Some("`recall` is off")
+    } else if settings.recall.0.is_none() && takeover::has_recall_hook(harness) {
+        Some("reflect's own recall hook is installed, and `recall` is auto")
+    } else {
+        None
+    }
+}
+
+pub(super) fn is_on(hook: &Hook<'_>) -> bool {
+    why_off(hook.app, hook.harness).is_none()
 }
 
 /// The context as this event finds it, given what was saved of it.
-pub fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
+pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
     let fresh = || {
         let folder = hook.payload.folder().map(ToOwned::to_owned);
         AgentContext::new(folder, hook.project().cloned())
@@ -53,7 +65,7 @@ pub fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext
     }
 }
 
-pub fn recall<'a>(hook: &'a Hook<'_>, context: &'a AgentContext) -> Recall<'a> {
+pub(super) fn recall<'a>(hook: &'a Hook<'_>, context: &'a AgentContext) -> Recall<'a> {
     let is_prompt = hook.event == HookEvent::Prompt;
     Recall {
         app: hook.app,
@@ -65,13 +77,13 @@ pub fn recall<'a>(hook: &'a Hook<'_>, context: &'a AgentContext) -> Recall<'a> {
     }
 }
 
-pub fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
+pub(super) fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
     let given = recalled.given.iter();
     given.map(|(hit, _)| hit.entry.id.clone()).collect()
 }
 
 /// Answers any moment but a session's start. These come often, so they take the catalog as it is.
-pub fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
+pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     if !is_on(hook) {
         return Ok(None);
     }
@@ -99,7 +111,7 @@ pub fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
 }
 
 /// Where no start follows a compaction, the next prompt or tool call must bring the notes again.
-pub fn before_compaction(hook: &Hook<'_>) -> Result<()> {
+pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
     if hook.harness.hook_settings().starts_after_compaction || !is_on(hook) {
         return Ok(());
     }

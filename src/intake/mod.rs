@@ -2,7 +2,7 @@
 //! session that a hook missed.
 
 pub mod forecast;
-mod give;
+pub mod give;
 pub mod hook;
 mod launch;
 mod notice;

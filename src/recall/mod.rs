@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use crate::app::App;
 use crate::base::clock;
@@ -31,8 +32,9 @@ use search::{Hit, Query};
 /// As much of a rule as an agent is told.
 pub const LESSON_CHARS: usize = 700;
 
-/// Why a note that was weighed is not given.
-#[derive(Clone, PartialEq)]
+/// Why a note is not given.
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "why", content = "see")]
 pub enum Cut {
     NoRoom,
     GivenBefore,
@@ -45,6 +47,12 @@ pub enum Cut {
     WeakMatch,
     /// Other notes match the prompt better.
     Outranked,
+    /// The project has an exception to it.
+    Overridden,
+    /// Its project is excluded.
+    Excluded,
+    /// It waits for review.
+    Held,
 }
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ pub mod explain;
 pub mod notes;
 pub mod queue;
 pub mod quota;
+pub mod recall;
 pub mod slice;
 pub mod status;
 pub mod timeline;

@@ -206,7 +206,7 @@ fn project_in(folder: &Path) -> Result<Project> {
 }
 
 /// A typed path that must name a folder.
-fn typed_folder(folder: &Path) -> Result<PathBuf> {
+pub(super) fn typed_folder(folder: &Path) -> Result<PathBuf> {
     let path = typed_path(folder);
     ensure!(path.is_dir(), "{} is not a folder", folder.display());
     Ok(path)

@@ -1,0 +1,137 @@
+//! What an agent would be given in a folder, what would be cut, and why.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::notes;
+use crate::app::App;
+use crate::base::clock;
+use crate::base::project::Project;
+use crate::harness::Harness;
+use crate::harness::hooks::HookEvent;
+use crate::intake::give;
+use crate::model::agent_context::AgentContext;
+use crate::model::names::NoteId;
+use crate::notes::card::Standing;
+use crate::notes::catalog::{Catalog, Entry};
+use crate::notes::index::Index;
+use crate::recall::{Cut, Recall};
+
+#[derive(Serialize)]
+pub struct RecallView {
+    pub project: PathBuf,
+    pub harness: &'static str,
+    /// Why the hooks give nothing at all, if that is so.
+    pub off_because: Option<&'static str>,
+    /// Exactly what the agent would read.
+    pub text: Option<String>,
+    pub given: Vec<GivenNote>,
+    /// For a prompt, these are the closest of the others.
+    pub cut: Vec<CutNote>,
+    /// What is wrong with each file that could not be read as a note.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct GivenNote {
+    pub id: NoteId,
+    pub rule: String,
+    /// The note's rank at a start, or how well it matches the prompt.
+    pub score: f32,
+}
+
+#[derive(Serialize)]
+pub struct CutNote {
+    pub id: NoteId,
+    pub title: String,
+    /// `None` if it was never weighed.
+    pub score: Option<f32>,
+    #[serde(flatten)]
+    pub why: Cut,
+}
+
+/// For a session's start, or for a prompt in a context that has been given nothing yet.
+pub fn recall(
+    app: &App,
+    harness: &'static dyn Harness,
+    folder: &Path,
+    prompt: Option<&str>,
+) -> Result<RecallView> {
+    app.config.require_valid()?;
+    let project = Project::of(folder);
+    let context = AgentContext {
+        needs_start: prompt.is_none(),
+        ..AgentContext::new(Some(folder.to_owned()), Some(project.clone()))
+    };
+    let recall = Recall {
+        app,
+        harness,
+        event: prompt.map_or(HookEvent::SessionStart, |_| HookEvent::Prompt),
+        prompt,
+        context: &context,
+        deadline: Instant::now() + clock::HOUR,
+    };
+    let index = Index::open(&app.notebook)?;
+    let (recalled, unweighed) = index.with_catalog(|catalog| {
+        let mut left_out = Vec::new();
+        if prompt.is_none() {
+            left_out = never_weighed(app, catalog, &project)?;
+        }
+        Ok((recall.run(catalog)?, left_out))
+    })?;
+
+    let mut view = RecallView {
+        project: project.root,
+        harness: harness.name(),
+        off_because: give::why_off(app, harness),
+        text: recalled.text,
+        given: Vec::new(),
+        cut: Vec::new(),
+        skipped: notes::skipped(&index),
+    };
+    for (hit, rule) in recalled.given {
+        let (id, score) = (hit.entry.id, hit.score);
+        view.given.push(GivenNote { id, rule, score });
+    }
+    let titles = index.titles();
+    let mut cut = |entry: Entry, score, why| {
+        let title = titles.get(&entry.id).copied().unwrap_or_default();
+        view.cut.push(CutNote {
+            title: title.to_owned(),
+            id: entry.id,
+            score,
+            why,
+        });
+    };
+    for (hit, why) in recalled.cut {
+        cut(hit.entry, Some(hit.score), why);
+    }
+    for (entry, why) in unweighed {
+        cut(entry, None, why);
+    }
+    Ok(view)
+}
+
+/// The project's notes that a person might expect, and that no moment is given.
+fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<(Entry, Cut)>> {
+    let with =
+        |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
+    let sendable = crate::recall::sendable(catalog, Some(project), Standing::Live, app.settings());
+    let mut excluded = with(Standing::Live).notes;
+    excluded.retain(|note| sendable.notes.binary_search(note).is_err());
+
+    let mut found = Vec::new();
+    for (notes, why) in [
+        (sendable.overridden, Cut::Overridden),
+        (excluded, Cut::Excluded),
+        (with(Standing::Held).notes, Cut::Held),
+    ] {
+        for entry in catalog.entries(&notes)? {
+            found.push((entry, why.clone()));
+        }
+    }
+    Ok(found)
+}
