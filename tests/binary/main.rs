@@ -32,6 +32,7 @@ mod readme;
 mod real_cli;
 mod real_git;
 mod recall;
+mod recall_command;
 mod recall_faults;
 mod release_files;
 mod release_interface;
