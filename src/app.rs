@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::config::{Config, Settings, Source};
 use crate::harness;
 use crate::harness::transcripts::Profile;
+use crate::meaning::folder::ModelFolder;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
@@ -38,6 +39,11 @@ impl App {
 
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// The search model's folder, if the person has asked for the model. It may not be whole.
+    pub fn model_folder(&self) -> Option<ModelFolder> {
+        ModelFolder::wanted(self.settings(), &self.state.models)
     }
 
     /// The settings that the installed timer runs with. It has variables of its own.

@@ -13,6 +13,7 @@ mod harness;
 mod health;
 mod install;
 mod intake;
+mod meaning;
 mod model;
 mod notes;
 mod ops;

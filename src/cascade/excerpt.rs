@@ -39,6 +39,12 @@ pub enum Role {
     Earlier,
 }
 
+/// The first line of each of the person's turns in a rendered excerpt.
+pub fn persons_turns(dialogue: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let lines = dialogue.lines();
+    lines.filter_map(|line| line.strip_prefix(Role::Person.label()))
+}
+
 impl Role {
     fn label(self) -> &'static str {
         match self {

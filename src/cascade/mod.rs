@@ -2,7 +2,7 @@
 
 pub mod cues;
 pub mod cut;
-mod excerpt;
+pub mod excerpt;
 pub mod prompt;
 #[cfg(test)]
 mod properties;

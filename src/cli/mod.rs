@@ -9,6 +9,7 @@ mod guard;
 mod hook;
 mod install;
 mod manual;
+mod model;
 mod notes;
 mod pause;
 mod queue;
@@ -91,6 +92,8 @@ enum Command {
     #[command(subcommand)]
     Notes(notes::Command),
     Recall(recall::Arguments),
+    #[command(subcommand)]
+    Model(model::Command),
     #[command(subcommand)]
     Config(config::Command),
     /// Stop all draining, the timer's too; hooks go on queueing
@@ -202,6 +205,7 @@ fn dispatch(
         Some(Command::Errors(command)) => errors::run(command, context)?,
         Some(Command::Notes(command)) => notes::run(command, context)?,
         Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
+        Some(Command::Model(command)) => model::run(&command, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

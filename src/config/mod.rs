@@ -20,7 +20,7 @@ pub use choice::{Billing, Review, nearest};
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
-pub use value::Dollars;
+pub use value::{Dollars, SearchModel};
 
 /// In the state folder.
 const OWN_POLICY: &str = "drain.toml";
@@ -228,7 +228,7 @@ impl Config {
 
     fn set(&mut self, declaration: &Declaration, value: &Raw, source: &Source) -> Parsed<()> {
         if let Raw::Text(text) = value
-            && declaration.is_folder()
+            && declaration.takes_as_folder(text)
             && matches!(source, Source::Policy { .. })
         {
             value::require_fixed_place(text)?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::choice::{Billing, Review};
 use super::exclude::ProjectGlob;
-use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, Share};
+use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
 use crate::harness::Harness;
 use crate::writer::Writer;
 
@@ -29,8 +29,16 @@ impl Declaration {
             "global_learnings_path",
             "cwd",
             "idle_projects_root",
+            "search_model",
         ]
         .contains(&self.key)
+    }
+
+    /// `search_model` takes a few words besides a folder.
+    pub(super) fn takes_as_folder(&self, text: &str) -> bool {
+        let as_model = SearchModel::from_text(text.trim());
+        let is_word = matches!(as_model, Ok(SearchModel::Auto | SearchModel::Off));
+        self.is_folder() && !(self.key == "search_model" && is_word)
     }
 }
 
@@ -148,6 +156,8 @@ settings! {
     recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
     /// Time that a hook may spend on finding notes.
     recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
+    /// The model that matches notes by meaning: a folder, `off`, or `auto` for that of `model fetch`.
+    search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
 
     /// reflect's CLI. Off means `plugly-reflect-memory` or `reflect`, on PATH or in `~/.local/bin`.
     reflect_bin: Option<String> = "off", "REFLECT_DRAIN_REFLECT_BIN";

@@ -180,6 +180,38 @@ impl Kind for String {
     }
 }
 
+#[derive(Clone, PartialEq)]
+pub enum SearchModel {
+    /// The one that `model fetch` has fetched, if it has.
+    Auto,
+    Off,
+    Folder(PathBuf),
+}
+
+impl Kind for SearchModel {
+    fn from_text(text: &str) -> Parsed<Self> {
+        if is_any_of(text, &["auto", "on", "true"]) {
+            Ok(Self::Auto)
+        } else if is_off(text) {
+            Ok(Self::Off)
+        } else {
+            PathBuf::from_text(text).map(Self::Folder)
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        match self {
+            Self::Auto => json!("auto"),
+            Self::Off => json!("off"),
+            Self::Folder(folder) => folder.to_json(),
+        }
+    }
+
+    fn schema() -> Value {
+        String::schema()
+    }
+}
+
 impl Kind for PathBuf {
     fn from_text(text: &str) -> Parsed<Self> {
         if text.is_empty() {

@@ -7,6 +7,7 @@ mod gates;
 mod notes;
 mod observation;
 mod reflect;
+mod search;
 mod sessions;
 mod setup;
 mod writer;
@@ -71,6 +72,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Answers, Cost::Slow, gates::answers),
     (Topic::Reflect, Cost::Slow, reflect::reflect),
     (Topic::Notes, Cost::Slow, notes::notes),
+    (Topic::Search, Cost::Slow, search::search),
 ];
 
 /// What several checks need, read once.

@@ -27,6 +27,7 @@ pub enum Topic {
     Answers,
     Reflect,
     Notes,
+    Search,
 }
 
 /// How much a condition matters, least first.
@@ -124,6 +125,7 @@ pub enum Condition {
     IngestStale,
     NoteDamaged,
     NotesOrphaned,
+    ModelUnusable,
 }
 
 /// One row of the table.
@@ -193,6 +195,7 @@ impl Condition {
             Self::IngestStale         => ("ingest_stale",        Warn,    Ok,            Log(Kind::IngestStale),          "the ingest log is old"),
             Self::NoteDamaged         => ("note_damaged",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a note is damaged, so no session is given it"),
             Self::NotesOrphaned       => ("notes_orphaned",      Warn,    Ok,            Nobody,                          "some notes belong to a folder that is gone"),
+            Self::ModelUnusable       => ("model_unusable",      Warn,    Ok,            Log(Kind::Unhealthy),            "the search model cannot be used, so notes are matched by words alone"),
         };
         Showing { cause, level, word, tell, sentence }
     }

@@ -9,6 +9,7 @@ use strum::Display;
 
 use super::draft::Change;
 use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
+use super::gist::{Gist, GistKey};
 use super::note::Note;
 use super::operations::archived_stem;
 use super::terms::{self, Term};
@@ -94,6 +95,8 @@ pub struct Card {
     pub is_persons: bool,
     pub has_rule: bool,
     pub(super) rule_key: RuleKey,
+    /// `None` if the search model would make nothing of it.
+    pub gist_key: Option<GistKey>,
     /// `None` where there are none, as for most notes.
     links: Option<Box<Links>>,
     /// When it was last taught or edited.
@@ -209,6 +212,7 @@ impl Card {
             is_persons: note.is_persons(),
             has_rule: front.has_rule(),
             rule_key: note.rule_key(),
+            gist_key: Gist::of(note).map(|gist| gist.key()),
             links: Links::of(front),
             updated: note.taught_at(),
             packed_terms: packed_terms(note).into(),

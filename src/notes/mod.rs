@@ -12,6 +12,7 @@ pub mod export;
 mod files;
 mod flaw;
 pub mod front;
+pub mod gist;
 pub mod import;
 pub mod index;
 pub mod known;

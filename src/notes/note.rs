@@ -133,7 +133,7 @@ impl Note {
         RuleKey(text::digest_number(self.instruction_through(str::to_owned)))
     }
 
-    fn instruction_through(&self, clean: impl Fn(&str) -> String) -> String {
+    pub(super) fn instruction_through(&self, clean: impl Fn(&str) -> String) -> String {
         let lesson = &self.front.lesson;
         if !lesson.rule.trim().is_empty() {
             return text::one_line(&clean(&lesson.rule));

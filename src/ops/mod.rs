@@ -1,6 +1,7 @@
 //! What a person can change. The command line only parses the request and prints the result.
 
 pub mod install;
+pub mod model;
 pub mod notes;
 pub mod pause;
 pub mod queue;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::app::App;
+use crate::drain::hold::Cause;
 use crate::drain::summary::Summary;
 use crate::drain::{self, Progress, Request};
 use crate::intake::sweep;
@@ -26,7 +27,17 @@ pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_
             request.swept = swept;
         }
     }
-    drain::run(app, &request, progress)
+    let summary = drain::run(app, &request, progress);
+    // After the run has given up its lock, so that no other run waits for this.
+    let cause = summary.stopped.as_ref().map(|hold| hold.cause);
+    let must_rest = matches!(
+        cause,
+        Some(Cause::SwitchedOff | Cause::Locked | Cause::Interrupted)
+    );
+    if !summary.dry_run && !must_rest {
+        super::model::after_a_drain(app);
+    }
+    summary
 }
 
 /// Looks up what a summary only refers to.

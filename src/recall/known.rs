@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::search::{Hit, Query};
 use crate::app::App;
 use crate::base::project::Project;
+use crate::cascade::excerpt;
 use crate::model::lesson::KnownNote;
 use crate::model::names::NoteId;
 use crate::notes::card::Standing;
@@ -15,6 +16,9 @@ use crate::notes::known::describe;
 const IN_USE: usize = 5;
 const RETIRED: usize = 2;
 const RULE_CHARS: usize = 240;
+
+/// How many of the person's last turns the search model reads.
+const PASSAGES: usize = 8;
 
 /// The closest notes in use, and then the closest that the person retired. `given` are those that
 /// the session was given.
@@ -52,7 +56,8 @@ fn closest(
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());
     }
-    let query = Query::by_words(dialogue);
+    let turns = Vec::from_iter(excerpt::persons_turns(dialogue).rev().take(PASSAGES));
+    let query = Query::unhurried(app, dialogue, &turns);
     let mut hits = query.search(catalog, &in_use, IN_USE)?;
     hits.extend(query.search(catalog, &retired, RETIRED)?);
     Ok(hits)

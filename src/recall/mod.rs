@@ -1,5 +1,6 @@
 //! The way back to the agent: which notes it is given, and when. [`Recall::run`] lists the steps.
 
+mod by_meaning;
 mod changes;
 pub mod known;
 mod lines;
@@ -8,6 +9,7 @@ mod prompt;
 mod repository_rules;
 pub mod search;
 mod start;
+pub mod vectors;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -102,7 +104,7 @@ impl Recall<'_> {
         if let Some(prompt) = self.prompt {
             let words = prompt::words_of(prompt)?;
             let has_them_all = !is_behind && context.given.len() >= selection.notes.len();
-            if !has_them_all {
+            if !has_them_all && !selection.notes.is_empty() {
                 closest = self.closest(&words, catalog, &selection.notes)?;
             }
             prompt::fill(&mut message, &closest, &new);
@@ -139,7 +141,8 @@ impl Recall<'_> {
     }
 
     fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
-        Query::by_words(words).search(catalog, notes, prompt::CLOSEST)
+        let query = Query::new(self.app, words, &[words], self.deadline)?;
+        query.search(catalog, notes, prompt::CLOSEST)
     }
 
     fn conclude(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {

@@ -1,7 +1,11 @@
 //! The one retriever. Prompts, `notes search` and the notes that a writer is shown all come from it.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
+use super::by_meaning::Meaning;
+use crate::app::App;
 use crate::notes::catalog::{Catalog, Entry, Number};
 use crate::notes::terms::{self, Term};
 
@@ -14,9 +18,16 @@ const MIN_NOTES: f32 = 30.0;
 /// A match must reach this share of the best one's score.
 const SHARE_OF_BEST: f32 = 0.8;
 
+/// What words alone count for beside the model. Among many notes on one subject none stands out by
+/// its meaning, and yet each may be the one that is asked about.
+const WORDS_BESIDE_MEANING: f32 = 0.5;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
 pub struct Query {
     terms: Vec<Term>,
     weights: Vec<f32>,
+    meaning: Option<Meaning>,
 }
 
 #[derive(Clone)]
@@ -33,9 +44,28 @@ impl Hit {
 }
 
 impl Query {
-    pub fn by_words(text: &str) -> Self {
+    fn by_words(text: &str) -> Self {
         let (terms, weights) = terms::of_query(text).into_iter().unzip();
-        Self { terms, weights }
+        Self {
+            terms,
+            weights,
+            meaning: None,
+        }
+    }
+
+    /// By the words of `text`, and where there is a model by the meaning of the closest of the
+    /// `passages`. It fails if the model is late, or its vectors are damaged.
+    pub fn new(app: &App, text: &str, passages: &[&str], deadline: Instant) -> Result<Self> {
+        Ok(Self {
+            meaning: Meaning::of(app, passages, deadline)?,
+            ..Self::by_words(text)
+        })
+    }
+
+    /// The same, for a caller that can wait, and would rather have words alone than nothing.
+    pub fn unhurried(app: &App, text: &str, passages: &[&str]) -> Self {
+        let deadline = Instant::now() + PATIENCE;
+        Self::new(app, text, passages, deadline).unwrap_or_else(|_| Self::by_words(text))
     }
 
     /// The best `limit` of the candidates that have anything in common with it, best first.
@@ -48,10 +78,12 @@ impl Query {
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
-        let by_words = self.word_scores(catalog, candidates)?;
         let mut scored = Vec::new();
-        for (words, &note) in by_words.into_iter().zip(candidates) {
-            let score = words / WORDS_THRESHOLD;
+        for (score, &note) in self
+            .scores(catalog, candidates)?
+            .into_iter()
+            .zip(candidates)
+        {
             if score > 0.0 {
                 scored.push((score, note));
             }
@@ -66,6 +98,21 @@ impl Query {
         let (scores, notes): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
         let entries = catalog.entries(&notes)?.into_iter().zip(scores);
         Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+    }
+
+    /// Each candidate's score, where 1 is a match.
+    fn scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+        let by_words = self.word_scores(catalog, candidates)?;
+        let mut scores = Vec::from_iter(by_words.iter().map(|words| words / WORDS_THRESHOLD));
+        if let Some(meaning) = &self.meaning {
+            let by_meaning = meaning.scores(catalog, candidates, &by_words)?;
+            for (score, by_meaning) in scores.iter_mut().zip(by_meaning) {
+                if let Some(by_meaning) = by_meaning {
+                    *score = by_meaning.max(WORDS_BESIDE_MEANING * *score);
+                }
+            }
+        }
+        Ok(scores)
     }
 
     /// Each candidate's BM25 score, on a scale that holds for any length of query and any number of

@@ -38,7 +38,7 @@ fn expected(name: &str) -> Option<(Kind, Loss)> {
         | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"
         | "quota-state.json" | "quota-deferred.json" | "errors.json" | "install.json"
         | "retry-count.jsonl" | "writer-health.jsonl" | "seen-turns.jsonl"
-        | "notes.index" | "notes.catalog"
+        | "notes.index" | "notes.catalog" | "notes.vectors"
         | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"
         | "drain.flock" | "queue.flock" | "status.flock" | "errors.lock"
         | "drain.log" | "idle.log" | "maintenance-watch.log"

@@ -100,6 +100,9 @@ pub struct State {
     /// Caches of the notes, which may be deleted at any time.
     pub notes_index: PathBuf,
     pub notes_catalog: PathBuf,
+    pub notes_vectors: PathBuf,
+    /// Where `model fetch` puts the search model.
+    pub models: PathBuf,
 }
 
 impl State {
@@ -139,6 +142,8 @@ impl State {
             reindex_runs: NumberFile(root.join("drain.maintain-count")),
             notes_index: root.join("notes.index"),
             notes_catalog: root.join("notes.catalog"),
+            notes_vectors: root.join("notes.vectors"),
+            models: root.join("models"),
         }
     }
 }

@@ -140,7 +140,7 @@ pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
 /// The best `limit` notes for a query, best first.
 pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<NoteList> {
     let index = Index::open(&app.notebook)?;
-    let query = Query::by_words(query);
+    let query = Query::unhurried(app, query, &[query]);
     let hits =
         index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
     let mut notes = Vec::new();

@@ -166,6 +166,7 @@ fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned) {
             let note = "---\nproject_root: ~/gone\n---\nUse tabs.";
             write(world.learnings("documents/tabs.md"), note);
         }
+        ("model_unusable", _) => write(world.state("models/all-MiniLM-L6-v2/tokenizer.json"), "{"),
         _ => panic!("nothing brings about {cause} at the level {level}"),
     }
 }

@@ -158,9 +158,9 @@ fn doctors_fix_brings_the_notes_of_a_renamed_folder_back() {
 
     let report = world.exits(1, &["doctor", "--all", "--json"]);
     let report: Value = serde_json::from_str(&report).unwrap();
-    let fix = report["checks"].as_array().unwrap().last().unwrap()["fix"]
-        .as_str()
-        .unwrap();
+    let mut checks = report["checks"].as_array().unwrap().iter();
+    let check = checks.find(|check| check["cause"] == "notes_orphaned");
+    let fix = check.unwrap()["fix"].as_str().unwrap();
     let words = shlex::split(&fix.replace("NEW_FOLDER", "new")).unwrap();
     world.run(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
     assert_eq!(rules_in(&world, "new").len(), 2);

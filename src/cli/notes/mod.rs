@@ -295,10 +295,14 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::Tidy(arguments) => tidy::run(&arguments, context),
         Command::Export(arguments) => share::export(app, screen, &arguments),
         Command::Import(arguments) => share::import(app, screen, &arguments),
-        Command::Reindex => screen.report(&ops::reindex(app)?, |screen, done| {
-            draw::warn_of(&done.skipped);
-            screen.line(format!("Read {}.", text::counted(done.notes, "note")));
-        }),
+        Command::Reindex => {
+            let done = ops::reindex(app)?;
+            super::model::make_vectors(app)?;
+            screen.report(&done, |screen, done| {
+                draw::warn_of(&done.skipped);
+                screen.line(format!("Read {}.", text::counted(done.notes, "note")));
+            })
+        }
     }
 }
 

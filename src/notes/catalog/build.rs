@@ -29,6 +29,7 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
         exceptions: exceptions(index, &cards),
         posting_blocks: postings.len(),
     })?;
+    writer.add_value(&Vec::from_iter(cards.iter().map(|card| card.gist_key)))?;
     for block in cards.chunks(ENTRIES_PER_BLOCK) {
         writer.add_value(&Vec::from_iter(block.iter().map(|card| entry(card))))?;
     }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::card::{NoteProject, Standing};
 use super::coverage::Reach;
+use super::gist::GistKey;
 use super::index::{Index, signature};
 use super::note::Note;
 use super::terms::Term;
@@ -27,10 +28,11 @@ use crate::model::names::NoteId;
 
 pub(super) use build::build;
 
-/// The signature and the head are followed by the entries, and those by the postings.
+/// The first three blocks are followed by the entries, and those by the postings.
 const SIGNATURE_BLOCK: usize = 0;
 const HEAD_BLOCK: usize = 1;
-const FIRST_ENTRY_BLOCK: usize = 2;
+const GIST_BLOCK: usize = 2;
+const FIRST_ENTRY_BLOCK: usize = 3;
 const ENTRIES_PER_BLOCK: usize = 128;
 
 /// A term, the number of a note that has it, and its weight there in hundredths.
@@ -239,6 +241,11 @@ impl Catalog {
             }
         }
         Ok(entries)
+    }
+
+    /// The key of each note's vector, by the note's number.
+    pub fn gist_keys(&self) -> Result<Vec<Option<GistKey>>> {
+        self.blocks.read_value(GIST_BLOCK).context(Damaged)
     }
 
     /// Visits each note that has one of the sorted `terms`, with the term's position and its weight.

@@ -13,6 +13,7 @@ use crate::notes::card::Card;
 use crate::notes::index::Found;
 use crate::notes::lookup;
 use crate::notes::operations::Operations;
+use crate::ops::model;
 use crate::reflect::handoff;
 use crate::state::journal::QueueLock;
 use crate::views::notes::{self, NoteView};
@@ -42,11 +43,14 @@ pub struct Named {
 /// Runs `work` with the lock held.
 pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
     let lock = QueueLock::take(&app.state)?;
-    work(&mut Desk {
+    let result = work(&mut Desk {
         app,
         lock: &lock,
         notes: Operations::open(&app.notebook, &lock)?,
-    })
+    });
+    drop(lock);
+    model::after_a_command(app);
+    result
 }
 
 impl Desk<'_> {

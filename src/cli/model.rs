@@ -1,0 +1,60 @@
+use anyhow::Result;
+use clap::Subcommand;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Context;
+use crate::app::App;
+use crate::base::platform;
+use crate::meaning::NAME;
+use crate::meaning::folder::FILES;
+use crate::ops;
+
+/// Get the model that matches notes by meaning
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  reflect-drain model fetch")]
+pub enum Command {
+    /// Download it from Hugging Face (24 MB); it then runs offline
+    #[command(after_help = "Example:\n  reflect-drain model fetch")]
+    Fetch,
+}
+
+/// It is drawn only on a terminal.
+fn bar(total: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
+    let app = context.app();
+    let total = FILES.iter().map(|file| file.bytes).sum();
+    let shown = bar(
+        total,
+        "{bar:20} {decimal_bytes} of {decimal_total_bytes} {elapsed}",
+    );
+    let moved = shown.clone();
+    let fetched = ops::model::fetch(&app, move |bytes| moved.set_position(bytes));
+    shown.finish_and_clear();
+    let fetched = fetched?;
+    make_vectors(&app)?;
+    context.screen.report(&fetched, |screen, fetched| {
+        let folder = platform::tilde(&fetched.folder);
+        screen.paragraph(if fetched.downloaded {
+            format!("Fetched {NAME} to {folder}.")
+        } else {
+            format!("{NAME} is in {folder} already.")
+        });
+        screen.line("Notes are matched by meaning as well as by words.");
+    })
+}
+
+pub fn make_vectors(app: &App) -> Result<()> {
+    let shown = bar(0, "{bar:20} {pos} of {len} notes {elapsed}");
+    let made = ops::model::make_all_vectors(app, |so_far| {
+        if so_far.missing > 0 {
+            shown.set_length((so_far.made + so_far.missing) as u64);
+            shown.set_position(so_far.made as u64);
+        }
+    });
+    shown.finish_and_clear();
+    made
+}

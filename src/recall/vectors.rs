@@ -1,0 +1,174 @@
+//! `notes.vectors`: the vector of each note's gist. Hooks only read it. A note that it lacks is
+//! matched by its words.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::base::blocks::{BlockWriter, Blocks};
+use crate::base::disk::{self, Durability};
+use crate::meaning::encoder::Encoder;
+use crate::meaning::folder::{ModelFolder, Stamp};
+use crate::meaning::{DIMENSIONS, Vector};
+use crate::notes::catalog::{Catalog, Number};
+use crate::notes::gist::{Gist, GistKey};
+
+/// Changes whenever the model does, or the way in which a vector is made with it.
+const RECIPE: u32 = 1;
+
+const HEAD_BLOCK: usize = 0;
+const KEY_BLOCK: usize = 1;
+const VECTOR_BLOCK: usize = 2;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Head {
+    recipe: u32,
+    /// That of the model's files when they were last found whole.
+    model: Stamp,
+    /// The fingerprint of a catalog for which no vector is missing.
+    covers: Option<u64>,
+}
+
+/// The saved file, of which only the head has been read.
+pub struct VectorFile {
+    head: Head,
+    blocks: Blocks,
+}
+
+impl VectorFile {
+    /// `None` if there is none, or it is of another recipe.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        let Some(blocks) = Blocks::open(path)? else {
+            return Ok(None);
+        };
+        let head: Head = blocks.read_value(HEAD_BLOCK)?;
+        Ok((head.recipe == RECIPE).then_some(Self { head, blocks }))
+    }
+
+    pub fn model_stamp(&self) -> Stamp {
+        self.head.model
+    }
+
+    pub fn load(&self) -> Result<Vectors> {
+        Ok(Vectors {
+            keys: self.blocks.read_value(KEY_BLOCK)?,
+            bytes: self.blocks.read(VECTOR_BLOCK)?,
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Vectors {
+    /// Sorted, and in the order of the vectors.
+    keys: Vec<GistKey>,
+    bytes: Vec<u8>,
+}
+
+impl Vectors {
+    pub fn get(&self, key: GistKey) -> Option<&[u8; DIMENSIONS]> {
+        let position = self.keys.binary_search(&key).ok()?;
+        self.bytes.as_chunks().0.get(position)
+    }
+}
+
+pub fn is_damaged(path: &Path) -> bool {
+    let loaded = VectorFile::open(path).and_then(|file| file.map(|it| it.load()).transpose());
+    loaded.is_err()
+}
+
+/// How far the vectors have got.
+#[derive(Clone, Copy, Default)]
+pub struct Coverage {
+    pub made: usize,
+    pub missing: usize,
+}
+
+/// Makes the missing vectors, for no longer than `limit`. Without a whole model it does nothing.
+pub fn refresh(app: &App, limit: Duration) -> Result<Coverage> {
+    let path = &app.state.notes_vectors;
+    let Some(folder) = app.model_folder() else {
+        return Ok(Coverage::default());
+    };
+    let saved = VectorFile::open(path).unwrap_or(None);
+    let Ok(model) = folder.check(saved.as_ref().map(VectorFile::model_stamp)) else {
+        return Ok(Coverage::default());
+    };
+    let deadline = Instant::now() + limit;
+    Catalog::with_saved(&app.notebook, deadline, |catalog| {
+        let mut head = Head {
+            recipe: RECIPE,
+            model,
+            covers: Some(catalog.fingerprint()),
+        };
+        if !catalog.is_complete() || saved.as_ref().is_some_and(|saved| saved.head == head) {
+            return Ok(Coverage::default());
+        }
+        let old = saved.as_ref().and_then(|saved| saved.load().ok());
+        let (mut vectors, lacking) = sort_out(catalog, &old.unwrap_or_default())?;
+        let coverage = make(&folder, catalog, &lacking, &mut vectors, deadline)?;
+        if coverage.missing > 0 {
+            head.covers = None;
+        }
+        save(path, &head, &vectors)?;
+        Ok(coverage)
+    })
+}
+
+/// The old vectors that are still needed, and a note for each gist that has none.
+fn sort_out(catalog: &Catalog, old: &Vectors) -> Result<(BTreeMap<GistKey, Vector>, Vec<Number>)> {
+    let mut kept = BTreeMap::new();
+    let mut lacking = Vec::new();
+    let mut seen = HashSet::new();
+    for (key, note) in catalog.gist_keys()?.into_iter().zip(0..) {
+        if let Some(key) = key.filter(|key| seen.insert(*key)) {
+            match old.get(key) {
+                Some(vector) => _ = kept.insert(key, Vector(*vector)),
+                None => lacking.push(note),
+            }
+        }
+    }
+    Ok((kept, lacking))
+}
+
+/// The notes in use have the lowest numbers, so they come first.
+fn make(
+    folder: &ModelFolder,
+    catalog: &Catalog,
+    notes: &[Number],
+    vectors: &mut BTreeMap<GistKey, Vector>,
+    deadline: Instant,
+) -> Result<Coverage> {
+    let mut coverage = Coverage {
+        made: 0,
+        missing: notes.len(),
+    };
+    if notes.is_empty() {
+        return Ok(coverage);
+    }
+    let encoder = Encoder::load(folder)?;
+    for entry in catalog.entries(notes)? {
+        // A file that has changed since will be in the next catalog.
+        if let Some(gist) = catalog.read(&entry).ok().as_ref().and_then(Gist::of) {
+            let vector = encoder.encode(&gist.0);
+            vectors.insert(gist.key(), vector.with_context(|| entry.file)?);
+        }
+        coverage.made += 1;
+        coverage.missing -= 1;
+        if Instant::now() >= deadline {
+            break;
+        }
+    }
+    Ok(coverage)
+}
+
+fn save(path: &Path, head: &Head, vectors: &BTreeMap<GistKey, Vector>) -> Result<()> {
+    let mut writer = BlockWriter::default();
+    writer.add_value(head)?;
+    writer.add_value(&Vec::from_iter(vectors.keys()))?;
+    writer.add(&Vec::from_iter(vectors.values().flat_map(|it| it.0)));
+    disk::replace(path, &writer.finish(), Durability::Cached)
+}
