@@ -14,6 +14,7 @@ mod health;
 mod hooks;
 mod install;
 mod locks;
+mod model;
 mod moments;
 mod note_commands;
 mod note_files;
