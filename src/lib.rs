@@ -13,6 +13,8 @@ mod harness;
 mod health;
 mod install;
 mod intake;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod meaning;
 mod model;
 mod notes;

@@ -9,6 +9,7 @@ mod guard;
 mod hook;
 mod install;
 mod manual;
+mod mcp;
 mod model;
 mod notes;
 mod pause;
@@ -94,6 +95,9 @@ enum Command {
     Recall(recall::Arguments),
     #[command(subcommand)]
     Model(model::Command),
+    /// Serve this folder's notes to an agent, over MCP on stdin and stdout
+    #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
+    Mcp,
     #[command(subcommand)]
     Config(config::Command),
     /// Stop all draining, the timer's too; hooks go on queueing
@@ -206,6 +210,7 @@ fn dispatch(
         Some(Command::Notes(command)) => notes::run(command, context)?,
         Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
         Some(Command::Model(command)) => model::run(&command, context)?,
+        Some(Command::Mcp) => mcp::run(context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

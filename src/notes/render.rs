@@ -79,7 +79,7 @@ fn section(heading: &str, texts: &[&str]) -> String {
 }
 
 /// The lines of a note's body that are not the same in every note, and so are worth searching.
-pub(super) fn own_words(body: &str) -> Vec<&str> {
+pub fn own_words(body: &str) -> Vec<&str> {
     let mut lines: Vec<_> = body.lines().collect();
     // The last paragraph under our last heading says only where the note came from.
     if let [.., EVIDENCE, _] | [.., EVIDENCE, _, "", _] = lines[..] {

@@ -91,7 +91,7 @@ pub enum Doubt {
     Echo,
     #[strum(to_string = "`review` is set to all")]
     ReviewAll,
-    #[strum(to_string = "what is imported or tidied always waits for you")]
+    #[strum(to_string = "what is imported, tidied or proposed by an agent always waits for you")]
     NoSession,
 }
 

@@ -5,7 +5,7 @@ mod changes;
 pub mod known;
 mod lines;
 mod message;
-mod prompt;
+pub mod prompt;
 mod repository_rules;
 pub mod search;
 mod start;

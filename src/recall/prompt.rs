@@ -25,7 +25,7 @@ pub fn words_of(prompt: &str) -> Result<String> {
 }
 
 /// `closest` and `new` are each in the order of their scores.
-pub fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
+pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
     let matches = Vec::from_iter(closest.iter().filter(|hit| hit.is_match(&closest[0])));
     // A long list of new notes takes many prompts, and must not keep their matches from them.
     let wanted = if new.len() <= MAX_NOTES {
@@ -41,7 +41,7 @@ pub fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
 }
 
 /// Why each of the closest notes is not given, unless the message knows a better reason.
-pub fn explain(message: &mut Message<'_>, closest: &[Hit]) {
+pub(super) fn explain(message: &mut Message<'_>, closest: &[Hit]) {
     for hit in closest {
         if hit.score < 1.0 {
             message.leave_out(hit, Cut::WeakMatch);

@@ -14,6 +14,7 @@ mod health;
 mod hooks;
 mod install;
 mod locks;
+mod mcp;
 mod model;
 mod moments;
 mod note_commands;

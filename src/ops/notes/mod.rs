@@ -1,6 +1,8 @@
 //! A person's changes to the notes.
 
 mod desk;
+#[cfg(feature = "mcp")]
+pub mod propose;
 pub mod share;
 pub mod tidy;
 pub mod words;

@@ -29,7 +29,7 @@ pub struct Added {
 }
 
 /// Typed words as one scrubbed line. Too many are refused, since a rule that is cut is another rule.
-fn line(app: &App, typed: &str, what: &str) -> Result<String> {
+pub(super) fn line(app: &App, typed: &str, what: &str) -> Result<String> {
     let line = text::one_line(&app.scrubber.clean(typed));
     ensure!(!line.is_empty(), "the {what} is empty");
     ensure!(

@@ -1,0 +1,14 @@
+use anyhow::Result;
+
+use super::Context;
+
+#[cfg(feature = "mcp")]
+pub fn run(context: &Context) -> Result<()> {
+    let project = crate::base::project::Project::of(&std::env::current_dir()?);
+    crate::mcp::serve(context.flags.clone(), project)
+}
+
+#[cfg(not(feature = "mcp"))]
+pub fn run(_: &Context) -> Result<()> {
+    anyhow::bail!("this build has no `mcp` feature")
+}

@@ -1,0 +1,130 @@
+//! A Model Context Protocol server on stdin and stdout, for agents that have no hooks.
+
+mod tools;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, ensure};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::schemars::{self, JsonSchema};
+use rmcp::service::ServerInitializeError;
+use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use serde::Deserialize;
+
+use crate::app::App;
+use crate::base::project::Project;
+use crate::config::{Config, Flags};
+use crate::ops::notes::propose;
+use crate::scrub::tags;
+
+/// An agent in a loop must not bury the person's review.
+const MAX_PROPOSALS: usize = 20;
+
+struct Server {
+    flags: Flags,
+    /// That of the folder which it was started in. No tool takes another.
+    project: Project,
+    proposals: AtomicUsize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Search {
+    /// The task at hand, or a few words about it.
+    query: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Show {
+    /// An id that `search` gave.
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Propose {
+    /// One instruction that will still hold in later sessions.
+    rule: String,
+    /// The tasks, commands and files that it is about.
+    #[serde(default)]
+    applies_when: String,
+}
+
+/// Both are text for the agent.
+type Answer = Result<String, String>;
+
+#[tool_router]
+impl Server {
+    /// Find the notes of this project that bear on a task, closest first.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn search(&self, Parameters(asked): Parameters<Search>) -> Answer {
+        self.answer(|app| tools::search(app, &self.project, &asked.query))
+    }
+
+    /// Read one note, with the reasons for its rule.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn show(&self, Parameters(asked): Parameters<Show>) -> Answer {
+        self.answer(|app| tools::show(app, &self.project, &asked.id))
+    }
+
+    /// Propose a rule for this project, as after the user has corrected you. The user must accept it.
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
+    fn propose(&self, Parameters(asked): Parameters<Propose>) -> Answer {
+        self.answer(|app| {
+            ensure!(
+                self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
+                "a session may propose no more than {MAX_PROPOSALS} notes"
+            );
+            if !propose::propose(app, &self.project, &asked.rule, &asked.applies_when)? {
+                return Ok("This rule is known already, so nothing was added.".into());
+            }
+            self.proposals.fetch_add(1, Ordering::Relaxed);
+            Ok(
+                "It waits for the user, who can accept it with `reflect-drain notes review`."
+                    .into(),
+            )
+        })
+    }
+}
+
+impl Server {
+    /// The settings are read for each call, since a server may outlive a change to them.
+    fn answer(&self, work: impl FnOnce(&App) -> Result<String>) -> Answer {
+        let app = App::new(Config::load(self.flags.clone()));
+        // What is wrong with a setting may quote a secret's pattern, so the agent is not told.
+        if !app.config.problems.is_empty() || app.settings().disabled {
+            return Err("reflect-drain is switched off or has an invalid setting.".into());
+        }
+        let safe = |text: &str| tags::defuse_tags(&app.scrubber.clean(text));
+        match work(&app) {
+            Ok(text) => Ok(safe(&text)),
+            Err(error) => Err(safe(&format!("{error:#}"))),
+        }
+    }
+}
+
+#[tool_handler(
+    name = "reflect-drain",
+    instructions = "Holds the user's rules for this project, learned in earlier sessions. Search them before you begin a task, and follow them unless the user says otherwise."
+)]
+impl ServerHandler for Server {}
+
+/// Serves until the agent closes stdin.
+pub fn serve(flags: Flags, project: Project) -> Result<()> {
+    let server = Server {
+        flags,
+        project,
+        proposals: AtomicUsize::new(0),
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().build()?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => _ = running.waiting().await?,
+            Err(ServerInitializeError::ConnectionClosed(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    });
+    // A read of stdin may still be waiting.
+    runtime.shutdown_background();
+    served
+}

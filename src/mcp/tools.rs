@@ -1,0 +1,67 @@
+//! What an agent may read through the server: the notes that a session in its project may be given.
+
+use anyhow::{Context, Result};
+
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::text;
+use crate::notes::card::Standing;
+use crate::notes::catalog::{Catalog, Number};
+use crate::notes::index::Index;
+use crate::notes::render;
+use crate::recall::search::Query;
+use crate::recall::{self, LESSON_CHARS};
+
+const MAX_FOUND: usize = 10;
+const MAX_SHOWN_CHARS: usize = 8000;
+
+fn readable(app: &App, catalog: &Catalog, project: &Project) -> Vec<Number> {
+    recall::sendable(catalog, Some(project), Standing::Live, app.settings()).notes
+}
+
+pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {
+    let words = recall::prompt::words_of(asked)?;
+    let query = Query::unhurried(app, &words, &[&words]);
+    let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
+        let mut lines = String::new();
+        for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
+            // It may have been moved since the index was opened.
+            if let Ok(note) = catalog.read(&hit.entry) {
+                let rule = text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS);
+                lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
+            }
+        }
+        Ok(lines)
+    })?;
+    Ok(text::non_empty(lines).unwrap_or("No note matches.".into()))
+}
+
+/// The note's lesson, without the session that it came from.
+pub fn show(app: &App, project: &Project, id: &str) -> Result<String> {
+    let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
+        let entries = catalog.entries(&readable(app, catalog, project))?;
+        let entry = entries.iter().find(|entry| entry.id.0 == id.trim());
+        catalog.read(entry.context("this project has no note in use with that id")?)
+    })?;
+    let lesson = &note.front.lesson;
+    let rule = note.instruction(&app.scrubber);
+    // Scrubbed whole, since a private span may cover several lines.
+    let body = app.scrubber.clean(note.body());
+    let more = render::own_words(&body).join("\n");
+    let mut shown = String::new();
+    for (label, words) in [
+        ("Rule", &rule),
+        ("Applies when", &lesson.applies_when),
+        ("Insight", &lesson.key_insight),
+        ("Problem", &lesson.problem),
+        ("Cause", &lesson.root_cause),
+        ("Fix", &lesson.fix),
+        ("More", &more),
+    ] {
+        let words = text::one_line(&app.scrubber.clean(words));
+        if !shown.contains(&words) {
+            shown += &format!("{label}: {words}\n");
+        }
+    }
+    Ok(text::shorten(&shown, MAX_SHOWN_CHARS))
+}

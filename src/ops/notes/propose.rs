@@ -1,0 +1,30 @@
+//! A rule that an agent proposes by itself.
+
+use anyhow::{Context, Result, ensure};
+
+use super::desk::at_desk;
+use super::share::hold;
+use super::words::line;
+use crate::app::App;
+use crate::base::project::Project;
+use crate::model::lesson::{Lesson, Provenance};
+use crate::notes::draft::{Change, Draft};
+use crate::notes::quote::{Said, Speaker};
+use crate::state;
+
+/// Holds it for review. Returns false if it is a note already, in use or not.
+pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<bool> {
+    ensure!(
+        !app.settings().excludes(&project.root),
+        "the user has excluded this project, so no note is kept for it"
+    );
+    let mut lesson = Lesson::of_rule(&line(app, rule, "rule")?);
+    if !applies_when.trim().is_empty() {
+        lesson.applies_when = line(app, applies_when, "`applies_when`")?;
+    }
+    let provenance = Provenance::without_session(state::new_id(), "mcp", Some(project.clone()));
+    let said = Said::on_reading(Speaker::Nobody, &provenance);
+    let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
+    let draft = draft.context("the rule has no words")?;
+    at_desk(app, |desk| Ok(hold(app, desk, &draft)?.is_some()))
+}

@@ -1,0 +1,170 @@
+//! The MCP server, as an agent speaks to it.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use crate::moments::add;
+use crate::notes::{learn, listed};
+use crate::recall::{note, rules_in};
+use crate::support::*;
+
+struct Client {
+    server: Child,
+    replies: Lines<BufReader<ChildStdout>>,
+}
+
+impl Client {
+    /// Begins as the real agents do, with a probe that comes before `initialize`.
+    fn start(world: &World, folder: &str) -> Self {
+        std::fs::create_dir_all(world.home.join(folder)).unwrap();
+        let mut command = world.command(&["mcp"]);
+        command.current_dir(world.home.join(folder));
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let replies = BufReader::new(server.stdout.take().unwrap()).lines();
+        let mut client = Self { server, replies };
+        client.ask("server/discover", json!({}));
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let reply = client.ask("initialize", hello);
+        assert_eq!(reply["result"]["serverInfo"]["name"], "reflect-drain");
+        client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    fn send(&mut self, line: impl std::fmt::Display) {
+        writeln!(self.server.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
+        loop {
+            let line = self.replies.next().unwrap().unwrap();
+            let reply: Value = serde_json::from_str(&line).unwrap();
+            if reply["id"] == method {
+                return reply;
+            }
+        }
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+        let reply = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
+        let text = reply["result"]["content"][0]["text"].as_str();
+        match text {
+            Some(text) if reply["result"]["isError"] != true => Ok(text.into()),
+            _ => Err(reply.to_string()),
+        }
+    }
+
+    fn search(&mut self, query: &str) -> String {
+        self.call("search", json!({"query": query})).unwrap()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.server.stdin.take());
+        let status = self.server.wait().unwrap();
+        assert!(status.success() || std::thread::panicking());
+    }
+}
+
+#[test]
+fn an_agent_reads_the_notes_in_use_of_its_project_and_no_others() {
+    let mut world = World::new();
+    let actions = [create(CORRECTION), create("Held money rule")];
+    learn(&world, "s0", CORRECTION, &actions);
+    let id = json!({"id": listed(&world, &["list"])[0]["id"]});
+    let held = json!({"id": listed(&world, &["list", "--review"])[0]["id"]});
+    add(&world, "Show money with its currency");
+
+    let mut shop = Client::start(&world, "shop");
+    let found = shop.search("money");
+    assert_has(
+        &found,
+        &[CORRECTION, id["id"].as_str().unwrap(), "its currency"],
+    );
+    assert_lacks(&found, &["Held"]);
+    let shown = shop.call("show", id.clone()).unwrap();
+    assert_has(&shown, &[CORRECTION]);
+    assert_lacks(&shown, &[world.home.to_str().unwrap()]);
+    assert!(shop.call("show", held).is_err());
+
+    let blog = Client::start(&world, "blog");
+    let excluded = Client::start(world.tune("EXCLUDE", "shop"), "shop");
+    for mut client in [blog, excluded] {
+        let found = client.search("money");
+        assert_has(&found, &["its currency"]);
+        assert_lacks(&found, &[CORRECTION]);
+        assert!(client.call("show", id.clone()).is_err());
+    }
+}
+
+#[test]
+fn nothing_private_is_served() {
+    let world = World::new();
+    note(&world, "key", &format!("rule: Deploy with {GITHUB_TOKEN}"));
+    let body = "Deploy on Mondays.\n<private>\nHIDDEN\n</private>\nAsk first.\n";
+    append(world.learnings("documents/key.md"), body);
+    let mut client = Client::start(&world, "shop");
+    let served = client.search("deploy") + &client.call("show", json!({"id": "key"})).unwrap();
+    assert_has(&served, &["Deploy with", "Ask first"]);
+    assert_lacks(&served, &[GITHUB_TOKEN, "HIDDEN"]);
+
+    write(world.state("drain.toml"), "exclude = [");
+    assert!(client.call("search", json!({"query": "deploy"})).is_err());
+}
+
+#[test]
+fn a_proposal_always_waits_for_review_and_is_made_once() {
+    let mut world = World::new();
+    let mut client = Client::start(world.tune("REVIEW", "none"), "shop");
+    let proposal = json!({"rule": "Use pnpm", "applies_when": "installing packages"});
+    assert_has(
+        &client.call("propose", proposal.clone()).unwrap(),
+        &["waits"],
+    );
+    assert_has(
+        &client.call("propose", proposal).unwrap(),
+        &["known already"],
+    );
+    assert_eq!(client.search("pnpm"), "No note matches.");
+    assert_eq!(rules_in(&world, "shop"), [""; 0]);
+
+    let [held] = &listed(&world, &["list", "--review"])[..] else {
+        panic!("not one is held")
+    };
+    assert_eq!(held["applies_when"], "installing packages");
+    world.run(&["notes", "accept", held["id"].as_str().unwrap()]);
+    assert_has(&client.search("pnpm"), &["Use pnpm"]);
+    assert_eq!(rules_in(&world, "blog"), [""; 0]);
+}
+
+#[test]
+fn bad_calls_are_refused_and_the_server_goes_on() {
+    let world = World::new();
+    let mut client = Client::start(&world, "shop");
+    client.send("not json");
+    assert_eq!(client.ask("no/such", json!({}))["error"]["code"], -32601);
+    for (tool, arguments, complaint) in [
+        ("search", json!({}), "query"),
+        ("search", json!({"query": "x".repeat(1 << 20)}), "limit"),
+        (
+            "show",
+            json!({"id": "../../.reflect/drain.toml"}),
+            "no note",
+        ),
+        ("propose", json!({"rule": " "}), "empty"),
+        ("propose", json!({"rule": "word ".repeat(200)}), "limit"),
+    ] {
+        assert_has(&client.call(tool, arguments).unwrap_err(), &[complaint]);
+    }
+    let mut propose =
+        |number| client.call("propose", json!({"rule": format!("Use port {number}")}));
+    assert_eq!(
+        (0..25).filter(|number| propose(*number).is_ok()).count(),
+        20
+    );
+}
