@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Make reflect's drain script call ours, until `uninstall`
     #[arg(long)]
     take_over: bool,
+    /// Also register the MCP server, with which an agent can search and propose notes
+    #[arg(long)]
+    mcp: bool,
 }
 
 /// Undo `install`; notes and state are kept
@@ -47,6 +50,7 @@ pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
         scheduler: arguments.scheduler,
         harnesses: arguments.harness,
         take_over: arguments.take_over,
+        mcp: arguments.mcp,
     };
     let report = ops::install::install(&app, &options, arguments.dry_run)?;
     context.screen.report(&report, |screen, report| {

@@ -13,6 +13,7 @@ use super::Harness;
 use super::hooks::{
     ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
 };
+use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{platform, text};
@@ -147,6 +148,13 @@ impl Harness for Copilot {
             ));
         }
         json!({"additionalContext": parts.join("\n")})
+    }
+
+    fn mcp_settings(&self) -> McpSettings {
+        McpSettings {
+            file: self.folder().join("mcp-config.json"),
+            format: McpFormat::Json(json!({"type": "local", "tools": ["*"]})),
+        }
     }
 
     fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {

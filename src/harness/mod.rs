@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 pub mod hooks;
+pub mod mcp;
 pub mod rules_file;
 pub mod transcripts;
 
@@ -16,6 +17,7 @@ use crate::config::Settings;
 use crate::model::names::HarnessName;
 use crate::transcript::reader::Format;
 use hooks::{HookEvent, HookSettings};
+use mcp::McpSettings;
 use rules_file::RulesFile;
 use transcripts::{Cleanup, Layout};
 
@@ -57,6 +59,8 @@ pub trait Harness: Sync {
 
     /// What a hook prints, to give the agent `context` and the person `notice`.
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value;
+
+    fn mcp_settings(&self) -> McpSettings;
 
     /// The files of this working tree that it reads at every start. They need not exist.
     fn rules_files(&self, checkout: &Path) -> Vec<PathBuf>;

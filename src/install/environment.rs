@@ -172,23 +172,31 @@ impl Invocation {
 
     /// The timer's command for `sh`, with every variable.
     pub fn for_timer(&self) -> String {
-        self.for_shell(|_| true)
+        self.for_shell(self.variables())
     }
 
-    /// A hook's command for `sh`, without the variables that the agent gives it.
     pub fn for_hook(&self) -> String {
-        self.for_shell(|name| !TIMER_ONLY.contains(&name) && !is_harness_folder(name))
+        self.for_shell(self.hook_variables())
     }
 
-    fn for_shell(&self, is_wanted: impl Fn(&str) -> bool) -> String {
-        let quote = |text: &String| shlex::try_quote(text).unwrap_or_default().into_owned();
+    fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let variables = self.environment.iter();
+        variables.map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Those that the agent does not give a program which it starts.
+    pub fn hook_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_given = |name| TIMER_ONLY.contains(&name) || is_harness_folder(name);
+        self.variables().filter(move |(name, _)| !is_given(name))
+    }
+
+    fn for_shell<'a>(&self, variables: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+        let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
         let mut parts = Vec::new();
-        for (name, value) in &self.environment {
-            if is_wanted(name) {
-                parts.push(format!("{name}={}", quote(value)));
-            }
+        for (name, value) in variables {
+            parts.push(format!("{name}={}", quote(value)));
         }
-        parts.extend(self.words.iter().map(quote));
+        parts.extend(self.words.iter().map(|word| quote(word)));
         parts.join(" ")
     }
 }

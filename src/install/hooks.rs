@@ -200,7 +200,7 @@ fn edit_list(list: &mut Value, edit: &mut dyn FnMut(&mut Value) -> bool) -> bool
     had_items && items.is_empty()
 }
 
-fn render(settings: &SettingsFile) -> Result<String> {
+pub(super) fn render(settings: &SettingsFile) -> Result<String> {
     Ok(serde_json::to_string_pretty(settings)? + "\n")
 }
 

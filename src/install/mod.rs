@@ -4,6 +4,7 @@
 pub mod change;
 mod environment;
 pub mod hooks;
+mod mcp;
 pub mod scheduler;
 pub mod takeover;
 mod units;
@@ -31,6 +32,7 @@ pub struct Options {
     /// None means those of the settings and of the last install.
     pub harnesses: Vec<&'static dyn Harness>,
     pub take_over: bool,
+    pub mcp: bool,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         environment: invocation.environment.clone(),
         hook_files: BTreeMap::new(),
         other_hook_files: Vec::new(),
+        mcp_files: Vec::new(),
         unit_files: Vec::new(),
         taken_over: previous
             .iter()
@@ -78,6 +81,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     };
 
     plan.add_hooks(&mut installation, &harnesses, &invocation)?;
+    plan.add_mcp(&mut installation, &harnesses, &invocation, options.mcp)?;
     plan.add_units(&mut installation, &invocation, settings, options.take_over)?;
     plan.add_scripts(&mut installation, &invocation, options.take_over)?;
     if scheduler == Scheduler::Cron {
@@ -121,6 +125,11 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
                 *harness,
                 hooks::remove(&file, &hook_settings.required_keys)?,
             );
+        }
+        let mut files = plan.served_before(*harness);
+        files.insert(harness.mcp_settings().file);
+        for file in files {
+            plan.changes.extend(mcp::remove(*harness, &file)?);
         }
     }
 
@@ -186,6 +195,51 @@ impl Plan {
             if is_chosen {
                 self.change_hooks(*harness, hooks::register(*harness, &file, invocation)?);
                 installation.hook_files.insert(name, file);
+            }
+        }
+        Ok(())
+    }
+
+    /// The files of this harness that earlier installs registered the MCP server in.
+    fn served_before(&self, harness: &'static dyn Harness) -> BTreeSet<PathBuf> {
+        let mut files = BTreeSet::new();
+        for (name, file) in self.previous.iter().flat_map(|old| &old.mcp_files) {
+            if *name == harness.stored_name() {
+                files.insert(file.clone());
+            }
+        }
+        files
+    }
+
+    /// Registers the server if that is asked for. An earlier entry is brought up to date, unless the
+    /// person has taken it out or its harness is no longer chosen.
+    fn add_mcp(
+        &mut self,
+        installation: &mut Installation,
+        chosen: &[&'static dyn Harness],
+        invocation: &Invocation,
+        is_asked_for: bool,
+    ) -> Result<()> {
+        ensure!(
+            cfg!(feature = "mcp") || !is_asked_for,
+            "this build has no `mcp` feature"
+        );
+        for harness in harness::ALL {
+            let is_chosen = chosen.contains(harness);
+            let mut files = BTreeSet::new();
+            for file in self.served_before(*harness) {
+                match mcp::remove(*harness, &file)? {
+                    Some(_) if is_chosen => _ = files.insert(file),
+                    removal => self.changes.extend(removal),
+                }
+            }
+            if is_chosen && is_asked_for {
+                files.insert(harness.mcp_settings().file);
+            }
+            for file in files {
+                let change = mcp::register(*harness, &file, invocation)?;
+                self.changes.extend(change);
+                installation.mcp_files.push((harness.stored_name(), file));
             }
         }
         Ok(())

@@ -31,6 +31,9 @@ pub struct Installation {
     /// The files of the profiles that earlier installs were run in. They keep their hooks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_hook_files: Vec<(HarnessName, PathBuf)>,
+    /// The files that our MCP server is registered in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_files: Vec<(HarnessName, PathBuf)>,
     pub unit_files: Vec<PathBuf>,
     /// reflect's files that `--take-over` replaced. Each has its original beside it.
     pub taken_over: Vec<PathBuf>,

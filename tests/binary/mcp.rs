@@ -168,3 +168,77 @@ fn bad_calls_are_refused_and_the_server_goes_on() {
         20
     );
 }
+
+const INSTALL: [&str; 5] = [
+    "install",
+    "--scheduler",
+    "cron",
+    "--harness",
+    "claude,codex,copilot",
+];
+const FILES: [&str; 3] = [
+    ".claude.json",
+    ".codex/config.toml",
+    ".copilot/mcp-config.json",
+];
+
+#[test]
+fn install_registers_the_server_beside_the_users_own_and_uninstall_takes_it_out() {
+    let mut world = World::with_home("it's \"my\" home");
+    let [claude, codex, copilot] = FILES.map(|name| world.home.join(name));
+    let own_json = "{\n  \"mcpServers\": {\n    \"mine\": {}\n  },\n  \"a\": 1\n}\n";
+    let own_toml = "# Mine\nmodel = 'm'\n\n[mcp_servers.mine]\ncommand = 'x' # kept\n";
+    write(&claude, own_json);
+    write(&codex, own_toml);
+    world.run(&INSTALL);
+    assert_eq!([read(&claude), read(&codex)], [own_json, own_toml]);
+
+    world.set("REFLECT_STATE_DIR", "~/state");
+    world.run(&[&INSTALL[..], &["--mcp"]].concat());
+    assert_eq!(world.json(&INSTALL)["changes"], json!([]));
+    world.tune("EXCLUDE", "bank").run(&INSTALL);
+    let from_json = |file| serde_json::from_str::<Value>(&read(file)).unwrap()["mcpServers"].take();
+    let from_toml = toml::from_str::<Value>(&read(&codex)).unwrap()["mcp_servers"].take();
+    for servers in [from_json(&claude), from_toml, from_json(&copilot)] {
+        let ours = &servers["reflect-drain"];
+        assert_eq!(ours["args"], json!(["mcp"]));
+        assert_eq!(
+            ours["env"]["REFLECT_STATE_DIR"],
+            json!(world.home.join("state"))
+        );
+        assert_eq!(ours["env"]["REFLECT_DRAIN_EXCLUDE"], "bank");
+    }
+
+    world.run(&["uninstall"]);
+    assert_eq!([read(&claude), read(&codex)], [own_json, own_toml]);
+    assert!(!copilot.exists());
+}
+
+#[test]
+fn install_reads_these_files_as_people_save_them_and_changes_nothing_if_it_cannot() {
+    for (file, text, is_sound) in [
+        (FILES[0], "\u{feff}{\r\n}", true),
+        (FILES[0], "{\"mcpServers\": []}", false),
+        (
+            FILES[1],
+            "\u{feff}model = 'm'\r\n\r\nmcp_servers = { a = {} }",
+            true,
+        ),
+        (FILES[1], "mcp_servers = 1", false),
+        (FILES[1], "key = 'SECRET", false),
+        (FILES[2], "", true),
+    ] {
+        let world = World::new();
+        write(world.home.join(file), text);
+        let before = tree(&world.home);
+        let said = world.exits(i32::from(!is_sound), &[&INSTALL[..], &["--mcp"]].concat());
+        assert_has(&said, &[file]);
+        assert_lacks(&said, &["SECRET"]);
+        if is_sound {
+            assert_has(&read(world.home.join(file)), &["reflect-drain"]);
+            assert_eq!(world.json(&INSTALL)["changes"], json!([]));
+        } else {
+            assert_eq!(tree(&world.home), before, "{text}");
+        }
+    }
+}

@@ -16,6 +16,7 @@ use super::Harness;
 use super::hooks::{
     self, ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS,
 };
+use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::RulesFile;
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{clock, disk, platform, text};
@@ -101,6 +102,15 @@ impl Harness for Claude {
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_reply(event, context, notice)
+    }
+
+    fn mcp_settings(&self) -> McpSettings {
+        // It lies beside the usual folder, and inside any other.
+        let folder = platform::folder_from(self.folder_variable(), "");
+        McpSettings {
+            file: folder.join(".claude.json"),
+            format: McpFormat::Json(serde_json::json!({"type": "stdio"})),
+        }
     }
 
     fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {

@@ -14,6 +14,7 @@ use super::Harness;
 use super::hooks::{
     self, ContextLimit, HookEvent, HookSettings, Registered, SettingsFile, USUAL_EVENTS,
 };
+use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
 use crate::base::{disk, platform, text};
@@ -112,6 +113,13 @@ impl Harness for Codex {
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_reply(event, context, notice)
+    }
+
+    fn mcp_settings(&self) -> McpSettings {
+        McpSettings {
+            file: self.folder().join("config.toml"),
+            format: McpFormat::Toml,
+        }
     }
 
     fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {

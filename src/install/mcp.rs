@@ -1,0 +1,135 @@
+//! Our entry in a harness's list of MCP servers. All else in the file is kept, and so is any key
+//! that the user has added to our entry. No copy is made of it, since it may hold a login.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::{Value, json};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+
+use super::change::{self, Change};
+use super::environment::Invocation;
+use super::hooks;
+use crate::base::{platform, text};
+use crate::harness::Harness;
+use crate::harness::mcp::McpFormat;
+
+const NAME: &str = "reflect-drain";
+const JSON_KEY: &str = "mcpServers";
+const TOML_KEY: &str = "mcp_servers";
+
+/// How a harness starts the server. Codex passes on almost no variable of its own.
+struct Server<'a> {
+    command: &'a str,
+    args: Vec<&'a str>,
+    env: BTreeMap<&'a str, &'a str>,
+}
+
+pub(super) fn register(
+    harness: &dyn Harness,
+    file: &Path,
+    invocation: &Invocation,
+) -> Result<Option<Change>> {
+    let mut words = invocation.words.iter().map(String::as_str);
+    let server = Server {
+        command: words.next().unwrap_or_default(),
+        args: words.chain(["mcp"]).collect(),
+        env: invocation.hook_variables().collect(),
+    };
+    match harness.mcp_settings().format {
+        McpFormat::Json(usual_keys) => register_in_json(file, &server, usual_keys),
+        McpFormat::Toml => register_in_toml(file, &server),
+    }
+}
+
+pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change>> {
+    // A file that never had our entry need not even parse.
+    let text = change::read(file).unwrap_or(None).unwrap_or_default();
+    if !text.contains(NAME) {
+        return Ok(None);
+    }
+    let rest = match harness.mcp_settings().format {
+        McpFormat::Json(_) => json_without_ours(file)?,
+        McpFormat::Toml => toml_without_ours(file)?,
+    };
+    match rest {
+        None => Ok(None),
+        Some(rest) if ["", "{}"].contains(&rest.trim()) => Change::remove(file).map(Some),
+        Some(rest) => Change::write(file, rest).map(Some),
+    }
+}
+
+fn misshapen(file: &Path) -> String {
+    let file = platform::tilde(file);
+    format!("the MCP servers in {file} have an unknown shape, so nothing was changed")
+}
+
+fn register_in_json(file: &Path, server: &Server<'_>, usual_keys: Value) -> Result<Option<Change>> {
+    let current = hooks::load(file)?;
+    let mut settings = current.clone();
+    let servers = settings.entry(JSON_KEY).or_insert(json!({}));
+    let servers = servers.as_object_mut().with_context(|| misshapen(file))?;
+    let ours = servers.entry(NAME).or_insert(usual_keys);
+    let ours = ours.as_object_mut().with_context(|| misshapen(file))?;
+    ours.insert("command".into(), json!(server.command));
+    ours.insert("args".into(), json!(server.args));
+    ours.insert("env".into(), json!(server.env));
+    if settings == current {
+        return Ok(None);
+    }
+    Change::write(file, hooks::render(&settings)?).map(Some)
+}
+
+/// `None` if it has no entry of ours.
+fn json_without_ours(file: &Path) -> Result<Option<String>> {
+    let mut settings = hooks::load(file)?;
+    let Some(Value::Object(servers)) = settings.get_mut(JSON_KEY) else {
+        return Ok(None);
+    };
+    if servers.shift_remove(NAME).is_none() {
+        return Ok(None);
+    }
+    if servers.is_empty() {
+        settings.shift_remove(JSON_KEY);
+    }
+    hooks::render(&settings).map(Some)
+}
+
+fn load_toml(file: &Path) -> Result<DocumentMut> {
+    let text = change::read(file)?.unwrap_or_default();
+    // The library's own message quotes the file, which may hold a key.
+    let invalid = |_| {
+        anyhow!(
+            "{} is not TOML, so nothing was changed",
+            platform::tilde(file)
+        )
+    };
+    text::without_bom(&text).parse().map_err(invalid)
+}
+
+fn register_in_toml(file: &Path, server: &Server<'_>) -> Result<Option<Change>> {
+    let mut settings = load_toml(file)?;
+    let mut unwritten = Table::new();
+    unwritten.set_implicit(true);
+    let servers = settings.entry(TOML_KEY).or_insert(Item::Table(unwritten));
+    let servers = servers
+        .as_table_like_mut()
+        .with_context(|| misshapen(file))?;
+    if !servers.contains_key(NAME) {
+        servers.insert(NAME, toml_edit::table());
+    }
+    let ours = servers.get_mut(NAME).and_then(Item::as_table_like_mut);
+    let ours = ours.with_context(|| misshapen(file))?;
+    ours.insert("command", value(server.command));
+    ours.insert("args", value(Array::from_iter(server.args.clone())));
+    ours.insert("env", value(InlineTable::from_iter(server.env.clone())));
+    Change::write(file, settings.to_string()).map(Some)
+}
+
+fn toml_without_ours(file: &Path) -> Result<Option<String>> {
+    let mut settings = load_toml(file)?;
+    let servers = settings.get_mut(TOML_KEY).and_then(Item::as_table_like_mut);
+    let removed = servers.and_then(|servers| servers.remove(NAME));
+    Ok(removed.map(|_| settings.to_string()))
+}
