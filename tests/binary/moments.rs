@@ -32,7 +32,10 @@ pub fn rules(text: &str) -> Vec<&str> {
 
 /// More notes than a start has room for. The one about migrations is the last that it would give.
 pub fn crowded_world() -> World {
-    let mut world = World::new();
+    crowd(World::new())
+}
+
+pub fn crowd(mut world: World) -> World {
     world.tune("RECALL_CHARS", 600).tune("RECALL_TIMEOUT", 60);
     for number in 0..40 {
         let keys = format!("rule: Widget w{number} needs gadget g{number}\nconfidence: high");

@@ -2,6 +2,7 @@
 //! these tests with `--ignored`.
 
 mod codex_trust;
+mod recall;
 
 use std::path::PathBuf;
 
@@ -54,6 +55,14 @@ fn link_codex(world: &World, api: &MockApi) {
             "model_provider = \"mock\"\ncheck_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false\n{provider}"
         ),
     );
+}
+
+fn link_copilot(world: &mut World, api: &MockApi) {
+    link_cli(world, "copilot", "copilot");
+    world
+        .set("COPILOT_OFFLINE", "true")
+        .set("COPILOT_PROVIDER_BASE_URL", &format!("{}/v1", api.url))
+        .set("COPILOT_MODEL", "gpt-4o");
 }
 
 fn hold_session(world: &World, project: &str, words: &[&str]) {
@@ -282,11 +291,7 @@ fn each_harness_leads_to_a_note_with_its_end_hook_whole_or_killed() {
                 ]
             }
             _ => {
-                link_cli(&world, "copilot", "copilot");
-                world
-                    .set("COPILOT_OFFLINE", "true")
-                    .set("COPILOT_PROVIDER_BASE_URL", &format!("{}/v1", api.url))
-                    .set("COPILOT_MODEL", "gpt-4o");
+                link_copilot(&mut world, &api);
                 vec!["copilot", "-p", CORRECTION]
             }
         };

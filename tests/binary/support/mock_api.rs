@@ -9,7 +9,9 @@ use super::*;
 #[derive(Clone)]
 pub enum Step {
     Say(String),
-    /// A tool call; only in Anthropic's protocol.
+    /// A reply whose usage says that the context is full; only in OpenAI's protocols.
+    FillContext,
+    /// A tool call. For Codex, the name is `NAMESPACE/NAME`.
     Tool(&'static str, Value),
     Fail(u16, &'static str, &'static str),
 }
@@ -128,7 +130,19 @@ fn respond(path: &str, body: String, shared: &mut Shared) -> (u16, &'static str,
 }
 
 fn said(step: &Step) -> &str {
-    if let Step::Say(text) = step { text } else { "" }
+    if let Step::Say(text) = step {
+        text
+    } else {
+        "Done."
+    }
+}
+
+fn input_tokens(step: &Step) -> u64 {
+    if let Step::FillContext = step {
+        200_000
+    } else {
+        1000
+    }
 }
 
 fn anthropic(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
@@ -166,8 +180,18 @@ fn anthropic(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
 }
 
 fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>) {
-    let item = json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": [{"type": "output_text", "text": said(step)}]});
-    let response = json!({"id": format!("resp_{id}"), "output": [item]});
+    let item = match step {
+        Step::Tool(name, input) => {
+            let (namespace, name) = name.split_once('/').unwrap();
+            json!({"type": "function_call", "namespace": namespace, "name": name, "call_id": id, "arguments": input.to_string()})
+        }
+        _ => {
+            json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": [{"type": "output_text", "text": said(step)}]})
+        }
+    };
+    let tokens = input_tokens(step);
+    let usage = json!({"input_tokens": tokens, "output_tokens": 0, "total_tokens": tokens});
+    let response = json!({"id": format!("resp_{id}"), "output": [item], "usage": usage});
     let events = vec![
         json!({"type": "response.created", "response": response}),
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
@@ -177,8 +201,19 @@ fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>
 }
 
 fn openai_chat(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
-    let message = json!({"role": "assistant", "content": said(step)});
-    let reply = |object: &str, key: &str| json!({"id": id, "object": object, "created": 1, "model": model, "choices": [{"index": 0, key: message, "finish_reason": "stop"}]});
+    let (message, finish) = match step {
+        Step::Tool(name, input) => {
+            let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": input.to_string()}});
+            (
+                json!({"role": "assistant", "tool_calls": [call]}),
+                "tool_calls",
+            )
+        }
+        _ => (json!({"role": "assistant", "content": said(step)}), "stop"),
+    };
+    let tokens = input_tokens(step);
+    let usage = json!({"prompt_tokens": tokens, "completion_tokens": 0, "total_tokens": tokens});
+    let reply = |object: &str, key: &str| json!({"id": id, "object": object, "created": 1, "model": model, "usage": usage, "choices": [{"index": 0, key: message, "finish_reason": finish}]});
     (
         reply("chat.completion", "message"),
         vec![reply("chat.completion.chunk", "delta"), json!("[DONE]")],
