@@ -3,6 +3,7 @@
 
 mod inputs;
 mod measure;
+mod recall;
 
 use std::fs;
 use std::path::Path;
@@ -17,7 +18,7 @@ const MEMORY_MB: Option<f64> = Some(40.0);
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("slice", slice),
     ("drain", drain),
     ("idle", idle),
@@ -27,6 +28,7 @@ const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("hook", hook),
     ("sweep", sweep),
     ("notes", notes),
+    ("recall", recall::recall),
     // Last, since its inputs raise this process's peak memory, which every later child inherits.
     ("limits", limits),
 ];

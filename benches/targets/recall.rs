@@ -1,0 +1,107 @@
+//! The hooks that give notes, on a large knowledge base.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::inputs;
+use super::measure::{Home, Report, Target, Usage, compare, once};
+
+const NOTES: usize = 10_000;
+const RULE: &str = "Run each schema migration through make migrate, which takes the advisory lock";
+const PROMPT: &str =
+    "the schema migration for orders hangs on the advisory lock, can you run it again";
+
+/// A knowledge base, and a session in one of its projects.
+struct Session<'a> {
+    home: &'a Home,
+    /// What the session has after its start.
+    context: Vec<u8>,
+}
+
+impl<'a> Session<'a> {
+    fn start(home: &'a Home, notes: usize) -> Result<Self> {
+        let folder = home.path(".learnings/documents");
+        inputs::notes(&folder, notes)?;
+        // It is the last that a start would give.
+        let wanted =
+            format!("---\ntype: learning\ntitle: {RULE}\nrule: {RULE}\nconfidence: low\n---\n");
+        fs::write(folder.join("wanted.md"), wanted)?;
+        once(&mut home.command(&["notes", "reindex"]))?;
+        hook(home, "SessionStart")?;
+        let context = fs::read(home.path(".reflect/contexts/1.json"))?;
+        Ok(Self { home, context })
+    }
+
+    /// Each prompt is the first after the start, and must be given its note.
+    fn prompt(&self) -> Result<Usage> {
+        let file = self.home.path(".reflect/contexts/1.json");
+        fs::write(&file, &self.context)?;
+        let usage = hook(self.home, "UserPromptSubmit")?;
+        ensure!(
+            fs::read_to_string(file)?.contains(RULE),
+            "the prompt got no note"
+        );
+        Ok(usage)
+    }
+}
+
+fn hook(home: &Home, event: &str) -> Result<Usage> {
+    let file = home.path("payload.json");
+    let payload = json!({"hook_event_name": event, "session_id": "1", "cwd": "/srv/project7", "prompt": PROMPT});
+    fs::write(&file, payload.to_string())?;
+    once(home.command(&["hook"]).stdin(fs::File::open(&file)?))
+}
+
+pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
+    if scale > 1 {
+        return Ok(());
+    }
+    let session = Session::start(home, NOTES)?;
+    let larger_home = Home::new(&home.binary)?;
+    let larger = Session::start(&larger_home, 10 * NOTES)?;
+    let mut row = |name: &str, limit, memory_mb, ours: &dyn Fn() -> Result<Usage>| {
+        let (ours, baseline) = compare(51, ours, || once(&mut Command::new("/usr/bin/true")))?;
+        let name = format!("{name}, {NOTES} notes");
+        report.row(
+            &name,
+            ours,
+            "true",
+            baseline,
+            Target::AtMost(limit),
+            memory_mb,
+        );
+        anyhow::Ok(())
+    };
+    row("session start hook", 50.0, None, &|| {
+        hook(home, "SessionStart")
+    })?;
+    row("prompt hook on words", 10.0, None, &|| session.prompt())?;
+    let (many, few) = compare(51, || larger.prompt(), || session.prompt())?;
+
+    match std::env::var_os("SEARCH_MODEL") {
+        Some(folder) => {
+            let setting = format!("search_model = {}", json!(fs::canonicalize(folder)?));
+            fs::write(home.path(".reflect/drain.toml"), setting)?;
+            once(&mut home.command(&["notes", "reindex"]))?;
+            let has_vectors = home.path(".reflect/notes.vectors").exists();
+            ensure!(has_vectors, "SEARCH_MODEL does not hold the model");
+            row("prompt hook with the model", 70.0, Some(100.0), &|| {
+                session.prompt()
+            })?;
+        }
+        None => eprintln!("The model is not measured, since SEARCH_MODEL names no folder."),
+    }
+    let name = format!("prompt hook on words, {} notes", 10 * NOTES);
+    report.row(
+        &name,
+        many,
+        "a tenth of them",
+        few,
+        Target::AtMost(3.0),
+        None,
+    );
+    Ok(())
+}
