@@ -1,6 +1,7 @@
 //! Runs the model, in this process.
 
 use std::sync::mpsc;
+use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
 use std::thread::Builder;
 use std::time::Instant;
 
@@ -31,7 +32,8 @@ impl Coming {
         let left = deadline.saturating_duration_since(Instant::now());
         match self.0.recv_timeout(left) {
             Ok(vectors) => vectors,
-            Err(_) => bail!("the search model gave no answer within `recall_timeout`"),
+            Err(Timeout) => bail!("the search model gave no answer within `recall_timeout`"),
+            Err(Disconnected) => bail!("the search model has crashed"),
         }
     }
 }
@@ -51,6 +53,10 @@ mod runtime {
     /// The length that the model was trained on. More characters than these never fit in it.
     const MAX_TOKENS: usize = 128;
     const MAX_CHARS: usize = 2000;
+
+    /// The tokenizer counts two bytes too many for each piece of a word, and panics where that leads
+    /// past the end of the text. A word has 100 pieces at most, and spaces give no token.
+    const PADDING: usize = 200;
 
     pub struct Encoder {
         tokenizer: Tokenizer,
@@ -91,15 +97,18 @@ mod runtime {
             Ok(sum.map(|component| component / length))
         }
 
-        fn token_vectors(&self, text: &str) -> Result<Vec<f32>> {
+        pub(super) fn token_ids(&self, text: &str) -> Result<Vec<i32>> {
             let options = EncodeOptions {
                 max_chunk_len: Some(MAX_TOKENS),
                 overlap: 0,
             };
-            let encoded = self
-                .tokenizer
-                .encode(text::head(text, MAX_CHARS), Some(options))?;
-            let ids = Vec::from_iter(encoded.token_ids().iter().map(|id| *id as i32));
+            let padded = format!("{}{}", text::head(text, MAX_CHARS), " ".repeat(PADDING));
+            let encoded = self.tokenizer.encode(padded.as_str(), Some(options))?;
+            Ok(encoded.token_ids().iter().map(|id| *id as i32).collect())
+        }
+
+        fn token_vectors(&self, text: &str) -> Result<Vec<f32>> {
+            let ids = self.token_ids(text)?;
             let shape = [1, ids.len()];
             let mut inputs = Vec::new();
             for (name, values) in [
@@ -130,6 +139,38 @@ mod runtime {
 
         pub fn encode(&self, _: &[impl AsRef<str>]) -> Result<Vector> {
             match *self {}
+        }
+    }
+}
+
+#[cfg(all(test, feature = "model"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the real model"]
+    fn real_model_has_tokens_for_any_text() {
+        let folder = ModelFolder(std::env::var("SEARCH_MODEL").unwrap().into());
+        let encoder = Encoder::load(&folder).unwrap();
+        let pieces = [
+            "pnpm", "qzx", "größen", " ", "\n", "#", "[CLS]", "İ", "ǅ", "e\u{301}", "\0", "😀",
+            "金", "한", "\u{200b}", "ﬃ",
+        ];
+        let mut texts = vec![String::new(), "qzx".repeat(33), "ß".repeat(100)];
+        let mut random = fastrand::Rng::with_seed(1);
+        for longest in [2, 5, 40, 400].repeat(500) {
+            let mut text = String::new();
+            for _ in 0..random.usize(1..longest) {
+                match pieces.get(random.usize(..=pieces.len())) {
+                    Some(piece) => text += piece,
+                    None => text.push(random.char(..'\u{3000}')),
+                }
+            }
+            texts.push(text);
+        }
+        for text in texts {
+            let count = encoder.token_ids(&text).unwrap().len();
+            assert!((2..=128).contains(&count), "{text:?}");
         }
     }
 }
