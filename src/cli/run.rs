@@ -45,9 +45,9 @@ pub struct Arguments {
     /// Sweep first and skip the debounce, as the timer does
     #[arg(long)]
     scheduled: bool,
-    /// Skip the debounce, as the hook at a session's end does
+    /// A hook started this run
     #[arg(long, hide = true)]
-    session_ended: bool,
+    from_hook: bool,
     /// What writes the notes
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(writer::ALL.iter().map(|writer| writer.name())), ignore_case = true)]
     writer: Option<String>,
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
             .map_err(|error| misnamed(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,
-        session_ended: arguments.session_ended,
+        from_hook: arguments.from_hook,
         ..Request::default()
     };
 

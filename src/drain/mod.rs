@@ -104,31 +104,27 @@ fn drain(
 fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     run.recover()?;
     run.check_debounce()?;
-    let mut lines = run.take_queue()?;
+    let lines = run.take_queue()?;
     if lines.is_empty() {
         return Ok(());
     }
     let mut gates = run.open_gates()?;
-    while !lines.is_empty() {
-        for (done, line) in lines.iter().enumerate() {
-            if run.has_tried(line) {
-                continue;
-            }
-            progress(Progress {
-                done,
-                total: lines.len(),
-                transcript: line.transcript(),
-            });
-            match run.next_step(line, &mut gates)? {
-                Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
-                Step::Call(job) => run.call_writer(line, *job, &gates)?,
-                Step::Stop { hold, .. } => return Err(hold.into()),
-            }
+    for (done, line) in lines.iter().enumerate() {
+        if run.has_tried(line) {
+            continue;
         }
-        run.check_interrupt()?;
-        lines = run.take_ended_meanwhile()?;
+        progress(Progress {
+            done,
+            total: lines.len(),
+            transcript: line.transcript(),
+        });
+        match run.next_step(line, &mut gates)? {
+            Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
+            Step::Call(job) => run.call_writer(line, *job, &gates)?,
+            Step::Stop { hold, .. } => return Err(hold.into()),
+        }
     }
-    Ok(())
+    run.check_interrupt()
 }
 
 /// What a step returns: go on, or end the run.
@@ -160,15 +156,15 @@ pub struct Request {
     pub force: bool,
     /// The timer's run, which skips the debounce.
     pub scheduled: bool,
-    /// A session's end started it, which skips the debounce too.
-    pub session_ended: bool,
+    /// A hook started it, and has seen to the debounce.
+    pub from_hook: bool,
     /// What a dry run's sweep would have queued.
     pub swept: Vec<Entry>,
 }
 
 impl Request {
     fn check_debounce(&self, app: &App) -> Result<(), Hold> {
-        if self.force || self.scheduled || self.session_ended || !self.entries.is_empty() {
+        if self.force || self.scheduled || self.from_hook || !self.entries.is_empty() {
             return Ok(());
         }
         match gates::debounce(app.state.last_run.read(), app.settings(), clock::now()) {

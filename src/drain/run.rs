@@ -1,7 +1,6 @@
 //! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
 //! each call is reserved, made and settled before the next entry is looked at.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -23,7 +22,6 @@ use crate::config::Settings;
 use crate::harness;
 use crate::harness::transcripts::{self, Profile};
 use crate::model::entry::{Line, Trigger, entries};
-use crate::model::names::LineId;
 use crate::model::outcome::Outcome;
 use crate::reflect::handoff;
 use crate::state::drain_lock::DrainLock;
@@ -47,8 +45,6 @@ pub struct Run<'a> {
     /// The free outcomes that have not been written yet.
     batch: Settlement,
     long_pass: Option<LongPass>,
-    /// The lines that [`Self::take_ended_meanwhile`] has given.
-    ends_taken: HashSet<LineId>,
 }
 
 impl<'a> Run<'a> {
@@ -75,7 +71,6 @@ impl<'a> Run<'a> {
             sessions: Sessions::default(),
             batch: Settlement::default(),
             long_pass: None,
-            ends_taken: HashSet::new(),
         })
     }
 
@@ -112,21 +107,6 @@ impl<'a> Run<'a> {
         if self.request.entries.is_empty() && !lines.is_empty() {
             self.app.state.last_run.write(clock::now())?;
         }
-        wait_for_late_writes(&lines, self.app.settings());
-        Ok(lines)
-    }
-
-    /// The sessions that have ended since the queue was taken. Their own drains found the lock held,
-    /// so a run that nobody waits for takes them on, within its own caps.
-    pub fn take_ended_meanwhile(&mut self) -> Result<Vec<Line>> {
-        let is_unattended = self.request.scheduled || self.request.session_ended;
-        if !is_unattended || !self.request.entries.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.write_rest()?;
-        let mut lines = self.app.state.queue.lines()?;
-        lines.retain(|line| line.is_session_end() && self.ends_taken.insert(line.id.clone()));
-        self.sessions = Sessions::of(self.request, &lines);
         wait_for_late_writes(&lines, self.app.settings());
         Ok(lines)
     }

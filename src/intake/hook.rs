@@ -262,7 +262,7 @@ impl Hook<'_> {
         self.log(if is_new { "enqueued" } else { "already queued" });
         if self.event == HookEvent::SessionEnd
             && obstacle.is_none()
-            && let Err(error) = launch::drain(self.app, self.event)
+            && let Err(error) = launch::drain(self.app)
         {
             self.app.state.markers.mark_undrained(&self.session());
             return Err(error);

@@ -24,7 +24,7 @@ pub fn obstacle(app: &App, event: HookEvent) -> Option<Hold> {
 
 /// Starts the timer's job where there is one, since a harness withholds its login token from hooks.
 /// Where there is none, or it does not start, this binary drains by itself.
-pub fn drain(app: &App, event: HookEvent) -> Result<()> {
+pub fn drain(app: &App) -> Result<()> {
     let binary = env::current_exe().context("cannot find this binary")?;
     let mut command = Command::new(&binary);
     if let Some(installation) = app.state.installation.load()
@@ -45,9 +45,7 @@ pub fn drain(app: &App, event: HookEvent) -> Result<()> {
         );
     }
     command.env("PATH", platform::search_path());
-    command.args(app.config.flags.global_arguments()).arg("run");
-    if event == HookEvent::SessionEnd {
-        command.arg("--session-ended");
-    }
+    command.args(app.config.flags.global_arguments());
+    command.args(["run", "--from-hook"]);
     platform::spawn_detached(command).context("cannot start a drain")
 }

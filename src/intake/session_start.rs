@@ -138,7 +138,7 @@ fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
     if app.state.queue.may_have_work().unwrap_or(true)
         && launch::obstacle(app, hook.event).is_none()
-        && let Err(error) = launch::drain(app, hook.event)
+        && let Err(error) = launch::drain(app)
     {
         hook.report(&error);
     }

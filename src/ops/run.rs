@@ -1,13 +1,14 @@
 //! A run as a person or a timer asks for it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::app::App;
 use crate::drain::hold::Cause;
 use crate::drain::summary::Summary;
 use crate::drain::{self, Progress, Request};
 use crate::intake::sweep;
-use crate::model::names::NoteId;
+use crate::model::entry::Line;
+use crate::model::names::{LineId, NoteId};
 use crate::notes::index::Index;
 
 /// A run's summary, with what it takes to tell a person about it.
@@ -19,7 +20,7 @@ pub struct RunReport {
     pub titles: HashMap<NoteId, String>,
 }
 
-/// Drains once. A scheduled run sweeps first.
+/// Drains the queue. A scheduled run sweeps first.
 pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_>)) -> Summary {
     if request.scheduled {
         let swept = sweep::sweep_quietly(app);
@@ -27,17 +28,39 @@ pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_
             request.swept = swept;
         }
     }
-    let summary = drain::run(app, &request, progress);
-    // After the run has given up its lock, so that no other run waits for this.
+    let is_unattended = request.scheduled || request.from_hook;
+    let mut results = Vec::new();
+    loop {
+        let ended_before = is_unattended.then(|| ended_sessions(app));
+        let mut summary = drain::run(app, &request, progress);
+        results.append(&mut summary.results);
+        if may_go_on(&summary) {
+            // The run has given up its lock, so no other waits for this.
+            super::model::after_a_drain(app);
+            // A session that has ended meanwhile could not start its own drain. This is that drain.
+            if ended_before.is_some_and(|before| !ended_sessions(app).is_subset(&before)) {
+                continue;
+            }
+        }
+        summary.results = results;
+        return summary;
+    }
+}
+
+fn may_go_on(summary: &Summary) -> bool {
     let cause = summary.stopped.as_ref().map(|hold| hold.cause);
     let must_rest = matches!(
         cause,
         Some(Cause::SwitchedOff | Cause::Locked | Cause::Interrupted)
     );
-    if !summary.dry_run && !must_rest {
-        super::model::after_a_drain(app);
-    }
-    summary
+    !summary.dry_run && summary.error.is_none() && !must_rest
+}
+
+/// The lines of the queue that a session's end has added.
+fn ended_sessions(app: &App) -> HashSet<LineId> {
+    let mut lines = app.state.queue.lines().unwrap_or_default();
+    lines.retain(Line::is_session_end);
+    lines.into_iter().map(|line| line.id).collect()
 }
 
 /// Looks up what a summary only refers to.

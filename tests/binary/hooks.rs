@@ -61,22 +61,28 @@ fn a_sessions_end_passes_the_debounce_and_no_cap() {
 }
 
 #[test]
-fn a_session_that_ends_during_a_drain_is_taken_on_within_that_runs_cap() {
-    let mut world = World::new();
-    world.tune("DEBOUNCE_SEC", "9d").tune("MAX", 2);
-    world.writer_waits();
-    for session in ["s0", "s1", "s2"] {
-        world.session(session, CORRECTION);
-        world.hook("SessionEnd", session);
+fn a_session_that_ends_during_a_hooks_drain_gets_a_run_of_its_own() {
+    for first in ["SessionEnd", "SessionStart"] {
+        let mut world = World::new();
+        world.tune("DEBOUNCE_SEC", "9d").tune("MAX", 1);
+        world.writer_waits();
+        world.queue_sessions(1);
+        world.hook(first, "s0");
         wait_until("the writer runs", || world.fake_file("waiting").exists());
+        for session in ["s1", "s2"] {
+            world.session(session, CORRECTION);
+            world.hook("SessionEnd", session);
+        }
+        wait_until("both later drains have met the lock", || {
+            world.log().matches("another drain").count() == 2
+        });
+        write(world.fake_file("go"), "");
+        wait_until("two runs are over", || {
+            world.log().matches("drain end").count() == 2
+        });
+        assert_eq!(world.outcomes(), ["ok", "ok"], "{first}");
+        assert_eq!(world.queued().len(), 1, "{first}");
     }
-    wait_until("both later drains have met the lock", || {
-        world.log().matches("another drain").count() == 2
-    });
-    write(world.fake_file("go"), "");
-    world.wait_for_status("s2", "skipped:undrained");
-    assert_eq!(world.outcomes(), ["ok", "ok"]);
-    assert_eq!(world.queued(), ["s2"]);
 }
 
 #[test]
