@@ -14,6 +14,7 @@ use super::hooks;
 use crate::base::{platform, text};
 use crate::harness::Harness;
 use crate::harness::mcp::McpFormat;
+use crate::model::installation::Installation;
 
 const NAME: &str = "reflect-drain";
 const JSON_KEY: &str = "mcpServers";
@@ -24,18 +25,26 @@ struct Server<'a> {
     command: &'a str,
     args: Vec<&'a str>,
     env: BTreeMap<&'a str, &'a str>,
+    /// The variables that the last install set, and this one does not.
+    stale: Vec<&'a str>,
 }
 
 pub(super) fn register(
     harness: &dyn Harness,
     file: &Path,
     invocation: &Invocation,
+    previous: Option<&Installation>,
 ) -> Result<Option<Change>> {
     let mut words = invocation.words.iter().map(String::as_str);
+    let env: BTreeMap<_, _> = invocation.hook_variables().collect();
+    let set_before = previous.iter().flat_map(|old| old.environment.keys());
+    let mut stale = Vec::from_iter(set_before.map(String::as_str));
+    stale.retain(|name| !invocation.environment.contains_key(*name));
     let server = Server {
         command: words.next().unwrap_or_default(),
         args: words.chain(["mcp"]).collect(),
-        env: invocation.hook_variables().collect(),
+        env,
+        stale,
     };
     match harness.mcp_settings().format {
         McpFormat::Json(usual_keys) => register_in_json(file, &server, usual_keys),
@@ -74,7 +83,12 @@ fn register_in_json(file: &Path, server: &Server<'_>, usual_keys: Value) -> Resu
     let ours = ours.as_object_mut().with_context(|| misshapen(file))?;
     ours.insert("command".into(), json!(server.command));
     ours.insert("args".into(), json!(server.args));
-    ours.insert("env".into(), json!(server.env));
+    let env = ours.entry("env").or_insert(json!({})).as_object_mut();
+    let env = env.with_context(|| misshapen(file))?;
+    env.retain(|name, _| !server.stale.contains(&name.as_str()));
+    for (name, text) in &server.env {
+        env.insert((*name).into(), json!(text));
+    }
     if settings == current {
         return Ok(None);
     }
@@ -123,7 +137,17 @@ fn register_in_toml(file: &Path, server: &Server<'_>) -> Result<Option<Change>> 
     let ours = ours.with_context(|| misshapen(file))?;
     ours.insert("command", value(server.command));
     ours.insert("args", value(Array::from_iter(server.args.clone())));
-    ours.insert("env", value(InlineTable::from_iter(server.env.clone())));
+    if !ours.contains_key("env") {
+        ours.insert("env", value(InlineTable::new()));
+    }
+    let env = ours.get_mut("env").and_then(Item::as_table_like_mut);
+    let env = env.with_context(|| misshapen(file))?;
+    for name in &server.stale {
+        env.remove(name);
+    }
+    for (name, text) in &server.env {
+        env.insert(name, value(*text));
+    }
     Change::write(file, settings.to_string()).map(Some)
 }
 

@@ -237,7 +237,7 @@ impl Plan {
                 files.insert(harness.mcp_settings().file);
             }
             for file in files {
-                let change = mcp::register(*harness, &file, invocation)?;
+                let change = mcp::register(*harness, &file, invocation, self.previous.as_ref())?;
                 self.changes.extend(change);
                 installation.mcp_files.push((harness.stored_name(), file));
             }

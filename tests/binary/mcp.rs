@@ -193,10 +193,20 @@ fn install_registers_the_server_beside_the_users_own_and_uninstall_takes_it_out(
     world.run(&INSTALL);
     assert_eq!([read(&claude), read(&codex)], [own_json, own_toml]);
 
-    world.set("REFLECT_STATE_DIR", "~/state");
+    world.set("REFLECT_STATE_DIR", "~/state").tune("MAX", 9);
     world.run(&[&INSTALL[..], &["--mcp"]].concat());
     assert_eq!(world.json(&INSTALL)["changes"], json!([]));
-    world.tune("EXCLUDE", "bank").run(&INSTALL);
+    for (file, start, own) in [
+        (&claude, "\"env\": {", "\"OWN\": \"1\","),
+        (&codex, "env = {", "OWN = '1',"),
+        (&copilot, "\"env\": {", "\"OWN\": \"1\","),
+    ] {
+        write(file, read(file).replace(start, &format!("{start}{own}")));
+    }
+    world
+        .unset("REFLECT_DRAIN_MAX")
+        .tune("EXCLUDE", "bank")
+        .run(&INSTALL);
     let from_json = |file| serde_json::from_str::<Value>(&read(file)).unwrap()["mcpServers"].take();
     let from_toml = toml::from_str::<Value>(&read(&codex)).unwrap()["mcp_servers"].take();
     for servers in [from_json(&claude), from_toml, from_json(&copilot)] {
@@ -207,6 +217,8 @@ fn install_registers_the_server_beside_the_users_own_and_uninstall_takes_it_out(
             json!(world.home.join("state"))
         );
         assert_eq!(ours["env"]["REFLECT_DRAIN_EXCLUDE"], "bank");
+        assert_eq!(ours["env"]["OWN"], "1");
+        assert_eq!(ours["env"]["REFLECT_DRAIN_MAX"], Value::Null);
     }
 
     world.run(&["uninstall"]);
