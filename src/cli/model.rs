@@ -2,12 +2,13 @@ use anyhow::Result;
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Context;
+use super::{Context, screen};
 use crate::app::App;
 use crate::base::platform;
 use crate::meaning::NAME;
 use crate::meaning::folder::FILES;
 use crate::ops;
+use crate::recall::vectors;
 
 /// Get the model that matches notes by meaning
 #[derive(Subcommand)]
@@ -57,4 +58,13 @@ pub fn make_vectors(app: &App) -> Result<()> {
     });
     shown.finish_and_clear();
     made
+}
+
+/// For the commands whose result would otherwise be worse with no word of why.
+pub fn warn_if_unusable(app: &App) {
+    if let Some(error) = vectors::model_fault(app) {
+        screen::warn(&format!(
+            "notes are matched by words alone, since {error:#}"
+        ));
+    }
 }

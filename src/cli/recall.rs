@@ -34,19 +34,22 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let folder = typed_folder(&arguments.dir)?;
     let prompt = arguments.prompt.as_deref();
-    let view = recall::recall(&context.app(), arguments.harness, &folder, prompt)?;
+    let app = context.app();
+    if prompt.is_some() {
+        super::model::warn_if_unusable(&app);
+    }
+    let view = recall::recall(&app, arguments.harness, &folder, prompt)?;
     context.screen.report(&view, |screen, view| {
         for problem in &view.skipped {
             screen::warn(problem);
         }
+        if let Some(reason) = view.off_because {
+            let warning = format!("the hooks give no notes at all, since {reason}. Otherwise:");
+            screen.labelled(Tone::Note, "Warning: ", warning);
+        }
         let moment = prompt.map_or("A new session", |_| "This prompt");
         draw_given(screen, view, moment);
         draw_cut(screen, &view.cut);
-        if let Some(reason) = view.off_because {
-            screen.blank();
-            let warning = format!("the hooks give no notes at all, since {reason}.");
-            screen.labelled(Tone::Note, "Warning: ", warning);
-        }
     })
 }
 

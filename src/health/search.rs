@@ -3,26 +3,39 @@
 use super::Subject;
 use super::observation::Observation;
 use crate::base::text;
+use crate::config::SearchModel;
 use crate::meaning::NAME;
 use crate::model::condition::Condition;
 use crate::notes::index::Index;
-use crate::recall::vectors::VectorFile;
+use crate::recall::vectors::{self, VectorFile};
 
 pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;
-    let Some(folder) = app.model_folder() else {
-        return vec![Observation::well("by words alone; no model is in use")];
-    };
-    let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
-    if let Err(error) = folder.check(file.as_ref().map(VectorFile::model_stamp)) {
+    let setting = &app.settings().search_model;
+    if *setting == SearchModel::Off {
+        return vec![Observation::well("by words alone; `search_model` is off")];
+    }
+    if app.model_folder().is_none() {
+        return vec![Observation::well(
+            "by words alone; `model fetch` adds matching by meaning",
+        )];
+    }
+    if let Some(error) = vectors::model_fault(app) {
         let state = format!("by words alone, since {error:#}");
+        let fix = match setting {
+            SearchModel::Folder(_) => {
+                "correct `search_model`, or fill its folder with reflect-drain model fetch"
+            }
+            _ => "reflect-drain model fetch",
+        };
         return vec![
             Observation::new(Condition::ModelUnusable, state)
                 .likely("The model is used only if its files are exactly as they were published.")
-                .fix("reflect-drain model fetch"),
+                .fix(fix),
         ];
     }
 
+    let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
     let vectors = file.and_then(|file| file.load().ok()).unwrap_or_default();
     let mut lacking = 0;
     for card in Index::peek(&app.notebook).iter().flat_map(Index::cards) {

@@ -75,6 +75,15 @@ impl Vectors {
     }
 }
 
+/// Why the model that the person has asked for cannot be used, if it cannot.
+pub fn model_fault(app: &App) -> Option<anyhow::Error> {
+    let folder = app.model_folder()?;
+    let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
+    folder
+        .check(file.as_ref().map(VectorFile::model_stamp))
+        .err()
+}
+
 pub fn is_damaged(path: &Path) -> bool {
     let loaded = VectorFile::open(path).and_then(|file| file.map(|it| it.load()).transpose());
     loaded.is_err()

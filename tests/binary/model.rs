@@ -85,6 +85,17 @@ fn a_folder_without_the_model_leaves_words_and_doctor_says_so() {
     world.run(&["notes", "reindex"]);
     start(&world, "startup");
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
+    for words in [
+        &["recall", "--prompt", "x"][..],
+        &["notes", "search", "x"],
+        &["notes", "reindex"],
+    ] {
+        let warning = world.command(words).output().unwrap().stderr;
+        assert_has(
+            &String::from_utf8(warning).unwrap(),
+            &["by words alone", "is missing"],
+        );
+    }
     assert_has(
         &world.run(&["doctor"]),
         &["by words alone", "is missing", "model fetch"],

@@ -240,6 +240,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             all,
             only,
         } => {
+            super::model::warn_if_unusable(app);
             let found = views::search(app, &words.join(" "), limit, &only.filter(standings(all))?)?;
             draw::list(screen, &found, "No note matches.")
         }
@@ -297,6 +298,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => {
             let done = ops::reindex(app)?;
+            super::model::warn_if_unusable(app);
             super::model::make_vectors(app)?;
             screen.report(&done, |screen, done| {
                 draw::warn_of(&done.skipped);
