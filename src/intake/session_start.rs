@@ -1,6 +1,6 @@
 //! A session's start or resume: its notes, and one line for the person.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 
 use super::hook::Hook;
 use super::payload::StartSource;
@@ -54,12 +54,18 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     Some(hook.harness.reply(hook.event, text, notice).to_string())
 }
 
-/// Checks every file, so that an edit by hand takes effect. A session gets its notes even if they
-/// cannot be kept track of.
+/// Checks every file, so that an edit by hand takes effect. A new session gets its notes even if
+/// they cannot be kept track of.
 fn look(hook: &Hook<'_>) -> Result<Look> {
     let app = hook.app;
     let id = hook.payload.context_id();
     let file = id.and_then(|id| app.state.contexts.lock(id));
+    if let Err(error) = &file
+        && hook.payload.source == StartSource::Resume
+    {
+        hook.report(error);
+        bail!("it is not known which notes the session has");
+    }
     let context = give::context_now(hook, file.as_ref().ok().and_then(|file| file.load()));
     let recall = give::recall(hook, &context);
     let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
@@ -74,6 +80,9 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
     })?;
     if let Err(error) = file.and_then(|file| file.save(&look.recalled.context)) {
         hook.report(&error);
+    }
+    if !look.is_complete {
+        hook.report(&anyhow!("not every note was read within `recall_timeout`"));
     }
     if let Some(project) = hook.project()
         && look.has_loose_notes

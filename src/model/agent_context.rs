@@ -22,6 +22,8 @@ pub struct AgentContext {
     pub given: Vec<Given>,
     /// The catalog whose every change it has been told of.
     pub fingerprint: Option<u64>,
+    /// It has every note of that catalog that applies, so no prompt needs a search.
+    pub has_them_all: bool,
     /// The rules that applied when it last looked, given or not. Any other is new to it.
     pub known: Option<RuleKeys>,
 }

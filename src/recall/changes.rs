@@ -2,34 +2,25 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
-
 use super::message::Message;
 use super::search::Hit;
 use crate::model::agent_context::{AgentContext, RuleKeys};
-use crate::notes::card::Standing;
-use crate::notes::catalog::Catalog;
+use crate::notes::catalog::Entry;
 
 /// Withdraws the rules that the context has and that no longer apply. Returns whether all fitted.
 pub fn withdraw(
     message: &mut Message<'_>,
     context: &mut AgentContext,
     applying: &[Hit],
-    catalog: &Catalog,
-) -> Result<bool> {
-    if context.given.is_empty() {
-        return Ok(true);
-    }
+    merged: &[Entry],
+) -> bool {
     let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.entry.rule_key));
     // A merged note's rule lives on in another's words.
-    let project = context.project.as_ref();
-    let merged = catalog.select(project, |group| group.standing == Standing::Merged);
-    let merged = catalog.entries(&merged.notes)?;
     holding.extend(merged.iter().map(|entry| entry.rule_key));
 
     let given = &mut context.given;
     given.retain(|given| holding.contains(&given.key) || !message.withdraw(given));
-    Ok(given.iter().all(|given| holding.contains(&given.key)))
+    given.iter().all(|given| holding.contains(&given.key))
 }
 
 /// Those of the notes that came into use, or were reworded, after the context last looked.

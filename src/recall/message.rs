@@ -14,9 +14,6 @@ use crate::scrub::tags::RECALL_TAG;
 const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
 const WITHDRAWAL: &str = "These no longer hold, so stop following them:";
 
-/// As much of a rule as is repeated to withdraw it.
-const WITHDRAWN_CHARS: usize = 120;
-
 /// After this many notes that do not fit, the rest are not read.
 const MAX_TOO_LONG: usize = 5;
 
@@ -88,7 +85,7 @@ impl<'a> Message<'a> {
 
     /// Withdraws a rule, and returns whether there was room to.
     pub fn withdraw(&mut self, given: &Given) -> bool {
-        let mut addition = format!(" \"{}\"", text::shorten(&given.rule, WITHDRAWN_CHARS));
+        let mut addition = format!(" \"{}\"", given.rule);
         if self.withdrawal.is_empty() {
             addition = format!("{WITHDRAWAL}{addition}\n");
         }
@@ -99,9 +96,14 @@ impl<'a> Message<'a> {
         fits
     }
 
+    /// Whether the context has the note's rule, or is given it here.
+    pub fn has(&self, hit: &Hit) -> bool {
+        self.has.contains_key(&hit.entry.rule_key)
+    }
+
     /// Whether the context lacks the note, and nothing but room has kept it out.
     pub fn is_waiting(&self, hit: &Hit) -> bool {
-        !self.has.contains_key(&hit.entry.rule_key) && !self.cut.contains_key(&hit.entry.id)
+        !self.has(hit) && !self.cut.contains_key(&hit.entry.id)
     }
 
     pub fn leave_out(&mut self, hit: &Hit, why: Cut) {

@@ -84,6 +84,8 @@ impl Recall<'_> {
         let project = self.context.project.as_ref();
         let selection = sendable(catalog, project, Standing::Live, self.app.settings());
         let mut message = self.message(catalog);
+        // `notes search` is the person's command, and shows an excluded project's notes too.
+        let may_search = !project.is_some_and(|it| self.app.settings().excludes(&it.root));
 
         // Most prompts find the catalog as they left it, and read no note but their matches.
         let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
@@ -93,8 +95,11 @@ impl Recall<'_> {
         }
         // A note that is missing from a catalog that is not whole may well be in use.
         let can_catch_up = is_behind && catalog.is_complete();
-        let has_withdrawn_all =
-            can_catch_up && changes::withdraw(&mut message, &mut context, &applying, catalog)?;
+        let mut has_withdrawn_all = context.given.is_empty();
+        if can_catch_up && self.is_kept_by_harness() {
+            let merged = catalog.entries(&catalog.merged_into(&selection.notes))?;
+            has_withdrawn_all = changes::withdraw(&mut message, &mut context, &applying, &merged);
+        }
         let mut new = Vec::new();
         if is_behind && !context.needs_start {
             new = changes::new_among(&applying, &context);
@@ -103,24 +108,26 @@ impl Recall<'_> {
         let mut closest = Vec::new();
         if let Some(prompt) = self.prompt {
             let words = prompt::words_of(prompt)?;
-            let has_them_all = !is_behind && context.given.len() >= selection.notes.len();
-            if !has_them_all && !selection.notes.is_empty() {
+            if !selection.notes.is_empty() && (is_behind || !context.has_them_all) {
                 closest = self.closest(&words, catalog, &selection.notes)?;
             }
             prompt::fill(&mut message, &closest, &new);
             new.retain(|hit| message.is_waiting(hit));
         } else {
-            start::fill(&mut message, &std::mem::take(&mut new));
+            start::fill(&mut message, &std::mem::take(&mut new), may_search);
         }
         if context.needs_start {
-            start::fill(&mut message, &Vec::from_iter(&applying));
+            start::fill(&mut message, &Vec::from_iter(&applying), may_search);
         }
 
         if can_catch_up {
+            context.has_them_all = applying.iter().all(|hit| message.has(hit));
             context.known = Some(changes::known(&applying, &new));
             context.fingerprint =
                 (has_withdrawn_all && new.is_empty()).then(|| catalog.fingerprint());
         }
+        // The notes that were not read in time are owed still.
+        context.needs_start &= !catalog.is_complete();
         prompt::explain(&mut message, &closest);
         let weighed = if self.prompt.is_some() {
             closest
@@ -128,6 +135,11 @@ impl Recall<'_> {
             applying
         };
         Ok(self.conclude(message.finish(weighed), context))
+    }
+
+    /// Whether what is said now stays in the context. A withdrawal must outlast its rule.
+    fn is_kept_by_harness(&self) -> bool {
+        self.event != HookEvent::SessionStart || !self.harness.hook_settings().loses_start_on_resume
     }
 
     fn message<'a>(&'a self, catalog: &'a Catalog) -> Message<'a> {
@@ -146,7 +158,6 @@ impl Recall<'_> {
     }
 
     fn conclude(&self, recalled: Recalled, mut context: AgentContext) -> Recalled {
-        context.needs_start = false;
         for (hit, rule) in &recalled.given {
             context.given.push(Given {
                 key: hit.entry.rule_key,

@@ -8,8 +8,8 @@ use crate::harness::Harness;
 use crate::notes::export;
 use crate::notes::note::Note;
 
-/// A larger file is passed over. No agent reads it whole, and a rule given twice does little harm.
-const MAX_FILE_BYTES: u64 = 256 << 10;
+/// A larger file is passed over. Codex reads no more, and a rule given twice does little harm.
+const MAX_FILE_BYTES: u64 = 32 << 10;
 
 pub struct RepositoryRules {
     root: PathBuf,
@@ -22,7 +22,7 @@ impl RepositoryRules {
         let mut lines = HashMap::new();
         for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder)) {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
-                for line in String::from_utf8_lossy(&bytes).lines() {
+                for line in without_comments(&String::from_utf8_lossy(&bytes)).lines() {
                     lines.insert(comparable(line), file.clone());
                 }
             }
@@ -44,6 +44,16 @@ impl RepositoryRules {
         let file = |line: &str| self.lines.get(&comparable(line));
         file(rule).or_else(|| file(&exported)).map(PathBuf::as_path)
     }
+}
+
+/// A rule that has been commented out is not in force.
+fn without_comments(text: &str) -> String {
+    let mut pieces = text.split("<!--");
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        kept += piece.split_once("-->").map_or("", |(_, after)| after);
+    }
+    kept
 }
 
 /// A line without its list mark, its full stop and its letter case.

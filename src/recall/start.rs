@@ -34,7 +34,7 @@ fn rank(entry: &Entry, now: Time) -> f64 {
 }
 
 /// Adds as many of the ranked notes as fit, and says how many more there are.
-pub fn fill(message: &mut Message<'_>, ranked: &[&Hit]) {
+pub fn fill(message: &mut Message<'_>, ranked: &[&Hit], may_search: bool) {
     if message.has_room_for(ranked) {
         return message.add_all(ranked, 0.0);
     }
@@ -44,7 +44,7 @@ pub fn fill(message: &mut Message<'_>, ranked: &[&Hit]) {
         hits
     };
     // The room for the last line is taken first.
-    message.end_with(more_line(ranked.len()));
+    message.end_with(more_line(ranked.len(), may_search));
     message.add_all(&those(|entry| entry.pinned), 0.0);
 
     let persons = those(|entry| entry.is_persons);
@@ -61,10 +61,13 @@ pub fn fill(message: &mut Message<'_>, ranked: &[&Hit]) {
     message.add_all(ranked, 0.0);
 
     let more = ranked.iter().filter(|hit| message.is_waiting(hit)).count();
-    message.end_with(more_line(more));
+    message.end_with(more_line(more, may_search));
 }
 
-fn more_line(count: usize) -> String {
+fn more_line(count: usize, may_search: bool) -> String {
+    if !may_search {
+        return format!("{count} more did not fit.\n");
+    }
     format!(
         "{count} more did not fit. To search them: `reflect-drain notes search --project . WORDS`\n"
     )

@@ -166,6 +166,50 @@ fn a_rule_that_is_retired_or_reworded_is_withdrawn_once_and_a_merged_one_is_not(
 
     world.run(&["notes", "accept", &ids[0]]);
     assert_eq!(rules(&prompt(&world, "go on")), ["Use tabs"]);
+
+    world.run(&["notes", "retire", &ids[2]]);
+    assert_has(
+        &prompt(&world, "go on"),
+        &["\"Sign commits\"", "\"Sign each tag\""],
+    );
+}
+
+#[test]
+fn a_withdrawal_quotes_the_words_that_changed() {
+    let world = World::new();
+    let rule = |slot| format!("{}use the {slot} slot", "When you deploy, ".repeat(10));
+    let id = add(&world, &rule("blue"));
+    start(&world, "startup");
+    world.run(&["notes", "edit", &id, "--rule", &rule("green")]);
+    assert_has(&prompt(&world, "go on"), &["blue slot\"", "green slot"]);
+}
+
+#[test]
+fn a_merge_does_not_keep_a_prompt_from_its_match() {
+    let mut world = World::new();
+    world.tune("RECALL_CHARS", 450);
+    let ids = ["alpha ", "omega "].map(|word| add(&world, &word.repeat(18)));
+    let rule = format!("{MIGRATE}{}", ", and only so".repeat(10));
+    note(&world, MIGRATE, &format!("rule: {rule}\nconfidence: low"));
+    assert_eq!(rules(&start(&world, "startup")).len(), 2);
+    world.run(&["notes", "merge", &ids[0], &ids[1]]);
+    assert_eq!(prompt(&world, "hello"), "");
+    assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [rule]);
+}
+
+#[test]
+fn copilot_is_told_of_a_withdrawal_where_a_resume_cannot_drop_it() {
+    let world = crowded_world();
+    let hook = |event, more| given(&world, "copilot", event, more);
+    let ask = || hook("userPromptSubmitted", json!({"prompt": ABOUT_MIGRATIONS}));
+    hook("sessionStart", json!({"source": "new"}));
+    assert_has(&ask(), &[MIGRATE]);
+    world.run(&["notes", "retire", "migrate"]);
+    assert_lacks(
+        &hook("sessionStart", json!({"source": "resume"})),
+        &[MIGRATE],
+    );
+    assert_has(&ask(), &["no longer hold", MIGRATE]);
 }
 
 #[test]
@@ -226,7 +270,7 @@ fn what_the_agent_reads_in_the_repository_is_not_given_again() {
     }
     write(
         world.home.join("shop/CLAUDE.md"),
-        "\u{feff}* use tabs.\r\n\r\nNever use npm",
+        "\u{feff}* use tabs.\r\n\r\nNever use npm\n<!--\n- Use npm\n-->",
     );
     write(world.home.join("shop/AGENTS.md"), "1. Sign commits\n");
     for (harness, expected) in [
@@ -239,6 +283,11 @@ fn what_the_agent_reads_in_the_repository_is_not_given_again() {
         found.sort();
         assert_eq!(found, expected, "{harness}");
     }
+    write(world.home.join("shop/AGENTS.override.md"), "Be brief");
+    assert_has(
+        &given(&world, "codex", "SessionStart", json!({})),
+        &["Sign commits"],
+    );
 }
 
 #[test]
@@ -249,6 +298,10 @@ fn an_excluded_projects_notes_are_given_at_no_moment() {
     world.tune("EXCLUDE", "shop");
     assert_eq!(rules(&start(&world, "startup")), ["Use tabs"]);
     assert_eq!(prompt(&world, CORRECTION), "");
+
+    let text = start(&crowd(world), "clear");
+    assert_has(&text, &["more did not fit"]);
+    assert_lacks(&text, &["notes search"]);
 }
 
 #[test]

@@ -44,6 +44,7 @@ fn a_held_lock_on_the_context_gives_nothing_and_loses_nothing() {
     let held = open_append(world.state("contexts/s.json"));
     held.lock().unwrap();
     assert_gives_nothing(&world, ABOUT_MIGRATIONS, "holds the lock");
+    assert_eq!(start(&world, "resume"), "");
     held.unlock().unwrap();
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
 }
@@ -68,6 +69,21 @@ fn what_comes_too_late_is_not_counted_as_given() {
     assert_gives_nothing(&world, ABOUT_MIGRATIONS, "recall_timeout");
     world.tune("RECALL_TIMEOUT", 60);
     assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
+}
+
+#[test]
+fn the_notes_that_a_late_start_has_not_read_come_with_the_next_prompt() {
+    let mut world = crowded_world();
+    assert_eq!(start(world.tune("RECALL_TIMEOUT", 0), "startup"), "");
+    assert_has(
+        &read(world.state("errors.json")),
+        &["not every note was read"],
+    );
+    assert_has(
+        &prompt(world.tune("RECALL_TIMEOUT", 60), "hello"),
+        &["- Widget"],
+    );
+    assert_eq!(prompt(&world, "hello"), "");
 }
 
 #[test]

@@ -123,6 +123,10 @@ impl Harness for Codex {
     }
 
     fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+        let in_its_place = checkout.join("AGENTS.override.md");
+        if in_its_place.exists() {
+            return vec![in_its_place];
+        }
         vec![checkout.join(AGENTS_FILE)]
     }
 

@@ -26,7 +26,8 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
         fingerprint: index.fingerprint(),
         is_complete: index.is_complete(),
         groups,
-        exceptions: exceptions(index, &cards),
+        exceptions: pairs(&cards, Standing::Live, |card| index.overridden_by(card)),
+        merges: pairs(&cards, Standing::Merged, |card| Some(index.survivor(card))),
         posting_blocks: postings.len(),
     })?;
     writer.add_value(&Vec::from_iter(cards.iter().map(|card| card.gist_key)))?;
@@ -77,20 +78,25 @@ fn entry(card: &Card) -> Entry {
     }
 }
 
-fn exceptions(index: &Index, cards: &[&Card]) -> Vec<(Number, Number)> {
+/// Each note of this standing that leads to another, with that other.
+fn pairs<'a>(
+    cards: &[&'a Card],
+    standing: Standing,
+    other_of: impl Fn(&'a Card) -> Option<&'a Card>,
+) -> Vec<(Number, Number)> {
     let mut pairs = Vec::new();
     for (card, number) in cards.iter().zip(0..) {
-        if card.standing == Standing::Live
-            && let Some(wider) = index.overridden_by(card)
+        if card.standing == standing
+            && let Some(other) = other_of(card)
         {
-            pairs.push((number, &wider.id));
+            pairs.push((number, &other.id));
         }
     }
     if pairs.is_empty() {
         return Vec::new();
     }
     let numbers: HashMap<_, Number> = cards.iter().map(|card| &card.id).zip(0..).collect();
-    let with_number = |(exception, wider)| Some((exception, *numbers.get(wider)?));
+    let with_number = |(note, other)| Some((note, *numbers.get(other)?));
     pairs.into_iter().filter_map(with_number).collect()
 }
 

@@ -48,6 +48,8 @@ struct Head {
     groups: Vec<Group>,
     /// Each exception, and the wider note that it takes the place of.
     exceptions: Vec<(Number, Number)>,
+    /// Each merged note, and the one that stands for it.
+    merges: Vec<(Number, Number)>,
     posting_blocks: usize,
 }
 
@@ -224,6 +226,17 @@ impl Catalog {
             }
         }
         selection
+    }
+
+    /// The notes that have been merged into any of these, which are in ascending order.
+    pub fn merged_into(&self, notes: &[Number]) -> Vec<Number> {
+        let mut merged = Vec::new();
+        for (note, survivor) in &self.head.merges {
+            if notes.binary_search(survivor).is_ok() {
+                merged.push(*note);
+            }
+        }
+        merged
     }
 
     /// The entries of these notes, in their order. It is quickest if that is ascending.
