@@ -30,6 +30,7 @@ const SCALE: f32 = 384.0;
 
 impl Vector {
     /// The mean of unit vectors.
+    #[cfg(feature = "model")]
     pub fn mean_of(units: &[[f32; DIMENSIONS]]) -> Self {
         Self(std::array::from_fn(|dimension| {
             let sum: f32 = units.iter().map(|unit| unit[dimension]).sum();

@@ -150,7 +150,8 @@ fn real_model_knows_each_new_note_and_shows_the_writer_the_closest() {
 #[test]
 #[ignore = "needs the real model"]
 fn real_model_that_is_missing_cut_or_changed_leaves_words() {
-    let damages: [(fn(&mut Vec<u8>), &str); 3] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(Damage, &str); 3] = [
         (|bytes| bytes.clear(), "is missing"),
         (|bytes| bytes.truncate(1000), "has 1000 bytes"),
         (|bytes| bytes[500_000] ^= 1, "has been changed"),
