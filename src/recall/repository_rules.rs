@@ -22,7 +22,7 @@ impl RepositoryRules {
         let mut lines = HashMap::new();
         for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder)) {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
-                for line in without_comments(&String::from_utf8_lossy(&bytes)).lines() {
+                for line in without_comments(&String::from_utf8_lossy(&bytes)).split(['\n', '\r']) {
                     lines.insert(comparable(line), file.clone());
                 }
             }

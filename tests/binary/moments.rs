@@ -272,7 +272,10 @@ fn what_the_agent_reads_in_the_repository_is_not_given_again() {
         world.home.join("shop/CLAUDE.md"),
         "\u{feff}* use tabs.\r\n\r\nNever use npm\n<!--\n- Use npm\n-->",
     );
-    write(world.home.join("shop/AGENTS.md"), "1. Sign commits\n");
+    write(
+        world.home.join("shop/AGENTS.md"),
+        "# Rules\r1. Sign commits\r",
+    );
     for (harness, expected) in [
         ("claude", &["Sign commits", "Use npm"][..]),
         ("codex", &["Use npm", "Use tabs"]),
