@@ -28,7 +28,7 @@ fn pages() -> Vec<String> {
 fn run(world: &World, line: &str) -> Option<String> {
     let arguments = line
         .strip_prefix("reflect-drain ")
-        .or_else(|| line.strip_prefix("cargo run --release -- "))?;
+        .or_else(|| line.strip_prefix("cargo run -- "))?;
     let scratch = format!("{}/", world.root.display());
     let words = shlex::split(&arguments.replace("/tmp/", &scratch)).unwrap();
     let output = world
