@@ -52,6 +52,8 @@ fn every_command_succeeds() {
         blocks(&page, "sh")
             .concat()
             .lines()
+            // It needs the network. The module `model` runs it against a hub of its own.
+            .filter(|line| *line != "reflect-drain model fetch")
             .filter_map(|line| run(&world, line))
             .count()
     });

@@ -67,6 +67,8 @@ impl World {
             .set("PATH", &format!("{root}/bin:/usr/bin:/bin"));
         world
             .set("TZ", "UTC")
+            // No address at all, so that no test downloads anything by mistake.
+            .set("HF_ENDPOINT", "nowhere")
             .set("REFLECT_DRAIN_DEBOUNCE_SEC", "0");
         world
     }
