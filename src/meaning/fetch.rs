@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::folder::{FILES, ModelFile, ModelFolder};
 use crate::base::disk;
@@ -21,8 +21,11 @@ pub fn fetch(
     let mut done = 0;
     for file in &FILES {
         let progress = progress.clone();
-        download(file, scratch.path(), move |bytes| progress(done + bytes))
-            .with_context(|| format!("cannot download {}", file.name))?;
+        let downloaded = download(file, scratch.path(), move |bytes| progress(done + bytes));
+        // Each layer of the client's error repeats the address.
+        if let Err(error) = downloaded {
+            bail!("cannot download {}: {}", file.name, error.root_cause());
+        }
         done += file.bytes;
     }
     let fetched = ModelFolder(scratch.path().to_owned());
@@ -73,5 +76,5 @@ fn download(
 
 #[cfg(not(feature = "model-fetch"))]
 fn download(_: &ModelFile, _: &Path, _: impl Fn(u64)) -> Result<()> {
-    anyhow::bail!("this build has no `model-fetch` feature; name a folder in `search_model`")
+    bail!("this build has no `model-fetch` feature; name a folder in `search_model`")
 }
