@@ -1,25 +1,11 @@
-//! Copilot CLI. A user message with a `source` or an `agentId` was written by no person.
-
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+//! Copilot's records. A user message with a `source` or an `agentId` was written by no person.
 
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::Harness;
-use super::hooks::{
-    ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
-};
-use super::mcp::{McpFormat, McpSettings};
-use super::rules_file::{self, AGENTS_FILE, RulesFile};
-use super::transcripts::{Cleanup, Layout};
-use crate::base::{platform, text};
-use crate::config::Settings;
 use crate::model::cursor::Memory;
-use crate::scrub::tags::RECALL_TAG;
 use crate::transcript::calls::ToolCall;
 use crate::transcript::opening::Opening;
 use crate::transcript::questions::OpenQuestions;
@@ -27,161 +13,29 @@ use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer
 use crate::transcript::tally::LeftOut;
 use crate::transcript::{Turn, Voice, authorship, content};
 
-const SESSIONS: &str = "session-state";
-
-/// It reads these besides Claude Code's.
-const OTHER_RULES_FILES: [&str; 3] = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
-
-pub struct Copilot;
-
-impl Harness for Copilot {
-    fn name(&self) -> &'static str {
-        "copilot"
-    }
-
-    fn folder(&self) -> PathBuf {
-        platform::folder_from(self.folder_variable(), ".copilot")
-    }
-
-    fn folder_variable(&self) -> &'static str {
-        "COPILOT_HOME"
-    }
-
-    fn layout(&self, folder: &Path, _settings: &Settings) -> Layout {
-        Layout {
-            root: folder.join(SESSIONS),
-            depth: 1,
-            archive: None,
-            endings: &["/events.jsonl"],
-            // It writes the end of a session, or all of a short one, just after its end hook.
-            late_writes: Duration::from_secs(3),
-        }
-    }
-
-    fn cleanup(&self, _folder: &Path) -> Option<Cleanup> {
-        None
-    }
-
-    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    fn session_in_name(&self, transcript: &Path) -> Option<String> {
-        if transcript.file_stem()? != "events" {
-            return None;
-        }
-        Some(transcript.parent()?.file_name()?.display().to_string())
-    }
-
-    fn transcript_of(&self, session: &str) -> Option<PathBuf> {
-        // The id must not be able to lead out of the folder.
-        if !text::is_plain_name(session) {
-            return None;
-        }
-        Some(
-            self.folder()
-                .join(SESSIONS)
-                .join(session)
-                .join("events.jsonl"),
-        )
-    }
-
-    fn format(&self) -> Format {
-        Format {
-            harness: self.name(),
-            folder_keys: &["\"cwd\":"],
-            sniffer: |memory| {
-                let was_asked = !reader::restore::<CopilotReader>(memory)
-                    .questions
-                    .is_empty();
-                Box::new(CopilotSniffer {
-                    was_asked,
-                    question_tool: Finder::new(QUESTION_TOOL),
-                    message_type: Finder::new(".message\""),
-                })
-            },
-            reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
-            calls,
-        }
-    }
-
-    fn hook_settings(&self) -> HookSettings {
-        let file = |name: &str| self.folder().join(format!("hooks/{name}.json"));
-        HookSettings {
-            file: file("reflect-drain"),
-            required_keys: SettingsFile::from_iter([("version".into(), json!(1))]),
-            events: &[
-                (HookEvent::SessionStart, "sessionStart"),
-                (HookEvent::SessionEnd, "sessionEnd"),
-                (HookEvent::PreCompact, "preCompact"),
-                (HookEvent::Prompt, "userPromptSubmitted"),
-                (HookEvent::SubagentStart, "subagentStart"),
-                // The first moment after a compaction in the middle of a turn.
-                (HookEvent::ToolDone, "postToolUse"),
-            ],
-            reflects_files: REFLECT_NAMES.map(file).into(),
-            reflects_plugin: |_| None,
-            to_do: None,
-            end_timeout_limit: None,
-            is_trusted: None,
-            is_run_by_another: || false,
-            context_limit: |event| match event {
-                // It takes 50,000, and a notice must fit too.
-                HookEvent::SessionStart => ContextLimit::Characters(49_000),
-                _ => ContextLimit::Bytes(10_000),
-            },
-            starts_after_compaction: false,
-            loses_start_on_resume: true,
-        }
-    }
-
-    fn hook_entry(&self, command: &str) -> Value {
-        json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS})
-    }
-
-    /// Copilot has no way for a hook to address the person, so the agent is asked to.
-    fn reply(&self, _event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        let mut parts = Vec::from_iter(context);
-        if let Some(notice) = notice {
-            parts.push(format!(
-                "<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"
-            ));
-        }
-        json!({"additionalContext": parts.join("\n")})
-    }
-
-    fn mcp_settings(&self) -> McpSettings {
-        McpSettings {
-            file: self.folder().join("mcp-config.json"),
-            format: McpFormat::Json(json!({"type": "local", "tools": ["*"]})),
-        }
-    }
-
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
-        let mut files = rules_file::claudes_files(checkout);
-        files.extend(OTHER_RULES_FILES.map(|name| checkout.join(name)));
-        files
-    }
-
-    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
-        if file.is_claudes() || file.is_one_of(&OTHER_RULES_FILES) {
-            return None;
-        }
-        Some(format!(
-            "Copilot will not read {}; it reads {AGENTS_FILE}",
-            file.name()
-        ))
-    }
-
-    fn memory_folder(&self, _root: &Path) -> Option<PathBuf> {
-        None
-    }
-}
-
 const QUESTION_TOOL: &str = "ask_user";
 /// For a session that starts in autopilot, and so records no change of mode.
 const NOBODY_ANSWERS: &str = "user is not available";
 const FEEDBACK_FOLLOWS: &str = "feedback:";
+
+pub fn format(harness: &'static str) -> Format {
+    Format {
+        harness,
+        folder_keys: &["\"cwd\":"],
+        sniffer: |memory| {
+            let was_asked = !reader::restore::<CopilotReader>(memory)
+                .questions
+                .is_empty();
+            Box::new(CopilotSniffer {
+                was_asked,
+                question_tool: Finder::new(QUESTION_TOOL),
+                message_type: Finder::new(".message\""),
+            })
+        },
+        reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
+        calls,
+    }
+}
 
 /// What a record's `type` says about it; `None` if it is not one of Copilot's.
 fn by_type(kind: &str) -> Option<Sniffed> {
