@@ -1,6 +1,5 @@
 use anyhow::Result;
 use clap::Subcommand;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Context, screen};
 use crate::app::App;
@@ -19,16 +18,10 @@ pub enum Command {
     Fetch,
 }
 
-/// It is drawn only on a terminal.
-fn bar(total: u64, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template);
-    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-}
-
 pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
     let app = context.app();
     let total = FILES.iter().map(|file| file.bytes).sum();
-    let shown = bar(
+    let shown = screen::progress_bar(
         total,
         "{bar:20} {decimal_bytes} of {decimal_total_bytes} {elapsed}",
     );
@@ -49,7 +42,7 @@ pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
 }
 
 pub fn make_vectors(app: &App) -> Result<()> {
-    let shown = bar(0, "{bar:20} {pos} of {len} notes {elapsed}");
+    let shown = screen::progress_bar(0, "{bar:20} {pos} of {len} notes {elapsed}");
     let made = ops::model::make_all_vectors(app, |so_far| {
         if so_far.missing > 0 {
             shown.set_length((so_far.made + so_far.missing) as u64);

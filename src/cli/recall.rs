@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::notes::typed_folder;
-use super::screen::{self, Screen, Tone};
+use super::notes::{draw, typed_folder};
+use super::screen::{Screen, Tone};
 use super::{Context, harness_parser};
 use crate::base::{platform, text};
 use crate::harness::{self, Harness};
@@ -40,9 +40,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     }
     let view = recall::recall(&app, arguments.harness, &folder, prompt)?;
     context.screen.report(&view, |screen, view| {
-        for problem in &view.skipped {
-            screen::warn(problem);
-        }
+        draw::warn_of(&view.skipped);
         if let Some(reason) = view.off_because {
             let warning = format!("the hooks give no notes at all, since {reason}. Otherwise:");
             screen.labelled(Tone::Note, "Warning: ", warning);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, CommandFactory};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::queue::NO_ENTRY;
 use super::screen::{self, Screen, Tone};
@@ -128,9 +128,7 @@ fn show_progress(bar: &mut Option<ProgressBar>, progress: &Progress<'_>) {
 }
 
 fn new_bar(total: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(total as u64).with_style(style);
+    let bar = screen::progress_bar(total as u64, "{bar:20} {pos}/{len} {elapsed} {wide_msg}");
     bar.enable_steady_tick(Duration::from_millis(250));
     bar
 }

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::Result;
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use console::{Style, Term, measure_text_width};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::base::text;
@@ -65,6 +66,12 @@ pub fn warn(message: &str) {
 /// To stderr, for a person to watch.
 pub fn progress(line: &str) {
     let _ = writeln!(io::stderr(), "{}", text::one_line(line));
+}
+
+/// On stderr, and drawn only if that is a terminal.
+pub fn progress_bar(total: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 impl Screen {

@@ -1,4 +1,4 @@
-mod draw;
+pub(super) mod draw;
 mod editor;
 mod review;
 mod share;
