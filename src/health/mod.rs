@@ -12,6 +12,7 @@ mod sessions;
 mod setup;
 mod writer;
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use crate::app::App;
@@ -21,6 +22,7 @@ use crate::model::breaker::Breaker;
 use crate::model::condition::{Condition, Topic};
 use crate::model::installation::Installation;
 use crate::model::survey::Survey;
+use crate::notes::index::Index;
 pub use assessment::{Assessment, Found};
 use observation::Observation;
 
@@ -83,9 +85,16 @@ struct Subject<'a> {
     installation: Option<Installation>,
     /// The settings of the unattended runs. The timer has variables of its own.
     timer_settings: &'a Settings,
+    index: OnceCell<Option<Index>>,
 }
 
 impl Subject<'_> {
+    /// `None` if the notes cannot be listed.
+    fn index(&self) -> Option<&Index> {
+        let peek = || Index::peek(&self.app.notebook).ok();
+        self.index.get_or_init(peek).as_ref()
+    }
+
     /// The breaker of the timer's writer, which knows how its last call ended.
     fn breaker(&self) -> Breaker {
         self.timer_settings.writer.breaker(&self.app.state.breakers)
@@ -102,6 +111,7 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
         depth,
         installation,
         timer_settings: &timer_config.as_ref().unwrap_or(&app.config).settings,
+        index: OnceCell::new(),
     };
     let saved = app.state.survey.load();
     let mut survey = Survey {

@@ -12,12 +12,12 @@ use crate::notes::index::Index;
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     // A folder that cannot be read shows in storing and in recall.
-    let Ok(index) = Index::peek(&subject.app.notebook) else {
+    let Some(index) = subject.index() else {
         return Vec::new();
     };
     let mut seen = vec![Observation::well("every note can be read")];
-    seen.extend(damaged(&index));
-    seen.extend(orphaned(&index));
+    seen.extend(damaged(index));
+    seen.extend(orphaned(index));
     seen
 }
 

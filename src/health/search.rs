@@ -7,7 +7,7 @@ use crate::config::SearchModel;
 use crate::meaning::NAME;
 use crate::model::condition::Condition;
 use crate::notes::index::Index;
-use crate::recall::vectors::{self, VectorFile};
+use crate::recall::vectors::{self, Vectors};
 
 pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;
@@ -35,10 +35,9 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
         ];
     }
 
-    let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
-    let vectors = file.and_then(|file| file.load().ok()).unwrap_or_default();
+    let vectors = Vectors::read(&app.state.notes_vectors).unwrap_or_default();
     let mut lacking = 0;
-    for card in Index::peek(&app.notebook).iter().flat_map(Index::cards) {
+    for card in subject.index().into_iter().flat_map(Index::cards) {
         lacking += usize::from(card.gist_key.is_some_and(|key| vectors.get(key).is_none()));
     }
     let mut state = format!("by words and by meaning, with {NAME}");

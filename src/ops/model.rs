@@ -11,7 +11,7 @@ use crate::base::disk;
 use crate::meaning::fetch;
 use crate::meaning::folder::ModelFolder;
 use crate::notes::index::Index;
-use crate::recall::vectors::{self, Coverage};
+use crate::recall::vectors::{self, Coverage, Vectors};
 
 /// Vectors are saved this often, and a drain makes them for no longer.
 const ROUND: Duration = Duration::from_secs(20);
@@ -48,7 +48,7 @@ pub fn make_all_vectors(app: &App, mut progress: impl FnMut(Coverage)) -> Result
     // This brings the catalog up to date.
     drop(Index::open(&app.notebook)?);
     let path = &app.state.notes_vectors;
-    if vectors::is_damaged(path) {
+    if Vectors::read(path).is_err() {
         disk::remove(path)?;
     }
     // The first round is short, so that there is soon something to show.

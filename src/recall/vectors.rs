@@ -69,6 +69,14 @@ pub struct Vectors {
 }
 
 impl Vectors {
+    /// Empty if none are saved, and an error if they are damaged.
+    pub fn read(path: &Path) -> Result<Self> {
+        match VectorFile::open(path)? {
+            Some(file) => file.load(),
+            None => Ok(Self::default()),
+        }
+    }
+
     pub fn get(&self, key: GistKey) -> Option<&[u8; DIMENSIONS]> {
         let position = self.keys.binary_search(&key).ok()?;
         self.bytes.as_chunks().0.get(position)
@@ -82,11 +90,6 @@ pub fn model_fault(app: &App) -> Option<anyhow::Error> {
     folder
         .check(file.as_ref().map(VectorFile::model_stamp))
         .err()
-}
-
-pub fn is_damaged(path: &Path) -> bool {
-    let loaded = VectorFile::open(path).and_then(|file| file.map(|it| it.load()).transpose());
-    loaded.is_err()
 }
 
 /// How far the vectors have got.
