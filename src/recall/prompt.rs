@@ -43,7 +43,7 @@ pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
 /// Why each of the closest notes is not given, unless the message knows a better reason.
 pub(super) fn explain(message: &mut Message<'_>, closest: &[Hit]) {
     for hit in closest {
-        if hit.score < 1.0 {
+        if !hit.is_close_enough() {
             message.leave_out(hit, Cut::WeakMatch);
         } else if !hit.is_match(&closest[0]) || message.count() >= MAX_NOTES {
             message.leave_out(hit, Cut::Outranked);

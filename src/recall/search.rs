@@ -38,8 +38,12 @@ pub struct Hit {
 }
 
 impl Hit {
+    pub fn is_close_enough(&self) -> bool {
+        self.score >= 1.0
+    }
+
     pub fn is_match(&self, best: &Self) -> bool {
-        self.score >= 1.0 && self.score >= SHARE_OF_BEST * best.score
+        self.is_close_enough() && self.score >= SHARE_OF_BEST * best.score
     }
 }
 
