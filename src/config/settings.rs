@@ -36,9 +36,11 @@ impl Declaration {
 
     /// `search_model` takes a few words besides a folder.
     pub(super) fn takes_as_folder(&self, text: &str) -> bool {
-        let as_model = SearchModel::from_text(text.trim());
-        let is_word = matches!(as_model, Ok(SearchModel::Auto | SearchModel::Off));
-        self.is_folder() && !(self.key == "search_model" && is_word)
+        if self.key != "search_model" {
+            return self.is_folder();
+        }
+        let model = SearchModel::from_text(text.trim());
+        !matches!(model, Ok(SearchModel::Auto | SearchModel::Off))
     }
 }
 
