@@ -9,6 +9,7 @@ mod cascade;
 mod cli;
 mod config;
 mod drain;
+mod guard;
 mod harness;
 mod health;
 mod install;

@@ -1,5 +1,6 @@
 //! The plain values that the other folders pass around. Nothing here reads or writes a file.
 
+pub mod act;
 pub mod agent_context;
 pub mod attempt;
 pub mod breaker;
@@ -8,6 +9,7 @@ pub mod cursor;
 pub mod entry;
 pub mod error_kind;
 pub mod finding;
+pub mod guard;
 pub mod handoff;
 pub mod installation;
 pub mod lesson;

@@ -1,0 +1,54 @@
+//! A pattern for a command: a program, and globs that its arguments must match in that order.
+
+use serde::{Deserialize, Serialize};
+
+use super::wrappers::base_name;
+
+const OPERATORS: [&str; 8] = ["|", "||", "&&", "&", ";", ">", ">>", "<"];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CommandPattern {
+    pub written: String,
+    program: String,
+    globs: Vec<String>,
+}
+
+impl CommandPattern {
+    /// The error says what is wrong with it.
+    pub fn new(written: &str) -> Result<Self, String> {
+        let words = shlex::split(written).ok_or("a quote is not closed")?;
+        let (program, globs) = words.split_first().ok_or("it names no program")?;
+        let program = base_name(program);
+        if program.is_empty() || program.starts_with('-') || program.contains(['*', '?', '=', ' '])
+        {
+            return Err("it must begin with the plain name of a program".into());
+        }
+        if let Some(operator) = words.iter().find(|word| OPERATORS.contains(&word.as_str())) {
+            return Err(format!("it must be one command, without `{operator}`"));
+        }
+        for glob in globs {
+            fast_glob::validate(glob).map_err(|error| error.to_string())?;
+        }
+        Ok(Self {
+            written: written.to_owned(),
+            program: program.to_owned(),
+            globs: globs.to_vec(),
+        })
+    }
+
+    pub fn matches(&self, words: &[String]) -> bool {
+        let mut words = words.iter();
+        if words.next().is_none_or(|it| base_name(it) != self.program) {
+            return false;
+        }
+        // Each glob takes up the arguments as far as its first match.
+        let mut globs = self.globs.iter();
+        globs.all(|glob| words.any(|argument| is_match(glob, argument)))
+    }
+}
+
+fn is_match(glob: &str, argument: &str) -> bool {
+    // An argument is no path, so `*` must pass a slash, and `!` is no negation.
+    let as_text = |text: &str| format!(" {}", text.replace('/', "\0"));
+    glob == argument || fast_glob::glob_match(as_text(glob), as_text(argument))
+}

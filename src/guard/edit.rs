@@ -1,0 +1,150 @@
+//! The patterns for an edit: a glob for its file, and a regex for the text that it adds.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::literal::Extractor;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{git, platform};
+
+const MAX_REGEX_BYTES: usize = 1 << 20;
+
+/// A file that is written, under each name that a glob may know it by.
+pub struct Target {
+    absolute: String,
+    /// From the top of each working tree that it lies in.
+    relative: Vec<String>,
+}
+
+impl Target {
+    /// `folder` is where the agent is, and `began_in` where its session began.
+    pub fn new(path: &Path, folder: &Path, began_in: &Path) -> Self {
+        let path = without_dots(&folder.join(path));
+        let sessions = git::checkout_around(began_in).unwrap_or(began_in);
+        let files = path.parent().and_then(git::checkout_around);
+        let mut relative = Vec::new();
+        for top in [Some(sessions), files].into_iter().flatten() {
+            if let Ok(below) = path.strip_prefix(top) {
+                relative.push(below.to_string_lossy().into_owned());
+            }
+        }
+        Self {
+            absolute: path.to_string_lossy().into_owned(),
+            relative,
+        }
+    }
+}
+
+/// By its spelling alone, since the file may not exist yet.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PathPattern {
+    pub written: String,
+    glob: String,
+}
+
+impl PathPattern {
+    /// As in `.gitignore`, a name with no slash inside it stands for one at any depth.
+    pub fn new(written: &str) -> Result<Self, String> {
+        if written.starts_with('!') {
+            return Err("a glob cannot be negated".into());
+        }
+        fast_glob::validate(written).map_err(|error| error.to_string())?;
+        let name = written.trim_end_matches('/');
+        let glob = if name == "." {
+            "**".to_owned()
+        } else if name.contains('/') {
+            name.trim_start_matches("./").to_owned()
+        } else {
+            format!("**/{name}")
+        };
+        Ok(Self {
+            written: written.to_owned(),
+            glob,
+        })
+    }
+
+    pub fn matches(&self, target: &Target) -> bool {
+        if self.glob.starts_with(['/', '~']) {
+            let glob = platform::expand_home(&self.glob);
+            return is_at_or_below(&glob.to_string_lossy(), &target.absolute);
+        }
+        // The folders above a project are not its own, so only a file's name counts outside one.
+        if target.relative.is_empty() {
+            let name = target.absolute.rsplit('/').next().unwrap_or_default();
+            return self.glob.starts_with("**/") && fast_glob::glob_match(&self.glob, name);
+        }
+        let mut names = target.relative.iter();
+        names.any(|name| is_at_or_below(&self.glob, name))
+    }
+}
+
+/// A glob that matches a folder matches all that is in it. Some frameworks put brackets into the
+/// names of files, so it is also tried as plain text.
+fn is_at_or_below(glob: &str, path: &str) -> bool {
+    let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    let mut places = folders.chain([path]);
+    places.any(|place| place == glob || fast_glob::glob_match(glob, place))
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TextPattern {
+    pub written: String,
+    /// Every match begins with one of these. A hook has no time to compile hundreds of regexes, and
+    /// so compiles only those that may match.
+    openings: Option<Vec<Vec<u8>>>,
+    #[serde(skip)]
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl TextPattern {
+    pub fn new(written: &str) -> Result<Self, String> {
+        // The library's last line names the fault, and the others draw where it is.
+        let fault = |error: &dyn std::error::Error| {
+            let message = error.to_string();
+            let last = message.lines().last().unwrap_or_default();
+            last.trim_start_matches("error: ").to_owned()
+        };
+        let syntax = regex_syntax::parse(written).map_err(|error| fault(&error))?;
+        compile(written).map_err(|error| fault(&error))?;
+        let mut openings = Extractor::new().extract(&syntax);
+        openings.optimize_for_prefix_by_preference();
+        let openings = openings.literals();
+        Ok(Self {
+            written: written.to_owned(),
+            openings: openings.map(|all| all.iter().map(|it| it.as_bytes().into()).collect()),
+            regex: OnceLock::new(),
+        })
+    }
+
+    pub fn matches(&self, added: &str) -> bool {
+        let is_in = |opening: &Vec<u8>| memchr::memmem::find(added.as_bytes(), opening).is_some();
+        if let Some(openings) = &self.openings
+            && !openings.iter().any(is_in)
+        {
+            return false;
+        }
+        let regex = self.regex.get_or_init(|| compile(&self.written).ok());
+        regex.as_ref().is_some_and(|regex| regex.is_match(added))
+    }
+}
+
+fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern)
+        .multi_line(true)
+        .size_limit(MAX_REGEX_BYTES)
+        .build()
+}

@@ -1,0 +1,168 @@
+//! A guard, and whether a tool call matches it.
+
+mod command;
+mod edit;
+mod nesting;
+pub mod shell;
+#[cfg(test)]
+mod tests;
+mod wrappers;
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text;
+use crate::model::act::Act;
+use crate::model::guard::{GuardAction, Patterns};
+use command::CommandPattern;
+use edit::{PathPattern, Target, TextPattern};
+use shell::{Unread, Words};
+
+const MAX_PATTERNS: usize = 32;
+const MAX_PATTERN_CHARS: usize = 300;
+
+/// A made-up edit that no rule can be about. It has every letter and digit, and no word.
+const ANY_FILES: [&str; 2] = [
+    "zyxwvutsrqponm.lkjihgfedcba",
+    "zyxwvutsrqponm/lkjihg.fedcba",
+];
+const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA";
+
+/// Patterns that are known to be sound.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Guard {
+    commands: Vec<CommandPattern>,
+    paths: Vec<PathPattern>,
+    texts: Vec<TextPattern>,
+    pub action: GuardAction,
+}
+
+#[derive(Debug)]
+pub struct BadGuard {
+    /// The pattern that is at fault, if one is.
+    pub pattern: Option<String>,
+    problem: String,
+}
+
+impl fmt::Display for BadGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(pattern) = &self.pattern {
+            write!(f, "bad pattern `{}`: ", text::shorten(pattern, 60))?;
+        }
+        f.write_str(&self.problem)
+    }
+}
+
+impl std::error::Error for BadGuard {}
+
+/// A tool call, made ready to be tried against many guards.
+#[derive(Default)]
+pub struct Call<'a> {
+    pub commands: Vec<Words>,
+    /// Why its shell line has given no commands.
+    pub unread: Option<Unread>,
+    edits: Vec<(Target, &'a str)>,
+}
+
+impl<'a> Call<'a> {
+    /// `folder` is where the agent is, and `began_in` where its session began.
+    pub fn new(acts: &'a [Act], folder: &Path, began_in: &Path) -> Self {
+        let mut call = Self::default();
+        for act in acts {
+            match act {
+                Act::Shell(line) => match shell::commands(line) {
+                    Ok(commands) => call.commands.extend(commands),
+                    Err(unread) => call.unread = Some(unread),
+                },
+                Act::Edit { path, added } => {
+                    call.edits
+                        .push((Target::new(path, folder, began_in), added));
+                }
+            }
+        }
+        call
+    }
+}
+
+impl Guard {
+    pub fn new(patterns: &Patterns, action: GuardAction) -> Result<Self, BadGuard> {
+        let count = patterns.all().count();
+        if count == 0 || count > MAX_PATTERNS {
+            return Err(BadGuard {
+                pattern: None,
+                problem: format!(
+                    "a guard needs from 1 to {MAX_PATTERNS} patterns, under `command`, `path` or `text`"
+                ),
+            });
+        }
+        Ok(Self {
+            commands: checked(&patterns.command, CommandPattern::new)?,
+            paths: checked(&patterns.path, PathPattern::new)?,
+            texts: checked(&patterns.text, TextPattern::new)?,
+            action,
+        })
+    }
+
+    pub fn patterns(&self) -> Patterns {
+        Patterns {
+            command: self.commands.iter().map(|it| it.written.clone()).collect(),
+            path: self.paths.iter().map(|it| it.written.clone()).collect(),
+            text: self.texts.iter().map(|it| it.written.clone()).collect(),
+        }
+    }
+
+    pub fn matches(&self, call: &Call<'_>) -> bool {
+        for words in &call.commands {
+            if self.commands.iter().any(|pattern| pattern.matches(words)) {
+                return true;
+            }
+        }
+        let mut edits = call.edits.iter();
+        edits.any(|(target, added)| self.matches_edit(target, added))
+    }
+
+    fn matches_edit(&self, target: &Target, added: &str) -> bool {
+        if self.paths.is_empty() && self.texts.is_empty() {
+            return false;
+        }
+        (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(target)))
+            && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(added)))
+    }
+
+    /// Whether it would stop any edit at all in the project at `root`. A command's pattern cannot be
+    /// so wide, since it names one program.
+    pub fn matches_everything(&self, root: &Path) -> bool {
+        let mut targets = ANY_FILES
+            .iter()
+            .map(|it| Target::new(it.as_ref(), root, root));
+        targets.any(|target| self.matches_edit(&target, ANY_TEXT))
+    }
+}
+
+impl PartialEq for Guard {
+    fn eq(&self, other: &Self) -> bool {
+        self.action == other.action && self.patterns() == other.patterns()
+    }
+}
+
+fn checked<T>(written: &[String], new: fn(&str) -> Result<T, String>) -> Result<Vec<T>, BadGuard> {
+    let mut patterns = Vec::new();
+    for one in written {
+        let pattern = if one.is_empty() || text::char_count(one) > MAX_PATTERN_CHARS {
+            Err(format!(
+                "it must have from 1 to {MAX_PATTERN_CHARS} characters"
+            ))
+        } else if one.contains(text::is_unprintable) || one.contains('\n') {
+            Err("it holds a control character; write a backslash between single quotes".into())
+        } else {
+            new(one)
+        };
+        patterns.push(pattern.map_err(|problem| BadGuard {
+            pattern: Some(one.clone()),
+            problem,
+        })?);
+    }
+    Ok(patterns)
+}

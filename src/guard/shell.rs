@@ -1,0 +1,316 @@
+//! The simple commands of a shell line, found by parsing it. Text that is only quoted, in a comment
+//! or in a here-document is no command.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use brush_parser::ast::{
+    self, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, ExtendedTestExpr,
+    IoFileRedirectTarget, IoRedirect,
+};
+use brush_parser::word::{self, WordPiece, WordPieceWithSource};
+use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+use serde_with::SerializeDisplay;
+use strum::Display;
+
+use super::nesting::{self, MAX_NESTING};
+use super::wrappers::{self, Wrapped};
+
+const MAX_LINE_BYTES: usize = 64 << 10;
+
+/// The parser recurses and backtracks. So it runs on a thread with room for the deepest line of
+/// that length, and is left behind if a contrived one keeps it busy.
+const STACK_BYTES: usize = 256 << 20;
+const TIME_LIMIT: Duration = Duration::from_secs(1);
+
+/// A program and its arguments, without their quotes. Expansions stay as they were written.
+pub type Words = Vec<String>;
+
+/// Why a line was not read.
+#[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
+pub enum Unread {
+    #[strum(to_string = "it is longer than 64 KiB")]
+    TooLong,
+    #[strum(to_string = "it is nested more than 16 deep")]
+    TooDeep,
+    #[strum(to_string = "it took more than a second to parse")]
+    TooSlow,
+    #[strum(to_string = "it cannot be parsed as Bash")]
+    Unparsed,
+}
+
+pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
+    if line.len() > MAX_LINE_BYTES {
+        return Err(Unread::TooLong);
+    }
+    let line = line.to_owned();
+    let (sender, receiver) = mpsc::channel();
+    let parse = move || {
+        let mut walk = Walk::new();
+        let _ = sender.send(walk.line(&line).map(|()| walk.found));
+    };
+    // If it cannot start, the sender is dropped.
+    let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(parse);
+    match receiver.recv_timeout(TIME_LIMIT) {
+        Ok(found) => found,
+        Err(RecvTimeoutError::Timeout) => Err(Unread::TooSlow),
+        Err(RecvTimeoutError::Disconnected) => Err(Unread::Unparsed),
+    }
+}
+
+struct Walk {
+    options: ParserOptions,
+    /// How many lines enclose the one that is being walked.
+    depth: usize,
+    found: Vec<Words>,
+}
+
+type Walked = Result<(), Unread>;
+
+impl Walk {
+    fn new() -> Self {
+        Self {
+            options: ParserOptions {
+                tilde_expansion_at_word_start: false,
+                ..ParserOptions::default()
+            },
+            depth: 0,
+            found: Vec::new(),
+        }
+    }
+
+    fn line(&mut self, line: &str) -> Walked {
+        if self.depth > MAX_NESTING || nesting::of_expansions(line) > MAX_NESTING {
+            return Err(Unread::TooDeep);
+        }
+        let tokens = uncached_tokenize_str(line, &self.options.tokenizer_options());
+        let tokens = tokens.or(Err(Unread::Unparsed))?;
+        if nesting::of_blocks(&tokens) > MAX_NESTING {
+            return Err(Unread::TooDeep);
+        }
+        let program = parse_tokens(&tokens, &self.options).or(Err(Unread::Unparsed))?;
+        for list in &program.complete_commands {
+            self.list(list)?;
+        }
+        Ok(())
+    }
+
+    /// Walks a line within this one, and returns whether it could be parsed. If not, the commands
+    /// around it would still run.
+    fn inner_line(&mut self, line: &str) -> Result<bool, Unread> {
+        self.depth += 1;
+        let walked = self.line(line);
+        self.depth -= 1;
+        match walked {
+            Err(Unread::Unparsed) => Ok(false),
+            walked => walked.map(|()| true),
+        }
+    }
+
+    fn list(&mut self, list: &CompoundList) -> Walked {
+        for ast::CompoundListItem(pipelines, _) in &list.0 {
+            for (_, pipeline) in pipelines {
+                for command in &pipeline.seq {
+                    self.command(command)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: &ast::Command) -> Walked {
+        let redirects = match command {
+            ast::Command::Simple(simple) => return self.simple(simple),
+            ast::Command::Compound(compound, redirects) => {
+                self.compound(compound)?;
+                redirects
+            }
+            ast::Command::Function(function) => {
+                self.compound(&function.body.0)?;
+                &function.body.1
+            }
+            ast::Command::ExtendedTest(test, redirects) => {
+                self.test(&test.expr)?;
+                redirects
+            }
+        };
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect)?;
+        }
+        Ok(())
+    }
+
+    fn compound(&mut self, compound: &CompoundCommand) -> Walked {
+        match compound {
+            CompoundCommand::BraceGroup(group) => self.list(&group.list),
+            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::Coprocess(coprocess) => self.command(&coprocess.body),
+            CompoundCommand::Arithmetic(sum) => self.text(&sum.expr.value),
+            CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list),
+            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                self.list(&clause.0)?;
+                self.list(&clause.1.list)
+            }
+            CompoundCommand::ForClause(clause) => {
+                for value in clause.values.iter().flatten() {
+                    self.word(value)?;
+                }
+                self.list(&clause.body.list)
+            }
+            CompoundCommand::CaseClause(clause) => {
+                self.word(&clause.value)?;
+                for body in clause.cases.iter().flat_map(|case| &case.cmd) {
+                    self.list(body)?;
+                }
+                Ok(())
+            }
+            CompoundCommand::IfClause(clause) => {
+                self.list(&clause.condition)?;
+                self.list(&clause.then)?;
+                for branch in clause.elses.iter().flatten() {
+                    if let Some(condition) = &branch.condition {
+                        self.list(condition)?;
+                    }
+                    self.list(&branch.body)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn test(&mut self, test: &ExtendedTestExpr) -> Walked {
+        match test {
+            ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
+                self.test(left)?;
+                self.test(right)
+            }
+            ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => {
+                self.test(inner)
+            }
+            ExtendedTestExpr::UnaryTest(_, operand) => self.word(operand).map(drop),
+            ExtendedTestExpr::BinaryTest(_, left, right) => {
+                self.word(left)?;
+                self.word(right).map(drop)
+            }
+        }
+    }
+
+    fn simple(&mut self, simple: &ast::SimpleCommand) -> Walked {
+        // Assignments before the program are not its arguments.
+        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
+            self.item(item)?;
+        }
+        let mut words = Words::new();
+        if let Some(program) = &simple.word_or_name {
+            words.push(self.word(program)?);
+        }
+        for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
+            words.extend(self.item(item)?);
+        }
+        self.run(&words)
+    }
+
+    /// Records a command, and those that it is a wrapper of.
+    fn run(&mut self, mut words: &[String]) -> Walked {
+        for _ in 0..=MAX_NESTING {
+            if words.is_empty() {
+                return Ok(());
+            }
+            self.found.push(words.to_vec());
+            match wrappers::wrapped(words) {
+                Wrapped::Command(inner) => words = inner,
+                Wrapped::Line(line) => return self.inner_line(line).map(drop),
+                Wrapped::Nothing => return Ok(()),
+            }
+        }
+        Err(Unread::TooDeep)
+    }
+
+    /// The word that the item is, unless it is a redirection.
+    fn item(&mut self, item: &Item) -> Result<Option<String>, Unread> {
+        match item {
+            Item::Word(word) | Item::AssignmentWord(_, word) => return self.word(word).map(Some),
+            Item::IoRedirect(redirect) => self.redirect(redirect)?,
+            Item::ProcessSubstitution(_, subshell) => self.list(&subshell.list)?,
+        }
+        Ok(None)
+    }
+
+    fn redirect(&mut self, redirect: &IoRedirect) -> Walked {
+        use IoFileRedirectTarget::{Duplicate, Fd, Filename, ProcessSubstitution};
+        match redirect {
+            IoRedirect::File(_, _, Filename(word) | Duplicate(word))
+            | IoRedirect::HereString(_, word)
+            | IoRedirect::OutputAndError(word, _) => self.word(word).map(drop),
+            IoRedirect::File(_, _, ProcessSubstitution(_, subshell)) => self.list(&subshell.list),
+            IoRedirect::HereDocument(_, here) if here.requires_expansion => {
+                self.text(&here.doc.value)
+            }
+            IoRedirect::HereDocument(..) | IoRedirect::File(_, _, Fd(_)) => Ok(()),
+        }
+    }
+
+    /// Walks the substitutions in text whose quotes mean nothing, such as a here-document's.
+    fn text(&mut self, text: &str) -> Walked {
+        if let Ok(pieces) = word::parse_heredoc(text, &self.options) {
+            self.pieces(text, &pieces, &mut String::new())?;
+        }
+        Ok(())
+    }
+
+    /// Walks the word's substitutions, and returns it without its quotes.
+    fn word(&mut self, word: &ast::Word) -> Result<String, Unread> {
+        let written = &word.value;
+        let mut unquoted = String::new();
+        if written.contains(['\'', '"', '\\', '$', '`'])
+            && let Ok(pieces) = word::parse(written, &self.options)
+            && self.pieces(written, &pieces, &mut unquoted)?
+        {
+            return Ok(unquoted);
+        }
+        Ok(written.clone())
+    }
+
+    /// Returns false at a substitution that cannot be parsed. Its end may have been mistaken, and
+    /// then what seems to follow is a here-document's text.
+    fn pieces(
+        &mut self,
+        source: &str,
+        pieces: &[WordPieceWithSource],
+        unquoted: &mut String,
+    ) -> Result<bool, Unread> {
+        for piece in pieces {
+            let written = source.get(piece.start_index..piece.end_index);
+            let written = written.unwrap_or_default();
+            let text = match &piece.piece {
+                WordPiece::Text(text)
+                | WordPiece::SingleQuotedText(text)
+                | WordPiece::AnsiCQuotedText(text) => text,
+                WordPiece::EscapeSequence(escape) => escape.strip_prefix('\\').unwrap_or(escape),
+                WordPiece::DoubleQuotedSequence(inner)
+                | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    if !self.pieces(source, inner, unquoted)? {
+                        return Ok(false);
+                    }
+                    continue;
+                }
+                WordPiece::CommandSubstitution(line)
+                | WordPiece::BackquotedCommandSubstitution(line) => {
+                    if !self.inner_line(line)? {
+                        return Ok(false);
+                    }
+                    written
+                }
+                WordPiece::ParameterExpansion(_) | WordPiece::ArithmeticExpression(_) => {
+                    // Past its own `$`, it may hold a substitution: `${name:-$(command)}`.
+                    self.text(written.strip_prefix('$').unwrap_or_default())?;
+                    written
+                }
+                WordPiece::TildeExpansion(_) => written,
+            };
+            unquoted.push_str(text);
+        }
+        Ok(true)
+    }
+}

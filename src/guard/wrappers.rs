@@ -1,0 +1,112 @@
+//! The programs that only run another command, and where in their arguments that command begins.
+
+/// What a command runs in its turn.
+pub enum Wrapped<'a> {
+    Command(&'a [String]),
+    Line(&'a str),
+    Nothing,
+}
+
+struct Wrapper {
+    program: &'static str,
+    /// The options that take a value: their letters, and their long names.
+    letters: &'static str,
+    names: &'static [&'static str],
+    /// The letters of the options with which it runs nothing.
+    idle_letters: &'static str,
+    /// How many arguments of its own follow the options.
+    operands: usize,
+}
+
+const PLAIN: Wrapper = Wrapper {
+    program: "",
+    letters: "",
+    names: &[],
+    idle_letters: "",
+    operands: 0,
+};
+
+#[rustfmt::skip]
+const WRAPPERS: [Wrapper; 9] = [
+    Wrapper { program: "sudo", letters: "CDghpRrTtUu", idle_letters: "elv",
+              names: &["chdir", "chroot", "close-from", "command-timeout", "group", "host", "prompt", "role", "type", "user"], ..PLAIN },
+    Wrapper { program: "env", letters: "aCPu", names: &["argv0", "chdir", "unset"], ..PLAIN },
+    Wrapper { program: "timeout", letters: "ks", names: &["kill-after", "signal"], operands: 1, ..PLAIN },
+    Wrapper { program: "time", letters: "fo", names: &["format", "output"], ..PLAIN },
+    Wrapper { program: "xargs", letters: "adEIJLnPRSs",
+              names: &["arg-file", "delimiter", "max-args", "max-chars", "max-procs", "process-slot-var"], ..PLAIN },
+    Wrapper { program: "nice", letters: "n", names: &["adjustment"], ..PLAIN },
+    Wrapper { program: "nohup", ..PLAIN },
+    Wrapper { program: "exec", letters: "a", ..PLAIN },
+    Wrapper { program: "command", idle_letters: "vV", ..PLAIN },
+];
+
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
+
+pub fn base_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+pub fn wrapped(words: &[String]) -> Wrapped<'_> {
+    let Some((program, arguments)) = words.split_first() else {
+        return Wrapped::Nothing;
+    };
+    let program = base_name(program);
+    if SHELLS.contains(&program) {
+        return script(arguments).map_or(Wrapped::Nothing, Wrapped::Line);
+    }
+    let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.program == program);
+    let command = wrapper.and_then(|wrapper| wrapper.command(arguments));
+    command.map_or(Wrapped::Nothing, Wrapped::Command)
+}
+
+impl Wrapper {
+    fn command<'a>(&self, arguments: &'a [String]) -> Option<&'a [String]> {
+        let mut rest = arguments;
+        while let Some(option) = rest.first()?.strip_prefix('-') {
+            rest = &rest[1..];
+            let value_follows = match option.strip_prefix('-') {
+                Some("") => break,
+                Some(name) => self.names.contains(&name),
+                None => self.value_follows(option)?,
+            };
+            if value_follows {
+                rest = rest.get(1..)?;
+            }
+        }
+        rest = rest.get(self.operands..)?;
+        // `env` and `sudo` take variables before the command.
+        let program = rest.iter().position(|word| !word.contains('='))?;
+        Some(&rest[program..])
+    }
+
+    /// For a cluster of letters, as in `-Eu`. `None` if one of them says to run nothing.
+    fn value_follows(&self, cluster: &str) -> Option<bool> {
+        for (position, letter) in cluster.char_indices() {
+            if self.idle_letters.contains(letter) {
+                return None;
+            }
+            if self.letters.contains(letter) {
+                return Some(position + 1 == cluster.len());
+            }
+        }
+        Some(false)
+    }
+}
+
+/// The line that a shell is given with `-c`.
+fn script(arguments: &[String]) -> Option<&str> {
+    let mut has_c = false;
+    let mut words = arguments.iter();
+    loop {
+        let word = words.next()?;
+        if !word.starts_with(['-', '+']) {
+            return has_c.then_some(word);
+        }
+        let is_cluster = !word.starts_with("--");
+        has_c |= is_cluster && word.contains('c');
+        if (is_cluster && word.ends_with(['o', 'O'])) || word == "--rcfile" {
+            words.next();
+        }
+    }
+}
