@@ -6,6 +6,7 @@ mod doctor;
 mod errors;
 mod explain;
 mod guard;
+mod guards;
 mod hook;
 mod install;
 mod manual;
@@ -93,6 +94,8 @@ enum Command {
     #[command(subcommand)]
     Notes(notes::Command),
     Recall(recall::Arguments),
+    #[command(subcommand)]
+    Guards(guards::Command),
     #[command(subcommand)]
     Model(model::Command),
     /// Serve this folder's notes to an agent, over MCP on stdin and stdout
@@ -209,6 +212,7 @@ fn dispatch(
         Some(Command::Errors(command)) => errors::run(command, context)?,
         Some(Command::Notes(command)) => notes::run(command, context)?,
         Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
+        Some(Command::Guards(command)) => guards::run(command, context)?,
         Some(Command::Model(command)) => model::run(&command, context)?,
         Some(Command::Mcp) => mcp::run(context)?,
         Some(Command::Pause) => pause::run(true, context)?,

@@ -1,4 +1,4 @@
-//! The check of the notes: files that cannot be used, and notes whose folder has gone.
+//! The check of the notes: files and guards that cannot be used, and notes whose folder has gone.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,6 +17,7 @@ pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     };
     let mut seen = vec![Observation::well("every note can be read")];
     seen.extend(damaged(index));
+    seen.extend(broken_guards(index));
     seen.extend(orphaned(index));
     seen
 }
@@ -39,6 +40,18 @@ fn damaged(index: &Index) -> Option<Observation> {
             .fix(format!(
                 "do that, by hand or with reflect-drain notes edit {path}"
             )),
+    )
+}
+
+fn broken_guards(index: &Index) -> Option<Observation> {
+    let broken = index.broken_guards();
+    let first = broken.first()?;
+    let guards = text::counted(broken.len(), "guard");
+    let path = platform::for_shell(&first.path);
+    Some(
+        Observation::new(Condition::GuardBroken, format!("{guards} left out: {}", first.problem))
+            .likely("It was edited by hand. The other guards work, and `guards list` names each that does not.")
+            .fix(format!("do that, by hand or with reflect-drain notes edit {path}")),
     )
 }
 

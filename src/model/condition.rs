@@ -124,6 +124,7 @@ pub enum Condition {
     IngestNeverRan,
     IngestStale,
     NoteDamaged,
+    GuardBroken,
     NotesOrphaned,
     ModelUnusable,
 }
@@ -194,6 +195,7 @@ impl Condition {
             Self::IngestNeverRan      => ("ingest_never_ran",    Warn,    Ok,            Log(Kind::IngestNeverRan),       "ingest log is missing; run /reflect:ingest after consolidate"),
             Self::IngestStale         => ("ingest_stale",        Warn,    Ok,            Log(Kind::IngestStale),          "the ingest log is old"),
             Self::NoteDamaged         => ("note_damaged",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a note is damaged, so no session is given it"),
+            Self::GuardBroken         => ("guard_broken",        Warn,    Ok,            Log(Kind::Unhealthy),            "a guard cannot be read, so it stops nothing"),
             Self::NotesOrphaned       => ("notes_orphaned",      Warn,    Ok,            Nobody,                          "some notes belong to a folder that is gone"),
             Self::ModelUnusable       => ("model_unusable",      Warn,    Ok,            Log(Kind::Unhealthy),            "the search model cannot be used, so notes are matched by words alone"),
         };

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::edit::Yaml::{Plain, Text};
 use super::edit::{self, Yaml};
 use super::front::PERSON;
+use super::guard::GuardKey;
 use super::note::{self, Note};
 use super::operations::Operations;
 use super::render;
@@ -120,6 +121,9 @@ pub fn rewrite(
         path.display()
     );
     let note = Note::checked(path, text, notes.root())?;
+    if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
+        bail!("{}: {flaw}", path.display());
+    }
     let had_a_project =
         Note::parse(path, before.to_owned()).is_ok_and(|it| it.front.project().is_some());
     ensure!(

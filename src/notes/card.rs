@@ -10,6 +10,7 @@ use strum::Display;
 use super::draft::Change;
 use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
 use super::gist::{Gist, GistKey};
+use super::guard::GuardKey;
 use super::note::Note;
 use super::operations::archived_stem;
 use super::terms::{self, Term};
@@ -17,6 +18,7 @@ use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of};
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::config::Settings;
+use crate::guard::Guard;
 use crate::model::agent_context::RuleKey;
 use crate::model::lesson::{Kind, Scope};
 use crate::model::names::NoteId;
@@ -97,6 +99,8 @@ pub struct Card {
     pub(super) rule_key: RuleKey,
     /// `None` if the search model would make nothing of it.
     pub gist_key: Option<GistKey>,
+    /// Its guard, or what is wrong with that. Most notes have none.
+    guard: Option<Box<Result<Guard, String>>>,
     /// `None` where there are none, as for most notes.
     links: Option<Box<Links>>,
     /// When it was last taught or edited.
@@ -213,6 +217,11 @@ impl Card {
             has_rule: front.has_rule(),
             rule_key: note.rule_key(),
             gist_key: Gist::of(note).map(|gist| gist.key()),
+            guard: match GuardKey::of(note) {
+                GuardKey::Absent | GuardKey::Off => None,
+                GuardKey::Sound(guard) => Some(Box::new(Ok(guard))),
+                GuardKey::Broken(flaw) => Some(Box::new(Err(flaw.to_string()))),
+            },
             links: Links::of(front),
             updated: note.taught_at(),
             packed_terms: packed_terms(note).into(),
@@ -222,6 +231,15 @@ impl Card {
     /// The root of the project that it is filed under, if the note names one.
     pub fn root(&self) -> Option<&Path> {
         self.project.as_ref()?.root.as_deref()
+    }
+
+    pub fn guard(&self) -> Option<&Guard> {
+        self.guard.as_deref()?.as_ref().ok()
+    }
+
+    /// What is wrong with its guard and in which line, and the fix.
+    pub fn guard_flaw(&self) -> Option<&String> {
+        self.guard.as_deref()?.as_ref().err()
     }
 
     pub fn links(&self) -> &Links {

@@ -1,13 +1,13 @@
 //! Writes front matter. Edits replace single keys, so comments, order and unknown keys survive.
 
 use std::fmt;
-use std::ops::Range;
 
 use serde_json::Value;
 
 use super::note::Note;
 use super::yaml;
 use crate::base::text;
+use crate::guard::Guard;
 
 /// A value in front matter.
 pub enum Yaml<'a> {
@@ -16,6 +16,17 @@ pub enum Yaml<'a> {
     Texts(&'a [String]),
     /// One of our own words, a number or a time, which need no quotes.
     Plain(&'a dyn fmt::Display),
+    Guard(&'a Guard),
+}
+
+impl Yaml<'_> {
+    /// The lines that give `key` this value.
+    pub fn under(&self, key: &str) -> String {
+        match self {
+            Self::Guard(_) => format!("{key}:{self}\n"),
+            _ => format!("{key}: {self}\n"),
+        }
+    }
 }
 
 impl fmt::Display for Yaml<'_> {
@@ -27,6 +38,14 @@ impl fmt::Display for Yaml<'_> {
                 write!(f, "[{}]", items.join(", "))
             }
             Self::Plain(value) => value.fmt(f),
+            Self::Guard(guard) => {
+                for (key, list) in guard.patterns().lists() {
+                    if !list.is_empty() {
+                        write!(f, "\n  {key}: {}", Yaml::Texts(list))?;
+                    }
+                }
+                write!(f, "\n  action: {}", guard.action)
+            }
         }
     }
 }
@@ -51,8 +70,9 @@ pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
         None => vec![format!("title: {}", Yaml::Text(note.title()))],
     };
     for (key, value) in changes {
-        let old = lines_of_key(&lines, key);
-        lines.splice(old, [format!("{key}: {value}")]);
+        let old = yaml::lines_of_key(&lines, key);
+        let new = value.under(key);
+        lines.splice(old, new.lines().map(str::to_owned));
     }
     let yaml = lines.join(newline) + newline;
     let edited = match note.yaml.clone() {
@@ -73,30 +93,4 @@ pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
     } else {
         None
     }
-}
-
-/// The lines that hold `key` and its value; an empty range at the end if there are none.
-fn lines_of_key(lines: &[String], key: &str) -> Range<usize> {
-    let Some(start) = lines.iter().position(|line| sets_key(line, key)) else {
-        return lines.len()..lines.len();
-    };
-    let mut end = start + 1;
-    for (index, line) in lines.iter().enumerate().skip(end) {
-        if line.trim().is_empty() {
-            continue;
-        }
-        if !line.starts_with([' ', '\t', '-', ']']) {
-            break;
-        }
-        end = index + 1;
-    }
-    start..end
-}
-
-fn sets_key(line: &str, key: &str) -> bool {
-    let is_nested = line.starts_with([' ', '\t']);
-    !is_nested
-        && line
-            .split_once(':')
-            .is_some_and(|(name, _)| yaml::spelling(name) == key)
 }

@@ -61,7 +61,7 @@ fn line_of_key(text: &str, key: &str) -> usize {
     line_where(text, |line| key_of(line).is_some_and(|its| its == key)).unwrap_or(1)
 }
 
-fn key_of(line: &str) -> Option<String> {
+pub(super) fn key_of(line: &str) -> Option<String> {
     Some(yaml::spelling(line.split_once([':', '='])?.0))
 }
 
@@ -121,7 +121,7 @@ pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Fl
     Ok(())
 }
 
-fn is_near(key: &str, known: &str) -> bool {
+pub(super) fn is_near(key: &str, known: &str) -> bool {
     strsim::damerau_levenshtein(key, known) <= 1
 }
 

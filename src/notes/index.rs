@@ -20,7 +20,7 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 13;
+const LAYOUT: u32 = 14;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
@@ -233,6 +233,25 @@ impl Index {
 
     pub fn broken(&self) -> &[BrokenNote] {
         &self.broken
+    }
+
+    /// The notes in use or held whose guards cannot work. Their rules are given all the same.
+    pub fn broken_guards(&self) -> Vec<BrokenNote> {
+        let mut broken = Vec::new();
+        for card in &self.cards {
+            if card.standing <= Standing::Held
+                && let Some(flaw) = card.guard_flaw()
+            {
+                let path = self.path(card);
+                broken.push(BrokenNote {
+                    problem: format!("the guard of {}: {flaw}", path.display()),
+                    path,
+                    is_put_away: false,
+                });
+            }
+        }
+        broken.sort_by(|a, b| a.path.cmp(&b.path));
+        broken
     }
 
     /// False if a deadline passed before every changed file was read.

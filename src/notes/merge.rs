@@ -3,14 +3,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::card::{Card, Standing};
-use super::edit::Yaml::{Plain, Texts};
+use super::edit::Yaml::{self, Plain, Texts};
 use super::front::Front;
+use super::guard::GuardKey;
 use super::index::{Found, Index};
 use super::note::Note;
 use super::operations::{Operations, RetiredBy, Retirement};
+use super::yaml::GUARD_KEY;
 use crate::base::clock;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
@@ -31,6 +33,17 @@ pub(super) fn check(kept: &Card, other: &Card) -> Result<()> {
             other.id
         );
     }
+    // A guard may pass to the note that stays, but is neither lost nor made to reach further.
+    if other.guard().is_some()
+        && other.guard() != kept.guard()
+        && (kept.guard().is_some() || !other.applies_wherever(kept))
+    {
+        bail!(
+            "the guard of {} cannot pass to {}; take it off with `guards remove`, and add what you want of it to that note",
+            other.id,
+            kept.id
+        );
+    }
     Ok(())
 }
 
@@ -44,11 +57,18 @@ fn proofs_gained(kept: &Front, other: &Front) -> u64 {
 /// Merges notes into one, having checked that each may be.
 pub fn merge(notes: &mut Operations<'_>, kept: &mut Found, others: Vec<Found>) -> Result<()> {
     let index = notes.index();
+    let mut guards = Vec::new();
     for other in &others {
         if let (Some(kept), Some(other)) = (index.get(&kept.id), index.get(&other.id)) {
             check(kept, other)?;
+            guards.extend(other.guard());
         }
     }
+    guards.dedup();
+    ensure!(
+        guards.len() <= 1,
+        "these notes have different guards; take all but one off with `guards remove`"
+    );
     for other in others {
         merge_one(notes, kept, other)?;
     }
@@ -68,6 +88,8 @@ fn merge_one(notes: &mut Operations<'_>, kept: &mut Found, other: Found) -> Resu
         if other.note.front.is_pinned() {
             changes.push(("pinned", Plain(&true)));
         }
+        let guard = GuardKey::of(&other.note).sound();
+        changes.extend(guard.as_ref().map(|it| (GUARD_KEY, Yaml::Guard(it))));
         notes.require_keys(&mut kept.note, &changes)?;
     }
     let retirement = Retirement {

@@ -13,6 +13,7 @@ mod files;
 mod flaw;
 pub mod front;
 pub mod gist;
+pub mod guard;
 pub mod import;
 pub mod index;
 pub mod known;

@@ -231,7 +231,7 @@ pub fn with_an_entity(sidecar: &str, title: &str) -> Option<String> {
 fn keys(keys: &[(&str, Yaml<'_>)]) -> String {
     let mut lines = String::new();
     for (key, value) in keys {
-        lines += &format!("{key}: {value}\n");
+        lines += &value.under(key);
     }
     lines
 }

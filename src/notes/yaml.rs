@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 use super::flaw::Flaw;
 
+pub const GUARD_KEY: &str = "guard";
+
 /// The keys whose value is free text. The last three are those of files that we import.
 const SENTENCES: [&str; 11] = [
     "rule",
@@ -22,12 +24,16 @@ const SENTENCES: [&str; 11] = [
     "globs",
 ];
 
-/// The keys of the front matter at `place` in a file, each in the spelling that we read.
+/// The keys of the front matter at `place` in a file, each in the spelling that we read. The guard is
+/// left to [`super::guard`], so that a slip in it does not cost the rule.
 pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw> {
     let lines_before = file[..place.start].lines().count();
     let yaml = &file[place];
     let mut meant = String::with_capacity(yaml.len());
-    let mut lines = yaml.lines().peekable();
+    let mut lines: Vec<_> = yaml.lines().collect();
+    let guard = lines_of_key(&lines, GUARD_KEY);
+    lines[guard].fill("");
+    let mut lines = lines.into_iter().peekable();
     while let Some(line) = lines.next() {
         let goes_on = lines
             .peek()
@@ -53,6 +59,32 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
         keys.insert(spelling(&key), value);
     }
     Ok(keys)
+}
+
+/// The lines that hold `key` and its value; an empty range at the end if there are none.
+pub fn lines_of_key(lines: &[impl AsRef<str>], key: &str) -> Range<usize> {
+    let Some(start) = lines.iter().position(|line| sets_key(line.as_ref(), key)) else {
+        return lines.len()..lines.len();
+    };
+    let mut end = start + 1;
+    for (index, line) in lines.iter().map(AsRef::as_ref).enumerate().skip(end) {
+        if line.trim().is_empty() || line.starts_with('#') {
+            continue;
+        }
+        if !line.starts_with([' ', '\t', '-', ']']) {
+            break;
+        }
+        end = index + 1;
+    }
+    start..end
+}
+
+fn sets_key(line: &str, key: &str) -> bool {
+    let is_nested = line.starts_with([' ', '\t']);
+    !is_nested
+        && line
+            .split_once(':')
+            .is_some_and(|(name, _)| spelling(name) == key)
 }
 
 /// A key as we read it, whatever its case and however its words are joined.

@@ -2,6 +2,7 @@
 
 mod by_meaning;
 mod changes;
+pub mod guards;
 pub mod known;
 mod lines;
 mod message;

@@ -4,6 +4,7 @@ pub mod config;
 pub mod cost;
 pub mod doctor;
 pub mod explain;
+pub mod guards;
 pub mod notes;
 pub mod queue;
 pub mod quota;

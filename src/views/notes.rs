@@ -10,6 +10,8 @@ use crate::app::App;
 use crate::base::clock::Time;
 use crate::base::project::Project;
 use crate::base::text;
+use crate::guard::Guard;
+use crate::model::guard::{GuardAction, Patterns};
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 use crate::notes::card::{Card, Standing};
@@ -54,9 +56,27 @@ pub struct NoteView {
     /// What speaks for a proposal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<GuardView>,
     /// The notes that it overrides, or proposes to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Target>,
+}
+
+#[derive(Serialize)]
+pub struct GuardView {
+    #[serde(flatten)]
+    pub patterns: Patterns,
+    pub action: GuardAction,
+}
+
+impl GuardView {
+    pub fn of(guard: &Guard) -> Self {
+        Self {
+            patterns: guard.patterns(),
+            action: guard.action,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -98,7 +118,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn test<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
+    pub(super) fn test<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
         let coverage = self
             .project
             .as_ref()
@@ -198,6 +218,7 @@ pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
         evidence: None,
         held_because: None,
         reason: None,
+        guard: card.guard().map(GuardView::of),
         targets: Vec::new(),
     };
     for id in &card.links().targets {

@@ -162,6 +162,10 @@ fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned) {
         // The clock is years ahead of the file.
         ("ingest_stale", _) => use_reflect(world, ""),
         ("note_damaged", _) => write(world.learnings("documents/empty.md"), ""),
+        ("guard_broken", _) => {
+            let note = "---\nrule: Use tabs\nguard:\n  text: ['(']\n---\n";
+            write(world.learnings("documents/tabs.md"), note);
+        }
         ("notes_orphaned", _) => {
             let note = "---\nproject_root: ~/gone\n---\nUse tabs.";
             write(world.learnings("documents/tabs.md"), note);

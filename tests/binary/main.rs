@@ -9,6 +9,7 @@ mod cursors;
 mod damage;
 mod doctor;
 mod dry_run;
+mod guards;
 mod handoff;
 mod health;
 mod hooks;

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use crate::base::{clock, platform, text};
 use crate::cli::screen::{self, Screen, Tone};
+use crate::model::guard::{GuardAction, Patterns};
 use crate::model::lesson::Kind;
 use crate::notes::card::Standing;
 use crate::ops::notes::Changed;
-use crate::views::notes::{NoteList, NoteView};
+use crate::views::notes::{GuardView, NoteList, NoteView};
 
 pub fn warn_of(skipped: &[String]) {
     for problem in skipped {
@@ -101,8 +102,35 @@ fn facts(screen: &mut Screen, note: &NoteView) {
     if !note.rule.is_empty() && headline(note) != note.rule {
         screen.labelled(Tone::Faint, "  rule: ", &note.rule);
     }
+    if let Some(view) = &note.guard {
+        guard(screen, view);
+    }
     screen.toned(Tone::Faint, format!("  {}", note.id));
     screen.toned(Tone::Faint, format!("  {}", facts.join(" · ")));
+}
+
+/// What a guard stops: one line for its commands, and one for its edits.
+pub fn guard(screen: &mut Screen, guard: &GuardView) {
+    let label = match guard.action {
+        GuardAction::Remind => "  reminds at: ",
+        GuardAction::Block => "  blocks: ",
+    };
+    let Patterns {
+        command,
+        path,
+        text,
+    } = &guard.patterns;
+    let either = |patterns: &[String]| format!("`{}`", patterns.join("` or `"));
+    if !command.is_empty() {
+        screen.labelled(Tone::Faint, label, either(command));
+    }
+    let edit = match (path.is_empty(), text.is_empty()) {
+        (true, true) => return,
+        (false, true) => format!("an edit of {}", either(path)),
+        (true, false) => format!("an edit that adds {}", either(text)),
+        (false, false) => format!("an edit of {} that adds {}", either(path), either(text)),
+    };
+    screen.labelled(Tone::Faint, label, edit);
 }
 
 /// What a person needs to decide on a held note.

@@ -149,7 +149,7 @@ pub enum Command {
 pub struct Ids {
     /// Ids, or parts of them
     #[arg(value_name = "ID", required = true)]
-    ids: Vec<String>,
+    pub ids: Vec<String>,
 }
 
 #[derive(Args)]
@@ -160,7 +160,7 @@ pub struct Only {
 }
 
 impl Only {
-    fn project(&self) -> Result<Option<Project>> {
+    pub fn project(&self) -> Result<Option<Project>> {
         self.project.as_deref().map(project_in).transpose()
     }
 
@@ -188,7 +188,7 @@ impl Place {
     }
 
     /// `None` for every project.
-    fn project(&self) -> Result<Option<Project>> {
+    pub fn project(&self) -> Result<Option<Project>> {
         if self.global {
             return Ok(None);
         }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{ENTRIES_PER_BLOCK, Entry, Group, Head, Number, Posting, block_of};
 use crate::base::blocks::BlockWriter;
+use crate::guard::Guard;
 use crate::notes::card::{Card, Standing};
 use crate::notes::index::{Index, signature};
 
@@ -31,6 +32,7 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
         posting_blocks: postings.len(),
     })?;
     writer.add_value(&Vec::from_iter(cards.iter().map(|card| card.gist_key)))?;
+    writer.add_value(&guards(&cards))?;
     for block in cards.chunks(ENTRIES_PER_BLOCK) {
         writer.add_value(&Vec::from_iter(block.iter().map(|card| entry(card))))?;
     }
@@ -76,6 +78,18 @@ fn entry(card: &Card) -> Entry {
         confidence: card.confidence,
         updated: card.updated,
     }
+}
+
+fn guards<'a>(cards: &[&'a Card]) -> Vec<(Number, &'a Guard)> {
+    let mut guards = Vec::new();
+    for (card, number) in cards.iter().zip(0..) {
+        if card.standing == Standing::Live
+            && let Some(guard) = card.guard()
+        {
+            guards.push((number, guard));
+        }
+    }
+    guards
 }
 
 /// Each note of this standing that leads to another, with that other.

@@ -23,16 +23,18 @@ use crate::base::blocks::Blocks;
 use crate::base::clock::Time;
 use crate::base::disk;
 use crate::base::project::Project;
+use crate::guard::Guard;
 use crate::model::agent_context::RuleKey;
 use crate::model::names::NoteId;
 
 pub(super) use build::build;
 
-/// The first three blocks are followed by the entries, and those by the postings.
+/// The first four blocks are followed by the entries, and those by the postings.
 const SIGNATURE_BLOCK: usize = 0;
 const HEAD_BLOCK: usize = 1;
 const GIST_BLOCK: usize = 2;
-const FIRST_ENTRY_BLOCK: usize = 3;
+const GUARD_BLOCK: usize = 3;
+const FIRST_ENTRY_BLOCK: usize = 4;
 const ENTRIES_PER_BLOCK: usize = 128;
 
 /// A term, the number of a note that has it, and its weight there in hundredths.
@@ -259,6 +261,11 @@ impl Catalog {
     /// The key of each note's vector, by the note's number.
     pub fn gist_keys(&self) -> Result<Vec<Option<GistKey>>> {
         self.blocks.read_value(GIST_BLOCK).context(Damaged)
+    }
+
+    /// The guards of the notes in use, in the order of their numbers.
+    pub fn guards(&self) -> Result<Vec<(Number, Guard)>> {
+        self.blocks.read_value(GUARD_BLOCK).context(Damaged)
     }
 
     /// Visits each note that has one of the sorted `terms`, with the term's position and its weight.

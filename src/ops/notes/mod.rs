@@ -1,6 +1,7 @@
 //! A person's changes to the notes.
 
 mod desk;
+pub mod guards;
 #[cfg(feature = "mcp")]
 pub mod propose;
 pub mod share;

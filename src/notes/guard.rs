@@ -1,0 +1,146 @@
+//! The `guard` key of a note: reading it, and changing it.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::edit::Yaml;
+use super::flaw::{self, Flaw};
+use super::note::Note;
+use super::operations::Operations;
+use super::yaml::{self, GUARD_KEY};
+use crate::guard::Guard;
+use crate::model::guard::{GuardAction, Patterns};
+
+const INNER_KEYS: [&str; 4] = ["command", "path", "text", "action"];
+const HOW_TO_WRITE: &str = "under `guard:`, indent lines such as `command: ['npm install']`, with each \
+                            pattern between single quotes";
+
+pub enum GuardKey {
+    Absent,
+    /// A person has taken the guard away, so no writer may arm another.
+    Off,
+    Sound(Guard),
+    /// It stops nothing. The note's rule is still given.
+    Broken(Flaw),
+}
+
+impl GuardKey {
+    pub fn of(note: &Note) -> Self {
+        let Some(place) = note.yaml.clone() else {
+            return Self::Absent;
+        };
+        let front = Lines {
+            before: note.text[..place.start].lines().count(),
+            lines: &note.text[place].lines().collect::<Vec<_>>(),
+        };
+        read(&front).unwrap_or_else(Self::Broken)
+    }
+
+    pub fn sound(self) -> Option<Guard> {
+        match self {
+            Self::Sound(guard) => Some(guard),
+            Self::Absent | Self::Off | Self::Broken(_) => None,
+        }
+    }
+}
+
+/// Gives the note this guard, or with none switches its guard off.
+pub fn set(notes: &mut Operations<'_>, note: &mut Note, guard: Option<&Guard>) -> Result<()> {
+    let value = guard.map_or(Yaml::Plain(&"off"), Yaml::Guard);
+    notes.require_keys(note, &[(GUARD_KEY, value)])
+}
+
+/// Some lines of a file.
+struct Lines<'a> {
+    lines: &'a [&'a str],
+    /// How many stand before them.
+    before: usize,
+}
+
+impl Lines<'_> {
+    /// A flaw in the first line that passes the test, or else in the very first.
+    fn flaw(&self, test: impl Fn(&str) -> bool, problem: String, fix: &'static str) -> Flaw {
+        let position = self.lines.iter().position(|line| test(line));
+        Flaw::new(self.before + position.unwrap_or(0) + 1, problem, fix)
+    }
+
+    fn flaw_in_key(&self, key: &str, problem: String, fix: &'static str) -> Flaw {
+        let sets_it = |line: &str| flaw::key_of(line).is_some_and(|its| its == key);
+        self.flaw(sets_it, problem, fix)
+    }
+}
+
+fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
+    let place = yaml::lines_of_key(front.lines, GUARD_KEY);
+    for (index, line) in front.lines.iter().enumerate() {
+        if line.starts_with(['g', 'G'])
+            && index != place.start
+            && let Some(key) = flaw::key_of(line).filter(|key| flaw::is_near(key, GUARD_KEY))
+        {
+            let problem = format!("this `{key}` is not read");
+            let fix = "write one key named `guard`";
+            return Err(Flaw::new(front.before + index + 1, problem, fix));
+        }
+    }
+    if place.is_empty() {
+        return Ok(GuardKey::Absent);
+    }
+    let block = Lines {
+        before: front.before + place.start,
+        lines: &front.lines[place],
+    };
+    match value_of(&block)? {
+        Value::Bool(false) => Ok(GuardKey::Off),
+        Value::String(word) if word.eq_ignore_ascii_case("off") => Ok(GuardKey::Off),
+        Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Sound),
+        _ => Err(block.flaw(|_| true, "the guard has no patterns".into(), HOW_TO_WRITE)),
+    }
+}
+
+fn value_of(block: &Lines<'_>) -> Result<Value, Flaw> {
+    match serde_saphyr::from_str::<Map<String, Value>>(&block.lines.join("\n")) {
+        Ok(keys) => Ok(keys.into_values().next().unwrap_or_default()),
+        Err(error) => {
+            let line = error.location().map_or(1, |place| place.line() as usize);
+            let line = block.before + line.clamp(1, block.lines.len());
+            Err(Flaw::new(line, "the guard is not valid YAML", HOW_TO_WRITE))
+        }
+    }
+}
+
+fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> {
+    let mut patterns = Patterns::default();
+    let mut action = GuardAction::default();
+    for (key, value) in keys {
+        let key = yaml::spelling(&key);
+        let flaw = |problem, fix| block.flaw_in_key(&key, problem, fix);
+        if !INNER_KEYS.contains(&key.as_str()) {
+            let fix = "write `command`, `path`, `text` or `action`";
+            return Err(flaw(format!("a guard has no key `{key}`"), fix));
+        } else if key == "action" {
+            let known = value.as_str().and_then(|word| word.parse().ok());
+            let fix = "write `remind` or `block`";
+            action = known.ok_or_else(|| flaw("the guard's action is unknown".into(), fix))?;
+        } else {
+            let list = Patterns::deserialize(serde_json::json!({&key: value}));
+            let problem = format!("the guard's `{key}` holds something other than text");
+            patterns.add(&list.map_err(|_| flaw(problem, HOW_TO_WRITE))?);
+        }
+    }
+    Guard::new(&patterns, action).map_err(|bad| {
+        // Between quotes, what follows a backslash or a quote may be spelt otherwise.
+        let pattern = bad.pattern.as_deref().unwrap_or_default();
+        let start = pattern
+            .split(|c: char| "\\'\"".contains(c) || c.is_control())
+            .next();
+        let holds = |part: &str| block.lines.iter().any(|line| line.contains(part));
+        let sought = if holds(pattern) { Some(pattern) } else { start };
+        let is_its_line = |line: &str| line.contains(sought.unwrap_or_default());
+        block.flaw(
+            is_its_line,
+            bad.to_string(),
+            "correct the guard, or remove it",
+        )
+    })
+}

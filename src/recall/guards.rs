@@ -1,0 +1,64 @@
+//! The notes whose guards stop a tool call, and what the agent is told of that.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{LESSON_CHARS, sendable};
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::text;
+use crate::guard::{Call, Guard};
+use crate::model::guard::GuardAction;
+use crate::model::names::NoteId;
+use crate::notes::card::Standing;
+use crate::notes::catalog::{Catalog, Entry, Number};
+use crate::notes::guard::GuardKey;
+
+/// A note whose guard matches a call.
+#[derive(Serialize)]
+pub struct Stop {
+    pub id: NoteId,
+    /// Scrubbed.
+    pub rule: String,
+    pub action: GuardAction,
+}
+
+/// Those that block come first. `guards` are the catalog's.
+pub fn stops(
+    app: &App,
+    catalog: &Catalog,
+    guards: &[(Number, Guard)],
+    project: Option<&Project>,
+    call: &Call<'_>,
+) -> Result<Vec<Stop>> {
+    let applying = sendable(catalog, project, Standing::Live, app.settings()).notes;
+    let mut matching = Vec::new();
+    for (note, guard) in guards {
+        if applying.binary_search(note).is_ok() && guard.matches(call) {
+            matching.push(*note);
+        }
+    }
+    let mut stops = Vec::new();
+    for entry in catalog.entries(&matching)? {
+        stops.extend(confirmed(app, catalog, entry, call));
+    }
+    stops.sort_by_key(|stop| Reverse(stop.action));
+    Ok(stops)
+}
+
+/// The note's file has the last word, so a guard that was taken out by hand stops nothing more.
+fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Option<Stop> {
+    let note = catalog.read(&entry).ok()?;
+    let guard = GuardKey::of(&note).sound()?;
+    if Standing::of(Path::new(&entry.file), &note.front) != Standing::Live || !guard.matches(call) {
+        return None;
+    }
+    Some(Stop {
+        id: entry.id,
+        rule: text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS),
+        action: guard.action,
+    })
+}

@@ -1,0 +1,77 @@
+//! The guards as they are listed and tried.
+
+use std::path::Path;
+use std::slice;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::notes::{self, Filter, NoteList, Standings};
+use crate::app::App;
+use crate::base::project::Project;
+use crate::guard::Call;
+use crate::guard::shell::{Unread, Words};
+use crate::model::act::Act;
+use crate::model::guard::GuardAction;
+use crate::notes::card::{Card, Standing};
+use crate::notes::index::Index;
+use crate::recall::guards::{self, Stop};
+
+/// The notes that have a guard: first those in use, and then those that wait for review.
+pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
+    let admits = filter.test(index);
+    let mut cards: Vec<_> = index.cards().iter().collect();
+    cards.retain(|card| card.guard().is_some() && card.standing <= Standing::Held && admits(card));
+    cards.sort_by_key(|card| (card.standing, &card.file));
+    cards
+}
+
+pub fn list(app: &App, project: Option<Project>) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
+    let filter = Filter {
+        standings: Standings::All,
+        project,
+    };
+    let cards = guarded(&index, &filter).into_iter();
+    Ok(NoteList {
+        notes: cards.map(|card| notes::view(app, &index, card)).collect(),
+        skipped: skipped(&index),
+    })
+}
+
+/// What is wrong with each guard that cannot work, and with each file that may have held one.
+pub(super) fn skipped(index: &Index) -> Vec<String> {
+    let mut skipped = notes::skipped(index);
+    skipped.extend(index.broken_guards().into_iter().map(|it| it.problem));
+    skipped
+}
+
+/// What the guards make of one call.
+#[derive(Serialize)]
+pub struct Trial {
+    /// `None` if the call passes.
+    pub action: Option<GuardAction>,
+    pub notes: Vec<Stop>,
+    /// The simple commands of its line, and why there are none if it was not read.
+    pub commands: Vec<Words>,
+    pub unread: Option<Unread>,
+    #[serde(skip)]
+    pub skipped: Vec<String>,
+}
+
+/// As for the first call of a session that begins in `folder`. Nothing is recorded.
+pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
+    let index = Index::open(&app.notebook)?;
+    let project = Project::of(folder);
+    let call = Call::new(slice::from_ref(act), folder, folder);
+    let stops = index.with_catalog(|catalog| {
+        guards::stops(app, catalog, &catalog.guards()?, Some(&project), &call)
+    })?;
+    Ok(Trial {
+        action: stops.first().map(|stop| stop.action),
+        notes: stops,
+        commands: call.commands,
+        unread: call.unread,
+        skipped: skipped(&index),
+    })
+}
