@@ -103,10 +103,10 @@ enum Command {
     Mcp,
     #[command(subcommand)]
     Config(config::Command),
-    /// Stop all draining, the timer's too; hooks go on queueing
+    /// Stop all draining and all guards; hooks go on queueing
     #[command(after_help = "Example:\n  reflect-drain pause")]
     Pause,
-    /// Drain again after a pause
+    /// Drain and guard again after a pause
     #[command(after_help = "Example:\n  reflect-drain resume")]
     Resume,
     Install(install::Arguments),

@@ -158,6 +158,8 @@ settings! {
     recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
     /// Time that a hook may spend on finding notes.
     recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
+    /// Deny the tool calls that a note's guard matches, whatever `recall` says.
+    guards: bool = "on", "REFLECT_DRAIN_GUARDS";
     /// The model that matches notes by meaning: a folder, `off`, or `auto` for that of `model fetch`.
     search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
 

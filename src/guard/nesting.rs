@@ -4,49 +4,51 @@
 use brush_parser::Token;
 
 pub const MAX_NESTING: usize = 16;
+/// Higher, since quoted text may leave brackets open.
+const MAX_BRACKETS: usize = 1000;
 
 const OPENERS: [&str; 7] = ["(", "{", "if", "case", "for", "while", "until"];
 const CLOSERS: [&str; 5] = [")", "}", "fi", "esac", "done"];
 /// Besides the openers, the words after which a command begins.
 const JOINERS: [&str; 6] = ["then", "else", "elif", "do", "!", "time"];
 
-/// The most `$(`, `${` and `$[` that are open at once.
-pub fn of_expansions(line: &str) -> usize {
+/// Whether too many of `$(`, `${` and `$[` are open at once, or too many brackets of any kind.
+pub fn has_deep_expansions(line: &str) -> bool {
     // For each open bracket, how many expansions are open from there on.
     let mut open = Vec::new();
-    let mut deepest = 0;
     let mut previous = 0;
     for byte in line.bytes() {
         if b"({[".contains(&byte) {
             let depth = open.last().unwrap_or(&0) + usize::from(previous == b'$');
-            deepest = deepest.max(depth);
+            if depth > MAX_NESTING || open.len() == MAX_BRACKETS {
+                return true;
+            }
             open.push(depth);
         } else if b")}]".contains(&byte) {
             open.pop();
         }
         previous = byte;
     }
-    deepest
+    false
 }
 
-/// The most subshells, groups, loops and conditions that are open at once.
-pub fn of_blocks(tokens: &[Token]) -> usize {
+/// Whether too many subshells, groups, loops, conditions and negations are open at once.
+pub fn has_deep_blocks(tokens: &[Token]) -> bool {
     let mut depth: usize = 0;
-    let mut deepest = 0;
+    let mut negations = 0;
     let mut starts_a_command = true;
     for token in tokens {
-        let is_operator = matches!(token, Token::Operator(..));
-        if !is_operator && !starts_a_command {
-            continue;
-        }
         let text = token.to_str();
-        if OPENERS.contains(&text) {
-            depth += 1;
-            deepest = deepest.max(depth);
-        } else if CLOSERS.contains(&text) {
-            depth = depth.saturating_sub(1);
+        negations = if text == "!" { negations + 1 } else { 0 };
+        let is_operator = matches!(token, Token::Operator(..));
+        if is_operator || starts_a_command {
+            let opens = OPENERS.contains(&text);
+            depth = (depth + usize::from(opens)).saturating_sub(CLOSERS.contains(&text).into());
+            starts_a_command = is_operator || opens || JOINERS.contains(&text);
         }
-        starts_a_command = is_operator || OPENERS.contains(&text) || JOINERS.contains(&text);
+        if depth.max(negations) > MAX_NESTING {
+            return true;
+        }
     }
-    deepest
+    false
 }

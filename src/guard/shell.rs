@@ -81,12 +81,12 @@ impl Walk {
     }
 
     fn line(&mut self, line: &str) -> Walked {
-        if self.depth > MAX_NESTING || nesting::of_expansions(line) > MAX_NESTING {
+        if self.depth > MAX_NESTING || nesting::has_deep_expansions(line) {
             return Err(Unread::TooDeep);
         }
         let tokens = uncached_tokenize_str(line, &self.options.tokenizer_options());
         let tokens = tokens.or(Err(Unread::Unparsed))?;
-        if nesting::of_blocks(&tokens) > MAX_NESTING {
+        if nesting::has_deep_blocks(&tokens) {
             return Err(Unread::TooDeep);
         }
         let program = parse_tokens(&tokens, &self.options).or(Err(Unread::Unparsed))?;

@@ -20,6 +20,8 @@ pub enum HookEvent {
     SessionStart,
     SubagentStart,
     Prompt,
+    /// A tool is about to run.
+    ToolCall,
     ToolDone,
     SessionEnd,
     PreCompact,
@@ -94,6 +96,7 @@ pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::PreCompact, "PreCompact"),
     (HookEvent::Prompt, "UserPromptSubmit"),
     (HookEvent::SubagentStart, "SubagentStart"),
+    (HookEvent::ToolCall, "PreToolUse"),
 ];
 
 /// A group of one hook, in Claude Code's shape.
@@ -118,6 +121,15 @@ pub(super) fn usual_reply(
     reply
 }
 
+/// The denial of a tool call in Claude Code's shape.
+pub(super) fn usual_denial(reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }})
+}
+
 impl HookEvent {
     /// The event that a harness calls `name`. One that we do not register may be hooked by hand.
     pub fn named(name: &str, harness: &dyn Harness) -> Self {
@@ -130,6 +142,7 @@ impl HookEvent {
             "sessionstart" => Self::SessionStart,
             "subagentstart" => Self::SubagentStart,
             "userpromptsubmit" | "userpromptsubmitted" => Self::Prompt,
+            "pretooluse" => Self::ToolCall,
             "sessionend" => Self::SessionEnd,
             "precompact" => Self::PreCompact,
             "stop" | "agentstop" | "stopfailure" => Self::Stop,
@@ -138,9 +151,12 @@ impl HookEvent {
         }
     }
 
-    /// Whether its hook only gives notes, so that no session is lost without it.
+    /// Whether its hook only brings notes to the agent, so that no session is lost without it.
     pub fn is_for_recall(self) -> bool {
-        matches!(self, Self::SubagentStart | Self::Prompt | Self::ToolDone)
+        matches!(
+            self,
+            Self::SubagentStart | Self::Prompt | Self::ToolCall | Self::ToolDone
+        )
     }
 
     /// reflect's name for the hook, and so for its log.
@@ -148,6 +164,7 @@ impl HookEvent {
         match self {
             Self::SessionStart => "session_start",
             Self::SubagentStart | Self::Prompt | Self::ToolDone => "recall",
+            Self::ToolCall => "guards",
             Self::SessionEnd => "session_end_reflect",
             Self::PreCompact => "precompact_reflect",
             Self::Stop => "stop_reflect",

@@ -60,6 +60,10 @@ pub trait Harness: Sync {
     /// What a hook prints, to give the agent `context` and the person `notice`.
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value;
 
+    /// What a hook prints to keep a tool from running. There is no reply that allows one, since that
+    /// would answer for the person.
+    fn denial(&self, reason: &str) -> Value;
+
     fn mcp_settings(&self) -> McpSettings;
 
     /// The files of this working tree that it reads at every start. They need not exist.

@@ -70,7 +70,9 @@ fn installed_hooks(installation: &Installation) -> Observation {
                 let state = format!("{registered}; `install` would add {events} to {file}");
                 outdated = Some(
                     Observation::new(Condition::HookOutdated, state)
-                        .likely("An older version made these hooks, so notes come only at a session's start.")
+                        .likely(
+                            "An older version made these hooks. Guards and recall need the rest.",
+                        )
                         .fix(INSTALL),
                 );
                 continue;

@@ -99,6 +99,15 @@ pub fn has_ours(harness: &dyn Harness) -> bool {
     holds_ours(&harness.hook_settings().file)
 }
 
+/// Whether a settings file of the harness has our hook for this event.
+pub fn has_ours_for(event: HookEvent, harness: &dyn Harness, file: &Path) -> bool {
+    let ours = ours_in(&load(file).unwrap_or_default());
+    let mut events = ours
+        .iter()
+        .map(|hook| HookEvent::named(&hook.event, harness));
+    events.any(|its| its == event)
+}
+
 pub(super) fn holds_ours(file: &Path) -> bool {
     load(file).is_ok_and(|settings| !ours_in(&settings).is_empty())
 }
@@ -125,7 +134,7 @@ pub enum HookFault {
     BinaryGone(PathBuf),
     AllDisabled,
     Untrusted,
-    /// These events only give notes. An older install has no hooks for them.
+    /// These events only bring notes or guards. An older install has no hooks for them.
     Outdated(Vec<&'static str>),
 }
 
@@ -217,12 +226,15 @@ pub(super) fn register(
         end_timeout_limit,
         ..
     } = harness.hook_settings();
-    let command_for = |event: &str| {
-        format!(
-            "{} hook --harness {} --event {event}",
-            invocation.for_hook(),
-            harness.name()
-        )
+    let command_for = |kind: HookEvent, event: &str| {
+        let (binary, name) = (invocation.for_hook(), harness.name());
+        let command = format!("{binary} hook --harness {name} --event {event}");
+        // Copilot denies the call if the hook fails, as it would with our binary gone.
+        if kind == HookEvent::ToolCall {
+            command + " || true"
+        } else {
+            command
+        }
     };
     let current = load(file)?;
     let mut settings = current.clone();
@@ -238,7 +250,7 @@ pub(super) fn register(
         };
         let (kind, _) = unseen.remove(index);
         if let Some(key) = COMMAND_KEYS.into_iter().find(|key| hook[key].is_string()) {
-            hook[key] = json!(command_for(event));
+            hook[key] = json!(command_for(kind, event));
         }
         if kind == HookEvent::SessionEnd
             && let Some(limit) = end_timeout_limit

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::payload::Payload;
-use super::{give, launch, session_start};
+use super::payload::{Payload, StartSource};
+use super::{give, launch, session_start, tool_call};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::Project;
@@ -130,7 +130,13 @@ impl Hook<'_> {
         {
             self.report(&error);
         }
+        if self.is_compaction()
+            && let Err(error) = tool_call::forget_reminders(self)
+        {
+            self.report(&error);
+        }
         let trigger = match self.event {
+            HookEvent::ToolCall => return tool_call::answer(self),
             HookEvent::SessionStart => return Ok(session_start::greet(self)),
             HookEvent::SubagentStart | HookEvent::Prompt | HookEvent::ToolDone => {
                 return give::answer(self);
@@ -144,6 +150,13 @@ impl Hook<'_> {
         };
         self.capture(trigger)?;
         Ok(None)
+    }
+
+    /// Whether the context is about to be compacted, or has just been.
+    fn is_compaction(&self) -> bool {
+        self.event == HookEvent::PreCompact
+            || (self.event == HookEvent::SessionStart
+                && self.payload.source == StartSource::Compact)
     }
 
     /// That of the folder which the payload names.
@@ -215,7 +228,7 @@ impl Hook<'_> {
         self.log(&format!("recalled {}", text::counted(notes, "note")));
     }
 
-    fn log(&self, what: &str) {
+    pub(super) fn log(&self, what: &str) {
         let log = self.app.state.logs.hook(
             self.event.hook_name(),
             self.app.settings().idle_log_max_bytes,

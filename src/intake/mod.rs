@@ -1,5 +1,5 @@
-//! The hooks, which give sessions their notes and queue them as they end, and the sweep for any
-//! session that a hook missed.
+//! The hooks, which give sessions their notes, guard their tool calls and queue them as they end,
+//! and the sweep for any session that a hook missed.
 
 pub mod forecast;
 pub mod give;
@@ -9,3 +9,4 @@ mod notice;
 mod payload;
 mod session_start;
 pub mod sweep;
+pub mod tool_call;

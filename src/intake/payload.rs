@@ -11,7 +11,9 @@ use serde_with::{As, DefaultOnError};
 use crate::base::{lenient, platform};
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
+use crate::model::act::Act;
 use crate::model::entry::Trigger;
+use crate::transcript::content;
 
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -34,6 +36,10 @@ pub struct Payload {
     #[serde(with = "As::<DefaultOnError>")]
     pub source: StartSource,
     pub prompt: String,
+    #[serde(alias = "toolName")]
+    tool_name: String,
+    #[serde(alias = "toolArgs")]
+    tool_input: Option<Box<RawValue>>,
     /// Only where the event is a sub-agent's.
     #[serde(alias = "agentId")]
     agent_id: String,
@@ -101,6 +107,12 @@ impl Payload {
         } else {
             None
         }
+    }
+
+    /// What the tool call that the event is about would do.
+    pub fn acts(&self, harness: &dyn Harness) -> Vec<Act> {
+        let arguments = content::optional(self.tool_input.as_deref()).unwrap_or_default();
+        (harness.format().acts)(&self.tool_name, &arguments)
     }
 
     /// What started a compaction. It is stored, so only the known words are taken.

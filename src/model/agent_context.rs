@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::NoteId;
 use crate::base::project::Project;
 
 /// Names a rule by its words, so a note that is reworded is another rule and a copy is the same.
@@ -26,6 +27,9 @@ pub struct AgentContext {
     pub has_them_all: bool,
     /// The rules that applied when it last looked, given or not. Any other is new to it.
     pub known: Option<RuleKeys>,
+    /// The notes whose guards have denied a call since it began or was last compacted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reminded: Vec<NoteId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -16,6 +16,16 @@ use crate::model::names::NoteId;
 use crate::notes::card::Standing;
 use crate::notes::catalog::{Catalog, Entry, Number};
 use crate::notes::guard::GuardKey;
+use crate::scrub::tags::{self, RECALL_TAG};
+
+/// Within what every harness passes on.
+const REASON_BYTES: usize = 8000;
+
+const OPENING: &str = "This call was not run, because of the user's notes from earlier sessions:";
+const AFTER_REMINDER: &str = "Follow them. Only if the user has asked for this very call, or the \
+                              notes do not fit it, make it again and it will run.";
+const AFTER_BLOCK: &str = "The user has blocked such calls, so trying again will not help. Follow \
+                           the notes and look for no way around them; if you cannot, ask the user.";
 
 /// A note whose guard matches a call.
 #[derive(Serialize)]
@@ -61,4 +71,25 @@ fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Opt
         rule: text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS),
         action: guard.action,
     })
+}
+
+/// The reason for denying a call. It is wrapped in a tag that the cascade strips, so that it is
+/// never learned again.
+pub fn reason(stops: &[Stop]) -> String {
+    let mut lines = String::new();
+    for (position, stop) in stops.iter().enumerate() {
+        let line = format!("- {} (note {})", stop.rule, text::one_line(&stop.id.0));
+        if lines.len() + line.len() > REASON_BYTES {
+            lines += &format!("- and {} more\n", stops.len() - position);
+            break;
+        }
+        lines += &(tags::defuse_tags(&line) + "\n");
+    }
+    let is_blocked = stops.iter().any(|it| it.action == GuardAction::Block);
+    let advice = if is_blocked {
+        AFTER_BLOCK
+    } else {
+        AFTER_REMINDER
+    };
+    format!("<{RECALL_TAG}>\n{OPENING}\n{lines}{advice}\n</{RECALL_TAG}>")
 }

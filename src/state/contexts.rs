@@ -31,6 +31,11 @@ impl Contexts {
         }
     }
 
+    /// Reads without the lock. `None` if there is no such context, or it is being written.
+    pub fn peek(&self, id: &str) -> Option<AgentContext> {
+        json::load(&json::path_for(&self.folder, id)).unwrap_or(None)
+    }
+
     pub fn lock(&self, id: &str) -> Result<ContextFile> {
         let path = json::path_for(&self.folder, id);
         let lock = disk::open_append(&path)?;

@@ -9,6 +9,7 @@ use super::opening::Opening;
 use super::recent::Recent;
 use super::tally::{LeftOut, Tally};
 use super::{OWN_RUN_MARKER, Turn, Voice};
+use crate::model::act::Act;
 use crate::model::cursor::{Memory, ReaderState};
 
 /// How reflect's own writer is started. A person who types `/reflect` has a slash in the tag, and
@@ -30,6 +31,8 @@ pub struct Format {
     pub reader: fn(&Memory) -> Box<dyn Reader>,
     /// The tool calls that a record holds.
     pub calls: fn(&str) -> Option<Vec<ToolCall>>,
+    /// What a call of a tool does, by the tool's name and its arguments, in a record or in a hook.
+    pub acts: fn(&str, &Value) -> Vec<Act>,
 }
 
 /// The fast path. Most of a transcript is tool output, which is never parsed.

@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args, Subcommand};
 
 use super::Context;
 use super::notes::{Ids, Only, Place, draw, typed_folder};
-use super::screen::{Screen, Tone};
+use super::screen::{self, Screen, Tone};
 use crate::app::App;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
@@ -101,6 +101,13 @@ pub struct Test {
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let app = &context.app();
     let screen = &mut context.screen;
+    let is_about_now = matches!(
+        command,
+        Command::List(_) | Command::Add(_) | Command::Test(_)
+    );
+    if is_about_now && let Some(reason) = views::why_idle(app) {
+        screen::warn(&format!("guards stop nothing for now: {reason}"));
+    }
     match command {
         Command::List(only) => draw::list(screen, &views::list(app, only.project()?)?, NONE_YET),
         Command::Add(arguments) => add(app, screen, arguments),

@@ -5,6 +5,7 @@ mod reader;
 mod records;
 mod rules;
 mod sniffer;
+mod tools;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -102,6 +103,10 @@ impl Harness for Claude {
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
         hooks::usual_reply(event, context, notice)
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        hooks::usual_denial(reason)
     }
 
     fn mcp_settings(&self) -> McpSettings {

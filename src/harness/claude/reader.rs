@@ -24,6 +24,7 @@ pub fn format(harness: &'static str) -> Format {
         sniffer: |_| Box::new(ClaudeSniffer::new()),
         reader: |memory| Box::new(reader::restore::<ClaudeReader>(memory)),
         calls: records::calls,
+        acts: super::tools::acts,
     }
 }
 

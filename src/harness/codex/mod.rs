@@ -115,6 +115,10 @@ impl Harness for Codex {
         hooks::usual_reply(event, context, notice)
     }
 
+    fn denial(&self, reason: &str) -> Value {
+        hooks::usual_denial(reason)
+    }
+
     fn mcp_settings(&self) -> McpSettings {
         McpSettings {
             file: self.folder().join("config.toml"),

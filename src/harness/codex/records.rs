@@ -27,6 +27,7 @@ pub fn format(harness: &'static str) -> Format {
         },
         reader: |memory| Box::new(reader::restore::<CodexReader>(memory)),
         calls: calls::calls,
+        acts: calls::acts,
     }
 }
 

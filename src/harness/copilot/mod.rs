@@ -1,6 +1,7 @@
 //! Copilot CLI: where it keeps its sessions, and its hooks and other settings.
 
 mod records;
+mod tools;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -93,6 +94,7 @@ impl Harness for Copilot {
                 (HookEvent::PreCompact, "preCompact"),
                 (HookEvent::Prompt, "userPromptSubmitted"),
                 (HookEvent::SubagentStart, "subagentStart"),
+                (HookEvent::ToolCall, "preToolUse"),
                 // The first moment after a compaction in the middle of a turn.
                 (HookEvent::ToolDone, "postToolUse"),
             ],
@@ -125,6 +127,10 @@ impl Harness for Copilot {
             ));
         }
         json!({"additionalContext": parts.join("\n")})
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
     }
 
     fn mcp_settings(&self) -> McpSettings {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::model::cursor::Memory;
+use crate::scrub::tags::RECALL_TAG;
 use crate::transcript::calls::ToolCall;
 use crate::transcript::opening::Opening;
 use crate::transcript::questions::OpenQuestions;
@@ -16,6 +17,7 @@ use crate::transcript::{Turn, Voice, authorship, content};
 const QUESTION_TOOL: &str = "ask_user";
 /// For a session that starts in autopilot, and so records no change of mode.
 const NOBODY_ANSWERS: &str = "user is not available";
+const DENIED_BY_HOOK: &str = "preToolUse hook";
 const FEEDBACK_FOLLOWS: &str = "feedback:";
 
 pub fn format(harness: &'static str) -> Format {
@@ -34,6 +36,7 @@ pub fn format(harness: &'static str) -> Format {
         },
         reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
         calls,
+        acts: super::tools::acts,
     }
 }
 
@@ -262,10 +265,12 @@ impl CopilotReader {
             return if is_automatic { None } else { Some(answer) };
         }
         let error = content::optional::<ToolError>(data.error)?;
-        if !matches!(error.code.as_str(), "denied" | "rejected") {
+        let (refusal, feedback) = error.message.split_once(FEEDBACK_FOLLOWS)?;
+        // A hook's denial has the same code, and its reason may hold any words.
+        let is_a_hooks = refusal.contains(DENIED_BY_HOOK) || refusal.contains(RECALL_TAG);
+        if is_a_hooks || !matches!(error.code.as_str(), "denied" | "rejected") {
             return None;
         }
-        let (_, feedback) = error.message.split_once(FEEDBACK_FOLLOWS)?;
         dialogue.see_refusal(data.tool_call_id.as_deref());
         Some(feedback.trim().to_owned())
     }

@@ -1,5 +1,7 @@
 //! Guards as a person writes and manages them.
 
+mod hook;
+
 use crate::moments::add;
 use crate::recall::{note, rules_in};
 use crate::support::*;

@@ -1,0 +1,29 @@
+//! What the calls of Claude Code's tools do.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::act::Act;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    command: String,
+    #[serde(alias = "notebook_path")]
+    file_path: String,
+    old_string: String,
+    #[serde(alias = "content", alias = "new_source")]
+    new_string: String,
+    edits: Vec<Input>,
+}
+
+pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
+    let input = Input::deserialize(arguments).unwrap_or_default();
+    let edit = |it: &Input| Act::replacing(&input.file_path, &it.old_string, &it.new_string);
+    match tool {
+        "Bash" => vec![Act::Shell(input.command)],
+        "Write" | "Edit" | "NotebookEdit" => vec![edit(&input)],
+        "MultiEdit" => input.edits.iter().map(edit).collect(),
+        _ => Vec::new(),
+    }
+}
