@@ -192,7 +192,7 @@ impl<'a> Slicer<'a> {
             Some(Followed::Last(call)) => (Role::LastCall, call),
             None => return,
         };
-        let whole = format!("{} {}", call.tool, call.target);
+        let whole = format!("{} {}", call.tool, call.target());
         let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
         let scrubbed = self.sendable(public);
         // A here-document is what the command writes.

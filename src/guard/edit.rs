@@ -35,6 +35,10 @@ impl Target {
             relative,
         }
     }
+
+    pub fn name(&self) -> &str {
+        self.relative.first().unwrap_or(&self.absolute)
+    }
 }
 
 /// By its spelling alone, since the file may not exist yet.

@@ -3,6 +3,7 @@
 mod command;
 mod edit;
 mod nesting;
+pub mod replay;
 pub mod shell;
 #[cfg(test)]
 mod tests;
@@ -114,13 +115,22 @@ impl Guard {
     }
 
     pub fn matches(&self, call: &Call<'_>) -> bool {
+        self.first_match(call).is_some()
+    }
+
+    /// The command or the file for which it matches the call. Not scrubbed.
+    pub fn first_match(&self, call: &Call<'_>) -> Option<String> {
         for words in &call.commands {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                return true;
+                return Some(shell::shown(words));
             }
         }
-        let mut edits = call.edits.iter();
-        edits.any(|(target, added)| self.matches_edit(target, added))
+        for (target, added) in &call.edits {
+            if self.matches_edit(target, added) {
+                return Some(format!("an edit of {}", target.name()));
+            }
+        }
+        None
     }
 
     fn matches_edit(&self, target: &Target, added: &str) -> bool {

@@ -27,6 +27,17 @@ const TIME_LIMIT: Duration = Duration::from_secs(1);
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
 pub type Words = Vec<String>;
 
+/// A command for a person to read, with quotes only where its words would run together.
+pub fn shown(words: &Words) -> String {
+    let mut shown = words.clone();
+    for word in &mut shown {
+        if word.is_empty() || word.contains(char::is_whitespace) {
+            *word = format!("'{word}'");
+        }
+    }
+    shown.join(" ")
+}
+
 /// Why a line was not read.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 pub enum Unread {

@@ -50,6 +50,9 @@ pub trait Harness: Sync {
     /// A session's transcript, for a hook whose payload does not name it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;
 
+    /// The files apart from a transcript that hold the work of its sub-agents.
+    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf>;
+
     fn format(&self) -> Format;
 
     fn hook_settings(&self) -> HookSettings;

@@ -31,21 +31,19 @@ const LOOKING_TOOLS: [&str; 5] = ["read", "view", "grep", "glob", "ls"];
 pub struct ToolCall {
     pub id: String,
     pub tool: String,
-    /// Its command or its file. Not scrubbed.
-    pub target: String,
+    pub arguments: Value,
+    /// A sub-agent made it, and not the agent that the person talks to.
+    pub is_delegated: bool,
 }
 
 impl ToolCall {
-    pub fn new(id: String, tool: String, arguments: &Value) -> Self {
-        Self {
-            id,
-            tool,
-            target: target_of(arguments),
-        }
+    /// Its command or its file. Not scrubbed.
+    pub fn target(&self) -> String {
+        target_of(&self.arguments)
     }
 
     fn changes_something(&self) -> bool {
-        !self.target.is_empty() && !LOOKING_TOOLS.contains(&self.tool.to_lowercase().as_str())
+        !LOOKING_TOOLS.contains(&self.tool.to_lowercase().as_str()) && !self.target().is_empty()
     }
 }
 
@@ -165,6 +163,8 @@ impl<'a> CallReader<'a> {
             return Vec::new();
         }
         let record = String::from_utf8_lossy(lines::trim(&bytes));
-        (self.formats[place.format].calls)(&record).unwrap_or_default()
+        let mut calls = (self.formats[place.format].calls)(&record).unwrap_or_default();
+        calls.retain(|call| !call.is_delegated);
+        calls
     }
 }

@@ -9,6 +9,7 @@ pub mod notes;
 pub mod queue;
 pub mod quota;
 pub mod recall;
+pub mod replay;
 pub mod slice;
 pub mod status;
 pub mod timeline;

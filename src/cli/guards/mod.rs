@@ -1,3 +1,5 @@
+mod replay;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,6 +9,7 @@ use super::Context;
 use super::notes::{Ids, Only, Place, draw, typed_folder};
 use super::screen::{self, Screen, Tone};
 use crate::app::App;
+use crate::guard::shell;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
 use crate::ops::notes::{guards as ops, words};
@@ -18,7 +21,8 @@ const NONE_YET: &str = "No note has a guard. `guards add --help` shows how to gi
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
   reflect-drain guards add --rule 'Use pnpm, never npm' --command 'npm install'
-  reflect-drain guards test 'cd web && npm install'")]
+  reflect-drain guards test 'cd web && npm install'
+  reflect-drain guards replay --since 30d")]
 pub enum Command {
     /// List the guards, and those that wait for review
     #[command(after_help = "Example:\n  reflect-drain guards list --project .")]
@@ -28,6 +32,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  reflect-drain guards remove 5a5479")]
     Remove(Ids),
     Test(Test),
+    Replay(replay::Arguments),
 }
 
 /// Add patterns to a note's guard, or write a new note with a guard
@@ -112,6 +117,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::List(only) => draw::list(screen, &views::list(app, only.project()?)?, NONE_YET),
         Command::Add(arguments) => add(app, screen, arguments),
         Command::Remove(notes) => draw::changes(screen, "No guard", &ops::remove(app, &notes.ids)?),
+        Command::Replay(arguments) => replay::run(app, screen, arguments),
         Command::Test(arguments) => test(app, screen, arguments),
     }
 }
@@ -158,13 +164,6 @@ fn draw_trial(screen: &mut Screen, trial: &Trial) {
         screen.toned(Tone::Faint, format!("  {}", note.id));
     }
     for words in &trial.commands {
-        let quoted = words.iter().map(|word| {
-            if word.contains(char::is_whitespace) {
-                format!("'{word}'")
-            } else {
-                word.clone()
-            }
-        });
-        screen.labelled(Tone::Faint, "  runs: ", Vec::from_iter(quoted).join(" "));
+        screen.labelled(Tone::Faint, "  runs: ", shell::shown(words));
     }
 }

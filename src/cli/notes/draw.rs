@@ -58,9 +58,13 @@ pub fn change(screen: &mut Screen, done: &str, changed: &Changed) {
     }
 }
 
-pub fn note(screen: &mut Screen, note: &NoteView) {
+pub fn summary(screen: &mut Screen, note: &NoteView) {
     screen.paragraph(headline(note));
     facts(screen, note);
+}
+
+pub fn note(screen: &mut Screen, note: &NoteView) {
+    summary(screen, note);
     if note.standing == Standing::Held {
         grounds(screen, note);
     }

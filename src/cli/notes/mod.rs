@@ -197,7 +197,7 @@ impl Place {
 }
 
 /// A path as it was typed, where the shell may have left a `~`.
-fn typed_path(path: &Path) -> PathBuf {
+pub(super) fn typed_path(path: &Path) -> PathBuf {
     platform::absolute(&path.to_str().map_or(path.to_owned(), platform::expand_home))
 }
 

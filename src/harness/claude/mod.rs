@@ -71,6 +71,13 @@ impl Harness for Claude {
         None
     }
 
+    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf> {
+        let files = disk::list(&transcript.with_extension("").join("subagents"));
+        let mut paths: Vec<_> = files.iter().flatten().map(|file| file.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        paths
+    }
+
     fn format(&self) -> Format {
         reader::format(self.name())
     }

@@ -159,17 +159,17 @@ impl Record<'_> {
     }
 }
 
-/// The calls in a record of the agent that the person talks to.
 pub(super) fn calls(record: &str) -> Option<Vec<ToolCall>> {
     let record: Record = content::parse(record).ok()?;
-    if record.is_sidechain == Some(true) {
-        return None;
-    }
     let mut calls = Vec::new();
     for block in content::blocks(record.message?.content) {
         if let (Some(id), Some(tool)) = (block.id, block.name) {
-            let arguments = content::optional(block.input).unwrap_or_default();
-            calls.push(ToolCall::new(id, tool, &arguments));
+            calls.push(ToolCall {
+                id,
+                tool,
+                arguments: content::optional(block.input).unwrap_or_default(),
+                is_delegated: record.is_sidechain == Some(true),
+            });
         }
     }
     Some(calls)

@@ -83,6 +83,10 @@ impl Harness for Codex {
         None
     }
 
+    fn subagents_files(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     fn format(&self) -> Format {
         records::format(self.name())
     }

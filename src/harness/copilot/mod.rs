@@ -79,6 +79,10 @@ impl Harness for Copilot {
         )
     }
 
+    fn subagents_files(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     fn format(&self) -> Format {
         records::format(self.name())
     }

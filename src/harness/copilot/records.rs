@@ -166,20 +166,17 @@ impl Record<'_> {
     }
 }
 
-/// The calls in a record of the agent that the person talks to.
 fn calls(record: &str) -> Option<Vec<ToolCall>> {
     let record: Record = content::parse(record).ok()?;
-    if record.is_delegated() {
-        return None;
-    }
+    let is_delegated = record.is_delegated();
     let mut calls = Vec::new();
     for request in record.data.tool_requests? {
-        let arguments = content::optional(request.arguments).unwrap_or_default();
-        calls.push(ToolCall::new(
-            request.tool_call_id,
-            request.name,
-            &arguments,
-        ));
+        calls.push(ToolCall {
+            id: request.tool_call_id,
+            tool: request.name,
+            arguments: content::optional(request.arguments).unwrap_or_default(),
+            is_delegated,
+        });
     }
     Some(calls)
 }

@@ -1,6 +1,7 @@
 //! Guards as a person writes and manages them.
 
 mod hook;
+mod replay;
 
 use crate::moments::add;
 use crate::recall::{note, rules_in};

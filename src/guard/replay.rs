@@ -1,0 +1,113 @@
+//! The tool calls of a past session, to try guards on.
+
+use std::fs::File;
+use std::io::Seek;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::{Call, Guard};
+use crate::base::clock::{self, Time};
+use crate::base::{disk, lines};
+use crate::harness::{self, Harness, transcripts};
+use crate::model::act::Act;
+use crate::model::cursor::Cursor;
+use crate::transcript::{self, MAX_LINE_BYTES, compressed};
+
+pub struct PastSession {
+    path: PathBuf,
+    harness: &'static dyn Harness,
+    /// Where it began; empty if it does not say.
+    pub folder: PathBuf,
+}
+
+/// A call that runs a command or writes a file.
+pub struct PastCall {
+    /// A fork copies it, and Codex records some calls twice.
+    pub id: String,
+    pub at: Option<Time>,
+    pub acts: Vec<Act>,
+}
+
+/// Every harness dates its records under this key.
+#[derive(Deserialize)]
+struct Dated {
+    timestamp: String,
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = disk::open(path)?.with_context(|| format!("no such file: {}", path.display()))?;
+    compressed::as_text(file, path).with_context(|| disk::cannot_read(path))
+}
+
+impl PastSession {
+    /// `None` if no harness wrote the file, or it is a writer's own session.
+    pub fn open(transcript: &Path) -> Result<Option<Self>> {
+        let path = transcripts::locate(transcript);
+        let mut cursor = Cursor::default();
+        let tally = transcript::read(&open(&path)?, &mut cursor, &harness::formats(), drop)
+            .with_context(|| disk::cannot_read(&path))?;
+        let harness = cursor.reader.harness.and_then(|it| harness::named(&it.0));
+        Ok(harness.filter(|_| !tally.own_run).map(|harness| Self {
+            path,
+            harness,
+            folder: cursor.reader.folders.first().cloned().unwrap_or_default(),
+        }))
+    }
+
+    /// Visits its calls and then those of its sub-agents, until `visit` breaks.
+    pub fn each_call(&self, mut visit: impl FnMut(PastCall) -> ControlFlow<()>) -> Result<()> {
+        let format = self.harness.format();
+        let mut paths = vec![self.path.clone()];
+        paths.extend(self.harness.subagents_files(&self.path));
+        for path in paths {
+            let mut file = open(&path)?;
+            file.rewind()?;
+            let mut flow = ControlFlow::Continue(());
+            lines::forwards(file, MAX_LINE_BYTES, |line| {
+                let record = String::from_utf8_lossy(lines::trim(line.bytes.unwrap_or_default()));
+                for call in (format.calls)(&record).unwrap_or_default() {
+                    let acts = (format.acts)(&call.tool, &call.arguments);
+                    if !acts.is_empty() && flow.is_continue() {
+                        let dated = serde_json::from_str::<Dated>(&record).ok();
+                        let at = dated.and_then(|it| clock::parse(&it.timestamp));
+                        flow = visit(PastCall {
+                            id: call.id,
+                            at,
+                            acts,
+                        });
+                    }
+                }
+                flow
+            })
+            .with_context(|| disk::cannot_read(&path))?;
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn prepare<'a>(&self, acts: &'a [Act]) -> Call<'a> {
+        Call::new(acts, &self.folder, &self.folder)
+    }
+}
+
+/// Whether the guard would have stopped any call of a session. One that cannot be read shows none.
+pub fn finds_a_match(transcript: &Path, guard: &Guard) -> bool {
+    let Ok(Some(session)) = PastSession::open(transcript) else {
+        return false;
+    };
+    let mut is_found = false;
+    let _ = session.each_call(|call| {
+        is_found = guard.matches(&session.prepare(&call.acts));
+        if is_found {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    is_found
+}
