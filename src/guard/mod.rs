@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
+use crate::scrub::Scrubber;
 use command::CommandPattern;
 use edit::{PathPattern, Target, TextPattern};
 use shell::{Unread, Words};
@@ -104,6 +105,24 @@ impl Guard {
             texts: checked(&patterns.text, TextPattern::new)?,
             action,
         })
+    }
+
+    /// The same, for one that is to be written into a note.
+    pub fn fit_to_store(
+        patterns: &Patterns,
+        action: GuardAction,
+        scrubber: &Scrubber,
+    ) -> Result<Self, BadGuard> {
+        if patterns
+            .all()
+            .any(|it| scrubber.clean(it) != text::printable(it))
+        {
+            return Err(BadGuard {
+                pattern: None,
+                problem: "a pattern holds a secret or private text, which no note may".into(),
+            });
+        }
+        Self::new(patterns, action)
     }
 
     pub fn patterns(&self) -> Patterns {

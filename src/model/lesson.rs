@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, DefaultOnError, SerializeDisplay};
 use strum::{Display, EnumString};
 
+use super::guard::Patterns;
 use super::names::{NoteId, WriterName};
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
@@ -45,6 +46,9 @@ pub struct Lesson {
     pub entities: Vec<String>,
     #[serde(with = "As::<DefaultOnError>")]
     pub causal_relations: Vec<Relation>,
+    /// Only proposed. It is never written with the note, whose own guard is read apart.
+    #[serde(with = "As::<DefaultOnError>")]
+    pub guard: Patterns,
 }
 
 impl Lesson {
@@ -93,6 +97,8 @@ pub enum Kind {
     DeadPath,
     /// To retire a note that another one contradicts.
     Contradiction,
+    /// To give a note a guard.
+    Guard,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, SerializeDisplay)]
@@ -153,6 +159,7 @@ pub enum Action {
     Update {
         target: NoteId,
         evidence: String,
+        guard: Patterns,
     },
     Delete(Deletion),
 }

@@ -3,9 +3,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::card::Standing;
+use super::guard::{self, GuardKey};
 use super::index::Found;
 use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
@@ -47,6 +48,7 @@ fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<Not
     let mut first;
     let kept = match proposal.note.front.kind() {
         Kind::Note | Kind::Exception => return Ok(Vec::new()),
+        Kind::Guard => return arm(notes, proposal).map(|()| Vec::new()),
         Kind::Reversal | Kind::DeadPath | Kind::Contradiction => None,
         Kind::Merge if proposal.note.front.has_rule() || targets.is_empty() => Some(&mut *proposal),
         Kind::Merge => {
@@ -68,6 +70,30 @@ fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<Not
         }
     }
     Ok(ids)
+}
+
+/// Gives the proposal's guard to its note, which may be waiting for review too.
+fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
+    let Some(new) = GuardKey::of(&proposal.note).sound() else {
+        bail!(
+            "{} has no guard that can be read; `notes edit` mends it",
+            proposal.id
+        );
+    };
+    for id in proposal.note.front.targets() {
+        let index = notes.index();
+        let card = index.get(&id).map(|card| index.survivor(card));
+        let Some(card) = card.filter(|card| card.standing <= Standing::Held) else {
+            bail!("{id} is no longer in use; refuse this guard, or accept that note first");
+        };
+        ensure!(
+            card.guard().is_none_or(|old| *old == new) && card.guard_flaw().is_none(),
+            "{id} has another guard by now; refuse this one, and use `guards add` for what it lacks"
+        );
+        let mut note = index.read(card)?;
+        guard::set(notes, &mut note, Some(&new))?;
+    }
+    Ok(())
 }
 
 /// Those that were merged or retired since the proposal was made are left as they are. One whose

@@ -8,6 +8,7 @@ use super::front::{DEFAULT_CONFIDENCE, SPECULATIVE};
 use super::quote::Said;
 use super::render;
 use crate::base::text;
+use crate::guard::Guard;
 use crate::model::lesson::{Kind, Lesson, Provenance, Relation, Scope};
 use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
@@ -43,6 +44,7 @@ pub struct Change {
     pub kind: Kind,
     pub targets: Vec<NoteId>,
     pub reason: String,
+    pub guard: Option<Guard>,
 }
 
 pub struct Draft<'a> {
@@ -209,6 +211,7 @@ fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
         tags: names(&written.tags),
         entities: names(&written.entities),
         causal_relations,
+        guard: written.guard.clone(),
     }
 }
 

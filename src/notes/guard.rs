@@ -51,6 +51,11 @@ pub fn set(notes: &mut Operations<'_>, note: &mut Note, guard: Option<&Guard>) -
     notes.require_keys(note, &[(GUARD_KEY, value)])
 }
 
+/// The same, but returns false where the note's layout forbids it.
+pub(super) fn try_set(notes: &mut Operations<'_>, note: &mut Note, guard: &Guard) -> Result<bool> {
+    notes.set_keys(note, &[(GUARD_KEY, Yaml::Guard(guard))])
+}
+
 /// Some lines of a file.
 struct Lines<'a> {
     lines: &'a [&'a str],

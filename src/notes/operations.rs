@@ -281,7 +281,11 @@ impl<'a> Operations<'a> {
     }
 
     /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.
-    fn set_keys(&mut self, note: &mut Note, changes: &[(&str, Yaml<'_>)]) -> Result<bool> {
+    pub(super) fn set_keys(
+        &mut self,
+        note: &mut Note,
+        changes: &[(&str, Yaml<'_>)],
+    ) -> Result<bool> {
         let Some(edited) = edit::with_keys(note, changes) else {
             return Ok(false);
         };

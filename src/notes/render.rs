@@ -7,6 +7,7 @@ use super::edit::Yaml::{self, Plain, Text, Texts};
 use super::front::confidence_word;
 use super::quote::Speaker;
 use super::trust::Doubt;
+use super::yaml::GUARD_KEY;
 use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::model::lesson::{Kind, Lesson, Provenance, Relation};
@@ -160,6 +161,9 @@ fn occasional_keys(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
         (Kind::Exception, Some(target)) => front += &keys(&[("overrides", Text(&target.0))]),
         (_, Some(_)) => front += &keys(&[("targets", Texts(&ids_of(change)))]),
         (_, None) => {}
+    }
+    if let Some(guard) = &change.guard {
+        front += &keys(&[(GUARD_KEY, Yaml::Guard(guard))]);
     }
     if !change.reason.is_empty() {
         front += &keys(&[("reason", Text(&change.reason))]);

@@ -34,6 +34,21 @@ pub enum Proposed {
         /// It would take the note from other projects too.
         is_everywhere: bool,
     },
+    /// A guard that reminds. No proposal can make one block.
+    Guard(NewGuard),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct NewGuard {
+    pub matches_everything: bool,
+    /// A replay of its session finds a call that it matches.
+    pub was_seen: bool,
+    /// The person took the note's guard off.
+    pub was_removed: bool,
+    /// Its note is an older one, and the person did not teach it again.
+    pub is_unasked: bool,
+    /// Its note waits for review, so the person will see the two together.
+    pub is_note_held: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,6 +108,12 @@ pub enum Doubt {
     ReviewAll,
     #[strum(to_string = "what is imported, tidied or proposed by an agent always waits for you")]
     NoSession,
+    #[strum(to_string = "it would match every edit")]
+    MatchesEverything,
+    #[strum(to_string = "no call in its session matches it")]
+    UnseenCall,
+    #[strum(to_string = "you took this note's guard off")]
+    GuardRemoved,
 }
 
 pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
@@ -105,11 +126,17 @@ pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
     if source == Source::Other {
         return Decision::Hold(Doubt::NoSession);
     }
-    let is_proof = matches!(proposed, Proposed::Proof { .. });
+    let is_guard = matches!(proposed, Proposed::Guard(_));
+    let changes_what_agents_get = match proposed {
+        Proposed::Note(_) | Proposed::Reversal { .. } => true,
+        Proposed::Proof { .. } => false,
+        Proposed::Guard(guard) => !guard.is_note_held,
+    };
     match (review, reason_to_hold(proposed)) {
+        (Review::None, Some(doubt)) if is_guard => Decision::Hold(doubt),
         (Review::None, _) => Decision::Use,
         (Review::Unverified | Review::All, Some(doubt)) => Decision::Hold(doubt),
-        (Review::All, None) if !is_proof => Decision::Hold(Doubt::ReviewAll),
+        (Review::All, None) if changes_what_agents_get => Decision::Hold(Doubt::ReviewAll),
         (Review::Unverified | Review::All, None) => Decision::Use,
     }
 }
@@ -139,12 +166,13 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
         Proposed::Reversal { is_older, .. } => {
             (is_older && review == Review::None).then_some(Doubt::OlderSession)
         }
+        Proposed::Guard(guard) => guard.matches_everything.then_some(Doubt::MatchesEverything),
     }
 }
 
 /// The first match wins.
 fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
-    use Proposed::{Note, Proof, Reversal};
+    use Proposed::{Guard, Note, Proof, Reversal};
     match proposed {
         Note(note) if note.past == Past::RetiredEarlier => Some(Doubt::Retired),
         Note(note) if note.past == Past::SimilarRetiredLater => Some(Doubt::LikeRetired),
@@ -156,7 +184,10 @@ fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
         Reversal { is_older: true, .. } => Some(Doubt::OlderSession),
         Reversal { speaker, .. } if speaker != Speaker::Person => Some(Doubt::NotThePersons),
         Reversal { is_everywhere, .. } if is_everywhere => Some(Doubt::Everywhere),
-        Note(_) | Proof { .. } | Reversal { .. } => None,
+        Guard(guard) if guard.was_removed => Some(Doubt::GuardRemoved),
+        Guard(guard) if !guard.was_seen => Some(Doubt::UnseenCall),
+        Guard(guard) if guard.is_unasked => Some(Doubt::NotThePersons),
+        Note(_) | Proof { .. } | Reversal { .. } | Guard(_) => None,
     }
 }
 
@@ -192,6 +223,15 @@ mod tests {
         }
     }
 
+    fn guard(change: fn(&mut NewGuard)) -> Proposed {
+        let mut guard = NewGuard {
+            was_seen: true,
+            ..NewGuard::default()
+        };
+        change(&mut guard);
+        Proposed::Guard(guard)
+    }
+
     #[rustfmt::skip]
     fn table() -> Vec<(Proposed, [Decision; 3])> {
         vec![
@@ -217,6 +257,12 @@ mod tests {
             (reversal(Nobody, false, false),                       [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
             (reversal(Person, true, false),                        [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
             (reversal(Person, false, true),                        [Use,                Hold(Everywhere),      Hold(Everywhere)]),
+            (guard(|_| {}),                                        [Use,                Use,                   Hold(ReviewAll)]),
+            (guard(|it| it.is_note_held = true),                   [Use,                Use,                   Use]),
+            (guard(|it| it.was_seen = false),                      [Hold(UnseenCall);   3]),
+            (guard(|it| it.was_removed = true),                    [Hold(GuardRemoved); 3]),
+            (guard(|it| it.is_unasked = true),                     [Hold(NotThePersons); 3]),
+            (guard(|it| it.matches_everything = true),             [Drop(MatchesEverything); 3]),
         ]
     }
 

@@ -152,11 +152,6 @@ impl Scrubber {
         self.redact(public, &mut Redactions::new())
     }
 
-    /// Whether any of the text would be taken out.
-    pub fn changes(&self, text: &str) -> bool {
-        self.clean(text) != text
-    }
-
     /// [`Self::clean`] for every string in a JSON value. A field's name counts toward its value,
     /// as it would in text.
     pub fn clean_json(&self, value: &mut Value) {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use serde_with::{As, DefaultOnError};
 
 use crate::base::lenient;
+use crate::model::guard::Patterns;
 use crate::model::lesson::{Action, Answer, Deletion, Lesson, Scope};
 use crate::model::names::NoteId;
 
@@ -22,6 +23,8 @@ struct WrittenAction {
     scope: Scope,
     #[serde(with = "As::<DefaultOnError>")]
     learning: Option<Lesson>,
+    #[serde(with = "As::<DefaultOnError>")]
+    guard: Patterns,
 }
 
 /// Reads the answer, past any fences and chatter around it. The error says what was wrong.
@@ -107,6 +110,7 @@ fn read_action(action: &Value) -> Result<Action, &'static str> {
         "UPDATE" => Ok(Action::Update {
             target,
             evidence: written.evidence,
+            guard: written.guard,
         }),
         "DELETE" => Ok(Action::Delete(Deletion {
             target,

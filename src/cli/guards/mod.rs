@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::guard::shell;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
-use crate::ops::notes::{guards as ops, words};
+use crate::ops::notes::guards as ops;
 use crate::views::guards::{self as views, Trial};
 
 const NONE_YET: &str = "No note has a guard. `guards add --help` shows how to give one.";
@@ -124,19 +124,15 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 
 fn add(app: &App, screen: &mut Screen, arguments: Add) -> Result<()> {
     let patterns = arguments.patterns.into();
-    let mut name = arguments.id.unwrap_or_default();
-    if let Some(rule) = &arguments.rule {
-        // So that a bad pattern leaves no note behind.
-        ops::check(app, &patterns)?;
-        let added = words::add(app, rule, arguments.place.project()?, false)?;
-        name = added.changed.note.id.0;
-    }
     let action = match (arguments.block, arguments.remind) {
         (true, _) => Some(GuardAction::Block),
         (_, true) => Some(GuardAction::Remind),
         _ => None,
     };
-    let changed = ops::add(app, &name, &patterns, action)?;
+    let changed = match &arguments.rule {
+        Some(rule) => ops::add_with_rule(app, rule, arguments.place.project()?, &patterns, action)?,
+        None => ops::add(app, &arguments.id.unwrap_or_default(), &patterns, action)?,
+    };
     screen.report(&changed, |screen, changed| {
         draw::change(screen, "Guarded", changed)
     })

@@ -147,6 +147,7 @@ fn grounds(screen: &mut Screen, note: &NoteView) {
             Kind::Exception => "sets aside here",
             Kind::Merge if position == 0 && note.rule.is_empty() => "keeps",
             Kind::Merge => "merges",
+            Kind::Guard => "guards",
             _ => "retires",
         };
         field(

@@ -1,6 +1,7 @@
 //! Turns a writer's answer into operations on notes, as far as [`trust`] allows. Applying the same
 //! answer again, after a crash at any point, ends in the same notes and the same report.
 
+mod arming;
 mod reversal;
 
 use anyhow::Result;
@@ -17,11 +18,13 @@ use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
 use crate::base::{clock, text};
 use crate::config::Review;
 use crate::model::attempt::Shown;
+use crate::model::guard::Patterns;
 use crate::model::lesson::{Action, Answer, Kind, Lesson, Provenance, Scope};
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
 use crate::scrub::Scrubber;
 use crate::state::journal::QueueLock;
+use arming::Wish;
 
 const MAX_CREATES: usize = 12;
 
@@ -58,6 +61,7 @@ pub fn apply(
         revision,
         notes: Operations::with_index(notebook, kept.take(notebook)?, lock),
         applied,
+        guards: Vec::new(),
     };
     if let Some(project) = &revision.provenance.project {
         reviser.notes.file_firmly(project, FILING_TIME);
@@ -73,9 +77,17 @@ pub fn apply(
         reviser.create(lesson)?;
     }
     for action in &revision.answer.actions {
-        if let Action::Update { target, evidence } = action {
-            reviser.update(target, evidence)?;
+        if let Action::Update {
+            target,
+            evidence,
+            guard,
+        } = action
+        {
+            reviser.update(target, evidence, guard)?;
         }
+    }
+    for wish in std::mem::take(&mut reviser.guards) {
+        arming::weigh(&mut reviser, &wish)?;
     }
     for reversed in to_retire {
         reversal::retire(&mut reviser, reversed)?;
@@ -124,6 +136,8 @@ struct Reviser<'a> {
     revision: &'a Revision<'a>,
     notes: Operations<'a>,
     applied: Applied,
+    /// They are weighed once their notes are written.
+    guards: Vec<Wish>,
 }
 
 fn record(ids: &mut Vec<NoteId>, id: NoteId) {
@@ -145,6 +159,16 @@ impl<'a> Reviser<'a> {
             changes.held.retain(|other| *other != id);
             changes.updated.retain(|other| *other != id);
             record(&mut changes.created, id);
+        }
+    }
+
+    fn wish_guard(&mut self, note: &NoteId, patterns: &Patterns, evidence: &str) {
+        if !patterns.is_empty() && self.guards.len() < MAX_CREATES {
+            self.guards.push(Wish {
+                note: note.clone(),
+                patterns: patterns.clone(),
+                evidence: evidence.to_owned(),
+            });
         }
     }
 
@@ -185,6 +209,7 @@ impl<'a> Reviser<'a> {
                 self.release(held, draft)
             }
             Some(original) if !matches!(decision, Decision::Drop(_)) => {
+                self.wish_guard(&original.id, &draft.lesson.guard, &draft.lesson.evidence);
                 self.repeat(original, draft.said)
             }
             _ => self.store(draft, decision),
@@ -204,6 +229,7 @@ impl<'a> Reviser<'a> {
         if self.notes.index().get(&draft.id()).is_none() {
             self.notes.create(draft, doubt)?;
         }
+        self.wish_guard(&draft.id(), &draft.lesson.guard, &draft.lesson.evidence);
         self.record_new(draft.id(), doubt.is_some());
         Ok(())
     }
@@ -227,6 +253,7 @@ impl<'a> Reviser<'a> {
             self.prove(&mut held, draft.said, true)?;
         }
         self.notes.put_into_use(held.note)?;
+        self.wish_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
         self.record_new(held.id, false);
         Ok(())
     }
@@ -285,7 +312,7 @@ impl<'a> Reviser<'a> {
         None
     }
 
-    fn update(&mut self, target: &NoteId, evidence: &str) -> Result<()> {
+    fn update(&mut self, target: &NoteId, evidence: &str, guard: &Patterns) -> Result<()> {
         let Some(mut found) = self.offered("UPDATE", target) else {
             return Ok(());
         };
@@ -295,6 +322,7 @@ impl<'a> Reviser<'a> {
         match found.standing {
             Standing::Live => {
                 let said = self.revision.said(evidence);
+                self.wish_guard(target, guard, evidence);
                 self.prove(&mut found, said, !evidence.trim().is_empty())
             }
             Standing::Retired => self.teach_again(found, evidence),

@@ -68,6 +68,7 @@ pub(super) fn weigh<'a>(
         },
         targets: vec![found.id.clone()],
         reason: deletion.reason.clone(),
+        guard: None,
     };
     let lesson = stand_in(deletion, &found, replacement, change.kind, revision);
     let Some(draft) = revision.draft(&lesson, change) else {

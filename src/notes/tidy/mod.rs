@@ -35,6 +35,7 @@ impl Proposal {
                 kind,
                 targets,
                 reason: reason.into(),
+                guard: None,
             },
             summary: None,
         }

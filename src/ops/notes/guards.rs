@@ -3,20 +3,26 @@
 use anyhow::{Result, bail, ensure};
 
 use super::desk::{Changed, at_desk};
+use super::words;
 use crate::app::App;
+use crate::base::project::Project;
 use crate::guard::Guard;
 use crate::model::guard::{GuardAction, Patterns};
 use crate::notes::card::Standing;
 use crate::notes::guard::{self, GuardKey};
 
-/// Fails unless the patterns are sound and fit to be stored.
-pub fn check(app: &App, patterns: &Patterns) -> Result<()> {
-    ensure!(
-        patterns.all().all(|it| !app.scrubber.changes(it)),
-        "a pattern holds a secret or private text, which is never stored in a note"
-    );
-    Guard::new(patterns, GuardAction::default())?;
-    Ok(())
+/// Puts a rule into use with a guard, for a project or with none for all.
+pub fn add_with_rule(
+    app: &App,
+    rule: &str,
+    project: Option<Project>,
+    patterns: &Patterns,
+    action: Option<GuardAction>,
+) -> Result<Changed> {
+    // So that a bad pattern leaves no note behind.
+    Guard::fit_to_store(patterns, GuardAction::default(), &app.scrubber)?;
+    let added = words::add(app, rule, project, false)?;
+    add(app, &added.changed.note.id.0, patterns, action)
 }
 
 /// Adds patterns to a note's guard, and sets its action if one is given.
@@ -46,8 +52,7 @@ pub fn add(
             }
         };
         all.add(patterns);
-        check(app, &all)?;
-        let new = Guard::new(&all, action.unwrap_or(old_action))?;
+        let new = Guard::fit_to_store(&all, action.unwrap_or(old_action), &app.scrubber)?;
         guard::set(&mut desk.notes, &mut found.note, Some(&new))?;
         desk.report(&found.note.path)
     })

@@ -2,6 +2,7 @@
 
 mod hook;
 mod replay;
+mod writer;
 
 use crate::moments::add;
 use crate::recall::{note, rules_in};

@@ -1,0 +1,102 @@
+//! What comes of a guard that a writer proposes: it is armed, waits for review, or is dropped. A
+//! guard that a note has already is never changed.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Reviser;
+use crate::guard::{Guard, replay};
+use crate::model::guard::{GuardAction, Patterns};
+use crate::model::lesson::{Kind, Lesson};
+use crate::model::names::NoteId;
+use crate::notes::card::{Card, Standing};
+use crate::notes::draft::Change;
+use crate::notes::guard::{self, GuardKey};
+use crate::notes::index::Found;
+use crate::notes::quote::Speaker;
+use crate::notes::trust::{Decision, NewGuard, Proposed};
+
+pub struct Wish {
+    pub note: NoteId,
+    pub patterns: Patterns,
+    /// The quote of the action that it came with.
+    pub evidence: String,
+}
+
+pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
+    let index = reviser.notes.index();
+    let Some(Ok(mut found)) = index.get(&wish.note).map(|card| index.found(card)) else {
+        return Ok(());
+    };
+    let was_removed = match GuardKey::of(&found.note) {
+        GuardKey::Absent => false,
+        GuardKey::Off => true,
+        GuardKey::Sound(_) | GuardKey::Broken(_) => return Ok(()),
+    };
+    let revision = reviser.revision;
+    let dropped = |why: String| format!("the guard for {} was dropped: {why}", wish.note);
+    let new = match Guard::fit_to_store(&wish.patterns, GuardAction::Remind, revision.scrubber) {
+        Ok(new) => new,
+        Err(bad) => {
+            reviser.drop(dropped(bad.to_string()));
+            return Ok(());
+        }
+    };
+    let provenance = revision.provenance;
+    let said = revision.said(&wish.evidence);
+    let root = provenance.project.as_ref().map(|it| it.root.as_path());
+    let decision = revision.decide(Proposed::Guard(NewGuard {
+        matches_everything: new.matches_everything(root.unwrap_or(Path::new("/"))),
+        was_seen: replay::finds_a_match(&provenance.transcript, &new),
+        was_removed,
+        is_unasked: said.by != Speaker::Person && !reviser.has_made(&found, said),
+        is_note_held: found.standing != Standing::Live,
+    }));
+    match decision {
+        Decision::Drop(doubt) => reviser.drop(dropped(doubt.to_string())),
+        Decision::Hold(_) => propose(reviser, wish, &found, new, decision)?,
+        Decision::Use => {
+            if !guard::try_set(&mut reviser.notes, &mut found.note, &new)? {
+                reviser.drop(dropped(
+                    "its front matter cannot be edited line by line".into(),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Leaves the guard in review, unless the person has been asked about the same one before.
+fn propose(
+    reviser: &mut Reviser<'_>,
+    wish: &Wish,
+    found: &Found,
+    new: Guard,
+    decision: Decision,
+) -> Result<()> {
+    let lesson = Lesson {
+        title: format!("Guard: {}", found.note.title()),
+        scope: found.note.front.lesson.scope,
+        evidence: wish.evidence.clone(),
+        ..Lesson::default()
+    };
+    let change = Change {
+        kind: Kind::Guard,
+        targets: vec![wish.note.clone()],
+        reason: String::new(),
+        guard: Some(new),
+    };
+    let Some(draft) = reviser.revision.draft(&lesson, change) else {
+        return Ok(());
+    };
+    let is_the_same = |card: &Card| {
+        card.id != draft.id()
+            && card.proposes(&draft.change)
+            && card.guard() == draft.change.guard.as_ref()
+    };
+    if reviser.notes.index().cards().iter().any(is_the_same) {
+        return Ok(());
+    }
+    reviser.store(&draft, decision)
+}
