@@ -260,6 +260,7 @@ fn draw_result(
         ("held", &notes.held),
         ("proof", &notes.updated),
         ("retired", &notes.archived),
+        ("repeat", &notes.repeated),
     ] {
         for id in ids {
             screen.labelled(

@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Context;
+use super::notes::stats;
 use super::screen::{Screen, Tone};
 use crate::base::clock::{self, Time};
 use crate::base::text;
@@ -69,6 +70,7 @@ fn draw(screen: &mut Screen, status: &Status) {
     screen.field("Last success", last_success);
     screen.field("Work resumes", resumes(status));
     screen.field("Notes", notes(status));
+    stats::in_status(screen, &status.note_events);
     screen.field("Errors", errors(status));
     screen.blank();
     draw_chart(screen, status);

@@ -262,6 +262,7 @@ impl<'a> Examiner<'a> {
             shown: Shown {
                 note_ids: prompt.offered,
                 given,
+                given_at: marker.map(|marker| marker.given_at).unwrap_or_default(),
                 ..slice.shown
             },
             advance: slice.advance,

@@ -186,6 +186,9 @@ fn account(writer: &WriterName, applied: &Applied) -> String {
     if !changes.held.is_empty() {
         line += &format!(" | held for review: {}", changes.held.len());
     }
+    if !changes.repeated.is_empty() {
+        line += &format!(" | had to be repeated: {}", changes.repeated.len());
+    }
     if !applied.dropped.is_empty() {
         line += &format!(" | errors: {}", applied.dropped.join("; "));
     }

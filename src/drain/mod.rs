@@ -7,6 +7,7 @@ mod bill;
 pub mod breaker;
 pub mod budget;
 mod call;
+mod events;
 pub mod examine;
 pub mod gates;
 pub mod hold;

@@ -1,20 +1,21 @@
 //! From a verdict to all that it changes: the ledger, the queue, the counters, the cursor, the
-//! breaker, the errors and the session's marker. Every outcome is settled here, by the columns of
+//! breaker, the errors, the event log and the session's marker. Every outcome is settled here, by the columns of
 //! the outcome table, and nothing is read or written.
 
 use std::path::Path;
 
 use super::judge::{self, Called, Stored, Verdict};
 use super::summary::EntryResult;
-use super::{bill, breaker};
+use super::{bill, breaker, events};
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::config::Settings;
 use crate::model::attempt::Stage;
 use crate::model::entry::{Entry, Line};
 use crate::model::error_kind::ErrorKind;
+use crate::model::event::Events;
 use crate::model::finding::{Finding, Severity};
-use crate::model::marker::{Learning, SessionResult, SessionStatus};
+use crate::model::marker::{Learning, Marker, SessionResult, SessionStatus};
 use crate::model::names::LineId;
 use crate::model::outcome::{Blame, Class, Outcome, Retry};
 use crate::model::row::{CallFacts, Row};
@@ -80,6 +81,9 @@ pub struct Past {
     pub tries: Tries,
     /// From its session's marker, if it has one.
     pub learning: Option<Learning>,
+    /// What the hooks have seen happen to notes in that session, and what the log has of it.
+    pub seen: Events,
+    pub logged: Events,
 }
 
 impl Past {
@@ -87,7 +91,9 @@ impl Past {
         let marker = ending.session().and_then(|session| markers.get(session));
         Self {
             tries: counters.of(ending.transcript()),
-            learning: marker.map(|marker| marker.learning),
+            learning: marker.as_ref().map(|marker| marker.learning.clone()),
+            seen: marker.as_ref().map(Marker::events).unwrap_or_default(),
+            logged: marker.map(|marker| marker.logged).unwrap_or_default(),
         }
     }
 }
@@ -308,7 +314,12 @@ fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Opt
         Class::Deferred => SessionStatus::Undrained,
         Class::Failure => SessionStatus::Failed,
     };
+    let applied = match ending.call.map(|called| &called.stored) {
+        Some(Stored::Applied(applied)) => Some(applied),
+        _ => None,
+    };
     Some(SessionResult {
+        events: events::to_log(&past.seen, applied, &past.logged),
         session: session.to_owned(),
         transcript: row.transcript.display().to_string(),
         learning,

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::hook::Hook;
 use super::payload::StartSource;
 use crate::app::App;
+use crate::base::clock;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
 use crate::install::takeover;
@@ -104,7 +105,7 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     let ids = ids_in(&recalled);
     if !ids.is_empty() {
         hook.log_recalled(ids.len());
-        hook.mark(|marker| marker.add_given(ids));
+        hook.mark(|marker| marker.add_given(&ids, clock::now()));
     }
     let reply = |text| hook.harness.reply(hook.event, Some(text), None).to_string();
     Ok(recalled.text.map(reply))

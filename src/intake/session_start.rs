@@ -6,6 +6,7 @@ use super::hook::Hook;
 use super::payload::StartSource;
 use super::{give, launch, notice};
 use crate::app::App;
+use crate::base::clock;
 use crate::base::project::Project;
 use crate::model::marker::{EmptyReason, Recall, SessionState};
 use crate::notes::catalog::Catalog;
@@ -131,9 +132,10 @@ fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
 fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
     hook.mark(|marker| {
         marker.state = SessionState::Active;
-        if is_resume {
-            marker.add_given(recall.sources.clone());
-        } else {
+        if hook.payload.source != StartSource::Other {
+            marker.add_given(&recall.sources, clock::now());
+        }
+        if !is_resume {
             marker.set_recall(recall.clone());
         }
         if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {

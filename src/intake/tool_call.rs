@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::give;
 use super::hook::Hook;
 use crate::app::App;
+use crate::base::clock;
 use crate::drain::hold::Hold;
 use crate::guard::Call;
 use crate::model::act::Act;
@@ -40,11 +41,21 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     if stops.is_empty() {
         return Ok(None);
     }
-    // A reminder that cannot be recorded would deny every retry too, so none is given.
-    let first_time = remind(hook, &stops).unwrap_or_else(|error| {
-        hook.report(&error);
-        Vec::new()
-    });
+    let first_time = match remind(hook, &stops) {
+        Ok(first_time) => {
+            hook.mark(|marker| {
+                for stop in &stops {
+                    marker.add_match(&stop.id, first_time.contains(&stop.id), clock::now());
+                }
+            });
+            first_time
+        }
+        // A reminder that cannot be recorded would deny every retry too, so none is given.
+        Err(error) => {
+            hook.report(&error);
+            Vec::new()
+        }
+    };
     stops.retain(|stop| stop.action == GuardAction::Block || first_time.contains(&stop.id));
     if stops.is_empty() {
         return Ok(None);

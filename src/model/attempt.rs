@@ -1,13 +1,18 @@
 //! A writer call that has not been settled, with all that is needed to use its answer.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::cursor::Advance;
 use super::entry::Entry;
 use super::names::{LineId, NoteId, WriterName};
 use super::question::Question;
-use crate::base::clock::Time;
+use crate::base::clock::{self, Time};
 use crate::base::project::Project;
+
+const SAME_MOMENT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Attempt {
@@ -69,9 +74,19 @@ pub struct Shown {
     pub last_time: Option<Time>,
     /// The notes that the session had been given.
     pub given: Vec<NoteId>,
+    /// When, for those that it had not had from the beginning.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub given_at: BTreeMap<NoteId, Time>,
 }
 
 impl Shown {
+    /// Whether the agent had been given the note before words that were said at this time. A prompt
+    /// brings the notes that match it, at about the time that it is dated, and those came too late.
+    pub fn was_told_before(&self, note: &NoteId, said_at: Time) -> bool {
+        let is_earlier = |given_at: &Time| clock::after(*given_at, SAME_MOMENT) < said_at;
+        self.given.contains(note) && self.given_at.get(note).is_none_or(is_earlier)
+    }
+
     pub fn turns(&self) -> impl Iterator<Item = &String> {
         self.person.iter().chain(&self.agent)
     }

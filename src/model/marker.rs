@@ -1,10 +1,14 @@
 //! How far one session got, so that "never ran" can be told from "was killed".
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::slice;
 use std::time::Duration;
 
+use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 
+use super::event::{Events, NoteEvent};
 use super::names::NoteId;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
@@ -73,6 +77,15 @@ pub struct Marker {
     /// The notes that the session was given, apart from those of its last start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     given_before: Vec<NoteId>,
+    /// When it was first given each note that it has not had from the very beginning.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub given_at: BTreeMap<NoteId, Time>,
+    /// What its guards have seen.
+    #[serde(default, skip_serializing_if = "Events::is_empty")]
+    guarded: Events,
+    /// What the event log has of it.
+    #[serde(default, skip_serializing_if = "Events::is_empty")]
+    pub logged: Events,
 }
 
 /// Where a hook found a session. By the time of the drain, that folder may be gone or another's.
@@ -137,6 +150,9 @@ impl Marker {
             learning: Learning::not_begun(now),
             first_seen: None,
             given_before: Vec::new(),
+            given_at: BTreeMap::new(),
+            guarded: Events::default(),
+            logged: Events::default(),
         }
     }
 
@@ -148,9 +164,33 @@ impl Marker {
     }
 
     /// Records what it was given at any other moment, or one of its sub-agents was.
-    pub fn add_given(&mut self, mut ids: Vec<NoteId>) {
-        ids.retain(|id| !self.given_before.contains(id) && !self.recall.sources.contains(id));
-        self.given_before.append(&mut ids);
+    pub fn add_given(&mut self, ids: &[NoteId], now: Time) {
+        for id in ids {
+            if !self.given_before.contains(id) && !self.recall.sources.contains(id) {
+                self.given_before.push(id.clone());
+                self.given_at.insert(id.clone(), now.trunc_subsecs(0));
+            }
+        }
+    }
+
+    /// Records that a call matched a note's guard. A denial gives the note too.
+    pub fn add_match(&mut self, id: &NoteId, is_first_in_context: bool, now: Time) {
+        self.add_given(slice::from_ref(id), now);
+        let event = if is_first_in_context {
+            NoteEvent::Reminded
+        } else {
+            NoteEvent::Ignored
+        };
+        self.guarded.add(event, id);
+    }
+
+    /// All that the hooks have seen happen to notes.
+    pub fn events(&self) -> Events {
+        let mut events = self.guarded.clone();
+        for id in self.given() {
+            events.add(NoteEvent::Given, &id);
+        }
+        events
     }
 
     /// Every note that the session has been given.
@@ -182,6 +222,9 @@ pub struct SessionResult {
     pub learning: Learning,
     pub last_error: Option<String>,
     pub still_queued: bool,
+    /// Those that the log does not have yet.
+    #[serde(default, skip_serializing_if = "Events::is_empty")]
+    pub events: Events,
 }
 
 /// What one session start passes on to the next.

@@ -8,6 +8,7 @@ pub mod condition;
 pub mod cursor;
 pub mod entry;
 pub mod error_kind;
+pub mod event;
 pub mod finding;
 pub mod guard;
 pub mod handoff;

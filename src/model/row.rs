@@ -64,6 +64,9 @@ pub struct NoteChanges {
     pub held: Vec<NoteId>,
     pub updated: Vec<NoteId>,
     pub archived: Vec<NoteId>,
+    /// The person had to say these again, which is no success.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeated: Vec<NoteId>,
 }
 
 impl NoteChanges {
@@ -72,9 +75,15 @@ impl NoteChanges {
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &NoteId> {
-        [&self.created, &self.held, &self.updated, &self.archived]
-            .into_iter()
-            .flatten()
+        [
+            &self.created,
+            &self.held,
+            &self.updated,
+            &self.archived,
+            &self.repeated,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// How many notes were written or proved.

@@ -151,6 +151,18 @@ impl<'a> Operations<'a> {
         })
     }
 
+    /// For a note that the person had to repeat although the agent had it. It gains no proof, but is
+    /// confirmed, and is given before any other from now on.
+    pub fn pin_as_failed(&mut self, found: &mut Found, at: Time) -> Result<()> {
+        let confirmed = Confirmed::of(&found.note);
+        let time = clock::stamp(at.max(found.updated));
+        let mut changes = vec![("pinned", Plain(&true)), ("updated", Plain(&time))];
+        if found.note.front.is_speculative() {
+            changes.extend(confirmed.keys());
+        }
+        self.set_keys(&mut found.note, &changes).map(drop)
+    }
+
     /// Confirms the speculative notes of a session that has ended.
     pub fn confirm(&mut self, session: &str) -> Result<()> {
         let mut notes = Vec::new();

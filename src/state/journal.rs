@@ -225,6 +225,10 @@ impl<'a> QueueLock<'a> {
         state
             .errors
             .report_once(&settlement.findings, &journalled.id);
+        let _ = state
+            .events
+            .append_once(&settlement.results, &journalled.id, self);
+        fault::kill_point("events");
         for result in &settlement.results {
             state.markers.record(result);
         }

@@ -84,6 +84,7 @@ impl Markers {
                 marker.transcript_path.clone_from(&result.transcript);
             }
             marker.learning = result.learning.clone();
+            marker.logged.add_all(&result.events);
             marker.last_error.clone_from(&result.last_error);
             marker.captured.pending = if result.still_queued {
                 marker.captured.pending.max(1)

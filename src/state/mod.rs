@@ -10,6 +10,7 @@ pub mod damage;
 pub mod document;
 pub mod drain_lock;
 pub mod errors;
+pub mod events;
 pub mod handoff;
 pub mod hook_facts;
 pub mod journal;
@@ -44,6 +45,7 @@ use cursors::Cursors;
 use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
+use events::EventLog;
 use handoff::Outbox;
 use hook_facts::HookFacts;
 use journal::Journal;
@@ -81,6 +83,7 @@ pub struct State {
     pub seen_turns: SeenTurns,
     pub markers: Markers,
     pub contexts: Contexts,
+    pub events: EventLog,
     pub hook_facts: HookFacts,
     pub questions: Questions,
     pub errors: ErrorLog,
@@ -124,6 +127,7 @@ impl State {
             seen_turns: SeenTurns::new(root),
             markers: Markers::new(root),
             contexts: Contexts::new(root),
+            events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
             questions: Questions::new(root),
             errors: ErrorLog::new(root),

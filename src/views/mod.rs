@@ -11,5 +11,6 @@ pub mod quota;
 pub mod recall;
 pub mod replay;
 pub mod slice;
+pub mod stats;
 pub mod status;
 pub mod timeline;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::stats::{self, Counts};
 use crate::app::App;
 use crate::base::clock::Time;
 use crate::base::project::Project;
@@ -58,6 +59,9 @@ pub struct NoteView {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<GuardView>,
+    /// Only where one note is shown, and in the statistics.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<Counts>,
     /// The notes that it overrides, or proposes to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Target>,
@@ -184,6 +188,7 @@ pub fn show(app: &App, name: &str) -> Result<NoteView> {
     let card = lookup::find(&index, name)?;
     Ok(NoteView {
         text: Some(index.read(card)?.text),
+        events: stats::of_note(app, &index, card).ok(),
         ..view(app, &index, card)
     })
 }
@@ -219,6 +224,7 @@ pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
         held_because: None,
         reason: None,
         guard: card.guard().map(GuardView::of),
+        events: None,
         targets: Vec::new(),
     };
     for id in &card.links().targets {

@@ -5,6 +5,7 @@ use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
 use super::doctor::{self, Check};
+use super::stats::{self, Stats};
 use crate::app::App;
 use crate::base::clock::Time;
 use crate::drain::breaker::{self, Position};
@@ -40,6 +41,8 @@ pub struct Status {
     pub hold: Option<Hold>,
     pub notes: usize,
     pub notes_held: usize,
+    /// Whether they work. It lists only those that had to be repeated.
+    pub note_events: Stats,
     pub unacked_errors: usize,
     /// Oldest first, ending today.
     pub days: Vec<Day>,
@@ -88,6 +91,10 @@ pub fn status(app: &App) -> Status {
     let (days, last_success) = history(&state.ledger, gates.now.date_naive()).unwrap_or_default();
     let index = Index::peek(&app.notebook);
     let cards = index.as_ref().map(Index::cards).unwrap_or_default();
+    let failures = index
+        .as_ref()
+        .ok()
+        .and_then(|index| stats::of_failures(app, index).ok());
 
     Status {
         healthy: problem.is_none(),
@@ -110,6 +117,7 @@ pub fn status(app: &App) -> Status {
         hold: gates.wait_of(next, state.last_run.read()),
         notes: count(cards, Standing::Live),
         notes_held: count(cards, Standing::Held),
+        note_events: failures.unwrap_or_default(),
         unacked_errors: state.errors.unacked().len(),
         days,
         today: gates.spend,

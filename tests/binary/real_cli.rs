@@ -85,7 +85,7 @@ fn wait_for_rows(world: &World, count: usize) {
 
 #[test]
 #[ignore = "needs the real CLIs"]
-fn a_correction_is_learned_recalled_proved_and_reversed() {
+fn a_correction_is_learned_recalled_repeated_and_reversed() {
     let (world, api) = real_world(CLAUDES[0]);
     world.run(&["install", "--scheduler", "cron"]);
     // Returns the session's request and the writer's.
@@ -113,9 +113,9 @@ fn a_correction_is_learned_recalled_proved_and_reversed() {
     assert_eq!(
         listed(&world, &["list"])
             .iter()
-            .map(|note| &note["proof_count"])
+            .map(|note| &note["pinned"])
             .collect::<Vec<_>>(),
-        [2]
+        [true]
     );
     session(
         "shop",

@@ -36,7 +36,7 @@ fn assert_snapshot(name: &str, world: &World) {
     // A snapshot must not change with the prompt's length or the scratch folder's name.
     let filters = vec![
         (r"about \d+ tokens", "about N tokens"),
-        (r"(?m)^(send +)\d{3}", "${1}NNN"),
+        (r"(?m)^(send) +\d+", "${1}      NNN"),
         (r"err-[0-9a-f]{6}", "err-......"),
     ];
     insta::with_settings!({filters => filters, omit_expression => true, prepend_module_to_snapshot => false}, { insta::assert_snapshot!(name, screens) });

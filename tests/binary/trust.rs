@@ -128,11 +128,12 @@ fn the_agent_repeating_a_note_that_it_was_given_is_no_proof() {
     let echo = "I chose cents because my notes say never use floats for money.";
     let update =
         |id: &Value, quote| json!({"action": "UPDATE", "target_id": id, "evidence": quote});
-    for (was_given, quote, proofs) in [
-        (true, echo, 1),
-        (true, "", 1),
-        (true, "In cents, I said.", 2),
-        (false, echo, 2),
+    for (was_given, quote, proofs, has_failed) in [
+        (true, echo, 1, false),
+        (true, "", 1, false),
+        (true, "In cents, I said.", 1, true),
+        (false, "In cents, I said.", 2, false),
+        (false, echo, 2, false),
     ] {
         let (mut world, id) = taught("project");
         if was_given {
@@ -147,6 +148,7 @@ fn the_agent_repeating_a_note_that_it_was_given_is_no_proof() {
         let notes = listed(&world, &["list", "--all"]);
         assert_eq!(notes.len(), 1);
         assert_eq!(notes[0]["proof_count"], proofs, "{was_given} {quote}");
+        assert_eq!(notes[0]["pinned"], has_failed, "{was_given} {quote}");
     }
 }
 

@@ -2,6 +2,7 @@ pub(super) mod draw;
 mod editor;
 mod review;
 mod share;
+pub(super) mod stats;
 mod tidy;
 
 use std::path::{Path, PathBuf};
@@ -37,7 +38,7 @@ pub enum Command {
         #[command(flatten)]
         only: Only,
     },
-    /// Print a note's file
+    /// Print a note's file, and on stderr whether it has worked
     #[command(after_help = "Example:\n  reflect-drain notes show 5a5479")]
     Show {
         /// An id, or a part that only one id holds
@@ -58,6 +59,9 @@ pub enum Command {
         #[command(flatten)]
         only: Only,
     },
+    /// Show which notes were given, heeded, ignored and repeated
+    #[command(after_help = "Example:\n  reflect-drain notes stats --project .")]
+    Stats(Only),
     /// Write a note for this folder's project
     #[command(after_help = "Example:\n  reflect-drain notes add 'Use pnpm, never npm' --pin")]
     Add {
@@ -244,9 +248,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             let found = views::search(app, &words.join(" "), limit, &only.filter(standings(all))?)?;
             draw::list(screen, &found, "No note matches.")
         }
-        Command::Show { id } => screen.report(&views::show(app, &id)?, |screen, note| {
-            screen.verbatim(note.text.as_deref().unwrap_or_default());
-        }),
+        Command::Show { id } => show(app, screen, &id),
+        Command::Stats(only) => screen.report(
+            &crate::views::stats::stats(app, only.project()?)?,
+            stats::draw,
+        ),
         Command::Add { text, pin, place } => {
             let added = ops::words::add(app, &text.join(" "), place.project()?, pin)?;
             let done = if added.is_new {
@@ -306,6 +312,18 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             })
         }
     }
+}
+
+/// Only the file goes to stdout, so that it can be piped.
+fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
+    let note = views::show(app, name)?;
+    if screen.is_json() {
+        return screen.json(&note);
+    }
+    screen.verbatim(note.text.as_deref().unwrap_or_default());
+    screen.flush()?;
+    stats::after_a_note(&note);
+    Ok(())
 }
 
 /// With no words given, the editor is opened.

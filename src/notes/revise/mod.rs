@@ -31,6 +31,8 @@ const MAX_CREATES: usize = 12;
 #[derive(Default)]
 pub struct Applied {
     pub changes: NoteChanges,
+    /// The new and the proved notes that rest on the person's words, and so are corrections.
+    pub taught: Vec<NoteId>,
     /// Why each action that had no effect was dropped.
     pub dropped: Vec<String>,
 }
@@ -51,8 +53,8 @@ pub fn apply(
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
     let applied = Applied {
-        changes: NoteChanges::default(),
         dropped: revision.answer.dropped.clone(),
+        ..Applied::default()
     };
     if revision.answer.actions.is_empty() {
         return Ok(applied);
@@ -162,6 +164,12 @@ impl<'a> Reviser<'a> {
         }
     }
 
+    fn record_teaching(&mut self, id: &NoteId, said: Said) {
+        if said.by == Speaker::Person {
+            record(&mut self.applied.taught, id.clone());
+        }
+    }
+
     fn wish_guard(&mut self, note: &NoteId, patterns: &Patterns, evidence: &str) {
         if !patterns.is_empty() && self.guards.len() < MAX_CREATES {
             self.guards.push(Wish {
@@ -230,6 +238,9 @@ impl<'a> Reviser<'a> {
             self.notes.create(draft, doubt)?;
         }
         self.wish_guard(&draft.id(), &draft.lesson.guard, &draft.lesson.evidence);
+        if matches!(draft.change.kind, Kind::Note | Kind::Exception) {
+            self.record_teaching(&draft.id(), draft.said);
+        }
         self.record_new(draft.id(), doubt.is_some());
         Ok(())
     }
@@ -254,6 +265,7 @@ impl<'a> Reviser<'a> {
         }
         self.notes.put_into_use(held.note)?;
         self.wish_guard(&held.id, &draft.lesson.guard, &draft.lesson.evidence);
+        self.record_teaching(&held.id, draft.said);
         self.record_new(held.id, false);
         Ok(())
     }
@@ -263,6 +275,7 @@ impl<'a> Reviser<'a> {
         if !self.has_made(&original, said) {
             return self.prove(&mut original, said, true);
         }
+        self.record_teaching(&original.id, said);
         self.record_new(original.id, original.standing == Standing::Held);
         Ok(())
     }
@@ -286,6 +299,12 @@ impl<'a> Reviser<'a> {
             self.drop(format!("{id} gained no proof: {doubt}"));
             return Ok(());
         }
+        if said.by == Speaker::Person && self.revision.shown.was_told_before(&id, said.at) {
+            self.notes.pin_as_failed(found, said.at)?;
+            record(&mut self.applied.changes.repeated, id);
+            return Ok(());
+        }
+        self.record_teaching(&id, said);
         match self.notes.prove(found, said.at, self.revision.provenance)? {
             Proof::Added => record(&mut self.applied.changes.updated, id),
             Proof::Known => {}

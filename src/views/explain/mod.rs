@@ -197,10 +197,7 @@ fn settled(row: &Row) -> Event {
 fn notes_now(notebook: &Notebook, rows: &[Row]) -> Vec<NoteNow> {
     let mut ids = BTreeSet::new();
     for row in rows {
-        ids.extend(&row.notes.created);
-        ids.extend(&row.notes.held);
-        ids.extend(&row.notes.updated);
-        ids.extend(&row.notes.archived);
+        ids.extend(row.notes.ids());
     }
     if ids.is_empty() {
         return Vec::new();

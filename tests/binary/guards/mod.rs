@@ -1,5 +1,6 @@
 //! Guards as a person writes and manages them.
 
+mod events;
 mod hook;
 mod replay;
 mod writer;

@@ -79,6 +79,6 @@ fn codex_hooks(world: &World) -> Vec<Value> {
         .as_array()
         .unwrap()
         .clone();
-    assert_eq!(hooks.len(), 5);
+    assert_eq!(hooks.len(), 6);
     hooks
 }

@@ -1,0 +1,119 @@
+//! How it looks whether the notes work.
+
+use super::draw;
+use crate::base::{clock, text};
+use crate::cli::screen::{self, Screen, Tone};
+use crate::model::guard::GuardAction;
+use crate::notes::card::Standing;
+use crate::views::notes::NoteView;
+use crate::views::stats::{Counts, Stats, Totals};
+
+/// `--json` has them all.
+const LISTED: usize = 20;
+const LISTED_IN_STATUS: usize = 2;
+
+pub fn draw(screen: &mut Screen, stats: &Stats) {
+    let Some(since) = stats.totals.since else {
+        return screen.paragraph(
+            "Nothing has happened to a note yet. A session is counted once it has been drained.",
+        );
+    };
+    let sessions = text::counted(stats.totals.sessions, "session");
+    let since = clock::relative(since, clock::now());
+    screen.field("Counted", format!("{sessions}, the first {since}"));
+    totals(screen, &stats.totals);
+    for note in stats.notes.iter().take(LISTED) {
+        screen.blank();
+        draw::summary(screen, note);
+        let counts = note.events.unwrap_or_default();
+        let tone = if counts.repeated > 0 {
+            Tone::Bad
+        } else {
+            Tone::Plain
+        };
+        screen.toned(tone, format!("  {}", happened(&counts)));
+        if let Some(offer) = guard_offer(note) {
+            screen.labelled(Tone::Note, "  ", offer);
+        }
+    }
+    if stats.notes.len() > LISTED {
+        screen.blank();
+        let more = stats.notes.len() - LISTED;
+        screen.line(format!("… and {more} more; --json lists them all"));
+    }
+}
+
+pub fn in_status(screen: &mut Screen, stats: &Stats) {
+    if stats.totals.since.is_none() {
+        return;
+    }
+    totals(screen, &stats.totals);
+    for note in stats.notes.iter().take(LISTED_IN_STATUS) {
+        let rule = text::shorten(&note.rule, 48);
+        screen.field("Repeated", format!("{rule} (notes stats)"));
+    }
+}
+
+pub fn after_a_note(note: &NoteView) {
+    let happened = happened(&note.events.unwrap_or_default());
+    if !happened.is_empty() {
+        screen::progress("");
+        screen::progress(&format!("Sessions: {happened}"));
+    }
+    if let Some(offer) = guard_offer(note) {
+        screen::progress(&offer);
+    }
+}
+
+fn totals(screen: &mut Screen, totals: &Totals) {
+    let Counts {
+        given,
+        reminded,
+        heeded,
+        ignored,
+        repeated,
+        ..
+    } = totals.counts;
+    if given > 0 {
+        screen.field("Notes given", text::counted(given, "time"));
+    }
+    if reminded > 0 {
+        screen.field(
+            "Reminders",
+            format!("{reminded}: {heeded} heeded, {ignored} ignored"),
+        );
+    }
+    if let Some(share) = totals.repeated_share {
+        let (all, percent) = (totals.corrections, share * 100.0);
+        let line = format!("{all}, of which {repeated} had to be repeated ({percent:.0}%)");
+        screen.field("Corrections", line);
+    }
+}
+
+/// The events that have happened, each with its number of sessions.
+fn happened(counts: &Counts) -> String {
+    let mut parts = Vec::new();
+    for (event, sessions) in counts.each() {
+        if sessions > 0 {
+            parts.push(format!("{event} {sessions}"));
+        }
+    }
+    parts.join(" · ")
+}
+
+/// The next step for a note that has failed.
+fn guard_offer(note: &NoteView) -> Option<String> {
+    if note.events?.repeated == 0 || note.standing != Standing::Live {
+        return None;
+    }
+    let id = shlex::try_quote(&note.id.0).ok()?;
+    Some(match note.guard.as_ref().map(|guard| guard.action) {
+        None => format!(
+            "Telling the agent was not enough. Give it a guard: `reflect-drain guards add {id} --command 'PROGRAM ARGUMENT'`"
+        ),
+        Some(GuardAction::Remind) => {
+            format!("If a reminder is not enough: `reflect-drain guards add {id} --block`")
+        }
+        Some(GuardAction::Block) => return None,
+    })
+}

@@ -1,0 +1,65 @@
+//! What happens to a note in a session, which shows whether it works.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::names::NoteId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum NoteEvent {
+    /// The person said it, to an agent that had not been told.
+    Taught,
+    Given,
+    /// Its guard denied a call.
+    Reminded,
+    /// No matching call followed that.
+    Heeded,
+    /// One did.
+    Ignored,
+    /// The person had to say it again, to an agent that had been told.
+    Repeated,
+    /// The session took it out of use.
+    Reversed,
+}
+
+/// The notes that each event happened to in one session. An event counts once in a session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Events(BTreeMap<NoteEvent, BTreeSet<NoteId>>);
+
+impl Events {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, event: NoteEvent, note: &NoteId) {
+        self.0.entry(event).or_default().insert(note.clone());
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        for (event, note) in other.each() {
+            self.add(event, note);
+        }
+    }
+
+    pub fn has(&self, event: NoteEvent, note: &NoteId) -> bool {
+        self.0.get(&event).is_some_and(|notes| notes.contains(note))
+    }
+
+    pub fn by_event(&self) -> &BTreeMap<NoteEvent, BTreeSet<NoteId>> {
+        &self.0
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = (NoteEvent, &NoteId)> {
+        let events = self.0.iter();
+        events.flat_map(|(event, notes)| notes.iter().map(|note| (*event, note)))
+    }
+
+    /// Whether the note failed in this session, so that no reminder there counts as heeded.
+    pub fn shows_failure_of(&self, note: &NoteId) -> bool {
+        self.has(NoteEvent::Ignored, note) || self.has(NoteEvent::Repeated, note)
+    }
+}
