@@ -13,6 +13,8 @@ pub enum Step {
     FillContext,
     /// A tool call. For Codex, the name is `NAMESPACE/NAME`.
     Tool(&'static str, Value),
+    /// A call of a tool that takes plain text; only in OpenAI's protocols.
+    Freeform(&'static str, String),
     Fail(u16, &'static str, &'static str),
 }
 
@@ -185,6 +187,9 @@ fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>
             let (namespace, name) = name.split_once('/').unwrap();
             json!({"type": "function_call", "namespace": namespace, "name": name, "call_id": id, "arguments": input.to_string()})
         }
+        Step::Freeform(name, input) => {
+            json!({"type": "custom_tool_call", "name": name, "call_id": id, "input": input})
+        }
         _ => {
             json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": [{"type": "output_text", "text": said(step)}]})
         }
@@ -201,14 +206,19 @@ fn openai_responses(step: &Step, _model: &Value, id: &str) -> (Value, Vec<Value>
 }
 
 fn openai_chat(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
+    let calling = |kind: &str, call: Value| {
+        let call = json!({"index": 0, "id": id, "type": kind, kind: call});
+        (
+            json!({"role": "assistant", "tool_calls": [call]}),
+            "tool_calls",
+        )
+    };
     let (message, finish) = match step {
-        Step::Tool(name, input) => {
-            let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": input.to_string()}});
-            (
-                json!({"role": "assistant", "tool_calls": [call]}),
-                "tool_calls",
-            )
-        }
+        Step::Tool(name, input) => calling(
+            "function",
+            json!({"name": name, "arguments": input.to_string()}),
+        ),
+        Step::Freeform(name, input) => calling("custom", json!({"name": name, "input": input})),
         _ => (json!({"role": "assistant", "content": said(step)}), "stop"),
     };
     let tokens = input_tokens(step);
