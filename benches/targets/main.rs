@@ -1,6 +1,7 @@
 //! Every speed and memory target, beside its baseline from the same run: `cargo bench [-- WORD]`.
 //! Needs `jq`, and 2 GB of free space in the temporary folder. `docs/performance.md` has the method.
 
+mod guards;
 mod inputs;
 mod measure;
 mod recall;
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("sweep", sweep),
     ("notes", notes),
     ("recall", recall::recall),
+    ("guards", guards::guards),
     // Last, since its inputs raise this process's peak memory, which every later child inherits.
     ("limits", limits),
 ];

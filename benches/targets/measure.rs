@@ -209,6 +209,7 @@ pub fn compare(
     Ok((median(ones), median(others)))
 }
 
+#[derive(Clone, Copy)]
 pub enum Target {
     None,
     /// Times the baseline.
