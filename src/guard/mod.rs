@@ -3,6 +3,7 @@
 mod command;
 mod edit;
 mod nesting;
+mod parser;
 pub mod replay;
 pub mod shell;
 #[cfg(test)]

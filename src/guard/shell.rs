@@ -1,28 +1,19 @@
 //! The simple commands of a shell line, found by parsing it. Text that is only quoted, in a comment
 //! or in a here-document is no command.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
-
 use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, ExtendedTestExpr,
     IoFileRedirectTarget, IoRedirect,
 };
-use brush_parser::word::{self, WordPiece, WordPieceWithSource};
-use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+use brush_parser::word::{WordPiece, WordPieceWithSource};
 use serde_with::SerializeDisplay;
 use strum::Display;
 
-use super::nesting::{self, MAX_NESTING};
+use super::nesting::MAX_NESTING;
+use super::parser;
 use super::wrappers::{self, Wrapped};
 
 const MAX_LINE_BYTES: usize = 64 << 10;
-
-/// The parser recurses and backtracks. So it runs on a thread with room for the deepest line of
-/// that length, and is left behind if a contrived one keeps it busy.
-const STACK_BYTES: usize = 256 << 20;
-const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
 pub type Words = Vec<String>;
@@ -56,22 +47,14 @@ pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
         return Err(Unread::TooLong);
     }
     let line = line.to_owned();
-    let (sender, receiver) = mpsc::channel();
-    let parse = move || {
-        let mut walk = Walk::new();
-        let _ = sender.send(walk.line(&line).map(|()| walk.found));
-    };
-    // If it cannot start, the sender is dropped.
-    let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(parse);
-    match receiver.recv_timeout(TIME_LIMIT) {
-        Ok(found) => found,
-        Err(RecvTimeoutError::Timeout) => Err(Unread::TooSlow),
-        Err(RecvTimeoutError::Disconnected) => Err(Unread::Unparsed),
-    }
+    parser::contained(move || {
+        let mut walk = Walk::default();
+        walk.line(&line).map(|()| walk.found)
+    })
 }
 
+#[derive(Default)]
 struct Walk {
-    options: ParserOptions,
     /// How many lines enclose the one that is being walked.
     depth: usize,
     found: Vec<Words>,
@@ -80,28 +63,11 @@ struct Walk {
 type Walked = Result<(), Unread>;
 
 impl Walk {
-    fn new() -> Self {
-        Self {
-            options: ParserOptions {
-                tilde_expansion_at_word_start: false,
-                ..ParserOptions::default()
-            },
-            depth: 0,
-            found: Vec::new(),
-        }
-    }
-
     fn line(&mut self, line: &str) -> Walked {
-        if self.depth > MAX_NESTING || nesting::has_deep_expansions(line) {
+        if self.depth > MAX_NESTING {
             return Err(Unread::TooDeep);
         }
-        let tokens = uncached_tokenize_str(line, &self.options.tokenizer_options());
-        let tokens = tokens.or(Err(Unread::Unparsed))?;
-        if nesting::has_deep_blocks(&tokens) {
-            return Err(Unread::TooDeep);
-        }
-        let program = parse_tokens(&tokens, &self.options).or(Err(Unread::Unparsed))?;
-        for list in &program.complete_commands {
+        for list in &parser::program(line)?.complete_commands {
             self.list(list)?;
         }
         Ok(())
@@ -264,7 +230,7 @@ impl Walk {
 
     /// Walks the substitutions in text whose quotes mean nothing, such as a here-document's.
     fn text(&mut self, text: &str) -> Walked {
-        if let Ok(pieces) = word::parse_heredoc(text, &self.options) {
+        if let Some(pieces) = parser::text(text) {
             self.pieces(text, &pieces, &mut String::new())?;
         }
         Ok(())
@@ -275,7 +241,7 @@ impl Walk {
         let written = &word.value;
         let mut unquoted = String::new();
         if written.contains(['\'', '"', '\\', '$', '`'])
-            && let Ok(pieces) = word::parse(written, &self.options)
+            && let Some(pieces) = parser::word(written)
             && self.pieces(written, &pieces, &mut unquoted)?
         {
             return Ok(unquoted);
@@ -283,8 +249,7 @@ impl Walk {
         Ok(written.clone())
     }
 
-    /// Returns false at a substitution that cannot be parsed. Its end may have been mistaken, and
-    /// then what seems to follow is a here-document's text.
+    /// Returns false at a substitution that cannot be parsed, since its end may have been mistaken.
     fn pieces(
         &mut self,
         source: &str,
@@ -294,10 +259,12 @@ impl Walk {
         for piece in pieces {
             let written = source.get(piece.start_index..piece.end_index);
             let written = written.unwrap_or_default();
+            let after = source.get(piece.end_index..).unwrap_or_default();
             let text = match &piece.piece {
-                WordPiece::Text(text)
-                | WordPiece::SingleQuotedText(text)
-                | WordPiece::AnsiCQuotedText(text) => text,
+                // The opening of a substitution whose end was not found.
+                WordPiece::Text(text) if text == "$" && after.starts_with('(') => return Ok(false),
+                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => text,
+                WordPiece::AnsiCQuotedText(text) => &text.replace("\\n", "\n"),
                 WordPiece::EscapeSequence(escape) => escape.strip_prefix('\\').unwrap_or(escape),
                 WordPiece::DoubleQuotedSequence(inner)
                 | WordPiece::GettextDoubleQuotedSequence(inner) => {
@@ -306,8 +273,13 @@ impl Walk {
                     }
                     continue;
                 }
-                WordPiece::CommandSubstitution(line)
-                | WordPiece::BackquotedCommandSubstitution(line) => {
+                WordPiece::CommandSubstitution(parsed)
+                | WordPiece::BackquotedCommandSubstitution(parsed) => {
+                    // The parser may have been shown only spaces.
+                    let inside = written
+                        .strip_prefix("$(")
+                        .and_then(|it| it.strip_suffix(')'));
+                    let line = inside.unwrap_or(parsed);
                     if !self.inner_line(line)? {
                         return Ok(false);
                     }

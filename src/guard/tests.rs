@@ -36,6 +36,8 @@ const RUNS_IT: &[&str] = &[
     "! npm install",
     // Subshells, groups and bodies
     "(cd web && npm install)",
+    "( (npm install) )",
+    "[[ ( ( -d web ) ) ]] && (( ( 1 ) )) && npm install",
     "{ cd web; npm install; } > log.txt",
     "if npm install; then echo fine; fi",
     "if false; then :; elif true; then npm install; fi",
@@ -84,6 +86,7 @@ const RUNS_IT: &[&str] = &[
     "\"npm\" 'install'",
     "n\\pm in\"sta\"ll",
     "npm $'install'",
+    "bash -c $'ls\\nnpm install'",
     // Comments and here-documents
     "npm install # as the README says",
     "# it's time\nnpm install",
@@ -92,6 +95,8 @@ const RUNS_IT: &[&str] = &[
     "cat <<END && npm install\ntext\nEND",
     "cat <<END\nit's $(npm install)\nEND",
     "git commit -m \"$(cat <<'END'\n1) Don't\nEND\n)\" && npm install",
+    "echo \"it's $(npm install <<'END'\na \" and a ( and\n) a `\nEND\n)\"",
+    "bash -c 'echo $(npm install <<END\nyes\nEND\n)'",
 ];
 
 const DOES_NOT: &[&str] = &[
@@ -143,6 +148,11 @@ const DOES_NOT: &[&str] = &[
     "cat <<END\n\\$(npm install)\nEND",
     "git commit -m \"$(cat <<'END'\nDrop `npm install`\n\nnpm install is slow\nEND\n)\"",
     "git commit -m \"$(cat <<'END'\n1) Don't run `npm install`\nEND\n)\"",
+    "git commit -m \"$(cat <<'END'\nSad :( (so, `npm install`\nEND\n)\"",
+    "git commit -m \"$(cat <<'END'\nA 3\" disk, `npm install`, a 5' pole\nEND\n)\"",
+    "git commit -m \"$(cat <<'END'\nDrop `npm install` (it's slow), we don't need it\nEND\n)\"",
+    "cat <<'' ",
+    "echo '$(npm install <<END\nyes\nEND\n)'",
 ];
 
 #[test]
@@ -297,4 +307,20 @@ fn a_guard_for_any_edit_at_all_is_known() {
         assert!(is_wide(&[], &[text]) && is_wide(&["**"], &[text]), "{text}");
     }
     assert!(!is_wide(&["**"], &["dbg!"]) && !is_wide(&["*.lock"], &["."]));
+}
+
+#[test]
+fn no_short_jumble_keeps_the_parser_busy() {
+    #[rustfmt::skip]
+    const PIECES: [&str; 28] = [
+        "a", " ", " ", "\n", "\t", "<<", "<<-", "<<<", "''", "\"\"", "'", "\"", "\\", "`", "$(", "${",
+        "$((", "$", "(", ")", "}", "#", ";", "|", "é", "99999999999>", "[[", "=",
+    ];
+    let cases = std::env::var("JUMBLES").map_or(5000, |count| count.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..cases {
+        let pieces = (0..random.usize(1..10)).map(|_| PIECES[random.usize(..PIECES.len())]);
+        let line: String = pieces.collect();
+        assert_ne!(commands(&line), Err(Unread::TooSlow), "{line:?}");
+    }
 }
