@@ -19,7 +19,7 @@ const MEMORY_MB: Option<f64> = Some(40.0);
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("slice", slice),
     ("drain", drain),
     ("idle", idle),
