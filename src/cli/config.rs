@@ -9,7 +9,6 @@ use crate::views::config::{AllSettings, Validity};
 use anyhow::Result;
 use clap::Subcommand;
 
-/// See and check the settings
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain config show --policy frugal")]
 pub enum Command {

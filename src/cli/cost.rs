@@ -13,7 +13,6 @@ use crate::views;
 use crate::views::cost::{Costs, Grouping, Sum};
 use crate::views::quota::{QuotaGate, QuotaView};
 
-/// Show what was spent
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain cost --since 7d --by outcome\n  reflect-drain cost --quota"

@@ -8,7 +8,6 @@ use super::screen::{Screen, Tone};
 use crate::model::condition::Level;
 use crate::views::doctor::{self, Report};
 
-/// Find what is broken and say how to fix it; exits 1 if something is
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain doctor\n  reflect-drain doctor --all --json")]
 pub struct Arguments {

@@ -8,7 +8,6 @@ use crate::base::{clock, platform};
 use crate::model::finding::{Finding, Severity};
 use crate::state::errors::ErrorRecord;
 
-/// See and acknowledge what went wrong
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain errors list")]
 pub enum Command {

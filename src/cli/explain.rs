@@ -7,7 +7,6 @@ use super::screen::{Screen, Tone};
 use crate::base::platform;
 use crate::views::explain::{self, Event, Story, What};
 
-/// Tell what became of one session, and what happens next
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain explain d7db89ea\n  reflect-drain explain ~/.claude/projects/shop/d7db89ea.jsonl"

@@ -7,7 +7,6 @@ use clap::Args;
 use super::screen;
 use crate::writer::fence;
 
-/// Decides on one tool call of the agentic writer
 #[derive(Args)]
 pub struct Arguments {
     work: PathBuf,

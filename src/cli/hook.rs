@@ -11,7 +11,6 @@ use crate::harness::hooks::HookEvent;
 use crate::harness::{self, Harness};
 use crate::intake::hook;
 
-/// Take an agent's hook payload on stdin; always exits 0
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  reflect-drain hook --harness codex --event SessionEnd < payload.json"

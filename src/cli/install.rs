@@ -12,7 +12,6 @@ use crate::ops;
 use crate::ops::install::{Caution, InstallReport};
 use crate::writer::Metering;
 
-/// Install the timer, the watchdog and the agent's hooks
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex"
@@ -35,7 +34,6 @@ pub struct Arguments {
     mcp: bool,
 }
 
-/// Undo `install`; notes and state are kept
 #[derive(Args)]
 #[command(after_help = "Example:\n  reflect-drain uninstall --dry-run")]
 pub struct Removal {

@@ -21,7 +21,6 @@ The notes.
 \-\-strict is given, and a hook always exits 0.
 "#;
 
-/// Print a shell's completion script
 #[derive(Args)]
 #[command(after_help = "Example:\n  reflect-drain completions zsh > ~/.zfunc/_reflect-drain")]
 pub struct Completions {

@@ -73,34 +73,52 @@ struct Global {
     json: bool,
 }
 
+// Only the arguments of the command that is called are built, since hooks run all the time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Drain the queue once, or the given transcripts now
     Run(run::Arguments),
+    /// Print exactly what the writer would be sent; changes nothing
     Slice(slice::Arguments),
+    /// Take an agent's hook payload on stdin; always exits 0
     Hook(hook::Arguments),
+    /// Queue quiet transcripts that have unread turns
     Sweep(sweep::Arguments),
     /// Report a loop that has stopped, in errors.json
     #[command(after_help = "Example:\n  reflect-drain watch")]
     Watch,
+    /// Show whether it is working, on one screen
     Status(status::Arguments),
+    /// Find what is broken and say how to fix it; exits 1 if something is
     Doctor(doctor::Arguments),
+    /// Tell what became of one session, and what happens next
     Explain(explain::Arguments),
+    /// See and change what is waiting; safe while a drain runs
     #[command(subcommand)]
     Queue(queue::Command),
+    /// Show what was spent
     Cost(cost::Arguments),
+    /// Show the last two hours: drains, outcomes and errors
     Timeline(timeline::Arguments),
+    /// See and acknowledge what went wrong
     #[command(subcommand)]
     Errors(errors::Command),
+    /// Read and look after the notes
     #[command(subcommand)]
     Notes(notes::Command),
+    /// Show which notes an agent would be given, which are cut, and why
     Recall(recall::Arguments),
+    /// Stop the commands and edits that go against a note
     #[command(subcommand)]
     Guards(guards::Command),
+    /// Get the model that matches notes by meaning
     #[command(subcommand)]
     Model(model::Command),
     /// Serve this folder's notes to an agent, over MCP on stdin and stdout
     #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
     Mcp,
+    /// See and check the settings
     #[command(subcommand)]
     Config(config::Command),
     /// Stop all draining and all guards; hooks go on queueing
@@ -109,12 +127,16 @@ enum Command {
     /// Drain and guard again after a pause
     #[command(after_help = "Example:\n  reflect-drain resume")]
     Resume,
+    /// Install the timer, the watchdog and the agent's hooks
     Install(install::Arguments),
+    /// Undo `install`; notes and state are kept
     Uninstall(install::Removal),
+    /// Print a shell's completion script
     Completions(manual::Completions),
     /// Print the manual page
     #[command(after_help = "Example:\n  reflect-drain man | man -l -")]
     Man,
+    /// Decides on one tool call of the agentic writer
     #[command(hide = true)]
     Guard(guard::Arguments),
 }

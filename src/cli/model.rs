@@ -9,7 +9,6 @@ use crate::meaning::folder::FILES;
 use crate::ops;
 use crate::recall::vectors;
 
-/// Get the model that matches notes by meaning
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain model fetch")]
 pub enum Command {

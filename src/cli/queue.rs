@@ -12,7 +12,6 @@ use crate::{ops, views};
 /// Stands in for the transcript of a line that names none.
 pub const NO_ENTRY: &str = "(a line that is no entry)";
 
-/// See and change what is waiting; safe while a drain runs
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
 pub enum Command {

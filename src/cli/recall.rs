@@ -14,7 +14,6 @@ use crate::views::recall::{self, CutNote, RecallView};
 /// How many notes are listed for each reason to cut one.
 const LISTED: usize = 10;
 
-/// Show which notes an agent would be given, which are cut, and why
 #[derive(Args)]
 #[command(after_help = "Examples:
   reflect-drain recall

@@ -27,7 +27,6 @@ use crate::{ops, writer};
 /// Of a long run, only this many entries are listed.
 const LISTED: usize = 50;
 
-/// Drain the queue once, or the given transcripts now
 #[derive(Args, Default, PartialEq)]
 #[command(after_help = "Examples:
   reflect-drain run --dry-run

@@ -7,7 +7,6 @@ use super::{Context, screen};
 use crate::cascade::{Gate, Report};
 use crate::views;
 
-/// Print exactly what the writer would be sent; changes nothing
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain slice session.jsonl\n  reflect-drain slice --json --from-start session.jsonl"

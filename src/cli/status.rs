@@ -8,7 +8,6 @@ use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::views::status::{self, Badge, Status};
 
-/// Show whether it is working, on one screen
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
 pub struct Arguments {

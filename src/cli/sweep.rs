@@ -12,7 +12,6 @@ use crate::ops::sweep::SweepReport;
 /// `--json` has them all.
 const LISTED: usize = 20;
 
-/// Queue quiet transcripts that have unread turns
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain sweep\n  reflect-drain sweep --since 30d --dry-run"

@@ -13,7 +13,6 @@ use crate::views::timeline::{self, Lane, Moment, SPAN, Timeline};
 
 const BUCKETS: usize = 24;
 
-/// Show the last two hours: drains, outcomes and errors
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  reflect-drain timeline\n  reflect-drain timeline --explain ERR"

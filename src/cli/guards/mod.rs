@@ -17,7 +17,6 @@ use crate::views::guards::{self as views, Trial};
 
 const NONE_YET: &str = "No note has a guard. `guards add --help` shows how to give one.";
 
-/// Stop the commands and edits that go against a note
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
   reflect-drain guards add --rule 'Use pnpm, never npm' --command 'npm install'

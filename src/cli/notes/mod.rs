@@ -19,7 +19,6 @@ use crate::notes::amend::Words;
 use crate::ops::notes::{self as ops, Movers};
 use crate::views::notes::{self as views, Filter, Standings};
 
-/// Read and look after the notes
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
   reflect-drain notes search migrations
