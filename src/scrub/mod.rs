@@ -25,6 +25,9 @@ use crate::base::text;
 use crate::config::SecretRule;
 use shape::Shape;
 
+/// A hook scrubs only a rule or two, in less time than the searcher takes to build.
+const SHORT_TEXT_BYTES: usize = 1000;
+
 const GENERIC: &str = "generic_secret";
 
 /// What `\<` stands for in a built-in pattern. In a log or a URL, the last character of an escape
@@ -43,8 +46,10 @@ pub struct Scrubber {
 
 struct Rules {
     rules: Vec<(SecretRule, OnceLock<Regex>)>,
-    keywords: AhoCorasick,
+    keywords: Vec<String>,
     rule_of_keyword: Vec<usize>,
+    /// Finds all the keywords in one pass.
+    searcher: OnceLock<AhoCorasick>,
 }
 
 fn built_in_rules() -> Vec<SecretRule> {
@@ -81,15 +86,10 @@ impl Rules {
         let mut rule_of_keyword = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
             for keyword in &rule.keywords {
-                keywords.push(keyword);
+                keywords.push(keyword.to_ascii_lowercase());
                 rule_of_keyword.push(index);
             }
         }
-        let keywords = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::DFA))
-            .build(keywords)
-            .expect("the built-in keywords are few");
         let rules = rules
             .into_iter()
             .map(|rule| (rule, OnceLock::new()))
@@ -98,16 +98,39 @@ impl Rules {
             rules,
             keywords,
             rule_of_keyword,
+            searcher: OnceLock::new(),
         }
+    }
+
+    /// Visits the position of each keyword that the text holds, in any case.
+    fn each_keyword_in(&self, text: &str, visit: impl FnMut(usize)) {
+        if text.len() <= SHORT_TEXT_BYTES && self.searcher.get().is_none() {
+            let text = text.to_ascii_lowercase();
+            let all = 0..self.keywords.len();
+            return all
+                .filter(|it| text.contains(&self.keywords[*it]))
+                .for_each(visit);
+        }
+        let searcher = self.searcher.get_or_init(|| {
+            AhoCorasick::builder()
+                .ascii_case_insensitive(true)
+                .kind(Some(AhoCorasickKind::DFA))
+                .build(&self.keywords)
+                .expect("the built-in keywords are few")
+        });
+        let found = searcher.find_overlapping_iter(text);
+        found
+            .map(|keyword| keyword.pattern().as_usize())
+            .for_each(visit);
     }
 
     /// Where each rule matches, with its class. Every rule sees the original text, so that one
     /// replacement cannot hide another's match.
     fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut has_keyword = vec![false; self.rules.len()];
-        for keyword in self.keywords.find_overlapping_iter(text) {
-            has_keyword[self.rule_of_keyword[keyword.pattern().as_usize()]] = true;
-        }
+        self.each_keyword_in(text, |keyword| {
+            has_keyword[self.rule_of_keyword[keyword]] = true
+        });
         let mut found = Vec::new();
         for (index, (rule, compiled)) in self.rules.iter().enumerate() {
             if !rule.keywords.is_empty() && !has_keyword[index] {

@@ -6,7 +6,14 @@ fn clean(text: &str) -> String {
 
 #[test]
 fn every_rule_holds_its_samples_alone_and_inside_other_text() {
-    let scrubber = Scrubber::new(&[]);
+    // Keywords are found in another way once a long text has been seen.
+    let after_long_text = Scrubber::new(&[]);
+    after_long_text.clean(&"word ".repeat(SHORT_TEXT_BYTES));
+    holds_its_samples(&after_long_text);
+    holds_its_samples(&Scrubber::new(&[]));
+}
+
+fn holds_its_samples(scrubber: &Scrubber) {
     for rule in built_in_rules() {
         assert!(
             !rule.matches.is_empty() && !rule.ignores.is_empty(),
