@@ -45,8 +45,9 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     write_guards(home)?;
     once(&mut home.command(&["notes", "reindex"]))?;
     hook(home, "SessionStart", "", &Value::Null)?;
-    let files = [".reflect/contexts/1.json", ".reflect/status/1.json"].map(|it| home.path(it));
-    let after_start = [fs::read(&files[0])?, fs::read(&files[1])?];
+    let marker = home.path(".reflect/status/1.json");
+    let reminders = home.path(".reflect/contexts/1.reminded");
+    let after_start = fs::read(&marker)?;
 
     let line = |last: &str| json!({"command": format!("cd web && git add -A && git commit -m \"$(cat <<'END'\nAdd a picker\nEND\n)\" 2>&1 | tail -5 && {last}")});
     let edit = json!({"file_path": "/srv/project7/web/src/app.ts", "old_string": "a", "new_string": "const total = sum(items);\n".repeat(40)});
@@ -72,11 +73,9 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     ] {
         // Each call is the first after the start.
         let ours = || {
-            for (file, bytes) in files.iter().zip(&after_start) {
-                fs::write(file, bytes)?;
-            }
+            fs::write(&marker, &after_start)?;
             let usage = hook(home, "PreToolUse", tool, &input)?;
-            let was_denied = fs::read_to_string(&files[0])?.contains("\"reminded\"");
+            let was_denied = fs::remove_file(&reminders).is_ok();
             ensure!(was_denied == is_denied, "{name} got the wrong verdict");
             Ok(usage)
         };

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::payload::{Payload, StartSource};
+use super::payload::Payload;
 use super::{give, launch, session_start, tool_call};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
@@ -130,9 +130,7 @@ impl Hook<'_> {
         {
             self.report(&error);
         }
-        if self.is_compaction()
-            && let Err(error) = tool_call::forget_reminders(self)
-        {
+        if let Err(error) = tool_call::renew_reminders(self) {
             self.report(&error);
         }
         let trigger = match self.event {
@@ -150,13 +148,6 @@ impl Hook<'_> {
         };
         self.capture(trigger)?;
         Ok(None)
-    }
-
-    /// Whether the context is about to be compacted, or has just been.
-    fn is_compaction(&self) -> bool {
-        self.event == HookEvent::PreCompact
-            || (self.event == HookEvent::SessionStart
-                && self.payload.source == StartSource::Compact)
     }
 
     /// That of the folder which the payload names.
@@ -187,6 +178,10 @@ impl Hook<'_> {
             .state
             .hook_facts
             .add(&session, disabled, repository)
+    }
+
+    pub(super) fn marker(&self) -> Option<Marker> {
+        self.app.state.markers.get(&self.session())
     }
 
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a

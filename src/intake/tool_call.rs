@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::give;
 use super::hook::Hook;
+use super::payload::StartSource;
 use crate::app::App;
 use crate::base::clock;
 use crate::drain::hold::Hold;
 use crate::guard::Call;
+use crate::harness::hooks::HookEvent;
 use crate::model::act::Act;
 use crate::model::guard::GuardAction;
 use crate::model::names::NoteId;
@@ -21,7 +22,7 @@ use crate::recall::guards::{self, Stop};
 pub fn why_off(app: &App) -> Option<String> {
     if !app.config.problems.is_empty() {
         // It may have switched them off, or held a pattern for a secret.
-        Some("a setting is invalid".into())
+        Some("a setting is invalid; `reflect-drain config check` names it".into())
     } else if !app.settings().guards {
         Some("`guards` is off".into())
     } else {
@@ -73,38 +74,44 @@ fn stops(hook: &Hook<'_>, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> 
     if all.is_empty() {
         return Ok(Vec::new());
     }
-    let saved = hook.app.state.contexts.peek(hook.payload.context_id()?);
-    let context = give::context_now(hook, saved);
     let folder = hook.payload.folder().unwrap_or(Path::new("/"));
-    let call = Call::new(acts, folder, context.folder.as_deref().unwrap_or(folder));
-    guards::stops(hook.app, catalog, &all, context.project.as_ref(), &call)
+    // A session keeps its project wherever the agent goes.
+    let first_seen = hook.marker().and_then(|marker| marker.first_seen);
+    let (began_in, project) = match &first_seen {
+        Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
+        None => (folder, hook.project()),
+    };
+    let call = Call::new(acts, folder, began_in);
+    guards::stops(hook.app, catalog, &all, project, &call)
 }
 
 /// Records that the context is told of these notes, and returns those that it had not been. The
 /// lock lets only one of several parallel calls be the first.
 fn remind(hook: &Hook<'_>, stops: &[Stop]) -> Result<Vec<NoteId>> {
-    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
-    let mut context = give::context_now(hook, file.load());
+    let file = hook
+        .app
+        .state
+        .contexts
+        .lock_reminders(hook.payload.context_id()?)?;
+    let mut reminders = file.load().unwrap_or_default();
     let mut first_time: Vec<_> = stops.iter().map(|stop| stop.id.clone()).collect();
-    first_time.retain(|id| !context.reminded.contains(id));
+    first_time.retain(|id| !reminders.notes.contains(id));
     if !first_time.is_empty() {
-        context.reminded.extend_from_slice(&first_time);
-        file.save(&context)?;
+        reminders.notes.extend_from_slice(&first_time);
+        file.save(&reminders)?;
     }
     Ok(first_time)
 }
 
-/// A compaction takes the reminders out of the agent's mind, so each is given once more.
-pub(super) fn forget_reminders(hook: &Hook<'_>) -> Result<()> {
-    let contexts = &hook.app.state.contexts;
-    let Ok(id) = hook.payload.context_id() else {
-        return Ok(());
+/// After a compaction or a fresh start the agent no longer has its reminders, so each is due again.
+pub(super) fn renew_reminders(hook: &Hook<'_>) -> Result<()> {
+    let is_lost = match hook.event {
+        HookEvent::PreCompact => true,
+        HookEvent::SessionStart => hook.payload.source != StartSource::Resume,
+        _ => false,
     };
-    if contexts.peek(id).is_none_or(|it| it.reminded.is_empty()) {
-        return Ok(());
+    match hook.payload.context_id() {
+        Ok(id) if is_lost => hook.app.state.contexts.forget_reminders(id),
+        _ => Ok(()),
     }
-    let file = contexts.lock(id)?;
-    let mut context = file.load().unwrap_or_default();
-    context.reminded.clear();
-    file.save(&context)
 }

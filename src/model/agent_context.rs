@@ -27,9 +27,12 @@ pub struct AgentContext {
     pub has_them_all: bool,
     /// The rules that applied when it last looked, given or not. Any other is new to it.
     pub known: Option<RuleKeys>,
-    /// The notes whose guards have denied a call since it began or was last compacted.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reminded: Vec<NoteId>,
+}
+
+/// The notes whose guards have denied a call since the context began or was last compacted.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reminders {
+    pub notes: Vec<NoteId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,15 +1,19 @@
-//! `contexts/<id>.json`: what each session and sub-agent has been given. A lost file costs one
-//! repeat of its notes, so none is synced.
+//! `contexts/<id>.json` and `<id>.reminded`: what each session and sub-agent has been given, and
+//! reminded of. The second is apart because it is small, and a tool call has no time for the first.
+//! A lost file costs one repeat of its notes, so none is synced.
 
 use std::fs::File;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::json;
 use crate::base::disk;
-use crate::model::agent_context::AgentContext;
+use crate::model::agent_context::{AgentContext, Reminders};
 
 /// Two hooks of one context may run side by side, and the second must see what the first gave.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
@@ -18,9 +22,10 @@ pub struct Contexts {
     pub(super) folder: PathBuf,
 }
 
-/// One context's file, locked.
-pub struct ContextFile {
+/// One of a context's files, locked.
+pub struct ContextFile<T> {
     path: PathBuf,
+    content: PhantomData<T>,
     _lock: File,
 }
 
@@ -31,31 +36,50 @@ impl Contexts {
         }
     }
 
-    /// Reads without the lock. `None` if there is no such context, or it is being written.
-    pub fn peek(&self, id: &str) -> Option<AgentContext> {
-        json::load(&json::path_for(&self.folder, id)).unwrap_or(None)
+    pub fn lock(&self, id: &str) -> Result<ContextFile<AgentContext>> {
+        ContextFile::lock(json::path_for(&self.folder, id))
     }
 
-    pub fn lock(&self, id: &str) -> Result<ContextFile> {
-        let path = json::path_for(&self.folder, id);
+    pub fn lock_reminders(&self, id: &str) -> Result<ContextFile<Reminders>> {
+        ContextFile::lock(self.reminders_path(id))
+    }
+
+    pub fn forget_reminders(&self, id: &str) -> Result<()> {
+        let path = self.reminders_path(id);
+        if path.exists() {
+            disk::remove(&path)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn reminders_path(&self, id: &str) -> PathBuf {
+        json::path_for(&self.folder, id).with_extension("reminded")
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> ContextFile<T> {
+    fn lock(path: PathBuf) -> Result<Self> {
         let lock = disk::open_append(&path)?;
         ensure!(
             disk::lock_within(&lock, LOCK_WAIT),
             "another process holds the lock on {}",
             path.display()
         );
-        Ok(ContextFile { path, _lock: lock })
+        Ok(Self {
+            path,
+            content: PhantomData,
+            _lock: lock,
+        })
     }
-}
 
-impl ContextFile {
     /// `None` if it is new or damaged.
-    pub fn load(&self) -> Option<AgentContext> {
+    pub fn load(&self) -> Option<T> {
         json::load(&self.path).unwrap_or(None)
     }
 
     /// In place, since the lock is on the file itself.
-    pub fn save(&self, context: &AgentContext) -> Result<()> {
-        disk::overwrite(&self.path, &json::document(context)?)
+    pub fn save(&self, content: &T) -> Result<()> {
+        disk::overwrite(&self.path, &json::document(content)?)
     }
 }
