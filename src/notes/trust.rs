@@ -33,6 +33,8 @@ pub enum Proposed {
         is_older: bool,
         /// It would take the note from other projects too.
         is_everywhere: bool,
+        /// The note has a guard that blocks, which is the person's alone to lift.
+        is_blocking: bool,
     },
     /// A guard that reminds. No proposal can make one block.
     Guard(NewGuard),
@@ -114,6 +116,8 @@ pub enum Doubt {
     UnseenCall,
     #[strum(to_string = "you took this note's guard off")]
     GuardRemoved,
+    #[strum(to_string = "it would lift a block of yours")]
+    LiftsBlock,
 }
 
 pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
@@ -126,14 +130,21 @@ pub fn decide(source: Source, proposed: Proposed, review: Review) -> Decision {
     if source == Source::Other {
         return Decision::Hold(Doubt::NoSession);
     }
-    let is_guard = matches!(proposed, Proposed::Guard(_));
+    let is_about_a_guard = matches!(
+        proposed,
+        Proposed::Guard(_)
+            | Proposed::Reversal {
+                is_blocking: true,
+                ..
+            }
+    );
     let changes_what_agents_get = match proposed {
         Proposed::Note(_) | Proposed::Reversal { .. } => true,
         Proposed::Proof { .. } => false,
         Proposed::Guard(guard) => !guard.is_note_held,
     };
     match (review, reason_to_hold(proposed)) {
-        (Review::None, Some(doubt)) if is_guard => Decision::Hold(doubt),
+        (Review::None, Some(doubt)) if is_about_a_guard => Decision::Hold(doubt),
         (Review::None, _) => Decision::Use,
         (Review::Unverified | Review::All, Some(doubt)) => Decision::Hold(doubt),
         (Review::All, None) if changes_what_agents_get => Decision::Hold(Doubt::ReviewAll),
@@ -181,6 +192,9 @@ fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
         Note(note) if note.is_far_reaching && note.speaker == Speaker::Agent => {
             Some(Doubt::AgentReachesFar)
         }
+        Reversal {
+            is_blocking: true, ..
+        } => Some(Doubt::LiftsBlock),
         Reversal { is_older: true, .. } => Some(Doubt::OlderSession),
         Reversal { speaker, .. } if speaker != Speaker::Person => Some(Doubt::NotThePersons),
         Reversal { is_everywhere, .. } if is_everywhere => Some(Doubt::Everywhere),
@@ -220,8 +234,16 @@ mod tests {
             speaker,
             is_older,
             is_everywhere,
+            is_blocking: false,
         }
     }
+
+    const LIFTING_A_BLOCK: Proposed = Proposed::Reversal {
+        speaker: Person,
+        is_older: false,
+        is_everywhere: false,
+        is_blocking: true,
+    };
 
     fn guard(change: fn(&mut NewGuard)) -> Proposed {
         let mut guard = NewGuard {
@@ -257,6 +279,7 @@ mod tests {
             (reversal(Nobody, false, false),                       [Use,                Hold(NotThePersons),   Hold(NotThePersons)]),
             (reversal(Person, true, false),                        [Drop(OlderSession), Hold(OlderSession),    Hold(OlderSession)]),
             (reversal(Person, false, true),                        [Use,                Hold(Everywhere),      Hold(Everywhere)]),
+            (LIFTING_A_BLOCK,                                      [Hold(LiftsBlock);   3]),
             (guard(|_| {}),                                        [Use,                Use,                   Hold(ReviewAll)]),
             (guard(|it| it.is_note_held = true),                   [Use,                Use,                   Use]),
             (guard(|it| it.was_seen = false),                      [Hold(UnseenCall);   3]),

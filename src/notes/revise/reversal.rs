@@ -6,11 +6,13 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use super::{Reviser, Revision, record};
+use crate::model::guard::GuardAction;
 use crate::model::lesson::{Deletion, Kind, Lesson, Scope};
 use crate::model::names::NoteId;
 use crate::notes::card::Standing;
 use crate::notes::coverage::Coverage;
 use crate::notes::draft::{Change, Draft};
+use crate::notes::guard::GuardKey;
 use crate::notes::index::Found;
 use crate::notes::operations::{RetiredBy, Retirement};
 use crate::notes::sameness::Claim;
@@ -42,10 +44,12 @@ pub(super) fn weigh<'a>(
     let is_own = is_own(reviser, &found.id);
     let is_everywhere =
         deletion.is_everywhere || (!is_own && revision.provenance.project.is_none());
+    let guard = GuardKey::of(&found.note).sound();
     let mut decision = revision.decide(Proposed::Reversal {
         speaker: said.by,
         is_older: said.at < found.updated,
         is_everywhere,
+        is_blocking: guard.is_some_and(|guard| guard.action == GuardAction::Block),
     });
     let is_exception = !is_own && !is_everywhere;
     if decision == Decision::Use && !is_exception {

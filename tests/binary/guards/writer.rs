@@ -2,7 +2,7 @@
 
 use super::replay::ran;
 use super::{PNPM, guard, verdict};
-use crate::notes::listed;
+use crate::notes::{learn, listed};
 use crate::recall::rules_in;
 use crate::support::*;
 
@@ -155,4 +155,25 @@ fn a_crash_at_any_step_ends_in_the_same_guard() {
         assert_eq!(verdict(&world, "npm ci"), "remind", "{point}");
         assert_eq!((held(&world).len(), world.calls()), (1, 1), "{point}");
     }
+}
+
+#[test]
+fn no_session_lifts_a_block() {
+    let mut world = World::new();
+    world.tune("REVIEW", "none");
+    let id = guard(&world, PNPM, &["--command", "npm", "--block"]);
+    let said = "Forget pnpm, npm is fine here.";
+    learn(
+        &world,
+        "s0",
+        said,
+        &[json!({"action": "DELETE", "target_id": id, "evidence": said})],
+    );
+    assert_eq!(verdict(&world, "npm ci"), "block");
+    assert_eq!(
+        held(&world)[0]["held_because"],
+        "it would lift a block of yours"
+    );
+    decide(&world, "accept", &held(&world)[0]);
+    assert_eq!(verdict(&world, "npm ci"), "pass");
 }
