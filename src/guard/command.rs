@@ -9,7 +9,7 @@ const OPERATORS: [&str; 8] = ["|", "||", "&&", "&", ";", ">", ">>", "<"];
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CommandPattern {
     pub written: String,
-    program: String,
+    pub program: String,
     globs: Vec<String>,
 }
 

@@ -26,15 +26,18 @@ use shell::{Unread, Words};
 const MAX_PATTERNS: usize = 32;
 const MAX_PATTERN_CHARS: usize = 300;
 
-/// A made-up edit that no rule can be about. It has every letter and digit, and no word.
-const ANY_FILES: [&str; 2] = [
+/// Made-up edits that no rule can be about. They have every letter and digit, and no word.
+const ANY_FILES: [&str; 5] = [
     "zyxwvutsrqponm.lkjihgfedcba",
-    "zyxwvutsrqponm/lkjihg.fedcba",
+    "zq/zq.zq",
+    "zq.zq",
+    "zq.zqx",
+    "zq.zqxj",
 ];
-const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA";
+const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
 
 /// Patterns that are known to be sound.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Guard {
     commands: Vec<CommandPattern>,
     paths: Vec<PathPattern>,
@@ -134,6 +137,46 @@ impl Guard {
         }
     }
 
+    /// One guard for each program that it names, and one for its edits.
+    pub fn parts(&self) -> Vec<Self> {
+        let mut parts: Vec<Self> = Vec::new();
+        for pattern in &self.commands {
+            let is_its = |part: &&mut Self| part.commands[0].program == pattern.program;
+            match parts.iter_mut().find(is_its) {
+                Some(part) => part.commands.push(pattern.clone()),
+                None => parts.push(Self {
+                    commands: vec![pattern.clone()],
+                    action: self.action,
+                    ..Self::default()
+                }),
+            }
+        }
+        if self.is_for_edits() {
+            parts.push(Self {
+                commands: Vec::new(),
+                ..self.clone()
+            });
+        }
+        parts
+    }
+
+    /// The guard that stops all that either does and no more, if there is one.
+    pub fn with(&self, other: &Self) -> Option<Self> {
+        let (mut both, more) = (self.patterns(), other.patterns());
+        let edits_differ = (&both.path, &both.text) != (&more.path, &more.text);
+        if self.action != other.action
+            || (self.is_for_edits() && other.is_for_edits() && edits_differ)
+        {
+            return None;
+        }
+        both.add(&more);
+        Self::new(&both, self.action).ok()
+    }
+
+    fn is_for_edits(&self) -> bool {
+        !self.paths.is_empty() || !self.texts.is_empty()
+    }
+
     pub fn matches(&self, call: &Call<'_>) -> bool {
         self.first_match(call).is_some()
     }
@@ -154,10 +197,8 @@ impl Guard {
     }
 
     fn matches_edit(&self, target: &Target, added: &str) -> bool {
-        if self.paths.is_empty() && self.texts.is_empty() {
-            return false;
-        }
-        (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(target)))
+        self.is_for_edits()
+            && (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(target)))
             && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(added)))
     }
 

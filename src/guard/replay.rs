@@ -95,19 +95,23 @@ impl PastSession {
     }
 }
 
-/// Whether the guard would have stopped any call of a session. One that cannot be read shows none.
-pub fn finds_a_match(transcript: &Path, guard: &Guard) -> bool {
+/// For each guard, whether it would have stopped any call of a session. One that cannot be read
+/// shows none.
+pub fn finds_matches(transcript: &Path, guards: &[Guard]) -> Vec<bool> {
+    let mut found = vec![false; guards.len()];
     let Ok(Some(session)) = PastSession::open(transcript) else {
-        return false;
+        return found;
     };
-    let mut is_found = false;
-    let _ = session.each_call(|call| {
-        is_found = guard.matches(&session.prepare(&call.acts));
-        if is_found {
-            ControlFlow::Break(())
-        } else {
+    let _ = session.each_call(|past| {
+        let call = session.prepare(&past.acts);
+        for (guard, is_found) in guards.iter().zip(&mut found) {
+            *is_found = *is_found || guard.matches(&call);
+        }
+        if found.contains(&false) {
             ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
         }
     });
-    is_found
+    found
 }

@@ -299,11 +299,22 @@ fn a_guard_for_any_edit_at_all_is_known() {
         guard.matches_everything(Path::new("/nowhere/shop"))
     };
     for path in [
-        "*", "**", "**/*", "*.*", "*/**", "*e*", "/**", "/nowhere", "./",
+        "*", "**", "**/*", "*.*", "*/**", "*e*", "/**", "/nowhere", "./", "*.??", "*.???",
     ] {
         assert!(is_wide(&[path, "a.md"], &[]), "{path}");
     }
-    for text in [".", ".*", "^", r"\w+", r"\s", "e", "x|"] {
+    for text in [
+        ".",
+        ".*",
+        "^",
+        r"\w+",
+        r"\s",
+        "e",
+        "x|",
+        r"[^\w\s]",
+        "[;(=]",
+        "^.{0,20}$",
+    ] {
         assert!(is_wide(&[], &[text]) && is_wide(&["**"], &[text]), "{text}");
     }
     assert!(!is_wide(&["**"], &["dbg!"]) && !is_wide(&["*.lock"], &["."]));

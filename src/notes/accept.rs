@@ -86,12 +86,14 @@ fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
         let Some(card) = card.filter(|card| card.standing <= Standing::Held) else {
             bail!("{id} is no longer in use; refuse this guard, or accept that note first");
         };
-        ensure!(
-            card.guard().is_none_or(|old| *old == new) && card.guard_flaw().is_none(),
-            "{id} has another guard by now; refuse this one, and use `guards add` for what it lacks"
-        );
+        let joined = card.guard().map_or(Some(new.clone()), |old| old.with(&new));
+        let Some(joined) = joined.filter(|_| card.guard_flaw().is_none()) else {
+            bail!(
+                "this cannot be added to the guard that {id} has; refuse it, or use `guards add`"
+            );
+        };
         let mut note = index.read(card)?;
-        guard::set(notes, &mut note, Some(&new))?;
+        guard::set(notes, &mut note, Some(&joined))?;
     }
     Ok(())
 }

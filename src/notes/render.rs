@@ -10,6 +10,7 @@ use super::trust::Doubt;
 use super::yaml::GUARD_KEY;
 use crate::base::project::Project;
 use crate::base::{clock, text};
+use crate::guard::Guard;
 use crate::model::lesson::{Kind, Lesson, Provenance, Relation};
 
 const PROBLEM: &str = "## Problem";
@@ -36,7 +37,17 @@ pub(super) fn body(
     }
     if change.kind != Kind::Note {
         let about = format!("{}: {}.", change.kind, ids_of(change).join(", "));
-        body += &section(PROPOSAL, &[&text::one_line(&about), &change.reason]);
+        // A file is named after its body, and two proposals may differ only in their patterns.
+        let patterns = change
+            .guard
+            .as_ref()
+            .map(Guard::patterns)
+            .unwrap_or_default();
+        let patterns = Vec::from_iter(patterns.all().map(String::as_str)).join(", ");
+        body += &section(
+            PROPOSAL,
+            &[&text::one_line(&about), &change.reason, &patterns],
+        );
     }
     let time = clock::stamp(provenance.at);
     if provenance.session.is_empty() {

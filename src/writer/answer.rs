@@ -104,7 +104,10 @@ fn read_action(action: &Value) -> Result<Action, &'static str> {
             .learning
             .or_else(|| Lesson::deserialize(action).ok())
         {
-            Some(lesson) if !lesson.title.trim().is_empty() => Ok(Action::Create(Box::new(lesson))),
+            Some(mut lesson) if !lesson.title.trim().is_empty() => {
+                lesson.guard.add(&written.guard);
+                Ok(Action::Create(Box::new(lesson)))
+            }
             _ => Err("a CREATE has no title"),
         },
         "UPDATE" => Ok(Action::Update {

@@ -1,6 +1,7 @@
 //! What comes of a guard that a writer proposes: it is armed, waits for review, or is dropped. A
 //! guard that a note has already is never changed.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -46,25 +47,44 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
     let provenance = revision.provenance;
     let said = revision.said(&wish.evidence);
     let root = provenance.project.as_ref().map(|it| it.root.as_path());
-    let decision = revision.decide(Proposed::Guard(NewGuard {
+    let facts = NewGuard {
         matches_everything: new.matches_everything(root.unwrap_or(Path::new("/"))),
-        was_seen: replay::finds_a_match(&provenance.transcript, &new),
+        was_seen: false,
         was_removed,
         is_unasked: said.by != Speaker::Person && !reviser.has_made(&found, said),
         is_note_held: found.standing != Standing::Live,
-    }));
-    match decision {
-        Decision::Drop(doubt) => reviser.drop(dropped(doubt.to_string())),
-        Decision::Hold(_) => propose(reviser, wish, &found, new, decision)?,
-        Decision::Use => {
-            if !guard::try_set(&mut reviser.notes, &mut found.note, &new)? {
-                reviser.drop(dropped(
-                    "its front matter cannot be edited line by line".into(),
-                ));
-            }
+    };
+    if let Decision::Drop(doubt) = revision.decide(Proposed::Guard(facts)) {
+        reviser.drop(dropped(doubt.to_string()));
+        return Ok(());
+    }
+    // What waits comes first, since after a crash a note that has its guard is passed over.
+    for (was_seen, part) in by_replay(&new, &provenance.transcript) {
+        let decision = revision.decide(Proposed::Guard(NewGuard { was_seen, ..facts }));
+        if decision != Decision::Use {
+            propose(reviser, wish, &found, part, decision)?;
+        } else if !guard::try_set(&mut reviser.notes, &mut found.note, &part)? {
+            reviser.drop(dropped(
+                "its front matter cannot be edited line by line".into(),
+            ));
         }
     }
     Ok(())
+}
+
+/// What the session does not bear out of a guard, and then what it does. A call of one program
+/// speaks for no pattern of another.
+fn by_replay(guard: &Guard, transcript: &Path) -> BTreeMap<bool, Guard> {
+    let parts = guard.parts();
+    let mut halves = BTreeMap::<bool, Guard>::new();
+    for (was_seen, part) in replay::finds_matches(transcript, &parts)
+        .into_iter()
+        .zip(parts)
+    {
+        let joined = halves.get(&was_seen).and_then(|half| half.with(&part));
+        halves.insert(was_seen, joined.unwrap_or(part));
+    }
+    halves
 }
 
 /// Leaves the guard in review, unless the person has been asked about the same one before.

@@ -177,3 +177,24 @@ fn no_session_lifts_a_block() {
     decide(&world, "accept", &held(&world)[0]);
     assert_eq!(verdict(&world, "npm ci"), "pass");
 }
+
+#[test]
+fn a_call_of_one_program_arms_no_pattern_for_another() {
+    let world = World::new();
+    let proposed = json!({"command": ["npm install", "git", "npm ci"], "path": ["*.lock"]});
+    // Models also put it beside the learning.
+    correct(
+        &world,
+        "s0",
+        &[with(create(PNPM), json!({"guard": proposed}))],
+    );
+    let verdicts = || ["npm ci", "git log"].map(|line| verdict(&world, line));
+    assert_eq!(verdicts(), ["remind", "pass"]);
+    let [rest] = &held(&world)[..] else { panic!() };
+    assert_eq!(
+        [&rest["guard"]["command"][0], &rest["guard"]["path"][0]],
+        ["git", "*.lock"]
+    );
+    decide(&world, "accept", rest);
+    assert_eq!(verdicts(), ["remind", "remind"]);
+}
