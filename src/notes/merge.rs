@@ -3,16 +3,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::card::{Card, Standing};
-use super::edit::Yaml::{self, Plain, Texts};
+use super::edit::Yaml::{Plain, Texts};
 use super::front::Front;
-use super::guard::GuardKey;
 use super::index::{Found, Index};
 use super::note::Note;
 use super::operations::{Operations, RetiredBy, Retirement};
-use super::yaml::GUARD_KEY;
 use crate::base::clock;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
@@ -33,15 +31,11 @@ pub(super) fn check(kept: &Card, other: &Card) -> Result<()> {
             other.id
         );
     }
-    // A guard may pass to the note that stays, but is neither lost nor made to reach further.
-    if other.guard().is_some()
-        && other.guard() != kept.guard()
-        && (kept.guard().is_some() || !other.applies_wherever(kept))
-    {
+    let has_a_guard = other.guard().is_some() || other.guard_flaw().is_some();
+    if has_a_guard && (other.guard().is_none() || other.guard() != kept.guard()) {
         bail!(
-            "the guard of {} cannot pass to {}; take it off with `guards remove`, and add what you want of it to that note",
-            other.id,
-            kept.id
+            "{} has a guard that would be lost; name it first, or take that off with `guards remove`",
+            other.id
         );
     }
     Ok(())
@@ -57,18 +51,11 @@ fn proofs_gained(kept: &Front, other: &Front) -> u64 {
 /// Merges notes into one, having checked that each may be.
 pub fn merge(notes: &mut Operations<'_>, kept: &mut Found, others: Vec<Found>) -> Result<()> {
     let index = notes.index();
-    let mut guards = Vec::new();
     for other in &others {
         if let (Some(kept), Some(other)) = (index.get(&kept.id), index.get(&other.id)) {
             check(kept, other)?;
-            guards.extend(other.guard());
         }
     }
-    guards.dedup();
-    ensure!(
-        guards.len() <= 1,
-        "these notes have different guards; take all but one off with `guards remove`"
-    );
     for other in others {
         merge_one(notes, kept, other)?;
     }
@@ -88,8 +75,6 @@ fn merge_one(notes: &mut Operations<'_>, kept: &mut Found, other: Found) -> Resu
         if other.note.front.is_pinned() {
             changes.push(("pinned", Plain(&true)));
         }
-        let guard = GuardKey::of(&other.note).sound();
-        changes.extend(guard.as_ref().map(|it| (GUARD_KEY, Yaml::Guard(it))));
         notes.require_keys(&mut kept.note, &changes)?;
     }
     let retirement = Retirement {

@@ -158,17 +158,17 @@ fn a_guard_holds_only_where_its_note_does() {
 }
 
 #[test]
-fn a_merge_passes_a_guard_on_or_is_refused() {
+fn a_merge_that_would_lose_a_guard_is_refused() {
     let world = World::new();
     let plain = add(&world, "The package manager is pnpm");
     let guarded = guard(&world, PNPM, &["--command", "npm", "--block"]);
-    let other = guard(&world, "No yarn", &["--command", "yarn"]);
-    world.exits(1, &["notes", "merge", &plain, &guarded, &other]);
-    world.run(&["notes", "merge", &plain, &guarded]);
+    note(&world, "broken", "rule: No yarn\nguard:\n  command: '*'");
+    for other in [&guarded, "broken"] {
+        let refusal = world.exits(1, &["notes", "merge", &plain, other]);
+        assert_has(&refusal, &["would be lost"]);
+    }
+    world.run(&["notes", "merge", &guarded, &plain]);
     assert_eq!(verdict(&world, "npm i"), "block");
-    let refusal = world.exits(1, &["notes", "merge", &plain, &other]);
-    assert_has(&refusal, &["cannot pass"]);
-    assert_eq!(verdict(&world, "yarn"), "remind");
 }
 
 #[test]
