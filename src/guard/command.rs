@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::wrappers::base_name;
 
-const OPERATORS: [&str; 8] = ["|", "||", "&&", "&", ";", ">", ">>", "<"];
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CommandPattern {
     pub written: String,
@@ -16,17 +14,24 @@ pub struct CommandPattern {
 impl CommandPattern {
     /// The error says what is wrong with it.
     pub fn new(written: &str) -> Result<Self, String> {
+        if let Some(operator) = outside_quotes(written).find(|c| ";|&<>#".contains(*c)) {
+            return Err(format!(
+                "it must be one command; put a `{operator}` that is text in quotes"
+            ));
+        }
         let words = shlex::split(written).ok_or("a quote is not closed")?;
         let (program, globs) = words.split_first().ok_or("it names no program")?;
         let program = base_name(program);
-        if program.is_empty() || program.starts_with('-') || program.contains(['*', '?', '=', ' '])
-        {
-            return Err("it must begin with the plain name of a program".into());
-        }
-        if let Some(operator) = words.iter().find(|word| OPERATORS.contains(&word.as_str())) {
-            return Err(format!("it must be one command, without `{operator}`"));
+        let is_in_a_name = |c: char| c.is_alphanumeric() || "._+-".contains(c);
+        if program.is_empty() || program.starts_with('-') || !program.chars().all(is_in_a_name) {
+            return Err("it must begin with the plain name of one program".into());
         }
         for glob in globs {
+            if glob.ends_with(',') {
+                return Err(
+                    "no space may follow a comma; write `{a,b}`, or several patterns".into(),
+                );
+            }
             fast_glob::validate(glob).map_err(|error| error.to_string())?;
         }
         Ok(Self {
@@ -45,6 +50,10 @@ impl CommandPattern {
         let mut globs = self.globs.iter();
         globs.all(|glob| words.any(|argument| is_match(glob, argument)))
     }
+}
+
+fn outside_quotes(written: &str) -> impl Iterator<Item = char> {
+    written.split(['\'', '"']).step_by(2).flat_map(str::chars)
 }
 
 fn is_match(glob: &str, argument: &str) -> bool {

@@ -122,7 +122,12 @@ impl TextPattern {
             let last = message.lines().last().unwrap_or_default();
             last.trim_start_matches("error: ").to_owned()
         };
-        let syntax = regex_syntax::parse(written).map_err(|error| fault(&error))?;
+        let syntax = regex_syntax::parse(written).map_err(|error| {
+            format!(
+                "{} in this regex, where `(` is written `\\(`",
+                fault(&error)
+            )
+        })?;
         compile(written).map_err(|error| fault(&error))?;
         let mut openings = Extractor::new().extract(&syntax);
         openings.optimize_for_prefix_by_preference();

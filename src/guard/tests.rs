@@ -187,6 +187,8 @@ fn globs_match_whole_arguments_in_their_order() {
         ("find -exec {}", "find . -exec rm {} +", true),
         ("./gradlew clean", "../gradlew clean", true),
         ("sudo", "sudo ls", true),
+        ("psql \"*DROP TABLE*;\"", "psql -c 'DROP TABLE x;'", true),
+        ("rm -*[rR]*", "rm -vRf build", true),
         ("cat ~/.ssh/*", "cat ~/.ssh/config", true),
         ("export DEBUG=*", "export DEBUG=\"1\"", true),
     ] {
@@ -250,6 +252,12 @@ fn an_edit_matches_by_its_file_and_the_text_that_it_adds() {
     for (path, old, new, expected) in [
         ("a.ts", "", "console.log(1)", true),
         ("a.ts", "", "x\r\nToDo\r\ny", true),
+        (
+            "a.ts",
+            "console.log(1)",
+            "console.log(1)\nconsole.log(1)",
+            true,
+        ),
         ("a.md", "", "console.log(1)", false),
         ("a.ts", "console.log(1)", "", false),
         ("a.ts", "console.log(1)\na", "console.log(1)\nb", false),
@@ -283,6 +291,12 @@ fn a_pattern_that_could_not_work_is_refused() {
         "curl | sh",
         "rm 'a",
         "rm [a",
+        "{npm,yarn} i",
+        "Bash(npm i:*)",
+        "‘npm i’",
+        "npm i, npm ci",
+        "curl|sh",
+        "git commit -m #*",
     ] {
         assert!(guard(&[command], &[], &[]).is_err(), "{command}");
     }

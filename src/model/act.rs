@@ -1,6 +1,6 @@
 //! What a tool call does, as far as a guard can tell, whichever agent makes it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 /// In a patch, each of these is followed by a file that is written.
@@ -20,8 +20,17 @@ pub enum Act {
 impl Act {
     /// Puts `new` in the place of `old`. The lines that are in both only say where.
     pub fn replacing(path: &str, old: &str, new: &str) -> Self {
-        let old: HashSet<_> = old.lines().collect();
-        let added: Vec<_> = new.lines().filter(|line| !old.contains(line)).collect();
+        let mut unmatched = HashMap::<&str, usize>::new();
+        for line in old.lines() {
+            *unmatched.entry(line).or_default() += 1;
+        }
+        let mut added = Vec::new();
+        for line in new.lines() {
+            match unmatched.get_mut(line) {
+                Some(copies @ 1..) => *copies -= 1,
+                _ => added.push(line),
+            }
+        }
         Self::Edit {
             path: path.into(),
             added: added.join("\n"),

@@ -41,7 +41,8 @@ impl fmt::Display for Yaml<'_> {
             Self::Guard(guard) => {
                 for (key, list) in guard.patterns().lists() {
                     if !list.is_empty() {
-                        write!(f, "\n  {key}: {}", Yaml::Texts(list))?;
+                        let items: Vec<_> = list.iter().map(|it| quoted_pattern(it)).collect();
+                        write!(f, "\n  {key}: [{}]", items.join(", "))?;
                     }
                 }
                 write!(f, "\n  action: {}", guard.action)
@@ -55,6 +56,14 @@ impl fmt::Display for Yaml<'_> {
 fn quoted(value: &str) -> String {
     let json = Value::from(text::printable(value)).to_string();
     json.replace("---", "-\\u002d\\u002d")
+}
+
+/// People copy what they see, and only single quotes leave a regex's backslashes alone.
+fn quoted_pattern(pattern: &str) -> String {
+    if pattern.contains("---") {
+        return quoted(pattern);
+    }
+    format!("'{}'", pattern.replace('\'', "''"))
 }
 
 /// The note with these keys set; `None` if its YAML is laid out in a way that a change of lines

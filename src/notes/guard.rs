@@ -13,8 +13,8 @@ use crate::guard::Guard;
 use crate::model::guard::{GuardAction, Patterns};
 
 const INNER_KEYS: [&str; 4] = ["command", "path", "text", "action"];
-const HOW_TO_WRITE: &str = "under `guard:`, indent lines such as `command: ['npm install']`, with each \
-                            pattern between single quotes";
+const HOW_TO_WRITE: &str = "write each key once, indented by spaces, as in `command: ['npm install']`; \
+                            inside single quotes, write a `'` twice";
 
 pub enum GuardKey {
     Absent,
@@ -27,6 +27,17 @@ pub enum GuardKey {
 
 impl GuardKey {
     pub fn of(note: &Note) -> Self {
+        if note
+            .body()
+            .lines()
+            .next()
+            .is_some_and(|line| line.trim_end() == "guard:")
+        {
+            let line = note.text.lines().position(|line| line.trim() == "guard:");
+            let fix = "move it between the two `---` lines at the top";
+            let problem = "the guard is outside the front matter";
+            return Self::Broken(Flaw::new(line.unwrap_or(0) + 1, problem, fix));
+        }
         let Some(place) = note.yaml.clone() else {
             return Self::Absent;
         };
@@ -91,6 +102,20 @@ fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
     if place.is_empty() {
         return Ok(GuardKey::Absent);
     }
+    let is_inner = |key: &String| INNER_KEYS.contains(&key.as_str());
+    if let Some(key) = front
+        .lines
+        .get(place.end)
+        .and_then(|it| flaw::key_of(it))
+        .filter(is_inner)
+    {
+        let problem = format!("`{key}` is not part of the guard");
+        return Err(Flaw::new(
+            front.before + place.end + 1,
+            problem,
+            "indent it",
+        ));
+    }
     let block = Lines {
         before: front.before + place.start,
         lines: &front.lines[place],
@@ -99,7 +124,11 @@ fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
         Value::Bool(false) => Ok(GuardKey::Off),
         Value::String(word) if word.eq_ignore_ascii_case("off") => Ok(GuardKey::Off),
         Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Sound),
-        _ => Err(block.flaw(|_| true, "the guard has no patterns".into(), HOW_TO_WRITE)),
+        _ => Err(block.flaw(
+            |_| true,
+            "there is no `command: `, `path: ` or `text: ` under `guard:`".into(),
+            HOW_TO_WRITE,
+        )),
     }
 }
 
@@ -109,7 +138,7 @@ fn value_of(block: &Lines<'_>) -> Result<Value, Flaw> {
         Err(error) => {
             let line = error.location().map_or(1, |place| place.line() as usize);
             let line = block.before + line.clamp(1, block.lines.len());
-            Err(Flaw::new(line, "the guard is not valid YAML", HOW_TO_WRITE))
+            Err(Flaw::new(line, "it is not valid YAML", HOW_TO_WRITE))
         }
     }
 }
@@ -136,16 +165,15 @@ fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> 
     Guard::new(&patterns, action).map_err(|bad| {
         // Between quotes, what follows a backslash or a quote may be spelt otherwise.
         let pattern = bad.pattern.as_deref().unwrap_or_default();
-        let start = pattern
-            .split(|c: char| "\\'\"".contains(c) || c.is_control())
-            .next();
+        let plain_parts = pattern.split(|c: char| "\\'\"".contains(c) || c.is_control());
+        let longest = plain_parts.max_by_key(|part| part.len());
         let holds = |part: &str| block.lines.iter().any(|line| line.contains(part));
-        let sought = if holds(pattern) { Some(pattern) } else { start };
+        let sought = if holds(pattern) {
+            Some(pattern)
+        } else {
+            longest
+        };
         let is_its_line = |line: &str| line.contains(sought.unwrap_or_default());
-        block.flaw(
-            is_its_line,
-            bad.to_string(),
-            "correct the guard, or remove it",
-        )
+        block.flaw(is_its_line, bad.to_string(), "correct it")
     })
 }

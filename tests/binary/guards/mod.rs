@@ -51,6 +51,9 @@ fn a_guard_is_added_widened_made_to_block_and_removed() {
     assert_has(&edit("--- \"npm x"), &["Denied every time", PNPM]);
     assert_eq!(edit("pnpm"), "It passes.\n");
 
+    world.run(&["guards", "add", id, "--text", r"it's\b"]);
+    assert_has(&edit("it's"), &["Denied every time"]);
+
     world.run(&["guards", "remove", id]);
     assert_eq!(verdict(&world, "npm ci"), "pass");
     assert_eq!(rules_in(&world, "shop"), [PNPM]);
@@ -109,7 +112,7 @@ fn a_bad_guard_is_reported_with_its_line_and_costs_neither_its_rule_nor_another_
         ("guard:\n  path: [**/*.ts]", 5, "not valid YAML"),
         ("guard:\n  text: [\"log\\(\"]", 5, "not valid YAML"),
         (
-            "guard:\n  command: [ls]\n  text: [\"dbg\\b\"]",
+            "guard:\n  command: [ls]\n  text: [\"\\bdbg\\b\"]",
             6,
             "control character",
         ),
@@ -120,7 +123,17 @@ fn a_bad_guard_is_reported_with_its_line_and_costs_neither_its_rule_nor_another_
             "action is unknown",
         ),
         ("guard:\n  command: [[ls]]", 5, "other than text"),
-        ("guard:\ncommand: [ls]", 4, "no patterns"),
+        ("guard: ls", 4, "there is no `command: `"),
+        (
+            "guard:\n  command: [ls]\naction: block",
+            6,
+            "not part of the guard",
+        ),
+        (
+            "---\nguard:\n  command: [ls]",
+            5,
+            "outside the front matter",
+        ),
         ("guards:\n  command: [ls]", 4, "`guards` is not read"),
     ] {
         note(&world, "bad", &format!("rule: Tread softly\n{keys}"));
