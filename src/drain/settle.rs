@@ -1,6 +1,6 @@
 //! From a verdict to all that it changes: the ledger, the queue, the counters, the cursor, the
-//! breaker, the errors, the event log and the session's marker. Every outcome is settled here, by the columns of
-//! the outcome table, and nothing is read or written.
+//! breaker, the errors, the event log and the session's marker. Every outcome is settled here, by
+//! the columns of the outcome table, and nothing is read or written.
 
 use std::path::Path;
 

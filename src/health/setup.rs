@@ -60,7 +60,7 @@ fn installed_hooks(installation: &Installation) -> Observation {
                 let state = format!("{registered}; {name} has not trusted those in {file}");
                 untrusted = Some(
                     Observation::new(Condition::HookUntrusted, state)
-                        .likely("It skips them silently, so its sessions get no notes and wait for the sweep.")
+                        .likely("It skips them silently, so its sessions get no notes or guards, and wait for the sweep.")
                         .fix(format!("start {name} and trust the hooks")),
                 );
                 continue;

@@ -38,7 +38,7 @@ pub fn entries_for(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Entry>>
 }
 
 /// The file at `path`, or the `.jsonl` files under it. It is an error if there is none.
-fn transcripts_at(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn transcripts_at(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for found in WalkDir::new(platform::absolute(path)).sort_by_file_name() {
         // walkdir's own message would name the path a second time.

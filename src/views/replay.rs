@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::guards;
@@ -97,10 +97,13 @@ pub fn replay(app: &App, request: &Request) -> Result<Replay> {
     }
     let mut player = Player::new(app, &index, guards);
     for path in &request.transcripts {
-        let session = PastSession::open(path)?;
-        let session =
-            session.with_context(|| format!("{} is no agent's session", path.display()))?;
-        player.play(path, &session)?;
+        match PastSession::open(path)? {
+            Some(session) => player.play(path, &session)?,
+            None => player
+                .replay
+                .skipped
+                .push(format!("{}, which is no agent's session", path.display())),
+        }
     }
     if request.transcripts.is_empty() && !player.guards.is_empty() {
         player.play_since(clock::before(clock::now(), request.since));

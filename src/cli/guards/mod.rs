@@ -89,13 +89,13 @@ impl From<TypedPatterns> for Patterns {
   reflect-drain guards test --path src/app.ts --text 'console.log(1)'")]
 pub struct Test {
     /// A shell line, as one argument
-    #[arg(required_unless_present = "path", conflicts_with_all = ["path", "text"])]
+    #[arg(required_unless_present_any = ["path", "text"], conflicts_with_all = ["path", "text"])]
     command: Option<String>,
     /// The file that an edit writes
     #[arg(long, value_name = "FILE")]
     path: Option<String>,
     /// The text that it adds
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, requires = "path", allow_hyphen_values = true)]
     text: Option<String>,
     /// The folder that the agent works in
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -115,7 +115,9 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     match command {
         Command::List(only) => draw::list(screen, &views::list(app, only.project()?)?, NONE_YET),
         Command::Add(arguments) => add(app, screen, arguments),
-        Command::Remove(notes) => draw::changes(screen, "No guard", &ops::remove(app, &notes.ids)?),
+        Command::Remove(notes) => {
+            draw::changes(screen, "Now unguarded", &ops::remove(app, &notes.ids)?)
+        }
         Command::Replay(arguments) => replay::run(app, screen, arguments),
         Command::Test(arguments) => test(app, screen, arguments),
     }
@@ -159,6 +161,6 @@ fn draw_trial(screen: &mut Screen, trial: &Trial) {
         screen.toned(Tone::Faint, format!("  {}", note.id));
     }
     for words in &trial.commands {
-        screen.labelled(Tone::Faint, "  runs: ", shell::shown(words));
+        screen.labelled(Tone::Faint, "  command: ", shell::shown(words));
     }
 }

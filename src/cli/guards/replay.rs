@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::base::{clock, text};
 use crate::cli::notes::{draw, typed_path};
 use crate::cli::screen::{Screen, Tone};
+use crate::ops::queue;
 use crate::views::replay::{self, Replay, Replayed, Request};
 
 /// `--json` has more.
@@ -22,8 +23,8 @@ const SHOWN_CALLS: usize = 5;
 
 With --command, --path or --text it tries only those patterns, in every project, and stores nothing.")]
 pub struct Arguments {
-    /// Read these transcripts, whatever their age, and no others
-    #[arg(value_name = "TRANSCRIPT", conflicts_with = "since")]
+    /// Read these transcripts or folders of them, whatever their age, and no others
+    #[arg(value_name = "PATH", conflicts_with = "since")]
     transcripts: Vec<PathBuf>,
     /// How far to look back, such as 12h, 30d or 2w
     #[arg(long, value_name = "SPAN", default_value = "30d", value_parser = clock::parse_span)]
@@ -33,12 +34,12 @@ pub struct Arguments {
 }
 
 pub fn run(app: &App, screen: &mut Screen, arguments: Arguments) -> Result<()> {
+    let mut transcripts = Vec::new();
+    for path in &arguments.transcripts {
+        transcripts.extend(queue::transcripts_at(&typed_path(path))?);
+    }
     let request = Request {
-        transcripts: arguments
-            .transcripts
-            .iter()
-            .map(|it| typed_path(it))
-            .collect(),
+        transcripts,
         since: arguments.since,
         patterns: arguments.patterns.into(),
     };

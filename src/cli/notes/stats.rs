@@ -78,9 +78,10 @@ fn totals(screen: &mut Screen, totals: &Totals) {
         screen.field("Notes given", text::counted(given, "time"));
     }
     if reminded > 0 {
+        let times = text::counted(reminded, "time");
         screen.field(
-            "Reminders",
-            format!("{reminded}: {heeded} heeded, {ignored} ignored"),
+            "Guards fired",
+            format!("{times}; {heeded} heeded, {ignored} ignored"),
         );
     }
     if let Some(share) = totals.repeated_share {
@@ -103,7 +104,8 @@ fn happened(counts: &Counts) -> String {
 
 /// The next step for a note that has failed.
 fn guard_offer(note: &NoteView) -> Option<String> {
-    if note.events?.repeated == 0 || note.standing != Standing::Live {
+    let counts = note.events?;
+    if counts.repeated == 0 || note.standing != Standing::Live {
         return None;
     }
     let id = shlex::try_quote(&note.id.0).ok()?;
@@ -111,9 +113,9 @@ fn guard_offer(note: &NoteView) -> Option<String> {
         None => format!(
             "Telling the agent was not enough. Give it a guard: `reflect-drain guards add {id} --command 'PROGRAM ARGUMENT'`"
         ),
-        Some(GuardAction::Remind) => {
+        Some(GuardAction::Remind) if counts.ignored > 0 => {
             format!("If a reminder is not enough: `reflect-drain guards add {id} --block`")
         }
-        Some(GuardAction::Block) => return None,
+        Some(_) => return None,
     })
 }
