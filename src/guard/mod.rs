@@ -37,7 +37,7 @@ const ANY_FILES: [&str; 5] = [
 const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
 
 /// Patterns that are known to be sound.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     commands: Vec<CommandPattern>,
     paths: Vec<PathPattern>,
@@ -146,8 +146,9 @@ impl Guard {
                 Some(part) => part.commands.push(pattern.clone()),
                 None => parts.push(Self {
                     commands: vec![pattern.clone()],
+                    paths: Vec::new(),
+                    texts: Vec::new(),
                     action: self.action,
-                    ..Self::default()
                 }),
             }
         }

@@ -8,6 +8,7 @@ use super::observation::Observation;
 use crate::base::{platform, text};
 use crate::model::condition::Condition;
 use crate::notes::card::{NoteProject, Standing};
+use crate::notes::guard;
 use crate::notes::index::Index;
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
@@ -44,7 +45,7 @@ fn damaged(index: &Index) -> Option<Observation> {
 }
 
 fn broken_guards(index: &Index) -> Option<Observation> {
-    let broken = index.broken_guards();
+    let broken = guard::broken(index);
     let first = broken.first()?;
     let guards = text::counted(broken.len(), "guard");
     let path = platform::for_shell(&first.path);

@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::card::Standing;
 use super::edit::Yaml;
 use super::flaw::{self, Flaw};
+use super::index::{BrokenNote, Index};
 use super::note::Note;
 use super::operations::Operations;
 use super::yaml::{self, GUARD_KEY};
@@ -54,6 +56,25 @@ impl GuardKey {
             Self::Absent | Self::Off | Self::Broken(_) => None,
         }
     }
+}
+
+/// The notes in use or held whose guards cannot work. Their rules are given all the same.
+pub fn broken(index: &Index) -> Vec<BrokenNote> {
+    let mut broken = Vec::new();
+    for card in index.cards() {
+        if card.standing <= Standing::Held
+            && let Some(flaw) = card.guard_flaw()
+        {
+            let path = index.path(card);
+            broken.push(BrokenNote {
+                problem: format!("the guard of {}: {flaw}", path.display()),
+                path,
+                is_put_away: false,
+            });
+        }
+    }
+    broken.sort_by(|a, b| a.path.cmp(&b.path));
+    broken
 }
 
 /// Gives the note this guard, or with none switches its guard off.

@@ -235,25 +235,6 @@ impl Index {
         &self.broken
     }
 
-    /// The notes in use or held whose guards cannot work. Their rules are given all the same.
-    pub fn broken_guards(&self) -> Vec<BrokenNote> {
-        let mut broken = Vec::new();
-        for card in &self.cards {
-            if card.standing <= Standing::Held
-                && let Some(flaw) = card.guard_flaw()
-            {
-                let path = self.path(card);
-                broken.push(BrokenNote {
-                    problem: format!("the guard of {}: {flaw}", path.display()),
-                    path,
-                    is_put_away: false,
-                });
-            }
-        }
-        broken.sort_by(|a, b| a.path.cmp(&b.path));
-        broken
-    }
-
     /// False if a deadline passed before every changed file was read.
     pub fn is_complete(&self) -> bool {
         self.is_complete

@@ -18,6 +18,7 @@ use crate::intake::tool_call;
 use crate::model::act::Act;
 use crate::model::guard::GuardAction;
 use crate::notes::card::{Card, Standing};
+use crate::notes::guard;
 use crate::notes::index::Index;
 use crate::recall::guards::{self, Stop};
 
@@ -46,7 +47,7 @@ pub fn list(app: &App, project: Option<Project>) -> Result<NoteList> {
 /// What is wrong with each guard that cannot work, and with each file that may have held one.
 pub(super) fn skipped(index: &Index) -> Vec<String> {
     let mut skipped = notes::skipped(index);
-    skipped.extend(index.broken_guards().into_iter().map(|it| it.problem));
+    skipped.extend(guard::broken(index).into_iter().map(|it| it.problem));
     skipped
 }
 
