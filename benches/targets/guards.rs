@@ -45,9 +45,7 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     write_guards(home)?;
     once(&mut home.command(&["notes", "reindex"]))?;
     hook(home, "SessionStart", "", &Value::Null)?;
-    let marker = home.path(".reflect/status/1.json");
-    let reminders = home.path(".reflect/contexts/1.reminded");
-    let after_start = fs::read(&marker)?;
+    let guarded = home.path(".reflect/contexts/1.guarded");
 
     let line = |last: &str| json!({"command": format!("cd web && git add -A && git commit -m \"$(cat <<'END'\nAdd a picker\nEND\n)\" 2>&1 | tail -5 && {last}")});
     let edit = json!({"file_path": "/srv/project7/web/src/app.ts", "old_string": "a", "new_string": "const total = sum(items);\n".repeat(40)});
@@ -73,9 +71,8 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     ] {
         // Each call is the first after the start.
         let ours = || {
-            fs::write(&marker, &after_start)?;
             let usage = hook(home, "PreToolUse", tool, &input)?;
-            let was_denied = fs::remove_file(&reminders).is_ok();
+            let was_denied = fs::remove_file(&guarded).is_ok();
             ensure!(was_denied == is_denied, "{name} got the wrong verdict");
             Ok(usage)
         };

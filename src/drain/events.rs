@@ -1,8 +1,24 @@
-//! What a settlement adds to the event log. A session may be settled many times.
+//! What happened to the notes in a session, which may be settled many times.
 
+use std::slice;
+
+use crate::base::clock;
 use crate::model::event::{Events, NoteEvent};
+use crate::model::marker::Marker;
 use crate::notes::revise::Applied;
+use crate::state::State;
 
+/// The session's marker, as if it also had the notes that the session was given by a denial.
+pub fn marker_with_denials(state: &State, session: &str) -> Marker {
+    let saved = state.markers.get(session);
+    let mut marker = saved.unwrap_or_else(|| Marker::new(session, clock::now()));
+    for (note, at) in state.contexts.guarded(session).given_at {
+        marker.add_given(slice::from_ref(&note), at);
+    }
+    marker
+}
+
+/// What a settlement adds to the log.
 /// `seen` is from the session's hooks, `applied` from its answer, and `logged` is what the log has.
 pub fn to_log(seen: &Events, applied: Option<&Applied>, logged: &Events) -> Events {
     let mut all = seen.clone();

@@ -11,7 +11,7 @@ use super::gates::Gates;
 use super::judge::{self, Called, Verdict};
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
-use super::{skill, tidy};
+use super::{events, skill, tidy};
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, text};
@@ -126,7 +126,7 @@ impl<'a> Examiner<'a> {
     /// Works out a settlement, and examines later lines as if it had been written.
     pub(super) fn settle(&mut self, ending: &Ending<'_>) -> Settled {
         let app = self.app;
-        let past = Past::read(ending, &self.counters, &app.state.markers);
+        let past = Past::read(ending, &self.counters, &app.state);
         let settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
         for row in &settled.settlement.retries {
             self.counters.note_retry(row.clone());
@@ -244,9 +244,9 @@ impl<'a> Examiner<'a> {
         let settings = self.app.settings();
         let reader = &slice.advance.cursor.reader;
         let session = self.session(entry, &slice);
-        let marker = self.app.state.markers.get(&session);
-        let project = self.project(entry, reader.folders.first(), marker.as_ref());
-        let given = marker.as_ref().map(Marker::given).unwrap_or_default();
+        let marker = events::marker_with_denials(&self.app.state, &session);
+        let project = self.project(entry, reader.folders.first(), &marker);
+        let given = marker.given();
         let known_notes = self.known_notes(&slice.dialogue, project.as_ref(), &given);
         let name = |project: &Project| text::shorten(&self.app.scrubber.clean(&project.id), 60);
         let facts = SessionFacts {
@@ -262,7 +262,7 @@ impl<'a> Examiner<'a> {
             shown: Shown {
                 note_ids: prompt.offered,
                 given,
-                given_at: marker.map(|marker| marker.given_at).unwrap_or_default(),
+                given_at: marker.given_at,
                 ..slice.shown
             },
             advance: slice.advance,
@@ -284,10 +284,10 @@ impl<'a> Examiner<'a> {
         &self,
         entry: &Entry,
         began_in: Option<&PathBuf>,
-        marker: Option<&Marker>,
+        marker: &Marker,
     ) -> Option<Project> {
         let still_there = began_in.filter(|folder| folder.exists());
-        if let Some(seen) = marker.and_then(|marker| marker.first_seen.as_ref())
+        if let Some(seen) = &marker.first_seen
             && still_there.is_none_or(|folder| *folder == seen.folder)
         {
             return Some(seen.project.clone());

@@ -13,16 +13,16 @@ use crate::config::Settings;
 use crate::model::attempt::Stage;
 use crate::model::entry::{Entry, Line};
 use crate::model::error_kind::ErrorKind;
-use crate::model::event::Events;
+use crate::model::event::{Events, NoteEvent};
 use crate::model::finding::{Finding, Severity};
-use crate::model::marker::{Learning, Marker, SessionResult, SessionStatus};
+use crate::model::marker::{Learning, SessionResult, SessionStatus};
 use crate::model::names::LineId;
 use crate::model::outcome::{Blame, Class, Outcome, Retry};
 use crate::model::row::{CallFacts, Row};
 use crate::scrub::Scrubber;
+use crate::state::State;
 use crate::state::counters::{Counters, RetryRow, StreakRow, Tries};
 use crate::state::journal::{AttemptEnd, Settlement};
-use crate::state::markers::Markers;
 
 const DETAIL_CHARS: usize = 500;
 const SESSION_CHARS: usize = 200;
@@ -87,14 +87,23 @@ pub struct Past {
 }
 
 impl Past {
-    pub fn read(ending: &Ending<'_>, counters: &Counters, markers: &Markers) -> Self {
-        let marker = ending.session().and_then(|session| markers.get(session));
-        Self {
+    pub fn read(ending: &Ending<'_>, counters: &Counters, state: &State) -> Self {
+        let mut past = Self {
             tries: counters.of(ending.transcript()),
-            learning: marker.as_ref().map(|marker| marker.learning.clone()),
-            seen: marker.as_ref().map(Marker::events).unwrap_or_default(),
-            logged: marker.map(|marker| marker.logged).unwrap_or_default(),
+            ..Self::default()
+        };
+        let Some(session) = ending.session() else {
+            return past;
+        };
+        past.seen = state.contexts.guarded(session).events;
+        if let Some(marker) = state.markers.get(session) {
+            for note in marker.given() {
+                past.seen.add(NoteEvent::Given, &note);
+            }
+            past.learning = Some(marker.learning);
+            past.logged = marker.logged;
         }
+        past
     }
 }
 

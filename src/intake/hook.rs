@@ -180,10 +180,6 @@ impl Hook<'_> {
             .add(&session, disabled, repository)
     }
 
-    pub(super) fn marker(&self) -> Option<Marker> {
-        self.app.state.markers.get(&self.session())
-    }
-
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
     /// session from the queue.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
@@ -207,7 +203,7 @@ impl Hook<'_> {
     }
 
     /// The session's id, fit to be stored.
-    fn session(&self) -> String {
+    pub(super) fn session(&self) -> String {
         let id = self.payload.session();
         // A UUID can hold no secret, and most hooks then never load the secret rules.
         if id

@@ -42,21 +42,11 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     if stops.is_empty() {
         return Ok(None);
     }
-    let first_time = match remind(hook, &stops) {
-        Ok(first_time) => {
-            hook.mark(|marker| {
-                for stop in &stops {
-                    marker.add_match(&stop.id, first_time.contains(&stop.id), clock::now());
-                }
-            });
-            first_time
-        }
-        // A reminder that cannot be recorded would deny every retry too, so none is given.
-        Err(error) => {
-            hook.report(&error);
-            Vec::new()
-        }
-    };
+    // A reminder that cannot be recorded would deny every retry too, so none is given.
+    let first_time = record(hook, &stops).unwrap_or_else(|error| {
+        hook.report(&error);
+        Vec::new()
+    });
     stops.retain(|stop| stop.action == GuardAction::Block || first_time.contains(&stop.id));
     if stops.is_empty() {
         return Ok(None);
@@ -76,7 +66,8 @@ fn stops(hook: &Hook<'_>, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> 
     }
     let folder = hook.payload.folder().unwrap_or(Path::new("/"));
     // A session keeps its project wherever the agent goes.
-    let first_seen = hook.marker().and_then(|marker| marker.first_seen);
+    let marker = hook.app.state.markers.get(&hook.session());
+    let first_seen = marker.and_then(|marker| marker.first_seen);
     let (began_in, project) = match &first_seen {
         Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
         None => (folder, hook.project()),
@@ -85,21 +76,19 @@ fn stops(hook: &Hook<'_>, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> 
     guards::stops(hook.app, catalog, &all, project, &call)
 }
 
-/// Records that the context is told of these notes, and returns those that it had not been. The
-/// lock lets only one of several parallel calls be the first.
-fn remind(hook: &Hook<'_>, stops: &[Stop]) -> Result<Vec<NoteId>> {
-    let file = hook
-        .app
-        .state
-        .contexts
-        .lock_reminders(hook.payload.context_id()?)?;
-    let mut reminders = file.load().unwrap_or_default();
-    let mut first_time: Vec<_> = stops.iter().map(|stop| stop.id.clone()).collect();
-    first_time.retain(|id| !reminders.notes.contains(id));
-    if !first_time.is_empty() {
-        reminders.notes.extend_from_slice(&first_time);
-        file.save(&reminders)?;
+/// Records the matches, and returns the notes that the context had not been reminded of. The lock
+/// lets only one of several parallel calls be the first.
+fn record(hook: &Hook<'_>, stops: &[Stop]) -> Result<Vec<NoteId>> {
+    let context = hook.payload.context_id()?;
+    let file = hook.app.state.contexts.lock_guarded(&hook.session())?;
+    let mut guarded = file.load().unwrap_or_default();
+    let mut first_time = Vec::new();
+    for stop in stops {
+        if guarded.add_match(context, &stop.id, clock::now()) {
+            first_time.push(stop.id.clone());
+        }
     }
+    file.save(&guarded)?;
     Ok(first_time)
 }
 
@@ -110,8 +99,12 @@ pub(super) fn renew_reminders(hook: &Hook<'_>) -> Result<()> {
         HookEvent::SessionStart => hook.payload.source != StartSource::Resume,
         _ => false,
     };
-    match hook.payload.context_id() {
-        Ok(id) if is_lost => hook.app.state.contexts.forget_reminders(id),
-        _ => Ok(()),
+    let contexts = &hook.app.state.contexts;
+    if !is_lost || contexts.guarded(&hook.session()).reminded.is_empty() {
+        return Ok(());
     }
+    let file = contexts.lock_guarded(&hook.session())?;
+    let mut guarded = file.load().unwrap_or_default();
+    guarded.reminded.remove(hook.payload.context_id()?);
+    file.save(&guarded)
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::NoteId;
 use crate::base::project::Project;
 
 /// Names a rule by its words, so a note that is reworded is another rule and a copy is the same.
@@ -27,12 +26,6 @@ pub struct AgentContext {
     pub has_them_all: bool,
     /// The rules that applied when it last looked, given or not. Any other is new to it.
     pub known: Option<RuleKeys>,
-}
-
-/// The notes whose guards have denied a call since the context began or was last compacted.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Reminders {
-    pub notes: Vec<NoteId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::slice;
 use std::time::Duration;
 
 use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Events, NoteEvent};
+use super::event::Events;
 use super::names::NoteId;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
@@ -80,9 +79,6 @@ pub struct Marker {
     /// When it was first given each note that it has not had from the very beginning.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub given_at: BTreeMap<NoteId, Time>,
-    /// What its guards have seen.
-    #[serde(default, skip_serializing_if = "Events::is_empty")]
-    guarded: Events,
     /// What the event log has of it.
     #[serde(default, skip_serializing_if = "Events::is_empty")]
     pub logged: Events,
@@ -151,7 +147,6 @@ impl Marker {
             first_seen: None,
             given_before: Vec::new(),
             given_at: BTreeMap::new(),
-            guarded: Events::default(),
             logged: Events::default(),
         }
     }
@@ -164,33 +159,16 @@ impl Marker {
     }
 
     /// Records what it was given at any other moment, or one of its sub-agents was.
-    pub fn add_given(&mut self, ids: &[NoteId], now: Time) {
+    pub fn add_given(&mut self, ids: &[NoteId], at: Time) {
+        let at = at.trunc_subsecs(0);
         for id in ids {
-            if !self.given_before.contains(id) && !self.recall.sources.contains(id) {
+            if let Some(earliest) = self.given_at.get_mut(id) {
+                *earliest = at.min(*earliest);
+            } else if !self.given_before.contains(id) && !self.recall.sources.contains(id) {
                 self.given_before.push(id.clone());
-                self.given_at.insert(id.clone(), now.trunc_subsecs(0));
+                self.given_at.insert(id.clone(), at);
             }
         }
-    }
-
-    /// Records that a call matched a note's guard. A denial gives the note too.
-    pub fn add_match(&mut self, id: &NoteId, is_first_in_context: bool, now: Time) {
-        self.add_given(slice::from_ref(id), now);
-        let event = if is_first_in_context {
-            NoteEvent::Reminded
-        } else {
-            NoteEvent::Ignored
-        };
-        self.guarded.add(event, id);
-    }
-
-    /// All that the hooks have seen happen to notes.
-    pub fn events(&self) -> Events {
-        let mut events = self.guarded.clone();
-        for id in self.given() {
-            events.add(NoteEvent::Given, &id);
-        }
-        events
     }
 
     /// Every note that the session has been given.

@@ -11,6 +11,7 @@ pub mod error_kind;
 pub mod event;
 pub mod finding;
 pub mod guard;
+pub mod guarded;
 pub mod handoff;
 pub mod installation;
 pub mod lesson;

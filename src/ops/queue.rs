@@ -91,7 +91,7 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let mut settlement = Settlement::default();
     for line in &lines {
         let ending = Ending::of_line(line, &verdict);
-        let past = Past::read(&ending, &counters, &app.state.markers);
+        let past = Past::read(&ending, &counters, &app.state);
         let settled = settle::settle(&ending, &past, app.settings(), &app.scrubber, clock::now());
         settlement.add(settled.settlement);
     }

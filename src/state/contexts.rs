@@ -1,6 +1,6 @@
-//! `contexts/<id>.json` and `<id>.reminded`: what each session and sub-agent has been given, and
-//! reminded of. The second is apart because it is small, and a tool call has no time for the first.
-//! A lost file costs one repeat of its notes, so none is synced.
+//! `contexts/<id>.json`: what each session and sub-agent has been given. `<session>.guarded`: what
+//! the guards have seen, in a file that is small enough for a tool call to wait for. A lost file
+//! costs one repeat of its notes, so none is synced.
 
 use std::fs::File;
 use std::marker::PhantomData;
@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 
 use super::json;
 use crate::base::disk;
-use crate::model::agent_context::{AgentContext, Reminders};
+use crate::model::agent_context::AgentContext;
+use crate::model::guarded::Guarded;
 
 /// Two hooks of one context may run side by side, and the second must see what the first gave.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
@@ -40,21 +41,17 @@ impl Contexts {
         ContextFile::lock(json::path_for(&self.folder, id))
     }
 
-    pub fn lock_reminders(&self, id: &str) -> Result<ContextFile<Reminders>> {
-        ContextFile::lock(self.reminders_path(id))
+    pub fn lock_guarded(&self, session: &str) -> Result<ContextFile<Guarded>> {
+        ContextFile::lock(self.guarded_path(session))
     }
 
-    pub fn forget_reminders(&self, id: &str) -> Result<()> {
-        let path = self.reminders_path(id);
-        if path.exists() {
-            disk::remove(&path)
-        } else {
-            Ok(())
-        }
+    /// Reads without the lock, and makes no file. It is empty for most sessions.
+    pub fn guarded(&self, session: &str) -> Guarded {
+        json::load_or_default(&self.guarded_path(session))
     }
 
-    fn reminders_path(&self, id: &str) -> PathBuf {
-        json::path_for(&self.folder, id).with_extension("reminded")
+    fn guarded_path(&self, session: &str) -> PathBuf {
+        json::path_for(&self.folder, session).with_extension("guarded")
     }
 }
 

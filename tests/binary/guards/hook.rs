@@ -55,6 +55,8 @@ fn a_reminder_comes_once_in_each_context_and_again_after_a_compaction() {
         }
         start(&world, "compact");
         assert_eq!(twice(), [true, false]);
+        let subagents = with(bash("npm install"), json!({"agent_id": "a1"}));
+        assert_eq!(denial(&world, "claude", subagents), "");
         world.hook("PreCompact", "s");
         assert_eq!(twice(), [true, false]);
         assert_eq!(world.errors(), [Value::Null; 0]);
