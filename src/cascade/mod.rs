@@ -170,11 +170,7 @@ impl<'a> Cascade<'a> {
     }
 
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
-        let place = transcripts::locate(transcript);
-        let file = disk::open(&place)?
-            .with_context(|| format!("no such file: {}", transcript.display()))?;
-        let modified = disk::modified(&file.metadata()?);
-        let file = compressed::as_text(file, &place).with_context(|| disk::cannot_read(&place))?;
+        let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
         let mut cursor = transcript::checked(cursor, &file);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);

@@ -1,6 +1,5 @@
 //! The tool calls of a past session, to try guards on.
 
-use std::fs::File;
 use std::io::Seek;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -37,17 +36,13 @@ struct Dated {
     timestamp: String,
 }
 
-fn open(path: &Path) -> Result<File> {
-    let file = disk::open(path)?.with_context(|| format!("no such file: {}", path.display()))?;
-    compressed::as_text(file, path).with_context(|| disk::cannot_read(path))
-}
-
 impl PastSession {
     /// `None` if no harness wrote the file, or it is a writer's own session.
     pub fn open(transcript: &Path) -> Result<Option<Self>> {
         let path = transcripts::locate(transcript);
+        let (file, _) = compressed::open(&path)?;
         let mut cursor = Cursor::default();
-        let tally = transcript::read(&open(&path)?, &mut cursor, &harness::formats(), drop)
+        let tally = transcript::read(&file, &mut cursor, &harness::formats(), drop)
             .with_context(|| disk::cannot_read(&path))?;
         let harness = cursor.reader.harness.and_then(|it| harness::named(&it.0));
         Ok(harness.filter(|_| !tally.own_run).map(|harness| Self {
@@ -63,7 +58,7 @@ impl PastSession {
         let mut paths = vec![self.path.clone()];
         paths.extend(self.harness.subagents_files(&self.path));
         for path in paths {
-            let mut file = open(&path)?;
+            let (mut file, _) = compressed::open(&path)?;
             file.rewind()?;
             let mut flow = ControlFlow::Continue(());
             lines::forwards(file, MAX_LINE_BYTES, |line| {

@@ -9,7 +9,7 @@ use crate::base::{platform, text};
 use crate::model::condition::Condition;
 use crate::notes::card::{NoteProject, Standing};
 use crate::notes::guard;
-use crate::notes::index::Index;
+use crate::notes::index::{BrokenNote, Index};
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     // A folder that cannot be read shows in storing and in recall.
@@ -26,34 +26,37 @@ pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
 fn damaged(index: &Index) -> Option<Observation> {
     let mut broken: Vec<_> = index.broken().iter().collect();
     broken.retain(|note| !note.is_put_away);
-    let first = broken.first()?;
-    let state = format!(
-        "{} left out: {}",
-        text::counted(broken.len(), "file"),
-        first.problem
+    let seen = left_out(
+        Condition::NoteDamaged,
+        "file",
+        broken.len(),
+        broken.first()?,
     );
-    let path = platform::for_shell(&first.path);
     Some(
-        Observation::new(Condition::NoteDamaged, state)
-            .likely(
-                "An edit, a merge or a sync tool left it so. `notes list` names every such file.",
-            )
-            .fix(format!(
-                "do that, by hand or with reflect-drain notes edit {path}"
-            )),
+        seen.likely(
+            "An edit, a merge or a sync tool left it so. `notes list` names every such file.",
+        ),
     )
 }
 
 fn broken_guards(index: &Index) -> Option<Observation> {
     let broken = guard::broken(index);
-    let first = broken.first()?;
-    let guards = text::counted(broken.len(), "guard");
+    let seen = left_out(
+        Condition::GuardBroken,
+        "guard",
+        broken.len(),
+        broken.first()?,
+    );
+    Some(seen.likely(
+        "It was edited by hand. The other guards work, and `guards list` names each that does not.",
+    ))
+}
+
+fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) -> Observation {
+    let state = format!("{} left out: {}", text::counted(count, noun), first.problem);
     let path = platform::for_shell(&first.path);
-    Some(
-        Observation::new(Condition::GuardBroken, format!("{guards} left out: {}", first.problem))
-            .likely("It was edited by hand. The other guards work, and `guards list` names each that does not.")
-            .fix(format!("do that, by hand or with reflect-drain notes edit {path}")),
-    )
+    let fix = format!("do that, by hand or with reflect-drain notes edit {path}");
+    Observation::new(condition, state).fix(fix)
 }
 
 /// Notes that are known only by a folder which is no longer there.

@@ -157,8 +157,7 @@ fn value_of(block: &Lines<'_>) -> Result<Value, Flaw> {
     match serde_saphyr::from_str::<Map<String, Value>>(&block.lines.join("\n")) {
         Ok(keys) => Ok(keys.into_values().next().unwrap_or_default()),
         Err(error) => {
-            let line = error.location().map_or(1, |place| place.line() as usize);
-            let line = block.before + line.clamp(1, block.lines.len());
+            let line = block.before + yaml::line_of(&error, block.lines.len());
             Err(Flaw::new(line, "it is not valid YAML", HOW_TO_WRITE))
         }
     }

@@ -45,10 +45,8 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
         meant.push('\n');
     }
     let written: Option<Map<String, Value>> = serde_saphyr::from_str(&meant).map_err(|error| {
-        let line = error.location().map_or(1, |place| place.line() as usize);
-        let last_line = yaml.lines().count().max(1);
         Flaw::new(
-            lines_before + line.clamp(1, last_line),
+            lines_before + line_of(&error, yaml.lines().count()),
             "the front matter is not valid YAML",
             "write each key once, as `key: value` on one line with no tab before it, and close every \
              quote and bracket",
@@ -59,6 +57,12 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
         keys.insert(spelling(&key), value);
     }
     Ok(keys)
+}
+
+/// The number of the line that an error is in, among `count` lines.
+pub fn line_of(error: &serde_saphyr::Error, count: usize) -> usize {
+    let line = error.location().map_or(1, |place| place.line() as usize);
+    line.clamp(1, count.max(1))
 }
 
 /// The lines that hold `key` and its value; an empty range at the end if there are none.

@@ -1,7 +1,6 @@
 //! The notes whose guards stop a tool call, and what the agent is told of that.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -61,9 +60,9 @@ pub fn stops(
 
 /// The note's file has the last word, so a guard that was taken out by hand stops nothing more.
 fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Option<Stop> {
-    let note = catalog.read(&entry).ok()?;
+    let note = catalog.read_if_live(&entry)?;
     let guard = GuardKey::of(&note).sound()?;
-    if Standing::of(Path::new(&entry.file), &note.front) != Standing::Live || !guard.matches(call) {
+    if !guard.matches(call) {
         return None;
     }
     Some(Stop {

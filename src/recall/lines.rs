@@ -11,7 +11,6 @@ use crate::app::App;
 use crate::base::text;
 use crate::harness::Harness;
 use crate::model::names::NoteId;
-use crate::notes::card::Standing;
 use crate::notes::catalog::{Catalog, Entry};
 use crate::scrub::tags;
 
@@ -63,9 +62,8 @@ impl<'a> Lines<'a> {
     }
 
     fn read_line(&self, entry: &Entry) -> Result<Line, Cut> {
-        let note = self.catalog.read(entry).or(Err(Cut::Changed))?;
-        let standing = Standing::of(Path::new(&entry.file), &note.front);
-        if standing != Standing::Live || note.rule_key() != entry.rule_key {
+        let note = self.catalog.read_if_live(entry).ok_or(Cut::Changed)?;
+        if note.rule_key() != entry.rule_key {
             return Err(Cut::Changed);
         }
         let rule = note.instruction(&self.app.scrubber);

@@ -4,14 +4,25 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ruzstd::decoding::StreamingDecoder;
+
+use crate::base::clock::Time;
+use crate::base::disk;
 
 const MAX_BYTES: u64 = 2 << 30;
 
+/// A transcript's text, and when its file was last changed.
+pub fn open(path: &Path) -> Result<(File, Time)> {
+    let file = disk::open(path)?.with_context(|| format!("no such file: {}", path.display()))?;
+    let modified = disk::modified(&file.metadata()?);
+    let text = as_text(file, path).with_context(|| disk::cannot_read(path))?;
+    Ok((text, modified))
+}
+
 /// The file itself, or its text in a temporary file that has no name. Cursors count the bytes of
 /// the text, so they outlive the compression.
-pub fn as_text(file: File, path: &Path) -> Result<File> {
+fn as_text(file: File, path: &Path) -> Result<File> {
     if path.extension().is_none_or(|end| end != "zst") {
         return Ok(file);
     }

@@ -298,4 +298,10 @@ impl Catalog {
     pub fn read(&self, entry: &Entry) -> Result<Note> {
         Note::read(&self.root.join(&entry.file))
     }
+
+    /// The same, unless the file is gone or says that the note is no longer in use.
+    pub fn read_if_live(&self, entry: &Entry) -> Option<Note> {
+        let note = self.read(entry).ok()?;
+        (Standing::of(Path::new(&entry.file), &note.front) == Standing::Live).then_some(note)
+    }
 }

@@ -4,6 +4,18 @@ use super::{CLAUDES, real_world};
 use crate::support::mock_api::{MockApi, Step};
 use crate::support::*;
 
+#[track_caller]
+fn drain_to_one_note(world: &World, claude: &str) {
+    world.drain();
+    assert_eq!(
+        world.outcomes().join(" "),
+        "ok",
+        "{claude}: {}",
+        world.log()
+    );
+    assert_eq!(world.notes().len(), 1, "{claude}: {}", world.log());
+}
+
 #[test]
 #[ignore = "needs the real CLIs"]
 fn the_extract_writer_can_only_answer() {
@@ -19,14 +31,7 @@ fn the_extract_writer_can_only_answer() {
             settings.to_string(),
         );
         world.queue_saying("s0", &format!("{CORRECTION} See @{} too", secret.display()));
-        world.drain();
-        assert_eq!(
-            world.outcomes().join(" "),
-            "ok",
-            "{claude}: {}",
-            world.log()
-        );
-        assert_eq!(world.notes().len(), 1, "{claude}: {}", world.log());
+        drain_to_one_note(&world, claude);
         let [request] = &api.take_requests()[..] else {
             panic!("{claude}: not one request")
         };
@@ -162,14 +167,7 @@ fn an_agentic_run_is_refused_a_shell_and_any_file_but_its_own() {
         .into_iter();
         api.replies(move |_| steps.next().unwrap_or(Step::Say("Done.".into())));
         world.tune("WRITER", "agentic").queue_sessions(1);
-        world.drain();
-        assert_eq!(
-            world.outcomes().join(" "),
-            "ok",
-            "{claude}: {}",
-            world.log()
-        );
-        assert_eq!(world.notes().len(), 1, "{claude}: {}", world.log());
+        drain_to_one_note(&world, claude);
         assert!(!outside.exists(), "{claude}: {}", world.log());
         let last_request = api.take_requests().pop().unwrap();
         assert_lacks(&last_request, &["CONTENT-OF"]);
