@@ -1,6 +1,6 @@
 //! The guards as they are listed and tried.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::slice;
 
 use anyhow::Result;
@@ -53,19 +53,21 @@ pub(super) fn skipped(index: &Index) -> Vec<String> {
 
 /// Why no guard would stop anything now, if none would.
 pub fn why_idle(app: &App) -> Option<String> {
-    let is_hooked =
-        |(harness, file): (_, PathBuf)| hooks::has_ours_for(HookEvent::ToolCall, harness, &file);
-    let mut files = Vec::new();
-    files.extend(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
+    if let Some(reason) = tool_call::why_off(app) {
+        return Some(reason);
+    }
+    let mut files = Vec::from_iter(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
     if let Some(installation) = app.state.installation.load() {
         for (name, file) in installation.all_hook_files() {
             files.extend(harness::named(&name.0).map(|it| (it, file.to_owned())));
         }
     }
-    tool_call::why_off(app).or_else(|| {
-        let has_hook = files.into_iter().any(is_hooked);
-        (!has_hook).then(|| "no agent has their hook; `reflect-drain install` adds it".into())
-    })
+    for (harness, file) in files {
+        if hooks::has_ours_for(HookEvent::ToolCall, harness, &file) {
+            return None;
+        }
+    }
+    Some("no agent has their hook; `reflect-drain install` adds it".into())
 }
 
 /// What the guards make of one call.

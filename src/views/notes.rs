@@ -185,11 +185,23 @@ pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<N
 /// The note that a person calls `name`, with its text.
 pub fn show(app: &App, name: &str) -> Result<NoteView> {
     let index = Index::open(&app.notebook)?;
+    with_text(app, &index, lookup::find(&index, name)?)
+}
+
+/// The same with its events, for which the whole log is read.
+pub fn show_with_events(app: &App, name: &str) -> Result<NoteView> {
+    let index = Index::open(&app.notebook)?;
     let card = lookup::find(&index, name)?;
     Ok(NoteView {
-        text: Some(index.read(card)?.text),
         events: stats::of_note(app, &index, card).ok(),
-        ..view(app, &index, card)
+        ..with_text(app, &index, card)?
+    })
+}
+
+fn with_text(app: &App, index: &Index, card: &Card) -> Result<NoteView> {
+    Ok(NoteView {
+        text: Some(index.read(card)?.text),
+        ..view(app, index, card)
     })
 }
 

@@ -315,7 +315,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
 
 /// Only the file goes to stdout, so that it can be piped.
 fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
-    let note = views::show(app, name)?;
+    let note = views::show_with_events(app, name)?;
     if screen.is_json() {
         return screen.json(&note);
     }
