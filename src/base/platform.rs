@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
+use anyhow::{Result, ensure};
 use nix::unistd::{ForkResult, fork, setsid};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
@@ -36,6 +37,18 @@ pub fn expand_home(path: &str) -> PathBuf {
 
 pub fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A path as it was typed, where the shell may have left a `~`.
+pub fn typed_path(path: &Path) -> PathBuf {
+    absolute(&path.to_str().map_or(path.to_owned(), expand_home))
+}
+
+/// A typed path that must name a folder.
+pub fn typed_folder(folder: &Path) -> Result<PathBuf> {
+    let path = typed_path(folder);
+    ensure!(path.is_dir(), "{} is not a folder", folder.display());
+    Ok(path)
 }
 
 /// A path for display, with the home folder as `~`.

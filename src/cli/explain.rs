@@ -5,7 +5,8 @@ use clap::Args;
 use super::Context;
 use super::screen::{Screen, Tone};
 use crate::base::platform;
-use crate::views::explain::{self, Event, Story, What};
+use crate::views::explain::{self, Event, Story};
+use crate::views::wording;
 
 #[derive(Args)]
 #[command(
@@ -48,10 +49,5 @@ fn draw_event(screen: &mut Screen, event: &Event) {
         Some(at) => at.with_timezone(&Local).format("%b %d %H:%M").to_string(),
         None => String::new(),
     };
-    let text = match &event.what {
-        What::Queued => format!("queued {}", event.detail),
-        What::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
-        What::Settled(outcome) => format!("{outcome}: {}", event.detail),
-    };
-    screen.field(&when, text);
+    screen.field(&when, wording::drain::event(event));
 }

@@ -5,12 +5,10 @@ use clap::Subcommand;
 
 use super::screen::{Screen, Tone};
 use super::{Context, UsageError};
-use crate::base::{clock, platform, text};
+use crate::base::{clock, text};
 use crate::views::queue::LineView;
+use crate::views::wording::drain::{line_name, why_archived};
 use crate::{ops, views};
-
-/// Stands in for the transcript of a line that names none.
-pub const NO_ENTRY: &str = "(a line that is no entry)";
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
@@ -91,14 +89,6 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     })
 }
 
-fn name(line: &LineView) -> String {
-    if line.transcript_path.as_os_str().is_empty() {
-        NO_ENTRY.into()
-    } else {
-        platform::tilde(&line.transcript_path)
-    }
-}
-
 fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
     if lines.is_empty() {
         return screen.line("The queue is empty.");
@@ -112,7 +102,7 @@ fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
             queued,
             line.trigger.clone(),
             line.retries.to_string(),
-            name(line),
+            line_name(line),
         ]);
     }
     screen.table(&["queued", "by", "retries", "transcript"], &[2], rows);
@@ -126,15 +116,7 @@ fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
         let Some(reason) = &line.archived else {
             continue;
         };
-        let when = match reason.at {
-            Some(at) => clock::relative(at, clock::now()),
-            None => "at an unknown time".into(),
-        };
-        let mut why = format!("{}, {when}", reason.outcome);
-        if !reason.detail.is_empty() {
-            why += &format!(": {}", platform::without_home(&reason.detail));
-        }
-        screen.toned(Tone::Strong, name(line));
-        screen.labelled(Tone::Plain, "  ", why);
+        screen.toned(Tone::Strong, line_name(line));
+        screen.labelled(Tone::Plain, "  ", why_archived(reason));
     }
 }

@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::notes::{draw, typed_folder};
+use super::notes::draw;
 use super::screen::{Screen, Tone};
 use super::{Context, harness_parser};
 use crate::base::{platform, text};
 use crate::harness::{self, Harness};
-use crate::recall::Cut;
 use crate::views::recall::{self, CutNote, RecallView};
+use crate::views::wording;
 
 /// How many notes are listed for each reason to cut one.
 const LISTED: usize = 10;
@@ -31,7 +31,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let folder = typed_folder(&arguments.dir)?;
+    let folder = platform::typed_folder(&arguments.dir)?;
     let prompt = arguments.prompt.as_deref();
     let app = context.app();
     if prompt.is_some() {
@@ -70,15 +70,7 @@ fn label(score: Option<f32>) -> String {
 }
 
 fn draw_cut(screen: &mut Screen, cut: &[CutNote]) {
-    let mut reasons: Vec<(String, Vec<&CutNote>)> = Vec::new();
-    for note in cut {
-        let reason = in_words(&note.why);
-        match reasons.iter_mut().find(|(known, _)| *known == reason) {
-            Some((_, notes)) => notes.push(note),
-            None => reasons.push((reason, vec![note])),
-        }
-    }
-    for (reason, notes) in reasons {
+    for (reason, notes) in wording::notes::cut_by_reason(cut) {
         screen.blank();
         screen.paragraph(format!("Cut, {reason}:"));
         for note in notes.iter().take(LISTED) {
@@ -89,20 +81,5 @@ fn draw_cut(screen: &mut Screen, cut: &[CutNote]) {
             let more = format!("and {} more, which --json lists", notes.len() - LISTED);
             screen.labelled(Tone::Faint, &label(None), more);
         }
-    }
-}
-
-fn in_words(why: &Cut) -> String {
-    match why {
-        Cut::NoRoom => "for want of room (a prompt may still find them)".into(),
-        Cut::GivenBefore => "as given before".into(),
-        Cut::SameAs(id) => format!("as the same rule as {id}"),
-        Cut::InRepository(file) => format!("as the agent reads it in {}", platform::tilde(file)),
-        Cut::Changed => "as the file has just changed".into(),
-        Cut::WeakMatch => "as too weak a match (1 is enough)".into(),
-        Cut::Outranked => "as others match better".into(),
-        Cut::Overridden => "as this project has an exception".into(),
-        Cut::Excluded => "as the `exclude` setting names this project".into(),
-        Cut::Held => "until you accept them (`reflect-drain notes review`)".into(),
     }
 }

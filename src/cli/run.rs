@@ -8,7 +8,6 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use indicatif::ProgressBar;
 
-use super::queue::NO_ENTRY;
 use super::screen::{self, Screen, Tone};
 use super::{Cli, Context, UsageError};
 use crate::base::{clock, platform, text};
@@ -22,6 +21,7 @@ use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
 use crate::notes::Notebook;
 use crate::ops::run::RunReport;
+use crate::views::wording::drain::NO_ENTRY;
 use crate::{ops, writer};
 
 /// Of a long run, only this many entries are listed.

@@ -4,9 +4,9 @@ use clap::Args;
 use super::Context;
 use super::notes::stats;
 use super::screen::{Screen, Tone};
-use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::views::status::{self, Badge, Status};
+use crate::views::wording::drain::{calls, queue, quota, relative, resumes, spent};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
@@ -83,72 +83,6 @@ fn draw_chart(screen: &mut Screen, status: &Status) {
         let total: u64 = counts.iter().sum();
         let bars = bars(&counts, largest);
         screen.field(label, format!("{bars} {total} {what}"));
-    }
-}
-
-fn relative(time: Time) -> String {
-    clock::relative(time, clock::now())
-}
-
-fn queue(status: &Status) -> String {
-    let mut line = match status.queued {
-        0 => "empty".to_owned(),
-        queued => format!("{queued} waiting"),
-    };
-    if let Some(oldest) = status.oldest_queued {
-        line += &format!(", oldest from {}", relative(oldest));
-    }
-    if status.archived > 0 {
-        line += &format!("; {} archived", status.archived);
-    }
-    line
-}
-
-fn calls(status: &Status) -> String {
-    let today = &status.today;
-    format!(
-        "{} of {}: {} ok, {} failed",
-        today.calls, status.caps.calls, today.successes, today.failures
-    )
-}
-
-fn spent(status: &Status) -> String {
-    let mut line = format!("${:.2}", status.today.usd);
-    if let Some(cap) = status.caps.usd {
-        line += &format!(" of ${cap:.2}");
-    }
-    line += &format!(", {}", text::compact_number(status.today.tokens));
-    if let Some(cap) = status.caps.tokens {
-        line += &format!(" of {}", text::compact_number(cap));
-    }
-    line + " tokens"
-}
-
-fn quota(status: &Status) -> String {
-    if status.quota.is_empty() {
-        return "no reading".into();
-    }
-    let mut windows = Vec::new();
-    for window in &status.quota {
-        let used = match window.utilization {
-            Some(used) => format!("{:.0}%", used * 100.0),
-            None => window.status.clone(),
-        };
-        let resets = relative(window.expires);
-        windows.push(format!("{} {used}, resets {resets}", window.name));
-    }
-    windows.join("; ")
-}
-
-fn resumes(status: &Status) -> String {
-    match &status.hold {
-        Some(hold) => match hold.until {
-            Some(until) => format!("{}: {}", relative(until), hold.reason),
-            None => hold.reason.clone(),
-        },
-        None if !status.healthy => "once that is fixed".into(),
-        None if status.queued == 0 => "when a session ends".into(),
-        None => "at the next run".into(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a person can ask, answered as typed values. The command line only prints them.
+//! What a person can ask, answered as typed values. The command line and the browser only show them.
 
 pub mod config;
 pub mod cost;
@@ -14,3 +14,4 @@ pub mod slice;
 pub mod stats;
 pub mod status;
 pub mod timeline;
+pub mod wording;

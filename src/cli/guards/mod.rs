@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::Context;
-use super::notes::{Ids, Only, Place, draw, typed_folder};
+use super::notes::{Ids, Only, Place, draw};
 use super::screen::{self, Screen, Tone};
 use crate::app::App;
+use crate::base::platform::typed_folder;
 use crate::guard::shell;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};

@@ -6,8 +6,9 @@ use clap::Args;
 
 use super::{NONE_YET, TypedPatterns};
 use crate::app::App;
+use crate::base::platform::typed_path;
 use crate::base::{clock, text};
-use crate::cli::notes::{draw, typed_path};
+use crate::cli::notes::draw;
 use crate::cli::screen::{Screen, Tone};
 use crate::ops::queue;
 use crate::views::replay::{self, Replay, Replayed, Request};

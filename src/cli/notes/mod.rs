@@ -7,14 +7,15 @@ mod tidy;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::Context;
 use super::screen::Screen;
 use crate::app::App;
+use crate::base::platform::{typed_folder, typed_path};
 use crate::base::project::Project;
-use crate::base::{platform, text};
+use crate::base::text;
 use crate::notes::amend::Words;
 use crate::ops::notes::{self as ops, Movers};
 use crate::views::notes::{self as views, Filter, Standings};
@@ -199,20 +200,8 @@ impl Place {
     }
 }
 
-/// A path as it was typed, where the shell may have left a `~`.
-pub(super) fn typed_path(path: &Path) -> PathBuf {
-    platform::absolute(&path.to_str().map_or(path.to_owned(), platform::expand_home))
-}
-
 fn project_in(folder: &Path) -> Result<Project> {
     Ok(Project::of(&typed_folder(folder)?))
-}
-
-/// A typed path that must name a folder.
-pub(super) fn typed_folder(folder: &Path) -> Result<PathBuf> {
-    let path = typed_path(folder);
-    ensure!(path.is_dir(), "{} is not a folder", folder.display());
-    Ok(path)
 }
 
 fn standings(all: bool) -> Standings {

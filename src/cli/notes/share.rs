@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Place, draw, project_in, typed_folder, typed_path};
+use super::{Place, draw, project_in};
 use crate::app::App;
+use crate::base::platform::{typed_folder, typed_path};
 use crate::base::{platform, text};
 use crate::cli::screen::{Screen, Tone};
 use crate::ops::notes::share::{self, Exported, Imported};

@@ -3,10 +3,9 @@
 use super::draw;
 use crate::base::{clock, text};
 use crate::cli::screen::{self, Screen, Tone};
-use crate::model::guard::GuardAction;
-use crate::notes::card::Standing;
 use crate::views::notes::NoteView;
 use crate::views::stats::{Counts, Stats, Totals};
+use crate::views::wording::notes::{guard_offer, happened};
 
 /// `--json` has them all.
 const LISTED: usize = 20;
@@ -89,33 +88,4 @@ fn totals(screen: &mut Screen, totals: &Totals) {
         let line = format!("{all}, of which {repeated} had to be repeated ({percent:.0}%)");
         screen.field("Corrections", line);
     }
-}
-
-/// The events that have happened, each with its number of sessions.
-fn happened(counts: &Counts) -> String {
-    let mut parts = Vec::new();
-    for (event, sessions) in counts.each() {
-        if sessions > 0 {
-            parts.push(format!("{event} {sessions}"));
-        }
-    }
-    parts.join(" · ")
-}
-
-/// The next step for a note that has failed.
-fn guard_offer(note: &NoteView) -> Option<String> {
-    let counts = note.events?;
-    if counts.repeated == 0 || note.standing != Standing::Live {
-        return None;
-    }
-    let id = shlex::try_quote(&note.id.0).ok()?;
-    Some(match note.guard.as_ref().map(|guard| guard.action) {
-        None => format!(
-            "Telling the agent was not enough. Give it a guard: `reflect-drain guards add {id} --command 'PROGRAM ARGUMENT'`"
-        ),
-        Some(GuardAction::Remind) if counts.ignored > 0 => {
-            format!("If a reminder is not enough: `reflect-drain guards add {id} --block`")
-        }
-        Some(_) => return None,
-    })
 }

@@ -9,6 +9,7 @@ use crate::cli::screen::{Screen, Tone};
 use crate::cli::{Context, run};
 use crate::drain::summary::Summary;
 use crate::ops::notes::tidy::{self, Options, Tidied};
+use crate::views::wording;
 
 /// Find duplicates, dead paths and contradictions, and hold what to do about them for review
 #[derive(Args)]
@@ -46,7 +47,11 @@ fn draw_tidied(screen: &mut Screen, tidied: &Tidied) {
         draw::note(screen, note);
     }
     for finding in &tidied.found {
-        screen.paragraph(format!("{}: {}", draw::kind(finding.kind), finding.reason));
+        screen.paragraph(format!(
+            "{}: {}",
+            wording::notes::kind(finding.kind),
+            finding.reason
+        ));
         for id in &finding.notes {
             screen.toned(Tone::Faint, format!("  {id}"));
         }

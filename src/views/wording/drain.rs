@@ -1,0 +1,101 @@
+//! The drain's state in words.
+
+use crate::base::clock::{self, Time};
+use crate::base::{platform, text};
+use crate::views::explain::{Event, What};
+use crate::views::queue::{LineView, Reason};
+use crate::views::status::Status;
+
+/// Stands in for the transcript of a line that names none.
+pub const NO_ENTRY: &str = "(a line that is no entry)";
+
+pub fn relative(time: Time) -> String {
+    clock::relative(time, clock::now())
+}
+
+pub fn queue(status: &Status) -> String {
+    let mut line = match status.queued {
+        0 => "empty".to_owned(),
+        queued => format!("{queued} waiting"),
+    };
+    if let Some(oldest) = status.oldest_queued {
+        line += &format!(", oldest from {}", relative(oldest));
+    }
+    if status.archived > 0 {
+        line += &format!("; {} archived", status.archived);
+    }
+    line
+}
+
+pub fn calls(status: &Status) -> String {
+    let today = &status.today;
+    format!(
+        "{} of {}: {} ok, {} failed",
+        today.calls, status.caps.calls, today.successes, today.failures
+    )
+}
+
+pub fn spent(status: &Status) -> String {
+    let mut line = format!("${:.2}", status.today.usd);
+    if let Some(cap) = status.caps.usd {
+        line += &format!(" of ${cap:.2}");
+    }
+    line += &format!(", {}", text::compact_number(status.today.tokens));
+    if let Some(cap) = status.caps.tokens {
+        line += &format!(" of {}", text::compact_number(cap));
+    }
+    line + " tokens"
+}
+
+pub fn quota(status: &Status) -> String {
+    if status.quota.is_empty() {
+        return "no reading".into();
+    }
+    let mut windows = Vec::new();
+    for window in &status.quota {
+        let used = match window.utilization {
+            Some(used) => format!("{:.0}%", used * 100.0),
+            None => window.status.clone(),
+        };
+        let resets = relative(window.expires);
+        windows.push(format!("{} {used}, resets {resets}", window.name));
+    }
+    windows.join("; ")
+}
+
+pub fn resumes(status: &Status) -> String {
+    match &status.hold {
+        Some(hold) => match hold.until {
+            Some(until) => format!("{}: {}", relative(until), hold.reason),
+            None => hold.reason.clone(),
+        },
+        None if !status.healthy => "once that is fixed".into(),
+        None if status.queued == 0 => "when a session ends".into(),
+        None => "at the next run".into(),
+    }
+}
+
+pub fn event(event: &Event) -> String {
+    match &event.what {
+        What::Queued => format!("queued {}", event.detail),
+        What::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
+        What::Settled(outcome) => format!("{outcome}: {}", event.detail),
+    }
+}
+
+pub fn line_name(line: &LineView) -> String {
+    if line.transcript_path.as_os_str().is_empty() {
+        NO_ENTRY.into()
+    } else {
+        platform::tilde(&line.transcript_path)
+    }
+}
+
+pub fn why_archived(reason: &Reason) -> String {
+    let when = reason.at.map_or("at an unknown time".into(), relative);
+    let mut why = format!("{}, {when}", reason.outcome);
+    if !reason.detail.is_empty() {
+        why += &format!(": {}", platform::without_home(&reason.detail));
+    }
+    why
+}
