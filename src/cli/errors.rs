@@ -4,9 +4,10 @@ use serde_json::{Map, Value};
 
 use super::Context;
 use super::screen::{Screen, Tone};
-use crate::base::{clock, platform};
+use crate::base::platform;
 use crate::model::finding::{Finding, Severity};
 use crate::state::errors::ErrorRecord;
+use crate::views::wording::drain::error_heading;
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain errors list")]
@@ -91,7 +92,7 @@ fn draw(screen: &mut Screen, records: &[ErrorRecord]) {
         return screen.line("No errors.");
     }
     for record in records {
-        screen.toned(tone(record), heading(record));
+        screen.toned(tone(record), error_heading(record));
         screen.labelled(Tone::Plain, "  ", platform::without_home(&record.message));
         if !record.fix.is_empty() {
             screen.labelled(Tone::Faint, "  fix: ", &record.fix);
@@ -109,18 +110,4 @@ fn tone(record: &ErrorRecord) -> Tone {
     } else {
         Tone::Note
     }
-}
-
-fn heading(record: &ErrorRecord) -> String {
-    let mut heading = format!("{}  {} {}", record.id, record.severity, record.kind);
-    if let Some(time) = record.time() {
-        heading += &format!(", {}", clock::relative(time, clock::now()));
-    }
-    if record.count > 1 {
-        heading += &format!(", {} times", record.count);
-    }
-    if record.acked {
-        heading += ", acked";
-    }
-    heading
 }

@@ -6,7 +6,7 @@ use super::notes::stats;
 use super::screen::{Screen, Tone};
 use crate::base::text;
 use crate::views::status::{self, Badge, Status};
-use crate::views::wording::drain::{calls, queue, quota, relative, resumes, spent};
+use crate::views::wording::drain::{breaker, calls, last_success, queue, quota, resumes, spent};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
@@ -59,14 +59,12 @@ fn draw(screen: &mut Screen, status: &Status) {
     }
     screen.blank();
 
-    let breaker = status.breaker.as_deref().unwrap_or("closed");
-    let last_success = status.last_success.map_or("none".into(), relative);
     screen.field("Queue", queue(status));
     screen.field("Calls today", calls(status));
     screen.field("Spent today", spent(status));
     screen.field("Quota", quota(status));
-    screen.field("Breaker", breaker);
-    screen.field("Last success", last_success);
+    screen.field("Breaker", breaker(status));
+    screen.field("Last success", last_success(status));
     screen.field("Work resumes", resumes(status));
     screen.field("Notes", notes(status));
     stats::in_status(screen, &status.note_events);

@@ -4,8 +4,8 @@ use super::draw;
 use crate::base::{clock, text};
 use crate::cli::screen::{self, Screen, Tone};
 use crate::views::notes::NoteView;
-use crate::views::stats::{Counts, Stats, Totals};
-use crate::views::wording::notes::{guard_offer, happened};
+use crate::views::stats::{Stats, Totals};
+use crate::views::wording::notes::{self as wording, guard_offer, happened};
 
 /// `--json` has them all.
 const LISTED: usize = 20;
@@ -65,27 +65,7 @@ pub fn after_a_note(note: &NoteView) {
 }
 
 fn totals(screen: &mut Screen, totals: &Totals) {
-    let Counts {
-        given,
-        reminded,
-        heeded,
-        ignored,
-        repeated,
-        ..
-    } = totals.counts;
-    if given > 0 {
-        screen.field("Notes given", text::counted(given, "time"));
-    }
-    if reminded > 0 {
-        let times = text::counted(reminded, "time");
-        screen.field(
-            "Guards fired",
-            format!("{times}; {heeded} heeded, {ignored} ignored"),
-        );
-    }
-    if let Some(share) = totals.repeated_share {
-        let (all, percent) = (totals.corrections, share * 100.0);
-        let line = format!("{all}, of which {repeated} had to be repeated ({percent:.0}%)");
-        screen.field("Corrections", line);
+    for (label, line) in wording::totals(totals) {
+        screen.field(label, line);
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::base::clock::{self, Time};
 use crate::base::{platform, text};
+use crate::state::errors::ErrorRecord;
 use crate::views::explain::{Event, What};
 use crate::views::queue::{LineView, Reason};
 use crate::views::status::Status;
@@ -63,6 +64,14 @@ pub fn quota(status: &Status) -> String {
     windows.join("; ")
 }
 
+pub fn breaker(status: &Status) -> String {
+    status.breaker.as_deref().unwrap_or("closed").to_owned()
+}
+
+pub fn last_success(status: &Status) -> String {
+    status.last_success.map_or("none".into(), relative)
+}
+
 pub fn resumes(status: &Status) -> String {
     match &status.hold {
         Some(hold) => match hold.until {
@@ -98,4 +107,18 @@ pub fn why_archived(reason: &Reason) -> String {
         why += &format!(": {}", platform::without_home(&reason.detail));
     }
     why
+}
+
+pub fn error_heading(record: &ErrorRecord) -> String {
+    let mut heading = format!("{}  {} {}", record.id, record.severity, record.kind);
+    if let Some(time) = record.time() {
+        heading += &format!(", {}", relative(time));
+    }
+    if record.count > 1 {
+        heading += &format!(", {} times", record.count);
+    }
+    if record.acked {
+        heading += ", acked";
+    }
+    heading
 }

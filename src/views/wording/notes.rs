@@ -7,7 +7,7 @@ use crate::notes::card::Standing;
 use crate::recall::Cut;
 use crate::views::notes::{GuardView, NoteView, Target};
 use crate::views::recall::CutNote;
-use crate::views::stats::Counts;
+use crate::views::stats::{Counts, Totals};
 
 pub fn kind(kind: Kind) -> String {
     kind.to_string().replace('_', " ")
@@ -115,6 +115,33 @@ pub fn happened(counts: &Counts) -> String {
         }
     }
     parts.join(" · ")
+}
+
+/// Whether all the notes work. Each line has a label.
+pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
+    let Counts {
+        given,
+        reminded,
+        heeded,
+        ignored,
+        repeated,
+        ..
+    } = totals.counts;
+    let mut lines = Vec::new();
+    if given > 0 {
+        lines.push(("Notes given", text::counted(given, "time")));
+    }
+    if reminded > 0 {
+        let times = text::counted(reminded, "time");
+        let line = format!("{times}; {heeded} heeded, {ignored} ignored");
+        lines.push(("Guards fired", line));
+    }
+    if let Some(share) = totals.repeated_share {
+        let (all, percent) = (totals.corrections, share * 100.0);
+        let line = format!("{all}, of which {repeated} had to be repeated ({percent:.0}%)");
+        lines.push(("Corrections", line));
+    }
+    lines
 }
 
 /// The next step for a note that has failed.
