@@ -8,6 +8,7 @@ use super::screen::{Screen, Tone};
 use super::{Context, harness_parser};
 use crate::base::{platform, text};
 use crate::harness::{self, Harness};
+use crate::notes::index::Index;
 use crate::views::recall::{self, CutNote, RecallView};
 use crate::views::wording;
 
@@ -37,7 +38,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     if prompt.is_some() {
         super::model::warn_if_unusable(&app);
     }
-    let view = recall::recall(&app, arguments.harness, &folder, prompt)?;
+    let index = Index::open(&app.notebook)?;
+    let view = recall::recall(&app, &index, arguments.harness, &folder, prompt)?;
     context.screen.report(&view, |screen, view| {
         draw::warn_of(&view.skipped);
         if let Some(reason) = view.off_because {

@@ -102,6 +102,11 @@ impl Subject<'_> {
 }
 
 pub fn assess(app: &App, depth: Depth) -> Assessment {
+    assess_after(app, depth, app.state.survey.load())
+}
+
+/// For a process that has a survey of its own, in place of the one that `watch` saved.
+pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessment {
     let now = clock::now();
     let installation = app.state.installation.load();
     let timer_config = installation.as_ref().map(|timer| app.timer_config(timer));
@@ -113,7 +118,6 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
         timer_settings: &timer_config.as_ref().unwrap_or(&app.config).settings,
         index: OnceCell::new(),
     };
-    let saved = app.state.survey.load();
     let mut survey = Survey {
         at: now,
         found: Vec::new(),

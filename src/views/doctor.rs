@@ -5,7 +5,7 @@ use strum::VariantArray;
 
 use crate::app::App;
 use crate::base::platform;
-use crate::health::{self, Depth, Found};
+use crate::health::{self, Assessment, Depth, Found};
 use crate::model::condition::{Level, Topic};
 use crate::scrub::Scrubber;
 
@@ -42,8 +42,7 @@ impl Check {
     }
 }
 
-pub fn checks(app: &App, depth: Depth) -> Vec<Check> {
-    let assessment = health::assess(app, depth);
+pub fn checks(app: &App, assessment: &Assessment) -> Vec<Check> {
     let mut checks = Vec::new();
     for topic in Topic::VARIANTS {
         if let Some(found) = assessment.worst_of(*topic) {
@@ -63,7 +62,7 @@ pub struct Report {
 
 /// Unless `all`, it ends at the first thing that is broken.
 pub fn report(app: &App, all: bool) -> Report {
-    let mut checks = checks(app, Depth::Full);
+    let mut checks = checks(app, &health::assess(app, Depth::Full));
     let first_broken = checks.iter().position(|check| check.level == Level::Broken);
     if let Some(position) = first_broken
         && !all

@@ -56,6 +56,7 @@ pub struct CutNote {
 /// For a session's start, or for a prompt in a context that has been given nothing yet.
 pub fn recall(
     app: &App,
+    index: &Index,
     harness: &'static dyn Harness,
     folder: &Path,
     prompt: Option<&str>,
@@ -74,7 +75,6 @@ pub fn recall(
         context: &context,
         deadline: Instant::now() + clock::HOUR,
     };
-    let index = Index::open(&app.notebook)?;
     let (recalled, unweighed) = index.with_catalog(|catalog| {
         let mut left_out = Vec::new();
         if prompt.is_none() {
@@ -90,7 +90,7 @@ pub fn recall(
         text: recalled.text,
         given: Vec::new(),
         cut: Vec::new(),
-        skipped: notes::skipped(&index),
+        skipped: notes::skipped(index),
     };
     for (hit, rule) in recalled.given {
         let (id, score) = (hit.entry.id, hit.score);

@@ -19,7 +19,7 @@ use crate::notes::card::{Card, Standing};
 use crate::notes::index::Index;
 use crate::state::ledger::Ledger;
 
-const CHART_DAYS: u64 = 14;
+pub(super) const CHART_DAYS: u64 = 14;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -71,11 +71,16 @@ pub struct Day {
 }
 
 pub fn status(app: &App) -> Status {
+    let checks = doctor::checks(app, &health::assess(app, Depth::Usual));
+    status_of(app, &checks, Index::peek(&app.notebook).ok().as_ref())
+}
+
+/// There is no index if the notes cannot be listed.
+pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> Status {
     let state = &app.state;
     let settings = app.settings();
     // A file that cannot be read is the problem that the checks report, with its fix.
     let gates = Gates::of_timer(app).unwrap_or_else(|_| Gates::of_timer_without_spend(app));
-    let checks = doctor::checks(app, Depth::Usual);
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
     let problem = first(Level::Broken);
     let warning = match problem {
@@ -89,12 +94,8 @@ pub fn status(app: &App) -> Status {
     let queued = state.queue.lines().unwrap_or_default();
     let next = queued.iter().min_by_key(|line| line.is_backfill());
     let (days, last_success) = history(&state.ledger, gates.now.date_naive()).unwrap_or_default();
-    let index = Index::peek(&app.notebook);
-    let cards = index.as_ref().map(Index::cards).unwrap_or_default();
-    let failures = index
-        .as_ref()
-        .ok()
-        .and_then(|index| stats::of_failures(app, index).ok());
+    let cards = index.map(Index::cards).unwrap_or_default();
+    let failures = index.and_then(|index| stats::of_failures(app, index).ok());
 
     Status {
         healthy: problem.is_none(),

@@ -8,31 +8,32 @@ use anyhow::Result;
 use crate::app::App;
 use crate::base::platform;
 use crate::harness::transcripts;
-use crate::model::entry::{Line, Trigger};
+use crate::model::entry::Trigger;
 
 /// A shorter start of a session id fits too many.
 pub const MIN_PREFIX: usize = 6;
 
-/// Looks in `lines`, the markers, the ledger and the harnesses' folders, in that order. A name that
-/// is found nowhere is taken for a path.
-pub fn transcript<'a>(
-    app: &App,
-    name: &str,
-    lines: impl Iterator<Item = &'a Line>,
-) -> Result<PathBuf> {
+/// A name that is no known transcript's is taken for a path.
+pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
     let as_path = platform::absolute(&platform::expand_home(name));
     if as_path.is_file() || name.contains('/') {
         return Ok(as_path);
     }
-    for entry in lines.filter_map(|line| line.entry.as_deref()) {
+    Ok(known(app, name)?.unwrap_or(as_path))
+}
+
+/// Looks in the queue, the archive, the markers, the ledger and the harnesses' folders, in that order.
+pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
+    let lines = [app.state.queue.lines()?, app.state.archive.lines()?];
+    for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
         if is_meant(name, entry.session.as_deref(), &entry.transcript) {
-            return Ok(entry.transcript.clone());
+            return Ok(Some(entry.transcript.clone()));
         }
     }
     for marker in app.state.markers.all().into_iter().rev() {
         let path = PathBuf::from(marker.transcript_path);
         if is_meant(name, Some(&marker.session), &path) {
-            return Ok(path);
+            return Ok(Some(path));
         }
     }
     let mut in_ledger = None;
@@ -43,15 +44,15 @@ pub fn transcript<'a>(
         in_ledger = Some(row.transcript);
         ControlFlow::Break(())
     })?;
-    if let Some(path) = in_ledger {
-        return Ok(path);
+    if in_ledger.is_some() {
+        return Ok(in_ledger);
     }
     for file in transcripts::list(&app.known_profiles(), app.settings()) {
         if is_meant(name, None, file.path.as_ref()) {
-            return Ok(file.path.into());
+            return Ok(Some(file.path.into()));
         }
     }
-    Ok(as_path)
+    Ok(None)
 }
 
 fn is_meant(name: &str, session: Option<&str>, path: &Path) -> bool {

@@ -73,10 +73,22 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         !name.trim().is_empty(),
         "give a transcript's path or a session id"
     );
+    story(app, name, locate::transcript(app, name)?)
+}
+
+/// Only of a transcript that the drain or a harness has, so that no other file can be named.
+pub fn explain_known(app: &App, name: &str) -> Result<Option<Story>> {
+    if name.trim().is_empty() {
+        return Ok(None);
+    }
+    let transcript = locate::known(app, name)?;
+    transcript.map(|it| story(app, name, it)).transpose()
+}
+
+fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
     let state = &app.state;
     let queued = state.queue.lines()?;
     let archived = state.archive.lines()?;
-    let transcript = locate::transcript(app, name, queued.iter().chain(&archived))?;
     let is_its_line = |line: &Line| is_same(line.transcript(), &transcript);
 
     let rows = rows_of(&state.ledger, &transcript)?;
