@@ -1,12 +1,13 @@
-//! A person's changes to one note: its pin, its place and its words.
+//! A person's changes to one note: its pin, its confidence, its place and its words.
 
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::edit::Yaml::{Plain, Text};
 use super::edit::{self, Yaml};
-use super::front::PERSON;
+use super::front::{Confidence, PERSON};
 use super::guard::GuardKey;
 use super::note::{self, Note};
 use super::operations::Operations;
@@ -23,11 +24,34 @@ pub struct Words {
     pub applies_when: Option<String>,
 }
 
+/// An edit was begun on a file that has changed since.
+#[derive(Debug)]
+pub struct Stale(pub PathBuf);
+
+impl fmt::Display for Stale {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has changed meanwhile", self.0.display())
+    }
+}
+
+impl std::error::Error for Stale {}
+
 pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Result<()> {
     if note.front.is_pinned() == is_pinned {
         return Ok(());
     }
     notes.require_keys(note, &[("pinned", Plain(&is_pinned))])
+}
+
+/// A number that disagrees with the word is set too, since reflect's recall reads only that.
+pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
+    let number = word.usual_number();
+    let mut changes = vec![("confidence", Plain(&word))];
+    let old_number = note.front.lesson.confidence_num;
+    if old_number.is_some_and(|old| Confidence::of_number(old) != word) {
+        changes.push(("confidence_num", Plain(&number)));
+    }
+    notes.require_keys(note, &changes)
 }
 
 /// Fails unless the note can be filed there. No project means every project.
@@ -115,11 +139,9 @@ pub fn rewrite(
     text: String,
     now: Time,
 ) -> Result<()> {
-    ensure!(
-        note::read_text(path).is_ok_and(|current| current == before),
-        "{} has changed meanwhile",
-        path.display()
-    );
+    if !note::read_text(path).is_ok_and(|current| current == before) {
+        bail!(Stale(path.to_owned()));
+    }
     let note = Note::checked(path, text, notes.root())?;
     if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
         bail!("{}: {flaw}", path.display());
@@ -141,6 +163,6 @@ pub fn rewrite(
 }
 
 /// The keys that say that a person has edited a note.
-fn signature<'a>(time: &'a impl std::fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
+fn signature<'a>(time: &'a impl fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
     [("updated", Plain(time)), ("edited_by", Plain(&PERSON))]
 }

@@ -14,16 +14,14 @@ use super::guard::GuardKey;
 use super::note::Note;
 use super::operations::archived_stem;
 use super::terms::{self, Term};
-use super::{DOCUMENTS, REVIEW, files, is_put_away, render, stem_of};
-use crate::base::clock::Time;
+use super::{ARCHIVED, DOCUMENTS, REVIEW, files, is_put_away, stem_of};
+use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::config::Settings;
 use crate::guard::Guard;
 use crate::model::agent_context::RuleKey;
 use crate::model::lesson::{Kind, Scope};
 use crate::model::names::NoteId;
-
-const INDEXED_BODY_CHARS: usize = 20_000;
 
 /// Whether a note is in use. The order runs from most to least in use, and where several notes
 /// could be meant, the first in this order is.
@@ -80,11 +78,12 @@ fn was_moved_back(file: &Path, front: &Front) -> bool {
 pub struct Card {
     /// Relative to the knowledge base.
     pub file: String,
-    pub(super) stamp: u64,
+    /// Changes when the file is edited, replaced or moved.
+    pub stamp: u64,
     /// No other note has it. It is `own_id`, unless another note has as good a right to that.
     pub id: NoteId,
     /// What the note calls itself: its `id:`, or else its file's name.
-    pub(super) own_id: String,
+    pub own_id: String,
     pub title: String,
     pub standing: Standing,
     /// `None` for a global note.
@@ -106,6 +105,11 @@ pub struct Card {
     /// When it was last taught or edited.
     #[serde(with = "chrono::serde::ts_seconds")]
     pub updated: Time,
+    /// When it was first taught.
+    #[serde(with = "chrono::serde::ts_seconds")]
+    pub created: Time,
+    /// Lower-cased, one to a line. One text loads much faster than a list of them.
+    tags: String,
     /// Five bytes for each term: the term, and how often it occurs. They are most of the cache, so
     /// the index saves them beside the card and loads them without a copy.
     #[serde(skip)]
@@ -118,6 +122,7 @@ pub struct Links {
     pub kind: Kind,
     pub targets: Vec<NoteId>,
     pub merged_into: Option<NoteId>,
+    pub superseded_by: Option<NoteId>,
     /// The session whose end will confirm it.
     pub unconfirmed_in: Option<String>,
 }
@@ -128,6 +133,7 @@ impl Links {
             kind: front.kind(),
             targets: front.targets(),
             merged_into: text::non_empty(front.merged_into.clone()).map(NoteId),
+            superseded_by: text::non_empty(front.superseded_by.clone()).map(NoteId),
             unconfirmed_in: front.is_speculative().then(|| front.session_id.clone()),
         };
         (links != Self::default()).then(|| Box::new(links))
@@ -201,6 +207,8 @@ impl NoteProject {
 impl Card {
     pub(super) fn new(file: &Path, stamp: u64, note: &Note) -> Self {
         let front = &note.front;
+        let updated = note.taught_at();
+        let tags = front.lesson.tags.iter().map(|tag| text::one_line(tag));
         Self {
             file: file.display().to_string(),
             stamp,
@@ -223,7 +231,9 @@ impl Card {
                 GuardKey::Broken(flaw) => Some(Box::new(Err(flaw.to_string()))),
             },
             links: Links::of(front),
-            updated: note.taught_at(),
+            updated,
+            created: clock::parse(&front.created).unwrap_or(updated),
+            tags: Vec::from_iter(tags).join("\n").to_lowercase(),
             packed_terms: packed_terms(note).into(),
         }
     }
@@ -231,6 +241,20 @@ impl Card {
     /// The root of the project that it is filed under, if the note names one.
     pub fn root(&self) -> Option<&Path> {
         self.project.as_ref()?.root.as_deref()
+    }
+
+    /// Whether its file lies among those in use, whatever its keys say.
+    pub fn is_in_documents(&self) -> bool {
+        let file = Path::new(&self.file);
+        file.starts_with(DOCUMENTS) && !is_put_away(file)
+    }
+
+    pub fn is_in_archive(&self) -> bool {
+        Path::new(&self.file).starts_with(ARCHIVED)
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.tags.lines()
     }
 
     pub fn guard(&self) -> Option<&Guard> {
@@ -247,6 +271,7 @@ impl Card {
             kind: Kind::Note,
             targets: Vec::new(),
             merged_into: None,
+            superseded_by: None,
             unconfirmed_in: None,
         };
         self.links.as_deref().unwrap_or(&NONE)
@@ -291,30 +316,9 @@ impl Card {
 }
 
 fn packed_terms(note: &Note) -> Vec<u8> {
-    let lesson = &note.front.lesson;
+    let mut texts = note.searched_texts();
     // The title counts twice.
-    let mut texts: Vec<&str> = vec![
-        &lesson.title,
-        &lesson.title,
-        &lesson.rule,
-        &lesson.applies_when,
-        &lesson.key_insight,
-        &lesson.problem,
-        &lesson.root_cause,
-        &lesson.fix,
-        &lesson.category,
-    ];
-    texts.extend(
-        lesson
-            .tags
-            .iter()
-            .chain(&lesson.entities)
-            .map(String::as_str),
-    );
-    texts.extend(render::own_words(text::head(
-        note.body(),
-        INDEXED_BODY_CHARS,
-    )));
+    texts.push(note.title());
 
     let mut counts = BTreeMap::<Term, u8>::new();
     for term in texts.into_iter().flat_map(terms::of_note) {

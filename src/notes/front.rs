@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_with::SerializeDisplay;
+use strum::{Display, EnumString};
 
 use crate::base::clock::{self, Time};
 use crate::base::project::{self, Project};
@@ -57,11 +59,12 @@ pub struct Front {
     pub created: String,
     pub updated: String,
     status: String,
-    superseded_by: String,
+    pub superseded_by: String,
     quarantine: String,
     source: String,
     pub retired_by: String,
     retired_at: String,
+    pub retired_reason: String,
     /// The id that a note had in use, where that was not its own.
     pub retired_as: String,
     /// The key of the change that last wrote the note.
@@ -157,18 +160,12 @@ impl Front {
 
     /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
     pub fn confidence(&self) -> f64 {
-        let word = self.confidence.to_lowercase();
-        let by_word = match word.as_str() {
-            "high" => Some(0.9),
-            "medium" => Some(DEFAULT_CONFIDENCE),
-            "low" => Some(0.3),
-            _ => None,
-        };
+        let word = self.confidence.parse::<Confidence>().ok();
         match self.lesson.confidence_num {
-            Some(number) if by_word.is_none() || confidence_word(number) == word => {
+            Some(number) if word.is_none_or(|word| word == Confidence::of_number(number)) => {
                 number.clamp(0.0, 1.0)
             }
-            _ => by_word.unwrap_or(DEFAULT_CONFIDENCE),
+            _ => word.map_or(DEFAULT_CONFIDENCE, Confidence::usual_number),
         }
     }
 
@@ -230,10 +227,29 @@ fn is_on(switch: &str) -> bool {
     matches!(switch.to_lowercase().as_str(), "true" | "yes" | "on" | "1")
 }
 
-pub(super) fn confidence_word(number: f64) -> &'static str {
-    match number {
-        0.8.. => "high",
-        0.5.. => "medium",
-        _ => "low",
+/// The word after `confidence:`.
+#[derive(Clone, Copy, PartialEq, Display, EnumString, SerializeDisplay)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Confidence {
+    High,
+    Medium,
+    Low,
+}
+
+impl Confidence {
+    pub fn of_number(number: f64) -> Self {
+        match number {
+            0.8.. => Self::High,
+            0.5.. => Self::Medium,
+            _ => Self::Low,
+        }
+    }
+
+    pub(super) fn usual_number(self) -> f64 {
+        match self {
+            Self::High => 0.9,
+            Self::Medium => DEFAULT_CONFIDENCE,
+            Self::Low => 0.3,
+        }
     }
 }

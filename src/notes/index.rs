@@ -1,9 +1,9 @@
 //! A card for each note, cached in the state folder. Every file is checked against its card when
 //! the index is opened, so one that is stale, damaged or missing costs time and nothing else.
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -20,7 +20,7 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 14;
+const LAYOUT: u32 = 15;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
@@ -55,7 +55,7 @@ pub struct Index {
     folder_times: [Option<Time>; 3],
     is_complete: bool,
     has_changed: bool,
-    has_damaged_catalog: Cell<bool>,
+    has_damaged_catalog: AtomicBool,
 }
 
 impl Index {
@@ -95,7 +95,7 @@ impl Index {
             other_stamps: Vec::new(),
             folder_times,
             is_complete: true,
-            has_damaged_catalog: Cell::new(false),
+            has_damaged_catalog: AtomicBool::new(false),
         };
         for (stamp, (folder, name)) in unread {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
@@ -160,18 +160,25 @@ impl Index {
 
     /// False if a file has been added, replaced or moved by someone else, as every command that
     /// changes a note does.
-    fn is_current(&self) -> bool {
+    pub fn is_current(&self) -> bool {
         self.folder_times == folder_times(&self.notebook)
     }
 
-    pub(super) fn fingerprint(&self) -> u64 {
+    /// The same for a file that was edited in place, for which every file must be looked at.
+    pub fn matches_every_file(&self) -> bool {
+        files::fingerprint(&self.notebook.folders()).is_ok_and(|now| now == self.fingerprint())
+    }
+
+    /// Changes whenever a note's file does.
+    pub fn fingerprint(&self) -> u64 {
         let of_cards = self.cards.iter().map(|card| card.stamp);
         files::fingerprint_of(of_cards.chain(self.other_stamps.iter().copied()))
     }
 
     /// The saved catalog, if it is of these very cards.
     fn saved_catalog(&self) -> Option<Catalog> {
-        if self.has_changed || self.has_damaged_catalog.get() || !self.is_complete {
+        let is_damaged = self.has_damaged_catalog.load(Ordering::Relaxed);
+        if self.has_changed || is_damaged || !self.is_complete {
             return None;
         }
         let saved = Catalog::open(&self.notebook).ok()??;
@@ -182,7 +189,9 @@ impl Index {
     pub fn with_catalog<T>(&self, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
         if let Some(saved) = self.saved_catalog() {
             match read(&saved) {
-                Err(error) if error.is::<Damaged>() => self.has_damaged_catalog.set(true),
+                Err(error) if error.is::<Damaged>() => {
+                    self.has_damaged_catalog.store(true, Ordering::Relaxed)
+                }
                 result => return result,
             }
         }
@@ -203,6 +212,17 @@ impl Index {
             disk::replace(path, &bytes, Durability::Cached)?;
         }
         Ok(())
+    }
+
+    /// Brings the caches up to date now, and not when it is dropped.
+    pub fn save(&mut self) {
+        // A cache that cannot be written stops nothing.
+        let _ = self.save_catalog();
+        if self.has_changed {
+            let _ = save_cards(&self.notebook, &self.cards);
+        }
+        self.has_changed = false;
+        self.is_saved = false;
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -339,12 +359,8 @@ fn assign_ids(cards: &mut [Card]) {
 
 impl Drop for Index {
     fn drop(&mut self) {
-        // A cache that cannot be written stops nothing.
         if self.is_saved {
-            let _ = self.save_catalog();
-            if self.has_changed {
-                let _ = save_cards(&self.notebook, &self.cards);
-            }
+            self.save();
         }
         if self.cards.len() > MANY_CARDS {
             threads::free_in_background(std::mem::take(&mut self.cards));

@@ -24,10 +24,12 @@ pub mod note;
 pub mod offer;
 pub mod operations;
 pub mod originals;
+pub mod parsed;
 pub mod quote;
 pub mod render;
 pub mod revise;
 mod sameness;
+pub mod sidecar;
 pub mod terms;
 pub mod tidy;
 pub mod trust;
@@ -43,7 +45,7 @@ const ARCHIVED: &str = "archived";
 const FORGOTTEN: &str = ".forgotten";
 
 /// Where the notes and their two caches are kept.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Notebook {
     pub root: PathBuf,
     pub cache: PathBuf,
@@ -54,6 +56,11 @@ impl Notebook {
     /// The folder of the notes in use.
     pub fn documents(&self) -> PathBuf {
         self.root.join(DOCUMENTS)
+    }
+
+    /// The folder of the retired notes.
+    pub fn archived(&self) -> PathBuf {
+        self.root.join(ARCHIVED)
     }
 
     /// Every folder that holds notes.
@@ -77,7 +84,7 @@ fn is_put_away(file: &Path) -> bool {
     file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN)
 }
 
-fn stem_of(note: &Path) -> String {
+pub fn stem_of(note: &Path) -> String {
     note.file_stem()
         .unwrap_or_default()
         .to_string_lossy()

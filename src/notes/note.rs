@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use chrono::SubsecRound;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::flaw::{self, Flaw};
@@ -18,6 +19,7 @@ use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
 const MAX_NOTE_BYTES: u64 = 1 << 20;
+const SEARCHED_BODY_CHARS: usize = 20_000;
 
 pub struct Note {
     pub path: PathBuf,
@@ -78,6 +80,37 @@ impl Note {
 
     pub fn body(&self) -> &str {
         text::without_bom(&self.text[self.body_start..]).trim()
+    }
+
+    /// The texts that it is found by, the most telling first.
+    pub fn searched_texts(&self) -> Vec<&str> {
+        let lesson = &self.front.lesson;
+        let mut texts: Vec<&str> = vec![
+            &lesson.rule,
+            &lesson.title,
+            &lesson.applies_when,
+            &lesson.key_insight,
+            &lesson.problem,
+            &lesson.root_cause,
+            &lesson.fix,
+        ];
+        let body = text::head(self.body(), SEARCHED_BODY_CHARS);
+        texts.extend(render::own_words(body));
+        texts.push(&lesson.category);
+        for label in lesson.tags.iter().chain(&lesson.entities) {
+            texts.push(label);
+        }
+        texts
+    }
+
+    pub fn has_front_matter(&self) -> bool {
+        self.yaml.is_some()
+    }
+
+    /// Its front matter as another type, for keys that we have no use for ourselves.
+    pub fn keys_as<T: DeserializeOwned>(&self) -> Result<T> {
+        let keys = yaml::keys(&self.text, self.yaml.clone().unwrap_or_default())?;
+        Ok(T::deserialize(Value::Object(keys))?)
     }
 
     /// Whether a person wrote its rule or has changed it.
@@ -155,6 +188,11 @@ impl Note {
             format!("{title}: {prose}")
         }
     }
+}
+
+/// Names one state of a note's file, so that an edit can tell whether it has changed meanwhile.
+pub fn version_of(text: &str) -> String {
+    text::digest(text, 16)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {

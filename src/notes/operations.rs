@@ -14,7 +14,7 @@ use super::card::Standing;
 use super::coverage::Coverage;
 use super::draft::Draft;
 use super::edit::Yaml::{self, Plain, Text, Texts};
-use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, SPECULATIVE, confidence_word};
+use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Confidence, SPECULATIVE};
 use super::index::{Found, Index};
 use super::note::Note;
 use super::trust::Doubt;
@@ -314,6 +314,15 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
+    /// Gives a note that we have just moved the name that it had before.
+    pub fn rename(&mut self, path: &Path, stem: &str) -> Result<()> {
+        let folder = self.index.relative(path).parent().unwrap_or(Path::new(""));
+        if stem_of(path) != stem {
+            self.move_note(path, &folder.to_string_lossy(), stem)?;
+        }
+        Ok(())
+    }
+
     /// Moves a note and its sidecar into one of our folders, and never onto another note.
     fn move_note(&mut self, from: &Path, folder: &str, stem: &str) -> Result<PathBuf> {
         let folder = self.notebook.root.join(folder);
@@ -337,7 +346,7 @@ impl<'a> Operations<'a> {
 /// What a speculative note has once it is confirmed.
 struct Confirmed {
     tags: Vec<String>,
-    confidence: Option<(f64, &'static str)>,
+    confidence: Option<(f64, Confidence)>,
 }
 
 impl Confirmed {
@@ -347,7 +356,7 @@ impl Confirmed {
         let number = note.front.confirmed_confidence;
         Self {
             tags,
-            confidence: number.map(|number| (number, confidence_word(number))),
+            confidence: number.map(|number| (number, Confidence::of_number(number))),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::draft::{Change, Draft};
 use super::edit::Yaml::{self, Plain, Text, Texts};
-use super::front::confidence_word;
+use super::front::Confidence;
 use super::quote::Speaker;
 use super::trust::Doubt;
 use super::yaml::GUARD_KEY;
@@ -107,7 +107,7 @@ pub(super) fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
         lesson, provenance, ..
     } = draft;
     let time = clock::stamp(draft.said.at);
-    let confidence = confidence_word(draft.confidence());
+    let confidence = Confidence::of_number(draft.confidence());
     let kind = if lesson.root_cause.is_empty() {
         "correction"
     } else {

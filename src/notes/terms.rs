@@ -1,6 +1,8 @@
 //! Text as the terms that a note is found by, in any script.
 
 use std::collections::{BTreeMap, HashSet};
+use std::iter;
+use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -121,6 +123,37 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
     terms
 }
 
+/// Where the text has the terms of a query, in order. Places that touch are one.
+pub fn places(text: &str, query: &[Term]) -> Vec<Range<usize>> {
+    let is_asked = |part: &str| of_note(part).iter().any(|term| query.contains(term));
+    let mut places: Vec<Range<usize>> = Vec::new();
+    let mut end = 0;
+    for run in runs(text) {
+        let start = end + text[end..].find(run).unwrap_or_default();
+        end = start + run.len();
+        for part in parts(run) {
+            if !is_asked(&run[part.clone()]) {
+                continue;
+            }
+            match places.last_mut() {
+                Some(last) if last.end >= start + part.start => last.end = start + part.end,
+                _ => places.push(start + part.start..start + part.end),
+            }
+        }
+    }
+    places
+}
+
+/// The parts of a run that can match: all of a word, or each two neighbours of an unspaced run.
+fn parts(run: &str) -> Vec<Range<usize>> {
+    let mut edges: Vec<_> = run.char_indices().map(|(at, _)| at).collect();
+    edges.push(run.len());
+    if !run.starts_with(is_unspaced) || edges.len() < 3 {
+        return Vec::from_iter(iter::once(0..run.len()));
+    }
+    edges.windows(3).map(|edge| edge[0]..edge[2]).collect()
+}
+
 /// Japanese writes its endings and particles in hiragana, so every sentence has such pairs.
 fn weight_of_pair(pair: &str) -> f32 {
     match pair
@@ -136,6 +169,29 @@ fn weight_of_pair(pair: &str) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_places_of_a_query_are_its_words_as_the_text_spells_them() {
+        for (query, text, expected) in [
+            (
+                "migration",
+                "Run Migrations. Migrate!",
+                &["Migrations", "Migrate"][..],
+            ),
+            (
+                "resume",
+                "a résumé, a re\u{301}sume\u{301}",
+                &["résumé", "re\u{301}sume\u{301}"],
+            ),
+            ("数据库", "不要删除数据库表", &["数据库"]),
+            ("pnpm", "必ずpnpmを使う", &["pnpm"]),
+            ("the lock", "the block", &[]),
+        ] {
+            let terms = Vec::from_iter(of_query(query).into_keys());
+            let found = places(text, &terms).into_iter().map(|place| &text[place]);
+            assert_eq!(Vec::from_iter(found), expected, "{query} in {text}");
+        }
+    }
 
     #[test]
     fn a_query_finds_a_note_that_spells_its_word_otherwise() {

@@ -48,7 +48,7 @@ impl Hit {
 }
 
 impl Query {
-    fn by_words(text: &str) -> Self {
+    pub fn by_words(text: &str) -> Self {
         let (terms, weights) = terms::of_query(text).into_iter().unzip();
         Self {
             terms,
@@ -79,6 +79,19 @@ impl Query {
         candidates: &[Number],
         limit: usize,
     ) -> Result<Vec<Hit>> {
+        let (scores, notes): (Vec<_>, Vec<_>) =
+            self.ranked(catalog, candidates, limit)?.into_iter().unzip();
+        let entries = catalog.entries(&notes)?.into_iter().zip(scores);
+        Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+    }
+
+    /// The same as scores and numbers, for a caller that wants thousands.
+    pub fn ranked(
+        &self,
+        catalog: &Catalog,
+        candidates: &[Number],
+        limit: usize,
+    ) -> Result<Vec<(f32, Number)>> {
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
@@ -99,9 +112,11 @@ impl Query {
             scored.truncate(limit);
         }
         scored.sort_unstable_by(best_first);
-        let (scores, notes): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
-        let entries = catalog.entries(&notes)?.into_iter().zip(scores);
-        Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+        Ok(scored)
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
     }
 
     /// Each candidate's score, where 1 is a match.

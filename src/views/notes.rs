@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::stats::{self, Counts};
 use crate::app::App;
@@ -18,6 +19,7 @@ use crate::model::names::NoteId;
 use crate::notes::card::{Card, Standing};
 use crate::notes::catalog::{Catalog, Group, Number};
 use crate::notes::coverage::Coverage;
+use crate::notes::front::Front;
 use crate::notes::index::Index;
 use crate::notes::lookup;
 use crate::notes::note::Note;
@@ -97,18 +99,33 @@ pub struct Evidence {
     pub by: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+impl Evidence {
+    pub(super) fn of(front: &Front) -> Self {
+        Self {
+            quote: front.lesson.evidence.clone(),
+            by: front.evidence_by.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Standings {
+    #[default]
     InUse,
     Held,
+    /// Out of use, for whatever reason.
+    Retired,
     All,
 }
 
 impl Standings {
-    fn admit(self, standing: Standing) -> bool {
+    pub(super) fn admit(self, standing: Standing) -> bool {
         match self {
             Self::InUse => standing == Standing::Live,
             Self::Held => standing == Standing::Held,
+            Self::Retired => standing > Standing::Held,
             Self::All => true,
         }
     }
@@ -214,6 +231,12 @@ pub fn skipped(index: &Index) -> Vec<String> {
 }
 
 pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
+    // It may have been moved since the index was opened.
+    view_of(app, index, card, index.read(card).ok().as_ref())
+}
+
+/// For a caller that has read the note.
+pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
     let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
@@ -246,22 +269,18 @@ pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
             rule: target.as_ref().map(rule_of),
         });
     }
-    // It may have been moved since the index was opened.
-    let Ok(note) = index.read(card) else {
+    let Some(note) = note else {
         return view;
     };
     if card.has_rule {
-        view.rule = rule_of(&note);
+        view.rule = rule_of(note);
     }
-    let front = note.front;
-    view.applies_when = front.lesson.applies_when;
-    view.reason = text::non_empty(front.reason);
+    let front = &note.front;
+    view.applies_when = front.lesson.applies_when.clone();
+    view.reason = text::non_empty(front.reason.clone());
     if card.standing == Standing::Held {
-        view.held_because = text::non_empty(front.held_because);
-        view.evidence = Some(Evidence {
-            quote: front.lesson.evidence,
-            by: front.evidence_by,
-        });
+        view.held_because = text::non_empty(front.held_because.clone());
+        view.evidence = Some(Evidence::of(front));
     }
     view
 }

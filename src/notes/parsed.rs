@@ -1,0 +1,35 @@
+//! What was made of many files, kept so that a long-lived process reads only those that change.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::files;
+
+/// By each file's stamp.
+pub struct Parsed<T>(Mutex<HashMap<u64, Arc<T>>>);
+
+impl<T> Default for Parsed<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Parsed<T> {
+    /// One value for each path, or `None` where `read` gives none. Other files are forgotten.
+    pub fn each(
+        &self,
+        paths: impl Iterator<Item = PathBuf>,
+        read: impl Fn(&Path) -> Option<T>,
+    ) -> Vec<Option<Arc<T>>> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut old = std::mem::take(&mut *kept);
+        let mut value_of = |path: PathBuf| {
+            let stamp = files::stamp(&path)?;
+            let value = old.remove(&stamp).or_else(|| read(&path).map(Arc::new))?;
+            kept.insert(stamp, Arc::clone(&value));
+            Some(value)
+        };
+        paths.map(&mut value_of).collect()
+    }
+}
