@@ -1,7 +1,9 @@
 //! What every command works with: the settings, the state folder, the notes and the scrubber.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use crate::base::disk;
 use crate::config::{Config, Settings, Source};
 use crate::harness;
 use crate::harness::transcripts::Profile;
@@ -23,7 +25,20 @@ pub struct App {
 
 impl App {
     pub fn new(config: Config) -> Self {
-        let state = State::at(&config.settings.state_dir);
+        Self::with_state(State::at(&config.settings.state_dir), config)
+    }
+
+    /// With the notes of `folder`, whichever the settings name.
+    pub fn with_notes_in(folder: &Path, mut config: Config) -> Self {
+        let mut state = State::at(&config.settings.state_dir);
+        if !disk::is_same_file(folder, &config.settings.global_learnings_path) {
+            config.settings.global_learnings_path = folder.to_owned();
+            state.cache_notes_of(folder);
+        }
+        Self::with_state(state, config)
+    }
+
+    fn with_state(state: State, config: Config) -> Self {
         let notebook = Notebook {
             root: config.settings.global_learnings_path.clone(),
             cache: state.notes_index.clone(),

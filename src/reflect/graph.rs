@@ -19,6 +19,12 @@ pub struct Graph {
     pub path: PathBuf,
 }
 
+/// An edge between two entities.
+pub struct Relation {
+    pub ends: [String; 2],
+    pub weight: f64,
+}
+
 fn parse(bytes: &[u8]) -> Result<Document<'_>> {
     Ok(Document::parse(str::from_utf8(bytes)?)?)
 }
@@ -41,6 +47,23 @@ impl Graph {
             parse(&bytes)?;
         }
         Ok(())
+    }
+
+    pub fn relations(&self) -> Result<Vec<Relation>> {
+        let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
+            return Ok(Vec::new());
+        };
+        let document = parse(&bytes)?;
+        let key = key_of(&document, "weight", "node");
+        let mut relations = Vec::new();
+        for edge in elements(&document, "edge") {
+            let weight = data(edge, key).and_then(|text| text.trim().parse().ok());
+            relations.push(Relation {
+                ends: ends(edge).map(str::to_owned),
+                weight: weight.unwrap_or(1.0),
+            });
+        }
+        Ok(relations)
     }
 
     /// Cuts off what two writers at once leave after the first closing tag.
@@ -125,24 +148,32 @@ fn elements<'a>(document: &'a Document<'a>, name: &str) -> impl Iterator<Item = 
         .filter(move |node| node.tag_name().name() == name)
 }
 
-/// The key under which a node holds its sources.
-fn source_key<'a>(document: &'a Document<'a>) -> &'a str {
+/// The key under which elements hold the value with this name. Those of `not_for` may have another.
+fn key_of<'a>(document: &'a Document<'a>, name: &'a str, not_for: &str) -> &'a str {
     for key in elements(document, "key") {
-        if key.attribute("attr.name") == Some("source_id") && key.attribute("for") != Some("edge") {
-            return key.attribute("id").unwrap_or("source_id");
+        if key.attribute("attr.name") == Some(name) && key.attribute("for") != Some(not_for) {
+            return key.attribute("id").unwrap_or(name);
         }
     }
-    "source_id"
+    name
+}
+
+fn data<'a>(element: Node<'a, 'a>, key: &str) -> Option<&'a str> {
+    let mut children = element.children();
+    children
+        .find(|data| data.attribute("key") == Some(key))?
+        .text()
+}
+
+fn ends<'a>(edge: Node<'a, 'a>) -> [&'a str; 2] {
+    ["source", "target"].map(|end| edge.attribute(end).unwrap_or_default())
 }
 
 fn entities<'a>(document: &'a Document<'a>) -> Vec<Entity<'a>> {
-    let key = source_key(document);
+    let key = key_of(document, "source_id", "edge");
     let mut entities = Vec::new();
     for node in elements(document, "node") {
-        let data = node
-            .children()
-            .find(|data| data.attribute("key") == Some(key));
-        let list = data.and_then(|data| data.text()).unwrap_or_default();
+        let list = data(node, key).unwrap_or_default();
         let mut sources: Vec<&str> = list.split("<SEP>").map(str::trim).collect();
         sources.retain(|source| !source.is_empty());
         entities.push(Entity {
@@ -169,7 +200,7 @@ fn tidy(document: &Document<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut linked = HashSet::new();
     for edge in elements(document, "edge") {
-        let ends = ["source", "target"].map(|end| edge.attribute(end).unwrap_or_default());
+        let ends = ends(edge);
         if ends.iter().all(|end| ids.contains(end)) {
             linked.extend(ends);
         } else {

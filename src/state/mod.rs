@@ -29,10 +29,11 @@ pub mod spent;
 pub mod stamps;
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::base::clock;
 use crate::base::disk::Durability::{Cached, Synced};
+use crate::base::{clock, disk, text};
 use crate::model::installation::Installation;
 use crate::model::marker::SessionStarts;
 use crate::model::survey::Survey;
@@ -149,6 +150,29 @@ impl State {
             notes_vectors: root.join("notes.vectors"),
             models: root.join("models"),
         }
+    }
+
+    /// Gives another folder of notes its own caches, since those of the usual one serve the hooks.
+    pub fn cache_notes_of(&mut self, folder: &Path) {
+        let name = text::digest(folder.as_os_str().as_encoded_bytes(), 12);
+        let caches = self.root.join("other-notes").join(name);
+        for path in [
+            &mut self.notes_index,
+            &mut self.notes_catalog,
+            &mut self.notes_vectors,
+        ] {
+            *path = caches.join(path.file_name().unwrap_or_default());
+        }
+    }
+
+    /// Changes when a file in the folder is written, or one is added to a folder in it.
+    pub fn stamp(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for entry in disk::list(&self.root).unwrap_or_default() {
+            let file = disk::metadata_of(&entry).map(|it| (it.len(), disk::modified(&it)));
+            (entry.file_name(), file).hash(&mut hasher);
+        }
+        hasher.finish()
     }
 }
 

@@ -1,11 +1,15 @@
-//! `compress-queue.yaml`: the groups of notes that a person chose, in reflect's browser, to become one.
+//! `compress-queue.yaml`: the groups of notes that a person chose, through reflect's routes, to become one.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use serde_with::{As, DefaultOnNull};
+use strum::Display;
 
+use crate::base::clock::{self, Time};
 use crate::base::{disk, text};
 use crate::notes::Notebook;
 use crate::notes::card::{Card, Standing};
@@ -13,14 +17,24 @@ use crate::notes::index::Index;
 use crate::notes::merge;
 
 const MAX_BYTES: u64 = 4 << 20;
+const PENDING: &str = "pending";
 
 /// Keys that we do not know are kept.
-#[derive(Default, Serialize, Deserialize)]
-struct Written {
+#[derive(Serialize, Deserialize)]
+pub struct Written {
     #[serde(flatten)]
     other: Map<String, Value>,
-    #[serde(default)]
-    groups: Vec<Group>,
+    #[serde(default, deserialize_with = "As::<DefaultOnNull>::deserialize")]
+    pub groups: Vec<Group>,
+}
+
+impl Default for Written {
+    fn default() -> Self {
+        Self {
+            other: Map::from_iter([("version".into(), 1.into())]),
+            groups: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +43,19 @@ pub struct Group {
     #[serde(flatten)]
     other: Map<String, Value>,
 }
+
+/// What is wrong with the file, in the words of reflect's browser.
+#[derive(Debug, Display)]
+pub enum Malformed {
+    #[strum(to_string = "compress-queue.yaml is not a mapping")]
+    NoMapping,
+    #[strum(
+        to_string = "compress-queue.yaml is malformed: see line {line}; it needs a list of `groups`, each with a list of `ids`"
+    )]
+    At { line: u64 },
+}
+
+impl std::error::Error for Malformed {}
 
 pub struct CompressQueue {
     path: PathBuf,
@@ -41,25 +68,60 @@ impl CompressQueue {
         }
     }
 
-    fn load(&self) -> Result<Written> {
-        let text = disk::read_text(&self.path, MAX_BYTES)?.unwrap_or_default();
-        match serde_saphyr::from_str::<Option<Written>>(text::without_bom(&text)) {
-            Ok(written) => Ok(written.unwrap_or_default()),
-            Err(error) => bail!(
-                "{} is malformed at line {}; it needs a list of `groups`, each with a list of `ids`",
-                self.path.display(),
-                error.location().map_or(1, |place| place.line())
-            ),
+    /// As reflect reads it, which takes an empty file for a damaged one.
+    pub fn load_strictly(&self) -> Result<Written> {
+        if !self.path.exists() {
+            return Ok(Written::default());
         }
+        Ok(self.parse()?.ok_or(Malformed::NoMapping)?)
+    }
+
+    fn load(&self) -> Result<Written> {
+        Ok(self.parse()?.unwrap_or_default())
+    }
+
+    /// `None` if there is no file, or nothing in it.
+    fn parse(&self) -> Result<Option<Written>> {
+        let text = disk::read_text(&self.path, MAX_BYTES)?.unwrap_or_default();
+        let text = text::without_bom(&text);
+        let parsed = serde_saphyr::from_str(text).map_err(|error| {
+            let line = error.location().map_or(1, |place| place.line());
+            match serde_saphyr::from_str::<Value>(text) {
+                Ok(other) if !other.is_object() => Malformed::NoMapping,
+                _ => Malformed::At { line },
+            }
+        });
+        parsed.with_context(|| disk::cannot_read(&self.path))
+    }
+
+    fn save(&self, written: &Written) -> Result<()> {
+        let text = serde_saphyr::to_string(written).context("cannot write YAML")?;
+        disk::replace_through_links(&self.path, text.as_bytes())
     }
 
     pub fn pending(&self) -> Result<Vec<Group>> {
         let mut groups = self.load()?.groups;
-        groups.retain(|group| {
-            let status = group.other.get("status").and_then(Value::as_str);
-            status.is_none_or(|status| status.eq_ignore_ascii_case("pending"))
-        });
+        groups.retain(Group::is_pending);
         Ok(groups)
+    }
+
+    /// Adds a group unless the same one waits, and returns how many there are.
+    pub fn add(&self, ids: &[String], now: Time) -> Result<usize> {
+        let mut written = self.load_strictly()?;
+        let is_the_same = |group: &Group| {
+            group.is_pending() && BTreeSet::from_iter(&group.ids) == BTreeSet::from_iter(ids)
+        };
+        if !written.groups.iter().any(is_the_same) {
+            written.groups.push(Group {
+                ids: ids.to_vec(),
+                other: Map::from_iter([
+                    ("queued_at".into(), clock::stamp(now).into()),
+                    ("status".into(), PENDING.into()),
+                ]),
+            });
+            self.save(&written)?;
+        }
+        Ok(written.groups.len())
     }
 
     /// Takes groups out. The file is read again, since reflect's browser adds to it with no lock.
@@ -69,12 +131,36 @@ impl CompressQueue {
         }
         let mut written = self.load()?;
         written.groups.retain(|group| !done.contains(group));
-        let text = serde_saphyr::to_string(&written).context("cannot write YAML")?;
-        disk::replace_through_links(&self.path, text.as_bytes())
+        self.save(&written)
+    }
+
+    /// Takes a note out of its groups, and drops those that it leaves with fewer than two.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        let mut written = self.load()?;
+        let before = written.groups.clone();
+        written.groups.retain_mut(|group| {
+            let count = group.ids.len();
+            group.ids.retain(|other| other != id);
+            group.ids.len() >= count.min(2)
+        });
+        if written.groups == before {
+            return Ok(());
+        }
+        self.save(&written)
     }
 }
 
 impl Group {
+    /// Names it in few characters, however many notes it has.
+    pub fn key(&self) -> String {
+        text::digest(self.ids.join("\n"), 16)
+    }
+
+    fn is_pending(&self) -> bool {
+        let status = self.other.get("status").and_then(Value::as_str);
+        status.is_none_or(|status| status.eq_ignore_ascii_case(PENDING))
+    }
+
     /// Those of its notes that are still in use.
     pub fn cards<'a>(&self, index: &'a Index) -> Vec<&'a Card> {
         let mut cards: Vec<_> = index.cards().iter().collect();
