@@ -138,7 +138,7 @@ pub enum Command {
         #[command(flatten)]
         notes: Ids,
         /// Kept in the note
-        #[arg(long, default_value = "retired by hand")]
+        #[arg(long, default_value = ops::RETIRED_BY_HAND)]
         reason: String,
     },
     Tidy(tidy::Arguments),
@@ -321,7 +321,7 @@ fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()>
         rule_before_editor = views::show(app, name).map(|note| note.rule).ok();
         editor::edit(app, name)?
     } else {
-        Some(ops::words::reword(app, name, words)?)
+        Some(ops::words::reword(app, name, words, None)?)
     };
     screen.report(&edited, |screen, edited| match edited {
         Some(changed) => {

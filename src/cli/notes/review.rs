@@ -73,7 +73,7 @@ fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
         let done = match choice {
             Choice::Skip | Choice::Quit => return Ok(choice),
             Choice::Accept => ops::notes::accept(app, slice::from_ref(&name)).map(|_| "Accepted."),
-            Choice::Refuse => ops::notes::retire(app, slice::from_ref(&name), "refused in review")
+            Choice::Refuse => ops::notes::retire(app, slice::from_ref(&name), ops::notes::REFUSED)
                 .map(|_| "Refused."),
             Choice::Edit => editor::edit(app, path).map(|_| ""),
         };

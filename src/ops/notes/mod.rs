@@ -1,9 +1,11 @@
 //! A person's changes to the notes.
 
+pub mod action;
 mod desk;
 pub mod guards;
 #[cfg(feature = "mcp")]
 pub mod propose;
+pub mod reflect;
 pub mod share;
 pub mod tidy;
 pub mod words;
@@ -26,6 +28,10 @@ use crate::notes::{amend, merge};
 use crate::views;
 pub use desk::Changed;
 use desk::{Desk, Named, at_desk};
+
+/// The reasons that a note is retired with, where the person gives none.
+pub const RETIRED_BY_HAND: &str = "retired by hand";
+pub const REFUSED: &str = "refused in review";
 
 /// Puts held or retired notes into use, and carries out what they propose.
 pub fn accept(app: &App, names: &[String]) -> Result<Vec<Changed>> {
@@ -54,23 +60,27 @@ fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> {
 
 /// Takes notes out of use, or refuses what they propose.
 pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| {
+        retire_all(desk, &desk.named(names)?, &app.scrubber.clean(reason))
+    })
+}
+
+fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<Vec<Changed>> {
     let retirement = Retirement {
         by: RetiredBy::Person,
-        reason: &app.scrubber.clean(reason),
+        reason,
         at: clock::now(),
     };
-    at_desk(app, |desk| {
-        let mut changed = Vec::new();
-        for named in desk.named(names)? {
-            let found = desk.read(&named)?;
-            desk.owe_reindex()?;
-            let path = desk.notes.retire(&found.id, found.note, &retirement)?;
-            let mut report = desk.report(&path)?;
-            report.note.id = found.id;
-            changed.push(report);
-        }
-        Ok(changed)
-    })
+    let mut changed = Vec::new();
+    for named in notes {
+        let found = desk.read(named)?;
+        desk.owe_reindex()?;
+        let path = desk.notes.retire(&found.id, found.note, &retirement)?;
+        let mut report = desk.report(&path)?;
+        report.note.id = found.id;
+        changed.push(report);
+    }
+    Ok(changed)
 }
 
 pub fn pin(app: &App, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::desk::{Changed, at_desk};
@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::model::lesson::{Lesson, Provenance};
-use crate::notes::amend::{self, Words};
+use crate::notes::amend::{self, Stale, Words};
 use crate::notes::card::Standing;
 use crate::notes::draft::{Change, Draft, SENTENCE_CHARS};
 use crate::notes::front::PERSON;
@@ -80,16 +80,23 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> 
     })
 }
 
-pub fn reword(app: &App, name: &str, typed: &Words) -> Result<Changed> {
+/// With a version, only if the file is still that one.
+pub fn reword(app: &App, name: &str, typed: &Words, version: Option<&str>) -> Result<Changed> {
     let checked =
         |typed: &Option<String>, what| typed.as_ref().map(|it| line(app, it, what)).transpose();
     let words = Words {
         rule: checked(&typed.rule, "rule")?,
         title: checked(&typed.title, "title")?,
-        applies_when: checked(&typed.applies_when, "`applies_when`")?,
+        applies_when: match typed.applies_when.as_deref() {
+            Some("") => Some(String::new()),
+            _ => checked(&typed.applies_when, "`applies_when`")?,
+        },
     };
     at_desk(app, |desk| {
         let note = desk.find(name)?.note;
+        if version.is_some_and(|seen| seen != note::version_of(&note.text)) {
+            bail!(Stale(note.path));
+        }
         desk.owe_reindex()?;
         amend::reword(&mut desk.notes, &note, &words, clock::now())?;
         desk.report(&note.path)

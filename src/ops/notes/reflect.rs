@@ -1,0 +1,142 @@
+//! The changes that reflect's browser offers. They are our own operations, with its refusals and its
+//! file names.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use strum::Display;
+
+use super::desk::{Desk, at_desk};
+use super::{RETIRED_BY_HAND, accept_all, retire_all};
+use crate::app::App;
+use crate::base::clock;
+use crate::notes::card::Card;
+use crate::notes::front::Confidence;
+use crate::notes::tidy::compress_queue::CompressQueue;
+use crate::notes::{amend, sidecar_of, stem_of};
+
+/// Scripts may match on these words.
+#[derive(Debug, Display)]
+pub enum Refusal {
+    #[strum(to_string = "unknown memory: {0}")]
+    Unknown(String),
+    #[strum(to_string = "not in archive: {0}")]
+    NotInArchive(String),
+    #[strum(to_string = "archive already contains {0}")]
+    TakenInArchive(String),
+    #[strum(to_string = "a live note already occupies {0}")]
+    TakenInUse(String),
+    #[strum(to_string = "destination sidecar already exists: {0}")]
+    SidecarTaken(String),
+    #[strum(to_string = "confidence must be one of ('high', 'medium', 'low')")]
+    NoConfidence,
+    #[strum(to_string = "note has no frontmatter to edit")]
+    NoFrontMatter,
+    #[strum(to_string = "compress needs at least two live memories")]
+    TooFew,
+}
+
+impl std::error::Error for Refusal {}
+
+/// A note whose own id has gone to a namesake in another folder is found by that too.
+fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Option<&'a Card> {
+    let there = || {
+        desk.notes
+            .index()
+            .cards()
+            .iter()
+            .filter(|it| lies_there(it))
+    };
+    let by_id = there().find(|card| card.id.0 == id);
+    by_id.or_else(|| there().find(|card| card.own_id == id))
+}
+
+fn in_use<'a>(desk: &'a Desk<'_>, id: &str) -> Result<&'a Card, Refusal> {
+    find(desk, id, Card::is_in_documents).ok_or_else(|| Refusal::Unknown(id.into()))
+}
+
+/// Fails unless the note and its sidecar can keep their names in `folder`.
+fn check_names(note: &Path, folder: &Path, taken: fn(String) -> Refusal) -> Result<(), Refusal> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
+    let destination = folder.join(name(note));
+    if destination.exists() {
+        return Err(taken(name(note)));
+    }
+    let sidecar = sidecar_of(&destination);
+    if sidecar_of(note).exists() && sidecar.exists() {
+        return Err(Refusal::SidecarTaken(name(&sidecar)));
+    }
+    Ok(())
+}
+
+pub fn archive(app: &App, id: &str) -> Result<()> {
+    at_desk(app, |desk| {
+        let card = in_use(desk, id)?;
+        let (named, path) = (desk.name(card), desk.notes.index().path(card));
+        check_names(&path, &app.notebook.archived(), Refusal::TakenInArchive)?;
+        // First, so that a queue which cannot be read leaves the note where it is.
+        CompressQueue::of(&app.notebook).forget(id)?;
+        for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
+            desk.notes.rename(&changed.note.path, &stem_of(&path))?;
+        }
+        Ok(())
+    })
+}
+
+pub fn restore(app: &App, id: &str) -> Result<()> {
+    at_desk(app, |desk| {
+        let Some(card) = find(desk, id, Card::is_in_archive) else {
+            bail!(Refusal::NotInArchive(id.into()));
+        };
+        let (named, path) = (desk.name(card), desk.notes.index().path(card));
+        check_names(&path, &app.notebook.documents(), Refusal::TakenInUse)?;
+        for changed in accept_all(desk, &[named])? {
+            desk.notes.rename(&changed.note.path, &stem_of(&path))?;
+        }
+        Ok(())
+    })
+}
+
+pub fn rate(app: &App, id: &str, word: Confidence) -> Result<()> {
+    at_desk(app, |desk| {
+        let mut note = desk.notes.index().read(in_use(desk, id)?)?;
+        if !note.has_front_matter() {
+            bail!(Refusal::NoFrontMatter);
+        }
+        desk.owe_reindex()?;
+        amend::rate(&mut desk.notes, &mut note, word)
+    })
+}
+
+pub struct Queued {
+    pub ids: Vec<String>,
+    /// In the whole queue.
+    pub groups: usize,
+}
+
+/// Queues notes for `notes tidy` to merge. Unknown and repeated ids are dropped.
+pub fn queue_group(app: &App, asked: Vec<String>) -> Result<Queued> {
+    at_desk(app, |desk| {
+        let mut ids = Vec::new();
+        for id in asked {
+            if !ids.contains(&id) && in_use(desk, &id).is_ok() {
+                ids.push(id);
+            }
+        }
+        if ids.len() < 2 {
+            bail!(Refusal::TooFew);
+        }
+        let groups = CompressQueue::of(&app.notebook).add(&ids, clock::now())?;
+        Ok(Queued { ids, groups })
+    })
+}
+
+/// Takes the waiting group that has this key out of the queue.
+pub fn unqueue_group(app: &App, key: &str) -> Result<()> {
+    at_desk(app, |_| {
+        let queue = CompressQueue::of(&app.notebook);
+        let mut groups = queue.pending()?;
+        groups.retain(|group| group.key() == key);
+        queue.remove(&groups)
+    })
+}
