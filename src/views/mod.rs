@@ -1,7 +1,9 @@
 //! What a person can ask, answered as typed values. The command line and the browser only show them.
 
+pub mod browse;
 pub mod config;
 pub mod cost;
+pub mod dashboard;
 pub mod doctor;
 pub mod explain;
 pub mod guards;

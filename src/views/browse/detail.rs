@@ -1,0 +1,127 @@
+//! One note, with its evidence and its history.
+
+use anyhow::Result;
+
+use super::library::Library;
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::model::event::NoteEvent;
+use crate::model::names::NoteId;
+use crate::notes::card::{Card, Standing};
+use crate::notes::front::Front;
+use crate::views::notes::{self, Evidence, NoteView};
+use crate::views::stats;
+
+/// The most sessions of each kind that a history tells of.
+const TOLD: usize = 30;
+
+pub struct Detail {
+    pub note: NoteView,
+    pub key_insight: String,
+    pub tags: Vec<String>,
+    /// Markdown.
+    pub body: String,
+    /// Oldest first.
+    pub history: Vec<Step>,
+}
+
+pub struct Step {
+    pub at: Option<Time>,
+    pub what: Happening,
+}
+
+pub enum Happening {
+    /// Either is empty where the note does not say.
+    Written {
+        by: String,
+        session: String,
+    },
+    Proved {
+        session: String,
+    },
+    Event {
+        event: NoteEvent,
+        session: String,
+    },
+    Edited,
+    Gained(NoteId),
+    Retired {
+        reason: String,
+    },
+    Succeeded(NoteId),
+}
+
+pub fn detail(app: &App, library: &Library, card: &Card) -> Result<Detail> {
+    let index = &library.index;
+    let note = index.read(card)?;
+    let front = &note.front;
+    Ok(Detail {
+        note: NoteView {
+            events: stats::of_note(app, index, card).ok(),
+            evidence: Some(Evidence::of(front)),
+            ..notes::view_of(app, index, card, Some(&note))
+        },
+        key_insight: app.scrubber.clean(&front.lesson.key_insight),
+        tags: card.tags().map(str::to_owned).collect(),
+        body: app.scrubber.clean(note.body()),
+        history: history(app, card, front),
+    })
+}
+
+fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
+    let step = |at, what| Step { at, what };
+    let written = Happening::Written {
+        by: front.writer.clone(),
+        session: front.session_id.clone(),
+    };
+    let mut steps = vec![step(Some(card.created), written)];
+    let mut proofs = front.sessions();
+    proofs.retain(|session| *session != front.session_id);
+    for session in newest(proofs) {
+        steps.push(step(None, Happening::Proved { session }));
+    }
+    for id in newest(front.merged_from.clone()) {
+        steps.push(step(None, Happening::Gained(NoteId(id))));
+    }
+
+    let mut dated = events(app, &card.id);
+    if !front.edited_by.is_empty() {
+        // A later proof sets the same time, so it is only known not to be later than that.
+        let at = clock::parse(&front.updated).filter(|_| front.proofs() == 1);
+        dated.push(step(at, Happening::Edited));
+    }
+    dated.sort_by_key(|step| step.at);
+    steps.extend(dated);
+
+    if card.standing > Standing::Quarantined {
+        let reason = app.scrubber.clean(&front.retired_reason);
+        steps.push(step(front.retired_at(), Happening::Retired { reason }));
+    }
+    let links = card.links();
+    if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
+        steps.push(step(None, Happening::Succeeded(id.clone())));
+    }
+    steps
+}
+
+/// That a note was given is only counted, since that happens in nearly every session.
+fn events(app: &App, id: &NoteId) -> Vec<Step> {
+    let mut steps = Vec::new();
+    // The log only informs, so a note is shown without it too.
+    let _ = app.state.events.each_row(|row| {
+        if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught) && row.notes.contains(id) {
+            steps.push(Step {
+                at: Some(row.ts),
+                what: Happening::Event {
+                    event: row.event,
+                    session: row.session,
+                },
+            });
+        }
+    });
+    newest(steps)
+}
+
+fn newest<T>(mut all: Vec<T>) -> Vec<T> {
+    all.split_off(all.len().saturating_sub(TOLD))
+}

@@ -1,0 +1,89 @@
+//! The projects and tags that there are to choose from.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::library::Library;
+use crate::base::platform;
+use crate::base::project::Project;
+use crate::notes::card::Standing;
+
+/// The most that are offered. Any other can be typed.
+const OFFERED: usize = 100;
+
+/// Each project's name, with the roots that its notes give. reflect's notes give none.
+pub fn projects(library: &Library) -> BTreeMap<String, Vec<&Path>> {
+    let mut seen = HashSet::new();
+    let mut projects = BTreeMap::<String, Vec<&Path>>::new();
+    for card in library.index.cards() {
+        if let Some(project) = &card.project
+            && seen.insert((&project.id, card.root().map(Path::as_os_str)))
+        {
+            let roots = projects.entry(project.id.to_lowercase()).or_default();
+            roots.extend(card.root());
+            roots.sort();
+        }
+    }
+    projects
+}
+
+/// What to type for each project: its name, or its roots where several have that name.
+pub fn project_choices(library: &Library) -> Vec<String> {
+    let mut choices = Vec::new();
+    for (name, roots) in projects(library) {
+        if roots.len() > 1 {
+            choices.extend(roots.into_iter().map(platform::tilde));
+        } else {
+            choices.push(name);
+        }
+    }
+    choices.truncate(OFFERED);
+    choices
+}
+
+/// The folder that a typed project means: a path, or the name of a project that has notes.
+pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
+    let typed = typed.trim();
+    let path = platform::expand_home(typed);
+    if path.is_absolute() {
+        return platform::typed_folder(&path);
+    }
+    match projects(library)
+        .get(&typed.to_lowercase())
+        .map(Vec::as_slice)
+    {
+        Some([root]) => Ok(root.to_path_buf()),
+        // Its notes go by the name alone, so any folder of that name stands for it.
+        Some([]) => Ok(Path::new("/").join(typed)),
+        Some(_) => bail!("several projects are called `{typed}`; give the path of one"),
+        None => bail!("no project is called `{typed}`; give its folder, starting with / or ~"),
+    }
+}
+
+/// Where a person wants a note to apply. `None` is every project, which has to be asked for.
+pub fn place(library: &Library, typed: &str, is_global: bool) -> Result<Option<Project>> {
+    match (typed.trim().is_empty(), is_global) {
+        (true, true) => Ok(None),
+        (false, false) => Ok(Some(Project::of(&folder_of(library, typed)?))),
+        _ => bail!("either name a project, or choose every project"),
+    }
+}
+
+/// The commonest first.
+pub fn tags(library: &Library) -> Vec<&str> {
+    let mut counts = HashMap::<&str, usize>::new();
+    for tag in library.index.cards().iter().flat_map(|card| card.tags()) {
+        *counts.entry(tag).or_default() += 1;
+    }
+    let mut tags = Vec::from_iter(counts);
+    tags.sort_unstable_by_key(|(tag, count)| (Reverse(*count), *tag));
+    tags.into_iter().take(OFFERED).map(|(tag, _)| tag).collect()
+}
+
+pub fn held_count(library: &Library) -> usize {
+    let cards = library.index.cards().iter();
+    cards.filter(|card| card.standing == Standing::Held).count()
+}

@@ -1,0 +1,78 @@
+//! The notes as a person leafs through them: filtered, in pages, and each with its story.
+
+pub mod criteria;
+pub mod detail;
+pub mod editable;
+pub mod facets;
+pub mod graph;
+pub mod library;
+pub mod lineage;
+pub mod snippet;
+
+use super::notes::{self, NoteView};
+use crate::app::App;
+use crate::notes::card::Card;
+use crate::notes::terms::Term;
+use library::Library;
+use snippet::Piece;
+
+const PAGE_SIZE: usize = 25;
+
+/// One page of a list.
+pub struct Page<'a, T> {
+    pub items: &'a [T],
+    /// From 1.
+    pub number: usize,
+    pub last: usize,
+}
+
+impl<'a, T> Page<'a, T> {
+    /// A number past either end gives the nearest page, since a list may shrink under its reader.
+    pub fn of(all: &'a [T], number: usize) -> Self {
+        let last = all.len().div_ceil(PAGE_SIZE).max(1);
+        let number = number.clamp(1, last);
+        Self {
+            items: all.chunks(PAGE_SIZE).nth(number - 1).unwrap_or_default(),
+            number,
+            last,
+        }
+    }
+}
+
+/// A note in a list.
+pub struct Listed {
+    pub note: NoteView,
+    pub tags: Vec<String>,
+    /// Empty unless it was searched for.
+    pub snippet: Vec<Piece>,
+}
+
+/// `terms` are those of the search that found it, if one did.
+pub fn listed(app: &App, library: &Library, card: &Card, terms: &[Term]) -> Listed {
+    let note = library.index.read(card).ok();
+    Listed {
+        note: notes::view_of(app, &library.index, card, note.as_ref()),
+        tags: card.tags().map(str::to_owned).collect(),
+        snippet: note.map_or(Vec::new(), |note| snippet::of(&note, terms, &app.scrubber)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Page;
+
+    #[test]
+    fn any_number_gives_a_page() {
+        for (count, asked, expected) in [
+            (0, 1, (1, 1, 0)),
+            (25, 2, (1, 1, 25)),
+            (26, 0, (1, 2, 25)),
+            (26, 2, (2, 2, 1)),
+            (26, usize::MAX, (2, 2, 1)),
+        ] {
+            let all = vec![(); count];
+            let page = Page::of(&all, asked);
+            assert_eq!((page.number, page.last, page.items.len()), expected);
+        }
+    }
+}
