@@ -11,6 +11,7 @@ pub mod notes;
 pub mod queue;
 pub mod quota;
 pub mod recall;
+pub mod reflect;
 pub mod replay;
 pub mod slice;
 pub mod stats;
