@@ -18,6 +18,7 @@ mod queue;
 mod recall;
 mod run;
 mod screen;
+mod serve;
 mod slice;
 mod status;
 mod sweep;
@@ -118,6 +119,8 @@ enum Command {
     /// Serve this folder's notes to an agent, over MCP on stdin and stdout
     #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
     Mcp,
+    /// Show the notes, the review inbox and the drain in a web browser
+    Serve(serve::Arguments),
     /// See and check the settings
     #[command(subcommand)]
     Config(config::Command),
@@ -237,6 +240,7 @@ fn dispatch(
         Some(Command::Guards(command)) => guards::run(command, context)?,
         Some(Command::Model(command)) => model::run(&command, context)?,
         Some(Command::Mcp) => mcp::run(context)?,
+        Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,
         Some(Command::Install(arguments)) => install::install(arguments, context)?,

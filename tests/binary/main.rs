@@ -43,6 +43,7 @@ mod request;
 mod reversals;
 mod review;
 mod screens;
+mod serve;
 mod settings;
 mod sharing;
 mod soak;

@@ -1,0 +1,211 @@
+//! Who may ask what. Every request passes here before it is routed.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::body::{self, Body, HttpBody};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{HOST, ORIGIN};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use axum::middleware::Next;
+use axum::response::{Html, IntoResponse, Response};
+use axum::serve::IncomingStream;
+use tokio::net::TcpListener;
+
+use super::call::Failure;
+use super::site::Site;
+use super::{html, owner};
+use crate::base::text;
+
+pub const MAX_BODY_BYTES: usize = 512 << 10;
+
+/// On every reply. A page may load our own script and style sheet, and nothing else.
+const HEADERS: [(&str, &str); 7] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("cache-control", "no-store"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("referrer-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("x-dns-prefetch-control", "off"),
+    ("x-frame-options", "DENY"),
+];
+
+/// How other users of the machine are kept out.
+pub enum Admission {
+    /// Only the connections of our own user are served.
+    Owner,
+    /// Every path begins with it. A cookie would also be sent to other users' ports.
+    Token(String),
+}
+
+impl Admission {
+    pub fn by_new_token() -> Result<Self> {
+        let mut random = [0; 16];
+        getrandom::fill(&mut random)?;
+        Ok(Self::Token(hex::encode(random)))
+    }
+
+    /// What stands before every path.
+    pub fn prefix(&self) -> String {
+        match self {
+            Self::Owner => String::new(),
+            Self::Token(token) => format!("/{token}"),
+        }
+    }
+
+    /// The address without its token, if the client may come in.
+    fn admit(&self, peer: Peer, uri: &Uri) -> Result<Uri, Failure> {
+        let Self::Token(token) = self else {
+            let refusal = || Failure::forbidden("another user's connection");
+            return peer.is_ours.then(|| uri.clone()).ok_or_else(refusal);
+        };
+        let whole = uri.path_and_query().map_or("", |it| it.as_str());
+        let given = whole
+            .get(1..)
+            .and_then(|it| it.split_at_checked(token.len()));
+        // As digests, so that the time that it takes says nothing of the token.
+        let admitted = given.filter(|(given, rest)| {
+            text::digest(given, 64) == text::digest(token, 64) && rest.starts_with('/')
+        });
+        let rest = admitted.and_then(|(_, rest)| rest.parse().ok());
+        rest.ok_or_else(|| Failure::forbidden("use the whole address that `serve` printed"))
+    }
+}
+
+/// What is known of a connection.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    is_ours: bool,
+}
+
+impl Connected<IncomingStream<'_, TcpListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, TcpListener>) -> Self {
+        let server = stream.io().local_addr();
+        Self {
+            is_ours: server.is_ok_and(|server| owner::is_ours(*stream.remote_addr(), server)),
+        }
+    }
+}
+
+pub async fn guard(
+    State(site): State<Arc<Site>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let method = request.method().clone();
+    // Without the query, which may hold a prompt.
+    let path = request
+        .uri()
+        .path()
+        .replacen(&site.admission.prefix(), "", 1);
+    let mut response = match checked(&site, peer, request).await {
+        Ok(request) if [Method::GET, Method::POST].contains(&method) => next.run(request).await,
+        Ok(_) => (
+            StatusCode::NOT_IMPLEMENTED,
+            Html(html::unsupported(&method).0),
+        )
+            .into_response(),
+        Err(failure) => failure.into_response(),
+    };
+    for (name, value) in HEADERS {
+        let value = HeaderValue::from_static(value);
+        response.headers_mut().insert(name, value);
+    }
+    // An open page asks for this all the time.
+    if path != "/live" {
+        let (path, status) = (text::shorten(&path, 200), response.status().as_u16());
+        (site.options.log)(&format!("{method} {path} {status}"));
+    }
+    response
+}
+
+/// The request as it is to be routed, with all of its body.
+async fn checked(site: &Site, peer: Peer, request: Request) -> Result<Request, Failure> {
+    let (mut head, body) = request.into_parts();
+    head.uri = site.admission.admit(peer, &head.uri)?;
+    let is_post = head.method == Method::POST;
+    check_headers(&head.headers, is_post, head.uri.path())?;
+    if is_post && site.options.is_read_only {
+        return Err(Failure::read_only());
+    }
+    let too_large = || {
+        let message = format!("the body is over the limit of {MAX_BODY_BYTES} bytes");
+        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    };
+    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    let bytes = body::to_bytes(body, MAX_BODY_BYTES).await;
+    Ok(Request::from_parts(
+        head,
+        Body::from(bytes.map_err(|_| too_large())?),
+    ))
+}
+
+/// Keeps out the pages of other sites. Ports are not compared with ours, so a forward works.
+fn check_headers(headers: &HeaderMap, is_post: bool, path: &str) -> Result<(), Failure> {
+    let host = headers.get(HOST).and_then(|it| it.to_str().ok());
+    let Some(host) = host.filter(|host| is_loopback(host)) else {
+        return Err(Failure::forbidden("non-loopback Host"));
+    };
+    let origin = headers.get(ORIGIN).map(HeaderValue::as_bytes);
+    let own_origin = format!("http://{host}");
+    if origin.is_some_and(|origin| !origin.eq_ignore_ascii_case(own_origin.as_bytes())) {
+        return Err(Failure::forbidden("foreign Origin"));
+    }
+    // A form cannot set a header, and its browser vouches for it with `Origin`.
+    let is_own_form = origin.is_some() && !path.starts_with("/api/");
+    let has_the_header = headers.get("x-reflect").is_some_and(|it| !it.is_empty());
+    if is_post && !is_own_form && !has_the_header {
+        return Err(Failure::forbidden("missing X-Reflect header"));
+    }
+    Ok(())
+}
+
+fn is_loopback(host: &str) -> bool {
+    let authority = host.parse::<Authority>().ok();
+    let Some(authority) = authority.filter(|_| !host.contains('@')) else {
+        return false;
+    };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_loopback;
+
+    #[test]
+    fn only_this_machines_own_names_are_loopback() {
+        for host in [
+            "127.0.0.1",
+            "127.0.0.1:9",
+            "LocalHost:1",
+            "[::1]",
+            "[::1]:8377",
+        ] {
+            assert!(is_loopback(host), "{host}");
+        }
+        for host in [
+            "",
+            "example.com",
+            "localhost.example.com",
+            "127.0.0.1.example.com:8377",
+            "example.com@localhost",
+            "localhost@example.com",
+            "localhost/x",
+            "0.0.0.0",
+            "[::]",
+        ] {
+            assert!(!is_loopback(host), "{host}");
+        }
+    }
+}

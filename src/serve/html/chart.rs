@@ -1,0 +1,71 @@
+//! A bar chart by day.
+
+use chrono::NaiveDate;
+use maud::{Markup, html};
+
+/// In the picture's own units. The style sheet stretches it to fit.
+const HEIGHT: f64 = 100.0;
+const DAY_WIDTH: usize = 10;
+/// So that a small value is not taken for none.
+const LEAST_HEIGHT: f64 = 2.0;
+
+pub struct Bar {
+    pub day: NaiveDate,
+    /// From the bottom up, each with its class.
+    pub parts: Vec<(&'static str, f64)>,
+    /// The values in words.
+    pub label: String,
+}
+
+impl Bar {
+    fn total(&self) -> f64 {
+        self.parts.iter().map(|(_, value)| value).sum()
+    }
+}
+
+pub fn by_day(caption: &Markup, bars: &[Bar]) -> Markup {
+    let highest = bars.iter().max_by(|a, b| a.total().total_cmp(&b.total()));
+    let highest = highest.filter(|bar| bar.total() > 0.0);
+    let summary = highest.map_or("Nothing on these days".into(), |bar| {
+        format!("Most on {}: {}", name(bar.day), bar.label)
+    });
+    let view = format!("0 0 {} {HEIGHT}", bars.len() * DAY_WIDTH);
+    html! {
+        figure.chart {
+            figcaption { (caption) }
+            svg viewBox=(view) preserveAspectRatio="none" role="img" aria-label=(summary) {
+                @if let Some(highest) = highest {
+                    @for (position, bar) in bars.iter().enumerate() {
+                        (stack(bar, position * DAY_WIDTH, HEIGHT / highest.total()))
+                    }
+                }
+            }
+            @if let (Some(first), Some(last)) = (bars.first(), bars.last()) {
+                div.axis { span { (name(first.day)) } span { (name(last.day)) } }
+            }
+            p.faint { (summary) }
+        }
+    }
+}
+
+fn stack(bar: &Bar, left: usize, scale: f64) -> Markup {
+    let mut top = HEIGHT;
+    let mut boxes = Vec::new();
+    for &(class, value) in bar.parts.iter().filter(|(_, value)| *value > 0.0) {
+        let height = (value * scale).max(LEAST_HEIGHT);
+        top -= height;
+        boxes.push((class, format!("{top:.1}"), format!("{height:.1}")));
+    }
+    html! {
+        g {
+            title { (name(bar.day)) ": " (bar.label) }
+            @for (class, top, height) in boxes {
+                rect class=(class) x=(left + 1) y=(top) width=(DAY_WIDTH - 2) height=(height) {}
+            }
+        }
+    }
+}
+
+fn name(day: NaiveDate) -> String {
+    day.format("%-d %b").to_string()
+}

@@ -1,0 +1,111 @@
+//! The browser: pages for a person, and reflect's routes for scripts. A request passes [`guard`], and
+//! is answered on a thread that may block, by code that only shows views and calls operations.
+
+mod api;
+mod call;
+mod guard;
+mod html;
+mod owner;
+mod site;
+
+use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use axum::{Router, middleware};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use crate::config::Flags;
+use call::{Blocking, Failure};
+use guard::{Admission, Peer};
+use site::Site;
+
+/// Requests past this many wait their turn.
+const MAX_THREADS: usize = 16;
+
+pub struct Options {
+    pub address: SocketAddr,
+    pub flags: Flags,
+    pub repo: Option<PathBuf>,
+    pub is_read_only: bool,
+    pub wants_token: bool,
+    /// Is given a line for each request.
+    pub log: fn(&str),
+}
+
+pub struct Server {
+    listener: TcpListener,
+    site: Arc<Site>,
+    url: String,
+    /// The page that `--open` leads through, if it needs one.
+    forwarder: OnceLock<NamedTempFile>,
+}
+
+#[derive(Serialize)]
+pub struct Listening {
+    pub folder: PathBuf,
+    pub url: String,
+}
+
+impl Server {
+    pub fn listen(options: Options) -> Result<Self> {
+        let wanted = options.address;
+        let listener = TcpListener::bind(wanted)
+            .with_context(|| format!("cannot listen on {wanted} (--port takes another)"))?;
+        let address = listener.local_addr()?;
+        let admission = if !options.wants_token && owner::can_be_told(address) {
+            Admission::Owner
+        } else {
+            Admission::by_new_token()?
+        };
+        Ok(Self {
+            listener,
+            url: format!("http://{address}{}/", admission.prefix()),
+            site: Arc::new(Site::new(options, admission)),
+            forwarder: OnceLock::new(),
+        })
+    }
+
+    pub fn listening(&self) -> Listening {
+        Listening {
+            folder: self.site.app().notebook.root,
+            url: self.url.clone(),
+        }
+    }
+
+    /// Other users can see a program's arguments, so a token goes by way of a private file.
+    pub fn open_in_browser(&self) -> Result<()> {
+        let mut target = PathBuf::from(&self.url);
+        if matches!(self.site.admission, Admission::Token(_)) {
+            let mut file = NamedTempFile::with_suffix(".html")?;
+            file.write_all(html::forwarder(&self.url).0.as_bytes())?;
+            target = self.forwarder.get_or_init(|| file).path().to_owned();
+        }
+        open::that_detached(target).context("cannot start a web browser")
+    }
+
+    /// Serves until the process is ended. Every change is safe against that at any moment.
+    pub fn run(self) -> Result<()> {
+        let not_found = Blocking(|_| Err(Failure::not_found()));
+        let routes = api::routes()
+            .fallback(not_found)
+            .method_not_allowed_fallback(not_found)
+            .with_state(Arc::clone(&self.site));
+        // Around the routes, since the guard takes the token off the path before one is chosen.
+        let guarded = Router::new()
+            .fallback_service(routes)
+            .layer(middleware::from_fn_with_state(self.site, guard::guard));
+
+        self.listener.set_nonblocking(true)?;
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_all().max_blocking_threads(MAX_THREADS);
+        runtime.build()?.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            let service = guarded.into_make_service_with_connect_info::<Peer>();
+            Ok(axum::serve(listener, service).await?)
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! What the server keeps between requests.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::Options;
+use super::guard::Admission;
+use crate::app::App;
+use crate::config::Config;
+use crate::views::browse::library::{KeptLibrary, Library};
+use crate::views::dashboard::{self, Dashboard};
+
+/// Health also depends on the time and on files elsewhere, so it is assessed again this often.
+const DASHBOARD_LIFE: Duration = Duration::from_secs(30);
+
+pub struct Site {
+    pub options: Options,
+    pub admission: Admission,
+    pub library: KeptLibrary,
+    started: Instant,
+    /// With the stamp that it was made at.
+    dashboard: Mutex<Option<(String, Arc<Dashboard>)>>,
+}
+
+impl Site {
+    pub fn new(options: Options, admission: Admission) -> Self {
+        Self {
+            options,
+            admission,
+            library: KeptLibrary::default(),
+            started: Instant::now(),
+            dashboard: Mutex::default(),
+        }
+    }
+
+    /// The settings are read for each request, since a server may outlive a change to them.
+    pub fn app(&self) -> App {
+        let config = Config::load(self.options.flags.clone());
+        match &self.options.repo {
+            Some(folder) => App::with_notes_in(folder, config),
+            None => App::new(config),
+        }
+    }
+
+    /// Changes when a page may have to be drawn again.
+    pub fn stamp(&self, app: &App, library: &Library) -> String {
+        let period = self.started.elapsed().as_secs() / DASHBOARD_LIFE.as_secs();
+        let (notes, state) = (library.index.fingerprint(), app.state.stamp());
+        format!("{notes:x}-{state:x}-{period}")
+    }
+
+    pub fn dashboard(&self, app: &App, library: &Library, stamp: &str) -> Arc<Dashboard> {
+        let mut kept = self
+            .dashboard
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some((made_at, dashboard)) = kept.as_ref()
+            && made_at == stamp
+        {
+            return Arc::clone(dashboard);
+        }
+        let last = kept.as_ref().map(|(_, last)| &**last);
+        let new = Arc::new(dashboard::dashboard(app, &library.index, last));
+        *kept = Some((stamp.to_owned(), Arc::clone(&new)));
+        new
+    }
+}
