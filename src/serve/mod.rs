@@ -6,6 +6,7 @@ mod call;
 mod guard;
 mod html;
 mod owner;
+mod pages;
 mod site;
 
 use std::io::Write;
@@ -90,7 +91,8 @@ impl Server {
     /// Serves until the process is ended. Every change is safe against that at any moment.
     pub fn run(self) -> Result<()> {
         let not_found = Blocking(|_| Err(Failure::not_found()));
-        let routes = api::routes()
+        let routes = pages::routes()
+            .merge(api::routes())
             .fallback(not_found)
             .method_not_allowed_fallback(not_found)
             .with_state(Arc::clone(&self.site));

@@ -1,0 +1,279 @@
+//! An action on some notes: the page that asks, and the change that follows.
+
+use anyhow::{Result, ensure};
+use axum::http::StatusCode;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::flash::Done;
+use super::frame::{Section, Visit};
+use super::{address, cards, filter};
+use crate::base::text;
+use crate::notes::card::Card;
+use crate::ops::notes::action::{Action, MAX_MERGED, Particulars};
+use crate::serve::call::{Answer, Call, Failure};
+use crate::views::browse::criteria::Criteria;
+use crate::views::browse::{facets, listed};
+
+const LISTED: usize = MAX_MERGED;
+
+#[derive(Deserialize)]
+struct Asked {
+    action: Action,
+    #[serde(default, rename = "id")]
+    ids: Vec<String>,
+    /// All that match the criteria, in place of the ids.
+    #[serde(default)]
+    all: bool,
+    #[serde(default)]
+    back: String,
+    /// The digest of the notes as the person was shown them.
+    seen: Option<String>,
+}
+
+/// What the person has typed or chosen on the page that asks.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Typed {
+    reason: String,
+    /// A project.
+    to: String,
+    global: bool,
+    /// The id of the note that a merge keeps.
+    keep: String,
+}
+
+struct Selection<'a> {
+    asked: Asked,
+    criteria: Criteria,
+    /// Those that the action would change.
+    cards: Vec<&'a Card>,
+    /// How many more were selected.
+    others: usize,
+}
+
+impl<'a> Selection<'a> {
+    fn new(visit: &'a Visit<'_>, asked: Asked, criteria: Criteria) -> Result<Self> {
+        let (mut cards, selected) = if asked.all {
+            let cards = criteria.matches(&visit.library)?.cards;
+            let count = cards.len();
+            (cards, count)
+        } else {
+            let cards = visit
+                .library
+                .newest_first()
+                .filter(|card| asked.ids.contains(&card.id.0));
+            (cards.collect(), asked.ids.len())
+        };
+        cards.retain(|card| asked.action.applies_to(card));
+        Ok(Self {
+            others: selected.saturating_sub(cards.len()),
+            asked,
+            criteria,
+            cards,
+        })
+    }
+
+    fn back(&self) -> &str {
+        address::own_or(&self.asked.back, "notes")
+    }
+
+    /// Why the action cannot be done, if that is so.
+    fn obstacle(&self) -> Option<String> {
+        let is_a_merge = self.asked.action == Action::Merge;
+        Some(match self.cards.len() {
+            0 if self.others == 0 => "No note is selected. Tick some, or tick “Select all”.".into(),
+            0 => "This would change none of the selected notes. It may have been done already."
+                .into(),
+            1 if is_a_merge => "A merge needs at least two notes that are in use.".into(),
+            count if is_a_merge && count > MAX_MERGED => {
+                format!("No more than {MAX_MERGED} notes can be merged at once.")
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Changes when any of the notes does.
+fn digest(cards: &[&Card]) -> String {
+    let stamps = cards.iter().map(|card| card.stamp);
+    format!("{:x}", stamps.fold(0, u64::wrapping_add))
+}
+
+pub fn verb(action: Action) -> &'static str {
+    match action {
+        Action::Accept => "Accept",
+        Action::Refuse => "Refuse",
+        Action::Pin => "Pin",
+        Action::Unpin => "Unpin",
+        Action::Move => "Move",
+        Action::Merge => "Merge",
+        Action::Retire => "Retire",
+        Action::Restore => "Restore",
+        Action::Unguard => "Unguard",
+    }
+}
+
+fn effect(action: Action) -> &'static str {
+    match action {
+        Action::Accept => {
+            "Agents are told these from now on, and what they propose is carried out."
+        }
+        Action::Refuse => "A refused note is kept among the retired, and can be restored.",
+        Action::Pin => "A pinned note is the first to be given when a session starts.",
+        Action::Unpin => "The notes stay in use, and are given by their rank.",
+        Action::Move => "A note is given only in its own project, unless it is for every project.",
+        Action::Merge => {
+            "Choose the one to keep. It gains the proofs of the others, which go out of use."
+        }
+        Action::Retire => "No agent is told a retired note. It is kept, and can be restored.",
+        Action::Restore => "Agents are told these again.",
+        Action::Unguard => "The rule is still told, but no longer stops a call.",
+    }
+}
+
+/// Acts on one note without asking, provided that it is still as it was shown.
+pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
+    let key = match action {
+        Action::Accept => Some("a"),
+        Action::Refuse => Some("r"),
+        _ => None,
+    };
+    html! {
+        form method="post" action="confirm" {
+            input type="hidden" name="id" value=(card.id);
+            input type="hidden" name="seen" value=(digest(&[card]));
+            input type="hidden" name="back" value=(visit.here);
+            button.primary[action == Action::Accept] name="action" value=(action) data-key=[key] {
+                (verb(action))
+            }
+        }
+    }
+}
+
+/// Leads to the page that asks.
+pub fn link(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
+    let fields = [
+        ("action", &action.to_string()),
+        ("id", &card.id.0),
+        ("back", &visit.here),
+    ];
+    html! { a.button href=(address::with("confirm", fields)) { (verb(action)) "…" } }
+}
+
+pub fn show(call: &Call) -> Answer {
+    let visit = Visit::to_change(call, Section::Notes)?;
+    let selection = Selection::new(&visit, call.asked()?, call.asked()?)?;
+    ask(&visit, &selection, &Typed::default(), None)
+}
+
+pub fn carry_out(call: &Call) -> Answer {
+    let visit = Visit::to_change(call, Section::Notes)?;
+    let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;
+    let typed: Typed = call.posted()?;
+    let seen = selection.asked.seen.as_ref();
+    let refusal = if selection.obstacle().is_some() {
+        Failure::new(StatusCode::CONFLICT, "Nothing was done.")
+    } else if seen.is_some_and(|seen| *seen != digest(&selection.cards)) {
+        let message = "Nothing was done, since the notes have changed. This is how they are now.";
+        Failure::new(StatusCode::CONFLICT, message)
+    } else if let Err(error) = act(&visit, &selection, &typed) {
+        Failure::refused(error)
+    } else {
+        return Done::Notes(selection.asked.action)
+            .lead_to(selection.back(), selection.cards.len());
+    };
+    ask(&visit, &selection, &typed, Some(&refusal))
+}
+
+fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()> {
+    let action = selection.asked.action;
+    let mut cards = selection.cards.clone();
+    let mut particulars = Particulars {
+        reason: text::one_line(&typed.reason),
+        project: None,
+    };
+    if action == Action::Move {
+        particulars.project = facets::place(&visit.library, &typed.to, typed.global)?;
+    }
+    if action == Action::Merge {
+        cards.sort_by_key(|card| card.id.0 != typed.keep);
+        ensure!(cards[0].id.0 == typed.keep, "choose the note to keep");
+    }
+    action.carry_out(visit.app, &cards, &particulars)
+}
+
+fn ask(
+    visit: &Visit<'_>,
+    selection: &Selection<'_>,
+    typed: &Typed,
+    refusal: Option<&Failure>,
+) -> Answer {
+    let Selection {
+        asked,
+        cards,
+        others,
+        ..
+    } = selection;
+    if let Some(obstacle) = selection.obstacle() {
+        let content = html! { p { (obstacle) } a.button href=(selection.back()) { "Go back" } };
+        return visit.show_form(verb(asked.action), &content, refusal);
+    }
+    let deed = format!(
+        "{} {}",
+        verb(asked.action),
+        text::counted(cards.len(), "note")
+    );
+    let form = html! {
+        form.stack method="post" action="confirm" {
+            p.lead {
+                (effect(asked.action))
+                @if *others > 0 { " It does not apply to " (others) " more of those that you selected." }
+            }
+            input type="hidden" name="action" value=(asked.action);
+            input type="hidden" name="seen" value=(digest(cards));
+            input type="hidden" name="back" value=(selection.back());
+            @if asked.all {
+                input type="hidden" name="all" value="true";
+                (filter::hidden(&selection.criteria))
+            } @else {
+                @for card in cards { input type="hidden" name="id" value=(card.id); }
+            }
+            @if asked.action == Action::Retire {
+                label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
+            }
+            @if asked.action == Action::Move { (filter::place(visit, &typed.to, typed.global)) }
+            div.actions {
+                button.primary { (deed) }
+                a.button href=(selection.back()) { "Cancel" }
+            }
+            (list(visit, selection, typed))
+        }
+    };
+    visit.show_form(&format!("{deed}?"), &form, refusal)
+}
+
+fn list(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Markup {
+    let (action, all) = (selection.asked.action, &selection.cards);
+    let needs_grounds = matches!(action, Action::Accept | Action::Unguard);
+    html! {
+        div {
+            @for (position, card) in all.iter().enumerate().take(LISTED) {
+                @let listed = listed(visit.app, &visit.library, card, &[]);
+                article.card.choosable {
+                    @if action == Action::Merge {
+                        input type="radio" name="keep" value=(card.id)
+                            checked[position == 0 || card.id.0 == typed.keep]
+                            aria-label={ "Keep " (text::shorten(&card.title, 60)) };
+                    }
+                    @let whole = html! {
+                        (cards::summary(&listed))
+                        @if needs_grounds { (cards::grounds(&listed.note)) }
+                    };
+                    div { (cards::or_link(card, whole)) }
+                }
+            }
+            @if all.len() > LISTED { p.lead { "and " (all.len() - LISTED) " more" } }
+        }
+    }
+}

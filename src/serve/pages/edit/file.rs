@@ -1,0 +1,99 @@
+//! A note's whole file, which may be a damaged one.
+
+use anyhow::{Result, bail};
+use axum::http::StatusCode;
+use maud::html;
+use serde::Deserialize;
+
+use crate::base::platform;
+use crate::notes::amend::Stale;
+use crate::notes::note::version_of;
+use crate::ops::notes::Changed;
+use crate::ops::notes::words::{self, Opened};
+use crate::serve::call::{Answer, Call, Failure};
+use crate::serve::html::text_area;
+use crate::serve::pages::address;
+use crate::serve::pages::flash::Done;
+use crate::serve::pages::frame::{Section, Visit};
+use crate::views::browse::editable;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    /// A note's id, or the key of a damaged file.
+    id: String,
+    back: String,
+    /// Of the file that the person began with.
+    version: String,
+    text: String,
+}
+
+fn open(visit: &Visit<'_>, id: &str) -> Result<Opened> {
+    let Some(path) = editable::path_of(&visit.library, id) else {
+        bail!("the note has gone");
+    };
+    let text = editable::text(&path)?;
+    Ok(Opened { path, text })
+}
+
+pub fn show(call: &Call) -> Answer {
+    let visit = Visit::to_change(call, Section::Notes)?;
+    let mut form: Form = call.asked()?;
+    let path = editable::path_of(&visit.library, &form.id).ok_or_else(Failure::no_note)?;
+    form.text = editable::text(&path).map_err(Failure::refused)?;
+    form.version = version_of(&form.text);
+    draw(&visit, &form, None, None)
+}
+
+pub fn save(call: &Call) -> Answer {
+    let visit = Visit::to_change(call, Section::Notes)?;
+    let mut form: Form = call.posted()?;
+    let refusal = match rewrite(&visit, &form) {
+        Ok(changed) => {
+            return Done::Save.lead_to(
+                address::own_or(&form.back, &address::note(&changed.note.id)),
+                1,
+            );
+        }
+        Err(error) => super::refusal(error),
+    };
+    let mut theirs = None;
+    if refusal.status == StatusCode::CONFLICT
+        && let Ok(now) = open(&visit, &form.id)
+    {
+        form.version = version_of(&now.text);
+        theirs = Some(now.text);
+    }
+    draw(&visit, &form, theirs, Some(&refusal))
+}
+
+fn rewrite(visit: &Visit<'_>, form: &Form) -> Result<Changed> {
+    let opened = open(visit, &form.id)?;
+    if version_of(&opened.text) != form.version {
+        bail!(Stale(opened.path));
+    }
+    // A browser sends every line break as CRLF.
+    words::save(visit.app, &opened, form.text.replace("\r\n", "\n"))
+}
+
+fn draw(
+    visit: &Visit<'_>,
+    form: &Form,
+    theirs: Option<String>,
+    refusal: Option<&Failure>,
+) -> Answer {
+    let name = editable::path_of(&visit.library, &form.id).map(platform::tilde);
+    let content = html! {
+        form.stack.file method="post" action="file" {
+            input type="hidden" name="id" value=(form.id);
+            input type="hidden" name="back" value=(form.back);
+            input type="hidden" name="version" value=(form.version);
+            label { (name.as_deref().unwrap_or("Your text")) (text_area("text", 24, &form.text)) }
+            (super::buttons("Save", address::own_or(&form.back, "notes")))
+        }
+        @if let Some(text) = theirs {
+            section.card { h2 { "The note as it is now" } pre { (text) } }
+        }
+    };
+    visit.show_form("Edit a note's file", &content, refusal)
+}

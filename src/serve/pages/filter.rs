@@ -1,0 +1,100 @@
+//! The search and the filters, which the four screens of notes share.
+
+use maud::{Markup, html};
+use strum::VariantArray;
+
+use super::address;
+use super::frame::Visit;
+use crate::serve::html::{empty, suggestions};
+use crate::views::browse::criteria::{Criteria, Scopes};
+use crate::views::browse::facets;
+use crate::views::notes::Standings;
+
+const SCREENS: [(&str, &str); 4] = [
+    ("notes", "List"),
+    ("timeline", "Timeline"),
+    ("superseded", "Superseded"),
+    ("graph", "Graph"),
+];
+
+/// All that stands above the notes on the screen that has this address.
+pub fn head(visit: &Visit<'_>, screen: &str, criteria: &Criteria) -> Markup {
+    let tabs = SCREENS.map(|(screen, name)| (address::with(screen, criteria), name));
+    html! {
+        div.title {
+            h1 { "Notes" }
+            @if visit.can_change { a.button.primary href="add" { "Add a note" } }
+        }
+        (visit.tabs(&tabs))
+        form.filter action=(screen) role="search" {
+            label.words { "Search" input #search type="search" name="q" value=(criteria.words); }
+            label { "Project" input name="project" list="projects" value=(criteria.project) placeholder="any"; }
+            label { "Tag" input name="tag" list="tags" value=(criteria.tag) placeholder="any"; }
+            label { "Scope" (choice("scope", Scopes::VARIANTS, criteria.scope)) }
+            label { "Standing" (choice("standing", Standings::VARIANTS, criteria.standing)) }
+            button { "Show" }
+            (projects(visit))
+            (suggestions("tags", &facets::tags(&visit.library)))
+        }
+    }
+}
+
+/// For a field with `list="projects"`.
+pub fn projects(visit: &Visit<'_>) -> Markup {
+    suggestions("projects", &facets::project_choices(&visit.library))
+}
+
+/// The fields that say where a note applies.
+pub fn place(visit: &Visit<'_>, project: &str, is_global: bool) -> Markup {
+    html! {
+        label {
+            "Project: its name, or the path of its folder"
+            input name="to" list="projects" value=(project) autocomplete="off";
+        }
+        label.tick { input type="checkbox" name="global" value="true" checked[is_global]; " For every project" }
+        (projects(visit))
+    }
+}
+
+fn choice<T: Copy + PartialEq + ToString>(name: &str, all: &[T], chosen: T) -> Markup {
+    html! {
+        select name=(name) {
+            @for one in all {
+                @let value = one.to_string();
+                option value=(value) selected[*one == chosen] { (value.replace('-', " ")) }
+            }
+        }
+    }
+}
+
+/// For a form that acts on all that match.
+pub fn hidden(criteria: &Criteria) -> Markup {
+    html! {
+        input type="hidden" name="q" value=(criteria.words);
+        input type="hidden" name="project" value=(criteria.project);
+        input type="hidden" name="tag" value=(criteria.tag);
+        input type="hidden" name="scope" value=(criteria.scope);
+        input type="hidden" name="standing" value=(criteria.standing);
+    }
+}
+
+/// What to do when no note matches.
+pub fn nothing(visit: &Visit<'_>, screen: &str) -> Markup {
+    if visit.library.index.cards().is_empty() {
+        return empty(
+            "No notes yet",
+            &html! {
+                "The drain writes one when you correct your agent, once " code { "reflect-drain install" }
+                " has set it up. " code { "reflect-drain notes add" } " takes one in your own words."
+            },
+        );
+    }
+    empty(
+        "No note matches",
+        &html! {
+            "Try fewer words or filters, or "
+            a href=(address::with(screen, [("standing", Standings::All)])) { "see all notes" }
+            ", the held and the retired too."
+        },
+    )
+}
