@@ -54,6 +54,8 @@ fn every_command_succeeds() {
             .lines()
             // It needs the network. The module `model` runs it against a hub of its own.
             .filter(|line| *line != "reflect-drain model fetch")
+            // It runs until it is stopped. The module `serve` runs it with this flag.
+            .filter(|line| *line != "reflect-drain serve --open")
             .filter_map(|line| run(&world, line))
             .count()
     });

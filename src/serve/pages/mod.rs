@@ -4,6 +4,7 @@
 mod address;
 mod cards;
 mod confirm;
+mod drain;
 mod edit;
 mod filter;
 mod flash;
@@ -12,6 +13,9 @@ mod graph;
 mod inbox;
 mod note;
 mod notes;
+mod queue;
+mod recall;
+mod session;
 
 use std::sync::Arc;
 
@@ -42,6 +46,11 @@ pub fn routes() -> Router<Arc<Site>> {
         .route("/edit", form(edit::words::show, edit::words::save))
         .route("/file", form(edit::file::show, edit::file::save))
         .route("/confirm", form(confirm::show, confirm::carry_out))
+        .route("/recall", page(recall::show))
+        .route("/drain", form(drain::show, drain::change))
+        .route("/queue", form(queue::waiting, queue::drop_lines))
+        .route("/archive", form(queue::archived, queue::retry))
+        .route("/session", page(session::show))
         .route("/live", page(stamp))
         .route(
             "/app.css",

@@ -1,0 +1,141 @@
+//! The sessions that wait, and those that the drain has given up on.
+
+use std::path::Path;
+
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::flash::Done;
+use super::frame::{Section, Visit};
+use super::{address, drain};
+use crate::base::{platform, text};
+use crate::ops;
+use crate::serve::call::{Answer, Call, Failure};
+use crate::serve::html::{empty, prose};
+use crate::views::queue::{self, LineView};
+use crate::views::wording::drain as words;
+
+/// What differs between the queue and the archive.
+struct List {
+    /// Of its page, which also takes its form.
+    address: &'static str,
+    title: &'static str,
+    verb: &'static str,
+    if_empty: &'static str,
+    if_not: &'static str,
+}
+
+const QUEUE: List = List {
+    address: "queue",
+    title: "Queue",
+    verb: "Drop",
+    if_empty: "A session is queued when it ends. `reflect-drain queue add PATH` queues one by hand.",
+    if_not: "for the next run. A dropped one goes to the archive.",
+};
+
+const ARCHIVE: List = List {
+    address: "archive",
+    title: "Archive",
+    verb: "Retry",
+    if_empty: "A session comes here when the drain gives up on it or you drop it, and can be retried from here.",
+    if_not: "set aside. A retried one is queued again, and counts against the budgets when it is drained.",
+};
+
+pub fn waiting(call: &Call) -> Answer {
+    let visit = Visit::to_read(call, Section::Drain)?;
+    show(&visit, &QUEUE, &queue::waiting(&call.app.state)?)
+}
+
+pub fn archived(call: &Call) -> Answer {
+    let visit = Visit::to_read(call, Section::Drain)?;
+    let mut lines = queue::archived(&call.app.state)?;
+    lines.reverse();
+    show(&visit, &ARCHIVE, &lines)
+}
+
+fn show(visit: &Visit<'_>, list: &List, lines: &[LineView]) -> Answer {
+    let page = visit.page_of(lines);
+    let content = html! {
+        (drain::tabs(visit))
+        div #lines data-live {
+            @if lines.is_empty() {
+                (empty(&format!("The {} is empty", list.address), &prose(list.if_empty)))
+            } @else {
+                form method="post" action=(list.address) {
+                    input type="hidden" name="back" value=(visit.here);
+                    div.title {
+                        p.lead { (text::counted(lines.len(), "session")) " " (list.if_not) }
+                        @if visit.can_change && lines.len() > 1 {
+                            button name="all" value="true" { (list.verb) " all " (lines.len()) }
+                        }
+                    }
+                    @for line in page.items { (row(visit, list, line)) }
+                }
+                (visit.pager(&page))
+            }
+        }
+    };
+    visit.show(list.title, &content)
+}
+
+fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
+    let path = &line.transcript_path;
+    let is_an_entry = !path.as_os_str().is_empty();
+    let id = format!(
+        "line-{}",
+        text::digest(path.as_os_str().as_encoded_bytes(), 12)
+    );
+    html! {
+        article.card.line id=(id) data-item tabindex="-1" {
+            div {
+                p { @if is_an_entry { (session_link(path)) } @else { (words::NO_ENTRY) } }
+                ul.facts {
+                    @if let Some(at) = line.queued_at { li { "queued " (words::relative(at)) } }
+                    @if !line.trigger.is_empty() { li { (text::shorten(&line.trigger, 40)) } }
+                    @if line.retries > 0 { li { "failed " (text::counted(line.retries, "time")) } }
+                }
+                @if let Some(reason) = &line.archived {
+                    p { (prose(&visit.call.cleaned(&words::why_archived(reason)))) }
+                }
+            }
+            @if visit.can_change && is_an_entry {
+                button name="transcript" value=(path.display()) { (list.verb) }
+            }
+        }
+    }
+}
+
+pub fn session_link(transcript: &Path) -> Markup {
+    html! { a href=(address::session(transcript)) { (text::shorten(&platform::tilde(transcript), 300)) } }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Posted {
+    transcript: Vec<String>,
+    all: bool,
+    back: String,
+}
+
+/// To the operations no name means all, so a form has to say that it means all.
+fn posted(call: &Call) -> Result<Posted, Failure> {
+    let posted: Posted = call.posted()?;
+    if posted.transcript.is_empty() != posted.all {
+        return Err(Failure::refused(anyhow::anyhow!(
+            "name either a transcript or all"
+        )));
+    }
+    Ok(posted)
+}
+
+pub fn drop_lines(call: &Call) -> Answer {
+    let posted = posted(call)?;
+    let lines = ops::queue::drop_lines(&call.app, &posted.transcript).map_err(Failure::refused)?;
+    Done::Drop.lead_to(address::own_or(&posted.back, QUEUE.address), lines.len())
+}
+
+pub fn retry(call: &Call) -> Answer {
+    let posted = posted(call)?;
+    let lines = ops::queue::retry(&call.app.state, &posted.transcript).map_err(Failure::refused)?;
+    Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
+}
