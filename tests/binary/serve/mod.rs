@@ -1,8 +1,12 @@
 //! The browser: reflect's routes, the pages over HTTP, and the pages in Chromium.
 #![cfg(feature = "serve")]
 
+mod admission;
 mod api;
 mod client;
+mod defects;
+mod pages;
+mod races;
 
 use crate::notes::{learn, listed};
 use crate::support::*;
