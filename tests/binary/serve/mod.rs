@@ -3,10 +3,12 @@
 
 mod admission;
 mod api;
+mod chromium;
 mod client;
 mod defects;
 mod pages;
 mod races;
+mod real_browser;
 
 use crate::notes::{learn, listed};
 use crate::support::*;

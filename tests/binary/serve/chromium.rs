@@ -1,0 +1,226 @@
+//! Headless Chromium, driven over WebDriver. It has the world's home, and can resolve no name.
+
+use std::net::SocketAddr;
+
+use regex::Regex;
+
+use super::client::{self, Server};
+use crate::support::*;
+
+pub const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+
+const FLAGS: [&str; 8] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+pub struct Chromium<'a> {
+    server: &'a Server,
+    _driver: Owned,
+    address: SocketAddr,
+    session: String,
+}
+
+impl<'a> Chromium<'a> {
+    pub fn start(world: &World, server: &'a Server) -> Self {
+        let log = world.fake_file("chromedriver.out");
+        let mut command = world.program("chromedriver");
+        command.arg("--port=0").stdout(open_append(&log));
+        let driver = Owned(command.spawn().expect("Debian's chromium-driver is needed"));
+        let started = Regex::new(r"successfully on port (\d+)\.").unwrap();
+        wait_until("chromedriver listens", || started.is_match(&read(&log)));
+        let port = started.captures(&read(&log)).unwrap()[1].parse().unwrap();
+        let mut chromium = Self {
+            server,
+            _driver: driver,
+            address: SocketAddr::from(([127, 0, 0, 1], port)),
+            session: String::new(),
+        };
+
+        let mut flags = FLAGS.map(String::from).to_vec();
+        flags.push(format!(
+            "--user-data-dir={}",
+            world.root.join("profile").display()
+        ));
+        if nix::unistd::geteuid().is_root() {
+            // Chromium does not start as root with its sandbox.
+            flags.push("--no-sandbox".into());
+        }
+        let wanted =
+            json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let session = chromium.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
+        chromium.session = format!("/{}", session["sessionId"].as_str().unwrap());
+        chromium.resize(1100);
+        chromium
+    }
+
+    fn attempt(&self, method: &str, path: &str, body: &Value) -> Result<Value, Value> {
+        let start = format!("{method} /session{}{path}", self.session);
+        let reply = client::request(
+            self.address,
+            &start,
+            &["Host: localhost"],
+            &body.to_string(),
+        );
+        let value = serde_json::from_str::<Value>(&reply.body).unwrap()["value"].take();
+        if reply.status == 200 {
+            Ok(value)
+        } else {
+            Err(value)
+        }
+    }
+
+    #[track_caller]
+    fn post(&self, path: &str, body: Value) -> Value {
+        self.attempt("POST", path, &body).unwrap()
+    }
+
+    pub fn resize(&self, width: u32) {
+        let size = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}),
+        );
+    }
+
+    pub fn open(&self, page: &str) {
+        self.post("/url", json!({"url": self.server.url(page)}));
+    }
+
+    pub fn back(&self) {
+        self.post("/back", json!({}));
+    }
+
+    #[track_caller]
+    pub fn eval(&self, expression: &str) -> Value {
+        self.post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
+    }
+
+    /// The address of the page, as [`Self::open`] takes it.
+    pub fn here(&self) -> String {
+        self.eval("location.href")
+            .as_str()
+            .unwrap()
+            .replace(&self.server.url(""), "")
+    }
+
+    /// What a person can read on the page. It is empty while one page gives way to the next.
+    pub fn text(&self) -> String {
+        let script = "return document.readyState === 'complete' ? document.body.innerText : ''";
+        let text = self.attempt(
+            "POST",
+            "/execute/sync",
+            &json!({"script": script, "args": []}),
+        );
+        text.unwrap_or_default()
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, words: &str) {
+        wait_until(&format!("the page says {words:?}"), || {
+            self.text().contains(words)
+        });
+    }
+
+    /// It tries again where the element is not there yet, or has just been drawn anew.
+    #[track_caller]
+    fn on_element(&self, xpath: &str, action: &str, body: Value) {
+        wait_until(&format!("{xpath} takes a {action}"), || {
+            let Ok(found) = self.attempt(
+                "POST",
+                "/element",
+                &json!({"using": "xpath", "value": xpath}),
+            ) else {
+                return false;
+            };
+            let id = found
+                .as_object()
+                .unwrap()
+                .values()
+                .next()
+                .unwrap()
+                .as_str()
+                .unwrap();
+            self.attempt("POST", &format!("/element/{id}/{action}"), &body)
+                .is_ok()
+        });
+    }
+
+    /// The first link, button, label, option or summary that says just this.
+    #[track_caller]
+    pub fn click(&self, words: &str) {
+        self.click_within("", words);
+    }
+
+    /// The same in the first card that holds `card`.
+    #[track_caller]
+    pub fn click_in(&self, card: &str, words: &str) {
+        self.click_within(&format!("//article[contains(., '{card}')]"), words);
+    }
+
+    #[track_caller]
+    fn click_within(&self, scope: &str, words: &str) {
+        let controls = "self::a or self::button or self::label or self::option or self::summary";
+        let xpath = format!("{scope}//*[{controls}][normalize-space() = '{words}']");
+        self.on_element(&xpath, "click", json!({}));
+    }
+
+    /// The box or the radio button of the card that holds these words.
+    #[track_caller]
+    pub fn tick(&self, card: &str) {
+        self.on_element(
+            &format!("//article[contains(., '{card}')]/input"),
+            "click",
+            json!({}),
+        );
+    }
+
+    #[track_caller]
+    pub fn fill(&self, field: &str, text: &str) {
+        let xpath = format!("//*[@name = '{field}'][not(@type = 'hidden')]");
+        self.on_element(&xpath, "clear", json!({}));
+        self.on_element(&xpath, "value", json!({"text": text}));
+    }
+
+    /// Presses each key in turn, wherever the focus is.
+    pub fn press(&self, keys: &str) {
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": Vec::from_iter(strokes)});
+        self.post("/actions", json!({"actions": [keyboard]}));
+    }
+
+    /// Errors of the script, and whatever the page's policy has had to stop.
+    #[track_caller]
+    pub fn assert_no_complaints(&self) {
+        let mut log = self.post("/se/log", json!({"type": "browser"}));
+        // A form that is refused is answered with an error's status.
+        log.as_array_mut()
+            .unwrap()
+            .retain(|entry| entry["source"] != "network");
+        assert_eq!(log, json!([]));
+    }
+}
+
+impl Drop for Chromium<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The page said:\n{}", self.text());
+        }
+        let _ = self.attempt("DELETE", "", &json!({}));
+    }
+}
