@@ -5,6 +5,7 @@ mod guards;
 mod inputs;
 mod measure;
 mod recall;
+mod serve;
 
 use std::fs;
 use std::path::Path;
@@ -19,7 +20,7 @@ const MEMORY_MB: Option<f64> = Some(40.0);
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 12] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("slice", slice),
     ("drain", drain),
     ("idle", idle),
@@ -31,6 +32,7 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("notes", notes),
     ("recall", recall::recall),
     ("guards", guards::guards),
+    ("serve", serve::serve),
     // Last, since its inputs raise this process's peak memory, which every later child inherits.
     ("limits", limits),
 ];

@@ -162,6 +162,13 @@ pub fn once(command: &mut Command) -> Result<Usage> {
     command.env_remove("LD_LIBRARY_PATH").stdout(Stdio::null());
     let started = Instant::now();
     let pid = command.spawn()?.id().cast_signed();
+    let (status, usage) = reap(pid, started);
+    ensure!(status == 0, "{command:?} failed");
+    Ok(usage)
+}
+
+/// Waits for a child, and returns its status with what it has used.
+pub fn reap(pid: i32, started: Instant) -> (i32, Usage) {
     let mut status = 0;
     // SAFETY: `rusage` is plain numbers, and both pointers are valid for the call.
     let usage = unsafe {
@@ -170,7 +177,6 @@ pub fn once(command: &mut Command) -> Result<Usage> {
         usage
     };
     let seconds = started.elapsed().as_secs_f64();
-    ensure!(status == 0, "{command:?} failed");
     let cpu_seconds = [usage.ru_utime, usage.ru_stime]
         .iter()
         .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
@@ -180,12 +186,13 @@ pub fn once(command: &mut Command) -> Result<Usage> {
     } else {
         1024.0
     };
-    Ok(Usage {
+    let usage = Usage {
         seconds,
         cpu_seconds,
         peak_mb: usage.ru_maxrss as f64 * unit / 1e6,
         disk_mb: 0.0,
-    })
+    };
+    (status, usage)
 }
 
 /// The median of each, taken in turns after one run of each to warm the caches.
