@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::{As, DefaultOnNull};
@@ -73,7 +73,16 @@ impl CompressQueue {
         if !self.path.exists() {
             return Ok(Written::default());
         }
+        self.check_is_a_mapping()?;
         Ok(self.parse()?.ok_or(Malformed::NoMapping)?)
+    }
+
+    /// reflect's routes have a message of their own for this fault.
+    fn check_is_a_mapping(&self) -> Result<()> {
+        match serde_saphyr::from_str::<Option<Value>>(&self.text()?) {
+            Ok(Some(other)) if !other.is_object() => bail!(Malformed::NoMapping),
+            _ => Ok(()),
+        }
     }
 
     fn load(&self) -> Result<Written> {
@@ -82,16 +91,15 @@ impl CompressQueue {
 
     /// `None` if there is no file, or nothing in it.
     fn parse(&self) -> Result<Option<Written>> {
-        let text = disk::read_text(&self.path, MAX_BYTES)?.unwrap_or_default();
-        let text = text::without_bom(&text);
-        let parsed = serde_saphyr::from_str(text).map_err(|error| {
-            let line = error.location().map_or(1, |place| place.line());
-            match serde_saphyr::from_str::<Value>(text) {
-                Ok(other) if !other.is_object() => Malformed::NoMapping,
-                _ => Malformed::At { line },
-            }
+        let parsed = serde_saphyr::from_str(&self.text()?).map_err(|error| Malformed::At {
+            line: error.location().map_or(1, |place| place.line()),
         });
         parsed.with_context(|| disk::cannot_read(&self.path))
+    }
+
+    fn text(&self) -> Result<String> {
+        let text = disk::read_text(&self.path, MAX_BYTES)?.unwrap_or_default();
+        Ok(text::without_bom(&text).to_owned())
     }
 
     fn save(&self, written: &Written) -> Result<()> {
@@ -136,6 +144,7 @@ impl CompressQueue {
 
     /// Takes a note out of its groups, and drops those that it leaves with fewer than two.
     pub fn forget(&self, id: &str) -> Result<()> {
+        self.check_is_a_mapping()?;
         let mut written = self.load()?;
         let before = written.groups.clone();
         written.groups.retain_mut(|group| {

@@ -69,7 +69,7 @@ fn a_card_has_reflects_keys() {
     });
     assert_eq!(server.get("api/memories").json(), json!([card]));
     let more = json!({
-        "body": "three short words\n", "entities": [{"name": "Redis", "type": "tool"}], "relationships": [], "related": [],
+        "body": "three short words", "entities": [{"name": "Redis", "type": "tool"}], "relationships": [], "related": [],
     });
     assert_eq!(server.get("api/memories/a").json(), with(card, more));
 }

@@ -22,7 +22,9 @@ fn markup_in_any_field_stays_text() {
     assert!(replies.iter().all(|reply| reply.status == 200));
     for form in ["add", "edit", "file"] {
         let fields = ["id", "version", "rule", "text", "to", "back"].map(|name| (name, MARKUP));
-        replies.push(server.submit(form, &fields));
+        let refusal = server.submit(form, &[&fields[..], &[("global", "true")]].concat());
+        assert!([400, 409].contains(&refusal.status), "{form}");
+        replies.push(refusal);
     }
     replies.push(server.send(
         "GET",
