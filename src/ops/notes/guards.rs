@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::desk::{Changed, at_desk};
+use super::desk::{Changed, Desk, Named, at_desk};
 use super::words;
 use crate::app::App;
 use crate::base::project::Project;
@@ -60,24 +60,26 @@ pub fn add(
 
 /// Takes the guards off notes, whose rules stay.
 pub fn remove(app: &App, names: &[String]) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| {
-        let mut notes = Vec::new();
-        for named in desk.named(names)? {
-            let found = desk.read(&named)?;
-            let has_none = matches!(GuardKey::of(&found.note), GuardKey::Absent);
-            ensure!(!has_none, "{} has no guard", found.id);
-            ensure!(
-                found.note.front.has_rule(),
-                "{} only proposes a guard; `notes retire` refuses that",
-                found.id
-            );
-            notes.push(found.note);
-        }
-        let mut changed = Vec::new();
-        for mut note in notes {
-            guard::set(&mut desk.notes, &mut note, None)?;
-            changed.push(desk.report(&note.path)?);
-        }
-        Ok(changed)
-    })
+    at_desk(app, |desk| remove_all(desk, &desk.named(names)?))
+}
+
+pub(super) fn remove_all(desk: &mut Desk<'_>, guarded: &[Named]) -> Result<Vec<Changed>> {
+    let mut notes = Vec::new();
+    for named in guarded {
+        let found = desk.read(named)?;
+        let has_none = matches!(GuardKey::of(&found.note), GuardKey::Absent);
+        ensure!(!has_none, "{} has no guard", found.id);
+        ensure!(
+            found.note.front.has_rule(),
+            "{} only proposes a guard; `notes retire` refuses that",
+            found.id
+        );
+        notes.push(found.note);
+    }
+    let mut changed = Vec::new();
+    for mut note in notes {
+        guard::set(&mut desk.notes, &mut note, None)?;
+        changed.push(desk.report(&note.path)?);
+    }
+    Ok(changed)
 }

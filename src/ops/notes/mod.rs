@@ -84,15 +84,17 @@ fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<Vec<
 }
 
 pub fn pin(app: &App, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| {
-        let mut changed = Vec::new();
-        for named in desk.named(names)? {
-            let mut note = desk.read(&named)?.note;
-            amend::pin(&mut desk.notes, &mut note, is_pinned)?;
-            changed.push(desk.report(&note.path)?);
-        }
-        Ok(changed)
-    })
+    at_desk(app, |desk| pin_all(desk, &desk.named(names)?, is_pinned))
+}
+
+fn pin_all(desk: &mut Desk<'_>, notes: &[Named], is_pinned: bool) -> Result<Vec<Changed>> {
+    let mut changed = Vec::new();
+    for named in notes {
+        let mut note = desk.read(named)?.note;
+        amend::pin(&mut desk.notes, &mut note, is_pinned)?;
+        changed.push(desk.report(&note.path)?);
+    }
+    Ok(changed)
 }
 
 /// The notes that are to be moved.
@@ -109,20 +111,28 @@ pub fn refile(app: &App, movers: &Movers<'_>, project: Option<&Project>) -> Resu
             Movers::Named(names) => desk.named(names)?,
             Movers::From(folder) => filed_under(desk, folder)?,
         };
-        let mut notes = Vec::new();
-        for named in &named {
-            let note = desk.read(named)?.note;
-            amend::check_place(&note, project)?;
-            notes.push(note);
-        }
-        desk.owe_reindex()?;
-        let mut changed = Vec::new();
-        for mut note in notes {
-            amend::refile(&mut desk.notes, &mut note, project)?;
-            changed.push(desk.report(&note.path)?);
-        }
-        Ok(changed)
+        refile_all(desk, &named, project)
     })
+}
+
+fn refile_all(
+    desk: &mut Desk<'_>,
+    movers: &[Named],
+    project: Option<&Project>,
+) -> Result<Vec<Changed>> {
+    let mut notes = Vec::new();
+    for named in movers {
+        let note = desk.read(named)?.note;
+        amend::check_place(&note, project)?;
+        notes.push(note);
+    }
+    desk.owe_reindex()?;
+    let mut changed = Vec::new();
+    for mut note in notes {
+        amend::refile(&mut desk.notes, &mut note, project)?;
+        changed.push(desk.report(&note.path)?);
+    }
+    Ok(changed)
 }
 
 fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
@@ -144,30 +154,32 @@ fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
 
 /// Merges the other notes into the first.
 pub fn merge(app: &App, names: &[String]) -> Result<Changed> {
-    at_desk(app, |desk| {
-        let mut notes = Vec::new();
-        for named in desk.named(names)? {
-            notes.push(desk.read(&named)?);
-        }
-        ensure!(notes.len() > 1, "name at least two different notes");
-        for found in &notes {
-            // A merge that was cut short is finished by asking again.
-            let is_merged_already =
-                found.standing == Standing::Merged && found.note.front.merged_into == notes[0].id.0;
-            ensure!(
-                found.standing == Standing::Live || is_merged_already,
-                "{} is not in use; accept it first",
-                found.id
-            );
-        }
-        let mut kept = notes.remove(0);
-        let retired = notes.iter().map(|found| found.id.clone()).collect();
-        desk.owe_reindex()?;
-        merge::merge(&mut desk.notes, &mut kept, notes)?;
-        Ok(Changed {
-            retired,
-            ..desk.report(&kept.note.path)?
-        })
+    at_desk(app, |desk| merge_all(desk, &desk.named(names)?))
+}
+
+fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
+    let mut notes = Vec::new();
+    for named in group {
+        notes.push(desk.read(named)?);
+    }
+    ensure!(notes.len() > 1, "name at least two different notes");
+    for found in &notes {
+        // A merge that was cut short is finished by asking again.
+        let is_merged_already =
+            found.standing == Standing::Merged && found.note.front.merged_into == notes[0].id.0;
+        ensure!(
+            found.standing == Standing::Live || is_merged_already,
+            "{} is not in use; accept it first",
+            found.id
+        );
+    }
+    let mut kept = notes.remove(0);
+    let retired = notes.iter().map(|found| found.id.clone()).collect();
+    desk.owe_reindex()?;
+    merge::merge(&mut desk.notes, &mut kept, notes)?;
+    Ok(Changed {
+        retired,
+        ..desk.report(&kept.note.path)?
     })
 }
 

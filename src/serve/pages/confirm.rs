@@ -9,6 +9,7 @@ use super::flash::Done;
 use super::frame::{Section, Visit};
 use super::{address, cards, filter};
 use crate::base::text;
+use crate::notes::amend::Stale;
 use crate::notes::card::Card;
 use crate::ops::notes::action::{Action, MAX_MERGED, Particulars};
 use crate::serve::call::{Answer, Call, Failure};
@@ -66,6 +67,9 @@ impl<'a> Selection<'a> {
             (cards.collect(), asked.ids.len())
         };
         cards.retain(|card| asked.action.applies_to(card));
+        if selected > 1 {
+            cards.retain(|card| !asked.action.revives_a_proposal(card));
+        }
         Ok(Self {
             others: selected.saturating_sub(cards.len()),
             asked,
@@ -95,9 +99,10 @@ impl<'a> Selection<'a> {
 }
 
 /// Changes when any of the notes does.
-fn digest(cards: &[&Card]) -> String {
-    let stamps = cards.iter().map(|card| card.stamp);
-    format!("{:x}", stamps.fold(0, u64::wrapping_add))
+fn digest(visit: &Visit<'_>, action: Action, cards: &[&Card]) -> String {
+    let index = &visit.library.index;
+    let versions = cards.iter().map(|card| action.version(index, card));
+    format!("{:x}", versions.fold(0, u64::wrapping_add))
 }
 
 pub fn verb(action: Action) -> &'static str {
@@ -142,7 +147,7 @@ pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
     html! {
         form method="post" action="confirm" {
             input type="hidden" name="id" value=(card.id);
-            input type="hidden" name="seen" value=(digest(&[card]));
+            input type="hidden" name="seen" value=(digest(visit, action, &[card]));
             input type="hidden" name="back" value=(visit.here);
             button.primary[action == Action::Accept] name="action" value=(action) data-key=[key] {
                 (verb(action))
@@ -171,19 +176,29 @@ pub fn carry_out(call: &Call) -> Answer {
     let visit = Visit::to_change(call, Section::Notes)?;
     let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;
     let typed: Typed = call.posted()?;
-    let seen = selection.asked.seen.as_ref();
-    let refusal = if selection.obstacle().is_some() {
-        Failure::new(StatusCode::CONFLICT, "Nothing was done.")
-    } else if seen.is_some_and(|seen| *seen != digest(&selection.cards)) {
-        let message = "Nothing was done, since the notes have changed. This is how they are now.";
-        Failure::new(StatusCode::CONFLICT, message)
-    } else if let Err(error) = act(&visit, &selection, &typed) {
-        Failure::refused(error)
-    } else {
-        return Done::Notes(selection.asked.action)
-            .lead_to(selection.back(), selection.cards.len());
-    };
-    ask(&visit, &selection, &typed, Some(&refusal))
+    let Selection { asked, cards, .. } = &selection;
+    let seen = asked.seen.as_ref();
+    if selection.obstacle().is_some() {
+        let refusal = Failure::new(StatusCode::CONFLICT, "Nothing was done.");
+        return ask(&visit, &selection, &typed, Some(&refusal));
+    }
+    if seen.is_some_and(|seen| *seen != digest(&visit, asked.action, cards)) {
+        return ask_anew(call, &typed);
+    }
+    match act(&visit, &selection, &typed) {
+        Ok(()) => Done::Notes(asked.action).lead_to(selection.back(), cards.len()),
+        Err(error) if error.is::<Stale>() => ask_anew(call, &typed),
+        Err(error) => ask(&visit, &selection, &typed, Some(&Failure::refused(error))),
+    }
+}
+
+/// Asks about the notes as they are now, since they are not as the person saw them.
+fn ask_anew(call: &Call, typed: &Typed) -> Answer {
+    let visit = Visit::to_change(call, Section::Notes)?;
+    let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;
+    let message = "Nothing was done, since the notes have changed. This is how they are now.";
+    let refusal = Failure::new(StatusCode::CONFLICT, message);
+    ask(&visit, &selection, typed, Some(&refusal))
 }
 
 fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()> {
@@ -200,7 +215,7 @@ fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()
         cards.sort_by_key(|card| card.id.0 != typed.keep);
         ensure!(cards[0].id.0 == typed.keep, "choose the note to keep");
     }
-    action.carry_out(visit.app, &cards, &particulars)
+    action.carry_out(visit.app, &visit.library.index, &cards, &particulars)
 }
 
 fn ask(
@@ -227,11 +242,15 @@ fn ask(
     let form = html! {
         form.stack method="post" action="confirm" {
             p.lead {
-                (effect(asked.action))
+                @if asked.action.revives_a_proposal(cards[0]) {
+                    "This is a proposal. Restoring it also does to other notes what it proposes."
+                } @else {
+                    (effect(asked.action))
+                }
                 @if *others > 0 { " It does not apply to " (others) " more of those that you selected." }
             }
             input type="hidden" name="action" value=(asked.action);
-            input type="hidden" name="seen" value=(digest(cards));
+            input type="hidden" name="seen" value=(digest(visit, asked.action, cards));
             input type="hidden" name="back" value=(selection.back());
             @if asked.all {
                 input type="hidden" name="all" value="true";
@@ -255,11 +274,12 @@ fn ask(
 
 fn list(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Markup {
     let (action, all) = (selection.asked.action, &selection.cards);
-    let needs_grounds = matches!(action, Action::Accept | Action::Unguard);
     html! {
         div {
             @for (position, card) in all.iter().enumerate().take(LISTED) {
                 @let listed = listed(visit.app, &visit.library, card, &[]);
+                @let needs_grounds = matches!(action, Action::Accept | Action::Unguard)
+                    || action.revives_a_proposal(card);
                 article.card.choosable {
                     @if action == Action::Merge {
                         input type="radio" name="keep" value=(card.id)

@@ -64,7 +64,13 @@ fn actions(visit: &Visit<'_>, card: &Card) -> Markup {
         div.actions {
             @if visit.can_change {
                 @for action in AT_ONCE {
-                    @if action.applies_to(card) { (confirm::button(visit, action, card)) }
+                    @if action.applies_to(card) {
+                        @if action.revives_a_proposal(card) {
+                            (confirm::link(visit, action, card))
+                        } @else {
+                            (confirm::button(visit, action, card))
+                        }
+                    }
                 }
                 (edit::link(visit, card))
                 @for action in AFTER_ASKING {

@@ -3,6 +3,7 @@
 
 mod admission;
 mod api;
+mod changes;
 mod chromium;
 mod client;
 mod defects;
