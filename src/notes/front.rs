@@ -197,6 +197,11 @@ impl Front {
             )
     }
 
+    /// Whether it has the status that retiring gives a note.
+    pub(super) fn is_archived(&self) -> bool {
+        self.status.eq_ignore_ascii_case("archived")
+    }
+
     /// The id under which we retired it, if we did and nothing has superseded it since.
     pub(super) fn retired_under(&self) -> Option<&str> {
         if self.retired_by.is_empty() || !self.superseded_by.is_empty() {

@@ -213,15 +213,8 @@ impl<'a> Operations<'a> {
             changes.push(("source", Plain(&"accepted-minilearning")));
         }
         if note.front.is_retired() {
-            changes.push(("status", Plain(&"active")));
-            for key in [
-                "superseded_by",
-                "retired_by",
-                "retired_at",
-                "retired_reason",
-            ] {
-                changes.push((key, Plain(&"null")));
-            }
+            changes.extend(unretired());
+            changes.push(("superseded_by", Plain(&"null")));
         }
         if !changes.is_empty() {
             self.require_keys(&mut note, &changes)?;
@@ -267,7 +260,7 @@ impl<'a> Operations<'a> {
         self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))
     }
 
-    fn is_in_a_linked_folder(&self, note: &Path) -> bool {
+    pub fn is_in_a_linked_folder(&self, note: &Path) -> bool {
         let documents = self.notebook.documents();
         let mut folders = note.ancestors().skip(1);
         folders.any(|folder| {
@@ -314,13 +307,18 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
-    /// Gives a note that we have just moved the name that it had before.
-    pub fn rename(&mut self, path: &Path, stem: &str) -> Result<()> {
-        let folder = self.index.relative(path).parent().unwrap_or(Path::new(""));
-        if stem_of(path) != stem {
-            self.move_note(path, &folder.to_string_lossy(), stem)?;
+    /// Moves a note into `archived/` under this name, and edits nothing.
+    pub fn put_away(&mut self, path: &Path, stem: &str) -> Result<()> {
+        self.move_note(path, ARCHIVED, stem).map(drop)
+    }
+
+    /// Moves a note into `documents/` under this name, and undoes our retirement. Whatever else
+    /// keeps it out of use stays.
+    pub fn bring_back(&mut self, mut note: Note, stem: &str) -> Result<()> {
+        if note.front.is_archived() {
+            self.require_keys(&mut note, &unretired())?;
         }
-        Ok(())
+        self.move_note(&note.path, DOCUMENTS, stem).map(drop)
     }
 
     /// Moves a note and its sidecar into one of our folders, and never onto another note.
@@ -341,6 +339,16 @@ impl<'a> Operations<'a> {
         self.index.update(from, &to);
         Ok(to)
     }
+}
+
+/// The keys that undo a retirement.
+fn unretired() -> [(&'static str, Yaml<'static>); 4] {
+    [
+        ("status", Plain(&"active")),
+        ("retired_by", Plain(&"null")),
+        ("retired_at", Plain(&"null")),
+        ("retired_reason", Plain(&"null")),
+    ]
 }
 
 /// What a speculative note has once it is confirmed.

@@ -10,8 +10,9 @@ use super::desk::{Desk, at_desk};
 use super::{RETIRED_BY_HAND, accept_all, retire_all};
 use crate::app::App;
 use crate::base::clock;
-use crate::notes::card::Card;
+use crate::notes::card::{Card, Standing};
 use crate::notes::front::Confidence;
+use crate::notes::note::Note;
 use crate::notes::tidy::compress_queue::CompressQueue;
 use crate::notes::{amend, sidecar_of, stem_of};
 
@@ -34,11 +35,14 @@ pub enum Refusal {
     NoFrontMatter,
     #[strum(to_string = "compress needs at least two live memories")]
     TooFew,
+    #[strum(to_string = "{0} lies in a linked folder; `notes retire` retires it there")]
+    Linked(String),
 }
 
 impl std::error::Error for Refusal {}
 
-/// A note whose own id has gone to a namesake in another folder is found by that too.
+/// A note whose own id has gone to a namesake in another folder is found by that too, unless
+/// that could mean several.
 fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Option<&'a Card> {
     let there = || {
         desk.notes
@@ -48,7 +52,8 @@ fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Opti
             .filter(|it| lies_there(it))
     };
     let by_id = there().find(|card| card.id.0 == id);
-    by_id.or_else(|| there().find(|card| card.own_id == id))
+    let mut namesakes = there().filter(|card| card.own_id == id);
+    by_id.or(namesakes.next().filter(|_| namesakes.next().is_none()))
 }
 
 fn in_use<'a>(desk: &'a Desk<'_>, id: &str) -> Result<&'a Card, Refusal> {
@@ -72,14 +77,21 @@ fn check_names(note: &Path, folder: &Path, taken: fn(String) -> Refusal) -> Resu
 pub fn archive(app: &App, id: &str) -> Result<()> {
     at_desk(app, |desk| {
         let card = in_use(desk, id)?;
-        let (named, path) = (desk.name(card), desk.notes.index().path(card));
+        let (named, mut path) = (desk.name(card), desk.notes.index().path(card));
+        let (stem, is_live) = (stem_of(&path), card.standing == Standing::Live);
         check_names(&path, &app.notebook.archived(), Refusal::TakenInArchive)?;
+        if desk.notes.is_in_a_linked_folder(&path) {
+            bail!(Refusal::Linked(id.into()));
+        }
         // First, so that a queue which cannot be read leaves the note where it is.
         CompressQueue::of(&app.notebook).forget(id)?;
-        for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
-            desk.notes.rename(&changed.note.path, &stem_of(&path))?;
+        // One that is out of use already keeps the keys that say why.
+        if is_live {
+            for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
+                path = changed.note.path;
+            }
         }
-        Ok(())
+        desk.notes.put_away(&path, &stem)
     })
 }
 
@@ -90,10 +102,16 @@ pub fn restore(app: &App, id: &str) -> Result<()> {
         };
         let (named, path) = (desk.name(card), desk.notes.index().path(card));
         check_names(&path, &app.notebook.documents(), Refusal::TakenInUse)?;
-        for changed in accept_all(desk, &[named])? {
-            desk.notes.rename(&changed.note.path, &stem_of(&path))?;
+        let found = desk.read(&named)?;
+        let mut note = found.note;
+        desk.owe_reindex()?;
+        // A merge is undone whole, or its proofs would count twice.
+        if found.standing == Standing::Merged {
+            for changed in accept_all(desk, &[named])? {
+                note = Note::read(&changed.note.path)?;
+            }
         }
-        Ok(())
+        desk.notes.bring_back(note, &stem_of(&path))
     })
 }
 

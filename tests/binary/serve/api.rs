@@ -1,7 +1,7 @@
 //! The routes of reflect's browser: their replies, their messages and what they leave on disk.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
 
@@ -405,4 +405,59 @@ fn a_malformed_compress_queue_is_named_and_left_alone() {
             .assert_error(400, message);
         assert_eq!(read(&file), text);
     }
+}
+
+#[test]
+fn a_note_that_was_out_of_use_is_the_same_after_an_archive_and_a_restore() {
+    let (world, server) = with_notes(&["a"]);
+    plain_note(&world, "doubted", "quarantine: true");
+    plain_note(&world, "old", "status: superseded\nsuperseded_by: a");
+    let before = world.notes();
+    for id in ["doubted", "old"] {
+        server
+            .post(&format!("api/memories/{id}/archive"), "")
+            .json();
+        assert!(world.learnings(&format!("archived/{id}.md")).exists());
+        server
+            .post(&format!("api/memories/{id}/restore"), "")
+            .json();
+    }
+    assert_eq!(world.notes(), before);
+}
+
+#[test]
+fn a_restore_carries_out_no_proposal_and_undoes_a_merge() {
+    let (world, server) = with_notes(&["a", "b", "c"]);
+    plain_note(&world, "undo", "kind: reversal\ntargets: [a]");
+    server.post("api/memories/undo/archive", "").json();
+    server.post("api/memories/undo/restore", "").json();
+    assert!(world.learnings("documents/a.md").exists());
+
+    world.run(&["notes", "merge", "b", "c"]);
+    assert_eq!(world.json(&["notes", "show", "b"])["proof_count"], 2);
+    server.post("api/memories/c/restore", "").json();
+    assert_eq!(world.json(&["notes", "show", "b"])["proof_count"], 1);
+    assert_eq!(listed(&world, &["list"]).len(), 4);
+}
+
+#[test]
+fn a_note_in_a_linked_folder_and_an_id_of_two_notes_are_not_archived() {
+    let (world, server) = with_notes(&["a"]);
+    write(
+        world.learnings("documents/copy.md"),
+        "---\nid: a\ntitle: Copy\n---\n",
+    );
+    let shared = world.home.join("shared/b.md");
+    let text = "---\nid: b\ntitle: Shared\n---\n";
+    write(&shared, text);
+    symlink(world.home.join("shared"), world.learnings("documents/team")).unwrap();
+    server
+        .post("api/memories/a/archive", "")
+        .assert_error(400, "unknown memory: a");
+    server.post("api/memories/b/archive", "").assert_error(
+        400,
+        "b lies in a linked folder; `notes retire` retires it there",
+    );
+    assert_eq!(read(&shared), text);
+    assert!(!world.learnings("archived").exists());
 }
