@@ -67,7 +67,13 @@ pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
 pub fn place(library: &Library, typed: &str, is_global: bool) -> Result<Option<Project>> {
     match (typed.trim().is_empty(), is_global) {
         (true, true) => Ok(None),
-        (false, false) => Ok(Some(Project::of(&folder_of(library, typed)?))),
+        (false, false) => {
+            let roots = projects(library).remove(&typed.trim().to_lowercase());
+            if roots.is_some_and(|roots| roots.is_empty()) {
+                bail!("no note says where `{typed}` is; give its folder, starting with / or ~");
+            }
+            Ok(Some(Project::of(&folder_of(library, typed)?)))
+        }
         _ => bail!("either name a project, or choose every project"),
     }
 }
