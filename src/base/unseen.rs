@@ -39,7 +39,8 @@ fn is_needed(c: char, before: Option<char>, after: Option<char>) -> bool {
     (takes_them || is_keycap) && !is_in_a_row
 }
 
-fn may_be_removed(c: char) -> bool {
+/// Whether [`printable`] may take it out.
+pub fn may_be_removed(c: char) -> bool {
     !matches!(c, ' '..='~') && (is_unprintable(c) || is_joiner(c) || is_selector(c))
 }
 

@@ -6,10 +6,10 @@ pub mod markdown;
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use chrono::Local;
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::base::clock::{self, Time};
-use crate::base::text;
+use crate::base::{text, unseen};
 
 /// A page, without the characters that hide text or reorder it.
 pub fn reply(page: &Markup) -> Response {
@@ -138,5 +138,21 @@ pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
 
 /// A parser drops the line break that follows the tag, so the text keeps one of its own.
 pub fn text_area(name: &str, rows: usize, text: &str) -> Markup {
-    html! { textarea name=(name) rows=(rows) { "\n" (text) } }
+    html! { textarea name=(name) rows=(rows) { "\n" (exact(text)) } }
+}
+
+/// A value that a form sends back. Its unseen characters are written as references, which
+/// [`reply`] leaves alone, so that an id or a file comes back as it was.
+pub fn exact(value: &str) -> Markup {
+    // A parser takes a reference to one of these for another character.
+    let is_c1_control = |c| matches!(c, '\u{80}'..='\u{9f}');
+    html! {
+        @for c in value.chars() {
+            @if unseen::may_be_removed(c) && c != '\r' && !is_c1_control(c) {
+                (PreEscaped(format!("&#{};", u32::from(c))))
+            } @else {
+                (c)
+            }
+        }
+    }
 }

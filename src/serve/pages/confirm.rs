@@ -13,6 +13,7 @@ use crate::notes::amend::Stale;
 use crate::notes::card::Card;
 use crate::ops::notes::action::{Action, MAX_MERGED, Particulars};
 use crate::serve::call::{Answer, Call, Failure};
+use crate::serve::html::exact;
 use crate::views::browse::criteria::Criteria;
 use crate::views::browse::{facets, listed};
 
@@ -146,7 +147,7 @@ pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
     };
     html! {
         form method="post" action="confirm" {
-            input type="hidden" name="id" value=(card.id);
+            input type="hidden" name="id" value=(exact(&card.id.0));
             input type="hidden" name="seen" value=(digest(visit, action, &[card]));
             input type="hidden" name="back" value=(visit.here);
             button.primary[action == Action::Accept] name="action" value=(action) data-key=[key] {
@@ -256,7 +257,7 @@ fn ask(
                 input type="hidden" name="all" value="true";
                 (filter::hidden(&selection.criteria))
             } @else {
-                @for card in cards { input type="hidden" name="id" value=(card.id); }
+                @for card in cards { input type="hidden" name="id" value=(exact(&card.id.0)); }
             }
             @if asked.action == Action::Retire {
                 label { "Why (optional)" input name="reason" value=(typed.reason) maxlength="600"; }
@@ -282,7 +283,7 @@ fn list(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Markup {
                     || action.revives_a_proposal(card);
                 article.card.choosable {
                     @if action == Action::Merge {
-                        input type="radio" name="keep" value=(card.id)
+                        input type="radio" name="keep" value=(exact(&card.id.0))
                             checked[position == 0 || card.id.0 == typed.keep]
                             aria-label={ "Keep " (text::shorten(&card.title, 60)) };
                     }

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::notes::card::Card;
 use crate::ops::notes::action::Action;
 use crate::serve::call::{Answer, Call};
-use crate::serve::html::{empty, first_that_fit};
+use crate::serve::html::{empty, exact, first_that_fit};
 use crate::views::browse::criteria::{Criteria, Matches};
 use crate::views::browse::lineage::{Lineage, lineages};
 use crate::views::browse::listed;
@@ -63,7 +63,7 @@ pub fn list(call: &Call) -> Answer {
                 @for card in page.items {
                     article.card.choosable id=(cards::element_id(&card.id)) data-item tabindex="-1" {
                         @if visit.can_change {
-                            input type="checkbox" name="id" value=(card.id) data-key="x"
+                            input type="checkbox" name="id" value=(exact(&card.id.0)) data-key="x"
                                 aria-label={ "Select " (text::shorten(&card.title, 60)) };
                         }
                         @let listed = listed(visit.app, &visit.library, card, &matches.terms);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use axum::http::StatusCode;
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -11,7 +12,7 @@ use super::{address, drain};
 use crate::base::{platform, text};
 use crate::ops;
 use crate::serve::call::{Answer, Call, Failure};
-use crate::serve::html::{empty, prose};
+use crate::serve::html::{empty, exact, prose};
 use crate::views::queue::{self, LineView};
 use crate::views::wording::drain as words;
 
@@ -66,7 +67,7 @@ fn show(visit: &Visit<'_>, list: &List, lines: &[LineView]) -> Answer {
                     div.title {
                         p.lead { (text::counted(lines.len(), "session")) " " (list.if_not) }
                         @if visit.can_change && lines.len() > 1 {
-                            button name="all" value="true" { (list.verb) " all " (lines.len()) }
+                            button name="all" value=(lines.len()) { (list.verb) " all " (lines.len()) }
                         }
                     }
                     @for line in page.items { (row(visit, list, line)) }
@@ -99,7 +100,7 @@ fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
                 }
             }
             @if visit.can_change && is_an_entry {
-                button name="transcript" value=(path.display()) { (list.verb) }
+                button name="transcript" value=(exact(&path.to_string_lossy())) { (list.verb) }
             }
         }
     }
@@ -113,29 +114,34 @@ pub fn session_link(transcript: &Path) -> Markup {
 #[serde(default)]
 struct Posted {
     transcript: Vec<String>,
-    all: bool,
+    /// How many the person was shown, if they mean all.
+    all: Option<usize>,
     back: String,
 }
 
-/// To the operations no name means all, so a form has to say that it means all.
-fn posted(call: &Call) -> Result<Posted, Failure> {
+/// To the operations no name means all, so a form has to say that it means all, and how many.
+fn posted(call: &Call, lines: &[LineView]) -> Result<Posted, Failure> {
     let posted: Posted = call.posted()?;
-    if posted.transcript.is_empty() != posted.all {
+    if posted.transcript.is_empty() != posted.all.is_some() {
         return Err(Failure::refused(anyhow::anyhow!(
             "name either a transcript or all"
         )));
+    }
+    if posted.all.is_some_and(|shown| shown != lines.len()) {
+        let message = "Nothing was done, since the list has changed. Go back and look at it again.";
+        return Err(Failure::new(StatusCode::CONFLICT, message));
     }
     Ok(posted)
 }
 
 pub fn drop_lines(call: &Call) -> Answer {
-    let posted = posted(call)?;
+    let posted = posted(call, &queue::waiting(&call.app.state)?)?;
     let lines = ops::queue::drop_lines(&call.app, &posted.transcript).map_err(Failure::refused)?;
     Done::Drop.lead_to(address::own_or(&posted.back, QUEUE.address), lines.len())
 }
 
 pub fn retry(call: &Call) -> Answer {
-    let posted = posted(call)?;
+    let posted = posted(call, &queue::archived(&call.app.state)?)?;
     let lines = ops::queue::retry(&call.app.state, &posted.transcript).map_err(Failure::refused)?;
     Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
 }

@@ -70,3 +70,32 @@ fn a_refused_proposal_is_restored_only_by_itself_and_after_asking() {
     server.submit("confirm", &one).leads_to();
     assert_eq!(rules_in(&world, "shop").len(), 1);
 }
+
+#[test]
+fn a_note_is_not_filed_under_a_project_whose_folder_is_unknown() {
+    let world = World::new();
+    plain_note(&world, "a", "scope: project\nproject_id: billing");
+    let server = Server::start(&world);
+    let refusal = server.submit("add", &[("rule", "Use cents."), ("to", "Billing")]);
+    assert_has(&refusal.text(), &["no note says where Billing is"]);
+    assert_eq!(world.notes().len(), 1);
+}
+
+#[test]
+fn after_an_edit_of_its_id_a_note_is_shown_at_its_new_address() {
+    let world = World::new();
+    plain_note(&world, "a", "");
+    let server = Server::start(&world);
+    let version = server.get("file?id=a").field("version");
+    let text = file_of(&world, "a").replace("id: a", "id: b");
+    let fields = [
+        ("id", "a"),
+        ("back", "note?id=a"),
+        ("version", &version),
+        ("text", &text),
+    ];
+    assert_has(
+        &server.page(server.submit("file", &fields).leads_to()),
+        &["Rule a."],
+    );
+}

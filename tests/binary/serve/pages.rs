@@ -261,6 +261,8 @@ fn a_form_must_say_that_it_means_the_whole_queue() {
     for fields in [&[][..], &[("transcript", "")], &[("transcript", "unknown")]] {
         assert_eq!(server.submit("queue", fields).status, 400);
     }
+    assert_eq!(server.submit("queue", &[("all", "1")]).status, 409);
+    assert_eq!(server.submit("archive", &[("all", "1")]).status, 409);
     assert_eq!(world.queued(), ["s0", "s1"]);
 }
 

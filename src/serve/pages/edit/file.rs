@@ -6,12 +6,13 @@ use maud::html;
 use serde::Deserialize;
 
 use crate::base::platform;
+use crate::model::names::NoteId;
 use crate::notes::amend::Stale;
 use crate::notes::note::version_of;
 use crate::ops::notes::Changed;
 use crate::ops::notes::words::{self, Opened};
 use crate::serve::call::{Answer, Call, Failure};
-use crate::serve::html::text_area;
+use crate::serve::html::{exact, text_area};
 use crate::serve::pages::address;
 use crate::serve::pages::flash::Done;
 use crate::serve::pages::frame::{Section, Visit};
@@ -49,12 +50,7 @@ pub fn save(call: &Call) -> Answer {
     let visit = Visit::to_change(call, Section::Notes)?;
     let mut form: Form = call.posted()?;
     let refusal = match rewrite(&visit, &form) {
-        Ok(changed) => {
-            return Done::Save.lead_to(
-                address::own_or(&form.back, &address::note(&changed.note.id)),
-                1,
-            );
-        }
+        Ok(changed) => return Done::Save.lead_to(&way_back(&form, &changed.note.id), 1),
         Err(error) => super::refusal(error),
     };
     let mut theirs = None;
@@ -67,13 +63,26 @@ pub fn save(call: &Call) -> Answer {
     draw(&visit, &form, theirs, Some(&refusal))
 }
 
+/// An edit of the `id:` takes the note's old address away.
+fn way_back(form: &Form, id: &NoteId) -> String {
+    let own_page = address::note(id);
+    if id.0 == form.id || !form.back.starts_with("note?") {
+        return address::own_or(&form.back, &own_page).to_owned();
+    }
+    own_page
+}
+
 fn rewrite(visit: &Visit<'_>, form: &Form) -> Result<Changed> {
     let opened = open(visit, &form.id)?;
     if version_of(&opened.text) != form.version {
         bail!(Stale(opened.path));
     }
     // A browser sends every line break as CRLF.
-    words::save(visit.app, &opened, form.text.replace("\r\n", "\n"))
+    let mut text = form.text.clone();
+    if !opened.text.contains("\r\n") {
+        text = text.replace("\r\n", "\n");
+    }
+    words::save(visit.app, &opened, text)
 }
 
 fn draw(
@@ -85,7 +94,7 @@ fn draw(
     let name = editable::path_of(&visit.library, &form.id).map(platform::tilde);
     let content = html! {
         form.stack.file method="post" action="file" {
-            input type="hidden" name="id" value=(form.id);
+            input type="hidden" name="id" value=(exact(&form.id));
             input type="hidden" name="back" value=(form.back);
             input type="hidden" name="version" value=(form.version);
             label { (name.as_deref().unwrap_or("Your text")) (text_area("text", 24, &form.text)) }

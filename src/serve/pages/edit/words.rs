@@ -10,7 +10,7 @@ use crate::model::names::NoteId;
 use crate::notes::amend::Words;
 use crate::ops::notes::words;
 use crate::serve::call::{Answer, Call, Failure};
-use crate::serve::html::{fields, text_area};
+use crate::serve::html::{exact, fields, text_area};
 use crate::serve::pages::address;
 use crate::serve::pages::flash::Done;
 use crate::serve::pages::frame::{Section, Visit};
@@ -84,12 +84,12 @@ fn draw(
     let whole_file = address::with("file", [("id", &form.id), ("back", &form.back())]);
     let content = html! {
         form.stack method="post" action="edit" {
-            input type="hidden" name="id" value=(form.id);
+            input type="hidden" name="id" value=(exact(&form.id));
             input type="hidden" name="back" value=(form.back);
             input type="hidden" name="version" value=(form.version);
             label { "Rule: what the agent is told" (text_area("rule", 4, &ours.rule)) }
-            label { "Title" input name="title" value=(ours.title); }
-            label { "Applies when (optional)" input name="applies_when" value=(ours.applies_when); }
+            label { "Title" input name="title" value=(exact(&ours.title)); }
+            label { "Applies when (optional)" input name="applies_when" value=(exact(&ours.applies_when)); }
             (super::buttons("Save", &form.back()))
             p { a href=(whole_file) { "Edit the whole file" } " for its tags, its guard or its body." }
         }

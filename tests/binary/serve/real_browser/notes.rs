@@ -329,3 +329,21 @@ fn a_prompt_is_shown_what_it_would_be_given_and_what_is_cut() {
     assert_has(&browser.text(), &[exact.as_str().unwrap()]);
     assert_eq!(tree(world.learnings("")), before);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_file_keeps_its_line_ends_and_unseen_characters_through_the_editor() {
+    let world = World::new();
+    let file = world.learnings("documents/a.md");
+    let start = "\u{feff}---\r\nid: a\u{200b}b\r\ntitle: Odd\r\nrule: A rule.\r\n";
+    let end = "---\r\nsoft\u{ad}ware \u{200f}&amp;\r\n";
+    write(&file, format!("{start}{end}"));
+    let server = Server::start(&world);
+    let browser = Chromium::start(&world, &server);
+    browser.open("file?id=a%E2%80%8Bb");
+    browser.click("Save");
+    browser.wait_for("Saved.");
+    browser.click("Pin");
+    browser.wait_for("Unpin");
+    assert_has(&read(file), &[start, "pinned: true\r\n", end]);
+}
