@@ -13,7 +13,7 @@ use super::gist::{Gist, GistKey};
 use super::guard::GuardKey;
 use super::note::Note;
 use super::operations::archived_stem;
-use super::terms::{self, Term};
+use super::terms::{KnownStems, Term};
 use super::{ARCHIVED, DOCUMENTS, REVIEW, files, is_put_away, stem_of};
 use crate::base::clock::{self, Time};
 use crate::base::text;
@@ -205,7 +205,7 @@ impl NoteProject {
 }
 
 impl Card {
-    pub(super) fn new(file: &Path, stamp: u64, note: &Note) -> Self {
+    pub(super) fn new(file: &Path, stamp: u64, note: &Note, stems: &mut KnownStems) -> Self {
         let front = &note.front;
         let updated = note.taught_at();
         let tags = front.lesson.tags.iter().map(|tag| text::one_line(tag));
@@ -234,7 +234,7 @@ impl Card {
             updated,
             created: clock::parse(&front.created).unwrap_or(updated),
             tags: Vec::from_iter(tags).join("\n").to_lowercase(),
-            packed_terms: packed_terms(note).into(),
+            packed_terms: packed_terms(note, stems).into(),
         }
     }
 
@@ -315,13 +315,13 @@ impl Card {
     }
 }
 
-fn packed_terms(note: &Note) -> Vec<u8> {
+fn packed_terms(note: &Note, stems: &mut KnownStems) -> Vec<u8> {
     let mut texts = note.searched_texts();
     // The title counts twice.
     texts.push(note.title());
 
     let mut counts = BTreeMap::<Term, u8>::new();
-    for term in texts.into_iter().flat_map(terms::of_note) {
+    for term in texts.into_iter().flat_map(|text| stems.terms_of(text)) {
         let count = counts.entry(term).or_default();
         *count = count.saturating_add(1);
     }

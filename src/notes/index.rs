@@ -9,10 +9,11 @@ use std::time::Instant;
 use anyhow::Result;
 use bytes::Bytes;
 
+use super::batch::Batch;
 use super::card::{Card, Standing};
 use super::catalog::{self, Catalog, Damaged};
-use super::note::{self, Note};
-use super::{Notebook, files, flaw, is_put_away};
+use super::note::Note;
+use super::{Notebook, files};
 use crate::base::blocks::Blocks;
 use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
@@ -25,6 +26,7 @@ const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
+const MANY_UNREAD: usize = 100;
 
 /// A file that should be a note and is not.
 pub struct BrokenNote {
@@ -97,13 +99,18 @@ impl Index {
             is_complete: true,
             has_damaged_catalog: AtomicBool::new(false),
         };
+        let mut paths = Vec::new();
         for (stamp, (folder, name)) in unread {
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                index.is_complete = false;
-                break;
-            }
-            index.add(&folder.join(name), stamp);
+            paths.push((stamp, folder.join(name)));
         }
+        let (front, back) = paths.split_at(paths.len() / 2);
+        let (front, back) = threads::side_by_side(
+            paths.len() >= MANY_UNREAD,
+            || Batch::read(&notebook.root, front, deadline),
+            || Batch::read(&notebook.root, back, deadline),
+        )?;
+        index.add(front);
+        index.add(back);
         index.broken.sort_by(|a, b| a.path.cmp(&b.path));
         if index.has_changed {
             assign_ids(&mut index.cards);
@@ -111,29 +118,12 @@ impl Index {
         Ok(index)
     }
 
-    fn add(&mut self, path: &Path, stamp: u64) {
-        let read = match note::read_text(path) {
-            Ok(text) if flaw::is_no_note(path, &text) => return self.other_stamps.push(stamp),
-            Ok(text) => Note::checked(path, text, self.root()),
-            // It has been moved since it was listed.
-            Err(_) if path.symlink_metadata().is_err() => return,
-            Err(error) => Err(error),
-        };
-        match read {
-            Ok(note) => {
-                let card = Card::new(self.relative(path), stamp, &note);
-                self.cards.push(card);
-                self.has_changed = true;
-            }
-            Err(error) => {
-                self.other_stamps.push(stamp);
-                self.broken.push(BrokenNote {
-                    path: path.to_owned(),
-                    problem: format!("{error:#}"),
-                    is_put_away: is_put_away(self.relative(path)),
-                });
-            }
-        }
+    fn add(&mut self, batch: Batch) {
+        self.has_changed |= !batch.cards.is_empty();
+        self.is_complete &= !batch.is_cut_short;
+        self.cards.extend(batch.cards);
+        self.broken.extend(batch.broken);
+        self.other_stamps.extend(batch.other_stamps);
     }
 
     /// Takes in that the note at `old` has been written, and perhaps moved, and now lies at `new`.
@@ -145,7 +135,7 @@ impl Index {
         self.has_changed = true;
         self.folder_times = folder_times(&self.notebook);
         if let Some(stamp) = files::stamp(new) {
-            self.add(new, stamp);
+            self.add(Batch::read(self.root(), &[(stamp, new.to_owned())], None));
         }
         // Most changes leave every id as it is, and assigning them takes long.
         let (others, added) = self.cards.split_at_mut(count);

@@ -3,6 +3,7 @@
 
 pub mod accept;
 pub mod amend;
+mod batch;
 pub mod card;
 pub mod catalog;
 pub mod coverage;

@@ -1,6 +1,6 @@
 //! Text as the terms that a note is found by, in any script.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::iter;
 use std::ops::Range;
 
@@ -15,6 +15,9 @@ const WEAK_WORDS: &str = include_str!("../../policies/weak-words.txt");
 
 /// What a weak word counts for in a query, where any other counts 1.
 const WEAK: f32 = 0.4;
+
+/// Bounds the memory of [`KnownStems`]. The common words come early.
+const MAX_KNOWN_WORDS: usize = 50_000;
 
 /// A term's hash.
 pub type Term = u32;
@@ -85,18 +88,36 @@ fn pairs(run: &str) -> Vec<String> {
     neighbours.map(|(a, b)| String::from_iter([a, b])).collect()
 }
 
-/// A note's terms, with repeats: stems, and unspaced characters both alone and in pairs.
-pub fn of_note(text: &str) -> Vec<Term> {
-    let mut terms = Vec::new();
-    for run in runs(&plain(text)) {
-        if run.starts_with(is_unspaced) {
-            terms.extend(run.matches(|_| true).map(key));
-            terms.extend(pairs(run).iter().map(|pair| key(pair)));
-        } else {
-            terms.extend(stems(run));
+/// The stems of the words met so far. Stemming each word anew is a third of the time that it takes
+/// to read many notes.
+#[derive(Default)]
+pub struct KnownStems(HashMap<String, Vec<Term>>);
+
+impl KnownStems {
+    /// A note's terms, with repeats: stems, and unspaced characters both alone and in pairs.
+    pub fn terms_of(&mut self, text: &str) -> Vec<Term> {
+        let mut terms = Vec::new();
+        for run in runs(&plain(text)) {
+            if run.starts_with(is_unspaced) {
+                terms.extend(run.matches(|_| true).map(key));
+                terms.extend(pairs(run).iter().map(|pair| key(pair)));
+            } else if let Some(known) = self.0.get(run) {
+                terms.extend(known);
+            } else {
+                let stems = stems(run);
+                terms.extend(&stems);
+                if self.0.len() < MAX_KNOWN_WORDS {
+                    self.0.insert(run.to_owned(), stems);
+                }
+            }
         }
+        terms
     }
-    terms
+}
+
+/// The terms of one text of a note.
+pub fn of_note(text: &str) -> Vec<Term> {
+    KnownStems::default().terms_of(text)
 }
 
 /// What to look for, with the weight of each term.
@@ -190,6 +211,18 @@ mod tests {
             let terms = Vec::from_iter(of_query(query).into_keys());
             let found = places(text, &terms).into_iter().map(|place| &text[place]);
             assert_eq!(Vec::from_iter(found), expected, "{query} in {text}");
+        }
+    }
+
+    #[test]
+    fn a_word_that_was_met_before_has_the_same_terms() {
+        let mut known = KnownStems::default();
+        for text in [
+            "maxRetryCount of the Locks",
+            "maxretrycount, locks",
+            "the maxRetryCount",
+        ] {
+            assert_eq!(known.terms_of(text), of_note(text), "{text}");
         }
     }
 

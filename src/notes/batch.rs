@@ -1,0 +1,59 @@
+//! Reads the files that the index has no card for.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::card::Card;
+use super::index::BrokenNote;
+use super::note::{self, Note};
+use super::terms::KnownStems;
+use super::{flaw, is_put_away};
+
+/// What was made of some files.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub cards: Vec<Card>,
+    pub broken: Vec<BrokenNote>,
+    /// The stamps of the files that gave no card.
+    pub other_stamps: Vec<u64>,
+    /// The deadline passed before every file was read.
+    pub is_cut_short: bool,
+}
+
+impl Batch {
+    /// Each of `files` has its stamp, and lies in the knowledge base at `root`.
+    pub fn read(root: &Path, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
+        let mut batch = Self::default();
+        let mut stems = KnownStems::default();
+        for (stamp, path) in files {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                batch.is_cut_short = true;
+                break;
+            }
+            batch.add(root, path, *stamp, &mut stems);
+        }
+        batch
+    }
+
+    fn add(&mut self, root: &Path, path: &Path, stamp: u64, stems: &mut KnownStems) {
+        let read = match note::read_text(path) {
+            Ok(text) if flaw::is_no_note(path, &text) => return self.other_stamps.push(stamp),
+            Ok(text) => Note::checked(path, text, root),
+            // It has been moved since it was listed.
+            Err(_) if path.symlink_metadata().is_err() => return,
+            Err(error) => Err(error),
+        };
+        let file = path.strip_prefix(root).unwrap_or(path);
+        match read {
+            Ok(note) => self.cards.push(Card::new(file, stamp, &note, stems)),
+            Err(error) => {
+                self.other_stamps.push(stamp);
+                self.broken.push(BrokenNote {
+                    path: path.to_owned(),
+                    problem: format!("{error:#}"),
+                    is_put_away: is_put_away(file),
+                });
+            }
+        }
+    }
+}
