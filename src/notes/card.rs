@@ -1,6 +1,5 @@
 //! What the index keeps of one note: enough to list, rank and search it without reading the file.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -320,15 +319,15 @@ fn packed_terms(note: &Note, stems: &mut KnownStems) -> Vec<u8> {
     // The title counts twice.
     texts.push(note.title());
 
-    let mut counts = BTreeMap::<Term, u8>::new();
-    for term in texts.into_iter().flat_map(|text| stems.terms_of(text)) {
-        let count = counts.entry(term).or_default();
-        *count = count.saturating_add(1);
+    let mut terms = Vec::new();
+    for text in texts {
+        terms.extend(stems.terms_of(text));
     }
+    terms.sort_unstable();
     let mut packed = Vec::new();
-    for (term, count) in counts {
-        packed.extend(term.to_be_bytes());
-        packed.push(count);
+    for repeats in terms.chunk_by(Term::eq) {
+        packed.extend(repeats[0].to_be_bytes());
+        packed.push(u8::try_from(repeats.len()).unwrap_or(u8::MAX));
     }
     packed
 }

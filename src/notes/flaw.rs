@@ -62,7 +62,7 @@ fn line_of_key(text: &str, key: &str) -> usize {
 }
 
 pub(super) fn key_of(line: &str) -> Option<String> {
-    Some(yaml::spelling(line.split_once([':', '='])?.0))
+    Some(yaml::spelling(line.split_once([':', '='])?.0).into_owned())
 }
 
 /// Checks a file's text before it is parsed.

@@ -167,7 +167,7 @@ fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> 
     let mut patterns = Patterns::default();
     let mut action = GuardAction::default();
     for (key, value) in keys {
-        let key = yaml::spelling(&key);
+        let key = yaml::spelling(&key).into_owned();
         let flaw = |problem, fix| block.flaw_in_key(&key, problem, fix);
         if !INNER_KEYS.contains(&key.as_str()) {
             let fix = "write `command`, `path`, `text` or `action`";

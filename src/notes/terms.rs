@@ -43,6 +43,10 @@ fn plain(text: &str) -> String {
 
 /// The stretches of letters and digits that are all spaced or all unspaced.
 fn runs(text: &str) -> Vec<&str> {
+    if text.is_ascii() {
+        let parts = text.split(|c: char| !c.is_ascii_alphanumeric());
+        return parts.filter(|part| !part.is_empty()).collect();
+    }
     let mut runs = Vec::new();
     for mut rest in text.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c)) {
         while let Some(first) = rest.chars().next() {

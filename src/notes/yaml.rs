@@ -1,6 +1,7 @@
 //! Reads front matter as a person means it. People type a sentence after `rule:` with no thought of
 //! YAML, in which a colon, a `#`, a backtick or a backslash means something else.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
@@ -54,7 +55,7 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
     })?;
     let mut keys = Map::new();
     for (key, value) in written.unwrap_or_default() {
-        keys.insert(spelling(&key), value);
+        keys.insert(spelling(&key).into_owned(), value);
     }
     Ok(keys)
 }
@@ -92,9 +93,13 @@ fn sets_key(line: &str, key: &str) -> bool {
 }
 
 /// A key as we read it, whatever its case and however its words are joined.
-pub fn spelling(key: &str) -> String {
-    let key = key.trim().trim_matches(['"', '\'']);
-    let key = key.to_lowercase().replace(['-', ' '], "_");
+pub fn spelling(key: &str) -> Cow<'_, str> {
+    let mut key = Cow::from(key);
+    // Nearly every key is spelled so already.
+    if !key.bytes().all(|it| it.is_ascii_lowercase() || it == b'_') {
+        let bare = key.trim().trim_matches(['"', '\'']);
+        key = bare.to_lowercase().replace(['-', ' '], "_").into();
+    }
     if key == "project" {
         "project_id".into()
     } else {
