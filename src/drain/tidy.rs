@@ -61,7 +61,8 @@ pub fn store(
     let mut applied = Applied::default();
     for proposal in questions::proposals(question, answer, notes.index(), &app.scrubber) {
         let review = app.settings().review;
-        tidy::propose(&mut notes, &proposal, &attempt.id, review, &app.scrubber)?;
+        let (key, at) = (&attempt.id, attempt.started);
+        tidy::propose(&mut notes, &proposal, key, at, review, &app.scrubber)?;
         let index = notes.index();
         if let Some(card) = proposal.earlier(index)
             && index.read(card)?.front.attempt_id == attempt.id

@@ -180,9 +180,11 @@ fn an_excluded_projects_notes_are_not_sent_even_if_their_question_was_queued() {
 #[test]
 fn an_answer_that_was_paid_for_is_used_once_wherever_tidy_is_killed() {
     for point in ["answer", "sidecar", "note", "journal"] {
-        let world = with_a_contradiction();
+        let mut world = with_a_contradiction();
+        world.set_clock("2040-01-01T00:00:00Z");
         let status = world.command(&TIDY).env("FAULT_KILL_AT", point).status();
         assert_eq!(status.unwrap().code(), None);
+        world.set_clock("2040-01-01T00:01:00Z");
         world.run(&TIDY);
         world.drain();
         assert_eq!(proposals(&world), ["contradiction tabs"], "{point}");

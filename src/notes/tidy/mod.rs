@@ -17,6 +17,7 @@ use super::offer;
 use super::operations::Operations;
 use super::quote::{Said, Speaker};
 use super::trust::{Past, Source};
+use crate::base::clock::Time;
 use crate::config::Review;
 use crate::model::lesson::{Kind, Lesson, Provenance};
 use crate::model::names::NoteId;
@@ -51,11 +52,12 @@ impl Proposal {
 }
 
 /// Holds the proposal for review, filed where its first note is. Returns where it lies, unless it was
-/// made before or that note has gone.
+/// made before or that note has gone. Its file's name depends on `at`.
 pub fn propose(
     notes: &mut Operations<'_>,
     proposal: &Proposal,
     key: &str,
+    at: Time,
     review: Review,
     scrubber: &Scrubber,
 ) -> Result<Option<PathBuf>> {
@@ -74,7 +76,10 @@ pub fn propose(
         ..Lesson::default()
     });
     lesson.scope = first.front.lesson.scope;
-    let provenance = Provenance::without_session(key.to_owned(), "tidy", first.front.project());
+    let provenance = Provenance {
+        at,
+        ..Provenance::without_session(key.to_owned(), "tidy", first.front.project())
+    };
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     match Draft::new(
         &lesson,

@@ -82,9 +82,10 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     let entries = enqueue(app, &plan.questions)?;
     at_desk(app, |desk| {
         let (key, review) = (state::new_id(), app.settings().review);
+        let now = clock::now();
         for proposal in &plan.proposals {
             if let Some(path) =
-                tidy::propose(&mut desk.notes, proposal, &key, review, &app.scrubber)?
+                tidy::propose(&mut desk.notes, proposal, &key, now, review, &app.scrubber)?
             {
                 tidied.proposed.push(desk.report(&path)?.note);
             }
