@@ -7,7 +7,7 @@ use super::card::Card;
 use super::index::BrokenNote;
 use super::note::{self, Note};
 use super::terms::KnownStems;
-use super::{flaw, is_put_away};
+use super::{Notebook, flaw, is_put_away};
 
 /// What was made of some files.
 #[derive(Default)]
@@ -21,8 +21,8 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// Each of `files` has its stamp, and lies in the knowledge base at `root`.
-    pub fn read(root: &Path, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
+    /// Each of `files` has its stamp.
+    pub fn read(notebook: &Notebook, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
         let mut batch = Self::default();
         let mut stems = KnownStems::default();
         for (stamp, path) in files {
@@ -30,20 +30,20 @@ impl Batch {
                 batch.is_cut_short = true;
                 break;
             }
-            batch.add(root, path, *stamp, &mut stems);
+            batch.add(notebook, path, *stamp, &mut stems);
         }
         batch
     }
 
-    fn add(&mut self, root: &Path, path: &Path, stamp: u64, stems: &mut KnownStems) {
+    fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut KnownStems) {
         let read = match note::read_text(path) {
             Ok(text) if flaw::is_no_note(path, &text) => return self.other_stamps.push(stamp),
-            Ok(text) => Note::checked(path, text, root),
+            Ok(text) => Note::checked(path, text, &notebook.root),
             // It has been moved since it was listed.
             Err(_) if path.symlink_metadata().is_err() => return,
             Err(error) => Err(error),
         };
-        let file = path.strip_prefix(root).unwrap_or(path);
+        let file = notebook.relative(path);
         match read {
             Ok(note) => self.cards.push(Card::new(file, stamp, &note, stems)),
             Err(error) => {

@@ -106,8 +106,8 @@ impl Index {
         let (front, back) = paths.split_at(paths.len() / 2);
         let (front, back) = threads::side_by_side(
             paths.len() >= MANY_UNREAD,
-            || Batch::read(&notebook.root, front, deadline),
-            || Batch::read(&notebook.root, back, deadline),
+            || Batch::read(notebook, front, deadline),
+            || Batch::read(notebook, back, deadline),
         )?;
         index.add(front);
         index.add(back);
@@ -135,7 +135,8 @@ impl Index {
         self.has_changed = true;
         self.folder_times = folder_times(&self.notebook);
         if let Some(stamp) = files::stamp(new) {
-            self.add(Batch::read(self.root(), &[(stamp, new.to_owned())], None));
+            let files = [(stamp, new.to_owned())];
+            self.add(Batch::read(&self.notebook, &files, None));
         }
         // Most changes leave every id as it is, and assigning them takes long.
         let (others, added) = self.cards.split_at_mut(count);
@@ -220,7 +221,7 @@ impl Index {
     }
 
     pub(super) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(self.root()).unwrap_or(path)
+        self.notebook.relative(path)
     }
 
     /// Every note's card, in no order.

@@ -68,6 +68,11 @@ impl Notebook {
     pub fn folders(&self) -> [PathBuf; 3] {
         [DOCUMENTS, REVIEW, ARCHIVED].map(|name| self.root.join(name))
     }
+
+    /// A file's path within the knowledge base.
+    fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
 }
 
 /// The file with a note's entities for reflect's graph, under either of the names that it can have.
