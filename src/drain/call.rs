@@ -4,7 +4,8 @@
 use anyhow::Result;
 use tracing::info;
 
-use super::examine::{Examiner, Job};
+use super::examine::Examiner;
+use super::job::Job;
 use super::judge::{Called, Stored};
 use super::long_pass::LongPass;
 use super::settle::{Ending, Settled};

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::breaker::Position;
-use super::gates::Gates;
+use super::job::{self, Cutting, Job};
 use super::judge::{self, Called, Verdict};
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
@@ -16,24 +15,18 @@ use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::cascade::cues::Cues;
-use crate::cascade::prompt::{Prompt, SessionFacts};
-use crate::cascade::{Asked, Cascade, Gate, Report, Slice};
-use crate::config::Settings;
+use crate::cascade::{Asked, Cascade, Gate, Slice};
 use crate::harness::transcripts;
-use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
+use crate::model::attempt::Shown;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
-use crate::model::lesson::KnownNote;
+use crate::model::excerpt::Excerpt;
 use crate::model::marker::Marker;
-use crate::model::names::{NoteId, WriterName};
 use crate::model::outcome::Outcome;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::recall::known;
-use crate::state;
 use crate::state::counters::{Counters, Tries};
 use crate::state::cursors::Unimported;
-use crate::writer::{self, Writer};
 
 pub enum Need {
     Nothing(Box<Verdict>),
@@ -46,33 +39,16 @@ impl From<Verdict> for Need {
     }
 }
 
-/// A call that is ready to be made.
-pub struct Job {
-    /// With its session filled in.
-    pub entry: Entry,
-    pub writer: &'static dyn Writer,
-    pub prompt: String,
-    pub work: Work,
-    /// What the cascade did, where a transcript was read.
-    pub report: Option<Report>,
+/// What a line comes to, before any prompt is made of its session.
+pub enum Reading {
+    Cut(Box<Cutting>),
+    /// It needs no call, or one that is about no session.
+    Other(Need),
 }
 
-impl Job {
-    /// The record of making this call now.
-    pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
-        Attempt {
-            id: state::new_id(),
-            stage: Stage::Reserved,
-            started: gates.now,
-            line: line.id.clone(),
-            entry: self.entry.clone(),
-            writer: WriterName(self.writer.name().into()),
-            model: self.writer.model(settings),
-            is_probe: gates.breaker_position() != Position::Closed,
-            prompt_chars: text::char_count(&self.prompt),
-            prompt_tokens: writer::estimate_tokens(&self.prompt),
-            work: self.work.clone(),
-        }
+impl From<Verdict> for Reading {
+    fn from(verdict: Verdict) -> Self {
+        Self::Other(verdict.into())
     }
 }
 
@@ -151,6 +127,13 @@ impl<'a> Examiner<'a> {
 
     /// What a line needs.
     pub fn examine(&self, line: &Line, sessions: &Sessions) -> Need {
+        match self.read(line, sessions) {
+            Reading::Cut(cutting) => Need::Call(Box::new(self.job_of(*cutting))),
+            Reading::Other(need) => need,
+        }
+    }
+
+    pub(super) fn read(&self, line: &Line, sessions: &Sessions) -> Reading {
         let Some(entry) = &line.entry else {
             let message = "a line of the queue is not an entry with a transcript_path";
             return Verdict::new(Outcome::QuarantineMalformed, message)
@@ -161,10 +144,10 @@ impl<'a> Examiner<'a> {
             return verdict.into();
         }
         if entry.is(&Trigger::SkillRefresh) {
-            return skill::examine(self.app, entry);
+            return Reading::Other(skill::examine(self.app, entry));
         }
         if entry.is(&Trigger::Tidy) {
-            return tidy::examine(self.app, entry);
+            return Reading::Other(tidy::examine(self.app, entry));
         }
         let slice = match self.cascade.slice(&entry.transcript, sessions.asked(entry)) {
             Ok(slice) => slice,
@@ -174,7 +157,7 @@ impl<'a> Examiner<'a> {
             }
         };
         let Some(mut verdict) = gated(slice.gate, entry) else {
-            return Need::Call(Box::new(self.job(entry, slice, !sessions.has_ended(entry))));
+            return Reading::Cut(Box::new(self.cut(entry, slice, !sessions.has_ended(entry))));
         };
         verdict.was_read = true;
         // Of a session that is kept back, there is nothing to miss.
@@ -183,9 +166,9 @@ impl<'a> Examiner<'a> {
         }
         // The other gates must close again the next time, so their cursor stays.
         if matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns) {
-            if sessions.has_ended(entry) {
+            if sessions.has_ended(entry) && is_sequel(entry, &slice) {
                 let session = self.session(entry, &slice);
-                verdict.closes = self.confirms(entry, &slice, &session).then_some(session);
+                verdict.closes = job::has_unconfirmed(self.index(), &session).then_some(session);
             }
             verdict.advance = Some(slice.advance);
         }
@@ -241,40 +224,36 @@ impl<'a> Examiner<'a> {
 
     /// The call that would send this slice.
     pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
-        let settings = self.app.settings();
+        self.job_of(self.cut(entry, slice, speculative))
+    }
+
+    fn job_of(&self, cutting: Cutting) -> Job {
+        Job::of(self.app, cutting, || self.index())
+    }
+
+    fn cut(&self, entry: &Entry, slice: Slice, speculative: bool) -> Cutting {
         let reader = &slice.advance.cursor.reader;
         let session = self.session(entry, &slice);
         let marker = events::marker_with_denials(&self.app.state, &session);
-        let project = self.project(entry, reader.folders.first(), &marker);
-        let given = marker.given();
-        let known_notes = self.known_notes(&slice.dialogue, project.as_ref(), &given);
-        let name = |project: &Project| text::shorten(&self.app.scrubber.clean(&project.id), 60);
-        let facts = SessionFacts {
-            project: project.as_ref().map(name),
-            date: slice.shown.last_time.map(|time| time.date_naive()),
-        };
-        let cap = settings.max_input_chars.0;
-        let prompt = Prompt::new(&slice.dialogue, &facts, &known_notes, cap);
-        let sent = Sent {
-            project,
+        let excerpt = Excerpt {
+            project: self.project(entry, reader.folders.first(), &marker),
             speculative,
-            closes: !speculative && self.confirms(entry, &slice, &session),
+            is_sequel: !speculative && is_sequel(entry, &slice),
+            dialogue: slice.dialogue,
+            prompt_cap: self.app.settings().max_input_chars.0,
             shown: Shown {
-                note_ids: prompt.offered,
-                given,
+                given: marker.given(),
                 given_at: marker.given_at,
                 ..slice.shown
             },
-            advance: slice.advance,
         };
-        Job {
+        Cutting {
             entry: Entry {
                 session: Some(session),
                 ..entry.clone()
             },
-            writer: settings.writer,
-            prompt: prompt.text,
-            work: Work::Learn(Box::new(sent)),
+            excerpt,
+            advance: slice.advance,
             report: Some(slice.report),
         }
     }
@@ -302,30 +281,6 @@ impl<'a> Examiner<'a> {
         folder.or(entry.session_folder()).map(Project::of)
     }
 
-    fn known_notes(
-        &self,
-        dialogue: &str,
-        project: Option<&Project>,
-        given: &[NoteId],
-    ) -> Vec<KnownNote> {
-        if !self.app.settings().writer.traits().reads_known_notes {
-            return Vec::new();
-        }
-        match self.index() {
-            Some(index) => known::related(self.app, index, dialogue, project, given),
-            None => Vec::new(),
-        }
-    }
-
-    /// Whether the end of this transcript confirms notes that were learned while it was only quiet.
-    fn confirms(&self, entry: &Entry, slice: &Slice, session: &str) -> bool {
-        slice.report.start_offset > 0
-            && !entry.is(&Trigger::SubagentStop)
-            && self
-                .index()
-                .is_some_and(|index| index.unconfirmed_in(session).next().is_some())
-    }
-
     fn index(&self) -> Option<&Index> {
         let open = || (self.open_index)(&self.app.notebook).ok();
         self.index.get_or_init(open).as_ref()
@@ -345,6 +300,11 @@ impl<'a> Examiner<'a> {
         let session = self.app.scrubber.clean(known.unwrap_or(&path));
         text::shorten(&text::one_line(&session), 200)
     }
+}
+
+/// Whether the slice goes on from an earlier one of the same session.
+fn is_sequel(entry: &Entry, slice: &Slice) -> bool {
+    slice.report.start_offset > 0 && !entry.is(&Trigger::SubagentStop)
 }
 
 /// Whether there is surely no transcript at this path. A folder that may not be searched, or a disk

@@ -11,6 +11,7 @@ mod events;
 pub mod examine;
 pub mod gates;
 pub mod hold;
+pub mod job;
 pub mod judge;
 mod long_pass;
 pub mod pass;

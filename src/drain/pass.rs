@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Request;
-use super::examine::{Job, Need};
+use super::examine::Need;
 use super::gates::Gates;
 use super::hold::Hold;
+use super::job::Job;
 use super::judge::Verdict;
 use super::settle::Settled;
 use crate::cascade::Asked;

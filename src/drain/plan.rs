@@ -10,9 +10,10 @@ use strum::Display;
 use tracing::info;
 
 use super::Request;
-use super::examine::{Examiner, Job};
+use super::examine::Examiner;
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
+use super::job::Job;
 use super::judge::{Called, Stored, Verdict};
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::{Ending, Settled};

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tracing::info;
 
-use super::examine::{Examiner, Job, Need};
+use super::examine::{Examiner, Need};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
+use super::job::Job;
 use super::judge::Verdict;
 use super::long_pass::LongPass;
 use super::pass::{self, Pass, Sessions, Step};

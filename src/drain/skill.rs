@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::examine::{Job, Need};
+use super::examine::Need;
+use super::job::Job;
 use super::judge::Verdict;
 use crate::app::App;
 use crate::base::{disk, text};

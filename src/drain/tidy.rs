@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::examine::{Job, Need};
+use super::examine::Need;
+use super::job::Job;
 use super::judge::Verdict;
 use crate::app::App;
 use crate::model::attempt::{Attempt, Work};

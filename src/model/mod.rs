@@ -9,6 +9,7 @@ pub mod cursor;
 pub mod entry;
 pub mod error_kind;
 pub mod event;
+pub mod excerpt;
 pub mod finding;
 pub mod guard;
 pub mod guarded;

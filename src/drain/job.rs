@@ -1,0 +1,104 @@
+//! From the excerpt of a session to a call that is ready to be made.
+
+use super::breaker::Position;
+use super::gates::Gates;
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::text;
+use crate::cascade::Report;
+use crate::cascade::prompt::{Prompt, SessionFacts};
+use crate::config::Settings;
+use crate::model::attempt::{Attempt, Sent, Stage, Work};
+use crate::model::cursor::Advance;
+use crate::model::entry::{Entry, Line};
+use crate::model::excerpt::Excerpt;
+use crate::model::names::WriterName;
+use crate::notes::index::Index;
+use crate::recall::known;
+use crate::state;
+use crate::writer::{self, Writer};
+
+const PROJECT_CHARS: usize = 60;
+
+/// What was cut from a session.
+pub struct Cutting {
+    /// With its session filled in.
+    pub entry: Entry,
+    pub excerpt: Excerpt,
+    pub advance: Advance,
+    /// What the cascade did, where a transcript was read.
+    pub report: Option<Report>,
+}
+
+/// A call that is ready to be made.
+pub struct Job {
+    /// With its session filled in.
+    pub entry: Entry,
+    pub writer: &'static dyn Writer,
+    pub prompt: String,
+    pub work: Work,
+    /// What the cascade did, where a transcript was read.
+    pub report: Option<Report>,
+}
+
+impl Job {
+    /// The call that would send this cutting. `index` is asked only if the notes matter to it.
+    pub fn of<'a>(app: &App, cutting: Cutting, index: impl Fn() -> Option<&'a Index>) -> Self {
+        let Cutting {
+            entry, mut excerpt, ..
+        } = cutting;
+        let writer = app.settings().writer;
+        let project = excerpt.project.as_ref();
+        let mut known = Vec::new();
+        if writer.traits().reads_known_notes
+            && let Some(index) = index()
+        {
+            known = known::related(app, index, &excerpt.dialogue, project, &excerpt.shown.given);
+        }
+        let name =
+            |project: &Project| text::shorten(&app.scrubber.clean(&project.id), PROJECT_CHARS);
+        let facts = SessionFacts {
+            project: project.map(name),
+            date: excerpt.shown.last_time.map(|time| time.date_naive()),
+        };
+        let prompt = Prompt::new(&excerpt.dialogue, &facts, &known, excerpt.prompt_cap);
+        excerpt.shown.note_ids = prompt.offered;
+        let session = entry.session.as_deref().unwrap_or_default();
+        let sent = Sent {
+            project: excerpt.project,
+            speculative: excerpt.speculative,
+            closes: excerpt.is_sequel && has_unconfirmed(index(), session),
+            shown: excerpt.shown,
+            advance: cutting.advance,
+        };
+        Self {
+            entry,
+            writer,
+            prompt: prompt.text,
+            work: Work::Learn(Box::new(sent)),
+            report: cutting.report,
+        }
+    }
+
+    /// The record of making this call now.
+    pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
+        Attempt {
+            id: state::new_id(),
+            stage: Stage::Reserved,
+            started: gates.now,
+            line: line.id.clone(),
+            entry: self.entry.clone(),
+            writer: WriterName(self.writer.name().into()),
+            model: self.writer.model(settings),
+            is_probe: gates.breaker_position() != Position::Closed,
+            prompt_chars: text::char_count(&self.prompt),
+            prompt_tokens: writer::estimate_tokens(&self.prompt),
+            work: self.work.clone(),
+        }
+    }
+}
+
+/// Whether the session's end confirms notes that were learned while it was only quiet.
+pub(super) fn has_unconfirmed(index: Option<&Index>, session: &str) -> bool {
+    index.is_some_and(|index| index.unconfirmed_in(session).next().is_some())
+}
