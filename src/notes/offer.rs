@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::operations::Operations;
+use super::originals;
 use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
 use crate::config::Review;
 
@@ -27,4 +28,22 @@ pub fn offer(
         Decision::Hold(doubt) => notes.create(draft, Some(doubt)).map(Some),
         Decision::Drop(_) => Ok(None),
     }
+}
+
+/// Holds a rule for review, unless it is known or was retired. Returns its file.
+pub fn hold(
+    notes: &mut Operations<'_>,
+    draft: &Draft<'_>,
+    review: Review,
+) -> Result<Option<PathBuf>> {
+    let originals = originals::of(draft, notes.index(), &[]);
+    if originals.same.is_some() {
+        return Ok(None);
+    }
+    // It has no date, so it never counts as newer than what the person did.
+    let past = match originals.past {
+        Past::RetiredEarlier => Past::RetiredLater,
+        past => past,
+    };
+    offer(notes, draft, Source::Other, past, review)
 }

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 
 use super::desk::at_desk;
-use super::share::hold;
 use super::words::line;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::model::lesson::{Lesson, Provenance};
 use crate::notes::draft::{Change, Draft};
+use crate::notes::offer;
 use crate::notes::quote::{Said, Speaker};
 use crate::state;
 
@@ -26,5 +26,7 @@ pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> 
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
     let draft = draft.context("the rule has no words")?;
-    at_desk(app, |desk| Ok(hold(app, desk, &draft)?.is_some()))
+    at_desk(app, |desk| {
+        Ok(offer::hold(&mut desk.notes, &draft, app.settings().review)?.is_some())
+    })
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::desk::{Desk, at_desk};
+use super::desk::at_desk;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::{disk, git, platform};
@@ -17,8 +17,7 @@ use crate::model::lesson::Provenance;
 use crate::notes::draft::{Change, Draft};
 use crate::notes::index::Index;
 use crate::notes::quote::{Said, Speaker};
-use crate::notes::trust::{Past, Source};
-use crate::notes::{export, import, offer, originals};
+use crate::notes::{export, import, offer};
 use crate::state;
 use crate::views::notes::{self, NoteView};
 
@@ -157,7 +156,7 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
             else {
                 continue;
             };
-            if let Some(path) = hold(app, desk, &draft)? {
+            if let Some(path) = offer::hold(&mut desk.notes, &draft, app.settings().review)? {
                 held.push(desk.report(&path)?.note);
             }
         }
@@ -167,19 +166,4 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
             held,
         })
     })
-}
-
-/// Holds a rule from no session for review, unless it is known or was retired. Returns its file.
-pub(super) fn hold(app: &App, desk: &mut Desk<'_>, draft: &Draft<'_>) -> Result<Option<PathBuf>> {
-    let originals = originals::of(draft, desk.notes.index(), &[]);
-    if originals.same.is_some() {
-        return Ok(None);
-    }
-    // It has no date, so it never counts as newer than what the person did.
-    let past = match originals.past {
-        Past::RetiredEarlier => Past::RetiredLater,
-        past => past,
-    };
-    let review = app.settings().review;
-    offer::offer(&mut desk.notes, draft, Source::Other, past, review)
 }
