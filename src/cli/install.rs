@@ -5,6 +5,7 @@ use super::screen::{Screen, Tone};
 use super::{Context, harness_parser};
 use crate::base::platform;
 use crate::config::{Dollars, Settings};
+use crate::config::{HUB_URL, short_spelling};
 use crate::harness::Harness;
 use crate::install::Options;
 use crate::model::installation::{Installation, Scheduler};
@@ -147,6 +148,14 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
             ),
         };
         screen.labelled(Tone::Note, label, text);
+    }
+    if report
+        .withheld_variables
+        .iter()
+        .any(|name| short_spelling(name) == HUB_URL)
+    {
+        let text = "The timer is not given the hub's URL, and works alone until `reflect-drain hub join URL` keeps it in a private file.";
+        screen.labelled(Tone::Note, "Warning: ", text);
     }
     if !report.withheld_variables.is_empty() {
         let names = report.withheld_variables.join(", ");

@@ -1,6 +1,7 @@
 //! Resolves settings: flag, then environment, then policy file, then the built-in default.
 //! Nothing is read from the working directory.
 
+mod budget;
 mod choice;
 mod exclude;
 mod policy;
@@ -16,6 +17,7 @@ use crate::base::{platform, text};
 use policy::{Assignment, Policy};
 use value::{Parsed, Raw};
 
+pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
 pub use policy::{CueLists, SecretRule};
 pub use reference::schema;
@@ -24,6 +26,9 @@ pub use value::{Dollars, SearchModel};
 
 /// In the state folder.
 const OWN_POLICY: &str = "drain.toml";
+
+/// It holds a password, so it is no setting: no policy file has it, and nothing shows it.
+pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
 
 /// Settings that keep money from being spent or text from being sent.
 const SAFEGUARDS: [&str; 8] = [
@@ -57,6 +62,7 @@ pub enum Source {
     Policy { origin: String, line: usize },
     Variable(String),
     Flag(&'static str),
+    Hub,
 }
 
 impl fmt::Display for Source {
@@ -66,6 +72,7 @@ impl fmt::Display for Source {
             Self::Policy { origin, line } => write!(f, "{origin}:{line}"),
             Self::Variable(name) => f.write_str(name),
             Self::Flag(flag) => f.write_str(flag),
+            Self::Hub => f.write_str("the hub"),
         }
     }
 }
@@ -104,6 +111,8 @@ impl Flags {
 pub struct Config {
     pub settings: Settings,
     pub flags: Flags,
+    /// From [`HUB_URL`].
+    pub hub_url: Option<String>,
     pub secrets: Vec<SecretRule>,
     pub cues: CueLists,
     pub problems: Vec<String>,
@@ -135,11 +144,15 @@ impl Config {
         }
         let missing = config.settings.writer.missing_setting(&config.settings);
         config.problems.extend(missing);
-        if config.settings.timeout.is_zero() {
-            config.problems.push(format!(
-                "{}: `timeout` must be above 0",
-                config.source("timeout")
-            ));
+        let settings = &config.settings;
+        for (key, span) in [
+            ("timeout", settings.timeout),
+            ("hub_timeout", settings.hub_timeout),
+        ] {
+            if span.is_zero() {
+                let problem = format!("{}: `{key}` must be above 0", config.source(key));
+                config.problems.push(problem);
+            }
         }
         config
     }
@@ -148,6 +161,7 @@ impl Config {
         Self {
             settings: Settings::default(),
             flags,
+            hub_url: None,
             secrets: Vec::new(),
             cues: CueLists::default(),
             problems: Vec::new(),
@@ -271,7 +285,12 @@ impl Config {
             if shadowed || value.trim().is_empty() {
                 continue;
             }
-            if let Some(declaration) = DECLARATIONS.iter().find(|known| known.variable == short) {
+            if short == HUB_URL {
+                // A trial must not send its notes to the real hub.
+                self.hub_url = self.flags.sandbox.is_none().then(|| value.clone());
+            } else if let Some(declaration) =
+                DECLARATIONS.iter().find(|known| known.variable == short)
+            {
                 let source = Source::Variable(name.clone());
                 self.assign(declaration.key, &Raw::Text(value.clone()), source);
             } else if let Some(meant) = misspelt(&short) {
@@ -355,6 +374,9 @@ fn misspelt(name: &str) -> Option<&'static str> {
     }
     let bare = |variable: &str| variable.replacen("REFLECT_DRAIN_", "REFLECT_", 1);
     let mut near = Vec::new();
+    if let Some((edits @ ..=2, _)) = nearest(&bare(name), [bare(HUB_URL).as_str()]) {
+        near.push((edits, HUB_URL));
+    }
     for declaration in DECLARATIONS {
         if name.starts_with("REFLECT_DRAIN_") || SAFEGUARDS.contains(&declaration.key) {
             let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;

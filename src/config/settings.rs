@@ -163,6 +163,11 @@ settings! {
     /// The model that matches notes by meaning: a folder, `off`, or `auto` for that of `model fetch`.
     search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
 
+    /// With a hub, make calls for its jobs. Off only submits and syncs, and needs no writer.
+    hub_work: bool = "on", "REFLECT_DRAIN_HUB_WORK";
+    /// How long the hub may take to answer one request.
+    hub_timeout: Duration = "10", "REFLECT_DRAIN_HUB_TIMEOUT";
+
     /// reflect's CLI. Off means `plugly-reflect-memory` or `reflect`, on PATH or in `~/.local/bin`.
     reflect_bin: Option<String> = "off", "REFLECT_DRAIN_REFLECT_BIN";
     /// Skip graph repair, graph maintenance and `reflect reindex`.

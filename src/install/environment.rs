@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::base::{disk, platform};
-use crate::config::{Config, DECLARATIONS, Settings, Source, short_spelling};
+use crate::config::{Config, DECLARATIONS, HUB_URL, Settings, Source, short_spelling};
 use crate::harness::{self, Harness};
 use crate::scrub::Scrubber;
 use crate::writer;
@@ -158,7 +158,7 @@ impl Invocation {
             let resolved = (setting.get)(&config.settings);
             self.environment
                 .insert(short, resolved.as_str().unwrap_or_default().to_owned());
-        } else if sounds_secret || scrubber.clean(&assignment) != assignment {
+        } else if sounds_secret || short == HUB_URL || scrubber.clean(&assignment) != assignment {
             self.withheld.push(name.to_owned());
         } else if is_harness_folder(name) {
             self.environment.insert(

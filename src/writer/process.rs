@@ -10,7 +10,7 @@ use super::{Call, claude};
 use crate::base::child::{self, Exit, Finished, MAX_STDOUT_BYTES, Supervision};
 use crate::base::{disk, fault, platform};
 use crate::cascade::prompt;
-use crate::config::{Billing, Settings, long_spelling};
+use crate::config::{Billing, HUB_URL, Settings, long_spelling};
 use crate::state::attempts::Spool;
 
 /// A program that is ready to run.
@@ -95,8 +95,12 @@ pub(super) fn read(
     Ok(interpret(&stdout))
 }
 
-/// Keeps our hooks and reflect's from acting inside a child.
+/// Keeps our hooks and reflect's from acting inside a child, and the hub's password from it.
 pub fn mark_nested(command: &mut Command) {
+    command.env_remove(HUB_URL);
+    if let Some(long) = long_spelling(HUB_URL) {
+        command.env_remove(long);
+    }
     for variable in ["REFLECT_NESTED", "REFLECT_DISABLED"] {
         command.env(variable, "1");
         if let Some(long) = long_spelling(variable) {

@@ -1,0 +1,72 @@
+//! The settings that a hub holds for all of a member's machines.
+
+use serde::{Deserialize, Serialize};
+
+use super::value::{Dollars, Share};
+use super::{Config, Settings, Source};
+
+/// Each field is the setting of that name.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub daily_max: u64,
+    pub daily_usd: Option<f64>,
+    pub monthly_usd: Option<f64>,
+    pub daily_tokens: Option<u64>,
+    pub calls_per_hour: Option<u64>,
+    pub backfill_share: f64,
+}
+
+impl Budget {
+    pub const KEYS: [&str; 6] = [
+        "daily_max",
+        "daily_usd",
+        "monthly_usd",
+        "daily_tokens",
+        "calls_per_hour",
+        "backfill_share",
+    ];
+
+    pub fn of(settings: &Settings) -> Self {
+        Self {
+            daily_max: settings.daily_max,
+            daily_usd: settings.daily_usd.map(|cap| cap.0),
+            monthly_usd: settings.monthly_usd.map(|cap| cap.0),
+            daily_tokens: settings.daily_tokens,
+            calls_per_hour: settings.calls_per_hour,
+            backfill_share: settings.backfill_share.0,
+        }
+    }
+
+    pub fn impose_on(&self, settings: &mut Settings) {
+        settings.daily_max = self.daily_max;
+        settings.daily_usd = self.daily_usd.map(Dollars);
+        settings.monthly_usd = self.monthly_usd.map(Dollars);
+        settings.daily_tokens = self.daily_tokens;
+        settings.calls_per_hour = self.calls_per_hour;
+        settings.backfill_share = Share(self.backfill_share);
+    }
+}
+
+impl Config {
+    /// Puts the hub's budget in place of this machine's own.
+    pub fn take_budget(&mut self, budget: &Budget) {
+        budget.impose_on(&mut self.settings);
+        for key in Budget::KEYS {
+            self.sources.insert(key, Source::Hub);
+        }
+    }
+
+    /// The budget that these flags make of the defaults, or what is wrong with one of them.
+    pub fn budget_from_flags(typed: &[(&'static str, &str)]) -> anyhow::Result<Budget> {
+        let mut config = Self::defaults(Default::default());
+        for (key, value) in typed {
+            config.assign(
+                key,
+                &super::Raw::Text((*value).into()),
+                Source::Flag("hub budget"),
+            );
+        }
+        config.require_valid()?;
+        Ok(Budget::of(&config.settings))
+    }
+}
