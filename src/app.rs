@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use crate::base::disk;
 use crate::config::{Config, Settings, Source};
 use crate::harness;
@@ -23,6 +25,10 @@ pub struct App {
     pub scrubber: Arc<Scrubber>,
 }
 
+fn has_hub(config: &Config, state: &State) -> bool {
+    config.hub_url.is_some() || state.hub.has_url()
+}
+
 impl App {
     pub fn new(config: Config) -> Self {
         Self::with_state(State::at(&config.settings.state_dir), config)
@@ -38,7 +44,12 @@ impl App {
         Self::with_state(state, config)
     }
 
-    fn with_state(state: State, config: Config) -> Self {
+    fn with_state(state: State, mut config: Config) -> Self {
+        if has_hub(&config, &state)
+            && let Some(mirror) = state.hub.mirror.load()
+        {
+            config.take_budget(&mirror.budget);
+        }
         let notebook = Notebook {
             root: config.settings.global_learnings_path.clone(),
             cache: state.notes_index.clone(),
@@ -54,6 +65,18 @@ impl App {
 
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    pub fn has_hub(&self) -> bool {
+        has_hub(&self.config, &self.state)
+    }
+
+    /// The variable's, or else the one that `hub join` kept.
+    pub fn hub_url(&self) -> Result<Option<String>> {
+        match &self.config.hub_url {
+            Some(url) => Ok(Some(url.clone())),
+            None => self.state.hub.url(),
+        }
     }
 
     /// The search model's folder, if the person has asked for the model. It may not be whole.

@@ -14,6 +14,7 @@ pub mod finding;
 pub mod guard;
 pub mod guarded;
 pub mod handoff;
+pub mod hub;
 pub mod installation;
 pub mod lesson;
 pub mod marker;

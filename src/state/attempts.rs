@@ -146,8 +146,8 @@ impl Attempts {
         }
     }
 
-    /// Records the attempt, which from then on counts against the caps.
-    pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
+    /// Makes the spool of a call that is about to be reserved.
+    pub fn announce(&self, id: &str) -> Result<()> {
         let root = self.folder.parent().unwrap_or(&self.folder);
         let free = disk::free_space(root).unwrap_or(u64::MAX);
         ensure!(
@@ -155,8 +155,13 @@ impl Attempts {
             "no space left to save an answer in {}",
             root.display()
         );
+        self.spool(id).open().map(drop)
+    }
+
+    /// Records the attempt, which from then on counts against the caps.
+    pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
         // The spool first: once the attempt exists it will be charged, so nothing may fail after it.
-        self.spool(&attempt.id).open()?;
+        self.announce(&attempt.id)?;
         fault::kill_point("spool-created");
         if !fault::broken("attempts") {
             json::save(
@@ -208,7 +213,7 @@ impl Attempts {
         json::save(&path, &written, Durability::Synced)
     }
 
-    pub(super) fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
+    pub fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
         let spool = self.spool(id);
         let _ = disk::remove(&spool.scratch);
         disk::remove(&self.folder.join(id))?;
@@ -217,15 +222,27 @@ impl Attempts {
         disk::remove(&spool.output)
     }
 
-    /// Deletes spools whose attempt was never recorded.
-    pub(super) fn prune(&self, _lock: &DrainLock) -> Result<()> {
+    /// The ids of the calls that were announced and never recorded, and so never started.
+    pub fn unstarted(&self, _lock: &DrainLock) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
         for file in disk::list(&self.folder)? {
-            let path = file.path();
-            if path.extension().is_some_and(|end| end == "spool")
-                && !path.with_extension("").exists()
+            if let Some(id) = file.file_name().to_string_lossy().strip_suffix(".spool")
+                && !self.folder.join(id).exists()
             {
-                disk::remove(&path)?;
+                ids.push(id.to_owned());
             }
+        }
+        Ok(ids)
+    }
+
+    /// Deletes the spool of a call that was never started.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        disk::remove(&self.spool(id).output)
+    }
+
+    pub(super) fn prune(&self, lock: &DrainLock) -> Result<()> {
+        for id in self.unstarted(lock)? {
+            self.forget(&id)?;
         }
         Ok(())
     }

@@ -80,13 +80,27 @@ impl StreakRow {
 }
 
 /// How one transcript's earlier tries went.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tries {
     pub retries: u64,
     /// How many of the retries were silent timeouts.
     pub timeouts: u64,
     /// The class of each unusable answer in a row.
     pub streak: Vec<String>,
+}
+
+impl Tries {
+    /// The counters once these rows, which are all of one transcript, have been written.
+    pub fn after(mut self, retries: &[RetryRow], streaks: &[StreakRow]) -> Self {
+        if let Some(row) = retries.last() {
+            (self.retries, self.timeouts) = (row.count, row.timeouts);
+        }
+        if let Some(row) = streaks.last() {
+            self.streak.clone_from(&row.categories);
+        }
+        self
+    }
 }
 
 /// The counters that are not zero.

@@ -75,6 +75,11 @@ impl Cursors {
         cursor
     }
 
+    /// Whether this machine has ever read from the transcript.
+    pub fn knows(&self, transcript: &Path) -> bool {
+        self.path(&real_path(transcript)).exists()
+    }
+
     fn last_success(&self, transcript: &Path) -> Option<Time> {
         let mut found = None;
         let _ = self

@@ -30,7 +30,7 @@ fn expected(name: &str) -> Option<(Kind, Loss)> {
     Some(match name {
         "pending_reflections.jsonl" | "poison-reflections.jsonl" | "drain-cost.jsonl"
         => (Kind::File, Loss::Grave),
-        "inflight" | "retired" | "hook-facts" | "cursors"
+        "inflight" | "retired" | "hook-facts" | "cursors" | "hub"
         => (Kind::Folder, Loss::Grave),
         "status" | "contexts" | "logs" | "handoff" | "tidy" | "reflect-index" | "drain.lock.d"
         => (Kind::Folder, Loss::Slight),

@@ -23,6 +23,7 @@ use crate::model::cursor::Advance;
 use crate::model::entry::Line;
 use crate::model::finding::Finding;
 use crate::model::handoff::Handoff;
+use crate::model::hub::Submission;
 use crate::model::marker::SessionResult;
 use crate::model::names::LineId;
 use crate::model::outcome::QueueEffect;
@@ -53,6 +54,9 @@ pub struct Settlement {
     pub findings: Vec<Finding>,
     pub results: Vec<SessionResult>,
     pub attempt: Option<AttemptEnd>,
+    /// Jobs for the hub, which take the place of the lines that are removed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub submissions: Vec<Submission>,
 }
 
 impl Settlement {
@@ -70,6 +74,7 @@ impl Settlement {
             findings,
             results,
             attempt,
+            submissions,
         } = later;
         self.rows.extend(rows);
         self.edits.extend(edits);
@@ -79,6 +84,7 @@ impl Settlement {
         self.advances.extend(advances);
         self.findings.extend(findings);
         self.results.extend(results);
+        self.submissions.extend(submissions);
         self.breaker = breaker.or(self.breaker.take());
         self.handoff = handoff.or(self.handoff.take());
         self.attempt = attempt.or(self.attempt.take());
@@ -207,6 +213,9 @@ impl<'a> QueueLock<'a> {
         }
         fault::kill_point("counters");
 
+        state
+            .hub
+            .post(&settlement.submissions, &journalled.id, self)?;
         for advance in &settlement.advances {
             state.seen_turns.record(&advance.turns, self)?;
             state.cursors.save(&advance.cursor, self)?;

@@ -13,6 +13,7 @@ pub mod errors;
 pub mod events;
 pub mod handoff;
 pub mod hook_facts;
+pub mod hub;
 pub mod journal;
 mod json;
 pub mod ledger;
@@ -49,6 +50,7 @@ use errors::{ErrorLog, HookFailure};
 use events::EventLog;
 use handoff::Outbox;
 use hook_facts::HookFacts;
+use hub::HubFiles;
 use journal::Journal;
 use ledger::Ledger;
 use logs::Logs;
@@ -77,6 +79,7 @@ pub struct State {
     pub counters: CounterFiles,
     pub breakers: Breakers,
     pub quota: QuotaFiles,
+    pub hub: HubFiles,
 
     // What concerns this machine alone.
     pub drain_lock: LockFolder,
@@ -123,6 +126,7 @@ impl State {
             counters: CounterFiles::new(root),
             breakers: Breakers::new(root),
             quota: QuotaFiles::new(root),
+            hub: HubFiles::new(root),
             drain_lock: LockFolder::new(root),
             cursors: Cursors::new(root),
             seen_turns: SeenTurns::new(root),

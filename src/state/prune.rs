@@ -25,6 +25,7 @@ pub fn prune(
     let lock = QueueLock::take(state)?;
     state.attempts.prune(drain_lock)?;
     state.counters.compact(&lock)?;
+    remove_finished_jobs(state, &lock)?;
     if state
         .last_prune
         .read()
@@ -58,6 +59,28 @@ pub fn prune(
         let _ = remove_half_written(folder, now);
     }
     state.last_prune.write(now)
+}
+
+/// Deletes the jobs that came back from a hub and that no line names any more.
+fn remove_finished_jobs(state: &State, _lock: &QueueLock<'_>) -> Result<()> {
+    let files = disk::list(&state.hub.returned)?;
+    if files.is_empty() {
+        return Ok(());
+    }
+    let mut named = state.archive.transcripts()?;
+    named.extend(
+        state
+            .queue
+            .lines()?
+            .iter()
+            .map(|line| line.transcript().to_owned()),
+    );
+    for file in files {
+        if !named.contains(&file.path()) {
+            disk::remove(&file.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Deletes the files that a killed process was in the middle of writing.

@@ -1,0 +1,144 @@
+//! What a machine knows of its hub: the member's budget, the jobs, and why it cannot be used.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::entry::{Entry, Trigger};
+use super::excerpt::Excerpt;
+use crate::base::clock::Time;
+
+/// Where a job comes from. From the hub it is only text: its transcript may be another machine's.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub machine: String,
+    pub session: String,
+    pub transcript: String,
+    pub trigger: String,
+    pub queued_at: Option<Time>,
+}
+
+impl Origin {
+    /// The entry that it was submitted for, with what is to stand for its transcript here.
+    pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
+        // Only an entry of this machine's own queue may ask for other work than learning.
+        let trigger = self.trigger.parse().ok().filter(|trigger| {
+            !self.trigger.is_empty() && !matches!(trigger, Trigger::SkillRefresh | Trigger::Tidy)
+        });
+        Entry {
+            transcript: transcript.into(),
+            session: Some(self.session.clone()),
+            queued_at: self.queued_at,
+            trigger,
+            ..Entry::default()
+        }
+    }
+}
+
+/// A job on its way to the hub, or back from it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Submission {
+    /// The same for the same part of a session, so that submitting it twice makes one job.
+    pub id: String,
+    /// Only a worker whose writer has this signature may claim it.
+    pub writer: String,
+    pub is_backfill: bool,
+    pub origin: Origin,
+    pub excerpt: Excerpt,
+}
+
+#[derive(Clone, Copy, PartialEq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum JobState {
+    /// It has left this machine's queue, and the hub has not confirmed it.
+    Unsent,
+    Waiting,
+    Working,
+    Archived,
+}
+
+/// A job as lists show it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ListedJob {
+    pub id: String,
+    /// Jobs are listed in this order.
+    pub position: i64,
+    pub state: JobState,
+    pub writer: String,
+    pub retries: u64,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub waiting: usize,
+    pub working: usize,
+    pub archived: usize,
+}
+
+/// A member's jobs, as they were when the hub was last asked.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Jobs {
+    pub by_writer: BTreeMap<String, Counts>,
+    /// The first of them.
+    pub listed: Vec<ListedJob>,
+}
+
+impl Jobs {
+    pub fn total(&self) -> Counts {
+        let mut total = Counts::default();
+        for counts in self.by_writer.values() {
+            total.waiting = total.waiting.saturating_add(counts.waiting);
+            total.working = total.working.saturating_add(counts.working);
+            total.archived = total.archived.saturating_add(counts.archived);
+        }
+        total
+    }
+}
+
+/// Why the hub cannot be used. Its message never holds the password.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HubFault {
+    /// It may pass by itself, as when the machine is offline. Any other needs a person.
+    pub is_outage: bool,
+    pub message: String,
+}
+
+impl HubFault {
+    pub fn outage(message: impl Into<String>) -> Self {
+        Self {
+            is_outage: true,
+            message: message.into(),
+        }
+    }
+
+    pub fn refusal(message: impl Into<String>) -> Self {
+        Self {
+            is_outage: false,
+            message: message.into(),
+        }
+    }
+}
+
+impl fmt::Display for HubFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for HubFault {}
+
+/// What a sync did to the notes.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Synced {
+    pub sent: usize,
+    pub received: usize,
+    /// Edits that lost to another machine's, and wait for review.
+    pub conflicts: usize,
+    /// Other members' rules that now wait for review.
+    pub offered: usize,
+}

@@ -1,0 +1,206 @@
+//! `hub/`: this machine's membership, what it last saw of the hub, and the jobs in between.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::attempts::Attempts;
+use super::document::Document;
+use super::journal::QueueLock;
+use super::json;
+use crate::base::disk::Durability::{Cached, Synced};
+use crate::base::{disk, text};
+use crate::config::Budget;
+use crate::model::hub::{HubFault, Jobs, Submission};
+
+#[derive(Serialize, Deserialize)]
+struct Membership {
+    url: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Machine {
+    tag: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Batch {
+    jobs: Vec<Submission>,
+}
+
+/// How far the hub has been copied here.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mirror {
+    pub identity: String,
+    /// The revision of the last row that the ledger here has.
+    pub rows_until: i64,
+    pub budget: Budget,
+}
+
+/// The notes as they were at the last sync, to tell who has changed one since.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SyncedNotes {
+    pub identity: String,
+    pub root: PathBuf,
+    /// Every change up to this revision has been received.
+    pub revision: i64,
+    pub by_key: BTreeMap<String, SyncedNote>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SyncedNote {
+    /// Relative to the knowledge base.
+    pub file: String,
+    pub revision: i64,
+    /// `None` for a file that is gone.
+    pub version: Option<Version>,
+    /// The file's stamp when it was last found to hold that version.
+    pub stamp: Option<u64>,
+}
+
+/// Hashes of a note's text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub whole: u64,
+    /// Without the keys that only count and date it.
+    pub words: u64,
+}
+
+pub struct HubFiles {
+    membership: PathBuf,
+    machine: Document<Machine>,
+    outbox: PathBuf,
+    pub(super) returned: PathBuf,
+    replaced: PathBuf,
+    /// The calls for the hub's jobs. Their `line` is the job's id.
+    pub attempts: Attempts,
+    pub mirror: Document<Mirror>,
+    pub jobs: Document<Jobs>,
+    pub notes: Document<SyncedNotes>,
+    /// There only while the last try to use the hub has failed.
+    pub fault: Document<HubFault>,
+}
+
+impl HubFiles {
+    pub(super) fn new(root: &Path) -> Self {
+        let folder = root.join("hub");
+        Self {
+            membership: folder.join("url.json"),
+            machine: Document::ours(folder.join("machine.json"), Synced),
+            outbox: folder.join("outbox"),
+            returned: folder.join("returned"),
+            replaced: folder.join("replaced"),
+            attempts: Attempts::new(&folder),
+            mirror: Document::ours(folder.join("mirror.json"), Cached),
+            jobs: Document::ours(folder.join("jobs.json"), Cached),
+            notes: Document::ours(folder.join("notes.json"), Synced),
+            fault: Document::ours(folder.join("fault.json"), Cached),
+        }
+    }
+
+    pub fn has_url(&self) -> bool {
+        self.membership.symlink_metadata().is_ok()
+    }
+
+    /// A file that cannot be read is an error, since going on alone could pass the member's budget.
+    pub fn url(&self) -> Result<Option<String>> {
+        // The parser's own message may quote the password.
+        let Ok(membership) = json::load::<Membership>(&self.membership) else {
+            let file = self.membership.display();
+            return Err(HubFault::refusal(format!(
+                "{file} cannot be read; run `reflect-drain hub join` again"
+            ))
+            .into());
+        };
+        Ok(membership.map(|membership| membership.url))
+    }
+
+    pub fn save_url(&self, url: &str) -> Result<()> {
+        json::save(&self.membership, &Membership { url: url.into() }, Synced)?;
+        disk::make_private(&self.membership)
+    }
+
+    /// Forgets the hub. What was synced is kept, so that joining it again finds no false conflict.
+    pub fn leave(&self) -> Result<()> {
+        disk::remove(&self.membership)?;
+        self.mirror.remove()?;
+        self.jobs.remove()?;
+        self.fault.remove()
+    }
+
+    /// Ends this machine's name, and stays when its host name changes.
+    pub fn tag(&self) -> Option<String> {
+        Some(self.machine.load()?.tag)
+    }
+
+    /// The name that the hub's jobs and rows know this machine by.
+    pub fn machine_name(&self) -> Result<String> {
+        let tag = match self.tag() {
+            Some(tag) => tag,
+            None => {
+                let tag = format!("{:08x}", fastrand::u32(..));
+                self.machine.save(&Machine { tag: tag.clone() })?;
+                tag
+            }
+        };
+        let host = sysinfo::System::host_name().unwrap_or_default();
+        let host = host.split('.').next().unwrap_or_default();
+        Ok(format!("{}-{tag}", text::head(host, 24)))
+    }
+
+    /// Keeps the jobs of a settlement until the hub has confirmed them.
+    pub(super) fn post(
+        &self,
+        jobs: &[Submission],
+        settlement: &str,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let batch = Batch {
+            jobs: jobs.to_vec(),
+        };
+        json::save(&json::path_for(&self.outbox, settlement), &batch, Synced)
+    }
+
+    /// The files of the jobs that the hub has not confirmed, oldest first.
+    pub fn unsent(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::from_iter(disk::list(&self.outbox)?.iter().map(|file| file.path()));
+        files.retain(|file| file.extension().is_some_and(|end| end == "json"));
+        files.sort();
+        Ok(files)
+    }
+
+    pub fn read_unsent(&self, file: &Path) -> Result<Vec<Submission>> {
+        Ok(json::load::<Batch>(file)?
+            .map(|batch| batch.jobs)
+            .unwrap_or_default())
+    }
+
+    /// Keeps a job that has come back from the hub, and returns the file for its entry to name.
+    pub fn keep_returned(&self, job: &Submission) -> Result<PathBuf> {
+        let file = json::path_for(&self.returned, &job.id);
+        json::save(&file, job, Synced)?;
+        Ok(file)
+    }
+
+    /// The job that an entry names in place of a transcript, if it names one.
+    pub fn returned_job(&self, file: &Path) -> Result<Option<Submission>> {
+        if file.parent() != Some(&self.returned) {
+            return Ok(None);
+        }
+        json::load(file)?
+            .with_context(|| disk::cannot_read(file))
+            .map(Some)
+    }
+
+    /// Keeps a note whose secrets the hub never had, before the hub's version takes its place.
+    pub fn keep_replaced(&self, note: &str) -> Result<PathBuf> {
+        let file = self.replaced.join(format!("{}.md", text::digest(note, 12)));
+        disk::replace(&file, note.as_bytes(), Synced)?;
+        Ok(file)
+    }
+}
