@@ -15,6 +15,7 @@ mod drain;
 mod guard;
 mod harness;
 mod health;
+mod hub;
 mod install;
 mod intake;
 #[cfg(feature = "mcp")]

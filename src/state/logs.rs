@@ -58,9 +58,14 @@ impl Visit for Message {
 
 impl<S: Subscriber> Layer<S> for DrainLayer {
     fn on_event(&self, event: &Event<'_>, _context: Context<'_, S>) {
+        let target = event.metadata().target();
+        // The database's driver has events of its own.
+        if target != OWN_WORDS && !target.starts_with(env!("CARGO_CRATE_NAME")) {
+            return;
+        }
         let mut message = Message(String::new());
         event.record(&mut message);
-        if event.metadata().target() != OWN_WORDS {
+        if target != OWN_WORDS {
             message.0 = self.scrubber.clean(&message.0);
         }
         self.log.write(&message.0);

@@ -1,0 +1,147 @@
+//! The hub: a PostgreSQL database that holds each member's jobs, spend and notes. This is the only
+//! code that knows its tables and functions, which are in `sql/`.
+//!
+//! Whatever comes from it is untrusted, so nothing here makes a path of it.
+
+pub mod address;
+mod argument;
+#[cfg_attr(not(feature = "hub"), path = "no_connection.rs")]
+mod connection;
+pub mod schema;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::config::Budget;
+use crate::model::hub::HubFault;
+use address::Address;
+use argument::Argument;
+use connection::Connection;
+
+pub struct Hub {
+    pub address: Address,
+    deadline: Duration,
+    connection: Connection,
+    is_in_transaction: bool,
+}
+
+/// The member whose role is logged in.
+#[derive(Deserialize)]
+pub struct Member {
+    pub role: String,
+    /// Another on another hub, and on this one once it has been restored from a dump.
+    pub identity: String,
+    pub budget: Option<Budget>,
+    /// Rises with every change to the member's jobs, ledger, budget or notes.
+    pub revision: i64,
+    pub notes_revision: i64,
+}
+
+impl Hub {
+    /// This machine's hub, if it has one.
+    pub fn of(app: &App) -> Result<Option<Self>> {
+        let Some(url) = app.hub_url()? else {
+            return Ok(None);
+        };
+        Self::open(&Address::parse(&url)?, app.settings().hub_timeout).map(Some)
+    }
+
+    /// Connects, and fails unless the schema is the one that this release knows.
+    pub fn open(address: &Address, deadline: Duration) -> Result<Self> {
+        let mut hub = Self::unchecked(address, deadline)?;
+        hub.check_version()?;
+        Ok(hub)
+    }
+
+    fn unchecked(address: &Address, deadline: Duration) -> Result<Self> {
+        Ok(Self {
+            address: address.clone(),
+            deadline,
+            connection: Connection::new(address, deadline)?,
+            is_in_transaction: false,
+        })
+    }
+
+    /// Another connection to the same hub.
+    pub fn again(&self) -> Result<Self> {
+        Self::unchecked(&self.address, self.deadline)
+    }
+
+    pub fn member(&mut self) -> Result<Member> {
+        self.call("member", &[])
+    }
+
+    /// Changes these caps, and returns all. A member who has no budget yet starts from `first`.
+    pub fn set_budget(&mut self, caps: &impl Serialize, first: &Budget) -> Result<Budget> {
+        self.call(
+            "set_budget",
+            &[Argument::json(caps)?, Argument::json(first)?],
+        )
+    }
+
+    /// Commits what `work` does if it returns something, and else rolls that back.
+    pub fn transaction<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        self.persist(|connection| connection.execute("begin"))?;
+        self.is_in_transaction = true;
+        let done = work(self);
+        self.is_in_transaction = false;
+        match &done {
+            Ok(Some(_)) => self.connection.execute("commit")?,
+            Ok(None) => self.connection.execute("rollback")?,
+            Err(_) => self.connection.close(),
+        }
+        done
+    }
+
+    /// Calls one of the functions that members may.
+    fn call<T: DeserializeOwned>(
+        &mut self,
+        function: &str,
+        arguments: &[Argument<'_>],
+    ) -> Result<T> {
+        self.call_in("reflect_hub", function, arguments)
+    }
+
+    fn call_in<T: DeserializeOwned>(
+        &mut self,
+        schema: &str,
+        function: &str,
+        arguments: &[Argument<'_>],
+    ) -> Result<T> {
+        let mut places = Vec::new();
+        for (number, argument) in (1..).zip(arguments) {
+            places.push(match argument {
+                Argument::Json(_) => format!("${number}::jsonb"),
+                _ => format!("${number}"),
+            });
+        }
+        let sql = format!("select {schema}.{function}({})::text", places.join(", "));
+        let answer = self.persist(|connection| connection.fetch(&sql, arguments))?;
+        serde_json::from_str(&answer).map_err(|error| {
+            let message = format!("the hub's answer to `{function}` cannot be read: {error}");
+            HubFault::refusal(message).into()
+        })
+    }
+
+    /// Asks once more if the connection had been cut while it lay idle, as it may be during a call.
+    /// Every function can be called twice to the same effect.
+    fn persist<T>(&mut self, ask: impl Fn(&mut Connection) -> Result<T, HubFault>) -> Result<T> {
+        let may_be_stale = self.connection.is_open() && !self.is_in_transaction;
+        let started = Instant::now();
+        match ask(&mut self.connection) {
+            Err(fault)
+                if fault.is_outage && may_be_stale && started.elapsed() < self.deadline / 2 =>
+            {
+                Ok(ask(&mut self.connection)?)
+            }
+            answer => Ok(answer?),
+        }
+    }
+}

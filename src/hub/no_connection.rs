@@ -1,0 +1,36 @@
+//! Stands in for the connection in a build without the `hub` feature. A machine that has joined a
+//! hub then makes no call, since it cannot know what is left of the budget.
+
+use std::time::Duration;
+
+use super::address::Address;
+use super::argument::Argument;
+use crate::model::hub::HubFault;
+
+pub enum Connection {}
+
+impl Connection {
+    pub fn new(_: &Address, _: Duration) -> Result<Self, HubFault> {
+        Err(HubFault::refusal("this build has no `hub` feature"))
+    }
+
+    pub fn is_open(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn close(&mut self) {
+        match *self {}
+    }
+
+    pub fn execute(&mut self, _: &str) -> Result<(), HubFault> {
+        match *self {}
+    }
+
+    pub fn fetch(&mut self, _: &str, _: &[Argument<'_>]) -> Result<String, HubFault> {
+        match *self {}
+    }
+
+    pub fn install_pgmq(&mut self) -> Result<(), HubFault> {
+        match *self {}
+    }
+}

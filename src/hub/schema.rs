@@ -1,0 +1,125 @@
+//! Making and migrating the schema, and letting roles in and out. These are for the owner.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Hub;
+use super::address::Address;
+use super::argument::Argument;
+use crate::base::fault;
+use crate::model::hub::HubFault;
+
+/// The schema's version is the number of these that it has had.
+const MIGRATIONS: [&str; 2] = [
+    include_str!("sql/1-jobs.sql"),
+    include_str!("sql/2-notes.sql"),
+];
+
+/// A release that changes what a function takes or does adds a migration too, even an empty one.
+const FUNCTIONS: [&str; 6] = [
+    include_str!("sql/clear.sql"),
+    include_str!("sql/members.sql"),
+    include_str!("sql/ledger.sql"),
+    include_str!("sql/jobs.sql"),
+    include_str!("sql/notes.sql"),
+    include_str!("sql/privileges.sql"),
+];
+
+/// A migration may have a large table to rewrite.
+const MIGRATION_DEADLINE: Duration = Duration::from_secs(600);
+
+#[derive(Serialize)]
+pub struct Migrated {
+    /// 0 if there was no schema.
+    pub from_version: usize,
+    pub version: usize,
+}
+
+fn refuse_newer(version: usize) -> Result<(), HubFault> {
+    if version > MIGRATIONS.len() {
+        return Err(HubFault::refusal(format!(
+            "this reflect-drain is too old for the hub: it knows version {} of the schema, and the hub has {version}; upgrade it",
+            MIGRATIONS.len()
+        )));
+    }
+    Ok(())
+}
+
+/// Makes the schema or brings it up to date. The migrations are one transaction.
+pub fn init(address: &Address, deadline: Duration) -> Result<Migrated> {
+    let mut first = Hub::unchecked(address, deadline)?;
+    first.connection.execute(include_str!("sql/prepare.sql"))?;
+    refuse_newer(stored_version(&mut first)?)?;
+
+    let mut hub = Hub::unchecked(address, deadline.max(MIGRATION_DEADLINE))?;
+    hub.connection.install_pgmq()?;
+    let version = MIGRATIONS.len() - usize::from(fault::broken("last-migration"));
+    let mut from_version = 0;
+    hub.transaction(|hub| {
+        from_version = stored_version(hub)?;
+        refuse_newer(from_version)?;
+        for migration in MIGRATIONS.iter().take(version).skip(from_version) {
+            hub.connection.execute(migration)?;
+            fault::kill_point("migration");
+        }
+        if version < MIGRATIONS.len() {
+            hub.connection.execute("set local check_function_bodies = off")?;
+        }
+        for functions in FUNCTIONS {
+            hub.connection.execute(functions)?;
+        }
+        hub.connection.execute(&format!(
+            "update reflect_drain.hub set version = {version}; select reflect_drain.admit(session_user)"
+        ))?;
+        Ok(Some(()))
+    })?;
+    Ok(Migrated {
+        from_version,
+        version,
+    })
+}
+
+fn stored_version(hub: &mut Hub) -> Result<usize> {
+    let sql = "select version::text from reflect_drain.hub for update";
+    Ok(hub.connection.fetch(sql, &[])?.parse()?)
+}
+
+impl Hub {
+    pub fn check_version(&mut self) -> Result<()> {
+        let version: usize = self.call("version", &[])?;
+        refuse_newer(version)?;
+        if version < MIGRATIONS.len() {
+            return Err(HubFault::refusal(format!(
+                "the hub has version {version} of the schema, and this reflect-drain needs {}; its owner migrates it with `reflect-drain hub init`",
+                MIGRATIONS.len()
+            ))
+            .into());
+        }
+        Ok(())
+    }
+
+    /// Returns whether the role has the owner's rights, and so can read every member's data.
+    pub fn grant(&mut self, role: &str) -> Result<bool> {
+        self.as_owner("admit", role)
+    }
+
+    /// The member's data stays, and is theirs again if they are let back in.
+    pub fn revoke(&mut self, role: &str) -> Result<()> {
+        self.as_owner("dismiss", role)
+    }
+
+    fn as_owner<T: serde::de::DeserializeOwned>(
+        &mut self,
+        function: &str,
+        role: &str,
+    ) -> Result<T> {
+        let sql = "select has_schema_privilege('reflect_drain', 'create')::text";
+        anyhow::ensure!(
+            self.connection.fetch(sql, &[])? == "true",
+            "only the owner of the hub's database can let a role in or out"
+        );
+        self.call_in("reflect_drain", function, &[Argument::text(role)])
+    }
+}
