@@ -7,6 +7,9 @@ pub mod address;
 mod argument;
 #[cfg_attr(not(feature = "hub"), path = "no_connection.rs")]
 mod connection;
+pub mod jobs;
+pub mod ledger;
+pub mod notes;
 pub mod schema;
 
 use std::time::{Duration, Instant};
