@@ -46,7 +46,7 @@ pub fn item(rule: &str) -> String {
 }
 
 /// Paths in the project become relative, and those in the home folder start with `~`.
-fn without_local_paths(mut rule: String, roots: [Option<&Path>; 2]) -> String {
+pub fn without_local_paths(mut rule: String, roots: [Option<&Path>; 2]) -> String {
     for root in roots.into_iter().flatten() {
         if root.parent().is_some() && root != platform::home() {
             rule = rule.replace(&format!("{}/", root.display()), "./");

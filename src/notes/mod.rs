@@ -33,7 +33,9 @@ mod sameness;
 pub mod sidecar;
 pub mod terms;
 pub mod tidy;
+pub mod transfer;
 pub mod trust;
+pub mod twins;
 mod words;
 mod yaml;
 

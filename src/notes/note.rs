@@ -18,7 +18,7 @@ use crate::model::agent_context::RuleKey;
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
-const MAX_NOTE_BYTES: u64 = 1 << 20;
+pub const MAX_NOTE_BYTES: u64 = 1 << 20;
 const SEARCHED_BODY_CHARS: usize = 20_000;
 
 pub struct Note {

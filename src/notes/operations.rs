@@ -1,5 +1,5 @@
-//! The only code that writes to a note's file. It holds the queue's lock, so a drain and a person
-//! cannot undo each other.
+//! The only code that edits a note's file; `transfer` only copies whole ones from a hub. It holds
+//! the queue's lock, so a drain and a person cannot undo each other.
 //!
 //! Each can be repeated after a crash. A move edits the note in place, renames its sidecar and
 //! then renames the note. So there is always exactly one copy of the note, and doing the move

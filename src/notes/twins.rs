@@ -1,0 +1,75 @@
+//! Folds a note into one from another machine that has the same rule for the same project.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::card::{Card, Standing};
+use super::index::Index;
+use super::merge;
+use super::operations::{Operations, RetiredBy, Retirement};
+use crate::base::clock;
+use crate::model::lesson::Kind;
+
+/// `is_new` tells the notes that no other machine has yet, and `arrived` has the files that have just
+/// come from one. A folded note is archived, and `notes accept` brings it back.
+pub fn fold(
+    notes: &mut Operations<'_>,
+    arrived: &HashSet<String>,
+    is_new: impl Fn(&Card) -> bool,
+) -> Result<()> {
+    for (ours, theirs) in pairs(notes.index(), arrived, is_new) {
+        let index = notes.index();
+        let card_of = |file: &str| index.at(&index.root().join(file));
+        let (Some(ours), Some(theirs)) = (card_of(&ours), card_of(&theirs)) else {
+            continue;
+        };
+        let is_mergeable = merge::check(theirs, ours).is_ok();
+        let (ours, mut theirs) = (index.found(ours)?, index.found(theirs)?);
+        let is_retired_since = theirs.standing > Standing::Quarantined
+            && ours.updated <= theirs.note.front.retired_at().unwrap_or(theirs.updated);
+        let is_one_more_proposal =
+            ours.standing == Standing::Held && theirs.standing <= Standing::Held;
+        if is_mergeable && (ours.standing, theirs.standing) == (Standing::Live, Standing::Live) {
+            merge::merge(notes, &mut theirs, vec![ours])?;
+        } else if is_retired_since || (is_mergeable && is_one_more_proposal) {
+            let retirement = Retirement {
+                by: RetiredBy::Merge(&theirs.id),
+                reason: "another machine has the same note",
+                at: clock::now(),
+            };
+            notes.retire(&ours.id, ours.note, &retirement)?;
+        }
+    }
+    Ok(())
+}
+
+/// The file of each new note that has a twin, with that of the twin which is most in use.
+fn pairs(
+    index: &Index,
+    arrived: &HashSet<String>,
+    is_new: impl Fn(&Card) -> bool,
+) -> Vec<(String, String)> {
+    let is_a_rule =
+        |card: &&Card| card.links().kind == Kind::Note && card.standing < Standing::Merged;
+    let mut by_rule: HashMap<_, Vec<&Card>> = HashMap::new();
+    for card in index.cards().iter().filter(is_a_rule) {
+        if arrived.contains(&card.file) {
+            by_rule.entry(card.rule_key).or_default().push(card);
+        }
+    }
+    let mut pairs = Vec::new();
+    for card in index.cards().iter().filter(is_a_rule) {
+        if card.standing <= Standing::Held
+            && is_new(card)
+            && let Some(alike) = by_rule.get(&card.rule_key)
+            && let Some(twin) = alike
+                .iter()
+                .filter(|other| other.applies_wherever(card) && card.applies_wherever(other))
+                .min_by_key(|other| (other.standing, &other.file))
+        {
+            pairs.push((card.file.clone(), twin.file.clone()));
+        }
+    }
+    pairs
+}
