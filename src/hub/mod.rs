@@ -11,6 +11,7 @@ pub mod jobs;
 pub mod ledger;
 pub mod notes;
 pub mod schema;
+pub mod sync;
 
 use std::time::{Duration, Instant};
 

@@ -20,6 +20,10 @@ pub enum ErrorKind {
     ConfigInvalid,
     #[strum(serialize = "drain_state")]
     State,
+    #[strum(serialize = "drain_hub")]
+    Hub,
+    #[strum(serialize = "drain_note_not_synced")]
+    NoteNotSynced,
     #[strum(serialize = "drain_sweep_failed")]
     SweepFailed,
     #[strum(serialize = "drain_quota_deferred")]
@@ -135,7 +139,7 @@ impl ErrorKind {
     /// `None` for what stays true once it has happened, until a person acknowledges it.
     pub fn cure(self) -> Option<Cure> {
         match self {
-            Self::ConfigInvalid | Self::State => Some(Cure::Run),
+            Self::ConfigInvalid | Self::State | Self::Hub => Some(Cure::Run),
             Self::SweepFailed | Self::CleanupNear => Some(Cure::Sweep),
             Self::Auth
             | Self::Billing
@@ -170,6 +174,8 @@ impl ErrorKind {
             | Self::HookFailed
             | Self::RunningLong
             | Self::Unhealthy => "reflect-drain doctor",
+            Self::Hub => "put that right, then reflect-drain hub status; work waits meanwhile",
+            Self::NoteNotSynced => "edit the note that it names, on the machine that has it",
             Self::SweepFailed => "put that right, then reflect-drain sweep",
             Self::QuotaDeferred => "wait; see reflect-drain cost --quota",
             Self::BudgetAllFailures => "reflect-drain cost --since 1d --by outcome",

@@ -1,0 +1,93 @@
+//! Puts the rules that other members offer into review, for the repositories that this machine has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{clock, text};
+use crate::hub::Hub;
+use crate::hub::notes::{Offer, repository_key};
+use crate::model::lesson::{Lesson, Provenance};
+use crate::notes::card::Card;
+use crate::notes::draft::{Change, Draft};
+use crate::notes::index::Index;
+use crate::notes::offer;
+use crate::notes::operations::Operations;
+use crate::notes::quote::{Said, Speaker};
+use crate::state::journal::QueueLock;
+
+/// The rest come with later syncs.
+const OFFERS_PER_SYNC: i32 = 50;
+
+/// Returns the offers that were read, and how many of them were new and now wait.
+pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
+    if !hub.has_offers()? {
+        return Ok((Vec::new(), 0));
+    }
+    let repositories = repositories(app)?;
+    let offers = hub.offers(&Vec::from_iter(repositories.keys()), OFFERS_PER_SYNC)?;
+    if offers.is_empty() {
+        return Ok((Vec::new(), 0));
+    }
+    let lock = QueueLock::take(&app.state)?;
+    let mut notes = Operations::open(&app.notebook, &lock)?;
+    let mut held = 0;
+    for offer in &offers {
+        if let Some(project) = repositories.get(&offer.repository) {
+            held += usize::from(hold_one(app, &mut notes, offer, project)?);
+        }
+    }
+    Ok((offers.iter().map(|offer| offer.id).collect(), held))
+}
+
+fn hold_one(
+    app: &App,
+    notes: &mut Operations<'_>,
+    offer: &Offer,
+    project: &Project,
+) -> Result<bool> {
+    let lesson = Lesson {
+        applies_when: offer.applies_when.clone(),
+        body: format!(
+            "Offered by the hub's member {}.",
+            text::one_line(&offer.role)
+        ),
+        ..Lesson::of_rule(&offer.rule)
+    };
+    let provenance = Provenance {
+        at: offer.at.min(clock::now()),
+        ..Provenance::without_session(format!("offer-{}", offer.id), "hub", Some(project.clone()))
+    };
+    let said = Said::on_reading(Speaker::Nobody, &provenance);
+    let Some(draft) = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber)
+    else {
+        return Ok(false);
+    };
+    Ok(offer::hold(notes, &draft, app.settings().review)?.is_some())
+}
+
+/// Those in which a session has been seen or a note is filed, by the key that the hub knows them by.
+fn repositories(app: &App) -> Result<BTreeMap<String, Project>> {
+    let index = Index::peek(&app.notebook)?;
+    let roots: BTreeSet<_> = index.cards().iter().filter_map(Card::root).collect();
+    let mut projects: Vec<_> = roots
+        .into_iter()
+        .filter(|root| root.is_dir())
+        .map(Project::of)
+        .collect();
+    for marker in app.state.markers.all() {
+        projects.extend(marker.first_seen.map(|seen| seen.project));
+    }
+    let mut by_key = BTreeMap::new();
+    for project in projects {
+        if let Some(key) = project.remote.as_deref().map(repository_key)
+            && !by_key.contains_key(&key)
+            && !app.settings().excludes(&project.root)
+        {
+            by_key.insert(key, project);
+        }
+    }
+    Ok(by_key)
+}
