@@ -1,11 +1,27 @@
 //! What a call counts against the budgets.
 
 use super::judge::Called;
-use crate::model::attempt::Stage;
+use crate::model::attempt::{Attempt, Stage};
 use crate::model::outcome::{Charge, Outcome};
 use crate::model::row::Bill;
 use crate::model::usage::Usage;
+use crate::writer::Writer;
 use crate::writer::reply::{Fault, OutputClass};
+
+/// What a call is taken to cost when only its prompt is known.
+pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer) -> Bill {
+    if writer.is_free() {
+        return Bill::default();
+    }
+    let usage = Usage::guessed(attempt.prompt_tokens);
+    Bill {
+        calls: 1,
+        tokens: usage.total(),
+        usage,
+        usd: writer.traits().metering.estimate(usage, &attempt.model),
+        ..Bill::default()
+    }
+}
 
 pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
     let Called {
@@ -38,11 +54,9 @@ pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
     let answered_without_usage = has_output && reply.spent.is_none();
     if is_charged && !has_tokens && (was_cut_off || answered_without_usage) {
         bill.estimated = true;
-        bill.usage = Usage::guessed(attempt.prompt_tokens);
-        bill.usd = writer
-            .traits()
-            .metering
-            .estimate(bill.usage, &attempt.model);
+        let guess = estimate(attempt, *writer);
+        bill.usage = guess.usage;
+        bill.usd = guess.usd;
     }
     bill.tokens = bill.usage.total();
     // reflect names no model in the row of a run that printed nothing.

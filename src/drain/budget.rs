@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::hold::{Cause, Hold};
 use crate::base::clock::{self, Time};
 use crate::config::{Dollars, Settings};
+use crate::hub::ledger::Spending;
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::row::Row;
 use crate::state::ledger::Ledger;
@@ -70,6 +71,22 @@ impl Spend {
             }
         }
         Ok(spend)
+    }
+
+    /// A member's spend on all machines, with each open call at its estimate.
+    pub fn of_hub(spending: &Spending) -> Self {
+        let date = spending.now.date_naive();
+        let today = spending.days.get(&date).copied().unwrap_or_default();
+        let this_month = spending.days.range(first_of_month(date)..=date);
+        Self {
+            calls: today.calls,
+            successes: today.successes,
+            failures: today.failures,
+            tokens: today.tokens as u64,
+            usd: today.usd,
+            month_usd: this_month.map(|(_, day)| day.usd).sum(),
+            recent_calls: spending.recent_calls.clone(),
+        }
     }
 
     pub(super) fn today(&self) -> Total {

@@ -45,7 +45,10 @@ pub fn conclude(
         Some(pass) => &mut pass.index,
         None => &mut KeptIndex::default(),
     };
-    let stored = store(app, examiner, attempt, reply, index, &lock);
+    if may_change_notes(attempt, reply) {
+        examiner.notes_will_change();
+    }
+    let stored = store(app, attempt, reply, index, &lock);
     let called = Called {
         attempt,
         writer,
@@ -71,7 +74,7 @@ pub fn conclude(
 }
 
 /// Clears the errors that a success has shown to be over. A free writer's says nothing of a login.
-fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
+pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
     app.state.errors.clear(|record, kind| match kind.cure() {
         Some(Cure::Call) => !writer.is_free(),
@@ -80,9 +83,15 @@ fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     });
 }
 
-fn store(
+pub(super) fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
+    let closes = attempt.work.sent().is_some_and(|sent| sent.closes);
+    reply
+        .answer()
+        .is_some_and(|answer| closes || !answer.actions.is_empty())
+}
+
+pub(super) fn store(
     app: &App,
-    examiner: &mut Examiner<'_>,
     attempt: &Attempt,
     reply: &Reply,
     index: &mut KeptIndex,
@@ -92,7 +101,7 @@ fn store(
         return Stored::NoAnswer;
     };
     let stored = match &attempt.work {
-        Work::Learn(sent) => learn(app, examiner, attempt, sent, answer, index, lock),
+        Work::Learn(sent) => learn(app, attempt, sent, answer, index, lock),
         // It answers by editing the skill.
         Work::RefreshSkill => Ok(Applied::default()),
         Work::Tidy(question) => tidy::store(app, attempt, question, answer, lock),
@@ -105,16 +114,12 @@ fn store(
 
 fn learn(
     app: &App,
-    examiner: &mut Examiner<'_>,
     attempt: &Attempt,
     sent: &Sent,
     answer: &Answer,
     index: &mut KeptIndex,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
-    if !answer.actions.is_empty() {
-        examiner.notes_will_change();
-    }
     let provenance = Provenance {
         key: attempt.id.clone(),
         at: attempt.started,
@@ -133,15 +138,14 @@ fn learn(
     };
     let applied = revise::apply(&revision, &app.notebook, index, lock)?;
     if sent.closes {
-        confirm(app, examiner, &provenance.session, lock);
+        confirm(app, &provenance.session, lock);
     }
     Ok(applied)
 }
 
 /// Confirms the speculative notes of a session that has ended. They are in use either way, so a
 /// failure holds nothing up.
-pub fn confirm(app: &App, examiner: &mut Examiner<'_>, session: &str, lock: &QueueLock<'_>) {
-    examiner.notes_will_change();
+pub fn confirm(app: &App, session: &str, lock: &QueueLock<'_>) {
     match Operations::open(&app.notebook, lock).and_then(|mut notes| notes.confirm(session)) {
         Ok(()) => info!("  the session has ended, which confirms its notes"),
         Err(error) => info!("  the session's notes stay unconfirmed: {error:#}"),

@@ -16,6 +16,7 @@ use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::cascade::cues::Cues;
 use crate::cascade::{Asked, Cascade, Gate, Slice};
+use crate::config::Settings;
 use crate::harness::transcripts;
 use crate::model::attempt::Shown;
 use crate::model::cursor::Cursor;
@@ -149,15 +150,28 @@ impl<'a> Examiner<'a> {
         if entry.is(&Trigger::Tidy) {
             return Reading::Other(tidy::examine(self.app, entry));
         }
-        let slice = match self.cascade.slice(&entry.transcript, sessions.asked(entry)) {
-            Ok(slice) => slice,
-            Err(error) => {
-                let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
-                return verdict.logged_as(format!("unreadable: {error:#}")).into();
-            }
-        };
+        self.read_session(entry, sessions).unwrap_or_else(|error| {
+            let verdict = Verdict::new(Outcome::FailUnreadable, format!("{error:#}"));
+            verdict.logged_as(format!("unreadable: {error:#}")).into()
+        })
+    }
+
+    fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
+        if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
+            return Ok(match excluded(&job.excerpt, entry, self.app.settings()) {
+                Some(verdict) => verdict.into(),
+                None => Reading::Cut(Box::new(Cutting::of_job(entry.clone(), job.excerpt))),
+            });
+        }
+        let slice = self
+            .cascade
+            .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = gated(slice.gate, entry) else {
-            return Reading::Cut(Box::new(self.cut(entry, slice, !sessions.has_ended(entry))));
+            return Ok(Reading::Cut(Box::new(self.cut(
+                entry,
+                slice,
+                !sessions.has_ended(entry),
+            ))));
         };
         verdict.was_read = true;
         // Of a session that is kept back, there is nothing to miss.
@@ -172,7 +186,7 @@ impl<'a> Examiner<'a> {
             }
             verdict.advance = Some(slice.advance);
         }
-        verdict.into()
+        Ok(verdict.into())
     }
 
     fn verdict_without_reading(&self, entry: &Entry) -> Option<Verdict> {
@@ -187,16 +201,8 @@ impl<'a> Examiner<'a> {
                 verdict.logged_as(format!("skip-stale: transcript missing on disk: {path}")),
             );
         }
-        let retries = self.tries(&entry.transcript).retries;
-        let max = settings.max_retries.0 as u64;
-        if retries >= max {
-            let verdict = Verdict::new(
-                Outcome::Poison,
-                format!("poison after {retries} retries: {path}"),
-            );
-            return Some(verdict.logged_as(format!(
-                "poison: {path} (retries={retries} >= {max}); archiving"
-            )));
+        if let Some(verdict) = out_of_retries(&self.tries(&entry.transcript), entry, settings) {
+            return Some(verdict);
         }
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
             if !entry.is_from_sweep() && folder.is_absolute() && settings.excludes(folder) {
@@ -299,6 +305,31 @@ impl<'a> Examiner<'a> {
         let path = entry.transcript.to_string_lossy();
         let session = self.app.scrubber.clean(known.unwrap_or(&path));
         text::shorten(&text::one_line(&session), 200)
+    }
+}
+
+pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Option<Verdict> {
+    let (retries, max) = (tries.retries, settings.max_retries.0 as u64);
+    if retries < max {
+        return None;
+    }
+    let path = entry.transcript.display();
+    let verdict = Verdict::new(
+        Outcome::Poison,
+        format!("poison after {retries} retries: {path}"),
+    );
+    Some(verdict.logged_as(format!(
+        "poison: {path} (retries={retries} >= {max}); archiving"
+    )))
+}
+
+/// For an excerpt that was cut earlier or elsewhere, under other exclusions.
+pub(super) fn excluded(excerpt: &Excerpt, entry: &Entry, settings: &Settings) -> Option<Verdict> {
+    let project = excerpt.project.as_ref()?;
+    if settings.excludes(&project.root) {
+        gated(Gate::Excluded, entry)
+    } else {
+        None
     }
 }
 

@@ -9,6 +9,7 @@ use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
+use crate::hub::ledger::Spending;
 use crate::model::attempt::Attempt;
 use crate::model::breaker::Breaker;
 use crate::model::entry::Line;
@@ -23,6 +24,8 @@ pub struct Gates<'a> {
     /// Whether calls come out of a subscription's quota.
     pub uses_quota: bool,
     pub now: Time,
+    /// The same moment on the clock that the spend is dated by, which is the hub's if there is one.
+    pub spend_now: Time,
     pub switched_off: Option<Hold>,
     pub spend: Spend,
     pub readings: Readings,
@@ -84,6 +87,7 @@ impl<'a> Gates<'a> {
             uses_quota: quota::applies(writer, settings)
                 && quota::key_in_use(writer, settings).is_none(),
             now,
+            spend_now: now,
             switched_off: Hold::switched_off(app),
             spend,
             readings: app.state.quota.readings(),
@@ -91,10 +95,25 @@ impl<'a> Gates<'a> {
         }
     }
 
+    /// This machine's switch, quota and breaker, with a hub's spend. `settings` have its budget.
+    pub(super) fn of_hub(
+        app: &'a App,
+        settings: &'a Settings,
+        writer: &'static dyn Writer,
+        spending: &Spending,
+    ) -> Self {
+        Self {
+            settings,
+            spend_now: spending.now,
+            ..Self::with_spend(app, writer, Spend::of_hub(spending), clock::now())
+        }
+    }
+
     /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
     pub(super) fn read_again(&mut self, app: &'a App) -> Result<()> {
         if self.writer.is_free() {
             self.now = clock::now();
+            self.spend_now = self.now;
             self.switched_off = Hold::switched_off(app);
         } else {
             *self = Self::read(app)?;
@@ -148,7 +167,7 @@ impl<'a> Gates<'a> {
         if self.writer.is_free() {
             return None;
         }
-        if let Some(hold) = self.spend.over_cap(self.settings, 1.0, self.now) {
+        if let Some(hold) = self.spend.over_cap(self.settings, 1.0, self.spend_now) {
             return Some(hold);
         }
         if let Some(closed) = self.quota() {
@@ -163,7 +182,7 @@ impl<'a> Gates<'a> {
                 Some(until),
             ));
         }
-        self.spend.over_pace(self.settings, self.now)
+        self.spend.over_pace(self.settings, self.spend_now)
     }
 
     /// The first gate that is closed to a call for this line.
@@ -176,7 +195,7 @@ impl<'a> Gates<'a> {
         }
         // Old sessions stop early, so that the rest of each budget is there for today's.
         let share = self.settings.backfill_share.0;
-        let over = self.spend.over_cap(self.settings, share, self.now)?;
+        let over = self.spend.over_cap(self.settings, share, self.spend_now)?;
         let reason = format!("backfill has had its {:.0}% of the budget", share * 100.0);
         Some(Hold::new(Cause::BackfillShare, reason, over.until))
     }

@@ -30,6 +30,18 @@ pub struct Cutting {
     pub report: Option<Report>,
 }
 
+impl Cutting {
+    /// For a job that was submitted to a hub.
+    pub(super) fn of_job(entry: Entry, excerpt: Excerpt) -> Self {
+        Self {
+            entry,
+            excerpt,
+            advance: Advance::default(),
+            report: None,
+        }
+    }
+}
+
 /// A call that is ready to be made.
 pub struct Job {
     /// With its session filled in.
@@ -85,7 +97,7 @@ impl Job {
         Attempt {
             id: state::new_id(),
             stage: Stage::Reserved,
-            started: gates.now,
+            started: gates.spend_now,
             line: line.id.clone(),
             entry: self.entry.clone(),
             writer: WriterName(self.writer.name().into()),

@@ -125,7 +125,9 @@ pub fn judge(
             .push((ErrorKind::PermissionDenied, message));
     }
     match (&attempt.work, &called.stored) {
-        (Work::Learn(sent), Stored::Applied(_)) => verdict.advance = Some(sent.advance.clone()),
+        (Work::Learn(sent), Stored::Applied(_)) if !sent.advance.is_empty() => {
+            verdict.advance = Some(sent.advance.clone());
+        }
         (Work::RefreshSkill, _) if outcome == Outcome::Ok => {
             let skill = attempt.entry.transcript.display();
             verdict

@@ -39,6 +39,7 @@ use crate::base::disk::{self, Durability};
 use crate::model::entry::Entry;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
+use crate::model::hub::HubFault;
 use crate::reflect::handoff;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
@@ -72,7 +73,12 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
             .or_else(|halt| stop::record(app, halt, &mut summary))
     };
     if let Err(error) = ended {
-        abort(app, ErrorKind::State, &error, &mut summary);
+        let kind = if error.is::<HubFault>() {
+            ErrorKind::Hub
+        } else {
+            ErrorKind::State
+        };
+        abort(app, kind, &error, &mut summary);
     } else if !summary.dry_run && !summary.never_began() {
         app.clear(Cure::Run);
     }
@@ -122,7 +128,10 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         });
         match run.next_step(line, &mut gates)? {
             Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
-            Step::Call(job) => run.call_writer(line, *job, &gates)?,
+            Step::Call(job) => {
+                let attempt = job.attempt(line, &gates, run.app.settings());
+                run.call_writer(line, &job, &attempt, &gates)?;
+            }
             Step::Stop { hold, .. } => return Err(hold.into()),
         }
     }
@@ -162,11 +171,14 @@ pub struct Request {
     pub from_hook: bool,
     /// What a dry run's sweep would have queued.
     pub swept: Vec<Entry>,
+    /// A round of `hub work`: this many calls at once, past the debounce and the per-run cap.
+    pub workers: Option<usize>,
 }
 
 impl Request {
     fn check_debounce(&self, app: &App) -> Result<(), Hold> {
-        if self.force || self.scheduled || self.from_hook || !self.entries.is_empty() {
+        let is_unattended = self.scheduled || self.from_hook || self.workers.is_some();
+        if self.force || is_unattended || !self.entries.is_empty() {
             return Ok(());
         }
         match gates::debounce(app.state.last_run.read(), app.settings(), clock::now()) {
@@ -199,7 +211,8 @@ fn needs_recovery(state: &State) -> bool {
 /// Whether there is anything to take the lock for. A stale lock counts, or the watchdog would
 /// report it until work arrives.
 fn has_work(app: &App) -> Result<bool> {
-    Ok(needs_recovery(&app.state)
+    Ok(app.has_hub()
+        || needs_recovery(&app.state)
         || app.state.queue.may_have_work()?
         || handoff::is_owed(app)
         || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }))

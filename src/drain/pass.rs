@@ -80,7 +80,7 @@ pub enum Step {
 impl Pass {
     pub fn new(request: &Request, settings: &Settings) -> Self {
         Self {
-            slots: if request.entries.is_empty() {
+            slots: if request.entries.is_empty() && request.workers.is_none() {
                 Some(settings.max)
             } else {
                 None
@@ -101,13 +101,17 @@ impl Pass {
             Need::Nothing(verdict) => return Step::Settle(verdict),
             Need::Call(job) => job,
         };
-        let hold = match self.slots {
-            Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
-            _ => gates.hold_for(line, self.may_probe),
-        };
-        match hold {
+        match self.hold_for(line, gates) {
             Some(hold) => Step::Stop { hold, job },
             None => Step::Call(job),
+        }
+    }
+
+    /// What keeps a call for this line from being made now, if anything does.
+    pub fn hold_for(&self, line: &Line, gates: &Gates<'_>) -> Option<Hold> {
+        match self.slots {
+            Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
+            _ => gates.hold_for(line, self.may_probe),
         }
     }
 

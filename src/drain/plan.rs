@@ -100,7 +100,11 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     summary.plan = planner.plan;
     summary.stopped = planner.hold;
     let settings = app.settings();
-    summary.receiver = Some(app.scrubber.clean(&settings.writer.destination(settings)));
+    let mut receiver = app.scrubber.clean(&settings.writer.destination(settings));
+    if app.has_hub() {
+        receiver = format!("goes to your hub. On one of your machines it then {receiver}");
+    }
+    summary.receiver = Some(receiver);
     for warning in &app.config.warnings {
         summary.warnings.push(app.scrubber.clean(warning));
     }

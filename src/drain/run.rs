@@ -22,6 +22,7 @@ use crate::base::{clock, interrupt};
 use crate::config::Settings;
 use crate::harness;
 use crate::harness::transcripts::{self, Profile};
+use crate::model::attempt::Attempt;
 use crate::model::entry::{Line, Trigger, entries};
 use crate::model::outcome::Outcome;
 use crate::reflect::handoff;
@@ -36,15 +37,15 @@ const MIN_BATCH: usize = 2500;
 const BATCHES: usize = 4;
 
 pub struct Run<'a> {
-    app: &'a App,
-    request: &'a Request,
-    lock: &'a DrainLock,
-    summary: &'a mut Summary,
-    examiner: Examiner<'a>,
-    pass: Pass,
-    sessions: Sessions,
+    pub(super) app: &'a App,
+    pub(super) request: &'a Request,
+    pub(super) lock: &'a DrainLock,
+    pub(super) summary: &'a mut Summary,
+    pub(super) examiner: Examiner<'a>,
+    pub(super) pass: Pass,
+    pub(super) sessions: Sessions,
     /// The free outcomes that have not been written yet.
-    batch: Settlement,
+    pub(super) batch: Settlement,
     long_pass: Option<LongPass>,
 }
 
@@ -102,10 +103,10 @@ impl<'a> Run<'a> {
     pub fn take_queue(&mut self) -> Result<Vec<Line>> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
-        if self.app.settings().writer.is_free() {
+        if self.app.settings().writer.is_free() && !self.app.has_hub() {
             self.long_pass = LongPass::over(lines.len());
         }
-        if self.request.entries.is_empty() && !lines.is_empty() {
+        if self.request.entries.is_empty() && (!lines.is_empty() || self.app.has_hub()) {
             self.app.state.last_run.write(clock::now())?;
         }
         wait_for_late_writes(&lines, self.app.settings());
@@ -184,7 +185,8 @@ impl<'a> Run<'a> {
         }
         if let Some(session) = &verdict.closes {
             let lock = QueueLock::take(&self.app.state)?;
-            call::confirm(self.app, &mut self.examiner, session, &lock);
+            self.examiner.notes_will_change();
+            call::confirm(self.app, session, &lock);
         }
         let settled = self.examiner.settle(&Ending::of_line(line, verdict));
         self.pass.note(&settled);
@@ -195,7 +197,7 @@ impl<'a> Run<'a> {
         self.report(settled.result)
     }
 
-    fn write_batch(&mut self) -> Result<()> {
+    pub(super) fn write_batch(&mut self) -> Result<()> {
         if self.batch.rows.is_empty() {
             return Ok(());
         }
@@ -219,9 +221,14 @@ impl<'a> Run<'a> {
     }
 
     /// Reserves a call, makes it, stores its notes and settles it.
-    pub(super) fn call_writer(&mut self, line: &Line, job: Job, gates: &Gates<'_>) -> Flow {
+    pub(super) fn call_writer(
+        &mut self,
+        line: &Line,
+        job: &Job,
+        attempt: &Attempt,
+        gates: &Gates<'_>,
+    ) -> Flow {
         let state = &self.app.state;
-        let attempt = job.attempt(line, gates, self.app.settings());
         let queue_lock = QueueLock::take(state)?;
         // `queue drop` may have taken it since the run began.
         if !state.queue.holds(line, &queue_lock)? {
@@ -229,14 +236,14 @@ impl<'a> Run<'a> {
         }
         if !job.writer.is_free() {
             info!("[entry {}/{}]", self.pass.used + 1, self.most_calls(gates));
-            state.attempts.reserve(&attempt, &queue_lock)?;
+            state.attempts.reserve(attempt, &queue_lock)?;
         }
         drop(queue_lock);
         self.log_entry(line);
-        call::report_slice(self.app, &job);
+        call::report_slice(self.app, job);
 
         let reply = job.writer.call(&Call {
-            attempt: &attempt,
+            attempt,
             prompt: &job.prompt,
             settings: self.app.settings(),
             cues: self.examiner.cues(),
@@ -247,7 +254,7 @@ impl<'a> Run<'a> {
             self.app,
             &mut self.examiner,
             job.writer,
-            &attempt,
+            attempt,
             &reply,
             self.long_pass.as_mut(),
         )?;

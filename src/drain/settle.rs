@@ -19,6 +19,7 @@ use crate::model::marker::{Learning, SessionResult, SessionStatus};
 use crate::model::names::LineId;
 use crate::model::outcome::{Blame, Class, Outcome, Retry};
 use crate::model::row::{CallFacts, Row};
+use crate::notes::revise::Applied;
 use crate::scrub::Scrubber;
 use crate::state::State;
 use crate::state::counters::{Counters, RetryRow, StreakRow, Tries};
@@ -67,6 +68,14 @@ impl<'a> Ending<'a> {
     /// Empty if there is no entry.
     pub fn transcript(&self) -> &'a Path {
         self.entry.map_or(Path::new(""), |entry| &entry.transcript)
+    }
+
+    /// What its call did to the notes, if it had an answer and that was stored.
+    pub fn applied(&self) -> Option<&'a Applied> {
+        match &self.call?.stored {
+            Stored::Applied(applied) => Some(applied),
+            Stored::NoAnswer | Stored::Failed(_) => None,
+        }
     }
 
     /// The entry's session, as rows and markers name it.
@@ -145,7 +154,7 @@ pub fn settle(
     settlement.retries.extend(retry(ending, &past.tries, now));
     settlement
         .results
-        .extend(session_result(ending, &row, past, now));
+        .extend(session_result(ending, &row, ending.applied(), past, now));
     if let Some(called) = ending.call {
         settlement.streaks = streaks(called, verdict.outcome, &past.tries, now);
         settlement.attempt = attempt_end(called, effects.blame);
@@ -174,6 +183,22 @@ pub fn settle(
     }
     settlement.rows.push(row);
     Settled { settlement, result }
+}
+
+/// What this machine makes of a row that another has settled: its errors, and its session's result.
+pub fn retell(
+    ending: &Ending<'_>,
+    row: &Row,
+    applied: &Applied,
+    past: &Past,
+    scrubber: &Scrubber,
+    now: Time,
+) -> Settlement {
+    Settlement {
+        findings: findings(ending, scrubber),
+        results: Vec::from_iter(session_result(ending, row, Some(applied), past, now)),
+        ..Settlement::default()
+    }
 }
 
 fn row(ending: &Ending<'_>, scrubber: &Scrubber, now: Time) -> Row {
@@ -292,7 +317,13 @@ fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
 }
 
 /// What the session's marker is to say; `None` if the entry is no session's.
-fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Option<SessionResult> {
+fn session_result(
+    ending: &Ending<'_>,
+    row: &Row,
+    applied: Option<&Applied>,
+    past: &Past,
+    now: Time,
+) -> Option<SessionResult> {
     let session = ending.session()?;
     let outcome = ending.verdict.outcome;
     let reads_no_session = ending
@@ -306,7 +337,7 @@ fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Opt
 
     let mut learning = past.learning.clone().unwrap_or(Learning::not_begun(now));
     learning.at = now;
-    if ending.call.is_some() {
+    if row.call.writer.is_some() {
         learning.attempts += 1;
     }
     if outcome.is_success() {
@@ -322,10 +353,6 @@ fn session_result(ending: &Ending<'_>, row: &Row, past: &Past, now: Time) -> Opt
         Class::Withheld => SessionStatus::Disabled,
         Class::Deferred => SessionStatus::Undrained,
         Class::Failure => SessionStatus::Failed,
-    };
-    let applied = match ending.call.map(|called| &called.stored) {
-        Some(Stored::Applied(applied)) => Some(applied),
-        _ => None,
     };
     Some(SessionResult {
         events: events::to_log(&past.seen, applied, &past.logged),

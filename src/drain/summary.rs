@@ -8,6 +8,7 @@ use tracing::info;
 use super::hold::{Cause, Hold};
 use super::judge::Verdict;
 use super::plan::Planned;
+use crate::model::hub::Synced;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::row::{NoteChanges, Row};
 use crate::state::logs::OWN_WORDS;
@@ -27,6 +28,9 @@ pub struct Summary {
     pub stopped: Option<Hold>,
     /// A fault of the run as a whole.
     pub error: Option<String>,
+    /// Only with a hub, once it has answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub synced: Option<Synced>,
 }
 
 /// What became of one entry.

@@ -107,6 +107,7 @@ pub fn verdict(
         },
         // No call comes to one of these.
         Outcome::QuotaDeferred
+        | Outcome::Submitted
         | Outcome::Stale
         | Outcome::SkipOwnRun
         | Outcome::SkipNoSignal

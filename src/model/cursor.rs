@@ -52,3 +52,10 @@ pub struct Advance {
     pub cursor: Cursor,
     pub turns: Vec<TurnId>,
 }
+
+impl Advance {
+    /// A job of a hub's has an empty one, since its cursor moved when it was submitted.
+    pub fn is_empty(&self) -> bool {
+        self.cursor.transcript.as_os_str().is_empty()
+    }
+}

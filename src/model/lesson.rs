@@ -23,7 +23,7 @@ const TITLE_CHARS: usize = 80;
     String => #[serde(deserialize_with = "lenient::text")],
     Vec<String> => #[serde(deserialize_with = "lenient::texts")],
 )]
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lesson {
     pub title: String,
@@ -117,7 +117,7 @@ impl<'de> Deserialize<'de> for Scope {
 }
 
 /// An edge of reflect's graph.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Relation {
     pub source: String,
@@ -127,7 +127,7 @@ pub struct Relation {
 }
 
 /// What a writer wants done to the notes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     pub actions: Vec<Action>,
     /// Why each of the other actions was dropped.
@@ -152,7 +152,8 @@ impl Answer {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     Create(Box<Lesson>),
     /// The session bears the note out, in the words of `evidence`.
@@ -165,7 +166,7 @@ pub enum Action {
 }
 
 /// The session reverses the note.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Deletion {
     pub target: NoteId,
     pub reason: String,

@@ -48,6 +48,10 @@ impl Writer for Agentic {
         settings.model.clone()
     }
 
+    fn signature(&self, _settings: &Settings) -> String {
+        self.traits().name.into()
+    }
+
     fn destination(&self, settings: &Settings) -> String {
         claude::destination(settings)
     }

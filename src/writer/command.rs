@@ -45,6 +45,14 @@ impl Writer for UsersCommand {
         "command".into()
     }
 
+    /// One command may be a local model and another a hosted one, so all of it must be the same.
+    fn signature(&self, settings: &Settings) -> String {
+        format!(
+            "command-{}",
+            text::digest(settings.command.0.join("\0"), 12)
+        )
+    }
+
     fn destination(&self, settings: &Settings) -> String {
         format!(
             "is sent to `{}`",

@@ -32,6 +32,10 @@ impl Writer for Extract {
         settings.model.clone()
     }
 
+    fn signature(&self, _settings: &Settings) -> String {
+        self.traits().name.into()
+    }
+
     fn destination(&self, settings: &Settings) -> String {
         claude::destination(settings)
     }

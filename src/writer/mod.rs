@@ -63,6 +63,9 @@ pub trait Writer: Sync {
     /// What the ledger calls its model.
     fn model(&self, settings: &Settings) -> String;
 
+    /// Names who receives the text. A hub gives a job only to a writer with its submitter's.
+    fn signature(&self, settings: &Settings) -> String;
+
     /// Ends the sentence "An excerpt of the session …", to say who receives it.
     fn destination(&self, settings: &Settings) -> String;
 

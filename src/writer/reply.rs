@@ -1,5 +1,6 @@
 //! What a call came to, whichever writer made it.
 
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::phrases;
@@ -78,7 +79,7 @@ impl OutputClass {
 }
 
 /// What the writer says that it used.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub usage: Usage,
     pub cost_usd: f64,

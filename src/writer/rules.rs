@@ -92,6 +92,10 @@ impl Writer for Rules {
         String::new()
     }
 
+    fn signature(&self, _settings: &Settings) -> String {
+        self.traits().name.into()
+    }
+
     fn destination(&self, _settings: &Settings) -> String {
         "is read by the built-in rules writer. Nothing is sent anywhere".into()
     }

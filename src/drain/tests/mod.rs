@@ -23,6 +23,7 @@ use crate::drain::settle::{self, Ending, Past, Settled};
 use crate::drain::{Request, quota};
 use crate::model::attempt::{Attempt, Sent, Stage, Work};
 use crate::model::breaker::Breaker;
+use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::lesson::Answer;
 use crate::model::marker::{Learning, SessionStatus};
@@ -56,12 +57,14 @@ fn line(trigger: Trigger) -> Line {
 }
 
 fn job(writer_name: &str) -> Job {
+    let mut advance = Advance::default();
+    advance.cursor.transcript = "/a.jsonl".into();
     let sent = Sent {
         closes: false,
         project: None,
         speculative: false,
         shown: Default::default(),
-        advance: Default::default(),
+        advance,
     };
     Job {
         entry: *line(Trigger::Stop).entry.unwrap(),
@@ -78,6 +81,7 @@ fn open_gates(settings: &Settings) -> Gates<'_> {
         writer: settings.writer,
         uses_quota: true,
         now: now(),
+        spend_now: now(),
         switched_off: None,
         spend: Spend::default(),
         readings: Readings::new(),
