@@ -14,6 +14,7 @@ pub mod hold;
 pub mod job;
 pub mod judge;
 mod long_pass;
+pub mod on_hub;
 pub mod pass;
 pub mod plan;
 pub mod quota;

@@ -1,0 +1,71 @@
+//! Settles a job on the hub: the settlement of any entry, with the job's own counters.
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::clock;
+use crate::drain::settle::{self, Ending, Past, Settled};
+use crate::hub::Hub;
+use crate::hub::jobs::JobEnding;
+use crate::hub::ledger::{Booking, SharedRow};
+use crate::model::hub::Origin;
+use crate::model::outcome::{Blame, QueueEffect};
+use crate::state;
+use crate::state::counters::{Counters, Tries};
+
+/// A job as the caller last saw it. It is settled only if it is still so.
+pub struct SeenJob<'a> {
+    pub id: &'a str,
+    pub origin: &'a Origin,
+    pub tries: Tries,
+    pub call: Option<&'a str>,
+    pub is_charged: bool,
+}
+
+/// Works out the settlement and writes the hub's part of it. That part is taken out of what is
+/// returned, with whether the job was still there to be settled.
+pub fn settle(
+    app: &App,
+    hub: &mut Hub,
+    job: SeenJob<'_>,
+    ending: &Ending<'_>,
+) -> Result<(Settled, bool)> {
+    let past = Past {
+        tries: job.tries,
+        ..Past::read(ending, &Counters::default(), &app.state)
+    };
+    let mut settled = settle::settle(ending, &past, app.settings(), &app.scrubber, clock::now());
+    let settlement = &mut settled.settlement;
+
+    let mut booking = None;
+    if let Some(row) = settlement.rows.first_mut() {
+        row.id.get_or_insert_with(state::new_id);
+        let mut shared = SharedRow {
+            row: row.clone(),
+            origin: job.origin.clone(),
+            taught: ending
+                .applied()
+                .map(|applied| applied.taught.clone())
+                .unwrap_or_default(),
+        };
+        // Each machine puts in what stands for it there.
+        shared.row.transcript.clear();
+        booking = Some(Booking::of(&shared)?);
+    }
+    let was_open = hub.settle(&JobEnding {
+        job: job.id,
+        call: job.call,
+        was_charged: job.is_charged,
+        effect: settlement
+            .edits
+            .pop()
+            .map_or(QueueEffect::Keep, |(_, effect)| effect),
+        keeps_answer: settled.result.outcome.effects().blame == Blame::Store,
+        tries: past.tries.after(&settlement.retries, &settlement.streaks),
+        booking,
+    })?;
+    settlement.retries.clear();
+    settlement.streaks.clear();
+    settlement.attempt = None;
+    Ok((settled, was_open))
+}

@@ -1,0 +1,197 @@
+//! Copies the hub's rows, jobs and budget into the state folder. Every view then shows them from
+//! there, as it shows this machine's own, and goes on doing so while the hub is down.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use chrono::Datelike;
+
+use super::places::Places;
+use crate::app::App;
+use crate::base::{clock, fault};
+use crate::config::Budget;
+use crate::drain::judge::Verdict;
+use crate::drain::settle::{self, Ending, Past};
+use crate::hub::ledger::{Booking, SharedRow};
+use crate::hub::{Hub, Member};
+use crate::model::error_kind::Cure;
+use crate::model::hub::Origin;
+use crate::model::outcome::{Blame, Recorded};
+use crate::model::row::Row;
+use crate::notes::revise::Applied;
+use crate::state::counters::Counters;
+use crate::state::hub::Mirror;
+use crate::state::journal::{QueueLock, Settlement};
+
+/// Asks who we are. At its first meeting with a hub, a machine gives it this month's spend, and its
+/// budget if the member has none.
+pub fn enrol(app: &App, hub: &mut Hub) -> Result<Member> {
+    Ok(meet(app, hub)?.0)
+}
+
+fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
+    let member = hub.member()?;
+    let budget = match &member.budget {
+        Some(budget) => budget.clone(),
+        None => hub.set_budget(&serde_json::Map::new(), &Budget::of(app.settings()))?,
+    };
+    let known = app.state.hub.mirror.load();
+    let mut mirror = Mirror {
+        identity: member.identity.clone(),
+        rows_until: 0,
+        budget,
+    };
+    match &known {
+        Some(known) if known.identity == member.identity && known.rows_until <= member.revision => {
+            mirror.rows_until = known.rows_until;
+        }
+        _ => {
+            let today = clock::now().date_naive();
+            let mut rows = Vec::new();
+            app.state
+                .ledger
+                .spending_since(today.with_day(1).unwrap_or(today), |row| rows.push(row))?;
+            rows.retain(|row| row.id.is_some());
+            rows.reverse();
+            book_spend(app, hub, rows)?;
+        }
+    }
+    if known.as_ref() != Some(&mirror) {
+        app.state.hub.mirror.save(&mirror)?;
+    }
+    Ok((member, mirror))
+}
+
+/// Gives the hub what these rows cost, and nothing of what they were about.
+pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()> {
+    let origin = Origin {
+        machine: app.scrubber.clean(&app.state.hub.machine_name()?),
+        ..Origin::default()
+    };
+    let mut bookings = Vec::new();
+    for row in rows {
+        bookings.push(Booking::of(&SharedRow {
+            row: Row {
+                transcript: Default::default(),
+                session: None,
+                trigger: None,
+                notes: Default::default(),
+                detail: String::new(),
+                ..row
+            },
+            origin: origin.clone(),
+            taught: Vec::new(),
+        })?);
+    }
+    hub.book(&bookings)
+}
+
+/// Brings the copy up to date.
+pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
+    let files = &app.state.hub;
+    let (member, mut mirror) = meet(app, hub)?;
+    let jobs = hub.jobs()?;
+    loop {
+        let page = hub.rows_after(mirror.rows_until)?;
+        let Some(last) = page.last().filter(|last| last.revision > mirror.rows_until) else {
+            break;
+        };
+        copy_rows(
+            app,
+            page.iter().filter_map(|stored| stored.read()).collect(),
+        )?;
+        fault::kill_point("hub-rows-copied");
+        mirror.rows_until = last.revision;
+        files.mirror.save(&mirror)?;
+    }
+    if files.jobs.load().as_ref() != Some(&jobs) {
+        files.jobs.save(&jobs)?;
+    }
+    Ok(member)
+}
+
+/// Adds those that the ledger does not have.
+fn copy_rows(app: &App, rows: Vec<SharedRow>) -> Result<()> {
+    let Some(first_day) = rows.iter().filter_map(|shared| shared.row.day).min() else {
+        return Ok(());
+    };
+    let lock = QueueLock::take(&app.state)?;
+    // A row without an id would pass for one of reflect's, and so counts as known.
+    let mut known = HashSet::from([None]);
+    app.state.ledger.since(first_day, |row| {
+        known.insert(row.id);
+    })?;
+    let places = Places::new(&app.state);
+    let mut batch = Settlement::default();
+    for mut shared in rows {
+        if !known.insert(shared.row.id.clone()) {
+            continue;
+        }
+        shared.row.transcript = places.transcript(&shared.origin);
+        let told = retell(app, &places, &shared);
+        // The next row of the same session must see this one's marker.
+        let has_marker = !told.results.is_empty();
+        batch.add(told);
+        batch.rows.push(shared.row);
+        if has_marker {
+            write(app, std::mem::take(&mut batch), &lock)?;
+        }
+    }
+    write(app, batch, &lock)
+}
+
+fn write(app: &App, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
+    if batch.rows.is_empty() {
+        return Ok(());
+    }
+    let mut cured = HashSet::new();
+    for row in &batch.rows {
+        let transcript = row.transcript.to_string_lossy().into_owned();
+        if row.is_success() {
+            cured.insert(transcript);
+        } else {
+            cured.remove(&transcript);
+        }
+    }
+    lock.settle(batch)?;
+    app.state.errors.clear(|record, kind| {
+        let transcript = record.context["transcript_path"].as_str();
+        kind.cure() == Some(Cure::Entry) && transcript.is_some_and(|path| cured.contains(path))
+    });
+    Ok(())
+}
+
+/// The errors and the marker that another machine's row comes to here.
+fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
+    let SharedRow {
+        row,
+        origin,
+        taught,
+    } = shared;
+    let (Recorded::Known(outcome), false) = (&row.outcome, origin.session.is_empty()) else {
+        return Settlement::default();
+    };
+    let line = places.line("", origin);
+    let verdict = Verdict::new(*outcome, &row.detail);
+    let ending = Ending::of_line(&line, &verdict);
+    let applied = Applied {
+        changes: row.notes.clone(),
+        taught: taught.clone(),
+        dropped: Vec::new(),
+    };
+    let now = clock::now();
+    let past = Past::read(&ending, &Counters::default(), &app.state);
+    let mut told = settle::retell(&ending, row, &applied, &past, &app.scrubber, now);
+    let is_ours = places.is_ours(origin);
+    if !is_ours {
+        told.results.clear();
+    }
+    // A login or a disk is its own machine's to report, and a newcomer needs no old news.
+    let is_old = row
+        .at
+        .is_none_or(|at| clock::older_than(at, clock::DAY, now));
+    if matches!(outcome.effects().blame, Blame::Outage | Blame::Store) || (is_old && !is_ours) {
+        told.findings.clear();
+    }
+    told
+}

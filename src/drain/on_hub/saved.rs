@@ -1,0 +1,62 @@
+//! An answer as the hub holds it, so that any worker can store it without buying it again.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::model::attempt::{Attempt, Work};
+use crate::model::lesson::Answer;
+use crate::model::names::NoteId;
+use crate::scrub::Scrubber;
+use crate::writer::reply::{Reply, Response, Spent};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedAnswer {
+    answer: Answer,
+    is_partial: bool,
+    spent: Option<Spent>,
+    auth_source: Option<String>,
+    /// What the worker added to the excerpt: the notes that it offered, and whether it confirms any.
+    note_ids: Vec<NoteId>,
+    closes: bool,
+}
+
+impl SavedAnswer {
+    /// Scrubbed. `None` for a reply without an answer.
+    pub fn text_of(
+        attempt: &Attempt,
+        reply: &Reply,
+        scrubber: &Scrubber,
+    ) -> Result<Option<String>> {
+        let (Some(answer), Some(sent)) = (reply.answer(), attempt.work.sent()) else {
+            return Ok(None);
+        };
+        let mut saved = serde_json::to_value(Self {
+            answer: answer.clone(),
+            is_partial: matches!(reply.response, Response::Partial(_)),
+            spent: reply.spent,
+            auth_source: reply.auth_source.clone(),
+            note_ids: sent.shown.note_ids.clone(),
+            closes: sent.closes,
+        })?;
+        scrubber.clean_json(&mut saved["answer"]);
+        Ok(Some(saved.to_string()))
+    }
+
+    /// The reply that it was, and the attempt as it was made.
+    pub fn restore(self, attempt: &mut Attempt) -> Reply {
+        if let Work::Learn(sent) = &mut attempt.work {
+            sent.shown.note_ids = self.note_ids;
+            sent.closes = self.closes;
+        }
+        let response = if self.is_partial {
+            Response::Partial(self.answer)
+        } else {
+            Response::Whole(self.answer)
+        };
+        Reply {
+            spent: self.spent,
+            auth_source: self.auth_source,
+            ..Reply::of(response)
+        }
+    }
+}
