@@ -113,6 +113,9 @@ fn drain(
 fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     run.recover()?;
     run.check_debounce()?;
+    if run.app.has_hub() {
+        return on_hub::work(run, progress);
+    }
     let lines = run.take_queue()?;
     if lines.is_empty() {
         return Ok(());

@@ -16,7 +16,7 @@ use super::long_pass::LongPass;
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::Ending;
 use super::summary::{EntryResult, Summary};
-use super::{Flow, Halt, Request, call, stop};
+use super::{Flow, Halt, Request, call, on_hub, stop};
 use crate::app::App;
 use crate::base::{clock, interrupt};
 use crate::config::Settings;
@@ -203,6 +203,7 @@ impl<'a> Run<'a> {
         }
         let lock = QueueLock::take(&self.app.state)?;
         let batch = std::mem::take(&mut self.batch);
+        on_hub::require_still_queued(&batch, &self.app.state.queue, &lock)?;
         match &mut self.long_pass {
             Some(pass) => pass.settle(batch, &lock)?,
             None => lock.settle(batch)?,

@@ -147,7 +147,8 @@ fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
 
 fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
-    if app.state.queue.may_have_work().unwrap_or(true)
+    // A hub may have work, or notes that another machine has learned.
+    if (app.has_hub() || app.state.queue.may_have_work().unwrap_or(true))
         && launch::obstacle(app, hook.event).is_none()
         && let Err(error) = launch::drain(app)
     {

@@ -1,0 +1,229 @@
+//! Takes the next job. The claim, the gates and the reservation are one transaction, under the
+//! member's lock, so no number of workers can pass a call cap. One that is rolled back uses nothing.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tracing::info;
+
+use super::job_ending::{self, SeenJob};
+use super::places::Places;
+use super::saved::SavedAnswer;
+use crate::app::App;
+use crate::base::fault;
+use crate::config::Settings;
+use crate::drain::bill;
+use crate::drain::examine::{excluded, out_of_retries};
+use crate::drain::gates::Gates;
+use crate::drain::hold::Hold;
+use crate::drain::job::{Cutting, Job};
+use crate::drain::judge::{self, Called, Stored, Verdict};
+use crate::drain::settle::{Ending, Settled};
+use crate::hub::Hub;
+use crate::hub::jobs::{CallRecord, Claimed, OpenJob, Wanted};
+use crate::hub::ledger::Booking;
+use crate::model::attempt::{Attempt, Stage};
+use crate::model::breaker::Breaker;
+use crate::model::entry::{Entry, Line};
+use crate::model::excerpt::Excerpt;
+use crate::model::outcome::Outcome;
+use crate::writer::reply::{Fault, OutputClass, Reply};
+use crate::writer::{self, Writer};
+
+pub(super) enum Claim {
+    /// No job is waiting.
+    Nothing,
+    Held(Hold),
+    /// It needed no call, and its row reaches this machine with the others.
+    Settled(Box<Settled>),
+    Reserved(Box<Reserved>),
+    /// Another call saved its answer, and was not heard of again.
+    Answered(Box<Answered>),
+}
+
+pub(super) struct Reserved {
+    /// Its prompt does not have the known notes yet.
+    pub attempt: Attempt,
+    pub excerpt: Excerpt,
+    pub notes_revision: i64,
+}
+
+pub(super) struct Answered {
+    pub attempt: Attempt,
+    pub reply: Reply,
+    pub job: OpenJob,
+}
+
+/// What keeps a call for this line from being made, given the gates.
+pub(super) type HoldFor<'a> = dyn Fn(&Line, &Gates<'_>) -> Option<Hold> + 'a;
+
+/// Outlasts the writer's deadline, and the requests on either side of the call.
+pub(super) fn lease(settings: &Settings) -> Duration {
+    let around = settings.hub_timeout.saturating_mul(3) + Duration::from_secs(2);
+    settings.timeout.saturating_add(around)
+}
+
+pub(super) fn next(
+    app: &App,
+    hub: &mut Hub,
+    wanted: &Wanted<'_>,
+    hold_for: &HoldFor<'_>,
+) -> Result<Claim> {
+    let mut claim = Claim::Nothing;
+    hub.transaction(|hub| {
+        if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
+            claim = decide(app, hub, claimed, hold_for)?;
+        }
+        Ok((!matches!(claim, Claim::Nothing | Claim::Held(_))).then_some(()))
+    })?;
+    Ok(claim)
+}
+
+fn decide(app: &App, hub: &mut Hub, claimed: Claimed, hold_for: &HoldFor<'_>) -> Result<Claim> {
+    let line = Places::new(&app.state).line(&claimed.id, &claimed.origin);
+    let entry = *line.entry.clone().unwrap_or_default();
+    let (excerpt, ended) = match read(app, &claimed, &line, &entry) {
+        Ok(read) => read,
+        Err(error) => {
+            let message = format!("the hub's job {} cannot be read: {error:#}", claimed.id);
+            let verdict = Verdict::logged(Outcome::QuarantineMalformed, message);
+            return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+        }
+    };
+    match ended {
+        Some((attempt, Some(reply))) => {
+            info!(
+                "using the saved answer of {} for {}",
+                attempt.id,
+                entry.transcript.display()
+            );
+            let job = OpenJob {
+                origin: claimed.origin,
+                tries: claimed.tries,
+                is_charged: claimed.is_charged,
+                notes_revision: claimed.notes_revision,
+            };
+            return Ok(Claim::Answered(Box::new(Answered {
+                attempt,
+                reply,
+                job,
+            })));
+        }
+        Some((attempt, None)) => return settle_as_cut_off(app, hub, &claimed, &attempt),
+        None => {}
+    }
+    let settings = app.settings();
+    if let Some(verdict) = out_of_retries(&claimed.tries, &entry, settings)
+        .or_else(|| excluded(&excerpt, &entry, settings))
+    {
+        return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+    }
+
+    let mut with_budget = settings.clone();
+    claimed.spending.budget.impose_on(&mut with_budget);
+    let gates = Gates::of_hub(app, &with_budget, settings.writer, &claimed.spending);
+    if let Some(hold) = hold_for(&line, &gates) {
+        return Ok(Claim::Held(hold));
+    }
+    let job = Job::of(app, Cutting::of_job(entry, excerpt.clone()), || None);
+    let attempt = job.attempt(&line, &gates, settings);
+    reserve(app, hub, &attempt, job.writer)?;
+    Ok(Claim::Reserved(Box::new(Reserved {
+        attempt,
+        excerpt,
+        notes_revision: claimed.notes_revision,
+    })))
+}
+
+fn reserve(app: &App, hub: &mut Hub, attempt: &Attempt, writer: &'static dyn Writer) -> Result<()> {
+    // If the commit's reply is lost, this spool tells the next run to take the reservation back.
+    app.state.hub.attempts.announce(&attempt.id)?;
+    let mut estimate = bill::estimate(attempt, writer);
+    if fault::broken("reservation") {
+        estimate = Default::default();
+    }
+    hub.reserve(
+        attempt,
+        &Booking::reservation(attempt, &estimate),
+        lease(app.settings()),
+    )
+}
+
+/// A call whose lease has ended, with its reply if it saved an answer.
+type EndedCall = (Attempt, Option<Reply>);
+
+fn read(
+    app: &App,
+    claimed: &Claimed,
+    line: &Line,
+    entry: &Entry,
+) -> Result<(Excerpt, Option<EndedCall>)> {
+    let excerpt: Excerpt = serde_json::from_str(&claimed.excerpt)?;
+    if claimed.call.is_none() {
+        return Ok((excerpt, None));
+    }
+    let record = claimed
+        .call_record
+        .as_deref()
+        .context("its call has no record")?;
+    let record: CallRecord = serde_json::from_str(record)?;
+    writer::named(&record.writer)?;
+    let mut attempt = Attempt {
+        id: record.id,
+        stage: Stage::Reserved,
+        started: record.started,
+        line: line.id.clone(),
+        entry: entry.clone(),
+        writer: record.writer,
+        model: record.model,
+        is_probe: record.is_probe,
+        prompt_chars: record.prompt_chars,
+        prompt_tokens: record.prompt_tokens,
+        work: Job::of(app, Cutting::of_job(entry.clone(), excerpt.clone()), || {
+            None
+        })
+        .work,
+    };
+    let saved = claimed
+        .answer
+        .as_deref()
+        .map(serde_json::from_str::<SavedAnswer>);
+    let reply = saved.transpose()?.map(|saved| saved.restore(&mut attempt));
+    Ok((excerpt, Some((attempt, reply))))
+}
+
+fn settle_as_cut_off(
+    app: &App,
+    hub: &mut Hub,
+    claimed: &Claimed,
+    attempt: &Attempt,
+) -> Result<Claim> {
+    let called = Called {
+        attempt,
+        writer: writer::named(&attempt.writer)?,
+        reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
+        stored: Stored::NoAnswer,
+        // It was another login's call, perhaps, so no breaker here hears of it.
+        breaker: Breaker::default(),
+        handoff: None,
+    };
+    let verdict = judge::judge(&called, &claimed.tries, app.settings(), &app.scrubber);
+    settle(app, hub, claimed, &Ending::of_call(&called, &verdict))
+}
+
+fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> Result<Claim> {
+    let seen = SeenJob {
+        id: &claimed.id,
+        origin: &claimed.origin,
+        tries: claimed.tries.clone(),
+        call: claimed.call.as_deref(),
+        is_charged: claimed.is_charged,
+    };
+    let (settled, _) = job_ending::settle(app, hub, seen, ending)?;
+    let result = &settled.result;
+    info!(
+        "  job {}: {}: {}",
+        claimed.id, result.outcome, result.detail
+    );
+    Ok(Claim::Settled(Box::new(settled)))
+}

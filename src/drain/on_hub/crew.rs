@@ -1,0 +1,248 @@
+//! The workers of one run. Each claims a job, makes its call and concludes it, until no job is left
+//! or one of them meets a gate.
+
+use std::cell::OnceCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tracing::info;
+
+use super::claim::{self, Answered, Claim, Reserved};
+use super::conclude::Concluder;
+use crate::app::App;
+use crate::base::{clock, fault, interrupt, text};
+use crate::cascade::cues::Cues;
+use crate::drain::breaker::{self, Position};
+use crate::drain::job::{Cutting, Job};
+use crate::drain::pass::Pass;
+use crate::drain::run::Run;
+use crate::drain::settle::Settled;
+use crate::drain::summary::Summary;
+use crate::drain::{Flow, Halt};
+use crate::hub::Hub;
+use crate::hub::jobs::Wanted;
+use crate::hub::sync::Syncer;
+use crate::model::outcome::Outcome;
+use crate::notes::index::Index;
+use crate::state::drain_lock::DrainLock;
+use crate::state::journal::QueueLock;
+use crate::writer::{self, Call};
+
+/// A round of `hub work` takes no job after this, so that the next can submit what has been queued.
+const ROUND: Duration = Duration::from_secs(60);
+
+pub(super) struct Crew<'a, 'b> {
+    app: &'a App,
+    lock: &'a DrainLock,
+    cues: &'b Cues,
+    concluder: Concluder<'a, 'b>,
+    /// The transcripts that the run was asked for, if it was.
+    only: Option<Vec<String>>,
+    round_began: Option<Instant>,
+    tally: Mutex<Tally<'b>>,
+}
+
+struct Tally<'b> {
+    pass: &'b mut Pass,
+    summary: &'b mut Summary,
+    /// The jobs that have had their one try, and wait for another.
+    tried: Vec<String>,
+    halt: Option<Halt>,
+}
+
+impl<'a, 'b> Crew<'a, 'b> {
+    pub fn work(run: &'b mut Run<'a>, hub: &mut Hub, syncer: &'b mut Syncer<'a>) -> Flow {
+        let (app, request) = (run.app, run.request);
+        let named = request.entries.iter();
+        let named = named.map(|entry| app.scrubber.clean(&entry.transcript.to_string_lossy()));
+        let crew = Self {
+            app,
+            lock: run.lock,
+            cues: run.examiner.cues(),
+            concluder: Concluder::new(app, syncer),
+            only: (!request.entries.is_empty()).then(|| named.collect()),
+            round_began: request.workers.map(|_| Instant::now()),
+            tally: Mutex::new(Tally {
+                pass: &mut run.pass,
+                summary: run.summary,
+                tried: Vec::new(),
+                halt: None,
+            }),
+        };
+        crew.recover(hub)?;
+        if app.settings().hub_work {
+            crew.work_side_by_side(hub, request.workers.unwrap_or(1));
+        }
+        let halt = crew.tally().halt.take();
+        halt.map_or(Ok(()), Err)
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally<'b>> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Concludes the calls that an earlier run left. They leave this one its slots and its tries.
+    fn recover(&self, hub: &mut Hub) -> Result<()> {
+        let attempts = &self.app.state.hub.attempts;
+        for id in attempts.unstarted(self.lock)? {
+            hub.release(&id)?;
+            attempts.forget(&id)?;
+        }
+        for attempt in attempts.open()? {
+            info!(
+                "recovering attempt {} for {}",
+                attempt.id,
+                attempt.entry.transcript.display()
+            );
+            let reply =
+                writer::named(&attempt.writer)?.recover(&attempt, &attempts.spool(&attempt.id))?;
+            if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
+                self.tally().report(settled);
+            }
+        }
+        Ok(())
+    }
+
+    fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
+        let settings = self.app.settings();
+        let breaker = settings.writer.breaker(&self.app.state.breakers);
+        // An open breaker allows one probe.
+        if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
+            workers = 1;
+        }
+        let log = tracing::dispatcher::get_default(Clone::clone);
+        thread::scope(|scope| {
+            for _ in 1..workers {
+                let (other, log) = (hub.again(), &log);
+                scope.spawn(move || {
+                    let _log = tracing::dispatcher::set_default(log);
+                    self.end_with(other.and_then(|mut hub| self.take_jobs(&mut hub)));
+                });
+            }
+            self.end_with(self.take_jobs(hub));
+        });
+    }
+
+    fn end_with(&self, ended: Result<()>) {
+        if let Err(error) = ended {
+            self.tally().halt = Some(error.into());
+        }
+    }
+
+    /// Today's sessions come before a backfill.
+    fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
+        for is_backfill in [false, true] {
+            while self.may_go_on() && self.take_job(hub, is_backfill)? {}
+        }
+        Ok(())
+    }
+
+    fn may_go_on(&self) -> bool {
+        let is_round_over = self
+            .round_began
+            .is_some_and(|began| began.elapsed() >= ROUND);
+        !is_round_over && !interrupt::requested() && self.tally().halt.is_none()
+    }
+
+    /// Returns whether there was a job to take.
+    fn take_job(&self, hub: &mut Hub, is_backfill: bool) -> Result<bool> {
+        let settings = self.app.settings();
+        let tried = self.tally().tried.clone();
+        let wanted = Wanted {
+            writer: &settings.writer.signature(settings),
+            is_backfill,
+            only: self.only.as_deref(),
+            tried: &tried,
+        };
+        let claim = claim::next(self.app, hub, &wanted, &|line, gates| {
+            self.tally().pass.hold_for(line, gates)
+        })?;
+        match claim {
+            Claim::Nothing => return Ok(false),
+            Claim::Held(hold) => {
+                self.tally().halt.get_or_insert(hold.into());
+            }
+            Claim::Settled(settled) => self.tally().report(*settled),
+            Claim::Answered(answered) => {
+                let Answered {
+                    attempt,
+                    reply,
+                    job,
+                } = *answered;
+                if let Some(settled) = self.concluder.job(hub, attempt, &reply, job)? {
+                    self.tally().report(settled);
+                }
+            }
+            Claim::Reserved(reserved) => self.call_writer(hub, *reserved)?,
+        }
+        Ok(true)
+    }
+
+    fn call_writer(&self, hub: &mut Hub, reserved: Reserved) -> Result<()> {
+        let app = self.app;
+        let mut attempt = reserved.attempt;
+        fault::kill_point("hub-reserved");
+        self.concluder
+            .syncer()
+            .catch_up(hub, reserved.notes_revision)?;
+        let index = OnceCell::new();
+        let cutting = Cutting::of_job(attempt.entry.clone(), reserved.excerpt);
+        let job = Job::of(app, cutting, || {
+            index
+                .get_or_init(|| Index::peek(&app.notebook).ok())
+                .as_ref()
+        });
+        drop(index);
+        attempt.prompt_chars = text::char_count(&job.prompt);
+        attempt.prompt_tokens = writer::estimate_tokens(&job.prompt);
+        attempt.work = job.work;
+
+        let attempts = &app.state.hub.attempts;
+        if !job.writer.is_free() {
+            attempts.reserve(&attempt, &QueueLock::take(&app.state)?)?;
+        }
+        info!(
+            "  job {}: transcript={}",
+            attempt.line,
+            attempt.entry.transcript.display()
+        );
+        let reply = job.writer.call(&Call {
+            attempt: &attempt,
+            prompt: &job.prompt,
+            settings: app.settings(),
+            cues: self.cues,
+            spool: &attempts.spool(&attempt.id),
+            lock: self.lock,
+        })?;
+        let id = attempt.line.0.clone();
+        if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
+            let mut tally = self.tally();
+            tally.pass.note(&settled);
+            if settled.result.outcome.effects().queue.stays_queued() {
+                tally.tried.push(id);
+            }
+            tally.report(settled);
+        }
+        Ok(())
+    }
+}
+
+impl Tally<'_> {
+    /// Adds a result to the summary, in place of its submission if that was this run's too.
+    fn report(&mut self, settled: Settled) {
+        let result = settled.result;
+        if let Some(hold) = result.hold() {
+            self.halt.get_or_insert(hold.into());
+        }
+        let results = &mut self.summary.results;
+        let submitted = results.iter_mut().find(|other| {
+            other.outcome == Outcome::Submitted && other.transcript == result.transcript
+        });
+        match submitted {
+            Some(submitted) => *submitted = result,
+            None => results.push(result),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns the lines of this machine's queue into jobs.
+//!
+//! One settlement takes a line out of the queue, moves its cursor and puts its job into the outbox.
+//! The outbox is then sent until the hub confirms it, and the hub ignores a job that it has had.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+
+use super::own_calls::OwnCall;
+use crate::app::App;
+use crate::base::{disk, fault, text};
+use crate::drain::examine::{Need, Reading};
+use crate::drain::job::Cutting;
+use crate::drain::judge::Verdict;
+use crate::drain::run::Run;
+use crate::drain::{Flow, Progress};
+use crate::hub::Hub;
+use crate::model::entry::{Line, Trigger};
+use crate::model::hub::{Origin, Submission};
+use crate::model::outcome::{Outcome, Recorded};
+use crate::state;
+use crate::state::journal::{QueueLock, Settlement};
+use crate::state::queue::Queue;
+
+/// A batch is sent once it has this many jobs, or this much dialogue.
+const BATCH_JOBS: usize = 500;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Returns the calls that only this machine can make.
+pub(super) fn submit_queue(
+    run: &mut Run<'_>,
+    hub: &mut Hub,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Flow<Vec<OwnCall>> {
+    let app = run.app;
+    let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
+    send_outbox(app, hub)?;
+    let lines = run.take_queue()?;
+    let mut own_calls = Vec::new();
+    for (done, line) in lines.iter().enumerate() {
+        if run.has_tried(line) {
+            continue;
+        }
+        progress(Progress {
+            done,
+            total: lines.len(),
+            transcript: line.transcript(),
+        });
+        let reading = run.examiner.read(line, &run.sessions);
+        // Reading stops early when we are told to stop, so the slice may be partial.
+        run.check_interrupt()?;
+        match reading {
+            Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, lines.len())?,
+            Reading::Other(Need::Nothing(verdict)) => {
+                run.settle_for_free(line, &verdict, lines.len())?
+            }
+            Reading::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
+        }
+        if is_full(&run.batch.submissions) {
+            run.write_batch()?;
+            send_outbox(app, hub)?;
+        }
+    }
+    run.write_batch()?;
+    send_outbox(app, hub)?;
+    Ok(own_calls)
+}
+
+fn is_full(batch: &[Submission]) -> bool {
+    let bytes: usize = batch.iter().map(|job| job.excerpt.dialogue.len()).sum();
+    batch.len() >= BATCH_JOBS || bytes >= BATCH_BYTES
+}
+
+fn add_to_batch(
+    run: &mut Run<'_>,
+    line: &Line,
+    cutting: Cutting,
+    machine: &str,
+    queue_length: usize,
+) -> Flow {
+    let app = run.app;
+    let mut job = match app.state.hub.returned_job(line.transcript())? {
+        Some(returned) => returned,
+        None => submission(app, line, &cutting, machine),
+    };
+    job.writer = app.settings().writer.signature(app.settings());
+    let message = format!(
+        "sent to the hub as job {}, for the writer `{}`",
+        job.id, job.writer
+    );
+    let mut verdict = Verdict::logged(Outcome::Submitted, message);
+    verdict.was_read = true;
+    verdict.warnings = cutting
+        .report
+        .map(|report| report.warnings())
+        .unwrap_or_default();
+    verdict.advance = Some(cutting.advance).filter(|advance| !advance.is_empty());
+    run.batch.submissions.push(job);
+    let with_session = Line {
+        entry: Some(Box::new(cutting.entry)),
+        ..line.clone()
+    };
+    run.settle_for_free(&with_session, &verdict, queue_length)
+}
+
+/// The job for a cutting, but for its writer. The dialogue is scrubbed already; here its names are.
+fn submission(app: &App, line: &Line, cutting: &Cutting, machine: &str) -> Submission {
+    let clean = |text: &str| app.scrubber.clean(text);
+    let entry = &cutting.entry;
+    let session = entry.session.clone().unwrap_or_default();
+    let mut excerpt = cutting.excerpt.clone();
+    if let Some(project) = &mut excerpt.project {
+        project.id = clean(&project.id);
+        project.root = clean(&project.root.to_string_lossy()).into();
+        project.remote = project.remote.as_deref().map(clean);
+    }
+    let mut identity = format!(
+        "{session}\n{}\n{}",
+        cutting.advance.cursor.offset, excerpt.dialogue
+    );
+    // Someone who asks for a session to be sent again means a new job.
+    if app
+        .state
+        .cursors
+        .get(&entry.transcript, &Default::default())
+        .from_start
+    {
+        identity += &state::new_id();
+    }
+    let trigger = entry
+        .trigger
+        .as_ref()
+        .map(Trigger::to_string)
+        .unwrap_or_default();
+    Submission {
+        id: text::digest(identity, 24),
+        writer: String::new(),
+        is_backfill: line.is_backfill(),
+        origin: Origin {
+            machine: machine.to_owned(),
+            session,
+            transcript: clean(&entry.transcript.to_string_lossy()),
+            trigger: text::shorten(&clean(&trigger), 40),
+            queued_at: entry.queued_at,
+        },
+        excerpt,
+    }
+}
+
+pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
+    // Taking this finishes a settlement that was cut short, which would write its file again.
+    drop(QueueLock::take(&app.state)?);
+    for file in app.state.hub.unsent()? {
+        fault::kill_point("hub-unsent");
+        hub.submit(&app.state.hub.read_unsent(&file)?)?;
+        fault::kill_point("hub-submitted");
+        disk::remove(&file)?;
+    }
+    Ok(())
+}
+
+/// Fails if `queue drop` has taken a line that the batch would submit.
+pub(in crate::drain) fn require_still_queued(
+    batch: &Settlement,
+    queue: &Queue,
+    _lock: &QueueLock<'_>,
+) -> Result<()> {
+    if batch.submissions.is_empty() {
+        return Ok(());
+    }
+    let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
+    for row in &batch.rows {
+        ensure!(
+            row.outcome != Recorded::Known(Outcome::Submitted)
+                || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
+            "an entry was dropped while it was being read, so the next run submits the others"
+        );
+    }
+    Ok(())
+}
