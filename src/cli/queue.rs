@@ -7,7 +7,7 @@ use super::screen::{Screen, Tone};
 use super::{Context, UsageError};
 use crate::base::{clock, text};
 use crate::views::queue::LineView;
-use crate::views::wording::drain::{line_name, why_archived};
+use crate::views::wording::drain::{job_state, line_name, why_archived};
 use crate::{ops, views};
 
 #[derive(Subcommand)]
@@ -50,15 +50,18 @@ pub struct Choice {
 }
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
-    let app = context.app();
+    let app = match command {
+        Command::List { .. } => context.app(),
+        _ => context.app(),
+    };
     let screen = &mut context.screen;
     let (lines, what_happened) = match command {
         Command::List { poison: true } => {
-            let archived = views::queue::archived(&app.state)?;
+            let archived = views::queue::archived(&app)?;
             return screen.report(&archived, |screen, lines| draw_archive(screen, lines));
         }
         Command::List { poison: false } => {
-            let waiting = views::queue::waiting(&app.state)?;
+            let waiting = views::queue::waiting(&app)?;
             return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
         }
         Command::Add { paths, from_start } => {
@@ -75,10 +78,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             ops::queue::drop_lines(&app, &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
-        Command::Retry(choice) => (
-            ops::queue::retry(&app.state, &choice.names)?,
-            "queued again",
-        ),
+        Command::Retry(choice) => (ops::queue::retry(&app.state, &choice.names)?, "queued again"),
     };
     let changed = views::queue::describe(&lines, &app.state.counters)?;
     screen.report(&changed, |screen, changed| {
@@ -98,14 +98,20 @@ fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
         let queued = line
             .queued_at
             .map_or("?".into(), |at| clock::relative(at, clock::now()));
-        rows.push(vec![
+        let mut row = vec![
             queued,
             line.trigger.clone(),
             line.retries.to_string(),
             line_name(line),
-        ]);
+        ];
+        row.extend(line.hub.as_ref().map(|job| job_state(job.state).to_owned()));
+        rows.push(row);
     }
-    screen.table(&["queued", "by", "retries", "transcript"], &[2], rows);
+    let mut header = vec!["queued", "by", "retries", "transcript"];
+    if lines.iter().any(|line| line.hub.is_some()) {
+        header.push("where");
+    }
+    screen.table(&header, &[2], rows);
 }
 
 fn draw_archive(screen: &mut Screen, lines: &[LineView]) {

@@ -4,6 +4,7 @@
 mod assessment;
 mod basics;
 mod gates;
+mod hub;
 mod notes;
 mod observation;
 mod reflect;
@@ -66,6 +67,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Quick, setup::timer),
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
+    (Topic::Hub, Cost::Quick, hub::hub),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),
     (Topic::Writer, Cost::Quick, writer::last_call),
@@ -126,6 +128,9 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
 
     let mut observed = Vec::new();
     for &(topic, cost, check) in CHECKS {
+        if topic == Topic::Writer && app.has_hub() && !subject.timer_settings.hub_work {
+            continue;
+        }
         let observations = match (cost, depth) {
             (Cost::Quick, _) => check(&subject),
             (_, Depth::Quick) => remembered(saved.as_ref(), topic, &subject),

@@ -10,6 +10,7 @@ use crate::intake::sweep;
 use crate::model::entry::Line;
 use crate::model::names::{LineId, NoteId};
 use crate::notes::index::Index;
+use crate::views;
 
 /// A run's summary, with what it takes to tell a person about it.
 pub struct RunReport {
@@ -67,7 +68,13 @@ fn ended_sessions(app: &App) -> HashSet<LineId> {
 pub fn report(app: &App, summary: Summary) -> RunReport {
     let mut still_queued = None;
     if summary.stopped.is_some() && !summary.dry_run {
-        still_queued = app.state.queue.lines().ok().map(|lines| lines.len());
+        let on_hub = views::hub::view(app).map_or(0, |hub| hub.open_jobs());
+        still_queued = app
+            .state
+            .queue
+            .lines()
+            .ok()
+            .map(|lines| lines.len().saturating_add(on_hub));
     }
     let ids: Vec<_> = summary
         .results

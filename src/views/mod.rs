@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod doctor;
 pub mod explain;
 pub mod guards;
+pub mod hub;
 pub mod notes;
 pub mod queue;
 pub mod quota;

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::app::App;
 use crate::base::clock::Time;
 use crate::model::entry::Line;
-use crate::state::State;
+use crate::model::hub::JobState;
 use crate::state::counters::CounterFiles;
 
 #[derive(Serialize)]
@@ -23,6 +24,18 @@ pub struct LineView {
     /// Only of an archived line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub archived: Option<Reason>,
+    /// Only of a job on the hub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hub: Option<OnHub>,
+}
+
+#[derive(Serialize)]
+pub struct OnHub {
+    pub job: String,
+    pub state: JobState,
+    /// The one that submitted it.
+    pub machine: String,
+    pub writer: String,
 }
 
 /// When and why a line was archived.
@@ -34,8 +47,36 @@ pub struct Reason {
     pub detail: String,
 }
 
-pub fn waiting(state: &State) -> Result<Vec<LineView>> {
-    describe(&state.queue.lines()?, &state.counters)
+/// The hub's jobs come first, since they have waited longer.
+pub fn waiting(app: &App) -> Result<Vec<LineView>> {
+    let (_, views) = with_jobs(app, app.state.queue.lines()?, |state| {
+        state != JobState::Archived
+    })?;
+    Ok(views)
+}
+
+/// The hub's jobs that are wanted and then these lines, with the view of each.
+fn with_jobs(
+    app: &App,
+    own: Vec<Line>,
+    is_wanted: fn(JobState) -> bool,
+) -> Result<(Vec<Line>, Vec<LineView>)> {
+    let on_hub = super::hub::jobs(app)
+        .into_iter()
+        .filter(|(_, job)| is_wanted(job.state));
+    let (mut lines, jobs): (Vec<_>, Vec<_>) = on_hub.unzip();
+    lines.extend(own);
+    let mut views = describe(&lines, &app.state.counters)?;
+    for (view, job) in views.iter_mut().zip(jobs) {
+        view.retries = job.retries;
+        view.hub = Some(OnHub {
+            job: job.id,
+            state: job.state,
+            machine: job.origin.machine,
+            writer: job.writer,
+        });
+    }
+    Ok((lines, views))
 }
 
 pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>> {
@@ -53,14 +94,18 @@ pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>
                 .unwrap_or_default(),
             queued_at: entry.queued_at,
             archived: None,
+            hub: None,
         });
     }
     Ok(views)
 }
 
 /// Each archived line, with the reason from the last row that archived it.
-pub fn archived(state: &State) -> Result<Vec<LineView>> {
-    let lines = state.archive.lines()?;
+pub fn archived(app: &App) -> Result<Vec<LineView>> {
+    let state = &app.state;
+    let (lines, mut views) = with_jobs(app, state.archive.lines()?, |state| {
+        state == JobState::Archived
+    })?;
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();
     // reflect's rows name only the transcript.
     let mut by_line = HashMap::new();
@@ -91,7 +136,6 @@ pub fn archived(state: &State) -> Result<Vec<LineView>> {
         outcome: "unknown".into(),
         detail: String::new(),
     };
-    let mut views = describe(&lines, &state.counters)?;
     for (view, line) in views.iter_mut().zip(&lines) {
         let reason = by_line
             .get(&line.id)

@@ -5,6 +5,7 @@ use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
 use super::doctor::{self, Check};
+use super::hub::{self, HubView};
 use super::stats::{self, Stats};
 use crate::app::App;
 use crate::base::clock::Time;
@@ -15,6 +16,7 @@ use crate::drain::hold::Hold;
 use crate::drain::quota;
 use crate::health::{self, Depth};
 use crate::model::condition::{Level, Word};
+use crate::model::hub::JobState;
 use crate::notes::card::{Card, Standing};
 use crate::notes::index::Index;
 use crate::state::ledger::Ledger;
@@ -31,6 +33,9 @@ pub struct Status {
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
+    /// Its jobs are counted in `queued` and `archived` too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hub: Option<HubView>,
     pub today: Spend,
     pub caps: Caps,
     pub quota: Vec<Window>,
@@ -91,9 +96,19 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         Position::Closed => None,
         Position::Open { .. } | Position::Probing => Some(breaker::cause(&gates.breaker)),
     };
-    let queued = state.queue.lines().unwrap_or_default();
+    let mut queued = state.queue.lines().unwrap_or_default();
+    let hub = hub::view(app);
+    let queued_count = queued
+        .len()
+        .saturating_add(hub.as_ref().map_or(0, HubView::open_jobs));
+    for (line, job) in hub::jobs(app) {
+        if job.state != JobState::Archived {
+            queued.push(line);
+        }
+    }
     let next = queued.iter().min_by_key(|line| line.is_backfill());
     let (days, last_success) = history(&state.ledger, gates.now.date_naive()).unwrap_or_default();
+    let archived = state.archive.lines().map_or(0, |lines| lines.len());
     let cards = index.map(Index::cards).unwrap_or_default();
     let failures = index.and_then(|index| stats::of_failures(app, index).ok());
 
@@ -101,12 +116,13 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         healthy: problem.is_none(),
         problem,
         warning,
-        queued: queued.len(),
+        queued: queued_count,
         oldest_queued: queued
             .iter()
             .filter_map(|line| line.entry.as_deref()?.queued_at)
             .min(),
-        archived: state.archive.lines().map_or(0, |lines| lines.len()),
+        archived: archived.saturating_add(hub.as_ref().map_or(0, |hub| hub.jobs.archived)),
+        hub,
         caps: Caps {
             calls: settings.daily_max,
             tokens: settings.daily_tokens,
@@ -184,9 +200,10 @@ pub struct Badge {
 }
 
 pub fn badge(app: &App) -> Badge {
+    let queued = app.state.queue.lines().map_or(0, |lines| lines.len());
     Badge {
         state: health::assess(app, Depth::Quick).word(),
-        queued: app.state.queue.lines().map_or(0, |lines| lines.len()),
+        queued: queued.saturating_add(hub::view(app).map_or(0, |hub| hub.open_jobs())),
         unacked_errors: app.state.errors.unacked().len(),
     }
 }

@@ -111,12 +111,14 @@ fn check(check: &Check) -> Markup {
 }
 
 fn work(status: &Status) -> Markup {
-    fields(&[
-        ("Queue", words::queue(status)),
+    let mut lines = vec![("Queue", words::queue(status))];
+    lines.extend(status.hub.as_ref().map(|hub| ("Hub", words::hub(hub))));
+    lines.extend([
         ("Work resumes", words::resumes(status)),
         ("Breaker", words::breaker(status)),
         ("Last success", words::last_success(status)),
-    ])
+    ]);
+    fields(&lines)
 }
 
 fn budgets(status: &Status) -> Markup {

@@ -10,6 +10,7 @@ use super::flash::Done;
 use super::frame::{Section, Visit};
 use super::{address, drain};
 use crate::base::{platform, text};
+use crate::model::hub::JobState;
 use crate::ops;
 use crate::serve::call::{Answer, Call, Failure};
 use crate::serve::html::{empty, exact, prose};
@@ -44,12 +45,12 @@ const ARCHIVE: List = List {
 
 pub fn waiting(call: &Call) -> Answer {
     let visit = Visit::to_read(call, Section::Drain)?;
-    show(&visit, &QUEUE, &queue::waiting(&call.app.state)?)
+    show(&visit, &QUEUE, &queue::waiting(&call.app)?)
 }
 
 pub fn archived(call: &Call) -> Answer {
     let visit = Visit::to_read(call, Section::Drain)?;
-    let mut lines = queue::archived(&call.app.state)?;
+    let mut lines = queue::archived(&call.app)?;
     lines.reverse();
     show(&visit, &ARCHIVE, &lines)
 }
@@ -82,6 +83,10 @@ fn show(visit: &Visit<'_>, list: &List, lines: &[LineView]) -> Answer {
 fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
     let path = &line.transcript_path;
     let is_an_entry = !path.as_os_str().is_empty();
+    let is_in_progress = line
+        .hub
+        .as_ref()
+        .is_some_and(|job| job.state == JobState::Working);
     let id = format!(
         "line-{}",
         text::digest(path.as_os_str().as_encoded_bytes(), 12)
@@ -93,13 +98,14 @@ fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
                 ul.facts {
                     @if let Some(at) = line.queued_at { li { "queued " (words::relative(at)) } }
                     @if !line.trigger.is_empty() { li { (text::shorten(&line.trigger, 40)) } }
+                    @if let Some(job) = &line.hub { li { (words::job_state(job.state)) } li { "for " (text::shorten(&job.writer, 40)) } }
                     @if line.retries > 0 { li { "failed " (text::counted(line.retries, "time")) } }
                 }
                 @if let Some(reason) = &line.archived {
                     p { (prose(&visit.call.cleaned(&words::why_archived(reason)))) }
                 }
             }
-            @if visit.can_change && is_an_entry {
+            @if visit.can_change && is_an_entry && !is_in_progress {
                 button name="transcript" value=(exact(&path.to_string_lossy())) { (list.verb) }
             }
         }
@@ -135,13 +141,13 @@ fn posted(call: &Call, lines: &[LineView]) -> Result<Posted, Failure> {
 }
 
 pub fn drop_lines(call: &Call) -> Answer {
-    let posted = posted(call, &queue::waiting(&call.app.state)?)?;
+    let posted = posted(call, &queue::waiting(&call.app)?)?;
     let lines = ops::queue::drop_lines(&call.app, &posted.transcript).map_err(Failure::refused)?;
     Done::Drop.lead_to(address::own_or(&posted.back, QUEUE.address), lines.len())
 }
 
 pub fn retry(call: &Call) -> Answer {
-    let posted = posted(call, &queue::archived(&call.app.state)?)?;
+    let posted = posted(call, &queue::archived(&call.app)?)?;
     let lines = ops::queue::retry(&call.app.state, &posted.transcript).map_err(Failure::refused)?;
     Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
 }

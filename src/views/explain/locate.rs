@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::base::platform;
 use crate::harness::transcripts;
 use crate::model::entry::Trigger;
+use crate::views::hub;
 
 /// A shorter start of a session id fits too many.
 pub const MIN_PREFIX: usize = 6;
@@ -22,9 +23,11 @@ pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
     Ok(known(app, name)?.unwrap_or(as_path))
 }
 
-/// Looks in the queue, the archive, the markers, the ledger and the harnesses' folders, in that order.
+/// Looks in the queue, the archive, the hub's jobs, the markers, the ledger and the harnesses'
+/// folders, in that order.
 pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
-    let lines = [app.state.queue.lines()?, app.state.archive.lines()?];
+    let (on_hub, _): (Vec<_>, Vec<_>) = hub::jobs(app).into_iter().unzip();
+    let lines = [app.state.queue.lines()?, app.state.archive.lines()?, on_hub];
     for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
         if is_meant(name, entry.session.as_deref(), &entry.transcript) {
             return Ok(Some(entry.transcript.clone()));

@@ -16,6 +16,7 @@ use crate::app::App;
 use crate::base::clock::Time;
 use crate::base::disk;
 use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::hub::JobState;
 use crate::model::marker::Marker;
 use crate::model::names::NoteId;
 use crate::model::outcome::Recorded;
@@ -96,6 +97,10 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
     for line in queued.iter().filter(|line| is_its_line(line)) {
         waiting.extend(line.entry.as_deref());
     }
+    let mut jobs = super::hub::jobs(app);
+    jobs.retain(|(line, _)| is_its_line(line));
+    jobs.sort_by_key(|(_, job)| job.state == JobState::Archived);
+    waiting.extend(jobs.iter().filter_map(|(line, _)| line.entry.as_deref()));
     let marker = state.markers.get(name).or_else(|| {
         let mut markers = state.markers.all().into_iter();
         markers.rfind(|marker| is_same(marker.transcript_path.as_ref(), &transcript))
@@ -105,6 +110,8 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
 
     let next = if let Some(ahead) = queued.iter().position(is_its_line) {
         next::when_queued(app, &queued[ahead], ahead)?
+    } else if let Some((line, job)) = jobs.first() {
+        next::when_on_hub(app, line, job)?
     } else if is_archived {
         Next::Archived(transcript.clone())
     } else if !rows.is_empty() || marker.is_some() || transcript.is_file() {

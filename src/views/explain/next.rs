@@ -20,14 +20,18 @@ use crate::drain::pass::Sessions;
 use crate::harness::transcripts;
 use crate::model::breaker::LastFault;
 use crate::model::entry::{Line, Trigger};
+use crate::model::hub::{JobState, ListedJob};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::model::outcome::Outcome;
 use crate::state::queue_lines;
+use crate::views::wording;
 use crate::writer;
 
 #[derive(SerializeDisplay)]
 pub enum Next {
     Queued(Queued),
+    /// A job, and what its call waits for.
+    OnHub(Box<ListedJob>, Option<Hold>),
     Archived(PathBuf),
     NotQueued(NotQueued),
 }
@@ -82,6 +86,15 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
         last_fault: gates.breaker.fault,
         now: gates.now,
     }))
+}
+
+pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
+    let hold = match job.state {
+        JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
+        JobState::Waiting => Gates::of_timer(app)?.hold_for(line, false),
+        JobState::Unsent | JobState::Working => None,
+    };
+    Ok(Next::OnHub(Box::new(job.clone()), hold))
 }
 
 fn fate_of(app: &App, line: &Line) -> Result<Fate> {
@@ -147,6 +160,23 @@ impl Display for Next {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Queued(queued) => queued.fmt(out),
+            Self::OnHub(job, hold) => {
+                let state = wording::drain::job_state(job.state);
+                write!(
+                    out,
+                    "It is {state}, as job {} from {}.",
+                    job.id, job.origin.machine
+                )?;
+                write!(
+                    out,
+                    " Only a machine with the writer `{}` works on it.",
+                    job.writer
+                )?;
+                match hold {
+                    Some(hold) => write!(out, " On this one, work waits: {}.", hold.reason),
+                    None => Ok(()),
+                }
+            }
             Self::Archived(transcript) => write!(
                 out,
                 "It is archived. `reflect-drain queue retry {}` brings it back.",

@@ -2,8 +2,10 @@
 
 use crate::base::clock::{self, Time};
 use crate::base::{platform, text};
+use crate::model::hub::{Counts, JobState};
 use crate::state::errors::ErrorRecord;
 use crate::views::explain::{Event, What};
+use crate::views::hub::HubView;
 use crate::views::queue::{LineView, Reason};
 use crate::views::status::Status;
 
@@ -26,6 +28,36 @@ pub fn queue(status: &Status) -> String {
         line += &format!("; {} archived", status.archived);
     }
     line
+}
+
+pub fn hub(hub: &HubView) -> String {
+    let mut line = format!("{}: {}", hub.url, jobs(hub.jobs));
+    if hub.unsent > 0 {
+        line += &format!("; {} still to be sent", hub.unsent);
+    }
+    if hub.fault.is_some() {
+        line += "; as last seen, since it cannot be used now";
+    }
+    line
+}
+
+pub fn jobs(counts: Counts) -> String {
+    let Counts {
+        waiting,
+        working,
+        archived,
+    } = counts;
+    format!("{waiting} waiting, {working} in progress, {archived} archived")
+}
+
+/// Where a job of the hub's stands.
+pub fn job_state(state: JobState) -> &'static str {
+    match state {
+        JobState::Unsent => "on its way to the hub",
+        JobState::Waiting => "waiting on the hub",
+        JobState::Working => "with a worker",
+        JobState::Archived => "archived on the hub",
+    }
 }
 
 pub fn calls(status: &Status) -> String {

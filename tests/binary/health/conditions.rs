@@ -96,6 +96,16 @@ pub fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned)
             let script = ".codex/skills/reflect/hooks/reflect-drain-bg.sh";
             write(world.home.join(script), "");
         }
+        ("hub_down", _) => {
+            let closed = std::net::TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap();
+            world
+                .tune("HUB_URL", format!("postgres://ann@{closed}/hub"))
+                .drain();
+        }
+        ("hub_refuses", _) => world.tune("HUB_URL", "not a URL").drain(),
         ("writer_missing", _) => write(world.state("drain.toml"), "claude_bin = \"gone\""),
         ("login", _) => fail(world, "401-oauth.jsonl", 1, 1),
         ("no_credit", _) => fail(world, "400-credit.jsonl", 1, 1),
