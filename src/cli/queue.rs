@@ -78,7 +78,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             ops::queue::drop_lines(&app, &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
-        Command::Retry(choice) => (ops::queue::retry(&app.state, &choice.names)?, "queued again"),
+        Command::Retry(choice) => (ops::queue::retry(&app, &choice.names)?, "queued again"),
     };
     let changed = views::queue::describe(&lines, &app.state.counters)?;
     screen.report(&changed, |screen, changed| {

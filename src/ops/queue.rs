@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
+use super::hub::jobs::{self, JobLine};
 use crate::app::App;
 use crate::base::{clock, disk, platform, text};
 use crate::config::Settings;
@@ -15,6 +16,7 @@ use crate::drain::judge::Verdict;
 use crate::drain::settle::{self, Ending, Past};
 use crate::harness::transcripts;
 use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::hub::JobState;
 use crate::model::names::HarnessName;
 use crate::model::outcome::Outcome;
 use crate::state::counters::{RetryRow, StreakRow};
@@ -84,8 +86,9 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Lin
 
 /// Moves waiting lines to the archive, so that `queue retry` can undo it. No names means all.
 pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
+    let on_hub = jobs::listed(app, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
-    let lines = chosen(app.state.queue.lines()?, names, "queue")?;
+    let (mut lines, on_hub) = chosen(app.state.queue.lines()?, on_hub, names, "queue")?;
     let counters = app.state.counters.load()?;
     let verdict = Verdict::new(Outcome::SkipDropped, "dropped with `queue drop`");
     let mut settlement = Settlement::default();
@@ -96,13 +99,16 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
         settlement.add(settled.settlement);
     }
     lock.settle(settlement)?;
+    drop(lock);
+    lines.extend(jobs::archive(app, on_hub?, &verdict)?);
     Ok(lines)
 }
 
 /// Brings archived entries back, with clean counters. Lines that are no entries stay.
-pub fn retry(state: &State, names: &[String]) -> Result<Vec<Line>> {
-    let lock = QueueLock::take(state)?;
-    let mut lines = chosen(state.archive.lines()?, names, "archive")?;
+pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
+    let on_hub = jobs::listed(app, JobState::Archived);
+    let lock = QueueLock::take(&app.state)?;
+    let (mut lines, on_hub) = chosen(app.state.archive.lines()?, on_hub, names, "archive")?;
     let mut seen = HashSet::new();
     lines.retain(|line| line.entry.is_some() && seen.insert(line.id.clone()));
     let now = clock::now();
@@ -117,21 +123,43 @@ pub fn retry(state: &State, names: &[String]) -> Result<Vec<Line>> {
             .push(StreakRow::reset(line.transcript(), now));
     }
     lock.settle(settlement)?;
+    drop(lock);
+    lines.extend(jobs::retry(app, on_hub?)?);
     Ok(lines)
 }
 
-/// The lines that `names` mean, or all if there are no names. Each name must mean one.
-fn chosen(mut lines: Vec<Line>, names: &[String], place: &str) -> Result<Vec<Line>> {
+/// The hub's jobs, or why they cannot be had.
+type OnHub = Result<Vec<JobLine>>;
+
+/// The lines and the jobs that `names` mean, or all if there are no names. Each name must mean one.
+/// A hub that is down stops no change to this machine's own lines.
+fn chosen(
+    mut lines: Vec<Line>,
+    on_hub: OnHub,
+    names: &[String],
+    place: &str,
+) -> Result<(Vec<Line>, OnHub)> {
+    if names.is_empty() {
+        return Ok((
+            lines,
+            on_hub.context("this machine's entries were changed, but not the hub's jobs"),
+        ));
+    }
+    let is_here = |name: &String| lines.iter().any(|line| is_meant(line, name));
+    let mut jobs = match on_hub {
+        Err(_) if names.iter().all(is_here) => Vec::new(),
+        listed => listed?,
+    };
     for name in names {
         ensure!(
-            lines.iter().any(|line| is_meant(line, name)),
+            is_here(name) || jobs.iter().any(|(line, _)| is_meant(line, name)),
             "`{name}` is not in the {place}; nothing was changed"
         );
     }
-    if !names.is_empty() {
-        lines.retain(|line| names.iter().any(|name| is_meant(line, name)));
-    }
-    Ok(lines)
+    let is_named = |line: &Line| names.iter().any(|name| is_meant(line, name));
+    lines.retain(is_named);
+    jobs.retain(|(line, _)| is_named(line));
+    Ok((lines, Ok(jobs)))
 }
 
 /// Whether a person who types `name` means this line: by its session, path, folder or file name.

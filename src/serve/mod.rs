@@ -13,6 +13,8 @@ use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::{Router, middleware};
@@ -20,12 +22,15 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use crate::config::Flags;
+use crate::ops;
 use call::{Blocking, Failure};
 use guard::{Admission, Peer};
 use site::Site;
 
 /// Requests past this many wait their turn.
 const MAX_THREADS: usize = 16;
+
+const HUB_POLL: Duration = Duration::from_secs(10);
 
 pub struct Options {
     pub address: SocketAddr,
@@ -90,6 +95,14 @@ impl Server {
 
     /// Serves until the process is ended. Every change is safe against that at any moment.
     pub fn run(self) -> Result<()> {
+        let site = Arc::clone(&self.site);
+        // No page waits for a hub. They show the copy that this keeps, and its fault if it has one.
+        thread::spawn(move || {
+            loop {
+                let _ = ops::hub::look(&site.app());
+                thread::sleep(HUB_POLL);
+            }
+        });
         let not_found = Blocking(|_| Err(Failure::not_found()));
         let routes = pages::routes()
             .merge(api::routes())

@@ -148,6 +148,6 @@ pub fn drop_lines(call: &Call) -> Answer {
 
 pub fn retry(call: &Call) -> Answer {
     let posted = posted(call, &queue::archived(&call.app)?)?;
-    let lines = ops::queue::retry(&call.app.state, &posted.transcript).map_err(Failure::refused)?;
+    let lines = ops::queue::retry(&call.app, &posted.transcript).map_err(Failure::refused)?;
     Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
 }

@@ -1,0 +1,73 @@
+//! `queue drop` and `queue retry`, for the jobs on the hub.
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::drain::judge::Verdict;
+use crate::drain::on_hub::job_ending::{self, SeenJob};
+use crate::drain::on_hub::places::Places;
+use crate::drain::on_hub::{mirror, submit, with_hub};
+use crate::drain::settle::Ending;
+use crate::hub::Hub;
+use crate::model::entry::Line;
+use crate::model::hub::{JobState, ListedJob};
+use crate::state::counters::Tries;
+
+pub type JobLine = (Line, ListedJob);
+
+/// Every job in this state, as the hub has them now. There are none without a hub.
+pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
+    if !app.has_hub() {
+        return Ok(Vec::new());
+    }
+    let mut jobs = with_hub(app, |hub| {
+        submit::send_outbox(app, hub)?;
+        hub.all_jobs()
+    })?;
+    jobs.retain(|job| job.state == state);
+    let places = Places::new(&app.state);
+    Ok(jobs
+        .into_iter()
+        .map(|job| (places.line(&job.id, &job.origin), job))
+        .collect())
+}
+
+/// Returns those that were still waiting.
+pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
+    change_each(app, jobs, |hub, line, job| {
+        let seen = SeenJob {
+            id: &job.id,
+            origin: &job.origin,
+            tries: Tries::default(),
+            call: None,
+            is_charged: false,
+        };
+        let (_, was_waiting) = job_ending::settle(app, hub, seen, &Ending::of_line(line, verdict))?;
+        Ok(was_waiting)
+    })
+}
+
+/// Returns those that were still archived.
+pub fn retry(app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
+    change_each(app, jobs, |hub, _, job| hub.retry(&job.id))
+}
+
+fn change_each(
+    app: &App,
+    jobs: Vec<JobLine>,
+    change: impl Fn(&mut Hub, &Line, &ListedJob) -> Result<bool>,
+) -> Result<Vec<Line>> {
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    with_hub(app, |hub| {
+        let mut changed = Vec::new();
+        for (line, job) in jobs {
+            if change(hub, &line, &job)? {
+                changed.push(line);
+            }
+        }
+        mirror::refresh(app, hub)?;
+        Ok(changed)
+    })
+}

@@ -1,0 +1,164 @@
+//! Joining a hub, and leaving it.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::base::disk::{self, Durability};
+use crate::base::fault;
+use crate::config::Budget;
+use crate::drain::hold::Hold;
+use crate::drain::on_hub::places::Places;
+use crate::drain::on_hub::{mirror, submit, with_hub};
+use crate::hub::Hub;
+use crate::hub::address::Address;
+use crate::hub::sync::Syncer;
+use crate::model::entry::Trigger;
+use crate::model::hub::{HubFault, JobState, ListedJob, Submission, Synced};
+use crate::state::drain_lock::{Acquired, DrainLock};
+use crate::state::journal::QueueLock;
+
+#[derive(Serialize)]
+pub struct Joined {
+    /// Without its password.
+    pub url: String,
+    pub role: String,
+    pub budget: Budget,
+    /// Whether the budget was taken from this machine's settings.
+    pub set_the_budget: bool,
+    pub synced: Synced,
+}
+
+#[derive(Default, Serialize)]
+pub struct Left {
+    /// This machine's jobs that are now in its own queue.
+    pub returned: usize,
+    /// The jobs that stay for the member's other machines. `None` if the hub could not be asked.
+    pub staying: Option<usize>,
+}
+
+fn keep_drains_out(app: &App) -> Result<DrainLock> {
+    match app.state.drain_lock.acquire()? {
+        Acquired::Held { lock, .. } => Ok(lock),
+        Acquired::Busy { pid } => {
+            bail!("{}; try again once it has ended", Hold::locked(pid).reason)
+        }
+        Acquired::LostRace => bail!("{}; try again once it has ended", Hold::locked(None).reason),
+    }
+}
+
+/// Keeps the URL once it has been shown to work, and syncs the notes.
+pub fn join(app: &App, address: &Address) -> Result<Joined> {
+    // They say what must not leave this machine.
+    app.config.require_valid()?;
+    let mut hub = Hub::open(address, app.settings().hub_timeout)?;
+    let before = hub.member()?;
+    let files = &app.state.hub;
+    let is_of_another = files
+        .mirror
+        .load()
+        .is_some_and(|known| known.identity != before.identity);
+    ensure!(
+        !(files.has_url() && is_of_another),
+        "this machine has joined another hub, or this one as another role; run `reflect-drain hub leave` first"
+    );
+    let _lock = keep_drains_out(app)?;
+    files.save_url(address.with_password())?;
+    files.fault.remove()?;
+
+    let member = mirror::refresh(app, &mut hub)?;
+    let mut syncer = Syncer::new(app, &member);
+    syncer.sync_with_offers(&mut hub)?;
+    crate::ops::model::after_a_command(app);
+    Ok(Joined {
+        url: address.to_string(),
+        role: member.role,
+        set_the_budget: before.budget.is_none(),
+        budget: member.budget.unwrap_or_else(|| Budget::of(app.settings())),
+        synced: syncer.synced,
+    })
+}
+
+/// Syncs once more, takes this machine's waiting jobs back, and forgets the hub. With `force` it also
+/// leaves a hub that cannot be used.
+pub fn leave(app: &App, force: bool) -> Result<Left> {
+    app.config.require_valid()?;
+    ensure!(app.has_hub(), "this machine has no hub");
+    let _lock = keep_drains_out(app)?;
+    ensure!(
+        force || !app.state.hub.attempts.may_have_open(),
+        "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
+    );
+    let mut left = Left::default();
+    match with_hub(app, |hub| say_goodbye(app, hub, &mut left)) {
+        Err(error) if error.is::<HubFault>() && force => {}
+        Err(error) if error.is::<HubFault>() => {
+            bail!(
+                "{error:#}. `hub leave --force` leaves all the same, and the jobs that the hub has stay there"
+            )
+        }
+        done => done?,
+    }
+    drop(QueueLock::take(&app.state)?);
+    for file in app.state.hub.unsent()? {
+        for job in app.state.hub.read_unsent(&file)? {
+            queue_here(app, &job)?;
+            left.returned += 1;
+        }
+        disk::remove(&file)?;
+    }
+    app.state.hub.leave()?;
+    Ok(left)
+}
+
+fn say_goodbye(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
+    submit::send_outbox(app, hub)?;
+    let member = mirror::refresh(app, hub)?;
+    Syncer::new(app, &member).sync(hub)?;
+    let places = Places::new(&app.state);
+    let mut staying = 0;
+    for job in hub.all_jobs()? {
+        if job.state == JobState::Waiting
+            && places.is_ours(&job.origin)
+            && take_back(app, hub, job)?
+        {
+            left.returned += 1;
+        } else {
+            staying += 1;
+        }
+    }
+    left.staying = Some(staying);
+    Ok(())
+}
+
+/// The job is queued here before the hub lets go of it. After a crash in between, the machine is
+/// still a member, and submitting the job again does nothing.
+fn take_back(app: &App, hub: &mut Hub, job: ListedJob) -> Result<bool> {
+    let taken = hub.transaction(|hub| {
+        let excerpt = hub.withdraw(&job.id)?;
+        let Some(excerpt) = excerpt.and_then(|text| serde_json::from_str(&text).ok()) else {
+            return Ok(None);
+        };
+        let is_backfill = job.origin.trigger == Trigger::Backfill.to_string();
+        let returned = Submission {
+            id: job.id,
+            writer: job.writer,
+            is_backfill,
+            origin: job.origin,
+            excerpt,
+        };
+        queue_here(app, &returned)?;
+        fault::kill_point("hub-job-returned");
+        Ok(Some(()))
+    })?;
+    Ok(taken.is_some())
+}
+
+fn queue_here(app: &App, job: &Submission) -> Result<()> {
+    let file = app.state.hub.keep_returned(job)?;
+    let queue = &app.state.queue;
+    if queue.lines()?.iter().all(|line| line.transcript() != file) {
+        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,35 @@
+//! What a person does with a hub.
+
+pub mod jobs;
+pub mod membership;
+pub mod work;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::app::App;
+use crate::config::{Budget, Config};
+use crate::drain::on_hub::{mirror, with_hub};
+
+/// Brings this machine's copy of the hub's rows and jobs up to date, if it has a hub. A view calls
+/// this first, and on an error shows the copy that there is.
+pub fn look(app: &App) -> Result<()> {
+    if app.has_hub() {
+        with_hub(app, |hub| mirror::refresh(app, hub))?;
+    }
+    Ok(())
+}
+
+/// Sets the caps that are named, for all of the member's machines, and returns every cap.
+pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
+    app.config.require_valid()?;
+    let parsed = json!(Config::budget_from_flags(typed)?);
+    let caps: BTreeMap<_, _> = typed.iter().map(|(key, _)| (key, &parsed[key])).collect();
+    with_hub(app, |hub| {
+        let budget = hub.set_budget(&caps, &Budget::of(app.settings()))?;
+        mirror::refresh(app, hub)?;
+        Ok(budget)
+    })
+}

@@ -1,0 +1,62 @@
+//! `notes share`: offers a rule to the hub's other members.
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::base::text;
+use crate::drain::on_hub::with_hub;
+use crate::model::names::NoteId;
+use crate::notes::card::Standing;
+use crate::notes::draft::SENTENCE_CHARS;
+use crate::notes::index::Index;
+use crate::notes::{export, lookup};
+
+/// All that the other members are given.
+#[derive(Serialize)]
+pub struct Offered {
+    pub id: NoteId,
+    pub repository: String,
+    pub rule: String,
+    pub applies_when: String,
+    /// False if it had been offered before.
+    pub is_new: bool,
+}
+
+pub fn offer(app: &App, name: &str) -> Result<Offered> {
+    app.config.require_valid()?;
+    let index = Index::open(&app.notebook)?;
+    let card = lookup::find(&index, name)?;
+    let id = card.id.clone();
+    ensure!(
+        card.standing == Standing::Live,
+        "{id} is not in use; accept it first"
+    );
+    let project = card.project.as_ref();
+    let project = project
+        .with_context(|| format!("{id} is global, and only a project's rule can be shared"))?;
+    ensure!(
+        !project.is_excluded(app.settings()),
+        "the project of {id} is excluded, so its notes are sent nowhere"
+    );
+    let note = index.read(card)?;
+    let repository = note.front.project_remote.clone();
+    // A remote that is a path or a mark names a repository on this machine alone.
+    ensure!(
+        repository.contains('/') && !repository.starts_with('/'),
+        "the project of {id} has no remote that others could have cloned"
+    );
+    let shareable = |text: String| {
+        let line = export::without_local_paths(text::one_line(&text), [card.root(), None]);
+        text::shorten(&line, SENTENCE_CHARS)
+    };
+    let rule = shareable(note.instruction(&app.scrubber));
+    let applies_when = shareable(app.scrubber.clean(&note.front.lesson.applies_when));
+    Ok(Offered {
+        is_new: with_hub(app, |hub| hub.offer(&repository, &rule, &applies_when))?,
+        id,
+        repository,
+        rule,
+        applies_when,
+    })
+}
