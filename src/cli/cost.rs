@@ -39,7 +39,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let mut app = context.app();
+    let mut app = match arguments.state_dir {
+        Some(_) => context.app(),
+        None => context.app_with_news(),
+    };
     if let Some(folder) = &arguments.state_dir {
         app.state = State::at(&platform::absolute(folder));
     }

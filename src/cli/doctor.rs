@@ -17,7 +17,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<ExitCode> {
-    let report = doctor::report(&context.app(), arguments.all);
+    let report = doctor::report(&context.app_with_news(), arguments.all);
     context.screen.report(&report, draw)?;
     Ok(if report.healthy {
         ExitCode::SUCCESS

@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let story = explain::explain(&context.app(), &arguments.name)?;
+    let story = explain::explain(&context.app_with_news(), &arguments.name)?;
     context.screen.report(&story, draw)
 }
 

@@ -8,6 +8,7 @@ mod explain;
 mod guard;
 mod guards;
 mod hook;
+mod hub;
 mod install;
 mod manual;
 mod mcp;
@@ -36,6 +37,7 @@ use crate::app::App;
 
 use crate::config::{Config, Flags};
 use crate::harness::{self, Harness};
+use crate::ops;
 use screen::Screen;
 
 /// Turns coding-agent sessions into durable notes, unattended and inside a budget.
@@ -121,6 +123,9 @@ enum Command {
     Mcp,
     /// Show the notes, the review inbox and the drain in a web browser
     Serve(serve::Arguments),
+    /// Share one queue, one budget and your notes between machines
+    #[command(subcommand)]
+    Hub(hub::Command),
     /// See and check the settings
     #[command(subcommand)]
     Config(config::Command),
@@ -157,6 +162,22 @@ impl Context {
 
     fn app(&self) -> App {
         App::new(Config::load(self.flags.clone()))
+    }
+
+    /// For a view of the jobs or the spend, which a hub is asked for first.
+    fn app_with_news(&self) -> App {
+        let app = self.app();
+        if !app.has_hub() {
+            return app;
+        }
+        if let Err(error) = ops::hub::look(&app) {
+            screen::warn(
+                &app.scrubber
+                    .clean(&format!("{error:#}; this is what it last said")),
+            );
+        }
+        // With the hub's newest budget.
+        self.app()
     }
 }
 
@@ -239,6 +260,7 @@ fn dispatch(
         Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
         Some(Command::Guards(command)) => guards::run(command, context)?,
         Some(Command::Model(command)) => model::run(&command, context)?,
+        Some(Command::Hub(command)) => hub::run(command, context)?,
         Some(Command::Mcp) => mcp::run(context)?,
         Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,

@@ -51,7 +51,7 @@ pub struct Choice {
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let app = match command {
-        Command::List { .. } => context.app(),
+        Command::List { .. } => context.app_with_news(),
         _ => context.app(),
     };
     let screen = &mut context.screen;

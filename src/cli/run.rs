@@ -17,6 +17,7 @@ use crate::drain::plan::{Planned, PlannedAction};
 use crate::drain::summary::{EntryResult, Summary};
 use crate::drain::{Progress, Request};
 use crate::harness::transcripts;
+use crate::model::hub::Synced;
 use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
 use crate::notes::Notebook;
@@ -140,7 +141,7 @@ fn short_name(transcript: &Path) -> String {
     }
 }
 
-fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
+pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
     let summary = &report.summary;
     for warning in &summary.warnings {
         screen.labelled(Tone::Note, "Warning: ", warning);
@@ -152,7 +153,13 @@ fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook) {
         screen.blank();
         draw_totals(screen, summary, notebook);
     } else if summary.stopped.is_none() && summary.error.is_none() {
-        screen.line("The queue is empty; nothing to do.");
+        screen.line(match summary.synced {
+            Some(_) => "There is nothing to submit, and no job for this machine.",
+            None => "The queue is empty; nothing to do.",
+        });
+    }
+    if let Some(synced) = summary.synced.filter(|synced| *synced != Synced::default()) {
+        super::hub::draw_synced(screen, synced);
     }
     // A fault has been shown with its entry.
     if let Some(hold) = &summary.stopped
@@ -295,8 +302,12 @@ pub(super) fn spent(results: &[EntryResult]) -> String {
 fn draw_totals(screen: &mut Screen, summary: &Summary, notebook: &Notebook) {
     let results = &summary.results;
     let spent = spent(results);
+    let submitted = match summary.count(|outcome| outcome == Outcome::Submitted) {
+        0 => String::new(),
+        count => format!(", {count} waiting on the hub"),
+    };
     screen.paragraph(format!(
-        "{}: {} ok, {} skipped, {} failed. {spent}",
+        "{}: {} ok, {} skipped, {} failed{submitted}. {spent}",
         text::counted(results.len(), "entry"),
         summary.count(Outcome::is_success),
         summary.count(Outcome::is_skip),

@@ -6,7 +6,9 @@ use super::notes::stats;
 use super::screen::{Screen, Tone};
 use crate::base::text;
 use crate::views::status::{self, Badge, Status};
-use crate::views::wording::drain::{breaker, calls, last_success, queue, quota, resumes, spent};
+use crate::views::wording::drain::{
+    breaker, calls, hub, last_success, queue, quota, resumes, spent,
+};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  reflect-drain status\n  reflect-drain status --line")]
@@ -17,11 +19,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let app = context.app();
     if arguments.line {
-        context.screen.report(&status::badge(&app), draw_badge)
+        context
+            .screen
+            .report(&status::badge(&context.app()), draw_badge)
     } else {
-        context.screen.report(&status::status(&app), draw)
+        context
+            .screen
+            .report(&status::status(&context.app_with_news()), draw)
     }
 }
 
@@ -60,6 +65,9 @@ fn draw(screen: &mut Screen, status: &Status) {
     screen.blank();
 
     screen.field("Queue", queue(status));
+    if let Some(view) = &status.hub {
+        screen.field("Hub", hub(view));
+    }
     screen.field("Calls today", calls(status));
     screen.field("Spent today", spent(status));
     screen.field("Quota", quota(status));

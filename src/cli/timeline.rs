@@ -24,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let state = context.app().state;
+    let state = context.app_with_news().state;
     let now = clock::now();
     let lanes = match arguments.explain {
         Some(lane) => &[lane],

@@ -142,6 +142,12 @@ pub enum Command {
         reason: String,
     },
     Tidy(tidy::Arguments),
+    /// Offer a project's rule to the other members of your hub
+    #[command(after_help = "Example:\n  reflect-drain notes share 5a5479")]
+    Share {
+        /// An id, or a part of it
+        id: String,
+    },
     Export(share::Export),
     Import(share::Import),
     /// Read every note again, and rebuild the caches
@@ -288,6 +294,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             draw::changes(screen, "Retired", &ops::retire(app, &notes.ids, &reason)?)
         }
         Command::Tidy(arguments) => tidy::run(&arguments, context),
+        Command::Share { id } => share::offer(app, screen, &id),
         Command::Export(arguments) => share::export(app, screen, &arguments),
         Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => {

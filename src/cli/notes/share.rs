@@ -1,4 +1,4 @@
-//! `notes export` and `notes import`.
+//! `notes share`, `notes export` and `notes import`.
 
 use std::path::PathBuf;
 
@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::base::platform::{typed_folder, typed_path};
 use crate::base::{platform, text};
 use crate::cli::screen::{Screen, Tone};
+use crate::ops::notes::offer;
 use crate::ops::notes::share::{self, Exported, Imported};
 
 /// Write this project's rules into its AGENTS.md, to share them through git
@@ -39,6 +40,24 @@ pub struct Import {
     path: Option<PathBuf>,
     #[command(flatten)]
     place: Place,
+}
+
+pub fn offer(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
+    screen.report(&offer::offer(app, name)?, |screen, offered| {
+        let done = if offered.is_new {
+            "Offered: "
+        } else {
+            "Offered already: "
+        };
+        screen.labelled(Tone::Good, done, &offered.rule);
+        if !offered.applies_when.is_empty() {
+            screen.labelled(Tone::Faint, "Applies to: ", &offered.applies_when);
+        }
+        screen.paragraph(format!(
+            "Each member who has {} gets it for review.",
+            offered.repository
+        ));
+    })
 }
 
 pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {
