@@ -34,6 +34,7 @@ mod readers;
 mod readme;
 mod real_cli;
 mod real_git;
+mod real_hub;
 mod recall;
 mod recall_command;
 mod recall_faults;

@@ -2,6 +2,7 @@ pub mod dialogue;
 mod fakes;
 pub mod invariants;
 pub mod mock_api;
+pub mod postgres;
 pub mod released;
 mod sessions;
 mod stored;

@@ -1,0 +1,98 @@
+//! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
+
+mod jobs;
+mod schema;
+mod views;
+
+use crate::support::postgres::Postgres;
+use crate::support::*;
+
+pub const REMOTE: &str = "git@example.com:team/shop.git";
+
+/// A cluster with the hub's schema, of which `ann` and `bob` are members.
+pub fn hub() -> Postgres {
+    let postgres = Postgres::start("fsync = off");
+    let owner = World::new();
+    owner.run(&["hub", "init", &postgres.url("ann")]);
+    owner.run(&["hub", "grant", &postgres.url("ann"), "bob"]);
+    postgres
+}
+
+/// A machine with a clone of the repository `shop`, and no hub yet.
+pub fn machine() -> World {
+    let world = World::new();
+    clone(&world, "shop", REMOTE);
+    world
+}
+
+pub fn clone(world: &World, folder: &str, remote: &str) {
+    write(
+        world.home.join(folder).join(".git/config"),
+        format!("[remote \"origin\"]\n\turl = {remote}\n"),
+    );
+}
+
+pub fn joined(postgres: &Postgres, role: &str) -> World {
+    let world = machine();
+    world.run(&["hub", "join", &postgres.url(role)]);
+    world
+}
+
+/// A machine of `ann`'s that has the URL from its environment, and only submits and syncs.
+pub fn runner(postgres: &Postgres) -> World {
+    let mut world = machine();
+    world
+        .tune("HUB_URL", postgres.url("ann"))
+        .tune("HUB_WORK", 0);
+    world
+}
+
+/// Submits sessions in which the person says these things.
+pub fn submit(postgres: &Postgres, said: &[&str]) {
+    let runner = runner(postgres);
+    for (number, said) in said.iter().enumerate() {
+        runner.queue_saying(&format!("r{number}"), said);
+    }
+    runner.run(&["run", "--strict"]);
+}
+
+/// As if the time of every open call had run out.
+pub fn end_leases(postgres: &Postgres) {
+    postgres.ask("update reflect_drain.jobs set lease_until = now() where call is not null");
+}
+
+/// The outcomes in the hub's ledger, oldest first.
+pub fn outcomes(postgres: &Postgres) -> Vec<String> {
+    let sql = "select body::json -> 'row' ->> 'outcome' from reflect_drain.ledger where body is not null order by revision";
+    postgres.ask(sql).lines().map(str::to_owned).collect()
+}
+
+/// The calls that count against the caps, reserved or settled.
+pub fn counted_calls(postgres: &Postgres) -> usize {
+    postgres
+        .ask("select coalesce(sum(calls), 0) from reflect_drain.days")
+        .parse()
+        .unwrap()
+}
+
+/// The rules of the notes that `notes list` shows with these flags, sorted.
+pub fn rules(world: &World, flags: &[&str]) -> Vec<String> {
+    let listed = world.json(&[&["notes", "list"], flags].concat());
+    let mut rules: Vec<_> = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|note| note["rule"].as_str().unwrap().to_owned())
+        .collect();
+    rules.sort();
+    rules
+}
+
+/// Everything that the database holds, as text.
+pub fn dump(postgres: &Postgres) -> String {
+    let output = postgres.client("pg_dump", "ann", "hub").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub const NOTHING: [&str; 0] = [];
