@@ -1,6 +1,8 @@
 //! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
 
 mod jobs;
+mod membership;
+mod notes;
 mod schema;
 mod views;
 
