@@ -1,8 +1,11 @@
 //! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
 
+mod faults;
 mod jobs;
+mod kills;
 mod membership;
 mod notes;
+mod relay;
 mod schema;
 mod views;
 
