@@ -1,6 +1,7 @@
 //! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
 
 mod faults;
+mod isolation;
 mod jobs;
 mod kills;
 mod membership;

@@ -1,0 +1,246 @@
+//! The database keeps members apart, and a machine does not trust what the database says.
+
+use super::*;
+
+/// What psql prints for `sql` when `role` runs it, errors too.
+fn tries(postgres: &Postgres, role: &str, sql: &str) -> String {
+    let output = postgres
+        .psql(role, "hub")
+        .args(["-c", sql])
+        .output()
+        .unwrap();
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        .trim()
+        .to_owned()
+}
+
+/// `ann` has a note, a row and a waiting job.
+fn in_use() -> Postgres {
+    let postgres = hub();
+    let laptop = joined(&postgres, "ann");
+    laptop.queue_sessions(1);
+    laptop.drain();
+    submit(&postgres, &["Always deploy on Tuesdays."]);
+    joined(&postgres, "bob");
+    postgres
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_member_has_no_right_to_any_table_or_to_any_function_but_the_hubs_own() {
+    let postgres = in_use();
+    postgres
+        .psql("admin", "hub")
+        .args(["-c", "grant pg_monitor to bob"])
+        .status()
+        .unwrap();
+    let schemas = "('pgmq'::regnamespace, 'reflect_drain'::regnamespace)";
+    let tables = postgres.ask(&format!("select oid::regclass from pg_class where relkind in ('r', 'S', 'v') and relnamespace in {schemas}"));
+    assert_has(&tables, &["pgmq.q_lane_1", "reflect_drain.notes"]);
+    let mut statements = vec![
+        "select * from pgmq.read('lane_1', 0, 1)".to_owned(),
+        "select pgmq.purge_queue('lane_1')".into(),
+        "select reflect_drain.admit('eve')".into(),
+        "create table reflect_hub.mine ()".into(),
+        "set role ann".into(),
+        "set session authorization ann".into(),
+    ];
+    statements.extend(
+        tables
+            .lines()
+            .flat_map(|table| [format!("table {table}"), format!("delete from {table}")]),
+    );
+    for sql in statements {
+        assert_has(&tries(&postgres, "bob", &sql), &["permission denied"]);
+    }
+    let callable = format!(
+        "select count(*) from pg_proc where pronamespace in {schemas} and has_function_privilege('bob', oid, 'execute')"
+    );
+    assert_eq!(postgres.ask(&callable), "0");
+    let unfixed = "select count(*) from pg_proc where prosecdef and proconfig is null and pronamespace = 'reflect_hub'::regnamespace";
+    assert_eq!(postgres.ask(unfixed), "0");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_function_shows_or_changes_what_is_another_members() {
+    let postgres = in_use();
+    let job = postgres.ask("select id from reflect_drain.jobs");
+    let key = postgres.ask("select key from reflect_drain.notes");
+    let row = postgres.ask("select id from reflect_drain.ledger");
+    let anns = || {
+        let tables = ["jobs", "notes", "ledger", "days", "finished"];
+        let rows = tables.map(|table| {
+            format!("(select jsonb_agg(it) from reflect_drain.{table} it where member = 1)")
+        });
+        postgres.ask(&format!("select {}, (select jsonb_agg(it) from pgmq.q_lane_1 it), (select it from reflect_drain.members it where id = 1)", rows.join(", ")))
+    };
+    let before = anns();
+    let calls = [
+        "member()".to_owned(),
+        "counts()".into(),
+        "jobs(0, 9)".into(),
+        "rows(0, 9, 9)".into(),
+        "notes(0, 9, 9999)".into(),
+        "lock_spending()".into(),
+        "loose_reservations()".into(),
+        "has_ended_lease()".into(),
+        "has_offers()".into(),
+        "offers('[]', 9)".into(),
+        "take_offers('[1]')".into(),
+        "offer('x', 'x', '')".into(),
+        "claim('extract', false, 'null', '[]', 9)".into(),
+        format!("reserve('{job}', '', '{{\"id\": \"x\"}}', 9)"),
+        format!("report('{job}', 'x', '', 'x', 9)"),
+        format!("release('{row}')"),
+        format!("retry('{job}')"),
+        format!("withdraw('{job}')"),
+        format!(
+            "settle('{}')",
+            json!({"job": job, "was_charged": false, "effect": "remove"})
+        ),
+        format!(
+            "book('{}')",
+            json!([{"member": 1, "id": "x", "at": "2040-01-01", "calls": 1, "tokens": 1, "usd": 1}])
+        ),
+        format!(
+            "put_notes('{}')",
+            json!([{"member": 1, "key": key, "revision": 0, "text": "Mine"}])
+        ),
+        format!(
+            "submit('{}')",
+            json!([{"id": job, "writer": "extract", "is_backfill": false, "origin": {}, "excerpt": ""}])
+        ),
+        "set_budget('{\"daily_max\": 0}', '{}')".into(),
+    ];
+    let functions = postgres.ask("select proname from pg_proc where pronamespace = 'reflect_hub'::regnamespace and proname <> 'version'");
+    for function in functions.lines() {
+        assert!(
+            calls
+                .iter()
+                .any(|call| call.starts_with(&format!("{function}("))),
+            "{function} is not tried"
+        );
+    }
+    for call in &calls {
+        let sql = format!("select reflect_hub.{call}");
+        let answer = tries(&postgres, "bob", &sql);
+        assert_lacks(
+            &answer,
+            &["cents", "Tuesdays", "ann", &job, &row, "does not exist"],
+        );
+        assert_has(&tries(&postgres, "eve", &sql), &["is not a member"]);
+    }
+    assert_eq!(anns(), before);
+    assert_eq!(
+        postgres.ask("select message from pgmq.q_lane_1"),
+        json!(job).to_string()
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn each_member_has_their_own_jobs_notes_and_budget() {
+    let postgres = in_use();
+    let bob = joined(&postgres, "bob");
+    bob.drain();
+    let status = bob.json(&["status"]);
+    assert_eq!(
+        [
+            &status["queued"],
+            &status["notes"],
+            &status["today"]["calls"]
+        ],
+        [&json!(0); 3]
+    );
+    assert_has(
+        &bob.exits(1, &["hub", "grant", &postgres.url("bob"), "eve"]),
+        &["only the owner"],
+    );
+    assert_has(
+        &bob.exits(1, &["hub", "init", &postgres.url("bob")]),
+        &["does not own this database"],
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_revoked_member_is_shut_out_at_once_and_gets_their_data_back() {
+    let postgres = hub();
+    let (bob, owner) = (joined(&postgres, "bob"), postgres.url("ann"));
+    bob.run(&["notes", "add", CORRECTION, "--global"]);
+    bob.drain();
+    let mut working = bob.start(&["hub", "work"]);
+    wait_until("it has had a run", || {
+        bob.log().matches("drain end").count() > 1
+    });
+    bob.run(&["hub", "revoke", &owner, "bob"]);
+    wait_until("it has been refused", || bob.error_kinds() == ["drain_hub"]);
+    assert!(!working.has_ended());
+    assert_has(&bob.exits(1, &["hub", "status"]), &["is not a member"]);
+    assert_has(&bob.exits(1, &["hub", "work"]), &["is not a member"]);
+    assert_has(
+        &bob.exits(1, &["hub", "grant", &owner, "x\"; drop role bob"]),
+        &["there is no role"],
+    );
+
+    bob.run(&["hub", "grant", &owner, "bob"]);
+    assert_eq!(rules(&joined(&postgres, "bob"), &[]), [CORRECTION]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_id_or_name_from_the_hub_becomes_a_path() {
+    let postgres = hub();
+    let laptop = joined(&postgres, "ann");
+    let bystander = laptop.home.join("bystander.md");
+    write(&bystander, "Leave me alone.");
+    let private = laptop.session("private", "The safe's code is in the drawer.");
+    let machine = laptop.json(&["hub", "status"])["machine"].clone();
+    let mut notes = Vec::new();
+    for (number, key) in [
+        "../bystander.md",
+        "documents/../../bystander.md",
+        bystander.to_str().unwrap(),
+        "documents/a/b.md",
+    ]
+    .iter()
+    .enumerate()
+    {
+        notes.push(json!({"key": key, "revision": 0, "text": format!("---\nid: ../../{number}\nrule: Rule {number}\n---\n"), "sidecar": "x"}));
+    }
+    notes.push(json!({"key": "../.reflect/hub/url.json", "revision": 0, "text": null}));
+    notes.push(json!({"key": "documents/damaged.md", "revision": 0, "text": "---\nscope: project\n---\nNo project"}));
+    postgres.ask(&format!("select reflect_hub.put_notes('{}')", json!(notes)));
+    submit(&postgres, &[CORRECTION, "Always deploy on Tuesdays."]);
+    let origin = json!({"machine": machine, "session": "../../../escaped", "transcript": private, "trigger": "skill_refresh"});
+    postgres.ask(&format!(
+        "update reflect_drain.jobs set origin = '{origin}', id = '../../../escaped' || position;
+         update pgmq.q_lane_1 set message = to_jsonb('../../../escaped' || msg_id)"
+    ));
+
+    let outside = || {
+        let mut files = tree(&laptop.root);
+        let inside = [laptop.state(""), laptop.learnings(""), laptop.fake_file("")];
+        files.retain(|path, _| !inside.iter().any(|folder| path.starts_with(folder)));
+        files
+    };
+    let before = outside();
+    let mut limited = laptop.command(&["run"]);
+    assert!(
+        limited
+            .env("REFLECT_DRAIN_MAX", "1")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_has(laptop.rows()[0]["transcript"].as_str().unwrap(), &["hub:"]);
+    laptop.run(&["hub", "leave"]);
+    laptop.drain();
+    assert_eq!((outside(), laptop.calls()), (before, 2));
+    assert_lacks(&laptop.prompt(), &["drawer"]);
+    assert_eq!(rules(&laptop, &["--review"]), ["Rule 0", "Rule 2"]);
+    assert_eq!(rules(&laptop, &[]), [CORRECTION, "Rule 1", "Rule 3"]);
+    assert_eq!(laptop.error_kinds(), ["drain_note_not_synced"]);
+}
