@@ -4,6 +4,7 @@ mod budgets;
 mod captures;
 mod children;
 mod compat;
+mod contract;
 mod crashes;
 mod cursors;
 mod damage;

@@ -8,6 +8,7 @@ mod membership;
 mod notes;
 mod relay;
 mod schema;
+mod soak;
 mod views;
 
 use crate::support::postgres::Postgres;
