@@ -244,3 +244,23 @@ fn no_id_or_name_from_the_hub_becomes_a_path() {
     assert_eq!(rules(&laptop, &[]), [CORRECTION, "Rule 1", "Rule 3"]);
     assert_eq!(laptop.error_kinds(), ["drain_note_not_synced"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_manuals_statements_delete_all_of_one_members_data() {
+    let postgres = in_use();
+    let mut bob = joined(&postgres, "bob");
+    bob.run(&["notes", "add", "Bob likes tabs.", "--global"]);
+    bob.tune("MAX", 0)
+        .queue_saying("bobs", "Bob deploys on Mondays.");
+    bob.drain();
+    assert_has(&dump(&postgres), &["likes tabs", "Mondays", "q_lane_2"]);
+
+    let (_, rest) = include_str!("../../../docs/hub.md")
+        .split_once("the owner runs:\n\n```sql")
+        .unwrap();
+    postgres.ask(rest.split_once("```").unwrap().0);
+    let left = dump(&postgres);
+    assert_lacks(&left, &["likes tabs", "Mondays", "q_lane_2"]);
+    assert_has(&left, &["Tuesdays", CORRECTION]);
+}

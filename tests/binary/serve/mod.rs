@@ -10,6 +10,7 @@ mod defects;
 mod pages;
 mod races;
 mod real_browser;
+mod real_hub;
 
 use crate::notes::{learn, listed};
 use crate::support::*;
