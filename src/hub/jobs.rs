@@ -1,5 +1,6 @@
 //! Submitting, claiming and settling jobs.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,10 +25,10 @@ pub struct Wanted<'a> {
     /// The signature of its writer.
     pub writer: &'a str,
     pub is_backfill: bool,
-    /// Only the jobs of these transcripts.
-    pub only: Option<&'a [String]>,
-    /// The jobs that have had their one try of this run.
-    pub tried: &'a [String],
+    /// Only the jobs of these transcripts, if there are any.
+    pub only: &'a [String],
+    /// The jobs that this run has tried or passed over.
+    pub passed: &'a [String],
 }
 
 /// A job that is the caller's until its transaction ends. Its texts may be damaged.
@@ -42,6 +43,10 @@ pub struct Claimed {
     pub call_record: Option<String>,
     pub answer: Option<String>,
     pub is_charged: bool,
+    /// It has failed a short while ago.
+    pub is_resting: bool,
+    /// An earlier part of its transcript is not done yet.
+    pub follows_another: bool,
     pub notes_revision: i64,
     pub spending: Spending,
 }
@@ -101,12 +106,22 @@ pub struct JobEnding<'a> {
     pub was_charged: bool,
     pub effect: QueueEffect,
     pub keeps_answer: bool,
+    pub rest_seconds: Option<i32>,
     pub tries: Tries,
     pub booking: Option<Booking>,
 }
 
+pub fn whole_seconds(span: Duration) -> i32 {
+    span.as_secs().try_into().unwrap_or(i32::MAX)
+}
+
 fn seconds(lease: Duration) -> Argument<'static> {
-    Integer(lease.as_secs().try_into().unwrap_or(i32::MAX))
+    Integer(whole_seconds(lease))
+}
+
+/// An object's keys are quicker to look up than an array's items.
+fn as_keys(texts: &[String]) -> Result<Argument<'static>> {
+    Argument::json(&BTreeMap::from_iter(texts.iter().map(|text| (text, true))))
 }
 
 impl Hub {
@@ -127,8 +142,8 @@ impl Hub {
         let arguments = [
             Argument::text(wanted.writer),
             Boolean(wanted.is_backfill),
-            Argument::json(&wanted.only)?,
-            Argument::json(&wanted.tried)?,
+            as_keys(wanted.only)?,
+            as_keys(wanted.passed)?,
             seconds(lease),
         ];
         self.call("claim", &arguments)
@@ -189,8 +204,9 @@ impl Hub {
         self.call("withdraw", &[Argument::text(job)])
     }
 
-    pub fn has_ended_lease(&mut self) -> Result<bool> {
-        self.call("has_ended_lease", &[])
+    /// When a lease or a rest last ended.
+    pub fn last_due(&mut self) -> Result<Option<Time>> {
+        self.call("last_due", &[])
     }
 
     pub fn jobs(&mut self) -> Result<Jobs> {

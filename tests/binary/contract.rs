@@ -90,6 +90,7 @@ on_both!(
     todays_sessions_come_first_and_a_backfill_gets_its_share,
     the_breaker_opens_and_its_probe_uses_no_retry,
     the_quota_gate_and_the_switch_keep_the_queue,
+    a_project_that_is_excluded_while_its_session_waits_is_not_sent,
     a_named_transcript_is_drained_alone_and_past_the_run_cap,
     a_free_writer_passes_every_cap,
     only_new_turns_are_sent_and_a_quiet_sessions_notes_are_confirmed,
@@ -216,6 +217,17 @@ fn the_quota_gate_and_the_switch_keep_the_queue(start: Start<'_>) {
     write(machine.state("quota-state.json"), reading.to_string());
     assert_eq!((machine.stopped_by(), machine.calls()), (json!("quota"), 0));
     assert_eq!(machine.listed(&[]), ["s0 0"]);
+}
+
+fn a_project_that_is_excluded_while_its_session_waits_is_not_sent(start: Start<'_>) {
+    let mut machine = start();
+    machine.tune("MAX", 0).queue_sessions(1);
+    machine.drain();
+    machine.tune("MAX", 3).tune("EXCLUDE", "shop").drain();
+    assert_eq!(
+        (machine.calls(), machine.settled()),
+        (0, vec!["skip_excluded".into()])
+    );
 }
 
 fn a_named_transcript_is_drained_alone_and_past_the_run_cap(start: Start<'_>) {

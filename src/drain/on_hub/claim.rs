@@ -34,6 +34,8 @@ pub(super) enum Claim {
     /// No job is waiting.
     Nothing,
     Held(Hold),
+    /// This job is for another machine, or for later.
+    Passed(String),
     /// It needed no call, and its row reaches this machine with the others.
     Settled(Box<Settled>),
     Reserved(Box<Reserved>),
@@ -54,8 +56,13 @@ pub(super) struct Answered {
     pub job: OpenJob,
 }
 
-/// What keeps a call for this line from being made, given the gates.
-pub(super) type HoldFor<'a> = dyn Fn(&Line, &Gates<'_>) -> Option<Hold> + 'a;
+/// What the run has to say about a job.
+pub(super) struct Claimant<'a> {
+    /// What keeps a call for this line from being made, given the gates.
+    pub hold_for: &'a dyn Fn(&Line, &Gates<'_>) -> Option<Hold>,
+    /// A worker that stays up lets a job rest after a failure, or its retries would go in seconds.
+    pub is_patient: bool,
+}
 
 /// Outlasts the writer's deadline, and the requests on either side of the call.
 pub(super) fn lease(settings: &Settings) -> Duration {
@@ -67,20 +74,21 @@ pub(super) fn next(
     app: &App,
     hub: &mut Hub,
     wanted: &Wanted<'_>,
-    hold_for: &HoldFor<'_>,
+    claimant: &Claimant<'_>,
 ) -> Result<Claim> {
     let mut claim = Claim::Nothing;
     hub.transaction(|hub| {
         if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
-            claim = decide(app, hub, claimed, hold_for)?;
+            claim = decide(app, hub, claimed, claimant)?;
         }
-        Ok((!matches!(claim, Claim::Nothing | Claim::Held(_))).then_some(()))
+        Ok((!matches!(claim, Claim::Nothing | Claim::Held(_) | Claim::Passed(_))).then_some(()))
     })?;
     Ok(claim)
 }
 
-fn decide(app: &App, hub: &mut Hub, claimed: Claimed, hold_for: &HoldFor<'_>) -> Result<Claim> {
-    let line = Places::new(&app.state).line(&claimed.id, &claimed.origin);
+fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -> Result<Claim> {
+    let places = Places::new(&app.state);
+    let line = places.line(&claimed.id, &claimed.origin);
     let entry = *line.entry.clone().unwrap_or_default();
     let (excerpt, ended) = match read(app, &claimed, &line, &entry) {
         Ok(read) => read,
@@ -90,6 +98,12 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, hold_for: &HoldFor<'_>) ->
             return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
         }
     };
+    let settings = app.settings();
+    let exclusion = excluded(&excerpt, &entry, settings);
+    // One machine's exclusion decides nothing for another's session, nor for an answer that is paid.
+    if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
+        return Ok(Claim::Passed(claimed.id));
+    }
     match ended {
         Some((attempt, Some(reply))) => {
             info!(
@@ -112,17 +126,18 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, hold_for: &HoldFor<'_>) ->
         Some((attempt, None)) => return settle_as_cut_off(app, hub, &claimed, &attempt),
         None => {}
     }
-    let settings = app.settings();
-    if let Some(verdict) = out_of_retries(&claimed.tries, &entry, settings)
-        .or_else(|| excluded(&excerpt, &entry, settings))
-    {
+    if let Some(verdict) = exclusion.or_else(|| out_of_retries(&claimed.tries, &entry, settings)) {
         return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+    }
+    // A later part may take back what an earlier one taught, so it must be shown those notes.
+    if claimed.follows_another || (claimed.is_resting && claimant.is_patient) {
+        return Ok(Claim::Passed(claimed.id));
     }
 
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
     let gates = Gates::of_hub(app, &with_budget, settings.writer, &claimed.spending);
-    if let Some(hold) = hold_for(&line, &gates) {
+    if let Some(hold) = (claimant.hold_for)(&line, &gates) {
         return Ok(Claim::Held(hold));
     }
     let job = Job::of(app, Cutting::of_job(entry, excerpt.clone()), || None);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tracing::info;
 
-use super::claim::{self, Answered, Claim, Reserved};
+use super::claim::{self, Answered, Claim, Claimant, Reserved};
 use super::conclude::Concluder;
 use crate::app::App;
 use crate::base::{clock, fault, interrupt, text};
@@ -33,13 +33,15 @@ use crate::writer::{self, Call};
 /// A round of `hub work` takes no job after this, so that the next can submit what has been queued.
 const ROUND: Duration = Duration::from_secs(60);
 
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
 pub(super) struct Crew<'a, 'b> {
     app: &'a App,
     lock: &'a DrainLock,
     cues: &'b Cues,
     concluder: Concluder<'a, 'b>,
     /// The transcripts that the run was asked for, if it was.
-    only: Option<Vec<String>>,
+    only: Vec<String>,
     round_began: Option<Instant>,
     tally: Mutex<Tally<'b>>,
 }
@@ -47,8 +49,10 @@ pub(super) struct Crew<'a, 'b> {
 struct Tally<'b> {
     pass: &'b mut Pass,
     summary: &'b mut Summary,
-    /// The jobs that have had their one try, and wait for another.
-    tried: Vec<String>,
+    /// The jobs that have had their one try, or are not for this run.
+    passed: Vec<String>,
+    /// The workers that have not run out of jobs.
+    busy: usize,
     halt: Option<Halt>,
 }
 
@@ -62,12 +66,13 @@ impl<'a, 'b> Crew<'a, 'b> {
             lock: run.lock,
             cues: run.examiner.cues(),
             concluder: Concluder::new(app, syncer),
-            only: (!request.entries.is_empty()).then(|| named.collect()),
+            only: named.collect(),
             round_began: request.workers.map(|_| Instant::now()),
             tally: Mutex::new(Tally {
                 pass: &mut run.pass,
                 summary: run.summary,
-                tried: Vec::new(),
+                passed: Vec::new(),
+                busy: 0,
                 halt: None,
             }),
         };
@@ -131,8 +136,25 @@ impl<'a, 'b> Crew<'a, 'b> {
         }
     }
 
-    /// Today's sessions come before a backfill.
+    /// While another worker is busy the run goes on, so one that has found nothing looks again.
     fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
+        loop {
+            self.tally().busy += 1;
+            let taken = self.take_waiting_jobs(hub);
+            self.tally().busy -= 1;
+            taken?;
+            let began = Instant::now();
+            while began.elapsed() < LOOK_AGAIN {
+                if !self.may_go_on() || self.tally().busy == 0 {
+                    return Ok(());
+                }
+                thread::sleep(Duration::from_millis(20));
+            }
+        }
+    }
+
+    /// Today's sessions come before a backfill.
+    fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
         for is_backfill in [false, true] {
             while self.may_go_on() && self.take_job(hub, is_backfill)? {}
         }
@@ -149,17 +171,19 @@ impl<'a, 'b> Crew<'a, 'b> {
     /// Returns whether there was a job to take.
     fn take_job(&self, hub: &mut Hub, is_backfill: bool) -> Result<bool> {
         let settings = self.app.settings();
-        let tried = self.tally().tried.clone();
+        let passed = self.tally().passed.clone();
         let wanted = Wanted {
             writer: &settings.writer.signature(settings),
             is_backfill,
-            only: self.only.as_deref(),
-            tried: &tried,
+            only: &self.only,
+            passed: &passed,
         };
-        let claim = claim::next(self.app, hub, &wanted, &|line, gates| {
-            self.tally().pass.hold_for(line, gates)
-        })?;
-        match claim {
+        let claimant = Claimant {
+            hold_for: &|line, gates| self.tally().pass.hold_for(line, gates),
+            is_patient: self.round_began.is_some(),
+        };
+        match claim::next(self.app, hub, &wanted, &claimant)? {
+            Claim::Passed(job) => self.tally().passed.push(job),
             Claim::Nothing => return Ok(false),
             Claim::Held(hold) => {
                 self.tally().halt.get_or_insert(hold.into());
@@ -221,7 +245,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             let mut tally = self.tally();
             tally.pass.note(&settled);
             if settled.result.outcome.effects().queue.stays_queued() {
-                tally.tried.push(id);
+                tally.passed.push(id);
             }
             tally.report(settled);
         }

@@ -6,7 +6,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::drain::settle::{self, Ending, Past, Settled};
 use crate::hub::Hub;
-use crate::hub::jobs::JobEnding;
+use crate::hub::jobs::{JobEnding, whole_seconds};
 use crate::hub::ledger::{Booking, SharedRow};
 use crate::model::hub::Origin;
 use crate::model::outcome::{Blame, QueueEffect};
@@ -52,16 +52,21 @@ pub fn settle(
         shared.row.transcript.clear();
         booking = Some(Booking::of(&shared)?);
     }
+    let retries_before = past.tries.retries;
+    let tries = past.tries.after(&settlement.retries, &settlement.streaks);
+    let effect = settlement
+        .edits
+        .pop()
+        .map_or(QueueEffect::Keep, |(_, effect)| effect);
+    let must_rest = effect == QueueEffect::Tail && tries.retries > retries_before;
     let was_open = hub.settle(&JobEnding {
         job: job.id,
         call: job.call,
         was_charged: job.is_charged,
-        effect: settlement
-            .edits
-            .pop()
-            .map_or(QueueEffect::Keep, |(_, effect)| effect),
+        effect,
+        rest_seconds: must_rest.then(|| whole_seconds(app.settings().debounce_sec)),
         keeps_answer: settled.result.outcome.effects().blame == Blame::Store,
-        tries: past.tries.after(&settlement.retries, &settlement.streaks),
+        tries,
         booking,
     })?;
     settlement.retries.clear();

@@ -16,6 +16,8 @@ create table reflect_drain.lanes (
     member integer not null references reflect_drain.members on delete cascade,
     writer text not null,
     is_backfill boolean not null,
+    -- Random, since any role that could foresee it could take the lock that pgmq makes it under.
+    queue text not null default 'lane_' || replace(gen_random_uuid()::text, '-', ''),
     unique (member, writer, is_backfill)
 );
 
@@ -26,22 +28,28 @@ create table reflect_drain.jobs (
     lane integer not null,
     -- Its message in the lane's queue. Null while it is archived.
     message bigint,
+    -- The order of submission, and the order in the queue, which a failure changes.
+    number bigint generated always as identity,
     position bigint generated always as identity,
     -- Its machine, session and transcript.
     origin jsonb not null,
+    -- The same for all parts of one transcript.
+    source text generated always as (md5((origin ->> 'machine') || (origin ->> 'transcript'))) stored,
     excerpt text not null check (octet_length(excerpt) <= 32 << 20),
     tries jsonb not null default '{}',
-    -- The call that has it, what is known of that call, and until when it may take.
+    -- The call that has it, and what is known of that call.
     call text,
     call_record text,
-    lease_until timestamptz,
+    -- When that call's lease ends. Without a call, until when the job rests after a failure.
+    due timestamptz,
     answer text check (octet_length(answer) <= 32 << 20),
     -- The call has its row in the ledger, and only its answer is still to be stored.
     is_charged boolean not null default false,
     primary key (member, id)
 );
 create index on reflect_drain.jobs (member, position);
-create index on reflect_drain.jobs (member, lease_until) where call is not null;
+create index on reflect_drain.jobs (member, due) where due is not null;
+create index on reflect_drain.jobs (source, number);
 
 -- All that is kept of a job that is done, so that submitting it again does nothing.
 create table reflect_drain.finished (

@@ -1,8 +1,9 @@
 -- A job's way through pgmq. What becomes of it is decided by the worker, with the outcome table.
 
-create function reflect_drain.queue_of(_lane integer) returns text language sql immutable as $$
-    select 'lane_' || _lane
-$$;
+create function reflect_drain.queue_of(_lane integer) returns text language plpgsql as $$
+begin
+    return (select queue from reflect_drain.lanes where id = _lane);
+end $$;
 
 create function reflect_drain.lane_for(_member integer, _writer text, _is_backfill boolean) returns integer
 language plpgsql as $$
@@ -35,7 +36,7 @@ declare
 begin
     update reflect_drain.jobs
     set call = job.call, call_record = job.call_record, answer = job.answer, is_charged = job.is_charged,
-        tries = job.tries, lease_until = case when job.call is not null then _until end
+        tries = job.tries, due = case when job.call is not null then _until end
     where member = job.member and id = job.id;
     perform pgmq.set_vt(reflect_drain.queue_of(job.lane), job.message, _until);
 end $$;
@@ -71,41 +72,45 @@ begin
 end $$;
 
 -- The next job for a worker with this writer: one whose lease has ended, or else the first of the
--- lane. `_only` narrows that to some sessions, and `_tried` lists the jobs not to take again.
--- The caller reserves or settles it in the same transaction, or rolls back.
-create function reflect_hub.claim(_writer text, _is_backfill boolean, _only jsonb, _tried jsonb, _seconds integer)
+-- lane. The keys of `_passed` are jobs not to take, and those of `_only`, if it has any, are the only
+-- transcripts to take one of. The caller reserves or settles it in the same transaction, or rolls back.
+create function reflect_hub.claim(_writer text, _is_backfill boolean, _only jsonb, _passed jsonb, _seconds integer)
 returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.lock_me();
     job reflect_drain.jobs;
+    _lane reflect_drain.lanes;
     _now timestamptz := clock_timestamp();
-    _lane integer;
     _id text;
 begin
-    select id into _lane from reflect_drain.lanes
+    select * into _lane from reflect_drain.lanes
     where member = me.id and writer = _writer and is_backfill = _is_backfill;
     select id into _id from reflect_drain.jobs
-    where member = me.id and call is not null and lease_until <= _now order by lease_until limit 1;
-    if _id is null and _lane is not null then
-        if _only = 'null' then
-            select message #>> '{}' into _id from pgmq.read(reflect_drain.queue_of(_lane), _seconds, 1);
+    where member = me.id and due <= _now and call is not null and not _passed ? id order by due limit 1;
+    if _id is null and _lane.id is not null then
+        if _only = '{}' and _passed = '{}' then
+            select message #>> '{}' into _id from pgmq.read(_lane.queue, _seconds, 1);
         else
+            -- pgmq can only give its first message. This one's is hidden when the job is reserved.
             select id into _id from reflect_drain.jobs
-            where member = me.id and lane = _lane and message is not null and call is null
-                and _only ? (origin ->> 'transcript') and not _tried ? id
+            where member = me.id and lane = _lane.id and message is not null and call is null
+                and not _passed ? id and (_only = '{}' or _only ? (origin ->> 'transcript'))
             order by position limit 1;
         end if;
     end if;
     select * into job from reflect_drain.jobs where member = me.id and id = _id;
-    if not found or (job.call is null and _tried ? job.id) then
+    if not found then
         return 'null';
-    end if;
-    if job.answer is not null then
+    elsif job.answer is not null then
         perform reflect_drain.lease(job, _seconds);
     end if;
     return jsonb_build_object(
         'id', job.id, 'origin', job.origin, 'excerpt', job.excerpt, 'tries', job.tries,
         'call', job.call, 'call_record', job.call_record, 'answer', job.answer, 'is_charged', job.is_charged,
+        'is_resting', coalesce(job.due > _now, false),
+        'follows_another', exists (
+            select from reflect_drain.jobs
+            where source = job.source and number < job.number and lane = job.lane and message is not null),
         'notes_revision', me.notes_revision, 'spending', reflect_drain.spending(me));
 end $$;
 
@@ -202,7 +207,8 @@ begin
     end if;
     update reflect_drain.jobs
     set message = _message, position = default, tries = job.tries,
-        call = null, call_record = null, lease_until = null, answer = null, is_charged = false
+        due = clock_timestamp() + make_interval(secs => (_ending -> 'rest_seconds')::integer),
+        call = null, call_record = null, answer = null, is_charged = false
     where member = me.id and id = job.id;
     return 'true';
 end $$;
@@ -213,7 +219,8 @@ declare
     me reflect_drain.members := reflect_drain.lock_me();
     _was_archived boolean;
 begin
-    update reflect_drain.jobs set message = reflect_drain.send(lane, id), position = default, tries = '{}'
+    update reflect_drain.jobs set message = reflect_drain.send(lane, id), position = default, tries = '{}',
+        due = null
     where member = me.id and id = _job and message is null;
     _was_archived := found;
     perform reflect_drain.next_revision(me.id);
@@ -266,10 +273,11 @@ begin
         ) as counts);
 end $$;
 
-create function reflect_hub.has_ended_lease() returns jsonb language plpgsql as $$
+-- The last time that a lease or a rest has ended, which is news for a worker that waits.
+create function reflect_hub.last_due() returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
 begin
-    return to_jsonb(exists (
-        select from reflect_drain.jobs where member = me.id and call is not null and lease_until <= now()));
+    return coalesce(
+        (select to_jsonb(max(due)) from reflect_drain.jobs where member = me.id and due <= now()), 'null');
 end $$;

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::app::App;
-use crate::base::{clock, interrupt};
+use crate::base::clock::{self, Time};
+use crate::base::interrupt;
 use crate::config::{Config, Flags};
 use crate::drain::Request;
-use crate::drain::hold::Cause;
+use crate::drain::hold::{Cause, Hold};
 use crate::drain::on_hub::with_hub;
 use crate::drain::summary::Summary;
 use crate::hub::Hub;
@@ -36,6 +37,10 @@ pub fn work(
     while !interrupt::requested() {
         let app = load();
         anyhow::ensure!(app.has_hub(), "this machine has left its hub");
+        if Hold::switched_off(&app).is_some() {
+            sleep(POLL);
+            continue;
+        }
         // Taken before the run, so that nothing which comes during it is missed.
         let before = Watch::start(&app);
         let request = Request {
@@ -117,6 +122,7 @@ fn sleep(span: Duration) {
 struct Watch {
     hub: Hub,
     revision: i64,
+    last_due: Option<Time>,
     last_entries: Vec<Entry>,
 }
 
@@ -127,6 +133,7 @@ impl Watch {
         };
         Ok(Some(Self {
             revision: hub.member()?.revision,
+            last_due: hub.last_due()?,
             last_entries: app.state.queue.last_entries(),
             hub,
         }))
@@ -146,6 +153,6 @@ impl Watch {
     fn has_news(&mut self, app: &App) -> Result<bool> {
         Ok(self.hub.member()?.revision != self.revision
             || app.state.queue.last_entries() != self.last_entries
-            || (app.settings().hub_work && self.hub.has_ended_lease()?))
+            || self.hub.last_due()? > self.last_due)
     }
 }

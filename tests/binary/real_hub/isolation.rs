@@ -36,10 +36,10 @@ fn a_member_has_no_right_to_any_table_or_to_any_function_but_the_hubs_own() {
         .unwrap();
     let schemas = "('pgmq'::regnamespace, 'reflect_drain'::regnamespace)";
     let tables = postgres.ask(&format!("select oid::regclass from pg_class where relkind in ('r', 'S', 'v') and relnamespace in {schemas}"));
-    assert_has(&tables, &["pgmq.q_lane_1", "reflect_drain.notes"]);
+    assert_has(&tables, &["pgmq.q_lane_", "reflect_drain.notes"]);
     let mut statements = vec![
-        "select * from pgmq.read('lane_1', 0, 1)".to_owned(),
-        "select pgmq.purge_queue('lane_1')".into(),
+        format!("select * from pgmq.read('{}', 0, 1)", queue(&postgres, 1)),
+        format!("select pgmq.purge_queue('{}')", queue(&postgres, 1)),
         "select reflect_drain.admit('eve')".into(),
         "create table reflect_hub.mine ()".into(),
         "set role ann".into(),
@@ -73,7 +73,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
         let rows = tables.map(|table| {
             format!("(select jsonb_agg(it) from reflect_drain.{table} it where member = 1)")
         });
-        postgres.ask(&format!("select {}, (select jsonb_agg(it) from pgmq.q_lane_1 it), (select it from reflect_drain.members it where id = 1)", rows.join(", ")))
+        postgres.ask(&format!("select {}, (select jsonb_agg(it) from pgmq.q_{} it), (select it from reflect_drain.members it where id = 1)", rows.join(", "), queue(&postgres, 1)))
     };
     let before = anns();
     let calls = [
@@ -84,12 +84,12 @@ fn no_function_shows_or_changes_what_is_another_members() {
         "notes(0, 9, 9999)".into(),
         "lock_spending()".into(),
         "loose_reservations()".into(),
-        "has_ended_lease()".into(),
+        "last_due()".into(),
         "has_offers()".into(),
         "offers('[]', 9)".into(),
         "take_offers('[1]')".into(),
         "offer('x', 'x', '')".into(),
-        "claim('extract', false, 'null', '[]', 9)".into(),
+        "claim('extract', false, '{}', '{}', 9)".into(),
         format!("reserve('{job}', '', '{{\"id\": \"x\"}}', 9)"),
         format!("report('{job}', 'x', '', 'x', 9)"),
         format!("release('{row}')"),
@@ -132,10 +132,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
         assert_has(&tries(&postgres, "eve", &sql), &["is not a member"]);
     }
     assert_eq!(anns(), before);
-    assert_eq!(
-        postgres.ask("select message from pgmq.q_lane_1"),
-        json!(job).to_string()
-    );
+    assert_eq!(messages(&postgres), [json!(job).to_string()]);
 }
 
 #[test]
@@ -216,7 +213,8 @@ fn no_id_or_name_from_the_hub_becomes_a_path() {
     let origin = json!({"machine": machine, "session": "../../../escaped", "transcript": private, "trigger": "skill_refresh"});
     postgres.ask(&format!(
         "update reflect_drain.jobs set origin = '{origin}', id = '../../../escaped' || position;
-         update pgmq.q_lane_1 set message = to_jsonb('../../../escaped' || msg_id)"
+         update pgmq.q_{} set message = to_jsonb('../../../escaped' || msg_id)",
+        queue(&postgres, 1)
     ));
 
     let outside = || {
@@ -254,13 +252,14 @@ fn the_manuals_statements_delete_all_of_one_members_data() {
     bob.tune("MAX", 0)
         .queue_saying("bobs", "Bob deploys on Mondays.");
     bob.drain();
-    assert_has(&dump(&postgres), &["likes tabs", "Mondays", "q_lane_2"]);
+    let bobs = queue(&postgres, 2);
+    assert_has(&dump(&postgres), &["likes tabs", "Mondays", &bobs]);
 
     let (_, rest) = include_str!("../../../docs/hub.md")
         .split_once("the owner runs:\n\n```sql")
         .unwrap();
     postgres.ask(rest.split_once("```").unwrap().0);
     let left = dump(&postgres);
-    assert_lacks(&left, &["likes tabs", "Mondays", "q_lane_2"]);
+    assert_lacks(&left, &["likes tabs", "Mondays", &bobs]);
     assert_has(&left, &["Tuesdays", CORRECTION]);
 }

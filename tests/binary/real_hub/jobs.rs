@@ -242,15 +242,79 @@ fn the_caps_go_by_the_databases_clock_and_the_breaker_by_the_machines() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_worker_sends_nothing_of_a_project_that_it_excludes() {
+fn a_worker_leaves_the_job_of_a_project_that_it_excludes_to_the_others() {
     let postgres = hub();
     submit(&postgres, &[CORRECTION]);
-    let mut laptop = joined(&postgres, "ann");
-    laptop.tune("EXCLUDE", "shop").drain();
-    assert_eq!(
-        (laptop.calls(), outcomes(&postgres)),
-        (0, vec!["skip_excluded".into()])
+    let (mut wary, other) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
+    wary.session_in("blog", "s0", "Always write in plain words.");
+    wary.enqueue("s0");
+    wary.tune("EXCLUDE", "shop").answers(&[]);
+    wary.drain();
+    assert_lacks(&wary.prompt(), &[CORRECTION]);
+
+    assert!(other.drain_killed_at("hub-answer-saved"));
+    end_leases(&postgres);
+    wary.drain();
+    assert_eq!((wary.calls(), outcomes(&postgres).len()), (1, 1));
+    other.drain();
+    assert_eq!(rules(&joined(&postgres, "ann"), &[]), [CORRECTION]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_later_part_of_a_transcript_waits_for_the_earlier_one() {
+    let postgres = hub();
+    let submitter = runner(&postgres);
+    submitter.queue_sessions(1);
+    submitter.drain();
+    append(
+        submitter.transcript("s0"),
+        lines(&[person("I was wrong about money, forget the integer cents.")]),
     );
+    submitter.enqueue("s0");
+    submitter.drain();
+
+    let (first, second) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
+    let waiting = first.start_waiting_drain();
+    second.drain();
+    assert_eq!(second.calls(), 0);
+    first.release_writer(waiting);
+    assert_has(&first.prompt(), &["<known_notes>", "I was wrong"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn hub_work_starts_a_call_for_each_job_that_comes_while_another_is_open() {
+    let postgres = hub();
+    let (submitter, worker) = (runner(&postgres), joined(&postgres, "ann"));
+    worker.writer_waits();
+    let _working = worker.start(&["hub", "work", "--jobs", "3"]);
+    for calls in 1..=3 {
+        submitter.queue_saying(&format!("s{calls}"), CORRECTION);
+        submitter.drain();
+        wait_until("another call is open", || worker.calls() == calls);
+    }
+    assert_eq!(outcomes(&postgres), NOTHING);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn hub_work_lets_a_job_that_failed_rest_and_goes_on_with_others() {
+    let postgres = hub();
+    let (submitter, mut worker) = (runner(&postgres), joined(&postgres, "ann"));
+    worker.tune("DEBOUNCE_SEC", 600).replays("prose.jsonl");
+    let _working = worker.start(&["hub", "work"]);
+    submitter.queue_saying("first", CORRECTION);
+    submitter.drain();
+    wait_until("it has failed", || outcomes(&postgres).len() == 1);
+    worker.answers(&[]);
+    submitter.queue_saying("second", CORRECTION);
+    submitter.drain();
+    wait_until("the other is done", || outcomes(&postgres).len() > 1);
+    assert_eq!(submitter.json(&["queue", "list"])[0]["session_id"], "first");
+
+    postgres.ask("update reflect_drain.jobs set due = now()");
+    wait_until("its rest has ended", || outcomes(&postgres).len() == 3);
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn leaving_keeps_the_notes_and_the_jobs_that_still_wait() {
         laptop.json(&["hub", "leave"]),
         json!({"returned": 1, "staying": 1})
     );
-    assert_eq!(postgres.ask("select count(*) from pgmq.q_lane_1"), "1");
+    assert_eq!(messages(&postgres).len(), 1);
     postgres.crash();
     laptop.tune("MAX", 3).run(&["run", "--strict"]);
     assert_eq!(

@@ -65,7 +65,23 @@ pub fn submit(postgres: &Postgres, said: &[&str]) {
 
 /// As if the time of every open call had run out.
 pub fn end_leases(postgres: &Postgres) {
-    postgres.ask("update reflect_drain.jobs set lease_until = now() where call is not null");
+    postgres.ask("update reflect_drain.jobs set due = now() where call is not null");
+}
+
+/// The name of the pgmq queue that was made `nth`, from 1.
+pub fn queue(postgres: &Postgres, nth: usize) -> String {
+    postgres.ask(&format!(
+        "select queue from reflect_drain.lanes where id = {nth}"
+    ))
+}
+
+/// The job ids in the first queue, as JSON.
+pub fn messages(postgres: &Postgres) -> Vec<String> {
+    let sql = format!(
+        "select message from pgmq.q_{} order by msg_id",
+        queue(postgres, 1)
+    );
+    postgres.ask(&sql).lines().map(str::to_owned).collect()
 }
 
 /// The outcomes in the hub's ledger, oldest first.

@@ -257,10 +257,9 @@ impl Soak {
             ));
         }
         let left = self.postgres.ask(
-            "select (select count(*) from reflect_drain.jobs) + (select count(*) from pgmq.q_lane_1)
-                  + (select count(*) from reflect_drain.ledger where body is null)",
+            "select (select count(*) from reflect_drain.jobs) + (select count(*) from reflect_drain.ledger where body is null)",
         );
-        if left != "0" {
+        if left != "0" || !messages(&self.postgres).is_empty() {
             self.violations
                 .push(format!("{left} jobs, messages and reservations are left"));
         }
