@@ -81,7 +81,9 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     if let Some(bar) = bar {
         bar.finish_and_clear();
     }
-    let has_failed = arguments.strict && summary.has_failure();
+    // A runner is deleted on the strength of this exit code.
+    let has_missed_the_hub = app.has_hub() && !summary.dry_run && summary.synced.is_none();
+    let has_failed = arguments.strict && (summary.has_failure() || has_missed_the_hub);
     if !is_quiet {
         if let Some(error) = &summary.error {
             screen::warn(error);

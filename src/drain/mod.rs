@@ -63,7 +63,11 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
             return summary;
         }
     };
-    if let Err(problems) = app.config.require_valid() {
+    if let Err(problems) = app
+        .config
+        .require_valid()
+        .and_then(|()| on_hub::require_if_relied_on(app))
+    {
         abort(app, ErrorKind::ConfigInvalid, &problems, &mut summary);
         return summary;
     }
@@ -97,6 +101,9 @@ fn drain(
     if !has_work(app)? {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
+    }
+    if app.has_hub() && !request.entries.is_empty() {
+        on_hub::wait_for_other_drain(app);
     }
     let lock = take_lock(app)?;
     // What a killed run left is settled even inside the debounce.

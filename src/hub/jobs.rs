@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Hub;
 use super::argument::Argument::{self, BigInteger, Boolean, Integer, Text};
 use super::ledger::{Booking, Spending};
+use super::{Hub, REQUEST_BYTES};
 use crate::base::clock::Time;
 use crate::model::attempt::Attempt;
 use crate::model::hub::{Jobs, ListedJob, Origin, Submission};
@@ -128,13 +128,21 @@ impl Hub {
     /// A job that the hub has, or has had, is not made again.
     pub fn submit(&mut self, submissions: &[Submission]) -> Result<()> {
         let mut jobs = Vec::new();
-        for submission in submissions {
+        let mut bytes = 0;
+        for (count, submission) in (1..).zip(submissions) {
             // As text, since the database has no need to look into it.
+            let excerpt = serde_json::to_string(&submission.excerpt)?;
+            bytes += excerpt.len();
             let mut job = json!(submission);
-            job["excerpt"] = serde_json::to_string(&submission.excerpt)?.into();
+            job["excerpt"] = excerpt.into();
             jobs.push(job);
+            if bytes >= REQUEST_BYTES || count == submissions.len() {
+                self.call::<()>("submit", &[Argument::json(&jobs)?])?;
+                jobs.clear();
+                bytes = 0;
+            }
         }
-        self.call("submit", &[Argument::json(&jobs)?])
+        Ok(())
     }
 
     /// For a transaction, which must go on to reserve or settle the job, or roll back.

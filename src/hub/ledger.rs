@@ -17,7 +17,7 @@ use crate::model::row::{Bill, Row};
 
 /// A machine that joins is given the rows of this many days, which covers a monthly cap.
 const DAYS_GIVEN: i32 = 32;
-const PAGE: i32 = 2000;
+const PAGE: i32 = 200;
 
 /// What a member has spent and reserved, at one moment of the database's clock.
 #[derive(Deserialize)]
@@ -109,7 +109,7 @@ impl Hub {
     }
 
     pub fn book(&mut self, bookings: &[Booking]) -> Result<()> {
-        for page in bookings.chunks(PAGE as usize / 10) {
+        for page in bookings.chunks(PAGE as usize) {
             self.call::<()>("book", &[Argument::json(&page)?])?;
         }
         Ok(())

@@ -26,6 +26,9 @@ use address::Address;
 use argument::Argument;
 use connection::Connection;
 
+/// The text in one request, roughly, so that a slow line still carries it within the deadline.
+const REQUEST_BYTES: usize = 128 << 10;
+
 pub struct Hub {
     pub address: Address,
     deadline: Duration,
@@ -37,8 +40,10 @@ pub struct Hub {
 #[derive(Deserialize)]
 pub struct Member {
     pub role: String,
-    /// Another on another hub, and on this one once it has been restored from a dump.
+    /// Names the hub and the member, whatever the URL.
     pub identity: String,
+    /// Changes when the hub is restored from a dump.
+    pub copy: i64,
     pub budget: Option<Budget>,
     /// Rises with every change to the member's jobs, ledger, budget or notes.
     pub revision: i64,
@@ -51,7 +56,25 @@ impl Hub {
         let Some(url) = app.hub_url()? else {
             return Ok(None);
         };
-        Self::open(&Address::parse(&url)?, app.settings().hub_timeout).map(Some)
+        Self::open_for(app, &Address::parse(&url)?).map(Some)
+    }
+
+    /// Refuses any but the hub and the member that this machine's notes and jobs belong to.
+    pub fn open_for(app: &App, address: &Address) -> Result<Self> {
+        let mut hub = Self::open(address, app.settings().hub_timeout)?;
+        let member = hub.member()?;
+        if app
+            .state
+            .hub
+            .mirror
+            .load()
+            .is_some_and(|known| known.identity != member.identity)
+        {
+            return Err(HubFault::refusal(format!(
+                "this machine belongs to another hub or member than {address}; to move it there with all its notes, run `reflect-drain hub leave` first"
+            )).into());
+        }
+        Ok(hub)
     }
 
     /// Connects, and fails unless the schema is the one that this release knows.

@@ -9,8 +9,8 @@ use crate::base::clock::Time;
 use crate::base::text;
 
 /// A page of notes ends at whichever comes first.
-pub const PAGE_NOTES: usize = 500;
-pub const PAGE_BYTES: usize = 2 << 20;
+pub const PAGE_NOTES: usize = 200;
+pub const PAGE_BYTES: usize = super::REQUEST_BYTES;
 
 /// One version of a note's file.
 #[derive(Serialize, Deserialize)]

@@ -34,6 +34,7 @@ struct Batch {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
     pub identity: String,
+    pub copy: i64,
     /// The revision of the last row that the ledger here has.
     pub rows_until: i64,
     pub budget: Budget,
@@ -43,6 +44,7 @@ pub struct Mirror {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SyncedNotes {
     pub identity: String,
+    pub copy: i64,
     pub root: PathBuf,
     /// Every change up to this revision has been received.
     pub revision: i64,

@@ -12,7 +12,7 @@ use crate::base::{clock, fault};
 use crate::config::Budget;
 use crate::drain::judge::Verdict;
 use crate::drain::settle::{self, Ending, Past};
-use crate::hub::ledger::{Booking, SharedRow};
+use crate::hub::ledger::{Booking, SharedRow, StoredRow};
 use crate::hub::{Hub, Member};
 use crate::model::error_kind::Cure;
 use crate::model::hub::Origin;
@@ -22,6 +22,8 @@ use crate::notes::revise::Applied;
 use crate::state::counters::Counters;
 use crate::state::hub::Mirror;
 use crate::state::journal::{QueueLock, Settlement};
+
+const BATCH_ROWS: usize = 2500;
 
 /// Asks who we are. At its first meeting with a hub, a machine gives it this month's spend, and its
 /// budget if the member has none.
@@ -38,11 +40,12 @@ fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
     let known = app.state.hub.mirror.load();
     let mut mirror = Mirror {
         identity: member.identity.clone(),
+        copy: member.copy,
         rows_until: 0,
         budget,
     };
     match &known {
-        Some(known) if known.identity == member.identity && known.rows_until <= member.revision => {
+        Some(known) if known.copy == member.copy && known.rows_until <= member.revision => {
             mirror.rows_until = known.rows_until;
         }
         _ => {
@@ -91,17 +94,18 @@ pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
     let files = &app.state.hub;
     let (member, mut mirror) = meet(app, hub)?;
     let jobs = hub.jobs()?;
+    let mut rows = Vec::new();
     loop {
         let page = hub.rows_after(mirror.rows_until)?;
-        let Some(last) = page.last().filter(|last| last.revision > mirror.rows_until) else {
-            break;
-        };
-        copy_rows(
-            app,
-            page.iter().filter_map(|stored| stored.read()).collect(),
-        )?;
+        match page.last() {
+            Some(last) if last.revision > mirror.rows_until => mirror.rows_until = last.revision,
+            _ => break,
+        }
+        rows.extend(page.iter().filter_map(StoredRow::read));
+    }
+    if !rows.is_empty() {
+        copy_rows(app, rows)?;
         fault::kill_point("hub-rows-copied");
-        mirror.rows_until = last.revision;
         files.mirror.save(&mirror)?;
     }
     if files.jobs.load().as_ref() != Some(&jobs) {
@@ -133,7 +137,7 @@ fn copy_rows(app: &App, rows: Vec<SharedRow>) -> Result<()> {
         let has_marker = !told.results.is_empty();
         batch.add(told);
         batch.rows.push(shared.row);
-        if has_marker {
+        if has_marker || batch.rows.len() >= BATCH_ROWS {
             write(app, std::mem::take(&mut batch), &lock)?;
         }
     }

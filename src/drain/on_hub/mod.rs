@@ -14,16 +14,22 @@ pub mod places;
 mod saved;
 pub mod submit;
 
-use anyhow::{Context, Result};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
 
 use super::run::Run;
 use super::{Flow, Halt, Progress};
 use crate::app::App;
+use crate::config::HUB_URL;
 use crate::hub::Hub;
 use crate::hub::sync::Syncer;
 use crate::model::hub::HubFault;
+use crate::state::drain_lock::Holder;
 use crew::Crew;
 pub(super) use submit::require_still_queued;
+
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 pub(super) fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
@@ -69,6 +75,26 @@ fn sync_and_work<'a>(
     let worked = Crew::work(run, hub, syncer);
     worked.and(called)?;
     run.check_interrupt()
+}
+
+/// A machine that was to only submit must not make the calls itself because its URL is missing.
+pub(super) fn require_if_relied_on(app: &App) -> Result<()> {
+    ensure!(
+        app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
+        "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
+        app.config.source("hub_work")
+    );
+    Ok(())
+}
+
+/// For a runner's last run, which the drain that its last hook started must not turn away.
+pub(super) fn wait_for_other_drain(app: &App) {
+    let began = Instant::now();
+    while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
+        && began.elapsed() < LOCK_WAIT
+    {
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }
 
 /// Connects to this machine's hub for `work`, and keeps the hub's fault for the views of health.

@@ -45,8 +45,8 @@ declare
 begin
     return jsonb_build_object(
         'role', me.role,
-        -- A table's oid is another one once it has been restored from a dump.
-        'identity', concat_ws(' ', (select id from reflect_drain.hub), 'reflect_drain.members'::regclass::oid, me.id),
+        'identity', concat_ws(' ', (select id from reflect_drain.hub), me.id),
+        'copy', 'reflect_drain.members'::regclass::oid::bigint,
         'budget', me.budget,
         'revision', me.revision,
         'notes_revision', me.notes_revision);

@@ -37,12 +37,13 @@ impl<'a> Syncer<'a> {
         let saved = app.state.hub.notes.load().unwrap_or_default();
         let mut known = saved.clone();
         // Another hub, one that was restored from a backup, or another folder of notes.
-        if known.identity != member.identity
+        if (&known.identity, known.copy) != (&member.identity, member.copy)
             || known.revision > member.notes_revision
             || known.root != app.notebook.root
         {
             known = SyncedNotes {
                 identity: member.identity.clone(),
+                copy: member.copy,
                 root: app.notebook.root.clone(),
                 ..SyncedNotes::default()
             };

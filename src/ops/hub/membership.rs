@@ -51,17 +51,9 @@ fn keep_drains_out(app: &App) -> Result<DrainLock> {
 pub fn join(app: &App, address: &Address) -> Result<Joined> {
     // They say what must not leave this machine.
     app.config.require_valid()?;
-    let mut hub = Hub::open(address, app.settings().hub_timeout)?;
+    let mut hub = Hub::open_for(app, address)?;
     let before = hub.member()?;
     let files = &app.state.hub;
-    let is_of_another = files
-        .mirror
-        .load()
-        .is_some_and(|known| known.identity != before.identity);
-    ensure!(
-        !(files.has_url() && is_of_another),
-        "this machine has joined another hub, or this one as another role; run `reflect-drain hub leave` first"
-    );
     let _lock = keep_drains_out(app)?;
     files.save_url(address.with_password())?;
     files.fault.remove()?;

@@ -169,3 +169,52 @@ fn a_hub_that_is_down_is_left_only_by_force_and_what_it_never_got_comes_back() {
     assert_eq!(rules(&laptop, &[]), [CORRECTION]);
     assert_eq!(laptop.json(&["hub", "status"]), Value::Null);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_variable_cannot_hand_a_machines_notes_to_another_member() {
+    let postgres = hub();
+    let mut laptop = joined(&postgres, "ann");
+    add(&laptop, "Install packages with pnpm.");
+    laptop.tune("HUB_URL", postgres.url("bob"));
+    assert_has(
+        &laptop.exits(1, &["run", "--strict"]),
+        &["belongs to another hub or member"],
+    );
+    assert_lacks(&dump(&postgres), &["pnpm"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_runners_last_run_waits_for_another_drain_and_fails_unless_it_has_submitted() {
+    let postgres = hub();
+    let runner = runner(&postgres);
+    let transcript = runner.session("ci", CORRECTION);
+    let last_run = ["run", "--strict", transcript.to_str().unwrap()];
+    let other = Owned::sleeper();
+    write(runner.state("drain.lock.d/pid"), other.0.id().to_string());
+    assert_has(
+        &runner.exits(1, &["run", "--strict"]),
+        &["another drain is running"],
+    );
+
+    let mut waiting = runner.start(&last_run);
+    wait_until("it has queued the session", || runner.queue().exists());
+    drop(other);
+    assert!(waiting.0.wait().unwrap().success());
+    assert_eq!(messages(&postgres).len(), 1);
+}
+
+#[test]
+fn a_runner_whose_url_is_missing_makes_no_call() {
+    let mut runner = machine();
+    runner
+        .tune("HUB_URL", "")
+        .tune("HUB_WORK", 0)
+        .queue_sessions(1);
+    assert_has(
+        &runner.exits(1, &["run", "--strict"]),
+        &["there is no hub to submit to"],
+    );
+    assert_eq!((runner.calls(), runner.queued().len()), (0, 1));
+}
