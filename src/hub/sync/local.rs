@@ -28,8 +28,11 @@ impl LocalNote {
         })
     }
 
-    pub fn has_secrets(&self) -> bool {
+    /// Whether it has text that was scrubbed out of what replaces it, here or on another machine.
+    pub fn would_lose_secrets(&self, replacement: Option<&str>) -> bool {
+        let redactions = |text: &str| text.matches("<REDACTED:").count();
         self.scrubbed != text::printable(&self.written)
+            || replacement.is_some_and(|text| redactions(text) > redactions(&self.written))
     }
 }
 

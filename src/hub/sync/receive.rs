@@ -84,6 +84,12 @@ impl Syncer<'_> {
             .chain(&touched.losers)
             .collect();
         let is_new = |card: &Card| !not_new.contains(&card.file) && !send::is_excluded(app, card);
+        twins::uphold_retirements(
+            &mut Operations::open(&app.notebook, &lock)?,
+            &transfer,
+            &touched.written,
+            is_new,
+        )?;
         twins::fold(
             &mut Operations::open(&app.notebook, &lock)?,
             &touched.written,
@@ -136,7 +142,10 @@ impl Syncer<'_> {
             None
         };
 
-        let version = theirs.as_deref().map(transfer::version_of);
+        // As we would send it, since another machine may have fewer patterns of secrets than this one.
+        let version = theirs
+            .as_deref()
+            .map(|text| transfer::version_of(&app.scrubber.clean(text)));
         let choice = choose(
             note.version.as_ref(),
             ours.as_ref().map(|ours| &ours.version),
@@ -156,10 +165,13 @@ impl Syncer<'_> {
         if matches!(choice, Choice::Ours | Choice::OursOverTheirs) {
             return Ok(());
         }
-        if let Some(ours) = ours.as_ref().filter(|ours| ours.has_secrets()) {
+        if let Some(ours) = ours
+            .as_ref()
+            .filter(|ours| ours.would_lose_secrets(theirs.as_deref()))
+        {
             let kept = app.state.hub.keep_replaced(&ours.written)?;
             info!(
-                "{file} held text that the hub never had; it is kept as {}",
+                "{file} held text that the hub lacks; it is kept as {}",
                 kept.display()
             );
         }

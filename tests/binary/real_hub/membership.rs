@@ -10,13 +10,21 @@ fn joining_brings_a_machines_notes_along_without_duplicates() {
     let (laptop, desktop) = (machine(), machine());
     add(&laptop, "Copied to both.");
     let copied_then_retired = add(&laptop, "Copied, then retired.");
+    let [merged, kept, edited] = [
+        "Copied, then merged.",
+        "Kept in a merge.",
+        "Copied, edited and retired.",
+    ]
+    .map(|rule| add(&laptop, rule));
     for (path, text) in tree(laptop.learnings("")) {
         write(
             desktop.home.join(path.strip_prefix(&laptop.home).unwrap()),
             text,
         );
     }
-    laptop.run(&["notes", "retire", &copied_then_retired]);
+    laptop.run(&["notes", "merge", &kept, &merged]);
+    laptop.run(&["notes", "edit", &edited, "--rule", "Other words."]);
+    laptop.run(&["notes", "retire", &copied_then_retired, &edited, &kept]);
     for (world, session) in [(&laptop, "one"), (&desktop, "two")] {
         world.queue_saying(session, CORRECTION);
         world.drain();
@@ -25,7 +33,7 @@ fn joining_brings_a_machines_notes_along_without_duplicates() {
 
     assert_has(
         &laptop.run(&["hub", "join", &postgres.url("ann")]),
-        &["its owner and its superusers can read everything", "3 sent"],
+        &["its owner and its superusers can read everything", "6 sent"],
     );
     desktop.run(&["hub", "join", &postgres.url("ann")]);
     settle_down(&laptop, &desktop);

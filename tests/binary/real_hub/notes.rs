@@ -330,3 +330,27 @@ fn only_a_rule_of_a_repository_with_a_remote_can_be_shared_and_only_with_a_hub()
         &["is excluded"],
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_pattern_that_only_one_machine_has_makes_no_conflict_and_loses_no_text() {
+    let postgres = hub();
+    let (laptop, desktop, id) = pair(&postgres);
+    write(
+        desktop.state("drain.toml"),
+        "[[secret]]\nclass = \"ticket\"\npattern = 'ACME-\\d{6}'",
+    );
+    for rule in ["See ACME-123456.", "Read ACME-123456 first."] {
+        laptop.run(&["notes", "edit", &id, "--rule", rule]);
+        settle_down(&laptop, &desktop);
+    }
+    assert_eq!(rules(&laptop, &["--all"]), ["Read ACME-123456 first."]);
+
+    desktop.run(&["notes", "pin", &id]);
+    desktop.drain();
+    laptop.drain();
+    assert_has(
+        &String::from_iter(tree(laptop.state("hub/replaced")).into_values()),
+        &["ACME-123456"],
+    );
+}

@@ -95,6 +95,8 @@ fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_la
     let laptop = joined(&postgres, "ann");
     laptop.queue_sessions(1);
     laptop.drain();
+    let retired_later = super::notes::add(&laptop, "Use tabs.");
+    laptop.drain();
     submit(&postgres, &["Always deploy on Tuesdays."]);
     let succeeds = |command: &mut std::process::Command| {
         assert!(command.status().unwrap().success(), "{command:?}")
@@ -104,6 +106,7 @@ fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_la
             .client("pg_dump", "ann", "hub")
             .args(["--format", "custom", "--file", "hub.dump"]),
     );
+    laptop.run(&["notes", "retire", &retired_later]);
     laptop.answers(&[create("Always deploy on Tuesdays.")]);
     laptop.drain();
 
@@ -119,6 +122,7 @@ fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_la
             .args(["--dbname", "hub", "hub.dump"]),
     );
     assert_eq!(counted_calls(&postgres), 1);
+    laptop.run(&["hub", "join", &postgres.url("ann")]);
     laptop.drain();
     assert_eq!(
         counted_calls(&postgres),
@@ -126,7 +130,8 @@ fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_la
         "the job that waited in the backup is bought again"
     );
     assert_eq!(
-        rules(&joined(&postgres, "ann"), &["--all"]),
+        rules(&joined(&postgres, "ann"), &[]),
         ["Always deploy on Tuesdays.", CORRECTION]
     );
+    assert_eq!(rules(&laptop, &["--all"]).len(), 3);
 }
