@@ -1,9 +1,12 @@
-//! The check of the hub, by how the last try to use it ended. It opens no connection.
+//! The checks of the hub, by what this machine last saw of it. They open no connection.
 
 use super::Subject;
 use super::observation::Observation;
+use crate::base::{clock, text};
+use crate::drain::on_hub::places::Places;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
+use crate::model::hub::JobState;
 
 pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;
@@ -33,5 +36,37 @@ pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
         Observation::new(condition, fault.message)
             .likely(likely)
             .fix(ErrorKind::Hub.fix()),
+    ]
+}
+
+/// Jobs for a writer that this machine does not have: its own, or any that has waited a day.
+pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
+    let (app, settings) = (subject.app, subject.timer_settings);
+    if !app.has_hub() || !settings.hub_work {
+        return Vec::new();
+    }
+    let (ours, places) = (settings.writer.signature(settings), Places::new(&app.state));
+    let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
+    jobs.retain(|job| {
+        let is_old = job
+            .origin
+            .queued_at
+            .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
+        job.state == JobState::Waiting
+            && job.writer != ours
+            && (is_old || places.is_ours(&job.origin))
+    });
+    let Some(first) = jobs.first() else {
+        return Vec::new();
+    };
+    let state = format!(
+        "{} waiting for `{}`, and this machine's writer is `{ours}`",
+        text::counted(jobs.len(), "job"),
+        first.writer
+    );
+    vec![
+        Observation::new(Condition::JobsStranded, state)
+            .likely("A job goes only to the writer that it was submitted for, and no machine may have that one now.")
+            .fix("run once with that writer; or `hub leave` and `hub join`, which gives this machine's jobs to its present one"),
     ]
 }

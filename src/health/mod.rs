@@ -68,6 +68,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
     (Topic::Hub, Cost::Quick, hub::hub),
+    (Topic::Hub, Cost::Slow, hub::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),
     (Topic::Writer, Cost::Quick, writer::last_call),

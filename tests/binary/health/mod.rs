@@ -16,11 +16,35 @@ fn all_five_views_agree_on_every_condition() {
     let rows = documented();
     assert!(rows.len() > 40, "the table was not found");
     let process = Owned::sleeper();
-    for row in rows {
+    // That one has a test of its own, which needs a server.
+    for row in rows.into_iter().filter(|row| row.cause != "jobs_stranded") {
         let mut world = installed();
         bring_about(&row.cause, &row.level, &mut world, &process);
         look(&world).assert_show(&row);
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn all_five_views_agree_on_jobs_that_are_stranded_on_a_real_hub() {
+    let postgres = crate::real_hub::hub();
+    let mut world = installed();
+    world.run(&["hub", "join", &postgres.url("ann")]);
+    world
+        .tune("HUB_WORK", 0)
+        .tune("WRITER", "rules")
+        .queue_sessions(1);
+    world.drain();
+    world
+        .unset("REFLECT_DRAIN_HUB_WORK")
+        .unset("REFLECT_DRAIN_WRITER");
+    look(&world).assert_show(&row("jobs_stranded"));
+
+    world.run(&["hub", "leave"]);
+    world.run(&["hub", "join", &postgres.url("ann")]);
+    world.drain();
+    assert_eq!(world.calls(), 1);
+    look(&world).assert_all_well();
 }
 
 #[test]
