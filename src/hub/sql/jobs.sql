@@ -207,7 +207,7 @@ begin
     end if;
     update reflect_drain.jobs
     set message = _message, position = default, tries = job.tries,
-        due = clock_timestamp() + make_interval(secs => (_ending -> 'rest_seconds')::integer),
+        due = clock_timestamp() + make_interval(secs => (_ending ->> 'rest_seconds')::integer),
         call = null, call_record = null, answer = null, is_charged = false
     where member = me.id and id = job.id;
     return 'true';

@@ -15,30 +15,27 @@ fn it_shows_the_hubs_jobs_and_spend_and_drops_a_job() {
 
     let server = Server::start(&laptop);
     wait_until("the hub has been asked", || {
-        server.page("/drain").contains("1 of 20")
+        server.page("drain").contains("1 of 20")
     });
     wait_until("the job is listed", || {
-        server.page("/drain").contains("1 waiting, 0 in progress")
+        server.page("drain").contains("1 waiting, 0 in progress")
     });
     assert_has(
-        &server.page("/drain"),
+        &server.page("drain"),
         &["postgres://ann@127.0.0.1", "$0.01 of $5.00"],
     );
-    assert_has(&server.page("/queue"), &["waiting on the hub", "<script>"]);
-    assert_lacks(&server.get("/queue").body, &["<script>"]);
-    assert_has(
-        &server.page("/session?id=r1"),
-        &["It is waiting on the hub"],
-    );
+    assert_has(&server.page("queue"), &["waiting on the hub", "<script>"]);
+    assert_lacks(&server.get("queue").body, &["<script>"]);
+    assert_has(&server.page("session?id=r1"), &["It is waiting on the hub"]);
 
     let listed = laptop.json(&["queue", "list"]);
     server.submit(
-        "/queue",
+        "queue",
         &[("transcript", listed[0]["transcript_path"].as_str().unwrap())],
     );
     assert_eq!(outcomes(&postgres), ["ok", "skip_dropped"]);
     assert_has(
-        &server.page("/archive"),
+        &server.page("archive"),
         &["archived on the hub", "skip_dropped"],
     );
 }
