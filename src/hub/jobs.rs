@@ -212,9 +212,9 @@ impl Hub {
         self.call("withdraw", &[Argument::text(job)])
     }
 
-    /// When a lease or a rest last ended.
-    pub fn last_due(&mut self) -> Result<Option<Time>> {
-        self.call("last_due", &[])
+    /// Changes whenever a worker may have something new to do.
+    pub fn news(&mut self) -> Result<String> {
+        self.call("news", &[])
     }
 
     pub fn jobs(&mut self) -> Result<Jobs> {

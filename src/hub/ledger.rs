@@ -103,7 +103,7 @@ impl StoredRow {
 }
 
 impl Hub {
-    /// No other machine of this member's can spend until the transaction ends.
+    /// No other machine of this member's can reserve a call until the transaction ends.
     pub fn lock_spending(&mut self) -> Result<Spending> {
         self.call("lock_spending", &[])
     }

@@ -45,7 +45,7 @@ pub struct Member {
     /// Changes when the hub is restored from a dump.
     pub copy: i64,
     pub budget: Option<Budget>,
-    /// Rises with every change to the member's jobs, ledger, budget or notes.
+    /// Rises with every change to the member's ledger, budget or notes.
     pub revision: i64,
     pub notes_revision: i64,
 }

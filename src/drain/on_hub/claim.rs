@@ -1,5 +1,5 @@
-//! Takes the next job. The claim, the gates and the reservation are one transaction, under the
-//! member's lock, so no number of workers can pass a call cap. One that is rolled back uses nothing.
+//! Takes the next job. The claim, the gates and the reservation are one transaction, and a member's
+//! claims take turns, so no number of workers can pass a call cap. One that is rolled back uses nothing.
 
 use std::time::Duration;
 

@@ -5,9 +5,21 @@ create table reflect_drain.members (
     role name not null unique,
     is_active boolean not null default true,
     -- Null until the first machine joins.
-    budget jsonb,
-    -- Counts the member's changes. It is raised under this row's lock, so it follows the commits.
+    budget jsonb
+);
+
+-- Counts a member's changes. The row stays locked until the commit, so the count follows the commits.
+create table reflect_drain.revisions (
+    member integer primary key references reflect_drain.members on delete cascade,
     revision bigint not null default 0
+);
+
+-- Rows that are only ever locked, so that a member's claims take turns, and so do their submissions.
+-- An advisory lock would not do, since any role can take one.
+create table reflect_drain.turns (
+    member integer not null references reflect_drain.members on delete cascade,
+    purpose text not null,
+    primary key (member, purpose)
 );
 
 -- Each lane is one pgmq queue, so a claim never has to pass over a job that is not for it.
@@ -74,7 +86,7 @@ create table reflect_drain.ledger (
 create index on reflect_drain.ledger (member, revision);
 create index on reflect_drain.ledger (member, at);
 
--- The ledger's sums, by UTC day.
+-- The sums of the ledger's settled rows, by UTC day.
 create table reflect_drain.days (
     member integer not null references reflect_drain.members on delete cascade,
     day date not null,

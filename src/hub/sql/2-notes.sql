@@ -1,7 +1,7 @@
 -- Members' notes, and the rules that they offer each other.
 
 -- The revision of the last change to a note.
-alter table reflect_drain.members add notes_revision bigint not null default 0;
+alter table reflect_drain.revisions add notes_revision bigint not null default 0;
 
 create table reflect_drain.notes (
     member integer not null references reflect_drain.members on delete cascade,

@@ -53,7 +53,7 @@ end $$;
 
 create function reflect_hub.submit(_jobs jsonb) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me_in_turn('submit');
     given record;
     _lane integer;
 begin
@@ -61,13 +61,13 @@ begin
         select * from jsonb_to_recordset(_jobs)
             as (id text, writer text, is_backfill boolean, origin jsonb, excerpt text)
     loop
+        -- One statement, so a job that is being settled is seen in one of the two.
         continue when exists (select from reflect_drain.jobs where member = me.id and id = given.id)
             or exists (select from reflect_drain.finished where member = me.id and id = given.id);
         _lane := reflect_drain.lane_for(me.id, given.writer, given.is_backfill);
         insert into reflect_drain.jobs (member, id, lane, message, origin, excerpt)
         values (me.id, given.id, _lane, reflect_drain.send(_lane, given.id), given.origin, given.excerpt);
     end loop;
-    perform reflect_drain.next_revision(me.id);
     return 'null';
 end $$;
 
@@ -77,7 +77,7 @@ end $$;
 create function reflect_hub.claim(_writer text, _is_backfill boolean, _only jsonb, _passed jsonb, _seconds integer)
 returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me_in_turn('claim');
     job reflect_drain.jobs;
     _lane reflect_drain.lanes;
     _now timestamptz := clock_timestamp();
@@ -86,7 +86,8 @@ begin
     select * into _lane from reflect_drain.lanes
     where member = me.id and writer = _writer and is_backfill = _is_backfill;
     select id into _id from reflect_drain.jobs
-    where member = me.id and due <= _now and call is not null and not _passed ? id order by due limit 1;
+    where member = me.id and due <= _now and call is not null and not _passed ? id
+    order by due limit 1 for update skip locked;
     if _id is null and _lane.id is not null then
         if _only = '{}' and _passed = '{}' then
             select message #>> '{}' into _id from pgmq.read(_lane.queue, _seconds, 1);
@@ -95,10 +96,10 @@ begin
             select id into _id from reflect_drain.jobs
             where member = me.id and lane = _lane.id and message is not null and call is null
                 and not _passed ? id and (_only = '{}' or _only ? (origin ->> 'transcript'))
-            order by position limit 1;
+            order by position limit 1 for update skip locked;
         end if;
     end if;
-    select * into job from reflect_drain.jobs where member = me.id and id = _id;
+    select * into job from reflect_drain.jobs where member = me.id and id = _id for update skip locked;
     if not found then
         return 'null';
     elsif job.answer is not null then
@@ -111,17 +112,17 @@ begin
         'follows_another', exists (
             select from reflect_drain.jobs
             where source = job.source and number < job.number and lane = job.lane and message is not null),
-        'notes_revision', me.notes_revision, 'spending', reflect_drain.spending(me));
+        'notes_revision', reflect_drain.notes_revision(me.id), 'spending', reflect_drain.spending(me));
 end $$;
 
 create function reflect_hub.reserve(_job text, _call_record text, _estimate jsonb, _seconds integer)
 returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me_in_turn('claim');
     job reflect_drain.jobs;
 begin
     select * into strict job from reflect_drain.jobs
-    where member = me.id and id = _job and message is not null and call is null;
+    where member = me.id and id = _job and message is not null and call is null for update;
     job.call := _estimate ->> 'id';
     job.call_record := _call_record;
     perform reflect_drain.lease(job, _seconds);
@@ -132,10 +133,10 @@ end $$;
 -- Takes back a reservation whose call was never started.
 create function reflect_hub.release(_call text) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me_in_turn('claim');
     job reflect_drain.jobs;
 begin
-    select * into job from reflect_drain.jobs where member = me.id and call = _call;
+    select * into job from reflect_drain.jobs where member = me.id and due is not null and call = _call for update;
     if found and job.answer is not null then
         return 'null';
     elsif found then
@@ -150,10 +151,11 @@ end $$;
 create function reflect_hub.report(_job text, _call text, _call_record text, _answer text, _seconds integer)
 returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
 begin
-    select * into job from reflect_drain.jobs where member = me.id and id = _job and message is not null;
+    select * into job from reflect_drain.jobs
+    where member = me.id and id = _job and message is not null for update;
     if not found or (_answer is null and (job.call is distinct from _call or job.answer is not null)) then
         return '"closed"';
     elsif job.call <> _call then
@@ -167,70 +169,63 @@ begin
     perform reflect_drain.lease(job, _seconds);
     return jsonb_build_object('open', jsonb_build_object(
         'tries', job.tries, 'is_charged', job.is_charged, 'origin', job.origin,
-        'notes_revision', me.notes_revision));
+        'notes_revision', reflect_drain.notes_revision(me.id)));
 end $$;
 
 -- Does all that an outcome changes. False, and no change, if the job is not as the caller saw it.
 create function reflect_hub.settle(_ending jsonb) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
     _effect text := _ending ->> 'effect';
-    _message bigint;
 begin
     select * into job from reflect_drain.jobs
     where member = me.id and id = _ending ->> 'job' and message is not null
-        and call is not distinct from _ending ->> 'call' and is_charged = (_ending -> 'was_charged')::boolean;
+        and call is not distinct from _ending ->> 'call' and is_charged = (_ending -> 'was_charged')::boolean
+    for update;
     if not found then
         return 'false';
-    end if;
-    if _ending -> 'booking' <> 'null' then
-        perform reflect_drain.book(me.id, _ending -> 'booking');
     end if;
     job.tries := _ending -> 'tries';
     if (_ending -> 'keeps_answer')::boolean then
         job.is_charged := true;
         perform reflect_drain.lease(job, 0);
-        return 'true';
     elsif _effect = 'keep' then
         perform reflect_drain.lease(reflect_drain.without_call(job), 0);
-        return 'true';
-    end if;
-
-    perform pgmq.delete(reflect_drain.queue_of(job.lane), job.message);
-    if _effect = 'remove' then
+    elsif _effect = 'remove' then
+        perform pgmq.delete(reflect_drain.queue_of(job.lane), job.message);
         delete from reflect_drain.jobs where member = me.id and id = job.id;
         insert into reflect_drain.finished values (me.id, job.id);
-        return 'true';
-    elsif _effect = 'tail' then
-        _message := reflect_drain.send(job.lane, job.id);
+    else
+        perform pgmq.delete(reflect_drain.queue_of(job.lane), job.message);
+        update reflect_drain.jobs
+        set message = case when _effect = 'tail' then reflect_drain.send(lane, id) end,
+            position = default, tries = job.tries,
+            due = clock_timestamp() + make_interval(secs => (_ending ->> 'rest_seconds')::integer),
+            call = null, call_record = null, answer = null, is_charged = false
+        where member = me.id and id = job.id;
     end if;
-    update reflect_drain.jobs
-    set message = _message, position = default, tries = job.tries,
-        due = clock_timestamp() + make_interval(secs => (_ending ->> 'rest_seconds')::integer),
-        call = null, call_record = null, answer = null, is_charged = false
-    where member = me.id and id = job.id;
+    if _ending -> 'booking' <> 'null' then
+        perform reflect_drain.book(me.id, _ending -> 'booking');
+    end if;
     return 'true';
 end $$;
 
 -- Brings an archived job back, with clean counters.
 create function reflect_hub.retry(_job text) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
-    _was_archived boolean;
+    me reflect_drain.members := reflect_drain.me();
 begin
     update reflect_drain.jobs set message = reflect_drain.send(lane, id), position = default, tries = '{}',
         due = null
     where member = me.id and id = _job and message is null;
-    _was_archived := found;
-    perform reflect_drain.next_revision(me.id);
-    return to_jsonb(_was_archived);
+    return to_jsonb(found);
 end $$;
 
 -- Takes a waiting job off the hub, as if it had never been submitted, and returns its excerpt.
 create function reflect_hub.withdraw(_job text) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
 begin
     delete from reflect_drain.jobs
@@ -273,11 +268,14 @@ begin
         ) as counts);
 end $$;
 
--- The last time that a lease or a rest has ended, which is news for a worker that waits.
-create function reflect_hub.last_due() returns jsonb language plpgsql as $$
+-- Changes when there may be something new for a worker that waits: a row, a note, a budget, a job
+-- in the queue, or the end of a lease or a rest.
+create function reflect_hub.news() returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
 begin
-    return coalesce(
-        (select to_jsonb(max(due)) from reflect_drain.jobs where member = me.id and due <= now()), 'null');
+    return to_jsonb(concat_ws(' ',
+        (select revision from reflect_drain.revisions where member = me.id),
+        (select max(position) from reflect_drain.jobs where member = me.id),
+        (select max(due) from reflect_drain.jobs where member = me.id and due <= now())));
 end $$;

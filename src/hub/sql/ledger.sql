@@ -1,49 +1,33 @@
 -- The ledger, and the sums that the caps are held against.
 
--- Adds a row to its day's sums, or with a sign of -1 takes it out.
-create function reflect_drain.count_in(_row reflect_drain.ledger, _sign integer) returns void
-language plpgsql as $$
-declare
-    _calls integer := _sign * _row.calls;
-begin
-    insert into reflect_drain.days as days
-    values (_row.member, (_row.at at time zone 'utc')::date, _calls,
-            case when _row.is_success then _calls else 0 end,
-            case when not _row.is_success then _calls else 0 end,
-            _sign * _row.tokens, _sign * _row.usd)
-    on conflict (member, day) do update set
-        calls = days.calls + excluded.calls,
-        successes = days.successes + excluded.successes,
-        failures = days.failures + excluded.failures,
-        tokens = days.tokens + excluded.tokens,
-        usd = days.usd + excluded.usd;
-end $$;
-
 create function reflect_drain.unreserve(_member integer, _id text) returns void language plpgsql as $$
-declare
-    _row reflect_drain.ledger;
 begin
-    delete from reflect_drain.ledger where member = _member and id = _id and body is null
-    returning * into _row;
-    if found then
-        perform reflect_drain.count_in(_row, -1);
-    end if;
+    delete from reflect_drain.ledger where member = _member and id = _id and body is null;
 end $$;
 
--- Writes a row in place of its reservation. One that is there already stays as it is.
+-- Writes a reservation, or a row in its place. One that is there already stays as it is.
 create function reflect_drain.book(_member integer, _booking jsonb) returns void language plpgsql as $$
 declare
     _row reflect_drain.ledger := jsonb_populate_record(null::reflect_drain.ledger, _booking);
+    _successes integer := case when _row.is_success then _row.calls else 0 end;
 begin
     _row.member := _member;
     _row.revision := null;
     if _row.body is not null then
-        perform reflect_drain.unreserve(_member, _row.id);
         _row.revision := reflect_drain.next_revision(_member);
+        perform reflect_drain.unreserve(_member, _row.id);
     end if;
     insert into reflect_drain.ledger values (_row.*) on conflict do nothing;
-    if found then
-        perform reflect_drain.count_in(_row, 1);
+    if found and _row.body is not null then
+        insert into reflect_drain.days as days
+        values (_member, (_row.at at time zone 'utc')::date, _row.calls, _successes, _row.calls - _successes,
+                _row.tokens, _row.usd)
+        on conflict (member, day) do update set
+            calls = days.calls + excluded.calls,
+            successes = days.successes + excluded.successes,
+            failures = days.failures + excluded.failures,
+            tokens = days.tokens + excluded.tokens,
+            usd = days.usd + excluded.usd;
     end if;
 end $$;
 
@@ -55,9 +39,20 @@ declare
     _recent bigint;
     _calls jsonb := '[]';
 begin
-    select coalesce(jsonb_object_agg(day, to_jsonb(days)), '{}'), sum(calls) filter (where day >= _today - 1)
+    -- One statement, so a call that is being settled is seen exactly once.
+    select coalesce(jsonb_object_agg(day, to_jsonb(sums)), '{}'), sum(calls) filter (where day >= _today - 1)
     into _days, _recent
-    from reflect_drain.days where member = me.id and day >= _today - 31;
+    from (
+        select day, sum(calls) as calls, sum(successes) as successes, sum(failures) as failures,
+            sum(tokens) as tokens, sum(usd) as usd
+        from (
+            select day, calls, successes, failures, tokens, usd from reflect_drain.days
+            where member = me.id and day >= least(_today - 1, date_trunc('month', _today::timestamp)::date)
+            union all
+            select (at at time zone 'utc')::date, calls, 0, 0, tokens, usd from reflect_drain.ledger
+            where member = me.id and revision is null
+        ) as parts group by day
+    ) as sums;
     -- Fewer calls than one burst cannot be over the pace.
     if _recent >= nullif((me.budget ->> 'calls_per_hour')::numeric, 0) then
         select coalesce(jsonb_agg(at), '[]') into _calls from reflect_drain.ledger
@@ -66,15 +61,15 @@ begin
     return jsonb_build_object('now', _now, 'budget', me.budget, 'days', _days, 'recent_calls', _calls);
 end $$;
 
--- What has been spent. It stays true until the caller's transaction ends.
+-- What has been spent. No other call is reserved until the caller's transaction ends.
 create function reflect_hub.lock_spending() returns jsonb language sql as $$
-    select reflect_drain.spending(reflect_drain.lock_me())
+    select reflect_drain.spending(reflect_drain.me_in_turn('claim'))
 $$;
 
 -- For the calls that a machine makes without a job.
 create function reflect_hub.book(_bookings jsonb) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me_in_turn('claim');
 begin
     perform reflect_drain.book(me.id, booking) from jsonb_array_elements(_bookings) as booking;
     return 'null';

@@ -1,5 +1,10 @@
 -- Notes as versioned rows, and offers between members.
 
+create function reflect_drain.notes_revision(_member integer) returns bigint language plpgsql as $$
+begin
+    return (select notes_revision from reflect_drain.revisions where member = _member);
+end $$;
+
 -- The notes that have changed, oldest change first. A page ends once it holds `_bytes` of text.
 create function reflect_hub.notes(_after bigint, _limit integer, _bytes integer) returns jsonb
 language plpgsql as $$
@@ -21,12 +26,13 @@ end $$;
 -- the new revision of each that was written and the present row of each that was not.
 create function reflect_hub.put_notes(_notes jsonb) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
     given record;
     present reflect_drain.notes;
     _revision bigint;
     _results jsonb[] := '{}';
 begin
+    perform from reflect_drain.revisions where member = me.id for update;
     for given in
         select * from jsonb_to_recordset(_notes) as (key text, revision bigint, text text, sidecar text)
     loop
@@ -41,7 +47,7 @@ begin
         set revision = excluded.revision, text = excluded.text, sidecar = excluded.sidecar;
         _results := _results || jsonb_build_object('written', _revision);
     end loop;
-    update reflect_drain.members set notes_revision = coalesce(_revision, notes_revision) where id = me.id;
+    update reflect_drain.revisions set notes_revision = coalesce(_revision, notes_revision) where member = me.id;
     return to_jsonb(_results);
 end $$;
 
@@ -49,7 +55,7 @@ end $$;
 create function reflect_hub.offer(_repository text, _rule text, _applies_when text) returns jsonb
 language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
 begin
     if (select count(*) from reflect_drain.offers where member = me.id) >= 1000 then
         raise 'this member has reached the limit of 1000 offers';
@@ -86,7 +92,7 @@ end $$;
 
 create function reflect_hub.take_offers(_offers jsonb) returns jsonb language plpgsql as $$
 declare
-    me reflect_drain.members := reflect_drain.lock_me();
+    me reflect_drain.members := reflect_drain.me();
 begin
     insert into reflect_drain.offers_taken
     select me.id, id from reflect_drain.offers

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::app::App;
-use crate::base::clock::{self, Time};
-use crate::base::interrupt;
+use crate::base::{clock, interrupt};
 use crate::config::{Config, Flags};
 use crate::drain::Request;
 use crate::drain::hold::{Cause, Hold};
@@ -121,8 +120,7 @@ fn sleep(span: Duration) {
 /// The hub and this machine's queue, as they were before a run.
 struct Watch {
     hub: Hub,
-    revision: i64,
-    last_due: Option<Time>,
+    news: String,
     last_entries: Vec<Entry>,
 }
 
@@ -132,8 +130,7 @@ impl Watch {
             return Ok(None);
         };
         Ok(Some(Self {
-            revision: hub.member()?.revision,
-            last_due: hub.last_due()?,
+            news: hub.news()?,
             last_entries: app.state.queue.last_entries(),
             hub,
         }))
@@ -151,8 +148,6 @@ impl Watch {
     }
 
     fn has_news(&mut self, app: &App) -> Result<bool> {
-        Ok(self.hub.member()?.revision != self.revision
-            || app.state.queue.last_entries() != self.last_entries
-            || self.hub.last_due()? > self.last_due)
+        Ok(self.hub.news()? != self.news || app.state.queue.last_entries() != self.last_entries)
     }
 }

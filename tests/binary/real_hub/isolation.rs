@@ -69,7 +69,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
     let key = postgres.ask("select key from reflect_drain.notes");
     let row = postgres.ask("select id from reflect_drain.ledger");
     let anns = || {
-        let tables = ["jobs", "notes", "ledger", "days", "finished"];
+        let tables = ["jobs", "notes", "ledger", "days", "finished", "revisions"];
         let rows = tables.map(|table| {
             format!("(select jsonb_agg(it) from reflect_drain.{table} it where member = 1)")
         });
@@ -84,7 +84,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
         "notes(0, 9, 9999)".into(),
         "lock_spending()".into(),
         "loose_reservations()".into(),
-        "last_due()".into(),
+        "news()".into(),
         "has_offers()".into(),
         "offers('[]', 9)".into(),
         "take_offers('[1]')".into(),

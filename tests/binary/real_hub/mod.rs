@@ -93,7 +93,7 @@ pub fn outcomes(postgres: &Postgres) -> Vec<String> {
 /// The calls that count against the caps, reserved or settled.
 pub fn counted_calls(postgres: &Postgres) -> usize {
     postgres
-        .ask("select coalesce(sum(calls), 0) from reflect_drain.days")
+        .ask("select coalesce(sum((value -> 'calls')::integer), 0) from jsonb_each(reflect_hub.lock_spending() -> 'days')")
         .parse()
         .unwrap()
 }
