@@ -9,7 +9,7 @@ use tracing::info;
 use super::choice::{Choice, choose};
 use super::local::{self, LocalNote};
 use super::{Syncer, send};
-use crate::base::{disk, text};
+use crate::base::{disk, fault, text};
 use crate::hub::notes::NoteRow;
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
@@ -30,6 +30,8 @@ struct Touched {
     /// The files that belong to a key.
     keyed: HashSet<String>,
     written: HashSet<String>,
+    /// Those, and the files that had the hub's text already, as after a sync that was killed.
+    arrived: HashSet<String>,
     losers: HashSet<String>,
     /// Gone on the hub, and still here.
     to_remove: Vec<String>,
@@ -49,12 +51,9 @@ impl Syncer<'_> {
         let app = self.app;
         let lock = QueueLock::take(&app.state)?;
         let mut touched = Touched::default();
-        touched.listed.extend(
-            Index::open(&app.notebook)?
-                .cards()
-                .iter()
-                .map(|card| card.file.clone()),
-        );
+        for card in Index::open(&app.notebook)?.cards() {
+            touched.listed.insert(card.file.clone());
+        }
         touched
             .keyed
             .extend(known.values().map(|note| note.file.clone()));
@@ -72,8 +71,10 @@ impl Syncer<'_> {
             self.apply(&row, &mut note, &transfer, &mut touched)?;
             by_key.insert(row.key, note);
         }
+        fault::kill_point("hub-notes-written");
+        let open = || Operations::open(&app.notebook, &lock);
         remove(
-            &mut Operations::open(&app.notebook, &lock)?,
+            &mut open()?,
             &transfer,
             &touched.to_remove,
             &app.notebook.root,
@@ -84,17 +85,8 @@ impl Syncer<'_> {
             .chain(&touched.losers)
             .collect();
         let is_new = |card: &Card| !not_new.contains(&card.file) && !send::is_excluded(app, card);
-        twins::uphold_retirements(
-            &mut Operations::open(&app.notebook, &lock)?,
-            &transfer,
-            &touched.written,
-            is_new,
-        )?;
-        twins::fold(
-            &mut Operations::open(&app.notebook, &lock)?,
-            &touched.written,
-            is_new,
-        )?;
+        twins::uphold_retirements(&mut open()?, &transfer, &touched.arrived, is_new)?;
+        twins::fold(&mut open()?, &touched.arrived, is_new)?;
         transfer.finish()?;
         self.known.by_key = by_key;
         self.synced.received += touched.written.len();
@@ -151,6 +143,9 @@ impl Syncer<'_> {
             ours.as_ref().map(|ours| &ours.version),
             version.as_ref(),
         );
+        if version.is_some() && version.as_ref() == ours.as_ref().map(|ours| &ours.version) {
+            touched.arrived.insert(file.clone());
+        }
         (note.revision, note.version, note.stamp) = (row.revision, version, None);
         let loser = match choice {
             Choice::TheirsOverOurs => ours.as_ref().map(|ours| ours.written.as_str()),
@@ -179,6 +174,7 @@ impl Syncer<'_> {
             Some(text) => {
                 let sidecar = row.sidecar.as_deref().map(text::printable);
                 note.stamp = transfer.put(&file, &text, sidecar.as_deref())?;
+                touched.arrived.insert(file.clone());
                 touched.written.insert(file);
             }
             None => touched.to_remove.push(file),

@@ -35,7 +35,15 @@ fn joining_brings_a_machines_notes_along_without_duplicates() {
         &laptop.run(&["hub", "join", &postgres.url("ann")]),
         &["its owner and its superusers can read everything", "6 sent"],
     );
-    desktop.run(&["hub", "join", &postgres.url("ann")]);
+    let mut killed = desktop.command(&["hub", "join", &postgres.url("ann")]);
+    assert_eq!(
+        killed
+            .env("FAULT_KILL_AT", "hub-notes-written")
+            .status()
+            .unwrap()
+            .code(),
+        None
+    );
     settle_down(&laptop, &desktop);
     assert_eq!(
         rules(&laptop, &[]),
