@@ -254,10 +254,11 @@ pub(super) fn draw_synced(screen: &mut Screen, synced: Synced) {
 }
 
 fn draw_left(screen: &mut Screen, left: &Left) {
-    screen.paragraph(format!(
-        "This machine works alone again, and keeps its notes. {} came back to its queue.",
-        text::counted(left.returned, "waiting job")
-    ));
+    screen.paragraph("This machine works alone again, and keeps its notes.");
+    if left.returned > 0 {
+        let jobs = text::counted(left.returned, "waiting job");
+        screen.paragraph(format!("{jobs} came back to its queue."));
+    }
     match left.staying {
         Some(0) => {}
         Some(count) => screen.paragraph(format!(

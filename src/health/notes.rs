@@ -75,7 +75,7 @@ fn orphaned(index: &Index) -> Option<Observation> {
     let from = platform::for_shell(folder);
     Some(
         Observation::new(Condition::NotesOrphaned, state)
-            .likely("The folder was moved or deleted, and its notes name no repository.")
+            .likely("The folder was moved or deleted, or is on another machine, and its notes name no repository.")
             .fix(format!(
                 "reflect-drain notes move --from {from} --project NEW_FOLDER"
             )),
