@@ -109,6 +109,7 @@ pub struct HubFault {
 }
 
 impl HubFault {
+    #[cfg(feature = "hub")]
     pub fn outage(message: impl Into<String>) -> Self {
         Self {
             is_outage: true,
