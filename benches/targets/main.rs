@@ -1,9 +1,12 @@
 //! Every speed and memory target, beside its baseline from the same run: `cargo bench [-- WORD]`.
-//! Needs `jq`, and 2 GB of free space in the temporary folder. `docs/performance.md` has the method.
+//! Needs `jq`, PostgreSQL, and 2 GB free in the temporary folder. `docs/performance.md` has the method.
 
 mod guards;
+mod hub;
 mod inputs;
 mod measure;
+#[path = "../../tests/binary/support/postgres.rs"]
+mod postgres;
 mod recall;
 mod serve;
 
@@ -20,7 +23,7 @@ const MEMORY_MB: Option<f64> = Some(40.0);
 /// Given 1 for the usual size, then 10.
 type Benchmark = fn(&Home, usize, &mut Report) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("slice", slice),
     ("drain", drain),
     ("idle", idle),
@@ -33,6 +36,7 @@ const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("recall", recall::recall),
     ("guards", guards::guards),
     ("serve", serve::serve),
+    ("hub", hub::hub),
     // Last, since its inputs raise this process's peak memory, which every later child inherits.
     ("limits", limits),
 ];

@@ -225,6 +225,7 @@ pub enum Target {
 
 pub struct Report {
     missed: usize,
+    facts: Vec<String>,
 }
 
 impl Report {
@@ -232,7 +233,10 @@ impl Report {
         println!(
             "| What | ms | Baseline | ms | Ratio | At most | Peak MB |\n|---|--:|---|--:|--:|--:|--:|"
         );
-        Self { missed: 0 }
+        Self {
+            missed: 0,
+            facts: Vec::new(),
+        }
     }
 
     pub fn row(
@@ -262,7 +266,15 @@ impl Report {
         );
     }
 
+    /// A figure that has no baseline, to be printed below the table.
+    pub fn fact(&mut self, sentence: String) {
+        self.facts.push(sentence);
+    }
+
     pub fn finish(self) -> ExitCode {
+        for fact in &self.facts {
+            println!("\n{fact}");
+        }
         println!("\nTargets missed: {}", self.missed);
         ExitCode::from(u8::from(self.missed > 0))
     }
