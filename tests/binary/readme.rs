@@ -6,7 +6,7 @@ use crate::support::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = read(Path::new(ROOT).join(page));
     text.split("```")
         .skip(1)
@@ -25,7 +25,7 @@ fn pages() -> Vec<String> {
 }
 
 /// Returns the output, or `None` for a line that is no call of ours.
-fn run(world: &World, line: &str) -> Option<String> {
+pub fn run(world: &World, line: &str) -> Option<String> {
     let arguments = line
         .strip_prefix("reflect-drain ")
         .or_else(|| line.strip_prefix("cargo run -- "))?;
@@ -47,7 +47,9 @@ fn run(world: &World, line: &str) -> Option<String> {
 
 #[test]
 fn every_command_succeeds() {
-    let commands = pages().into_iter().map(|page| {
+    // They name a server. The module `real_hub` runs them against one of its own.
+    let local = pages().into_iter().filter(|page| !page.ends_with("hub.md"));
+    let commands = local.map(|page| {
         let world = World::new();
         blocks(&page, "sh")
             .concat()

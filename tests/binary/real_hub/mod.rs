@@ -4,6 +4,7 @@ mod faults;
 mod isolation;
 mod jobs;
 mod kills;
+mod manual;
 mod membership;
 mod notes;
 mod relay;
