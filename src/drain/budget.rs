@@ -38,7 +38,7 @@ pub struct Spend {
     recent_calls: Vec<Time>,
 }
 
-fn first_of_month(day: NaiveDate) -> NaiveDate {
+pub(super) fn first_of_month(day: NaiveDate) -> NaiveDate {
     day.with_day(1).unwrap_or(day)
 }
 

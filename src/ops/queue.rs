@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use super::hub::jobs::{self, JobLine};
+use super::hub::jobs;
 use crate::app::App;
 use crate::base::{clock, disk, platform, text};
 use crate::config::Settings;
 use crate::drain;
 use crate::drain::judge::Verdict;
+use crate::drain::on_hub::places::JobLine;
 use crate::drain::settle::{self, Ending, Past};
 use crate::harness::transcripts;
 use crate::model::entry::{Entry, Line, Trigger};

@@ -68,7 +68,7 @@ fn ended_sessions(app: &App) -> HashSet<LineId> {
 pub fn report(app: &App, summary: Summary) -> RunReport {
     let mut still_queued = None;
     if summary.stopped.is_some() && !summary.dry_run {
-        let on_hub = views::hub::view(app).map_or(0, |hub| hub.open_jobs());
+        let on_hub = views::hub::open_jobs(app);
         still_queued = app
             .state
             .queue

@@ -8,10 +8,9 @@ use serde::Serialize;
 use crate::app::App;
 use crate::config::Budget;
 use crate::drain::budget::Spend;
-use crate::drain::on_hub::places::Places;
+use crate::drain::on_hub::places::{JobLine, Places};
 use crate::drain::on_hub::{mirror, with_hub};
 use crate::hub::address::Address;
-use crate::model::entry::Line;
 use crate::model::hub::{Counts, JobState, ListedJob};
 
 #[derive(Serialize)]
@@ -52,6 +51,11 @@ pub fn view(app: &App) -> Option<HubView> {
         unsent: unsent(app).len(),
         fault: app.state.hub.fault.load().map(|fault| fault.message),
     })
+}
+
+/// How many jobs are still to be settled; 0 without a hub.
+pub fn open_jobs(app: &App) -> usize {
+    view(app).map_or(0, |hub| hub.open_jobs())
 }
 
 impl HubView {
@@ -113,7 +117,7 @@ fn unsent(app: &App) -> Vec<ListedJob> {
 }
 
 /// The first of the member's jobs, each as a line of the queue too.
-pub fn jobs(app: &App) -> Vec<(Line, ListedJob)> {
+pub fn jobs(app: &App) -> Vec<JobLine> {
     if !app.has_hub() {
         return Vec::new();
     }
@@ -121,8 +125,5 @@ pub fn jobs(app: &App) -> Vec<(Line, ListedJob)> {
     let mut unsent = unsent(app);
     unsent.retain(|job| jobs.iter().all(|listed| listed.id != job.id));
     jobs.append(&mut unsent);
-    let places = Places::new(&app.state);
-    jobs.into_iter()
-        .map(|job| (places.line(&job.id, &job.origin), job))
-        .collect()
+    Places::new(&app.state).with_lines(jobs)
 }

@@ -203,7 +203,7 @@ pub fn badge(app: &App) -> Badge {
     let queued = app.state.queue.lines().map_or(0, |lines| lines.len());
     Badge {
         state: health::assess(app, Depth::Quick).word(),
-        queued: queued.saturating_add(hub::view(app).map_or(0, |hub| hub.open_jobs())),
+        queued: queued.saturating_add(hub::open_jobs(app)),
         unacked_errors: app.state.errors.unacked().len(),
     }
 }

@@ -4,12 +4,12 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use chrono::Datelike;
 
 use super::places::Places;
 use crate::app::App;
 use crate::base::{clock, fault};
 use crate::config::Budget;
+use crate::drain::budget::first_of_month;
 use crate::drain::judge::Verdict;
 use crate::drain::settle::{self, Ending, Past};
 use crate::hub::ledger::{Booking, SharedRow, StoredRow};
@@ -53,7 +53,7 @@ fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
             let mut rows = Vec::new();
             app.state
                 .ledger
-                .spending_since(today.with_day(1).unwrap_or(today), |row| rows.push(row))?;
+                .spending_since(first_of_month(today), |row| rows.push(row))?;
             rows.retain(|row| row.id.is_some());
             rows.reverse();
             book_spend(app, hub, rows)?;

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use crate::base::text;
 use crate::model::entry::Line;
-use crate::model::hub::Origin;
+use crate::model::hub::{ListedJob, Origin};
 use crate::model::names::LineId;
 use crate::state::State;
+
+pub type JobLine = (Line, ListedJob);
 
 pub struct Places<'a> {
     state: &'a State,
@@ -39,6 +41,13 @@ impl<'a> Places<'a> {
             text::head(name, 60).replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")
         });
         format!("hub:{machine}:{session}").into()
+    }
+
+    /// Each job, with the line that stands for it.
+    pub fn with_lines(&self, jobs: Vec<ListedJob>) -> Vec<JobLine> {
+        jobs.into_iter()
+            .map(|job| (self.line(&job.id, &job.origin), job))
+            .collect()
     }
 
     /// The job as if it were a line of the queue.

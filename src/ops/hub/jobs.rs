@@ -5,15 +5,13 @@ use anyhow::Result;
 use crate::app::App;
 use crate::drain::judge::Verdict;
 use crate::drain::on_hub::job_ending::{self, SeenJob};
-use crate::drain::on_hub::places::Places;
+use crate::drain::on_hub::places::{JobLine, Places};
 use crate::drain::on_hub::{mirror, submit, with_hub};
 use crate::drain::settle::Ending;
 use crate::hub::Hub;
 use crate::model::entry::Line;
 use crate::model::hub::{JobState, ListedJob};
 use crate::state::counters::Tries;
-
-pub type JobLine = (Line, ListedJob);
 
 /// Every job in this state, as the hub has them now. There are none without a hub.
 pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
@@ -25,11 +23,7 @@ pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
         hub.all_jobs()
     })?;
     jobs.retain(|job| job.state == state);
-    let places = Places::new(&app.state);
-    Ok(jobs
-        .into_iter()
-        .map(|job| (places.line(&job.id, &job.origin), job))
-        .collect())
+    Ok(Places::new(&app.state).with_lines(jobs))
 }
 
 /// Returns those that were still waiting.

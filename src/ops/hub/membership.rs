@@ -38,13 +38,12 @@ pub struct Left {
 }
 
 fn keep_drains_out(app: &App) -> Result<DrainLock> {
-    match app.state.drain_lock.acquire()? {
-        Acquired::Held { lock, .. } => Ok(lock),
-        Acquired::Busy { pid } => {
-            bail!("{}; try again once it has ended", Hold::locked(pid).reason)
-        }
-        Acquired::LostRace => bail!("{}; try again once it has ended", Hold::locked(None).reason),
-    }
+    let pid = match app.state.drain_lock.acquire()? {
+        Acquired::Held { lock, .. } => return Ok(lock),
+        Acquired::Busy { pid } => pid,
+        Acquired::LostRace => None,
+    };
+    bail!("{}; try again once it has ended", Hold::locked(pid).reason)
 }
 
 /// Keeps the URL once it has been shown to work, and syncs the notes.
