@@ -59,6 +59,11 @@ pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> Agent
             }
             context
         }
+        // The first prompt's hook came first, and what it gave is in the context.
+        (Some(context), StartSource::New) => AgentContext {
+            needs_start: true,
+            ..context
+        },
         _ => AgentContext {
             needs_start: true,
             ..fresh()

@@ -56,7 +56,9 @@ pub struct Payload {
 pub enum StartSource {
     Resume,
     Compact,
-    /// A new session, `/clear` or a fork.
+    /// A session of Copilot's, which runs the hook of the first prompt side by side with this one.
+    New,
+    /// Any other new session, `/clear` or a fork.
     #[default]
     Other,
 }

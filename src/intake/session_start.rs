@@ -132,7 +132,10 @@ fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
 fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
     hook.mark(|marker| {
         marker.state = SessionState::Active;
-        if hook.payload.source != StartSource::Other {
+        if matches!(
+            hook.payload.source,
+            StartSource::Resume | StartSource::Compact
+        ) {
             marker.add_given(&recall.sources, clock::now());
         }
         if !is_resume {

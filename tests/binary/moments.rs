@@ -137,6 +137,22 @@ fn copilot_gets_back_what_it_loses_on_a_resume_and_a_compaction() {
 }
 
 #[test]
+fn copilots_first_prompt_may_overtake_its_start_and_no_note_is_given_twice() {
+    let world = crowded_world();
+    add(&world, "Sign every commit");
+    let hook = |event, more| given(&world, "copilot", event, more);
+    let ask = |text| hook("userPromptSubmitted", json!({"prompt": text}));
+    assert_eq!(rules(&ask(ABOUT_MIGRATIONS)), [MIGRATE]);
+    assert_eq!(rules(&ask("sign every commit")), ["Sign every commit"]);
+
+    let at_start = hook("sessionStart", json!({"source": "new"}));
+    assert_has(&at_start, &["Widget"]);
+    assert_lacks(&at_start, &["Sign every commit"]);
+    hook("sessionStart", json!({"source": "resume"}));
+    assert_eq!(ask(ABOUT_MIGRATIONS), "");
+}
+
+#[test]
 fn what_another_session_teaches_reaches_the_next_prompt() {
     let world = World::new();
     assert_eq!(start(&world, "startup"), "");
