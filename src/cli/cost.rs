@@ -109,6 +109,9 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
     screen.blank();
     let reuse = 100.0 * total.cache_read as f64 / total.tokens.max(1) as f64;
     screen.line(format!("cache reuse: {reuse:.0}% of all tokens"));
+    if total.estimated {
+        screen.line("~ worked out from tokens and a price, and not reported by the writer");
+    }
 }
 
 fn cells(key: &str, sum: &Sum, mark: &str) -> Vec<String> {
@@ -119,7 +122,7 @@ fn cells(key: &str, sum: &Sum, mark: &str) -> Vec<String> {
         text::compact_number(sum.cache_read),
         text::compact_number(sum.cache_creation),
         text::compact_number(sum.io),
-        format!("{:.2}", sum.cost),
+        format!("{}{:.2}", if sum.estimated { "~" } else { "" }, sum.cost),
         mark.into(),
     ]
 }

@@ -10,7 +10,6 @@ use crate::install::Options;
 use crate::model::installation::{Installation, Scheduler};
 use crate::ops;
 use crate::ops::install::{Caution, InstallReport};
-use crate::writer::Metering;
 
 #[derive(Args)]
 #[command(
@@ -100,9 +99,9 @@ fn draw_what_is_sent(screen: &mut Screen, installation: &Installation, settings:
          <private> text, {destination}. `reflect-drain slice PATH` shows exactly what."
     ));
     let calls = settings.daily_max;
-    match (settings.writer.traits().metering, settings.daily_usd) {
-        (Metering::Free, _) => {}
-        (Metering::Priced(_), Some(Dollars(cap))) => {
+    match settings.daily_usd {
+        _ if settings.writer.is_free() => {}
+        Some(Dollars(cap)) if settings.writer.has_price(settings) => {
             screen.paragraph(format!("The budget is {calls} calls and ${cap:.2} a day."))
         }
         _ => screen.paragraph(format!("The budget is {calls} calls a day.")),

@@ -22,6 +22,7 @@ use crate::model::names::NoteId;
 use crate::model::outcome::Outcome;
 use crate::notes::Notebook;
 use crate::ops::run::RunReport;
+use crate::views::wording;
 use crate::views::wording::drain::NO_ENTRY;
 use crate::{ops, writer};
 
@@ -294,8 +295,9 @@ pub(super) fn spent(results: &[EntryResult]) -> String {
     }
     let tokens: u64 = results.iter().map(|result| result.tokens).sum();
     let usd: f64 = results.iter().map(|result| result.cost_usd).sum();
+    let dollars = wording::drain::dollars(usd, results.iter().any(|result| result.estimated));
     format!(
-        "Charged: {}, {} tokens, ${usd:.2}.",
+        "Charged: {}, {} tokens, {dollars}.",
         text::counted(calls, "call"),
         text::compact_number(tokens)
     )

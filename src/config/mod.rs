@@ -7,6 +7,7 @@ mod exclude;
 mod policy;
 mod reference;
 mod settings;
+mod table;
 mod value;
 
 use std::collections::{BTreeMap, HashSet};
@@ -141,6 +142,14 @@ impl Config {
         }
         for rule in &config.secrets {
             config.warnings.extend(rule.doubt());
+        }
+        for (writer, _) in &config.settings.prices.0 {
+            if writer.is_free() {
+                let (source, name) = (config.source("prices"), writer.name());
+                let warning =
+                    format!("{source}: `{name}` makes no call, so its price has no effect");
+                config.warnings.push(warning);
+            }
         }
         let missing = config.settings.writer.missing_setting(&config.settings);
         config.problems.extend(missing);

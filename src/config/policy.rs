@@ -166,7 +166,7 @@ impl Policy {
                 }
                 "cues" => policy.cues = nested(value).map_err(located)?,
                 _ => {
-                    let Some(value) = raw(value.get_ref()) else {
+                    let Some(value) = raw(&key, value.get_ref()) else {
                         bail!(
                             "{source}: `{key}` cannot be a table; settings stand at the top of \
                              the file"
@@ -218,13 +218,20 @@ fn nested<'a, T: Deserialize<'a>>(value: Spanned<DeValue<'a>>) -> Result<T, toml
     T::deserialize(toml::de::ValueDeserializer::from(value))
 }
 
-fn raw(value: &DeValue<'_>) -> Option<Raw> {
-    let DeValue::Array(items) = value else {
-        return scalar(value).map(Raw::Text);
-    };
+fn raw(key: &str, value: &DeValue<'_>) -> Option<Raw> {
     let mut texts = Vec::new();
-    for item in items {
-        texts.push(scalar(item.get_ref())?);
+    match value {
+        DeValue::Array(items) => {
+            for item in items {
+                texts.push(scalar(item.get_ref())?);
+            }
+        }
+        DeValue::Table(pairs) if DECLARATIONS.iter().any(|it| it.key == key && it.is_table()) => {
+            for (name, value) in pairs {
+                texts.push(format!("{}={}", name.get_ref(), scalar(value.get_ref())?));
+            }
+        }
+        _ => return scalar(value).map(Raw::Text),
     }
     Some(Raw::List(texts))
 }

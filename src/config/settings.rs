@@ -8,8 +8,10 @@ use serde_json::Value;
 
 use super::choice::{Billing, Review};
 use super::exclude::ProjectGlob;
+use super::table::Table;
 use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
 use crate::harness::Harness;
+use crate::model::usage::Price;
 use crate::writer::Writer;
 
 pub struct Declaration {
@@ -32,6 +34,11 @@ impl Declaration {
             "search_model",
         ]
         .contains(&self.key)
+    }
+
+    /// Whether a policy file may have it as a TOML table.
+    pub(super) fn is_table(&self) -> bool {
+        (self.schema)().get("propertyNames").is_some()
     }
 
     /// `search_model` takes a few words besides a folder.
@@ -83,10 +90,12 @@ settings! {
     max: u64 = "3", "REFLECT_DRAIN_MAX";
     /// Charged calls per UTC day.
     daily_max: u64 = "20", "REFLECT_DRAIN_DAILY_MAX";
-    /// Dollars per UTC day, as the writer reports them.
+    /// Dollars per UTC day, as the writer reports them or as they are estimated.
     daily_usd: Option<Dollars> = "5", "REFLECT_DRAIN_DAILY_USD";
     /// Dollars per UTC month.
     monthly_usd: Option<Dollars> = "off", "REFLECT_DRAIN_MONTHLY_USD";
+    /// A writer's dollars for a million tokens in and out, such as `codex=1.25/10`.
+    prices: Table<&'static dyn Writer, Price> = "", "REFLECT_DRAIN_PRICES";
     /// Tokens per UTC day.
     daily_tokens: Option<u64> = "off", "REFLECT_DRAIN_DAILY_TOKENS";
     /// Pacing: a burst of this many charged calls, refilled over an hour. 0 means off.

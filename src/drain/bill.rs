@@ -1,6 +1,7 @@
 //! What a call counts against the budgets.
 
 use super::judge::Called;
+use crate::config::Settings;
 use crate::model::attempt::{Attempt, Stage};
 use crate::model::outcome::{Charge, Outcome};
 use crate::model::row::Bill;
@@ -9,7 +10,7 @@ use crate::writer::Writer;
 use crate::writer::reply::{Fault, OutputClass};
 
 /// What a call is taken to cost when only its prompt is known.
-pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer) -> Bill {
+pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer, settings: &Settings) -> Bill {
     if writer.is_free() {
         return Bill::default();
     }
@@ -18,12 +19,12 @@ pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer) -> Bill {
         calls: 1,
         tokens: usage.total(),
         usage,
-        usd: writer.traits().metering.estimate(usage, &attempt.model),
+        usd: writer.cost(usage, &attempt.model, settings),
         ..Bill::default()
     }
 }
 
-pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
+pub fn bill(called: &Called<'_>, outcome: Outcome, settings: &Settings) -> Bill {
     let Called {
         attempt,
         writer,
@@ -54,9 +55,12 @@ pub fn bill(called: &Called<'_>, outcome: Outcome) -> Bill {
     let answered_without_usage = has_output && reply.spent.is_none();
     if is_charged && !has_tokens && (was_cut_off || answered_without_usage) {
         bill.estimated = true;
-        let guess = estimate(attempt, *writer);
+        let guess = estimate(attempt, *writer, settings);
         bill.usage = guess.usage;
         bill.usd = guess.usd;
+    } else if is_charged && has_tokens && !writer.reports_dollars(settings) {
+        bill.estimated = true;
+        bill.usd = writer.cost(spent.usage, &attempt.model, settings);
     }
     bill.tokens = bill.usage.total();
     // reflect names no model in the row of a run that printed nothing.

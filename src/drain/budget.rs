@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::ops::Not;
 
 use anyhow::Result;
 use chrono::{Datelike, Months, NaiveDate};
@@ -30,6 +31,9 @@ pub struct Spend {
     pub failures: u64,
     pub tokens: u64,
     pub usd: f64,
+    /// Whether any of those dollars are our guess.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub estimated: bool,
     /// Only whole under a monthly cap.
     #[serde(skip)]
     month_usd: f64,
@@ -84,6 +88,7 @@ impl Spend {
             failures: today.failures,
             tokens: today.tokens as u64,
             usd: today.usd,
+            estimated: false,
             month_usd: this_month.map(|(_, day)| day.usd).sum(),
             recent_calls: spending.recent_calls.clone(),
         }
@@ -94,6 +99,14 @@ impl Spend {
             calls: self.calls,
             tokens: self.tokens,
             usd: self.usd,
+        }
+    }
+
+    pub(super) fn without_dollars(&self) -> Self {
+        Self {
+            usd: 0.0,
+            month_usd: 0.0,
+            ..self.clone()
         }
     }
 
@@ -127,6 +140,7 @@ impl Spend {
         }
         self.tokens += row.bill.tokens;
         self.usd += row.bill.usd;
+        self.estimated |= row.bill.has_estimated_dollars();
     }
 
     /// The first cap of which `share` is spent.

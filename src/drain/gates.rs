@@ -167,7 +167,7 @@ impl<'a> Gates<'a> {
         if self.writer.is_free() {
             return None;
         }
-        if let Some(hold) = self.spend.over_cap(self.settings, 1.0, self.spend_now) {
+        if let Some(hold) = self.over_cap(1.0) {
             return Some(hold);
         }
         if let Some(closed) = self.quota() {
@@ -185,6 +185,16 @@ impl<'a> Gates<'a> {
         self.spend.over_pace(self.settings, self.spend_now)
     }
 
+    /// The first cap of which `share` is spent. Other writers' dollars hold up none that costs none.
+    fn over_cap(&self, share: f64) -> Option<Hold> {
+        let (settings, now) = (self.settings, self.spend_now);
+        if self.writer.has_price(settings) {
+            self.spend.over_cap(settings, share, now)
+        } else {
+            self.spend.without_dollars().over_cap(settings, share, now)
+        }
+    }
+
     /// The first gate that is closed to a call for this line.
     pub fn hold_for(&self, line: &Line, may_probe: bool) -> Option<Hold> {
         if let Some(hold) = self.hold(may_probe) {
@@ -195,7 +205,7 @@ impl<'a> Gates<'a> {
         }
         // Old sessions stop early, so that the rest of each budget is there for today's.
         let share = self.settings.backfill_share.0;
-        let over = self.spend.over_cap(self.settings, share, self.spend_now)?;
+        let over = self.over_cap(share)?;
         let reason = format!("backfill has had its {:.0}% of the budget", share * 100.0);
         Some(Hold::new(Cause::BackfillShare, reason, over.until))
     }

@@ -132,7 +132,7 @@ pub fn settle(
 ) -> Settled {
     let verdict = ending.verdict;
     let effects = verdict.outcome.effects();
-    let row = row(ending, scrubber, now);
+    let row = row(ending, settings, scrubber, now);
     let result = EntryResult::of(&row, verdict);
     let mut settlement = Settlement {
         findings: findings(ending, scrubber),
@@ -201,7 +201,7 @@ pub fn retell(
     }
 }
 
-fn row(ending: &Ending<'_>, scrubber: &Scrubber, now: Time) -> Row {
+fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
     let verdict = ending.verdict;
     // A call is dated when it began, so it counts against the day whose cap admitted it.
     let at = ending.call.map_or(now, |called| called.attempt.started);
@@ -227,7 +227,7 @@ fn row(ending: &Ending<'_>, scrubber: &Scrubber, now: Time) -> Row {
             auth_source: called.reply.auth_source.clone(),
             prompt_chars: Some(attempt.prompt_chars),
         };
-        row.bill = bill::bill(called, verdict.outcome);
+        row.bill = bill::bill(called, verdict.outcome, settings);
         if let Stored::Applied(applied) = &called.stored {
             row.notes = applied.changes.clone();
         }

@@ -1,5 +1,6 @@
 //! What a run has to report.
 
+use std::ops::Not;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -41,6 +42,9 @@ pub struct EntryResult {
     pub charged: bool,
     pub tokens: u64,
     pub cost_usd: f64,
+    /// Whether those dollars are our guess.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub estimated: bool,
     pub notes: NoteChanges,
     pub detail: String,
     /// What to do about it, if it has an error.
@@ -61,6 +65,7 @@ impl EntryResult {
             charged: row.is_charged(),
             tokens: row.bill.tokens,
             cost_usd: row.bill.usd,
+            estimated: row.bill.has_estimated_dollars(),
             notes: row.notes.clone(),
             detail: row.detail.clone(),
             fix: verdict.fix.clone().or(usual_fix),

@@ -40,7 +40,11 @@ pub fn program(subject: &Subject<'_>) -> Vec<Observation> {
         return vec![Observation::well(state)];
     };
     if let Some(program) = find_program(subject) {
-        return vec![Observation::well(program.display().to_string())];
+        let mut state = program.display().to_string();
+        if !settings.writer.has_price(settings) {
+            state += "; it counts as $0, so the dollar caps do not bind it until `prices` names it";
+        }
+        return vec![Observation::well(state)];
     }
     let whose = match subject.installation {
         Some(_) => "the timer's PATH",

@@ -25,7 +25,7 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
     }
     let usage = Usage::guessed(swept.estimated_tokens / sessions);
     let model = settings.writer.model(settings);
-    let cost = settings.writer.traits().metering.estimate(usage, &model);
+    let cost = settings.writer.cost(usage, &model, settings);
     let sessions = sessions as f64;
 
     // The calls a day that each limit allows, of which the smallest binds.

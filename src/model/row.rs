@@ -52,8 +52,14 @@ pub struct Bill {
     pub tokens: u64,
     pub usage: Usage,
     pub usd: f64,
-    /// The writer reported no usage, so tokens and dollars are our guess.
+    /// The dollars are our guess, and so are the tokens if the writer reported none.
     pub estimated: bool,
+}
+
+impl Bill {
+    pub fn has_estimated_dollars(&self) -> bool {
+        self.estimated && self.usd > 0.0
+    }
 }
 
 /// The notes that one answer touched.

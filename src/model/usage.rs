@@ -31,22 +31,37 @@ impl Usage {
             .saturating_add(self.cache_read)
             .saturating_add(self.cache_creation)
     }
+}
 
-    /// Dollars at Anthropic's list prices for the model's family.
-    pub fn at_list_prices(self, model: &str) -> f64 {
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+impl Price {
+    /// Anthropic's list price for the model's family.
+    pub fn of_claude(model: &str) -> Self {
         let model = model.to_lowercase();
-        let per_million_input = if model.contains("opus") {
+        let input = if model.contains("opus") {
             5.0
         } else if model.contains("haiku") {
             1.0
         } else {
             3.0
         };
-        let as_input = self.input as f64
-            + 5.0 * self.output as f64
-            + 0.1 * self.cache_read as f64
-            + 1.25 * self.cache_creation as f64;
-        as_input * per_million_input / 1e6
+        Self {
+            input,
+            output: 5.0 * input,
+        }
+    }
+
+    /// In dollars. Reading from a cache costs a tenth of input, and writing to one a quarter more.
+    pub fn cost(self, usage: Usage) -> f64 {
+        let as_input =
+            usage.input as f64 + 0.1 * usage.cache_read as f64 + 1.25 * usage.cache_creation as f64;
+        (as_input * self.input + usage.output as f64 * self.output) / 1e6
     }
 }
 

@@ -9,7 +9,7 @@ use super::queue_lines;
 use crate::base::{clock, lenient, text};
 use crate::model::names::{LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
-use crate::model::usage::Usage;
+use crate::model::usage::{Price, Usage};
 
 /// A producer's word of any length must not make a row too long to be read back.
 const MAX_TRIGGER_CHARS: usize = 200;
@@ -158,7 +158,7 @@ impl WrittenRow {
             usd: if has_price {
                 self.cost_usd
             } else {
-                usage.at_list_prices(&self.model)
+                Price::of_claude(&self.model).cost(usage)
             },
             estimated: self.estimated,
         }

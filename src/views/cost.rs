@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Not;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,6 +33,9 @@ pub struct Sum {
     pub io: u64,
     pub cost: f64,
     pub max_run_tokens: u64,
+    /// Whether any of the cost is our guess.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub estimated: bool,
 }
 
 impl Sum {
@@ -44,6 +48,7 @@ impl Sum {
         // Rounded, so that sums of cents print as cents.
         self.cost = ((self.cost + bill.usd) * 1e9).round() / 1e9;
         self.max_run_tokens = self.max_run_tokens.max(bill.tokens);
+        self.estimated |= bill.has_estimated_dollars();
     }
 }
 

@@ -23,8 +23,7 @@ use crate::model::attempt::{Attempt, Work};
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::names::WriterName;
-
-use crate::model::usage::Usage;
+use crate::model::usage::{Price, Usage};
 use crate::state::attempts::Spool;
 use crate::state::breakers::Breakers;
 use crate::state::drain_lock::DrainLock;
@@ -122,25 +121,15 @@ pub struct Traits {
     pub skill_editor: Option<&'static dyn Writer>,
 }
 
-/// What a call costs.
+/// What a call costs, unless the `prices` setting says.
 #[derive(Clone, Copy)]
 pub enum Metering {
     /// Nothing. It passes every gate, and is not reserved before it is made.
     Free,
     /// It counts as a call, at a price that is not known.
     Unpriced,
-    /// The writer reports its price. Where it did not, this gives one from the usage and the model.
-    Priced(fn(Usage, &str) -> f64),
-}
-
-impl Metering {
-    /// Our guess at what a call with this usage costs, in dollars.
-    pub fn estimate(self, usage: Usage, model: &str) -> f64 {
-        match self {
-            Self::Free | Self::Unpriced => 0.0,
-            Self::Priced(price) => price(usage, model),
-        }
-    }
+    /// The writer reports its dollars. Where it did not, this gives the model's price.
+    Reported(fn(&str) -> Price),
 }
 
 pub struct Login {
@@ -185,6 +174,33 @@ impl dyn Writer {
 
     pub fn is_free(&self) -> bool {
         matches!(self.traits().metering, Metering::Free)
+    }
+
+    /// The user's price for it, or else the one that we know.
+    pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
+        let own = settings.prices.get(self.name()).copied();
+        match self.traits().metering {
+            Metering::Free => None,
+            Metering::Unpriced => own,
+            Metering::Reported(listed) => own.or(Some(listed(model))),
+        }
+    }
+
+    /// Whether its calls add to the dollars that are spent.
+    pub fn has_price(&self, settings: &Settings) -> bool {
+        self.price(settings, "").is_some()
+    }
+
+    /// Our guess at what a call with this usage costs, in dollars.
+    pub fn cost(&self, usage: Usage, model: &str, settings: &Settings) -> f64 {
+        self.price(settings, model)
+            .map_or(0.0, |price| price.cost(usage))
+    }
+
+    /// Whether the dollars that it reports are the ones that count.
+    pub fn reports_dollars(&self, settings: &Settings) -> bool {
+        matches!(self.traits().metering, Metering::Reported(_))
+            && settings.prices.get(self.name()).is_none()
     }
 }
 

@@ -28,6 +28,7 @@ mod notes;
 mod operator;
 mod outages;
 mod outcomes;
+mod prices;
 mod privacy;
 mod profiles;
 mod queues;

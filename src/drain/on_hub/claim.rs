@@ -153,7 +153,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
 fn reserve(app: &App, hub: &mut Hub, attempt: &Attempt, writer: &'static dyn Writer) -> Result<()> {
     // If the commit's reply is lost, this spool tells the next run to take the reservation back.
     app.state.hub.attempts.announce(&attempt.id)?;
-    let mut estimate = bill::estimate(attempt, writer);
+    let mut estimate = bill::estimate(attempt, writer, app.settings());
     if fault::broken("reservation") {
         estimate = Default::default();
     }

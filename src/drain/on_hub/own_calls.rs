@@ -48,7 +48,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
             attempts.announce(&attempt.id)?;
             hub.book(&[Booking::reservation(
                 &attempt,
-                &bill::estimate(&attempt, job.writer),
+                &bill::estimate(&attempt, job.writer, &settings),
             )])?;
         }
         Ok(Some((attempt, spending)))

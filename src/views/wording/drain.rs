@@ -69,7 +69,7 @@ pub fn calls(status: &Status) -> String {
 }
 
 pub fn spent(status: &Status) -> String {
-    let mut line = format!("${:.2}", status.today.usd);
+    let mut line = dollars(status.today.usd, status.today.estimated);
     if let Some(cap) = status.caps.usd {
         line += &format!(" of ${cap:.2}");
     }
@@ -153,4 +153,10 @@ pub fn error_heading(record: &ErrorRecord) -> String {
         heading += ", acked";
     }
     heading
+}
+
+/// With a mark if any of them are our guess.
+pub fn dollars(usd: f64, is_estimated: bool) -> String {
+    let mark = if is_estimated { " (estimated)" } else { "" };
+    format!("${usd:.2}{mark}")
 }

@@ -18,7 +18,7 @@ use crate::base::child::{self, Exit, Finished};
 use crate::base::text;
 use crate::config::{Billing, Settings};
 use crate::model::entry::Entry;
-use crate::model::usage::Usage;
+use crate::model::usage::Price;
 use crate::state::attempts::Spool;
 use crate::writer::Checkup;
 
@@ -38,7 +38,7 @@ pub fn traits(name: &'static str) -> Traits {
     Traits {
         name,
         account: "claude",
-        metering: Metering::Priced(Usage::at_list_prices),
+        metering: Metering::Reported(Price::of_claude),
         login: Some(Login {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
             key_variable: API_KEYS[0],

@@ -1,0 +1,76 @@
+//! The settings that give a value to each of some names, as in `codex=codex` or `command=0.5/1.5`.
+
+use serde_json::{Value, json};
+
+use super::choice::Choice;
+use super::value::{Dollars, Kind, Parsed};
+use crate::model::usage::Price;
+
+/// Pairs of `NAME=VALUE`: a list, or in a policy file also a TOML table.
+#[derive(Clone)]
+pub struct Table<Name, T>(pub Vec<(Name, T)>);
+
+impl<Name: Choice, T> Table<Name, T> {
+    pub fn get(&self, name: &str) -> Option<&T> {
+        let (_, value) = self.0.iter().find(|(its, _)| its.spelling() == name)?;
+        Some(value)
+    }
+}
+
+impl<Name: Choice, T: Kind> Kind for Table<Name, T> {
+    fn from_text(text: &str) -> Parsed<Self> {
+        Self::from_list(&Vec::<String>::from_text(text)?)
+    }
+
+    fn from_list(items: &[String]) -> Parsed<Self> {
+        let mut table = Self(Vec::new());
+        for item in Vec::<String>::from_list(items)? {
+            let (name, value) = item.split_once('=').ok_or("expected NAME=VALUE")?;
+            let name = Name::from_text(name.trim())?;
+            if table.get(name.spelling()).is_some() {
+                return Err(format!("expected `{}` only once", name.spelling()));
+            }
+            table.0.push((name, T::from_text(value.trim())?));
+        }
+        Ok(table)
+    }
+
+    fn to_json(&self) -> Value {
+        let mut pairs = Vec::new();
+        for (name, value) in &self.0 {
+            let value = value.to_json();
+            let value = value.as_str().unwrap_or_default();
+            pairs.push(format!("{}={value}", name.spelling()));
+        }
+        json!(pairs)
+    }
+
+    fn schema() -> Value {
+        json!({
+            "type": ["object", "array", "string"],
+            "propertyNames": Name::schema(),
+            "additionalProperties": T::schema(),
+            "items": {"type": "string"},
+        })
+    }
+}
+
+impl Kind for Price {
+    fn from_text(text: &str) -> Parsed<Self> {
+        if let Some((input, output)) = text.split_once('/')
+            && let Ok(Dollars(input)) = Dollars::from_text(input.trim())
+            && let Ok(Dollars(output)) = Dollars::from_text(output.trim())
+        {
+            return Ok(Self { input, output });
+        }
+        Err("expected the dollars for a million tokens in and out, such as 1.25/10".into())
+    }
+
+    fn to_json(&self) -> Value {
+        json!(format!("{}/{}", self.input, self.output))
+    }
+
+    fn schema() -> Value {
+        String::schema()
+    }
+}
