@@ -206,7 +206,7 @@ pub fn capture(command: Command, deadline: Duration, flock: Option<&File>) -> (F
     );
     let mut bytes = Vec::new();
     if stdout.rewind().is_ok() {
-        let _ = stdout.take(MAX_STDERR_BYTES).read_to_end(&mut bytes);
+        let _ = stdout.take(MAX_STDOUT_BYTES).read_to_end(&mut bytes);
     }
     (finished, String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -129,7 +129,7 @@ settings! {
     /// How long the breaker stays open before one probe.
     breaker_cooldown_sec: Duration = "3600", "REFLECT_DRAIN_BREAKER_COOLDOWN_SEC";
 
-    /// What writes the notes: `extract`, `rules`, `command` or `agentic`.
+    /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
     writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
     /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
     command: Argv = "", "REFLECT_DRAIN_COMMAND";
@@ -137,6 +137,10 @@ settings! {
     model: String = "sonnet", "REFLECT_DRAIN_MODEL";
     /// The `claude` executable.
     claude_bin: String = "claude", "REFLECT_DRAIN_CLAUDE_BIN";
+    /// The model that `codex` is asked for. Off means the first of its catalogue.
+    codex_model: Option<String> = "off", "REFLECT_DRAIN_CODEX_MODEL";
+    /// The `codex` executable.
+    codex_bin: String = "codex", "REFLECT_DRAIN_CODEX_BIN";
     /// Deadline of one writer call.
     timeout: Duration = "300", "REFLECT_DRAIN_TIMEOUT";
     /// Output tokens that `claude` may use per request.

@@ -65,7 +65,8 @@ pub fn bill(called: &Called<'_>, outcome: Outcome, settings: &Settings) -> Bill 
     bill.tokens = bill.usage.total();
     // reflect names no model in the row of a run that printed nothing.
     if has_output || bill.estimated {
-        bill.model.clone_from(&attempt.model);
+        bill.model
+            .clone_from(reply.model.as_ref().unwrap_or(&attempt.model));
     }
     bill
 }

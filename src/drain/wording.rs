@@ -98,7 +98,10 @@ pub fn verdict(
         Outcome::FailStore => logged(format!(
             "the answer is saved, but its notes could not be stored: {said}"
         )),
-        Outcome::FailAuth => logged(format!("the writer is not logged in: {said}")),
+        Outcome::FailAuth => Verdict {
+            fix: Some(called.writer.fix_for(ErrorKind::Auth)),
+            ..logged(format!("the writer is not logged in: {said}"))
+        },
         Outcome::FailBilling => logged(format!("the writer's account has no credit: {said}")),
         Outcome::FailInstall => logged(format!("the writer cannot run: {said}")),
         Outcome::FailProvider => Verdict {

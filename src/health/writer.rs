@@ -96,9 +96,12 @@ pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
         Checkup::DoesNotStart { state, fix } => Observation::new(Condition::WriterMissing, state)
             .likely("Its install is damaged.")
             .fix(fix),
+        Checkup::Unusable { state, fix } => Observation::new(Condition::WriterUnusable, state)
+            .likely("It is newer than any version that was tested, or its settings are damaged.")
+            .fix(fix),
         Checkup::LoggedOut { state } => Observation::new(Condition::LoggedOut, state)
             .likely(why_logged_out(withheld_login.as_ref()))
-            .fix(ErrorKind::Auth.fix()),
+            .fix(settings.writer.fix_for(ErrorKind::Auth)),
     }]
 }
 
@@ -155,7 +158,7 @@ pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
     vec![
         Observation::new(condition, state)
             .likely(likely)
-            .fix(fault.kind.fix())
+            .fix(subject.timer_settings.writer.fix_for(fault.kind))
             .record(Severity::Error, fault.kind, sentence),
     ]
 }

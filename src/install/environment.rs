@@ -40,7 +40,13 @@ const ROUTING_STARTS: [&str; 15] = [
     "SSL_CERT_",
     "OLLAMA_HOST",
 ];
-const ROUTING_ENDS: [&str; 4] = ["_PROXY", "_CA_CERTS", "_CA_BUNDLE", "OPENAI_BASE_URL"];
+const ROUTING_ENDS: [&str; 5] = [
+    "_PROXY",
+    "_CA_CERTS",
+    "_CA_CERTIFICATE",
+    "_CA_BUNDLE",
+    "OPENAI_BASE_URL",
+];
 const CREDENTIAL_WORDS: [&str; 9] = [
     "HEADERS",
     "PASSPHRASE",

@@ -3,6 +3,7 @@
 mod agentic;
 mod answer;
 mod claude;
+mod codex;
 mod command;
 mod extract;
 pub mod fence;
@@ -22,6 +23,7 @@ use crate::config::Settings;
 use crate::model::attempt::{Attempt, Work};
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
+use crate::model::error_kind::ErrorKind;
 use crate::model::names::WriterName;
 use crate::model::usage::{Price, Usage};
 use crate::state::attempts::Spool;
@@ -35,6 +37,7 @@ pub const ALL: &[&dyn Writer] = &[
     &rules::Rules,
     &command::UsersCommand,
     &agentic::Agentic,
+    &codex::Codex,
 ];
 
 /// What a model is asked to do with a slice.
@@ -101,6 +104,11 @@ pub enum Checkup {
         state: String,
         fix: String,
     },
+    /// It starts, but no call would be made with it.
+    Unusable {
+        state: String,
+        fix: String,
+    },
     LoggedOut {
         state: String,
     },
@@ -130,6 +138,8 @@ pub enum Metering {
     Unpriced,
     /// The writer reports its dollars. Where it did not, this gives the model's price.
     Reported(fn(&str) -> Price),
+    /// The writer reports only tokens, which are taken to have this price.
+    Estimated(Price),
 }
 
 pub struct Login {
@@ -137,6 +147,8 @@ pub struct Login {
     pub variables: &'static [&'static str],
     /// With this one set, calls are billed to a key and use no quota.
     pub key_variable: &'static str,
+    /// What logs in.
+    pub command: &'static str,
     /// How to log in so that the timer is logged in too.
     pub advice: &'static str,
 }
@@ -176,6 +188,16 @@ impl dyn Writer {
         matches!(self.traits().metering, Metering::Free)
     }
 
+    /// What to do about an error of this kind from one of its calls.
+    pub fn fix_for(&self, kind: ErrorKind) -> String {
+        match self.traits().login {
+            Some(login) if kind == ErrorKind::Auth => {
+                format!("{}, then reflect-drain run --force", login.command)
+            }
+            _ => kind.fix().into(),
+        }
+    }
+
     /// The user's price for it, or else the one that we know.
     pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
         let own = settings.prices.get(self.name()).copied();
@@ -183,6 +205,7 @@ impl dyn Writer {
             Metering::Free => None,
             Metering::Unpriced => own,
             Metering::Reported(listed) => own.or(Some(listed(model))),
+            Metering::Estimated(assumed) => own.or(Some(assumed)),
         }
     }
 

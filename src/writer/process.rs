@@ -48,8 +48,12 @@ pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
 pub(super) fn run(process: Result<Process>, call: &Call<'_>) -> Finished {
     match process.and_then(|process| supervise(process, call)) {
         Ok(finished) => finished,
-        Err(error) => Finished::without_stderr(Exit::NotStarted(format!("{error:#}"))),
+        Err(error) => not_started(&error),
     }
+}
+
+pub(super) fn not_started(error: &anyhow::Error) -> Finished {
+    Finished::without_stderr(Exit::NotStarted(format!("{error:#}")))
 }
 
 fn supervise(process: Process, call: &Call<'_>) -> Result<Finished> {

@@ -19,6 +19,8 @@ pub struct Reply {
     pub terminal_reason: String,
     /// `None` when the writer reported nothing.
     pub spent: Option<Spent>,
+    /// The model, where that was not known before the call.
+    pub model: Option<String>,
     pub auth_source: Option<String>,
     pub quota: Readings,
     /// The tools that the writer was refused.
@@ -94,6 +96,7 @@ impl Reply {
             detail: String::new(),
             terminal_reason: String::new(),
             spent: None,
+            model: None,
             auth_source: None,
             quota: Readings::new(),
             denied: Vec::new(),

@@ -3,6 +3,7 @@
 mod budgets;
 mod captures;
 mod children;
+mod codex_writer;
 mod compat;
 mod contract;
 mod crashes;

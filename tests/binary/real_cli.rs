@@ -2,6 +2,7 @@
 //! these tests with `--ignored`.
 
 mod codex_trust;
+mod codex_writer;
 mod guards;
 mod recall;
 mod writer;

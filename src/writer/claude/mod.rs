@@ -42,6 +42,7 @@ pub fn traits(name: &'static str) -> Traits {
         login: Some(Login {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
             key_variable: API_KEYS[0],
+            command: "claude /login",
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
         }),
         reads_known_notes: true,

@@ -1,3 +1,4 @@
+pub mod codex;
 pub mod dialogue;
 mod fakes;
 pub mod invariants;

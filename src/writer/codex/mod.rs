@@ -1,0 +1,172 @@
+//! One `codex exec` that can only answer, under the user's Codex login.
+
+mod probe;
+mod provider;
+mod reply;
+mod restraints;
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::process::{self, Process};
+use super::reply::{Fault, OutputClass, Reply};
+use super::{Ask, Call, Checkup, Login, Metering, Traits, Writer};
+use crate::base::{child, disk, platform};
+use crate::config::{Billing, Settings};
+use crate::model::attempt::Attempt;
+use crate::model::entry::Entry;
+use crate::model::usage::Price;
+use crate::state::attempts::Spool;
+use probe::{LoggedIn, Offer};
+use provider::Provider;
+
+const API_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+const PROBE_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Codex names no price. This one is meant to be too high rather than too low.
+const ASSUMED_PRICE: Price = Price {
+    input: 5.0,
+    output: 30.0,
+};
+
+pub struct Codex;
+
+impl Writer for Codex {
+    fn traits(&self) -> Traits {
+        Traits {
+            name: "codex",
+            account: "codex",
+            metering: Metering::Estimated(ASSUMED_PRICE),
+            login: Some(Login {
+                variables: &[API_KEYS[0], API_KEYS[1], "CODEX_ACCESS_TOKEN"],
+                key_variable: API_KEYS[0],
+                command: "codex login",
+                advice: "run `codex login`",
+            }),
+            reads_known_notes: true,
+            skill_editor: None,
+        }
+    }
+
+    fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+        Some(&settings.codex_bin)
+    }
+
+    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
+        None
+    }
+
+    /// Until a call has asked the catalogue.
+    fn model(&self, settings: &Settings) -> String {
+        let chosen = settings.codex_model.clone();
+        chosen.unwrap_or_else(|| "codex-default".into())
+    }
+
+    fn signature(&self, _settings: &Settings) -> String {
+        self.traits().name.into()
+    }
+
+    fn destination(&self, settings: &Settings) -> String {
+        let model = match &settings.codex_model {
+            Some(model) => format!("model {model}"),
+            None => "the first model of its catalogue".into(),
+        };
+        format!(
+            "is sent through your `codex` login to its provider (OpenAI, unless you chose another), {model}"
+        )
+    }
+
+    fn describe_call(&self, settings: &Settings, _entry: &Entry) -> String {
+        format!("{} exec on", settings.codex_bin)
+    }
+
+    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
+        format!("codex exec gave no answer (exit={exit_code})")
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Reply> {
+        let ready = match prepare(call) {
+            Ok(ready) => ready,
+            Err(error) => {
+                let fault = match error.downcast_ref::<probe::NoLogin>() {
+                    Some(_) => Fault::Auth,
+                    None => Fault::Install,
+                };
+                let detail = format!("{error:#}; nothing was sent");
+                return Ok(Reply::failed(fault, OutputClass::Idle, &detail));
+            }
+        };
+        let finished = process::run(Ok(ready.process), call);
+        let mut reply = reply::read(call.spool, &finished)?;
+        reply.model = Some(ready.model);
+        reply.auth_source = Some(ready.login.to_string());
+        Ok(reply)
+    }
+
+    fn recover(&self, _attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+        reply::read(spool, &process::cut_off())
+    }
+
+    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
+        Some(probe::check(settings, ask))
+    }
+}
+
+struct Ready {
+    process: Process,
+    model: String,
+    login: LoggedIn,
+}
+
+/// Asks this Codex what it can do, and then builds the call. The prompt goes nowhere before that.
+fn prepare(call: &Call<'_>) -> Result<Ready> {
+    // So that a missing program is named as such.
+    let mut exec = command(call)?;
+    let ask = |arguments: &[&str]| match command(call) {
+        Ok(mut command) => {
+            command.args(arguments);
+            child::capture(command, PROBE_DEADLINE, Some(call.lock.flock()))
+        }
+        Err(error) => (process::not_started(&error), String::new()),
+    };
+    let provider = Provider::of_user()?;
+    let offer = Offer::ask(call.settings, &ask)?;
+    let login = probe::login(call.settings, &provider, &ask)?;
+
+    restraints::apply(&mut exec, &offer, call)?;
+    provider.apply(&mut exec);
+    exec.arg("-");
+    Ok(Ready {
+        process: Process {
+            command: exec,
+            stdin: restraints::without_mentions(call.prompt),
+        },
+        model: offer.model,
+        login,
+    })
+}
+
+/// `codex` with the user's login, in an empty home and an empty folder, where it finds no skill.
+fn command(call: &Call<'_>) -> Result<Command> {
+    let mut command = process::command(&call.settings.codex_bin, call)?;
+    let empty = process::work_folder(call.spool);
+    let home = call.spool.scratch.join("home");
+    disk::create_folder(&home)?;
+    command
+        .current_dir(empty)
+        .env("CODEX_HOME", own_folder())
+        .env("HOME", home);
+    if call.settings.billing == Billing::Subscription {
+        for key in API_KEYS {
+            command.env_remove(key);
+        }
+    }
+    Ok(command)
+}
+
+/// Where Codex keeps its login, settings and sessions.
+fn own_folder() -> std::path::PathBuf {
+    platform::folder_from("CODEX_HOME", ".codex")
+}

@@ -1,0 +1,170 @@
+//! Asks the installed Codex about itself: its features, its models and its login. No model is called.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use strum::Display;
+
+use super::provider::Provider;
+use super::restraints::{TOOL_FEATURES, WASTEFUL_FEATURES};
+use crate::base::child::{Exit, Finished};
+use crate::base::text;
+use crate::config::{Billing, Settings};
+use crate::writer::{Ask, Checkup};
+
+/// What this Codex has for a call without tools.
+pub struct Offer {
+    /// The features to switch off.
+    pub features: Vec<&'static str>,
+    pub model: String,
+    /// The model's entry in the catalogue. It is handed back to Codex, so all of it is kept.
+    pub entry: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Catalogue {
+    models: Vec<Map<String, Value>>,
+}
+
+impl Offer {
+    pub fn ask(settings: &Settings, ask: &Ask<'_>) -> Result<Self> {
+        let features = features_to_disable(&printed(ask, &["features", "list"])?)?;
+        let catalogue: Catalogue = serde_json::from_str(&printed(ask, &["debug", "models"])?)
+            .context("codex's catalogue of models has an unknown shape")?;
+        let name_of = |entry: &Map<String, Value>| Some(entry.get("slug")?.as_str()?.to_owned());
+        let first = catalogue.models.first();
+        let model = settings.codex_model.clone().or(first.and_then(name_of));
+        let model = model.context("codex's catalogue names no model")?;
+        // Another provider's model is in no catalogue, and borrows the first entry.
+        let mut models = catalogue.models.iter();
+        let entry = models.find(|entry| name_of(entry).as_ref() == Some(&model));
+        Ok(Self {
+            features,
+            model,
+            entry: entry.or(first).cloned().unwrap_or_default(),
+        })
+    }
+}
+
+fn printed(ask: &Ask<'_>, arguments: &[&str]) -> Result<String> {
+    let (finished, printed) = ask(arguments);
+    if finished.exit != Exit::Code(0) {
+        bail!("`codex {}` failed: {}", arguments.join(" "), why(&finished));
+    }
+    Ok(printed)
+}
+
+/// Its warnings come before its error, and say nothing about it.
+pub fn why(finished: &Finished) -> String {
+    match &finished.exit {
+        Exit::NotStarted(reason) => reason.clone(),
+        Exit::TimedOut => "it did not answer in time".into(),
+        _ => {
+            let lines = finished.stderr.lines();
+            let errors: Vec<_> = lines.filter(|line| !line.starts_with("WARNING")).collect();
+            text::one_line(&errors.join(" "))
+        }
+    }
+}
+
+/// Each line of `listing` is a feature's name and its stage. Codex still accepts a flag for one
+/// that is `removed`, and does nothing about it.
+fn features_to_disable(listing: &str) -> Result<Vec<&'static str>> {
+    let has_switch = |feature: &str| {
+        listing.lines().any(|line| {
+            let mut words = line.split_whitespace();
+            words.next() == Some(feature) && words.next() != Some("removed")
+        })
+    };
+    for feature in TOOL_FEATURES {
+        ensure!(
+            has_switch(feature),
+            "this codex has no switch for `{feature}`, so its tools cannot be removed"
+        );
+    }
+    let mut features = Vec::from(TOOL_FEATURES);
+    features.extend(WASTEFUL_FEATURES.into_iter().filter(|it| has_switch(it)));
+    Ok(features)
+}
+
+/// Who pays for a call, as the ledger names it.
+#[derive(Clone, Copy, PartialEq, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum LoggedIn {
+    Login,
+    ApiKey,
+    /// The user's own, which needs no login of OpenAI's.
+    Provider,
+}
+
+#[derive(Debug)]
+pub struct NoLogin(&'static str);
+
+impl fmt::Display for NoLogin {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0)
+    }
+}
+
+impl std::error::Error for NoLogin {}
+
+/// Without a login Codex would send the prompt all the same, only to be refused.
+pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<LoggedIn, NoLogin> {
+    if !provider.needs_login {
+        return Ok(LoggedIn::Provider);
+    }
+    let may_use_a_key = settings.billing == Billing::Auto;
+    if may_use_a_key && std::env::var(super::API_KEYS[0]).is_ok_and(|key| !key.is_empty()) {
+        return Ok(LoggedIn::ApiKey);
+    }
+    let (finished, printed) = ask(&["login", "status"]);
+    if finished.exit != Exit::Code(0) {
+        Err(NoLogin("codex is not logged in"))
+    } else if !(printed + &finished.stderr).contains("API key") {
+        Ok(LoggedIn::Login)
+    } else if may_use_a_key {
+        Ok(LoggedIn::ApiKey)
+    } else {
+        Err(NoLogin(
+            "codex is logged in with an API key, and `billing` is subscription",
+        ))
+    }
+}
+
+/// Asks what a call would ask. Only a call can show that a login has expired.
+pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
+    let version = match printed(ask, &["--version"]) {
+        Ok(printed) => text::shorten(&text::one_line(&printed), 40),
+        Err(error) => {
+            return Checkup::DoesNotStart {
+                state: error.to_string(),
+                fix: "reinstall codex".into(),
+            };
+        }
+    };
+    let asked = Provider::of_user().and_then(|it| Ok((it, Offer::ask(settings, ask)?)));
+    let (provider, offer) = match asked {
+        Ok(asked) => asked,
+        Err(error) => {
+            return Checkup::Unusable {
+                state: format!("{version}: {error:#}"),
+                fix: "put that right, upgrade reflect-drain, or choose another writer".into(),
+            };
+        }
+    };
+    let billed = match login(settings, &provider, ask) {
+        Ok(LoggedIn::Login) => "logged in; the subscription",
+        Ok(LoggedIn::ApiKey) => "logged in; an API key",
+        Ok(LoggedIn::Provider) => "your own provider",
+        Err(reason) => {
+            return Checkup::LoggedOut {
+                state: reason.to_string(),
+            };
+        }
+    };
+    Checkup::Ready {
+        state: format!("{version}, model {}, {billed} is billed", offer.model),
+    }
+}

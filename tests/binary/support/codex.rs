@@ -1,0 +1,59 @@
+//! A fake `codex`, and Codex's sessions.
+
+use super::*;
+
+pub const CODEX_FEATURES: [&str; 8] = [
+    "hooks",
+    "shell_tool",
+    "view_image",
+    "goals",
+    "apps",
+    "plugins",
+    "image_generation",
+    "sleep_tool",
+];
+
+impl World {
+    /// Makes `script` the body of every `codex exec`.
+    pub fn codex(&self, script: &str) {
+        let features = CODEX_FEATURES.map(|name| format!("{name}  stable  true\n"));
+        write(self.fake_file("codex-features"), features.concat());
+        write(self.fake_file("codex-calls"), "");
+        let opening = r#"case "$1" in
+            --version) echo 'codex-cli 0.177.3'; exit ;;
+            features) cat "$FAKE/codex-features"; exit ;;
+            debug) echo '{"models": [{"slug": "first"}, {"slug": "second"}]}'; exit ;;
+            login) cat "$FAKE/codex-login" >&2; [ ! -e "$FAKE/codex-logged-out" ]; exit ;;
+        esac
+        echo "$*" >> "$FAKE/codex-calls"; cat > "$FAKE/codex-prompt""#;
+        write(self.fake_file("codex-login"), "Logged in using ChatGPT");
+        self.fake("codex", &format!("{opening}\n{script}"));
+    }
+
+    pub fn codex_prints(&self, stdout: &str) {
+        write(self.fake_file("codex-stdout"), stdout);
+        let exit = i32::from(stdout.contains("turn.failed"));
+        self.codex(&format!(r#"cat "$FAKE/codex-stdout"; exit {exit}"#));
+    }
+
+    pub fn codex_answers(&self, actions: &[Value]) {
+        let text = json!({"actions": actions}).to_string();
+        let usage =
+            json!({"input_tokens": 3000, "cached_input_tokens": 1000, "output_tokens": 100});
+        self.codex_prints(&lines(&[
+            json!({"type": "thread.started", "thread_id": "t"}),
+            json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}}),
+            json!({"type": "turn.completed", "usage": usage}),
+        ]));
+    }
+
+    pub fn codex_replays(&self, capture: &str) {
+        self.codex_prints(&read(fixture(&format!("captures/codex/{capture}.jsonl"))));
+    }
+
+    /// The arguments of each `codex exec`.
+    pub fn codex_calls(&self) -> Vec<String> {
+        let calls = read(self.fake_file("codex-calls"));
+        calls.lines().map(str::to_owned).collect()
+    }
+}
