@@ -16,7 +16,6 @@ use crate::model::installation::Installation;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::state::State;
-use crate::writer::Writer;
 
 pub struct App {
     pub config: Config,
@@ -89,11 +88,11 @@ impl App {
         Config::load_with(self.config.flags.clone(), &installation.environment)
     }
 
-    /// The writer of the unattended runs: the timer's, or else our own.
-    pub fn timer_writer(&self) -> &'static dyn Writer {
+    /// The settings of the unattended runs: the timer's, or else our own.
+    pub fn timer_settings(&self) -> Settings {
         match self.state.installation.load() {
-            Some(installation) => self.timer_config(&installation).settings.writer,
-            None => self.settings().writer,
+            Some(installation) => self.timer_config(&installation).settings,
+            None => self.settings().clone(),
         }
     }
 

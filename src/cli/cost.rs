@@ -146,6 +146,11 @@ fn draw_quota(screen: &mut Screen, view: &QuotaView) {
              {variable}, and passes it."
         ));
     }
+    for (account, other) in &view.others {
+        screen.blank();
+        screen.line(format!("{account}:"));
+        draw_quota(screen, other);
+    }
 }
 
 /// A reading in the words of reflect's report.

@@ -7,13 +7,13 @@ use crate::base::platform;
 use crate::config::{Dollars, HUB_URL, Settings, short_spelling};
 use crate::harness::Harness;
 use crate::install::Options;
-use crate::model::installation::{Installation, Scheduler};
+use crate::model::installation::Scheduler;
 use crate::ops;
-use crate::ops::install::{Caution, InstallReport};
+use crate::ops::install::{Caution, InstallReport, Receiver};
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex"
+    after_help = "Examples:\n  reflect-drain install --dry-run\n  reflect-drain install --harness claude,codex --own-writers"
 )]
 pub struct Arguments {
     /// Show the changes as a diff, and make none
@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Also register the MCP server, with which an agent can search and propose notes
     #[arg(long)]
     mcp: bool,
+    /// Send each agent's sessions to its own vendor, where that is logged in
+    #[arg(long)]
+    own_writers: bool,
 }
 
 #[derive(Args)]
@@ -48,13 +51,12 @@ pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
         harnesses: arguments.harness,
         take_over: arguments.take_over,
         mcp: arguments.mcp,
+        own_writers: arguments.own_writers,
     };
     let report = ops::install::install(&app, &options, arguments.dry_run)?;
     context.screen.report(&report, |screen, report| {
         draw_changes(screen, report);
-        if let Some(installation) = &report.installation {
-            draw_what_is_sent(screen, installation, app.settings());
-        }
+        draw_what_is_sent(screen, &report.receivers, app.settings());
         draw_cautions(screen, report);
         screen.blank();
         screen.line("`reflect-drain doctor` checks the result.");
@@ -91,20 +93,27 @@ fn draw_changes(screen: &mut Screen, report: &InstallReport) {
     screen.blank();
 }
 
-fn draw_what_is_sent(screen: &mut Screen, installation: &Installation, settings: &Settings) {
-    let harnesses = installation.harness_names().join(" or ");
-    let destination = settings.writer.destination(settings);
-    screen.paragraph(format!(
-        "When a {harnesses} session ends, an excerpt of it, without tool output, secrets or \
-         <private> text, {destination}. `reflect-drain slice PATH` shows exactly what."
-    ));
+fn draw_what_is_sent(screen: &mut Screen, receivers: &[Receiver], settings: &Settings) {
+    let mut sentences = String::new();
+    for receiver in receivers {
+        let (harnesses, destination) = (receiver.harnesses.join(" or "), &receiver.destination);
+        sentences += &if sentences.is_empty() {
+            format!(
+                "When a {harnesses} session ends, an excerpt of it, without tool output, secrets \
+                 or <private> text, {destination}. "
+            )
+        } else {
+            format!("That of a {harnesses} session {destination}. ")
+        };
+    }
+    screen.paragraph(sentences + "`reflect-drain slice PATH` shows exactly what.");
     let calls = settings.daily_max;
-    match settings.daily_usd {
-        _ if settings.writer.is_free() => {}
-        Some(Dollars(cap)) if settings.writer.has_price(settings) => {
-            screen.paragraph(format!("The budget is {calls} calls and ${cap:.2} a day."))
-        }
-        _ => screen.paragraph(format!("The budget is {calls} calls a day.")),
+    if let Some(Dollars(cap)) = settings.daily_usd
+        && receivers.iter().any(|receiver| receiver.has_price)
+    {
+        screen.paragraph(format!("The budget is {calls} calls and ${cap:.2} a day."));
+    } else if receivers.iter().any(|receiver| receiver.is_charged) {
+        screen.paragraph(format!("The budget is {calls} calls a day."));
     }
 }
 
@@ -112,6 +121,20 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
     for caution in &report.cautions {
         let (label, text) = match caution {
             Caution::ToDo(task) => ("To do: ", (*task).to_owned()),
+            Caution::OwnWriter(name) => (
+                "Proposal: ",
+                format!(
+                    "`{name}` is logged in, so its sessions need go to no other vendor. \
+                     `reflect-drain install --own-writers` has it write their notes."
+                ),
+            ),
+            Caution::OwnWriterNotReady(name) => (
+                "To do: ",
+                format!(
+                    "`{name}` is missing, logged out or unusable, so it was not made the writer \
+                     of its sessions. Put that right, then run this command again."
+                ),
+            ),
             Caution::WriterNotOnPath(program) => (
                 "To do: ",
                 format!(

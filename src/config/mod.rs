@@ -5,10 +5,12 @@ mod budget;
 mod choice;
 mod exclude;
 mod policy;
+mod price;
 mod reference;
 mod settings;
 mod table;
 mod value;
+mod writers;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
@@ -21,18 +23,19 @@ use value::{Parsed, Raw};
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
 pub use policy::{CueLists, SecretRule};
+pub use price::Price;
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};
 
 /// In the state folder.
-const OWN_POLICY: &str = "drain.toml";
+pub const OWN_POLICY: &str = "drain.toml";
 
 /// It holds a password, so it is no setting: no policy file has it, and nothing shows it.
 pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
 
 /// Settings that keep money from being spent or text from being sent.
-const SAFEGUARDS: [&str; 8] = [
+const SAFEGUARDS: [&str; 9] = [
     "disabled",
     "dry_run",
     "daily_max",
@@ -40,6 +43,7 @@ const SAFEGUARDS: [&str; 8] = [
     "monthly_usd",
     "daily_tokens",
     "writer",
+    "writer_for",
     "exclude",
 ];
 
@@ -134,7 +138,9 @@ impl Config {
     pub fn load_with(flags: Flags, environment: &BTreeMap<String, String>) -> Self {
         let mut config = Self::defaults(flags);
         config.apply_flags();
+        config.let_writer_take_all();
         config.apply_environment(environment);
+        config.let_writer_take_all();
         config.apply_policies(environment);
         config.choose_command_if_given();
         for rule in &config.settings.exclude {
@@ -151,8 +157,10 @@ impl Config {
                 config.warnings.push(warning);
             }
         }
-        let missing = config.settings.writer.missing_setting(&config.settings);
-        config.problems.extend(missing);
+        for writer in config.settings.all_writers() {
+            let missing = writer.missing_setting(&config.settings);
+            config.problems.extend(missing);
+        }
         let settings = &config.settings;
         for (key, span) in [
             ("timeout", settings.timeout),
@@ -204,10 +212,25 @@ impl Config {
         self.settings.disabled && matches!(self.source("disabled"), Source::Variable(_))
     }
 
+    /// Once a source has chosen the writer, no weaker one sends an agent's sessions to another. So
+    /// `--writer rules` sends nothing, whatever a file says.
+    fn let_writer_take_all(&mut self) {
+        let command = self.sources.get("command");
+        let chosen_by_file = command.filter(|source| matches!(source, Source::Policy { .. }));
+        if let Some(source) = self.sources.get("writer").or(chosen_by_file).cloned() {
+            self.sources.entry("writer_for").or_insert(source);
+        }
+    }
+
     /// A file that names a program and no writer does not mean the text to go to the default one.
     /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
     fn choose_command_if_given(&mut self) {
-        if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
+        let routed = &self.settings.writer_for.0;
+        let is_for_one_agent = routed.iter().any(|(_, writer)| writer.name() == "command");
+        if self.settings.command.0.is_empty()
+            || self.sources.contains_key("writer")
+            || is_for_one_agent
+        {
             return;
         }
         match self.source("command").clone() {
@@ -333,13 +356,14 @@ impl Config {
                 Ok(policy) => self.apply_privacy_rules(policy),
                 Err(error) => self.problems.push(format!("{error:#}")),
             }
+            self.let_writer_take_all();
         }
     }
 
     /// Takes from a policy what says where text may go: its writer, its secrets and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
         let is_kept = |assignment: &mut Assignment| {
-            ["writer", "command", "exclude"].contains(&assignment.key.as_str())
+            ["writer", "writer_for", "command", "exclude"].contains(&assignment.key.as_str())
         };
         for Assignment { key, value, source } in policy.assignments.extract_if(.., is_kept) {
             self.assign(&key, &value, source);

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::choice::{Billing, Review};
 use super::exclude::ProjectGlob;
+use super::price::Price;
 use super::table::Table;
 use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
 use crate::harness::Harness;
-use crate::model::usage::Price;
 use crate::writer::Writer;
 
 pub struct Declaration {
@@ -131,7 +131,9 @@ settings! {
 
     /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
     writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
-    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
+    /// The writer of an agent's sessions, where that is not `writer`, such as `codex=codex`.
+    writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
+    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set or `writer_for` names it.
     command: Argv = "", "REFLECT_DRAIN_COMMAND";
     /// The model that `claude` is asked for.
     model: String = "sonnet", "REFLECT_DRAIN_MODEL";

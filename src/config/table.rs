@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::choice::Choice;
-use super::value::{Dollars, Kind, Parsed};
-use crate::model::usage::Price;
+use super::value::{Kind, Parsed};
 
 /// Pairs of `NAME=VALUE`: a list, or in a policy file also a TOML table.
 #[derive(Clone)]
@@ -52,25 +51,5 @@ impl<Name: Choice, T: Kind> Kind for Table<Name, T> {
             "additionalProperties": T::schema(),
             "items": {"type": "string"},
         })
-    }
-}
-
-impl Kind for Price {
-    fn from_text(text: &str) -> Parsed<Self> {
-        if let Some((input, output)) = text.split_once('/')
-            && let Ok(Dollars(input)) = Dollars::from_text(input.trim())
-            && let Ok(Dollars(output)) = Dollars::from_text(output.trim())
-        {
-            return Ok(Self { input, output });
-        }
-        Err("expected the dollars for a million tokens in and out, such as 1.25/10".into())
-    }
-
-    fn to_json(&self) -> Value {
-        json!(format!("{}/{}", self.input, self.output))
-    }
-
-    fn schema() -> Value {
-        String::schema()
     }
 }

@@ -13,7 +13,7 @@ use super::tidy;
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Sent, Work};
-use crate::model::error_kind::Cure;
+use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
@@ -39,7 +39,9 @@ pub fn conclude(
 ) -> Result<Settled> {
     let lock = QueueLock::take(&app.state)?;
     if app.settings().quota_gate {
-        app.state.quota.record(&reply.quota, clock::now(), &lock)?;
+        app.state
+            .quota
+            .record(writer.account(), &reply.quota, clock::now(), &lock)?;
     }
     let index = match &mut long_pass {
         Some(pass) => &mut pass.index,
@@ -73,11 +75,21 @@ pub fn conclude(
     Ok(settled)
 }
 
-/// Clears the errors that a success has shown to be over. A free writer's says nothing of a login.
+/// Clears the errors that a success has shown to be over. A free writer's says nothing of a login,
+/// and none says anything of another writer's.
 pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
+    let mut others = app.settings().all_writers();
+    others.retain(|other| other.account() != writer.account());
+    let is_anothers = |kind: ErrorKind| {
+        others.iter().any(|other| {
+            let breaker = other.breaker(&app.state.breakers);
+            breaker.fault.is_some_and(|fault| fault.kind == kind)
+                || (kind == ErrorKind::BreakerOpen && breaker.opened_at.is_some())
+        })
+    };
     app.state.errors.clear(|record, kind| match kind.cure() {
-        Some(Cure::Call) => !writer.is_free(),
+        Some(Cure::Call) => !writer.is_free() && !is_anothers(kind),
         Some(Cure::Entry) => record.context["transcript_path"].as_str() == transcript,
         _ => false,
     });

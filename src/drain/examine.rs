@@ -234,7 +234,8 @@ impl<'a> Examiner<'a> {
     }
 
     fn job_of(&self, cutting: Cutting) -> Job {
-        Job::of(self.app, cutting, || self.index())
+        let writer = self.app.settings().writer_of(cutting.entry.harness_name());
+        Job::of(self.app, writer, cutting, || self.index())
     }
 
     fn cut(&self, entry: &Entry, slice: Slice, speculative: bool) -> Cutting {
@@ -256,6 +257,8 @@ impl<'a> Examiner<'a> {
         Cutting {
             entry: Entry {
                 session: Some(session),
+                // The records decide whose session it is, and so where it goes, and not who queued it.
+                harness: reader.harness.clone(),
                 ..entry.clone()
             },
             excerpt,

@@ -1,7 +1,5 @@
 //! Whether a call may be made now: the switch, then budgets, quota, breaker and pacing.
 
-use anyhow::{Context, Result};
-
 use super::breaker::{self, Position};
 use super::budget::Spend;
 use super::hold::{Cause, Hold};
@@ -10,14 +8,13 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
 use crate::hub::ledger::Spending;
-use crate::model::attempt::Attempt;
 use crate::model::breaker::Breaker;
 use crate::model::entry::Line;
 use crate::model::quota::Readings;
 use crate::state::journal::Settlement;
 use crate::writer::Writer;
 
-/// What the gates know at one moment. Once it is read, every answer is a pure function of it.
+/// What one writer's gates know at one moment. Every answer is a pure function of it.
 pub struct Gates<'a> {
     pub settings: &'a Settings,
     pub writer: &'static dyn Writer,
@@ -33,53 +30,12 @@ pub struct Gates<'a> {
 }
 
 impl<'a> Gates<'a> {
-    /// The gates that a run of this process meets. An error here allows no call.
-    pub fn read(app: &'a App) -> Result<Self> {
-        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
-        Self::with_open_attempts(app, app.settings().writer, &open)
-    }
-
-    /// The gates that the timer's run meets, which is what a report must show. The timer may have
-    /// another writer than this shell, and it is never given an API key.
-    pub fn of_timer(app: &'a App) -> Result<Self> {
-        Self::of_timers_writer(app, app.timer_writer())
-    }
-
-    /// The same, for a caller that knows the timer's writer already.
-    pub fn of_timers_writer(app: &'a App, writer: &'static dyn Writer) -> Result<Self> {
-        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
-        let mut gates = Self::with_open_attempts(app, writer, &open)?;
-        gates.uses_quota = quota::applies(writer, app.settings());
-        Ok(gates)
-    }
-
-    pub(super) fn with_open_attempts(
+    pub(super) fn with_spend(
         app: &'a App,
         writer: &'static dyn Writer,
-        open: &[Attempt],
-    ) -> Result<Self> {
-        let now = clock::now();
-        let spend = Spend::read(
-            &app.state.ledger,
-            &app.state.spent,
-            open,
-            app.settings(),
-            now,
-        );
-        Ok(Self::with_spend(
-            app,
-            writer,
-            spend.context(UNKNOWN_SPEND)?,
-            now,
-        ))
-    }
-
-    /// The timer's gates as if nothing were spent, for a report that says why that cannot be known.
-    pub fn of_timer_without_spend(app: &'a App) -> Self {
-        Self::with_spend(app, app.timer_writer(), Spend::default(), clock::now())
-    }
-
-    fn with_spend(app: &'a App, writer: &'static dyn Writer, spend: Spend, now: Time) -> Self {
+        spend: Spend,
+        now: Time,
+    ) -> Self {
         let settings = app.settings();
         Self {
             settings,
@@ -90,7 +46,7 @@ impl<'a> Gates<'a> {
             spend_now: now,
             switched_off: Hold::switched_off(app),
             spend,
-            readings: app.state.quota.readings(),
+            readings: app.state.quota.readings(writer.account()),
             breaker: writer.breaker(&app.state.breakers),
         }
     }
@@ -109,19 +65,7 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
-    pub(super) fn read_again(&mut self, app: &'a App) -> Result<()> {
-        if self.writer.is_free() {
-            self.now = clock::now();
-            self.spend_now = self.now;
-            self.switched_off = Hold::switched_off(app);
-        } else {
-            *self = Self::read(app)?;
-        }
-        Ok(())
-    }
-
-    /// Takes in a call that was settled only in memory.
+    /// Takes in a call of any writer's that was settled only in memory.
     pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
         for row in &settlement.rows {
             self.spend.add(row, self.now);
@@ -130,10 +74,10 @@ impl<'a> Gates<'a> {
             && breaker.account == self.breaker.account
         {
             self.breaker = breaker.clone();
-        }
-        for (window, reading) in readings {
-            self.readings
-                .insert(window.clone(), reading.observed(self.now));
+            for (window, reading) in readings {
+                self.readings
+                    .insert(window.clone(), reading.observed(self.now));
+            }
         }
     }
 
@@ -143,11 +87,21 @@ impl<'a> Gates<'a> {
 
     /// Why the quota gate is closed, if it is.
     pub fn quota(&self) -> Option<quota::Closed> {
-        if self.uses_quota {
-            quota::check(&self.readings, self.settings, self.now)
-        } else {
-            None
+        if !self.uses_quota {
+            return None;
         }
+        let mut closed = quota::check(&self.readings, self.settings, self.now)?;
+        closed.reason = self.settings.about(self.writer, closed.reason);
+        Some(closed)
+    }
+
+    /// Why the breaker is not closed, if it is not.
+    pub fn breaker_cause(&self) -> Option<String> {
+        let cause = || {
+            self.settings
+                .about(self.writer, breaker::cause(&self.breaker))
+        };
+        (self.breaker_position() != Position::Closed).then(cause)
     }
 
     pub fn calls_left_today(&self) -> u64 {
@@ -178,7 +132,7 @@ impl<'a> Gates<'a> {
         {
             return Some(Hold::new(
                 Cause::Breaker,
-                breaker::cause(&self.breaker),
+                self.breaker_cause()?,
                 Some(until),
             ));
         }
@@ -228,8 +182,6 @@ impl<'a> Gates<'a> {
         is_spent && self.spend.failures > 0 && self.spend.successes == 0
     }
 }
-
-const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
 
 /// The hold of a run that comes too soon after the last. A stamp in the future blocks nothing.
 pub fn debounce(last_run: Option<Time>, settings: &Settings, now: Time) -> Option<Hold> {

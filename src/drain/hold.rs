@@ -30,6 +30,10 @@ pub enum Cause {
 }
 
 impl Cause {
+    pub fn holds_every_writer(self) -> bool {
+        matches!(self, Self::SwitchedOff | Self::RunCap | Self::Interrupted)
+    }
+
     pub fn is_daily_budget(self) -> bool {
         matches!(self, Self::DailyCap | Self::DailyUsd | Self::DailyTokens)
     }

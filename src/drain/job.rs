@@ -22,7 +22,7 @@ const PROJECT_CHARS: usize = 60;
 
 /// What was cut from a session.
 pub struct Cutting {
-    /// With its session filled in.
+    /// With its session and its harness filled in.
     pub entry: Entry,
     pub excerpt: Excerpt,
     pub advance: Advance,
@@ -55,11 +55,15 @@ pub struct Job {
 
 impl Job {
     /// The call that would send this cutting. `index` is asked only if the notes matter to it.
-    pub fn of<'a>(app: &App, cutting: Cutting, index: impl Fn() -> Option<&'a Index>) -> Self {
+    pub fn of<'a>(
+        app: &App,
+        writer: &'static dyn Writer,
+        cutting: Cutting,
+        index: impl Fn() -> Option<&'a Index>,
+    ) -> Self {
         let Cutting {
             entry, mut excerpt, ..
         } = cutting;
-        let writer = app.settings().writer;
         let project = excerpt.project.as_ref();
         let mut known = Vec::new();
         if writer.traits().reads_known_notes

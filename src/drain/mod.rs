@@ -3,6 +3,7 @@
 //! The decisions are pure functions that the run and the dry run share: what to do next in
 //! [`pass`], what a reply means in [`judge`], and what that changes in [`settle`].
 
+pub mod all_gates;
 mod bill;
 pub mod breaker;
 pub mod budget;
@@ -111,9 +112,8 @@ fn drain(
         request.check_debounce(app)?;
     }
     let mut run = Run::start(app, request, &lock, summary)?;
-    if let Err(halt) = work(&mut run, progress) {
-        run.halt(halt)?;
-    }
+    let halt = work(&mut run, progress).err();
+    run.halt(halt)?;
     run.finish()
 }
 
@@ -140,10 +140,11 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         match run.next_step(line, &mut gates)? {
             Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
             Step::Call(job) => {
-                let attempt = job.attempt(line, &gates, run.app.settings());
-                run.call_writer(line, &job, &attempt, &gates)?;
+                let gates = gates.of(job.writer);
+                let attempt = job.attempt(line, gates, run.app.settings());
+                run.call_writer(line, &job, &attempt, gates)?;
             }
-            Step::Stop { hold, .. } => return Err(hold.into()),
+            Step::Wait { hold, job } => run.pass.close(job.writer, hold)?,
         }
     }
     run.check_interrupt()

@@ -5,24 +5,31 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Request;
+use super::all_gates::AllGates;
 use super::examine::Need;
 use super::gates::Gates;
 use super::hold::Hold;
 use super::job::Job;
 use super::judge::Verdict;
 use super::settle::Settled;
+use super::summary::EntryResult;
 use crate::cascade::Asked;
 use crate::config::Settings;
 use crate::model::entry::{Entry, Line, Trigger, entries};
-use crate::model::outcome::QueueEffect;
+use crate::model::outcome::{Blame, QueueEffect};
+use crate::writer::Writer;
 
 /// What a pass has used up so far.
 pub struct Pass {
     /// The charged calls that it may make; `None` for no limit.
     pub slots: Option<u64>,
     pub used: u64,
-    /// `--force` is good for one call through an open breaker.
-    pub may_probe: bool,
+    /// The accounts that may still be called.
+    open: Vec<&'static str>,
+    /// Each of the others, with what closed it.
+    closed: Vec<(&'static str, Hold)>,
+    /// `--force` is good for one call through each open breaker.
+    pub may_probe: Vec<&'static str>,
     /// Transcripts that have had their one try of this pass.
     tried: HashSet<PathBuf>,
 }
@@ -70,8 +77,8 @@ pub enum Step {
     /// Record an outcome that needs no call.
     Settle(Box<Verdict>),
     Call(Box<Job>),
-    /// End the pass. This job, and every line after it, waits for a later one.
-    Stop {
+    /// This job waits for a later pass, and so does every later one of its writer's.
+    Wait {
         hold: Hold,
         job: Box<Job>,
     },
@@ -79,6 +86,8 @@ pub enum Step {
 
 impl Pass {
     pub fn new(request: &Request, settings: &Settings) -> Self {
+        let writers = settings.all_writers();
+        let accounts: Vec<_> = writers.iter().map(|writer| writer.account()).collect();
         Self {
             slots: if request.entries.is_empty() && request.workers.is_none() {
                 Some(settings.max)
@@ -86,7 +95,13 @@ impl Pass {
                 None
             },
             used: 0,
-            may_probe: request.force,
+            may_probe: if request.force {
+                accounts.clone()
+            } else {
+                Vec::new()
+            },
+            open: accounts,
+            closed: Vec::new(),
             tried: HashSet::new(),
         }
     }
@@ -96,36 +111,74 @@ impl Pass {
     }
 
     /// What to do with a line. An outcome that costs nothing waits for no gate and uses no slot.
-    pub fn next_step(&self, line: &Line, need: Need, gates: &Gates<'_>) -> Step {
+    pub fn next_step(&self, line: &Line, need: Need, gates: &AllGates<'_>) -> Step {
         let job = match need {
             Need::Nothing(verdict) => return Step::Settle(verdict),
             Need::Call(job) => job,
         };
-        match self.hold_for(line, gates) {
-            Some(hold) => Step::Stop { hold, job },
+        match self.hold_for(line, gates.of(job.writer)) {
+            Some(hold) => Step::Wait { hold, job },
             None => Step::Call(job),
         }
     }
 
     /// What keeps a call for this line from being made now, if anything does.
     pub fn hold_for(&self, line: &Line, gates: &Gates<'_>) -> Option<Hold> {
+        if let Some(hold) = self.closed_to(gates.writer) {
+            return Some(hold.clone());
+        }
         match self.slots {
             Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
-            _ => gates.hold_for(line, self.may_probe),
+            _ => gates.hold_for(line, self.may_probe.contains(&gates.writer.account())),
         }
+    }
+
+    /// What has ended this writer's part in the pass, if anything has.
+    pub fn closed_to(&self, writer: &'static dyn Writer) -> Option<&Hold> {
+        let mut closed = self.closed.iter();
+        let (_, hold) = closed.find(|(account, _)| *account == writer.account())?;
+        Some(hold)
+    }
+
+    /// Calls this writer no more. The error ends the pass, once no other writer can go on either.
+    pub fn close(&mut self, writer: &'static dyn Writer, hold: Hold) -> Result<(), Hold> {
+        self.open.retain(|account| *account != writer.account());
+        if self.open.is_empty() || hold.cause.holds_every_writer() {
+            return Err(hold);
+        }
+        if self.closed_to(writer).is_none() {
+            self.closed.push((writer.account(), hold));
+        }
+        Ok(())
+    }
+
+    /// The same after a call whose fault the next would meet too.
+    pub fn close_after(&mut self, result: &EntryResult) -> Result<(), Hold> {
+        let Some(hold) = result.hold() else {
+            return Ok(());
+        };
+        match result.writer {
+            // Where one writer's notes cannot be stored, no other's can.
+            Some(writer) if result.outcome.effects().blame != Blame::Store => {
+                self.close(writer, hold)
+            }
+            _ => Err(hold),
+        }
+    }
+
+    /// What closed single writers while the pass went on.
+    pub fn take_holds(&mut self) -> Vec<Hold> {
+        self.closed.drain(..).map(|(_, hold)| hold).collect()
     }
 
     /// Takes in what became of a line.
     pub fn note(&mut self, settled: &Settled) {
         let result = &settled.result;
-        let was_called = settled
-            .settlement
-            .rows
-            .iter()
-            .any(|row| row.call.writer.is_some());
+        let was_called = result.writer.is_some();
         self.used += u64::from(result.charged);
-        if was_called {
-            self.may_probe = false;
+        if let Some(writer) = result.writer {
+            self.may_probe
+                .retain(|account| *account != writer.account());
         }
         // Another line of the same transcript may follow only a call that moved its cursor for good.
         let effect = result.outcome.effects().queue;

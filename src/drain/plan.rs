@@ -10,8 +10,8 @@ use strum::Display;
 use tracing::info;
 
 use super::Request;
+use super::all_gates::AllGates;
 use super::examine::Examiner;
-use super::gates::Gates;
 use super::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::{Called, Stored, Verdict};
@@ -19,6 +19,8 @@ use super::pass::{self, Pass, Sessions, Step};
 use super::settle::{Ending, Settled};
 use super::summary::Summary;
 use crate::app::App;
+use crate::base::text;
+use crate::config::Settings;
 use crate::model::attempt::Attempt;
 use crate::model::entry::Line;
 use crate::model::lesson::Answer;
@@ -42,6 +44,15 @@ pub struct Planned {
     pub waits_for: Option<Cause>,
 }
 
+impl Planned {
+    fn measure(&mut self, job: &Job) {
+        self.prompt_chars = text::char_count(&job.prompt);
+        if !job.writer.is_free() {
+            self.estimated_tokens = writer::estimate_tokens(&job.prompt);
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "lowercase")]
 pub enum PlannedAction {
@@ -56,7 +67,7 @@ pub enum PlannedAction {
 struct Planner<'a> {
     app: &'a App,
     examiner: Examiner<'a>,
-    gates: Gates<'a>,
+    gates: AllGates<'a>,
     pass: Pass,
     plan: Vec<Planned>,
     /// The first thing that would stop the run. Planning goes on, to show what waits behind it.
@@ -69,7 +80,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     let mut planner = Planner {
         app,
         examiner: Examiner::new(app)?,
-        gates: Gates::with_open_attempts(app, app.settings().writer, &[])?,
+        gates: AllGates::with_open_attempts(app, &[])?,
         pass: Pass::new(request, app.settings()),
         plan: Vec::new(),
         hold: Hold::switched_off(app),
@@ -80,7 +91,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
             planner.stop(Hold::locked(Some(pid)));
             // The open attempts are that drain's calls, and count against the budgets.
-            planner.gates = Gates::read(app)?;
+            planner.gates = AllGates::read(app)?;
         } else {
             queue = planner.recover(queue)?;
         }
@@ -98,9 +109,8 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         planner.removed
     );
     summary.plan = planner.plan;
-    summary.stopped = planner.hold;
-    let settings = app.settings();
-    let mut receiver = app.scrubber.clean(&settings.writer.destination(settings));
+    summary.stopped = planner.hold.or(planner.pass.take_holds().pop());
+    let mut receiver = app.scrubber.clean(&receivers(app.settings()));
     if app.has_hub() {
         receiver = format!("goes to your hub. On one of your machines it then {receiver}");
     }
@@ -109,6 +119,16 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         summary.warnings.push(app.scrubber.clean(warning));
     }
     Ok(())
+}
+
+/// Ends the sentence "Each excerpt …".
+fn receivers(settings: &Settings) -> String {
+    let mut words = String::new();
+    for (harness, writer) in &settings.writer_for.0 {
+        let (name, destination) = (harness.name(), writer.destination(settings));
+        words += &format!("of a {name} session {destination}. Each other one ");
+    }
+    words + &settings.writer.destination(settings)
 }
 
 /// The queue as it would be once the sweep and the request had added to it.
@@ -138,7 +158,7 @@ impl Planner<'_> {
             let outcome = settled.result.outcome;
             self.add(&settled, PlannedAction::Record(outcome)).detail =
                 "a call that an earlier run left open".into();
-            if let Some(hold) = settled.result.hold() {
+            if let Err(hold) = self.pass.close_after(&settled.result) {
                 self.stop(hold);
             }
             queue = journal::edit(queue, &settled.settlement.edits).queue;
@@ -149,7 +169,7 @@ impl Planner<'_> {
     fn go_through(&mut self, request: &Request, lines: &[Line]) {
         let sessions = Sessions::of(request, lines);
         if !lines.is_empty()
-            && let Some(hold) = self.gates.hold(self.pass.may_probe)
+            && let Some(hold) = self.gates.hold(request.force)
         {
             self.stop(hold);
         }
@@ -163,10 +183,7 @@ impl Planner<'_> {
             match self.pass.next_step(line, need, &self.gates) {
                 Step::Settle(verdict) => self.settle_for_free(line, &verdict),
                 Step::Call(job) => self.call_writer(line, &job),
-                Step::Stop { hold, job } => {
-                    self.stop(hold);
-                    self.call_writer(line, &job);
-                }
+                Step::Wait { hold, job } => self.wait(line, &job, hold),
             }
         }
     }
@@ -181,20 +198,29 @@ impl Planner<'_> {
         }
     }
 
+    /// While other writers go on, a job that waits must use up nothing of theirs.
+    fn wait(&mut self, line: &Line, job: &Job, hold: Hold) {
+        let cause = hold.cause;
+        if let Err(hold) = self.pass.close(job.writer, hold) {
+            self.stop(hold);
+        }
+        if self.hold.is_some() {
+            return self.call_writer(line, job);
+        }
+        let planned = self.push(&job.entry.transcript, PlannedAction::Send);
+        planned.measure(job);
+        planned.waits_for = Some(cause);
+    }
+
     fn call_writer(&mut self, line: &Line, job: &Job) {
         let settings = self.app.settings();
-        let attempt = job.attempt(line, &self.gates, settings);
+        let attempt = job.attempt(line, self.gates.of(job.writer), settings);
         let settled = self.conclude(job.writer, &attempt, &Reply::answered(Answer::default()));
         self.pass.note(&settled);
 
-        let tokens = if job.writer.is_free() {
-            0
-        } else {
-            attempt.prompt_tokens
-        };
         let planned = self.add(&settled, PlannedAction::Send);
-        planned.prompt_chars = attempt.prompt_chars;
-        planned.estimated_tokens = tokens;
+        planned.measure(job);
+        let tokens = planned.estimated_tokens;
         if self.hold.is_none() {
             let called = job.writer.describe_call(settings, &job.entry);
             let path = job.entry.transcript.display();
@@ -217,10 +243,9 @@ impl Planner<'_> {
                 Some(_) => Stored::Applied(Applied::default()),
                 None => Stored::NoAnswer,
             },
-            breaker: if writer.traits().account == self.gates.writer.traits().account {
-                self.gates.breaker.clone()
-            } else {
-                writer.breaker(&self.app.state.breakers)
+            breaker: match self.gates.find(writer) {
+                Some(gates) => gates.breaker.clone(),
+                None => writer.breaker(&self.app.state.breakers),
             },
             handoff: None,
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tracing::info;
 
+use super::all_gates::AllGates;
 use super::examine::{Examiner, Need};
 use super::gates::Gates;
 use super::hold::{Cause, Hold};
@@ -103,7 +104,8 @@ impl<'a> Run<'a> {
     pub fn take_queue(&mut self) -> Result<Vec<Line>> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
-        if self.app.settings().writer.is_free() && !self.app.has_hub() {
+        let writers = self.app.settings().all_writers();
+        if writers.iter().all(|writer| writer.is_free()) && !self.app.has_hub() {
             self.long_pass = LongPass::over(lines.len());
         }
         if self.request.entries.is_empty() && (!lines.is_empty() || self.app.has_hub()) {
@@ -113,9 +115,10 @@ impl<'a> Run<'a> {
         Ok(lines)
     }
 
-    /// Ends the run unless the budgets, the quota, the breaker and the pacing all allow a call.
-    pub(super) fn open_gates(&self) -> Flow<Gates<'a>> {
-        let gates = Gates::read(self.app)?;
+    /// Ends the run unless the budgets, the quota, the breaker and the pacing allow some call.
+    pub(super) fn open_gates(&self) -> Flow<AllGates<'a>> {
+        let all = AllGates::read(self.app)?;
+        let gates = &all.first;
         let state = &self.app.state;
         if gates.spend.calls > 0 {
             state.spent.raise(
@@ -124,10 +127,10 @@ impl<'a> Run<'a> {
                 &QueueLock::take(state)?,
             )?;
         }
-        if let Some(hold) = gates.hold(self.pass.may_probe) {
+        if let Some(hold) = all.hold(self.request.force) {
             return Err(hold.into());
         }
-        self.app.state.quota.deferral.remove()?;
+        state.quota.deferral.remove()?;
         let spend = &gates.spend;
         info!(
             target: OWN_WORDS,
@@ -136,9 +139,9 @@ impl<'a> Run<'a> {
             spend.successes,
             spend.failures,
             gates.calls_left_today(),
-            self.most_calls(&gates),
+            self.most_calls(gates),
         );
-        Ok(gates)
+        Ok(all)
     }
 
     /// The charged calls that this run can come to.
@@ -152,13 +155,15 @@ impl<'a> Run<'a> {
     }
 
     /// Examines a line and decides on it. The gates are read again before each call.
-    pub(super) fn next_step(&mut self, line: &Line, gates: &mut Gates<'a>) -> Flow<Step> {
+    pub(super) fn next_step(&mut self, line: &Line, gates: &mut AllGates<'a>) -> Flow<Step> {
         let need = self.examiner.examine(line, &self.sessions);
         // Reading stops early when we are told to stop, so the slice may be partial.
         self.check_interrupt()?;
-        if let Need::Call(_) = need {
+        if let Need::Call(job) = &need
+            && self.pass.closed_to(job.writer).is_none()
+        {
             self.write_batch()?;
-            gates.read_again(self.app)?;
+            gates.read_again(self.app, job.writer)?;
         }
         Ok(self.pass.next_step(line, need, gates))
     }
@@ -277,25 +282,25 @@ impl<'a> Run<'a> {
         );
     }
 
-    /// Adds a result to the summary, and ends the run if the next entry would meet the same fault.
+    /// Adds a result to the summary, and calls its writer no more if that would meet the same fault.
     fn report(&mut self, result: EntryResult) -> Flow {
-        let hold = result.hold();
+        let closed = self.pass.close_after(&result);
         self.summary.results.push(result);
-        match hold {
-            Some(hold) => Err(hold.into()),
-            None => Ok(()),
+        Ok(closed?)
+    }
+
+    /// Writes what was decided, and records what held each writer and what ended the run.
+    pub(super) fn halt(&mut self, halt: Option<Halt>) -> Result<()> {
+        self.write_rest()?;
+        let holds = self.pass.take_holds().into_iter().map(Halt::Held);
+        for halt in holds.chain(halt) {
+            stop::record(self.app, halt, self.summary)?;
         }
+        Ok(())
     }
 
-    /// Writes what was decided before the halt, and records why the run ends.
-    pub(super) fn halt(&mut self, halt: Halt) -> Result<()> {
-        self.write_rest()?;
-        stop::record(self.app, halt, self.summary)
-    }
-
-    /// Writes the last batch, tells reflect what is new, and tidies up.
-    pub(super) fn finish(mut self) -> Flow {
-        self.write_rest()?;
+    /// Tells reflect what is new, and tidies up.
+    pub(super) fn finish(self) -> Flow {
         let Self {
             app,
             summary,

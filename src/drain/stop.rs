@@ -4,7 +4,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::Halt;
-use super::gates::Gates;
+use super::all_gates::AllGates;
 use super::hold::Cause;
 use super::judge::Verdict;
 use super::settle::{self, Ending, Past};
@@ -70,10 +70,11 @@ fn defer(app: &App, detail: String) -> Result<()> {
         "quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued \
          for replay"
     );
-    let gates = Gates::read(app)?;
+    let gates = AllGates::read(app)?;
+    let now = gates.first.now;
     let verdict = Verdict::new(Outcome::QuotaDeferred, format!("{NEAR_LIMIT}: {detail}"));
     app.state.quota.deferral.save(&Deferral {
-        ts: clock::epoch(gates.now),
+        ts: clock::epoch(now),
         reason: NEAR_LIMIT.into(),
         detail,
         window: gates.quota().map_or("", |closed| closed.window).into(),
@@ -84,14 +85,14 @@ fn defer(app: &App, detail: String) -> Result<()> {
         &Past::default(),
         app.settings(),
         &app.scrubber,
-        gates.now,
+        now,
     );
     QueueLock::take(&app.state)?.settle(settled.settlement)
 }
 
 fn warn_of_outage(app: &App) -> Result<()> {
-    let gates = Gates::read(app)?;
-    if gates.is_budget_burned() {
+    let all = AllGates::read(app)?;
+    if let Some(gates) = all.iter().find(|gates| gates.is_budget_burned()) {
         info!(
             "  WARNING: today's ENTIRE budget was burned by failures (0 successes). This is an \
              outage, not throttling. Inspect: reflect-drain cost --by outcome"

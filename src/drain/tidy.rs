@@ -40,7 +40,7 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     }
     Ok(Some(Job {
         entry: entry.clone(),
-        writer: settings.writer,
+        writer: settings.main_writer(),
         prompt: prompt.text,
         work: Work::Tidy(Question {
             task: question.task,

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::observation::Observation;
 use super::{Subject, basics, writer};
 use crate::base::clock::{self, Time};
-use crate::drain::breaker::{self, Position};
+use crate::drain::all_gates::AllGates;
 use crate::drain::gates::Gates;
 use crate::drain::hold::{Cause, Hold};
 use crate::model::breaker::LastFault;
@@ -19,21 +19,24 @@ const EMPTY_ANSWERS: usize = 20;
 const FAILED_CALLS: usize = 3;
 
 pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
-    let gates = match Gates::of_timers_writer(subject.app, subject.timer_settings.writer) {
-        Ok(gates) => gates,
-        Err(error) => return vec![basics::unreadable(&error)],
-    };
+    match AllGates::of_timer(subject.app, subject.timer_settings) {
+        Ok(all) => all.iter().flat_map(of_one_writer).collect(),
+        Err(error) => vec![basics::unreadable(&error)],
+    }
+}
+
+fn of_one_writer(gates: &Gates<'_>) -> Vec<Observation> {
     let fault = gates.breaker.fault.as_ref();
     let mut seen = vec![Observation::well(format!(
         "open; {} of {} calls used today",
         gates.spend.calls, gates.settings.daily_max
     ))];
     if let Some(hold) = gates.limit(false) {
-        seen.extend(budget(&gates, &hold));
+        seen.extend(budget(gates, &hold));
     }
-    if gates.breaker_position() != Position::Closed {
+    if let Some(cause) = gates.breaker_cause() {
         seen.push(
-            Observation::new(Condition::BreakerOpen, breaker::cause(&gates.breaker))
+            Observation::new(Condition::BreakerOpen, cause)
                 .likely(with_error("The writer fails whatever it is given.", fault))
                 .fix("put that right, then reflect-drain run --force"),
         );
@@ -49,8 +52,9 @@ pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
                 .fix(ErrorKind::QuotaDeferred.fix()),
         );
     }
-    if let Some(fault) = fault {
-        seen.extend(outage(fault, gates.now));
+    if let Some(mut outage) = fault.and_then(|fault| outage(fault, gates.now)) {
+        outage.state = gates.settings.about(gates.writer, outage.state);
+        seen.push(outage);
     }
     seen
 }
@@ -133,7 +137,8 @@ fn resumes(until: Option<Time>, now: Time) -> String {
 }
 
 pub fn failures_in_a_row(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(fault) = subject.breaker().fault else {
+    let mut breakers = subject.breakers().into_iter();
+    let Some(fault) = breakers.find_map(|(_, breaker)| breaker.fault) else {
         return Vec::new();
     };
     let mut failures = 0;

@@ -45,7 +45,7 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     if !app.has_hub() || !settings.hub_work {
         return Vec::new();
     }
-    let (ours, places) = (settings.writer.signature(settings), Places::new(&app.state));
+    let (ours, places) = (settings.signatures(), Places::new(&app.state));
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
     jobs.retain(|job| {
         let is_old = job
@@ -53,16 +53,17 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
             .queued_at
             .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
         job.state == JobState::Waiting
-            && job.writer != ours
+            && !ours.contains(&job.writer)
             && (is_old || places.is_ours(&job.origin))
     });
     let Some(first) = jobs.first() else {
         return Vec::new();
     };
     let state = format!(
-        "{} waiting for `{}`, and this machine's writer is `{ours}`",
+        "{} waiting for `{}`, and this machine's writer is `{}`",
         text::counted(jobs.len(), "job"),
-        first.writer
+        first.writer,
+        ours.join("` or `")
     );
     vec![
         Observation::new(Condition::JobsStranded, state)

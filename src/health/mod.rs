@@ -24,8 +24,10 @@ use crate::model::condition::{Condition, Topic};
 use crate::model::installation::Installation;
 use crate::model::survey::Survey;
 use crate::notes::index::Index;
+use crate::writer::Writer;
 pub use assessment::{Assessment, Found};
 use observation::Observation;
+pub use writer::is_ready;
 
 /// Three rounds of `watch`.
 const SURVEY_LIFE: Duration = Duration::from_secs(15 * 60);
@@ -98,9 +100,12 @@ impl Subject<'_> {
         self.index.get_or_init(peek).as_ref()
     }
 
-    /// The breaker of the timer's writer, which knows how its last call ended.
-    fn breaker(&self) -> Breaker {
-        self.timer_settings.writer.breaker(&self.app.state.breakers)
+    /// The breaker of each of the timer's writers, which knows how its last call ended.
+    fn breakers(&self) -> Vec<(&'static dyn Writer, Breaker)> {
+        let writers = self.timer_settings.needed_writers().into_iter();
+        let with_breaker =
+            |writer: &'static dyn Writer| (writer, writer.breaker(&self.app.state.breakers));
+        writers.map(with_breaker).collect()
     }
 }
 
@@ -177,9 +182,10 @@ fn still_holds(survey: &Survey, topic: Topic, subject: &Subject<'_>) -> bool {
     if !clock::within(survey.at, SURVEY_LIFE, subject.now) {
         return false;
     }
-    // A call that has succeeded since shows that the writer is well.
+    // A call that has succeeded since shows that its writer is well.
     let is_about_calls = matches!(topic, Topic::Writer | Topic::Gates);
-    !(is_about_calls && subject.breaker().last_success > Some(survey.at))
+    let has_succeeded = |(_, breaker): &(_, Breaker)| breaker.last_success > Some(survey.at);
+    !(is_about_calls && subject.breakers().iter().all(has_succeeded))
 }
 
 fn recent_writer_check(saved: Option<&Survey>, now: Time) -> Option<Time> {

@@ -1,6 +1,5 @@
-//! The checks of the timer's writer: is it there, does it start, and how did its last call end?
+//! The checks of each of the timer's writers: is it there, does it start, and how did its last call end?
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -8,11 +7,12 @@ use super::Subject;
 use super::observation::Observation;
 use super::setup::INSTALL;
 use crate::base::{child, clock, platform};
+use crate::config::Settings;
 use crate::model::breaker::LastFault;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
-use crate::writer::{Checkup, Login, process};
+use crate::writer::{Checkup, Login, Writer, process};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
@@ -26,58 +26,81 @@ fn search_path(subject: &Subject<'_>) -> String {
     platform::search_path()
 }
 
-fn find_program(subject: &Subject<'_>) -> Option<PathBuf> {
-    let settings = subject.timer_settings;
-    platform::find_program(settings.writer.program(settings)?, &search_path(subject))
+pub fn program(subject: &Subject<'_>) -> Vec<Observation> {
+    of_each_writer(subject, |writer| Some(program_of(writer, subject)))
 }
 
-pub fn program(subject: &Subject<'_>) -> Vec<Observation> {
+/// Asks each program about itself, as the timer would start it.
+pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
+    of_each_writer(subject, |writer| {
+        let is_for_timer = subject.installation.is_some();
+        let path = search_path(subject);
+        match ask(writer, subject.timer_settings, &path, is_for_timer) {
+            Some(checkup) => Some(observe(checkup, writer, is_for_timer)),
+            None => Some(program_of(writer, subject)).filter(Observation::is_well),
+        }
+    })
+}
+
+/// What is wrong with any of the writers, or else one line for them all.
+fn of_each_writer(
+    subject: &Subject<'_>,
+    check: impl Fn(&'static dyn Writer) -> Option<Observation>,
+) -> Vec<Observation> {
+    let writers = subject.timer_settings.needed_writers().into_iter();
+    let (well, wrong): (Vec<_>, Vec<_>) = writers.filter_map(check).partition(Observation::is_well);
+    if !wrong.is_empty() || well.is_empty() {
+        return wrong;
+    }
+    let states: Vec<_> = well.into_iter().map(|seen| seen.state).collect();
+    vec![Observation::well(states.join(". "))]
+}
+
+fn program_of(writer: &'static dyn Writer, subject: &Subject<'_>) -> Observation {
     let settings = subject.timer_settings;
-    let Some(name) = settings.writer.program(settings) else {
-        let writer = settings.writer;
+    let Some(name) = writer.program(settings) else {
         let price = if writer.is_free() { " and free" } else { "" };
-        let state = format!("{}: built in{price}", writer.name());
-        return vec![Observation::well(state)];
+        return Observation::well(format!("{}: built in{price}", writer.name()));
     };
-    if let Some(program) = find_program(subject) {
+    if let Some(program) = platform::find_program(name, &search_path(subject)) {
         let mut state = program.display().to_string();
-        if !settings.writer.has_price(settings) {
+        if !writer.has_price(settings) {
             state += "; it counts as $0, so the dollar caps do not bind it until `prices` names it";
         }
-        return vec![Observation::well(state)];
+        return Observation::well(state);
     }
     let whose = match subject.installation {
         Some(_) => "the timer's PATH",
         None => "PATH",
     };
     let state = format!("`{name}` is not found on {whose}");
-    vec![
-        Observation::new(Condition::WriterMissing, state)
-            .likely(format!(
-                "The binary is missing or has moved. The folders are {}",
-                search_path(subject)
-            ))
-            .fix(format!("install {name}, then {INSTALL}")),
-    ]
+    Observation::new(Condition::WriterMissing, state)
+        .likely(format!(
+            "The binary is missing or has moved. The folders are {}",
+            search_path(subject)
+        ))
+        .fix(format!("install {name}, then {INSTALL}"))
 }
 
-/// Asks the program about itself, as the timer would start it.
-pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(program) = find_program(subject) else {
-        return Vec::new();
-    };
-    let settings = subject.timer_settings;
+/// Whether a timer that is installed from this shell could call the writer.
+pub fn is_ready(writer: &'static dyn Writer, settings: &Settings) -> bool {
+    let checkup = ask(writer, settings, &platform::search_path(), true);
+    matches!(checkup, Some(Checkup::Ready { .. } | Checkup::Old { .. }))
+}
+
+/// `None` if its program is missing, or there is nothing to ask it.
+fn ask(
+    writer: &'static dyn Writer,
+    settings: &Settings,
+    path: &str,
+    is_for_timer: bool,
+) -> Option<Checkup> {
+    let program = platform::find_program(writer.program(settings)?, path)?;
     // The timer is never given a variable that holds a login.
-    let withheld_login = match subject.installation {
-        Some(_) => settings.writer.traits().login,
-        None => None,
-    };
+    let withheld_login = writer.traits().login.filter(|_| is_for_timer);
     let ask = |arguments: &[&str]| {
         let mut command = Command::new(&program);
-        command
-            .args(arguments)
-            .env("PATH", search_path(subject))
-            .current_dir("/");
+        command.args(arguments).env("PATH", path).current_dir("/");
         for variable in withheld_login.iter().flat_map(|login| login.variables) {
             command.env_remove(variable);
         }
@@ -85,10 +108,12 @@ pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
         process::withhold_keys(&mut command, settings);
         child::capture(command, DEADLINE, None)
     };
-    let Some(checkup) = settings.writer.check(settings, &ask) else {
-        return Vec::new();
-    };
-    vec![match checkup {
+    writer.check(settings, &ask)
+}
+
+fn observe(checkup: Checkup, writer: &'static dyn Writer, is_for_timer: bool) -> Observation {
+    let withheld_login = writer.traits().login.filter(|_| is_for_timer);
+    match checkup {
         Checkup::Ready { state } => Observation::well(state),
         Checkup::Old { state, fix } => Observation::new(Condition::WriterOld, state)
             .likely("It is older than any version that was tested.")
@@ -101,8 +126,8 @@ pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
             .fix(fix),
         Checkup::LoggedOut { state } => Observation::new(Condition::LoggedOut, state)
             .likely(why_logged_out(withheld_login.as_ref()))
-            .fix(settings.writer.fix_for(ErrorKind::Auth)),
-    }]
+            .fix(writer.fix_for(ErrorKind::Auth)),
+    }
 }
 
 fn why_logged_out(withheld_login: Option<&Login>) -> &'static str {
@@ -143,22 +168,20 @@ pub fn needs_a_person(fault: &LastFault) -> Option<(Condition, &'static str)> {
 }
 
 pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
-    let Some(fault) = subject.breaker().fault else {
-        return Vec::new();
-    };
-    let Some((condition, likely)) = needs_a_person(&fault) else {
-        return Vec::new();
-    };
-    let state = format!(
-        "the last call failed {}: {}",
-        clock::relative(fault.at, subject.now),
-        fault.detail
-    );
-    let sentence = condition.showing().sentence;
-    vec![
-        Observation::new(condition, state)
-            .likely(likely)
-            .fix(subject.timer_settings.writer.fix_for(fault.kind))
-            .record(Severity::Error, fault.kind, sentence),
-    ]
+    let mut seen = Vec::new();
+    for (writer, breaker) in subject.breakers() {
+        if let Some(fault) = breaker.fault
+            && let Some((condition, likely)) = needs_a_person(&fault)
+        {
+            let when = clock::relative(fault.at, subject.now);
+            let state = format!("the last call failed {when}: {}", fault.detail);
+            seen.push(
+                Observation::new(condition, subject.timer_settings.about(writer, state))
+                    .likely(likely)
+                    .fix(writer.fix_for(fault.kind))
+                    .record(Severity::Error, fault.kind, condition.showing().sentence),
+            );
+        }
+    }
+    seen
 }

@@ -5,6 +5,7 @@ pub mod change;
 mod environment;
 pub mod hooks;
 mod mcp;
+pub mod own_writers;
 pub mod scheduler;
 pub mod takeover;
 mod units;
@@ -33,6 +34,8 @@ pub struct Options {
     pub harnesses: Vec<&'static dyn Harness>,
     pub take_over: bool,
     pub mcp: bool,
+    /// Accept the proposal to give each agent its own vendor's writer.
+    pub own_writers: bool,
 }
 
 #[derive(Default)]

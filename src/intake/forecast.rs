@@ -16,17 +16,23 @@ pub struct Forecast {
 }
 
 pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
-    let sessions = swept.entries.len() as u64;
-    if sessions == 0 || settings.writer.is_free() {
+    let all = swept.entries.len() as u64;
+    let usage = Usage::guessed(swept.estimated_tokens / all.max(1));
+    let (mut sessions, mut estimated_usd) = (0.0, 0.0);
+    for entry in &swept.entries {
+        let writer = settings.writer_of(entry.harness_name());
+        if !writer.is_free() {
+            sessions += 1.0;
+            estimated_usd += writer.cost(usage, &writer.model(settings), settings);
+        }
+    }
+    if sessions == 0.0 {
         return Forecast {
-            estimated_usd: 0.0,
-            days: Some(sessions.min(1)),
+            estimated_usd,
+            days: Some(all.min(1)),
         };
     }
-    let usage = Usage::guessed(swept.estimated_tokens / sessions);
-    let model = settings.writer.model(settings);
-    let cost = settings.writer.cost(usage, &model, settings);
-    let sessions = sessions as f64;
+    let cost = estimated_usd / sessions;
 
     // The calls a day that each limit allows, of which the smallest binds.
     let backfills_share = |calls: f64| (calls * settings.backfill_share.0).ceil();
@@ -50,7 +56,7 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
     }
     let calls_a_day = limits.into_iter().fold(f64::INFINITY, f64::min);
     Forecast {
-        estimated_usd: cost * sessions,
+        estimated_usd,
         days: if calls_a_day > 0.0 {
             Some((sessions / calls_a_day).ceil() as u64)
         } else {

@@ -68,6 +68,10 @@ impl Entry {
         self.trigger.as_ref() == Some(trigger)
     }
 
+    pub fn harness_name(&self) -> Option<&str> {
+        self.harness.as_ref().map(|name| name.0.as_str())
+    }
+
     pub fn is_from_sweep(&self) -> bool {
         self.is(&Trigger::Idle) || self.is(&Trigger::Backfill)
     }

@@ -8,6 +8,7 @@ use strum::Display;
 
 use super::entry::{Entry, Trigger};
 use super::excerpt::Excerpt;
+use super::names::HarnessName;
 use crate::base::clock::Time;
 
 /// Where a job comes from. From the hub it is only text: its transcript may be another machine's.
@@ -19,6 +20,8 @@ pub struct Origin {
     pub transcript: String,
     pub trigger: String,
     pub queued_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness: Option<HarnessName>,
 }
 
 impl Origin {
@@ -33,6 +36,7 @@ impl Origin {
             session: Some(self.session.clone()),
             queued_at: self.queued_at,
             trigger,
+            harness: self.harness.clone(),
             ..Entry::default()
         }
     }

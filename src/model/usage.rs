@@ -4,6 +4,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::Price;
+
 /// What an answer is guessed to take when the writer does not say.
 const GUESSED_OUTPUT_TOKENS: u64 = 500;
 
@@ -31,37 +33,12 @@ impl Usage {
             .saturating_add(self.cache_read)
             .saturating_add(self.cache_creation)
     }
-}
-
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-}
-
-impl Price {
-    /// Anthropic's list price for the model's family.
-    pub fn of_claude(model: &str) -> Self {
-        let model = model.to_lowercase();
-        let input = if model.contains("opus") {
-            5.0
-        } else if model.contains("haiku") {
-            1.0
-        } else {
-            3.0
-        };
-        Self {
-            input,
-            output: 5.0 * input,
-        }
-    }
 
     /// In dollars. Reading from a cache costs a tenth of input, and writing to one a quarter more.
-    pub fn cost(self, usage: Usage) -> f64 {
+    pub fn cost(self, price: Price) -> f64 {
         let as_input =
-            usage.input as f64 + 0.1 * usage.cache_read as f64 + 1.25 * usage.cache_creation as f64;
-        (as_input * self.input + usage.output as f64 * self.output) / 1e6
+            self.input as f64 + 0.1 * self.cache_read as f64 + 1.25 * self.cache_creation as f64;
+        (as_input * price.input + self.output as f64 * price.output) / 1e6
     }
 }
 

@@ -9,10 +9,12 @@ use strum::Display;
 
 use crate::app::App;
 use crate::base::platform;
-use crate::harness;
-use crate::install::{self, Options, Plan};
+use crate::config::Settings;
+use crate::install::{self, Options, Plan, own_writers};
 use crate::model::installation::{Installation, Scheduler};
 use crate::model::names::HarnessName;
+use crate::writer::Writer;
+use crate::{harness, health};
 
 #[derive(Serialize)]
 pub struct InstallReport {
@@ -20,11 +22,27 @@ pub struct InstallReport {
     pub changes: Vec<FileChange>,
     /// `None` after an uninstall.
     pub installation: Option<Installation>,
+    /// Who gets whose sessions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub receivers: Vec<Receiver>,
     pub cron_lines: Vec<String>,
     pub withheld_variables: Vec<String>,
     pub competing_scripts: Vec<PathBuf>,
     #[serde(skip)]
     pub cautions: Vec<Caution>,
+}
+
+#[derive(Serialize)]
+pub struct Receiver {
+    pub writer: &'static str,
+    pub harnesses: Vec<&'static str>,
+    /// Ends the sentence "An excerpt …".
+    #[serde(skip)]
+    pub destination: String,
+    #[serde(skip)]
+    pub is_charged: bool,
+    #[serde(skip)]
+    pub has_price: bool,
 }
 
 #[derive(Serialize)]
@@ -48,6 +66,10 @@ pub enum FileAction {
 pub enum Caution {
     /// In a harness's own words.
     ToDo(&'static str),
+    /// This agent's own vendor could write its notes.
+    OwnWriter(&'static str),
+    /// That was asked for, and its program is missing or logged out.
+    OwnWriterNotReady(&'static str),
     WriterNotOnPath(String),
     /// The timer is not given this variable, which may be the only login.
     LoginVariable {
@@ -62,30 +84,31 @@ pub enum Caution {
 }
 
 pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallReport> {
-    let plan = install::plan_install(app, options)?;
-    let settings = app.settings();
-    let mut cautions = Vec::new();
-    for name in plan
+    let mut plan = install::plan_install(app, options)?;
+    let mut settings = app.settings().clone();
+    let hooked = plan
         .installation
         .iter()
-        .flat_map(|new| new.hook_files.keys())
-    {
-        if let Some(harness) = harness::named(&name.0) {
-            cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
+        .flat_map(|new| new.hook_files.keys());
+    settings.harnesses = hooked.filter_map(|name| harness::named(&name.0)).collect();
+    let mut cautions = Vec::new();
+    for harness in &settings.harnesses {
+        cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
+    }
+    for (harness, writer) in own_writers::candidates(app, &settings.harnesses) {
+        match (health::is_ready(writer, &settings), options.own_writers) {
+            (true, true) => settings.writer_for.0.push((harness, writer)),
+            (true, false) => cautions.push(Caution::OwnWriter(harness.name())),
+            (false, true) => cautions.push(Caution::OwnWriterNotReady(harness.name())),
+            (false, false) => {}
         }
     }
-    if let Some(program) = settings.writer.program(settings)
-        && platform::find_program(program, &platform::search_path()).is_none()
-    {
-        cautions.push(Caution::WriterNotOnPath(program.to_owned()));
+    if settings.writer_for.0 != app.settings().writer_for.0 {
+        plan.changes
+            .insert(0, own_writers::write(app, &settings.writer_for.0)?);
     }
-    if let Some(login) = settings.writer.traits().login
-        && let Some(name) = login.variable_in_use()
-    {
-        cautions.push(Caution::LoginVariable {
-            name,
-            advice: login.advice,
-        });
+    for writer in settings.needed_writers() {
+        cautions.extend(cautions_about(writer, &settings));
     }
     for (_, file) in plan
         .installation
@@ -97,7 +120,46 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }
-    carry_out(app, plan, cautions, dry_run)
+    Ok(InstallReport {
+        receivers: receivers(&settings),
+        ..carry_out(app, plan, cautions, dry_run)?
+    })
+}
+
+fn cautions_about(writer: &'static dyn Writer, settings: &Settings) -> Vec<Caution> {
+    let mut cautions = Vec::new();
+    if let Some(program) = writer.program(settings)
+        && platform::find_program(program, &platform::search_path()).is_none()
+    {
+        cautions.push(Caution::WriterNotOnPath(program.to_owned()));
+    }
+    if let Some(login) = writer.traits().login
+        && let Some(name) = login.variable_in_use()
+    {
+        cautions.push(Caution::LoginVariable {
+            name,
+            advice: login.advice,
+        });
+    }
+    cautions
+}
+
+fn receivers(settings: &Settings) -> Vec<Receiver> {
+    let mut receivers = Vec::new();
+    for writer in settings.all_writers() {
+        let mut harnesses: Vec<_> = settings.harnesses.iter().map(|it| it.name()).collect();
+        harnesses.retain(|name| settings.writer_of(Some(name)) == writer);
+        if !harnesses.is_empty() {
+            receivers.push(Receiver {
+                writer: writer.name(),
+                harnesses,
+                destination: writer.destination(settings),
+                is_charged: !writer.is_free(),
+                has_price: writer.has_price(settings),
+            });
+        }
+    }
+    receivers
 }
 
 pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
@@ -153,6 +215,7 @@ fn carry_out(
         dry_run,
         changes,
         installation: plan.installation,
+        receivers: Vec::new(),
         cron_lines: plan.cron_lines,
         withheld_variables: plan.withheld,
         competing_scripts: plan.competing_scripts,

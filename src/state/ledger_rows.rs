@@ -7,9 +7,10 @@ use serde_with::{As, DefaultOnError};
 
 use super::queue_lines;
 use crate::base::{clock, lenient, text};
+use crate::config::Price;
 use crate::model::names::{LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
-use crate::model::usage::{Price, Usage};
+use crate::model::usage::Usage;
 
 /// A producer's word of any length must not make a row too long to be read back.
 const MAX_TRIGGER_CHARS: usize = 200;
@@ -158,7 +159,7 @@ impl WrittenRow {
             usd: if has_price {
                 self.cost_usd
             } else {
-                Price::of_claude(&self.model).cost(usage)
+                usage.cost(Price::of_claude(&self.model))
             },
             estimated: self.estimated,
         }

@@ -1,6 +1,7 @@
-//! `quota-state.json`, with the last reading of each window, and `quota-deferred.json`.
+//! The last reading of each window, in `quota-state.json` for Claude and `quota-state-<account>.json`
+//! for any other account, and `quota-deferred.json`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -22,22 +23,30 @@ pub struct Deferral {
 }
 
 pub struct QuotaFiles {
-    readings: Document<Map<String, Value>>,
+    root: PathBuf,
     pub deferral: Document<Deferral>,
 }
 
 impl QuotaFiles {
     pub(super) fn new(root: &Path) -> Self {
         Self {
-            readings: Document::reflects(root.join("quota-state.json"), Durability::Synced),
+            root: root.to_owned(),
             deferral: Document::reflects(root.join("quota-deferred.json"), Durability::Cached),
         }
     }
 
+    fn file(&self, account: &str) -> Document<Map<String, Value>> {
+        let name = match account {
+            "claude" => "quota-state.json".into(),
+            other => format!("quota-state-{other}.json"),
+        };
+        Document::reflects(self.root.join(name), Durability::Synced)
+    }
+
     /// The last readings. A missing or damaged file leaves the gate open, as it does in reflect.
-    pub fn readings(&self) -> Readings {
+    pub fn readings(&self, account: &str) -> Readings {
         let mut readings = Readings::new();
-        for (window, written) in self.readings.load().unwrap_or_default() {
+        for (window, written) in self.file(account).load().unwrap_or_default() {
             if let Ok(reading) = Reading::deserialize(written) {
                 readings.insert(window, reading);
             }
@@ -46,17 +55,23 @@ impl QuotaFiles {
     }
 
     /// Replaces the readings of these windows, and keeps the others.
-    pub fn record(&self, new: &Readings, observed: Time, _lock: &QueueLock<'_>) -> Result<()> {
+    pub fn record(
+        &self,
+        account: &str,
+        new: &Readings,
+        observed: Time,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
         if new.is_empty() {
             return Ok(());
         }
-        let mut written = self.readings.load().unwrap_or_default();
+        let mut written = self.file(account).load().unwrap_or_default();
         for (window, reading) in new {
             written.insert(
                 window.clone(),
                 serde_json::to_value(reading.observed(observed))?,
             );
         }
-        self.readings.save(&written)
+        self.file(account).save(&written)
     }
 }

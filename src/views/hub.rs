@@ -43,9 +43,7 @@ pub fn view(app: &App) -> Option<HubView> {
         url: address
             .map(|address| address.to_string())
             .unwrap_or_default(),
-        works_for: settings
-            .hub_work
-            .then(|| settings.writer.signature(settings)),
+        works_for: settings.hub_work.then(|| settings.signatures().join(", ")),
         jobs: jobs.total(),
         jobs_by_writer: jobs.by_writer,
         unsent: unsent(app).len(),

@@ -1,10 +1,13 @@
 //! The quota gate and its readings, in the JSON shape of reflect's report.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::Serialize;
 use serde_with::{As, Same};
 
 use crate::app::App;
+use crate::drain::all_gates::AllGates;
 use crate::drain::gates::Gates;
 use crate::drain::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::model::quota::{DEFAULT_WINDOW, Reading};
@@ -26,6 +29,9 @@ pub struct QuotaView {
     /// The variable whose key a run from this shell would use instead of the quota.
     #[serde(skip)]
     pub key_in_use: Option<&'static str>,
+    /// By account.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub others: BTreeMap<&'static str, QuotaView>,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -49,11 +55,20 @@ impl QuotaView {
     }
 }
 
-/// The gate that the timer's run meets.
+/// The gate that the timer's run meets with its first writer, and those of its other logins.
 pub fn quota(app: &App) -> Result<QuotaView> {
-    let gates = Gates::of_timer(app)?;
+    let all = AllGates::of_timer(app, &app.timer_settings())?;
+    let mut view = of_one_writer(app, &all.first);
+    for gates in all.iter().skip(1).filter(|gates| gates.uses_quota) {
+        let account = gates.writer.account();
+        view.others.insert(account, of_one_writer(app, gates));
+    }
+    Ok(view)
+}
+
+fn of_one_writer(app: &App, gates: &Gates<'_>) -> QuotaView {
     let closed = gates.quota();
-    let mut readings = gates.readings;
+    let mut readings = gates.readings.clone();
     readings.retain(|_, reading| quota::expiry(reading, gates.settings, gates.now).is_some());
     let mut windows = Vec::new();
     for (name, _) in WINDOWS {
@@ -61,7 +76,7 @@ pub fn quota(app: &App) -> Result<QuotaView> {
             windows.push((name, readings.remove(name)));
         }
     }
-    Ok(QuotaView {
+    QuotaView {
         windows,
         overage: readings.remove(OVERAGE_WINDOW),
         default: readings.remove(DEFAULT_WINDOW),
@@ -75,5 +90,6 @@ pub fn quota(app: &App) -> Result<QuotaView> {
         deferred: app.state.quota.deferral.load(),
         ttl_sec: quota::ttl(gates.settings).as_secs(),
         key_in_use: quota::key_in_use(gates.writer, gates.settings),
-    })
+        others: BTreeMap::new(),
+    }
 }

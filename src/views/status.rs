@@ -9,7 +9,8 @@ use super::hub::{self, HubView};
 use super::stats::{self, Stats};
 use crate::app::App;
 use crate::base::clock::Time;
-use crate::drain::breaker::{self, Position};
+use crate::base::text;
+use crate::drain::all_gates::AllGates;
 use crate::drain::budget::Spend;
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
@@ -62,6 +63,8 @@ pub struct Caps {
 
 #[derive(Serialize)]
 pub struct Window {
+    /// Whose plan it is a window of.
+    pub account: &'static str,
     pub name: &'static str,
     pub status: String,
     pub utilization: Option<f64>,
@@ -85,17 +88,16 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
     let state = &app.state;
     let settings = app.settings();
     // A file that cannot be read is the problem that the checks report, with its fix.
-    let gates = Gates::of_timer(app).unwrap_or_else(|_| Gates::of_timer_without_spend(app));
+    let timer = app.timer_settings();
+    let all = AllGates::of_timer(app, &timer)
+        .unwrap_or_else(|_| AllGates::of_timer_without_spend(app, &timer));
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
     let problem = first(Level::Broken);
     let warning = match problem {
         Some(_) => None,
         None => first(Level::Warn),
     };
-    let breaker = match gates.breaker_position() {
-        Position::Closed => None,
-        Position::Open { .. } | Position::Probing => Some(breaker::cause(&gates.breaker)),
-    };
+    let breakers: Vec<_> = all.iter().filter_map(Gates::breaker_cause).collect();
     let mut queued = state.queue.lines().unwrap_or_default();
     let hub = hub::view(app);
     let queued_count = queued
@@ -107,7 +109,9 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         }
     }
     let next = queued.iter().min_by_key(|line| line.is_backfill());
-    let (days, last_success) = history(&state.ledger, gates.now.date_naive()).unwrap_or_default();
+    let next_writer = timer.writer_of(next.and_then(|line| line.entry.as_ref()?.harness_name()));
+    let (days, last_success) =
+        history(&state.ledger, all.first.now.date_naive()).unwrap_or_default();
     let archived = state.archive.lines().map_or(0, |lines| lines.len());
     let cards = index.map(Index::cards).unwrap_or_default();
     let failures = index.and_then(|index| stats::of_failures(app, index).ok());
@@ -128,16 +132,18 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
             tokens: settings.daily_tokens,
             usd: settings.daily_usd.map(|cap| cap.0),
         },
-        quota: windows(&gates),
-        breaker,
-        last_success: last_success.max(gates.breaker.last_success),
-        hold: gates.wait_of(next, state.last_run.read()),
+        quota: all.iter().flat_map(windows).collect(),
+        breaker: text::non_empty(breakers.join("; ")),
+        last_success: all.iter().fold(last_success, |last, gates| {
+            last.max(gates.breaker.last_success)
+        }),
+        hold: all.of(next_writer).wait_of(next, state.last_run.read()),
         notes: count(cards, Standing::Live),
         notes_held: count(cards, Standing::Held),
         note_events: failures.unwrap_or_default(),
         unacked_errors: state.errors.unacked().len(),
         days,
-        today: gates.spend,
+        today: all.first.spend,
     }
 }
 
@@ -182,6 +188,7 @@ fn windows(gates: &Gates<'_>) -> Vec<Window> {
             && let Some(expires) = quota::expiry(reading, gates.settings, gates.now)
         {
             windows.push(Window {
+                account: gates.writer.account(),
                 name,
                 status: reading.status.clone(),
                 utilization: reading.utilization,

@@ -19,13 +19,13 @@ use anyhow::{Context, Result};
 use crate::base::child::Finished;
 use crate::base::text;
 use crate::cascade::cues::Cues;
-use crate::config::Settings;
+use crate::config::{Price, Settings};
 use crate::model::attempt::{Attempt, Work};
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::error_kind::ErrorKind;
 use crate::model::names::WriterName;
-use crate::model::usage::{Price, Usage};
+use crate::model::usage::Usage;
 use crate::state::attempts::Spool;
 use crate::state::breakers::Breakers;
 use crate::state::drain_lock::DrainLock;
@@ -118,7 +118,8 @@ pub enum Checkup {
 pub struct Traits {
     /// In settings, ledger rows and notes.
     pub name: &'static str,
-    /// Writers that fail together, such as those of one login, share this and so share a breaker.
+    /// Writers that fail together, such as those of one login, share this and so share a breaker
+    /// and a quota. That of an agent's own vendor has the agent's name.
     pub account: &'static str,
     pub metering: Metering,
     /// The subscription whose quota it uses, if any.
@@ -174,9 +175,19 @@ pub struct Call<'a> {
     pub lock: &'a DrainLock,
 }
 
+impl PartialEq for dyn Writer {
+    fn eq(&self, other: &Self) -> bool {
+        self.traits().name == other.traits().name
+    }
+}
+
 impl dyn Writer {
     pub fn name(&self) -> &'static str {
         self.traits().name
+    }
+
+    pub fn account(&self) -> &'static str {
+        self.traits().account
     }
 
     /// This writer's breaker. One from before breakers had accounts was never a free writer's.
@@ -217,7 +228,7 @@ impl dyn Writer {
     /// Our guess at what a call with this usage costs, in dollars.
     pub fn cost(&self, usage: Usage, model: &str, settings: &Settings) -> f64 {
         self.price(settings, model)
-            .map_or(0.0, |price| price.cost(usage))
+            .map_or(0.0, |price| usage.cost(price))
     }
 
     /// Whether the dollars that it reports are the ones that count.

@@ -49,6 +49,7 @@ mod review;
 mod screens;
 mod serve;
 mod settings;
+mod several_writers;
 mod sharing;
 mod soak;
 mod source_map;

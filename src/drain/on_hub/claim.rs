@@ -58,6 +58,7 @@ pub(super) struct Answered {
 
 /// What the run has to say about a job.
 pub(super) struct Claimant<'a> {
+    pub writer: &'static dyn Writer,
     /// What keeps a call for this line from being made, given the gates.
     pub hold_for: &'a dyn Fn(&Line, &Gates<'_>) -> Option<Hold>,
     /// A worker that stays up lets a job rest after a failure, or its retries would go in seconds.
@@ -136,11 +137,16 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
 
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
-    let gates = Gates::of_hub(app, &with_budget, settings.writer, &claimed.spending);
+    let gates = Gates::of_hub(app, &with_budget, claimant.writer, &claimed.spending);
     if let Some(hold) = (claimant.hold_for)(&line, &gates) {
         return Ok(Claim::Held(hold));
     }
-    let job = Job::of(app, Cutting::of_job(entry, excerpt.clone()), || None);
+    let job = Job::of(
+        app,
+        claimant.writer,
+        Cutting::of_job(entry, excerpt.clone()),
+        || None,
+    );
     let attempt = job.attempt(&line, &gates, settings);
     reserve(app, hub, &attempt, job.writer)?;
     Ok(Claim::Reserved(Box::new(Reserved {
@@ -182,7 +188,8 @@ fn read(
         .as_deref()
         .context("its call has no record")?;
     let record: CallRecord = serde_json::from_str(record)?;
-    writer::named(&record.writer)?;
+    let writer = writer::named(&record.writer)?;
+    let cutting = Cutting::of_job(entry.clone(), excerpt.clone());
     let mut attempt = Attempt {
         id: record.id,
         stage: Stage::Reserved,
@@ -194,10 +201,7 @@ fn read(
         is_probe: record.is_probe,
         prompt_chars: record.prompt_chars,
         prompt_tokens: record.prompt_tokens,
-        work: Job::of(app, Cutting::of_job(entry.clone(), excerpt.clone()), || {
-            None
-        })
-        .work,
+        work: Job::of(app, writer, cutting, || None).work,
     };
     let saved = claimed
         .answer

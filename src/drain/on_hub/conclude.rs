@@ -53,9 +53,12 @@ impl<'a, 'b> Concluder<'a, 'b> {
     ) -> Result<Option<Settled>> {
         let app = self.app;
         if app.settings().quota_gate && !reply.quota.is_empty() {
-            app.state
-                .quota
-                .record(&reply.quota, clock::now(), &QueueLock::take(&app.state)?)?;
+            app.state.quota.record(
+                writer::named(&attempt.writer)?.account(),
+                &reply.quota,
+                clock::now(),
+                &QueueLock::take(&app.state)?,
+            )?;
         }
         let id = attempt.id.clone();
         let answer = SavedAnswer::text_of(&attempt, reply, &app.scrubber)?;

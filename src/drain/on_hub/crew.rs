@@ -28,7 +28,7 @@ use crate::model::outcome::Outcome;
 use crate::notes::index::Index;
 use crate::state::drain_lock::DrainLock;
 use crate::state::journal::QueueLock;
-use crate::writer::{self, Call};
+use crate::writer::{self, Call, Writer};
 
 /// A round of `hub work` takes no job after this, so that the next can submit what has been queued.
 const ROUND: Duration = Duration::from_secs(60);
@@ -112,10 +112,12 @@ impl<'a, 'b> Crew<'a, 'b> {
 
     fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
         let settings = self.app.settings();
-        let breaker = settings.writer.breaker(&self.app.state.breakers);
-        // An open breaker allows one probe.
-        if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
-            workers = 1;
+        for writer in settings.all_writers() {
+            let breaker = writer.breaker(&self.app.state.breakers);
+            // An open breaker allows one probe.
+            if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
+                workers = 1;
+            }
         }
         let log = tracing::dispatcher::get_default(Clone::clone);
         thread::scope(|scope| {
@@ -156,9 +158,15 @@ impl<'a, 'b> Crew<'a, 'b> {
     /// Today's sessions come before a backfill.
     fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
         for is_backfill in [false, true] {
-            while self.may_go_on() && self.take_job(hub, is_backfill)? {}
+            for writer in self.app.settings().all_writers() {
+                while self.may_call(writer) && self.take_job(hub, writer, is_backfill)? {}
+            }
         }
         Ok(())
+    }
+
+    fn may_call(&self, writer: &'static dyn Writer) -> bool {
+        self.may_go_on() && self.tally().pass.closed_to(writer).is_none()
     }
 
     fn may_go_on(&self) -> bool {
@@ -169,16 +177,22 @@ impl<'a, 'b> Crew<'a, 'b> {
     }
 
     /// Returns whether there was a job to take.
-    fn take_job(&self, hub: &mut Hub, is_backfill: bool) -> Result<bool> {
+    fn take_job(
+        &self,
+        hub: &mut Hub,
+        writer: &'static dyn Writer,
+        is_backfill: bool,
+    ) -> Result<bool> {
         let settings = self.app.settings();
         let passed = self.tally().passed.clone();
         let wanted = Wanted {
-            writer: &settings.writer.signature(settings),
+            writer: &writer.signature(settings),
             is_backfill,
             only: &self.only,
             passed: &passed,
         };
         let claimant = Claimant {
+            writer,
             hold_for: &|line, gates| self.tally().pass.hold_for(line, gates),
             is_patient: self.round_began.is_some(),
         };
@@ -186,7 +200,10 @@ impl<'a, 'b> Crew<'a, 'b> {
             Claim::Passed(job) => self.tally().passed.push(job),
             Claim::Nothing => return Ok(false),
             Claim::Held(hold) => {
-                self.tally().halt.get_or_insert(hold.into());
+                let mut tally = self.tally();
+                if let Err(hold) = tally.pass.close(writer, hold) {
+                    tally.halt.get_or_insert(hold.into());
+                }
             }
             Claim::Settled(settled) => self.tally().report(*settled),
             Claim::Answered(answered) => {
@@ -199,12 +216,17 @@ impl<'a, 'b> Crew<'a, 'b> {
                     self.tally().report(settled);
                 }
             }
-            Claim::Reserved(reserved) => self.call_writer(hub, *reserved)?,
+            Claim::Reserved(reserved) => self.call_writer(hub, writer, *reserved)?,
         }
         Ok(true)
     }
 
-    fn call_writer(&self, hub: &mut Hub, reserved: Reserved) -> Result<()> {
+    fn call_writer(
+        &self,
+        hub: &mut Hub,
+        writer: &'static dyn Writer,
+        reserved: Reserved,
+    ) -> Result<()> {
         let app = self.app;
         let mut attempt = reserved.attempt;
         fault::kill_point("hub-reserved");
@@ -213,7 +235,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             .catch_up(hub, reserved.notes_revision)?;
         let index = OnceCell::new();
         let cutting = Cutting::of_job(attempt.entry.clone(), reserved.excerpt);
-        let job = Job::of(app, cutting, || {
+        let job = Job::of(app, writer, cutting, || {
             index
                 .get_or_init(|| Index::peek(&app.notebook).ok())
                 .as_ref()
@@ -257,7 +279,7 @@ impl Tally<'_> {
     /// Adds a result to the summary, in place of its submission if that was this run's too.
     fn report(&mut self, settled: Settled) {
         let result = settled.result;
-        if let Some(hold) = result.hold() {
+        if let Err(hold) = self.pass.close_after(&result) {
             self.halt.get_or_insert(hold.into());
         }
         let results = &mut self.summary.results;

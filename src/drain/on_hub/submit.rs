@@ -84,7 +84,8 @@ fn add_to_batch(
         Some(returned) => returned,
         None => submission(app, line, &cutting, machine),
     };
-    job.writer = app.settings().writer.signature(app.settings());
+    let writer = app.settings().writer_of(cutting.entry.harness_name());
+    job.writer = writer.signature(app.settings());
     let message = format!(
         "sent to the hub as job {}, for the writer `{}`",
         job.id, job.writer
@@ -143,6 +144,7 @@ fn submission(app: &App, line: &Line, cutting: &Cutting, machine: &str) -> Submi
             transcript: clean(&entry.transcript.to_string_lossy()),
             trigger: text::shorten(&clean(&trigger), 40),
             queued_at: entry.queued_at,
+            harness: entry.harness.clone(),
         },
         excerpt,
     }

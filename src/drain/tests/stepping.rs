@@ -21,7 +21,7 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         |_, gates| gates.switched_off = Some(Hold::new(Cause::SwitchedOff, "", None));
     let breaker_open: Arrange = |_, gates| gates.breaker.opened_at = Some(minutes_ago(5));
     let forced: Arrange = |pass, gates| {
-        pass.may_probe = true;
+        pass.may_probe = vec!["claude"];
         gates.breaker.opened_at = Some(minutes_ago(5));
     };
     let cases = [
@@ -65,10 +65,10 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
             Some(writer) => Need::Call(Box::new(job(writer))),
             None => Verdict::new(Outcome::Stale, "").into(),
         };
-        let step = match pass.next_step(&line(trigger), need, &gates) {
+        let step = match pass.next_step(&line(trigger), need, &gates.into()) {
             Step::Settle(_) => "settle".into(),
             Step::Call(_) => "call".into(),
-            Step::Stop { hold, .. } => hold.cause.to_string(),
+            Step::Wait { hold, .. } => hold.cause.to_string(),
         };
         assert_eq!(step, expected, "case {number}");
     }

@@ -47,7 +47,7 @@ pub fn work(
             ..Request::default()
         };
         let summary = run::run(&app, request, &mut |_| {});
-        let rest = rest_after(&summary);
+        let rest = rest_after(&summary, app.settings().all_writers().len() > 1);
         report(&app, summary)?;
         match (rest, before) {
             (Rest::UntilNews(limit), Ok(Some(watch))) => {
@@ -89,12 +89,16 @@ enum Rest {
     AfterFailure(Duration),
 }
 
-fn rest_after(summary: &Summary) -> Rest {
+fn rest_after(summary: &Summary, has_several_writers: bool) -> Rest {
     let hold = summary.stopped.as_ref();
     let has_failed_try = summary.count(|outcome| outcome.effects().queue.stays_queued()) > 0;
     match hold.map(|hold| hold.cause) {
         _ if summary.error.is_some() => Rest::AfterFailure(LONGEST_HUB_PAUSE),
         Some(Cause::Locked | Cause::SwitchedOff) => Rest::Briefly,
+        // Another writer's jobs must not wait long for this one.
+        Some(Cause::Fault | Cause::Quota | Cause::Breaker) if has_several_writers => {
+            Rest::AfterFailure(LONGEST_HUB_PAUSE)
+        }
         Some(Cause::Fault | Cause::Quota | Cause::Breaker) => Rest::AfterFailure(LONGEST_REST),
         _ if has_failed_try => Rest::AfterFailure(LONGEST_HUB_PAUSE),
         _ => {

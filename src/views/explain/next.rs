@@ -12,17 +12,16 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform, text};
 
+use crate::drain::all_gates::AllGates;
 use crate::drain::examine::{Examiner, Need};
-use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
 use crate::harness::transcripts;
-use crate::model::breaker::LastFault;
-use crate::model::entry::{Line, Trigger};
+use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::hub::{JobState, ListedJob};
 use crate::model::marker::{Marker, SessionStatus};
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Outcome, Recorded};
 use crate::state::queue_lines;
 use crate::views::wording;
 use crate::writer;
@@ -41,13 +40,14 @@ pub struct Queued {
     ahead: usize,
     fate: Fate,
     hold: Option<Hold>,
-    last_fault: Option<LastFault>,
+    /// The outcome of its writer's last call if that failed, and the fix.
+    last_fault: Option<(Recorded, String)>,
     now: Time,
 }
 
 /// What a drain would do with the transcript.
 enum Fate {
-    Send { tokens: u64 },
+    Send { tokens: u64, entry: Box<Entry> },
     Record(Box<Verdict>),
 }
 
@@ -78,12 +78,20 @@ enum Sweep {
 }
 
 pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
-    let gates = Gates::of_timer(app)?;
+    let timer = app.timer_settings();
+    let all = AllGates::of_timer(app, &timer)?;
+    let fate = fate_of(app, line)?;
+    let gates = match &fate {
+        Fate::Send { entry, .. } => all.of(timer.writer_of(entry.harness_name())),
+        Fate::Record(_) => &all.first,
+    };
+    let last_fault = gates.breaker.fault.as_ref();
     Ok(Next::Queued(Queued {
         ahead,
-        fate: fate_of(app, line)?,
+        fate,
         hold: gates.wait_of(Some(line), app.state.last_run.read()),
-        last_fault: gates.breaker.fault,
+        last_fault: last_fault
+            .map(|fault| (fault.outcome.clone(), gates.writer.fix_for(fault.kind))),
         now: gates.now,
     }))
 }
@@ -91,7 +99,13 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
 pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
     let hold = match job.state {
         JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
-        JobState::Waiting => Gates::of_timer(app)?.hold_for(line, false),
+        JobState::Waiting => {
+            let timer = app.timer_settings();
+            let writer = timer.writer_of(job.origin.harness.as_ref().map(|it| it.0.as_str()));
+            AllGates::of_timer(app, &timer)?
+                .of(writer)
+                .hold_for(line, false)
+        }
         JobState::Unsent | JobState::Working => None,
     };
     Ok(Next::OnHub(Box::new(job.clone()), hold))
@@ -102,6 +116,7 @@ fn fate_of(app: &App, line: &Line) -> Result<Fate> {
         match Examiner::new(app)?.examine(line, &Sessions::default()) {
             Need::Call(job) => Fate::Send {
                 tokens: writer::estimate_tokens(&job.prompt),
+                entry: Box::new(job.entry),
             },
             Need::Nothing(verdict) => Fate::Record(verdict),
         },
@@ -197,7 +212,7 @@ impl Display for Queued {
             }
         }
         match &self.fate {
-            Fate::Send { tokens } => write!(
+            Fate::Send { tokens, .. } => write!(
                 out,
                 " A drain will send about {tokens} tokens of it to the writer."
             )?,
@@ -214,13 +229,8 @@ impl Display for Queued {
             }
             write!(out, ".")?;
         }
-        if let Some(fault) = &self.last_fault {
-            let fix = fault.kind.fix();
-            write!(
-                out,
-                " The last call ended in {} (fix: {fix}).",
-                fault.outcome
-            )?;
+        if let Some((outcome, fix)) = &self.last_fault {
+            write!(out, " The last call ended in {outcome} (fix: {fix}).")?;
         }
         Ok(())
     }

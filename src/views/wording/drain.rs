@@ -91,7 +91,13 @@ pub fn quota(status: &Status) -> String {
             None => window.status.clone(),
         };
         let resets = relative(window.expires);
-        windows.push(format!("{} {used}, resets {resets}", window.name));
+        let line = format!("{} {used}, resets {resets}", window.name);
+        let is_the_only_account = status.quota.iter().all(|it| it.account == window.account);
+        if is_the_only_account {
+            windows.push(line);
+        } else {
+            windows.push(format!("{} {line}", window.account));
+        }
     }
     windows.join("; ")
 }

@@ -16,9 +16,8 @@ use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, Login, Metering, Traits, process};
 use crate::base::child::{self, Exit, Finished};
 use crate::base::text;
-use crate::config::{Billing, Settings};
+use crate::config::{Billing, Price, Settings};
 use crate::model::entry::Entry;
-use crate::model::usage::Price;
 use crate::state::attempts::Spool;
 use crate::writer::Checkup;
 

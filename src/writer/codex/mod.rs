@@ -5,6 +5,8 @@ mod provider;
 mod reply;
 mod restraints;
 
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -14,10 +16,9 @@ use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
 use super::{Ask, Call, Checkup, Login, Metering, Traits, Writer};
 use crate::base::{child, disk, platform};
-use crate::config::{Billing, Settings};
+use crate::config::{Billing, Price, Settings};
 use crate::model::attempt::Attempt;
 use crate::model::entry::Entry;
-use crate::model::usage::Price;
 use crate::state::attempts::Spool;
 use probe::{LoggedIn, Offer};
 use provider::Provider;
@@ -133,7 +134,13 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     };
     let provider = Provider::of_user()?;
     let offer = Offer::ask(call.settings, &ask)?;
-    let login = probe::login(call.settings, &provider, &ask)?;
+    // `codex login status` knows nothing of a key in a variable.
+    let has_key = env::var(API_KEYS[0]).is_ok_and(|key| !key.is_empty());
+    let login = if has_key && call.settings.billing == Billing::Auto {
+        LoggedIn::ApiKey
+    } else {
+        probe::login(call.settings, &provider, &ask)?
+    };
 
     restraints::apply(&mut exec, &offer, call)?;
     provider.apply(&mut exec);
@@ -167,6 +174,6 @@ fn command(call: &Call<'_>) -> Result<Command> {
 }
 
 /// Where Codex keeps its login, settings and sessions.
-fn own_folder() -> std::path::PathBuf {
+fn own_folder() -> PathBuf {
     platform::folder_from("CODEX_HOME", ".codex")
 }

@@ -115,16 +115,12 @@ pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<
     if !provider.needs_login {
         return Ok(LoggedIn::Provider);
     }
-    let may_use_a_key = settings.billing == Billing::Auto;
-    if may_use_a_key && std::env::var(super::API_KEYS[0]).is_ok_and(|key| !key.is_empty()) {
-        return Ok(LoggedIn::ApiKey);
-    }
     let (finished, printed) = ask(&["login", "status"]);
     if finished.exit != Exit::Code(0) {
         Err(NoLogin("codex is not logged in"))
     } else if !(printed + &finished.stderr).contains("API key") {
         Ok(LoggedIn::Login)
-    } else if may_use_a_key {
+    } else if settings.billing == Billing::Auto {
         Ok(LoggedIn::ApiKey)
     } else {
         Err(NoLogin(

@@ -351,3 +351,25 @@ fn a_damaged_job_is_archived_and_holds_up_no_other() {
     joined(&postgres, "ann").drain();
     assert_eq!(outcomes(&postgres), ["quarantine_malformed", "ok"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn each_agents_job_goes_to_its_writer_and_one_that_is_logged_out_holds_up_no_other() {
+    let postgres = hub();
+    let world = crate::several_writers::two_vendors(joined(&postgres, "ann"));
+    world.replays("not-logged-in.jsonl");
+    world.drain();
+    assert_eq!(outcomes(&postgres), ["fail_auth", "ok", "ok"]);
+
+    // A machine without that writer leaves its jobs alone.
+    world.queue_codex_session("x2");
+    write(world.fake_file("codex-logged-out"), "");
+    world.drain();
+    let other = joined(&postgres, "ann");
+    other.drain();
+    assert_eq!((other.calls(), world.codex_calls().len()), (2, 2));
+    assert_eq!(
+        other.json(&["hub", "status"])["jobs_by_writer"]["codex"]["waiting"],
+        1
+    );
+}

@@ -51,6 +51,30 @@ impl World {
         self.codex_prints(&read(fixture(&format!("captures/codex/{capture}.jsonl"))));
     }
 
+    /// Writes a Codex session of two prompts in the project `shop`, and queues it.
+    pub fn queue_codex_session(&self, session: &str) -> PathBuf {
+        let path = self.rollout(session);
+        let folder = self.home.join("shop");
+        std::fs::create_dir_all(&folder).unwrap();
+        let event =
+            |kind, text| json!({"type": "event_msg", "payload": {"type": kind, "message": text}});
+        let records = [
+            json!({"type": "session_meta", "payload": {"id": session, "cwd": folder}}),
+            event("user_message", format!("Add a total to invoice {session}.")),
+            event("agent_message", "I used a float.".into()),
+            event("user_message", CORRECTION.into()),
+        ];
+        write(&path, lines(&records));
+        let entry = json!({"session_id": session, "transcript_path": path, "trigger": "stop"});
+        append(self.queue(), lines(&[entry]));
+        path
+    }
+
+    pub fn rollout(&self, session: &str) -> PathBuf {
+        let day = self.home.join(".codex/sessions/2026/01/02");
+        day.join(format!("rollout-{session}.jsonl"))
+    }
+
     /// The arguments of each `codex exec`.
     pub fn codex_calls(&self) -> Vec<String> {
         let calls = read(self.fake_file("codex-calls"));

@@ -1,0 +1,133 @@
+//! The gates of every writer. They share the budgets, and each account has its own quota and breaker.
+
+use anyhow::{Context, Result};
+
+use super::budget::Spend;
+use super::gates::Gates;
+use super::hold::Hold;
+use super::quota;
+use crate::app::App;
+use crate::base::clock::{self, Time};
+use crate::config::Settings;
+use crate::model::attempt::Attempt;
+use crate::model::quota::Readings;
+use crate::state::journal::Settlement;
+use crate::writer::Writer;
+
+const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
+
+pub struct AllGates<'a> {
+    /// Those of the first writer. Any writer's have the same spend.
+    pub first: Gates<'a>,
+    others: Vec<Gates<'a>>,
+}
+
+impl<'a> AllGates<'a> {
+    /// The gates that a run of this process meets. An error here allows no call.
+    pub fn read(app: &'a App) -> Result<Self> {
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        Self::with_open_attempts(app, &open)
+    }
+
+    pub(super) fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
+        let now = clock::now();
+        let spend = spend(app, open, now)?;
+        Ok(Self::new(app, &app.settings().all_writers(), &spend, now))
+    }
+
+    /// The gates that the timer's run meets, which is what a report must show. The timer may have
+    /// other writers than this shell.
+    pub fn of_timer(app: &'a App, timer: &Settings) -> Result<Self> {
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        let now = clock::now();
+        Ok(Self::for_timer(app, timer, &spend(app, &open, now)?, now))
+    }
+
+    /// The same as if nothing were spent, for a report that says why that cannot be known.
+    pub fn of_timer_without_spend(app: &'a App, timer: &Settings) -> Self {
+        Self::for_timer(app, timer, &Spend::default(), clock::now())
+    }
+
+    fn for_timer(app: &'a App, timer: &Settings, spend: &Spend, now: Time) -> Self {
+        let mut all = Self::new(app, &timer.needed_writers(), spend, now);
+        // It is never given an API key.
+        for gates in all.iter_mut() {
+            gates.uses_quota = quota::applies(gates.writer, app.settings());
+        }
+        all
+    }
+
+    fn new(app: &'a App, writers: &[&'static dyn Writer], spend: &Spend, now: Time) -> Self {
+        let gates_of = |writer: &_| Gates::with_spend(app, *writer, spend.clone(), now);
+        Self {
+            first: gates_of(writers.first().unwrap_or(&app.settings().writer)),
+            others: writers.iter().skip(1).map(gates_of).collect(),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Gates<'a>> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Gates<'a>> {
+        std::iter::once(&mut self.first).chain(&mut self.others)
+    }
+
+    /// The gates of this writer's account, if they are among these.
+    pub fn find(&self, writer: &'static dyn Writer) -> Option<&Gates<'a>> {
+        self.iter()
+            .find(|gates| gates.writer.account() == writer.account())
+    }
+
+    /// The same, for a writer that the settings have chosen.
+    pub fn of(&self, writer: &'static dyn Writer) -> &Gates<'a> {
+        self.find(writer).unwrap_or(&self.first)
+    }
+
+    /// The first writer's hold, if no writer at all may be called.
+    pub fn hold(&self, may_probe: bool) -> Option<Hold> {
+        let is_any_open = self.others.iter().any(|it| it.hold(may_probe).is_none());
+        self.first.hold(may_probe).filter(|_| !is_any_open)
+    }
+
+    /// The first quota that is closed, if one is.
+    pub fn quota(&self) -> Option<quota::Closed> {
+        self.iter().find_map(Gates::quota)
+    }
+
+    /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
+    pub(super) fn read_again(&mut self, app: &'a App, writer: &'static dyn Writer) -> Result<()> {
+        if !writer.is_free() {
+            *self = Self::read(app)?;
+            return Ok(());
+        }
+        for gates in self.iter_mut() {
+            gates.now = clock::now();
+            gates.spend_now = gates.now;
+            gates.switched_off = Hold::switched_off(app);
+        }
+        Ok(())
+    }
+
+    /// Takes in a call that was settled only in memory.
+    pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
+        for gates in self.iter_mut() {
+            gates.note(settlement, readings);
+        }
+    }
+}
+
+fn spend(app: &App, open: &[Attempt], now: Time) -> Result<Spend> {
+    let state = &app.state;
+    Spend::read(&state.ledger, &state.spent, open, app.settings(), now).context(UNKNOWN_SPEND)
+}
+
+#[cfg(test)]
+impl<'a> From<Gates<'a>> for AllGates<'a> {
+    fn from(first: Gates<'a>) -> Self {
+        Self {
+            first,
+            others: Vec::new(),
+        }
+    }
+}

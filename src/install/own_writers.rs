@@ -1,0 +1,56 @@
+//! Each agent's sessions can go to its own vendor, which has seen them already.
+
+use anyhow::{Result, anyhow};
+use toml_edit::{Array, DocumentMut, value};
+
+use super::change::{self, Change};
+use crate::app::App;
+use crate::base::{platform, text};
+use crate::config::{OWN_POLICY, Source};
+use crate::harness::Harness;
+use crate::writer::{self, Writer};
+
+pub type Route = (&'static dyn Harness, &'static dyn Writer);
+
+/// Each of these agents whose sessions go to another vendor, with its own vendor's writer. Text
+/// that stays with a program of the user's own is left there.
+pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
+    let settings = app.settings();
+    let own_file = app.state.root.join(OWN_POLICY).display().to_string();
+    let can_be_set = match app.config.source("writer_for") {
+        Source::Default => true,
+        Source::Policy { origin, .. } => *origin == own_file,
+        Source::Variable(_) | Source::Flag(_) | Source::Hub => false,
+    };
+    let mut routes = Vec::new();
+    for harness in harnesses {
+        let name = harness.name();
+        if can_be_set
+            && settings.writer_for.get(name).is_none()
+            && settings.writer.traits().login.is_some()
+            && settings.writer.account() != name
+            && let Some(own) = writer::ALL.iter().find(|it| it.account() == name)
+        {
+            routes.push((*harness, *own));
+        }
+    }
+    routes
+}
+
+/// The change that gives `drain.toml` these routes as its `writer_for`. All else in it is kept.
+pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
+    let file = app.state.root.join(OWN_POLICY);
+    let text = change::read(&file)?.unwrap_or_default();
+    let invalid = |_| anyhow!("{} is not TOML", platform::tilde(&file));
+    let mut policy: DocumentMut = text::without_bom(&text).parse().map_err(invalid)?;
+    let mut pairs = Array::new();
+    for (harness, writer) in routes {
+        pairs.push(format!("{}={}", harness.name(), writer.name()));
+    }
+    policy.retain(|key, old| {
+        let is_another_spelling = key.to_lowercase().replace('-', "_") == "writer_for";
+        !is_another_spelling || (key == "writer_for" && old.is_value())
+    });
+    policy["writer_for"] = value(pairs);
+    Change::write(&file, policy.to_string())
+}
