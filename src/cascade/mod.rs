@@ -185,6 +185,10 @@ impl<'a> Cascade<'a> {
         }
         tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
 
+        cursor.is_one_turn = (start_offset == 0 || cursor.is_one_turn)
+            && found.person_turns <= 1
+            && !tally.has_refusal;
+
         let mut gate = match self.kept_back(transcript, &cursor, asked)? {
             Some(gate) => gate,
             None => gate(&tally, &found, &cursor, start_offset),

@@ -7,7 +7,7 @@ use super::screen::{Screen, Tone};
 use crate::base::text;
 use crate::views::status::{self, Badge, Status};
 use crate::views::wording::drain::{
-    breaker, calls, hub, last_success, queue, quota, resumes, spent,
+    breaker, calls, hub, last_success, queue, quota, relative, resumes, spent,
 };
 
 #[derive(Args)]
@@ -34,6 +34,14 @@ fn draw_badge(screen: &mut Screen, badge: &Badge) {
     let mut line = format!("reflect {}", badge.state);
     if badge.queued > 0 {
         line += &format!(" · {} queued", badge.queued);
+    }
+    if let Some(time) = badge.resumes {
+        let when = relative(time);
+        line += &if badge.held == badge.queued {
+            format!(" · resumes {when}")
+        } else {
+            format!(" · {} held, resumes {when}", badge.held)
+        };
     }
     if badge.unacked_errors > 0 {
         line += &format!(" · {}", text::counted(badge.unacked_errors, "error"));

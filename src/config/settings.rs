@@ -100,7 +100,7 @@ settings! {
     daily_tokens: Option<u64> = "off", "REFLECT_DRAIN_DAILY_TOKENS";
     /// Pacing: a burst of this many charged calls, refilled over an hour. 0 means off.
     calls_per_hour: Option<u64> = "30", "REFLECT_DRAIN_CALLS_PER_HOUR";
-    /// Backfill entries wait once this share of any budget is spent.
+    /// Backfill and sessions of one turn wait once this share of any budget is spent.
     backfill_share: Share = "0.5", "REFLECT_DRAIN_BACKFILL_SHARE";
     /// Least time between two runs, apart from the timer's and those that a session's end starts.
     debounce_sec: Duration = "600", "REFLECT_DRAIN_DEBOUNCE_SEC";

@@ -24,6 +24,7 @@ use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::excerpt::Excerpt;
 use crate::model::marker::Marker;
 use crate::model::outcome::Outcome;
+use crate::model::priority::Priority;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::state::counters::{Counters, Tries};
@@ -160,18 +161,23 @@ impl<'a> Examiner<'a> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
             return Ok(match excluded(&job.excerpt, entry, self.app.settings()) {
                 Some(verdict) => verdict.into(),
-                None => Reading::Cut(Box::new(Cutting::of_job(entry.clone(), job.excerpt))),
+                None => {
+                    let cutting =
+                        Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
+                    Reading::Cut(Box::new(cutting))
+                }
             });
         }
         let slice = self
             .cascade
             .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = gated(slice.gate, entry) else {
-            return Ok(Reading::Cut(Box::new(self.cut(
-                entry,
-                slice,
-                !sessions.has_ended(entry),
-            ))));
+            let mut cutting = self.cut(entry, slice, !sessions.has_ended(entry));
+            // A person may name a transcript that a hook has queued already.
+            if cutting.priority == Priority::OneTurn && sessions.asked(entry) == Asked::ByPerson {
+                cutting.priority = Priority::First;
+            }
+            return Ok(Reading::Cut(Box::new(cutting)));
         };
         verdict.was_read = true;
         // Of a session that is kept back, there is nothing to miss.
@@ -255,6 +261,7 @@ impl<'a> Examiner<'a> {
             },
         };
         Cutting {
+            priority: Priority::of(entry, slice.advance.cursor.is_one_turn),
             entry: Entry {
                 session: Some(session),
                 // The records decide whose session it is, and so where it goes, and not who queued it.

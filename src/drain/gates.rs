@@ -9,7 +9,7 @@ use crate::base::clock::{self, Time};
 use crate::config::Settings;
 use crate::hub::ledger::Spending;
 use crate::model::breaker::Breaker;
-use crate::model::entry::Line;
+use crate::model::priority::Priority;
 use crate::model::quota::Readings;
 use crate::state::journal::Settlement;
 use crate::writer::Writer;
@@ -149,29 +149,28 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// The first gate that is closed to a call for this line.
-    pub fn hold_for(&self, line: &Line, may_probe: bool) -> Option<Hold> {
+    /// The first gate that is closed to a call of this priority.
+    pub fn hold_for(&self, priority: Priority, may_probe: bool) -> Option<Hold> {
         if let Some(hold) = self.hold(may_probe) {
             return Some(hold);
         }
-        if !line.is_backfill() || self.writer.is_free() {
-            return None;
-        }
-        // Old sessions stop early, so that the rest of each budget is there for today's.
+        let (cause, who_has_had) = match priority {
+            _ if self.writer.is_free() => return None,
+            Priority::First => return None,
+            Priority::OneTurn => (Cause::OneTurnShare, "sessions of one turn have had their"),
+            Priority::Backfill => (Cause::BackfillShare, "backfill has had its"),
+        };
+        // They stop early, so that the rest of each budget is there for a correction.
         let share = self.settings.backfill_share.0;
         let over = self.over_cap(share)?;
-        let reason = format!("backfill has had its {:.0}% of the budget", share * 100.0);
-        Some(Hold::new(Cause::BackfillShare, reason, over.until))
+        let reason = format!("{who_has_had} {:.0}% of the budget", share * 100.0);
+        Some(Hold::new(cause, reason, over.until))
     }
 
-    /// What a plain run would wait for before it called the writer for `line`, or for anything.
-    pub fn wait_of(&self, line: Option<&Line>, last_run: Option<Time>) -> Option<Hold> {
-        match line {
-            Some(line) => self
-                .hold_for(line, false)
-                .or_else(|| debounce(last_run, self.settings, self.now)),
-            None => self.hold(false),
-        }
+    /// What a plain run would wait for before it made a call of this priority.
+    pub fn wait_of(&self, priority: Priority, last_run: Option<Time>) -> Option<Hold> {
+        self.hold_for(priority, false)
+            .or_else(|| debounce(last_run, self.settings, self.now))
     }
 
     /// Whether today's budget has gone on failures alone. That is an outage, and not throttling.

@@ -21,6 +21,7 @@ pub enum Cause {
     MonthlyUsd,
     DailyTokens,
     BackfillShare,
+    OneTurnShare,
     Pacing,
     Quota,
     Breaker,

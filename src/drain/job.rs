@@ -13,6 +13,7 @@ use crate::model::cursor::Advance;
 use crate::model::entry::{Entry, Line};
 use crate::model::excerpt::Excerpt;
 use crate::model::names::WriterName;
+use crate::model::priority::Priority;
 use crate::notes::index::Index;
 use crate::recall::known;
 use crate::state;
@@ -24,6 +25,7 @@ const PROJECT_CHARS: usize = 60;
 pub struct Cutting {
     /// With its session and its harness filled in.
     pub entry: Entry,
+    pub priority: Priority,
     pub excerpt: Excerpt,
     pub advance: Advance,
     /// What the cascade did, where a transcript was read.
@@ -32,9 +34,10 @@ pub struct Cutting {
 
 impl Cutting {
     /// For a job that was submitted to a hub.
-    pub(super) fn of_job(entry: Entry, excerpt: Excerpt) -> Self {
+    pub(super) fn of_job(entry: Entry, priority: Priority, excerpt: Excerpt) -> Self {
         Self {
             entry,
+            priority,
             excerpt,
             advance: Advance::default(),
             report: None,
@@ -47,6 +50,7 @@ pub struct Job {
     /// With its session filled in.
     pub entry: Entry,
     pub writer: &'static dyn Writer,
+    pub priority: Priority,
     pub prompt: String,
     pub work: Work,
     /// What the cascade did, where a transcript was read.
@@ -90,6 +94,7 @@ impl Job {
         Self {
             entry,
             writer,
+            priority: cutting.priority,
             prompt: prompt.text,
             work: Work::Learn(Box::new(sent)),
             report: cutting.report,

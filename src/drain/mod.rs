@@ -3,6 +3,7 @@
 //! The decisions are pure functions that the run and the dry run share: what to do next in
 //! [`pass`], what a reply means in [`judge`], and what that changes in [`settle`].
 
+pub mod agenda;
 pub mod all_gates;
 mod bill;
 pub mod breaker;
@@ -47,6 +48,7 @@ use crate::state::drain_lock::{Acquired, DrainLock, Holder};
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
 use crate::state::queue::Queue;
 use crate::state::{State, damage};
+use examine::Need;
 use hold::{Cause, Hold};
 use pass::Step;
 use run::Run;
@@ -123,26 +125,31 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     if run.app.has_hub() {
         return on_hub::work(run, progress);
     }
-    let lines = run.take_queue()?;
-    if lines.is_empty() {
+    let mut agenda = run.take_queue()?;
+    if agenda.is_empty() {
         return Ok(());
     }
+    let total = agenda.len();
     let mut gates = run.open_gates()?;
-    for (done, line) in lines.iter().enumerate() {
-        if run.has_tried(line) {
+    while let Some((line, lane)) = agenda.pop() {
+        if run.pass.passes_over(&line, lane) {
             continue;
         }
         progress(Progress {
-            done,
-            total: lines.len(),
+            done: total - agenda.len() - 1,
+            total,
             transcript: line.transcript(),
         });
-        match run.next_step(line, &mut gates)? {
-            Step::Settle(verdict) => run.settle_for_free(line, &verdict, lines.len())?,
+        let need = run.examine(&line)?;
+        if matches!(&need, Need::Call(job) if agenda.defer(&line, lane, job)) {
+            continue;
+        }
+        match run.next_step(need, &mut gates)? {
+            Step::Settle(verdict) => run.settle_for_free(&line, &verdict, total)?,
             Step::Call(job) => {
                 let gates = gates.of(job.writer);
-                let attempt = job.attempt(line, gates, run.app.settings());
-                run.call_writer(line, &job, &attempt, gates)?;
+                let attempt = job.attempt(&line, gates, run.app.settings());
+                run.call_writer(&line, &job, &attempt, gates)?;
             }
             Step::Wait { hold, job } => run.pass.close(job.writer, hold)?,
         }

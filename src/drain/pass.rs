@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Request;
+use super::agenda::Lane;
 use super::all_gates::AllGates;
 use super::examine::Need;
 use super::gates::Gates;
@@ -17,6 +18,7 @@ use crate::cascade::Asked;
 use crate::config::Settings;
 use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::outcome::{Blame, QueueEffect};
+use crate::model::priority::Priority;
 use crate::writer::Writer;
 
 /// What a pass has used up so far.
@@ -110,26 +112,31 @@ impl Pass {
         self.tried.contains(line.transcript())
     }
 
+    /// Whether there is no point in reading a line.
+    pub fn passes_over(&self, line: &Line, lane: Lane) -> bool {
+        self.has_tried(line) || (lane.is_certain && self.closed_to(lane.writer).is_some())
+    }
+
     /// What to do with a line. An outcome that costs nothing waits for no gate and uses no slot.
-    pub fn next_step(&self, line: &Line, need: Need, gates: &AllGates<'_>) -> Step {
+    pub fn next_step(&self, need: Need, gates: &AllGates<'_>) -> Step {
         let job = match need {
             Need::Nothing(verdict) => return Step::Settle(verdict),
             Need::Call(job) => job,
         };
-        match self.hold_for(line, gates.of(job.writer)) {
+        match self.hold_for(job.priority, gates.of(job.writer)) {
             Some(hold) => Step::Wait { hold, job },
             None => Step::Call(job),
         }
     }
 
-    /// What keeps a call for this line from being made now, if anything does.
-    pub fn hold_for(&self, line: &Line, gates: &Gates<'_>) -> Option<Hold> {
+    /// What keeps a call of this priority from being made now, if anything does.
+    pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
         if let Some(hold) = self.closed_to(gates.writer) {
             return Some(hold.clone());
         }
         match self.slots {
             Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
-            _ => gates.hold_for(line, self.may_probe.contains(&gates.writer.account())),
+            _ => gates.hold_for(priority, self.may_probe.contains(&gates.writer.account())),
         }
     }
 
@@ -189,7 +196,7 @@ impl Pass {
     }
 }
 
-/// The lines that a request takes, in order: today's sessions before a backfill, then oldest first.
+/// The lines that a request takes.
 pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
     if !request.entries.is_empty() {
         let named: HashSet<&Path> = request
@@ -199,7 +206,6 @@ pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
             .collect();
         lines.retain(|line| named.contains(line.transcript()));
     }
-    lines.sort_by_key(Line::is_backfill);
     lines
 }
 

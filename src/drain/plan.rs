@@ -10,8 +10,9 @@ use strum::Display;
 use tracing::info;
 
 use super::Request;
+use super::agenda::Agenda;
 use super::all_gates::AllGates;
-use super::examine::Examiner;
+use super::examine::{Examiner, Need};
 use super::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::{Called, Stored, Verdict};
@@ -98,7 +99,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Err(hold) = request.check_debounce(app) {
             planner.stop(hold);
         }
-        planner.go_through(request, &pass::lines_for(request, queue));
+        planner.go_through(request, pass::lines_for(request, queue));
     }
 
     if let Some(hold) = &planner.hold {
@@ -166,21 +167,26 @@ impl Planner<'_> {
         Ok(queue)
     }
 
-    fn go_through(&mut self, request: &Request, lines: &[Line]) {
-        let sessions = Sessions::of(request, lines);
+    fn go_through(&mut self, request: &Request, lines: Vec<Line>) {
+        let sessions = Sessions::of(request, &lines);
         if !lines.is_empty()
             && let Some(hold) = self.gates.hold(request.force)
         {
             self.stop(hold);
         }
-        for line in lines {
+        let known = self.app.state.waiting.load().unwrap_or_default();
+        let mut agenda = Agenda::new(lines, &known, self.app.settings());
+        while let Some((line, lane)) = &agenda.pop() {
             if self.pass.has_tried(line) {
                 self.push(line.transcript(), PlannedAction::Keep).detail =
                     "its transcript has had its one try of this run".into();
                 continue;
             }
             let need = self.examiner.examine(line, &sessions);
-            match self.pass.next_step(line, need, &self.gates) {
+            if matches!(&need, Need::Call(job) if agenda.defer(line, *lane, job)) {
+                continue;
+            }
+            match self.pass.next_step(need, &self.gates) {
                 Step::Settle(verdict) => self.settle_for_free(line, &verdict),
                 Step::Call(job) => self.call_writer(line, &job),
                 Step::Wait { hold, job } => self.wait(line, &job, hold),

@@ -1,12 +1,14 @@
 //! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
 //! each call is reserved, made and settled before the next entry is looked at.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tracing::info;
 
+use super::agenda::{self, Agenda};
 use super::all_gates::AllGates;
 use super::examine::{Examiner, Need};
 use super::gates::Gates;
@@ -26,6 +28,7 @@ use crate::harness::transcripts::{self, Profile};
 use crate::model::attempt::Attempt;
 use crate::model::entry::{Line, Trigger, entries};
 use crate::model::outcome::Outcome;
+use crate::model::priority::Waiting;
 use crate::reflect::handoff;
 use crate::state::drain_lock::DrainLock;
 use crate::state::journal::{QueueLock, Settlement};
@@ -48,6 +51,7 @@ pub struct Run<'a> {
     /// The free outcomes that have not been written yet.
     pub(super) batch: Settlement,
     long_pass: Option<LongPass>,
+    known: Waiting,
 }
 
 impl<'a> Run<'a> {
@@ -74,6 +78,7 @@ impl<'a> Run<'a> {
             sessions: Sessions::default(),
             batch: Settlement::default(),
             long_pass: None,
+            known: Waiting::default(),
         })
     }
 
@@ -101,7 +106,7 @@ impl<'a> Run<'a> {
     }
 
     /// The lines to go through. A run that takes the whole queue starts the next debounce.
-    pub fn take_queue(&mut self) -> Result<Vec<Line>> {
+    pub fn take_queue(&mut self) -> Result<Agenda> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
         let writers = self.app.settings().all_writers();
@@ -112,7 +117,8 @@ impl<'a> Run<'a> {
             self.app.state.last_run.write(clock::now())?;
         }
         wait_for_late_writes(&lines, self.app.settings());
-        Ok(lines)
+        self.known = self.app.state.waiting.load().unwrap_or_default();
+        Ok(Agenda::new(lines, &self.known, self.app.settings()))
     }
 
     /// Ends the run unless the budgets, the quota, the breaker and the pacing allow some call.
@@ -150,22 +156,25 @@ impl<'a> Run<'a> {
         by_the_day.min(self.pass.slots.unwrap_or(u64::MAX))
     }
 
-    pub fn has_tried(&self, line: &Line) -> bool {
-        self.pass.has_tried(line)
-    }
-
-    /// Examines a line and decides on it. The gates are read again before each call.
-    pub(super) fn next_step(&mut self, line: &Line, gates: &mut AllGates<'a>) -> Flow<Step> {
+    pub(super) fn examine(&mut self, line: &Line) -> Flow<Need> {
         let need = self.examiner.examine(line, &self.sessions);
         // Reading stops early when we are told to stop, so the slice may be partial.
         self.check_interrupt()?;
+        if let Need::Call(job) = &need {
+            agenda::note(&mut self.known, job);
+        }
+        Ok(need)
+    }
+
+    /// Decides on what a line needs. The gates are read again before each call.
+    pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<Step> {
         if let Need::Call(job) = &need
             && self.pass.closed_to(job.writer).is_none()
         {
             self.write_batch()?;
             gates.read_again(self.app, job.writer)?;
         }
-        Ok(self.pass.next_step(line, need, gates))
+        Ok(self.pass.next_step(need, gates))
     }
 
     pub(super) fn check_interrupt(&self) -> Flow {
@@ -306,6 +315,7 @@ impl<'a> Run<'a> {
             summary,
             lock,
             examiner,
+            known,
             ..
         } = self;
         drop(examiner);
@@ -315,6 +325,7 @@ impl<'a> Run<'a> {
                 app.state.markers.mark_undrained(session);
             }
         }
+        keep_known(app, known, &waiting);
         summary.log(waiting.len());
 
         let has_stored = summary.count(Outcome::is_success) > 0;
@@ -342,6 +353,23 @@ impl<'a> Run<'a> {
             info!(target: OWN_WORDS, "──── drain end ────");
         }
         Ok(())
+    }
+}
+
+/// Saves what is known of the lines that still wait. It only saves work, so a failure is no fault.
+fn keep_known(app: &App, mut known: Waiting, waiting: &[Line]) {
+    let file = &app.state.waiting;
+    if known.transcripts.is_empty() {
+        return;
+    }
+    let waiting: HashSet<_> = waiting.iter().map(Line::transcript).collect();
+    known
+        .transcripts
+        .retain(|transcript, _| waiting.contains(transcript.as_path()));
+    if known.transcripts.is_empty() {
+        let _ = file.remove();
+    } else if file.load().as_ref() != Some(&known) {
+        let _ = file.save(&known);
     }
 }
 

@@ -11,6 +11,7 @@ use crate::cascade::prompt;
 use crate::model::attempt::Work;
 use crate::model::entry::Entry;
 use crate::model::outcome::Outcome;
+use crate::model::priority::Priority;
 use crate::writer::Writer;
 
 const MAX_SKILL_BYTES: u64 = 1 << 20;
@@ -20,6 +21,7 @@ pub fn examine(app: &App, entry: &Entry) -> Need {
         Ok(writer) => Need::Call(Box::new(Job {
             entry: entry.clone(),
             writer,
+            priority: Priority::First,
             prompt: prompt::skill_refresh(entry, &app.scrubber),
             work: Work::RefreshSkill,
             report: None,

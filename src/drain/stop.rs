@@ -46,6 +46,7 @@ pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()>
         Cause::SwitchedOff
         | Cause::MonthlyUsd
         | Cause::BackfillShare
+        | Cause::OneTurnShare
         | Cause::Pacing
         | Cause::Breaker => {
             info!(target: OWN_WORDS, "{reason}; exiting");

@@ -10,6 +10,7 @@ use crate::model::attempt::{Attempt, Work};
 use crate::model::entry::Entry;
 use crate::model::lesson::Answer;
 use crate::model::outcome::Outcome;
+use crate::model::priority::Priority;
 use crate::model::question::Question;
 use crate::notes::index::Index;
 use crate::notes::operations::Operations;
@@ -41,6 +42,7 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     Ok(Some(Job {
         entry: entry.clone(),
         writer: settings.main_writer(),
+        priority: Priority::First,
         prompt: prompt.text,
         work: Work::Tidy(Question {
             task: question.task,

@@ -48,6 +48,8 @@ pub enum Level {
 #[strum(serialize_all = "kebab-case")]
 pub enum Word {
     Ok,
+    /// Nothing is broken, and a budget holds queued work back.
+    Waiting,
     Misconfigured,
     Paused,
     NotInstalled,

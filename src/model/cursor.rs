@@ -24,6 +24,8 @@ pub struct Cursor {
     pub learned_until: Option<Time>,
     /// A person asked for everything to be sent again, copied turns included.
     pub from_start: bool,
+    /// The person has had at most one turn before the offset.
+    pub is_one_turn: bool,
     pub reader: ReaderState,
     pub open_spans: OpenSpans,
     /// The scrubbed end of what was read, to make sense of the next turn.

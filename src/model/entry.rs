@@ -109,12 +109,6 @@ impl Line {
         let entry = self.entry.as_ref();
         entry.is_some_and(|entry| entry.is(&Trigger::SessionEnd))
     }
-
-    pub fn is_backfill(&self) -> bool {
-        self.entry
-            .as_ref()
-            .is_some_and(|entry| entry.is(&Trigger::Backfill))
-    }
 }
 
 /// The entries among these lines.

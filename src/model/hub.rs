@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -9,6 +10,7 @@ use strum::Display;
 use super::entry::{Entry, Trigger};
 use super::excerpt::Excerpt;
 use super::names::HarnessName;
+use super::priority::Priority;
 use crate::base::clock::Time;
 
 /// Where a job comes from. From the hub it is only text: its transcript may be another machine's.
@@ -22,9 +24,15 @@ pub struct Origin {
     pub queued_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub harness: Option<HarnessName>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_one_turn: bool,
 }
 
 impl Origin {
+    pub fn priority(&self) -> Priority {
+        Priority::of(&self.entry(""), self.is_one_turn)
+    }
+
     /// The entry that it was submitted for, with what is to stand for its transcript here.
     pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
         // Only an entry of this machine's own queue may ask for other work than learning.
@@ -49,6 +57,7 @@ pub struct Submission {
     pub id: String,
     /// Only a worker whose writer has this signature may claim it.
     pub writer: String,
+    /// It goes into the queue of all that is not of the first priority.
     pub is_backfill: bool,
     pub origin: Origin,
     pub excerpt: Excerpt,

@@ -20,6 +20,7 @@ pub mod lesson;
 pub mod marker;
 pub mod names;
 pub mod outcome;
+pub mod priority;
 pub mod question;
 pub mod quota;
 pub mod row;

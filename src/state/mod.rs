@@ -37,6 +37,7 @@ use crate::base::disk::Durability::{Cached, Synced};
 use crate::base::{clock, disk, text};
 use crate::model::installation::Installation;
 use crate::model::marker::SessionStarts;
+use crate::model::priority::Waiting;
 use crate::model::survey::Survey;
 use archive::Archive;
 use attempts::Attempts;
@@ -97,6 +98,7 @@ pub struct State {
     pub pause: Document<Pause>,
     pub session_starts: Document<SessionStarts>,
     pub survey: Document<Survey>,
+    pub waiting: Document<Waiting>,
     pub examined: Document<Examined>,
     pub last_hook_failure: Document<HookFailure>,
     /// When a drain last got past the debounce.
@@ -144,6 +146,7 @@ impl State {
             pause: Document::ours(root.join("paused.json"), Synced),
             session_starts: Document::ours(root.join("session-starts.json"), Cached),
             survey: Document::ours(root.join("survey.json"), Cached),
+            waiting: Document::ours(root.join("waiting.json"), Cached),
             examined: Document::reflects(root.join("idle-state.json"), Cached),
             last_hook_failure: Document::reflects(root.join("last-event.json"), Cached),
             last_run: TimeFile(NumberFile(root.join("drain.last-run"))),

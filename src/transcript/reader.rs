@@ -127,6 +127,7 @@ impl<'a> Dialogue<'a> {
 
     /// Notes that the person refused the call with this id.
     pub fn see_refusal(&mut self, call: Option<&str>) {
+        self.tally.has_refusal = true;
         if let Some(id) = call {
             self.calls.refuse(id);
         }

@@ -56,6 +56,9 @@ pub struct Tally {
     /// Whether a program started the session.
     #[serde(skip)]
     pub headless: bool,
+    /// Whether the person refused a call, with or without a word.
+    #[serde(skip)]
+    pub has_refusal: bool,
     /// Whether this is a writer's own session.
     #[serde(skip)]
     pub own_run: bool,

@@ -18,4 +18,5 @@ pub mod slice;
 pub mod stats;
 pub mod status;
 pub mod timeline;
+pub mod waiting;
 pub mod wording;

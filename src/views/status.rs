@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::doctor::{self, Check};
 use super::hub::{self, HubView};
 use super::stats::{self, Stats};
+use super::waiting::{self, Held};
 use crate::app::App;
 use crate::base::clock::Time;
 use crate::base::text;
@@ -45,6 +46,8 @@ pub struct Status {
     pub last_success: Option<Time>,
     /// What the next call waits for.
     pub hold: Option<Hold>,
+    /// The queued work that a gate holds back.
+    pub held: Vec<Held>,
     pub notes: usize,
     pub notes_held: usize,
     /// Whether they work. It lists only those that had to be repeated.
@@ -99,6 +102,7 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
     };
     let breakers: Vec<_> = all.iter().filter_map(Gates::breaker_cause).collect();
     let mut queued = state.queue.lines().unwrap_or_default();
+    let lanes = waiting::lanes(app, &queued, &timer);
     let hub = hub::view(app);
     let queued_count = queued
         .len()
@@ -108,8 +112,6 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
             queued.push(line);
         }
     }
-    let next = queued.iter().min_by_key(|line| line.is_backfill());
-    let next_writer = timer.writer_of(next.and_then(|line| line.entry.as_ref()?.harness_name()));
     let (days, last_success) =
         history(&state.ledger, all.first.now.date_naive()).unwrap_or_default();
     let archived = state.archive.lines().map_or(0, |lines| lines.len());
@@ -137,7 +139,8 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         last_success: all.iter().fold(last_success, |last, gates| {
             last.max(gates.breaker.last_success)
         }),
-        hold: all.of(next_writer).wait_of(next, state.last_run.read()),
+        hold: waiting::next_hold(app, &lanes, &all),
+        held: waiting::held(&lanes, &all),
         notes: count(cards, Standing::Live),
         notes_held: count(cards, Standing::Held),
         note_events: failures.unwrap_or_default(),
@@ -203,14 +206,30 @@ fn windows(gates: &Gates<'_>) -> Vec<Window> {
 pub struct Badge {
     pub state: Word,
     pub queued: usize,
+    /// How many of them a gate holds back, and when the first of those will go on.
+    pub held: usize,
+    pub resumes: Option<Time>,
     pub unacked_errors: usize,
 }
 
 pub fn badge(app: &App) -> Badge {
-    let queued = app.state.queue.lines().map_or(0, |lines| lines.len());
+    let lines = app.state.queue.lines().unwrap_or_default();
+    let queued = lines.len().saturating_add(hub::open_jobs(app));
+    let mut held = Vec::new();
+    if queued > 0 {
+        let timer = app.timer_settings();
+        if let Ok(gates) = AllGates::of_timer(app, &timer) {
+            held = waiting::held(&waiting::lanes(app, &lines, &timer), &gates);
+        }
+    }
     Badge {
-        state: health::assess(app, Depth::Quick).word(),
-        queued: queued.saturating_add(hub::open_jobs(app)),
+        state: match health::assess(app, Depth::Quick).word() {
+            Word::Ok if !held.is_empty() => Word::Waiting,
+            word => word,
+        },
+        queued,
+        held: held.iter().map(|held| held.entries).sum(),
+        resumes: held.first().and_then(|held| held.hold.until),
         unacked_errors: app.state.errors.unacked().len(),
     }
 }

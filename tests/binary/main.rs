@@ -30,6 +30,7 @@ mod operator;
 mod outages;
 mod outcomes;
 mod prices;
+mod priority;
 mod privacy;
 mod profiles;
 mod queues;

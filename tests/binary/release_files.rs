@@ -8,15 +8,17 @@ const RULE: &str = "Sign every release tag.";
 
 #[test]
 fn waiting_entries_go_on_from_their_cursors_and_counters() {
-    let world = released_world("in-use");
+    let mut world = released_world("in-use");
     assert_eq!(world.json(&["queue", "list"])[0]["retries"], 1);
     world.answers(&[]);
-    world.drain();
-    assert_eq!(world.outcomes()[5..], ["ok", "ok"]);
+    // The session that has grown goes before the one of a single turn.
+    world.tune("MAX", 1).drain();
     assert_has(
         &world.prompt(),
         &["<transcript> [person] Publish the changelog with each tag. </transcript>"],
     );
+    world.drain();
+    assert_eq!(world.outcomes()[5..], ["ok", "ok"]);
 
     let report = world.json(&[
         "run",

@@ -27,6 +27,7 @@ use crate::model::breaker::Breaker;
 use crate::model::entry::{Entry, Line};
 use crate::model::excerpt::Excerpt;
 use crate::model::outcome::Outcome;
+use crate::model::priority::Priority;
 use crate::writer::reply::{Fault, OutputClass, Reply};
 use crate::writer::{self, Writer};
 
@@ -46,6 +47,7 @@ pub(super) enum Claim {
 pub(super) struct Reserved {
     /// Its prompt does not have the known notes yet.
     pub attempt: Attempt,
+    pub priority: Priority,
     pub excerpt: Excerpt,
     pub notes_revision: i64,
 }
@@ -59,8 +61,8 @@ pub(super) struct Answered {
 /// What the run has to say about a job.
 pub(super) struct Claimant<'a> {
     pub writer: &'static dyn Writer,
-    /// What keeps a call for this line from being made, given the gates.
-    pub hold_for: &'a dyn Fn(&Line, &Gates<'_>) -> Option<Hold>,
+    /// What keeps a call of this priority from being made, given the gates.
+    pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
     /// A worker that stays up lets a job rest after a failure, or its retries would go in seconds.
     pub is_patient: bool,
 }
@@ -138,19 +140,21 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
     let gates = Gates::of_hub(app, &with_budget, claimant.writer, &claimed.spending);
-    if let Some(hold) = (claimant.hold_for)(&line, &gates) {
+    let priority = claimed.origin.priority();
+    if let Some(hold) = (claimant.hold_for)(priority, &gates) {
         return Ok(Claim::Held(hold));
     }
     let job = Job::of(
         app,
         claimant.writer,
-        Cutting::of_job(entry, excerpt.clone()),
+        Cutting::of_job(entry, priority, excerpt.clone()),
         || None,
     );
     let attempt = job.attempt(&line, &gates, settings);
     reserve(app, hub, &attempt, job.writer)?;
     Ok(Claim::Reserved(Box::new(Reserved {
         attempt,
+        priority,
         excerpt,
         notes_revision: claimed.notes_revision,
     })))
@@ -189,7 +193,7 @@ fn read(
         .context("its call has no record")?;
     let record: CallRecord = serde_json::from_str(record)?;
     let writer = writer::named(&record.writer)?;
-    let cutting = Cutting::of_job(entry.clone(), excerpt.clone());
+    let cutting = Cutting::of_job(entry.clone(), claimed.origin.priority(), excerpt.clone());
     let mut attempt = Attempt {
         id: record.id,
         stage: Stage::Reserved,

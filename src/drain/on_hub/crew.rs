@@ -155,7 +155,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         }
     }
 
-    /// Today's sessions come before a backfill.
+    /// Sessions of one turn and a backfill come after all others.
     fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
         for is_backfill in [false, true] {
             for writer in self.app.settings().all_writers() {
@@ -193,7 +193,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         };
         let claimant = Claimant {
             writer,
-            hold_for: &|line, gates| self.tally().pass.hold_for(line, gates),
+            hold_for: &|priority, gates| self.tally().pass.hold_for(priority, gates),
             is_patient: self.round_began.is_some(),
         };
         match claim::next(self.app, hub, &wanted, &claimant)? {
@@ -234,7 +234,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             .syncer()
             .catch_up(hub, reserved.notes_revision)?;
         let index = OnceCell::new();
-        let cutting = Cutting::of_job(attempt.entry.clone(), reserved.excerpt);
+        let cutting = Cutting::of_job(attempt.entry.clone(), reserved.priority, reserved.excerpt);
         let job = Job::of(app, writer, cutting, || {
             index
                 .get_or_init(|| Index::peek(&app.notebook).ok())

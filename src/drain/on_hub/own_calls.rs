@@ -22,7 +22,7 @@ const DAYS_SEARCHED: u64 = 2;
 
 pub(super) fn make(run: &mut Run<'_>, hub: &mut Hub, calls: &[OwnCall]) -> Flow {
     for (line, job) in calls {
-        if run.app.settings().hub_work && !run.has_tried(line) {
+        if run.app.settings().hub_work && !run.pass.has_tried(line) {
             run.check_interrupt()?;
             make_one(run, hub, line, job)?;
         }
@@ -39,7 +39,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         let spending = hub.lock_spending()?;
         spending.budget.impose_on(&mut settings);
         let gates = Gates::of_hub(app, &settings, job.writer, &spending);
-        hold = run.pass.hold_for(line, &gates);
+        hold = run.pass.hold_for(job.priority, &gates);
         if hold.is_some() {
             return Ok(None);
         }

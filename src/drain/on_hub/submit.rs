@@ -19,6 +19,7 @@ use crate::hub::Hub;
 use crate::model::entry::{Line, Trigger};
 use crate::model::hub::{Origin, Submission};
 use crate::model::outcome::{Outcome, Recorded};
+use crate::model::priority::Priority;
 use crate::state;
 use crate::state::journal::{QueueLock, Settlement};
 use crate::state::queue::Queue;
@@ -36,25 +37,24 @@ pub(super) fn submit_queue(
     let app = run.app;
     let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
     send_outbox(app, hub)?;
-    let lines = run.take_queue()?;
+    let mut agenda = run.take_queue()?;
+    let total = agenda.len();
     let mut own_calls = Vec::new();
-    for (done, line) in lines.iter().enumerate() {
-        if run.has_tried(line) {
+    while let Some((line, _)) = &agenda.pop() {
+        if run.pass.has_tried(line) {
             continue;
         }
         progress(Progress {
-            done,
-            total: lines.len(),
+            done: total - agenda.len() - 1,
+            total,
             transcript: line.transcript(),
         });
         let reading = run.examiner.read(line, &run.sessions);
         // Reading stops early when we are told to stop, so the slice may be partial.
         run.check_interrupt()?;
         match reading {
-            Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, lines.len())?,
-            Reading::Other(Need::Nothing(verdict)) => {
-                run.settle_for_free(line, &verdict, lines.len())?
-            }
+            Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
+            Reading::Other(Need::Nothing(verdict)) => run.settle_for_free(line, &verdict, total)?,
             Reading::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
         }
         if is_full(&run.batch.submissions) {
@@ -82,7 +82,7 @@ fn add_to_batch(
     let app = run.app;
     let mut job = match app.state.hub.returned_job(line.transcript())? {
         Some(returned) => returned,
-        None => submission(app, line, &cutting, machine),
+        None => submission(app, &cutting, machine),
     };
     let writer = app.settings().writer_of(cutting.entry.harness_name());
     job.writer = writer.signature(app.settings());
@@ -106,7 +106,7 @@ fn add_to_batch(
 }
 
 /// The job for a cutting, but for its writer. The dialogue is scrubbed already; here its names are.
-fn submission(app: &App, line: &Line, cutting: &Cutting, machine: &str) -> Submission {
+fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
     let clean = |text: &str| app.scrubber.clean(text);
     let entry = &cutting.entry;
     let session = entry.session.clone().unwrap_or_default();
@@ -137,7 +137,7 @@ fn submission(app: &App, line: &Line, cutting: &Cutting, machine: &str) -> Submi
     Submission {
         id: text::digest(identity, 24),
         writer: String::new(),
-        is_backfill: line.is_backfill(),
+        is_backfill: cutting.priority != Priority::First,
         origin: Origin {
             machine: machine.to_owned(),
             session,
@@ -145,6 +145,7 @@ fn submission(app: &App, line: &Line, cutting: &Cutting, machine: &str) -> Submi
             trigger: text::shorten(&clean(&trigger), 40),
             queued_at: entry.queued_at,
             harness: entry.harness.clone(),
+            is_one_turn: cutting.priority == Priority::OneTurn,
         },
         excerpt,
     }

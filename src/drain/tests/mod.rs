@@ -29,6 +29,7 @@ use crate::model::lesson::Answer;
 use crate::model::marker::{Learning, SessionStatus};
 use crate::model::names::WriterName;
 use crate::model::outcome::{Outcome, QueueEffect};
+use crate::model::priority::Priority;
 use crate::model::quota::Readings;
 use crate::model::row::Row;
 use crate::model::usage::Usage;
@@ -69,6 +70,7 @@ fn job(writer_name: &str) -> Job {
     Job {
         entry: *line(Trigger::Stop).entry.unwrap(),
         writer: writer(writer_name),
+        priority: Priority::First,
         prompt: "A prompt.".into(),
         work: Work::Learn(Box::new(sent)),
         report: None,

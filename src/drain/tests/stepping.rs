@@ -1,6 +1,7 @@
 //! What a run does next, and the gates that decide it.
 
 use super::*;
+use Priority::{Backfill, First, OneTurn};
 
 #[test]
 fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
@@ -25,35 +26,27 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         gates.breaker.opened_at = Some(minutes_ago(5));
     };
     let cases = [
-        (Some("extract"), Trigger::Stop, open, "call"),
-        (Some("extract"), Trigger::Stop, slots_used, "run_cap"),
-        (Some("extract"), Trigger::Stop, all_closed, "run_cap"),
+        (Some("extract"), First, open, "call"),
+        (Some("extract"), First, slots_used, "run_cap"),
+        (Some("extract"), First, all_closed, "run_cap"),
         (
             Some("extract"),
-            Trigger::Stop,
+            First,
             |_, gates| spend(gates, 20),
             "daily_cap",
         ),
-        (Some("extract"), Trigger::Stop, half_spent, "call"),
-        (
-            Some("extract"),
-            Trigger::Backfill,
-            half_spent,
-            "backfill_share",
-        ),
-        (Some("extract"), Trigger::Stop, breaker_open, "breaker"),
-        (Some("extract"), Trigger::Stop, forced, "call"),
-        (
-            Some("rules"),
-            Trigger::Backfill,
-            |_, gates| spend(gates, 20),
-            "call",
-        ),
-        (Some("rules"), Trigger::Stop, slots_used, "run_cap"),
-        (Some("rules"), Trigger::Stop, paused, "switched_off"),
-        (None, Trigger::Stop, all_closed, "settle"),
+        (Some("extract"), First, half_spent, "call"),
+        (Some("extract"), Backfill, half_spent, "backfill_share"),
+        (Some("extract"), OneTurn, open, "call"),
+        (Some("extract"), OneTurn, half_spent, "one_turn_share"),
+        (Some("extract"), First, breaker_open, "breaker"),
+        (Some("extract"), First, forced, "call"),
+        (Some("rules"), Backfill, |_, gates| spend(gates, 20), "call"),
+        (Some("rules"), First, slots_used, "run_cap"),
+        (Some("rules"), First, paused, "switched_off"),
+        (None, First, all_closed, "settle"),
     ];
-    for (number, (needs, trigger, arrange, expected)) in cases.into_iter().enumerate() {
+    for (number, (needs, priority, arrange, expected)) in cases.into_iter().enumerate() {
         let settings = Settings {
             writer: writer(needs.unwrap_or("extract")),
             ..Settings::default()
@@ -62,10 +55,13 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         let mut gates = open_gates(&settings);
         arrange(&mut pass, &mut gates);
         let need = match needs {
-            Some(writer) => Need::Call(Box::new(job(writer))),
+            Some(writer) => Need::Call(Box::new(Job {
+                priority,
+                ..job(writer)
+            })),
             None => Verdict::new(Outcome::Stale, "").into(),
         };
-        let step = match pass.next_step(&line(trigger), need, &gates.into()) {
+        let step = match pass.next_step(need, &gates.into()) {
             Step::Settle(_) => "settle".into(),
             Step::Call(_) => "call".into(),
             Step::Wait { hold, .. } => hold.cause.to_string(),

@@ -13,8 +13,8 @@ use crate::drain::on_hub::{mirror, submit, with_hub};
 use crate::hub::Hub;
 use crate::hub::address::Address;
 use crate::hub::sync::Syncer;
-use crate::model::entry::Trigger;
 use crate::model::hub::{HubFault, JobState, ListedJob, Submission, Synced};
+use crate::model::priority::Priority;
 use crate::state::drain_lock::{Acquired, DrainLock};
 use crate::state::journal::QueueLock;
 
@@ -130,7 +130,7 @@ fn take_back(app: &App, hub: &mut Hub, job: ListedJob) -> Result<bool> {
         let Some(excerpt) = excerpt.and_then(|text| serde_json::from_str(&text).ok()) else {
             return Ok(None);
         };
-        let is_backfill = job.origin.trigger == Trigger::Backfill.to_string();
+        let is_backfill = job.origin.priority() != Priority::First;
         let returned = Submission {
             id: job.id,
             writer: job.writer,

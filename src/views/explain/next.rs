@@ -11,6 +11,8 @@ use serde_with::SerializeDisplay;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform, text};
+use crate::drain::job::Job;
+use crate::model::priority::Priority;
 
 use crate::drain::all_gates::AllGates;
 use crate::drain::examine::{Examiner, Need};
@@ -18,7 +20,7 @@ use crate::drain::hold::Hold;
 use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
 use crate::harness::transcripts;
-use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::entry::{Line, Trigger};
 use crate::model::hub::{JobState, ListedJob};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::model::outcome::{Outcome, Recorded};
@@ -47,7 +49,7 @@ pub struct Queued {
 
 /// What a drain would do with the transcript.
 enum Fate {
-    Send { tokens: u64, entry: Box<Entry> },
+    Send(Box<Job>),
     Record(Box<Verdict>),
 }
 
@@ -81,15 +83,18 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
     let timer = app.timer_settings();
     let all = AllGates::of_timer(app, &timer)?;
     let fate = fate_of(app, line)?;
-    let gates = match &fate {
-        Fate::Send { entry, .. } => all.of(timer.writer_of(entry.harness_name())),
-        Fate::Record(_) => &all.first,
+    let (gates, priority) = match &fate {
+        Fate::Send(job) => (
+            all.of(timer.writer_of(job.entry.harness_name())),
+            job.priority,
+        ),
+        Fate::Record(_) => (&all.first, Priority::First),
     };
     let last_fault = gates.breaker.fault.as_ref();
     Ok(Next::Queued(Queued {
         ahead,
         fate,
-        hold: gates.wait_of(Some(line), app.state.last_run.read()),
+        hold: gates.wait_of(priority, app.state.last_run.read()),
         last_fault: last_fault
             .map(|fault| (fault.outcome.clone(), gates.writer.fix_for(fault.kind))),
         now: gates.now,
@@ -104,7 +109,7 @@ pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
             let writer = timer.writer_of(job.origin.harness.as_ref().map(|it| it.0.as_str()));
             AllGates::of_timer(app, &timer)?
                 .of(writer)
-                .hold_for(line, false)
+                .hold_for(job.origin.priority(), false)
         }
         JobState::Unsent | JobState::Working => None,
     };
@@ -114,10 +119,7 @@ pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
 fn fate_of(app: &App, line: &Line) -> Result<Fate> {
     Ok(
         match Examiner::new(app)?.examine(line, &Sessions::default()) {
-            Need::Call(job) => Fate::Send {
-                tokens: writer::estimate_tokens(&job.prompt),
-                entry: Box::new(job.entry),
-            },
+            Need::Call(job) => Fate::Send(job),
             Need::Nothing(verdict) => Fate::Record(verdict),
         },
     )
@@ -143,7 +145,7 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
     let line = queue_lines::line_of(&transcripts::entry_for(transcript, Trigger::Idle))?;
     Ok(match fate_of(app, &line)? {
         Fate::Record(verdict) => Content::NothingToSend(verdict),
-        Fate::Send { .. } => Content::Unread {
+        Fate::Send(_) => Content::Unread {
             status,
             sweep: sweep_of(transcript, modified, status, app),
         },
@@ -212,9 +214,10 @@ impl Display for Queued {
             }
         }
         match &self.fate {
-            Fate::Send { tokens, .. } => write!(
+            Fate::Send(job) => write!(
                 out,
-                " A drain will send about {tokens} tokens of it to the writer."
+                " A drain will send about {} tokens of it to the writer.",
+                writer::estimate_tokens(&job.prompt)
             )?,
             Fate::Record(verdict) => write!(
                 out,

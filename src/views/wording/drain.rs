@@ -2,6 +2,7 @@
 
 use crate::base::clock::{self, Time};
 use crate::base::{platform, text};
+use crate::drain::hold::Hold;
 use crate::model::hub::{Counts, JobState};
 use crate::state::errors::ErrorRecord;
 use crate::views::explain::{Event, What};
@@ -111,15 +112,24 @@ pub fn last_success(status: &Status) -> String {
 }
 
 pub fn resumes(status: &Status) -> String {
-    match &status.hold {
-        Some(hold) => match hold.until {
-            Some(until) => format!("{}: {}", relative(until), hold.reason),
-            None => hold.reason.clone(),
-        },
+    let ends = |hold: &Hold| match hold.until {
+        Some(until) => format!("{}: {}", relative(until), hold.reason),
+        None => hold.reason.clone(),
+    };
+    let mut line = match &status.hold {
+        Some(hold) => ends(hold),
         None if !status.healthy => "once that is fixed".into(),
         None if status.queued == 0 => "when a session ends".into(),
         None => "at the next run".into(),
+    };
+    let next = status.hold.as_ref().map(|hold| &hold.reason);
+    for held in &status.held {
+        if next != Some(&held.hold.reason) {
+            let entries = text::counted(held.entries, "entry");
+            line += &format!("; for {entries}, {}", ends(&held.hold));
+        }
     }
+    line
 }
 
 pub fn event(event: &Event) -> String {

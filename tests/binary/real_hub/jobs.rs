@@ -373,3 +373,25 @@ fn each_agents_job_goes_to_its_writer_and_one_that_is_logged_out_holds_up_no_oth
         1
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_correction_goes_before_jobs_of_one_turn_which_stop_at_their_share() {
+    let postgres = hub();
+    let world = joined(&postgres, "ann");
+    world.run(&["hub", "budget", "--daily-max", "4"]);
+    crate::priority::queue_chores(&world, 5);
+    world.queue_saying("fix", CORRECTION);
+    let summary = world.json(&["run", "--force"]);
+    assert_eq!(summary["stopped"]["cause"], "one_turn_share");
+    let rows = world.rows();
+    let called = rows.iter().filter(|row| row["outcome"] == "ok");
+    assert_eq!(
+        Vec::from_iter(called.map(|row| &row["session_id"])),
+        ["fix", "chore0"]
+    );
+    assert_has(
+        &world.run(&["status", "--line"]),
+        &["waiting · 4 queued · resumes"],
+    );
+}

@@ -9,7 +9,8 @@ impl World {
             .join(format!("{session}.jsonl"))
     }
 
-    /// Writes a session of the project `shop` in which the person says `said`.
+    /// Writes a session of the project `shop` in which the person says `said`, after a first turn
+    /// that is not worth sending.
     pub fn session(&self, session: &str, said: &str) -> PathBuf {
         self.session_in("shop", session, said)
     }
@@ -20,7 +21,11 @@ impl World {
             json!({"sessionId": session, "cwd": self.home.join(project), "uuid": session});
         write(
             self.transcript(session),
-            lines(&[agent("I used a float."), with(person(said), context)]),
+            lines(&[
+                person("ok"),
+                agent("I used a float."),
+                with(person(said), context),
+            ]),
         );
         self.transcript(session)
     }

@@ -1,0 +1,102 @@
+//! The order of a pass. Only reading a transcript tells its priority and its writer, so what a run
+//! finds out about those that wait is kept, for the next run and for the views.
+
+use std::collections::VecDeque;
+
+use super::job::Job;
+use crate::base::disk;
+use crate::config::Settings;
+use crate::model::entry::Line;
+use crate::model::priority::{Known, Priority, Waiting};
+use crate::writer::Writer;
+
+/// Where a line stands, as far as that is known without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Lane {
+    pub writer: &'static dyn Writer,
+    pub priority: Priority,
+    /// Else it goes by the entry's own words, and may be wrong.
+    pub is_certain: bool,
+}
+
+impl Lane {
+    pub fn of(line: &Line, known: &Waiting, settings: &Settings) -> Self {
+        let Some(entry) = &line.entry else {
+            return Self {
+                writer: settings.writer,
+                priority: Priority::First,
+                is_certain: false,
+            };
+        };
+        let found = known.transcripts.get(&entry.transcript);
+        let found = found.filter(|found| found.bytes == disk::length(&entry.transcript));
+        let harness = found.map_or(&entry.harness, |found| &found.harness);
+        Self {
+            writer: settings.writer_of(harness.as_ref().map(|name| name.0.as_str())),
+            priority: Priority::of(entry, found.is_some_and(|found| found.is_one_turn)),
+            is_certain: found.is_some(),
+        }
+    }
+}
+
+/// The lines that a pass has not come to: by priority, and then oldest first.
+pub struct Agenda {
+    lines: VecDeque<(Line, Lane)>,
+}
+
+impl Agenda {
+    pub fn new(lines: Vec<Line>, known: &Waiting, settings: &Settings) -> Self {
+        let mut placed = Vec::new();
+        for line in lines {
+            let lane = Lane::of(&line, known, settings);
+            placed.push((line, lane));
+        }
+        placed.sort_by_key(|(_, lane)| lane.priority);
+        Self {
+            lines: placed.into(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn pop(&mut self) -> Option<(Line, Lane)> {
+        self.lines.pop_front()
+    }
+
+    /// Puts a line back if reading it has shown that others go first. Returns whether it did.
+    pub fn defer(&mut self, line: &Line, expected: Lane, job: &Job) -> bool {
+        let priority = job.priority;
+        let place = self
+            .lines
+            .partition_point(|(_, lane)| lane.priority <= priority);
+        // A free writer has no budget to save.
+        if priority <= expected.priority || place == 0 || job.writer.is_free() {
+            return false;
+        }
+        let lane = Lane {
+            writer: job.writer,
+            priority,
+            is_certain: true,
+        };
+        self.lines.insert(place, (line.clone(), lane));
+        true
+    }
+}
+
+/// Takes in what reading a line has shown.
+pub fn note(known: &mut Waiting, job: &Job) {
+    let Some(report) = &job.report else { return };
+    let found = Known {
+        bytes: report.start_offset + report.tally.bytes_read,
+        harness: job.entry.harness.clone(),
+        is_one_turn: job.priority == Priority::OneTurn,
+    };
+    let transcript = job.entry.transcript.clone();
+    known.transcripts.insert(transcript, found);
+}
