@@ -1,3 +1,5 @@
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 use clap::Args;
 
@@ -5,6 +7,7 @@ use super::Context;
 use super::notes::stats;
 use super::screen::{Screen, Tone};
 use crate::base::text;
+use crate::intake::status_line;
 use crate::views::status::{self, Badge, Status};
 use crate::views::wording::drain::{
     breaker, calls, hub, last_success, queue, quota, relative, resumes, spent,
@@ -16,13 +19,18 @@ pub struct Arguments {
     /// One short line, for a status bar
     #[arg(long)]
     line: bool,
+    /// Read Claude Code's status-line input, and tell the quota gate how full the plan is
+    #[arg(long, requires = "line")]
+    quota_from_stdin: bool,
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     if arguments.line {
-        context
-            .screen
-            .report(&status::badge(&context.app()), draw_badge)
+        let app = context.app();
+        if arguments.quota_from_stdin && !io::stdin().is_terminal() {
+            status_line::record(&app, io::stdin().lock());
+        }
+        context.screen.report(&status::badge(&app), draw_badge)
     } else {
         context
             .screen

@@ -111,7 +111,7 @@ settings! {
     quota_gate: bool = "on", "REFLECT_QUOTA_GATE";
     /// Lifetime of a quota reading that has no reset time. 0 means the default.
     quota_ttl_sec: Duration = "3600", "REFLECT_QUOTA_TTL_SEC";
-    /// Utilization that closes the gate, in place of each window's own ceiling.
+    /// Stop when the plan is this full, such as 0.8. Off leaves each window its own ceiling.
     quota_util_threshold: Option<Share> = "off", "REFLECT_QUOTA_UTIL_THRESHOLD";
     /// Keep going on paid overage once the subscription's quota is spent.
     allow_overage: bool = "off", "REFLECT_DRAIN_ALLOW_OVERAGE";

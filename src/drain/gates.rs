@@ -46,7 +46,7 @@ impl<'a> Gates<'a> {
             spend_now: now,
             switched_off: Hold::switched_off(app),
             spend,
-            readings: app.state.quota.readings(writer.account()),
+            readings: quota::readings(writer, &app.state.quota),
             breaker: writer.breaker(&app.state.breakers),
         }
     }

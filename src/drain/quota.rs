@@ -1,5 +1,5 @@
-//! The quota gate: leaves the last of a subscription's quota to the person. It reads only what
-//! earlier calls reported.
+//! The quota gate: leaves the last of a subscription's quota to the person. It reads what earlier
+//! calls reported and what the person's own sessions were told, and never makes a call to ask.
 
 use std::env;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::base::clock::{self, Time};
 use crate::config::{Billing, Settings};
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::state::quota::QuotaFiles;
 use crate::writer::Writer;
 
 pub const OVERAGE_WINDOW: &str = "overage";
@@ -64,6 +65,21 @@ pub fn key_in_use(writer: &'static dyn Writer, settings: &Settings) -> Option<&'
     } else {
         None
     }
+}
+
+/// The newest reading of each of the writer's windows.
+pub fn readings(writer: &'static dyn Writer, files: &QuotaFiles) -> Readings {
+    let Some(login) = writer.traits().login else {
+        return Readings::new();
+    };
+    let mut readings = files.readings(writer.account());
+    for (window, free) in (login.free_readings)() {
+        let saved = readings.get(&window);
+        if saved.is_none_or(|saved| saved.observed_at < free.observed_at) {
+            readings.insert(window, free);
+        }
+    }
+    readings
 }
 
 /// The first window that closes the gate.

@@ -8,5 +8,6 @@ mod launch;
 mod notice;
 mod payload;
 mod session_start;
+pub mod status_line;
 pub mod sweep;
 pub mod tool_call;

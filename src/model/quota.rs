@@ -50,6 +50,16 @@ impl Reading {
         }
     }
 
+    /// A reading that says only how full a window is, from 0 to 100, and when it resets.
+    pub fn of_percent(used: f64, resets_at: Option<serde_json::Number>) -> Self {
+        Self {
+            status: "allowed".into(),
+            utilization: Some(used / 100.0),
+            resets_at,
+            ..Self::default()
+        }
+    }
+
     /// This reading as it is kept: with its time, and its reset in milliseconds.
     pub fn observed(&self, at: Time) -> Self {
         Self {

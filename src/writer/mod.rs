@@ -25,6 +25,7 @@ use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
 use crate::model::error_kind::ErrorKind;
 use crate::model::names::WriterName;
+use crate::model::quota::Readings;
 use crate::model::usage::Usage;
 use crate::state::attempts::Spool;
 use crate::state::breakers::Breakers;
@@ -148,6 +149,8 @@ pub struct Login {
     pub variables: &'static [&'static str],
     /// With this one set, calls are billed to a key and use no quota.
     pub key_variable: &'static str,
+    /// How full the plan is, where the person's own sessions have left that on disk.
+    pub free_readings: fn() -> Readings,
     /// What logs in.
     pub command: &'static str,
     /// How to log in so that the timer is logged in too.

@@ -34,6 +34,7 @@ mod priority;
 mod privacy;
 mod profiles;
 mod queues;
+mod quota_figures;
 mod readers;
 mod readme;
 mod real_cli;

@@ -18,6 +18,7 @@ use crate::base::child::{self, Exit, Finished};
 use crate::base::text;
 use crate::config::{Billing, Price, Settings};
 use crate::model::entry::Entry;
+use crate::model::quota::Readings;
 use crate::state::attempts::Spool;
 use crate::writer::Checkup;
 
@@ -41,6 +42,8 @@ pub fn traits(name: &'static str) -> Traits {
         login: Some(Login {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
             key_variable: API_KEYS[0],
+            // Its transcripts hold no figure. The status line is given one, and saves it.
+            free_readings: Readings::new,
             command: "claude /login",
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
         }),

@@ -4,6 +4,7 @@ mod probe;
 mod provider;
 mod reply;
 mod restraints;
+mod usage_limits;
 
 use std::env;
 use std::path::PathBuf;
@@ -43,6 +44,7 @@ impl Writer for Codex {
             login: Some(Login {
                 variables: &[API_KEYS[0], API_KEYS[1], "CODEX_ACCESS_TOKEN"],
                 key_variable: API_KEYS[0],
+                free_readings: usage_limits::readings,
                 command: "codex login",
                 advice: "run `codex login`",
             }),

@@ -1,0 +1,114 @@
+//! How full the plan is, as the person's own Codex sessions have recorded it. That costs no call.
+
+use std::cmp::Reverse;
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+use serde::Deserialize;
+
+use crate::base::{clock, disk, lines};
+use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
+
+/// A status line asks too, so only the sessions that began on the last days of use are looked at,
+/// and of those only the ends of the newest.
+const DAYS: usize = 7;
+const SESSIONS: usize = 3;
+const TAIL_BYTES: usize = 1 << 20;
+
+#[derive(Deserialize)]
+struct Record {
+    timestamp: String,
+    payload: TokenCount,
+}
+
+#[derive(Deserialize)]
+struct TokenCount {
+    rate_limits: Limits,
+}
+
+#[derive(Deserialize)]
+struct Limits {
+    /// Some models have a limit of their own, under another id.
+    limit_id: Option<String>,
+    primary: Option<Window>,
+    secondary: Option<Window>,
+}
+
+#[derive(Deserialize)]
+struct Window {
+    used_percent: f64,
+    window_minutes: Option<u64>,
+    resets_at: Option<serde_json::Number>,
+}
+
+pub fn readings() -> Readings {
+    let mut rollouts = Vec::new();
+    for day in newest_folders(&super::own_folder().join("sessions"), 3) {
+        for entry in disk::list(&day).unwrap_or_default() {
+            if let Some(file) = disk::metadata_of(&entry).filter(|file| file.is_file()) {
+                rollouts.push((Reverse(disk::modified(&file)), entry.path()));
+            }
+        }
+    }
+    rollouts.sort();
+    let mut newest = rollouts.iter().take(SESSIONS);
+    newest
+        .find_map(|(_, path)| last_in(path))
+        .unwrap_or_default()
+}
+
+/// The last [`DAYS`] of the folders at this depth, which are named by year, month and day.
+fn newest_folders(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    if depth == 0 {
+        return vec![folder.to_owned()];
+    }
+    let entries = disk::list(folder).unwrap_or_default();
+    let mut inner: Vec<_> = entries.iter().map(|entry| entry.path()).collect();
+    inner.sort();
+    let newest = inner.iter().rev().filter(|path| path.is_dir());
+    let days = newest.flat_map(|path| newest_folders(path, depth - 1));
+    days.take(DAYS).collect()
+}
+
+fn last_in(rollout: &Path) -> Option<Readings> {
+    let mut found = None;
+    let mut searched = 0;
+    let visit = |line: &[u8]| {
+        if memmem::find(line, b"\"used_percent\"").is_some() {
+            found = readings_in(line);
+        }
+        searched += line.len();
+        if found.is_some() || searched > TAIL_BYTES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    lines::backwards(&File::open(rollout).ok()?, TAIL_BYTES, visit).ok()?;
+    found
+}
+
+fn readings_in(line: &[u8]) -> Option<Readings> {
+    let record: Record = serde_json::from_slice(lines::trim(line)).ok()?;
+    let limits = record.payload.rate_limits;
+    if limits.limit_id.is_some_and(|id| id != "codex") {
+        return None;
+    }
+    let at = clock::parse(&record.timestamp)?;
+    let mut windows = Vec::from_iter(limits.primary.into_iter().chain(limits.secondary));
+    // Of two that get the same name, the fuller stands.
+    windows.sort_by(|a, b| a.used_percent.total_cmp(&b.used_percent));
+    let mut readings = Readings::new();
+    for window in windows {
+        let name = match window.window_minutes {
+            Some(300) => "five_hour",
+            Some(10_080) => "seven_day",
+            _ => DEFAULT_WINDOW,
+        };
+        let reading = Reading::of_percent(window.used_percent, window.resets_at);
+        readings.insert(name.into(), reading.observed(at));
+    }
+    Some(readings)
+}
