@@ -21,7 +21,7 @@ pub struct Arguments {
     /// A span such as 12h, 7d or 2w, a number of days, or `all`
     #[arg(long, value_name = "SPAN", default_value = "30d")]
     since: String,
-    /// What to sum by; `writer` is the class of the writer's output
+    /// What to sum by; `writer` is the class of the writer's output, and `harness` the agent
     #[arg(long, default_value = "day", ignore_case = true)]
     by: Grouping,
     /// Rows to show, unless by day or as JSON
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
             .report(&views::quota::quota(&app)?, draw_quota);
     }
     let span = span(&arguments.since)?;
-    let costs = views::cost::costs(&app.state.ledger, span, arguments.by, clock::now())?;
+    let costs = views::cost::costs(&app, span, arguments.by, clock::now())?;
     let folder = platform::tilde(&app.state.root);
     context.screen.report(&costs, |screen, costs| {
         draw(screen, costs, arguments, &folder)
@@ -95,36 +95,50 @@ fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments, folder: &str)
         rows.push(cells(key, sum, if is_outlier { "⚠" } else { "" }));
     }
     rows.push(cells("TOTAL", total, ""));
-    let header = [
-        &by.to_string(),
-        "runs",
-        "tokens",
-        "cache_rd",
-        "cache_wr",
-        "io",
-        "$est",
-        "",
-    ];
-    screen.table(&header, &[1, 2, 3, 4, 5, 6], rows);
-    screen.blank();
-    let reuse = 100.0 * total.cache_read as f64 / total.tokens.max(1) as f64;
-    screen.line(format!("cache reuse: {reuse:.0}% of all tokens"));
+    let by_name = by.to_string();
+    if by.counts_notes() {
+        let header = [&by_name, "calls", "tokens", "$est", "notes", "$/note", ""];
+        screen.table(&header, &[1, 2, 3, 4, 5], rows);
+        screen.blank();
+        screen.line("notes: those that these calls wrote and that are in use now");
+    } else {
+        let header = [
+            &by_name, "runs", "tokens", "cache_rd", "cache_wr", "io", "$est", "",
+        ];
+        screen.table(&header, &[1, 2, 3, 4, 5, 6], rows);
+        screen.blank();
+        let reuse = 100.0 * total.cache_read as f64 / total.tokens.max(1) as f64;
+        screen.line(format!("cache reuse: {reuse:.0}% of all tokens"));
+    }
     if total.estimated {
         screen.line("~ worked out from tokens and a price, and not reported by the writer");
     }
 }
 
 fn cells(key: &str, sum: &Sum, mark: &str) -> Vec<String> {
-    vec![
+    let about = if sum.estimated { "~" } else { "" };
+    let cost = format!("{about}{:.2}", sum.cost);
+    let mut cells = vec![
         key.into(),
         sum.runs.to_string(),
         text::compact_number(sum.tokens),
-        text::compact_number(sum.cache_read),
-        text::compact_number(sum.cache_creation),
-        text::compact_number(sum.io),
-        format!("{}{:.2}", if sum.estimated { "~" } else { "" }, sum.cost),
-        mark.into(),
-    ]
+    ];
+    match sum.notes {
+        Some(notes) => {
+            let each = notes.cost_per_note.map(|usd| format!("{about}{usd:.3}"));
+            cells.extend([
+                cost,
+                notes.notes_in_use.to_string(),
+                each.unwrap_or("-".into()),
+            ]);
+        }
+        None => {
+            cells.extend([sum.cache_read, sum.cache_creation, sum.io].map(text::compact_number));
+            cells.push(cost);
+        }
+    }
+    cells.push(mark.into());
+    cells
 }
 
 fn draw_quota(screen: &mut Screen, view: &QuotaView) {

@@ -26,6 +26,7 @@ use crate::state::counters::{Counters, RetryRow, StreakRow, Tries};
 use crate::state::journal::{AttemptEnd, Settlement};
 
 const DETAIL_CHARS: usize = 500;
+const PROJECT_CHARS: usize = 200;
 const SESSION_CHARS: usize = 200;
 
 /// What a verdict is about.
@@ -221,11 +222,15 @@ fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time)
             // Its `fail_store` row has the plain id.
             Stage::Charged => format!("{}.stored", attempt.id),
         });
+        let sent = attempt.work.sent();
+        let project = sent.and_then(|sent| sent.project.as_ref());
         row.call = CallFacts {
             writer: Some(attempt.writer.clone()),
             output_class: called.reply.class.to_string(),
             auth_source: called.reply.auth_source.clone(),
             prompt_chars: Some(attempt.prompt_chars),
+            harness: sent.and(attempt.entry.harness.clone()),
+            project: project.map(|it| text::shorten(&scrubber.clean(&it.id), PROJECT_CHARS)),
         };
         row.bill = bill::bill(called, verdict.outcome, settings);
         if let Stored::Applied(applied) = &called.stored {

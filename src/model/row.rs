@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Trigger;
-use super::names::{LineId, NoteId, WriterName};
+use super::names::{HarnessName, LineId, NoteId, WriterName};
 use super::outcome::{Outcome, Recorded};
 use super::usage::Usage;
 use crate::base::clock::Time;
@@ -40,6 +40,9 @@ pub struct CallFacts {
     pub output_class: String,
     pub auth_source: Option<String>,
     pub prompt_chars: Option<usize>,
+    /// The agent and the project of the session, where the call was for one.
+    pub harness: Option<HarnessName>,
+    pub project: Option<String>,
 }
 
 /// What a row counts against the budgets.

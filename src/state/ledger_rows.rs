@@ -8,7 +8,7 @@ use serde_with::{As, DefaultOnError};
 use super::queue_lines;
 use crate::base::{clock, lenient, text};
 use crate::config::Price;
-use crate::model::names::{LineId, WriterName};
+use crate::model::names::{HarnessName, LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
 use crate::model::usage::Usage;
 
@@ -53,6 +53,8 @@ struct WrittenRow {
     writer: Option<WriterName>,
     auth_source: Option<String>,
     prompt_chars: Option<usize>,
+    harness: Option<HarnessName>,
+    project: Option<String>,
     #[serde(
         default,
         with = "As::<DefaultOnError>",
@@ -97,6 +99,8 @@ impl Serialize for Row {
             writer: row.call.writer,
             auth_source: row.call.auth_source,
             prompt_chars: row.call.prompt_chars,
+            harness: row.call.harness,
+            project: row.call.project,
             estimated: row.bill.estimated,
             notes: row.notes,
             detail: row.detail,
@@ -129,6 +133,8 @@ impl<'de> Deserialize<'de> for Row {
                 output_class: written.writer_class,
                 auth_source: written.auth_source,
                 prompt_chars: written.prompt_chars,
+                harness: written.harness,
+                project: written.project,
             },
             notes: written.notes,
             detail: written.detail,

@@ -1,4 +1,5 @@
-//! Sums of the ledger, in the groupings and the JSON shape of reflect's cost reporter.
+//! Sums of the ledger, in the groupings and the JSON shape of reflect's cost reporter, and by
+//! project and agent.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -9,9 +10,14 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 use strum::Display;
 
+use crate::app::App;
 use crate::base::clock::{self, Time};
+use crate::base::text;
+use crate::harness::transcripts::Profile;
+use crate::model::names::NoteId;
 use crate::model::row::{Bill, Row};
-use crate::state::ledger::Ledger;
+use crate::notes::card::Standing;
+use crate::notes::index::Index;
 
 #[derive(Clone, Copy, PartialEq, Display, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase")]
@@ -21,6 +27,15 @@ pub enum Grouping {
     Model,
     Outcome,
     Writer,
+    Project,
+    Harness,
+}
+
+impl Grouping {
+    /// Whether it sums only calls, and says what their notes have cost.
+    pub fn counts_notes(self) -> bool {
+        matches!(self, Self::Project | Self::Harness)
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -36,6 +51,16 @@ pub struct Sum {
     /// Whether any of the cost is our guess.
     #[serde(skip_serializing_if = "Not::not")]
     pub estimated: bool,
+    #[serde(flatten)]
+    pub notes: Option<NotesInUse>,
+}
+
+/// The notes that some calls wrote and that are in use now.
+#[derive(Clone, Copy, Serialize)]
+pub struct NotesInUse {
+    pub notes_in_use: usize,
+    /// All that those calls cost, shared among them; `None` if there are none.
+    pub cost_per_note: Option<f64>,
 }
 
 impl Sum {
@@ -49,6 +74,13 @@ impl Sum {
         self.cost = ((self.cost + bill.usd) * 1e9).round() / 1e9;
         self.max_run_tokens = self.max_run_tokens.max(bill.tokens);
         self.estimated |= bill.has_estimated_dollars();
+    }
+
+    fn share_among(&mut self, notes_in_use: usize) {
+        self.notes = Some(NotesInUse {
+            notes_in_use,
+            cost_per_note: (notes_in_use > 0).then(|| self.cost / notes_in_use as f64),
+        });
     }
 }
 
@@ -65,46 +97,102 @@ impl Serialize for Costs {
     }
 }
 
-fn group_of(row: &Row, grouping: Grouping) -> String {
-    let key = match grouping {
-        Grouping::Day => row.day.map(|day| day.to_string()).unwrap_or_default(),
-        Grouping::Transcript => row
-            .transcript
-            .file_name()
-            .unwrap_or_default()
-            .display()
-            .to_string(),
-        Grouping::Model => row.bill.model.clone(),
-        Grouping::Outcome => row.outcome.to_string(),
-        Grouping::Writer => row.call.output_class.clone(),
-    };
-    if key.is_empty() { "?".into() } else { key }
+/// What it takes to tell a row's group, and its notes.
+struct Sorter<'a> {
+    app: &'a App,
+    grouping: Grouping,
+    /// Only where the grouping counts notes.
+    index: Option<Index>,
+    profiles: Vec<Profile>,
+}
+
+impl Sorter<'_> {
+    fn group_of(&self, row: &Row) -> String {
+        let key = match self.grouping {
+            Grouping::Day => row.day.map(|day| day.to_string()),
+            Grouping::Transcript => row
+                .transcript
+                .file_name()
+                .map(|it| it.display().to_string()),
+            Grouping::Model => Some(row.bill.model.clone()),
+            Grouping::Outcome => Some(row.outcome.to_string()),
+            Grouping::Writer => Some(row.call.output_class.clone()),
+            Grouping::Project => self.project_of(row),
+            Grouping::Harness => self.harness_of(row),
+        };
+        key.and_then(text::non_empty).unwrap_or_else(|| "?".into())
+    }
+
+    /// An older row names none, and then its notes may.
+    fn project_of(&self, row: &Row) -> Option<String> {
+        let of_note = |id| Some(self.index.as_ref()?.get(id)?.project.as_ref()?.id.clone());
+        let named = row.call.project.clone();
+        named.or_else(|| row.notes.ids().find_map(of_note))
+    }
+
+    /// An older row names none, and then its transcript's folder may.
+    fn harness_of(&self, row: &Row) -> Option<String> {
+        if let Some(name) = &row.call.harness {
+            return Some(name.0.clone());
+        }
+        let mut profiles = self.profiles.iter();
+        let holder = profiles.find(|it| it.holds(&row.transcript, self.app.settings()))?;
+        Some(holder.harness.name().into())
+    }
+
+    /// Those that its call wrote and that are in use now.
+    fn notes_in_use(&self, row: &Row) -> Vec<NoteId> {
+        let mut written = [&row.notes.created[..], &row.notes.held].concat();
+        written.retain(|id| {
+            let card = self.index.as_ref().and_then(|index| index.get(id));
+            card.is_some_and(|card| card.standing == Standing::Live)
+        });
+        written
+    }
 }
 
 /// Sums the rows of the last `span`, or all of them. The ledger is read only as far back as that.
-pub fn costs(
-    ledger: &Ledger,
-    span: Option<Duration>,
-    grouping: Grouping,
-    now: Time,
-) -> Result<Costs> {
+pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -> Result<Costs> {
+    let mut sorter = Sorter {
+        app,
+        grouping,
+        index: None,
+        profiles: Vec::new(),
+    };
+    if grouping.counts_notes() {
+        sorter.index = Some(Index::peek(&app.notebook)?);
+        sorter.profiles = app.known_profiles();
+    }
     let start = match span {
         Some(span) => clock::before(now, span).max(Time::UNIX_EPOCH),
         None => Time::UNIX_EPOCH,
     };
     let mut groups = HashMap::<String, Sum>::new();
     let mut total = Sum::default();
+    // Each with the group of the first row that is found to have written it.
+    let mut notes = HashMap::<NoteId, String>::new();
     let mut add = |row: Row| {
-        if row.at.is_some_and(|at| at >= start) {
-            groups
-                .entry(group_of(&row, grouping))
-                .or_default()
-                .add(&row.bill);
-            total.add(&row.bill);
+        let was_called = row.call.writer.is_some() || row.is_charged() || row.bill.tokens > 0;
+        if row.at.is_none_or(|at| at < start) || (grouping.counts_notes() && !was_called) {
+            return;
         }
+        let group = sorter.group_of(&row);
+        if grouping.counts_notes() {
+            for id in sorter.notes_in_use(&row) {
+                notes.entry(id).or_insert_with(|| group.clone());
+            }
+        }
+        groups.entry(group).or_default().add(&row.bill);
+        total.add(&row.bill);
     };
-    ledger.since(start.date_naive(), &mut add)?;
-    ledger.backfilled(&mut add)?;
+    app.state.ledger.since(start.date_naive(), &mut add)?;
+    app.state.ledger.backfilled(&mut add)?;
+    if grouping.counts_notes() {
+        total.share_among(notes.len());
+        for (group, sum) in &mut groups {
+            sum.share_among(notes.values().filter(|its| *its == group).count());
+        }
+    }
 
     let mut groups = Vec::from_iter(groups);
     groups.sort_by(|a, b| a.0.cmp(&b.0));

@@ -39,7 +39,7 @@ pub fn dashboard(app: &App, index: &Index, last: Option<&Dashboard>) -> Dashboar
     let status = status::status_of(app, &checks, Some(index));
 
     let span = clock::DAY * CHART_DAYS as u32;
-    let costs = cost::costs(&app.state.ledger, Some(span), Grouping::Day, clock::now());
+    let costs = cost::costs(app, Some(span), Grouping::Day, clock::now());
     let by_day = costs.map(|costs| costs.groups).unwrap_or_default();
     let mut spend = Vec::new();
     for day in status.days.iter().map(|it| it.day) {

@@ -90,3 +90,57 @@ fn prices_are_read_in_each_spelling_and_a_bad_one_is_named() {
         assert_has(&said, &[cause]);
     }
 }
+
+#[test]
+fn cost_by_project_and_by_harness_says_what_each_note_in_use_has_cost() {
+    let mut world = World::new();
+    world.tune("WRITER_FOR", "codex=codex").tune("MAX", 9);
+    let (tabs, sign) = ("Indent with tabs.", "Sign every release.");
+    for (project, session, said, actions) in [
+        ("shop", "a", CORRECTION, vec![create(CORRECTION)]),
+        ("shop", "b", "Fix the footer.", vec![]),
+        ("blog", "c", tabs, vec![create(tabs)]),
+        ("blog", "d", sign, vec![create(sign)]),
+    ] {
+        world.session_in(project, session, said);
+        world.enqueue(session);
+        world.answers(&actions);
+        world.drain();
+    }
+    world.codex_answers(&[]);
+    world.queue_codex_session("x");
+    world.enqueue("gone");
+    world.drain();
+    let retired = world.rows()[3]["notes"]["created"][0].clone();
+    world.run(&["notes", "retire", retired.as_str().unwrap()]);
+
+    let figures = |by: &str, group: &str| {
+        let sums = world.json(&["cost", "--by", by]);
+        assert_eq!(sums.as_object().unwrap().len(), 2, "{sums}");
+        json!(["runs", "cost", "notes_in_use", "cost_per_note"].map(|key| &sums[group][key]))
+    };
+    assert_eq!(figures("project", "shop"), json!([3, 0.0335, 1, 0.0335]));
+    assert_eq!(figures("project", "blog"), json!([2, 0.02, 1, 0.02]));
+    assert_eq!(figures("harness", "claude"), json!([4, 0.04, 2, 0.02]));
+    assert_eq!(figures("harness", "codex"), json!([1, 0.0135, 0, null]));
+    assert_has(
+        &world.run(&["cost", "--by", "harness"]),
+        &["claude 4 4K 0.04 2 0.020", "~0.01 0 -"],
+    );
+    assert_eq!(world.json(&["cost", "--by", "writer"])["valid"]["runs"], 5);
+
+    // The rows of an earlier release name neither.
+    let mut rows = world.rows();
+    for row in &mut rows {
+        row.as_object_mut()
+            .unwrap()
+            .retain(|key, _| key != "project" && key != "harness");
+    }
+    write(world.state("drain-cost.jsonl"), lines(&rows));
+    assert_eq!(figures("harness", "codex")[0], 1);
+    let sums = world.json(&["cost", "--by", "project"]);
+    assert_eq!(
+        ["shop", "blog", "?"].map(|group| &sums[group]["runs"]),
+        [1, 2, 2]
+    );
+}
