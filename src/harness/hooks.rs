@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
 use super::Harness;
@@ -37,10 +38,16 @@ pub type SettingsFile = Map<String, Value>;
 pub struct HookSettings {
     /// The file that our hooks go in.
     pub file: PathBuf,
+    /// Whether the harness reads that file with comments in it.
+    pub allows_comments: bool,
+    /// The key that switches every hook off, if the file sets it so.
+    pub off_switch: fn(&SettingsFile) -> Option<&'static str>,
     /// The keys that the file must have besides `hooks`.
     pub required_keys: SettingsFile,
     /// The events to register, with the harness's names for them.
     pub events: &'static [(HookEvent, &'static str)],
+    /// Those at which a hook that fails may stop the agent.
+    pub stopped_by_failure: &'static [HookEvent],
     /// The files that reflect's hooks would be in.
     pub reflects_files: Vec<PathBuf>,
     /// Whether `file` switches reflect's plugin on or off; `None` if it names no such plugin.
@@ -56,7 +63,9 @@ pub struct HookSettings {
     pub is_run_by_another: fn() -> bool,
     /// How much of a hook's text reaches the model whole.
     pub context_limit: fn(HookEvent) -> ContextLimit,
-    /// Whether it runs the hook of a session's start again after a compaction.
+    /// Whether the hook of a session's start may give notes. If not, they come with the first prompt.
+    pub takes_notes_at_start: bool,
+    /// Whether it runs that hook again after a compaction.
     pub starts_after_compaction: bool,
     /// Whether a resumed session no longer has what that hook gave it.
     pub loses_start_on_resume: bool,
@@ -99,6 +108,27 @@ pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::ToolCall, "PreToolUse"),
 ];
 
+pub(super) fn usual_off_switch(settings: &SettingsFile) -> Option<&'static str> {
+    let key = "disableAllHooks";
+    (settings.get(key) == Some(&Value::Bool(true))).then_some(key)
+}
+
+/// What a harness that allows comments accepts: those, and nothing else that JSON forbids.
+pub fn only_comments() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
 /// A group of one hook, in Claude Code's shape.
 pub(super) fn usual_entry(command: &str) -> Value {
     json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
@@ -106,12 +136,13 @@ pub(super) fn usual_entry(command: &str) -> Value {
 
 /// A hook's reply in Claude Code's shape.
 pub(super) fn usual_reply(
+    events: &[(HookEvent, &str)],
     event: HookEvent,
     context: Option<String>,
     notice: Option<String>,
 ) -> Value {
     let mut reply = json!({});
-    let named = USUAL_EVENTS.iter().find(|(usual, _)| *usual == event);
+    let named = events.iter().find(|(usual, _)| *usual == event);
     if let (Some(context), Some((_, name))) = (context, named) {
         reply["hookSpecificOutput"] = json!({"hookEventName": name, "additionalContext": context});
     }

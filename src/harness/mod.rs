@@ -44,8 +44,12 @@ pub trait Harness: Sync {
     /// Every path that it may move this transcript to or have moved it from, if it is its own.
     fn other_places(&self, transcript: &Path) -> Vec<PathBuf>;
 
-    /// The session that a transcript's name gives, if it is a name that only this harness uses.
+    /// The session that a transcript's name gives, or the start of its id, if it is a name that only
+    /// this harness uses.
     fn session_in_name(&self, transcript: &Path) -> Option<String>;
+
+    /// The folder that a transcript's session began in, if it keeps that outside the transcript.
+    fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
 
     /// A session's transcript, for a hook whose payload does not name it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;

@@ -8,6 +8,7 @@ use super::{ALL, Harness};
 use crate::base::clock::{self, Time};
 use crate::base::disk;
 use crate::config::Settings;
+use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Trigger};
 
 /// Where and how a harness keeps its transcripts.
@@ -16,6 +17,8 @@ pub struct Layout {
     /// How many folders lie between the root and a transcript. Subagents' files lie deeper, and no
     /// person speaks in them.
     pub depth: usize,
+    /// The name of the last of them, where other folders at that depth hold other files.
+    pub last_folder: Option<&'static str>,
     /// A folder that it moves transcripts into, with no folders between.
     pub archive: Option<PathBuf>,
     /// How the path of a transcript may end.
@@ -109,6 +112,9 @@ pub fn list(profiles: &[Profile], settings: &Settings) -> Vec<Transcript> {
         for entry in files_at_depth(&layout.root, layout.depth).chain(archived) {
             if let Ok(path) = entry.path().into_os_string().into_string()
                 && layout.endings.iter().any(|ending| path.ends_with(ending))
+                && layout
+                    .last_folder
+                    .is_none_or(|name| is_in(name, path.as_ref()))
                 && let Some(file) = disk::metadata_of(&entry)
                 && file.is_file()
             {
@@ -129,6 +135,10 @@ pub fn list(profiles: &[Profile], settings: &Settings) -> Vec<Transcript> {
     });
     found.dedup_by(|a, b| a.path == b.path);
     found
+}
+
+fn is_in(folder: &str, file: &Path) -> bool {
+    file.parent().is_some_and(|parent| parent.ends_with(folder))
 }
 
 /// Reads one folder at a time, since an entry keeps its folder open.
@@ -172,6 +182,14 @@ pub fn guess_session(transcript: &Path) -> String {
             .unwrap_or_default()
             .display()
             .to_string(),
+    }
+}
+
+/// Tells a cursor where its session began, if the transcript itself will not.
+pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
+    if cursor.reader.folders.is_empty() {
+        let folder = ALL.iter().find_map(|harness| harness.folder_of(transcript));
+        cursor.reader.folders.extend(folder);
     }
 }
 

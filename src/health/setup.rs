@@ -49,8 +49,8 @@ fn installed_hooks(installation: &Installation) -> Observation {
                     .likely("It was moved or removed.")
                     .fix(INSTALL)
             }
-            HookFault::AllDisabled => {
-                let state = format!("{file} sets disableAllHooks");
+            HookFault::AllDisabled(key) => {
+                let state = format!("{file} sets {key}");
                 Observation::new(Condition::HookMissing, state)
                     .likely("No hook runs while it does.")
                     .fix("remove that key")

@@ -1,14 +1,14 @@
-//! Our entries in each harness's hook settings. The files are the user's, so they are edited as
-//! loose JSON, with everything else kept in its order.
+//! Our entries in each harness's hook settings.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
+use super::json_file::JsonFile;
 use crate::base::{platform, text};
 use crate::harness::Harness;
 use crate::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
@@ -16,21 +16,11 @@ use crate::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
 /// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
 
-pub(super) fn load(file: &Path) -> Result<SettingsFile> {
-    let text = change::read(file)?.unwrap_or_default();
-    let text = text::without_bom(&text);
-    if text.trim().is_empty() {
-        return Ok(SettingsFile::new());
-    }
-    serde_json::from_str(text).map_err(|error| {
-        // The library's own message may quote the file, which may hold a key.
-        anyhow!(
-            "{} is not a JSON object (line {}, column {}), so nothing was changed",
-            platform::tilde(file),
-            error.line(),
-            error.column()
-        )
-    })
+/// What a settings file holds; nothing if it cannot be read.
+pub(super) fn settings_in(file: &Path, harness: &dyn Harness) -> SettingsFile {
+    JsonFile::load(file, harness)
+        .map(|file| file.settings)
+        .unwrap_or_default()
 }
 
 fn command_of(hook: &Value) -> Option<&str> {
@@ -96,20 +86,20 @@ pub(super) fn our_binary(command: &str) -> Option<PathBuf> {
 
 /// Whether any hook of ours is in the harness's settings.
 pub fn has_ours(harness: &dyn Harness) -> bool {
-    holds_ours(&harness.hook_settings().file)
+    holds_ours(&harness.hook_settings().file, harness)
 }
 
 /// Whether a settings file of the harness has our hook for this event.
 pub fn has_ours_for(event: HookEvent, harness: &dyn Harness, file: &Path) -> bool {
-    let ours = ours_in(&load(file).unwrap_or_default());
+    let ours = ours_in(&settings_in(file, harness));
     let mut events = ours
         .iter()
         .map(|hook| HookEvent::named(&hook.event, harness));
     events.any(|its| its == event)
 }
 
-pub(super) fn holds_ours(file: &Path) -> bool {
-    load(file).is_ok_and(|settings| !ours_in(&settings).is_empty())
+pub(super) fn holds_ours(file: &Path, harness: &dyn Harness) -> bool {
+    !ours_in(&settings_in(file, harness)).is_empty()
 }
 
 /// Whether a change leaves any of the user's own hooks in another position.
@@ -132,15 +122,16 @@ pub enum HookFault {
     Unreadable(String),
     NoHookFor(&'static str),
     BinaryGone(PathBuf),
-    AllDisabled,
+    /// With the key that does that.
+    AllDisabled(&'static str),
     Untrusted,
     /// These events only bring notes or guards. An older install has no hooks for them.
     Outdated(Vec<&'static str>),
 }
 
 pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
-    let settings = match load(file) {
-        Ok(settings) => settings,
+    let settings = match JsonFile::load(file, harness) {
+        Ok(file) => file.settings,
         Err(error) => return Some(HookFault::Unreadable(format!("{error:#}"))),
     };
     let ours = ours_in(&settings);
@@ -159,8 +150,8 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
             return Some(HookFault::BinaryGone(binary));
         }
     }
-    if settings.get("disableAllHooks") == Some(&Value::Bool(true)) {
-        return Some(HookFault::AllDisabled);
+    if let Some(key) = (harness.hook_settings().off_switch)(&settings) {
+        return Some(HookFault::AllDisabled(key));
     }
     if !missing.is_empty() {
         return Some(HookFault::Outdated(missing));
@@ -209,35 +200,33 @@ fn edit_list(list: &mut Value, edit: &mut dyn FnMut(&mut Value) -> bool) -> bool
     had_items && items.is_empty()
 }
 
-pub(super) fn render(settings: &SettingsFile) -> Result<String> {
-    Ok(serde_json::to_string_pretty(settings)? + "\n")
-}
-
 /// The changes that leave exactly our current hooks in one of the harness's settings files. A hook
 /// that is there already is edited in its place, so that none of the user's own moves.
 pub(super) fn register(
     harness: &dyn Harness,
     file: &Path,
     invocation: &Invocation,
+    planned: &[Change],
 ) -> Result<Vec<Change>> {
     let HookSettings {
         required_keys,
         events,
+        stopped_by_failure,
         end_timeout_limit,
         ..
     } = harness.hook_settings();
     let command_for = |kind: HookEvent, event: &str| {
         let (binary, name) = (invocation.for_hook(), harness.name());
         let command = format!("{binary} hook --harness {name} --event {event}");
-        // Copilot denies the call if the hook fails, as it would with our binary gone.
-        if kind == HookEvent::ToolCall {
+        // It would fail with our binary gone.
+        if stopped_by_failure.contains(&kind) {
             command + " || true"
         } else {
             command
         }
     };
-    let current = load(file)?;
-    let mut settings = current.clone();
+    let current = JsonFile::after(planned, file, harness)?;
+    let mut settings = current.settings.clone();
     for (key, value) in required_keys {
         settings.entry(key).or_insert(value);
     }
@@ -260,16 +249,16 @@ pub(super) fn register(
         }
         true
     });
-    if settings == current {
+    if settings == current.settings {
         return Ok(Vec::new());
     }
 
     let mut changes = Vec::new();
     // Only the file as it was before our first install is worth keeping.
-    if ours_in(&current).is_empty() {
+    if ours_in(&current.settings).is_empty() {
         changes.extend(Change::back_up(file)?);
     }
-    changes.push(Change::write(file, render(&settings)?)?);
+    changes.push(current.change_to(&settings)?);
     Ok(changes)
 }
 
@@ -296,24 +285,38 @@ fn add_missing(settings: &mut SettingsFile, harness: &dyn Harness, file: &Path) 
 
 /// The changes that take our hooks out of a file. One that the user has not changed since goes back
 /// to its very bytes.
-pub(super) fn remove(file: &Path, required_keys: &SettingsFile) -> Result<Vec<Change>> {
+pub(super) fn remove(
+    file: &Path,
+    harness: &dyn Harness,
+    planned: &[Change],
+) -> Result<Vec<Change>> {
     // A file that never had our hooks need not even parse.
     let text = change::read(file).unwrap_or(None).unwrap_or_default();
     if !text.contains(" hook") {
         return Ok(Vec::new());
     }
-    let current = load(file)?;
-    let rest = without_ours(current.clone());
-    if rest == current {
+    let current = JsonFile::after(planned, file, harness)?;
+    let rest = without_ours(current.settings.clone());
+    if rest == current.settings {
         return Ok(Vec::new());
     }
+    let text = current.text_with(&rest)?;
     let backup = change::backup_path(file);
-    let holds_nothing_else = rest.keys().all(|key| required_keys.contains_key(key));
+    let is_as_before = |original: &str| {
+        let squeezed = |text: &str| text::without_bom(text).replace(char::is_whitespace, "");
+        JsonFile::load(&backup, harness).is_ok_and(|old| {
+            let has_comments = old.has_comments() || current.has_comments();
+            old.settings == rest && (!has_comments || squeezed(original) == squeezed(&text))
+        })
+    };
+    let required_keys = harness.hook_settings().required_keys;
+    let holds_nothing_else =
+        !current.has_comments() && rest.keys().all(|key| required_keys.contains_key(key));
     Ok(match change::read(&backup)? {
-        Some(original) if load(&backup).is_ok_and(|original| original == rest) => {
+        Some(original) if is_as_before(&original) => {
             vec![Change::write(file, original)?, Change::remove(&backup)?]
         }
         None if holds_nothing_else && !file.is_symlink() => vec![Change::remove(file)?],
-        _ => vec![Change::write(file, render(&rest)?)?],
+        _ => vec![Change::write(file, text)?],
     })
 }

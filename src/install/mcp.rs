@@ -10,7 +10,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
-use super::hooks;
+use super::json_file::JsonFile;
 use crate::base::{platform, text};
 use crate::harness::Harness;
 use crate::harness::mcp::McpFormat;
@@ -47,7 +47,7 @@ pub(super) fn register(
         stale,
     };
     match harness.mcp_settings().format {
-        McpFormat::Json(usual_keys) => register_in_json(file, &server, usual_keys),
+        McpFormat::Json(usual_keys) => register_in_json(harness, file, &server, usual_keys),
         McpFormat::Toml => register_in_toml(file, &server),
     }
 }
@@ -59,7 +59,7 @@ pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change
         return Ok(None);
     }
     let rest = match harness.mcp_settings().format {
-        McpFormat::Json(_) => json_without_ours(file)?,
+        McpFormat::Json(_) => json_without_ours(harness, file)?,
         McpFormat::Toml => toml_without_ours(file)?,
     };
     match rest {
@@ -74,9 +74,14 @@ fn misshapen(file: &Path) -> String {
     format!("the MCP servers in {file} have an unknown shape, so nothing was changed")
 }
 
-fn register_in_json(file: &Path, server: &Server<'_>, usual_keys: Value) -> Result<Option<Change>> {
-    let current = hooks::load(file)?;
-    let mut settings = current.clone();
+fn register_in_json(
+    harness: &dyn Harness,
+    file: &Path,
+    server: &Server<'_>,
+    usual_keys: Value,
+) -> Result<Option<Change>> {
+    let current = JsonFile::load(file, harness)?;
+    let mut settings = current.settings.clone();
     let servers = settings.entry(JSON_KEY).or_insert(json!({}));
     let servers = servers.as_object_mut().with_context(|| misshapen(file))?;
     let ours = servers.entry(NAME).or_insert(usual_keys);
@@ -89,15 +94,16 @@ fn register_in_json(file: &Path, server: &Server<'_>, usual_keys: Value) -> Resu
     for (name, text) in &server.env {
         env.insert((*name).into(), json!(text));
     }
-    if settings == current {
+    if settings == current.settings {
         return Ok(None);
     }
-    Change::write(file, hooks::render(&settings)?).map(Some)
+    current.change_to(&settings).map(Some)
 }
 
 /// `None` if it has no entry of ours.
-fn json_without_ours(file: &Path) -> Result<Option<String>> {
-    let mut settings = hooks::load(file)?;
+fn json_without_ours(harness: &dyn Harness, file: &Path) -> Result<Option<String>> {
+    let current = JsonFile::load(file, harness)?;
+    let mut settings = current.settings.clone();
     let Some(Value::Object(servers)) = settings.get_mut(JSON_KEY) else {
         return Ok(None);
     };
@@ -107,7 +113,7 @@ fn json_without_ours(file: &Path) -> Result<Option<String>> {
     if servers.is_empty() {
         settings.shift_remove(JSON_KEY);
     }
-    hooks::render(&settings).map(Some)
+    current.text_with(&settings).map(Some)
 }
 
 fn load_toml(file: &Path) -> Result<DocumentMut> {

@@ -4,6 +4,7 @@
 pub mod change;
 mod environment;
 pub mod hooks;
+mod json_file;
 mod mcp;
 pub mod own_writers;
 pub mod scheduler;
@@ -19,7 +20,6 @@ use clap::ValueEnum;
 use crate::app::App;
 use crate::base::{disk, platform};
 use crate::config::Settings;
-use crate::harness::hooks::HookSettings;
 use crate::harness::{self, Harness};
 use crate::model::installation::{Installation, Scheduler};
 use crate::model::names::HarnessName;
@@ -83,8 +83,9 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         ..Plan::default()
     };
 
-    plan.add_hooks(&mut installation, &harnesses, &invocation)?;
+    // The hooks come second, and build on this where both are in one file.
     plan.add_mcp(&mut installation, &harnesses, &invocation, options.mcp)?;
+    plan.add_hooks(&mut installation, &harnesses, &invocation)?;
     plan.add_units(&mut installation, &invocation, settings, options.take_over)?;
     plan.add_scripts(&mut installation, &invocation, options.take_over)?;
     if scheduler == Scheduler::Cron {
@@ -120,19 +121,15 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
         ..Plan::default()
     };
     for harness in harness::ALL {
-        let hook_settings = harness.hook_settings();
-        let mut files = BTreeSet::from_iter(plan.hooked_before(*harness));
-        files.insert(hook_settings.file);
-        for file in files {
-            plan.change_hooks(
-                *harness,
-                hooks::remove(&file, &hook_settings.required_keys)?,
-            );
-        }
         let mut files = plan.served_before(*harness);
         files.insert(harness.mcp_settings().file);
         for file in files {
             plan.changes.extend(mcp::remove(*harness, &file)?);
+        }
+        let mut files = BTreeSet::from_iter(plan.hooked_before(*harness));
+        files.insert(harness.hook_settings().file);
+        for file in files {
+            plan.change_hooks(*harness, hooks::remove(&file, *harness, &plan.changes)?);
         }
     }
 
@@ -167,7 +164,10 @@ impl Plan {
         if harness.hook_settings().is_trusted.is_some() && changes.iter().any(moves_a_hook) {
             self.distrusting.push(harness.stored_name());
         }
-        self.changes.extend(changes);
+        for change in changes {
+            self.changes.retain(|earlier| earlier.path != change.path);
+            self.changes.push(change);
+        }
     }
 
     /// Registers the hooks of the chosen harnesses in this shell's profile, and brings those of their
@@ -180,23 +180,21 @@ impl Plan {
     ) -> Result<()> {
         for harness in harness::ALL {
             let name = harness.stored_name();
-            let HookSettings {
-                file,
-                required_keys,
-                ..
-            } = harness.hook_settings();
+            let file = harness.hook_settings().file;
             let is_chosen = chosen.contains(harness);
             for old_file in self.hooked_before(*harness) {
                 let is_other = old_file != file && !disk::is_same_file(&old_file, &file);
                 if !is_chosen {
-                    self.change_hooks(*harness, hooks::remove(&old_file, &required_keys)?);
-                } else if is_other && hooks::holds_ours(&old_file) {
-                    self.change_hooks(*harness, hooks::register(*harness, &old_file, invocation)?);
+                    self.change_hooks(*harness, hooks::remove(&old_file, *harness, &self.changes)?);
+                } else if is_other && hooks::holds_ours(&old_file, *harness) {
+                    let changes = hooks::register(*harness, &old_file, invocation, &self.changes)?;
+                    self.change_hooks(*harness, changes);
                     installation.other_hook_files.push((name.clone(), old_file));
                 }
             }
             if is_chosen {
-                self.change_hooks(*harness, hooks::register(*harness, &file, invocation)?);
+                let changes = hooks::register(*harness, &file, invocation, &self.changes)?;
+                self.change_hooks(*harness, changes);
                 installation.hook_files.insert(name, file);
             }
         }

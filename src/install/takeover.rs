@@ -32,7 +32,7 @@ pub(super) fn is_foreign_unit(path: &Path) -> bool {
 fn other_commands(harness: &dyn Harness) -> Vec<String> {
     let mut commands = Vec::new();
     for file in harness.hook_settings().reflects_files {
-        for hook in hooks::all_in(&hooks::load(&file).unwrap_or_default()) {
+        for hook in hooks::all_in(&hooks::settings_in(&file, harness)) {
             if hooks::our_binary(&hook.command).is_none() {
                 commands.push(hook.command);
             }
@@ -44,7 +44,7 @@ fn other_commands(harness: &dyn Harness) -> Vec<String> {
 /// Whether the harness has reflect's plugin switched on or off; `None` if it has no such plugin.
 fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
     let hook_settings = harness.hook_settings();
-    (hook_settings.reflects_plugin)(&hooks::load(&hook_settings.file).ok()?)
+    (hook_settings.reflects_plugin)(&hooks::settings_in(&hook_settings.file, harness))
 }
 
 /// Whether reflect gives this harness's sessions their notes.

@@ -72,8 +72,14 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
     let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
         let reach = catalog.reach(hook.project());
         let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
+        let mut recalled = recall.run(catalog)?;
+        // The context is then owed the same notes at its next prompt.
+        if !hook.harness.hook_settings().takes_notes_at_start {
+            recalled.text = None;
+            recalled.context = context.clone();
+        }
         Ok(Look {
-            recalled: recall.run(catalog)?,
+            recalled,
             is_resume: !context.needs_start,
             is_complete: catalog.is_complete(),
             has_loose_notes: filed.any(|filed| reach.is_filed_loosely(filed)),

@@ -11,12 +11,13 @@ use serde_json::json;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
+use crate::base::text;
 use crate::cascade::{Asked, Cascade, Gate};
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
 use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::error_kind::{Cure, ErrorKind};
-use crate::model::finding::Severity;
+use crate::model::finding::{Finding, Severity};
 use crate::model::marker::{Marker, SessionStatus};
 use crate::state::{Examined, damage};
 use crate::writer;
@@ -239,13 +240,21 @@ impl Sweep<'_> {
 
     /// Takes the entry if it has turns to send, or a fault that the drain should report. Returns
     /// whether it did.
-    fn offer(&mut self, entry: Entry) -> Result<bool> {
+    fn offer(&mut self, mut entry: Entry) -> Result<bool> {
         let app = self.app;
         let cascade = match &mut self.cascade {
             Some(cascade) => cascade,
             empty => empty.insert(Cascade::new(&app.config, &app.scrubber, &app.state)?),
         };
         if let Ok(slice) = cascade.slice(&entry.transcript, Asked::ByProgram) {
+            // A file's name may hold only the start of the id that the session's hooks know it by.
+            if let (Some(guessed), Some(id)) =
+                (&entry.session, slice.advance.cursor.reader.session_id)
+                && id.starts_with(guessed)
+                && text::is_plain_name(&id)
+            {
+                entry.session = Some(id);
+            }
             match slice.gate {
                 Gate::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
@@ -314,6 +323,10 @@ fn report(app: &App, swept: &Swept) {
     }
     for (cleanup, _) in &swept.near_cleanup {
         let message = format!("queued transcripts are near {}", cleanup.name);
-        app.raise(Severity::Warn, ErrorKind::CleanupNear, &message);
+        let kind = ErrorKind::CleanupNear;
+        app.state.errors.report(&[Finding {
+            fix: Some(cleanup.how_to_keep.into()),
+            ..Finding::from_drain(Severity::Warn, kind, &message, "", &app.scrubber)
+        }]);
     }
 }

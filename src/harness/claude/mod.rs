@@ -44,6 +44,7 @@ impl Harness for Claude {
         Layout {
             root: moved.unwrap_or_else(|| folder.join("projects")),
             depth: 1,
+            last_folder: None,
             archive: None,
             endings: &[".jsonl"],
             late_writes: Duration::ZERO,
@@ -67,6 +68,10 @@ impl Harness for Claude {
         None
     }
 
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
         None
     }
@@ -87,8 +92,11 @@ impl Harness for Claude {
         HookSettings {
             reflects_files: vec![file.clone()],
             file,
+            allows_comments: false,
+            off_switch: hooks::usual_off_switch,
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
+            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin,
             to_do: None,
             end_timeout_limit: None,
@@ -99,6 +107,7 @@ impl Harness for Claude {
                     && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
             },
             context_limit: |_| ContextLimit::Characters(10_000),
+            takes_notes_at_start: true,
             starts_after_compaction: true,
             loses_start_on_resume: false,
         }
@@ -109,7 +118,7 @@ impl Harness for Claude {
     }
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_reply(event, context, notice)
+        hooks::usual_reply(USUAL_EVENTS, event, context, notice)
     }
 
     fn denial(&self, reason: &str) -> Value {

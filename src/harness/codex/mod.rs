@@ -44,6 +44,7 @@ impl Harness for Codex {
         Layout {
             root: folder.join(SESSIONS),
             depth: 3,
+            last_folder: None,
             archive: Some(folder.join(ARCHIVED)),
             endings: &[".jsonl", ".jsonl.zst"],
             late_writes: Duration::ZERO,
@@ -79,6 +80,10 @@ impl Harness for Codex {
         Some(text::tail(rollout_stem(transcript)?, UUID_CHARS).to_owned())
     }
 
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
         None
     }
@@ -96,8 +101,11 @@ impl Harness for Codex {
         HookSettings {
             reflects_files: vec![file.clone()],
             file,
+            allows_comments: false,
+            off_switch: hooks::usual_off_switch,
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
+            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin: |_| None,
             to_do: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
@@ -106,6 +114,7 @@ impl Harness for Codex {
             is_trusted: Some(is_trusted),
             is_run_by_another: || false,
             context_limit: |_| ContextLimit::Bytes(10_000),
+            takes_notes_at_start: true,
             starts_after_compaction: true,
             loses_start_on_resume: false,
         }
@@ -116,7 +125,7 @@ impl Harness for Codex {
     }
 
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
-        hooks::usual_reply(event, context, notice)
+        hooks::usual_reply(USUAL_EVENTS, event, context, notice)
     }
 
     fn denial(&self, reason: &str) -> Value {

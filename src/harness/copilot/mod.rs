@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{
-    ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
+    self, ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, AGENTS_FILE, RulesFile};
@@ -44,6 +44,7 @@ impl Harness for Copilot {
         Layout {
             root: folder.join(SESSIONS),
             depth: 1,
+            last_folder: None,
             archive: None,
             endings: &["/events.jsonl"],
             // It writes the end of a session, or all of a short one, just after its end hook.
@@ -64,6 +65,10 @@ impl Harness for Copilot {
             return None;
         }
         Some(transcript.parent()?.file_name()?.display().to_string())
+    }
+
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
     }
 
     fn transcript_of(&self, session: &str) -> Option<PathBuf> {
@@ -91,6 +96,8 @@ impl Harness for Copilot {
         let file = |name: &str| self.folder().join(format!("hooks/{name}.json"));
         HookSettings {
             file: file("reflect-drain"),
+            allows_comments: false,
+            off_switch: hooks::usual_off_switch,
             required_keys: SettingsFile::from_iter([("version".into(), json!(1))]),
             events: &[
                 (HookEvent::SessionStart, "sessionStart"),
@@ -103,6 +110,7 @@ impl Harness for Copilot {
                 (HookEvent::ToolDone, "postToolUse"),
             ],
             reflects_files: REFLECT_NAMES.map(file).into(),
+            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin: |_| None,
             to_do: None,
             end_timeout_limit: None,
@@ -113,6 +121,7 @@ impl Harness for Copilot {
                 HookEvent::SessionStart => ContextLimit::Characters(49_000),
                 _ => ContextLimit::Bytes(10_000),
             },
+            takes_notes_at_start: true,
             starts_after_compaction: false,
             loses_start_on_resume: true,
         }
