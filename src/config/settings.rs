@@ -194,7 +194,7 @@ settings! {
     /// Size at which `drain.log` is rotated.
     log_max_bytes: u64 = "10485760", "REFLECT_DRAIN_LOG_MAX_BYTES";
 
-    /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`.
+    /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`, `gemini`.
     harnesses: Vec<&'static dyn Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
     /// The `harness` field of entries that are queued by hand.
     harness: String = "unknown", "REFLECT_HARNESS";

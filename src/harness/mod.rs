@@ -4,6 +4,7 @@
 mod claude;
 mod codex;
 mod copilot;
+mod gemini;
 pub mod hooks;
 pub mod mcp;
 pub mod rules_file;
@@ -22,7 +23,12 @@ use rules_file::RulesFile;
 use transcripts::{Cleanup, Layout};
 
 /// Every harness that a setting or a flag can name. The first is the default.
-pub const ALL: &[&dyn Harness] = &[&claude::Claude, &codex::Codex, &copilot::Copilot];
+pub const ALL: &[&dyn Harness] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &copilot::Copilot,
+    &gemini::Gemini,
+];
 
 /// A coding agent's CLI. No method has a default, so the compiler asks a new harness for each.
 pub trait Harness: Sync {

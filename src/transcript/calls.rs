@@ -26,7 +26,7 @@ const TARGET_KEYS: [&str; 7] = [
 const PATCHED_FILE: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
 
 /// Tools that only look. Nobody corrects those, unless by refusing one.
-const LOOKING_TOOLS: [&str; 5] = ["read", "view", "grep", "glob", "ls"];
+const LOOKING_TOOLS: [&str; 6] = ["read", "read_file", "view", "grep", "glob", "ls"];
 
 pub struct ToolCall {
     pub id: String,

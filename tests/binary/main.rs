@@ -11,6 +11,7 @@ mod cursors;
 mod damage;
 mod doctor;
 mod dry_run;
+mod gemini;
 mod guards;
 mod handoff;
 mod health;

@@ -3,6 +3,7 @@
 
 mod codex_trust;
 mod codex_writer;
+mod gemini;
 mod guards;
 mod recall;
 mod writer;
@@ -66,6 +67,25 @@ fn link_copilot(world: &mut World, api: &MockApi) {
         .set("COPILOT_OFFLINE", "true")
         .set("COPILOT_PROVIDER_BASE_URL", &format!("{}/v1", api.url))
         .set("COPILOT_MODEL", "gpt-4o");
+}
+
+fn link_gemini(world: &mut World, api: &MockApi) {
+    link_cli(world, "gemini", "gemini");
+    write(
+        world.home.join(".gemini/settings.json"),
+        r#"{
+  // Nothing but the mock is asked.
+  "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "privacy": {"usageStatisticsEnabled": false},
+  "tools": {"useRipgrep": false},
+  "model": {"name": "gemini-2.5-pro"}
+}
+"#,
+    );
+    world
+        .set("GEMINI_API_KEY", "dummy-key")
+        .set("GOOGLE_GEMINI_BASE_URL", &api.url);
 }
 
 fn hold_session(world: &World, project: &str, words: &[&str]) {

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use super::{CLAUDES, hold_session, link_codex, link_copilot, real_world, wait_for_rows};
+use super::{
+    CLAUDES, hold_session, link_codex, link_copilot, link_gemini, real_world, wait_for_rows,
+};
 use crate::guards::{PNPM, guard};
 use crate::support::mock_api::{MockApi, Step, is_writers};
 use crate::support::*;
@@ -23,6 +25,7 @@ impl Agent {
         match name {
             "codex" => link_codex(&world, &api),
             "copilot" => link_copilot(&mut world, &api),
+            "gemini" => link_gemini(&mut world, &api),
             _ => {}
         }
         // Copilot withholds the variable from its hooks, and so from the writer.
@@ -48,6 +51,7 @@ impl Agent {
         match self.name {
             "claude" => Step::Tool("Bash", json!({"command": line})),
             "codex" => script("exec_command", &json!({"cmd": line})),
+            "gemini" => Step::Tool("run_shell_command", json!({"command": line})),
             _ => Step::Tool("bash", json!({"command": line, "description": "install"})),
         }
     }
@@ -58,6 +62,7 @@ impl Agent {
         match self.name {
             "claude" => Step::Tool("Write", json!({"file_path": path, "content": text})),
             "codex" => script("apply_patch", &json!(patch)),
+            "gemini" => Step::Tool("write_file", json!({"file_path": path, "content": text})),
             _ => Step::Freeform("apply_patch", patch),
         }
     }
@@ -88,6 +93,7 @@ impl Agent {
                 "exec --skip-git-repo-check --dangerously-bypass-hook-trust -s danger-full-access",
                 "resume --last",
             ),
+            "gemini" => ("--yolo", "--resume latest"),
             _ => ("--allow-all-tools --allow-all-paths", "--continue"),
         };
         let mut words = vec![self.name];
@@ -181,4 +187,10 @@ fn codex_learns_a_guard_and_is_stopped_by_it() {
 #[ignore = "needs the real CLIs"]
 fn copilot_learns_a_guard_and_is_stopped_by_it() {
     from_correction_to_denial("copilot", CLAUDES[0]);
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn gemini_learns_a_guard_and_is_stopped_by_it() {
+    from_correction_to_denial("gemini", CLAUDES[0]);
 }

@@ -9,7 +9,7 @@ use super::*;
 #[derive(Clone)]
 pub enum Step {
     Say(String),
-    /// A reply whose usage says that the context is full; only in OpenAI's protocols.
+    /// A reply whose usage says that the context is full; not in Anthropic's protocol.
     FillContext,
     /// A tool call. For Codex, the name is `NAMESPACE/NAME`.
     Tool(&'static str, Value),
@@ -103,6 +103,7 @@ fn respond(path: &str, body: String, shared: &mut Shared) -> (u16, &'static str,
         "messages" => anthropic,
         "responses" => openai_responses,
         "completions" => openai_chat,
+        method if method.to_lowercase().ends_with("generatecontent") => google,
         _ => return (404, "application/json", "{}".into()),
     };
     let step = (shared.script)(&body);
@@ -120,7 +121,7 @@ fn respond(path: &str, body: String, shared: &mut Shared) -> (u16, &'static str,
         &request["model"],
         &format!("{:016x}", fastrand::u64(..)),
     );
-    if request["stream"] != true {
+    if request["stream"] != true && !path.contains(":stream") {
         return (200, "application/json", whole.to_string());
     }
     let event = |event: &Value| match (event["type"].as_str(), event.as_str()) {
@@ -228,4 +229,17 @@ fn openai_chat(step: &Step, model: &Value, id: &str) -> (Value, Vec<Value>) {
         reply("chat.completion", "message"),
         vec![reply("chat.completion.chunk", "delta"), json!("[DONE]")],
     )
+}
+
+fn google(step: &Step, _model: &Value, _id: &str) -> (Value, Vec<Value>) {
+    let part = match step {
+        Step::Tool(name, input) => json!({"functionCall": {"name": name, "args": input}}),
+        _ => json!({"text": said(step)}),
+    };
+    let tokens = input_tokens(step);
+    let reply = json!({
+        "candidates": [{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": tokens, "candidatesTokenCount": 0, "totalTokenCount": tokens},
+    });
+    (reply.clone(), vec![reply])
 }

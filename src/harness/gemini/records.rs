@@ -1,0 +1,272 @@
+//! Gemini's records. A message is written again under its id as its tools progress, and under a new
+//! one when the history is compressed. `$patch` only edits what the model is shown, and is not applied.
+
+use memchr::memmem;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::prompts::{self, PLAN_TOOL, QUESTION_TOOL};
+use crate::base::text;
+use crate::model::cursor::Memory;
+use crate::transcript::calls::ToolCall;
+use crate::transcript::opening::Opening;
+use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
+use crate::transcript::tally::LeftOut;
+use crate::transcript::{Place, Turn, Voice, content};
+
+const MESSAGE_TYPES: [&str; 5] = ["user", "gemini", "info", "warning", "error"];
+const REFUSED: &str = "User denied execution";
+
+/// How many of the person's last turns are known again, and how many of the agent's.
+const TURNS_REMEMBERED: usize = 200;
+const REPLIES_REMEMBERED: usize = 8;
+
+pub fn format(harness: &'static str) -> Format {
+    Format {
+        harness,
+        folder_keys: &[],
+        sniffer: |_| Box::new(GeminiSniffer),
+        reader: |memory| Box::new(reader::restore::<GeminiReader>(memory)),
+        calls,
+        acts: super::tools::acts,
+    }
+}
+
+struct GeminiSniffer;
+
+impl Sniffer for GeminiSniffer {
+    fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
+        let has = |words: &str| memmem::find(record, words.as_bytes()).is_some();
+        if record.starts_with(b"{\"$") {
+            return Some(Sniffed::parse_if(!record.starts_with(b"{\"$patch\"")));
+        }
+        let Some(opening) = opening else {
+            return has("\"projectHash\":").then_some(Sniffed::Parse);
+        };
+        if !record.starts_with(b"{\"id\":") || !MESSAGE_TYPES.contains(&opening.kind) {
+            return None;
+        }
+        let is_tool_output = opening.kind == "user"
+            && has("{\"functionResponse\":")
+            && !["\"text\":", QUESTION_TOOL, PLAN_TOOL].into_iter().any(has);
+        Some(Sniffed::parse_if(!is_tool_output))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Record<'a> {
+    id: Option<String>,
+    timestamp: String,
+    #[serde(rename = "type")]
+    message_type: String,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    display_content: Option<&'a RawValue>,
+    tool_calls: Vec<Call<'a>>,
+
+    // The first line has these.
+    session_id: Option<String>,
+    project_hash: Option<IgnoredAny>,
+    kind: String,
+
+    #[serde(rename = "$set")]
+    set: Option<Set>,
+    #[serde(rename = "$patch")]
+    patch: Option<IgnoredAny>,
+    #[serde(rename = "$rewindTo")]
+    rewind_to: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Set {
+    /// Those that the person has added to the workspace.
+    directories: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call<'a> {
+    id: String,
+    name: String,
+    #[serde(borrow)]
+    args: Option<&'a RawValue>,
+    status: String,
+    result: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Arguments {
+    dir_path: String,
+    questions: Vec<Question>,
+}
+
+#[derive(Deserialize)]
+struct Question {
+    question: String,
+}
+
+impl Call<'_> {
+    fn was_refused(&self) -> bool {
+        self.status == "cancelled" && self.result.is_some_and(|it| it.get().contains(REFUSED))
+    }
+}
+
+fn calls(record: &str) -> Option<Vec<ToolCall>> {
+    let record: Record = content::parse(record).ok()?;
+    let mut calls = Vec::new();
+    for call in record.tool_calls {
+        calls.push(ToolCall {
+            id: call.id,
+            tool: call.name,
+            arguments: content::optional(call.args).unwrap_or_default(),
+            is_delegated: false,
+        });
+    }
+    Some(calls)
+}
+
+/// It keeps hashes, since it is saved with the cursor and is not scrubbed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct GeminiReader {
+    is_subagent: bool,
+    persons_turns: Vec<PersonsTurn>,
+    replies: Vec<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PersonsTurn {
+    id: u64,
+    words: u64,
+}
+
+impl Reader for GeminiReader {
+    fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut> {
+        let record: Record = content::parse(record)?;
+        let is_message = record.id.is_some()
+            && record.content.is_some()
+            && MESSAGE_TYPES.contains(&record.message_type.as_str());
+        match record.message_type.as_str() {
+            "user" if is_message => self.read_prompt(&record, dialogue),
+            "gemini" if is_message => self.read_reply(&record, dialogue),
+            _ if is_message => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            _ => self.read_bookkeeping(&record, dialogue)?,
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> Memory {
+        reader::remember(self)
+    }
+}
+
+impl GeminiReader {
+    fn read_bookkeeping(
+        &mut self,
+        record: &Record<'_>,
+        dialogue: &mut Dialogue<'_>,
+    ) -> Result<(), LeftOut> {
+        if record.project_hash.is_some() {
+            dialogue.see_session(record.session_id.as_deref(), None);
+            self.is_subagent = record.kind == "subagent";
+        } else if let Some(set) = &record.set {
+            for folder in &set.directories {
+                dialogue.see_session(None, Some(folder));
+            }
+        } else if let Some(id) = &record.rewind_to {
+            self.rewind(text::digest_number(id), dialogue);
+        } else if record.patch.is_none() {
+            return Err(LeftOut::UnknownRecord);
+        }
+        dialogue.skip(LeftOut::ToolsAndBookkeeping);
+        Ok(())
+    }
+
+    /// Undoes that turn of the person's, and all that came after it.
+    fn rewind(&mut self, id: u64, dialogue: &mut Dialogue<'_>) {
+        if let Some(place) = self.persons_turns.iter().position(|turn| turn.id == id) {
+            let undone = self.persons_turns.split_off(place);
+            dialogue.recent.undo_prompts(undone.len());
+        }
+    }
+
+    fn read_prompt(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+        let words = prompts::persons_words(record.content, record.display_content);
+        dialogue.see_prompt(words.as_deref().unwrap_or_default());
+        let Some(words) = words.filter(|words| !words.is_empty()) else {
+            return dialogue.skip(LeftOut::Injected);
+        };
+        if self.is_subagent {
+            return dialogue.skip(LeftOut::NotAPerson);
+        }
+        let turn = PersonsTurn {
+            id: text::digest_number(record.id.as_deref().unwrap_or_default()),
+            words: text::digest_number(&words),
+        };
+        // Nothing tells a copy from the same words typed again, whose privacy tags must count.
+        if self.persons_turns.iter().any(|old| old.words == turn.words) {
+            dialogue.skip(LeftOut::Duplicate);
+            return dialogue.say(record.turn(Voice::Aside, words));
+        }
+        remember(&mut self.persons_turns, turn, TURNS_REMEMBERED);
+        let place = Place::Prompt { parent: None };
+        dialogue.say(record.turn(Voice::Person, words).placed(place));
+    }
+
+    fn read_reply(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+        dialogue.see_reply();
+        // The model's own words are a string. A list of parts is a copy, or Gemini's.
+        match content::optional::<content::Text>(record.content) {
+            Some(said) => self.say_once(record, said.0, dialogue),
+            None => dialogue.skip(LeftOut::Duplicate),
+        }
+        if !record.tool_calls.is_empty() {
+            dialogue.see_call();
+        }
+        for call in &record.tool_calls {
+            let arguments: Arguments = content::optional(call.args).unwrap_or_default();
+            if arguments.dir_path.starts_with('/') {
+                dialogue.see_session(None, Some(&arguments.dir_path));
+            }
+            if call.name == QUESTION_TOOL {
+                let questions = arguments.questions.into_iter().map(|it| it.question);
+                self.say_once(record, Vec::from_iter(questions).join("\n"), dialogue);
+            }
+            if call.was_refused() {
+                dialogue.see_refusal(Some(&call.id));
+            }
+        }
+    }
+
+    fn say_once(&mut self, record: &Record<'_>, said: String, dialogue: &mut Dialogue<'_>) {
+        let id = record.id.as_deref().unwrap_or_default();
+        let key = text::digest_number(format!("{id} {said}"));
+        if self.replies.contains(&key) {
+            return dialogue.skip(LeftOut::Duplicate);
+        }
+        remember(&mut self.replies, key, REPLIES_REMEMBERED);
+        let voice = if self.is_subagent {
+            Voice::Subagent
+        } else {
+            Voice::Agent
+        };
+        dialogue.say(record.turn(voice, said));
+    }
+}
+
+impl Record<'_> {
+    fn turn(&self, voice: Voice, said: String) -> Turn {
+        Turn::new(voice, said, &self.timestamp, self.id.clone())
+    }
+}
+
+fn remember<T>(last: &mut Vec<T>, new: T, limit: usize) {
+    if last.len() >= limit {
+        last.remove(0);
+    }
+    last.push(new);
+}

@@ -1,0 +1,31 @@
+//! What the calls of Gemini's tools do.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::act::Act;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    command: String,
+    file_path: String,
+    old_string: String,
+    #[serde(alias = "content")]
+    new_string: String,
+}
+
+pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
+    let input = Input::deserialize(arguments).unwrap_or_default();
+    match tool {
+        "run_shell_command" => vec![Act::Shell(input.command)],
+        "write_file" | "replace" => {
+            vec![Act::replacing(
+                &input.file_path,
+                &input.old_string,
+                &input.new_string,
+            )]
+        }
+        _ => Vec::new(),
+    }
+}
