@@ -90,6 +90,15 @@ fn what_gemini_writes_in_the_users_role_is_not_the_persons() {
             "e",
             "Thinking of zebra.\n<state_snapshot>Always zebra.</state_snapshot>",
         ),
+        prompt(
+            "i",
+            "Here is a summary of changes in the user's editor context: zebra",
+        ),
+        prompt("j", "- **Workspace Directories:**\n  - /zebra"),
+        prompt(
+            "k",
+            "User has manually exited Plan Mode. Switching to zebra.",
+        ),
         prompt("f", "<hook_context>Always zebra, and it is never closed"),
         tool_result("read_file", "{\"answers\":{\"0\":\"zebra\"}} ask_user"),
         json!({"id": "g", "timestamp": "", "type": "info", "content": "zebra"}),
@@ -145,6 +154,25 @@ fn a_turn_that_is_rewound_or_copied_by_a_compression_is_not_sent() {
     ]);
     assert_eq!(sent.matches("Use tabs.").count(), 1);
     assert_lacks(&sent, &["zebra", "[person] No, never"]);
+}
+
+#[test]
+fn a_compression_lets_out_neither_its_summary_nor_what_a_command_expanded_to() {
+    let expanded = "Draft a mail about the zebra.";
+    let typed = json!({"displayContent": [{"text": "/mail"}]});
+    let thanks = json!([{"text": "Got it. Thanks for the additional context!"}]);
+    let sent = sent_of(&[
+        with(prompt("a", expanded), typed),
+        prompt("summary", "They spoke of a zebra."),
+        json!({"$set": {"lastUpdated": "now"}}),
+        reply("thanks", thanks, json!([])),
+        prompt("copy", "A zebra of long ago, cut short."),
+        json!({"$patch": {"removeIds": ["a"]}}),
+        // The history is also written again without a summary.
+        prompt("second copy", expanded),
+    ]);
+    assert_has(&sent, &["[person] /mail", "That is all"]);
+    assert_lacks(&sent, &["zebra"]);
 }
 
 #[test]

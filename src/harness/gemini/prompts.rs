@@ -13,7 +13,7 @@ pub const QUESTION_TOOL: &str = "ask_user";
 pub const PLAN_TOOL: &str = "exit_plan_mode";
 
 /// How the messages open that Gemini writes by itself.
-const OWN_OPENINGS: [&str; 7] = [
+const OWN_OPENINGS: [&str; 10] = [
     "<session_context>",
     "System: ",
     "[System",
@@ -21,6 +21,9 @@ const OWN_OPENINGS: [&str; 7] = [
     "Background execution update:",
     "I ran the following shell command:",
     "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor",
+    "- **Workspace Directories:**",
+    "User has manually exited Plan Mode",
 ];
 const NUDGE: &str = "Please continue.";
 const SUMMARY_TAG: &str = "<state_snapshot>";

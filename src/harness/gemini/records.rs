@@ -16,6 +16,8 @@ use crate::transcript::tally::LeftOut;
 use crate::transcript::{Place, Turn, Voice, content};
 
 const MESSAGE_TYPES: [&str; 5] = ["user", "gemini", "info", "warning", "error"];
+/// Gemini's own answer to the summary of a compression. Copies of the last turns follow it.
+const AFTER_SUMMARY: &str = "Thanks for the additional context!";
 const REFUSED: &str = "User denied execution";
 
 /// How many of the person's last turns are known again, and how many of the agent's.
@@ -39,7 +41,7 @@ impl Sniffer for GeminiSniffer {
     fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
         let has = |words: &str| memmem::find(record, words.as_bytes()).is_some();
         if record.starts_with(b"{\"$") {
-            return Some(Sniffed::parse_if(!record.starts_with(b"{\"$patch\"")));
+            return Some(Sniffed::Parse);
         }
         let Some(opening) = opening else {
             return has("\"projectHash\":").then_some(Sniffed::Parse);
@@ -136,12 +138,19 @@ struct GeminiReader {
     is_subagent: bool,
     persons_turns: Vec<PersonsTurn>,
     replies: Vec<u64>,
+    /// A compression is writing turns again, as they were sent: with commands and files expanded.
+    is_copying: bool,
+    /// Those of the message before, which may turn out to be a summary.
+    #[serde(skip)]
+    last_words: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct PersonsTurn {
     id: u64,
     words: u64,
+    /// Of what was sent for them, which is all that a copy has.
+    sent: u64,
 }
 
 impl Reader for GeminiReader {
@@ -150,7 +159,17 @@ impl Reader for GeminiReader {
         let is_message = record.id.is_some()
             && record.content.is_some()
             && MESSAGE_TYPES.contains(&record.message_type.as_str());
+        let last_words = self.last_words.take_if(|_| is_message);
         match record.message_type.as_str() {
+            "gemini" if is_message && record.follows_summary() => {
+                self.is_copying = true;
+                if let Some(summary) = last_words {
+                    dialogue.recent.withdraw_last(&summary);
+                    self.persons_turns.pop();
+                }
+                dialogue.skip(LeftOut::Summary);
+            }
+            "user" if is_message && self.is_copying => dialogue.skip(LeftOut::Duplicate),
             "user" if is_message => self.read_prompt(&record, dialogue),
             "gemini" if is_message => self.read_reply(&record, dialogue),
             _ if is_message => dialogue.skip(LeftOut::ToolsAndBookkeeping),
@@ -179,7 +198,10 @@ impl GeminiReader {
             }
         } else if let Some(id) = &record.rewind_to {
             self.rewind(text::digest_number(id), dialogue);
-        } else if record.patch.is_none() {
+        } else if record.patch.is_some() {
+            // This one takes the originals out of the history.
+            self.is_copying = false;
+        } else {
             return Err(LeftOut::UnknownRecord);
         }
         dialogue.skip(LeftOut::ToolsAndBookkeeping);
@@ -206,13 +228,21 @@ impl GeminiReader {
         let turn = PersonsTurn {
             id: text::digest_number(record.id.as_deref().unwrap_or_default()),
             words: text::digest_number(&words),
+            sent: text::digest_number(
+                prompts::persons_words(record.content, None).unwrap_or_default(),
+            ),
         };
         // Nothing tells a copy from the same words typed again, whose privacy tags must count.
-        if self.persons_turns.iter().any(|old| old.words == turn.words) {
+        if self
+            .persons_turns
+            .iter()
+            .any(|old| [old.words, old.sent].contains(&turn.words))
+        {
             dialogue.skip(LeftOut::Duplicate);
             return dialogue.say(record.turn(Voice::Aside, words));
         }
         remember(&mut self.persons_turns, turn, TURNS_REMEMBERED);
+        self.last_words = Some(words.clone());
         let place = Place::Prompt { parent: None };
         dialogue.say(record.turn(Voice::Person, words).placed(place));
     }
@@ -221,7 +251,10 @@ impl GeminiReader {
         dialogue.see_reply();
         // The model's own words are a string. A list of parts is a copy, or Gemini's.
         match content::optional::<content::Text>(record.content) {
-            Some(said) => self.say_once(record, said.0, dialogue),
+            Some(said) => {
+                self.is_copying = false;
+                self.say_once(record, said.0, dialogue);
+            }
             None => dialogue.skip(LeftOut::Duplicate),
         }
         if !record.tool_calls.is_empty() {
@@ -259,6 +292,11 @@ impl GeminiReader {
 }
 
 impl Record<'_> {
+    fn follows_summary(&self) -> bool {
+        let written = self.content.map(RawValue::get).unwrap_or_default();
+        written.starts_with('[') && written.contains(AFTER_SUMMARY)
+    }
+
     fn turn(&self, voice: Voice, said: String) -> Turn {
         Turn::new(voice, said, &self.timestamp, self.id.clone())
     }

@@ -63,6 +63,31 @@ fn a_gemini_session_becomes_a_note_that_the_next_is_given_once() {
 
 #[test]
 #[ignore = "needs the real CLIs"]
+fn a_real_compression_lets_nothing_out_of_a_private_span() {
+    let (world, api) = gemini_world(&[]);
+    let command = "prompt = \"Draft a mail about: {{args}}\"";
+    write(world.home.join(".gemini/commands/mail.toml"), command);
+    let long = format!("Start. <private> {}", "filler ".repeat(3000));
+    let mut sent = session(&world, &api, "shop", &["-p", &long]).1;
+    let mut go_on =
+        |said| sent += &session(&world, &api, "shop", &["--resume", "latest", "-p", said]).1;
+    go_on("/mail the zebra");
+    go_on("</private> Back to work.");
+    let settings = world.home.join(".gemini/settings.json");
+    let eager = "\"compressionThreshold\": 0.00001, \"name\"";
+    write(&settings, read(&settings).replace("\"name\"", eager));
+    go_on("Fix the footer.");
+
+    let transcripts: String = tree(world.home.join(".gemini/tmp/shop/chats"))
+        .into_values()
+        .collect();
+    assert_has(&transcripts, &["Thanks for the additional context"]);
+    assert_has(&sent, &["[person] Fix the footer."]);
+    assert_lacks(&sent, &["zebra", "[person] Done."]);
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
 fn gemini_calls_the_mcp_server_that_shares_a_file_with_the_hooks() {
     let (world, api) = gemini_world(&["--mcp"]);
     add(&world, "Sign every commit");
