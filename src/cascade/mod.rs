@@ -172,7 +172,10 @@ impl<'a> Cascade<'a> {
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
         let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
         let mut cursor = transcript::checked(cursor, &file);
-        transcripts::add_folder(transcript, &mut cursor);
+        let has_folder = transcripts::add_folder(transcript, &mut cursor);
+        if !self.settings.exclude.is_empty() {
+            has_folder.context("cannot tell whether its project is excluded")?;
+        }
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
         let formats = harness::formats();

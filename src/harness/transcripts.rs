@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::{ALL, Harness};
 use crate::base::clock::{self, Time};
 use crate::base::disk;
@@ -186,11 +188,13 @@ pub fn guess_session(transcript: &Path) -> String {
 }
 
 /// Tells a cursor where its session began, if the transcript itself will not.
-pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
+pub fn add_folder(transcript: &Path, cursor: &mut Cursor) -> Result<()> {
     if cursor.reader.folders.is_empty() {
-        let folder = ALL.iter().find_map(|harness| harness.folder_of(transcript));
-        cursor.reader.folders.extend(folder);
+        for harness in ALL {
+            cursor.reader.folders.extend(harness.folder_of(transcript)?);
+        }
     }
+    Ok(())
 }
 
 /// An entry for a file that no hook announced.

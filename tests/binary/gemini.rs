@@ -213,6 +213,18 @@ fn the_sweep_finds_a_session_under_its_whole_id_unless_its_project_is_excluded()
 }
 
 #[test]
+fn a_session_whose_project_is_not_known_is_not_sent_while_any_is_excluded() {
+    let mut world = World::new();
+    let path = session(&world, &[]);
+    std::fs::remove_file(world.home.join(".gemini/tmp/shop/.project_root")).unwrap();
+    world
+        .tune("EXCLUDE", "shop")
+        .run(&["run", path.to_str().unwrap()]);
+    world.unset("REFLECT_DRAIN_EXCLUDE").drain();
+    assert_eq!(world.outcomes(), ["fail_unreadable", "ok"]);
+}
+
+#[test]
 fn the_notes_of_a_start_come_with_the_first_prompt() {
     let world = World::new();
     add(&world, "Use tabs");

@@ -11,6 +11,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::Harness;
@@ -68,8 +69,8 @@ impl Harness for Claude {
         None
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
-        None
+    fn folder_of(&self, _transcript: &Path) -> Result<Option<PathBuf>> {
+        Ok(None)
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {

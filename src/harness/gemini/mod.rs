@@ -7,6 +7,7 @@ mod tools;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::Harness;
@@ -86,13 +87,15 @@ impl Harness for Gemini {
         transcript.parent()?.ends_with(CHATS).then(|| id.to_owned())
     }
 
-    fn folder_of(&self, transcript: &Path) -> Option<PathBuf> {
-        // A sub-agent's file lies one folder deeper.
-        let mut above = transcript.ancestors().skip(1).take(2);
-        let chats = above.find(|folder| folder.ends_with(CHATS))?;
-        let written = rules_file::text_of(&chats.with_file_name(".project_root"));
+    fn folder_of(&self, transcript: &Path) -> Result<Option<PathBuf>> {
+        let (Some(_), Some(chats)) = (self.session_in_name(transcript), transcript.parent()) else {
+            return Ok(None);
+        };
+        let file = chats.with_file_name(".project_root");
+        let written = rules_file::text_of(&file);
         let folder = Path::new(text::without_bom(&written).trim());
-        folder.is_absolute().then(|| folder.to_owned())
+        ensure!(folder.is_absolute(), "{} names no folder", file.display());
+        Ok(Some(folder.to_owned()))
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
