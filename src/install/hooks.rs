@@ -300,23 +300,31 @@ pub(super) fn remove(
     if rest == current.settings {
         return Ok(Vec::new());
     }
-    let text = current.text_with(&rest)?;
     let backup = change::backup_path(file);
-    let is_as_before = |original: &str| {
-        let squeezed = |text: &str| text::without_bom(text).replace(char::is_whitespace, "");
-        JsonFile::load(&backup, harness).is_ok_and(|old| {
-            let has_comments = old.has_comments() || current.has_comments();
-            old.settings == rest && (!has_comments || squeezed(original) == squeezed(&text))
-        })
-    };
+    let is_as_before = JsonFile::load(&backup, harness).is_ok_and(|old| {
+        old.comments() == current.comments() && lacks_only_empty_keys(&old.settings, &rest)
+    });
     let required_keys = harness.hook_settings().required_keys;
     let holds_nothing_else =
-        !current.has_comments() && rest.keys().all(|key| required_keys.contains_key(key));
+        current.comments().is_empty() && rest.keys().all(|key| required_keys.contains_key(key));
     Ok(match change::read(&backup)? {
-        Some(original) if is_as_before(&original) => {
+        Some(original) if is_as_before => {
             vec![Change::write(file, original)?, Change::remove(&backup)?]
         }
         None if holds_nothing_else && !file.is_symlink() => vec![Change::remove(file)?],
-        _ => vec![Change::write(file, text)?],
+        _ => vec![current.change_to(&rest)?],
     })
+}
+
+/// Whether `rest` is `old`, but for the empty lists and objects that `old` had. Those go when our
+/// last entry is taken out of them.
+fn lacks_only_empty_keys(old: &SettingsFile, rest: &SettingsFile) -> bool {
+    let nothing = SettingsFile::new();
+    let is_kept = |(key, value): (&String, &Value)| match (value, rest.get(key)) {
+        (Value::Object(inner), Some(Value::Object(left))) => lacks_only_empty_keys(inner, left),
+        (Value::Object(inner), None) => lacks_only_empty_keys(inner, &nothing),
+        (_, Some(left)) => value == left,
+        (_, None) => *value == json!([]),
+    };
+    old.iter().all(is_kept) && rest.keys().all(|key| old.contains_key(key))
 }

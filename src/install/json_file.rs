@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::change::{self, Change};
 use crate::base::{platform, text};
@@ -59,8 +59,10 @@ impl JsonFile {
         )
     }
 
-    pub fn has_comments(&self) -> bool {
-        self.commented.is_some()
+    pub fn comments(&self) -> Vec<String> {
+        let text = self.commented.as_deref().unwrap_or_default();
+        let root = CstRootNode::parse(text, &only_comments());
+        root.map_or(Vec::new(), |root| comments_in(root.children()))
     }
 
     /// Its text with these settings in place of its own.
@@ -76,6 +78,15 @@ impl JsonFile {
     pub fn change_to(&self, settings: &SettingsFile) -> Result<Change> {
         Change::write(&self.path, self.text_with(settings)?)
     }
+}
+
+fn comments_in(nodes: Vec<CstNode>) -> Vec<String> {
+    let mut comments = Vec::new();
+    for node in nodes {
+        comments.extend(node.as_comment().map(|comment| comment.raw_value()));
+        comments.extend(comments_in(node.children()));
+    }
+    comments
 }
 
 /// Makes the node hold `wanted` by the fewest edits. Returns false if it must be replaced whole.
@@ -95,8 +106,15 @@ fn edit_object(object: &CstObject, wanted: &SettingsFile) {
     for property in object.properties() {
         if property
             .decoded_name()
-            .is_some_and(|key| !wanted.contains_key(&key))
+            .is_none_or(|key| wanted.contains_key(&key))
         {
+            continue;
+        }
+        // One that holds a comment is only emptied.
+        let commented = property
+            .value()
+            .filter(|it| !comments_in(it.children()).is_empty());
+        if !commented.is_some_and(|node| edit(&node, &json!({})) || edit(&node, &json!([]))) {
             property.remove();
         }
     }

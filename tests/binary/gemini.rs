@@ -250,7 +250,13 @@ const COMMENTED: &str = r#"{
     "BeforeTool": [
       // Mine.
       {"hooks": [{"type": "command", "command": "audit"}]}
+    ],
+    "BeforeAgent": [
+      // Off for now.
     ]
+  },
+  "mcpServers": {
+    // None yet.
   }
 }
 "#;
@@ -279,7 +285,13 @@ fn install_keeps_comments_and_uninstall_leaves_the_file_as_it_was() {
             "--mcp",
         ];
         world.run(&install);
-        let comments = ["// The theme", "/* and no other */", "// Mine."];
+        let comments = [
+            "// The theme",
+            "/* and no other */",
+            "// Mine.",
+            "// Off for now.",
+            "// None yet.",
+        ];
         let installed = read(&file);
         assert_has(&installed, &comments);
         assert_has(
