@@ -16,6 +16,7 @@ use crate::model::installation::Installation;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::state::State;
+use crate::writer::Writer;
 
 pub struct App {
     pub config: Config,
@@ -94,6 +95,17 @@ impl App {
             Some(installation) => self.timer_config(&installation).settings,
             None => self.settings().clone(),
         }
+    }
+
+    /// The writer of the work that is no session's, such as tidying the notes.
+    pub fn main_writer(&self) -> &'static dyn Writer {
+        let settings = Settings {
+            // `install --harness` tells only the timer which agents are read.
+            harnesses: self.timer_settings().harnesses,
+            ..self.settings().clone()
+        };
+        let first = settings.needed_writers().first().copied();
+        first.unwrap_or(settings.writer)
     }
 
     /// The profiles that the sweep reads: those of the settings, and those that have our hooks.

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Also register the MCP server, with which an agent can search and propose notes
     #[arg(long)]
     mcp: bool,
-    /// Send each agent's sessions to its own vendor, where that is logged in
+    /// Send each agent's sessions to its own vendor, where that has a writer
     #[arg(long)]
     own_writers: bool,
 }
@@ -124,15 +124,15 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
             Caution::OwnWriter(name) => (
                 "Proposal: ",
                 format!(
-                    "`{name}` is logged in, so its sessions need go to no other vendor. \
-                     `reflect-drain install --own-writers` has it write their notes."
+                    "`{name}` is logged in, so its sessions need go to no other vendor. Run this \
+                     command again with `--own-writers` to have it write their notes."
                 ),
             ),
             Caution::OwnWriterNotReady(name) => (
                 "To do: ",
                 format!(
-                    "`{name}` is missing, logged out or unusable, so it was not made the writer \
-                     of its sessions. Put that right, then run this command again."
+                    "`{name}` is missing, logged out or unusable, and its sessions wait until that \
+                     is put right."
                 ),
             ),
             Caution::WriterNotOnPath(program) => (

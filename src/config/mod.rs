@@ -47,6 +47,16 @@ const SAFEGUARDS: [&str; 9] = [
     "exclude",
 ];
 
+/// They say where text goes, and what that costs.
+const KEPT_BESIDE_A_PRESET: [&str; 6] = [
+    "writer",
+    "writer_for",
+    "command",
+    "codex_model",
+    "prices",
+    "exclude",
+];
+
 /// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
 pub fn long_spelling(variable: &str) -> Option<String> {
     variable
@@ -225,18 +235,16 @@ impl Config {
     /// A file that names a program and no writer does not mean the text to go to the default one.
     /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
     fn choose_command_if_given(&mut self) {
-        let routed = &self.settings.writer_for.0;
-        let is_for_one_agent = routed.iter().any(|(_, writer)| writer.name() == "command");
-        if self.settings.command.0.is_empty()
-            || self.sources.contains_key("writer")
-            || is_for_one_agent
-        {
+        if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
             return;
         }
+        let mut routed = self.settings.writer_for.0.iter();
+        let is_for_one_agent = routed.any(|(_, writer)| writer.name() == "command");
         match self.source("command").clone() {
             source @ Source::Policy { .. } => {
                 self.assign("writer", &Raw::Text("command".into()), source);
             }
+            _ if is_for_one_agent => {}
             source => self.warnings.push(format!(
                 "{source} has no effect until `writer` is `command`, so text goes to the default writer"
             )),
@@ -362,9 +370,8 @@ impl Config {
 
     /// Takes from a policy what says where text may go: its writer, its secrets and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
-        let is_kept = |assignment: &mut Assignment| {
-            ["writer", "writer_for", "command", "exclude"].contains(&assignment.key.as_str())
-        };
+        let is_kept =
+            |assignment: &mut Assignment| KEPT_BESIDE_A_PRESET.contains(&assignment.key.as_str());
         for Assignment { key, value, source } in policy.assignments.extract_if(.., is_kept) {
             self.assign(&key, &value, source);
         }

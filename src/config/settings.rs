@@ -133,7 +133,7 @@ settings! {
     writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
     /// The writer of an agent's sessions, where that is not `writer`, such as `codex=codex`.
     writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
-    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set or `writer_for` names it.
+    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
     command: Argv = "", "REFLECT_DRAIN_COMMAND";
     /// The model that `claude` is asked for.
     model: String = "sonnet", "REFLECT_DRAIN_MODEL";

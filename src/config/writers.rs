@@ -34,12 +34,6 @@ impl Settings {
         writers
     }
 
-    /// The writer of the work that is no session's, such as tidying the notes.
-    pub fn main_writer(&self) -> &'static dyn Writer {
-        let first = self.needed_writers().first().copied();
-        first.unwrap_or(self.writer)
-    }
-
     /// What a hub calls each of them.
     pub fn signatures(&self) -> Vec<String> {
         let writers = self.all_writers();

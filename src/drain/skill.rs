@@ -38,7 +38,7 @@ fn editor(app: &App, skill: &Path) -> Result<&'static dyn Writer, &'static str> 
     if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
         return Err("it is not a SKILL.md");
     }
-    let Some(editor) = app.settings().main_writer().traits().skill_editor else {
+    let Some(editor) = app.main_writer().traits().skill_editor else {
         return Err("the chosen writer cannot edit a skill");
     };
     let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {

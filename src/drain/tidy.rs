@@ -41,7 +41,7 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     }
     Ok(Some(Job {
         entry: entry.clone(),
-        writer: settings.main_writer(),
+        writer: app.main_writer(),
         priority: Priority::First,
         prompt: prompt.text,
         work: Work::Tidy(Question {

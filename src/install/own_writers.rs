@@ -1,6 +1,6 @@
 //! Each agent's sessions can go to its own vendor, which has seen them already.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use toml_edit::{Array, DocumentMut, value};
 
 use super::change::{self, Change};
@@ -16,17 +16,10 @@ pub type Route = (&'static dyn Harness, &'static dyn Writer);
 /// that stays with a program of the user's own is left there.
 pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     let settings = app.settings();
-    let own_file = app.state.root.join(OWN_POLICY).display().to_string();
-    let can_be_set = match app.config.source("writer_for") {
-        Source::Default => true,
-        Source::Policy { origin, .. } => *origin == own_file,
-        Source::Variable(_) | Source::Flag(_) | Source::Hub => false,
-    };
     let mut routes = Vec::new();
     for harness in harnesses {
         let name = harness.name();
-        if can_be_set
-            && settings.writer_for.get(name).is_none()
+        if settings.writer_for.get(name).is_none()
             && settings.writer.traits().login.is_some()
             && settings.writer.account() != name
             && let Some(own) = writer::ALL.iter().find(|it| it.account() == name)
@@ -37,8 +30,21 @@ pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     routes
 }
 
+/// The source that `drain.toml` could not overrule, if there is one.
+pub fn stronger_source(app: &App) -> Option<&Source> {
+    let own_file = app.state.root.join(OWN_POLICY).display().to_string();
+    match app.config.source("writer_for") {
+        Source::Default => None,
+        Source::Policy { origin, .. } if *origin == own_file => None,
+        source => Some(source),
+    }
+}
+
 /// The change that gives `drain.toml` these routes as its `writer_for`. All else in it is kept.
 pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
+    if let Some(source) = stronger_source(app) {
+        bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
+    }
     let file = app.state.root.join(OWN_POLICY);
     let text = change::read(&file)?.unwrap_or_default();
     let invalid = |_| anyhow!("{} is not TOML", platform::tilde(&file));

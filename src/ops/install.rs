@@ -96,11 +96,13 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
     }
     for (harness, writer) in own_writers::candidates(app, &settings.harnesses) {
-        match (health::is_ready(writer, &settings), options.own_writers) {
-            (true, true) => settings.writer_for.0.push((harness, writer)),
-            (true, false) => cautions.push(Caution::OwnWriter(harness.name())),
-            (false, true) => cautions.push(Caution::OwnWriterNotReady(harness.name())),
-            (false, false) => {}
+        let is_ready = health::is_ready(writer, &settings);
+        if options.own_writers {
+            // Its sessions had better wait than go to the vendor that was turned down.
+            settings.writer_for.0.push((harness, writer));
+            cautions.extend((!is_ready).then_some(Caution::OwnWriterNotReady(harness.name())));
+        } else if is_ready && own_writers::stronger_source(app).is_none() {
+            cautions.push(Caution::OwnWriter(harness.name()));
         }
     }
     if settings.writer_for.0 != app.settings().writer_for.0 {

@@ -138,20 +138,22 @@ fn a_stronger_choice_of_writer_takes_every_agents_sessions() {
 }
 
 #[test]
-fn a_preset_keeps_the_routes_and_a_command_for_one_agent_takes_no_others() {
-    let world = two_vendors(World::new());
-    world.fake("local", r#"cat > /dev/null; echo '{"actions": []}'"#);
-    write(
-        world.state("drain.toml"),
-        "writer_for = [\"codex=command\"]\ncommand = [\"local\"]",
-    );
-    for _ in 0..4 {
-        world.run(&["run", "--force", "--policy", "backfill"]);
+fn a_preset_keeps_routes_and_prices_and_a_route_moves_nothing_away_from_a_command() {
+    for (writer, claudes) in [("writer = \"extract\"", "extract ok"), ("", "command ok")] {
+        let world = two_vendors(World::new());
+        world.fake("local", r#"cat > /dev/null; echo '{"actions": []}'"#);
+        let policy =
+            "writer_for = [\"codex=command\"]\ncommand = [\"local\"]\nprices = [\"command=0/2\"]";
+        write(world.state("drain.toml"), format!("{writer}\n{policy}"));
+        for _ in 0..4 {
+            world.run(&["run", "--force", "--policy", "backfill"]);
+        }
+        assert_eq!(
+            calls(&world),
+            [claudes, claudes, "command ok", "command ok"]
+        );
+        assert_eq!(world.rows()[3]["cost_usd"], 0.001);
     }
-    assert_eq!(
-        calls(&world),
-        ["extract ok", "extract ok", "command ok", "command ok"]
-    );
 }
 
 #[test]
@@ -187,16 +189,18 @@ fn install_proposes_a_vendors_own_writer_and_takes_it_when_asked() {
     );
     assert_has(&install(&["--own-writers", "--dry-run"]), &["+writer_for"]);
 
-    write(world.fake_file("codex-logged-out"), "");
-    assert_lacks(&install(&[]), &["Proposal"]);
-    assert_has(&install(&["--own-writers"]), &["was not made the writer"]);
     assert_eq!(read(world.state("drain.toml")), before);
 
-    std::fs::remove_file(world.fake_file("codex-logged-out")).unwrap();
+    write(world.fake_file("codex-logged-out"), "");
+    assert_lacks(&install(&[]), &["Proposal"]);
     assert_has(
         &install(&["--own-writers"]),
-        &["That of a codex session is sent through your `codex` login"],
+        &[
+            "That of a codex session is sent through your `codex` login",
+            "its sessions wait",
+        ],
     );
+    std::fs::remove_file(world.fake_file("codex-logged-out")).unwrap();
     assert_eq!(
         read(world.state("drain.toml")),
         before.replace("7\n", "7\nwriter_for = [\"codex=codex\"]\n")
@@ -221,4 +225,42 @@ fn someone_with_codex_alone_needs_no_claude() {
     // The fake cron has no job.
     let checks = world.exits(1, &["doctor", "--all"]);
     assert_has(&checks, &["✓ writer codex-cli 0.177.3, model first"]);
+}
+
+#[test]
+fn own_writers_is_refused_where_a_variable_would_overrule_it() {
+    let mut world = World::new();
+    let install = [
+        "install",
+        "--scheduler",
+        "cron",
+        "--harness",
+        "codex",
+        "--own-writers",
+    ];
+    let said = world.tune("WRITER", "extract").exits(1, &install);
+    assert_has(&said, &["REFLECT_DRAIN_WRITER chooses the writers"]);
+    assert!(!world.home.join(".codex").exists());
+}
+
+#[test]
+fn notes_are_tidied_by_codex_where_no_installed_agent_is_left_to_claude() {
+    let world = World::new();
+    world.codex_answers(&[]);
+    world.run(&[
+        "install",
+        "--scheduler",
+        "cron",
+        "--harness",
+        "codex",
+        "--own-writers",
+    ]);
+    for rule in [
+        "Indent the Python files with tabs",
+        "Indent the Python files with four spaces",
+    ] {
+        world.run(&["notes", "add", rule, "--global"]);
+    }
+    world.run(&["notes", "tidy"]);
+    assert_eq!((world.calls(), world.codex_calls().len()), (0, 1));
 }

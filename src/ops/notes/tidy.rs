@@ -59,7 +59,7 @@ pub struct Finding {
 pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     app.config.require_valid()?;
     let queue = CompressQueue::of(&app.notebook);
-    let uses_writer = options.use_writer && app.settings().main_writer().traits().reads_known_notes;
+    let uses_writer = options.use_writer && app.main_writer().traits().reads_known_notes;
     let plan = Planner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
     let mut tidied = Tidied {
         dry_run: app.settings().dry_run,
