@@ -207,7 +207,7 @@ impl ErrorKind {
                 "add credit to the account or raise its limit, then reflect-drain run --force"
             }
             Self::Install => {
-                "install or update the writer, or correct `model` or `command`, then reflect-drain run --force"
+                "install or update the writer, or correct `model`, `codex_model` or `command`, then reflect-drain run --force"
             }
             Self::Store => "make the notes folder writable, then reflect-drain run --force",
             Self::CleanupNear => "raise `cleanupPeriodDays` in Claude Code's settings",

@@ -151,3 +151,23 @@ fn an_answer_that_a_killed_drain_left_is_not_bought_again() {
     assert_eq!((world.codex_calls().len(), world.notes().len()), (1, 1));
     assert_eq!(world.rows()[0]["cost_usd"], 0.0135);
 }
+
+#[test]
+fn an_answer_that_the_provider_cut_short_is_charged() {
+    let world = codex_world();
+    let message = "stream disconnected before completion: Incomplete response returned, reason: content_filter";
+    world.codex_prints(&json!({"type": "turn.failed", "error": {"message": message}}).to_string());
+    world.drain();
+    assert_eq!(world.outcomes(), ["fail_is_error"]);
+    assert_eq!((world.charged(), world.retries("s0")), (1, 1));
+    assert!(world.rows()[0]["cost_usd"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn a_launcher_that_looks_in_the_home_folder_works() {
+    let mut world = codex_world();
+    write(world.home.join("real"), read(world.fake_file("codex.sh")));
+    world.fake("launcher", r#". "$HOME/real""#);
+    world.tune("CODEX_BIN", "launcher").drain();
+    assert_eq!(world.outcomes(), ["ok"]);
+}

@@ -16,7 +16,7 @@ use anyhow::Result;
 use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
 use super::{Ask, Call, Checkup, Login, Metering, Traits, Writer};
-use crate::base::{child, disk, platform};
+use crate::base::{child, platform};
 use crate::config::{Billing, Price, Settings};
 use crate::model::attempt::Attempt;
 use crate::model::entry::Entry;
@@ -157,16 +157,15 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     })
 }
 
-/// `codex` with the user's login, in an empty home and an empty folder, where it finds no skill.
+/// `codex` in an empty folder. It keeps the home folder, where a launcher, a keychain or a cloud's
+/// login may be. A skill there is read only if the prompt names it, and none can.
 fn command(call: &Call<'_>) -> Result<Command> {
     let mut command = process::command(&call.settings.codex_bin, call)?;
-    let empty = process::work_folder(call.spool);
-    let home = call.spool.scratch.join("home");
-    disk::create_folder(&home)?;
-    command
-        .current_dir(empty)
-        .env("CODEX_HOME", own_folder())
-        .env("HOME", home);
+    command.current_dir(process::work_folder(call.spool));
+    // It may be a relative path. Codex makes its usual folder, and refuses a named one that is missing.
+    if env::var_os("CODEX_HOME").is_some() {
+        command.env("CODEX_HOME", own_folder());
+    }
     if call.settings.billing == Billing::Subscription {
         for key in API_KEYS {
             command.env_remove(key);

@@ -12,7 +12,9 @@ use crate::writer::reply::{Fault, OutputClass, Reply, Spent};
 use crate::writer::{answer, phrases, process};
 
 /// Words in a lower-cased error, and what they mean. The first match wins.
-const ERRORS: [(&str, Fault); 17] = [
+const ERRORS: [(&str, Fault); 18] = [
+    // The model has run, and a filter or its length has ended the answer.
+    ("incomplete response", Fault::IsError),
     ("hit your usage limit", Fault::Limit),
     ("quota exceeded", Fault::Billing),
     ("ran out of room", Fault::Oversized),
