@@ -46,7 +46,6 @@ use crate::model::hub::HubFault;
 use crate::reflect::handoff;
 use crate::state::drain_lock::{Acquired, DrainLock, Holder};
 use crate::state::logs::{DRAIN_START, OWN_WORDS};
-use crate::state::queue::Queue;
 use crate::state::{State, damage};
 use examine::Need;
 use hold::{Cause, Hold};
@@ -100,7 +99,7 @@ fn drain(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Flow {
     damage::repair(&app.state.root)?;
-    enqueue(&app.state.queue, &request.entries)?;
+    enqueue(&app.state, &request.entries)?;
     if !has_work(app)? {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
@@ -214,12 +213,13 @@ pub struct Progress<'a> {
 }
 
 /// Queues those of the entries that are not waiting already, and returns them.
-pub fn enqueue(queue: &Queue, entries: &[Entry]) -> Result<Vec<Entry>> {
+pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let new = pass::not_waiting(entries, &queue.lines()?);
-    queue.append(&new, Durability::Synced)?;
+    let known = state.waiting.load().unwrap_or_default();
+    let new = pass::not_waiting(entries, &state.queue.lines()?, &known);
+    state.queue.append(&new, Durability::Synced)?;
     Ok(new)
 }
 

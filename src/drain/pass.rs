@@ -18,7 +18,7 @@ use crate::cascade::Asked;
 use crate::config::Settings;
 use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::outcome::{Blame, QueueEffect};
-use crate::model::priority::Priority;
+use crate::model::priority::{Priority, Waiting};
 use crate::writer::Writer;
 
 /// What a pass has used up so far.
@@ -210,11 +210,14 @@ pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
 }
 
 /// Those of `wanted` that the queue does not cover. A line from the sweep covers none, since it
-/// gives only speculative notes or waits behind a backfill's share.
-pub fn not_waiting(wanted: &[Entry], queue: &[Line]) -> Vec<Entry> {
+/// gives only speculative notes or waits behind a backfill's share. Nor does one that is known to
+/// wait behind the share for sessions of one turn.
+pub fn not_waiting(wanted: &[Entry], queue: &[Line], known: &Waiting) -> Vec<Entry> {
     let mut waiting = HashSet::new();
     for entry in entries(queue) {
-        if !entry.is_from_sweep() {
+        let found = known.transcripts.get(&entry.transcript);
+        let priority = Priority::of(entry, found.is_some_and(|found| found.is_one_turn));
+        if !entry.is_from_sweep() && priority == Priority::First {
             waiting.insert(&entry.transcript);
         }
     }

@@ -27,9 +27,9 @@ use crate::model::entry::Line;
 use crate::model::lesson::Answer;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::notes::revise::Applied;
+use crate::state::State;
 use crate::state::damage;
 use crate::state::drain_lock::Holder;
-use crate::state::queue::Queue;
 use crate::state::{journal, queue_lines};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Writer};
@@ -87,7 +87,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         hold: Hold::switched_off(app),
         removed: 0,
     };
-    let mut queue = queue_with(request, &app.state.queue)?;
+    let mut queue = queue_with(request, &app.state)?;
     if super::has_work(app)? || !queue.is_empty() {
         if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
             planner.stop(Hold::locked(Some(pid)));
@@ -133,12 +133,13 @@ fn receivers(settings: &Settings) -> String {
 }
 
 /// The queue as it would be once the sweep and the request had added to it.
-fn queue_with(request: &Request, queue: &Queue) -> Result<Vec<Line>> {
-    let mut lines = queue.lines()?;
+fn queue_with(request: &Request, state: &State) -> Result<Vec<Line>> {
+    let known = state.waiting.load().unwrap_or_default();
+    let mut lines = state.queue.lines()?;
     for entry in &request.swept {
         lines.push(queue_lines::line_of(entry)?);
     }
-    for entry in pass::not_waiting(&request.entries, &lines) {
+    for entry in pass::not_waiting(&request.entries, &lines, &known) {
         lines.push(queue_lines::line_of(&entry)?);
     }
     Ok(lines)

@@ -81,7 +81,7 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Lin
             state.cursors.rewind(&entry.transcript, &lock)?;
         }
     }
-    let added = drain::enqueue(&state.queue, entries)?;
+    let added = drain::enqueue(state, entries)?;
     added.iter().map(queue_lines::line_of).collect()
 }
 

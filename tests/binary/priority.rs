@@ -184,3 +184,17 @@ fn a_session_that_is_named_or_costs_nothing_does_not_wait() {
         assert_eq!(last_called(&world), "waiting", "{flags:?}");
     }
 }
+
+#[test]
+fn queue_add_lifts_the_hold_of_a_session_that_waits_already() {
+    let world = world_with_share_spent();
+    queue_records(&world, "waiting", &[person(CORRECTION)]);
+    world.drain();
+    let path = world.transcript("waiting");
+    for _ in 0..2 {
+        world.run(&["queue", "add", path.to_str().unwrap()]);
+    }
+    assert_eq!(world.queued().len(), 2);
+    world.drain();
+    assert_eq!((world.charged(), world.queued().len()), (2, 0));
+}

@@ -105,7 +105,7 @@ fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
         app.state.questions.save(path, question, false)?;
         entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
     }
-    drain::enqueue(&app.state.queue, &entries)?;
+    drain::enqueue(&app.state, &entries)?;
     Ok(entries)
 }
 
