@@ -4,6 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_with::{As, DefaultOnError};
 
 use crate::app::App;
 use crate::base::clock::{self, Time};
@@ -23,6 +24,8 @@ struct Input {
     rate_limits: Limits,
 }
 
+/// A window that has no figure yet must not hide the other.
+#[serde_with::apply(_ => #[serde(default, with = "As::<DefaultOnError>")])]
 #[derive(Deserialize)]
 struct Limits {
     five_hour: Option<Window>,

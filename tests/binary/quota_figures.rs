@@ -17,7 +17,8 @@ fn show_status_line(world: &World, input: impl AsRef<[u8]>) -> String {
 
 fn five_hours(used: f64, resets_in: i64) -> String {
     let window = json!({"used_percentage": used, "resets_at": NOW_EPOCH + resets_in});
-    json!({"session_id": "s", "rate_limits": {"five_hour": window}}).to_string()
+    json!({"rate_limits": {"five_hour": window, "seven_day": {"used_percentage": null}}})
+        .to_string()
 }
 
 #[test]
