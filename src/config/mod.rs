@@ -159,18 +159,7 @@ impl Config {
         for rule in &config.secrets {
             config.warnings.extend(rule.doubt());
         }
-        for (writer, _) in &config.settings.prices.0 {
-            if writer.is_free() {
-                let (source, name) = (config.source("prices"), writer.name());
-                let warning =
-                    format!("{source}: `{name}` makes no call, so its price has no effect");
-                config.warnings.push(warning);
-            }
-        }
-        for writer in config.settings.all_writers() {
-            let missing = writer.missing_setting(&config.settings);
-            config.problems.extend(missing);
-        }
+        config.check_writers();
         let settings = &config.settings;
         for (key, span) in [
             ("timeout", settings.timeout),
@@ -220,35 +209,6 @@ impl Config {
     /// Whether the kill switch is in this process's own environment, and not in a file.
     pub fn is_disabled_by_variable(&self) -> bool {
         self.settings.disabled && matches!(self.source("disabled"), Source::Variable(_))
-    }
-
-    /// Once a source has chosen the writer, no weaker one sends an agent's sessions to another. So
-    /// `--writer rules` sends nothing, whatever a file says.
-    fn let_writer_take_all(&mut self) {
-        let command = self.sources.get("command");
-        let chosen_by_file = command.filter(|source| matches!(source, Source::Policy { .. }));
-        if let Some(source) = self.sources.get("writer").or(chosen_by_file).cloned() {
-            self.sources.entry("writer_for").or_insert(source);
-        }
-    }
-
-    /// A file that names a program and no writer does not mean the text to go to the default one.
-    /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
-    fn choose_command_if_given(&mut self) {
-        if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
-            return;
-        }
-        let mut routed = self.settings.writer_for.0.iter();
-        let is_for_one_agent = routed.any(|(_, writer)| writer.name() == "command");
-        match self.source("command").clone() {
-            source @ Source::Policy { .. } => {
-                self.assign("writer", &Raw::Text("command".into()), source);
-            }
-            _ if is_for_one_agent => {}
-            source => self.warnings.push(format!(
-                "{source} has no effect until `writer` is `command`, so text goes to the default writer"
-            )),
-        }
     }
 
     /// For commands that must not act on settings that are not what the user meant.

@@ -1,6 +1,6 @@
 //! Which writer gets whose sessions.
 
-use super::Settings;
+use super::{Config, Raw, Settings, Source};
 use crate::writer::Writer;
 
 impl Settings {
@@ -46,6 +46,53 @@ impl Settings {
             format!("{}: {text}", writer.account())
         } else {
             text
+        }
+    }
+}
+
+impl Config {
+    /// Once a source has chosen the writer, no weaker one sends an agent's sessions to another. So
+    /// `--writer rules` sends nothing, whatever a file says.
+    pub(super) fn let_writer_take_all(&mut self) {
+        let command = self.sources.get("command");
+        let chosen_by_file = command.filter(|source| matches!(source, Source::Policy { .. }));
+        if let Some(source) = self.sources.get("writer").or(chosen_by_file).cloned() {
+            self.sources.entry("writer_for").or_insert(source);
+        }
+    }
+
+    /// A file that names a program and no writer does not mean the text to go to the default one.
+    /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
+    pub(super) fn choose_command_if_given(&mut self) {
+        if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
+            return;
+        }
+        let mut routed = self.settings.writer_for.0.iter();
+        let is_for_one_agent = routed.any(|(_, writer)| writer.name() == "command");
+        match self.source("command").clone() {
+            source @ Source::Policy { .. } => {
+                self.assign("writer", &Raw::Text("command".into()), source);
+            }
+            _ if is_for_one_agent => {}
+            source => self.warnings.push(format!(
+                "{source} has no effect until `writer` is `command`, so text goes to the default writer"
+            )),
+        }
+    }
+
+    /// Finds a price that has no effect, and a setting that a writer lacks.
+    pub(super) fn check_writers(&mut self) {
+        for (writer, _) in &self.settings.prices.0 {
+            if writer.is_free() {
+                let (source, name) = (self.source("prices"), writer.name());
+                let warning =
+                    format!("{source}: `{name}` makes no call, so its price has no effect");
+                self.warnings.push(warning);
+            }
+        }
+        for writer in self.settings.all_writers() {
+            let missing = writer.missing_setting(&self.settings);
+            self.problems.extend(missing);
         }
     }
 }
