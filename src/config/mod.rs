@@ -22,7 +22,7 @@ use value::{Parsed, Raw};
 
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
-pub use policy::{CueLists, SecretRule};
+pub use policy::{CueLists, SecretRule, usual_spelling};
 pub use price::Price;
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};

@@ -151,7 +151,7 @@ impl Policy {
         let mut policy = Self::default();
         for (key, value) in DeTable::parse(file.text).map_err(located)?.into_inner() {
             let source = file.place(key.span().start);
-            let key = key.get_ref().to_lowercase().replace('-', "_");
+            let key = usual_spelling(key.get_ref());
             match key.as_str() {
                 "secret" if matches!(value.get_ref(), DeValue::Table(_)) => {
                     bail!("{source}: write `[[secret]]`, with two brackets")
@@ -178,6 +178,11 @@ impl Policy {
         }
         Ok(policy)
     }
+}
+
+/// A file may have a key in any case, and with `-` for `_`.
+pub fn usual_spelling(key: &str) -> String {
+    key.to_lowercase().replace('-', "_")
 }
 
 /// A preset's own name and its text.

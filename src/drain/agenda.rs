@@ -1,13 +1,14 @@
 //! The order of a pass. Only reading a transcript tells its priority and its writer, so what a run
 //! finds out about those that wait is kept, for the next run and for the views.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use super::job::Job;
 use crate::base::disk;
 use crate::config::Settings;
 use crate::model::entry::Line;
 use crate::model::priority::{Known, Priority, Waiting};
+use crate::state::document::Document;
 use crate::writer::Writer;
 
 /// Where a line stands, as far as that is known without reading it.
@@ -99,4 +100,20 @@ pub fn note(known: &mut Waiting, job: &Job) {
     };
     let transcript = job.entry.transcript.clone();
     known.transcripts.insert(transcript, found);
+}
+
+/// Saves what is known of the lines that still wait. It only saves work, so a failure is no fault.
+pub fn save(file: &Document<Waiting>, mut known: Waiting, waiting: &[Line]) {
+    if known.transcripts.is_empty() {
+        return;
+    }
+    let waiting: HashSet<_> = waiting.iter().map(Line::transcript).collect();
+    known
+        .transcripts
+        .retain(|transcript, _| waiting.contains(transcript.as_path()));
+    if known.transcripts.is_empty() {
+        let _ = file.remove();
+    } else if file.load().as_ref() != Some(&known) {
+        let _ = file.save(&known);
+    }
 }

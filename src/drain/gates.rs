@@ -40,8 +40,7 @@ impl<'a> Gates<'a> {
         Self {
             settings,
             writer,
-            uses_quota: quota::applies(writer, settings)
-                && quota::key_in_use(writer, settings).is_none(),
+            uses_quota: quota::applies(writer, settings) && writer.key_in_use(settings).is_none(),
             now,
             spend_now: now,
             switched_off: Hold::switched_off(app),

@@ -1,11 +1,10 @@
 //! The quota gate: leaves the last of a subscription's quota to the person. It reads what earlier
 //! calls reported and what the person's own sessions were told, and never makes a call to ask.
 
-use std::env;
 use std::time::Duration;
 
 use crate::base::clock::{self, Time};
-use crate::config::{Billing, Settings};
+use crate::config::Settings;
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 use crate::state::quota::QuotaFiles;
 use crate::writer::Writer;
@@ -54,17 +53,6 @@ pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time>
 /// Whether the gate is on, and the writer runs under a subscription.
 pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
     settings.quota_gate && writer.traits().login.is_some()
-}
-
-/// The variable whose API key this process's calls are billed to, if any. They use no quota.
-pub fn key_in_use(writer: &'static dyn Writer, settings: &Settings) -> Option<&'static str> {
-    let variable = writer.traits().login?.key_variable;
-    let is_set = env::var(variable).is_ok_and(|key| !key.trim().is_empty());
-    if is_set && settings.billing == Billing::Auto {
-        Some(variable)
-    } else {
-        None
-    }
 }
 
 /// The newest reading of each of the writer's windows.

@@ -1,7 +1,6 @@
 //! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
 //! each call is reserved, made and settled before the next entry is looked at.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -325,7 +324,7 @@ impl<'a> Run<'a> {
                 app.state.markers.mark_undrained(session);
             }
         }
-        keep_known(app, known, &waiting);
+        agenda::save(&app.state.waiting, known, &waiting);
         summary.log(waiting.len());
 
         let has_stored = summary.count(Outcome::is_success) > 0;
@@ -353,23 +352,6 @@ impl<'a> Run<'a> {
             info!(target: OWN_WORDS, "──── drain end ────");
         }
         Ok(())
-    }
-}
-
-/// Saves what is known of the lines that still wait. It only saves work, so a failure is no fault.
-fn keep_known(app: &App, mut known: Waiting, waiting: &[Line]) {
-    let file = &app.state.waiting;
-    if known.transcripts.is_empty() {
-        return;
-    }
-    let waiting: HashSet<_> = waiting.iter().map(Line::transcript).collect();
-    known
-        .transcripts
-        .retain(|transcript, _| waiting.contains(transcript.as_path()));
-    if known.transcripts.is_empty() {
-        let _ = file.remove();
-    } else if file.load().as_ref() != Some(&known) {
-        let _ = file.save(&known);
     }
 }
 

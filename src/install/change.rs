@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use similar::TextDiff;
+use toml_edit::DocumentMut;
 
-use crate::base::disk;
+use crate::base::{disk, platform, text};
 use crate::harness::hooks::MAX_SETTINGS_BYTES;
 
 pub struct Change {
@@ -20,6 +21,19 @@ pub struct Change {
 
 pub fn read(path: &Path) -> Result<Option<String>> {
     disk::read_text(path, MAX_SETTINGS_BYTES)
+}
+
+/// An empty document if there is no such file.
+pub(super) fn read_toml(file: &Path) -> Result<DocumentMut> {
+    let text = read(file)?.unwrap_or_default();
+    // The library's own message quotes the file, which may hold a key.
+    let invalid = |_| {
+        anyhow!(
+            "{} is not TOML, so nothing was changed",
+            platform::tilde(file)
+        )
+    };
+    text::without_bom(&text).parse().map_err(invalid)
 }
 
 pub fn backup_path(path: &Path) -> PathBuf {

@@ -4,14 +4,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+use toml_edit::{Array, InlineTable, Item, Table, value};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
 use super::json_file::JsonFile;
-use crate::base::{platform, text};
+use crate::base::platform;
 use crate::harness::Harness;
 use crate::harness::mcp::McpFormat;
 use crate::model::installation::Installation;
@@ -116,20 +116,8 @@ fn json_without_ours(harness: &dyn Harness, file: &Path) -> Result<Option<String
     current.text_with(&settings).map(Some)
 }
 
-fn load_toml(file: &Path) -> Result<DocumentMut> {
-    let text = change::read(file)?.unwrap_or_default();
-    // The library's own message quotes the file, which may hold a key.
-    let invalid = |_| {
-        anyhow!(
-            "{} is not TOML, so nothing was changed",
-            platform::tilde(file)
-        )
-    };
-    text::without_bom(&text).parse().map_err(invalid)
-}
-
 fn register_in_toml(file: &Path, server: &Server<'_>) -> Result<Option<Change>> {
-    let mut settings = load_toml(file)?;
+    let mut settings = change::read_toml(file)?;
     let mut unwritten = Table::new();
     unwritten.set_implicit(true);
     let servers = settings.entry(TOML_KEY).or_insert(Item::Table(unwritten));
@@ -158,7 +146,7 @@ fn register_in_toml(file: &Path, server: &Server<'_>) -> Result<Option<Change>> 
 }
 
 fn toml_without_ours(file: &Path) -> Result<Option<String>> {
-    let mut settings = load_toml(file)?;
+    let mut settings = change::read_toml(file)?;
     let servers = settings.get_mut(TOML_KEY).and_then(Item::as_table_like_mut);
     let removed = servers.and_then(|servers| servers.remove(NAME));
     Ok(removed.map(|_| settings.to_string()))

@@ -1,12 +1,11 @@
 //! Each agent's sessions can go to its own vendor, which has seen them already.
 
-use anyhow::{Result, anyhow, bail};
-use toml_edit::{Array, DocumentMut, value};
+use anyhow::{Result, bail};
+use toml_edit::{Array, value};
 
 use super::change::{self, Change};
 use crate::app::App;
-use crate::base::{platform, text};
-use crate::config::{OWN_POLICY, Source};
+use crate::config::{OWN_POLICY, Source, usual_spelling};
 use crate::harness::Harness;
 use crate::writer::{self, Writer};
 
@@ -46,15 +45,13 @@ pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
     }
     let file = app.state.root.join(OWN_POLICY);
-    let text = change::read(&file)?.unwrap_or_default();
-    let invalid = |_| anyhow!("{} is not TOML", platform::tilde(&file));
-    let mut policy: DocumentMut = text::without_bom(&text).parse().map_err(invalid)?;
+    let mut policy = change::read_toml(&file)?;
     let mut pairs = Array::new();
     for (harness, writer) in routes {
         pairs.push(format!("{}={}", harness.name(), writer.name()));
     }
     policy.retain(|key, old| {
-        let is_another_spelling = key.to_lowercase().replace('-', "_") == "writer_for";
+        let is_another_spelling = usual_spelling(key) == "writer_for";
         !is_another_spelling || (key == "writer_for" && old.is_value())
     });
     policy["writer_for"] = value(pairs);

@@ -89,7 +89,7 @@ fn of_one_writer(app: &App, gates: &Gates<'_>) -> QuotaView {
         reason: closed.map(|closed| closed.reason).unwrap_or_default(),
         deferred: app.state.quota.deferral.load(),
         ttl_sec: quota::ttl(gates.settings).as_secs(),
-        key_in_use: quota::key_in_use(gates.writer, gates.settings),
+        key_in_use: gates.writer.key_in_use(gates.settings),
         others: BTreeMap::new(),
     }
 }

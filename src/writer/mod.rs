@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use crate::base::child::Finished;
 use crate::base::text;
 use crate::cascade::cues::Cues;
-use crate::config::{Price, Settings};
+use crate::config::{Billing, Price, Settings};
 use crate::model::attempt::{Attempt, Work};
 use crate::model::breaker::Breaker;
 use crate::model::entry::Entry;
@@ -200,6 +200,17 @@ impl dyn Writer {
 
     pub fn is_free(&self) -> bool {
         matches!(self.traits().metering, Metering::Free)
+    }
+
+    /// The variable whose API key this process's calls are billed to, if any. They use no quota.
+    pub fn key_in_use(&self, settings: &Settings) -> Option<&'static str> {
+        let variable = self.traits().login?.key_variable;
+        let is_set = env::var(variable).is_ok_and(|key| !key.trim().is_empty());
+        if is_set && settings.billing == Billing::Auto {
+            Some(variable)
+        } else {
+            None
+        }
     }
 
     /// What to do about an error of this kind from one of its calls.

@@ -2,6 +2,15 @@
 
 use crate::support::*;
 
+const INSTALL_FOR_CODEX: [&str; 6] = [
+    "install",
+    "--scheduler",
+    "cron",
+    "--harness",
+    "codex",
+    "--own-writers",
+];
+
 /// Two sessions of Claude's are queued ahead of two of Codex's.
 pub fn two_vendors(world: World) -> World {
     write(
@@ -213,14 +222,7 @@ fn someone_with_codex_alone_needs_no_claude() {
     let world = World::new();
     world.codex_answers(&[]);
     std::fs::remove_file(world.root.join("bin/claude")).unwrap();
-    let said = world.run(&[
-        "install",
-        "--scheduler",
-        "cron",
-        "--harness",
-        "codex",
-        "--own-writers",
-    ]);
+    let said = world.run(&INSTALL_FOR_CODEX);
     assert_lacks(&said, &["claude"]);
     // The fake cron has no job.
     let checks = world.exits(1, &["doctor", "--all"]);
@@ -230,15 +232,7 @@ fn someone_with_codex_alone_needs_no_claude() {
 #[test]
 fn own_writers_is_refused_where_a_variable_would_overrule_it() {
     let mut world = World::new();
-    let install = [
-        "install",
-        "--scheduler",
-        "cron",
-        "--harness",
-        "codex",
-        "--own-writers",
-    ];
-    let said = world.tune("WRITER", "extract").exits(1, &install);
+    let said = world.tune("WRITER", "extract").exits(1, &INSTALL_FOR_CODEX);
     assert_has(&said, &["REFLECT_DRAIN_WRITER chooses the writers"]);
     assert!(!world.home.join(".codex").exists());
 }
@@ -247,14 +241,7 @@ fn own_writers_is_refused_where_a_variable_would_overrule_it() {
 fn notes_are_tidied_by_codex_where_no_installed_agent_is_left_to_claude() {
     let world = World::new();
     world.codex_answers(&[]);
-    world.run(&[
-        "install",
-        "--scheduler",
-        "cron",
-        "--harness",
-        "codex",
-        "--own-writers",
-    ]);
+    world.run(&INSTALL_FOR_CODEX);
     for rule in [
         "Indent the Python files with tabs",
         "Indent the Python files with four spaces",

@@ -137,8 +137,7 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     let provider = Provider::of_user()?;
     let offer = Offer::ask(call.settings, &ask)?;
     // `codex login status` knows nothing of a key in a variable.
-    let has_key = env::var(API_KEYS[0]).is_ok_and(|key| !key.is_empty());
-    let login = if has_key && call.settings.billing == Billing::Auto {
+    let login = if <dyn Writer>::key_in_use(&Codex, call.settings).is_some() {
         LoggedIn::ApiKey
     } else {
         probe::login(call.settings, &provider, &ask)?
