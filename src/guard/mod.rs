@@ -8,6 +8,7 @@ pub mod replay;
 pub mod shell;
 #[cfg(test)]
 mod tests;
+mod walk;
 mod wrappers;
 
 use std::fmt;
