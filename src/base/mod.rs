@@ -5,6 +5,7 @@ pub mod child;
 pub mod clock;
 pub mod disk;
 pub mod fault;
+pub mod feature;
 pub mod git;
 pub mod interrupt;
 pub mod lenient;

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::screen::{self, Screen, Tone};
 use super::{Context, UsageError};
 use crate::app::App;
+use crate::base::feature::Feature;
 use crate::base::text;
 use crate::config::{Budget, HUB_URL};
 use crate::hub::Hub;
@@ -135,6 +136,10 @@ impl Caps {
 }
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    // A machine must be able to leave a hub that its build cannot reach.
+    if !matches!(command, Command::Leave { .. }) {
+        Feature::Hub.require()?;
+    }
     let app = &context.app();
     let screen = &mut context.screen;
     match command {

@@ -10,5 +10,5 @@ pub fn run(context: &Context) -> Result<()> {
 
 #[cfg(not(feature = "mcp"))]
 pub fn run(_: &Context) -> Result<()> {
-    anyhow::bail!("this build has no `mcp` feature")
+    crate::base::feature::Feature::Mcp.require()
 }

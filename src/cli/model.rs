@@ -3,6 +3,7 @@ use clap::Subcommand;
 
 use super::{Context, screen};
 use crate::app::App;
+use crate::base::feature::Feature;
 use crate::base::platform;
 use crate::meaning::NAME;
 use crate::meaning::folder::FILES;
@@ -18,6 +19,7 @@ pub enum Command {
 }
 
 pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
+    Feature::ModelFetch.require()?;
     let app = context.app();
     let total = FILES.iter().map(|file| file.bytes).sum();
     let shown = screen::progress_bar(

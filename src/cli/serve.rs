@@ -75,5 +75,5 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
 
 #[cfg(not(feature = "serve"))]
 pub fn run(_: &Arguments, _: &mut Context) -> Result<()> {
-    anyhow::bail!("this build has no `serve` feature")
+    crate::base::feature::Feature::Serve.require()
 }

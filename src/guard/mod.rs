@@ -2,12 +2,15 @@
 
 mod command;
 mod edit;
+#[cfg(feature = "guards")]
 mod nesting;
+#[cfg(feature = "guards")]
 mod parser;
 pub mod replay;
 pub mod shell;
-#[cfg(test)]
+#[cfg(all(test, feature = "guards"))]
 mod tests;
+#[cfg(feature = "guards")]
 mod walk;
 mod wrappers;
 

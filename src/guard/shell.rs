@@ -4,8 +4,6 @@
 use serde_with::SerializeDisplay;
 use strum::Display;
 
-use super::walk;
-
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
@@ -35,9 +33,15 @@ pub enum Unread {
     Unparsed,
 }
 
+#[cfg(feature = "guards")]
 pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
     if line.len() > MAX_LINE_BYTES {
         return Err(Unread::TooLong);
     }
-    walk::commands(line)
+    super::walk::commands(line)
+}
+
+#[cfg(not(feature = "guards"))]
+pub fn commands(_: &str) -> Result<Vec<Words>, Unread> {
+    Err(Unread::Unparsed)
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::address::Address;
 use super::argument::Argument;
+use crate::base::feature::Feature;
 use crate::model::hub::HubFault;
 
 pub enum Connection {}
 
 impl Connection {
     pub fn new(_: &Address, _: Duration) -> Result<Self, HubFault> {
-        Err(HubFault::refusal("this build has no `hub` feature"))
+        Err(HubFault::refusal(Feature::Hub.left_out()))
     }
 
     pub fn is_open(&self) -> bool {

@@ -9,6 +9,7 @@ use super::hook::Hook;
 use super::payload::StartSource;
 use crate::app::App;
 use crate::base::clock;
+use crate::base::feature::Feature;
 use crate::drain::hold::Hold;
 use crate::guard::Call;
 use crate::harness::hooks::HookEvent;
@@ -20,7 +21,9 @@ use crate::recall::guards::{self, Stop};
 
 /// Why no guard stops anything, if none does.
 pub fn why_off(app: &App) -> Option<String> {
-    if !app.config.problems.is_empty() {
+    if !Feature::Guards.is_built() {
+        Some(Feature::Guards.left_out())
+    } else if !app.config.problems.is_empty() {
         // It may have switched them off, or held a pattern for a secret.
         Some("a setting is invalid; `reflect-drain config check` names it".into())
     } else if !app.settings().guards {

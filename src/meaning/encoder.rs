@@ -134,7 +134,7 @@ mod runtime {
 
     impl Encoder {
         pub fn load(_: &ModelFolder) -> Result<Self> {
-            bail!("this build has no `model` feature")
+            bail!(crate::base::feature::Feature::Model.left_out())
         }
 
         pub fn encode(&self, _: &[impl AsRef<str>]) -> Result<Vector> {

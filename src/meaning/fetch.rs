@@ -76,5 +76,5 @@ fn download(
 
 #[cfg(not(feature = "model-fetch"))]
 fn download(_: &ModelFile, _: &Path, _: impl Fn(u64)) -> Result<()> {
-    bail!("this build has no `model-fetch` feature; name a folder in `search_model`")
+    crate::base::feature::Feature::ModelFetch.require()
 }

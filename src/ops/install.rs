@@ -8,6 +8,7 @@ use serde_with::SerializeDisplay;
 use strum::Display;
 
 use crate::app::App;
+use crate::base::feature::Feature;
 use crate::base::platform;
 use crate::config::Settings;
 use crate::install::{self, Options, Plan, own_writers};
@@ -84,6 +85,9 @@ pub enum Caution {
 }
 
 pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallReport> {
+    if options.mcp {
+        Feature::Mcp.require()?;
+    }
     let mut plan = install::plan_install(app, options)?;
     let mut settings = app.settings().clone();
     let hooked = plan

@@ -9,6 +9,7 @@ use super::Context;
 use super::notes::{Ids, Only, Place, draw};
 use super::screen::{self, Screen, Tone};
 use crate::app::App;
+use crate::base::feature::Feature;
 use crate::base::platform::typed_folder;
 use crate::guard::shell;
 use crate::model::act::Act;
@@ -104,6 +105,7 @@ pub struct Test {
 }
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    Feature::Guards.require()?;
     let app = &context.app();
     let screen = &mut context.screen;
     let is_about_now = matches!(

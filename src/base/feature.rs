@@ -1,0 +1,40 @@
+//! The parts of the program that a build may leave out.
+
+use strum::Display;
+
+/// Each is a Cargo feature, and is displayed by that name.
+#[derive(Clone, Copy, Display)]
+#[strum(serialize_all = "kebab-case")]
+// Some are named only by the code that stands in for them.
+#[allow(dead_code)]
+pub enum Feature {
+    Guards,
+    Hub,
+    Mcp,
+    Model,
+    ModelFetch,
+    Serve,
+}
+
+impl Feature {
+    pub fn is_built(self) -> bool {
+        match self {
+            Self::Guards => cfg!(feature = "guards"),
+            Self::Hub => cfg!(feature = "hub"),
+            Self::Mcp => cfg!(feature = "mcp"),
+            Self::Model => cfg!(feature = "model"),
+            Self::ModelFetch => cfg!(feature = "model-fetch"),
+            Self::Serve => cfg!(feature = "serve"),
+        }
+    }
+
+    /// What a person is told who needs it in a build without it.
+    pub fn left_out(self) -> String {
+        format!("this build has no `{self}` feature; build it again with `--features {self}`")
+    }
+
+    pub fn require(self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.is_built(), self.left_out());
+        Ok(())
+    }
+}
