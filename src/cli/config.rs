@@ -1,20 +1,35 @@
 use std::process::ExitCode;
 
+use anyhow::Result;
+use clap::Subcommand;
+
 use super::Context;
 use super::screen::{self, Screen, Tone};
 use crate::base::platform;
 use crate::config::{self, Source};
-use crate::views;
+use crate::ops::config::Changed;
 use crate::views::config::{AllSettings, Validity};
-use anyhow::Result;
-use clap::Subcommand;
+use crate::{ops, views};
 
 #[derive(Subcommand)]
-#[command(after_help = "Example:\n  reflect-drain config show --policy frugal")]
+#[command(after_help = "Examples:
+  reflect-drain config set daily_usd 2
+  reflect-drain config show --policy frugal")]
 pub enum Command {
     /// Print every value and where it comes from
     #[command(after_help = "Example:\n  reflect-drain config show")]
     Show,
+    /// Check a value and write it to drain.toml, or to the file that --policy names
+    #[command(after_help = "Examples:
+  reflect-drain config set daily_usd 2
+  reflect-drain config set exclude '~/clients/*,diary'")]
+    Set {
+        /// As `config show` lists it
+        key: String,
+        /// It replaces the old one; a list has commas between its items
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
     /// Say what is invalid, and exit 1 if anything is
     #[command(after_help = "Example:\n  reflect-drain config check --policy team.toml")]
     Check,
@@ -32,6 +47,10 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
             screen.json(&config::schema())?;
             return Ok(ExitCode::SUCCESS);
         }
+        Command::Set { key, value } => {
+            screen.report(&ops::config::set(&app, key, value)?, draw_changed)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         Command::Check => screen.report(&validity, draw_validity)?,
         Command::Show => screen.report(&views::config::all(&app), draw_settings)?,
     }
@@ -44,6 +63,24 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::FAILURE)
+}
+
+fn draw_changed(screen: &mut Screen, changed: &Changed) {
+    let Changed {
+        key,
+        previous,
+        value,
+        ..
+    } = changed;
+    screen.line(format!("Saved in {}.", platform::tilde(&changed.file)));
+    let mut line = format!("{key} = {value}");
+    if previous != value {
+        line += &format!(" (was {previous})");
+    }
+    screen.line(platform::without_home(&line));
+    for warning in &changed.warnings {
+        screen.labelled(Tone::Note, "Warning: ", platform::without_home(warning));
+    }
 }
 
 fn draw_validity(screen: &mut Screen, validity: &Validity) {

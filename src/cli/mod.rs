@@ -126,7 +126,7 @@ enum Command {
     /// Share one queue, one budget and your notes between machines
     #[command(subcommand)]
     Hub(hub::Command),
-    /// See and check the settings
+    /// See, change and check the settings
     #[command(subcommand)]
     Config(config::Command),
     /// Stop all draining and all guards; hooks go on queueing

@@ -3,6 +3,7 @@
 
 mod budget;
 mod choice;
+mod edit;
 mod exclude;
 mod policy;
 mod price;
@@ -14,22 +15,23 @@ mod writers;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::base::{platform, text};
+use crate::base::platform;
 use policy::{Assignment, Policy};
 use value::{Parsed, Raw};
 
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
-pub use policy::{CueLists, SecretRule, usual_spelling};
+pub use edit::with_setting;
+pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
 pub use price::Price;
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};
 
 /// In the state folder.
-pub const OWN_POLICY: &str = "drain.toml";
+const OWN_POLICY: &str = "drain.toml";
 
 /// It holds a password, so it is no setting: no policy file has it, and nothing shows it.
 pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
@@ -104,7 +106,7 @@ pub struct Flags {
 impl Flags {
     /// The global flags again, for a child that must see the same settings from another folder.
     pub fn global_arguments(&self) -> Vec<String> {
-        let absolute = |path: &std::path::Path| platform::absolute(path).display().to_string();
+        let absolute = |path: &Path| platform::absolute(path).display().to_string();
         let mut arguments = Vec::new();
         if let Some(folder) = &self.sandbox {
             arguments.extend(["--sandbox".into(), absolute(folder)]);
@@ -133,6 +135,8 @@ pub struct Config {
     pub problems: Vec<String>,
     /// What is valid, and may not do what was meant.
     pub warnings: Vec<String>,
+    /// Where `drain.toml` was looked for. A `state_dir` inside that file does not move it.
+    pub own_policy: PathBuf,
     sources: BTreeMap<&'static str, Source>,
 }
 
@@ -152,25 +156,30 @@ impl Config {
         config.apply_environment(environment);
         config.let_writer_take_all();
         config.apply_policies(environment);
-        config.choose_command_if_given();
-        for rule in &config.settings.exclude {
-            config.warnings.extend(rule.doubt());
+        config.finish();
+        config
+    }
+
+    /// Settles and checks what only shows once every source has been applied.
+    fn finish(&mut self) {
+        self.choose_command_if_given();
+        for rule in &self.settings.exclude {
+            self.warnings.extend(rule.doubt());
         }
-        for rule in &config.secrets {
-            config.warnings.extend(rule.doubt());
+        for rule in &self.secrets {
+            self.warnings.extend(rule.doubt());
         }
-        config.check_writers();
-        let settings = &config.settings;
+        self.check_writers();
+        let settings = &self.settings;
         for (key, span) in [
             ("timeout", settings.timeout),
             ("hub_timeout", settings.hub_timeout),
         ] {
             if span.is_zero() {
-                let problem = format!("{}: `{key}` must be above 0", config.source(key));
-                config.problems.push(problem);
+                let problem = format!("{}: `{key}` must be above 0", self.source(key));
+                self.problems.push(problem);
             }
         }
-        config
     }
 
     pub fn defaults(flags: Flags) -> Self {
@@ -182,12 +191,33 @@ impl Config {
             cues: CueLists::default(),
             problems: Vec::new(),
             warnings: Vec::new(),
+            own_policy: PathBuf::new(),
             sources: BTreeMap::new(),
         }
     }
 
     pub fn source(&self, key: &str) -> &Source {
         self.sources.get(key).unwrap_or(&Source::Default)
+    }
+
+    /// The source of `key`, if it is one that a line in `file` cannot overrule.
+    pub fn stronger_than(&self, file: &Path, key: &str) -> Option<&Source> {
+        match self.source(key) {
+            Source::Default => None,
+            Source::Policy { origin, .. } if Path::new(origin) == file => None,
+            source => Some(source),
+        }
+    }
+
+    /// The file that `--policy` names, or else `drain.toml`.
+    pub fn file_to_edit(&self) -> anyhow::Result<PathBuf> {
+        match &self.flags.policy {
+            Some(name) if Policy::is_preset(name) => {
+                anyhow::bail!("`{name}` is a preset, and only a file can be changed")
+            }
+            Some(file) => Ok(file.into()),
+            None => Ok(self.own_policy.clone()),
+        }
     }
 
     /// Whether this process was started, at any remove, by a writer.
@@ -220,22 +250,13 @@ impl Config {
     /// Sources are applied strongest first; a weaker one is checked and then discarded. Only
     /// exclusions add up.
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
-        let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) else {
-            let closest = closest_key(key);
-            self.problems.push(format!(
-                "{source}: unknown key `{key}`; did you mean `{closest}`?"
-            ));
-            return;
+        let declaration = match declaration_of(key) {
+            Ok(declaration) => declaration,
+            Err(unknown) => return self.problems.push(format!("{source}: {unknown}")),
         };
         if let Err(expected) = self.set(declaration, value, &source) {
-            let written = match value {
-                Raw::Text(text) => text.clone(),
-                Raw::List(items) => items.join(", "),
-            };
-            let written = text::shorten(&text::one_line(&written), 200);
-            self.problems.push(format!(
-                "{source}: `{written}` is not valid for `{key}`: {expected}"
-            ));
+            let refusal = declaration.refusal(value, &expected);
+            self.problems.push(format!("{source}: {refusal}"));
         }
         self.sources.entry(declaration.key).or_insert(source);
     }
@@ -303,6 +324,7 @@ impl Config {
     /// The first policy is used whole. Trying a preset or a sandbox must not undo a privacy rule, so
     /// the others still give theirs.
     fn apply_policies(&mut self, environment: &BTreeMap<String, String>) {
+        self.own_policy = self.settings.state_dir.join(OWN_POLICY);
         let mut folders = vec![self.settings.state_dir.clone()];
         if self.flags.sandbox.is_some() {
             let mut outside = Self::defaults(Flags::default());
@@ -356,14 +378,21 @@ impl Config {
     }
 }
 
-/// The key of a policy file that `key` is most likely meant to be.
-fn closest_key(key: &str) -> &'static str {
+/// The setting with this key, in any spelling. The error names the key that was most likely meant.
+pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
+    let key = policy::usual_spelling(key);
+    if let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) {
+        return Ok(declaration);
+    }
     let bare = key
         .trim_start_matches("reflect_")
         .trim_start_matches("drain_");
     let settings = DECLARATIONS.iter().map(|declaration| declaration.key);
     let (_, closest) = nearest(bare, settings.chain(["secret", "cues"])).unwrap_or_default();
-    closest
+    if closest == key {
+        return Err(format!("`{key}` is a table, which is written by hand"));
+    }
+    Err(format!("unknown key `{key}`; did you mean `{closest}`?"))
 }
 
 /// The variable that `name` is a slip for. reflect has variables of its own, so outside

@@ -12,7 +12,7 @@ use super::value::Raw;
 use super::{DECLARATIONS, Source};
 use crate::base::{disk, text};
 
-const MAX_BYTES: u64 = 1 << 20;
+pub const MAX_POLICY_BYTES: u64 = 1 << 20;
 
 const PRESETS: [(&str, &str); 3] = [
     ("default", include_str!("../../policies/default.toml")),
@@ -129,7 +129,7 @@ impl Policy {
 
     /// `None` if there is no such file.
     pub fn from_file(path: &Path) -> Result<Option<Self>> {
-        let Some(text) = disk::read_text(path, MAX_BYTES)? else {
+        let Some(text) = disk::read_text(path, MAX_POLICY_BYTES)? else {
             // It may lie on a disk that is not mounted, with every privacy rule in it.
             if let Some(link) = path
                 .ancestors()
@@ -142,7 +142,7 @@ impl Policy {
         Ok(Some(Self::parse(&path.display().to_string(), &text)?))
     }
 
-    fn parse(origin: &str, text: &str) -> Result<Self> {
+    pub(super) fn parse(origin: &str, text: &str) -> Result<Self> {
         let file = File {
             origin,
             text: text::without_bom(text),
@@ -181,7 +181,7 @@ impl Policy {
 }
 
 /// A file may have a key in any case, and with `-` for `_`.
-pub fn usual_spelling(key: &str) -> String {
+pub(super) fn usual_spelling(key: &str) -> String {
     key.to_lowercase().replace('-', "_")
 }
 

@@ -11,6 +11,7 @@ use super::exclude::ProjectGlob;
 use super::price::Price;
 use super::table::Table;
 use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
+use crate::base::text;
 use crate::harness::Harness;
 use crate::writer::Writer;
 
@@ -34,6 +35,16 @@ impl Declaration {
             "search_model",
         ]
         .contains(&self.key)
+    }
+
+    /// Says that `value` is not valid for it, and what was expected.
+    pub(super) fn refusal(&self, value: &Raw, expected: &str) -> String {
+        let written = match value {
+            Raw::Text(text) => text.clone(),
+            Raw::List(items) => items.join(", "),
+        };
+        let written = text::shorten(&text::one_line(&written), 200);
+        format!("`{written}` is not valid for `{}`: {expected}", self.key)
     }
 
     /// Whether a policy file may have it as a TOML table.

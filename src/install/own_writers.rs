@@ -1,11 +1,10 @@
 //! Each agent's sessions can go to its own vendor, which has seen them already.
 
-use anyhow::{Result, bail};
-use toml_edit::{Array, value};
+use anyhow::{Context, Error, Result, bail};
 
 use super::change::{self, Change};
 use crate::app::App;
-use crate::config::{OWN_POLICY, Source, usual_spelling};
+use crate::config::{self, Source};
 use crate::harness::Harness;
 use crate::writer::{self, Writer};
 
@@ -31,12 +30,8 @@ pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
 
 /// The source that `drain.toml` could not overrule, if there is one.
 pub fn stronger_source(app: &App) -> Option<&Source> {
-    let own_file = app.state.root.join(OWN_POLICY).display().to_string();
-    match app.config.source("writer_for") {
-        Source::Default => None,
-        Source::Policy { origin, .. } if *origin == own_file => None,
-        source => Some(source),
-    }
+    app.config
+        .stronger_than(&app.config.own_policy, "writer_for")
 }
 
 /// The change that gives `drain.toml` these routes as its `writer_for`. All else in it is kept.
@@ -44,16 +39,14 @@ pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
     if let Some(source) = stronger_source(app) {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
     }
-    let file = app.state.root.join(OWN_POLICY);
-    let mut policy = change::read_toml(&file)?;
-    let mut pairs = Array::new();
+    let mut pairs = Vec::new();
     for (harness, writer) in routes {
         pairs.push(format!("{}={}", harness.name(), writer.name()));
     }
-    policy.retain(|key, old| {
-        let is_another_spelling = usual_spelling(key) == "writer_for";
-        !is_another_spelling || (key == "writer_for" && old.is_value())
-    });
-    policy["writer_for"] = value(pairs);
-    Change::write(&file, policy.to_string())
+    let file = &app.config.own_policy;
+    let old_text = change::read(file)?.unwrap_or_default();
+    let declaration = config::declaration_of("writer_for").map_err(Error::msg)?;
+    let new_text = config::with_setting(file, &old_text, declaration, &pairs.join(","))
+        .context("nothing was changed")?;
+    Change::write(file, new_text)
 }

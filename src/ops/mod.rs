@@ -1,5 +1,6 @@
 //! What a person can change. The command line only parses the request and prints the result.
 
+pub mod config;
 pub mod hub;
 pub mod install;
 pub mod model;

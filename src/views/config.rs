@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_with::{DisplayFromStr, serde_as};
 
 use crate::app::App;
-use crate::config::{DECLARATIONS, Source};
+use crate::config::{DECLARATIONS, Declaration, Source};
 
 #[derive(Serialize)]
 pub struct Validity {
@@ -44,14 +44,18 @@ impl Serialize for AllSettings<'_> {
     }
 }
 
+pub fn value(app: &App, declaration: &Declaration) -> Value {
+    let mut value = (declaration.get)(app.settings());
+    app.scrubber.clean_json(&mut value);
+    value
+}
+
 pub fn all(app: &App) -> AllSettings<'_> {
     let mut settings = Vec::new();
     for declaration in DECLARATIONS {
-        let mut value = (declaration.get)(app.settings());
-        app.scrubber.clean_json(&mut value);
         settings.push(Setting {
             key: declaration.key,
-            value,
+            value: value(app, declaration),
             source: app.config.source(declaration.key),
             variable: declaration.variable,
         });

@@ -5,6 +5,7 @@ mod captures;
 mod children;
 mod codex_writer;
 mod compat;
+mod config_set;
 mod contract;
 mod crashes;
 mod cursors;

@@ -1,0 +1,111 @@
+//! Changes one setting in the text of a policy file, and keeps its comments and all else.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use toml_edit::{DocumentMut, Item, Key, Value};
+
+use super::policy::{Policy, usual_spelling};
+use super::value::Raw;
+use super::{Config, Declaration, Flags, Settings};
+use crate::base::{platform, text};
+
+/// The new text of `file`. It is refused if it would have a problem that the old text has not.
+pub fn with_setting(
+    file: &Path,
+    old_text: &str,
+    declaration: &Declaration,
+    typed: &str,
+) -> Result<String> {
+    let origin = platform::tilde(file);
+    // This comes first, since toml_edit's own errors quote the file, which may hold a key.
+    let old_problems = problems_of(&origin, old_text)?;
+    let old_text = text::without_bom(old_text);
+    let key = declaration.key;
+    let value = value_for(declaration, typed)?;
+
+    let mut document: DocumentMut = old_text.parse()?;
+    let mut new_text = if document.is_empty() {
+        // toml_edit would put the line above the comments that head the file.
+        let comments: String = old_text.lines().map(|line| format!("{line}\n")).collect();
+        format!("{comments}{key} = {value}\n")
+    } else {
+        assign(&mut document, key, value);
+        document.to_string()
+    };
+    if old_text.contains("\r\n") {
+        new_text = new_text.lines().map(|line| format!("{line}\r\n")).collect();
+    }
+
+    for problem in problems_of(&origin, &new_text)? {
+        if !old_problems.contains(&problem) {
+            bail!(problem);
+        }
+    }
+    Ok(new_text)
+}
+
+/// What would be wrong with the settings, if this text were their only source.
+fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
+    let mut config = Config::defaults(Flags::default());
+    config.apply_policy(Policy::parse(origin, text)?);
+    config.finish();
+    Ok(config.problems)
+}
+
+/// Checks what was typed, and gives it the TOML type that a person would have written.
+fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
+    let typed = typed.trim();
+    let as_toml = typed.parse::<Value>().ok();
+    let raw = match &as_toml {
+        Some(Value::Array(items)) if items.iter().all(Value::is_str) => {
+            let texts = items.iter().filter_map(Value::as_str);
+            Raw::List(texts.map(str::to_owned).collect())
+        }
+        _ => Raw::Text(typed.to_owned()),
+    };
+    let mut settings = Settings::default();
+    (declaration.set)(&mut settings, &raw)
+        .map_err(|expected| anyhow!(declaration.refusal(&raw, &expected)))?;
+
+    Ok(match ((declaration.get)(&settings), as_toml) {
+        (serde_json::Value::Array(items), _) => items.iter().filter_map(|it| it.as_str()).collect(),
+        (serde_json::Value::Bool(is_on), _) => is_on.into(),
+        (serde_json::Value::Number(_), Some(number @ (Value::Integer(_) | Value::Float(_)))) => {
+            number
+        }
+        // As it was typed, so that `~` and `10m` stay readable.
+        _ => typed.into(),
+    })
+}
+
+/// Sets `key` where the file first has it, in whatever spelling, and removes its other spellings.
+fn assign(document: &mut DocumentMut, key: &str, mut value: Value) {
+    let mut spellings = Vec::new();
+    for (written, _) in document.iter() {
+        if usual_spelling(written) == key {
+            spellings.push(written.to_owned());
+        }
+    }
+    let first = spellings.first().map_or(key, String::as_str);
+    for other in spellings.iter().skip(1) {
+        document.remove(other);
+    }
+    let mut new_key = Key::new(first);
+    match document.get_mut(first) {
+        Some(Item::Value(old)) => {
+            // This is where a comment at the end of the line is kept.
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+            return;
+        }
+        Some(Item::Table(old)) => {
+            if let Some(comment_above) = old.decor().prefix() {
+                new_key.leaf_decor_mut().set_prefix(comment_above.clone());
+            }
+        }
+        _ => {}
+    }
+    document.remove(first);
+    document.insert_formatted(&new_key, Item::Value(value));
+}
