@@ -7,6 +7,7 @@ mod errors;
 mod explain;
 mod guard;
 mod guards;
+mod help;
 mod hook;
 mod hub;
 mod install;
@@ -31,10 +32,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand};
 
 use crate::app::App;
-
 use crate::config::{Config, Flags};
 use crate::harness::{self, Harness};
 use crate::ops;
@@ -48,6 +49,7 @@ use screen::Screen;
     name = "reflect-drain",
     version,
     max_term_width = 100,
+    override_usage = "reflect-drain <COMMAND> [OPTIONS]\n       reflect-drain [OPTIONS] [PATH]...",
     after_help = "Examples:
   reflect-drain install     Capture and learn from every session
   reflect-drain status      See whether it is working
@@ -190,6 +192,10 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && hook::was_meant() => return hook::misused(&error),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            let grouped = help::with_groups().try_get_matches().err();
+            grouped.unwrap_or(error).exit()
+        }
         Err(error) => error.exit(),
     };
     let Global {

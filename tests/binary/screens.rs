@@ -127,3 +127,13 @@ fn control_characters_never_reach_the_terminal() {
         + &others.concat();
     assert_lacks(&printed, &["\u{1b}", "\u{7}", "\u{9b}", "\r", "\u{202e}"]);
 }
+
+#[test]
+fn help() {
+    let world = World::new();
+    let help = world.run(&["-h"]);
+    insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, { insta::assert_snapshot!("help", help) });
+    for asked in ["--help", "help"] {
+        assert_has(&world.run(&[asked]), &["Set up: install"]);
+    }
+}

@@ -193,20 +193,21 @@ impl World {
     /// The commands that the help of the command at `path` lists.
     pub fn subcommands(&self, path: &[&str]) -> Vec<String> {
         let help = self.run(&[path, &["--help"]].concat());
-        let listed = help
-            .split("Commands:\n")
-            .nth(1)
-            .unwrap_or_default()
-            .split("\n\n")
-            .next()
-            .unwrap()
-            .lines();
-        listed
-            .filter(|line| !line.starts_with("   "))
-            .filter_map(|line| line.split_whitespace().next())
-            .filter(|name| *name != "help")
-            .map(str::to_owned)
-            .collect()
+        let mut commands = Vec::new();
+        for section in help.split("\n\n") {
+            let heading = section.lines().next().unwrap_or_default();
+            if !heading.ends_with(':') || heading.starts_with("Example") {
+                continue;
+            }
+            for line in section.lines().skip(1) {
+                let name = line.strip_prefix("  ").unwrap_or_default();
+                let name = name.split(' ').next().unwrap();
+                if name.starts_with(char::is_lowercase) && name != "help" {
+                    commands.push(name.to_owned());
+                }
+            }
+        }
+        commands
     }
 
     /// As a timer runs it: no arguments, no output, exit 0.
