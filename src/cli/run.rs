@@ -60,7 +60,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     // With no options and no terminal it is a timer's run, which prints nothing.
     let has_options = arguments != Arguments::default() || context.has_global_options();
-    let is_quiet = !has_options && !io::stdout().is_terminal();
+    let is_quiet = !has_options && !Screen::is_terminal();
     context.flags.writer = arguments.writer;
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();

@@ -86,6 +86,11 @@ impl Screen {
         self.json
     }
 
+    /// Whether a person reads the output, and no pipe or file takes it.
+    pub fn is_terminal() -> bool {
+        Term::stdout().is_term()
+    }
+
     /// Prints `value` under `--json`, and otherwise whatever `draw` does.
     pub fn report<T: Serialize>(
         &mut self,
@@ -182,7 +187,7 @@ impl Screen {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        if Term::stdout().is_term() {
+        if Self::is_terminal() {
             table.set_content_arrangement(ContentArrangement::Dynamic);
             table.set_width(Self::width() as u16);
         }

@@ -76,6 +76,10 @@ impl Sum {
         self.estimated |= bill.has_estimated_dollars();
     }
 
+    pub fn percent_from_cache(&self) -> f64 {
+        100.0 * self.cache_read as f64 / self.tokens.max(1) as f64
+    }
+
     fn share_among(&mut self, notes_in_use: usize) {
         self.notes = Some(NotesInUse {
             notes_in_use,

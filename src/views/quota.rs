@@ -28,7 +28,7 @@ pub struct QuotaView {
     ttl_sec: u64,
     /// The variable whose key a run from this shell would use instead of the quota.
     #[serde(skip)]
-    pub key_in_use: Option<&'static str>,
+    key_in_use: Option<&'static str>,
     /// By account.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub others: BTreeMap<&'static str, QuotaView>,
@@ -42,6 +42,18 @@ pub enum QuotaGate {
 }
 
 impl QuotaView {
+    /// Where the gate stops the timer but would not stop a run from this shell, why.
+    pub fn remark_on_key(&self) -> Option<String> {
+        if self.gate == QuotaGate::Open {
+            return None;
+        }
+        let variable = self.key_in_use?;
+        Some(format!(
+            "This is the gate that the timer meets. A run from this shell is billed to \
+             {variable}, and passes it."
+        ))
+    }
+
     /// Every window, with its reading if it has one that still counts.
     pub fn readings(&self) -> Vec<(&'static str, Option<&Reading>)> {
         let mut all: Vec<_> = self

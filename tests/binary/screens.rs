@@ -74,6 +74,35 @@ fn healthy_install() {
 }
 
 #[test]
+fn on_a_terminal() {
+    let world = healthy();
+    world.queue_saying("refused", CORRECTION);
+    world.replays("529.jsonl");
+    world.drain();
+    // The window resets two hours after the world's clock.
+    let plan = json!({"rate_limits": {"five_hour": {"used_percentage": 97, "resets_at": 2_214_223_200_u64}}});
+    let status_line = world.command(&["status", "--line", "--quota-from-stdin"]);
+    World::pipe(status_line, plan.to_string());
+    let mut screens = String::new();
+    for line in [
+        "cost",
+        "cost --since all --by outcome --top 1 --outlier-tokens 10",
+        "cost --since 7d --by project",
+        "cost --quota",
+        "timeline",
+        "timeline --explain OUT",
+        "cost --sandbox none",
+        "cost --sandbox none --quota",
+        "timeline --sandbox none",
+        "timeline --sandbox none --explain ERR",
+    ] {
+        let shown = world.on_terminal(&line.split(' ').collect::<Vec<_>>());
+        screens += &format!("$ reflect-drain {line}\n{shown}\n");
+    }
+    insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, { insta::assert_snapshot!("terminal", screens) });
+}
+
+#[test]
 fn broken() {
     let mut world = healthy();
     for (session, capture) in [

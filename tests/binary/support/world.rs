@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -188,6 +188,22 @@ impl World {
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Value {
         serde_json::from_str(&self.run(&[arguments, &["--json"]].concat())).unwrap()
+    }
+
+    /// What a person at a terminal sees, without colour.
+    #[track_caller]
+    pub fn on_terminal(&self, arguments: &[&str]) -> String {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut child = self
+            .command(arguments)
+            .stdout(terminal.slave)
+            .spawn()
+            .unwrap();
+        let mut shown = Vec::new();
+        // Linux ends a terminal's output with an error.
+        let _ = fs::File::from(terminal.master).read_to_end(&mut shown);
+        assert!(child.wait().unwrap().success(), "{arguments:?}");
+        String::from_utf8(shown).unwrap().replace("\r\n", "\n")
     }
 
     /// The commands that the help of the command at `path` lists.
