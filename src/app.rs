@@ -108,18 +108,27 @@ impl App {
         first.unwrap_or(settings.writer)
     }
 
-    /// The profiles that the sweep reads: those of the settings, and those that have our hooks.
+    /// The profiles that the sweep reads: those of the chosen agents, and those that have our hooks.
     pub fn profiles(&self) -> Vec<Profile> {
+        let installation = self.state.installation.load();
+        let mut hooked = Vec::new();
+        for (name, file) in installation.iter().flat_map(Installation::all_hook_files) {
+            if let Some(harness) = harness::named(&name.0) {
+                hooked.extend(Profile::of_hook_file(harness, file));
+            }
+        }
+        let mut profiles = Vec::new();
+        // Unless the setting is given, `install --harness` has said which agents may be read.
+        let is_left_to_install =
+            *self.config.source("harnesses") == Source::Default && !hooked.is_empty();
         let chosen = &self.settings().harnesses;
-        let mut profiles: Vec<_> = chosen.iter().copied().map(Profile::own).collect();
-        let Some(installation) = self.state.installation.load() else {
-            return profiles;
-        };
-        let is_left_to_install = *self.config.source("harnesses") == Source::Default;
-        for (name, file) in installation.all_hook_files() {
-            if let Some(harness) = harness::named(&name.0)
-                && (is_left_to_install || chosen.contains(&harness))
-                && let Some(profile) = Profile::of_hook_file(harness, file)
+        for harness in chosen {
+            if !is_left_to_install || hooked.iter().any(|it| it.harness == *harness) {
+                profiles.push(Profile::own(*harness));
+            }
+        }
+        for profile in hooked {
+            if (is_left_to_install || chosen.contains(&profile.harness))
                 && !profiles.contains(&profile)
             {
                 profiles.push(profile);

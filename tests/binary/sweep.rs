@@ -251,3 +251,13 @@ fn a_folder_of_transcripts_that_may_not_be_read_is_reported() {
         assert_eq!(world.errors()[0]["acked"], is_over);
     }
 }
+
+#[test]
+fn a_backfill_reads_no_agent_that_install_left_out() {
+    let world = World::new();
+    quiet(&world, "of-claude", 3 * DAY);
+    world.run(&["install", "--scheduler", "systemd", "--harness", "codex"]);
+    assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 0);
+    world.run(&["uninstall"]);
+    assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 1);
+}
