@@ -5,6 +5,7 @@ use clap::Args;
 
 use super::Context;
 use super::screen::{Screen, Tone};
+use super::sweep::draw_past_sessions;
 use crate::model::condition::Level;
 use crate::views::doctor::{self, Report};
 
@@ -39,6 +40,9 @@ fn draw(screen: &mut Screen, report: &Report) {
                 screen.labelled(Tone::Faint, &format!("{label:>13}  "), text);
             }
         }
+    }
+    if let Some(past) = &report.past_sessions {
+        draw_past_sessions(screen, past);
     }
     if report.healthy {
         screen.blank();

@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::screen::{Screen, Tone};
+use super::sweep::draw_past_sessions;
 use super::{Context, harness_parser};
 use crate::base::platform;
 use crate::config::{Dollars, HUB_URL, Settings, short_spelling};
@@ -58,6 +59,9 @@ pub fn install(arguments: Arguments, context: &mut Context) -> Result<()> {
         draw_changes(screen, report);
         draw_what_is_sent(screen, &report.receivers, app.settings());
         draw_cautions(screen, report);
+        if let Some(past) = &report.past_sessions {
+            draw_past_sessions(screen, past);
+        }
         screen.blank();
         screen.line("`reflect-drain doctor` checks the result.");
     })

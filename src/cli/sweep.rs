@@ -6,8 +6,10 @@ use clap::Args;
 use super::screen::{Screen, Tone};
 use super::{Context, pause};
 use crate::base::{clock, platform, text};
+use crate::intake::forecast::Forecast;
 use crate::ops;
 use crate::ops::sweep::SweepReport;
+use crate::views::past::PastSessions;
 
 /// `--json` has them all.
 const LISTED: usize = 20;
@@ -57,15 +59,7 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
     screen.line(format!("{sessions} {verb}, of {scanned} looked at."));
 
     if is_backfill && report.sessions > 0 {
-        let time = match report.forecast.days {
-            Some(days) => format!("{} under the current budget", text::counted(days, "day")),
-            None => "the current budget allows no call".into(),
-        };
-        let tokens = text::compact_number(report.estimated_tokens);
-        let usd = report.forecast.estimated_usd;
-        screen.paragraph(format!(
-            "About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first."
-        ));
+        screen.paragraph(cost(report.estimated_tokens, &report.forecast));
     }
     for reason in &report.unreadable {
         screen.labelled(Tone::Note, "Warning: ", reason);
@@ -78,4 +72,26 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
         );
         screen.labelled(Tone::Note, "Warning: ", warning);
     }
+}
+
+/// The sentences that say what a backfill takes.
+fn cost(estimated_tokens: u64, forecast: &Forecast) -> String {
+    let time = match forecast.days {
+        Some(days) => format!("{} under the current budget", text::counted(days, "day")),
+        None => "the current budget allows no call".into(),
+    };
+    let tokens = text::compact_number(estimated_tokens);
+    let usd = forecast.estimated_usd;
+    format!("About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first.")
+}
+
+/// The offer of a backfill, as `install` and `doctor` make it.
+pub(super) fn draw_past_sessions(screen: &mut Screen, past: &PastSessions) {
+    let sessions = text::counted(past.sessions, "past session");
+    screen.blank();
+    screen.paragraph(format!(
+        "{sessions} could be learned from, with `{}`. {}",
+        past.command,
+        cost(past.estimated_tokens, &past.forecast)
+    ));
 }

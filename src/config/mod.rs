@@ -18,6 +18,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::base::platform;
+use crate::harness::Harness;
 use policy::{Assignment, Policy};
 use value::{Parsed, Raw};
 
@@ -206,6 +207,14 @@ impl Config {
             Source::Default => None,
             Source::Policy { origin, .. } if Path::new(origin) == file => None,
             source => Some(source),
+        }
+    }
+
+    /// Reads the agents that `install` hooks, unless the `harnesses` setting is given.
+    pub fn take_hooked_harnesses(&mut self, hooked: Vec<&'static dyn Harness>) {
+        if !self.sources.contains_key("harnesses") {
+            self.settings.harnesses = hooked;
+            self.sources.insert("harnesses", Source::Flag("--harness"));
         }
     }
 

@@ -79,15 +79,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     }
     let now = clock::now();
     let waiting = state.queue.lines()?;
-    let mut sweep = Sweep {
-        app,
-        now,
-        cascade: None,
-        queued: transcripts_of(&waiting),
-        archived: state.archive.transcripts()?,
-        dropped: None,
-        swept: Swept::default(),
-    };
+    let mut sweep = Sweep::new(app, &waiting, now)?;
     let unfinished = sweep.unfinished_sessions()?;
     let examined_before = state.examined.load().unwrap_or_default();
     let examined = sweep.quiet_files(since, &examined_before)?;
@@ -115,6 +107,14 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     Ok(swept)
 }
 
+/// What a backfill of every age would queue. Nothing is changed.
+pub fn preview_backfill(app: &App) -> Result<Swept> {
+    app.config.require_valid()?;
+    let mut sweep = Sweep::new(app, &app.state.queue.lines()?, clock::now())?;
+    sweep.quiet_files(Some(Duration::MAX), &Examined::default())?;
+    Ok(sweep.swept)
+}
+
 /// Sweeps for a scheduled run, which goes on whatever becomes of that. Returns what was found.
 pub fn sweep_quietly(app: &App) -> Vec<Entry> {
     if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
@@ -139,7 +139,19 @@ fn transcripts_of(lines: &[Line]) -> HashSet<PathBuf> {
         .collect()
 }
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
+    fn new(app: &'a App, waiting: &[Line], now: Time) -> Result<Self> {
+        Ok(Self {
+            app,
+            now,
+            cascade: None,
+            queued: transcripts_of(waiting),
+            archived: app.state.archive.transcripts()?,
+            dropped: None,
+            swept: Swept::default(),
+        })
+    }
+
     /// Offers the sessions that no end hook queued. Returns each one's marker and new status.
     fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
         let mut dealt_with = Vec::new();

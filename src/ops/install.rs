@@ -10,10 +10,11 @@ use strum::Display;
 use crate::app::App;
 use crate::base::feature::Feature;
 use crate::base::platform;
-use crate::config::Settings;
+use crate::config::{Config, Settings};
 use crate::install::{self, Options, Plan, own_writers};
 use crate::model::installation::{Installation, Scheduler};
 use crate::model::names::HarnessName;
+use crate::views::past::{PastSessions, past_sessions};
 use crate::writer::Writer;
 use crate::{harness, health};
 
@@ -29,6 +30,8 @@ pub struct InstallReport {
     pub cron_lines: Vec<String>,
     pub withheld_variables: Vec<String>,
     pub competing_scripts: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub past_sessions: Option<PastSessions>,
     #[serde(skip)]
     pub cautions: Vec<Caution>,
 }
@@ -126,10 +129,20 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }
+    let report = carry_out(app, plan, cautions, dry_run)?;
     Ok(InstallReport {
         receivers: receivers(&settings),
-        ..carry_out(app, plan, cautions, dry_run)?
+        past_sessions: past_sessions(&as_installed(app, settings)),
+        ..report
     })
+}
+
+/// The program as the next command will find it, though a dry run has written nothing.
+fn as_installed(app: &App, settings: Settings) -> App {
+    let mut config = Config::load(app.config.flags.clone());
+    config.settings.writer_for = settings.writer_for;
+    config.take_hooked_harnesses(settings.harnesses);
+    App::new(config)
 }
 
 fn cautions_about(writer: &'static dyn Writer, settings: &Settings) -> Vec<Caution> {
@@ -225,6 +238,7 @@ fn carry_out(
         cron_lines: plan.cron_lines,
         withheld_variables: plan.withheld,
         competing_scripts: plan.competing_scripts,
+        past_sessions: None,
         cautions,
     })
 }

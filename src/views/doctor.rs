@@ -3,6 +3,7 @@
 use serde::Serialize;
 use strum::VariantArray;
 
+use super::past::{PastSessions, past_sessions};
 use crate::app::App;
 use crate::base::platform;
 use crate::health::{self, Assessment, Depth, Found};
@@ -58,6 +59,8 @@ pub struct Report {
     pub os: &'static str,
     pub healthy: bool,
     pub checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub past_sessions: Option<PastSessions>,
 }
 
 /// Unless `all`, it ends at the first thing that is broken.
@@ -78,5 +81,6 @@ pub fn report(app: &App, all: bool) -> Report {
         os: std::env::consts::OS,
         healthy: first_broken.is_none(),
         checks,
+        past_sessions: past_sessions(app),
     }
 }

@@ -9,6 +9,7 @@ pub mod explain;
 pub mod guards;
 pub mod hub;
 pub mod notes;
+pub mod past;
 pub mod queue;
 pub mod quota;
 pub mod recall;

@@ -12,6 +12,7 @@ mod cursors;
 mod damage;
 mod doctor;
 mod dry_run;
+mod first_use;
 mod gemini;
 mod guards;
 mod handoff;

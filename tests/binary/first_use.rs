@@ -1,0 +1,57 @@
+//! What a newcomer is told to do next.
+
+use crate::support::*;
+
+const INSTALL: [&str; 3] = ["install", "--scheduler", "systemd"];
+
+fn with_past_sessions() -> World {
+    let world = World::new();
+    backdate(world.session("recent", CORRECTION), 3 * DAY);
+    backdate(world.session("old", "Sign every tag."), 90 * DAY + MINUTE);
+    backdate(world.session("empty", "thanks"), 200 * DAY);
+    world
+}
+
+#[test]
+fn install_and_doctor_offer_the_backfill_that_their_command_makes() {
+    let world = with_past_sessions();
+    let before = tree(&world.home);
+    let offered = world.json(&[&INSTALL[..], &["--dry-run"]].concat())["past_sessions"].clone();
+    assert_eq!(tree(&world.home), before);
+    let words = [
+        "2 past sessions could be learned from, with `reflect-drain sweep --since 92d`",
+        "at list prices; 1 day under the current budget",
+    ];
+    assert_has(&world.run(&INSTALL), &words);
+    assert_has(&world.run(&["doctor"]), &words);
+    assert_eq!(world.json(&["doctor"])["past_sessions"], offered);
+    assert_eq!((world.queued().len(), world.calls()), (0, 0));
+
+    let command: Vec<_> = offered["command"].as_str().unwrap().split(' ').collect();
+    let swept = world.json(&command[1..]);
+    for key in ["sessions", "estimated_tokens", "estimated_usd", "days"] {
+        assert_eq!(swept[key], offered[key], "{key}");
+    }
+    assert!(offered["estimated_usd"].as_f64().unwrap() > 0.0);
+    assert_lacks(&world.run(&["doctor"]), &["past session"]);
+    world.drain();
+    assert_eq!(world.calls(), 2);
+    assert_lacks(&world.run(&INSTALL), &["past session"]);
+}
+
+#[test]
+fn only_the_chosen_agents_and_projects_are_counted() {
+    let mut world = with_past_sessions();
+    let rollout = world
+        .home
+        .join(".codex/sessions/2026/11/07/rollout-x.jsonl");
+    write(&rollout, read(fixture("transcripts/codex-rollout.jsonl")));
+    backdate(&rollout, 2 * DAY);
+    let offered = |world: &World, harnesses| {
+        let arguments = [&INSTALL[..], &["--dry-run", "--harness", harnesses]].concat();
+        world.json(&arguments)["past_sessions"]["sessions"].clone()
+    };
+    assert_eq!(offered(&world, "codex"), 1);
+    assert_eq!(offered(&world, "claude,codex"), 3);
+    assert_eq!(offered(world.tune("EXCLUDE", "shop"), "claude,codex"), 1);
+}
