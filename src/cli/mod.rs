@@ -14,6 +14,7 @@ mod install;
 mod manual;
 mod mcp;
 mod model;
+mod next_steps;
 mod notes;
 mod pause;
 mod queue;

@@ -9,7 +9,7 @@ use clap::{Args, CommandFactory};
 use indicatif::ProgressBar;
 
 use super::screen::{self, Screen, Tone};
-use super::{Cli, Context, UsageError};
+use super::{Cli, Context, UsageError, next_steps};
 use crate::base::{clock, platform, text};
 use crate::config::nearest;
 use crate::drain::hold::Cause;
@@ -91,7 +91,13 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
         }
         let report = ops::run::report(&app, summary);
         context.screen.report(&report.summary, |screen, _| {
-            draw(screen, &report, &app.notebook)
+            draw(screen, &report, &app.notebook);
+            let results = &report.summary.results;
+            if let Some(sandbox) = &app.config.flags.sandbox
+                && !results.is_empty()
+            {
+                next_steps::draw(screen, sandbox, results);
+            }
         })?;
     }
     Ok(if has_failed {

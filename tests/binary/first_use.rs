@@ -55,3 +55,23 @@ fn only_the_chosen_agents_and_projects_are_counted() {
     assert_eq!(offered(&world, "claude,codex"), 3);
     assert_eq!(offered(world.tune("EXCLUDE", "shop"), "claude,codex"), 1);
 }
+
+#[test]
+fn a_trial_ends_with_commands_that_can_be_pasted() {
+    let world = World::new();
+    let samples = fixture("transcripts");
+    let trial = ["run", "--writer", "rules", samples.to_str().unwrap()];
+    let shown = world.run(&[&trial[..], &["--sandbox", "it's a try"]].concat());
+    let (_, steps) = shown.split_once("Try next:\n").unwrap();
+    let output = world.program("sh").args(["-ec", steps]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_has(
+        &String::from_utf8(output.stdout).unwrap(),
+        &[
+            "tienda · 1 proof",
+            "## Evidence",
+            "Dry run: nothing was changed.",
+        ],
+    );
+    assert_lacks(&world.run(&trial), &["Try next"]);
+}

@@ -1,0 +1,34 @@
+//! What to try after a trial run, which is the first thing that a newcomer sees.
+
+use std::path::Path;
+
+use super::screen::{Screen, Tone};
+use crate::drain::summary::EntryResult;
+
+/// `sandbox` is as it was typed. Each command can be pasted, even if the program is not on PATH.
+pub fn draw(screen: &mut Screen, sandbox: &Path, results: &[EntryResult]) {
+    let program = quoted(std::env::args_os().next().unwrap_or_default().as_ref());
+    let in_sandbox = format!("{program} --sandbox {}", quoted(sandbox));
+    let mut steps = vec![("List the notes", format!("{in_sandbox} notes list"))];
+    if let Some(id) = results.iter().flat_map(|it| &it.notes.created).next() {
+        let command = format!("{in_sandbox} notes show {}", quoted(id.0.as_ref()));
+        steps.push(("Read one, with the words that it came from", command));
+    }
+    steps.push((
+        "See how it would be set up for your own sessions",
+        format!("{program} install --dry-run"),
+    ));
+
+    screen.blank();
+    screen.toned(Tone::Strong, "Try next:");
+    for (purpose, command) in steps {
+        screen.toned(Tone::Faint, format!("  # {purpose}"));
+        screen.line(format!("  {command}"));
+    }
+}
+
+/// As one word of a shell.
+fn quoted(word: &Path) -> String {
+    let word = word.to_string_lossy();
+    shlex::try_quote(&word).unwrap_or_default().into_owned()
+}
