@@ -6,6 +6,8 @@ pub mod clock;
 pub mod disk;
 pub mod fault;
 pub mod feature;
+#[cfg(test)]
+pub mod generated;
 pub mod git;
 pub mod interrupt;
 pub mod lenient;

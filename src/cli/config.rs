@@ -93,7 +93,15 @@ fn draw_validity(screen: &mut Screen, validity: &Validity) {
 }
 
 fn draw_settings(screen: &mut Screen, settings: &AllSettings<'_>) {
+    let mut topic = "";
     for setting in &settings.0 {
+        if Screen::is_terminal() && setting.topic != topic {
+            if !topic.is_empty() {
+                screen.blank();
+            }
+            topic = setting.topic;
+            screen.toned(Tone::Strong, topic);
+        }
         let source = match setting.source {
             Source::Default => "default".into(),
             source => format!("from {source}"),

@@ -53,51 +53,50 @@ pub fn schema() -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::generated::assert_generated;
 
-    /// Everything after `marker` in the file is generated. `UPDATE_REFERENCE=1` rewrites it.
-    fn assert_generated(file: &str, marker: &str, generated: &str) {
-        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
-        let current = std::fs::read_to_string(&path).unwrap();
-        let expected = format!(
-            "{}{marker}{generated}",
-            current.split_once(marker).unwrap().0
-        );
-        if std::env::var_os("UPDATE_REFERENCE").is_some() {
-            std::fs::write(&path, &expected).unwrap();
-        }
-        assert!(
-            std::fs::read_to_string(&path).unwrap() == expected,
-            "{file} is stale: run UPDATE_REFERENCE=1 cargo test --lib"
-        );
+    fn topics() -> impl Iterator<Item = &'static [Declaration]> {
+        DECLARATIONS.chunk_by(|one, next| one.topic == next.topic)
     }
 
     #[test]
     fn the_default_policy_lists_every_default() {
-        let entry = |d: &Declaration| format!("\n# {}\n{} = {}\n", d.help, d.key, default_value(d));
+        let mut text = String::new();
+        for topic in topics() {
+            text += &format!("\n## {}\n", topic[0].topic);
+            for it in topic {
+                text += &format!("\n# {}\n{} = {}\n", it.help, it.key, default_value(it));
+            }
+        }
         assert_generated(
             "policies/default.toml",
             "src/config/settings.rs.\n",
-            &DECLARATIONS.iter().map(entry).collect::<String>(),
+            None,
+            &text,
         );
     }
 
     #[test]
     fn the_settings_page_lists_every_setting() {
-        let row = |d: &Declaration| {
-            let default = if d.default.is_empty() {
-                "none".into()
-            } else {
-                format!("`{}`", d.default)
-            };
-            format!(
-                "| `{}` | `{}` | {default} | {} |\n",
-                d.key, d.variable, d.help
-            )
-        };
+        let mut text = String::new();
+        for topic in topics() {
+            text += &format!("\n## {}\n\n", topic[0].topic);
+            text += "| Key | Default | Meaning | Variable |\n|---|---|---|---|\n";
+            for it in topic {
+                let default = match it.default {
+                    "" => "none".into(),
+                    default => format!("`{default}`"),
+                };
+                let (key, help, variable) = (it.key, it.help, it.variable);
+                text += &format!("| `{key}` | {default} | {help} | `{variable}` |\n");
+            }
+        }
+        let marker = "<!-- These tables are generated from src/config/settings.rs. -->\n";
         assert_generated(
             "docs/settings.md",
-            "| Key | Variable | Default | Meaning |\n|---|---|---|---|\n",
-            &DECLARATIONS.iter().map(row).collect::<String>(),
+            marker,
+            Some("\n## Where a value comes from"),
+            &text,
         );
     }
 }

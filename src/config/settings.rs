@@ -16,6 +16,8 @@ use crate::harness::Harness;
 use crate::writer::Writer;
 
 pub struct Declaration {
+    /// The heading that it is listed under.
+    pub topic: &'static str,
     pub key: &'static str,
     pub variable: &'static str,
     pub default: &'static str,
@@ -63,17 +65,20 @@ impl Declaration {
 }
 
 macro_rules! settings {
-    ($(#[doc = $help:literal] $key:ident: $kind:ty = $default:literal, $variable:literal;)+) => {
+    ($($topic:literal {
+        $(#[doc = $help:literal] $key:ident: $kind:ty = $default:literal, $variable:literal;)+
+    })+) => {
         #[derive(Clone)]
-        pub struct Settings { $(#[doc = $help] pub $key: $kind,)+ }
+        pub struct Settings { $($(#[doc = $help] pub $key: $kind,)+)+ }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($key: <$kind>::from_text($default).expect("a built-in default is valid"),)+ }
+                Self { $($($key: <$kind>::from_text($default).expect("a built-in default is valid"),)+)+ }
             }
         }
 
-        pub const DECLARATIONS: &[Declaration] = &[$(Declaration {
+        pub const DECLARATIONS: &[Declaration] = &[$($(Declaration {
+            topic: $topic,
             key: stringify!($key),
             variable: $variable,
             default: $default,
@@ -81,168 +86,195 @@ macro_rules! settings {
             schema: <$kind>::schema,
             get: |settings| settings.$key.to_json(),
             set: |settings, raw| <$kind>::from_raw(raw).map(|value| settings.$key = value),
-        },)+];
+        },)+)+];
     };
 }
 
 settings! {
-    /// Kill switch: the drain, the sweep and the watchdog exit at once.
-    disabled: bool = "off", "REFLECT_DISABLED";
-    /// Set for the writer. Any value makes the drain and every hook exit at once.
-    nested: String = "", "REFLECT_NESTED";
-    /// The state folder: queue, ledger, logs and `drain.toml`.
-    state_dir: PathBuf = "~/.reflect", "REFLECT_STATE_DIR";
-    /// The knowledge base, where notes are kept.
-    global_learnings_path: PathBuf = "~/.learnings", "GLOBAL_LEARNINGS_PATH";
-    /// Say what a run would do, and change nothing but `drain.log`.
-    dry_run: bool = "off", "REFLECT_DRAIN_DRY_RUN";
+    "Most often changed" {
+        /// Dollars per UTC day, as the writer reports them or as they are estimated.
+        daily_usd: Option<Dollars> = "5", "REFLECT_DRAIN_DAILY_USD";
+        /// Charged calls per UTC day.
+        daily_max: u64 = "20", "REFLECT_DRAIN_DAILY_MAX";
+        /// Dollars per UTC month.
+        monthly_usd: Option<Dollars> = "off", "REFLECT_DRAIN_MONTHLY_USD";
+        /// The model that `claude` is asked for.
+        model: String = "sonnet", "REFLECT_DRAIN_MODEL";
+        /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
+        writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
+        /// Projects that are never sent. Each is a name or a glob for a session's folder, or for one above it.
+        exclude: Vec<ProjectGlob> = "", "REFLECT_DRAIN_EXCLUDE";
+        /// Which new notes are held for your review: `none`, `unverified` or `all`.
+        review: Review = "unverified", "REFLECT_DRAIN_REVIEW";
+    }
 
-    /// Charged calls per run.
-    max: u64 = "3", "REFLECT_DRAIN_MAX";
-    /// Charged calls per UTC day.
-    daily_max: u64 = "20", "REFLECT_DRAIN_DAILY_MAX";
-    /// Dollars per UTC day, as the writer reports them or as they are estimated.
-    daily_usd: Option<Dollars> = "5", "REFLECT_DRAIN_DAILY_USD";
-    /// Dollars per UTC month.
-    monthly_usd: Option<Dollars> = "off", "REFLECT_DRAIN_MONTHLY_USD";
-    /// A writer's dollars for a million tokens in and out, such as `codex=1.25/10`.
-    prices: Table<&'static dyn Writer, Price> = "", "REFLECT_DRAIN_PRICES";
-    /// Tokens per UTC day.
-    daily_tokens: Option<u64> = "off", "REFLECT_DRAIN_DAILY_TOKENS";
-    /// Pacing: a burst of this many charged calls, refilled over an hour. 0 means off.
-    calls_per_hour: Option<u64> = "30", "REFLECT_DRAIN_CALLS_PER_HOUR";
-    /// Backfill and sessions of one turn wait once this share of any budget is spent.
-    backfill_share: Share = "0.5", "REFLECT_DRAIN_BACKFILL_SHARE";
-    /// Least time between two runs, apart from the timer's and those that a session's end starts.
-    debounce_sec: Duration = "600", "REFLECT_DRAIN_DEBOUNCE_SEC";
-    /// A call that uses more tokens than this archives its entry.
-    token_max: u64 = "2000000", "REFLECT_DRAIN_TOKEN_MAX";
+    "Budget and pacing" {
+        /// Charged calls per run.
+        max: u64 = "3", "REFLECT_DRAIN_MAX";
+        /// Tokens per UTC day.
+        daily_tokens: Option<u64> = "off", "REFLECT_DRAIN_DAILY_TOKENS";
+        /// Pacing: a burst of this many charged calls, refilled over an hour. 0 means off.
+        calls_per_hour: Option<u64> = "30", "REFLECT_DRAIN_CALLS_PER_HOUR";
+        /// Backfill and sessions of one turn wait once this share of any budget is spent.
+        backfill_share: Share = "0.5", "REFLECT_DRAIN_BACKFILL_SHARE";
+        /// Least time between two runs, apart from the timer's and those that a session's end starts.
+        debounce_sec: Duration = "600", "REFLECT_DRAIN_DEBOUNCE_SEC";
+        /// An entry whose call uses more tokens than this is archived.
+        token_max: u64 = "2000000", "REFLECT_DRAIN_TOKEN_MAX";
+        /// A writer's dollars for a million tokens in and out, such as `codex=1.25/10`.
+        prices: Table<&'static dyn Writer, Price> = "", "REFLECT_DRAIN_PRICES";
+    }
 
-    /// Wait while the subscription's quota is nearly spent.
-    quota_gate: bool = "on", "REFLECT_QUOTA_GATE";
-    /// Lifetime of a quota reading that has no reset time. 0 means the default.
-    quota_ttl_sec: Duration = "3600", "REFLECT_QUOTA_TTL_SEC";
-    /// Stop when the plan is this full, such as 0.8. Off leaves each window its own ceiling.
-    quota_util_threshold: Option<Share> = "off", "REFLECT_QUOTA_UTIL_THRESHOLD";
-    /// Keep going on paid overage once the subscription's quota is spent.
-    allow_overage: bool = "off", "REFLECT_DRAIN_ALLOW_OVERAGE";
-    /// `auto`, or `subscription` to withhold API keys, and the address of a gateway, from the writer.
-    billing: Billing = "auto", "REFLECT_DRAIN_BILLING";
+    "A subscription's quota" {
+        /// Wait while the subscription's quota is nearly spent.
+        quota_gate: bool = "on", "REFLECT_QUOTA_GATE";
+        /// Stop when the plan is this full, such as 0.8. Off uses a built-in ceiling for each of the plan's limits.
+        quota_util_threshold: Option<Share> = "off", "REFLECT_QUOTA_UTIL_THRESHOLD";
+        /// Keep going on paid overage once the subscription's quota is spent.
+        allow_overage: bool = "off", "REFLECT_DRAIN_ALLOW_OVERAGE";
+        /// `auto`, or `subscription` to withhold API keys, and the address of a gateway, from the writer.
+        billing: Billing = "auto", "REFLECT_DRAIN_BILLING";
+        /// How long a report of the quota counts, if it names no reset time. 0 means the default.
+        quota_ttl_sec: Duration = "3600", "REFLECT_QUOTA_TTL_SEC";
+    }
 
-    /// Failures after which an entry is archived.
-    max_retries: Between<1, 1_000_000> = "3", "REFLECT_DRAIN_MAX_RETRIES";
-    /// Retries that an entry gets after a silent timeout. 0 leaves it to `max_retries`.
-    timeout_retries: u64 = "1", "REFLECT_DRAIN_TIMEOUT_RETRIES";
-    /// Unusable answers in a row after which an entry is archived.
-    invalid_threshold: Between<1, 1_000_000> = "3", "REFLECT_DRAIN_INVALID_THRESHOLD";
-    /// Charged failures in a row, on different entries, that open the breaker. 0 means never.
-    breaker_failures: u64 = "5", "REFLECT_DRAIN_BREAKER_FAILURES";
-    /// How long the breaker stays open before one probe.
-    breaker_cooldown_sec: Duration = "3600", "REFLECT_DRAIN_BREAKER_COOLDOWN_SEC";
+    "Writers" {
+        /// A writer for one harness's sessions, in place of `writer`, such as `codex=codex`.
+        writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
+        /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
+        command: Argv = "", "REFLECT_DRAIN_COMMAND";
+        /// The model that `codex` is asked for. Off means the first of its catalogue.
+        codex_model: Option<String> = "off", "REFLECT_DRAIN_CODEX_MODEL";
+        /// The `claude` executable.
+        claude_bin: String = "claude", "REFLECT_DRAIN_CLAUDE_BIN";
+        /// The `codex` executable.
+        codex_bin: String = "codex", "REFLECT_DRAIN_CODEX_BIN";
+        /// Deadline of one writer call.
+        timeout: Duration = "300", "REFLECT_DRAIN_TIMEOUT";
+        /// Output tokens that `claude` may use per request.
+        max_output_tokens: Between<256, 128_000> = "8000", "REFLECT_DRAIN_MAX_OUTPUT_TOKENS";
+        /// The writer's working directory. Off means an empty temporary one.
+        cwd: Option<PathBuf> = "off", "REFLECT_DRAIN_CWD";
+        /// Turns of one agentic run.
+        max_turns: Between<1, 1000> = "16", "REFLECT_DRAIN_MAX_TURNS";
+        /// Permission rules that replace the agentic writer's own.
+        allowed_tools: Vec<String> = "", "REFLECT_DRAIN_ALLOWED_TOOLS";
+    }
 
-    /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
-    writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
-    /// The writer of an agent's sessions, where that is not `writer`, such as `codex=codex`.
-    writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
-    /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
-    command: Argv = "", "REFLECT_DRAIN_COMMAND";
-    /// The model that `claude` is asked for.
-    model: String = "sonnet", "REFLECT_DRAIN_MODEL";
-    /// The `claude` executable.
-    claude_bin: String = "claude", "REFLECT_DRAIN_CLAUDE_BIN";
-    /// The model that `codex` is asked for. Off means the first of its catalogue.
-    codex_model: Option<String> = "off", "REFLECT_DRAIN_CODEX_MODEL";
-    /// The `codex` executable.
-    codex_bin: String = "codex", "REFLECT_DRAIN_CODEX_BIN";
-    /// Deadline of one writer call.
-    timeout: Duration = "300", "REFLECT_DRAIN_TIMEOUT";
-    /// Output tokens that `claude` may use per request.
-    max_output_tokens: Between<256, 128_000> = "8000", "REFLECT_DRAIN_MAX_OUTPUT_TOKENS";
-    /// The writer's working directory. Off means an empty temporary one.
-    cwd: Option<PathBuf> = "off", "REFLECT_DRAIN_CWD";
-    /// Turns of one agentic run.
-    max_turns: Between<1, 1000> = "16", "REFLECT_DRAIN_MAX_TURNS";
-    /// Permission rules that replace the agentic writer's own.
-    allowed_tools: Vec<String> = "", "REFLECT_DRAIN_ALLOWED_TOOLS";
+    "Which sessions are read" {
+        /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`, `gemini`.
+        harnesses: Vec<&'static dyn Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
+        /// Also learn from a session of one prompt that a program started, as with `claude -p`.
+        learn_headless: bool = "off", "REFLECT_DRAIN_LEARN_HEADLESS";
+        /// Queue a session before it is compacted.
+        auto_reflect: bool = "on", "REFLECT_AUTO_REFLECT";
+        /// Switches off the sweep, and nothing else.
+        idle_disabled: bool = "off", "REFLECT_IDLE_DISABLED";
+        /// How long a transcript must be quiet before the sweep queues it.
+        idle_threshold_sec: Duration = "600", "REFLECT_IDLE_THRESHOLD_SEC";
+        /// Age beyond which the sweep leaves a transcript to a backfill.
+        idle_max_age_sec: Duration = "86400", "REFLECT_IDLE_MAX_AGE_SEC";
+        /// Transcripts that one sweep may queue.
+        idle_max_per_sweep: u64 = "5", "REFLECT_IDLE_MAX_PER_SWEEP";
+        /// Claude Code's transcripts. Off means `projects` in `$CLAUDE_CONFIG_DIR` or `~/.claude`.
+        idle_projects_root: Option<PathBuf> = "off", "REFLECT_IDLE_PROJECTS_ROOT";
+        /// The `harness` field of entries that are queued by hand.
+        harness: String = "unknown", "REFLECT_HARNESS";
+    }
 
-    /// Gate and slice each transcript. Off sends the whole scrubbed dialogue, under the cap.
-    cascade: bool = "on", "REFLECT_DRAIN_CASCADE";
-    /// Characters that one prompt may hold.
-    max_input_chars: Between<400, 2_000_000> = "60000", "REFLECT_DRAIN_MAX_INPUT_CHARS";
-    /// Projects that are never sent: globs over a session's folder, its parents and their names.
-    exclude: Vec<ProjectGlob> = "", "REFLECT_DRAIN_EXCLUDE";
-    /// Also learn from a session of one prompt that a program started, as with `claude -p`.
-    learn_headless: bool = "off", "REFLECT_DRAIN_LEARN_HEADLESS";
+    "How much of a session is sent" {
+        /// Filter and slice each transcript. Off sends the whole scrubbed dialogue, up to `max_input_chars`.
+        cascade: bool = "on", "REFLECT_DRAIN_CASCADE";
+        /// Characters that one prompt may hold.
+        max_input_chars: Between<400, 2_000_000> = "60000", "REFLECT_DRAIN_MAX_INPUT_CHARS";
+    }
 
-    /// Which notes wait for a person: `none`, `unverified` or `all`.
-    review: Review = "unverified", "REFLECT_DRAIN_REVIEW";
-    /// Give the agent its notes. `auto` is on unless reflect's own recall hook is installed.
-    recall: Auto = "auto", "REFLECT_DRAIN_RECALL";
-    /// Characters of notes that are given at once, where the agent passes on that many.
-    recall_chars: Between<400, 100_000> = "8000", "REFLECT_DRAIN_RECALL_CHARS";
-    /// Tell you in one line at a session's start when notes were learned or wait for review.
-    recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
-    /// Time that a hook may spend on finding notes.
-    recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
-    /// Deny the tool calls that a note's guard matches, whatever `recall` says.
-    guards: bool = "on", "REFLECT_DRAIN_GUARDS";
-    /// The model that matches notes by meaning: a folder, `off`, or `auto` for that of `model fetch`.
-    search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
+    "Recall and guards" {
+        /// Give the agent its notes. `auto` is on unless reflect's own recall hook is installed.
+        recall: Auto = "auto", "REFLECT_DRAIN_RECALL";
+        /// Characters of notes that are given at once, or fewer if the harness has a lower limit.
+        recall_chars: Between<400, 100_000> = "8000", "REFLECT_DRAIN_RECALL_CHARS";
+        /// Say in one line at a session's start that notes were learned or wait for review.
+        recall_notice: bool = "on", "REFLECT_DRAIN_RECALL_NOTICE";
+        /// Time that a hook may spend on finding notes.
+        recall_timeout: Duration = "1s", "REFLECT_DRAIN_RECALL_TIMEOUT";
+        /// The model that matches notes by meaning: a folder, `off`, or `auto` for the one that `model fetch` downloads.
+        search_model: SearchModel = "auto", "REFLECT_DRAIN_SEARCH_MODEL";
+        /// Deny the tool calls that a note's guard matches, whatever `recall` says.
+        guards: bool = "on", "REFLECT_DRAIN_GUARDS";
+    }
 
-    /// With a hub, make calls for its jobs. Off only submits and syncs, and needs no writer.
-    hub_work: bool = "on", "REFLECT_DRAIN_HUB_WORK";
-    /// How long the hub may take to answer one request.
-    hub_timeout: Duration = "10", "REFLECT_DRAIN_HUB_TIMEOUT";
+    "Retries and the breaker" {
+        /// Failures after which an entry is archived.
+        max_retries: Between<1, 1_000_000> = "3", "REFLECT_DRAIN_MAX_RETRIES";
+        /// Retries that an entry gets after a silent timeout. 0 leaves it to `max_retries`.
+        timeout_retries: u64 = "1", "REFLECT_DRAIN_TIMEOUT_RETRIES";
+        /// Unusable answers in a row after which an entry is archived.
+        invalid_threshold: Between<1, 1_000_000> = "3", "REFLECT_DRAIN_INVALID_THRESHOLD";
+        /// Charged failures in a row, on different entries, that open the breaker. 0 means never.
+        breaker_failures: u64 = "5", "REFLECT_DRAIN_BREAKER_FAILURES";
+        /// How long an open breaker stops calls, before one is tried.
+        breaker_cooldown_sec: Duration = "3600", "REFLECT_DRAIN_BREAKER_COOLDOWN_SEC";
+    }
 
-    /// reflect's CLI. Off means `plugly-reflect-memory` or `reflect`, on PATH or in `~/.local/bin`.
-    reflect_bin: Option<String> = "off", "REFLECT_DRAIN_REFLECT_BIN";
-    /// Skip graph repair, graph maintenance and `reflect reindex`.
-    skip_reindex: bool = "off", "REFLECT_DRAIN_SKIP_REINDEX";
-    /// Deadline of `reflect reindex`.
-    reindex_timeout: Duration = "300", "REFLECT_DRAIN_REINDEX_TIMEOUT";
-    /// Reindexing runs between two sweeps of the graph. 0 means never.
-    maintain_every: Option<u64> = "10", "REFLECT_DRAIN_MAINTAIN_EVERY";
-    /// Size at which `drain.log` is rotated.
-    log_max_bytes: u64 = "10485760", "REFLECT_DRAIN_LOG_MAX_BYTES";
+    "The hub" {
+        /// With a hub, make calls for its jobs. Off only submits and syncs, and needs no writer.
+        hub_work: bool = "on", "REFLECT_DRAIN_HUB_WORK";
+        /// How long the hub may take to answer one request.
+        hub_timeout: Duration = "10", "REFLECT_DRAIN_HUB_TIMEOUT";
+    }
 
-    /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`, `gemini`.
-    harnesses: Vec<&'static dyn Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
-    /// The `harness` field of entries that are queued by hand.
-    harness: String = "unknown", "REFLECT_HARNESS";
-    /// Queue a session before it is compacted.
-    auto_reflect: bool = "on", "REFLECT_AUTO_REFLECT";
-    /// Kill switch for the sweep alone.
-    idle_disabled: bool = "off", "REFLECT_IDLE_DISABLED";
-    /// How long a transcript must be quiet before the sweep queues it.
-    idle_threshold_sec: Duration = "600", "REFLECT_IDLE_THRESHOLD_SEC";
-    /// Age beyond which the sweep leaves a transcript to a backfill.
-    idle_max_age_sec: Duration = "86400", "REFLECT_IDLE_MAX_AGE_SEC";
-    /// Transcripts that one sweep may queue.
-    idle_max_per_sweep: u64 = "5", "REFLECT_IDLE_MAX_PER_SWEEP";
-    /// Claude Code's transcripts. Off means `projects` in `$CLAUDE_CONFIG_DIR` or `~/.claude`.
-    idle_projects_root: Option<PathBuf> = "off", "REFLECT_IDLE_PROJECTS_ROOT";
-    /// Size at which `idle.log`, the watchdog's log and the hook logs are rotated.
-    idle_log_max_bytes: u64 = "1048576", "REFLECT_IDLE_LOG_MAX_BYTES";
+    "Switching off" {
+        /// Kill switch: the drain, the sweep and the watchdog exit at once.
+        disabled: bool = "off", "REFLECT_DISABLED";
+        /// Say what a run would do, and change nothing but `drain.log`.
+        dry_run: bool = "off", "REFLECT_DRAIN_DRY_RUN";
+        /// The drain sets this for its writer. Any value makes the drain and every hook exit at once.
+        nested: String = "", "REFLECT_NESTED";
+    }
 
-    /// How long work may wait with no drain starting.
-    watch_drain_stale_sec: Duration = "3600", "REFLECT_WATCH_DRAIN_STALE_SEC";
-    /// How long a drain may go without settling an entry before it is called wedged.
-    watch_drain_running_sec: Duration = "900", "REFLECT_WATCH_DRAIN_RUNNING_SEC";
-    /// Age in days at which reflect's ingest log is reported.
-    watch_ingest_stale_days: u64 = "7", "REFLECT_WATCH_INGEST_STALE_DAYS";
-    /// The drain's launchd label.
-    watch_drain_label: String = "com.reflect.drain", "REFLECT_WATCH_DRAIN_LABEL";
-    /// The watchdog's launchd label.
-    watch_maintenance_label: String = "com.reflect.maintenance", "REFLECT_WATCH_MAINTENANCE_LABEL";
-    /// Only `doctor` asks launchd, systemd or cron about the timers.
-    watch_skip_launchd: bool = "off", "REFLECT_WATCH_SKIP_LAUNCHD";
-    /// No health check looks at reflect's ingest log.
-    watch_disable_ingest: bool = "off", "REFLECT_WATCH_DISABLE_INGEST";
+    "Folders and logs" {
+        /// The state folder: queue, ledger, logs and `drain.toml`.
+        state_dir: PathBuf = "~/.reflect", "REFLECT_STATE_DIR";
+        /// The notes folder.
+        global_learnings_path: PathBuf = "~/.learnings", "GLOBAL_LEARNINGS_PATH";
+        /// Size at which `drain.log` is rotated.
+        log_max_bytes: u64 = "10485760", "REFLECT_DRAIN_LOG_MAX_BYTES";
+        /// Size at which `idle.log`, the watchdog's log and the hook logs are rotated.
+        idle_log_max_bytes: u64 = "1048576", "REFLECT_IDLE_LOG_MAX_BYTES";
+    }
 
-    /// Accepted for reflect's sake; `errors.json` is always written directly.
-    watch_force_json_errors: bool = "off", "REFLECT_WATCH_FORCE_JSON_ERRORS";
-    /// Accepted for reflect's sake; the drain never hands over to another copy.
-    no_delegate: bool = "off", "REFLECT_DRAIN_NO_DELEGATE";
-    /// Accepted for reflect's sake; a missing reflect CLI is never warned about.
-    quiet_install_warning: bool = "off", "REFLECT_QUIET_INSTALL_WARNING";
+    "The watchdog" {
+        /// How long work may wait with no run starting, before that is reported.
+        watch_drain_stale_sec: Duration = "3600", "REFLECT_WATCH_DRAIN_STALE_SEC";
+        /// How long a run may go without settling an entry, before it is reported as stuck.
+        watch_drain_running_sec: Duration = "900", "REFLECT_WATCH_DRAIN_RUNNING_SEC";
+        /// The drain's launchd label.
+        watch_drain_label: String = "com.reflect.drain", "REFLECT_WATCH_DRAIN_LABEL";
+        /// The watchdog's launchd label.
+        watch_maintenance_label: String = "com.reflect.maintenance", "REFLECT_WATCH_MAINTENANCE_LABEL";
+        /// Only `doctor` asks launchd, systemd or cron about the timers.
+        watch_skip_launchd: bool = "off", "REFLECT_WATCH_SKIP_LAUNCHD";
+    }
+
+    "Working with reflect" {
+        /// reflect's CLI. Off means `plugly-reflect-memory` or `reflect`, on PATH or in `~/.local/bin`.
+        reflect_bin: Option<String> = "off", "REFLECT_DRAIN_REFLECT_BIN";
+        /// Skip graph repair, graph maintenance and `reflect reindex`.
+        skip_reindex: bool = "off", "REFLECT_DRAIN_SKIP_REINDEX";
+        /// Deadline of `reflect reindex`.
+        reindex_timeout: Duration = "300", "REFLECT_DRAIN_REINDEX_TIMEOUT";
+        /// How many reindexes pass before reflect's graph is maintained again. 0 means never.
+        maintain_every: Option<u64> = "10", "REFLECT_DRAIN_MAINTAIN_EVERY";
+        /// Age in days at which reflect's ingest log is reported.
+        watch_ingest_stale_days: u64 = "7", "REFLECT_WATCH_INGEST_STALE_DAYS";
+        /// No health check looks at reflect's ingest log.
+        watch_disable_ingest: bool = "off", "REFLECT_WATCH_DISABLE_INGEST";
+        /// Has no effect, and is accepted because reflect has it.
+        watch_force_json_errors: bool = "off", "REFLECT_WATCH_FORCE_JSON_ERRORS";
+        /// Has no effect, and is accepted because reflect has it.
+        no_delegate: bool = "off", "REFLECT_DRAIN_NO_DELEGATE";
+        /// Has no effect, and is accepted because reflect has it.
+        quiet_install_warning: bool = "off", "REFLECT_QUIET_INSTALL_WARNING";
+    }
 }

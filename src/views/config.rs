@@ -28,6 +28,8 @@ pub fn validity(app: &App) -> Validity {
 #[derive(Serialize)]
 pub struct Setting<'a> {
     #[serde(skip)]
+    pub topic: &'static str,
+    #[serde(skip)]
     pub key: &'static str,
     pub value: Value,
     #[serde_as(as = "DisplayFromStr")]
@@ -54,6 +56,7 @@ pub fn all(app: &App) -> AllSettings<'_> {
     let mut settings = Vec::new();
     for declaration in DECLARATIONS {
         settings.push(Setting {
+            topic: declaration.topic,
             key: declaration.key,
             value: value(app, declaration),
             source: app.config.source(declaration.key),

@@ -160,3 +160,13 @@ fn a_setting_that_could_not_do_what_it_says_is_refused() {
         .set("REFLECT_DB_PATH", "x")
         .run(&["config", "check"]);
 }
+
+#[test]
+fn a_terminal_is_shown_the_settings_by_topic() {
+    let world = World::new();
+    let shown = world.on_terminal(&["config", "show"]);
+    assert!(shown.starts_with("Most often changed\ndaily_usd = 5.0 (default)\n"));
+    assert!(shown.contains("\n\nThe hub\nhub_work = "));
+    let piped = world.run(&["config", "show"]);
+    assert!(piped.lines().all(|line| line.contains(" = ")));
+}
