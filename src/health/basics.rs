@@ -24,14 +24,14 @@ pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
         return vec![
             Observation::new(Condition::DoubtfulSetting, warning)
                 .likely("Runs go on, and may send what was meant to be kept back.")
-                .fix("correct it, then reflect-drain config check"),
+                .fix(ErrorKind::ConfigInvalid.fix()),
         ];
     };
     let problems = problems.to_string();
     vec![
         Observation::new(Condition::InvalidSetting, &problems)
             .likely("An invalid setting stops every run before it spends anything.")
-            .fix("correct it, then reflect-drain config check")
+            .fix(ErrorKind::ConfigInvalid.fix())
             .record(Severity::Error, ErrorKind::ConfigInvalid, problems),
     ]
 }

@@ -96,7 +96,7 @@ fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
             .likely(
                 "It is a step of reflect's that is run by hand. The drain does not depend on it.",
             )
-            .fix("run /reflect:ingest in a session, or set `watch_disable_ingest`")
+            .fix(ErrorKind::IngestStale.fix())
             .figure("ingest_log", log.display()),
     )
 }

@@ -270,9 +270,10 @@ impl fmt::Display for Recorded {
 
 #[cfg(test)]
 mod tests {
-    use strum::VariantArray;
+    use strum::{EnumMessage, VariantArray};
 
     use super::*;
+    use crate::base::generated::assert_generated;
 
     fn page(name: &str) -> String {
         std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -345,12 +346,19 @@ mod tests {
     }
 
     #[test]
-    fn every_error_kind_is_documented() {
+    fn the_manual_gives_each_error_the_fix_that_the_program_prints() {
+        let mut rows = String::new();
         for kind in ErrorKind::VARIANTS {
-            assert!(
-                page("troubleshooting.md").contains(&format!("`{kind}`")),
-                "{kind}"
-            );
+            let mut names = format!("`{kind}`");
+            for outcome in Outcome::iter() {
+                if outcome.effects().error.is_some_and(|(_, its)| its == *kind) {
+                    names += &format!(", {}", in_the_manual(outcome));
+                }
+            }
+            let means = kind.get_documentation().unwrap().trim_end_matches('.');
+            rows += &format!("| {names} | {means} | {} |\n", kind.fix());
         }
+        let heading = "| Error, and its outcomes | Means | Fix |\n|---|---|---|\n";
+        assert_generated("docs/troubleshooting.md", heading, Some("\n## "), &rows);
     }
 }
