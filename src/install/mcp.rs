@@ -64,7 +64,10 @@ pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change
     };
     match rest {
         None => Ok(None),
-        Some(rest) if ["", "{}"].contains(&rest.trim()) => Change::remove(file).map(Some),
+        // Removing a link would leave our entry in the file that it leads to.
+        Some(rest) if ["", "{}"].contains(&rest.trim()) && !file.is_symlink() => {
+            Change::remove(file).map(Some)
+        }
         Some(rest) => Change::write(file, rest).map(Some),
     }
 }

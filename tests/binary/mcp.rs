@@ -254,3 +254,19 @@ fn install_reads_these_files_as_people_save_them_and_changes_nothing_if_it_canno
         }
     }
 }
+
+#[test]
+fn uninstall_takes_the_server_out_of_a_file_behind_a_link() {
+    for name in FILES {
+        let world = World::new();
+        let (link, dotfile) = (world.home.join(name), world.home.join("dotfile"));
+        write(&dotfile, "");
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(&dotfile, &link).unwrap();
+        world.run(&[&INSTALL[..], &["--mcp"]].concat());
+        assert_has(&read(&dotfile), &["reflect-drain"]);
+        world.run(&["uninstall"]);
+        assert!(link.is_symlink(), "{name}");
+        assert_lacks(&read(&dotfile), &["reflect-drain"]);
+    }
+}
