@@ -108,7 +108,16 @@ fn ask(
         process::withhold_keys(&mut command, settings);
         child::capture(command, DEADLINE, None)
     };
-    writer.check(settings, &ask)
+    let checkup = writer.check(settings, &ask)?;
+    // A program may call itself logged out and still take a key from its environment.
+    if matches!(checkup, Checkup::LoggedOut { .. })
+        && !is_for_timer
+        && let Some(variable) = writer.key_in_use(settings)
+    {
+        let state = format!("{}, billed to {variable}", writer.name());
+        return Some(Checkup::Ready { state });
+    }
+    Some(checkup)
 }
 
 fn observe(checkup: Checkup, writer: &'static dyn Writer, is_for_timer: bool) -> Observation {

@@ -171,3 +171,13 @@ fn a_launcher_that_looks_in_the_home_folder_works() {
     world.tune("CODEX_BIN", "launcher").drain();
     assert_eq!(world.outcomes(), ["ok"]);
 }
+
+#[test]
+fn doctor_takes_a_key_for_a_login_unless_a_timer_must_do_without_it() {
+    let mut world = codex_world();
+    write(world.fake_file("codex-logged-out"), "");
+    world.set("CODEX_API_KEY", "dummy").drain();
+    assert_has(&world.run(&["doctor"]), &["billed to CODEX_API_KEY"]);
+    world.run(&["install", "--scheduler", "systemd"]);
+    assert_has(&world.exits(1, &["doctor"]), &["not logged in"]);
+}

@@ -243,3 +243,13 @@ fn a_long_run_of_answers_with_no_note_is_a_warning() {
         &["the last 20 answers gave no note"],
     );
 }
+
+#[test]
+fn a_version_with_a_suffix_is_judged_by_its_numbers() {
+    let world = installed();
+    let fake = world.fake_file("claude.sh");
+    write(&fake, read(&fake).replace("2.1.358", "2.1.150-beta"));
+    let report = world.run(&["doctor"]);
+    assert_has(&report, &["2.1.150-beta"]);
+    assert_lacks(&report, &["claude update"]);
+}

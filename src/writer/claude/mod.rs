@@ -227,7 +227,7 @@ pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
         Err(_) => "its login could not be checked".into(),
     };
     let numbers: Vec<u64> = version
-        .split('.')
+        .split(['.', '-', '+'])
         .filter_map(|number| number.parse().ok())
         .collect();
     if !numbers.is_empty() && numbers[..] < OLDEST_TESTED[..] {
