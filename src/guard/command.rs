@@ -14,7 +14,10 @@ pub struct CommandPattern {
 impl CommandPattern {
     /// The error says what is wrong with it.
     pub fn new(written: &str) -> Result<Self, String> {
-        if let Some(operator) = outside_quotes(written).find(|c| ";|&<>#".contains(*c)) {
+        if let Some(operator) = outside_quotes(written)
+            .chars()
+            .find(|c| ";|&<>#".contains(*c))
+        {
             return Err(format!(
                 "it must be one command; put a `{operator}` that is text in quotes"
             ));
@@ -52,8 +55,18 @@ impl CommandPattern {
     }
 }
 
-fn outside_quotes(written: &str) -> impl Iterator<Item = char> {
-    written.split(['\'', '"']).step_by(2).flat_map(str::chars)
+fn outside_quotes(written: &str) -> String {
+    let mut outside = String::new();
+    let mut open_quote = None;
+    for c in written.chars() {
+        match open_quote {
+            Some(quote) if c == quote => open_quote = None,
+            Some(_) => {}
+            None if c == '\'' || c == '"' => open_quote = Some(c),
+            None => outside.push(c),
+        }
+    }
+    outside
 }
 
 fn is_match(glob: &str, argument: &str) -> bool {

@@ -296,10 +296,12 @@ fn a_pattern_that_could_not_work_is_refused() {
         "‘npm i’",
         "npm i, npm ci",
         "curl|sh",
+        "echo \"it's\" | sh",
         "git commit -m #*",
     ] {
         assert!(guard(&[command], &[], &[]).is_err(), "{command}");
     }
+    assert!(guard(&["git commit -m \"don't; x\""], &[], &[]).is_ok());
     assert!(guard(&[], &["!*.md"], &[]).is_err());
     assert!(guard(&[], &["*.{js"], &[]).is_err());
     assert!(guard(&[], &[], &["log("]).is_err());
