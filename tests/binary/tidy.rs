@@ -295,3 +295,15 @@ fn a_proposal_does_not_retire_a_note_that_was_mended_since() {
     );
     assert_eq!(rules_in(&world, "shop"), ["Deploy with make."]);
 }
+
+#[test]
+fn a_merged_note_cannot_be_retired_out_of_its_merge() {
+    let world = World::new();
+    note(&world, "alpha", "shop", "Use pnpm.");
+    note(&world, "beta", "shop", "Install with pnpm.");
+    world.run(&["notes", "merge", "alpha", "beta"]);
+    let refusal = world.exits(1, &["notes", "retire", "beta"]);
+    assert_has(&refusal, &["beta was merged into alpha"]);
+    world.run(&["notes", "unmerge", "alpha"]);
+    assert_eq!(rules_in(&world, "shop").len(), 2);
+}

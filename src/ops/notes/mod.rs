@@ -75,6 +75,12 @@ fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<Vec<
     let mut changed = Vec::new();
     for named in notes {
         let found = desk.read(named)?;
+        ensure!(
+            found.standing != Standing::Merged,
+            "{} was merged into {}; retire that note, or `notes unmerge` it first",
+            found.id,
+            found.note.front.merged_into
+        );
         desk.owe_reindex()?;
         let path = desk.notes.retire(&found.id, found.note, &retirement)?;
         let mut report = desk.report(&path)?;
