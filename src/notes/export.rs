@@ -123,16 +123,20 @@ fn inside_of_block(file: &[u8]) -> Result<Option<Range<usize>>> {
     for (index, bytes) in file.split_inclusive(|byte| *byte == b'\n').enumerate() {
         let line = String::from_utf8_lossy(bytes);
         let line = line.trim_start_matches('\u{feff}').trim();
-        if line.starts_with("```") && line.matches("```").count() == 1 {
-            open_fence = open_fence.xor(Some(index + 1));
-        } else if open_fence.is_none() && (line == BEGIN || line == END) {
-            markers.push((line == BEGIN, index + 1, start..start + bytes.len()));
+        let is_fence = |mark: &&str| line.starts_with(mark) && line.matches(mark).count() == 1;
+        match (open_fence, ["```", "~~~"].into_iter().find(is_fence)) {
+            (None, Some(mark)) => open_fence = Some((mark, index + 1)),
+            (Some((opened_with, _)), Some(mark)) if opened_with == mark => open_fence = None,
+            (None, None) if line == BEGIN || line == END => {
+                markers.push((line == BEGIN, index + 1, start..start + bytes.len()));
+            }
+            _ => {}
         }
         start += bytes.len();
     }
     match (&markers[..], open_fence) {
         ([], None) => Ok(None),
-        ([], Some(line)) => bail!("the code block of line {line} is never closed; close it"),
+        ([], Some((_, line))) => bail!("the code block of line {line} is never closed; close it"),
         ([(true, _, begin), (false, _, end)], _) => Ok(Some(begin.end..end.start)),
         ([.., (_, line, _)], _) => {
             bail!("line {line} is a marker out of place; keep one {BEGIN} and, below it, one {END}")

@@ -50,7 +50,7 @@ fn export_writes_only_this_projects_rules_and_nothing_private() {
 
 #[test]
 fn export_keeps_the_rest_of_the_file_byte_for_byte() {
-    let example = format!("```\n{BEGIN}\n```\n");
+    let example = format!("```\n{BEGIN}\n```\n~~~md\n```\n{BEGIN}\n{END}\n~~~\n");
     for before in [
         &b"\xef\xbb\xbf# Shop\r\n\r\nOurs.  \r\n"[..],
         b"Caf\xe9, no final newline",
