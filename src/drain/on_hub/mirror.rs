@@ -17,6 +17,7 @@ use crate::hub::{Hub, Member};
 use crate::model::error_kind::Cure;
 use crate::model::hub::Origin;
 use crate::model::outcome::{Blame, Recorded};
+use crate::model::row::CallFacts;
 use crate::model::row::Row;
 use crate::notes::revise::Applied;
 use crate::state::counters::Counters;
@@ -80,6 +81,10 @@ pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()>
                 trigger: None,
                 notes: Default::default(),
                 detail: String::new(),
+                call: CallFacts {
+                    project: None,
+                    ..row.call
+                },
                 ..row
             },
             origin: origin.clone(),

@@ -234,3 +234,18 @@ fn a_runner_whose_url_is_missing_makes_no_call() {
     );
     assert_eq!((runner.calls(), runner.queued().len()), (0, 1));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_spend_from_before_joining_names_no_project() {
+    let postgres = hub();
+    let mut laptop = machine();
+    laptop.answers(&[]);
+    laptop.queue_sessions(1);
+    laptop.drain();
+    assert_has(&laptop.run(&["cost", "--by", "project"]), &["shop"]);
+    laptop.tune("EXCLUDE", "shop");
+    laptop.run(&["hub", "join", &postgres.url("ann")]);
+    assert_eq!(counted_calls(&postgres), 1);
+    assert_lacks(&dump(&postgres), &["shop"]);
+}
