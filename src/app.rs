@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::base::disk;
+use crate::base::{disk, text};
 use crate::config::{Config, Settings, Source};
 use crate::harness;
 use crate::harness::transcripts::Profile;
@@ -13,6 +13,7 @@ use crate::meaning::folder::ModelFolder;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
+use crate::model::names::SESSION_CHARS;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::state::State;
@@ -146,6 +147,11 @@ impl App {
             }
         }
         profiles
+    }
+
+    /// A session's id as it is stored: scrubbed, on one line and bounded.
+    pub fn session_name(&self, id: &str) -> String {
+        text::shorten(&text::one_line(&self.scrubber.clean(id)), SESSION_CHARS)
     }
 
     /// Records a fault that belongs to no one transcript.

@@ -12,8 +12,8 @@ use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
 use super::{events, skill, tidy};
 use crate::app::App;
+use crate::base::clock;
 use crate::base::project::Project;
-use crate::base::{clock, text};
 use crate::cascade::cues::Cues;
 use crate::cascade::{Asked, Cascade, Gate, Slice};
 use crate::config::Settings;
@@ -313,8 +313,7 @@ impl<'a> Examiner<'a> {
             queued.or(in_transcript)
         };
         let path = entry.transcript.to_string_lossy();
-        let session = self.app.scrubber.clean(known.unwrap_or(&path));
-        text::shorten(&text::one_line(&session), 200)
+        self.app.session_name(known.unwrap_or(&path))
     }
 }
 

@@ -109,7 +109,7 @@ fn drain(
     }
     let lock = take_lock(app)?;
     // What a killed run left is settled even inside the debounce.
-    if !needs_recovery(&app.state) {
+    if !app.state.needs_recovery() {
         request.check_debounce(app)?;
     }
     let mut run = Run::start(app, request, &lock, summary)?;
@@ -223,15 +223,11 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
     Ok(new)
 }
 
-fn needs_recovery(state: &State) -> bool {
-    state.attempts.may_have_open() || state.journal.is_unfinished()
-}
-
 /// Whether there is anything to take the lock for. A stale lock counts, or the watchdog would
 /// report it until work arrives.
 fn has_work(app: &App) -> Result<bool> {
     Ok(app.has_hub()
-        || needs_recovery(&app.state)
+        || app.state.needs_recovery()
         || app.state.queue.may_have_work()?
         || handoff::is_owed(app)
         || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }))

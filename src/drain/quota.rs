@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::model::quota::{DEFAULT_WINDOW, FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 use crate::state::quota::QuotaFiles;
 use crate::writer::Writer;
 
@@ -13,10 +13,10 @@ pub const OVERAGE_WINDOW: &str = "overage";
 
 /// In the order in which they are checked, with the utilization that closes each.
 pub const WINDOWS: [(&str, f64); 7] = [
-    ("five_hour", 0.95),
+    (FIVE_HOUR_WINDOW, 0.95),
     ("seven_day_opus", 0.93),
     ("seven_day_sonnet", 0.92),
-    ("seven_day", 0.93),
+    (SEVEN_DAY_WINDOW, 0.93),
     ("seven_day_overage_included", 0.93),
     (OVERAGE_WINDOW, 0.95),
     (DEFAULT_WINDOW, 0.95),

@@ -16,7 +16,7 @@ use crate::model::error_kind::ErrorKind;
 use crate::model::event::{Events, NoteEvent};
 use crate::model::finding::{Finding, Severity};
 use crate::model::marker::{Learning, SessionResult, SessionStatus};
-use crate::model::names::LineId;
+use crate::model::names::{LineId, SESSION_CHARS};
 use crate::model::outcome::{Blame, Class, Outcome, Retry};
 use crate::model::row::{CallFacts, Row};
 use crate::notes::revise::Applied;
@@ -27,7 +27,6 @@ use crate::state::journal::{AttemptEnd, Settlement};
 
 const DETAIL_CHARS: usize = 500;
 const PROJECT_CHARS: usize = 200;
-const SESSION_CHARS: usize = 200;
 
 /// What a verdict is about.
 pub struct Ending<'a> {

@@ -22,6 +22,8 @@ use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::model::marker::{Marker, SessionState, SessionStatus, Sighting};
+use crate::model::names::SESSION_CHARS;
+use crate::scrub::REDACTED;
 use crate::state::errors::HookFailure;
 
 const MAX_DETAIL_CHARS: usize = 500;
@@ -107,7 +109,7 @@ pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
 fn with_reflects_mask(scrubbed: &str) -> String {
     let mut masked = String::new();
     let mut rest = scrubbed;
-    while let Some((before, placeholder)) = rest.split_once("<REDACTED:") {
+    while let Some((before, placeholder)) = rest.split_once(REDACTED) {
         masked += before;
         masked += "***REDACTED***";
         rest = placeholder
@@ -210,9 +212,9 @@ impl Hook<'_> {
             .bytes()
             .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
         {
-            return text::shorten(id, 200);
+            return text::shorten(id, SESSION_CHARS);
         }
-        text::shorten(&text::one_line(&self.app.scrubber.clean(id)), 200)
+        self.app.session_name(id)
     }
 
     pub(super) fn log_recalled(&self, notes: usize) {
@@ -310,10 +312,7 @@ impl Hook<'_> {
     /// read its transcript.
     fn is_waiting(&self, transcript: &Path) -> bool {
         let state = &self.app.state;
-        if state.drain_lock.may_be_held()
-            || state.attempts.may_have_open()
-            || state.journal.is_unfinished()
-        {
+        if state.drain_lock.may_be_held() || state.needs_recovery() {
             return false;
         }
         state

@@ -9,7 +9,7 @@ use serde_with::{As, DefaultOnError};
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::drain::quota;
-use crate::model::quota::{Reading, Readings};
+use crate::model::quota::{FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 use crate::state::journal::QueueLock;
 
 const ACCOUNT: &str = "claude";
@@ -64,8 +64,8 @@ pub fn record(app: &App, input: impl Read) {
 fn news_in(limits: &Limits, saved: &Readings, now: Time) -> Readings {
     let mut news = Readings::new();
     for (name, window) in [
-        ("five_hour", &limits.five_hour),
-        ("seven_day", &limits.seven_day),
+        (FIVE_HOUR_WINDOW, &limits.five_hour),
+        (SEVEN_DAY_WINDOW, &limits.seven_day),
     ] {
         let Some(window) = window else { continue };
         let seen = Reading::of_percent(window.used_percentage, Some(window.resets_at.clone()));

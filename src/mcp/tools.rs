@@ -9,8 +9,8 @@ use crate::notes::card::Standing;
 use crate::notes::catalog::{Catalog, Number};
 use crate::notes::index::Index;
 use crate::notes::render;
+use crate::recall;
 use crate::recall::search::Query;
-use crate::recall::{self, LESSON_CHARS};
 
 const MAX_FOUND: usize = 10;
 const MAX_SHOWN_CHARS: usize = 8000;
@@ -27,7 +27,7 @@ pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {
         for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
             // It may have been moved since the index was opened.
             if let Ok(note) = catalog.read(&hit.entry) {
-                let rule = text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS);
+                let rule = recall::rule_of(&note, &app.scrubber);
                 lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
             }
         }

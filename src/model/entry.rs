@@ -115,3 +115,13 @@ impl Line {
 pub fn entries(lines: &[Line]) -> impl Iterator<Item = &Entry> {
     lines.iter().filter_map(|line| line.entry.as_deref())
 }
+
+impl Trigger {
+    /// `None` for empty text.
+    pub fn from_written(written: &str) -> Option<Self> {
+        if written.is_empty() {
+            return None;
+        }
+        written.parse().ok()
+    }
+}

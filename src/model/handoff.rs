@@ -1,5 +1,6 @@
 //! What reflect has not been told yet.
 
+use crate::model::names::NoteId;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -34,7 +35,7 @@ impl Handoff {
     pub fn with(mut self, changes: &NoteChanges) -> Self {
         for id in &changes.created {
             self.notes
-                .insert(id.0.trim_start_matches("lrn-").to_owned());
+                .insert(id.0.trim_start_matches(NoteId::PREFIX).to_owned());
         }
         let needed = if changes.archived.is_empty() && changes.updated.is_empty() {
             Reindex::Incremental

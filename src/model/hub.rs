@@ -36,9 +36,10 @@ impl Origin {
     /// The entry that it was submitted for, with what is to stand for its transcript here.
     pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
         // Only an entry of this machine's own queue may ask for other work than learning.
-        let trigger = self.trigger.parse().ok().filter(|trigger| {
-            !self.trigger.is_empty() && !matches!(trigger, Trigger::SkillRefresh | Trigger::Tidy)
-        });
+        let trigger = match Trigger::from_written(&self.trigger) {
+            Some(Trigger::SkillRefresh | Trigger::Tidy) => None,
+            other => other,
+        };
         Entry {
             transcript: transcript.into(),
             session: Some(self.session.clone()),

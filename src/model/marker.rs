@@ -8,7 +8,7 @@ use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 
 use super::event::Events;
-use super::names::NoteId;
+use super::names::{NoteId, SESSION_CHARS};
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::text;
@@ -136,7 +136,7 @@ impl Learning {
 impl Marker {
     pub fn new(session: &str, now: Time) -> Self {
         Self {
-            session: text::head(session, 200).to_owned(),
+            session: text::head(session, SESSION_CHARS).to_owned(),
             state: SessionState::Active,
             updated_at: now,
             last_error: None,

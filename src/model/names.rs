@@ -34,3 +34,16 @@ name! {
     /// Names one note in the knowledge base.
     NoteId
 }
+
+impl NoteId {
+    /// Begins the id of every note that we or reflect wrote.
+    pub const PREFIX: &str = "lrn-";
+
+    /// The id of a new note whose file has this stem.
+    pub fn of_stem(stem: &str) -> Self {
+        Self(format!("{}{stem}", Self::PREFIX))
+    }
+}
+
+/// A session's id is cut to this length wherever it is stored.
+pub const SESSION_CHARS: usize = 200;

@@ -8,6 +8,8 @@ use serde_with::{As, DefaultOnError};
 
 use crate::base::clock::{self, Time};
 
+pub const FIVE_HOUR_WINDOW: &str = "five_hour";
+pub const SEVEN_DAY_WINDOW: &str = "seven_day";
 pub const DEFAULT_WINDOW: &str = "default";
 
 /// By window name.

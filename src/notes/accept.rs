@@ -83,7 +83,7 @@ fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
     for id in proposal.note.front.targets() {
         let index = notes.index();
         let card = index.get(&id).map(|card| index.survivor(card));
-        let Some(card) = card.filter(|card| card.standing <= Standing::Held) else {
+        let Some(card) = card.filter(|card| card.standing.is_live_or_held()) else {
             bail!("{id} is no longer in use; refuse this guard, or accept that note first");
         };
         let joined = card.guard().map_or(Some(new.clone()), |old| old.with(&new));

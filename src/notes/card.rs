@@ -44,6 +44,18 @@ pub enum Standing {
 }
 
 impl Standing {
+    pub fn is_live_or_held(self) -> bool {
+        matches!(self, Self::Live | Self::Held)
+    }
+
+    /// Whether something has ended its use, as opposed to its never having been in use.
+    pub fn has_ended(self) -> bool {
+        matches!(
+            self,
+            Self::Reversed | Self::Retired | Self::Merged | Self::Applied
+        )
+    }
+
     /// A note's standing, from its folder and its keys. `file` is relative to the knowledge base.
     pub fn of(file: &Path, front: &Front) -> Self {
         if is_put_away(file) || (front.is_retired() && !was_moved_back(file, front)) {

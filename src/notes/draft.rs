@@ -123,7 +123,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn id(&self) -> NoteId {
-        NoteId(format!("lrn-{}", self.stem))
+        NoteId::of_stem(&self.stem)
     }
 
     /// From 0 to 1, in hundredths.

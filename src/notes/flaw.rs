@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::note::Note;
 use super::{ARCHIVED, stem_of, yaml};
 use crate::base::project;
+use crate::model::names::NoteId;
 
 /// Other words for `scope: global`, as reflect's notes and people have them.
 const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
@@ -216,7 +217,7 @@ pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
     let lower = stem.to_lowercase();
     let is_copy = CONFLICT_WORDS.iter().any(|words| lower.contains(words))
         || original_stem(&stem, &note.front.id).is_some_and(|original| {
-            let archived = format!("lrn-{original}");
+            let archived = NoteId::of_stem(original).0;
             has_note(folder, original) || has_note(&root.join(ARCHIVED), &archived)
         });
     if is_copy {
@@ -240,7 +241,7 @@ fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
     {
         return Some(original);
     }
-    let original = id.strip_prefix("lrn-")?;
+    let original = id.strip_prefix(NoteId::PREFIX)?;
     let ending = stem.strip_prefix(original)?;
     let (_, digest) = original.rsplit_once('-')?;
     let is_ours = digest.len() == 6 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::card::Standing;
 use super::edit::Yaml;
 use super::flaw::{self, Flaw};
 use super::index::{BrokenNote, Index};
@@ -62,7 +61,7 @@ impl GuardKey {
 pub fn broken(index: &Index) -> Vec<BrokenNote> {
     let mut broken = Vec::new();
     for card in index.cards() {
-        if card.standing <= Standing::Held
+        if card.standing.is_live_or_held()
             && let Some(flaw) = card.guard_flaw()
         {
             let path = index.path(card);

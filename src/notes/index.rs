@@ -237,7 +237,7 @@ impl Index {
     /// The speculative notes, in use or held, that the end of this session confirms.
     pub fn unconfirmed_in(&self, session: &str) -> impl Iterator<Item = &Card> {
         self.cards.iter().filter(move |card| {
-            card.standing <= Standing::Held
+            card.standing.is_live_or_held()
                 && card.links().unconfirmed_in.as_deref() == Some(session)
         })
     }

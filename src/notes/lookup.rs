@@ -9,6 +9,7 @@ use super::card::Card;
 use super::index::{BrokenNote, Index};
 use super::stem_of;
 use crate::base::platform;
+use crate::model::names::NoteId;
 
 /// The one note that `name` fits best. If it fits several equally well, that is an error.
 pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
@@ -55,7 +56,9 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
         &|card| real_path.is_some() && fs::canonicalize(index.path(card)).ok() == real_path,
         &|card| bare_name(&card.id.0.to_lowercase()) == bare,
         &|card| bare_name(&card.own_id.to_lowercase()) == bare || file_ends_with(card, bare),
-        &|card| lower.starts_with("lrn-") && !bare.is_empty() && card.id.0.starts_with(&lower),
+        &|card| {
+            lower.starts_with(NoteId::PREFIX) && !bare.is_empty() && card.id.0.starts_with(&lower)
+        },
         &|card| !bare.is_empty() && card.id.0.to_lowercase().contains(bare),
     ];
     for fits in ways {
@@ -88,7 +91,8 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
 
 /// A lower-cased id or file name, without the parts that people leave off.
 fn bare_name(name: &str) -> &str {
-    name.trim_end_matches(".md").trim_start_matches("lrn-")
+    name.trim_end_matches(".md")
+        .trim_start_matches(NoteId::PREFIX)
 }
 
 /// Whether `bare` is the note's file name, with as many of its folders as were typed.

@@ -223,7 +223,11 @@ impl<'a> Operations<'a> {
             return Ok(note.path);
         }
         let stem = stem_of(&note.path);
-        self.move_note(&note.path, DOCUMENTS, stem.trim_start_matches("lrn-"))
+        self.move_note(
+            &note.path,
+            DOCUMENTS,
+            stem.trim_start_matches(NoteId::PREFIX),
+        )
     }
 
     /// Takes a note out of use, and returns where it lies.

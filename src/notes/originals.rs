@@ -51,7 +51,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
                 found = survivor;
             }
             past = past.max(past_of(&found, draft.said.at));
-            if found.standing <= Standing::Quarantined {
+            if !found.standing.has_ended() {
                 same.push(found);
             }
         } else if past_of(&found, draft.said.at) == Past::RetiredLater

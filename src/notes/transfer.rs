@@ -14,6 +14,7 @@ use super::{
 use crate::base::disk::{self, Durability};
 use crate::base::text;
 use crate::model::lesson::Kind;
+use crate::model::names::NoteId;
 use crate::state::hub::Version;
 use crate::state::journal::QueueLock;
 
@@ -133,7 +134,7 @@ impl<'a> Transfer<'a> {
     pub fn keep_loser(&self, file: &str, text: &str) -> Result<String> {
         let loser = Note::parse(&self.path(file), text.to_owned())?;
         let stem = file_stem(&format!("other edit {}", loser.title()), text);
-        let (id, doubt) = (format!("lrn-{stem}"), Doubt::Conflict.to_string());
+        let (id, doubt) = (NoteId::of_stem(&stem).0, Doubt::Conflict.to_string());
         let targets = [loser.front.id.clone()];
         let mut keys = vec![("id", Text(&id)), ("held_because", Text(&doubt))];
         // A reversal without a `rule:` would only retire the winner.

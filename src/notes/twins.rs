@@ -25,7 +25,7 @@ pub fn uphold_retirements(
     for card in index
         .cards()
         .iter()
-        .filter(|card| card.standing > Standing::Quarantined)
+        .filter(|card| card.standing.has_ended())
     {
         retired.entry(&card.own_id).or_default().push(card);
     }
@@ -34,7 +34,7 @@ pub fn uphold_retirements(
     for card in index
         .cards()
         .iter()
-        .filter(|card| card.standing <= Standing::Quarantined)
+        .filter(|card| !card.standing.has_ended())
     {
         let mut namesakes = retired.get(&card.own_id).into_iter().flatten();
         let Some(other) = namesakes.find(|other| meet(card, other) || meet(other, card)) else {
@@ -75,10 +75,10 @@ pub fn fold(
         };
         let is_mergeable = merge::check(theirs, ours).is_ok();
         let (ours, mut theirs) = (index.found(ours)?, index.found(theirs)?);
-        let is_retired_since = theirs.standing > Standing::Quarantined
+        let is_retired_since = theirs.standing.has_ended()
             && ours.updated <= theirs.note.front.retired_at().unwrap_or(theirs.updated);
         let is_one_more_proposal =
-            ours.standing == Standing::Held && theirs.standing <= Standing::Held;
+            ours.standing == Standing::Held && theirs.standing.is_live_or_held();
         if is_mergeable && (ours.standing, theirs.standing) == (Standing::Live, Standing::Live) {
             merge::merge(notes, &mut theirs, vec![ours])?;
         } else if is_retired_since || (is_mergeable && is_one_more_proposal) {
@@ -109,7 +109,7 @@ fn pairs(
     }
     let mut pairs = Vec::new();
     for card in index.cards().iter().filter(is_a_rule) {
-        if card.standing <= Standing::Held
+        if card.standing.is_live_or_held()
             && is_new(card)
             && let Some(alike) = by_rule.get(&card.rule_key)
             && let Some(twin) = alike

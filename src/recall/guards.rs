@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{LESSON_CHARS, sendable};
+use super::{rule_of, sendable};
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::text;
@@ -67,7 +67,7 @@ fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Opt
     }
     Some(Stop {
         id: entry.id,
-        rule: text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS),
+        rule: rule_of(&note, &app.scrubber),
         action: guard.action,
     })
 }

@@ -21,6 +21,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::base::clock;
 use crate::base::project::Project;
+use crate::base::text;
 use crate::config::Settings;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
@@ -28,12 +29,14 @@ use crate::model::agent_context::{AgentContext, Given};
 use crate::model::names::NoteId;
 use crate::notes::card::Standing;
 use crate::notes::catalog::{Catalog, Number, Selection};
+use crate::notes::note::Note;
+use crate::scrub::Scrubber;
 use lines::Lines;
 use message::{Limits, Message};
 use search::{Hit, Query};
 
 /// As much of a rule as an agent is told.
-pub const LESSON_CHARS: usize = 700;
+const LESSON_CHARS: usize = 700;
 
 /// Why a note is not given.
 #[derive(Clone, PartialEq, Serialize)]
@@ -171,6 +174,11 @@ impl Recall<'_> {
             ..recalled
         }
     }
+}
+
+/// A note's rule as an agent is told it: scrubbed, and cut to the limit.
+pub fn rule_of(note: &Note, scrubber: &Scrubber) -> String {
+    text::shorten(&note.instruction(scrubber), LESSON_CHARS)
 }
 
 /// The rules with this standing that apply in a project and may be sent to a model. An excluded

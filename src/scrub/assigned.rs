@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::REDACTED;
 use super::names::{self, Meaning};
 use super::shape::{self, Shape};
 use crate::base::text::is_in_name;
@@ -118,7 +119,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
 /// A placeholder, a variable, a call, a generic type or a list of choices.
 fn is_code(value: &str, shape: &Shape) -> bool {
     if value.starts_with(['<', '{', '[', '$', '%']) {
-        return shape.is_readable() || value.starts_with("<REDACTED:");
+        return shape.is_readable() || value.starts_with(REDACTED);
     }
     match value.split_once(['(', '[', '<', '|']) {
         Some((callee, _)) => shape.is_readable() || Shape::of(callee).is_mostly_words(),

@@ -25,6 +25,9 @@ use crate::base::text;
 use crate::config::SecretRule;
 use shape::Shape;
 
+/// Opens what stands in the place of a secret. Its class and `>` follow.
+pub const REDACTED: &str = "<REDACTED:";
+
 /// A hook scrubs only a rule or two, in less time than the searcher takes to build.
 const SHORT_TEXT_BYTES: usize = 1000;
 
@@ -192,7 +195,7 @@ impl Scrubber {
                         .as_str()
                         .is_some_and(|text| assigned::is_secret(name, text))
                     {
-                        *field = format!("<REDACTED:{GENERIC}>").into();
+                        *field = format!("{REDACTED}{GENERIC}>").into();
                     }
                 }
             }
@@ -222,8 +225,8 @@ fn replace(text: &str, mut found: Vec<(Range<usize>, &str)>, counts: &mut Redact
     let mut redacted = String::with_capacity(text.len());
     let mut copied = 0;
     for (range, class) in found {
-        if range.start >= copied && !text[range.start..].starts_with("<REDACTED:") {
-            redacted.extend([&text[copied..range.start], "<REDACTED:", class, ">"]);
+        if range.start >= copied && !text[range.start..].starts_with(REDACTED) {
+            redacted.extend([&text[copied..range.start], REDACTED, class, ">"]);
             *counts.entry(class.to_owned()).or_default() += 1;
             copied = range.end;
         } else if range.start < copied {

@@ -5,9 +5,9 @@ use std::ops::Not;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, DefaultOnError};
 
-use super::queue_lines;
 use crate::base::{clock, lenient, text};
 use crate::config::Price;
+use crate::model::entry::Trigger;
 use crate::model::names::{HarnessName, LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
 use crate::model::usage::Usage;
@@ -124,10 +124,7 @@ impl<'de> Deserialize<'de> for Row {
             line: written.line_id,
             session: written.session_id,
             queued_at: written.queued_at.as_deref().and_then(clock::parse),
-            trigger: written
-                .trigger
-                .as_deref()
-                .and_then(queue_lines::parse_trigger),
+            trigger: written.trigger.as_deref().and_then(Trigger::from_written),
             call: CallFacts {
                 writer: written.writer,
                 output_class: written.writer_class,

@@ -115,6 +115,11 @@ pub struct State {
 }
 
 impl State {
+    /// Whether a call or a settlement is in progress, or was cut short.
+    pub fn needs_recovery(&self) -> bool {
+        self.attempts.may_have_open() || self.journal.is_unfinished()
+    }
+
     /// Touches nothing: the folder is created by the first write.
     pub fn at(root: &Path) -> Self {
         Self {
@@ -183,8 +188,11 @@ impl State {
     }
 }
 
+/// How an id begins. A retired queue's age is read from it.
+const ID_TIME_FORMAT: &str = "%Y%m%dT%H%M%S";
+
 /// A name that sorts by time and is unique.
 pub fn new_id() -> String {
-    let time = clock::now().format("%Y%m%dT%H%M%S");
+    let time = clock::now().format(ID_TIME_FORMAT);
     format!("{time}-{:012x}", fastrand::u64(..1 << 48))
 }

@@ -69,7 +69,7 @@ impl Generation {
     }
 
     fn is_a_day_old(&self) -> bool {
-        match NaiveDateTime::parse_and_remainder(&self.name, "%Y%m%dT%H%M%S") {
+        match NaiveDateTime::parse_and_remainder(&self.name, super::ID_TIME_FORMAT) {
             Ok((retired, _)) => (clock::now() - retired.and_utc()).num_days() != 0,
             Err(_) => false,
         }

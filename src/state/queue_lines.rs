@@ -92,7 +92,7 @@ impl<'de> Deserialize<'de> for Entry {
             // reflect's hooks write "unknown" where they have no id.
             session: text::non_empty(written.session_id).filter(|id| id != "unknown"),
             queued_at: clock::parse(&written.ts),
-            trigger: parse_trigger(&written.trigger),
+            trigger: Trigger::from_written(&written.trigger),
             harness: written.harness,
             cwd: written.cwd.filter(|folder| folder.is_absolute()),
             project_root: written.project_root,
@@ -107,14 +107,6 @@ impl<'de> Deserialize<'de> for Entry {
             }));
         }
         Ok(entry)
-    }
-}
-
-pub(super) fn parse_trigger(written: &str) -> Option<Trigger> {
-    if written.is_empty() {
-        None
-    } else {
-        written.parse().ok()
     }
 }
 
@@ -287,7 +279,13 @@ mod tests {
             let line = format!(r#"{{"transcript_path":"a",{fields}}}"#);
             assert_eq!(parse_entry(line.as_bytes()).as_ref(), Some(&bare), "{line}");
         }
-        assert_eq!(parse_trigger("Session_End"), Some(Trigger::SessionEnd));
-        assert_eq!(parse_trigger("auto"), Some(Trigger::Other("auto".into())));
+        assert_eq!(
+            Trigger::from_written("Session_End"),
+            Some(Trigger::SessionEnd)
+        );
+        assert_eq!(
+            Trigger::from_written("auto"),
+            Some(Trigger::Other("auto".into()))
+        );
     }
 }

@@ -97,10 +97,7 @@ pub struct RecentCalls {
 
 impl RecentCalls {
     pub(super) fn add(&mut self, place: LinePlace) {
-        if self.places.len() == MAX_RECENT {
-            self.places.remove(0);
-        }
-        self.places.push(place);
+        super::push_bounded(&mut self.places, place, MAX_RECENT);
         self.refused = None;
     }
 

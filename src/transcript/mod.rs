@@ -288,6 +288,14 @@ fn may_hold_words(record: &str) -> bool {
         .any(|key| record.contains(key))
 }
 
+/// Adds an item to what a reader remembers, and drops the oldest if the list is full.
+pub fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    if list.len() >= limit {
+        list.remove(0);
+    }
+    list.push(item);
+}
+
 /// The positions of `count` formats, with `first` ahead of the others.
 fn starting_with(first: Option<usize>, count: usize) -> impl Iterator<Item = usize> {
     let others = (0..count).filter(move |format| Some(*format) != first);

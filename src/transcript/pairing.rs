@@ -44,15 +44,13 @@ impl FirstCopy {
 
 impl Unpaired {
     pub fn remember(&mut self, text: &str, announced: bool) {
-        if self.0.len() >= MAX_UNPAIRED {
-            self.0.remove(0);
-        }
         let text = text.trim();
-        self.0.push(FirstCopy {
+        let copy = FirstCopy {
             hash: hash(&[text]),
             bytes: text.len(),
             announced,
-        });
+        };
+        super::push_bounded(&mut self.0, copy, MAX_UNPAIRED);
     }
 
     /// What is left of `text` without the first copies that it repeats. Queued messages may be

@@ -10,10 +10,7 @@ pub struct OpenQuestions(Vec<String>);
 
 impl OpenQuestions {
     pub fn open(&mut self, call: &str) {
-        if self.0.len() >= MAX_OPEN {
-            self.0.remove(0);
-        }
-        self.0.push(call.to_owned());
+        super::push_bounded(&mut self.0, call.to_owned(), MAX_OPEN);
     }
 
     /// Returns whether the call was an open question.

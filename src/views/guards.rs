@@ -17,7 +17,7 @@ use crate::install::hooks;
 use crate::intake::tool_call;
 use crate::model::act::Act;
 use crate::model::guard::GuardAction;
-use crate::notes::card::{Card, Standing};
+use crate::notes::card::Card;
 use crate::notes::guard;
 use crate::notes::index::Index;
 use crate::recall::guards::{self, Stop};
@@ -26,7 +26,7 @@ use crate::recall::guards::{self, Stop};
 pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
     let admits = filter.test(index);
     let mut cards: Vec<_> = index.cards().iter().collect();
-    cards.retain(|card| card.guard().is_some() && card.standing <= Standing::Held && admits(card));
+    cards.retain(|card| card.guard().is_some() && card.standing.is_live_or_held() && admits(card));
     cards.sort_by_key(|card| (card.standing, &card.file));
     cards
 }

@@ -23,7 +23,6 @@ use crate::notes::front::Front;
 use crate::notes::index::Index;
 use crate::notes::lookup;
 use crate::notes::note::Note;
-use crate::recall::LESSON_CHARS;
 use crate::recall::search::Query;
 
 #[derive(Serialize)]
@@ -125,7 +124,7 @@ impl Standings {
         match self {
             Self::InUse => standing == Standing::Live,
             Self::Held => standing == Standing::Held,
-            Self::Retired => standing > Standing::Held,
+            Self::Retired => !standing.is_live_or_held(),
             Self::All => true,
         }
     }
@@ -237,7 +236,7 @@ pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
 
 /// For a caller that has read the note.
 pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
-    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), LESSON_CHARS);
+    let rule_of = |note: &Note| crate::recall::rule_of(note, &app.scrubber);
     let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),

@@ -11,6 +11,7 @@ use crate::base::text;
 use crate::model::cursor::Memory;
 use crate::transcript::calls::ToolCall;
 use crate::transcript::opening::Opening;
+use crate::transcript::push_bounded;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
 use crate::transcript::{Place, Turn, Voice, content};
@@ -241,7 +242,7 @@ impl GeminiReader {
             dialogue.skip(LeftOut::Duplicate);
             return dialogue.say(record.turn(Voice::Aside, words));
         }
-        remember(&mut self.persons_turns, turn, TURNS_REMEMBERED);
+        push_bounded(&mut self.persons_turns, turn, TURNS_REMEMBERED);
         self.last_words = Some(words.clone());
         let place = Place::Prompt { parent: None };
         dialogue.say(record.turn(Voice::Person, words).placed(place));
@@ -281,7 +282,7 @@ impl GeminiReader {
         if self.replies.contains(&key) {
             return dialogue.skip(LeftOut::Duplicate);
         }
-        remember(&mut self.replies, key, REPLIES_REMEMBERED);
+        push_bounded(&mut self.replies, key, REPLIES_REMEMBERED);
         let voice = if self.is_subagent {
             Voice::Subagent
         } else {
@@ -300,11 +301,4 @@ impl Record<'_> {
     fn turn(&self, voice: Voice, said: String) -> Turn {
         Turn::new(voice, said, &self.timestamp, self.id.clone())
     }
-}
-
-fn remember<T>(last: &mut Vec<T>, new: T, limit: usize) {
-    if last.len() >= limit {
-        last.remove(0);
-    }
-    last.push(new);
 }

@@ -8,6 +8,7 @@ use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 use crate::notes::note::{self, Note};
 use crate::notes::{sidecar_of, transfer};
+use crate::scrub::REDACTED;
 use crate::state::hub::Version;
 
 pub(super) struct LocalNote {
@@ -30,7 +31,7 @@ impl LocalNote {
 
     /// Whether it has text that was scrubbed out of what replaces it, here or on another machine.
     pub fn would_lose_secrets(&self, replacement: Option<&str>) -> bool {
-        let redactions = |text: &str| text.matches("<REDACTED:").count();
+        let redactions = |text: &str| text.matches(REDACTED).count();
         self.scrubbed != text::printable(&self.written)
             || replacement.is_some_and(|text| redactions(text) > redactions(&self.written))
     }

@@ -193,7 +193,7 @@ impl Syncer<'_> {
                 && !self.known.by_key.contains_key(&row.key)
                 && transfer::is_plain(&row.key);
             match transfer::stem_in_use(&row.key) {
-                Some(stem) if is_new => changes.created.push(NoteId(format!("lrn-{stem}"))),
+                Some(stem) if is_new => changes.created.push(NoteId::of_stem(&stem)),
                 _ => changes.updated.push(NoteId(row.key.clone())),
             }
         }

@@ -46,7 +46,7 @@ pub struct Particulars {
 impl Action {
     /// Whether it would change this note. Other notes in a selection are left as they are.
     pub fn applies_to(self, card: &Card) -> bool {
-        let is_a_rule = card.has_rule && card.standing <= Standing::Held;
+        let is_a_rule = card.has_rule && card.standing.is_live_or_held();
         match self {
             Self::Accept | Self::Refuse => card.standing == Standing::Held,
             Self::Pin => is_a_rule && !card.pinned,
@@ -54,7 +54,7 @@ impl Action {
             Self::Move => is_a_rule,
             Self::Merge => card.standing == Standing::Live,
             Self::Retire => matches!(card.standing, Standing::Live | Standing::Quarantined),
-            Self::Restore => card.standing > Standing::Held && card.standing != Standing::Applied,
+            Self::Restore => !card.standing.is_live_or_held() && card.standing != Standing::Applied,
             Self::Unguard => is_a_rule && (card.guard().is_some() || card.guard_flaw().is_some()),
         }
     }

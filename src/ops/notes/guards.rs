@@ -8,7 +8,6 @@ use crate::app::App;
 use crate::base::project::Project;
 use crate::guard::Guard;
 use crate::model::guard::{GuardAction, Patterns};
-use crate::notes::card::Standing;
 use crate::notes::guard::{self, GuardKey};
 
 /// Puts a rule into use with a guard, for a project or with none for all.
@@ -35,7 +34,7 @@ pub fn add(
     at_desk(app, |desk| {
         let mut found = desk.find(name)?;
         ensure!(
-            found.standing <= Standing::Held,
+            found.standing.is_live_or_held(),
             "{} is not in use; accept it first",
             found.id
         );

@@ -7,7 +7,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::model::event::NoteEvent;
 use crate::model::names::NoteId;
-use crate::notes::card::{Card, Standing};
+use crate::notes::card::Card;
 use crate::notes::front::Front;
 use crate::views::notes::{self, Evidence, NoteView};
 use crate::views::stats;
@@ -93,7 +93,7 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
     dated.sort_by_key(|step| step.at);
     steps.extend(dated);
 
-    if card.standing > Standing::Quarantined {
+    if card.standing.has_ended() {
         let reason = app.scrubber.clean(&front.retired_reason);
         steps.push(step(front.retired_at(), Happening::Retired { reason }));
     }

@@ -9,7 +9,7 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use crate::base::{clock, disk, lines};
-use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
+use crate::model::quota::{DEFAULT_WINDOW, FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 
 /// A status line asks too, so only the sessions that began on the last days of use are looked at,
 /// and of those only the ends of the newest.
@@ -103,8 +103,8 @@ fn readings_in(line: &[u8]) -> Option<Readings> {
     let mut readings = Readings::new();
     for window in windows {
         let name = match window.window_minutes {
-            Some(300) => "five_hour",
-            Some(10_080) => "seven_day",
+            Some(300) => FIVE_HOUR_WINDOW,
+            Some(10_080) => SEVEN_DAY_WINDOW,
             _ => DEFAULT_WINDOW,
         };
         let reading = Reading::of_percent(window.used_percent, window.resets_at);
