@@ -52,19 +52,16 @@ fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
         ]
         .contains(&errno)
     };
-    match fault::full_sync().and_then(|()| fully(file)) {
-        Err(error)
-            if error
-                .raw_os_error()
-                .map(Errno::from_raw)
-                .is_some_and(is_refusal) =>
-        {
-            match nix::unistd::fsync(file) {
-                Err(errno) if !is_refusal(errno) => Err(errno.into()),
-                _ => Ok(()),
-            }
-        }
-        synced => synced,
+    let Err(error) = fault::full_sync().and_then(|()| fully(file)) else {
+        return Ok(());
+    };
+    let errno = error.raw_os_error().map(Errno::from_raw);
+    if !errno.is_some_and(is_refusal) {
+        return Err(error);
+    }
+    match nix::unistd::fsync(file) {
+        Err(errno) if !is_refusal(errno) => Err(errno.into()),
+        _ => Ok(()),
     }
 }
 

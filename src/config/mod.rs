@@ -261,7 +261,10 @@ impl Config {
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
         let declaration = match declaration_of(key) {
             Ok(declaration) => declaration,
-            Err(unknown) => return self.problems.push(format!("{source}: {unknown}")),
+            Err(unknown) => {
+                self.problems.push(format!("{source}: {unknown}"));
+                return;
+            }
         };
         if let Err(expected) = self.set(declaration, value, &source) {
             let refusal = declaration.refusal(value, &expected);

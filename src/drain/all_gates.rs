@@ -86,8 +86,10 @@ impl<'a> AllGates<'a> {
 
     /// The first writer's hold, if no writer at all may be called.
     pub fn hold(&self, may_probe: bool) -> Option<Hold> {
-        let is_any_open = self.others.iter().any(|it| it.hold(may_probe).is_none());
-        self.first.hold(may_probe).filter(|_| !is_any_open)
+        if self.others.iter().any(|it| it.hold(may_probe).is_none()) {
+            return None;
+        }
+        self.first.hold(may_probe)
     }
 
     /// The first quota that is closed, if one is.

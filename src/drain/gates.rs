@@ -96,11 +96,11 @@ impl<'a> Gates<'a> {
 
     /// Why the breaker is not closed, if it is not.
     pub fn breaker_cause(&self) -> Option<String> {
-        let cause = || {
-            self.settings
-                .about(self.writer, breaker::cause(&self.breaker))
-        };
-        (self.breaker_position() != Position::Closed).then(cause)
+        if self.breaker_position() == Position::Closed {
+            return None;
+        }
+        let cause = breaker::cause(&self.breaker);
+        Some(self.settings.about(self.writer, cause))
     }
 
     pub fn calls_left_today(&self) -> u64 {
@@ -153,8 +153,10 @@ impl<'a> Gates<'a> {
         if let Some(hold) = self.hold(may_probe) {
             return Some(hold);
         }
+        if self.writer.is_free() {
+            return None;
+        }
         let (cause, who_has_had) = match priority {
-            _ if self.writer.is_free() => return None,
             Priority::First => return None,
             Priority::OneTurn => (Cause::OneTurnShare, "sessions of one turn have had their"),
             Priority::Backfill => (Cause::BackfillShare, "backfill has had its"),

@@ -104,16 +104,16 @@ pub fn judge(
 ) -> Verdict {
     let Called { attempt, reply, .. } = called;
     let tries = tries_with(reply, before);
-    let (outcome, said) = match &called.stored {
-        Stored::NoAnswer => (
-            outcome_of(reply, &tries, attempt.is_probe, settings),
-            reply.detail.clone(),
-        ),
-        Stored::Applied(applied) => (
-            outcome_of(reply, &tries, attempt.is_probe, settings),
-            account(&attempt.writer, applied),
-        ),
-        Stored::Failed(error) => (Outcome::FailStore, error.clone()),
+    let outcome = match &called.stored {
+        Stored::Failed(_) => Outcome::FailStore,
+        Stored::NoAnswer | Stored::Applied(_) => {
+            outcome_of(reply, &tries, attempt.is_probe, settings)
+        }
+    };
+    let said = match &called.stored {
+        Stored::NoAnswer => reply.detail.clone(),
+        Stored::Applied(applied) => account(&attempt.writer, applied),
+        Stored::Failed(error) => error.clone(),
     };
     let said = text::shorten(scrubber.clean(&said).trim(), SAID_CHARS).replace('\n', " | ");
 

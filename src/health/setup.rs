@@ -180,8 +180,10 @@ fn waiting_work(
 /// Asks the service manager whether the two jobs are loaded.
 pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let settings = subject.app.settings();
+    if settings.watch_skip_launchd && subject.depth != Depth::Full {
+        return Vec::new();
+    }
     let scheduler = match &subject.installation {
-        _ if settings.watch_skip_launchd && subject.depth != Depth::Full => return Vec::new(),
         Some(installation) => installation.scheduler,
         // reflect's own jobs may start us.
         None if platform::IS_MACOS => Scheduler::Launchd,

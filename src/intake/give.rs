@@ -47,8 +47,10 @@ pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> Agent
         hook.event,
         HookEvent::SessionStart | HookEvent::SubagentStart
     );
+    if !is_start {
+        return saved.unwrap_or_else(fresh);
+    }
     match (saved, hook.payload.source) {
-        (saved, _) if !is_start => saved.unwrap_or_else(fresh),
         (Some(mut context), StartSource::Compact) => {
             context.forget(|_| true);
             context

@@ -37,7 +37,10 @@ impl Batch {
 
     fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut KnownStems) {
         let read = match note::read_text(path) {
-            Ok(text) if flaw::is_no_note(path, &text) => return self.other_stamps.push(stamp),
+            Ok(text) if flaw::is_no_note(path, &text) => {
+                self.other_stamps.push(stamp);
+                return;
+            }
             Ok(text) => Note::checked(path, text, &notebook.root),
             // It has been moved since it was listed.
             Err(_) if path.symlink_metadata().is_err() => return,

@@ -107,7 +107,9 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         if options.own_writers {
             // Its sessions had better wait than go to the vendor that was turned down.
             settings.writer_for.0.push((harness, writer));
-            cautions.extend((!is_ready).then_some(Caution::OwnWriterNotReady(harness.name())));
+            if !is_ready {
+                cautions.push(Caution::OwnWriterNotReady(harness.name()));
+            }
         } else if is_ready && own_writers::stronger_source(app).is_none() {
             cautions.push(Caution::OwnWriter(harness.name()));
         }

@@ -106,13 +106,15 @@ impl Rules {
     }
 
     /// Visits the position of each keyword that the text holds, in any case.
-    fn each_keyword_in(&self, text: &str, visit: impl FnMut(usize)) {
+    fn each_keyword_in(&self, text: &str, mut visit: impl FnMut(usize)) {
         if text.len() <= SHORT_TEXT_BYTES && self.searcher.get().is_none() {
             let text = text.to_ascii_lowercase();
-            let all = 0..self.keywords.len();
-            return all
-                .filter(|it| text.contains(&self.keywords[*it]))
-                .for_each(visit);
+            for (position, keyword) in self.keywords.iter().enumerate() {
+                if text.contains(keyword) {
+                    visit(position);
+                }
+            }
+            return;
         }
         let searcher = self.searcher.get_or_init(|| {
             AhoCorasick::builder()
@@ -121,10 +123,9 @@ impl Rules {
                 .build(&self.keywords)
                 .expect("the built-in keywords are few")
         });
-        let found = searcher.find_overlapping_iter(text);
-        found
-            .map(|keyword| keyword.pattern().as_usize())
-            .for_each(visit);
+        for keyword in searcher.find_overlapping_iter(text) {
+            visit(keyword.pattern().as_usize());
+        }
     }
 
     /// Where each rule matches, with its class. Every rule sees the original text, so that one

@@ -63,19 +63,24 @@ impl Admission {
     /// The address without its token, if the client may come in.
     fn admit(&self, peer: Peer, uri: &Uri) -> Result<Uri, Failure> {
         let Self::Token(token) = self else {
-            let refusal = || Failure::forbidden("another user's connection");
-            return peer.is_ours.then(|| uri.clone()).ok_or_else(refusal);
+            if !peer.is_ours {
+                return Err(Failure::forbidden("another user's connection"));
+            }
+            return Ok(uri.clone());
         };
         let whole = uri.path_and_query().map_or("", |it| it.as_str());
-        let given = whole
-            .get(1..)
-            .and_then(|it| it.split_at_checked(token.len()));
-        // As digests, so that the time that it takes says nothing of the token.
-        let admitted = given.filter(|(given, rest)| {
-            text::digest(given, 64) == text::digest(token, 64) && rest.starts_with('/')
-        });
-        let rest = admitted.and_then(|(_, rest)| rest.parse().ok());
-        rest.ok_or_else(|| Failure::forbidden("use the whole address that `serve` printed"))
+        if let Some(after_slash) = whole.get(1..)
+            && let Some((given, rest)) = after_slash.split_at_checked(token.len())
+            // As digests, so that the time that it takes says nothing of the token.
+            && text::digest(given, 64) == text::digest(token, 64)
+            && rest.starts_with('/')
+            && let Ok(rest) = rest.parse()
+        {
+            return Ok(rest);
+        }
+        Err(Failure::forbidden(
+            "use the whole address that `serve` printed",
+        ))
     }
 }
 

@@ -29,15 +29,15 @@ pub struct Counts {
 
 impl Counts {
     fn count(&mut self, event: NoteEvent) {
-        *match event {
-            NoteEvent::Taught => &mut self.taught,
-            NoteEvent::Given => &mut self.given,
-            NoteEvent::Reminded => &mut self.reminded,
-            NoteEvent::Heeded => &mut self.heeded,
-            NoteEvent::Ignored => &mut self.ignored,
-            NoteEvent::Repeated => &mut self.repeated,
-            NoteEvent::Reversed => &mut self.reversed,
-        } += 1;
+        match event {
+            NoteEvent::Taught => self.taught += 1,
+            NoteEvent::Given => self.given += 1,
+            NoteEvent::Reminded => self.reminded += 1,
+            NoteEvent::Heeded => self.heeded += 1,
+            NoteEvent::Ignored => self.ignored += 1,
+            NoteEvent::Repeated => self.repeated += 1,
+            NoteEvent::Reversed => self.reversed += 1,
+        }
     }
 
     pub fn each(&self) -> [(NoteEvent, u64); 7] {

@@ -9,6 +9,7 @@ use clap::Args;
 
 use super::screen::Screen;
 use super::{Context, UsageError};
+use crate::app::App;
 use crate::base::{clock, platform};
 use crate::state::State;
 use crate::views;
@@ -55,13 +56,13 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
-    let mut app = match arguments.state_dir {
-        Some(_) => context.app(),
+    let app = match &arguments.state_dir {
+        Some(folder) => App {
+            state: State::at(&platform::absolute(folder)),
+            ..context.app()
+        },
         None => context.app_with_news(),
     };
-    if let Some(folder) = &arguments.state_dir {
-        app.state = State::at(&platform::absolute(folder));
-    }
     if arguments.quota {
         let draw = if Screen::is_terminal() {
             terminal::draw_quota

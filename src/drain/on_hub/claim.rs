@@ -84,7 +84,11 @@ pub(super) fn next(
         if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
             claim = decide(app, hub, claimed, claimant)?;
         }
-        Ok((!matches!(claim, Claim::Nothing | Claim::Held(_) | Claim::Passed(_))).then_some(()))
+        // `None` rolls the claim back.
+        Ok(match claim {
+            Claim::Nothing | Claim::Held(_) | Claim::Passed(_) => None,
+            Claim::Settled(_) | Claim::Reserved(_) | Claim::Answered(_) => Some(()),
+        })
     })?;
     Ok(claim)
 }

@@ -176,7 +176,10 @@ fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
         origin,
         taught,
     } = shared;
-    let (Recorded::Known(outcome), false) = (&row.outcome, origin.session.is_empty()) else {
+    if origin.session.is_empty() {
+        return Settlement::default();
+    }
+    let Recorded::Known(outcome) = &row.outcome else {
         return Settlement::default();
     };
     let line = places.line("", origin);

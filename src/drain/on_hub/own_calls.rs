@@ -54,7 +54,10 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         Ok(Some((attempt, spending)))
     })?;
     let Some((attempt, spending)) = reserved else {
-        return Ok(hold.map_or(Ok(()), |hold| run.pass.close(job.writer, hold))?);
+        if let Some(hold) = hold {
+            run.pass.close(job.writer, hold)?;
+        }
+        return Ok(());
     };
     // From here on the call may be made, so no later run may take its reservation back.
     attempts.forget(&attempt.id)?;

@@ -96,7 +96,9 @@ fn add_to_batch(
         .report
         .map(|report| report.warnings())
         .unwrap_or_default();
-    verdict.advance = Some(cutting.advance).filter(|advance| !advance.is_empty());
+    if !cutting.advance.is_empty() {
+        verdict.advance = Some(cutting.advance);
+    }
     run.batch.submissions.push(job);
     let with_session = Line {
         entry: Some(Box::new(cutting.entry)),

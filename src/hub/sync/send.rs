@@ -154,16 +154,12 @@ pub(super) fn is_excluded(app: &App, card: &Card) -> bool {
 
 fn page_length(changes: &[Change]) -> usize {
     let mut bytes = 0;
-    let fitting = changes.iter().take(PAGE_NOTES).take_while(|change| {
-        let had_room = bytes < PAGE_BYTES;
-        bytes += change
-            .row
-            .text
-            .iter()
-            .chain(&change.row.sidecar)
-            .map(String::len)
-            .sum::<usize>();
-        had_room
-    });
-    fitting.count()
+    for (count, Change { row, .. }) in changes.iter().enumerate() {
+        if count == PAGE_NOTES || bytes >= PAGE_BYTES {
+            return count;
+        }
+        bytes += row.text.as_ref().map_or(0, String::len);
+        bytes += row.sidecar.as_ref().map_or(0, String::len);
+    }
+    changes.len()
 }

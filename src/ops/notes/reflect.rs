@@ -44,16 +44,22 @@ impl std::error::Error for Refusal {}
 /// A note whose own id has gone to a namesake in another folder is found by that too, unless
 /// that could mean several.
 fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Option<&'a Card> {
-    let there = || {
-        desk.notes
-            .index()
-            .cards()
-            .iter()
-            .filter(|it| lies_there(it))
-    };
-    let by_id = there().find(|card| card.id.0 == id);
-    let mut namesakes = there().filter(|card| card.own_id == id);
-    by_id.or(namesakes.next().filter(|_| namesakes.next().is_none()))
+    let mut namesakes = Vec::new();
+    for card in desk.notes.index().cards() {
+        if !lies_there(card) {
+            continue;
+        }
+        if card.id.0 == id {
+            return Some(card);
+        }
+        if card.own_id == id {
+            namesakes.push(card);
+        }
+    }
+    match namesakes[..] {
+        [only] => Some(only),
+        _ => None,
+    }
 }
 
 fn in_use<'a>(desk: &'a Desk<'_>, id: &str) -> Result<&'a Card, Refusal> {

@@ -197,7 +197,8 @@ impl Planner<'_> {
             let why = format!(
                 "a group of the compress queue, for good: fewer than two of {ids} are in use"
             );
-            return self.plan.skipped.push(why);
+            self.plan.skipped.push(why);
+            return;
         }
         let notes: Vec<_> = cards.iter().map(|card| card.id.clone()).collect();
         let Some(joined) = questions::summary(&notes, None, self.index, &self.app.scrubber) else {
