@@ -110,7 +110,8 @@ impl<'a> Slicer<'a> {
 
     pub fn take(&mut self, mut turn: Turn) {
         if turn.voice == Voice::Echo {
-            self.is_copied(&turn);
+            // Only its id is wanted, so that a fork's copy counts as sent.
+            self.record_or_find_copy(&turn);
             return self.leave_out(LeftOut::Duplicate);
         }
         turn.calls = self.calls.pass(turn.calls);
@@ -147,7 +148,7 @@ impl<'a> Slicer<'a> {
         self.found.person_turns += 1;
         let answered = std::mem::take(&mut self.last_agent);
         let said = self.sendable(public);
-        if self.is_copied(turn) || learned {
+        if self.record_or_find_copy(turn) || learned {
             self.last_person = cut::shorten(&said, CONTEXT_CHARS);
             return self.leave_out(LeftOut::AlreadyLearned);
         }
@@ -206,7 +207,7 @@ impl<'a> Slicer<'a> {
     fn take_plan(&mut self, turn: &Turn, public: String, learned: bool) {
         self.found.person_turns += 1;
         self.last_agent.clear();
-        if self.is_copied(turn) || learned {
+        if self.record_or_find_copy(turn) || learned {
             return self.leave_out(LeftOut::AlreadyLearned);
         }
         self.see_new(turn);
@@ -224,7 +225,7 @@ impl<'a> Slicer<'a> {
         let has_no_room = !self.whole && self.found.excerpt.is_crowded();
         let wanted = self.whole || has_no_room || self.cues.causes(&public).next().is_some();
         let mut sent_to = 0;
-        if learned || (wanted && self.is_copied(turn)) {
+        if learned || (wanted && self.record_or_find_copy(turn)) {
             self.leave_out(LeftOut::AlreadyLearned);
         } else if has_no_room {
             self.leave_out(LeftOut::OverCap);
@@ -293,7 +294,7 @@ impl<'a> Slicer<'a> {
     }
 
     /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
-    fn is_copied(&mut self, turn: &Turn) -> bool {
+    fn record_or_find_copy(&mut self, turn: &Turn) -> bool {
         let has_room = self.found.ids.len() < MAX_TURN_IDS;
         // An id is a hash of the turn, so it is made only if it can be used.
         if !has_room && self.seen.is_none_or(HashSet::is_empty) {
@@ -302,11 +303,11 @@ impl<'a> Slicer<'a> {
         let Some(id) = turn.id() else {
             return false;
         };
-        let is_copied = self.seen.is_some_and(|seen| seen.contains(&id));
-        if has_room && !is_copied {
+        let record_or_find_copy = self.seen.is_some_and(|seen| seen.contains(&id));
+        if has_room && !record_or_find_copy {
             self.found.ids.push(id);
         }
-        is_copied
+        record_or_find_copy
     }
 
     /// The text with no secret in it, and nothing that looks like a part of the prompt.

@@ -5,7 +5,7 @@ mod cost;
 mod doctor;
 mod errors;
 mod explain;
-mod guard;
+mod fence;
 mod guards;
 mod help;
 mod hook;
@@ -149,7 +149,7 @@ enum Command {
     Man,
     /// Decides on one tool call of the agentic writer
     #[command(hide = true)]
-    Guard(guard::Arguments),
+    Guard(fence::Arguments),
 }
 
 /// What every command is given besides its own arguments.
@@ -253,7 +253,7 @@ fn dispatch(
         Some(Command::Run(arguments)) => return run::run(arguments, context),
         Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),
         Some(Command::Config(command)) => return config::run(&command, context),
-        Some(Command::Guard(arguments)) => return Ok(guard::run(&arguments)),
+        Some(Command::Guard(arguments)) => return Ok(fence::run(&arguments)),
         Some(Command::Slice(arguments)) => slice::run(&arguments, context)?,
         Some(Command::Sweep(arguments)) => sweep::run(&arguments, context)?,
         Some(Command::Watch) => watch::run(context)?,

@@ -16,7 +16,7 @@ use crate::writer::Writer;
 pub struct Lane {
     pub writer: &'static dyn Writer,
     pub priority: Priority,
-    /// Else it goes by the entry's own words, and may be wrong.
+    /// Whether the transcript has been read. If not, the priority is guessed from the entry.
     pub is_certain: bool,
 }
 

@@ -17,7 +17,7 @@ use crate::writer::Writer;
 const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
 
 pub struct AllGates<'a> {
-    /// Those of the first writer. Any writer's have the same spend.
+    /// The first writer's gates. All writers share one spend, so it can be read here.
     pub first: Gates<'a>,
     others: Vec<Gates<'a>>,
 }
@@ -50,7 +50,7 @@ impl<'a> AllGates<'a> {
 
     fn for_timer(app: &'a App, timer: &Settings, spend: &Spend, now: Time) -> Self {
         let mut all = Self::new(app, &timer.needed_writers(), spend, now);
-        // It is never given an API key.
+        // The timer is never given an API key, so a key in this shell does not lift its quota gate.
         for gates in all.iter_mut() {
             gates.uses_quota = quota::applies(gates.writer, app.settings());
         }

@@ -138,7 +138,7 @@ impl<'a> Gates<'a> {
         self.spend.over_pace(self.settings, self.spend_now)
     }
 
-    /// The first cap of which `share` is spent. Other writers' dollars hold up none that costs none.
+    /// The first cap of which `share` is spent. A writer with no price ignores the dollars spent.
     fn over_cap(&self, share: f64) -> Option<Hold> {
         let (settings, now) = (self.settings, self.spend_now);
         if self.writer.has_price(settings) {

@@ -38,7 +38,7 @@ pub fn reflect(subject: &Subject<'_>) -> Vec<Observation> {
 }
 
 fn failing_handoff(subject: &Subject<'_>) -> Option<Observation> {
-    let failures = subject.app.state.outbox.pending()?.failures;
+    let failures = subject.app.state.handoff.pending()?.failures;
     if failures == 0 {
         return None;
     }

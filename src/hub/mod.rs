@@ -115,7 +115,7 @@ impl Hub {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        self.persist(|connection| connection.execute("begin"))?;
+        self.with_reconnect(|connection| connection.execute("begin"))?;
         self.is_in_transaction = true;
         let done = work(self);
         self.is_in_transaction = false;
@@ -150,7 +150,7 @@ impl Hub {
             });
         }
         let sql = format!("select {schema}.{function}({})::text", places.join(", "));
-        let answer = self.persist(|connection| connection.fetch(&sql, arguments))?;
+        let answer = self.with_reconnect(|connection| connection.fetch(&sql, arguments))?;
         serde_json::from_str(&answer).map_err(|error| {
             let message = format!("the hub's answer to `{function}` cannot be read: {error}");
             HubFault::refusal(message).into()
@@ -159,7 +159,10 @@ impl Hub {
 
     /// Asks once more if the connection had been cut while it lay idle, as it may be during a call.
     /// Every function can be called twice to the same effect.
-    fn persist<T>(&mut self, ask: impl Fn(&mut Connection) -> Result<T, HubFault>) -> Result<T> {
+    fn with_reconnect<T>(
+        &mut self,
+        ask: impl Fn(&mut Connection) -> Result<T, HubFault>,
+    ) -> Result<T> {
         let may_be_stale = self.connection.is_open() && !self.is_in_transaction;
         let started = Instant::now();
         match ask(&mut self.connection) {

@@ -150,7 +150,6 @@ impl Invocation {
             return;
         }
 
-        // The timer runs in another folder, so it is given absolute paths.
         let assignment = format!("{name}={value}");
         // A switch or the path of a file is no credential, whatever it is called.
         let is_harmless = ["0", "1", "true", "false"].contains(&value)
@@ -158,6 +157,7 @@ impl Invocation {
         let sounds_secret = declared.is_none()
             && !is_harmless
             && name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word));
+        // The timer runs in another folder, so it is given absolute paths.
         if let Some(setting) = declared
             && setting.is_folder()
         {

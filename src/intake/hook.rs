@@ -152,7 +152,7 @@ impl Hook<'_> {
         Ok(None)
     }
 
-    /// That of the folder which the payload names.
+    /// The project of the folder that the payload names.
     pub(super) fn project(&self) -> Option<&Project> {
         let find = || self.payload.folder().map(Project::of);
         self.project.get_or_init(find).as_ref()

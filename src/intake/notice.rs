@@ -55,7 +55,7 @@ fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     (notes > 0).then(|| format!("{counted} learned (`reflect-drain notes list`)"))
 }
 
-/// It is said when the number changes, and else once a day.
+/// How many notes wait for review. It is said when the number changes, and else once a day.
 fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     let catalog = Catalog::open(&app.notebook).ok()??;
     let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
@@ -70,7 +70,7 @@ fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     ))
 }
 
-/// It is said at most once a day.
+/// A fault that only the person can end. It is said at most once a day.
 fn trouble(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     if was_today(told.last_notice, now) {
         return None;

@@ -95,17 +95,17 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
         && look.has_loose_notes
         && look.is_complete
     {
-        file_firmly(app, project);
+        add_project_keys(app, project);
     }
     Ok(look)
 }
 
 /// Gives the project's notes its keys, so that they survive a later rename.
-fn file_firmly(app: &App, project: &Project) {
+fn add_project_keys(app: &App, project: &Project) {
     if let Some(lock) = QueueLock::take_if_idle(&app.state)
         && let Ok(mut notes) = Operations::open(&app.notebook, &lock)
     {
-        notes.file_firmly(project, FILING_TIME);
+        notes.add_project_keys(project, FILING_TIME);
     }
 }
 

@@ -12,9 +12,9 @@ use super::folder::ModelFolder;
 pub use runtime::Encoder;
 
 /// Vectors that are being made on another thread. Loading the model takes most of a hook's time.
-pub struct Coming(mpsc::Receiver<Result<Vec<Vector>>>);
+pub struct PendingVectors(mpsc::Receiver<Result<Vec<Vector>>>);
 
-impl Coming {
+impl PendingVectors {
     /// Starts on a vector for each of the texts.
     pub fn start(folder: ModelFolder, texts: Vec<String>) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();

@@ -37,7 +37,7 @@ pub struct Waiting {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Known {
-    /// They hold for as long as the file has this size.
+    /// The transcript's size when it was read. The other fields are stale once that changes.
     pub bytes: u64,
     pub harness: Option<HarnessName>,
     pub is_one_turn: bool,

@@ -62,7 +62,7 @@ impl Standing {
             match front.retired_by.as_str() {
                 BY_WRITER => Self::Reversed,
                 BY_MERGE => Self::Merged,
-                // It is on its way back.
+                // An unmerge was cut short: it clears `merged_into` last.
                 "" if !front.merged_into.is_empty() => Self::Merged,
                 BY_ACCEPTANCE => Self::Applied,
                 _ => Self::Retired,

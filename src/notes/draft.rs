@@ -102,7 +102,7 @@ impl<'a> Draft<'a> {
 
         let body = render::body(&lesson, said.by, &change, provenance);
         let mut stem = file_stem(&lesson.title, &body);
-        // Its title has another note's words, and a part of that note's id must go on naming it.
+        // It is named after its kind: its title repeats the target's, so a part of an id would fit both.
         if change.kind != Kind::Note && lesson.rule.is_empty() {
             stem = file_stem(&change.kind.to_string().replace('_', " "), &body);
         }

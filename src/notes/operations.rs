@@ -178,7 +178,7 @@ impl<'a> Operations<'a> {
 
     /// Gives the project's notes the keys that they lack, for as long as `limit` allows. A note that
     /// is left without them is still found by its folder.
-    pub fn file_firmly(&mut self, project: &Project, limit: Duration) {
+    pub fn add_project_keys(&mut self, project: &Project, limit: Duration) {
         let start = Instant::now();
         let coverage = Coverage::new(&self.index, Some(project));
         let mut paths = Vec::new();

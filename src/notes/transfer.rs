@@ -36,7 +36,7 @@ const BOOKKEEPING: [&str; 11] = [
     "retired_reason",
 ];
 
-pub fn version_of(text: &str) -> Version {
+pub fn synced_version(text: &str) -> Version {
     let (front, body) = match note::split(text) {
         Ok((Some(front), body_start)) => (&text[front], &text[body_start..]),
         _ => ("", text),
@@ -190,8 +190,9 @@ mod tests {
 
     #[test]
     fn a_proof_changes_no_words_and_a_rule_does() {
-        let note =
-            |rule: &str, more: &str| version_of(&format!("---\nrule: {rule}\n{more}---\nBody\n"));
+        let note = |rule: &str, more: &str| {
+            synced_version(&format!("---\nrule: {rule}\n{more}---\nBody\n"))
+        };
         let (first, proved) = (
             note("a", ""),
             note("a", "proof_count: 2\nsource_sessions:\n  - s\n"),

@@ -11,7 +11,7 @@ use crate::base::disk;
 use crate::meaning::fetch;
 use crate::meaning::folder::ModelFolder;
 use crate::notes::index::Index;
-use crate::recall::vectors::{self, Coverage, Vectors};
+use crate::recall::vectors::{self, VectorProgress, Vectors};
 
 /// Vectors are saved this often, and a drain makes them for no longer.
 const ROUND: Duration = Duration::from_secs(20);
@@ -41,7 +41,7 @@ pub fn fetch(app: &App, progress: impl Fn(u64) + Clone + Send + Sync + 'static) 
 }
 
 /// Gives every note a vector, however long that takes. `progress` is told the running totals.
-pub fn make_all_vectors(app: &App, mut progress: impl FnMut(Coverage)) -> Result<()> {
+pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> Result<()> {
     if app.model_folder().is_none() {
         return Ok(());
     }
@@ -57,7 +57,7 @@ pub fn make_all_vectors(app: &App, mut progress: impl FnMut(Coverage)) -> Result
     loop {
         let round = vectors::refresh(app, limit)?;
         made += round.made;
-        progress(Coverage { made, ..round });
+        progress(VectorProgress { made, ..round });
         if round.missing == 0 {
             return Ok(());
         }

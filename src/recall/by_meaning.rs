@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::vectors::{VectorFile, Vectors};
 use crate::app::App;
 use crate::base::disk;
-use crate::meaning::encoder::Coming;
+use crate::meaning::encoder::PendingVectors;
 use crate::meaning::{self, Vector};
 use crate::notes::catalog::{Catalog, Number};
 
@@ -44,10 +44,10 @@ impl Meaning {
         if folder.check(Some(file.model_stamp())).is_err() {
             return Ok(None);
         }
-        let coming = Coming::start(folder, passages)?;
+        let pending = PendingVectors::start(folder, passages)?;
         Ok(Some(Self {
             vectors: unless_damaged(app, file.load())?,
-            passages: coming.wait(deadline)?,
+            passages: pending.wait(deadline)?,
         }))
     }
 

@@ -94,20 +94,20 @@ pub fn model_fault(app: &App) -> Option<anyhow::Error> {
 
 /// How far the vectors have got.
 #[derive(Clone, Copy, Default)]
-pub struct Coverage {
+pub struct VectorProgress {
     pub made: usize,
     pub missing: usize,
 }
 
 /// Makes the missing vectors, for no longer than `limit`. Without a whole model it does nothing.
-pub fn refresh(app: &App, limit: Duration) -> Result<Coverage> {
+pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
     let path = &app.state.notes_vectors;
     let Some(folder) = app.model_folder() else {
-        return Ok(Coverage::default());
+        return Ok(VectorProgress::default());
     };
     let saved = VectorFile::open(path).unwrap_or(None);
     let Ok(model) = folder.check(saved.as_ref().map(VectorFile::model_stamp)) else {
-        return Ok(Coverage::default());
+        return Ok(VectorProgress::default());
     };
     let deadline = Instant::now() + limit;
     Catalog::with_saved(&app.notebook, deadline, |catalog| {
@@ -117,16 +117,16 @@ pub fn refresh(app: &App, limit: Duration) -> Result<Coverage> {
             covers: Some(catalog.fingerprint()),
         };
         if !catalog.is_complete() || saved.as_ref().is_some_and(|saved| saved.head == head) {
-            return Ok(Coverage::default());
+            return Ok(VectorProgress::default());
         }
         let old = saved.as_ref().and_then(|saved| saved.load().ok());
         let (mut vectors, lacking) = sort_out(catalog, &old.unwrap_or_default())?;
-        let coverage = make(&folder, catalog, &lacking, &mut vectors, deadline)?;
-        if coverage.missing > 0 {
+        let progress = make(&folder, catalog, &lacking, &mut vectors, deadline)?;
+        if progress.missing > 0 {
             head.covers = None;
         }
         save(path, &head, &vectors)?;
-        Ok(coverage)
+        Ok(progress)
     })
 }
 
@@ -153,13 +153,13 @@ fn make(
     notes: &[Number],
     vectors: &mut BTreeMap<GistKey, Vector>,
     deadline: Instant,
-) -> Result<Coverage> {
-    let mut coverage = Coverage {
+) -> Result<VectorProgress> {
+    let mut progress = VectorProgress {
         made: 0,
         missing: notes.len(),
     };
     if notes.is_empty() {
-        return Ok(coverage);
+        return Ok(progress);
     }
     let encoder = Encoder::load(folder)?;
     for entry in catalog.entries(notes)? {
@@ -168,13 +168,13 @@ fn make(
             let vector = encoder.encode(&gist.0);
             vectors.insert(gist.key(), vector.with_context(|| entry.file)?);
         }
-        coverage.made += 1;
-        coverage.missing -= 1;
+        progress.made += 1;
+        progress.missing -= 1;
         if Instant::now() >= deadline {
             break;
         }
     }
-    Ok(coverage)
+    Ok(progress)
 }
 
 fn save(path: &Path, head: &Head, vectors: &BTreeMap<GistKey, Vector>) -> Result<()> {

@@ -22,7 +22,7 @@ use crate::notes::draft::{crashes_reflect, file_stem};
 use crate::notes::note::Note;
 use crate::notes::sidecar_of;
 use crate::state::drain_lock::DrainLock;
-use crate::state::handoff::{NoGraph, Outbox};
+use crate::state::handoff::{HandoffFiles, NoGraph};
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 
@@ -48,16 +48,16 @@ pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
 /// What reflect is owed so far; `None` where it is not in use.
 pub fn owed(app: &App) -> Option<Handoff> {
     reflect_cli(&app.config)?;
-    Some(app.state.outbox.pending().unwrap_or_default())
+    Some(app.state.handoff.pending().unwrap_or_default())
 }
 
 /// Whether a run should try to deliver.
 pub fn is_owed(app: &App) -> bool {
-    worth_trying(&app.state.outbox).is_some() && reflect_cli(&app.config).is_some()
+    worth_trying(&app.state.handoff).is_some() && reflect_cli(&app.config).is_some()
 }
 
-fn worth_trying(outbox: &Outbox) -> Option<Handoff> {
-    outbox.pending().filter(|owed| owed.failures < MAX_FAILURES)
+fn worth_trying(files: &HandoffFiles) -> Option<Handoff> {
+    files.pending().filter(|owed| owed.failures < MAX_FAILURES)
 }
 
 struct Reflect<'a> {
@@ -67,13 +67,13 @@ struct Reflect<'a> {
 
 /// Adds the notes that reflect is owed and has it reindex. What fails stays owed.
 pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
-    let outbox = &app.state.outbox;
+    let files = &app.state.handoff;
     if !is_owed(app) {
         return Ok(());
     }
     // A note's move is recorded before it is made. Under the lock, both are done.
     let lock = QueueLock::take(&app.state)?;
-    let (Some(owed), Some(program)) = (worth_trying(outbox), reflect_cli(&app.config)) else {
+    let (Some(owed), Some(program)) = (worth_trying(files), reflect_cli(&app.config)) else {
         return Ok(());
     };
     // A notes folder that cannot be read or written is reported where it matters.
@@ -105,7 +105,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
 
     let lock = QueueLock::take(&app.state)?;
     // A person may have accepted or retired a note meanwhile.
-    if let Some(latest) = outbox.pending()
+    if let Some(latest) = files.pending()
         && latest != owed
     {
         let added = latest.notes.difference(&owed.notes);
@@ -115,7 +115,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     if left.is_empty() {
         app.clear(Cure::Handoff);
     }
-    outbox.save(&left, &lock)
+    files.save(&left, &lock)
 }
 
 /// Counts a reindexing run, and says whether it is the one in `every` that sweeps the graph.
@@ -166,7 +166,7 @@ impl Reflect<'_> {
         }
 
         // It also crashes on a source that is its own destination.
-        let folder = self.app.state.outbox.folder.clone();
+        let folder = self.app.state.handoff.folder.clone();
         let copy = folder.join(format!("{stem}.md"));
         disk::create_folder(&folder)?;
         disk::overwrite(&copy, note.text.as_bytes())?;
@@ -206,11 +206,11 @@ impl Reflect<'_> {
 
     /// Returns the reindex that is still owed: none, or the same if it failed.
     fn reindex(&self, kind: Reindex) -> Result<Reindex> {
-        let outbox = &self.app.state.outbox;
+        let files = &self.app.state.handoff;
         let graph = Graph::of(self.app.settings());
         let copy = IndexCopy {
             index: graph.folder().to_owned(),
-            copy: outbox.index_copy.clone(),
+            copy: files.index_copy.clone(),
         };
         // A run that was killed during a rebuild has left its copy.
         copy.restore()?;
@@ -221,7 +221,7 @@ impl Reflect<'_> {
 
         let mut arguments = vec![Path::new("reindex")];
         // An index that was never built lacks the entities of the notes that came meanwhile.
-        if kind == Reindex::Forced || outbox.no_graph.exists() {
+        if kind == Reindex::Forced || files.no_graph.exists() {
             if let Err(error) = copy.save() {
                 return Ok(self.fail(kind, &format!("reflect's index cannot be saved: {error:#}")));
             }
@@ -236,7 +236,7 @@ impl Reflect<'_> {
         if ran.exited_well().is_ok() && !ran.failed_to_index() {
             info!("reindex OK");
             copy.discard()?;
-            outbox.no_graph.remove()?;
+            files.no_graph.remove()?;
             self.app
                 .state
                 .errors
@@ -269,7 +269,7 @@ impl Reflect<'_> {
     }
 
     fn say_once_that_graph_is_missing(&self) -> Result<()> {
-        let said = &self.app.state.outbox.no_graph;
+        let said = &self.app.state.handoff.no_graph;
         if said.exists() {
             return Ok(());
         }

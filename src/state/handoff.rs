@@ -17,7 +17,7 @@ pub struct NoGraph {
     pub since: Time,
 }
 
-pub struct Outbox {
+pub struct HandoffFiles {
     list: Document<Handoff>,
     /// Holds the copy of a note that `reflect add` is given.
     pub folder: PathBuf,
@@ -26,7 +26,7 @@ pub struct Outbox {
     pub no_graph: Document<NoGraph>,
 }
 
-impl Outbox {
+impl HandoffFiles {
     pub(super) fn new(root: &Path) -> Self {
         Self {
             list: Document::ours(root.join("handoff.json"), Durability::Synced),

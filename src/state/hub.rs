@@ -132,7 +132,7 @@ impl HubFiles {
         self.fault.remove()
     }
 
-    /// Ends this machine's name, and stays when its host name changes.
+    /// The random end of this machine's name, which survives a change of host name.
     pub fn tag(&self) -> Option<String> {
         Some(self.machine.load()?.tag)
     }

@@ -209,7 +209,7 @@ impl<'a> QueueLock<'a> {
             state.breakers.save(breaker, self)?;
         }
         if let Some(handoff) = &settlement.handoff {
-            state.outbox.save(handoff, self)?;
+            state.handoff.save(handoff, self)?;
         }
         fault::kill_point("counters");
 

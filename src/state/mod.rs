@@ -49,7 +49,7 @@ use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use events::EventLog;
-use handoff::Outbox;
+use handoff::HandoffFiles;
 use hook_facts::HookFacts;
 use hub::HubFiles;
 use journal::Journal;
@@ -93,7 +93,7 @@ pub struct State {
     pub questions: Questions,
     pub errors: ErrorLog,
     pub logs: Logs,
-    pub outbox: Outbox,
+    pub handoff: HandoffFiles,
     pub installation: Document<Installation>,
     pub pause: Document<Pause>,
     pub session_starts: Document<SessionStarts>,
@@ -146,7 +146,7 @@ impl State {
             logs: Logs {
                 root: root.to_owned(),
             },
-            outbox: Outbox::new(root),
+            handoff: HandoffFiles::new(root),
             installation: Document::ours(root.join("install.json"), Synced),
             pause: Document::ours(root.join("paused.json"), Synced),
             session_starts: Document::ours(root.join("session-starts.json"), Cached),

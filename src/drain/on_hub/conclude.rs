@@ -151,7 +151,9 @@ impl<'a, 'b> Concluder<'a, 'b> {
             return Ok(stored);
         };
         if let Some(owed) = handoff::owed(app) {
-            app.state.outbox.save(&owed.with(&applied.changes), &lock)?;
+            app.state
+                .handoff
+                .save(&owed.with(&applied.changes), &lock)?;
         }
         drop(lock);
         fault::kill_point("hub-notes-stored");

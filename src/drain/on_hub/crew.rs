@@ -88,7 +88,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Concludes the calls that an earlier run left. They leave this one its slots and its tries.
+    /// Concludes the calls that an earlier run left. They use none of this run's slots or tries.
     fn recover(&self, hub: &mut Hub) -> Result<()> {
         let attempts = &self.app.state.hub.attempts;
         for id in attempts.unstarted(self.lock)? {

@@ -41,7 +41,7 @@ fn has_its_own(checkout: &Path) -> bool {
     CLAUDE_FILES.iter().any(|name| checkout.join(name).exists())
 }
 
-/// The files that its own name with `@`.
+/// The files that CLAUDE.md imports with `@`.
 fn imported(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for importer in CLAUDE_FILES.map(|name| checkout.join(name)) {

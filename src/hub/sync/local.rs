@@ -23,7 +23,7 @@ impl LocalNote {
         let written = note::read_text(&app.notebook.root.join(file))?;
         let scrubbed = app.scrubber.clean(&written);
         Ok(Self {
-            version: transfer::version_of(&scrubbed),
+            version: transfer::synced_version(&scrubbed),
             written,
             scrubbed,
         })

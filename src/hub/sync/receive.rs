@@ -137,7 +137,7 @@ impl Syncer<'_> {
         // As we would send it, since another machine may have fewer patterns of secrets than this one.
         let version = theirs
             .as_deref()
-            .map(|text| transfer::version_of(&app.scrubber.clean(text)));
+            .map(|text| transfer::synced_version(&app.scrubber.clean(text)));
         let choice = choose(
             note.version.as_ref(),
             ours.as_ref().map(|ours| &ours.version),
@@ -197,7 +197,7 @@ impl Syncer<'_> {
                 _ => changes.updated.push(NoteId(row.key.clone())),
             }
         }
-        self.app.state.outbox.save(&owed.with(&changes), lock)
+        self.app.state.handoff.save(&owed.with(&changes), lock)
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
     let new = match Guard::fit_to_store(&wish.patterns, GuardAction::Remind, revision.scrubber) {
         Ok(new) => new,
         Err(bad) => {
-            reviser.drop(dropped(bad.to_string()));
+            reviser.record_dropped(dropped(bad.to_string()));
             return Ok(());
         }
     };
@@ -55,7 +55,7 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
         is_note_held: found.standing != Standing::Live,
     };
     if let Decision::Drop(doubt) = revision.decide(Proposed::Guard(facts)) {
-        reviser.drop(dropped(doubt.to_string()));
+        reviser.record_dropped(dropped(doubt.to_string()));
         return Ok(());
     }
     // What waits comes first, since after a crash a note that has its guard is passed over.
@@ -64,7 +64,7 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
         if decision != Decision::Use {
             propose(reviser, wish, &found, part, decision)?;
         } else if !guard::try_set(&mut reviser.notes, &mut found.note, &part)? {
-            reviser.drop(dropped(
+            reviser.record_dropped(dropped(
                 "its front matter cannot be edited line by line".into(),
             ));
         }
@@ -72,8 +72,8 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
     Ok(())
 }
 
-/// What the session does not bear out of a guard, and then what it does. A call of one program
-/// speaks for no pattern of another.
+/// Splits a guard by whether its session has a call that matches, the unmatched half first. Each
+/// program's patterns are judged apart.
 fn by_replay(guard: &Guard, transcript: &Path) -> BTreeMap<bool, Guard> {
     let parts = guard.parts();
     let mut halves = BTreeMap::<bool, Guard>::new();

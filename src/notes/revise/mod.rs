@@ -66,7 +66,7 @@ pub fn apply(
         guards: Vec::new(),
     };
     if let Some(project) = &revision.provenance.project {
-        reviser.notes.file_firmly(project, FILING_TIME);
+        reviser.notes.add_project_keys(project, FILING_TIME);
     }
 
     let mut lessons = reviser.lessons();
@@ -149,7 +149,7 @@ fn record(ids: &mut Vec<NoteId>, id: NoteId) {
 }
 
 impl<'a> Reviser<'a> {
-    fn drop(&mut self, reason: String) {
+    fn record_dropped(&mut self, reason: String) {
         self.applied.dropped.push(reason);
     }
 
@@ -185,7 +185,7 @@ impl<'a> Reviser<'a> {
         let mut lessons: Vec<_> = self.revision.answer.lessons().collect();
         if lessons.len() > MAX_CREATES {
             let excess = text::counted(lessons.len() - MAX_CREATES, "CREATE");
-            self.drop(format!("{excess} over the limit of {MAX_CREATES}"));
+            self.record_dropped(format!("{excess} over the limit of {MAX_CREATES}"));
             lessons.truncate(MAX_CREATES);
         }
         lessons
@@ -197,7 +197,7 @@ impl<'a> Reviser<'a> {
 
     fn create(&mut self, lesson: &Lesson) -> Result<()> {
         let Some(draft) = self.revision.draft(lesson, Change::default()) else {
-            self.drop("a CREATE has no title".into());
+            self.record_dropped("a CREATE has no title".into());
             return Ok(());
         };
         let Originals { same, past } = self.originals(&draft);
@@ -230,7 +230,7 @@ impl<'a> Reviser<'a> {
             Decision::Use => None,
             Decision::Hold(doubt) => Some(doubt),
             Decision::Drop(doubt) => {
-                self.drop(format!("a CREATE was dropped: {doubt}"));
+                self.record_dropped(format!("a CREATE was dropped: {doubt}"));
                 return Ok(());
             }
         };
@@ -296,7 +296,7 @@ impl<'a> Reviser<'a> {
             claims_a_quote,
         };
         if let Decision::Hold(doubt) | Decision::Drop(doubt) = self.revision.decide(proposed) {
-            self.drop(format!("{id} gained no proof: {doubt}"));
+            self.record_dropped(format!("{id} gained no proof: {doubt}"));
             return Ok(());
         }
         if said.by == Speaker::Person && self.revision.shown.was_told_before(&id, said.at) {
@@ -308,7 +308,7 @@ impl<'a> Reviser<'a> {
         match self.notes.prove(found, said.at, self.revision.provenance)? {
             Proof::Added => record(&mut self.applied.changes.updated, id),
             Proof::Known => {}
-            Proof::Refused => self.drop(format!(
+            Proof::Refused => self.record_dropped(format!(
                 "the front matter of {id} cannot be edited line by line"
             )),
         }
@@ -325,7 +325,7 @@ impl<'a> Reviser<'a> {
             return Some(found);
         }
         let target = text::shorten(&self.revision.scrubber.clean(&target.0), 80);
-        self.drop(format!(
+        self.record_dropped(format!(
             "{action} names `{target}`, which was not offered or is gone"
         ));
         None

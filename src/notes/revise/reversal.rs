@@ -58,10 +58,10 @@ pub(super) fn weigh<'a>(
 
     let replacement = replacement(deletion, &found, lessons, revision).map(|at| lessons.remove(at));
     if decision != Decision::Use {
-        keep_rivals_out(reviser, deletion, &found, lessons, decision)?;
+        hold_conflicting(reviser, deletion, &found, lessons, decision)?;
     }
     if let Decision::Drop(doubt) = decision {
-        reviser.drop(format!("a DELETE of {} was dropped: {doubt}", found.id));
+        reviser.record_dropped(format!("a DELETE of {} was dropped: {doubt}", found.id));
         return Ok(None);
     }
     let change = Change {
@@ -116,7 +116,7 @@ fn replacement(
 }
 
 /// Gives the other lessons that may go against the note the decision that the reversal got.
-fn keep_rivals_out(
+fn hold_conflicting(
     reviser: &mut Reviser<'_>,
     deletion: &Deletion,
     found: &Found,
@@ -181,7 +181,7 @@ fn propose(reviser: &mut Reviser<'_>, draft: &Draft<'_>, decision: Decision) -> 
     });
     match waiting {
         Some(card) if matches!(decision, Decision::Hold(_)) => {
-            reviser.drop(format!(
+            reviser.record_dropped(format!(
                 "a DELETE repeats {}, which waits for review",
                 card.id
             ));

@@ -48,7 +48,7 @@ fn keep_drains_out(app: &App) -> Result<DrainLock> {
 
 /// Keeps the URL once it has been shown to work, and syncs the notes.
 pub fn join(app: &App, address: &Address) -> Result<Joined> {
-    // They say what must not leave this machine.
+    // The settings say what must not leave this machine.
     app.config.require_valid()?;
     let mut hub = Hub::open_for(app, address)?;
     let before = hub.member()?;
@@ -81,7 +81,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
         "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
     );
     let mut left = Left::default();
-    match with_hub(app, |hub| say_goodbye(app, hub, &mut left)) {
+    match with_hub(app, |hub| sync_and_take_back(app, hub, &mut left)) {
         Err(error) if error.is::<HubFault>() && force => {}
         Err(error) if error.is::<HubFault>() => {
             bail!(
@@ -90,6 +90,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
         }
         done => done?,
     }
+    // Taking the lock finishes a settlement that was cut short, which may add to the outbox.
     drop(QueueLock::take(&app.state)?);
     for file in app.state.hub.unsent()? {
         for job in app.state.hub.read_unsent(&file)? {
@@ -102,7 +103,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
     Ok(left)
 }
 
-fn say_goodbye(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
+fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
     submit::send_outbox(app, hub)?;
     let member = mirror::refresh(app, hub)?;
     Syncer::new(app, &member).sync(hub)?;

@@ -114,7 +114,7 @@ impl Desk<'_> {
 
     fn owe(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
         match handoff::owed(self.app) {
-            Some(owed) => self.app.state.outbox.save(&add(owed), self.lock),
+            Some(owed) => self.app.state.handoff.save(&add(owed), self.lock),
             None => Ok(()),
         }
     }

@@ -224,7 +224,7 @@ pub fn reindex(app: &App) -> Result<Reindexed> {
         let roots: BTreeSet<_> = cards.iter().filter_map(Card::root).collect();
         let projects: Vec<_> = roots.into_iter().map(Project::of).collect();
         for project in &projects {
-            desk.notes.file_firmly(project, Duration::MAX);
+            desk.notes.add_project_keys(project, Duration::MAX);
         }
         let index = desk.notes.index();
         Ok(Reindexed {

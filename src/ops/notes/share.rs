@@ -39,7 +39,7 @@ pub struct Exported {
 
 /// Writes the rules of the project in `folder` to `to`, or else to the `AGENTS.md` of its working tree.
 pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> Result<Exported> {
-    // They may hold the pattern of a secret.
+    // Invalid settings may have lost a pattern for a secret, which would then be exported.
     app.config.require_valid()?;
     let folder = fs::canonicalize(folder).with_context(|| disk::cannot_read(folder))?;
     let checkout = git::checkout_around(&folder).unwrap_or(&folder);

@@ -1,3 +1,6 @@
+//! The hidden `guard` command, which fences in the agentic writer. It has nothing to do with a
+//! note's guard.
+
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
