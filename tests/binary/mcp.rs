@@ -267,6 +267,6 @@ fn uninstall_takes_the_server_out_of_a_file_behind_a_link() {
         assert_has(&read(&dotfile), &["reflect-drain"]);
         world.run(&["uninstall"]);
         assert!(link.is_symlink(), "{name}");
-        assert_lacks(&read(&dotfile), &["reflect-drain"]);
+        assert!(!read(&dotfile).contains("reflect-drain"), "{name}");
     }
 }
