@@ -20,6 +20,12 @@ pub fn is_unspaced(c: char) -> bool {
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
+    // Most text needs no decoding.
+    if let Some(start) = text.get(..limit.min(text.len()))
+        && (start.len() == text.len() || start.is_ascii())
+    {
+        return start;
+    }
     match text.char_indices().nth(limit) {
         Some((end, _)) => &text[..end],
         None => text,
@@ -28,6 +34,11 @@ pub fn head(text: &str, limit: usize) -> &str {
 
 /// The last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
+    if let Some(end) = text.get(text.len().saturating_sub(limit)..)
+        && (end.len() == text.len() || end.is_ascii())
+    {
+        return end;
+    }
     match text.char_indices().rev().take(limit).last() {
         Some((start, _)) => &text[start..],
         None => "",
