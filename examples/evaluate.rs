@@ -77,7 +77,8 @@ fn main() -> Result<ExitCode> {
         serde_json::Deserializer::from_str(labels.trim_start_matches('\u{feff}'))
             .into_iter()
             .collect::<Result<_, _>>()?;
-    let (mut reached, mut lessons, mut chars, mut gated, mut gated_with_lessons) = (0, 0, 0, 0, 0);
+    let (mut reached, mut lessons, mut chars, mut skipped, mut skipped_with_lessons) =
+        (0, 0, 0, 0, 0);
     let mut redactions = 0;
     let mut openings = Openings::default();
     for label in &labels {
@@ -88,9 +89,9 @@ fn main() -> Result<ExitCode> {
         chars += slice.prompt_chars;
         openings.count(&slice.prompt, &whole_dialogue.prompt);
         if slice.gate != "send" {
-            println!("gated   {} ({})", label.file, slice.gate);
-            gated += 1;
-            gated_with_lessons += usize::from(!label.lessons.is_empty());
+            println!("skipped {} ({})", label.file, slice.gate);
+            skipped += 1;
+            skipped_with_lessons += usize::from(!label.lessons.is_empty());
         }
         for lesson in &label.lessons {
             lessons += 1;
@@ -109,7 +110,7 @@ fn main() -> Result<ExitCode> {
     );
     println!("redactions       {redactions} in the whole dialogue");
     println!(
-        "gated out        {gated} of {} sessions, {gated_with_lessons} with a lesson",
+        "skipped          {skipped} of {} sessions, {skipped_with_lessons} with a lesson",
         labels.len()
     );
     Ok(ExitCode::SUCCESS)

@@ -22,7 +22,7 @@ fn main() -> Result<ExitCode> {
         ways.push(("with the model", path::absolute(model)?));
     }
 
-    println!("percent          recall at 3  recall, gated  precision, gated  none  none, pooled");
+    println!("percent          recall at 3  recall, given  precision, given  none  none, pooled");
     let binary = env::current_exe()?;
     for (name, model) in ways {
         let figures = set::evaluate(&binary, Path::new(&folder), &model, false)?;
@@ -30,8 +30,8 @@ fn main() -> Result<ExitCode> {
         println!(
             "{name:15}  {:11.1}  {:13.1}  {:16.1}  {:4.1}  {:12.1}",
             figures.recall_at_3,
-            figures.recall_gated,
-            figures.precision_gated,
+            figures.recall_given,
+            figures.precision_given,
             figures.none_given,
             pooled.none_given
         );

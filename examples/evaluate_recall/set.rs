@@ -50,9 +50,9 @@ pub struct Figures {
     /// The share of a prompt's relevant notes among the three closest, on average.
     pub recall_at_3: f64,
     /// The same, among those that it is given.
-    pub recall_gated: f64,
+    pub recall_given: f64,
     /// The share of all given notes that are relevant.
-    pub precision_gated: f64,
+    pub precision_given: f64,
     /// The share of the prompts with no relevant note that are given one.
     pub none_given: f64,
 }
@@ -91,7 +91,7 @@ pub fn evaluate(binary: &Path, set: &Path, model: &Path, is_pooled: bool) -> Res
     write_notes(lines_of(&set.join("notes.jsonl"))?, &home, is_pooled)?;
     run(&["notes", "reindex"])?;
 
-    let [mut at_3, mut gated, mut precision, mut none]: [Share; 4] = Default::default();
+    let [mut at_3, mut recall, mut precision, mut none]: [Share; 4] = Default::default();
     for prompt in lines_of::<Prompt>(&set.join("prompts.jsonl"))? {
         let folder = folder_of(&prompt.project);
         fs::create_dir_all(home.join(&folder))?;
@@ -108,13 +108,13 @@ pub fn evaluate(binary: &Path, set: &Path, model: &Path, is_pooled: bool) -> Res
             none.add(f64::from(!given.is_empty()), 1);
         } else {
             at_3.add(near / prompt.relevant.len() as f64, 1);
-            gated.add(found / prompt.relevant.len() as f64, 1);
+            recall.add(found / prompt.relevant.len() as f64, 1);
         }
     }
     Ok(Figures {
         recall_at_3: at_3.percent(),
-        recall_gated: gated.percent(),
-        precision_gated: precision.percent(),
+        recall_given: recall.percent(),
+        precision_given: precision.percent(),
         none_given: none.percent(),
     })
 }

@@ -1,4 +1,4 @@
-//! From a transcript to the few lines that are worth paying for: read, scrub, gate, slice, cap.
+//! From a transcript to the few lines that are worth paying for: read, scrub, filter, slice, cap.
 
 pub mod cues;
 pub mod cut;
@@ -33,10 +33,10 @@ use cues::Cues;
 use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
 
-/// What the gate says about a transcript.
+/// What the filter says about a transcript.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Gate {
+pub enum FilterResult {
     Send,
     #[strum(serialize = "reflect-on-reflect")]
     OwnRun,
@@ -58,8 +58,8 @@ pub enum Asked {
 }
 
 pub struct Slice {
-    pub gate: Gate,
-    /// Labelled turns, one after another. Empty unless the gate says to send.
+    pub filter: FilterResult,
+    /// Labelled turns, one after another. Empty unless the filter says to send.
     pub dialogue: String,
     pub shown: Shown,
     pub advance: Advance,
@@ -193,22 +193,22 @@ impl<'a> Cascade<'a> {
             && found.person_turns <= 1
             && !tally.has_refusal;
 
-        let mut gate = match self.kept_back(transcript, &cursor, asked)? {
-            Some(gate) => gate,
-            None => gate(&tally, &found, &cursor, start_offset),
+        let mut filter = match self.kept_back(transcript, &cursor, asked)? {
+            Some(filter) => filter,
+            None => filter(&tally, &found, &cursor, start_offset),
         };
         let is_a_programs_job = tally.headless && found.person_turns <= 1;
-        if gate == Gate::Send
+        if filter == FilterResult::Send
             && is_a_programs_job
             && asked == Asked::ByProgram
             && !self.settings.learn_headless
         {
-            gate = Gate::Headless;
+            filter = FilterResult::Headless;
         }
         let mut dialogue = String::new();
         let mut shown = Shown::default();
         let mut kept = Kept::default();
-        if gate == Gate::Send {
+        if filter == FilterResult::Send {
             dialogue = found.excerpt.render();
             (shown, kept) = by_speaker(&found.excerpt);
         }
@@ -225,7 +225,7 @@ impl<'a> Cascade<'a> {
             turns: found.ids,
         };
         Ok(Slice {
-            gate,
+            filter,
             dialogue,
             shown,
             advance,
@@ -233,15 +233,20 @@ impl<'a> Cascade<'a> {
         })
     }
 
-    /// The gate that the person has closed to this session, if any.
-    fn kept_back(&self, transcript: &Path, cursor: &Cursor, asked: Asked) -> Result<Option<Gate>> {
+    /// The choice of the person that keeps this session from being sent, if any.
+    fn kept_back(
+        &self,
+        transcript: &Path,
+        cursor: &Cursor,
+        asked: Asked,
+    ) -> Result<Option<FilterResult>> {
         let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
         let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
         if folders.any(|folder| self.settings.excludes(folder)) {
-            return Ok(Some(Gate::Excluded));
+            return Ok(Some(FilterResult::Excluded));
         }
         if facts.disabled && asked == Asked::ByProgram {
-            return Ok(Some(Gate::Disabled));
+            return Ok(Some(FilterResult::Disabled));
         }
         for folder in &cursor.reader.folders {
             self.settings.require_visible(folder)?;
@@ -251,19 +256,19 @@ impl<'a> Cascade<'a> {
 }
 
 /// Skips only what cannot hold a lesson, and never for want of a keyword.
-fn gate(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> Gate {
+fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> FilterResult {
     let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
     let is_foreign = tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none());
     if tally.own_run {
-        Gate::OwnRun
+        FilterResult::OwnRun
     } else if is_foreign || tally.has_renamed_dialogue() {
-        Gate::UnknownFormat
+        FilterResult::UnknownFormat
     } else if found.has_signal {
-        Gate::Send
+        FilterResult::Send
     } else if found.new_turns == 0 && read_before {
-        Gate::NoNewTurns
+        FilterResult::NoNewTurns
     } else {
-        Gate::NoSignal
+        FilterResult::NoSignal
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Context, screen};
-use crate::cascade::{Gate, Report};
+use crate::cascade::{FilterResult, Report};
 use crate::views;
 
 #[derive(Args)]
@@ -25,8 +25,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         for (_, message) in view.report.iter().flat_map(Report::warnings) {
             screen::warn(&message);
         }
-        if view.gate != Gate::Send {
-            screen::warn(&format!("nothing would be sent: {}", view.gate));
+        if view.filter != FilterResult::Send {
+            screen::warn(&format!("nothing would be sent: {}", view.filter));
         }
         screen.verbatim(&view.prompt);
     })

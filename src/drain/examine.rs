@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::base::project::Project;
 use crate::cascade::cues::Cues;
-use crate::cascade::{Asked, Cascade, Gate, Slice};
+use crate::cascade::{Asked, Cascade, FilterResult, Slice};
 use crate::config::Settings;
 use crate::harness::transcripts;
 use crate::model::attempt::Shown;
@@ -171,7 +171,7 @@ impl<'a> Examiner<'a> {
         let slice = self
             .cascade
             .slice(&entry.transcript, sessions.asked(entry))?;
-        let Some(mut verdict) = gated(slice.gate, entry) else {
+        let Some(mut verdict) = filtered_out(slice.filter, entry) else {
             let mut cutting = self.cut(entry, slice, !sessions.has_ended(entry));
             // A person may name a transcript that a hook has queued already.
             if cutting.priority == Priority::OneTurn && sessions.asked(entry) == Asked::ByPerson {
@@ -181,11 +181,17 @@ impl<'a> Examiner<'a> {
         };
         verdict.was_read = true;
         // Of a session that is kept back, there is nothing to miss.
-        if !matches!(slice.gate, Gate::Excluded | Gate::Disabled | Gate::Headless) {
+        if !matches!(
+            slice.filter,
+            FilterResult::Excluded | FilterResult::Disabled | FilterResult::Headless
+        ) {
             verdict.warnings = slice.report.warnings();
         }
         // The other gates must close again the next time, so their cursor stays.
-        if matches!(slice.gate, Gate::NoSignal | Gate::NoNewTurns) {
+        if matches!(
+            slice.filter,
+            FilterResult::NoSignal | FilterResult::NoNewTurns
+        ) {
             if sessions.has_ended(entry) && is_sequel(entry, &slice) {
                 let session = self.session(entry, &slice);
                 verdict.closes = job::has_unconfirmed(self.index(), &session).then_some(session);
@@ -200,7 +206,7 @@ impl<'a> Examiner<'a> {
         let path = entry.transcript.display();
         if is_gone(&entry.transcript) && is_gone(&transcripts::locate(&entry.transcript)) {
             if entry.unwritten {
-                return gated(Gate::NoSignal, entry);
+                return filtered_out(FilterResult::NoSignal, entry);
             }
             let verdict = Verdict::new(Outcome::Stale, format!("transcript missing: {path}"));
             return Some(
@@ -212,7 +218,7 @@ impl<'a> Examiner<'a> {
         }
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
             if !entry.is_from_sweep() && folder.is_absolute() && settings.excludes(folder) {
-                return gated(Gate::Excluded, entry);
+                return filtered_out(FilterResult::Excluded, entry);
             }
         }
         None
@@ -336,7 +342,7 @@ pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) 
 pub(super) fn excluded(excerpt: &Excerpt, entry: &Entry, settings: &Settings) -> Option<Verdict> {
     let project = excerpt.project.as_ref()?;
     if settings.excludes(&project.root) {
-        gated(Gate::Excluded, entry)
+        filtered_out(FilterResult::Excluded, entry)
     } else {
         None
     }
@@ -360,26 +366,28 @@ fn is_gone(transcript: &Path) -> bool {
     }
 }
 
-/// The verdict on an entry that this gate keeps back; `None` if it lets it through.
-fn gated(gate: Gate, entry: &Entry) -> Option<Verdict> {
-    let verdict = match gate {
-        Gate::Send => return None,
-        Gate::OwnRun => Verdict::new(Outcome::SkipOwnRun, "it is a writer's own session"),
-        Gate::NoSignal => Verdict::new(Outcome::SkipNoSignal, "nothing in it can hold a lesson"),
-        Gate::NoNewTurns => Verdict::new(
+/// The verdict on an entry that the filter keeps back; `None` if it lets it through.
+fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
+    let verdict = match filter {
+        FilterResult::Send => return None,
+        FilterResult::OwnRun => Verdict::new(Outcome::SkipOwnRun, "it is a writer's own session"),
+        FilterResult::NoSignal => {
+            Verdict::new(Outcome::SkipNoSignal, "nothing in it can hold a lesson")
+        }
+        FilterResult::NoNewTurns => Verdict::new(
             Outcome::SkipNoNewTurns,
             "it has no turns that were not sent before",
         ),
-        Gate::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
-        Gate::Disabled => Verdict::new(
+        FilterResult::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
+        FilterResult::Disabled => Verdict::new(
             Outcome::SkipDisabled,
             "its hooks ran with REFLECT_DISABLED; `run PATH` sends it all the same",
         ),
-        Gate::Headless => Verdict::new(
+        FilterResult::Headless => Verdict::new(
             Outcome::SkipHeadless,
             "a program gave it its only prompt; `run PATH` or `learn_headless` sends it all the same",
         ),
-        Gate::UnknownFormat => Verdict::new(
+        FilterResult::UnknownFormat => Verdict::new(
             Outcome::QuarantineUnknownFormat,
             format!(
                 "no reader knows the records of {}",
@@ -387,5 +395,5 @@ fn gated(gate: Gate, entry: &Entry) -> Option<Verdict> {
             ),
         ),
     };
-    Some(verdict.logged_as(format!("cascade skip ({gate}): no model spend")))
+    Some(verdict.logged_as(format!("cascade skip ({filter}): no model spend")))
 }

@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
 use crate::base::text;
-use crate::cascade::{Asked, Cascade, Gate};
+use crate::cascade::{Asked, Cascade, FilterResult};
 use crate::drain::hold::Hold;
 use crate::harness::transcripts::{self, Cleanup, Transcript};
 use crate::model::entry::{Entry, Line, Trigger, entries};
@@ -267,17 +267,17 @@ impl<'a> Sweep<'a> {
             {
                 entry.session = Some(id);
             }
-            match slice.gate {
-                Gate::Send => {
+            match slice.filter {
+                FilterResult::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
                 }
-                Gate::UnknownFormat => {}
-                Gate::OwnRun
-                | Gate::NoSignal
-                | Gate::NoNewTurns
-                | Gate::Excluded
-                | Gate::Disabled
-                | Gate::Headless => {
+                FilterResult::UnknownFormat => {}
+                FilterResult::OwnRun
+                | FilterResult::NoSignal
+                | FilterResult::NoNewTurns
+                | FilterResult::Excluded
+                | FilterResult::Disabled
+                | FilterResult::Headless => {
                     return Ok(false);
                 }
             }

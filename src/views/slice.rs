@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::base::{platform, text};
-use crate::cascade::{Gate, Report};
+use crate::cascade::{FilterResult, Report};
 use crate::drain::examine::Examiner;
 use crate::harness::transcripts;
 use crate::model::attempt::Work;
@@ -19,13 +19,14 @@ use crate::writer;
 pub struct SliceView {
     pub transcript: PathBuf,
     pub harness: Option<HarnessName>,
-    pub gate: Gate,
+    #[serde(rename = "gate")]
+    pub filter: FilterResult,
     pub prompt_chars: usize,
     pub estimated_tokens: u64,
     #[serde(flatten)]
     pub report: Option<Report>,
     pub offered_notes: Vec<NoteId>,
-    /// Empty unless the gate says to send.
+    /// Empty unless the filter says to send.
     pub prompt: String,
 }
 
@@ -38,14 +39,14 @@ pub fn slice(app: &App, path: &Path, from_start: bool) -> Result<SliceView> {
     let mut view = SliceView {
         transcript,
         harness: slice.advance.cursor.reader.harness.clone(),
-        gate: slice.gate,
+        filter: slice.filter,
         prompt_chars: 0,
         estimated_tokens: 0,
         report: None,
         offered_notes: Vec::new(),
         prompt: String::new(),
     };
-    if slice.gate != Gate::Send {
+    if slice.filter != FilterResult::Send {
         view.report = Some(slice.report);
         return Ok(view);
     }

@@ -17,8 +17,8 @@ pub fn assert_meets(model: &Path, least: [f64; 3]) {
     let (figures, pooled) = (evaluate(false), evaluate(true));
     assert!(
         figures.recall_at_3 >= least[0]
-            && figures.recall_gated >= least[1]
-            && figures.precision_gated >= least[2]
+            && figures.recall_given >= least[1]
+            && figures.precision_given >= least[2]
             && figures.none_given <= 12.0
             && pooled.none_given <= 15.0,
         "{figures:?}, pooled {pooled:?}"

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::frame::{Section, Visit};
 use super::{address, cards, drain};
 use crate::base::{platform, text};
-use crate::cascade::Gate;
+use crate::cascade::FilterResult;
 use crate::serve::call::{Answer, Call, Failure};
 use crate::serve::html::{alert, prose, when};
 use crate::views::explain::{self, Story};
@@ -87,8 +87,8 @@ fn sliced(visit: &Visit<'_>, story: &Story) -> Markup {
         Ok(view) => view,
         Err(error) => return alert(Some(&visit.call.cleaned(&format!("{error:#}")))),
     };
-    if view.gate != Gate::Send {
-        return html! { p { "Nothing would be sent: " (view.gate) "." } };
+    if view.filter != FilterResult::Send {
+        return html! { p { "Nothing would be sent: " (view.filter) "." } };
     }
     // The newest turns are at the end.
     let shown = text::tail(&view.prompt, SLICE_CHARS);
