@@ -51,18 +51,30 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let edit = json!({"file_path": "/srv/project7/web/src/app.ts", "old_string": "a", "new_string": "const total = sum(items);\n".repeat(40)});
     let (usual, huge) = (Target::AtMost(5.0), Target::None);
     for (name, tool, input, is_denied, target) in [
-        ("a command", "Bash", line("git push"), false, usual),
-        ("an edit", "Edit", edit, false, usual),
-        ("a denial", "Bash", line("tool1 install"), true, usual),
         (
-            "a 1 MB line",
+            "a command that passes",
+            "Bash",
+            line("git push"),
+            false,
+            usual,
+        ),
+        ("an edit that passes", "Edit", edit, false, usual),
+        (
+            "a command that is denied",
+            "Bash",
+            line("tool1 install"),
+            true,
+            usual,
+        ),
+        (
+            "a command of 1 MB",
             "Bash",
             line(&"x ".repeat(1 << 19)),
             false,
             huge,
         ),
         (
-            "nested 9000 deep",
+            "a command nested 9000 deep",
             "Bash",
             line(&"$(".repeat(9000)),
             false,
@@ -77,8 +89,8 @@ pub fn guards(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
             Ok(usage)
         };
         let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
-        let name = format!("tool hook, {name}");
-        report.row(&name, ours, "true", baseline, target, None);
+        let name = format!("Hook before a tool call: {name}");
+        report.row(&name, ours, "`/usr/bin/true`", baseline, target, None);
     }
     Ok(())
 }

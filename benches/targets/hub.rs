@@ -105,7 +105,14 @@ fn pgbench(
 /// Both are for all the jobs, and are shown for one.
 fn against_bare(report: &mut Report, name: &str, ours: Usage, bare: Usage) {
     let [ours, bare] = [ours, bare].map(|all| Usage::of_seconds(all.seconds / JOBS as f64));
-    report.row(name, ours, "bare pgmq", bare, Target::AtMost(8.0), None);
+    report.row(
+        name,
+        ours,
+        "a bare pgmq message",
+        bare,
+        Target::AtMost(8.0),
+        None,
+    );
 }
 
 /// Restarts the server, and returns the CPU time of all its processes since its last start.
@@ -153,7 +160,7 @@ fn real_workers(home: &Home, postgres: &mut Postgres, report: &mut Report) -> Re
         "a call is not counted once"
     );
 
-    let name = format!("hub: server CPU of a job, {WORKERS} real workers");
+    let name = format!("Hub: the server's CPU for one job, with {WORKERS} workers");
     against_bare(report, &name, ours, bare);
     let notes = postgres.ask("select count(*) from reflect_drain.notes");
     report.fact(format!(
@@ -174,7 +181,7 @@ fn requests_alone(postgres: &Postgres, report: &mut Report) -> Result<()> {
     for clients in [WORKERS, 1] {
         let (bare, _) = pgbench(postgres, BARE, clients, JOBS)?;
         let (ours, _) = pgbench(postgres, &script, clients, JOBS)?;
-        let name = format!("hub: time of a job's requests, {clients} at once");
+        let name = format!("Hub: one job's requests, from {clients} at once");
         against_bare(report, &name, ours, bare);
     }
     Ok(())
@@ -213,11 +220,11 @@ fn claims_when_large(postgres: &Postgres, report: &mut Report) -> Result<()> {
         postgres.ask(&submit(1000));
     }
     let large = claim_time(postgres)?;
-    let name = "hub: a claim, 100,000 waiting and 1,000,000 settled";
+    let name = "Hub: claiming a job, with 100,000 waiting and 1,000,000 settled";
     report.row(
         name,
         large,
-        "1,000 and 30,000",
+        "1,000 waiting and 30,000 settled",
         small,
         Target::AtMost(2.0),
         None,
@@ -274,9 +281,9 @@ fn syncs(owner: &Home, postgres: &mut Postgres, report: &mut Report) -> Result<(
         || once(&mut grep),
     )?;
     report.row(
-        "hub: a run with nothing new, 10,000 notes",
+        "Hub: a run with nothing new, 10,000 notes",
         ours,
-        "grep -r",
+        "`grep -rc`",
         grep,
         Target::None,
         None,

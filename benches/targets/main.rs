@@ -68,7 +68,7 @@ fn tool(program: &str, arguments: &[&str], path: &Path) -> Command {
 fn slice(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let file = home.path("session.jsonl");
     inputs::transcript(&file, 100 * MB * scale, 1)?;
-    let name = format!("slice, {} MB", 100 * scale);
+    let name = format!("Slicing a transcript of {} MB", 100 * scale);
     let (ours, wc) = compare(
         7,
         || once(home.command(&["slice"]).arg(&file)),
@@ -77,12 +77,12 @@ fn slice(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     report.row(
         &name,
         ours,
-        "jq -c .type",
+        "`jq -c .type`",
         once(&mut tool("jq", &["-c", ".type"], &file))?,
         Target::AtMost(1.0 / 12.0),
         MEMORY_MB,
     );
-    report.row(&name, ours, "wc -l", wc, Target::None, None);
+    report.row(&name, ours, "`wc -l`", wc, Target::None, None);
     Ok(())
 }
 
@@ -103,9 +103,9 @@ fn drain(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         once(Command::new("jq").args(["-c", ".type"]).args(&files)).map(Usage::as_cpu)
     })?;
     report.row(
-        &format!("CPU of a drain, 3 × {} MB", 1.5 * scale as f64),
+        &format!("Draining three sessions of {} MB", 1.5 * scale as f64),
         ours,
-        "jq -c .type",
+        "`jq -c .type`",
         jq,
         Target::AtMost(0.4),
         None,
@@ -120,16 +120,26 @@ fn against_true(
     ours: impl FnMut() -> Result<Usage>,
 ) -> Result<()> {
     let (ours, baseline) = compare(101, ours, || once(&mut Command::new("/usr/bin/true")))?;
-    report.row(name, ours, "true", baseline, Target::AtMost(limit), None);
+    report.row(
+        name,
+        ours,
+        "`/usr/bin/true`",
+        baseline,
+        Target::AtMost(limit),
+        None,
+    );
     Ok(())
 }
 
 fn idle(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let rows = 100_000 * scale;
     inputs::ledger(&home.path(".reflect/drain-cost.jsonl"), rows)?;
-    against_true(report, &format!("empty run, {rows} rows"), 5.0, || {
-        once(&mut home.command(&[]))
-    })?;
+    against_true(
+        report,
+        &format!("A run with an empty queue, {rows} ledger rows"),
+        5.0,
+        || once(&mut home.command(&[])),
+    )?;
     inputs::queue(
         &home.queue(),
         (0..5 * scale).map(|number| home.path(&format!("{number}.jsonl"))),
@@ -137,19 +147,25 @@ fn idle(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     home.debounce()?;
     against_true(
         report,
-        &format!("debounced run, {} queued", 5 * scale),
+        &format!(
+            "A run that the debounce stops, {} entries queued",
+            5 * scale
+        ),
         5.0,
         || once(&mut home.command(&[])),
     )?;
-    against_true(report, &format!("status --line, {rows} rows"), 10.0, || {
-        once(&mut home.command(&["status", "--line"]))
-    })?;
+    against_true(
+        report,
+        &format!("`status --line`, {rows} ledger rows"),
+        10.0,
+        || once(&mut home.command(&["status", "--line"])),
+    )?;
     let cost = |since| once(&mut home.command(&["cost", "--since", since]));
     let (month, all) = compare(3, || cost("30d"), || cost("all"))?;
     report.row(
-        &format!("cost --since 30d, {rows} rows"),
+        &format!("`cost --since 30d`, {rows} ledger rows"),
         month,
-        "--since all",
+        "`cost --since all`",
         all,
         Target::AtMost(0.1),
         None,
@@ -171,9 +187,9 @@ fn ledger(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let (long, short) = compare(15, || run(home, &mut one), || run(&empty, &mut other))?;
     empty.expect("ok", 16)?;
     report.row(
-        &format!("a run, {rows} ledger rows"),
+        &format!("Draining one session, {rows} ledger rows"),
         long,
-        "empty ledger",
+        "an empty ledger",
         short,
         Target::AtMost(2.0),
         MEMORY_MB,
@@ -194,9 +210,12 @@ fn stale(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     };
     let (many, few) = compare(3, || clear(10_000 * scale), || clear(1000 * scale))?;
     report.row(
-        &format!("{} stale entries", 10_000 * scale),
+        &format!(
+            "Clearing {} entries whose transcripts are gone",
+            10_000 * scale
+        ),
         many,
-        "a tenth of them",
+        "a tenth as many",
         few,
         Target::AtMost(12.0),
         MEMORY_MB.filter(|_| scale == 1),
@@ -223,17 +242,17 @@ fn rules(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let (many, few) = compare(3, || drain(2000), || drain(200))?;
     let target = || Target::AtMost(12.0);
     report.row(
-        "2000 entries under rules",
+        "Draining 2000 sessions with the `rules` writer",
         many,
-        "a tenth of them",
+        "a tenth as many",
         few,
         target(),
         None,
     );
     report.row(
-        "the same, kB of disk for ms",
+        "Disk used by those 2000 sessions",
         many.as_disk(),
-        "a tenth of them",
+        "a tenth as many",
         few.as_disk(),
         target(),
         None,
@@ -252,7 +271,7 @@ fn limits(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         report.row(
             name,
             usage,
-            "ten seconds",
+            "a fixed limit",
             Usage::of_seconds(10.0),
             Target::AtMost(1.0),
             None,
@@ -260,26 +279,25 @@ fn limits(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         home.reset()
     };
     for (name, line, recorded) in [
-        ("short junk", "x".to_owned(), "limit of"),
-        ("long junk", "{".repeat(8000), "no transcript_path"),
-        (
-            "one line of junk",
-            "x".repeat((64 << 20) - 1),
-            "no transcript_path",
-        ),
+        ("short lines", "x".to_owned(), "limit of"),
+        ("long lines", "{".repeat(8000), "no transcript_path"),
+        ("one line", "x".repeat((64 << 20) - 1), "no transcript_path"),
     ] {
         let line = line + "\n";
         fs::write(home.queue(), line.repeat((64 << 20) / line.len()))?;
-        measure(&format!("64 MiB queue, {name}"), recorded)?;
+        measure(&format!("A damaged queue of 64 MiB: {name}"), recorded)?;
     }
     for (name, words) in [
         ("prose", "Never use a float. "),
-        ("near-secrets", "key=a1-b2,token:x7Kq2Zp9Vb4Nw8Rj;<a-b>"),
+        (
+            "text that looks like secrets",
+            "key=a1-b2,token:x7Kq2Zp9Vb4Nw8Rj;<a-b>",
+        ),
     ] {
         let file = home.path("turn.jsonl");
         inputs::one_turn(&file, &words.repeat(30 * MB / words.len()))?;
         inputs::queue(&home.queue(), [file])?;
-        measure(&format!("30 MB turn, {name}"), "OK turns=")?;
+        measure(&format!("A single turn of 30 MB: {name}"), "OK turns=")?;
     }
     Ok(())
 }
@@ -294,7 +312,10 @@ fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     };
     against_true(
         report,
-        &format!("session start hook, {} MB", 10 * scale),
+        &format!(
+            "Hook at a session's start, no notes, transcript of {} MB",
+            10 * scale
+        ),
         10.0,
         || call("SessionStart"),
     )?;
@@ -306,7 +327,7 @@ fn hook(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     )?;
     against_true(
         report,
-        &format!("session end hook, {} MB", 10 * scale),
+        &format!("Hook at a session's end, transcript of {} MB", 10 * scale),
         10.0,
         || {
             fs::write(home.queue(), "")?;
@@ -332,9 +353,9 @@ fn sweep(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         },
     )?;
     report.row(
-        &format!("sweep, {files} unchanged"),
+        &format!("Sweeping {files} unchanged transcripts"),
         ours,
-        "find -mmin",
+        "`find -mmin`",
         find,
         Target::AtMost(5.0),
         None,
@@ -367,9 +388,9 @@ fn notes(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         grep,
     )?;
     report.row(
-        &format!("search, {count} notes"),
+        &format!("`notes search`, {count} notes"),
         search,
-        "grep -rl",
+        "`grep -rl`",
         baseline,
         Target::AtMost(0.5),
         memory,
@@ -384,9 +405,9 @@ fn notes(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         "nothing was recalled"
     );
     report.row(
-        &format!("recall, {count} notes"),
+        &format!("Hook at a session's start, {count} notes, against a search of them"),
         recall,
-        "grep -rl",
+        "`grep -rl`",
         baseline,
         Target::AtMost(0.5),
         memory,

@@ -125,8 +125,19 @@ impl Home {
     }
 }
 
+/// What the figure in [`Usage::seconds`] stands for.
+#[derive(Clone, Copy, Default)]
+pub enum Unit {
+    #[default]
+    Time,
+    Cpu,
+    /// The figure is in megabytes.
+    Size,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
+    pub unit: Unit,
     pub seconds: f64,
     /// Children included.
     pub cpu_seconds: f64,
@@ -142,17 +153,37 @@ impl Usage {
         }
     }
 
-    /// With kilobytes in the column of milliseconds.
+    pub fn of_bytes(bytes: usize) -> Self {
+        Self {
+            unit: Unit::Size,
+            seconds: bytes as f64 / 1e6,
+            ..Self::default()
+        }
+    }
+
     pub fn as_disk(self) -> Self {
         Self {
+            unit: Unit::Size,
             seconds: self.disk_mb,
             ..self
         }
     }
+
     pub fn as_cpu(self) -> Self {
         Self {
+            unit: Unit::Cpu,
             seconds: self.cpu_seconds,
             ..self
+        }
+    }
+
+    fn shown(self) -> String {
+        let thousandths = self.seconds * 1000.0;
+        match self.unit {
+            Unit::Time if self.seconds >= 1.0 => format!("{:.1} s", self.seconds),
+            Unit::Time => format!("{thousandths:.1} ms"),
+            Unit::Cpu => format!("{thousandths:.1} ms of CPU"),
+            Unit::Size => format!("{thousandths:.0} kB"),
         }
     }
 }
@@ -187,6 +218,7 @@ pub fn reap(pid: i32, started: Instant) -> (i32, Usage) {
         1024.0
     };
     let usage = Usage {
+        unit: Unit::Time,
         seconds,
         cpu_seconds,
         peak_mb: usage.ru_maxrss as f64 * unit / 1e6,
@@ -230,9 +262,8 @@ pub struct Report {
 
 impl Report {
     pub fn start() -> Self {
-        println!(
-            "| What | ms | Baseline | ms | Ratio | At most | Peak MB |\n|---|--:|---|--:|--:|--:|--:|"
-        );
+        println!("| What | Takes | Compared with | Which takes | Ratio | Target | Peak memory |");
+        println!("|---|--:|---|--:|--:|--:|--:|");
         Self {
             missed: 0,
             facts: Vec::new(),
@@ -252,17 +283,22 @@ impl Report {
         let (limit, is_slow) = match target {
             Target::None => (String::new(), false),
             Target::AtMost(limit) => (
-                format!("{}", (limit * 1000.0).round() / 1000.0),
+                format!("≤ {}", (limit * 1000.0).round() / 1000.0),
                 ratio > limit,
             ),
         };
         let is_large = memory_mb.is_some_and(|limit| ours.peak_mb > limit);
         self.missed += usize::from(is_slow) + usize::from(is_large);
-        let [slow, large] = [is_slow, is_large].map(|missed| if missed { " MISSED" } else { "" });
-        let [ms, baseline_ms] = [ours, baseline].map(|usage| usage.seconds * 1000.0);
+        let mark = |is_missed| if is_missed { " MISSED" } else { "" };
+        let mut memory = String::new();
+        if ours.peak_mb > 0.0 {
+            memory = format!("{:.0} MB{}", ours.peak_mb, mark(is_large));
+        }
         println!(
-            "| {name} | {ms:.1} | {baseline_name} | {baseline_ms:.1} | {ratio:.3}{slow} | {limit} | {:.0}{large} |",
-            ours.peak_mb
+            "| {name} | {} | {baseline_name} | {} | {ratio:.3} | {limit}{} | {memory} |",
+            ours.shown(),
+            baseline.shown(),
+            mark(is_slow)
         );
     }
 

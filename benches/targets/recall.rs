@@ -68,17 +68,19 @@ pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         report.row(
             &name,
             ours,
-            "true",
+            "`/usr/bin/true`",
             baseline,
             Target::AtMost(limit),
             memory_mb,
         );
         anyhow::Ok(())
     };
-    row("session start hook", 50.0, None, &|| {
+    row("Hook at a session's start", 50.0, None, &|| {
         hook(home, "SessionStart")
     })?;
-    row("prompt hook on words", 10.0, None, &|| session.prompt())?;
+    row("Hook at a prompt, matching by words", 10.0, None, &|| {
+        session.prompt()
+    })?;
     let (many, few) = compare(51, || larger.prompt(), || session.prompt())?;
 
     match std::env::var_os("SEARCH_MODEL") {
@@ -88,17 +90,20 @@ pub fn recall(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
             once(&mut home.command(&["notes", "reindex"]))?;
             let has_vectors = home.path(".reflect/notes.vectors").exists();
             ensure!(has_vectors, "SEARCH_MODEL does not hold the model");
-            row("prompt hook with the model", 70.0, Some(100.0), &|| {
-                session.prompt()
-            })?;
+            row(
+                "Hook at a prompt, matching by meaning",
+                70.0,
+                Some(100.0),
+                &|| session.prompt(),
+            )?;
         }
         None => eprintln!("The model is not measured, since SEARCH_MODEL names no folder."),
     }
-    let name = format!("prompt hook on words, {} notes", 10 * NOTES);
+    let name = format!("Hook at a prompt, matching by words, {} notes", 10 * NOTES);
     report.row(
         &name,
         many,
-        "a tenth of them",
+        "a tenth as many",
         few,
         Target::AtMost(3.0),
         None,

@@ -14,7 +14,7 @@ use crate::{inputs, tool};
 
 const NOTES: usize = 10_000;
 const MEMORY_MB: Option<f64> = Some(150.0);
-const MAX_PAGE_BYTES: f64 = 300_000.0;
+const MAX_PAGE_BYTES: usize = 300_000;
 
 /// Each with its address, and words that show that it did its work.
 const PAGES: [(&str, &str, &str); 9] = [
@@ -100,8 +100,8 @@ pub fn serve(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     };
 
     for (name, is_indexed) in [
-        ("first page, 10000 notes", true),
-        ("the same, never indexed", false),
+        ("Browser: start and first page, 10000 notes", true),
+        ("Browser: start and first page, notes never indexed", false),
     ] {
         let first_page = || {
             if !is_indexed {
@@ -116,7 +116,7 @@ pub fn serve(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         report.row(
             name,
             ours,
-            "grep -rl",
+            "`grep -rl`",
             baseline,
             Target::AtMost(10.0),
             MEMORY_MB,
@@ -131,7 +131,10 @@ pub fn serve(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
             largest = largest.max(server.get(page, words)?);
             Ok(Usage::of_seconds(started.elapsed().as_secs_f64()))
         };
-        rows.push((format!("warm page: {name}"), compare(21, warm, grep)?));
+        rows.push((
+            format!("Browser: a later page, {name}"),
+            compare(21, warm, grep)?,
+        ));
     }
     // reflect's unpaged routes count toward the peak.
     for route in ["api/memories", "api/graph"] {
@@ -143,17 +146,17 @@ pub fn serve(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         report.row(
             &name,
             ours,
-            "grep -rl",
+            "`grep -rl`",
             baseline,
             Target::AtMost(0.2),
             MEMORY_MB,
         );
     }
-    let [largest, limit] = [largest as f64, MAX_PAGE_BYTES].map(|it| Usage::of_seconds(it / 1e6));
+    let [largest, limit] = [largest, MAX_PAGE_BYTES].map(Usage::of_bytes);
     report.row(
-        "largest page, kB for ms",
+        "Browser: size of the largest page",
         largest,
-        "its limit",
+        "a fixed limit",
         limit,
         Target::AtMost(1.0),
         None,
