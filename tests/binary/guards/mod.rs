@@ -1,7 +1,7 @@
 //! Guards as a person writes and manages them.
 
 mod events;
-mod hook;
+pub mod hook;
 mod replay;
 mod writer;
 
