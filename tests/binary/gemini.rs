@@ -224,17 +224,26 @@ fn a_session_whose_project_is_not_known_is_not_sent_while_any_is_excluded() {
     assert_eq!(world.outcomes(), ["fail_unreadable", "ok"]);
 }
 
+fn payloads() -> Value {
+    serde_json::from_str(&read(fixture("captures/hooks/gemini-payloads.json"))).unwrap()
+}
+
 #[test]
 fn the_notes_of_a_start_come_with_the_first_prompt() {
     let world = World::new();
     add(&world, "Use tabs");
-    let payloads: Value =
-        serde_json::from_str(&read(fixture("captures/hooks/gemini-payloads.json"))).unwrap();
+    let payloads = payloads();
     let hook = |event: &str| given(&world, "gemini", event, payloads[event].clone());
     assert_eq!(hook("SessionStart"), "");
     assert_eq!(rules(&hook("BeforeAgent")), ["Use tabs"]);
     assert_eq!([hook("PreCompress"), hook("BeforeAgent")], ["", ""]);
+}
 
+#[test]
+#[cfg(feature = "guards")]
+fn a_guard_denies_a_call() {
+    let world = World::new();
+    let payloads = payloads();
     crate::guards::guard(&world, "Say nothing", &["--command", "echo"]);
     let denial = world.hook_with(&["--harness", "gemini"], payloads["BeforeTool"].to_string());
     assert_has(
@@ -243,6 +252,7 @@ fn the_notes_of_a_start_come_with_the_first_prompt() {
     );
 }
 
+#[cfg(feature = "mcp")]
 const COMMENTED: &str = r#"{
   // The theme that I like.
   "ui": {"theme": "Dracula"}, /* and no other */
@@ -262,6 +272,7 @@ const COMMENTED: &str = r#"{
 "#;
 
 #[test]
+#[cfg(feature = "mcp")]
 fn install_keeps_comments_and_uninstall_leaves_the_file_as_it_was() {
     let saved = [
         COMMENTED.into(),

@@ -14,13 +14,17 @@ mod doctor;
 mod dry_run;
 mod first_use;
 mod gemini;
+#[cfg(feature = "guards")]
 mod guards;
 mod handoff;
 mod health;
 mod hooks;
 mod install;
+mod left_out;
 mod locks;
+#[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "model-fetch")]
 mod model;
 mod moments;
 mod note_commands;

@@ -4,6 +4,7 @@
 mod codex_trust;
 mod codex_writer;
 mod gemini;
+#[cfg(feature = "guards")]
 mod guards;
 mod recall;
 mod writer;

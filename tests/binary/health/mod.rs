@@ -18,6 +18,9 @@ fn all_five_views_agree_on_every_condition() {
     let process = Owned::sleeper();
     // That one has a test of its own, which needs a server.
     for mut row in rows.into_iter().filter(|row| row.cause != "jobs_stranded") {
+        if row.cause == "hub_down" && !cfg!(feature = "hub") {
+            continue;
+        }
         // As the page says, where the cap holds queued work back.
         if row.cause == "throttled" {
             row.badge = "waiting".into();
