@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use crate::base::{disk, text};
 use crate::config::{Config, Settings, Source};
-use crate::harness;
 use crate::harness::transcripts::Profile;
+use crate::harness::{self, Harness};
 use crate::meaning::folder::ModelFolder;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
@@ -109,27 +109,34 @@ impl App {
         first.unwrap_or(settings.writer)
     }
 
-    /// The profiles that the sweep reads: those of the chosen agents, and those that have our hooks.
+    /// The agents to learn from. Unless the `harnesses` setting is given, they are those that
+    /// `install` has hooked.
+    pub fn harnesses(&self, installation: Option<&Installation>) -> Vec<&'static dyn Harness> {
+        let mut hooked = Vec::new();
+        for name in installation.iter().flat_map(|it| it.hook_files.keys()) {
+            hooked.extend(harness::named(&name.0));
+        }
+        if *self.config.source("harnesses") == Source::Default && !hooked.is_empty() {
+            hooked
+        } else {
+            self.settings().harnesses.clone()
+        }
+    }
+
+    /// The profiles that the sweep reads: this environment's, and those that have our hooks.
     pub fn profiles(&self) -> Vec<Profile> {
         let installation = self.state.installation.load();
-        let mut hooked = Vec::new();
-        for (name, file) in installation.iter().flat_map(Installation::all_hook_files) {
-            if let Some(harness) = harness::named(&name.0) {
-                hooked.extend(Profile::of_hook_file(harness, file));
-            }
-        }
+        let chosen = self.harnesses(installation.as_ref());
         let mut profiles = Vec::new();
-        // Unless the setting is given, `install --harness` has said which agents may be read.
-        let is_left_to_install =
-            *self.config.source("harnesses") == Source::Default && !hooked.is_empty();
-        let chosen = &self.settings().harnesses;
-        for harness in chosen {
-            if !is_left_to_install || hooked.iter().any(|it| it.harness == *harness) {
+        for harness in &self.settings().harnesses {
+            if chosen.contains(harness) {
                 profiles.push(Profile::own(*harness));
             }
         }
-        for profile in hooked {
-            if (is_left_to_install || chosen.contains(&profile.harness))
+        for (name, file) in installation.iter().flat_map(Installation::all_hook_files) {
+            if let Some(harness) = harness::named(&name.0)
+                && chosen.contains(&harness)
+                && let Some(profile) = Profile::of_hook_file(harness, file)
                 && !profiles.contains(&profile)
             {
                 profiles.push(profile);

@@ -58,7 +58,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     app.config.require_valid()?;
     let settings = app.settings();
     let previous = app.state.installation.load();
-    let harnesses = chosen_harnesses(options, settings, previous.as_ref());
+    let harnesses = chosen_harnesses(options, app, previous.as_ref());
     let invocation = Invocation::current(&app.config, &app.scrubber, &harnesses)?;
     let scheduler = options.scheduler.unwrap_or_else(scheduler::detect);
     let mut installation = Installation {
@@ -98,9 +98,10 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
 
 fn chosen_harnesses(
     options: &Options,
-    settings: &Settings,
+    app: &App,
     previous: Option<&Installation>,
 ) -> Vec<&'static dyn Harness> {
+    let learned_from = app.harnesses(previous);
     let mut harnesses = harness::ALL.to_vec();
     harnesses.retain(|harness| {
         if !options.harnesses.is_empty() {
@@ -108,7 +109,7 @@ fn chosen_harnesses(
         }
         let was_hooked =
             previous.is_some_and(|old| old.hook_files.contains_key(&harness.stored_name()));
-        was_hooked || settings.harnesses.contains(harness)
+        was_hooked || learned_from.contains(harness)
     });
     harnesses
 }

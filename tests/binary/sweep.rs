@@ -258,6 +258,9 @@ fn a_backfill_reads_no_agent_that_install_left_out() {
     quiet(&world, "of-claude", 3 * DAY);
     world.run(&["install", "--scheduler", "systemd", "--harness", "codex"]);
     assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 0);
+    world.run(&["install", "--scheduler", "systemd"]);
+    assert!(!world.home.join(".claude/settings.json").exists());
+    assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 0);
     world.run(&["uninstall"]);
     assert_eq!(world.json(&["sweep", "--since", "30d"])["sessions"], 1);
 }
