@@ -11,6 +11,8 @@ use crate::intake::sweep;
 #[derive(Serialize)]
 pub struct PastSessions {
     pub sessions: usize,
+    /// How many of them are so recent that the timer's sweep takes them unasked.
+    pub recent: usize,
     pub estimated_tokens: u64,
     #[serde(flatten)]
     pub forecast: Forecast,
@@ -21,18 +23,25 @@ pub struct PastSessions {
 /// `None` if there are none, or if a fault hides them; other checks report that.
 pub fn past_sessions(app: &App) -> Option<PastSessions> {
     let swept = sweep::preview_backfill(app).ok()?;
-    let times = swept
-        .entries
-        .iter()
-        .map(|it| disk::modified_at(&it.transcript));
-    let oldest = times.flatten().min()?;
-    let age = clock::age(oldest, clock::now()).unwrap_or_default();
+    let settings = app.settings();
+    let mut ages = Vec::new();
+    for entry in &swept.entries {
+        let modified = disk::modified_at(&entry.transcript);
+        ages.extend(modified.and_then(|time| clock::age(time, clock::now())));
+    }
+    let is_swept = |age| !settings.idle_disabled && age <= settings.idle_max_age_sec;
+
     // A day to spare, so that the command still holds tomorrow.
-    let days = age.as_secs().div_ceil(DAY.as_secs()) + 1;
+    let days = ages.iter().max()?.as_secs().div_ceil(DAY.as_secs()) + 1;
+    let since = format!("{days}d");
+    let flags = app.config.flags.global_arguments();
+    let mut words = vec!["reflect-drain", "sweep", "--since", &since];
+    words.extend(flags.iter().map(String::as_str));
     Some(PastSessions {
         sessions: swept.entries.len(),
+        recent: ages.iter().filter(|age| is_swept(**age)).count(),
         estimated_tokens: swept.estimated_tokens,
-        forecast: forecast::forecast(&swept, app.settings()),
-        command: format!("reflect-drain sweep --since {days}d"),
+        forecast: forecast::forecast(&swept, settings),
+        command: shlex::try_join(words).ok()?,
     })
 }

@@ -40,6 +40,29 @@ fn install_and_doctor_offer_the_backfill_that_their_command_makes() {
 }
 
 #[test]
+fn the_offer_says_which_sessions_the_timer_takes_anyway() {
+    let mut world = with_past_sessions();
+    assert_lacks(&world.run(&INSTALL), &["That includes"]);
+    backdate(world.session("today", "Never squash."), 120 * MINUTE);
+    assert_has(&world.run(&INSTALL), &["That includes 1 recent session,"]);
+    world.set("REFLECT_IDLE_DISABLED", "1");
+    assert_eq!(world.json(&["doctor"])["past_sessions"]["recent"], 0);
+    world.unset("REFLECT_IDLE_DISABLED");
+    world.run(&["run", "--scheduled"]);
+    assert_eq!(world.calls(), 1);
+}
+
+#[test]
+fn the_offered_command_keeps_the_policy_that_it_was_priced_under() {
+    let flags = ["--dry-run", "--policy", "frugal"];
+    let report = with_past_sessions().json(&[&INSTALL[..], &flags].concat());
+    assert_eq!(
+        report["past_sessions"]["command"],
+        "reflect-drain sweep --since 92d --policy frugal"
+    );
+}
+
+#[test]
 fn only_the_chosen_agents_and_projects_are_counted() {
     let mut world = with_past_sessions();
     let rollout = world
