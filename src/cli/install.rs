@@ -4,6 +4,7 @@ use clap::Args;
 use super::screen::{Screen, Tone};
 use super::sweep::draw_past_sessions;
 use super::{Context, harness_parser};
+use crate::base::feature::Feature;
 use crate::base::platform;
 use crate::config::{Dollars, HUB_URL, Settings, short_spelling};
 use crate::harness::Harness;
@@ -165,6 +166,13 @@ fn draw_cautions(screen: &mut Screen, report: &InstallReport) {
                 "Warning: ",
                 format!(
                     "a hook of your own moves up in the file, and {harness} trusts a hook by its position. Start it and trust that hook again."
+                ),
+            ),
+            Caution::NoGuards => (
+                "Warning: ",
+                format!(
+                    "no guard will stop anything, since {}.",
+                    Feature::Guards.left_out()
                 ),
             ),
             Caution::CronLinesStay => (

@@ -2,6 +2,7 @@
 
 use super::Subject;
 use super::observation::Observation;
+use crate::base::feature::Feature;
 use crate::base::text;
 use crate::config::SearchModel;
 use crate::meaning::NAME;
@@ -16,6 +17,9 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
         return vec![Observation::well("by words alone; `search_model` is off")];
     }
     if app.model_folder().is_none() {
+        if !Feature::ModelFetch.is_built() {
+            return vec![Observation::well("by words alone")];
+        }
         return vec![Observation::well(
             "by words alone; `model fetch` adds matching by meaning",
         )];

@@ -85,6 +85,8 @@ pub enum Caution {
     OtherProfile(PathBuf),
     UsersHooksMove(HarnessName),
     CronLinesStay,
+    /// This build lacks the feature.
+    NoGuards,
 }
 
 pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallReport> {
@@ -99,6 +101,9 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         .flat_map(|new| new.hook_files.keys());
     settings.harnesses = hooked.filter_map(|name| harness::named(&name.0)).collect();
     let mut cautions = Vec::new();
+    if !Feature::Guards.is_built() {
+        cautions.push(Caution::NoGuards);
+    }
     for harness in &settings.harnesses {
         cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
     }

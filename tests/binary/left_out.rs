@@ -38,6 +38,8 @@ fn a_note_with_a_guard_is_given_and_stops_nothing() {
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "npm ci"}});
     let payload = with(world.payload("PreToolUse", "s"), call);
     assert_eq!(world.hook_with(&[], payload.to_string()), "");
+    let installed = world.run(&["install", "--scheduler", "systemd"]);
+    assert_has(&installed, &["no guard will stop anything"]);
 }
 
 #[test]
