@@ -77,7 +77,9 @@ fn draw_changed(screen: &mut Screen, changed: &Changed) {
     if previous != value {
         line += &format!(" (was {previous})");
     }
-    screen.line(platform::without_home(&line));
+    if !changed.overruled {
+        screen.line(platform::without_home(&line));
+    }
     for warning in &changed.warnings {
         screen.labelled(Tone::Note, "Warning: ", platform::without_home(warning));
     }

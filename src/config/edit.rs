@@ -38,7 +38,10 @@ pub fn with_setting(
     }
 
     for problem in problems_of(&origin, &new_text)? {
-        if !old_problems.contains(&problem) {
+        // The change may have moved an old problem to another line.
+        let is_same =
+            |old: &String| without_place(old, &origin) == without_place(&problem, &origin);
+        if !old_problems.iter().any(is_same) {
             bail!(problem);
         }
     }
@@ -51,6 +54,17 @@ fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
     config.apply_policy(Policy::parse(origin, text)?);
     config.finish();
     Ok(config.problems)
+}
+
+/// A problem without the `file:line: ` that it may begin with.
+fn without_place<'a>(problem: &'a str, origin: &str) -> &'a str {
+    match problem
+        .strip_prefix(origin)
+        .and_then(|it| it.split_once(": "))
+    {
+        Some((_, words)) => words,
+        None => problem,
+    }
 }
 
 /// Checks what was typed, and gives it the TOML type that a person would have written.
@@ -68,11 +82,15 @@ fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
     (declaration.set)(&mut settings, &raw)
         .map_err(|expected| anyhow!(declaration.refusal(&raw, &expected)))?;
 
+    let Declaration { key, default, .. } = declaration;
     Ok(match ((declaration.get)(&settings), as_toml) {
         (serde_json::Value::Array(items), _) => items.iter().filter_map(|it| it.as_str()).collect(),
         (serde_json::Value::Bool(is_on), _) => is_on.into(),
         (serde_json::Value::Number(_), Some(number @ (Value::Integer(_) | Value::Float(_)))) => {
             number
+        }
+        (serde_json::Value::String(_), _) if typed.is_empty() && !default.is_empty() => {
+            bail!("`{key}` cannot be empty; its default is `{default}`")
         }
         // As it was typed, so that `~` and `10m` stay readable.
         _ => typed.into(),

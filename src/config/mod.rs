@@ -396,6 +396,9 @@ pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
     if let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) {
         return Ok(declaration);
     }
+    if key == "hub_url" {
+        return Err("a hub's URL may hold a password; give it to `reflect-drain hub join`".into());
+    }
     let bare = key
         .trim_start_matches("reflect_")
         .trim_start_matches("drain_");

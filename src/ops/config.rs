@@ -19,6 +19,8 @@ pub struct Changed {
     /// The values that were in force before, and that are now.
     pub previous: Value,
     pub value: Value,
+    /// Whether something else decides the value, so that the file's is not in force.
+    pub overruled: bool,
     pub warnings: Vec<String>,
 }
 
@@ -33,8 +35,12 @@ pub fn set(app: &App, key: &str, typed: &str) -> Result<Changed> {
 
     let changed = App::new(Config::load(app.config.flags.clone()));
     let mut warnings = Vec::new();
-    if let Some(source) = changed.config.stronger_than(&file, key) {
-        warnings.push(format!("{source} overrules the file for `{key}`"));
+    let value = views::config::value(&changed, declaration);
+    let stronger = changed.config.stronger_than(&file, key);
+    if let Some(source) = stronger {
+        warnings.push(format!(
+            "{source} overrules the file, so `{key}` stays {value}"
+        ));
     } else if let Some(installation) = changed.state.installation.load()
         && let Some(source) = changed
             .timer_config(&installation)
@@ -52,7 +58,8 @@ pub fn set(app: &App, key: &str, typed: &str) -> Result<Changed> {
         file,
         key,
         previous: views::config::value(app, declaration),
-        value: views::config::value(&changed, declaration),
+        value,
+        overruled: stronger.is_some(),
         warnings,
     })
 }

@@ -78,7 +78,7 @@ fn every_setting_takes_its_default() {
 
 #[test]
 fn a_bad_value_changes_nothing_and_is_told_why() {
-    let cases: [(&str, &[&str], &str); 10] = [
+    let cases: [(&str, &[&str], &str); 12] = [
         ("", &["daily_maxx", "3"], "did you mean `daily_max`?"),
         ("", &["daily_max", "-1"], "expected a whole number"),
         ("", &["writer", "extrct"], "did you mean `extract`?"),
@@ -86,6 +86,8 @@ fn a_bad_value_changes_nothing_and_is_told_why() {
         ("", &["timeout", "0"], "must be above 0"),
         ("", &["cwd", "work"], "starts with / or ~/"),
         ("", &["model", "a\nmax = 9"], "one line"),
+        ("", &["model", " "], "its default is `sonnet`"),
+        ("", &["hub_url", "postgres://db/hub"], "hub join"),
         ("", &["secret", "x"], "by hand"),
         ("", &["max", "1", "--policy", "frugal"], "is a preset"),
         ("max = = 2", &["max", "1"], "drain.toml:2"),
@@ -98,6 +100,17 @@ fn a_bad_value_changes_nothing_and_is_told_why() {
         assert_has(&said, &[reason]);
         assert_eq!(read(world.state("drain.toml")), before);
     }
+}
+
+#[test]
+fn an_older_mistake_that_moves_to_another_line_does_not_stop_it() {
+    let world = World::new();
+    write(
+        world.state("drain.toml"),
+        "exclude = [\n'a',\n]\nmaxx = 3\n",
+    );
+    let said = world.run(&["config", "set", "exclude", "b"]);
+    assert_has(&said, &["Saved", "drain.toml:2", "`maxx`"]);
 }
 
 #[test]
@@ -118,7 +131,7 @@ fn it_says_what_overrules_the_file() {
     world.tune("MAX", 4);
     assert_has(
         &world.run(&["config", "set", "max", "1"]),
-        &["max = 4", "REFLECT_DRAIN_MAX overrules"],
+        &["REFLECT_DRAIN_MAX overrules the file, so `max` stays 4"],
     );
     world.run(&["install", "--scheduler", "systemd"]);
     world.unset("REFLECT_DRAIN_MAX");
