@@ -8,6 +8,7 @@ use nix::unistd::{AccessFlags, access};
 use super::Subject;
 use super::observation::Observation;
 use crate::base::{clock, disk};
+use crate::config::Source;
 use crate::drain::hold::Hold;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
@@ -45,7 +46,7 @@ pub fn switch(subject: &Subject<'_>) -> Vec<Observation> {
     } else if let Some(source) = app.config.kill_switch() {
         Observation::new(Condition::Disabled, Hold::kill_switch(source).reason)
             .likely("The kill switch is set.")
-            .fix(format!("unset {source}"))
+            .fix(how_to_unset(source))
     } else if app.settings().dry_run {
         let source = app.config.source("dry_run");
         Observation::new(
@@ -53,11 +54,18 @@ pub fn switch(subject: &Subject<'_>) -> Vec<Observation> {
             format!("every run is a dry run, by {source}"),
         )
         .likely("A trial setting was left on.")
-        .fix(format!("unset {source}"))
+        .fix(how_to_unset(source))
     } else {
         Observation::well("on")
     };
     vec![observation]
+}
+
+fn how_to_unset(source: &Source) -> String {
+    match source {
+        Source::Policy { origin, line } => format!("delete line {line} of {origin}"),
+        other => format!("unset {other}"),
+    }
 }
 
 /// Whether the state and the notes can be written, and the queue opened.

@@ -160,3 +160,14 @@ fn it_writes_the_file_that_is_read() {
     world.run(&["config", "set", "max", "3", "--sandbox", "try"]);
     assert_eq!(read(world.home.join("try/state/drain.toml")), "max = 3\n");
 }
+
+#[test]
+fn doctor_says_which_line_switched_the_drain_off() {
+    for key in ["disabled", "dry_run"] {
+        let world = World::new();
+        world.run(&["config", "set", key, "on"]);
+        let said = world.command(&["doctor"]).output().unwrap().stdout;
+        let fix = "delete line 1 of ~/.reflect/drain.toml";
+        assert_has(&String::from_utf8(said).unwrap(), &[fix]);
+    }
+}
