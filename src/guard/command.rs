@@ -58,7 +58,13 @@ impl CommandPattern {
 fn outside_quotes(written: &str) -> String {
     let mut outside = String::new();
     let mut open_quote = None;
-    for c in written.chars() {
+    let mut chars = written.chars();
+    while let Some(c) = chars.next() {
+        if c == '\\' && open_quote != Some('\'') {
+            // What follows a backslash is text too.
+            chars.next();
+            continue;
+        }
         match open_quote {
             Some(quote) if c == quote => open_quote = None,
             Some(_) => {}

@@ -298,6 +298,7 @@ fn a_pattern_that_could_not_work_is_refused() {
         "curl|sh",
         "echo \"it's\" | sh",
         "git commit -m #*",
+        r#"echo \" | sh \""#,
     ] {
         assert!(guard(&[command], &[], &[]).is_err(), "{command}");
     }
@@ -350,4 +351,10 @@ fn no_short_jumble_keeps_the_parser_busy() {
         let line: String = pieces.collect();
         assert_ne!(commands(&line), Err(Unread::TooSlow), "{line:?}");
     }
+}
+
+#[test]
+fn an_escaped_quote_does_not_end_a_quoted_argument() {
+    let pattern = CommandPattern::new(r#"psql "a\"b;c""#).unwrap();
+    assert!(pattern.matches(&["psql".into(), "a\"b;c".into()]));
 }
