@@ -28,6 +28,9 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         if view.filter != FilterResult::Send {
             screen::warn(&format!("nothing would be sent: {}", view.filter));
         }
+        if view.filter == FilterResult::NoNewTurns {
+            screen::warn("`--from-start` shows the turns that were sent before");
+        }
         screen.verbatim(&view.prompt);
     })
 }

@@ -187,7 +187,7 @@ impl<'a> Examiner<'a> {
         ) {
             verdict.warnings = slice.report.warnings();
         }
-        // The other gates must close again the next time, so their cursor stays.
+        // Any other session must be filtered out again the next time, so its cursor stays.
         if matches!(
             slice.filter,
             FilterResult::NoSignal | FilterResult::NoNewTurns
