@@ -12,7 +12,7 @@ mod serve;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Result;
 use measure::{Home, Report, Target, Usage, compare, once};
@@ -232,7 +232,9 @@ fn rules(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     let drain = |entries: usize| {
         home.reset()?;
         inputs::queue(&home.queue(), files[..entries].iter().cloned())?;
-        let usage = once(&mut home.command(&["run", "--writer", "rules"]))?;
+        // Its progress would be printed into the table.
+        let mut run = home.command(&["run", "--writer", "rules"]);
+        let usage = once(run.stderr(Stdio::null()))?;
         home.expect("ok", entries)?;
         anyhow::Ok(Usage {
             disk_mb: home.disk_mb()?,
@@ -405,7 +407,7 @@ fn notes(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
         "nothing was recalled"
     );
     report.row(
-        &format!("Hook at a session's start, {count} notes, against a search of them"),
+        &format!("Hook at a session's start, {count} notes"),
         recall,
         "`grep -rl`",
         baseline,
