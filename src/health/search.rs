@@ -2,7 +2,6 @@
 
 use super::Subject;
 use super::observation::Observation;
-use crate::base::feature::Feature;
 use crate::base::text;
 use crate::config::SearchModel;
 use crate::meaning::NAME;
@@ -17,9 +16,6 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
         return vec![Observation::well("by words alone; `search_model` is off")];
     }
     if app.model_folder().is_none() {
-        if !Feature::ModelFetch.is_built() {
-            return vec![Observation::well("by words alone")];
-        }
         return vec![Observation::well(
             "by words alone; `model fetch` adds matching by meaning",
         )];
