@@ -5,6 +5,7 @@ mod budget;
 mod choice;
 mod edit;
 mod exclude;
+mod names;
 mod policy;
 mod price;
 mod reference;
@@ -19,12 +20,14 @@ use std::path::{Path, PathBuf};
 
 use crate::base::platform;
 use crate::harness::Harness;
+use names::misspelt;
 use policy::{Assignment, Policy};
 use value::{Parsed, Raw};
 
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
 pub use edit::with_setting;
+pub use names::{declaration_of, long_spelling, short_spelling};
 pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
 pub use price::Price;
 pub use reference::schema;
@@ -37,19 +40,6 @@ const OWN_POLICY: &str = "drain.toml";
 /// It holds a password, so it is no setting: no policy file has it, and nothing shows it.
 pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
 
-/// Settings that keep money from being spent or text from being sent.
-const SAFEGUARDS: [&str; 9] = [
-    "disabled",
-    "dry_run",
-    "daily_max",
-    "daily_usd",
-    "monthly_usd",
-    "daily_tokens",
-    "writer",
-    "writer_for",
-    "exclude",
-];
-
 /// They say where text goes, and what that costs.
 const KEPT_BESIDE_A_PRESET: [&str; 6] = [
     "writer",
@@ -59,20 +49,6 @@ const KEPT_BESIDE_A_PRESET: [&str; 6] = [
     "prices",
     "exclude",
 ];
-
-/// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
-pub fn long_spelling(variable: &str) -> Option<String> {
-    variable
-        .strip_prefix("REFLECT_")
-        .map(|rest| format!("PLUGLY_REFLECT_MEMORY_{rest}"))
-}
-
-pub fn short_spelling(variable: &str) -> String {
-    match variable.strip_prefix("PLUGLY_REFLECT_MEMORY_") {
-        Some(rest) => format!("REFLECT_{rest}"),
-        None => variable.to_owned(),
-    }
-}
 
 #[derive(Clone, PartialEq)]
 pub enum Source {
@@ -388,47 +364,4 @@ impl Config {
         self.secrets.extend(policy.secrets);
         self.cues = policy.cues;
     }
-}
-
-/// The setting with this key, in any spelling. The error names the key that was most likely meant.
-pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
-    let key = policy::usual_spelling(key);
-    if let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) {
-        return Ok(declaration);
-    }
-    if key == "hub_url" {
-        return Err("a hub's URL may hold a password; give it to `reflect-drain hub join`".into());
-    }
-    let bare = key
-        .trim_start_matches("reflect_")
-        .trim_start_matches("drain_");
-    let settings = DECLARATIONS.iter().map(|declaration| declaration.key);
-    let (_, closest) = nearest(bare, settings.chain(["secret", "cues"])).unwrap_or_default();
-    if closest == key {
-        return Err(format!("`{key}` is a table, which is written by hand"));
-    }
-    Err(format!("unknown key `{key}`; did you mean `{closest}`?"))
-}
-
-/// The variable that `name` is a slip for. reflect has variables of its own, so outside
-/// `REFLECT_DRAIN_*` only a slip for a safeguard counts.
-fn misspelt(name: &str) -> Option<&'static str> {
-    if !name.starts_with("REFLECT_") {
-        return None;
-    }
-    let bare = |variable: &str| variable.replacen("REFLECT_DRAIN_", "REFLECT_", 1);
-    let mut near = Vec::new();
-    if let Some((edits @ ..=2, _)) = nearest(&bare(name), [bare(HUB_URL).as_str()]) {
-        near.push((edits, HUB_URL));
-    }
-    for declaration in DECLARATIONS {
-        if name.starts_with("REFLECT_DRAIN_") || SAFEGUARDS.contains(&declaration.key) {
-            let (edits, _) = nearest(&bare(name), [bare(declaration.variable).as_str()])?;
-            if edits <= 2 {
-                near.push((edits, declaration.variable));
-            }
-        }
-    }
-    let (_, variable) = near.into_iter().min()?;
-    Some(variable)
 }
