@@ -218,7 +218,7 @@ fn the_password_of_a_remote_is_stored_nowhere() {
 #[ignore = "needs git"]
 fn a_note_of_the_release_gains_the_keys_when_its_folder_is_next_seen() {
     for point in ["", "note-edited"] {
-        let world = released_world("in-use");
+        let world = released_world("0cba0dc", "in-use");
         world.run(&["pause"]);
         repository(&world, "shop", Some(REMOTE));
         for (path, text) in tree(world.learnings("")) {

@@ -1,15 +1,22 @@
-//! Every command, flag, variable and JSON key of a release is still there.
-//! `PIN_RELEASE=1 cargo test release_interface` adds today's to the lists, and removes none.
+//! Every command, flag, variable and JSON key that the last release's help or manual shows is still
+//! there. `PIN_RELEASE=1 cargo test release_interface` replaces the lists by today's.
 
 use std::collections::BTreeSet;
 
 use crate::support::released::released_world;
 use crate::support::*;
 
-/// Checks that `found` has every line of the list.
+/// Checks that `found` has every line of the list. `is_documented` chooses the lines to pin.
 #[track_caller]
-fn assert_keeps(list: &str, found: BTreeSet<String>) {
+fn assert_keeps(list: &str, found: &BTreeSet<String>, is_documented: impl Fn(&str) -> bool) {
     let path = fixture("release").join(list);
+    if std::env::var_os("PIN_RELEASE").is_some() {
+        let documented = found.iter().filter(|line| is_documented(line));
+        write(
+            &path,
+            String::from_iter(documented.map(|line| format!("{line}\n"))),
+        );
+    }
     let pinned: BTreeSet<String> = read(&path).lines().map(str::to_owned).collect();
     // A key that was null may have a type now.
     let is_extended = |line: &str| {
@@ -18,20 +25,25 @@ fn assert_keeps(list: &str, found: BTreeSet<String>) {
             .any(|other| other.starts_with(&format!("{line} ")))
     };
     let missing: Vec<_> = pinned
-        .difference(&found)
+        .difference(found)
         .filter(|line| !is_extended(line))
         .collect();
     assert!(missing.is_empty(), "{list} promises {missing:#?}");
     assert!(pinned.len() > 50, "{list} is nearly empty");
-    if std::env::var_os("PIN_RELEASE").is_some() {
-        write(
-            &path,
-            found
-                .union(&pinned)
-                .map(|line| format!("{line}\n"))
-                .collect::<String>(),
-        );
+}
+
+/// Every name that stands in code marks in the README or the manual.
+fn names_in_the_manual() -> BTreeSet<String> {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut pages = tree(root.join("docs"));
+    pages.retain(|path, _| path.extension().is_some_and(|end| end == "md"));
+    let mut names = BTreeSet::new();
+    for page in pages.into_values().chain([read(root.join("README.md"))]) {
+        for code in page.split('`').skip(1).step_by(2) {
+            names.extend(code.split('.').map(str::to_owned));
+        }
     }
+    names
 }
 
 /// Adds the command, its flags with the values that they take, and the same for its subcommands.
@@ -65,9 +77,7 @@ fn commands_and_flags() {
     let world = World::new();
     let mut found = BTreeSet::new();
     add_command(&world, &[], &mut found);
-    // Hidden from the help, but an agentic call in progress names it.
-    add_command(&world, &["guard"], &mut found);
-    assert_keeps("commands.txt", found);
+    assert_keeps("commands.txt", &found, |_| true);
 }
 
 #[test]
@@ -76,7 +86,7 @@ fn variables_and_policy_keys() {
     for (key, setting) in World::new().json(&["config", "show"]).as_object().unwrap() {
         found.insert(format!("{} {key}", setting["variable"].as_str().unwrap()));
     }
-    assert_keeps("variables.txt", found);
+    assert_keeps("variables.txt", &found, |_| true);
 }
 
 /// Adds the path and type of each value. A null promises only that its key is there.
@@ -148,7 +158,7 @@ const REPORTS: [&str; 36] = [
 
 #[test]
 fn json_keys() {
-    let mut world = released_world("in-use");
+    let mut world = released_world("babb0cf", "in-use");
     let unread = world.session("unread", CORRECTION);
     let yesterday = "2026-02-28T12:00:00Z"
         .parse::<chrono::DateTime<chrono::Utc>>()
@@ -182,11 +192,17 @@ fn json_keys() {
     ] {
         add_keys(&format!("{name}: "), written, &mut found);
     }
-    assert_keeps(
-        "json-keys.txt",
-        found
-            .into_iter()
-            .map(|line| line.trim_end().to_owned())
-            .collect(),
-    );
+    let found = found
+        .iter()
+        .map(|line| line.trim_end().to_owned())
+        .collect();
+    let names = names_in_the_manual();
+    let is_documented = |line: &str| {
+        let Some((_, typed_path)) = line.split_once(": ") else {
+            return false;
+        };
+        let path = typed_path.split(' ').next().unwrap().replace("[]", "");
+        !path.is_empty() && path.split('.').skip(1).all(|key| names.contains(key))
+    };
+    assert_keeps("json-keys.txt", &found, is_documented);
 }

@@ -1,6 +1,7 @@
 //! Making the schema, migrating it and restoring it.
 
 use super::*;
+use crate::support::released::{RECORDED_HOME, released_world};
 
 const VERSION: &str = "select version from reflect_drain.hub";
 
@@ -134,4 +135,35 @@ fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_la
         ["Always deploy on Tuesdays.", CORRECTION]
     );
     assert_eq!(rules(&laptop, &["--all"]).len(), 3);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_hub_of_a_release_keeps_its_members_notes_spend_and_jobs() {
+    let postgres = Postgres::start("fsync = off");
+    let mut psql = postgres.psql("ann", "hub");
+    psql.arg("--file=-");
+    let laptop = released_world("babb0cf", "joined");
+    let dump = read(fixture("release/babb0cf/hub.sql"));
+    let loaded = World::pipe(
+        psql,
+        dump.replace(RECORDED_HOME, laptop.home.to_str().unwrap()),
+    );
+    assert!(loaded.status.success(), "{loaded:?}");
+
+    let membership = json!({"version": 1, "url": postgres.url("ann")});
+    write(laptop.state("hub/url.json"), membership.to_string());
+    laptop.run(&["hub", "init", &postgres.url("ann")]);
+    laptop.answers(&[create("Deploy only on weekdays.")]);
+    laptop.run(&["run", "--strict", "--force"]);
+    assert_eq!((laptop.calls(), counted_calls(&postgres)), (1, 2));
+
+    let all = [
+        "Deploy only on weekdays.",
+        "Indent with tabs.",
+        "Sign every release tag.",
+    ];
+    assert_eq!(rules(&laptop, &["--all"]), all);
+    assert_eq!(rules(&joined(&postgres, "ann"), &[]), all);
+    assert_eq!(rules(&joined(&postgres, "bob"), &[]), NOTHING);
 }

@@ -6,23 +6,26 @@ use sha2::{Digest, Sha256};
 
 use super::*;
 
+/// The commit of each release, oldest first.
+pub const RELEASES: [&str; 2] = ["0cba0dc", "babb0cf"];
+
 /// Where `make-homes.sh` made every home.
-const RECORDED_HOME: &str = "/home/dev";
+pub const RECORDED_HOME: &str = "/home/dev";
 
 /// How format 1 names a queue line by its bytes, and a cursor by its transcript's path.
 fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..12])
 }
 
-/// A world whose home is the release's `name`, ten minutes after it was recorded.
-pub fn released_world(name: &str) -> World {
+/// A world whose home is the one that `release` wrote under `name`, ten minutes after it was recorded.
+pub fn released_world(release: &str, name: &str) -> World {
     let mut world = World::new();
     world.set_clock("2026-03-01T12:10:00Z");
     world.binary = world.copy_program(&world.binary, "home/bin/reflect-drain");
     world.copy_program(&world.root.join("bin/claude"), "home/bin/claude");
     std::os::unix::fs::symlink(world.root.join("fake"), world.home.join("fake")).unwrap();
 
-    let folder = fixture("release/0cba0dc").join(name);
+    let folder = fixture("release").join(release).join(name);
     let home = world.home.to_str().unwrap();
     let renames = renames(&tree(&folder), home);
     let relocate = |text: &str| {
@@ -39,8 +42,8 @@ pub fn released_world(name: &str) -> World {
             .to_str()
             .unwrap()
             .replace("dot-", ".");
-        // A cursor's fingerprint covers the transcript's bytes, and the index is binary.
-        if relative.contains("/sessions/") || relative.ends_with("notes.index") {
+        // A cursor's fingerprint covers the transcript's bytes, and the notes' caches are binary.
+        if relative.contains("/sessions/") || relative.contains(".reflect/notes.") {
             write(world.home.join(relative), std::fs::read(&path).unwrap());
         } else {
             write(world.home.join(relocate(&relative)), relocate(&text));
