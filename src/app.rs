@@ -1,12 +1,14 @@
 //! What every command works with: the settings, the state folder, the notes and the scrubber.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
+use crate::base::project::Project;
 use crate::base::{disk, text};
-use crate::config::{Config, Settings, Source};
+use crate::config::{Config, Exclusion, Settings, Source};
 use crate::harness::transcripts::Profile;
 use crate::harness::{self, Harness};
 use crate::meaning::folder::ModelFolder;
@@ -15,6 +17,8 @@ use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
 use crate::model::names::SESSION_CHARS;
 use crate::notes::Notebook;
+use crate::notes::catalog::Catalog;
+use crate::notes::index::Index;
 use crate::scrub::Scrubber;
 use crate::state::State;
 use crate::writer::Writer;
@@ -24,6 +28,7 @@ pub struct App {
     pub state: State,
     pub notebook: Notebook,
     pub scrubber: Arc<Scrubber>,
+    exclusion: OnceLock<Exclusion>,
 }
 
 fn has_hub(config: &Config, state: &State) -> bool {
@@ -61,11 +66,52 @@ impl App {
             notebook,
             scrubber: Arc::new(Scrubber::new(&config.secrets)),
             config,
+            exclusion: OnceLock::new(),
         }
     }
 
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// A folder's project, with the remotes that it has had before.
+    pub fn project_of(&self, folder: &Path) -> Project {
+        self.state
+            .repositories
+            .with_former_remotes(Project::of(folder))
+    }
+
+    /// The project of a folder that is worked in, whose clone is recorded.
+    pub fn enter_project(&self, folder: &Path) -> Project {
+        self.state.repositories.remember(Project::of(folder))
+    }
+
+    /// Which projects are never sent.
+    pub fn exclusion(&self) -> &Exclusion {
+        self.exclusion.get_or_init(|| {
+            let rules = &self.settings().exclude;
+            if rules.is_empty() {
+                return Exclusion::default();
+            }
+            Exclusion::new(rules, self.known_roots(), |root| self.project_of(root))
+        })
+    }
+
+    /// The roots of the projects that were worked in or have a note.
+    pub fn known_roots(&self) -> BTreeSet<PathBuf> {
+        let mut roots = BTreeSet::from_iter(self.state.repositories.roots());
+        if let Ok(Some(catalog)) = Catalog::open(&self.notebook) {
+            let filed = catalog.groups().iter().flat_map(|group| &group.project);
+            roots.extend(filed.filter_map(|project| project.root.clone()));
+        } else if let Ok(index) = Index::peek(&self.notebook) {
+            roots.extend(
+                index
+                    .cards()
+                    .iter()
+                    .filter_map(|card| Some(card.root()?.to_owned())),
+            );
+        }
+        roots
     }
 
     pub fn has_hub(&self) -> bool {

@@ -5,9 +5,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use gix_config::file::Metadata;
-use gix_url::Scheme;
+use gix_config::file::{Metadata, includes, init};
 
+use super::remote::Remote;
 use super::{disk, platform, text};
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
@@ -31,11 +31,20 @@ fn nearest_checkout(folder: &Path) -> Option<&Path> {
         if !ancestor.is_absolute() || ancestor == home {
             break;
         }
-        if ancestor.join(".git").exists() {
+        if is_checkout(ancestor) {
             return Some(ancestor);
         }
     }
     None
+}
+
+/// Whether the folder is the top of a working tree, git's or Jujutsu's.
+pub fn is_checkout(folder: &Path) -> bool {
+    folder.join(".git").exists() || is_jj_workspace(folder)
+}
+
+pub fn is_jj_workspace(folder: &Path) -> bool {
+    folder.join(".jj/repo").exists()
 }
 
 fn lists_submodule(outer: &Path, inner: &Path) -> bool {
@@ -43,23 +52,27 @@ fn lists_submodule(outer: &Path, inner: &Path) -> bool {
     listed.iter().any(|(_, path)| outer.join(path) == inner)
 }
 
-/// The name of each section of this kind in one of git's files, with its value for `key`.
+/// The name of each section of this kind in one of git's files, with each of its values for `key`.
 fn named_values(file: &Path, kind: &str, key: &str) -> Vec<(String, String)> {
     let mut values = Vec::new();
-    let Ok(Some(bytes)) = disk::read(file, MAX_CONFIG_BYTES) else {
+    let Ok(Some(mut bytes)) = disk::read(file, MAX_CONFIG_BYTES) else {
         return values;
     };
-    let options = gix_config::file::init::Options::default();
-    let Ok(config) = gix_config::File::from_bytes_no_includes(&bytes, Metadata::api(), options)
+    let home = platform::home();
+    let options = init::Options {
+        includes: includes::Options::follow_without_conditional(Some(&home)),
+        ..init::Options::default()
+    };
+    let Ok(config) =
+        gix_config::File::from_bytes_owned(&mut bytes, Metadata::api().at(file), options)
     else {
         return values;
     };
     for section in config.sections_by_name(kind).into_iter().flatten() {
-        // Of several addresses, git fetches from the first.
-        if let Some(name) = section.header().subsection_name()
-            && let Some(value) = section.values(key).first()
-        {
-            values.push((name.to_string(), value.to_string()));
+        if let Some(name) = section.header().subsection_name() {
+            for value in section.values(key) {
+                values.push((name.to_string(), value.to_string()));
+            }
         }
     }
     values
@@ -76,10 +89,27 @@ impl Repository {
     /// The repository that a working tree belongs to.
     pub fn of(checkout: &Path) -> Self {
         let dot_git = checkout.join(".git");
+        if !dot_git.exists()
+            && let Some(repository) = Self::of_jj_workspace(checkout)
+        {
+            return repository;
+        }
         let git_folder = gix_discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
         Self::of_worktree(&git_folder).unwrap_or(Self {
             root: checkout.to_owned(),
             git_folder,
+        })
+    }
+
+    /// `.jj/repo` is the repository's own folder in its first workspace, and names that in any other.
+    fn of_jj_workspace(workspace: &Path) -> Option<Self> {
+        let mut folder = workspace.join(".jj/repo");
+        if folder.is_file() {
+            folder = fs::canonicalize(path_in(&folder)?).ok()?;
+        }
+        Some(Self {
+            root: folder.parent()?.parent()?.to_owned(),
+            git_folder: path_in(&folder.join("store/git_target")).unwrap_or(folder),
         })
     }
 
@@ -120,107 +150,90 @@ impl Repository {
         Some(text::digest(format!("{} {nanoseconds}", folder.ino()), 16))
     }
 
-    /// Names what it was cloned from. A clone of another working tree on this machine gets that
-    /// one's remote or mark.
-    pub fn remote(&self) -> Option<String> {
-        let path = match self.origin()? {
-            Origin::Hosted(name) => return Some(name),
-            Origin::Local(path) => self.root.join(path),
+    /// Names what it was cloned from, and then the address as it is written if that gives another
+    /// name. A clone of another working tree on this machine gets that one's remote or mark.
+    pub fn remotes(&self) -> (Option<String>, Option<String>) {
+        let Some(address) = self.origin() else {
+            return (None, None);
         };
-        let path = fs::canonicalize(&path).unwrap_or(path);
-        let checkout = gix_discover::path::without_dot_git_dir(path);
-        if !checkout.join(".git").exists() {
-            return Some(checkout.to_string_lossy().into_owned());
-        }
-        let source = Self::of(&checkout);
-        match source.origin() {
-            Some(Origin::Hosted(name)) => Some(name),
-            Some(Origin::Local(_)) | None => source.mark(),
+        let remote = match self.reached_by(&address) {
+            Some(Remote::Hosted(name)) => Some(name),
+            Some(Remote::Local(path)) => name_of_local(&self.root.join(path)),
+            None => None,
+        };
+        match Remote::at(&address) {
+            Some(Remote::Hosted(written)) if remote.as_ref() != Some(&written) => {
+                (remote, Some(written))
+            }
+            _ => (remote, None),
         }
     }
 
-    /// The remote called `origin`, or else the only one.
-    fn origin(&self) -> Option<Origin> {
-        let remotes = named_values(&self.git_folder.join("config"), "remote", "url");
+    /// The address of the remote called `origin`, or else of the only one.
+    fn origin(&self) -> Option<String> {
+        let mut remotes = named_values(&self.git_folder.join("config"), "remote", "url");
+        // Of several addresses, git fetches from the first.
+        remotes.dedup_by(|later, first| later.0 == first.0);
         let (_, address) = match &remotes[..] {
             [only] => only,
             several => several.iter().find(|(name, _)| name == "origin")?,
         };
-        Origin::at(address)
+        Some(address.clone())
     }
-}
 
-#[derive(Debug, PartialEq)]
-enum Origin {
-    /// As `host/owner/name`, whichever protocol reaches it.
-    Hosted(String),
-    Local(PathBuf),
-}
-
-impl Origin {
-    fn at(address: &str) -> Option<Self> {
-        let url = gix_url::parse(without_credentials(address.trim()).as_str()).ok()?;
-        let path = url.path.to_string();
-        if url.scheme == Scheme::File {
-            return Some(Self::Local(platform::expand_home(&path)));
+    /// Where git would connect to. Of the `insteadOf` rules that match, the longest counts.
+    fn reached_by(&self, address: &str) -> Option<Remote> {
+        let files = [
+            platform::folder_from("XDG_CONFIG_HOME", ".config").join("git/config"),
+            platform::folder_from("GIT_CONFIG_GLOBAL", ".gitconfig"),
+            self.git_folder.join("config"),
+        ];
+        let mut rewritten = address.to_owned();
+        let mut longest = 0;
+        for file in files {
+            for (base, prefix) in named_values(&file, "url", "insteadOf") {
+                if prefix.len() > longest
+                    && let Some(rest) = address.strip_prefix(&prefix)
+                {
+                    longest = prefix.len();
+                    rewritten = base + rest;
+                }
+            }
         }
-        // A query may hold a token.
-        let path = path.split(['?', '#']).next()?.trim_matches('/');
-        // Some hosts have a second name for SSH over port 443.
-        let host = url
-            .host()?
-            .trim_start_matches("ssh.")
-            .trim_start_matches("altssh.");
-        let name = format!("{host}/{path}").to_lowercase();
-        Some(Self::Hosted(name.trim_end_matches(".git").to_owned()))
+        Remote::through_ssh_config(&rewritten)
     }
 }
 
-/// The address without its user and password. People paste passwords with a `/` or an `@`, and a
-/// parser would take a part of one for the path.
-fn without_credentials(address: &str) -> String {
-    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
-    match rest.rsplit_once('@') {
-        Some((_, place)) if !rest.starts_with(['/', '.']) => format!("{scheme}{place}"),
-        _ => address.to_owned(),
+/// Names a repository on this machine that another was cloned from.
+fn name_of_local(path: &Path) -> Option<String> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let checkout = gix_discover::path::without_dot_git_dir(path);
+    if !checkout.join(".git").exists() {
+        return Some(checkout.to_string_lossy().into_owned());
     }
+    let source = Repository::of(&checkout);
+    match source
+        .origin()
+        .and_then(|address| source.reached_by(&address))
+    {
+        Some(Remote::Hosted(name)) => Some(name),
+        Some(Remote::Local(_)) | None => source.mark(),
+    }
+}
+
+/// The path that a file holds. A relative one starts at the file's folder.
+fn path_in(file: &Path) -> Option<PathBuf> {
+    let written = disk::read_text(file, MAX_CONFIG_BYTES).ok()??;
+    Some(platform::without_dots(&file.parent()?.join(written.trim())))
 }
 
 /// The worktrees that a repository lists. One that was deleted by hand stays in the list.
 pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
     let mut worktrees = Vec::new();
     for private in disk::list(&repository.join(".git/worktrees")).unwrap_or_default() {
-        if let Ok(dot_git) = fs::read_to_string(private.path().join("gitdir")) {
-            worktrees.extend(Path::new(dot_git.trim()).parent().map(Path::to_owned));
+        if let Some(dot_git) = path_in(&private.path().join("gitdir")) {
+            worktrees.extend(dot_git.parent().map(Path::to_owned));
         }
     }
-    worktrees.retain(|worktree| worktree.is_absolute());
     worktrees
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Origin;
-
-    #[test]
-    fn every_address_of_a_repository_gives_one_name() {
-        for address in [
-            "https://example.com/acme/shop",
-            "https://Example.com/Acme/Shop.git/",
-            "git@example.com:acme/shop.git",
-            "ssh://git@ssh.example.com:443/acme/shop.git",
-            "git://example.com/acme/shop",
-            "https://token@example.com/acme/shop.git",
-            "https://me@work.org:pass@example.com/acme/shop.git",
-            "https://me:123/ss#w?rd@example.com/acme/shop.git",
-            "https://example.com/acme/shop.git?private_token=abc",
-        ] {
-            let name = Origin::Hosted("example.com/acme/shop".into());
-            assert_eq!(Origin::at(address), Some(name), "{address}");
-        }
-        for address in ["/srv/me@home/shop", "file:///srv/me@home/shop"] {
-            let path = Origin::Local("/srv/me@home/shop".into());
-            assert_eq!(Origin::at(address), Some(path), "{address}");
-        }
-    }
 }

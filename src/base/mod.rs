@@ -14,6 +14,8 @@ pub mod lenient;
 pub mod lines;
 pub mod platform;
 pub mod project;
+pub mod remote;
+mod ssh_config;
 pub mod text;
 pub mod threads;
 pub mod unseen;

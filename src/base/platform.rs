@@ -1,7 +1,7 @@
 //! What the operating system knows: home, programs and processes.
 
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
@@ -37,6 +37,19 @@ pub fn expand_home(path: &str) -> PathBuf {
 
 pub fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Resolves each `..` by the path's spelling alone, since the file may not exist.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }
 
 /// A path as it was typed, where the shell may have left a `~`.

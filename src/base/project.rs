@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{self, Repository};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     /// The lower-cased name of the root folder, as reflect spells a project.
     pub id: String,
@@ -16,6 +16,12 @@ pub struct Project {
     /// The two keys of a repository. Clones share the remote, and the mark survives a rename.
     pub remote: Option<String>,
     pub mark: Option<String>,
+    /// The remote as its address is written, where git or ssh takes that to another place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_remote: Option<String>,
+    /// The remotes that this clone or another has had before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_remotes: Vec<String>,
 }
 
 impl Project {
@@ -24,8 +30,10 @@ impl Project {
         let Some(repository) = git::checkout_around(&folder).map(Repository::of) else {
             return Self::without_keys(&folder);
         };
+        let (remote, written_remote) = repository.remotes();
         Self {
-            remote: repository.remote(),
+            remote,
+            written_remote,
             mark: repository.mark(),
             ..Self::without_keys(&repository.root)
         }
@@ -35,14 +43,15 @@ impl Project {
         Self {
             id: name_of(root),
             root: root.to_string_lossy().as_ref().into(),
-            remote: None,
-            mark: None,
+            ..Self::default()
         }
     }
 
-    /// Its remote and its mark, as far as it has them.
+    /// Every name of its repository: its remotes and its mark.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.remote.iter().chain(&self.mark).map(String::as_str)
+        let remotes = self.remote.iter().chain(&self.written_remote);
+        let keys = remotes.chain(&self.former_remotes).chain(&self.mark);
+        keys.map(String::as_str)
     }
 }
 

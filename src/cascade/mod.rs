@@ -7,6 +7,7 @@ pub mod prompt;
 #[cfg(test)]
 mod properties;
 mod slicer;
+pub mod withheld;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use serde_with::SerializeDisplay;
 use strum::Display;
 
 use crate::base::{disk, text};
-use crate::config::{Config, Settings};
+use crate::config::{Config, Exclusion, Settings};
 use crate::harness::{self, transcripts};
 use crate::model::attempt::Shown;
 use crate::model::cursor::{Advance, Cursor, TurnId};
@@ -25,13 +26,13 @@ use crate::model::error_kind::ErrorKind;
 use crate::scrub::{Redactions, Scrubber};
 use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
-use crate::state::hook_facts::HookFacts;
 use crate::transcript::calls::CallReader;
 use crate::transcript::tally::{LeftOut, Tally};
 use crate::transcript::{self, MAX_LINE_BYTES, compressed};
 use cues::Cues;
 use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
+use withheld::Withheld;
 
 /// What the filter says about a transcript.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
@@ -43,18 +44,22 @@ pub enum FilterResult {
     NoSignal,
     NoNewTurns,
     Excluded,
-    /// Its hooks ran with the kill switch in their environment.
+    /// Its hooks ran with the kill switch in their environment, or it is a fork of such a session.
     Disabled,
     /// A program gave it its only prompt.
     Headless,
     UnknownFormat,
 }
 
-/// Who wants a transcript learned from. A person may also name one that is otherwise kept back.
+/// How the person asked for a transcript to be learned from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Asked {
-    ByPerson,
-    ByProgram,
+    /// A hook or the sweep queued it.
+    Unasked,
+    /// The person named a folder that holds it.
+    InFolder,
+    /// The person named its file, which also sends a session that was switched off.
+    ByName,
 }
 
 pub struct Slice {
@@ -112,7 +117,7 @@ pub struct Cascade<'a> {
     settings: &'a Settings,
     scrubber: &'a Scrubber,
     cursors: &'a Cursors,
-    hook_facts: &'a HookFacts,
+    pub withheld: Withheld<'a>,
     pub cues: Cues,
     pub unimported: Unimported,
     seen: HashSet<TurnId>,
@@ -121,12 +126,17 @@ pub struct Cascade<'a> {
 }
 
 impl<'a> Cascade<'a> {
-    pub fn new(config: &'a Config, scrubber: &'a Scrubber, state: &'a State) -> Result<Self> {
+    pub fn new(
+        config: &'a Config,
+        scrubber: &'a Scrubber,
+        state: &'a State,
+        exclusion: &'a Exclusion,
+    ) -> Result<Self> {
         Ok(Self {
             settings: &config.settings,
             scrubber,
             cursors: &state.cursors,
-            hook_facts: &state.hook_facts,
+            withheld: Withheld::new(state, exclusion),
             cues: Cues::new(&config.cues),
             unimported: state.cursors.unimported(&state.ledger)?,
             seen: state.seen_turns.load()?,
@@ -172,10 +182,7 @@ impl<'a> Cascade<'a> {
     pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
         let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
         let mut cursor = transcript::checked(cursor, &file);
-        let has_folder = transcripts::add_folder(transcript, &mut cursor);
-        if !self.settings.exclude.is_empty() {
-            has_folder.context("cannot tell whether its project is excluded")?;
-        }
+        transcripts::add_folder(transcript, &mut cursor);
         let start_offset = cursor.offset;
         let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
         let formats = harness::formats();
@@ -193,14 +200,20 @@ impl<'a> Cascade<'a> {
             && found.person_turns <= 1
             && !tally.has_refusal;
 
-        let mut filter = match self.kept_back(transcript, &cursor, asked)? {
+        let mut filter = match self.withheld.reason(transcript, &cursor, asked)? {
             Some(filter) => filter,
             None => filter(&tally, &found, &cursor, start_offset),
         };
+        if filter == FilterResult::Send
+            && asked != Asked::ByName
+            && self.withheld.has_any(&found.ids)
+        {
+            filter = FilterResult::Disabled;
+        }
         let is_a_programs_job = tally.headless && found.person_turns <= 1;
         if filter == FilterResult::Send
             && is_a_programs_job
-            && asked == Asked::ByProgram
+            && asked == Asked::Unasked
             && !self.settings.learn_headless
         {
             filter = FilterResult::Headless;
@@ -231,27 +244,6 @@ impl<'a> Cascade<'a> {
             advance,
             report,
         })
-    }
-
-    /// The choice of the person that keeps this session from being sent, if any.
-    fn kept_back(
-        &self,
-        transcript: &Path,
-        cursor: &Cursor,
-        asked: Asked,
-    ) -> Result<Option<FilterResult>> {
-        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
-        let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
-        if folders.any(|folder| self.settings.excludes(folder)) {
-            return Ok(Some(FilterResult::Excluded));
-        }
-        if facts.disabled && asked == Asked::ByProgram {
-            return Ok(Some(FilterResult::Disabled));
-        }
-        for folder in &cursor.reader.folders {
-            self.settings.require_visible(folder)?;
-        }
-        Ok(None)
     }
 }
 

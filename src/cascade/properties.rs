@@ -44,7 +44,8 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     config.settings.max_input_chars.0 = cap;
     config.settings.cascade = !whole;
     let (scrubber, state) = (Scrubber::new(&[]), State::at(folder.path()));
-    let cascade = Cascade::new(&config, &scrubber, &state).unwrap();
+    let exclusion = crate::config::Exclusion::default();
+    let cascade = Cascade::new(&config, &scrubber, &state, &exclusion).unwrap();
     let path = folder.path().join("session.jsonl");
     let mut file = std::fs::File::create(&path).unwrap();
     let mut cursor = Cursor::default();
@@ -52,7 +53,7 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     for part in parts {
         file.write_all(part).unwrap();
         let slice = cascade
-            .slice_from(&path, cursor, super::Asked::ByPerson)
+            .slice_from(&path, cursor, super::Asked::ByName)
             .unwrap();
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");

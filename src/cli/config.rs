@@ -1,3 +1,4 @@
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -48,7 +49,7 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         Command::Set { key, value } => {
-            screen.report(&ops::config::set(&app, key, value)?, draw_changed)?;
+            screen.report(&ops::config::set(&app, key, value, may_send)?, draw_changed)?;
             return Ok(ExitCode::SUCCESS);
         }
         Command::Check => screen.report(&validity, draw_validity)?,
@@ -63,6 +64,18 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::FAILURE)
+}
+
+/// Asks at a terminal. A script is only told, by the warning that follows.
+fn may_send(lifted: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(true);
+    }
+    screen::warn(lifted);
+    eprint!("Go on? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 fn draw_changed(screen: &mut Screen, changed: &Changed) {

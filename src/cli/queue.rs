@@ -65,7 +65,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
         }
         Command::Add { paths, from_start } => {
-            let entries = ops::queue::entries_for(&paths, app.settings())
+            let entries = ops::queue::entries_for(&app, &paths)
                 .map_err(|error| UsageError(format!("{error:#}")))?;
             let added = ops::queue::add(&app.state, &entries, from_start)?;
             if added.len() < entries.len() {

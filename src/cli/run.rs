@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let request = Request {
-        entries: ops::queue::entries_for(&arguments.paths, app.settings())
+        entries: ops::queue::entries_for(&app, &arguments.paths)
             .map_err(|error| misnamed(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,

@@ -1,6 +1,7 @@
-//! Projects whose sessions are never sent. A rule matches in every way that it could be meant, since
-//! one that matches too little sends private text.
+//! The one test of whether a project is excluded. A rule matches in every way that it could be meant,
+//! since one that matches too little sends private text.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,16 @@ use anyhow::{Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
+use walkdir::WalkDir;
 
-use super::Settings;
 use super::value::{Kind, Parsed};
-use crate::base::{git, platform, project};
+use crate::base::project::{self, Project};
+use crate::base::remote::Remote;
+use crate::base::{git, platform};
+
+/// How far below a rule's folder repositories are looked for, and among how many entries.
+const SEARCH_DEPTH: usize = 2;
+const SEARCH_ENTRIES: usize = 500;
 
 #[derive(Clone)]
 pub struct ProjectGlob {
@@ -20,6 +27,14 @@ pub struct ProjectGlob {
     /// The folders that it could mean, each as a glob and letter for letter.
     folders: Vec<PathBuf>,
     matchers: Vec<GlobMatcher>,
+    /// The repositories that it could be the address of, as `host/owner/name`.
+    remotes: Vec<String>,
+}
+
+impl PartialEq for ProjectGlob {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
 }
 
 impl Kind for ProjectGlob {
@@ -28,6 +43,7 @@ impl Kind for ProjectGlob {
             written: text.to_owned(),
             folders: Vec::new(),
             matchers: Vec::new(),
+            remotes: Vec::new(),
         };
         rule.add(text)?;
         // Several rules in one string, or the quotes of a TOML list in a variable.
@@ -79,23 +95,33 @@ impl ProjectGlob {
                 self.matchers.push(glob.compile_matcher());
             }
         }
+        if !folder.is_absolute() {
+            let as_url = format!("https://{text}");
+            for address in [text, &as_url] {
+                if let Some(Remote::Hosted(name)) = Remote::through_ssh_config(address) {
+                    self.remotes.push(name);
+                }
+            }
+        }
         self.folders.push(folder);
         Ok(())
+    }
+
+    pub fn written(&self) -> &str {
+        &self.written
     }
 
     /// Why the rule is unlikely to match what was meant, if it is.
     pub(super) fn doubt(&self) -> Option<String> {
         let written = &self.written;
-        let looks_like = if written.contains("://") || written.starts_with("git@") {
-            "a repository's address"
-        } else if written.starts_with(['^', '!']) || written.contains('|') || written.ends_with('$')
-        {
-            "a regular expression or a negation"
-        } else if written.contains("/$") || written.starts_with('%') {
-            "a path with a variable"
-        } else {
-            return None;
-        };
+        let looks_like =
+            if written.starts_with(['^', '!']) || written.contains('|') || written.ends_with('$') {
+                "a regular expression or a negation"
+            } else if written.contains("/$") || written.starts_with('%') {
+                "a path with a variable"
+            } else {
+                return None;
+            };
         Some(format!(
             "the `exclude` rule `{written}` looks like {looks_like}, but rules are globs over \
              folders, so it may exclude nothing"
@@ -109,12 +135,50 @@ impl ProjectGlob {
             .any(|ancestor| self.matchers.iter().any(|glob| glob.is_match(ancestor)))
     }
 
-    /// Whether a folder is, or was, a worktree of a repository that the rule names.
-    fn has_worktree_around(&self, folder: &Path) -> bool {
-        let repositories = self.folders.iter().filter(|named| named.is_absolute());
-        repositories
-            .flat_map(|repository| git::worktrees_of(repository))
-            .any(|worktree| folder.starts_with(worktree))
+    /// Whether the rule is the address of this remote or of its owner, or is its repository's name.
+    fn names_remote(&self, remote: &str) -> bool {
+        let is_its_address = |named: &String| {
+            Path::new(remote).starts_with(named) || fast_glob::glob_match(named, remote)
+        };
+        let name = remote.rsplit_once('/').map(|(_, name)| name);
+        self.remotes.iter().any(is_its_address)
+            || name.is_some_and(|name| self.matchers.iter().any(|glob| glob.is_match(name)))
+    }
+
+    /// The working trees in and just below the folders that it names by their paths.
+    fn checkouts(&self) -> Vec<PathBuf> {
+        let is_glob = |path: &Path| path.to_string_lossy().contains(['*', '?', '[', '{']);
+        let mut found = Vec::new();
+        for folder in &self.folders {
+            // Such a glob would have the whole home folder searched.
+            if !folder.is_absolute() || folder.to_string_lossy().contains("**") {
+                continue;
+            }
+            let Some(start) = folder.ancestors().find(|it| !is_glob(it) || it.exists()) else {
+                continue;
+            };
+            let glob_depth = folder.components().count() - start.components().count();
+            let walk = WalkDir::new(start).max_depth(glob_depth + SEARCH_DEPTH);
+            let mut walk = walk.follow_links(true).into_iter();
+            for _ in 0..SEARCH_ENTRIES {
+                let entry = match walk.next() {
+                    Some(Ok(entry))
+                        if entry.file_type().is_dir() && entry.depth() >= glob_depth =>
+                    {
+                        entry
+                    }
+                    Some(_) => continue,
+                    None => break,
+                };
+                if !self.matches(&through_links(entry.path())) && !self.matches(entry.path()) {
+                    walk.skip_current_dir();
+                } else if git::is_checkout(entry.path()) {
+                    walk.skip_current_dir();
+                    found.push(entry.into_path());
+                }
+            }
+        }
+        found
     }
 }
 
@@ -137,25 +201,94 @@ fn through_links(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
-impl Settings {
-    /// Whether `folder`, a parent of it or its main repository is excluded.
-    pub fn excludes(&self, folder: &Path) -> bool {
-        if self.exclude.is_empty() {
+/// The `exclude` rules, and the repositories that they name on this machine. Every way out asks it.
+#[derive(Default)]
+pub struct Exclusion {
+    rules: Vec<ProjectGlob>,
+    repositories: Vec<Project>,
+}
+
+impl Exclusion {
+    /// `known_roots` are folders that have been worked in, which a bare name may match.
+    /// `project_of` finds a folder's project.
+    pub fn new(
+        rules: &[ProjectGlob],
+        known_roots: BTreeSet<PathBuf>,
+        project_of: impl Fn(&Path) -> Project,
+    ) -> Self {
+        let mut exclusion = Self {
+            rules: rules.to_vec(),
+            repositories: Vec::new(),
+        };
+        let mut roots = known_roots;
+        roots.retain(|root| rules.iter().any(|rule| rule.matches(root)) && git::is_checkout(root));
+        roots.extend(rules.iter().flat_map(ProjectGlob::checkouts));
+        for root in roots {
+            let project = project_of(&root);
+            // A rule for one worktree or submodule leaves the rest of its repository alone.
+            if exclusion.has_path(&project.root) || through_links(&root) == project.root {
+                exclusion.repositories.push(project);
+            }
+        }
+        exclusion
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    /// The excluded repositories that are known on this machine.
+    pub fn repositories(&self) -> &[Project] {
+        &self.repositories
+    }
+
+    /// Whether a folder that a session worked in is excluded, or its repository is.
+    pub fn has_folder(&self, folder: &Path) -> bool {
+        if self.is_empty() {
             return false;
         }
+        if self.has_path(folder) || self.has_project(&Project::of(folder)) {
+            return true;
+        }
+        let folder = through_links(folder);
+        let was_in = |worktree: &PathBuf| folder.starts_with(worktree);
+        !folder.exists()
+            && self
+                .repositories
+                .iter()
+                .any(|it| git::worktrees_of(&it.root).iter().any(was_in))
+    }
+
+    pub fn has_project(&self, project: &Project) -> bool {
+        self.has_repository(&project.root, project.keys())
+    }
+
+    /// Whether the repository with these keys is excluded. `root` is where it was seen, which may
+    /// have been on another machine or before a move.
+    pub fn has_repository<'a>(&self, root: &Path, mut keys: impl Iterator<Item = &'a str>) -> bool {
+        let is_excluded = |key: &str| {
+            self.rules.iter().any(|rule| rule.names_remote(key))
+                || self
+                    .repositories
+                    .iter()
+                    .flat_map(Project::keys)
+                    .any(|its| its == key)
+        };
+        !self.is_empty() && (keys.any(is_excluded) || self.has_path(root))
+    }
+
+    /// Whether a rule matches the folder, a parent of it or the root of its repository.
+    fn has_path(&self, folder: &Path) -> bool {
         let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
-        let resolved = through_links(&folder);
-        let spellings = [&resolved, &project::root_of(&folder), &folder];
-        self.exclude.iter().any(|rule| {
-            spellings.iter().any(|spelling| rule.matches(spelling))
-                || (!folder.exists() && rule.has_worktree_around(&resolved))
-        })
+        let spellings = [&through_links(&folder), &project::root_of(&folder), &folder];
+        let matches = |rule: &ProjectGlob| spellings.iter().any(|it| rule.matches(it));
+        self.rules.iter().any(matches)
     }
 
     /// Fails if the folder may be excluded for all that we are allowed to see of it. macOS keeps a
     /// background job out of `~/Documents`, where a link or a worktree could lead anywhere.
     pub fn require_visible(&self, folder: &Path) -> Result<()> {
-        if !self.exclude.is_empty()
+        if !self.is_empty()
             && let Err(error) = fs::read_dir(folder)
             && error.kind() == ErrorKind::PermissionDenied
         {

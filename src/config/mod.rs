@@ -27,6 +27,7 @@ use value::{Parsed, Raw};
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
 pub use edit::with_setting;
+pub use exclude::{Exclusion, ProjectGlob};
 pub use names::{declaration_of, long_spelling, short_spelling};
 pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
 pub use price::Price;
@@ -115,6 +116,13 @@ pub struct Config {
     /// Where `drain.toml` was looked for. A `state_dir` inside that file does not move it.
     pub own_policy: PathBuf,
     sources: BTreeMap<&'static str, Source>,
+}
+
+/// The `exclude` rules in the text of a policy file, as far as it can be read.
+pub fn exclude_rules_in(file: &Path, text: &str) -> Vec<ProjectGlob> {
+    let mut config = Config::defaults(Flags::default());
+    config.apply_policy(Policy::parse(&file.display().to_string(), text).unwrap_or_default());
+    config.settings.exclude
 }
 
 impl Config {

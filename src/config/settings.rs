@@ -102,7 +102,7 @@ settings! {
         model: String = "sonnet", "REFLECT_DRAIN_MODEL";
         /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
         writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
-        /// Projects that are never sent. Each is a name or a glob for a session's folder, or for one above it.
+        /// Projects that are never sent. Each is a folder, a glob, a name or a repository's address.
         exclude: Vec<ProjectGlob> = "", "REFLECT_DRAIN_EXCLUDE";
         /// Which new notes are held for your review: `none`, `unverified` or `all`.
         review: Review = "unverified", "REFLECT_DRAIN_REVIEW";

@@ -13,6 +13,7 @@ use super::tidy;
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Sent, Work};
+use crate::model::entry::Line;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::{Finding, Severity};
 use crate::model::lesson::{Answer, Provenance};
@@ -20,6 +21,7 @@ use crate::notes::index::KeptIndex;
 use crate::notes::operations::Operations;
 use crate::notes::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
+use crate::state::State;
 use crate::state::journal::QueueLock;
 use crate::writer::Writer;
 use crate::writer::reply::Reply;
@@ -112,6 +114,9 @@ pub(super) fn store(
     let Some(answer) = reply.answer() else {
         return Stored::NoAnswer;
     };
+    if was_dropped(&app.state, attempt) {
+        return Stored::Discarded;
+    }
     let stored = match &attempt.work {
         Work::Learn(sent) => learn(app, attempt, sent, answer, index, lock),
         // It answers by editing the skill.
@@ -124,6 +129,12 @@ pub(super) fn store(
     }
 }
 
+/// Whether `queue drop` has moved the attempt's line to the archive since the call began.
+fn was_dropped(state: &State, attempt: &Attempt) -> bool {
+    let has_it = |lines: Vec<Line>| lines.iter().any(|line| line.id == attempt.line);
+    state.archive.lines().is_ok_and(has_it) && !state.queue.lines().is_ok_and(has_it)
+}
+
 fn learn(
     app: &App,
     attempt: &Attempt,
@@ -132,6 +143,11 @@ fn learn(
     index: &mut KeptIndex,
     lock: &QueueLock<'_>,
 ) -> Result<Applied> {
+    if let Some(project) = &sent.project
+        && project.root.is_dir()
+    {
+        app.enter_project(&project.root);
+    }
     let provenance = Provenance {
         key: attempt.id.clone(),
         at: attempt.started,

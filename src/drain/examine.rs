@@ -16,7 +16,7 @@ use crate::base::clock;
 use crate::base::project::Project;
 use crate::cascade::cues::Cues;
 use crate::cascade::{Asked, Cascade, FilterResult, Slice};
-use crate::config::Settings;
+use crate::config::{Exclusion, Settings};
 use crate::harness::transcripts;
 use crate::model::attempt::Shown;
 use crate::model::cursor::Cursor;
@@ -69,7 +69,7 @@ impl<'a> Examiner<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
         Ok(Self {
             app,
-            cascade: Cascade::new(&app.config, &app.scrubber, &app.state)?,
+            cascade: Cascade::new(&app.config, &app.scrubber, &app.state, app.exclusion())?,
             counters: app.state.counters.load()?,
             open_index: Index::peek,
             index: OnceCell::new(),
@@ -159,7 +159,7 @@ impl<'a> Examiner<'a> {
 
     fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            return Ok(match excluded(&job.excerpt, entry, self.app.settings()) {
+            return Ok(match excluded(&job.excerpt, entry, self.app.exclusion()) {
                 Some(verdict) => verdict.into(),
                 None => {
                     let cutting =
@@ -172,9 +172,23 @@ impl<'a> Examiner<'a> {
             .cascade
             .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
+            // A hook that queued it has seen its project.
+            if sessions.asked(entry) != Asked::ByName
+                && entry.project_root.is_none()
+                && self
+                    .cascade
+                    .withheld
+                    .has_unknown_project(&slice.advance.cursor)
+            {
+                let message =
+                    "its folder is gone or unknown, so it may belong to an excluded repository";
+                return Ok(
+                    Verdict::logged(Outcome::QuarantineUnknownProject, message.into()).into(),
+                );
+            }
             let mut cutting = self.cut(entry, slice, !sessions.has_ended(entry));
             // A person may name a transcript that a hook has queued already.
-            if cutting.priority == Priority::OneTurn && sessions.asked(entry) == Asked::ByPerson {
+            if cutting.priority == Priority::OneTurn && sessions.asked(entry) != Asked::Unasked {
                 cutting.priority = Priority::First;
             }
             return Ok(Reading::Cut(Box::new(cutting)));
@@ -217,7 +231,10 @@ impl<'a> Examiner<'a> {
             return Some(verdict);
         }
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
-            if !entry.is_from_sweep() && folder.is_absolute() && settings.excludes(folder) {
+            if !entry.is_from_sweep()
+                && folder.is_absolute()
+                && self.app.exclusion().has_folder(folder)
+            {
                 return filtered_out(FilterResult::Excluded, entry);
             }
         }
@@ -233,10 +250,10 @@ impl<'a> Examiner<'a> {
                     from_start,
                     ..Cursor::default()
                 },
-                Asked::ByPerson,
+                Asked::ByName,
             )
         } else {
-            self.cascade.slice(transcript, Asked::ByPerson)
+            self.cascade.slice(transcript, Asked::ByName)
         }
     }
 
@@ -294,13 +311,15 @@ impl<'a> Examiner<'a> {
             return Some(seen.project.clone());
         }
         if let Some(folder) = still_there {
-            return Some(Project::of(folder));
+            return Some(self.app.project_of(folder));
         }
         let session = transcripts::guess_session(&entry.transcript);
         let facts = self.app.state.hook_facts.get(&session);
         let recorded = facts.repositories.first().or(entry.project_root.as_ref());
         let folder = recorded.or(began_in).map(PathBuf::as_path);
-        folder.or(entry.session_folder()).map(Project::of)
+        folder
+            .or(entry.session_folder())
+            .map(|folder| self.app.project_of(folder))
     }
 
     fn index(&self) -> Option<&Index> {
@@ -339,9 +358,9 @@ pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) 
 }
 
 /// For an excerpt that was cut earlier or elsewhere, under other exclusions.
-pub(super) fn excluded(excerpt: &Excerpt, entry: &Entry, settings: &Settings) -> Option<Verdict> {
+pub(super) fn excluded(excerpt: &Excerpt, entry: &Entry, exclusion: &Exclusion) -> Option<Verdict> {
     let project = excerpt.project.as_ref()?;
-    if settings.excludes(&project.root) {
+    if exclusion.has_project(project) {
         filtered_out(FilterResult::Excluded, entry)
     } else {
         None
@@ -381,7 +400,8 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
         FilterResult::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
         FilterResult::Disabled => Verdict::new(
             Outcome::SkipDisabled,
-            "its hooks ran with REFLECT_DISABLED; `run PATH` sends it all the same",
+            "its hooks, or those of the session that it was forked from, ran with REFLECT_DISABLED; \
+             `run FILE` sends it all the same",
         ),
         FilterResult::Headless => Verdict::new(
             Outcome::SkipHeadless,

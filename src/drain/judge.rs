@@ -78,6 +78,8 @@ pub struct Called<'a> {
 pub enum Stored {
     NoAnswer,
     Applied(Applied),
+    /// The person dropped the entry while the writer worked.
+    Discarded,
     Failed(String),
 }
 
@@ -106,12 +108,13 @@ pub fn judge(
     let tries = tries_with(reply, before);
     let outcome = match &called.stored {
         Stored::Failed(_) => Outcome::FailStore,
+        Stored::Discarded => Outcome::Discarded,
         Stored::NoAnswer | Stored::Applied(_) => {
             outcome_of(reply, &tries, attempt.is_probe, settings)
         }
     };
     let said = match &called.stored {
-        Stored::NoAnswer => reply.detail.clone(),
+        Stored::NoAnswer | Stored::Discarded => reply.detail.clone(),
         Stored::Applied(applied) => account(&attempt.writer, applied),
         Stored::Failed(error) => error.clone(),
     };

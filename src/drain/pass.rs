@@ -39,7 +39,9 @@ pub struct Pass {
 /// What the lines of a pass say about each transcript, taken together.
 #[derive(Default)]
 pub struct Sessions {
+    /// Those that the person asked for by their own names, and by their folders'.
     named: HashSet<PathBuf>,
+    in_named_folder: HashSet<PathBuf>,
     /// Those that the sweep found quiet, and of which nothing else says that they are over.
     only_idle: HashSet<PathBuf>,
 }
@@ -48,8 +50,10 @@ impl Sessions {
     pub fn of(request: &Request, lines: &[Line]) -> Self {
         let mut sessions = Self::default();
         for entry in entries(lines).chain(&request.entries) {
-            if entry.is(&Trigger::ByHand) {
+            if entry.is_named {
                 sessions.named.insert(entry.transcript.clone());
+            } else if entry.is(&Trigger::ByHand) {
+                sessions.in_named_folder.insert(entry.transcript.clone());
             } else if entry.is(&Trigger::Idle) {
                 sessions.only_idle.insert(entry.transcript.clone());
             }
@@ -63,10 +67,12 @@ impl Sessions {
     }
 
     pub fn asked(&self, entry: &Entry) -> Asked {
-        if entry.is(&Trigger::ByHand) || self.named.contains(&entry.transcript) {
-            Asked::ByPerson
+        if entry.is_named || self.named.contains(&entry.transcript) {
+            Asked::ByName
+        } else if entry.is(&Trigger::ByHand) || self.in_named_folder.contains(&entry.transcript) {
+            Asked::InFolder
         } else {
-            Asked::ByProgram
+            Asked::Unasked
         }
     }
 

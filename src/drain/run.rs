@@ -21,6 +21,7 @@ use super::summary::{EntryResult, Summary};
 use super::{Flow, Halt, Request, call, on_hub, stop};
 use crate::app::App;
 use crate::base::{clock, interrupt};
+use crate::cascade::withheld;
 use crate::config::Settings;
 use crate::harness;
 use crate::harness::transcripts::{self, Profile};
@@ -334,6 +335,7 @@ impl<'a> Run<'a> {
         }
         if !interrupt::requested() {
             handoff::deliver(app, lock)?;
+            withheld::record_turns(&app.state)?;
             let exists = |transcript: &Path| transcripts::locate(transcript).exists();
             prune::prune(
                 &app.state,

@@ -74,7 +74,7 @@ impl<'a> Ending<'a> {
     pub fn applied(&self) -> Option<&'a Applied> {
         match &self.call?.stored {
             Stored::Applied(applied) => Some(applied),
-            Stored::NoAnswer | Stored::Failed(_) => None,
+            Stored::NoAnswer | Stored::Discarded | Stored::Failed(_) => None,
         }
     }
 

@@ -17,6 +17,9 @@ use crate::writer::Writer;
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 
 pub fn examine(app: &App, entry: &Entry) -> Need {
+    if app.exclusion().has_folder(&entry.transcript) {
+        return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
+    }
     match editor(app, &entry.transcript) {
         Ok(writer) => Need::Call(Box::new(Job {
             entry: entry.clone(),
@@ -38,9 +41,10 @@ fn editor(app: &App, skill: &Path) -> Result<&'static dyn Writer, &'static str> 
     if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
         return Err("it is not a SKILL.md");
     }
-    let Some(editor) = app.main_writer().traits().skill_editor else {
-        return Err("the chosen writer cannot edit a skill");
-    };
+    let editor = app.main_writer();
+    if !editor.traits().has_tools {
+        return Err("only the `agentic` writer can edit a skill, and it is not chosen");
+    }
     let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {
         return Err("it cannot be read as text");
     };

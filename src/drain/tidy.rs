@@ -35,7 +35,7 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     let settings = app.settings();
     let question = app.state.questions.load(&entry.transcript)?;
     let index = Index::peek(&app.notebook)?;
-    let prompt = questions::prompt(&question, &index, settings, &app.scrubber);
+    let prompt = questions::prompt(&question, &index, settings, app.exclusion(), &app.scrubber);
     if prompt.offered.len() < 2 {
         return Ok(None);
     }

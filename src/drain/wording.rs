@@ -98,6 +98,9 @@ pub fn verdict(
         Outcome::FailStore => logged(format!(
             "the answer is saved, but its notes could not be stored: {said}"
         )),
+        Outcome::Discarded => {
+            logged("it was dropped during the call, so the answer is discarded".into())
+        }
         Outcome::FailAuth => Verdict {
             fix: Some(called.writer.fix_for(ErrorKind::Auth)),
             ..logged(format!("the writer is not logged in: {said}"))
@@ -122,6 +125,7 @@ pub fn verdict(
         | Outcome::Poison
         | Outcome::QuarantineMalformed
         | Outcome::QuarantineUnknownFormat
+        | Outcome::QuarantineUnknownProject
         | Outcome::QuarantineSkillRefresh
         | Outcome::FailUnreadable => logged(said.into()),
     }

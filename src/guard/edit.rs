@@ -1,6 +1,6 @@
 //! The patterns for an edit: a glob for its file, and a regex for the text that it adds.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
@@ -21,7 +21,7 @@ pub struct Target {
 impl Target {
     /// `folder` is where the agent is, and `began_in` where its session began.
     pub fn new(path: &Path, folder: &Path, began_in: &Path) -> Self {
-        let path = without_dots(&folder.join(path));
+        let path = platform::without_dots(&folder.join(path));
         let sessions = git::checkout_around(began_in).unwrap_or(began_in);
         let files = path.parent().and_then(git::checkout_around);
         let mut relative = Vec::new();
@@ -39,19 +39,6 @@ impl Target {
     pub fn name(&self) -> &str {
         self.relative.first().unwrap_or(&self.absolute)
     }
-}
-
-/// By its spelling alone, since the file may not exist yet.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
 }
 
 #[derive(Clone, Serialize, Deserialize)]

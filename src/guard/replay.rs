@@ -42,8 +42,7 @@ impl PastSession {
         let path = transcripts::locate(transcript);
         let (file, _) = compressed::open(&path)?;
         let mut cursor = Cursor::default();
-        // Its calls can be tried without a folder too.
-        let _ = transcripts::add_folder(&path, &mut cursor);
+        transcripts::add_folder(&path, &mut cursor);
         let tally = transcript::read(&file, &mut cursor, &harness::formats(), drop)
             .with_context(|| disk::cannot_read(&path))?;
         let harness = cursor.reader.harness.and_then(|it| harness::named(&it.0));

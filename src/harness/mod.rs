@@ -12,7 +12,6 @@ pub mod transcripts;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use serde_json::Value;
 
 use crate::config::Settings;
@@ -56,8 +55,7 @@ pub trait Harness: Sync {
     fn session_in_name(&self, transcript: &Path) -> Option<String>;
 
     /// The folder that a transcript's session began in, if it keeps that outside the transcript.
-    /// It is an error if that record is missing.
-    fn folder_of(&self, transcript: &Path) -> Result<Option<PathBuf>>;
+    fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
 
     /// A session's transcript, for a hook whose payload does not name it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;

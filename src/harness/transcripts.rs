@@ -4,11 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::{ALL, Harness};
 use crate::base::clock::{self, Time};
-use crate::base::disk;
+use crate::base::{disk, platform};
 use crate::config::Settings;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Trigger};
@@ -46,7 +44,7 @@ impl Cleanup {
 }
 
 /// One set of a harness's settings and transcripts.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Profile {
     pub harness: &'static dyn Harness,
     pub folder: PathBuf,
@@ -59,6 +57,18 @@ impl Profile {
             harness,
             folder: harness.folder(),
         }
+    }
+
+    /// The one that is used where no variable chooses another.
+    pub fn usual(harness: &'static dyn Harness) -> Self {
+        Self {
+            harness,
+            folder: platform::absolute(&platform::home().join(format!(".{}", harness.name()))),
+        }
+    }
+
+    pub fn is_usual(&self) -> bool {
+        *self == Self::usual(self.harness)
     }
 
     /// The one whose hooks are in this file.
@@ -188,13 +198,12 @@ pub fn guess_session(transcript: &Path) -> String {
 }
 
 /// Tells a cursor where its session began, if the transcript itself will not.
-pub fn add_folder(transcript: &Path, cursor: &mut Cursor) -> Result<()> {
+pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
     if cursor.reader.folders.is_empty() {
         for harness in ALL {
-            cursor.reader.folders.extend(harness.folder_of(transcript)?);
+            cursor.reader.folders.extend(harness.folder_of(transcript));
         }
     }
-    Ok(())
 }
 
 /// An entry for a file that no hook announced.

@@ -5,19 +5,20 @@ use std::cell::OnceCell;
 use std::io::BufRead;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::payload::Payload;
+use super::payload::{Payload, StartSource};
 use super::{give, launch, session_start, tool_call};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
-use crate::base::project::Project;
+use crate::base::project::{self, Project};
 use crate::base::{clock, fault, text};
 use crate::drain::hold::Cause;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
-use crate::harness::transcripts;
+use crate::harness::transcripts::{self, Profile};
 use crate::model::entry::{Entry, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
@@ -27,6 +28,9 @@ use crate::scrub::REDACTED;
 use crate::state::errors::HookFailure;
 
 const MAX_DETAIL_CHARS: usize = 500;
+
+/// A prompt that starts a session may be dated this much before the hook of the start runs.
+const PROMPT_LEAD: Duration = Duration::from_secs(10);
 
 pub(super) struct Hook<'a> {
     pub app: &'a App,
@@ -122,9 +126,7 @@ fn with_reflects_mask(scrubbed: &str) -> String {
 impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
         // A session must be queued and given its notes even so.
-        if !self.event.is_for_recall()
-            && let Err(error) = self.record_facts()
-        {
+        if let Err(error) = self.record_facts() {
             self.report(&error);
         }
         if self.event == HookEvent::PreCompact
@@ -154,7 +156,7 @@ impl Hook<'_> {
 
     /// The project of the folder that the payload names.
     pub(super) fn project(&self) -> Option<&Project> {
-        let find = || self.payload.folder().map(Project::of);
+        let find = || self.payload.folder().map(|it| self.app.enter_project(it));
         self.project.get_or_init(find).as_ref()
     }
 
@@ -168,18 +170,29 @@ impl Hook<'_> {
         let Some(transcript) = self.payload.transcript(self.harness, self.event) else {
             return Ok(());
         };
-        let mut repository = None;
-        if let (Some(folder), Some(project)) = (self.payload.folder(), self.project())
-            && !folder.starts_with(&project.root)
-        {
-            repository = Some(project.root.clone());
+        let folder = self.payload.folder();
+        let mut repository = folder.map(project::root_of);
+        repository.take_if(|root| folder.is_some_and(|folder| folder.starts_with(root)));
+        let profile = Some(Profile::own(self.harness)).filter(|own| !own.is_usual());
+        let is_disabled = self.app.config.is_disabled_by_variable();
+        if repository.is_none() && profile.is_none() && !is_disabled {
+            return Ok(());
         }
-        let disabled = self.app.config.is_disabled_by_variable();
         let session = transcripts::guess_session(&transcript);
-        self.app
-            .state
-            .hook_facts
-            .add(&session, disabled, repository)
+        self.app.state.hook_facts.update(&session, |facts| {
+            if is_disabled && !facts.disabled {
+                facts.disabled = true;
+                let goes_on =
+                    matches!(self.payload.source, StartSource::Resume | StartSource::Fork);
+                facts.disabled_since = goes_on.then(|| clock::before(clock::now(), PROMPT_LEAD));
+            }
+            facts.profile = profile.map(|own| own.folder);
+            if let Some(repository) = repository
+                && !facts.repositories.contains(&repository)
+            {
+                facts.repositories.push(repository);
+            }
+        })
     }
 
     /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
@@ -242,7 +255,7 @@ impl Hook<'_> {
         let is_excluded = self
             .payload
             .folder()
-            .is_some_and(|folder| self.app.settings().excludes(folder));
+            .is_some_and(|folder| self.app.exclusion().has_folder(folder));
         // Compaction reports a subagent that has no file.
         if is_excluded || (self.event == HookEvent::SubagentStop && !transcript.exists()) {
             self.mark_done(SessionStatus::Disabled, false);

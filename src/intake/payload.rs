@@ -55,10 +55,11 @@ pub struct Payload {
 #[serde(rename_all = "lowercase")]
 pub enum StartSource {
     Resume,
+    Fork,
     Compact,
     /// A session of Copilot's, which runs the hook of the first prompt side by side with this one.
     New,
-    /// Any other new session, `/clear` or a fork.
+    /// Any other new session, or `/clear`.
     #[default]
     Other,
 }

@@ -256,9 +256,14 @@ impl<'a> Sweep<'a> {
         let app = self.app;
         let cascade = match &mut self.cascade {
             Some(cascade) => cascade,
-            empty => empty.insert(Cascade::new(&app.config, &app.scrubber, &app.state)?),
+            empty => empty.insert(Cascade::new(
+                &app.config,
+                &app.scrubber,
+                &app.state,
+                app.exclusion(),
+            )?),
         };
-        if let Ok(slice) = cascade.slice(&entry.transcript, Asked::ByProgram) {
+        if let Ok(slice) = cascade.slice(&entry.transcript, Asked::Unasked) {
             // A file's name may hold only the start of the id that the session's hooks know it by.
             if let (Some(guessed), Some(id)) =
                 (&entry.session, slice.advance.cursor.reader.session_id)

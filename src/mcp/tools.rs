@@ -16,7 +16,7 @@ const MAX_FOUND: usize = 10;
 const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable(app: &App, catalog: &Catalog, project: &Project) -> Vec<Number> {
-    recall::sendable(catalog, Some(project), Standing::Live, app.settings()).notes
+    recall::sendable(catalog, Some(project), Standing::Live, app.exclusion()).notes
 }
 
 pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {

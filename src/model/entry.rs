@@ -42,6 +42,8 @@ pub struct Entry {
     pub project_root: Option<PathBuf>,
     /// The file did not exist when the hook ran, as for a session that was opened and closed again.
     pub unwritten: bool,
+    /// A person named this very file, and not a folder that holds it.
+    pub is_named: bool,
     pub skill: Option<Box<SkillRequest>>,
 }
 

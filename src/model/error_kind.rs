@@ -54,6 +54,9 @@ pub enum ErrorKind {
     /// The file is in no format that we know.
     #[strum(serialize = "drain_unknown_format")]
     UnknownFormat,
+    /// You have `exclude` rules, and nothing says which repository the session worked in.
+    #[strum(serialize = "drain_unknown_project")]
+    UnknownProject,
     /// reflect asked for a skill to be refreshed, and that could not be done.
     #[strum(serialize = "drain_skill_refresh")]
     SkillRefresh,
@@ -204,6 +207,7 @@ impl ErrorKind {
             | Self::BudgetAllFailures => Some(Cure::Call),
             Self::Unreadable
             | Self::UnknownFormat
+            | Self::UnknownProject
             | Self::Poison
             | Self::OversizedInput
             | Self::NoOutput
@@ -249,7 +253,8 @@ impl ErrorKind {
             Self::UnknownFormat => {
                 "if it is a transcript, upgrade, then reflect-drain queue retry --all"
             }
-            Self::SkillRefresh => "edit the skill by hand",
+            Self::UnknownProject => "if it may be sent, reflect-drain run FILE",
+            Self::SkillRefresh => "edit the skill by hand, or choose the `agentic` writer",
             Self::Poison => "reflect-drain queue list --poison, then queue retry",
             Self::OversizedInput => "lower `max_input_chars`, then reflect-drain queue retry --all",
             Self::BudgetExceeded => {

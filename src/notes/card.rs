@@ -13,10 +13,10 @@ use super::guard::GuardKey;
 use super::note::Note;
 use super::operations::archived_stem;
 use super::terms::{KnownStems, Term};
-use super::{ARCHIVED, DOCUMENTS, REVIEW, files, is_put_away, stem_of};
+use super::{ARCHIVED, DOCUMENTS, REVIEW, is_put_away, stem_of};
 use crate::base::clock::{self, Time};
-use crate::base::text;
-use crate::config::Settings;
+use crate::base::{remote, text};
+use crate::config::Exclusion;
 use crate::guard::Guard;
 use crate::model::agent_context::RuleKey;
 use crate::model::lesson::{Kind, Scope};
@@ -163,10 +163,9 @@ impl Links {
 pub struct NoteProject {
     pub id: String,
     pub root: Option<PathBuf>,
-    /// Hashes of the repository's keys, which are only ever compared.
-    pub(super) remote: Option<u64>,
-    old_remote: Option<u64>,
-    pub(super) mark: Option<u64>,
+    pub(super) remote: Option<String>,
+    old_remote: Option<String>,
+    pub(super) mark: Option<String>,
 }
 
 impl NoteProject {
@@ -174,7 +173,7 @@ impl NoteProject {
         if front.lesson.scope == Scope::Global {
             return None;
         }
-        let key = |written: &str| (!written.is_empty()).then(|| files::hash(written));
+        let key = |written: &str| text::non_empty(remote::usual_name(written));
         Some(Self {
             id: front.project_name()?,
             root: front.project_folder(),
@@ -184,10 +183,9 @@ impl NoteProject {
         })
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = u64> {
-        [self.remote, self.old_remote, self.mark]
-            .into_iter()
-            .flatten()
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        let keys = self.remote.iter().chain(&self.old_remote).chain(&self.mark);
+        keys.map(String::as_str)
     }
 
     /// As far as two notes can tell. One with only a name counts as any project of that name.
@@ -201,9 +199,9 @@ impl NoteProject {
         }
     }
 
-    pub fn is_excluded(&self, settings: &Settings) -> bool {
+    pub fn is_excluded(&self, exclusion: &Exclusion) -> bool {
         let by_name = Path::new("/").join(&self.id);
-        settings.excludes(self.root.as_deref().unwrap_or(&by_name))
+        exclusion.has_repository(self.root.as_deref().unwrap_or(&by_name), self.keys())
     }
 
     /// Its root, if that is all that the project is known by.

@@ -3,17 +3,15 @@
 use std::path::Path;
 
 use super::card::{Card, NoteProject, Standing};
-use super::files;
 use super::index::Index;
-use crate::base::platform;
 use crate::base::project::{self, Project};
+use crate::base::{git, platform};
 use crate::model::names::NoteId;
 
 /// Tells whether a note applies in one project, by where the note is filed. `None` is a global note.
 pub struct Reach<'a> {
     project: Option<&'a Project>,
-    /// The project's keys, as cards hold them.
-    keys: Vec<u64>,
+    keys: Vec<&'a str>,
     /// For a folder without git, the nearest one around it that has notes.
     enclosing: Option<&'a Path>,
 }
@@ -76,7 +74,7 @@ impl<'a> Reach<'a> {
             enclosing: None,
         };
         if let Some(project) = project {
-            reach.keys.extend(project.keys().map(files::hash));
+            reach.keys.extend(project.keys());
             if reach.keys.is_empty() {
                 reach.enclosing = enclosing_folder(in_use, &project.root);
             }
@@ -110,7 +108,7 @@ impl<'a> Reach<'a> {
     fn has_as_part(&self, folder: &Path) -> bool {
         self.project.is_some_and(|project| {
             !self.keys.is_empty()
-                && folder.starts_with(&project.root)
+                && (folder.starts_with(&project.root) || git::is_jj_workspace(folder))
                 && folder.exists()
                 && project::root_of(folder) == project.root
         })
@@ -128,10 +126,8 @@ impl<'a> Reach<'a> {
         if filed.folder().is_some() {
             return !self.keys.is_empty() && self.owns(Some(filed));
         }
-        let is_this_copy =
-            filed.mark.is_some() && filed.mark == project.mark.as_deref().map(files::hash);
-        let remote = project.remote.as_deref().map(files::hash);
-        let has_new_remote = remote.is_some() && remote != filed.remote;
+        let is_this_copy = filed.mark.is_some() && filed.mark == project.mark;
+        let has_new_remote = project.remote.is_some() && project.remote != filed.remote;
         is_this_copy && (has_new_remote || (*root != project.root && !root.exists()))
     }
 }

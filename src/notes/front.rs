@@ -8,6 +8,7 @@ use strum::{Display, EnumString};
 
 use crate::base::clock::{self, Time};
 use crate::base::project::{self, Project};
+use crate::base::remote;
 use crate::base::{lenient, platform, text};
 use crate::model::lesson::{Kind, Lesson, Scope};
 use crate::model::names::NoteId;
@@ -116,8 +117,10 @@ impl Front {
         Some(Project {
             id: self.project_name()?.to_lowercase(),
             root: self.project_folder().unwrap_or_default(),
-            remote: text::non_empty(self.project_remote.clone()),
+            remote: text::non_empty(remote::usual_name(&self.project_remote)),
             mark: text::non_empty(self.project_mark.clone()),
+            written_remote: text::non_empty(remote::usual_name(&self.project_old_remote)),
+            former_remotes: Vec::new(),
         })
     }
 

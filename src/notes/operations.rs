@@ -192,12 +192,12 @@ impl<'a> Operations<'a> {
                 break;
             }
             if let Ok(mut note) = Note::read(&path) {
-                let mut keys = render::project_keys(project);
+                let mut filed = project.clone();
                 let old = note.front.project_remote.clone();
                 if !old.is_empty() && project.remote.as_ref().is_some_and(|new| *new != old) {
-                    keys.push(("project_old_remote", Text(&old)));
+                    filed.written_remote = Some(old);
                 }
-                let _ = self.set_keys(&mut note, &keys);
+                let _ = self.set_keys(&mut note, &render::project_keys(&filed));
             }
         }
     }

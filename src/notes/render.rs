@@ -200,6 +200,9 @@ pub(super) fn project_keys(project: &Project) -> Vec<(&'static str, Yaml<'_>)> {
     if let Some(remote) = &project.remote {
         keys.push(("project_remote", Text(remote)));
     }
+    if let Some(written) = &project.written_remote {
+        keys.push(("project_old_remote", Text(written)));
+    }
     if let Some(mark) = &project.mark {
         keys.push(("project_mark", Text(mark)));
     }

@@ -1,14 +1,14 @@
 //! `config set`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::app::App;
-use crate::base::disk;
-use crate::config::{self, Config, MAX_POLICY_BYTES};
+use crate::base::{disk, platform};
+use crate::config::{self, Config, Exclusion, MAX_POLICY_BYTES};
 use crate::views;
 
 /// Its texts are scrubbed.
@@ -24,17 +24,27 @@ pub struct Changed {
     pub warnings: Vec<String>,
 }
 
-pub fn set(app: &App, key: &str, typed: &str) -> Result<Changed> {
+/// `may_send` is asked before a change that lets excluded projects be sent, and is told which.
+pub fn set(
+    app: &App,
+    key: &str,
+    typed: &str,
+    may_send: impl FnOnce(&str) -> Result<bool>,
+) -> Result<Changed> {
     let declaration = config::declaration_of(key).map_err(Error::msg)?;
     let key = declaration.key;
     let file = app.config.file_to_edit()?;
     let old_text = disk::read_text(&file, MAX_POLICY_BYTES)?.unwrap_or_default();
     let new_text = config::with_setting(&file, &old_text, declaration, typed)
         .context("nothing was changed")?;
+    let mut warnings = Vec::new();
+    if let Some(lifted) = lifted_exclusions(app, &file, &old_text, &new_text) {
+        ensure!(may_send(&lifted)?, "nothing was changed");
+        warnings.push(lifted);
+    }
     disk::replace_through_links(&file, new_text.as_bytes())?;
 
     let changed = App::new(Config::load(app.config.flags.clone()));
-    let mut warnings = Vec::new();
     let value = views::config::value(&changed, declaration);
     let stronger = changed.config.stronger_than(&file, key);
     if let Some(source) = stronger {
@@ -62,4 +72,39 @@ pub fn set(app: &App, key: &str, typed: &str) -> Result<Changed> {
         overruled: stronger.is_some(),
         warnings,
     })
+}
+
+/// Says which `exclude` rules the file's new text lacks, and which known projects that lets out.
+fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> Option<String> {
+    let kept = config::exclude_rules_in(file, new_text);
+    let mut lifted = config::exclude_rules_in(file, old_text);
+    lifted.retain(|rule| !kept.contains(rule));
+    if lifted.is_empty() {
+        return None;
+    }
+    let mut remaining = app.settings().exclude.clone();
+    remaining.retain(|rule| !lifted.contains(rule));
+    remaining.extend(kept);
+    let after = Exclusion::new(&remaining, app.known_roots(), |root| app.project_of(root));
+
+    let mut roots = app.known_roots();
+    roots.extend(
+        app.exclusion()
+            .repositories()
+            .iter()
+            .map(|it| it.root.clone()),
+    );
+    roots.retain(|root| app.exclusion().has_folder(root) && !after.has_folder(root));
+    let rules = Vec::from_iter(lifted.iter().map(|rule| format!("`{}`", rule.written())));
+    let mut message = format!(
+        "the new list lacks {}, so those projects will now be sent",
+        rules.join(", ")
+    );
+    if !roots.is_empty() {
+        message += &format!(
+            ": {}",
+            Vec::from_iter(roots.iter().map(platform::tilde)).join(", ")
+        );
+    }
+    Some(app.scrubber.clean(&message))
 }

@@ -10,7 +10,6 @@ use walkdir::WalkDir;
 use super::hub::jobs;
 use crate::app::App;
 use crate::base::{clock, disk, platform, text};
-use crate::config::Settings;
 use crate::drain;
 use crate::drain::judge::Verdict;
 use crate::drain::on_hub::places::JobLine;
@@ -24,19 +23,35 @@ use crate::state::counters::{RetryRow, StreakRow};
 use crate::state::journal::{QueueLock, Settlement};
 use crate::state::{State, queue_lines};
 
-/// An entry for each file, and for each `.jsonl` under each folder.
-pub fn entries_for(paths: &[PathBuf], settings: &Settings) -> Result<Vec<Entry>> {
+/// An entry for each file, and for each `.jsonl` under each folder that the person has not dropped.
+pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
+    let named: HashSet<_> = paths.iter().map(|path| platform::absolute(path)).collect();
+    let mut dropped = HashSet::new();
+    if paths.iter().any(|path| path.is_dir()) {
+        dropped = app.state.ledger.dropped()?;
+    }
     let mut entries = Vec::new();
     let mut seen = HashSet::new();
     for path in paths {
         for file in transcripts_at(path)? {
-            if seen.insert(file.clone()) {
+            let is_named = named.contains(&file);
+            let was_dropped = || {
+                transcripts::places(&file)
+                    .iter()
+                    .any(|it| dropped.contains(it))
+            };
+            if (is_named || !was_dropped()) && seen.insert(file.clone()) {
                 let mut entry = transcripts::entry_for(&file, Trigger::ByHand);
-                entry.harness = text::non_empty(settings.harness.clone()).map(HarnessName);
+                entry.harness = text::non_empty(app.settings().harness.clone()).map(HarnessName);
+                entry.is_named = is_named;
                 entries.push(entry);
             }
         }
     }
+    ensure!(
+        paths.is_empty() || !entries.is_empty(),
+        "every transcript there was dropped; name its file to send one"
+    );
     Ok(entries)
 }
 

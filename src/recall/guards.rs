@@ -43,7 +43,7 @@ pub fn stops(
     project: Option<&Project>,
     call: &Call<'_>,
 ) -> Result<Vec<Stop>> {
-    let applying = sendable(catalog, project, Standing::Live, app.settings()).notes;
+    let applying = sendable(catalog, project, Standing::Live, app.exclusion()).notes;
     let mut matching = Vec::new();
     for (note, guard) in guards {
         if applying.binary_search(note).is_ok() && guard.matches(call) {

@@ -51,7 +51,7 @@ fn closest(
     project: Option<&Project>,
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| super::sendable(catalog, project, standing, app.settings()).notes);
+        .map(|standing| super::sendable(catalog, project, standing, app.exclusion()).notes);
     // Turning a whole dialogue into a query is the dear part.
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());

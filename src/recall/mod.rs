@@ -22,7 +22,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::base::project::Project;
 use crate::base::text;
-use crate::config::Settings;
+use crate::config::Exclusion;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
 use crate::model::agent_context::{AgentContext, Given};
@@ -86,10 +86,10 @@ impl Recall<'_> {
     pub fn run(&self, catalog: &Catalog) -> Result<Recalled> {
         let mut context = self.context.clone();
         let project = self.context.project.as_ref();
-        let selection = sendable(catalog, project, Standing::Live, self.app.settings());
+        let selection = sendable(catalog, project, Standing::Live, self.app.exclusion());
         let mut message = self.message(catalog);
         // `notes search` is the person's command, and shows an excluded project's notes too.
-        let may_search = !project.is_some_and(|it| self.app.settings().excludes(&it.root));
+        let may_search = !project.is_some_and(|it| self.app.exclusion().has_project(it));
 
         // Most prompts find the catalog as they left it, and read no note but their matches.
         let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
@@ -187,13 +187,13 @@ pub fn sendable(
     catalog: &Catalog,
     project: Option<&Project>,
     standing: Standing,
-    settings: &Settings,
+    exclusion: &Exclusion,
 ) -> Selection {
-    let project = project.filter(|project| !settings.excludes(&project.root));
+    let project = project.filter(|project| !exclusion.has_project(project));
     catalog.select(project, |group| {
         let filed = group.project.as_ref();
         group.standing == standing
             && group.has_rule
-            && !filed.is_some_and(|filed| filed.is_excluded(settings))
+            && !filed.is_some_and(|filed| filed.is_excluded(exclusion))
     })
 }

@@ -1,5 +1,5 @@
 //! `hook-facts/`: what a hook knew of a session that its transcript does not say, and that decides
-//! whether it may be sent. Few sessions have a file, and none is ever deleted.
+//! whether it may be sent, and through which login. No file is ever deleted.
 
 use std::path::{Path, PathBuf};
 
@@ -7,15 +7,33 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use crate::base::disk::Durability;
+use crate::base::clock::Time;
+use crate::base::disk::{self, Durability};
 use crate::base::text;
+use crate::model::cursor::TurnId;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     /// A hook ran with `REFLECT_DISABLED` in its own environment.
     pub disabled: bool,
+    /// When it was resumed or forked in that way. The turns before then may be another session's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disabled_since: Option<Time>,
+    #[serde(default)]
+    pub withheld: WithheldTurns,
+    /// The folder of the agent's profile, where that is not the usual one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<PathBuf>,
     /// The repositories that it worked in from a folder outside them, such as a worktree.
     pub repositories: Vec<PathBuf>,
+}
+
+/// What the person said in a session that was switched off, by which its forks are known.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WithheldTurns {
+    /// The length of the transcript when they were read.
+    pub bytes: u64,
+    pub turns: Vec<TurnId>,
 }
 
 pub struct HookFacts {
@@ -45,19 +63,21 @@ impl HookFacts {
         }
     }
 
-    /// Adds to what is known. Nothing is written if nothing is new.
-    pub fn add(&self, session: &str, disabled: bool, repository: Option<PathBuf>) -> Result<()> {
-        if !disabled && repository.is_none() {
-            return Ok(());
+    /// The facts of every session whose hooks were switched off.
+    pub fn disabled(&self) -> Vec<Facts> {
+        let mut all: Vec<Facts> = Vec::new();
+        for file in disk::list(&self.folder).unwrap_or_default() {
+            all.extend(json::load(&file.path()).unwrap_or(None));
         }
+        all.retain(|facts| facts.disabled);
+        all
+    }
+
+    /// Changes what is known of a session. Nothing is written if nothing is new.
+    pub fn update(&self, session: &str, change: impl FnOnce(&mut Facts)) -> Result<()> {
         let before = self.get(session);
         let mut facts = before.clone();
-        facts.disabled |= disabled;
-        if let Some(repository) = repository
-            && !facts.repositories.contains(&repository)
-        {
-            facts.repositories.push(repository);
-        }
+        change(&mut facts);
         if facts == before {
             return Ok(());
         }

@@ -90,7 +90,10 @@ impl Ledger {
         let mut dropped = HashSet::new();
         self.newest_first(|row| {
             if candidates.remove(&row.transcript)
-                && row.outcome == Recorded::Known(Outcome::SkipDropped)
+                && matches!(
+                    row.outcome,
+                    Recorded::Known(Outcome::SkipDropped | Outcome::Discarded)
+                )
             {
                 dropped.insert(row.transcript);
             }

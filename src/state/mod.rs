@@ -25,6 +25,7 @@ pub mod questions;
 pub mod queue;
 pub mod queue_lines;
 pub mod quota;
+pub mod repositories;
 pub mod seen;
 pub mod spent;
 pub mod stamps;
@@ -59,6 +60,7 @@ use markers::Markers;
 use questions::Questions;
 use queue::Queue;
 use quota::QuotaFiles;
+use repositories::Repositories;
 use seen::SeenTurns;
 use spent::Spent;
 use stamps::{NumberFile, Pause, TimeFile};
@@ -90,6 +92,7 @@ pub struct State {
     pub contexts: Contexts,
     pub events: EventLog,
     pub hook_facts: HookFacts,
+    pub repositories: Repositories,
     pub questions: Questions,
     pub errors: ErrorLog,
     pub logs: Logs,
@@ -141,6 +144,7 @@ impl State {
             contexts: Contexts::new(root),
             events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
+            repositories: Repositories::new(root),
             questions: Questions::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {

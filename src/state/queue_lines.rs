@@ -46,6 +46,8 @@ struct WrittenEntry {
     harness: Option<HarnessName>,
     #[serde(skip_serializing_if = "Not::not")]
     unwritten: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    named: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     project_root: Option<PathBuf>,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -72,6 +74,7 @@ impl Serialize for Entry {
             cwd: self.cwd.clone(),
             harness: self.harness.clone(),
             unwritten: self.unwritten,
+            named: self.is_named,
             project_root: self.project_root.clone(),
             skill_name: skill.name,
             learning_id: skill.learning_id,
@@ -97,6 +100,7 @@ impl<'de> Deserialize<'de> for Entry {
             cwd: written.cwd.filter(|folder| folder.is_absolute()),
             project_root: written.project_root,
             unwritten: written.unwritten,
+            is_named: written.named,
             skill: None,
         };
         if entry.is(&Trigger::SkillRefresh) {

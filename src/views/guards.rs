@@ -86,7 +86,7 @@ pub struct Trial {
 /// As for the first call of a session that begins in `folder`. Nothing is recorded.
 pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
     let index = Index::open(&app.notebook)?;
-    let project = Project::of(folder);
+    let project = app.enter_project(folder);
     let call = Call::new(slice::from_ref(act), folder, folder);
     let stops = index.with_catalog(|catalog| {
         guards::stops(app, catalog, &catalog.guards()?, Some(&project), &call)

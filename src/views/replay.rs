@@ -13,7 +13,6 @@ use super::guards;
 use super::notes::{self, Filter, GuardView, NoteView, Standings};
 use crate::app::App;
 use crate::base::clock::{self, Time};
-use crate::base::project::Project;
 use crate::base::text;
 use crate::guard::Guard;
 use crate::guard::replay::{PastCall, PastSession};
@@ -144,7 +143,9 @@ impl<'a> Player<'a> {
         for transcript in recent {
             let path = Path::new(&transcript.path);
             let played = PastSession::open(path).and_then(|session| match session {
-                Some(session) if !settings.excludes(&session.folder) => self.play(path, &session),
+                Some(session) if !self.app.exclusion().has_folder(&session.folder) => {
+                    self.play(path, &session)
+                }
                 _ => Ok(()),
             });
             if let Err(error) = played {
@@ -157,7 +158,7 @@ impl<'a> Player<'a> {
         let project = session
             .folder
             .is_absolute()
-            .then(|| Project::of(&session.folder));
+            .then(|| self.app.project_of(&session.folder));
         let coverage = Coverage::new(self.index, project.as_ref());
         let mut applying: Vec<_> = (0..self.guards.len()).collect();
         applying.retain(|it| self.guards[*it].1.is_none_or(|card| coverage.covers(card)));

@@ -33,7 +33,7 @@ pub struct Agentic;
 
 impl Writer for Agentic {
     fn traits(&self) -> Traits {
-        claude::traits("agentic")
+        claude::traits("agentic", Tools::Allowed)
     }
 
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {

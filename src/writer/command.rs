@@ -23,7 +23,7 @@ impl Writer for UsersCommand {
             metering: Metering::Unpriced,
             login: None,
             reads_known_notes: true,
-            skill_editor: None,
+            has_tools: false,
         }
     }
 

@@ -17,7 +17,7 @@ pub struct Extract;
 
 impl Writer for Extract {
     fn traits(&self) -> Traits {
-        claude::traits("extract")
+        claude::traits("extract", Tools::None)
     }
 
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {

@@ -127,8 +127,8 @@ pub struct Traits {
     pub login: Option<Login>,
     /// Whether it can make use of related notes in its prompt.
     pub reads_known_notes: bool,
-    /// The writer that edits a skill for someone who chose this one, if any may.
-    pub skill_editor: Option<&'static dyn Writer>,
+    /// Whether it may use tools, as it must to edit a skill.
+    pub has_tools: bool,
 }
 
 /// What a call costs, unless the `prices` setting says.

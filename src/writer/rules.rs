@@ -76,7 +76,7 @@ impl Writer for Rules {
             metering: Metering::Free,
             login: None,
             reads_known_notes: false,
-            skill_editor: None,
+            has_tools: false,
         }
     }
 

@@ -13,8 +13,9 @@ fn answer_without_usage(world: &World) {
     write(world.fake_file("stdout"), said.to_string());
     // A writer with tools is only believed with its result, which always has a usage.
     write(world.fake_file("result"), result("Edited.").to_string());
-    world
-        .writer(r#"case "$*" in *--add-dir*) cat "$FAKE/result" ;; *) cat "$FAKE/stdout" ;; esac"#);
+    world.writer(
+        r#"case "$*" in *"--max-turns 1 "*) cat "$FAKE/stdout" ;; *) cat "$FAKE/result" ;; esac"#,
+    );
 }
 
 fn choose<T: Copy>(random: &mut Rng, values: &[T]) -> T {
@@ -54,10 +55,13 @@ fn queue_anything(world: &World, random: &mut Rng) {
                 .unwrap();
             return open_append(path).set_modified(quiet_since.into()).unwrap();
         }
-        _ => append(
-            &transcript,
-            lines(&[person(&format!("Remember rule {}.", random.u32(..)))]),
-        ),
+        _ => {
+            let said = person(&format!("Remember rule {}.", random.u32(..)));
+            append(
+                &transcript,
+                lines(&[with(said, json!({"cwd": world.home}))]),
+            );
+        }
     }
     append(world.queue(), lines(&[entry]));
 }
@@ -97,6 +101,7 @@ fn any_history(random: &mut Rng) -> World {
     }
     if world.home.join("skills").exists() {
         world.tune("DAILY_USD", "off").tune("DAILY_TOKENS", "off");
+        world.tune("WRITER", "agentic");
     }
     world
 }

@@ -217,11 +217,11 @@ fn a_session_whose_project_is_not_known_is_not_sent_while_any_is_excluded() {
     let mut world = World::new();
     let path = session(&world, &[]);
     std::fs::remove_file(world.home.join(".gemini/tmp/shop/.project_root")).unwrap();
-    world
-        .tune("EXCLUDE", "shop")
-        .run(&["run", path.to_str().unwrap()]);
-    world.unset("REFLECT_DRAIN_EXCLUDE").drain();
-    assert_eq!(world.outcomes(), ["fail_unreadable", "ok"]);
+    world.tune("EXCLUDE", "shop").run(&["run", ".gemini"]);
+    world.unset("REFLECT_DRAIN_EXCLUDE");
+    world.run(&["queue", "retry", path.to_str().unwrap()]);
+    world.drain();
+    assert_eq!(world.outcomes(), ["quarantine_unknown_project", "ok"]);
 }
 
 fn payloads() -> Value {

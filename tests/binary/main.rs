@@ -12,6 +12,7 @@ mod cursors;
 mod damage;
 mod doctor;
 mod dry_run;
+mod exclusion;
 mod first_use;
 mod gemini;
 #[cfg(feature = "guards")]
@@ -52,6 +53,7 @@ mod recall_command;
 mod recall_faults;
 mod release_files;
 mod release_interface;
+mod remotes;
 mod request;
 mod reversals;
 mod review;

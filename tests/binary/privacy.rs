@@ -146,10 +146,6 @@ fn an_exclusion_is_honoured_as_it_was_meant() {
 #[test]
 fn a_setting_that_may_do_nothing_is_warned_of() {
     for (policy, warning) in [
-        (
-            "exclude = [\"git@host.example:acme/shop.git\"]",
-            "may exclude nothing",
-        ),
         ("exclude = [\"^acme|diary$\"]", "may exclude nothing"),
         (
             "[[secret]]\nclass = 'own'\npattern = \"\\bACME\"",
@@ -289,6 +285,7 @@ fn a_session_whose_hooks_were_switched_off_is_sent_only_if_it_is_named() {
         sweep_and_drain(world.unset("REFLECT_DISABLED"), "s0");
         world.run(&["sweep", "--since", "30d"]);
         world.drain();
+        world.run(&["run", ".claude/projects"]);
         assert_eq!(world.calls(), 0, "{event}");
         let explained = world.run(&["explain", transcript.to_str().unwrap()]);
         assert_has(&explained, &["REFLECT_DISABLED"]);
@@ -304,6 +301,81 @@ fn a_session_whose_hooks_were_switched_off_is_sent_only_if_it_is_named() {
     write(world.state("drain.toml"), "");
     world.drain();
     assert_eq!(world.calls(), 1);
+}
+
+/// Writes `fork` as a copy of `original` with one more turn.
+fn fork(world: &World, original: &str, fork: &str) {
+    let copied = read(world.transcript(original)).replace(
+        &format!("\"sessionId\":\"{original}\""),
+        &format!("\"sessionId\":\"{fork}\""),
+    );
+    write(
+        world.transcript(fork),
+        copied + &lines(&[with(person("Use tabs."), json!({"uuid": fork}))]),
+    );
+}
+
+#[test]
+fn a_fork_of_a_session_that_was_switched_off_is_sent_only_if_it_is_named() {
+    for outlives_its_original in [false, true] {
+        let mut world = World::new();
+        world.session("s0", CORRECTION);
+        world.set("REFLECT_DISABLED", "1").hook("SessionEnd", "s0");
+        world.unset("REFLECT_DISABLED");
+        fork(&world, "s0", "s1");
+        if outlives_its_original {
+            world.drain();
+            fs::remove_file(world.transcript("s0")).unwrap();
+            fs::remove_dir_all(world.state("status")).unwrap();
+        }
+        world.enqueue("s1");
+        world.drain();
+        assert_eq!(world.outcomes(), ["skip_disabled"; 2]);
+        world.run(&["run", world.transcript("s1").to_str().unwrap()]);
+        assert_has(&world.prompt(), &[CORRECTION, "Use tabs."]);
+    }
+}
+
+#[test]
+fn a_fork_that_was_switched_off_does_not_keep_its_original_back() {
+    let mut world = World::new();
+    let earlier = json!({"uuid": "u0", "timestamp": "2026-03-01T10:00:00Z"});
+    write(
+        world.transcript("s0"),
+        lines(&[with(person(CORRECTION), earlier)]),
+    );
+    let start = with(
+        world.payload("SessionStart", "s1"),
+        json!({"source": "fork"}),
+    );
+    world
+        .set("REFLECT_DISABLED", "1")
+        .hook_with(&[], start.to_string());
+    fork(&world, "s0", "s1");
+    world
+        .unset("REFLECT_DISABLED")
+        .run(&["run", ".claude/projects"]);
+    assert_eq!(world.outcomes(), ["ok", "skip_disabled"]);
+    assert_lacks(&world.prompt(), &["Use tabs."]);
+}
+
+#[test]
+fn a_session_that_is_dropped_during_its_call_teaches_nothing() {
+    let world = World::new();
+    world.queue_sessions(1);
+    let drain = world.start_waiting_drain();
+    world.run(&["queue", "drop", "s0"]);
+    world.release_writer(drain);
+    assert_eq!(world.outcomes(), ["skip_dropped", "discarded"]);
+    assert_eq!((world.charged(), world.notes().len()), (1, 0));
+
+    assert_has(
+        &world.exits(2, &["run", ".claude/projects"]),
+        &["was dropped"],
+    );
+    world.run(&["queue", "retry", "s0"]);
+    world.drain();
+    assert_eq!(world.notes().len(), 1);
 }
 
 #[test]

@@ -121,13 +121,22 @@ fn the_agentic_writer_reads_a_scrubbed_copy_and_its_files_become_notes() {
 }
 
 #[test]
-fn a_skill_is_refreshed_unless_it_holds_a_secret() {
-    for (text, outcome, calls) in [
-        ("Use psql.", "ok", 1),
-        (GITHUB_TOKEN, "quarantine_skill_refresh", 0),
+fn only_the_agentic_writer_refreshes_a_skill_and_none_that_is_secret_or_excluded() {
+    for (writer, project, text, outcome, calls) in [
+        ("agentic", "shop", "Use psql.", "ok", 1),
+        (
+            "agentic",
+            "shop",
+            GITHUB_TOKEN,
+            "quarantine_skill_refresh",
+            0,
+        ),
+        ("agentic", "acme", "Use psql.", "skip_excluded", 0),
+        ("", "shop", "Use psql.", "quarantine_skill_refresh", 0),
     ] {
-        let world = World::new();
-        let skill = world.home.join(".claude/skills/db/SKILL.md");
+        let mut world = World::new();
+        world.tune("WRITER", writer).tune("EXCLUDE", "acme");
+        let skill = world.home.join(project).join(".claude/skills/db/SKILL.md");
         write(&skill, text);
         write(
             world.queue(),

@@ -9,7 +9,6 @@ use clap::Args;
 
 use super::screen::Screen;
 use super::{Context, UsageError};
-use crate::app::App;
 use crate::base::{clock, platform};
 use crate::state::State;
 use crate::views;
@@ -57,10 +56,11 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let app = match &arguments.state_dir {
-        Some(folder) => App {
-            state: State::at(&platform::absolute(folder)),
-            ..context.app()
-        },
+        Some(folder) => {
+            let mut app = context.app();
+            app.state = State::at(&platform::absolute(folder));
+            app
+        }
         None => context.app_with_news(),
     };
     if arguments.quota {

@@ -116,7 +116,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         screen::warn(&format!("guards stop nothing for now: {reason}"));
     }
     match command {
-        Command::List(only) => draw::list(screen, &views::list(app, only.project()?)?, NONE_YET),
+        Command::List(only) => draw::list(screen, &views::list(app, only.project(app)?)?, NONE_YET),
         Command::Add(arguments) => add(app, screen, arguments),
         Command::Remove(notes) => {
             draw::changes(screen, "Now unguarded", &ops::remove(app, &notes.ids)?)
@@ -134,7 +134,9 @@ fn add(app: &App, screen: &mut Screen, arguments: Add) -> Result<()> {
         _ => None,
     };
     let changed = match &arguments.rule {
-        Some(rule) => ops::add_with_rule(app, rule, arguments.place.project()?, &patterns, action)?,
+        Some(rule) => {
+            ops::add_with_rule(app, rule, arguments.place.project(app)?, &patterns, action)?
+        }
         None => ops::add(app, &arguments.id.unwrap_or_default(), &patterns, action)?,
     };
     screen.report(&changed, |screen, changed| {

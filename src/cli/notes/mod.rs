@@ -170,14 +170,17 @@ pub struct Only {
 }
 
 impl Only {
-    pub fn project(&self) -> Result<Option<Project>> {
-        self.project.as_deref().map(project_in).transpose()
+    pub fn project(&self, app: &App) -> Result<Option<Project>> {
+        self.project
+            .as_deref()
+            .map(|folder| project_in(app, folder))
+            .transpose()
     }
 
-    fn filter(&self, standings: Standings) -> Result<Filter> {
+    fn filter(&self, app: &App, standings: Standings) -> Result<Filter> {
         Ok(Filter {
             standings,
-            project: self.project()?,
+            project: self.project(app)?,
         })
     }
 }
@@ -198,16 +201,16 @@ impl Place {
     }
 
     /// `None` for every project.
-    pub fn project(&self) -> Result<Option<Project>> {
+    pub fn project(&self, app: &App) -> Result<Option<Project>> {
         if self.global {
             return Ok(None);
         }
-        project_in(self.folder()).map(Some)
+        project_in(app, self.folder()).map(Some)
     }
 }
 
-fn project_in(folder: &Path) -> Result<Project> {
-    Ok(Project::of(&typed_folder(folder)?))
+fn project_in(app: &App, folder: &Path) -> Result<Project> {
+    Ok(app.enter_project(&typed_folder(folder)?))
 }
 
 fn standings(all: bool) -> Standings {
@@ -225,11 +228,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::List {
             review: true, only, ..
         } => {
-            let held = views::list(app, &only.filter(Standings::Held)?)?;
+            let held = views::list(app, &only.filter(app, Standings::Held)?)?;
             draw::list(screen, &held, review::NONE_HELD)
         }
         Command::List { all, only, .. } => {
-            let listed = views::list(app, &only.filter(standings(all))?)?;
+            let listed = views::list(app, &only.filter(app, standings(all))?)?;
             draw::list(screen, &listed, "No notes yet.")
         }
         Command::Search {
@@ -239,16 +242,21 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             only,
         } => {
             super::model::warn_if_unusable(app);
-            let found = views::search(app, &words.join(" "), limit, &only.filter(standings(all))?)?;
+            let found = views::search(
+                app,
+                &words.join(" "),
+                limit,
+                &only.filter(app, standings(all))?,
+            )?;
             draw::list(screen, &found, "No note matches.")
         }
         Command::Show { id } => show(app, screen, &id),
         Command::Stats(only) => screen.report(
-            &crate::views::stats::stats(app, only.project()?)?,
+            &crate::views::stats::stats(app, only.project(app)?)?,
             stats::draw,
         ),
         Command::Add { text, pin, place } => {
-            let added = ops::words::add(app, &text.join(" "), place.project()?, pin)?;
+            let added = ops::words::add(app, &text.join(" "), place.project(app)?, pin)?;
             let done = if added.is_new {
                 "Added"
             } else {
@@ -280,7 +288,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         Command::Move { ids, from, place } => {
             let from = from.as_deref().map(typed_path);
             let movers = from.as_deref().map_or(Movers::Named(&ids), Movers::From);
-            let moved = ops::refile(app, &movers, place.project()?.as_ref())?;
+            let moved = ops::refile(app, &movers, place.project(app)?.as_ref())?;
             draw::changes(screen, "Moved", &moved)
         }
         Command::Merge { ids } => screen.report(&ops::merge(app, &ids)?, |screen, kept| {
@@ -288,7 +296,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             screen.paragraph("`notes unmerge ID` undoes this.");
         }),
         Command::Unmerge { id } => draw::changes(screen, "In use", &ops::unmerge(app, &id)?),
-        Command::Review(only) => review::run(app, screen, &only.filter(Standings::Held)?),
+        Command::Review(only) => review::run(app, screen, &only.filter(app, Standings::Held)?),
         Command::Accept(notes) => draw::changes(screen, "In use", &ops::accept(app, &notes.ids)?),
         Command::Retire { notes, reason } => {
             draw::changes(screen, "Retired", &ops::retire(app, &notes.ids, &reason)?)

@@ -106,9 +106,9 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
 pub fn import(app: &App, screen: &mut Screen, arguments: &Import) -> Result<()> {
     let from = match &arguments.path {
         Some(path) => typed_path(path),
-        None => share::memory_of(&project_in(arguments.place.folder())?)?,
+        None => share::memory_of(&project_in(app, arguments.place.folder())?)?,
     };
-    let imported = share::import(app, &from, arguments.place.project()?)?;
+    let imported = share::import(app, &from, arguments.place.project(app)?)?;
     screen.report(&imported, draw_import)
 }
 

@@ -29,11 +29,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
+    let app = &context.app();
     let options = Options {
-        project: arguments.only.project()?,
+        project: arguments.only.project(app)?,
         use_writer: !arguments.no_writer,
     };
-    let tidied = tidy::tidy(&context.app(), &options)?;
+    let tidied = tidy::tidy(app, &options)?;
     draw::warn_of(&tidied.skipped);
     context.screen.report(&tidied, draw_tidied)?;
     match tidied.run.and_then(|summary| summary.error) {

@@ -106,7 +106,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         }
     };
     let settings = app.settings();
-    let exclusion = excluded(&excerpt, &entry, settings);
+    let exclusion = excluded(&excerpt, &entry, app.exclusion());
     // One machine's exclusion decides nothing for another's session, nor for an answer that is paid.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
         return Ok(Claim::Passed(claimed.id));

@@ -116,7 +116,10 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
     if let Some(project) = &mut excerpt.project {
         project.id = clean(&project.id);
         project.root = clean(&project.root.to_string_lossy()).into();
-        project.remote = project.remote.as_deref().map(clean);
+        let remotes = project.remote.iter_mut().chain(&mut project.written_remote);
+        for remote in remotes.chain(&mut project.former_remotes) {
+            *remote = clean(remote);
+        }
     }
     let mut identity = format!(
         "{session}\n{}\n{}",

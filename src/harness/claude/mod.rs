@@ -11,7 +11,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::Harness;
@@ -69,8 +68,8 @@ impl Harness for Claude {
         None
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Result<Option<PathBuf>> {
-        Ok(None)
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {

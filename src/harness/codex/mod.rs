@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -81,8 +80,8 @@ impl Harness for Codex {
         Some(text::tail(rollout_stem(transcript)?, UUID_CHARS).to_owned())
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Result<Option<PathBuf>> {
-        Ok(None)
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {

@@ -6,7 +6,6 @@ mod tools;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Harness;
@@ -68,8 +67,8 @@ impl Harness for Copilot {
         Some(transcript.parent()?.file_name()?.display().to_string())
     }
 
-    fn folder_of(&self, _transcript: &Path) -> Result<Option<PathBuf>> {
-        Ok(None)
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
     }
 
     fn transcript_of(&self, session: &str) -> Option<PathBuf> {

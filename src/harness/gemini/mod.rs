@@ -7,7 +7,6 @@ mod tools;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::Harness;
@@ -87,15 +86,11 @@ impl Harness for Gemini {
         transcript.parent()?.ends_with(CHATS).then(|| id.to_owned())
     }
 
-    fn folder_of(&self, transcript: &Path) -> Result<Option<PathBuf>> {
-        let (Some(_), Some(chats)) = (self.session_in_name(transcript), transcript.parent()) else {
-            return Ok(None);
-        };
-        let file = chats.with_file_name(".project_root");
-        let written = rules_file::text_of(&file);
+    fn folder_of(&self, transcript: &Path) -> Option<PathBuf> {
+        self.session_in_name(transcript)?;
+        let written = rules_file::text_of(&transcript.parent()?.with_file_name(".project_root"));
         let folder = Path::new(text::without_bom(&written).trim());
-        ensure!(folder.is_absolute(), "{} names no folder", file.display());
-        Ok(Some(folder.to_owned()))
+        folder.is_absolute().then(|| folder.to_owned())
     }
 
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {

@@ -84,7 +84,7 @@ fn repositories(app: &App) -> Result<BTreeMap<String, Project>> {
     for project in projects {
         if let Some(key) = project.remote.as_deref().map(repository_key)
             && !by_key.contains_key(&key)
-            && !app.settings().excludes(&project.root)
+            && !app.exclusion().has_project(&project)
         {
             by_key.insert(key, project);
         }

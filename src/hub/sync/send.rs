@@ -149,7 +149,7 @@ impl Syncer<'_> {
 pub(super) fn is_excluded(app: &App, card: &Card) -> bool {
     card.project
         .as_ref()
-        .is_some_and(|project| project.is_excluded(app.settings()))
+        .is_some_and(|project| project.is_excluded(app.exclusion()))
 }
 
 fn page_length(changes: &[Change]) -> usize {

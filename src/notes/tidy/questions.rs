@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Proposal;
 use crate::base::text;
 use crate::cascade::prompt::Prompt;
-use crate::config::Settings;
+use crate::config::{Exclusion, Settings};
 use crate::model::lesson::{Answer, Kind, Lesson};
 use crate::model::names::NoteId;
 use crate::model::question::{Question, Task};
@@ -17,9 +17,9 @@ use crate::notes::known;
 use crate::scrub::Scrubber;
 
 /// Whether the note may be shown to a writer: it is in use, and no excluded project's.
-pub fn may_be_sent(card: &Card, settings: &Settings) -> bool {
+pub fn may_be_sent(card: &Card, exclusion: &Exclusion) -> bool {
     let filed = card.project.as_ref();
-    card.standing == Standing::Live && !filed.is_some_and(|filed| filed.is_excluded(settings))
+    card.standing == Standing::Live && !filed.is_some_and(|filed| filed.is_excluded(exclusion))
 }
 
 /// The prompt for a question, with as many of its notes as may be sent and fit.
@@ -27,11 +27,12 @@ pub fn prompt(
     question: &Question,
     index: &Index,
     settings: &Settings,
+    exclusion: &Exclusion,
     scrubber: &Scrubber,
 ) -> Prompt {
     let mut notes = Vec::new();
     for id in &question.notes {
-        if let Some(card) = index.get(id).filter(|card| may_be_sent(card, settings)) {
+        if let Some(card) = index.get(id).filter(|card| may_be_sent(card, exclusion)) {
             notes.extend(known::describe(index, card, SENTENCE_CHARS, scrubber));
         }
     }

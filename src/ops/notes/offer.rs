@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::app::App;
+use crate::base::remote;
 use crate::base::text;
 use crate::drain::on_hub::with_hub;
 use crate::model::names::NoteId;
@@ -36,11 +37,11 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
     let project = project
         .with_context(|| format!("{id} is global, and only a project's rule can be shared"))?;
     ensure!(
-        !project.is_excluded(app.settings()),
+        !project.is_excluded(app.exclusion()),
         "the project of {id} is excluded, so its notes are sent nowhere"
     );
     let note = index.read(card)?;
-    let repository = note.front.project_remote.clone();
+    let repository = remote::usual_name(&note.front.project_remote);
     // A remote that is a path or a mark names a repository on this machine alone.
     ensure!(
         repository.contains('/') && !repository.starts_with('/'),

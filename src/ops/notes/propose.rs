@@ -15,7 +15,7 @@ use crate::state;
 /// Holds it for review. Returns false if it is a note already, in use or not.
 pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<bool> {
     ensure!(
-        !app.settings().excludes(&project.root),
+        !app.exclusion().has_project(project),
         "the user has excluded this project, so no note is kept for it"
     );
     let mut lesson = Lesson::of_rule(&line(app, rule, "rule")?);

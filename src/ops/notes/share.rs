@@ -66,7 +66,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> 
     }
 
     let index = Index::open(&app.notebook)?;
-    let items = export::items(&index, &Project::of(&folder), &app.scrubber)?;
+    let items = export::items(&index, &app.enter_project(&folder), &app.scrubber)?;
     let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
     let before = old.as_deref().unwrap_or_default();
     let new = export::splice(before, &items).with_context(|| file.display().to_string())?;

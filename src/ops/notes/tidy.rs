@@ -236,7 +236,7 @@ impl Planner<'_> {
     /// One question for each project, or several where its notes do not fit in one call.
     fn ask_for_contradictions(&mut self) -> Result<()> {
         let mut cards = self.cards.clone();
-        cards.retain(|card| questions::may_be_sent(card, self.app.settings()));
+        cards.retain(|card| questions::may_be_sent(card, self.app.exclusion()));
         for mut left in questions::given_together(self.index, &cards)? {
             loop {
                 let (path, asked) =
@@ -258,7 +258,13 @@ impl Planner<'_> {
             task,
             notes: notes.to_vec(),
         };
-        let prompt = questions::prompt(&question, self.index, app.settings(), &app.scrubber);
+        let prompt = questions::prompt(
+            &question,
+            self.index,
+            app.settings(),
+            app.exclusion(),
+            &app.scrubber,
+        );
         question.notes = prompt.offered;
         (app.state.questions.path(&question, &prompt.text), question)
     }

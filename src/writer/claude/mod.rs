@@ -11,7 +11,6 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::agentic::Agentic;
 use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, Login, Metering, Traits, process};
 use crate::base::child::{self, Exit, Finished};
@@ -34,7 +33,7 @@ pub enum Tools {
     Allowed,
 }
 
-pub fn traits(name: &'static str) -> Traits {
+pub fn traits(name: &'static str, tools: Tools) -> Traits {
     Traits {
         name,
         account: "claude",
@@ -48,7 +47,7 @@ pub fn traits(name: &'static str) -> Traits {
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
         }),
         reads_known_notes: true,
-        skill_editor: Some(&Agentic),
+        has_tools: tools == Tools::Allowed,
     }
 }
 

@@ -49,7 +49,7 @@ impl Writer for Codex {
                 advice: "run `codex login`",
             }),
             reads_known_notes: true,
-            skill_editor: None,
+            has_tools: false,
         }
     }
 

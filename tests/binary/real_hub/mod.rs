@@ -29,15 +29,8 @@ pub fn hub() -> Postgres {
 /// A machine with a clone of the repository `shop`, and no hub yet.
 pub fn machine() -> World {
     let world = World::new();
-    clone(&world, "shop", REMOTE);
+    world.clone_of("shop", REMOTE);
     world
-}
-
-pub fn clone(world: &World, folder: &str, remote: &str) {
-    write(
-        world.home.join(folder).join(".git/config"),
-        format!("[remote \"origin\"]\n\turl = {remote}\n"),
-    );
 }
 
 pub fn joined(postgres: &Postgres, role: &str) -> World {

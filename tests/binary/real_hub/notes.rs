@@ -170,7 +170,7 @@ fn a_damaged_file_is_neither_sent_nor_overwritten_and_catches_up_once_mended() {
 fn secrets_and_excluded_projects_never_reach_the_hub() {
     let postgres = hub();
     let mut laptop = machine();
-    clone(&laptop, "vault", "git@example.com:team/vault.git");
+    laptop.clone_of("vault", "git@example.com:team/vault.git");
     laptop.run(&[
         "notes",
         "add",

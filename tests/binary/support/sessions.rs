@@ -30,6 +30,13 @@ impl World {
         self.transcript(session)
     }
 
+    /// Makes a folder of the home a clone with this remote, or gives it a new one.
+    pub fn clone_of(&self, folder: &str, remote: &str) -> PathBuf {
+        let config = format!("[remote \"origin\"]\n\turl = {remote}\n");
+        write(self.home.join(folder).join(".git/config"), config);
+        self.home.join(folder)
+    }
+
     /// Writes a sample of `fixtures/faults` as a session's transcript.
     pub fn faulty_session(&self, session: &str, sample: &str) -> PathBuf {
         let text = read(fixture(&format!("faults/{sample}.jsonl")));

@@ -1,0 +1,101 @@
+//! `repositories.json`: the clones that were worked in, and the remotes that each has had. So a new
+//! remote orphans no note, and an `exclude` rule can find the repositories that it names.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::document::Document;
+use crate::base::disk::Durability;
+use crate::base::project::Project;
+
+/// Past this, the clones that were first seen are forgotten.
+const MAX_CLONES: usize = 500;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Seen {
+    clones: Vec<Project>,
+}
+
+pub struct Repositories {
+    file: Document<Seen>,
+}
+
+impl Repositories {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            file: Document::ours(root.join("repositories.json"), Durability::Cached),
+        }
+    }
+
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let clones = self.file.load().unwrap_or_default().clones;
+        clones.into_iter().map(|clone| clone.root).collect()
+    }
+
+    /// The project with the remotes that its clones have had before.
+    pub fn with_former_remotes(&self, project: Project) -> Project {
+        self.look_up(project).0
+    }
+
+    /// Records the clone, and returns it with those remotes. A failure only loses that knowledge.
+    pub fn remember(&self, project: Project) -> Project {
+        let (project, changed) = self.look_up(project);
+        if let Some(seen) = changed {
+            let _ = self.file.save(&seen);
+        }
+        project
+    }
+
+    /// Also returns what to save, if the clone is new or has changed.
+    fn look_up(&self, mut project: Project) -> (Project, Option<Seen>) {
+        if project.mark.is_none() {
+            return (project, None);
+        }
+        let mut seen = self.file.load().unwrap_or_default();
+        let is_known = seen.clones.iter().any(|clone| {
+            (&clone.mark, &clone.root, &clone.remote)
+                == (&project.mark, &project.root, &project.remote)
+        });
+        if !is_known {
+            seen.take_in(&project);
+        }
+        for clone in &seen.clones {
+            if clone.mark == project.mark
+                || (clone.remote.is_some() && clone.remote == project.remote)
+            {
+                project
+                    .former_remotes
+                    .extend_from_slice(&clone.former_remotes);
+            }
+        }
+        project.former_remotes.sort();
+        project.former_remotes.dedup();
+        (project, (!is_known).then_some(seen))
+    }
+}
+
+impl Seen {
+    /// Adds or updates a clone. Every other is looked at again, since a repository that has a new
+    /// address gets it in all its clones.
+    fn take_in(&mut self, project: &Project) {
+        for clone in &mut self.clones {
+            let mut now = project.clone();
+            if clone.mark != project.mark {
+                now = Project::of(&clone.root);
+            }
+            if now.mark == clone.mark {
+                now.former_remotes = std::mem::take(&mut clone.former_remotes);
+                now.former_remotes.extend(clone.remote.take());
+                now.former_remotes
+                    .retain(|former| Some(former) != now.remote.as_ref());
+                *clone = now;
+            }
+        }
+        if !self.clones.iter().any(|clone| clone.mark == project.mark) {
+            self.clones.push(project.clone());
+        }
+        self.clones
+            .drain(..self.clones.len().saturating_sub(MAX_CLONES));
+    }
+}
