@@ -179,12 +179,8 @@ impl App {
                 profiles.push(Profile::own(*harness));
             }
         }
-        for (name, file) in installation.iter().flat_map(Installation::all_hook_files) {
-            if let Some(harness) = harness::named(&name.0)
-                && chosen.contains(&harness)
-                && let Some(profile) = Profile::of_hook_file(harness, file)
-                && !profiles.contains(&profile)
-            {
+        for (profile, _) in installation.iter().flat_map(Profile::all_hooked) {
+            if chosen.contains(&profile.harness) && !profiles.contains(&profile) {
                 profiles.push(profile);
             }
         }

@@ -94,10 +94,4 @@ pub(super) fn draw_past_sessions(screen: &mut Screen, past: &PastSessions) {
         past.command,
         cost(past.estimated_tokens, &past.forecast)
     ));
-    if past.recent > 0 {
-        let recent = text::counted(past.recent, "recent session");
-        screen.paragraph(format!(
-            "That includes {recent}, which the timer learns from without being asked."
-        ));
-    }
 }

@@ -1,10 +1,13 @@
 //! The gates of every writer. They share the budgets, and each account has its own quota and breaker.
 
 use anyhow::{Context, Result};
+use std::path::Path;
 
 use super::budget::Spend;
 use super::gates::Gates;
 use super::hold::Hold;
+use super::job::Job;
+use super::profiles;
 use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
@@ -32,7 +35,11 @@ impl<'a> AllGates<'a> {
     pub(super) fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
         let now = clock::now();
         let spend = spend(app, open, now)?;
-        Ok(Self::new(app, &app.settings().all_writers(), &spend, now))
+        let mut all = Self::new(app, &app.settings().all_writers(), &spend, now);
+        for (writer, profile) in profiles::all_logins(&app.settings().all_writers(), &app.state) {
+            all.include(app, writer, profile.as_deref());
+        }
+        Ok(all)
     }
 
     /// The gates that the timer's run meets, which is what a report must show. The timer may have
@@ -58,7 +65,7 @@ impl<'a> AllGates<'a> {
     }
 
     fn new(app: &'a App, writers: &[&'static dyn Writer], spend: &Spend, now: Time) -> Self {
-        let gates_of = |writer: &_| Gates::with_spend(app, *writer, spend.clone(), now);
+        let gates_of = |writer: &_| Gates::with_spend(app, *writer, None, spend.clone(), now);
         Self {
             first: gates_of(writers.first().unwrap_or(&app.settings().writer)),
             others: writers.iter().skip(1).map(gates_of).collect(),
@@ -73,15 +80,28 @@ impl<'a> AllGates<'a> {
         std::iter::once(&mut self.first).chain(&mut self.others)
     }
 
-    /// The gates of this writer's account, if they are among these.
-    pub fn find(&self, writer: &'static dyn Writer) -> Option<&Gates<'a>> {
-        self.iter()
-            .find(|gates| gates.writer.account() == writer.account())
+    /// Adds the gates of a profile's login, unless they are among these.
+    pub(super) fn include(
+        &mut self,
+        app: &'a App,
+        writer: &'static dyn Writer,
+        profile: Option<&Path>,
+    ) {
+        if self.find(&writer.account_in(profile)).is_none() {
+            let (spend, now) = (self.first.spend.clone(), self.first.now);
+            self.others
+                .push(Gates::with_spend(app, writer, profile, spend, now));
+        }
     }
 
-    /// The same, for a writer that the settings have chosen.
-    pub fn of(&self, writer: &'static dyn Writer) -> &Gates<'a> {
-        self.find(writer).unwrap_or(&self.first)
+    /// The gates of this account, if they are among these.
+    pub fn find(&self, account: &str) -> Option<&Gates<'a>> {
+        self.iter().find(|gates| gates.account == account)
+    }
+
+    /// The gates of an account that is known to be among these.
+    pub fn of(&self, account: &str) -> &Gates<'a> {
+        self.find(account).unwrap_or(&self.first)
     }
 
     /// The first writer's hold, if no writer at all may be called.
@@ -98,9 +118,10 @@ impl<'a> AllGates<'a> {
     }
 
     /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
-    pub(super) fn read_again(&mut self, app: &'a App, writer: &'static dyn Writer) -> Result<()> {
-        if !writer.is_free() {
+    pub(super) fn read_again(&mut self, app: &'a App, job: &Job) -> Result<()> {
+        if !job.writer.is_free() {
             *self = Self::read(app)?;
+            self.include(app, job.writer, job.profile.as_deref());
             return Ok(());
         }
         for gates in self.iter_mut() {

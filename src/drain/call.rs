@@ -9,7 +9,7 @@ use super::job::Job;
 use super::judge::{Called, Stored};
 use super::long_pass::LongPass;
 use super::settle::{Ending, Settled};
-use super::tidy;
+use super::{profiles, tidy};
 use crate::app::App;
 use crate::base::{clock, text};
 use crate::model::attempt::{Attempt, Sent, Work};
@@ -40,10 +40,14 @@ pub fn conclude(
     mut long_pass: Option<&mut LongPass>,
 ) -> Result<Settled> {
     let lock = QueueLock::take(&app.state)?;
+    let profile = attempt.profile.as_deref();
     if app.settings().quota_gate {
-        app.state
-            .quota
-            .record(writer.account(), &reply.quota, clock::now(), &lock)?;
+        app.state.quota.record(
+            &writer.account_in(profile),
+            &reply.quota,
+            clock::now(),
+            &lock,
+        )?;
     }
     let index = match &mut long_pass {
         Some(pass) => &mut pass.index,
@@ -58,7 +62,7 @@ pub fn conclude(
         writer,
         reply,
         stored,
-        breaker: writer.breaker(&app.state.breakers),
+        breaker: writer.breaker(&app.state.breakers, profile),
         handoff: handoff::owed(app),
     };
     let verdict = examiner.judge(&called);
@@ -81,11 +85,12 @@ pub fn conclude(
 /// and none says anything of another writer's.
 pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
-    let mut others = app.settings().all_writers();
-    others.retain(|other| other.account() != writer.account());
+    let account = writer.account_in(attempt.profile.as_deref());
+    let mut others = profiles::all_logins(&app.settings().all_writers(), &app.state);
+    others.retain(|(other, profile)| other.account_in(profile.as_deref()) != account);
     let is_anothers = |kind: ErrorKind| {
-        others.iter().any(|other| {
-            let breaker = other.breaker(&app.state.breakers);
+        others.iter().any(|(other, profile)| {
+            let breaker = other.breaker(&app.state.breakers, profile.as_deref());
             breaker.fault.is_some_and(|fault| fault.kind == kind)
                 || (kind == ErrorKind::BreakerOpen && breaker.opened_at.is_some())
         })

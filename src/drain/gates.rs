@@ -3,6 +3,7 @@
 use super::breaker::{self, Position};
 use super::budget::Spend;
 use super::hold::{Cause, Hold};
+use super::profiles;
 use super::quota;
 use crate::app::App;
 use crate::base::clock::{self, Time};
@@ -13,11 +14,14 @@ use crate::model::priority::Priority;
 use crate::model::quota::Readings;
 use crate::state::journal::Settlement;
 use crate::writer::Writer;
+use std::path::Path;
 
 /// What one writer's gates know at one moment. Every answer is a pure function of it.
 pub struct Gates<'a> {
     pub settings: &'a Settings,
     pub writer: &'static dyn Writer,
+    /// Names the login that the quota and the breaker belong to.
+    pub account: String,
     /// Whether calls come out of a subscription's quota.
     pub uses_quota: bool,
     pub now: Time,
@@ -33,20 +37,28 @@ impl<'a> Gates<'a> {
     pub(super) fn with_spend(
         app: &'a App,
         writer: &'static dyn Writer,
+        profile: Option<&Path>,
         spend: Spend,
         now: Time,
     ) -> Self {
         let settings = app.settings();
+        // A key in this process is not given to another profile's call.
+        let uses_key = writer.key_in_use(settings).is_some_and(|key| {
+            profiles::call_variables(writer, profile, &app.state)
+                .get(key)
+                .is_some()
+        });
         Self {
             settings,
             writer,
-            uses_quota: quota::applies(writer, settings) && writer.key_in_use(settings).is_none(),
+            account: writer.account_in(profile),
+            uses_quota: quota::applies(writer, settings) && !uses_key,
             now,
             spend_now: now,
             switched_off: Hold::switched_off(app),
             spend,
-            readings: quota::readings(writer, &app.state.quota),
-            breaker: writer.breaker(&app.state.breakers),
+            readings: quota::readings(writer, profile, &app.state.quota),
+            breaker: writer.breaker(&app.state.breakers, profile),
         }
     }
 
@@ -60,7 +72,7 @@ impl<'a> Gates<'a> {
         Self {
             settings,
             spend_now: spending.now,
-            ..Self::with_spend(app, writer, Spend::of_hub(spending), clock::now())
+            ..Self::with_spend(app, writer, None, Spend::of_hub(spending), clock::now())
         }
     }
 

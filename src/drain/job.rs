@@ -1,7 +1,10 @@
 //! From the excerpt of a session to a call that is ready to be made.
 
+use std::path::PathBuf;
+
 use super::breaker::Position;
 use super::gates::Gates;
+use super::profiles::Logins;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::text;
@@ -50,6 +53,8 @@ pub struct Job {
     /// With its session filled in.
     pub entry: Entry,
     pub writer: &'static dyn Writer,
+    /// The folder of the profile whose login is used, unless that is the main one.
+    pub profile: Option<PathBuf>,
     pub priority: Priority,
     pub prompt: String,
     pub work: Work,
@@ -92,6 +97,8 @@ impl Job {
             advance: cutting.advance,
         };
         Self {
+            profile: Logins::of(writer, &app.state)
+                .and_then(|it| it.profile_for(&entry, &app.state)),
             entry,
             writer,
             priority: cutting.priority,
@@ -99,6 +106,10 @@ impl Job {
             work: Work::Learn(Box::new(sent)),
             report: cutting.report,
         }
+    }
+
+    pub fn account(&self) -> String {
+        self.writer.account_in(self.profile.as_deref())
     }
 
     /// The record of making this call now.
@@ -110,6 +121,7 @@ impl Job {
             line: line.id.clone(),
             entry: self.entry.clone(),
             writer: WriterName(self.writer.name().into()),
+            profile: self.profile.clone(),
             model: self.writer.model(settings),
             is_probe: gates.breaker_position() != Position::Closed,
             prompt_chars: text::char_count(&self.prompt),

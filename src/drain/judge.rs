@@ -74,6 +74,14 @@ pub struct Called<'a> {
     pub handoff: Option<Handoff>,
 }
 
+impl Called<'_> {
+    /// Names the login whose breaker the call counts toward.
+    pub fn account(&self) -> String {
+        let named = self.breaker.account.clone();
+        named.unwrap_or_else(|| self.writer.account().into())
+    }
+}
+
 /// What became of a reply's notes.
 pub enum Stored {
     NoAnswer,

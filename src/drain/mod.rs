@@ -19,6 +19,7 @@ mod long_pass;
 pub mod on_hub;
 pub mod pass;
 pub mod plan;
+pub mod profiles;
 pub mod quota;
 mod run;
 pub mod settle;
@@ -146,11 +147,11 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         match run.next_step(need, &mut gates)? {
             Step::Settle(verdict) => run.settle_for_free(&line, &verdict, total)?,
             Step::Call(job) => {
-                let gates = gates.of(job.writer);
+                let gates = gates.of(&job.account());
                 let attempt = job.attempt(&line, gates, run.app.settings());
                 run.call_writer(&line, &job, &attempt, gates)?;
             }
-            Step::Wait { hold, job } => run.pass.close(job.writer, hold)?,
+            Step::Wait { hold, job } => run.pass.close(&job.account(), hold)?,
         }
     }
     run.check_interrupt()

@@ -12,6 +12,7 @@ use super::gates::Gates;
 use super::hold::Hold;
 use super::job::Job;
 use super::judge::Verdict;
+use super::profiles;
 use super::settle::Settled;
 use super::summary::EntryResult;
 use crate::cascade::Asked;
@@ -19,7 +20,7 @@ use crate::config::Settings;
 use crate::model::entry::{Entry, Line, Trigger, entries};
 use crate::model::outcome::{Blame, QueueEffect};
 use crate::model::priority::{Priority, Waiting};
-use crate::writer::Writer;
+use crate::state::State;
 
 /// What a pass has used up so far.
 pub struct Pass {
@@ -27,11 +28,11 @@ pub struct Pass {
     pub slots: Option<u64>,
     pub used: u64,
     /// The accounts that may still be called.
-    open: Vec<&'static str>,
+    open: Vec<String>,
     /// Each of the others, with what closed it.
-    closed: Vec<(&'static str, Hold)>,
+    closed: Vec<(String, Hold)>,
     /// `--force` is good for one call through each open breaker.
-    pub may_probe: Vec<&'static str>,
+    pub may_probe: Vec<String>,
     /// Transcripts that have had their one try of this pass.
     tried: HashSet<PathBuf>,
 }
@@ -93,9 +94,11 @@ pub enum Step {
 }
 
 impl Pass {
-    pub fn new(request: &Request, settings: &Settings) -> Self {
-        let writers = settings.all_writers();
-        let accounts: Vec<_> = writers.iter().map(|writer| writer.account()).collect();
+    pub fn new(request: &Request, settings: &Settings, state: &State) -> Self {
+        let mut accounts = Vec::new();
+        for (writer, profile) in profiles::all_logins(&settings.all_writers(), state) {
+            accounts.push(writer.account_in(profile.as_deref()));
+        }
         Self {
             slots: if request.entries.is_empty() && request.workers.is_none() {
                 Some(settings.max)
@@ -120,7 +123,9 @@ impl Pass {
 
     /// Whether there is no point in reading a line.
     pub fn passes_over(&self, line: &Line, lane: Lane) -> bool {
-        self.has_tried(line) || (lane.is_certain && self.closed_to(lane.writer).is_some())
+        let mut open = self.open.iter();
+        let has_open_login = open.any(|account| account.starts_with(lane.writer.account()));
+        self.has_tried(line) || (lane.is_certain && !has_open_login)
     }
 
     /// What to do with a line. An outcome that costs nothing waits for no gate and uses no slot.
@@ -129,7 +134,7 @@ impl Pass {
             Need::Nothing(verdict) => return Step::Settle(verdict),
             Need::Call(job) => job,
         };
-        match self.hold_for(job.priority, gates.of(job.writer)) {
+        match self.hold_for(job.priority, gates.of(&job.account())) {
             Some(hold) => Step::Wait { hold, job },
             None => Step::Call(job),
         }
@@ -137,30 +142,29 @@ impl Pass {
 
     /// What keeps a call of this priority from being made now, if anything does.
     pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
-        if let Some(hold) = self.closed_to(gates.writer) {
+        if let Some(hold) = self.closed_to(&gates.account) {
             return Some(hold.clone());
         }
         match self.slots {
             Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
-            _ => gates.hold_for(priority, self.may_probe.contains(&gates.writer.account())),
+            _ => gates.hold_for(priority, self.may_probe.contains(&gates.account)),
         }
     }
 
-    /// What has ended this writer's part in the pass, if anything has.
-    pub fn closed_to(&self, writer: &'static dyn Writer) -> Option<&Hold> {
-        let mut closed = self.closed.iter();
-        let (_, hold) = closed.find(|(account, _)| *account == writer.account())?;
+    /// What has ended this account's part in the pass, if anything has.
+    pub fn closed_to(&self, account: &str) -> Option<&Hold> {
+        let (_, hold) = self.closed.iter().find(|(closed, _)| closed == account)?;
         Some(hold)
     }
 
-    /// Calls this writer no more. The error ends the pass, once no other writer can go on either.
-    pub fn close(&mut self, writer: &'static dyn Writer, hold: Hold) -> Result<(), Hold> {
-        self.open.retain(|account| *account != writer.account());
+    /// Calls this account no more. The error ends the pass, once no other account can go on either.
+    pub fn close(&mut self, account: &str, hold: Hold) -> Result<(), Hold> {
+        self.open.retain(|open| open != account);
         if self.open.is_empty() || hold.cause.holds_every_writer() {
             return Err(hold);
         }
-        if self.closed_to(writer).is_none() {
-            self.closed.push((writer.account(), hold));
+        if self.closed_to(account).is_none() {
+            self.closed.push((account.to_owned(), hold));
         }
         Ok(())
     }
@@ -170,10 +174,10 @@ impl Pass {
         let Some(hold) = result.hold() else {
             return Ok(());
         };
-        match result.writer {
+        match &result.account {
             // Where one writer's notes cannot be stored, no other's can.
-            Some(writer) if result.outcome.effects().blame != Blame::Store => {
-                self.close(writer, hold)
+            Some(account) if result.outcome.effects().blame != Blame::Store => {
+                self.close(account, hold)
             }
             _ => Err(hold),
         }
@@ -187,12 +191,10 @@ impl Pass {
     /// Takes in what became of a line.
     pub fn note(&mut self, settled: &Settled) {
         let result = &settled.result;
-        let was_called = result.writer.is_some();
+        let was_called = result.account.is_some();
         self.used += u64::from(result.charged);
-        if let Some(writer) = result.writer {
-            self.may_probe
-                .retain(|account| *account != writer.account());
-        }
+        self.may_probe
+            .retain(|account| Some(account) != result.account.as_ref());
         // Another line of the same transcript may follow only a call that moved its cursor for good.
         let effect = result.outcome.effects().queue;
         let is_done_with = effect == QueueEffect::Remove && !settled.settlement.advances.is_empty();

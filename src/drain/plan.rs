@@ -82,7 +82,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         app,
         examiner: Examiner::new(app)?,
         gates: AllGates::with_open_attempts(app, &[])?,
-        pass: Pass::new(request, app.settings()),
+        pass: Pass::new(request, app.settings(), &app.state),
         plan: Vec::new(),
         hold: Hold::switched_off(app),
         removed: 0,
@@ -187,6 +187,10 @@ impl Planner<'_> {
             if matches!(&need, Need::Call(job) if agenda.defer(line, *lane, job)) {
                 continue;
             }
+            if let Need::Call(job) = &need {
+                self.gates
+                    .include(self.app, job.writer, job.profile.as_deref());
+            }
             match self.pass.next_step(need, &self.gates) {
                 Step::Settle(verdict) => self.settle_for_free(line, &verdict),
                 Step::Call(job) => self.call_writer(line, &job),
@@ -208,7 +212,7 @@ impl Planner<'_> {
     /// While other writers go on, a job that waits must use up nothing of theirs.
     fn wait(&mut self, line: &Line, job: &Job, hold: Hold) {
         let cause = hold.cause;
-        if let Err(hold) = self.pass.close(job.writer, hold) {
+        if let Err(hold) = self.pass.close(&job.account(), hold) {
             self.stop(hold);
         }
         if self.hold.is_some() {
@@ -221,7 +225,7 @@ impl Planner<'_> {
 
     fn call_writer(&mut self, line: &Line, job: &Job) {
         let settings = self.app.settings();
-        let attempt = job.attempt(line, self.gates.of(job.writer), settings);
+        let attempt = job.attempt(line, self.gates.of(&job.account()), settings);
         let settled = self.conclude(job.writer, &attempt, &Reply::answered(Answer::default()));
         self.pass.note(&settled);
 
@@ -242,6 +246,7 @@ impl Planner<'_> {
         attempt: &Attempt,
         reply: &Reply,
     ) -> Settled {
+        let profile = attempt.profile.as_deref();
         let called = Called {
             attempt,
             writer,
@@ -250,9 +255,9 @@ impl Planner<'_> {
                 Some(_) => Stored::Applied(Applied::default()),
                 None => Stored::NoAnswer,
             },
-            breaker: match self.gates.find(writer) {
+            breaker: match self.gates.find(&writer.account_in(profile)) {
                 Some(gates) => gates.breaker.clone(),
-                None => writer.breaker(&self.app.state.breakers),
+                None => writer.breaker(&self.app.state.breakers, profile),
             },
             handoff: None,
         };

@@ -1,6 +1,7 @@
 //! The quota gate: leaves the last of a subscription's quota to the person. It reads what earlier
 //! calls reported and what the person's own sessions were told, and never makes a call to ask.
 
+use std::path::Path;
 use std::time::Duration;
 
 use crate::base::clock::{self, Time};
@@ -56,12 +57,16 @@ pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
 }
 
 /// The newest reading of each of the writer's windows.
-pub fn readings(writer: &'static dyn Writer, files: &QuotaFiles) -> Readings {
+pub fn readings(
+    writer: &'static dyn Writer,
+    profile: Option<&Path>,
+    files: &QuotaFiles,
+) -> Readings {
     let Some(login) = writer.traits().login else {
         return Readings::new();
     };
-    let mut readings = files.readings(writer.account());
-    for (window, free) in (login.free_readings)() {
+    let mut readings = files.readings(&writer.account_in(profile));
+    for (window, free) in (login.free_readings)(profile) {
         let saved = readings.get(&window);
         if saved.is_none_or(|saved| saved.observed_at < free.observed_at) {
             readings.insert(window, free);

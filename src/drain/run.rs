@@ -18,7 +18,7 @@ use super::long_pass::LongPass;
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::Ending;
 use super::summary::{EntryResult, Summary};
-use super::{Flow, Halt, Request, call, on_hub, stop};
+use super::{Flow, Halt, Request, call, on_hub, profiles, stop};
 use crate::app::App;
 use crate::base::{clock, interrupt};
 use crate::cascade::withheld;
@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
             lock,
             summary,
             examiner,
-            pass: Pass::new(request, app.settings()),
+            pass: Pass::new(request, app.settings(), &app.state),
             sessions: Sessions::default(),
             batch: Settlement::default(),
             long_pass: None,
@@ -169,10 +169,10 @@ impl<'a> Run<'a> {
     /// Decides on what a line needs. The gates are read again before each call.
     pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<Step> {
         if let Need::Call(job) = &need
-            && self.pass.closed_to(job.writer).is_none()
+            && self.pass.closed_to(&job.account()).is_none()
         {
             self.write_batch()?;
-            gates.read_again(self.app, job.writer)?;
+            gates.read_again(self.app, job)?;
         }
         Ok(self.pass.next_step(need, gates))
     }
@@ -261,6 +261,7 @@ impl<'a> Run<'a> {
             attempt,
             prompt: &job.prompt,
             settings: self.app.settings(),
+            variables: profiles::call_variables(job.writer, job.profile.as_deref(), state),
             cues: self.examiner.cues(),
             spool: &state.attempts.spool(&attempt.id),
             lock: self.lock,

@@ -133,7 +133,7 @@ pub fn settle(
     let verdict = ending.verdict;
     let effects = verdict.outcome.effects();
     let row = row(ending, settings, scrubber, now);
-    let result = EntryResult::of(&row, verdict, ending.call.map(|called| called.writer));
+    let result = EntryResult::of(&row, verdict, ending.call.map(Called::account));
     let mut settlement = Settlement {
         findings: findings(ending, scrubber),
         ..Settlement::default()

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::examine::Need;
 use super::job::Job;
 use super::judge::Verdict;
+use super::profiles::Logins;
 use crate::app::App;
 use crate::base::{disk, text};
 use crate::cascade::prompt;
@@ -24,6 +25,7 @@ pub fn examine(app: &App, entry: &Entry) -> Need {
         Ok(writer) => Need::Call(Box::new(Job {
             entry: entry.clone(),
             writer,
+            profile: Logins::of(writer, &app.state).and_then(|it| it.own_profile()),
             priority: Priority::First,
             prompt: prompt::skill_refresh(entry, &app.scrubber),
             work: Work::RefreshSkill,

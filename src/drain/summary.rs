@@ -13,7 +13,6 @@ use crate::model::hub::Synced;
 use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::row::{NoteChanges, Row};
 use crate::state::logs::OWN_WORDS;
-use crate::writer::Writer;
 
 #[derive(Default, Serialize)]
 pub struct Summary {
@@ -51,13 +50,13 @@ pub struct EntryResult {
     /// What to do about it, if it has an error.
     #[serde(skip)]
     pub fix: Option<String>,
-    /// The one that was called, if any.
+    /// Whose login was called, if any.
     #[serde(skip)]
-    pub writer: Option<&'static dyn Writer>,
+    pub account: Option<String>,
 }
 
 impl EntryResult {
-    pub(super) fn of(row: &Row, verdict: &Verdict, writer: Option<&'static dyn Writer>) -> Self {
+    pub(super) fn of(row: &Row, verdict: &Verdict, account: Option<String>) -> Self {
         let outcome = verdict.outcome;
         let usual_fix = outcome
             .effects()
@@ -73,7 +72,7 @@ impl EntryResult {
             notes: row.notes.clone(),
             detail: row.detail.clone(),
             fix: verdict.fix.clone().or(usual_fix),
-            writer,
+            account,
         }
     }
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::examine::Need;
 use super::job::Job;
 use super::judge::Verdict;
+use super::profiles::Logins;
 use crate::app::App;
 use crate::model::attempt::{Attempt, Work};
 use crate::model::entry::Entry;
@@ -39,9 +40,11 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     if prompt.offered.len() < 2 {
         return Ok(None);
     }
+    let writer = app.main_writer();
     Ok(Some(Job {
         entry: entry.clone(),
-        writer: app.main_writer(),
+        writer,
+        profile: Logins::of(writer, &app.state).and_then(|it| it.own_profile()),
         priority: Priority::First,
         prompt: prompt.text,
         work: Work::Tidy(Question {

@@ -2,7 +2,9 @@
 
 use super::judge::{Called, Verdict};
 use crate::base::clock;
+use crate::base::platform;
 use crate::config::Settings;
+use crate::harness;
 use crate::model::error_kind::ErrorKind;
 use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Tries;
@@ -102,7 +104,7 @@ pub fn verdict(
             logged("it was dropped during the call, so the answer is discarded".into())
         }
         Outcome::FailAuth => Verdict {
-            fix: Some(called.writer.fix_for(ErrorKind::Auth)),
+            fix: Some(login_fix(called)),
             ..logged(format!("the writer is not logged in: {said}"))
         },
         Outcome::FailBilling => logged(format!("the writer's account has no credit: {said}")),
@@ -128,6 +130,24 @@ pub fn verdict(
         | Outcome::QuarantineUnknownProject
         | Outcome::QuarantineSkillRefresh
         | Outcome::FailUnreadable => logged(said.into()),
+    }
+}
+
+/// How to log in again, with the variable that chooses any profile but the main one.
+fn login_fix(called: &Called<'_>) -> String {
+    let fix = called.writer.fix_for(ErrorKind::Auth);
+    match (
+        &called.attempt.profile,
+        harness::named(called.writer.account()),
+    ) {
+        (Some(folder), Some(harness)) => {
+            format!(
+                "with {}={}, {fix}",
+                harness.folder_variable(),
+                platform::for_shell(folder)
+            )
+        }
+        _ => fix,
     }
 }
 

@@ -10,6 +10,7 @@ use crate::base::{disk, platform};
 use crate::config::Settings;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Trigger};
+use crate::model::installation::{Hooked, Installation};
 
 /// Where and how a harness keeps its transcripts.
 pub struct Layout {
@@ -83,6 +84,27 @@ impl Profile {
             harness,
             folder: file.ancestors().nth(depth)?.to_owned(),
         })
+    }
+
+    /// Every profile that has our hooks, with what was recorded of it.
+    pub fn all_hooked(installation: &Installation) -> Vec<(Self, Hooked)> {
+        let mut profiles = Vec::new();
+        for (name, file) in installation.all_hook_files() {
+            if let Some(profile) = super::named(&name.0).and_then(|it| Self::of_hook_file(it, file))
+            {
+                profiles.push((profile, installation.hooked(file)));
+            }
+        }
+        profiles
+    }
+
+    /// When it got our hooks, or else when the first profile did. `None` if that is not known.
+    pub fn hooked_at(&self, installation: &Installation) -> Option<Time> {
+        let all = Self::all_hooked(installation);
+        match all.iter().find(|(profile, _)| profile == self) {
+            Some((_, hooked)) => hooked.at,
+            None => all.iter().map(|(_, hooked)| hooked.at).min()?,
+        }
     }
 
     pub fn layout(&self, settings: &Settings) -> Layout {

@@ -104,7 +104,7 @@ impl Subject<'_> {
     fn breakers(&self) -> Vec<(&'static dyn Writer, Breaker)> {
         let writers = self.timer_settings.needed_writers().into_iter();
         let with_breaker =
-            |writer: &'static dyn Writer| (writer, writer.breaker(&self.app.state.breakers));
+            |writer: &'static dyn Writer| (writer, writer.breaker(&self.app.state.breakers, None));
         writers.map(with_breaker).collect()
     }
 }

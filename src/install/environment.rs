@@ -10,7 +10,7 @@ use crate::base::{disk, platform};
 use crate::config::{Config, DECLARATIONS, HUB_URL, Settings, Source, short_spelling};
 use crate::harness::{self, Harness};
 use crate::scrub::Scrubber;
-use crate::writer;
+use crate::writer::{self, routing};
 
 /// What is true of this shell now, and would be a trap if it stuck.
 const PASSING: [&str; 4] = [
@@ -20,33 +20,6 @@ const PASSING: [&str; 4] = [
     "REFLECT_HARNESS",
 ];
 
-/// The starts and the ends of the names that say where the writer's requests go and how: provider,
-/// region, project, profile, model, proxy and certificates. Without them the timer would send text
-/// to another place, or fail.
-const ROUTING_STARTS: [&str; 15] = [
-    "ANTHROPIC_",
-    "CLAUDE_CODE_USE_",
-    "CLAUDE_CODE_SKIP_",
-    "CLAUDE_CODE_CLIENT_",
-    "CLAUDE_CODE_CERT_",
-    "AWS_",
-    "AZURE_",
-    "CLOUD_ML_",
-    "CLOUDSDK_",
-    "GCLOUD_",
-    "GOOGLE_CLOUD_",
-    "GOOGLE_APPLICATION_",
-    "VERTEX_",
-    "SSL_CERT_",
-    "OLLAMA_HOST",
-];
-const ROUTING_ENDS: [&str; 5] = [
-    "_PROXY",
-    "_CA_CERTS",
-    "_CA_CERTIFICATE",
-    "_CA_BUNDLE",
-    "OPENAI_BASE_URL",
-];
 const CREDENTIAL_WORDS: [&str; 9] = [
     "HEADERS",
     "PASSPHRASE",
@@ -67,6 +40,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 /// that it starts must have the timer's writer, caps and exclusions.
 const TIMER_ONLY: [&str; 3] = ["HOME", "PATH", "REFLECT_DRAIN_HARNESSES"];
 
+#[derive(Clone)]
 pub struct Invocation {
     pub binary: PathBuf,
     /// The binary and its global flags.
@@ -141,7 +115,11 @@ impl Invocation {
             .find(|declaration| declaration.variable == short);
         let is_needed = match declared {
             Some(setting) => *config.source(setting.key) == Source::Variable(name.to_owned()),
-            None => short.starts_with("REFLECT_") || is_harness_folder(name) || is_routing(name),
+            None => {
+                short.starts_with("REFLECT_")
+                    || is_harness_folder(name)
+                    || routing::is_routing(name)
+            }
         };
         let is_shell_name = name
             .bytes()
@@ -174,6 +152,18 @@ impl Invocation {
         } else {
             self.environment.insert(short, value.to_owned());
         }
+    }
+
+    /// The same call, with the provider of another profile's variables in place of this shell's.
+    pub(super) fn with_provider_of(&self, variables: &BTreeMap<String, String>) -> Self {
+        let mut other = self.clone();
+        other
+            .environment
+            .retain(|name, _| !routing::chooses_provider(name));
+        let mut provider = variables.clone();
+        provider.retain(|name, _| routing::chooses_provider(name));
+        other.environment.append(&mut provider);
+        other
     }
 
     /// The timer's command for `sh`, with every variable.
@@ -216,16 +206,10 @@ fn stable_path(binary: PathBuf) -> PathBuf {
     }
 }
 
-fn is_routing(variable: &str) -> bool {
-    let name = variable.to_ascii_uppercase();
-    // `install` has words of its own for a login.
-    let is_login = writer::ALL
-        .iter()
-        .filter_map(|writer| writer.traits().login)
-        .any(|login| login.variables.contains(&variable));
-    !is_login
-        && (ROUTING_STARTS.iter().any(|start| name.starts_with(start))
-            || ROUTING_ENDS.iter().any(|end| name.ends_with(end)))
+/// Those of the variables that choose a profile or a provider.
+pub(super) fn login_variables(mut variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    variables.retain(|name, _| is_harness_folder(name) || routing::chooses_provider(name));
+    variables
 }
 
 fn is_harness_folder(variable: &str) -> bool {

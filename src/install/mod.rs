@@ -18,10 +18,10 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::app::App;
-use crate::base::{disk, platform};
+use crate::base::{clock, disk, platform};
 use crate::config::Settings;
 use crate::harness::{self, Harness};
-use crate::model::installation::{Installation, Scheduler};
+use crate::model::installation::{Hooked, Installation, Scheduler};
 use crate::model::names::HarnessName;
 use crate::state::document::Document;
 use change::Change;
@@ -70,6 +70,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         environment: invocation.environment.clone(),
         hook_files: BTreeMap::new(),
         other_hook_files: Vec::new(),
+        hooked: BTreeMap::new(),
         mcp_files: Vec::new(),
         unit_files: Vec::new(),
         taken_over: previous
@@ -86,6 +87,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
     // The hooks come second, and build on this where both are in one file.
     plan.add_mcp(&mut installation, &harnesses, &invocation, options.mcp)?;
     plan.add_hooks(&mut installation, &harnesses, &invocation)?;
+    plan.add_hooked(&mut installation, options);
     plan.add_units(&mut installation, &invocation, settings, options.take_over)?;
     plan.add_scripts(&mut installation, &invocation, options.take_over)?;
     if scheduler == Scheduler::Cron {
@@ -188,7 +190,10 @@ impl Plan {
                 if !is_chosen {
                     self.change_hooks(*harness, hooks::remove(&old_file, *harness, &self.changes)?);
                 } else if is_other && hooks::holds_ours(&old_file, *harness) {
-                    let changes = hooks::register(*harness, &old_file, invocation, &self.changes)?;
+                    let own = self.previous.as_ref().map(|old| old.hooked(&old_file));
+                    let invocation =
+                        invocation.with_provider_of(&own.unwrap_or_default().variables);
+                    let changes = hooks::register(*harness, &old_file, &invocation, &self.changes)?;
                     self.change_hooks(*harness, changes);
                     installation.other_hook_files.push((name.clone(), old_file));
                 }
@@ -200,6 +205,35 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    /// Records when each profile was hooked, and with which logins. Hooking a second profile of one
+    /// agent must not send another agent's sessions through it, unless `--harness` names that agent.
+    fn add_hooked(&self, installation: &mut Installation, options: &Options) {
+        let current = environment::login_variables(installation.environment.clone());
+        let mut records = BTreeMap::new();
+        for (name, file) in installation.all_hook_files() {
+            let mut hooked = Hooked {
+                at: Some(clock::now()),
+                variables: current.clone(),
+            };
+            if let Some(old) = &self.previous
+                && old.hook_files_of(name).contains(file)
+            {
+                let before = old.hooked(file);
+                hooked.at = before.at;
+                let is_this_shells = installation.hook_files.get(name) == Some(file);
+                let is_named = options.harnesses.iter().any(|it| it.name() == name.0);
+                let has_the_same_profiles = harness::ALL.iter().all(|it| {
+                    before.variables.get(it.folder_variable()) == current.get(it.folder_variable())
+                });
+                if !(is_this_shells && (is_named || has_the_same_profiles)) {
+                    hooked.variables = environment::login_variables(before.variables);
+                }
+            }
+            records.insert(file.clone(), hooked);
+        }
+        installation.hooked = records;
     }
 
     /// The files of this harness that earlier installs registered the MCP server in.

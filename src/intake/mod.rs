@@ -4,6 +4,7 @@
 pub mod forecast;
 pub mod give;
 pub mod hook;
+pub mod hooked_since;
 mod launch;
 mod notice;
 mod payload;

@@ -8,11 +8,12 @@ use serde_with::{As, DefaultOnError};
 
 use crate::app::App;
 use crate::base::clock::{self, Time};
+use crate::config::Settings;
+use crate::drain::profiles::Logins;
 use crate::drain::quota;
 use crate::model::quota::{FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 use crate::state::journal::QueueLock;
 
-const ACCOUNT: &str = "claude";
 const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// Two resets that lie this close together are of the same window.
@@ -47,8 +48,9 @@ pub fn record(app: &App, input: impl Read) {
         return;
     };
     let (settings, now) = (app.settings(), clock::now());
+    let account = account(app);
     let news = || {
-        let mut saved = app.state.quota.readings(ACCOUNT);
+        let mut saved = app.state.quota.readings(&account);
         saved.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
         news_in(&rate_limits, &saved, now)
     };
@@ -57,8 +59,16 @@ pub fn record(app: &App, input: impl Read) {
         && !news().is_empty()
         && let Some(lock) = QueueLock::take_if_idle(&app.state)
     {
-        let _ = app.state.quota.record(ACCOUNT, &news(), now, &lock);
+        let _ = app.state.quota.record(&account, &news(), now, &lock);
     }
+}
+
+/// The login of the profile whose status line this is.
+fn account(app: &App) -> String {
+    // The default writer is the one that runs `claude`.
+    let writer = Settings::default().writer;
+    let profile = Logins::of(writer, &app.state).and_then(|logins| logins.own_profile());
+    writer.account_in(profile.as_deref())
 }
 
 fn news_in(limits: &Limits, saved: &Readings, now: Time) -> Readings {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
+use super::hooked_since::HookedSince;
 use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::disk::{self, Durability};
@@ -44,6 +45,7 @@ struct Sweep<'a> {
     /// The ledger's word on what was dropped, in case the archive is damaged. Read for the first
     /// file that is worth queueing.
     dropped: Option<HashSet<PathBuf>>,
+    hooked: HookedSince<'a>,
     swept: Swept,
 }
 
@@ -148,6 +150,7 @@ impl<'a> Sweep<'a> {
             queued: transcripts_of(waiting),
             archived: app.state.archive.transcripts()?,
             dropped: None,
+            hooked: HookedSince::of(app),
             swept: Swept::default(),
         })
     }
@@ -209,6 +212,9 @@ impl<'a> Sweep<'a> {
             }
         }
         let mut found = transcripts::list(&profiles, settings);
+        if since.is_none() {
+            found.retain(|it| !self.hooked.is_after(it.path.as_ref(), it.modified));
+        }
         // A backfill may take weeks, so what would be deleted meanwhile goes first.
         if since.is_some() {
             found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
@@ -273,6 +279,16 @@ impl<'a> Sweep<'a> {
                 entry.session = Some(id);
             }
             match slice.filter {
+                // A harness may touch a file long after its session.
+                FilterResult::Send
+                    if entry.is(&Trigger::Idle)
+                        && slice
+                            .shown
+                            .last_time
+                            .is_some_and(|time| self.hooked.is_after(&entry.transcript, time)) =>
+                {
+                    return Ok(false);
+                }
                 FilterResult::Send => {
                     self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
                 }

@@ -1,6 +1,7 @@
 //! A writer call that has not been settled, with all that is needed to use its answer.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,8 @@ pub struct Attempt {
     pub line: LineId,
     pub entry: Entry,
     pub writer: WriterName,
+    /// The folder of the profile whose login is used, unless that is the main one.
+    pub profile: Option<PathBuf>,
     pub model: String,
     /// Made to test an open breaker, so a failure is not the entry's fault.
     pub is_probe: bool,

@@ -1,11 +1,12 @@
 //! What `install` did, for hooks, `doctor` and `uninstall`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::names::HarnessName;
+use crate::base::clock::Time;
 
 /// What runs the timer.
 #[derive(
@@ -31,6 +32,9 @@ pub struct Installation {
     /// The files of the profiles that earlier installs were run in. They keep their hooks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_hook_files: Vec<(HarnessName, PathBuf)>,
+    /// What is known of each of those files from when it was hooked.
+    #[serde(default)]
+    pub hooked: BTreeMap<PathBuf, Hooked>,
     /// The files that our MCP server is registered in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mcp_files: Vec<(HarnessName, PathBuf)>,
@@ -39,7 +43,25 @@ pub struct Installation {
     pub taken_over: Vec<PathBuf>,
 }
 
+/// When a profile got our hooks, and which logins its sessions go through.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hooked {
+    /// The sweep leaves sessions that ended earlier alone. `None` if it was not recorded.
+    pub at: Option<Time>,
+    /// The variables that chose the profiles and the provider in the shell that hooked it.
+    pub variables: BTreeMap<String, String>,
+}
+
 impl Installation {
+    /// What is known of a hook file. Where nothing was recorded, the last install's variables are.
+    pub fn hooked(&self, file: &Path) -> Hooked {
+        let mut hooked = self.hooked.get(file).cloned().unwrap_or_default();
+        if !self.hooked.contains_key(file) && self.hook_files.values().any(|last| last == file) {
+            hooked.variables.clone_from(&self.environment);
+        }
+        hooked
+    }
+
     /// The file of every profile that has our hooks.
     pub fn all_hook_files(&self) -> Vec<(&HarnessName, &PathBuf)> {
         let others = self

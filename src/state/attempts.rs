@@ -38,6 +38,8 @@ struct WrittenAttempt {
     #[serde(default)]
     closes: bool,
     writer: WriterName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    profile: Option<PathBuf>,
     model: String,
     probe: bool,
     prompt_chars: usize,
@@ -62,6 +64,7 @@ impl From<&Attempt> for WrittenAttempt {
             speculative: sent.is_some_and(|sent| sent.speculative),
             closes: sent.is_some_and(|sent| sent.closes),
             writer: attempt.writer.clone(),
+            profile: attempt.profile.clone(),
             model: attempt.model.clone(),
             probe: attempt.is_probe,
             prompt_chars: attempt.prompt_chars,
@@ -95,6 +98,7 @@ impl From<WrittenAttempt> for Attempt {
             line: written.line_id,
             entry: written.entry,
             writer: written.writer,
+            profile: written.profile,
             model: written.model,
             is_probe: written.probe,
             prompt_chars: written.prompt_chars,

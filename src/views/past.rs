@@ -11,8 +11,6 @@ use crate::intake::sweep;
 #[derive(Serialize)]
 pub struct PastSessions {
     pub sessions: usize,
-    /// How many of them are so recent that the timer's sweep takes them unasked.
-    pub recent: usize,
     pub estimated_tokens: u64,
     #[serde(flatten)]
     pub forecast: Forecast,
@@ -29,7 +27,6 @@ pub fn past_sessions(app: &App) -> Option<PastSessions> {
         let modified = disk::modified_at(&entry.transcript);
         ages.extend(modified.and_then(|time| clock::age(time, clock::now())));
     }
-    let is_swept = |age| !settings.idle_disabled && age <= settings.idle_max_age_sec;
 
     // A day to spare, so that the command still holds tomorrow.
     let days = ages.iter().max()?.as_secs().div_ceil(DAY.as_secs()) + 1;
@@ -39,7 +36,6 @@ pub fn past_sessions(app: &App) -> Option<PastSessions> {
     words.extend(flags.iter().map(String::as_str));
     Some(PastSessions {
         sessions: swept.entries.len(),
-        recent: ages.iter().filter(|age| is_swept(**age)).count(),
         estimated_tokens: swept.estimated_tokens,
         forecast: forecast::forecast(&swept, settings),
         command: shlex::try_join(words).ok()?,

@@ -45,7 +45,9 @@ pub fn lanes(app: &App, lines: &[Line], timer: &Settings) -> Vec<(Lane, usize)> 
 pub fn held(lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Vec<Held> {
     let mut all: Vec<Held> = Vec::new();
     for &(lane, entries) in lanes {
-        let hold = gates.of(lane.writer).hold_for(lane.priority, false);
+        let hold = gates
+            .of(lane.writer.account())
+            .hold_for(lane.priority, false);
         let Some(hold) = hold.filter(|hold| hold.cause != Cause::SwitchedOff) else {
             continue;
         };
@@ -62,14 +64,14 @@ pub fn held(lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Vec<Held> {
 pub fn next_hold(app: &App, lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Option<Hold> {
     let is_held = |lane: &Lane| {
         gates
-            .of(lane.writer)
+            .of(lane.writer.account())
             .hold_for(lane.priority, false)
             .is_some()
     };
     let next = lanes.iter().map(|(lane, _)| *lane).min_by_key(is_held);
     match next {
         Some(lane) => gates
-            .of(lane.writer)
+            .of(lane.writer.account())
             .wait_of(lane.priority, app.state.last_run.read()),
         None => gates.hold(false),
     }

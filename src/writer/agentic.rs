@@ -157,7 +157,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
         }
     }
 
-    let mut overrides = claude::overrides(settings, Tools::Allowed);
+    let mut overrides = claude::overrides(call, Tools::Allowed);
     overrides["permissions"] = json!({"defaultMode": "dontAsk", "allow": settings.allowed_tools});
     if settings.allowed_tools.is_empty() {
         let allowed = ["Read", "Write", "Edit"].map(|tool| format!("{tool}({rule})"));

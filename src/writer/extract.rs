@@ -64,7 +64,7 @@ impl Writer for Extract {
 }
 
 fn prepare(call: &Call<'_>) -> Result<Process> {
-    let mut overrides = claude::overrides(call.settings, Tools::None);
+    let mut overrides = claude::overrides(call, Tools::None);
     overrides["disableAllHooks"] = json!(true);
     let mut command = claude::command(call, Tools::None)?;
     command

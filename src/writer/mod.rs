@@ -10,9 +10,11 @@ pub mod fence;
 mod phrases;
 pub mod process;
 pub mod reply;
+pub mod routing;
 mod rules;
 
 use std::env;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -31,6 +33,7 @@ use crate::state::attempts::Spool;
 use crate::state::breakers::Breakers;
 use crate::state::drain_lock::DrainLock;
 use reply::Reply;
+use routing::CallVariables;
 
 /// Every writer that a setting can name.
 pub const ALL: &[&dyn Writer] = &[
@@ -149,8 +152,9 @@ pub struct Login {
     pub variables: &'static [&'static str],
     /// With this one set, calls are billed to a key and use no quota.
     pub key_variable: &'static str,
-    /// How full the plan is, where the person's own sessions have left that on disk.
-    pub free_readings: fn() -> Readings,
+    /// How full the plan is, where the person's own sessions have left that on disk. It is given the
+    /// folder of any profile but the main one.
+    pub free_readings: fn(Option<&Path>) -> Readings,
     /// What logs in.
     pub command: &'static str,
     /// How to log in so that the timer is logged in too.
@@ -172,6 +176,8 @@ pub struct Call<'a> {
     pub attempt: &'a Attempt,
     pub prompt: &'a str,
     pub settings: &'a Settings,
+    /// They choose the login of the session's own profile.
+    pub variables: CallVariables,
     pub cues: &'a Cues,
     pub spool: &'a Spool,
     /// A child keeps other drains out for as long as it lives.
@@ -193,9 +199,24 @@ impl dyn Writer {
         self.traits().account
     }
 
+    /// Names the login of a profile, whose breaker and quota are its own. `None` is the main profile.
+    pub fn account_in(&self, profile: Option<&Path>) -> String {
+        match profile {
+            Some(folder) => format!(
+                "{}-{}",
+                self.account(),
+                text::digest(folder.as_os_str().as_encoded_bytes(), 8)
+            ),
+            None => self.account().to_owned(),
+        }
+    }
+
     /// This writer's breaker. One from before breakers had accounts was never a free writer's.
-    pub fn breaker(&self, breakers: &Breakers) -> Breaker {
-        breakers.load(self.traits().account, !self.is_free())
+    pub fn breaker(&self, breakers: &Breakers, profile: Option<&Path>) -> Breaker {
+        breakers.load(
+            &self.account_in(profile),
+            !self.is_free() && profile.is_none(),
+        )
     }
 
     pub fn is_free(&self) -> bool {

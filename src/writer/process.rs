@@ -39,6 +39,7 @@ pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
     let mut command = Command::new(found);
     command.env("TMPDIR", temporary);
     command.current_dir(call.settings.cwd.as_ref().unwrap_or(&work.canonicalize()?));
+    call.variables.apply(&mut command);
     mark_nested(&mut command);
     withhold_keys(&mut command, call.settings);
     Ok(command)

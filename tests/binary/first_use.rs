@@ -40,16 +40,29 @@ fn install_and_doctor_offer_the_backfill_that_their_command_makes() {
 }
 
 #[test]
-fn the_offer_says_which_sessions_the_timer_takes_anyway() {
-    let mut world = with_past_sessions();
-    assert_lacks(&world.run(&INSTALL), &["That includes"]);
-    backdate(world.session("today", "Never squash."), 120 * MINUTE);
-    assert_has(&world.run(&INSTALL), &["That includes 1 recent session,"]);
-    world.set("REFLECT_IDLE_DISABLED", "1");
-    assert_eq!(world.json(&["doctor"])["past_sessions"]["recent"], 0);
-    world.unset("REFLECT_IDLE_DISABLED");
+fn a_session_from_before_the_install_is_sent_only_when_that_is_asked_for() {
+    let mut world = World::new();
+    let ago = |minutes| (chrono::Utc::now() - MINUTE * minutes).to_rfc3339();
+    backdate(world.session("before", "Never squash."), 120 * MINUTE);
+    // Its agent has touched the file since.
+    let said = with(person("Never rebase."), json!({"timestamp": ago(120)}));
+    write(world.transcript("touched"), lines(&[said]));
+    backdate(world.transcript("touched"), 20 * MINUTE);
+    world.set_clock(&ago(60)).run(&INSTALL);
+    backdate(world.session("after", CORRECTION), 20 * MINUTE);
+
+    // A second install does not move the line.
+    world.unset("FAULT_CLOCK").run(&INSTALL);
+    assert_has(
+        &world.run(&["explain", "before"]),
+        &["ended before the install"],
+    );
     world.run(&["run", "--scheduled"]);
     assert_eq!(world.calls(), 1);
+    assert_has(&world.prompt(), &[CORRECTION]);
+    world.run(&["sweep", "--since", "1d"]);
+    world.drain();
+    assert_eq!(world.calls(), 3);
 }
 
 #[test]

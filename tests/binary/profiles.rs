@@ -138,3 +138,93 @@ fn a_disk_that_refuses_a_full_sync_is_still_drained() {
     world.drain();
     assert_eq!(world.outcomes(), ["ok"]);
 }
+
+/// Installs in the usual profile, and then in one for work that uses another provider.
+fn with_two_profiles() -> World {
+    let mut world = World::new();
+    install(&world, "claude,codex");
+    let work = world.home.join(".claude-work");
+    world.set("CLAUDE_CONFIG_DIR", work.to_str().unwrap());
+    world.set("CLAUDE_CODE_USE_BEDROCK", "1").run(&CRON);
+    world.tune("MAX", 9).writer(
+        r#"login="${CLAUDE_CONFIG_DIR##*/} $CLAUDE_CODE_USE_BEDROCK $ANTHROPIC_API_KEY"
+        echo "$(grep -o 'Rule [a-z]*'): $login" >> "$FAKE/logins"
+        cat "$FAKE/stdout${CLAUDE_CONFIG_DIR##*/}" 2>/dev/null || cat "$FAKE/stdout""#,
+    );
+    let said = |name: &str| format!("Rule {name}.");
+    let codex =
+        json!({"type": "event_msg", "payload": {"type": "user_message", "message": said("codex")}});
+    for (file, record) in [
+        (".claude-work/projects/shop/w.jsonl", person(&said("work"))),
+        (".claude/projects/shop/p.jsonl", person(&said("personal"))),
+        (".codex/sessions/2026/03/01/rollout-1.jsonl", codex),
+    ] {
+        write(world.home.join(file), lines(&[record]));
+        world.run(&["queue", "add", file]);
+    }
+    world
+}
+
+fn logins(world: &World) -> Vec<String> {
+    let logins = read(world.fake_file("logins"));
+    logins.lines().map(|line| line.trim().to_owned()).collect()
+}
+
+#[test]
+fn each_session_goes_through_the_login_of_its_own_profile() {
+    let mut world = with_two_profiles();
+    world.set("ANTHROPIC_API_KEY", "work-key").drain();
+    let expected = [
+        "Rule work: .claude-work 1 work-key",
+        "Rule personal:",
+        "Rule codex:",
+    ];
+    assert_eq!(logins(&world), expected);
+    assert_lacks(
+        &read(world.home.join(".claude/settings.json")),
+        &["BEDROCK"],
+    );
+
+    // The run may also be one that a hook of the personal profile has started.
+    let mut world = with_two_profiles();
+    world
+        .unset("CLAUDE_CONFIG_DIR")
+        .unset("CLAUDE_CODE_USE_BEDROCK");
+    world.set("ANTHROPIC_API_KEY", "own-key").drain();
+    let expected = [
+        "Rule work: .claude-work 1",
+        "Rule personal:   own-key",
+        "Rule codex:   own-key",
+    ];
+    assert_eq!(logins(&world), expected);
+}
+
+#[test]
+fn a_profile_that_is_logged_out_or_at_its_limit_holds_up_no_other() {
+    for (capture, outcome) in [
+        ("not-logged-in", "fail_auth"),
+        ("429-subscription-5h", "fail_provider"),
+    ] {
+        let world = with_two_profiles();
+        let refusal = read(fixture(&format!("captures/claude/{capture}.jsonl")));
+        write(world.fake_file("stdout.claude-work"), refusal);
+        world.drain();
+        assert_eq!(world.outcomes(), [outcome, "ok", "ok"]);
+        assert_eq!(world.errors()[0]["acked"], false);
+        world.queue_saying("later", CORRECTION);
+        world.drain();
+        assert_eq!(world.queued(), ["w"]);
+    }
+}
+
+#[test]
+fn a_profile_that_only_a_hook_has_seen_keeps_its_sessions_too() {
+    let mut world = World::new();
+    world.writer(r#"echo "$CLAUDE_CONFIG_DIR" > "$FAKE/logins"; cat "$FAKE/stdout""#);
+    world.session("s0", CORRECTION);
+    world
+        .set("CLAUDE_CONFIG_DIR", "/srv/work")
+        .hook("PreCompact", "s0");
+    world.unset("CLAUDE_CONFIG_DIR").drain();
+    assert_eq!(logins(&world), ["/srv/work"]);
+}

@@ -205,6 +205,7 @@ fn read(
         line: line.id.clone(),
         entry: entry.clone(),
         writer: record.writer,
+        profile: None,
         model: record.model,
         is_probe: record.is_probe,
         prompt_chars: record.prompt_chars,

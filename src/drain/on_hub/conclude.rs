@@ -102,7 +102,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
             writer,
             reply,
             stored,
-            breaker: writer.breaker(&app.state.breakers),
+            breaker: writer.breaker(&app.state.breakers, None),
             handoff: None,
         };
         let verdict = judge::judge(&called, &job.tries, app.settings(), &app.scrubber);

@@ -17,6 +17,7 @@ use crate::cascade::cues::Cues;
 use crate::drain::breaker::{self, Position};
 use crate::drain::job::{Cutting, Job};
 use crate::drain::pass::Pass;
+use crate::drain::profiles;
 use crate::drain::run::Run;
 use crate::drain::settle::Settled;
 use crate::drain::summary::Summary;
@@ -113,7 +114,7 @@ impl<'a, 'b> Crew<'a, 'b> {
     fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
         let settings = self.app.settings();
         for writer in settings.all_writers() {
-            let breaker = writer.breaker(&self.app.state.breakers);
+            let breaker = writer.breaker(&self.app.state.breakers, None);
             // An open breaker allows one probe.
             if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
                 workers = 1;
@@ -166,7 +167,7 @@ impl<'a, 'b> Crew<'a, 'b> {
     }
 
     fn may_call(&self, writer: &'static dyn Writer) -> bool {
-        self.may_go_on() && self.tally().pass.closed_to(writer).is_none()
+        self.may_go_on() && self.tally().pass.closed_to(writer.account()).is_none()
     }
 
     fn may_go_on(&self) -> bool {
@@ -201,7 +202,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             Claim::Nothing => return Ok(false),
             Claim::Held(hold) => {
                 let mut tally = self.tally();
-                if let Err(hold) = tally.pass.close(writer, hold) {
+                if let Err(hold) = tally.pass.close(writer.account(), hold) {
                     tally.halt.get_or_insert(hold.into());
                 }
             }
@@ -258,6 +259,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             attempt: &attempt,
             prompt: &job.prompt,
             settings: app.settings(),
+            variables: profiles::call_variables(job.writer, job.profile.as_deref(), &app.state),
             cues: self.cues,
             spool: &attempts.spool(&attempt.id),
             lock: self.lock,

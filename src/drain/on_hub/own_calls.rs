@@ -55,7 +55,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     })?;
     let Some((attempt, spending)) = reserved else {
         if let Some(hold) = hold {
-            run.pass.close(job.writer, hold)?;
+            run.pass.close(job.writer.account(), hold)?;
         }
         return Ok(());
     };

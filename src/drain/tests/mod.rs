@@ -72,6 +72,7 @@ fn job(writer_name: &str) -> Job {
         writer: writer(writer_name),
         priority: Priority::First,
         prompt: "A prompt.".into(),
+        profile: None,
         work: Work::Learn(Box::new(sent)),
         report: None,
     }
@@ -81,6 +82,7 @@ fn open_gates(settings: &Settings) -> Gates<'_> {
     Gates {
         settings,
         writer: settings.writer,
+        account: settings.writer.account().into(),
         uses_quota: true,
         now: now(),
         spend_now: now(),

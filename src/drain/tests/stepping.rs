@@ -1,6 +1,7 @@
 //! What a run does next, and the gates that decide it.
 
 use super::*;
+use crate::state::State;
 use Priority::{Backfill, First, OneTurn};
 
 #[test]
@@ -22,7 +23,7 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
         |_, gates| gates.switched_off = Some(Hold::new(Cause::SwitchedOff, "", None));
     let breaker_open: Arrange = |_, gates| gates.breaker.opened_at = Some(minutes_ago(5));
     let forced: Arrange = |pass, gates| {
-        pass.may_probe = vec!["claude"];
+        pass.may_probe = vec!["claude".into()];
         gates.breaker.opened_at = Some(minutes_ago(5));
     };
     let cases = [
@@ -51,7 +52,11 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
             writer: writer(needs.unwrap_or("extract")),
             ..Settings::default()
         };
-        let mut pass = Pass::new(&Request::default(), &settings);
+        let mut pass = Pass::new(
+            &Request::default(),
+            &settings,
+            &State::at("/nowhere".as_ref()),
+        );
         let mut gates = open_gates(&settings);
         arrange(&mut pass, &mut gates);
         let need = match needs {
@@ -87,7 +92,11 @@ fn a_transcript_has_one_try_a_pass_unless_its_call_moved_the_cursor() {
     ] {
         let settled = Case::of(reply).settle();
         assert_eq!(settled.result.outcome.effects().queue, effect);
-        let mut pass = Pass::new(&Request::default(), &Settings::default());
+        let mut pass = Pass::new(
+            &Request::default(),
+            &Settings::default(),
+            &State::at("/nowhere".as_ref()),
+        );
         pass.note(&settled);
         assert_eq!(
             pass.has_tried(&line(Trigger::Idle)),

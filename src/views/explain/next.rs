@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, platform, text};
 use crate::drain::job::Job;
+use crate::intake::hooked_since::HookedSince;
 use crate::model::priority::Priority;
 
 use crate::drain::all_gates::AllGates;
@@ -77,6 +78,7 @@ enum Sweep {
     OutsideItsFolders,
     SkipsItsHarness(&'static str),
     TooOld,
+    BeforeTheInstall,
 }
 
 pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
@@ -85,7 +87,7 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
     let fate = fate_of(app, line)?;
     let (gates, priority) = match &fate {
         Fate::Send(job) => (
-            all.of(timer.writer_of(job.entry.harness_name())),
+            all.of(timer.writer_of(job.entry.harness_name()).account()),
             job.priority,
         ),
         Fate::Record(_) => (&all.first, Priority::First),
@@ -108,7 +110,7 @@ pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
             let timer = app.timer_settings();
             let writer = timer.writer_of(job.origin.harness.as_ref().map(|it| it.0.as_str()));
             AllGates::of_timer(app, &timer)?
-                .of(writer)
+                .of(writer.account())
                 .hold_for(job.origin.priority(), false)
         }
         JobState::Unsent | JobState::Working => None,
@@ -166,6 +168,8 @@ fn sweep_of(transcript: &Path, modified: Time, status: Option<SessionStatus>, ap
     };
     if !app.profiles().contains(&profile) {
         Sweep::SkipsItsHarness(profile.harness.name())
+    } else if HookedSince::of(app).is_after(transcript, modified) {
+        Sweep::BeforeTheInstall
     } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
         Sweep::TooOld
     } else {
@@ -294,6 +298,10 @@ impl Display for Sweep {
             Self::SkipsItsHarness(name) => write!(
                 out,
                 "The sweep does not read {name}'s transcripts; see the `harnesses` setting."
+            ),
+            Self::BeforeTheInstall => write!(
+                out,
+                "It ended before the install, so only `sweep --since` queues it."
             ),
             Self::TooOld => write!(
                 out,

@@ -3,7 +3,6 @@
 mod reply;
 mod stream;
 
-use std::env;
 use std::process::Command;
 use std::time::Duration;
 
@@ -42,7 +41,7 @@ pub fn traits(name: &'static str, tools: Tools) -> Traits {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
             key_variable: API_KEYS[0],
             // Its transcripts hold no figure. The status line is given one, and saves it.
-            free_readings: Readings::new,
+            free_readings: |_| Readings::new(),
             command: "claude /login",
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
         }),
@@ -79,7 +78,7 @@ pub fn describe_silence(exit_code: i32) -> String {
 pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
     let settings = call.settings;
     let mut command = process::command(&settings.claude_bin, call)?;
-    if settings.billing == Billing::Subscription && own_base_url().is_none() {
+    if settings.billing == Billing::Subscription && own_base_url(call).is_none() {
         command.env_remove(BASE_URL);
     }
     command
@@ -111,11 +110,11 @@ fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> 
     variables
 }
 
-/// This process's own address for the API, if it may be shown the subscription's token. One that
+/// The call's own address for the API, if it may be shown the subscription's token. One that
 /// comes with a key is a gateway's, unless it is on this machine.
-fn own_base_url() -> Option<String> {
-    let url = env::var(BASE_URL).ok()?;
-    let has_key = API_KEYS.iter().any(|key| env::var_os(key).is_some());
+fn own_base_url(call: &Call<'_>) -> Option<String> {
+    let url = call.variables.get(BASE_URL)?;
+    let has_key = API_KEYS.iter().any(|key| call.variables.get(key).is_some());
     let (_, address) = url.split_once("://")?;
     let is_local = ["127.0.0.1:", "localhost:", "[::1]:"]
         .iter()
@@ -125,14 +124,15 @@ fn own_base_url() -> Option<String> {
 
 /// What to give as `--settings`. `env` in the user's settings beats the process's environment, and
 /// this beats both.
-pub fn overrides(settings: &Settings, tools: Tools) -> Value {
+pub fn overrides(call: &Call<'_>, tools: Tools) -> Value {
+    let settings = call.settings;
     let mut overrides = json!({"env": {}});
     for (name, value) in restraints(settings, tools) {
         overrides["env"][name] = json!(value);
     }
     if settings.billing == Billing::Subscription {
         // Without its key, a gateway in the user's settings would be sent the login's token.
-        overrides["env"][BASE_URL] = json!(own_base_url().unwrap_or_default());
+        overrides["env"][BASE_URL] = json!(own_base_url(call).unwrap_or_default());
         for key in API_KEYS {
             overrides["env"][key] = json!("");
         }

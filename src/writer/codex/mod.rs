@@ -6,7 +6,6 @@ mod reply;
 mod restraints;
 mod usage_limits;
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -25,6 +24,7 @@ use probe::{LoggedIn, Offer};
 use provider::Provider;
 
 const API_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+const FOLDER_VARIABLE: &str = "CODEX_HOME";
 const PROBE_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Codex names no price. This one is meant to be too high rather than too low.
@@ -134,10 +134,12 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
         }
         Err(error) => (process::not_started(&error), String::new()),
     };
-    let provider = Provider::of_user()?;
+    let provider = Provider::of_profile(&profile_folder(call))?;
     let offer = Offer::ask(call.settings, &ask)?;
     // `codex login status` knows nothing of a key in a variable.
-    let login = if <dyn Writer>::key_in_use(&Codex, call.settings).is_some() {
+    let has_key = <dyn Writer>::key_in_use(&Codex, call.settings)
+        .is_some_and(|key| call.variables.get(key).is_some());
+    let login = if has_key {
         LoggedIn::ApiKey
     } else {
         probe::login(call.settings, &provider, &ask)?
@@ -162,8 +164,8 @@ fn command(call: &Call<'_>) -> Result<Command> {
     let mut command = process::command(&call.settings.codex_bin, call)?;
     command.current_dir(process::work_folder(call.spool));
     // It may be a relative path. Codex makes its usual folder, and refuses a named one that is missing.
-    if env::var_os("CODEX_HOME").is_some() {
-        command.env("CODEX_HOME", own_folder());
+    if call.variables.get(FOLDER_VARIABLE).is_some() {
+        command.env(FOLDER_VARIABLE, profile_folder(call));
     }
     if call.settings.billing == Billing::Subscription {
         for key in API_KEYS {
@@ -175,5 +177,17 @@ fn command(call: &Call<'_>) -> Result<Command> {
 
 /// Where Codex keeps its login, settings and sessions.
 fn own_folder() -> PathBuf {
-    platform::folder_from("CODEX_HOME", ".codex")
+    platform::folder_from(FOLDER_VARIABLE, ".codex")
+}
+
+/// The folder of the profile that this call goes through.
+fn profile_folder(call: &Call<'_>) -> PathBuf {
+    match call
+        .variables
+        .get(FOLDER_VARIABLE)
+        .filter(|folder| !folder.is_empty())
+    {
+        Some(folder) => platform::absolute(folder.as_ref()),
+        None => platform::home().join(".codex"),
+    }
 }

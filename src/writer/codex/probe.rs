@@ -140,7 +140,8 @@ pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
             };
         }
     };
-    let asked = Provider::of_user().and_then(|it| Ok((it, Offer::ask(settings, ask)?)));
+    let asked = Provider::of_profile(&super::own_folder())
+        .and_then(|it| Ok((it, Offer::ask(settings, ask)?)));
     let (provider, offer) = match asked {
         Ok(asked) => asked,
         Err(error) => {

@@ -1,6 +1,7 @@
 //! Where the user's Codex sends its requests. A call ignores their settings, with every hook and
 //! MCP server in them, and must not send the text to another place for that.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, anyhow};
@@ -28,8 +29,8 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn of_user() -> Result<Self> {
-        let file = super::own_folder().join("config.toml");
+    pub fn of_profile(folder: &Path) -> Result<Self> {
+        let file = folder.join("config.toml");
         let text = disk::read_text(&file, MAX_SETTINGS_BYTES)?.unwrap_or_default();
         // The library's own message quotes the file, which may hold a key.
         let invalid = |_| anyhow!("{} is not TOML", platform::tilde(&file));

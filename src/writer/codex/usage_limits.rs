@@ -43,9 +43,10 @@ struct Window {
     resets_at: Option<serde_json::Number>,
 }
 
-pub fn readings() -> Readings {
+pub fn readings(profile: Option<&Path>) -> Readings {
+    let folder = profile.map_or_else(super::own_folder, Path::to_owned);
     let mut rollouts = Vec::new();
-    for day in newest_folders(&super::own_folder().join("sessions"), 3) {
+    for day in newest_folders(&folder.join("sessions"), 3) {
         for entry in disk::list(&day).unwrap_or_default() {
             if let Some(file) = disk::metadata_of(&entry).filter(|file| file.is_file()) {
                 rollouts.push((Reverse(disk::modified(&file)), entry.path()));

@@ -1,0 +1,156 @@
+//! Which profile's login a call goes through. A session goes to the login that it used itself, or,
+//! if its writer is another vendor's, to the login with which its agent was hooked.
+//!
+//! A profile is given as its folder, and `None` is the *main* profile: the one that the timer has.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::harness::transcripts::{self, Profile};
+use crate::harness::{self, Harness};
+use crate::model::entry::Entry;
+use crate::model::installation::{Hooked, Installation};
+use crate::state::State;
+use crate::writer::Writer;
+use crate::writer::routing::{self, CallVariables};
+
+/// The profiles of the agent whose login a writer uses.
+pub struct Logins {
+    harness: &'static dyn Harness,
+    installation: Option<Installation>,
+}
+
+impl Logins {
+    /// `None` for a writer that uses no agent's login.
+    pub fn of(writer: &'static dyn Writer, state: &State) -> Option<Self> {
+        Some(Self {
+            harness: harness::named(writer.account())?,
+            installation: state.installation.load(),
+        })
+    }
+
+    /// Every profile of every agent that has our hooks.
+    fn hooked(&self) -> Vec<(Profile, Hooked)> {
+        self.installation
+            .iter()
+            .flat_map(Profile::all_hooked)
+            .collect()
+    }
+
+    fn main_folder(&self) -> PathBuf {
+        let name = self.harness.stored_name();
+        let file = self
+            .installation
+            .as_ref()
+            .and_then(|it| it.hook_files.get(&name));
+        let hooked = file.and_then(|file| Profile::of_hook_file(self.harness, file));
+        hooked.map_or_else(|| self.harness.folder(), |profile| profile.folder)
+    }
+
+    fn unless_main(&self, folder: PathBuf) -> Option<PathBuf> {
+        (folder != self.main_folder()).then_some(folder)
+    }
+
+    /// The profile that this process's environment chooses.
+    pub fn own_profile(&self) -> Option<PathBuf> {
+        self.unless_main(self.harness.folder())
+    }
+
+    /// The profiles besides the main one that a run is expected to use.
+    pub fn other_profiles(&self) -> Vec<PathBuf> {
+        let mut folders = Vec::from_iter(self.own_profile());
+        for (profile, _) in self.hooked() {
+            if profile.harness == self.harness && !folders.contains(&profile.folder) {
+                folders.extend(self.unless_main(profile.folder));
+            }
+        }
+        folders
+    }
+
+    /// The profile for an entry whose harness has been filled in.
+    pub fn profile_for(&self, entry: &Entry, state: &State) -> Option<PathBuf> {
+        let holds_it = |profile: &Profile| {
+            entry.harness_name() == Some(profile.harness.name())
+                && entry.transcript.starts_with(&profile.folder)
+        };
+        let usual = Profile::usual(self.harness);
+        let hooked = self
+            .hooked()
+            .into_iter()
+            .filter(|(profile, _)| holds_it(profile));
+        let innermost = hooked.max_by_key(|(profile, _)| profile.folder.clone());
+        let facts = state
+            .hook_facts
+            .get(&transcripts::guess_session(&entry.transcript));
+        let is_own_session = entry.harness_name() == Some(self.harness.name());
+        let own = Profile::own(self.harness);
+        self.unless_main(match (facts.profile, innermost) {
+            (Some(folder), _) if is_own_session => folder,
+            (_, Some((profile, _))) if is_own_session => profile.folder,
+            (_, Some((_, hooked))) => match hooked.variables.get(self.harness.folder_variable()) {
+                Some(folder) => folder.into(),
+                None => usual.folder,
+            },
+            (_, None) if holds_it(&usual) && !holds_it(&own) => usual.folder,
+            (_, None) => own.folder,
+        })
+    }
+
+    /// What a call through this profile needs in place of this process's login and provider.
+    fn variables(&self, profile: Option<&Path>) -> CallVariables {
+        let mut variables = CallVariables::default();
+        let wanted = Profile {
+            harness: self.harness,
+            folder: profile.map_or_else(|| self.main_folder(), Path::to_owned),
+        };
+        if wanted == Profile::own(self.harness) {
+            return variables;
+        }
+        for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+            if routing::is_login(&name) || routing::chooses_provider(&name) {
+                variables.0.insert(name, None);
+            }
+        }
+        // Naming the usual folder would have the agent look for its login in another place.
+        let folder_variable = self.harness.folder_variable();
+        let folder = (!wanted.is_usual()).then(|| wanted.folder.display().to_string());
+        variables.0.insert(folder_variable.into(), folder);
+        if let Some((_, hooked)) = self.hooked().into_iter().find(|(it, _)| *it == wanted) {
+            for (name, value) in hooked.variables {
+                if name == folder_variable || routing::chooses_provider(&name) {
+                    variables.0.insert(name, Some(value));
+                }
+            }
+        }
+        variables
+    }
+}
+
+/// The variables of a call by this writer through this profile.
+pub fn call_variables(
+    writer: &'static dyn Writer,
+    profile: Option<&Path>,
+    state: &State,
+) -> CallVariables {
+    let logins = Logins::of(writer, state);
+    logins
+        .map(|logins| logins.variables(profile))
+        .unwrap_or_default()
+}
+
+/// Each writer with each profile that a run is expected to use, the main ones first.
+pub fn all_logins(
+    writers: &[&'static dyn Writer],
+    state: &State,
+) -> Vec<(&'static dyn Writer, Option<PathBuf>)> {
+    let mut all = Vec::from_iter(writers.iter().map(|writer| (*writer, None)));
+    for writer in writers {
+        for folder in Logins::of(*writer, state)
+            .iter()
+            .flat_map(Logins::other_profiles)
+        {
+            all.push((*writer, Some(folder)));
+        }
+    }
+    all
+}

@@ -1,0 +1,34 @@
+//! When each profile got our hooks. A session that ended earlier is sent only if the person asks.
+
+use std::path::Path;
+
+use crate::app::App;
+use crate::base::clock::Time;
+use crate::config::Settings;
+use crate::harness::transcripts::Profile;
+
+pub struct HookedSince<'a> {
+    settings: &'a Settings,
+    profiles: Vec<(Profile, Time)>,
+}
+
+impl<'a> HookedSince<'a> {
+    pub fn of(app: &'a App) -> Self {
+        let mut profiles = Vec::new();
+        if let Some(installation) = app.state.installation.load() {
+            for profile in app.profiles() {
+                profiles.extend(profile.hooked_at(&installation).map(|at| (profile, at)));
+            }
+        }
+        Self {
+            settings: app.settings(),
+            profiles,
+        }
+    }
+
+    /// Whether the profile that holds the transcript was hooked after `time`.
+    pub fn is_after(&self, transcript: &Path, time: Time) -> bool {
+        let mut profiles = self.profiles.iter();
+        profiles.any(|(profile, at)| *at > time && profile.holds(transcript, self.settings))
+    }
+}

@@ -1,0 +1,69 @@
+//! The variables that say where a writer's requests go, and a call's own values for them.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::process::Command;
+
+/// How the names begin that choose a provider, and its region, project, profile or model.
+const PROVIDER_STARTS: [&str; 14] = [
+    "ANTHROPIC_",
+    "CLAUDE_CODE_USE_",
+    "CLAUDE_CODE_SKIP_",
+    "CLAUDE_CODE_CLIENT_",
+    "CLAUDE_CODE_CERT_",
+    "AWS_",
+    "AZURE_",
+    "CLOUD_ML_",
+    "CLOUDSDK_",
+    "GCLOUD_",
+    "GOOGLE_CLOUD_",
+    "GOOGLE_APPLICATION_",
+    "VERTEX_",
+    "OPENAI_BASE_URL",
+];
+
+/// How the names begin and end that belong to the machine: proxies, certificates and a local model.
+const NETWORK_STARTS: [&str; 2] = ["SSL_CERT_", "OLLAMA_HOST"];
+const NETWORK_ENDS: [&str; 4] = ["_PROXY", "_CA_CERTS", "_CA_CERTIFICATE", "_CA_BUNDLE"];
+
+/// Whether the variable holds a login.
+pub fn is_login(variable: &str) -> bool {
+    let mut logins = super::ALL.iter().filter_map(|writer| writer.traits().login);
+    logins.any(|login| login.variables.contains(&variable))
+}
+
+pub fn chooses_provider(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    !is_login(variable) && PROVIDER_STARTS.iter().any(|start| name.starts_with(start))
+}
+
+/// Whether a timer without the variable would send text to another place, or fail.
+pub fn is_routing(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    chooses_provider(variable)
+        || NETWORK_STARTS.iter().any(|start| name.starts_with(start))
+        || NETWORK_ENDS.iter().any(|end| name.ends_with(end))
+}
+
+/// The variables in which one call differs from this process. `None` takes a variable away.
+#[derive(Default)]
+pub struct CallVariables(pub BTreeMap<String, Option<String>>);
+
+impl CallVariables {
+    /// The variable as the call's program gets it.
+    pub fn get(&self, name: &str) -> Option<String> {
+        match self.0.get(name) {
+            Some(value) => value.clone(),
+            None => env::var(name).ok(),
+        }
+    }
+
+    pub(super) fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
