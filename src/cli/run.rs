@@ -40,7 +40,7 @@ pub struct Arguments {
     /// Say what would happen, and change nothing but drain.log
     #[arg(long)]
     dry_run: bool,
-    /// Skip the debounce, and probe an open breaker
+    /// Skip the debounce, and probe an open breaker or a closed quota gate
     #[arg(long)]
     force: bool,
     /// Sweep first and skip the debounce, as the timer does

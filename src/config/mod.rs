@@ -30,7 +30,7 @@ pub use edit::with_setting;
 pub use exclude::{Exclusion, ProjectGlob};
 pub use names::{declaration_of, long_spelling, short_spelling};
 pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
-pub use price::Price;
+pub use price::{Price, is_of_family};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};

@@ -1,32 +1,71 @@
 //! What a model costs.
 
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::value::{Dollars, Kind, Parsed};
 
 /// Dollars for a million tokens.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct Price {
     pub input: f64,
     pub output: f64,
 }
 
+#[derive(Deserialize)]
+struct PriceLists {
+    claude: PriceList,
+    codex: PriceList,
+}
+
+#[derive(Deserialize)]
+struct PriceList {
+    families: Vec<Family>,
+}
+
+#[derive(Deserialize)]
+struct Family {
+    name: String,
+    #[serde(flatten)]
+    price: Price,
+}
+
+static LISTS: LazyLock<PriceLists> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../policies/prices.toml"))
+        .expect("the built-in prices are valid")
+});
+
 impl Price {
-    /// Anthropic's list price for the model's family.
     pub fn of_claude(model: &str) -> Self {
-        let model = model.to_lowercase();
-        let input = if model.contains("opus") {
-            5.0
-        } else if model.contains("haiku") {
-            1.0
-        } else {
-            3.0
-        };
-        Self {
-            input,
-            output: 5.0 * input,
-        }
+        LISTS.claude.price_of(model)
     }
+
+    pub fn of_codex(model: &str) -> Self {
+        LISTS.codex.price_of(model)
+    }
+}
+
+impl PriceList {
+    /// The price of the model's family, or else the highest.
+    fn price_of(&self, model: &str) -> Price {
+        let mut highest = Price::default();
+        for family in &self.families {
+            if is_of_family(model, &family.name) {
+                return family.price;
+            }
+            highest.input = highest.input.max(family.price.input);
+            highest.output = highest.output.max(family.price.output);
+        }
+        highest
+    }
+}
+
+/// Whether the family's name is a word in the model's.
+pub fn is_of_family(model: &str, family: &str) -> bool {
+    let mut words = model.split(|c: char| !c.is_ascii_alphabetic());
+    words.any(|word| word.eq_ignore_ascii_case(family))
 }
 
 impl Kind for Price {
@@ -46,5 +85,30 @@ impl Kind for Price {
 
     fn schema() -> Value {
         String::schema()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Price;
+
+    #[test]
+    fn a_model_has_its_familys_price_and_an_unknown_one_the_highest() {
+        for (price, expected) in [
+            (Price::of_claude("sonnet"), (2.0, 10.0)),
+            (Price::of_claude("Opus[1m]"), (4.0, 20.0)),
+            (
+                Price::of_claude("eu.anthropic.claude-haiku-5-5"),
+                (0.1, 0.5),
+            ),
+            (Price::of_claude("fable"), (8.0, 40.0)),
+            (Price::of_claude("next"), (8.0, 40.0)),
+            (Price::of_codex("gpt-6.3-astra"), (10.0, 50.0)),
+            (Price::of_codex("gpt-6.2-sol"), (2.0, 10.0)),
+            (Price::of_codex("gpt-6-luna"), (0.1, 0.5)),
+            (Price::of_codex("solar-10b"), (10.0, 50.0)),
+        ] {
+            assert_eq!((price.input, price.output), expected);
+        }
     }
 }

@@ -143,7 +143,7 @@ settings! {
         writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
         /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
         command: Argv = "", "REFLECT_DRAIN_COMMAND";
-        /// The model that `codex` is asked for. Off means the first of its catalogue.
+        /// The model that `codex` is asked for. Off means its newest Sol, or your own provider's `model`.
         codex_model: Option<String> = "off", "REFLECT_DRAIN_CODEX_MODEL";
         /// The `claude` executable.
         claude_bin: String = "claude", "REFLECT_DRAIN_CLAUDE_BIN";

@@ -96,7 +96,7 @@ impl<'a> AllGates<'a> {
 
     /// The gates of this account, if they are among these.
     pub fn find(&self, account: &str) -> Option<&Gates<'a>> {
-        self.iter().find(|gates| gates.account == account)
+        self.iter().find(|gates| gates.account() == account)
     }
 
     /// The gates of an account that is known to be among these.
@@ -115,6 +115,17 @@ impl<'a> AllGates<'a> {
     /// The first quota that is closed, if one is.
     pub fn quota(&self) -> Option<quota::Closed> {
         self.iter().find_map(Gates::quota)
+    }
+
+    /// Forgets the saved figures of each quota that is closed, since the plan may have changed. The
+    /// next call reports them anew. Returns those accounts.
+    pub(super) fn forget_closed_quotas(&mut self) -> Vec<String> {
+        let mut accounts = Vec::new();
+        for gates in self.iter_mut().filter(|gates| gates.quota().is_some()) {
+            gates.readings = quota::free_readings(gates.writer, gates.profile.as_deref());
+            accounts.push(gates.account());
+        }
+        accounts
     }
 
     /// Brings the gates up to date before a call. Only the switch can close them to a free writer.

@@ -50,23 +50,22 @@ pub fn bill(called: &Called<'_>, outcome: Outcome, settings: &Settings) -> Bill 
         ..Bill::default()
     };
 
+    let model = reply.model.as_ref().unwrap_or(&attempt.model);
     let was_cut_off = matches!(reply.fault(), Some(Fault::Interrupted | Fault::TimedOut));
     let has_output = reply.class != OutputClass::Idle;
     let answered_without_usage = has_output && reply.spent.is_none();
     if is_charged && !has_tokens && (was_cut_off || answered_without_usage) {
         bill.estimated = true;
-        let guess = estimate(attempt, *writer, settings);
-        bill.usage = guess.usage;
-        bill.usd = guess.usd;
+        bill.usage = Usage::guessed(attempt.prompt_tokens);
+        bill.usd = writer.cost(bill.usage, model, settings);
     } else if is_charged && has_tokens && !writer.reports_dollars(settings) {
         bill.estimated = true;
-        bill.usd = writer.cost(spent.usage, &attempt.model, settings);
+        bill.usd = writer.cost(spent.usage, model, settings);
     }
     bill.tokens = bill.usage.total();
     // reflect names no model in the row of a run that printed nothing.
     if has_output || bill.estimated {
-        bill.model
-            .clone_from(reply.model.as_ref().unwrap_or(&attempt.model));
+        bill.model.clone_from(model);
     }
     bill
 }

@@ -14,14 +14,14 @@ use crate::model::priority::Priority;
 use crate::model::quota::Readings;
 use crate::state::journal::Settlement;
 use crate::writer::Writer;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What one writer's gates know at one moment. Every answer is a pure function of it.
 pub struct Gates<'a> {
     pub settings: &'a Settings,
     pub writer: &'static dyn Writer,
-    /// Names the login that the quota and the breaker belong to.
-    pub account: String,
+    /// The folder of the profile whose login is used, unless that is the main one.
+    pub profile: Option<PathBuf>,
     /// Whether calls come out of a subscription's quota.
     pub uses_quota: bool,
     pub now: Time,
@@ -51,7 +51,7 @@ impl<'a> Gates<'a> {
         Self {
             settings,
             writer,
-            account: writer.account_in(profile),
+            profile: profile.map(Path::to_owned),
             uses_quota: quota::applies(writer, settings) && !uses_key,
             now,
             spend_now: now,
@@ -90,6 +90,11 @@ impl<'a> Gates<'a> {
                     .insert(window.clone(), reading.observed(self.now));
             }
         }
+    }
+
+    /// Names the login that the quota and the breaker belong to.
+    pub fn account(&self) -> String {
+        self.writer.account_in(self.profile.as_deref())
     }
 
     pub fn breaker_position(&self) -> Position {

@@ -122,6 +122,9 @@ fn drain(
 fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     run.recover()?;
     run.check_debounce()?;
+    if run.request.force {
+        run.forget_closed_quotas()?;
+    }
     if run.app.has_hub() {
         return on_hub::work(run, progress);
     }
@@ -182,7 +185,7 @@ impl From<anyhow::Error> for Halt {
 pub struct Request {
     /// Transcripts to drain now, in place of the queue.
     pub entries: Vec<Entry>,
-    /// Skip the debounce, and probe an open breaker.
+    /// Skip the debounce, probe an open breaker, and look at a closed quota again.
     pub force: bool,
     /// The timer's run, which skips the debounce.
     pub scheduled: bool,

@@ -142,12 +142,12 @@ impl Pass {
 
     /// What keeps a call of this priority from being made now, if anything does.
     pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
-        if let Some(hold) = self.closed_to(&gates.account) {
+        if let Some(hold) = self.closed_to(&gates.account()) {
             return Some(hold.clone());
         }
         match self.slots {
             Some(slots) if self.used >= slots => Some(Hold::run_cap(slots)),
-            _ => gates.hold_for(priority, self.may_probe.contains(&gates.account)),
+            _ => gates.hold_for(priority, self.may_probe.contains(&gates.account())),
         }
     }
 

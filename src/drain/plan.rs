@@ -170,6 +170,9 @@ impl Planner<'_> {
 
     fn go_through(&mut self, request: &Request, lines: Vec<Line>) {
         let sessions = Sessions::of(request, &lines);
+        if request.force {
+            self.gates.forget_closed_quotas();
+        }
         if !lines.is_empty()
             && let Some(hold) = self.gates.hold(request.force)
         {

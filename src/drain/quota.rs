@@ -56,17 +56,25 @@ pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
     settings.quota_gate && writer.traits().login.is_some()
 }
 
+/// The readings that the person's own sessions have left on disk.
+pub fn free_readings(writer: &'static dyn Writer, profile: Option<&Path>) -> Readings {
+    let login = writer.traits().login;
+    login
+        .map(|login| (login.free_readings)(profile))
+        .unwrap_or_default()
+}
+
 /// The newest reading of each of the writer's windows.
 pub fn readings(
     writer: &'static dyn Writer,
     profile: Option<&Path>,
     files: &QuotaFiles,
 ) -> Readings {
-    let Some(login) = writer.traits().login else {
+    if writer.traits().login.is_none() {
         return Readings::new();
-    };
+    }
     let mut readings = files.readings(&writer.account_in(profile));
-    for (window, free) in (login.free_readings)(profile) {
+    for (window, free) in free_readings(writer, profile) {
         let saved = readings.get(&window);
         if saved.is_none_or(|saved| saved.observed_at < free.observed_at) {
             readings.insert(window, free);

@@ -105,6 +105,14 @@ impl<'a> Run<'a> {
         Ok(self.request.check_debounce(self.app)?)
     }
 
+    pub(super) fn forget_closed_quotas(&self) -> Result<()> {
+        for account in AllGates::read(self.app)?.forget_closed_quotas() {
+            let state = &self.app.state;
+            state.quota.forget(&account, &QueueLock::take(state)?)?;
+        }
+        Ok(())
+    }
+
     /// The lines to go through. A run that takes the whole queue starts the next debounce.
     pub fn take_queue(&mut self) -> Result<Agenda> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);

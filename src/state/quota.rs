@@ -54,6 +54,10 @@ impl QuotaFiles {
         readings
     }
 
+    pub fn forget(&self, account: &str, _lock: &QueueLock<'_>) -> Result<()> {
+        self.file(account).remove()
+    }
+
     /// Replaces the readings of these windows, and keeps the others.
     pub fn record(
         &self,

@@ -143,8 +143,8 @@ pub enum Metering {
     Unpriced,
     /// The writer reports its dollars. Where it did not, this gives the model's price.
     Reported(fn(&str) -> Price),
-    /// The writer reports only tokens, which are taken to have this price.
-    Estimated(Price),
+    /// The writer reports only tokens, and this gives the model's price for them.
+    Estimated(fn(&str) -> Price),
 }
 
 pub struct Login {
@@ -250,14 +250,19 @@ impl dyn Writer {
         match self.traits().metering {
             Metering::Free => None,
             Metering::Unpriced => own,
-            Metering::Reported(listed) => own.or(Some(listed(model))),
-            Metering::Estimated(assumed) => own.or(Some(assumed)),
+            Metering::Reported(listed) | Metering::Estimated(listed) => {
+                own.or_else(|| Some(listed(model)))
+            }
         }
     }
 
     /// Whether its calls add to the dollars that are spent.
     pub fn has_price(&self, settings: &Settings) -> bool {
-        self.price(settings, "").is_some()
+        match self.traits().metering {
+            Metering::Free => false,
+            Metering::Unpriced => settings.prices.get(self.name()).is_some(),
+            Metering::Reported(_) | Metering::Estimated(_) => true,
+        }
     }
 
     /// Our guess at what a call with this usage costs, in dollars.

@@ -51,7 +51,7 @@ fn a_call_is_priced_from_its_tokens_and_the_dollar_cap_binds_it() {
     world.queue_saying("later", CORRECTION);
     world.tune("DAILY_USD", "0.01").drain();
     let row = &world.rows()[0];
-    // 2,000 in at $5 a million, 1,000 cached at a tenth of that, and 100 out at $30.
+    // 2,000 in at $10 a million, 1,000 cached at a tenth of that, and 100 out at $50.
     assert_eq!(
         json!([
             row["model"],
@@ -59,7 +59,7 @@ fn a_call_is_priced_from_its_tokens_and_the_dollar_cap_binds_it() {
             row["cost_usd"],
             row["estimated"]
         ]),
-        json!(["first", 3100, 0.0135, true])
+        json!(["first", 3100, 0.026, true])
     );
     assert_eq!((world.notes().len(), world.queued().len()), (1, 1));
     assert_eq!(world.calls(), 0);
@@ -149,7 +149,7 @@ fn an_answer_that_a_killed_drain_left_is_not_bought_again() {
     world.drain();
     assert_eq!(world.outcomes(), ["ok"]);
     assert_eq!((world.codex_calls().len(), world.notes().len()), (1, 1));
-    assert_eq!(world.rows()[0]["cost_usd"], 0.0135);
+    assert_eq!(world.rows()[0]["cost_usd"], 0.026);
 }
 
 #[test]
@@ -180,4 +180,37 @@ fn doctor_takes_a_key_for_a_login_unless_a_timer_must_do_without_it() {
     assert_has(&world.run(&["doctor"]), &["billed to CODEX_API_KEY"]);
     world.run(&["install", "--scheduler", "systemd"]);
     assert_has(&world.exits(1, &["doctor"]), &["not logged in"]);
+}
+
+#[test]
+fn a_sol_is_asked_for_unless_the_person_or_their_provider_has_another_model() {
+    let sols =
+        r#"{"models": [{"slug": "gpt-7-astra"}, {"slug": "gpt-7-sol"}, {"slug": "gpt-6-sol"}]}"#;
+    let own_provider = "model = \"house-70b\"\nmodel_provider = \"house\"\n[model_providers.house]\nname = \"House\"";
+    // A call has 2,000 new tokens and 1,000 from the cache in, and 100 out.
+    for (catalogue, config, setting, model, usd) in [
+        (sols, "", "", "gpt-7-sol", 0.0052),
+        (sols, "model = \"gpt-7-astra\"", "", "gpt-7-sol", 0.0052),
+        (sols, own_provider, "", "house-70b", 0.026),
+        (sols, own_provider, "gpt-6-luna", "gpt-6-luna", 0.00026),
+        (
+            r#"{"models": [{"slug": "gpt-7-astra"}]}"#,
+            "",
+            "",
+            "gpt-7-astra",
+            0.026,
+        ),
+    ] {
+        let mut world = codex_world();
+        write(world.fake_file("codex-models"), catalogue);
+        write(world.home.join(".codex/config.toml"), config);
+        world.tune("CODEX_MODEL", setting).drain();
+        assert_has(&read(world.fake_file("codex-calls")), &[model]);
+        let row = &world.rows()[0];
+        assert_eq!(row["model"], model);
+        assert!(
+            (row["cost_usd"].as_f64().unwrap() - usd).abs() < 1e-9,
+            "{row}"
+        );
+    }
 }

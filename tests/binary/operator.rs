@@ -73,7 +73,7 @@ fn cost_has_reflects_groupings_and_json_shape() {
             &by("writer")["?"]["runs"],
             &by("transcript")["gone.jsonl"]["runs"]
         ],
-        [&json!(5.0), &json!(4), &json!(1)]
+        [&json!(4.0), &json!(4), &json!(1)]
     );
     assert_has(
         &world.run(&["cost", "--since", "3h", "--outlier-tokens", "5000"]),

@@ -119,13 +119,13 @@ fn cost_by_project_and_by_harness_says_what_each_note_in_use_has_cost() {
         assert_eq!(sums.as_object().unwrap().len(), 2, "{sums}");
         json!(["runs", "cost", "notes_in_use", "cost_per_note"].map(|key| &sums[group][key]))
     };
-    assert_eq!(figures("project", "shop"), json!([3, 0.0335, 1, 0.0335]));
+    assert_eq!(figures("project", "shop"), json!([3, 0.046, 1, 0.046]));
     assert_eq!(figures("project", "blog"), json!([2, 0.02, 1, 0.02]));
     assert_eq!(figures("harness", "claude"), json!([4, 0.04, 2, 0.02]));
-    assert_eq!(figures("harness", "codex"), json!([1, 0.0135, 0, null]));
+    assert_eq!(figures("harness", "codex"), json!([1, 0.026, 0, null]));
     assert_has(
         &world.run(&["cost", "--by", "harness"]),
-        &["claude 4 4K 0.04 2 0.020", "~0.01 0 -"],
+        &["claude 4 4K 0.04 2 0.020", "~0.03 0 -"],
     );
     assert_eq!(world.json(&["cost", "--by", "writer"])["valid"]["runs"], 5);
 

@@ -39,6 +39,33 @@ fn claudes_status_line_closes_the_gate_before_anything_is_spent() {
 }
 
 #[test]
+fn after_a_change_of_plan_a_forced_run_looks_again() {
+    let mut world = World::new();
+    world.set_clock(NOW).queue_sessions(3);
+    let reports = |utilization: f64| {
+        let info = json!({"status": "allowed", "rateLimitType": "five_hour", "utilization": utilization, "resetsAt": NOW_EPOCH + 3600});
+        world.prints(
+            lines(&[
+                json!({"type": "rate_limit_event", "rate_limit_info": info}),
+                answer(&[]),
+            ]),
+            0,
+        );
+    };
+    show_status_line(&world, five_hours(97.0, 3600));
+    // The plan is as full as before, so one call closes the gate again.
+    reports(0.97);
+    world.run(&["run", "--force"]);
+    assert_eq!(world.outcomes(), ["ok", "quota_deferred"]);
+
+    reports(0.2);
+    world.drain();
+    assert_eq!(world.calls(), 1);
+    world.run(&["run", "--force"]);
+    assert_eq!(world.calls(), 3);
+}
+
+#[test]
 fn an_old_figure_of_an_idle_session_replaces_no_newer_one() {
     let mut world = World::new();
     world.set_clock(NOW);

@@ -86,10 +86,11 @@ fn one_vendors_quota_or_breaker_holds_only_its_own_work() {
             .collect();
         assert_eq!(json!(waits), json!([cause, cause, null]));
 
-        let summary = world.json(&["run", "--force"]);
-        // `--force` probes a breaker, and no quota.
-        assert_eq!(world.calls(), if cause == "quota" { 1 } else { 2 });
+        world.run(&["run", "--force"]);
+        // `--force` is good for one call past either gate.
+        assert_eq!(world.calls(), 2);
         assert_eq!(world.codex_calls().len(), 3, "{cause}");
+        let summary = world.json(&["run"]);
         assert_eq!(summary["stopped"]["cause"], cause);
         assert_has(
             summary["stopped"]["reason"].as_str().unwrap(),

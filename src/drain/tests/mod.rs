@@ -82,7 +82,7 @@ fn open_gates(settings: &Settings) -> Gates<'_> {
     Gates {
         settings,
         writer: settings.writer,
-        account: settings.writer.account().into(),
+        profile: None,
         uses_quota: true,
         now: now(),
         spend_now: now(),

@@ -27,11 +27,8 @@ const API_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const FOLDER_VARIABLE: &str = "CODEX_HOME";
 const PROBE_DEADLINE: Duration = Duration::from_secs(30);
 
-/// Codex names no price. This one is meant to be too high rather than too low.
-const ASSUMED_PRICE: Price = Price {
-    input: 5.0,
-    output: 30.0,
-};
+/// The family of models that is asked for: it costs a fifth of the flagship.
+const DEFAULT_FAMILY: &str = "sol";
 
 pub struct Codex;
 
@@ -40,7 +37,7 @@ impl Writer for Codex {
         Traits {
             name: "codex",
             account: "codex",
-            metering: Metering::Estimated(ASSUMED_PRICE),
+            metering: Metering::Estimated(Price::of_codex),
             login: Some(Login {
                 variables: &[API_KEYS[0], API_KEYS[1], "CODEX_ACCESS_TOKEN"],
                 key_variable: API_KEYS[0],
@@ -64,7 +61,7 @@ impl Writer for Codex {
     /// Until a call has asked the catalogue.
     fn model(&self, settings: &Settings) -> String {
         let chosen = settings.codex_model.clone();
-        chosen.unwrap_or_else(|| "codex-default".into())
+        chosen.unwrap_or_else(|| DEFAULT_FAMILY.into())
     }
 
     fn signature(&self, _settings: &Settings) -> String {
@@ -74,7 +71,7 @@ impl Writer for Codex {
     fn destination(&self, settings: &Settings) -> String {
         let model = match &settings.codex_model {
             Some(model) => format!("model {model}"),
-            None => "the first model of its catalogue".into(),
+            None => "its newest Sol model, or your own provider's `model`".into(),
         };
         format!(
             "is sent through your `codex` login to its provider (OpenAI, unless you chose another), {model}"
@@ -108,8 +105,13 @@ impl Writer for Codex {
         Ok(reply)
     }
 
-    fn recover(&self, _attempt: &Attempt, spool: &Spool) -> Result<Reply> {
-        reply::read(spool, &process::cut_off())
+    fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+        let mut reply = reply::read(spool, &process::cut_off())?;
+        // The model was chosen after the attempt was recorded, and may have been the dearest.
+        if attempt.model == DEFAULT_FAMILY {
+            reply.model = Some("unknown".into());
+        }
+        Ok(reply)
     }
 
     fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
@@ -135,7 +137,7 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
         Err(error) => (process::not_started(&error), String::new()),
     };
     let provider = Provider::of_profile(&profile_folder(call))?;
-    let offer = Offer::ask(call.settings, &ask)?;
+    let offer = Offer::ask(call.settings, &provider, &ask)?;
     // `codex login status` knows nothing of a key in a variable.
     let has_key = <dyn Writer>::key_in_use(&Codex, call.settings)
         .is_some_and(|key| call.variables.get(key).is_some());

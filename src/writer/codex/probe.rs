@@ -7,10 +7,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use strum::Display;
 
+use super::DEFAULT_FAMILY;
 use super::provider::Provider;
 use super::restraints::{TOOL_FEATURES, WASTEFUL_FEATURES};
 use crate::base::child::{Exit, Finished};
 use crate::base::text;
+use crate::config::is_of_family;
 use crate::config::{Billing, Settings};
 use crate::writer::{Ask, Checkup};
 
@@ -29,13 +31,17 @@ struct Catalogue {
 }
 
 impl Offer {
-    pub fn ask(settings: &Settings, ask: &Ask<'_>) -> Result<Self> {
+    pub fn ask(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<Self> {
         let features = features_to_disable(&printed(ask, &["features", "list"])?)?;
         let catalogue: Catalogue = serde_json::from_str(&printed(ask, &["debug", "models"])?)
             .context("codex's catalogue of models has an unknown shape")?;
         let name_of = |entry: &Map<String, Value>| Some(entry.get("slug")?.as_str()?.to_owned());
         let first = catalogue.models.first();
-        let model = settings.codex_model.clone().or(first.and_then(name_of));
+        // The catalogue has the newest first.
+        let mut names = catalogue.models.iter().filter_map(name_of);
+        let listed = names.find(|name| is_of_family(name, DEFAULT_FAMILY));
+        let chosen = settings.codex_model.clone().or(provider.model.clone());
+        let model = chosen.or(listed).or(first.and_then(name_of));
         let model = model.context("codex's catalogue names no model")?;
         // Another provider's model is in no catalogue, and borrows the first entry.
         let mut models = catalogue.models.iter();
@@ -141,8 +147,8 @@ pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
         }
     };
     let asked = Provider::of_profile(&super::own_folder())
-        .and_then(|it| Ok((it, Offer::ask(settings, ask)?)));
-    let (provider, offer) = match asked {
+        .and_then(|it| Ok((Offer::ask(settings, &it, ask)?, it)));
+    let (offer, provider) = match asked {
         Ok(asked) => asked,
         Err(error) => {
             return Checkup::Unusable {

@@ -22,6 +22,8 @@ const ROUTING_KEYS: [&str; 5] = [
 pub struct Provider {
     /// Whether requests carry the login that Codex keeps.
     pub needs_login: bool,
+    /// The user's own model, where their provider may have none of OpenAI's.
+    pub model: Option<String>,
     /// Each as `key=value`.
     overrides: Vec<String>,
     /// Credentials go in variables, since every user of the machine can read a command line.
@@ -37,8 +39,11 @@ impl Provider {
         let config: DocumentMut = text::without_bom(&text).parse().map_err(invalid)?;
 
         let name = config.get("model_provider").and_then(Item::as_str);
+        let is_openai = name.is_none_or(|name| name == "openai");
+        let model = config.get("model").and_then(Item::as_str);
         let mut provider = Self {
-            needs_login: name.is_none_or(|name| name == "openai"),
+            needs_login: is_openai,
+            model: model.filter(|_| !is_openai).map(str::to_owned),
             overrides: Vec::new(),
             variables: Vec::new(),
         };

@@ -19,10 +19,14 @@ impl World {
         let features = CODEX_FEATURES.map(|name| format!("{name}  stable  true\n"));
         write(self.fake_file("codex-features"), features.concat());
         write(self.fake_file("codex-calls"), "");
+        write(
+            self.fake_file("codex-models"),
+            r#"{"models": [{"slug": "first"}, {"slug": "second"}]}"#,
+        );
         let opening = r#"case "$1" in
             --version) echo 'codex-cli 0.177.3'; exit ;;
             features) cat "$FAKE/codex-features"; exit ;;
-            debug) echo '{"models": [{"slug": "first"}, {"slug": "second"}]}'; exit ;;
+            debug) cat "$FAKE/codex-models"; exit ;;
             login) cat "$FAKE/codex-login" >&2; [ ! -e "$FAKE/codex-logged-out" ]; exit ;;
         esac
         echo "$*" >> "$FAKE/codex-calls"; cat > "$FAKE/codex-prompt""#;
