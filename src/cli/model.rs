@@ -26,8 +26,7 @@ pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
         total,
         "{bar:20} {decimal_bytes} of {decimal_total_bytes} {elapsed}",
     );
-    let moved = shown.clone();
-    let fetched = ops::model::fetch(&app, move |bytes| moved.set_position(bytes));
+    let fetched = ops::model::fetch(&app, |bytes| shown.set_position(bytes));
     shown.finish_and_clear();
     let fetched = fetched?;
     make_vectors(&app)?;

@@ -2,16 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::folder::{FILES, ModelFile, ModelFolder};
 use crate::base::disk;
 
 /// Puts the files in place once all are whole. `progress` is told how many bytes have come.
-pub fn fetch(
-    folder: &ModelFolder,
-    progress: impl Fn(u64) + Clone + Send + Sync + 'static,
-) -> Result<()> {
+pub fn fetch(folder: &ModelFolder, progress: impl Fn(u64)) -> Result<()> {
     // Beside the folder, which must not exist before the model does.
     let parent = folder.0.parent().unwrap_or(&folder.0);
     disk::create_folder(parent)?;
@@ -20,12 +17,8 @@ pub fn fetch(
 
     let mut done = 0;
     for file in &FILES {
-        let progress = progress.clone();
-        let downloaded = download(file, scratch.path(), move |bytes| progress(done + bytes));
-        // Each layer of the client's error repeats the address.
-        if let Err(error) = downloaded {
-            bail!("cannot download {}: {}", file.name, error.root_cause());
-        }
+        download(file, scratch.path(), |bytes| progress(done + bytes))
+            .with_context(|| format!("cannot download {}", file.name))?;
         done += file.bytes;
     }
     let fetched = ModelFolder(scratch.path().to_owned());
@@ -37,40 +30,50 @@ pub fn fetch(
     Ok(())
 }
 
+/// The files are public, so no token is sent. The variables are those of Hugging Face's own clients.
 #[cfg(feature = "model-fetch")]
-fn download(
-    file: &ModelFile,
-    into: &Path,
-    progress: impl Fn(u64) + Send + Sync + 'static,
-) -> Result<()> {
-    use hf_hub::HFClient;
-    use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
+fn download(file: &ModelFile, into: &Path, progress: impl Fn(u64)) -> Result<()> {
+    use std::env;
+    use std::io::{self, Read};
+    use std::time::Duration;
+
+    use ureq::tls::{RootCerts, TlsConfig};
 
     const OWNER: &str = "Xenova";
     const REVISION: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
+    const SILENT_SECONDS: u64 = 30;
+    const CHUNK_BYTES: u64 = 64 << 10;
 
-    struct Handler<F>(F);
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let server = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+    let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|it| it.parse::<u32>().ok());
+    let silence = Some(Duration::from_secs(
+        seconds.map_or(SILENT_SECONDS, u64::from),
+    ));
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    let client = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_resolve(silence)
+        .timeout_connect(silence)
+        .timeout_per_read(silence)
+        .build()
+        .new_agent();
 
-    impl<F: Fn(u64) + Send + Sync> ProgressHandler for Handler<F> {
-        fn on_progress(&self, event: &ProgressEvent) {
-            match event {
-                ProgressEvent::Download(DownloadEvent::Progress { files }) => {
-                    self.0(files.iter().map(|file| file.bytes_completed).sum());
-                }
-                ProgressEvent::Download(DownloadEvent::AggregateProgress {
-                    bytes_completed,
-                    ..
-                }) => self.0(*bytes_completed),
-                _ => {}
-            }
-        }
+    let server = server.trim_end_matches('/');
+    let url = format!(
+        "{server}/{OWNER}/{}/resolve/{REVISION}/{}",
+        super::NAME,
+        file.name
+    );
+    let body = client.get(url).call()?.into_body();
+    // One byte too many is enough to show that it is another file.
+    let mut body = body.into_reader().take(file.bytes + 1);
+    let mut saved = disk::open_append(&into.join(file.name))?;
+    let mut bytes = 0;
+    while let copied @ 1.. = io::copy(&mut body.by_ref().take(CHUNK_BYTES), &mut saved)? {
+        bytes += copied;
+        progress(bytes);
     }
-
-    let client = HFClient::builder().retry_max_attempts(2).build_sync()?;
-    let repository = client.model(OWNER, super::NAME);
-    let request = repository.download_file().filename(file.name);
-    let request = request.revision(REVISION).local_dir(into.to_owned());
-    request.progress(Handler(progress)).send()?;
     Ok(())
 }
 

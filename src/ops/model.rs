@@ -26,7 +26,7 @@ pub struct Fetched {
 }
 
 /// `progress` is told how many bytes have come.
-pub fn fetch(app: &App, progress: impl Fn(u64) + Clone + Send + Sync + 'static) -> Result<Fetched> {
+pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
     app.config.require_valid()?;
     let folder = ModelFolder::place(app.settings(), &app.state.models);
     let folder = folder.context("`search_model` is off, so the model would not be used")?;

@@ -43,7 +43,7 @@ fn model_world() -> World {
 
 /// Points the world at a hub on the loopback interface, which has `file` for each name.
 fn serve(world: &mut World, file: impl Fn(&str) -> Option<Vec<u8>> + Send + 'static) {
-    use tiny_http::{Header, Response, Server};
+    use tiny_http::{Response, Server};
     let server = Server::http("127.0.0.1:0").unwrap();
     world.set("HF_ENDPOINT", &format!("http://{}", server.server_addr()));
     std::thread::spawn(move || {
@@ -51,13 +51,10 @@ fn serve(world: &mut World, file: impl Fn(&str) -> Option<Vec<u8>> + Send + 'sta
             let path = request
                 .url()
                 .strip_prefix("/Xenova/all-MiniLM-L6-v2/resolve/");
-            let (revision, name) = path.and_then(|it| it.split_once('/')).unwrap_or_default();
+            let (_, name) = path.and_then(|it| it.split_once('/')).unwrap_or_default();
             let found = file(name);
             let status = if found.is_some() { 200 } else { 404 };
-            let response = Response::from_data(found.unwrap_or_default())
-                .with_status_code(status)
-                .with_header(Header::from_bytes("x-repo-commit", revision).unwrap())
-                .with_header(Header::from_bytes("etag", "\"1\"").unwrap());
+            let response = Response::from_data(found.unwrap_or_default()).with_status_code(status);
             let _ = request.respond(response);
         }
     });
@@ -73,6 +70,36 @@ fn a_download_that_fails_or_is_not_the_model_leaves_nothing() {
         serve(&mut world, move |_| served.clone());
         assert_has(&world.exits(1, &["model", "fetch"]), &[complaint]);
         assert_eq!(fs::read_dir(world.state("models")).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_mirror_gets_no_token_and_one_that_falls_silent_is_given_up_on() {
+    use std::io::{BufRead, BufReader, Write};
+    for reply in ["", "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{"] {
+        let mut world = World::new();
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        write(world.home.join(".cache/huggingface/token"), "hf_dummy");
+        world.set(
+            "HF_ENDPOINT",
+            &format!("http://{}", listener.local_addr().unwrap()),
+        );
+        world
+            .set("HF_TOKEN", "hf_dummy")
+            .set("HF_HUB_DOWNLOAD_TIMEOUT", "1");
+        let mirror = std::thread::spawn(move || {
+            let (mut connection, _) = listener.accept().unwrap();
+            let lines = BufReader::new(&connection).lines().map_while(Result::ok);
+            let request: String = lines.take_while(|line| !line.is_empty()).collect();
+            connection.write_all(reply.as_bytes()).unwrap();
+            (request, connection)
+        });
+        assert_has(
+            &world.exits(1, &["model", "fetch"]),
+            &["cannot download", "timeout"],
+        );
+        let (request, _) = mirror.join().unwrap();
+        assert_lacks(&request.to_lowercase(), &["hf_dummy", "authorization"]);
     }
 }
 
