@@ -6,10 +6,13 @@ use std::ops::Range;
 use super::REDACTED;
 use super::names::{self, Meaning};
 use super::shape::{self, Shape};
-use crate::base::text::is_in_name;
+use crate::base::text::{head, is_in_name};
 
 const MIN_VALUE_BYTES: usize = 12;
 const MIN_PASSWORD_BYTES: usize = 8;
+/// After a name that leaves no doubt.
+const MIN_CERTAIN_BYTES: usize = 4;
+const MAX_QUOTED_CHARS: usize = 200;
 
 /// Bounds the look back from a separator, so that the scan stays linear.
 const MAX_NAME_BYTES: usize = 80;
@@ -26,9 +29,16 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         if !is_secret_name(name) {
             continue;
         }
+        if let Some(value) = quoted_password(name, text, separator) {
+            searched = value.end;
+            found.push(value);
+            continue;
+        }
         let value = value_after(text, separator);
         searched = value.end;
-        if looks_secret(name, &text[value.clone()]) {
+        if looks_secret(name, &text[value.clone()])
+            || is_password_variable(name, text, separator, &value)
+        {
             found.push(value);
         }
     }
@@ -76,6 +86,48 @@ fn value_after(text: &str, separator: usize) -> Range<usize> {
     start..start + value.len()
 }
 
+/// What stands between the quotes after a password's name, spaces and all. In code that may also be
+/// a label or a message about the password, which then mentions it.
+fn quoted_password(name: &str, text: &str, separator: usize) -> Option<Range<usize>> {
+    let meaning = names::certain_meaning(name);
+    let rest = text[separator + 1..].trim_start_matches(['>', '=', ' ', '\t']);
+    let quote = rest.chars().next().filter(|c| ['"', '\''].contains(c))?;
+    let inside = &rest[1..];
+    let (value, _) = head(inside, MAX_QUOTED_CHARS).split_once(quote)?;
+    let is_about_it = value.split(|c| !is_in_name(c)).any(|word| {
+        word.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && names::meaning(word) <= Meaning::Secret
+    });
+    let may_be_one = match meaning {
+        Meaning::Password => value.contains(' ') || !value.contains(['|', '_']),
+        Meaning::Secret => value.contains(' ') && !name.contains(char::is_lowercase),
+        _ => false,
+    };
+    let start = text.len() - inside.len();
+    let is_literal = is_literal(value) && !value.contains('\n') && !value.starts_with(' ');
+    (may_be_one && is_literal && !is_about_it).then_some(start..start + value.len())
+}
+
+/// Whether this is `DB_PASSWORD=value`, where even a short word is the password itself.
+fn is_password_variable(name: &str, text: &str, separator: usize, value: &Range<usize>) -> bool {
+    let written = &text[value.clone()];
+    names::certain_meaning(name) == Meaning::Password
+        && !name.contains(char::is_lowercase)
+        && text[separator..value.start] == *"="
+        && is_literal(written)
+        && !shape::is_path(written)
+        && !written.contains(['(', '_'])
+        && names::meaning(written) > Meaning::Secret
+}
+
+/// Whether a value is more than a placeholder, a variable or a switch.
+fn is_literal(value: &str) -> bool {
+    value.len() >= MIN_CERTAIN_BYTES
+        && !value.starts_with(['<', '{', '[', '$', '%'])
+        && value.contains(|c: char| c.is_alphanumeric() && !"xX".contains(c))
+        && !["true", "false", "null", "none", "string"].contains(&value.to_lowercase().as_str())
+}
+
 /// Whether what follows a `,`, `;` or `&` is the next item, and not more of a password.
 fn starts_with_a_name(text: &str) -> bool {
     let after = text.trim_start_matches(is_in_name);
@@ -85,6 +137,10 @@ fn starts_with_a_name(text: &str) -> bool {
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {
+    if value.bytes().all(|byte| byte.is_ascii_digit()) {
+        return names::certain_meaning(name) != Meaning::Nothing
+            && value.len() >= MIN_CERTAIN_BYTES;
+    }
     let is_password = names::meaning(name) == Meaning::Password;
     let shortest = if is_password && has_digit(value) {
         MIN_PASSWORD_BYTES

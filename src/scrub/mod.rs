@@ -162,7 +162,8 @@ fn secret_in<'a>(captures: &Captures<'a>) -> Option<Match<'a>> {
         let is_variable = value.as_str().contains(":${") && value.as_str().ends_with('}');
         return (!is_variable).then_some(value);
     }
-    captures.name("secret").or(captures.get(0))
+    let named = captures.name("secret").or(captures.name("other_secret"));
+    named.or(captures.get(0))
 }
 
 impl Scrubber {

@@ -13,13 +13,22 @@ pub enum Meaning {
 }
 
 /// These count at the end of any word, since `PGPASSWORD` and `APIToken` have no seam to split at.
-const ENDINGS: [(&str, Meaning); 6] = [
+const ENDINGS: [(&str, Meaning); 15] = [
     ("password", Meaning::Password),
     ("passwd", Meaning::Password),
+    ("passphrase", Meaning::Password),
     ("sshpass", Meaning::Password),
     ("secret", Meaning::Secret),
     ("token", Meaning::Secret),
     ("apikey", Meaning::Secret),
+    ("secretkey", Meaning::Secret),
+    ("accesskey", Meaning::Secret),
+    ("privatekey", Meaning::Secret),
+    ("authkey", Meaning::Secret),
+    ("masterkey", Meaning::Secret),
+    ("signingkey", Meaning::Secret),
+    ("encryptionkey", Meaning::Secret),
+    ("licensekey", Meaning::Secret),
 ];
 
 /// These kinds of key open nothing.
@@ -77,6 +86,22 @@ pub fn meaning(name: &str) -> Meaning {
         start += part.len();
     }
     strongest
+}
+
+/// What a name is sure to hold, by how it ends. `token`, `key` and `pass` alone have other uses, and
+/// `PASSWORD_LENGTH` is only about a password.
+pub fn certain_meaning(name: &str) -> Meaning {
+    let mut joined = name.to_ascii_lowercase();
+    joined.retain(|c| c.is_ascii_alphabetic());
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
+    if ends_with(&["passcode", "dbpass", "dbpwd"]) {
+        return Meaning::Password;
+    }
+    if joined.ends_with("token") && !ends_with(&["apitoken", "authtoken", "accesstoken"]) {
+        return Meaning::Nothing;
+    }
+    let known = ENDINGS.iter().find(|(ending, _)| joined.ends_with(ending));
+    known.map_or(Meaning::Nothing, |(_, meaning)| *meaning)
 }
 
 fn is_same_part(left: &u8, right: &u8) -> bool {

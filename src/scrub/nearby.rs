@@ -14,6 +14,7 @@ const WORDS_AFTER: usize = 5;
 
 /// Hashes and UUIDs are everywhere, so theirs must be closer.
 const WORDS_BEFORE_AN_ID: usize = 5;
+const WORDS_BEFORE_A_LONE_ID: usize = 12;
 
 /// Right after the word "password", a shorter value counts too.
 const MIN_PASSWORD_BYTES: usize = 12;
@@ -157,7 +158,7 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
 
     // What stands nearest decides.
     let reach = if is_like_an_id {
-        reach_of_id(before)
+        reach_of_id(before, after)
     } else {
         WORDS_BEFORE
     };
@@ -189,12 +190,15 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
     is_named_after(after, is_like_an_id)
 }
 
-/// An id that opens its line, as in a log, has nothing to do with the line before.
-fn reach_of_id(before: &str) -> usize {
+/// An id that opens a line of a log has nothing to do with the line before. One that is all of its
+/// line may stand under a heading, as on a settings page. `after` is the rest of its line.
+fn reach_of_id(before: &str, after: &str) -> usize {
     let opens_its_line = before
         .trim_end_matches([' ', '\t', '*', '-'])
         .ends_with('\n');
-    if opens_its_line && !before.trim_end().ends_with([':', '=', '`', '>', '|', '\\']) {
+    if opens_its_line && after.trim().is_empty() {
+        WORDS_BEFORE_A_LONE_ID
+    } else if opens_its_line && !before.trim_end().ends_with([':', '=', '`', '>', '|', '\\']) {
         0
     } else {
         WORDS_BEFORE_AN_ID

@@ -1,6 +1,7 @@
 //! Plants random values in the syntaxes that people paste, and counts those that are removed.
 
 use super::Scrubber;
+use std::ops::RangeInclusive;
 
 const VALUES_PER_SYNTAX: usize = 120;
 
@@ -9,6 +10,7 @@ const SYNTAXES: &[&str] = &[
     // Shells and commands
     "export STORE_API_KEY=§",
     "DB_PASSWORD=§ ./migrate up",
+    "SECRETKEY=§",
     "set -gx DEPLOY_TOKEN §",
     "setenv MAIL_PASSWORD §",
     "$env:BUILD_TOKEN = '§'",
@@ -54,6 +56,7 @@ const SYNTAXES: &[&str] = &[
     "<key>APIToken</key>\n<string>§</string>",
     "machine files.example login robot password §",
     "requirepass §",
+    "db.example:5432:orders:shop:§",
     "ENV LICENSE_KEY §",
     "variable \"db_password\" {\n  default = \"§\"\n}",
     "proxy_set_header X-Auth-Token §;",
@@ -75,11 +78,14 @@ const SYNTAXES: &[&str] = &[
     "GET /export?format=csv&access_token=§ HTTP/1.1",
     "next=%2Fhome%3Ftoken%3D§",
     "{\\\"log\\\":\\\"retrying\\ntoken\\t§\\\"}",
+    "curl -H 'Cookie: lang=en; _shop=§' https://shop.example",
+    "curl -s https://shop.example \\\n  -b 'lang=en; _shop=§'",
     // Markdown
     "| service | password |\n|---|---|\n| mail | § |",
     "**API key** `§`",
     "The token:\n\n```\n§\n```",
     "- staging secret → §",
+    "API key\nCreated just now\n§",
     // Prose
     "my password is §, please do not commit it",
     "The key for the staging cluster is now §.",
@@ -94,6 +100,43 @@ const SYNTAXES: &[&str] = &[
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const DIGITS: &str = "0123456789";
+
+const HEX: &[&str] = &[DIGITS, "abcdef"];
+const ALPHANUMERIC: &[&str] = &[LOWER, UPPER, DIGITS];
+
+/// Syntaxes whose values have an alphabet and a length of their own.
+const SHAPES: &[(&str, &[&str], RangeInclusive<usize>)] = &[
+    ("JWT_SECRET=§", &[DIGITS], 8..=32),
+    ("DB_PASSWORD=§", &[DIGITS], 6..=12),
+    ("MYSQL_ROOT_PASSWORD=§ ./up", &[LOWER], 6..=10),
+    ("password = \"a§\"", &[LOWER, "    "], 12..=30),
+    (
+        "API key\nProduction\n§-e29b-41d4-a716-446655440000",
+        HEX,
+        8..=8,
+    ),
+    ("AGE-SECRET-KEY-1§", &[UPPER, DIGITS], 58..=58),
+    ("curl -H 'Cookie: sid=§' https://shop.example", HEX, 32..=32),
+    ("curl -b 'sid=§' https://shop.example", HEX, 32..=32),
+    ("localhost:5432:orders:shop:§", &[LOWER, DIGITS], 6..=10),
+    (
+        "CREATE USER shop WITH PASSWORD '§';",
+        &[LOWER, DIGITS],
+        6..=10,
+    ),
+    ("<password>§</password>", &[LOWER, DIGITS], 6..=10),
+    (
+        "machine files.example\nlogin robot\npassword §",
+        &[LOWER, DIGITS],
+        6..=10,
+    ),
+    ("try lin_api_§ now", ALPHANUMERIC, 40..=40),
+    ("try sbp_§ now", HEX, 40..=40),
+    ("try ATATT3x§ now", &[LOWER, UPPER, DIGITS, "-_"], 185..=185),
+    ("try dapi§ now", HEX, 32..=32),
+    ("try ntn_§ now", ALPHANUMERIC, 46..=46),
+    ("try secret_§ now", ALPHANUMERIC, 43..=43),
+];
 
 fn alphabets() -> [String; 8] {
     [
@@ -121,9 +164,17 @@ fn is_removed(value: &str, cleaned: &str) -> bool {
     (6..=value.len()).all(|end| !cleaned.contains(&value[end - 6..end]))
 }
 
-fn share_removed(syntax: &str, lengths: std::ops::RangeInclusive<usize>, seed: u64) -> f64 {
+fn share_removed(syntax: &str, lengths: RangeInclusive<usize>, seed: u64) -> f64 {
+    share_removed_of(syntax, &alphabets(), lengths, seed)
+}
+
+fn share_removed_of(
+    syntax: &str,
+    alphabets: &[String],
+    lengths: RangeInclusive<usize>,
+    seed: u64,
+) -> f64 {
     let scrubber = Scrubber::new(&[]);
-    let alphabets = alphabets();
     let mut random = fastrand::Rng::with_seed(seed);
     let mut removed = 0;
     for alphabet in alphabets.iter().cycle().take(VALUES_PER_SYNTAX) {
@@ -144,9 +195,15 @@ fn random_values_are_removed_whatever_the_syntax() {
         assert!(share >= 0.85, "{share} of {syntax}");
         sum += share;
     }
-    let share = sum / SYNTAXES.len() as f64;
-    println!("{share:.4} removed in {} syntaxes", SYNTAXES.len());
-    assert!(share >= 0.95, "{share}");
+    for (seed, (syntax, alphabet, lengths)) in (100..).zip(SHAPES) {
+        let share = share_removed_of(syntax, &[alphabet.concat()], lengths.clone(), seed);
+        assert!(share >= 0.95, "{share} of {syntax}");
+        sum += share;
+    }
+    let count = SYNTAXES.len() + SHAPES.len();
+    let share = sum / count as f64;
+    println!("{share:.4} removed in {count} syntaxes");
+    assert!(share >= 0.99, "{share}");
 }
 
 #[test]

@@ -77,6 +77,14 @@ fn generic_secrets_lose_their_value_and_keep_name_and_quotes() {
             "\"",
         ),
         ("password: ", "P@ssw0rd!2026x", "，别提交"),
+        ("JWT_SECRET=", "48151623", ""),
+        ("db_password: ", "9041", ""),
+        ("SECRETKEY=", "a1b2c3d4e5f6g7", ""),
+        ("PGPASSWORD=", "sesame", " psql"),
+        ("password = \"", "blue horse at noon", "\""),
+        ("{'passphrase': '", "über alle Berge", "'}"),
+        ("JWT_SECRET=\"", "blue horse at noon", "\""),
+        ("API key\n\n", "550e8400-e29b-41d4-a716-446655440000", "\n"),
     ] {
         assert_eq!(
             clean(&format!("{before}{value}{after}")),
@@ -89,6 +97,9 @@ fn generic_secrets_lose_their_value_and_keep_name_and_quotes() {
 fn ordinary_values_survive() {
     for text in [
         "max_token=1234567890123",
+        "PASSWORD_LENGTH=1024 pass: 12345",
+        "DB_PASSWORD=$SECRET DB_PASSWORD=... USE_PASSWORD=true DB_PASSWORD=your_password",
+        "password: \"Enter your password\", password: '', password: \"********\"",
         "key_file=/home/dev/.ssh/id_ed25519",
         "secret: ./config/prod2/secrets.yaml",
         "api_key = OPENAI_API_KEY_V2",
