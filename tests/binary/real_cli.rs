@@ -1,6 +1,8 @@
 //! The real agent CLIs against the mock API. `.ci/run` installs them in `$AGENT_CLIS` and runs
 //! these tests with `--ignored`.
 
+#[cfg(feature = "guards")]
+mod agent;
 mod codex_trust;
 mod codex_writer;
 mod gemini;
