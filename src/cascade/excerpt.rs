@@ -115,6 +115,10 @@ impl Excerpt {
         }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(self.cap);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.head.is_none() && self.rest.is_empty()
     }

@@ -19,16 +19,17 @@ use strum::Display;
 
 use crate::base::{disk, text};
 use crate::config::{Config, Exclusion, Settings};
-use crate::harness::{self, transcripts};
+use crate::harness::{self, Harness, transcripts};
 use crate::model::attempt::Shown;
 use crate::model::cursor::{Advance, Cursor, TurnId};
 use crate::model::error_kind::ErrorKind;
 use crate::scrub::{Redactions, Scrubber};
 use crate::state::State;
 use crate::state::cursors::{Cursors, Unimported};
+use crate::state::hook_facts::{HookFacts, PromptKey};
 use crate::transcript::calls::CallReader;
 use crate::transcript::tally::{LeftOut, Tally};
-use crate::transcript::{self, MAX_LINE_BYTES, compressed};
+use crate::transcript::{self, MAX_LINE_BYTES, Turn, Voice, compressed};
 use cues::Cues;
 use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
@@ -105,6 +106,12 @@ impl Report {
             );
             warnings.push((ErrorKind::LineTooLong, message));
         }
+        let unreadable = self.tally.count(LeftOut::Unreadable);
+        if unreadable > 0 {
+            let messages = text::counted(unreadable, "message");
+            let message = format!("{messages} of the user's had a shape that cannot be read");
+            warnings.push((ErrorKind::UnreadableMessage, message));
+        }
         if self.private_span_open && self.tally.bytes_read > 0 {
             let message = "a private span was never closed, so the rest of the session is left out";
             warnings.push((ErrorKind::PrivateSpanOpen, message.into()));
@@ -117,6 +124,7 @@ pub struct Cascade<'a> {
     settings: &'a Settings,
     scrubber: &'a Scrubber,
     cursors: &'a Cursors,
+    hook_facts: &'a HookFacts,
     pub withheld: Withheld<'a>,
     pub cues: Cues,
     pub unimported: Unimported,
@@ -136,6 +144,7 @@ impl<'a> Cascade<'a> {
             settings: &config.settings,
             scrubber,
             cursors: &state.cursors,
+            hook_facts: &state.hook_facts,
             withheld: Withheld::new(state, exclusion),
             cues: Cues::new(&config.cues),
             unimported: state.cursors.unimported(&state.ledger)?,
@@ -188,7 +197,22 @@ impl<'a> Cascade<'a> {
         let formats = harness::formats();
         let calls = CallReader::new(&file, &formats);
         let mut slicer = Slicer::new(self, &cursor, calls, modified, room);
-        let mut tally = transcript::read(&file, &mut cursor, &formats, |turn| slicer.take(turn))
+        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
+        let wants_copies = cursor.from_start;
+        let take = |mut turn: Turn| {
+            if turn.voice == Voice::Person && facts.sent_back.contains(&PromptKey::of(&turn.text)) {
+                turn.voice = Voice::Aside;
+            }
+            let has_original = |it: &&dyn Harness| it.has_original(transcript, &turn.text);
+            if turn.voice == Voice::EndOfImport
+                && !wants_copies
+                && harness::ALL.iter().any(has_original)
+            {
+                slicer.leave_out_copy();
+            }
+            slicer.take(turn);
+        };
+        let mut tally = transcript::read(&file, &mut cursor, &formats, take)
             .with_context(|| disk::cannot_read(transcript))?;
         let found = slicer.finish(&mut cursor);
         for (reason, count) in &found.tally.left_out {
@@ -200,7 +224,7 @@ impl<'a> Cascade<'a> {
             && found.person_turns <= 1
             && !tally.has_refusal;
 
-        let mut filter = match self.withheld.reason(transcript, &cursor, asked)? {
+        let mut filter = match self.withheld.reason(&facts, &cursor, asked)? {
             Some(filter) => filter,
             None => filter(&tally, &found, &cursor, start_offset),
         };
@@ -257,6 +281,10 @@ fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> F
         FilterResult::UnknownFormat
     } else if found.has_signal {
         FilterResult::Send
+    } else if tally.count(LeftOut::Unreadable) > 0
+        || (start_offset == 0 && tally.has_lost_its_prompts())
+    {
+        FilterResult::UnknownFormat
     } else if found.new_turns == 0 && read_before {
         FilterResult::NoNewTurns
     } else {

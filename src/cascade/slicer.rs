@@ -108,6 +108,19 @@ impl<'a> Slicer<'a> {
         }
     }
 
+    /// Forgets all that was found so far, since it is a copy of a session that has its own file.
+    pub fn leave_out_copy(&mut self) {
+        self.found
+            .tally
+            .leave_out(LeftOut::AlreadyLearned, self.found.new_turns);
+        self.found.excerpt.clear();
+        self.found.ids.clear();
+        self.found.new_turns = 0;
+        self.found.has_signal = false;
+        self.last_agent.clear();
+        self.last_person.clear();
+    }
+
     pub fn take(&mut self, mut turn: Turn) {
         if turn.voice == Voice::Echo {
             // Only its id is wanted, so that a fork's copy counts as sent.
@@ -140,7 +153,7 @@ impl<'a> Slicer<'a> {
             Voice::Plan => self.take_plan(&turn, public, learned),
             Voice::Agent | Voice::Subagent => self.take_agent(&turn, public, learned),
             Voice::Undone => self.leave_out(LeftOut::Undone),
-            Voice::Aside | Voice::Echo => {}
+            Voice::Aside | Voice::Echo | Voice::EndOfImport => {}
         }
     }
 

@@ -35,14 +35,10 @@ impl<'a> Withheld<'a> {
     /// What keeps this session from being sent, if anything. `cursor` is where reading it ended.
     pub fn reason(
         &self,
-        transcript: &Path,
+        facts: &Facts,
         cursor: &Cursor,
         asked: Asked,
     ) -> Result<Option<FilterResult>> {
-        let facts = self
-            .state
-            .hook_facts
-            .get(&transcripts::guess_session(transcript));
         let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
         if folders.any(|folder| self.exclusion.has_folder(folder)) || self.began_in_excluded(cursor)
         {

@@ -21,6 +21,7 @@ use crate::harness::transcripts;
 use crate::model::attempt::Shown;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::error_kind::ErrorKind;
 use crate::model::excerpt::Excerpt;
 use crate::model::marker::Marker;
 use crate::model::outcome::Outcome;
@@ -200,6 +201,9 @@ impl<'a> Examiner<'a> {
             FilterResult::Excluded | FilterResult::Disabled | FilterResult::Headless
         ) {
             verdict.warnings = slice.report.warnings();
+            verdict
+                .warnings
+                .retain(|(kind, _)| *kind != ErrorKind::UnreadableMessage);
         }
         // Any other session must be filtered out again the next time, so its cursor stays.
         if matches!(
@@ -410,7 +414,7 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
         FilterResult::UnknownFormat => Verdict::new(
             Outcome::QuarantineUnknownFormat,
             format!(
-                "no reader knows the records of {}",
+                "no reader knows the records of {}, or the shape of its messages",
                 entry.transcript.display()
             ),
         ),

@@ -24,6 +24,8 @@ pub enum HookEvent {
     /// A tool is about to run.
     ToolCall,
     ToolDone,
+    /// The agent has answered a prompt. Unlike `Stop`, this queues nothing.
+    TurnEnd,
     SessionEnd,
     PreCompact,
     Stop,
@@ -46,8 +48,6 @@ pub struct HookSettings {
     pub required_keys: SettingsFile,
     /// The events to register, with the harness's names for them.
     pub events: &'static [(HookEvent, &'static str)],
-    /// Those at which a hook that fails may stop the agent.
-    pub stopped_by_failure: &'static [HookEvent],
     /// The files that reflect's hooks would be in.
     pub reflects_files: Vec<PathBuf>,
     /// Whether `file` switches reflect's plugin on or off; `None` if it names no such plugin.
@@ -61,6 +61,8 @@ pub struct HookSettings {
     pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
     /// Whether this process's environment shows that another program runs the harness's hooks.
     pub is_run_by_another: fn() -> bool,
+    /// Whether the harness itself surely runs this hook. It does if no other program reads its hooks.
+    pub is_the_caller: fn() -> bool,
     /// How much of a hook's text reaches the model whole.
     pub context_limit: fn(HookEvent) -> ContextLimit,
     /// Whether the hook of a session's start may give notes. If not, they come with the first prompt.
@@ -182,11 +184,11 @@ impl HookEvent {
         }
     }
 
-    /// Whether its hook only brings notes to the agent, so that no session is lost without it.
-    pub fn is_for_recall(self) -> bool {
+    /// Whether sessions are still queued without its hook.
+    pub fn is_optional(self) -> bool {
         matches!(
             self,
-            Self::SubagentStart | Self::Prompt | Self::ToolCall | Self::ToolDone
+            Self::SubagentStart | Self::Prompt | Self::ToolCall | Self::ToolDone | Self::TurnEnd
         )
     }
 
@@ -194,7 +196,7 @@ impl HookEvent {
     pub fn hook_name(self) -> &'static str {
         match self {
             Self::SessionStart => "session_start",
-            Self::SubagentStart | Self::Prompt | Self::ToolDone => "recall",
+            Self::SubagentStart | Self::Prompt | Self::ToolDone | Self::TurnEnd => "recall",
             Self::ToolCall => "guards",
             Self::SessionEnd => "session_end_reflect",
             Self::PreCompact => "precompact_reflect",

@@ -57,6 +57,10 @@ pub trait Harness: Sync {
     /// The folder that a transcript's session began in, if it keeps that outside the transcript.
     fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
 
+    /// Whether this session of its own begins with a copy of another agent's, which is learned from
+    /// where it stands.
+    fn has_original(&self, transcript: &Path, session: &str) -> bool;
+
     /// A session's transcript, for a hook whose payload does not name it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;
 

@@ -154,7 +154,14 @@ impl Invocation {
         }
     }
 
-    /// The same call, with the provider of another profile's variables in place of this shell's.
+    /// This call, of whichever binary is on PATH.
+    pub(super) fn by_name(&self) -> Self {
+        let mut other = self.clone();
+        other.words[0] = "reflect-drain".into();
+        other
+    }
+
+    /// This call, with the provider of another profile's variables in place of this shell's.
     pub(super) fn with_provider_of(&self, variables: &BTreeMap<String, String>) -> Self {
         let mut other = self.clone();
         other

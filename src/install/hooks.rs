@@ -140,14 +140,18 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
         if ours.iter().any(|hook| hook.event == *event) {
             continue;
         }
-        if !kind.is_for_recall() {
+        if !kind.is_optional() {
             return Some(HookFault::NoHookFor(event));
         }
         missing.push(*event);
     }
-    for binary in ours.iter().filter_map(|hook| our_binary(&hook.command)) {
-        if platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_none() {
-            return Some(HookFault::BinaryGone(binary));
+    for hook in &ours {
+        let is_there = |binary: PathBuf| {
+            platform::find_program(&binary.to_string_lossy(), &platform::search_path()).is_some()
+        };
+        let mut alternatives = hook.command.split(" || ").filter_map(our_binary);
+        if !alternatives.any(is_there) {
+            return our_binary(&hook.command).map(HookFault::BinaryGone);
         }
     }
     if let Some(key) = (harness.hook_settings().off_switch)(&settings) {
@@ -211,19 +215,18 @@ pub(super) fn register(
     let HookSettings {
         required_keys,
         events,
-        stopped_by_failure,
         end_timeout_limit,
         ..
     } = harness.hook_settings();
-    let command_for = |kind: HookEvent, event: &str| {
-        let (binary, name) = (invocation.for_hook(), harness.name());
-        let command = format!("{binary} hook --harness {name} --event {event}");
-        // It would fail with our binary gone.
-        if stopped_by_failure.contains(&kind) {
-            command + " || true"
-        } else {
-            command
-        }
+    // A container may share the file and have the binary elsewhere, or not at all. The line suits
+    // every shell, and never fails, since Copilot and Gemini stop the agent at a hook that does.
+    let command_for = |event: &str| {
+        let arguments = format!(
+            "hook --harness {} --event {event} 2>/dev/null",
+            harness.name()
+        );
+        let (by_path, by_name) = (invocation.for_hook(), invocation.by_name().for_hook());
+        format!("{by_path} {arguments} || {by_name} {arguments} || true")
     };
     let current = JsonFile::after(planned, file, harness)?;
     let mut settings = current.settings.clone();
@@ -239,7 +242,7 @@ pub(super) fn register(
         };
         let (kind, _) = unseen.remove(index);
         if let Some(key) = COMMAND_KEYS.into_iter().find(|key| hook[key].is_string()) {
-            hook[key] = json!(command_for(kind, event));
+            hook[key] = json!(command_for(event));
         }
         if kind == HookEvent::SessionEnd
             && let Some(limit) = end_timeout_limit

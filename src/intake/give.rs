@@ -73,13 +73,16 @@ pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> Agent
     }
 }
 
-pub(super) fn recall<'a>(hook: &'a Hook<'_>, context: &'a AgentContext) -> Recall<'a> {
-    let is_prompt = hook.event == HookEvent::Prompt;
+pub(super) fn recall<'a>(
+    hook: &'a Hook<'_>,
+    context: &'a AgentContext,
+    prompt: Option<&'a str>,
+) -> Recall<'a> {
     Recall {
         app: hook.app,
         harness: hook.harness,
         event: hook.event,
-        prompt: is_prompt.then_some(&hook.payload.prompt),
+        prompt,
         context,
         deadline: Instant::now() + hook.app.settings().recall_timeout,
     }
@@ -91,7 +94,7 @@ pub(super) fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
 }
 
 /// Answers any moment but a session's start. These come often, so they take the catalog as it is.
-pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
+pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<String>> {
     if !is_on(hook) {
         return Ok(None);
     }
@@ -100,7 +103,7 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     if hook.event == HookEvent::ToolDone && !context.needs_start {
         return Ok(None);
     }
-    let recall = recall(hook, &context);
+    let recall = recall(hook, &context, prompt);
     let recalled = Catalog::with_saved(&hook.app.notebook, recall.deadline, |it| recall.run(it))?;
     ensure!(
         Instant::now() < recall.deadline,

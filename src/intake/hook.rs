@@ -7,10 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::payload::{Payload, StartSource};
-use super::{give, launch, session_start, tool_call};
+use super::{give, launch, sent_back, session_start, tool_call};
 use crate::app::App;
 use crate::base::disk::{self, Durability};
 use crate::base::project::{self, Project};
@@ -54,7 +54,7 @@ pub fn handle(
     let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
     let handled = catch_unwind(AssertUnwindSafe(|| {
         let payload = Payload::read(input)?;
-        if payload.is_foreign(harness) {
+        if payload.is_foreign(harness, app.settings()) {
             return Ok(None);
         }
         let name = event_name.unwrap_or(&payload.hook_event_name);
@@ -140,9 +140,20 @@ impl Hook<'_> {
         let trigger = match self.event {
             HookEvent::ToolCall => return tool_call::answer(self),
             HookEvent::SessionStart => return Ok(session_start::greet(self)),
-            HookEvent::SubagentStart | HookEvent::Prompt | HookEvent::ToolDone => {
-                return give::answer(self);
+            HookEvent::SubagentStart | HookEvent::ToolDone => return give::answer(self, None),
+            HookEvent::Prompt => {
+                let is_sent_back = sent_back::see_prompt(self).unwrap_or_else(|error| {
+                    self.report(&error);
+                    false
+                });
+                let typed = if is_sent_back {
+                    ""
+                } else {
+                    &self.payload.prompt
+                };
+                return give::answer(self, Some(typed));
             }
+            HookEvent::TurnEnd => return sent_back::see_turn_end(self).map(|()| None),
             HookEvent::Other => return Ok(None),
             HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
             HookEvent::PreCompact => self.payload.compaction_trigger(),
@@ -250,7 +261,12 @@ impl Hook<'_> {
 
         let Some(transcript) = transcript else {
             self.mark_done(SessionStatus::NotIngested, false);
-            bail!("the payload names no transcript");
+            // Other programs run Claude Code's hooks too, and have no transcript to name.
+            ensure!(
+                !(self.harness.hook_settings().is_the_caller)(),
+                "the payload names no transcript"
+            );
+            return Ok(());
         };
         let is_excluded = self
             .payload

@@ -8,6 +8,7 @@ pub mod hooked_since;
 mod launch;
 mod notice;
 mod payload;
+mod sent_back;
 mod session_start;
 pub mod status_line;
 pub mod sweep;

@@ -9,8 +9,10 @@ use serde_json::value::RawValue;
 use serde_with::{As, DefaultOnError};
 
 use crate::base::{lenient, platform};
+use crate::config::Settings;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
+use crate::harness::transcripts::Profile;
 use crate::model::act::Act;
 use crate::model::entry::Trigger;
 use crate::transcript::content;
@@ -36,6 +38,9 @@ pub struct Payload {
     #[serde(with = "As::<DefaultOnError>")]
     pub source: StartSource,
     pub prompt: String,
+    /// A stop hook has sent the agent back to work in this turn.
+    #[serde(with = "As::<DefaultOnError>")]
+    pub stop_hook_active: bool,
     #[serde(alias = "toolName")]
     tool_name: String,
     #[serde(alias = "toolArgs")]
@@ -81,9 +86,23 @@ impl Payload {
         serde_json::from_str(value.get()).context("the payload has an unknown shape")
     }
 
-    /// Whether the hook was run by a program whose sessions we cannot read.
-    pub fn is_foreign(&self, harness: &dyn Harness) -> bool {
-        !self.conversation_id.is_empty() || (harness.hook_settings().is_run_by_another)()
+    /// Whether the hook was run by another program than the harness, as several run Claude Code's.
+    /// Its sessions are not ours to read or to send.
+    pub fn is_foreign(&self, harness: &'static dyn Harness, settings: &Settings) -> bool {
+        let hook_settings = harness.hook_settings();
+        if !self.conversation_id.is_empty() || (hook_settings.is_run_by_another)() {
+            return true;
+        }
+        if (hook_settings.is_the_caller)() {
+            return false;
+        }
+        let Some(transcript) = self.transcript(harness, HookEvent::Other) else {
+            // Without a session, only a tool call can be answered.
+            return self.session_id.is_empty() && self.tool_name.is_empty();
+        };
+        let own = Profile::own(harness);
+        let is_own = transcript.starts_with(&own.folder) || own.holds(&transcript, settings);
+        !is_own && is_another_programs(&transcript, harness)
     }
 
     /// Names the sub-agent that the event is about, or else the session.
@@ -141,4 +160,14 @@ impl Payload {
             &folder.join(platform::expand_home(named)),
         ))
     }
+}
+
+/// Whether a file that lies outside the harness's folder has another format, or lies where programs
+/// keep their own data.
+fn is_another_programs(transcript: &Path, harness: &dyn Harness) -> bool {
+    let below_home = transcript.strip_prefix(platform::home()).ok();
+    let top = below_home.and_then(|path| path.iter().next()?.to_str());
+    let is_a_data_folder =
+        |name: &str| (name.starts_with('.') || name == "Library") && !name.contains(harness.name());
+    transcript.extension().is_none_or(|end| end != "jsonl") || top.is_some_and(is_a_data_folder)
 }

@@ -68,7 +68,7 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
         bail!("it is not known which notes the session has");
     }
     let context = give::context_now(hook, file.as_ref().ok().and_then(|file| file.load()));
-    let recall = give::recall(hook, &context);
+    let recall = give::recall(hook, &context, None);
     let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
         let reach = catalog.reach(hook.project());
         let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());

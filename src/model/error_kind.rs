@@ -54,6 +54,9 @@ pub enum ErrorKind {
     /// The file is in no format that we know.
     #[strum(serialize = "drain_unknown_format")]
     UnknownFormat,
+    /// Some of your messages in a session had a shape that cannot be read. The rest was learned from.
+    #[strum(serialize = "drain_unreadable_message")]
+    UnreadableMessage,
     /// You have `exclude` rules, and nothing says which repository the session worked in.
     #[strum(serialize = "drain_unknown_project")]
     UnknownProject,
@@ -253,6 +256,7 @@ impl ErrorKind {
             Self::UnknownFormat => {
                 "if it is a transcript, upgrade, then reflect-drain queue retry --all"
             }
+            Self::UnreadableMessage => "upgrade, then reflect-drain queue add --from-start FILE",
             Self::UnknownProject => "if it may be sent, reflect-drain run FILE",
             Self::SkillRefresh => "edit the skill by hand, or choose the `agentic` writer",
             Self::Poison => "reflect-drain queue list --poison, then queue retry",

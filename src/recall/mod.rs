@@ -111,8 +111,11 @@ impl Recall<'_> {
 
         let mut closest = Vec::new();
         if let Some(prompt) = self.prompt {
-            let words = prompt::words_of(prompt)?;
-            if !selection.notes.is_empty() && (is_behind || !context.has_them_all) {
+            let words = (self.harness.format().typed_part)(&prompt::words_of(prompt)?);
+            if let Some(words) = words
+                && !selection.notes.is_empty()
+                && (is_behind || !context.has_them_all)
+            {
                 closest = self.closest(&words, catalog, &selection.notes)?;
             }
             prompt::fill(&mut message, &closest, &new);

@@ -8,16 +8,23 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use super::hook_facts::PromptKey;
 use super::json;
-use crate::base::disk;
+use crate::base::disk::{self, Durability};
 use crate::model::agent_context::AgentContext;
 use crate::model::guarded::Guarded;
 
 /// Two hooks of one context may run side by side, and the second must see what the first gave.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
+
+/// `<session>.prompt`, for a harness that says only afterwards who wrote a prompt.
+#[derive(Default, Serialize, Deserialize)]
+struct LastPrompt {
+    prompt: Option<PromptKey>,
+}
 
 pub struct Contexts {
     pub(super) folder: PathBuf,
@@ -48,6 +55,22 @@ impl Contexts {
     /// Reads without the lock, and makes no file. It is empty for most sessions.
     pub fn guarded(&self, session: &str) -> Guarded {
         json::load_or_default(&self.guarded_path(session))
+    }
+
+    pub fn save_last_prompt(&self, session: &str, prompt: Option<PromptKey>) -> Result<()> {
+        json::save(
+            &self.prompt_path(session),
+            &LastPrompt { prompt },
+            Durability::Cached,
+        )
+    }
+
+    pub fn last_prompt(&self, session: &str) -> Option<PromptKey> {
+        json::load_or_default::<LastPrompt>(&self.prompt_path(session)).prompt
+    }
+
+    fn prompt_path(&self, session: &str) -> PathBuf {
+        json::path_for(&self.folder, session).with_extension("prompt")
     }
 
     fn guarded_path(&self, session: &str) -> PathBuf {

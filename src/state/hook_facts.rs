@@ -21,11 +21,24 @@ pub struct Facts {
     pub disabled_since: Option<Time>,
     #[serde(default)]
     pub withheld: WithheldTurns,
+    /// The prompts with which a stop hook sent the agent back to work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sent_back: Vec<PromptKey>,
     /// The folder of the agent's profile, where that is not the usual one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<PathBuf>,
     /// The repositories that it worked in from a folder outside them, such as a worktree.
     pub repositories: Vec<PathBuf>,
+}
+
+/// Names a prompt by its words.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct PromptKey(u64);
+
+impl PromptKey {
+    pub fn of(words: &str) -> Self {
+        Self(text::digest_number(words.trim()))
+    }
 }
 
 /// What the person said in a session that was switched off, by which its forks are known.

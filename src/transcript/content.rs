@@ -76,6 +76,35 @@ pub fn texts(content: Option<&RawValue>) -> Vec<String> {
         .collect()
 }
 
+/// Whether a message's content is missing, or has a part that is neither text nor known to be none.
+pub fn is_unreadable(content: Option<&RawValue>) -> bool {
+    const WITHOUT_WORDS: [&str; 8] = [
+        "tool", "image", "audio", "document", "file", "skill", "mention", "function",
+    ];
+    match content.map(RawValue::get) {
+        Some(written) if written.starts_with('"') => false,
+        Some(written) if written.starts_with('[') => {
+            let items: Vec<&RawValue> = optional(content).unwrap_or_default();
+            items
+                .into_iter()
+                .any(|item| match optional::<Block>(Some(item)) {
+                    Some(block)
+                        if WITHOUT_WORDS
+                            .iter()
+                            .any(|it| block.kind.to_lowercase().contains(it)) =>
+                    {
+                        false
+                    }
+                    // Gemini's parts have no type, and those without text are data or a tool's result.
+                    Some(block) if block.kind.is_empty() => false,
+                    Some(block) => block.into_text().is_none(),
+                    None => true,
+                })
+        }
+        _ => true,
+    }
+}
+
 impl Block<'_> {
     pub fn into_text(self) -> Option<String> {
         let is_text = matches!(

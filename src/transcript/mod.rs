@@ -55,6 +55,8 @@ pub enum Voice {
     Aside,
     /// What the person took back. A private span that it opened stays open.
     Undone,
+    /// All before it was imported from another agent. Its text is the session's id.
+    EndOfImport,
 }
 
 /// Where a turn stands in the dialogue, for a later record that takes it back.
@@ -237,6 +239,9 @@ impl<'a> Readers<'a> {
             if known_by == Err(LeftOut::UnknownRecord) && may_hold_words(line) {
                 dialogue.tally.unknown_with_words += 1;
             }
+            if known_by == Err(LeftOut::UnknownRecord) && is_in_users_role(line) {
+                dialogue.see_unreadable();
+            }
             return known_by;
         }
         if self.parse(rest, None, dialogue).is_err() {
@@ -286,6 +291,12 @@ fn may_hold_words(record: &str) -> bool {
     ["\"text\":", "\"message\":", "\"content\":"]
         .iter()
         .any(|key| record.contains(key))
+}
+
+/// Whether a record that no reader knows says that it is the user's.
+fn is_in_users_role(record: &str) -> bool {
+    let signs = ["\"role\":\"user\"", "\"type\":\"user", "\"type\":\"human"];
+    signs.iter().any(|sign| record.contains(sign))
 }
 
 /// Adds an item to what a reader remembers, and drops the oldest if the list is full.

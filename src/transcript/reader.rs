@@ -29,6 +29,8 @@ pub struct Format {
     pub folder_keys: &'static [&'static str],
     pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
     pub reader: fn(&Memory) -> Box<dyn Reader>,
+    /// What the person wrote of the text that a prompt's hook is given; `None` if nothing.
+    pub typed_part: fn(&str) -> Option<String>,
     /// The tool calls that a record holds.
     pub calls: fn(&str) -> Option<Vec<ToolCall>>,
     /// What a call of a tool does, by the tool's name and its arguments, in a record or in a hook.
@@ -131,6 +133,11 @@ impl<'a> Dialogue<'a> {
         if let Some(id) = call {
             self.calls.refuse(id);
         }
+    }
+
+    /// Notes a message in the user's role whose words cannot be found.
+    pub fn see_unreadable(&mut self) {
+        self.skip(LeftOut::Unreadable);
     }
 
     /// Notes that a program gave the session a prompt, as `claude -p` is given one.

@@ -130,6 +130,7 @@ impl Recent {
                 self.turns[index].voice = Voice::Undone;
             }
             Voice::Agent | Voice::Subagent | Voice::Echo => _ = self.remove(index),
+            Voice::EndOfImport => {}
         }
     }
 }

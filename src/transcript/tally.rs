@@ -10,6 +10,9 @@ use serde::Serialize;
 pub enum LeftOut {
     ToolsAndBookkeeping,
     UnknownRecord,
+    /// A message in the user's role whose words are in a shape that we do not know.
+    #[serde(rename = "unreadable_message")]
+    Unreadable,
     #[serde(rename = "damaged_line")]
     Damaged,
     InvalidUtf8,
@@ -79,6 +82,18 @@ impl Tally {
     /// many, so a few known records prove nothing.
     pub fn is_foreign(&self) -> bool {
         self.messages == 0 && self.records > 2 * self.known
+    }
+
+    /// Whether no prompt was found in a whole session, though it has lines that could not be read.
+    pub fn has_lost_its_prompts(&self) -> bool {
+        let unread = [
+            LeftOut::Damaged,
+            LeftOut::InvalidUtf8,
+            LeftOut::UnknownRecord,
+        ];
+        self.prompts == 0
+            && self.messages > 0
+            && unread.iter().any(|reason| self.count(*reason) > 0)
     }
 
     /// Whether a harness that we know seems to write the person's words in a record that we do not.

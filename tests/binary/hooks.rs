@@ -174,6 +174,7 @@ fn it_exits_0_on_any_input_argument_or_panic_and_leaves_a_masked_record() {
     ];
     for (arguments, stdin, fault) in cases {
         let mut world = World::new();
+        world.set("CLAUDE_CODE_ENTRYPOINT", "cli");
         assert_eq!(
             world.set("FAULT_BREAK", fault).hook_with(arguments, stdin),
             ""

@@ -23,6 +23,7 @@ mod hooks;
 mod install;
 mod left_out;
 mod locks;
+mod machine_text;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "model-fetch")]

@@ -228,3 +228,38 @@ fn a_profile_that_only_a_hook_has_seen_keeps_its_sessions_too() {
     world.unset("CLAUDE_CONFIG_DIR").drain();
     assert_eq!(logins(&world), ["/srv/work"]);
 }
+
+#[test]
+fn in_a_container_that_shares_the_settings_the_hooks_use_the_binary_on_path_or_none() {
+    let mut world = World::new();
+    let built = world.binary.clone();
+    world.binary = world.copy_program(&built, "host/bin/reflect-drain");
+    world.run(&CRON);
+    std::fs::remove_file(&world.binary).unwrap();
+    world.binary = built.clone();
+    world.run(&["pause"]);
+
+    for is_on_path in [false, true] {
+        if is_on_path {
+            world.copy_program(&built, "bin/reflect-drain");
+        }
+        for (event, entries) in settings_in(&world, ".claude/settings.json")["hooks"]
+            .as_object()
+            .unwrap()
+        {
+            let mut shell = world.program("sh");
+            shell.args(["-c", entries[0]["hooks"][0]["command"].as_str().unwrap()]);
+            let output = World::pipe(shell, world.payload(event, event).to_string());
+            assert!(
+                output.status.success() && output.stderr.is_empty(),
+                "{event}: {output:?}"
+            );
+        }
+        let expected = if is_on_path {
+            vec!["SessionEnd", "PreCompact"]
+        } else {
+            Vec::new()
+        };
+        assert_eq!(world.queued(), expected);
+    }
+}

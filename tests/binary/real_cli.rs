@@ -9,6 +9,8 @@ mod gemini;
 #[cfg(feature = "guards")]
 mod guards;
 mod recall;
+#[cfg(feature = "guards")]
+mod stop_hooks;
 mod writer;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! Claude Code: where it keeps its transcripts, and how its hooks are set up.
 
-mod prompts;
+pub(super) mod prompts;
 mod reader;
 mod records;
 mod rules;
@@ -72,6 +72,10 @@ impl Harness for Claude {
         None
     }
 
+    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+        false
+    }
+
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
         None
     }
@@ -96,7 +100,6 @@ impl Harness for Claude {
             off_switch: hooks::usual_off_switch,
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
-            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin,
             to_do: None,
             end_timeout_limit: None,
@@ -106,6 +109,7 @@ impl Harness for Claude {
                 env::var_os("CURSOR_VERSION").is_some()
                     && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
             },
+            is_the_caller: || env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some(),
             context_limit: |_| ContextLimit::Characters(10_000),
             takes_notes_at_start: true,
             starts_after_compaction: true,

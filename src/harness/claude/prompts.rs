@@ -62,24 +62,36 @@ pub fn typed_for_harness(text: &str) -> Option<String> {
 pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'_>) -> String {
     let mut words = Vec::new();
     for text in texts {
-        let text = tags::without_injected(text);
-        let text = text.trim();
-        if text.starts_with(SUMMARY_OPENING) {
-            dialogue.skip(LeftOut::Summary);
-        } else if let Some(arguments) = command_arguments(text)
-            && is_talk(arguments)
-        {
-            words.push(arguments.to_owned());
-        } else if !text.starts_with("<command-")
-            && !content::opens_with(text, &MACHINE_OPENINGS)
-            && let Some(part) = authorship::persons_part(text, is_typed)
-        {
-            words.push(part);
-        } else {
-            dialogue.skip(LeftOut::Injected);
+        match persons_part(text, is_typed) {
+            Ok(part) => words.push(part),
+            Err(reason) => dialogue.skip(reason),
         }
     }
     words.join("\n")
+}
+
+/// What the person wrote of one text, or why none of it is theirs.
+pub fn persons_part(text: &str, is_typed: bool) -> Result<String, LeftOut> {
+    let text = tags::without_injected(text);
+    let text = text.trim();
+    if text.starts_with(SUMMARY_OPENING) {
+        return Err(LeftOut::Summary);
+    }
+    if let Some(arguments) = command_arguments(text)
+        && is_talk(arguments)
+    {
+        return Ok(arguments.to_owned());
+    }
+    if text.starts_with("<command-") || content::opens_with(text, &MACHINE_OPENINGS) {
+        return Err(LeftOut::Injected);
+    }
+    authorship::persons_part(text, is_typed).ok_or(LeftOut::Injected)
+}
+
+/// What the person wrote of a prompt. A plan that they hand back is the agent's.
+pub fn typed_part(text: &str) -> Option<String> {
+    let part = persons_part(text, false).ok()?;
+    (voice_of(&part) == Voice::Person).then_some(part)
 }
 
 /// What the person typed after a slash command.

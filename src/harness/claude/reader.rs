@@ -23,6 +23,7 @@ pub fn format(harness: &'static str) -> Format {
         folder_keys: &["\"cwd\":"],
         sniffer: |_| Box::new(ClaudeSniffer::new()),
         reader: |memory| Box::new(reader::restore::<ClaudeReader>(memory)),
+        typed_part: prompts::typed_part,
         calls: records::calls,
         acts: super::tools::acts,
     }
@@ -106,6 +107,9 @@ impl ClaudeReader {
             } else {
                 texts.extend(block.into_text());
             }
+        }
+        if results.is_empty() && content::is_unreadable(message.content) {
+            dialogue.see_unreadable();
         }
         if !results.is_empty() {
             self.read_results(record, &results, dialogue);

@@ -1,6 +1,8 @@
 //! Codex: where it keeps its transcripts, and how its hooks are set up.
 
 mod calls;
+mod imports;
+mod prompts;
 mod records;
 
 use std::collections::BTreeMap;
@@ -84,6 +86,14 @@ impl Harness for Codex {
         None
     }
 
+    fn has_original(&self, transcript: &Path, session: &str) -> bool {
+        let around = transcript
+            .ancestors()
+            .filter(|it| it.ends_with(SESSIONS) || it.ends_with(ARCHIVED));
+        let profiles = around.filter_map(Path::parent).map(Path::to_owned);
+        imports::is_recorded(session, profiles.chain([self.folder()]))
+    }
+
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
         None
     }
@@ -105,7 +115,6 @@ impl Harness for Codex {
             off_switch: hooks::usual_off_switch,
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
-            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin: |_| None,
             to_do: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
@@ -113,6 +122,7 @@ impl Harness for Codex {
             end_timeout_limit: Some(3),
             is_trusted: Some(is_trusted),
             is_run_by_another: || false,
+            is_the_caller: || true,
             context_limit: |_| ContextLimit::Bytes(10_000),
             takes_notes_at_start: true,
             starts_after_compaction: true,

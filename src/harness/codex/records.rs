@@ -7,14 +7,14 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::calls;
+use super::{calls, imports, prompts};
 use crate::model::cursor::Memory;
 use crate::transcript::opening::Opening;
 use crate::transcript::pairing::{self, Unpaired};
 use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
-use crate::transcript::{Place, Turn, Voice, authorship, content};
+use crate::transcript::{Place, Turn, Voice, content};
 
 pub fn format(harness: &'static str) -> Format {
     Format {
@@ -26,6 +26,7 @@ pub fn format(harness: &'static str) -> Format {
             })
         },
         reader: |memory| Box::new(reader::restore::<CodexReader>(memory)),
+        typed_part: prompts::persons_part,
         calls: calls::calls,
         acts: calls::acts,
     }
@@ -96,19 +97,9 @@ fn by_payload(after_type: &[u8]) -> Sniffed {
     Sniffed::parse_if(may_hold_dialogue)
 }
 
-/// What Codex adds that is not wholly inside a tag.
-const MACHINE_OPENINGS: [&str; 6] = [
-    "Warning: apply_patch was requested",
-    "Another language model started",
-    "# AGENTS.md instructions",
-    "<permissions instructions>",
-    "<image",
-    "</image>",
-];
 /// The kinds of content that a person gives. Codex also has kinds such as `user.heartbeat`.
 const TYPED_KINDS: [&str; 4] = ["user.text", "user.image", "user.audio", "unknown"];
 const QUESTION_TOOL: &str = "request_user_input";
-const REQUEST_FOLLOWS: &str = "## My request for Codex:";
 
 #[derive(Deserialize)]
 struct Record<'a> {
@@ -204,7 +195,13 @@ impl Reader for CodexReader {
             }
             (_, "agent_message" | "AgentMessage", _) | (_, "message", Some("assistant")) => {
                 dialogue.see_reply();
-                (Voice::Agent, item.texts().join("\n"), Place::Within)
+                let text = imports::without_tools(item.texts().join("\n"));
+                if text.trim() == imports::END_MARK {
+                    let session = dialogue.session().unwrap_or_default().to_owned();
+                    dialogue.say(Turn::new(Voice::EndOfImport, session, "", None));
+                    return Ok(());
+                }
+                (Voice::Agent, text, Place::Within)
             }
             (_, "function_call_output", _) => (Voice::Person, self.answers(item), Place::Within),
             ("message", _, None) => return Err(LeftOut::UnknownRecord),
@@ -310,12 +307,17 @@ impl CodexReader {
             dialogue.see_headless();
         }
         let texts = message.texts();
+        if content::is_unreadable(message.content.or(message.message))
+            || texts.iter().any(|text| prompts::has_unknown_wrapper(text))
+        {
+            dialogue.see_unreadable();
+        }
         let mut words = Vec::new();
         for (position, text) in texts.iter().enumerate() {
-            if let Some(command) = shell_command(text) {
+            if let Some(command) = prompts::shell_command(text) {
                 dialogue.say(Turn::new(Voice::Aside, command.to_owned(), "", None));
             }
-            let Some(part) = persons_part(text) else {
+            let Some(part) = prompts::persons_part(text) else {
                 dialogue.skip(LeftOut::Injected);
                 continue;
             };
@@ -355,28 +357,6 @@ impl CodexReader {
         }
         lines.join("\n")
     }
-}
-
-/// What the person wrote of one text, by its shape.
-fn persons_part(text: &str) -> Option<String> {
-    if content::opens_with(text, &MACHINE_OPENINGS) {
-        return None;
-    }
-    let part = authorship::persons_part(text, false)?;
-    // An editor puts its open files before the request.
-    match part.split_once(REQUEST_FOLLOWS) {
-        Some((_, request)) => Some(request.trim().to_owned()),
-        None => Some(part),
-    }
-}
-
-/// The line that the person typed after `!`, if this is its record.
-fn shell_command(text: &str) -> Option<&str> {
-    let (_, rest) = text
-        .trim_start()
-        .strip_prefix("<user_shell_command>")?
-        .split_once("<command>")?;
-    Some(rest.split_once("</command>")?.0)
 }
 
 impl Payload<'_> {

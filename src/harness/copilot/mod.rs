@@ -71,6 +71,10 @@ impl Harness for Copilot {
         None
     }
 
+    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+        false
+    }
+
     fn transcript_of(&self, session: &str) -> Option<PathBuf> {
         // The id must not be able to lead out of the folder.
         if !text::is_plain_name(session) {
@@ -110,12 +114,12 @@ impl Harness for Copilot {
                 (HookEvent::ToolDone, "postToolUse"),
             ],
             reflects_files: REFLECT_NAMES.map(file).into(),
-            stopped_by_failure: &[HookEvent::ToolCall],
             reflects_plugin: |_| None,
             to_do: None,
             end_timeout_limit: None,
             is_trusted: None,
             is_run_by_another: || false,
+            is_the_caller: || true,
             context_limit: |event| match event {
                 // It takes 50,000, and a notice must fit too.
                 HookEvent::SessionStart => ContextLimit::Characters(49_000),

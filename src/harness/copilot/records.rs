@@ -12,12 +12,13 @@ use crate::transcript::opening::Opening;
 use crate::transcript::questions::OpenQuestions;
 use crate::transcript::reader::{self, Dialogue, Format, Reader, Sniffed, Sniffer};
 use crate::transcript::tally::LeftOut;
-use crate::transcript::{Turn, Voice, authorship, content};
+use crate::transcript::{Turn, Voice, authorship, content, pairing, push_bounded};
 
 const QUESTION_TOOL: &str = "ask_user";
 /// For a session that starts in autopilot, and so records no change of mode.
 const NOBODY_ANSWERS: &str = "user is not available";
 const DENIED_BY_HOOK: &str = "preToolUse hook";
+const REASONS_REMEMBERED: usize = 8;
 const FEEDBACK_FOLLOWS: &str = "feedback:";
 
 pub fn format(harness: &'static str) -> Format {
@@ -35,6 +36,7 @@ pub fn format(harness: &'static str) -> Format {
             })
         },
         reader: |memory| Box::new(reader::restore::<CopilotReader>(memory)),
+        typed_part: |text| authorship::persons_part(text, false),
         calls,
         acts: super::tools::acts,
     }
@@ -71,6 +73,13 @@ impl Sniffer for CopilotSniffer {
                 let may_be_a_refusal = || memchr::memmem::find(rest, b"\"error\":").is_some();
                 Some(Sniffed::parse_if(self.was_asked || may_be_a_refusal()))
             }
+            Some(Opening {
+                inside: Some(""),
+                kind: "hook.end",
+                rest,
+            }) => Some(Sniffed::parse_if(
+                memchr::memmem::find(rest, b"\"reason\"").is_some(),
+            )),
             Some(Opening {
                 inside: Some(""),
                 kind,
@@ -117,6 +126,8 @@ struct Data<'a> {
     tool_call_id: Option<String>,
     result: Option<Box<Data<'a>>>,
     error: Option<&'a RawValue>,
+    /// A hook's.
+    output: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -132,6 +143,12 @@ struct ToolRequest<'a> {
 struct Question {
     #[serde(alias = "message")]
     question: String,
+}
+
+/// What a stop hook answers to send the agent back to work.
+#[derive(Deserialize)]
+struct HookOutput {
+    reason: String,
 }
 
 #[derive(Deserialize)]
@@ -187,6 +204,8 @@ struct CopilotReader {
     questions: OpenQuestions,
     /// Copilot answers the agent's questions itself.
     autopilot: bool,
+    /// Hashes of the reasons that hooks have given lately. Copilot sends one as a plain user message.
+    hook_reasons: Vec<u64>,
 }
 
 impl Reader for CopilotReader {
@@ -206,8 +225,13 @@ impl Reader for CopilotReader {
         match record.kind.as_str() {
             "user.message" => {
                 dialogue.see_prompt(&text);
+                if content::is_unreadable(data.content) {
+                    dialogue.see_unreadable();
+                }
                 if is_delegated {
                     dialogue.skip(LeftOut::NotAPerson);
+                } else if self.hook_reasons.contains(&pairing::hash(&[text.trim()])) {
+                    dialogue.skip(LeftOut::Injected);
                 } else if let Some(words) = data.persons_words(&text) {
                     record.say(Voice::Person, words, dialogue);
                 } else {
@@ -228,7 +252,13 @@ impl Reader for CopilotReader {
                 Some(reply) => record.say(Voice::Person, reply, dialogue),
                 None => dialogue.skip(LeftOut::ToolsAndBookkeeping),
             },
-            _ => dialogue.skip(LeftOut::ToolsAndBookkeeping),
+            _ => {
+                if let Some(HookOutput { reason }) = content::optional(data.output) {
+                    let hash = pairing::hash(&[reason.trim()]);
+                    push_bounded(&mut self.hook_reasons, hash, REASONS_REMEMBERED);
+                }
+                dialogue.skip(LeftOut::ToolsAndBookkeeping);
+            }
         }
         Ok(())
     }

@@ -28,6 +28,7 @@ const EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionEnd, "SessionEnd"),
     (HookEvent::Prompt, "BeforeAgent"),
     (HookEvent::ToolCall, "BeforeTool"),
+    (HookEvent::TurnEnd, "AfterAgent"),
 ];
 
 pub struct Gemini;
@@ -93,6 +94,10 @@ impl Harness for Gemini {
         folder.is_absolute().then(|| folder.to_owned())
     }
 
+    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+        false
+    }
+
     fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
         None
     }
@@ -132,13 +137,13 @@ impl Harness for Gemini {
             },
             required_keys: SettingsFile::new(),
             events: EVENTS,
-            stopped_by_failure: &[HookEvent::Prompt, HookEvent::ToolCall],
             reflects_files: Vec::new(),
             reflects_plugin: |_| None,
             to_do: Some("trust your projects' folders in `gemini`. It runs no hook in any other."),
             end_timeout_limit: None,
             is_trusted: None,
             is_run_by_another: || false,
+            is_the_caller: || true,
             // It takes 50,000, and writes each angle bracket as four characters.
             context_limit: |_| ContextLimit::Characters(40_000),
             // Under `-p` it puts them in front of the prompt, and a resume then drops that prompt.

@@ -75,7 +75,7 @@ pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Optio
     }
 
     let whole = without_additions(&texts.join("\n"));
-    if whole == NUDGE || content::opens_with(&whole, &OWN_OPENINGS) || whole.contains(SUMMARY_TAG) {
+    if is_geminis_own(&whole) {
         return None;
     }
     match shown {
@@ -84,6 +84,16 @@ pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Optio
         }
         None => authorship::persons_part(&whole, false),
     }
+}
+
+/// What the person wrote of a prompt that is plain text.
+pub fn typed_part(text: &str) -> Option<String> {
+    let whole = without_additions(text);
+    authorship::persons_part(&whole, false).filter(|_| !is_geminis_own(&whole))
+}
+
+fn is_geminis_own(text: &str) -> bool {
+    text == NUDGE || content::opens_with(text, &OWN_OPENINGS) || text.contains(SUMMARY_TAG)
 }
 
 fn steering_in(text: &str) -> Option<String> {

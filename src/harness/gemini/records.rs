@@ -31,6 +31,7 @@ pub fn format(harness: &'static str) -> Format {
         folder_keys: &[],
         sniffer: |_| Box::new(GeminiSniffer),
         reader: |memory| Box::new(reader::restore::<GeminiReader>(memory)),
+        typed_part: prompts::typed_part,
         calls,
         acts: super::tools::acts,
     }
@@ -73,6 +74,7 @@ struct Record<'a> {
     session_id: Option<String>,
     project_hash: Option<IgnoredAny>,
     kind: String,
+    messages: Vec<IgnoredAny>,
 
     #[serde(rename = "$set")]
     set: Option<Set>,
@@ -190,7 +192,8 @@ impl GeminiReader {
         record: &Record<'_>,
         dialogue: &mut Dialogue<'_>,
     ) -> Result<(), LeftOut> {
-        if record.project_hash.is_some() {
+        // An older Gemini wrote a whole session as one object.
+        if record.project_hash.is_some() && record.messages.is_empty() {
             dialogue.see_session(record.session_id.as_deref(), None);
             self.is_subagent = record.kind == "subagent";
         } else if let Some(set) = &record.set {
@@ -218,6 +221,9 @@ impl GeminiReader {
     }
 
     fn read_prompt(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
+        if content::is_unreadable(record.content) {
+            dialogue.see_unreadable();
+        }
         let words = prompts::persons_words(record.content, record.display_content);
         dialogue.see_prompt(words.as_deref().unwrap_or_default());
         let Some(words) = words.filter(|words| !words.is_empty()) else {

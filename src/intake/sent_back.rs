@@ -1,0 +1,47 @@
+//! Tells a stop hook's prompt from the person's, where the transcript does not. Only the hook at the
+//! end of that turn says so, by `stop_hook_active`.
+
+use anyhow::Result;
+
+use super::hook::Hook;
+use crate::harness::hooks::HookEvent;
+use crate::harness::transcripts;
+use crate::state::hook_facts::PromptKey;
+
+/// The name under which the session's facts are kept, if its harness reports the end of a turn.
+fn facts_name(hook: &Hook<'_>) -> Option<String> {
+    let events = hook.harness.hook_settings().events;
+    events
+        .iter()
+        .find(|(event, _)| *event == HookEvent::TurnEnd)?;
+    let transcript = hook.payload.transcript(hook.harness, hook.event)?;
+    Some(transcripts::guess_session(&transcript))
+}
+
+/// Remembers the prompt until its turn ends. Returns whether a stop hook is known to send it.
+pub(super) fn see_prompt(hook: &Hook<'_>) -> Result<bool> {
+    let Some(name) = facts_name(hook) else {
+        return Ok(false);
+    };
+    let state = &hook.app.state;
+    let words = (hook.harness.format().typed_part)(&hook.payload.prompt);
+    let key = words.as_deref().map(PromptKey::of);
+    state.contexts.save_last_prompt(&hook.session(), key)?;
+    Ok(key.is_some_and(|key| state.hook_facts.get(&name).sent_back.contains(&key)))
+}
+
+/// Records that the last prompt was a stop hook's, if it was.
+pub(super) fn see_turn_end(hook: &Hook<'_>) -> Result<()> {
+    let state = &hook.app.state;
+    if hook.payload.stop_hook_active
+        && let Some(name) = facts_name(hook)
+        && let Some(key) = state.contexts.last_prompt(&hook.session())
+    {
+        state.hook_facts.update(&name, |facts| {
+            if !facts.sent_back.contains(&key) {
+                facts.sent_back.push(key);
+            }
+        })?;
+    }
+    Ok(())
+}
