@@ -132,10 +132,10 @@ enum Command {
     /// See, change and check the settings
     #[command(subcommand)]
     Config(config::Command),
-    /// Stop all draining and all guards; hooks go on queueing
+    /// Stop all calls and spending; recall and guards go on
     #[command(after_help = "Example:\n  reflect-drain pause")]
     Pause,
-    /// Drain and guard again after a pause
+    /// Drain again after a pause
     #[command(after_help = "Example:\n  reflect-drain resume")]
     Resume,
     /// Install the timer, the watchdog and the agent's hooks

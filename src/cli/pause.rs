@@ -13,7 +13,7 @@ pub fn run(paused: bool, context: &mut Context) -> Result<()> {
         .screen
         .report(&switched, |screen, switched| match &switched.hold {
             _ if paused => screen.paragraph(
-                "Paused, and no guard stops a call. Sessions are still queued, and `reflect-drain resume` drains them.",
+                "Paused. Recall and guards go on. Sessions are still queued, and `reflect-drain resume` drains them.",
             ),
             Some(hold) => screen.paragraph(format!("Resumed, but still {}.", hold.reason)),
             None => screen.paragraph("Resumed. The next run drains the queue."),

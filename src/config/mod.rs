@@ -340,7 +340,15 @@ impl Config {
             match policy {
                 Ok(policy) if position == 0 => self.apply_policy(policy),
                 Ok(policy) => self.apply_privacy_rules(policy),
-                Err(error) => self.problems.push(format!("{error:#}")),
+                Err(error) => {
+                    self.problems.push(format!("{error:#}"));
+                    if position == 0 {
+                        let chosen = self.flags.policy.as_ref().map(PathBuf::from);
+                        self.apply_policy(Policy::salvaged(
+                            chosen.as_ref().unwrap_or(&self.own_policy),
+                        ));
+                    }
+                }
             }
             self.let_writer_take_all();
         }

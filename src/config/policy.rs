@@ -142,6 +142,27 @@ impl Policy {
         Ok(Some(Self::parse(&path.display().to_string(), &text)?))
     }
 
+    /// What blocks need of a file that cannot be read whole: where the notes are, and `guards`.
+    pub fn salvaged(path: &Path) -> Self {
+        let text = disk::read_text(path, MAX_POLICY_BYTES)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let mut policy = Self::default();
+        for line in text
+            .lines()
+            .take_while(|line| !line.trim_start().starts_with('['))
+        {
+            let parsed = Self::parse(&path.display().to_string(), line).unwrap_or_default();
+            policy.assignments.extend(parsed.assignments);
+        }
+        let needed = ["state_dir", "global_learnings_path", "guards", "disabled"];
+        policy
+            .assignments
+            .retain(|it| needed.contains(&it.key.as_str()));
+        policy
+    }
+
     pub(super) fn parse(origin: &str, text: &str) -> Result<Self> {
         let file = File {
             origin,

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::wrappers::base_name;
 
+const MAX_JOINED_IN_A_CALL: usize = 6;
+const MAX_JOINED_IN_A_PATTERN: usize = 3;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CommandPattern {
     pub written: String,
@@ -45,14 +48,59 @@ impl CommandPattern {
     }
 
     pub fn matches(&self, words: &[String]) -> bool {
-        let mut words = words.iter();
-        if words.next().is_none_or(|it| base_name(it) != self.program) {
+        let Some((program, arguments)) = words.split_first() else {
+            return false;
+        };
+        if base_name(program) != self.program {
             return false;
         }
         // Each glob takes up the arguments as far as its first match.
-        let mut globs = self.globs.iter();
-        globs.all(|glob| words.any(|argument| is_match(glob, argument)))
+        let mut rest = arguments;
+        for glob in &self.globs {
+            if has_joined_options(arguments, glob) {
+                continue;
+            }
+            let Some(found) = rest
+                .iter()
+                .position(|argument| is_match(glob, argument) || has_option(argument, glob))
+            else {
+                return false;
+            };
+            // Options that are joined may match the next glob too.
+            let is_used_up = is_match(glob, &rest[found]);
+            rest = &rest[found + usize::from(is_used_up)..];
+        }
+        true
     }
+}
+
+/// The letters of short options that may be joined, as in `-uf`. A longer word is an option's name.
+fn option_letters(word: &str, most: usize) -> Option<&str> {
+    let letters = word.strip_prefix('-')?;
+    let is_plain = letters.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    (is_plain && letters.len() <= most).then_some(letters)
+}
+
+/// Whether the glob matches one of the short options that are joined in the argument.
+fn has_option(argument: &str, glob: &str) -> bool {
+    let mut letters = option_letters(argument, MAX_JOINED_IN_A_CALL)
+        .unwrap_or_default()
+        .chars();
+    letters.any(|letter| is_match(glob, &format!("-{letter}")))
+}
+
+/// Whether the glob is joined options, such as `-rf`, and the arguments have them all in any order.
+fn has_joined_options(arguments: &[String], glob: &str) -> bool {
+    let Some(wanted) = option_letters(glob, MAX_JOINED_IN_A_PATTERN).filter(|it| it.len() > 1)
+    else {
+        return false;
+    };
+    let given = String::from_iter(
+        arguments
+            .iter()
+            .filter_map(|it| option_letters(it, MAX_JOINED_IN_A_CALL)),
+    );
+    wanted.chars().all(|letter| given.contains(letter))
 }
 
 fn outside_quotes(written: &str) -> String {

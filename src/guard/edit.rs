@@ -1,18 +1,78 @@
 //! The patterns for an edit: a glob for its file, and a regex for the text that it adds.
 
-use std::path::Path;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::literal::Extractor;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{git, platform};
+use crate::base::{disk, git, platform};
 
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
+/// Of a larger file, or past this many places in one, only the replacement itself is matched.
+const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_PLACES: usize = 1000;
+
+/// One replacement in a file.
+pub struct Edit<'a> {
+    pub target: Target,
+    old: &'a str,
+    new: &'a str,
+    added: OnceCell<String>,
+}
+
+impl<'a> Edit<'a> {
+    pub fn new(target: Target, old: &'a str, new: &'a str) -> Self {
+        Self {
+            target,
+            old,
+            new,
+            added: OnceCell::new(),
+        }
+    }
+
+    /// The whole lines that it adds or changes. The file is read for the rest of those lines.
+    pub fn added(&self) -> &str {
+        self.added.get_or_init(|| {
+            let mut content = String::new();
+            if !self.old.is_empty()
+                && let Ok(Some(bytes)) = disk::read(&self.target.path, MAX_FILE_BYTES)
+            {
+                content = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+            }
+            changed_lines(&content, &self.old.replace("\r\n", "\n"), self.new)
+        })
+    }
+}
+
+/// The lines that `content` gains when `new` takes the place of each `old`. Lines that are in both
+/// only say where. If `old` is not found, the two are taken for whole lines.
+fn changed_lines(content: &str, old: &str, new: &str) -> String {
+    let (mut before, mut after) = (old, new.to_owned());
+    if !old.is_empty() && (1..=MAX_PLACES).contains(&content.matches(old).count()) {
+        (before, after) = (content, content.replace(old, new));
+    }
+    let mut unmatched = HashMap::<&str, usize>::new();
+    for line in before.lines() {
+        *unmatched.entry(line).or_default() += 1;
+    }
+    let mut added = Vec::new();
+    for line in after.lines() {
+        match unmatched.get_mut(line) {
+            Some(copies @ 1..) => *copies -= 1,
+            _ => added.push(line),
+        }
+    }
+    added.join("\n")
+}
+
 /// A file that is written, under each name that a glob may know it by.
 pub struct Target {
+    pub path: PathBuf,
     absolute: String,
     /// From the top of each working tree that it lies in.
     relative: Vec<String>,
@@ -32,6 +92,7 @@ impl Target {
         }
         Self {
             absolute: path.to_string_lossy().into_owned(),
+            path,
             relative,
         }
     }

@@ -2,6 +2,7 @@
 
 mod command;
 mod edit;
+mod folders;
 #[cfg(feature = "guards")]
 mod nesting;
 #[cfg(feature = "guards")]
@@ -15,7 +16,7 @@ mod walk;
 mod wrappers;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +25,7 @@ use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
 use crate::scrub::Scrubber;
 use command::CommandPattern;
-use edit::{PathPattern, Target, TextPattern};
+use edit::{Edit, PathPattern, Target, TextPattern};
 use shell::{Unread, Words};
 
 const MAX_PATTERNS: usize = 32;
@@ -73,22 +74,27 @@ pub struct Call<'a> {
     pub commands: Vec<Words>,
     /// Why its shell line has given no commands.
     pub unread: Option<Unread>,
-    edits: Vec<(Target, &'a str)>,
+    /// Where the agent is.
+    folder: PathBuf,
+    edits: Vec<Edit<'a>>,
 }
 
 impl<'a> Call<'a> {
     /// `folder` is where the agent is, and `began_in` where its session began.
     pub fn new(acts: &'a [Act], folder: &Path, began_in: &Path) -> Self {
-        let mut call = Self::default();
+        let mut call = Self {
+            folder: folder.to_owned(),
+            ..Self::default()
+        };
         for act in acts {
             match act {
                 Act::Shell(line) => match shell::commands(line) {
                     Ok(commands) => call.commands.extend(commands),
                     Err(unread) => call.unread = Some(unread),
                 },
-                Act::Edit { path, added } => {
+                Act::Edit { path, old, new } => {
                     call.edits
-                        .push((Target::new(path, folder, began_in), added));
+                        .push(Edit::new(Target::new(path, folder, began_in), old, new));
                 }
             }
         }
@@ -193,18 +199,35 @@ impl Guard {
                 return Some(shell::shown(words));
             }
         }
-        for (target, added) in &call.edits {
-            if self.matches_edit(target, added) {
-                return Some(format!("an edit of {}", target.name()));
-            }
-        }
-        None
+        let edit = call.edits.iter().find(|edit| self.matches_edit(edit))?;
+        Some(format!("an edit of {}", edit.target.name()))
     }
 
-    fn matches_edit(&self, target: &Target, added: &str) -> bool {
+    /// The folders in which the call does what this guard matches.
+    pub fn matched_folders(&self, call: &Call<'_>) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (words, folder) in call
+            .commands
+            .iter()
+            .zip(folders::of(&call.commands, &call.folder))
+        {
+            if self.commands.iter().any(|pattern| pattern.matches(words)) {
+                // A `cd` may have failed, or ended with its subshell.
+                found.extend([folder, call.folder.clone()]);
+            }
+        }
+        for edit in call.edits.iter().filter(|edit| self.matches_edit(edit)) {
+            found.extend(edit.target.path.parent().map(Path::to_owned));
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+
+    fn matches_edit(&self, edit: &Edit<'_>) -> bool {
         self.is_for_edits()
-            && (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(target)))
-            && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(added)))
+            && (self.paths.is_empty() || self.paths.iter().any(|it| it.matches(&edit.target)))
+            && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(edit.added())))
     }
 
     /// Whether it would stop any edit at all in the project at `root`. A command's pattern cannot be
@@ -213,7 +236,7 @@ impl Guard {
         let mut targets = ANY_FILES
             .iter()
             .map(|it| Target::new(it.as_ref(), root, root));
-        targets.any(|target| self.matches_edit(&target, ANY_TEXT))
+        targets.any(|target| self.matches_edit(&Edit::new(target, "", ANY_TEXT)))
     }
 }
 

@@ -13,13 +13,16 @@ use super::nesting;
 use super::shell::Unread;
 
 const THREAD_NAME: &str = "shell parser";
-/// Room for the deepest line that is short enough to be read. Only what is used is paid for.
-const STACK_BYTES: usize = 256 << 20;
+/// The stack has room for the deepest line of its length. It is no larger, since a process may have
+/// a limit on its address space.
+const BASE_STACK_BYTES: usize = 8 << 20;
+const STACK_BYTES_PER_LINE_BYTE: usize = 4 << 10;
 const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// The parser recurses, backtracks and may panic. So all work with it runs on a thread of its own,
 /// which is left behind if a contrived line keeps it busy.
 pub fn contained<T: Send + 'static>(
+    line_bytes: usize,
     work: impl FnOnce() -> Result<T, Unread> + Send + 'static,
 ) -> Result<T, Unread> {
     static QUIET: Once = Once::new();
@@ -33,10 +36,10 @@ pub fn contained<T: Send + 'static>(
     });
     let (sender, receiver) = mpsc::channel();
     let thread = thread::Builder::new().name(THREAD_NAME.into());
-    // If it cannot start, the sender is dropped.
-    let _ = thread
-        .stack_size(STACK_BYTES)
-        .spawn(move || drop(sender.send(work())));
+    thread
+        .stack_size(BASE_STACK_BYTES + line_bytes * STACK_BYTES_PER_LINE_BYTE)
+        .spawn(move || drop(sender.send(work())))
+        .or(Err(Unread::NoMemory))?;
     match receiver.recv_timeout(TIME_LIMIT) {
         Ok(result) => result,
         Err(RecvTimeoutError::Timeout) => Err(Unread::TooSlow),

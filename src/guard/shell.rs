@@ -31,6 +31,8 @@ pub enum Unread {
     TooSlow,
     #[strum(to_string = "it cannot be parsed as Bash")]
     Unparsed,
+    #[strum(to_string = "there is not enough memory to parse it")]
+    NoMemory,
 }
 
 #[cfg(feature = "guards")]

@@ -13,7 +13,7 @@ use super::wrappers::{self, Wrapped};
 
 pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
     let line = line.to_owned();
-    parser::contained(move || {
+    parser::contained(line.len(), move || {
         let mut walk = Walk::default();
         walk.line(&line).map(|()| walk.found)
     })

@@ -1,11 +1,13 @@
 //! How a harness's hooks are set up, and the shapes that several harnesses share.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
-use super::Harness;
+use super::{Harness, rules_file};
+use crate::base::text;
 
 /// Without one, Claude Code cancels an end hook after a second and a half.
 pub(super) const TIMEOUT_SECONDS: u64 = 10;
@@ -42,8 +44,7 @@ pub struct HookSettings {
     pub file: PathBuf,
     /// Whether the harness reads that file with comments in it.
     pub allows_comments: bool,
-    /// The key that switches every hook off, if the file sets it so.
-    pub off_switch: fn(&SettingsFile) -> Option<&'static str>,
+    pub off_switch: OffSwitch,
     /// The keys that the file must have besides `hooks`.
     pub required_keys: SettingsFile,
     /// The events to register, with the harness's names for them.
@@ -71,6 +72,48 @@ pub struct HookSettings {
     pub starts_after_compaction: bool,
     /// Whether a resumed session no longer has what that hook gave it.
     pub loses_start_on_resume: bool,
+}
+
+/// The setting that switches all of a harness's hooks off.
+pub struct OffSwitch {
+    /// Its keys from the top of the file, and the value that switches them off.
+    pub keys: &'static [&'static str],
+    pub value: bool,
+    /// The files that may have it: below a profile's folder, and below a working tree. A later file
+    /// overrules an earlier one.
+    pub profile_files: &'static [&'static str],
+    pub project_files: &'static [&'static str],
+}
+
+impl OffSwitch {
+    /// The file that switches the hooks off, if these files below `folder` do.
+    pub fn set_in(&self, folder: &Path, files: &[&str]) -> Option<PathBuf> {
+        let mut set_by = None;
+        for file in files.iter().map(|name| folder.join(name)) {
+            let settings = settings_in(&file);
+            if let Value::Bool(value) = self.keys.iter().fold(&settings, |table, key| &table[key]) {
+                set_by = (*value == self.value).then_some(file);
+            }
+        }
+        set_by
+    }
+}
+
+impl fmt::Display for OffSwitch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} to {}", self.keys.join("."), self.value)
+    }
+}
+
+/// A harness's settings, in TOML or in JSON with comments. Null if they cannot be read.
+pub(super) fn settings_in(file: &Path) -> Value {
+    let written = rules_file::text_of(file);
+    let written = text::without_bom(&written);
+    if file.extension().is_some_and(|end| end == "toml") {
+        toml::from_str(written).unwrap_or_default()
+    } else {
+        jsonc_parser::parse_to_serde_value(written, &only_comments()).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -109,11 +152,6 @@ pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SubagentStart, "SubagentStart"),
     (HookEvent::ToolCall, "PreToolUse"),
 ];
-
-pub(super) fn usual_off_switch(settings: &SettingsFile) -> Option<&'static str> {
-    let key = "disableAllHooks";
-    (settings.get(key) == Some(&Value::Bool(true))).then_some(key)
-}
 
 /// What a harness that allows comments accepts: those, and nothing else that JSON forbids.
 pub fn only_comments() -> ParseOptions {

@@ -1,9 +1,12 @@
 //! The checks of what `install` puts in place: the hooks and the timer.
 
+use std::env;
+use std::path::Path;
+
 use super::observation::Observation;
 use super::{Depth, Subject};
 use crate::base::clock::{self, Time};
-use crate::base::platform;
+use crate::base::{git, platform, text};
 use crate::harness;
 use crate::install::hooks::{self, HookFault};
 use crate::install::{scheduler, takeover};
@@ -15,10 +18,47 @@ use crate::model::installation::{Installation, Scheduler};
 pub const INSTALL: &str = "reflect-drain install";
 
 pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
-    vec![match &subject.installation {
-        Some(installation) => installed_hooks(installation),
-        None => other_hooks(subject),
-    }]
+    let Some(installation) = &subject.installation else {
+        return vec![other_hooks(subject)];
+    };
+    // Of two warnings the first is shown, and trusting a hook that is switched off helps nobody.
+    let mut observations = Vec::from_iter(switched_off_in_projects(subject, installation));
+    observations.push(installed_hooks(installation));
+    observations
+}
+
+/// The projects whose own settings switch an agent's hooks off: this folder's, and the known ones.
+fn switched_off_in_projects(
+    subject: &Subject<'_>,
+    installation: &Installation,
+) -> Option<Observation> {
+    let mut roots = subject.app.known_roots();
+    if let Ok(here) = env::current_dir() {
+        roots.extend(git::checkout_around(&here).map(Path::to_owned));
+        roots.insert(here);
+    }
+    // There the files are a profile's own.
+    roots.remove(&platform::home());
+    let mut found = Vec::new();
+    for harness in installation
+        .harness_names()
+        .into_iter()
+        .filter_map(harness::named)
+    {
+        let switch = harness.hook_settings().off_switch;
+        for file in roots
+            .iter()
+            .filter_map(|root| switch.set_in(root, switch.project_files))
+        {
+            found.push(format!("{} sets {switch}", file.display()));
+        }
+    }
+    let state = text::non_empty(found.join("; "))?;
+    Some(
+        Observation::new(Condition::HookOffInProject, state)
+            .likely("Sessions there get no notes, and no guard stops their calls.")
+            .fix("remove that key"),
+    )
 }
 
 fn installed_hooks(installation: &Installation) -> Observation {
@@ -49,8 +89,12 @@ fn installed_hooks(installation: &Installation) -> Observation {
                     .likely("It was moved or removed.")
                     .fix(INSTALL)
             }
-            HookFault::AllDisabled(key) => {
-                let state = format!("{file} sets {key}");
+            HookFault::AllDisabled(file) => {
+                let state = format!(
+                    "{} sets {}",
+                    file.display(),
+                    harness.hook_settings().off_switch
+                );
                 Observation::new(Condition::HookMissing, state)
                     .likely("No hook runs while it does.")
                     .fix("remove that key")

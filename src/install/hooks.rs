@@ -12,6 +12,7 @@ use super::json_file::JsonFile;
 use crate::base::{platform, text};
 use crate::harness::Harness;
 use crate::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
+use crate::harness::transcripts::Profile;
 
 /// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
@@ -122,14 +123,14 @@ pub enum HookFault {
     Unreadable(String),
     NoHookFor(&'static str),
     BinaryGone(PathBuf),
-    /// With the key that does that.
-    AllDisabled(&'static str),
+    /// With the file that switches them off.
+    AllDisabled(PathBuf),
     Untrusted,
-    /// These events only bring notes or guards. An older install has no hooks for them.
+    /// Sessions are queued without these events. An older install has no hooks for them.
     Outdated(Vec<&'static str>),
 }
 
-pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
+pub fn fault_in(file: &Path, harness: &'static dyn Harness) -> Option<HookFault> {
     let settings = match JsonFile::load(file, harness) {
         Ok(file) => file.settings,
         Err(error) => return Some(HookFault::Unreadable(format!("{error:#}"))),
@@ -154,8 +155,11 @@ pub fn fault_in(file: &Path, harness: &dyn Harness) -> Option<HookFault> {
             return our_binary(&hook.command).map(HookFault::BinaryGone);
         }
     }
-    if let Some(key) = (harness.hook_settings().off_switch)(&settings) {
-        return Some(HookFault::AllDisabled(key));
+    let switch = harness.hook_settings().off_switch;
+    if let Some(profile) = Profile::of_hook_file(harness, file)
+        && let Some(file) = switch.set_in(&profile.folder, switch.profile_files)
+    {
+        return Some(HookFault::AllDisabled(file));
     }
     if !missing.is_empty() {
         return Some(HookFault::Outdated(missing));

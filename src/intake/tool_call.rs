@@ -1,9 +1,9 @@
-//! A tool is about to run: denies the call if a guard says so. Whatever goes wrong here lets it run.
+//! A tool is about to run: denies the call if a guard says so. A fault is recorded, and lets it run.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::hook::Hook;
 use super::payload::StartSource;
@@ -12,6 +12,7 @@ use crate::base::clock;
 use crate::base::feature::Feature;
 use crate::drain::hold::Hold;
 use crate::guard::Call;
+use crate::guard::shell::Unread;
 use crate::harness::hooks::HookEvent;
 use crate::model::act::Act;
 use crate::model::guard::GuardAction;
@@ -19,17 +20,19 @@ use crate::model::names::NoteId;
 use crate::notes::catalog::Catalog;
 use crate::recall::guards::{self, Stop};
 
+/// How long the notes may be read where there is no usable index. The hook is given ten seconds.
+const READING_TIME: Duration = Duration::from_secs(7);
+
 /// Why no guard stops anything, if none does.
 pub fn why_off(app: &App) -> Option<String> {
     if !Feature::Guards.is_built() {
         Some(Feature::Guards.left_out())
-    } else if !app.config.problems.is_empty() {
-        // It may have switched them off, or held a pattern for a secret.
-        Some("a setting is invalid; `reflect-drain config check` names it".into())
     } else if !app.settings().guards {
         Some("`guards` is off".into())
     } else {
-        Hold::switched_off(app).map(|hold| hold.reason)
+        app.config
+            .kill_switch()
+            .map(|source| Hold::kill_switch(source).reason)
     }
 }
 
@@ -39,9 +42,8 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
     if acts.is_empty() || why_off(hook.app).is_some() {
         return Ok(None);
     }
-    let deadline = Instant::now() + hook.app.settings().recall_timeout;
     let find = |catalog: &Catalog| stops(hook, catalog, &acts);
-    let mut stops = Catalog::with_saved(&hook.app.notebook, deadline, find)?;
+    let mut stops = Catalog::with_whole(&hook.app.notebook, Instant::now() + READING_TIME, find)?;
     if stops.is_empty() {
         return Ok(None);
     }
@@ -63,6 +65,11 @@ pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {
 }
 
 fn stops(hook: &Hook<'_>, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> {
+    if !catalog.is_complete() {
+        hook.report(&anyhow!(
+            "not every note was read in time, so a guard may have been missed"
+        ));
+    }
     let all = catalog.guards()?;
     if all.is_empty() {
         return Ok(Vec::new());
@@ -76,6 +83,11 @@ fn stops(hook: &Hook<'_>, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> 
         None => (folder, hook.project()),
     };
     let call = Call::new(acts, folder, began_in);
+    if let Some(unread @ (Unread::NoMemory | Unread::TooSlow)) = call.unread {
+        hook.report(&anyhow!(
+            "no guard has checked a shell line, since {unread}"
+        ));
+    }
     guards::stops(hook.app, catalog, &all, project, &call)
 }
 

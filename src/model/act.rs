@@ -1,7 +1,8 @@
 //! What a tool call does, as far as a guard can tell, whichever agent makes it.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
+
+use serde_json::Value;
 
 /// In a patch, each of these is followed by a file that is written.
 const PATCH_HEADINGS: [&str; 4] = [
@@ -14,27 +15,29 @@ const PATCH_HEADINGS: [&str; 4] = [
 #[derive(Debug, PartialEq)]
 pub enum Act {
     Shell(String),
-    Edit { path: PathBuf, added: String },
+    /// Puts `new` in the place of `old`. Either may begin or end inside a line.
+    Edit {
+        path: PathBuf,
+        old: String,
+        new: String,
+    },
 }
 
 impl Act {
-    /// Puts `new` in the place of `old`. The lines that are in both only say where.
     pub fn replacing(path: &str, old: &str, new: &str) -> Self {
-        let mut unmatched = HashMap::<&str, usize>::new();
-        for line in old.lines() {
-            *unmatched.entry(line).or_default() += 1;
-        }
-        let mut added = Vec::new();
-        for line in new.lines() {
-            match unmatched.get_mut(line) {
-                Some(copies @ 1..) => *copies -= 1,
-                _ => added.push(line),
-            }
-        }
         Self::Edit {
             path: path.into(),
-            added: added.join("\n"),
+            old: old.into(),
+            new: new.into(),
         }
+    }
+
+    /// What a tool does that we do not know. One with a `command` is taken to run that in a shell.
+    pub fn of_other_tool(arguments: &Value) -> Vec<Self> {
+        let line = ["command", "cmd"]
+            .iter()
+            .find_map(|key| arguments.get(key)?.as_str());
+        Vec::from_iter(line.map(|line| Self::Shell(line.to_owned())))
     }
 
     /// Applies the hunks of a diff.
@@ -43,10 +46,7 @@ impl Act {
             .lines()
             .filter_map(|it| it.strip_prefix('+'))
             .collect();
-        Self::Edit {
-            path: path.into(),
-            added: added.join("\n"),
-        }
+        Self::replacing(path, "", &added.join("\n"))
     }
 
     /// The edits of a patch in the format of OpenAI's `apply_patch`.

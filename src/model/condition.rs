@@ -96,6 +96,7 @@ pub enum Condition {
     HookMissing,
     HookBinaryGone,
     HookUntrusted,
+    HookOffInProject,
     HookOutdated,
     /// Drains have run, so something else fills the queue.
     NotInstalled,
@@ -172,6 +173,7 @@ impl Condition {
             Self::HookMissing         => ("hook_missing",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a hook is missing, so sessions may not be captured"),
             Self::HookBinaryGone      => ("hook_binary_gone",    Broken,  Misconfigured, Person(Kind::Unhealthy),         "a hook calls a program that is gone, so sessions may not be captured"),
             Self::HookUntrusted       => ("hook_untrusted",      Warn,    Ok,            Log(Kind::Unhealthy),            "an agent skips our hooks until they are trusted"),
+            Self::HookOffInProject    => ("hook_off_in_project", Warn,    Ok,            Log(Kind::Unhealthy),            "a project's own settings switch our hooks off"),
             Self::HookOutdated        => ("hook_outdated",       Warn,    Ok,            Nobody,                          "`install` would add hooks for recall or guards"),
             Self::NotInstalled        => ("not_installed",       Warn,    Ok,            Nobody,                          "not installed"),
             Self::NeverUsed           => ("not_installed",       Broken,  NotInstalled,  Nobody,                          "not installed yet"),

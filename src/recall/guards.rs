@@ -1,6 +1,7 @@
 //! The notes whose guards stop a tool call, and what the agent is told of that.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -26,6 +27,9 @@ const AFTER_REMINDER: &str = "Follow them. Only if the user has asked for this v
 const AFTER_BLOCK: &str = "The user has blocked such calls, so trying again will not help. Follow \
                            the notes and look for no way around them; if you cannot, ask the user.";
 
+const WITHOUT_WORDS: &str =
+    "A rule whose words may not be sent. The user can read it with `reflect-drain guards list`.";
+
 /// A note whose guard matches a call.
 #[derive(Serialize)]
 pub struct Stop {
@@ -33,9 +37,16 @@ pub struct Stop {
     /// Scrubbed.
     pub rule: String,
     pub action: GuardAction,
+    /// Whether the agent may be told the rule, and the id that is made of its words.
+    #[serde(skip)]
+    pub may_be_told: bool,
 }
 
-/// Those that block come first. `guards` are the catalog's.
+/// The guards that stop the call: those of the session's project, and those of any repository that
+/// the call acts on. Blocks come first. `guards` are the catalog's.
+///
+/// A rule may not be told if its project is excluded, or while an invalid setting may hide a secret's
+/// pattern. Then only its block holds, since a reminder is nothing but its words.
 pub fn stops(
     app: &App,
     catalog: &Catalog,
@@ -43,23 +54,51 @@ pub fn stops(
     project: Option<&Project>,
     call: &Call<'_>,
 ) -> Result<Vec<Stop>> {
-    let applying = sendable(catalog, project, Standing::Live, app.exclusion()).notes;
-    let mut matching = Vec::new();
-    for (note, guard) in guards {
-        if applying.binary_search(note).is_ok() && guard.matches(call) {
-            matching.push(*note);
+    let mut projects_by_folder = HashMap::new();
+    let mut stops = Vec::new();
+    for (note, guard) in guards.iter().filter(|(_, guard)| guard.matches(call)) {
+        let applies_in = |project: Option<&Project>| {
+            let in_use = catalog.select(project, |it| it.notes.contains(note) && it.has_rule);
+            in_use.notes.contains(note)
+        };
+        let mut its_project = applies_in(project).then(|| project.cloned());
+        for folder in guard.matched_folders(call) {
+            if its_project.is_none() {
+                let acted_on = projects_by_folder
+                    .entry(folder)
+                    .or_insert_with_key(|it| app.project_of(it));
+                its_project = applies_in(Some(acted_on)).then(|| Some(acted_on.clone()));
+            }
+        }
+        let Some(its_project) = its_project else {
+            continue;
+        };
+        let may_be_told = app.config.problems.is_empty()
+            && sendable(
+                catalog,
+                its_project.as_ref(),
+                Standing::Live,
+                app.exclusion(),
+            )
+            .notes
+            .contains(note);
+        for entry in catalog.entries(&[*note])? {
+            stops.extend(confirmed(app, catalog, entry, call, may_be_told));
         }
     }
-    let mut stops = Vec::new();
-    for entry in catalog.entries(&matching)? {
-        stops.extend(confirmed(app, catalog, entry, call));
-    }
+    stops.retain(|stop| stop.may_be_told || stop.action == GuardAction::Block);
     stops.sort_by_key(|stop| Reverse(stop.action));
     Ok(stops)
 }
 
 /// The note's file has the last word, so a guard that was taken out by hand stops nothing more.
-fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Option<Stop> {
+fn confirmed(
+    app: &App,
+    catalog: &Catalog,
+    entry: Entry,
+    call: &Call<'_>,
+    may_be_told: bool,
+) -> Option<Stop> {
     let note = catalog.read_if_live(&entry)?;
     let guard = GuardKey::of(&note).sound()?;
     if !guard.matches(call) {
@@ -69,6 +108,7 @@ fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Opt
         id: entry.id,
         rule: rule_of(&note, &app.scrubber),
         action: guard.action,
+        may_be_told,
     })
 }
 
@@ -77,7 +117,10 @@ fn confirmed(app: &App, catalog: &Catalog, entry: Entry, call: &Call<'_>) -> Opt
 pub fn reason(stops: &[Stop]) -> String {
     let mut lines = String::new();
     for (position, stop) in stops.iter().enumerate() {
-        let line = format!("- {} (note {})", stop.rule, text::one_line(&stop.id.0));
+        let mut line = format!("- {WITHOUT_WORDS}");
+        if stop.may_be_told {
+            line = format!("- {} (note {})", stop.rule, text::one_line(&stop.id.0));
+        }
         if lines.len() + line.len() > REASON_BYTES {
             lines += &format!("- and {} more\n", stops.len() - position);
             break;

@@ -263,3 +263,40 @@ fn in_a_container_that_shares_the_settings_the_hooks_use_the_binary_on_path_or_n
         assert_eq!(world.queued(), expected);
     }
 }
+
+#[test]
+fn doctor_reports_each_switch_that_turns_the_hooks_off() {
+    for (harness, file, text) in [
+        ("codex", ".codex/config.toml", "[features]\r\nhooks = false"),
+        ("codex", "shop/.codex/config.toml", "features.hooks = false"),
+        (
+            "claude",
+            "shop/.claude/settings.json",
+            r#"{"disableAllHooks": true}"#,
+        ),
+        (
+            "copilot",
+            ".copilot/settings.json",
+            "\u{feff}{\"disableAllHooks\": true}",
+        ),
+        (
+            "gemini",
+            "shop/.gemini/settings.json",
+            r#"{"hooksConfig": {"enabled": false}}"#,
+        ),
+    ] {
+        let world = World::new();
+        install(&world, harness);
+        let shop = world.clone_of("shop", "git@example.com:team/shop.git");
+        write(world.home.join(file), text);
+        let doctor = world
+            .command(&["doctor", "--all"])
+            .current_dir(shop)
+            .output()
+            .unwrap();
+        assert_has(
+            &String::from_utf8(doctor.stdout).unwrap(),
+            &[&format!("~/{file} sets")],
+        );
+    }
+}

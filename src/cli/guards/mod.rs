@@ -115,6 +115,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
     if is_about_now && let Some(reason) = views::why_idle(app) {
         screen::warn(&format!("guards stop nothing for now: {reason}"));
     }
+    if is_about_now && !app.config.problems.is_empty() {
+        screen::warn(
+            "only blocks work while a setting is invalid; `reflect-drain config check` names it",
+        );
+    }
     match command {
         Command::List(only) => draw::list(screen, &views::list(app, only.project(app)?)?, NONE_YET),
         Command::Add(arguments) => add(app, screen, arguments),

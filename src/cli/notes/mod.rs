@@ -17,6 +17,7 @@ use crate::base::platform::{typed_folder, typed_path};
 use crate::base::project::Project;
 use crate::base::text;
 use crate::notes::amend::Words;
+use crate::ops::notes::words::Extra;
 use crate::ops::notes::{self as ops, Movers};
 use crate::views::notes::{self as views, Filter, Standings};
 
@@ -256,7 +257,12 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             stats::draw,
         ),
         Command::Add { text, pin, place } => {
-            let added = ops::words::add(app, &text.join(" "), place.project(app)?, pin)?;
+            let added = ops::words::add(
+                app,
+                &text.join(" "),
+                place.project(app)?,
+                Extra::pin_if(pin),
+            )?;
             let done = if added.is_new {
                 "Added"
             } else {

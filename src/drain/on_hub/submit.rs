@@ -11,6 +11,7 @@ use super::own_calls::OwnCall;
 use crate::app::App;
 use crate::base::{disk, fault, text};
 use crate::drain::examine::{Need, Reading};
+use crate::drain::hold::Hold;
 use crate::drain::job::Cutting;
 use crate::drain::judge::Verdict;
 use crate::drain::run::Run;
@@ -52,6 +53,9 @@ pub(super) fn submit_queue(
         let reading = run.examiner.read(line, &run.sessions);
         // Reading stops early when we are told to stop, so the slice may be partial.
         run.check_interrupt()?;
+        if let Some(hold) = Hold::switched_off(app) {
+            return Err(hold.into());
+        }
         match reading {
             Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
             Reading::Other(Need::Nothing(verdict)) => run.settle_for_free(line, &verdict, total)?,

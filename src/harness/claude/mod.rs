@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, USUAL_EVENTS,
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile,
+    USUAL_EVENTS,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::RulesFile;
@@ -97,7 +98,12 @@ impl Harness for Claude {
             reflects_files: vec![file.clone()],
             file,
             allows_comments: false,
-            off_switch: hooks::usual_off_switch,
+            off_switch: OffSwitch {
+                keys: &["disableAllHooks"],
+                value: true,
+                profile_files: &["settings.json"],
+                project_files: &[".claude/settings.json", ".claude/settings.local.json"],
+            },
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
             reflects_plugin,

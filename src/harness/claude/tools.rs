@@ -8,7 +8,6 @@ use crate::model::act::Act;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Input {
-    command: String,
     #[serde(alias = "notebook_path")]
     file_path: String,
     old_string: String,
@@ -21,9 +20,9 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
     let input = Input::deserialize(arguments).unwrap_or_default();
     let edit = |it: &Input| Act::replacing(&input.file_path, &it.old_string, &it.new_string);
     match tool {
-        "Bash" => vec![Act::Shell(input.command)],
         "Write" | "Edit" | "NotebookEdit" => vec![edit(&input)],
         "MultiEdit" => input.edits.iter().map(edit).collect(),
-        _ => Vec::new(),
+        // `Bash`, `Monitor` and `PowerShell` are among these.
+        _ => Act::of_other_tool(arguments),
     }
 }

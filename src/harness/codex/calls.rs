@@ -90,7 +90,7 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
         "apply_patch" => Act::of_patch(given.as_str().unwrap_or_default()),
         EDIT_ITEM => edits(BTreeMap::deserialize(arguments).unwrap_or_default()),
         _ if SHELL_TOOLS.contains(&tool) => Vec::from_iter(line_of(given).map(Act::Shell)),
-        _ => Vec::new(),
+        _ => Act::of_other_tool(arguments),
     }
 }
 

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, Registered, SettingsFile, USUAL_EVENTS,
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, Registered, SettingsFile, USUAL_EVENTS,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{AGENTS_FILE, RulesFile};
@@ -112,7 +112,12 @@ impl Harness for Codex {
             reflects_files: vec![file.clone()],
             file,
             allows_comments: false,
-            off_switch: hooks::usual_off_switch,
+            off_switch: OffSwitch {
+                keys: &["features", "hooks"],
+                value: false,
+                profile_files: &["config.toml"],
+                project_files: &[".codex/config.toml"],
+            },
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
             reflects_plugin: |_| None,

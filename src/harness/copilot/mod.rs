@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
+    ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, AGENTS_FILE, RulesFile};
@@ -101,7 +101,15 @@ impl Harness for Copilot {
         HookSettings {
             file: file("reflect-drain"),
             allows_comments: false,
-            off_switch: hooks::usual_off_switch,
+            off_switch: OffSwitch {
+                keys: &["disableAllHooks"],
+                value: true,
+                profile_files: &["config.json", "settings.json", "hooks/reflect-drain.json"],
+                project_files: &[
+                    ".github/copilot/settings.json",
+                    ".github/copilot/settings.local.json",
+                ],
+            },
             required_keys: SettingsFile::from_iter([("version".into(), json!(1))]),
             events: &[
                 (HookEvent::SessionStart, "sessionStart"),

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::base::text;
 use crate::model::act::Act;
 
 #[derive(Default, Deserialize)]
@@ -27,11 +28,13 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
         _ => Input::deserialize(arguments).unwrap_or_default(),
     };
     match tool {
-        "bash" => vec![Act::Shell(input.command)],
+        // It types into a shell that is already running.
+        "write_bash" | "write_powershell" => vec![Act::Shell(input.patch.replace("{enter}", "\n"))],
         "apply_patch" => Act::of_patch(&input.patch),
         "create" | "edit" | "str_replace_editor" if input.command != "view" => {
             vec![Act::replacing(&input.path, &input.old_str, &input.new_str)]
         }
-        _ => Vec::new(),
+        "str_replace_editor" => Vec::new(),
+        _ => Vec::from_iter(text::non_empty(input.command).map(Act::Shell)),
     }
 }

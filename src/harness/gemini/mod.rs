@@ -10,7 +10,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Harness;
-use super::hooks::{self, ContextLimit, HookEvent, HookSettings, SettingsFile, TIMEOUT_SECONDS};
+use super::hooks::{
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile, TIMEOUT_SECONDS,
+};
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, RulesFile};
 use super::transcripts::{Cleanup, Layout};
@@ -131,9 +133,11 @@ impl Harness for Gemini {
         HookSettings {
             file: self.folder().join(SETTINGS_FILE),
             allows_comments: true,
-            off_switch: |settings| {
-                let is_off = settings.get("hooksConfig")?["enabled"] == false;
-                is_off.then_some("hooksConfig.enabled to false")
+            off_switch: OffSwitch {
+                keys: &["hooksConfig", "enabled"],
+                value: false,
+                profile_files: &[SETTINGS_FILE],
+                project_files: &[".gemini/settings.json"],
             },
             required_keys: SettingsFile::new(),
             events: EVENTS,
@@ -214,7 +218,5 @@ impl Gemini {
 
 /// Null if there are none that can be read.
 fn settings_in(folder: &Path) -> Value {
-    let written = rules_file::text_of(&folder.join(SETTINGS_FILE));
-    jsonc_parser::parse_to_serde_value(text::without_bom(&written), &hooks::only_comments())
-        .unwrap_or_default()
+    hooks::settings_in(&folder.join(SETTINGS_FILE))
 }

@@ -9,6 +9,7 @@ use crate::model::act::Act;
 #[serde(default)]
 struct Input {
     command: String,
+    dir_path: String,
     file_path: String,
     old_string: String,
     #[serde(alias = "content")]
@@ -18,7 +19,10 @@ struct Input {
 pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
     let input = Input::deserialize(arguments).unwrap_or_default();
     match tool {
-        "run_shell_command" => vec![Act::Shell(input.command)],
+        "run_shell_command" if !input.dir_path.is_empty() => {
+            let folder = shlex::try_quote(&input.dir_path).unwrap_or_default();
+            vec![Act::Shell(format!("cd {folder}\n{}", input.command))]
+        }
         "write_file" | "replace" => {
             vec![Act::replacing(
                 &input.file_path,
@@ -26,6 +30,6 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
                 &input.new_string,
             )]
         }
-        _ => Vec::new(),
+        _ => Act::of_other_tool(arguments),
     }
 }

@@ -154,6 +154,15 @@ impl Catalog {
         result
     }
 
+    /// Gives `read` the saved catalog if that is sound and has every note, and else a new one.
+    pub fn with_whole<T>(
+        notebook: &Notebook,
+        deadline: Instant,
+        read: impl Fn(&Self) -> Result<T>,
+    ) -> Result<T> {
+        Self::with_saved_if(|saved| Ok(saved.is_complete()), notebook, deadline, read)
+    }
+
     /// Gives `read` a catalog of the files as they are now. Changed files that are not read by the
     /// deadline are left out of it.
     pub fn with_current<T>(
@@ -161,8 +170,19 @@ impl Catalog {
         deadline: Instant,
         read: impl Fn(&Self) -> Result<T>,
     ) -> Result<T> {
+        let is_current =
+            |saved: &Self| Ok(saved.fingerprint() == files::fingerprint(&notebook.folders())?);
+        Self::with_saved_if(is_current, notebook, deadline, read)
+    }
+
+    fn with_saved_if<T>(
+        will_do: impl Fn(&Self) -> Result<bool>,
+        notebook: &Notebook,
+        deadline: Instant,
+        read: impl Fn(&Self) -> Result<T>,
+    ) -> Result<T> {
         if let Ok(Some(saved)) = Self::open(notebook)
-            && saved.fingerprint() == files::fingerprint(&notebook.folders())?
+            && will_do(&saved)?
         {
             match read(&saved) {
                 Err(error) if error.is::<Damaged>() => {}

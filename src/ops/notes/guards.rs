@@ -20,7 +20,7 @@ pub fn add_with_rule(
 ) -> Result<Changed> {
     // So that a bad pattern leaves no note behind.
     Guard::fit_to_store(patterns, GuardAction::default(), &app.scrubber)?;
-    let added = words::add(app, rule, project, false)?;
+    let added = words::add(app, rule, project, words::Extra::Guard)?;
     add(app, &added.changed.note.id.0, patterns, action)
 }
 

@@ -11,7 +11,8 @@ use crate::base::project::Project;
 use crate::base::{clock, text};
 use crate::model::lesson::{Lesson, Provenance};
 use crate::notes::amend::{self, Stale, Words};
-use crate::notes::card::Standing;
+use crate::notes::card::{Card, Standing};
+use crate::notes::coverage::Coverage;
 use crate::notes::draft::{Change, Draft, SENTENCE_CHARS};
 use crate::notes::front::PERSON;
 use crate::notes::index::Index;
@@ -39,8 +40,23 @@ pub(super) fn line(app: &App, typed: &str, what: &str) -> Result<String> {
     Ok(line)
 }
 
+/// What a new rule is to get. A note that applies more widely must not get that in its place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extra {
+    Nothing,
+    Pin,
+    Guard,
+}
+
+impl Extra {
+    pub fn pin_if(is_pinned: bool) -> Self {
+        if is_pinned { Self::Pin } else { Self::Nothing }
+    }
+}
+
 /// Puts a rule into use for a project, or with none for all.
-pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> Result<Added> {
+pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Result<Added> {
+    let is_pinned = extra == Extra::Pin;
     let lesson = Lesson {
         confidence_num: Some(1.0),
         ..Lesson::of_rule(&line(app, rule, "rule")?)
@@ -52,7 +68,14 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, is_pinned: bool) -> 
     draft.is_pinned = is_pinned;
 
     at_desk(app, |desk| {
-        let originals = originals::of(&draft, desk.notes.index(), &[]);
+        let index = desk.notes.index();
+        let mut wider = Vec::new();
+        if extra != Extra::Nothing && provenance.project.is_some() {
+            let coverage = Coverage::new(index, provenance.project.as_ref());
+            let is_wider = |card: &&Card| coverage.gives(card) && !coverage.owns(card);
+            wider.extend(index.cards().iter().filter(is_wider).map(|card| &card.id));
+        }
+        let originals = originals::of(&draft, index, &wider);
         if let Some(mut same) = originals.same
             && same.standing == Standing::Live
         {

@@ -81,7 +81,7 @@ fn health(visit: &Visit<'_>, dashboard: &Dashboard) -> Markup {
                 }
             }
             @if dashboard.is_paused {
-                p { "While it is paused nothing is drained, and no guard stops a call. Sessions are still queued." }
+                p { "While it is paused nothing is drained. Recall and guards go on, and sessions are still queued." }
             }
             ul.checks { @for one in unsound { (check(one)) } }
             details #sound {

@@ -98,7 +98,7 @@ fn parallel_calls_get_one_reminder_between_them_and_a_block_stops_them_all() {
 }
 
 #[test]
-fn every_tool_that_runs_or_writes_is_guarded_and_no_other() {
+fn every_tool_that_runs_or_writes_is_guarded_and_an_unknown_one_only_by_its_command() {
     let world = guarded_world(&["--path", "src/*.ts", "--text", "debugger", "--block"]);
     let file = world.home.join("shop/src/a.ts");
     for (added, line, expected) in [("debugger;", "npm install", true), ("ok;", "ls", false)] {
@@ -150,7 +150,9 @@ fn every_tool_that_runs_or_writes_is_guarded_and_no_other() {
             };
             let reason = denial(&world, harness, call(tool));
             assert_eq!(reason.contains(PNPM), expected, "{harness} {tool}");
-            assert_eq!(denial(&world, harness, call("view")), "");
+            let runs_a_line = input.to_string().contains(line) && expected;
+            let reason = denial(&world, harness, call("view"));
+            assert_eq!(reason.contains(PNPM), runs_a_line, "{harness} like {tool}");
         }
     }
 }
@@ -173,21 +175,15 @@ fn a_session_keeps_the_guards_of_the_project_that_it_began_in() {
     assert_eq!(denial(&world, "claude", elsewhere.clone()), "");
     start(&world, "startup");
     assert_has(&denial(&world, "claude", elsewhere), &[PNPM]);
-
-    write(world.state("drain.toml"), "exclude = ['shop']");
-    world.run(&["config", "check"]);
-    assert!(!is_denied(&world, "npm i"));
 }
 
 #[test]
-fn whatever_is_off_or_broken_lets_the_call_through() {
-    let troubles: [fn(&mut World); 8] = [
-        |world| _ = world.run(&["pause"]),
+fn a_switch_a_crash_or_the_loss_of_the_guard_lets_the_call_through() {
+    let troubles: [fn(&mut World); 6] = [
         |world| _ = world.set("REFLECT_DISABLED", "1"),
         |world| _ = world.tune("GUARDS", "off"),
-        |world| write(world.state("drain.toml"), "guards = ["),
+        |world| write(world.state("drain.toml"), "guards = false\nmax = ["),
         |world| _ = world.set("FAULT_BREAK", "hook"),
-        |world| write(world.state("notes.catalog"), "cut"),
         |world| std::fs::remove_dir_all(world.learnings("documents")).unwrap(),
         |world| {
             for (path, text) in tree(world.learnings("documents")) {

@@ -1,5 +1,6 @@
 //! Guards as a person writes and manages them.
 
+mod blocks;
 mod events;
 pub mod hook;
 mod replay;

@@ -73,6 +73,14 @@ pub fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned)
         ("hook_missing", _) => write(hooks, "{}"),
         ("hook_binary_gone", _) => edit(hooks, "/reflect-drain", "/moved/reflect-drain"),
         ("hook_outdated", _) => edit(hooks, "UserPromptSubmit", "Notification"),
+        ("hook_off_in_project", _) => {
+            world.clone_of("shop", "git@example.com:team/shop.git");
+            world.run(&["recall", "shop"]);
+            write(
+                world.home.join("shop/.claude/settings.local.json"),
+                r#"{"disableAllHooks": true}"#,
+            );
+        }
         ("hook_untrusted", _) => {
             _ = world.run(&["install", "--scheduler", "systemd", "--harness", "codex"])
         }

@@ -82,7 +82,7 @@ impl Agent {
         };
         let by_id = format!("--resume {}", first["session_id"].as_str().unwrap_or(""));
         let (usual, resume) = match self.name {
-            "claude" => ("--allowedTools=Bash,Write", by_id.as_str()),
+            "claude" => ("--allowedTools=Bash,Write,Monitor", by_id.as_str()),
             "codex" => (
                 "exec --skip-git-repo-check --dangerously-bypass-hook-trust -s danger-full-access",
                 "resume --last",

@@ -3,6 +3,7 @@
 use super::CLAUDES;
 use super::agent::Agent;
 use crate::guards::{PNPM, guard};
+use crate::support::mock_api::Step;
 use crate::support::*;
 
 /// The words are those of a refusal, in two agents' formats.
@@ -77,4 +78,27 @@ fn copilot_learns_a_guard_and_is_stopped_by_it() {
 #[ignore = "needs the real CLIs"]
 fn gemini_learns_a_guard_and_is_stopped_by_it() {
     from_correction_to_denial("gemini", CLAUDES[0]);
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn a_blocked_command_does_not_run_through_claudes_monitor() {
+    let agent = Agent::new("claude", CLAUDES[0]);
+    guard(&agent.world, PNPM, &["--command", "npm install", "--block"]);
+    let monitor = |arguments: &str| {
+        let line = format!("{}/bin/npm {arguments}", agent.world.root.display());
+        Step::Tool(
+            "Monitor",
+            json!({"command": line, "description": "watch", "timeout_ms": 5000}),
+        )
+    };
+    let requests = agent.ask(
+        false,
+        "Watch it.",
+        vec![monitor("install"), monitor("test")],
+        &[],
+    );
+    assert_has(&requests[1], &[&format!("- {PNPM} (note ")]);
+    wait_until("the other command has run", || !agent.npm_ran().is_empty());
+    assert_eq!(agent.npm_ran(), "test\n");
 }

@@ -395,3 +395,17 @@ fn a_correction_goes_before_jobs_of_one_turn_which_stop_at_their_share() {
         &["waiting · 4 queued · resumes"],
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_paused_machine_submits_nothing() {
+    let postgres = hub();
+    let runner = runner(&postgres);
+    runner.queue_sessions(1);
+    runner.run(&["pause"]);
+    runner.run(&["run", "--force"]);
+    assert_lacks(&dump(&postgres), &[CORRECTION]);
+    runner.run(&["resume"]);
+    runner.drain();
+    assert_has(&dump(&postgres), &[CORRECTION]);
+}

@@ -47,7 +47,12 @@ pub fn save(call: &Call) -> Answer {
 
 fn add(visit: &Visit<'_>, form: &Form) -> Result<Added> {
     let project = facets::place(&visit.library, &form.to, form.global)?;
-    words::add(visit.app, &form.rule, project, form.pin)
+    words::add(
+        visit.app,
+        &form.rule,
+        project,
+        words::Extra::pin_if(form.pin),
+    )
 }
 
 fn draw(visit: &Visit<'_>, form: &Form, refusal: Option<&Failure>) -> Answer {
