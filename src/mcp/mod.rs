@@ -14,6 +14,7 @@ use serde::Deserialize;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::config::{Config, Flags};
+use crate::notes::offer::Holding;
 use crate::ops::notes::propose;
 use crate::scrub::tags;
 
@@ -73,14 +74,23 @@ impl Server {
                 self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
                 "a session may propose no more than {MAX_PROPOSALS} notes"
             );
-            if !propose::propose(app, &self.project, &asked.rule, &asked.applies_when)? {
-                return Ok("This rule is known already, so nothing was added.".into());
-            }
-            self.proposals.fetch_add(1, Ordering::Relaxed);
-            Ok(
-                "It waits for the user, who can accept it with `reflect-drain notes review`."
-                    .into(),
-            )
+            let answer = match propose::propose(
+                app,
+                &self.project,
+                &asked.rule,
+                &asked.applies_when,
+            )? {
+                Holding::Held(_) => {
+                    self.proposals.fetch_add(1, Ordering::Relaxed);
+                    "It waits for the user, who can accept it with `reflect-drain notes review`."
+                }
+                Holding::InUse => "This rule is known already, so nothing was added.",
+                Holding::Waiting => "This rule waits for the user already, and is not in use yet.",
+                Holding::Retired => {
+                    "This rule was taken out of use, so it was not added. Do not follow it."
+                }
+            };
+            Ok(answer.into())
         })
     }
 }

@@ -13,6 +13,7 @@ use crate::recall;
 use crate::recall::search::Query;
 
 const MAX_FOUND: usize = 10;
+/// For all but the rule, which is never cut.
 const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable(app: &App, catalog: &Catalog, project: &Project) -> Vec<Number> {
@@ -27,7 +28,7 @@ pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {
         for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
             // It may have been moved since the index was opened.
             if let Ok(note) = catalog.read(&hit.entry) {
-                let rule = recall::rule_of(&note, &app.scrubber);
+                let rule = recall::rule_of(&note, &hit.entry.id, &app.scrubber);
                 lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
             }
         }
@@ -63,5 +64,8 @@ pub fn show(app: &App, project: &Project, id: &str) -> Result<String> {
             shown += &format!("{label}: {words}\n");
         }
     }
-    Ok(text::shorten(&shown, MAX_SHOWN_CHARS))
+    Ok(text::shorten(
+        &shown,
+        text::char_count(&rule) + MAX_SHOWN_CHARS,
+    ))
 }

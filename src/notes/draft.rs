@@ -14,7 +14,10 @@ use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 
 const TITLE_CHARS: usize = 200;
+/// A longer rule does not go into use unseen.
 pub const SENTENCE_CHARS: usize = 600;
+/// A rule is kept whole or not at all, since one that is cut is another rule.
+pub const MAX_RULE_CHARS: usize = 20_000;
 const BODY_CHARS: usize = 2000;
 const NAME_CHARS: usize = 80;
 const MAX_NAMES: usize = 12;
@@ -61,7 +64,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Prepares a lesson for storing. `None` if nothing is left of its title.
+    /// Prepares a lesson for storing. `None` if nothing is left of its title, or its rule is too long to keep.
     pub fn new(
         written: &Lesson,
         said: Said,
@@ -70,7 +73,7 @@ impl<'a> Draft<'a> {
         scrubber: &Scrubber,
     ) -> Option<Self> {
         let mut lesson = cleaned(written, scrubber);
-        if lesson.title.is_empty() {
+        if lesson.title.is_empty() || text::char_count(&lesson.rule) > MAX_RULE_CHARS {
             return None;
         }
         for printed in [&mut lesson.title, &mut lesson.category] {
@@ -169,7 +172,18 @@ fn clean_line(text: &str, limit: usize, scrubber: &Scrubber) -> String {
     text::shorten(&text::one_line(&scrubber.clean(text)), limit)
 }
 
-/// The lesson with every text scrubbed and within its limit.
+/// The whole rule. Without one an agent is told the title and the insight, so where those must be
+/// shortened, they become the rule.
+fn whole_rule(written: &Lesson, scrubber: &Scrubber) -> String {
+    let fits = text::char_count(&written.title) <= TITLE_CHARS
+        && text::char_count(&written.key_insight) <= SENTENCE_CHARS;
+    if written.rule.trim().is_empty() && fits {
+        return String::new();
+    }
+    text::one_line(&scrubber.clean(&written.told()))
+}
+
+/// The lesson with every text scrubbed, and all but its rule within their limits.
 fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
     let line = |text: &str, limit| clean_line(text, limit, scrubber);
     let names = |written: &[String]| {
@@ -202,7 +216,7 @@ fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
         problem: line(&written.problem, SENTENCE_CHARS),
         root_cause: line(&written.root_cause, SENTENCE_CHARS),
         fix: line(&written.fix, SENTENCE_CHARS),
-        rule: line(&written.rule, SENTENCE_CHARS),
+        rule: whole_rule(written, scrubber),
         applies_when: line(&written.applies_when, SENTENCE_CHARS),
         body: text::shorten(scrubber.clean(&written.body).trim(), BODY_CHARS),
         evidence: line(&written.evidence, SENTENCE_CHARS),

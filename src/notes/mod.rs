@@ -31,6 +31,7 @@ pub mod render;
 pub mod revise;
 mod sameness;
 pub mod sidecar;
+mod spelling;
 pub mod terms;
 pub mod tidy;
 pub mod transfer;

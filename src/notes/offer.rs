@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::card::Standing;
 use super::draft::Draft;
 use super::operations::Operations;
 use super::originals;
@@ -30,20 +31,32 @@ pub fn offer(
     }
 }
 
-/// Holds a rule for review, unless it is known or was retired. Returns its file.
-pub fn hold(
-    notes: &mut Operations<'_>,
-    draft: &Draft<'_>,
-    review: Review,
-) -> Result<Option<PathBuf>> {
+/// What came of a rule that was offered for review.
+#[derive(PartialEq)]
+pub enum Holding {
+    /// It now waits in this file.
+    Held(PathBuf),
+    InUse,
+    /// It waited already, or reflect keeps it out of use.
+    Waiting,
+    /// It was retired, refused or reversed before.
+    Retired,
+}
+
+/// Holds a rule for review, unless it is a note already.
+pub fn hold(notes: &mut Operations<'_>, draft: &Draft<'_>, review: Review) -> Result<Holding> {
     let originals = originals::of(draft, notes.index(), &[]);
-    if originals.same.is_some() {
-        return Ok(None);
+    match originals.same.map(|same| same.standing) {
+        Some(Standing::Live) => return Ok(Holding::InUse),
+        Some(_) => return Ok(Holding::Waiting),
+        None => {}
     }
     // It has no date, so it never counts as newer than what the person did.
     let past = match originals.past {
         Past::RetiredEarlier => Past::RetiredLater,
+        Past::SimilarRetiredLater => Past::None,
         past => past,
     };
-    offer(notes, draft, Source::Other, past, review)
+    let path = offer(notes, draft, Source::Other, past, review)?;
+    Ok(path.map_or(Holding::Retired, Holding::Held))
 }

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::spelling::Spelling;
 use super::words;
 use crate::model::lesson::Lesson;
 
@@ -32,6 +33,7 @@ pub struct Claim {
     /// The rule without the words that any may have, and with "instead" as a negation.
     gist: Vec<String>,
     vocabulary: HashSet<String>,
+    spelling: Spelling,
 }
 
 /// The stems of the words that carry a text's meaning, with every negation as [`NOT`].
@@ -92,6 +94,7 @@ impl Claim {
                 .into_iter()
                 .flat_map(meaning)
                 .collect(),
+            spelling: Spelling::of(stated.unwrap_or_default()),
         }
     }
 
@@ -107,6 +110,7 @@ impl Claim {
             return false;
         };
         extra.iter().all(|word| short.vocabulary.contains(*word))
+            && self.spelling.agrees_with(&other.spelling)
             && !self.title_is_negated(other)
             && !self.title_names_another(other)
     }
@@ -118,7 +122,7 @@ impl Claim {
         if short.len() > long.len() {
             (short, long) = (long, short);
         }
-        harmless_additions(short, long).is_some()
+        harmless_additions(short, long).is_some() && self.spelling.agrees_with(&other.spelling)
     }
 
     /// The words that say what the rule is about.
@@ -215,6 +219,11 @@ mod tests {
             "Run the migrations with a lock",
             "Run migration with the lock."
         ));
+        assert!(same("NEVER run `npm`, here.", "Never run npm here"));
+        assert!(same(
+            "Compare ids with `!==`.",
+            "Always compare ids with !=="
+        ));
         assert!(same("提交前先运行测试。", "提交前先运行测试"));
     }
 
@@ -255,6 +264,20 @@ mod tests {
             ("Back up the database", "Back up the staging database"),
             ("提交前先运行测试", "提交前不运行测试"),
             ("タブを使う", "タブを使わない"),
+            ("Compare ids with !==", "Compare ids with =="),
+            ("Write `==`, and not `===`", "Write `===`, and not `==`"),
+            ("Delete branches with -d", "Delete branches with -D"),
+            ("Quote strings with '", "Quote strings with \""),
+            ("Quote strings with `", "Quote strings with '"),
+            ("Pin versions with ^", "Pin versions with ~"),
+            ("Pin react to ^18", "Pin react to ~18"),
+            ("Name the key userId", "Name the key userID"),
+            ("Name the file Makefile", "Name the file makefile"),
+            ("API keys go in the vault", "Api keys go in the vault"),
+            ("Call save! in jobs", "Call save in jobs"),
+            ("Name the table `users`", "Name the table `user`"),
+            ("Part the fields with ;", "Part the fields with ,"),
+            ("Join the steps with &&", "Join the steps with ||"),
         ] {
             assert!(!same(a, b), "{a} / {b}");
         }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{rule_of, sendable};
+use super::{pointer_to, rule_of, sendable};
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::text;
@@ -105,8 +105,8 @@ fn confirmed(
         return None;
     }
     Some(Stop {
+        rule: rule_of(&note, &entry.id, &app.scrubber),
         id: entry.id,
-        rule: rule_of(&note, &app.scrubber),
         action: guard.action,
         may_be_told,
     })
@@ -120,6 +120,9 @@ pub fn reason(stops: &[Stop]) -> String {
         let mut line = format!("- {WITHOUT_WORDS}");
         if stop.may_be_told {
             line = format!("- {} (note {})", stop.rule, text::one_line(&stop.id.0));
+        }
+        if line.len() > REASON_BYTES {
+            line = format!("- {}", pointer_to(&stop.id));
         }
         if lines.len() + line.len() > REASON_BYTES {
             lines += &format!("- and {} more\n", stops.len() - position);

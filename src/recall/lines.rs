@@ -5,8 +5,9 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::message::Limits;
 use super::repository_rules::RepositoryRules;
-use super::{Cut, LESSON_CHARS};
+use super::{Cut, LONGEST_RULE_CHARS, pointer_to};
 use crate::app::App;
 use crate::base::text;
 use crate::harness::Harness;
@@ -30,6 +31,7 @@ pub struct Lines<'a> {
     catalog: &'a Catalog,
     harness: &'static dyn Harness,
     folder: Option<&'a Path>,
+    limits: Limits,
     in_repository: OnceCell<RepositoryRules>,
     read: HashMap<NoteId, Line>,
 }
@@ -41,12 +43,14 @@ impl<'a> Lines<'a> {
         catalog: &'a Catalog,
         harness: &'static dyn Harness,
         folder: Option<&'a Path>,
+        limits: Limits,
     ) -> Self {
         Self {
             app,
             catalog,
             harness,
             folder,
+            limits,
             in_repository: OnceCell::new(),
             read: HashMap::new(),
         }
@@ -74,8 +78,13 @@ impl<'a> Lines<'a> {
             }
         }
 
-        let longest = LESSON_CHARS.min(self.app.settings().recall_chars.0 - FRAME_CHARS);
-        let rule = tags::defuse_tags(&text::shorten(&rule, longest));
+        let fits_alone =
+            self.limits.share_of(&rule) + self.limits.share_of(&" ".repeat(FRAME_CHARS)) <= 1.0;
+        let rule = if fits_alone && text::char_count(&rule) <= LONGEST_RULE_CHARS {
+            tags::defuse_tags(&rule)
+        } else {
+            tags::defuse_tags(&pointer_to(&entry.id))
+        };
         let doubt = if entry.speculative {
             " (unconfirmed)"
         } else {

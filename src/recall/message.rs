@@ -26,7 +26,7 @@ pub struct Limits {
 
 impl Limits {
     /// The part of a message that the text takes up, by whichever limit is nearer.
-    fn share_of(self, text: &str) -> f64 {
+    pub fn share_of(self, text: &str) -> f64 {
         let of_chars = text::char_count(text) as f64 / self.chars as f64;
         of_chars.max(self.harness.share_of(text))
     }

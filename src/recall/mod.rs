@@ -35,8 +35,8 @@ use lines::Lines;
 use message::{Limits, Message};
 use search::{Hit, Query};
 
-/// As much of a rule as an agent is told.
-const LESSON_CHARS: usize = 700;
+/// A longer rule would crowd the others out.
+const LONGEST_RULE_CHARS: usize = 4000;
 
 /// Why a note is not given.
 #[derive(Clone, PartialEq, Serialize)]
@@ -155,7 +155,7 @@ impl Recall<'_> {
             harness: (self.harness.hook_settings().context_limit)(self.event),
         };
         let folder = self.context.folder.as_deref();
-        let lines = Lines::new(self.app, catalog, self.harness, folder);
+        let lines = Lines::new(self.app, catalog, self.harness, folder, limits);
         Message::new(lines, limits, &self.context.given)
     }
 
@@ -179,9 +179,20 @@ impl Recall<'_> {
     }
 }
 
-/// A note's rule as an agent is told it: scrubbed, and cut to the limit.
-pub fn rule_of(note: &Note, scrubber: &Scrubber) -> String {
-    text::shorten(&note.instruction(scrubber), LESSON_CHARS)
+/// A note's rule as an agent is told it: scrubbed and whole, or else where to read it.
+pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
+    let rule = note.instruction(scrubber);
+    if text::char_count(&rule) > LONGEST_RULE_CHARS {
+        return pointer_to(id);
+    }
+    rule
+}
+
+/// Stands for a rule that is too long to give, since a part of it may say the opposite of the whole.
+fn pointer_to(id: &NoteId) -> String {
+    let id = text::one_line(&id.0);
+    let id = shlex::try_quote(&id).unwrap_or_default();
+    format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")
 }
 
 /// The rules with this standing that apply in a project and may be sent to a model. An excluded

@@ -56,14 +56,16 @@ fn without_comments(text: &str) -> String {
     kept
 }
 
-/// A line without its list mark, its full stop and its letter case.
+/// A line without its list mark, its full stop and its first capital.
 fn comparable(line: &str) -> String {
-    let line = text::one_line(text::without_bom(line)).to_lowercase();
+    let line = text::one_line(text::without_bom(line));
     let words = match line.split_once(' ') {
         Some((mark, rest)) if is_list_mark(mark) => rest,
         _ => &line,
     };
-    words.trim_end_matches(['.', '。']).to_owned()
+    let mut letters = words.trim_end_matches(['.', '。']).chars();
+    let first = letters.next().into_iter().flat_map(char::to_lowercase);
+    first.chain(letters).collect()
 }
 
 fn is_list_mark(word: &str) -> bool {

@@ -19,6 +19,7 @@ use crate::model::names::NoteId;
 use crate::notes::card::{Card, Standing};
 use crate::notes::catalog::{Catalog, Group, Number};
 use crate::notes::coverage::Coverage;
+use crate::notes::draft::MAX_RULE_CHARS;
 use crate::notes::front::Front;
 use crate::notes::index::Index;
 use crate::notes::lookup;
@@ -236,7 +237,7 @@ pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
 
 /// For a caller that has read the note.
 pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
-    let rule_of = |note: &Note| crate::recall::rule_of(note, &app.scrubber);
+    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),

@@ -71,4 +71,5 @@ mod sweep;
 mod tidy;
 mod trust;
 mod watchdog;
+mod whole_rules;
 mod writers;

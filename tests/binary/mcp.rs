@@ -127,8 +127,8 @@ fn a_proposal_always_waits_for_review_and_is_made_once() {
         &["waits"],
     );
     assert_has(
-        &client.call("propose", proposal).unwrap(),
-        &["known already"],
+        &client.call("propose", proposal.clone()).unwrap(),
+        &["not in use yet"],
     );
     assert_eq!(client.search("pnpm"), "No note matches.");
     assert_eq!(rules_in(&world, "shop"), [""; 0]);
@@ -140,6 +140,11 @@ fn a_proposal_always_waits_for_review_and_is_made_once() {
     world.run(&["notes", "accept", held["id"].as_str().unwrap()]);
     assert_has(&client.search("pnpm"), &["Use pnpm"]);
     assert_eq!(rules_in(&world, "blog"), [""; 0]);
+
+    let mut again = || client.call("propose", proposal.clone()).unwrap();
+    assert_has(&again(), &["known already"]);
+    world.run(&["notes", "retire", "pnpm"]);
+    assert_has(&again(), &["taken out of use"]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ use crate::notes::card::Card;
 use crate::notes::draft::{Change, Draft};
 use crate::notes::index::Index;
 use crate::notes::offer;
+use crate::notes::offer::Holding;
 use crate::notes::operations::Operations;
 use crate::notes::quote::{Said, Speaker};
 use crate::state::journal::QueueLock;
@@ -65,7 +66,8 @@ fn hold_one(
     else {
         return Ok(false);
     };
-    Ok(offer::hold(notes, &draft, app.settings().review)?.is_some())
+    let holding = offer::hold(notes, &draft, app.settings().review)?;
+    Ok(matches!(holding, Holding::Held(_)))
 }
 
 /// Those in which a session has been seen or a note is filed, by the key that the hub knows them by.

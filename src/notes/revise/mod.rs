@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::Notebook;
 use super::card::Standing;
 use super::draft::{Change, Draft};
+use super::draft::{MAX_RULE_CHARS, SENTENCE_CHARS};
 use super::index::{Found, KeptIndex};
 use super::mentions::{self, Mention};
 use super::operations::{FILING_TIME, Operations, Proof};
@@ -121,6 +122,7 @@ impl<'a> Revision<'a> {
         self.decide(Proposed::Note(NewNote {
             speaker,
             names_the_unseen: !mentions.iter().all(is_seen),
+            is_too_long: text::char_count(&rule) > SENTENCE_CHARS,
             is_far_reaching: lesson.scope == Scope::Global || has_url || mentions::has_pipe(&rule),
             past,
         }))
@@ -197,7 +199,9 @@ impl<'a> Reviser<'a> {
 
     fn create(&mut self, lesson: &Lesson) -> Result<()> {
         let Some(draft) = self.revision.draft(lesson, Change::default()) else {
-            self.record_dropped("a CREATE has no title".into());
+            self.record_dropped(format!(
+                "a CREATE has no title, or a rule of over {MAX_RULE_CHARS} characters"
+            ));
             return Ok(());
         };
         let Originals { same, past } = self.originals(&draft);

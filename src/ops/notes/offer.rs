@@ -47,12 +47,15 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
         repository.contains('/') && !repository.starts_with('/'),
         "the project of {id} has no remote that others could have cloned"
     );
-    let shareable = |text: String| {
-        let line = export::without_local_paths(text::one_line(&text), [card.root(), None]);
-        text::shorten(&line, SENTENCE_CHARS)
-    };
+    let shareable =
+        |text: String| export::without_local_paths(text::one_line(&text), [card.root(), None]);
     let rule = shareable(note.instruction(&app.scrubber));
     let applies_when = shareable(app.scrubber.clean(&note.front.lesson.applies_when));
+    ensure!(
+        text::char_count(&rule) <= SENTENCE_CHARS,
+        "the rule of {id} is longer than the limit of {SENTENCE_CHARS} characters; shorten it with `notes edit`"
+    );
+    let applies_when = text::shorten(&applies_when, SENTENCE_CHARS);
     Ok(Offered {
         is_new: with_hub(app, |hub| hub.offer(&repository, &rule, &applies_when))?,
         id,

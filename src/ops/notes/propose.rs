@@ -9,11 +9,12 @@ use crate::base::project::Project;
 use crate::model::lesson::{Lesson, Provenance};
 use crate::notes::draft::{Change, Draft};
 use crate::notes::offer;
+use crate::notes::offer::Holding;
 use crate::notes::quote::{Said, Speaker};
 use crate::state;
 
-/// Holds it for review. Returns false if it is a note already, in use or not.
-pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<bool> {
+/// Holds it for review.
+pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<Holding> {
     ensure!(
         !app.exclusion().has_project(project),
         "the user has excluded this project, so no note is kept for it"
@@ -27,6 +28,6 @@ pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> 
     let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
     let draft = draft.context("the rule has no words")?;
     at_desk(app, |desk| {
-        Ok(offer::hold(&mut desk.notes, &draft, app.settings().review)?.is_some())
+        offer::hold(&mut desk.notes, &draft, app.settings().review)
     })
 }

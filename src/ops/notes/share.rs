@@ -16,6 +16,7 @@ use crate::harness::rules_file::{AGENTS_FILE, RulesFile};
 use crate::model::lesson::Provenance;
 use crate::notes::draft::{Change, Draft};
 use crate::notes::index::Index;
+use crate::notes::offer::Holding;
 use crate::notes::quote::{Said, Speaker};
 use crate::notes::{export, import, offer};
 use crate::state;
@@ -156,7 +157,9 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
             else {
                 continue;
             };
-            if let Some(path) = offer::hold(&mut desk.notes, &draft, app.settings().review)? {
+            if let Holding::Held(path) =
+                offer::hold(&mut desk.notes, &draft, app.settings().review)?
+            {
                 held.push(desk.report(&path)?.note);
             }
         }
