@@ -1,14 +1,25 @@
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::Context;
 
 #[cfg(feature = "mcp")]
-pub fn run(context: &Context) -> Result<()> {
-    let project = crate::base::project::Project::of(&std::env::current_dir()?);
-    crate::mcp::serve(context.flags.clone(), project)
+pub fn run(context: &Context, project: Option<&Path>) -> Result<()> {
+    use std::env;
+
+    let by_claude = env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty());
+    let place = crate::mcp::Place {
+        named: match project {
+            Some(folder) => Some(crate::base::platform::typed_folder(folder)?),
+            None => by_claude.map(Into::into),
+        },
+        started_in: env::current_dir()?,
+    };
+    crate::mcp::serve(context.flags.clone(), place)
 }
 
 #[cfg(not(feature = "mcp"))]
-pub fn run(_: &Context) -> Result<()> {
+pub fn run(_: &Context, _: Option<&Path>) -> Result<()> {
     crate::base::feature::Feature::Mcp.require()
 }

@@ -121,9 +121,13 @@ enum Command {
     /// Get the model that matches notes by meaning
     #[command(subcommand)]
     Model(model::Command),
-    /// Serve this folder's notes to an agent, over MCP on stdin and stdout
+    /// Serve a project's notes to an agent, over MCP on stdin and stdout
     #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
-    Mcp,
+    Mcp {
+        /// The project of this folder, and not the one that the agent names or starts it in
+        #[arg(long, value_name = "DIR")]
+        project: Option<PathBuf>,
+    },
     /// Show the notes, the review inbox and the drain in a web browser
     Serve(serve::Arguments),
     /// Share one queue, one budget and your notes between machines
@@ -268,7 +272,7 @@ fn dispatch(
         Some(Command::Guards(command)) => guards::run(command, context)?,
         Some(Command::Model(command)) => model::run(&command, context)?,
         Some(Command::Hub(command)) => hub::run(command, context)?,
-        Some(Command::Mcp) => mcp::run(context)?,
+        Some(Command::Mcp { project }) => mcp::run(context, project.as_deref())?,
         Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
         Some(Command::Pause) => pause::run(true, context)?,
         Some(Command::Resume) => pause::run(false, context)?,

@@ -1,14 +1,17 @@
 //! A Model Context Protocol server on stdin and stdout, for agents that have no hooks.
 
+mod place;
 mod tools;
+
+pub use place::Place;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::service::ServerInitializeError;
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
 use crate::app::App;
@@ -23,8 +26,8 @@ const MAX_PROPOSALS: usize = 20;
 
 struct Server {
     flags: Flags,
-    /// That of the folder which it was started in. No tool takes another.
-    project: Project,
+    /// No tool takes another project than this one's.
+    place: Place,
     proposals: AtomicUsize,
 }
 
@@ -56,30 +59,38 @@ type Answer = Result<String, String>;
 impl Server {
     /// Find the notes of this project that bear on a task, closest first.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn search(&self, Parameters(asked): Parameters<Search>) -> Answer {
-        self.answer(|app| tools::search(app, &self.project, &asked.query))
+    async fn search(
+        &self,
+        Parameters(asked): Parameters<Search>,
+        client: Peer<RoleServer>,
+    ) -> Answer {
+        self.answer(&client, |app, project| {
+            tools::search(app, project, &asked.query)
+        })
+        .await
     }
 
     /// Read one note, with the reasons for its rule.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn show(&self, Parameters(asked): Parameters<Show>) -> Answer {
-        self.answer(|app| tools::show(app, &self.project, &asked.id))
+    async fn show(&self, Parameters(asked): Parameters<Show>, client: Peer<RoleServer>) -> Answer {
+        self.answer(&client, |app, project| tools::show(app, project, &asked.id))
+            .await
     }
 
     /// Propose a rule for this project, as after the user has corrected you. The user must accept it.
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
-    fn propose(&self, Parameters(asked): Parameters<Propose>) -> Answer {
-        self.answer(|app| {
+    async fn propose(
+        &self,
+        Parameters(asked): Parameters<Propose>,
+        client: Peer<RoleServer>,
+    ) -> Answer {
+        self.answer(&client, |app, project| {
+            let project = project.context(place::UNKNOWN)?;
             ensure!(
                 self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
                 "a session may propose no more than {MAX_PROPOSALS} notes"
             );
-            let answer = match propose::propose(
-                app,
-                &self.project,
-                &asked.rule,
-                &asked.applies_when,
-            )? {
+            let answer = match propose::propose(app, project, &asked.rule, &asked.applies_when)? {
                 Holding::Held(_) => {
                     self.proposals.fetch_add(1, Ordering::Relaxed);
                     "It waits for the user, who can accept it with `reflect-drain notes review`."
@@ -92,19 +103,26 @@ impl Server {
             };
             Ok(answer.into())
         })
+        .await
     }
 }
 
 impl Server {
     /// The settings are read for each call, since a server may outlive a change to them.
-    fn answer(&self, work: impl FnOnce(&App) -> Result<String>) -> Answer {
+    async fn answer(
+        &self,
+        client: &Peer<RoleServer>,
+        work: impl FnOnce(&App, Option<&Project>) -> Result<String>,
+    ) -> Answer {
+        let folder = self.place.folder(client).await;
         let app = App::new(Config::load(self.flags.clone()));
         // What is wrong with a setting may quote a secret's pattern, so the agent is not told.
         if !app.config.problems.is_empty() || app.settings().disabled {
             return Err("reflect-drain is switched off or has an invalid setting.".into());
         }
         let safe = |text: &str| tags::defuse_tags(&app.scrubber.clean(text));
-        match work(&app) {
+        let project = folder.map(|folder| app.enter_project(&folder));
+        match work(&app, project.as_ref()) {
             Ok(text) => Ok(safe(&text)),
             Err(error) => Err(safe(&format!("{error:#}"))),
         }
@@ -118,10 +136,10 @@ impl Server {
 impl ServerHandler for Server {}
 
 /// Serves until the agent closes stdin.
-pub fn serve(flags: Flags, project: Project) -> Result<()> {
+pub fn serve(flags: Flags, place: Place) -> Result<()> {
     let server = Server {
         flags,
-        project,
+        place,
         proposals: AtomicUsize::new(0),
     };
     let mut runtime = tokio::runtime::Builder::new_current_thread();

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::place;
 use crate::app::App;
 use crate::base::project::Project;
 use crate::base::text;
@@ -16,11 +17,11 @@ const MAX_FOUND: usize = 10;
 /// For all but the rule, which is never cut.
 const MAX_SHOWN_CHARS: usize = 8000;
 
-fn readable(app: &App, catalog: &Catalog, project: &Project) -> Vec<Number> {
-    recall::sendable(catalog, Some(project), Standing::Live, app.exclusion()).notes
+fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
+    recall::sendable(catalog, project, Standing::Live, app.exclusion()).notes
 }
 
-pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {
+pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
     let words = recall::prompt::words_of(asked)?;
     let query = Query::unhurried(app, &words, &[&words]);
     let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
@@ -34,11 +35,15 @@ pub fn search(app: &App, project: &Project, asked: &str) -> Result<String> {
         }
         Ok(lines)
     })?;
-    Ok(text::non_empty(lines).unwrap_or("No note matches.".into()))
+    let mut answer = text::non_empty(lines).unwrap_or("No note matches.".into());
+    if project.is_none() {
+        answer = format!("{}\n{}", answer.trim_end(), place::UNKNOWN);
+    }
+    Ok(answer)
 }
 
 /// The note's lesson, without the session that it came from.
-pub fn show(app: &App, project: &Project, id: &str) -> Result<String> {
+pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
         let entries = catalog.entries(&readable(app, catalog, project))?;
         let entry = entries.iter().find(|entry| entry.id.0 == id.trim());

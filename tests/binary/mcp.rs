@@ -1,7 +1,7 @@
 //! The MCP server, as an agent speaks to it.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::moments::add;
 use crate::notes::{learn, listed};
@@ -11,6 +11,7 @@ use crate::support::*;
 struct Client {
     server: Child,
     replies: Lines<BufReader<ChildStdout>>,
+    roots: Vec<Value>,
 }
 
 impl Client {
@@ -19,15 +20,28 @@ impl Client {
         std::fs::create_dir_all(world.home.join(folder)).unwrap();
         let mut command = world.command(&["mcp"]);
         command.current_dir(world.home.join(folder));
+        Self::of(command, Vec::new())
+    }
+
+    fn of(mut command: Command, roots: Vec<Value>) -> Self {
+        let capabilities = if roots.is_empty() {
+            json!({})
+        } else {
+            json!({"roots": {}})
+        };
         let mut server = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();
-        let mut client = Self { server, replies };
+        let mut client = Self {
+            server,
+            replies,
+            roots,
+        };
         client.ask("server/discover", json!({}));
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": {"name": "test", "version": "1"}});
         let reply = client.ask("initialize", hello);
         assert_eq!(reply["result"]["serverInfo"]["name"], "reflect-drain");
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
@@ -43,7 +57,10 @@ impl Client {
         loop {
             let line = self.replies.next().unwrap().unwrap();
             let reply: Value = serde_json::from_str(&line).unwrap();
-            if reply["id"] == method {
+            if reply["method"] == "roots/list" {
+                let result = json!({"roots": self.roots});
+                self.send(json!({"jsonrpc": "2.0", "id": reply["id"], "result": result}));
+            } else if reply["id"] == method {
                 return reply;
             }
         }
@@ -274,4 +291,28 @@ fn uninstall_takes_the_server_out_of_a_file_behind_a_link() {
         assert!(link.is_symlink(), "{name}");
         assert!(!read(&dotfile).contains("reflect-drain"), "{name}");
     }
+}
+
+#[test]
+fn a_server_that_is_started_elsewhere_is_told_its_project_or_says_that_it_has_none() {
+    let world = World::new();
+    crate::note_commands::add(&world, Some("my shop"), "Run migrations with make");
+    let shop = world.home.join("my shop");
+    let mut by_variable = world.command(&["mcp"]);
+    by_variable.env("CLAUDE_PROJECT_DIR", &shop);
+    let root = json!({"uri": format!("file://{}/my%20shop", world.home.display())});
+    for mut client in [
+        Client::of(world.command(&["mcp", "--project", "my shop"]), vec![]),
+        Client::of(by_variable, vec![]),
+        Client::of(world.command(&["mcp"]), vec![root]),
+    ] {
+        assert_has(&client.search("migrations"), &["with make"]);
+    }
+    for folder in ["/", "."] {
+        let mut client = Client::start(&world, folder);
+        assert_has(&client.search("migrations"), &["No note", "--project DIR"]);
+        assert!(client.call("propose", json!({"rule": "Use pnpm"})).is_err());
+    }
+    assert_eq!(listed(&world, &["list", "--review"]).len(), 0);
+    assert_has(&world.exits(1, &["mcp", "--project", "gone"]), &["gone"]);
 }

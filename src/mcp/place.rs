@@ -1,0 +1,51 @@
+//! Which project the server serves. Many agents start it in the home folder or in `/`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rmcp::{Peer, RoleServer};
+use url::Url;
+
+use crate::base::platform;
+
+const ROOTS_WAIT: Duration = Duration::from_secs(2);
+
+pub const UNKNOWN: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";
+
+pub struct Place {
+    /// By `--project`, or else by `CLAUDE_PROJECT_DIR`.
+    pub named: Option<PathBuf>,
+    pub started_in: PathBuf,
+}
+
+impl Place {
+    /// The folder that the agent works in, if anything says so.
+    pub async fn folder(&self, client: &Peer<RoleServer>) -> Option<PathBuf> {
+        let mut folder = self.named.clone();
+        if folder.is_none() {
+            let roots = roots_of(client).await.unwrap_or_default();
+            let around = roots.iter().find(|root| self.started_in.starts_with(root));
+            folder = around.or(roots.first()).cloned();
+        }
+        if folder.is_none() && !platform::home().starts_with(&self.started_in) {
+            folder = Some(self.started_in.clone());
+        }
+        folder.filter(|folder| folder != Path::new("/"))
+    }
+}
+
+/// The folders that the client has open. They are asked for each time, since they may change.
+#[expect(deprecated, reason = "today's clients have no other way to say")]
+async fn roots_of(client: &Peer<RoleServer>) -> Option<Vec<PathBuf>> {
+    client.peer_info()?.capabilities.roots.as_ref()?;
+    let listed = tokio::time::timeout(ROOTS_WAIT, client.list_roots()).await;
+    let mut folders = Vec::new();
+    for root in listed.ok()?.ok()?.roots {
+        folders.extend(
+            Url::parse(&root.uri)
+                .ok()
+                .and_then(|it| it.to_file_path().ok()),
+        );
+    }
+    Some(folders)
+}
