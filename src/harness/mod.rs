@@ -83,8 +83,9 @@ pub trait Harness: Sync {
 
     fn mcp_settings(&self) -> McpSettings;
 
-    /// The files of this working tree that it reads at every start. They need not exist.
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf>;
+    /// The files that it is sure to read when it is started in the folder `start` of a working tree.
+    /// They need not exist.
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf>;
 
     /// What a person should know before they count on it to read this file.
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String>;

@@ -10,6 +10,7 @@ use crate::model::condition::Condition;
 use crate::notes::card::{NoteProject, Standing};
 use crate::notes::guard;
 use crate::notes::index::{BrokenNote, Index};
+use crate::recall::exported;
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     // A folder that cannot be read shows in storing and in recall.
@@ -19,6 +20,7 @@ pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     let mut seen = vec![Observation::well("every note can be read")];
     seen.extend(damaged(index));
     seen.extend(broken_guards(index));
+    seen.extend(outdated_export(subject, index));
     seen.extend(orphaned(index));
     seen
 }
@@ -57,6 +59,18 @@ fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) 
     let path = platform::for_shell(&first.path);
     let fix = format!("do that, by hand or with reflect-drain notes edit {path}");
     Observation::new(condition, state).fix(fix)
+}
+
+fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> {
+    let files = index.with_catalog(|catalog| exported::outdated_files(subject.app, catalog));
+    let first = files.ok()?.into_iter().next()?;
+    Some(
+        Observation::new(Condition::ExportOutdated, first.problem())
+            .likely(
+                "Its note was reworded or retired. Your agents are told so, but no teammate's is.",
+            )
+            .fix(first.fix()),
+    )
 }
 
 /// Notes that are known only by a folder which is no longer there.

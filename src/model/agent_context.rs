@@ -6,10 +6,17 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::base::project::Project;
+use crate::base::text;
 
 /// Names a rule by its words, so a note that is reworded is another rule and a copy is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct RuleKey(pub u64);
+pub struct RuleKey(u64);
+
+impl RuleKey {
+    pub fn of(rule: &str) -> Self {
+        Self(text::digest_number(rule))
+    }
+}
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +27,8 @@ pub struct AgentContext {
     /// It is new or has been compacted, so it is owed the notes of a start.
     pub needs_start: bool,
     pub given: Vec<Given>,
+    /// The exported rules that it read in the repository, and that have not been withdrawn.
+    pub exported: Vec<String>,
     /// The catalog whose every change it has been told of.
     pub fingerprint: Option<u64>,
     /// It has every note of that catalog that applies, so no prompt needs a search.

@@ -133,6 +133,7 @@ pub enum Condition {
     NoteDamaged,
     GuardBroken,
     NotesOrphaned,
+    ExportOutdated,
     ModelUnusable,
 }
 
@@ -208,6 +209,7 @@ impl Condition {
             Self::NoteDamaged         => ("note_damaged",        Broken,  Misconfigured, Person(Kind::Unhealthy),         "a note is damaged, so no session is given it"),
             Self::GuardBroken         => ("guard_broken",        Warn,    Ok,            Log(Kind::Unhealthy),            "a guard cannot be read, so it stops nothing"),
             Self::NotesOrphaned       => ("notes_orphaned",      Warn,    Ok,            Nobody,                          "some notes belong to a folder that is gone"),
+            Self::ExportOutdated      => ("export_outdated",     Warn,    Ok,            Nobody,                          "an exported file has a rule that no longer holds"),
             Self::ModelUnusable       => ("model_unusable",      Warn,    Ok,            Log(Kind::Unhealthy),            "the search model cannot be used, so notes are matched by words alone"),
         };
         Showing { cause, level, word, tell, sentence }

@@ -10,6 +10,7 @@ pub mod entry;
 pub mod error_kind;
 pub mod event;
 pub mod excerpt;
+pub mod exported;
 pub mod finding;
 pub mod guard;
 pub mod guarded;

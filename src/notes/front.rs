@@ -22,6 +22,9 @@ pub(super) const BY_MERGE: &str = "merge";
 pub(super) const BY_ACCEPTANCE: &str = "acceptance";
 /// The value of `writer` and of `edited_by` for a person's own words.
 pub const PERSON: &str = "person";
+/// The `writer` of a note from `notes import`, and of one that a member of a hub offered.
+pub const IMPORT: &str = "import";
+pub const HUB: &str = "hub";
 
 /// The keys that we read. Any others stay in the file, since edits are made line by line.
 #[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
@@ -154,6 +157,11 @@ impl Front {
 
     pub fn retired_at(&self) -> Option<Time> {
         clock::parse(&self.retired_at)
+    }
+
+    /// Whether it is a copy of a rule from a file, or from another member of a hub.
+    pub fn is_imported(&self) -> bool {
+        [IMPORT, HUB].contains(&self.writer.as_str())
     }
 
     pub fn is_reflects(&self) -> bool {

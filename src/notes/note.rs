@@ -163,7 +163,7 @@ impl Note {
     }
 
     pub fn rule_key(&self) -> RuleKey {
-        RuleKey(text::digest_number(self.instruction_through(str::to_owned)))
+        RuleKey::of(&self.instruction_through(str::to_owned))
     }
 
     pub(super) fn instruction_through(&self, clean: impl Fn(&str) -> String) -> String {

@@ -19,8 +19,20 @@ pub fn withdraw(
     holding.extend(merged.iter().map(|entry| entry.rule_key));
 
     let given = &mut context.given;
-    given.retain(|given| holding.contains(&given.key) || !message.withdraw(given));
+    given.retain(|given| holding.contains(&given.key) || !message.withdraw(&given.rule));
     given.iter().all(|given| holding.contains(&given.key))
+}
+
+/// Withdraws rules that the agent has read in an exported block. Returns whether all fitted.
+pub fn withdraw_exported(
+    message: &mut Message<'_>,
+    context: &mut AgentContext,
+    outdated: &[String],
+) -> bool {
+    let exported = &mut context.exported;
+    exported
+        .retain(|rule| !outdated.contains(rule) || !message.withdraw(&message.lines.safe(rule)));
+    !exported.iter().any(|rule| outdated.contains(rule))
 }
 
 /// Those of the notes that came into use, or were reworded, after the context last looked.

@@ -2,15 +2,17 @@
 //! be older than an edit.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::message::Limits;
 use super::repository_rules::RepositoryRules;
+use super::search::Hit;
 use super::{Cut, LONGEST_RULE_CHARS, pointer_to};
 use crate::app::App;
 use crate::base::text;
 use crate::harness::Harness;
+use crate::model::agent_context::RuleKey;
 use crate::model::names::NoteId;
 use crate::notes::catalog::{Catalog, Entry};
 use crate::scrub::tags;
@@ -33,6 +35,8 @@ pub struct Lines<'a> {
     folder: Option<&'a Path>,
     limits: Limits,
     in_repository: OnceCell<RepositoryRules>,
+    /// The notes that came after the agent had read its files.
+    new: HashSet<RuleKey>,
     read: HashMap<NoteId, Line>,
 }
 
@@ -52,8 +56,32 @@ impl<'a> Lines<'a> {
             folder,
             limits,
             in_repository: OnceCell::new(),
+            new: HashSet::new(),
             read: HashMap::new(),
         }
+    }
+
+    fn in_repository(&self) -> Option<&RepositoryRules> {
+        let folder = self.folder?;
+        Some(
+            self.in_repository
+                .get_or_init(|| RepositoryRules::read(self.harness, folder)),
+        )
+    }
+
+    /// The exported rules that the agent reads by itself.
+    pub fn exported(&self) -> Vec<String> {
+        let rules = self.in_repository().map(|files| files.exported.clone());
+        rules.unwrap_or_default()
+    }
+
+    /// A file's words, scrubbed and safe inside our tag.
+    pub fn safe(&self, words: &str) -> String {
+        tags::defuse_tags(&self.app.scrubber.clean(words))
+    }
+
+    pub fn take_as_new(&mut self, hits: &[&Hit]) {
+        self.new.extend(hits.iter().map(|hit| hit.entry.rule_key));
     }
 
     pub fn of(&mut self, entry: &Entry) -> Result<Line, Cut> {
@@ -71,13 +99,13 @@ impl<'a> Lines<'a> {
             return Err(Cut::Changed);
         }
         let rule = note.instruction(&self.app.scrubber);
-        if let Some(folder) = self.folder {
-            let read = || RepositoryRules::read(self.harness, folder);
-            if let Some(file) = self.in_repository.get_or_init(read).file_with(&rule, &note) {
-                return Err(Cut::InRepository(file.to_owned()));
-            }
+        if !self.new.contains(&entry.rule_key)
+            && let Some(file) = self
+                .in_repository()
+                .and_then(|it| it.file_with(&rule, &note))
+        {
+            return Err(Cut::InRepository(file.to_owned()));
         }
-
         let fits_alone =
             self.limits.share_of(&rule) + self.limits.share_of(&" ".repeat(FRAME_CHARS)) <= 1.0;
         let rule = if fits_alone && text::char_count(&rule) <= LONGEST_RULE_CHARS {

@@ -33,7 +33,7 @@ impl Limits {
 }
 
 pub struct Message<'a> {
-    lines: Lines<'a>,
+    pub lines: Lines<'a>,
     limits: Limits,
     /// The part of the message that is still free.
     room: f64,
@@ -84,8 +84,8 @@ impl<'a> Message<'a> {
     }
 
     /// Withdraws a rule, and returns whether there was room to.
-    pub fn withdraw(&mut self, given: &Given) -> bool {
-        let mut addition = format!(" \"{}\"", given.rule);
+    pub fn withdraw(&mut self, rule: &str) -> bool {
+        let mut addition = format!(" \"{}\"", rule);
         if self.withdrawal.is_empty() {
             addition = format!("{WITHDRAWAL}{addition}\n");
         }

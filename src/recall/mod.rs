@@ -2,6 +2,7 @@
 
 mod by_meaning;
 mod changes;
+pub mod exported;
 pub mod guards;
 pub mod known;
 mod lines;
@@ -99,14 +100,20 @@ impl Recall<'_> {
         }
         // A note that is missing from a catalog that is not whole may well be in use.
         let can_catch_up = is_behind && catalog.is_complete();
-        let mut has_withdrawn_all = context.given.is_empty();
+        if context.needs_start && may_search {
+            context.exported = message.lines.exported();
+        }
+        let mut has_withdrawn_all = context.given.is_empty() && context.exported.is_empty();
         if can_catch_up && self.is_kept_by_harness() {
             let merged = catalog.entries(&catalog.merged_into(&selection.notes))?;
             has_withdrawn_all = changes::withdraw(&mut message, &mut context, &applying, &merged);
+            let outdated = exported::outdated(self.app, catalog, project, &context.exported)?;
+            has_withdrawn_all &= changes::withdraw_exported(&mut message, &mut context, &outdated);
         }
         let mut new = Vec::new();
         if is_behind && !context.needs_start {
             new = changes::new_among(&applying, &context);
+            message.lines.take_as_new(&new);
         }
 
         let mut closest = Vec::new();
@@ -154,7 +161,9 @@ impl Recall<'_> {
             chars: self.app.settings().recall_chars.0,
             harness: (self.harness.hook_settings().context_limit)(self.event),
         };
-        let folder = self.context.folder.as_deref();
+        // Some sub-agents are started without the repository's files.
+        let mut folder = self.context.folder.as_deref();
+        folder.take_if(|_| self.event == HookEvent::SubagentStart);
         let lines = Lines::new(self.app, catalog, self.harness, folder, limits);
         Message::new(lines, limits, &self.context.given)
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::base::{disk, git, project, text};
 use crate::harness::Harness;
 use crate::notes::export;
+use crate::notes::export::block;
 use crate::notes::note::Note;
 
 /// A larger file is passed over. Codex reads no more, and a rule given twice does little harm.
@@ -15,21 +16,29 @@ pub struct RepositoryRules {
     root: PathBuf,
     /// Each line, and the file that it is in.
     lines: HashMap<String, PathBuf>,
+    /// The rules of the blocks that `notes export` wrote.
+    pub exported: Vec<String>,
 }
 
 impl RepositoryRules {
     pub fn read(harness: &dyn Harness, folder: &Path) -> Self {
         let mut lines = HashMap::new();
-        for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder)) {
+        let mut exported = Vec::new();
+        for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder), folder) {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
                 for line in without_comments(&String::from_utf8_lossy(&bytes)).split(['\n', '\r']) {
                     lines.insert(comparable(line), file.clone());
+                }
+                for rule in block::rules_in(&bytes) {
+                    lines.insert(comparable(&rule), file.clone());
+                    exported.push(rule);
                 }
             }
         }
         Self {
             root: project::root_of(folder),
             lines,
+            exported,
         }
     }
 
@@ -40,7 +49,10 @@ impl RepositoryRules {
             return None;
         }
         let filed_under = note.front.project_folder();
-        let exported = export::item_of(rule, [Some(&self.root), filed_under.as_deref()]);
+        let exported = export::without_local_paths(
+            rule.to_owned(),
+            [Some(&self.root), filed_under.as_deref()],
+        );
         let file = |line: &str| self.lines.get(&comparable(line));
         file(rule).or_else(|| file(&exported)).map(PathBuf::as_path)
     }

@@ -11,6 +11,7 @@ pub mod document;
 pub mod drain_lock;
 pub mod errors;
 pub mod events;
+pub mod exports;
 pub mod handoff;
 pub mod hook_facts;
 pub mod hub;
@@ -50,6 +51,7 @@ use document::Document;
 use drain_lock::LockFolder;
 use errors::{ErrorLog, HookFailure};
 use events::EventLog;
+use exports::Exports;
 use handoff::HandoffFiles;
 use hook_facts::HookFacts;
 use hub::HubFiles;
@@ -93,6 +95,7 @@ pub struct State {
     pub events: EventLog,
     pub hook_facts: HookFacts,
     pub repositories: Repositories,
+    pub exports: Exports,
     pub questions: Questions,
     pub errors: ErrorLog,
     pub logs: Logs,
@@ -145,6 +148,7 @@ impl State {
             events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
             repositories: Repositories::new(root),
+            exports: Exports::new(root),
             questions: Questions::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {

@@ -5,6 +5,7 @@
 mod agent;
 mod codex_trust;
 mod codex_writer;
+mod exported;
 mod gemini;
 #[cfg(feature = "guards")]
 mod guards;

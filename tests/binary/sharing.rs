@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use crate::moments::{given, prompt, start};
 use crate::note_commands::{add, field_of};
 use crate::note_races::survives_kills;
 use crate::notes::{learn, listed};
-use crate::recall::rules_in;
+use crate::recall::{context_in, rules_in};
 use crate::support::*;
 
 const EXPORT: [&str; 4] = ["notes", "export", "--project", "shop/src"];
@@ -42,8 +43,8 @@ fn export_writes_only_this_projects_rules_and_nothing_private() {
     assert_eq!(
         read(world.home.join("shop/AGENTS.md")),
         format!(
-            "{BEGIN}\n## Project rules\n\n- {CORRECTION}\n\
-             - Ask \\@ops before ./db or ~/keys &lt;!-- `@a`\n{END}\n"
+            "{BEGIN}\n\n## Project rules\n\n- {CORRECTION}\n\
+             - Ask \\@ops before ./db or ~/keys &lt;!-- `@a`\n\n{END}\n"
         )
     );
 }
@@ -147,6 +148,115 @@ fn export_says_which_agent_will_not_read_the_file() {
         let warnings = report["warnings"].as_array().unwrap();
         assert_eq!(warnings.len(), warned.len(), "{to}: {report}");
         assert_has(&report.to_string(), warned);
+    }
+}
+
+#[test]
+fn a_teammates_rules_stay_until_they_are_pruned() {
+    let world = shop();
+    let file = world.home.join("shop/AGENTS.md");
+    let theirs = "- Sign **every** commit.\n- Ask first.\n\nA remark of theirs.\n";
+    write(
+        &file,
+        format!("{BEGIN}\n## Project rules\n\n{theirs}{END}\n"),
+    );
+    // Nor does refusing a copy of one remove it.
+    world.run(&["notes", "import", "shop/AGENTS.md", "--project", "shop"]);
+    world.run(&["notes", "retire", "ask-first"]);
+    assert_has(&world.run(&EXPORT), &["keeps 3 rules"]);
+    assert_has(&read(&file), &[theirs, CORRECTION]);
+    world.run(&[&EXPORT[..], &["--check"]].concat());
+    assert_eq!(context_in(&world, "shop"), "");
+
+    let pruned = world.json(&[&EXPORT[..], &["--prune"]].concat());
+    assert_eq!(pruned["removed"].as_array().unwrap().len(), 3);
+    assert_lacks(&read(&file), &["Sign", "Ask", "remark"]);
+}
+
+#[test]
+fn a_formatter_changes_no_rule_and_fails_no_check() {
+    let world = shop();
+    let file = world.home.join("shop/AGENTS.md");
+    add(
+        &world,
+        Some("shop"),
+        "Keep __init__.py and `*_test.py` empty",
+    );
+    // As it was written without escapes.
+    write(
+        &file,
+        format!("{BEGIN}\n- Keep __init__.py and `*_test.py` empty\n{END}\n"),
+    );
+    world.run(&EXPORT);
+    let exported = read(&file);
+    assert_has(
+        &exported,
+        &["- Keep \\_\\_init\\_\\_.py and `*_test.py` empty\n"],
+    );
+    assert_eq!(exported.matches("Keep").count(), 1);
+
+    write(
+        &file,
+        exported
+            .replace("\n- ", "\n* ")
+            .replace(" and ", "\n  and "),
+    );
+    world.run(&[&EXPORT[..], &["--check"]].concat());
+    assert_eq!(rules_in(&world, "shop").len(), 0);
+}
+
+#[test]
+fn an_exported_rule_that_no_longer_holds_is_reported_and_withdrawn_once() {
+    let reword = ["edit", "zqa", "--rule", "Prefer zqb"];
+    for (change, has_record) in [
+        (&["retire", "zqa"][..], true),
+        (&["retire", "zqa"], false),
+        (&reword, true),
+    ] {
+        let world = shop();
+        add(&world, Some("shop"), "Never use zqa");
+        world.run(&EXPORT);
+        if !has_record {
+            fs::remove_file(world.state("exports.json")).unwrap();
+        }
+        assert_eq!(start(&world, "startup"), "");
+
+        let changed = world
+            .command(&[&["notes"], change].concat())
+            .output()
+            .unwrap();
+        let said = ["AGENTS.md still has", "Never use zqa", "notes export"];
+        assert_has(&String::from_utf8(changed.stderr).unwrap(), &said);
+        let doctor = world.command(&["doctor", "--json"]).output().unwrap();
+        assert_has(&String::from_utf8(doctor.stdout).unwrap(), &said);
+
+        let withdrawal = "stop following them: \"Never use zqa\"";
+        let told = prompt(&world, "go on");
+        assert_has(&told, &[withdrawal]);
+        assert_eq!(told.contains("- Prefer zqb"), change == reword);
+        assert_eq!(prompt(&world, "go on"), "");
+        assert_has(&start(&world, "clear"), &[withdrawal]);
+
+        assert_eq!(world.json(&EXPORT)["removed"], json!(["Never use zqa"]));
+        assert_eq!(start(&world, "clear"), "");
+    }
+}
+
+#[test]
+fn a_rule_is_given_where_the_agent_may_not_have_read_the_file() {
+    let world = shop();
+    start(&world, "startup");
+    add(&world, Some("shop"), "Sign commits");
+    world.run(&EXPORT);
+    assert_has(&prompt(&world, "go on"), &["Sign commits"]);
+    let subagent = given(&world, "claude", "SubagentStart", json!({"agent_id": "a"}));
+    assert_has(&subagent, &["Sign commits"]);
+
+    assert_eq!(rules_in(&world, "shop/src").len(), 0);
+    for hiding in ["shop/CLAUDE.local.md", "CLAUDE.md", "shop/src/CLAUDE.md"] {
+        write(world.home.join(hiding), "Be brief.");
+        assert_eq!(rules_in(&world, "shop/src").len(), 2, "{hiding}");
+        fs::remove_file(world.home.join(hiding)).unwrap();
     }
 }
 

@@ -224,6 +224,19 @@ fn standings(all: bool) -> Standings {
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
     let app = &context.app();
+    let may_end_a_rule = matches!(
+        command,
+        Command::Edit { .. } | Command::Retire { .. } | Command::Accept(_) | Command::Review(_)
+    );
+    run_with(app, command, context)?;
+    if may_end_a_rule {
+        context.screen.flush()?;
+        share::warn_of_outdated_exports(app);
+    }
+    Ok(())
+}
+
+fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
     let screen = &mut context.screen;
     match command {
         Command::List {

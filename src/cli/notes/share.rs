@@ -9,8 +9,10 @@ use super::{Place, draw, project_in};
 use crate::app::App;
 use crate::base::platform::{typed_folder, typed_path};
 use crate::base::{platform, text};
+use crate::cli::screen;
 use crate::cli::screen::{Screen, Tone};
 use crate::ops::notes::offer;
+use crate::ops::notes::share::ExportMode;
 use crate::ops::notes::share::{self, Exported, Imported};
 
 /// Write this project's rules into its AGENTS.md, to share them through git
@@ -25,6 +27,9 @@ pub struct Export {
     /// Change nothing, and exit 1 if the file is out of date
     #[arg(long)]
     check: bool,
+    /// Also remove the rules that are no note of yours, such as a teammate's
+    #[arg(long)]
+    prune: bool,
     /// The project of this folder
     #[arg(long, value_name = "DIR", default_value = ".")]
     project: PathBuf,
@@ -63,7 +68,11 @@ pub fn offer(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
 pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {
     let folder = typed_folder(&arguments.project)?;
     let to = arguments.to.as_deref().map(typed_path);
-    let exported = share::export(app, &folder, to.as_deref(), arguments.check)?;
+    let mode = ExportMode {
+        only_check: arguments.check,
+        prune: arguments.prune,
+    };
+    let exported = share::export(app, &folder, to.as_deref(), mode)?;
     draw::warn_of(&exported.skipped);
     screen.report(&exported, |screen, it| {
         draw_export(screen, it, arguments.check)
@@ -93,13 +102,21 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
     for rule in &exported.removed {
         screen.labelled(Tone::Note, label, rule);
     }
-    if !exported.removed.is_empty() {
-        screen.paragraph(
-            "To keep a teammate's rules, `notes import` their version of the file and accept them.",
-        );
+    if !exported.kept.is_empty() {
+        let kept = text::counted(exported.kept.len(), "rule");
+        screen.paragraph(format!(
+            "It keeps {kept} that no note of yours has. `--prune` removes such rules."
+        ));
     }
     for warning in &exported.warnings {
         screen.labelled(Tone::Note, "Warning: ", warning);
+    }
+}
+
+/// For after a command that may have changed an exported rule.
+pub fn warn_of_outdated_exports(app: &App) {
+    for outdated in share::outdated_exports(app) {
+        screen::warn(&format!("{}; run `{}`", outdated.problem(), outdated.fix()));
     }
 }
 

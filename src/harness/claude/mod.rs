@@ -144,12 +144,12 @@ impl Harness for Claude {
         }
     }
 
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
-        rules::files(checkout)
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf> {
+        rules::files(&self.folder(), checkout, start)
     }
 
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
-        rules::warning(file)
+        rules::warning(&self.folder(), file)
     }
 
     fn memory_folder(&self, root: &Path) -> Option<PathBuf> {

@@ -1,13 +1,20 @@
 //! Where Claude Code finds rules: in a repository's files, and in its own memory.
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
+use crate::base::text;
 use crate::base::{disk, platform};
 use crate::harness::hooks::SettingsFile;
 use crate::harness::rules_file::{self, AGENTS_FILE, CLAUDE_FILES, RulesFile};
 
+const LOCAL_FILE: &str = "CLAUDE.local.md";
+/// The first version that is known to read `AGENTS.md`. 2.1.100 does not.
+const READS_AGENTS_FILE: [u32; 3] = [2, 1, 358];
+
 /// Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`, or that imports it.
-pub fn warning(file: &RulesFile<'_>) -> Option<String> {
+pub fn warning(profile: &Path, file: &RulesFile<'_>) -> Option<String> {
     let agents = RulesFile {
         checkout: file.checkout,
         path: &file.checkout.join(AGENTS_FILE),
@@ -18,7 +25,8 @@ pub fn warning(file: &RulesFile<'_>) -> Option<String> {
             file.name()
         ));
     }
-    if is_reached(file) || (file.is_one_of(&[AGENTS_FILE]) && !has_its_own(file.checkout)) {
+    if is_reached(file) || (file.is_one_of(&[AGENTS_FILE]) && !has_its_own(profile, file.checkout))
+    {
         return None;
     }
     let name = file.name();
@@ -27,29 +35,77 @@ pub fn warning(file: &RulesFile<'_>) -> Option<String> {
     ))
 }
 
-/// The files that it reads at a start.
-pub fn files(checkout: &Path) -> Vec<PathBuf> {
+/// The files that it is sure to read when it is started in `start`.
+pub fn files(profile: &Path, checkout: &Path, start: &Path) -> Vec<PathBuf> {
+    if may_skip_files(profile, start) {
+        return Vec::new();
+    }
     let mut files = rules_file::claudes_files(checkout);
-    files.extend(imported(checkout));
-    if !has_its_own(checkout) {
+    files.extend([profile.join("CLAUDE.md"), checkout.join(LOCAL_FILE)]);
+    // An import from outside the starting folder is read only if the person has allowed that.
+    let mut imports = imported(checkout);
+    imports.retain(|file| fs::canonicalize(file).is_ok_and(|real| real.starts_with(start)));
+    files.extend(imports);
+    if !has_its_own(profile, start) && knows_agents_file() {
         files.push(checkout.join(AGENTS_FILE));
     }
     files
 }
 
-fn has_its_own(checkout: &Path) -> bool {
-    CLAUDE_FILES.iter().any(|name| checkout.join(name).exists())
+fn may_skip_files(profile: &Path, start: &Path) -> bool {
+    let settings = [
+        profile.join("settings.json"),
+        start.join(".claude/settings.json"),
+        start.join(".claude/settings.local.json"),
+    ];
+    env::var_os("CLAUDE_CODE_DISABLE_CLAUDE_MDS").is_some()
+        || settings
+            .iter()
+            .any(|file| rules_file::text_of(file).contains("\"claudeMdExcludes\""))
 }
 
-/// The files that CLAUDE.md imports with `@`.
+/// A version that has it names itself to its hooks, as `claude-code_2-1-358_harness`. Outside a hook,
+/// today's version is assumed.
+fn knows_agents_file() -> bool {
+    let agent = env::var("AI_AGENT").unwrap_or_default();
+    let version = agent
+        .strip_prefix("claude-code_")
+        .and_then(|it| it.split('_').next());
+    let numbers = version
+        .unwrap_or_default()
+        .split('-')
+        .filter_map(|it| it.parse::<u32>().ok());
+    env::var_os("CLAUDE_PROJECT_DIR").is_none() || numbers.ge(READS_AGENTS_FILE)
+}
+
+/// Whether the folder, or any above it, has a file that takes the place of `AGENTS.md`. The profile's
+/// own file does not.
+fn has_its_own(profile: &Path, start: &Path) -> bool {
+    let mut files = start.ancestors().flat_map(own_files);
+    files.any(|file| file.parent() != Some(profile) && file.exists())
+}
+
+fn own_files(folder: &Path) -> Vec<PathBuf> {
+    let names = CLAUDE_FILES.iter().chain([&LOCAL_FILE]);
+    names.map(|name| folder.join(name)).collect()
+}
+
+/// The files that its own import with `@`. In code or in a comment, that imports nothing.
 fn imported(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for importer in CLAUDE_FILES.map(|name| checkout.join(name)) {
+    for importer in own_files(checkout) {
         let folder = importer.parent().unwrap_or(checkout);
         let text = rules_file::text_of(&importer);
-        for word in text.split(|c: char| c.is_whitespace() || c == '\u{feff}') {
-            if let Some(path) = word.strip_prefix('@') {
-                files.push(folder.join(path.trim_end_matches(['.', ','])));
+        let mut is_in_code = false;
+        for event in TextMergeStream::new(Parser::new(text::without_bom(&text))) {
+            match event {
+                Event::Start(Tag::CodeBlock(_)) => is_in_code = true,
+                Event::End(TagEnd::CodeBlock) => is_in_code = false,
+                Event::Text(words) if !is_in_code => {
+                    let paths = words.split(' ').filter_map(|word| word.strip_prefix('@'));
+                    files.extend(paths.map(|path| folder.join(path)));
+                }
+                _ => {}
             }
         }
     }

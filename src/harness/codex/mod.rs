@@ -4,6 +4,7 @@ mod calls;
 mod imports;
 mod prompts;
 mod records;
+mod rules;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -154,12 +155,8 @@ impl Harness for Codex {
         }
     }
 
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
-        let in_its_place = checkout.join("AGENTS.override.md");
-        if in_its_place.exists() {
-            return vec![in_its_place];
-        }
-        vec![checkout.join(AGENTS_FILE)]
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf> {
+        Vec::from_iter(rules::file(&self.folder(), checkout, start))
     }
 
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {

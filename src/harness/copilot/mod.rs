@@ -165,7 +165,7 @@ impl Harness for Copilot {
         }
     }
 
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+    fn rules_files(&self, checkout: &Path, _start: &Path) -> Vec<PathBuf> {
         let mut files = rules_file::claudes_files(checkout);
         files.extend(OTHER_RULES_FILES.map(|name| checkout.join(name)));
         files

@@ -177,7 +177,12 @@ impl Harness for Gemini {
         }
     }
 
-    fn rules_files(&self, checkout: &Path) -> Vec<PathBuf> {
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf> {
+        let trust = hooks::settings_in(&self.folder().join("trustedFolders.json"));
+        let is_distrusted = |folder: &Path| trust[&*folder.to_string_lossy()] == "DO_NOT_TRUST";
+        if start.ancestors().any(is_distrusted) {
+            return Vec::new();
+        }
         let names = self.names_of_rules_files(checkout);
         names.iter().map(|name| checkout.join(name)).collect()
     }

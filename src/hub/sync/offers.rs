@@ -12,6 +12,7 @@ use crate::hub::notes::{Offer, repository_key};
 use crate::model::lesson::{Lesson, Provenance};
 use crate::notes::card::Card;
 use crate::notes::draft::{Change, Draft};
+use crate::notes::front;
 use crate::notes::index::Index;
 use crate::notes::offer;
 use crate::notes::offer::Holding;
@@ -59,7 +60,11 @@ fn hold_one(
     };
     let provenance = Provenance {
         at: offer.at.min(clock::now()),
-        ..Provenance::without_session(format!("offer-{}", offer.id), "hub", Some(project.clone()))
+        ..Provenance::without_session(
+            format!("offer-{}", offer.id),
+            front::HUB,
+            Some(project.clone()),
+        )
     };
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     let Some(draft) = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber)

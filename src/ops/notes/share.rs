@@ -1,5 +1,6 @@
 //! Rules to and from other files: `notes export` and `notes import`.
 
+use std::collections::HashSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -15,14 +16,16 @@ use crate::harness;
 use crate::harness::rules_file::{AGENTS_FILE, RulesFile};
 use crate::model::lesson::Provenance;
 use crate::notes::draft::{Change, Draft};
+use crate::notes::export::block::{self, Item};
+use crate::notes::front;
 use crate::notes::index::Index;
 use crate::notes::offer::Holding;
 use crate::notes::quote::{Said, Speaker};
 use crate::notes::{export, import, offer};
+use crate::recall::exported::OutdatedFile;
+use crate::recall::exported::{self, MAX_RULES_FILE_BYTES};
 use crate::state;
 use crate::views::notes::{self, NoteView};
-
-const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Serialize)]
 pub struct Exported {
@@ -30,16 +33,26 @@ pub struct Exported {
     pub rules: usize,
     /// Whether the file had to change. Under `--check` it is left as it is.
     pub changed: bool,
-    /// The rules that the block had, and that no note in use has.
+    /// The rules that the block had, and has no more.
     pub removed: Vec<String>,
+    /// Those that stay although no note has them, as a teammate's do.
+    pub kept: Vec<String>,
     /// Which agents will not read the file, and what to do about it.
     pub warnings: Vec<String>,
     /// What is wrong with each file that could not be read as a note.
     pub skipped: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
+pub struct ExportMode {
+    /// Nothing is written.
+    pub only_check: bool,
+    /// Other people's rules are removed too.
+    pub prune: bool,
+}
+
 /// Writes the rules of the project in `folder` to `to`, or else to the `AGENTS.md` of its working tree.
-pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> Result<Exported> {
+pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> Result<Exported> {
     // Invalid settings may have lost a pattern for a secret, which would then be exported.
     app.config.require_valid()?;
     let folder = fs::canonicalize(folder).with_context(|| disk::cannot_read(folder))?;
@@ -67,13 +80,48 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> 
     }
 
     let index = Index::open(&app.notebook)?;
-    let items = export::items(&index, &app.enter_project(&folder), &app.scrubber)?;
+    let project = app.enter_project(&folder);
+    let rules = export::rules(&index, &project, &app.scrubber)?;
     let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
     let before = old.as_deref().unwrap_or_default();
-    let new = export::splice(before, &items).with_context(|| file.display().to_string())?;
-    let changed = new.bytes != before;
-    if changed && !only_check {
-        disk::replace_through_links(&file, &new.bytes)?;
+    let old_items = block::items_in(before).with_context(|| file.display().to_string())?;
+    let old_rules = Vec::from_iter(old_items.iter().map(|item| item.words.clone()));
+
+    let mut ours =
+        index.with_catalog(|it| exported::outdated(app, it, Some(&project), &old_rules))?;
+    let written = app.state.exports.load().files.remove(&file);
+    ours.extend(
+        written
+            .unwrap_or_default()
+            .rules
+            .into_iter()
+            .map(|rule| rule.words),
+    );
+    let mut items = Vec::from_iter(rules.iter().map(|rule| Item::of_rule(&rule.words)));
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(item.words.clone()));
+    let count = items.len();
+    let (mut removed, mut kept) = (Vec::new(), Vec::new());
+    for item in old_items {
+        if seen.contains(&item.words) || rules.iter().any(|rule| item.is_rule(&rule.words)) {
+            continue;
+        }
+        if mode.prune || ours.contains(&item.words) {
+            removed.push(item.words);
+        } else {
+            kept.push(item.words.clone());
+            items.push(item);
+        }
+    }
+
+    // Another order or layout is no change, or teammates and formatters would undo each other.
+    let new_rules = HashSet::<_>::from_iter(items.iter().map(|item| &item.words));
+    let changed = new_rules != HashSet::from_iter(&old_rules);
+    if !mode.only_check && !rules.is_empty() {
+        app.state.exports.record(&file, checkout, &rules)?;
+    }
+    if changed && !mode.only_check {
+        disk::replace_through_links(&file, &block::with_items(before, &items)?)?;
         if old.is_none() {
             // It is for the team, unlike our own files.
             fs::set_permissions(&file, Permissions::from_mode(0o644))?;
@@ -89,13 +137,22 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, only_check: bool) -> 
         warnings.extend(harness.rules_warning(&rules_file));
     }
     Ok(Exported {
-        rules: items.len(),
+        rules: count,
         changed,
-        removed: new.removed,
+        removed,
+        kept,
         warnings,
         skipped: notes::skipped(&index),
         file,
     })
+}
+
+/// The exported files that have a rule which no longer holds.
+pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
+    let index = Index::open(&app.notebook);
+    let found =
+        index.and_then(|it| it.with_catalog(|catalog| exported::outdated_files(app, catalog)));
+    found.unwrap_or_default()
 }
 
 /// The same file, spelt as the working tree is.
@@ -138,17 +195,17 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
     app.config.require_valid()?;
     let lessons = import::read(from, &app.scrubber)?;
     ensure!(!lessons.is_empty(), "{} holds no rule", from.display());
-    let mut provenance = Provenance::without_session(state::new_id(), "import", project);
+    let mut provenance = Provenance::without_session(state::new_id(), front::IMPORT, project);
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     at_desk(app, |desk| {
         let mut held = Vec::new();
         // Exported rules may have other paths than their notes.
         let mut exported = Vec::new();
         if let Some(project) = &provenance.project {
-            exported = export::items(desk.notes.index(), project, &app.scrubber)?;
+            exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
         }
         for (file, lesson) in &lessons {
-            if exported.contains(&export::item(&lesson.rule)) {
+            if exported.iter().any(|rule| rule.words == lesson.rule) {
                 continue;
             }
             provenance.transcript.clone_from(file);

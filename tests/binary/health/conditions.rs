@@ -158,6 +158,11 @@ pub fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned)
             let note = "---\nproject_root: ~/gone\n---\nUse tabs.";
             write(world.learnings("documents/tabs.md"), note);
         }
+        ("export_outdated", _) => {
+            crate::note_commands::add(world, Some("shop"), "Use tabs");
+            world.run(&["notes", "export", "--project", "shop"]);
+            world.run(&["notes", "retire", "tabs"]);
+        }
         ("model_unusable", _) => write(world.state("models/all-MiniLM-L6-v2/tokenizer.json"), "{"),
         _ => panic!("nothing brings about {cause} at the level {level}"),
     }

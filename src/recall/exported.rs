@@ -1,0 +1,129 @@
+//! The exported rules that no longer hold, since their notes were reworded or taken out of use.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{disk, platform, text};
+use crate::harness::rules_file::AGENTS_FILE;
+use crate::model::agent_context::RuleKey;
+use crate::notes::card::Standing;
+use crate::notes::catalog::{Catalog, Entry};
+use crate::notes::export::block;
+
+pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
+
+/// Those of a block's rules that are outdated. It takes a note to say so: a rule that has none may be
+/// a teammate's.
+pub fn outdated(
+    app: &App,
+    catalog: &Catalog,
+    project: Option<&Project>,
+    rules: &[String],
+) -> Result<Vec<String>> {
+    if rules.is_empty() {
+        return Ok(Vec::new());
+    }
+    let select = |standings: &[Standing]| {
+        let selection = catalog.select(project, |group| standings.contains(&group.standing));
+        selection.notes
+    };
+    let in_use = select(&[Standing::Live]);
+    // A merged note's rule lives on in another's words.
+    let holding = catalog.entries(&[&in_use[..], &catalog.merged_into(&in_use)].concat())?;
+    let keys = HashSet::<_>::from_iter(holding.iter().map(|entry| entry.rule_key));
+    let mut doubtful = Vec::from_iter(rules);
+    doubtful.retain(|rule| !keys.contains(&RuleKey::of(rule)));
+    if doubtful.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let ended = catalog.entries(&select(&[Standing::Retired, Standing::Reversed]))?;
+    let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|entry| &entry.id));
+    let written = app.state.exports.load();
+    let mut outdated = Vec::new();
+    for rule in doubtful {
+        let mut ours = Vec::from_iter(written.files.values().flat_map(|export| &export.rules));
+        ours.retain(|exported| exported.words == *rule && ids.contains(&exported.id));
+        let key = RuleKey::of(rule);
+        let is_outdated = if ours.is_empty() {
+            let had_it = |entry: &Entry| entry.rule_key == key && !is_imported(catalog, entry);
+            ended.iter().any(had_it)
+        } else {
+            !ours.iter().any(|exported| keys.contains(&exported.key))
+        };
+        if is_outdated {
+            outdated.push(rule.clone());
+        }
+    }
+    Ok(outdated)
+}
+
+/// To refuse a copy of a teammate's rule is not to take that rule back.
+fn is_imported(catalog: &Catalog, entry: &Entry) -> bool {
+    catalog
+        .read(entry)
+        .is_ok_and(|note| note.front.is_imported())
+}
+
+pub struct OutdatedFile {
+    pub file: PathBuf,
+    /// The folder of its project.
+    pub folder: PathBuf,
+    pub rules: Vec<String>,
+}
+
+/// Looks at each file that was exported to, and at the `AGENTS.md` of each known project.
+pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>> {
+    let mut folders = BTreeMap::new();
+    for root in app.known_roots() {
+        folders.insert(root.join(AGENTS_FILE), root);
+    }
+    for (file, export) in app.state.exports.load().files {
+        folders.insert(file, export.folder);
+    }
+    let mut found = Vec::new();
+    for (file, folder) in folders {
+        let bytes = disk::read(&file, MAX_RULES_FILE_BYTES).unwrap_or_default();
+        let rules = block::rules_in(&bytes.unwrap_or_default());
+        if rules.is_empty() {
+            continue;
+        }
+        let rules = outdated(app, catalog, Some(&app.project_of(&folder)), &rules)?;
+        if !rules.is_empty() {
+            found.push(OutdatedFile {
+                file,
+                folder,
+                rules,
+            });
+        }
+    }
+    Ok(found)
+}
+
+impl OutdatedFile {
+    /// What is wrong, as a sentence without its full stop.
+    pub fn problem(&self) -> String {
+        let rules = self.rules.iter().map(|rule| format!("\"{rule}\""));
+        let rules = text::shorten(&Vec::from_iter(rules).join(", "), 300);
+        format!(
+            "{} still has what no longer holds: {rules}",
+            platform::tilde(&self.file)
+        )
+    }
+
+    /// The command that mends it.
+    pub fn fix(&self) -> String {
+        let mut command = format!(
+            "reflect-drain notes export --project {}",
+            platform::for_shell(&self.folder)
+        );
+        if self.file != self.folder.join(AGENTS_FILE) {
+            command += &format!(" --to {}", platform::for_shell(&self.file));
+        }
+        command
+    }
+}
