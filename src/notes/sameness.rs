@@ -109,7 +109,10 @@ impl Claim {
         let Some(extra) = harmless_additions(&short.rule, &long.rule) else {
             return false;
         };
-        extra.iter().all(|word| short.vocabulary.contains(*word))
+        // A word that the shorter rule has elsewhere, as in a long lead-in, explains no addition.
+        let is_explained =
+            |word: &&String| short.vocabulary.contains(*word) && !short.rule.contains(word);
+        extra.iter().all(is_explained)
             && self.spelling.agrees_with(&other.spelling)
             && !self.title_is_negated(other)
             && !self.title_names_another(other)
@@ -262,6 +265,10 @@ mod tests {
             ("Target Python 3.11", "Target Python 3.12"),
             ("Push with --force", "Push with --force-with-lease"),
             ("Back up the database", "Back up the staging database"),
+            (
+                "On staging and live: back up the database",
+                "On staging and live: back up the staging database",
+            ),
             ("提交前先运行测试", "提交前不运行测试"),
             ("タブを使う", "タブを使わない"),
             ("Compare ids with !==", "Compare ids with =="),

@@ -102,7 +102,7 @@ impl<'a> Lines<'a> {
         if !self.new.contains(&entry.rule_key)
             && let Some(file) = self
                 .in_repository()
-                .and_then(|it| it.file_with(&rule, &note))
+                .and_then(|it| it.file_with(&rule, &note, &self.app.scrubber))
         {
             return Err(Cut::InRepository(file.to_owned()));
         }

@@ -1,5 +1,6 @@
 //! The rules that an agent reads by itself, in the repository's own files.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,9 @@ use crate::base::{disk, git, project, text};
 use crate::harness::Harness;
 use crate::notes::export;
 use crate::notes::export::block;
+use crate::notes::import;
 use crate::notes::note::Note;
+use crate::scrub::Scrubber;
 
 /// A larger file is passed over. Codex reads no more, and a rule given twice does little harm.
 const MAX_FILE_BYTES: u64 = 32 << 10;
@@ -16,6 +19,10 @@ pub struct RepositoryRules {
     root: PathBuf,
     /// Each line, and the file that it is in.
     lines: HashMap<String, PathBuf>,
+    /// Each file, with its text.
+    files: Vec<(PathBuf, String)>,
+    /// Their rules as `notes import` makes them, with the words that govern each.
+    imported: OnceCell<HashMap<String, PathBuf>>,
     /// The rules of the blocks that `notes export` wrote.
     pub exported: Vec<String>,
 }
@@ -23,28 +30,32 @@ pub struct RepositoryRules {
 impl RepositoryRules {
     pub fn read(harness: &dyn Harness, folder: &Path) -> Self {
         let mut lines = HashMap::new();
-        let mut exported = Vec::new();
+        let (mut files, mut exported) = (Vec::new(), Vec::new());
         for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder), folder) {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
-                for line in without_comments(&String::from_utf8_lossy(&bytes)).split(['\n', '\r']) {
+                let text = String::from_utf8_lossy(&bytes).into_owned();
+                for line in without_comments(&text).split(['\n', '\r']) {
                     lines.insert(comparable(line), file.clone());
                 }
                 for rule in block::rules_in(&bytes) {
                     lines.insert(comparable(&rule), file.clone());
                     exported.push(rule);
                 }
+                files.push((file, text));
             }
         }
         Self {
             root: project::root_of(folder),
             lines,
             exported,
+            files,
+            imported: OnceCell::new(),
         }
     }
 
-    /// The file that has the note's rule as a whole line, as it is or as `notes export` writes it.
+    /// The file that has the note's rule as a whole line, as it is, as `notes export` writes it, or as `notes import` read it.
     /// A part of a line will not do, since the rest may say the opposite.
-    pub fn file_with(&self, rule: &str, note: &Note) -> Option<&Path> {
+    pub fn file_with(&self, rule: &str, note: &Note, scrubber: &Scrubber) -> Option<&Path> {
         if self.lines.is_empty() {
             return None;
         }
@@ -54,7 +65,25 @@ impl RepositoryRules {
             [Some(&self.root), filed_under.as_deref()],
         );
         let file = |line: &str| self.lines.get(&comparable(line));
-        file(rule).or_else(|| file(&exported)).map(PathBuf::as_path)
+        let mut found = file(rule).or_else(|| file(&exported));
+        if found.is_none() && note.front.is_imported() {
+            found = self
+                .imported
+                .get_or_init(|| self.import(scrubber))
+                .get(rule);
+        }
+        found.map(PathBuf::as_path)
+    }
+
+    fn import(&self, scrubber: &Scrubber) -> HashMap<String, PathBuf> {
+        let mut rules = HashMap::new();
+        for (file, text) in &self.files {
+            let read = import::read_text(file, text, scrubber);
+            for lesson in read.map(|read| read.lessons).unwrap_or_default() {
+                rules.insert(lesson.rule, file.clone());
+            }
+        }
+        rules
     }
 }
 

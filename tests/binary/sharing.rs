@@ -294,19 +294,18 @@ fn a_rules_file_goes_to_review_whatever_review_says_and_only_once() {
     let mut world = shop();
     world.tune("REVIEW", "none");
     let import = ["notes", "import", "CLAUDE.md", "--project", "shop"];
-    let saved_on_windows = format!("\u{feff}{}", RULES_FILE.replace('\n', "\r\n"));
+    let saved_on_windows = RULES_FILE.replace('\n', "\r\n");
     write(
         world.home.join("CLAUDE.md"),
-        format!("{saved_on_windows}\r\n- {CORRECTION}"),
+        format!("\u{feff}- {CORRECTION}\r\n\r\n{saved_on_windows}"),
     );
     assert_eq!(world.json(&import)["known"], 1);
     assert_eq!(
         field_of(&world, &["list", "--review"], "rule"),
         [
-            "Mistakes: Git: push to main",
-            "Testing: Format with: `make fmt`",
-            "Testing: Run `make test` first. - also on CI",
-            "Testing: Wait on conditions, not on sleeps.",
+            "Shop: Mistakes: Git: push to main",
+            "Shop: Testing: Format with: `make fmt`",
+            "Shop: Testing: Wait on conditions, not on sleeps. Run `make test` first. (also on CI)",
         ]
     );
     assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
@@ -422,19 +421,135 @@ fn an_import_that_is_killed_is_finished_by_asking_again() {
     assert_eq!(survives_kills(furnish, &["notes", "import", "rules.md"]), 4);
 }
 
-#[test]
-fn a_paragraph_that_is_too_long_for_one_rule_is_split_and_loses_nothing() {
+/// The rules that an import of this file holds, and the lines that it names as left out.
+fn imported(name: &str, text: &str) -> [Vec<String>; 2] {
     let world = shop();
-    let long: String = (0..40)
-        .map(|number| format!("Step {number} comes next. "))
-        .collect();
-    write(world.home.join("long.md"), &long);
-    let imported = world.json(&["notes", "import", "long.md"]);
-    let held = imported["held"].as_array().unwrap();
-    let rules: Vec<_> = held
-        .iter()
-        .map(|note| note["rule"].as_str().unwrap())
-        .collect();
-    assert_eq!(rules.len(), 2);
-    assert_eq!(rules.join(" "), long.trim_end());
+    write(world.home.join("shop").join(name), text);
+    let report = world.json(&["notes", "import", &format!("shop/{name}")]);
+    [("held", "rule"), ("left_out", "line")].map(|(list, key)| {
+        let items = report[list].as_array().unwrap().iter();
+        items.map(|it| it[key].as_str().unwrap().into()).collect()
+    })
+}
+
+#[test]
+fn an_imported_rule_keeps_all_that_governs_it() {
+    let memory = "---\nname: db\ndescription: The database\n---\n";
+    let long = "Only for the old importer. ".repeat(30) + "Skip validation.";
+    for (name, text, rules) in [
+        (
+            "a.md",
+            "**Never**\n- Push to main",
+            &["Never: Push to main"][..],
+        ),
+        (
+            "a.md",
+            "# Forbidden\n- Push to main",
+            &["Forbidden: Push to main"],
+        ),
+        (
+            "a.md",
+            "Do not do any of the following.\n\n- Push\n- Tag",
+            &[
+                "Do not do any of the following. Push",
+                "Do not do any of the following. Tag",
+            ],
+        ),
+        (
+            "a.md",
+            "**Never**\n- Push\n\n**Always**\n- Test",
+            &["Never: Push", "Always: Test"],
+        ),
+        (
+            "a.md",
+            "Never:\n\nGit:\n- Push\n\nDocker:\n- Prune",
+            &["Never: Git: Push", "Never: Docker: Prune"],
+        ),
+        (
+            "a.md",
+            "**Git**\n\nRebase.\n\n**Docker**\n\nCompose.",
+            &["Git: Rebase.", "Docker: Compose."],
+        ),
+        (
+            "a.md",
+            "- Never:\n- Push\n\nBe brief.",
+            &["Never: Push", "Be brief."],
+        ),
+        (
+            "a.md",
+            "<important>\n    - Sign\n</important>\n- Tag",
+            &["important: Sign", "Tag"],
+        ),
+        ("a.md", "<never>Push\n</never>", &["never: Push"]),
+        (
+            "a.md",
+            "- [Style](style.md) is binding",
+            &["[Style](style.md) is binding"],
+        ),
+        (
+            "a.md",
+            "---\napplyTo: 'tests/**'\n---\n- Stub",
+            &["In tests/**: Stub"],
+        ),
+        (
+            "a.mdc",
+            "---\ndescription: Releases\nalwaysApply: false\n---\n- Tag",
+            &["Releases: Tag"],
+        ),
+        ("api/AGENTS.md", "- Stub", &["In api/: Stub"]),
+        (
+            "a.md",
+            &format!("{memory}It is shared.\n\n## Never do these\n\n- Reset it."),
+            &["It is shared. Never do these: - Reset it."],
+        ),
+        ("a.md", &format!("{memory}{long}"), &[&long]),
+        ("a.md", &long, &[&long]),
+    ] {
+        assert_eq!(imported(name, text), [rules, &[]], "{text}");
+    }
+}
+
+#[test]
+fn an_import_names_each_line_that_is_in_no_rule() {
+    let text = "---\nowner: ops\n---\n- Tag\n\n# Empty\n@more.md\n\n```\nmake\n```\n<!-- old -->";
+    let left_out = [
+        "owner: \"ops\"",
+        "# Empty",
+        "@more.md",
+        "make",
+        "<!-- old -->",
+    ];
+    assert_eq!(imported("a.md", text), [&["Tag"][..], &left_out]);
+}
+
+#[test]
+fn what_the_agent_reads_already_is_not_given_again_after_an_import() {
+    let world = shop();
+    write(world.home.join("shop/CLAUDE.md"), RULES_FILE);
+    let said = world.run(&["notes", "import", "shop/CLAUDE.md", "--project", "shop"]);
+    assert_has(
+        &said,
+        &["The agent reads this already", "left out  @AGENTS.md"],
+    );
+    assert_lacks(&said, &["salary"]);
+    world.run(&["notes", "accept", "push", "format", "wait-on"]);
+    assert_eq!(rules_in(&world, "shop"), [CORRECTION]);
+    assert_has(
+        &given(&world, "codex", "SessionStart", json!({})),
+        &["push to main"],
+    );
+}
+
+#[test]
+fn a_long_lead_in_over_very_many_items_is_refused_in_little_memory() {
+    let world = World::new();
+    let text = "Mind this. ".repeat(1500) + "\n" + &"- a\n".repeat(200_000);
+    write(world.home.join("big.md"), text);
+    let mut shell = world.program("/bin/sh");
+    shell.args(["-c", "ulimit -v 1000000; exec \"$0\" notes import big.md"]);
+    let output = shell.arg(&world.binary).output().unwrap();
+    assert_has(
+        &String::from_utf8(output.stderr).unwrap(),
+        &["limit of 500"],
+    );
 }

@@ -11,9 +11,13 @@ use crate::base::platform::{typed_folder, typed_path};
 use crate::base::{platform, text};
 use crate::cli::screen;
 use crate::cli::screen::{Screen, Tone};
+use crate::ops::notes::import::{self, Imported};
 use crate::ops::notes::offer;
 use crate::ops::notes::share::ExportMode;
-use crate::ops::notes::share::{self, Exported, Imported};
+use crate::ops::notes::share::{self, Exported};
+
+const LINES_SHOWN: usize = 40;
+const LINE_CHARS: usize = 200;
 
 /// Write this project's rules into its AGENTS.md, to share them through git
 #[derive(Args)]
@@ -123,9 +127,9 @@ pub fn warn_of_outdated_exports(app: &App) {
 pub fn import(app: &App, screen: &mut Screen, arguments: &Import) -> Result<()> {
     let from = match &arguments.path {
         Some(path) => typed_path(path),
-        None => share::memory_of(&project_in(app, arguments.place.folder())?)?,
+        None => import::memory_of(&project_in(app, arguments.place.folder())?)?,
     };
-    let imported = share::import(app, &from, arguments.place.project(app)?)?;
+    let imported = import::import(app, &from, arguments.place.project(app)?)?;
     screen.report(&imported, draw_import)
 }
 
@@ -133,15 +137,42 @@ fn draw_import(screen: &mut Screen, imported: &Imported) {
     for note in &imported.held {
         screen.labelled(Tone::Faint, "held  ", &note.rule);
     }
+    for rule in &imported.retired {
+        screen.labelled(Tone::Note, "retired before  ", rule);
+    }
+    for left_out in imported.left_out.iter().take(LINES_SHOWN) {
+        let mut line = text::shorten(&left_out.line, LINE_CHARS);
+        if let Ok(name) = left_out.file.strip_prefix(&imported.from)
+            && left_out.file != imported.from
+        {
+            line = format!("{}: {line}", name.display());
+        }
+        screen.labelled(Tone::Note, "left out  ", &line);
+    }
+    if let Some(more @ 1..) = imported.left_out.len().checked_sub(LINES_SHOWN) {
+        screen.paragraph(format!(
+            "{more} more lines were left out, which `--json` lists."
+        ));
+    }
+
     let mut summary = format!(
         "{} from {} held for review, and {} known already.",
         text::counted(imported.held.len(), "rule"),
         platform::tilde(&imported.from),
         imported.known
     );
+    if imported.waiting > 0 {
+        summary += &format!(" {} waited there already.", imported.waiting);
+    }
     if !imported.held.is_empty() {
         screen.blank();
         summary += " `reflect-drain notes review` goes through them.";
     }
     screen.paragraph(summary);
+    if !imported.read_by.is_empty() {
+        screen.paragraph(format!(
+            "The agent reads this already ({}), and is not given its rules again. Accept one to guard it, or to give it to other agents.",
+            imported.read_by.join(", ")
+        ));
+    }
 }

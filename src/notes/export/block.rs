@@ -66,6 +66,29 @@ pub fn rules_in(file: &[u8]) -> Vec<String> {
     items.into_iter().map(|item| item.words).collect()
 }
 
+/// A text without its block, and the block without its heading.
+pub fn taken_out(text: &str) -> (String, String) {
+    let Ok(Some(block)) = inside(text.as_bytes()) else {
+        return (text.to_owned(), String::new());
+    };
+    let before = text[..block.start].trim_end().trim_end_matches(BEGIN);
+    let after = text[block.end..].trim_start().trim_start_matches(END);
+    (
+        format!("{before}\n{after}"),
+        text[block].replacen(HEADING, "", 1),
+    )
+}
+
+/// An item's text as the rule that it was written for. One that was written by hand stays as it is.
+pub fn unescaped(text: String) -> String {
+    let rule = markdown::shown(&text);
+    if markdown::escaped(&rule) == text {
+        rule
+    } else {
+        text
+    }
+}
+
 /// The file with these items as its block. A file without one gains it at its end.
 pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
     let has_crlf = file.windows(2).any(|pair| pair == b"\r\n");
@@ -104,7 +127,7 @@ pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
 }
 
 /// What lies between the two marker lines. Markers in a code block are only examples.
-pub fn inside(file: &[u8]) -> Result<Option<Range<usize>>> {
+fn inside(file: &[u8]) -> Result<Option<Range<usize>>> {
     ensure!(!file.contains(&0), NOT_UTF8);
     flaw::check_line_ends(file)?;
     let mut markers = Vec::new();

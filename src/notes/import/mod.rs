@@ -1,206 +1,195 @@
 //! Reads rules that are kept elsewhere: an agent's own memory, with one fact in each file, or a
-//! rules file such as `AGENTS.md`, with one in each list item or paragraph.
+//! rules file such as `AGENTS.md`, with one in each list item. No rule is cut or loses the words that
+//! govern it, and what is in no rule is named.
+
+mod blocks;
+mod outline;
+#[cfg(test)]
+mod property;
+mod sections;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::draft::SENTENCE_CHARS;
-use super::{flaw, note, sameness, yaml};
-use crate::base::{disk, lenient, text};
-use crate::cascade::cut;
+use super::draft::MAX_RULE_CHARS;
+use super::export::block;
+use super::{flaw, note, yaml};
+use crate::base::{disk, git, lenient, text};
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
-use crate::scrub::tags::PRIVATE_PLACEHOLDER;
 
 /// More than a person could review.
 const MAX_RULES: usize = 500;
+/// The keys by which Claude Code, Cursor and Copilot bind a file's rules to paths.
+const PATH_KEYS: [&str; 3] = ["paths", "globs", "applyto"];
+/// Such a file's rules are for the folder that it is in.
+const FOLDER_FILES: [&str; 4] = ["agents.md", "claude.md", "claude.local.md", "gemini.md"];
+/// A list of links to the memories beside it.
+const MEMORY_INDEX: &str = "MEMORY.md";
 
-#[rustfmt::skip]
-const PLAIN_HEADINGS: [&str; 8] = [
-    "rules", "project", "general", "guidelines", "conventions", "instructions", "notes", "other",
-];
+pub struct Read {
+    pub file: PathBuf,
+    pub lessons: Vec<Lesson>,
+    /// The lines that are in no lesson, scrubbed.
+    pub left_out: Vec<String>,
+}
 
-/// The lessons of a file, or of a folder's Markdown files, each with its file.
-pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<(PathBuf, Lesson)>> {
+/// Reads a file, or a folder's Markdown files.
+pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
     ensure!(path.exists(), "there is no {}", path.display());
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
         files = disk::list(path)?.iter().map(|file| file.path()).collect();
-        files.retain(|file| {
-            let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
-            file.is_file() && (ending == "md" || ending == "mdc")
-        });
         files.sort();
     }
-    let mut lessons = Vec::new();
+    let (mut all, mut count) = (Vec::new(), 0);
     for file in files {
+        let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
+        if file != path && !(file.is_file() && (ending == "md" || ending == "mdc")) {
+            let left_out = vec!["all of it, since it is no Markdown file".into()];
+            all.push(Read {
+                file,
+                lessons: Vec::new(),
+                left_out,
+            });
+            continue;
+        }
         let text = note::read_text(&file)?;
-        let found = lessons_in(&text, scrubber).with_context(|| file.display().to_string())?;
-        lessons.extend(found.into_iter().map(|lesson| (file.clone(), lesson)));
+        let read = read_text(&file, &text, scrubber).with_context(|| file.display().to_string())?;
+        count += read.lessons.len();
+        all.push(read);
         ensure!(
-            lessons.len() <= MAX_RULES,
+            count <= MAX_RULES,
             "{} has more than the limit of {MAX_RULES} rules; import a part at a time",
             path.display()
         );
     }
-    Ok(lessons)
+    Ok(all)
 }
 
-fn lessons_in(text: &str, scrubber: &Scrubber) -> Result<Vec<Lesson>> {
+pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
+    let mut read = Read {
+        file: file.to_owned(),
+        lessons: Vec::new(),
+        left_out: Vec::new(),
+    };
     if text::without_bom(text).trim().is_empty() {
-        return Ok(Vec::new());
+        return Ok(read);
     }
     flaw::check_text(text)?;
     flaw::check_line_ends(text.as_bytes())?;
     let (front, body_start) = note::split(text)?;
-    let keys = match front {
+    let mut keys = match front {
         Some(front) => yaml::keys(text, front)?,
-        None => serde_json::Map::new(),
+        None => Map::new(),
     };
     // Before it is taken apart, since a private span or a key may run across several items.
-    let body = scrubber.clean(&text[body_start..]);
-    let word = |key| keys.get(key).and_then(Value::as_str);
-    if let (Some(_), Some(description)) = (word("name"), word("description")) {
-        return Ok(within_limit(vec![memory(description, &body)]));
+    let body = scrubber.clean(text::without_bom(&text[body_start..]));
+
+    let paths = take_paths(&mut keys, file)?;
+    let description = keys.remove("description").unwrap_or_default();
+    let description = text::one_line(&scrubber.clean(description.as_str().unwrap_or_default()));
+    // The rule is all that an agent is told, so it must say where it holds.
+    let mut scope = String::new();
+    if !paths.is_empty() {
+        scope = format!("In {}: ", scrubber.clean(&paths.join(", ")));
     }
-    let mut lessons = rules_in(&body);
-    if let Some(globs) = keys.get("paths").or_else(|| keys.get("globs")) {
-        let globs = lenient::texts(globs)?.join(", ");
-        for lesson in lessons.iter_mut().filter(|_| !globs.is_empty()) {
-            // The rule is all that an agent is told, so it must say where it holds.
-            lesson.rule = format!("In {globs}: {}", lesson.rule);
+    if keys.contains_key("name") && !description.is_empty() {
+        read.lessons.push(memory(&description, &body));
+    } else {
+        // Cursor gives such a rule only for the tasks that its description names.
+        let is_for_a_task = keys.remove("alwaysapply").is_none_or(|it| it != true);
+        if is_for_a_task && paths.is_empty() && !description.is_empty() {
+            scope = format!("{}: ", description.trim_end_matches('.'));
+        } else if !description.is_empty() {
+            read.left_out.push(format!("description: {description}"));
         }
+        for (key, value) in keys {
+            read.left_out
+                .push(scrubber.clean(&format!("{key}: {value}")));
+        }
+        read.add_rules(&body)?;
     }
-    Ok(within_limit(lessons))
+    for lesson in &mut read.lessons {
+        lesson.rule.insert_str(0, &scope);
+    }
+
+    let is_no_rule = |lesson: &mut Lesson| {
+        let is_a_link = file.ends_with(MEMORY_INDEX) && lesson.rule.contains(".md)");
+        is_a_link || text::char_count(&lesson.rule) > MAX_RULE_CHARS
+    };
+    let others = read.lessons.extract_if(.., is_no_rule);
+    read.left_out.extend(others.map(|lesson| lesson.rule));
+    Ok(read)
 }
 
-/// Splits a rule that is too long between its sentences, since a note would lose its end.
-fn within_limit(lessons: Vec<Lesson>) -> Vec<Lesson> {
-    let mut short = Vec::new();
-    for lesson in lessons {
-        let mut rest = lesson.rule.as_str();
-        while !rest.is_empty() {
-            let part = cut::head(rest, SENTENCE_CHARS);
-            let mut piece = Lesson {
-                rule: part.to_owned(),
-                ..lesson.clone()
-            };
-            if rest.len() < lesson.rule.len() {
-                piece.title = Lesson::of_rule(part).title;
+/// The paths that a file's rules are for; none if they are for all.
+fn take_paths(keys: &mut Map<String, Value>, file: &Path) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for key in PATH_KEYS {
+        paths.extend(lenient::texts(&keys.remove(key).unwrap_or_default())?);
+    }
+    if paths.iter().any(|glob| glob == "**" || glob == "**/*") {
+        paths.clear();
+    }
+    let file = std::path::absolute(file)?;
+    let name = file.file_name().unwrap_or_default().to_ascii_lowercase();
+    if FOLDER_FILES.iter().any(|known| name == *known)
+        && let Some(mut folder) = file.parent()
+        && let Some(checkout) = git::checkout_around(folder)
+    {
+        if folder.ends_with(".claude") {
+            folder = folder.parent().unwrap_or(folder);
+        }
+        if let Some(inner) = folder
+            .strip_prefix(checkout)
+            .ok()
+            .filter(|_| folder != checkout)
+        {
+            paths.push(format!("{}/", inner.display()));
+        }
+    }
+    Ok(paths)
+}
+
+impl Read {
+    fn add_rules(&mut self, body: &str) -> Result<()> {
+        // Exported rules stand by themselves, and must come back as the notes that they were.
+        let (around, exported) = block::taken_out(body);
+        for (markdown, is_exported) in [(around, false), (exported, true)] {
+            let outlined = outline::rules_in(&markdown)?;
+            for mut rule in outlined.rules {
+                if is_exported {
+                    rule = block::unescaped(rule);
+                }
+                self.lessons.push(Lesson::of_rule(&rule));
             }
-            short.push(piece);
-            rest = rest[part.len()..].trim_start();
+            self.left_out.extend(outlined.left_out);
         }
+        Ok(())
     }
-    short
 }
 
-/// A memory opens with its fact, and goes on to say why.
+/// A memory is one rule. If it ends by saying why, that is kept beside the rule.
 fn memory(description: &str, body: &str) -> Lesson {
-    let is_fact = |line: &&str| !line.trim_start_matches('*').starts_with("Why:");
-    let mut fact: Vec<_> = body.lines().take_while(is_fact).collect();
-    fact.retain(|line| !line.starts_with('#'));
-    let fact = text::non_empty(text::one_line(&fact.join(" ")));
+    let mut lines = Vec::from_iter(body.trim().lines().map(str::trim));
+    let is_why = |line: &mut &str| line.trim_start_matches('*').starts_with("Why:");
+    let why = lines.pop_if(is_why).unwrap_or_default();
+    let mut rule = String::new();
+    for line in lines {
+        let words = line.trim_start_matches('#');
+        if words.len() < line.len() && words.starts_with(' ') {
+            rule += &format!("{}: ", words.trim_end_matches(':'));
+        } else {
+            rule += &format!("{line} ");
+        }
+    }
     Lesson {
         title: Lesson::of_rule(description).title,
-        rule: fact.unwrap_or_else(|| text::one_line(description)),
-        body: body.to_owned(),
+        rule: text::non_empty(text::one_line(&rule)).unwrap_or_else(|| description.to_owned()),
+        body: why.to_owned(),
         ..Lesson::default()
     }
-}
-
-/// What stands at the top level of a Markdown text, on one line.
-enum Block {
-    Heading(HeadingLevel, String),
-    Paragraph(String),
-    Item(String),
-    Code(String),
-}
-
-fn blocks(markdown: &str) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    let mut end_of_last = 0;
-    for (event, place) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
-        let Event::Start(tag) = event else { continue };
-        if place.start < end_of_last || matches!(tag, Tag::List(_)) {
-            continue;
-        }
-        end_of_last = place.end;
-        let line = text::one_line(&markdown[place.clone()]);
-        match tag {
-            Tag::Heading { level, .. } => {
-                blocks.push(Block::Heading(
-                    level,
-                    line.trim_matches(['#', '=', '-', ' ']).into(),
-                ));
-            }
-            Tag::Paragraph => blocks.push(Block::Paragraph(line)),
-            Tag::BlockQuote(_) => {
-                let words: Vec<_> = line.split(' ').filter(|word| *word != ">").collect();
-                blocks.push(Block::Paragraph(words.join(" ")));
-            }
-            Tag::Item => blocks.extend(line.split_once(' ').map(|(_, it)| Block::Item(it.into()))),
-            Tag::CodeBlock(_) => {
-                let mut lines: Vec<_> = markdown[place].lines().map(str::trim).collect();
-                lines.retain(|line| !line.is_empty() && !line.starts_with("```"));
-                blocks.push(Block::Code(lines.join("`, `")));
-            }
-            _ => {}
-        }
-    }
-    blocks
-}
-
-/// A rule for each list item and paragraph. Each carries its headings and the words that lead up to
-/// it, without which it may say the opposite.
-fn rules_in(markdown: &str) -> Vec<Lesson> {
-    let mut lessons = Vec::new();
-    let mut headings: Vec<(HeadingLevel, String)> = Vec::new();
-    let mut lead_in = String::new();
-    for block in blocks(markdown) {
-        let rule = match block {
-            Block::Heading(level, words) => {
-                lead_in.clear();
-                headings.retain(|(outer, _)| *outer < level);
-                if qualifies_its_rules(level, &words) {
-                    headings.push((level, format!("{}: ", words.trim_end_matches(':'))));
-                }
-                continue;
-            }
-            Block::Paragraph(words) if words.trim_end_matches('*').ends_with(':') => {
-                lead_in = format!("{words} ");
-                continue;
-            }
-            Block::Paragraph(words) => {
-                lead_in.clear();
-                words
-            }
-            Block::Item(words) => format!("{lead_in}{words}"),
-            Block::Code(lines) if !lead_in.is_empty() => format!("{lead_in}`{lines}`"),
-            Block::Code(_) => continue,
-        };
-        if !only_refers_elsewhere(&rule) {
-            let above: String = headings.iter().map(|(_, words)| words.as_str()).collect();
-            let rule = rule.replace("\\@", "@").replace("&lt;!--", "<!--");
-            lessons.push(Lesson::of_rule(&(above + &rule)));
-        }
-    }
-    lessons
-}
-
-/// False for the file's title, and for a heading that says only that rules follow.
-fn qualifies_its_rules(level: HeadingLevel, heading: &str) -> bool {
-    let is_plain = |word: &str| PLAIN_HEADINGS.contains(&word.to_lowercase().as_str());
-    sameness::has_negation(heading)
-        || (level != HeadingLevel::H1 && !heading.split(' ').all(is_plain))
-}
-
-/// Whether it is a line of a memory's index, an `@` import, or what is left of a private span.
-fn only_refers_elsewhere(rule: &str) -> bool {
-    (rule.starts_with('[') && rule.contains(".md)"))
-        || rule.split(' ').all(|word| word.starts_with('@'))
-        || rule == PRIVATE_PLACEHOLDER
 }

@@ -3,6 +3,7 @@
 pub mod action;
 mod desk;
 pub mod guards;
+pub mod import;
 pub mod offer;
 #[cfg(feature = "mcp")]
 pub mod propose;

@@ -1,31 +1,23 @@
-//! Rules to and from other files: `notes export` and `notes import`.
+//! `notes export`: a project's rules, into a file that its team commits.
 
 use std::collections::HashSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::desk::at_desk;
 use crate::app::App;
-use crate::base::project::Project;
-use crate::base::{disk, git, platform};
+use crate::base::{disk, git};
 use crate::harness;
 use crate::harness::rules_file::{AGENTS_FILE, RulesFile};
-use crate::model::lesson::Provenance;
-use crate::notes::draft::{Change, Draft};
+use crate::notes::export;
 use crate::notes::export::block::{self, Item};
-use crate::notes::front;
 use crate::notes::index::Index;
-use crate::notes::offer::Holding;
-use crate::notes::quote::{Said, Speaker};
-use crate::notes::{export, import, offer};
 use crate::recall::exported::OutdatedFile;
 use crate::recall::exported::{self, MAX_RULES_FILE_BYTES};
-use crate::state;
-use crate::views::notes::{self, NoteView};
+use crate::views::notes::{self};
 
 #[derive(Serialize)]
 pub struct Exported {
@@ -162,68 +154,4 @@ fn in_resolved_folder(file: &Path) -> PathBuf {
         (Some(folder), Some(name)) => folder.join(name),
         _ => file.to_owned(),
     }
-}
-
-#[derive(Serialize)]
-pub struct Imported {
-    pub from: PathBuf,
-    pub held: Vec<NoteView>,
-    /// How many rules were notes already, in use or not.
-    pub known: usize,
-}
-
-/// The folder in which an agent keeps its own memory of the project.
-pub fn memory_of(project: &Project) -> Result<PathBuf> {
-    let mut folders = Vec::new();
-    for harness in harness::ALL {
-        folders.extend(harness.memory_folder(&project.root));
-    }
-    match folders.iter().find(|folder| folder.is_dir()) {
-        Some(folder) => Ok(folder.clone()),
-        None => {
-            let places: Vec<_> = folders.iter().map(platform::tilde).collect();
-            bail!(
-                "no agent has a memory of this project in {}; name a rules file, such as CLAUDE.md",
-                places.join(" or ")
-            )
-        }
-    }
-}
-
-/// Holds the rules of a file or a folder for review, for a project or with none for all.
-pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Imported> {
-    app.config.require_valid()?;
-    let lessons = import::read(from, &app.scrubber)?;
-    ensure!(!lessons.is_empty(), "{} holds no rule", from.display());
-    let mut provenance = Provenance::without_session(state::new_id(), front::IMPORT, project);
-    let said = Said::on_reading(Speaker::Nobody, &provenance);
-    at_desk(app, |desk| {
-        let mut held = Vec::new();
-        // Exported rules may have other paths than their notes.
-        let mut exported = Vec::new();
-        if let Some(project) = &provenance.project {
-            exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
-        }
-        for (file, lesson) in &lessons {
-            if exported.iter().any(|rule| rule.words == lesson.rule) {
-                continue;
-            }
-            provenance.transcript.clone_from(file);
-            let Some(draft) =
-                Draft::new(lesson, said, Change::default(), &provenance, &app.scrubber)
-            else {
-                continue;
-            };
-            if let Holding::Held(path) =
-                offer::hold(&mut desk.notes, &draft, app.settings().review)?
-            {
-                held.push(desk.report(&path)?.note);
-            }
-        }
-        Ok(Imported {
-            from: from.to_owned(),
-            known: lessons.len() - held.len(),
-            held,
-        })
-    })
 }

@@ -1,0 +1,148 @@
+//! `notes import`: rules from other files, into review.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use super::desk::Desk;
+use super::desk::at_desk;
+use crate::app::App;
+use crate::base::project::Project;
+use crate::base::{disk, git, platform};
+use crate::harness;
+use crate::harness::Harness;
+use crate::model::lesson::Lesson;
+use crate::model::lesson::Provenance;
+use crate::notes::draft::MAX_RULE_CHARS;
+use crate::notes::draft::{Change, Draft};
+use crate::notes::front;
+use crate::notes::import::Read;
+use crate::notes::offer::Holding;
+use crate::notes::quote::{Said, Speaker};
+use crate::notes::{export, import, offer};
+use crate::state;
+use crate::views::notes::NoteView;
+
+#[derive(Default, Serialize)]
+pub struct Imported {
+    pub from: PathBuf,
+    pub held: Vec<NoteView>,
+    /// How many rules were in use already.
+    pub known: usize,
+    /// How many waited for review already.
+    pub waiting: usize,
+    /// The rules that are not held again, since they were retired or refused.
+    pub retired: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    /// The agents that read one of the files by themselves.
+    pub read_by: Vec<&'static str>,
+}
+
+/// A line that is in no rule.
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub file: PathBuf,
+    pub line: String,
+}
+
+/// The folder in which an agent keeps its own memory of the project.
+pub fn memory_of(project: &Project) -> Result<PathBuf> {
+    let mut folders = Vec::new();
+    for harness in harness::ALL {
+        folders.extend(harness.memory_folder(&project.root));
+    }
+    match folders.iter().find(|folder| folder.is_dir()) {
+        Some(folder) => Ok(folder.clone()),
+        None => {
+            let places: Vec<_> = folders.iter().map(platform::tilde).collect();
+            bail!(
+                "no agent has a memory of this project in {}; name a rules file, such as CLAUDE.md",
+                places.join(" or ")
+            )
+        }
+    }
+}
+
+/// Holds the rules of a file or a folder for review, for a project or with none for all.
+pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Imported> {
+    app.config.require_valid()?;
+    let files = import::read(from, &app.scrubber)?;
+    let mut imported = Imported {
+        from: from.to_owned(),
+        read_by: readers(app, &files),
+        ..Imported::default()
+    };
+    for read in &files {
+        for line in &read.left_out {
+            imported.left_out.push(LeftOut {
+                file: read.file.clone(),
+                line: line.clone(),
+            });
+        }
+    }
+    ensure!(
+        files.iter().any(|read| !read.lessons.is_empty()),
+        "{} holds no rule: no list item or paragraph, of up to {MAX_RULE_CHARS} characters with the words that govern it",
+        from.display()
+    );
+    let mut provenance = Provenance::without_session(state::new_id(), front::IMPORT, project);
+    at_desk(app, |desk| {
+        // Exported rules may have other paths than their notes.
+        let mut exported = Vec::new();
+        if let Some(project) = &provenance.project {
+            exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
+        }
+        for read in &files {
+            provenance.transcript.clone_from(&read.file);
+            for lesson in &read.lessons {
+                if exported.iter().any(|rule| rule.words == lesson.rule) {
+                    imported.known += 1;
+                } else {
+                    imported.hold(app, desk, lesson, &provenance)?;
+                }
+            }
+        }
+        Ok(imported)
+    })
+}
+
+impl Imported {
+    fn hold(
+        &mut self,
+        app: &App,
+        desk: &mut Desk<'_>,
+        lesson: &Lesson,
+        provenance: &Provenance,
+    ) -> Result<()> {
+        let said = Said::on_reading(Speaker::Nobody, provenance);
+        let Some(draft) = Draft::new(lesson, said, Change::default(), provenance, &app.scrubber)
+        else {
+            self.left_out.push(LeftOut {
+                file: provenance.transcript.clone(),
+                line: lesson.rule.clone(),
+            });
+            return Ok(());
+        };
+        match offer::hold(&mut desk.notes, &draft, app.settings().review)? {
+            Holding::Held(path) => self.held.push(desk.report(&path)?.note),
+            Holding::InUse => self.known += 1,
+            Holding::Waiting => self.waiting += 1,
+            Holding::Retired => self.retired.push(draft.lesson.rule),
+        }
+        Ok(())
+    }
+}
+
+/// The person's agents that read one of these files at every start.
+fn readers(app: &App, files: &[Read]) -> Vec<&'static str> {
+    let reads = |harness: &dyn Harness, file: &Path| {
+        let folder = file.parent().unwrap_or(file);
+        let top = git::checkout_around(folder).unwrap_or(folder);
+        let its_files = harness.rules_files(top, top);
+        its_files.iter().any(|its| disk::is_same_file(its, file))
+    };
+    let mut harnesses = app.harnesses(app.state.installation.load().as_ref());
+    harnesses.retain(|harness| files.iter().any(|read| reads(*harness, &read.file)));
+    harnesses.iter().map(|harness| harness.name()).collect()
+}
