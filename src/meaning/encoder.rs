@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 
 use super::Vector;
 use super::folder::ModelFolder;
+use crate::base::fault;
 pub use runtime::Encoder;
 
 /// Vectors that are being made on another thread. Loading the model takes most of a hook's time.
@@ -19,6 +20,9 @@ impl PendingVectors {
     pub fn start(folder: ModelFolder, texts: Vec<String>) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         Builder::new().spawn(move || {
+            while fault::broken("late-model") {
+                std::thread::park();
+            }
             // The model is freed only after its answer is on its way.
             let _ = match Encoder::load(&folder) {
                 Ok(encoder) => sender.send(texts.iter().map(|it| encoder.encode(&[it])).collect()),

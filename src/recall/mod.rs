@@ -27,6 +27,8 @@ use crate::config::Exclusion;
 use crate::harness::Harness;
 use crate::harness::hooks::HookEvent;
 use crate::model::agent_context::{AgentContext, Given};
+use crate::model::error_kind::ErrorKind;
+use crate::model::finding::Severity;
 use crate::model::names::NoteId;
 use crate::notes::card::Standing;
 use crate::notes::catalog::{Catalog, Number, Selection};
@@ -169,7 +171,15 @@ impl Recall<'_> {
     }
 
     fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
-        let query = Query::new(self.app, words, &[words], self.deadline)?;
+        // The rest of the time is for matching by words, should the model be late.
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        let query = Query::new(self.app, words, &[words], self.deadline - left / 4);
+        let query = query.unwrap_or_else(|error| {
+            let message = format!("a prompt was matched by words alone: {error:#}");
+            self.app
+                .raise(Severity::Warn, ErrorKind::HookFailed, &message);
+            Query::by_words(words)
+        });
         query.search(catalog, notes, prompt::CLOSEST)
     }
 

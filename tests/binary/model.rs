@@ -7,7 +7,6 @@ use crate::moments::{ABOUT_MIGRATIONS, MIGRATE, add, crowded_world, prompt, rule
 use crate::notes::{learn, listed};
 use crate::recall::note;
 use crate::recall_command::assert_meets;
-use crate::recall_faults::assert_gives_nothing;
 use crate::support::*;
 
 const WEIGHTS: &str = "onnx/model_quantized.onnx";
@@ -207,16 +206,27 @@ fn real_model_that_is_missing_cut_or_changed_leaves_words() {
 
 #[test]
 #[ignore = "needs the real model"]
-fn real_model_that_is_late_or_has_damaged_vectors_gives_nothing() {
+fn real_model_that_is_late_or_has_damaged_vectors_leaves_the_matching_to_words() {
     let mut world = model_world();
-    world.tune("RECALL_TIMEOUT", 0);
-    assert_gives_nothing(&world, ABOUT_PHOTOS, "search model gave no answer");
+    world
+        .set("FAULT_BREAK", "late-model")
+        .tune("RECALL_TIMEOUT", 4);
+    assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
+    assert_has(
+        &read(world.state("errors.json")),
+        &["search model gave no answer"],
+    );
 
-    world.tune("RECALL_TIMEOUT", 60);
+    world.unset("FAULT_BREAK").tune("RECALL_TIMEOUT", 60);
+    start(&world, "clear");
     let mut bytes = fs::read(world.state("notes.vectors")).unwrap();
     bytes[5000] ^= 1;
     write(world.state("notes.vectors"), bytes);
-    assert_gives_nothing(&world, ABOUT_PHOTOS, "vectors of the notes were damaged");
+    assert_eq!(rules(&prompt(&world, ABOUT_MIGRATIONS)), [MIGRATE]);
+    assert_has(
+        &read(world.state("errors.json")),
+        &["vectors of the notes were damaged"],
+    );
     world.drain();
     assert_eq!(rules(&prompt(&world, ABOUT_PHOTOS)), [PHOTOS]);
 }

@@ -6,7 +6,7 @@ use crate::moments::{ABOUT_MIGRATIONS, MIGRATE, crowded_world, given, prompt, ru
 use crate::support::*;
 
 #[track_caller]
-pub fn assert_gives_nothing(world: &World, text: &str, cause: &str) {
+fn assert_gives_nothing(world: &World, text: &str, cause: &str) {
     assert_eq!(prompt(world, text), "");
     assert_has(&read(world.state("errors.json")), &["hook_failed", cause]);
 }
