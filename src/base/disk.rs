@@ -125,9 +125,19 @@ pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(&target, bytes, Durability::Synced)
 }
 
-/// Moves a file, and syncs the folder that it arrives in.
+/// Moves a file, and syncs the folder that it arrives in. A link goes on leading where it did.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
+    if let Ok(target) = fs::read_link(from)
+        && let Ok(real) = fs::canonicalize(from)
+        && !is_same_file(&folder_of(to).join(target), &real)
+    {
+        let link = from.with_added_extension("link");
+        remove(&link)?;
+        std::os::unix::fs::symlink(real, &link)
+            .and_then(|()| fs::rename(&link, from))
+            .with_context(|| format!("cannot move the link {}", from.display()))?;
+    }
     fs::rename(from, to)
         .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))?;
     sync_folder(folder_of(to))

@@ -1,5 +1,6 @@
 //! Reads the files that the index has no card for.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -37,7 +38,7 @@ impl Batch {
 
     fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut KnownStems) {
         let read = match note::read_text(path) {
-            Ok(text) if flaw::is_no_note(path, &text) => {
+            Ok(text) if flaw::is_no_note(path, &text) || is_second_name(notebook, path) => {
                 self.other_stamps.push(stamp);
                 return;
             }
@@ -59,4 +60,22 @@ impl Batch {
             }
         }
     }
+}
+
+/// Whether it is a link to another note's file, which counts once, under its own name.
+fn is_second_name(notebook: &Notebook, path: &Path) -> bool {
+    if !path.is_symlink() {
+        return false;
+    }
+    let Ok(target) = fs::canonicalize(path) else {
+        return false;
+    };
+    let is_listed = |inner: &Path| {
+        inner.extension() == path.extension()
+            && !inner
+                .iter()
+                .any(|it| it.as_encoded_bytes().starts_with(b"."))
+    };
+    let mut folders = notebook.folders().into_iter().flat_map(fs::canonicalize);
+    folders.any(|folder| target.strip_prefix(folder).is_ok_and(is_listed))
 }

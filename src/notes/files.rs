@@ -15,6 +15,7 @@ use nix::fcntl::AtFlags;
 use nix::sys::stat::fstatat;
 
 use super::FORGOTTEN;
+use super::copies;
 use crate::base::{disk, threads};
 
 /// From this many files on, two threads share a folder.
@@ -92,7 +93,9 @@ fn leads_back(entry: &fs::DirEntry) -> bool {
 
 fn is_markdown(name: &OsStr) -> bool {
     let end = name.as_encoded_bytes().last_chunk::<3>();
-    end.is_some_and(|end| end.eq_ignore_ascii_case(b".md"))
+    // rclone puts its mark after the ending, and such a file must be reported.
+    let is_marked = |name: &str| name.contains(".md.") && copies::has_conflict_name(name);
+    end.is_some_and(|end| end.eq_ignore_ascii_case(b".md")) || name.to_str().is_some_and(is_marked)
 }
 
 /// A number that changes when the file is edited, replaced or moved. `None` if it has gone.

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use super::copies;
 use super::note::Note;
-use super::{ARCHIVED, stem_of, yaml};
+use super::{stem_of, yaml};
 use crate::base::project;
-use crate::model::names::NoteId;
 
 /// Other words for `scope: global`, as reflect's notes and people have them.
 const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
@@ -17,16 +17,8 @@ const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all
 /// What people write in place of `project_id`.
 const PLACE_WORDS: [&str; 5] = ["repo", "repository", "workspace", "folder", "directory"];
 
-/// What sync tools put into the name of a copy.
-const CONFLICT_WORDS: [&str; 4] = [
-    "conflicted copy",
-    ".sync-conflict-",
-    "_conflict-",
-    "(conflict",
-];
-
-/// The files that a folder in git has besides its notes.
-const NOT_NOTES: [&str; 4] = ["readme", "license", "changelog", "contributing"];
+/// The files that a folder in git has besides its notes. The first two are never meant as notes.
+const FOLDERS_OWN: [&str; 4] = ["readme", "license", "changelog", "contributing"];
 
 #[derive(Debug)]
 pub struct Flaw {
@@ -209,18 +201,20 @@ fn stray_key(note: &Note) -> Option<usize> {
     None
 }
 
-/// Checks that the note is not a copy which a sync tool made beside another.
+/// Whether the file only describes its folder, as a README does.
+pub(super) fn is_no_note(path: &Path, text: &str) -> bool {
+    let name = stem_of(path).to_lowercase();
+    FOLDERS_OWN[..2].contains(&name.as_str()) && !states_a_rule(text)
+}
+
+fn states_a_rule(text: &str) -> bool {
+    let is_its_key = |key: String| key == "rule" || key == "key_insight";
+    text.lines().filter_map(key_of).any(is_its_key)
+}
+
+/// Checks that the note is no sync tool's copy, and no file that merely lies among the notes.
 pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
-    let stem = stem_of(&note.path);
-    let has_note = |folder: &Path, stem: &str| folder.join(format!("{stem}.md")).exists();
-    let folder = note.path.parent().unwrap_or(root);
-    let lower = stem.to_lowercase();
-    let is_copy = CONFLICT_WORDS.iter().any(|words| lower.contains(words))
-        || original_stem(&stem, &note.front.id).is_some_and(|original| {
-            let archived = NoteId::of_stem(original).0;
-            has_note(folder, original) || has_note(&root.join(ARCHIVED), &archived)
-        });
-    if is_copy {
+    if copies::is_copy(note, root) {
         let fix =
             "take what you want from it and delete it, or rename it if it is a note of its own";
         return Err(Flaw::new(
@@ -229,29 +223,14 @@ pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
             fix,
         ));
     }
-    Ok(())
-}
-
-/// The name that this one would be a copy of: `x` for `x 2`, `x (1)` and `x copy`, and for any
-/// longer name of a note that we named `x`.
-fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
-    let is_number = |text: &str| text.parse::<u8>().is_ok();
-    if let Some((original, ending)) = stem.rsplit_once(' ')
-        && (ending.eq_ignore_ascii_case("copy") || is_number(ending.trim_matches(['(', ')'])))
-    {
-        return Some(original);
+    let name = stem_of(&note.path).to_lowercase();
+    if FOLDERS_OWN.contains(&name.as_str()) && !states_a_rule(&note.text) {
+        let fix = "rename it or give it a `rule:` if it is a note, or else move it away";
+        return Err(Flaw::new(
+            1,
+            "it is named like a file that describes its folder",
+            fix,
+        ));
     }
-    let original = id.strip_prefix(NoteId::PREFIX)?;
-    let ending = stem.strip_prefix(original)?;
-    let (_, digest) = original.rsplit_once('-')?;
-    let is_ours = digest.len() == 6 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-    // We number a note ourselves where its name is taken.
-    let is_numbered = ending.strip_prefix('-').is_some_and(is_number);
-    (is_ours && !ending.is_empty() && !is_numbered).then_some(original)
-}
-
-/// Whether the file only describes its folder, as a README does.
-pub(super) fn is_no_note(path: &Path, text: &str) -> bool {
-    let name = stem_of(path).to_lowercase();
-    NOT_NOTES.contains(&name.as_str()) && !text.contains("\nrule:")
+    Ok(())
 }

@@ -6,6 +6,7 @@ pub mod amend;
 mod batch;
 pub mod card;
 pub mod catalog;
+mod copies;
 pub mod coverage;
 pub mod draft;
 mod edit;

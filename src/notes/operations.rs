@@ -330,7 +330,7 @@ impl<'a> Operations<'a> {
         let folder = self.notebook.root.join(folder);
         let mut to = folder.join(format!("{stem}.md"));
         let mut copy = 1;
-        while to != from && to.exists() {
+        while to != from && to.symlink_metadata().is_ok() {
             copy += 1;
             to = folder.join(format!("{stem}-{copy}.md"));
         }

@@ -184,6 +184,76 @@ fn a_sync_tools_copy_is_reported_and_never_used() {
 }
 
 #[test]
+fn so_is_a_copy_of_a_note_that_was_written_by_hand() {
+    for copy in [
+        "tabs-DESKTOP-4F2K9QX.md",
+        "tabs-Annas-MacBook-Pro.md",
+        "tabs-Workstation.md",
+        "tabs - Copy.md",
+        "tabs.conflict2.md",
+        "tabs.md.conflict2",
+        "tabs.md..path1",
+        "tabs_REMOTE_4711.md",
+        "tabs.orig.md",
+    ] {
+        let world = World::new();
+        write(world.learnings("documents/tabs.md"), "# Indent\nUse tabs.");
+        write(world.learnings("documents/tabs-CI.md"), "# CI\nCheck them.");
+        write(
+            world.learnings("documents").join(copy),
+            "# Indent\nUse spaces.",
+        );
+        let context = context_in(&world, "shop");
+        assert_has(&context, &["Use tabs", "Check them"]);
+        assert_lacks(&context, &["spaces"]);
+        assert_has(&warnings(&world), &[copy, "copy of another note"]);
+    }
+}
+
+#[test]
+fn a_note_with_the_name_of_a_folders_own_file_is_listed_or_reported() {
+    let world = World::new();
+    let file = world.learnings("documents/changelog.md");
+    write(&file, "Add a line to the changelog with each change.");
+    assert_has(&warnings(&world), &["changelog.md", "rename it"]);
+    write(&file, "---\ntitle: Log\nkey_insight: Add a line\n---\n");
+    assert_has(&context_in(&world, "shop"), &["Add a line"]);
+}
+
+#[test]
+fn every_operation_works_on_a_note_that_is_a_link() {
+    for (link, target) in [
+        ("tabs.md", "../../team/a.md"),
+        ("web/tabs.md", "../../../team/a.md"),
+    ] {
+        let world = World::new();
+        let (link, file) = (
+            world.learnings("documents").join(link),
+            world.home.join("team/a.md"),
+        );
+        write(&file, "---\nrule: Use tabs\n---\n");
+        write(link.with_file_name("other.md"), "Sign commits.");
+        std::os::unix::fs::symlink(target, &link).unwrap();
+        std::os::unix::fs::symlink("other.md", link.with_file_name("alias.md")).unwrap();
+        for (operation, in_use) in [
+            ("pin tabs", 2),
+            ("retire tabs", 1),
+            ("restore tabs", 2),
+            ("merge other tabs", 1),
+            ("unmerge other", 2),
+            ("edit tabs --rule Spaces", 2),
+        ] {
+            world.run(&Vec::from_iter(
+                ["notes"].into_iter().chain(operation.split(' ')),
+            ));
+            assert_eq!(listed(&world, &["list"]).len(), in_use, "{operation}");
+            assert_eq!(warnings(&world), "", "{operation}");
+        }
+        assert_has(&read(&file), &["Spaces"]);
+    }
+}
+
+#[test]
 fn a_renamed_note_is_no_copy_and_a_readme_is_no_note() {
     let (world, path) = with_a_note();
     let stem = path.file_stem().unwrap().to_str().unwrap();

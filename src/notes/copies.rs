@@ -1,0 +1,90 @@
+//! Tells the copies that sync and merge tools leave beside a note.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::note::Note;
+use super::{ARCHIVED, stem_of};
+use crate::model::names::NoteId;
+
+/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile and
+/// rclone. These need no original, since rclone renames that too.
+const CONFLICT_WORDS: [&str; 6] = [
+    "conflicted copy",
+    ".sync-conflict-",
+    "_conflict-",
+    "(conflict",
+    "(sfconflict",
+    "..path",
+];
+
+/// Whether a file's name has the mark of a conflict.
+pub(super) fn has_conflict_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    // As in rclone's `x.conflict1`.
+    let is_numbered = |(_, rest): (&str, &str)| rest.starts_with(|c: char| c.is_ascii_digit());
+    CONFLICT_WORDS.iter().any(|words| name.contains(words))
+        || name.split_once(".conflict").is_some_and(is_numbered)
+}
+
+pub(super) fn is_copy(note: &Note, root: &Path) -> bool {
+    let stem = stem_of(&note.path);
+    let folder = note.path.parent().unwrap_or(root);
+    let original = |stem: &str| {
+        let archived = root.join(ARCHIVED);
+        let places = [
+            (folder, stem),
+            (&archived, stem),
+            (&archived, &NoteId::of_stem(stem).0),
+        ];
+        let files = places.map(|(folder, stem)| folder.join(format!("{stem}.md")));
+        files.into_iter().find(|file| file.exists())
+    };
+    if has_conflict_name(&note.path.file_name().unwrap_or_default().to_string_lossy())
+        || original_stem(&stem, &note.front.id)
+            .and_then(original)
+            .is_some()
+    {
+        return true;
+    }
+    // OneDrive adds the machine's name, which may be any word, so the content must agree too.
+    let mut cuts = stem.match_indices('-').map(|(at, _)| at);
+    cuts.any(|at| {
+        stem[at..].contains(char::is_uppercase)
+            && original(&stem[..at]).is_some_and(|file| has_the_names_of(note, &file))
+    })
+}
+
+/// Whether the note states the id or the title that the file has.
+fn has_the_names_of(note: &Note, file: &Path) -> bool {
+    Note::read(file)
+        .is_ok_and(|other| other.front.id == note.front.id || other.title() == note.title())
+}
+
+/// The name that this one would be a copy of: `x` for `x 2`, `x (1)`, `x - Copy`, `x_LOCAL_77` and
+/// `x-DESKTOP-4F2K`, and for any longer name of a note that we named `x`.
+fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
+    static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+        let numbered = r"(?: -)? (?:[Cc]opy(?: \(?[0-9]+\)?)?|\(?[0-9]{1,3}\)?)";
+        let merged = r"[._](?:BACKUP|BASE|LOCAL|REMOTE)[._][0-9]+|\.orig";
+        let machine = r"-(?:DESKTOP|LAPTOP)-[0-9A-Z-]+|-(?:[^-]+[- ])?(?:MacBook|iMac|Mac.mini).*";
+        Regex::new(&format!("(?:{numbered}|{merged}|{machine})$")).expect("a valid pattern")
+    });
+    // Nearly every name is spared the pattern.
+    if stem.contains(|c: char| c == ' ' || c == '.' || c.is_uppercase())
+        && let Some(ending) = ENDING.find(stem)
+    {
+        return Some(&stem[..ending.start()]);
+    }
+    let original = id.strip_prefix(NoteId::PREFIX)?;
+    let ending = stem.strip_prefix(original)?;
+    let (_, digest) = original.rsplit_once('-')?;
+    let is_ours = digest.len() == 6 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
+    // We number a note ourselves where its name is taken.
+    let is_numbered = ending
+        .strip_prefix('-')
+        .is_some_and(|it| it.parse::<u8>().is_ok());
+    (is_ours && !ending.is_empty() && !is_numbered).then_some(original)
+}
