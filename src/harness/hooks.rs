@@ -51,8 +51,8 @@ pub struct HookSettings {
     pub events: &'static [(HookEvent, &'static str)],
     /// The files that reflect's hooks would be in.
     pub reflects_files: Vec<PathBuf>,
-    /// Whether `file` switches reflect's plugin on or off; `None` if it names no such plugin.
-    pub reflects_plugin: fn(&SettingsFile) -> Option<bool>,
+    /// Whether the profile in this folder has reflect's plugin on or off; `None` if it has none.
+    pub reflects_plugin: fn(&Path) -> Option<bool>,
     /// What a person must still do after `install`.
     pub to_do: Option<&'static str>,
     /// The most seconds that an end hook may ask for, where the harness has a limit.
@@ -103,6 +103,18 @@ impl fmt::Display for OffSwitch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} to {}", self.keys.join("."), self.value)
     }
+}
+
+/// Whether one of reflect's plugins is on, in a table of plugins by `NAME@MARKETPLACE`. Each has a
+/// switch, or a table with `enabled`.
+pub(super) fn reflects_switch(plugins: &Value) -> Option<bool> {
+    let mut is_on = None;
+    for (id, switch) in plugins.as_object()? {
+        if REFLECT_NAMES.contains(&id.split('@').next().unwrap_or_default()) {
+            is_on = is_on.max(Some(*switch != false && switch["enabled"] != false));
+        }
+    }
+    is_on
 }
 
 /// A harness's settings, in TOML or in JSON with comments. Null if they cannot be read.

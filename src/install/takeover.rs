@@ -43,8 +43,7 @@ fn other_commands(harness: &dyn Harness) -> Vec<String> {
 
 /// Whether the harness has reflect's plugin switched on or off; `None` if it has no such plugin.
 fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
-    let hook_settings = harness.hook_settings();
-    (hook_settings.reflects_plugin)(&hooks::settings_in(&hook_settings.file, harness))
+    (harness.hook_settings().reflects_plugin)(&harness.folder())
 }
 
 /// Whether reflect gives this harness's sessions their notes.
@@ -70,7 +69,9 @@ pub fn scripts() -> Vec<PathBuf> {
     for harness in harness::ALL {
         found.extend(scripts_under(&harness.folder().join("skills")));
         if plugin_switch(*harness) != Some(false) {
-            found.extend(scripts_under(&harness.folder().join("plugins")));
+            for folder in ["plugins", "installed-plugins"] {
+                found.extend(scripts_under(&harness.folder().join(folder)));
+            }
         }
         for command in other_commands(*harness) {
             for word in shlex::split(&command).unwrap_or_default() {

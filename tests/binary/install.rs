@@ -313,3 +313,53 @@ fn a_drain_that_a_hook_starts_has_the_settings_of_the_install() {
         &["Removed: the hooks of claude"],
     );
 }
+
+#[test]
+fn reflect_is_found_as_a_plugin_of_codex_or_copilot() {
+    let direct = r#"// Managed.
+        {"installedPlugins": [{"name": "reflect", "marketplace": "", "enabled": SWITCH}]}"#;
+    for (harness, folder, file, settings) in [
+        (
+            "codex",
+            "plugins/cache/m/reflect/5.2.0",
+            "config.toml",
+            "[plugins.\"reflect@m\"]\nenabled = SWITCH",
+        ),
+        (
+            "copilot",
+            "installed-plugins/_direct/reflect",
+            "config.json",
+            direct,
+        ),
+        (
+            "copilot",
+            "installed-plugins/m/reflect",
+            "settings.json",
+            r#"{"enabledPlugins": {"reflect@m": SWITCH}}"#,
+        ),
+    ] {
+        for is_on in [true, false] {
+            let world = World::new();
+            let home = world.home.join(format!(".{harness}"));
+            let script = home.join(folder).join("hooks/reflect-drain-bg.sh");
+            write(&script, "echo reflect\n");
+            write(
+                home.join(file),
+                settings.replace("SWITCH", &is_on.to_string()),
+            );
+            world.run(&[
+                "install",
+                "--scheduler",
+                "cron",
+                "--harness",
+                harness,
+                "--take-over",
+            ]);
+            assert_eq!(read(&script).contains("--take-over"), is_on, "{folder}");
+
+            crate::moments::add(&world, "Use tabs");
+            let given = crate::moments::given(&world, harness, "SessionStart", json!({}));
+            assert_eq!(given.contains("Use tabs"), !is_on, "{folder}");
+        }
+    }
+}

@@ -15,8 +15,7 @@ use serde_json::Value;
 
 use super::Harness;
 use super::hooks::{
-    self, ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile,
-    USUAL_EVENTS,
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile, USUAL_EVENTS,
 };
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::RulesFile;
@@ -174,13 +173,6 @@ fn cleanup_days(folder: &Path) -> Option<u32> {
 }
 
 /// Whether reflect's plugin is on, from any marketplace.
-fn reflects_plugin(settings: &SettingsFile) -> Option<bool> {
-    let mut is_on = None;
-    for (id, switch) in settings.get("enabledPlugins")?.as_object()? {
-        let name = id.split('@').next().unwrap_or_default();
-        if REFLECT_NAMES.contains(&name) {
-            is_on = is_on.max(Some(*switch == true));
-        }
-    }
-    is_on
+fn reflects_plugin(folder: &Path) -> Option<bool> {
+    hooks::reflects_switch(&hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"])
 }

@@ -121,7 +121,9 @@ impl Harness for Codex {
             },
             required_keys: SettingsFile::new(),
             events: USUAL_EVENTS,
-            reflects_plugin: |_| None,
+            reflects_plugin: |folder| {
+                hooks::reflects_switch(&hooks::settings_in(&folder.join("config.toml"))["plugins"])
+            },
             to_do: Some(
                 "start `codex` once and trust the new hooks. It skips them silently until you do.",
             ),

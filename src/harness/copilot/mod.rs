@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Harness;
+use super::hooks;
 use super::hooks::{
     ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile, TIMEOUT_SECONDS,
 };
@@ -122,7 +123,7 @@ impl Harness for Copilot {
                 (HookEvent::ToolDone, "postToolUse"),
             ],
             reflects_files: REFLECT_NAMES.map(file).into(),
-            reflects_plugin: |_| None,
+            reflects_plugin,
             to_do: None,
             end_timeout_limit: None,
             is_trusted: None,
@@ -184,4 +185,19 @@ impl Harness for Copilot {
     fn memory_folder(&self, _root: &Path) -> Option<PathBuf> {
         None
     }
+}
+
+/// One from a marketplace is named in the settings, and one that was installed directly in a list.
+fn reflects_plugin(folder: &Path) -> Option<bool> {
+    let settings = hooks::settings_in(&folder.join("settings.json"));
+    let mut is_on = hooks::reflects_switch(&settings["enabledPlugins"]);
+    let config = hooks::settings_in(&folder.join("config.json"));
+    if is_on.is_none() {
+        for plugin in config["installedPlugins"].as_array()? {
+            if REFLECT_NAMES.iter().any(|name| plugin["name"] == *name) {
+                is_on = is_on.max(Some(plugin["enabled"] != false));
+            }
+        }
+    }
+    is_on
 }
