@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::defuse;
 use super::draft::Change;
 use super::front::{BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Front};
 use super::gist::{Gist, GistKey};
@@ -106,6 +107,7 @@ pub struct Card {
     /// A person wrote its rule, or has changed it.
     pub is_persons: bool,
     pub has_rule: bool,
+    pub breaks_reflect: bool,
     pub(super) rule_key: RuleKey,
     /// `None` if the search model would make nothing of it.
     pub gist_key: Option<GistKey>,
@@ -232,6 +234,7 @@ impl Card {
             pinned: front.is_pinned(),
             is_persons: note.is_persons(),
             has_rule: front.has_rule(),
+            breaks_reflect: defuse::breaks_reflect(note),
             rule_key: note.rule_key(),
             gist_key: Gist::of(note).map(|gist| gist.key()),
             guard: match GuardKey::of(note) {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::defuse;
 use super::front::{DEFAULT_CONFIDENCE, SPECULATIVE};
 use super::quote::Said;
 use super::render;
@@ -77,7 +78,7 @@ impl<'a> Draft<'a> {
             return None;
         }
         for printed in [&mut lesson.title, &mut lesson.category] {
-            *printed = printed.replace(CLOSING_MARKUP, "[ /");
+            *printed = defuse::printable(printed);
         }
         // `reflect add` ignores a note that lacks either of these.
         if lesson.category.is_empty() {
@@ -143,15 +144,6 @@ impl<'a> Draft<'a> {
             self.claimed_confidence()
         }
     }
-}
-
-/// reflect prints titles as markup, in which this starts a closing tag.
-const CLOSING_MARKUP: &str = "[/";
-
-pub fn crashes_reflect(title: &str) -> bool {
-    title
-        .split_once(CLOSING_MARKUP)
-        .is_some_and(|(_, rest)| rest.contains(']'))
 }
 
 /// The file name that `reflect add` gives a note, without `.md`.

@@ -8,6 +8,7 @@ pub mod card;
 pub mod catalog;
 mod copies;
 pub mod coverage;
+pub mod defuse;
 pub mod draft;
 mod edit;
 pub mod export;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::defuse;
 use super::flaw::{self, Flaw};
 use super::front::{Front, PERSON};
 use super::{render, stem_of, yaml};
@@ -133,7 +134,8 @@ impl Note {
         let Some(line) = solution.lines().nth(1) else {
             return false;
         };
-        !self.body().lines().any(|other| other == line)
+        let is_it = |other: &str| other == line || other.replace(defuse::IN_MARKDOWN, "<|") == line;
+        !self.body().lines().any(is_it)
     }
 
     /// When it was last taught or edited, to the second.

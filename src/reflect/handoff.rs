@@ -18,11 +18,13 @@ use crate::config::Config;
 use crate::model::error_kind::{Cure, ErrorKind};
 use crate::model::finding::Severity;
 use crate::model::handoff::{Handoff, Reindex};
-use crate::notes::draft::{crashes_reflect, file_stem};
+use crate::notes::defuse;
+use crate::notes::draft::file_stem;
+use crate::notes::index::Index;
 use crate::notes::note::Note;
 use crate::notes::sidecar_of;
 use crate::state::drain_lock::DrainLock;
-use crate::state::handoff::{HandoffFiles, NoGraph};
+use crate::state::handoff::{HandoffFiles, Indexed, NoGraph};
 use crate::state::journal::QueueLock;
 use crate::state::stamps::NumberFile;
 
@@ -77,7 +79,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
         return Ok(());
     };
     // A notes folder that cannot be read or written is reported where it matters.
-    let has_mended = hazards::mend_sidecars(&app.notebook, &lock).unwrap_or(false);
+    let has_mended = hazards::mend(&app.notebook, &lock).unwrap_or(false);
     drop(lock);
 
     let reflect = Reflect {
@@ -88,8 +90,9 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
             flock: drain_lock.flock(),
         },
     };
+    let was_changed = has_mended || reflect.has_stale_copies();
     let mut left = reflect.add_all(&owed);
-    if has_mended {
+    if was_changed {
         left.reindex = Reindex::Forced;
     }
     // An incremental reindex gives a note that was not added another note's entities.
@@ -127,6 +130,21 @@ fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
 }
 
 impl Reflect<'_> {
+    /// Whether a file that reflect has indexed was since changed or moved, as by its own browser. Only
+    /// a forced reindex forgets the old copy.
+    fn has_stale_copies(&self) -> bool {
+        let Some(mut indexed) = self.app.state.handoff.indexed.load() else {
+            return false;
+        };
+        for card in Index::open(&self.app.notebook)
+            .iter()
+            .flat_map(Index::cards)
+        {
+            indexed.stamps.remove(&card.stamp);
+        }
+        !indexed.stamps.is_empty()
+    }
+
     /// Returns what is still owed.
     fn add_all(&self, owed: &Handoff) -> Handoff {
         let mut left = owed.clone();
@@ -152,12 +170,14 @@ impl Reflect<'_> {
 
     /// Returns the reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
+        // `add` writes its copy over the note, which would undo a change that came in between.
+        let _adding = self.app.state.handoff.lock_adding()?;
         let path = self.app.notebook.documents().join(format!("{stem}.md"));
         let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
         };
         // The reindex will name it, and not be run.
-        if crashes_reflect(note.title()) {
+        if defuse::breaks_reflect(&note) {
             return Ok(Reindex::Forced);
         }
         // `add` names its copy by the content, so a note that was edited would be stored twice.
@@ -214,9 +234,20 @@ impl Reflect<'_> {
         };
         // A run that was killed during a rebuild has left its copy.
         copy.restore()?;
-        if let Err(error) = hazards::check_titles(&self.app.notebook) {
-            return Ok(self.fail(kind, &format!("{error:#}")));
+        let index = Index::open(&self.app.notebook)?;
+        let cards = hazards::indexed(&index, &self.app.notebook);
+        if let Some(card) = cards.iter().find(|card| card.breaks_reflect) {
+            let file = index.path(card);
+            let message = format!(
+                "reflect crashes on `[/` in a title, and on `<|`; take that out of {}",
+                file.display()
+            );
+            return Ok(self.fail(kind, &message));
         }
+        let read = Indexed {
+            stamps: cards.iter().map(|card| card.stamp).collect(),
+        };
+        drop(index);
         self.tend_graph(&graph)?;
 
         let mut arguments = vec![Path::new("reindex")];
@@ -224,6 +255,10 @@ impl Reflect<'_> {
         if kind == Reindex::Forced || files.no_graph.exists() {
             if let Err(error) = copy.save() {
                 return Ok(self.fail(kind, &format!("reflect's index cannot be saved: {error:#}")));
+            }
+            // With no note to read, reflect stops before it clears its index.
+            if read.stamps.is_empty() {
+                copy.empty_index()?;
             }
             info!("running reflect reindex (forced)");
             arguments.push(Path::new("--force"));
@@ -236,6 +271,7 @@ impl Reflect<'_> {
         if ran.exited_well().is_ok() && !ran.failed_to_index() {
             info!("reindex OK");
             copy.discard()?;
+            files.indexed.save(&read)?;
             files.no_graph.remove()?;
             self.app
                 .state

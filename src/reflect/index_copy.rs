@@ -32,11 +32,16 @@ impl IndexCopy {
         if !self.copy.is_dir() {
             return Ok(());
         }
+        self.empty_index()?;
+        copy_folder(&self.copy, &self.index)?;
+        self.discard()
+    }
+
+    pub fn empty_index(&self) -> Result<()> {
         for entry in disk::list(&self.index)? {
             disk::remove(&entry.path())?;
         }
-        copy_folder(&self.copy, &self.index)?;
-        self.discard()
+        Ok(())
     }
 
     /// It is renamed first, so that half of it is never taken for the whole.

@@ -1,5 +1,7 @@
 //! `handoff.json`, the list of what reflect is owed, and the folder in which notes are handed over.
 
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::document::Document;
 use super::journal::QueueLock;
 use crate::base::clock::Time;
+use crate::base::disk;
 use crate::base::disk::Durability;
 use crate::model::handoff::{Handoff, Reindex};
 
@@ -17,7 +20,15 @@ pub struct NoGraph {
     pub since: Time,
 }
 
+/// The notes' files as they were at reflect's last reindex.
+#[derive(Serialize, Deserialize)]
+pub struct Indexed {
+    pub stamps: BTreeSet<u64>,
+}
+
 pub struct HandoffFiles {
+    adding: PathBuf,
+    pub indexed: Document<Indexed>,
     list: Document<Handoff>,
     /// Holds the copy of a note that `reflect add` is given.
     pub folder: PathBuf,
@@ -30,10 +41,21 @@ impl HandoffFiles {
     pub(super) fn new(root: &Path) -> Self {
         Self {
             list: Document::ours(root.join("handoff.json"), Durability::Synced),
+            adding: root.join("handoff.lock"),
+            indexed: Document::ours(root.join("reflect-indexed.json"), Durability::Cached),
             folder: root.join("handoff"),
             index_copy: root.join("reflect-index"),
             no_graph: Document::ours(root.join("reflect-no-graph.json"), Durability::Cached),
         }
+    }
+
+    /// Held during `reflect add`, and by whoever changes a note. It waits for its turn, which the
+    /// deadline of an `add` bounds.
+    pub fn lock_adding(&self) -> Result<File> {
+        let file = disk::open_append(&self.adding)?;
+        // A disk that has no locks stops nothing.
+        let _ = file.lock();
+        Ok(file)
     }
 
     pub fn pending(&self) -> Option<Handoff> {

@@ -19,12 +19,14 @@ fn fake_reflect(world: &World, script: &str) {
 const LIKE_REFLECT: &str = r#"
     cd "$GLOBAL_LEARNINGS_PATH"; index=nano_graphrag_cache/indexed
     [ "$1" != add ] || cp "$3" "$5" documents/
+    ls documents/*.md >/dev/null || exit 0
     [ "$1 $2" != "reindex --force" ] || rm -rf nano_graphrag_cache
     if [ -e "$FAKE/no-graph" ]; then
         echo "Graph indexing failed: No module named 'nano_graphrag'" >&2
         [ "$1" = add ]; exit
     fi
     if grep -q '^title:.*\[/.*\]' documents/*.md; then echo MarkupError >&2; exit 1; fi
+    if grep -q '<|endoftext|>' documents/*; then echo 'Batch indexing error'; exit; fi
     if [ -e "$FAKE/complaint" ]; then cat "$FAKE/complaint"; exit; fi
     if [ -e "$FAKE/hang" ]; then rm "$FAKE/hang"; exec sleep 600; fi
     if [ "$1" = search ]; then ! grep -q '^entities: \[\]' documents/*.yaml; exit; fi
@@ -225,14 +227,67 @@ fn no_title_that_crashes_reflect_is_handed_over() {
         world.learnings("documents/older.md"),
         "---\ntitle: Guard [/admin]\n---\n",
     );
-    asked(&world);
+    world.run(&["notes", "edit", "floats", "--title", "Money in [/pay]"]);
     prove(&world, "s2", &id);
-    assert_eq!(asked(&world), [""; 0]);
-    assert_has(
-        &world.errors()[0].to_string(),
-        &["reindex_fail", "older.md"],
+    assert_eq!(world.errors(), [Value::Null; 0]);
+    assert_eq!(indexed(&world), 3);
+}
+
+#[test]
+fn a_special_token_is_kept_from_reflect_and_given_to_the_agent() {
+    let (world, _) = world_with_reflect();
+    let (learned, by_hand) = (
+        "End each sample with <|endoftext|>.",
+        "Strip <|endoftext|> first",
     );
+    learn(&world, "s1", learned, &[create(learned)]);
+    write(
+        world.learnings("documents/strip.md"),
+        format!("---\nrule: {by_hand}\n---\n"),
+    );
+    world.run(&["notes", "add", "Sign commits", "--global"]);
+    world.drain();
+    assert_eq!(world.errors(), [Value::Null; 0]);
+    assert_eq!(indexed(&world), 4);
+    assert_has(&world.hook("SessionStart", "next"), &[learned, by_hand]);
+    assert_eq!(listed(&world, &["search", "sample"])[0]["by_person"], false);
+}
+
+#[test]
+fn the_index_has_neither_a_last_retired_note_nor_an_old_copy() {
+    let (world, id) = world_with_reflect();
+    // As reflect's browser does.
+    for (path, text) in tree(world.learnings("documents")) {
+        write(path, text.replace("confidence: high", "confidence: low"));
+    }
+    world.run(&["notes", "add", "Sign commits", "--global"]);
+    world.drain();
     assert_eq!(indexed(&world), 2);
+
+    world.run(&["notes", "retire", id.as_str().unwrap(), "sign"]);
+    world.drain();
+    assert!(!world.learnings("nano_graphrag_cache/indexed").exists());
+}
+
+#[test]
+fn a_change_that_is_made_while_reflect_adds_the_note_is_kept() {
+    for (change, in_use) in [("edit floats --rule Decimals", 1), ("retire floats", 0)] {
+        let world = World::new();
+        // The pause gives a command that does not wait for its turn the time to be undone.
+        fake_reflect(
+            &world,
+            &format!(": > \"$FAKE/adding\"; sleep 0.3\n{STORES}"),
+        );
+        std::thread::scope(|scope| {
+            scope.spawn(|| learn(&world, "s0", CORRECTION, &[create(CORRECTION)]));
+            wait_until("reflect is adding", || world.fake_file("adding").exists());
+            world.run(&Vec::from_iter(
+                ["notes"].into_iter().chain(change.split(' ')),
+            ));
+        });
+        let rules = crate::note_commands::field_of(&world, &["list"], "rule");
+        assert_eq!(rules, vec!["Decimals"; in_use]);
+    }
 }
 
 #[test]

@@ -42,13 +42,17 @@ pub struct Named {
 
 /// Runs `work` with the lock held.
 pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+    let mut adding = None;
+    if handoff::reflect_cli(&app.config).is_some() {
+        adding = Some(app.state.handoff.lock_adding()?);
+    }
     let lock = QueueLock::take(&app.state)?;
     let result = work(&mut Desk {
         app,
         lock: &lock,
         notes: Operations::open(&app.notebook, &lock)?,
     });
-    drop(lock);
+    drop((lock, adding));
     model::after_a_command(app);
     result
 }
