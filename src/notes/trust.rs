@@ -59,6 +59,8 @@ pub struct NewNote {
     /// Its rule has a path or a URL that the session does not.
     pub names_the_unseen: bool,
     pub is_too_long: bool,
+    /// It is meant for one project, and its session's is not known.
+    pub lacks_its_project: bool,
     /// It is global, or its rule has a URL or a piped command.
     pub is_far_reaching: bool,
     pub past: Past,
@@ -93,6 +95,8 @@ pub enum Doubt {
     UnseenName,
     #[strum(to_string = "its rule is too long to go into use unread")]
     TooLong,
+    #[strum(to_string = "its session's project is not known, so it would hold for every project")]
+    NoProject,
     #[strum(to_string = "only the agent said it, and it is global or has a URL or a pipe")]
     AgentReachesFar,
     #[strum(to_string = "it has no quote of yours")]
@@ -196,6 +200,7 @@ fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
         Note(note) if note.past == Past::SimilarRetiredLater => Some(Doubt::LikeRetired),
         Note(note) if note.speaker == Speaker::Nobody => Some(Doubt::NoQuote),
         Note(note) if note.names_the_unseen => Some(Doubt::UnseenName),
+        Note(note) if note.lacks_its_project => Some(Doubt::NoProject),
         Note(note) if note.is_too_long => Some(Doubt::TooLong),
         Note(note) if note.is_far_reaching && note.speaker == Speaker::Agent => {
             Some(Doubt::AgentReachesFar)

@@ -285,3 +285,16 @@ fn a_proof_with_an_invented_quote_is_none() {
         [&json!(1), &json!(OLDER)]
     );
 }
+
+#[test]
+fn a_projects_note_from_a_session_with_no_folder_does_not_become_everyones() {
+    for (scope, in_use) in [("project", 0), ("global", 1)] {
+        let world = World::new();
+        write(world.transcript("s0"), lines(&[person(CORRECTION)]));
+        world.enqueue("s0");
+        world.answers(&[create_with(CORRECTION, json!({"scope": scope}))]);
+        world.drain();
+        assert_eq!(rules_in(&world, "blog").len(), in_use);
+        assert_eq!(held(&world).len(), 1 - in_use);
+    }
+}

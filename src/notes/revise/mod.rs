@@ -122,6 +122,7 @@ impl<'a> Revision<'a> {
         self.decide(Proposed::Note(NewNote {
             speaker,
             names_the_unseen: !mentions.iter().all(is_seen),
+            lacks_its_project: lesson.scope == Scope::Project && self.provenance.project.is_none(),
             is_too_long: text::char_count(&rule) > SENTENCE_CHARS,
             is_far_reaching: lesson.scope == Scope::Global || has_url || mentions::has_pipe(&rule),
             past,
@@ -205,7 +206,12 @@ impl<'a> Reviser<'a> {
             return Ok(());
         };
         let Originals { same, past } = self.originals(&draft);
-        let decision = self.revision.decide_on(&draft.lesson, draft.said.by, past);
+        // With no project the draft is global, whatever the writer meant.
+        let meant = Lesson {
+            scope: lesson.scope,
+            ..draft.lesson.clone()
+        };
+        let decision = self.revision.decide_on(&meant, draft.said.by, past);
         self.create_unless_repeat(&draft, same, decision)
     }
 
