@@ -32,9 +32,9 @@ impl Item {
         }
     }
 
-    /// Whether it is this rule. An item that was written without escapes shows as other words.
-    pub fn is_rule(&self, rule: &str) -> bool {
-        self.words == rule || self.source.strip_prefix("- ") == Some(rule)
+    /// Its source without the bullet.
+    pub fn as_written(&self) -> &str {
+        self.source.strip_prefix("- ").unwrap_or(&self.source)
     }
 }
 

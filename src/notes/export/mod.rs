@@ -3,6 +3,8 @@
 pub mod block;
 mod markdown;
 
+use self::block::Item;
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -33,6 +35,45 @@ pub fn rules(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
     }
     rules.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.words.cmp(&b.1.words)));
     Ok(rules.into_iter().map(|(_, rule)| rule).collect())
+}
+
+/// A block as an export leaves it.
+#[derive(Default)]
+pub struct Renewed {
+    pub items: Vec<Item>,
+    /// The words of the old items that are no rule of ours: those that go, and those that stay.
+    pub removed: Vec<String>,
+    pub kept: Vec<String>,
+    /// Another order or layout is no change, or teammates and formatters would undo each other.
+    pub is_changed: bool,
+}
+
+impl Renewed {
+    /// Our rules, and after them the other old items, but for those that `must_go`.
+    pub fn of(old: Vec<Item>, rules: &[ExportedRule], must_go: impl Fn(&String) -> bool) -> Self {
+        let mut new = Self::default();
+        let mut ours = HashSet::new();
+        for rule in rules {
+            if ours.insert(rule.words.as_str()) {
+                new.items.push(Item::of_rule(&rule.words));
+            }
+        }
+        let old_words = HashSet::<_>::from_iter(old.iter().map(|item| item.words.clone()));
+        for item in old {
+            // An item that was written without escapes shows as other words.
+            if ours.contains(item.words.as_str()) || ours.contains(item.as_written()) {
+                continue;
+            }
+            if must_go(&item.words) {
+                new.removed.push(item.words);
+            } else {
+                new.kept.push(item.words.clone());
+                new.items.push(item);
+            }
+        }
+        new.is_changed = old_words != new.items.iter().map(|item| item.words.clone()).collect();
+        new
+    }
 }
 
 /// Paths in the project become relative, and those in the home folder start with `~`. `roots`

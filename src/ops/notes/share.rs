@@ -1,6 +1,5 @@
 //! `notes export`: a project's rules, into a file that its team commits.
 
-use std::collections::HashSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use crate::base::{disk, git};
 use crate::harness;
 use crate::harness::rules_file::{AGENTS_FILE, RulesFile};
 use crate::notes::export;
-use crate::notes::export::block::{self, Item};
+use crate::notes::export::{Renewed, block};
 use crate::notes::index::Index;
 use crate::recall::exported::OutdatedFile;
 use crate::recall::exported::{self, MAX_RULES_FILE_BYTES};
@@ -49,6 +48,65 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     app.config.require_valid()?;
     let folder = fs::canonicalize(folder).with_context(|| disk::cannot_read(folder))?;
     let checkout = git::checkout_around(&folder).unwrap_or(&folder);
+    let file = file_for(checkout, to)?;
+
+    let index = Index::open(&app.notebook)?;
+    let project = app.enter_project(&folder);
+    let rules = export::rules(&index, &project, &app.scrubber)?;
+    let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
+    let before = old.as_deref().unwrap_or_default();
+    let old_items = block::items_in(before).with_context(|| file.display().to_string())?;
+    let old_rules = Vec::from_iter(old_items.iter().map(|item| item.words.clone()));
+
+    let mut ours =
+        index.with_catalog(|it| exported::outdated(app, it, Some(&project), &old_rules))?;
+    if let Some(written) = app.state.exports.load().files.remove(&file) {
+        ours.extend(written.rules.into_iter().map(|rule| rule.words));
+    }
+    let new = Renewed::of(old_items, &rules, |words| {
+        mode.prune || ours.contains(words)
+    });
+
+    if !mode.only_check && !rules.is_empty() {
+        app.state.exports.record(&file, checkout, &rules)?;
+    }
+    if new.is_changed && !mode.only_check {
+        disk::replace_through_links(&file, &block::with_items(before, &new.items)?)?;
+        if old.is_none() {
+            // It is for the team, unlike our own files.
+            fs::set_permissions(&file, Permissions::from_mode(0o644))?;
+        }
+    }
+
+    let rules_file = RulesFile {
+        checkout,
+        path: &file,
+    };
+    let mut warnings = Vec::new();
+    for harness in harness::ALL.iter().filter(|_| !new.items.is_empty()) {
+        warnings.extend(harness.rules_warning(&rules_file));
+    }
+    Ok(Exported {
+        rules: new.items.len() - new.kept.len(),
+        changed: new.is_changed,
+        removed: new.removed,
+        kept: new.kept,
+        warnings,
+        skipped: notes::skipped(&index),
+        file,
+    })
+}
+
+/// The exported files that have a rule which no longer holds.
+pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
+    let index = Index::open(&app.notebook);
+    let found =
+        index.and_then(|it| it.with_catalog(|catalog| exported::outdated_files(app, catalog)));
+    found.unwrap_or_default()
+}
+
+/// The file to write, if it is fit for that.
+fn file_for(checkout: &Path, to: Option<&Path>) -> Result<PathBuf> {
     let file = match to {
         Some(file) => in_resolved_folder(file),
         None => checkout.join(AGENTS_FILE),
@@ -70,81 +128,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
             file.display()
         );
     }
-
-    let index = Index::open(&app.notebook)?;
-    let project = app.enter_project(&folder);
-    let rules = export::rules(&index, &project, &app.scrubber)?;
-    let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
-    let before = old.as_deref().unwrap_or_default();
-    let old_items = block::items_in(before).with_context(|| file.display().to_string())?;
-    let old_rules = Vec::from_iter(old_items.iter().map(|item| item.words.clone()));
-
-    let mut ours =
-        index.with_catalog(|it| exported::outdated(app, it, Some(&project), &old_rules))?;
-    let written = app.state.exports.load().files.remove(&file);
-    ours.extend(
-        written
-            .unwrap_or_default()
-            .rules
-            .into_iter()
-            .map(|rule| rule.words),
-    );
-    let mut items = Vec::from_iter(rules.iter().map(|rule| Item::of_rule(&rule.words)));
-    let mut seen = HashSet::new();
-    items.retain(|item| seen.insert(item.words.clone()));
-    let count = items.len();
-    let (mut removed, mut kept) = (Vec::new(), Vec::new());
-    for item in old_items {
-        if seen.contains(&item.words) || rules.iter().any(|rule| item.is_rule(&rule.words)) {
-            continue;
-        }
-        if mode.prune || ours.contains(&item.words) {
-            removed.push(item.words);
-        } else {
-            kept.push(item.words.clone());
-            items.push(item);
-        }
-    }
-
-    // Another order or layout is no change, or teammates and formatters would undo each other.
-    let new_rules = HashSet::<_>::from_iter(items.iter().map(|item| &item.words));
-    let changed = new_rules != HashSet::from_iter(&old_rules);
-    if !mode.only_check && !rules.is_empty() {
-        app.state.exports.record(&file, checkout, &rules)?;
-    }
-    if changed && !mode.only_check {
-        disk::replace_through_links(&file, &block::with_items(before, &items)?)?;
-        if old.is_none() {
-            // It is for the team, unlike our own files.
-            fs::set_permissions(&file, Permissions::from_mode(0o644))?;
-        }
-    }
-
-    let rules_file = RulesFile {
-        checkout,
-        path: &file,
-    };
-    let mut warnings = Vec::new();
-    for harness in harness::ALL.iter().filter(|_| !items.is_empty()) {
-        warnings.extend(harness.rules_warning(&rules_file));
-    }
-    Ok(Exported {
-        rules: count,
-        changed,
-        removed,
-        kept,
-        warnings,
-        skipped: notes::skipped(&index),
-        file,
-    })
-}
-
-/// The exported files that have a rule which no longer holds.
-pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
-    let index = Index::open(&app.notebook);
-    let found =
-        index.and_then(|it| it.with_catalog(|catalog| exported::outdated_files(app, catalog)));
-    found.unwrap_or_default()
+    Ok(file)
 }
 
 /// The same file, spelt as the working tree is.
