@@ -17,6 +17,7 @@ use crate::model::finding::{Finding, Severity};
 use crate::model::installation::Installation;
 use crate::model::names::SESSION_CHARS;
 use crate::notes::Notebook;
+use crate::notes::card::NoteProject;
 use crate::notes::catalog::Catalog;
 use crate::notes::index::Index;
 use crate::scrub::Scrubber;
@@ -93,25 +94,34 @@ impl App {
             if rules.is_empty() {
                 return Exclusion::default();
             }
-            Exclusion::new(rules, self.known_roots(), |root| self.project_of(root))
+            Exclusion::new(rules, self.known_projects(), |root| self.project_of(root))
         })
     }
 
-    /// The roots of the projects that were worked in or have a note.
-    pub fn known_roots(&self) -> BTreeSet<PathBuf> {
-        let mut roots = BTreeSet::from_iter(self.state.repositories.roots());
+    /// The projects that were worked in or have a note, as they were then.
+    pub fn known_projects(&self) -> Vec<Project> {
+        let mut projects = self.state.repositories.clones();
         if let Ok(Some(catalog)) = Catalog::open(&self.notebook) {
             let filed = catalog.groups().iter().flat_map(|group| &group.project);
-            roots.extend(filed.filter_map(|project| project.root.clone()));
+            projects.extend(
+                BTreeSet::from_iter(filed)
+                    .into_iter()
+                    .filter_map(NoteProject::project),
+            );
         } else if let Ok(index) = Index::peek(&self.notebook) {
-            roots.extend(
-                index
-                    .cards()
-                    .iter()
-                    .filter_map(|card| Some(card.root()?.to_owned())),
+            let filed = index.cards().iter().flat_map(|card| &card.project);
+            projects.extend(
+                BTreeSet::from_iter(filed)
+                    .into_iter()
+                    .filter_map(NoteProject::project),
             );
         }
-        roots
+        projects
+    }
+
+    pub fn known_roots(&self) -> BTreeSet<PathBuf> {
+        let projects = self.known_projects().into_iter();
+        projects.map(|project| project.root).collect()
     }
 
     pub fn has_hub(&self) -> bool {

@@ -24,7 +24,7 @@ pub fn checkout_around(folder: &Path) -> Option<&Path> {
     Some(checkout)
 }
 
-fn nearest_checkout(folder: &Path) -> Option<&Path> {
+pub fn nearest_checkout(folder: &Path) -> Option<&Path> {
     let home = platform::home();
     for ancestor in folder.ancestors() {
         // A dotfiles repository in the home folder would otherwise swallow every project.
@@ -156,16 +156,28 @@ impl Repository {
         let Some(address) = self.origin() else {
             return (None, None);
         };
-        let remote = match self.reached_by(&address) {
-            Some(Remote::Hosted(name)) => Some(name),
-            Some(Remote::Local(path)) => name_of_local(&self.root.join(path)),
-            None => None,
-        };
+        let remote = self.name_of(&address);
         match Remote::at(&address) {
             Some(Remote::Hosted(written)) if remote.as_ref() != Some(&written) => {
                 (remote, Some(written))
             }
             _ => (remote, None),
+        }
+    }
+
+    /// Names each of its remotes, such as a fork's `upstream`.
+    pub fn all_remotes(&self) -> Vec<String> {
+        let remotes = named_values(&self.git_folder.join("config"), "remote", "url");
+        remotes
+            .iter()
+            .filter_map(|(_, address)| self.name_of(address))
+            .collect()
+    }
+
+    fn name_of(&self, address: &str) -> Option<String> {
+        match self.reached_by(address)? {
+            Remote::Hosted(name) => Some(name),
+            Remote::Local(path) => name_of_local(&self.root.join(path)),
         }
     }
 

@@ -27,9 +27,23 @@ pub struct Project {
 impl Project {
     pub fn of(folder: &Path) -> Self {
         let folder = resolved(folder);
-        let Some(repository) = git::checkout_around(&folder).map(Repository::of) else {
-            return Self::without_keys(&folder);
-        };
+        match git::checkout_around(&folder) {
+            Some(checkout) => Self::of_checkout(checkout),
+            None => Self::without_keys(&folder),
+        }
+    }
+
+    /// The submodule around the folder, as the project that it is in a clone of its own.
+    pub fn of_submodule(folder: &Path) -> Option<Self> {
+        let folder = resolved(folder);
+        let nearest = git::nearest_checkout(&folder);
+        nearest
+            .filter(|_| nearest != git::checkout_around(&folder))
+            .map(Self::of_checkout)
+    }
+
+    fn of_checkout(checkout: &Path) -> Self {
+        let repository = Repository::of(checkout);
         let (remote, written_remote) = repository.remotes();
         Self {
             remote,

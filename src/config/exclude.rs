@@ -13,6 +13,7 @@ use unicode_normalization::UnicodeNormalization;
 use walkdir::WalkDir;
 
 use super::value::{Kind, Parsed};
+use crate::base::git::Repository;
 use crate::base::project::{self, Project};
 use crate::base::remote::Remote;
 use crate::base::{git, platform};
@@ -135,14 +136,13 @@ impl ProjectGlob {
             .any(|ancestor| self.matchers.iter().any(|glob| glob.is_match(ancestor)))
     }
 
-    /// Whether the rule is the address of this remote or of its owner, or is its repository's name.
+    /// Whether the rule is the address of this remote or of its owner, or is the end of that address, as a name is.
     fn names_remote(&self, remote: &str) -> bool {
         let is_its_address = |named: &String| {
             Path::new(remote).starts_with(named) || fast_glob::glob_match(named, remote)
         };
-        let name = remote.rsplit_once('/').map(|(_, name)| name);
         self.remotes.iter().any(is_its_address)
-            || name.is_some_and(|name| self.matchers.iter().any(|glob| glob.is_match(name)))
+            || (remote.contains('/') && self.matchers.iter().any(|glob| glob.is_match(remote)))
     }
 
     /// The working trees in and just below the folders that it names by their paths.
@@ -209,19 +209,29 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
-    /// `known_roots` are folders that have been worked in, which a bare name may match.
+    /// `known` are the projects that have been worked in, as they were then. A bare name may match them.
     /// `project_of` finds a folder's project.
     pub fn new(
         rules: &[ProjectGlob],
-        known_roots: BTreeSet<PathBuf>,
+        known: Vec<Project>,
         project_of: impl Fn(&Path) -> Project,
     ) -> Self {
         let mut exclusion = Self {
             rules: rules.to_vec(),
             repositories: Vec::new(),
         };
-        let mut roots = known_roots;
-        roots.retain(|root| rules.iter().any(|rule| rule.matches(root)) && git::is_checkout(root));
+        let mut roots = BTreeSet::new();
+        for project in known {
+            if !rules.iter().any(|rule| rule.matches(&project.root)) {
+                continue;
+            }
+            if git::is_checkout(&project.root) {
+                roots.insert(project.root);
+            } else {
+                // Its other clones stay excluded.
+                exclusion.repositories.push(project);
+            }
+        }
         roots.extend(rules.iter().flat_map(ProjectGlob::checkouts));
         for root in roots {
             let project = project_of(&root);
@@ -247,7 +257,8 @@ impl Exclusion {
         if self.is_empty() {
             return false;
         }
-        if self.has_path(folder) || self.has_project(&Project::of(folder)) {
+        let projects = [Some(Project::of(folder)), Project::of_submodule(folder)];
+        if self.has_path(folder) || projects.iter().flatten().any(|it| self.has_project(it)) {
             return true;
         }
         let folder = through_links(folder);
@@ -274,7 +285,14 @@ impl Exclusion {
                     .flat_map(Project::keys)
                     .any(|its| its == key)
         };
-        !self.is_empty() && (keys.any(is_excluded) || self.has_path(root))
+        // A fork holds the text of its upstream.
+        let has_excluded_remote = || {
+            Repository::of(root)
+                .all_remotes()
+                .iter()
+                .any(|it| is_excluded(it))
+        };
+        !self.is_empty() && (keys.any(is_excluded) || self.has_path(root) || has_excluded_remote())
     }
 
     /// Whether a rule matches the folder, a parent of it or the root of its repository.

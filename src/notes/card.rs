@@ -16,6 +16,7 @@ use super::operations::archived_stem;
 use super::terms::{KnownStems, Term};
 use super::{ARCHIVED, DOCUMENTS, REVIEW, is_put_away, stem_of};
 use crate::base::clock::{self, Time};
+use crate::base::project::Project;
 use crate::base::{remote, text};
 use crate::config::Exclusion;
 use crate::guard::Guard;
@@ -199,6 +200,18 @@ impl NoteProject {
         } else {
             self.id.to_lowercase() == other.id.to_lowercase()
         }
+    }
+
+    /// `None` if it is known only by its name.
+    pub fn project(&self) -> Option<Project> {
+        Some(Project {
+            id: self.id.clone(),
+            root: self.root.clone()?,
+            remote: self.remote.clone(),
+            mark: self.mark.clone(),
+            written_remote: self.old_remote.clone(),
+            former_remotes: Vec::new(),
+        })
     }
 
     pub fn is_excluded(&self, exclusion: &Exclusion) -> bool {

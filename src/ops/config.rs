@@ -85,7 +85,9 @@ fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> 
     let mut remaining = app.settings().exclude.clone();
     remaining.retain(|rule| !lifted.contains(rule));
     remaining.extend(kept);
-    let after = Exclusion::new(&remaining, app.known_roots(), |root| app.project_of(root));
+    let after = Exclusion::new(&remaining, app.known_projects(), |root| {
+        app.project_of(root)
+    });
 
     let mut roots = app.known_roots();
     roots.extend(

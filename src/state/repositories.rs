@@ -1,7 +1,7 @@
 //! `repositories.json`: the clones that were worked in, and the remotes that each has had. So a new
 //! remote orphans no note, and an `exclude` rule can find the repositories that it names.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +28,8 @@ impl Repositories {
         }
     }
 
-    pub fn roots(&self) -> Vec<PathBuf> {
-        let clones = self.file.load().unwrap_or_default().clones;
-        clones.into_iter().map(|clone| clone.root).collect()
+    pub fn clones(&self) -> Vec<Project> {
+        self.file.load().unwrap_or_default().clones
     }
 
     /// The project with the remotes that its clones have had before.

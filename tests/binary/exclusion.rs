@@ -29,6 +29,7 @@ fn another_clone_of_an_excluded_repository_is_excluded() {
         "~/clients",
         "acme",
         "ledger",
+        "team/ledger",
         REMOTE,
         "https://example.com/team/ledger",
         "example.com/team/*",
@@ -187,4 +188,33 @@ fn a_new_list_of_exclusions_says_what_it_lets_out_and_asks_at_a_terminal() {
         &world.run(&["config", "set", "exclude", "diary"]),
         &["lacks `~/clients/*`", "will now be sent: ~/clients/acme"],
     );
+}
+
+#[test]
+fn it_is_excluded_as_a_submodule_as_an_upstream_and_after_its_clone_has_gone() {
+    let mut world = World::new();
+    let named = world.clone_of("clients/acme", REMOTE);
+    context_in(&world, "clients/acme");
+    world.tune("EXCLUDE", "~/clients/*");
+    let app = world.clone_of("app", "git@example.com:me/app.git");
+    write(
+        app.join(".gitmodules"),
+        "[submodule \"core\"]\npath = core\n",
+    );
+    write(
+        app.join(".git/modules/core/config"),
+        format!("[remote \"origin\"]\nurl = {REMOTE}\n"),
+    );
+    write(app.join("core/.git"), "gitdir: ../.git/modules/core\n");
+    let fork = world.clone_of("fork", "git@example.com:me/fork.git");
+    append(
+        fork.join(".git/config"),
+        format!("[remote \"upstream\"]\nurl = {REMOTE}\n"),
+    );
+    world.clone_of("copy", REMOTE);
+    fs::remove_dir_all(named).unwrap();
+    for folder in ["app/core", "fork", "copy"] {
+        assert_eq!(outcome_in(&world, folder), "skip_excluded", "{folder}");
+    }
+    assert_eq!(outcome_in(&world, "app"), "ok");
 }
