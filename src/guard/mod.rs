@@ -2,6 +2,7 @@
 
 mod command;
 mod edit;
+#[cfg(feature = "guards")]
 mod folders;
 #[cfg(feature = "guards")]
 mod nesting;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::platform;
 use crate::base::text;
 use crate::model::act::Act;
 use crate::model::guard::{GuardAction, Patterns};
@@ -72,6 +74,8 @@ impl std::error::Error for BadGuard {}
 #[derive(Default)]
 pub struct Call<'a> {
     pub commands: Vec<Words>,
+    /// Where each of those works, from `folder`.
+    command_folders: Vec<PathBuf>,
     /// Why its shell line has given no commands.
     pub unread: Option<Unread>,
     /// Where the agent is.
@@ -89,7 +93,12 @@ impl<'a> Call<'a> {
         for act in acts {
             match act {
                 Act::Shell(line) => match shell::commands(line) {
-                    Ok(commands) => call.commands.extend(commands),
+                    Ok(commands) => {
+                        for command in commands {
+                            call.commands.push(command.words);
+                            call.command_folders.push(command.folder);
+                        }
+                    }
                     Err(unread) => call.unread = Some(unread),
                 },
                 Act::Edit { path, old, new } => {
@@ -206,14 +215,13 @@ impl Guard {
     /// The folders in which the call does what this guard matches.
     pub fn matched_folders(&self, call: &Call<'_>) -> Vec<PathBuf> {
         let mut found = Vec::new();
-        for (words, folder) in call
-            .commands
-            .iter()
-            .zip(folders::of(&call.commands, &call.folder))
-        {
+        for (words, folder) in call.commands.iter().zip(&call.command_folders) {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                // A `cd` may have failed, or ended with its subshell.
-                found.extend([folder, call.folder.clone()]);
+                // A `cd` may have failed.
+                found.extend([
+                    platform::without_dots(&call.folder.join(folder)),
+                    call.folder.clone(),
+                ]);
             }
         }
         for edit in call.edits.iter().filter(|edit| self.matches_edit(edit)) {

@@ -2,12 +2,20 @@
 //! or in a here-document is no command.
 
 use serde_with::SerializeDisplay;
+use std::path::PathBuf;
 use strum::Display;
 
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
 pub type Words = Vec<String>;
+
+#[derive(Debug, PartialEq)]
+pub struct Command {
+    pub words: Words,
+    /// Where it works: absolute, or relative to the folder that its line starts in.
+    pub folder: PathBuf,
+}
 
 /// A command for a person to read, with quotes only where its words would run together.
 pub fn shown(words: &Words) -> String {
@@ -36,7 +44,7 @@ pub enum Unread {
 }
 
 #[cfg(feature = "guards")]
-pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
+pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
     if line.len() > MAX_LINE_BYTES {
         return Err(Unread::TooLong);
     }
@@ -44,6 +52,6 @@ pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
 }
 
 #[cfg(not(feature = "guards"))]
-pub fn commands(_: &str) -> Result<Vec<Words>, Unread> {
+pub fn commands(_: &str) -> Result<Vec<Command>, Unread> {
     Err(Unread::Unparsed)
 }

@@ -5,13 +5,16 @@ use brush_parser::ast::{
     IoFileRedirectTarget, IoRedirect,
 };
 use brush_parser::word::{WordPiece, WordPieceWithSource};
+use std::path::PathBuf;
 
+use super::folders::{self, Whereabouts};
 use super::nesting::MAX_NESTING;
 use super::parser;
+use super::shell::Command;
 use super::shell::{Unread, Words};
 use super::wrappers::{self, Wrapped};
 
-pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
+pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
     let line = line.to_owned();
     parser::contained(line.len(), move || {
         let mut walk = Walk::default();
@@ -23,7 +26,8 @@ pub fn commands(line: &str) -> Result<Vec<Words>, Unread> {
 struct Walk {
     /// How many lines enclose the one that is being walked.
     depth: usize,
-    found: Vec<Words>,
+    found: Vec<Command>,
+    whereabouts: Whereabouts,
 }
 
 type Walked = Result<(), Unread>;
@@ -43,12 +47,20 @@ impl Walk {
     /// around it would still run.
     fn inner_line(&mut self, line: &str) -> Result<bool, Unread> {
         self.depth += 1;
-        let walked = self.line(line);
+        let walked = self.in_subshell(|walk| walk.line(line));
         self.depth -= 1;
         match walked {
             Err(Unread::Unparsed) => Ok(false),
             walked => walked.map(|()| true),
         }
+    }
+
+    /// A change of folder ends with its subshell.
+    fn in_subshell(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let before = self.whereabouts.clone();
+        let walked = walk(self);
+        self.whereabouts = before;
+        walked
     }
 
     fn list(&mut self, list: &CompoundList) -> Walked {
@@ -87,7 +99,9 @@ impl Walk {
     fn compound(&mut self, compound: &CompoundCommand) -> Walked {
         match compound {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
-            CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
+            CompoundCommand::Subshell(subshell) => {
+                self.in_subshell(|walk| walk.list(&subshell.list))
+            }
             CompoundCommand::Coprocess(coprocess) => self.command(&coprocess.body),
             CompoundCommand::Arithmetic(sum) => self.text(&sum.expr.value),
             CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list),
@@ -141,8 +155,9 @@ impl Walk {
 
     fn simple(&mut self, simple: &ast::SimpleCommand) -> Walked {
         // Assignments before the program are not its arguments.
+        let mut assignments = Words::new();
         for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
-            self.item(item)?;
+            assignments.extend(self.item(item)?);
         }
         let mut words = Words::new();
         if let Some(program) = &simple.word_or_name {
@@ -151,19 +166,35 @@ impl Walk {
         for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
             words.extend(self.item(item)?);
         }
-        self.run(&words)
+        self.run(
+            &words,
+            folders::by_options(&self.whereabouts.current, &assignments),
+        )?;
+        self.whereabouts.follow(&words);
+        Ok(())
     }
 
     /// Records a command, and those that it is a wrapper of.
-    fn run(&mut self, mut words: &[String]) -> Walked {
+    fn run(&mut self, mut words: &[String], mut folder: PathBuf) -> Walked {
         for _ in 0..=MAX_NESTING {
             if words.is_empty() {
                 return Ok(());
             }
-            self.found.push(words.to_vec());
+            self.found.push(Command {
+                words: words.to_vec(),
+                folder: folders::by_options(&folder, words),
+            });
             match wrappers::wrapped(words) {
-                Wrapped::Command(inner) => words = inner,
-                Wrapped::Line(line) => return self.inner_line(line).map(drop),
+                Wrapped::Command(inner) => {
+                    folder = folders::by_options(&folder, &words[..words.len() - inner.len()]);
+                    words = inner;
+                }
+                Wrapped::Line(line) => {
+                    return self.in_subshell(|walk| {
+                        walk.whereabouts.current = folder;
+                        walk.inner_line(line).map(drop)
+                    });
+                }
                 Wrapped::Nothing => return Ok(()),
             }
         }
@@ -175,7 +206,9 @@ impl Walk {
         match item {
             Item::Word(word) | Item::AssignmentWord(_, word) => return self.word(word).map(Some),
             Item::IoRedirect(redirect) => self.redirect(redirect)?,
-            Item::ProcessSubstitution(_, subshell) => self.list(&subshell.list)?,
+            Item::ProcessSubstitution(_, subshell) => {
+                self.in_subshell(|walk| walk.list(&subshell.list))?
+            }
         }
         Ok(None)
     }
@@ -186,7 +219,9 @@ impl Walk {
             IoRedirect::File(_, _, Filename(word) | Duplicate(word))
             | IoRedirect::HereString(_, word)
             | IoRedirect::OutputAndError(word, _) => self.word(word).map(drop),
-            IoRedirect::File(_, _, ProcessSubstitution(_, subshell)) => self.list(&subshell.list),
+            IoRedirect::File(_, _, ProcessSubstitution(_, subshell)) => {
+                self.in_subshell(|walk| walk.list(&subshell.list))
+            }
             IoRedirect::HereDocument(_, here) if here.requires_expansion => {
                 self.text(&here.doc.value)
             }

@@ -34,10 +34,22 @@ impl Act {
 
     /// What a tool does that we do not know. One with a `command` is taken to run that in a shell.
     pub fn of_other_tool(arguments: &Value) -> Vec<Self> {
-        let line = ["command", "cmd"]
-            .iter()
-            .find_map(|key| arguments.get(key)?.as_str());
-        Vec::from_iter(line.map(|line| Self::Shell(line.to_owned())))
+        let Some(command) = arguments.get("command").or(arguments.get("cmd")) else {
+            return Vec::new();
+        };
+        let mut line = command.as_str().unwrap_or_default().to_owned();
+        // Some take the words, or the arguments, as a list.
+        for list in [command, &arguments["args"]] {
+            for word in list
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+            {
+                line += &format!(" {}", shlex::try_quote(word).unwrap_or_default());
+            }
+        }
+        Vec::from_iter((!line.is_empty()).then_some(Self::Shell(line)))
     }
 
     /// Applies the hunks of a diff.

@@ -66,8 +66,11 @@ pub fn stops(
             if its_project.is_none() {
                 let acted_on = projects_by_folder
                     .entry(folder)
-                    .or_insert_with_key(|it| app.project_of(it));
-                its_project = applies_in(Some(acted_on)).then(|| Some(acted_on.clone()));
+                    .or_insert_with_key(|it| [Some(app.project_of(it)), Project::of_submodule(it)]);
+                its_project = acted_on
+                    .iter()
+                    .find(|it| it.is_some() && applies_in(it.as_ref()))
+                    .cloned();
             }
         }
         let Some(its_project) = its_project else {

@@ -98,6 +98,15 @@ fn a_block_protects_its_repository_from_a_session_that_began_elsewhere() {
         json!({"cwd": world.home.join("work")}),
     );
     world.hook_with(&[], start.to_string());
+    // The blog has the shop as a submodule.
+    write(
+        world.home.join("work/blog/.gitmodules"),
+        "[submodule \"v\"]\npath = vendor\n",
+    );
+    write(
+        world.home.join("work/blog/vendor/.git/config"),
+        read(world.home.join("work/shop/.git/config")),
+    );
     let write_file = |path| json!({"tool_name": "Write", "tool_input": {"file_path": world.home.join(path), "content": "x"}});
     for (folder, call, is_denied) in [
         ("work/shop", bash(FORCE), true),
@@ -108,6 +117,25 @@ fn a_block_protects_its_repository_from_a_session_that_began_elsewhere() {
         (
             "work",
             bash("cd shop && git pull && cd ../blog && git push -f"),
+            false,
+        ),
+        (
+            "work",
+            bash("(cd blog && git pull) && (cd shop && git push -f)"),
+            true,
+        ),
+        (
+            "work",
+            bash("pushd blog; git pull; popd; cd shop; git push -f"),
+            true,
+        ),
+        ("work", bash("cd blog; cd -; cd shop && git push -f"), true),
+        ("work", bash("env -C shop sh -c 'git push -f'"), true),
+        ("work", bash("GIT_DIR=shop/.git git push -f"), true),
+        ("work", bash("sudo git -C blog/vendor push -f"), true),
+        (
+            "work",
+            bash("(cd shop && git pull); (cd blog && git push -f)"),
             false,
         ),
         ("work/blog", bash(FORCE), false),
@@ -130,6 +158,11 @@ fn a_line_is_denied_through_any_tool_that_runs_it() {
         ),
         ("claude", "PowerShell", json!({"command": FORCE})),
         ("claude", "mcp__terminal__start", json!({"command": FORCE})),
+        (
+            "claude",
+            "mcp__terminal__run",
+            json!({"command": "git", "args": ["push", "-f"]}),
+        ),
         ("codex", "mcp__terminal__start", json!({"cmd": FORCE})),
         ("copilot", "powershell", json!({"command": FORCE})),
         (
