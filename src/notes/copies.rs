@@ -9,14 +9,15 @@ use super::note::Note;
 use super::{ARCHIVED, stem_of};
 use crate::model::names::NoteId;
 
-/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile and
+/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile, pCloud and
 /// rclone. These need no original, since rclone renames that too.
-const CONFLICT_WORDS: [&str; 6] = [
+const CONFLICT_WORDS: [&str; 7] = [
     "conflicted copy",
     ".sync-conflict-",
     "_conflict-",
     "(conflict",
     "(sfconflict",
+    "[conflict",
     "..path",
 ];
 
@@ -68,7 +69,7 @@ fn has_the_names_of(note: &Note, file: &Path) -> bool {
 fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         let numbered = r"(?: -)? (?:[Cc]opy(?: \(?[0-9]+\)?)?|\(?[0-9]{1,3}\)?)";
-        let merged = r"[._](?:BACKUP|BASE|LOCAL|REMOTE)[._][0-9]+|\.orig";
+        let merged = r"[._](?:BACKUP|BASE|LOCAL|REMOTE)[._][0-9]+|\.orig|_[^_]+_[^_]+_Conflict";
         let machine = r"-(?:DESKTOP|LAPTOP)-[0-9A-Z-]+|-(?:[^-]+[- ])?(?:MacBook|iMac|Mac.mini).*";
         Regex::new(&format!("(?:{numbered}|{merged}|{machine})$")).expect("a valid pattern")
     });

@@ -72,6 +72,10 @@ pub(super) fn check_text(text: &str) -> Result<(), Flaw> {
         let fix = "save it as UTF-8, or restore it from a backup";
         return Err(Flaw::new(line, "the file is not text", fix));
     }
+    check_conflict(text)
+}
+
+pub(super) fn check_conflict(text: &str) -> Result<(), Flaw> {
     if text.contains("<<<<<<<") || text.contains(">>>>>>>") {
         let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
         if let Some(line) = line_where(text, is_marker) {

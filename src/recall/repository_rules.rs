@@ -8,7 +8,7 @@ use crate::base::{disk, git, project, text};
 use crate::harness::Harness;
 use crate::notes::export;
 use crate::notes::export::block;
-use crate::notes::import;
+use crate::notes::import::{self, cues};
 use crate::notes::note::Note;
 use crate::scrub::Scrubber;
 
@@ -34,7 +34,7 @@ impl RepositoryRules {
         for file in harness.rules_files(git::checkout_around(folder).unwrap_or(folder), folder) {
             if let Ok(Some(bytes)) = disk::read(&file, MAX_FILE_BYTES) {
                 let text = String::from_utf8_lossy(&bytes).into_owned();
-                for line in without_comments(&text).split(['\n', '\r']) {
+                for line in unconditional_lines(&without_comments(&text)) {
                     lines.insert(comparable(line), file.clone());
                 }
                 for rule in block::rules_in(&bytes) {
@@ -85,6 +85,32 @@ impl RepositoryRules {
         }
         rules
     }
+}
+
+/// The lines that hold by themselves. One that is indented or in code may not, nor one below "Never" or
+/// "In tests only".
+fn unconditional_lines(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    // The level of the outermost heading that has such words.
+    let mut heading = None;
+    let (mut has_lead_in, mut is_in_code) = (false, false);
+    for line in text::without_bom(text).split(['\n', '\r']) {
+        is_in_code ^= line.starts_with("```");
+        if is_in_code || line.is_empty() || line.starts_with([' ', '\t']) {
+            continue;
+        }
+        let level = line.len() - line.trim_start_matches('#').len();
+        let is_an_item = line.split(' ').next().is_some_and(is_list_mark);
+        if level > 0 {
+            heading.take_if(|outer| *outer >= level);
+            heading = heading.or(cues::changes_rules(line).then_some(level));
+            has_lead_in = false;
+        } else if heading.is_none() && !(has_lead_in && is_an_item) {
+            lines.push(line);
+        }
+        has_lead_in |= level == 0 && !is_an_item && cues::changes_rules(line);
+    }
+    lines
 }
 
 /// A rule that has been commented out is not in force.

@@ -95,6 +95,10 @@ fn export_refuses_a_file_that_it_could_spoil() {
             format!("{BEGIN}\n{END}\n{BEGIN}\n{END}\n"),
             "line 4 is a marker",
         ),
+        (
+            format!("{BEGIN}\n<<<<<<< ours\n- A\n=======\n>>>>>>> theirs\n{END}\n"),
+            "merge conflict (line 2)",
+        ),
         ("One\rTwo\r".into(), "end in CR alone"),
         ("Intro\n```\n".into(), "line 2 is never closed"),
         ("#\0 \0".into(), "save it as UTF-8"),
@@ -256,5 +260,41 @@ fn a_rule_is_given_where_the_agent_may_not_have_read_the_file() {
         write(world.home.join(hiding), "Be brief.");
         assert_eq!(rules_in(&world, "shop/src").len(), 2, "{hiding}");
         fs::remove_file(world.home.join(hiding)).unwrap();
+    }
+}
+
+#[test]
+fn a_teammates_exception_stays_with_its_rule_and_goes_with_it() {
+    let world = shop();
+    let file = world.home.join("shop/AGENTS.md");
+    world.run(&EXPORT);
+    let refined = format!("{CORRECTION}\n  - except in reports");
+    write(&file, read(&file).replace(CORRECTION, &refined));
+    add(&world, Some("shop"), "Sign commits");
+    world.run(&EXPORT);
+    assert_has(&read(&file), &[&refined, "Sign commits"]);
+    assert_eq!(read(&file).matches(CORRECTION).count(), 1);
+    world.run(&["notes", "retire", "floats"]);
+    world.run(&EXPORT);
+    assert_lacks(&read(&file), &["floats", "reports"]);
+}
+
+#[test]
+fn a_line_that_the_file_bans_or_narrows_does_not_withhold_its_note() {
+    let world = World::new();
+    add(&world, Some("shop"), "Run make lint");
+    for (above, is_given) in [
+        ("# Shop\n## Testing\n- ", false),
+        ("## Never\n- Push\n## Testing\n- ", false),
+        ("## In legacy/ only\n### Style\n- ", true),
+        ("**Never**\n- Push\n- ", true),
+        ("- On Fridays\n  - ", true),
+        ("```\n", true),
+    ] {
+        write(
+            world.home.join("shop/CLAUDE.md"),
+            format!("{above}Run make lint"),
+        );
+        assert_eq!(!rules_in(&world, "shop").is_empty(), is_given, "{above}");
     }
 }

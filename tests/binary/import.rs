@@ -229,6 +229,36 @@ fn an_imported_rule_keeps_all_that_governs_it() {
             "<important>\n    - Sign\n</important>\n- Tag",
             &["important: Sign", "Tag"],
         ),
+        (
+            "a.md",
+            "**Never do these:**\n- Push\n\nRun the tests.",
+            &["Never do these: Push", "Run the tests."],
+        ),
+        (
+            "a.md",
+            "**Forbidden**\n- Push\n\nEach time:\n- Test",
+            &["Forbidden: Push", "Each time: Test"],
+        ),
+        (
+            "a.md",
+            "**Git**\n- Rebase\n\nSign.",
+            &["Git: Rebase", "Git: Sign."],
+        ),
+        (
+            "a.md",
+            "1. To avoid\n  - Push\n  - Tag\n2. Test",
+            &["To avoid (Push; Tag)", "Test"],
+        ),
+        (
+            "a.md",
+            "Never:\n- Push\n\nCI checks it.\n\n- Tag",
+            &["Never: Push", "Never: CI checks it. Tag"],
+        ),
+        (
+            "web/.cursor/rules/a.mdc",
+            "---\nglobs: '*.{ts,tsx}'\n---\n- Stub",
+            &["In web/: In *.{ts,tsx}: Stub"],
+        ),
         ("a.md", "<never>Push\n</never>", &["never: Push"]),
         (
             "a.md",

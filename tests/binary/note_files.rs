@@ -195,6 +195,8 @@ fn so_is_a_copy_of_a_note_that_was_written_by_hand() {
         "tabs.md..path1",
         "tabs_REMOTE_4711.md",
         "tabs.orig.md",
+        "tabs [conflicted].md",
+        "tabs_MYPC_Jan-01-120000-2025_Conflict.md",
     ] {
         let world = World::new();
         write(world.learnings("documents/tabs.md"), "# Indent\nUse tabs.");

@@ -20,7 +20,7 @@ const NOT_UTF8: &str = "it is not UTF-8 text; save it as UTF-8";
 pub struct Item {
     /// As the file has it.
     source: String,
-    /// As it shows.
+    /// As it shows, without any items inside it.
     pub words: String,
 }
 
@@ -30,6 +30,11 @@ impl Item {
             source: format!("- {}", markdown::escaped(rule)),
             words: rule.to_owned(),
         }
+    }
+
+    /// Whether somebody has put items inside it, such as an exception.
+    pub fn has_inner_items(&self) -> bool {
+        without_inner_items(&self.source) != self.source
     }
 
     /// Its source without the bullet.
@@ -44,6 +49,7 @@ pub fn items_in(file: &[u8]) -> Result<Vec<Item>> {
         return Ok(Vec::new());
     };
     let inside = str::from_utf8(&file[block]).ok().context(NOT_UTF8)?;
+    flaw::check_conflict(&String::from_utf8_lossy(file))?;
     let mut items = Vec::new();
     let mut end_of_last = 0;
     for (event, place) in Parser::new(inside).into_offset_iter() {
@@ -53,11 +59,19 @@ pub fn items_in(file: &[u8]) -> Result<Vec<Item>> {
             end_of_last = place.end;
             items.push(Item {
                 source: source.replace('\r', ""),
-                words: markdown::shown(source),
+                words: markdown::shown(without_inner_items(source)),
             });
         }
     }
     Ok(items)
+}
+
+fn without_inner_items(source: &str) -> &str {
+    let events = Parser::new(source).into_offset_iter();
+    let mut lists = events.filter(|(event, _)| matches!(event, Event::Start(Tag::List(_))));
+    lists
+        .nth(1)
+        .map_or(source, |(_, inner)| &source[..inner.start])
 }
 
 /// The words of those items; none if the block is damaged.

@@ -55,7 +55,14 @@ impl Renewed {
         let mut ours = HashSet::new();
         for rule in rules {
             if ours.insert(rule.words.as_str()) {
-                new.items.push(Item::of_rule(&rule.words));
+                let refined = old
+                    .iter()
+                    .find(|it| it.words == rule.words && it.has_inner_items());
+                new.items.push(
+                    refined
+                        .cloned()
+                        .unwrap_or_else(|| Item::of_rule(&rule.words)),
+                );
             }
         }
         let old_words = HashSet::<_>::from_iter(old.iter().map(|item| item.words.clone()));

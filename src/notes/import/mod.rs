@@ -3,11 +3,13 @@
 //! govern it, and what is in no rule is named.
 
 mod blocks;
+pub mod cues;
 mod outline;
 #[cfg(test)]
 mod property;
 mod sections;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +27,15 @@ const MAX_RULES: usize = 500;
 /// The keys by which Claude Code, Cursor and Copilot bind a file's rules to paths.
 const PATH_KEYS: [&str; 3] = ["paths", "globs", "applyto"];
 /// Such a file's rules are for the folder that it is in.
-const FOLDER_FILES: [&str; 4] = ["agents.md", "claude.md", "claude.local.md", "gemini.md"];
+const FOLDER_FILES: [&str; 5] = [
+    "agents.md",
+    "agents.override.md",
+    "claude.md",
+    "claude.local.md",
+    "gemini.md",
+];
+/// The rules in one of these are for the folder around it.
+const AGENTS_FOLDERS: [&str; 3] = [".claude", ".cursor", ".github"];
 /// A list of links to the memories beside it.
 const MEMORY_INDEX: &str = "MEMORY.md";
 
@@ -48,7 +58,14 @@ pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
     for file in files {
         let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
         if file != path && !(file.is_file() && (ending == "md" || ending == "mdc")) {
-            let left_out = vec!["all of it, since it is no Markdown file".into()];
+            let left_out = vec![
+                if file.is_dir() {
+                    "a folder, which you can import by itself"
+                } else {
+                    "no Markdown file"
+                }
+                .into(),
+            ];
             all.push(Read {
                 file,
                 lessons: Vec::new(),
@@ -88,7 +105,7 @@ pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
     // Before it is taken apart, since a private span or a key may run across several items.
     let body = scrubber.clean(text::without_bom(&text[body_start..]));
 
-    let paths = take_paths(&mut keys, file)?;
+    let paths = take_paths(&mut keys)?;
     let description = keys.remove("description").unwrap_or_default();
     let description = text::one_line(&scrubber.clean(description.as_str().unwrap_or_default()));
     // The rule is all that an agent is told, so it must say where it holds.
@@ -112,6 +129,9 @@ pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
         }
         read.add_rules(&body)?;
     }
+    if let Some(folder) = subfolder_of(file) {
+        scope.insert_str(0, &format!("In {}/: ", folder.display()));
+    }
     for lesson in &mut read.lessons {
         lesson.rule.insert_str(0, &scope);
     }
@@ -126,32 +146,34 @@ pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
 }
 
 /// The paths that a file's rules are for; none if they are for all.
-fn take_paths(keys: &mut Map<String, Value>, file: &Path) -> Result<Vec<String>> {
+fn take_paths(keys: &mut Map<String, Value>) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for key in PATH_KEYS {
-        paths.extend(lenient::texts(&keys.remove(key).unwrap_or_default())?);
+        match keys.remove(key).unwrap_or_default() {
+            // A comma in it may be one of a glob's own.
+            Value::String(globs) => paths.extend(text::non_empty(text::one_line(&globs))),
+            list => paths.extend(lenient::texts(&list)?),
+        }
     }
     if paths.iter().any(|glob| glob == "**" || glob == "**/*") {
         paths.clear();
     }
-    let file = std::path::absolute(file)?;
-    let name = file.file_name().unwrap_or_default().to_ascii_lowercase();
-    if FOLDER_FILES.iter().any(|known| name == *known)
-        && let Some(mut folder) = file.parent()
-        && let Some(checkout) = git::checkout_around(folder)
-    {
-        if folder.ends_with(".claude") {
-            folder = folder.parent().unwrap_or(folder);
-        }
-        if let Some(inner) = folder
-            .strip_prefix(checkout)
-            .ok()
-            .filter(|_| folder != checkout)
-        {
-            paths.push(format!("{}/", inner.display()));
-        }
-    }
     Ok(paths)
+}
+
+/// The part of its repository that an agent reads this file for, unless that is all of it.
+fn subfolder_of(file: &Path) -> Option<PathBuf> {
+    let file = fs::canonicalize(file).ok()?;
+    let inner = file.strip_prefix(git::checkout_around(&file)?).ok()?;
+    let is_an_agents = |folder: &&Path| AGENTS_FOLDERS.iter().any(|name| folder.ends_with(name));
+    let name = inner.file_name()?.to_ascii_lowercase();
+    let is_for_its_folder = FOLDER_FILES.iter().any(|known| name == *known);
+    let marker = inner
+        .ancestors()
+        .find(is_an_agents)
+        .or(is_for_its_folder.then_some(inner))?;
+    let folder = marker.parent()?;
+    (folder != Path::new("")).then(|| folder.to_owned())
 }
 
 impl Read {

@@ -8,15 +8,14 @@ use pulldown_cmark::HeadingLevel;
 
 use super::MAX_RULES;
 use super::blocks::{self, Block, Kind};
+use super::cues;
 use crate::base::text;
 use crate::notes::draft::MAX_RULE_CHARS;
 use crate::scrub::tags::PRIVATE_PLACEHOLDER;
 
 /// Far more than [`MAX_RULES`] rules need.
 const MAX_BLOCKS: usize = 10 * MAX_RULES;
-/// A paragraph that has one of these leads into what comes after it.
-const FORWARD_WORDS: [&str; 4] = ["following", "follows", "below", "these"];
-/// So may a paragraph that is no longer than this, in any language.
+/// A paragraph that is no longer than this may lead into what comes after it, in any language.
 const LEAD_IN_CHARS: usize = 80;
 
 #[derive(Default)]
@@ -33,6 +32,8 @@ struct Over {
     is_used: bool,
     /// It has led into a tag, which others may follow.
     has_parts: bool,
+    /// A list came right after it.
+    has_its_own_list: bool,
 }
 
 #[derive(Default)]
@@ -50,8 +51,9 @@ pub fn rules_in(markdown: &str) -> Result<Outlined> {
         "it has more than the limit of {MAX_RULES} rules; import a part at a time"
     );
     let mut outline = Outline::default();
-    for block in blocks {
-        outline.take(block);
+    let mut blocks = blocks.into_iter().peekable();
+    while let Some(block) = blocks.next() {
+        outline.take(block, blocks.peek());
     }
     outline.end_run();
 
@@ -75,8 +77,12 @@ impl Block {
     }
 
     fn points_forward(&self) -> bool {
-        let mut words = self.words.split(|c: char| !c.is_alphabetic());
-        self.ends_with_colon() || words.any(|it| FORWARD_WORDS.contains(&&*it.to_lowercase()))
+        self.ends_with_colon() || cues::points_forward(&self.words)
+    }
+
+    /// Whether it is a whole sentence that announces nothing.
+    fn is_a_remark(&self) -> bool {
+        self.words.ends_with(['.', '!', '。']) && !self.points_forward()
     }
 
     /// Whether only a heading or a closing tag can end its reach.
@@ -91,7 +97,7 @@ impl Block {
 }
 
 impl Outline {
-    fn take(&mut self, block: Block) {
+    fn take(&mut self, block: Block, next: Option<&Block>) {
         if !matches!(block.kind, Kind::Item | Kind::ItemLabel | Kind::Data)
             && self
                 .top()
@@ -102,7 +108,12 @@ impl Outline {
         }
         match &block.kind {
             Kind::Item | Kind::Paragraph if block.says_nothing() => return,
-            Kind::Item => return self.add_rule(&block),
+            Kind::Item => {
+                if let Some(top) = self.over.last_mut() {
+                    top.has_its_own_list = true;
+                }
+                return self.add_rule(&block);
+            }
             // By itself it is an example, or an account of how things are.
             Kind::Data => {
                 if self
@@ -122,6 +133,17 @@ impl Outline {
                 self.end_peer_of(&block);
             }
             Kind::ItemLabel => self.end_peer_of(&block),
+            // A remark in the middle of a list ends nothing.
+            Kind::Paragraph
+                if block.is_a_remark() && next.is_some_and(|it| it.kind == Kind::Item) =>
+            {
+                if self
+                    .top()
+                    .is_some_and(|top| top.is_used && top.is_paragraph() && top.block.is_a_remark())
+                {
+                    self.over.pop();
+                }
+            }
             Kind::Paragraph => self.before_paragraph(),
         }
         if let Some(top) = self.over.last_mut() {
@@ -130,6 +152,7 @@ impl Outline {
         self.over.push(Over {
             block,
             has_parts: false,
+            has_its_own_list: false,
             is_used: false,
         });
     }
@@ -234,7 +257,7 @@ impl Outline {
             .all(|it| it.is_paragraph() && it.block.ends_with_colon())
             && let Some(at) = (self.over.len() - run.len()).checked_sub(1)
             && self.over[at].is_used
-            && self.over[at].is_paragraph()
+            && self.over[at].is_a_lead_in()
         {
             self.over.remove(at);
         }
@@ -279,6 +302,17 @@ impl Outline {
 }
 
 impl Over {
+    /// A label that only names a subject also stands over the paragraphs after its list.
+    fn is_a_lead_in(&self) -> bool {
+        match self.block.kind {
+            Kind::Label(_) => {
+                self.has_its_own_list
+                    && (self.block.points_forward() || cues::is_a_ban(&self.block.words))
+            }
+            _ => self.is_paragraph(),
+        }
+    }
+
     fn is_paragraph(&self) -> bool {
         self.block.kind == Kind::Paragraph
     }

@@ -73,6 +73,24 @@ fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
+/// People indent the items below `1.` by two spaces, where Markdown wants three.
+fn indent_inner_items(lines: &mut [String]) {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *[0-9]{1,3}[.)] "));
+    // Of the numbered item that the line is in: its indentation, and that of its words.
+    let mut outer: Option<(usize, usize)> = None;
+    let mut lacking = None;
+    for line in lines.iter_mut().filter(|line| !line.trim().is_empty()) {
+        let indent = indent_of(line);
+        match outer {
+            Some((own, wanted)) if indent > own + 1 => {
+                let lacking = *lacking.get_or_insert(wanted.saturating_sub(indent));
+                line.insert_str(0, &" ".repeat(lacking));
+            }
+            _ => (outer, lacking) = (ITEM.find(line).map(|it| (indent, it.end())), None),
+        }
+    }
+}
+
 impl Splitter {
     fn take(&mut self, number: usize, mut line: &str) {
         // A tag that is indented further is a part of a list item.
@@ -125,7 +143,8 @@ impl Splitter {
     }
 
     fn end_markdown(&mut self) {
-        let lines = std::mem::take(&mut self.lines);
+        let mut lines = std::mem::take(&mut self.lines);
+        indent_inner_items(&mut lines);
         if let Some(indent) = self.indent.take() {
             let lines = lines
                 .iter()

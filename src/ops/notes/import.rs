@@ -83,7 +83,7 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
     }
     ensure!(
         files.iter().any(|read| !read.lessons.is_empty()),
-        "{} holds no rule: no list item or paragraph, of up to {MAX_RULE_CHARS} characters with the words that govern it",
+        "{} holds no rule. A rule is a list item or a paragraph of up to {MAX_RULE_CHARS} characters, and subfolders are not read",
         from.display()
     );
     let mut provenance = Provenance::without_session(state::new_id(), front::IMPORT, project);
