@@ -35,7 +35,7 @@ fn an_older_schema_is_refused_and_then_migrated_whole_or_not_at_all() {
             .status
     };
     assert!(init("FAULT_BREAK", "last-migration").success());
-    let excerpt = json!({"dialogue": format!("[person] {CORRECTION}\n"), "prompt_cap": 9000, "project": null, "speculative": false, "is_sequel": false, "shown": {"person": [CORRECTION]}});
+    let excerpt = json!({"dialogue": format!("[person] {CORRECTION}\n"), "prompt_cap": 9000, "project": {"id": "shop", "root": "/shop"}, "speculative": false, "is_sequel": false, "shown": {"person": [CORRECTION]}});
     let job = json!({"id": "old", "writer": "extract", "is_backfill": false, "origin": {"session": "s"}, "excerpt": excerpt.to_string()});
     postgres.ask(&format!("select reflect_hub.submit('[{job}]')"));
     assert_has(
