@@ -120,6 +120,8 @@ impl<'a, 'b> Crew<'a, 'b> {
                 workers = 1;
             }
         }
+        // One that is still connecting counts too, or the others would leave it to work alone.
+        self.tally().busy = workers;
         let log = tracing::dispatcher::get_default(Clone::clone);
         thread::scope(|scope| {
             for _ in 1..workers {
@@ -142,7 +144,6 @@ impl<'a, 'b> Crew<'a, 'b> {
     /// While another worker is busy the run goes on, so one that has found nothing looks again.
     fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
         loop {
-            self.tally().busy += 1;
             let taken = self.take_waiting_jobs(hub);
             self.tally().busy -= 1;
             taken?;
@@ -153,6 +154,7 @@ impl<'a, 'b> Crew<'a, 'b> {
                 }
                 thread::sleep(Duration::from_millis(20));
             }
+            self.tally().busy += 1;
         }
     }
 
