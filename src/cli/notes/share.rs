@@ -11,10 +11,9 @@ use crate::base::platform::{typed_folder, typed_path};
 use crate::base::{platform, text};
 use crate::cli::screen;
 use crate::cli::screen::{Screen, Tone};
+use crate::ops::notes::export::{self, ExportMode, Exported};
 use crate::ops::notes::import::{self, Imported};
 use crate::ops::notes::offer;
-use crate::ops::notes::share::ExportMode;
-use crate::ops::notes::share::{self, Exported};
 
 const LINES_SHOWN: usize = 40;
 const LINE_CHARS: usize = 200;
@@ -76,7 +75,7 @@ pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> 
         only_check: arguments.check,
         prune: arguments.prune,
     };
-    let exported = share::export(app, &folder, to.as_deref(), mode)?;
+    let exported = export::export(app, &folder, to.as_deref(), mode)?;
     draw::warn_of(&exported.skipped);
     screen.report(&exported, |screen, it| {
         draw_export(screen, it, arguments.check)
@@ -119,7 +118,7 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
 
 /// For after a command that may have changed an exported rule.
 pub fn warn_of_outdated_exports(app: &App) {
-    for outdated in share::outdated_exports(app) {
+    for outdated in export::outdated_exports(app) {
         screen::warn(&format!("{}; run `{}`", outdated.problem(), outdated.fix()));
     }
 }

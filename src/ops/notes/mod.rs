@@ -2,13 +2,13 @@
 
 pub mod action;
 mod desk;
+pub mod export;
 pub mod guards;
 pub mod import;
 pub mod offer;
 #[cfg(feature = "mcp")]
 pub mod propose;
 pub mod reflect;
-pub mod share;
 pub mod tidy;
 pub mod words;
 
