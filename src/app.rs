@@ -100,22 +100,19 @@ impl App {
 
     /// The projects that were worked in or have a note, as they were then.
     pub fn known_projects(&self) -> Vec<Project> {
-        let mut projects = self.state.repositories.clones();
+        let mut filed = BTreeSet::new();
         if let Ok(Some(catalog)) = Catalog::open(&self.notebook) {
-            let filed = catalog.groups().iter().flat_map(|group| &group.project);
-            projects.extend(
-                BTreeSet::from_iter(filed)
-                    .into_iter()
-                    .filter_map(NoteProject::project),
+            filed.extend(
+                catalog
+                    .groups()
+                    .iter()
+                    .filter_map(|group| group.project.clone()),
             );
         } else if let Ok(index) = Index::peek(&self.notebook) {
-            let filed = index.cards().iter().flat_map(|card| &card.project);
-            projects.extend(
-                BTreeSet::from_iter(filed)
-                    .into_iter()
-                    .filter_map(NoteProject::project),
-            );
+            filed.extend(index.cards().iter().filter_map(|card| card.project.clone()));
         }
+        let mut projects = self.state.repositories.clones();
+        projects.extend(filed.iter().filter_map(NoteProject::project));
         projects
     }
 

@@ -167,11 +167,16 @@ impl Repository {
 
     /// Names each of its remotes, such as a fork's `upstream`.
     pub fn all_remotes(&self) -> Vec<String> {
-        let remotes = named_values(&self.git_folder.join("config"), "remote", "url");
+        let remotes = self.addresses();
         remotes
             .iter()
             .filter_map(|(_, address)| self.name_of(address))
             .collect()
+    }
+
+    /// Each remote's name with each of its addresses.
+    fn addresses(&self) -> Vec<(String, String)> {
+        named_values(&self.git_folder.join("config"), "remote", "url")
     }
 
     fn name_of(&self, address: &str) -> Option<String> {
@@ -183,7 +188,7 @@ impl Repository {
 
     /// The address of the remote called `origin`, or else of the only one.
     fn origin(&self) -> Option<String> {
-        let mut remotes = named_values(&self.git_folder.join("config"), "remote", "url");
+        let mut remotes = self.addresses();
         // Of several addresses, git fetches from the first.
         remotes.dedup_by(|later, first| later.0 == first.0);
         let (_, address) = match &remotes[..] {

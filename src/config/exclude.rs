@@ -136,7 +136,7 @@ impl ProjectGlob {
             .any(|ancestor| self.matchers.iter().any(|glob| glob.is_match(ancestor)))
     }
 
-    /// Whether the rule is the address of this remote or of its owner, or is the end of that address, as a name is.
+    /// Whether the rule is this remote's address, its owner's, or the end of it, such as `team/shop`.
     fn names_remote(&self, remote: &str) -> bool {
         let is_its_address = |named: &String| {
             Path::new(remote).starts_with(named) || fast_glob::glob_match(named, remote)
@@ -209,8 +209,8 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
-    /// `known` are the projects that have been worked in, as they were then. A bare name may match them.
-    /// `project_of` finds a folder's project.
+    /// `known` are the projects that have been worked in, as they were then, which a bare name may
+    /// match. `project_of` finds a folder's project.
     pub fn new(
         rules: &[ProjectGlob],
         known: Vec<Project>,
@@ -257,8 +257,10 @@ impl Exclusion {
         if self.is_empty() {
             return false;
         }
-        let projects = [Some(Project::of(folder)), Project::of_submodule(folder)];
-        if self.has_path(folder) || projects.iter().flatten().any(|it| self.has_project(it)) {
+        if self.has_path(folder)
+            || self.has_project(&Project::of(folder))
+            || Project::of_submodule(folder).is_some_and(|it| self.has_project(&it))
+        {
             return true;
         }
         let folder = through_links(folder);

@@ -9,8 +9,8 @@ use super::note::Note;
 use super::{ARCHIVED, stem_of};
 use crate::model::names::NoteId;
 
-/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile, pCloud and
-/// rclone. These need no original, since rclone renames that too.
+/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile,
+/// pCloud and rclone. These need no original, since rclone renames that too.
 const CONFLICT_WORDS: [&str; 7] = [
     "conflicted copy",
     ".sync-conflict-",

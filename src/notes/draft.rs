@@ -65,7 +65,8 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Prepares a lesson for storing. `None` if nothing is left of its title, or its rule is too long to keep.
+    /// Prepares a lesson for storing. `None` if nothing is left of its title, or its rule is too
+    /// long to keep.
     pub fn new(
         written: &Lesson,
         said: Said,

@@ -32,7 +32,6 @@ pub fn offer(
 }
 
 /// What came of a rule that was offered for review.
-#[derive(PartialEq)]
 pub enum Holding {
     /// It now waits in this file.
     Held(PathBuf),

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -54,28 +55,21 @@ pub fn stops(
     project: Option<&Project>,
     call: &Call<'_>,
 ) -> Result<Vec<Stop>> {
-    let mut projects_by_folder = HashMap::new();
+    let mut acted_on = ActedOn::default();
     let mut stops = Vec::new();
     for (note, guard) in guards.iter().filter(|(_, guard)| guard.matches(call)) {
         let applies_in = |project: Option<&Project>| {
             let in_use = catalog.select(project, |it| it.notes.contains(note) && it.has_rule);
             in_use.notes.contains(note)
         };
-        let mut its_project = applies_in(project).then(|| project.cloned());
-        for folder in guard.matched_folders(call) {
+        let mut its_project = project.cloned();
+        if !applies_in(project) {
+            let folders = guard.matched_folders(call);
+            its_project = acted_on.find(app, folders, |it| applies_in(Some(it)));
             if its_project.is_none() {
-                let acted_on = projects_by_folder
-                    .entry(folder)
-                    .or_insert_with_key(|it| [Some(app.project_of(it)), Project::of_submodule(it)]);
-                its_project = acted_on
-                    .iter()
-                    .find(|it| it.is_some() && applies_in(it.as_ref()))
-                    .cloned();
+                continue;
             }
         }
-        let Some(its_project) = its_project else {
-            continue;
-        };
         let may_be_told = app.config.problems.is_empty()
             && sendable(
                 catalog,
@@ -92,6 +86,32 @@ pub fn stops(
     stops.retain(|stop| stop.may_be_told || stop.action == GuardAction::Block);
     stops.sort_by_key(|stop| Reverse(stop.action));
     Ok(stops)
+}
+
+/// The projects of the folders that a call acts in. Each folder is looked up once.
+#[derive(Default)]
+struct ActedOn(HashMap<PathBuf, Vec<Project>>);
+
+impl ActedOn {
+    /// The first wanted project among those of these folders. A submodule counts as its own too.
+    fn find(
+        &mut self,
+        app: &App,
+        folders: Vec<PathBuf>,
+        is_wanted: impl Fn(&Project) -> bool,
+    ) -> Option<Project> {
+        for folder in folders {
+            let projects = self.0.entry(folder).or_insert_with_key(|folder| {
+                let mut projects = vec![app.project_of(folder)];
+                projects.extend(Project::of_submodule(folder));
+                projects
+            });
+            if let Some(project) = projects.iter().find(|it| is_wanted(it)) {
+                return Some(project.clone());
+            }
+        }
+        None
+    }
 }
 
 /// The note's file has the last word, so a guard that was taken out by hand stops nothing more.

@@ -85,7 +85,7 @@ impl<'a> Message<'a> {
 
     /// Withdraws a rule, and returns whether there was room to.
     pub fn withdraw(&mut self, rule: &str) -> bool {
-        let mut addition = format!(" \"{}\"", rule);
+        let mut addition = format!(" \"{rule}\"");
         if self.withdrawal.is_empty() {
             addition = format!("{WITHDRAWAL}{addition}\n");
         }

@@ -91,8 +91,9 @@ impl Recall<'_> {
         let project = self.context.project.as_ref();
         let selection = sendable(catalog, project, Standing::Live, self.app.exclusion());
         let mut message = self.message(catalog);
+        let is_excluded = project.is_some_and(|it| self.app.exclusion().has_project(it));
         // `notes search` is the person's command, and shows an excluded project's notes too.
-        let may_search = !project.is_some_and(|it| self.app.exclusion().has_project(it));
+        let may_search = !is_excluded;
 
         // Most prompts find the catalog as they left it, and read no note but their matches.
         let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
@@ -102,7 +103,7 @@ impl Recall<'_> {
         }
         // A note that is missing from a catalog that is not whole may well be in use.
         let can_catch_up = is_behind && catalog.is_complete();
-        if context.needs_start && may_search {
+        if context.needs_start && !is_excluded {
             context.exported = message.lines.exported();
         }
         let mut has_withdrawn_all = context.given.is_empty() && context.exported.is_empty();

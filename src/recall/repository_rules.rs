@@ -53,8 +53,8 @@ impl RepositoryRules {
         }
     }
 
-    /// The file that has the note's rule as a whole line, as it is, as `notes export` writes it, or as `notes import` read it.
-    /// A part of a line will not do, since the rest may say the opposite.
+    /// The file that has the note's rule as a whole line: as it is, as `notes export` writes it, or as
+    /// `notes import` read it. A part of a line will not do, since the rest may say the opposite.
     pub fn file_with(&self, rule: &str, note: &Note, scrubber: &Scrubber) -> Option<&Path> {
         if self.lines.is_empty() {
             return None;
@@ -87,8 +87,8 @@ impl RepositoryRules {
     }
 }
 
-/// The lines that hold by themselves. One that is indented or in code may not, nor one below "Never" or
-/// "In tests only".
+/// The lines that hold by themselves. One that is indented or in code may not, nor one below
+/// "Never" or "In tests only".
 fn unconditional_lines(text: &str) -> Vec<&str> {
     let mut lines = Vec::new();
     // The level of the outermost heading that has such words.

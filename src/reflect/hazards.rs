@@ -38,8 +38,8 @@ pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
     Ok(has_mended)
 }
 
-/// Also gives an entity to one that has none, as older releases wrote them. reflect's search fails on
-/// those.
+/// Defuses a sidecar's special tokens, and gives it an entity if it has none, since reflect's search
+/// fails on such a sidecar. Returns whether it was changed.
 fn mend_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
     let Ok(Some(text)) = disk::read_text(sidecar, MAX_SIDECAR_BYTES) else {
         return Ok(false);

@@ -64,8 +64,8 @@ fn may_skip_files(profile: &Path, start: &Path) -> bool {
             .any(|file| rules_file::text_of(file).contains("\"claudeMdExcludes\""))
 }
 
-/// A version that has it names itself to its hooks, as `claude-code_2-1-358_harness`. Outside a hook,
-/// today's version is assumed.
+/// Whether this version of Claude Code reads `AGENTS.md` at all. A newer one gives its hooks its version,
+/// as `claude-code_2-1-358_harness`. Outside a hook, today's version is assumed.
 fn knows_agents_file() -> bool {
     let agent = env::var("AI_AGENT").unwrap_or_default();
     let version = agent
@@ -90,7 +90,7 @@ fn own_files(folder: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.join(name)).collect()
 }
 
-/// The files that its own import with `@`. In code or in a comment, that imports nothing.
+/// The files that `CLAUDE.md` and its like import with `@`. In code or in a comment, that imports nothing.
 fn imported(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for importer in own_files(checkout) {

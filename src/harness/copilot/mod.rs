@@ -190,13 +190,14 @@ impl Harness for Copilot {
 /// One from a marketplace is named in the settings, and one that was installed directly in a list.
 fn reflects_plugin(folder: &Path) -> Option<bool> {
     let settings = hooks::settings_in(&folder.join("settings.json"));
-    let mut is_on = hooks::reflects_switch(&settings["enabledPlugins"]);
+    if let Some(is_on) = hooks::reflects_switch(&settings["enabledPlugins"]) {
+        return Some(is_on);
+    }
     let config = hooks::settings_in(&folder.join("config.json"));
-    if is_on.is_none() {
-        for plugin in config["installedPlugins"].as_array()? {
-            if REFLECT_NAMES.iter().any(|name| plugin["name"] == *name) {
-                is_on = is_on.max(Some(plugin["enabled"] != false));
-            }
+    let mut is_on = None;
+    for plugin in config["installedPlugins"].as_array()? {
+        if REFLECT_NAMES.iter().any(|name| plugin["name"] == *name) {
+            is_on = is_on.max(Some(plugin["enabled"] != false));
         }
     }
     is_on

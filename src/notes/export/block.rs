@@ -74,7 +74,7 @@ fn without_inner_items(source: &str) -> &str {
         .map_or(source, |(_, inner)| &source[..inner.start])
 }
 
-/// The words of those items; none if the block is damaged.
+/// The words of each item of the file's block; none if the block is damaged.
 pub fn rules_in(file: &[u8]) -> Vec<String> {
     let items = items_in(file).unwrap_or_default();
     items.into_iter().map(|item| item.words).collect()

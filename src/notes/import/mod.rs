@@ -58,14 +58,12 @@ pub fn read(path: &Path, scrubber: &Scrubber) -> Result<Vec<Read>> {
     for file in files {
         let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
         if file != path && !(file.is_file() && (ending == "md" || ending == "mdc")) {
-            let left_out = vec![
-                if file.is_dir() {
-                    "a folder, which you can import by itself"
-                } else {
-                    "no Markdown file"
-                }
-                .into(),
-            ];
+            let what = if file.is_dir() {
+                "a folder, which you can import by itself"
+            } else {
+                "no Markdown file"
+            };
+            let left_out = vec![what.into()];
             all.push(Read {
                 file,
                 lessons: Vec::new(),

@@ -18,7 +18,6 @@ const MAX_BLOCKS: usize = 10 * MAX_RULES;
 /// A paragraph that is no longer than this may lead into what comes after it, in any language.
 const LEAD_IN_CHARS: usize = 80;
 
-#[derive(Default)]
 pub struct Outlined {
     pub rules: Vec<String>,
     /// The lines with words that are in no rule.
@@ -302,7 +301,8 @@ impl Outline {
 }
 
 impl Over {
-    /// A label that only names a subject also stands over the paragraphs after its list.
+    /// Whether the paragraph after its list ends it. A label that only names a subject also stands
+    /// over that paragraph.
     fn is_a_lead_in(&self) -> bool {
         match self.block.kind {
             Kind::Label(_) => {
