@@ -6,6 +6,7 @@ mod guards;
 mod hub;
 mod inputs;
 mod measure;
+#[allow(dead_code)]
 #[path = "../../tests/binary/support/postgres.rs"]
 mod postgres;
 mod recall;

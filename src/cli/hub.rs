@@ -109,7 +109,11 @@ impl Url {
                 .find(|line| !line.trim().is_empty())
                 .unwrap_or_default();
         }
-        Ok(Address::parse(&typed).map_err(|fault| UsageError(fault.message))?)
+        let address = Address::parse(&typed).map_err(|fault| UsageError(fault.message))?;
+        for remark in &address.remarks {
+            screen::warn(remark);
+        }
+        Ok(address)
     }
 
     fn open(&self, app: &App) -> Result<Hub> {

@@ -8,6 +8,9 @@ use crate::base::{platform, text};
 use crate::config::nearest;
 use crate::model::hub::HubFault;
 
+/// As the value of `sslrootcert`: the authorities that the operating system trusts.
+pub(super) const SYSTEM_AUTHORITIES: &str = "system";
+
 const FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
 const OTHERS: [&str; 8] = [
     "sslmode",
@@ -19,6 +22,40 @@ const OTHERS: [&str; 8] = [
     "options",
     "application_name",
 ];
+
+/// What providers put into their URLs for other drivers. Ours has no such parameter.
+const UNUSED: [&str; 20] = [
+    "channel_binding",
+    "client_encoding",
+    "connect_timeout",
+    "connection_limit",
+    "gssencmode",
+    "keepalives",
+    "keepalives_count",
+    "keepalives_idle",
+    "keepalives_interval",
+    "load_balance_hosts",
+    "pgbouncer",
+    "pool_mode",
+    "pool_timeout",
+    "schema",
+    "ssl",
+    "sslnegotiation",
+    "supa",
+    "target_session_attrs",
+    "tcp_user_timeout",
+    "uselibpqcompat",
+];
+
+/// Each of these asks for proof of who the server is, which `verify-full` gives.
+const ASK_FOR_PROOF: [(&str, &str); 5] = [
+    ("channel_binding", "require"),
+    ("gssencmode", "require"),
+    ("ssl", "require"),
+    ("ssl", "true"),
+    ("sslrootcert", SYSTEM_AUTHORITIES),
+];
+
 const SSL_MODES: [&str; 6] = [
     "disable",
     "allow",
@@ -29,7 +66,11 @@ const SSL_MODES: [&str; 6] = [
 ];
 
 #[derive(Clone)]
-pub struct Address(Url);
+pub struct Address {
+    url: Url,
+    /// A sentence for each way in which the URL is not used as it was typed.
+    pub remarks: Vec<String>,
+}
 
 /// It repeats nothing of the URL, since in one that cannot be read any part may be the password.
 fn invalid(why: &str) -> HubFault {
@@ -48,37 +89,93 @@ impl Address {
         {
             return Err(invalid(form));
         }
-        let mut parameters = Vec::from_iter(url.query_pairs().into_owned());
-        let has_authority_file = parameters.iter().any(|(name, _)| name == "sslrootcert");
-        for (name, value) in &mut parameters {
-            if FILES.contains(&name.as_str()) {
-                // The timer runs in another folder.
-                let file = platform::typed_path(value.as_ref());
-                if !file.is_file() {
-                    return Err(invalid(&format!(
-                        "its `{name}` names {}, which is no file",
-                        file.display()
-                    )));
-                }
-                *value = file.display().to_string();
-            } else if !OTHERS.contains(&name.as_str()) {
-                // Left to the driver, a misspelt `sslmode` would be ignored.
-                let (_, meant) = nearest(name, OTHERS.into_iter().chain(FILES)).unwrap_or_default();
-                return Err(invalid(&format!(
-                    "it has an unknown parameter; did you mean `{meant}`?"
-                )));
-            } else if name == "sslmode" {
-                *value = ssl_mode(value, has_authority_file)?;
-            }
-        }
+        let (parameters, remarks) = for_the_driver(url.query_pairs().into_owned().collect())?;
+        url.set_query(None);
         if !parameters.is_empty() {
-            url.query_pairs_mut().clear().extend_pairs(parameters);
+            url.query_pairs_mut().extend_pairs(parameters);
         }
-        Ok(Self(url))
+        Ok(Self { url, remarks })
     }
 
     pub fn with_password(&self) -> &str {
-        self.0.as_str()
+        self.url.as_str()
+    }
+
+    #[cfg(feature = "hub")]
+    pub(super) fn parameter(&self, name: &str) -> Option<String> {
+        let (_, value) = self.url.query_pairs().find(|(its, _)| its == name)?;
+        Some(value.into_owned())
+    }
+}
+
+type Parameters = Vec<(String, String)>;
+
+/// The parameters as the driver takes them, and the remarks on what was changed.
+fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFault> {
+    let has_authority_file = typed.iter().any(|(name, _)| name == "sslrootcert");
+    let (mut parameters, mut remarks, mut unused) = (Vec::new(), Vec::new(), Vec::new());
+    let mut wants_proof = false;
+    for (name, mut value) in typed {
+        let asks_for_proof = ASK_FOR_PROOF.contains(&(&name, &value.to_lowercase()));
+        if asks_for_proof {
+            wants_proof = true;
+            value = value.to_lowercase();
+        }
+        if UNUSED.contains(&name.as_str()) {
+            if asks_for_proof {
+                remarks.push(format!(
+                    "`{name}={value}` is not supported, so `sslmode=verify-full` is used in its place."
+                ));
+            } else {
+                unused.push(format!("`{name}`"));
+            }
+            continue;
+        }
+        if asks_for_proof {
+            remarks.push(format!("`{name}={value}` means `sslmode=verify-full`."));
+        } else if FILES.contains(&name.as_str()) {
+            value = existing_file(&name, &value)?;
+        } else if name == "sslmode" {
+            value = ssl_mode(&value, has_authority_file)?;
+        } else if !OTHERS.contains(&name.as_str()) {
+            return Err(unknown_parameter(&name));
+        }
+        parameters.push((name, value));
+    }
+    if wants_proof {
+        parameters.retain(|(name, _)| name != "sslmode");
+        parameters.push(("sslmode".into(), "verify-full".into()));
+    }
+    if !unused.is_empty() {
+        remarks.push(format!("Not needed, and left out: {}.", unused.join(", ")));
+    }
+    Ok((parameters, remarks))
+}
+
+/// The file's whole path, since the timer runs in another folder.
+fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
+    let file = platform::typed_path(typed.as_ref());
+    if !file.is_file() {
+        return Err(invalid(&format!(
+            "its `{parameter}` names {}, which is no file",
+            file.display()
+        )));
+    }
+    Ok(file.display().to_string())
+}
+
+/// Left to the driver, a misspelt `sslmode` would be ignored.
+fn unknown_parameter(name: &str) -> HubFault {
+    let known = OTHERS.into_iter().chain(FILES).chain(UNUSED);
+    match nearest(name, known) {
+        Some((0..=2, meant)) => invalid(&format!(
+            "it has an unknown parameter; did you mean `{meant}`?"
+        )),
+        _ => invalid(&format!(
+            "it has an unknown parameter; leave out all but {}, {}",
+            OTHERS.join(", "),
+            FILES.join(", ")
+        )),
     }
 }
 
@@ -100,7 +197,7 @@ fn ssl_mode(typed: &str, has_authority_file: bool) -> Result<String, HubFault> {
 /// Without the password and the parameters.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut shown = self.0.clone();
+        let mut shown = self.url.clone();
         let _ = shown.set_password(None);
         shown.set_query(None);
         shown.fmt(f)
@@ -148,6 +245,42 @@ mod tests {
                 message.contains(why) && !message.contains("hunter2"),
                 "{message}"
             );
+        }
+    }
+
+    #[test]
+    fn what_the_driver_cannot_do_is_replaced_or_left_out_and_said() {
+        for (typed, used, said) in [
+            (
+                "sslmode=require&channel_binding=require",
+                "?sslmode=verify-full",
+                "in its place",
+            ),
+            (
+                "channel_binding=REQUIRE&sslmode=disable",
+                "?sslmode=verify-full",
+                "in its place",
+            ),
+            ("ssl=true", "?sslmode=verify-full", "in its place"),
+            (
+                "sslrootcert=system",
+                "?sslrootcert=system&sslmode=verify-full",
+                "means",
+            ),
+            (
+                "channel_binding=prefer&sslmode=require",
+                "?sslmode=require",
+                "`channel_binding`",
+            ),
+            (
+                "pgbouncer=true&connect_timeout=9",
+                "",
+                "`pgbouncer`, `connect_timeout`",
+            ),
+        ] {
+            let address = Address::parse(&format!("postgres://db/hub?{typed}")).unwrap();
+            assert_eq!(address.with_password(), format!("postgres://db/hub{used}"));
+            assert!(address.remarks.concat().contains(said), "{typed}");
         }
     }
 

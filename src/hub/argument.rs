@@ -3,7 +3,6 @@
 use anyhow::Result;
 use serde::Serialize;
 
-#[cfg_attr(not(feature = "hub"), allow(dead_code))]
 pub enum Argument<'a> {
     Text(Option<&'a str>),
     Integer(i32),
@@ -20,4 +19,32 @@ impl<'a> Argument<'a> {
     pub fn json(value: &impl Serialize) -> Result<Self> {
         Ok(Self::Json(serde_json::to_string(value)?))
     }
+}
+
+/// The statement that calls a function, and the texts to bind to it. No text stands in the statement
+/// itself, which the server may log or show to a role that monitors it.
+pub fn statement<'a>(
+    function: &str,
+    arguments: &'a [Argument<'_>],
+) -> (String, Vec<Option<&'a str>>) {
+    let (mut places, mut texts) = (Vec::new(), Vec::new());
+    for argument in arguments {
+        places.push(match argument {
+            Argument::Integer(number) => number.to_string(),
+            Argument::BigInteger(number) => number.to_string(),
+            Argument::Boolean(switch) => switch.to_string(),
+            Argument::Text(text) => {
+                texts.push(*text);
+                format!("${}", texts.len())
+            }
+            Argument::Json(json) => {
+                texts.push(Some(json));
+                format!("${}::jsonb", texts.len())
+            }
+        });
+    }
+    (
+        format!("select {function}({})::text", places.join(", ")),
+        texts,
+    )
 }

@@ -1,13 +1,16 @@
 //! One connection to PostgreSQL. Nothing that is asked of it takes longer than its deadline.
+//!
+//! A pooler may give each transaction to another server process. So every request lies in a
+//! transaction, sets what it needs for that transaction alone, and names no prepared statement.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Executor, PgConnection};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode, PgTransactionManager};
+use sqlx::{ConnectOptions, Connection as _, Executor, PgConnection, Row, TransactionManager};
 use tokio::runtime::Runtime;
 
-use super::address::Address;
-use super::argument::Argument;
+use super::address::{Address, SYSTEM_AUTHORITIES};
 use crate::model::hub::HubFault;
 
 type Asked<T> = Result<T, HubFault>;
@@ -17,6 +20,7 @@ pub struct Connection {
     deadline: Duration,
     options: PgConnectOptions,
     open: Option<PgConnection>,
+    is_in_transaction: bool,
     /// Only `None` while it is dropped.
     runtime: Option<Runtime>,
 }
@@ -24,10 +28,6 @@ pub struct Connection {
 impl Connection {
     /// It is opened by its first use, and again by the first after a fault.
     pub fn new(address: &Address, deadline: Duration) -> Asked<Self> {
-        let options: PgConnectOptions = address
-            .with_password()
-            .parse()
-            .map_err(|error| HubFault::refusal(format!("the hub's URL is not valid: {error}")))?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -35,23 +35,47 @@ impl Connection {
         Ok(Self {
             address: address.clone(),
             deadline,
-            options: options.disable_statement_logging(),
+            options: options_for(address)?,
             open: None,
+            is_in_transaction: false,
             runtime: Some(runtime),
         })
     }
 
-    pub fn is_open(&self) -> bool {
-        self.open.is_some()
+    /// Whether it is open and in no transaction, so that a request can be made again.
+    pub fn is_idle(&self) -> bool {
+        self.open.is_some() && !self.is_in_transaction
     }
 
     /// The server rolls back whatever was not committed.
     pub fn close(&mut self) {
+        self.is_in_transaction = false;
         if let (Some(open), Some(runtime)) = (self.open.take(), &self.runtime) {
-            let goodbye =
-                async { tokio::time::timeout(self.deadline, sqlx::Connection::close(open)).await };
+            let goodbye = async { tokio::time::timeout(self.deadline, open.close()).await };
             let _ = runtime.block_on(goodbye);
         }
+    }
+
+    /// The statements that begin a transaction.
+    fn beginning(&self) -> String {
+        let milliseconds = self.deadline.as_millis().clamp(2, i32::MAX as u128);
+        // A machine that freezes in a transaction gives up its lock before the others give up waiting.
+        format!(
+            "begin isolation level read committed; set local statement_timeout = {milliseconds}; \
+             set local idle_in_transaction_session_timeout = {}; set local client_min_messages = error",
+            milliseconds / 2
+        )
+    }
+
+    pub fn begin(&mut self) -> Asked<()> {
+        self.execute(&self.beginning())?;
+        self.is_in_transaction = true;
+        Ok(())
+    }
+
+    pub fn end(&mut self, commits: bool) -> Asked<()> {
+        self.is_in_transaction = false;
+        self.execute(if commits { "commit" } else { "rollback" })
     }
 
     /// Runs statements that return nothing.
@@ -59,33 +83,48 @@ impl Connection {
         self.ask(async |open| open.execute(sql).await.map(drop))
     }
 
-    /// Runs a query that returns one text.
-    pub fn fetch(&mut self, sql: &str, arguments: &[Argument<'_>]) -> Asked<String> {
+    /// Runs a query that returns one text. Outside a transaction it has one of its own.
+    pub fn fetch(&mut self, sql: &str, texts: &[Option<&str>]) -> Asked<String> {
+        let beginning = (!self.is_in_transaction).then(|| self.beginning());
         self.ask(async |open| {
-            let mut query = sqlx::query_scalar(sql);
-            for argument in arguments {
-                query = match argument {
-                    Argument::Text(text) => query.bind(*text),
-                    Argument::Integer(number) => query.bind(number),
-                    Argument::BigInteger(number) => query.bind(number),
-                    Argument::Boolean(switch) => query.bind(switch),
-                    Argument::Json(json) => query.bind(json),
-                };
+            let mut query = sqlx::query(sql).persistent(false);
+            for text in texts {
+                query = query.bind(text);
             }
-            // `fetch_one` would return before the server has committed.
-            let mut rows: Vec<String> = query.fetch_all(open).await?;
-            rows.pop().ok_or(sqlx::Error::RowNotFound)
+            // With nothing to bind, one round trip will do.
+            let rows = match (beginning, texts.is_empty()) {
+                (None, true) => open.fetch_all(sql).await?,
+                (None, false) => query.fetch_all(open).await?,
+                (Some(begin), true) => open.fetch_all(&*format!("{begin}; {sql}; commit")).await?,
+                (Some(begin), false) => {
+                    open.execute(&*begin).await?;
+                    let rows = query.fetch_all(&mut *open).await?;
+                    open.execute("commit").await?;
+                    rows
+                }
+            };
+            rows.last().ok_or(sqlx::Error::RowNotFound)?.try_get(0)
         })
     }
 
     /// Installs or migrates pgmq, from the SQL that its crate embeds.
+    ///
+    /// The crate names its statements. So it runs inside a transaction of ours, which closes them
+    /// before it lets go of the server process.
     pub fn install_pgmq(&mut self) -> Asked<()> {
-        let options = self.options.clone();
-        self.ask(async |_| {
-            let pool = PgPoolOptions::new().connect_with(options).await?;
-            let installed = pgmq::install::install_sql_from_embedded(&pool).await;
-            pool.close().await;
-            installed.map_err(|error| sqlx::Error::Configuration(error.into()))
+        let (options, beginning) = (self.options.clone(), self.beginning());
+        self.within_deadline(async {
+            let pool = PgPoolOptions::new().max_connections(1);
+            let pool = pool.connect_with(options).await?;
+            PgTransactionManager::begin(&mut *pool.acquire().await?, Some(beginning.into()))
+                .await?;
+            pgmq::install::install_sql_from_embedded(&pool)
+                .await
+                .map_err(|error| sqlx::Error::Configuration(error.into()))?;
+            let mut open = pool.acquire().await?.detach();
+            open.clear_cached_statements().await?;
+            PgTransactionManager::commit(&mut open).await?;
+            open.close().await
         })
     }
 
@@ -94,25 +133,28 @@ impl Connection {
         question: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
     ) -> Asked<T> {
         let open = self.open.take();
-        let work = async {
+        // A fault ends the connection, and its transaction with it.
+        let was_in_transaction = std::mem::take(&mut self.is_in_transaction);
+        let (open, answer) = self.within_deadline(async {
             let mut open = match open {
                 Some(open) => open,
-                None => connect(&self.options, self.deadline).await?,
+                None => self.options.connect().await?,
             };
             let answer = question(&mut open).await?;
             Ok((open, answer))
-        };
+        })?;
+        (self.open, self.is_in_transaction) = (Some(open), was_in_transaction);
+        Ok(answer)
+    }
+
+    fn within_deadline<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Asked<T> {
         let in_time = async { tokio::time::timeout(self.deadline, work).await };
         match self
             .runtime
             .as_ref()
             .map(|runtime| runtime.block_on(in_time))
         {
-            Some(Ok(Ok((open, answer)))) => {
-                self.open = Some(open);
-                Ok(answer)
-            }
-            Some(Ok(Err(error))) => Err(explain(&error, &self.address)),
+            Some(Ok(done)) => done.map_err(|error| explain(&error, &self.address)),
             Some(Err(_)) | None => Err(HubFault::outage(format!(
                 "the hub at {} did not answer within {}",
                 self.address,
@@ -132,17 +174,35 @@ impl Drop for Connection {
     }
 }
 
-async fn connect(options: &PgConnectOptions, deadline: Duration) -> sqlx::Result<PgConnection> {
-    let mut open = options.connect().await?;
-    let milliseconds = deadline.as_millis().clamp(2, i32::MAX as u128);
-    // A machine that freezes in a transaction gives up its lock before the others give up waiting.
-    let settings = format!(
-        "set statement_timeout = {milliseconds}; set idle_in_transaction_session_timeout = {}; \
-         set default_transaction_isolation = 'read committed'; set client_min_messages = error",
-        milliseconds / 2
-    );
-    open.execute(settings.as_str()).await?;
-    Ok(open)
+fn options_for(address: &Address) -> Asked<PgConnectOptions> {
+    let options: PgConnectOptions = address
+        .with_password()
+        .parse()
+        .map_err(|error| HubFault::refusal(format!("the hub's URL is not valid: {error}")))?;
+    // A pooler refuses a client that asks for this setting.
+    let mut options = options.extra_float_digits(None).disable_statement_logging();
+    // A certificate names an IPv6 address without the URL's brackets.
+    let host = options.get_host().trim_matches(['[', ']']).to_owned();
+    options = options.host(&host);
+    if address.parameter("sslmode").is_none() && !is_on_this_machine(&options) {
+        options = options.ssl_mode(PgSslMode::VerifyFull);
+    }
+    if address.parameter("sslrootcert").as_deref() == Some(SYSTEM_AUTHORITIES) {
+        // They are added to the built-in authorities.
+        options = match openssl_probe::probe().cert_file {
+            Some(file) => options.ssl_root_cert(file),
+            None => options.ssl_root_cert_from_pem(Vec::new()),
+        };
+    }
+    Ok(options)
+}
+
+fn is_on_this_machine(options: &PgConnectOptions) -> bool {
+    let host = options.get_host();
+    options.get_socket().is_some()
+        || host.starts_with('/')
+        || host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
 }
 
 /// A fault in words that say what to put right.
@@ -153,14 +213,26 @@ fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
         |why: String| HubFault::outage(format!("the hub at {address} cannot be reached: {why}"));
     let tls = |why: String| {
         refusal(format!(
-            "TLS failed ({why}); check `sslmode` and `sslrootcert`"
+            "TLS failed ({why}); if its provider has a certificate authority of its own, download that \
+             and add `sslrootcert=FILE` to the URL. The URL must name the host as its certificate does. \
+             On a network that you trust, `sslmode=prefer` does without the check"
         ))
     };
     match error {
         sqlx::Error::Database(error) => {
             let said = error.message().to_owned();
             match error.code().as_deref().unwrap_or_default() {
-                "28P01" => refusal(format!("{said}; check the role and its password")),
+                code if code == "28P01" || said.contains("authentication failed") => {
+                    refusal(format!("{said}; check the role and its password"))
+                }
+                // PgBouncer gives this one code to its refusals and to its outages.
+                "08P01"
+                    if ["no such", "unsupported", "required"]
+                        .iter()
+                        .any(|it| said.contains(it)) =>
+                {
+                    refusal(said)
+                }
                 "3F000" => refusal(
                     "it has no schema yet; its owner makes that with `reflect-drain hub init`"
                         .into(),

@@ -33,7 +33,6 @@ pub struct Hub {
     pub address: Address,
     deadline: Duration,
     connection: Connection,
-    is_in_transaction: bool,
 }
 
 /// The member whose role is logged in.
@@ -89,7 +88,6 @@ impl Hub {
             address: address.clone(),
             deadline,
             connection: Connection::new(address, deadline)?,
-            is_in_transaction: false,
         })
     }
 
@@ -115,13 +113,10 @@ impl Hub {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        self.with_reconnect(|connection| connection.execute("begin"))?;
-        self.is_in_transaction = true;
+        self.with_reconnect(Connection::begin)?;
         let done = work(self);
-        self.is_in_transaction = false;
         match &done {
-            Ok(Some(_)) => self.connection.execute("commit")?,
-            Ok(None) => self.connection.execute("rollback")?,
+            Ok(result) => self.connection.end(result.is_some())?,
             Err(_) => self.connection.close(),
         }
         done
@@ -142,15 +137,8 @@ impl Hub {
         function: &str,
         arguments: &[Argument<'_>],
     ) -> Result<T> {
-        let mut places = Vec::new();
-        for (number, argument) in (1..).zip(arguments) {
-            places.push(match argument {
-                Argument::Json(_) => format!("${number}::jsonb"),
-                _ => format!("${number}"),
-            });
-        }
-        let sql = format!("select {schema}.{function}({})::text", places.join(", "));
-        let answer = self.with_reconnect(|connection| connection.fetch(&sql, arguments))?;
+        let (sql, texts) = argument::statement(&format!("{schema}.{function}"), arguments);
+        let answer = self.with_reconnect(|connection| connection.fetch(&sql, &texts))?;
         serde_json::from_str(&answer).map_err(|error| {
             let message = format!("the hub's answer to `{function}` cannot be read: {error}");
             HubFault::refusal(message).into()
@@ -163,7 +151,7 @@ impl Hub {
         &mut self,
         ask: impl Fn(&mut Connection) -> Result<T, HubFault>,
     ) -> Result<T> {
-        let may_be_stale = self.connection.is_open() && !self.is_in_transaction;
+        let may_be_stale = self.connection.is_idle();
         let started = Instant::now();
         match ask(&mut self.connection) {
             Err(fault)

@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use super::address::Address;
-use super::argument::Argument;
 use crate::base::feature::Feature;
 use crate::model::hub::HubFault;
 
@@ -15,7 +14,7 @@ impl Connection {
         Err(HubFault::refusal(Feature::Hub.left_out()))
     }
 
-    pub fn is_open(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         match *self {}
     }
 
@@ -23,11 +22,19 @@ impl Connection {
         match *self {}
     }
 
+    pub fn begin(&mut self) -> Result<(), HubFault> {
+        match *self {}
+    }
+
+    pub fn end(&mut self, _: bool) -> Result<(), HubFault> {
+        match *self {}
+    }
+
     pub fn execute(&mut self, _: &str) -> Result<(), HubFault> {
         match *self {}
     }
 
-    pub fn fetch(&mut self, _: &str, _: &[Argument<'_>]) -> Result<String, HubFault> {
+    pub fn fetch(&mut self, _: &str, _: &[Option<&str>]) -> Result<String, HubFault> {
         match *self {}
     }
 

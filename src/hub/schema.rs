@@ -52,6 +52,8 @@ pub fn init(address: &Address, deadline: Duration) -> Result<Migrated> {
     let mut first = Hub::unchecked(address, deadline)?;
     first.connection.execute(include_str!("sql/prepare.sql"))?;
     refuse_newer(stored_version(&mut first)?)?;
+    // A pooler may have only one connection to give.
+    drop(first);
 
     let mut hub = Hub::unchecked(address, deadline.max(MIGRATION_DEADLINE))?;
     hub.connection.install_pgmq()?;

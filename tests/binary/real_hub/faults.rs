@@ -8,7 +8,7 @@ use crate::support::postgres::PASSWORD;
 /// Every command that meets the hub at `url` names the fault, and the session is learned from once
 /// the URL is `good`.
 #[track_caller]
-fn check(url: &str, cause: &str, words: &[&str], good: &str) {
+pub fn check(url: &str, cause: &str, words: &[&str], good: &str) {
     let mut world = machine();
     world.tune("HUB_TIMEOUT", "2s");
     let joining = world.command(&["hub", "join", url]).output().unwrap();
@@ -46,7 +46,7 @@ fn check(url: &str, cause: &str, words: &[&str], good: &str) {
     world
         .tune("HUB_URL", good)
         .unset("REFLECT_DRAIN_HUB_TIMEOUT")
-        .drain();
+        .run(&["run", "--strict"]);
     assert_eq!(world.calls(), 1);
     assert_eq!(world.json(&["errors", "list"]), json!([]));
     assert_eq!(world.json(&["status"])["healthy"], true);
@@ -55,7 +55,7 @@ fn check(url: &str, cause: &str, words: &[&str], good: &str) {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_wrong_url_password_role_or_database() {
-    let postgres = hub();
+    let postgres = plain_hub();
     let good = postgres.url("ann");
     let closed = std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -158,64 +158,8 @@ fn a_hub_that_hangs_at_once_or_later() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn tls_follows_sslmode() {
-    let mut postgres = hub();
-    let key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
-    let script = format!(
-        "for name in ours other; do openssl req -x509 {key} -keyout $name.key -out $name.crt -subj /CN=$name; done
-         for address in 127.0.0.1 127.0.0.2; do
-             openssl req {key} -keyout $address.key -out request -subj /CN=hub
-             echo subjectAltName=IP:$address > names
-             openssl x509 -req -sha256 -in request -CA ours.crt -CAkey ours.key -CAcreateserial -extfile names -out $address.crt
-         done
-         chmod 600 *.key; echo 'hostssl all all 127.0.0.1/32 md5' > data/pg_hba.conf"
-    );
-    let made = postgres
-        .as_its_user("/bin/sh")
-        .args(["-ec", &script])
-        .output()
-        .unwrap();
-    assert!(made.status.success(), "{made:?}");
-    let url = |query: &str| {
-        format!(
-            "{}?{}",
-            postgres.url("ann"),
-            query.replace('@', &format!("sslrootcert={}", postgres.path("").display()))
-        )
-    };
-    let (checked, unchecked) = (url("sslmode=verify-full&@ours.crt"), url("sslmode=require"));
-    let refused = [
-        (url("sslmode=verify-full&@other.crt"), "TLS failed"),
-        (url("sslmode=require&@other.crt"), "TLS failed"),
-        (url("sslmode=verify-full"), "TLS failed"),
-        (url("sslmode=verify-full&@missing.crt"), "missing.crt"),
-        (url("sslmode=disable"), "no encryption"),
-    ];
-    let mut serve_as = |address: &str| {
-        postgres.configure(&format!(
-            "ssl = on\nssl_cert_file = '../{address}.crt'\nssl_key_file = '../{address}.key'"
-        ));
-        postgres.crash();
-        postgres.resume();
-    };
-
-    serve_as("127.0.0.1");
-    for (wrong, words) in refused {
-        check(&wrong, "hub_refuses", &[words], &checked);
-    }
-    serve_as("127.0.0.2");
-    check(
-        &checked,
-        "hub_refuses",
-        &["TLS failed", "not valid for name"],
-        &unchecked,
-    );
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
 fn a_password_that_is_checked_by_scram_and_needs_escapes_works() {
-    let postgres = hub();
+    let postgres = plain_hub();
     postgres.ask("set password_encryption = 'scram-sha-256'; alter role ann password 'a/b#c d'");
     let url = postgres.url("ann").replace(PASSWORD, "a%2Fb%23c%20d");
     assert_has(&machine().run(&["hub", "join", &url]), &["Joined"]);

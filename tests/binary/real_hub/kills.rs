@@ -158,7 +158,11 @@ fn a_claim_whose_commit_is_lost_or_not_heard_of_uses_nothing() {
         let postgres = hub();
         submit(&postgres, &[CORRECTION]);
         let (worker, relay) = behind_relay(&postgres);
-        relay.from("commit\0", mishap);
+        let mut has_reserved = false;
+        relay.apply(move |request| {
+            has_reserved |= request.contains("reflect_hub.reserve");
+            (has_reserved && request.contains("commit\0")).then_some(mishap)
+        });
         worker.drain();
         assert_eq!(worker.calls(), 0);
         wait_until("the server has ended the transaction", || {

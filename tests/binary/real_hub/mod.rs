@@ -1,5 +1,6 @@
 //! Several machines and a real PostgreSQL server. Each test starts a cluster of its own.
 
+mod connections;
 mod faults;
 mod isolation;
 mod jobs;
@@ -17,9 +18,27 @@ use crate::support::*;
 
 pub const REMOTE: &str = "git@example.com:team/shop.git";
 
-/// A cluster with the hub's schema, of which `ann` and `bob` are members.
+/// A cluster with the hub's schema, of which `ann` and `bob` are members. `HUB_ROUTE` may say how
+/// machines reach it: through a `pooler` in transaction mode, or over `tls`.
 pub fn hub() -> Postgres {
-    let postgres = Postgres::start("fsync = off");
+    let mut postgres = Postgres::start("fsync = off");
+    match std::env::var("HUB_ROUTE").unwrap_or_default().as_str() {
+        "" => {}
+        "pooler" => postgres.use_pooler(
+            "pool_mode = transaction\nmax_prepared_statements = 0\nserver_round_robin = 1",
+        ),
+        "tls" => postgres.use_tls(),
+        other => panic!("there is no route `{other}`"),
+    }
+    with_schema(postgres)
+}
+
+/// The same on the direct route, for a test that makes its own URLs.
+pub fn plain_hub() -> Postgres {
+    with_schema(Postgres::start("fsync = off"))
+}
+
+pub fn with_schema(postgres: Postgres) -> Postgres {
     let owner = World::new();
     owner.run(&["hub", "init", &postgres.url("ann")]);
     owner.run(&["hub", "grant", &postgres.url("ann"), "bob"]);

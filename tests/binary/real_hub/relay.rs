@@ -39,7 +39,7 @@ impl Relay {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay = Self {
             port: listener.local_addr().unwrap().port(),
-            server_port: postgres.port,
+            server_port: postgres.front_port(),
             shared: Arc::default(),
         };
         let (shared, server_port) = (relay.shared.clone(), relay.server_port);

@@ -11,6 +11,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, geteuid};
 
 const NOBODY: u32 = 65534;
+/// It leads to 127.0.0.1, and the product takes it for another machine's address.
+pub const FAR_ADDRESS: &str = "0.0.0.0";
 pub const PASSWORD: &str = "plum-Walrus-71";
 
 /// It has the superuser `admin`, and the roles `ann`, `bob` and `eve`. `ann` owns the database `hub`.
@@ -18,6 +20,10 @@ pub struct Postgres {
     folder: tempfile::TempDir,
     pub port: u16,
     server: Option<Child>,
+    /// The port that the URLs name in place of the server's, and the PgBouncer that listens there.
+    pooler: Option<(u16, Child)>,
+    /// What the URLs end with.
+    query: String,
 }
 
 /// `POSTGRES_BIN`, or else Debian's newest, or else the folder of the `postgres` on PATH.
@@ -48,6 +54,20 @@ fn succeeds(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Waits until a server's log has these words. False if the server ends first.
+fn comes_up(server: &mut Child, log: &Path, words: &str) -> bool {
+    let said = || fs::read_to_string(log).unwrap();
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !said().contains(words) {
+        assert!(Instant::now() < deadline, "{}", said());
+        if server.try_wait().unwrap().is_some() {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    true
+}
+
 impl Postgres {
     /// `settings` are lines of postgresql.conf.
     pub fn start(settings: &str) -> Self {
@@ -59,6 +79,8 @@ impl Postgres {
             folder,
             port: 0,
             server: None,
+            pooler: None,
+            query: String::new(),
         };
         fs::write(postgres.path("password"), PASSWORD).unwrap();
         if geteuid().is_root() {
@@ -156,7 +178,95 @@ impl Postgres {
     }
 
     pub fn url(&self, role: &str) -> String {
-        format!("postgres://{role}:{PASSWORD}@127.0.0.1:{}/hub", self.port)
+        let (port, query) = (self.front_port(), &self.query);
+        format!("postgres://{role}:{PASSWORD}@127.0.0.1:{port}/hub{query}")
+    }
+
+    /// The port that the URLs name.
+    pub fn front_port(&self) -> u16 {
+        self.pooler.as_ref().map_or(self.port, |(port, _)| *port)
+    }
+
+    /// Makes the authorities `ours.crt` and `other.crt`. Ours signs `hub.crt` for this machine, and
+    /// `stranger.crt` for another.
+    pub fn make_certificates(&self) {
+        let key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes";
+        let script = format!(
+            "for name in ours other; do openssl req -x509 {key} -keyout $name.key -out $name.crt -subj /CN=$name; done
+             echo subjectAltName=IP:127.0.0.1,IP:{FAR_ADDRESS} > hub.names
+             echo subjectAltName=IP:127.0.0.2 > stranger.names
+             for name in hub stranger; do
+                 openssl req {key} -keyout $name.key -out request -subj /CN=hub
+                 openssl x509 -req -sha256 -in request -CA ours.crt -CAkey ours.key -CAcreateserial -extfile $name.names -out $name.crt
+             done
+             chmod 600 *.key"
+        );
+        succeeds(self.as_its_user("/bin/sh").args(["-ec", &script]));
+    }
+
+    /// Restarts the server, which then takes only TLS, with one of those certificates.
+    pub fn serve_tls_as(&mut self, name: &str) {
+        fs::write(
+            self.path("data/pg_hba.conf"),
+            "hostssl all all 127.0.0.1/32 md5",
+        )
+        .unwrap();
+        self.configure(&format!(
+            "ssl = on\nssl_cert_file = '../{name}.crt'\nssl_key_file = '../{name}.key'"
+        ));
+        self.crash();
+        self.resume();
+    }
+
+    /// From now on the URLs use TLS, and check the certificate.
+    pub fn use_tls(&mut self) {
+        self.make_certificates();
+        self.serve_tls_as("hub");
+        let authority = self.path("ours.crt");
+        self.query = format!("?sslmode=verify-full&sslrootcert={}", authority.display());
+    }
+
+    /// From now on the URLs lead through `PGBOUNCER`, or else the `pgbouncer` of the system, with these
+    /// lines of pgbouncer.ini.
+    pub fn use_pooler(&mut self, settings: &str) {
+        self.stop_pooler();
+        let mut users = String::new();
+        for role in ["ann", "bob", "eve"] {
+            users += &format!("\"{role}\" \"{PASSWORD}\"\n");
+        }
+        fs::write(self.path("users"), users).unwrap();
+        // The user that it runs as may not be allowed into the folder where it lies.
+        let program = std::env::var_os("PGBOUNCER").unwrap_or("pgbouncer".into());
+        let program = which::which(program).unwrap_or("/usr/sbin/pgbouncer".into());
+        succeeds(Command::new("cp").arg(program).arg(self.path("pgbouncer")));
+        let log = self.path("pooler.log");
+        while self.pooler.is_none() {
+            let port = fastrand::u16(20_000..32_000);
+            let configuration = format!(
+                "[databases]\nhub = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+                 listen_port = {port}\nunix_socket_dir =\nauth_file = users\nserver_login_retry = 0\n{settings}\n",
+                self.port
+            );
+            fs::write(self.path("pooler.ini"), configuration).unwrap();
+            let mut pooler = self.as_its_user(self.path("pgbouncer"));
+            pooler
+                .arg("pooler.ini")
+                .stderr(fs::File::create(&log).unwrap());
+            let mut pooler = pooler.spawn().unwrap();
+            if comes_up(&mut pooler, &log, "process up") {
+                self.pooler = Some((port, pooler));
+            } else {
+                let said = fs::read_to_string(&log).unwrap();
+                assert!(said.contains("already in use"), "{said}");
+            }
+        }
+    }
+
+    fn stop_pooler(&mut self) {
+        if let Some((_, mut pooler)) = self.pooler.take() {
+            pooler.kill().unwrap();
+            pooler.wait().unwrap();
+        }
     }
 
     pub fn log(&self) -> String {
@@ -172,20 +282,14 @@ impl Postgres {
         let mut server = self.as_its_user(programs().join("postgres"));
         server.args(["-D", "data", "-p", &self.port.to_string()]);
         server.stderr(fs::File::create(self.path("log")).unwrap());
-        self.server = Some(server.spawn().unwrap());
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while !self.log().contains("ready to accept connections") {
-            assert!(Instant::now() < deadline, "{}", self.log());
-            if self
-                .server
-                .take_if(|server| server.try_wait().unwrap().is_some())
-                .is_some()
-            {
-                return false;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        true
+        let mut server = server.spawn().unwrap();
+        let is_up = comes_up(
+            &mut server,
+            &self.path("log"),
+            "ready to accept connections",
+        );
+        self.server = is_up.then_some(server);
+        is_up
     }
 
     /// SIGINT stops it cleanly, and SIGQUIT as a crash would. The caller waits for the server.
@@ -204,6 +308,7 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
+        self.stop_pooler();
         self.crash();
     }
 }
