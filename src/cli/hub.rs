@@ -152,16 +152,11 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             draw_migrated,
         ),
         Command::Grant(Role { hub, role }) => {
-            let can_read_all = hub.open(app)?.grant(&role)?;
+            hub.open(app)?.grant(&role)?;
             screen.report(&json!({"role": role, "is_member": true}), |screen, _| {
                 screen.paragraph(format!(
                     "{role} is a member, and can now run `reflect-drain hub join`."
                 ));
-                if can_read_all {
-                    screen.paragraph(
-                        "That role has the owner's rights, so it can read every member's data.",
-                    );
-                }
             })
         }
         Command::Revoke(Role { hub, role }) => {

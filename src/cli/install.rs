@@ -78,6 +78,11 @@ pub fn uninstall(arguments: &Removal, context: &mut Context) -> Result<()> {
         screen.paragraph(format!(
             "Your notes in {notes} and the state in {state} are kept."
         ));
+        if app.state.hub.has_url() {
+            screen.paragraph(
+                "The state includes the hub's URL, with its password. `reflect-drain hub leave` removes that.",
+            );
+        }
         draw_cautions(screen, report);
     })
 }

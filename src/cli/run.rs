@@ -69,6 +69,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
             .map_err(|error| misnamed(&arguments.paths, &error))?,
         force: arguments.force,
         scheduled: arguments.scheduled,
+        strict: arguments.strict,
         from_hook: arguments.from_hook,
         ..Request::default()
     };

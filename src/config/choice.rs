@@ -1,5 +1,6 @@
 //! The settings that name one of a list, and the hint for a name that is nearly right.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
@@ -16,8 +17,21 @@ pub enum Billing {
     Subscription,
 }
 
-/// Which new notes wait for a person.
-#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+/// Which new notes wait for a person, from the fewest to the most.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Review {
     None,

@@ -24,7 +24,7 @@ const SEARCH_ENTRIES: usize = 500;
 
 #[derive(Clone)]
 pub struct ProjectGlob {
-    written: String,
+    pub written: String,
     /// The folders that it could mean, each as a glob and letter for letter.
     folders: Vec<PathBuf>,
     matchers: Vec<GlobMatcher>,

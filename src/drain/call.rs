@@ -12,6 +12,7 @@ use super::settle::{Ending, Settled};
 use super::{profiles, tidy};
 use crate::app::App;
 use crate::base::{clock, text};
+use crate::config::Review;
 use crate::model::attempt::{Attempt, Sent, Work};
 use crate::model::entry::Line;
 use crate::model::error_kind::{Cure, ErrorKind};
@@ -166,7 +167,11 @@ fn learn(
         answer,
         shown: &sent.shown,
         provenance: &provenance,
-        review: app.settings().review,
+        // Of two machines' settings, the stricter one counts.
+        review: app
+            .settings()
+            .review
+            .max(sent.review.unwrap_or(Review::None)),
         scrubber: &app.scrubber,
     };
     let applied = revise::apply(&revision, &app.notebook, index, lock)?;

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::job::{self, Cutting, Job};
 use super::judge::{self, Called, Verdict};
+use super::on_hub::places::Places;
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
 use super::{events, skill, tidy};
@@ -16,13 +17,14 @@ use crate::base::clock;
 use crate::base::project::Project;
 use crate::cascade::cues::Cues;
 use crate::cascade::{Asked, Cascade, FilterResult, Slice};
-use crate::config::{Exclusion, Settings};
+use crate::config::Settings;
 use crate::harness::transcripts;
 use crate::model::attempt::Shown;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, Line, Trigger};
 use crate::model::error_kind::ErrorKind;
 use crate::model::excerpt::Excerpt;
+use crate::model::hub::Origin;
 use crate::model::marker::Marker;
 use crate::model::outcome::Outcome;
 use crate::model::priority::Priority;
@@ -160,14 +162,11 @@ impl<'a> Examiner<'a> {
 
     fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            return Ok(match excluded(&job.excerpt, entry, self.app.exclusion()) {
-                Some(verdict) => verdict.into(),
-                None => {
-                    let cutting =
-                        Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
-                    Reading::Cut(Box::new(cutting))
-                }
-            });
+            if is_excluded_here(self.app, job.excerpt.project.as_ref(), &job.origin) {
+                return Ok(excluded().into());
+            }
+            let cutting = Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
+            return Ok(Reading::Cut(Box::new(cutting)));
         }
         let slice = self
             .cascade
@@ -212,7 +211,10 @@ impl<'a> Examiner<'a> {
         ) {
             if sessions.has_ended(entry) && is_sequel(entry, &slice) {
                 let session = self.session(entry, &slice);
-                verdict.closes = job::has_unconfirmed(self.index(), &session).then_some(session);
+                // With a hub, the notes may be yet to come.
+                let may_have_notes =
+                    self.app.has_hub() || job::has_unconfirmed(self.index(), &session);
+                verdict.closes = may_have_notes.then_some(session);
             }
             verdict.advance = Some(slice.advance);
         }
@@ -286,6 +288,7 @@ impl<'a> Examiner<'a> {
                 given_at: marker.given_at,
                 ..slice.shown
             },
+            choices: None,
         };
         Cutting {
             priority: Priority::of(entry, slice.advance.cursor.is_one_turn),
@@ -361,14 +364,28 @@ pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) 
     )))
 }
 
-/// For an excerpt that was cut earlier or elsewhere, under other exclusions.
-pub(super) fn excluded(excerpt: &Excerpt, entry: &Entry, exclusion: &Exclusion) -> Option<Verdict> {
-    let project = excerpt.project.as_ref()?;
-    if exclusion.has_project(project) {
-        filtered_out(FilterResult::Excluded, entry)
-    } else {
-        None
+/// For a hub's job, which was cut earlier or elsewhere, under other exclusions. Of this machine's own
+/// jobs, all the folders that the session worked in are known.
+pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
+    let exclusion = app.exclusion();
+    if exclusion.is_empty() {
+        return false;
     }
+    let transcript = Places::new(&app.state).transcript(origin);
+    let cursor = app.state.cursors.get(&transcript, &Unimported::default());
+    project.is_some_and(|project| exclusion.has_project(project))
+        || cursor
+            .reader
+            .folders
+            .iter()
+            .any(|folder| exclusion.has_folder(folder))
+}
+
+pub(super) fn excluded() -> Verdict {
+    Verdict::new(Outcome::SkipExcluded, "its project is excluded").logged_as(format!(
+        "cascade skip ({}): no model spend",
+        FilterResult::Excluded
+    ))
 }
 
 /// Whether the slice goes on from an earlier one of the same session.
@@ -401,7 +418,7 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
             Outcome::SkipNoNewTurns,
             "it has no turns that were not sent before",
         ),
-        FilterResult::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
+        FilterResult::Excluded => return Some(excluded()),
         FilterResult::Disabled => Verdict::new(
             Outcome::SkipDisabled,
             "its hooks, or those of the session that it was forked from, ran with REFLECT_DISABLED; \

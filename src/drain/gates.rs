@@ -3,6 +3,7 @@
 use super::breaker::{self, Position};
 use super::budget::Spend;
 use super::hold::{Cause, Hold};
+use super::job::Job;
 use super::profiles;
 use super::quota;
 use crate::app::App;
@@ -66,13 +67,19 @@ impl<'a> Gates<'a> {
     pub(super) fn of_hub(
         app: &'a App,
         settings: &'a Settings,
-        writer: &'static dyn Writer,
+        job: &Job,
         spending: &Spending,
     ) -> Self {
         Self {
             settings,
             spend_now: spending.now,
-            ..Self::with_spend(app, writer, None, Spend::of_hub(spending), clock::now())
+            ..Self::with_spend(
+                app,
+                job.writer,
+                job.profile.as_deref(),
+                Spend::of_hub(spending),
+                clock::now(),
+            )
         }
     }
 

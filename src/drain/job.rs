@@ -89,7 +89,10 @@ impl Job {
         let prompt = Prompt::new(&excerpt.dialogue, &facts, &known, excerpt.prompt_cap);
         excerpt.shown.note_ids = prompt.offered;
         let session = entry.session.as_deref().unwrap_or_default();
+        let profile = Logins::of(writer, &app.state)
+            .and_then(|it| it.profile_for(&entry, excerpt.choices.as_ref(), app));
         let sent = Sent {
+            review: excerpt.choices.map(|choices| choices.review),
             project: excerpt.project,
             speculative: excerpt.speculative,
             closes: excerpt.is_sequel && has_unconfirmed(index(), session),
@@ -97,8 +100,7 @@ impl Job {
             advance: cutting.advance,
         };
         Self {
-            profile: Logins::of(writer, &app.state)
-                .and_then(|it| it.profile_for(&entry, &app.state)),
+            profile,
             entry,
             writer,
             priority: cutting.priority,

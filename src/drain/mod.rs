@@ -101,7 +101,7 @@ fn drain(
 ) -> Flow {
     damage::repair(&app.state.root)?;
     enqueue(&app.state, &request.entries)?;
-    if !has_work(app)? {
+    if !has_work(app, request)? {
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
     }
@@ -189,6 +189,8 @@ pub struct Request {
     pub force: bool,
     /// The timer's run, which skips the debounce.
     pub scheduled: bool,
+    /// It fails unless it has synced with the hub, however idle the machine is.
+    pub strict: bool,
     /// A hook started it, and has seen to the debounce.
     pub from_hook: bool,
     /// What a dry run's sweep would have queued.
@@ -229,8 +231,9 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 
 /// Whether there is anything to take the lock for. A stale lock counts, or the watchdog would
 /// report it until work arrives.
-fn has_work(app: &App) -> Result<bool> {
-    Ok(app.has_hub()
+fn has_work(app: &App, request: &Request) -> Result<bool> {
+    let is_the_timers = request.scheduled && !request.force && !request.strict;
+    Ok((app.has_hub() && !(is_the_timers && on_hub::is_idle(app)))
         || app.state.needs_recovery()
         || app.state.queue.may_have_work()?
         || handoff::is_owed(app)

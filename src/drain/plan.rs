@@ -88,7 +88,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         removed: 0,
     };
     let mut queue = queue_with(request, &app.state)?;
-    if super::has_work(app)? || !queue.is_empty() {
+    if super::has_work(app, request)? || !queue.is_empty() {
         if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
             planner.stop(Hold::locked(Some(pid)));
             // The open attempts are that drain's calls, and count against the budgets.

@@ -3,13 +3,18 @@
 //!
 //! A profile is given as its folder, and `None` is the *main* profile: the one that the timer has.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::app::App;
+use crate::base::platform;
 use crate::harness::transcripts::{self, Profile};
 use crate::harness::{self, Harness};
 use crate::model::entry::Entry;
+use crate::model::excerpt::Choices;
 use crate::model::installation::{Hooked, Installation};
+use crate::scrub::Scrubber;
 use crate::state::State;
 use crate::writer::Writer;
 use crate::writer::routing::{self, CallVariables};
@@ -47,7 +52,7 @@ impl Logins {
         hooked.map_or_else(|| self.harness.folder(), |profile| profile.folder)
     }
 
-    fn unless_main(&self, folder: PathBuf) -> Option<PathBuf> {
+    pub(super) fn unless_main(&self, folder: PathBuf) -> Option<PathBuf> {
         (folder != self.main_folder()).then_some(folder)
     }
 
@@ -67,8 +72,52 @@ impl Logins {
         folders
     }
 
-    /// The profile for an entry whose harness has been filled in.
-    pub fn profile_for(&self, entry: &Entry, state: &State) -> Option<PathBuf> {
+    /// The profile of a hub's job that names none: the usual one if it has our hooks, or else the main
+    /// one. On a machine with one for work beside it, the main one may well be that.
+    pub(super) fn default_folder(&self) -> PathBuf {
+        let usual = Profile::usual(self.harness);
+        if self.hooked().iter().any(|(profile, _)| *profile == usual) {
+            usual.folder
+        } else {
+            self.main_folder()
+        }
+    }
+
+    /// The folder that a hub's job must name for this profile, if any.
+    pub(super) fn unless_default(&self, profile: Option<PathBuf>) -> Option<PathBuf> {
+        let folder = profile.unwrap_or_else(|| self.main_folder());
+        (folder != self.default_folder()).then_some(folder)
+    }
+
+    /// The folders of the profiles that a hub's job may name. The hub's text never becomes a path.
+    pub(super) fn known_profiles(&self, state: &State) -> BTreeSet<PathBuf> {
+        let mut folders = BTreeSet::from_iter(self.other_profiles());
+        folders.insert(self.main_folder());
+        let submitted = state.hub.profiles.load().unwrap_or_default().names;
+        folders.extend(submitted.into_iter().map(PathBuf::from));
+        folders
+    }
+
+    /// The profile that a job's submitter chose, if this machine has it.
+    fn chosen(&self, choices: &Choices, app: &App) -> Option<Option<PathBuf>> {
+        let Some(wanted) = &choices.profile else {
+            return Some(self.unless_main(self.default_folder()));
+        };
+        let mut folders = self.known_profiles(&app.state).into_iter();
+        let folder = folders.find(|folder| label(folder, &app.scrubber) == *wanted)?;
+        Some(self.unless_main(folder))
+    }
+
+    /// The profile for an entry whose harness has been filled in, or for a hub's job with these choices.
+    pub fn profile_for(
+        &self,
+        entry: &Entry,
+        choices: Option<&Choices>,
+        app: &App,
+    ) -> Option<PathBuf> {
+        if let Some(chosen) = choices.and_then(|it| self.chosen(it, app)) {
+            return chosen;
+        }
         let holds_it = |profile: &Profile| {
             entry.harness_name() == Some(profile.harness.name())
                 && entry.transcript.starts_with(&profile.folder)
@@ -79,7 +128,8 @@ impl Logins {
             .into_iter()
             .filter(|(profile, _)| holds_it(profile));
         let innermost = hooked.max_by_key(|(profile, _)| profile.folder.clone());
-        let facts = state
+        let facts = app
+            .state
             .hook_facts
             .get(&transcripts::guess_session(&entry.transcript));
         let is_own_session = entry.harness_name() == Some(self.harness.name());
@@ -124,6 +174,11 @@ impl Logins {
         }
         variables
     }
+}
+
+/// What a hub knows a profile by. It is the same on two machines with different home folders.
+pub(super) fn label(folder: &Path, scrubber: &Scrubber) -> String {
+    scrubber.clean(&platform::tilde(folder))
 }
 
 /// The variables of a call by this writer through this profile.

@@ -3,6 +3,7 @@
 use super::Subject;
 use super::observation::Observation;
 use crate::base::{clock, text};
+use crate::drain::on_hub::lanes;
 use crate::drain::on_hub::places::Places;
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
@@ -39,13 +40,37 @@ pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
     ]
 }
 
+/// A role can gain a right after `hub grant` has checked it.
+pub fn powerful_members(subject: &Subject<'_>) -> Vec<Observation> {
+    let app = subject.app;
+    let members = app
+        .state
+        .hub
+        .powerful_members
+        .load()
+        .filter(|_| app.has_hub());
+    let mut observations = Vec::new();
+    for (role, how) in members.unwrap_or_default().roles {
+        let state = format!("the role {role} {how}, so it could read other members' data");
+        observations.push(
+            Observation::new(Condition::HubMembersExposed, text::one_line(&state))
+                .likely("The role was given that right after it was let in, or before `hub grant` checked for it.")
+                .fix("have the hub's owner take that right from the role; `hub revoke` does not"),
+        );
+    }
+    observations
+}
+
 /// Jobs for a writer that this machine does not have: its own, or any that has waited a day.
 pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let (app, settings) = (subject.app, subject.timer_settings);
     if !app.has_hub() || !settings.hub_work {
         return Vec::new();
     }
-    let (ours, places) = (settings.signatures(), Places::new(&app.state));
+    let (lanes, places) = (
+        lanes::all(app, &settings.all_writers()),
+        Places::new(&app.state),
+    );
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
     jobs.retain(|job| {
         let is_old = job
@@ -53,7 +78,7 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
             .queued_at
             .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
         job.state == JobState::Waiting
-            && !ours.contains(&job.writer)
+            && lanes.iter().all(|lane| lane.name != job.writer)
             && (is_old || places.is_ours(&job.origin))
     });
     let Some(first) = jobs.first() else {
@@ -63,11 +88,11 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
         "{} waiting for `{}`, and this machine's writer is `{}`",
         text::counted(jobs.len(), "job"),
         first.writer,
-        ours.join("` or `")
+        settings.signatures().join("` or `")
     );
     vec![
         Observation::new(Condition::JobsStranded, state)
-            .likely("A job goes only to the writer that it was submitted for, and no machine may have that one now.")
+            .likely("A job goes only to the writer and the profile that it was submitted for, and no machine may have those now.")
             .fix("run once with that writer; or `hub leave` and `hub join`, which gives this machine's jobs to its present one"),
     ]
 }

@@ -70,6 +70,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
     (Topic::Hub, Cost::Quick, hub::hub),
+    (Topic::Hub, Cost::Slow, hub::powerful_members),
     (Topic::Hub, Cost::Slow, hub::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),

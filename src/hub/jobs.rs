@@ -12,7 +12,7 @@ use super::ledger::{Booking, Spending};
 use super::{Hub, REQUEST_BYTES};
 use crate::base::clock::Time;
 use crate::model::attempt::Attempt;
-use crate::model::hub::{Jobs, ListedJob, Origin, Submission};
+use crate::model::hub::{Counts, Jobs, ListedJob, Origin, Submission};
 use crate::model::names::WriterName;
 use crate::model::outcome::QueueEffect;
 use crate::state::counters::Tries;
@@ -22,7 +22,7 @@ const LISTED: usize = 1000;
 
 /// Which jobs a worker asks for.
 pub struct Wanted<'a> {
-    /// The signature of its writer.
+    /// The name of the lane: its writer's signature, and its profile if that is not the default one.
     pub writer: &'a str,
     pub is_backfill: bool,
     /// Only the jobs of these transcripts, if there are any.
@@ -135,6 +135,7 @@ impl Hub {
             bytes += excerpt.len();
             let mut job = json!(submission);
             job["excerpt"] = excerpt.into();
+            job["project"] = json!(submission.excerpt.project);
             jobs.push(job);
             if bytes >= REQUEST_BYTES || count == submissions.len() {
                 self.call::<()>("submit", &[Argument::json(&jobs)?])?;
@@ -207,7 +208,7 @@ impl Hub {
         self.call("retry", &[Argument::text(job)])
     }
 
-    /// Takes a job off the hub and returns its excerpt; `None` if it is not waiting.
+    /// Takes a job off the hub and returns its excerpt; `None` if it is gone or in progress.
     pub fn withdraw(&mut self, job: &str) -> Result<Option<String>> {
         self.call("withdraw", &[Argument::text(job)])
     }
@@ -218,10 +219,20 @@ impl Hub {
     }
 
     pub fn jobs(&mut self) -> Result<Jobs> {
+        let mut listed = self.jobs_after(0)?;
+        // The copy in the state folder does without them.
+        for job in &mut listed {
+            job.project = None;
+        }
         Ok(Jobs {
-            by_writer: self.call("counts", &[])?,
-            listed: self.jobs_after(0)?,
+            by_writer: self.counts()?,
+            listed,
         })
+    }
+
+    /// By the name of each lane that has jobs.
+    pub fn counts(&mut self) -> Result<BTreeMap<String, Counts>> {
+        self.call("counts", &[])
     }
 
     pub fn all_jobs(&mut self) -> Result<Vec<ListedJob>> {

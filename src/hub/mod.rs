@@ -4,6 +4,7 @@
 //! Whatever comes from it is untrusted, so nothing here makes a path of it.
 
 pub mod address;
+pub mod aliases;
 mod argument;
 #[cfg_attr(not(feature = "hub"), path = "no_connection.rs")]
 mod connection;
@@ -11,8 +12,10 @@ pub mod jobs;
 pub mod ledger;
 pub mod notes;
 pub mod schema;
+mod scrubbing;
 pub mod sync;
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -41,12 +44,12 @@ pub struct Member {
     pub role: String,
     /// Names the hub and the member, whatever the URL.
     pub identity: String,
-    /// Changes when the hub is restored from a dump.
-    pub copy: i64,
     pub budget: Option<Budget>,
-    /// Rises with every change to the member's ledger, budget or notes.
-    pub revision: i64,
-    pub notes_revision: i64,
+    pub budget_revision: i64,
+    /// Names each set of secret patterns that the hub's texts have been scrubbed with.
+    pub scrubbed_with: Vec<String>,
+    /// The last ledger row that this machine has copied is gone, as after a restore.
+    pub has_lost_rows: bool,
 }
 
 impl Hub {
@@ -97,7 +100,23 @@ impl Hub {
     }
 
     pub fn member(&mut self) -> Result<Member> {
-        self.call("member", &[])
+        self.member_since(0)
+    }
+
+    /// `row` is the revision of the last ledger row that this machine has copied.
+    pub fn member_since(&mut self, row: i64) -> Result<Member> {
+        self.call("member", &[Argument::BigInteger(row)])
+    }
+
+    /// The members who could read other members' data, each with how.
+    pub fn powerful_members(&mut self) -> Result<BTreeMap<String, String>> {
+        self.call("powerful_members", &[])
+    }
+
+    /// Gives back a budget that the hub has lost, unless it has a newer one by now.
+    pub fn restore_budget(&mut self, budget: &Budget, revision: i64) -> Result<Budget> {
+        let [caps, first] = [Argument::json(budget)?, Argument::json(budget)?];
+        self.call("set_budget", &[caps, first, Argument::BigInteger(revision)])
     }
 
     /// Changes these caps, and returns all. A member who has no budget yet starts from `first`.

@@ -2,35 +2,40 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
 
 use super::Hub;
 use super::argument::Argument::{self, BigInteger, Integer};
 use crate::base::clock::Time;
 use crate::base::text;
+use crate::state::synced::{Edits, RowId};
 
 /// A page of notes ends at whichever comes first.
 pub const PAGE_NOTES: usize = 200;
 pub const PAGE_BYTES: usize = super::REQUEST_BYTES;
 
-/// One version of a note's file.
+/// One version of a note.
 #[derive(Serialize, Deserialize)]
 pub struct NoteRow {
-    /// Where the file lay on the machine that first sent it.
-    pub key: String,
-    /// From the hub, that of this version. To the hub, that of the version which it replaces.
+    pub id: RowId,
+    /// Only from the hub.
+    #[serde(skip_serializing)]
     pub revision: i64,
-    /// `None` for a file that is gone.
+    pub edits: Edits,
+    /// Where its file lies on the machine that last moved it. Another may put it elsewhere.
+    pub path: String,
+    /// `None` where a release with schema 2 saw the file move or go.
     pub text: Option<String>,
     pub sidecar: Option<String>,
 }
 
+#[serde_as]
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Put {
-    /// With its new revision.
-    Written(i64),
-    /// Another machine has changed the note meanwhile, to this.
-    Refused(NoteRow),
+pub struct Page {
+    pub rows: Vec<NoteRow>,
+    /// The sum of the revisions of all the member's notes, if no change comes after this page.
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    pub sum: Option<i128>,
 }
 
 #[derive(Deserialize)]
@@ -50,18 +55,39 @@ pub fn repository_key(remote: &str) -> String {
 }
 
 impl Hub {
-    /// The next notes that changed after this revision; none if there are no more.
-    pub fn notes_after(&mut self, revision: i64) -> Result<Vec<NoteRow>> {
-        let limits = [PAGE_NOTES, PAGE_BYTES].map(|limit| limit as i32);
-        self.call(
-            "notes",
-            &[BigInteger(revision), Integer(limits[0]), Integer(limits[1])],
-        )
+    /// The next notes that changed after this revision, or only those of them with these ids.
+    pub fn notes_after(&mut self, revision: i64, only: Option<&[&RowId]>) -> Result<Page> {
+        let mut arguments = vec![
+            BigInteger(revision),
+            Integer(PAGE_NOTES as i32),
+            Integer(PAGE_BYTES as i32),
+        ];
+        if let Some(ids) = only {
+            arguments.push(Argument::json(&ids)?);
+        }
+        self.call("notes", &arguments)
     }
 
-    /// The results are in the order of the notes.
-    pub fn put_notes(&mut self, notes: &[&NoteRow]) -> Result<Vec<Put>> {
-        self.call("put_notes", &[Argument::json(&notes)?])
+    /// The notes with these ids, as far as the hub has them.
+    pub fn notes_with(&mut self, ids: &[&RowId]) -> Result<Vec<NoteRow>> {
+        let mut rows: Vec<NoteRow> = Vec::new();
+        for some in ids.chunks(PAGE_NOTES) {
+            let (mut revision, expected) = (0, rows.len() + some.len());
+            while rows.len() < expected {
+                let mut page = self.notes_after(revision, Some(some))?.rows;
+                match page.last() {
+                    Some(last) if last.revision > revision => revision = last.revision,
+                    _ => break,
+                }
+                rows.append(&mut page);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Returns their new revisions. `None`, and nothing is written, unless `seen` is the hub's newest.
+    pub fn put_notes(&mut self, seen: i64, notes: &[NoteRow]) -> Result<Option<Vec<i64>>> {
+        self.call("put_notes", &[BigInteger(seen), Argument::json(&notes)?])
     }
 
     /// False if it had been offered before.

@@ -12,18 +12,20 @@ use crate::base::fault;
 use crate::model::hub::HubFault;
 
 /// The schema's version is the number of these that it has had.
-const MIGRATIONS: [&str; 2] = [
+const MIGRATIONS: [&str; 3] = [
     include_str!("sql/1-jobs.sql"),
     include_str!("sql/2-notes.sql"),
+    include_str!("sql/3-identities.sql"),
 ];
 
 /// A release that changes what a function takes or does adds a migration too, even an empty one.
-const FUNCTIONS: [&str; 6] = [
+const FUNCTIONS: [&str; 7] = [
     include_str!("sql/clear.sql"),
     include_str!("sql/members.sql"),
     include_str!("sql/ledger.sql"),
     include_str!("sql/jobs.sql"),
     include_str!("sql/notes.sql"),
+    include_str!("sql/scrubbing.sql"),
     include_str!("sql/privileges.sql"),
 ];
 
@@ -57,21 +59,19 @@ pub fn init(address: &Address, deadline: Duration) -> Result<Migrated> {
 
     let mut hub = Hub::unchecked(address, deadline.max(MIGRATION_DEADLINE))?;
     hub.connection.install_pgmq()?;
-    let version = MIGRATIONS.len() - usize::from(fault::broken("last-migration"));
+    let version = MIGRATIONS.len();
     let mut from_version = 0;
     hub.transaction(|hub| {
         from_version = stored_version(hub)?;
         refuse_newer(from_version)?;
-        for migration in MIGRATIONS.iter().take(version).skip(from_version) {
+        for migration in MIGRATIONS.iter().skip(from_version) {
             hub.connection.execute(migration)?;
             fault::kill_point("migration");
-        }
-        if version < MIGRATIONS.len() {
-            hub.connection.execute("set local check_function_bodies = off")?;
         }
         for functions in FUNCTIONS {
             hub.connection.execute(functions)?;
         }
+        fault::kill_point("migration-functions");
         hub.connection.execute(&format!(
             "update reflect_drain.hub set version = {version}; select reflect_drain.admit(session_user)"
         ))?;
@@ -102,8 +102,8 @@ impl Hub {
         Ok(())
     }
 
-    /// Returns whether the role has the owner's rights, and so can read every member's data.
-    pub fn grant(&mut self, role: &str) -> Result<bool> {
+    /// Refuses a role that could read other members' data.
+    pub fn grant(&mut self, role: &str) -> Result<()> {
         self.as_owner("admit", role)
     }
 
@@ -112,11 +112,7 @@ impl Hub {
         self.as_owner("dismiss", role)
     }
 
-    fn as_owner<T: serde::de::DeserializeOwned>(
-        &mut self,
-        function: &str,
-        role: &str,
-    ) -> Result<T> {
+    fn as_owner(&mut self, function: &str, role: &str) -> Result<()> {
         let sql = "select has_schema_privilege('reflect_drain', 'create')::text";
         anyhow::ensure!(
             self.connection.fetch(sql, &[])? == "true",

@@ -12,6 +12,7 @@ use super::names::{LineId, NoteId, WriterName};
 use super::question::Question;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
+use crate::config::Review;
 
 const SAME_MOMENT: Duration = Duration::from_secs(2);
 
@@ -59,6 +60,8 @@ pub struct Sent {
     pub speculative: bool,
     /// It has ended, and has speculative notes that this confirms.
     pub closes: bool,
+    /// The setting of the machine that submitted it to a hub.
+    pub review: Option<Review>,
     pub shown: Shown,
     /// Where the cursor goes once the answer is stored.
     pub advance: Advance,

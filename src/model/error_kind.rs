@@ -27,7 +27,7 @@ pub enum ErrorKind {
     /// The hub cannot be used.
     #[strum(serialize = "drain_hub")]
     Hub,
-    /// A note from the hub is damaged, or one of yours would be once its secrets are removed.
+    /// A note cannot be sent to the hub, or one from the hub cannot be used.
     #[strum(serialize = "drain_note_not_synced")]
     NoteNotSynced,
     /// The sweep could not read a folder or a state file. Hooks still queue sessions.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::Shown;
 use crate::base::project::Project;
+use crate::config::Review;
 
 /// All that a call needs of its session, so that it can be made without the transcript.
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,4 +19,15 @@ pub struct Excerpt {
     /// It is the end of a session of which an earlier part was read.
     pub is_sequel: bool,
     pub shown: Shown,
+    /// Only in a hub's job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Choices>,
+}
+
+/// What the machine that submitted a job has decided, beside its writer.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Choices {
+    pub review: Review,
+    /// The profile whose login is to be used, unless that is the default one.
+    pub profile: Option<String>,
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
 use strum::Display;
 
 use super::entry::{Entry, Trigger};
@@ -12,6 +13,7 @@ use super::excerpt::Excerpt;
 use super::names::HarnessName;
 use super::priority::Priority;
 use crate::base::clock::Time;
+use crate::base::project::Project;
 
 /// Where a job comes from. From the hub it is only text: its transcript may be another machine's.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -84,6 +86,13 @@ pub struct ListedJob {
     pub state: JobState,
     pub writer: String,
     pub retries: u64,
+    /// Only straight from the hub.
+    #[serde(
+        default,
+        skip_serializing,
+        deserialize_with = "As::<DefaultOnError>::deserialize"
+    )]
+    pub project: Option<Project>,
     pub origin: Origin,
 }
 
@@ -123,7 +132,6 @@ pub struct HubFault {
 }
 
 impl HubFault {
-    #[cfg(feature = "hub")]
     pub fn outage(message: impl Into<String>) -> Self {
         Self {
             is_outage: true,

@@ -10,6 +10,7 @@ use super::guard::{self, GuardKey};
 use super::index::Found;
 use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
+use super::reconcile;
 use crate::base::clock;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
@@ -44,9 +45,15 @@ pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> 
 
 /// Does to the proposal's targets what it proposes, and returns those that went out of use.
 fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
-    let mut targets = targets_in_use(notes, proposal)?;
+    let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
+    let mut targets = if is_another_edit {
+        Vec::from_iter(reconcile::replaced_by(notes.index(), &proposal.note)?)
+    } else {
+        targets_in_use(notes, proposal)?
+    };
     let mut first;
     let kept = match proposal.note.front.kind() {
+        _ if is_another_edit => None,
         Kind::Note | Kind::Exception => return Ok(Vec::new()),
         Kind::Guard => return arm(notes, proposal).map(|()| Vec::new()),
         Kind::Reversal | Kind::DeadPath | Kind::Contradiction => None,

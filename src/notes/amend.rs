@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use super::edit::Yaml::Texts;
 use super::edit::Yaml::{Plain, Text};
 use super::edit::{self, Yaml};
 use super::front::{Confidence, PERSON};
@@ -14,6 +15,7 @@ use super::operations::Operations;
 use super::render;
 use crate::base::clock::{self, Time};
 use crate::base::project::Project;
+use crate::base::text;
 use crate::model::lesson::{Kind, Lesson, Scope};
 
 /// New words for a note, each one scrubbed line. What is `None` stays.
@@ -83,7 +85,24 @@ pub fn refile(
         }
     }
     changes.extend(render::project_keys(project));
+    let places = places_left(note, project);
+    if places != note.front.moved_from {
+        changes.push(("moved_from", Texts(&places)));
+    }
     notes.require_keys(note, &changes)
+}
+
+/// The roots and remotes that a note has left once it is filed under `project`. Its text may still name
+/// them, so an exclusion of one must keep it from a hub.
+fn places_left(note: &Note, project: &Project) -> Vec<String> {
+    let front = &note.front;
+    let root = front.project_folder().filter(|root| *root != project.root);
+    let mut left = Vec::from_iter(root.map(|root| root.display().to_string()));
+    if project.remote.as_ref() != Some(&front.project_remote) {
+        left.extend(text::non_empty(front.project_remote.clone()));
+    }
+    left.retain(|place| !front.moved_from.contains(place));
+    [front.moved_from.clone(), left].concat()
 }
 
 /// Gives the note new words. Where its title, its insight or its body only repeated the old rule,

@@ -16,7 +16,7 @@ use super::operations::archived_stem;
 use super::terms::{KnownStems, Term};
 use super::{ARCHIVED, DOCUMENTS, REVIEW, is_put_away, stem_of};
 use crate::base::clock::{self, Time};
-use crate::base::project::Project;
+use crate::base::project::{self, Project};
 use crate::base::{remote, text};
 use crate::config::Exclusion;
 use crate::guard::Guard;
@@ -101,6 +101,8 @@ pub struct Card {
     pub standing: Standing,
     /// `None` for a global note.
     pub project: Option<NoteProject>,
+    /// Where it was learned or filed before, if it has been made global or moved.
+    pub(super) former_projects: Box<[NoteProject]>,
     pub proofs: u64,
     pub confidence: f64,
     pub speculative: bool,
@@ -172,10 +174,30 @@ pub struct NoteProject {
 }
 
 impl NoteProject {
-    fn of(front: &Front) -> Option<Self> {
+    pub(super) fn of(front: &Front) -> Option<Self> {
+        Self::named_in(front).filter(|_| front.lesson.scope != Scope::Global)
+    }
+
+    fn all_former(front: &Front) -> Box<[Self]> {
+        let mut projects = Vec::new();
         if front.lesson.scope == Scope::Global {
-            return None;
+            projects.extend(Self::named_in(front));
         }
+        for place in &front.moved_from {
+            let is_folder = place.starts_with('/');
+            projects.push(Self {
+                id: project::name_of(Path::new(place)),
+                root: is_folder.then(|| place.into()),
+                remote: (!is_folder).then(|| place.clone()),
+                old_remote: None,
+                mark: None,
+            });
+        }
+        projects.into()
+    }
+
+    /// The project that the keys name, whatever the note's scope.
+    fn named_in(front: &Front) -> Option<Self> {
         let key = |written: &str| text::non_empty(remote::usual_name(written));
         Some(Self {
             id: front.project_name()?,
@@ -192,7 +214,7 @@ impl NoteProject {
     }
 
     /// As far as two notes can tell. One with only a name counts as any project of that name.
-    fn is_same_as(&self, other: &Self) -> bool {
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
         if self.keys().next().is_some() && other.keys().next().is_some() {
             self.keys().any(|key| other.keys().any(|its| its == key))
         } else if self.root.is_some() && other.root.is_some() {
@@ -241,6 +263,7 @@ impl Card {
             title: text::one_line(note.title()),
             standing: Standing::of(file, front),
             project: NoteProject::of(front),
+            former_projects: NoteProject::all_former(front),
             proofs: front.proofs(),
             confidence: front.confidence(),
             speculative: front.is_speculative(),

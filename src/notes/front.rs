@@ -44,6 +44,9 @@ pub struct Front {
     /// The remote before the present one, which some clones may still have.
     pub project_old_remote: String,
     pub project_mark: String,
+    /// The roots and the remotes of the projects that it was moved out of.
+    #[serde(deserialize_with = "lenient::texts")]
+    pub moved_from: Vec<String>,
     /// Only in our notes.
     pub writer: String,
     #[serde(rename = "type")]
@@ -81,7 +84,10 @@ pub struct Front {
     /// What a proposal would do, to which notes and why.
     kind: String,
     #[serde(deserialize_with = "lenient::texts")]
-    targets: Vec<String>,
+    pub(super) targets: Vec<String>,
+    /// In an edit that lost to another machine's: a hash of the winner's rule, which tells that note
+    /// from its namesakes.
+    pub(super) replaces_rule: String,
     pub reason: String,
     pub held_because: String,
 }
@@ -148,7 +154,9 @@ impl Front {
 
     /// False for a proposal that only changes other notes, and so is never itself in use.
     pub fn has_rule(&self) -> bool {
-        matches!(self.kind(), Kind::Note | Kind::Exception) || !self.lesson.rule.is_empty()
+        matches!(self.kind(), Kind::Note | Kind::Exception)
+            || !self.lesson.rule.is_empty()
+            || !self.replaces_rule.is_empty()
     }
 
     pub fn is_pinned(&self) -> bool {

@@ -21,7 +21,7 @@ use crate::base::threads;
 use crate::model::names::NoteId;
 
 /// Changes whenever cards or terms are made differently.
-const LAYOUT: u32 = 18;
+const LAYOUT: u32 = 19;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
 const MAX_MERGES: usize = 32;
@@ -157,7 +157,9 @@ impl Index {
 
     /// The same for a file that was edited in place, for which every file must be looked at.
     pub fn matches_every_file(&self) -> bool {
-        files::fingerprint(&self.notebook.folders()).is_ok_and(|now| now == self.fingerprint())
+        self.notebook
+            .fingerprint()
+            .is_ok_and(|now| now == self.fingerprint())
     }
 
     /// Changes whenever a note's file does.

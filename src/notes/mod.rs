@@ -11,8 +11,10 @@ pub mod coverage;
 pub mod defuse;
 pub mod draft;
 mod edit;
+pub mod excluded;
 pub mod export;
 mod files;
+pub mod fingerprint;
 mod flaw;
 pub mod front;
 pub mod gist;
@@ -29,6 +31,8 @@ pub mod operations;
 pub mod originals;
 pub mod parsed;
 pub mod quote;
+pub mod reconcile;
+pub mod redact;
 pub mod render;
 pub mod revise;
 mod sameness;
@@ -72,6 +76,17 @@ impl Notebook {
     /// Every folder that holds notes.
     pub fn folders(&self) -> [PathBuf; 3] {
         [DOCUMENTS, REVIEW, ARCHIVED].map(|name| self.root.join(name))
+    }
+
+    /// Changes whenever a note's file does.
+    pub fn fingerprint(&self) -> anyhow::Result<u64> {
+        files::fingerprint(&self.folders())
+    }
+
+    /// Whether a note lies below a link to a folder, which may be shared or on another disk.
+    pub fn is_in_a_linked_folder(&self, note: &Path) -> bool {
+        let mut folders = self.relative(note).ancestors().skip(1);
+        folders.any(|folder| folder.iter().count() > 1 && self.root.join(folder).is_symlink())
     }
 
     /// A file's path within the knowledge base.

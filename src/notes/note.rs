@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::defuse;
+use super::draft::file_stem;
 use super::flaw::{self, Flaw};
 use super::front::{Front, PERSON};
 use super::{render, stem_of, yaml};
@@ -17,6 +18,7 @@ use crate::base::clock::{self, Time};
 use crate::base::{disk, text};
 use crate::model::agent_context::RuleKey;
 use crate::model::lesson::Lesson;
+use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 
 pub const MAX_NOTE_BYTES: u64 = 1 << 20;
@@ -37,7 +39,7 @@ impl Note {
         Self::parse(path, read_text(path)?).with_context(|| path.display().to_string())
     }
 
-    pub(super) fn parse(path: &Path, text: String) -> Result<Self> {
+    pub fn parse(path: &Path, text: String) -> Result<Self> {
         flaw::check_text(&text)?;
         let (yaml, body_start) = split(&text)?;
         let front = match &yaml {
@@ -104,6 +106,11 @@ impl Note {
         texts
     }
 
+    /// What stands between the two fences.
+    pub(super) fn front_matter(&self) -> &str {
+        &self.text[self.yaml.clone().unwrap_or_default()]
+    }
+
     pub fn has_front_matter(&self) -> bool {
         self.yaml.is_some()
     }
@@ -122,6 +129,12 @@ impl Note {
             || front.writer == PERSON
             || front.edited_by == PERSON
             || self.has_a_new_rule()
+    }
+
+    /// Whether it still has the words that its id was made of.
+    pub fn is_as_first_written(&self) -> bool {
+        self.front.id == NoteId::of_stem(&file_stem(self.title(), self.body())).0
+            && !self.has_a_new_rule()
     }
 
     /// Whether the rule is no longer the one that we wrote, which the body repeats.

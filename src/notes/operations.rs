@@ -82,7 +82,7 @@ impl<'a> Operations<'a> {
         }
     }
 
-    pub(super) fn into_index(self) -> Index {
+    pub fn into_index(self) -> Index {
         self.index
     }
 
@@ -257,19 +257,11 @@ impl<'a> Operations<'a> {
         }
         let is_marked = self.set_keys(&mut note, &changes)?;
         // A linked folder may be shared, or on another disk, so its notes stay in it.
-        if is_marked && self.is_in_a_linked_folder(&note.path) {
+        if is_marked && self.notebook.is_in_a_linked_folder(&note.path) {
             return Ok(note.path);
         }
         // Where the keys cannot be set, the folder alone says that the note is retired.
         self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))
-    }
-
-    pub fn is_in_a_linked_folder(&self, note: &Path) -> bool {
-        let documents = self.notebook.documents();
-        let mut folders = note.ancestors().skip(1);
-        folders.any(|folder| {
-            folder != documents && folder.starts_with(&documents) && folder.is_symlink()
-        })
     }
 
     /// Edits the note and its file, and fails if its layout forbids that.
@@ -356,13 +348,13 @@ fn unretired() -> [(&'static str, Yaml<'static>); 4] {
 }
 
 /// What a speculative note has once it is confirmed.
-struct Confirmed {
+pub(super) struct Confirmed {
     tags: Vec<String>,
     confidence: Option<(f64, Confidence)>,
 }
 
 impl Confirmed {
-    fn of(note: &Note) -> Self {
+    pub fn of(note: &Note) -> Self {
         let mut tags = note.front.lesson.tags.clone();
         tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
         let number = note.front.confirmed_confidence;
@@ -372,7 +364,7 @@ impl Confirmed {
         }
     }
 
-    fn keys(&self) -> Vec<(&'static str, Yaml<'_>)> {
+    pub fn keys(&self) -> Vec<(&'static str, Yaml<'_>)> {
         let mut keys = vec![("tags", Texts(&self.tags))];
         if let Some((number, word)) = &self.confidence {
             keys.push(("confidence", Plain(word)));

@@ -1,95 +1,82 @@
-//! Notes as whole files that travel between machines.
+//! Writes the notes that come from a hub, and finds each a place. The hub's name for a file is a wish:
+//! it never leads out of the three folders, through a link or onto another file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::Result;
 
-use super::draft::file_stem;
-use super::edit::Yaml::{Plain, Text, Texts};
-use super::note::{self, Note};
-use super::trust::Doubt;
-use super::{
-    ARCHIVED, DOCUMENTS, Notebook, REVIEW, edit, files, is_put_away, sidecar_of, stem_of, yaml,
-};
+use super::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, files, is_put_away, sidecar_of, stem_of};
 use crate::base::disk::{self, Durability};
-use crate::base::text;
-use crate::model::lesson::Kind;
-use crate::model::names::NoteId;
-use crate::state::hub::Version;
+use crate::base::{fault, text};
 use crate::state::journal::QueueLock;
 
 /// Leaves room for a sidecar's ending in a name of 255 bytes.
 const MAX_NAME_BYTES: usize = 240;
+/// Leaves room for the notes' folder in a path of 1,024 bytes, which is macOS's limit.
+const MAX_PLAIN_BYTES: usize = 700;
+/// Begins the name of a folder that holds one note whose own place was taken.
+const SPARE: &str = "hub-";
 
-/// The keys that count and date a note. Two machines that change only these have no conflict.
-const BOOKKEEPING: [&str; 11] = [
-    "updated",
-    "proof_count",
-    "source_sessions",
-    "merged_from",
-    "attempt_id",
-    "source_path",
-    "project_mark",
-    "project_old_remote",
-    "retired_at",
-    "retired_by",
-    "retired_reason",
-];
-
-pub fn synced_version(text: &str) -> Version {
-    let (front, body) = match note::split(text) {
-        Ok((Some(front), body_start)) => (&text[front], &text[body_start..]),
-        _ => ("", text),
-    };
-    let mut lines: Vec<_> = front.lines().collect();
-    for key in BOOKKEEPING {
-        lines.drain(yaml::lines_of_key(&lines, key));
-    }
-    Version {
-        whole: text::digest_number(text),
-        words: text::digest_number(lines.join("\n") + body.trim()),
-    }
-}
-
-/// Whether another machine's name for a file can be used as it is: one of our folders, and a plain
-/// file name in it.
-pub fn is_plain(key: &str) -> bool {
-    let Some((folder, name)) = key.split_once('/') else {
-        return false;
-    };
-    [DOCUMENTS, REVIEW, ARCHIVED].contains(&folder)
-        && name.len() <= MAX_NAME_BYTES
-        && name.to_lowercase().ends_with(".md")
-        && !name.starts_with(['.', '-'])
-        && !name.contains(|c: char| "/\\:".contains(c) || c.is_control() || text::is_unprintable(c))
-}
-
-/// A file of our own naming for any other key. What is not clearly in use waits for review.
-pub fn file_for(key: &str) -> String {
-    let place = Path::new(key);
-    let folder = if is_put_away(place) {
+/// The one of the three folders that a path stands for. What is not clearly in use waits for review.
+pub fn top_folder(path: &str) -> &'static str {
+    let path = Path::new(path);
+    if is_put_away(path) {
         ARCHIVED
-    } else if place.starts_with(DOCUMENTS) {
+    } else if path.starts_with(DOCUMENTS) {
         DOCUMENTS
     } else {
         REVIEW
-    };
-    let words = stem_of(place).replace(['-', '_'], " ");
-    format!("{folder}/{}.md", file_stem(&format!("note {words}"), key))
+    }
 }
 
-pub fn is_retired(file: &str) -> bool {
-    is_put_away(Path::new(file))
+fn is_plain_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c.is_control() || text::is_unprintable(c))
+}
+
+/// Whether a path can be used as it is: one of our folders, plain names, and a Markdown file.
+fn is_plain(path: &str) -> bool {
+    path.len() <= MAX_PLAIN_BYTES
+        && path.split('/').all(is_plain_name)
+        && path.starts_with(&format!("{}/", top_folder(path)))
+        && path.to_lowercase().ends_with(".md")
+}
+
+/// The place for the note that the hub has under this path, and a spare one in a new folder. That keeps
+/// the file's name, which is the id and the title of a note that states neither.
+pub fn places(path: &str) -> [String; 2] {
+    let mut stem = stem_of(Path::new(path));
+    stem.truncate(stem.floor_char_boundary(MAX_NAME_BYTES - ".md".len()));
+    if !is_plain_name(&stem) {
+        stem = "note".into();
+    }
+    let spare = format!(
+        "{}/{SPARE}{:08x}/{stem}.md",
+        top_folder(path),
+        fastrand::u32(..)
+    );
+    [if is_plain(path) { path } else { &spare }.to_owned(), spare]
+}
+
+/// The same path among the retired notes.
+pub fn in_archive(path: &str) -> String {
+    let (_, rest) = path.split_once('/').unwrap_or_default();
+    format!("{ARCHIVED}/{rest}")
 }
 
 /// The name by which reflect adds a file, if it lies right among the notes in use.
 pub fn stem_in_use(file: &str) -> Option<String> {
-    (Path::new(file).parent() == Some(Path::new(DOCUMENTS))).then(|| stem_of(Path::new(file)))
+    let is_there = is_plain(file) && Path::new(file).parent() == Some(Path::new(DOCUMENTS));
+    is_there.then(|| stem_of(Path::new(file)))
 }
 
-/// Writes the files that a hub sends. No index is told, so one must be opened afterwards.
+/// Files are given relative to the knowledge base. No index is told, so one must be opened afterwards.
 pub struct Transfer<'a> {
     notebook: &'a Notebook,
+    written_in: BTreeSet<PathBuf>,
     _lock: &'a QueueLock<'a>,
 }
 
@@ -97,18 +84,24 @@ impl<'a> Transfer<'a> {
     pub fn new(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Self {
         Self {
             notebook,
+            written_in: BTreeSet::new(),
             _lock: lock,
         }
     }
 
-    fn path(&self, file: &str) -> PathBuf {
-        self.notebook.root.join(file)
+    /// Whether a new file can be made there, outside any linked folder.
+    pub fn is_free(&self, file: &str) -> bool {
+        let path = self.notebook.root.join(file);
+        let is_absent = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
+        path.symlink_metadata().is_err_and(is_absent) && !self.notebook.is_in_a_linked_folder(&path)
     }
 
     /// Returns the file's stamp.
-    pub fn put(&self, file: &str, text: &str, sidecar: Option<&str>) -> Result<Option<u64>> {
-        let path = self.path(file);
-        if let Some(sidecar) = sidecar {
+    pub fn put(&mut self, file: &str, text: &str, sidecar: Option<&str>) -> Result<Option<u64>> {
+        let path = self.notebook.root.join(file);
+        if let Some(sidecar) = sidecar
+            && fs::read(sidecar_of(&path)).ok().as_deref() != Some(sidecar.as_bytes())
+        {
             disk::replace(
                 &sidecar_of(&path),
                 sidecar.as_bytes(),
@@ -120,40 +113,29 @@ impl<'a> Transfer<'a> {
         } else {
             disk::replace(&path, text.as_bytes(), Durability::ContentSynced)?;
         }
+        self.written_in.extend(path.parent().map(Path::to_owned));
         Ok(files::stamp(&path))
     }
 
-    pub fn remove(&self, file: &str) -> Result<()> {
-        let path = self.path(file);
-        disk::remove(&sidecar_of(&path))?;
-        disk::remove(&path)
-    }
-
-    /// Keeps the version that lost a conflict over `file`, as a proposal to put it in the winner's
-    /// place. Returns where it lies. Doing it again writes the same file.
-    pub fn keep_loser(&self, file: &str, text: &str) -> Result<String> {
-        let loser = Note::parse(&self.path(file), text.to_owned())?;
-        let stem = file_stem(&format!("other edit {}", loser.title()), text);
-        let (id, doubt) = (NoteId::of_stem(&stem).0, Doubt::Conflict.to_string());
-        let targets = [loser.front.id.clone()];
-        let mut keys = vec![("id", Text(&id)), ("held_because", Text(&doubt))];
-        // A reversal without a `rule:` would only retire the winner.
-        if !loser.front.lesson.rule.is_empty() && loser.front.kind() == Kind::Note {
-            keys.push(("kind", Plain(&Kind::Reversal)));
-            keys.push(("targets", Texts(&targets)));
-            keys.push(("reason", Text(&doubt)));
+    /// Moves a note and its sidecar to a free place, and returns the file's stamp.
+    pub fn rename(&mut self, file: &str, new_file: &str) -> Result<Option<u64>> {
+        let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
+        if sidecar_of(&from).exists() {
+            disk::rename(&sidecar_of(&from), &sidecar_of(&to))?;
         }
-        let folder = if is_retired(file) { ARCHIVED } else { REVIEW };
-        let copy = format!("{folder}/{stem}.md");
-        let kept = edit::with_keys(&loser, &keys).unwrap_or(loser);
-        disk::replace(&self.path(&copy), kept.text.as_bytes(), Durability::Synced)?;
-        Ok(copy)
+        fault::kill_point("hub-note-moving");
+        disk::rename(&from, &to)?;
+        if let Some(folder) = from.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
+            // It stays if it holds anything else.
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(files::stamp(&to))
     }
 
-    /// Makes the new names and the removals durable.
+    /// Makes the new names durable.
     pub fn finish(self) -> Result<()> {
-        for folder in self.notebook.folders() {
-            disk::sync_folder(&folder)?;
+        for folder in &self.written_in {
+            disk::sync_folder(folder)?;
         }
         Ok(())
     }
@@ -164,41 +146,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_key_leads_out_of_the_three_folders() {
+    fn no_path_leads_out_of_the_three_folders() {
         let long = format!("documents/{}.md", "é".repeat(200));
-        for (key, folder) in [
+        for (path, folder) in [
             ("../../.bashrc", REVIEW),
             ("/etc/cron.d/x.md", REVIEW),
             ("documents/../../x.md", DOCUMENTS),
-            ("documents/team/x.md", DOCUMENTS),
+            ("documents//x.md", DOCUMENTS),
             ("documents/.forgotten/x.md", ARCHIVED),
             ("documents/..\\x.md", DOCUMENTS),
             ("documents/.md", DOCUMENTS),
-            ("documents/-rf.md", DOCUMENTS),
             ("documents/a\nb.md", DOCUMENTS),
             ("documents/x.entities.yaml", DOCUMENTS),
             ("archived/", ARCHIVED),
             ("", REVIEW),
             (&long, DOCUMENTS),
         ] {
-            let file = file_for(key);
-            assert!(!is_plain(key), "{key}");
-            assert!(is_plain(&file) && file.starts_with(folder), "{key}: {file}");
+            let [file, spare] = places(path);
+            assert_eq!(file, spare, "{path}");
+            assert!(
+                is_plain(&file) && file.starts_with(folder),
+                "{path}: {file}"
+            );
         }
-        assert!(is_plain("documents/Mon café.MD"));
-    }
-
-    #[test]
-    fn a_proof_changes_no_words_and_a_rule_does() {
-        let note = |rule: &str, more: &str| {
-            synced_version(&format!("---\nrule: {rule}\n{more}---\nBody\n"))
-        };
-        let (first, proved) = (
-            note("a", ""),
-            note("a", "proof_count: 2\nsource_sessions:\n  - s\n"),
-        );
-        assert!(first.words == proved.words && first.whole != proved.whole);
-        assert_ne!(first.words, note("b", "").words);
-        assert_ne!(first.words, note("a", "pinned: true\n").words);
+        assert!(is_plain("documents/team/Mon café: 1.MD"));
     }
 }

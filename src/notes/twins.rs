@@ -6,58 +6,10 @@ use anyhow::Result;
 
 use super::card::{Card, Standing};
 use super::index::Index;
+use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
-use super::transfer::Transfer;
-use super::{merge, stem_of};
 use crate::base::clock;
 use crate::model::lesson::Kind;
-
-/// Ends each note that one side has in use although the other has retired it since, as with an old
-/// copy of the notes or a hub that was restored. The arguments are those of [`fold`].
-pub fn uphold_retirements(
-    notes: &mut Operations<'_>,
-    transfer: &Transfer<'_>,
-    arrived: &HashSet<String>,
-    is_new: impl Fn(&Card) -> bool,
-) -> Result<()> {
-    let index = notes.index();
-    let mut retired: HashMap<_, Vec<&Card>> = HashMap::new();
-    for card in index
-        .cards()
-        .iter()
-        .filter(|card| card.standing.has_ended())
-    {
-        retired.entry(&card.own_id).or_default().push(card);
-    }
-    let meet = |one: &Card, other: &Card| arrived.contains(&one.file) && is_new(other);
-    let mut ended = Vec::new();
-    for card in index
-        .cards()
-        .iter()
-        .filter(|card| !card.standing.has_ended())
-    {
-        let mut namesakes = retired.get(&card.own_id).into_iter().flatten();
-        let Some(other) = namesakes.find(|other| meet(card, other) || meet(other, card)) else {
-            continue;
-        };
-        let (note, its_other) = (index.read(card)?, index.read(other)?);
-        let is_the_same = card.rule_key == other.rule_key && note.body() == its_other.body();
-        // People give their own notes the same name by chance.
-        let is_one_note =
-            is_the_same || (card.created == other.created && !note.front.created.is_empty());
-        if is_one_note && card.updated <= its_other.front.retired_at().unwrap_or(other.updated) {
-            ended.push((card.file.clone(), note.path, is_the_same));
-        }
-    }
-    for (file, path, is_the_same) in ended {
-        if is_the_same {
-            transfer.remove(&file)?;
-        } else {
-            notes.put_away(&path, &stem_of(&path))?;
-        }
-    }
-    Ok(())
-}
 
 /// Folds a new note into one with the same rule for the same project. `is_new` tells the notes that no
 /// other machine has yet, and `arrived` has the files that have just come from one. A folded note is

@@ -31,6 +31,8 @@ pub const REDACTED: &str = "<REDACTED:";
 /// A hook scrubs only a rule or two, in less time than the searcher takes to build.
 const SHORT_TEXT_BYTES: usize = 1000;
 
+const BUILT_IN: &str = include_str!("../../policies/secrets.toml");
+
 const GENERIC: &str = "generic_secret";
 
 /// What `\<` stands for in a built-in pattern. In a log or a URL, the last character of an escape
@@ -60,8 +62,7 @@ fn built_in_rules() -> Vec<SecretRule> {
     struct File {
         secret: Vec<SecretRule>,
     }
-    let mut file: File = toml::from_str(include_str!("../../policies/secrets.toml"))
-        .expect("the built-in secret rules parse");
+    let mut file: File = toml::from_str(BUILT_IN).expect("the built-in secret rules parse");
     for rule in &mut file.secret {
         rule.pattern = rule.pattern.replace(r"\<", WORD_START);
     }
@@ -172,6 +173,13 @@ impl Scrubber {
             user_rules: user_rules.to_vec(),
             loaded: OnceLock::new(),
         }
+    }
+
+    /// Changes whenever the patterns do.
+    pub fn digest(&self) -> String {
+        let mut patterns = vec![BUILT_IN];
+        patterns.extend(self.user_rules.iter().map(|rule| rule.pattern.as_str()));
+        text::digest(patterns.join("\n"), 16)
     }
 
     /// The whole scrub, for a text that stands alone.

@@ -16,6 +16,7 @@ use crate::base::clock::Time;
 use crate::base::disk::{self, Durability};
 use crate::base::fault;
 use crate::base::project::Project;
+use crate::config::Review;
 use crate::model::attempt::{Attempt, Sent, Shown, Stage, Work};
 use crate::model::cursor::Advance;
 use crate::model::entry::Entry;
@@ -37,6 +38,8 @@ struct WrittenAttempt {
     speculative: bool,
     #[serde(default)]
     closes: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    review: Option<Review>,
     writer: WriterName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     profile: Option<PathBuf>,
@@ -63,6 +66,7 @@ impl From<&Attempt> for WrittenAttempt {
             project: sent.and_then(|sent| sent.project.clone()),
             speculative: sent.is_some_and(|sent| sent.speculative),
             closes: sent.is_some_and(|sent| sent.closes),
+            review: sent.and_then(|sent| sent.review),
             writer: attempt.writer.clone(),
             profile: attempt.profile.clone(),
             model: attempt.model.clone(),
@@ -86,6 +90,7 @@ impl From<WrittenAttempt> for Attempt {
                 project: written.project,
                 speculative: written.speculative,
                 closes: written.closes,
+                review: written.review,
                 shown: written.shown,
                 advance,
             })),

@@ -37,7 +37,7 @@ fn expected(name: &str) -> Option<(Kind, Loss)> {
         "settlement.json" | "spent.json" | "breaker.json" | "handoff.json" | "import.json"
         | "survey.json" | "session-starts.json" | "idle-state.json" | "last-event.json"
         | "quota-state.json" | "quota-deferred.json" | "errors.json" | "install.json"
-        | "repositories.json"
+        | "repositories.json" | "exports.json" | "reflect-indexed.json" | "handoff.lock"
         | "retry-count.jsonl" | "writer-health.jsonl" | "seen-turns.jsonl"
         | "notes.index" | "notes.catalog" | "notes.vectors"
         | "drain.last-run" | "drain.last-prune" | "drain.maintain-count"

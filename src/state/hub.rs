@@ -1,6 +1,6 @@
 //! `hub/`: this machine's membership, what it last saw of the hub, and the jobs in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,6 +10,8 @@ use super::attempts::Attempts;
 use super::document::Document;
 use super::journal::QueueLock;
 use super::json;
+use super::synced::{SyncedByPath, SyncedNotes};
+use crate::base::clock::Time;
 use crate::base::disk::Durability::{Cached, Synced};
 use crate::base::{disk, text};
 use crate::config::Budget;
@@ -34,40 +36,32 @@ struct Batch {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
     pub identity: String,
-    pub copy: i64,
     /// The revision of the last row that the ledger here has.
     pub rows_until: i64,
     pub budget: Budget,
-}
-
-/// The notes as they were at the last sync, to tell who has changed one since.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct SyncedNotes {
-    pub identity: String,
-    pub copy: i64,
-    pub root: PathBuf,
-    /// Every change up to this revision has been received.
-    pub revision: i64,
-    pub by_key: BTreeMap<String, SyncedNote>,
+    #[serde(default)]
+    pub budget_revision: i64,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct SyncedNote {
-    /// Relative to the knowledge base.
-    pub file: String,
-    pub revision: i64,
-    /// `None` for a file that is gone.
-    pub version: Option<Version>,
-    /// The file's stamp when it was last found to hold that version.
-    pub stamp: Option<u64>,
+pub struct Names {
+    pub names: BTreeSet<String>,
 }
 
-/// Hashes of a note's text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Version {
-    pub whole: u64,
-    /// Without the keys that only count and date it.
-    pub words: u64,
+/// The members who could read other members' data, each with how.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct PowerfulMembers {
+    pub roles: BTreeMap<String, String>,
+}
+
+/// This machine as it was at the end of a run that left nothing to do.
+#[derive(Serialize, Deserialize)]
+pub struct Idle {
+    pub since: Time,
+    /// Changes with the notes, and with what must be kept from the hub.
+    pub fingerprint: u64,
+    /// When a hook had last recorded something of a session.
+    pub last_session: Option<Time>,
 }
 
 pub struct HubFiles {
@@ -81,6 +75,15 @@ pub struct HubFiles {
     pub mirror: Document<Mirror>,
     pub jobs: Document<Jobs>,
     pub notes: Document<SyncedNotes>,
+    pub notes_by_path: Document<SyncedByPath>,
+    /// The names of notes that hold a secret.
+    pub secret_names: Document<Names>,
+    /// The sessions that have ended while the notes of their earlier jobs may still be to come.
+    pub ended_sessions: Document<Names>,
+    /// The profiles that this machine has submitted jobs for.
+    pub profiles: Document<Names>,
+    pub powerful_members: Document<PowerfulMembers>,
+    pub idle: Document<Idle>,
     /// There only while the last try to use the hub has failed.
     pub fault: Document<HubFault>,
 }
@@ -97,7 +100,13 @@ impl HubFiles {
             attempts: Attempts::new(&folder),
             mirror: Document::ours(folder.join("mirror.json"), Cached),
             jobs: Document::ours(folder.join("jobs.json"), Cached),
-            notes: Document::ours(folder.join("notes.json"), Synced),
+            notes: Document::ours(folder.join("synced.json"), Synced),
+            notes_by_path: Document::ours(folder.join("notes.json"), Synced),
+            secret_names: Document::ours(folder.join("secret-names.json"), Synced),
+            ended_sessions: Document::ours(folder.join("ended-sessions.json"), Synced),
+            profiles: Document::ours(folder.join("profiles.json"), Synced),
+            powerful_members: Document::ours(folder.join("powerful-members.json"), Cached),
+            idle: Document::ours(folder.join("idle.json"), Cached),
             fault: Document::ours(folder.join("fault.json"), Cached),
         }
     }
@@ -129,6 +138,8 @@ impl HubFiles {
         disk::remove(&self.membership)?;
         self.mirror.remove()?;
         self.jobs.remove()?;
+        self.powerful_members.remove()?;
+        self.idle.remove()?;
         self.fault.remove()
     }
 

@@ -30,11 +30,13 @@ pub mod repositories;
 pub mod seen;
 pub mod spent;
 pub mod stamps;
+pub mod synced;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use crate::base::clock::Time;
 use crate::base::disk::Durability::{Cached, Synced};
 use crate::base::{clock, disk, text};
 use crate::model::installation::Installation;
@@ -121,6 +123,17 @@ pub struct State {
 }
 
 impl State {
+    /// When a hook last recorded something of a session.
+    pub fn last_session_activity(&self) -> Option<Time> {
+        let folders = [&self.contexts.folder, &self.markers.folder];
+        let files = folders
+            .into_iter()
+            .flat_map(|folder| disk::list(folder).unwrap_or_default());
+        files
+            .filter_map(|file| disk::modified_at(&file.path()))
+            .max()
+    }
+
     /// Whether a call or a settlement is in progress, or was cut short.
     pub fn needs_recovery(&self) -> bool {
         self.attempts.may_have_open() || self.journal.is_unfinished()

@@ -107,6 +107,7 @@ fn unsent(app: &App) -> Vec<ListedJob> {
                 state: JobState::Unsent,
                 writer: job.writer,
                 retries: 0,
+                project: None,
                 origin: job.origin,
             });
         }

@@ -140,7 +140,7 @@ fn a_disk_that_refuses_a_full_sync_is_still_drained() {
 }
 
 /// Installs in the usual profile, and then in one for work that uses another provider.
-fn with_two_profiles() -> World {
+pub fn with_two_profiles() -> World {
     let mut world = World::new();
     install(&world, "claude,codex");
     let work = world.home.join(".claude-work");
@@ -165,7 +165,7 @@ fn with_two_profiles() -> World {
     world
 }
 
-fn logins(world: &World) -> Vec<String> {
+pub fn logins(world: &World) -> Vec<String> {
     let logins = read(world.fake_file("logins"));
     logins.lines().map(|line| line.trim().to_owned()).collect()
 }

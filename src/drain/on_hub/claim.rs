@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use tracing::info;
 
 use super::job_ending::{self, SeenJob};
+use super::lanes::Lane;
 use super::places::Places;
 use super::saved::SavedAnswer;
 use crate::app::App;
 use crate::base::fault;
 use crate::config::Settings;
 use crate::drain::bill;
-use crate::drain::examine::{excluded, out_of_retries};
+use crate::drain::examine::{excluded, is_excluded_here, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::job::{Cutting, Job};
@@ -60,7 +61,7 @@ pub(super) struct Answered {
 
 /// What the run has to say about a job.
 pub(super) struct Claimant<'a> {
-    pub writer: &'static dyn Writer,
+    pub lane: &'a Lane,
     /// What keeps a call of this priority from being made, given the gates.
     pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
     /// A worker that stays up lets a job rest after a failure, or its retries would go in seconds.
@@ -106,7 +107,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         }
     };
     let settings = app.settings();
-    let exclusion = excluded(&excerpt, &entry, app.exclusion());
+    let exclusion = is_excluded_here(app, excerpt.project.as_ref(), &claimed.origin).then(excluded);
     // One machine's exclusion decides nothing for another's session, nor for an answer that is paid.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
         return Ok(Claim::Passed(claimed.id));
@@ -141,19 +142,18 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         return Ok(Claim::Passed(claimed.id));
     }
 
+    let priority = claimed.origin.priority();
+    let cutting = Cutting::of_job(entry, priority, excerpt.clone());
+    let job = Job::of(app, claimant.lane.writer, cutting, || None);
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
-    let gates = Gates::of_hub(app, &with_budget, claimant.writer, &claimed.spending);
-    let priority = claimed.origin.priority();
-    if let Some(hold) = (claimant.hold_for)(priority, &gates) {
-        return Ok(Claim::Held(hold));
+    let gates = Gates::of_hub(app, &with_budget, &job, &claimed.spending);
+    match (claimant.hold_for)(priority, &gates) {
+        Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
+        // A job from before lanes had profiles must not close this one's gate.
+        Some(_) => return Ok(Claim::Passed(claimed.id)),
+        None => {}
     }
-    let job = Job::of(
-        app,
-        claimant.writer,
-        Cutting::of_job(entry, priority, excerpt.clone()),
-        || None,
-    );
     let attempt = job.attempt(&line, &gates, settings);
     reserve(app, hub, &attempt, job.writer)?;
     Ok(Claim::Reserved(Box::new(Reserved {

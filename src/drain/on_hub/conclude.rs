@@ -17,6 +17,7 @@ use crate::drain::call;
 use crate::drain::judge::{self, Called, Stored};
 use crate::drain::settle::{Ending, Settled};
 use crate::hub::Hub;
+use crate::hub::aliases::Aliases;
 use crate::hub::jobs::{OpenJob, Reported};
 use crate::hub::sync::Syncer;
 use crate::model::attempt::{Attempt, Stage};
@@ -54,7 +55,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         let app = self.app;
         if app.settings().quota_gate && !reply.quota.is_empty() {
             app.state.quota.record(
-                writer::named(&attempt.writer)?.account(),
+                &writer::named(&attempt.writer)?.account_in(attempt.profile.as_deref()),
                 &reply.quota,
                 clock::now(),
                 &QueueLock::take(&app.state)?,
@@ -62,6 +63,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         }
         let id = attempt.id.clone();
         let answer = SavedAnswer::text_of(&attempt, reply, &app.scrubber)?;
+        let answer = Aliases::load(app)?.hide_in(answer)?;
         let reported = hub.report(&attempt, answer.as_deref(), claim::lease(app.settings()))?;
         fault::kill_point("hub-answer-saved");
         let settled = match reported {
@@ -102,7 +104,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
             writer,
             reply,
             stored,
-            breaker: writer.breaker(&app.state.breakers, None),
+            breaker: writer.breaker(&app.state.breakers, attempt.profile.as_deref()),
             handoff: None,
         };
         let verdict = judge::judge(&called, &job.tries, app.settings(), &app.scrubber);

@@ -11,6 +11,7 @@ use tracing::info;
 
 use super::claim::{self, Answered, Claim, Claimant, Reserved};
 use super::conclude::Concluder;
+use super::lanes::{self, Lane};
 use crate::app::App;
 use crate::base::{clock, fault, interrupt, text};
 use crate::cascade::cues::Cues;
@@ -41,6 +42,7 @@ pub(super) struct Crew<'a, 'b> {
     lock: &'a DrainLock,
     cues: &'b Cues,
     concluder: Concluder<'a, 'b>,
+    lanes: Vec<Lane>,
     /// The transcripts that the run was asked for, if it was.
     only: Vec<String>,
     round_began: Option<Instant>,
@@ -67,6 +69,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             lock: run.lock,
             cues: run.examiner.cues(),
             concluder: Concluder::new(app, syncer),
+            lanes: lanes::all(app, &app.settings().all_writers()),
             only: named.collect(),
             round_began: request.workers.map(|_| Instant::now()),
             tally: Mutex::new(Tally {
@@ -113,8 +116,10 @@ impl<'a, 'b> Crew<'a, 'b> {
 
     fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
         let settings = self.app.settings();
-        for writer in settings.all_writers() {
-            let breaker = writer.breaker(&self.app.state.breakers, None);
+        for lane in &self.lanes {
+            let breaker = lane
+                .writer
+                .breaker(&self.app.state.breakers, lane.profile.as_deref());
             // An open breaker allows one probe.
             if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
                 workers = 1;
@@ -160,16 +165,19 @@ impl<'a, 'b> Crew<'a, 'b> {
 
     /// Sessions of one turn and a backfill come after all others.
     fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
+        let with_jobs = hub.counts()?;
         for is_backfill in [false, true] {
-            for writer in self.app.settings().all_writers() {
-                while self.may_call(writer) && self.take_job(hub, writer, is_backfill)? {}
+            for lane in &self.lanes {
+                if !lane.names_a_profile || with_jobs.contains_key(&lane.name) {
+                    while self.may_call(lane) && self.take_job(hub, lane, is_backfill)? {}
+                }
             }
         }
         Ok(())
     }
 
-    fn may_call(&self, writer: &'static dyn Writer) -> bool {
-        self.may_go_on() && self.tally().pass.closed_to(writer.account()).is_none()
+    fn may_call(&self, lane: &Lane) -> bool {
+        self.may_go_on() && self.tally().pass.closed_to(&lane.account()).is_none()
     }
 
     fn may_go_on(&self) -> bool {
@@ -180,22 +188,16 @@ impl<'a, 'b> Crew<'a, 'b> {
     }
 
     /// Returns whether there was a job to take.
-    fn take_job(
-        &self,
-        hub: &mut Hub,
-        writer: &'static dyn Writer,
-        is_backfill: bool,
-    ) -> Result<bool> {
-        let settings = self.app.settings();
+    fn take_job(&self, hub: &mut Hub, lane: &Lane, is_backfill: bool) -> Result<bool> {
         let passed = self.tally().passed.clone();
         let wanted = Wanted {
-            writer: &writer.signature(settings),
+            writer: &lane.name,
             is_backfill,
             only: &self.only,
             passed: &passed,
         };
         let claimant = Claimant {
-            writer,
+            lane,
             hold_for: &|priority, gates| self.tally().pass.hold_for(priority, gates),
             is_patient: self.round_began.is_some(),
         };
@@ -204,7 +206,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             Claim::Nothing => return Ok(false),
             Claim::Held(hold) => {
                 let mut tally = self.tally();
-                if let Err(hold) = tally.pass.close(writer.account(), hold) {
+                if let Err(hold) = tally.pass.close(&lane.account(), hold) {
                     tally.halt.get_or_insert(hold.into());
                 }
             }
@@ -219,7 +221,7 @@ impl<'a, 'b> Crew<'a, 'b> {
                     self.tally().report(settled);
                 }
             }
-            Claim::Reserved(reserved) => self.call_writer(hub, writer, *reserved)?,
+            Claim::Reserved(reserved) => self.call_writer(hub, lane.writer, *reserved)?,
         }
         Ok(true)
     }

@@ -6,6 +6,7 @@ use crate::app::App;
 use crate::base::clock;
 use crate::drain::settle::{self, Ending, Past, Settled};
 use crate::hub::Hub;
+use crate::hub::aliases::Aliases;
 use crate::hub::jobs::{JobEnding, whole_seconds};
 use crate::hub::ledger::{Booking, SharedRow};
 use crate::model::hub::Origin;
@@ -50,6 +51,9 @@ pub fn settle(
         };
         // Each machine puts in what stands for it there.
         shared.row.transcript.clear();
+        if !shared.row.notes.is_empty() || !shared.row.detail.is_empty() {
+            shared = Aliases::load(app)?.hide_in(shared)?;
+        }
         booking = Some(Booking::of(&shared)?);
     }
     let retries_before = past.tries.retries;

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::places::Places;
 use crate::app::App;
@@ -26,38 +26,40 @@ use crate::state::journal::{QueueLock, Settlement};
 const BATCH_ROWS: usize = 2500;
 
 /// Asks who we are. At its first meeting with a hub, a machine gives it this month's spend, and its
-/// budget if the member has none.
+/// budget if the member has none. It does the same for a hub that has lost them.
 pub fn enrol(app: &App, hub: &mut Hub) -> Result<Member> {
     Ok(meet(app, hub)?.0)
 }
 
 fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
-    let member = hub.member()?;
-    let budget = match &member.budget {
-        Some(budget) => budget.clone(),
-        None => hub.set_budget(&serde_json::Map::new(), &Budget::of(app.settings()))?,
-    };
     let known = app.state.hub.mirror.load();
+    let rows_until = known.as_ref().map_or(0, |known| known.rows_until);
+    let mut member = hub.member_since(rows_until)?;
+    if let Some(known) = &known
+        && known.budget_revision > member.budget_revision
+    {
+        hub.restore_budget(&known.budget, known.budget_revision)?;
+        member = hub.member_since(rows_until)?;
+    } else if member.budget.is_none() {
+        hub.set_budget(&serde_json::Map::new(), &Budget::of(app.settings()))?;
+        member = hub.member_since(rows_until)?;
+    }
     let mut mirror = Mirror {
         identity: member.identity.clone(),
-        copy: member.copy,
-        rows_until: 0,
-        budget,
+        rows_until,
+        budget: member.budget.clone().context("the hub has no budget")?,
+        budget_revision: member.budget_revision,
     };
-    match &known {
-        Some(known) if known.copy == member.copy && known.rows_until <= member.revision => {
-            mirror.rows_until = known.rows_until;
-        }
-        _ => {
-            let today = clock::now().date_naive();
-            let mut rows = Vec::new();
-            app.state
-                .ledger
-                .spending_since(first_of_month(today), |row| rows.push(row))?;
-            rows.retain(|row| row.id.is_some());
-            rows.reverse();
-            book_spend(app, hub, rows)?;
-        }
+    if known.is_none() || member.has_lost_rows {
+        let today = clock::now().date_naive();
+        let mut rows = Vec::new();
+        app.state
+            .ledger
+            .spending_since(first_of_month(today), |row| rows.push(row))?;
+        rows.retain(|row| row.id.is_some());
+        rows.reverse();
+        book_spend(app, hub, rows)?;
+        mirror.rows_until = 0;
     }
     if known.as_ref() != Some(&mirror) {
         app.state.hub.mirror.save(&mirror)?;

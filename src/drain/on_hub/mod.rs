@@ -1,4 +1,4 @@
-//! A drain on a machine that has a hub. [`steps`] lists what it does.
+//! A drain on a machine that has a hub. [`work`] lists what it does.
 //!
 //! A session is read and cut here, and its excerpt becomes a job. Any of the member's machines may
 //! then claim it. The gates, the judge and the settlement are those of a drain without a hub; only
@@ -7,12 +7,16 @@
 mod claim;
 mod conclude;
 mod crew;
+mod ended;
+mod idle;
 pub mod job_ending;
+pub mod lanes;
 pub mod mirror;
 mod own_calls;
 pub mod places;
 mod saved;
 pub mod submit;
+pub mod take_back;
 
 use std::time::{Duration, Instant};
 
@@ -27,37 +31,37 @@ use crate::hub::sync::Syncer;
 use crate::model::hub::HubFault;
 use crate::state::drain_lock::Holder;
 use crew::Crew;
+pub(super) use idle::is_idle;
 pub(super) use submit::require_still_queued;
 
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 pub(super) fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
-    let ended = with_hub(app, |hub| {
-        let held = match steps(run, hub, progress) {
+    let done = with_hub(app, |hub| {
+        let member = mirror::enrol(app, hub)?;
+        // First, since a runner may be about to vanish, and a fault in its notes must not stop this.
+        let submitted = submit::submit_queue(run, hub, progress);
+        let mut syncer = Syncer::new(app, &member)?;
+        let worked = submitted.and_then(|own_calls| {
+            let worked = sync_and_work(run, hub, &mut syncer, &own_calls);
+            run.summary.synced = Some(syncer.synced);
+            worked
+        });
+        let held = match worked {
             Ok(()) => None,
             Err(Halt::Held(hold)) => Some(hold),
             Err(Halt::Failed(error)) => return Err(error),
         };
         own_calls::report(app, hub)?;
         mirror::refresh(app, hub)?;
+        idle::record(app, run.summary, syncer.fingerprint)?;
         Ok(held)
     });
-    match ended? {
+    match done? {
         Some(hold) => Err(hold.into()),
         None => Ok(()),
     }
-}
-
-fn steps(run: &mut Run<'_>, hub: &mut Hub, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
-    let app = run.app;
-    let member = mirror::enrol(app, hub)?;
-    // First, since a runner may be about to vanish, and a fault in its notes must not stop this.
-    let own_calls = submit::submit_queue(run, hub, progress)?;
-    let mut syncer = Syncer::new(app, &member);
-    let worked = sync_and_work(run, hub, &mut syncer, &own_calls);
-    run.summary.synced = Some(syncer.synced);
-    worked
 }
 
 fn sync_and_work<'a>(
@@ -73,6 +77,9 @@ fn sync_and_work<'a>(
     }
     // A gate that is closed to these calls leaves the saved answers to be settled, for free.
     let worked = Crew::work(run, hub, syncer);
+    if !matches!(worked, Err(Halt::Failed(_))) {
+        ended::confirm_notes(run.app, hub, syncer)?;
+    }
     worked.and(called)?;
     run.check_interrupt()
 }

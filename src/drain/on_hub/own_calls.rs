@@ -38,7 +38,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     let reserved = hub.transaction(|hub| {
         let spending = hub.lock_spending()?;
         spending.budget.impose_on(&mut settings);
-        let gates = Gates::of_hub(app, &settings, job.writer, &spending);
+        let gates = Gates::of_hub(app, &settings, job, &spending);
         hold = run.pass.hold_for(job.priority, &gates);
         if hold.is_some() {
             return Ok(None);
@@ -55,7 +55,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     })?;
     let Some((attempt, spending)) = reserved else {
         if let Some(hold) = hold {
-            run.pass.close(job.writer.account(), hold)?;
+            run.pass.close(&job.account(), hold)?;
         }
         return Ok(());
     };
@@ -65,7 +65,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         line,
         job,
         &attempt,
-        &Gates::of_hub(app, &settings, job.writer, &spending),
+        &Gates::of_hub(app, &settings, job, &spending),
     )
 }
 

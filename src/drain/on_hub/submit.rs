@@ -8,22 +8,27 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 
 use super::own_calls::OwnCall;
+use super::{ended, lanes, take_back};
 use crate::app::App;
 use crate::base::{disk, fault, text};
-use crate::drain::examine::{Need, Reading};
+use crate::drain::examine::{Need, Reading, is_excluded_here};
 use crate::drain::hold::Hold;
 use crate::drain::job::Cutting;
 use crate::drain::judge::Verdict;
+use crate::drain::profiles::{self, Logins};
 use crate::drain::run::Run;
 use crate::drain::{Flow, Progress};
 use crate::hub::Hub;
-use crate::model::entry::{Line, Trigger};
+use crate::hub::aliases::Aliases;
+use crate::model::entry::{Entry, Line, Trigger};
+use crate::model::excerpt::Choices;
 use crate::model::hub::{Origin, Submission};
 use crate::model::outcome::{Outcome, Recorded};
 use crate::model::priority::Priority;
 use crate::state;
 use crate::state::journal::{QueueLock, Settlement};
 use crate::state::queue::Queue;
+use crate::writer::Writer;
 
 /// A batch is sent once it has this many jobs, or this much dialogue.
 const BATCH_JOBS: usize = 500;
@@ -38,6 +43,7 @@ pub(super) fn submit_queue(
     let app = run.app;
     let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
     send_outbox(app, hub)?;
+    take_back::excluded_jobs(app, hub)?;
     let mut agenda = run.take_queue()?;
     let total = agenda.len();
     let mut own_calls = Vec::new();
@@ -58,7 +64,12 @@ pub(super) fn submit_queue(
         }
         match reading {
             Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
-            Reading::Other(Need::Nothing(verdict)) => run.settle_for_free(line, &verdict, total)?,
+            Reading::Other(Need::Nothing(mut verdict)) => {
+                if let Some(session) = verdict.closes.take() {
+                    ended::record(app, &session, true)?;
+                }
+                run.settle_for_free(line, &verdict, total)?;
+            }
             Reading::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
         }
         if is_full(&run.batch.submissions) {
@@ -89,7 +100,12 @@ fn add_to_batch(
         None => submission(app, &cutting, machine),
     };
     let writer = app.settings().writer_of(cutting.entry.harness_name());
-    job.writer = writer.signature(app.settings());
+    let choices = choices(app, writer, &cutting.entry, job.excerpt.choices.as_ref())?;
+    job.writer = lanes::name(app, writer, choices.profile.as_deref());
+    job.excerpt.choices = Some(choices);
+    if job.excerpt.is_sequel || job.excerpt.speculative {
+        ended::record(app, &job.origin.session, job.excerpt.is_sequel)?;
+    }
     let message = format!(
         "sent to the hub as job {}, for the writer `{}`",
         job.id, job.writer
@@ -109,6 +125,27 @@ fn add_to_batch(
         ..line.clone()
     };
     run.settle_for_free(&with_session, &verdict, queue_length)
+}
+
+/// What a worker must keep to. `earlier` are those of a job that has come back from a hub.
+fn choices(
+    app: &App,
+    writer: &'static dyn Writer,
+    entry: &Entry,
+    earlier: Option<&Choices>,
+) -> Result<Choices> {
+    let folder = Logins::of(writer, &app.state)
+        .and_then(|it| it.unless_default(it.profile_for(entry, earlier, app)));
+    if let Some(folder) = &folder {
+        let mut submitted = app.state.hub.profiles.load().unwrap_or_default();
+        if submitted.names.insert(folder.display().to_string()) {
+            app.state.hub.profiles.save(&submitted)?;
+        }
+    }
+    Ok(Choices {
+        review: app.settings().review,
+        profile: folder.map(|folder| profiles::label(&folder, &app.scrubber)),
+    })
 }
 
 /// The job for a cutting, but for its writer. The dialogue is scrubbed already; here its names are.
@@ -165,7 +202,15 @@ pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
     drop(QueueLock::take(&app.state)?);
     for file in app.state.hub.unsent()? {
         fault::kill_point("hub-unsent");
-        hub.submit(&app.state.hub.read_unsent(&file)?)?;
+        let mut jobs = Vec::new();
+        for job in app.state.hub.read_unsent(&file)? {
+            if is_excluded_here(app, job.excerpt.project.as_ref(), &job.origin) {
+                take_back::queue_here(app, &job)?;
+            } else {
+                jobs.push(job);
+            }
+        }
+        hub.submit(&Aliases::load(app)?.hide_in(jobs)?)?;
         fault::kill_point("hub-submitted");
         disk::remove(&file)?;
     }

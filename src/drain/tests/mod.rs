@@ -61,6 +61,7 @@ fn job(writer_name: &str) -> Job {
     let mut advance = Advance::default();
     advance.cursor.transcript = "/a.jsonl".into();
     let sent = Sent {
+        review: None,
         closes: false,
         project: None,
         speculative: false,

@@ -59,14 +59,14 @@ declare
 begin
     for given in
         select * from jsonb_to_recordset(_jobs)
-            as (id text, writer text, is_backfill boolean, origin jsonb, excerpt text)
+            as (id text, writer text, is_backfill boolean, origin jsonb, project jsonb, excerpt text)
     loop
         -- One statement, so a job that is being settled is seen in one of the two.
         continue when exists (select from reflect_drain.jobs where member = me.id and id = given.id)
             or exists (select from reflect_drain.finished where member = me.id and id = given.id);
         _lane := reflect_drain.lane_for(me.id, given.writer, given.is_backfill);
-        insert into reflect_drain.jobs (member, id, lane, message, origin, excerpt)
-        values (me.id, given.id, _lane, reflect_drain.send(_lane, given.id), given.origin, given.excerpt);
+        insert into reflect_drain.jobs (member, id, lane, message, origin, project, excerpt)
+        values (me.id, given.id, _lane, reflect_drain.send(_lane, given.id), given.origin, given.project, given.excerpt);
     end loop;
     return 'null';
 end $$;
@@ -222,14 +222,14 @@ begin
     return to_jsonb(found);
 end $$;
 
--- Takes a waiting job off the hub, as if it had never been submitted, and returns its excerpt.
+-- Takes a waiting or an archived job off the hub, as if it had never been submitted, and returns its excerpt.
 create function reflect_hub.withdraw(_job text) returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
 begin
     delete from reflect_drain.jobs
-    where member = me.id and id = _job and message is not null and call is null returning * into job;
+    where member = me.id and id = _job and call is null returning * into job;
     if not found then
         return 'null';
     end if;
@@ -244,7 +244,7 @@ declare
 begin
     return (
         select coalesce(jsonb_agg(page order by position), '[]') from (
-            select jobs.id, position, origin, writer, coalesce(tries -> 'retries', '0') as retries,
+            select jobs.id, position, origin, project, writer, coalesce(tries -> 'retries', '0') as retries,
                 case when message is null then 'archived' when call is null then 'waiting' else 'working' end
                     as state
             from reflect_drain.jobs join reflect_drain.lanes on lanes.id = lane

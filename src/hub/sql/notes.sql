@@ -2,53 +2,66 @@
 
 create function reflect_drain.notes_revision(_member integer) returns bigint language plpgsql as $$
 begin
-    return (select notes_revision from reflect_drain.revisions where member = _member);
+    return (select coalesce(max(revision), 0) from reflect_drain.notes where member = _member);
 end $$;
 
--- The notes that have changed, oldest change first. A page ends once it holds `_bytes` of text.
-create function reflect_hub.notes(_after bigint, _limit integer, _bytes integer) returns jsonb
-language plpgsql as $$
+-- The notes that have changed, oldest change first, or only those of them with these ids. A page ends
+-- once it holds `_bytes` of text. The page with the newest change also has the sum of all revisions,
+-- from which a machine can tell whether the hub has lost any that it knew.
+create function reflect_hub.notes(_after bigint, _limit integer, _bytes integer, _ids jsonb default null)
+returns jsonb language plpgsql set plan_cache_mode = force_custom_plan as $$
 declare
     me reflect_drain.members := reflect_drain.me();
+    _only text[] := array(select jsonb_array_elements_text(_ids));
 begin
     return (
-        select coalesce(jsonb_agg(to_jsonb(page) - 'bytes_before' order by revision), '[]') from (
-            select key, revision, text, sidecar,
-                sum(coalesce(octet_length(text), 0) + coalesce(octet_length(sidecar), 0))
+        with page as (
+            select * from (
+                select *, sum(coalesce(octet_length(text), 0) + coalesce(octet_length(sidecar), 0))
                     over (order by revision rows between unbounded preceding and 1 preceding) as bytes_before
-            from reflect_drain.notes
-            where member = me.id and revision > _after order by revision limit _limit
-        ) as page
-        where coalesce(bytes_before, 0) < _bytes);
+                from (
+                    select id, revision, edits, path, text, sidecar from reflect_drain.notes
+                    where member = me.id and revision > _after and (_ids is null or id = any (_only))
+                    order by revision limit _limit
+                ) as next
+            ) as measured
+            where coalesce(bytes_before, 0) < _bytes)
+        select jsonb_build_object(
+            'rows', (select coalesce(jsonb_agg(to_jsonb(page) - 'bytes_before' order by revision), '[]') from page),
+            'sum', case
+                when _ids is null and (select coalesce(max(revision), _after) from page)
+                    >= (select coalesce(max(revision), 0) from reflect_drain.notes where member = me.id)
+                then (select coalesce(sum(revision), 0)::text from reflect_drain.notes where member = me.id) end));
 end $$;
 
--- Writes each note that is still at the revision that its sender knew. Returns, in their order,
--- the new revision of each that was written and the present row of each that was not.
-create function reflect_hub.put_notes(_notes jsonb) returns jsonb language plpgsql as $$
+-- Writes the notes and returns their revisions. Null, and no change, unless `_seen` is the newest
+-- revision: a machine must have seen every note, or it might send one that is there already.
+create function reflect_hub.put_notes(_seen bigint, _notes jsonb) returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
     given record;
-    present reflect_drain.notes;
     _revision bigint;
-    _results jsonb[] := '{}';
+    _revisions bigint[] := '{}';
 begin
     perform from reflect_drain.revisions where member = me.id for update;
+    if reflect_drain.notes_revision(me.id) <> _seen then
+        return 'null';
+    end if;
     for given in
-        select * from jsonb_to_recordset(_notes) as (key text, revision bigint, text text, sidecar text)
+        select * from jsonb_to_recordset(_notes) as (id text, edits bigint[], path text, text text, sidecar text)
     loop
-        select * into present from reflect_drain.notes where member = me.id and key = given.key;
-        if found and present.revision <> given.revision then
-            _results := _results || jsonb_build_object('refused', to_jsonb(present));
-            continue;
+        if given.text is null then
+            raise 'a note must have its text';
         end if;
         _revision := reflect_drain.next_revision(me.id);
-        insert into reflect_drain.notes values (me.id, given.key, _revision, given.text, given.sidecar)
-        on conflict (member, key) do update
-        set revision = excluded.revision, text = excluded.text, sidecar = excluded.sidecar;
-        _results := _results || jsonb_build_object('written', _revision);
+        insert into reflect_drain.notes (member, id, revision, edits, path, text, sidecar)
+        values (me.id, given.id, _revision, given.edits, given.path, given.text, given.sidecar)
+        on conflict (member, id) do update
+        set revision = excluded.revision, edits = excluded.edits, path = excluded.path,
+            text = excluded.text, sidecar = excluded.sidecar;
+        _revisions := _revisions || _revision;
     end loop;
-    update reflect_drain.revisions set notes_revision = coalesce(_revision, notes_revision) where member = me.id;
-    return to_jsonb(_results);
+    return to_jsonb(_revisions);
 end $$;
 
 -- False if the member had offered that rule before.

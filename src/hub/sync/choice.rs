@@ -1,34 +1,63 @@
-//! Whose version of a file counts. `None` is a file that is not there.
+//! Whose version of a note counts.
 
-use crate::state::hub::Version;
+use crate::notes::card::Standing;
+use crate::state::synced::Edits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Choice {
     Ours,
     Theirs,
-    /// Both have changed its words. The loser's version waits for review.
+    /// The loser has a wording that the winner has not seen, which waits for review.
     OursOverTheirs,
     TheirsOverOurs,
 }
 
-/// `base` is the version that both sides had at the last sync.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub edits: &'a Edits,
+    pub standing: Standing,
+    pub is_pinned: bool,
+}
+
+/// `hub_went_back` if the hub's row is older than one that it had before.
 pub(super) fn choose(
-    base: Option<&Version>,
-    ours: Option<&Version>,
-    theirs: Option<&Version>,
+    ours: Side<'_>,
+    theirs: Side<'_>,
+    say_the_same: bool,
+    hub_went_back: bool,
 ) -> Choice {
-    let words = |version: Option<&Version>| version.map(|version| version.words);
-    if ours == theirs || theirs == base {
-        Choice::Ours
-    } else if words(ours) == words(base) || words(ours) == words(theirs) {
-        Choice::Theirs
-    } else if words(theirs) == words(base) {
-        Choice::Ours
-    } else if ours.is_none() {
-        // A retirement wins, whichever side it comes from.
-        Choice::OursOverTheirs
+    match (
+        ours.edits.includes(theirs.edits),
+        theirs.edits.includes(ours.edits),
+    ) {
+        (true, true) if hub_went_back => return Choice::Ours,
+        (_, true) => return Choice::Theirs,
+        (true, false) => return Choice::Ours,
+        (false, false) => {}
+    }
+    let we_reworded = !say_the_same && ours.edits.rewords(theirs.edits);
+    let they_reworded = !say_the_same && theirs.edits.rewords(ours.edits);
+    let rank = |side: Side<'_>| (side.standing == Standing::Live, side.is_pinned);
+    let ours_wins = if ours.standing.has_ended() != theirs.standing.has_ended() {
+        // A retirement wins, whichever side it comes from, unless the other has seen and undone it.
+        match (
+            ours.edits.changes_state(theirs.edits),
+            theirs.edits.changes_state(ours.edits),
+        ) {
+            (true, false) => true,
+            (false, true) => false,
+            _ => ours.standing.has_ended(),
+        }
+    } else if we_reworded || they_reworded {
+        !they_reworded
     } else {
-        Choice::TheirsOverOurs
+        rank(ours) > rank(theirs)
+    };
+    match ours_wins {
+        true if they_reworded => Choice::OursOverTheirs,
+        true => Choice::Ours,
+        false if we_reworded => Choice::TheirsOverOurs,
+        false => Choice::Theirs,
     }
 }
 
@@ -36,38 +65,46 @@ pub(super) fn choose(
 mod tests {
     use super::*;
     use Choice::*;
+    use Standing::{Held, Live, Retired};
 
     #[test]
+    #[rustfmt::skip]
     fn every_pair_of_changes() {
-        let version = |whole, words| Some(Version { whole, words });
-        let (first, gone) = (version(1, 1), None);
-        let (proved, proved_too) = (version(2, 1), version(3, 1));
-        let (edited, edited_too) = (version(4, 4), version(5, 5));
-        #[rustfmt::skip]
+        let version = |edits: &[i64], standing, is_pinned| (Edits(edits.iter().copied().collect()), standing, is_pinned);
+        let first = version(&[1], Live, false);
+        let (edited, edited_too) = (version(&[1, 2], Live, false), version(&[1, 3], Live, false));
+        let (retired, retired_too) = (version(&[1, -4], Retired, false), version(&[1, -5], Retired, false));
+        let restored = version(&[1, -4, -6], Live, false);
+        let (pinned, pinned_held) = (version(&[1, -7], Live, true), version(&[1, -8], Held, true));
+        let edited_retired = version(&[1, 9, -9], Retired, false);
+        let retired_edited = version(&[1, -4, 10], Retired, false);
         let table = [
-            // base   ours      theirs
-            (&gone,  &gone,    &first,      Theirs),
-            (&gone,  &first,   &gone,       Ours),
-            (&gone,  &first,   &first,      Ours),
-            (&gone,  &first,   &proved,     Theirs),
-            (&gone,  &first,   &edited,     TheirsOverOurs),
-            (&first, &first,   &proved,     Theirs),
-            (&first, &first,   &gone,       Theirs),
-            (&first, &proved,  &first,      Ours),
-            (&first, &proved,  &proved_too, Theirs),
-            (&first, &proved,  &edited,     Theirs),
-            (&first, &proved,  &gone,       Theirs),
-            (&first, &edited,  &proved,     Ours),
-            (&first, &edited,  &edited,     Ours),
-            (&first, &edited,  &edited_too, TheirsOverOurs),
-            (&first, &edited,  &gone,       TheirsOverOurs),
-            (&first, &gone,    &gone,       Ours),
-            (&first, &gone,    &proved,     Ours),
-            (&first, &gone,    &edited,     OursOverTheirs),
+            // ours           theirs        same   went back
+            (&first,          &first,       true,  false, Theirs),
+            (&first,          &first,       true,  true,  Ours),
+            (&first,          &edited,      false, false, Theirs),
+            (&edited,         &first,       false, false, Ours),
+            (&edited,         &edited_too,  false, false, TheirsOverOurs),
+            (&edited,         &edited_too,  false, true,  TheirsOverOurs),
+            (&edited,         &edited_too,  true,  false, Theirs),
+            (&edited,         &pinned,      false, false, Ours),
+            (&pinned,         &edited,      false, false, Theirs),
+            (&edited,         &retired,     false, false, TheirsOverOurs),
+            (&retired,        &edited,      false, false, OursOverTheirs),
+            (&retired,        &pinned,      true,  false, Ours),
+            (&retired,        &retired_too, true,  false, Theirs),
+            (&restored,       &retired,     true,  true,  Ours),
+            (&retired,        &restored,    true,  false, Theirs),
+            (&restored,       &pinned_held, true,  false, Ours),
+            (&retired_edited, &restored,    false, false, TheirsOverOurs),
+            (&edited_retired, &pinned,      false, false, Ours),
+            (&edited_retired, &retired,     false, false, Ours),
         ];
-        for (base, ours, theirs, choice) in table {
-            let chosen = choose(base.as_ref(), ours.as_ref(), theirs.as_ref());
-            assert_eq!(chosen, choice, "{base:?} {ours:?} {theirs:?}");
+        for (number, (ours, theirs, same, went_back, choice)) in table.into_iter().enumerate() {
+            let [ours, theirs] = [ours, theirs].map(|(edits, standing, is_pinned)| {
+                Side { edits, standing: *standing, is_pinned: *is_pinned }
+            });
+            assert_eq!(choose(ours, theirs, same, went_back), choice, "row {number}");
         }
     }
 }

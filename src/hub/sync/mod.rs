@@ -1,27 +1,45 @@
 //! Keeps this machine's Markdown files and the member's notes on the hub the same.
 //!
-//! Each file is a row, so a note that moves, as when it is retired, is one row that appears and one
-//! that goes. The state folder remembers each row as it was last synced, and [`choice`] decides from
-//! that whose change counts. The files are changed first and that memory last: after a crash the two
-//! sides are found to be the same already.
+//! Each note is one row, with a random id and the set of edits that led to its text. A round fetches
+//! what is new, surveys the files for edits, applies the rows, and sends what the hub lacks. [`choice`]
+//! tells from the edits alone whose version is newer, so a hub that was restored needs no other care.
+//!
+//! The files are changed before what is known of them is saved, and that is saved before it is sent.
+//! After a crash in between, the two sides are found to say the same already.
 
 mod choice;
+mod fetch;
 mod local;
+mod migrate;
+mod newcomers;
 mod offers;
+mod outbound;
 mod receive;
 mod send;
+mod survey;
 
-use anyhow::{Result, ensure};
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Result, bail, ensure};
 use tracing::info;
 
+use super::notes::NoteRow;
 use super::{Hub, Member};
 use crate::app::App;
-use crate::base::{disk, fault};
-use crate::model::hub::Synced;
-use crate::state::hub::SyncedNotes;
+use crate::base::{disk, fault, text};
+use crate::model::hub::{HubFault, Synced};
+use crate::notes::index::Index;
+use crate::notes::operations::Operations;
+use crate::notes::{excluded, twins};
+use crate::state::hub::Names;
+use crate::state::journal::QueueLock;
+use crate::state::synced::SyncedNotes;
+use fetch::Fetched;
+use outbound::Outbound;
+use survey::Survey;
 
-/// A conflict makes a file of its own to send, so one round is not always enough.
-const MAX_ROUNDS: usize = 5;
+/// A round is repeated if another machine has sent a note meanwhile.
+const MAX_ROUNDS: usize = 100;
 
 /// The caller holds the drain's lock, so there is one of these on a machine.
 pub struct Syncer<'a> {
@@ -29,67 +47,58 @@ pub struct Syncer<'a> {
     known: SyncedNotes,
     /// What `known` was when it was last saved.
     saved: SyncedNotes,
+    secret_names: BTreeSet<String>,
+    /// Names each set of patterns that the hub's texts have been scrubbed with.
+    scrubbed_with: Vec<String>,
+    /// The files that cannot be sent: they are damaged, out of reach or excluded.
+    kept_back: HashSet<String>,
+    /// Of the notes' files, at the last look.
+    pub fingerprint: u64,
     pub synced: Synced,
 }
 
 impl<'a> Syncer<'a> {
-    pub fn new(app: &'a App, member: &Member) -> Self {
-        let saved = app.state.hub.notes.load().unwrap_or_default();
-        let mut known = saved.clone();
-        // Another hub, one that was restored from a backup, or another folder of notes.
-        if (&known.identity, known.copy) != (&member.identity, member.copy)
-            || known.revision > member.notes_revision
-            || known.root != app.notebook.root
-        {
+    pub fn new(app: &'a App, member: &Member) -> Result<Self> {
+        migrate::from_paths(app)?;
+        let mut known = app.state.hub.notes.load().unwrap_or_default();
+        if known.identity != member.identity || known.root != app.notebook.root {
             known = SyncedNotes {
                 identity: member.identity.clone(),
-                copy: member.copy,
                 root: app.notebook.root.clone(),
                 ..SyncedNotes::default()
             };
         }
-        let mut syncer = Self {
+        Ok(Self {
             app,
+            saved: known.clone(),
             known,
-            saved,
+            secret_names: app.state.hub.secret_names.load().unwrap_or_default().names,
+            scrubbed_with: member.scrubbed_with.clone(),
+            kept_back: HashSet::new(),
+            fingerprint: 0,
             synced: Synced::default(),
-        };
-        syncer.forget_missing_folders();
-        syncer
-    }
-
-    /// A whole folder that is gone is fetched again. It is more likely lost than emptied on purpose.
-    fn forget_missing_folders(&mut self) {
-        let root = &self.app.notebook.root;
-        let mut missing = self.app.notebook.folders().to_vec();
-        missing.retain(|folder| !folder.exists());
-        let count = self.known.by_key.len();
-        self.known.by_key.retain(|_, note| {
-            note.version.is_none()
-                || !missing
-                    .iter()
-                    .any(|folder| root.join(&note.file).starts_with(folder))
-        });
-        if self.known.by_key.len() < count {
-            self.known.revision = 0;
-        }
+        })
     }
 
     /// Receives what has changed on the hub, and sends what has changed here.
     pub fn sync(&mut self, hub: &mut Hub) -> Result<()> {
         for _ in 0..MAX_ROUNDS {
-            self.receive_all(hub)?;
-            if !self.send(hub)? {
-                break;
+            let asked_for = self.known.wanted.clone();
+            let unsent = self.receive(hub)?;
+            // A file that seems new may be one of the rows that are wanted now.
+            if self.known.wanted.is_subset(&asked_for) && self.send(hub, &unsent)? {
+                return self.scrub_hub(hub);
             }
         }
-        Ok(())
+        bail!(HubFault::outage(
+            "other machines keep changing the hub's notes; the next run sends ours"
+        ))
     }
 
     /// Receives, if the hub's notes are known to have got further than ours.
     pub fn catch_up(&mut self, hub: &mut Hub, revision: i64) -> Result<()> {
         if revision > self.known.revision {
-            self.receive_all(hub)?;
+            self.receive(hub)?;
         }
         Ok(())
     }
@@ -118,7 +127,8 @@ impl<'a> Syncer<'a> {
         Ok(())
     }
 
-    fn receive_all(&mut self, hub: &mut Hub) -> Result<()> {
+    /// Brings the files up to date with the hub, and returns the rows that the hub then lacks.
+    fn receive(&mut self, hub: &mut Hub) -> Result<Vec<NoteRow>> {
         for folder in self.app.notebook.folders() {
             ensure!(
                 !disk::is_dangling(&folder),
@@ -126,20 +136,78 @@ impl<'a> Syncer<'a> {
                 folder.display()
             );
         }
-        let mut rows = Vec::new();
-        let mut revision = self.known.revision;
-        // All pages are applied together, so that both rows of a move are seen.
-        loop {
-            let mut page = hub.notes_after(revision)?;
-            match page.last() {
-                Some(last) if last.revision > revision => revision = last.revision,
-                _ => break,
-            }
-            rows.append(&mut page);
+        let fetched = fetch::news(hub, &self.known)?;
+        let unsent = self.reconcile(fetched);
+        if unsent.is_err() {
+            // As after a crash, the next round starts from what was saved.
+            self.known.clone_from(&self.saved);
         }
-        self.receive(rows)?;
-        self.known.revision = revision;
-        self.save()
+        unsent
+    }
+
+    fn reconcile(&mut self, fetched: Fetched) -> Result<Vec<NoteRow>> {
+        let app = self.app;
+        // Under the lock, no move is half done.
+        let lock = QueueLock::take(&app.state)?;
+        let mut index = Index::open(&app.notebook)?;
+        let (mut survey, mut outbound) = self.survey(&index)?;
+        let received = receive::apply(fetched, &mut self.known, &survey, &outbound, &lock)?;
+        self.synced.received += received.written;
+        self.synced.conflicts += received.conflicts;
+        if !received.arrived.is_empty() {
+            fault::kill_point("hub-notes-written");
+            drop(index);
+            let mut new = newcomers::files(&self.known);
+            new.retain(|file| !outbound.excluded.contains(file));
+            let mut notes = Operations::open(&app.notebook, &lock)?;
+            twins::fold(&mut notes, &received.arrived, |card| {
+                new.contains(&card.file)
+            })?;
+            index = notes.into_index();
+            (survey, outbound) = self.survey(&index)?;
+        }
+        self.fingerprint = index.fingerprint();
+        self.kept_back = &survey.unreadable | &outbound.excluded;
+        let mut rows = Vec::new();
+        for (id, note) in &self.known.notes {
+            if note.is_unsent
+                && !self.kept_back.contains(&note.file)
+                && !survey.missing.contains(id)
+            {
+                rows.extend(outbound.row(id, note));
+            }
+        }
+        self.save()?;
+        Ok(rows)
+    }
+
+    /// Takes in what has changed in the files, and what must be kept from the hub now.
+    fn survey(&mut self, index: &Index) -> Result<(Survey, Outbound<'a>)> {
+        if self.known.patterns != self.patterns() {
+            // Any note's name may hold a secret now, so all are read.
+            for note in self.known.notes.values_mut() {
+                note.stamp = None;
+            }
+        }
+        let survey = survey::survey(self.app, index, &mut self.known);
+        if !survey.secret_names.is_subset(&self.secret_names) {
+            let names = &self.secret_names | &survey.secret_names;
+            self.secret_names = names.clone();
+            self.app.state.hub.secret_names.save(&Names { names })?;
+        }
+        let excluded = excluded::cards(index, self.app.exclusion());
+        let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
+        if self.known.patterns != self.patterns() {
+            outbound.resend_what_is_scrubbed(&mut self.known);
+            self.known.patterns = self.patterns();
+        }
+        Ok((survey, outbound))
+    }
+
+    /// Names all that is scrubbed out of a text: the secret patterns, and the names that hold a secret.
+    fn patterns(&self) -> String {
+        let names = Vec::from_iter(self.secret_names.iter().cloned()).join("\n");
+        text::digest(self.app.scrubber.digest() + &names, 16)
     }
 
     fn save(&mut self) -> Result<()> {

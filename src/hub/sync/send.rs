@@ -1,165 +1,79 @@
-//! Sends the notes that have changed here. A file is read only if its stamp has changed.
-
-use std::collections::{HashMap, HashSet};
+//! Sends rows to the hub, a page at a time.
 
 use anyhow::Result;
 
 use super::Syncer;
-use super::local::{self, LocalNote};
-use crate::app::App;
-use crate::base::{disk, text};
+use super::outbound::Outbound;
+use crate::base::fault;
 use crate::hub::Hub;
-use crate::hub::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES, Put};
-use crate::notes::card::Card;
-use crate::notes::index::Index;
-use crate::state::hub::SyncedNote;
-use crate::state::journal::QueueLock;
-
-/// A row to send, and what to remember once the hub has written it.
-struct Change {
-    row: NoteRow,
-    synced: SyncedNote,
-}
+use crate::hub::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
 
 impl Syncer<'_> {
-    /// Returns whether there was anything to send.
-    pub(super) fn send(&mut self, hub: &mut Hub) -> Result<bool> {
-        let changes = self.changes()?;
-        let mut refused = Vec::new();
-        let mut rest = &changes[..];
-        while !rest.is_empty() {
-            let (page, later) = rest.split_at(page_length(rest));
-            rest = later;
-            let results = hub.put_notes(&Vec::from_iter(page.iter().map(|change| &change.row)))?;
-            for (change, result) in page.iter().zip(results) {
-                match result {
-                    Put::Written(revision) => {
-                        let synced = SyncedNote {
-                            revision,
-                            ..change.synced.clone()
-                        };
-                        self.synced.sent += usize::from(synced.version.is_some());
-                        self.known.by_key.insert(change.row.key.clone(), synced);
-                    }
-                    Put::Refused(theirs) => refused.push(theirs),
-                }
+    /// Sends this machine's versions. False if the hub has a change that must be received first.
+    pub(super) fn send(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<bool> {
+        let count = self.put(hub, rows)?;
+        for row in &rows[..count] {
+            if let Some(note) = self.known.notes.get_mut(&row.id) {
+                note.is_unsent = false;
             }
         }
-        self.receive(refused)?;
+        self.synced.sent += count;
         self.save()?;
-        Ok(!changes.is_empty())
+        Ok(count == rows.len())
     }
 
-    /// The files that are new or changed come first, so that no machine sees a move as a loss.
-    fn changes(&mut self) -> Result<Vec<Change>> {
-        let app = self.app;
-        // Under the lock, no move is half done.
-        let _lock = QueueLock::take(&app.state)?;
-        let index = Index::open(&app.notebook)?;
-        let mut keys = HashMap::new();
-        for (key, note) in &self.known.by_key {
-            keys.insert(note.file.clone(), key.clone());
+    /// Scrubs what the hub holds, if that has not been done with the patterns that there are now. The
+    /// notes that can be sent have been by then.
+    pub(super) fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
+        let patterns = self.patterns();
+        if self.scrubbed_with.contains(&patterns) {
+            return Ok(());
         }
-        let mut changes = Vec::new();
-        for card in index.cards() {
-            changes.extend(self.change_of(card, keys.get(&card.file)));
+        let outbound = Outbound::new(self.app, &self.secret_names, &[])?;
+        hub.scrub_texts(&self.app.scrubber, &outbound.aliases)?;
+        let mut ids = Vec::from_iter(self.known.rows.keys());
+        ids.retain(|id| {
+            let note = self.known.notes.get(id);
+            note.is_none_or(|note| note.is_unsent || self.kept_back.contains(&note.file))
+        });
+        let mut rows = Vec::new();
+        for row in hub.notes_with(&ids)? {
+            rows.extend(outbound.scrubbed_again(&row));
         }
+        if self.put(hub, &rows)? == rows.len() {
+            hub.record_scrubbing(&patterns)?;
+            self.scrubbed_with.push(patterns);
+        }
+        self.save()
+    }
 
-        let listed: HashSet<_> = index.cards().iter().map(|card| &card.file).collect();
-        for (key, note) in &self.known.by_key {
-            if note.version.is_some() && !listed.contains(&note.file) && self.is_gone(&note.file) {
-                changes.push(Change {
-                    row: NoteRow {
-                        key: key.clone(),
-                        revision: note.revision,
-                        text: None,
-                        sidecar: None,
-                    },
-                    synced: SyncedNote {
-                        file: note.file.clone(),
-                        ..SyncedNote::default()
-                    },
-                });
+    /// Returns how many of the rows the hub has written.
+    fn put(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<usize> {
+        let mut count = 0;
+        while count < rows.len() {
+            let page = first_page(&rows[count..]);
+            let Some(revisions) = hub.put_notes(self.known.revision, page)? else {
+                break;
+            };
+            fault::kill_point("hub-notes-put");
+            for (row, revision) in page.iter().zip(revisions) {
+                self.known.rows.insert(row.id.clone(), revision);
+                self.known.revision = revision;
             }
+            count += page.len();
         }
-        Ok(changes)
-    }
-
-    /// `key` is the one that the file has been synced under, if it has.
-    fn change_of(&mut self, card: &Card, key: Option<&String>) -> Option<Change> {
-        let app = self.app;
-        let known = key.and_then(|key| self.known.by_key.get_mut(key));
-        if known
-            .as_ref()
-            .is_some_and(|known| known.stamp == Some(card.stamp))
-            || is_excluded(app, card)
-        {
-            return None;
-        }
-        // One that has gone meanwhile is seen to by the next sync.
-        let note = LocalNote::read(app, &card.file).ok()?;
-        let mut revision = 0;
-        if let Some(known) = known {
-            if known.version.as_ref() == Some(&note.version) {
-                known.stamp = Some(card.stamp);
-                return None;
-            }
-            revision = known.revision;
-        }
-        if let Err(error) = local::check(app, &card.file, &note.scrubbed) {
-            local::warn(
-                app,
-                &format!("a note is not sent, since without its secrets it is damaged: {error:#}"),
-            );
-            return None;
-        }
-        Some(Change {
-            row: NoteRow {
-                key: key.cloned().unwrap_or_else(|| self.new_key(&card.file)),
-                revision,
-                text: Some(note.scrubbed),
-                sidecar: local::scrubbed_sidecar(app, &card.file),
-            },
-            synced: SyncedNote {
-                file: card.file.clone(),
-                revision,
-                version: Some(note.version),
-                stamp: Some(card.stamp),
-            },
-        })
-    }
-
-    /// The file's own name, unless that holds a secret or is the key of another file.
-    fn new_key(&self, file: &str) -> String {
-        let scrubbed = self.app.scrubber.clean(file);
-        if scrubbed == file && !self.known.by_key.contains_key(file) {
-            return scrubbed;
-        }
-        format!("{scrubbed} {}", text::digest(file, 8))
-    }
-
-    /// A damaged file is not gone, nor is one behind a link to a disk that is not mounted.
-    fn is_gone(&self, file: &str) -> bool {
-        let path = self.app.notebook.root.join(file);
-        matches!(disk::optional(path.symlink_metadata()), Ok(None))
-            && !path.ancestors().any(disk::is_dangling)
+        Ok(count)
     }
 }
 
-pub(super) fn is_excluded(app: &App, card: &Card) -> bool {
-    card.project
-        .as_ref()
-        .is_some_and(|project| project.is_excluded(app.exclusion()))
-}
-
-fn page_length(changes: &[Change]) -> usize {
+fn first_page(rows: &[NoteRow]) -> &[NoteRow] {
     let mut bytes = 0;
-    for (count, Change { row, .. }) in changes.iter().enumerate() {
+    for (count, row) in rows.iter().enumerate() {
         if count == PAGE_NOTES || bytes >= PAGE_BYTES {
-            return count;
+            return &rows[..count];
         }
         bytes += row.text.as_ref().map_or(0, String::len);
         bytes += row.sidecar.as_ref().map_or(0, String::len);
     }
-    changes.len()
+    rows
 }

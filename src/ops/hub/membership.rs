@@ -4,17 +4,16 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::app::App;
-use crate::base::disk::{self, Durability};
-use crate::base::fault;
+use crate::base::disk;
 use crate::config::Budget;
 use crate::drain::hold::Hold;
 use crate::drain::on_hub::places::Places;
+use crate::drain::on_hub::take_back::{queue_here, take_back};
 use crate::drain::on_hub::{mirror, submit, with_hub};
 use crate::hub::Hub;
 use crate::hub::address::Address;
 use crate::hub::sync::Syncer;
-use crate::model::hub::{HubFault, JobState, ListedJob, Submission, Synced};
-use crate::model::priority::Priority;
+use crate::model::hub::{HubFault, JobState, Synced};
 use crate::state::drain_lock::{Acquired, DrainLock};
 use crate::state::journal::QueueLock;
 
@@ -58,7 +57,7 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
     files.fault.remove()?;
 
     let member = mirror::refresh(app, &mut hub)?;
-    let mut syncer = Syncer::new(app, &member);
+    let mut syncer = Syncer::new(app, &member)?;
     syncer.sync_with_offers(&mut hub)?;
     crate::ops::model::after_a_command(app);
     Ok(Joined {
@@ -106,7 +105,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
 fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
     submit::send_outbox(app, hub)?;
     let member = mirror::refresh(app, hub)?;
-    Syncer::new(app, &member).sync(hub)?;
+    Syncer::new(app, &member)?.sync(hub)?;
     let places = Places::new(&app.state);
     let mut staying = 0;
     for job in hub.all_jobs()? {
@@ -120,37 +119,5 @@ fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
         }
     }
     left.staying = Some(staying);
-    Ok(())
-}
-
-/// The job is queued here before the hub lets go of it. After a crash in between, the machine is
-/// still a member, and submitting the job again does nothing.
-fn take_back(app: &App, hub: &mut Hub, job: ListedJob) -> Result<bool> {
-    let taken = hub.transaction(|hub| {
-        let excerpt = hub.withdraw(&job.id)?;
-        let Some(excerpt) = excerpt.and_then(|text| serde_json::from_str(&text).ok()) else {
-            return Ok(None);
-        };
-        let is_backfill = job.origin.priority() != Priority::First;
-        let returned = Submission {
-            id: job.id,
-            writer: job.writer,
-            is_backfill,
-            origin: job.origin,
-            excerpt,
-        };
-        queue_here(app, &returned)?;
-        fault::kill_point("hub-job-returned");
-        Ok(Some(()))
-    })?;
-    Ok(taken.is_some())
-}
-
-fn queue_here(app: &App, job: &Submission) -> Result<()> {
-    let file = app.state.hub.keep_returned(job)?;
-    let queue = &app.state.queue;
-    if queue.lines()?.iter().all(|line| line.transcript() != file) {
-        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
-    }
     Ok(())
 }

@@ -12,12 +12,20 @@ use serde_json::json;
 use crate::app::App;
 use crate::config::{Budget, Config};
 use crate::drain::on_hub::{mirror, with_hub};
+use crate::state::hub::PowerfulMembers;
 
 /// Brings this machine's copy of the hub's rows and jobs up to date, if it has a hub. A view calls
 /// this first, and on an error shows the copy that there is.
 pub fn look(app: &App) -> Result<()> {
     if app.has_hub() {
-        with_hub(app, |hub| mirror::refresh(app, hub))?;
+        let roles = with_hub(app, |hub| {
+            mirror::refresh(app, hub)?;
+            hub.powerful_members()
+        })?;
+        let (file, members) = (&app.state.hub.powerful_members, PowerfulMembers { roles });
+        if file.load().unwrap_or_default() != members {
+            file.save(&members)?;
+        }
     }
     Ok(())
 }

@@ -86,7 +86,7 @@ pub fn archive(app: &App, id: &str) -> Result<()> {
         let (named, mut path) = (desk.name(card), desk.notes.index().path(card));
         let (stem, is_live) = (stem_of(&path), card.standing == Standing::Live);
         check_names(&path, &app.notebook.archived(), Refusal::TakenInArchive)?;
-        if desk.notes.is_in_a_linked_folder(&path) {
+        if app.notebook.is_in_a_linked_folder(&path) {
             bail!(Refusal::Linked(id.into()));
         }
         // First, so that a queue which cannot be read leaves the note where it is.

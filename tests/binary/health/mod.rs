@@ -16,8 +16,11 @@ fn all_five_views_agree_on_every_condition() {
     let rows = documented();
     assert!(rows.len() > 40, "the table was not found");
     let process = Owned::sleeper();
-    // That one has a test of its own, which needs a server.
-    for mut row in rows.into_iter().filter(|row| row.cause != "jobs_stranded") {
+    // Those have tests of their own, which need a server.
+    for mut row in rows
+        .into_iter()
+        .filter(|row| !["jobs_stranded", "hub_members_exposed"].contains(&row.cause.as_str()))
+    {
         if row.cause == "hub_down" && !cfg!(feature = "hub") {
             continue;
         }
@@ -29,6 +32,17 @@ fn all_five_views_agree_on_every_condition() {
         bring_about(&row.cause, &row.level, &mut world, &process);
         look(&world).assert_show(&row);
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn all_five_views_agree_on_a_member_who_can_read_all_of_a_real_hub() {
+    let postgres = crate::real_hub::hub();
+    let world = installed();
+    world.run(&["hub", "join", &postgres.url("ann")]);
+    crate::real_hub::restores::administer(&postgres, &["alter role bob bypassrls"]);
+    world.run(&["doctor"]);
+    look(&world).assert_show(&row("hub_members_exposed"));
 }
 
 #[test]

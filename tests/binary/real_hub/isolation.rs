@@ -1,5 +1,6 @@
 //! The database keeps members apart, and a machine does not trust what the database says.
 
+use super::restores::administer;
 use super::*;
 
 /// What psql prints for `sql` when `role` runs it, errors too.
@@ -66,7 +67,7 @@ fn a_member_has_no_right_to_any_table_or_to_any_function_but_the_hubs_own() {
 fn no_function_shows_or_changes_what_is_another_members() {
     let postgres = in_use();
     let job = postgres.ask("select id from reflect_drain.jobs");
-    let key = postgres.ask("select key from reflect_drain.notes");
+    let note = postgres.ask("select id from reflect_drain.notes");
     let row = postgres.ask("select id from reflect_drain.ledger");
     let anns = || {
         let tables = ["jobs", "notes", "ledger", "days", "finished", "revisions"];
@@ -76,7 +77,7 @@ fn no_function_shows_or_changes_what_is_another_members() {
         postgres.ask(&format!("select {}, (select jsonb_agg(it) from pgmq.q_{} it), (select it from reflect_drain.members it where id = 1)", rows.join(", "), queue(&postgres, 1)))
     };
     let before = anns();
-    let calls = [
+    let mut calls = vec![
         "member()".to_owned(),
         "counts()".into(),
         "jobs(0, 9)".into(),
@@ -104,15 +105,37 @@ fn no_function_shows_or_changes_what_is_another_members() {
             json!([{"member": 1, "id": "x", "at": "2040-01-01", "calls": 1, "tokens": 1, "usd": 1}])
         ),
         format!(
-            "put_notes('{}')",
-            json!([{"member": 1, "key": key, "revision": 0, "text": "Mine"}])
+            "put_notes(0, '{}')",
+            json!([{"member": 1, "id": note, "edits": [], "path": "x", "text": "Mine"}])
         ),
+        "powerful_members()".into(),
+        "record_scrubbing('x')".into(),
         format!(
             "submit('{}')",
             json!([{"id": job, "writer": "extract", "is_backfill": false, "origin": {}, "excerpt": ""}])
         ),
         "set_budget('{\"daily_max\": 0}', '{}')".into(),
     ];
+    let digest = |column, table| {
+        postgres.ask(&format!(
+            "select md5({column}::text) from reflect_drain.{table}"
+        ))
+    };
+    for (kind, id, digest) in [
+        ("row", &row, digest("body", "ledger")),
+        ("origin", &job, digest("origin", "jobs")),
+        ("excerpt", &job, digest("excerpt", "jobs")),
+    ] {
+        // Before bob has a job of his own with that id.
+        calls.insert(0, format!("texts('{kind}', '', 9, 9999)"));
+        calls.insert(
+            0,
+            format!(
+                "replace_texts('{kind}', '{}')",
+                json!([{"id": id, "text": "{}", "digest": digest}])
+            ),
+        );
+    }
     let functions = postgres.ask("select proname from pg_proc where pronamespace = 'reflect_hub'::regnamespace and proname <> 'version'");
     for function in functions.lines() {
         assert!(
@@ -162,6 +185,62 @@ fn each_member_has_their_own_jobs_notes_and_budget() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_role_that_could_read_other_members_data_is_refused_and_later_noticed() {
+    let postgres = hub();
+    let (laptop, owner) = (joined(&postgres, "ann"), postgres.url("ann"));
+    for (number, (rights, how)) in [
+        ("superuser", "is a superuser"),
+        ("bypassrls", "bypasses row security"),
+        ("createrole", "can make and change roles"),
+        ("replication", "can copy the whole database"),
+        ("in role pg_read_all_data", "has a right to all data"),
+        ("in role pg_read_server_files", "files of the server"),
+        ("in role ann", "is a member of ann, which owns the hub"),
+        // As a provider's console makes its roles.
+        (
+            "noinherit in role r1",
+            "is a member of r1, which bypasses row security",
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        administer(
+            &postgres,
+            &[&format!("create role r{number} login {rights}")],
+        );
+        assert_has(
+            &laptop.exits(1, &["hub", "grant", &owner, &format!("r{number}")]),
+            &[how, "CREATE ROLE"],
+        );
+    }
+    assert_eq!(
+        postgres.ask("select count(*) from reflect_drain.members"),
+        "2"
+    );
+
+    // The owner may have any rights.
+    administer(&postgres, &["alter role ann bypassrls createrole"]);
+    laptop.run(&["hub", "init", &owner]);
+    let doctor = || {
+        String::from_utf8(
+            laptop
+                .command(&["doctor", "--all"])
+                .output()
+                .unwrap()
+                .stdout,
+        )
+        .unwrap()
+    };
+    assert_lacks(&doctor(), &["other members"]);
+    administer(&postgres, &["grant r1 to bob"]);
+    assert_has(&doctor(), &["the role bob is a member of r1"]);
+    administer(&postgres, &["revoke r1 from bob"]);
+    assert_lacks(&doctor(), &["the role bob"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_revoked_member_is_shut_out_at_once_and_gets_their_data_back() {
     let postgres = hub();
     let (bob, owner) = (joined(&postgres, "bob"), postgres.url("ann"));
@@ -204,11 +283,14 @@ fn no_id_or_name_from_the_hub_becomes_a_path() {
     .iter()
     .enumerate()
     {
-        notes.push(json!({"key": key, "revision": 0, "text": format!("---\nid: ../../{number}\nrule: Rule {number}\n---\n"), "sidecar": "x"}));
+        notes.push(json!({"id": format!("../../{number}"), "edits": [], "path": key, "text": format!("---\nid: ../../{number}\nrule: Rule {number}\n---\n"), "sidecar": "x"}));
     }
-    notes.push(json!({"key": "../.reflect/hub/url.json", "revision": 0, "text": null}));
-    notes.push(json!({"key": "documents/damaged.md", "revision": 0, "text": "---\nscope: project\n---\nNo project"}));
-    postgres.ask(&format!("select reflect_hub.put_notes('{}')", json!(notes)));
+    notes.push(json!({"id": "damaged", "edits": [], "path": "documents/damaged.md", "text": "---\nscope: project\n---\nNo project"}));
+    postgres.ask(&format!(
+        "select reflect_hub.put_notes(0, '{}')",
+        json!(notes)
+    ));
+    postgres.ask("insert into reflect_drain.notes (member, id, revision, edits, path) values (1, 'gone', 1, '{}', '../.reflect/hub/url.json')");
     submit(&postgres, &[CORRECTION, "Always deploy on Tuesdays."]);
     let origin = json!({"machine": machine, "session": "../../../escaped", "transcript": private, "trigger": "skill_refresh"});
     postgres.ask(&format!(

@@ -1,7 +1,9 @@
 //! The manual's examples, with this test's server in place of the one that they name.
 
+use super::restores::administer;
 use super::*;
 use crate::readme;
+use crate::support::postgres::PASSWORD;
 
 fn follow(world: &mut World, block: &str, url: &str) {
     for line in block.lines() {
@@ -36,4 +38,20 @@ fn the_set_up_and_the_runner_work_as_they_are_written() {
 
     laptop.drain();
     assert_eq!((runner.calls(), laptop.calls()), (0, 1));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_administrator_who_is_no_superuser_can_make_the_database() {
+    let postgres = Postgres::start("fsync = off");
+    let boss = format!("create role boss login createrole createdb password '{PASSWORD}'");
+    administer(&postgres, &["drop database hub", "drop role ann", &boss]);
+    let mut psql = postgres.psql("boss", "postgres");
+    psql.arg("--file=-");
+    let made = World::pipe(
+        psql,
+        readme::blocks("docs/hub.md", "sql")[0].replace('…', PASSWORD),
+    );
+    assert!(made.status.success(), "{made:?}");
+    machine().run(&["hub", "init", &postgres.url("ann")]);
 }

@@ -249,3 +249,14 @@ fn the_spend_from_before_joining_names_no_project() {
     assert_eq!(counted_calls(&postgres), 1);
     assert_lacks(&dump(&postgres), &["shop"]);
 }
+
+#[test]
+fn uninstall_says_that_the_url_is_kept() {
+    let world = machine();
+    assert_lacks(&world.run(&["uninstall"]), &["hub"]);
+    write(
+        world.state("hub/url.json"),
+        r#"{"version": 1, "url": "postgres://ann:x@127.0.0.1:9/hub"}"#,
+    );
+    assert_has(&world.run(&["uninstall"]), &["password", "hub leave"]);
+}

@@ -2,15 +2,20 @@
 
 mod connections;
 mod faults;
+mod idle;
 mod isolation;
 mod jobs;
 mod kills;
+mod losses;
 mod manual;
 mod membership;
 mod notes;
+mod privacy;
 mod relay;
+pub mod restores;
 mod schema;
 mod soak;
+mod submitter;
 mod views;
 
 use crate::support::postgres::Postgres;

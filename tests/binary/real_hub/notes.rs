@@ -114,17 +114,24 @@ fn a_retirement_wins_over_an_edit_whichever_comes_first() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_proof_on_one_machine_is_no_conflict_with_an_edit_on_another() {
-    let postgres = hub();
-    let (laptop, desktop, id) = pair(&postgres);
-    let file = only_file(&laptop);
-    write(
-        &file,
-        read(&file).replace("proof_count: 1", "proof_count: 2"),
-    );
-    desktop.run(&["notes", "edit", &id, "--rule", "Use pnpm 10."]);
-    settle_down(&laptop, &desktop);
-    assert_eq!(rules(&laptop, &["--all"]), ["Use pnpm 10."]);
+fn a_proof_on_one_machine_is_counted_beside_an_edit_on_another() {
+    for proof_comes_first in [true, false] {
+        let postgres = hub();
+        let (laptop, desktop, id) = pair(&postgres);
+        // As when the two runs overlap: the proof is made before the edit is received.
+        laptop.run(&["hub", "leave"]);
+        laptop.queue_saying("again", PNPM);
+        laptop.answers(&[create(PNPM)]);
+        laptop.drain();
+        desktop.run(&["notes", "edit", &id, "--rule", "Use pnpm 10."]);
+        if !proof_comes_first {
+            desktop.drain();
+        }
+        laptop.run(&["hub", "join", &postgres.url("ann")]);
+        settle_down(&desktop, &laptop);
+        assert_eq!(rules(&laptop, &["--all"]), ["Use pnpm 10."]);
+        assert_has(&laptop.notes()[0], &["proof_count: 2"]);
+    }
 }
 
 #[test]
@@ -328,29 +335,5 @@ fn only_a_rule_of_a_repository_with_a_remote_can_be_shared_and_only_with_a_hub()
             .tune("EXCLUDE", "shop")
             .exits(1, &["notes", "share", &id]),
         &["is excluded"],
-    );
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn a_pattern_that_only_one_machine_has_makes_no_conflict_and_loses_no_text() {
-    let postgres = hub();
-    let (laptop, desktop, id) = pair(&postgres);
-    write(
-        desktop.state("drain.toml"),
-        "[[secret]]\nclass = \"ticket\"\npattern = 'ACME-\\d{6}'",
-    );
-    for rule in ["See ACME-123456.", "Read ACME-123456 first."] {
-        laptop.run(&["notes", "edit", &id, "--rule", rule]);
-        settle_down(&laptop, &desktop);
-    }
-    assert_eq!(rules(&laptop, &["--all"]), ["Read ACME-123456 first."]);
-
-    desktop.run(&["notes", "pin", &id]);
-    desktop.drain();
-    laptop.drain();
-    assert_has(
-        &String::from_iter(tree(laptop.state("hub/replaced")).into_values()),
-        &["ACME-123456"],
     );
 }

@@ -1,5 +1,6 @@
 //! Making the schema, migrating it and restoring it.
 
+use super::notes::settle_down;
 use super::*;
 use crate::support::released::{RECORDED_HOME, released_world};
 
@@ -19,39 +20,6 @@ fn init_needs_no_extension_and_keeps_what_is_there_when_it_is_run_again() {
     laptop.drain();
     assert_eq!(outcomes(&postgres), ["ok"]);
     joined(&postgres, "bob");
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn an_older_schema_is_refused_and_then_migrated_whole_or_not_at_all() {
-    let postgres = Postgres::start("fsync = off");
-    let (world, url) = (machine(), postgres.url("ann"));
-    let init = |variable, value| {
-        world
-            .command(&["hub", "init", &url])
-            .env(variable, value)
-            .output()
-            .unwrap()
-            .status
-    };
-    assert!(init("FAULT_BREAK", "last-migration").success());
-    let excerpt = json!({"dialogue": format!("[person] {CORRECTION}\n"), "prompt_cap": 9000, "project": {"id": "shop", "root": "/shop"}, "speculative": false, "is_sequel": false, "shown": {"person": [CORRECTION]}});
-    let job = json!({"id": "old", "writer": "extract", "is_backfill": false, "origin": {"session": "s"}, "excerpt": excerpt.to_string()});
-    postgres.ask(&format!("select reflect_hub.submit('[{job}]')"));
-    assert_has(
-        &world.exits(1, &["hub", "join", &url]),
-        &["has version 1", "hub init"],
-    );
-
-    assert_eq!(init("FAULT_KILL_AT", "migration").code(), None);
-    assert_eq!(postgres.ask(VERSION), "1");
-    assert_eq!(
-        world.json(&["hub", "init", &url]),
-        json!({"from_version": 1, "version": 2})
-    );
-    world.run(&["hub", "join", &url]);
-    world.drain();
-    assert_eq!(rules(&joined(&postgres, "ann"), &[]), [CORRECTION]);
 }
 
 #[test]
@@ -89,71 +57,33 @@ fn init_leaves_a_database_alone_in_which_something_else_uses_pgmq() {
     assert_eq!(postgres.ask("select to_regnamespace('reflect_drain')"), "");
 }
 
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn after_a_restore_the_machines_give_back_the_notes_and_spend_that_the_backup_lacks() {
-    let postgres = hub();
-    let laptop = joined(&postgres, "ann");
-    laptop.queue_sessions(1);
-    laptop.drain();
-    let retired_later = super::notes::add(&laptop, "Use tabs.");
-    laptop.drain();
-    submit(&postgres, &["Always deploy on Tuesdays."]);
-    let succeeds = |command: &mut std::process::Command| {
-        assert!(command.status().unwrap().success(), "{command:?}")
-    };
-    succeeds(
-        postgres
-            .client("pg_dump", "ann", "hub")
-            .args(["--format", "custom", "--file", "hub.dump"]),
-    );
-    laptop.run(&["notes", "retire", &retired_later]);
-    laptop.answers(&[create("Always deploy on Tuesdays.")]);
-    laptop.drain();
+/// A machine of the last release, whose hub is this one.
+fn released_machine(postgres: &Postgres, name: &str) -> World {
+    let world = released_world("babb0cf", name);
+    let membership = json!({"version": 1, "url": postgres.url("ann")});
+    write(world.state("hub/url.json"), membership.to_string());
+    world
+}
 
-    succeeds(postgres.psql("admin", "postgres").args([
-        "-c",
-        "drop database hub (force)",
-        "-c",
-        "create database hub owner ann",
-    ]));
-    succeeds(
-        postgres
-            .client("pg_restore", "ann", "hub")
-            .args(["--dbname", "hub", "hub.dump"]),
-    );
-    assert_eq!(counted_calls(&postgres), 1);
-    laptop.run(&["hub", "join", &postgres.url("ann")]);
-    laptop.drain();
-    assert_eq!(
-        counted_calls(&postgres),
-        3,
-        "the job that waited in the backup is bought again"
-    );
-    assert_eq!(
-        rules(&joined(&postgres, "ann"), &[]),
-        ["Always deploy on Tuesdays.", CORRECTION]
-    );
-    assert_eq!(rules(&laptop, &["--all"]).len(), 3);
+fn load(postgres: &Postgres, dump: &str, home: &std::path::Path) {
+    let mut psql = postgres.psql("ann", "hub");
+    psql.arg("--file=-");
+    let dump = read(fixture("release/babb0cf").join(dump));
+    let loaded = World::pipe(psql, dump.replace(RECORDED_HOME, home.to_str().unwrap()));
+    assert!(loaded.status.success(), "{loaded:?}");
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_hub_of_a_release_keeps_its_members_notes_spend_and_jobs() {
     let postgres = Postgres::start("fsync = off");
-    let mut psql = postgres.psql("ann", "hub");
-    psql.arg("--file=-");
-    let laptop = released_world("babb0cf", "joined");
-    let dump = read(fixture("release/babb0cf/hub.sql"));
-    let loaded = World::pipe(
-        psql,
-        dump.replace(RECORDED_HOME, laptop.home.to_str().unwrap()),
-    );
-    assert!(loaded.status.success(), "{loaded:?}");
-
-    let membership = json!({"version": 1, "url": postgres.url("ann")});
-    write(laptop.state("hub/url.json"), membership.to_string());
+    let laptop = released_machine(&postgres, "joined");
+    load(&postgres, "hub.sql", &laptop.home);
     laptop.run(&["hub", "init", &postgres.url("ann")]);
+    assert_eq!(
+        postgres.ask("select project ->> 'id' from reflect_drain.jobs"),
+        "shop"
+    );
     laptop.answers(&[create("Deploy only on weekdays.")]);
     laptop.run(&["run", "--strict", "--force"]);
     assert_eq!((laptop.calls(), counted_calls(&postgres)), (1, 2));
@@ -166,4 +96,108 @@ fn the_hub_of_a_release_keeps_its_members_notes_spend_and_jobs() {
     assert_eq!(rules(&laptop, &["--all"]), all);
     assert_eq!(rules(&joined(&postgres, "ann"), &[]), all);
     assert_eq!(rules(&joined(&postgres, "bob"), &[]), NOTHING);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_older_schema_is_refused_and_then_migrated_whole_or_not_at_all() {
+    let postgres = Postgres::start("fsync = off");
+    let desktop = released_machine(&postgres, "desktop");
+    load(&postgres, "pair.sql", &desktop.home);
+    let url = postgres.url("ann");
+    // Without the lines that differ in each dump.
+    let held = || {
+        Vec::from_iter(
+            dump(&postgres)
+                .lines()
+                .filter(|it| !it.contains("restrict "))
+                .map(str::to_owned),
+        )
+    };
+    let here = || {
+        (
+            tree(desktop.learnings("")),
+            read(desktop.state("hub/notes.json")),
+        )
+    };
+    let before = (held(), here());
+    assert_has(
+        &desktop.exits(1, &["run", "--strict"]),
+        &["has version 2", "hub init"],
+    );
+    for point in ["migration", "migration-functions"] {
+        let mut init = desktop.command(&["hub", "init", &url]);
+        assert_eq!(
+            init.env("FAULT_KILL_AT", point).status().unwrap().code(),
+            None
+        );
+        assert_eq!((held(), here()), before, "{point}");
+    }
+    assert_eq!(
+        desktop.json(&["hub", "init", &url]),
+        json!({"from_version": 2, "version": 3})
+    );
+
+    // A release with schema 2 stops at the version, and one that is past that finds no way to the notes.
+    assert_eq!(postgres.ask("select reflect_hub.version()"), "3");
+    assert_eq!(
+        postgres.ask("select to_regprocedure('reflect_hub.put_notes(jsonb)')"),
+        ""
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_machines_of_a_release_keep_all_that_they_had_not_synced() {
+    let points = [
+        "",
+        "hub-sync-migrated",
+        "hub-note-moving",
+        "hub-notes-copied",
+        "hub-notes-written",
+        "hub-sync",
+        "hub-notes-put",
+    ];
+    for (number, point) in points.into_iter().enumerate() {
+        let postgres = Postgres::start("fsync = off");
+        let [laptop, desktop] = ["laptop", "desktop"].map(|name| released_machine(&postgres, name));
+        load(&postgres, "pair.sql", &laptop.home);
+        laptop.run(&["hub", "init", &postgres.url("ann")]);
+        if number % 2 == 0 {
+            laptop.run(&["run", "--strict"]);
+        }
+        assert_eq!(desktop.drain_killed_at(point), !point.is_empty(), "{point}");
+        for _ in 0..2 {
+            settle_down(&desktop, &laptop);
+        }
+
+        let in_use = [
+            "Both edited, on the laptop.",
+            "Desktop added.",
+            "Desktop edited.",
+            "Has a mark.",
+            "Laptop edited.",
+            "Laptop restores.",
+            "Untouched.",
+            "style: Written by hand.",
+        ];
+        let held = "Both edited, on the desktop.";
+        let mut all = [
+            &in_use[..],
+            &[
+                held,
+                "Desktop retires.",
+                "Laptop deletes.",
+                "Laptop retires.",
+            ],
+        ]
+        .concat();
+        all.sort_unstable();
+        for world in [&desktop, &joined(&postgres, "ann")] {
+            assert_eq!(rules(world, &[]), in_use, "{point}");
+            assert_eq!(rules(world, &["--review"]), [held], "{point}");
+            assert_eq!(rules(world, &["--all"]), all, "{point}");
+            assert_lacks(&world.notes().concat(), &["REDACTED"]);
+        }
+    }
 }

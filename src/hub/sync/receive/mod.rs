@@ -1,231 +1,359 @@
-//! Applies the hub's rows to the files here.
+//! Decides what each of the hub's rows means for the notes here. [`store`] writes the result.
+
+mod store;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use anyhow::Result;
 use tracing::info;
 
-use super::choice::{Choice, choose};
-use super::local::{self, LocalNote};
-use super::{Syncer, send};
-use crate::base::{disk, fault, text};
+use super::choice::{Choice, Side, choose};
+use super::fetch::Fetched;
+use super::local;
+use super::newcomers::Newcomers;
+use super::outbound::Outbound;
+use super::survey::Survey;
+use crate::app::App;
+use crate::base::{fault, text};
 use crate::hub::notes::NoteRow;
 use crate::model::names::NoteId;
 use crate::model::row::NoteChanges;
-use crate::notes::card::Card;
-use crate::notes::index::Index;
-use crate::notes::operations::Operations;
+use crate::notes::card::Standing;
+use crate::notes::note::Note;
+use crate::notes::reconcile;
 use crate::notes::transfer::{self, Transfer};
-use crate::notes::{stem_of, twins};
 use crate::reflect::handoff;
-use crate::state::hub::SyncedNote;
 use crate::state::journal::QueueLock;
+use crate::state::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
 
-/// The files that some rows have touched.
 #[derive(Default)]
-struct Touched {
-    /// The sound notes that were here before.
-    listed: HashSet<String>,
-    /// The files that belong to a key.
-    keyed: HashSet<String>,
-    written: HashSet<String>,
-    /// Those, and the files that had the hub's text already, as after a sync that was killed.
-    arrived: HashSet<String>,
-    losers: HashSet<String>,
-    /// Gone on the hub, and still here.
-    to_remove: Vec<String>,
+pub(super) struct Received {
+    /// The files that a row has been applied to.
+    pub arrived: HashSet<String>,
+    pub written: usize,
+    pub conflicts: usize,
 }
 
-impl Syncer<'_> {
-    pub(super) fn receive(&mut self, mut rows: Vec<NoteRow>) -> Result<()> {
-        let known = &self.known.by_key;
-        rows.retain(|row| {
-            known
-                .get(&row.key)
-                .is_none_or(|note| note.revision != row.revision)
-        });
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let app = self.app;
-        let lock = QueueLock::take(&app.state)?;
-        let mut touched = Touched::default();
-        for card in Index::open(&app.notebook)?.cards() {
-            touched.listed.insert(card.file.clone());
-        }
-        touched
-            .keyed
-            .extend(known.values().map(|note| note.file.clone()));
-        self.tell_reflect(&rows, &lock)?;
+/// A version of a note, before it has a file here. The note's path is the one that it would like.
+struct Version {
+    note: Note,
+    hub_path: String,
+    sidecar: Option<String>,
+    edits: Edits,
+    /// It is not the hub's row as it stands.
+    is_unsent: bool,
+}
 
-        // What is known changes only once every file has.
-        let mut by_key = self.known.by_key.clone();
-        let transfer = Transfer::new(&app.notebook, &lock);
-        for row in rows {
-            let mut note = by_key.remove(&row.key).unwrap_or_else(|| SyncedNote {
-                file: self.place(&row.key, &touched),
-                ..SyncedNote::default()
-            });
-            touched.keyed.insert(note.file.clone());
-            self.apply(&row, &mut note, &transfer, &mut touched)?;
-            by_key.insert(row.key, note);
-        }
-        fault::kill_point("hub-notes-written");
-        let open = || Operations::open(&app.notebook, &lock);
-        remove(
-            &mut open()?,
-            &transfer,
-            &touched.to_remove,
-            &app.notebook.root,
-        )?;
-        let synced = by_key.values().filter(|note| note.version.is_some());
-        let not_new: HashSet<_> = synced
-            .map(|note| &note.file)
-            .chain(&touched.losers)
-            .collect();
-        let is_new = |card: &Card| !not_new.contains(&card.file) && !send::is_excluded(app, card);
-        twins::uphold_retirements(&mut open()?, &transfer, &touched.arrived, is_new)?;
-        twins::fold(&mut open()?, &touched.arrived, is_new)?;
-        transfer.finish()?;
-        self.known.by_key = by_key;
-        self.synced.received += touched.written.len();
-        self.synced.conflicts += touched.losers.len();
-        Ok(())
+impl Version {
+    fn standing(&self) -> Standing {
+        Standing::of(&self.note.path, &self.note.front)
     }
 
-    /// The file for a key that is new here. Only a plain key, or a file that we listed, is a name.
-    fn place(&self, key: &str, touched: &Touched) -> String {
-        let is_free = || {
-            transfer::is_plain(key) && self.app.notebook.root.join(key).symlink_metadata().is_err()
-        };
-        if !touched.keyed.contains(key) && (touched.listed.contains(key) || is_free()) {
-            key.to_owned()
-        } else {
-            transfer::file_for(key)
+    fn side(&self) -> Side<'_> {
+        Side {
+            edits: &self.edits,
+            standing: self.standing(),
+            is_pinned: self.note.front.is_pinned(),
         }
     }
 
-    fn apply(
-        &self,
-        row: &NoteRow,
-        note: &mut SyncedNote,
-        transfer: &Transfer<'_>,
-        touched: &mut Touched,
-    ) -> Result<()> {
-        let (app, file) = (self.app, note.file.clone());
-        let path = app.notebook.root.join(&file);
-        let theirs = row.text.as_deref().map(text::printable);
-        if let Some(Err(error)) = theirs.as_ref().map(|text| local::check(app, &file, text)) {
-            local::warn(app, &format!("a note from the hub is left out: {error:#}"));
-            note.revision = row.revision;
-            return Ok(());
+    fn retire_as_deleted(&mut self) {
+        info!("{} was deleted, so its note is retired", self.hub_path);
+        if let Some(retired) = reconcile::as_retired(&self.note, "its file was deleted") {
+            self.note = retired;
         }
-        let ours = if touched.listed.contains(&file) || touched.written.contains(&file) {
-            Some(LocalNote::read(app, &file)?)
-        } else if path.symlink_metadata().is_ok() || path.ancestors().any(disk::is_dangling) {
-            // It is damaged or out of reach. Once it is back it is sent, refused, and compared then.
-            if let Some(version) = &mut note.version {
-                version.whole = 0;
-            }
-            note.stamp = None;
-            return Ok(());
-        } else {
-            None
-        };
-
-        // As we would send it, since another machine may have fewer patterns of secrets than this one.
-        let version = theirs
-            .as_deref()
-            .map(|text| transfer::synced_version(&app.scrubber.clean(text)));
-        let choice = choose(
-            note.version.as_ref(),
-            ours.as_ref().map(|ours| &ours.version),
-            version.as_ref(),
-        );
-        if version.is_some() && version.as_ref() == ours.as_ref().map(|ours| &ours.version) {
-            touched.arrived.insert(file.clone());
-        }
-        (note.revision, note.version, note.stamp) = (row.revision, version, None);
-        let loser = match choice {
-            Choice::TheirsOverOurs => ours.as_ref().map(|ours| ours.written.as_str()),
-            Choice::OursOverTheirs => theirs.as_deref(),
-            Choice::Ours | Choice::Theirs => None,
-        };
-        if let Some(loser) = loser {
-            let copy = transfer.keep_loser(&file, loser)?;
-            info!("{file} was changed on two machines; one version is kept as {copy}");
-            touched.losers.insert(copy);
-        }
-        if matches!(choice, Choice::Ours | Choice::OursOverTheirs) {
-            return Ok(());
-        }
-        if let Some(ours) = ours
-            .as_ref()
-            .filter(|ours| ours.would_lose_secrets(theirs.as_deref()))
-        {
-            let kept = app.state.hub.keep_replaced(&ours.written)?;
-            info!(
-                "{file} held text that the hub lacks; it is kept as {}",
-                kept.display()
-            );
-        }
-        match theirs {
-            Some(text) => {
-                let sidecar = row.sidecar.as_deref().map(text::printable);
-                note.stamp = transfer.put(&file, &text, sidecar.as_deref())?;
-                touched.arrived.insert(file.clone());
-                touched.written.insert(file);
-            }
-            None => touched.to_remove.push(file),
-        }
-        Ok(())
-    }
-
-    /// Before the change, so that a crash costs a needless reindex and never a stale one.
-    fn tell_reflect(&self, rows: &[NoteRow], lock: &QueueLock<'_>) -> Result<()> {
-        let Some(owed) = handoff::owed(self.app) else {
-            return Ok(());
-        };
-        let mut changes = NoteChanges::default();
-        for row in rows {
-            let is_new = row.text.is_some()
-                && !self.known.by_key.contains_key(&row.key)
-                && transfer::is_plain(&row.key);
-            match transfer::stem_in_use(&row.key) {
-                Some(stem) if is_new => changes.created.push(NoteId::of_stem(&stem)),
-                _ => changes.updated.push(NoteId(row.key.clone())),
-            }
-        }
-        self.app.state.handoff.save(&owed.with(&changes), lock)
+        self.hub_path = transfer::in_archive(&self.hub_path);
+        self.edits.add_change_of_state();
+        self.is_unsent = true;
     }
 }
 
-/// Removes the files that have moved, or were retired already. One that somebody deleted while it was
-/// in use is archived instead, so that a slip on one machine loses nothing on the others.
-fn remove(
-    notes: &mut Operations<'_>,
-    transfer: &Transfer<'_>,
-    files: &[String],
-    root: &Path,
+/// How a row comes to be compared with a note here.
+#[derive(Clone, Copy, PartialEq)]
+enum Meeting {
+    Usual,
+    /// The two have not been synced before, so nothing is known of their past.
+    First,
+    /// The row is older than one that the hub has had.
+    AfterRestore,
+}
+
+struct Receiver<'a> {
+    app: &'a App,
+    known: &'a mut SyncedNotes,
+    survey: &'a Survey,
+    outbound: &'a Outbound<'a>,
+    transfer: Transfer<'a>,
+    /// The note that each file is, even if it cannot be seen now.
+    by_file: HashMap<String, RowId>,
+    received: Received,
+}
+
+pub(super) fn apply(
+    fetched: Fetched,
+    known: &mut SyncedNotes,
+    survey: &Survey,
+    outbound: &Outbound<'_>,
+    lock: &QueueLock<'_>,
+) -> Result<Received> {
+    let app = outbound.app;
+    if fetched.is_everything {
+        forget_lost_rows(&fetched, known);
+    }
+    known.wanted.retain(|id| known.rows.contains_key(id));
+    known.revision = fetched.revision;
+    let mut rows = Vec::from_iter(fetched.rows.into_values());
+    rows.retain(|row| {
+        known.rows.get(&row.id) != Some(&row.revision) || known.wanted.contains(&row.id)
+    });
+    if rows.is_empty() {
+        return Ok(Received::default());
+    }
+    // Of two notes that want one place, the older one gets it.
+    rows.sort_by_key(|row| row.revision);
+    tell_reflect(app, &rows, known, lock)?;
+    let files = known
+        .notes
+        .iter()
+        .map(|(id, note)| (note.file.clone(), id.clone()));
+    let mut receiver = Receiver {
+        app,
+        by_file: files.collect(),
+        known,
+        survey,
+        outbound,
+        transfer: Transfer::new(&app.notebook, lock),
+        received: Received::default(),
+    };
+    receiver.apply(rows)?;
+    fault::kill_point("hub-notes-copied");
+    receiver.transfer.finish()?;
+    Ok(receiver.received)
+}
+
+/// The notes that the hub has lost are sent again.
+fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
+    known.rows.retain(|id, _| everything.rows.contains_key(id));
+    for (id, note) in &mut known.notes {
+        note.is_unsent |= !everything.rows.contains_key(id);
+    }
+}
+
+/// Before the change, so that a crash costs a needless reindex and never a stale one.
+fn tell_reflect(
+    app: &App,
+    rows: &[NoteRow],
+    known: &SyncedNotes,
+    lock: &QueueLock<'_>,
 ) -> Result<()> {
-    let going: HashSet<_> = files.iter().collect();
-    let mut ids = HashMap::new();
-    let mut staying = HashSet::new();
-    for card in notes.index().cards() {
-        if going.contains(&card.file) {
-            ids.insert(card.file.clone(), card.own_id.clone());
-        } else {
-            staying.insert(card.own_id.clone());
+    let Some(owed) = handoff::owed(app) else {
+        return Ok(());
+    };
+    let mut changes = NoteChanges::default();
+    for row in rows {
+        match transfer::stem_in_use(&row.path) {
+            Some(stem) if !known.notes.contains_key(&row.id) => {
+                changes.created.push(NoteId::of_stem(&stem))
+            }
+            _ => changes.updated.push(NoteId(row.path.clone())),
         }
     }
-    for (file, id) in ids {
-        if staying.contains(&id) || transfer::is_retired(&file) {
-            transfer.remove(&file)?;
-        } else {
-            let path = root.join(&file);
-            notes.put_away(&path, &stem_of(&path))?;
+    app.state.handoff.save(&owed.with(&changes), lock)
+}
+
+impl Receiver<'_> {
+    fn apply(&mut self, rows: Vec<NoteRow>) -> Result<()> {
+        let (mut unknown, mut orphans) = (Vec::new(), Vec::new());
+        for row in rows {
+            let before = self.known.rows.insert(row.id.clone(), row.revision);
+            self.known.wanted.remove(&row.id);
+            if row.text.is_none() {
+                orphans.extend(self.detach(&row.id));
+                continue;
+            }
+            let Some(theirs) = self.their_version(&row) else {
+                continue;
+            };
+            if self.survey.missing.contains(&row.id) {
+                self.replace_deleted(&row.id, theirs)?;
+            } else if self.known.notes.contains_key(&row.id) {
+                let went_back = before > Some(row.revision);
+                self.merge(
+                    &row.id,
+                    theirs,
+                    if went_back {
+                        Meeting::AfterRestore
+                    } else {
+                        Meeting::Usual
+                    },
+                )?;
+            } else {
+                unknown.push((row.id, theirs));
+            }
+        }
+        self.add(unknown)?;
+        for id in orphans {
+            self.retire_orphan(&id)?;
+        }
+        Ok(())
+    }
+
+    /// `None`, with a warning, if the row is unfit to be obeyed.
+    fn their_version(&self, row: &NoteRow) -> Option<Version> {
+        let reveal = |text: &str| self.outbound.aliases.reveal(&text::printable(text));
+        let (text, hub_path) = (reveal(row.text.as_ref()?), reveal(&row.path));
+        let [place, spare] = transfer::places(&hub_path);
+        let mut note = local::check(self.app, &spare, &text)
+            .inspect_err(|error| self.leave_out(error))
+            .ok()?;
+        note.path = place.into();
+        Some(Version {
+            note,
+            hub_path,
+            sidecar: row.sidecar.as_deref().map(reveal),
+            edits: row.edits.clone(),
+            // Another machine may have fewer secret patterns than this one.
+            is_unsent: self.outbound.scrubbed_again(row).is_some(),
+        })
+    }
+
+    /// `None` if the note's file is damaged or out of reach.
+    fn our_version(&self, id: &RowId) -> Option<Version> {
+        let tracked = self.known.notes.get(id)?;
+        if self.survey.unreadable.contains(&tracked.file) {
+            return None;
+        }
+        Some(Version {
+            note: local::read(self.app, &tracked.file).ok()?,
+            hub_path: tracked.path().to_owned(),
+            sidecar: local::read_sidecar(self.app, &tracked.file),
+            edits: tracked.edits.clone(),
+            is_unsent: true,
+        })
+    }
+
+    fn leave_out(&self, error: &anyhow::Error) {
+        local::warn(
+            self.app,
+            &format!("a note from the hub is left out: {error:#}"),
+        );
+    }
+
+    fn forget(&mut self, id: &RowId) -> Option<TrackedNote> {
+        let note = self.known.notes.remove(id)?;
+        self.by_file.remove(&note.file);
+        Some(note)
+    }
+
+    fn track(&mut self, id: &RowId, note: TrackedNote) {
+        self.by_file.insert(note.file.clone(), id.clone());
+        self.known.notes.insert(id.clone(), note);
+    }
+
+    /// Makes a newcomer of a note whose row has no text, since it may have moved to another row.
+    fn detach(&mut self, id: &RowId) -> Option<RowId> {
+        let mut note = self
+            .forget(id)
+            .filter(|_| !self.survey.missing.contains(id))?;
+        note.is_unsent = true;
+        let new_id = RowId::random();
+        self.track(&new_id, note);
+        Some(new_id)
+    }
+
+    /// For such a note that has no other row, and no edit here: another machine has deleted it.
+    fn retire_orphan(&mut self, id: &RowId) -> Result<()> {
+        match self.our_version(id) {
+            Some(mut ours) if ours.edits == Edits::default() && !ours.standing().has_ended() => {
+                ours.retire_as_deleted();
+                self.store(id, ours)
+            }
+            _ => Ok(()),
         }
     }
-    Ok(())
+
+    /// Puts the hub's text of a deleted note among the retired ones. An edit that this machine has not
+    /// seen counts for more than the deletion.
+    fn replace_deleted(&mut self, id: &RowId, mut theirs: Version) -> Result<()> {
+        let has_seen_it = self
+            .forget(id)
+            .is_some_and(|ours| ours.edits.includes(&theirs.edits));
+        if has_seen_it && !theirs.standing().has_ended() {
+            theirs.retire_as_deleted();
+        }
+        self.store(id, theirs)
+    }
+
+    /// Writes the notes that are new here, unless a newcomer is that note already.
+    fn add(&mut self, mut unknown: Vec<(RowId, Version)>) -> Result<()> {
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let mut newcomers = Newcomers::read(self.known, self.outbound);
+        for exactly in [true, false] {
+            for (id, theirs) in std::mem::take(&mut unknown) {
+                let newcomer = newcomers.take(&theirs.note, exactly, self.outbound);
+                match newcomer.and_then(|old_id| self.forget(&old_id)) {
+                    Some(ours) => self.adopt(&id, ours, theirs)?,
+                    None => unknown.push((id, theirs)),
+                }
+            }
+        }
+        for (id, theirs) in unknown {
+            self.store(&id, theirs)?;
+        }
+        Ok(())
+    }
+
+    /// Gives a newcomer the id of the hub's row for it.
+    fn adopt(&mut self, id: &RowId, mut ours: TrackedNote, theirs: Version) -> Result<()> {
+        let its = Fingerprint::of(&theirs.note.path, &theirs.note);
+        if ours.fingerprint.says_the_same_as(&its) && ours.fingerprint.state == its.state {
+            ours.edits = theirs.edits.clone();
+        }
+        if transfer::top_folder(&ours.file) == transfer::top_folder(&theirs.hub_path) {
+            ours.hub_path = Some(theirs.hub_path.clone());
+        }
+        self.track(id, ours);
+        self.merge(id, theirs, Meeting::First)
+    }
+
+    fn merge(&mut self, id: &RowId, theirs: Version, meeting: Meeting) -> Result<()> {
+        let hub_went_back = meeting == Meeting::AfterRestore;
+        let Some(mut ours) = self.our_version(id) else {
+            self.known.wanted.insert(id.clone());
+            return Ok(());
+        };
+        // A note that was synced by its path has no edits, and is as new as the row that it came from.
+        if hub_went_back && ours.edits == Edits::default() {
+            ours.edits = theirs.edits.clone();
+        }
+        let [ours_as_sent, theirs_as_sent] = [&ours.note, &theirs.note].map(|note| {
+            let sent = self.outbound.note(note);
+            let sent = sent.as_ref().unwrap_or(note);
+            Fingerprint::of(&sent.path, sent)
+        });
+        let say_the_same = ours_as_sent.says_the_same_as(&theirs_as_sent);
+        let choice = choose(ours.side(), theirs.side(), say_the_same, hub_went_back);
+        let (mut winner, loser) = match choice {
+            Choice::Ours | Choice::OursOverTheirs => (ours, theirs),
+            Choice::Theirs | Choice::TheirsOverOurs => (theirs, ours),
+        };
+        if matches!(choice, Choice::OursOverTheirs | Choice::TheirsOverOurs)
+            && !fault::broken("sync-conflict")
+        {
+            self.keep_loser(&loser, &winner, meeting)?;
+        }
+        let is_concurrent = !winner.edits.includes(&loser.edits);
+        let pins = is_concurrent && loser.note.front.is_pinned() && !winner.standing().has_ended();
+        if let Some(note) = reconcile::with_gains(&winner.note, &loser.note, pins) {
+            (winner.note, winner.is_unsent) = (note, true);
+        }
+        if is_concurrent {
+            winner.edits.0.extend(loser.edits.0);
+            winner.is_unsent = true;
+        }
+        winner.sidecar = winner.sidecar.or(loser.sidecar);
+        self.store(id, winner)
+    }
 }

@@ -1,0 +1,56 @@
+//! A database that scales to zero sleeps only while nobody connects. So on a machine where nothing
+//! happens, the timer connects once an hour.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::base::{clock, text};
+use crate::drain::summary::Summary;
+use crate::state::hub::Idle;
+
+const REST: Duration = Duration::from_secs(3600);
+
+/// Whether the last run was less than an hour ago, and nothing has happened here since. The caller
+/// looks at the queue.
+pub(in crate::drain) fn is_idle(app: &App) -> bool {
+    let files = &app.state.hub;
+    let Some(idle) = files.idle.load() else {
+        return false;
+    };
+    clock::age(idle.since, clock::now()).is_some_and(|age| age < REST)
+        && !files.fault.exists()
+        && !files.attempts.may_have_open()
+        && files.unsent().is_ok_and(|jobs| jobs.is_empty())
+        && app.state.last_session_activity() <= idle.last_session
+        && app
+            .notebook
+            .fingerprint()
+            .is_ok_and(|notes| fingerprint(app, notes) == idle.fingerprint)
+}
+
+/// At the end of a run. `notes` is the fingerprint of the notes that it synced.
+pub(super) fn record(app: &App, summary: &Summary, notes: u64) -> Result<()> {
+    let files = &app.state.hub;
+    // A backlog goes on at the timer's pace for as long as runs get something done.
+    if !summary.results.is_empty() && files.jobs.load().unwrap_or_default().total().waiting > 0 {
+        return files.idle.remove();
+    }
+    files.idle.save(&Idle {
+        since: clock::now(),
+        fingerprint: fingerprint(app, notes),
+        last_session: app.state.last_session_activity(),
+    })
+}
+
+/// A new exclusion or secret pattern must reach the hub at once, as a changed note must.
+fn fingerprint(app: &App, notes: u64) -> u64 {
+    let exclusions = Vec::from_iter(
+        app.settings()
+            .exclude
+            .iter()
+            .map(|rule| rule.written.as_str()),
+    );
+    text::digest_number(format!("{notes} {} {exclusions:?}", app.scrubber.digest()))
+}

@@ -1,0 +1,59 @@
+//! Takes this machine's jobs off the hub and into its own queue: all of them when it leaves, and those
+//! of a project that it has excluded since.
+
+use anyhow::Result;
+
+use super::places::Places;
+use crate::app::App;
+use crate::base::disk::Durability;
+use crate::base::fault;
+use crate::drain::examine::is_excluded_here;
+use crate::hub::Hub;
+use crate::model::hub::{ListedJob, Submission};
+use crate::model::priority::Priority;
+
+/// The queue then settles them as it does any excluded session.
+pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
+    if app.exclusion().is_empty() {
+        return Ok(());
+    }
+    let places = Places::new(&app.state);
+    for job in hub.all_jobs()? {
+        if places.is_ours(&job.origin) && is_excluded_here(app, job.project.as_ref(), &job.origin) {
+            take_back(app, hub, job)?;
+        }
+    }
+    Ok(())
+}
+
+/// False if the job is in progress or gone. It is queued here before the hub lets go of it. After a
+/// crash in between, submitting the job again does nothing.
+pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob) -> Result<bool> {
+    let taken = hub.transaction(|hub| {
+        let excerpt = hub.withdraw(&job.id)?;
+        let Some(excerpt) = excerpt.and_then(|text| serde_json::from_str(&text).ok()) else {
+            return Ok(None);
+        };
+        let is_backfill = job.origin.priority() != Priority::First;
+        let returned = Submission {
+            id: job.id,
+            writer: job.writer,
+            is_backfill,
+            origin: job.origin,
+            excerpt,
+        };
+        queue_here(app, &returned)?;
+        fault::kill_point("hub-job-returned");
+        Ok(Some(()))
+    })?;
+    Ok(taken.is_some())
+}
+
+pub fn queue_here(app: &App, job: &Submission) -> Result<()> {
+    let file = app.state.hub.keep_returned(job)?;
+    let queue = &app.state.queue;
+    if queue.lines()?.iter().all(|line| line.transcript() != file) {
+        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
+    }
+    Ok(())
+}

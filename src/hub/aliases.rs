@@ -1,0 +1,122 @@
+//! Other names for the notes whose own names the hub must not see.
+//!
+//! A note's id and its file's name are made of its title, and other notes, jobs and ledger rows refer
+//! to it by them. So they give away a title that holds a secret or belongs to an excluded project.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::app::App;
+use crate::base::text;
+use crate::model::names::NoteId;
+use crate::notes::card::Card;
+use crate::notes::draft::file_stem;
+use crate::notes::index::Index;
+use crate::notes::note::Note;
+use crate::notes::{excluded, stem_of};
+use crate::scrub::Scrubber;
+
+/// Every machine gives a name the same alias.
+pub struct Aliases {
+    names: Vec<String>,
+    aliases: Vec<String>,
+    name_finder: AhoCorasick,
+    alias_finder: AhoCorasick,
+}
+
+impl Aliases {
+    /// For the names that hold a secret, and the names of these notes.
+    pub fn of(secret: &BTreeSet<String>, excluded: &[&Card]) -> Result<Self> {
+        let mut names = Vec::from_iter(secret.iter().cloned());
+        for card in excluded {
+            names.extend(names_from_title(&card.own_id, Path::new(&card.file)));
+        }
+        // One long hash would look like a secret.
+        let alias = |name| {
+            let hash = text::digest(name, 12);
+            format!("note-{}-{}", &hash[..6], &hash[6..])
+        };
+        let aliases: Vec<_> = names.iter().map(alias).collect();
+        let mut builder = AhoCorasick::builder();
+        builder.match_kind(MatchKind::LeftmostLongest);
+        Ok(Self {
+            name_finder: builder.build(&names)?,
+            alias_finder: builder.build(&aliases)?,
+            names,
+            aliases,
+        })
+    }
+
+    /// For a job or a ledger row that is about to be sent.
+    pub fn load(app: &App) -> Result<Self> {
+        let secret = app.state.hub.secret_names.load().unwrap_or_default().names;
+        // Notes that cannot be read were not given to a session or a writer either.
+        if !app.exclusion().is_empty()
+            && let Ok(index) = Index::peek(&app.notebook)
+        {
+            return Self::of(&secret, &excluded::cards(&index, app.exclusion()));
+        }
+        Self::of(&secret, &[])
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.name_finder.replace_all(text, &self.aliases)
+    }
+
+    pub fn reveal(&self, text: &str) -> String {
+        self.alias_finder.replace_all(text, &self.names)
+    }
+
+    /// The value with the names hidden in all its texts.
+    pub fn hide_in<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<T> {
+        if self.names.is_empty() {
+            return Ok(value);
+        }
+        Ok(serde_json::from_str(
+            &self.hide(&serde_json::to_string(&value)?),
+        )?)
+    }
+}
+
+/// The stems of a note's id and of its file, if we or reflect made them: they then end in a hash.
+fn names_from_title(id: &str, file: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for name in [id, &stem_of(file)] {
+        let name = name.trim_start_matches(NoteId::PREFIX);
+        if id.starts_with(NoteId::PREFIX)
+            && let Some((words, hash)) = name.rsplit_once('-')
+            && words.chars().all(|c| c.is_alphanumeric() || c == '-')
+            && hash.len() == 6
+            && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            names.push(name.to_owned());
+        }
+    }
+    names.dedup();
+    names
+}
+
+/// The names of a note that may hold a secret. No pattern finds it there, since a name keeps only the
+/// letters and digits of a title.
+pub fn secret_names(note: &Note, scrubber: &Scrubber) -> Vec<String> {
+    let has_secret = |words: &str| scrubber.clean(words) != text::printable(words);
+    let words_of = |name: &str| name.rsplit_once('-').map(|(words, _)| words.to_owned());
+    let titles_words = words_of(&file_stem(note.title(), ""));
+    let mut names = names_from_title(&note.front.id, &note.path);
+    names.retain(|name| {
+        // Once a note has a new title, the words of the old one may be anywhere in it.
+        let is_of_title = words_of(name) == titles_words;
+        has_secret(name)
+            || has_secret(if is_of_title {
+                note.title()
+            } else {
+                &note.text
+            })
+    });
+    names
+}

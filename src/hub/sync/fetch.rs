@@ -1,0 +1,76 @@
+//! Fetches the rows that this machine has not seen, and all of them if the hub has lost any.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use tracing::info;
+
+use crate::base::fault;
+use crate::hub::Hub;
+use crate::hub::notes::NoteRow;
+use crate::state::synced::{RowId, SyncedNotes};
+
+#[derive(Default)]
+pub(super) struct Fetched {
+    pub rows: BTreeMap<RowId, NoteRow>,
+    /// The hub's newest revision.
+    pub revision: i64,
+    /// The hub has no other rows.
+    pub is_everything: bool,
+}
+
+pub(super) fn news(hub: &mut Hub, known: &SyncedNotes) -> Result<Fetched> {
+    if known.revision > 0 {
+        let mut fetched = Fetched {
+            revision: known.revision,
+            ..Fetched::default()
+        };
+        fetched.add(hub.notes_with(&Vec::from_iter(&known.wanted))?);
+        let sum = fetched.add_later_changes(hub)?;
+        if sum == Some(fetched.sum_with(known)) || fault::broken("sync-restore") {
+            return Ok(fetched);
+        }
+        info!("the hub has lost changes to the notes, as after a restore; comparing them all");
+    }
+    let mut everything = Fetched {
+        is_everything: true,
+        ..Fetched::default()
+    };
+    everything.add_later_changes(hub)?;
+    Ok(everything)
+}
+
+impl Fetched {
+    fn add(&mut self, rows: Vec<NoteRow>) {
+        self.rows
+            .extend(rows.into_iter().map(|row| (row.id.clone(), row)));
+    }
+
+    /// Fetches every change after `revision`, and returns the sum of the hub's revisions.
+    fn add_later_changes(&mut self, hub: &mut Hub) -> Result<Option<i128>> {
+        loop {
+            let page = hub.notes_after(self.revision, None)?;
+            let last = page.rows.last().map_or(0, |row| row.revision);
+            self.add(page.rows);
+            let is_last = page.sum.is_some() || last <= self.revision;
+            self.revision = self.revision.max(last);
+            if is_last {
+                return Ok(page.sum);
+            }
+        }
+    }
+
+    /// The sum of the revisions that the hub has, unless it has lost some.
+    fn sum_with(&self, known: &SyncedNotes) -> i128 {
+        let mut sum = 0;
+        for (id, revision) in &known.rows {
+            if !self.rows.contains_key(id) {
+                sum += i128::from(*revision);
+            }
+        }
+        for row in self.rows.values() {
+            sum += i128::from(row.revision);
+        }
+        sum
+    }
+}

@@ -1,0 +1,58 @@
+//! Converts what a release with schema 2 had synced. It knew a note by its path, and the hub's
+//! migration makes the same id of that path, and the same edits of a revision.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::local;
+use crate::app::App;
+use crate::base::{fault, text};
+use crate::model::names::NoteId;
+use crate::notes::{redact, stem_of};
+use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+
+pub(super) fn from_paths(app: &App) -> Result<()> {
+    let files = &app.state.hub;
+    let Some(old) = files.notes_by_path.load() else {
+        return Ok(());
+    };
+    let mut known = SyncedNotes {
+        identity: old.identity,
+        root: old.root,
+        ..SyncedNotes::default()
+    };
+    for (key, synced) in old.by_key {
+        let Some(version) = synced.version else {
+            continue;
+        };
+        // A note of which more than its words were scrubbed counts as changed, and so is sent again.
+        let unchanged = local::read(app, &synced.file).ok().filter(|note| {
+            let was_sent = |text: &str| text::digest_number(text) == version.whole;
+            was_sent(&text::printable(&note.text))
+                || was_sent(&redact::scrub_words(&note.text, &app.scrubber))
+        });
+        let mut note = TrackedNote {
+            file: synced.file,
+            ..TrackedNote::default()
+        };
+        if let Some(unchanged) = unchanged {
+            // With no edits, it gives way to whatever the hub has, its name too.
+            note.fingerprint = Fingerprint::of(&unchanged.path, &unchanged);
+        } else {
+            // The survey finds the edit, or the file that it has moved to.
+            let id =
+                NoteId::of_stem(stem_of(Path::new(&note.file)).trim_start_matches(NoteId::PREFIX));
+            note.fingerprint = Fingerprint::of_id(&id.0);
+            note.edits.0.extend([synced.revision, -synced.revision]);
+            note.hub_path = (key != note.file).then(|| key.clone());
+        }
+        let id = RowId(text::digest(&key, 32));
+        known.rows.insert(id.clone(), synced.revision);
+        known.wanted.insert(id.clone());
+        known.notes.insert(id, note);
+    }
+    files.notes.save(&known)?;
+    fault::kill_point("hub-sync-migrated");
+    files.notes_by_path.remove()
+}

@@ -1,0 +1,113 @@
+//! The notes here that the hub has no row for. One of them may be a note that arrives from the hub
+//! all the same: the folder was copied, two machines link one checkout, or a sync was cut short.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::local;
+use super::outbound::Outbound;
+use crate::notes::card::Standing;
+use crate::notes::fingerprint::have_one_scope;
+use crate::notes::note::Note;
+use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+
+fn all(known: &SyncedNotes) -> impl Iterator<Item = (&RowId, &TrackedNote)> {
+    known
+        .notes
+        .iter()
+        .filter(|(id, _)| !known.rows.contains_key(id))
+}
+
+pub(super) fn files(known: &SyncedNotes) -> HashSet<String> {
+    all(known).map(|(_, note)| note.file.clone()).collect()
+}
+
+/// What two versions of one note can have in common, from the surest to the weakest.
+#[derive(PartialEq, Eq, Hash)]
+enum Likeness {
+    WordingAndPath(u64, PathBuf),
+    Name(u64),
+    Wording(u64),
+    /// Only for a note in a linked folder, which each machine may have at another commit.
+    Path(PathBuf),
+}
+
+fn likenesses(note: &Note, fingerprint: &Fingerprint) -> Vec<Likeness> {
+    let mut all = vec![Likeness::WordingAndPath(
+        fingerprint.wording,
+        note.path.clone(),
+    )];
+    all.extend(fingerprint.name.map(Likeness::Name));
+    all.push(Likeness::Wording(fingerprint.wording));
+    all.push(Likeness::Path(note.path.clone()));
+    all
+}
+
+#[derive(Default)]
+pub(super) struct Newcomers {
+    /// Each as it would be sent.
+    notes: HashMap<RowId, (Note, Fingerprint)>,
+    by_likeness: HashMap<Likeness, Vec<RowId>>,
+}
+
+impl Newcomers {
+    pub fn read(known: &SyncedNotes, outbound: &Outbound<'_>) -> Self {
+        let mut newcomers = Self::default();
+        for (id, tracked) in all(known) {
+            let Ok(note) =
+                local::read(outbound.app, &tracked.file).and_then(|it| outbound.note(&it))
+            else {
+                continue;
+            };
+            let fingerprint = Fingerprint::of(&note.path, &note);
+            let is_linked = outbound
+                .app
+                .notebook
+                .is_in_a_linked_folder(Path::new(&tracked.file));
+            for likeness in likenesses(&note, &fingerprint) {
+                if is_linked || !matches!(likeness, Likeness::Path(_)) {
+                    newcomers
+                        .by_likeness
+                        .entry(likeness)
+                        .or_default()
+                        .push(id.clone());
+                }
+            }
+            newcomers.notes.insert(id.clone(), (note, fingerprint));
+        }
+        newcomers
+    }
+
+    /// Takes the newcomer that is a version of this note. With `exactly`, only one with the same
+    /// wording in the same place will do.
+    pub fn take(&mut self, theirs: &Note, exactly: bool, outbound: &Outbound<'_>) -> Option<RowId> {
+        if self.notes.is_empty() {
+            return None;
+        }
+        let theirs = &outbound.note(theirs).ok()?;
+        let its = Fingerprint::of(&theirs.path, theirs);
+        let mut likenesses = likenesses(theirs, &its);
+        if exactly {
+            likenesses.truncate(1);
+        }
+        let standing = |note: &Note| Standing::of(&note.path, &note.front);
+        for likeness in &likenesses {
+            let is_it = |(ours, fingerprint): &(Note, Fingerprint)| match likeness {
+                Likeness::Name(_) => ours.front.created == theirs.front.created,
+                Likeness::Path(_) => have_one_scope(ours, theirs),
+                // A title that is a file's name tells notes apart, but may change when one is retired.
+                Likeness::Wording(_) | Likeness::WordingAndPath(..) => {
+                    have_one_scope(ours, theirs)
+                        && fingerprint.says_the_same_as(&its)
+                        && (ours.title() == theirs.title() || standing(ours) != standing(theirs))
+                }
+            };
+            let mut alike = self.by_likeness.get(likeness).into_iter().flatten();
+            if let Some(id) = alike.find(|id| self.notes.get(id).is_some_and(is_it)) {
+                self.notes.remove(id);
+                return Some(id.clone());
+            }
+        }
+        None
+    }
+}

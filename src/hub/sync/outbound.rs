@@ -1,0 +1,113 @@
+//! Takes out of a note what must not leave this machine.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::local;
+use crate::app::App;
+use crate::base::text;
+use crate::hub::aliases::Aliases;
+use crate::hub::notes::NoteRow;
+use crate::notes::card::Card;
+use crate::notes::note::{self, Note};
+use crate::notes::redact;
+use crate::state::synced::{RowId, SyncedNotes, TrackedNote};
+
+/// The hub takes no longer path.
+const MAX_PATH_BYTES: usize = 2000;
+
+pub(super) struct Outbound<'a> {
+    pub app: &'a App,
+    pub aliases: Aliases,
+    /// The files of the notes that must not leave at all.
+    pub excluded: HashSet<String>,
+}
+
+impl<'a> Outbound<'a> {
+    pub fn new(app: &'a App, secret_names: &BTreeSet<String>, excluded: &[&Card]) -> Result<Self> {
+        Ok(Self {
+            app,
+            aliases: Aliases::of(secret_names, excluded)?,
+            excluded: excluded.iter().map(|card| card.file.clone()).collect(),
+        })
+    }
+
+    pub fn note_text(&self, written: &str) -> String {
+        redact::scrub_words(&self.aliases.hide(written), &self.app.scrubber)
+    }
+
+    /// For a path or a sidecar.
+    pub fn other_text(&self, written: &str) -> String {
+        self.app.scrubber.clean(&self.aliases.hide(written))
+    }
+
+    /// The note as it would be sent, by which two machines' versions can be compared.
+    pub fn note(&self, note: &Note) -> Result<Note> {
+        let path = self.other_text(&note.path.to_string_lossy());
+        Note::parse(Path::new(&path), self.note_text(&note.text))
+    }
+
+    /// The row for a note. `None`, with a warning, if it cannot be sent.
+    pub fn row(&self, id: &RowId, note: &TrackedNote) -> Option<NoteRow> {
+        let row = self.checked_row(id, note);
+        if let Err(error) = &row {
+            local::warn(self.app, &format!("a note is not sent: {error:#}"));
+        }
+        row.ok()
+    }
+
+    fn checked_row(&self, id: &RowId, note: &TrackedNote) -> Result<NoteRow> {
+        let path = self.other_text(note.path());
+        ensure!(
+            path.len() <= MAX_PATH_BYTES,
+            "the path that ends in {} is over {MAX_PATH_BYTES} bytes long",
+            text::tail(&note.file, 100)
+        );
+        let text = self.note_text(&note::read_text(&self.app.notebook.root.join(&note.file))?);
+        local::check(self.app, &note.file, &text).context("without its secrets it is damaged")?;
+        let sidecar = local::read_sidecar(self.app, &note.file).map(|it| self.other_text(&it));
+        Ok(NoteRow {
+            id: id.clone(),
+            revision: 0,
+            edits: note.edits.clone(),
+            path,
+            text: Some(text),
+            sidecar: sidecar.filter(|it| it.len() as u64 <= note::MAX_NOTE_BYTES),
+        })
+    }
+
+    /// The hub's row without the secrets that this machine finds in it. `None` if it finds none, and
+    /// if a pattern matches its own placeholder, or machines would take turns at it for ever.
+    pub fn scrubbed_again(&self, row: &NoteRow) -> Option<NoteRow> {
+        let text = self.note_text(row.text.as_ref()?);
+        let path = self.other_text(&row.path);
+        let sidecar = row.sidecar.as_ref().map(|it| self.other_text(it));
+        let is_the_same =
+            row.text.as_ref() == Some(&text) && row.path == path && row.sidecar == sidecar;
+        if is_the_same || self.note_text(&text) != text {
+            return None;
+        }
+        Some(NoteRow {
+            id: row.id.clone(),
+            revision: row.revision,
+            edits: row.edits.clone(),
+            path,
+            text: Some(text),
+            sidecar,
+        })
+    }
+
+    /// Has each note sent again that the hub may have with a secret in it.
+    pub fn resend_what_is_scrubbed(&self, known: &mut SyncedNotes) {
+        for note in known.notes.values_mut().filter(|note| !note.is_unsent) {
+            let written =
+                note::read_text(&self.app.notebook.root.join(&note.file)).unwrap_or_default();
+            let sidecar = local::read_sidecar(self.app, &note.file).unwrap_or_default();
+            note.is_unsent = self.note_text(&written) != text::printable(&written)
+                || self.other_text(&sidecar) != text::printable(&sidecar)
+                || self.other_text(note.path()) != note.path();
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Finds what has become of each file since the last look: it is new, edited, moved or missing. A file
+//! is read only if its stamp has changed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use tracing::info;
+
+use super::local;
+use crate::app::App;
+use crate::base::{disk, fault, text};
+use crate::hub::aliases;
+use crate::notes::index::Index;
+use crate::notes::transfer;
+use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+
+/// From this many on, the missing notes of a folder are taken for lost if they are over half of it.
+const MANY_MISSING: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The notes whose files somebody has deleted.
+    pub missing: HashSet<RowId>,
+    /// The files that are damaged, or behind a link to a disk that is not mounted.
+    pub unreadable: HashSet<String>,
+    pub secret_names: BTreeSet<String>,
+}
+
+/// A file that is not as it was at the last look.
+struct Changed {
+    file: String,
+    stamp: u64,
+    fingerprint: Fingerprint,
+}
+
+pub(super) fn survey(app: &App, index: &Index, known: &mut SyncedNotes) -> Survey {
+    let mut survey = Survey::default();
+    let (mut unmatched, mut changed) = (BTreeMap::new(), Vec::new());
+    let mut by_file = HashMap::with_capacity(known.notes.len());
+    for (id, note) in &known.notes {
+        by_file.insert(note.file.as_str(), (id, note.stamp));
+    }
+    for card in index.cards() {
+        let tracked = by_file.remove(card.file.as_str());
+        if tracked.is_some_and(|(_, stamp)| stamp == Some(card.stamp)) {
+            continue;
+        }
+        match local::read(app, &card.file) {
+            Ok(note) => {
+                survey
+                    .secret_names
+                    .extend(aliases::secret_names(&note, &app.scrubber));
+                unmatched.extend(tracked.map(|(id, _)| (card.file.clone(), id.clone())));
+                changed.push(Changed {
+                    file: card.file.clone(),
+                    stamp: card.stamp,
+                    fingerprint: Fingerprint::of(&note.path, &note),
+                });
+            }
+            Err(error) => {
+                local::warn(app, &format!("a note is not sent: {error:#}"));
+                survey.unreadable.insert(card.file.clone());
+            }
+        }
+    }
+    for (file, (id, _)) in by_file {
+        if is_gone(&app.notebook.root.join(file)) {
+            unmatched.insert(file.to_owned(), id.clone());
+        } else {
+            survey.unreadable.insert(file.to_owned());
+        }
+    }
+    changed.sort_by(|one, other| one.file.cmp(&other.file));
+
+    let mut matching = Matching {
+        known,
+        unmatched,
+        changed,
+    };
+    // From the surest likeness to the weakest.
+    matching.pair(|file, it| Some((file.to_owned(), it.whole)));
+    matching.forget_lost_folders(app);
+    matching.pair(|file, it| Some((file.to_owned(), it.wording)));
+    matching.pair(|_, it| it.name);
+    matching.pair(|_, it| Some(it.wording));
+    matching.pair(|file, _| Some(file.to_owned()));
+    survey.missing = matching.finish();
+    record_folders(app, known);
+    survey
+}
+
+/// A damaged file is not gone, nor is one behind a link that leads nowhere for now.
+fn is_gone(path: &Path) -> bool {
+    let is_absent =
+        |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    path.symlink_metadata().is_err_and(is_absent) && !path.ancestors().any(disk::is_dangling)
+}
+
+fn folder_of(file: &str) -> &str {
+    file.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The folder of a file, and those around that.
+fn folders_around(file: &str) -> impl Iterator<Item = &str> {
+    file.match_indices('/').map(|(end, _)| &file[..end])
+}
+
+fn record_folders(app: &App, known: &mut SyncedNotes) {
+    let folders: HashSet<_> = known.notes.values().map(|it| folder_of(&it.file)).collect();
+    known
+        .folders
+        .retain(|folder, _| folders.contains(folder.as_str()));
+    for folder in folders {
+        if let Ok(born) = app
+            .notebook
+            .root
+            .join(folder)
+            .metadata()
+            .and_then(|it| it.created())
+        {
+            known.folders.insert(folder.to_owned(), born);
+        }
+    }
+}
+
+/// Finds the note that each changed file was.
+struct Matching<'a> {
+    known: &'a mut SyncedNotes,
+    /// The notes that are not where and as they were, by the file that they were in.
+    unmatched: BTreeMap<String, RowId>,
+    changed: Vec<Changed>,
+}
+
+impl Matching<'_> {
+    /// Pairs the notes and the files that have the same key.
+    fn pair<K: Ord>(&mut self, key_of: impl Fn(&str, &Fingerprint) -> Option<K>) {
+        let mut by_key: BTreeMap<K, Vec<String>> = BTreeMap::new();
+        for (file, id) in self.unmatched.iter().rev() {
+            if let Some(key) = key_of(file, &self.known.notes[id].fingerprint) {
+                by_key.entry(key).or_default().push(file.clone());
+            }
+        }
+        for changed in std::mem::take(&mut self.changed) {
+            let key = key_of(&changed.file, &changed.fingerprint);
+            let old_file = key.and_then(|key| by_key.get_mut(&key)?.pop());
+            let id = old_file.and_then(|file| self.unmatched.remove(&file));
+            match id.and_then(|id| self.known.notes.get_mut(&id)) {
+                Some(note) => take_in(note, changed),
+                None => self.changed.push(changed),
+            }
+        }
+    }
+
+    /// Forgets the notes of a folder that is gone, or is another folder now, as when it comes from a
+    /// backup. They are fetched again, and whatever files are there count as new.
+    fn forget_lost_folders(&mut self, app: &App) {
+        let is_lost = |file: &str| {
+            let Ok(now) = app.notebook.root.join(folder_of(file)).metadata() else {
+                return true;
+            };
+            // A tool that manages a linked folder may make it anew for each change.
+            let births = now
+                .created()
+                .ok()
+                .zip(self.known.folders.get(folder_of(file)));
+            births.is_some_and(|(now, then)| now != *then)
+                && !app.notebook.is_in_a_linked_folder(Path::new(file))
+        };
+        let lost = self.unmatched.keys().filter(|file| is_lost(file));
+        self.fetch_again(lost.cloned().collect());
+    }
+
+    fn fetch_again(&mut self, files: Vec<String>) {
+        if files.is_empty() || fault::broken("sync-lost-folder") {
+            return;
+        }
+        info!(
+            "{} lost with a folder; asking the hub again",
+            text::counted(files.len(), "note")
+        );
+        for id in files.iter().filter_map(|file| self.unmatched.remove(file)) {
+            self.known.notes.remove(&id);
+            self.known.wanted.insert(id);
+        }
+    }
+
+    /// The missing files of each folder, with the folders below it, of which many and most are missing.
+    fn mostly_missing(&self) -> Vec<String> {
+        let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
+        for folder in self.unmatched.keys().flat_map(|file| folders_around(file)) {
+            counts.entry(folder).or_default().0 += 1;
+        }
+        for folder in self
+            .known
+            .notes
+            .values()
+            .flat_map(|it| folders_around(&it.file))
+        {
+            counts.entry(folder).and_modify(|(_, all)| *all += 1);
+        }
+        let is_lost = |folder: &str| {
+            let (missing, all) = counts[folder];
+            missing >= MANY_MISSING && missing * 2 > all
+        };
+        let files = self.unmatched.keys();
+        files
+            .filter(|file| folders_around(file).any(is_lost))
+            .cloned()
+            .collect()
+    }
+
+    /// Returns the notes that were deleted, and begins to track the files that are new.
+    fn finish(mut self) -> HashSet<RowId> {
+        if self.unmatched.len() >= MANY_MISSING {
+            self.fetch_again(self.mostly_missing());
+        }
+        let mut missing = HashSet::new();
+        for id in self.unmatched.into_values() {
+            if self.known.rows.contains_key(&id) {
+                self.known.wanted.insert(id.clone());
+                missing.insert(id);
+            } else {
+                self.known.notes.remove(&id);
+            }
+        }
+        for changed in self.changed {
+            let mut note = TrackedNote::default();
+            take_in(&mut note, changed);
+            self.known.notes.insert(RowId::random(), note);
+        }
+        missing
+    }
+}
+
+/// Records a change to a note's file. A proof is no edit, so it conflicts with none.
+fn take_in(note: &mut TrackedNote, changed: Changed) {
+    let (old, new) = (note.fingerprint, changed.fingerprint);
+    if !old.says_the_same_as(&new) {
+        note.edits.add_rewording();
+    }
+    if old.state != new.state {
+        note.edits.add_change_of_state();
+    }
+    let has_moved = note.file != changed.file;
+    // A note in a linked folder is restored where it lies, while the hub has it in another folder.
+    let is_restored_in_place = old.state != new.state
+        && transfer::top_folder(note.path()) != transfer::top_folder(&changed.file);
+    if has_moved || is_restored_in_place {
+        note.hub_path = None;
+    }
+    note.is_unsent |= has_moved || old != new;
+    (note.file, note.stamp, note.fingerprint) = (changed.file, Some(changed.stamp), new);
+}
