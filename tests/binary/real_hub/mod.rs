@@ -9,6 +9,7 @@ mod kills;
 mod losses;
 mod manual;
 mod membership;
+mod model;
 mod notes;
 mod privacy;
 mod relay;
