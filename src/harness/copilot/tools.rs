@@ -1,9 +1,8 @@
 //! What the calls of Copilot's tools do. Which tools it edits with depends on the model.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::base::text;
 use crate::model::act::Act;
 
 #[derive(Default, Deserialize)]
@@ -19,14 +18,12 @@ struct Input {
 }
 
 pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
-    let input = match arguments {
-        // A patch, or JSON inside a string.
-        Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| Input {
-            patch: text.clone(),
-            ..Input::default()
-        }),
-        _ => Input::deserialize(arguments).unwrap_or_default(),
-    };
+    // A string is a patch, or holds the JSON.
+    let inner = arguments
+        .as_str()
+        .map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!({"patch": text})));
+    let arguments = inner.as_ref().unwrap_or(arguments);
+    let input = Input::deserialize(arguments).unwrap_or_default();
     match tool {
         // It types into a shell that is already running.
         "write_bash" | "write_powershell" => vec![Act::Shell(input.patch.replace("{enter}", "\n"))],
@@ -35,6 +32,6 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
             vec![Act::replacing(&input.path, &input.old_str, &input.new_str)]
         }
         "str_replace_editor" => Vec::new(),
-        _ => Vec::from_iter(text::non_empty(input.command).map(Act::Shell)),
+        _ => Act::of_other_tool(arguments),
     }
 }

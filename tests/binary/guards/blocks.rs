@@ -164,6 +164,11 @@ fn a_line_is_denied_through_any_tool_that_runs_it() {
             json!({"command": "git", "args": ["push", "-f"]}),
         ),
         ("codex", "mcp__terminal__start", json!({"cmd": FORCE})),
+        (
+            "copilot",
+            "terminal-run",
+            json!({"cmd": "git", "args": ["push", "-f"]}),
+        ),
         ("copilot", "powershell", json!({"command": FORCE})),
         (
             "copilot",
