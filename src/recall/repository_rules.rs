@@ -56,7 +56,7 @@ impl RepositoryRules {
     /// The file that has the note's rule as a whole line: as it is, as `notes export` writes it, or as
     /// `notes import` read it. A part of a line will not do, since the rest may say the opposite.
     pub fn file_with(&self, rule: &str, note: &Note, scrubber: &Scrubber) -> Option<&Path> {
-        if self.lines.is_empty() {
+        if self.files.is_empty() {
             return None;
         }
         let filed_under = note.front.project_folder();

@@ -177,6 +177,18 @@ fn a_teammates_rules_stay_until_they_are_pruned() {
 }
 
 #[test]
+fn a_rule_is_not_given_again_if_it_was_imported_from_a_file_that_is_one_ban() {
+    let world = shop();
+    write(
+        world.home.join("shop/CLAUDE.md"),
+        "# Never\n\n- Push to main.\n",
+    );
+    world.run(&["notes", "import", "shop/CLAUDE.md", "--project", "shop"]);
+    world.run(&["notes", "accept", "push-to-main"]);
+    assert_lacks(&context_in(&world, "shop"), &["Push to main"]);
+}
+
+#[test]
 fn a_formatter_changes_no_rule_and_fails_no_check() {
     let world = shop();
     let file = world.home.join("shop/AGENTS.md");
