@@ -1,9 +1,11 @@
 //! Making and migrating the schema, and letting roles in and out. These are for the owner.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::Hub;
 use super::address::Address;
@@ -104,6 +106,13 @@ impl Hub {
 
     /// Refuses a role that could read other members' data.
     pub fn grant(&mut self, role: &str) -> Result<()> {
+        let powers: BTreeMap<String, String> = self.as_owner("powers", role)?;
+        if let Some(power) = powers.get(role) {
+            bail!(
+                "the role \"{role}\" {power}, so it could read other members' data; make a plain role in SQL, \
+                 with CREATE ROLE ... LOGIN, and not in a provider's console"
+            );
+        }
         self.as_owner("admit", role)
     }
 
@@ -112,7 +121,7 @@ impl Hub {
         self.as_owner("dismiss", role)
     }
 
-    fn as_owner(&mut self, function: &str, role: &str) -> Result<()> {
+    fn as_owner<T: DeserializeOwned>(&mut self, function: &str, role: &str) -> Result<T> {
         let sql = "select has_schema_privilege('reflect_drain', 'create')::text";
         anyhow::ensure!(
             self.connection.fetch(sql, &[])? == "true",

@@ -31,3 +31,8 @@ begin
         end;
     end loop;
 end $$;
+
+-- While the queue is nearly empty, the planner would take this index to find a job by its id, and keep
+-- that plan as the queue fills. The condition always holds, and only queries that state it can use it.
+drop index reflect_drain.jobs_member_position_idx;
+create index on reflect_drain.jobs (member, position) where position > 0;

@@ -94,7 +94,7 @@ begin
         else
             -- pgmq can only give its first message. This one's is hidden when the job is reserved.
             select id into _id from reflect_drain.jobs
-            where member = me.id and lane = _lane.id and message is not null and call is null
+            where member = me.id and position > 0 and lane = _lane.id and message is not null and call is null
                 and not _passed ? id and (_only = '{}' or _only ? (origin ->> 'transcript'))
             order by position limit 1 for update skip locked;
         end if;
@@ -248,7 +248,7 @@ begin
                 case when message is null then 'archived' when call is null then 'waiting' else 'working' end
                     as state
             from reflect_drain.jobs join reflect_drain.lanes on lanes.id = lane
-            where jobs.member = me.id and position > _after order by position limit _limit
+            where jobs.member = me.id and position > 0 and position > _after order by position limit _limit
         ) as page);
 end $$;
 
@@ -276,6 +276,6 @@ declare
 begin
     return to_jsonb(concat_ws(' ',
         (select revision from reflect_drain.revisions where member = me.id),
-        (select max(position) from reflect_drain.jobs where member = me.id),
+        (select max(position) from reflect_drain.jobs where member = me.id and position > 0),
         (select max(due) from reflect_drain.jobs where member = me.id and due <= now())));
 end $$;

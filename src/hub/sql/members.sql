@@ -118,13 +118,9 @@ end $$;
 create function reflect_drain.admit(_role text) returns jsonb language plpgsql as $$
 declare
     _member integer;
-    _power text := reflect_drain.powers(_role) ->> _role;
 begin
     if not exists (select from pg_roles where rolname = _role) then
         raise 'there is no role "%"; make it first, with CREATE ROLE ... LOGIN', _role;
-    elsif _power is not null then
-        raise 'the role "%" %, so it could read other members'' data; make a plain role in SQL, not in a provider''s console: CREATE ROLE name LOGIN PASSWORD ''...''',
-            _role, _power;
     end if;
     insert into reflect_drain.members (role) values (_role)
     on conflict (role) do update set is_active = true returning id into _member;

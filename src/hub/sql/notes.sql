@@ -9,7 +9,7 @@ end $$;
 -- once it holds `_bytes` of text. The page with the newest change also has the sum of all revisions,
 -- from which a machine can tell whether the hub has lost any that it knew.
 create function reflect_hub.notes(_after bigint, _limit integer, _bytes integer, _ids jsonb default null)
-returns jsonb language plpgsql set plan_cache_mode = force_custom_plan as $$
+returns jsonb language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
     _only text[] := array(select jsonb_array_elements_text(_ids));
