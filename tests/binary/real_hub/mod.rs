@@ -90,7 +90,7 @@ pub fn end_leases(postgres: &Postgres) {
 /// The name of the pgmq queue that was made `nth`, from 1.
 pub fn queue(postgres: &Postgres, nth: usize) -> String {
     postgres.ask(&format!(
-        "select queue from reflect_drain.lanes where id = {nth}"
+        "select queue from reflect_drain.lanes order by id offset {nth} - 1 limit 1"
     ))
 }
 

@@ -32,6 +32,9 @@ const WITNESS: &str = "
     end $$;
     create trigger witness after update on reflect_drain.jobs for each row execute function witness()";
 
+/// How an encrypted request begins. Any of those may be cut, since it cannot be read.
+const TLS_RECORD: &str = "\x17\x03";
+
 struct Soak {
     postgres: Postgres,
     relay: Relay,
@@ -128,7 +131,11 @@ impl Soak {
             ]
             .iter()
             .any(|words| request.contains(words));
-            let is_cut = is_mid_transaction && random.u8(..20) == 0;
+            let is_cut = if request.starts_with(TLS_RECORD) {
+                random.u8(..150) == 0
+            } else {
+                is_mid_transaction && !request.contains("begin") && random.u8(..20) == 0
+            };
             cuts.fetch_add(is_cut.into(), SeqCst);
             is_cut.then(|| {
                 if random.bool() {
