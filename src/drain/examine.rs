@@ -371,14 +371,25 @@ pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Or
     if exclusion.is_empty() {
         return false;
     }
-    let transcript = Places::new(&app.state).transcript(origin);
-    let cursor = app.state.cursors.get(&transcript, &Unimported::default());
-    project.is_some_and(|project| exclusion.has_project(project))
-        || cursor
+    let places = Places::new(&app.state);
+    // The job's own paths are scrubbed, and the session's marker has the real one.
+    let marker = app
+        .state
+        .markers
+        .get(&origin.session)
+        .filter(|_| places.is_ours(origin));
+    let mut transcripts = vec![places.transcript(origin)];
+    transcripts.extend(marker.map(|marker| PathBuf::from(marker.transcript_path)));
+    let has_excluded_folder = |transcript: &PathBuf| {
+        let cursor = app.state.cursors.get(transcript, &Unimported::default());
+        cursor
             .reader
             .folders
             .iter()
             .any(|folder| exclusion.has_folder(folder))
+    };
+    project.is_some_and(|project| exclusion.has_project(project))
+        || transcripts.iter().any(has_excluded_folder)
 }
 
 pub(super) fn excluded() -> Verdict {

@@ -21,6 +21,8 @@ use crate::notes::note::Note;
 use crate::notes::{excluded, stem_of};
 use crate::scrub::Scrubber;
 
+const ALIAS_START: &str = "unnamed-note-";
+
 /// Every machine gives a name the same alias.
 pub struct Aliases {
     names: Vec<String>,
@@ -39,7 +41,7 @@ impl Aliases {
         // One long hash would look like a secret.
         let alias = |name| {
             let hash = text::digest(name, 12);
-            format!("note-{}-{}", &hash[..6], &hash[6..])
+            format!("{ALIAS_START}{}-{}", &hash[..6], &hash[6..])
         };
         let aliases: Vec<_> = names.iter().map(alias).collect();
         let mut builder = AhoCorasick::builder();
@@ -103,15 +105,21 @@ fn names_from_title(id: &str, file: &Path) -> Vec<String> {
 
 /// The names of a note that may hold a secret. No pattern finds it there, since a name keeps only the
 /// letters and digits of a title.
-pub fn secret_names(note: &Note, scrubber: &Scrubber) -> Vec<String> {
+///
+/// A person may take a secret out of a note first, and add its pattern then. So with `has_new_patterns`
+/// of their own, a name counts if the title that it was made of is gone.
+pub fn secret_names(note: &Note, scrubber: &Scrubber, has_new_patterns: bool) -> Vec<String> {
     let has_secret = |words: &str| scrubber.clean(words) != text::printable(words);
     let words_of = |name: &str| name.rsplit_once('-').map(|(words, _)| words.to_owned());
     let titles_words = words_of(&file_stem(note.title(), ""));
     let mut names = names_from_title(&note.front.id, &note.path);
+    names.retain(|name| !name.starts_with(ALIAS_START));
     names.retain(|name| {
         // Once a note has a new title, the words of the old one may be anywhere in it.
         let is_of_title = words_of(name) == titles_words;
-        has_secret(name)
+        let is_doubtful = has_new_patterns && scrubber.has_user_rules() && !is_of_title;
+        is_doubtful
+            || has_secret(name)
             || has_secret(if is_of_title {
                 note.title()
             } else {

@@ -208,9 +208,9 @@ impl Hub {
         self.call("retry", &[Argument::text(job)])
     }
 
-    /// Takes a job off the hub and returns its excerpt; `None` if it is gone or in progress.
-    pub fn withdraw(&mut self, job: &str) -> Result<Option<String>> {
-        self.call("withdraw", &[Argument::text(job)])
+    /// Takes a job off the hub and returns its excerpt; `None` if it is gone, or has a call and must not.
+    pub fn withdraw(&mut self, job: &str, despite_call: bool) -> Result<Option<String>> {
+        self.call("withdraw", &[Argument::text(job), Boolean(despite_call)])
     }
 
     /// Changes whenever a worker may have something new to do.

@@ -12,9 +12,9 @@ use crate::state::synced::Fingerprint;
 /// The keys whose lines are left out of a note's wording. Most count it, date it, file it or say
 /// whether it is in use. What matters of them is hashed by its meaning.
 #[rustfmt::skip]
-const NOT_WORDING: [&str; 28] = [
+const NOT_WORDING: [&str; 27] = [
     "attempt_id", "merged_from", "proof_count", "source_path", "source_sessions", "updated",
-    "moved_from", "project_id", "project_mark", "project_old_remote", "project_remote", "project_root", "scope",
+    "project_id", "project_mark", "project_old_remote", "project_remote", "project_root", "scope",
     "merged_into", "quarantine", "source", "status", "superseded_by",
     "retired_as", "retired_at", "retired_by", "retired_reason",
     "confidence", "confidence_num", "edited_by", "pinned", "tags", "title",

@@ -17,9 +17,9 @@ use crate::base::{clock, text};
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 
-/// The winner with the proofs that only the loser has, confirmed if the loser is, and pinned if `pins`.
-/// `None` if it lacks nothing.
-pub fn with_gains(winner: &Note, loser: &Note, pins: bool) -> Option<Note> {
+/// The winner with the proofs that only the loser has, confirmed if the loser is, and with this pin.
+/// `None` if that changes nothing.
+pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
     let mut sessions = winner.front.sessions();
     let mut gained = loser.front.sessions();
     gained.retain(|session| !sessions.contains(session));
@@ -34,8 +34,8 @@ pub fn with_gains(winner: &Note, loser: &Note, pins: bool) -> Option<Note> {
     if winner.front.is_speculative() && !loser.front.is_speculative() {
         changes.extend(confirmed.keys());
     }
-    if pins && !winner.front.is_pinned() {
-        changes.push(("pinned", Plain(&true)));
+    if is_pinned != winner.front.is_pinned() {
+        changes.push(("pinned", Plain(&is_pinned)));
     }
     if changes.is_empty() {
         return None;

@@ -73,6 +73,13 @@ pub fn stem_in_use(file: &str) -> Option<String> {
     is_there.then(|| stem_of(Path::new(file)))
 }
 
+/// For the folder that a note has left. It stays if it holds anything else.
+fn remove_spare_folder(note: &Path) {
+    if let Some(folder) = note.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
+        let _ = fs::remove_dir(folder);
+    }
+}
+
 /// Files are given relative to the knowledge base. No index is told, so one must be opened afterwards.
 pub struct Transfer<'a> {
     notebook: &'a Notebook,
@@ -125,11 +132,17 @@ impl<'a> Transfer<'a> {
         }
         fault::kill_point("hub-note-moving");
         disk::rename(&from, &to)?;
-        if let Some(folder) = from.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
-            // It stays if it holds anything else.
-            let _ = fs::remove_dir(folder);
-        }
+        remove_spare_folder(&from);
         Ok(files::stamp(&to))
+    }
+
+    /// For a copy of a note that has another file.
+    pub fn remove(&self, file: &str) -> Result<()> {
+        let path = self.notebook.root.join(file);
+        disk::remove(&sidecar_of(&path))?;
+        disk::remove(&path)?;
+        remove_spare_folder(&path);
+        Ok(())
     }
 
     /// Makes the new names durable.

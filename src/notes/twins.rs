@@ -74,3 +74,28 @@ fn pairs(
     }
     pairs
 }
+
+/// Two machines may have merged two notes into each other, which leaves neither in use. One of them is
+/// brought back.
+pub fn break_circles(notes: &mut Operations<'_>, arrived: &HashSet<String>) -> Result<()> {
+    loop {
+        let index = notes.index();
+        let is_in_a_circle = |card: &&Card| {
+            card.standing == Standing::Merged
+                && card
+                    .links()
+                    .merged_into
+                    .as_ref()
+                    .is_some_and(|id| index.get(id).is_some())
+        };
+        let merged = index
+            .cards()
+            .iter()
+            .filter(|it| it.standing == Standing::Merged && arrived.contains(&it.file));
+        let Some(card) = merged.map(|it| index.survivor(it)).find(is_in_a_circle) else {
+            return Ok(());
+        };
+        let found = index.found(card)?;
+        merge::undo(notes, found)?;
+    }
+}

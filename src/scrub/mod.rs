@@ -175,6 +175,10 @@ impl Scrubber {
         }
     }
 
+    pub fn has_user_rules(&self) -> bool {
+        !self.user_rules.is_empty()
+    }
+
     /// Changes whenever the patterns do.
     pub fn digest(&self) -> String {
         let mut patterns = vec![BUILT_IN];

@@ -52,6 +52,8 @@ pub struct SyncedNotes {
     pub root: PathBuf,
     /// Names the secret patterns that the notes were last sent with.
     pub patterns: String,
+    /// They have changed, and the hub's jobs and rows have not been scrubbed since.
+    pub must_scrub_hub: bool,
     /// Every change up to this revision has been received.
     pub revision: i64,
     /// The revision of each note that the hub has.

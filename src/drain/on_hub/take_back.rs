@@ -12,7 +12,8 @@ use crate::hub::Hub;
 use crate::model::hub::{ListedJob, Submission};
 use crate::model::priority::Priority;
 
-/// The queue then settles them as it does any excluded session.
+/// Even one that has a call, which may fail and be made again. The queue then settles them as it does
+/// any excluded session.
 pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     if app.exclusion().is_empty() {
         return Ok(());
@@ -20,17 +21,17 @@ pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     let places = Places::new(&app.state);
     for job in hub.all_jobs()? {
         if places.is_ours(&job.origin) && is_excluded_here(app, job.project.as_ref(), &job.origin) {
-            take_back(app, hub, job)?;
+            take_back(app, hub, job, true)?;
         }
     }
     Ok(())
 }
 
-/// False if the job is in progress or gone. It is queued here before the hub lets go of it. After a
+/// False if the job is gone, or stays for its call. It is queued here before the hub lets go of it. After a
 /// crash in between, submitting the job again does nothing.
-pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob) -> Result<bool> {
+pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob, despite_call: bool) -> Result<bool> {
     let taken = hub.transaction(|hub| {
-        let excerpt = hub.withdraw(&job.id)?;
+        let excerpt = hub.withdraw(&job.id, despite_call)?;
         let Some(excerpt) = excerpt.and_then(|text| serde_json::from_str(&text).ok()) else {
             return Ok(None);
         };

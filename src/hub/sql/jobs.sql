@@ -222,14 +222,16 @@ begin
     return to_jsonb(found);
 end $$;
 
--- Takes a waiting or an archived job off the hub, as if it had never been submitted, and returns its excerpt.
-create function reflect_hub.withdraw(_job text) returns jsonb language plpgsql as $$
+-- Takes a job off the hub, as if it had never been submitted, and returns its excerpt. A call that it has
+-- keeps it there, unless `_despite_call`. That call then goes on counting at its estimate.
+create function reflect_hub.withdraw(_job text, _despite_call boolean default false) returns jsonb
+language plpgsql as $$
 declare
     me reflect_drain.members := reflect_drain.me();
     job reflect_drain.jobs;
 begin
     delete from reflect_drain.jobs
-    where member = me.id and id = _job and call is null returning * into job;
+    where member = me.id and id = _job and (call is null or _despite_call) returning * into job;
     if not found then
         return 'null';
     end if;

@@ -9,6 +9,7 @@
 
 mod choice;
 mod fetch;
+mod linked;
 mod local;
 mod migrate;
 mod newcomers;
@@ -163,16 +164,18 @@ impl<'a> Syncer<'a> {
             twins::fold(&mut notes, &received.arrived, |card| {
                 new.contains(&card.file)
             })?;
+            twins::break_circles(&mut notes, &received.arrived)?;
             index = notes.into_index();
             (survey, outbound) = self.survey(&index)?;
         }
+        linked::remove_copies(app, &mut self.known, &lock)?;
         self.fingerprint = index.fingerprint();
         self.kept_back = &survey.unreadable | &outbound.excluded;
         let mut rows = Vec::new();
         for (id, note) in &self.known.notes {
             if note.is_unsent
                 && !self.kept_back.contains(&note.file)
-                && !survey.missing.contains(id)
+                && !self.known.wanted.contains(id)
             {
                 rows.extend(outbound.row(id, note));
             }
@@ -183,13 +186,14 @@ impl<'a> Syncer<'a> {
 
     /// Takes in what has changed in the files, and what must be kept from the hub now.
     fn survey(&mut self, index: &Index) -> Result<(Survey, Outbound<'a>)> {
-        if self.known.patterns != self.patterns() {
+        let has_new_patterns = !self.known.patterns.starts_with(&self.app.scrubber.digest());
+        if has_new_patterns {
             // Any note's name may hold a secret now, so all are read.
             for note in self.known.notes.values_mut() {
                 note.stamp = None;
             }
         }
-        let survey = survey::survey(self.app, index, &mut self.known);
+        let survey = survey::survey(self.app, index, &mut self.known, has_new_patterns);
         if !survey.secret_names.is_subset(&self.secret_names) {
             let names = &self.secret_names | &survey.secret_names;
             self.secret_names = names.clone();
@@ -199,6 +203,8 @@ impl<'a> Syncer<'a> {
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
         if self.known.patterns != self.patterns() {
             outbound.resend_what_is_scrubbed(&mut self.known);
+            // What this machine has sent before was not scrubbed so, whatever another has done.
+            self.known.must_scrub_hub |= !self.known.patterns.is_empty();
             self.known.patterns = self.patterns();
         }
         Ok((survey, outbound))
@@ -207,7 +213,7 @@ impl<'a> Syncer<'a> {
     /// Names all that is scrubbed out of a text: the secret patterns, and the names that hold a secret.
     fn patterns(&self) -> String {
         let names = Vec::from_iter(self.secret_names.iter().cloned()).join("\n");
-        text::digest(self.app.scrubber.digest() + &names, 16)
+        self.app.scrubber.digest() + &text::digest(names, 16)
     }
 
     fn save(&mut self) -> Result<()> {

@@ -26,7 +26,7 @@ impl Syncer<'_> {
     /// notes that can be sent have been by then.
     pub(super) fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
         let patterns = self.patterns();
-        if self.scrubbed_with.contains(&patterns) {
+        if self.scrubbed_with.contains(&patterns) && !self.known.must_scrub_hub {
             return Ok(());
         }
         let outbound = Outbound::new(self.app, &self.secret_names, &[])?;
@@ -43,6 +43,7 @@ impl Syncer<'_> {
         if self.put(hub, &rows)? == rows.len() {
             hub.record_scrubbing(&patterns)?;
             self.scrubbed_with.push(patterns);
+            self.known.must_scrub_hub = false;
         }
         self.save()
     }

@@ -34,7 +34,12 @@ struct Changed {
     fingerprint: Fingerprint,
 }
 
-pub(super) fn survey(app: &App, index: &Index, known: &mut SyncedNotes) -> Survey {
+pub(super) fn survey(
+    app: &App,
+    index: &Index,
+    known: &mut SyncedNotes,
+    has_new_patterns: bool,
+) -> Survey {
     let mut survey = Survey::default();
     let (mut unmatched, mut changed) = (BTreeMap::new(), Vec::new());
     let mut by_file = HashMap::with_capacity(known.notes.len());
@@ -48,9 +53,11 @@ pub(super) fn survey(app: &App, index: &Index, known: &mut SyncedNotes) -> Surve
         }
         match local::read(app, &card.file) {
             Ok(note) => {
-                survey
-                    .secret_names
-                    .extend(aliases::secret_names(&note, &app.scrubber));
+                survey.secret_names.extend(aliases::secret_names(
+                    &note,
+                    &app.scrubber,
+                    has_new_patterns,
+                ));
                 unmatched.extend(tracked.map(|(id, _)| (card.file.clone(), id.clone())));
                 changed.push(Changed {
                     file: card.file.clone(),
@@ -80,11 +87,13 @@ pub(super) fn survey(app: &App, index: &Index, known: &mut SyncedNotes) -> Surve
     };
     // From the surest likeness to the weakest.
     matching.pair(|file, it| Some((file.to_owned(), it.whole)));
-    matching.forget_lost_folders(app);
+    matching.forget_replaced_folders(app);
     matching.pair(|file, it| Some((file.to_owned(), it.wording)));
     matching.pair(|_, it| it.name);
     matching.pair(|_, it| Some(it.wording));
     matching.pair(|file, _| Some(file.to_owned()));
+    // A folder that was only renamed has had its notes paired by now.
+    matching.forget_where(|file| !app.notebook.root.join(folder_of(file)).exists());
     survey.missing = matching.finish();
     record_folders(app, known);
     survey
@@ -107,7 +116,11 @@ fn folders_around(file: &str) -> impl Iterator<Item = &str> {
 }
 
 fn record_folders(app: &App, known: &mut SyncedNotes) {
-    let folders: HashSet<_> = known.notes.values().map(|it| folder_of(&it.file)).collect();
+    let folders: HashSet<_> = known
+        .notes
+        .values()
+        .flat_map(|it| folders_around(&it.file))
+        .collect();
     known
         .folders
         .retain(|folder, _| folders.contains(folder.as_str()));
@@ -152,21 +165,27 @@ impl Matching<'_> {
         }
     }
 
-    /// Forgets the notes of a folder that is gone, or is another folder now, as when it comes from a
-    /// backup. They are fetched again, and whatever files are there count as new.
-    fn forget_lost_folders(&mut self, app: &App) {
-        let is_lost = |file: &str| {
-            let Ok(now) = app.notebook.root.join(folder_of(file)).metadata() else {
-                return true;
-            };
-            // A tool that manages a linked folder may make it anew for each change.
-            let births = now
+    /// Forgets the notes of a folder that is another folder now, as when it comes from a backup, and of
+    /// one of the three that is gone. Whatever files are there count as new.
+    fn forget_replaced_folders(&mut self, app: &App) {
+        let births = self.known.folders.clone();
+        let is_replaced = |folder: &str| match app.notebook.root.join(folder).metadata() {
+            Ok(now) => now
                 .created()
                 .ok()
-                .zip(self.known.folders.get(folder_of(file)));
-            births.is_some_and(|(now, then)| now != *then)
-                && !app.notebook.is_in_a_linked_folder(Path::new(file))
+                .zip(births.get(folder))
+                .is_some_and(|(now, then)| now != *then),
+            Err(_) => !folder.contains('/'),
         };
+        // A tool that manages a linked folder may make it anew for each change.
+        self.forget_where(|file| {
+            !app.notebook.is_in_a_linked_folder(Path::new(file))
+                && folders_around(file).any(is_replaced)
+        });
+    }
+
+    /// The notes of the files that are lost are fetched again.
+    fn forget_where(&mut self, is_lost: impl Fn(&str) -> bool) {
         let lost = self.unmatched.keys().filter(|file| is_lost(file));
         self.fetch_again(lost.cloned().collect());
     }

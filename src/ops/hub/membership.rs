@@ -111,7 +111,7 @@ fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
     for job in hub.all_jobs()? {
         if job.state == JobState::Waiting
             && places.is_ours(&job.origin)
-            && take_back(app, hub, job)?
+            && take_back(app, hub, job, false)?
         {
             left.returned += 1;
         } else {

@@ -307,3 +307,52 @@ fn a_sync_that_is_killed_at_any_step_makes_no_copy_and_no_conflict() {
         assert_lacks(&rules(&laptop, &[]).concat(), &["Ours"]);
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_new_file_of_a_checkout_is_one_note_although_one_machine_pulls_it_first() {
+    let postgres = hub();
+    let (laptop, desktop) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
+    for world in [&laptop, &desktop] {
+        fs::create_dir_all(world.learnings("documents")).unwrap();
+        fs::create_dir(world.home.join("team")).unwrap();
+        symlink(world.home.join("team"), world.learnings("documents/team")).unwrap();
+    }
+    for world in [&laptop, &desktop] {
+        write(
+            world.home.join("team/new.md"),
+            "---\nrule: Use tabs.\n---\n",
+        );
+        sync_in_turn(&[&laptop, &desktop, &laptop]);
+    }
+    for world in [&laptop, &desktop] {
+        assert_eq!(rules(world, &["--all"]), ["Use tabs."]);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_folder_that_is_renamed_takes_its_notes_along() {
+    let postgres = hub();
+    let laptop = joined(&postgres, "ann");
+    write(
+        laptop.learnings("archived/old/a.md"),
+        "---\nrule: Back in use.\n---\n",
+    );
+    write(
+        laptop.learnings("documents/x/b.md"),
+        "---\nid: b\ncreated: 2026-01-01\nrule: First.\n---\n",
+    );
+    laptop.drain();
+    let desktop = joined(&postgres, "ann");
+    for (from, to) in [
+        ("archived/old", "documents/old"),
+        ("documents/x", "documents/y"),
+    ] {
+        fs::rename(laptop.learnings(from), laptop.learnings(to)).unwrap();
+    }
+    laptop.run(&["notes", "edit", "documents/y/b.md", "--rule", "Second."]);
+    settle_down(&laptop, &desktop);
+    assert_eq!(rules(&desktop, &[]), ["Back in use.", "Second."]);
+    assert_eq!(rules(&desktop, &["--review"]), NOTHING);
+}

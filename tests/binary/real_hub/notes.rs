@@ -337,3 +337,44 @@ fn only_a_rule_of_a_repository_with_a_remote_can_be_shared_and_only_with_a_hub()
         &["is excluded"],
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn no_change_is_undone_by_another_machines_change_to_the_same_note() {
+    let postgres = hub();
+    let laptop = joined(&postgres, "ann");
+    let [unpinned, moved, one, other, deleted] =
+        ["Unpinned.", "Moved.", "One.", "Other.", "Deleted."].map(|rule| add(&laptop, rule));
+    laptop.run(&["notes", "pin", &unpinned]);
+    laptop.clone_of("mine/shop", "git@example.com:me/shop.git");
+    laptop.drain();
+    let desktop = joined(&postgres, "ann");
+    let file_of = |id: &str| laptop.learnings(&format!("documents/{}.md", &id["lrn-".len()..]));
+
+    laptop.run(&["notes", "unpin", &unpinned]);
+    desktop.run(&["notes", "edit", &unpinned, "--rule", "Reworded."]);
+    laptop.run(&["notes", "move", &moved, "--project", "mine/shop"]);
+    let sidecar = file_of(&moved).with_extension("entities.yaml");
+    std::fs::remove_file(file_of(&deleted)).unwrap();
+    desktop.run(&["notes", "pin", &moved]);
+    desktop.run(&["notes", "pin", &deleted]);
+    laptop.run(&["notes", "merge", &one, &other]);
+    desktop.run(&["notes", "merge", &other, &one]);
+    settle_down(&desktop, &laptop);
+
+    let in_use = rules(&laptop, &[]);
+    assert!(
+        in_use == ["Moved.", "One.", "Reworded."] || in_use == ["Moved.", "Other.", "Reworded."],
+        "{in_use:?}"
+    );
+    assert_has(&read(file_of(&unpinned)), &["pinned: false"]);
+    assert_has(
+        &read(file_of(&moved)),
+        &["project_remote: \"example.com/me/shop\"", "pinned: true"],
+    );
+
+    append(&sidecar, "# Mine\n");
+    desktop.run(&["notes", "unpin", &moved]);
+    settle_down(&desktop, &laptop);
+    assert_has(&read(sidecar), &["# Mine"]);
+}

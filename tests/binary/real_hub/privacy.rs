@@ -225,3 +225,53 @@ fn a_pattern_that_only_one_machine_has_makes_no_conflict_and_loses_no_text() {
         &["Read ACME-123456 first."],
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_pattern_scrubs_the_hub_on_each_machine_that_adds_it_and_finds_a_title_that_is_gone() {
+    let postgres = hub();
+    let (laptop, desktop) = (runner(&postgres), runner(&postgres));
+    let id = add(&laptop, "Cite ACME-123456.");
+    laptop.run(&["notes", "edit", &id, "--rule", "Cite the ticket."]);
+    laptop.drain();
+    write(laptop.state("drain.toml"), TICKETS);
+    laptop.drain();
+    assert_lacks(&dump(&postgres), &["123456"]);
+
+    desktop.queue_saying("s0", "Never close ACME-123456.");
+    desktop.drain();
+    write(desktop.state("drain.toml"), TICKETS);
+    // As on the laptop, so that both have the very same patterns and names.
+    write(
+        desktop.state("hub/secret-names.json"),
+        read(laptop.state("hub/secret-names.json")),
+    );
+    desktop.drain();
+    assert_lacks(&dump(&postgres), &["123456"]);
+    assert_eq!(rules(&desktop, &["--all"]), ["Cite the ticket."]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_job_is_withdrawn_although_its_path_is_scrubbed_and_a_worker_has_claimed_it() {
+    let postgres = hub();
+    let mut laptop = runner(&postgres);
+    write(laptop.state("drain.toml"), TICKETS);
+    std::fs::create_dir(laptop.home.join("ACME-123456")).unwrap();
+    let transcript = laptop.home.join(".claude/projects/-ACME-123456/s0.jsonl");
+    write(
+        &transcript,
+        read(laptop.session_in("ACME-123456", "s0", CORRECTION)),
+    );
+    laptop.run(&["run", transcript.to_str().unwrap()]);
+    let worker = joined(&postgres, "ann");
+    let calling = worker.start_waiting_drain();
+
+    laptop
+        .tune("EXCLUDE", "~/ACME-123456")
+        .run(&["run", "--strict"]);
+    worker.release_writer(calling);
+    assert_lacks(&dump(&postgres), &[CORRECTION]);
+    assert_eq!((counted_calls(&postgres), worker.notes().len()), (1, 0));
+    assert_eq!(laptop.outcomes().last().unwrap(), "skip_excluded");
+}

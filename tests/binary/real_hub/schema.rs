@@ -1,6 +1,7 @@
 //! Making the schema, migrating it and restoring it.
 
 use super::notes::settle_down;
+use super::restores::Backup;
 use super::*;
 use crate::support::released::{RECORDED_HOME, released_world};
 
@@ -200,4 +201,34 @@ fn two_machines_of_a_release_keep_all_that_they_had_not_synced() {
             assert_lacks(&world.notes().concat(), &["REDACTED"]);
         }
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_backup_from_before_the_migration_undoes_nothing() {
+    let postgres = Postgres::start("fsync = off");
+    let laptop = released_machine(&postgres, "laptop");
+    load(&postgres, "pair.sql", &laptop.home);
+    let backup = Backup::snapshot(&postgres, "before");
+    let init = ["hub", "init", &postgres.url("ann")];
+    laptop.run(&init);
+    laptop.run(&["run", "--strict", "--force"]);
+    let before = (rules(&laptop, &[]), rules(&laptop, &["--all"]));
+
+    // The backup is made older: before a rewording, and before a note was restored.
+    backup.restore(&postgres);
+    postgres.ask(
+        "update reflect_drain.notes set revision = 1, text = replace(text, 'Laptop edited.', 'Laptop edits.')
+             where key like 'documents/laptop-edits%';
+         update reflect_drain.notes as old set revision = 2, text = new.text from reflect_drain.notes as new
+             where old.key like 'archived/%laptop-restores%' and new.key like 'documents/laptop-restores%';
+         delete from reflect_drain.notes where key like 'documents/laptop-restores%'",
+    );
+    laptop.run(&init);
+    laptop.run(&["run", "--strict", "--force"]);
+    let newcomer = joined(&postgres, "ann");
+    assert_eq!(
+        (rules(&newcomer, &[]), rules(&newcomer, &["--all"])),
+        before
+    );
 }

@@ -42,6 +42,8 @@ struct Version {
     edits: Edits,
     /// It is not the hub's row as it stands.
     is_unsent: bool,
+    /// It is from a backup of schema 2, so it is older than ours, though its edits do not show that.
+    predates_edits: bool,
 }
 
 impl Version {
@@ -54,6 +56,18 @@ impl Version {
             edits: &self.edits,
             standing: self.standing(),
             is_pinned: self.note.front.is_pinned(),
+        }
+    }
+
+    /// Whether the note is pinned once this version has won over the other.
+    fn pin_after(&self, loser: &Self) -> bool {
+        let [ours, its] = [self, loser].map(|it| it.note.front.is_pinned());
+        if !loser.edits.changes_state(&self.edits) || self.standing().has_ended() {
+            ours
+        } else if self.edits.changes_state(&loser.edits) {
+            ours || its
+        } else {
+            its
         }
     }
 
@@ -171,13 +185,14 @@ impl Receiver<'_> {
                 orphans.extend(self.detach(&row.id));
                 continue;
             }
-            let Some(theirs) = self.their_version(&row) else {
+            let Some(mut theirs) = self.their_version(&row) else {
                 continue;
             };
+            let went_back = before > Some(row.revision);
+            theirs.predates_edits = went_back && row.edits.0.contains(&row.revision);
             if self.survey.missing.contains(&row.id) {
                 self.replace_deleted(&row.id, theirs)?;
             } else if self.known.notes.contains_key(&row.id) {
-                let went_back = before > Some(row.revision);
                 self.merge(
                     &row.id,
                     theirs,
@@ -214,6 +229,7 @@ impl Receiver<'_> {
             edits: row.edits.clone(),
             // Another machine may have fewer secret patterns than this one.
             is_unsent: self.outbound.scrubbed_again(row).is_some(),
+            predates_edits: false,
         })
     }
 
@@ -229,6 +245,7 @@ impl Receiver<'_> {
             sidecar: local::read_sidecar(self.app, &tracked.file),
             edits: tracked.edits.clone(),
             is_unsent: true,
+            predates_edits: false,
         })
     }
 
@@ -272,12 +289,13 @@ impl Receiver<'_> {
         }
     }
 
-    /// Puts the hub's text of a deleted note among the retired ones. An edit that this machine has not
-    /// seen counts for more than the deletion.
+    /// Puts the hub's text of a deleted note among the retired ones. A rewording or a move that this
+    /// machine has not seen counts for more than the deletion.
     fn replace_deleted(&mut self, id: &RowId, mut theirs: Version) -> Result<()> {
-        let has_seen_it = self
-            .forget(id)
-            .is_some_and(|ours| ours.edits.includes(&theirs.edits));
+        let has_seen_it = self.forget(id).is_some_and(|ours| {
+            !theirs.edits.rewords(&ours.edits)
+                && transfer::top_folder(ours.path()) == transfer::top_folder(&theirs.hub_path)
+        });
         if has_seen_it && !theirs.standing().has_ended() {
             theirs.retire_as_deleted();
         }
@@ -324,9 +342,8 @@ impl Receiver<'_> {
             self.known.wanted.insert(id.clone());
             return Ok(());
         };
-        // A note that was synced by its path has no edits, and is as new as the row that it came from.
-        if hub_went_back && ours.edits == Edits::default() {
-            ours.edits = theirs.edits.clone();
+        if theirs.predates_edits {
+            ours.edits.0.extend(&theirs.edits.0);
         }
         let [ours_as_sent, theirs_as_sent] = [&ours.note, &theirs.note].map(|note| {
             let sent = self.outbound.note(note);
@@ -345,7 +362,7 @@ impl Receiver<'_> {
             self.keep_loser(&loser, &winner, meeting)?;
         }
         let is_concurrent = !winner.edits.includes(&loser.edits);
-        let pins = is_concurrent && loser.note.front.is_pinned() && !winner.standing().has_ended();
+        let pins = winner.pin_after(&loser);
         if let Some(note) = reconcile::with_gains(&winner.note, &loser.note, pins) {
             (winner.note, winner.is_unsent) = (note, true);
         }

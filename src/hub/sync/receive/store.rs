@@ -54,7 +54,12 @@ impl Receiver<'_> {
             }
             _ => self.place_for(id, &version),
         };
-        if is_linked && local::read_sidecar(self.app, &file).is_none() {
+        // A sidecar is replaced only along with the wording, and none is added to a linked folder.
+        let wording = Fingerprint::of(&version.note.path, &version.note).wording;
+        if let Some(old) = &old
+            && local::read_sidecar(self.app, &old.file)
+                .map_or(is_linked, |_| old.fingerprint.wording == wording)
+        {
             version.sidecar = None;
         }
         // Nothing is moved out of a linked folder, so its keys must keep the note out of use.

@@ -1,0 +1,42 @@
+//! Two machines link a team's checkout, and one pulls a new note first. The other then gets a copy from
+//! the hub, which must give way once its own checkout has the file.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{local, newcomers};
+use crate::app::App;
+use crate::notes::fingerprint::have_one_scope;
+use crate::notes::transfer::Transfer;
+use crate::state::journal::QueueLock;
+use crate::state::synced::SyncedNotes;
+
+/// Each such row is fetched again, and then finds the file in the checkout among the newcomers.
+pub(super) fn remove_copies(
+    app: &App,
+    known: &mut SyncedNotes,
+    lock: &QueueLock<'_>,
+) -> Result<()> {
+    let mut linked = newcomers::files(known);
+    linked.retain(|file| app.notebook.is_in_a_linked_folder(Path::new(file)));
+    let mut copies = Vec::new();
+    for (id, note) in &known.notes {
+        if !note.is_unsent
+            && let Some(path) = note.hub_path.as_ref().filter(|it| linked.contains(*it))
+            && let (Ok(copy), Ok(original)) = (local::read(app, &note.file), local::read(app, path))
+            && have_one_scope(&copy, &original)
+        {
+            if copy.text != original.text {
+                app.state.hub.keep_replaced(&copy.text)?;
+            }
+            Transfer::new(&app.notebook, lock).remove(&note.file)?;
+            copies.push(id.clone());
+        }
+    }
+    for id in copies {
+        known.notes.remove(&id);
+        known.wanted.insert(id);
+    }
+    Ok(())
+}
