@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::inputs;
 use crate::measure::{Home, Report, Target, Usage, compare, once, reap};
-use crate::postgres::Postgres;
+use crate::postgres::{PASSWORD, Postgres};
 
 const JOBS: usize = 10_000;
 const WORKERS: usize = 32;
@@ -39,14 +39,18 @@ fn submit(count: usize) -> String {
     )
 }
 
-/// What a worker asks of the hub for one job.
+/// What a worker asks of the hub for one job, in its three transactions.
 const WORK: &str = "
 begin;
 select reflect_hub.claim('extract', false, '{}', '{}', 300) ->> 'id' as job \\gset
 select reflect_hub.reserve(:job, '{}', jsonb_build_object('id', :job::text, 'at', now(), 'calls', 1, 'tokens', 2000, 'usd', 0.01), 300);
 commit;
+begin;
 select reflect_hub.report(:job, :job, '{}', repeat('a', 300), 300);
-select reflect_hub.settle(jsonb_build_object('job', :job::text, 'call', :job::text, 'was_charged', false, 'effect', 'remove', 'keeps_answer', false, 'tries', '{}'::jsonb, 'booking', jsonb_build_object('id', :job::text, 'at', now(), 'calls', 1, 'tokens', 2000, 'usd', 0.01, 'is_success', true, 'body', repeat('b', 700))));";
+commit;
+begin;
+select reflect_hub.settle(jsonb_build_object('job', :job::text, 'call', :job::text, 'was_charged', false, 'effect', 'remove', 'keeps_answer', false, 'tries', '{}'::jsonb, 'booking', jsonb_build_object('id', :job::text, 'at', now(), 'calls', 1, 'tokens', 2000, 'usd', 0.01, 'is_success', true, 'body', repeat('b', 700))));
+commit;";
 
 pub fn hub(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     if scale > 1 {
@@ -74,7 +78,8 @@ pub fn hub(home: &Home, scale: usize, report: &mut Report) -> Result<()> {
     requests_alone(&postgres, report)?;
     claims_when_large(&postgres, report)?;
     many_members(&postgres, report)?;
-    syncs(home, &mut postgres, report)
+    syncs(home, &mut postgres, report)?;
+    growth(home, &postgres, report)
 }
 
 /// Runs a script `runs` times in all. Returns the time that this took, and pgbench's report.
@@ -86,7 +91,13 @@ fn pgbench(
 ) -> Result<(Usage, String)> {
     fs::write(postgres.path("script.sql"), script)?;
     let mut pgbench = postgres.client("pgbench", "ann", "hub");
-    pgbench.args(["-n", "-r", "-M", "prepared", "-f", "script.sql"]);
+    // A machine names no statement, so that any pooler works.
+    let protocol = if script == BARE {
+        "prepared"
+    } else {
+        "extended"
+    };
+    pgbench.args(["-n", "-r", "-M", protocol, "-f", "script.sql"]);
     pgbench.args([
         "-c",
         &clients.to_string(),
@@ -254,22 +265,102 @@ fn many_members(postgres: &Postgres, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// Two machines of a new member. The first joins with `count` notes, and then the second.
+struct Pair {
+    first: Home,
+    second: Home,
+    sending: Usage,
+    receiving: Usage,
+}
+
+impl Pair {
+    fn join(owner: &Home, postgres: &Postgres, count: usize) -> Result<Self> {
+        let role = format!("member{}", fastrand::u32(..));
+        let create = format!("create role {role} login password '{PASSWORD}'");
+        once(postgres.psql("admin", "hub").args(["-c", &create]))?;
+        once(&mut owner.command(&["hub", "grant", &postgres.url("ann"), &role]))?;
+        let (first, second) = (Home::new(&owner.binary)?, Home::new(&owner.binary)?);
+        inputs::notes(&first.path(".learnings/documents"), count)?;
+        let join = ["hub", "join", &postgres.url(&role)];
+        Ok(Self {
+            sending: once(&mut first.command(&join))?,
+            receiving: once(&mut second.command(&join))?,
+            first,
+            second,
+        })
+    }
+
+    /// Deletes a tenth of the first machine's notes, and times the second machine's next run.
+    fn receive_deletions(&self) -> Result<Usage> {
+        let notes_in = |home: &Home| -> Result<Vec<_>> {
+            let mut files = Vec::new();
+            for file in fs::read_dir(home.path(".learnings/documents"))? {
+                files.extend(
+                    Some(file?.path()).filter(|it| it.extension().is_some_and(|end| end == "md")),
+                );
+            }
+            Ok(files)
+        };
+        let notes = notes_in(&self.first)?;
+        for note in notes.iter().step_by(10) {
+            fs::remove_file(note)?;
+        }
+        once(&mut self.first.command(&["run", "--strict"]))?;
+        let receiving = once(&mut self.second.command(&["run", "--strict"]))?;
+        ensure!(
+            notes_in(&self.second)?.len() * 10 == notes.len() * 9,
+            "a deletion has not arrived"
+        );
+        Ok(receiving)
+    }
+}
+
+/// Each of three steps against a tenth of it, by the median of three tries.
+fn growth(owner: &Home, postgres: &Postgres, report: &mut Report) -> Result<()> {
+    let mut times: [[Vec<Usage>; 3]; 2] = Default::default();
+    for _ in 0..3 {
+        for (times, count) in times.iter_mut().zip([JOBS, JOBS / 10]) {
+            let pair = Pair::join(owner, postgres, count)?;
+            for (times, time) in
+                times
+                    .iter_mut()
+                    .zip([pair.sending, pair.receiving, pair.receive_deletions()?])
+            {
+                times.push(time);
+            }
+        }
+    }
+    let median = |mut times: Vec<Usage>| {
+        times.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        times.swap_remove(1)
+    };
+    let [large, small] = times.map(|steps| steps.map(median));
+    let names = [
+        ("Hub: joining, and sending 10,000 notes", "1,000 notes"),
+        ("Hub: joining, and receiving 10,000 notes", "1,000 notes"),
+        (
+            "Hub: receiving 1,000 deletions among 10,000 notes",
+            "100 among 1,000",
+        ),
+    ];
+    for ((name, baseline), (large, small)) in names.into_iter().zip(large.into_iter().zip(small)) {
+        report.row(name, large, baseline, small, Target::AtMost(12.0), None);
+    }
+    Ok(())
+}
+
 /// As another member, who has 10,000 notes and no job.
 fn syncs(owner: &Home, postgres: &mut Postgres, report: &mut Report) -> Result<()> {
-    once(&mut owner.command(&["hub", "grant", &postgres.url("ann"), "bob"]))?;
-    let (first, second) = (Home::new(&owner.binary)?, Home::new(&owner.binary)?);
-    inputs::notes(&first.path(".learnings/documents"), JOBS)?;
     let size = || {
         postgres
             .ask("select pg_total_relation_size('reflect_drain.notes')")
             .parse::<usize>()
     };
     let before = size()?;
-    let sending = once(&mut first.command(&["hub", "join", &postgres.url("bob")]))?;
-    let receiving = once(&mut second.command(&["hub", "join", &postgres.url("bob")]))?;
+    let second = Pair::join(owner, postgres, JOBS)?.second;
     report.fact(format!(
-        "hub: joining sent {JOBS} notes in {:.1} s and received them in {:.1} s; a note keeps {} bytes",
-        sending.seconds, receiving.seconds, (size()? - before) / JOBS
+        "hub: a note keeps {} bytes",
+        (size()? - before) / JOBS
     ));
 
     let documents = second.path(".learnings/documents");
