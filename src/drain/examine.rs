@@ -162,8 +162,8 @@ impl<'a> Examiner<'a> {
 
     fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            if is_excluded_here(self.app, job.excerpt.project.as_ref(), &job.origin) {
-                return Ok(excluded().into());
+            if let Some(verdict) = excluded(self.app, &job.excerpt, &job.origin, entry) {
+                return Ok(verdict.into());
             }
             let cutting = Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
             return Ok(Reading::Cut(Box::new(cutting)));
@@ -392,11 +392,18 @@ pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Or
         || transcripts.iter().any(has_excluded_folder)
 }
 
-pub(super) fn excluded() -> Verdict {
-    Verdict::new(Outcome::SkipExcluded, "its project is excluded").logged_as(format!(
-        "cascade skip ({}): no model spend",
-        FilterResult::Excluded
-    ))
+/// The verdict on a hub's job that this machine excludes.
+pub(super) fn excluded(
+    app: &App,
+    excerpt: &Excerpt,
+    origin: &Origin,
+    entry: &Entry,
+) -> Option<Verdict> {
+    if is_excluded_here(app, excerpt.project.as_ref(), origin) {
+        filtered_out(FilterResult::Excluded, entry)
+    } else {
+        None
+    }
 }
 
 /// Whether the slice goes on from an earlier one of the same session.
@@ -429,7 +436,7 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
             Outcome::SkipNoNewTurns,
             "it has no turns that were not sent before",
         ),
-        FilterResult::Excluded => return Some(excluded()),
+        FilterResult::Excluded => Verdict::new(Outcome::SkipExcluded, "its project is excluded"),
         FilterResult::Disabled => Verdict::new(
             Outcome::SkipDisabled,
             "its hooks, or those of the session that it was forked from, ran with REFLECT_DISABLED; \

@@ -73,7 +73,7 @@ impl Logins {
     }
 
     /// The profile of a hub's job that names none: the usual one if it has our hooks, or else the main
-    /// one. On a machine with one for work beside it, the main one may well be that.
+    /// one. On a machine with two profiles, the main one may be the profile for work.
     pub(super) fn default_folder(&self) -> PathBuf {
         let usual = Profile::usual(self.harness);
         if self.hooked().iter().any(|(profile, _)| *profile == usual) {

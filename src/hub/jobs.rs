@@ -208,7 +208,8 @@ impl Hub {
         self.call("retry", &[Argument::text(job)])
     }
 
-    /// Takes a job off the hub and returns its excerpt; `None` if it is gone, or has a call and must not.
+    /// Takes a job off the hub and returns its excerpt; `None` if it is gone, or if it has a call
+    /// and `despite_call` is false.
     pub fn withdraw(&mut self, job: &str, despite_call: bool) -> Result<Option<String>> {
         self.call("withdraw", &[Argument::text(job), Boolean(despite_call)])
     }

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::edit::Yaml::Texts;
-use super::edit::Yaml::{Plain, Text};
+use super::edit::Yaml::{Plain, Text, Texts};
 use super::edit::{self, Yaml};
 use super::front::{Confidence, PERSON};
 use super::guard::GuardKey;

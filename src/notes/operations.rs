@@ -63,6 +63,31 @@ pub struct Retirement<'a> {
     pub at: Time,
 }
 
+impl Retirement<'_> {
+    /// The note with the keys that retire it. `None` if its layout forbids them.
+    pub(super) fn written_into(&self, note: &Note, id: &NoteId) -> Option<Note> {
+        let (by, detail) = match self.by {
+            RetiredBy::Person => ("user", None),
+            RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
+            RetiredBy::Merge(into) => (BY_MERGE, Some(("merged_into", Text(&into.0)))),
+            RetiredBy::Acceptance => (BY_ACCEPTANCE, None),
+        };
+        let time = clock::stamp(self.at);
+        let reason = text::shorten(&text::one_line(self.reason), REASON_CHARS);
+        let mut changes = vec![
+            ("status", Plain(&"archived")),
+            ("retired_by", Plain(&by)),
+            ("retired_at", Plain(&time)),
+            ("retired_reason", Text(&reason)),
+        ];
+        changes.extend(detail);
+        if id.0 != note.front.id {
+            changes.push(("retired_as", Text(&id.0)));
+        }
+        edit::with_keys(note, &changes)
+    }
+}
+
 pub struct Operations<'a> {
     notebook: &'a Notebook,
     index: Index,
@@ -234,30 +259,15 @@ impl<'a> Operations<'a> {
     pub fn retire(
         &mut self,
         id: &NoteId,
-        mut note: Note,
+        note: Note,
         retirement: &Retirement<'_>,
     ) -> Result<PathBuf> {
-        let (by, detail) = match retirement.by {
-            RetiredBy::Person => ("user", None),
-            RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
-            RetiredBy::Merge(into) => (BY_MERGE, Some(("merged_into", Text(&into.0)))),
-            RetiredBy::Acceptance => (BY_ACCEPTANCE, None),
-        };
-        let time = clock::stamp(retirement.at);
-        let reason = text::shorten(&text::one_line(retirement.reason), REASON_CHARS);
-        let mut changes = vec![
-            ("status", Plain(&"archived")),
-            ("retired_by", Plain(&by)),
-            ("retired_at", Plain(&time)),
-            ("retired_reason", Text(&reason)),
-        ];
-        changes.extend(detail);
-        if id.0 != note.front.id {
-            changes.push(("retired_as", Text(&id.0)));
+        let marked = retirement.written_into(&note, id);
+        if let Some(marked) = &marked {
+            self.write(marked)?;
         }
-        let is_marked = self.set_keys(&mut note, &changes)?;
         // A linked folder may be shared, or on another disk, so its notes stay in it.
-        if is_marked && self.notebook.is_in_a_linked_folder(&note.path) {
+        if marked.is_some() && self.notebook.is_in_a_linked_folder(&note.path) {
             return Ok(note.path);
         }
         // Where the keys cannot be set, the folder alone says that the note is retired.
@@ -326,15 +336,20 @@ impl<'a> Operations<'a> {
             copy += 1;
             to = folder.join(format!("{stem}-{copy}.md"));
         }
-        if sidecar_of(from).exists() {
-            disk::rename(&sidecar_of(from), &sidecar_of(&to))?;
-        }
-        fault::kill_point("sidecar-moved");
-        disk::rename(from, &to)?;
+        rename_with_sidecar(from, &to)?;
         fault::kill_point("note-moved");
         self.index.update(from, &to);
         Ok(to)
     }
+}
+
+/// The sidecar goes first, so that doing it again after a crash finishes the move.
+pub(super) fn rename_with_sidecar(from: &Path, to: &Path) -> Result<()> {
+    if sidecar_of(from).exists() {
+        disk::rename(&sidecar_of(from), &sidecar_of(to))?;
+    }
+    fault::kill_point("sidecar-moved");
+    disk::rename(from, to)
 }
 
 /// The keys that undo a retirement.

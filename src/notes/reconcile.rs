@@ -10,7 +10,7 @@ use super::edit::Yaml::{Plain, Text, Texts};
 use super::fingerprint::have_one_scope;
 use super::index::{Found, Index};
 use super::note::Note;
-use super::operations::Confirmed;
+use super::operations::{Confirmed, RetiredBy, Retirement};
 use super::trust::Doubt;
 use super::{ARCHIVED, REVIEW, edit, stem_of};
 use crate::base::{clock, text};
@@ -45,14 +45,12 @@ pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> 
 
 /// The note with the keys that retire it. `None` if its layout forbids them.
 pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
-    let time = clock::stamp(clock::now());
-    let keys = [
-        ("status", Plain(&"archived")),
-        ("retired_by", Plain(&"user")),
-        ("retired_at", Plain(&time)),
-        ("retired_reason", Text(reason)),
-    ];
-    edit::with_keys(note, &keys)
+    let retirement = Retirement {
+        by: RetiredBy::Person,
+        reason,
+        at: clock::now(),
+    };
+    retirement.written_into(note, &NoteId(note.front.id.clone()))
 }
 
 /// The file and the text of the version that lost a conflict, as a proposal to put it in the winner's
@@ -94,6 +92,7 @@ fn rule_hash(note: &Note) -> String {
 /// The note in use whose place an edit that lost is to take. An id that is only a file's name may be
 /// another note's too, so such a note must still have the rule that won.
 pub(super) fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
+    // Those that state the id, and have another rule by now. Only a single one is surely meant.
     let mut reworded = Vec::new();
     for card in index.cards() {
         if (card.standing == Standing::Live || card.is_half_retired())

@@ -2,14 +2,15 @@
 //! it never leads out of the three folders, through a link or onto another file.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::Result;
 
+use super::operations::rename_with_sidecar;
 use super::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, files, is_put_away, sidecar_of, stem_of};
 use crate::base::disk::{self, Durability};
-use crate::base::{fault, text};
+use crate::base::text;
 use crate::state::journal::QueueLock;
 
 /// Leaves room for a sidecar's ending in a name of 255 bytes.
@@ -99,8 +100,8 @@ impl<'a> Transfer<'a> {
     /// Whether a new file can be made there, outside any linked folder.
     pub fn is_free(&self, file: &str) -> bool {
         let path = self.notebook.root.join(file);
-        let is_absent = |error: io::Error| error.kind() == io::ErrorKind::NotFound;
-        path.symlink_metadata().is_err_and(is_absent) && !self.notebook.is_in_a_linked_folder(&path)
+        matches!(disk::optional(path.symlink_metadata()), Ok(None))
+            && !self.notebook.is_in_a_linked_folder(&path)
     }
 
     /// Returns the file's stamp.
@@ -125,13 +126,9 @@ impl<'a> Transfer<'a> {
     }
 
     /// Moves a note and its sidecar to a free place, and returns the file's stamp.
-    pub fn rename(&mut self, file: &str, new_file: &str) -> Result<Option<u64>> {
+    pub fn rename(&self, file: &str, new_file: &str) -> Result<Option<u64>> {
         let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
-        if sidecar_of(&from).exists() {
-            disk::rename(&sidecar_of(&from), &sidecar_of(&to))?;
-        }
-        fault::kill_point("hub-note-moving");
-        disk::rename(&from, &to)?;
+        rename_with_sidecar(&from, &to)?;
         remove_spare_folder(&from);
         Ok(files::stamp(&to))
     }

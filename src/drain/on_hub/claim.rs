@@ -14,7 +14,7 @@ use crate::app::App;
 use crate::base::fault;
 use crate::config::Settings;
 use crate::drain::bill;
-use crate::drain::examine::{excluded, is_excluded_here, out_of_retries};
+use crate::drain::examine::{excluded, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::hold::Hold;
 use crate::drain::job::{Cutting, Job};
@@ -107,7 +107,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         }
     };
     let settings = app.settings();
-    let exclusion = is_excluded_here(app, excerpt.project.as_ref(), &claimed.origin).then(excluded);
+    let exclusion = excluded(app, &excerpt, &claimed.origin, &entry);
     // One machine's exclusion decides nothing for another's session, nor for an answer that is paid.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
         return Ok(Claim::Passed(claimed.id));

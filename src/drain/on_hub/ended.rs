@@ -13,7 +13,7 @@ use crate::hub::sync::Syncer;
 use crate::notes::index::Index;
 use crate::state::journal::QueueLock;
 
-/// A session that goes on after its end is no longer `has_ended`.
+/// Remembers a session that has ended, or forgets one that goes on again.
 pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
     let file = &app.state.hub.ended_sessions;
     let mut ended = file.load().unwrap_or_default();

@@ -12,8 +12,8 @@ use crate::hub::Hub;
 use crate::model::hub::{ListedJob, Submission};
 use crate::model::priority::Priority;
 
-/// Even one that has a call, which may fail and be made again. The queue then settles them as it does
-/// any excluded session.
+/// Takes back this machine's excluded jobs, even one with a call, which could fail and be made again.
+/// The queue then settles them as it does any excluded session.
 pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     if app.exclusion().is_empty() {
         return Ok(());
@@ -27,8 +27,8 @@ pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     Ok(())
 }
 
-/// False if the job is gone, or stays for its call. It is queued here before the hub lets go of it. After a
-/// crash in between, submitting the job again does nothing.
+/// False if the job is gone, or stays for its call. It is queued here before the hub lets go of it.
+/// After a crash in between, submitting the job again does nothing.
 pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob, despite_call: bool) -> Result<bool> {
     let taken = hub.transaction(|hub| {
         let excerpt = hub.withdraw(&job.id, despite_call)?;

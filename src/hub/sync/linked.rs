@@ -18,6 +18,9 @@ pub(super) fn remove_copies(
     known: &mut SyncedNotes,
     lock: &QueueLock<'_>,
 ) -> Result<()> {
+    if known.notes.values().all(|note| note.hub_path.is_none()) {
+        return Ok(());
+    }
     let mut linked = newcomers::files(known);
     linked.retain(|file| app.notebook.is_in_a_linked_folder(Path::new(file)));
     let mut copies = Vec::new();

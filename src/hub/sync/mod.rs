@@ -201,11 +201,13 @@ impl<'a> Syncer<'a> {
         }
         let excluded = excluded::cards(index, self.app.exclusion());
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
-        if self.known.patterns != self.patterns() {
+        let patterns = self.patterns();
+        if self.known.patterns != patterns {
             outbound.resend_what_is_scrubbed(&mut self.known);
-            // What this machine has sent before was not scrubbed so, whatever another has done.
+            // Even if another machine has scrubbed the hub with these patterns, this one may have
+            // sent jobs without them since.
             self.known.must_scrub_hub |= !self.known.patterns.is_empty();
-            self.known.patterns = self.patterns();
+            self.known.patterns = patterns;
         }
         Ok((survey, outbound))
     }

@@ -165,8 +165,8 @@ impl Matching<'_> {
         }
     }
 
-    /// Forgets the notes of a folder that is another folder now, as when it comes from a backup, and of
-    /// one of the three that is gone. Whatever files are there count as new.
+    /// Forgets the notes of a folder that was made anew, as when it comes from a backup, and of a top
+    /// folder such as `documents/` that is gone. Whatever files are there count as new.
     fn forget_replaced_folders(&mut self, app: &App) {
         let births = self.known.folders.clone();
         let is_replaced = |folder: &str| match app.notebook.root.join(folder).metadata() {

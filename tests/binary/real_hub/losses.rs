@@ -286,7 +286,7 @@ fn a_sync_that_is_killed_at_any_step_makes_no_copy_and_no_conflict() {
     let postgres = hub();
     let (laptop, desktop) = (joined(&postgres, "ann"), joined(&postgres, "ann"));
     for (done, point) in (1..).zip([
-        "hub-note-moving",
+        "sidecar-moved",
         "hub-notes-copied",
         "hub-notes-written",
         "hub-sync",

@@ -15,7 +15,7 @@ use super::*;
 const STEPS: usize = 45;
 const FOLDERS: [&str; 3] = ["documents", "documents/web", "documents/api"];
 const KILL_POINTS: [&str; 5] = [
-    "hub-note-moving",
+    "sidecar-moved",
     "hub-notes-copied",
     "hub-notes-written",
     "hub-sync",

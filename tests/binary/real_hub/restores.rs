@@ -1,21 +1,14 @@
 //! A hub that is put back to an earlier state, from a dump or from a snapshot of its disk.
 
-use std::process::Command;
-
 use super::notes::{add, settle_down};
 use super::*;
+use crate::support::postgres::succeeds;
 
 /// The hub's database as it was at one moment.
 pub enum Backup {
     Dump(String),
     /// A copy of its files, so the tables keep their OIDs.
     Snapshot(String),
-}
-
-#[track_caller]
-fn succeeds(command: &mut Command) {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {output:?}");
 }
 
 /// Runs statements as the superuser, outside the hub's database.

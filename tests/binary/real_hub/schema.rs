@@ -153,7 +153,7 @@ fn two_machines_of_a_release_keep_all_that_they_had_not_synced() {
     let points = [
         "",
         "hub-sync-migrated",
-        "hub-note-moving",
+        "sidecar-moved",
         "hub-notes-copied",
         "hub-notes-written",
         "hub-sync",

@@ -278,7 +278,8 @@ impl Receiver<'_> {
         Some(new_id)
     }
 
-    /// For such a note that has no other row, and no edit here: another machine has deleted it.
+    /// Retires a detached note that matched no other row and has no edit here: another machine has
+    /// deleted it.
     fn retire_orphan(&mut self, id: &RowId) -> Result<()> {
         match self.our_version(id) {
             Some(mut ours) if ours.edits == Edits::default() && !ours.standing().has_ended() => {
@@ -292,11 +293,11 @@ impl Receiver<'_> {
     /// Puts the hub's text of a deleted note among the retired ones. A rewording or a move that this
     /// machine has not seen counts for more than the deletion.
     fn replace_deleted(&mut self, id: &RowId, mut theirs: Version) -> Result<()> {
-        let has_seen_it = self.forget(id).is_some_and(|ours| {
+        let deletion_counts = self.forget(id).is_some_and(|ours| {
             !theirs.edits.rewords(&ours.edits)
                 && transfer::top_folder(ours.path()) == transfer::top_folder(&theirs.hub_path)
         });
-        if has_seen_it && !theirs.standing().has_ended() {
+        if deletion_counts && !theirs.standing().has_ended() {
             theirs.retire_as_deleted();
         }
         self.store(id, theirs)
@@ -362,8 +363,8 @@ impl Receiver<'_> {
             self.keep_loser(&loser, &winner, meeting)?;
         }
         let is_concurrent = !winner.edits.includes(&loser.edits);
-        let pins = winner.pin_after(&loser);
-        if let Some(note) = reconcile::with_gains(&winner.note, &loser.note, pins) {
+        let is_pinned = winner.pin_after(&loser);
+        if let Some(note) = reconcile::with_gains(&winner.note, &loser.note, is_pinned) {
             (winner.note, winner.is_unsent) = (note, true);
         }
         if is_concurrent {

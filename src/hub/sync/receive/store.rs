@@ -55,12 +55,17 @@ impl Receiver<'_> {
             _ => self.place_for(id, &version),
         };
         // A sidecar is replaced only along with the wording, and none is added to a linked folder.
-        let wording = Fingerprint::of(&version.note.path, &version.note).wording;
-        if let Some(old) = &old
-            && local::read_sidecar(self.app, &old.file)
-                .map_or(is_linked, |_| old.fingerprint.wording == wording)
-        {
-            version.sidecar = None;
+        if let Some(old) = &old {
+            let keeps_its_own = match local::read_sidecar(self.app, &old.file) {
+                Some(_) => {
+                    old.fingerprint.wording
+                        == Fingerprint::of(&version.note.path, &version.note).wording
+                }
+                None => is_linked,
+            };
+            if keeps_its_own {
+                version.sidecar = None;
+            }
         }
         // Nothing is moved out of a linked folder, so its keys must keep the note out of use.
         if transfer::top_folder(&file) != transfer::top_folder(&version.hub_path)
