@@ -1,3 +1,5 @@
+//! The `config` commands: `show`, `set`, `check` and `schema`.
+
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -66,7 +68,8 @@ pub fn run(command: &Command, context: &mut Context) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Asks at a terminal. A script is only told, by the warning that follows.
+/// Asks the user to confirm a change that lets excluded projects be sent, which `lifted` describes.
+/// If stdin is not a terminal, it returns true without asking, and a warning is printed afterwards.
 fn may_send(lifted: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(true);

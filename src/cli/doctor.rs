@@ -1,3 +1,5 @@
+//! The `doctor` command, which prints the health checks and their fixes.
+
 use std::process::ExitCode;
 
 use anyhow::Result;

@@ -1,3 +1,5 @@
+//! The `errors` commands, which count, list, acknowledge and append error records.
+
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Map, Value};

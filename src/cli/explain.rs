@@ -1,3 +1,5 @@
+//! The `explain` command, which prints one session's history and what happens to it next.
+
 use anyhow::Result;
 use chrono::Local;
 use clap::Args;

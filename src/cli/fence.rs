@@ -1,5 +1,5 @@
-//! The hidden `guard` command, which fences in the agentic writer. It has nothing to do with a
-//! note's guard.
+//! The hidden `guard` command, which is the agentic writer's fence: it allows or denies one of that
+//! writer's tool calls. It is unrelated to a note's guard.
 
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -23,6 +23,6 @@ pub fn run(arguments: &Arguments) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     screen::warn(&reason);
-    // To Claude Code, this code means that the tool call is refused.
+    // Claude Code denies the tool call when a hook exits with 2.
     ExitCode::from(2)
 }

@@ -1,5 +1,5 @@
-//! The top-level help, whose commands are grouped by what a person wants to do. clap has only one
-//! list for them.
+//! The top-level help, with the commands grouped by task. clap itself can only show them as one
+//! list.
 
 use std::fmt::Write;
 
@@ -29,7 +29,8 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ),
 ];
 
-/// The command line with that help. It is built only when help is asked for.
+/// Returns the clap command with the grouped help template. It is built only when help is asked
+/// for.
 pub fn with_groups() -> Command {
     let cli = Cli::command();
     let styles = cli.get_styles();

@@ -1,3 +1,5 @@
+//! The `hook` command, which a harness calls with an event's payload on stdin.
+
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,7 +38,8 @@ pub fn run(arguments: &Arguments, context: &mut Context) {
     }
 }
 
-/// Whether the first command named on a line that could not be parsed is `hook`.
+/// Whether the first command name among the process's arguments is `hook`. For use when clap could
+/// not parse them.
 pub fn was_meant() -> bool {
     let cli = Cli::command();
     std::env::args_os()
@@ -45,7 +48,8 @@ pub fn was_meant() -> bool {
         .is_some_and(|word| word == "hook")
 }
 
-/// Exit code 2 would make the harness run the model again.
+/// Records a usage error in a `hook` command line, and returns success. clap's exit code 2 would
+/// make the harness run the model again.
 pub fn misused(error: &clap::Error) -> ExitCode {
     let sandbox = std::env::args_os()
         .skip_while(|word| word != "--sandbox")

@@ -1,3 +1,5 @@
+//! The `hub` commands, which set up, join, leave, inspect and work for a hub.
+
 use std::io;
 
 use anyhow::Result;
@@ -122,7 +124,7 @@ impl Url {
 }
 
 impl Caps {
-    /// Those that were given, each with its setting's key.
+    /// Returns the caps that were given on the command line, as pairs of setting key and value.
     fn typed(&self) -> Vec<(&'static str, &str)> {
         let mut typed = Vec::new();
         for (key, value) in [
@@ -140,7 +142,7 @@ impl Caps {
 }
 
 pub fn run(command: Command, context: &mut Context) -> Result<()> {
-    // A machine must be able to leave a hub that its build cannot reach.
+    // `leave` must work even in a build without the hub feature.
     if !matches!(command, Command::Leave { .. }) {
         Feature::Hub.require()?;
     }

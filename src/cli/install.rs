@@ -1,3 +1,5 @@
+//! The `install` and `uninstall` commands.
+
 use anyhow::Result;
 use clap::Args;
 

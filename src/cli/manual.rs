@@ -1,3 +1,5 @@
+//! The `completions` and `man` commands.
+
 use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
@@ -40,7 +42,7 @@ pub fn completions(arguments: &Completions, context: &mut Context) {
     context.screen.verbatim(&String::from_utf8_lossy(&script));
 }
 
-/// One page, with a section for each command.
+/// Prints the manual as one roff page, with a section for each command.
 pub fn man(context: &mut Context) -> Result<()> {
     let mut cli = Cli::command().disable_help_subcommand(true);
     cli.build();
@@ -66,7 +68,8 @@ pub fn man(context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-/// A command's help as it is typeset, or that of each of its subcommands.
+/// Returns a command's help as a roff section, or one section for each of its subcommands if it has
+/// any. A hidden command gives an empty string.
 fn sections(command: &clap::Command) -> String {
     if command.is_hide_set() {
         return String::new();

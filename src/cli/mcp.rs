@@ -1,3 +1,5 @@
+//! The `mcp` command, which starts the MCP server.
+
 use std::path::Path;
 
 use anyhow::Result;

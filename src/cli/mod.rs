@@ -1,4 +1,5 @@
-//! The command line: parse, call, print.
+//! The command line. Each command parses its arguments, calls an operation or a view, and prints
+//! the result.
 
 mod config;
 mod cost;
@@ -79,7 +80,8 @@ struct Global {
     json: bool,
 }
 
-// Only the arguments of the command that is called are built, since hooks run all the time.
+// `defer` builds only the arguments of the command that is called, which keeps the frequent hook
+// calls fast.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -156,7 +158,7 @@ enum Command {
     Guard(fence::Arguments),
 }
 
-/// What every command is given besides its own arguments.
+/// The global flags and the output buffer, which a command gets besides its own arguments.
 struct Context {
     flags: Flags,
     screen: Screen,
@@ -171,7 +173,9 @@ impl Context {
         App::new(Config::load(self.flags.clone()))
     }
 
-    /// For a view of the jobs or the spend, which a hub is asked for first.
+    /// Returns the `App` after refreshing the local copy of the hub's state, if there is a hub. For
+    /// commands that show jobs or spending. If the refresh fails, it warns and the old copy is
+    /// used.
     fn app_with_news(&self) -> App {
         let app = self.app();
         if !app.has_hub() {
@@ -183,7 +187,7 @@ impl Context {
                     .clean(&format!("{error:#}; this is what it last said")),
             );
         }
-        // With the hub's newest budget.
+        // Load the settings again, to pick up the hub's latest budget.
         self.app()
     }
 }
@@ -230,7 +234,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// A mistake on the command line that the parser cannot see.
+/// A command-line mistake that clap cannot detect. It makes the program exit with 2.
 #[derive(Debug)]
 struct UsageError(String);
 

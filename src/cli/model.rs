@@ -1,3 +1,5 @@
+//! The `model fetch` command, and helpers for other commands that use the embedding model.
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -41,6 +43,7 @@ pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
     })
 }
 
+/// Computes the notes' missing embedding vectors, with a progress bar.
 pub fn make_vectors(app: &App) -> Result<()> {
     let shown = screen::progress_bar(0, "{bar:20} {pos} of {len} notes {elapsed}");
     let made = ops::model::make_all_vectors(app, |so_far| {
@@ -53,7 +56,8 @@ pub fn make_vectors(app: &App) -> Result<()> {
     made
 }
 
-/// For the commands whose result would otherwise be worse with no word of why.
+/// Warns if the embedding model cannot be used, so that a command does not give worse results
+/// without saying why.
 pub fn warn_if_unusable(app: &App) {
     if let Some(error) = vectors::model_fault(app) {
         screen::warn(&format!(

@@ -1,11 +1,12 @@
-//! What to try after a trial run, which is the first thing that a newcomer sees.
+//! The "Try next" suggestions after a run with `--sandbox`, which is a new user's first run.
 
 use std::path::Path;
 
 use super::screen::{Screen, Tone};
 use crate::drain::summary::EntryResult;
 
-/// `sandbox` is as it was typed. Each command can be pasted, even if the program is not on PATH.
+/// Prints the suggested commands. They repeat the program's path and `sandbox` as the user typed
+/// them, so they can be pasted even if the program is not on PATH.
 pub fn draw(screen: &mut Screen, sandbox: &Path, results: &[EntryResult]) {
     let program = quoted(std::env::args_os().next().unwrap_or_default().as_ref());
     let in_sandbox = format!("{program} --sandbox {}", quoted(sandbox));
@@ -27,7 +28,7 @@ pub fn draw(screen: &mut Screen, sandbox: &Path, results: &[EntryResult]) {
     }
 }
 
-/// As one word of a shell.
+/// Quotes `word` as one shell argument.
 fn quoted(word: &Path) -> String {
     let word = word.to_string_lossy();
     shlex::try_quote(&word).unwrap_or_default().into_owned()

@@ -1,3 +1,5 @@
+//! The `pause` and `resume` commands.
+
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
@@ -20,7 +22,8 @@ pub fn run(paused: bool, context: &mut Context) -> Result<()> {
         })
 }
 
-/// Tells a person that a command was switched off. A timer's job is told nothing.
+/// Reports that a command did nothing because the drain is switched off. Without `--json` it prints
+/// only to a terminal, so a timer's job stays silent.
 pub fn say_off(screen: &mut Screen, off: &SwitchedOff) -> Result<()> {
     screen.report(off, |screen, off| {
         if io::stdout().is_terminal() {

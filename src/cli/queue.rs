@@ -1,3 +1,5 @@
+//! The `queue` commands: `list`, `add`, `drop` and `retry`.
+
 use std::path::PathBuf;
 
 use anyhow::Result;

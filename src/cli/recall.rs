@@ -1,3 +1,5 @@
+//! The `recall` command, which shows the notes that an agent would be given and those left out.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -12,7 +14,7 @@ use crate::notes::index::Index;
 use crate::views::recall::{self, CutNote, RecallView};
 use crate::views::wording;
 
-/// How many notes are listed for each reason to cut one.
+/// The most notes to list under each reason for leaving a note out.
 const LISTED: usize = 10;
 
 #[derive(Args)]

@@ -1,3 +1,5 @@
+//! The `run` command, which is also what the program does when no command is given.
+
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -26,7 +28,8 @@ use crate::views::wording;
 use crate::views::wording::drain::NO_ENTRY;
 use crate::{ops, writer};
 
-/// Of a long run, only this many entries are listed.
+/// The number of entries of a run that are always listed. Later ones are listed only if they were
+/// charged, changed a note or ended the run.
 const LISTED: usize = 50;
 
 #[derive(Args, Default, PartialEq)]
@@ -58,7 +61,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
-    // With no options and no terminal it is a timer's run, which prints nothing.
+    // A run with no options and no terminal is taken to be a timer's, and prints nothing.
     let has_options = arguments != Arguments::default() || context.has_global_options();
     let is_quiet = !has_options && !Screen::is_terminal();
     context.flags.writer = arguments.writer;
@@ -108,7 +111,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     })
 }
 
-/// The error for a path that is no transcript. A misspelt command arrives here as a path.
+/// Returns the usage error for a path that is not a transcript. A misspelt command is parsed as a
+/// path, so the error suggests a command with a similar name.
 fn misnamed(paths: &[PathBuf], error: &anyhow::Error) -> UsageError {
     let mut message = format!("{error:#}");
     let cli = Cli::command();
@@ -171,7 +175,7 @@ pub(super) fn draw(screen: &mut Screen, report: &RunReport, notebook: &Notebook)
     if let Some(synced) = summary.synced.filter(|synced| *synced != Synced::default()) {
         super::hub::draw_synced(screen, synced);
     }
-    // A fault has been shown with its entry.
+    // If a fault stopped the run, it was already printed with the entry that failed.
     if let Some(hold) = &summary.stopped
         && hold.cause != Cause::Fault
     {
@@ -294,7 +298,7 @@ fn draw_result(
     }
 }
 
-/// The sentence that says what these results cost.
+/// Returns a sentence with the calls, tokens and dollars that `results` were charged.
 pub(super) fn spent(results: &[EntryResult]) -> String {
     let calls = results.iter().filter(|result| result.charged).count();
     if calls == 0 {

@@ -1,5 +1,6 @@
-//! Everything that is printed goes through here, so no control character from a transcript, a
-//! note or a model can reach the terminal. Colour is added afterwards.
+//! Terminal output. Everything that is printed goes through this module, which keeps control
+//! characters from a transcript, a note or a model away from the terminal. Colour is added after
+//! the text is sanitized.
 
 use std::io::{self, ErrorKind, Write};
 
@@ -16,11 +17,13 @@ const MIN_WIDTH: usize = 40;
 const MAX_WIDTH: usize = 120;
 const NO_BREAK: &str = "\u{a0}";
 
+/// A buffer for a command's stdout, as text or as JSON. Nothing is written until `flush`.
 pub struct Screen {
     json: bool,
     out: String,
 }
 
+/// The colour or emphasis of a piece of text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
     Plain,
@@ -45,7 +48,8 @@ impl Tone {
     }
 }
 
-/// Keeps what stands between backticks on one line, so that it can be pasted.
+/// Replaces the spaces between backticks with no-break spaces, so that a command is not wrapped and
+/// can be pasted. A span too long for `room` is left alone unless it is a `reflect-drain` command.
 fn glue_commands(text: &str, room: usize) -> String {
     let mut parts = Vec::new();
     for (position, part) in text.split('`').enumerate() {
@@ -63,12 +67,12 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "reflect-drain: {}", text::printable(message));
 }
 
-/// To stderr, for a person to watch.
+/// Prints one line of progress to stderr.
 pub fn progress(line: &str) {
     let _ = writeln!(io::stderr(), "{}", text::one_line(line));
 }
 
-/// On stderr, and drawn only if that is a terminal.
+/// Returns a progress bar on stderr. It is drawn only if stderr is a terminal.
 pub fn progress_bar(total: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template);
     ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
@@ -86,12 +90,12 @@ impl Screen {
         self.json
     }
 
-    /// Whether a person reads the output, and no pipe or file takes it.
+    /// Whether stdout is a terminal, and not a pipe or a file.
     pub fn is_terminal() -> bool {
         Term::stdout().is_term()
     }
 
-    /// Prints `value` under `--json`, and otherwise whatever `draw` does.
+    /// Prints `value` as JSON under `--json`, and otherwise calls `draw` to print it as text.
     pub fn report<T: Serialize>(
         &mut self,
         value: &T,
@@ -105,7 +109,7 @@ impl Screen {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        // JSON itself escapes only the oldest control characters.
+        // JSON escapes only the C0 control characters, so escape the other unprintable ones here.
         for c in serde_json::to_string_pretty(value)?.chars() {
             if text::is_unprintable(c) {
                 for unit in c.encode_utf16(&mut [0; 2]) {
@@ -126,7 +130,8 @@ impl Screen {
         }
     }
 
-    /// As it is, for text that is to be copied or piped.
+    /// Prints `text` with no wrapping, colour or added newline, so that it can be copied or piped.
+    /// It is still sanitized.
     pub fn verbatim(&mut self, text: &str) {
         self.out += &text::printable(text);
     }
@@ -148,12 +153,13 @@ impl Screen {
         self.labelled(Tone::Plain, "", text);
     }
 
-    /// One line of a form: a faint label, and its value in a column beside it.
+    /// Prints a faint label of fixed width, with `value` in a column beside it.
     pub fn field(&mut self, label: &str, value: impl AsRef<str>) {
         self.labelled(Tone::Faint, &format!("{label:14}"), value);
     }
 
-    /// Wraps `text` beside `label`. Neither a long word, such as a path, nor a command is broken.
+    /// Prints `label`, with `text` wrapped beside it. Neither a long word, such as a path, nor a
+    /// command is split across lines.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: impl AsRef<str>) {
         let label = text::printable(label);
         let indent = measure_text_width(&label);
@@ -169,7 +175,8 @@ impl Screen {
         self.out.push('\n');
     }
 
-    /// `right` names the columns that hold numbers. On a terminal, long cells are wrapped to fit.
+    /// Prints a table. `right` holds the indices of the right-aligned columns, which are those with
+    /// numbers. On a terminal, long cells are wrapped to fit.
     pub fn table(
         &mut self,
         header: &[&str],
@@ -198,7 +205,7 @@ impl Screen {
         }
     }
 
-    /// A closed pipe is no error.
+    /// Writes the buffer to stdout. A broken pipe is not an error.
     pub fn flush(&mut self) -> Result<()> {
         let mut stdout = io::stdout().lock();
         let written = stdout.write_all(std::mem::take(&mut self.out).as_bytes());

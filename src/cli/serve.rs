@@ -1,3 +1,5 @@
+//! The `serve` command, which starts the web server.
+
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 

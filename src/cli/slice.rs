@@ -1,3 +1,5 @@
+//! The `slice` command, which prints the prompt that a writer would be sent for a transcript.
+
 use std::path::PathBuf;
 
 use anyhow::Result;

@@ -1,3 +1,5 @@
+//! The `status` command, as a full screen or as one line for a status bar.
+
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
@@ -57,7 +59,8 @@ fn draw_badge(screen: &mut Screen, badge: &Badge) {
     screen.line(line);
 }
 
-/// One bar for each count, scaled to the largest. Only zero is a dot.
+/// Returns a sparkline with one bar for each count, scaled to `largest`. Only zero is drawn as a
+/// dot.
 pub fn bars(counts: &[u64], largest: u64) -> String {
     const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let mut bars = String::new();

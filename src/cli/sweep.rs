@@ -1,3 +1,5 @@
+//! The `sweep` command.
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,7 +13,7 @@ use crate::ops;
 use crate::ops::sweep::SweepReport;
 use crate::views::past::PastSessions;
 
-/// `--json` has them all.
+/// The most transcripts that a dry run prints. `--json` lists them all.
 const LISTED: usize = 20;
 
 #[derive(Args)]
@@ -74,7 +76,7 @@ fn draw(screen: &mut Screen, report: &SweepReport, is_backfill: bool) {
     }
 }
 
-/// The sentences that say what a backfill takes.
+/// Returns the sentences that give a backfill's estimated tokens, price and duration.
 fn cost(estimated_tokens: u64, forecast: &Forecast) -> String {
     let time = match forecast.days {
         Some(days) => format!("{} under the current budget", text::counted(days, "day")),
@@ -85,7 +87,7 @@ fn cost(estimated_tokens: u64, forecast: &Forecast) -> String {
     format!("About {tokens} tokens and ${usd:.2} at list prices; {time}. New sessions go first.")
 }
 
-/// The offer of a backfill, as `install` and `doctor` make it.
+/// Prints the suggestion to backfill past sessions, for `install` and `doctor`.
 pub(super) fn draw_past_sessions(screen: &mut Screen, past: &PastSessions) {
     let sessions = text::counted(past.sessions, "past session");
     screen.blank();

@@ -1,3 +1,5 @@
+//! The `watch` command, the watchdog that reports a drain which has stopped working.
+
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
@@ -18,7 +20,7 @@ pub fn run(context: &mut Context) -> Result<()> {
         return super::pause::say_off(&mut context.screen, &off);
     }
     let watched = watch::watch(&app);
-    // It runs unattended, so it exits 0.
+    // The watchdog runs unattended, so it exits 0 even if it cannot record its findings.
     if let Err(error) = watched.recorded {
         screen::warn(&format!("{error:#}"));
     }

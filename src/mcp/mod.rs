@@ -21,12 +21,13 @@ use crate::notes::offer::Holding;
 use crate::ops::notes::propose;
 use crate::scrub::tags;
 
-/// An agent in a loop must not bury the person's review.
+/// The most notes that one server process may propose, so that an agent in a loop cannot flood the
+/// user's review.
 const MAX_PROPOSALS: usize = 20;
 
 struct Server {
     flags: Flags,
-    /// No tool takes another project than this one's.
+    /// Determines the project. No tool lets the agent choose a different one.
     place: Place,
     proposals: AtomicUsize,
 }
@@ -52,7 +53,7 @@ struct Propose {
     applies_when: String,
 }
 
-/// Both are text for the agent.
+/// A tool's result. Both the success and the error are text for the agent.
 type Answer = Result<String, String>;
 
 #[tool_router]
@@ -108,7 +109,9 @@ impl Server {
 }
 
 impl Server {
-    /// The settings are read for each call, since a server may outlive a change to them.
+    /// Runs a tool's `work` in the agent's project, then scrubs its result or error and defuses the
+    /// tags in it. The settings are loaded for each call, since they may change while the server
+    /// runs.
     async fn answer(
         &self,
         client: &Peer<RoleServer>,
@@ -116,7 +119,7 @@ impl Server {
     ) -> Answer {
         let folder = self.place.folder(client).await;
         let app = App::new(Config::load(self.flags.clone()));
-        // What is wrong with a setting may quote a secret's pattern, so the agent is not told.
+        // A setting's error may quote a secret's pattern, so the agent gets no details.
         if !app.config.problems.is_empty() || app.settings().disabled {
             return Err("reflect-drain is switched off or has an invalid setting.".into());
         }
@@ -135,7 +138,7 @@ impl Server {
 )]
 impl ServerHandler for Server {}
 
-/// Serves until the agent closes stdin.
+/// Runs the MCP server until the agent closes stdin.
 pub fn serve(flags: Flags, place: Place) -> Result<()> {
     let server = Server {
         flags,
@@ -152,7 +155,7 @@ pub fn serve(flags: Flags, place: Place) -> Result<()> {
         }
         Ok(())
     });
-    // A read of stdin may still be waiting.
+    // Do not wait for the runtime's threads: one may still be blocked reading stdin.
     runtime.shutdown_background();
     served
 }

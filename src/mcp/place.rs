@@ -1,4 +1,5 @@
-//! Which project the server serves. Many agents start it in the home folder or in `/`.
+//! Finds the project folder that the MCP server serves. The working directory is not enough, since
+//! many agents start the server in the home folder or in `/`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,14 +13,17 @@ const ROOTS_WAIT: Duration = Duration::from_secs(2);
 
 pub const UNKNOWN: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";
 
+/// What the server knows at startup about the agent's project folder.
 pub struct Place {
-    /// By `--project`, or else by `CLAUDE_PROJECT_DIR`.
+    /// The folder given by `--project`, or else by `CLAUDE_PROJECT_DIR`.
     pub named: Option<PathBuf>,
     pub started_in: PathBuf,
 }
 
 impl Place {
-    /// The folder that the agent works in, if anything says so.
+    /// Returns the folder that the agent works in: the named folder, or else one of the client's
+    /// roots, or else the working directory unless that is the home folder or above it. It is never
+    /// `/`.
     pub async fn folder(&self, client: &Peer<RoleServer>) -> Option<PathBuf> {
         let mut folder = self.named.clone();
         if folder.is_none() {
@@ -34,7 +38,8 @@ impl Place {
     }
 }
 
-/// The folders that the client has open. They are asked for each time, since they may change.
+/// Asks the client for its MCP roots, the folders that it has open. They are not cached, since they
+/// may change.
 #[expect(deprecated, reason = "today's clients have no other way to say")]
 async fn roots_of(client: &Peer<RoleServer>) -> Option<Vec<PathBuf>> {
     client.peer_info()?.capabilities.roots.as_ref()?;

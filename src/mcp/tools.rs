@@ -1,4 +1,5 @@
-//! What an agent may read through the server: the notes that a session in its project may be given.
+//! The MCP tools `search` and `show`. They expose only the notes that recall may give to a session
+//! in the agent's project.
 
 use anyhow::{Context, Result};
 
@@ -14,7 +15,7 @@ use crate::recall;
 use crate::recall::search::Query;
 
 const MAX_FOUND: usize = 10;
-/// For all but the rule, which is never cut.
+/// The most characters that `show` returns in addition to the rule, which is never truncated.
 const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
@@ -27,7 +28,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
     let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
         let mut lines = String::new();
         for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
-            // It may have been moved since the index was opened.
+            // The note's file may have been moved since the index was opened.
             if let Ok(note) = catalog.read(&hit.entry) {
                 let rule = recall::rule_of(&note, &hit.entry.id, &app.scrubber);
                 lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
@@ -42,7 +43,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
     Ok(answer)
 }
 
-/// The note's lesson, without the session that it came from.
+/// Returns the note's lesson as labelled lines, without details of the session that it came from.
 pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
         let entries = catalog.entries(&readable(app, catalog, project))?;
@@ -51,7 +52,7 @@ pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     })?;
     let lesson = &note.front.lesson;
     let rule = note.instruction(&app.scrubber);
-    // Scrubbed whole, since a private span may cover several lines.
+    // Scrub the body in one piece, since a private span may cover several lines.
     let body = app.scrubber.clean(note.body());
     let more = render::own_words(&body).join("\n");
     let mut shown = String::new();

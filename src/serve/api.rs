@@ -1,4 +1,5 @@
-//! The routes of reflect's browser, with its replies and its messages.
+//! The JSON API under `/api/`, with the same routes, replies and error messages as reflect's
+//! browser.
 
 use std::sync::Arc;
 
@@ -86,7 +87,8 @@ struct Posted {
     ids: Vec<String>,
 }
 
-/// Whatever its Content-Type. As in reflect, broken JSON counts as an empty object.
+/// Parses the request's body as JSON, whatever its Content-Type. As in reflect, invalid JSON counts
+/// as an empty object.
 fn posted(call: &Call) -> anyhow::Result<Posted> {
     let body = String::from_utf8_lossy(&call.body);
     let Ok(value) = serde_json::from_str::<Value>(text::without_bom(&body)) else {
@@ -127,7 +129,8 @@ fn refusal(error: anyhow::Error) -> Failure {
     failure(error, StatusCode::BAD_REQUEST)
 }
 
-/// One of reflect's own messages is sent as it is, with this status.
+/// Converts an error to a `Failure`. A `Refusal` or `Malformed`, which has one of reflect's
+/// messages, is sent with `status` and no added context. Any other error is a 500.
 fn failure(error: anyhow::Error, status: StatusCode) -> Failure {
     if error.is::<Refusal>() || error.is::<Malformed>() {
         Failure::new(status, error.root_cause().to_string())

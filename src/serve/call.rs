@@ -1,4 +1,4 @@
-//! One request, as the plain functions that answer it see it.
+//! The request, error and adapter types that let a route's handler be a plain blocking function.
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -21,18 +21,20 @@ use super::site::Site;
 use crate::app::App;
 use crate::base::platform;
 
+/// One HTTP request with its whole body, and the `App` that was loaded for it.
 pub struct Call {
     pub site: Arc<Site>,
     pub app: App,
     pub path: String,
     pub query: String,
     pub body: Bytes,
-    /// The parts of the path that the route has names for.
+    /// The route's named path parameters, such as `{id}`.
     segments: HashMap<String, String>,
 }
 
 pub type Answer = Result<Response, Failure>;
 
+/// An HTTP error response: a status and a message.
 pub struct Failure {
     pub status: StatusCode,
     pub message: String,
@@ -63,7 +65,7 @@ impl Failure {
         Self::forbidden("the server is read-only")
     }
 
-    /// For an operation that would not do what it was asked.
+    /// Returns a 400 failure, for an operation that rejected the request.
     pub fn refused(error: impl Into<anyhow::Error>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, format!("{:#}", error.into()))
     }
@@ -82,12 +84,13 @@ impl IntoResponse for Failure {
 }
 
 impl Call {
-    /// Fields that `T` does not have are ignored, so one query can be read as several types.
+    /// Parses the query string. Fields that `T` does not have are ignored, so one query can be
+    /// parsed as several types.
     pub fn asked<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         serde_html_form::from_str(&self.query).map_err(Failure::refused)
     }
 
-    /// The same for a form that was posted.
+    /// Parses the body as a URL-encoded form. Fields that `T` does not have are ignored.
     pub fn posted<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         serde_html_form::from_bytes(&self.body).map_err(Failure::refused)
     }
@@ -96,23 +99,24 @@ impl Call {
         self.segments.get(name).map_or("", String::as_str)
     }
 
-    /// An error's text as a person may be shown it.
+    /// Returns an error message that is safe to show: scrubbed, and without the home folder's path.
     pub fn cleaned(&self, message: &str) -> String {
         platform::without_home(&self.app.scrubber.clean(message))
     }
 }
 
+/// Adapts a blocking function to an axum handler.
 #[derive(Clone, Copy)]
 pub struct Blocking(pub fn(&Call) -> Answer);
 
-/// Runs the function where it may wait for the disk and for locks.
+/// Runs the function on the blocking thread pool, where it may wait for the disk and for locks.
 impl Handler<(), Arc<Site>> for Blocking {
     type Future = Pin<Box<dyn Future<Output = Response> + Send>>;
 
     fn call(self, request: Request, site: Arc<Site>) -> Self::Future {
         Box::pin(async move {
             let (mut head, body) = request.into_parts();
-            // A part that is not UTF-8 is left out, and so names nothing.
+            // If a path parameter is not UTF-8, the parameters are left empty and so match nothing.
             let segments = Path::from_request_parts(&mut head, &()).await;
             let body = body::to_bytes(body, MAX_BODY_BYTES).await;
             let answered = tokio::task::spawn_blocking(move || {
@@ -132,7 +136,8 @@ impl Handler<(), Arc<Site>> for Blocking {
     }
 }
 
-/// As a page for a person, and as JSON for a script.
+/// Turns a failure into a scrubbed response: an HTML page for a web browser, and JSON for a script
+/// or an `/api/` route.
 fn explained(call: &Call, head: &Parts, failure: Failure) -> Response {
     let accepted = head.headers.get(ACCEPT).and_then(|it| it.to_str().ok());
     let is_a_browser = accepted.is_some_and(|types| types.contains("text/html"));

@@ -1,4 +1,5 @@
-//! Who may ask what. Every request passes here before it is routed.
+//! Admission: the checks on a request's sender, headers and size. Every request passes through them
+//! before it is routed.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -22,7 +23,8 @@ use crate::base::text;
 
 pub const MAX_BODY_BYTES: usize = 512 << 10;
 
-/// On every reply. A page may load our own script and style sheet, and nothing else.
+/// The security headers of every response. A page may load our own script, style sheet and images,
+/// and nothing from elsewhere.
 const HEADERS: [(&str, &str); 7] = [
     (
         "content-security-policy",
@@ -37,11 +39,12 @@ const HEADERS: [(&str, &str); 7] = [
     ("x-frame-options", "DENY"),
 ];
 
-/// How other users of the machine are kept out.
+/// How the server keeps out the other users of the machine.
 pub enum Admission {
-    /// Only the connections of our own user are served.
+    /// Only connections from processes of the server's own user are served.
     Owner,
-    /// Every path begins with it. A cookie would also be sent to other users' ports.
+    /// Every path must begin with this secret token. A cookie would not do, since a browser would
+    /// also send it to other users' ports.
     Token(String),
 }
 
@@ -52,7 +55,7 @@ impl Admission {
         Ok(Self::Token(hex::encode(random)))
     }
 
-    /// What stands before every path.
+    /// Returns the prefix of every path: `/TOKEN`, or an empty string if there is no token.
     pub fn prefix(&self) -> String {
         match self {
             Self::Owner => String::new(),
@@ -60,7 +63,7 @@ impl Admission {
         }
     }
 
-    /// The address without its token, if the client may come in.
+    /// Checks the connection's owner or the token, and returns the URI without the token.
     fn admit(&self, peer: Peer, uri: &Uri) -> Result<Uri, Failure> {
         let Self::Token(token) = self else {
             if !peer.is_ours {
@@ -71,7 +74,7 @@ impl Admission {
         let whole = uri.path_and_query().map_or("", |it| it.as_str());
         if let Some(after_slash) = whole.get(1..)
             && let Some((given, rest)) = after_slash.split_at_checked(token.len())
-            // As digests, so that the time that it takes says nothing of the token.
+            // Compare hashes, so that the comparison's timing reveals nothing about the token.
             && text::digest(given, 64) == text::digest(token, 64)
             && rest.starts_with('/')
             && let Ok(rest) = rest.parse()
@@ -84,7 +87,7 @@ impl Admission {
     }
 }
 
-/// What is known of a connection.
+/// The client's end of a connection: whether it belongs to the server's own user.
 #[derive(Clone, Copy)]
 pub struct Peer {
     is_ours: bool,
@@ -99,6 +102,7 @@ impl Connected<IncomingStream<'_, TcpListener>> for Peer {
     }
 }
 
+/// The middleware that admits or rejects a request, adds the security headers and logs the result.
 pub async fn guard(
     State(site): State<Arc<Site>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
@@ -106,7 +110,7 @@ pub async fn guard(
     next: Next,
 ) -> Response {
     let method = request.method().clone();
-    // Without the query, which may hold a prompt.
+    // The path to log. It omits the token, and the query, which may hold a prompt.
     let path = request
         .uri()
         .path()
@@ -124,7 +128,7 @@ pub async fn guard(
         let value = HeaderValue::from_static(value);
         response.headers_mut().insert(name, value);
     }
-    // An open page asks for this all the time.
+    // An open page polls `/live`, which would flood the log.
     if path != "/live" {
         let (path, status) = (text::shorten(&path, 200), response.status().as_u16());
         (site.options.log)(&format!("{method} {path} {status}"));
@@ -132,7 +136,8 @@ pub async fn guard(
     response
 }
 
-/// The request as it is to be routed, with all of its body.
+/// Runs the admission checks. Returns the request ready for routing, with the token removed and the
+/// whole body read.
 async fn checked(site: &Site, peer: Peer, request: Request) -> Result<Request, Failure> {
     let (mut head, body) = request.into_parts();
     head.uri = site.admission.admit(peer, &head.uri)?;
@@ -155,7 +160,8 @@ async fn checked(site: &Site, peer: Peer, request: Request) -> Result<Request, F
     ))
 }
 
-/// Keeps out the pages of other sites. Ports are not compared with ours, so a forward works.
+/// Rejects requests from other sites' pages, by `Host`, `Origin` and `X-Reflect`. The port is not
+/// compared with the server's, so that port forwarding works.
 fn check_headers(headers: &HeaderMap, is_post: bool, path: &str) -> Result<(), Failure> {
     let host = headers.get(HOST).and_then(|it| it.to_str().ok());
     let Some(host) = host.filter(|host| is_loopback(host)) else {
@@ -166,7 +172,7 @@ fn check_headers(headers: &HeaderMap, is_post: bool, path: &str) -> Result<(), F
     if origin.is_some_and(|origin| !origin.eq_ignore_ascii_case(own_origin.as_bytes())) {
         return Err(Failure::forbidden("foreign Origin"));
     }
-    // A form cannot set a header, and its browser vouches for it with `Origin`.
+    // An HTML form cannot set `X-Reflect`, so the `Origin` that was checked above is enough.
     let is_own_form = origin.is_some() && !path.starts_with("/api/");
     let has_the_header = headers.get("x-reflect").is_some_and(|it| !it.is_empty());
     if is_post && !is_own_form && !has_the_header {

@@ -1,5 +1,6 @@
-//! The browser: pages for a person, and reflect's routes for scripts. A request passes [`guard`], and
-//! is answered on a thread that may block, by code that only shows views and calls operations.
+//! The web server: HTML pages for the user, and reflect's JSON API for scripts. A request passes
+//! the admission checks in [`guard`], and is then handled on a thread that may block, by code that
+//! only renders views and calls operations.
 
 mod api;
 mod call;
@@ -27,7 +28,7 @@ use call::{Blocking, Failure};
 use guard::{Admission, Peer};
 use site::Site;
 
-/// Requests past this many wait their turn.
+/// The most requests that are handled at once. Further requests wait.
 const MAX_THREADS: usize = 16;
 
 const HUB_POLL: Duration = Duration::from_secs(10);
@@ -38,7 +39,7 @@ pub struct Options {
     pub repo: Option<PathBuf>,
     pub is_read_only: bool,
     pub wants_token: bool,
-    /// Is given a line for each request.
+    /// Called with one log line for each request.
     pub log: fn(&str),
 }
 
@@ -46,10 +47,11 @@ pub struct Server {
     listener: TcpListener,
     site: Arc<Site>,
     url: String,
-    /// The page that `--open` leads through, if it needs one.
+    /// The temporary redirect page through which `--open` passes the token, if there is a token.
     forwarder: OnceLock<NamedTempFile>,
 }
 
+/// What `serve` reports at startup: the notes' folder and the server's URL.
 #[derive(Serialize)]
 pub struct Listening {
     pub folder: PathBuf,
@@ -82,7 +84,8 @@ impl Server {
         }
     }
 
-    /// Other users can see a program's arguments, so a token goes by way of a private file.
+    /// Opens the server's URL in a web browser. Other users can see a process's arguments, so a URL
+    /// with a token is passed through a private file that redirects to it.
     pub fn open_in_browser(&self) -> Result<()> {
         let mut target = PathBuf::from(&self.url);
         if matches!(self.site.admission, Admission::Token(_)) {
@@ -93,10 +96,12 @@ impl Server {
         open::that_detached(target).context("cannot start a web browser")
     }
 
-    /// Serves until the process is ended. Every change is safe against that at any moment.
+    /// Serves requests until the process is ended. Every change that a request makes is safe
+    /// against an exit at any moment.
     pub fn run(self) -> Result<()> {
         let site = Arc::clone(&self.site);
-        // No page waits for a hub. They show the copy that this keeps, and its fault if it has one.
+        // Poll the hub in the background, so that no page waits for it. Pages show the local copy
+        // of its state, and the last error if there is one.
         thread::spawn(move || {
             loop {
                 let _ = ops::hub::look(&site.app());
@@ -109,7 +114,8 @@ impl Server {
             .fallback(not_found)
             .method_not_allowed_fallback(not_found)
             .with_state(Arc::clone(&self.site));
-        // Around the routes, since the guard takes the token off the path before one is chosen.
+        // The admission layer wraps the whole router, since it must remove the token from the path
+        // before a route is chosen.
         let guarded = Router::new()
             .fallback_service(routes)
             .layer(middleware::from_fn_with_state(self.site, guard::guard));

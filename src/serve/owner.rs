@@ -1,4 +1,5 @@
-//! Whose a connection is. Linux tells that of any socket of this machine, through `sock_diag(7)`.
+//! Finds which user owns the client's end of a connection. Linux reports the owner of any local
+//! socket through `sock_diag(7)`.
 
 use std::net::{SocketAddr, TcpStream};
 
@@ -9,7 +10,8 @@ pub fn is_ours(client: SocketAddr, server: SocketAddr) -> bool {
     kernel::owner(client, server) == Some(geteuid().as_raw())
 }
 
-/// Tries it on a connection of our own.
+/// Whether a connection's owner can be determined on this system. It tests that by connecting to
+/// `server`.
 pub fn can_be_told(server: SocketAddr) -> bool {
     let Ok(connection) = TcpStream::connect(server) else {
         return false;
@@ -27,7 +29,8 @@ mod kernel {
     }
 }
 
-/// `/proc/net/tcp` has the same, but reading it takes longer than a page, and may skip a socket.
+/// Looks up a socket's owner over netlink. `/proc/net/tcp` has the same data, but reading it takes
+/// longer than serving a page, and may skip a socket.
 #[cfg(target_os = "linux")]
 mod kernel {
     use std::net::{IpAddr, SocketAddr};
@@ -41,7 +44,8 @@ mod kernel {
     const SOCK_DIAG_BY_FAMILY: u16 = 20;
     const REQUEST_BYTES: u32 = 72;
 
-    /// Offsets in a reply, which is an `nlmsghdr` and an `inet_diag_msg`.
+    /// This constant and the next three are byte offsets in a reply, which is an `nlmsghdr`
+    /// followed by an `inet_diag_msg`.
     const TYPE: usize = 4;
     const REMOTE_PORT: usize = 22;
     const UID: usize = 80;
@@ -62,13 +66,13 @@ mod kernel {
         )
         .ok()?;
         let mut reply = [0; 512];
-        // The kernel has answered by the time that `send` returns.
+        // The kernel has answered by the time that `send` returns, so `recv` need not block.
         let length = recv(netlink.as_raw_fd(), &mut reply, MsgFlags::MSG_DONTWAIT).ok()?;
         let reply = &reply[..length];
 
         let is_that_socket = field(reply, TYPE)? == SOCK_DIAG_BY_FAMILY.to_ne_bytes()
             && field(reply, REMOTE_PORT)? == server.port().to_be_bytes();
-        // A socket that its process has closed has no inode, and would pass for root's.
+        // A socket that its process has closed has no inode, and would appear to belong to root.
         let is_open = field(reply, INODE)? != [0; 4];
         (is_that_socket && is_open).then_some(u32::from_ne_bytes(field(reply, UID)?))
     }
@@ -77,7 +81,8 @@ mod kernel {
         reply.get(offset..)?.first_chunk().copied()
     }
 
-    /// An `nlmsghdr` and an `inet_diag_req_v2` that ask for the one socket with these two ends.
+    /// Builds the netlink request, an `nlmsghdr` and an `inet_diag_req_v2`, for the one socket with
+    /// these two addresses.
     fn request(local: SocketAddr, remote: SocketAddr) -> Vec<u8> {
         let family = if local.is_ipv4() { AF_INET } else { AF_INET6 };
         let mut bytes = Vec::new();
@@ -119,10 +124,10 @@ mod tests {
         let connection = TcpStream::connect(server).unwrap();
         let (_accepted, client) = listener.accept().unwrap();
         assert!(is_ours(client, server));
-        // The kernel answers for a listener where no connection fits.
+        // If no connection matches, the kernel returns the listening socket, which must not count.
         assert!(!is_ours(server, SocketAddr::new(server.ip(), 1)));
         drop(connection);
-        // Another test's child may hold a copy of it until it has started its program.
+        // Another test's child process may hold a copy of the socket between fork and exec.
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
         while is_ours(client, server) {
             assert!(std::time::Instant::now() < deadline);

@@ -1,4 +1,4 @@
-//! What the server keeps between requests.
+//! The state that the web server keeps between requests.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,15 +10,17 @@ use crate::config::Config;
 use crate::views::browse::library::{KeptLibrary, Library};
 use crate::views::dashboard::{self, Dashboard};
 
-/// Health also depends on the time and on files elsewhere, so it is assessed again this often.
+/// How long a cached dashboard is valid. Health also depends on the time and on files that the
+/// stamp does not cover, so it is assessed again this often.
 const DASHBOARD_LIFE: Duration = Duration::from_secs(30);
 
+/// The state that all requests share: the server's options, its admission mode and its caches.
 pub struct Site {
     pub options: Options,
     pub admission: Admission,
     pub library: KeptLibrary,
     started: Instant,
-    /// With the stamp that it was made at.
+    /// The cached dashboard, with the stamp at which it was built.
     dashboard: Mutex<Option<(String, Arc<Dashboard>)>>,
 }
 
@@ -33,7 +35,8 @@ impl Site {
         }
     }
 
-    /// The settings are read for each request, since a server may outlive a change to them.
+    /// Returns an `App` with freshly loaded settings. Each request calls this, since the settings
+    /// may change while the server runs.
     pub fn app(&self) -> App {
         let config = Config::load(self.options.flags.clone());
         match &self.options.repo {
@@ -42,7 +45,8 @@ impl Site {
         }
     }
 
-    /// Changes when a page may have to be drawn again.
+    /// Returns a version string that changes whenever a page may need refreshing: when the notes or
+    /// the state change, and after each `DASHBOARD_LIFE`.
     pub fn stamp(&self, app: &App, library: &Library) -> String {
         let period = self.started.elapsed().as_secs() / DASHBOARD_LIFE.as_secs();
         let (notes, state) = (library.index.fingerprint(), app.state.stamp());

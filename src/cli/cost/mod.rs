@@ -1,3 +1,5 @@
+//! The `cost` command, which reports spending or the state of the quota gate.
+
 mod piped;
 mod terminal;
 
@@ -40,7 +42,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// How many groups are shown.
+    /// The most groups to show: every day when grouping by day, and otherwise `--top`.
     fn rows(&self) -> usize {
         if self.by == Grouping::Day {
             usize::MAX
@@ -83,7 +85,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     })
 }
 
-/// The span that `--since` names; `None` for all time.
+/// Parses `--since`. Returns `None` for `all`.
 fn span(since: &str) -> Result<Option<Duration>, UsageError> {
     if since.eq_ignore_ascii_case("all") {
         return Ok(None);

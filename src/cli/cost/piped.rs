@@ -1,4 +1,5 @@
-//! The reports as reflect's cost reporter prints them, for the scripts that read those.
+//! Prints `cost` reports when stdout is not a terminal. They follow the format of reflect's cost
+//! reporter, for the scripts that parse it.
 
 use super::Arguments;
 use crate::base::{clock, text};
@@ -94,7 +95,7 @@ pub fn draw_quota(screen: &mut Screen, view: &QuotaView) {
     }
 }
 
-/// A reading in the words of reflect's report.
+/// Formats a quota reading as reflect's report does.
 fn describe(reading: &Reading) -> String {
     let mut line = reading.status.clone();
     if let Some(used) = reading.utilization {

@@ -1,4 +1,4 @@
-//! The reports for a person at a terminal.
+//! Prints `cost` reports when stdout is a terminal.
 
 use super::Arguments;
 use crate::base::text;
@@ -45,7 +45,7 @@ pub fn draw(screen: &mut Screen, costs: &Costs, arguments: &Arguments) {
     }
 }
 
-/// `--since` in words.
+/// Turns the value of `--since` into a phrase, such as "in the last 7 days".
 fn period(since: &str) -> String {
     if since.eq_ignore_ascii_case("all") {
         return "so far".into();

@@ -1,3 +1,5 @@
+//! The `guards` commands: `list`, `add`, `remove`, `test` and `replay`.
+
 mod replay;
 
 use std::path::PathBuf;

@@ -1,3 +1,5 @@
+//! The `guards replay` command, which tries guards on the tool calls of past sessions.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::cli::screen::{Screen, Tone};
 use crate::ops::queue;
 use crate::views::replay::{self, Replay, Replayed, Request};
 
-/// `--json` has more.
+/// The most matching calls to print for each guard. `--json` lists more.
 const SHOWN_CALLS: usize = 5;
 
 /// Show what each guard would have stopped in past sessions

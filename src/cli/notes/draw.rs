@@ -1,4 +1,4 @@
-//! How a note looks in a list, in review and after a change.
+//! Prints notes in lists, in review and after a change.
 
 use anyhow::Result;
 
@@ -34,7 +34,7 @@ pub fn list(screen: &mut Screen, list: &NoteList, if_empty: &str) -> Result<()> 
     })
 }
 
-/// Says what was done to each note, and shows it as it is now.
+/// Prints each changed note in its new state, labelled with `done`, such as "Pinned".
 pub fn changes(screen: &mut Screen, done: &str, changed: &[Changed]) -> Result<()> {
     screen.report(&changed, |screen, changed| {
         for one in *changed {
@@ -69,7 +69,8 @@ pub fn note(screen: &mut Screen, note: &NoteView) {
     }
 }
 
-/// What stands under the headline. That includes the rule, which is what an agent is told.
+/// Prints the lines under a note's headline: its rule, guard, id and metadata. The rule is
+/// included, unless it is the headline, because it is what an agent is told.
 fn facts(screen: &mut Screen, note: &NoteView) {
     if !note.rule.is_empty() && headline(note) != note.rule {
         screen.labelled(Tone::Faint, "  rule: ", &note.rule);
@@ -90,7 +91,8 @@ pub fn guard(screen: &mut Screen, guard: &GuardView) {
     }
 }
 
-/// What a person needs to decide on a held note.
+/// Prints what the user needs to review a held note: the notes that it would change, and its
+/// evidence.
 fn grounds(screen: &mut Screen, note: &NoteView) {
     for (position, target) in note.targets.iter().enumerate() {
         let verb = wording::verb_for_target(note, position);

@@ -1,5 +1,5 @@
-//! Edits a note in the person's editor. They work on a copy, so that a session never sees half an
-//! edit and a slip never costs the note.
+//! Edits a note in the user's editor. The editor gets a temporary copy, so that a session never
+//! sees a half-finished edit and a mistake cannot destroy the note.
 
 use std::env;
 use std::io::Write;
@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::notes::note;
 use crate::ops::notes::{Changed, words};
 
-/// `None` if nothing was changed.
+/// Opens the note in the editor and saves the result. Returns `None` if the text is unchanged.
 pub fn edit(app: &App, name: &str) -> Result<Option<Changed>> {
     let opened = words::open(app, name)?;
     let mut copy = tempfile::Builder::new()
@@ -47,7 +47,7 @@ fn run_editor(file: &Path) -> Result<()> {
         "there is no terminal for an editor; give the new words with --rule"
     );
     let editor = chosen.unwrap_or_else(|| "vi".into());
-    // The variable is a line of shell, as it is for git.
+    // The variable's value is run as a shell command line, as git does.
     let status = Command::new("sh")
         .args(["-c", &format!("{editor} \"$1\""), "sh"])
         .arg(file)

@@ -1,3 +1,5 @@
+//! The `notes` commands.
+
 pub(super) mod draw;
 mod editor;
 mod review;
@@ -201,7 +203,7 @@ impl Place {
         self.project.as_deref().unwrap_or(Path::new("."))
     }
 
-    /// `None` for every project.
+    /// Returns the chosen project, or `None` for `--global`.
     pub fn project(&self, app: &App) -> Result<Option<Project>> {
         if self.global {
             return Ok(None);
@@ -336,7 +338,8 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
     }
 }
 
-/// Only the file goes to stdout, so that it can be piped.
+/// Runs `notes show`. Only the note's file goes to stdout, so that it can be piped; its statistics
+/// go to stderr.
 fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
     let note = views::show_with_events(app, name)?;
     if screen.is_json() {
@@ -348,7 +351,7 @@ fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// With no words given, the editor is opened.
+/// Runs `notes edit`. It opens the user's editor if `words` sets no field.
 fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
     let mut rule_before_editor = None;
     let edited = if *words == Words::default() {

@@ -1,4 +1,5 @@
-//! Goes through the held notes at a terminal, one key for each.
+//! The `notes review` command, which steps through the held notes at a terminal and reads one key
+//! press for each.
 
 use std::io::{self, IsTerminal};
 use std::slice;
@@ -55,11 +56,12 @@ pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
     Ok(())
 }
 
-/// Shows one note and acts on keys until it is dealt with.
+/// Shows one held note and handles key presses until the user accepts, refuses or skips it, or
+/// quits.
 fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
     let name = path.to_owned();
     loop {
-        // A drain or another terminal may have dealt with it meanwhile.
+        // A run or another terminal may have accepted or retired the note in the meantime.
         match views::notes::show(app, path) {
             Ok(note) if note.standing == Standing::Held => draw::note(screen, &note),
             _ => {

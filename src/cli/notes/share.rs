@@ -116,7 +116,8 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
     }
 }
 
-/// For after a command that may have changed an exported rule.
+/// Warns about each exported file that is out of date. Called after a command that may have changed
+/// an exported rule.
 pub fn warn_of_outdated_exports(app: &App) {
     for outdated in export::outdated_exports(app) {
         screen::warn(&format!("{}; run `{}`", outdated.problem(), outdated.fix()));

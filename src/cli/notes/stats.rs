@@ -1,4 +1,4 @@
-//! How it looks whether the notes work.
+//! Prints `notes stats`, and the note statistics that `status` and `notes show` include.
 
 use super::draw;
 use crate::base::{clock, text};
@@ -7,7 +7,7 @@ use crate::views::notes::NoteView;
 use crate::views::stats::{Stats, Totals};
 use crate::views::wording::notes::{self as wording, guard_offer, happened};
 
-/// `--json` has them all.
+/// The most notes that `notes stats` prints. `--json` lists them all.
 const LISTED: usize = 20;
 const LISTED_IN_STATUS: usize = 2;
 

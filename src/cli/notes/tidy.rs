@@ -1,4 +1,4 @@
-//! `notes tidy`.
+//! The `notes tidy` command.
 
 use anyhow::{Result, bail};
 use clap::Args;

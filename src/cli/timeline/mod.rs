@@ -1,3 +1,5 @@
+//! The `timeline` command, which shows the runs, outcomes and errors of the last two hours.
+
 mod piped;
 mod terminal;
 
@@ -40,7 +42,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     })
 }
 
-/// A bar for every five minutes, the latest last.
+/// Returns a sparkline of `moments`, with one bar for every five minutes and the latest last.
 fn chart(moments: &[Moment], now: Time) -> String {
     let mut counts = [0; BUCKETS];
     for moment in moments {

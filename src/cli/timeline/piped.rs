@@ -1,4 +1,5 @@
-//! The timeline as reflect prints it, for the scripts that read that.
+//! Prints the timeline when stdout is not a terminal. It follows reflect's format, for the scripts
+//! that parse it.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The timeline for a person at a terminal.
+//! Prints the timeline when stdout is a terminal.
 
 use chrono::Local;
 

@@ -1,19 +1,19 @@
-//! A bar chart by day.
+//! A stacked bar chart in SVG, with one bar for each day.
 
 use chrono::NaiveDate;
 use maud::{Markup, html};
 
-/// In the picture's own units. The style sheet stretches it to fit.
+/// The chart's height in SVG units. The style sheet stretches the chart to fit.
 const HEIGHT: f64 = 100.0;
 const DAY_WIDTH: usize = 10;
-/// So that a small value is not taken for none.
+/// The minimum height of a bar's segment, so that a small value does not look like zero.
 const LEAST_HEIGHT: f64 = 2.0;
 
 pub struct Bar {
     pub day: NaiveDate,
-    /// From the bottom up, each with its class.
+    /// The bar's segments from the bottom up, as pairs of CSS class and value.
     pub parts: Vec<(&'static str, f64)>,
-    /// The values in words.
+    /// The bar's values as text, for its tooltip and the chart's summary.
     pub label: String,
 }
 

@@ -1,4 +1,4 @@
-//! A note's Markdown as HTML that runs nothing and loads nothing.
+//! Renders a note's Markdown as sanitized HTML, which runs no script and loads no resource.
 
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Alignment, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
@@ -6,7 +6,8 @@ use pulldown_cmark::{Alignment, Event, HeadingLevel, Options, Parser, Tag, TagEn
 use crate::base::text;
 
 const MAX_CHARS: usize = 20_000;
-/// Little Markdown can make much HTML, as a long address does that is referred to often.
+/// The most HTML to render; past it the source is shown as plain text. A little Markdown can expand
+/// greatly, as when a long URL is referenced many times.
 const MAX_HTML_BYTES: usize = 150_000;
 const LINKED_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 
@@ -26,7 +27,7 @@ pub fn render(source: &str) -> Markup {
 
 fn harmless_events(source: &str) -> Vec<Event<'_>> {
     let mut events = Vec::new();
-    // For each link or picture that has begun, whether it is shown as a link.
+    // A stack with an item for each open link or image: whether it is rendered as a link.
     let mut is_linked = Vec::new();
     for event in Parser::new_ext(
         source,
@@ -74,7 +75,7 @@ fn harmless(event: Event<'_>) -> Event<'_> {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
         Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
-        // The page's own headings come before a note's.
+        // A note's headings all become `h3`, to rank below the page's own.
         Event::Start(Tag::Heading { .. }) => Event::Start(Tag::Heading {
             level: HeadingLevel::H3,
             id: None,
@@ -82,7 +83,7 @@ fn harmless(event: Event<'_>) -> Event<'_> {
             attrs: Vec::new(),
         }),
         Event::End(TagEnd::Heading(_)) => Event::End(TagEnd::Heading(HeadingLevel::H3)),
-        // An alignment would be a `style` attribute, which the page's policy forbids.
+        // An alignment would be a `style` attribute, which the content security policy forbids.
         Event::Start(Tag::Table(columns)) => {
             Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))
         }

@@ -1,4 +1,4 @@
-//! HTML that is about nothing in particular. `maud` escapes every value that a template is given.
+//! General HTML helpers for the pages. `maud` escapes every value that a template is given.
 
 pub mod chart;
 pub mod markdown;
@@ -11,14 +11,15 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::base::clock::{self, Time};
 use crate::base::{text, unseen};
 
-/// A page, without the characters that hide text or reorder it.
+/// Returns a page as an HTML response, without the characters that hide text or reorder it.
 pub fn reply(page: &Markup) -> Response {
-    // A whole escape sequence would be taken out, and might reach over our own markup.
+    // Replace ESC and CSI first. `printable` would remove a whole escape sequence, which might
+    // extend over our own markup.
     let page = page.0.replace(['\u{1b}', '\u{9b}'], "\u{fffd}");
     Html(text::printable(&page).into_owned()).into_response()
 }
 
-/// `root` stands before the names of our assets.
+/// Wraps `body` in a complete HTML document. `root` is the prefix of the assets' URLs.
 pub fn document(root: &str, title: &str, body: &Markup) -> Markup {
     html! {
         (DOCTYPE)
@@ -59,7 +60,7 @@ pub fn unsupported(method: &Method) -> Markup {
     }
 }
 
-/// A page that only leads on to `url`.
+/// Returns a page that only redirects to `url`.
 pub fn forwarder(url: &str) -> Markup {
     html! {
         (DOCTYPE)
@@ -68,7 +69,7 @@ pub fn forwarder(url: &str) -> Markup {
     }
 }
 
-/// Plain text of bounded length, in which `backticks` mark code.
+/// Renders plain text, truncated if it is long, with spans in backticks as `<code>`.
 pub fn prose(sentence: &str) -> Markup {
     const MAX_CHARS: usize = 1000;
     let sentence = text::shorten(sentence, MAX_CHARS);
@@ -82,13 +83,13 @@ pub fn prose(sentence: &str) -> Markup {
     }
 }
 
-/// In the machine's time zone.
+/// Renders a `<time>` element in the machine's time zone.
 pub fn when(at: Time) -> Markup {
     let local = at.with_timezone(&Local).format("%-d %b %Y, %H:%M");
     html! { time datetime=(clock::stamp(at)) { (local) } }
 }
 
-/// Labelled values, one to a row.
+/// Renders labelled values as a definition list, one to a row.
 pub fn fields<L: AsRef<str>>(rows: &[(L, String)]) -> Markup {
     html! {
         dl.fields {
@@ -100,12 +101,12 @@ pub fn fields<L: AsRef<str>>(rows: &[(L, String)]) -> Markup {
     }
 }
 
-/// What a screen says when it has nothing to show.
+/// Renders the placeholder for a page with nothing to show: a heading and a suggested next step.
 pub fn empty(heading: &str, next_step: &Markup) -> Markup {
     html! { div.empty { h2 { (heading) } p { (next_step) } } }
 }
 
-/// Why what was asked for was not done.
+/// Renders an error notice, or nothing if `message` is `None`.
 pub fn alert(message: Option<&str>) -> Markup {
     html! {
         @if let Some(message) = message {
@@ -114,7 +115,7 @@ pub fn alert(message: Option<&str>) -> Markup {
     }
 }
 
-/// As many of the parts as fit in `max_bytes`, and how many they are.
+/// Joins as many of the leading `parts` as fit in `max_bytes`, and returns them with their count.
 pub fn first_that_fit(max_bytes: usize, parts: impl Iterator<Item = Markup>) -> (Markup, usize) {
     let (mut joined, mut count) = (Markup::default(), 0);
     for part in parts {
@@ -127,7 +128,7 @@ pub fn first_that_fit(max_bytes: usize, parts: impl Iterator<Item = Markup>) -> 
     (joined, count)
 }
 
-/// What a field suggests. Anything else can be typed.
+/// Renders a `<datalist>` of suggestions for an input. The user can still type any other value.
 pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
     const MAX_BYTES: usize = 8000;
     let options = values
@@ -136,15 +137,16 @@ pub fn suggestions(id: &str, values: &[impl AsRef<str>]) -> Markup {
     html! { datalist id=(id) { (first_that_fit(MAX_BYTES, options).0) } }
 }
 
-/// A parser drops the line break that follows the tag, so the text keeps one of its own.
+/// Renders a `<textarea>`. An HTML parser drops a line break right after the opening tag, so one is
+/// added there to preserve a leading line break in `text`.
 pub fn text_area(name: &str, rows: usize, text: &str) -> Markup {
     html! { textarea name=(name) rows=(rows) { "\n" (exact(text)) } }
 }
 
-/// A value that a form sends back. Its unseen characters are written as references, which
-/// [`reply`] leaves alone, so that an id or a file comes back as it was.
+/// Renders a form value so that an id or a file is posted back unchanged. Invisible characters are
+/// written as character references, which [`reply`] does not remove.
 pub fn exact(value: &str) -> Markup {
-    // A parser takes a reference to one of these for another character.
+    // An HTML parser decodes a reference to a C1 control as a different character.
     let is_c1_control = |c| matches!(c, '\u{80}'..='\u{9f}');
     html! {
         @for c in value.chars() {

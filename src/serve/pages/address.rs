@@ -1,5 +1,5 @@
-//! Addresses of pages. Each is one word and a query, and relative, so it works below a token and
-//! through a forwarded port.
+//! Builds the URLs of pages. Each is one word and a query, and is relative, so that it works under
+//! a token prefix and through a forwarded port.
 
 use std::path::Path;
 
@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::names::NoteId;
 
-/// The query of a page about one thing.
+/// The query of a page that shows one item, chosen by `id`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Named {
     pub id: String,
 }
 
-/// The address with more in its query.
+/// Returns `address` with `fields` appended to its query.
 pub fn with(address: &str, fields: impl Serialize) -> String {
-    // Our own fields are all texts and numbers, which cannot fail.
+    // Our fields are all strings and numbers, so serializing them cannot fail.
     let query = serde_html_form::to_string(fields).unwrap_or_default();
     match (query.is_empty(), address.contains('?')) {
         (true, _) => address.to_owned(),
@@ -25,6 +25,7 @@ pub fn with(address: &str, fields: impl Serialize) -> String {
     }
 }
 
+/// Returns `address` without the query fields in `keys`, and without empty fields.
 pub fn without(address: &str, keys: &[&str]) -> String {
     let (page, query) = address.split_once('?').unwrap_or((address, ""));
     let mut fields: Vec<(String, String)> = serde_html_form::from_str(query).unwrap_or_default();
@@ -40,7 +41,8 @@ pub fn session(transcript: &Path) -> String {
     with("session", [("id", transcript.to_string_lossy())])
 }
 
-/// Where a form asks to be led back to, if that is a page of ours.
+/// Returns the redirect target `asked` if it is a relative URL of the form that our pages have, and
+/// `otherwise` if not. This prevents an open redirect.
 pub fn own_or<'a>(asked: &'a str, otherwise: &'a str) -> &'a str {
     let page = asked.split('?').next().unwrap_or_default();
     let is_a_word = !page.is_empty() && page.bytes().all(|byte| byte.is_ascii_lowercase());

@@ -1,4 +1,4 @@
-//! How a note looks wherever it is listed.
+//! Renders the parts of a note that lists and other pages share.
 
 use maud::{Markup, html};
 
@@ -13,7 +13,7 @@ use crate::views::browse::{self, Listed};
 use crate::views::notes::NoteView;
 use crate::views::wording::notes as wording;
 
-/// For one item of a list, so that no page is over 300 KB.
+/// The most HTML for one item of a list, so that no page is over 300 KB.
 pub const MAX_ITEM_BYTES: usize = 9000;
 const TITLE_CHARS: usize = 200;
 const WORD_CHARS: usize = 60;
@@ -21,12 +21,12 @@ const TAGS: usize = 8;
 const TARGETS: usize = 6;
 const DAMAGED: usize = 10;
 
-/// Lets the script find a note's place again in a page that was drawn anew.
+/// Returns a stable HTML id for a note, by which the script finds the note again after a refresh.
 pub fn element_id(id: &NoteId) -> String {
     format!("note-{}", text::digest(&id.0, 12))
 }
 
-/// What a note is called, which is never nothing.
+/// Returns a note's display name, which is never empty: its headline, or else its title or id.
 pub fn name(note: &NoteView) -> &str {
     match wording::headline(note) {
         "" if note.title.is_empty() => &note.id.0,
@@ -43,7 +43,8 @@ pub fn title(title: &str) -> Markup {
     prose(&text::shorten(title, TITLE_CHARS))
 }
 
-/// What a list shows of a note, or only a link to it if that is too long.
+/// Returns `shown`, a note's markup in a list, or only a link to the note if the markup is over
+/// `MAX_ITEM_BYTES`.
 pub fn or_link(card: &Card, shown: Markup) -> Markup {
     if shown.0.len() <= MAX_ITEM_BYTES {
         return shown;
@@ -57,7 +58,7 @@ pub fn or_link(card: &Card, shown: Markup) -> Markup {
 pub fn summary(listed: &Listed) -> Markup {
     let note = &listed.note;
     let passage: String = listed.snippet.iter().map(|it| it.text.as_str()).collect();
-    // A snippet that is all of a line is shown in that line's place.
+    // If the search snippet is a whole line, show the highlighted snippet in place of that line.
     let line = |text: &str| {
         if text == passage {
             snippet(&listed.snippet)
@@ -97,7 +98,7 @@ pub fn facts(note: &NoteView, tags: &[String]) -> Markup {
     }
 }
 
-/// What a note does to others, what its guard stops, and what speaks for it.
+/// Renders the notes that a note would change, the calls that its guard stops, and its evidence.
 pub fn grounds(note: &NoteView) -> Markup {
     html! {
         dl.fields {
@@ -121,7 +122,7 @@ pub fn grounds(note: &NoteView) -> Markup {
     }
 }
 
-/// The files that should be notes and are not.
+/// Renders a warning that lists the files which cannot be read as notes.
 pub fn damaged(visit: &Visit<'_>) -> Markup {
     let files = visit.library.index.broken();
     html! {

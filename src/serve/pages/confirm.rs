@@ -1,4 +1,4 @@
-//! An action on some notes: the page that asks, and the change that follows.
+//! The confirmation page for an action on selected notes, and the handler that applies the action.
 
 use anyhow::{Result, ensure};
 use axum::http::StatusCode;
@@ -24,21 +24,21 @@ struct Asked {
     action: Action,
     #[serde(default, rename = "id")]
     ids: Vec<String>,
-    /// All that match the criteria, in place of the ids.
+    /// Whether to select every note that matches the criteria, instead of `ids`.
     #[serde(default)]
     all: bool,
     #[serde(default)]
     back: String,
-    /// The digest of the notes as the person was shown them.
+    /// The digest of the notes when the user was shown them, to detect a change since then.
     seen: Option<String>,
 }
 
-/// What the person has typed or chosen on the page that asks.
+/// The user's input on the confirmation page.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Typed {
     reason: String,
-    /// A project.
+    /// The project to move the notes to.
     to: String,
     global: bool,
     /// The id of the note that a merge keeps.
@@ -48,9 +48,9 @@ struct Typed {
 struct Selection<'a> {
     asked: Asked,
     criteria: Criteria,
-    /// Those that the action would change.
+    /// The selected notes that the action would change.
     cards: Vec<&'a Card>,
-    /// How many more were selected.
+    /// The number of selected notes that the action does not apply to.
     others: usize,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Selection<'a> {
         address::own_or(&self.asked.back, "notes")
     }
 
-    /// Why the action cannot be done, if that is so.
+    /// Returns the reason why the action cannot be applied to this selection, if there is one.
     fn obstacle(&self) -> Option<String> {
         let is_a_merge = self.asked.action == Action::Merge;
         Some(match self.cards.len() {
@@ -99,7 +99,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Changes when any of the notes does.
+/// Returns a digest of the notes' versions, which changes when any of the notes does.
 fn digest(visit: &Visit<'_>, action: Action, cards: &[&Card]) -> String {
     let index = &visit.library.index;
     let versions = cards.iter().map(|card| action.version(index, card));
@@ -138,7 +138,8 @@ fn effect(action: Action) -> &'static str {
     }
 }
 
-/// Acts on one note without asking, provided that it is still as it was shown.
+/// Renders a button that applies `action` to one note without confirmation, provided that the note
+/// has not changed since it was shown.
 pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
     let key = match action {
         Action::Accept => Some("a"),
@@ -157,7 +158,7 @@ pub fn button(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
     }
 }
 
-/// Leads to the page that asks.
+/// Renders a link to the confirmation page for `action` on one note.
 pub fn link(visit: &Visit<'_>, action: Action, card: &Card) -> Markup {
     let fields = [
         ("action", &action.to_string()),
@@ -193,7 +194,8 @@ pub fn carry_out(call: &Call) -> Answer {
     }
 }
 
-/// Asks about the notes as they are now, since they are not as the person saw them.
+/// Shows the confirmation page again, with a conflict message, because the notes have changed since
+/// the user saw them.
 fn ask_anew(call: &Call, typed: &Typed) -> Answer {
     let visit = Visit::to_change(call, Section::Notes)?;
     let selection = Selection::new(&visit, call.posted()?, call.posted()?)?;

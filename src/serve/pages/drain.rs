@@ -1,4 +1,4 @@
-//! The drain at a glance: its health, its budgets, the last two weeks and its latest outcomes.
+//! The drain's dashboard page: its health, its budgets, the last two weeks and its latest outcomes.
 
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -239,7 +239,7 @@ fn latest(visit: &Visit<'_>, rows: &[Row]) -> Markup {
 #[derive(Deserialize)]
 struct Posted {
     change: Change,
-    /// The errors that were shown.
+    /// The ids of the errors that the page showed, which are those to acknowledge.
     #[serde(default, rename = "id")]
     ids: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! The search and the filters, which the four screens of notes share.
+//! The search box and the filters that the list, timeline, superseded and graph pages share.
 
 use maud::{Markup, html};
 use strum::VariantArray;
@@ -17,7 +17,7 @@ const SCREENS: [(&str, &str); 4] = [
     ("graph", "Graph"),
 ];
 
-/// All that stands above the notes on the screen that has this address.
+/// Renders the heading, tabs and filter form above the notes. `screen` is the page's relative URL.
 pub fn head(visit: &Visit<'_>, screen: &str, criteria: &Criteria) -> Markup {
     let tabs = SCREENS.map(|(screen, name)| (address::with(screen, criteria), name));
     html! {
@@ -39,12 +39,12 @@ pub fn head(visit: &Visit<'_>, screen: &str, criteria: &Criteria) -> Markup {
     }
 }
 
-/// For a field with `list="projects"`.
+/// Renders the project suggestions for an input with `list="projects"`.
 pub fn projects(visit: &Visit<'_>) -> Markup {
     suggestions("projects", &facets::project_choices(&visit.library))
 }
 
-/// The fields that say where a note applies.
+/// Renders the form fields that choose a note's project, or make it global.
 pub fn place(visit: &Visit<'_>, project: &str, is_global: bool) -> Markup {
     html! {
         label {
@@ -67,7 +67,7 @@ fn choice<T: Copy + PartialEq + ToString>(name: &str, all: &[T], chosen: T) -> M
     }
 }
 
-/// For a form that acts on all that match.
+/// Renders `criteria` as hidden inputs, for a form that acts on all matching notes.
 pub fn hidden(criteria: &Criteria) -> Markup {
     html! {
         input type="hidden" name="q" value=(criteria.words);
@@ -78,7 +78,7 @@ pub fn hidden(criteria: &Criteria) -> Markup {
     }
 }
 
-/// What to do when no note matches.
+/// Renders the placeholder for when no note matches, with a suggested next step.
 pub fn nothing(visit: &Visit<'_>, screen: &str) -> Markup {
     if visit.library.index.cards().is_empty() {
         return empty(

@@ -1,5 +1,5 @@
-//! What was just done. It travels in the address of the next page, as a name and a number, so a
-//! link cannot put words of its own there.
+//! Flash messages, which confirm an action on the page that follows it. The URL carries only the
+//! action's name and a count, so that a link cannot inject text of its own.
 
 use axum::response::{IntoResponse, Redirect};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ pub struct Flash {
     count: usize,
 }
 
+/// The completed action that a flash message reports.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Done {
@@ -34,7 +35,7 @@ pub enum Done {
 }
 
 impl Done {
-    /// Leads to a page of ours, which says that this was done to `count` things.
+    /// Redirects to `page`, with a flash message that this action was applied to `count` items.
     pub fn lead_to(self, page: &str, count: usize) -> Answer {
         let page = address::with(page, Flash { done: self, count });
         Ok(Redirect::to(&page).into_response())

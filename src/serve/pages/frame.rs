@@ -1,4 +1,4 @@
-//! What every page has: the notes that it is drawn from, its address, and the frame around it.
+//! What all pages share: the context that a page is rendered from, and the layout around it.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use crate::serve::html::{alert, document, reply};
 use crate::views::browse::library::Library;
 use crate::views::browse::{Page, facets};
 
+/// A top-level section of the site's navigation.
 #[derive(Clone, Copy, PartialEq, VariantArray)]
 pub enum Section {
     Inbox,
@@ -34,13 +35,15 @@ impl Section {
     }
 }
 
+/// The context for rendering one page: the request, the loaded notes and the page's own URL.
 pub struct Visit<'a> {
     pub call: &'a Call,
     pub app: &'a App,
     pub library: Arc<Library>,
-    /// Taken before the page is drawn, so a change meanwhile has it drawn again.
+    /// The value of `Site::stamp`, taken before rendering, so that a change during rendering makes
+    /// the page refresh.
     pub stamp: String,
-    /// This page's address, without what was just done.
+    /// This page's relative URL, without the flash message's fields.
     pub here: String,
     pub can_change: bool,
     section: Section,
@@ -58,7 +61,8 @@ impl<'a> Visit<'a> {
         Ok(Self::new(call, section, library))
     }
 
-    /// For a page that leads to a change, and so must know of every change before it.
+    /// Returns the context for a page that makes or leads to a change. It loads up-to-date notes,
+    /// since it must see every earlier change, and fails if the server is read-only.
     pub fn to_change(call: &'a Call, section: Section) -> Result<Self, Failure> {
         if call.site.options.is_read_only {
             return Err(Failure::read_only());
@@ -83,7 +87,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// The part of a list that the address asks for.
+    /// Returns the page of `all` that the query's `page` field asks for.
     pub fn page_of<'b, T>(&self, all: &'b [T]) -> Page<'b, T> {
         Page::of(all, self.call.asked::<Paged>().unwrap_or_default().page)
     }
@@ -104,7 +108,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// Links to a section's screens, each as its address and its name.
+    /// Renders the tabs of a section, from pairs of URL and label.
     pub fn tabs(&self, tabs: &[(String, &str)]) -> Markup {
         let page_of = |address: &'_ str| address.split('?').next().map(str::to_owned);
         html! {
@@ -117,7 +121,8 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// The script keeps each part that is marked `data-live` up to date.
+    /// Returns the response with `content` inside the site's layout. The script keeps each element
+    /// that is marked `data-live` up to date.
     pub fn show(&self, title: &str, content: &Markup) -> Answer {
         let flash = self.call.asked::<Flash>().ok();
         let body = html! {
@@ -135,7 +140,8 @@ impl<'a> Visit<'a> {
         Ok(reply(&document("", title, &body)))
     }
 
-    /// The same for a form, with the status of its refusal if it was refused.
+    /// Returns the response for a page with a form. If the form was rejected, the page shows the
+    /// message of `refusal` and has its HTTP status.
     pub fn show_form(&self, title: &str, form: &Markup, refusal: Option<&Failure>) -> Answer {
         let message = refusal.map(|it| self.call.cleaned(&it.message));
         let content = html! {

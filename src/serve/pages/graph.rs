@@ -1,5 +1,5 @@
-//! Entities in one column, notes in another, and a line for each mention. Labels are rows of text,
-//! so they cannot overlap.
+//! The graph page: entities in one column, notes in another, and a line for each mention. Labels
+//! are rows of text, so they cannot overlap.
 
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -63,7 +63,7 @@ fn caption(graph: &Graph<'_>, centre: &Centre<'_>, criteria: &Criteria) -> Marku
 
 fn picture(graph: &Graph<'_>, criteria: &Criteria) -> Markup {
     let here = address::with("graph", criteria);
-    // The rows of a column are equally high, and the picture is stretched to the same height.
+    // The rows of a column have equal heights, and the SVG is stretched to the column's height.
     let middle = |row: usize, rows: usize| (row as f64 + 0.5) * 100.0 / rows as f64;
     let curve = |entity, note| {
         let from = middle(entity, graph.entities.len());

@@ -1,4 +1,4 @@
-//! What waits for a person's decision.
+//! The inbox page, which lists the held notes for the user to review.
 
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -78,7 +78,7 @@ fn item(visit: &Visit<'_>, card: &Card) -> Markup {
     }
 }
 
-/// The groups that were queued through reflect's route.
+/// Renders the groups of notes that were queued for compression through `/api/compress-queue`.
 fn groups(visit: &Visit<'_>) -> Markup {
     let groups = match CompressQueue::of(&visit.app.notebook).pending() {
         Ok(groups) => groups,

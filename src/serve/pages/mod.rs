@@ -1,5 +1,6 @@
-//! The screens. Each is drawn whole on the server and works without the script, which adds keys and
-//! keeps it up to date. A change is a posted form, answered by a redirect.
+//! The HTML pages and their routes. Each page is rendered on the server and works without the
+//! script, which adds keyboard shortcuts and live updates. A change is a posted form, answered by a
+//! redirect.
 
 mod address;
 mod cards;
@@ -80,7 +81,8 @@ fn first(call: &Call) -> Answer {
     }
 }
 
-/// An open page asks for this, and draws itself again when it has changed.
+/// Handles `/live`, which returns `Site::stamp`. An open page polls it, and refreshes itself when
+/// the value changes.
 fn stamp(call: &Call) -> Answer {
     let library = call.site.library.current(&call.app.notebook)?;
     Ok(call.site.stamp(&call.app, &library).into_response())

@@ -1,4 +1,4 @@
-//! One note: its rule, its evidence, its guard, whether it worked, and its history.
+//! The page of one note: its rule, its evidence, its guard, whether it worked, and its history.
 
 use maud::{Markup, html};
 
@@ -17,7 +17,7 @@ use crate::views::browse::detail::{Detail, Happening, detail};
 use crate::views::notes::NoteView;
 use crate::views::wording::notes as wording;
 
-/// One press of the button does these, and one more undoes them.
+/// The actions that need no confirmation, since one more click undoes them.
 const AT_ONCE: [Action; 5] = [
     Action::Accept,
     Action::Refuse,

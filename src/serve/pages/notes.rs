@@ -1,4 +1,4 @@
-//! The notes that match, as a list, by date, and by which took the place of which.
+//! The pages that show the matching notes: as a list, as a timeline, and by which superseded which.
 
 use std::cmp::Reverse;
 
@@ -16,7 +16,8 @@ use crate::views::browse::criteria::{Criteria, Matches};
 use crate::views::browse::lineage::{Lineage, lineages};
 use crate::views::browse::listed;
 
-/// In the order of their buttons. Only those are offered that would change a note that matches.
+/// The bulk actions, in the order of their buttons. An action is offered only if it would change a
+/// matching note.
 const ACTIONS: [Action; 8] = [
     Action::Accept,
     Action::Refuse,
@@ -28,7 +29,8 @@ const ACTIONS: [Action; 8] = [
     Action::Restore,
 ];
 
-/// Answers with one of the screens of notes, of which `draw` makes what stands below the filters.
+/// Returns the response for a page of filtered notes. `draw` renders the content below the filters,
+/// if any note matches.
 pub fn screen(
     call: &Call,
     address: &str,

@@ -1,4 +1,4 @@
-//! The sessions that wait, and those that the drain has given up on.
+//! The queue page and the archive page, with their actions to drop and retry entries.
 
 use std::path::Path;
 
@@ -17,9 +17,9 @@ use crate::serve::html::{empty, exact, prose};
 use crate::views::queue::{self, LineView};
 use crate::views::wording::drain as words;
 
-/// What differs between the queue and the archive.
+/// The URL and the wording that differ between the queue page and the archive page.
 struct List {
-    /// Of its page, which also takes its form.
+    /// The page's relative URL, to which its form is also posted.
     address: &'static str,
     title: &'static str,
     verb: &'static str,
@@ -120,12 +120,15 @@ pub fn session_link(transcript: &Path) -> Markup {
 #[serde(default)]
 struct Posted {
     transcript: Vec<String>,
-    /// How many the person was shown, if they mean all.
+    /// Set if the user chose all entries: the number of entries that the list had when it was
+    /// shown.
     all: Option<usize>,
     back: String,
 }
 
-/// To the operations no name means all, so a form has to say that it means all, and how many.
+/// Parses and validates the posted form. The queue operations take an empty list of names to mean
+/// all entries, so the form must either name a transcript or ask for all, with a count that matches
+/// `lines`.
 fn posted(call: &Call, lines: &[LineView]) -> Result<Posted, Failure> {
     let posted: Posted = call.posted()?;
     if posted.transcript.is_empty() != posted.all.is_some() {

@@ -1,4 +1,4 @@
-//! What an agent would be given in a project, and what would be cut.
+//! The recall page: the notes that an agent would be given in a project, and those left out.
 
 use anyhow::{Context, Result};
 use maud::{Markup, html};
@@ -15,7 +15,7 @@ use crate::views::recall::{self, RecallView};
 use crate::views::wording::notes as wording;
 
 const TITLE: &str = "What the agent gets";
-/// For each reason to cut a note.
+/// The most notes to list under each reason for leaving a note out, and the most reasons.
 const LISTED: usize = 10;
 const PROJECTS: usize = 12;
 

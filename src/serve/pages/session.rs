@@ -1,4 +1,4 @@
-//! One session's story, and what the writer is sent of it.
+//! The page of one session: its history, and the slice that a writer would be sent.
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
@@ -20,9 +20,9 @@ const SLICE_CHARS: usize = 30_000;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Asked {
-    /// A session, or the path of a transcript that the drain knows.
+    /// A session id, or the path of a transcript that the drain knows.
     id: String,
-    /// It is private and takes time to make, so it is shown only when asked for.
+    /// Whether to show the slice. It is private and slow to build, so it is shown only on request.
     slice: bool,
 }
 

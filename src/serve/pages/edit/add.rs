@@ -1,4 +1,4 @@
-//! A new note, in a person's own words.
+//! The form with which the user adds a note.
 
 use anyhow::Result;
 use maud::html;

@@ -1,4 +1,4 @@
-//! A note's whole file, which may be a damaged one.
+//! The form that edits a note's whole file, including a damaged one.
 
 use anyhow::{Result, bail};
 use axum::http::StatusCode;
@@ -24,7 +24,7 @@ struct Form {
     /// A note's id, or the key of a damaged file.
     id: String,
     back: String,
-    /// Of the file that the person began with.
+    /// The version of the file when the user began editing, to detect a conflicting change.
     version: String,
     text: String,
 }
@@ -63,7 +63,8 @@ pub fn save(call: &Call) -> Answer {
     draw(&visit, &form, theirs, Some(&refusal))
 }
 
-/// An edit of the `id:` takes the note's old address away.
+/// Returns the URL to redirect to after saving. If the edit changed the note's `id:`, the note's
+/// old URL no longer works, so the new one replaces it.
 fn way_back(form: &Form, id: &NoteId) -> String {
     let own_page = address::note(id);
     if id.0 == form.id || !form.back.starts_with("note?") {

@@ -1,4 +1,4 @@
-//! The forms that a person types into. One that is refused comes back with all that was typed.
+//! The forms that add and edit notes. A rejected form is shown again with all of the user's input.
 
 pub mod add;
 pub mod file;
@@ -14,7 +14,7 @@ use crate::notes::card::Card;
 use crate::serve::call::Failure;
 
 pub fn link(visit: &Visit<'_>, card: &Card) -> Markup {
-    // A proposal that only changes other notes has no words of its own.
+    // A proposal that only changes other notes has no rule to edit, so its whole file is opened.
     let form = if card.has_rule { "edit" } else { "file" };
     let fields = [("id", &card.id.0), ("back", &visit.here)];
     html! { a.button href=(address::with(form, fields)) data-key="e" { "Edit" } }

@@ -1,4 +1,4 @@
-//! A note's rule, its title and when it applies.
+//! The form that edits a note's rule, its title and when it applies.
 
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
@@ -21,7 +21,7 @@ use crate::views::browse::editable::{self, Sentences};
 struct Form {
     id: String,
     back: String,
-    /// Of the file that the person began with.
+    /// The version of the file when the user began editing, to detect a conflicting change.
     version: String,
 }
 
@@ -58,7 +58,8 @@ pub fn save(call: &Call) -> Answer {
     draw(&visit, &form, &typed, theirs, Some(&refusal))
 }
 
-/// Only what differs is changed, so a title that repeated the old rule follows the new one.
+/// Saves only the fields that the user changed, so that a title which repeated the old rule is
+/// updated along with the rule.
 fn reword(visit: &Visit<'_>, form: &Form, typed: &Sentences) -> Result<()> {
     let card = visit.library.card(&form.id).context("the note has gone")?;
     let old = editable::words(visit.app, &visit.library, card)?.sentences;
