@@ -1,5 +1,5 @@
-//! The order of a pass. Only reading a transcript tells its priority and its writer, so what a run
-//! finds out about those that wait is kept, for the next run and for the views.
+//! The order in which a pass takes the queue's lines. A line's priority and writer are known only
+//! once its transcript is read, so they are cached for the next run and for the views.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -11,7 +11,7 @@ use crate::model::priority::{Known, Priority, Waiting};
 use crate::state::document::Document;
 use crate::writer::Writer;
 
-/// Where a line stands, as far as that is known without reading it.
+/// The writer and the priority expected for a queue line, from its entry and the cache alone.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Lane {
     pub writer: &'static dyn Writer,
@@ -40,7 +40,7 @@ impl Lane {
     }
 }
 
-/// The lines that a pass has not come to: by priority, and then oldest first.
+/// The queue lines that a pass has yet to process, ordered by priority and then oldest first.
 pub struct Agenda {
     lines: VecDeque<(Line, Lane)>,
 }
@@ -70,7 +70,8 @@ impl Agenda {
         self.lines.pop_front()
     }
 
-    /// Puts a line back if reading it has shown that others go first. Returns whether it did.
+    /// Puts a line back on the agenda if reading it showed that its priority is lower than expected
+    /// and other lines go first. Returns whether the line was put back.
     pub fn defer(&mut self, line: &Line, expected: Lane, job: &Job) -> bool {
         let priority = job.priority;
         let place = self
@@ -90,7 +91,8 @@ impl Agenda {
     }
 }
 
-/// Takes in what reading a line has shown.
+/// Caches in `known` what reading the job's transcript showed: its length, its harness and whether
+/// it has only one turn.
 pub fn note(known: &mut Waiting, job: &Job) {
     let Some(report) = &job.report else { return };
     let found = Known {
@@ -102,7 +104,8 @@ pub fn note(known: &mut Waiting, job: &Job) {
     known.transcripts.insert(transcript, found);
 }
 
-/// Saves what is known of the lines that still wait. It only saves work, so a failure is no fault.
+/// Saves the cache `known`, keeping only the transcripts that are still queued. Errors are ignored,
+/// since the cache only saves work.
 pub fn save(file: &Document<Waiting>, mut known: Waiting, waiting: &[Line]) {
     if known.transcripts.is_empty() {
         return;

@@ -1,4 +1,5 @@
-//! The gates of every writer. They share the budgets, and each account has its own quota and breaker.
+//! The gates of every writer. The writers share the budgets, and each account has its own quota and
+//! breaker.
 
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -19,6 +20,7 @@ use crate::writer::Writer;
 
 const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
 
+/// One `Gates` for each account (a writer's login) that a run may call.
 pub struct AllGates<'a> {
     /// The first writer's gates. All writers share one spend, so it can be read here.
     pub first: Gates<'a>,
@@ -26,7 +28,7 @@ pub struct AllGates<'a> {
 }
 
 impl<'a> AllGates<'a> {
-    /// The gates that a run of this process meets. An error here allows no call.
+    /// Reads the gates that apply to a run of this process. After an error, no call may be made.
     pub fn read(app: &'a App) -> Result<Self> {
         let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
         Self::with_open_attempts(app, &open)
@@ -42,15 +44,16 @@ impl<'a> AllGates<'a> {
         Ok(all)
     }
 
-    /// The gates that the timer's run meets, which is what a report must show. The timer may have
-    /// other writers than this shell.
+    /// Reads the gates that apply to the timer's run, which are what a report must show. The timer
+    /// may have other writers than this shell.
     pub fn of_timer(app: &'a App, timer: &Settings) -> Result<Self> {
         let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
         let now = clock::now();
         Ok(Self::for_timer(app, timer, &spend(app, &open, now)?, now))
     }
 
-    /// The same as if nothing were spent, for a report that says why that cannot be known.
+    /// Returns the timer's gates as if nothing had been spent, for a report that explains why the
+    /// spend cannot be read.
     pub fn of_timer_without_spend(app: &'a App, timer: &Settings) -> Self {
         Self::for_timer(app, timer, &Spend::default(), clock::now())
     }
@@ -80,7 +83,7 @@ impl<'a> AllGates<'a> {
         std::iter::once(&mut self.first).chain(&mut self.others)
     }
 
-    /// Adds the gates of a profile's login, unless they are among these.
+    /// Adds the gates of the writer's login in `profile`, unless they are already included.
     pub(super) fn include(
         &mut self,
         app: &'a App,
@@ -94,17 +97,17 @@ impl<'a> AllGates<'a> {
         }
     }
 
-    /// The gates of this account, if they are among these.
+    /// Returns the gates of `account`, if they are included.
     pub fn find(&self, account: &str) -> Option<&Gates<'a>> {
         self.iter().find(|gates| gates.account() == account)
     }
 
-    /// The gates of an account that is known to be among these.
+    /// Returns the gates of an account that is known to be included. Falls back to `first`.
     pub fn of(&self, account: &str) -> &Gates<'a> {
         self.find(account).unwrap_or(&self.first)
     }
 
-    /// The first writer's hold, if no writer at all may be called.
+    /// Returns the first writer's hold if every writer is held, or `None` if any may be called.
     pub fn hold(&self, may_probe: bool) -> Option<Hold> {
         if self.others.iter().any(|it| it.hold(may_probe).is_none()) {
             return None;
@@ -112,13 +115,13 @@ impl<'a> AllGates<'a> {
         self.first.hold(may_probe)
     }
 
-    /// The first quota that is closed, if one is.
+    /// Returns the first closed quota gate among the accounts, if any.
     pub fn quota(&self) -> Option<quota::Closed> {
         self.iter().find_map(Gates::quota)
     }
 
-    /// Forgets the saved figures of each quota that is closed, since the plan may have changed. The
-    /// next call reports them anew. Returns those accounts.
+    /// Drops the saved readings of each closed quota from memory, since the user's plan may have
+    /// changed. The next call reports new readings. Returns the affected accounts.
     pub(super) fn forget_closed_quotas(&mut self) -> Vec<String> {
         let mut accounts = Vec::new();
         for gates in self.iter_mut().filter(|gates| gates.quota().is_some()) {
@@ -128,7 +131,8 @@ impl<'a> AllGates<'a> {
         accounts
     }
 
-    /// Brings the gates up to date before a call. Only the switch can close them to a free writer.
+    /// Refreshes the gates before the job's call. For a free writer only the time and the switch
+    /// (kill switch or `pause`) are read again, since nothing else can hold it.
     pub(super) fn read_again(&mut self, app: &'a App, job: &Job) -> Result<()> {
         if !job.writer.is_free() {
             *self = Self::read(app)?;
@@ -143,7 +147,7 @@ impl<'a> AllGates<'a> {
         Ok(())
     }
 
-    /// Takes in a call that was settled only in memory.
+    /// Updates every account's gates with a call that was settled only in memory, as in a dry run.
     pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
         for gates in self.iter_mut() {
             gates.note(settlement, readings);

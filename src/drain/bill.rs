@@ -1,4 +1,4 @@
-//! What a call counts against the budgets.
+//! Computes a call's bill: the calls, tokens and dollars that it counts against the budgets.
 
 use super::judge::Called;
 use crate::config::Settings;
@@ -9,7 +9,7 @@ use crate::model::usage::Usage;
 use crate::writer::Writer;
 use crate::writer::reply::{Fault, OutputClass};
 
-/// What a call is taken to cost when only its prompt is known.
+/// Estimates a call's bill from the size of its prompt alone.
 pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer, settings: &Settings) -> Bill {
     if writer.is_free() {
         return Bill::default();

@@ -1,4 +1,4 @@
-//! The breaker stops a sick writer from using up every entry's retries.
+//! The breaker stops a failing writer from using up every entry's retries.
 //!
 //! With the defaults: five entries in a row fail, charged, and it opens at 10:00. Runs make no call
 //! until 11:00, and then one. If that fails, the entry keeps its retries and the next probe is at
@@ -12,13 +12,14 @@ use crate::model::row::Row;
 
 const MAX_REMEMBERED: usize = 1000;
 
+/// The state of a breaker at one moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Position {
     Closed,
     Open {
         until: Time,
     },
-    /// Open, with its cooldown over.
+    /// The breaker is open but its cooldown is over, so one trial call (a probe) is allowed.
     Probing,
 }
 
@@ -38,7 +39,7 @@ pub fn position(breaker: &Breaker, settings: &Settings, now: Time) -> Position {
     }
 }
 
-/// Why the breaker is open, for a person.
+/// Returns the message that tells the user why the breaker is open.
 pub fn cause(breaker: &Breaker) -> String {
     let last = match &breaker.fault {
         Some(fault) => fault.outcome.to_string(),
@@ -50,7 +51,7 @@ pub fn cause(breaker: &Breaker) -> String {
     )
 }
 
-/// The breaker once the call of this row has ended in `outcome`.
+/// Returns the breaker's new state after the call recorded in `row` has ended in `outcome`.
 pub fn after(
     mut breaker: Breaker,
     row: &Row,

@@ -1,5 +1,5 @@
-//! What has been spent, and whether another call fits. Call caps are exact. A call's price is not
-//! known until it ends, so a dollar or token cap can be passed by one call.
+//! Sums what has been spent, and checks whether another call fits the budgets. Call caps are exact.
+//! A call's price is not known until it ends, so a dollar or token cap can be exceeded by one call.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -20,10 +20,10 @@ use crate::model::row::Row;
 use crate::state::ledger::Ledger;
 use crate::state::spent::{Spent, Total};
 
-/// One call a millisecond, the finest pace that is kept to.
+/// The highest rate that pacing enforces: one call a millisecond.
 const MAX_CALLS_PER_HOUR: u64 = 3_600_000;
 
-/// Of the current UTC day, unless a field says otherwise.
+/// The calls, tokens and dollars spent in the current UTC day, unless a field says otherwise.
 #[derive(Clone, Default, Serialize)]
 pub struct Spend {
     pub calls: u64,
@@ -31,10 +31,10 @@ pub struct Spend {
     pub failures: u64,
     pub tokens: u64,
     pub usd: f64,
-    /// Whether any of those dollars are our guess.
+    /// Whether any part of `usd` is an estimate.
     #[serde(skip_serializing_if = "Not::not")]
     pub estimated: bool,
-    /// Only whole under a monthly cap.
+    /// The dollars spent this month. The sum is complete only if a monthly cap is set.
     #[serde(skip)]
     month_usd: f64,
     /// When each charged call of today and yesterday began.
@@ -51,7 +51,7 @@ fn day_before(day: NaiveDate) -> NaiveDate {
 }
 
 impl Spend {
-    /// Sums the ledger's rows, and the calls that have none yet.
+    /// Sums the ledger's rows and the `open` attempts, which have no row yet.
     pub fn read(
         ledger: &Ledger,
         spent: &Spent,
@@ -77,7 +77,7 @@ impl Spend {
         Ok(spend)
     }
 
-    /// A member's spend on all machines, with each open call at its estimate.
+    /// Returns a hub member's spend on all machines, with each open call counted at its estimate.
     pub fn of_hub(spending: &Spending) -> Self {
         let date = spending.now.date_naive();
         let today = spending.days.get(&date).copied().unwrap_or_default();
@@ -110,7 +110,8 @@ impl Spend {
         }
     }
 
-    /// Counts what the second record has and the ledger has lost.
+    /// Raises the totals to at least those in `days`, a separate record of daily totals, so that
+    /// spend still counts if the ledger has lost rows.
     fn raise_to(&mut self, days: &BTreeMap<NaiveDate, Total>, today: NaiveDate) {
         let total = self
             .today()
@@ -143,7 +144,7 @@ impl Spend {
         self.estimated |= row.bill.has_estimated_dollars();
     }
 
-    /// The first cap of which `share` is spent.
+    /// Returns the hold of the first budget cap of which at least the fraction `share` is spent.
     pub fn over_cap(&self, settings: &Settings, share: f64, now: Time) -> Option<Hold> {
         let Self {
             calls,
@@ -156,7 +157,7 @@ impl Spend {
         } = *self;
         // Sums of cents are not exact in floating point.
         let is_reached = |spent: f64, cap: f64| spent + 1e-9 >= cap * share;
-        // A cap of zero holds for good.
+        // A cap of zero never resets, so its hold has no end time.
         let hold = |cause, reason: String, cap: f64, resets| {
             Hold::new(cause, reason, (cap > 0.0).then_some(resets))
         };
@@ -192,8 +193,9 @@ impl Spend {
         None
     }
 
-    /// Replays the recent calls through a rate limiter. At 30 an hour, 30 calls may come at once,
-    /// and then one every two minutes.
+    /// Returns the pacing hold if another call now would exceed `calls_per_hour`. Replays the
+    /// recent calls through a rate limiter: at 30 an hour, 30 calls may come at once, and then one
+    /// every two minutes.
     pub fn over_pace(&self, settings: &Settings, now: Time) -> Option<Hold> {
         let per_hour = NonZeroU32::new(settings.calls_per_hour?.min(MAX_CALLS_PER_HOUR) as u32)?;
         let mut calls = self.recent_calls.clone();

@@ -1,5 +1,5 @@
-//! What follows a call: its notes are stored, and one settlement records all that came of it.
-//! Recovery comes here too, with whatever a killed run left in the spool.
+//! The steps after a call: its notes are stored, and one settlement records all its effects. Crash
+//! recovery takes the same steps, with whatever a killed run left in the spool.
 
 use anyhow::Result;
 use tracing::info;
@@ -29,9 +29,10 @@ use crate::writer::reply::Reply;
 
 /// Stores the reply's notes and settles the attempt.
 ///
-/// The notes come first and the attempt is closed last, so after a crash in between the saved
-/// answer is applied again, which changes nothing. The queue's lock is held throughout: it keeps a
-/// person's changes to the notes apart from ours, and what is read here is still true when written.
+/// The notes are stored first and the attempt is closed last, so after a crash in between the saved
+/// answer is applied again, which changes nothing. The queue's lock is held throughout: it keeps
+/// the user from changing the notes at the same time, and keeps what is read here from going stale
+/// before the write.
 pub fn conclude(
     app: &App,
     examiner: &mut Examiner<'_>,
@@ -82,8 +83,8 @@ pub fn conclude(
     Ok(settled)
 }
 
-/// Clears the errors that a success has shown to be over. A free writer's says nothing of a login,
-/// and none says anything of another writer's.
+/// Clears the recorded errors that a successful call has shown to be resolved. A free writer's
+/// success clears no login error, and no success clears an error that another account still has.
 pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
     let account = writer.account_in(attempt.profile.as_deref());
@@ -125,7 +126,7 @@ pub(super) fn store(
     }
     let stored = match &attempt.work {
         Work::Learn(sent) => learn(app, attempt, sent, answer, index, lock),
-        // It answers by editing the skill.
+        // The writer edits the skill file itself, so there is nothing to store.
         Work::RefreshSkill => Ok(Applied::default()),
         Work::Tidy(question) => tidy::store(app, attempt, question, answer, lock),
     };
@@ -167,7 +168,7 @@ fn learn(
         answer,
         shown: &sent.shown,
         provenance: &provenance,
-        // Of two machines' settings, the stricter one counts.
+        // The submitting machine may have another `review` setting. The stricter one applies.
         review: app
             .settings()
             .review
@@ -181,8 +182,8 @@ fn learn(
     Ok(applied)
 }
 
-/// Confirms the speculative notes of a session that has ended. They are in use either way, so a
-/// failure holds nothing up.
+/// Confirms the speculative notes of a session that has ended. A failure is only logged, since the
+/// notes are in use either way.
 pub fn confirm(app: &App, session: &str, lock: &QueueLock<'_>) {
     match Operations::open(&app.notebook, lock).and_then(|mut notes| notes.confirm(session)) {
         Ok(()) => info!("  the session has ended, which confirms its notes"),
@@ -190,7 +191,8 @@ pub fn confirm(app: &App, session: &str, lock: &QueueLock<'_>) {
     }
 }
 
-/// Logs how much of the transcript is sent, and reports what was left out against expectation.
+/// Logs how much of the transcript is sent, and records a warning for anything that was
+/// unexpectedly left out.
 pub fn report_slice(app: &App, job: &Job) {
     let Some(report) = &job.report else { return };
     let chars = text::char_count(&job.prompt);

@@ -1,4 +1,5 @@
-//! What happened to the notes in a session, which may be settled many times.
+//! Works out which note events of a session to add to the event log. A session may be settled many
+//! times, and each event is logged once.
 
 use std::slice;
 
@@ -8,7 +9,7 @@ use crate::model::marker::Marker;
 use crate::notes::revise::Applied;
 use crate::state::State;
 
-/// The session's marker, as if it also had the notes that the session was given by a denial.
+/// Returns the session's marker, with the notes whose guards denied a tool call added as given.
 pub fn marker_with_denials(state: &State, session: &str) -> Marker {
     let saved = state.markers.get(session);
     let mut marker = saved.unwrap_or_else(|| Marker::new(session, clock::now()));
@@ -18,8 +19,8 @@ pub fn marker_with_denials(state: &State, session: &str) -> Marker {
     marker
 }
 
-/// What a settlement adds to the log.
-/// `seen` is from the session's hooks, `applied` from its answer, and `logged` is what the log has.
+/// Returns the note events that a settlement adds to the event log. `seen` comes from the session's
+/// hooks, `applied` from the writer's answer, and `logged` is what the log already has.
 pub fn to_log(seen: &Events, applied: Option<&Applied>, logged: &Events) -> Events {
     let mut all = seen.clone();
     all.add_all(logged);

@@ -33,6 +33,7 @@ use crate::notes::index::Index;
 use crate::state::counters::{Counters, Tries};
 use crate::state::cursors::Unimported;
 
+/// What a queue line needs: a call to a writer, or only the recording of a verdict.
 pub enum Need {
     Nothing(Box<Verdict>),
     Call(Box<Job>),
@@ -44,10 +45,10 @@ impl From<Verdict> for Need {
     }
 }
 
-/// What a line comes to, before any prompt is made of its session.
+/// The result of reading a queue line, before any prompt is built from its session.
 pub enum Reading {
     Cut(Box<Cutting>),
-    /// It needs no call, or one that is about no session.
+    /// The line needs no call, or a call that is not about a session (a skill refresh or a tidy).
     Other(Need),
 }
 
@@ -57,18 +58,20 @@ impl From<Verdict> for Reading {
     }
 }
 
-/// Knows each transcript's cursor and counters, with the outcomes of this pass counted in.
+/// Decides what each queue line needs. Tracks each transcript's cursor and retry counters,
+/// including this pass's outcomes that are not yet written.
 pub struct Examiner<'a> {
     app: &'a App,
     cascade: Cascade<'a>,
     counters: Counters,
     open_index: fn(&Notebook) -> Result<Index>,
-    /// `None` inside if the notes cannot be read; storing an answer will say why.
+    /// The notes index, opened on first use. The cell holds `None` if the notes cannot be read;
+    /// that error is reported when an answer is stored.
     index: OnceCell<Option<Index>>,
 }
 
 impl<'a> Examiner<'a> {
-    /// An examiner that writes nothing at all.
+    /// Creates an examiner that writes nothing, not even the cache of the notes index.
     pub fn new(app: &'a App) -> Result<Self> {
         Ok(Self {
             app,
@@ -79,7 +82,8 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    /// One that also keeps the cache of the notes up to date.
+    /// Creates an examiner for a real run, which also keeps the cache of the notes index up to
+    /// date.
     pub(super) fn for_run(app: &'a App) -> Result<Self> {
         Ok(Self {
             open_index: Index::open,
@@ -104,7 +108,8 @@ impl<'a> Examiner<'a> {
         judge::judge(called, &tries, self.app.settings(), &self.app.scrubber)
     }
 
-    /// Works out a settlement, and examines later lines as if it had been written.
+    /// Computes a settlement without writing it. Later lines are examined as if it had been
+    /// written.
     pub(super) fn settle(&mut self, ending: &Ending<'_>) -> Settled {
         let app = self.app;
         let past = Past::read(ending, &self.counters, &app.state);
@@ -121,7 +126,8 @@ impl<'a> Examiner<'a> {
         settled
     }
 
-    /// Says that the cursors on disk are the newest again, where a person may also rewind them.
+    /// Drops the in-memory cursors once they are saved, so that cursors are read from disk again,
+    /// where the user may also rewind them.
     pub(super) fn cursors_are_saved(&mut self) {
         self.cascade.forget_unsaved_cursors();
     }
@@ -130,7 +136,7 @@ impl<'a> Examiner<'a> {
         self.index.take();
     }
 
-    /// What a line needs.
+    /// Reads a queue line and returns what it needs: a call with its prompt, or only a verdict.
     pub fn examine(&self, line: &Line, sessions: &Sessions) -> Need {
         match self.read(line, sessions) {
             Reading::Cut(cutting) => Need::Call(Box::new(self.job_of(*cutting))),
@@ -172,7 +178,7 @@ impl<'a> Examiner<'a> {
             .cascade
             .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
-            // A hook that queued it has seen its project.
+            // An entry that a hook queued has its `project_root`, so its project is known.
             if sessions.asked(entry) != Asked::ByName
                 && entry.project_root.is_none()
                 && self
@@ -187,14 +193,14 @@ impl<'a> Examiner<'a> {
                 );
             }
             let mut cutting = self.cut(entry, slice, !sessions.has_ended(entry));
-            // A person may name a transcript that a hook has queued already.
+            // The user may ask for a transcript that a hook has already queued.
             if cutting.priority == Priority::OneTurn && sessions.asked(entry) != Asked::Unasked {
                 cutting.priority = Priority::First;
             }
             return Ok(Reading::Cut(Box::new(cutting)));
         };
         verdict.was_read = true;
-        // Of a session that is kept back, there is nothing to miss.
+        // A withheld session is not sent at all, so warnings about omitted text do not apply.
         if !matches!(
             slice.filter,
             FilterResult::Excluded | FilterResult::Disabled | FilterResult::Headless
@@ -204,14 +210,15 @@ impl<'a> Examiner<'a> {
                 .warnings
                 .retain(|(kind, _)| *kind != ErrorKind::UnreadableMessage);
         }
-        // Any other session must be filtered out again the next time, so its cursor stays.
+        // Only these two results move the cursor. Any other session must be filtered out again the
+        // next time.
         if matches!(
             slice.filter,
             FilterResult::NoSignal | FilterResult::NoNewTurns
         ) {
             if sessions.has_ended(entry) && is_sequel(entry, &slice) {
                 let session = self.session(entry, &slice);
-                // With a hub, the notes may be yet to come.
+                // With a hub, the session's notes may not have arrived yet.
                 let may_have_notes =
                     self.app.has_hub() || job::has_unconfirmed(self.index(), &session);
                 verdict.closes = may_have_notes.then_some(session);
@@ -247,7 +254,7 @@ impl<'a> Examiner<'a> {
         None
     }
 
-    /// The slice from the transcript's cursor on, or from its start.
+    /// Returns the transcript's slice from its cursor on, or from its start if `from_start` is set.
     pub fn slice(&self, transcript: &Path, from_start: bool) -> Result<Slice> {
         if from_start {
             self.cascade.slice_from(
@@ -263,7 +270,7 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    /// The call that would send this slice.
+    /// Builds the job that would send this slice to the entry's writer.
     pub fn job(&self, entry: &Entry, slice: Slice, speculative: bool) -> Job {
         self.job_of(self.cut(entry, slice, speculative))
     }
@@ -294,7 +301,8 @@ impl<'a> Examiner<'a> {
             priority: Priority::of(entry, slice.advance.cursor.is_one_turn),
             entry: Entry {
                 session: Some(session),
-                // The records decide whose session it is, and so where it goes, and not who queued it.
+                // The transcript's records decide the harness, and so the writer. Who queued the
+                // entry does not.
                 harness: reader.harness.clone(),
                 ..entry.clone()
             },
@@ -304,7 +312,8 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    /// The project in which the session began. What a hook saw then counts before what is there now.
+    /// Returns the project in which the session began. The project that a hook recorded at the time
+    /// takes precedence over what the folder holds now.
     fn project(
         &self,
         entry: &Entry,
@@ -334,7 +343,7 @@ impl<'a> Examiner<'a> {
         self.index.get_or_init(open).as_ref()
     }
 
-    /// The best name that there is for an entry's session, fit to be stored.
+    /// Returns the best available name for the entry's session, in a form that is safe to store.
     fn session(&self, entry: &Entry, slice: &Slice) -> String {
         let in_transcript = slice.advance.cursor.reader.session_id.as_deref();
         let queued = entry.session.as_deref();
@@ -364,8 +373,9 @@ pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) 
     )))
 }
 
-/// For a hub's job, which was cut earlier or elsewhere, under other exclusions. Of this machine's own
-/// jobs, all the folders that the session worked in are known.
+/// Whether this machine's exclusions cover a hub job, which may have been sliced earlier or
+/// elsewhere under other exclusions. For this machine's own jobs, every folder that the session
+/// worked in is checked too.
 pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
     let exclusion = app.exclusion();
     if exclusion.is_empty() {
@@ -392,7 +402,7 @@ pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Or
         || transcripts.iter().any(has_excluded_folder)
 }
 
-/// The verdict on a hub's job that this machine excludes.
+/// Returns the `SkipExcluded` verdict for a hub job if this machine's exclusions cover it.
 pub(super) fn excluded(
     app: &App,
     excerpt: &Excerpt,
@@ -406,13 +416,13 @@ pub(super) fn excluded(
     }
 }
 
-/// Whether the slice goes on from an earlier one of the same session.
+/// Whether the slice continues an earlier slice of the same session.
 fn is_sequel(entry: &Entry, slice: &Slice) -> bool {
     slice.report.start_offset > 0 && !entry.is(&Trigger::SubagentStop)
 }
 
-/// Whether there is surely no transcript at this path. A folder that may not be searched, or a disk
-/// that fails, may still hold one.
+/// Whether there is certainly no transcript at this path. A permission error or an I/O error gives
+/// `false`, since the file may still exist.
 fn is_gone(transcript: &Path) -> bool {
     use std::io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
     match transcript.metadata() {
@@ -424,7 +434,7 @@ fn is_gone(transcript: &Path) -> bool {
     }
 }
 
-/// The verdict on an entry that the filter keeps back; `None` if it lets it through.
+/// Returns the verdict for an entry that the filter rejects, or `None` if it is to be sent.
 fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
     let verdict = match filter {
         FilterResult::Send => return None,

@@ -1,4 +1,5 @@
-//! Whether a call may be made now: the switch, then budgets, quota, breaker and pacing.
+//! Decides whether a call may be made now. Checks the switch (kill switch or `pause`), then the
+//! budgets, the quota, the breaker and pacing.
 
 use super::breaker::{self, Position};
 use super::budget::Spend;
@@ -17,16 +18,17 @@ use crate::state::journal::Settlement;
 use crate::writer::Writer;
 use std::path::{Path, PathBuf};
 
-/// What one writer's gates know at one moment. Every answer is a pure function of it.
+/// A snapshot of the state that one writer's gates depend on. Every check is a pure function of it.
 pub struct Gates<'a> {
     pub settings: &'a Settings,
     pub writer: &'static dyn Writer,
-    /// The folder of the profile whose login is used, unless that is the main one.
+    /// The folder of the profile whose login is used, or `None` for the main profile.
     pub profile: Option<PathBuf>,
     /// Whether calls come out of a subscription's quota.
     pub uses_quota: bool,
     pub now: Time,
-    /// The same moment on the clock that the spend is dated by, which is the hub's if there is one.
+    /// The time `now` on the clock that dates the spend, which is the hub's clock if there is a
+    /// hub.
     pub spend_now: Time,
     pub switched_off: Option<Hold>,
     pub spend: Spend,
@@ -43,7 +45,7 @@ impl<'a> Gates<'a> {
         now: Time,
     ) -> Self {
         let settings = app.settings();
-        // A key in this process is not given to another profile's call.
+        // An API key in this process's environment is not passed to another profile's call.
         let uses_key = writer.key_in_use(settings).is_some_and(|key| {
             profiles::call_variables(writer, profile, &app.state)
                 .get(key)
@@ -63,7 +65,8 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// This machine's switch, quota and breaker, with a hub's spend. `settings` have its budget.
+    /// Builds the job's gates from this machine's switch, quota and breaker and from the hub's
+    /// spend. `settings` must already hold the hub's budget.
     pub(super) fn of_hub(
         app: &'a App,
         settings: &'a Settings,
@@ -83,7 +86,7 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// Takes in a call of any writer's that was settled only in memory.
+    /// Updates the gates with a call, by any writer, that was settled only in memory.
     pub(super) fn note(&mut self, settlement: &Settlement, readings: &Readings) {
         for row in &settlement.rows {
             self.spend.add(row, self.now);
@@ -99,7 +102,7 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// Names the login that the quota and the breaker belong to.
+    /// Returns the name of the login that the quota and the breaker belong to.
     pub fn account(&self) -> String {
         self.writer.account_in(self.profile.as_deref())
     }
@@ -118,7 +121,7 @@ impl<'a> Gates<'a> {
         Some(closed)
     }
 
-    /// Why the breaker is not closed, if it is not.
+    /// Returns the reason why the breaker is open or probing, or `None` if it is closed.
     pub fn breaker_cause(&self) -> Option<String> {
         if self.breaker_position() == Position::Closed {
             return None;
@@ -131,7 +134,8 @@ impl<'a> Gates<'a> {
         self.settings.daily_max.saturating_sub(self.spend.calls)
     }
 
-    /// The first gate that is closed to any call. `may_probe` passes an open breaker and no other.
+    /// Returns the hold of the switch or of the first gate that blocks calls of every priority.
+    /// `may_probe` bypasses an open breaker, and no other gate.
     pub fn hold(&self, may_probe: bool) -> Option<Hold> {
         if self.switched_off.is_some() {
             return self.switched_off.clone();
@@ -139,7 +143,8 @@ impl<'a> Gates<'a> {
         self.limit(may_probe)
     }
 
-    /// The same without the switch, which is the person's own doing.
+    /// Returns the hold of the first closed gate, ignoring the switch, which the user set on
+    /// purpose.
     pub fn limit(&self, may_probe: bool) -> Option<Hold> {
         if self.writer.is_free() {
             return None;
@@ -162,7 +167,8 @@ impl<'a> Gates<'a> {
         self.spend.over_pace(self.settings, self.spend_now)
     }
 
-    /// The first cap of which `share` is spent. A writer with no price ignores the dollars spent.
+    /// Returns the hold of the first budget cap of which at least the fraction `share` is spent.
+    /// Dollars spent are ignored for a writer with no price.
     fn over_cap(&self, share: f64) -> Option<Hold> {
         let (settings, now) = (self.settings, self.spend_now);
         if self.writer.has_price(settings) {
@@ -172,7 +178,7 @@ impl<'a> Gates<'a> {
         }
     }
 
-    /// The first gate that is closed to a call of this priority.
+    /// Returns the hold that blocks a call of this priority, if any.
     pub fn hold_for(&self, priority: Priority, may_probe: bool) -> Option<Hold> {
         if let Some(hold) = self.hold(may_probe) {
             return Some(hold);
@@ -185,20 +191,23 @@ impl<'a> Gates<'a> {
             Priority::OneTurn => (Cause::OneTurnShare, "sessions of one turn have had their"),
             Priority::Backfill => (Cause::BackfillShare, "backfill has had its"),
         };
-        // They stop early, so that the rest of each budget is there for a correction.
+        // Low priorities stop early, to leave the rest of each budget for sessions with a
+        // correction.
         let share = self.settings.backfill_share.0;
         let over = self.over_cap(share)?;
         let reason = format!("{who_has_had} {:.0}% of the budget", share * 100.0);
         Some(Hold::new(cause, reason, over.until))
     }
 
-    /// What a plain run would wait for before it made a call of this priority.
+    /// Returns the hold, including the debounce, that would keep a run without flags from making a
+    /// call of this priority.
     pub fn wait_of(&self, priority: Priority, last_run: Option<Time>) -> Option<Hold> {
         self.hold_for(priority, false)
             .or_else(|| debounce(last_run, self.settings, self.now))
     }
 
-    /// Whether today's budget has gone on failures alone. That is an outage, and not throttling.
+    /// Whether today's budget is used up and every charged call failed. That means an outage, not
+    /// throttling.
     pub fn is_budget_burned(&self) -> bool {
         let is_spent = self
             .limit(false)
@@ -207,7 +216,8 @@ impl<'a> Gates<'a> {
     }
 }
 
-/// The hold of a run that comes too soon after the last. A stamp in the future blocks nothing.
+/// Returns the debounce hold if a run now would come too soon after `last_run`. A `last_run` in the
+/// future blocks nothing.
 pub fn debounce(last_run: Option<Time>, settings: &Settings, now: Time) -> Option<Hold> {
     let last_run = last_run?;
     let age = clock::age(last_run, now)?;

@@ -1,4 +1,4 @@
-//! Why work waits.
+//! Holds: the reasons why a run leaves work in the queue for later.
 
 use serde::Serialize;
 use serde_with::SerializeDisplay;
@@ -9,6 +9,7 @@ use crate::base::clock::Time;
 use crate::base::text;
 use crate::config::Source;
 
+/// The kind of a [`Hold`].
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
@@ -25,7 +26,7 @@ pub enum Cause {
     Pacing,
     Quota,
     Breaker,
-    /// The last call met a fault that the next would meet too.
+    /// The last call failed in a way that the next call would too.
     Fault,
     Interrupted,
 }
@@ -40,11 +41,12 @@ impl Cause {
     }
 }
 
+/// A reason why calls must wait, with a message for the user.
 #[derive(Clone, Debug, Serialize)]
 pub struct Hold {
     pub cause: Cause,
     pub reason: String,
-    /// When it ends by itself, if that is known.
+    /// When the hold ends by itself, if that is known.
     pub until: Option<Time>,
 }
 
@@ -57,7 +59,7 @@ impl Hold {
         }
     }
 
-    /// The hold of the kill switch or of `pause`, if either is on.
+    /// Returns the hold of the kill switch or of `pause`, if either is on.
     pub fn switched_off(app: &App) -> Option<Self> {
         if let Some(source) = app.config.kill_switch() {
             Some(Self::kill_switch(source))

@@ -1,4 +1,4 @@
-//! From the excerpt of a session to a call that is ready to be made.
+//! Turns a session's slice into a job: a call that is ready to be made.
 
 use std::path::PathBuf;
 
@@ -24,19 +24,19 @@ use crate::writer::{self, Writer};
 
 const PROJECT_CHARS: usize = 60;
 
-/// What was cut from a session.
+/// A session's slice with its entry, priority and cursor advance, before a prompt is built from it.
 pub struct Cutting {
-    /// With its session and its harness filled in.
+    /// The queue entry, with its session and its harness filled in.
     pub entry: Entry,
     pub priority: Priority,
     pub excerpt: Excerpt,
     pub advance: Advance,
-    /// What the cascade did, where a transcript was read.
+    /// The cascade's report, if a transcript was read.
     pub report: Option<Report>,
 }
 
 impl Cutting {
-    /// For a job that was submitted to a hub.
+    /// Wraps the excerpt of a job that was submitted to a hub. It has no cursor advance or report.
     pub(super) fn of_job(entry: Entry, priority: Priority, excerpt: Excerpt) -> Self {
         Self {
             entry,
@@ -50,20 +50,21 @@ impl Cutting {
 
 /// A call that is ready to be made.
 pub struct Job {
-    /// With its session filled in.
+    /// The queue entry, with its session filled in.
     pub entry: Entry,
     pub writer: &'static dyn Writer,
-    /// The folder of the profile whose login is used, unless that is the main one.
+    /// The folder of the profile whose login is used, or `None` for the main profile.
     pub profile: Option<PathBuf>,
     pub priority: Priority,
     pub prompt: String,
     pub work: Work,
-    /// What the cascade did, where a transcript was read.
+    /// The cascade's report, if a transcript was read.
     pub report: Option<Report>,
 }
 
 impl Job {
-    /// The call that would send this cutting. `index` is asked only if the notes matter to it.
+    /// Builds the job, including its prompt, that sends a slice to `writer`. `index` is called only
+    /// if the existing notes are needed.
     pub fn of<'a>(
         app: &App,
         writer: &'static dyn Writer,
@@ -114,7 +115,7 @@ impl Job {
         self.writer.account_in(self.profile.as_deref())
     }
 
-    /// The record of making this call now.
+    /// Builds the attempt record for making this call now.
     pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
         Attempt {
             id: state::new_id(),
@@ -133,7 +134,7 @@ impl Job {
     }
 }
 
-/// Whether the session's end confirms notes that were learned while it was only quiet.
+/// Whether the session has speculative notes, which its end would confirm.
 pub(super) fn has_unconfirmed(index: Option<&Index>, session: &str) -> bool {
     index.is_some_and(|index| index.unconfirmed_in(session).next().is_some())
 }

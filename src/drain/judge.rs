@@ -1,4 +1,5 @@
-//! From a writer's reply and an entry's past to an outcome, and the words that report it.
+//! Decides a call's outcome from the writer's reply and the entry's earlier tries, and builds the
+//! verdict that reports it.
 
 use super::wording;
 use crate::base::text;
@@ -16,22 +17,23 @@ use crate::state::counters::Tries;
 use crate::writer::Writer;
 use crate::writer::reply::{Fault, OutputClass, Reply, Response};
 
-/// How much of what the writer said is reported.
+/// The most characters of the writer's output that a message quotes.
 const SAID_CHARS: usize = 200;
 
-/// An outcome, with or without a call, and what is to be said about it.
+/// An outcome, reached with or without a call, together with its messages and warnings.
 pub struct Verdict {
     pub outcome: Outcome,
-    /// For `errors.json` and the ledger. Where reflect has a message, it is the same, so ids match.
+    /// The message for `errors.json` and the ledger. Where reflect has a message for the outcome,
+    /// the text is identical, so that error ids match.
     pub message: String,
-    /// What to do, where that is not the usual thing for the outcome's error.
+    /// Advice for the user that replaces the default fix of the outcome's error.
     pub fix: Option<String>,
     pub log: Vec<String>,
-    /// What is worth a warning besides the outcome's own error.
+    /// Warnings to record besides the outcome's own error.
     pub warnings: Vec<(ErrorKind, String)>,
-    /// Where the cursor goes, if it moves.
+    /// The cursor's new position, if it moves.
     pub advance: Option<Advance>,
-    /// Whether it took reading the transcript to reach it.
+    /// Whether the transcript had to be read to reach this verdict.
     pub was_read: bool,
     /// The session whose speculative notes are to be confirmed, now that it has ended.
     pub closes: Option<String>,
@@ -51,47 +53,48 @@ impl Verdict {
         }
     }
 
-    /// The same, with a line for `drain.log`.
+    /// Adds a line for `drain.log` to the verdict.
     pub fn logged_as(mut self, line: impl Into<String>) -> Self {
         self.log.push(line.into());
         self
     }
 
-    /// A verdict whose message is its line in the log too.
+    /// Creates a verdict whose message is also its line in `drain.log`.
     pub fn logged(outcome: Outcome, message: String) -> Self {
         Self::new(outcome, &message).logged_as(message)
     }
 }
 
-/// A call that has ended, and what stood in the state folder at that moment.
+/// A finished call, with a snapshot of the breaker and the pending hand-off when it ended.
 pub struct Called<'a> {
     pub attempt: &'a Attempt,
     pub writer: &'static dyn Writer,
     pub reply: &'a Reply,
     pub stored: Stored,
     pub breaker: Breaker,
-    /// What reflect is owed so far; `None` where it is not in use.
+    /// The pending hand-off to reflect, or `None` if reflect is not in use.
     pub handoff: Option<Handoff>,
 }
 
 impl Called<'_> {
-    /// Names the login whose breaker the call counts toward.
+    /// Returns the name of the login whose breaker the call counts toward.
     pub fn account(&self) -> String {
         let named = self.breaker.account.clone();
         named.unwrap_or_else(|| self.writer.account().into())
     }
 }
 
-/// What became of a reply's notes.
+/// The result of storing a reply's notes.
 pub enum Stored {
     NoAnswer,
     Applied(Applied),
-    /// The person dropped the entry while the writer worked.
+    /// The user dropped the entry during the call, so nothing was stored.
     Discarded,
     Failed(String),
 }
 
-/// An entry's streak and timeouts with this reply counted in.
+/// Returns the entry's counters, with its streak of invalid outputs and its timeout count updated
+/// for this reply.
 pub fn tries_with(reply: &Reply, before: &Tries) -> Tries {
     let mut tries = before.clone();
     if reply.class == OutputClass::Valid {
@@ -105,7 +108,8 @@ pub fn tries_with(reply: &Reply, before: &Tries) -> Tries {
     tries
 }
 
-/// The verdict on a call, given how the entry's earlier tries went.
+/// Returns the verdict on a finished call. `before` holds the counters of the entry's earlier
+/// tries.
 pub fn judge(
     called: &Called<'_>,
     before: &Tries,
@@ -150,7 +154,8 @@ pub fn judge(
     verdict
 }
 
-/// What a reply comes to. A probe's failure is the writer's, so it never gives the entry up.
+/// Maps a reply to its outcome. A probe's failure is blamed on the writer, so the entry is not
+/// given up on for invalid outputs or timeouts.
 fn outcome_of(reply: &Reply, tries: &Tries, is_probe: bool, settings: &Settings) -> Outcome {
     let tokens = reply.spent.unwrap_or_default().usage.total();
     let is_over_budget = tokens > settings.token_max;
@@ -187,7 +192,7 @@ fn outcome_of(reply: &Reply, tries: &Tries, is_probe: bool, settings: &Settings)
     }
 }
 
-/// What an answer did to the notes, in one line.
+/// Returns a one-line summary of the changes that an answer made to the notes.
 fn account(writer: &WriterName, applied: &Applied) -> String {
     let changes = &applied.changes;
     let mut line = format!(

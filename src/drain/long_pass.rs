@@ -1,5 +1,6 @@
-//! What a long pass of a free writer keeps from one entry to the next. No budget bounds such a
-//! pass, so rewriting the queue and checking every note for each entry would make it quadratic.
+//! State that a long pass with a free writer keeps from one entry to the next. No budget bounds
+//! such a pass, so rewriting the queue and checking every note for each entry would make it
+//! quadratic.
 
 use anyhow::Result;
 
@@ -10,18 +11,19 @@ use crate::state::journal::{QueueLock, Settlement};
 
 const MIN_LINES: usize = 64;
 
-/// How often the pass rewrites the queue.
+/// How many times the pass rewrites the queue.
 const REWRITES: usize = 4;
 
+/// The deferred queue removals and the cached notes index of a long pass with a free writer.
 pub struct LongPass {
-    /// The lines that are settled and still stand in the queue.
+    /// The lines that are settled but not yet removed from the queue file.
     removals: Vec<(LineId, QueueEffect)>,
     removals_per_rewrite: usize,
     pub index: KeptIndex,
 }
 
 impl LongPass {
-    /// `None` if so few lines are no long pass.
+    /// Returns the state for a pass over `lines` queue lines, or `None` below `MIN_LINES`.
     pub fn over(lines: usize) -> Option<Self> {
         if lines < MIN_LINES {
             return None;
@@ -33,7 +35,7 @@ impl LongPass {
         })
     }
 
-    /// Writes a settlement, and its removals from the queue once there are enough of them.
+    /// Writes a settlement, but defers its removals from the queue until enough have accumulated.
     pub fn settle(&mut self, mut settlement: Settlement, lock: &QueueLock<'_>) -> Result<()> {
         self.removals.append(&mut settlement.take_removals());
         if self.removals.len() >= self.removals_per_rewrite {
@@ -42,7 +44,7 @@ impl LongPass {
         lock.settle(settlement)
     }
 
-    /// Writes the removals that are left.
+    /// Writes the remaining deferred removals to the queue.
     pub fn finish(self, lock: &QueueLock<'_>) -> Result<()> {
         lock.settle(Settlement {
             edits: self.removals,

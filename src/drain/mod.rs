@@ -54,10 +54,11 @@ use pass::Step;
 use run::Run;
 use summary::Summary;
 
-/// Runs one drain, or plans one. It never fails: a fault is logged, recorded and put in the summary.
+/// Runs one drain, or plans one in a dry run. Never fails: an error is logged, recorded and put in
+/// the summary.
 pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>)) -> Summary {
     let mut summary = Summary::new(app.settings().dry_run);
-    // With the switch off nothing is written, not even to the log.
+    // While the drain is switched off or paused, nothing is written, not even to the log.
     let _log = match Hold::switched_off(app) {
         None => Some(start_log(app)),
         Some(_) if summary.dry_run => None,
@@ -109,7 +110,7 @@ fn drain(
         on_hub::wait_for_other_drain(app);
     }
     let lock = take_lock(app)?;
-    // What a killed run left is settled even inside the debounce.
+    // Recovery from a killed run goes ahead even during the debounce.
     if !app.state.needs_recovery() {
         request.check_debounce(app)?;
     }
@@ -160,10 +161,10 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     run.check_interrupt()
 }
 
-/// What a step returns: go on, or end the run.
+/// The result of a step of a run. An `Err` ends the run.
 type Flow<T = ()> = Result<T, Halt>;
 
-/// Why a run ends before its work does.
+/// The reason why a run ends early: a hold or an error.
 enum Halt {
     Held(Hold),
     Failed(anyhow::Error),
@@ -181,21 +182,23 @@ impl From<anyhow::Error> for Halt {
     }
 }
 
+/// The options of one run: which entries to drain, and which checks to skip.
 #[derive(Default)]
 pub struct Request {
-    /// Transcripts to drain now, in place of the queue.
+    /// The entries to drain now. If there are any, the rest of the queue is left alone.
     pub entries: Vec<Entry>,
-    /// Skip the debounce, probe an open breaker, and look at a closed quota again.
+    /// Whether to skip the debounce, probe an open breaker and recheck a closed quota.
     pub force: bool,
-    /// The timer's run, which skips the debounce.
+    /// Whether the timer started the run. Such a run skips the debounce.
     pub scheduled: bool,
-    /// It fails unless it has synced with the hub, however idle the machine is.
+    /// Whether the run fails unless it syncs with the hub, even on an idle machine.
     pub strict: bool,
-    /// A hook started it, and has seen to the debounce.
+    /// Whether a hook started the run. The hook has already checked the debounce.
     pub from_hook: bool,
-    /// What a dry run's sweep would have queued.
+    /// In a dry run, the entries that the sweep would have queued.
     pub swept: Vec<Entry>,
-    /// A round of `hub work`: this many calls at once, past the debounce and the per-run cap.
+    /// The number of concurrent calls in a round of `hub work`. Such a round ignores the debounce
+    /// and the per-run cap.
     pub workers: Option<usize>,
 }
 
@@ -212,13 +215,14 @@ impl Request {
     }
 }
 
+/// How far a run has got through the queue, and the transcript that it is about to read.
 pub struct Progress<'a> {
     pub done: usize,
     pub total: usize,
     pub transcript: &'a Path,
 }
 
-/// Queues those of the entries that are not waiting already, and returns them.
+/// Appends the entries that are not already waiting to the queue, and returns them.
 pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
     if entries.is_empty() {
         return Ok(Vec::new());
@@ -229,8 +233,8 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
     Ok(new)
 }
 
-/// Whether there is anything to take the lock for. A stale lock counts, or the watchdog would
-/// report it until work arrives.
+/// Whether there is any work that needs the drain lock. A stale lock counts as work, or the
+/// watchdog would report it until an entry arrives.
 fn has_work(app: &App, request: &Request) -> Result<bool> {
     let is_the_timers = request.scheduled && !request.force && !request.strict;
     Ok((app.has_hub() && !(is_the_timers && on_hub::is_idle(app)))
@@ -254,7 +258,7 @@ fn take_lock(app: &App) -> Flow<DrainLock> {
     }
 }
 
-/// Reports a fault of the run as a whole.
+/// Logs and records an error that ends the whole run, and puts it in the summary.
 fn abort(app: &App, kind: ErrorKind, error: &anyhow::Error, summary: &mut Summary) {
     let message = app.scrubber.clean(&format!("{error:#}"));
     info!("aborting run: {kind}: {message}");

@@ -1,5 +1,5 @@
 //! One pass through the queue: which lines it takes, and what it does next with each. The run and
-//! the dry run both go by these decisions, which read nothing but their arguments.
+//! the dry run share these decisions, which read nothing but their arguments.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -22,28 +22,30 @@ use crate::model::outcome::{Blame, QueueEffect};
 use crate::model::priority::{Priority, Waiting};
 use crate::state::State;
 
-/// What a pass has used up so far.
+/// The state of one pass: the calls made, the accounts still callable and the transcripts tried.
 pub struct Pass {
-    /// The charged calls that it may make; `None` for no limit.
+    /// The most charged calls that the pass may make, or `None` for no limit.
     pub slots: Option<u64>,
     pub used: u64,
     /// The accounts that may still be called.
     open: Vec<String>,
-    /// Each of the others, with what closed it.
+    /// The accounts that may no longer be called, each with the hold that closed it.
     closed: Vec<(String, Hold)>,
-    /// `--force` is good for one call through each open breaker.
+    /// The accounts that may still make the one call through an open breaker that `--force` allows.
     pub may_probe: Vec<String>,
     /// Transcripts that have had their one try of this pass.
     tried: HashSet<PathBuf>,
 }
 
-/// What the lines of a pass say about each transcript, taken together.
+/// How each transcript of a pass was requested, and whether its session has ended, combined from
+/// all its queue lines.
 #[derive(Default)]
 pub struct Sessions {
-    /// Those that the person asked for by their own names, and by their folders'.
+    /// The transcripts that the user asked for by file name. `in_named_folder` has those asked for
+    /// by folder.
     named: HashSet<PathBuf>,
     in_named_folder: HashSet<PathBuf>,
-    /// Those that the sweep found quiet, and of which nothing else says that they are over.
+    /// The transcripts that the sweep found quiet, and that no other line shows to have ended.
     only_idle: HashSet<PathBuf>,
 }
 
@@ -82,11 +84,12 @@ impl Sessions {
     }
 }
 
+/// What a pass does next with a queue line.
 pub enum Step {
     /// Record an outcome that needs no call.
     Settle(Box<Verdict>),
     Call(Box<Job>),
-    /// This job waits for a later pass, and so does every later one of its writer's.
+    /// Leave this job for a later pass, along with every later job for the same account.
     Wait {
         hold: Hold,
         job: Box<Job>,
@@ -121,14 +124,16 @@ impl Pass {
         self.tried.contains(line.transcript())
     }
 
-    /// Whether there is no point in reading a line.
+    /// Whether to skip a line without reading it: its transcript has had its try, or its writer is
+    /// known and has no callable account left.
     pub fn passes_over(&self, line: &Line, lane: Lane) -> bool {
         let mut open = self.open.iter();
         let has_open_login = open.any(|account| account.starts_with(lane.writer.account()));
         self.has_tried(line) || (lane.is_certain && !has_open_login)
     }
 
-    /// What to do with a line. An outcome that costs nothing waits for no gate and uses no slot.
+    /// Decides what to do with a line. An outcome that needs no call waits for no gate and does not
+    /// count toward the per-run cap.
     pub fn next_step(&self, need: Need, gates: &AllGates<'_>) -> Step {
         let job = match need {
             Need::Nothing(verdict) => return Step::Settle(verdict),
@@ -140,7 +145,7 @@ impl Pass {
         }
     }
 
-    /// What keeps a call of this priority from being made now, if anything does.
+    /// Returns the hold that blocks a call of this priority now, if any.
     pub fn hold_for(&self, priority: Priority, gates: &Gates<'_>) -> Option<Hold> {
         if let Some(hold) = self.closed_to(&gates.account()) {
             return Some(hold.clone());
@@ -151,13 +156,14 @@ impl Pass {
         }
     }
 
-    /// What has ended this account's part in the pass, if anything has.
+    /// Returns the hold that closed this account for the rest of the pass, if any.
     pub fn closed_to(&self, account: &str) -> Option<&Hold> {
         let (_, hold) = self.closed.iter().find(|(closed, _)| closed == account)?;
         Some(hold)
     }
 
-    /// Calls this account no more. The error ends the pass, once no other account can go on either.
+    /// Stops calls to this account for the rest of the pass. Returns the hold as an error, which
+    /// ends the pass, if no other account can be called either.
     pub fn close(&mut self, account: &str, hold: Hold) -> Result<(), Hold> {
         self.open.retain(|open| open != account);
         if self.open.is_empty() || hold.cause.holds_every_writer() {
@@ -169,13 +175,14 @@ impl Pass {
         Ok(())
     }
 
-    /// The same after a call whose fault the next would meet too.
+    /// Closes the result's account if its call failed in a way that the next call would too. An
+    /// error ends the pass.
     pub fn close_after(&mut self, result: &EntryResult) -> Result<(), Hold> {
         let Some(hold) = result.hold() else {
             return Ok(());
         };
         match &result.account {
-            // Where one writer's notes cannot be stored, no other's can.
+            // A storage failure affects every writer, so it ends the whole pass instead.
             Some(account) if result.outcome.effects().blame != Blame::Store => {
                 self.close(account, hold)
             }
@@ -183,19 +190,20 @@ impl Pass {
         }
     }
 
-    /// What closed single writers while the pass went on.
+    /// Removes and returns the holds that closed individual accounts without ending the pass.
     pub fn take_holds(&mut self) -> Vec<Hold> {
         self.closed.drain(..).map(|(_, hold)| hold).collect()
     }
 
-    /// Takes in what became of a line.
+    /// Records a settled line: counts its charge, uses up its probe and marks its transcript tried.
     pub fn note(&mut self, settled: &Settled) {
         let result = &settled.result;
         let was_called = result.account.is_some();
         self.used += u64::from(result.charged);
         self.may_probe
             .retain(|account| Some(account) != result.account.as_ref());
-        // Another line of the same transcript may follow only a call that moved its cursor for good.
+        // After a call, another line of the same transcript is tried only if the call removed its
+        // line and advanced the cursor.
         let effect = result.outcome.effects().queue;
         let is_done_with = effect == QueueEffect::Remove && !settled.settlement.advances.is_empty();
         if effect.stays_queued() || (was_called && !is_done_with) {
@@ -204,7 +212,7 @@ impl Pass {
     }
 }
 
-/// The lines that a request takes.
+/// Returns the queue lines that the request covers: those of its entries, or all if it has none.
 pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
     if !request.entries.is_empty() {
         let named: HashSet<&Path> = request
@@ -217,9 +225,9 @@ pub fn lines_for(request: &Request, mut lines: Vec<Line>) -> Vec<Line> {
     lines
 }
 
-/// Those of `wanted` that the queue does not cover. A line from the sweep covers none, since it
-/// gives only speculative notes or waits behind a backfill's share. Nor does one that is known to
-/// wait behind the share for sessions of one turn.
+/// Returns the entries of `wanted` that the queue does not already cover. A line from the sweep
+/// does not count, since it gives only speculative notes or is limited to the backfill's share of
+/// the budget. Nor does a line that is known to be limited to the share for one-turn sessions.
 pub fn not_waiting(wanted: &[Entry], queue: &[Line], known: &Waiting) -> Vec<Entry> {
     let mut waiting = HashSet::new();
     for entry in entries(queue) {

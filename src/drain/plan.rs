@@ -34,6 +34,7 @@ use crate::state::{journal, queue_lines};
 use crate::writer::reply::Reply;
 use crate::writer::{self, Writer};
 
+/// What a dry run predicts for one entry.
 #[derive(Serialize)]
 pub struct Planned {
     pub transcript: PathBuf,
@@ -58,7 +59,7 @@ impl Planned {
 #[strum(serialize_all = "lowercase")]
 pub enum PlannedAction {
     Send,
-    /// Leave it in the queue, untried.
+    /// Leave the entry in the queue, untried.
     Keep,
     /// Record this outcome, which needs no call.
     #[strum(to_string = "{0}")]
@@ -71,7 +72,8 @@ struct Planner<'a> {
     gates: AllGates<'a>,
     pass: Pass,
     plan: Vec<Planned>,
-    /// The first thing that would stop the run. Planning goes on, to show what waits behind it.
+    /// The first hold that would stop the run. Planning continues, to show the entries that would
+    /// wait.
     hold: Option<Hold>,
     removed: usize,
 }
@@ -122,7 +124,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     Ok(())
 }
 
-/// Ends the sentence "Each excerpt …".
+/// Describes where slices are sent, as the end of the sentence "Each excerpt …".
 fn receivers(settings: &Settings) -> String {
     let mut words = String::new();
     for (harness, writer) in &settings.writer_for.0 {
@@ -132,7 +134,7 @@ fn receivers(settings: &Settings) -> String {
     words + &settings.writer.destination(settings)
 }
 
-/// The queue as it would be once the sweep and the request had added to it.
+/// Returns the queue's lines as they would be after the sweep and the request had added theirs.
 fn queue_with(request: &Request, state: &State) -> Result<Vec<Line>> {
     let known = state.waiting.load().unwrap_or_default();
     let mut lines = state.queue.lines()?;
@@ -150,7 +152,7 @@ impl Planner<'_> {
         self.hold.get_or_insert(hold);
     }
 
-    /// Plans the settling of the calls that a killed run left, and returns the queue after it.
+    /// Plans the settling of the calls that a killed run left open. Returns the resulting queue.
     fn recover(&mut self, mut queue: Vec<Line>) -> Result<Vec<Line>> {
         let attempts = &self.app.state.attempts;
         for attempt in attempts.open()? {
@@ -212,7 +214,8 @@ impl Planner<'_> {
         }
     }
 
-    /// While other writers go on, a job that waits must use up nothing of theirs.
+    /// Plans a job that a gate holds. While other writers can still be called, the job is not
+    /// simulated, so that it uses none of their budget.
     fn wait(&mut self, line: &Line, job: &Job, hold: Hold) {
         let cause = hold.cause;
         if let Err(hold) = self.pass.close(&job.account(), hold) {

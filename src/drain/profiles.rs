@@ -1,7 +1,8 @@
-//! Which profile's login a call goes through. A session goes to the login that it used itself, or,
-//! if its writer is another vendor's, to the login with which its agent was hooked.
+//! Chooses the profile whose login a call uses. A session's call uses the session's own login or,
+//! if the writer is another vendor's, the login that was in effect when its agent's hooks were
+//! installed.
 //!
-//! A profile is given as its folder, and `None` is the *main* profile: the one that the timer has.
+//! A profile is identified by its folder. `None` is the *main* profile, which the timer uses.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -26,7 +27,7 @@ pub struct Logins {
 }
 
 impl Logins {
-    /// `None` for a writer that uses no agent's login.
+    /// Returns the profiles for this writer, or `None` if it uses no agent's login.
     pub fn of(writer: &'static dyn Writer, state: &State) -> Option<Self> {
         Some(Self {
             harness: harness::named(writer.account())?,
@@ -56,7 +57,7 @@ impl Logins {
         (folder != self.main_folder()).then_some(folder)
     }
 
-    /// The profile that this process's environment chooses.
+    /// Returns the profile that this process's environment selects, or `None` for the main one.
     pub fn own_profile(&self) -> Option<PathBuf> {
         self.unless_main(self.harness.folder())
     }
@@ -72,8 +73,9 @@ impl Logins {
         folders
     }
 
-    /// The profile of a hub's job that names none: the usual one if it has our hooks, or else the main
-    /// one. On a machine with two profiles, the main one may be the profile for work.
+    /// Returns the profile folder for a hub job that names no profile: the agent's usual folder if
+    /// it has our hooks, or else the main one. On a machine with two profiles, the main one may be
+    /// the work profile.
     pub(super) fn default_folder(&self) -> PathBuf {
         let usual = Profile::usual(self.harness);
         if self.hooked().iter().any(|(profile, _)| *profile == usual) {
@@ -83,13 +85,14 @@ impl Logins {
         }
     }
 
-    /// The folder that a hub's job must name for this profile, if any.
+    /// Returns the folder that a hub job must name to use this profile, or `None` for the default.
     pub(super) fn unless_default(&self, profile: Option<PathBuf>) -> Option<PathBuf> {
         let folder = profile.unwrap_or_else(|| self.main_folder());
         (folder != self.default_folder()).then_some(folder)
     }
 
-    /// The folders of the profiles that a hub's job may name. The hub's text never becomes a path.
+    /// Returns the folders of the profiles that a hub job may name. The job's label is matched
+    /// against these, so text from the hub never becomes a path.
     pub(super) fn known_profiles(&self, state: &State) -> BTreeSet<PathBuf> {
         let mut folders = BTreeSet::from_iter(self.other_profiles());
         folders.insert(self.main_folder());
@@ -98,7 +101,8 @@ impl Logins {
         folders
     }
 
-    /// The profile that a job's submitter chose, if this machine has it.
+    /// Returns the profile that a job's submitter chose: `Some(None)` for the main profile, and
+    /// `None` if this machine does not have the profile.
     fn chosen(&self, choices: &Choices, app: &App) -> Option<Option<PathBuf>> {
         let Some(wanted) = &choices.profile else {
             return Some(self.unless_main(self.default_folder()));
@@ -108,7 +112,8 @@ impl Logins {
         Some(self.unless_main(folder))
     }
 
-    /// The profile for an entry whose harness has been filled in, or for a hub's job with these choices.
+    /// Returns the profile for a hub job with these `choices`, or else for an entry whose harness
+    /// has been filled in. `None` is the main profile.
     pub fn profile_for(
         &self,
         entry: &Entry,
@@ -146,7 +151,8 @@ impl Logins {
         })
     }
 
-    /// What a call through this profile needs in place of this process's login and provider.
+    /// Returns the environment overrides that replace this process's login and provider with the
+    /// profile's.
     fn variables(&self, profile: Option<&Path>) -> CallVariables {
         let mut variables = CallVariables::default();
         let wanted = Profile {
@@ -161,7 +167,8 @@ impl Logins {
                 variables.0.insert(name, None);
             }
         }
-        // Naming the usual folder would have the agent look for its login in another place.
+        // Setting the variable to the usual folder would make the agent look elsewhere for its
+        // login.
         let folder_variable = self.harness.folder_variable();
         let folder = (!wanted.is_usual()).then(|| wanted.folder.display().to_string());
         variables.0.insert(folder_variable.into(), folder);
@@ -176,12 +183,12 @@ impl Logins {
     }
 }
 
-/// What a hub knows a profile by. It is the same on two machines with different home folders.
+/// Returns a profile's name on the hub, which is the same on machines with different home folders.
 pub(super) fn label(folder: &Path, scrubber: &Scrubber) -> String {
     scrubber.clean(&platform::tilde(folder))
 }
 
-/// The variables of a call by this writer through this profile.
+/// Returns the environment overrides for a call by this writer through this profile.
 pub fn call_variables(
     writer: &'static dyn Writer,
     profile: Option<&Path>,
@@ -193,7 +200,7 @@ pub fn call_variables(
         .unwrap_or_default()
 }
 
-/// Each writer with each profile that a run is expected to use, the main ones first.
+/// Returns each pair of writer and profile that a run is expected to use, the main profiles first.
 pub fn all_logins(
     writers: &[&'static dyn Writer],
     state: &State,

@@ -1,5 +1,5 @@
-//! The quota gate: leaves the last of a subscription's quota to the person. It reads what earlier
-//! calls reported and what the person's own sessions were told, and never makes a call to ask.
+//! The quota gate, which leaves the last of a subscription's quota to the user. It uses the
+//! readings from earlier calls and from the user's own sessions, and never makes a call to get one.
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,7 +12,8 @@ use crate::writer::Writer;
 
 pub const OVERAGE_WINDOW: &str = "overage";
 
-/// In the order in which they are checked, with the utilization that closes each.
+/// The quota windows in the order in which they are checked, each with the utilization at which it
+/// closes the gate.
 pub const WINDOWS: [(&str, f64); 7] = [
     (FIVE_HOUR_WINDOW, 0.95),
     ("seven_day_opus", 0.93),
@@ -23,13 +24,14 @@ pub const WINDOWS: [(&str, f64); 7] = [
     (DEFAULT_WINDOW, 0.95),
 ];
 
+/// A closed quota gate: the window that closed it, why, and until when.
 pub struct Closed {
     pub window: &'static str,
     pub reason: String,
     pub until: Time,
 }
 
-/// How long a reading counts if it has no reset time.
+/// Returns how long a quota reading stays valid if it has no reset time.
 pub fn ttl(settings: &Settings) -> Duration {
     if settings.quota_ttl_sec.is_zero() {
         clock::HOUR
@@ -38,7 +40,7 @@ pub fn ttl(settings: &Settings) -> Duration {
     }
 }
 
-/// When a reading stops counting; `None` if it has, or if it was taken in the future.
+/// Returns when a quota reading expires, or `None` if it has expired or is dated in the future.
 pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time> {
     let observed = clock::from_epoch(reading.observed_at)?;
     let expiry = reading
@@ -51,12 +53,12 @@ pub fn expiry(reading: &Reading, settings: &Settings, now: Time) -> Option<Time>
     }
 }
 
-/// Whether the gate is on, and the writer runs under a subscription.
+/// Whether the quota gate is enabled and the writer runs under a subscription.
 pub fn applies(writer: &'static dyn Writer, settings: &Settings) -> bool {
     settings.quota_gate && writer.traits().login.is_some()
 }
 
-/// The readings that the person's own sessions have left on disk.
+/// Returns the quota readings that the user's own sessions have left on disk.
 pub fn free_readings(writer: &'static dyn Writer, profile: Option<&Path>) -> Readings {
     let login = writer.traits().login;
     login
@@ -83,7 +85,7 @@ pub fn readings(
     readings
 }
 
-/// The first window that closes the gate.
+/// Checks the quota windows in order, and returns the first that closes the gate.
 pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Closed> {
     for (window, own_ceiling) in WINDOWS {
         let ceiling = settings
@@ -104,7 +106,7 @@ pub fn check(readings: &Readings, settings: &Settings, now: Time) -> Option<Clos
     None
 }
 
-/// What this reading has against another call.
+/// Returns the reason why this reading forbids another call, if it does.
 fn objection(reading: &Reading, window: &str, ceiling: f64, allow_overage: bool) -> Option<String> {
     let is_overage_window = window == OVERAGE_WINDOW;
     if reading.is_using_overage {
@@ -120,7 +122,8 @@ fn objection(reading: &Reading, window: &str, ceiling: f64, allow_overage: bool)
         return Some("rejected by provider".into());
     }
     match reading.utilization {
-        // The weekly window has this flag from three quarters on, so it only stands in for a figure.
+        // The weekly window sets this flag from 75% on, so the flag counts only if the utilization
+        // is missing.
         None if reading.has_surpassed_threshold() && !reading.is_using_overage => {
             Some("surpassedThreshold without overage".into())
         }

@@ -1,5 +1,5 @@
-//! The steps of a drain that holds the lock. Outcomes that cost nothing are settled in batches;
-//! each call is reserved, made and settled before the next entry is looked at.
+//! The steps of a drain that holds the lock. Outcomes that need no call are settled in batches;
+//! each call is reserved, made and settled before the next entry is read.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -36,10 +36,12 @@ use crate::state::logs::OWN_WORDS;
 use crate::state::prune;
 use crate::writer::{self, Call};
 
-/// Each batch rewrites the queue, so a long one is settled in a few large batches.
+/// The minimum number of rows in a full batch. Each batch rewrites the queue, so a long queue is
+/// settled in a few large batches.
 const MIN_BATCH: usize = 2500;
 const BATCHES: usize = 4;
 
+/// The state of one run, while it holds the drain lock.
 pub struct Run<'a> {
     pub(super) app: &'a App,
     pub(super) request: &'a Request,
@@ -48,7 +50,7 @@ pub struct Run<'a> {
     pub(super) examiner: Examiner<'a>,
     pub(super) pass: Pass,
     pub(super) sessions: Sessions,
-    /// The free outcomes that have not been written yet.
+    /// The settlement of the outcomes that needed no call and have not been written yet.
     pub(super) batch: Settlement,
     long_pass: Option<LongPass>,
     known: Waiting,
@@ -62,7 +64,7 @@ impl<'a> Run<'a> {
         summary: &'a mut Summary,
     ) -> Result<Self> {
         interrupt::catch_signals()?;
-        // Taking this finishes a settlement that was cut short, which all else relies on.
+        // Taking the lock finishes any interrupted settlement, which every later step relies on.
         let queue_lock = QueueLock::take(&app.state)?;
         let examiner = Examiner::for_run(app)?;
         app.state
@@ -82,8 +84,8 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Settles the attempts that an earlier run left open. A complete answer is used for free.
-    /// They belong to the run that made them, and leave this one its slots and its tries.
+    /// Settles the attempts that an earlier run left open, using a complete answer without a new
+    /// call. They count toward neither this run's call cap nor its one try for each transcript.
     pub(super) fn recover(&mut self) -> Flow {
         let attempts = &self.app.state.attempts;
         for attempt in attempts.open()? {
@@ -113,7 +115,8 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// The lines to go through. A run that takes the whole queue starts the next debounce.
+    /// Reads the queue and returns this run's agenda. A run over the whole queue also restarts the
+    /// debounce.
     pub fn take_queue(&mut self) -> Result<Agenda> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
@@ -129,7 +132,8 @@ impl<'a> Run<'a> {
         Ok(Agenda::new(lines, &self.known, self.app.settings()))
     }
 
-    /// Ends the run unless the budgets, the quota, the breaker and the pacing allow some call.
+    /// Reads the gates, and ends the run unless the budgets, the quota, the breaker and the pacing
+    /// allow some call.
     pub(super) fn open_gates(&self) -> Flow<AllGates<'a>> {
         let all = AllGates::read(self.app)?;
         let gates = &all.first;
@@ -158,7 +162,7 @@ impl<'a> Run<'a> {
         Ok(all)
     }
 
-    /// The charged calls that this run can come to.
+    /// Returns the most charged calls that this run can make, given the daily and per-run caps.
     fn most_calls(&self, gates: &Gates<'_>) -> u64 {
         let by_the_day = self.pass.used.saturating_add(gates.calls_left_today());
         by_the_day.min(self.pass.slots.unwrap_or(u64::MAX))
@@ -166,7 +170,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn examine(&mut self, line: &Line) -> Flow<Need> {
         let need = self.examiner.examine(line, &self.sessions);
-        // Reading stops early when we are told to stop, so the slice may be partial.
+        // An interrupt stops the reading early, so the slice may be partial.
         self.check_interrupt()?;
         if let Need::Call(job) = &need {
             agenda::note(&mut self.known, job);
@@ -174,7 +178,7 @@ impl<'a> Run<'a> {
         Ok(need)
     }
 
-    /// Decides on what a line needs. The gates are read again before each call.
+    /// Decides the next step for a line. Before a call, writes the batch and reads the gates again.
     pub(super) fn next_step(&mut self, need: Need, gates: &mut AllGates<'a>) -> Flow<Step> {
         if let Need::Call(job) = &need
             && self.pass.closed_to(&job.account()).is_none()
@@ -234,7 +238,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Writes all that is still held back.
+    /// Writes the pending batch and the long pass's deferred queue removals.
     fn write_rest(&mut self) -> Result<()> {
         self.write_batch()?;
         if let Some(pass) = self.long_pass.take() {
@@ -253,7 +257,7 @@ impl<'a> Run<'a> {
     ) -> Flow {
         let state = &self.app.state;
         let queue_lock = QueueLock::take(state)?;
-        // `queue drop` may have taken it since the run began.
+        // `queue drop` may have removed the line since the run began.
         if !state.queue.holds(line, &queue_lock)? {
             return Ok(());
         }
@@ -300,14 +304,15 @@ impl<'a> Run<'a> {
         );
     }
 
-    /// Adds a result to the summary, and calls its writer no more if that would meet the same fault.
+    /// Adds a result to the summary, and closes its account if the next call would fail the same
+    /// way.
     fn report(&mut self, result: EntryResult) -> Flow {
         let closed = self.pass.close_after(&result);
         self.summary.results.push(result);
         Ok(closed?)
     }
 
-    /// Writes what was decided, and records what held each writer and what ended the run.
+    /// Writes the pending settlements, and records each account's hold and what ended the run.
     pub(super) fn halt(&mut self, halt: Option<Halt>) -> Result<()> {
         self.write_rest()?;
         let holds = self.pass.take_holds().into_iter().map(Halt::Held);
@@ -317,7 +322,8 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Tells reflect what is new, and tidies up.
+    /// Finishes the run: updates the markers of queued sessions, logs the summary, hands new notes
+    /// off to reflect and prunes old state.
     pub(super) fn finish(self) -> Flow {
         let Self {
             app,
@@ -354,7 +360,7 @@ impl<'a> Run<'a> {
                 lock,
             )?;
         }
-        // reflect's log has no such line after a run that the daily cap kept from starting.
+        // Like reflect, log no "drain end" line if the daily cap kept the run from starting.
         let met_the_cap = summary
             .stopped
             .as_ref()

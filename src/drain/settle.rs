@@ -1,6 +1,7 @@
-//! From a verdict to all that it changes: the ledger, the queue, the counters, the cursor, the
-//! breaker, the errors, the event log and the session's marker. Every outcome is settled here, by
-//! the columns of the outcome table, and nothing is read or written.
+//! Computes all that a verdict changes: the ledger, the queue, the counters, the cursor, the
+//! breaker, the errors, the event log and the session's marker. Every outcome is settled here,
+//! according to the columns of the outcome table. Only `Past::read` reads state, and nothing is
+//! written.
 
 use std::path::Path;
 
@@ -28,7 +29,7 @@ use crate::state::journal::{AttemptEnd, Settlement};
 const DETAIL_CHARS: usize = 500;
 const PROJECT_CHARS: usize = 200;
 
-/// What a verdict is about.
+/// A verdict to settle, with the queue line, entry and call that it applies to, if any.
 pub struct Ending<'a> {
     verdict: &'a Verdict,
     line: Option<&'a LineId>,
@@ -37,7 +38,7 @@ pub struct Ending<'a> {
 }
 
 impl<'a> Ending<'a> {
-    /// For a verdict on no line in particular.
+    /// Wraps a verdict that applies to the whole run and not to a line.
     pub fn of_run(verdict: &'a Verdict) -> Self {
         Self {
             verdict,
@@ -65,12 +66,12 @@ impl<'a> Ending<'a> {
         }
     }
 
-    /// Empty if there is no entry.
+    /// Returns the entry's transcript, or an empty path if there is no entry.
     pub fn transcript(&self) -> &'a Path {
         self.entry.map_or(Path::new(""), |entry| &entry.transcript)
     }
 
-    /// What its call did to the notes, if it had an answer and that was stored.
+    /// Returns the call's changes to the notes, if there was a call and its answer was stored.
     pub fn applied(&self) -> Option<&'a Applied> {
         match &self.call?.stored {
             Stored::Applied(applied) => Some(applied),
@@ -84,13 +85,15 @@ impl<'a> Ending<'a> {
     }
 }
 
-/// How an entry had fared before.
+/// An entry's state before this settlement: its retry counters, and its session's status and
+/// events.
 #[derive(Default)]
 pub struct Past {
     pub tries: Tries,
-    /// From its session's marker, if it has one.
+    /// The learning status from the session's marker, if there is a marker.
     pub learning: Option<Learning>,
-    /// What the hooks have seen happen to notes in that session, and what the log has of it.
+    /// The note events that the hooks saw in the session. `logged` has those already in the event
+    /// log.
     pub seen: Events,
     pub logged: Events,
 }
@@ -116,10 +119,11 @@ impl Past {
     }
 }
 
+/// The result of [`settle`]: the state changes to write, and the result to report.
 pub struct Settled {
-    /// What to write.
+    /// The state changes to write.
     pub settlement: Settlement,
-    /// What to tell the person.
+    /// The result to show the user.
     pub result: EntryResult,
 }
 
@@ -139,7 +143,7 @@ pub fn settle(
         ..Settlement::default()
     };
 
-    // An answer that still cannot be stored has its row already, and every run tries it again.
+    // A saved answer that still cannot be stored already has its row, and every run retries it.
     let was_kept_before = ending
         .call
         .is_some_and(|called| called.attempt.stage == Stage::Charged);
@@ -185,7 +189,8 @@ pub fn settle(
     Settled { settlement, result }
 }
 
-/// What this machine makes of a row that another has settled: its errors, and its session's result.
+/// Returns the local part of a settlement that was made on the hub: its errors and its session's
+/// result.
 pub fn retell(
     ending: &Ending<'_>,
     row: &Row,
@@ -218,7 +223,7 @@ fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time)
         let attempt = called.attempt;
         row.id = Some(match attempt.stage {
             Stage::Reserved => attempt.id.clone(),
-            // Its `fail_store` row has the plain id.
+            // The attempt's earlier `fail_store` row already has the plain id.
             Stage::Charged => format!("{}.stored", attempt.id),
         });
         let sent = attempt.work.sent();
@@ -261,7 +266,7 @@ fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
     findings
 }
 
-/// The entry's new count of retries, if that changes. A success sets it back to zero.
+/// Returns the row with the entry's new retry count, if the count changes. A success resets it.
 fn retry(ending: &Ending<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
     let outcome = ending.verdict.outcome;
     let transcript = ending.transcript();
@@ -286,7 +291,8 @@ fn retry(ending: &Ending<'_>, before: &Tries, now: Time) -> Option<RetryRow> {
     Some(RetryRow::new(transcript, before.retries + 1, timeouts, now))
 }
 
-/// The entry's new streak of unusable answers, where the writer got as far as giving one.
+/// Returns the rows that update the entry's streak of invalid outputs. There are none unless the
+/// writer got as far as answering.
 fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> Vec<StreakRow> {
     let writer_answered = match outcome.effects().blame {
         Blame::Writer | Blame::Store => true,
@@ -294,7 +300,7 @@ fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> 
         Blame::Entry | Blame::Outage => false,
     };
     let streak = judge::tries_with(called.reply, before).streak;
-    // A probe can end a streak, but its failure is not held against the entry.
+    // A probe can end a streak, but a failed probe does not count against the entry.
     if !writer_answered || (called.attempt.is_probe && !streak.is_empty()) {
         return Vec::new();
     }
@@ -311,7 +317,7 @@ fn streaks(called: &Called<'_>, outcome: Outcome, before: &Tries, now: Time) -> 
 fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
     let id = called.attempt.id.clone();
     if called.writer.is_free() {
-        // It was never reserved.
+        // A free writer's attempt is never reserved, so there is nothing to close.
         None
     } else if blame == Blame::Store {
         Some(AttemptEnd::KeepAnswer(id))
@@ -320,7 +326,7 @@ fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
     }
 }
 
-/// What the session's marker is to say; `None` if the entry is no session's.
+/// Returns the update for the session's marker, or `None` if the entry is not about a session.
 fn session_result(
     ending: &Ending<'_>,
     row: &Row,

@@ -1,4 +1,4 @@
-//! The entries in which reflect asks for a skill to be brought up to date.
+//! Handles the entries in which reflect asks for a skill to be refreshed.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! What a run leaves behind when a gate ends it, so that the reason can be found later.
+//! Logs and records why a hold ended a run, so that the reason can be found later.
 
 use anyhow::Result;
 use tracing::info;
@@ -21,7 +21,7 @@ use crate::state::quota::Deferral;
 
 const NEAR_LIMIT: &str = "quota_near_limit";
 
-/// Logs and records a hold, and passes a failure on.
+/// Logs a `Halt::Held` and records it in the summary. Returns a `Halt::Failed` as its error.
 pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()> {
     let hold = match halt {
         Halt::Held(hold) => hold,
@@ -38,7 +38,7 @@ pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()>
             info!(target: OWN_WORDS, "{reason}; exiting");
             mark_latest_undrained(&app.state);
         }
-        // The run's last call may also have been the day's.
+        // The call that reached the per-run cap may also have used up the daily budget.
         Cause::RunCap | Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens => {
             info!(target: OWN_WORDS, "{reason}; exiting");
             warn_of_outage(app)?;
@@ -57,7 +57,8 @@ pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()>
     Ok(())
 }
 
-/// Tells the sessions whose end hook may have started this run that they still wait.
+/// Marks the most recently queued sessions as undrained, since the end hook of one of them may have
+/// started this run.
 fn mark_latest_undrained(state: &State) {
     for entry in state.queue.last_entries() {
         if let Some(session) = &entry.session {

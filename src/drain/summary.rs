@@ -1,4 +1,4 @@
-//! What a run has to report.
+//! The summary of a run, and the result of each entry in it.
 
 use std::ops::Not;
 use std::path::PathBuf;
@@ -14,27 +14,29 @@ use crate::model::outcome::{Outcome, QueueEffect};
 use crate::model::row::{NoteChanges, Row};
 use crate::state::logs::OWN_WORDS;
 
+/// What a run did, or what a dry run predicts.
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub dry_run: bool,
     pub results: Vec<EntryResult>,
-    /// Only in a dry run.
+    /// The planned action for each entry. Only a dry run fills it in.
     pub plan: Vec<Planned>,
-    /// Only in a dry run: where an excerpt would go, and what is doubtful in the settings.
+    /// Where a slice would be sent. Only a dry run fills in this and `warnings`, the warnings about
+    /// the settings.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub receiver: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// What ended the run with work left, or would.
+    /// The hold that ended the run with work left or, in a dry run, that would.
     pub stopped: Option<Hold>,
-    /// A fault of the run as a whole.
+    /// The error that ended the whole run, if any.
     pub error: Option<String>,
-    /// Only with a hub, once it has answered.
+    /// The result of syncing the notes. It is set only if there is a hub and it was reached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub synced: Option<Synced>,
 }
 
-/// What became of one entry.
+/// The outcome, cost and note changes of one entry.
 #[derive(Serialize)]
 pub struct EntryResult {
     pub transcript: PathBuf,
@@ -42,15 +44,15 @@ pub struct EntryResult {
     pub charged: bool,
     pub tokens: u64,
     pub cost_usd: f64,
-    /// Whether those dollars are our guess.
+    /// Whether `cost_usd` is an estimate.
     #[serde(skip_serializing_if = "Not::not")]
     pub estimated: bool,
     pub notes: NoteChanges,
     pub detail: String,
-    /// What to do about it, if it has an error.
+    /// The advice for the user, if the outcome has an error.
     #[serde(skip)]
     pub fix: Option<String>,
-    /// Whose login was called, if any.
+    /// The login that the call used, or `None` if there was no call.
     #[serde(skip)]
     pub account: Option<String>,
 }
@@ -76,7 +78,7 @@ impl EntryResult {
         }
     }
 
-    /// The hold with which this result ends the run, if it does.
+    /// Returns a `Fault` hold if this outcome means that the next call would fail too.
     pub(super) fn hold(&self) -> Option<Hold> {
         if self.outcome.ends_run() {
             Some(Hold::new(Cause::Fault, &self.detail, None))
@@ -87,7 +89,8 @@ impl EntryResult {
 }
 
 impl Summary {
-    /// Whether the run left the work to another, and so shows nothing about the state's health.
+    /// Whether the debounce or another drain's lock stopped the run. Such a run shows nothing about
+    /// the health of the state folder.
     pub(super) fn never_began(&self) -> bool {
         let cause = self.stopped.as_ref().map(|hold| hold.cause);
         matches!(cause, Some(Cause::Debounce | Cause::Locked))
@@ -111,7 +114,7 @@ impl Summary {
         self.error.is_some() || self.count(Outcome::is_failure) > 0
     }
 
-    /// Writes reflect's closing lines to the log, if any entry was settled.
+    /// Writes the summary lines to the log in reflect's format, if any entry was settled.
     pub(super) fn log(&self, still_queued: usize) {
         let processed = self.results.len();
         if processed == 0 {

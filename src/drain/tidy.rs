@@ -1,4 +1,4 @@
-//! The entries that `notes tidy` queues: the call that each needs, and storing its answer.
+//! Handles the entries that `notes tidy` queues: builds the call for each, and stores its answer.
 
 use anyhow::Result;
 
@@ -55,7 +55,8 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     }))
 }
 
-/// Holds what the answer proposes for review. Doing so again after a crash adds nothing.
+/// Stores the answer's proposals as held notes for review. Repeating this after a crash adds
+/// nothing.
 pub fn store(
     app: &App,
     attempt: &Attempt,
@@ -76,7 +77,8 @@ pub fn store(
             applied.changes.held.push(card.id.clone());
         }
     }
-    // The writer may have been changed, since the question was put, to one that has not read it.
+    // Since the question was queued, the writer may have been changed to one that does not read
+    // notes, and so has not answered it.
     if writer::named(&attempt.writer)?.traits().reads_known_notes {
         let questions = &app.state.questions;
         questions.save(&attempt.entry.transcript, question, true)?;

@@ -1,4 +1,4 @@
-//! The message and the log lines for each outcome of a call. Many are reflect's to the letter.
+//! The message and the log lines for each outcome of a call. Many match reflect's exactly.
 
 use super::judge::{Called, Verdict};
 use crate::base::clock;
@@ -10,7 +10,8 @@ use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
 use crate::state::counters::Tries;
 use crate::writer::reply::{Fault, Reply};
 
-/// `said` is the scrubbed start of what the writer said, or the account of what was stored.
+/// Builds the verdict, with its message and log lines, for a call's outcome. `said` is the scrubbed
+/// start of the writer's output, or a summary of what was stored.
 pub fn verdict(
     outcome: Outcome,
     called: &Called<'_>,
@@ -113,7 +114,7 @@ pub fn verdict(
             fix: wait_for_limit(called.reply),
             ..logged(format!("the provider did not answer: {said}"))
         },
-        // No call comes to one of these.
+        // A call never ends in one of these outcomes.
         Outcome::QuotaDeferred
         | Outcome::Submitted
         | Outcome::Stale
@@ -133,7 +134,8 @@ pub fn verdict(
     }
 }
 
-/// How to log in again, with the variable that chooses any profile but the main one.
+/// Returns advice on logging in again. For a profile other than the main one, the advice includes
+/// the environment variable that selects it.
 fn login_fix(called: &Called<'_>) -> String {
     let fix = called.writer.fix_for(ErrorKind::Auth);
     match (
@@ -151,7 +153,7 @@ fn login_fix(called: &Called<'_>) -> String {
     }
 }
 
-/// Says when work resumes, if the provider refused the call because of a limit.
+/// Returns advice on when work resumes, if the provider refused the call because of a usage limit.
 fn wait_for_limit(reply: &Reply) -> Option<String> {
     let mut is_limited = reply.fault() == Some(Fault::Limit);
     let mut resets = None;

@@ -1,4 +1,4 @@
-//! Runs the model, in this process.
+//! Runs the search model in this process, to turn texts into embedding vectors.
 
 use std::sync::mpsc;
 use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
@@ -12,18 +12,20 @@ use super::folder::ModelFolder;
 use crate::base::fault;
 pub use runtime::Encoder;
 
-/// Vectors that are being made on another thread. Loading the model takes most of a hook's time.
+/// A handle to vectors that another thread is computing. A thread is used because loading the model
+/// takes most of a hook's time.
 pub struct PendingVectors(mpsc::Receiver<Result<Vec<Vector>>>);
 
 impl PendingVectors {
-    /// Starts on a vector for each of the texts.
+    /// Starts a thread that loads the model and computes a vector for each text.
     pub fn start(folder: ModelFolder, texts: Vec<String>) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         Builder::new().spawn(move || {
             while fault::broken("late-model") {
                 std::thread::park();
             }
-            // The model is freed only after its answer is on its way.
+            // The vectors are sent before the model is freed, so the receiver does not wait for
+            // that.
             let _ = match Encoder::load(&folder) {
                 Ok(encoder) => sender.send(texts.iter().map(|it| encoder.encode(&[it])).collect()),
                 Err(error) => sender.send(Err(error)),
@@ -54,12 +56,13 @@ mod runtime {
     use crate::meaning::folder::{ModelFolder, TOKENIZER, WEIGHTS};
     use crate::meaning::{DIMENSIONS, Vector};
 
-    /// The length that the model was trained on. More characters than these never fit in it.
+    /// The input length that the model was trained on. Text beyond `MAX_CHARS` never fits in it.
     const MAX_TOKENS: usize = 128;
     const MAX_CHARS: usize = 2000;
 
-    /// The tokenizer counts two bytes too many for each piece of a word, and panics where that leads
-    /// past the end of the text. A word has 100 pieces at most, and spaces give no token.
+    /// The number of spaces appended to a text to avoid a tokenizer panic. The tokenizer counts two
+    /// bytes too many for each piece of a word, and panics if that leads past the end of the text.
+    /// A word has at most 100 pieces, and spaces give no token.
     const PADDING: usize = 200;
 
     pub struct Encoder {
@@ -80,7 +83,8 @@ mod runtime {
             })
         }
 
-        /// One vector for several texts, each of which counts the same.
+        /// Returns one vector for several texts: the mean of their unit vectors, so each counts
+        /// equally.
         pub fn encode(&self, texts: &[impl AsRef<str>]) -> Result<Vector> {
             let mut units = Vec::new();
             for text in texts {
@@ -89,7 +93,7 @@ mod runtime {
             Ok(Vector::mean_of(&units))
         }
 
-        /// The direction of the sum of its tokens' vectors.
+        /// Returns the sum of the text's token vectors, normalized to length 1.
         fn unit_vector(&self, text: &str) -> Result<[f32; DIMENSIONS]> {
             let mut sum = [0.0; DIMENSIONS];
             for token in self.token_vectors(text)?.chunks(DIMENSIONS) {
@@ -133,7 +137,7 @@ mod runtime {
 mod runtime {
     use super::{ModelFolder, Result, Vector, bail};
 
-    /// None can be made.
+    /// A stub for builds without the `model` feature. It cannot be constructed.
     pub enum Encoder {}
 
     impl Encoder {

@@ -7,9 +7,10 @@ use anyhow::{Context, Result};
 use super::folder::{FILES, ModelFile, ModelFolder};
 use crate::base::disk;
 
-/// Puts the files in place once all are whole. `progress` is told how many bytes have come.
+/// Downloads the model's files, and moves them into `folder` once all pass their checksums.
+/// `progress` is called with the number of bytes received so far.
 pub fn fetch(folder: &ModelFolder, progress: impl Fn(u64)) -> Result<()> {
-    // Beside the folder, which must not exist before the model does.
+    // Download beside the model's folder, which must not exist until the model is complete.
     let parent = folder.0.parent().unwrap_or(&folder.0);
     disk::create_folder(parent)?;
     let scratch = tempfile::Builder::new().prefix(".fetch").tempdir_in(parent);
@@ -30,7 +31,8 @@ pub fn fetch(folder: &ModelFolder, progress: impl Fn(u64)) -> Result<()> {
     Ok(())
 }
 
-/// The files are public, so no token is sent. The variables are those of Hugging Face's own clients.
+/// Downloads one of the model's files into the folder `into`. The files are public, so no token is
+/// sent. The environment variables are those of Hugging Face's own clients.
 #[cfg(feature = "model-fetch")]
 fn download(file: &ModelFile, into: &Path, progress: impl Fn(u64)) -> Result<()> {
     use std::env;
@@ -66,7 +68,7 @@ fn download(file: &ModelFile, into: &Path, progress: impl Fn(u64)) -> Result<()>
         file.name
     );
     let body = client.get(url).call()?.into_body();
-    // One byte too many is enough to show that it is another file.
+    // One extra byte is enough to show that the download is the wrong file.
     let mut body = body.into_reader().take(file.bytes + 1);
     let mut saved = disk::open_append(&into.join(file.name))?;
     let mut bytes = 0;

@@ -1,4 +1,5 @@
-//! The model's files on disk. Only the very files that the thresholds were measured with are used.
+//! The search model's files on disk. Only the exact files that the similarity thresholds were
+//! measured with are accepted.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -9,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use crate::base::{disk, text};
 use crate::config::{SearchModel, Settings};
 
+/// One of the search model's files, with its expected size and checksum.
 pub struct ModelFile {
-    /// As in the model's repository.
+    /// The file's path in the model's repository.
     pub name: &'static str,
     pub bytes: u64,
     sha256: &'static str,
@@ -28,14 +30,15 @@ pub const TOKENIZER: ModelFile = ModelFile {
 };
 pub const FILES: [ModelFile; 2] = [TOKENIZER, WEIGHTS];
 
-/// Changes whenever one of the files does.
+/// A hash of the model files' metadata, which changes whenever one of the files does.
 pub type Stamp = u64;
 
 #[derive(Clone)]
 pub struct ModelFolder(pub PathBuf);
 
 impl ModelFolder {
-    /// Where the settings have the model, whether or not it is there. `fetched` is our own folder.
+    /// Returns the model's folder according to the settings, whether or not it exists, or `None` if
+    /// the model is off. `fetched` is the folder that holds our downloads.
     pub fn place(settings: &Settings, fetched: &Path) -> Option<Self> {
         match &settings.search_model {
             SearchModel::Off => None,
@@ -44,13 +47,15 @@ impl ModelFolder {
         }
     }
 
-    /// The same, if the person has asked for the model: by fetching it, or by naming a folder.
+    /// Returns the model's folder if the user has asked for the model, by fetching it or by naming
+    /// a folder.
     pub fn wanted(settings: &Settings, fetched: &Path) -> Option<Self> {
         let folder = Self::place(settings, fetched)?;
         (settings.search_model != SearchModel::Auto || folder.0.exists()).then_some(folder)
     }
 
-    /// A file that was copied by hand may lie at the top of the folder.
+    /// Returns the path of a model file. A file that was copied by hand may be at the top of the
+    /// folder instead of in its subfolder.
     pub fn path(&self, file: &ModelFile) -> PathBuf {
         let usual = self.0.join(file.name);
         let at_top = self.0.join(usual.file_name().unwrap_or_default());
@@ -61,8 +66,8 @@ impl ModelFolder {
         }
     }
 
-    /// Fails unless the files are whole and unchanged. They are not read again if their stamp is
-    /// still that of the last check.
+    /// Verifies the size and checksum of the model's files, and returns their stamp. The checksums
+    /// are skipped if the stamp equals `last_checked`.
     pub fn check(&self, last_checked: Option<Stamp>) -> Result<Stamp> {
         ensure!(cfg!(feature = "model"), "this build has no `model` feature");
         let mut facts = String::new();

@@ -1,4 +1,4 @@
-//! The search model, all-MiniLM-L6-v2: its files, and the vector that it makes of a text.
+//! The search model, all-MiniLM-L6-v2: its files, and the embedding vectors that it makes of texts.
 
 pub mod encoder;
 pub mod fetch;
@@ -7,11 +7,11 @@ pub mod folder;
 pub const NAME: &str = "all-MiniLM-L6-v2";
 pub const DIMENSIONS: usize = 384;
 
-/// The share of a text's letters that must be Latin.
+/// The share of a text's letters that must be Latin for the model to be used on it.
 const LATIN_SHARE: f32 = 0.9;
 
-/// Whether the model can tell what a text is about. It knows English, and takes any two texts in
-/// another script for the same.
+/// Whether the text is mostly in Latin letters, so that the model can embed it usefully. The model
+/// knows English, and rates any two texts in another script as alike.
 pub fn understands(text: &str) -> bool {
     let (mut letters, mut latin) = (0.0, 0.0);
     for letter in text.chars().filter(|c| c.is_alphabetic()) {
@@ -21,15 +21,16 @@ pub fn understands(text: &str) -> bool {
     letters > 0.0 && latin >= LATIN_SHARE * letters
 }
 
-/// A direction, with a byte for each dimension.
+/// An embedding vector, quantized to one signed byte for each dimension.
 #[derive(Clone)]
 pub struct Vector(pub [u8; DIMENSIONS]);
 
-/// What a component of 1 is stored as. None of a real vector's is above a third.
+/// The factor by which a component is multiplied to store it in a byte. No component of a real
+/// vector is above a third.
 const SCALE: f32 = 384.0;
 
 impl Vector {
-    /// The mean of unit vectors.
+    /// Returns the quantized mean of unit vectors.
     #[cfg(feature = "model")]
     pub fn mean_of(units: &[[f32; DIMENSIONS]]) -> Self {
         Self(std::array::from_fn(|dimension| {

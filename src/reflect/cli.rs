@@ -1,4 +1,4 @@
-//! Runs reflect's CLI, and reads what it says: it exits 0 after most faults.
+//! Runs reflect's CLI and checks its output, since it exits 0 after most failures.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::base::child::{self, Exit};
 use crate::base::text;
 use crate::writer::process::mark_nested;
 
-/// In lower case.
+/// The phrases, in lower case, with which reflect reports that indexing failed.
 const INDEXING_FAILURES: [&str; 2] = ["batch indexing error", "graph indexing failed"];
 const GRAPH_MISSING: [&str; 5] = [
     "[graph]",
@@ -23,13 +23,14 @@ const GRAPH_MISSING: [&str; 5] = [
     "dependencies not",
 ];
 
+/// reflect's executable, with what is needed to run it.
 pub struct Cli<'a> {
     pub app: &'a App,
     pub program: PathBuf,
     pub flock: &'a File,
 }
 
-/// How a run ended, and all that it printed, in lower case.
+/// The result of running reflect's CLI: how it exited, and its scrubbed output in lower case.
 pub struct Ran {
     exit: Exit,
     deadline: Duration,
@@ -55,7 +56,7 @@ impl Cli<'_> {
         if !said.trim().is_empty() {
             info!("  reflect: {}", text::tail(said.trim(), 2000));
         }
-        // It wraps its lines to the width of a terminal.
+        // reflect wraps its output to the width of a terminal, so the lines are joined.
         Ran {
             exit: finished.exit,
             deadline,
@@ -65,7 +66,7 @@ impl Cli<'_> {
 }
 
 impl Ran {
-    /// Any exit code but 0 is an error.
+    /// Fails unless reflect exited with code 0.
     pub fn exited_well(&self) -> Result<()> {
         match &self.exit {
             Exit::Code(0) => Ok(()),
@@ -82,10 +83,11 @@ impl Ran {
             .any(|words| self.said.contains(words))
     }
 
-    /// Whether it failed since it was installed without the extra that builds the index.
+    /// Whether reflect failed because it was installed without the `[graph]` extra, which builds
+    /// the index.
     pub fn lacks_graph(&self) -> bool {
         let has_failed = self.exited_well().is_err() || self.failed_to_index();
-        // Its complaint comes last, after any titles that it has listed.
+        // reflect's error comes last, after any note titles that it has listed.
         let end = text::tail(&self.said, 400);
         has_failed && GRAPH_MISSING.iter().any(|words| end.contains(words))
     }

@@ -1,4 +1,5 @@
-//! Upkeep of reflect's graph file. It is edited as text, so whatever we do not know stays as it is.
+//! Checks, repairs and cleans reflect's GraphML file. The file is edited as text, so unknown
+//! content is preserved.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -15,6 +16,7 @@ const FILE: &str = "nano_graphrag_cache/graph_chunk_entity_relation.graphml";
 const CLOSING_TAG: &[u8] = b"</graphml>";
 const MAX_GRAPH_BYTES: u64 = 1 << 30;
 
+/// The GraphML file in which reflect keeps its entities and their relations.
 pub struct Graph {
     pub path: PathBuf,
 }
@@ -41,7 +43,7 @@ impl Graph {
         }
     }
 
-    /// Fails if the file is there and does not parse.
+    /// Fails if the graph file exists and is not valid XML.
     pub fn check(&self) -> Result<()> {
         if let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? {
             parse(&bytes)?;
@@ -66,7 +68,8 @@ impl Graph {
         Ok(relations)
     }
 
-    /// Cuts off what two writers at once leave after the first closing tag.
+    /// Repairs a graph file that does not parse, by truncating what concurrent writes left after
+    /// the first closing tag. The original is kept as a backup.
     pub(super) fn repair(&self) -> Result<()> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());
@@ -85,7 +88,8 @@ impl Graph {
         disk::replace_through_links(&self.path, &[&bytes[..end], b"\n"].concat())
     }
 
-    /// Makes the edits of [`tidy`]. The result is parsed before it replaces the file, so no backup is needed.
+    /// Applies the edits of [`tidy`] to the graph file. The result is parsed before it replaces the
+    /// file, so no backup is needed.
     pub(super) fn sweep(&self) -> Result<()> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(());
@@ -109,7 +113,7 @@ impl Graph {
     }
 }
 
-/// Bytes of the file, and what takes their place.
+/// A byte range of the graph file, and the text that replaces it.
 struct Edit {
     range: Range<usize>,
     replacement: String,
@@ -137,7 +141,7 @@ impl Edit {
 
 struct Entity<'a> {
     id: &'a str,
-    /// The chunks of notes that mention it.
+    /// The ids of the note chunks that mention the entity.
     sources: Vec<&'a str>,
     range: Range<usize>,
 }
@@ -148,7 +152,8 @@ fn elements<'a>(document: &'a Document<'a>, name: &str) -> impl Iterator<Item = 
         .filter(move |node| node.tag_name().name() == name)
 }
 
-/// The key under which elements hold the value with this name. Those of `not_for` may have another.
+/// Returns the id of the GraphML key for the attribute `name`. Keys declared for `not_for` elements
+/// are skipped, since those elements may use another key for the same name.
 fn key_of<'a>(document: &'a Document<'a>, name: &'a str, not_for: &str) -> &'a str {
     for key in elements(document, "key") {
         if key.attribute("attr.name") == Some(name) && key.attribute("for") != Some(not_for) {
@@ -185,8 +190,9 @@ fn entities<'a>(document: &'a Document<'a>) -> Vec<Entity<'a>> {
     entities
 }
 
-/// Drops edges with a missing end and nodes that nothing refers to, and joins each other isolated
-/// node to the first that shares a source with it.
+/// Returns the edits that clean the graph. They drop edges with a missing end and isolated nodes
+/// with no source, and join each other isolated node to the first node that shares a source with
+/// it.
 fn tidy(document: &Document<'_>) -> Vec<Edit> {
     let entities = entities(document);
     let ids: HashSet<&str> = entities.iter().map(|entity| entity.id).collect();

@@ -1,5 +1,6 @@
-//! Tells reflect, where it is installed, about notes that are already safe on disk. What it has not
-//! been told is kept in the state folder, so a failure here never calls the writer again.
+//! The hand-off: passes notes that are already safe on disk to reflect, where it is installed. The
+//! pending hand-off is kept in the state folder, so a failure here never causes another call to the
+//! writer.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -30,10 +31,10 @@ use crate::state::stamps::NumberFile;
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
 
-/// After this many runs, only a new note or a retired one starts another try.
+/// The number of failed runs after which the hand-off is retried only for a new or retired note.
 pub const MAX_FAILURES: u64 = 5;
 
-/// reflect's CLI, if it is installed and this is no sandbox.
+/// Returns the path of reflect's CLI, or `None` if it is not installed or this is a sandbox.
 pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
     if config.flags.sandbox.is_some() {
         return None;
@@ -47,13 +48,14 @@ pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
     }
 }
 
-/// What reflect is owed so far; `None` where it is not in use.
+/// Returns the pending hand-off, which may be empty, or `None` if reflect is not in use.
 pub fn owed(app: &App) -> Option<Handoff> {
     reflect_cli(&app.config)?;
     Some(app.state.handoff.pending().unwrap_or_default())
 }
 
-/// Whether a run should try to deliver.
+/// Whether a run should try the hand-off: one is pending, it has not failed too often, and reflect
+/// is installed.
 pub fn is_owed(app: &App) -> bool {
     worth_trying(&app.state.handoff).is_some() && reflect_cli(&app.config).is_some()
 }
@@ -67,18 +69,18 @@ struct Reflect<'a> {
     cli: Cli<'a>,
 }
 
-/// Adds the notes that reflect is owed and has it reindex. What fails stays owed.
+/// Runs `reflect add` for each pending note, and then `reflect reindex`. What fails stays pending.
 pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     let files = &app.state.handoff;
     if !is_owed(app) {
         return Ok(());
     }
-    // A note's move is recorded before it is made. Under the lock, both are done.
+    // A note's move is recorded before it is made. Holding the lock ensures that both are done.
     let lock = QueueLock::take(&app.state)?;
     let (Some(owed), Some(program)) = (worth_trying(files), reflect_cli(&app.config)) else {
         return Ok(());
     };
-    // A notes folder that cannot be read or written is reported where it matters.
+    // An error in reading or writing the notes folder is ignored here, and reported elsewhere.
     let has_mended = hazards::mend(&app.notebook, &lock).unwrap_or(false);
     drop(lock);
 
@@ -107,7 +109,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     }
 
     let lock = QueueLock::take(&app.state)?;
-    // A person may have accepted or retired a note meanwhile.
+    // The user may have accepted or retired a note meanwhile.
     if let Some(latest) = files.pending()
         && latest != owed
     {
@@ -121,7 +123,8 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     files.save(&left, &lock)
 }
 
-/// Counts a reindexing run, and says whether it is the one in `every` that sweeps the graph.
+/// Counts a reindexing run, and returns whether the graph is due for cleaning, as it is once in
+/// `every` runs.
 fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
     let runs = counter.read().unwrap_or(0).max(0).saturating_add(1);
     let is_due = runs.unsigned_abs() >= every;
@@ -130,8 +133,8 @@ fn graph_sweep_is_due(counter: &NumberFile, every: u64) -> Result<bool> {
 }
 
 impl Reflect<'_> {
-    /// Whether a file that reflect has indexed was since changed or moved, as by its own browser. Only
-    /// a forced reindex forgets the old copy.
+    /// Whether a note that reflect has indexed was since changed or moved, for example by reflect's
+    /// own browser. Only a forced reindex removes the old copy from the index.
     fn has_stale_copies(&self) -> bool {
         let Some(mut indexed) = self.app.state.handoff.indexed.load() else {
             return false;
@@ -145,7 +148,8 @@ impl Reflect<'_> {
         !indexed.stamps.is_empty()
     }
 
-    /// Returns what is still owed.
+    /// Runs `reflect add` for each pending note. Returns the part of the hand-off that is still
+    /// pending.
     fn add_all(&self, owed: &Handoff) -> Handoff {
         let mut left = owed.clone();
         for stem in &owed.notes {
@@ -168,7 +172,7 @@ impl Reflect<'_> {
         left
     }
 
-    /// Returns the reindex that the note needs afterwards.
+    /// Runs `reflect add` for one note. Returns the kind of reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
         // `add` writes its copy over the note, which would undo a change that came in between.
         let _adding = self.app.state.handoff.lock_adding()?;
@@ -176,7 +180,7 @@ impl Reflect<'_> {
         let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
         };
-        // The reindex will name it, and not be run.
+        // `reindex` will report this note as an error, and will not run reflect.
         if defuse::breaks_reflect(&note) {
             return Ok(Reindex::Forced);
         }
@@ -185,14 +189,15 @@ impl Reflect<'_> {
             return Ok(Reindex::Forced);
         }
 
-        // It also crashes on a source that is its own destination.
+        // `add` crashes if its source is also its destination, so it is given a copy.
         let folder = self.app.state.handoff.folder.clone();
         let copy = folder.join(format!("{stem}.md"));
         disk::create_folder(&folder)?;
         disk::overwrite(&copy, note.text.as_bytes())?;
         disk::overwrite(&sidecar_of(&copy), &fs::read(sidecar_of(&path))?)?;
 
-        // And it can exit 0 having done nothing. The file is there already, so only its time tells.
+        // `add` can exit 0 having done nothing. The note exists already, so only its modification
+        // time shows whether `add` wrote it.
         let earlier = fs::metadata(&path)?.modified()? - Duration::from_secs(2);
         File::open(&path)?.set_modified(earlier)?;
         let before = fs::metadata(&path)?.modified()?;
@@ -204,14 +209,15 @@ impl Reflect<'_> {
         let touched = fs::metadata(&path)
             .and_then(|file| file.modified())
             .is_ok_and(|after| after != before);
-        // It copies in place, so a failure midway leaves part of the note.
+        // `add` copies in place, so a failure midway leaves the note truncated.
         let stored = fs::read(&path).unwrap_or_default();
         let is_cut = stored.len() < note.text.len() && note.text.as_bytes().starts_with(&stored);
         if is_cut && ran.exited_well().is_err() {
             disk::replace_through_links(&path, note.text.as_bytes())?;
         }
         disk::remove(&folder)?;
-        // Without a graph there is only the file, which is in its place. The reindex will say so.
+        // Without the `[graph]` extra, `add` only stores the file, which is already in place. The
+        // reindex will report the missing extra.
         if ran.lacks_graph() {
             return Ok(Reindex::Incremental);
         }
@@ -224,7 +230,8 @@ impl Reflect<'_> {
         })
     }
 
-    /// Returns the reindex that is still owed: none, or the same if it failed.
+    /// Runs `reflect reindex`. Returns the reindex that is still pending: `Reindex::None`, or
+    /// `kind` if it failed.
     fn reindex(&self, kind: Reindex) -> Result<Reindex> {
         let files = &self.app.state.handoff;
         let graph = Graph::of(self.app.settings());
@@ -232,7 +239,7 @@ impl Reflect<'_> {
             index: graph.folder().to_owned(),
             copy: files.index_copy.clone(),
         };
-        // A run that was killed during a rebuild has left its copy.
+        // A run that was killed during a rebuild may have left a backup of the index.
         copy.restore()?;
         let index = Index::open(&self.app.notebook)?;
         let cards = hazards::indexed(&index, &self.app.notebook);
@@ -296,7 +303,7 @@ impl Reflect<'_> {
         Ok(self.fail(kind, "reflect reindex non-zero exit"))
     }
 
-    /// Records why a reindex is still owed, and returns it.
+    /// Logs and records why a reindex failed. Returns `kind`, which stays pending.
     fn fail(&self, kind: Reindex, message: &str) -> Reindex {
         info!("  {message}");
         self.app
@@ -317,7 +324,7 @@ impl Reflect<'_> {
         })
     }
 
-    /// Repairs the graph file, and now and then sweeps it.
+    /// Repairs the graph file, and cleans it once in `maintain_every` runs.
     fn tend_graph(&self, graph: &Graph) -> Result<()> {
         if graph.repair().is_ok() {
             info!("graphml validated/repaired OK");

@@ -1,4 +1,4 @@
-//! Mends what in the notes' folder would break reflect, which reads that folder for itself.
+//! Repairs notes and sidecars that would break reflect, which reads the notes folder directly.
 
 use std::path::Path;
 
@@ -20,7 +20,8 @@ pub fn indexed<'a>(index: &'a Index, notebook: &Notebook) -> Vec<&'a Card> {
     index.cards().iter().filter(is_indexed).collect()
 }
 
-/// Mends each of those notes, whoever wrote it. Returns whether any needed it.
+/// Repairs each note that reflect indexes, and its sidecar, whoever wrote the note. Returns whether
+/// anything changed.
 pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
     let mut notes = Operations::open(notebook, lock)?;
     let index = notes.index();
@@ -38,8 +39,8 @@ pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
     Ok(has_mended)
 }
 
-/// Defuses a sidecar's special tokens, and gives it an entity if it has none, since reflect's search
-/// fails on such a sidecar. Returns whether it was changed.
+/// Breaks up the special tokens (`<|`) in a sidecar, and adds an entity if it has none, since
+/// reflect's search fails on such a sidecar. Returns whether the sidecar was changed.
 fn mend_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
     let Ok(Some(text)) = disk::read_text(sidecar, MAX_SIDECAR_BYTES) else {
         return Ok(false);

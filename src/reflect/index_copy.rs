@@ -1,5 +1,5 @@
-//! A copy of reflect's index for the time of a forced reindex. reflect deletes the index first, so
-//! a rebuild that fails would leave it with none.
+//! A backup of reflect's index for the duration of a forced reindex. reflect deletes the index
+//! first, so a failed rebuild would leave it with none.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,14 +9,16 @@ use walkdir::WalkDir;
 
 use crate::base::disk;
 
+/// The folders of reflect's index and of its backup.
 pub struct IndexCopy {
     pub index: PathBuf,
-    /// It exists only while it is whole and a rebuild has not succeeded.
+    /// The backup's folder. It exists only while the backup is complete and no rebuild has
+    /// succeeded.
     pub copy: PathBuf,
 }
 
 impl IndexCopy {
-    /// Makes the copy, unless one is left from a run that was killed during its rebuild.
+    /// Backs up the index, unless a backup is left from a run that was killed during its rebuild.
     pub fn save(&self) -> Result<()> {
         if self.copy.is_dir() || !self.index.is_dir() {
             return Ok(());
@@ -27,7 +29,7 @@ impl IndexCopy {
         disk::rename(&partial, &self.copy)
     }
 
-    /// Puts the copy back, if there is one.
+    /// Replaces the index with the backup, if there is one, and deletes the backup.
     pub fn restore(&self) -> Result<()> {
         if !self.copy.is_dir() {
             return Ok(());
@@ -44,7 +46,7 @@ impl IndexCopy {
         Ok(())
     }
 
-    /// It is renamed first, so that half of it is never taken for the whole.
+    /// Deletes the backup. It is renamed first, so that a half-deleted backup is never restored.
     pub fn discard(&self) -> Result<()> {
         disk::remove(&self.partial())?;
         if self.copy.is_dir() {

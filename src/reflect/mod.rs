@@ -1,4 +1,4 @@
-//! What we do for reflect where it is installed: hand it our notes, and look after its graph.
+//! Support for reflect, where it is installed: the hand-off of notes, and the upkeep of its graph.
 
 mod cli;
 pub mod graph;

@@ -1,5 +1,6 @@
-//! Takes the next job. The claim, the gates and the reservation are one transaction, and a member's
-//! claims take turns, so no number of workers can pass a call cap. One that is rolled back uses nothing.
+//! Claims the next job from the hub. The claim, the gate checks and the reservation are one
+//! transaction, and a member's claims run one at a time, so no number of workers can exceed a call
+//! cap. A claim that is rolled back uses no budget.
 
 use std::time::Duration;
 
@@ -32,43 +33,48 @@ use crate::model::priority::Priority;
 use crate::writer::reply::{Fault, OutputClass, Reply};
 use crate::writer::{self, Writer};
 
+/// The result of trying to claim a job.
 pub(super) enum Claim {
     /// No job is waiting.
     Nothing,
     Held(Hold),
-    /// This job is for another machine, or for later.
+    /// The job with this id is skipped, and left for another machine or for later.
     Passed(String),
-    /// It needed no call, and its row reaches this machine with the others.
+    /// The job was settled without a call. Its row reaches this machine with the hub's other rows.
     Settled(Box<Settled>),
     Reserved(Box<Reserved>),
-    /// Another call saved its answer, and was not heard of again.
+    /// An earlier call saved its answer on the hub, but its worker never settled the job.
     Answered(Box<Answered>),
 }
 
+/// A claimed job whose call is reserved in the budget and has yet to be made.
 pub(super) struct Reserved {
-    /// Its prompt does not have the known notes yet.
+    /// The reserved attempt. Its prompt size does not yet include the known notes.
     pub attempt: Attempt,
     pub priority: Priority,
     pub excerpt: Excerpt,
     pub notes_revision: i64,
 }
 
+/// A claimed job with the saved answer of an earlier call, which has yet to be stored.
 pub(super) struct Answered {
     pub attempt: Attempt,
     pub reply: Reply,
     pub job: OpenJob,
 }
 
-/// What the run has to say about a job.
+/// The claiming worker's lane, and its conditions for taking a job.
 pub(super) struct Claimant<'a> {
     pub lane: &'a Lane,
-    /// What keeps a call of this priority from being made, given the gates.
+    /// Returns the hold that blocks a call of this priority, given the gates.
     pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
-    /// A worker that stays up lets a job rest after a failure, or its retries would go in seconds.
+    /// Whether to skip a job that is in its backoff after a failure. A long-running worker does, or
+    /// it would use up the job's retries in seconds.
     pub is_patient: bool,
 }
 
-/// Outlasts the writer's deadline, and the requests on either side of the call.
+/// Returns the length of a job's lease, which covers the writer's timeout and the hub requests
+/// before and after the call.
 pub(super) fn lease(settings: &Settings) -> Duration {
     let around = settings.hub_timeout.saturating_mul(3) + Duration::from_secs(2);
     settings.timeout.saturating_add(around)
@@ -108,7 +114,8 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     };
     let settings = app.settings();
     let exclusion = excluded(app, &excerpt, &claimed.origin, &entry);
-    // One machine's exclusion decides nothing for another's session, nor for an answer that is paid.
+    // This machine's exclusions must not drop another machine's session, or an answer that is
+    // already paid for.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
         return Ok(Claim::Passed(claimed.id));
     }
@@ -137,7 +144,8 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     if let Some(verdict) = exclusion.or_else(|| out_of_retries(&claimed.tries, &entry, settings)) {
         return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
     }
-    // A later part may take back what an earlier one taught, so it must be shown those notes.
+    // A later slice of a session may reverse what an earlier one taught, so it waits for those
+    // notes.
     if claimed.follows_another || (claimed.is_resting && claimant.is_patient) {
         return Ok(Claim::Passed(claimed.id));
     }
@@ -150,7 +158,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     let gates = Gates::of_hub(app, &with_budget, &job, &claimed.spending);
     match (claimant.hold_for)(priority, &gates) {
         Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
-        // A job from before lanes had profiles must not close this one's gate.
+        // A job from before lanes had profiles must not close this lane's gate.
         Some(_) => return Ok(Claim::Passed(claimed.id)),
         None => {}
     }
@@ -178,7 +186,7 @@ fn reserve(app: &App, hub: &mut Hub, attempt: &Attempt, writer: &'static dyn Wri
     )
 }
 
-/// A call whose lease has ended, with its reply if it saved an answer.
+/// A call whose lease has expired, with its reply if it saved an answer.
 type EndedCall = (Attempt, Option<Reply>);
 
 fn read(
@@ -231,7 +239,7 @@ fn settle_as_cut_off(
         writer: writer::named(&attempt.writer)?,
         reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
         stored: Stored::NoAnswer,
-        // It was another login's call, perhaps, so no breaker here hears of it.
+        // The call may have used another login, so it does not count toward a local breaker.
         breaker: Breaker::default(),
         handoff: None,
     };

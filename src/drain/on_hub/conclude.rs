@@ -1,6 +1,6 @@
-//! What follows a call for a job. The answer is saved on the hub, its notes are stored here and sent
-//! to the hub, and only then is the job settled. So this machine may vanish at any step: another
-//! finds the saved answer, and storing it again changes nothing.
+//! The steps after a hub job's call. The answer is saved on the hub, its notes are stored locally
+//! and sent to the hub, and only then is the job settled. So this machine may crash at any step:
+//! another machine finds the saved answer, and storing it again changes nothing.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -27,7 +27,8 @@ use crate::state::journal::QueueLock;
 use crate::writer;
 use crate::writer::reply::Reply;
 
-/// Shared by the workers of one machine, which sync one at a time.
+/// Stores the answers of hub jobs and settles the jobs. The workers of one machine share it, so
+/// they sync one at a time.
 pub(super) struct Concluder<'a, 'b> {
     app: &'a App,
     syncer: Mutex<&'b mut Syncer<'a>>,
@@ -45,7 +46,8 @@ impl<'a, 'b> Concluder<'a, 'b> {
         self.syncer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For a call of this machine's. `None` if its job has no use for it now.
+    /// Reports the reply of a call that this machine made to the hub, then stores its notes and
+    /// settles its job. Returns `None` if the job is closed or another call has taken it over.
     pub fn own_call(
         &self,
         hub: &mut Hub,
@@ -82,7 +84,8 @@ impl<'a, 'b> Concluder<'a, 'b> {
         Ok(settled)
     }
 
-    /// Stores the reply's notes and settles its job. `None` if another worker has come first.
+    /// Stores the reply's notes and settles its job. Returns `None` if another worker settled the
+    /// job first.
     pub fn job(
         &self,
         hub: &mut Hub,
@@ -96,7 +99,8 @@ impl<'a, 'b> Concluder<'a, 'b> {
         }
         let stored = self.store(hub, &attempt, reply, job.notes_revision)?;
 
-        // Held until the row is in the ledger here, or a view could copy it from the hub as well.
+        // The lock is held until the row is in the local ledger, or a view could also copy the row
+        // from the hub.
         let lock = QueueLock::take(&app.state)?;
         let writer = writer::named(&attempt.writer)?;
         let called = Called {
@@ -134,7 +138,8 @@ impl<'a, 'b> Concluder<'a, 'b> {
         Ok(Some(settled))
     }
 
-    /// Stores the notes among the member's newest, and sends them.
+    /// Fetches the member's newest notes, stores the reply's notes, and sends the changes to the
+    /// hub.
     fn store(
         &self,
         hub: &mut Hub,

@@ -1,5 +1,5 @@
-//! The workers of one run. Each claims a job, makes its call and concludes it, until no job is left
-//! or one of them meets a gate.
+//! The worker threads of one run with a hub. Each claims a job, makes its call and settles it,
+//! until no job is left or a gate stops the run.
 
 use std::cell::OnceCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,18 +32,20 @@ use crate::state::drain_lock::DrainLock;
 use crate::state::journal::QueueLock;
 use crate::writer::{self, Call, Writer};
 
-/// A round of `hub work` takes no job after this, so that the next can submit what has been queued.
+/// How long a round of `hub work` takes new jobs. The round then ends, so that the next round can
+/// submit what has been queued meanwhile.
 const ROUND: Duration = Duration::from_secs(60);
 
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
+/// The state that the worker threads of one run share.
 pub(super) struct Crew<'a, 'b> {
     app: &'a App,
     lock: &'a DrainLock,
     cues: &'b Cues,
     concluder: Concluder<'a, 'b>,
     lanes: Vec<Lane>,
-    /// The transcripts that the run was asked for, if it was.
+    /// The transcripts that the run was asked to drain. Empty means any job.
     only: Vec<String>,
     round_began: Option<Instant>,
     tally: Mutex<Tally<'b>>,
@@ -52,9 +54,9 @@ pub(super) struct Crew<'a, 'b> {
 struct Tally<'b> {
     pass: &'b mut Pass,
     summary: &'b mut Summary,
-    /// The jobs that have had their one try, or are not for this run.
+    /// The ids of the jobs to skip: they have had their one try, or are not for this run.
     passed: Vec<String>,
-    /// The workers that have not run out of jobs.
+    /// The number of workers that have not run out of jobs.
     busy: usize,
     halt: Option<Halt>,
 }
@@ -92,7 +94,8 @@ impl<'a, 'b> Crew<'a, 'b> {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Concludes the calls that an earlier run left. They use none of this run's slots or tries.
+    /// Settles the calls that an earlier run left open. They count toward neither this run's call
+    /// cap nor its one try for each job.
     fn recover(&self, hub: &mut Hub) -> Result<()> {
         let attempts = &self.app.state.hub.attempts;
         for id in attempts.unstarted(self.lock)? {
@@ -125,7 +128,8 @@ impl<'a, 'b> Crew<'a, 'b> {
                 workers = 1;
             }
         }
-        // One that is still connecting counts too, or the others would leave it to work alone.
+        // A worker that is still connecting counts as busy, or the others would exit and leave it
+        // to work alone.
         self.tally().busy = workers;
         let log = tracing::dispatcher::get_default(Clone::clone);
         thread::scope(|scope| {
@@ -146,7 +150,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         }
     }
 
-    /// While another worker is busy the run goes on, so one that has found nothing looks again.
+    /// Runs one worker's loop. A worker that finds no job polls again as long as another is busy.
     fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
         loop {
             let taken = self.take_waiting_jobs(hub);
@@ -163,7 +167,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         }
     }
 
-    /// Sessions of one turn and a backfill come after all others.
+    /// Takes jobs from every lane until none is left. One-turn sessions and backfill come last.
     fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
         let with_jobs = hub.counts()?;
         for is_backfill in [false, true] {
@@ -187,7 +191,7 @@ impl<'a, 'b> Crew<'a, 'b> {
         !is_round_over && !interrupt::requested() && self.tally().halt.is_none()
     }
 
-    /// Returns whether there was a job to take.
+    /// Claims one job from the lane and processes it. Returns whether there was a job.
     fn take_job(&self, hub: &mut Hub, lane: &Lane, is_backfill: bool) -> Result<bool> {
         let passed = self.tally().passed.clone();
         let wanted = Wanted {
@@ -282,7 +286,8 @@ impl<'a, 'b> Crew<'a, 'b> {
 }
 
 impl Tally<'_> {
-    /// Adds a result to the summary, in place of its submission if that was this run's too.
+    /// Adds a result to the summary, replacing the job's `Submitted` result if this run submitted
+    /// it.
     fn report(&mut self, settled: Settled) {
         let result = settled.result;
         if let Err(hold) = self.pass.close_after(&result) {

@@ -1,5 +1,5 @@
-//! The end of a session confirms its speculative notes. With a hub those may not exist yet, or not on
-//! this machine, so the session is remembered until its last job is done.
+//! Confirms the speculative notes of ended sessions when there is a hub. The notes may not exist
+//! yet, or not on this machine, so an ended session is remembered until its last job is done.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use crate::hub::sync::Syncer;
 use crate::notes::index::Index;
 use crate::state::journal::QueueLock;
 
-/// Remembers a session that has ended, or forgets one that goes on again.
+/// Adds a session to the saved set of ended sessions, or removes a session that has resumed.
 pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
     let file = &app.state.hub.ended_sessions;
     let mut ended = file.load().unwrap_or_default();
@@ -34,7 +34,8 @@ pub(super) fn confirm_notes(app: &App, hub: &mut Hub, syncer: &mut Syncer<'_>) -
     if ended.names.is_empty() {
         return Ok(());
     }
-    // A job's notes reach the hub before it is done, so the sync brings those of all the others.
+    // A job's notes reach the hub before the job is done, so the sync below fetches the notes of
+    // every job that is not listed here.
     let open: HashSet<_> = hub
         .all_jobs()?
         .into_iter()

@@ -1,5 +1,5 @@
-//! A database that scales to zero sleeps only while nobody connects. So on a machine where nothing
-//! happens, the timer connects once an hour.
+//! Lets the timer skip the hub while this machine is idle. A database that scales to zero sleeps
+//! only while nobody connects, so an idle machine's timer connects only once an hour.
 
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ use crate::state::hub::Idle;
 
 const REST: Duration = Duration::from_secs(3600);
 
-/// Whether the last run was less than an hour ago, and nothing has happened here since. The caller
-/// looks at the queue.
+/// Whether the last run was less than an hour ago, and nothing has changed on this machine since.
+/// The caller must check the queue itself.
 pub(in crate::drain) fn is_idle(app: &App) -> bool {
     let files = &app.state.hub;
     let Some(idle) = files.idle.load() else {
@@ -30,10 +30,11 @@ pub(in crate::drain) fn is_idle(app: &App) -> bool {
             .is_ok_and(|notes| fingerprint(app, notes) == idle.fingerprint)
 }
 
-/// At the end of a run. `notes` is the fingerprint of the notes that it synced.
+/// Saves, at the end of a run, the state that `is_idle` compares against. `notes` is the
+/// fingerprint of the notes that the run synced.
 pub(super) fn record(app: &App, summary: &Summary, notes: u64) -> Result<()> {
     let files = &app.state.hub;
-    // A backlog goes on at the timer's pace for as long as runs get something done.
+    // The machine is not idle while jobs wait and runs make progress on them.
     if !summary.results.is_empty() && files.jobs.load().unwrap_or_default().total().waiting > 0 {
         return files.idle.remove();
     }
@@ -44,7 +45,8 @@ pub(super) fn record(app: &App, summary: &Summary, notes: u64) -> Result<()> {
     })
 }
 
-/// A new exclusion or secret pattern must reach the hub at once, as a changed note must.
+/// Hashes the notes' fingerprint with the exclusions and the secret patterns, since a change to any
+/// of them must reach the hub at once.
 fn fingerprint(app: &App, notes: u64) -> u64 {
     let exclusions = Vec::from_iter(
         app.settings()

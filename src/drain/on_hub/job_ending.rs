@@ -1,4 +1,5 @@
-//! Settles a job on the hub: the settlement of any entry, with the job's own counters.
+//! Settles a job on the hub. The settlement is computed as for a local entry, but with the job's
+//! own retry counters.
 
 use anyhow::Result;
 
@@ -14,7 +15,7 @@ use crate::model::outcome::{Blame, QueueEffect};
 use crate::state;
 use crate::state::counters::{Counters, Tries};
 
-/// A job as the caller last saw it. It is settled only if it is still so.
+/// A snapshot of a job as the caller last saw it. The job is settled only if it has not changed.
 pub struct SeenJob<'a> {
     pub id: &'a str,
     pub origin: &'a Origin,
@@ -23,8 +24,8 @@ pub struct SeenJob<'a> {
     pub is_charged: bool,
 }
 
-/// Works out the settlement and writes the hub's part of it. That part is taken out of what is
-/// returned, with whether the job was still there to be settled.
+/// Computes a job's settlement and writes the hub's part of it. Returns the remaining, local part,
+/// and whether the job was still open.
 pub fn settle(
     app: &App,
     hub: &mut Hub,
@@ -49,7 +50,7 @@ pub fn settle(
                 .map(|applied| applied.taught.clone())
                 .unwrap_or_default(),
         };
-        // Each machine puts in what stands for it there.
+        // Each machine fills in its own path or label for the transcript when it copies the row.
         shared.row.transcript.clear();
         if !shared.row.notes.is_empty() || !shared.row.detail.is_empty() {
             shared = Aliases::load(app)?.hide_in(shared)?;

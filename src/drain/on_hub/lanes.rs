@@ -1,5 +1,5 @@
-//! The hub's queues that this machine may take jobs from. A job goes only to the writer that its
-//! submitter chose, and through the profile that its session used.
+//! Lanes: the hub's queues that this machine may take jobs from. A job goes only to the writer that
+//! its submitter chose, and through the profile that its session used.
 
 use std::path::PathBuf;
 
@@ -7,13 +7,15 @@ use crate::app::App;
 use crate::drain::profiles::{self, Logins};
 use crate::writer::Writer;
 
+/// One of the hub's job queues, with the local writer and profile that serve it.
 pub struct Lane {
     pub writer: &'static dyn Writer,
-    /// The folder of the profile whose login is used, unless that is the main one.
+    /// The folder of the profile whose login is used, or `None` for the main profile.
     pub profile: Option<PathBuf>,
-    /// What the hub knows it by.
+    /// The lane's name on the hub.
     pub name: String,
-    /// Its jobs name a profile. The others go through any machine's default one.
+    /// Whether the lane's jobs name a profile. Other jobs use the default profile of whichever
+    /// machine takes them.
     pub names_a_profile: bool,
 }
 
@@ -23,7 +25,8 @@ impl Lane {
     }
 }
 
-/// `profile` is as [`profiles::label`] gives it.
+/// Returns the name on the hub of the lane for this writer and profile. `profile` is a label from
+/// [`profiles::label`].
 pub fn name(app: &App, writer: &'static dyn Writer, profile: Option<&str>) -> String {
     let signature = writer.signature(app.settings());
     match profile {

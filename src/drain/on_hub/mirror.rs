@@ -1,5 +1,5 @@
-//! Copies the hub's rows, jobs and budget into the state folder. Every view then shows them from
-//! there, as it shows this machine's own, and goes on doing so while the hub is down.
+//! Copies the hub's ledger rows, jobs and budget into the state folder. Every view reads them from
+//! there, like this machine's own data, and so keeps working while the hub is down.
 
 use std::collections::HashSet;
 
@@ -25,8 +25,8 @@ use crate::state::journal::{QueueLock, Settlement};
 
 const BATCH_ROWS: usize = 2500;
 
-/// Asks who we are. At its first meeting with a hub, a machine gives it this month's spend, and its
-/// budget if the member has none. It does the same for a hub that has lost them.
+/// Returns this machine's member record from the hub. On first contact, uploads this month's spend,
+/// and the local budget if the member has none. Does the same for a hub that has lost them.
 pub fn enrol(app: &App, hub: &mut Hub) -> Result<Member> {
     Ok(meet(app, hub)?.0)
 }
@@ -67,7 +67,8 @@ fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
     Ok((member, mirror))
 }
 
-/// Gives the hub what these rows cost, and nothing of what they were about.
+/// Uploads the cost of these rows to the hub, without their transcript, session, project, notes or
+/// detail.
 pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()> {
     let origin = Origin {
         machine: app.scrubber.clean(&app.state.hub.machine_name()?),
@@ -95,7 +96,7 @@ pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()>
     hub.book(&bookings)
 }
 
-/// Brings the copy up to date.
+/// Updates the local copy of the hub's rows, jobs and budget. Returns the member record.
 pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
     let files = &app.state.hub;
     let (member, mut mirror) = meet(app, hub)?;
@@ -120,13 +121,13 @@ pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
     Ok(member)
 }
 
-/// Adds those that the ledger does not have.
+/// Adds the hub's rows to the local ledger, skipping those that it already has.
 fn copy_rows(app: &App, rows: Vec<SharedRow>) -> Result<()> {
     let Some(first_day) = rows.iter().filter_map(|shared| shared.row.day).min() else {
         return Ok(());
     };
     let lock = QueueLock::take(&app.state)?;
-    // A row without an id would pass for one of reflect's, and so counts as known.
+    // A row without an id would be mistaken for one of reflect's, so it is skipped as if known.
     let mut known = HashSet::from([None]);
     app.state.ledger.since(first_day, |row| {
         known.insert(row.id);
@@ -139,7 +140,7 @@ fn copy_rows(app: &App, rows: Vec<SharedRow>) -> Result<()> {
         }
         shared.row.transcript = places.transcript(&shared.origin);
         let told = retell(app, &places, &shared);
-        // The next row of the same session must see this one's marker.
+        // A marker change is written at once, since the session's next row must see it.
         let has_marker = !told.results.is_empty();
         batch.add(told);
         batch.rows.push(shared.row);
@@ -171,7 +172,7 @@ fn write(app: &App, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The errors and the marker that another machine's row comes to here.
+/// Returns the local errors and marker update that follow from a row copied from the hub.
 fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
     let SharedRow {
         row,
@@ -199,7 +200,8 @@ fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
     if !is_ours {
         told.results.clear();
     }
-    // A login or a disk is its own machine's to report, and a newcomer needs no old news.
+    // A login or storage failure is reported only by the machine that had it, and a machine that
+    // has just joined need not report other machines' old errors.
     let is_old = row
         .at
         .is_none_or(|at| clock::older_than(at, clock::DAY, now));

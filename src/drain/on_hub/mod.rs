@@ -1,8 +1,8 @@
 //! A drain on a machine that has a hub. [`work`] lists what it does.
 //!
-//! A session is read and cut here, and its excerpt becomes a job. Any of the member's machines may
-//! then claim it. The gates, the judge and the settlement are those of a drain without a hub; only
-//! the spend, the queue and the counters that they work on are the hub's.
+//! A session is read and sliced on this machine, and its excerpt becomes a job. Any of the member's
+//! machines may then claim the job. The gates, the verdict and the settlement work as in a drain
+//! without a hub; only the spend, the queue and the counters that they use are the hub's.
 
 mod claim;
 mod conclude;
@@ -40,7 +40,8 @@ pub(super) fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) ->
     let app = run.app;
     let done = with_hub(app, |hub| {
         let member = mirror::enrol(app, hub)?;
-        // First, since a runner may be about to vanish, and a fault in its notes must not stop this.
+        // Submit first: a CI runner may be about to shut down, and an error in syncing its notes
+        // must not prevent the submission.
         let submitted = submit::submit_queue(run, hub, progress);
         let mut syncer = Syncer::new(app, &member)?;
         let worked = submitted.and_then(|own_calls| {
@@ -75,7 +76,7 @@ fn sync_and_work<'a>(
     if !own_calls.is_empty() {
         syncer.sync(hub)?;
     }
-    // A gate that is closed to these calls leaves the saved answers to be settled, for free.
+    // Even if a gate held those calls, the workers still settle saved answers, which is free.
     let worked = Crew::work(run, hub, syncer);
     if !matches!(worked, Err(Halt::Failed(_))) {
         ended::confirm_notes(run.app, hub, syncer)?;
@@ -84,7 +85,8 @@ fn sync_and_work<'a>(
     run.check_interrupt()
 }
 
-/// A machine that was to only submit must not make the calls itself because its URL is missing.
+/// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
+/// not make the calls itself because the hub's URL is missing.
 pub(super) fn require_if_relied_on(app: &App) -> Result<()> {
     ensure!(
         app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
@@ -94,7 +96,8 @@ pub(super) fn require_if_relied_on(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// For a runner's last run, which the drain that its last hook started must not turn away.
+/// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
+/// be locked out by the drain that its last hook started.
 pub(super) fn wait_for_other_drain(app: &App) {
     let began = Instant::now();
     while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
@@ -104,7 +107,8 @@ pub(super) fn wait_for_other_drain(app: &App) {
     }
 }
 
-/// Connects to this machine's hub for `work`, and keeps the hub's fault for the views of health.
+/// Connects to this machine's hub and runs `work`. Saves any `HubFault` for the health views, or
+/// clears the saved one.
 pub fn with_hub<T>(app: &App, work: impl FnOnce(&mut Hub) -> Result<T>) -> Result<T> {
     let done = Hub::of(app).and_then(|hub| {
         work(
@@ -117,7 +121,7 @@ pub fn with_hub<T>(app: &App, work: impl FnOnce(&mut Hub) -> Result<T>) -> Resul
         .as_ref()
         .err()
         .and_then(|error| error.downcast_ref::<HubFault>());
-    // It only informs.
+    // The saved fault is only informational, so a failure to write it is ignored.
     let _ = match fault {
         Some(fault) if app.has_hub() && kept.load().as_ref() != Some(fault) => kept.save(fault),
         Some(_) => Ok(()),

@@ -1,5 +1,5 @@
-//! Calls about this machine's own files: a skill to refresh, or notes to tidy. They stay in its
-//! queue and are made as without a hub, but each is first reserved in the member's budget.
+//! Calls about this machine's own files: a skill to refresh, or notes to tidy. They stay in the
+//! local queue and are made as without a hub, but each is first reserved in the member's budget.
 
 use anyhow::Result;
 use chrono::Days;
@@ -17,7 +17,8 @@ use crate::model::entry::Line;
 
 pub(super) type OwnCall = (Line, Job);
 
-/// A reservation that finds no row in this many days stays at its estimate.
+/// How many days back the ledger is searched for a reservation's row. A reservation with no row
+/// stays at its estimate.
 const DAYS_SEARCHED: u64 = 2;
 
 pub(super) fn make(run: &mut Run<'_>, hub: &mut Hub, calls: &[OwnCall]) -> Flow {
@@ -69,7 +70,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     )
 }
 
-/// Puts what those calls cost in place of their estimates.
+/// Replaces the hub's estimates for this machine's skill and tidy calls with their actual cost.
 pub(super) fn report(app: &App, hub: &mut Hub) -> Result<()> {
     let reserved = hub.loose_reservations()?;
     if reserved.is_empty() {

@@ -1,5 +1,5 @@
-//! What stands for a job's transcript on this machine. The hub's text never becomes a path by
-//! itself: it can only name a transcript that this machine has read and submitted.
+//! Maps a hub job to a local transcript path or a label. Text from the hub is never trusted as a
+//! path: it can only name a transcript that this machine has read and submitted.
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ use crate::state::State;
 
 pub type JobLine = (Line, ListedJob);
 
+/// Maps the origins of hub jobs to local transcripts and queue lines.
 pub struct Places<'a> {
     state: &'a State,
     tag: Option<String>,
@@ -24,14 +25,15 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// Whether this machine submitted it.
+    /// Whether this machine submitted the job with this origin.
     pub fn is_ours(&self, origin: &Origin) -> bool {
         self.tag
             .as_ref()
             .is_some_and(|tag| origin.machine.ends_with(tag))
     }
 
-    /// The transcript if it is this machine's, and else a label such as `hub:laptop-1a2b3c4d:SESSION`.
+    /// Returns the transcript's path if it is this machine's, or else a label such as
+    /// `hub:laptop-1a2b3c4d:SESSION`.
     pub fn transcript(&self, origin: &Origin) -> PathBuf {
         let named = Path::new(&origin.transcript);
         if self.is_ours(origin) && named.is_absolute() && self.state.cursors.knows(named) {
@@ -43,14 +45,14 @@ impl<'a> Places<'a> {
         format!("hub:{machine}:{session}").into()
     }
 
-    /// Each job, with the line that stands for it.
+    /// Pairs each job with a queue line that represents it.
     pub fn with_lines(&self, jobs: Vec<ListedJob>) -> Vec<JobLine> {
         jobs.into_iter()
             .map(|job| (self.line(&job.id, &job.origin), job))
             .collect()
     }
 
-    /// The job as if it were a line of the queue.
+    /// Builds a queue line that represents the job with the id `job`.
     pub fn line(&self, job: &str, origin: &Origin) -> Line {
         Line {
             id: LineId(job.to_owned()),

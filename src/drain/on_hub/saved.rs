@@ -1,4 +1,4 @@
-//! An answer as the hub holds it, so that any worker can store it without buying it again.
+//! A writer's answer as saved on the hub, so that any worker can store it without another call.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -15,13 +15,15 @@ pub(super) struct SavedAnswer {
     is_partial: bool,
     spent: Option<Spent>,
     auth_source: Option<String>,
-    /// What the worker added to the excerpt: the notes that it offered, and whether it confirms any.
+    /// The notes that the worker offered in the prompt. The job's excerpt lacks these, and `closes`
+    /// (whether the call confirms speculative notes).
     note_ids: Vec<NoteId>,
     closes: bool,
 }
 
 impl SavedAnswer {
-    /// Scrubbed. `None` for a reply without an answer.
+    /// Serializes the reply's answer, scrubbed, as JSON. Returns `None` if the reply has no answer
+    /// or the call was not about a session.
     pub fn text_of(
         attempt: &Attempt,
         reply: &Reply,
@@ -42,7 +44,7 @@ impl SavedAnswer {
         Ok(Some(saved.to_string()))
     }
 
-    /// The reply that it was, and the attempt as it was made.
+    /// Rebuilds the reply from the saved answer, and restores `note_ids` and `closes` in `attempt`.
     pub fn restore(self, attempt: &mut Attempt) -> Reply {
         if let Work::Learn(sent) = &mut attempt.work {
             sent.shown.note_ids = self.note_ids;

@@ -1,7 +1,7 @@
 //! Turns the lines of this machine's queue into jobs.
 //!
 //! One settlement takes a line out of the queue, moves its cursor and puts its job into the outbox.
-//! The outbox is then sent until the hub confirms it, and the hub ignores a job that it has had.
+//! The outbox is then resent until the hub confirms it, and the hub ignores a duplicate job.
 
 use std::collections::HashSet;
 
@@ -34,6 +34,7 @@ use crate::writer::Writer;
 const BATCH_JOBS: usize = 500;
 const BATCH_BYTES: usize = 1 << 20;
 
+/// Submits the queue's sessions to the hub as jobs, and settles the lines that need no call.
 /// Returns the calls that only this machine can make.
 pub(super) fn submit_queue(
     run: &mut Run<'_>,
@@ -57,7 +58,7 @@ pub(super) fn submit_queue(
             transcript: line.transcript(),
         });
         let reading = run.examiner.read(line, &run.sessions);
-        // Reading stops early when we are told to stop, so the slice may be partial.
+        // An interrupt stops the reading early, so the slice may be partial.
         run.check_interrupt()?;
         if let Some(hold) = Hold::switched_off(app) {
             return Err(hold.into());
@@ -127,7 +128,8 @@ fn add_to_batch(
     run.settle_for_free(&with_session, &verdict, queue_length)
 }
 
-/// What a worker must keep to. `earlier` are those of a job that has come back from a hub.
+/// Returns the review setting and the profile that the job's worker must use. `earlier` holds the
+/// previous choices of a job that was taken back from a hub.
 fn choices(
     app: &App,
     writer: &'static dyn Writer,
@@ -148,7 +150,8 @@ fn choices(
     })
 }
 
-/// The job for a cutting, but for its writer. The dialogue is scrubbed already; here its names are.
+/// Builds the hub job for a slice, leaving its `writer` empty. The dialogue is already scrubbed;
+/// this scrubs the project's names, the paths and the trigger.
 fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
     let clean = |text: &str| app.scrubber.clean(text);
     let entry = &cutting.entry;
@@ -166,7 +169,7 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
         "{session}\n{}\n{}",
         cutting.advance.cursor.offset, excerpt.dialogue
     );
-    // Someone who asks for a session to be sent again means a new job.
+    // When the user asks for a session to be sent again, the job needs a new id.
     if app
         .state
         .cursors
@@ -198,7 +201,8 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
 }
 
 pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
-    // Taking this finishes a settlement that was cut short, which would write its file again.
+    // Taking the lock finishes any interrupted settlement, which would otherwise write its outbox
+    // file again later.
     drop(QueueLock::take(&app.state)?);
     for file in app.state.hub.unsent()? {
         fault::kill_point("hub-unsent");
@@ -217,7 +221,7 @@ pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
     Ok(())
 }
 
-/// Fails if `queue drop` has taken a line that the batch would submit.
+/// Fails if `queue drop` has removed a line that the batch would submit.
 pub(in crate::drain) fn require_still_queued(
     batch: &Settlement,
     queue: &Queue,

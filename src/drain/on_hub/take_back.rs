@@ -1,5 +1,5 @@
-//! Takes this machine's jobs off the hub and into its own queue: all of them when it leaves, and those
-//! of a project that it has excluded since.
+//! Moves this machine's jobs from the hub back into the local queue: all of them when the machine
+//! leaves the hub, and those of a project that was excluded after they were submitted.
 
 use anyhow::Result;
 
@@ -12,8 +12,8 @@ use crate::hub::Hub;
 use crate::model::hub::{ListedJob, Submission};
 use crate::model::priority::Priority;
 
-/// Takes back this machine's excluded jobs, even one with a call, which could fail and be made again.
-/// The queue then settles them as it does any excluded session.
+/// Takes back this machine's excluded jobs, even a job with a call in progress, since that call
+/// could fail and be retried. The drain then settles them like any excluded session.
 pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     if app.exclusion().is_empty() {
         return Ok(());
@@ -27,7 +27,8 @@ pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
     Ok(())
 }
 
-/// False if the job is gone, or stays for its call. It is queued here before the hub lets go of it.
+/// Moves a job from the hub into the local queue. Returns `false` if the job is gone, or has a call
+/// in progress and `despite_call` is not set. The job is queued locally before the hub releases it.
 /// After a crash in between, submitting the job again does nothing.
 pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob, despite_call: bool) -> Result<bool> {
     let taken = hub.transaction(|hub| {

@@ -1,4 +1,4 @@
-//! Tables for the drain's pure decisions, and what they share.
+//! Table tests of the drain's pure decisions, and their shared fixtures.
 
 mod settling;
 mod stepping;
@@ -122,7 +122,7 @@ fn spending(tokens: u64, mut reply: Reply) -> Reply {
     reply
 }
 
-/// One call, with the defaults of a first try by the `extract` writer.
+/// A test case of one call, which defaults to a first try by the `extract` writer.
 struct Case {
     reply: Reply,
     attempt: Attempt,

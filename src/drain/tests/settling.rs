@@ -1,4 +1,4 @@
-//! What a reply means, and what its settlement changes.
+//! Tests of which outcome a reply gets, and what its settlement changes.
 
 use super::*;
 
@@ -79,7 +79,7 @@ fn a_reply_and_its_past_give_the_outcome() {
     }
 }
 
-/// A settlement in words: only what it changes is named.
+/// Describes a settlement as a list of words, naming only what it changes.
 fn changes(settled: &Settled) -> String {
     let settlement = &settled.settlement;
     let mut words = Vec::new();

@@ -1,4 +1,4 @@
-//! What a run does next, and the gates that decide it.
+//! Tests of a run's next step, and of the gates that decide it.
 
 use super::*;
 use crate::state::State;
