@@ -1,21 +1,25 @@
-//! What the checks found, taken together. Every answer here is a pure function of that.
+//! The combined results of the health checks. Every method here is a pure function of those
+//! results.
 
 use super::observation::Observation;
 use crate::model::condition::{Condition, Level, Tell, Topic, Word};
 use crate::model::survey::Survey;
 
+/// The results of one round of health checks.
 pub struct Assessment {
-    /// In the order of the checks.
+    /// Every result, in the order of the checks.
     pub found: Vec<Found>,
-    /// What the slow checks found, for `watch` to save.
+    /// The results of the slow checks, for `watch` to save.
     pub survey: Survey,
 }
 
+/// One observation of a check, with its topic and its final level.
 pub struct Found {
     pub topic: Topic,
-    /// Never [`Level::Symptom`]: that has become broken, or a warning if it is explained.
+    /// The final level. It is never [`Level::Symptom`]: a symptom becomes a warning if another
+    /// fault explains it, and otherwise counts as broken.
     pub level: Level,
-    /// Whether it is a symptom of something else that is broken.
+    /// Whether the observation is a symptom of something else that is broken.
     pub is_explained: bool,
     pub observation: Observation,
 }
@@ -23,7 +27,7 @@ pub struct Found {
 impl Assessment {
     pub(super) fn new(observed: Vec<(Topic, Observation)>, survey: Survey) -> Self {
         let level_of = |observation: &Observation| observation.condition.showing().level;
-        // A damaged note stops nothing else.
+        // A damaged note stops nothing else, so it cannot explain a symptom.
         let has_cause = observed.iter().any(|(topic, observation)| {
             *topic != Topic::Notes && level_of(observation) == Level::Broken
         });
@@ -44,8 +48,8 @@ impl Assessment {
         Self { found, survey }
     }
 
-    /// The first of the worst things found of a topic. If all is well, the last word on it, which
-    /// is the most thorough check's.
+    /// Returns the first of a topic's most severe results. If all are healthy, returns the last,
+    /// which comes from the most thorough check.
     pub fn worst_of(&self, topic: Topic) -> Option<&Found> {
         let mut worst: Option<&Found> = None;
         for found in self.found.iter().filter(|found| found.topic == topic) {
@@ -56,7 +60,8 @@ impl Assessment {
         worst
     }
 
-    /// The word of the first thing that is broken, or else of a warning that has one.
+    /// Returns the badge's word: that of the first broken result that has a word, or else that of
+    /// the first such warning.
     pub fn word(&self) -> Word {
         for level in [Level::Broken, Level::Warn] {
             for found in &self.found {
@@ -69,7 +74,8 @@ impl Assessment {
         Word::Ok
     }
 
-    /// The first thing that only a person can end. Someone who switched us off is left in peace.
+    /// Returns the notice for a session's start: the first problem that only the user can fix.
+    /// There is no notice while the drain is paused or disabled.
     pub fn notice(&self) -> Option<&'static str> {
         if self.has(Condition::Paused) || self.has(Condition::Disabled) {
             return None;

@@ -1,4 +1,4 @@
-//! The checks of the settings, the switch, the folders and the lock.
+//! Health checks of the settings, the on/off switches, the folders and the drain lock.
 
 use std::path::Path;
 
@@ -68,7 +68,7 @@ fn how_to_unset(source: &Source) -> String {
     }
 }
 
-/// Whether the state and the notes can be written, and the queue opened.
+/// Checks that the state and notes folders are writable, and that the queue can be opened.
 pub fn folders(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;
     for folder in [&app.state.root, &app.notebook.root] {
@@ -82,7 +82,8 @@ pub fn folders(subject: &Subject<'_>) -> Vec<Observation> {
     }
 }
 
-/// Whatever ended the last run will end the next, even if no check here knows of it.
+/// Reports an unacknowledged state error that aborted a run. The same error will abort the next
+/// run, even if no other check detects it.
 fn aborted_run(subject: &Subject<'_>) -> Option<Observation> {
     let kind = ErrorKind::State.to_string();
     let records = subject.app.state.errors.unacked();
@@ -95,7 +96,8 @@ fn aborted_run(subject: &Subject<'_>) -> Option<Observation> {
     )))
 }
 
-/// A folder that is not there yet is judged by the one in which it would be made.
+/// Reports a folder that is unwritable or on a full disk. If the folder does not exist yet, its
+/// nearest existing ancestor is checked.
 fn fault_of_folder(folder: &Path) -> Option<Observation> {
     let existing = folder.ancestors().find(|ancestor| ancestor.exists())?;
     let place = existing.display();
@@ -155,7 +157,8 @@ fn stale_lock(folder: &Path, pid: Option<u32>) -> Observation {
         .figure("pid", pid.map(|pid| pid.to_string()).unwrap_or_default())
 }
 
-/// A long run that goes on settling entries is only busy.
+/// Checks whether the drain that holds the lock is stuck. A long run that still settles entries
+/// counts as healthy.
 fn running_drain(subject: &Subject<'_>, pid: u32, since: clock::Time) -> Observation {
     let now = subject.now;
     let limit = subject.app.settings().watch_drain_running_sec;

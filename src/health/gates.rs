@@ -1,4 +1,4 @@
-//! The checks of the ledger: what holds calls back, and what the calls have yielded.
+//! Health checks based on the ledger: which gates delay calls, and what the calls have produced.
 
 use std::ops::ControlFlow;
 
@@ -14,7 +14,8 @@ use crate::model::error_kind::ErrorKind;
 use crate::model::outcome::Outcome;
 use crate::model::row::Row;
 
-/// Most sessions teach nothing, but hardly this many in a row.
+/// How many answers in a row without a note count as a problem. Most sessions teach nothing, but
+/// hardly this many in a row.
 const EMPTY_ANSWERS: usize = 20;
 const FAILED_CALLS: usize = 3;
 
@@ -59,7 +60,7 @@ fn of_one_writer(gates: &Gates<'_>) -> Vec<Observation> {
     seen
 }
 
-/// What a hold means, if it is a budget's or the pace's.
+/// Describes a hold by the budget or pacing gate. Returns `None` for a quota or breaker hold.
 fn budget(gates: &Gates<'_>, hold: &Hold) -> Option<Observation> {
     if matches!(hold.cause, Cause::Quota | Cause::Breaker) {
         return None;
@@ -88,7 +89,7 @@ fn budget(gates: &Gates<'_>, hold: &Hold) -> Option<Observation> {
     )
 }
 
-/// A provider that does not answer, or a day in which no call succeeded.
+/// Reports a provider that does not answer, or a day in which no call succeeded.
 fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
     // Two failures with a weekend between them are not a day of failures.
     let has_lasted_a_day = clock::older_than(fault.since, clock::DAY, fault.at)
@@ -107,7 +108,7 @@ fn outage(fault: &LastFault, now: Time) -> Option<Observation> {
                 .fix("reflect-drain run --force"),
         );
     }
-    // The writer's own check names those faults better.
+    // `writer::last_call` gives a better report of the faults that need the user.
     if !has_lasted_a_day || writer::needs_a_person(fault).is_some() {
         return None;
     }
@@ -183,7 +184,8 @@ pub fn answers(subject: &Subject<'_>) -> Vec<Observation> {
     ]
 }
 
-/// reflect's rows name no writer and no notes, so they say nothing here.
+/// Whether the row records a call to a writer that is not free. reflect's rows name no writer and
+/// no notes, so they do not count.
 fn is_from_a_model(row: &Row) -> bool {
     let Some(name) = &row.call.writer else {
         return false;

@@ -1,4 +1,5 @@
-//! The checks of the hub, by what this machine last saw of it. They open no connection.
+//! Health checks of the hub. They read this machine's cached copy of its state, and open no
+//! connection.
 
 use super::Subject;
 use super::observation::Observation;
@@ -40,7 +41,8 @@ pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
     ]
 }
 
-/// A role can gain a right after `hub grant` has checked it.
+/// Reports hub roles whose privileges would let them read other members' data. A role can gain a
+/// privilege after `hub grant` has checked it.
 pub fn powerful_members(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;
     let members = app
@@ -61,7 +63,8 @@ pub fn powerful_members(subject: &Subject<'_>) -> Vec<Observation> {
     observations
 }
 
-/// Jobs for a writer that this machine does not have: its own, or any that has waited a day.
+/// Reports jobs that wait for a writer which this machine does not have. A job counts if this
+/// machine submitted it, or if it has waited for a day.
 pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let (app, settings) = (subject.app, subject.timer_settings);
     if !app.has_hub() || !settings.hub_work {

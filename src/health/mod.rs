@@ -1,5 +1,5 @@
-//! The one assessment of health. `doctor`, `status`, the badge, `watch` and the notice at a
-//! session's start only show it. Nothing here calls a model, writes a file or repairs anything.
+//! The health checks, whose one assessment is shown by `doctor`, `status`, the badge, `watch` and
+//! the notice at a session's start. Nothing here calls a model, writes a file or repairs anything.
 
 mod assessment;
 mod basics;
@@ -29,34 +29,36 @@ pub use assessment::{Assessment, Found};
 use observation::Observation;
 pub use writer::is_ready;
 
-/// Three rounds of `watch`.
+/// How long the results in a saved survey are used: three runs of `watch`.
 const SURVEY_LIFE: Duration = Duration::from_secs(15 * 60);
 const WRITER_CHECK_LIFE: Duration = clock::HOUR;
 
-/// How much a view can afford to find out for itself.
+/// How thorough an assessment is, which depends on the time that its caller can afford.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
-    /// The badge and the session's notice. They take what slow checks find from `watch`'s survey.
+    /// Runs only the quick checks, and takes the other results from the survey that `watch` saved.
+    /// Used by the badge and the session's notice.
     Quick,
-    /// `status` and `watch`. They do not run a writer that was well within the hour.
+    /// Runs every check, but does not start a writer that was healthy within the last hour. Used by
+    /// `status` and `watch`.
     Usual,
-    /// `doctor`.
+    /// Runs every check. Used by `doctor`.
     Full,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Cost {
-    /// It reads a few small files.
+    /// The check reads a few small files.
     Quick,
-    /// It reads many or large files, or asks the service manager.
+    /// The check reads many or large files, or queries the service manager.
     Slow,
-    /// It starts the writer's program.
+    /// The check starts the writer's program.
     Slowest,
 }
 
 type Check = fn(&Subject<'_>) -> Vec<Observation>;
 
-/// In the order of [`Topic`]. A topic has at most one check that is not quick.
+/// Every health check, in the order of [`Topic`]. A topic has at most one check that is not quick.
 const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Settings, Cost::Quick, basics::settings),
     (Topic::Switch, Cost::Quick, basics::switch),
@@ -83,25 +85,27 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Search, Cost::Slow, search::search),
 ];
 
-/// What several checks need, read once.
+/// The inputs that several checks share, each loaded once.
 struct Subject<'a> {
     app: &'a App,
     now: Time,
     depth: Depth,
     installation: Option<Installation>,
-    /// The settings of the unattended runs. The timer has variables of its own.
+    /// The settings of unattended runs. They may differ from this process's, because the timer has
+    /// its own environment variables.
     timer_settings: &'a Settings,
     index: OnceCell<Option<Index>>,
 }
 
 impl Subject<'_> {
-    /// `None` if the notes cannot be listed.
+    /// Returns the notes index, loading it on first use. `None` if the notes cannot be listed.
     fn index(&self) -> Option<&Index> {
         let peek = || Index::peek(&self.app.notebook).ok();
         self.index.get_or_init(peek).as_ref()
     }
 
-    /// The breaker of each of the timer's writers, which knows how its last call ended.
+    /// Returns each of the timer's writers with its breaker, which records how the writer's last
+    /// call ended.
     fn breakers(&self) -> Vec<(&'static dyn Writer, Breaker)> {
         let writers = self.timer_settings.needed_writers().into_iter();
         let with_breaker =
@@ -114,7 +118,8 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
     assess_after(app, depth, app.state.survey.load())
 }
 
-/// For a process that has a survey of its own, in place of the one that `watch` saved.
+/// Runs the health checks, with `saved` as the previous survey. A process that keeps its own survey
+/// passes that in place of the one that `watch` saved.
 pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessment {
     let now = clock::now();
     let installation = app.state.installation.load();
@@ -165,7 +170,7 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
     Assessment::new(observed, survey)
 }
 
-/// What a recent survey found of one topic.
+/// Returns the problems that the saved survey found for one topic, unless they are out of date.
 fn remembered(saved: Option<&Survey>, topic: Topic, subject: &Subject<'_>) -> Vec<Observation> {
     let Some(survey) = saved else {
         return Vec::new();
@@ -183,7 +188,7 @@ fn still_holds(survey: &Survey, topic: Topic, subject: &Subject<'_>) -> bool {
     if !clock::within(survey.at, SURVEY_LIFE, subject.now) {
         return false;
     }
-    // A call that has succeeded since shows that its writer is well.
+    // A call that succeeded after the survey shows that its writer is healthy.
     let is_about_calls = matches!(topic, Topic::Writer | Topic::Gates);
     let has_succeeded = |(_, breaker): &(_, Breaker)| breaker.last_success > Some(survey.at);
     !(is_about_calls && subject.breakers().iter().all(has_succeeded))

@@ -1,4 +1,5 @@
-//! The check of the notes: files and guards that cannot be used, and notes whose folder has gone.
+//! Health checks of the notes: unusable files and guards, outdated exports, and notes whose project
+//! folder has gone.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +14,7 @@ use crate::notes::index::{BrokenNote, Index};
 use crate::recall::exported;
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
-    // A folder that cannot be read shows in storing and in recall.
+    // An unreadable notes folder is reported by the checks of storing and of recall.
     let Some(index) = subject.index() else {
         return Vec::new();
     };
@@ -73,7 +74,7 @@ fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> 
     )
 }
 
-/// Notes that are known only by a folder which is no longer there.
+/// Reports notes in use whose project is identified only by a folder that no longer exists.
 fn orphaned(index: &Index) -> Option<Observation> {
     let mut by_folder = BTreeMap::<&Path, usize>::new();
     for card in index.cards() {

@@ -1,24 +1,26 @@
-//! A condition as one check saw it, with the particulars.
+//! The result of one health check: a condition, with its details.
 
 use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
 use crate::model::finding::Severity;
 
-/// Its texts are for a person, and are not yet scrubbed.
+/// A condition that a check detected, with its likely cause and its fix. The texts are for the
+/// user, and are not yet scrubbed.
 pub struct Observation {
     pub condition: Condition,
-    /// What was seen.
+    /// A description of what the check found.
     pub state: String,
     /// The likely reason.
     pub likely: String,
     pub fix: String,
-    /// Where reflect's watchdog has a record of its own for this, that record.
+    /// The error record that reflect's watchdog writes for this condition, if it writes one.
     pub record: Option<Record>,
-    /// Figures for the record's context.
+    /// Named values for the `context` of the error record.
     pub figures: Vec<(&'static str, String)>,
 }
 
-/// The same kind and message give the same error id as reflect's, so the two merge.
+/// An error record as reflect's watchdog writes it. The same kind and message give the same error
+/// id as reflect's, so the two records merge.
 pub struct Record {
     pub severity: Severity,
     pub kind: ErrorKind,
@@ -37,7 +39,7 @@ impl Observation {
         }
     }
 
-    /// With the table's sentence for its state.
+    /// Creates an observation whose `state` is the condition's standard sentence.
     pub(super) fn plain(condition: Condition) -> Self {
         Self::new(condition, condition.showing().sentence)
     }

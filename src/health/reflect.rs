@@ -66,7 +66,7 @@ fn corrupt_graph(subject: &Subject<'_>) -> Option<Observation> {
     )
 }
 
-/// Whether reflect's own `/reflect:ingest` has been run lately.
+/// Reports that reflect's own `/reflect:ingest` has never been run, or not recently.
 fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
     let settings = subject.app.settings();
     if settings.watch_disable_ingest {

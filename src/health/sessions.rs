@@ -1,4 +1,5 @@
-//! The checks of what became of recent sessions, and of what they were given.
+//! Health checks of recent sessions: whether they were captured and drained, and whether recall
+//! gave them notes.
 
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use crate::model::condition::Condition;
 use crate::model::error_kind::ErrorKind;
 use crate::model::marker::{EmptyReason, Marker, SessionStatus};
 
-/// An end hook takes milliseconds, and a harness kills it after ten seconds.
+/// How long a session may stay in its end hook before it counts as stuck. The hook takes
+/// milliseconds, and a harness kills it after ten seconds.
 const HOOK_PATIENCE: Duration = Duration::from_secs(60);
 const DRY_STREAK: u64 = 5;
 const PENDING: u64 = 5;
@@ -56,7 +58,7 @@ fn unreported(markers: &[Marker], limit: Duration, now: Time) -> Option<Observat
     )
 }
 
-/// `None` if no session is stuck.
+/// Reports the sessions that are stuck in `status`. Returns `None` if `stuck` is empty.
 fn stuck_at(condition: Condition, status: &str, stuck: &[&Marker]) -> Option<Observation> {
     let latest = stuck.last()?;
     let sessions = text::counted(stuck.len(), "session");
@@ -82,7 +84,8 @@ fn growing(markers: &[Marker], limit: Duration, now: Time) -> Option<Observation
     )
 }
 
-/// Looks at the latest sessions that are over a day old, since younger ones may still be open.
+/// Reports a streak of sessions whose end hook never ran. Only the latest sessions that are over a
+/// day old count, since newer sessions may still be open.
 fn unended(markers: &[Marker], now: Time) -> Option<Observation> {
     let mut in_a_row = 0;
     for marker in markers.iter().rev() {

@@ -21,13 +21,14 @@ pub fn hooks(subject: &Subject<'_>) -> Vec<Observation> {
     let Some(installation) = &subject.installation else {
         return vec![other_hooks(subject)];
     };
-    // Of two warnings the first is shown, and trusting a hook that is switched off helps nobody.
+    // Only the first of two warnings is shown, and there is no point in trusting a disabled hook.
     let mut observations = Vec::from_iter(switched_off_in_projects(subject, installation));
     observations.push(installed_hooks(installation));
     observations
 }
 
-/// The projects whose own settings switch an agent's hooks off: this folder's, and the known ones.
+/// Reports projects whose own settings disable a harness's hooks. It checks the current folder and
+/// the known projects.
 fn switched_off_in_projects(
     subject: &Subject<'_>,
     installation: &Installation,
@@ -37,7 +38,7 @@ fn switched_off_in_projects(
         roots.extend(git::checkout_around(&here).map(Path::to_owned));
         roots.insert(here);
     }
-    // There the files are a profile's own.
+    // Settings files in the home folder belong to a profile, not to a project.
     roots.remove(&platform::home());
     let mut found = Vec::new();
     for harness in installation
@@ -99,7 +100,7 @@ fn installed_hooks(installation: &Installation) -> Observation {
                     .likely("No hook runs while it does.")
                     .fix("remove that key")
             }
-            // These two matter least, so any other file's fault comes first.
+            // `Untrusted` and `Outdated` matter least, so any other file's fault is reported first.
             HookFault::Untrusted => {
                 let state = format!("{registered}; {name} has not trusted those in {file}");
                 untrusted = Some(
@@ -123,13 +124,13 @@ fn installed_hooks(installation: &Installation) -> Observation {
             }
         };
     }
-    // New hooks must be trusted too, so that comes last.
+    // Outdated hooks are reported first, since the hooks that `install` adds must be trusted too.
     outdated
         .or(untrusted)
         .unwrap_or(Observation::well(registered))
 }
 
-/// What fills the queue where `install` has not been run.
+/// Reports what fills the queue, if anything, when `install` has not been run.
 fn other_hooks(subject: &Subject<'_>) -> Observation {
     if harness::ALL.iter().copied().any(hooks::has_ours) {
         Observation::well("registered, though not by `install` for this state folder")
@@ -146,7 +147,7 @@ fn other_hooks(subject: &Subject<'_>) -> Observation {
     }
 }
 
-/// Whether the timer's files are there, and drains start while work waits.
+/// Checks that the timer's files exist, and that drains start while work is waiting.
 pub fn timer(subject: &Subject<'_>) -> Vec<Observation> {
     let last_start = subject.app.state.logs.last_drain_start();
     let last_drain = match last_start {
@@ -186,7 +187,7 @@ fn waiting_work(
     if !has_work || has_started_lately || state.drain_lock.may_be_held() {
         return None;
     }
-    // An entry that does not say when it came is taken to have waited since the last drain.
+    // An entry with no `queued_at` is assumed to have waited since the last drain.
     let oldest = state.queue.first_entry().ok()?;
     let waiting_since = oldest.and_then(|entry| entry.queued_at).or(last_start);
     // Without a timer, work waits until someone runs a drain, and that is no fault.
@@ -221,7 +222,7 @@ fn waiting_work(
     })
 }
 
-/// Asks the service manager whether the two jobs are loaded.
+/// Checks with the service manager that the drain job and the watchdog job are loaded.
 pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let settings = subject.app.settings();
     if settings.watch_skip_launchd && subject.depth != Depth::Full {
@@ -229,7 +230,7 @@ pub fn jobs(subject: &Subject<'_>) -> Vec<Observation> {
     }
     let scheduler = match &subject.installation {
         Some(installation) => installation.scheduler,
-        // reflect's own jobs may start us.
+        // reflect's own launchd jobs may be what starts this program.
         None if platform::IS_MACOS => Scheduler::Launchd,
         None => return Vec::new(),
     };

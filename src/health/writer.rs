@@ -1,4 +1,5 @@
-//! The checks of each of the timer's writers: is it there, does it start, and how did its last call end?
+//! Health checks of each of the timer's writers: whether its program exists, whether it starts, and
+//! how its last call ended.
 
 use std::process::Command;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use crate::writer::{Checkup, Login, Writer, process};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
-/// The PATH of the unattended runs.
+/// Returns the PATH of unattended runs.
 fn search_path(subject: &Subject<'_>) -> String {
     if let Some(installation) = &subject.installation
         && let Some(path) = installation.environment.get("PATH")
@@ -30,7 +31,7 @@ pub fn program(subject: &Subject<'_>) -> Vec<Observation> {
     of_each_writer(subject, |writer| Some(program_of(writer, subject)))
 }
 
-/// Asks each program about itself, as the timer would start it.
+/// Runs each writer's self-check, starting its program as the timer would.
 pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
     of_each_writer(subject, |writer| {
         let is_for_timer = subject.installation.is_some();
@@ -42,7 +43,8 @@ pub fn checkup(subject: &Subject<'_>) -> Vec<Observation> {
     })
 }
 
-/// What is wrong with any of the writers, or else one line for them all.
+/// Runs `check` on each of the timer's writers. Returns the problems, or one combined observation
+/// if there are none.
 fn of_each_writer(
     subject: &Subject<'_>,
     check: impl Fn(&'static dyn Writer) -> Option<Observation>,
@@ -88,7 +90,8 @@ pub fn is_ready(writer: &'static dyn Writer, settings: &Settings) -> bool {
     matches!(checkup, Some(Checkup::Ready { .. } | Checkup::Old { .. }))
 }
 
-/// `None` if its program is missing, or there is nothing to ask it.
+/// Runs the writer's self-check, looking for its program on `path`. Returns `None` if the program
+/// is missing or the writer has no such check.
 fn ask(
     writer: &'static dyn Writer,
     settings: &Settings,
@@ -109,7 +112,7 @@ fn ask(
         child::capture(command, DEADLINE, None)
     };
     let checkup = writer.check(settings, &ask)?;
-    // A program may call itself logged out and still take a key from its environment.
+    // A program may report that it is logged out and still use an API key from its environment.
     if matches!(checkup, Checkup::LoggedOut { .. })
         && !is_for_timer
         && let Some(variable) = writer.key_in_use(settings)
@@ -146,7 +149,8 @@ fn why_logged_out(withheld_login: Option<&Login>) -> &'static str {
     }
 }
 
-/// The faults that no later call will get past until a person acts, each with its likely reason.
+/// Returns the condition and the likely cause of a fault that will fail every call until the user
+/// acts. Returns `None` for any other fault.
 pub fn needs_a_person(fault: &LastFault) -> Option<(Condition, &'static str)> {
     Some(match fault.kind {
         ErrorKind::Auth => (

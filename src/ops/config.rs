@@ -1,4 +1,4 @@
-//! `config set`.
+//! The `config set` command.
 
 use std::path::{Path, PathBuf};
 
@@ -11,20 +11,21 @@ use crate::base::{disk, platform};
 use crate::config::{self, Config, Exclusion, MAX_POLICY_BYTES};
 use crate::views;
 
-/// Its texts are scrubbed.
+/// The result of `config set`. Its texts are scrubbed.
 #[derive(Serialize)]
 pub struct Changed {
     pub file: PathBuf,
     pub key: &'static str,
-    /// The values that were in force before, and that are now.
+    /// The value that was in effect before the change. `value` is the one in effect now.
     pub previous: Value,
     pub value: Value,
-    /// Whether something else decides the value, so that the file's is not in force.
+    /// Whether a source with higher precedence overrides the value in the file.
     pub overruled: bool,
     pub warnings: Vec<String>,
 }
 
-/// `may_send` is asked before a change that lets excluded projects be sent, and is told which.
+/// Writes one setting to the settings file. If the change would let excluded projects be sent,
+/// `may_send` is first called with a message that names them, and can cancel the change.
 pub fn set(
     app: &App,
     key: &str,
@@ -74,7 +75,8 @@ pub fn set(
     })
 }
 
-/// Says which `exclude` rules the file's new text lacks, and which known projects that lets out.
+/// Returns a message that names the `exclude` rules which `new_text` drops, and the known projects
+/// that are then no longer excluded. `None` if no rule is dropped.
 fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> Option<String> {
     let kept = config::exclude_rules_in(file, new_text);
     let mut lifted = config::exclude_rules_in(file, old_text);

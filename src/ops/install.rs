@@ -1,4 +1,4 @@
-//! `install` and `uninstall`, with what a person must be told about them.
+//! The `install` and `uninstall` commands, and the report that they give the user.
 
 use std::path::PathBuf;
 
@@ -22,9 +22,9 @@ use crate::{harness, health};
 pub struct InstallReport {
     pub dry_run: bool,
     pub changes: Vec<FileChange>,
-    /// `None` after an uninstall.
+    /// The new installation record. `None` after an uninstall.
     pub installation: Option<Installation>,
-    /// Who gets whose sessions.
+    /// Which writer receives the sessions of which harnesses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub receivers: Vec<Receiver>,
     pub cron_lines: Vec<String>,
@@ -36,11 +36,12 @@ pub struct InstallReport {
     pub cautions: Vec<Caution>,
 }
 
+/// A writer, with the harnesses whose sessions are sent to it.
 #[derive(Serialize)]
 pub struct Receiver {
     pub writer: &'static str,
     pub harnesses: Vec<&'static str>,
-    /// Ends the sentence "An excerpt …".
+    /// Where the writer sends a slice, worded to complete the sentence "An excerpt …".
     #[serde(skip)]
     pub destination: String,
     #[serde(skip)]
@@ -53,7 +54,8 @@ pub struct Receiver {
 pub struct FileChange {
     pub action: FileAction,
     pub path: PathBuf,
-    /// Only in a dry run, and scrubbed: the lines around ours are the user's, and may hold a key.
+    /// The change as a diff, set only in a dry run. It is scrubbed, since the context lines are the
+    /// user's and may hold a key.
     #[serde(skip)]
     pub diff: Option<String>,
 }
@@ -66,13 +68,13 @@ pub enum FileAction {
     Write,
 }
 
-/// Something that the person should know or do.
+/// Something that the user should know or do after an install or an uninstall.
 pub enum Caution {
-    /// In a harness's own words.
+    /// A step that a harness requires of the user, as that harness's module words it.
     ToDo(&'static str),
-    /// This agent's own vendor could write its notes.
+    /// The named harness's own vendor could write the notes for its sessions.
     OwnWriter(&'static str),
-    /// That was asked for, and its program is missing or logged out.
+    /// The named harness's own writer was requested, but its program is missing or logged out.
     OwnWriterNotReady(&'static str),
     WriterNotOnPath(String),
     /// The timer is not given this variable, which may be the only login.
@@ -81,11 +83,11 @@ pub enum Caution {
         advice: &'static str,
     },
     Unhooked(HarnessName),
-    /// This file of another profile keeps its hooks.
+    /// This settings file of another profile keeps its hooks.
     OtherProfile(PathBuf),
     UsersHooksMove(HarnessName),
     CronLinesStay,
-    /// This build lacks the feature.
+    /// This build lacks the guards feature.
     NoGuards,
 }
 
@@ -110,7 +112,8 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for (harness, writer) in own_writers::candidates(app, &settings.harnesses) {
         let is_ready = health::is_ready(writer, &settings);
         if options.own_writers {
-            // Its sessions had better wait than go to the vendor that was turned down.
+            // Route them even if the writer is not ready: the sessions should wait, and not go to
+            // the vendor that the user declined.
             settings.writer_for.0.push((harness, writer));
             if !is_ready {
                 cautions.push(Caution::OwnWriterNotReady(harness.name()));
@@ -144,7 +147,8 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     })
 }
 
-/// The program as the next command will find it, though a dry run has written nothing.
+/// Returns an `App` with the settings that the next command will see after the install. This also
+/// works after a dry run, which writes nothing.
 fn as_installed(app: &App, settings: Settings) -> App {
     let mut config = Config::load(app.config.flags.clone());
     config.settings.writer_for = settings.writer_for;
@@ -215,7 +219,8 @@ fn carry_out(
     );
     if !dry_run {
         plan.apply(&app.state.installation, app.settings())?;
-        // What `watch` found of the hooks, the timer and its writer no longer holds.
+        // The results that `watch` saved for the hooks, the timer and its writer are now out of
+        // date.
         app.state.survey.remove()?;
     }
     let mut changes = Vec::new();

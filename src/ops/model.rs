@@ -13,19 +13,22 @@ use crate::meaning::folder::ModelFolder;
 use crate::notes::index::Index;
 use crate::recall::vectors::{self, VectorProgress, Vectors};
 
-/// Vectors are saved this often, and a drain makes them for no longer.
+/// The length of one round of making vectors. Vectors are saved after each round, and a drain does
+/// only one.
 const ROUND: Duration = Duration::from_secs(20);
-/// A person waits for a command.
+/// The time limit for making vectors after a command. It is short, because the user is waiting.
 const AFTER_A_COMMAND: Duration = Duration::from_secs(2);
 
+/// The result of `model fetch`.
 #[derive(Serialize)]
 pub struct Fetched {
     pub folder: PathBuf,
-    /// False if the model was there already, and whole.
+    /// False if an intact copy of the model was already there.
     pub downloaded: bool,
 }
 
-/// `progress` is told how many bytes have come.
+/// Downloads the search model, unless an intact copy exists. `progress` is called with the number
+/// of bytes received.
 pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
     app.config.require_valid()?;
     let folder = ModelFolder::place(app.settings(), &app.state.models);
@@ -40,12 +43,13 @@ pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
     })
 }
 
-/// Gives every note a vector, however long that takes. `progress` is told the running totals.
+/// Gives every note a vector, however long that takes. `progress` is called with the running
+/// totals.
 pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> Result<()> {
     if app.model_folder().is_none() {
         return Ok(());
     }
-    // This brings the catalog up to date.
+    // Opening the index brings the catalog up to date.
     drop(Index::open(&app.notebook)?);
     let path = &app.state.notes_vectors;
     if Vectors::read(path).is_err() {
@@ -65,8 +69,9 @@ pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> 
     }
 }
 
-/// A note with no vector is still found by its words, and `doctor` counts those. So neither this
-/// nor [`after_a_command`] can fail.
+/// Makes missing vectors for one round after a drain. Errors are ignored, as in
+/// [`after_a_command`]: a note with no vector is still found by its words, and `doctor` counts such
+/// notes.
 pub fn after_a_drain(app: &App) {
     let _ = vectors::refresh(app, ROUND);
 }

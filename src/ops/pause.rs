@@ -1,4 +1,4 @@
-//! The switch that also reaches the timer.
+//! The `pause` and `resume` commands. A pause also stops the runs that the timer starts.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,15 +8,16 @@ use crate::base::clock;
 use crate::drain::hold::Hold;
 use crate::state::stamps::Pause;
 
+/// The result of `pause` or `resume`.
 #[derive(Serialize)]
 pub struct Switched {
     pub paused: bool,
-    /// What still keeps drains from running.
+    /// The switch that still keeps drains from running, if any.
     #[serde(skip)]
     pub hold: Option<Hold>,
 }
 
-/// Why a command did nothing.
+/// The result of a command that did nothing because it is switched off.
 #[derive(Serialize)]
 pub struct SwitchedOff {
     #[serde(rename = "switched_off")]

@@ -1,4 +1,4 @@
-//! A person's changes to the queue. Each is one settlement, so it is safe while a drain runs.
+//! The user's changes to the queue. Each is one settlement, so it is safe while a drain runs.
 
 use std::collections::HashSet;
 use std::io;
@@ -23,7 +23,8 @@ use crate::state::counters::{RetryRow, StreakRow};
 use crate::state::journal::{QueueLock, Settlement};
 use crate::state::{State, queue_lines};
 
-/// An entry for each file, and for each `.jsonl` under each folder that the person has not dropped.
+/// Builds an entry for each file in `paths`, and for each `.jsonl` file under each folder. A file
+/// found in a folder is skipped if the user has dropped it before.
 pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     let named: HashSet<_> = paths.iter().map(|path| platform::absolute(path)).collect();
     let mut dropped = HashSet::new();
@@ -55,7 +56,7 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// The file at `path`, or the `.jsonl` files under it. It is an error if there is none.
+/// Returns the file at `path`, or the `.jsonl` files under it. Fails if there is none.
 pub fn transcripts_at(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for found in WalkDir::new(platform::absolute(path)).sort_by_file_name() {
@@ -100,7 +101,8 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Lin
     added.iter().map(queue_lines::line_of).collect()
 }
 
-/// Moves waiting lines to the archive, so that `queue retry` can undo it. No names means all.
+/// Moves the named waiting lines to the archive, so that `queue retry` can undo it. Empty `names`
+/// selects every line.
 pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let on_hub = jobs::listed(app, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
@@ -120,7 +122,8 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-/// Brings archived entries back, with clean counters. Lines that are no entries stay.
+/// Moves the named archived entries back to the queue, and resets their counters. Empty `names`
+/// selects all. Lines that are not valid entries stay in the archive.
 pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
     let on_hub = jobs::listed(app, JobState::Archived);
     let lock = QueueLock::take(&app.state)?;
@@ -144,11 +147,11 @@ pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-/// The hub's jobs, or why they cannot be had.
+/// The hub's jobs, or the error from fetching them.
 type OnHub = Result<Vec<JobLine>>;
 
-/// The lines and the jobs that `names` mean, or all if there are no names. Each name must mean one.
-/// A hub that is down stops no change to this machine's own lines.
+/// Selects the lines and the hub jobs that match `names`, or all of them if `names` is empty. Fails
+/// if a name matches nothing. A hub that is down does not prevent changes to local lines.
 fn chosen(
     mut lines: Vec<Line>,
     on_hub: OnHub,
@@ -178,7 +181,7 @@ fn chosen(
     Ok((lines, Ok(jobs)))
 }
 
-/// Whether a person who types `name` means this line: by its session, path, folder or file name.
+/// Whether the typed `name` matches the line's session id, path, folder or file name.
 fn is_meant(line: &Line, name: &str) -> bool {
     let Some(entry) = &line.entry else {
         return false;

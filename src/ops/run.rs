@@ -1,4 +1,4 @@
-//! A run as a person or a timer asks for it.
+//! The `run` command, as the user or a timer starts it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,10 +12,10 @@ use crate::model::names::{LineId, NoteId};
 use crate::notes::index::Index;
 use crate::views;
 
-/// A run's summary, with what it takes to tell a person about it.
+/// A run's summary, with the extra details needed to show it to the user.
 pub struct RunReport {
     pub summary: Summary,
-    /// How many entries wait, where a real run stopped early.
+    /// How many entries still wait. Set only if the run stopped early and was not a dry run.
     pub still_queued: Option<usize>,
     /// The title of each note that the run touched.
     pub titles: HashMap<NoteId, String>,
@@ -36,9 +36,10 @@ pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_
         let mut summary = drain::run(app, &request, progress);
         results.append(&mut summary.results);
         if may_go_on(&summary) {
-            // The run has given up its lock, so no other waits for this.
+            // The run has released its lock, so making vectors delays no other run.
             super::model::after_a_drain(app);
-            // A session that has ended meanwhile could not start its own drain. This is that drain.
+            // A session that ended during the run could not start its own drain, so run again for
+            // it.
             if ended_before.is_some_and(|before| !ended_sessions(app).is_subset(&before)) {
                 continue;
             }
@@ -57,14 +58,14 @@ fn may_go_on(summary: &Summary) -> bool {
     !summary.dry_run && summary.error.is_none() && !must_rest
 }
 
-/// The lines of the queue that a session's end has added.
+/// Returns the ids of the queue lines that were added by a session's end.
 fn ended_sessions(app: &App) -> HashSet<LineId> {
     let mut lines = app.state.queue.lines().unwrap_or_default();
     lines.retain(Line::is_session_end);
     lines.into_iter().map(|line| line.id).collect()
 }
 
-/// Looks up what a summary only refers to.
+/// Builds a run's report, by looking up the notes' titles and the number of entries still queued.
 pub fn report(app: &App, summary: Summary) -> RunReport {
     let mut still_queued = None;
     if summary.stopped.is_some() && !summary.dry_run {

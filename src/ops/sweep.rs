@@ -1,4 +1,4 @@
-//! A sweep as a person or a timer asks for it.
+//! The `sweep` command, as the user or a timer starts it.
 
 use std::time::Duration;
 
@@ -24,12 +24,13 @@ pub struct SweepReport {
     pub entries: Vec<Entry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
-    /// The same transcripts, counted by the harness that is about to delete them.
+    /// The transcripts of `near_cleanup`, counted for each harness that is about to delete some.
     #[serde(skip)]
     pub cleanups: Vec<(Cleanup, usize)>,
 }
 
-/// Sweeps, unless that is switched off. A dry run changes nothing, so it passes the switch.
+/// Runs a sweep, unless sweeping is switched off. A dry run changes nothing, so it ignores the
+/// switch.
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Result<SweepReport, SwitchedOff>> {
     let settings = app.settings();
     if !settings.dry_run

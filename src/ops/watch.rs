@@ -11,12 +11,14 @@ use crate::model::condition::Tell;
 use crate::model::finding::{FROM_DRAIN, Finding, Severity};
 use crate::state::errors::ErrorLog;
 
-/// The `source` of reflect's watchdog.
+/// The `source` of the error records that `watch` writes. reflect's watchdog uses the same value.
 const FROM_WATCH: &str = "maintenance";
 
+/// The result of `watch`.
 pub struct Watched {
     pub findings: Vec<Finding>,
-    /// What was found may be the very reason why it cannot be recorded.
+    /// Whether the findings were saved. The error is kept apart from them, since a finding may be
+    /// the very reason why saving failed.
     pub recorded: Result<()>,
 }
 
@@ -52,7 +54,8 @@ pub fn watch(app: &App) -> Watched {
     Watched { findings, recorded }
 }
 
-/// Figures go in the context and never in the message, so that repeats merge into one record.
+/// Converts a check's result to an error record, or `None` if it is not to be logged. Figures go in
+/// the context and never in the message, so that repeats merge into one record.
 fn finding_of(found: &Found, queue_depth: usize) -> Option<Finding> {
     let observation = &found.observation;
     let showing = observation.condition.showing();
@@ -75,7 +78,8 @@ fn finding_of(found: &Found, queue_depth: usize) -> Option<Finding> {
     })
 }
 
-/// Leaves out the kinds that a drain has recorded in the last day, in its own fuller words.
+/// Appends `findings` to the error log. Skips any kind that a drain has recorded in the last day
+/// and that is not cleared, since the drain's record has more detail.
 fn record_news(errors: &ErrorLog, findings: &[Finding]) -> Result<()> {
     let now = clock::now();
     let mut news = findings.to_vec();

@@ -8,6 +8,7 @@ use serde_with::{DisplayFromStr, serde_as};
 use crate::app::App;
 use crate::config::{DECLARATIONS, Declaration, Source};
 
+/// The result of validating the settings.
 #[derive(Serialize)]
 pub struct Validity {
     pub valid: bool,
@@ -24,6 +25,7 @@ pub fn validity(app: &App) -> Validity {
     }
 }
 
+/// One setting, with its value and the source of that value.
 #[serde_as]
 #[derive(Serialize)]
 pub struct Setting<'a> {
@@ -37,7 +39,7 @@ pub struct Setting<'a> {
     variable: &'static str,
 }
 
-/// In JSON, an object by key.
+/// Every setting. Serializes as a JSON object, keyed by the settings' keys.
 pub struct AllSettings<'a>(pub Vec<Setting<'a>>);
 
 impl Serialize for AllSettings<'_> {

@@ -32,12 +32,13 @@ pub enum Grouping {
 }
 
 impl Grouping {
-    /// Whether it sums only calls, and says what their notes have cost.
+    /// Whether this grouping sums only the rows of calls, and reports the cost per note.
     pub fn counts_notes(self) -> bool {
         matches!(self, Self::Project | Self::Harness)
     }
 }
 
+/// The totals of a group of ledger rows.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Sum {
     pub runs: u64,
@@ -48,18 +49,18 @@ pub struct Sum {
     pub io: u64,
     pub cost: f64,
     pub max_run_tokens: u64,
-    /// Whether any of the cost is our guess.
+    /// Whether any of the cost is estimated.
     #[serde(skip_serializing_if = "Not::not")]
     pub estimated: bool,
     #[serde(flatten)]
     pub notes: Option<NotesInUse>,
 }
 
-/// The notes that some calls wrote and that are in use now.
+/// How many of the notes that a group's calls wrote are in use now, and their cost.
 #[derive(Clone, Copy, Serialize)]
 pub struct NotesInUse {
     pub notes_in_use: usize,
-    /// All that those calls cost, shared among them; `None` if there are none.
+    /// The total cost of the group's calls, divided by `notes_in_use`; `None` if that is 0.
     pub cost_per_note: Option<f64>,
 }
 
@@ -88,24 +89,26 @@ impl Sum {
     }
 }
 
+/// The ledger's totals, by group and overall.
 pub struct Costs {
-    /// Days in order; any other grouping by tokens, most first.
+    /// Each group's name and totals. Days are in date order; other groups are sorted by tokens,
+    /// most first.
     pub groups: Vec<(String, Sum)>,
     pub total: Sum,
 }
 
-/// As JSON it is an object with a key for each group.
+/// Serializes as a JSON object with a key for each group.
 impl Serialize for Costs {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.collect_map(self.groups.iter().map(|(key, sum)| (key, sum)))
     }
 }
 
-/// What it takes to tell a row's group, and its notes.
+/// Finds the group that a ledger row belongs to, and the row's notes that are in use.
 struct Sorter<'a> {
     app: &'a App,
     grouping: Grouping,
-    /// Only where the grouping counts notes.
+    /// The notes index, loaded only if the grouping counts notes.
     index: Option<Index>,
     profiles: Vec<Profile>,
 }
@@ -127,14 +130,16 @@ impl Sorter<'_> {
         key.and_then(text::non_empty).unwrap_or_else(|| "?".into())
     }
 
-    /// An older row names none, and then its notes may.
+    /// Returns the row's project. If the row names none, as in older rows, falls back on the
+    /// project of its notes.
     fn project_of(&self, row: &Row) -> Option<String> {
         let of_note = |id| Some(self.index.as_ref()?.get(id)?.project.as_ref()?.id.clone());
         let named = row.call.project.clone();
         named.or_else(|| row.notes.ids().find_map(of_note))
     }
 
-    /// An older row names none, and then its transcript's folder may.
+    /// Returns the row's harness. If the row names none, as in older rows, falls back on the
+    /// harness whose folder holds the transcript.
     fn harness_of(&self, row: &Row) -> Option<String> {
         if let Some(name) = &row.call.harness {
             return Some(name.0.clone());
@@ -144,7 +149,7 @@ impl Sorter<'_> {
         Some(holder.harness.name().into())
     }
 
-    /// Those that its call wrote and that are in use now.
+    /// Returns the notes that the row's call wrote and that are in use now.
     fn notes_in_use(&self, row: &Row) -> Vec<NoteId> {
         let mut written = [&row.notes.created[..], &row.notes.held].concat();
         written.retain(|id| {
@@ -155,7 +160,8 @@ impl Sorter<'_> {
     }
 }
 
-/// Sums the rows of the last `span`, or all of them. The ledger is read only as far back as that.
+/// Sums the ledger rows of the last `span`, or all rows if it is `None`. The ledger is read only as
+/// far back as needed.
 pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -> Result<Costs> {
     let mut sorter = Sorter {
         app,
@@ -173,7 +179,7 @@ pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -
     };
     let mut groups = HashMap::<String, Sum>::new();
     let mut total = Sum::default();
-    // Each with the group of the first row that is found to have written it.
+    // Maps each note to the group of the first row that is found to have written it.
     let mut notes = HashMap::<NoteId, String>::new();
     let mut add = |row: Row| {
         let was_called = row.call.writer.is_some() || row.is_charged() || row.bill.tokens > 0;

@@ -1,4 +1,4 @@
-//! All that there is to say of the drain, for one screen.
+//! The dashboard: the whole state of the drain, for one screen.
 
 use std::ops::ControlFlow;
 
@@ -21,16 +21,17 @@ pub struct Dashboard {
     pub status: Status,
     pub checks: Vec<Check>,
     pub is_paused: bool,
-    /// Dollars, for each of the status's days.
+    /// The dollars spent on each day of `status.days`.
     pub spend: Vec<(NaiveDate, f64)>,
     pub errors: Vec<ErrorRecord>,
     /// The ledger's last rows, newest first.
     pub recent: Vec<Row>,
-    /// Spares the next dashboard the slowest check.
+    /// The results of the slow checks, which let the next dashboard skip the slowest check.
     survey: Survey,
 }
 
-/// A file that cannot be read leaves its part empty, and the checks say what is wrong with it.
+/// Builds the dashboard, reusing the survey of `last` if given. An unreadable file leaves its part
+/// empty, and the health checks report the error.
 pub fn dashboard(app: &App, index: &Index, last: Option<&Dashboard>) -> Dashboard {
     let survey = last.map(|last| last.survey.clone());
     let survey = survey.or_else(|| app.state.survey.load());

@@ -10,12 +10,14 @@ use crate::health::{self, Assessment, Depth, Found};
 use crate::model::condition::{Level, Topic};
 use crate::scrub::Scrubber;
 
-/// Every text is scrubbed and has `~` for the home folder, so it can go in a bug report.
+/// The health of one topic. Every text is scrubbed and has `~` for the home folder, so it can go in
+/// a bug report.
 #[derive(Clone, Serialize)]
 pub struct Check {
     pub name: Topic,
     pub level: Level,
-    /// A fixed name for what was found; empty when all is well, or another check has the cause.
+    /// A stable identifier of the condition. Empty if the topic is healthy, or if another check
+    /// reports the cause.
     pub cause: &'static str,
     pub state: String,
     pub likely: String,
@@ -63,7 +65,8 @@ pub struct Report {
     pub past_sessions: Option<PastSessions>,
 }
 
-/// Unless `all`, it ends at the first thing that is broken.
+/// Runs every health check and builds the report of `doctor`. Unless `all` is set, the report ends
+/// at the first broken topic, except that a problem with the notes is always shown.
 pub fn report(app: &App, all: bool) -> Report {
     let mut checks = checks(app, &health::assess(app, Depth::Full));
     let first_broken = checks.iter().position(|check| check.level == Level::Broken);
@@ -71,7 +74,7 @@ pub fn report(app: &App, all: bool) -> Report {
         && !all
     {
         let later = checks.split_off(position + 1);
-        // No other fault explains one of the notes.
+        // Keep a problem with the notes, since no other fault explains it.
         let is_of_the_notes =
             |check: &Check| check.name == Topic::Notes && check.level != Level::Ok;
         checks.extend(later.into_iter().filter(is_of_the_notes));

@@ -1,4 +1,4 @@
-//! The guards as they are listed and tried.
+//! Views for listing the guards and for testing them against a tool call.
 
 use std::path::Path;
 use std::slice;
@@ -22,7 +22,8 @@ use crate::notes::guard;
 use crate::notes::index::Index;
 use crate::recall::guards::{self, Stop};
 
-/// The notes that have a guard: first those in use, and then those that wait for review.
+/// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
+/// notes.
 pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
     let admits = filter.test(index);
     let mut cards: Vec<_> = index.cards().iter().collect();
@@ -44,14 +45,15 @@ pub fn list(app: &App, project: Option<Project>) -> Result<NoteList> {
     })
 }
 
-/// What is wrong with each guard that cannot work, and with each file that may have held one.
+/// Returns an error message for each broken guard, and for each unreadable note file, which may
+/// have held a guard.
 pub(super) fn skipped(index: &Index) -> Vec<String> {
     let mut skipped = notes::skipped(index);
     skipped.extend(guard::broken(index).into_iter().map(|it| it.problem));
     skipped
 }
 
-/// Why no guard would stop anything now, if none would.
+/// Returns the reason why guards are inactive, or `None` if they are active.
 pub fn why_idle(app: &App) -> Option<String> {
     if let Some(reason) = tool_call::why_off(app) {
         return Some(reason);
@@ -70,20 +72,22 @@ pub fn why_idle(app: &App) -> Option<String> {
     Some("no agent has their hook; `reflect-drain install` adds it".into())
 }
 
-/// What the guards make of one call.
+/// The result of testing one tool call against the guards.
 #[derive(Serialize)]
 pub struct Trial {
-    /// `None` if the call passes.
+    /// The action of the first guard that matches. `None` if the call is allowed.
     pub action: Option<GuardAction>,
     pub notes: Vec<Stop>,
-    /// The simple commands of its line, and why there are none if it was not read.
+    /// The simple commands parsed from the call's shell line. If the line could not be parsed,
+    /// `unread` says why.
     pub commands: Vec<Words>,
     pub unread: Option<Unread>,
     #[serde(skip)]
     pub skipped: Vec<String>,
 }
 
-/// As for the first call of a session that begins in `folder`. Nothing is recorded.
+/// Tests `act` against the guards, as if it were the first tool call of a session that starts in
+/// `folder`. Nothing is recorded.
 pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
     let index = Index::open(&app.notebook)?;
     let project = app.enter_project(folder);

@@ -1,4 +1,4 @@
-//! The hub, as this machine last saw it.
+//! Views of the hub, mostly from this machine's cached copy of its state.
 
 use std::collections::BTreeMap;
 
@@ -15,19 +15,19 @@ use crate::model::hub::{Counts, JobState, ListedJob};
 
 #[derive(Serialize)]
 pub struct HubView {
-    /// Without its password. Empty if it cannot be read.
+    /// The hub's URL, without its password. Empty if the URL cannot be read.
     pub url: String,
     /// The signature of this machine's writer; `None` if it only submits and syncs.
     pub works_for: Option<String>,
     pub jobs: Counts,
     pub jobs_by_writer: BTreeMap<String, Counts>,
-    /// Jobs that the hub has not confirmed yet.
+    /// How many jobs the hub has not confirmed yet.
     pub unsent: usize,
-    /// Why the figures may be old.
+    /// The last error from the hub. If it is set, the figures may be out of date.
     pub fault: Option<String>,
 }
 
-/// `None` without a hub. It opens no connection.
+/// Returns the cached state of the hub, or `None` if there is no hub. It opens no connection.
 pub fn view(app: &App) -> Option<HubView> {
     if !app.has_hub() {
         return None;
@@ -57,7 +57,7 @@ pub fn open_jobs(app: &App) -> usize {
 }
 
 impl HubView {
-    /// The jobs that are still to be settled.
+    /// How many jobs are still to be settled: waiting, in progress or unsent.
     pub fn open_jobs(&self) -> usize {
         self.jobs
             .waiting
@@ -73,11 +73,11 @@ pub struct HubStatus {
     pub role: String,
     pub machine: String,
     pub budget: Budget,
-    /// On all machines, with each open call at its estimate.
+    /// Today's spending on all of the member's machines. A call in progress counts at its estimate.
     pub today: Spend,
 }
 
-/// Asks the hub. `None` if there is none.
+/// Queries the hub for its current status. Returns `None` if there is no hub.
 pub fn status(app: &App) -> Result<Option<HubStatus>> {
     if !app.has_hub() {
         return Ok(None);
@@ -98,7 +98,7 @@ pub fn status(app: &App) -> Result<Option<HubStatus>> {
 fn unsent(app: &App) -> Vec<ListedJob> {
     let files = &app.state.hub;
     let mut jobs = Vec::new();
-    // One that cannot be read stops the next run, which says so.
+    // An unreadable outbox file is skipped here. It stops the next run, which reports it.
     for file in files.unsent().unwrap_or_default() {
         for job in files.read_unsent(&file).unwrap_or_default() {
             jobs.push(ListedJob {
@@ -115,7 +115,8 @@ fn unsent(app: &App) -> Vec<ListedJob> {
     jobs
 }
 
-/// The first of the member's jobs, each as a line of the queue too.
+/// Returns the member's jobs, each paired with its queue line: the cached list, which holds only
+/// the first jobs, and then the unsent jobs.
 pub fn jobs(app: &App) -> Vec<JobLine> {
     if !app.has_hub() {
         return Vec::new();

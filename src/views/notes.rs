@@ -30,41 +30,41 @@ use crate::recall::search::Query;
 pub struct NoteView {
     pub id: NoteId,
     pub title: String,
-    /// What an agent is told. Empty for a proposal that only changes other notes.
+    /// The rule that an agent is given. Empty for a proposal that only changes other notes.
     pub rule: String,
     pub applies_when: String,
     pub kind: Kind,
     pub standing: Standing,
     pub pinned: bool,
-    /// A person wrote its rule, or has changed it.
+    /// Whether the user wrote or edited the rule.
     pub by_person: bool,
-    /// `None` for a global note.
+    /// The note's project. `None` for a global note.
     pub project_id: Option<String>,
     pub proof_count: u64,
     pub confidence: f64,
     pub speculative: bool,
     pub updated: Time,
     pub path: PathBuf,
-    /// Only in a search.
+    /// The match score. Set only in search results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
-    /// The whole file, where one note is shown.
+    /// The text of the whole file. Set only when a single note is shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// Only of a held note.
+    /// The quote that supports the note. Set for a held note, and in the browser's detail view.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_because: Option<String>,
-    /// What speaks for a proposal.
+    /// The reason given for a proposal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<GuardView>,
-    /// Only where one note is shown, and in the statistics.
+    /// The note's event counts. Set only when a single note is shown, and in the statistics.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events: Option<Counts>,
-    /// The notes that it overrides, or proposes to change.
+    /// The notes that this note overrides, or proposes to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Target>,
 }
@@ -85,14 +85,15 @@ impl GuardView {
     }
 }
 
+/// A note that another note overrides, or proposes to change.
 #[derive(Serialize)]
 pub struct Target {
     pub id: NoteId,
-    /// `None` if the note has gone.
+    /// The target's rule. `None` if the note has gone.
     pub rule: Option<String>,
 }
 
-/// The quote that a note rests on, and who said it.
+/// The quote that supports a note, and who said it.
 #[derive(Serialize)]
 pub struct Evidence {
     pub quote: String,
@@ -108,6 +109,7 @@ impl Evidence {
     }
 }
 
+/// A filter on the standing of notes.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -134,7 +136,7 @@ impl Standings {
 /// Which notes a list or a search covers.
 pub struct Filter {
     pub standings: Standings,
-    /// Only the notes that apply there, the global ones included.
+    /// If set, only the notes that apply in this project, including global notes.
     pub project: Option<Project>,
 }
 
@@ -199,13 +201,14 @@ pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<N
     })
 }
 
-/// The note that a person calls `name`, with its text.
+/// Returns the view of the note that `name` identifies, with the text of its file.
 pub fn show(app: &App, name: &str) -> Result<NoteView> {
     let index = Index::open(&app.notebook)?;
     with_text(app, &index, lookup::find(&index, name)?)
 }
 
-/// The same with its events, for which the whole log is read.
+/// Returns the view of the note that `name` identifies, with its text and its event counts. This
+/// reads the whole event log.
 pub fn show_with_events(app: &App, name: &str) -> Result<NoteView> {
     let index = Index::open(&app.notebook)?;
     let card = lookup::find(&index, name)?;
@@ -231,11 +234,12 @@ pub fn skipped(index: &Index) -> Vec<String> {
 }
 
 pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
-    // It may have been moved since the index was opened.
+    // The read may fail, since the note may have been moved after the index was opened.
     view_of(app, index, card, index.read(card).ok().as_ref())
 }
 
-/// For a caller that has read the note.
+/// Builds a note's view from a file that the caller has already read. If `note` is `None`, the
+/// fields that come from the file stay empty.
 pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
     let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), MAX_RULE_CHARS);
     let mut view = NoteView {

@@ -14,11 +14,12 @@ pub struct PastSessions {
     pub estimated_tokens: u64,
     #[serde(flatten)]
     pub forecast: Forecast,
-    /// It queues exactly these.
+    /// The `sweep --since` command that queues exactly these sessions.
     pub command: String,
 }
 
-/// `None` if there are none, or if a fault hides them; other checks report that.
+/// Counts the sessions that a backfill would queue, and estimates the cost. Returns `None` if there
+/// are none, or on an error, which other checks report.
 pub fn past_sessions(app: &App) -> Option<PastSessions> {
     let swept = sweep::preview_backfill(app).ok()?;
     let settings = app.settings();
@@ -28,7 +29,7 @@ pub fn past_sessions(app: &App) -> Option<PastSessions> {
         ages.extend(modified.and_then(|time| clock::age(time, clock::now())));
     }
 
-    // A day to spare, so that the command still holds tomorrow.
+    // Add a day, so that the command still covers the same sessions tomorrow.
     let days = ages.iter().max()?.as_secs().div_ceil(DAY.as_secs()) + 1;
     let since = format!("{days}d");
     let flags = app.config.flags.global_arguments();

@@ -15,25 +15,26 @@ use crate::state::counters::CounterFiles;
 
 #[derive(Serialize)]
 pub struct LineView {
-    /// Empty for a line that is no entry.
+    /// The transcript's path. Empty for a line that is not a valid entry.
     pub transcript_path: PathBuf,
     pub session_id: String,
     pub trigger: String,
     pub queued_at: Option<Time>,
     pub retries: u64,
-    /// Only of an archived line.
+    /// When and why the line was archived. Set only for an archived line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub archived: Option<Reason>,
-    /// Only of a job on the hub.
+    /// The job's details. Set only for a job on the hub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hub: Option<OnHub>,
 }
 
+/// The details of a line that is a job on the hub.
 #[derive(Serialize)]
 pub struct OnHub {
     pub job: String,
     pub state: JobState,
-    /// The one that submitted it.
+    /// The machine that submitted the job.
     pub machine: String,
     pub writer: String,
 }
@@ -42,12 +43,12 @@ pub struct OnHub {
 #[derive(Clone, Serialize)]
 pub struct Reason {
     pub at: Option<Time>,
-    /// `unknown` if the ledger has no row for it.
+    /// The outcome that archived the line, or `unknown` if the ledger has no row for it.
     pub outcome: String,
     pub detail: String,
 }
 
-/// The hub's jobs come first, since they have waited longer.
+/// Lists the waiting lines. The hub's jobs come first, since they have waited longer.
 pub fn waiting(app: &App) -> Result<Vec<LineView>> {
     let (_, views) = with_jobs(app, app.state.queue.lines()?, |state| {
         state != JobState::Archived
@@ -55,7 +56,8 @@ pub fn waiting(app: &App) -> Result<Vec<LineView>> {
     Ok(views)
 }
 
-/// The hub's jobs that are wanted and then these lines, with the view of each.
+/// Returns the lines of the hub's jobs that pass `is_wanted` followed by `own`, and a view of each
+/// line.
 fn with_jobs(
     app: &App,
     own: Vec<Line>,
@@ -100,7 +102,7 @@ pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>
     Ok(views)
 }
 
-/// Each archived line, with the reason from the last row that archived it.
+/// Lists the archived lines, each with the reason from the last ledger row that archived it.
 pub fn archived(app: &App) -> Result<Vec<LineView>> {
     let state = &app.state;
     let (lines, mut views) = with_jobs(app, state.archive.lines()?, |state| {

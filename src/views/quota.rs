@@ -21,15 +21,16 @@ pub struct QuotaView {
     overage: Option<Reading>,
     default: Option<Reading>,
     pub gate: QuotaGate,
-    /// Why the gate is closed, and by which window; both empty while it is open.
+    /// Why the gate is closed; `window` names the window that closed it. Both are empty while the
+    /// gate is open.
     pub reason: String,
     window: &'static str,
     deferred: Option<Deferral>,
     ttl_sec: u64,
-    /// The variable whose key a run from this shell would use instead of the quota.
+    /// The environment variable whose API key a run from this shell would use instead of the quota.
     #[serde(skip)]
     key_in_use: Option<&'static str>,
-    /// By account.
+    /// The quota gates of the timer's other accounts, by account.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub others: BTreeMap<&'static str, QuotaView>,
 }
@@ -42,7 +43,8 @@ pub enum QuotaGate {
 }
 
 impl QuotaView {
-    /// Where the gate stops the timer but would not stop a run from this shell, why.
+    /// Returns an explanation if the gate stops the timer but not a run from this shell, which
+    /// would use an API key.
     pub fn remark_on_key(&self) -> Option<String> {
         if self.gate == QuotaGate::Open {
             return None;
@@ -54,7 +56,7 @@ impl QuotaView {
         ))
     }
 
-    /// Every window, with its reading if it has one that still counts.
+    /// Returns every window, with its reading if it has one that has not expired.
     pub fn readings(&self) -> Vec<(&'static str, Option<&Reading>)> {
         let mut all: Vec<_> = self
             .windows
@@ -67,7 +69,8 @@ impl QuotaView {
     }
 }
 
-/// The gate that the timer's run meets with its first writer, and those of its other logins.
+/// Returns the quota gate of the timer's first writer, with the gates of its other accounts in
+/// `others`.
 pub fn quota(app: &App) -> Result<QuotaView> {
     let all = AllGates::of_timer(app, &app.timer_settings())?;
     let mut view = of_one_writer(app, &all.first);

@@ -1,4 +1,5 @@
-//! What an agent would be given in a folder, what would be cut, and why.
+//! A preview of recall: which notes an agent would be given in a folder, which would be left out,
+//! and why.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -29,7 +30,7 @@ pub struct RecallView {
     /// Exactly what the agent would read.
     pub text: Option<String>,
     pub given: Vec<GivenNote>,
-    /// For a prompt, these are the closest of the others.
+    /// The notes that would be left out. For a prompt, only the closest matches are listed.
     pub cut: Vec<CutNote>,
     /// What is wrong with each file that could not be read as a note.
     pub skipped: Vec<String>,
@@ -39,21 +40,23 @@ pub struct RecallView {
 pub struct GivenNote {
     pub id: NoteId,
     pub rule: String,
-    /// The note's rank at a start, or how well it matches the prompt.
+    /// The note's rank at a session's start, or how well it matches the prompt.
     pub score: f32,
 }
 
+/// A note that recall would leave out, with the reason.
 #[derive(Serialize)]
 pub struct CutNote {
     pub id: NoteId,
     pub title: String,
-    /// `None` if it was never weighed.
+    /// The note's score. `None` if the note was ruled out before scoring.
     pub score: Option<f32>,
     #[serde(flatten)]
     pub why: Cut,
 }
 
-/// For a session's start, or for a prompt in a context that has been given nothing yet.
+/// Previews recall for a session's start or, if `prompt` is given, for that prompt in a context
+/// that has been given no notes yet.
 pub fn recall(
     app: &App,
     index: &Index,
@@ -115,7 +118,8 @@ pub fn recall(
     Ok(view)
 }
 
-/// The project's notes that a person might expect, and that no moment is given.
+/// Returns the project's notes that the user might expect but that recall never scores, each with
+/// the reason: overridden, excluded or held.
 fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<(Entry, Cut)>> {
     let with =
         |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);

@@ -26,38 +26,42 @@ use crate::notes::index::Index;
 const KEPT_CALLS: usize = 100;
 const CALL_CHARS: usize = 160;
 
+/// Which sessions to replay, and against which guards.
 pub struct Request {
-    /// If there are none, those of the last `since` are read.
+    /// The transcripts to replay. If empty, the transcripts modified within `since` are used.
     pub transcripts: Vec<PathBuf>,
     pub since: Duration,
-    /// If there are any, they are tried in place of the notes' guards.
+    /// Patterns to test in place of the notes' guards, unless they are empty.
     pub patterns: Patterns,
 }
 
+/// The result of replaying past sessions against the guards.
 #[derive(Default, Serialize)]
 pub struct Replay {
     pub guards: Vec<Replayed>,
     pub sessions: usize,
     pub shell_lines: usize,
-    /// Those of them that cannot be parsed, or are past a limit.
+    /// How many of the shell lines could not be parsed, or exceeded a limit.
     pub unread_lines: usize,
     pub edits: usize,
     /// What is wrong with each guard, note or transcript that was left out.
     pub skipped: Vec<String>,
 }
 
+/// One guard, with the past tool calls that it matches.
 #[derive(Serialize)]
 pub struct Replayed {
-    /// `None` for patterns that are only tried.
+    /// The guard's note. `None` for patterns that were given only for this replay.
     pub note: Option<NoteView>,
     pub guard: GuardView,
-    /// How many calls it matches, and in how many sessions.
+    /// How many tool calls the guard matches. `sessions` counts the sessions that they are in.
     pub calls: usize,
     pub sessions: usize,
-    /// The newest of those calls, newest first.
+    /// The newest matching calls, newest first.
     pub newest: Vec<Matched>,
 }
 
+/// A past tool call that a guard matches.
 #[derive(Serialize)]
 pub struct Matched {
     pub at: Option<Time>,
@@ -70,9 +74,9 @@ pub struct Matched {
 struct Player<'a> {
     app: &'a App,
     index: &'a Index,
-    /// Each with its note, in the order of the replay's guards.
+    /// Each guard with its note, in the order of `replay.guards`.
     guards: Vec<(&'a Guard, Option<&'a Card>)>,
-    /// Older calls are left out.
+    /// If set, calls before this time are left out.
     start: Option<Time>,
     seen_calls: HashSet<String>,
     replay: Replay,

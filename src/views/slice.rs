@@ -26,11 +26,12 @@ pub struct SliceView {
     #[serde(flatten)]
     pub report: Option<Report>,
     pub offered_notes: Vec<NoteId>,
-    /// Empty unless the filter says to send.
+    /// The prompt for the writer. Empty unless the filter says to send.
     pub prompt: String,
 }
 
-/// With `from_start`, the turns that were sent before are included. Changes nothing.
+/// Builds the slice and the prompt for one transcript, and changes nothing. With `from_start`, the
+/// turns that were sent before are included.
 pub fn slice(app: &App, path: &Path, from_start: bool) -> Result<SliceView> {
     app.config.require_valid()?;
     let transcript = platform::absolute(path);

@@ -1,4 +1,4 @@
-//! Whether the notes work, by the event log.
+//! Statistics from the event log, which show whether the notes work.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -53,6 +53,7 @@ impl Counts {
     }
 }
 
+/// The event counts, summed over all the selected notes.
 #[derive(Default, Serialize)]
 pub struct Totals {
     /// The time of the oldest event that is counted; `None` if there is none.
@@ -60,29 +61,32 @@ pub struct Totals {
     pub sessions: usize,
     #[serde(flatten)]
     pub counts: Counts,
-    /// Those that were taught and those that were repeated, and the share of the latter.
+    /// The number of taught events plus repeated events. `repeated_share` is the fraction that were
+    /// repeated.
     pub corrections: u64,
     pub repeated_share: Option<f64>,
 }
 
+/// The event counts, in total and for each note.
 #[derive(Default, Serialize)]
 pub struct Stats {
     #[serde(flatten)]
     pub totals: Totals,
-    /// Each with its `events`, those that failed most first. A note that is gone is only in the totals.
+    /// The notes, each with its `events`, most failures first. A note that has gone counts only in
+    /// the totals.
     pub notes: Vec<NoteView>,
 }
 
-/// The log, summed.
+/// The event log, summed in total and for each note.
 struct Tally<'a> {
     totals: Totals,
-    /// Those that failed most come first.
+    /// Each note's counts, most failures first.
     by_note: Vec<(&'a Card, Counts)>,
 }
 
 impl<'a> Tally<'a> {
-    /// Of the wanted notes, where `None` is one that is gone. A merged note counts as the one that
-    /// stands for it.
+    /// Sums the events of the notes that pass `is_wanted`, which gets `None` for a note that has
+    /// gone. A merged note's events count towards the note that it was merged into.
     fn of(app: &App, index: &'a Index, is_wanted: impl Fn(Option<&Card>) -> bool) -> Result<Self> {
         let mut cards = HashMap::new();
         let mut totals = Totals::default();
@@ -104,7 +108,7 @@ impl<'a> Tally<'a> {
         let mut counts = HashMap::<&NoteId, Counts>::new();
         for events in by_session.values() {
             for (event, id) in events.each() {
-                // The session went on after it was logged as heeded.
+                // Skip a `Heeded` event if the session went on to show that the note failed.
                 if event != NoteEvent::Heeded || !events.shows_failure_of(id) {
                     totals.counts.count(event);
                     counts.entry(id).or_default().count(event);
@@ -139,7 +143,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// With a project, only of the notes that apply there.
+/// Returns the statistics of all notes, or only of the notes that apply in `project`.
 pub fn stats(app: &App, project: Option<Project>) -> Result<Stats> {
     let index = Index::open(&app.notebook)?;
     let filter = Filter {
@@ -151,7 +155,8 @@ pub fn stats(app: &App, project: Option<Project>) -> Result<Stats> {
     Ok(Tally::of(app, &index, is_wanted)?.into_stats(app, &index))
 }
 
-/// The totals, and only the notes in use that had to be repeated.
+/// Returns the totals of all notes, but lists only the notes in use whose lesson had to be
+/// repeated.
 pub(super) fn of_failures(app: &App, index: &Index) -> Result<Stats> {
     let mut tally = Tally::of(app, index, |_| true)?;
     tally

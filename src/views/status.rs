@@ -28,14 +28,14 @@ pub(super) const CHART_DAYS: u64 = 14;
 #[derive(Serialize)]
 pub struct Status {
     pub healthy: bool,
-    /// The first thing that is broken.
+    /// The first check that is broken.
     pub problem: Option<Check>,
-    /// The first thing that is worth knowing, if nothing is broken.
+    /// The first check that has a warning, if none is broken.
     pub warning: Option<Check>,
     pub queued: usize,
     pub oldest_queued: Option<Time>,
     pub archived: usize,
-    /// Its jobs are counted in `queued` and `archived` too.
+    /// The hub, if there is one. Its jobs are also counted in `queued` and `archived`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hub: Option<HubView>,
     pub today: Spend,
@@ -50,13 +50,15 @@ pub struct Status {
     pub held: Vec<Held>,
     pub notes: usize,
     pub notes_held: usize,
-    /// Whether they work. It lists only those that had to be repeated.
+    /// Statistics on whether the notes work. Only the notes whose lesson had to be repeated are
+    /// listed.
     pub note_events: Stats,
     pub unacked_errors: usize,
-    /// Oldest first, ending today.
+    /// The successes and failures of each recent day, oldest first and ending today.
     pub days: Vec<Day>,
 }
 
+/// The daily limits of the budget.
 #[derive(Serialize)]
 pub struct Caps {
     pub calls: u64,
@@ -64,9 +66,10 @@ pub struct Caps {
     pub usd: Option<f64>,
 }
 
+/// The current reading of one quota window.
 #[derive(Serialize)]
 pub struct Window {
-    /// Whose plan it is a window of.
+    /// The account whose subscription the window belongs to.
     pub account: &'static str,
     pub name: &'static str,
     pub status: String,
@@ -74,6 +77,7 @@ pub struct Window {
     pub expires: Time,
 }
 
+/// The number of successes and of failed tries on one day.
 #[derive(Serialize)]
 pub struct Day {
     pub day: NaiveDate,
@@ -86,11 +90,12 @@ pub fn status(app: &App) -> Status {
     status_of(app, &checks, Index::peek(&app.notebook).ok().as_ref())
 }
 
-/// There is no index if the notes cannot be listed.
+/// Builds the status from health checks that have already run. `index` is `None` if the notes
+/// cannot be listed.
 pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> Status {
     let state = &app.state;
     let settings = app.settings();
-    // A file that cannot be read is the problem that the checks report, with its fix.
+    // An unreadable file gets a default value here. The health checks report it, with its fix.
     let timer = app.timer_settings();
     let all = AllGates::of_timer(app, &timer)
         .unwrap_or_else(|_| AllGates::of_timer_without_spend(app, &timer));
@@ -157,7 +162,7 @@ fn count(cards: &[Card], standing: Standing) -> usize {
         .count()
 }
 
-/// The days of the chart, and the last success in them.
+/// Returns the counts for each day of the chart, and the time of the last success in those days.
 fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<Day>, Option<Time>)> {
     let first_day = today - Days::new(CHART_DAYS - 1);
     let mut days = Vec::new();
@@ -183,7 +188,7 @@ fn history(ledger: &Ledger, today: NaiveDate) -> Result<(Vec<Day>, Option<Time>)
     Ok((days, last_success))
 }
 
-/// The quota windows whose readings still hold.
+/// Returns the quota windows whose readings have not expired.
 fn windows(gates: &Gates<'_>) -> Vec<Window> {
     let mut windows = Vec::new();
     for (name, _) in quota::WINDOWS {
@@ -202,11 +207,12 @@ fn windows(gates: &Gates<'_>) -> Vec<Window> {
     windows
 }
 
+/// The figures of the badge, a short form of the status.
 #[derive(Serialize)]
 pub struct Badge {
     pub state: Word,
     pub queued: usize,
-    /// How many of them a gate holds back, and when the first of those will go on.
+    /// How many queued entries a gate holds back. `resumes` is when the first of them can go on.
     pub held: usize,
     pub resumes: Option<Time>,
     pub unacked_errors: usize,

@@ -30,6 +30,7 @@ pub enum Lane {
     Errors,
 }
 
+/// One event on the timeline.
 #[derive(Serialize)]
 pub struct Moment {
     pub at: Time,
@@ -52,7 +53,8 @@ pub fn timeline(state: &State, lanes: &[Lane], now: Time) -> Result<Timeline> {
     Ok(timeline)
 }
 
-/// Every moment since `start`, and some before.
+/// Returns one lane's moments, newest first. It includes every moment since `start`, and may
+/// include earlier ones.
 fn newest_first(state: &State, lane: Lane, start: Time) -> Result<Vec<Moment>> {
     let mut moments = Vec::new();
     match lane {

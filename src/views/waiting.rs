@@ -11,6 +11,7 @@ use crate::drain::hold::{Cause, Hold};
 use crate::model::entry::Line;
 use crate::model::hub::JobState;
 
+/// The number of queued entries that one hold delays.
 #[derive(Serialize)]
 pub struct Held {
     pub entries: usize,
@@ -18,7 +19,8 @@ pub struct Held {
     pub hold: Hold,
 }
 
-/// How many of the queue's lines and the hub's waiting jobs stand in each lane, by priority.
+/// Counts the queue's lines and the hub's waiting jobs in each lane. The lanes are sorted by
+/// priority.
 pub fn lanes(app: &App, lines: &[Line], timer: &Settings) -> Vec<(Lane, usize)> {
     let known = app.state.waiting.load().unwrap_or_default();
     let mut all = Vec::from_iter(lines.iter().map(|line| Lane::of(line, &known, timer)));
@@ -41,7 +43,8 @@ pub fn lanes(app: &App, lines: &[Line], timer: &Settings) -> Vec<(Lane, usize)> 
     lanes
 }
 
-/// What a budget, the pace, a quota or a breaker holds back, with what resumes soonest first.
+/// Returns the entries that the budget, pacing, quota or breaker gate holds back, grouped by
+/// reason. The group that resumes soonest comes first.
 pub fn held(lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Vec<Held> {
     let mut all: Vec<Held> = Vec::new();
     for &(lane, entries) in lanes {
@@ -60,7 +63,8 @@ pub fn held(lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Vec<Held> {
     all
 }
 
-/// What the next call waits for: that of the first lane which no gate holds, or else of the first.
+/// Returns what the next call waits for. The next call is in the first lane that no gate holds, or
+/// in the first lane if all are held.
 pub fn next_hold(app: &App, lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Option<Hold> {
     let is_held = |lane: &Lane| {
         gates

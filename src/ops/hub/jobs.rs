@@ -13,7 +13,7 @@ use crate::model::entry::Line;
 use crate::model::hub::{JobState, ListedJob};
 use crate::state::counters::Tries;
 
-/// Every job in this state, as the hub has them now. There are none without a hub.
+/// Fetches every job in `state` from the hub. Returns an empty list if there is no hub.
 pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
     if !app.has_hub() {
         return Ok(Vec::new());
@@ -26,7 +26,7 @@ pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
     Ok(Places::new(&app.state).with_lines(jobs))
 }
 
-/// Returns those that were still waiting.
+/// Archives jobs on the hub with `verdict`. Returns the lines of the jobs that were still waiting.
 pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
     change_each(app, jobs, |hub, line, job| {
         let seen = SeenJob {
@@ -41,7 +41,8 @@ pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<L
     })
 }
 
-/// Returns those that were still archived.
+/// Puts archived jobs back in the hub's queue. Returns the lines of the jobs that were still
+/// archived.
 pub fn retry(app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
     change_each(app, jobs, |hub, _, job| hub.retry(&job.id))
 }

@@ -17,9 +17,10 @@ use crate::model::hub::{HubFault, JobState, Synced};
 use crate::state::drain_lock::{Acquired, DrainLock};
 use crate::state::journal::QueueLock;
 
+/// The result of `hub join`.
 #[derive(Serialize)]
 pub struct Joined {
-    /// Without its password.
+    /// The hub's URL, without its password.
     pub url: String,
     pub role: String,
     pub budget: Budget,
@@ -28,11 +29,13 @@ pub struct Joined {
     pub synced: Synced,
 }
 
+/// The result of `hub leave`.
 #[derive(Default, Serialize)]
 pub struct Left {
-    /// This machine's jobs that are now in its own queue.
+    /// How many of this machine's jobs were moved back to its local queue.
     pub returned: usize,
-    /// The jobs that stay for the member's other machines. `None` if the hub could not be asked.
+    /// How many jobs stay on the hub for the member's other machines. `None` if the hub could not
+    /// be queried.
     pub staying: Option<usize>,
 }
 
@@ -45,9 +48,9 @@ fn keep_drains_out(app: &App) -> Result<DrainLock> {
     bail!("{}; try again once it has ended", Hold::locked(pid).reason)
 }
 
-/// Keeps the URL once it has been shown to work, and syncs the notes.
+/// Joins a hub: saves its URL once a connection has succeeded, and syncs the notes.
 pub fn join(app: &App, address: &Address) -> Result<Joined> {
-    // The settings say what must not leave this machine.
+    // The settings must be valid, since they say what must not leave this machine.
     app.config.require_valid()?;
     let mut hub = Hub::open_for(app, address)?;
     let before = hub.member()?;
@@ -69,8 +72,8 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
     })
 }
 
-/// Syncs once more, takes this machine's waiting jobs back, and forgets the hub. With `force` it also
-/// leaves a hub that cannot be used.
+/// Leaves the hub: syncs once more, takes this machine's waiting jobs back, and removes the local
+/// hub state. With `force`, it succeeds even if the hub cannot be used.
 pub fn leave(app: &App, force: bool) -> Result<Left> {
     app.config.require_valid()?;
     ensure!(app.has_hub(), "this machine has no hub");
@@ -89,7 +92,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
         }
         done => done?,
     }
-    // Taking the lock finishes a settlement that was cut short, which may add to the outbox.
+    // Taking the lock completes any interrupted settlement, which may add to the outbox.
     drop(QueueLock::take(&app.state)?);
     for file in app.state.hub.unsent()? {
         for job in app.state.hub.read_unsent(&file)? {

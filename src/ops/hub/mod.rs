@@ -1,4 +1,4 @@
-//! What a person does with a hub.
+//! The operations behind the `hub` commands.
 
 pub mod jobs;
 pub mod membership;
@@ -14,8 +14,8 @@ use crate::config::{Budget, Config};
 use crate::drain::on_hub::{mirror, with_hub};
 use crate::state::hub::PowerfulMembers;
 
-/// Brings this machine's copy of the hub's rows and jobs up to date, if it has a hub. A view calls
-/// this first, and on an error shows the copy that there is.
+/// Refreshes this machine's cached copy of the hub's ledger rows and jobs, if it has a hub. Callers
+/// do this before showing a view, and on an error show the old copy.
 pub fn look(app: &App) -> Result<()> {
     if app.has_hub() {
         let roles = with_hub(app, |hub| {
@@ -30,7 +30,7 @@ pub fn look(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Sets the caps that are named, for all of the member's machines, and returns every cap.
+/// Sets the caps in `typed` for all of the member's machines, and returns the whole budget.
 pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
     app.config.require_valid()?;
     let parsed = json!(Config::budget_from_flags(typed)?);

@@ -1,4 +1,4 @@
-//! `hub work`: one run after another, each when there may be something to do.
+//! The `hub work` command: a loop that starts a run whenever there may be work.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,12 +18,14 @@ use crate::model::hub::HubFault;
 use crate::ops::run;
 
 const POLL: Duration = Duration::from_secs(1);
-/// With no news there is still a run this often, which sends the edits that were made here.
+/// The longest wait between runs. Even when the hub and the queue are unchanged, a run is needed to
+/// sync local edits.
 const LONGEST_REST: Duration = Duration::from_secs(300);
-/// The pause after a failure doubles from one poll up to that, and up to this if the hub failed.
+/// The longest backoff after a hub failure, and after other failures that should be retried soon.
+/// Backoff starts at `POLL` and doubles, never past `LONGEST_REST`.
 const LONGEST_HUB_PAUSE: Duration = Duration::from_secs(30);
 
-/// Works until it is told to stop. The settings are read again for each run.
+/// Starts one run after another until a signal stops it. The settings are reloaded for each run.
 pub fn work(
     flags: &Flags,
     workers: usize,
@@ -40,7 +42,7 @@ pub fn work(
             sleep(POLL);
             continue;
         }
-        // Taken before the run, so that nothing which comes during it is missed.
+        // The snapshot is taken before the run, so that no change during the run is missed.
         let before = Watch::start(&app);
         let request = Request {
             workers: Some(workers),
@@ -62,7 +64,8 @@ pub fn work(
     Ok(())
 }
 
-/// A hub that is only down is waited for.
+/// Fails if the settings are invalid, a dry run is set, or the hub cannot be used. An outage is no
+/// error, since the loop waits for it to end.
 fn require_usable(app: &App) -> Result<()> {
     app.config.require_valid()?;
     anyhow::ensure!(
@@ -81,11 +84,13 @@ fn require_usable(app: &App) -> Result<()> {
     }
 }
 
+/// How to wait before the next run.
 enum Rest {
-    /// Or for this long.
+    /// Wait until the hub or the local queue changes, but at most this long.
     UntilNews(Duration),
     Briefly,
-    /// News would only meet the same fault. The pause grows up to this.
+    /// Back off, for at most this long. Changes are ignored, since a run would only hit the same
+    /// fault.
     AfterFailure(Duration),
 }
 
@@ -95,7 +100,7 @@ fn rest_after(summary: &Summary, has_several_writers: bool) -> Rest {
     match hold.map(|hold| hold.cause) {
         _ if summary.error.is_some() => Rest::AfterFailure(LONGEST_HUB_PAUSE),
         Some(Cause::Locked | Cause::SwitchedOff) => Rest::Briefly,
-        // Another writer's jobs must not wait long for this one.
+        // A hold on one writer must not delay the other writers' jobs for long.
         Some(Cause::Fault | Cause::Quota | Cause::Breaker) if has_several_writers => {
             Rest::AfterFailure(LONGEST_HUB_PAUSE)
         }
@@ -108,7 +113,7 @@ fn rest_after(summary: &Summary, has_several_writers: bool) -> Rest {
     }
 }
 
-/// Sleeps, and returns the next pause.
+/// Sleeps for `pause`, capped at `longest`, and returns the doubled pause for the next failure.
 fn back_off(pause: Duration, longest: Duration) -> Duration {
     sleep(pause.min(longest));
     (pause * 2).min(LONGEST_REST)
@@ -121,7 +126,7 @@ fn sleep(span: Duration) {
     }
 }
 
-/// The hub and this machine's queue, as they were before a run.
+/// A snapshot of the hub and the local queue from before a run, used to detect changes.
 struct Watch {
     hub: Hub,
     news: String,
@@ -140,7 +145,8 @@ impl Watch {
         }))
     }
 
-    /// A fault is news too, for the next run to report.
+    /// Polls until the hub or the local queue changes, or `limit` has passed. An error also ends
+    /// the wait, so that the next run reports it.
     fn wait_for_news(mut self, app: &App, limit: Duration) {
         let began = Instant::now();
         while began.elapsed() < limit && !interrupt::requested() {

@@ -1,4 +1,4 @@
-//! One of the commands, done to notes that a person has picked from a list.
+//! Bulk actions on the notes that the user has selected from a list.
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -14,10 +14,12 @@ use crate::notes::amend::Stale;
 use crate::notes::card::{Card, Standing};
 use crate::notes::index::Index;
 
-/// The lock is given up after this many, so that a drain does not wait for thousands.
+/// How many notes are changed before the lock is released, so that a drain does not wait for
+/// thousands.
 const NOTES_AT_ONCE: usize = 200;
 pub const MAX_MERGED: usize = 25;
 
+/// What to do to the selected notes.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -30,21 +32,22 @@ pub enum Action {
     Merge,
     Retire,
     Restore,
-    /// Take its guard off.
+    /// Remove the note's guard.
     Unguard,
 }
 
-/// What some actions need to know.
+/// The extra arguments that some actions take.
 #[derive(Default)]
 pub struct Particulars {
-    /// Why notes are retired.
+    /// The reason to record when notes are retired.
     pub reason: String,
-    /// Where they are moved; `None` makes them global.
+    /// The project that notes are moved to; `None` makes them global.
     pub project: Option<Project>,
 }
 
 impl Action {
-    /// Whether it would change this note. Other notes in a selection are left as they are.
+    /// Whether the action would change this note. Selected notes that it would not change are
+    /// skipped.
     pub fn applies_to(self, card: &Card) -> bool {
         let is_a_rule = card.has_rule && card.standing.is_live_or_held();
         match self {
@@ -59,15 +62,15 @@ impl Action {
         }
     }
 
-    /// Whether restoring it would also carry out what it proposes for other notes. A person has to
-    /// see that first.
+    /// Whether the action would restore a proposal, and so also apply its changes to other notes.
+    /// The user has to see those changes first.
     pub fn revives_a_proposal(self, card: &Card) -> bool {
         let is_a_proposal = !matches!(card.links().kind, Kind::Note | Kind::Exception);
         self == Self::Restore && is_a_proposal && card.standing != Standing::Merged
     }
 
-    /// A merge keeps the first. The cards are of `shown`; it fails with [`Stale`] at a note that is
-    /// no longer as it is there.
+    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`Stale`] at a
+    /// note that has changed since `shown` was read. A merge keeps the first note.
     pub fn carry_out(
         self,
         app: &App,
@@ -122,8 +125,8 @@ impl Action {
         }
     }
 
-    /// Changes when the note does. For a proposal that would be carried out, it also changes when
-    /// one of the notes that it names does.
+    /// Returns a version number that changes when the note does. If the action would apply a
+    /// proposal, the number also changes when one of the proposal's targets does.
     pub fn version(self, index: &Index, card: &Card) -> u64 {
         let mut version = card.stamp;
         if matches!(self, Self::Accept | Self::Restore) {
@@ -134,7 +137,8 @@ impl Action {
         version
     }
 
-    /// The same notes at the desk.
+    /// Looks up `cards` in the locked index. Fails with [`Stale`] if a note's version differs from
+    /// its version in `shown`.
     fn unchanged(self, desk: &Desk<'_>, shown: &Index, cards: &[&Card]) -> Result<Vec<Named>> {
         let index = desk.notes.index();
         let mut notes = Vec::new();

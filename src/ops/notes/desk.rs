@@ -1,4 +1,4 @@
-//! The notes, open and locked for one command.
+//! Locked access to the notes, for the length of one command.
 
 use std::path::{Path, PathBuf};
 
@@ -18,29 +18,30 @@ use crate::reflect::handoff;
 use crate::state::journal::QueueLock;
 use crate::views::notes::{self, NoteView};
 
-/// A note as a command has left it.
+/// A note's state after a command has changed it.
 #[derive(Serialize)]
 pub struct Changed {
     #[serde(flatten)]
     pub note: NoteView,
-    /// The notes that went out of use for it.
+    /// The other notes that the change retired.
     pub retired: Vec<NoteId>,
 }
 
+/// The notes, opened for changes while the queue lock is held.
 pub struct Desk<'a> {
     app: &'a App,
     lock: &'a QueueLock<'a>,
     pub notes: Operations<'a>,
 }
 
-/// A note that a command has named. It is read only when its turn comes, since the change to an
-/// earlier one may have edited or moved it.
+/// A reference to a note that a command has named. The note is read only just before it is changed,
+/// since the change to an earlier note may have edited or moved it.
 pub struct Named {
     id: NoteId,
     path: PathBuf,
 }
 
-/// Runs `work` with the lock held.
+/// Runs `work` on the notes with the queue lock held, and then updates the search vectors.
 pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
     let mut adding = None;
     if handoff::reflect_cli(&app.config).is_some() {
@@ -58,7 +59,8 @@ pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> R
 }
 
 impl Desk<'_> {
-    /// Each note that the names mean, once. It fails, before anything is changed, unless all are known.
+    /// Resolves `names` to notes, without duplicates. Fails on an unknown name, before anything is
+    /// changed.
     pub fn named(&self, names: &[String]) -> Result<Vec<Named>> {
         let mut notes: Vec<Named> = Vec::new();
         for name in names {
@@ -89,7 +91,7 @@ impl Desk<'_> {
         index.found(lookup::find(index, name)?)
     }
 
-    /// The note that lies at `path` now.
+    /// Returns the command's result for the note that is now at `path`.
     pub fn report(&self, path: &Path) -> Result<Changed> {
         let index = self.notes.index();
         let card = index.at(path);
@@ -100,9 +102,9 @@ impl Desk<'_> {
         })
     }
 
-    /// Records that reflect must be told of a new note in use. This and [`Self::owe_reindex`] come
-    /// before the change, since a crash between the two then costs one needless reindex, and does not
-    /// leave a retired note in reflect's index.
+    /// Records that a new note in use must be handed off to reflect. Call this and
+    /// [`Self::owe_reindex`] before making the change: a crash between the two then costs one
+    /// needless reindex, and does not leave a retired note in reflect's index.
     pub fn owe_note(&self, id: &NoteId) -> Result<()> {
         let changes = NoteChanges {
             created: vec![id.clone()],
@@ -111,7 +113,7 @@ impl Desk<'_> {
         self.owe(|owed| owed.with(&changes))
     }
 
-    /// Records that reflect must read every note again, since one was edited or retired.
+    /// Records that reflect must reindex every note, because a note was edited or retired.
     pub fn owe_reindex(&self) -> Result<()> {
         self.owe(Handoff::with_forced_reindex)
     }

@@ -1,4 +1,4 @@
-//! `notes export`: a project's rules, into a file that its team commits.
+//! The `notes export` command: writes a project's rules to a file that its team commits.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -18,15 +18,16 @@ use crate::recall::exported::OutdatedFile;
 use crate::recall::exported::{self, MAX_RULES_FILE_BYTES};
 use crate::views::notes::{self};
 
+/// The result of `notes export`.
 #[derive(Serialize)]
 pub struct Exported {
     pub file: PathBuf,
     pub rules: usize,
     /// Whether the file had to change. Under `--check` it is left as it is.
     pub changed: bool,
-    /// The rules that the block had, and has no more.
+    /// The rules that were removed from the file's exported block.
     pub removed: Vec<String>,
-    /// Those that stay although no note has them, as a teammate's do.
+    /// The rules that stay in the block although no note has them, such as a teammate's.
     pub kept: Vec<String>,
     /// Which agents will not read the file, and what to do about it.
     pub warnings: Vec<String>,
@@ -36,13 +37,14 @@ pub struct Exported {
 
 #[derive(Clone, Copy)]
 pub struct ExportMode {
-    /// Nothing is written.
+    /// Only report whether the file would change, and write nothing.
     pub only_check: bool,
-    /// Other people's rules are removed too.
+    /// Also remove the rules that other people exported.
     pub prune: bool,
 }
 
-/// Writes the rules of the project in `folder` to `to`, or else to the `AGENTS.md` of its working tree.
+/// Writes the rules of the project in `folder` to `to`, or else to the `AGENTS.md` of its working
+/// tree.
 pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> Result<Exported> {
     // Invalid settings may have lost a pattern for a secret, which would then be exported.
     app.config.require_valid()?;
@@ -73,7 +75,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     if new.is_changed && !mode.only_check {
         disk::replace_through_links(&file, &block::with_items(before, &new.items)?)?;
         if old.is_none() {
-            // It is for the team, unlike our own files.
+            // The file is for the team, so it is not private like our own files.
             fs::set_permissions(&file, Permissions::from_mode(0o644))?;
         }
     }
@@ -97,7 +99,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     })
 }
 
-/// The exported files that have a rule which no longer holds.
+/// Returns the exported files that contain an outdated rule.
 pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
     let index = Index::open(&app.notebook);
     let found =
@@ -105,7 +107,8 @@ pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
     found.unwrap_or_default()
 }
 
-/// The file to write, if it is fit for that.
+/// Returns the file to export to. Fails if it is not Markdown or text, or if the default file is a
+/// symlink that leads out of the project.
 fn file_for(checkout: &Path, to: Option<&Path>) -> Result<PathBuf> {
     let file = match to {
         Some(file) => in_resolved_folder(file),
@@ -131,7 +134,7 @@ fn file_for(checkout: &Path, to: Option<&Path>) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// The same file, spelt as the working tree is.
+/// Returns `file` with its folder canonicalized, as the path of the working tree is.
 fn in_resolved_folder(file: &Path) -> PathBuf {
     let folder = file.parent().and_then(|it| fs::canonicalize(it).ok());
     match (folder, file.file_name()) {

@@ -1,4 +1,4 @@
-//! A person's changes to the guards. Nothing else can make one block.
+//! The user's changes to guards. Nothing else can set a guard to block.
 
 use anyhow::{Result, bail, ensure};
 
@@ -10,7 +10,7 @@ use crate::guard::Guard;
 use crate::model::guard::{GuardAction, Patterns};
 use crate::notes::guard::{self, GuardKey};
 
-/// Puts a rule into use with a guard, for a project or with none for all.
+/// Adds a rule with a guard, and puts it into use. The note is global if `project` is `None`.
 pub fn add_with_rule(
     app: &App,
     rule: &str,
@@ -18,7 +18,7 @@ pub fn add_with_rule(
     patterns: &Patterns,
     action: Option<GuardAction>,
 ) -> Result<Changed> {
-    // So that a bad pattern leaves no note behind.
+    // Validate the patterns first, so that a bad pattern leaves no note behind.
     Guard::fit_to_store(patterns, GuardAction::default(), &app.scrubber)?;
     let added = words::add(app, rule, project, words::Extra::Guard)?;
     add(app, &added.changed.note.id.0, patterns, action)
@@ -57,7 +57,7 @@ pub fn add(
     })
 }
 
-/// Takes the guards off notes, whose rules stay.
+/// Removes the guards from the named notes, and keeps their rules.
 pub fn remove(app: &App, names: &[String]) -> Result<Vec<Changed>> {
     at_desk(app, |desk| remove_all(desk, &desk.named(names)?))
 }

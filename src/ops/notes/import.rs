@@ -1,4 +1,4 @@
-//! `notes import`: rules from other files, into review.
+//! The `notes import` command: reads rules from other files, and holds them for review.
 
 use std::path::{Path, PathBuf};
 
@@ -24,29 +24,30 @@ use crate::notes::{export, import, offer};
 use crate::state;
 use crate::views::notes::NoteView;
 
+/// The result of `notes import`.
 #[derive(Default, Serialize)]
 pub struct Imported {
     pub from: PathBuf,
     pub held: Vec<NoteView>,
     /// How many rules were in use already.
     pub known: usize,
-    /// How many waited for review already.
+    /// How many rules were already held for review.
     pub waiting: usize,
     /// The rules that are not held again, since they were retired or refused.
     pub retired: Vec<String>,
     pub left_out: Vec<LeftOut>,
-    /// The agents that read one of the files by themselves.
+    /// The harnesses that already read one of the imported files by themselves.
     pub read_by: Vec<&'static str>,
 }
 
-/// A line that is in no rule.
+/// A line of an imported file that did not become part of any rule.
 #[derive(Serialize)]
 pub struct LeftOut {
     pub file: PathBuf,
     pub line: String,
 }
 
-/// The folder in which an agent keeps its own memory of the project.
+/// Returns the folder in which a harness keeps its own memory of the project.
 pub fn memory_of(project: &Project) -> Result<PathBuf> {
     let mut folders = Vec::new();
     for harness in harness::ALL {
@@ -64,7 +65,7 @@ pub fn memory_of(project: &Project) -> Result<PathBuf> {
     }
 }
 
-/// Holds the rules of a file or a folder for review, for a project or with none for all.
+/// Holds the rules of a file or a folder for review. The notes are global if `project` is `None`.
 pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Imported> {
     app.config.require_valid()?;
     let files = import::read(from, &app.scrubber)?;
@@ -88,7 +89,7 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
     );
     let mut provenance = Provenance::without_session(state::new_id(), front::IMPORT, project);
     at_desk(app, |desk| {
-        // Exported rules may have other paths than their notes.
+        // An export may reword the paths in a rule, so compare with the exported wording too.
         let mut exported = Vec::new();
         if let Some(project) = &provenance.project {
             exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
@@ -134,7 +135,7 @@ impl Imported {
     }
 }
 
-/// The person's agents that read one of these files at every start.
+/// Returns the names of the user's harnesses that read one of `files` at every session start.
 fn readers(app: &App, files: &[Read]) -> Vec<&'static str> {
     let reads = |harness: &dyn Harness, file: &Path| {
         let folder = file.parent().unwrap_or(file);

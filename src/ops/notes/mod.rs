@@ -1,4 +1,4 @@
-//! A person's changes to the notes.
+//! The user's changes to the notes.
 
 pub mod action;
 mod desk;
@@ -31,7 +31,8 @@ use crate::views;
 pub use desk::Changed;
 use desk::{Desk, Named, at_desk};
 
-/// The reasons that a note is retired with, where the person gives none.
+/// The reason recorded for a retired note when the user gives none. `REFUSED` is its counterpart
+/// for a held note.
 pub const RETIRED_BY_HAND: &str = "retired by hand";
 pub const REFUSED: &str = "refused in review";
 
@@ -105,14 +106,14 @@ fn pin_all(desk: &mut Desk<'_>, notes: &[Named], is_pinned: bool) -> Result<Vec<
     Ok(changed)
 }
 
-/// The notes that are to be moved.
+/// Selects the notes that are to be moved.
 pub enum Movers<'a> {
     Named(&'a [String]),
-    /// All that are filed under this folder, which may be gone.
+    /// Every note that is filed under this folder, which need not exist any more.
     From(&'a Path),
 }
 
-/// Files notes under a project, or with none makes them global.
+/// Moves notes to `project`, or makes them global if it is `None`.
 pub fn refile(app: &App, movers: &Movers<'_>, project: Option<&Project>) -> Result<Vec<Changed>> {
     at_desk(app, |desk| {
         let named = match movers {
@@ -160,7 +161,7 @@ fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
     Ok(named)
 }
 
-/// Merges the other notes into the first.
+/// Merges the named notes into the first of them.
 pub fn merge(app: &App, names: &[String]) -> Result<Changed> {
     at_desk(app, |desk| merge_all(desk, &desk.named(names)?))
 }
@@ -172,7 +173,7 @@ fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
     }
     ensure!(notes.len() > 1, "name at least two different notes");
     for found in &notes {
-        // A merge that was cut short is finished by asking again.
+        // Repeating the command completes an interrupted merge.
         let is_merged_already =
             found.standing == Standing::Merged && found.note.front.merged_into == notes[0].id.0;
         ensure!(
@@ -191,7 +192,7 @@ fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
     })
 }
 
-/// Brings back every note that was merged into this one.
+/// Restores every note that was merged into the named note.
 pub fn unmerge(app: &App, name: &str) -> Result<Vec<Changed>> {
     at_desk(app, |desk| {
         let kept = desk.find(name)?;
@@ -209,6 +210,7 @@ pub fn unmerge(app: &App, name: &str) -> Result<Vec<Changed>> {
     })
 }
 
+/// The result of `notes reindex`.
 #[derive(Serialize)]
 pub struct Reindexed {
     pub notes: usize,
@@ -216,7 +218,8 @@ pub struct Reindexed {
     pub skipped: Vec<String>,
 }
 
-/// Reads every note again, and gives each the keys of its repository where that is still there.
+/// Rebuilds the index from the note files, and adds the repository's keys to each note whose
+/// repository still exists.
 pub fn reindex(app: &App) -> Result<Reindexed> {
     disk::remove(&app.notebook.cache)?;
     at_desk(app, |desk| {

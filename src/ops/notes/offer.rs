@@ -13,14 +13,14 @@ use crate::notes::draft::SENTENCE_CHARS;
 use crate::notes::index::Index;
 use crate::notes::{export, lookup};
 
-/// All that the other members are given.
+/// The result of `notes share`. It includes everything that the other members receive.
 #[derive(Serialize)]
 pub struct Offered {
     pub id: NoteId,
     pub repository: String,
     pub rule: String,
     pub applies_when: String,
-    /// False if it had been offered before.
+    /// False if the rule had been offered before.
     pub is_new: bool,
 }
 
@@ -42,7 +42,7 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
     );
     let note = index.read(card)?;
     let repository = remote::usual_name(&note.front.project_remote);
-    // A remote that is a path or a mark names a repository on this machine alone.
+    // A remote that is a local path or has no `/` identifies a repository only on this machine.
     ensure!(
         repository.contains('/') && !repository.starts_with('/'),
         "the project of {id} has no remote that others could have cloned"

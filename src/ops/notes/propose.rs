@@ -13,7 +13,7 @@ use crate::notes::offer::Holding;
 use crate::notes::quote::{Said, Speaker};
 use crate::state;
 
-/// Holds it for review.
+/// Holds a rule that an agent has proposed, for the user to review.
 pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<Holding> {
     ensure!(
         !app.exclusion().has_project(project),

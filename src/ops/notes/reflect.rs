@@ -1,5 +1,5 @@
-//! The changes that reflect's browser offers. They are our own operations, with its refusals and its
-//! file names.
+//! The changes to notes that reflect's browser offers. They use our own operations, but keep
+//! reflect's error messages and file names.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ use crate::notes::note::Note;
 use crate::notes::tidy::compress_queue::CompressQueue;
 use crate::notes::{amend, sidecar_of, stem_of};
 
-/// Scripts may match on these words.
+/// An error of reflect's browser API, in reflect's wording. Scripts may match on the text.
 #[derive(Debug, Display)]
 pub enum Refusal {
     #[strum(to_string = "unknown memory: {0}")]
@@ -41,8 +41,8 @@ pub enum Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// A note whose own id has gone to a namesake in another folder is found by that too, unless
-/// that could mean several.
+/// Finds the note with this id among those that `lies_there` accepts. A note that lost its own id
+/// to a note of the same name in another folder is also found by that id, unless it is ambiguous.
 fn find<'a>(desk: &'a Desk<'_>, id: &str, lies_there: fn(&Card) -> bool) -> Option<&'a Card> {
     let mut namesakes = Vec::new();
     for card in desk.notes.index().cards() {
@@ -89,9 +89,10 @@ pub fn archive(app: &App, id: &str) -> Result<()> {
         if app.notebook.is_in_a_linked_folder(&path) {
             bail!(Refusal::Linked(id.into()));
         }
-        // First, so that a queue which cannot be read leaves the note where it is.
+        // Update the compress queue first, so that the note is not moved if the queue is
+        // unreadable.
         CompressQueue::of(&app.notebook).forget(id)?;
-        // One that is out of use already keeps the keys that say why.
+        // A note that is already out of use keeps the front-matter keys that say why.
         if is_live {
             for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
                 path = changed.note.path;
@@ -111,7 +112,7 @@ pub fn restore(app: &App, id: &str) -> Result<()> {
         let found = desk.read(&named)?;
         let mut note = found.note;
         desk.owe_reindex()?;
-        // A merge is undone whole, or its proofs would count twice.
+        // Undo a merge completely, or the note's proofs would count twice.
         if found.standing == Standing::Merged {
             for changed in accept_all(desk, &[named])? {
                 note = Note::read(&changed.note.path)?;
@@ -132,9 +133,10 @@ pub fn rate(app: &App, id: &str, word: Confidence) -> Result<()> {
     })
 }
 
+/// A group of notes that was added to the compress queue.
 pub struct Queued {
     pub ids: Vec<String>,
-    /// In the whole queue.
+    /// How many groups the whole compress queue now has.
     pub groups: usize,
 }
 
@@ -155,7 +157,7 @@ pub fn queue_group(app: &App, asked: Vec<String>) -> Result<Queued> {
     })
 }
 
-/// Takes the waiting group that has this key out of the queue.
+/// Removes the waiting group with this key from the compress queue.
 pub fn unqueue_group(app: &App, key: &str) -> Result<()> {
     at_desk(app, |_| {
         let queue = CompressQueue::of(&app.notebook);

@@ -1,5 +1,5 @@
-//! `notes tidy`: what can be found without a model is proposed at once, and the rest is queued for
-//! the writer.
+//! The `notes tidy` command. Changes that can be found without a model are proposed at once, and
+//! the rest is queued as questions for the writer.
 
 use std::path::PathBuf;
 
@@ -28,27 +28,30 @@ use crate::views::notes::{self, NoteView};
 const MAX_COMPARED: usize = 300;
 
 pub struct Options {
-    /// Only the notes that apply there.
+    /// If set, only the notes that apply in this project are tidied.
     pub project: Option<Project>,
     pub use_writer: bool,
 }
 
+/// The result of `notes tidy`.
 #[derive(Default, Serialize)]
 pub struct Tidied {
     pub dry_run: bool,
-    /// What has gone to review.
+    /// The proposals that are now held for review.
     pub proposed: Vec<NoteView>,
-    /// In a dry run, what would go there before any call.
+    /// The proposals that need no call to a writer. Set only in a dry run.
     pub found: Vec<Finding>,
-    /// Whether a writer is asked about contradictions, and in how many calls.
+    /// Whether a writer is asked about contradictions. `calls` counts the questions for it.
     pub uses_writer: bool,
     pub calls: usize,
-    /// The run that made those calls.
+    /// The summary of the run that made the calls to the writer.
     pub run: Option<Summary>,
-    /// Damaged notes, and groups of the compress queue that came to nothing.
+    /// A message for each damaged note, and for each group of the compress queue that could not be
+    /// merged.
     pub skipped: Vec<String>,
 }
 
+/// A change that a dry run would propose.
 #[derive(Serialize)]
 pub struct Finding {
     pub kind: Kind,
@@ -90,7 +93,8 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
                 tidied.proposed.push(desk.report(&path)?.note);
             }
         }
-        // Last, so that a group is never gone before its proposal or its question is safe.
+        // Remove the groups last, so that none is lost before its proposal or its question is
+        // saved.
         queue.remove(&plan.groups_done)
     })?;
     if !entries.is_empty() {
@@ -109,7 +113,8 @@ fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Drains the questions now. What a gate holds back stays queued for a later run.
+/// Starts a run for the queued questions, and adds its proposals to `tidied`. A question that a
+/// gate delays stays queued for a later run.
 fn ask(app: &App, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
     let request = Request {
         entries,
@@ -129,7 +134,7 @@ fn ask(app: &App, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
 #[derive(Default)]
 struct Plan {
     proposals: Vec<Proposal>,
-    /// Each with its file.
+    /// The questions for the writer, each with the path of its file.
     questions: Vec<(PathBuf, Question)>,
     groups_done: Vec<Group>,
     skipped: Vec<String>,
@@ -224,7 +229,7 @@ impl Planner<'_> {
             ));
         }
         let mut merges = duplicates::find(&rules);
-        // The person has said how those of a group are to be merged.
+        // Skip the notes of a queued group, since the user has said how to merge them.
         let groups = &self.plan.groups_done;
         let is_in_a_group = |id: &NoteId| groups.iter().any(|group| group.ids.contains(&id.0));
         merges.retain(|merge| !merge.change.targets.iter().any(is_in_a_group));
@@ -233,7 +238,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// One question for each project, or several where its notes do not fit in one call.
+    /// Plans one question about contradictions for each project, or several if its notes do not fit
+    /// in one call.
     fn ask_for_contradictions(&mut self) -> Result<()> {
         let mut cards = self.cards.clone();
         cards.retain(|card| questions::may_be_sent(card, self.app.exclusion()));
@@ -251,7 +257,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The question about as many of the notes as can be sent in one call, and its file.
+    /// Builds a question about as many of `notes` as fit in one call. Returns its file's path and
+    /// the question.
     fn question(&self, task: Task, notes: &[NoteId]) -> (PathBuf, Question) {
         let app = self.app;
         let mut question = Question {

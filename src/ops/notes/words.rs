@@ -1,4 +1,4 @@
-//! Notes in a person's own words: adding one, and editing one.
+//! Adding and editing notes that the user words.
 
 use std::path::PathBuf;
 
@@ -21,15 +21,17 @@ use crate::notes::trust::Source;
 use crate::notes::{lookup, note, offer, originals};
 use crate::state;
 
+/// The result of adding a rule.
 #[derive(Serialize)]
 pub struct Added {
     #[serde(flatten)]
     pub changed: Changed,
-    /// False if a note in use said the same already.
+    /// False if a note in use already had the same rule.
     pub is_new: bool,
 }
 
-/// Typed words as one scrubbed line. Too many are refused, since a rule that is cut is another rule.
+/// Returns typed text as one scrubbed line. Text that is empty or too long is an error, since
+/// truncating a rule would change its meaning.
 pub(super) fn line(app: &App, typed: &str, what: &str) -> Result<String> {
     let line = text::one_line(&app.scrubber.clean(typed));
     ensure!(!line.is_empty(), "the {what} is empty");
@@ -40,7 +42,8 @@ pub(super) fn line(app: &App, typed: &str, what: &str) -> Result<String> {
     Ok(line)
 }
 
-/// What a new rule is to get. A note that applies more widely must not get that in its place.
+/// What a new rule gets in addition: a pin or a guard. An existing note with the same rule but a
+/// wider scope must not get it instead.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extra {
     Nothing,
@@ -54,7 +57,7 @@ impl Extra {
     }
 }
 
-/// Puts a rule into use for a project, or with none for all.
+/// Adds a rule and puts it into use. The note is global if `project` is `None`.
 pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Result<Added> {
     let is_pinned = extra == Extra::Pin;
     let lesson = Lesson {
@@ -103,7 +106,8 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Res
     })
 }
 
-/// With a version, only if the file is still that one.
+/// Changes a note's rule, title or `applies_when`. If `version` is given, fails with [`Stale`]
+/// unless the file still has that version.
 pub fn reword(app: &App, name: &str, typed: &Words, version: Option<&str>) -> Result<Changed> {
     let checked =
         |typed: &Option<String>, what| typed.as_ref().map(|it| line(app, it, what)).transpose();
@@ -126,13 +130,13 @@ pub fn reword(app: &App, name: &str, typed: &Words, version: Option<&str>) -> Re
     })
 }
 
-/// A note's file as it was when a person began to edit it. No lock is held meanwhile.
+/// A note's file as it was when the user began to edit it. No lock is held during the edit.
 pub struct Opened {
     pub path: PathBuf,
     pub text: String,
 }
 
-/// A damaged note is opened too, so that it can be mended.
+/// Reads a note's file for editing. A damaged note can be opened too, so that it can be repaired.
 pub fn open(app: &App, name: &str) -> Result<Opened> {
     let index = Index::open(&app.notebook)?;
     let path = lookup::find_file(&index, name)?;

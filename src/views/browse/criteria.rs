@@ -1,4 +1,4 @@
-//! Which notes a person has asked for.
+//! The browser's search and filters for notes.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::notes::terms::Term;
 use crate::recall::search::Query;
 use crate::views::notes::Standings;
 
-/// What is empty narrows nothing.
+/// The search words and filters that select notes. An empty field filters nothing out.
 #[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +31,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// The filter by scope: project notes, global notes, or both.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -41,10 +42,11 @@ pub enum Scopes {
     Global,
 }
 
+/// The notes that match some [`Criteria`].
 pub struct Matches<'a> {
-    /// The best match first, or without words the newest.
+    /// The matching notes, best match first, or newest first if there were no search words.
     pub cards: Vec<&'a Card>,
-    /// Those of the words.
+    /// The search terms, parsed from the search words.
     pub terms: Vec<Term>,
 }
 
@@ -56,8 +58,9 @@ impl Criteria {
         }
     }
 
-    /// The search is by words alone. By meaning, half of all notes match a little, and a person who
-    /// acts on all that match must be able to see why each does.
+    /// Returns the notes that meet the criteria. The search is by words alone: by meaning, half of
+    /// all notes match a little, and a user who acts on all matches must be able to see why each
+    /// matches.
     pub fn matches<'a>(&self, library: &'a Library) -> Result<Matches<'a>> {
         let admits = self.test();
         if self.words.trim().is_empty() {

@@ -12,26 +12,29 @@ use crate::notes::front::Front;
 use crate::views::notes::{self, Evidence, NoteView};
 use crate::views::stats;
 
-/// The most sessions of each kind that a history tells of.
+/// The most proofs, merges and events that a history shows, of each.
 const TOLD: usize = 30;
 
+/// Everything that the page of one note shows.
 pub struct Detail {
     pub note: NoteView,
     pub key_insight: String,
     pub tags: Vec<String>,
-    /// Markdown.
+    /// The note's body, as scrubbed Markdown.
     pub body: String,
-    /// Oldest first.
+    /// The note's history, oldest first.
     pub history: Vec<Step>,
 }
 
+/// One item in a note's history.
 pub struct Step {
     pub at: Option<Time>,
     pub what: Happening,
 }
 
+/// What happened to a note, in one item of its history.
 pub enum Happening {
-    /// Either is empty where the note does not say.
+    /// The note was created. Either field is empty if the note does not record it.
     Written {
         by: String,
         session: String,
@@ -86,7 +89,8 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
 
     let mut dated = events(app, &card.id);
     if !front.edited_by.is_empty() {
-        // A later proof sets the same time, so it is only known not to be later than that.
+        // A later proof also sets `updated`, so it gives the edit's time only if there is one
+        // proof.
         let at = clock::parse(&front.updated).filter(|_| front.proofs() == 1);
         dated.push(step(at, Happening::Edited));
     }
@@ -104,10 +108,11 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
     steps
 }
 
-/// That a note was given is only counted, since that happens in nearly every session.
+/// Returns the note's latest events from the event log. `Taught` is left out, and so is `Given`,
+/// which happens in nearly every session and is only counted.
 fn events(app: &App, id: &NoteId) -> Vec<Step> {
     let mut steps = Vec::new();
-    // The log only informs, so a note is shown without it too.
+    // The log is only informative, so the note is shown even if the log cannot be read.
     let _ = app.state.events.each_row(|row| {
         if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught) && row.notes.contains(id) {
             steps.push(Step {

@@ -1,4 +1,4 @@
-//! What a form that edits a note begins with.
+//! The initial values of the forms that edit a note.
 
 use std::path::{Path, PathBuf};
 
@@ -11,9 +11,10 @@ use crate::base::text;
 use crate::notes::card::Card;
 use crate::notes::note;
 
-/// More would make too large a page.
+/// The most text that a form edits. More would make too large a page.
 const MAX_FILE_BYTES: usize = 40_000;
 
+/// The fields of a note that the user can reword in a form.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Sentences {
@@ -22,9 +23,10 @@ pub struct Sentences {
     pub applies_when: String,
 }
 
+/// The initial values of the form that rewords a note.
 pub struct Editable {
     pub sentences: Sentences,
-    /// Of the file that they were read from.
+    /// The version of the file that `sentences` were read from.
     pub version: String,
 }
 
@@ -62,12 +64,14 @@ fn check_size(path: &Path, bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// Stands in for the id of a damaged file, so that no request names a path.
+/// Returns a hash of a damaged file's path. It is used in place of a note id, so that no request
+/// names a path.
 pub fn key_of(damaged: &Path) -> String {
     text::digest(damaged.as_os_str().as_encoded_bytes(), 16)
 }
 
-/// By a note's id, or by the key of a damaged file.
+/// Returns the path of the file with this note id, or of the damaged file with this [`key_of`]
+/// hash.
 pub fn path_of(library: &Library, id: &str) -> Option<PathBuf> {
     if let Some(card) = library.card(id) {
         return Some(library.index.path(card));

@@ -1,4 +1,4 @@
-//! The projects and tags that there are to choose from.
+//! The projects and tags that the browser offers as choices.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -11,10 +11,11 @@ use crate::base::platform;
 use crate::base::project::Project;
 use crate::notes::card::Standing;
 
-/// The most that are offered. Any other can be typed.
+/// The most projects or tags that are suggested. Any other can still be typed.
 const OFFERED: usize = 100;
 
-/// Each project's name, with the roots that its notes give. reflect's notes give none.
+/// Maps each project's name, in lower case, to the root folders that its notes record. reflect's
+/// notes record none.
 pub fn projects(library: &Library) -> BTreeMap<String, Vec<&Path>> {
     let mut seen = HashSet::new();
     let mut projects = BTreeMap::<String, Vec<&Path>>::new();
@@ -30,7 +31,8 @@ pub fn projects(library: &Library) -> BTreeMap<String, Vec<&Path>> {
     projects
 }
 
-/// What to type for each project: its name, or its roots where several have that name.
+/// Returns the suggestions for a project field: each project's name, or its root folders if several
+/// projects share the name.
 pub fn project_choices(library: &Library) -> Vec<String> {
     let mut choices = Vec::new();
     for (name, roots) in projects(library) {
@@ -44,7 +46,8 @@ pub fn project_choices(library: &Library) -> Vec<String> {
     choices
 }
 
-/// The folder that a typed project means: a path, or the name of a project that has notes.
+/// Resolves a typed project to its folder. `typed` is a path, or the name of a project that has
+/// notes.
 pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
     let typed = typed.trim();
     let path = platform::expand_home(typed);
@@ -56,14 +59,15 @@ pub fn folder_of(library: &Library, typed: &str) -> Result<PathBuf> {
         .map(Vec::as_slice)
     {
         Some([root]) => Ok(root.to_path_buf()),
-        // Its notes go by the name alone, so any folder of that name stands for it.
+        // The project's notes record only its name, so any folder of that name matches them.
         Some([]) => Ok(Path::new("/").join(typed)),
         Some(_) => bail!("several projects are called `{typed}`; give the path of one"),
         None => bail!("no project is called `{typed}`; give its folder, starting with / or ~"),
     }
 }
 
-/// Where a person wants a note to apply. `None` is every project, which has to be asked for.
+/// Resolves the user's choice of where a note applies. Returns `None` for a global note, which must
+/// be requested with `is_global`.
 pub fn place(library: &Library, typed: &str, is_global: bool) -> Result<Option<Project>> {
     match (typed.trim().is_empty(), is_global) {
         (true, true) => Ok(None),
@@ -78,7 +82,7 @@ pub fn place(library: &Library, typed: &str, is_global: bool) -> Result<Option<P
     }
 }
 
-/// The commonest first.
+/// Returns the most common tags, the commonest first.
 pub fn tags(library: &Library) -> Vec<&str> {
     let mut counts = HashMap::<&str, usize>::new();
     for tag in library.index.cards().iter().flat_map(|card| card.tags()) {

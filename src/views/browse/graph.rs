@@ -1,4 +1,4 @@
-//! A few notes and the entities that they name: as many as can be read at a glance.
+//! A graph of a few notes and the entities that they name, small enough to read at a glance.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -11,7 +11,7 @@ const MAX_NOTES: usize = 16;
 const MAX_ENTITIES: usize = 24;
 const MAX_RELATIONS: usize = 24;
 
-/// What the graph is drawn around, besides the notes that a filter has chosen.
+/// The note or entity that the graph is centred on. It narrows the notes that a filter has chosen.
 pub enum Centre<'a> {
     None,
     Note(&'a Card),
@@ -23,15 +23,15 @@ pub struct Graph<'a> {
     pub notes: Vec<&'a Card>,
     /// How many notes there would be with no limit.
     pub all_notes: usize,
-    /// In the order that keeps each near its notes.
+    /// The entities, in an order that keeps each near its notes.
     pub entities: Vec<Entity<'a>>,
-    /// Source, kind and target.
+    /// The relations between entities, each as source, kind and target.
     pub relations: BTreeSet<[&'a str; 3]>,
 }
 
 pub struct Entity<'a> {
     pub name: &'a str,
-    /// Positions among the graph's notes.
+    /// The notes that name the entity, as indices into the graph's `notes`.
     pub notes: Vec<usize>,
 }
 
@@ -74,7 +74,7 @@ pub fn graph<'a>(library: &'a Library, chosen: &[&'a Card], centre: &Centre<'a>)
     graph
 }
 
-/// Keeps the notes that name any of these entities, those that name most first.
+/// Keeps the notes that name any entity in `keys`, sorted by how many they name, most first.
 fn keep_sharing(notes: &mut Vec<(&Card, &Sidecar)>, keys: &HashSet<&str>) {
     let shared = |sidecar: &Sidecar| {
         let entities = sidecar.entities.iter();
@@ -84,7 +84,8 @@ fn keep_sharing(notes: &mut Vec<(&Card, &Sidecar)>, keys: &HashSet<&str>) {
     notes.sort_by_cached_key(|(_, sidecar)| Reverse(shared(sidecar)));
 }
 
-/// Where there are too many, those stay that the most notes name.
+/// Returns the entities that `notes` name. If there are too many, it keeps the entities that the
+/// most notes name.
 fn entities<'a>(notes: &[(&Card, &'a Sidecar)]) -> Vec<Entity<'a>> {
     let mut entities: Vec<Entity<'a>> = Vec::new();
     let mut positions = HashMap::new();
@@ -104,7 +105,7 @@ fn entities<'a>(notes: &[(&Card, &'a Sidecar)]) -> Vec<Entity<'a>> {
     }
     entities.sort_by_key(|entity| Reverse(entity.notes.len()));
     entities.truncate(MAX_ENTITIES);
-    // By the mean position of its notes, in hundredths.
+    // Sort the entities by the mean position of their notes, in hundredths.
     entities.sort_by_key(|it| 100 * it.notes.iter().sum::<usize>() / it.notes.len());
     entities
 }

@@ -1,4 +1,4 @@
-//! The index, kept open for many readers, with what they would each work out again.
+//! An in-memory cache of the notes index and of data derived from it, shared by many readers.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -16,24 +16,26 @@ use crate::notes::{Notebook, sidecar_of};
 use crate::recall::search::Query;
 use crate::views::reflect::Written;
 
-/// Looking at every file takes too long for each page from this many notes on.
+/// The number of notes from which checking every file for each page takes too long.
 const MANY_NOTES: usize = 1000;
-/// So among many, a file that is edited in place may go unseen for this long.
+/// How long a library of at least `MANY_NOTES` notes is reused without checking every file. An edit
+/// in place may go unnoticed for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
-/// The notes as they were at one moment.
+/// A snapshot of the notes.
 pub struct Library {
     pub index: Index,
-    /// Positions among the index's cards.
+    /// Indices into the index's cards, newest note first.
     newest_first: Vec<usize>,
-    /// Each card's number in the catalog, and the other way round.
+    /// Each card's catalog number, and each catalog number's card index.
     numbering: OnceLock<(Vec<Number>, Vec<usize>)>,
     files: Arc<Files>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
     written: OnceLock<Vec<Option<Arc<Written>>>>,
 }
 
-/// What the index does not hold. It is read when it is first asked for, and outlives one library.
+/// Caches of file contents that the index does not hold. They are filled on first use, and are
+/// reused by later libraries.
 #[derive(Default)]
 struct Files {
     sidecars: Parsed<Sidecar>,
@@ -57,7 +59,8 @@ impl Library {
         })
     }
 
-    /// Only by its whole id, so that no text from outside is taken for a path or a part of one.
+    /// Finds a note by its exact id, so that no text from a request is treated as a path or a part
+    /// of one.
     pub fn card(&self, id: &str) -> Option<&Card> {
         self.index.cards().iter().find(|card| card.id.0 == id)
     }
@@ -66,7 +69,8 @@ impl Library {
         self.newest_first.iter().map(|&it| &self.index.cards()[it])
     }
 
-    /// The wanted notes that have any of the query's words, best first, each with its score.
+    /// Returns the notes that pass `is_wanted` and have any of the query's words, best first, each
+    /// with its score.
     pub fn search(
         &self,
         query: &Query,
@@ -106,7 +110,7 @@ impl Library {
         Ok(self.numbering.get_or_init(|| (numbers, positions)))
     }
 
-    /// Each card with its sidecar, if it has one.
+    /// Returns each card with its sidecar, if it has one.
     pub fn sidecars(&self) -> impl Iterator<Item = (&Card, Option<&Sidecar>)> {
         let cards = self.index.cards();
         let sidecars = self.sidecars.get_or_init(|| {
@@ -116,7 +120,8 @@ impl Library {
         cards.iter().zip(sidecars.iter().map(Option::as_deref))
     }
 
-    /// What only reflect's routes show of each card, in the same order. `None` if its file has gone.
+    /// Returns the fields that only reflect's routes show, for each card in the index's order. An
+    /// item is `None` if the note's file cannot be read.
     pub fn written(&self) -> impl Iterator<Item = Option<&Written>> {
         let written = self.written.get_or_init(|| {
             let paths = self.index.cards().iter().map(|it| self.index.path(it));
@@ -126,7 +131,7 @@ impl Library {
     }
 }
 
-/// Hands out the library, and opens a new one when a note has changed.
+/// Caches the [`Library`], and opens a new one when a note has changed.
 #[derive(Default)]
 pub struct KeptLibrary {
     files: Arc<Files>,
@@ -140,12 +145,13 @@ struct Kept {
 }
 
 impl KeptLibrary {
-    /// It has every change by a command or a drain, and all but the latest by an editor.
+    /// Returns a library that has every change made by a command or a drain. Edits made in an
+    /// editor within `TRUSTED_FOR` may be missing.
     pub fn recent(&self, notebook: &Notebook) -> Result<Arc<Library>> {
         self.checked_within(notebook, TRUSTED_FOR)
     }
 
-    /// It has every change.
+    /// Returns a library that has every change, by checking every file.
     pub fn current(&self, notebook: &Notebook) -> Result<Arc<Library>> {
         self.checked_within(notebook, Duration::ZERO)
     }
@@ -166,7 +172,7 @@ impl KeptLibrary {
                 return Ok(Arc::clone(&kept.library));
             }
         }
-        // So that two are not in memory at once.
+        // Drop the old library first, so that two are not in memory at once.
         *slot = None;
         let library = Arc::new(Library::open(notebook, Arc::clone(&self.files))?);
         *slot = Some(Kept {

@@ -1,4 +1,4 @@
-//! Which notes have taken the place of which.
+//! Which notes have replaced which, by merging, superseding or reversal.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -7,17 +7,19 @@ use super::library::Library;
 use crate::model::lesson::Kind;
 use crate::notes::card::{Card, Standing};
 
-/// Hand edits could make a circle of successors.
+/// The longest chain of successors that is followed, since hand edits could create a cycle.
 const MAX_GENERATIONS: usize = 32;
 
+/// A note, with all the notes that it has replaced.
 pub struct Lineage<'a> {
-    /// `None` for a note that was reversed with nothing in its place, or whose successor has gone.
+    /// The final successor. `None` if the note was reversed without a replacement, or if its
+    /// successor has gone.
     pub heir: Option<&'a Card>,
-    /// All that it stands for, at whatever remove, newest first.
+    /// Every note that `heir` has replaced, directly or indirectly, newest first.
     pub former: Vec<&'a Card>,
 }
 
-/// Those that have one of the wanted notes, the latest first.
+/// Returns the lineages that include any of the `wanted` notes, most recently updated first.
 pub fn lineages<'a>(library: &'a Library, wanted: &[&Card]) -> Vec<Lineage<'a>> {
     let successors = successors(library);
     let mut lineages: Vec<Lineage<'a>> = Vec::new();
@@ -47,7 +49,7 @@ impl<'a> Lineage<'a> {
     }
 }
 
-/// By the file of each note that has given way.
+/// Maps the file of each replaced or reversed note to its direct successor, if it has one.
 type Successors<'a> = HashMap<&'a str, Option<&'a Card>>;
 
 fn successors(library: &Library) -> Successors<'_> {
@@ -61,7 +63,7 @@ fn successors(library: &Library) -> Successors<'_> {
         } else if card.standing == Standing::Reversed {
             successors.entry(&card.file).or_default();
         }
-        // An accepted reversal names what it retired, which does not name it in turn.
+        // An accepted reversal links to the notes that it retired, but they do not link back.
         if links.kind == Kind::Reversal && card.has_rule && card.standing != Standing::Held {
             for target in links.targets.iter().filter_map(|id| by_id.get(id)) {
                 if target.standing == Standing::Reversed {

@@ -1,4 +1,4 @@
-//! The notes as a person leafs through them: filtered, in pages, and each with its story.
+//! Views for browsing the notes: filtered lists, pagination, and each note's details.
 
 pub mod criteria;
 pub mod detail;
@@ -21,13 +21,14 @@ const PAGE_SIZE: usize = 25;
 /// One page of a list.
 pub struct Page<'a, T> {
     pub items: &'a [T],
-    /// From 1.
+    /// The page number, counted from 1.
     pub number: usize,
     pub last: usize,
 }
 
 impl<'a, T> Page<'a, T> {
-    /// A number past either end gives the nearest page, since a list may shrink under its reader.
+    /// Returns page `number` of `all`. A number out of range gives the nearest page, since the list
+    /// may shrink while the user reads it.
     pub fn of(all: &'a [T], number: usize) -> Self {
         let last = all.len().div_ceil(PAGE_SIZE).max(1);
         let number = number.clamp(1, last);
@@ -43,11 +44,12 @@ impl<'a, T> Page<'a, T> {
 pub struct Listed {
     pub note: NoteView,
     pub tags: Vec<String>,
-    /// Empty unless it was searched for.
+    /// The passage that matches the search. Empty if there was no search.
     pub snippet: Vec<Piece>,
 }
 
-/// `terms` are those of the search that found it, if one did.
+/// Builds a note's list item. `terms` are the search terms for its snippet, and are empty if there
+/// was no search.
 pub fn listed(app: &App, library: &Library, card: &Card, terms: &[Term]) -> Listed {
     let note = library.index.read(card).ok();
     Listed {

@@ -8,12 +8,14 @@ use crate::scrub::Scrubber;
 const CHARS_BEFORE: usize = 60;
 const CHARS: usize = 220;
 
+/// A span of a snippet: either a match of a search term, or the text between matches.
 pub struct Piece {
     pub text: String,
     pub is_match: bool,
 }
 
-/// From the first of the note's texts that has one of the terms. Empty if none has.
+/// Returns a snippet from the first of the note's texts that contains one of `terms`. Empty if none
+/// does.
 pub fn of(note: &Note, terms: &[Term], scrubber: &Scrubber) -> Vec<Piece> {
     if terms.is_empty() {
         return Vec::new();
@@ -22,7 +24,7 @@ pub fn of(note: &Note, terms: &[Term], scrubber: &Scrubber) -> Vec<Piece> {
         if terms::places(written, terms).is_empty() {
             continue;
         }
-        // Scrubbed before it is cut, since half of a secret would not be known for one.
+        // Scrub before truncating, since half of a secret would not be recognized.
         let line = text::one_line(&scrubber.clean(written));
         if let Some(first) = terms::places(&line, terms).first() {
             return pieces(&around(&line, first.start), terms);

@@ -1,4 +1,4 @@
-//! Finds the transcript that a person means by a path, a file name or the start of a session id.
+//! Finds the transcript that the user means by a path, a file name or a prefix of a session id.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,11 @@ use crate::harness::transcripts;
 use crate::model::entry::Trigger;
 use crate::views::hub;
 
-/// A shorter start of a session id fits too many.
+/// The shortest accepted prefix of a session id. A shorter prefix would match too many sessions.
 pub const MIN_PREFIX: usize = 6;
 
-/// A name that is no known transcript's is taken for a path.
+/// Resolves `name` to a transcript's path. A name that matches no known transcript is treated as a
+/// path.
 pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
     let as_path = platform::absolute(&platform::expand_home(name));
     if as_path.is_file() || name.contains('/') {
@@ -23,8 +24,8 @@ pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
     Ok(known(app, name)?.unwrap_or(as_path))
 }
 
-/// Looks in the queue, the archive, the hub's jobs, the markers, the ledger and the harnesses'
-/// folders, in that order.
+/// Finds the known transcript that `name` matches. Searches the queue, the archive, the hub's jobs,
+/// the markers, the ledger and the harnesses' folders, in that order.
 pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
     let (on_hub, _): (Vec<_>, Vec<_>) = hub::jobs(app).into_iter().unzip();
     let lines = [app.state.queue.lines()?, app.state.archive.lines()?, on_hub];

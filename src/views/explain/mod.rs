@@ -1,4 +1,5 @@
-//! One session's story: what became of it, or why it was never seen, and what happens next.
+//! The `explain` view of one session: what happened to it, or why it was never seen, and what
+//! happens next.
 
 mod locate;
 mod next;
@@ -27,12 +28,13 @@ use crate::state::ledger::Ledger;
 use locate::MIN_PREFIX;
 use next::Next;
 
+/// Everything that `explain` reports about one session.
 #[derive(Serialize)]
 pub struct Story {
     pub transcript: PathBuf,
     pub session: Option<String>,
     pub marker: Option<Marker>,
-    /// Oldest first.
+    /// Each time that the session was queued or settled, oldest first.
     pub events: Vec<Event>,
     pub notes: Vec<NoteNow>,
     pub next: Next,
@@ -45,6 +47,7 @@ pub struct Event {
     pub detail: String,
 }
 
+/// The kind of an [`Event`]: the session was queued, or was settled with an outcome.
 #[derive(SerializeDisplay)]
 pub enum What {
     Queued,
@@ -60,7 +63,7 @@ impl fmt::Display for What {
     }
 }
 
-/// A note that the session made or changed, as it stands today.
+/// The current state of a note that the session created or changed.
 #[derive(Serialize)]
 pub struct NoteNow {
     pub id: NoteId,
@@ -77,7 +80,8 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
     story(app, name, locate::transcript(app, name)?)
 }
 
-/// Only of a transcript that the drain or a harness has, so that no other file can be named.
+/// Explains a session only if the drain or a harness knows its transcript, so that `name` cannot
+/// select any other file.
 pub fn explain_known(app: &App, name: &str) -> Result<Option<Story>> {
     if name.trim().is_empty() {
         return Ok(None);
@@ -132,13 +136,13 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
     })
 }
 
-/// Whether `path` is the transcript, perhaps by way of a linked folder.
+/// Whether `path` and `transcript` are the same file, perhaps through a symlinked folder.
 fn is_same(path: &Path, transcript: &Path) -> bool {
     path == transcript
         || (path.file_name() == transcript.file_name() && disk::is_same_file(path, transcript))
 }
 
-/// Oldest first.
+/// Returns the transcript's ledger rows, oldest first.
 fn rows_of(ledger: &Ledger, transcript: &Path) -> Result<Vec<Row>> {
     let file_name = transcript.file_name().unwrap_or_default().to_string_lossy();
     let mut rows = Vec::new();

@@ -1,5 +1,5 @@
-//! What will happen to a session. It is a value; its `Display` is the paragraph that `explain`
-//! prints and puts in its JSON.
+//! Predicts what will happen to a session. The `Display` of [`Next`] is the paragraph that
+//! `explain` prints and puts in its JSON.
 
 use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
@@ -29,21 +29,23 @@ use crate::state::queue_lines;
 use crate::views::wording;
 use crate::writer;
 
+/// Where a session is now, and what will happen to it.
 #[derive(SerializeDisplay)]
 pub enum Next {
     Queued(Queued),
-    /// A job, and what its call waits for.
+    /// The session is a job on the hub. The hold, if any, is what delays its call on this machine.
     OnHub(Box<ListedJob>, Option<Hold>),
     Archived(PathBuf),
     NotQueued(NotQueued),
 }
 
+/// What will happen to a session that is in the local queue.
 pub struct Queued {
-    /// Entries before it in the queue.
+    /// How many lines are ahead of the session in the queue.
     ahead: usize,
     fate: Fate,
     hold: Option<Hold>,
-    /// The outcome of its writer's last call if that failed, and the fix.
+    /// The outcome of the writer's last call and its fix, if that call failed.
     last_fault: Option<(Recorded, String)>,
     now: Time,
 }
@@ -54,6 +56,7 @@ enum Fate {
     Record(Box<Verdict>),
 }
 
+/// What will happen to a session that is not in the queue, in the archive or on the hub.
 pub struct NotQueued {
     transcript: PathBuf,
     was_ever_queued: bool,
@@ -64,7 +67,7 @@ enum Content {
     NotOnDisk,
     NothingToSend(Box<Verdict>),
     Unread {
-        /// `None` if no hook has reported the session.
+        /// The status in the session's marker. `None` if no hook has reported the session.
         status: Option<SessionStatus>,
         sweep: Sweep,
     },

@@ -16,7 +16,7 @@ use crate::views::browse::library::Library;
 pub struct WholeGraph<'a> {
     nodes: Vec<Node<'a>>,
     edges: Vec<Edge>,
-    /// Of the nodes, by id.
+    /// Each node's index in `nodes`, by node id.
     #[serde(skip)]
     positions: HashMap<String, usize>,
 }
@@ -83,7 +83,7 @@ pub fn graph<'a>(settings: &Settings, library: &'a Library) -> WholeGraph<'a> {
 }
 
 impl<'a> WholeGraph<'a> {
-    /// Unless it is there already.
+    /// Adds a node, unless a node with this id exists.
     fn add_node(&mut self, id: &str, subject: Subject<'a>, label: &'a str, r#type: &'a str) {
         if !self.positions.contains_key(id) {
             self.positions.insert(id.to_owned(), self.nodes.len());
@@ -97,7 +97,7 @@ impl<'a> WholeGraph<'a> {
         }
     }
 
-    /// Unless one of its ends is missing.
+    /// Adds an edge, unless one of its two nodes is missing.
     fn add_edge(&mut self, s: String, t: String, w: f64, kind: EdgeKind) {
         if let (Some(&from), Some(&to)) = (self.positions.get(&s), self.positions.get(&t)) {
             self.nodes[from].degree += 1;

@@ -23,7 +23,7 @@ const FADING_DAYS: f64 = 180.0;
 const MAX_HITS: usize = 25;
 const MAX_RELATED: usize = 6;
 
-/// What reflect calls a card.
+/// A note in the JSON shape of reflect's browser, which calls it a memory.
 #[derive(Clone, Serialize)]
 pub struct Memory<'a> {
     pub id: &'a NoteId,
@@ -41,7 +41,7 @@ pub struct Memory<'a> {
     pub sidecar: Option<&'a Sidecar>,
 }
 
-/// A file's name, without its folders.
+/// Returns the name of the note's file, without its folders.
 pub fn file_name(card: &Card) -> &str {
     let name = Path::new(&card.file).file_name().and_then(|it| it.to_str());
     name.unwrap_or(&card.file)
@@ -51,7 +51,7 @@ fn rounded(score: f64) -> f64 {
     (score * 1e4).round() / 1e4
 }
 
-/// The wanted notes, by file name.
+/// Returns the notes that pass `is_wanted`, sorted by file name.
 fn memories_where(library: &Library, is_wanted: fn(&Card) -> bool) -> Vec<Memory<'_>> {
     let now = clock::now();
     let mut memories = Vec::new();
@@ -83,6 +83,7 @@ pub fn memories(library: &Library) -> Vec<Memory<'_>> {
     memories_where(library, Card::is_in_documents)
 }
 
+/// A note in the folder `archived/`, as reflect's browser lists it.
 #[derive(Serialize)]
 pub struct Archived<'a> {
     id: &'a NoteId,
@@ -107,7 +108,8 @@ pub fn archived(library: &Library) -> Vec<Archived<'_>> {
     archived
 }
 
-/// The ranking is ours. A word that is one of a note's tags raises its browse score, as in reflect.
+/// Searches the notes by words, with our own ranking. A word that is one of a note's tags raises
+/// its browse score, as in reflect.
 pub fn search<'a>(library: &'a Library, words: &str) -> Result<Vec<Memory<'a>>> {
     let mut hits = library.search(&Query::by_words(words), Card::is_in_documents)?;
     hits.truncate(MAX_HITS);
@@ -129,6 +131,7 @@ pub fn search<'a>(library: &'a Library, words: &str) -> Result<Vec<Memory<'a>>> 
     Ok(found)
 }
 
+/// One note in full, with its body, its sidecar and its related notes.
 #[derive(Serialize)]
 pub struct Opened<'a> {
     #[serde(flatten)]
@@ -173,7 +176,8 @@ pub fn open<'a>(library: &'a Library, id: &str) -> Result<Option<Opened<'a>>> {
     }))
 }
 
-/// 3 for each shared tag, 1 for each shared entity, and 10 where one superseded the other.
+/// Scores how closely two notes are related: 3 for each shared tag, 1 for each shared entity, and
+/// 10 if one superseded the other.
 fn closeness(one: &Memory<'_>, other: &Memory<'_>) -> usize {
     let has_tag = |tag: &&str| other.card.tags().any(|its| its == *tag);
     let has_entity = |key: &&str| other.entity_keys().any(|its| its == *key);

@@ -68,7 +68,7 @@ pub fn stats(notebook: &Notebook, library: &Library) -> Stats {
     stats
 }
 
-/// A log or a line that cannot be read counts for nothing.
+/// Adds the counts from reflect's metrics log to `stats`. An unreadable log or line is ignored.
 fn add_metrics(stats: &mut Stats, log: &Path) {
     let Ok(Some(lines)) = disk::read_text(log, MAX_METRICS_BYTES) else {
         return;

@@ -1,4 +1,4 @@
-//! A note's keys as reflect's browser reads them, with its fallbacks.
+//! A note's front matter as reflect's browser reads it, with the same fallbacks.
 
 use std::fmt;
 use std::path::Path;
@@ -30,6 +30,7 @@ struct Keys {
     agent: Value,
 }
 
+/// The fields of a note that reflect's browser shows, after its fallbacks are applied.
 #[derive(Serialize)]
 pub struct Written {
     pub title: String,
@@ -48,7 +49,7 @@ pub struct Written {
     word_count: usize,
 }
 
-/// What `confidence:` says, if it can be read.
+/// The value of a note's `confidence:` key, or `None` if it cannot be parsed.
 #[derive(Clone, Copy, SerializeDisplay)]
 pub struct Rating(Option<Confidence>);
 

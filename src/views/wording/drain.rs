@@ -1,4 +1,4 @@
-//! The drain's state in words.
+//! Formats the drain's state as text.
 
 use crate::base::clock::{self, Time};
 use crate::base::{platform, text};
@@ -10,7 +10,7 @@ use crate::views::hub::HubView;
 use crate::views::queue::{LineView, Reason};
 use crate::views::status::Status;
 
-/// Stands in for the transcript of a line that names none.
+/// The placeholder that is shown for a line with no transcript.
 pub const NO_ENTRY: &str = "(a line that is no entry)";
 
 pub fn relative(time: Time) -> String {
@@ -51,7 +51,7 @@ pub fn jobs(counts: Counts) -> String {
     format!("{waiting} waiting, {working} in progress, {archived} archived")
 }
 
-/// Where a job of the hub's stands.
+/// Describes the state of a job on the hub.
 pub fn job_state(state: JobState) -> &'static str {
     match state {
         JobState::Unsent => "on its way to the hub",
@@ -171,7 +171,7 @@ pub fn error_heading(record: &ErrorRecord) -> String {
     heading
 }
 
-/// With a mark if any of them are our guess.
+/// Formats a dollar amount, marked "(estimated)" if any of it is an estimate.
 pub fn dollars(usd: f64, is_estimated: bool) -> String {
     let mark = if is_estimated { " (estimated)" } else { "" };
     format!("${usd:.2}{mark}")

@@ -1,4 +1,4 @@
-//! A note's state in words.
+//! Formats a note's state as text.
 
 use crate::base::{clock, platform, text};
 use crate::model::guard::{GuardAction, Patterns};
@@ -13,7 +13,8 @@ pub fn kind(kind: Kind) -> String {
     kind.to_string().replace('_', " ")
 }
 
-/// The rule where the title is only its start, and else the title.
+/// Returns the note's heading: its rule if the title is only the start of the rule, and otherwise
+/// its title.
 pub fn headline(note: &NoteView) -> &str {
     if note.rule.starts_with(note.title.trim_end_matches('…')) {
         &note.rule
@@ -22,7 +23,7 @@ pub fn headline(note: &NoteView) -> &str {
     }
 }
 
-/// Its project, proofs and age, and whatever sets it apart.
+/// Returns short labels for a note: its project, proofs and age, and any flags such as "pinned".
 pub fn facts(note: &NoteView) -> Vec<String> {
     let mut facts = vec![
         note.project_id.clone().unwrap_or_else(|| "global".into()),
@@ -45,7 +46,7 @@ pub fn facts(note: &NoteView) -> Vec<String> {
     facts
 }
 
-/// What a guard does, and to what: one line for its commands, and one for its edits.
+/// Describes a guard as pairs of verb and patterns: one for its commands, and one for its edits.
 pub fn guard(guard: &GuardView) -> Vec<(&'static str, String)> {
     let verb = match guard.action {
         GuardAction::Remind => "reminds at",
@@ -71,7 +72,7 @@ pub fn guard(guard: &GuardView) -> Vec<(&'static str, String)> {
     lines
 }
 
-/// What a note does to the target at this position.
+/// Returns the verb for what a note does to its target at `position`, such as "merges".
 pub fn verb_for_target(note: &NoteView, position: usize) -> &'static str {
     match note.kind {
         Kind::Exception => "sets aside here",
@@ -86,7 +87,7 @@ pub fn target(target: &Target) -> &str {
     target.rule.as_deref().unwrap_or("a note that has gone")
 }
 
-/// What a person needs, besides its targets, to decide on a held note. Each text has a label.
+/// Returns the labelled texts that the user needs, besides the targets, to review a held note.
 pub fn grounds(note: &NoteView) -> Vec<(&str, String)> {
     let mut grounds = Vec::new();
     if !note.applies_when.is_empty() {
@@ -106,7 +107,7 @@ pub fn grounds(note: &NoteView) -> Vec<(&str, String)> {
     grounds
 }
 
-/// The events that have happened, each with its number of sessions.
+/// Formats the events that have occurred, each with its number of sessions.
 pub fn happened(counts: &Counts) -> String {
     let mut parts = Vec::new();
     for (event, sessions) in counts.each() {
@@ -117,7 +118,7 @@ pub fn happened(counts: &Counts) -> String {
     parts.join(" · ")
 }
 
-/// Whether all the notes work. Each line has a label.
+/// Formats the totals of all notes as labelled lines.
 pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
     let Counts {
         given,
@@ -144,7 +145,7 @@ pub fn totals(totals: &Totals) -> Vec<(&'static str, String)> {
     lines
 }
 
-/// The next step for a note that has failed.
+/// Suggests a guard, or a stricter guard, for a note in use whose lesson had to be repeated.
 pub fn guard_offer(note: &NoteView) -> Option<String> {
     let counts = note.events?;
     if counts.repeated == 0 || note.standing != Standing::Live {
@@ -162,7 +163,7 @@ pub fn guard_offer(note: &NoteView) -> Option<String> {
     })
 }
 
-/// The notes that were cut, under each reason.
+/// Groups the notes that recall left out by the text of the reason.
 pub fn cut_by_reason(cut: &[CutNote]) -> Vec<(String, Vec<&CutNote>)> {
     let mut reasons: Vec<(String, Vec<&CutNote>)> = Vec::new();
     for note in cut {
