@@ -1,4 +1,4 @@
-//! How a harness's hooks are set up, and the shapes that several harnesses share.
+//! How a harness's hooks are set up, and the JSON formats that several harnesses share.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,14 @@ use serde_json::{Map, Value, json};
 use super::{Harness, rules_file};
 use crate::base::text;
 
-/// Without one, Claude Code cancels an end hook after a second and a half.
+/// The timeout that our hooks are registered with. Without a timeout, Claude Code cancels a
+/// session-end hook after a second and a half.
 pub(super) const TIMEOUT_SECONDS: u64 = 10;
 
 /// The largest settings file that is read.
 pub const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 
-/// The names that reflect goes by.
+/// The names under which reflect may be installed.
 pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,17 +33,18 @@ pub enum HookEvent {
     PreCompact,
     Stop,
     SubagentStop,
-    /// One that we do nothing for.
+    /// An event that we ignore.
     Other,
 }
 
-/// A harness's settings file, as loose JSON in its own order.
+/// A harness's settings file, as untyped JSON with its keys in their original order.
 pub type SettingsFile = Map<String, Value>;
 
+/// Where a harness's hooks are configured, and how the harness runs them.
 pub struct HookSettings {
     /// The file that our hooks go in.
     pub file: PathBuf,
-    /// Whether the harness reads that file with comments in it.
+    /// Whether the harness accepts comments in `file`.
     pub allows_comments: bool,
     pub off_switch: OffSwitch,
     /// The keys that the file must have besides `hooks`.
@@ -51,42 +53,45 @@ pub struct HookSettings {
     pub events: &'static [(HookEvent, &'static str)],
     /// The files that reflect's hooks would be in.
     pub reflects_files: Vec<PathBuf>,
-    /// Whether the profile in this folder has reflect's plugin on or off; `None` if it has none.
+    /// Whether the profile in the given folder has reflect's plugin enabled. `None` if the plugin
+    /// is not installed.
     pub reflects_plugin: fn(&Path) -> Option<bool>,
-    /// What a person must still do after `install`.
+    /// A manual step that the user must still take after `install`.
     pub to_do: Option<&'static str>,
-    /// The most seconds that an end hook may ask for, where the harness has a limit.
+    /// The longest timeout in seconds that a session-end hook may have, if the harness has a limit.
     pub end_timeout_limit: Option<u64>,
-    /// For a harness that runs a hook only once a person has trusted it as it is and where it is:
-    /// whether this hook of this file is trusted.
+    /// Checks whether the user has trusted a hook in the given file. Set only for a harness that
+    /// runs a hook only after the user has trusted its exact content and position.
     pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
     /// Whether this process's environment shows that another program runs the harness's hooks.
     pub is_run_by_another: fn() -> bool,
-    /// Whether the harness itself surely runs this hook. It does if no other program reads its hooks.
+    /// Whether the harness itself is certain to be running this hook. Always true if no other
+    /// program reads the harness's hooks.
     pub is_the_caller: fn() -> bool,
-    /// How much of a hook's text reaches the model whole.
+    /// How much of a hook's output reaches the model without being truncated.
     pub context_limit: fn(HookEvent) -> ContextLimit,
-    /// Whether the hook of a session's start may give notes. If not, they come with the first prompt.
+    /// Whether the session-start hook may give notes. If not, the notes come with the first prompt.
     pub takes_notes_at_start: bool,
-    /// Whether it runs that hook again after a compaction.
+    /// Whether the harness runs the session-start hook again after a compaction.
     pub starts_after_compaction: bool,
-    /// Whether a resumed session no longer has what that hook gave it.
+    /// Whether a resumed session loses the context that the session-start hook gave it.
     pub loses_start_on_resume: bool,
 }
 
 /// The setting that switches all of a harness's hooks off.
 pub struct OffSwitch {
-    /// Its keys from the top of the file, and the value that switches them off.
+    /// The setting's key path from the top of the file. `value` is what disables the hooks.
     pub keys: &'static [&'static str],
     pub value: bool,
-    /// The files that may have it: below a profile's folder, and below a working tree. A later file
-    /// overrules an earlier one.
+    /// The files that may hold the setting, relative to a profile's folder (`project_files`: to a
+    /// working tree). A later file overrides an earlier one.
     pub profile_files: &'static [&'static str],
     pub project_files: &'static [&'static str],
 }
 
 impl OffSwitch {
-    /// The file that switches the hooks off, if these files below `folder` do.
+    /// Returns the file that disables the hooks, if `files`, relative to `folder`, leave them
+    /// disabled.
     pub fn set_in(&self, folder: &Path, files: &[&str]) -> Option<PathBuf> {
         let mut set_by = None;
         for file in files.iter().map(|name| folder.join(name)) {
@@ -105,8 +110,8 @@ impl fmt::Display for OffSwitch {
     }
 }
 
-/// Whether one of reflect's plugins is on, in a table of plugins by `NAME@MARKETPLACE`. Each has a
-/// switch, or a table with `enabled`.
+/// Whether a reflect plugin is enabled in a table of plugins keyed by `NAME@MARKETPLACE`; `None` if
+/// none is listed. Each value is a boolean, or a table with `enabled`.
 pub(super) fn reflects_switch(plugins: &Value) -> Option<bool> {
     let mut is_on = None;
     for (id, switch) in plugins.as_object()? {
@@ -117,7 +122,7 @@ pub(super) fn reflects_switch(plugins: &Value) -> Option<bool> {
     is_on
 }
 
-/// A harness's settings, in TOML or in JSON with comments. Null if they cannot be read.
+/// Parses a harness's settings file, in TOML or in JSON with comments. `Null` if it is unreadable.
 pub(super) fn settings_in(file: &Path) -> Value {
     let written = rules_file::text_of(file);
     let written = text::without_bom(&written);
@@ -128,15 +133,16 @@ pub(super) fn settings_in(file: &Path) -> Value {
     }
 }
 
+/// The most text that a hook can pass to the model.
 #[derive(Clone, Copy)]
 pub enum ContextLimit {
-    /// As JavaScript counts them, to which an emoji is two.
+    /// A limit in UTF-16 code units, as JavaScript counts characters: an emoji is two.
     Characters(usize),
     Bytes(usize),
 }
 
 impl ContextLimit {
-    /// The part of the limit that the text takes up.
+    /// Returns the fraction of the limit that the text takes up.
     pub fn share_of(self, text: &str) -> f64 {
         match self {
             Self::Characters(limit) => text.encode_utf16().count() as f64 / limit as f64,
@@ -151,11 +157,11 @@ pub struct Registered {
     pub event: String,
     pub command: String,
     pub timeout: Option<u64>,
-    /// Among its event's entries, and within its entry.
+    /// The index of the hook's entry among the event's entries, and of the hook within that entry.
     pub position: (usize, usize),
 }
 
-/// The names that Claude Code gave the events. With an end event, no stop hook is needed.
+/// The events to register, under Claude Code's names. `SessionEnd` makes a stop hook unnecessary.
 pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionStart, "SessionStart"),
     (HookEvent::SessionEnd, "SessionEnd"),
@@ -165,7 +171,7 @@ pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::ToolCall, "PreToolUse"),
 ];
 
-/// What a harness that allows comments accepts: those, and nothing else that JSON forbids.
+/// Parser options for a harness that allows comments in JSON, but no other extension.
 pub fn only_comments() -> ParseOptions {
     ParseOptions {
         allow_comments: true,
@@ -181,12 +187,12 @@ pub fn only_comments() -> ParseOptions {
     }
 }
 
-/// A group of one hook, in Claude Code's shape.
+/// Returns a settings entry in Claude Code's format, holding one hook that runs `command`.
 pub(super) fn usual_entry(command: &str) -> Value {
     json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
 }
 
-/// A hook's reply in Claude Code's shape.
+/// Returns a hook's reply in Claude Code's format.
 pub(super) fn usual_reply(
     events: &[(HookEvent, &str)],
     event: HookEvent,
@@ -204,7 +210,7 @@ pub(super) fn usual_reply(
     reply
 }
 
-/// The denial of a tool call in Claude Code's shape.
+/// Returns a hook's denial of a tool call in Claude Code's format.
 pub(super) fn usual_denial(reason: &str) -> Value {
     json!({"hookSpecificOutput": {
         "hookEventName": "PreToolUse",
@@ -214,7 +220,8 @@ pub(super) fn usual_denial(reason: &str) -> Value {
 }
 
 impl HookEvent {
-    /// The event that a harness calls `name`. One that we do not register may be hooked by hand.
+    /// Returns the event that `harness` calls `name`. Events that we do not register are recognised
+    /// too, since the user may hook them by hand.
     pub fn named(name: &str, harness: &dyn Harness) -> Self {
         for (event, own_name) in harness.hook_settings().events {
             if *own_name == name {
@@ -234,7 +241,7 @@ impl HookEvent {
         }
     }
 
-    /// Whether sessions are still queued without its hook.
+    /// Whether sessions are still queued if this event has no hook.
     pub fn is_optional(self) -> bool {
         matches!(
             self,
@@ -242,7 +249,7 @@ impl HookEvent {
         )
     }
 
-    /// reflect's name for the hook, and so for its log.
+    /// Returns reflect's name for the hook, which also names the hook's log.
     pub fn hook_name(self) -> &'static str {
         match self {
             Self::SessionStart => "session_start",

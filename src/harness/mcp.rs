@@ -10,8 +10,9 @@ pub struct McpSettings {
 }
 
 pub enum McpFormat {
-    /// Under `mcpServers`, where a server has these keys besides its command.
+    /// JSON, with servers under `mcpServers`. Holds the keys that a server needs besides its
+    /// command.
     Json(Value),
-    /// Under `mcp_servers`.
+    /// TOML, with servers under `mcp_servers`.
     Toml,
 }

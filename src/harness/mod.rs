@@ -1,5 +1,5 @@
-//! The coding agents whose sessions are read. Each is one module behind [`Harness`], and no other
-//! folder asks which one it has.
+//! The coding agents whose sessions are read. Each is one module that implements [`Harness`], and
+//! no code outside this module branches on a specific harness.
 
 mod claude;
 mod codex;
@@ -30,67 +30,70 @@ pub const ALL: &[&dyn Harness] = &[
     &gemini::Gemini,
 ];
 
-/// A coding agent's CLI. No method has a default, so the compiler asks a new harness for each.
+/// A coding agent's CLI. No method has a default, so a new harness must implement every one.
 pub trait Harness: Sync {
-    /// In settings, flags and state files.
+    /// The harness's name in settings, flags and state files.
     fn name(&self) -> &'static str;
 
-    /// Where it keeps its settings and transcripts.
+    /// The folder in which the harness keeps its settings and transcripts.
     fn folder(&self) -> PathBuf;
 
-    /// The variable that moves that folder.
+    /// The environment variable that relocates the harness's folder.
     fn folder_variable(&self) -> &'static str;
 
-    /// `folder` is that of one of its profiles.
+    /// Where and how the profile in `folder` keeps its transcripts.
     fn layout(&self, folder: &Path, settings: &Settings) -> Layout;
 
     /// When the profile in `folder` deletes old transcripts, if it does.
     fn cleanup(&self, folder: &Path) -> Option<Cleanup>;
 
-    /// Every path that it may move this transcript to or have moved it from, if it is its own.
+    /// Every path that the harness may move this transcript to, or may have moved it from. Empty
+    /// for another harness's transcript.
     fn other_places(&self, transcript: &Path) -> Vec<PathBuf>;
 
-    /// The session that a transcript's name gives, or the start of its id, if it is a name that only
-    /// this harness uses.
+    /// The session id in a transcript's path, or a prefix of the id. `None` unless the path follows
+    /// a pattern that only this harness uses.
     fn session_in_name(&self, transcript: &Path) -> Option<String>;
 
-    /// The folder that a transcript's session began in, if it keeps that outside the transcript.
+    /// The folder in which a transcript's session began, if the harness stores that outside the
+    /// transcript.
     fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
 
-    /// Whether this session of its own begins with a copy of another agent's, which is learned from
-    /// where it stands.
+    /// Whether this session begins with an imported copy of another agent's session. Notes are
+    /// learned from that original, not from the copy.
     fn has_original(&self, transcript: &Path, session: &str) -> bool;
 
-    /// A session's transcript, for a hook whose payload does not name it.
+    /// The path of a session's transcript, for a hook whose payload does not include it.
     fn transcript_of(&self, session: &str) -> Option<PathBuf>;
 
-    /// The files apart from a transcript that hold the work of its sub-agents.
+    /// The separate files that hold the work of a transcript's sub-agents.
     fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf>;
 
     fn format(&self) -> Format;
 
     fn hook_settings(&self) -> HookSettings;
 
-    /// The entry under an event in its settings that runs `command`.
+    /// Builds the entry that runs `command`, to be listed under an event in the hook settings.
     fn hook_entry(&self, command: &str) -> Value;
 
-    /// What a hook prints, to give the agent `context` and the person `notice`.
+    /// Builds the hook output that gives `context` to the agent and shows `notice` to the user.
     fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value;
 
-    /// What a hook prints to keep a tool from running. There is no reply that allows one, since that
-    /// would answer for the person.
+    /// Builds the hook output that denies a tool call. There is no counterpart that allows a call,
+    /// since that would decide for the user.
     fn denial(&self, reason: &str) -> Value;
 
     fn mcp_settings(&self) -> McpSettings;
 
-    /// The files that it is sure to read when it is started in the folder `start` of a working tree.
-    /// They need not exist.
+    /// The rules files that the harness is sure to read when it is started in the folder `start` of
+    /// the working tree `checkout`. The files need not exist.
     fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf>;
 
-    /// What a person should know before they count on it to read this file.
+    /// A warning for a user who expects the harness to read this rules file, if one is needed.
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String>;
 
-    /// Where it keeps its own memory of the project at `root`, if it keeps one that we can read.
+    /// The folder with the harness's own memory of the project at `root`, if we can read that
+    /// memory.
     fn memory_folder(&self, root: &Path) -> Option<PathBuf>;
 }
 
@@ -101,13 +104,13 @@ impl PartialEq for dyn Harness {
 }
 
 impl dyn Harness {
-    /// The name as files hold it.
+    /// Returns the harness's name as the type that state files store.
     pub fn stored_name(&self) -> HarnessName {
         HarnessName(self.name().into())
     }
 }
 
-/// The harness with this name, in any case.
+/// Returns the harness with this name, ignoring case.
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter()
         .copied()

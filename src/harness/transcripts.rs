@@ -15,20 +15,21 @@ use crate::model::installation::{Hooked, Installation};
 /// Where and how a harness keeps its transcripts.
 pub struct Layout {
     pub root: PathBuf,
-    /// How many folders lie between the root and a transcript. Subagents' files lie deeper, and no
-    /// person speaks in them.
+    /// How many folders lie between the root and a transcript. Sub-agents' files lie deeper, and
+    /// hold none of the user's words.
     pub depth: usize,
-    /// The name of the last of them, where other folders at that depth hold other files.
+    /// The name that a transcript's parent folder must have, if other folders at that depth hold
+    /// other files.
     pub last_folder: Option<&'static str>,
-    /// A folder that it moves transcripts into, with no folders between.
+    /// A folder that the harness moves transcripts into, without subfolders.
     pub archive: Option<PathBuf>,
-    /// How the path of a transcript may end.
+    /// The suffixes that a transcript's path may have.
     pub endings: &'static [&'static str],
-    /// For how long it may still write a transcript after its end hook has returned.
+    /// How long the harness may keep writing a transcript after its session-end hook has returned.
     pub late_writes: Duration,
 }
 
-/// A harness's deleting of old transcripts.
+/// A harness's policy for deleting old transcripts.
 #[derive(Clone)]
 pub struct Cleanup {
     /// The age at which a transcript is deleted.
@@ -38,7 +39,7 @@ pub struct Cleanup {
 }
 
 impl Cleanup {
-    /// Whether a transcript of this age is in danger: from 25 days of 30.
+    /// Whether a transcript of this age will soon be deleted: after 25 days, if the period is 30.
     pub fn is_near(&self, age: Duration) -> bool {
         age > self.period / 6 * 5
     }
@@ -52,7 +53,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The one that this process's environment chooses.
+    /// Returns the profile that this process's environment selects.
     pub fn own(harness: &'static dyn Harness) -> Self {
         Self {
             harness,
@@ -60,7 +61,7 @@ impl Profile {
         }
     }
 
-    /// The one that is used where no variable chooses another.
+    /// Returns the default profile, which is used when no variable selects another.
     pub fn usual(harness: &'static dyn Harness) -> Self {
         Self {
             harness,
@@ -72,7 +73,7 @@ impl Profile {
         *self == Self::usual(self.harness)
     }
 
-    /// The one whose hooks are in this file.
+    /// Returns the profile whose hooks are in this file.
     pub fn of_hook_file(harness: &'static dyn Harness, file: &Path) -> Option<Self> {
         let own_file = harness.hook_settings().file;
         let depth = own_file
@@ -86,7 +87,7 @@ impl Profile {
         })
     }
 
-    /// Every profile that has our hooks, with what was recorded of it.
+    /// Returns every profile that has our hooks, with the record of their installation.
     pub fn all_hooked(installation: &Installation) -> Vec<(Self, Hooked)> {
         let mut profiles = Vec::new();
         for (name, file) in installation.all_hook_files() {
@@ -98,7 +99,8 @@ impl Profile {
         profiles
     }
 
-    /// When it got our hooks, or else when the first profile did. `None` if that is not known.
+    /// Returns when our hooks were installed in this profile or, if it has none, in the earliest
+    /// profile. `None` if that is not known.
     pub fn hooked_at(&self, installation: &Installation) -> Option<Time> {
         let all = Self::all_hooked(installation);
         match all.iter().find(|(profile, _)| profile == self) {
@@ -115,7 +117,7 @@ impl Profile {
         self.harness.cleanup(&self.folder)
     }
 
-    /// Whether a transcript lies in its folders.
+    /// Whether a transcript is in this profile's transcript folder or archive.
     pub fn holds(&self, transcript: &Path, settings: &Settings) -> bool {
         let layout = self.layout(settings);
         transcript.starts_with(layout.root)
@@ -125,11 +127,12 @@ impl Profile {
     }
 }
 
+/// A transcript file that was found in a profile.
 pub struct Transcript {
     pub path: String,
     pub harness: &'static dyn Harness,
     pub modified: Time,
-    /// When its harness will delete it.
+    /// When the harness will delete the transcript.
     pub deleted_at: Option<Time>,
 }
 
@@ -175,7 +178,8 @@ fn is_in(folder: &str, file: &Path) -> bool {
     file.parent().is_some_and(|parent| parent.ends_with(folder))
 }
 
-/// Reads one folder at a time, since an entry keeps its folder open.
+/// Iterates over the entries that lie `depth` folders below `folder`. Folders are read one at a
+/// time, since a `DirEntry` keeps its folder open.
 fn files_at_depth(folder: &Path, depth: usize) -> Box<dyn Iterator<Item = fs::DirEntry>> {
     let entries = disk::list(folder).unwrap_or_default().into_iter();
     if depth == 0 {
@@ -198,13 +202,13 @@ pub fn places(transcript: &Path) -> Vec<PathBuf> {
     places
 }
 
-/// Where a transcript is now, if its harness has moved it, and else the same path.
+/// Returns a transcript's current path if its harness has moved it, and otherwise the given path.
 pub fn locate(transcript: &Path) -> PathBuf {
     let found = places(transcript).into_iter().find(|place| place.is_file());
     found.unwrap_or_else(|| transcript.to_owned())
 }
 
-/// The session that a transcript's name suggests.
+/// Returns the session id that a transcript's path suggests.
 pub fn guess_session(transcript: &Path) -> String {
     match ALL
         .iter()
@@ -219,7 +223,8 @@ pub fn guess_session(transcript: &Path) -> String {
     }
 }
 
-/// Tells a cursor where its session began, if the transcript itself will not.
+/// Adds the session's starting folder to a cursor that has no folders, for a harness that stores
+/// that folder outside the transcript.
 pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
     if cursor.reader.folders.is_empty() {
         for harness in ALL {
@@ -228,7 +233,7 @@ pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
     }
 }
 
-/// An entry for a file that no hook announced.
+/// Creates a queue entry for a transcript that no hook has reported.
 pub fn entry_for(transcript: &Path, trigger: Trigger) -> Entry {
     Entry::new(
         transcript,
@@ -238,8 +243,8 @@ pub fn entry_for(transcript: &Path, trigger: Trigger) -> Entry {
     )
 }
 
-/// The end of a transcript's path that tells it from others: its name, and its folder's too where
-/// that is what holds the session.
+/// Returns a short name that identifies a transcript: its file name, preceded by its folder's name
+/// if the session id is there.
 pub fn short_name(transcript: &Path) -> String {
     let name = transcript
         .file_name()

@@ -1,13 +1,15 @@
-//! Tells by its shape how much of a message in the user's role the person wrote. Harnesses wrap what
-//! they add in tags, and add new kinds often, so no list of them is relied on.
+//! Decides from a user message's structure how much of it the user wrote. Harnesses wrap what they
+//! inject in tags, and often add new tags, so no fixed list of tags is relied on.
 
 use crate::base::text::is_in_name;
 use crate::scrub::tags::{self, MAX_TAG_BYTES};
 
-/// The last word of the name of a tag that delivers something, with or without a remark after it.
+/// Words that end the name of a delivery tag, in which a harness passes on a message from someone
+/// other than the user. The harness may add a remark after such a tag.
 const DELIVERIES: [&str; 3] = ["message", "notification", "notice"];
 
-/// Other words in the name of such a tag, and attributes that name its sender.
+/// Other words that mark a tag's name as a delivery: a message from someone other than the user.
+/// `SENDER_ATTRIBUTES` are the attributes that do so.
 #[rustfmt::skip]
 const SENDERS: [&str; 18] = [
     "agent", "teammate", "peer", "task", "job", "system", "session", "hook", "channel", "event",
@@ -17,8 +19,8 @@ const SENDER_ATTRIBUTES: [&str; 3] = [" from=", " sender=", " source="];
 
 const BANNER_WORDS: [&str; 5] = ["SYSTEM", "NOT USER", "AUTOMAT", "NOTIFICATION", "NOTICE"];
 
-/// The words that the person wrote; `None` if there are none. `is_vouched_for` says that a field of
-/// the record names the person as its author.
+/// Returns the words that the user wrote, or `None` if there are none. `is_vouched_for` means that
+/// a field of the record names the user as its author.
 pub fn persons_part(text: &str, is_vouched_for: bool) -> Option<String> {
     let text = text.trim();
     if is_only_tags(text, is_vouched_for) || (!is_vouched_for && is_a_notice(text)) {
@@ -39,7 +41,7 @@ pub fn persons_part(text: &str, is_vouched_for: bool) -> Option<String> {
     Some(rest.to_owned())
 }
 
-/// Whether a text is a JSON object or list, which nobody says.
+/// Whether a text is a JSON object or array, which is not something that a human says.
 pub fn is_data(text: &str) -> bool {
     text.starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
@@ -57,7 +59,8 @@ fn is_only_tags(text: &str, is_vouched_for: bool) -> bool {
     rest.is_empty()
 }
 
-/// A delivery with no more than a heading before it, or anything under a machine's banner.
+/// Whether the text is an automated notice: a delivery tag with at most a heading before it, or
+/// anything under a banner such as `[SYSTEM]`.
 fn is_a_notice(text: &str) -> bool {
     let first_line = text.lines().next().unwrap_or_default().trim_end();
     let is_banner = first_line.starts_with('[')
@@ -74,13 +77,14 @@ fn is_a_notice(text: &str) -> bool {
     is_banner || ((before.is_empty() || is_heading) && (after.is_empty() || may_have_a_remark))
 }
 
-/// The first line that opens with a tag, if that delivers something, with the text around it.
+/// Finds the first line that starts with a tag. If the tag is a delivery, returns the text before
+/// the element, the element, and the text after it.
 fn first_delivery(text: &str) -> Option<(&str, Element<'_>, &str)> {
     let opens_a_line = |at: &usize| *at == 0 || text.as_bytes()[at - 1] == b'\n';
     let start = memchr::memchr_iter(b'<', text.as_bytes()).find(opens_a_line)?;
     let element = Element::opening(&text[start..])?;
     let before = text[..start].trim_end();
-    // In a code fence it is something that the person is showing.
+    // Inside a code fence, the tag is something that the user is quoting.
     if !element.is_a_delivery() || before.contains("```") {
         return None;
     }
@@ -96,7 +100,7 @@ struct Element<'a> {
 }
 
 impl<'a> Element<'a> {
-    /// The element that `text` opens with, if it opens with one.
+    /// Parses the element at the start of `text`, if there is one.
     fn opening(text: &'a str) -> Option<Self> {
         let head = &text[..text.floor_char_boundary(MAX_TAG_BYTES)];
         let (tag, _) = head.strip_prefix('<')?.split_once('>')?;
@@ -119,7 +123,8 @@ impl<'a> Element<'a> {
         })
     }
 
-    /// Harnesses join words with `-` or `_`, and the tags of HTML are single words.
+    /// Whether the name has a `-` or `_`, as a harness's tags do; HTML tags are single words. Our
+    /// own recall tag does not count.
     fn has_compound_name(&self) -> bool {
         self.name.contains(['-', '_']) && self.name != tags::RECALL_TAG
     }
@@ -135,7 +140,7 @@ impl<'a> Element<'a> {
     }
 }
 
-/// Where the tag ends that closes `name`, with any of the same name inside it balanced.
+/// Returns the offset just past the tag that closes `name`, allowing for nested tags of that name.
 fn end_of_content(content: &str, name: &str) -> Option<usize> {
     let mut depth = 1;
     for (at, _) in content.match_indices(name) {
@@ -149,7 +154,7 @@ fn end_of_content(content: &str, name: &str) -> Option<usize> {
             depth += 1;
         }
     }
-    // What it encloses may mention the tag without closing it.
+    // The content may mention the tag without closing it, so fall back to the last closing tag.
     let closing = format!("</{name}>");
     Some(content.rfind(&closing)? + closing.len())
 }

@@ -1,5 +1,5 @@
-//! The tool call that a turn of the person's refused or followed. Calls are many and long, so only
-//! their places are kept while reading, and the few that are wanted are read again.
+//! Finds the tool call that a user's turn refused or followed. Calls are many and long, so only
+//! their offsets are kept while reading, and the few that are needed are read again.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::reader::Format;
 use crate::base::lines;
 
-/// An agent makes several calls at once, and the person may refuse any of them.
+/// How many records with tool calls are remembered. An agent makes several calls at once, and the
+/// user may refuse any of them.
 const MAX_RECENT: usize = 8;
 const MAX_CALL_BYTES: u64 = 1 << 20;
 
-/// The arguments that say what a call acts on. What it writes there is never sent.
+/// The argument keys that name what a call acts on. The content that a call writes is never sent.
 const TARGET_KEYS: [&str; 7] = [
     "command",
     "cmd",
@@ -25,19 +26,19 @@ const TARGET_KEYS: [&str; 7] = [
 ];
 const PATCHED_FILE: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
 
-/// Tools that only look. Nobody corrects those, unless by refusing one.
+/// Read-only tools. The user does not correct their calls, except by refusing one.
 const LOOKING_TOOLS: [&str; 6] = ["read", "read_file", "view", "grep", "glob", "ls"];
 
 pub struct ToolCall {
     pub id: String,
     pub tool: String,
     pub arguments: Value,
-    /// A sub-agent made it, and not the agent that the person talks to.
+    /// Whether a sub-agent made the call, and not the agent that the user talks to.
     pub is_delegated: bool,
 }
 
 impl ToolCall {
-    /// Its command or its file. Not scrubbed.
+    /// Returns the call's command, file or other target. The text is not scrubbed.
     pub fn target(&self) -> String {
         target_of(&self.arguments)
     }
@@ -71,27 +72,27 @@ fn patched_files(patch: &str) -> String {
     let mut files = Vec::new();
     for opening in PATCHED_FILE {
         for after in patch.split(opening).skip(1) {
-            // Inside a script, a patch's lines end in an escape.
+            // Inside a script, a patch's lines end in an escaped `\n`.
             files.extend(after.split(['\n', '\\']).next());
         }
     }
     files.join(" ")
 }
 
-/// A line of a transcript.
+/// The position and format of a line in a transcript.
 #[derive(Clone, Copy, Default)]
 pub(super) struct LinePlace {
     pub start: u64,
     pub length: u64,
-    /// Its position among the formats.
+    /// The index of the line's format in the list of formats.
     pub format: usize,
 }
 
-/// The last records that hold calls, oldest first.
+/// The positions of the latest records that hold tool calls, oldest first.
 #[derive(Clone, Default)]
 pub struct RecentCalls {
     places: Vec<LinePlace>,
-    /// The id of the one that the person refused.
+    /// The id of the call that the user refused.
     refused: Option<String>,
 }
 
@@ -101,19 +102,22 @@ impl RecentCalls {
         self.refused = None;
     }
 
-    /// The first refusal stands, since the calls beside a refused one are cancelled with it.
+    /// Records that the user refused a call. Only the first refusal is kept, since the calls made
+    /// in parallel with a refused one are cancelled too.
     pub(super) fn refuse(&mut self, id: &str) {
         self.refused.get_or_insert_with(|| id.to_owned());
     }
 }
 
-/// Hands out each call at most once, to the first turn that follows it.
+/// Re-reads tool calls from a transcript. Each call is attributed only to the first turn after it.
 pub struct CallReader<'a> {
     file: &'a File,
     formats: &'a [Format],
     passed_to: u64,
 }
 
+/// The tool call that a user's turn responds to: the refused call, or the last one to change
+/// something.
 pub enum Followed {
     Refused(ToolCall),
     Last(ToolCall),
@@ -128,7 +132,8 @@ impl<'a> CallReader<'a> {
         }
     }
 
-    /// Those of a turn's calls that no earlier turn has followed.
+    /// Returns a turn's calls without those attributed to an earlier turn, and marks the rest as
+    /// attributed.
     pub fn pass(&mut self, mut calls: RecentCalls) -> RecentCalls {
         calls.places.retain(|place| place.start >= self.passed_to);
         if let Some(last) = calls.places.last() {
@@ -137,7 +142,7 @@ impl<'a> CallReader<'a> {
         calls
     }
 
-    /// The call that was refused, or else the last one that changed something.
+    /// Reads the call that was refused or, if none was, the last call that changed something.
     pub fn read(&self, calls: &RecentCalls) -> Option<Followed> {
         for place in calls.places.iter().rev() {
             for call in self.calls_at(place).into_iter().rev() {

@@ -12,7 +12,8 @@ use crate::base::disk;
 
 const MAX_BYTES: u64 = 2 << 30;
 
-/// A transcript's text, and when its file was last changed.
+/// Returns an open file with a transcript's uncompressed text, and the transcript's modification
+/// time.
 pub fn open(path: &Path) -> Result<(File, Time)> {
     let file = disk::open(path)?.with_context(|| format!("no such file: {}", path.display()))?;
     let modified = disk::modified(&file.metadata()?);
@@ -20,8 +21,8 @@ pub fn open(path: &Path) -> Result<(File, Time)> {
     Ok((text, modified))
 }
 
-/// The file itself, or its text in a temporary file that has no name. Cursors count the bytes of
-/// the text, so they outlive the compression.
+/// Returns the file itself or, for a `.zst` file, its text in an unnamed temporary file. Cursors
+/// count uncompressed bytes, so they stay valid when a transcript is compressed.
 fn as_text(file: File, path: &Path) -> Result<File> {
     if path.extension().is_none_or(|end| end != "zst") {
         return Ok(file);

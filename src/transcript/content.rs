@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 
 use super::tally::LeftOut;
 
-/// A JSON string. JavaScript cuts text between the halves of an emoji, and such a string is not
-/// valid Unicode, so it is read as bytes.
+/// A JSON string that may be invalid Unicode, and so is read as bytes and converted lossily.
+/// JavaScript can cut text between the two surrogates of an emoji.
 #[derive(Default)]
 pub struct Text(pub String);
 
@@ -20,6 +20,7 @@ impl<'de> Deserialize<'de> for Text {
     }
 }
 
+/// One block of a message's content, such as text, a tool call or a tool result.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Block<'a> {
@@ -29,14 +30,15 @@ pub struct Block<'a> {
     #[serde(borrow)]
     pub content: Option<&'a RawValue>,
     pub is_error: Option<bool>,
-    /// A tool call's own id, or that of the call which a result answers.
+    /// The id of a tool call, or of the call that a tool result belongs to.
     #[serde(alias = "tool_use_id")]
     pub id: Option<String>,
     pub name: Option<String>,
     pub input: Option<&'a RawValue>,
 }
 
-/// Parses a record. JSON of another shape is unknown, and what is not JSON is damaged.
+/// Parses a record. The error is `UnknownRecord` for JSON of another shape, and `Damaged` for
+/// invalid JSON.
 pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
     serde_json::from_str(line).map_err(|error| {
         if error.is_data() {
@@ -47,7 +49,7 @@ pub fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, LeftOut> {
     })
 }
 
-/// A field that holds this shape only in some records.
+/// Parses a field as a `T`. `None` if the field is absent or has another shape.
 pub fn optional<'a, T: Deserialize<'a>>(field: Option<&'a RawValue>) -> Option<T> {
     serde_json::from_str(field?.get()).ok()
 }
@@ -68,7 +70,7 @@ pub fn blocks(content: Option<&RawValue>) -> Vec<Block<'_>> {
         .collect()
 }
 
-/// The text blocks, without thinking, tool calls or images.
+/// Returns the text of each text block, leaving out thinking, tool calls and images.
 pub fn texts(content: Option<&RawValue>) -> Vec<String> {
     blocks(content)
         .into_iter()
@@ -76,7 +78,8 @@ pub fn texts(content: Option<&RawValue>) -> Vec<String> {
         .collect()
 }
 
-/// Whether a message's content is missing, or has a part that is neither text nor known to be none.
+/// Whether a message's content is missing, or has a block that is neither text nor of a known
+/// non-text type.
 pub fn is_unreadable(content: Option<&RawValue>) -> bool {
     const WITHOUT_WORDS: [&str; 8] = [
         "tool", "image", "audio", "document", "file", "skill", "mention", "function",
@@ -95,7 +98,7 @@ pub fn is_unreadable(content: Option<&RawValue>) -> bool {
                     {
                         false
                     }
-                    // Gemini's parts have no type, and those without text are data or a tool's result.
+                    // Gemini's parts have no type. One without text is data or a tool's result.
                     Some(block) if block.kind.is_empty() => false,
                     Some(block) => block.into_text().is_none(),
                     None => true,
@@ -115,7 +118,8 @@ impl Block<'_> {
     }
 }
 
-/// Whether `text` opens with one of `openings`, as what a harness injects does.
+/// Whether `text` starts with one of `openings`, ignoring leading whitespace. Used to recognise
+/// what a harness injects.
 pub fn opens_with(text: &str, openings: &[&str]) -> bool {
     let text = text.trim_start();
     openings.iter().any(|opening| text.starts_with(opening))

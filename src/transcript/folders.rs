@@ -1,21 +1,23 @@
-//! Finds the folders that a tool's record names, without parsing it. A session may enter an
-//! excluded project in such records alone.
+//! Finds the working folder in a tool's record without parsing the record. Such records may be the
+//! only sign that a session entered an excluded project.
 
 use memchr::memmem::Finder;
 
-/// The folder nearly always stands before or after a tool's output, so the ends are searched first.
+/// How much of a record's start and end is searched first. The folder nearly always comes before or
+/// after a tool's output.
 const HEAD_BYTES: usize = 384;
 const TAIL_BYTES: usize = 1024;
 
 pub struct FolderFinder {
-    /// Each key, with the number of times that its value is written as JSON.
+    /// Each key to search for, with the number of times that its value is JSON-encoded.
     keys: Vec<(Finder<'static>, usize)>,
-    /// The last value as it was written. Nearly every record repeats it.
+    /// The last value that was found, still encoded. Nearly every record repeats it.
     last: Vec<u8>,
 }
 
 impl FolderFinder {
-    /// A key with escaped quotes lies inside a string, such as a tool's arguments.
+    /// Creates a finder for these JSON keys. A key with escaped quotes is one inside a string, such
+    /// as a tool's arguments.
     pub fn new(keys: &[&'static str]) -> Self {
         let mut finders = Vec::new();
         for key in keys {
@@ -27,7 +29,7 @@ impl FolderFinder {
         }
     }
 
-    /// The absolute folder that the record names, unless the one before named it too.
+    /// Returns the absolute folder that the record names, unless it repeats the last folder found.
     pub fn find(&mut self, record: &[u8]) -> Option<String> {
         let head = 0..record.len().min(HEAD_BYTES);
         let tail = record.len().saturating_sub(TAIL_BYTES)..record.len();
@@ -48,7 +50,7 @@ impl FolderFinder {
     }
 }
 
-/// What stands between the quotes that `text` opens with, escaped or not.
+/// Returns the contents of the quoted string at the start of `text`. The quotes may be escaped.
 fn string_at(text: &[u8]) -> Option<&[u8]> {
     let text = text.trim_ascii_start();
     if let Some(inner) = text.strip_prefix(b"\\\"") {

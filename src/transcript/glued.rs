@@ -1,18 +1,19 @@
-//! A harness that is killed in the middle of a record leaves no newline, so the next record that it
-//! writes is on the same line.
+//! Splits a line that holds more than one record. A harness that is killed in the middle of a
+//! record leaves no newline, so the next record that it writes is on the same line.
 
-/// The line before its last JSON object, and that object, if the line holds more than it.
+/// Splits a line into the text before its last JSON object, and that object. `None` if nothing
+/// precedes the object.
 pub fn split_last(line: &str) -> Option<(&str, &str)> {
     let bytes = line.as_bytes();
     let mut depth = 0_usize;
     let mut is_in_string = false;
-    // From the end, since nothing says where in its text the cut record stops.
+    // Scan backwards, since there is no way to know where the truncated record stops.
     for at in memchr::memchr3_iter(b'"', b'{', b'}', bytes).rev() {
         match bytes[at] {
             b'"' if !is_escaped(bytes, at) => is_in_string = !is_in_string,
             b'}' if !is_in_string => depth += 1,
             b'{' if !is_in_string && depth > 1 => depth -= 1,
-            // A cut record may happen to end with the message that it wraps.
+            // A truncated record may happen to end with the message object that it wraps.
             b'{' if !is_in_string && (at == 0 || line[..at].ends_with("\"message\":")) => break,
             b'{' if !is_in_string => return Some(line.split_at(at)),
             _ => {}
@@ -21,7 +22,7 @@ pub fn split_last(line: &str) -> Option<(&str, &str)> {
     None
 }
 
-/// Whether a quote is a part of a string.
+/// Whether the quote at `at` is escaped by a backslash.
 fn is_escaped(bytes: &[u8], at: usize) -> bool {
     let backslashes = bytes[..at].iter().rev().take_while(|byte| **byte == b'\\');
     backslashes.count() % 2 == 1

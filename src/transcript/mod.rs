@@ -1,7 +1,8 @@
 //! Reads a transcript as a stream of turns, whichever harness wrote it.
 //!
-//! The first format that knows a record becomes the file's, and is asked first about every later
-//! one. So two formats may use the same record types, and nothing depends on a file's name.
+//! The first format that recognises a record becomes the file's format, and is tried first on every
+//! later record. So two formats may use the same record types, and nothing depends on a file's
+//! name.
 
 pub mod authorship;
 pub mod calls;
@@ -31,42 +32,46 @@ use reader::{Dialogue, Format, Reader};
 use scan::{Batch, Scanned, Scanner};
 use tally::{LeftOut, Tally};
 
-/// Far above real lines, which images make a few megabytes long.
+/// The longest line that is read. Real lines are far shorter: images make them a few megabytes.
 pub const MAX_LINE_BYTES: usize = 32 << 20;
 
-/// Every writer prompt opens with this, so that no drain learns from its own writer.
+/// The text that opens every writer prompt, so that no drain learns from its own writer's session.
 pub const OWN_RUN_MARKER: &str = "Process the transcript at:";
 
-/// With more than this to read, the scan gets a thread of its own.
+/// The number of unread bytes above which the scan runs on its own thread.
 const LARGE_BYTES: u64 = 4 << 20;
 const FINGERPRINT_BYTES: u64 = 4096;
 
+/// Who a turn is from, or the special role that the turn has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Voice {
     Person,
-    /// A plan that the agent wrote and the person handed back to it.
+    /// A plan that the agent wrote and the user handed back to it.
     Plan,
     Agent,
-    /// An agent that the person was not talking to.
+    /// An agent that the user was not talking to.
     Subagent,
-    /// The second copy of something that the person said. Only its id matters.
+    /// The second copy of something that the user said. Only its id matters.
     Echo,
-    /// What the person typed for the harness, such as a shell command. Only its privacy tags matter.
+    /// What the user typed for the harness, such as a shell command. Only its privacy tags matter.
     Aside,
-    /// What the person took back. A private span that it opened stays open.
+    /// A turn that the user undid. A private span that it opened stays open.
     Undone,
-    /// All before it was imported from another agent. Its text is the session's id.
+    /// Marks the end of the turns that were imported from another agent. The text is the session's
+    /// id.
     EndOfImport,
 }
 
-/// Where a turn stands in the dialogue, for a later record that takes it back.
+/// A turn's position in the dialogue, which is needed if a later record undoes or replaces the
+/// turn.
 #[derive(PartialEq)]
 pub enum Place {
-    /// It starts an exchange, after the record with this id where the harness says which.
+    /// The turn starts an exchange. `parent` is the id of the record before it, if the harness
+    /// says.
     Prompt {
         parent: Option<String>,
     },
-    /// It was typed while the agent worked, and may be written again when it is delivered.
+    /// The turn was typed while the agent worked, and may be written again when it is delivered.
     Queued,
     Within,
 }
@@ -75,10 +80,10 @@ pub struct Turn {
     pub voice: Voice,
     pub text: String,
     pub place: Place,
-    /// The calls that came before a turn of the person's.
+    /// For a user's turn, the tool calls that came before it.
     pub calls: RecentCalls,
     timestamp: String,
-    /// What a fork keeps of the record, if it keeps anything.
+    /// An identifier of the record that stays the same in a fork of the session, if there is one.
     origin: Option<String>,
 }
 
@@ -107,7 +112,7 @@ impl Turn {
     }
 }
 
-/// Visits the turns after the cursor, and moves it past every finished line.
+/// Calls `visit` on each turn after the cursor, and advances the cursor past every complete line.
 pub fn read(
     mut file: &File,
     cursor: &mut Cursor,
@@ -158,9 +163,9 @@ pub fn read(
 struct Readers<'a> {
     formats: &'a [Format],
     readers: Vec<Box<dyn Reader>>,
-    /// Which of them have read a record, and so have something to remember.
+    /// For each reader, whether it has read a record and so has state to save.
     has_read: Vec<bool>,
-    /// The file's own format, once that is known.
+    /// The index of the file's format, once that is known.
     own: Option<usize>,
 }
 
@@ -215,7 +220,8 @@ impl<'a> Readers<'a> {
         }
     }
 
-    /// Parses a record, or else the whole ones that are glued to the end of a cut one.
+    /// Parses a line as one record or, failing that, as complete records after a truncated one.
+    /// Returns the index of the format that recognised the last record.
     fn parse_line(
         &mut self,
         line: &str,
@@ -253,7 +259,7 @@ impl<'a> Readers<'a> {
         known_by
     }
 
-    /// Offers a record to each reader until one knows it, and returns that one.
+    /// Tries each reader on a record until one recognises it, and returns that reader's index.
     fn parse(
         &mut self,
         record: &str,
@@ -286,20 +292,20 @@ impl<'a> Readers<'a> {
     }
 }
 
-/// Whether a record that no reader knows has a field in which harnesses put what is said.
+/// Whether an unrecognised record has a field that harnesses use for dialogue.
 fn may_hold_words(record: &str) -> bool {
     ["\"text\":", "\"message\":", "\"content\":"]
         .iter()
         .any(|key| record.contains(key))
 }
 
-/// Whether a record that no reader knows says that it is the user's.
+/// Whether an unrecognised record is marked as a user message.
 fn is_in_users_role(record: &str) -> bool {
     let signs = ["\"role\":\"user\"", "\"type\":\"user", "\"type\":\"human"];
     signs.iter().any(|sign| record.contains(sign))
 }
 
-/// Adds an item to what a reader remembers, and drops the oldest if the list is full.
+/// Appends an item to a list, and drops the oldest item if the list already has `limit`.
 pub fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
     if list.len() >= limit {
         list.remove(0);
@@ -307,13 +313,14 @@ pub fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
     list.push(item);
 }
 
-/// The positions of `count` formats, with `first` ahead of the others.
+/// Iterates over the indices of `count` formats, with `first` ahead of the others.
 fn starting_with(first: Option<usize>, count: usize) -> impl Iterator<Item = usize> {
     let others = (0..count).filter(move |format| Some(*format) != first);
     first.into_iter().chain(others)
 }
 
-/// Hashes both ends of what lies before `offset`: enough to notice a rewrite in constant time.
+/// Hashes the start and the end of the bytes before `offset`. That is enough to detect a rewritten
+/// file in constant time.
 fn fingerprint(file: &File, offset: u64) -> io::Result<String> {
     let span = offset.min(FINGERPRINT_BYTES);
     let mut ends = vec![0; 2 * span as usize];
@@ -323,7 +330,8 @@ fn fingerprint(file: &File, offset: u64) -> io::Result<String> {
     Ok(text::digest(ends, 16))
 }
 
-/// The cursor, or one at the start if the file is shorter or was rewritten.
+/// Returns the cursor if it is still valid, or a cursor at the start if the file was truncated or
+/// rewritten.
 pub fn checked(cursor: Cursor, file: &File) -> Cursor {
     if cursor.offset == 0
         || fingerprint(file, cursor.offset).is_ok_and(|found| found == cursor.fingerprint)

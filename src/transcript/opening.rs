@@ -6,18 +6,19 @@ use memchr::memmem::Finder;
 
 static TYPE_KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"type\":"));
 
+/// A `type` field that was found in a record's raw bytes.
 #[derive(Clone, Copy)]
 pub struct Opening<'a> {
-    /// The key of the object that holds this `type`: empty at the top level, and `None` if it lies
-    /// deeper than one.
+    /// The key of the object that holds this `type`: empty at the top level, and `None` if the
+    /// object is nested more than one level deep.
     pub inside: Option<&'a str>,
     pub kind: &'a str,
-    /// The text after it.
+    /// The bytes after the field's value.
     pub rest: &'a [u8],
 }
 
 impl<'a> Opening<'a> {
-    /// The next `type` in `text`, which starts inside an object.
+    /// Finds the next `type` field in `text`, which starts inside an object.
     pub fn next_in(text: &'a [u8]) -> Option<Self> {
         let at = TYPE_KEY.find(text)?;
         let value = text[at + TYPE_KEY.needle().len()..]

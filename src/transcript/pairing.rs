@@ -1,12 +1,12 @@
-//! Harnesses write many messages twice: announced by an event, and again as dialogue. The first
-//! copy is read and the second dropped, while a message that was really sent twice is read twice.
+//! Drops the second copy of a message. Harnesses write many messages twice: announced by an event,
+//! and again as dialogue. A message that was really sent twice is still read twice.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const MAX_UNPAIRED: usize = 32;
 
-/// Hashes texts. It is stored, so it must stay the same between releases.
+/// Hashes a list of texts. The hash is stored, so it must stay the same between releases.
 pub fn hash(parts: &[&str]) -> u64 {
     let mut hasher = Sha256::new();
     for part in parts {
@@ -26,7 +26,7 @@ pub struct Unpaired(Vec<FirstCopy>);
 struct FirstCopy {
     hash: u64,
     bytes: usize,
-    /// Which of the two copies it is.
+    /// Whether this copy is the announcing event, and not the dialogue record.
     announced: bool,
 }
 
@@ -53,8 +53,8 @@ impl Unpaired {
         super::push_bounded(&mut self.0, copy, MAX_UNPAIRED);
     }
 
-    /// What is left of `text` without the first copies that it repeats. Queued messages may be
-    /// delivered as one, a line after another.
+    /// Returns `text` without the leading messages that were already read as first copies, and
+    /// forgets those copies. Several queued messages may be delivered as one, joined by newlines.
     pub fn unseen_part<'a>(&mut self, text: &'a str, announced: bool) -> &'a str {
         let mut rest = text.trim();
         while let Some(index) = self

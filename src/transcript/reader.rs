@@ -1,4 +1,5 @@
-//! What a harness provides so that its transcripts can be read, and where it puts what it finds.
+//! The interface that a harness implements so that its transcripts can be read, and the `Dialogue`
+//! that collects what is read.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,42 +13,46 @@ use super::{OWN_RUN_MARKER, Turn, Voice};
 use crate::model::act::Act;
 use crate::model::cursor::{Memory, ReaderState};
 
-/// How reflect's own writer is started. A person who types `/reflect` has a slash in the tag, and
-/// their session is learned from like any other.
+/// The command tags that start a session of reflect's own writer. When a user types `/reflect`, the
+/// tag has a slash, so that session is learned from like any other.
 const OWN_RUN_COMMANDS: [&str; 2] = [
     "<command-name>reflect</command-name>",
     "<command-name>plugly-reflect-memory</command-name>",
 ];
 
-/// A writer's session shows itself within this many records.
+/// How many records at the start of a transcript are checked for signs of a writer's own session.
 const OWN_RUN_RECORDS: u64 = 60;
 
-/// One harness's format. Both parts start from what the reader remembered at the cursor.
+/// One harness's transcript format. The sniffer and the reader are both built from the reader's
+/// state that was saved with the cursor.
 pub struct Format {
     pub harness: &'static str,
-    /// The keys under which a tool's record names the folder that it ran in, as they are written.
+    /// The keys, exactly as they are written, under which a tool's record names its working folder.
     pub folder_keys: &'static [&'static str],
     pub sniffer: fn(&Memory) -> Box<dyn Sniffer>,
     pub reader: fn(&Memory) -> Box<dyn Reader>,
-    /// What the person wrote of the text that a prompt's hook is given; `None` if nothing.
+    /// Returns the part that the user wrote of the text that a prompt hook receives, if any.
     pub typed_part: fn(&str) -> Option<String>,
-    /// The tool calls that a record holds.
+    /// Returns the tool calls in a record.
     pub calls: fn(&str) -> Option<Vec<ToolCall>>,
-    /// What a call of a tool does, by the tool's name and its arguments, in a record or in a hook.
+    /// Returns the commands and edits that a tool call performs, given the tool's name and
+    /// arguments from a record or a hook.
     pub acts: fn(&str, &Value) -> Vec<Act>,
 }
 
-/// The fast path. Most of a transcript is tool output, which is never parsed.
+/// Classifies records without parsing them. Most of a transcript is tool output, which this fast
+/// path skips.
 pub trait Sniffer: Send {
-    /// Tells from a few bytes whether a record can hold dialogue. `None` if it is not of this
-    /// format, or if only parsing can tell.
+    /// Decides from a few bytes whether a record can hold dialogue. `None` if the record is not in
+    /// this format, or if only parsing can decide.
     fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed>;
 }
 
+/// A sniffer's decision on a record.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sniffed {
     Skip,
-    /// A tool call and no dialogue.
+    /// The record holds a tool call and no dialogue.
     Call,
     Parse,
 }
@@ -62,15 +67,17 @@ impl Sniffed {
     }
 }
 
+/// Parses the records of one transcript format into dialogue.
 pub trait Reader {
-    /// Reads one record. One of another format is [`LeftOut::UnknownRecord`].
+    /// Reads one record. Fails with [`LeftOut::UnknownRecord`] for a record of another format.
     fn read(&mut self, record: &str, dialogue: &mut Dialogue<'_>) -> Result<(), LeftOut>;
 
-    /// What it must remember to go on from here. [`remember`] makes this of its fields.
+    /// Returns the state that the reader needs to resume here. [`remember`] builds it from the
+    /// reader's fields.
     fn memory(&self) -> Memory;
 }
 
-/// A reader's fields, to be saved with the cursor.
+/// Serializes a reader's fields, to be saved with the cursor.
 pub fn remember(reader: &impl Serialize) -> Memory {
     match serde_json::to_value(reader) {
         Ok(Value::Object(fields)) => fields,
@@ -78,12 +85,12 @@ pub fn remember(reader: &impl Serialize) -> Memory {
     }
 }
 
-/// A reader with the fields that it saved, or a new one if they are damaged.
+/// Deserializes a reader from its saved fields, or returns a new reader if they are invalid.
 pub fn restore<T: DeserializeOwned + Default>(memory: &Memory) -> T {
     T::deserialize(memory).unwrap_or_default()
 }
 
-/// Where a reader puts what it finds in a record.
+/// Collects the turns, counts and session details that a reader finds in records.
 pub struct Dialogue<'a> {
     state: &'a mut ReaderState,
     is_from_start: bool,
@@ -122,12 +129,12 @@ impl<'a> Dialogue<'a> {
         self.recent.push(turn);
     }
 
-    /// Notes that the record holds a tool call.
+    /// Records that the current line holds a tool call.
     pub fn see_call(&mut self) {
         self.calls.add(self.line);
     }
 
-    /// Notes that the person refused the call with this id.
+    /// Records that the user refused the tool call with this id.
     pub fn see_refusal(&mut self, call: Option<&str>) {
         self.tally.has_refusal = true;
         if let Some(id) = call {
@@ -135,22 +142,22 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    /// Notes a message in the user's role whose words cannot be found.
+    /// Counts a user message whose text cannot be extracted.
     pub fn see_unreadable(&mut self) {
         self.skip(LeftOut::Unreadable);
     }
 
-    /// Notes that a program gave the session a prompt, as `claude -p` is given one.
+    /// Records that a program supplied the session's prompt, as with `claude -p`.
     pub fn see_headless(&mut self) {
         self.tally.headless = true;
     }
 
-    /// Notes a message in the agent's role.
+    /// Counts a message in the agent's role.
     pub fn see_reply(&mut self) {
         self.tally.messages += 1;
     }
 
-    /// Notes a message in the user's role, whoever wrote it.
+    /// Counts a message in the user's role, whoever wrote it, and detects a writer's own session.
     pub fn see_prompt(&mut self, text: &str) {
         self.tally.messages += 1;
         self.tally.prompts += 1;
@@ -167,7 +174,8 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    /// Notes the session and the folder that a record names. The first session id stands.
+    /// Records the session id and the folder that a record names. Only the first session id is
+    /// kept.
     pub fn see_session(&mut self, id: Option<&str>, folder: Option<&str>) {
         if self.state.session_id.is_none() {
             self.state.session_id = id.map(str::to_owned);

@@ -1,19 +1,21 @@
-//! The latest turns, held back for a while, since a later record can take a turn back: a queued
-//! message is delivered, or the person undoes what they said.
+//! Buffers the latest turns, since a later record can remove a turn: a queued message is delivered,
+//! or the user undoes what they said.
 
 use std::collections::{HashSet, VecDeque};
 
 use super::{Place, Turn, Voice};
 
-/// More than all the dialogue of nearly any session, and little enough to keep memory flat.
+/// The buffer's size limit: more than all the dialogue of nearly any session, yet small enough to
+/// keep memory use flat.
 const MAX_BYTES: usize = 1 << 20;
 
+/// A buffer of the latest turns, which later records can still remove or undo.
 #[derive(Default)]
 pub struct Recent {
     turns: VecDeque<Turn>,
     bytes: usize,
-    /// How many of the turns are queued copies, and what the prompts among them follow. Most
-    /// records take nothing back, and these spare them a search.
+    /// The number of buffered turns that are queued copies. With `parents`, the parent ids of the
+    /// buffered prompts, it avoids a search for the many records that remove nothing.
     queued: usize,
     parents: HashSet<String>,
 }
@@ -44,7 +46,7 @@ impl Recent {
         Some(turn)
     }
 
-    /// The oldest turn, once there is no room for it.
+    /// Removes and returns the oldest turn, if the buffer is over its size limit.
     pub(super) fn pop_overflow(&mut self) -> Option<Turn> {
         if self.bytes > MAX_BYTES {
             self.remove(0)
@@ -57,7 +59,7 @@ impl Recent {
         self.turns
     }
 
-    /// Takes back the queued copies whose lines are in `delivered`, and returns their texts.
+    /// Removes the queued copies whose lines are in `delivered`, and returns their texts.
     pub fn withdraw_queued(&mut self, delivered: &str) -> Vec<String> {
         let mut withdrawn = Vec::new();
         if self.queued == 0 {
@@ -78,14 +80,14 @@ impl Recent {
         withdrawn
     }
 
-    /// Takes back the last turn, if it has this text.
+    /// Removes the last turn, if it has this text.
     pub fn withdraw_last(&mut self, text: &str) {
         if self.turns.back().is_some_and(|last| last.text == text) {
             self.remove(self.turns.len() - 1);
         }
     }
 
-    /// Undoes the last `count` prompts, and all that came of them.
+    /// Undoes the last `count` prompts, and the turns that followed them.
     pub fn undo_prompts(&mut self, count: usize) {
         let mut left = count;
         for index in (0..self.turns.len()).rev() {
@@ -100,8 +102,8 @@ impl Recent {
         }
     }
 
-    /// Undoes an earlier prompt that follows the same record as this one, and all that came of it.
-    /// The person has gone back to that point and said something else.
+    /// Undoes an earlier prompt with the same parent record as `prompt`, and the turns that
+    /// followed it. The user has rewound to that point and said something else.
     pub(super) fn undo_sibling_of(&mut self, prompt: &Turn) {
         let Place::Prompt {
             parent: Some(parent),

@@ -1,5 +1,5 @@
-//! Splits a transcript into lines and keeps the text of the few that must be parsed. It needs
-//! nothing from the readers, so on a large file it runs ahead of them on a second core.
+//! Splits a transcript into lines and keeps the text of the few that must be parsed. The scan needs
+//! nothing from the readers, so on a large file it runs ahead of them on a second thread.
 
 use std::io::{self, Read};
 use std::mem::take;
@@ -15,13 +15,13 @@ use super::{MAX_LINE_BYTES, starting_with};
 use crate::base::lines::{self, RawLine};
 use crate::model::cursor::Memory;
 
-/// Of the file, not of the text that is kept.
+/// The size of a batch, measured in bytes of the file and not of the text that is kept.
 const BATCH_BYTES: u64 = 512 << 10;
 
-/// What a line turned out to be. A format is given by its position among the formats.
+/// The classification of a line. Each `format` is an index into the list of formats.
 pub enum Scanned {
     Blank,
-    /// What a crash leaves in place of data.
+    /// NUL bytes, which a crash can leave in place of data.
     Nuls,
     Unfinished,
     Unreadable(LeftOut),
@@ -31,19 +31,20 @@ pub enum Scanned {
     Call {
         format: usize,
     },
-    /// With its place in the batch's text, and its format if that was plain to see.
+    /// A record to parse, with its range in the batch's text, and its format if a sniffer knew it.
     ToParse {
         place: Range<usize>,
         format: Option<usize>,
     },
 }
 
+/// Consecutive scanned lines, which the scanner hands to the readers together.
 #[derive(Default)]
 pub struct Batch {
-    /// Each with the number of bytes by which it moves the cursor.
+    /// Each line's classification, with the number of bytes by which the line advances the cursor.
     pub lines: Vec<(Scanned, u64)>,
     pub text: String,
-    /// Those that are named by the records that are not parsed.
+    /// The working folders named by the records that are not parsed.
     pub folders: Vec<String>,
     bytes: u64,
 }
@@ -51,7 +52,7 @@ pub struct Batch {
 pub struct Scanner {
     sniffers: Vec<Box<dyn Sniffer>>,
     folder_finders: Vec<FolderFinder>,
-    /// The file's own format, which is asked first.
+    /// The index of the file's format, which is tried first.
     own: Option<usize>,
     batch: Batch,
 }
@@ -72,7 +73,7 @@ impl Scanner {
         }
     }
 
-    /// Delivers the lines in batches, until they end or `deliver` breaks.
+    /// Passes the lines to `deliver` in batches, until the input ends or `deliver` breaks.
     pub fn scan(
         mut self,
         source: impl Read,
@@ -100,7 +101,7 @@ impl Scanner {
             Some(record) if !line.terminated && is_unfinished(record) => Scanned::Unfinished,
             Some(record) => self.keep_if_wanted(record),
         };
-        // NULs at the very end may be space that a writer has yet to fill.
+        // NULs at the very end may be space that the harness has yet to fill.
         let may_change = !line.terminated
             && matches!(
                 scanned,
@@ -140,7 +141,7 @@ impl Scanner {
         }
     }
 
-    /// The first format that knows the record by sight, and what it says.
+    /// Returns the index of the first format whose sniffer recognises the record, and its decision.
     fn sniff(&mut self, record: &[u8]) -> Option<(usize, Sniffed)> {
         let opening = Opening::next_in(record.strip_prefix(b"{")?);
         for format in starting_with(self.own, self.sniffers.len()) {

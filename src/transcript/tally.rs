@@ -10,7 +10,7 @@ use serde::Serialize;
 pub enum LeftOut {
     ToolsAndBookkeeping,
     UnknownRecord,
-    /// A message in the user's role whose words are in a shape that we do not know.
+    /// A message in the user's role whose content is in an unknown format.
     #[serde(rename = "unreadable_message")]
     Unreadable,
     #[serde(rename = "damaged_line")]
@@ -44,22 +44,22 @@ pub struct Tally {
     pub bytes_read: u64,
     pub records: u64,
     pub left_out: BTreeMap<LeftOut, u64>,
-    /// Records that some format knew.
+    /// The number of records that some format recognised.
     #[serde(skip)]
     pub(super) known: u64,
-    /// Messages in the role of the user or the agent, whoever wrote them.
+    /// The number of messages in the user's or the agent's role, whoever wrote them.
     #[serde(skip)]
     pub(super) messages: u64,
-    /// Those of them in the role of the user.
+    /// The number of messages in the user's role.
     #[serde(skip)]
     pub(super) prompts: u64,
-    /// Records that no format knew and that may hold something that was said.
+    /// The number of unrecognised records that may hold dialogue.
     #[serde(skip)]
     pub(super) unknown_with_words: u64,
     /// Whether a program started the session.
     #[serde(skip)]
     pub headless: bool,
-    /// Whether the person refused a call, with or without a word.
+    /// Whether the user refused a tool call, with or without giving a reason.
     #[serde(skip)]
     pub has_refusal: bool,
     /// Whether this is a writer's own session.
@@ -78,8 +78,8 @@ impl Tally {
         self.left_out.get(&reason).copied().unwrap_or(0)
     }
 
-    /// Whether the file is of a format that we do not have. A type such as `system` is common to
-    /// many, so a few known records prove nothing.
+    /// Whether the file is in an unsupported format. A type such as `system` is common to many
+    /// formats, so a few recognised records prove nothing.
     pub fn is_foreign(&self) -> bool {
         self.messages == 0 && self.records > 2 * self.known
     }
@@ -96,7 +96,8 @@ impl Tally {
             && unread.iter().any(|reason| self.count(*reason) > 0)
     }
 
-    /// Whether a harness that we know seems to write the person's words in a record that we do not.
+    /// Whether a supported harness seems to write the user's words in a record type that is
+    /// unknown.
     pub fn has_renamed_dialogue(&self) -> bool {
         self.prompts == 0 && self.unknown_with_words > 0
     }

@@ -25,7 +25,7 @@ use crate::state::attempts::Spool;
 use crate::transcript::OWN_RUN_MARKER;
 use crate::writer::Checkup;
 
-/// In the work folder; where a run leaves the notes that it writes as files.
+/// The folder, relative to the work folder, in which the writer leaves notes as files.
 const NOTES: &str = "docs/solutions";
 const TOOLS: &str = "Read,Write,Edit,Grep,Glob";
 
@@ -65,7 +65,7 @@ impl Writer for Agentic {
     }
 
     fn call(&self, call: &Call<'_>) -> Result<Reply> {
-        // A question about notes needs no tools.
+        // A question about existing notes (tidying) needs no tools.
         if let Work::Tidy(_) = call.attempt.work {
             return Extract.call(call);
         }
@@ -79,7 +79,8 @@ impl Writer for Agentic {
             return Extract.recover(attempt, spool);
         }
         let mut reply = read(attempt, spool, &process::cut_off())?;
-        // Its notes lay in a temporary folder, and without them the spool is half an answer.
+        // The note files were in a temporary folder. If that is gone, the spool is an incomplete
+        // answer.
         let lost_its_files = attempt.work.sent().is_some() && !notes_folder(spool).exists();
         if lost_its_files && reply.answer().is_some() {
             reply.response = Response::Failed(Fault::Interrupted);
@@ -96,7 +97,7 @@ fn notes_folder(spool: &Spool) -> PathBuf {
     process::work_folder(spool).join(NOTES)
 }
 
-/// The reply, with the notes that the run wrote as files as if it had answered with them.
+/// Reads the reply, and adds a create action for each note that the writer left as a file.
 fn read(attempt: &Attempt, spool: &Spool, finished: &Finished) -> Result<Reply> {
     let mut reply = claude::read(spool, finished, Tools::Allowed)?;
     if let Work::Learn(_) = attempt.work
@@ -129,7 +130,7 @@ fn prepare(call: &Call<'_>) -> Result<Process> {
         .current_dir(&work);
 
     let stdin;
-    // The one place that may be written, and the same as a permission rule.
+    // The only path that may be written, and the permission rule that matches it.
     let (writable, rule);
     match call.attempt.work {
         Work::RefreshSkill => {

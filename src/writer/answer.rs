@@ -1,4 +1,4 @@
-//! Finds the answer in what a model said: a JSON object with a list of actions on notes.
+//! Parses the answer in a model's reply: a JSON object with a list of actions on notes.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -27,7 +27,7 @@ struct WrittenAction {
     guard: Patterns,
 }
 
-/// Reads the answer, past any fences and chatter around it. The error says what was wrong.
+/// Parses the answer, ignoring any code fences and prose around it. The error says what was wrong.
 pub fn parse(reply: &str) -> Result<Answer, String> {
     let reply = after_thinking(reply);
     let object = outer_braces(reply).ok_or("the reply holds no JSON object")?;
@@ -40,7 +40,7 @@ pub fn parse(reply: &str) -> Result<Answer, String> {
     match value.get("actions") {
         Some(Value::Array(actions)) => Ok(read_actions(actions)),
         Some(Value::Null) => Ok(Answer::default()),
-        // Prose may hold a `{}` too.
+        // `{}` is an empty answer only if it is the whole reply, since prose may hold a `{}` too.
         None if value == json!({}) && without_fence(reply) == object => Ok(Answer::default()),
         _ => Err("the reply has no `actions` list".into()),
     }
@@ -58,9 +58,10 @@ fn outer_braces(text: &str) -> Option<&str> {
     text.get(text.find('{')?..=text.rfind('}')?)
 }
 
-/// The reply without the thinking that local reasoning models do aloud first, often in JSON.
+/// Returns the reply without the thinking that local reasoning models print first, which often
+/// contains JSON.
 fn after_thinking(reply: &str) -> &str {
-    // An answer may also quote the tag.
+    // A valid answer may itself quote the `</think>` tag.
     if let Some(object) = outer_braces(reply)
         && object.contains(END_OF_THINKING)
         && serde_json::from_str::<IgnoredAny>(object).is_ok()
@@ -73,7 +74,7 @@ fn after_thinking(reply: &str) -> &str {
     }
 }
 
-/// The last whole answer in text whose chatter has braces of its own.
+/// Parses the last object with an `actions` key, for a reply whose prose has braces of its own.
 fn embedded_answer(text: &str) -> Option<Value> {
     let key = text.rfind("\"actions\"")?;
     let start = text[..key].rfind('{')?;

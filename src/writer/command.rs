@@ -1,4 +1,5 @@
-//! The user's own program, such as a local model: the prompt on stdin and the answer on stdout.
+//! The `command` writer: the user's own program, such as a local model, with the prompt on stdin
+//! and the answer on stdout.
 
 use anyhow::Result;
 
@@ -45,7 +46,8 @@ impl Writer for UsersCommand {
         "command".into()
     }
 
-    /// One command may be a local model and another a hosted one, so all of it must be the same.
+    /// Hashes the whole command line, since one command may run a local model and another a hosted
+    /// one.
     fn signature(&self, settings: &Settings) -> String {
         format!(
             "command-{}",
@@ -126,7 +128,7 @@ fn interpret(printed: &str, finished: &Finished) -> Reply {
             Some(fault) => Reply::failed(fault, OutputClass::Valid, printed),
             None => Reply::invalid(&reason, printed),
         },
-        // It was ended in the middle of its answer.
+        // The program was killed in the middle of its answer.
         Err(_) => Reply::silent(finished),
     }
 }

@@ -1,4 +1,4 @@
-//! The default writer: one `claude -p` that can only answer.
+//! The default writer: one `claude -p` without tools.
 
 use anyhow::Result;
 use serde_json::json;

@@ -1,4 +1,5 @@
-//! Decides on each tool call of a writer that has tools. The hidden `guard` command runs it.
+//! The fence, which allows or refuses each tool call of a writer that has tools. The hidden `guard`
+//! command runs it.
 
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
@@ -24,11 +25,11 @@ pub(super) fn hook_command(work: &Path, writable: &Path) -> Result<String> {
     let binary = env::current_exe()?;
     let words = [&binary, Path::new("guard"), work, writable];
     let guard = shlex::try_join(words.iter().filter_map(|word| word.to_str()))?;
-    // Only exit code 2 refuses, so a guard that cannot run must give that too.
+    // Only exit code 2 refuses a call, so a fence that cannot run must exit with 2 as well.
     Ok(format!("{guard} || exit 2"))
 }
 
-/// Why the tool call in a hook's payload may not run, if it may not.
+/// Returns the reason for refusing the tool call in a hook's payload, or `None` if it may run.
 pub fn refusal(payload: &[u8], work: &Path, writable: &Path) -> Option<String> {
     let Ok(call) = serde_json::from_slice::<ToolCall>(payload) else {
         return Some("not a tool call".into());

@@ -1,4 +1,5 @@
-//! The writers. Each is one file behind [`Writer`], and no other folder asks which one it has.
+//! The writers. Each is one module that implements [`Writer`], and no code outside this module
+//! branches on a specific writer.
 
 mod agentic;
 mod answer;
@@ -44,10 +45,10 @@ pub const ALL: &[&dyn Writer] = &[
     &codex::Codex,
 ];
 
-/// What a model is asked to do with a slice.
+/// The instructions that tell a model what to do with a slice.
 const INSTRUCTIONS: &str = include_str!("../../policies/extract-prompt.md");
 
-/// What a model is told before the prompt of a call.
+/// Returns the instructions that precede the prompt for this kind of work.
 fn instructions(work: &Work) -> &'static str {
     match work {
         Work::Learn(_) | Work::RefreshSkill => INSTRUCTIONS,
@@ -55,51 +56,52 @@ fn instructions(work: &Work) -> &'static str {
     }
 }
 
-/// Something that turns a slice into an answer. No method has a default, so the compiler asks a new
-/// writer for each.
+/// Turns a slice into an answer. No method has a default, so a new writer must implement every one.
 pub trait Writer: Sync {
     fn traits(&self) -> Traits;
 
-    /// The program that it runs, if it runs one.
+    /// The program that the writer runs, if any.
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str>;
 
-    /// What the settings lack for it to work, if anything.
+    /// A message that names a required setting which is missing, if any is.
     fn missing_setting(&self, settings: &Settings) -> Option<String>;
 
-    /// What the ledger calls its model.
+    /// The model's name, as the ledger records it.
     fn model(&self, settings: &Settings) -> String;
 
-    /// Names who receives the text. A hub gives a job only to a writer with its submitter's.
+    /// Identifies who receives the slice. A hub gives a job only to a writer with the same
+    /// signature as the job's submitter.
     fn signature(&self, settings: &Settings) -> String;
 
     /// Ends the sentence "An excerpt of the session …", to say who receives it.
     fn destination(&self, settings: &Settings) -> String;
 
-    /// What a dry run says that it would have called for this entry, up to the entry's path.
+    /// Describes the call for a dry run. The caller appends the entry's path.
     fn describe_call(&self, settings: &Settings, entry: &Entry) -> String;
 
-    /// The error for a run that printed nothing. `stderr` is scrubbed.
+    /// The error message for a call that printed nothing. `stderr` is already scrubbed.
     fn describe_silence(&self, exit_code: i32, stderr: &str) -> String;
 
-    /// Makes one call, to its end.
+    /// Makes one call and waits for it to finish.
     fn call(&self, call: &Call<'_>) -> Result<Reply>;
 
-    /// What a call left behind when the drain was killed.
+    /// Rebuilds the reply from the output that a call had spooled when the drain was killed.
     fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply>;
 
-    /// Asks the program about its version and login, at no cost. `ask` runs it with some arguments
-    /// and returns its stdout too. `None` if there is nothing to ask.
+    /// Checks the program's version and login, at no cost. `ask` runs the program with the given
+    /// arguments. `None` if the writer has nothing to check.
     fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup>;
 }
 
+/// Runs a writer's program with the given arguments, and returns how it ended and its stdout.
 pub type Ask<'a> = dyn Fn(&[&str]) -> (Finished, String) + 'a;
 
-/// What a writer's program says when it is asked about itself. Each text is for a person.
+/// The result of checking a writer's program. Each text is shown to the user.
 pub enum Checkup {
     Ready {
         state: String,
     },
-    /// It may work, but is older than any version that was tested.
+    /// The program may work, but is older than any version that was tested.
     Old {
         state: String,
         fix: String,
@@ -108,7 +110,7 @@ pub enum Checkup {
         state: String,
         fix: String,
     },
-    /// It starts, but no call would be made with it.
+    /// The program starts, but no call would be made with it.
     Unusable {
         state: String,
         fix: String,
@@ -118,51 +120,52 @@ pub enum Checkup {
     },
 }
 
-/// What is fixed about a writer.
+/// The fixed properties of a writer.
 pub struct Traits {
-    /// In settings, ledger rows and notes.
+    /// The writer's name in settings, ledger rows and notes.
     pub name: &'static str,
-    /// Writers that fail together, such as those of one login, share this and so share a breaker
-    /// and a quota. That of an agent's own vendor has the agent's name.
+    /// The key of the writer's breaker and quota. Writers that fail together, such as those with
+    /// one login, share an account. The account with a harness's own vendor has the harness's name.
     pub account: &'static str,
     pub metering: Metering,
-    /// The subscription whose quota it uses, if any.
+    /// The subscription login whose quota the writer uses, if any.
     pub login: Option<Login>,
-    /// Whether it can make use of related notes in its prompt.
+    /// Whether the writer can use related notes in its prompt.
     pub reads_known_notes: bool,
-    /// Whether it may use tools, as it must to edit a skill.
+    /// Whether the writer may use tools, which it needs to edit a skill.
     pub has_tools: bool,
 }
 
-/// What a call costs, unless the `prices` setting says.
+/// How the cost of a call is determined, unless the `prices` setting overrides it.
 #[derive(Clone, Copy)]
 pub enum Metering {
-    /// Nothing. It passes every gate, and is not reserved before it is made.
+    /// A call costs nothing, passes every gate, and is not reserved before it is made.
     Free,
-    /// It counts as a call, at a price that is not known.
+    /// A call counts against the budget, but its price is not known.
     Unpriced,
-    /// The writer reports its dollars. Where it did not, this gives the model's price.
+    /// The writer reports its cost in dollars. The function gives a model's price as a fallback.
     Reported(fn(&str) -> Price),
-    /// The writer reports only tokens, and this gives the model's price for them.
+    /// The writer reports only tokens. The function gives a model's price for them.
     Estimated(fn(&str) -> Price),
 }
 
+/// How a writer logs in to a subscription.
 pub struct Login {
-    /// The variables that can hold it. The timer is never given them.
+    /// The environment variables that can hold a credential. The timer is never given them.
     pub variables: &'static [&'static str],
-    /// With this one set, calls are billed to a key and use no quota.
+    /// The variable for an API key. When it is set, calls are billed to the key and use no quota.
     pub key_variable: &'static str,
-    /// How full the plan is, where the person's own sessions have left that on disk. It is given the
-    /// folder of any profile but the main one.
+    /// Reads the quota usage that the user's own sessions have left on disk. The argument is a
+    /// profile's folder, or `None` for the main profile.
     pub free_readings: fn(Option<&Path>) -> Readings,
-    /// What logs in.
+    /// The shell command that logs in.
     pub command: &'static str,
     /// How to log in so that the timer is logged in too.
     pub advice: &'static str,
 }
 
 impl Login {
-    /// The variable that holds a login in this process, if one does.
+    /// Returns the first credential variable that is set in this process, if any.
     pub fn variable_in_use(&self) -> Option<&'static str> {
         self.variables
             .iter()
@@ -176,11 +179,11 @@ pub struct Call<'a> {
     pub attempt: &'a Attempt,
     pub prompt: &'a str,
     pub settings: &'a Settings,
-    /// They choose the login of the session's own profile.
+    /// The environment variables that select the login of the session's own profile.
     pub variables: CallVariables,
     pub cues: &'a Cues,
     pub spool: &'a Spool,
-    /// A child keeps other drains out for as long as it lives.
+    /// The drain lock. A child process inherits it, and keeps other drains out while it lives.
     pub lock: &'a DrainLock,
 }
 
@@ -199,7 +202,8 @@ impl dyn Writer {
         self.traits().account
     }
 
-    /// Names the login of a profile, whose breaker and quota are its own. `None` is the main profile.
+    /// Returns the account name for a profile, each of which has its own breaker and quota. `None`
+    /// is the main profile.
     pub fn account_in(&self, profile: Option<&Path>) -> String {
         match profile {
             Some(folder) => format!(
@@ -211,7 +215,8 @@ impl dyn Writer {
         }
     }
 
-    /// This writer's breaker. One from before breakers had accounts was never a free writer's.
+    /// Loads this writer's breaker. A breaker that was saved without an account applies only to the
+    /// main profile, and never to a free writer.
     pub fn breaker(&self, breakers: &Breakers, profile: Option<&Path>) -> Breaker {
         breakers.load(
             &self.account_in(profile),
@@ -223,7 +228,8 @@ impl dyn Writer {
         matches!(self.traits().metering, Metering::Free)
     }
 
-    /// The variable whose API key this process's calls are billed to, if any. They use no quota.
+    /// Returns the variable whose API key this process's calls are billed to, if any. Such calls
+    /// use no quota.
     pub fn key_in_use(&self, settings: &Settings) -> Option<&'static str> {
         let variable = self.traits().login?.key_variable;
         let is_set = env::var(variable).is_ok_and(|key| !key.trim().is_empty());
@@ -234,7 +240,7 @@ impl dyn Writer {
         }
     }
 
-    /// What to do about an error of this kind from one of its calls.
+    /// Returns advice for the user on fixing an error of this kind from this writer.
     pub fn fix_for(&self, kind: ErrorKind) -> String {
         match self.traits().login {
             Some(login) if kind == ErrorKind::Auth => {
@@ -244,7 +250,7 @@ impl dyn Writer {
         }
     }
 
-    /// The user's price for it, or else the one that we know.
+    /// Returns the price from the `prices` setting, or else the model's built-in price.
     pub fn price(&self, settings: &Settings, model: &str) -> Option<Price> {
         let own = settings.prices.get(self.name()).copied();
         match self.traits().metering {
@@ -256,7 +262,7 @@ impl dyn Writer {
         }
     }
 
-    /// Whether its calls add to the dollars that are spent.
+    /// Whether this writer's calls count towards the dollars spent.
     pub fn has_price(&self, settings: &Settings) -> bool {
         match self.traits().metering {
             Metering::Free => false,
@@ -265,26 +271,26 @@ impl dyn Writer {
         }
     }
 
-    /// Our guess at what a call with this usage costs, in dollars.
+    /// Estimates the cost in dollars of a call with this usage.
     pub fn cost(&self, usage: Usage, model: &str, settings: &Settings) -> f64 {
         self.price(settings, model)
             .map_or(0.0, |price| usage.cost(price))
     }
 
-    /// Whether the dollars that it reports are the ones that count.
+    /// Whether the cost that the writer reports is used, and not our own estimate.
     pub fn reports_dollars(&self, settings: &Settings) -> bool {
         matches!(self.traits().metering, Metering::Reported(_))
             && settings.prices.get(self.name()).is_none()
     }
 }
 
-/// The writer that a file names.
+/// Returns the writer with this stored name, or an error if this version has no such writer.
 pub fn named(name: &WriterName) -> Result<&'static dyn Writer> {
     let writer = ALL.iter().copied().find(|writer| writer.name() == name.0);
     writer.with_context(|| format!("there is no `{name}` writer; upgrade reflect-drain"))
 }
 
-/// Roughly what a call with this prompt sends, the instructions included.
+/// Estimates how many tokens a call with this prompt sends, including the instructions.
 pub fn estimate_tokens(prompt: &str) -> u64 {
     text::estimate_tokens(prompt) + text::estimate_tokens(INSTRUCTIONS)
 }

@@ -1,4 +1,4 @@
-//! Tells the kind of a fault from the words of an error, where a writer gives nothing better.
+//! Classifies a fault by the text of its error, for when a writer gives no error kind.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::reply::Fault;
 
-/// Phrases in a lower-cased error, and what they mean. The first match wins.
+/// Phrases in a lower-cased error, by the fault that they mean. The first match wins.
 const PHRASES: [(Fault, &[&str]); 7] = [
     (
         Fault::Billing,
@@ -125,7 +125,7 @@ const PHRASES: [(Fault, &[&str]); 7] = [
         ],
     ),
 ];
-/// How a provider's or a CLI's own notice opens, in lower case.
+/// Lower-case prefixes of the notices that a provider or a CLI prints in place of an answer.
 const NOTICE_OPENINGS: [&str; 19] = [
     "api error",
     "you've hit",
@@ -156,7 +156,7 @@ const THROTTLING: [&str; 5] = [
     "exceeded your quota",
 ];
 
-/// 429 or 529 as an HTTP status. A bare number may be a line, a port or a count.
+/// Matches 429 or 529 used as an HTTP status. A bare number may be a line, a port or a count.
 static THROTTLED_STATUS: LazyLock<Regex> = LazyLock::new(|| {
     let after_its_name =
         r#"\b(status|status_?code|http(/[\d.]+)?|error|code)["':= (]{1,4}[45]29\b"#;
@@ -164,8 +164,8 @@ static THROTTLED_STATUS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{after_its_name}|{before_its_text}")).expect("a valid pattern")
 });
 
-/// An error in lower case, without the frames of a stack trace. Their file names and source lines
-/// say where a program crashed, and nothing about why.
+/// Lower-cases an error and removes its stack frames. Their file names and source lines say where a
+/// program crashed, and nothing about why.
 fn without_stack_trace(error: &str) -> String {
     let mut kept = String::new();
     let mut is_in_python_trace = false;
@@ -182,16 +182,16 @@ fn without_stack_trace(error: &str) -> String {
     kept
 }
 
-/// Whether an error says that the provider is turning requests away.
+/// Whether an error says that the provider is rate-limiting or overloaded.
 pub fn is_throttling(error: &str) -> bool {
     let error = without_stack_trace(error);
     THROTTLING.iter().any(|phrase| error.contains(phrase)) || THROTTLED_STATUS.is_match(&error)
 }
 
-/// The fault that an error describes, if it is one that we know.
+/// Returns the fault that an error's text describes, if a known phrase matches.
 pub fn fault_in(error: &str) -> Option<Fault> {
     let message = without_stack_trace(error);
-    // It says when it ends, so it is the plan's limit, whatever else it suggests.
+    // A limit with a reset time is the plan's limit, whatever other phrases match.
     if message.contains("limit") && message.contains("· resets") {
         return Some(Fault::Limit);
     }
@@ -207,8 +207,8 @@ pub fn fault_in(error: &str) -> Option<Fault> {
     }
 }
 
-/// The outage that a reply announces in place of an answer, if it does. A model may well talk about
-/// limits and logins, so a reply that used tokens must open as a notice does.
+/// Returns the fault if a reply is an outage notice and not an answer. A model may well talk about
+/// limits and logins, so a reply that used tokens must start with one of `NOTICE_OPENINGS`.
 pub fn notice_in(reply: &str, has_used_tokens: bool) -> Option<Fault> {
     if reply.len() > MAX_NOTICE_BYTES {
         return None;

@@ -1,4 +1,5 @@
-//! Runs a writer's program: in a folder of its own, marked as ours, and printing to the spool.
+//! Runs a writer's program in its own folder, with hooks told not to act, and with stdout going to
+//! the spool file.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,10 +25,10 @@ pub(super) fn work_folder(spool: &Spool) -> PathBuf {
     spool.scratch.join("work")
 }
 
-/// In the message of a call whose program was not there.
+/// Part of the error message for a call whose program was not found.
 pub const NOT_FOUND: &str = "is not on PATH, or is not executable";
 
-/// A command for `program` with the folders and variables that every writer gets.
+/// Builds a command for `program` with the folders and variables that every writer gets.
 pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
     let found = platform::find_program(program, &platform::search_path())
         .with_context(|| format!("`{program}` {NOT_FOUND}"))?;
@@ -45,7 +46,7 @@ pub(super) fn command(program: &str, call: &Call<'_>) -> Result<Command> {
     Ok(command)
 }
 
-/// Runs the process to its end. One that could not be prepared has ended as not started.
+/// Runs the process until it ends. A failure to prepare it is returned as `Exit::NotStarted`.
 pub(super) fn run(process: Result<Process>, call: &Call<'_>) -> Finished {
     match process.and_then(|process| supervise(process, call)) {
         Ok(finished) => finished,
@@ -66,20 +67,20 @@ fn supervise(process: Process, call: &Call<'_>) -> Result<Finished> {
         flock: Some(call.lock.flock()),
     };
     let mut finished = child::supervise(process.command, &supervision);
-    // From here on, a power cut cannot make us buy this answer again.
+    // Sync the spool, so that a power cut cannot make us pay for this answer again.
     let _ = stdout.sync_data();
     fault::kill_point("answer");
-    // Faults are told by phrases in stderr, and a transcript's words must not pass for an outage.
+    // Faults are classified by phrases in stderr, so an echoed prompt must not look like an outage.
     finished.stderr = prompt::without_echo(&finished.stderr);
     Ok(finished)
 }
 
-/// How a call ended that a killed drain left behind.
+/// Returns the exit status to assume for a call whose drain was killed.
 pub(super) fn cut_off() -> Finished {
     Finished::without_stderr(Exit::Interrupted)
 }
 
-/// Has `interpret` say what the spool means, unless there is more in it than is allowed.
+/// Reads the spool and passes it to `interpret`. Output over the size limit is a failed reply.
 pub(super) fn read(
     spool: &Spool,
     finished: &Finished,
@@ -100,7 +101,8 @@ pub(super) fn read(
     Ok(interpret(&stdout))
 }
 
-/// Keeps our hooks and reflect's from acting inside a child, and the hub's password from it.
+/// Sets a child's environment so that our hooks and reflect's do nothing in it, and removes the
+/// hub's URL, which holds the password.
 pub fn mark_nested(command: &mut Command) {
     command.env_remove(HUB_URL);
     if let Some(long) = long_spelling(HUB_URL) {
@@ -114,7 +116,7 @@ pub fn mark_nested(command: &mut Command) {
     }
 }
 
-/// Takes API keys from a child where only the subscription may be billed.
+/// Removes Anthropic API keys from a child's environment if only the subscription may be billed.
 pub fn withhold_keys(command: &mut Command, settings: &Settings) {
     if settings.billing == Billing::Subscription {
         for key in claude::API_KEYS {

@@ -1,4 +1,4 @@
-//! What a call came to, whichever writer made it.
+//! The result of a call, whichever writer made it.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -10,30 +10,33 @@ use crate::model::outcome::TIMEOUT_EXIT;
 use crate::model::quota::Readings;
 use crate::model::usage::Usage;
 
+/// The result of one call: its answer or fault, with what it cost.
 pub struct Reply {
     pub response: Response,
     pub class: OutputClass,
-    /// What the writer said went wrong. Not scrubbed.
+    /// The writer's description of what went wrong. The text is not scrubbed.
     pub detail: String,
-    /// The writer's word for why it stopped.
+    /// The reason that the writer gave for stopping.
     pub terminal_reason: String,
-    /// `None` when the writer reported nothing.
+    /// The tokens and cost of the call, or `None` if the writer reported none.
     pub spent: Option<Spent>,
     /// The model, where that was not known before the call.
     pub model: Option<String>,
     pub auth_source: Option<String>,
     pub quota: Readings,
-    /// The tools that the writer was refused.
+    /// The names of the tools that the writer was not allowed to use.
     pub denied: Vec<String>,
 }
 
+/// A call's complete answer, partial answer or fault.
 pub enum Response {
     Whole(Answer),
-    /// What a writer with tools had done when it reached its turn cap.
+    /// The work that a writer with tools had finished when it reached its turn limit.
     Partial(Answer),
     Failed(Fault),
 }
 
+/// Why a call failed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Auth,
@@ -46,11 +49,11 @@ pub enum Fault {
     /// The writer says that it cannot go on with this input.
     Poisoned,
     TimedOut,
-    /// It printed nothing, and exited with this code.
+    /// The writer printed nothing, and exited with this code.
     NoOutput(i32),
-    /// It printed something, and exited with this code.
+    /// The writer printed something, and exited with this code.
     Exit(i32),
-    /// It reported an error of no kind that we know.
+    /// The writer reported an error of an unknown kind.
     IsError,
     InvalidOutput,
     /// The model was never reached.
@@ -70,7 +73,7 @@ pub enum OutputClass {
 }
 
 impl OutputClass {
-    /// The class of text that is no answer.
+    /// Classifies output that is not a valid answer.
     pub(super) fn of_unusable(said: &str) -> Self {
         match said.trim().chars().next() {
             None => Self::Idle,
@@ -80,7 +83,7 @@ impl OutputClass {
     }
 }
 
-/// What the writer says that it used.
+/// The tokens, cost and turns that a writer reports for a call.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub usage: Usage,
@@ -120,7 +123,7 @@ impl Reply {
         }
     }
 
-    /// For a writer that said something that is no answer, for the given reason.
+    /// Builds the failed reply for output that is not a valid answer, for the given reason.
     pub(super) fn invalid(reason: &str, said: &str) -> Self {
         Self::failed(
             Fault::InvalidOutput,
@@ -129,7 +132,7 @@ impl Reply {
         )
     }
 
-    /// For a writer that printed nothing, by how it ended.
+    /// Builds the failed reply for a writer that printed nothing, from how its process ended.
     pub(super) fn silent(finished: &Finished) -> Self {
         let stderr = finished.stderr.as_str();
         let (fault, detail) = match &finished.exit {
@@ -138,7 +141,7 @@ impl Reply {
                 (Fault::Interrupted, "the drain was stopped during the call")
             }
             Exit::TimedOut => (Fault::TimedOut, "no answer before the deadline"),
-            // What a shell exits with when it cannot find or run a program.
+            // A shell exits with these codes when it cannot find or run a program.
             Exit::Code(126 | 127) => (Fault::Install, stderr),
             // The program may be run through `timeout`.
             Exit::Code(TIMEOUT_EXIT) => {
@@ -152,7 +155,7 @@ impl Reply {
         Self::failed(fault, OutputClass::Idle, detail)
     }
 
-    /// What there is to store, if anything.
+    /// Returns the complete or partial answer, or `None` if the call failed.
     pub fn answer(&self) -> Option<&Answer> {
         match &self.response {
             Response::Whole(answer) | Response::Partial(answer) => Some(answer),

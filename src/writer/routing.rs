@@ -1,10 +1,11 @@
-//! The variables that say where a writer's requests go, and a call's own values for them.
+//! The environment variables that decide where a writer's requests go, and their overrides for a
+//! single call.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::process::Command;
 
-/// How the names begin that choose a provider, and its region, project, profile or model.
+/// Prefixes of the variables that select a provider, or its region, project, profile or model.
 const PROVIDER_STARTS: [&str; 14] = [
     "ANTHROPIC_",
     "CLAUDE_CODE_USE_",
@@ -22,11 +23,12 @@ const PROVIDER_STARTS: [&str; 14] = [
     "OPENAI_BASE_URL",
 ];
 
-/// How the names begin and end that belong to the machine: proxies, certificates and a local model.
+/// Prefixes and suffixes of the variables for the machine's network: proxies, certificates and a
+/// local model.
 const NETWORK_STARTS: [&str; 2] = ["SSL_CERT_", "OLLAMA_HOST"];
 const NETWORK_ENDS: [&str; 4] = ["_PROXY", "_CA_CERTS", "_CA_CERTIFICATE", "_CA_BUNDLE"];
 
-/// Whether the variable holds a login.
+/// Whether the variable holds a writer's credential.
 pub fn is_login(variable: &str) -> bool {
     let mut logins = super::ALL.iter().filter_map(|writer| writer.traits().login);
     logins.any(|login| login.variables.contains(&variable))
@@ -37,7 +39,8 @@ pub fn chooses_provider(variable: &str) -> bool {
     !is_login(variable) && PROVIDER_STARTS.iter().any(|start| name.starts_with(start))
 }
 
-/// Whether a timer without the variable would send text to another place, or fail.
+/// Whether the variable affects where requests go, so that a timer without it would send text
+/// elsewhere, or fail.
 pub fn is_routing(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
     chooses_provider(variable)
@@ -45,12 +48,12 @@ pub fn is_routing(variable: &str) -> bool {
         || NETWORK_ENDS.iter().any(|end| name.ends_with(end))
 }
 
-/// The variables in which one call differs from this process. `None` takes a variable away.
+/// The environment overrides for one call. A value of `None` unsets the variable.
 #[derive(Default)]
 pub struct CallVariables(pub BTreeMap<String, Option<String>>);
 
 impl CallVariables {
-    /// The variable as the call's program gets it.
+    /// Returns the value that the call's program gets for a variable.
     pub fn get(&self, name: &str) -> Option<String> {
         match self.0.get(name) {
             Some(value) => value.clone(),

@@ -1,5 +1,5 @@
-//! The built-in writer. It needs no model: a sentence in which the person states a rule becomes a
-//! low-confidence note that quotes it.
+//! The built-in `rules` writer, which needs no model. A sentence in which the user states a rule
+//! becomes a low-confidence note that quotes the sentence.
 
 use std::ops::Range;
 
@@ -18,11 +18,12 @@ use crate::writer::Checkup;
 
 const CONFIDENCE: f64 = 0.4;
 
-/// A longer turn is mostly pasted, and the rules in it are somebody else's.
+/// The longest turn that is searched. A longer turn is mostly pasted, so its rules are not the
+/// user's own.
 const MAX_TURN_CHARS: usize = 700;
 const SENTENCE_BYTES: std::ops::RangeInclusive<usize> = 14..=400;
 
-/// Orders that are about this moment, or are no orders at all.
+/// Phrases that show that a sentence is a one-off instruction, or no instruction at all.
 const PASSING: [&str; 14] = [
     "never mind",
     "don't know",
@@ -41,18 +42,19 @@ const PASSING: [&str; 14] = [
 ];
 const QUESTION_OPENINGS: [&str; 6] = ["can ", "could ", "should ", "do we ", "why ", "how "];
 
-/// Words that point at something on the screen, and what they may point at in a rule.
+/// Pronouns that refer to something on the screen, and so rule a sentence out, unless one of the
+/// `LASTING` nouns follows, as in "this project".
 const POINTERS: [&str; 6] = ["this", "that", "it", "these", "those", "them"];
 const LASTING: [&str; 5] = ["repo", "repository", "project", "codebase", "team"];
 
-/// Words that make a report or a feeling of a cue such as "never" or "don't".
+/// Words that turn a cue such as "never" or "don't" into a report or a feeling, not an instruction.
 #[rustfmt::skip]
 const NO_ORDERS: [&str; 17] = [
     "seen", "said", "told", "heard", "been", "done", "made", "had", "was", "like", "want", "believe",
     "works", "fails", "happens", "breaks", "same",
 ];
 
-/// Words that lead up to a rule and are no part of it.
+/// Opening words that are stripped from a rule.
 const LEAD_INS: [&str; 10] = [
     "no, ",
     "no. ",
@@ -120,7 +122,7 @@ impl Writer for Rules {
         Ok(Reply::answered(answer))
     }
 
-    /// A free call is never reserved, so it leaves nothing behind.
+    /// A free call is never reserved, so there is nothing to recover.
     fn recover(&self, _attempt: &Attempt, _spool: &Spool) -> Result<Reply> {
         Ok(Reply::silent(&process::cut_off()))
     }
@@ -130,7 +132,7 @@ impl Writer for Rules {
     }
 }
 
-/// The sentences of one of the person's turns that state a rule.
+/// Returns the sentences of a user's turn that state a rule.
 fn rules_in<'a>(turn: &'a str, cues: &Cues) -> Vec<&'a str> {
     let mut rules = Vec::new();
     if looks_pasted(turn) {
@@ -138,7 +140,7 @@ fn rules_in<'a>(turn: &'a str, cues: &Cues) -> Vec<&'a str> {
     }
     let outside_code = turn.split("```").step_by(2);
     for line in outside_code.flat_map(str::lines) {
-        // Quotes, headings, tables and our own placeholders.
+        // Skip quotes, headings, tables and our own placeholders.
         if line.trim_start().starts_with(['>', '#', '|', '[']) {
             continue;
         }
@@ -202,7 +204,7 @@ fn states_a_rule(sentence: &str, cues: &Cues) -> bool {
     (names_a_replacement && !is_complaint(&lower)) || cues.rules(sentence).any(is_order)
 }
 
-/// Whether the words after a cue are about what has just happened, and so order nothing lasting.
+/// Whether the words after a cue describe what has just happened, and so state no lasting rule.
 fn is_complaint(after_cue: &str) -> bool {
     let lower = after_cue.to_lowercase();
     let words: Vec<_> = lower
@@ -228,7 +230,7 @@ fn is_complaint(after_cue: &str) -> bool {
     }
 }
 
-/// The sentence without its lead-ins, and with a capital.
+/// Returns the sentence without its lead-in words, and capitalised.
 fn as_rule(sentence: &str) -> String {
     let mut rule = sentence;
     while let Some(lead_in) = LEAD_INS

@@ -109,7 +109,8 @@ impl Harness for Claude {
             to_do: None,
             end_timeout_limit: None,
             is_trusted: None,
-            // Cursor can run these hooks for sessions of its own. Claude Code may run in its terminal.
+            // Cursor can run these hooks for its own sessions. `CURSOR_VERSION` alone does not
+            // prove that, since Claude Code may be running in Cursor's terminal.
             is_run_by_another: || {
                 env::var_os("CURSOR_VERSION").is_some()
                     && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
@@ -135,7 +136,7 @@ impl Harness for Claude {
     }
 
     fn mcp_settings(&self) -> McpSettings {
-        // It lies beside the usual folder, and inside any other.
+        // `.claude.json` is beside the default folder, but inside a folder that the variable sets.
         let folder = platform::folder_from(self.folder_variable(), "");
         McpSettings {
             file: folder.join(".claude.json"),
@@ -172,7 +173,7 @@ fn cleanup_days(folder: &Path) -> Option<u32> {
     settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
 }
 
-/// Whether reflect's plugin is on, from any marketplace.
+/// Whether reflect's plugin, from any marketplace, is enabled. `None` if it is not listed.
 fn reflects_plugin(folder: &Path) -> Option<bool> {
     hooks::reflects_switch(&hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"])
 }

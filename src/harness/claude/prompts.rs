@@ -1,11 +1,11 @@
-//! Tells the person's words from commands and notices in the text of a user message.
+//! Separates the user's own words from commands and notices in a Claude Code user message.
 
 use crate::scrub::tags;
 use crate::transcript::reader::Dialogue;
 use crate::transcript::tally::LeftOut;
 use crate::transcript::{Voice, authorship, content};
 
-/// The notices that have no field or closed tag to tell them by.
+/// Prefixes of the notices that Claude Code injects and that no field or closed tag identifies.
 pub const MACHINE_OPENINGS: [&str; 9] = [
     "<local-command-",
     "<bash-",
@@ -38,7 +38,7 @@ pub fn is_bare_slash_command(text: &str) -> bool {
     }
 }
 
-/// A slash command with its arguments, as its queued copy has it.
+/// Rebuilds `/name arguments` from a slash command's tags, to match the command's queued copy.
 pub fn command_as_typed(text: &str) -> Option<String> {
     let arguments = command_arguments(text.trim())?;
     let (_, rest) = text.split_once("<command-name>")?;
@@ -46,8 +46,8 @@ pub fn command_as_typed(text: &str) -> Option<String> {
     Some(format!("{name} {arguments}"))
 }
 
-/// What the person typed for the harness and not for the agent: a line after `!`, or a command's
-/// argument of one word.
+/// Returns what the user typed for the harness and not for the agent: a shell line after `!`, or a
+/// slash command's one-word argument.
 pub fn typed_for_harness(text: &str) -> Option<String> {
     let text = text.trim();
     let typed = match text.strip_prefix("<bash-input>") {
@@ -57,8 +57,8 @@ pub fn typed_for_harness(text: &str) -> Option<String> {
     Some(typed.replace("&lt;", "<").replace("&gt;", ">"))
 }
 
-/// The texts of a user message that the person wrote, joined. `is_typed` is set when a field of the
-/// record says that a person typed it.
+/// Returns the user's own words from the texts of a user message, joined by newlines. `is_typed` is
+/// set when a field of the record says that a human typed the message.
 pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'_>) -> String {
     let mut words = Vec::new();
     for text in texts {
@@ -70,7 +70,7 @@ pub fn persons_words(texts: &[String], is_typed: bool, dialogue: &mut Dialogue<'
     words.join("\n")
 }
 
-/// What the person wrote of one text, or why none of it is theirs.
+/// Returns the part of one text that the user wrote, or the reason for leaving all of it out.
 pub fn persons_part(text: &str, is_typed: bool) -> Result<String, LeftOut> {
     let text = tags::without_injected(text);
     let text = text.trim();
@@ -88,13 +88,14 @@ pub fn persons_part(text: &str, is_typed: bool) -> Result<String, LeftOut> {
     authorship::persons_part(text, is_typed).ok_or(LeftOut::Injected)
 }
 
-/// What the person wrote of a prompt. A plan that they hand back is the agent's.
+/// Returns the part of a prompt that the user wrote. `None` for a plan that the user hands back,
+/// since the agent wrote that.
 pub fn typed_part(text: &str) -> Option<String> {
     let part = persons_part(text, false).ok()?;
     (voice_of(&part) == Voice::Person).then_some(part)
 }
 
-/// What the person typed after a slash command.
+/// Returns the arguments that the user typed after a slash command.
 fn command_arguments(text: &str) -> Option<&str> {
     let (_, rest) = text
         .strip_prefix("<command-")?
@@ -103,7 +104,8 @@ fn command_arguments(text: &str) -> Option<&str> {
     Some(arguments.trim())
 }
 
-/// One word is only a setting, such as a model's name.
+/// Whether a slash command's arguments are prose. A single ASCII word is only a setting, such as a
+/// model's name.
 fn is_talk(arguments: &str) -> bool {
     arguments.contains(char::is_whitespace) || !arguments.is_ascii()
 }

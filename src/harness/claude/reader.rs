@@ -1,5 +1,5 @@
 //! Turns Claude Code's records into dialogue. The user role also carries tool output, summaries and
-//! notices, and some of what the person says is in no user message at all.
+//! notices, and some of what the user says is not in a user message at all.
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ struct Answered {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct ClaudeReader {
-    /// What was typed while the agent worked, and may be written again when it is delivered.
+    /// Messages that were queued while the agent worked, and may be written again on delivery.
     unpaired: Unpaired,
     #[serde(rename = "open_questions")]
     questions: OpenQuestions,
@@ -52,7 +52,7 @@ impl Reader for ClaudeReader {
         let record: Record = content::parse(record)?;
         let kind = match (&record.kind, &record.message) {
             (Some(kind), _) if by_type(kind).is_some() => kind,
-            // The oldest records have only their message's role.
+            // The oldest records have no `type`, only their message's role.
             (
                 None,
                 Some(Message {
@@ -68,7 +68,7 @@ impl Reader for ClaudeReader {
             ("user" | "assistant", None, _) => return Err(LeftOut::UnknownRecord),
             ("queue-operation", ..) => match record.operation.as_deref() {
                 None | Some("enqueue") => self.read_enqueued(&record, dialogue),
-                // The person took their queued messages back into the editor.
+                // The user moved their queued messages back into the editor.
                 Some("popAll") => {
                     self.withdraw_queued(&content::texts(record.content).join("\n"), dialogue);
                 }
@@ -148,7 +148,7 @@ impl ClaudeReader {
         if record.is_sidechain == Some(true) {
             return dialogue.skip(LeftOut::NotAPerson);
         }
-        // This record says who wrote the message and where it belongs, and its queued copy does not.
+        // This record replaces its queued copy, which lacks the message's author and position.
         if author == Author::Machine {
             self.withdraw_queued(&texts.join("\n"), dialogue);
             return dialogue.skip(LeftOut::Injected);
@@ -174,8 +174,8 @@ impl ClaudeReader {
             dialogue.say(record.turn(Voice::Aside, typed));
         }
         let unseen = self.unpaired.unseen_part(&words, false).to_owned();
-        // An earlier slice has sent the queued copy. A fork has only this record, so its id must
-        // count as seen too.
+        // The queued copy was sent in an earlier slice. A fork contains only this record, so this
+        // record's id must be marked as seen too.
         if unseen.len() < words.len() {
             dialogue.say(record.turn(Voice::Echo, words));
         }
@@ -193,8 +193,8 @@ impl ClaudeReader {
         }
     }
 
-    /// Reads what was queued while the agent was working. It may never be written anywhere else, and
-    /// then it counts if it is plain text.
+    /// Reads a message that was queued while the agent was working. The transcript may have no
+    /// other copy, so the message counts as a turn if it is plain text.
     fn read_enqueued(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
         let texts = content::texts(record.content);
         for text in &texts {
@@ -246,8 +246,8 @@ impl ClaudeReader {
         dialogue.say(record.turn(voice, texts.join("\n")));
     }
 
-    /// Reads a tool's results, which hold the person's words when they refused the tool or answered
-    /// its question.
+    /// Reads tool results. They hold the user's words if the user refused the tool call or answered
+    /// the agent's question.
     fn read_results(
         &mut self,
         record: &Record<'_>,
@@ -277,7 +277,7 @@ impl ClaudeReader {
         dialogue.skip(LeftOut::ToolsAndBookkeeping);
     }
 
-    /// The answer to each question, if this is a result of the question tool.
+    /// Returns the user's answers by question, if this is a result of the question tool.
     fn answers(&mut self, record: &Record<'_>, result: &Block<'_>) -> Option<Map<String, Value>> {
         let was_asked = result
             .id
@@ -287,7 +287,7 @@ impl ClaudeReader {
             .tool_use_result
             .filter(|details| details.get().starts_with('{'));
         let answered: Answered = content::optional(details)?;
-        // The call may lie before a cursor that did not remember it.
+        // The call may lie before the cursor and be missing from the reader's saved state.
         let has_the_tools_shape = answered.questions.is_some()
             && content::opens_with(&content::texts(result.content).join("\n"), &ANSWER_OPENINGS);
         (was_asked || has_the_tools_shape).then_some(answered.answers)

@@ -1,4 +1,4 @@
-//! The fields of Claude Code's records, and what they say of who wrote one.
+//! The fields of Claude Code's records, and how they identify a message's author.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -72,12 +72,12 @@ struct Origin {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Author {
     Person,
-    /// No field says, as in most records.
+    /// No field names the author, as in most records.
     Unstated,
     Machine,
 }
 
-/// A field that holds a word.
+/// Returns the value of a one-word string field, without its quotes.
 fn word(field: Option<&RawValue>) -> Option<&str> {
     Some(field?.get().trim_matches('"'))
 }
@@ -93,7 +93,8 @@ impl Record<'_> {
         Turn::new(voice, text, &timestamp, origin)
     }
 
-    /// A value that we do not know in any of these fields is some new kind of machine.
+    /// Determines who wrote the message. An unknown value in any of the fields is assumed to mean a
+    /// new kind of automated message.
     pub fn author(&self, origin: Option<&RawValue>) -> Author {
         if self.is_meta == Some(true) {
             return Author::Machine;
@@ -114,14 +115,16 @@ impl Record<'_> {
         }
     }
 
-    /// An editor's prompts come through the SDK too, but it has an entrypoint of its own.
+    /// Whether a program sent the prompt through the SDK, as `claude -p` does. An editor's prompts
+    /// use the SDK too, but an editor has its own entrypoint.
     pub fn is_headless(&self) -> bool {
         let source = word(self.entrypoint).or(word(self.prompt_source));
         source.is_some_and(|source| source.starts_with("sdk"))
     }
 
-    /// Whether the tool was kept from running, and by no rule. A tool can print the words of a
-    /// refusal, but then it has run, and has details or no error.
+    /// Whether the tool call was blocked before it ran, other than by a permission rule. A tool
+    /// that ran may print the text of a refusal, but its result then has details or is not an
+    /// error.
     fn was_stopped(&self, result: &Block<'_>) -> bool {
         let has_run = self
             .tool_use_result
@@ -130,13 +133,13 @@ impl Record<'_> {
         result.is_error == Some(true) && !has_run && !is_by_a_rule
     }
 
-    /// Whether the person refused the tool without saying why.
+    /// Whether the user refused the tool call without saying why.
     pub fn is_bare_refusal(&self, result: &Block<'_>) -> bool {
         self.was_stopped(result)
             && content::opens_with(&content::texts(result.content).join("\n"), &[DECLINED])
     }
 
-    /// What the person said when they refused a tool, if this result is such a refusal.
+    /// Returns what the user said when refusing a tool call, if this result is such a refusal.
     pub fn refusal_feedback(&self, result: &Block<'_>) -> Option<String> {
         if !self.was_stopped(result) {
             return None;

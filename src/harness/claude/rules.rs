@@ -13,7 +13,8 @@ const LOCAL_FILE: &str = "CLAUDE.local.md";
 /// The first version that is known to read `AGENTS.md`. 2.1.100 does not.
 const READS_AGENTS_FILE: [u32; 3] = [2, 1, 358];
 
-/// Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`, or that imports it.
+/// Returns a warning if Claude Code will not read `file`, or if `file` hides `AGENTS.md`. Claude
+/// Code reads `AGENTS.md` only if there is no `CLAUDE.md`, or if `CLAUDE.md` imports it.
 pub fn warning(profile: &Path, file: &RulesFile<'_>) -> Option<String> {
     let agents = RulesFile {
         checkout: file.checkout,
@@ -35,14 +36,14 @@ pub fn warning(profile: &Path, file: &RulesFile<'_>) -> Option<String> {
     ))
 }
 
-/// The files that it is sure to read when it is started in `start`.
+/// Returns the rules files that Claude Code is sure to read when it is started in `start`.
 pub fn files(profile: &Path, checkout: &Path, start: &Path) -> Vec<PathBuf> {
     if may_skip_files(profile, start) {
         return Vec::new();
     }
     let mut files = rules_file::claudes_files(checkout);
     files.extend([profile.join("CLAUDE.md"), checkout.join(LOCAL_FILE)]);
-    // An import from outside the starting folder is read only if the person has allowed that.
+    // An import from outside the starting folder is read only if the user has allowed that.
     let mut imports = imported(checkout);
     imports.retain(|file| fs::canonicalize(file).is_ok_and(|real| real.starts_with(start)));
     files.extend(imports);
@@ -64,8 +65,9 @@ fn may_skip_files(profile: &Path, start: &Path) -> bool {
             .any(|file| rules_file::text_of(file).contains("\"claudeMdExcludes\""))
 }
 
-/// Whether this version of Claude Code reads `AGENTS.md` at all. A newer one gives its hooks its version,
-/// as `claude-code_2-1-358_harness`. Outside a hook, today's version is assumed.
+/// Whether the running version of Claude Code reads `AGENTS.md` at all. Newer versions tell their
+/// hooks the version in `AI_AGENT`, as `claude-code_2-1-358_harness`. Outside a hook, a current
+/// version is assumed.
 fn knows_agents_file() -> bool {
     let agent = env::var("AI_AGENT").unwrap_or_default();
     let version = agent
@@ -78,8 +80,8 @@ fn knows_agents_file() -> bool {
     env::var_os("CLAUDE_PROJECT_DIR").is_none() || numbers.ge(READS_AGENTS_FILE)
 }
 
-/// Whether the folder, or any above it, has a file that takes the place of `AGENTS.md`. The profile's
-/// own file does not.
+/// Whether `start`, or any folder above it, has a `CLAUDE.md` or a variant that takes the place of
+/// `AGENTS.md`. The profile's own file does not count.
 fn has_its_own(profile: &Path, start: &Path) -> bool {
     let mut files = start.ancestors().flat_map(own_files);
     files.any(|file| file.parent() != Some(profile) && file.exists())
@@ -90,7 +92,8 @@ fn own_files(folder: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.join(name)).collect()
 }
 
-/// The files that `CLAUDE.md` and its like import with `@`. In code or in a comment, that imports nothing.
+/// Returns the files that `CLAUDE.md` and its variants import with `@`. An `@` in code or in a
+/// comment imports nothing.
 fn imported(checkout: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for importer in own_files(checkout) {
@@ -112,13 +115,13 @@ fn imported(checkout: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Whether it is one of Claude Code's own files, or one of them imports it.
+/// Whether `file` is one of Claude Code's own rules files, or is imported by one.
 fn is_reached(file: &RulesFile<'_>) -> bool {
     let is_it = |path: &PathBuf| path == file.path || disk::is_same_file(path, file.path);
     file.is_claudes() || imported(file.checkout).iter().any(is_it)
 }
 
-/// The auto-memory of the repository at `root`, for the profile in `folder`.
+/// Returns the auto-memory folder of the repository at `root`, for the profile in `folder`.
 pub fn memory_folder(folder: &Path, settings: Option<&SettingsFile>, root: &Path) -> PathBuf {
     if let Some(moved) = settings.and_then(|it| it.get("autoMemoryDirectory")?.as_str()) {
         return platform::expand_home(moved);

@@ -1,4 +1,4 @@
-//! Tells from a record's bytes whether it may hold dialogue, so that most are never parsed.
+//! Decides from a record's raw bytes whether it may hold dialogue, so that most are never parsed.
 
 use memchr::memmem::Finder;
 
@@ -7,7 +7,7 @@ use super::records::{DECLINED, FEEDBACK_FOLLOWS};
 use crate::transcript::opening::Opening;
 use crate::transcript::reader::{Sniffed, Sniffer};
 
-/// What a record's top-level `type` says about it; `None` if it is not one of Claude Code's.
+/// Classifies a record by its top-level `type`. `None` if Claude Code has no such type.
 pub fn by_type(kind: &str) -> Option<Sniffed> {
     match kind {
         "user" | "assistant" | "attachment" | "queue-operation" => Some(Sniffed::Parse),
@@ -55,11 +55,11 @@ impl Sniffer for ClaudeSniffer {
     fn sniff(&mut self, record: &[u8], opening: Option<Opening<'_>>) -> Option<Sniffed> {
         let opening = opening?;
         let has = |words: &Finder<'_>| words.find(record).is_some();
-        // A tool's name and the words of a refusal come early, before any long output.
-        // One with no reason given is short.
+        // A tool's name and the text of a refusal come early, before any long output. A refusal
+        // without a reason is a short record.
         let head = &record[..record.len().min(2048)];
         let opens_with = |words: &Finder<'_>| words.find(head).is_some();
-        // Either is the sign of a record that is glued to a cut one.
+        // A second role or record start means that a record follows a truncated one on this line.
         let has_second_message = || self.role_key.find_iter(record).nth(1).is_some();
         let has_second_record = || self.record_start.find(opening.rest).is_some();
 

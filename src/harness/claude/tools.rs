@@ -1,4 +1,4 @@
-//! What the calls of Claude Code's tools do.
+//! Converts Claude Code's tool calls into the commands and edits (`Act`) that they perform.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
     match tool {
         "Write" | "Edit" | "NotebookEdit" => vec![edit(&input)],
         "MultiEdit" => input.edits.iter().map(edit).collect(),
-        // `Bash`, `Monitor` and `PowerShell` are among these.
+        // This arm covers `Bash`, `Monitor` and `PowerShell`, among others.
         _ => Act::of_other_tool(arguments),
     }
 }

@@ -1,4 +1,4 @@
-//! Codex's tool calls. Each kind has its arguments under another key.
+//! Parses Codex's tool calls. Each kind of call keeps its arguments under a different key.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use crate::transcript::calls::ToolCall;
 
 pub const KINDS: [&str; 3] = ["function_call", "custom_tool_call", "local_shell_call"];
 
-/// A call from inside a script has no record but one of these items.
+/// The item types for a command and for an edit. A call from inside a script is recorded only as
+/// such an item.
 const COMMAND_ITEM: &str = "CommandExecution";
 const EDIT_ITEM: &str = "FileChange";
 
@@ -34,7 +35,7 @@ struct Payload {
     kind: String,
     call_id: String,
     name: Option<String>,
-    /// JSON inside a string.
+    /// The call's arguments, as JSON encoded in a string.
     arguments: Option<String>,
     #[serde(alias = "action")]
     input: Value,
@@ -94,7 +95,8 @@ pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
     }
 }
 
-/// The line that a hook is shown, of a command that may be recorded as the shell's arguments.
+/// Returns a command as the one line that a hook would receive. Codex may record the command as an
+/// argument list, such as `["bash", "-lc", line]`.
 fn line_of(command: &Value) -> Option<String> {
     if let Some(line) = command.as_str() {
         return Some(line.to_owned());

@@ -1,5 +1,5 @@
-//! A session that Codex has imported from another agent. Its tool calls and their results are
-//! written as the agent's text, and a mark ends the copy.
+//! Handles sessions that Codex has imported from another agent. The other agent's tool calls and
+//! results are written as assistant text, and a marker ends the imported part.
 
 use std::path::{Path, PathBuf};
 
@@ -23,8 +23,8 @@ struct Import {
     imported_thread_id: String,
 }
 
-/// The agent's text without the tool calls and results in it. A result may hold any text, even a
-/// closing mark, so all from the first opening mark to the last closing one goes.
+/// Removes the imported tool calls and results from the agent's text. A result may hold any text,
+/// even a closing marker, so everything from the first opening marker to the last closing one goes.
 pub fn without_tools(text: String) -> String {
     let Some((before, rest)) = text.split_once(TOOL_TEXT) else {
         return text;
@@ -37,7 +37,7 @@ pub fn without_tools(text: String) -> String {
     format!("{before}{}", after.unwrap_or_default())
 }
 
-/// Whether Codex's record of its imports has this session. `folders` may be its profile's.
+/// Whether Codex's list of imports names this session. `folders` are the profile folders to search.
 pub fn is_recorded(session: &str, folders: impl Iterator<Item = PathBuf>) -> bool {
     let ledger_in = |folder: &Path| {
         let bytes = disk::read(&folder.join(LEDGER), MAX_SETTINGS_BYTES).ok()??;

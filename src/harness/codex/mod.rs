@@ -58,7 +58,8 @@ impl Harness for Codex {
         None
     }
 
-    /// `codex archive` moves a rollout out of the folder of its day, and old ones are compressed.
+    /// `codex archive` moves a rollout (a Codex transcript) out of its dated folder, and Codex
+    /// compresses old rollouts.
     fn other_places(&self, transcript: &Path) -> Vec<PathBuf> {
         let (Some(stem), Some(parent)) = (rollout_stem(transcript), transcript.parent()) else {
             return Vec::new();
@@ -176,14 +177,14 @@ impl Harness for Codex {
     }
 }
 
-/// A rollout's name without its extensions.
+/// Returns the file name of a rollout (a Codex transcript) without its extensions.
 fn rollout_stem(transcript: &Path) -> Option<&str> {
     let name = transcript.file_name()?.to_str()?;
     let stem = name.trim_end_matches(".zst").trim_end_matches(".jsonl");
     stem.starts_with("rollout-").then_some(stem)
 }
 
-/// The part of `config.toml` in which Codex keeps the hooks that a person has trusted.
+/// The part of `config.toml` in which Codex keeps the hooks that the user has trusted.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Trust {

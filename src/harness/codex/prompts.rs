@@ -1,12 +1,12 @@
-//! What the person wrote of a message in the user's role. Codex puts instructions there too, and
-//! its app and editor extension put what is open or selected in front of the request.
+//! Extracts the user's own words from a Codex user message. Codex puts instructions in that role
+//! too, and its app and editor extension prepend what is open or selected to the request.
 
 use serde::Deserialize;
 
 use crate::harness::claude;
 use crate::transcript::content;
 
-/// What Codex adds that is not wholly inside a tag.
+/// Prefixes of the text that Codex injects and that is not wholly inside a tag.
 const MACHINE_OPENINGS: [&str; 6] = [
     "Warning: apply_patch was requested",
     "Another language model started",
@@ -16,7 +16,7 @@ const MACHINE_OPENINGS: [&str; 6] = [
     "</image>",
 ];
 
-/// How the sections open that stand in front of a request.
+/// Headings of the context sections (the wrapper) that are prepended to a request.
 const WRAPPER_OPENINGS: [&str; 8] = [
     "# Context from my IDE setup:",
     "# Files mentioned by the user:",
@@ -31,12 +31,12 @@ const REQUEST_HEADING: &str = "## My request";
 
 #[derive(Deserialize)]
 struct Annotation {
-    /// The person's comment on a passage. The passage itself is the agent's.
+    /// The user's comment on a passage. The agent wrote the passage itself.
     #[serde(default)]
     annotation: String,
 }
 
-/// What the person wrote of one text, by its shape.
+/// Returns the part of one text that the user wrote, judged by the text's structure.
 pub fn persons_part(text: &str) -> Option<String> {
     if content::opens_with(text, &MACHINE_OPENINGS) {
         return None;
@@ -53,12 +53,14 @@ pub fn persons_part(text: &str) -> Option<String> {
     (!words.is_empty()).then(|| words.join("\n"))
 }
 
-/// Whether the text is a wrapper in which no request can be found, as after its heading has changed.
+/// Whether the text opens with a context section but has no request heading, as would happen if
+/// Codex renamed that heading.
 pub fn has_unknown_wrapper(text: &str) -> bool {
     content::opens_with(text, &WRAPPER_OPENINGS) && around_request_heading(text).is_none()
 }
 
-/// The text before and after the heading. The last one counts, since a selection may hold another.
+/// Splits the text around the request heading. The last such heading counts, since selected text
+/// may contain another.
 fn around_request_heading(text: &str) -> Option<(&str, &str)> {
     let mut starts = text.rmatch_indices(REQUEST_HEADING).map(|(start, _)| start);
     let start = starts.find(|start| *start == 0 || text[..*start].ends_with('\n'))?;
@@ -66,7 +68,7 @@ fn around_request_heading(text: &str) -> Option<(&str, &str)> {
     (!heading.contains('\n')).then_some((&text[..start], request))
 }
 
-/// The person's comments on a reply, a diff or a page.
+/// Returns the user's comments on a reply, a diff or a page, from the context before a request.
 fn comments_in(wrapper: &str) -> Vec<String> {
     let mut comments = Vec::new();
     for section in format!("\n{wrapper}").split("\n# ").skip(1) {
@@ -90,7 +92,7 @@ fn comments_in(wrapper: &str) -> Vec<String> {
     comments
 }
 
-/// The line that the person typed after `!`, if this is its record.
+/// Returns the shell line that the user typed after `!`, if the text records one.
 pub fn shell_command(text: &str) -> Option<&str> {
     let (_, rest) = text
         .trim_start()

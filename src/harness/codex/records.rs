@@ -32,7 +32,7 @@ pub fn format(harness: &'static str) -> Format {
     }
 }
 
-/// What a record's top-level `type` says about it; `None` if it is not one of Codex's.
+/// Classifies a record by its top-level `type`. `None` if Codex has no such type.
 fn by_type(kind: &str) -> Option<Sniffed> {
     match kind {
         "session_meta" | "turn_context" | "response_item" | "event_msg" | "message" => {
@@ -43,8 +43,8 @@ fn by_type(kind: &str) -> Option<Sniffed> {
     }
 }
 
-/// Whether a payload of this type is known to hold nothing that was said. A type that is neither
-/// this nor dialogue may be dialogue under a new name.
+/// Whether a payload of this type is known to hold no dialogue. A type that is neither bookkeeping
+/// nor known dialogue may be dialogue under a new name.
 fn is_bookkeeping(kind: &str) -> bool {
     #[rustfmt::skip]
     const PARTS: [&str; 27] = [
@@ -67,7 +67,7 @@ impl Sniffer for CodexSniffer {
             ("", kind) => by_type(kind)?,
             _ => return None,
         };
-        // A second payload is that of a record which is glued to a cut one.
+        // A second payload means that a record follows a truncated one on this line.
         if sniffed != Sniffed::Parse && self.payload_key.find_iter(record).nth(1).is_some() {
             return Some(Sniffed::Parse);
         }
@@ -97,7 +97,7 @@ fn by_payload(after_type: &[u8]) -> Sniffed {
     Sniffed::parse_if(may_hold_dialogue)
 }
 
-/// The kinds of content that a person gives. Codex also has kinds such as `user.heartbeat`.
+/// The kinds of content that come from the user. Codex also has kinds such as `user.heartbeat`.
 const TYPED_KINDS: [&str; 4] = ["user.text", "user.image", "user.audio", "unknown"];
 const QUESTION_TOOL: &str = "request_user_input";
 
@@ -151,13 +151,14 @@ struct Answers<T> {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct CodexReader {
-    /// The user role of this file is another agent.
+    /// Whether this is a sub-agent's transcript, in which another agent has the user role.
     subagent: bool,
-    /// `codex exec` started the session.
+    /// Whether `codex exec` started the session.
     headless: bool,
     #[serde(rename = "open_questions")]
     questions: OpenQuestions,
-    /// Codex keeps no ids through a fork, so its turns are named by a hash of all before them.
+    /// A running hash of the root session's id and the user's turns so far. It identifies turns,
+    /// since Codex keeps no ids through a fork.
     chain: u64,
     unpaired: Unpaired,
 }
@@ -223,7 +224,8 @@ impl Reader for CodexReader {
 }
 
 impl CodexReader {
-    /// A fork opens with its own header, then replays its parent's file, header included.
+    /// Reads a `session_meta` header. A fork opens with its own header, then replays its parent's
+    /// file, header included.
     fn read_header(&mut self, header: &Payload<'_>, dialogue: &mut Dialogue<'_>) {
         if dialogue.session().is_none() {
             let source = content::optional::<Source>(header.source);
@@ -296,7 +298,7 @@ impl CodexReader {
         dialogue.say(turn);
     }
 
-    /// The texts of a user message that the person wrote, joined.
+    /// Returns the user's own words from the texts of a user message, joined by newlines.
     fn persons_words(
         &mut self,
         message: &Payload<'_>,
@@ -326,7 +328,8 @@ impl CodexReader {
                 words.push(part);
                 continue;
             }
-            // The message's other copy has no field to tell it by, whichever of them comes first.
+            // Drop the message's other copy too, whichever comes first: that copy has no metadata
+            // to mark it as injected.
             dialogue.skip(LeftOut::Injected);
             if self.unpaired.unseen_part(&part, announced).is_empty() {
                 dialogue.recent.withdraw_last(&part);
@@ -337,7 +340,7 @@ impl CodexReader {
         words.join("\n")
     }
 
-    /// What the person answered, if this is the output of the agent's question tool.
+    /// Returns the user's answers if this is the output of the question tool, or an empty string.
     fn answers(&mut self, result: &Payload<'_>) -> String {
         type ByQuestion = Answers<BTreeMap<String, Answers<Vec<String>>>>;
         if !result
@@ -364,7 +367,8 @@ impl Payload<'_> {
         content::texts(self.content.or(self.message))
     }
 
-    /// Whether one of the message's `count` texts is the person's by its metadata. Most have none.
+    /// Whether the metadata attributes the text at `position`, of `count` texts, to the user. True
+    /// for a message without metadata, as most are.
     fn was_typed(&self, position: usize, count: usize) -> bool {
         let Some(metadata) = &self.metadata else {
             return true;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::base::{disk, project, text};
 use crate::harness::rules_file::{self, AGENTS_FILE};
 
-/// The part of `config.toml` that can keep Codex from the file.
+/// The settings in `config.toml` that can stop Codex from reading all of the rules file.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
@@ -23,7 +23,8 @@ struct Trust {
     trust_level: String,
 }
 
-/// The file at the top of the working tree, if Codex is sure to read all of it. `home` is Codex's own.
+/// Returns the rules file at the top of the working tree, if Codex is sure to read all of it.
+/// `home` is Codex's profile folder.
 pub fn file(home: &Path, checkout: &Path, start: &Path) -> Option<PathBuf> {
     let config = rules_file::text_of(&home.join("config.toml"));
     let config: Config = toml::from_str(text::without_bom(&config)).ok()?;

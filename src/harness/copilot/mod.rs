@@ -23,7 +23,7 @@ use crate::transcript::reader::Format;
 
 const SESSIONS: &str = "session-state";
 
-/// It reads these besides Claude Code's.
+/// The rules files that Copilot reads besides Claude Code's.
 const OTHER_RULES_FILES: [&str; 3] = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
 
 pub struct Copilot;
@@ -48,7 +48,7 @@ impl Harness for Copilot {
             last_folder: None,
             archive: None,
             endings: &["/events.jsonl"],
-            // It writes the end of a session, or all of a short one, just after its end hook.
+            // Copilot writes the end of a session, or all of a short one, just after its end hook.
             late_writes: Duration::from_secs(3),
         }
     }
@@ -77,7 +77,7 @@ impl Harness for Copilot {
     }
 
     fn transcript_of(&self, session: &str) -> Option<PathBuf> {
-        // The id must not be able to lead out of the folder.
+        // Reject an id that could form a path outside the folder.
         if !text::is_plain_name(session) {
             return None;
         }
@@ -119,7 +119,7 @@ impl Harness for Copilot {
                 (HookEvent::Prompt, "userPromptSubmitted"),
                 (HookEvent::SubagentStart, "subagentStart"),
                 (HookEvent::ToolCall, "preToolUse"),
-                // The first moment after a compaction in the middle of a turn.
+                // This is the first hook to run after a compaction in the middle of a turn.
                 (HookEvent::ToolDone, "postToolUse"),
             ],
             reflects_files: REFLECT_NAMES.map(file).into(),
@@ -130,7 +130,7 @@ impl Harness for Copilot {
             is_run_by_another: || false,
             is_the_caller: || true,
             context_limit: |event| match event {
-                // It takes 50,000, and a notice must fit too.
+                // Copilot accepts 50,000 characters, and a notice must fit too.
                 HookEvent::SessionStart => ContextLimit::Characters(49_000),
                 _ => ContextLimit::Bytes(10_000),
             },
@@ -144,7 +144,7 @@ impl Harness for Copilot {
         json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS})
     }
 
-    /// Copilot has no way for a hook to address the person, so the agent is asked to.
+    /// A Copilot hook cannot show the user a message, so the agent is asked to relay the notice.
     fn reply(&self, _event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
         let mut parts = Vec::from_iter(context);
         if let Some(notice) = notice {
@@ -187,7 +187,8 @@ impl Harness for Copilot {
     }
 }
 
-/// One from a marketplace is named in the settings, and one that was installed directly in a list.
+/// Whether reflect's plugin is enabled; `None` if it is not installed. `settings.json` lists a
+/// plugin from a marketplace, and `config.json` one that was installed directly.
 fn reflects_plugin(folder: &Path) -> Option<bool> {
     let settings = hooks::settings_in(&folder.join("settings.json"));
     if let Some(is_on) = hooks::reflects_switch(&settings["enabledPlugins"]) {

@@ -1,4 +1,5 @@
-//! Copilot's records. A user message with a `source` or an `agentId` was written by no person.
+//! Reads Copilot's records. A user message with an `agentId`, or with a `source` other than `user`,
+//! was not written by a human.
 
 use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
@@ -15,7 +16,8 @@ use crate::transcript::tally::LeftOut;
 use crate::transcript::{Turn, Voice, authorship, content, pairing, push_bounded};
 
 const QUESTION_TOOL: &str = "ask_user";
-/// For a session that starts in autopilot, and so records no change of mode.
+/// Text in Copilot's automatic answer to a question. It identifies such answers in a session that
+/// starts in autopilot, and so records no change of mode.
 const NOBODY_ANSWERS: &str = "user is not available";
 const DENIED_BY_HOOK: &str = "preToolUse hook";
 const REASONS_REMEMBERED: usize = 8;
@@ -42,7 +44,7 @@ pub fn format(harness: &'static str) -> Format {
     }
 }
 
-/// What a record's `type` says about it; `None` if it is not one of Copilot's.
+/// Classifies a record by its `type`. `None` if Copilot has no such type.
 fn by_type(kind: &str) -> Option<Sniffed> {
     match kind.split_once('.')? {
         ("session", "start" | "resume" | "context_changed" | "mode_changed")
@@ -56,7 +58,7 @@ fn by_type(kind: &str) -> Option<Sniffed> {
 }
 
 struct CopilotSniffer {
-    /// Once the agent has asked the person something, any tool's result may be the answer.
+    /// Whether the agent has asked the user a question. If so, any tool result may be the answer.
     was_asked: bool,
     question_tool: Finder<'static>,
     message_type: Finder<'static>,
@@ -90,7 +92,7 @@ impl Sniffer for CopilotSniffer {
         if sniffed != Some(Sniffed::Skip) && self.question_tool.find(record).is_some() {
             self.was_asked = true;
         }
-        // A message may be glued to a record that was cut.
+        // A message may follow a truncated record on the same line.
         if sniffed == Some(Sniffed::Skip) && self.message_type.find(record).is_some() {
             return Some(Sniffed::Parse);
         }
@@ -126,7 +128,7 @@ struct Data<'a> {
     tool_call_id: Option<String>,
     result: Option<Box<Data<'a>>>,
     error: Option<&'a RawValue>,
-    /// A hook's.
+    /// The output of a hook.
     output: Option<&'a RawValue>,
 }
 
@@ -145,7 +147,7 @@ struct Question {
     question: String,
 }
 
-/// What a stop hook answers to send the agent back to work.
+/// The output with which a stop hook sends the agent back to work.
 #[derive(Deserialize)]
 struct HookOutput {
     reason: String,
@@ -158,7 +160,8 @@ struct ToolError {
 }
 
 impl Data<'_> {
-    /// What the person wrote of a user message's text. Most have no `source`.
+    /// Returns the part of a user message's text that the user wrote. Most messages have no
+    /// `source`.
     fn persons_words(&self, text: &str) -> Option<String> {
         if self.is_autopilot_continuation == Some(true) {
             return None;
@@ -202,9 +205,10 @@ fn calls(record: &str) -> Option<Vec<ToolCall>> {
 #[serde(default)]
 struct CopilotReader {
     questions: OpenQuestions,
-    /// Copilot answers the agent's questions itself.
+    /// Whether autopilot is on, in which case Copilot answers the agent's questions itself.
     autopilot: bool,
-    /// Hashes of the reasons that hooks have given lately. Copilot sends one as a plain user message.
+    /// Hashes of the reasons that hooks gave recently. Copilot sends such a reason to the agent as
+    /// a plain user message.
     hook_reasons: Vec<u64>,
 }
 
@@ -282,7 +286,7 @@ impl CopilotReader {
         }
     }
 
-    /// The answer to a question, or what the person said when refusing a tool.
+    /// Returns the user's answer to a question, or what the user said when refusing a tool call.
     fn persons_reply(&mut self, data: &Data<'_>, dialogue: &mut Dialogue<'_>) -> Option<String> {
         if let Some(call) = &data.tool_call_id
             && self.questions.close(call)

@@ -1,4 +1,5 @@
-//! What the calls of Copilot's tools do. Which tools it edits with depends on the model.
+//! Converts Copilot's tool calls into the commands and edits (`Act`) that they perform. Which
+//! editing tools Copilot uses depends on the model.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,14 +19,14 @@ struct Input {
 }
 
 pub fn acts(tool: &str, arguments: &Value) -> Vec<Act> {
-    // A string is a patch, or holds the JSON.
+    // Arguments given as a string are either encoded JSON or a bare patch.
     let inner = arguments
         .as_str()
         .map(|text| serde_json::from_str(text).unwrap_or_else(|_| json!({"patch": text})));
     let arguments = inner.as_ref().unwrap_or(arguments);
     let input = Input::deserialize(arguments).unwrap_or_default();
     match tool {
-        // It types into a shell that is already running.
+        // These tools type into a shell that is already running.
         "write_bash" | "write_powershell" => vec![Act::Shell(input.patch.replace("{enter}", "\n"))],
         "apply_patch" => Act::of_patch(&input.patch),
         "create" | "edit" | "str_replace_editor" if input.command != "view" => {

@@ -24,7 +24,7 @@ const CHATS: &str = "chats";
 const SETTINGS_FILE: &str = "settings.json";
 const RULES_FILE: &str = "GEMINI.md";
 
-/// `PreCompress` is left out, since it fires before every request.
+/// The hook events to register. `PreCompress` is left out, since it fires before every request.
 const EVENTS: &[(HookEvent, &str)] = &[
     (HookEvent::SessionStart, "SessionStart"),
     (HookEvent::SessionEnd, "SessionEnd"),
@@ -40,7 +40,7 @@ impl Harness for Gemini {
         "gemini"
     }
 
-    /// Its variable replaces the home folder, not this one.
+    /// `GEMINI_CLI_HOME` replaces the home folder, not the `.gemini` folder inside it.
     fn folder(&self) -> PathBuf {
         platform::folder_from(self.folder_variable(), "").join(".gemini")
     }
@@ -66,7 +66,7 @@ impl Harness for Gemini {
             return None;
         }
         let max_age = retention["maxAge"].as_str().unwrap_or("30d");
-        // To Gemini, `m` is 30 days.
+        // In Gemini's durations, the unit `m` is 30 days.
         let period = match max_age.strip_suffix('m') {
             Some(months) => clock::DAY.checked_mul(months.parse::<u32>().ok()?.checked_mul(30)?)?,
             None => clock::parse_span(max_age).ok()?,
@@ -82,7 +82,7 @@ impl Harness for Gemini {
         Vec::new()
     }
 
-    /// The name is `session-<time>-<the first 8 of the id>`.
+    /// A transcript is named `session-<time>-<the first 8 characters of the id>`.
     fn session_in_name(&self, transcript: &Path) -> Option<String> {
         let name = transcript.file_stem()?.to_str()?.strip_prefix("session-")?;
         let (_, id) = name.rsplit_once('-')?;
@@ -148,9 +148,10 @@ impl Harness for Gemini {
             is_trusted: None,
             is_run_by_another: || false,
             is_the_caller: || true,
-            // It takes 50,000, and writes each angle bracket as four characters.
+            // Gemini accepts 50,000 characters, and escapes each angle bracket as four.
             context_limit: |_| ContextLimit::Characters(40_000),
-            // Under `-p` it puts them in front of the prompt, and a resume then drops that prompt.
+            // Under `-p`, Gemini prepends the notes to the prompt, and a resume then drops that
+            // prompt.
             takes_notes_at_start: false,
             starts_after_compaction: false,
             loses_start_on_resume: false,
@@ -187,7 +188,8 @@ impl Harness for Gemini {
         names.iter().map(|name| checkout.join(name)).collect()
     }
 
-    /// It reads none of the usual files, so only someone who has it is told.
+    /// Gemini reads none of the usual rules files, so the warning is given only if Gemini's folder
+    /// exists.
     fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
         let names = self.names_of_rules_files(file.checkout);
         let names: Vec<_> = names.iter().map(String::as_str).collect();
@@ -206,7 +208,8 @@ impl Harness for Gemini {
 }
 
 impl Gemini {
-    /// The project's setting wins over the user's.
+    /// Returns the names of the rules files that Gemini reads. The project's `context.fileName`
+    /// overrides the user's.
     fn names_of_rules_files(&self, checkout: &Path) -> Vec<String> {
         for folder in [checkout.join(".gemini"), self.folder()] {
             match settings_in(&folder)["context"]["fileName"].clone() {
@@ -221,7 +224,7 @@ impl Gemini {
     }
 }
 
-/// Null if there are none that can be read.
+/// Returns the Gemini settings in `folder`, or `Null` if they are missing or unreadable.
 fn settings_in(folder: &Path) -> Value {
     hooks::settings_in(&folder.join(SETTINGS_FILE))
 }

@@ -1,5 +1,5 @@
-//! What the person wrote of a message in the user's role. Gemini puts its own nudges there too, with
-//! the text of hooks, whole files and the results of tools.
+//! Extracts the user's own words from a Gemini user message. Gemini also uses that role for its own
+//! nudges, hook output, whole files and tool results.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::transcript::content::{self, Text};
 pub const QUESTION_TOOL: &str = "ask_user";
 pub const PLAN_TOOL: &str = "exit_plan_mode";
 
-/// How the messages open that Gemini writes by itself.
+/// Prefixes of the messages that Gemini generates itself.
 const OWN_OPENINGS: [&str; 10] = [
     "<session_context>",
     "System: ",
@@ -28,10 +28,10 @@ const OWN_OPENINGS: [&str; 10] = [
 const NUDGE: &str = "Please continue.";
 const SUMMARY_TAG: &str = "<state_snapshot>";
 
-/// What the person typed while the agent worked follows one of these.
+/// Prefixes of the messages that carry what the user typed while the agent worked.
 const STEERING_OPENINGS: [&str; 2] = ["User steering update:", "User hints:"];
 
-/// The files that a prompt names with `@` follow this.
+/// The marker before the contents of the files that a prompt names with `@`.
 const FILES_FOLLOW: &str = "--- Content from referenced";
 
 #[derive(Default, Deserialize)]
@@ -55,11 +55,12 @@ struct Output {
 
 #[derive(Deserialize)]
 struct Answers {
-    /// By the number of the question.
+    /// The answers, keyed by the number of the question.
     answers: BTreeMap<String, String>,
 }
 
-/// `shown` is the prompt as it was typed, where that differs from what was sent.
+/// Returns the user's own words in a user message. `sent` is what the model received, and `shown`
+/// is the prompt as it was typed, where the two differ.
 pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Option<String> {
     let items: Vec<&RawValue> = content::optional(sent).unwrap_or_default();
     let mut results = Vec::new();
@@ -86,7 +87,7 @@ pub fn persons_words(sent: Option<&RawValue>, shown: Option<&RawValue>) -> Optio
     }
 }
 
-/// What the person wrote of a prompt that is plain text.
+/// Returns the part of a plain-text prompt that the user wrote.
 pub fn typed_part(text: &str) -> Option<String> {
     let whole = without_additions(text);
     authorship::persons_part(&whole, false).filter(|_| !is_geminis_own(&whole))
@@ -104,7 +105,7 @@ fn steering_in(text: &str) -> Option<String> {
     Some(rest.rsplit_once("</user_input>")?.0.trim().to_owned())
 }
 
-/// The answers to the agent's questions, or what the person said when they refused its plan.
+/// Returns the user's answers to the agent's questions, or the user's feedback on a refused plan.
 fn reply_in(result: &ToolResult) -> Option<String> {
     let output = &result.response.output.0;
     match result.name.as_str() {
@@ -128,7 +129,8 @@ fn reply_in(result: &ToolResult) -> Option<String> {
     }
 }
 
-/// Without files and the text of hooks, in which our own tag does not survive.
+/// Removes attached files and hook output from a prompt. Gemini escapes our own tag inside hook
+/// output, so that tag cannot be relied on.
 fn without_additions(text: &str) -> String {
     let mut rest = text.split(FILES_FOLLOW).next().unwrap_or_default();
     let mut kept = String::new();

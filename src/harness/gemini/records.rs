@@ -1,5 +1,6 @@
-//! Gemini's records. A message is written again under its id as its tools progress, and under a new
-//! one when the history is compressed. `$patch` only edits what the model is shown, and is not applied.
+//! Reads Gemini's records. A message is written again under the same id as its tool calls progress,
+//! and under a new id when the history is compressed. `$patch` only edits what the model is shown,
+//! so it is not applied.
 
 use memchr::memmem;
 use serde::de::IgnoredAny;
@@ -17,11 +18,11 @@ use crate::transcript::tally::LeftOut;
 use crate::transcript::{Place, Turn, Voice, content};
 
 const MESSAGE_TYPES: [&str; 5] = ["user", "gemini", "info", "warning", "error"];
-/// Gemini's own answer to the summary of a compression. Copies of the last turns follow it.
+/// Gemini's fixed reply to the summary of a compression. Copies of the last turns follow it.
 const AFTER_SUMMARY: &str = "Thanks for the additional context!";
 const REFUSED: &str = "User denied execution";
 
-/// How many of the person's last turns are known again, and how many of the agent's.
+/// How many of the user's latest turns, and of the agent's, are remembered to detect duplicates.
 const TURNS_REMEMBERED: usize = 200;
 const REPLIES_REMEMBERED: usize = 8;
 
@@ -70,7 +71,7 @@ struct Record<'a> {
     display_content: Option<&'a RawValue>,
     tool_calls: Vec<Call<'a>>,
 
-    // The first line has these.
+    // These fields are in the transcript's first line.
     session_id: Option<String>,
     project_hash: Option<IgnoredAny>,
     kind: String,
@@ -87,7 +88,7 @@ struct Record<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Set {
-    /// Those that the person has added to the workspace.
+    /// The folders that the user has added to the workspace.
     directories: Vec<String>,
 }
 
@@ -134,16 +135,18 @@ fn calls(record: &str) -> Option<Vec<ToolCall>> {
     Some(calls)
 }
 
-/// It keeps hashes, since it is saved with the cursor and is not scrubbed.
+/// The state of reading a Gemini transcript. Only hashes of turns are serialized, since the state
+/// is saved with the cursor and is not scrubbed.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct GeminiReader {
     is_subagent: bool,
     persons_turns: Vec<PersonsTurn>,
     replies: Vec<u64>,
-    /// A compression is writing turns again, as they were sent: with commands and files expanded.
+    /// Whether a compression is writing copies of earlier turns. The copies are the turns as they
+    /// were sent, with commands and files expanded.
     is_copying: bool,
-    /// Those of the message before, which may turn out to be a summary.
+    /// The user's words in the previous message, which may turn out to be a summary.
     #[serde(skip)]
     last_words: Option<String>,
 }
@@ -152,7 +155,7 @@ struct GeminiReader {
 struct PersonsTurn {
     id: u64,
     words: u64,
-    /// Of what was sent for them, which is all that a copy has.
+    /// The hash of the words as they were sent to the model, which is all that a copy has.
     sent: u64,
 }
 
@@ -203,7 +206,7 @@ impl GeminiReader {
         } else if let Some(id) = &record.rewind_to {
             self.rewind(text::digest_number(id), dialogue);
         } else if record.patch.is_some() {
-            // This one takes the originals out of the history.
+            // The patch that ends a compression removes the original turns from the history.
             self.is_copying = false;
         } else {
             return Err(LeftOut::UnknownRecord);
@@ -212,7 +215,7 @@ impl GeminiReader {
         Ok(())
     }
 
-    /// Undoes that turn of the person's, and all that came after it.
+    /// Undoes the user's turn whose id has the hash `id`, and everything after that turn.
     fn rewind(&mut self, id: u64, dialogue: &mut Dialogue<'_>) {
         if let Some(place) = self.persons_turns.iter().position(|turn| turn.id == id) {
             let undone = self.persons_turns.split_off(place);
@@ -239,7 +242,7 @@ impl GeminiReader {
                 prompts::persons_words(record.content, None).unwrap_or_default(),
             ),
         };
-        // Nothing tells a copy from the same words typed again, whose privacy tags must count.
+        // A copy looks just like the same words typed again, whose privacy tags must still apply.
         if self
             .persons_turns
             .iter()
@@ -256,7 +259,7 @@ impl GeminiReader {
 
     fn read_reply(&mut self, record: &Record<'_>, dialogue: &mut Dialogue<'_>) {
         dialogue.see_reply();
-        // The model's own words are a string. A list of parts is a copy, or Gemini's.
+        // The model's own words are a string. A list of parts is a copy, or text that Gemini wrote.
         match content::optional::<content::Text>(record.content) {
             Some(said) => {
                 self.is_copying = false;

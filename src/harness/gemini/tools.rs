@@ -1,4 +1,4 @@
-//! What the calls of Gemini's tools do.
+//! Converts Gemini's tool calls into the commands and edits (`Act`) that they perform.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! What the writers that run `claude` share: its restraints, its login and its output.
+//! Code shared by the writers that run `claude`: its restrictions, its login and its output.
 
 mod reply;
 mod stream;
@@ -40,7 +40,8 @@ pub fn traits(name: &'static str, tools: Tools) -> Traits {
         login: Some(Login {
             variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
             key_variable: API_KEYS[0],
-            // Its transcripts hold no figure. The status line is given one, and saves it.
+            // Claude Code's transcripts hold no quota figures. Our status line receives and saves
+            // them.
             free_readings: |_| Readings::new(),
             command: "claude /login",
             advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
@@ -57,7 +58,7 @@ pub fn destination(settings: &Settings) -> String {
     )
 }
 
-/// In reflect's words, which its log readers know.
+/// Describes a call for a dry run, in reflect's wording, which readers of reflect's log expect.
 pub fn describe_call(settings: &Settings, entry: &Entry) -> String {
     let called = format!(
         "{} -p --model {} ... /reflect",
@@ -69,12 +70,12 @@ pub fn describe_call(settings: &Settings, entry: &Entry) -> String {
     }
 }
 
-/// In reflect's words, so that the error gets reflect's id.
+/// Returns the error for a run with no output, in reflect's wording so that it gets reflect's id.
 pub fn describe_silence(exit_code: i32) -> String {
     format!("claude -p produced no output (exit={exit_code})")
 }
 
-/// `claude -p` with no MCP, no project files, no file mentions and no saved session.
+/// Builds a `claude -p` command with no MCP, project files, file mentions or saved session.
 pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
     let settings = call.settings;
     let mut command = process::command(&settings.claude_bin, call)?;
@@ -91,7 +92,7 @@ pub fn command(call: &Call<'_>, tools: Tools) -> Result<Command> {
     Ok(command)
 }
 
-/// The variables that bound what a run reads and spends.
+/// Returns the environment variables that limit what `claude` reads and spends.
 fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> {
     let mut variables = vec![
         ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1".into()),
@@ -103,15 +104,15 @@ fn restraints(settings: &Settings, tools: Tools) -> Vec<(&'static str, String)> 
             settings.max_output_tokens.0.to_string(),
         ),
     ];
-    // A cache costs more to write, and a single turn never reads it.
+    // Writing the prompt cache costs extra, and a single turn never reads it.
     if tools == Tools::None {
         variables.push(("DISABLE_PROMPT_CACHING", "1".into()));
     }
     variables
 }
 
-/// The call's own address for the API, if it may be shown the subscription's token. One that
-/// comes with a key is a gateway's, unless it is on this machine.
+/// Returns the call's `ANTHROPIC_BASE_URL`, if the subscription's token may be sent there. A URL
+/// that comes with an API key is taken for a gateway and refused, unless it is on this machine.
 fn own_base_url(call: &Call<'_>) -> Option<String> {
     let url = call.variables.get(BASE_URL)?;
     let has_key = API_KEYS.iter().any(|key| call.variables.get(key).is_some());
@@ -122,8 +123,8 @@ fn own_base_url(call: &Call<'_>) -> Option<String> {
     (is_local || !has_key).then_some(url)
 }
 
-/// What to give as `--settings`. `env` in the user's settings beats the process's environment, and
-/// this beats both.
+/// Returns the value for `--settings`. `env` in the user's settings overrides the process's
+/// environment, and `--settings` overrides both.
 pub fn overrides(call: &Call<'_>, tools: Tools) -> Value {
     let settings = call.settings;
     let mut overrides = json!({"env": {}});
@@ -131,7 +132,8 @@ pub fn overrides(call: &Call<'_>, tools: Tools) -> Value {
         overrides["env"][name] = json!(value);
     }
     if settings.billing == Billing::Subscription {
-        // Without its key, a gateway in the user's settings would be sent the login's token.
+        // Override the URL too: with its key cleared, a gateway in the user's settings would be
+        // sent the login's token.
         overrides["env"][BASE_URL] = json!(own_base_url(call).unwrap_or_default());
         for key in API_KEYS {
             overrides["env"][key] = json!("");
@@ -147,7 +149,8 @@ pub fn read(spool: &Spool, finished: &Finished, tools: Tools) -> Result<Reply> {
     })
 }
 
-/// Blames the install for a run that died before it began, if `claude --version` dies too.
+/// Changes the fault to `Fault::Install` if `claude` crashed before it began to work and
+/// `claude --version` fails too.
 pub fn blame_install(mut reply: Reply, call: &Call<'_>) -> Reply {
     let has_crashed = matches!(reply.fault(), Some(Fault::NoOutput(_) | Fault::IsError));
     let had_begun = reply.spent.is_some() || reply.auth_source.is_some();
@@ -192,8 +195,8 @@ impl AuthStatus {
     }
 }
 
-/// Asks for the version and the login. That sends no request, so only a call can show that a login
-/// has expired.
+/// Checks the version and login of `claude`. The check sends no request, so only a call can show
+/// that a login has expired.
 pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
     let (finished, printed) = ask(&["--version"]);
     if has_died(&finished) {

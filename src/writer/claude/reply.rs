@@ -1,4 +1,5 @@
-//! Says what a run of `claude` came to: by error kind, then by status, then by text.
+//! Converts the output of `claude` into a `Reply`. A failure is classified by its error kind, then
+//! by its HTTP status, then by its text.
 
 use super::Tools;
 use super::stream::{Event, Stream};
@@ -32,7 +33,7 @@ pub fn interpret(stdout: &[u8], finished: &Finished, tools: Tools) -> Reply {
         }
     }
     reply.auth_source = match stream.auth_source.as_deref() {
-        // The CLI names the source of its API key, and has none under a login.
+        // The CLI reports the source of its API key, which is `none` under a login.
         Some("none") => Some("login".into()),
         _ => stream.auth_source,
     };
@@ -62,15 +63,15 @@ fn fault_by_kind(kind: &str, status: u64) -> Option<Fault> {
         (_, 402) => Some(Fault::Billing),
         (_, 404) => Some(Fault::Install),
         (_, 413) => Some(Fault::Oversized),
-        // Only these two can be about what was sent.
+        // Only these two statuses can be caused by the request's content.
         (_, 400 | 422) => None,
         (_, 400..) => Some(Fault::Provider),
         _ => None,
     }
 }
 
-/// A kind that we do not know is taken for an outage. If only one entry draws it, that entry still
-/// uses up its retries.
+/// Returns the fault for an error that nothing else classified. An unknown kind is treated as an
+/// outage. If only one entry causes it, that entry still uses up its retries.
 fn fault_of_new_kind(kind: &str) -> Fault {
     match kind {
         "" | "unknown" | "invalid_request" | "max_output_tokens" => Fault::IsError,
@@ -78,7 +79,8 @@ fn fault_of_new_kind(kind: &str) -> Fault {
     }
 }
 
-/// The answer, from the first of the three places that can hold one.
+/// Parses the answer from the structured output, or else the streamed text, or else the result
+/// text.
 fn answer_in(result: &Event, stream: &Stream, said: &str) -> Result<Answer, String> {
     if let Some(structured) = &result.structured_output
         && let Ok(answer) = answer::parse(&structured.to_string())
@@ -96,7 +98,7 @@ fn from_result(result: &Event, stream: &Stream, finished: &Finished, tools: Tool
     if result.hit_turn_cap() && tools == Tools::Allowed {
         return Reply::of(Response::Partial(Answer::default()));
     }
-    // It was paid for, whatever limit ended the run afterwards.
+    // A complete answer was paid for, so use it whatever limit ended the run afterwards.
     if (result.hit_turn_cap() || result.terminal_reason == "budget_exhausted")
         && result.has_failed()
         && let Ok(answer) = answer
@@ -142,7 +144,7 @@ fn from_result(result: &Event, stream: &Stream, finished: &Finished, tools: Tool
     }
 }
 
-/// For a `claude` that ended, or was ended, before its result.
+/// Builds the reply for a `claude` that exited, or was killed, before it printed its result.
 fn from_cut_stream(printed: &str, stream: &Stream, finished: &Finished, tools: Tools) -> Reply {
     if tools == Tools::None
         && let Ok(answer) = answer::parse(&stream.text)

@@ -1,4 +1,4 @@
-//! What `claude` printed, as one object, an array of events or an event a line.
+//! Parses the output of `claude`, which is one object, an array of events or one event per line.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use crate::base::{lenient, lines};
 use crate::model::quota::{DEFAULT_WINDOW, Reading, Readings};
 use crate::model::usage::Usage;
 
+/// The data collected from all the events that one run of `claude` printed.
 #[derive(Default)]
 pub struct Stream {
     pub result: Option<Event>,
@@ -25,7 +26,7 @@ pub struct Stream {
     pub has_events: bool,
 }
 
-/// One event of any type. A field that has another shape in some event reads as empty there.
+/// One event of any type. A field with an unexpected shape is deserialized as empty.
 #[serde_with::apply(
     String => #[serde(deserialize_with = "lenient::text")],
     u64 => #[serde(deserialize_with = "lenient::count")],
@@ -116,8 +117,8 @@ impl Tokens {
 }
 
 impl Event {
-    /// A result's tokens. `usage` is zero after some failures that did spend, so the sum by model
-    /// comes first.
+    /// Returns a result's token usage. `usage` is zero after some failures that did spend tokens,
+    /// so the sum by model is used unless it is smaller.
     pub fn usage(&self) -> Usage {
         let mut by_model = Usage::default();
         for tokens in self.model_usage.values() {
@@ -140,7 +141,7 @@ impl Event {
         self.is_error != Some(false) || self.hit_turn_cap()
     }
 
-    /// A result's text, or else what it has by way of an error.
+    /// Returns a result's text, falling back to its errors and then, for a failure, to its subtype.
     pub fn said(&self) -> String {
         let said = self
             .result
@@ -206,7 +207,7 @@ impl Stream {
         self.has_events = true;
     }
 
-    /// Takes the reading of the window that the event is about, and of the others that it lists.
+    /// Stores the quota reading of the window that the event is about, and of the others it lists.
     fn take_quota(&mut self, limit: RateLimit) {
         let RateLimit {
             mut reading,
@@ -222,7 +223,8 @@ impl Stream {
             reading.utilization = listed.utilization;
         }
         for (name, mut other) in windows {
-            // Overage ends when the spent window resets, so a window with room left must not prolong it.
+            // Overage ends when the exhausted window resets, so a window with quota left must not
+            // prolong it.
             let is_spent = other.is_rejected() || other.utilization.is_some_and(|used| used >= 1.0);
             other.is_using_overage = reading.is_using_overage && is_spent;
             other.rate_limit_type = Some(name.clone());

@@ -1,4 +1,4 @@
-//! One `codex exec` that can only answer, under the user's Codex login.
+//! The `codex` writer: one `codex exec` without tools, under the user's Codex login.
 
 mod probe;
 mod provider;
@@ -27,7 +27,7 @@ const API_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const FOLDER_VARIABLE: &str = "CODEX_HOME";
 const PROBE_DEADLINE: Duration = Duration::from_secs(30);
 
-/// The family of models that is asked for: it costs a fifth of the flagship.
+/// The model family that is used by default. It costs a fifth of the flagship.
 const DEFAULT_FAMILY: &str = "sol";
 
 pub struct Codex;
@@ -58,7 +58,7 @@ impl Writer for Codex {
         None
     }
 
-    /// Until a call has asked the catalogue.
+    /// Returns the configured model, or the default family until a call picks a model from it.
     fn model(&self, settings: &Settings) -> String {
         let chosen = settings.codex_model.clone();
         chosen.unwrap_or_else(|| DEFAULT_FAMILY.into())
@@ -107,7 +107,8 @@ impl Writer for Codex {
 
     fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
         let mut reply = reply::read(spool, &process::cut_off())?;
-        // The model was chosen after the attempt was recorded, and may have been the dearest.
+        // The model was chosen after the attempt was recorded, and may have been the most
+        // expensive.
         if attempt.model == DEFAULT_FAMILY {
             reply.model = Some("unknown".into());
         }
@@ -125,9 +126,9 @@ struct Ready {
     login: LoggedIn,
 }
 
-/// Asks this Codex what it can do, and then builds the call. The prompt goes nowhere before that.
+/// Probes the installed Codex, and then builds the call. The prompt is not sent before the probe.
 fn prepare(call: &Call<'_>) -> Result<Ready> {
-    // So that a missing program is named as such.
+    // Build the command first, so that a missing program is reported as such.
     let mut exec = command(call)?;
     let ask = |arguments: &[&str]| match command(call) {
         Ok(mut command) => {
@@ -138,7 +139,7 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     };
     let provider = Provider::of_profile(&profile_folder(call))?;
     let offer = Offer::ask(call.settings, &provider, &ask)?;
-    // `codex login status` knows nothing of a key in a variable.
+    // `codex login status` does not see an API key in an environment variable.
     let has_key = <dyn Writer>::key_in_use(&Codex, call.settings)
         .is_some_and(|key| call.variables.get(key).is_some());
     let login = if has_key {
@@ -160,12 +161,14 @@ fn prepare(call: &Call<'_>) -> Result<Ready> {
     })
 }
 
-/// `codex` in an empty folder. It keeps the home folder, where a launcher, a keychain or a cloud's
-/// login may be. A skill there is read only if the prompt names it, and none can.
+/// Builds a `codex` command that runs in an empty folder. The home folder is kept, since a
+/// launcher, a keychain or a cloud's login may be there. Codex reads a skill from there only if the
+/// prompt names it, which `without_mentions` prevents.
 fn command(call: &Call<'_>) -> Result<Command> {
     let mut command = process::command(&call.settings.codex_bin, call)?;
     command.current_dir(process::work_folder(call.spool));
-    // It may be a relative path. Codex makes its usual folder, and refuses a named one that is missing.
+    // `CODEX_HOME` may be relative, so make it absolute. Set it only if it was set: Codex creates
+    // its default folder, but refuses a named folder that is missing.
     if call.variables.get(FOLDER_VARIABLE).is_some() {
         command.env(FOLDER_VARIABLE, profile_folder(call));
     }
@@ -177,12 +180,12 @@ fn command(call: &Call<'_>) -> Result<Command> {
     Ok(command)
 }
 
-/// Where Codex keeps its login, settings and sessions.
+/// Returns the folder in which Codex keeps its login, settings and sessions.
 fn own_folder() -> PathBuf {
     platform::folder_from(FOLDER_VARIABLE, ".codex")
 }
 
-/// The folder of the profile that this call goes through.
+/// Returns the folder of the Codex profile that this call uses.
 fn profile_folder(call: &Call<'_>) -> PathBuf {
     match call
         .variables

@@ -1,4 +1,4 @@
-//! Asks the installed Codex about itself: its features, its models and its login. No model is called.
+//! Asks the installed Codex for its features, models and login. No model is called.
 
 use std::fmt;
 
@@ -16,7 +16,7 @@ use crate::config::is_of_family;
 use crate::config::{Billing, Settings};
 use crate::writer::{Ask, Checkup};
 
-/// What this Codex has for a call without tools.
+/// The features and model with which the installed Codex can make a call without tools.
 pub struct Offer {
     /// The features to switch off.
     pub features: Vec<&'static str>,
@@ -37,13 +37,13 @@ impl Offer {
             .context("codex's catalogue of models has an unknown shape")?;
         let name_of = |entry: &Map<String, Value>| Some(entry.get("slug")?.as_str()?.to_owned());
         let first = catalogue.models.first();
-        // The catalogue has the newest first.
+        // The catalogue lists the newest model first.
         let mut names = catalogue.models.iter().filter_map(name_of);
         let listed = names.find(|name| is_of_family(name, DEFAULT_FAMILY));
         let chosen = settings.codex_model.clone().or(provider.model.clone());
         let model = chosen.or(listed).or(first.and_then(name_of));
         let model = model.context("codex's catalogue names no model")?;
-        // Another provider's model is in no catalogue, and borrows the first entry.
+        // Another provider's model is not in the catalogue, so it uses a copy of the first entry.
         let mut models = catalogue.models.iter();
         let entry = models.find(|entry| name_of(entry).as_ref() == Some(&model));
         Ok(Self {
@@ -62,7 +62,8 @@ fn printed(ask: &Ask<'_>, arguments: &[&str]) -> Result<String> {
     Ok(printed)
 }
 
-/// Its warnings come before its error, and say nothing about it.
+/// Returns why a run of `codex` failed. The warnings that Codex prints before its error are
+/// unrelated, and are left out.
 pub fn why(finished: &Finished) -> String {
     match &finished.exit {
         Exit::NotStarted(reason) => reason.clone(),
@@ -75,8 +76,9 @@ pub fn why(finished: &Finished) -> String {
     }
 }
 
-/// Each line of `listing` is a feature's name and its stage. Codex still accepts a flag for one
-/// that is `removed`, and does nothing about it.
+/// Returns the features to disable, or fails if a tool feature has no switch. Each line of
+/// `listing` is a feature's name and stage. Codex accepts a flag for a `removed` feature, but
+/// ignores it.
 fn features_to_disable(listing: &str) -> Result<Vec<&'static str>> {
     let has_switch = |feature: &str| {
         listing.lines().any(|line| {
@@ -101,10 +103,11 @@ fn features_to_disable(listing: &str) -> Result<Vec<&'static str>> {
 pub enum LoggedIn {
     Login,
     ApiKey,
-    /// The user's own, which needs no login of OpenAI's.
+    /// The user's own provider, which needs no OpenAI login.
     Provider,
 }
 
+/// The error for a Codex that has no login that may be used.
 #[derive(Debug)]
 pub struct NoLogin(&'static str);
 
@@ -116,7 +119,8 @@ impl fmt::Display for NoLogin {
 
 impl std::error::Error for NoLogin {}
 
-/// Without a login Codex would send the prompt all the same, only to be refused.
+/// Checks how Codex is logged in. Without a login, Codex would still send the prompt, only to be
+/// refused.
 pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<LoggedIn, NoLogin> {
     if !provider.needs_login {
         return Ok(LoggedIn::Provider);
@@ -135,7 +139,7 @@ pub fn login(settings: &Settings, provider: &Provider, ask: &Ask<'_>) -> Result<
     }
 }
 
-/// Asks what a call would ask. Only a call can show that a login has expired.
+/// Runs the probes that a call would run. Only a call can show that a login has expired.
 pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
     let version = match printed(ask, &["--version"]) {
         Ok(printed) => text::shorten(&text::one_line(&printed), 40),

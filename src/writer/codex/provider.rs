@@ -1,5 +1,6 @@
-//! Where the user's Codex sends its requests. A call ignores their settings, with every hook and
-//! MCP server in them, and must not send the text to another place for that.
+//! Copies the provider settings from the user's Codex configuration. A call ignores that
+//! configuration, to avoid its hooks and MCP servers, but must still send the slice to the provider
+//! that the user chose.
 
 use std::path::Path;
 use std::process::Command;
@@ -19,14 +20,16 @@ const ROUTING_KEYS: [&str; 5] = [
     "forced_chatgpt_workspace_id",
 ];
 
+/// The server, login and model that a Codex profile is configured to use.
 pub struct Provider {
     /// Whether requests carry the login that Codex keeps.
     pub needs_login: bool,
-    /// The user's own model, where their provider may have none of OpenAI's.
+    /// The user's configured model, for a provider other than OpenAI, which may lack OpenAI's
+    /// models.
     pub model: Option<String>,
-    /// Each as `key=value`.
+    /// The settings to pass with `-c`, each as `key=value`.
     overrides: Vec<String>,
-    /// Credentials go in variables, since every user of the machine can read a command line.
+    /// Environment variables that carry credentials, since any local user can read a command line.
     variables: Vec<(String, String)>,
 }
 
@@ -34,7 +37,7 @@ impl Provider {
     pub fn of_profile(folder: &Path) -> Result<Self> {
         let file = folder.join("config.toml");
         let text = disk::read_text(&file, MAX_SETTINGS_BYTES)?.unwrap_or_default();
-        // The library's own message quotes the file, which may hold a key.
+        // The parser's own error message quotes the file, which may hold a key.
         let invalid = |_| anyhow!("{} is not TOML", platform::tilde(&file));
         let config: DocumentMut = text::without_bom(&text).parse().map_err(invalid)?;
 
@@ -84,7 +87,7 @@ impl Provider {
         self.set("model_providers", only.into());
     }
 
-    /// Returns the name of the variable that now holds the value.
+    /// Moves a secret value into a new environment variable, and returns that variable's name.
     fn hide(&mut self, value: &Value) -> String {
         let name = format!("CODEX_PROVIDER_SECRET_{}", self.variables.len());
         let value = value.as_str().unwrap_or_default();

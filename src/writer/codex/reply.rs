@@ -1,4 +1,4 @@
-//! Says what a run of `codex exec` came to. Its events give no kind of error, only words.
+//! Converts the output of `codex exec` into a `Reply`. Its errors have no kind, only a message.
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -11,9 +11,9 @@ use crate::state::attempts::Spool;
 use crate::writer::reply::{Fault, OutputClass, Reply, Spent};
 use crate::writer::{answer, phrases, process};
 
-/// Words in a lower-cased error, and what they mean. The first match wins.
+/// Phrases in a lower-cased error, and the fault that each means. The first match wins.
 const ERRORS: [(&str, Fault); 18] = [
-    // The model has run, and a filter or its length has ended the answer.
+    // The model ran, and a content filter or the length limit cut the answer short.
     ("incomplete response", Fault::IsError),
     ("hit your usage limit", Fault::Limit),
     ("quota exceeded", Fault::Billing),
@@ -34,7 +34,7 @@ const ERRORS: [(&str, Fault); 18] = [
     ("connection failed", Fault::Provider),
 ];
 
-/// The items of a run that has used no tool.
+/// The item types that a run can have without using a tool.
 const WORDS_ONLY: [&str; 3] = ["agent_message", "reasoning", "error"];
 
 #[derive(Deserialize)]
@@ -51,7 +51,7 @@ enum Event {
     },
     #[serde(rename = "turn.failed")]
     Failed { error: Failure },
-    /// These come in runs that succeed too.
+    /// An error event, which can occur in a successful run too.
     #[serde(rename = "error")]
     Trouble(Failure),
 }
@@ -69,7 +69,7 @@ struct Failure {
     message: String,
 }
 
-/// The input includes what was cached, and the output includes reasoning.
+/// A turn's token counts. The input includes cached tokens, and the output includes reasoning.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tokens {
@@ -82,7 +82,7 @@ struct Tokens {
 struct Run {
     has_started: bool,
     said: Option<String>,
-    /// The kind of the first item that was more than words.
+    /// The type of the first item that shows a tool was used.
     tool: Option<String>,
     usage: Option<Usage>,
     failure: Option<String>,
@@ -100,7 +100,7 @@ pub fn read(spool: &Spool, finished: &Finished) -> Result<Reply> {
                 turns: 1,
             });
         }
-        // It gives the reset only as a clock time in prose, so this lasts for `quota_ttl_sec`.
+        // Codex gives the reset time only in prose, so this reading lasts for `quota_ttl_sec`.
         if reply.fault() == Some(Fault::Limit) {
             let rejected = Reading::rejected();
             reply.quota.insert(DEFAULT_WINDOW.into(), rejected);
@@ -139,14 +139,14 @@ impl Run {
 
     fn reply(&self, finished: &Finished) -> Reply {
         let failed = |fault, detail: &str| Reply::failed(fault, OutputClass::Valid, detail);
-        // It is charged, so that the breaker stops a Codex that has found a way to its tools.
+        // This failure is charged, so that the breaker stops a Codex that can still use its tools.
         if let Some(tool) = &self.tool {
             let detail = format!("codex used a tool ({tool}), so its answer is not used");
             return failed(Fault::IsError, &detail);
         }
         let said = self.said.as_deref().unwrap_or_default();
         let reason = match answer::parse(&restraints::with_dollars(said)) {
-            // It was paid for, whatever ended the run afterwards.
+            // A complete answer was paid for, so use it whatever ended the run afterwards.
             Ok(answer) => return Reply::answered(answer),
             Err(reason) => reason,
         };
@@ -161,7 +161,7 @@ impl Run {
         {
             return failed(fault, &self.last_trouble);
         }
-        // It refused a flag or a setting, and so sent nothing.
+        // Codex rejected a flag or a setting, and so sent nothing.
         if !self.has_started && matches!(finished.exit, Exit::Code(1..)) {
             return Reply::failed(Fault::Install, OutputClass::Idle, &probe::why(finished));
         }

@@ -1,4 +1,5 @@
-//! All that leaves `codex exec` with no tool, hook, MCP server, skill or saved session.
+//! The flags and settings that run `codex exec` with no tool, hook, MCP server, skill or saved
+//! session.
 
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use super::probe::Offer;
 use crate::base::disk::{self, Durability};
 use crate::writer::{Call, instructions};
 
-/// No call is made unless each of these can be switched off.
+/// The Codex features that provide tools or hooks. No call is made unless all can be disabled.
 pub const TOOL_FEATURES: [&str; 8] = [
     "hooks",
     "shell_tool",
@@ -21,10 +22,12 @@ pub const TOOL_FEATURES: [&str; 8] = [
     "sleep_tool",
 ];
 
-/// With these the instructions are sent twice, and a dead network is tried for ever.
+/// Features to disable if present: the first sends the instructions twice, and the second retries a
+/// dead network for ever.
 pub const WASTEFUL_FEATURES: [&str; 2] = ["incremental_tools", "unbounded_connection_retries"];
 
-/// `--strict-config` makes a Codex that does not know one of the settings refuse to start.
+/// The flags for `codex exec`. With `--strict-config`, a Codex that does not know one of the
+/// settings refuses to start.
 const FLAGS: [&str; 7] = [
     "--json",
     "--ephemeral",
@@ -47,10 +50,10 @@ const SETTINGS: [&str; 9] = [
     "tools.experimental_request_user_input.enabled=false",
 ];
 
-/// The keys by which a model's entry asks for tools that no flag removes.
+/// The keys in a model's catalogue entry that enable tools which no flag removes.
 const TOOL_KEYS: [&str; 3] = ["tool_mode", "multi_agent_version", "apply_patch_tool_type"];
 
-/// JSON's other spelling of `$`.
+/// The JSON escape for `$`.
 const ESCAPED_DOLLAR: &str = "\\u0024";
 
 pub fn apply(command: &mut Command, offer: &Offer, call: &Call<'_>) -> Result<()> {
@@ -78,7 +81,7 @@ pub fn apply(command: &mut Command, offer: &Offer, call: &Call<'_>) -> Result<()
     Ok(())
 }
 
-/// A catalogue of the one model, which asks for no tool.
+/// Returns a catalogue that holds only the chosen model, with its tools removed.
 fn catalogue(offer: &Offer) -> String {
     let mut entry = offer.entry.clone();
     for key in TOOL_KEYS {
@@ -90,18 +93,20 @@ fn catalogue(offer: &Offer) -> String {
     json!({"models": [entry]}).to_string()
 }
 
-/// Codex reads `$name` in a prompt as the name of a skill, and uploads that skill.
+/// Escapes each `$` in a prompt. Codex reads `$name` as the name of a skill, and uploads that
+/// skill.
 pub fn without_mentions(prompt: &str) -> String {
     prompt.replace('$', ESCAPED_DOLLAR)
 }
 
-/// A model that copies the escape into a JSON string may escape its backslash.
+/// Restores each escaped `$` in an answer. A model that copies the escape into a JSON string may
+/// double its backslash.
 pub fn with_dollars(answer: &str) -> String {
     let mut restored = String::new();
     let mut rest = answer;
     while let Some((before, after)) = rest.split_once(ESCAPED_DOLLAR) {
         let backslashes = before.len() - before.trim_end_matches('\\').len();
-        // One that is left over from the pairs escapes the escape's own.
+        // An odd backslash before the escape only escapes the escape's own, so drop it.
         restored += &before[..before.len() - backslashes % 2];
         restored.push('$');
         rest = after;

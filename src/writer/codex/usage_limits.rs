@@ -1,4 +1,4 @@
-//! How full the plan is, as the person's own Codex sessions have recorded it. That costs no call.
+//! Reads the plan's quota usage from the user's own Codex transcripts, which costs no call.
 
 use std::cmp::Reverse;
 use std::fs::File;
@@ -11,8 +11,8 @@ use serde::Deserialize;
 use crate::base::{clock, disk, lines};
 use crate::model::quota::{DEFAULT_WINDOW, FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 
-/// A status line asks too, so only the sessions that began on the last days of use are looked at,
-/// and of those only the ends of the newest.
+/// Limits on the search, which a status line runs too: only the sessions that began on the last
+/// days of use, and only the ends of the newest of those.
 const DAYS: usize = 7;
 const SESSIONS: usize = 3;
 const TAIL_BYTES: usize = 1 << 20;
@@ -30,7 +30,7 @@ struct TokenCount {
 
 #[derive(Deserialize)]
 struct Limits {
-    /// Some models have a limit of their own, under another id.
+    /// The id of the limit. Some models have their own limit, under an id other than `codex`.
     limit_id: Option<String>,
     primary: Option<Window>,
     secondary: Option<Window>,
@@ -60,7 +60,7 @@ pub fn readings(profile: Option<&Path>) -> Readings {
         .unwrap_or_default()
 }
 
-/// The last [`DAYS`] of the folders at this depth, which are named by year, month and day.
+/// Returns the newest [`DAYS`] folders at this depth. Folders are named by year, month and day.
 fn newest_folders(folder: &Path, depth: usize) -> Vec<PathBuf> {
     if depth == 0 {
         return vec![folder.to_owned()];
@@ -99,7 +99,7 @@ fn readings_in(line: &[u8]) -> Option<Readings> {
     }
     let at = clock::parse(&record.timestamp)?;
     let mut windows = Vec::from_iter(limits.primary.into_iter().chain(limits.secondary));
-    // Of two that get the same name, the fuller stands.
+    // If two windows get the same name, the fuller one is inserted last and wins.
     windows.sort_by(|a, b| a.used_percent.total_cmp(&b.used_percent));
     let mut readings = Readings::new();
     for window in windows {
