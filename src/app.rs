@@ -1,4 +1,5 @@
-//! What every command works with: the settings, the state folder, the notes and the scrubber.
+//! The context that every command works with: the settings, the state folder, the notes and the
+//! scrubber.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use crate::scrub::Scrubber;
 use crate::state::State;
 use crate::writer::Writer;
 
+/// The configuration, state files, notes and scrubber that one command uses.
 pub struct App {
     pub config: Config,
     pub state: State,
@@ -41,7 +43,7 @@ impl App {
         Self::with_state(State::at(&config.settings.state_dir), config)
     }
 
-    /// With the notes of `folder`, whichever the settings name.
+    /// Creates an `App` that uses the notes in `folder`, whichever notes folder the settings name.
     pub fn with_notes_in(folder: &Path, mut config: Config) -> Self {
         let mut state = State::at(&config.settings.state_dir);
         if !disk::is_same_file(folder, &config.settings.global_learnings_path) {
@@ -75,19 +77,19 @@ impl App {
         &self.config.settings
     }
 
-    /// A folder's project, with the remotes that it has had before.
+    /// Returns the project of `folder`, including the remotes that its repository had in the past.
     pub fn project_of(&self, folder: &Path) -> Project {
         self.state
             .repositories
             .with_former_remotes(Project::of(folder))
     }
 
-    /// The project of a folder that is worked in, whose clone is recorded.
+    /// Returns the project of a folder that is being worked in, and records its clone in the state.
     pub fn enter_project(&self, folder: &Path) -> Project {
         self.state.repositories.remember(Project::of(folder))
     }
 
-    /// Which projects are never sent.
+    /// Returns the filter for excluded projects, which are never sent. It is built on first use.
     pub fn exclusion(&self) -> &Exclusion {
         self.exclusion.get_or_init(|| {
             let rules = &self.settings().exclude;
@@ -98,7 +100,7 @@ impl App {
         })
     }
 
-    /// The projects that were worked in or have a note, as they were then.
+    /// Returns the projects that were worked in or have a note, as they were recorded at the time.
     pub fn known_projects(&self) -> Vec<Project> {
         let mut filed = BTreeSet::new();
         if let Ok(Some(catalog)) = Catalog::open(&self.notebook) {
@@ -125,7 +127,7 @@ impl App {
         has_hub(&self.config, &self.state)
     }
 
-    /// The variable's, or else the one that `hub join` kept.
+    /// Returns the hub's URL from the environment, or else the URL that `hub join` saved.
     pub fn hub_url(&self) -> Result<Option<String>> {
         match &self.config.hub_url {
             Some(url) => Ok(Some(url.clone())),
@@ -133,17 +135,20 @@ impl App {
         }
     }
 
-    /// The search model's folder, if the person has asked for the model. It may not be whole.
+    /// Returns the search model's folder, if the user has asked for the model. The folder may be
+    /// incomplete.
     pub fn model_folder(&self) -> Option<ModelFolder> {
         ModelFolder::wanted(self.settings(), &self.state.models)
     }
 
-    /// The settings that the installed timer runs with. It has variables of its own.
+    /// Loads the configuration that the installed timer runs with. The timer has its own
+    /// environment variables.
     pub fn timer_config(&self, installation: &Installation) -> Config {
         Config::load_with(self.config.flags.clone(), &installation.environment)
     }
 
-    /// The settings of the unattended runs: the timer's, or else our own.
+    /// Returns the settings of unattended runs: the timer's if one is installed, or else this
+    /// process's.
     pub fn timer_settings(&self) -> Settings {
         match self.state.installation.load() {
             Some(installation) => self.timer_config(&installation).settings,
@@ -151,10 +156,10 @@ impl App {
         }
     }
 
-    /// The writer of the work that is no session's, such as tidying the notes.
+    /// Returns the writer for work that belongs to no session, such as tidying the notes.
     pub fn main_writer(&self) -> &'static dyn Writer {
         let settings = Settings {
-            // `install --harness` tells only the timer which agents are read.
+            // `install --harness` sets the list of harnesses only in the timer's environment.
             harnesses: self.timer_settings().harnesses,
             ..self.settings().clone()
         };
@@ -162,8 +167,8 @@ impl App {
         first.unwrap_or(settings.writer)
     }
 
-    /// The agents to learn from. Unless the `harnesses` setting is given, they are those that
-    /// `install` has hooked.
+    /// Returns the harnesses to learn from. Unless the `harnesses` setting is given, these are the
+    /// harnesses that `install` has hooked.
     pub fn harnesses(&self, installation: Option<&Installation>) -> Vec<&'static dyn Harness> {
         let mut hooked = Vec::new();
         for name in installation.iter().flat_map(|it| it.hook_files.keys()) {
@@ -176,7 +181,8 @@ impl App {
         }
     }
 
-    /// The profiles that the sweep reads: this environment's, and those that have our hooks.
+    /// Returns the profiles that the sweep reads: this environment's, and every profile that has
+    /// our hooks.
     pub fn profiles(&self) -> Vec<Profile> {
         let installation = self.state.installation.load();
         let chosen = self.harnesses(installation.as_ref());
@@ -194,7 +200,7 @@ impl App {
         profiles
     }
 
-    /// The same, and after them this environment's profile of every other harness.
+    /// Returns [`Self::profiles`], followed by this environment's profile of every other harness.
     pub fn known_profiles(&self) -> Vec<Profile> {
         let mut profiles = self.profiles();
         for profile in harness::ALL.iter().copied().map(Profile::own) {
@@ -205,18 +211,18 @@ impl App {
         profiles
     }
 
-    /// A session's id as it is stored: scrubbed, on one line and bounded.
+    /// Returns a session id in its stored form: scrubbed, on one line and truncated.
     pub fn session_name(&self, id: &str) -> String {
         text::shorten(&text::one_line(&self.scrubber.clean(id)), SESSION_CHARS)
     }
 
-    /// Records a fault that belongs to no one transcript.
+    /// Records an error that concerns no particular transcript.
     pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str) {
         let finding = Finding::from_drain(severity, kind, message, "", &self.scrubber);
         self.state.errors.report(&[finding]);
     }
 
-    /// Clears the errors that `cure` has shown to be over.
+    /// Clears the recorded errors of the kinds that `cure` resolves.
     pub fn clear(&self, cure: Cure) {
         self.state.errors.clear(|_, kind| kind.cure() == Some(cure));
     }

@@ -1,7 +1,8 @@
-//! A cache file of numbered blocks, of which a reader takes only those that it needs. Each has a
-//! checksum, so damage is an error and never a wrong answer.
+//! A cache file of numbered blocks, from which a reader loads only the blocks that it needs. Each
+//! block has a checksum, so corruption gives an error and never a wrong answer.
 //!
-//! The blocks are followed by a table of their lengths and checksums, and then by those of the table.
+//! The file holds the blocks, then a table of their lengths and checksums, and then the length and
+//! checksum of that table.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -24,6 +25,7 @@ fn length(seal: Seal) -> u64 {
     u32::from_le_bytes(seal[0]).into()
 }
 
+/// Builds the bytes of a block file.
 #[derive(Default)]
 pub struct BlockWriter {
     bytes: Vec<u8>,
@@ -49,7 +51,7 @@ impl BlockWriter {
 }
 
 enum Source {
-    /// It stays whole while it is open, since a new one takes its place by a rename.
+    /// An open file. Its content cannot change, since the file is only ever replaced by a rename.
     File(File),
     Memory(Vec<u8>),
 }
@@ -78,14 +80,15 @@ impl Source {
 
 const CUT: &str = "it is cut short";
 
+/// A reader of a block file, which verifies the checksum of each block that it reads.
 pub struct Blocks {
     source: Source,
-    /// Where each block starts, and its seal.
+    /// The offset of each block, with its length and checksum.
     table: Vec<(u64, Seal)>,
 }
 
 impl Blocks {
-    /// `None` if there is no such file.
+    /// Opens a block file and reads its table. Returns `None` if there is no such file.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let Some(file) = disk::open(path)? else {
             return Ok(None);

@@ -1,8 +1,8 @@
-//! Runs a child so that neither it nor anything that it starts outlives the call, even if this
-//! process is killed.
+//! Runs a child process so that neither the child nor its descendants outlive the call, even if
+//! this process is killed.
 //!
-//! The child joins a process group whose leader is a sentinel. The sentinel waits for the end of
-//! a pipe that only this process holds, and then kills the group.
+//! The child joins a process group whose leader is a sentinel shell. The sentinel waits for end of
+//! file on a pipe that only this process holds open, and then kills the group.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -22,19 +22,20 @@ const SENTINEL: &str = "trap '' TERM INT HUP; read -r _; kill -s KILL 0";
 const POLL: Duration = Duration::from_millis(20);
 const TERM_GRACE: Duration = Duration::from_secs(1);
 
-/// How a child ended.
+/// How a child process ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exit {
-    /// Death by a signal is 128 plus its number, as a shell has it.
+    /// The exit code. Death by a signal is 128 plus the signal's number, as in a shell.
     Code(i32),
     TimedOut,
-    /// We were told to stop, or were killed and are looking at what was left.
+    /// This process was asked to stop, or an earlier one was killed and left the call unfinished.
     Interrupted,
-    /// It printed more than [`MAX_STDOUT_BYTES`].
+    /// The child printed more than [`MAX_STDOUT_BYTES`].
     Flooded,
     NotStarted(String),
 }
 
+/// The exit status and captured stderr of a child process.
 pub struct Finished {
     pub exit: Exit,
     pub stderr: String,
@@ -49,12 +50,14 @@ impl Finished {
     }
 }
 
+/// The input, output file and limits with which [`supervise`] runs a child process.
 pub struct Supervision<'a> {
     pub stdin: &'a [u8],
-    /// The child writes here itself, so what it has said survives our death.
+    /// The file for the child's stdout. The child writes to it directly, so the output survives if
+    /// this process dies.
     pub stdout: &'a File,
     pub deadline: Duration,
-    /// Stays locked until the group is dead.
+    /// A locked file whose lock is held until the whole process group is dead.
     pub flock: Option<&'a File>,
 }
 
@@ -64,7 +67,7 @@ struct Group {
 
 impl Group {
     fn start(flock: Option<&File>) -> io::Result<Self> {
-        // The sentinel keeps the flock by having it as its stdout.
+        // The sentinel holds the lock by having the locked file as its stdout.
         let held = match flock {
             Some(flock) => Stdio::from(flock.try_clone()?),
             None => Stdio::null(),
@@ -134,7 +137,7 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
         let _ = tokio::time::timeout(TERM_GRACE, child.wait()).await;
     }
     drop(group);
-    // It may have left the group.
+    // The child may have left the process group.
     let _ = child.kill().await;
     // A grandchild that left the group may keep the pipe open for ever.
     let stderr = match tokio::time::timeout(10 * POLL, stderr).await {
@@ -144,7 +147,8 @@ async fn run(mut command: Command, supervision: &Supervision<'_>) -> io::Result<
     Ok(Finished { exit, stderr })
 }
 
-/// Keeps the start of the stream and discards the rest, so that the child never blocks on it.
+/// Reads up to `MAX_STDERR_BYTES` of stderr and discards the rest, so that the child never blocks
+/// on a full pipe.
 async fn start_of_stderr(stream: Option<tokio::process::ChildStderr>) -> String {
     let mut kept = Vec::new();
     if let Some(mut stream) = stream {
@@ -184,7 +188,7 @@ async fn wait(child: &mut tokio::process::Child, supervision: &Supervision<'_>) 
     }
 }
 
-/// Runs a helper program that takes no input, and returns its stdout too.
+/// Runs a helper program that takes no input, and returns how it ended and its stdout.
 pub fn capture(command: Command, deadline: Duration, flock: Option<&File>) -> (Finished, String) {
     let mut stdout = match tempfile::tempfile() {
         Ok(file) => file,

@@ -1,4 +1,4 @@
-//! The wall clock, and the ways in which files and screens spell time.
+//! The wall clock, and the parsing and formatting of times for files and screens.
 
 use std::time::Duration;
 
@@ -13,12 +13,12 @@ pub fn now() -> Time {
     super::fault::clock().unwrap_or_else(Utc::now)
 }
 
-/// `2026-12-25T17:03:55Z`, the form that reflect's files use.
+/// Formats a time as `2026-12-25T17:03:55Z`, the form that reflect's files use.
 pub fn stamp(time: Time) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-/// Reads RFC 3339, a bare date, or the local time without an offset that reflect's hooks write.
+/// Parses RFC 3339, a bare date, or the local time without an offset that reflect's hooks write.
 pub fn parse(text: &str) -> Option<Time> {
     if let Ok(time) = text.parse::<Time>() {
         return Some(time);
@@ -40,7 +40,8 @@ pub fn next_midnight(now: Time) -> Time {
     after(start_of(now.date_naive()), DAY)
 }
 
-/// How long ago `then` was. `None` if it is in the future, so that a clock set back blocks nothing.
+/// Returns how long ago `then` was, or `None` if it is in the future, so that a clock that was set
+/// back blocks nothing.
 pub fn age(then: Time, now: Time) -> Option<Duration> {
     (now - then).to_std().ok()
 }
@@ -53,7 +54,7 @@ pub fn older_than(then: Time, span: Duration, now: Time) -> bool {
     age(then, now).is_some_and(|age| age > span)
 }
 
-/// `time + span`, or the last time that there is.
+/// Returns `time + span`, saturating at the latest representable time.
 pub fn after(time: Time, span: Duration) -> Time {
     match TimeDelta::from_std(span) {
         Ok(span) => time.checked_add_signed(span).unwrap_or(Time::MAX_UTC),
@@ -61,7 +62,7 @@ pub fn after(time: Time, span: Duration) -> Time {
     }
 }
 
-/// `time - span`, or the first time that there is.
+/// Returns `time - span`, saturating at the earliest representable time.
 pub fn before(time: Time, span: Duration) -> Time {
     match TimeDelta::from_std(span) {
         Ok(span) => time.checked_sub_signed(span).unwrap_or(Time::MIN_UTC),
@@ -69,7 +70,7 @@ pub fn before(time: Time, span: Duration) -> Time {
     }
 }
 
-/// Seconds since 1970 with their fraction, as Python writes a time.
+/// Returns the fractional seconds since 1970, which is how Python writes a time.
 pub fn epoch(time: Time) -> f64 {
     time.timestamp() as f64 + f64::from(time.timestamp_subsec_nanos()) * 1e-9
 }
@@ -78,7 +79,7 @@ pub fn from_epoch(seconds: f64) -> Option<Time> {
     DateTime::from_timestamp_millis((seconds * 1000.0) as i64)
 }
 
-/// A span as people give one for `--since`: `12h`, `30d`, `2w`, or a number of days.
+/// Parses a duration as given to `--since`: `12h`, `30d`, `2w`, or a number of days.
 pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_lowercase();
     if let Ok(days) = text.parse::<u32>() {
@@ -87,7 +88,7 @@ pub fn parse_span(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(&text).map_err(|_| "expected a span such as 12h, 30d or 2w")
 }
 
-/// A span in its largest useful unit: `40s`, `12m`, `3h`, `9d`.
+/// Formats a duration in its largest useful unit: `40s`, `12m`, `3h`, `9d`.
 pub fn brief(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),
@@ -97,7 +98,7 @@ pub fn brief(span: Duration) -> String {
     }
 }
 
-/// `3h ago` or `in 12m`.
+/// Formats a time relative to `now`, as in `3h ago` or `in 12m`.
 pub fn relative(time: Time, now: Time) -> String {
     match age(time, now) {
         Some(age) => format!("{} ago", brief(age)),

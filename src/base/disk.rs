@@ -1,4 +1,5 @@
-//! Reads with a size limit, and writes that survive a crash. New folders are 0700 and files 0600.
+//! File reads with a size limit, and writes that survive a crash. New folders get mode 0700 and new
+//! files 0600.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
@@ -13,14 +14,14 @@ use nix::fcntl::OFlag;
 use super::clock::Time;
 use super::fault;
 
-/// Starts the name of a file that is still being written.
+/// The name prefix of a temporary file that is still being written.
 pub const STAGING_PREFIX: &str = ".staging-";
 
 /// Whether a write must survive a power cut. Logs, markers and caches need not.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
     Synced,
-    /// The file but not its name, for a caller that is about to sync the folder anyway.
+    /// Syncs the file but not its directory entry, for a caller that is about to sync the folder.
     ContentSynced,
     Cached,
 }
@@ -40,8 +41,9 @@ fn folder_of(path: &Path) -> &Path {
     }
 }
 
-/// Syncs as far as the disk allows. A network share refuses the full sync of macOS, and some refuse
-/// to sync a folder at all.
+/// Syncs a file with `fully`, falling back to a plain `fsync` and then to nothing if the file
+/// system refuses. A network share refuses macOS's full sync, and some refuse to sync a folder at
+/// all.
 fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
     let is_refusal = |errno| {
         [
@@ -65,8 +67,8 @@ fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
     }
 }
 
-/// Write, sync, rename, sync the folder: a reader sees the old file or the new one, whole.
-/// A file that exists keeps its permissions.
+/// Replaces a file atomically (write, sync, rename, sync the folder), so that a reader sees either
+/// the whole old file or the whole new one. An existing file keeps its permissions.
 pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     let folder = folder_of(path);
     if !folder.is_dir() {
@@ -93,19 +95,20 @@ pub fn replace(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> 
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Closes a file to all but its owner, whatever it allowed before.
+/// Sets a file's mode to 0600, whatever it was before.
 pub fn make_private(path: &Path) -> Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(0o600))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes in place, for a file that nobody can be reading yet or that may be seen half written.
+/// Writes a file in place, not atomically. Use it for a file that nobody can be reading yet, or
+/// that may safely be seen half written.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         fault::disk_space()?;
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(false).mode(0o600);
-        // Emptying a file first would make ext4 write it out when it is closed.
+        // Truncating the file first would make ext4 flush it on close.
         let mut file = options.open(path)?;
         file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)
@@ -113,7 +116,8 @@ pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// [`replace`] for a file that belongs to the user, who may keep it behind a symlink.
+/// Atomically replaces a file of the user's like [`replace`], but follows a symlink, since the user
+/// may keep the file behind one.
 pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = if let Ok(real) = fs::canonicalize(path) {
         real
@@ -125,7 +129,7 @@ pub fn replace_through_links(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(&target, bytes, Durability::Synced)
 }
 
-/// Moves a file, and syncs the folder that it arrives in. A link goes on leading where it did.
+/// Moves a file and syncs the destination folder. A moved symlink keeps pointing to the same file.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
     if let Ok(target) = fs::read_link(from)
@@ -143,7 +147,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     sync_folder(folder_of(to))
 }
 
-/// Makes the creation or removal of a file in `folder` durable. A folder that is gone needs nothing.
+/// Makes the creation or removal of a file in `folder` durable. A missing folder is not an error.
 pub fn sync_folder(folder: &Path) -> Result<()> {
     optional(File::open(folder).and_then(|folder| sync(&folder, File::sync_all)))
         .with_context(|| format!("cannot sync {}", folder.display()))?;
@@ -171,10 +175,10 @@ pub fn open_append(path: &Path) -> Result<File> {
     opened.with_context(|| format!("cannot open {} for writing", path.display()))
 }
 
-/// Takes the file's lock, and returns false if another process holds it for all of `limit`.
+/// Locks the file. Returns false if another process still holds the lock after `limit`.
 pub fn lock_within(file: &File, limit: Duration) -> bool {
     let start = Instant::now();
-    // A disk that has no locks stops nothing.
+    // On a file system without locks, the caller proceeds as if it had the lock.
     while let Err(TryLockError::WouldBlock) = file.try_lock() {
         if start.elapsed() >= limit {
             return false;
@@ -184,7 +188,8 @@ pub fn lock_within(file: &File, limit: Duration) -> bool {
     true
 }
 
-/// Appends whole lines in one write. A torn last line is ended first, so that it cannot spoil them.
+/// Appends whole lines in one write. If the file ends in a partial line, a newline is added first,
+/// so that the partial line cannot corrupt the new ones.
 pub fn append(path: &Path, lines: &[u8], durability: Durability) -> Result<()> {
     if lines.is_empty() {
         return Ok(());
@@ -229,7 +234,7 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Whether the path is a symlink that leads nowhere.
+/// Whether the path is a symlink whose target does not exist.
 pub fn is_dangling(path: &Path) -> bool {
     path.is_symlink() && !path.exists()
 }
@@ -254,7 +259,8 @@ pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-/// A whole file, or `None` if there is none. One larger than `limit` bytes is refused unread.
+/// Reads a whole file, or returns `None` if it does not exist. A file larger than `limit` bytes is
+/// an error, and is not read.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let Some(mut file) = open(path)? else {
         return Ok(None);
@@ -271,7 +277,8 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-/// [`read`] for a text file that a person may have saved.
+/// Reads a text file like [`read`]. The user may have saved it, so the error for invalid UTF-8 says
+/// what to do.
 pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     let Some(bytes) = read(path, limit)? else {
         return Ok(None);
@@ -282,14 +289,15 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     }
 }
 
-/// The entries of a folder; none if it does not exist.
+/// Lists a folder's entries. A missing folder has none.
 pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect);
     let entries = optional(listed).with_context(|| cannot_read(folder))?;
     Ok(entries.unwrap_or_default())
 }
 
-/// An entry's metadata, through a symlink. Asking the entry spares the kernel a walk down the path.
+/// Returns a directory entry's metadata, following a symlink. Using the entry saves the kernel a
+/// path lookup.
 pub fn metadata_of(entry: &fs::DirEntry) -> Option<Metadata> {
     if entry.file_type().ok()?.is_symlink() {
         fs::metadata(entry.path()).ok()
@@ -298,7 +306,7 @@ pub fn metadata_of(entry: &fs::DirEntry) -> Option<Metadata> {
     }
 }
 
-/// A file's size; 0 if there is none.
+/// Returns a file's size, or 0 if it does not exist.
 pub fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
@@ -307,7 +315,7 @@ pub fn modified(metadata: &Metadata) -> Time {
     metadata.modified().map(Time::from).unwrap_or_default()
 }
 
-/// Bytes that an unprivileged process may still write on the disk that holds `path`.
+/// Returns the bytes that an unprivileged process may still write on the disk that holds `path`.
 pub fn free_space(path: &Path) -> Option<u64> {
     if let Some(bytes) = fault::free_space() {
         return Some(bytes);
@@ -317,12 +325,12 @@ pub fn free_space(path: &Path) -> Option<u64> {
     u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).ok()
 }
 
-/// When the file at `path` was last written; `None` if there is none.
+/// Returns a file's modification time, or `None` if it does not exist.
 pub fn modified_at(path: &Path) -> Option<Time> {
     Some(modified(&fs::metadata(path).ok()?))
 }
 
-/// Whether two paths lead to one file that exists.
+/// Whether two paths resolve to the same existing file.
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
     match (fs::canonicalize(one), fs::canonicalize(other)) {
         (Ok(one), Ok(other)) => one == other,

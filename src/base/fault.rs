@@ -19,8 +19,8 @@ fn variable(_name: &str) -> Option<String> {
     None
 }
 
-/// Dies as `kill -9` would when `FAULT_KILL_AT` names this point: the first time that it is passed,
-/// or the time that `FAULT_KILL_PASSING` counts.
+/// Kills this process with SIGKILL if `FAULT_KILL_AT` is `name`. That happens the first time that
+/// the point is reached, or the Nth time if `FAULT_KILL_PASSING` is N.
 pub fn kill_point(name: &str) {
     static PASSED: AtomicUsize = AtomicUsize::new(0);
     if variable("FAULT_KILL_AT").is_some_and(|wanted| wanted == name) {
@@ -31,12 +31,12 @@ pub fn kill_point(name: &str) {
     }
 }
 
-/// Whether `FAULT_BREAK` asks for this safeguard to be left out, to show that the tests notice.
+/// Whether `FAULT_BREAK` disables this safeguard, which is done to show that the tests notice.
 pub fn broken(safeguard: &str) -> bool {
     variable("FAULT_BREAK").is_some_and(|wanted| wanted == safeguard)
 }
 
-/// The time held in the file that `FAULT_CLOCK` names.
+/// Returns the fake current time, read from the file that `FAULT_CLOCK` names.
 pub fn clock() -> Option<Time> {
     clock::parse(
         std::fs::read_to_string(variable("FAULT_CLOCK")?)
@@ -45,12 +45,12 @@ pub fn clock() -> Option<Time> {
     )
 }
 
-/// The free space that `FAULT_FREE_BYTES` claims for every disk.
+/// Returns the fake free space that `FAULT_FREE_BYTES` sets for every disk.
 pub fn free_space() -> Option<u64> {
     variable("FAULT_FREE_BYTES")?.parse().ok()
 }
 
-/// Fails every write after the first `FAULT_DISK_FULL_AFTER`.
+/// Simulates a full disk: fails every write after the first `FAULT_DISK_FULL_AFTER` writes.
 pub fn disk_space() -> io::Result<()> {
     static WRITES: AtomicUsize = AtomicUsize::new(0);
     match variable("FAULT_DISK_FULL_AFTER").and_then(|count| count.parse().ok()) {

@@ -2,10 +2,10 @@
 
 use strum::Display;
 
-/// Each is a Cargo feature, and is displayed by that name.
+/// An optional Cargo feature, displayed by its name in `Cargo.toml`.
 #[derive(Clone, Copy, Display)]
 #[strum(serialize_all = "kebab-case")]
-// Some are named only by the code that stands in for them.
+// Some variants are used only by the stubs that are compiled when the feature is off.
 #[allow(dead_code)]
 pub enum Feature {
     Guards,
@@ -28,7 +28,7 @@ impl Feature {
         }
     }
 
-    /// What a person is told who needs it in a build without it.
+    /// Returns the error message for a user who needs this feature in a build without it.
     pub fn left_out(self) -> String {
         format!("this build has no `{self}` feature; build it again with `--features {self}`")
     }

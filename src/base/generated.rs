@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-/// Checks the part of `file` from `marker` to `end`, or to the end of the file.
-/// `UPDATE_REFERENCE=1` rewrites that part first.
+/// Asserts that the part of `file` from `marker` to `end`, or to the end of the file, equals
+/// `generated`. With `UPDATE_REFERENCE=1` it rewrites that part instead.
 pub fn assert_generated(file: &str, marker: &str, end: Option<&str>, generated: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     let current = fs::read_to_string(&path).unwrap();

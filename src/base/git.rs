@@ -1,5 +1,5 @@
-//! What a repository's own files say of it. Hooks need this, so no `git` is run, and nothing is
-//! ever written.
+//! Reads a repository's root, remotes and identity from its own files. Hooks use this, so it never
+//! runs `git` and never writes.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -12,8 +12,8 @@ use super::{disk, platform, text};
 
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
-/// The folder at the top of the working tree around `folder`. For a submodule it is that of the
-/// superproject.
+/// Returns the top folder of the working tree that contains `folder`. For a submodule, returns the
+/// superproject's top folder.
 pub fn checkout_around(folder: &Path) -> Option<&Path> {
     let mut checkout = nearest_checkout(folder)?;
     while let Some(outer) = checkout.parent().and_then(nearest_checkout)
@@ -27,7 +27,7 @@ pub fn checkout_around(folder: &Path) -> Option<&Path> {
 pub fn nearest_checkout(folder: &Path) -> Option<&Path> {
     let home = platform::home();
     for ancestor in folder.ancestors() {
-        // A dotfiles repository in the home folder would otherwise swallow every project.
+        // Stop at the home folder, or a dotfiles repository there would contain every project.
         if !ancestor.is_absolute() || ancestor == home {
             break;
         }
@@ -52,7 +52,8 @@ fn lists_submodule(outer: &Path, inner: &Path) -> bool {
     listed.iter().any(|(_, path)| outer.join(path) == inner)
 }
 
-/// The name of each section of this kind in one of git's files, with each of its values for `key`.
+/// Returns a (subsection name, value) pair for each value of `key` in each `kind` section of a git
+/// config file.
 fn named_values(file: &Path, kind: &str, key: &str) -> Vec<(String, String)> {
     let mut values = Vec::new();
     let Ok(Some(mut bytes)) = disk::read(file, MAX_CONFIG_BYTES) else {
@@ -78,15 +79,16 @@ fn named_values(file: &Path, kind: &str, key: &str) -> Vec<(String, String)> {
     values
 }
 
+/// A git or Jujutsu repository on this machine.
 pub struct Repository {
     /// The main working tree, or a bare repository's own folder.
     pub root: PathBuf,
-    /// The `.git` that all its worktrees share.
+    /// The `.git` folder that all the repository's worktrees share.
     git_folder: PathBuf,
 }
 
 impl Repository {
-    /// The repository that a working tree belongs to.
+    /// Returns the repository that a working tree belongs to.
     pub fn of(checkout: &Path) -> Self {
         let dot_git = checkout.join(".git");
         if !dot_git.exists()
@@ -101,7 +103,8 @@ impl Repository {
         })
     }
 
-    /// `.jj/repo` is the repository's own folder in its first workspace, and names that in any other.
+    /// Returns the repository of a Jujutsu workspace. In the first workspace `.jj/repo` is the
+    /// repository's folder, and in any other it is a file with that folder's path.
     fn of_jj_workspace(workspace: &Path) -> Option<Self> {
         let mut folder = workspace.join(".jj/repo");
         if folder.is_file() {
@@ -113,17 +116,18 @@ impl Repository {
         })
     }
 
-    /// The repository that `private` lies in, if that is a worktree's own part of one.
+    /// Returns the main repository, if `private` is a linked worktree's git folder, such as
+    /// `.git/worktrees/NAME`.
     fn of_worktree(private: &Path) -> Option<Self> {
         let worktrees = private.parent()?;
         if !worktrees.ends_with("worktrees") {
             return None;
         }
         let common = fs::canonicalize(worktrees.parent()?).ok()?;
-        // A submodule's lies deep inside its superproject's.
+        // A submodule's git folder lies deep inside its superproject's `.git`.
         let superproject = common.ancestors().find(|folder| folder.ends_with(".git"));
         let git_folder = superproject.unwrap_or(&common);
-        // A bare repository is its own folder; any other is the folder around its `.git`.
+        // A bare repository's root is its git folder. Any other's is the parent of its `.git`.
         let is_hidden = git_folder.file_name()?.to_string_lossy().starts_with('.');
         let root = if is_hidden {
             git_folder.parent()?
@@ -136,12 +140,12 @@ impl Repository {
         })
     }
 
-    /// Names this one copy of the repository, wherever it is moved on its disk. A first commit would
-    /// not do: all that were started from one template share it.
+    /// Returns an id of this one clone, which survives a move on the same disk. The first commit
+    /// would not do as an id: all repositories started from one template share it.
     pub fn mark(&self) -> Option<String> {
         let folder = fs::metadata(&self.git_folder).ok()?;
-        // A new folder may get a deleted one's inode, but not its time of birth. Where the disk
-        // keeps none, a file that git writes only once stands in.
+        // A new folder may reuse a deleted folder's inode, but not its creation time. If the file
+        // system has no creation times, use a file that git writes only once.
         let born = match folder.created() {
             Ok(time) => time.into(),
             Err(_) => disk::modified_at(&self.git_folder.join("description"))?,
@@ -150,8 +154,9 @@ impl Repository {
         Some(text::digest(format!("{} {nanoseconds}", folder.ino()), 16))
     }
 
-    /// Names what it was cloned from, and then the address as it is written if that gives another
-    /// name. A clone of another working tree on this machine gets that one's remote or mark.
+    /// Returns the normalized name of the origin remote and, if it differs, the name that the
+    /// address gives without git's and ssh's rewriting. A clone of another working tree on this
+    /// machine gets that repository's remote or [`Self::mark`].
     pub fn remotes(&self) -> (Option<String>, Option<String>) {
         let Some(address) = self.origin() else {
             return (None, None);
@@ -165,7 +170,7 @@ impl Repository {
         }
     }
 
-    /// Names each of its remotes, such as a fork's `upstream`.
+    /// Returns the normalized name of every remote, such as a fork's `upstream`.
     pub fn all_remotes(&self) -> Vec<String> {
         let remotes = self.addresses();
         remotes
@@ -174,7 +179,7 @@ impl Repository {
             .collect()
     }
 
-    /// Each remote's name with each of its addresses.
+    /// Returns a (remote name, URL) pair for each URL of each remote.
     fn addresses(&self) -> Vec<(String, String)> {
         named_values(&self.git_folder.join("config"), "remote", "url")
     }
@@ -186,7 +191,7 @@ impl Repository {
         }
     }
 
-    /// The address of the remote called `origin`, or else of the only one.
+    /// Returns the URL of the remote called `origin`, or else of the only remote.
     fn origin(&self) -> Option<String> {
         let mut remotes = self.addresses();
         // Of several addresses, git fetches from the first.
@@ -198,7 +203,8 @@ impl Repository {
         Some(address.clone())
     }
 
-    /// Where git would connect to. Of the `insteadOf` rules that match, the longest counts.
+    /// Resolves an address to the remote that git would connect to, through `insteadOf` rules and
+    /// the SSH config. The longest matching `insteadOf` rule wins.
     fn reached_by(&self, address: &str) -> Option<Remote> {
         let files = [
             platform::folder_from("XDG_CONFIG_HOME", ".config").join("git/config"),
@@ -221,7 +227,8 @@ impl Repository {
     }
 }
 
-/// Names a repository on this machine that another was cloned from.
+/// Returns the name of a local repository that was used as a remote: its own hosted remote, or else
+/// its clone id. If it has no working tree, the name is its path.
 fn name_of_local(path: &Path) -> Option<String> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let checkout = gix_discover::path::without_dot_git_dir(path);
@@ -238,13 +245,13 @@ fn name_of_local(path: &Path) -> Option<String> {
     }
 }
 
-/// The path that a file holds. A relative one starts at the file's folder.
+/// Reads the path that `file` contains. A relative path is resolved against the file's folder.
 fn path_in(file: &Path) -> Option<PathBuf> {
     let written = disk::read_text(file, MAX_CONFIG_BYTES).ok()??;
     Some(platform::without_dots(&file.parent()?.join(written.trim())))
 }
 
-/// The worktrees that a repository lists. One that was deleted by hand stays in the list.
+/// Returns the linked worktrees that a repository lists, including any that were deleted by hand.
 pub fn worktrees_of(repository: &Path) -> Vec<PathBuf> {
     let mut worktrees = Vec::new();
     for private in disk::list(&repository.join(".git/worktrees")).unwrap_or_default() {

@@ -8,7 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn catch_signals() -> std::io::Result<()> {
-    // `hub work` starts many runs.
+    // Register the handlers only once, although `hub work` starts many runs.
     static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
     if IS_CAUGHT.swap(true, Ordering::Relaxed) {
         return Ok(());

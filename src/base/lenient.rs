@@ -1,10 +1,10 @@
-//! Serde adapters for fields that other programs, models and people write, so that one odd field
-//! does not lose the whole record.
+//! Tolerant deserializers for fields that other programs, models and users write, so that one field
+//! of the wrong type does not lose the whole record.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// The text of a string, a number or a switch, or the `name` of an object.
+/// Returns a string, number or boolean as text, or the `name` of an object.
 fn scalar(value: Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text),
@@ -14,12 +14,12 @@ fn scalar(value: Value) -> Option<String> {
     }
 }
 
-/// Any scalar as text; empty for anything else.
+/// Deserializes any scalar as text, and anything else as empty text.
 pub fn text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     Ok(scalar(Value::deserialize(from)?).unwrap_or_default())
 }
 
-/// A list, or one text with commas.
+/// Deserializes a list of texts from an array or from one comma-separated string.
 pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     let items: Vec<String> = match Value::deserialize(from)? {
         Value::Array(items) => items.into_iter().filter_map(scalar).collect(),
@@ -33,7 +33,7 @@ pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error
     Ok(trimmed.filter(|item| !item.is_empty()).collect())
 }
 
-/// A finite number, in quotes or not.
+/// Deserializes a finite number, quoted or not.
 pub fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     let number = match Value::deserialize(from)? {
         Value::Number(number) => number.as_f64(),
@@ -43,7 +43,7 @@ pub fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Erro
     Ok(number.filter(|number| number.is_finite()))
 }
 
-/// A number that cannot be negative; 0 for anything else.
+/// Deserializes a non-negative number. Anything else becomes 0.
 pub fn amount<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     match number(from)? {
         Some(number) if number > 0.0 => Ok(number),
@@ -51,8 +51,8 @@ pub fn amount<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     }
 }
 
-/// A count, however Python or a shell wrote it: `1`, `1.0`, `"1"` or `null`.
+/// Deserializes a count, however Python or a shell wrote it: `1`, `1.0`, `"1"` or `null`.
 pub fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
-    // Capped, so that no sum of them can overflow.
+    // Capped, so that no sum of counts can overflow.
     Ok(amount(from)?.min(1e12) as u64)
 }

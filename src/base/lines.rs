@@ -7,15 +7,16 @@ use std::os::unix::fs::FileExt;
 
 const BLOCK: usize = 128 << 10;
 
+/// One line of a file, as [`forwards`] passes it to its visitor.
 pub struct RawLine<'a> {
-    /// Without the newline. `None` for a line over the limit.
+    /// The line's content without the newline, or `None` for a line over the limit.
     pub bytes: Option<&'a [u8]>,
     /// Bytes that the line takes in the file, newline included.
     pub length: u64,
     pub terminated: bool,
 }
 
-/// Visits each line. Only one that straddles two blocks is copied.
+/// Calls `visit` for each line in order. A line is copied only if it straddles two read buffers.
 pub fn forwards(
     source: impl Read,
     limit: usize,
@@ -93,7 +94,7 @@ pub fn backwards(
     Ok(())
 }
 
-/// A JSON line without what editors and crashes leave around it: a BOM, NULs, CR and spaces.
+/// Strips what editors and crashes leave around a JSON line: a BOM, NULs, CR and spaces.
 pub fn trim(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
     let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();

@@ -1,4 +1,4 @@
-//! What the operating system knows: home, programs and processes.
+//! Operating system helpers: the home folder, paths, programs and processes.
 
 use std::os::unix::process::CommandExt;
 use std::path::{Component, Path, PathBuf};
@@ -17,7 +17,7 @@ pub fn home() -> PathBuf {
     env::home_dir().unwrap_or_else(|| PathBuf::from("/"))
 }
 
-/// The folder that `variable` names, or else `default` under the home folder.
+/// Returns the folder that the environment variable names, or else `default` under the home folder.
 pub fn folder_from(variable: &str, default: &str) -> PathBuf {
     match env::var_os(variable) {
         Some(value) if !value.is_empty() => absolute(value.as_ref()),
@@ -39,7 +39,7 @@ pub fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
-/// Resolves each `..` by the path's spelling alone, since the file may not exist.
+/// Resolves each `..` lexically, since the file may not exist.
 pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
@@ -52,19 +52,19 @@ pub fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-/// A path as it was typed, where the shell may have left a `~`.
+/// Makes a path that the user typed absolute, expanding a `~` that the shell left in it.
 pub fn typed_path(path: &Path) -> PathBuf {
     absolute(&path.to_str().map_or(path.to_owned(), expand_home))
 }
 
-/// A typed path that must name a folder.
+/// Resolves a path that the user typed, and fails unless it is a folder.
 pub fn typed_folder(folder: &Path) -> Result<PathBuf> {
     let path = typed_path(folder);
     ensure!(path.is_dir(), "{} is not a folder", folder.display());
     Ok(path)
 }
 
-/// A path for display, with the home folder as `~`.
+/// Formats a path for display, with the home folder as `~`.
 pub fn tilde(path: impl AsRef<Path>) -> String {
     match path.as_ref().strip_prefix(home()) {
         Ok(rest) if home().parent().is_some() => Path::new("~").join(rest).display().to_string(),
@@ -72,7 +72,7 @@ pub fn tilde(path: impl AsRef<Path>) -> String {
     }
 }
 
-/// A path for a command that a person will paste.
+/// Formats and quotes a path for a shell command that the user will paste.
 pub fn for_shell(path: &Path) -> String {
     let shown = tilde(path);
     // A quoted `~` would not be expanded.
@@ -82,7 +82,7 @@ pub fn for_shell(path: &Path) -> String {
     }
 }
 
-/// Text with `~` wherever it names the home folder.
+/// Replaces the home folder with `~` in every path in `text`.
 pub fn without_home(text: &str) -> String {
     let home = home();
     if home.parent().is_none() {
@@ -95,7 +95,8 @@ pub fn without_home(text: &str) -> String {
     }
 }
 
-/// PATH without its relative folders, through which a cloned repository could supply a program.
+/// Returns PATH without its relative folders, through which a cloned repository could supply a
+/// program.
 pub fn search_path() -> String {
     let path = env::var("PATH").unwrap_or_default();
     path.split(':')
@@ -104,7 +105,7 @@ pub fn search_path() -> String {
         .join(":")
 }
 
-/// The executable that `program` names: a path, or a name in one of the folders of `search_path`.
+/// Finds the executable for `program`, which is a path or a name to look up in `search_path`.
 pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
     let program = if program.contains('/') {
         absolute(&expand_home(program))
@@ -114,7 +115,7 @@ pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
     which::which_in(program, Some(search_path), "/").ok()
 }
 
-/// When the process started, to the second; `None` if it is not running.
+/// Returns a process's start time, to the second, or `None` if it is not running.
 pub fn process_start(pid: u32) -> Option<Time> {
     let pid = Pid::from_u32(pid);
     let mut system = System::new().ok()?;

@@ -7,19 +7,21 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{self, Repository};
 
+/// The identity of a project: its name, its root folder and the keys of its repository.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
-    /// The lower-cased name of the root folder, as reflect spells a project.
+    /// The lower-cased name of the root folder, which is how reflect names a project.
     pub id: String,
-    /// Always UTF-8, since it is written as JSON and YAML.
+    /// The project's root folder. Always UTF-8, since it is written as JSON and YAML.
     pub root: PathBuf,
-    /// The two keys of a repository. Clones share the remote, and the mark survives a rename.
+    /// The normalized name of the origin remote. This and `mark`, the id of one clone, are the
+    /// repository's two keys: clones share the remote, and the mark survives a rename.
     pub remote: Option<String>,
     pub mark: Option<String>,
-    /// The remote as its address is written, where git or ssh takes that to another place.
+    /// The remote's name from its address as written, if git or ssh rewrites that address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_remote: Option<String>,
-    /// The remotes that this clone or another has had before.
+    /// The remotes that this clone or another had in the past.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub former_remotes: Vec<String>,
 }
@@ -33,7 +35,7 @@ impl Project {
         }
     }
 
-    /// The submodule around the folder, as the project that it is in a clone of its own.
+    /// Returns the submodule that contains `folder` as a project, as if it were a clone of its own.
     pub fn of_submodule(folder: &Path) -> Option<Self> {
         let folder = resolved(folder);
         let nearest = git::nearest_checkout(&folder);
@@ -61,7 +63,7 @@ impl Project {
         }
     }
 
-    /// Every name of its repository: its remotes and its mark.
+    /// Returns every key that identifies the project's repository: its remotes and its mark.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         let remotes = self.remote.iter().chain(&self.written_remote);
         let keys = remotes.chain(&self.former_remotes).chain(&self.mark);
@@ -69,7 +71,7 @@ impl Project {
     }
 }
 
-/// What the project with this root is called.
+/// Returns the name of the project with this root: the last path component, in lower case.
 pub fn name_of(root: &Path) -> String {
     let spelt = root.to_string_lossy();
     // A transcript may come from Windows.
@@ -77,7 +79,7 @@ pub fn name_of(root: &Path) -> String {
     name.unwrap_or("root").to_lowercase()
 }
 
-/// The root of the folder's project, for a caller that needs no keys.
+/// Returns the root of the folder's project, for a caller that needs no repository keys.
 pub fn root_of(folder: &Path) -> PathBuf {
     let folder = resolved(folder);
     match git::checkout_around(&folder) {

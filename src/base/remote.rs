@@ -1,4 +1,4 @@
-//! Gives a hosted repository one name, `host/owner/name`, however its address is spelt.
+//! Normalizes every form of a hosted repository's address to one name, `host/owner/name`.
 
 use std::path::PathBuf;
 
@@ -6,21 +6,21 @@ use gix_url::Scheme;
 
 use super::{platform, ssh_config};
 
-/// What the address of a remote leads to.
+/// The repository that a git remote's address points to.
 #[derive(Debug, PartialEq)]
 pub enum Remote {
-    /// As `host/owner/name`, whichever protocol reaches it.
+    /// A repository on a server, named `host/owner/name` whichever protocol reaches it.
     Hosted(String),
     Local(PathBuf),
 }
 
 impl Remote {
-    /// Takes the address's host as it is written.
+    /// Parses an address, taking its host as written.
     pub fn at(address: &str) -> Option<Self> {
         Self::parse(address, |alias| alias.to_owned())
     }
 
-    /// Takes the host of an SSH address for the one that `ssh` would connect to.
+    /// Parses an address, resolving an SSH host alias to the host that `ssh` would connect to.
     pub fn through_ssh_config(address: &str) -> Option<Self> {
         Self::parse(address, ssh_config::host_name)
     }
@@ -40,8 +40,8 @@ impl Remote {
     }
 }
 
-/// The address without its user and password. People paste passwords with a `/` or an `@`, and a
-/// parser would take a part of one for the path.
+/// Strips the user and password from an address. Users paste passwords with a `/` or an `@`, and a
+/// URL parser would take part of such a password for the path.
 fn without_credentials(address: &str) -> String {
     let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
     match rest.rsplit_once('@') {
@@ -50,8 +50,8 @@ fn without_credentials(address: &str) -> String {
     }
 }
 
-/// Of the names that a host gives one repository, the one that we compare. A local path and a
-/// repository's mark are returned as they are.
+/// Normalizes the several names that a host gives one repository to the one that we compare. A
+/// local path and a repository's mark are returned unchanged.
 pub fn usual_name(name: &str) -> String {
     let Some((mut host, path)) = name.split_once('/').filter(|(host, _)| !host.is_empty()) else {
         return name.to_owned();
@@ -64,11 +64,11 @@ pub fn usual_name(name: &str) -> String {
     let parts: Vec<&str> = path.split('/').collect();
     let is_loopback = ["127.0.0.1", "localhost", "[::1]", "::1"].contains(&host);
     match &parts[..] {
-        // Claude Code on the web reaches GitHub through such a proxy.
+        // Claude Code on the web reaches GitHub through a loopback proxy.
         ["git", owner, repository] if is_loopback => format!("github.com/{owner}/{repository}"),
         [real_host, _, _, ..] if is_loopback && real_host.contains('.') => usual_name(&path),
         _ if host == AZURE || host.ends_with("visualstudio.com") => azure_name(host, &parts),
-        // Bitbucket's own servers, over HTTPS.
+        // Self-hosted Bitbucket has `scm` in its HTTPS addresses.
         [.., "scm", project, repository] => format!("{host}/{project}/{repository}"),
         _ => format!("{host}/{path}"),
     }
@@ -76,12 +76,12 @@ pub fn usual_name(name: &str) -> String {
 
 const AZURE: &str = "dev.azure.com";
 
-/// As `dev.azure.com/organisation/project/repository`.
+/// Normalizes an Azure DevOps name to `dev.azure.com/organisation/project/repository`.
 fn azure_name(host: &str, path: &[&str]) -> String {
     let mut parts = Vec::from_iter(host.strip_suffix(".visualstudio.com"));
     parts.extend(path.strip_prefix(&["v3"]).unwrap_or(path));
     parts.retain(|part| !["_git", "defaultcollection"].contains(part));
-    // The project may be left out where the repository has its name.
+    // The address may omit the project if the repository has the same name.
     if let [_, repository] = parts[..] {
         parts.push(repository);
     }

@@ -1,4 +1,4 @@
-//! Finds the host that an alias in `~/.ssh/config` stands for.
+//! Resolves a host alias from `~/.ssh/config`.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use super::{disk, platform, text};
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_INCLUDE_DEPTH: usize = 4;
 
-/// The alias's `HostName`, or else the alias itself.
+/// Returns the alias's `HostName`, or else the alias itself.
 pub fn host_name(alias: &str) -> String {
     let file = platform::home().join(".ssh/config");
     match host_name_in(&file, &alias.to_lowercase(), 0) {
@@ -16,7 +16,8 @@ pub fn host_name(alias: &str) -> String {
     }
 }
 
-/// As in `ssh`, the first value that applies counts. `Match` blocks are passed over.
+/// Looks up the alias's `HostName` in one config file and its includes. As in `ssh`, the first
+/// value that applies wins. `Match` blocks are skipped.
 fn host_name_in(file: &Path, alias: &str, depth: usize) -> Option<String> {
     let written = disk::read_text(file, MAX_FILE_BYTES).ok()??;
     let mut applies = true;
@@ -42,7 +43,7 @@ fn host_name_in(file: &Path, alias: &str, depth: usize) -> Option<String> {
     None
 }
 
-/// Whether a pattern of a `Host` line matches the alias, and none that is negated does.
+/// Whether a pattern of a `Host` line matches the alias, and no negated pattern does.
 fn is_among(alias: &str, patterns: &[String]) -> bool {
     let mut is_named = false;
     for pattern in patterns {
@@ -56,7 +57,7 @@ fn is_among(alias: &str, patterns: &[String]) -> bool {
     is_named
 }
 
-/// The files that an `Include` names. Its last part may be a glob.
+/// Returns the files that an `Include` names. The last path component may be a glob.
 fn included_files(glob: &str) -> Vec<PathBuf> {
     let glob = platform::home()
         .join(".ssh")

@@ -1,4 +1,4 @@
-//! Cutting, cleaning and hashing text. Lengths are in characters, and cuts fall between them.
+//! Truncating, cleaning and hashing text. Lengths are in characters, and no character is split.
 
 use sha2::{Digest, Sha256};
 
@@ -8,19 +8,19 @@ pub fn char_count(text: &str) -> usize {
     text.chars().count()
 }
 
-/// Whether a character may stand in the name of a variable, a flag or a tag.
+/// Whether a character is allowed in the name of a variable, a flag or a tag.
 pub fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
-/// Chinese, Japanese and Korean, where spaces do not part the words.
+/// Whether a character is Chinese, Japanese or Korean, where spaces do not separate words.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
-/// The first `limit` characters.
+/// Returns the first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
-    // Most text needs no decoding.
+    // Fast path: short or ASCII text needs no decoding.
     if let Some(start) = text.get(..limit.min(text.len()))
         && (start.len() == text.len() || start.is_ascii())
     {
@@ -32,7 +32,7 @@ pub fn head(text: &str, limit: usize) -> &str {
     }
 }
 
-/// The last `limit` characters.
+/// Returns the last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
     if let Some(end) = text.get(text.len().saturating_sub(limit)..)
         && (end.len() == text.len() || end.is_ascii())
@@ -45,7 +45,7 @@ pub fn tail(text: &str, limit: usize) -> &str {
     }
 }
 
-/// At most `limit` characters, ending in `…` where something was cut.
+/// Truncates text to at most `limit` characters, ending in `…` if anything was removed.
 pub fn shorten(text: &str, limit: usize) -> String {
     if head(text, limit).len() == text.len() {
         return text.to_owned();
@@ -53,7 +53,7 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…", head(text, limit.saturating_sub(1)).trim_end())
 }
 
-/// Printable text with each run of white space as one space.
+/// Removes unprintable characters, and collapses each run of white space to one space.
 pub fn one_line(text: &str) -> String {
     printable(text)
         .split_whitespace()
@@ -65,19 +65,20 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
-/// The first `digits` hex digits of the SHA-256 of `bytes`.
+/// Returns the first `digits` hex digits of the SHA-256 of `bytes`.
 pub fn digest(bytes: impl AsRef<[u8]>, digits: usize) -> String {
     let mut all = hex::encode(Sha256::digest(bytes));
     all.truncate(digits);
     all
 }
 
-/// The start of that digest as a number, which is the same in every build.
+/// Returns the first eight bytes of the SHA-256 of `bytes` as a number, which is the same in every
+/// build.
 pub fn digest_number(bytes: impl AsRef<[u8]>) -> u64 {
     u64::from_be_bytes(Sha256::digest(bytes).as_chunks().0[0])
 }
 
-/// `1 note`, `2 notes`, `3 entries`.
+/// Formats a count with its noun in the right number: `1 note`, `2 notes`, `3 entries`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(0);
     if count == 1 {
@@ -89,7 +90,7 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// `950`, `16K`, `1.2M`.
+/// Formats a number compactly: `950`, `16K`, `1.2M`.
 pub fn compact_number(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -98,12 +99,12 @@ pub fn compact_number(number: u64) -> String {
     }
 }
 
-/// A rough token count: four bytes to a token, which also allows for wide scripts.
+/// Estimates a token count at four bytes per token, which also allows for multi-byte scripts.
 pub fn estimate_tokens(text: &str) -> u64 {
     text.len().div_ceil(4) as u64
 }
 
-/// Text as the content of an XML element or attribute.
+/// Escapes text for use in an XML element or attribute.
 pub fn xml(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
@@ -111,14 +112,14 @@ pub fn xml(text: &str) -> String {
         .replace('"', "&quot;")
 }
 
-/// Whether `id` can be a file's name and nothing more.
+/// Whether `id` is safe as a file name: 1 to 128 ASCII letters, digits, `-` or `_`.
 pub fn is_plain_name(id: &str) -> bool {
     (1..=128).contains(&id.len())
         && id
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
-/// `None` for empty text, which is how most files that we read spell "no value".
+/// Turns empty text into `None`, since most files that we read use empty text for "no value".
 pub fn non_empty(text: String) -> Option<String> {
     if text.is_empty() { None } else { Some(text) }
 }

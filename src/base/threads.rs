@@ -7,7 +7,8 @@ use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::thread::{self, Builder};
 
-/// Runs `here` and `beside` at the same time.
+/// Runs `here` on this thread and `beside` on a second one, or both in turn if a thread is not
+/// worth it.
 pub fn side_by_side<A, B: Send>(
     is_worth_a_thread: bool,
     here: impl FnOnce() -> A,
@@ -32,7 +33,8 @@ pub fn free_in_background<T: Send + 'static>(value: T) {
     let _ = Builder::new().spawn(move || drop(value));
 }
 
-/// Gives `consume` what `produce` yields, in order, while `produce` works a little ahead.
+/// Passes each item from `produce` to `consume`, in order, while `produce` runs slightly ahead on a
+/// second thread.
 pub fn pipeline<T: Send>(
     is_worth_a_thread: bool,
     produce: impl FnOnce(&mut dyn FnMut(T) -> ControlFlow<()>) -> io::Result<()> + Send,

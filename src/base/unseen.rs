@@ -1,15 +1,15 @@
-//! Characters that a person cannot see, and that a terminal or a model may still act on.
+//! Removes invisible characters, which the user cannot see but a terminal or a model may act on.
 
 use std::borrow::Cow;
 
-/// Whether a character could steer a terminal, reorder a line or hide a message. Newlines and tabs
-/// cannot.
+/// Whether a character could control a terminal, reorder a line or hide a message. Newlines and
+/// tabs do not count.
 pub fn is_unprintable(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c,
-            // Line breaks, and marks of direction.
+            // Line separators and bidirectional marks.
             '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
-            // Spaces, hyphens and fillers without a width.
+            // Zero-width spaces, hyphens and fillers.
             | '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{200b}'
             | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{feff}' | '\u{ffa0}'
             // Annotations, noncharacters, and marks of shorthand and of music.
@@ -23,29 +23,29 @@ fn is_joiner(c: char) -> bool {
     matches!(c, '\u{200c}' | '\u{200d}')
 }
 
-/// Whether it picks a form of the character before it.
+/// Whether a character is a variation selector, which picks a form of the character before it.
 fn is_selector(c: char) -> bool {
     matches!(c, '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
 }
 
-/// Whether a joiner or a selector does work between these two. One in a row of them, or in Latin
-/// text, can only carry a hidden message.
+/// Whether the joiner or variation selector `c` affects rendering between `before` and `after`. In
+/// a run of such characters, or in Latin text, it can only carry a hidden message.
 fn is_needed(c: char, before: Option<char>, after: Option<char>) -> bool {
     let Some(before) = before else { return false };
     let is_keycap = c == '\u{fe0f}' && after == Some('\u{20e3}');
-    // Arabic and the scripts after it, symbols and emoji.
+    // Arabic and the later Unicode blocks, including symbols and emoji, use these characters.
     let takes_them = before >= '\u{600}' && !matches!(before, '\u{2000}'..='\u{203b}');
     let is_in_a_row = is_joiner(before) || (is_selector(before) && is_selector(c));
     (takes_them || is_keycap) && !is_in_a_row
 }
 
-/// Whether [`printable`] may take it out.
+/// Whether [`printable`] may remove this character.
 pub fn may_be_removed(c: char) -> bool {
     !matches!(c, ' '..='~') && (is_unprintable(c) || is_joiner(c) || is_selector(c))
 }
 
-/// Text without escape sequences and unseen characters. Unicode's line breaks become `\n`, and the
-/// joiners that a script or an emoji needs stay.
+/// Removes escape sequences and invisible characters. Unicode's line breaks become `\n`, and the
+/// joiners that a script or an emoji needs are kept.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !may_change(text) {
         return Cow::Borrowed(text);
@@ -67,7 +67,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(plain)
 }
 
-/// Decodes only the blocks that hold a byte other than printable ASCII.
+/// Whether [`printable`] may change the text. For speed, it decodes only the blocks that hold a
+/// byte other than printable ASCII.
 fn may_change(text: &str) -> bool {
     const BLOCK: usize = 64;
     for (number, block) in text.as_bytes().chunks(BLOCK).enumerate() {

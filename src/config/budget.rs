@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::value::{Dollars, Share};
 use super::{Config, Settings, Source};
 
-/// Each field is the setting of that name.
+/// The budget settings that a hub holds for a member. Each field is the setting of that name.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     pub daily_max: u64,
@@ -48,7 +48,7 @@ impl Budget {
 }
 
 impl Config {
-    /// Puts the hub's budget in place of this machine's own.
+    /// Overrides this machine's budget settings with the hub's.
     pub fn take_budget(&mut self, budget: &Budget) {
         budget.impose_on(&mut self.settings);
         for key in Budget::KEYS {
@@ -56,7 +56,8 @@ impl Config {
         }
     }
 
-    /// The budget that these flags make of the defaults, or what is wrong with one of them.
+    /// Builds a budget from the defaults and the given (key, value) flags. Fails if a value is
+    /// invalid.
     pub fn budget_from_flags(typed: &[(&'static str, &str)]) -> anyhow::Result<Budget> {
         let mut config = Self::defaults(Default::default());
         for (key, value) in typed {

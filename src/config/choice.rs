@@ -1,4 +1,4 @@
-//! The settings that name one of a list, and the hint for a name that is nearly right.
+//! Settings whose value is one of a fixed list of names, and suggestions for misspelt names.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ pub enum Billing {
     Subscription,
 }
 
-/// Which new notes wait for a person, from the fewest to the most.
+/// Which new notes are held for the user's review, from the fewest to the most.
 #[derive(
     Clone,
     Copy,
@@ -39,6 +39,7 @@ pub enum Review {
     All,
 }
 
+/// A setting's value that is chosen by name from a fixed list.
 pub trait Choice: Copy + 'static {
     const ALL: &[Self];
 
@@ -100,7 +101,8 @@ impl<T: Choice> Kind for T {
     }
 }
 
-/// The error for a `text` that is none of `names`.
+/// Returns the error message for a `text` that is none of `names`, with a suggestion if one is
+/// close.
 pub fn one_of(text: &str, names: &[&str]) -> String {
     let mut expected = format!("expected one of {}", names.join(", "));
     if let Some((edits, name)) = nearest(text, names.iter().copied())
@@ -112,8 +114,7 @@ pub fn one_of(text: &str, names: &[&str]) -> String {
     expected
 }
 
-/// The candidate that `word` is most likely a misspelling of, after the number of edits between
-/// them.
+/// Returns the edit distance to the candidate that is nearest to `word`, and that candidate.
 pub fn nearest<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,

@@ -1,4 +1,5 @@
-//! Changes one setting in the text of a policy file, and keeps its comments and all else.
+//! Changes one setting in the text of a policy file, and preserves its comments and everything
+//! else.
 
 use std::path::Path;
 
@@ -10,7 +11,8 @@ use super::value::Raw;
 use super::{Config, Declaration, Flags, Settings};
 use crate::base::{platform, text};
 
-/// The new text of `file`. It is refused if it would have a problem that the old text has not.
+/// Returns the text of `file` with one setting changed. Fails if the new text has a problem that
+/// the old text did not have.
 pub fn with_setting(
     file: &Path,
     old_text: &str,
@@ -18,7 +20,7 @@ pub fn with_setting(
     typed: &str,
 ) -> Result<String> {
     let origin = platform::tilde(file);
-    // This comes first, since toml_edit's own errors quote the file, which may hold a key.
+    // Parse with our parser first: toml_edit's errors quote the file, which may hold an API key.
     let old_problems = problems_of(&origin, old_text)?;
     let old_text = text::without_bom(old_text);
     let key = declaration.key;
@@ -48,7 +50,7 @@ pub fn with_setting(
     Ok(new_text)
 }
 
-/// What would be wrong with the settings, if this text were their only source.
+/// Returns the problems that the settings would have if this text were their only source.
 fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
     let mut config = Config::defaults(Flags::default());
     config.apply_policy(Policy::parse(origin, text)?);
@@ -56,7 +58,7 @@ fn problems_of(origin: &str, text: &str) -> Result<Vec<String>> {
     Ok(config.problems)
 }
 
-/// A problem without the `file:line: ` that it may begin with.
+/// Strips the leading `file:line: ` from a problem, if it has one.
 fn without_place<'a>(problem: &'a str, origin: &str) -> &'a str {
     match problem
         .strip_prefix(origin)
@@ -67,7 +69,7 @@ fn without_place<'a>(problem: &'a str, origin: &str) -> &'a str {
     }
 }
 
-/// Checks what was typed, and gives it the TOML type that a person would have written.
+/// Validates a typed value, and converts it to the TOML type that the user would have written.
 fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
     let typed = typed.trim();
     let as_toml = typed.parse::<Value>().ok();
@@ -92,7 +94,7 @@ fn value_for(declaration: &Declaration, typed: &str) -> Result<Value> {
         (serde_json::Value::String(_), _) if typed.is_empty() && !default.is_empty() => {
             bail!("`{key}` cannot be empty; its default is `{default}`")
         }
-        // As it was typed, so that `~` and `10m` stay readable.
+        // Keep the text as typed, so that `~` and `10m` stay readable.
         _ => typed.into(),
     })
 }
@@ -112,7 +114,7 @@ fn assign(document: &mut DocumentMut, key: &str, mut value: Value) {
     let mut new_key = Key::new(first);
     match document.get_mut(first) {
         Some(Item::Value(old)) => {
-            // This is where a comment at the end of the line is kept.
+            // The decor holds any comment at the end of the line.
             *value.decor_mut() = old.decor().clone();
             *old = value;
             return;

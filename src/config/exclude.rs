@@ -1,5 +1,5 @@
-//! The one test of whether a project is excluded. A rule matches in every way that it could be meant,
-//! since one that matches too little sends private text.
+//! Decides whether a project is excluded. A rule matches in every way that it could be meant, since
+//! a rule that matches too little lets private text be sent.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,17 +18,19 @@ use crate::base::project::{self, Project};
 use crate::base::remote::Remote;
 use crate::base::{git, platform};
 
-/// How far below a rule's folder repositories are looked for, and among how many entries.
+/// The limits on depth and on directory entries of the search for repositories below a rule's
+/// folder.
 const SEARCH_DEPTH: usize = 2;
 const SEARCH_ENTRIES: usize = 500;
 
+/// One parsed `exclude` rule: a folder, a glob, a name or a repository's address.
 #[derive(Clone)]
 pub struct ProjectGlob {
     pub written: String,
-    /// The folders that it could mean, each as a glob and letter for letter.
+    /// The folders that the rule could mean. Each is matched both as a glob and literally.
     folders: Vec<PathBuf>,
     matchers: Vec<GlobMatcher>,
-    /// The repositories that it could be the address of, as `host/owner/name`.
+    /// The repositories that the rule could be the address of, as `host/owner/name`.
     remotes: Vec<String>,
 }
 
@@ -47,7 +49,7 @@ impl Kind for ProjectGlob {
             remotes: Vec::new(),
         };
         rule.add(text)?;
-        // Several rules in one string, or the quotes of a TOML list in a variable.
+        // The text may hold several rules, or the quotes of a TOML list put in a variable.
         let separated = text
             .replace(":/", ",/")
             .replace(":~", ",~")
@@ -72,9 +74,9 @@ impl Kind for ProjectGlob {
 
 impl ProjectGlob {
     fn add(&mut self, text: &str) -> Parsed<()> {
-        // People who write `secret/**` or `secret/` mean the folder itself too.
+        // Users who write `secret/**` or `secret/` mean the folder itself too.
         let folder = platform::expand_home(text.trim_end_matches("/**").trim_end_matches('/'));
-        // Such a rule would match nothing, and its project would be sent.
+        // A relative or unexpanded path would match nothing, and its project would be sent.
         if folder.starts_with(".")
             || folder.iter().any(|part| part == "..")
             || folder.to_string_lossy().starts_with(['$', '~'])
@@ -112,7 +114,7 @@ impl ProjectGlob {
         &self.written
     }
 
-    /// Why the rule is unlikely to match what was meant, if it is.
+    /// Returns a warning if the rule is unlikely to match what the user meant.
     pub(super) fn doubt(&self) -> Option<String> {
         let written = &self.written;
         let looks_like =
@@ -136,7 +138,8 @@ impl ProjectGlob {
             .any(|ancestor| self.matchers.iter().any(|glob| glob.is_match(ancestor)))
     }
 
-    /// Whether the rule is this remote's address, its owner's, or the end of it, such as `team/shop`.
+    /// Whether the rule matches a remote: its whole address, its owner, or a suffix such as
+    /// `team/shop`.
     fn names_remote(&self, remote: &str) -> bool {
         let is_its_address = |named: &String| {
             Path::new(remote).starts_with(named) || fast_glob::glob_match(named, remote)
@@ -145,12 +148,13 @@ impl ProjectGlob {
             || (remote.contains('/') && self.matchers.iter().any(|glob| glob.is_match(remote)))
     }
 
-    /// The working trees in and just below the folders that it names by their paths.
+    /// Returns the working trees in and just below the folders that the rule names by absolute
+    /// path.
     fn checkouts(&self) -> Vec<PathBuf> {
         let is_glob = |path: &Path| path.to_string_lossy().contains(['*', '?', '[', '{']);
         let mut found = Vec::new();
         for folder in &self.folders {
-            // Such a glob would have the whole home folder searched.
+            // Skip relative rules and `**` globs, which would search the whole home folder.
             if !folder.is_absolute() || folder.to_string_lossy().contains("**") {
                 continue;
             }
@@ -182,12 +186,14 @@ impl ProjectGlob {
     }
 }
 
-/// A path in one case and one Unicode form. A Mac writes `é` as two characters, and a keyboard as one.
+/// Normalizes a path to lower case and Unicode NFC. macOS writes `é` as two characters, and a
+/// keyboard as one.
 fn comparable(path: &Path) -> String {
     path.to_string_lossy().to_lowercase().nfc().collect()
 }
 
-/// Resolves symlinks in the part of `path` that exists, so that two spellings of a folder compare equal.
+/// Resolves symlinks in the part of `path` that exists, so that two paths to one folder compare
+/// equal.
 fn through_links(path: &Path) -> PathBuf {
     for ancestor in path.ancestors() {
         if ancestor.is_absolute()
@@ -201,7 +207,8 @@ fn through_links(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
-/// The `exclude` rules, and the repositories that they name on this machine. Every way out asks it.
+/// The `exclude` rules, and the repositories that they match on this machine. All code that sends
+/// text off the machine checks it.
 #[derive(Default)]
 pub struct Exclusion {
     rules: Vec<ProjectGlob>,
@@ -209,8 +216,8 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
-    /// `known` are the projects that have been worked in, as they were then, which a bare name may
-    /// match. `project_of` finds a folder's project.
+    /// Resolves `rules` to repositories. `known` holds the projects that have been worked in, as
+    /// recorded then, which a bare name may match. `project_of` finds a folder's project.
     pub fn new(
         rules: &[ProjectGlob],
         known: Vec<Project>,
@@ -228,7 +235,7 @@ impl Exclusion {
             if git::is_checkout(&project.root) {
                 roots.insert(project.root);
             } else {
-                // Its other clones stay excluded.
+                // The checkout is gone, but its other clones stay excluded.
                 exclusion.repositories.push(project);
             }
         }
@@ -276,8 +283,8 @@ impl Exclusion {
         self.has_repository(&project.root, project.keys())
     }
 
-    /// Whether the repository with these keys is excluded. `root` is where it was seen, which may
-    /// have been on another machine or before a move.
+    /// Whether the repository with these keys is excluded. `root` is where the repository was seen,
+    /// which may have been on another machine or before a move.
     pub fn has_repository<'a>(&self, root: &Path, mut keys: impl Iterator<Item = &'a str>) -> bool {
         let is_excluded = |key: &str| {
             self.rules.iter().any(|rule| rule.names_remote(key))
@@ -287,7 +294,7 @@ impl Exclusion {
                     .flat_map(Project::keys)
                     .any(|its| its == key)
         };
-        // A fork holds the text of its upstream.
+        // A fork holds the text of its upstream, so check every remote.
         let has_excluded_remote = || {
             Repository::of(root)
                 .all_remotes()
@@ -305,8 +312,9 @@ impl Exclusion {
         self.rules.iter().any(matches)
     }
 
-    /// Fails if the folder may be excluded for all that we are allowed to see of it. macOS keeps a
-    /// background job out of `~/Documents`, where a link or a worktree could lead anywhere.
+    /// Fails if there are rules and we lack permission to read `folder`, since it might be
+    /// excluded. macOS keeps a background job out of `~/Documents`, where a link or a worktree
+    /// could lead anywhere.
     pub fn require_visible(&self, folder: &Path) -> Result<()> {
         if !self.is_empty()
             && let Err(error) = fs::read_dir(folder)

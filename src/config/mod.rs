@@ -35,13 +35,15 @@ pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};
 
-/// In the state folder.
+/// The name of the default policy file, in the state folder.
 const OWN_POLICY: &str = "drain.toml";
 
-/// It holds a password, so it is no setting: no policy file has it, and nothing shows it.
+/// The environment variable with the hub's URL. The URL holds a password, so it is not a setting:
+/// no policy file has it, and nothing shows it.
 pub const HUB_URL: &str = "REFLECT_DRAIN_HUB_URL";
 
-/// They say where text goes, and what that costs.
+/// The settings that are still taken from `drain.toml` when a preset or another policy is in use.
+/// They decide where text goes, and what that costs.
 const KEPT_BESIDE_A_PRESET: [&str; 6] = [
     "writer",
     "writer_for",
@@ -51,6 +53,7 @@ const KEPT_BESIDE_A_PRESET: [&str; 6] = [
     "exclude",
 ];
 
+/// Where a setting's value came from.
 #[derive(Clone, PartialEq)]
 pub enum Source {
     Default,
@@ -72,7 +75,7 @@ impl fmt::Display for Source {
     }
 }
 
-/// What the command line says about settings.
+/// The command-line flags that affect settings.
 #[derive(Clone, Default)]
 pub struct Flags {
     pub sandbox: Option<PathBuf>,
@@ -82,7 +85,8 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The global flags again, for a child that must see the same settings from another folder.
+    /// Returns the global flags as arguments, for a child process that must see the same settings
+    /// from another working directory.
     pub fn global_arguments(&self) -> Vec<String> {
         let absolute = |path: &Path| platform::absolute(path).display().to_string();
         let mut arguments = Vec::new();
@@ -101,24 +105,26 @@ impl Flags {
     }
 }
 
-/// Loading never fails: a bad value keeps its default and is listed in `problems`, so that the
-/// caller can still find the state folder and record why it stopped.
+/// The resolved settings, with their sources and problems. Loading never fails: a bad value keeps
+/// its default and is listed in `problems`, so that the caller can still find the state folder and
+/// record why it stopped.
 pub struct Config {
     pub settings: Settings,
     pub flags: Flags,
-    /// From [`HUB_URL`].
+    /// The hub's URL, from the variable [`HUB_URL`].
     pub hub_url: Option<String>,
     pub secrets: Vec<SecretRule>,
     pub cues: CueLists,
     pub problems: Vec<String>,
-    /// What is valid, and may not do what was meant.
+    /// Warnings about values that are valid but may not do what the user meant.
     pub warnings: Vec<String>,
-    /// Where `drain.toml` was looked for. A `state_dir` inside that file does not move it.
+    /// The path at which `drain.toml` was looked for. A `state_dir` in that file does not change
+    /// it.
     pub own_policy: PathBuf,
     sources: BTreeMap<&'static str, Source>,
 }
 
-/// The `exclude` rules in the text of a policy file, as far as it can be read.
+/// Returns the `exclude` rules in the text of a policy file, or none if the text cannot be parsed.
 pub fn exclude_rules_in(file: &Path, text: &str) -> Vec<ProjectGlob> {
     let mut config = Config::defaults(Flags::default());
     config.apply_policy(Policy::parse(&file.display().to_string(), text).unwrap_or_default());
@@ -145,7 +151,8 @@ impl Config {
         config
     }
 
-    /// Settles and checks what only shows once every source has been applied.
+    /// Applies the implied settings and runs the checks that need every source to have been
+    /// applied.
     fn finish(&mut self) {
         self.choose_command_if_given();
         for rule in &self.settings.exclude {
@@ -185,7 +192,7 @@ impl Config {
         self.sources.get(key).unwrap_or(&Source::Default)
     }
 
-    /// The source of `key`, if it is one that a line in `file` cannot overrule.
+    /// Returns the source of `key`, if a line in `file` could not override that source.
     pub fn stronger_than(&self, file: &Path, key: &str) -> Option<&Source> {
         match self.source(key) {
             Source::Default => None,
@@ -194,7 +201,7 @@ impl Config {
         }
     }
 
-    /// Reads the agents that `install` hooks, unless the `harnesses` setting is given.
+    /// Sets `harnesses` to the harnesses that `install` hooks, unless the setting was given.
     pub fn take_hooked_harnesses(&mut self, hooked: Vec<&'static dyn Harness>) {
         if !self.sources.contains_key("harnesses") {
             self.settings.harnesses = hooked;
@@ -202,7 +209,7 @@ impl Config {
         }
     }
 
-    /// The file that `--policy` names, or else `drain.toml`.
+    /// Returns the policy file to edit: the file that `--policy` names, or else `drain.toml`.
     pub fn file_to_edit(&self) -> anyhow::Result<PathBuf> {
         match &self.flags.policy {
             Some(name) if Policy::is_preset(name) => {
@@ -213,12 +220,12 @@ impl Config {
         }
     }
 
-    /// Whether this process was started, at any remove, by a writer.
+    /// Whether a writer started this process, directly or indirectly.
     pub fn is_nested(&self) -> bool {
         !self.settings.nested.is_empty()
     }
 
-    /// The setting that switches everything off, if one does.
+    /// Returns the source of the setting that switches everything off, if one does.
     pub fn kill_switch(&self) -> Option<&Source> {
         if self.settings.disabled {
             Some(self.source("disabled"))
@@ -234,14 +241,15 @@ impl Config {
         self.settings.disabled && matches!(self.source("disabled"), Source::Variable(_))
     }
 
-    /// For commands that must not act on settings that are not what the user meant.
+    /// Fails if any setting has a problem. For commands that must not act on settings that the user
+    /// did not mean.
     pub fn require_valid(&self) -> anyhow::Result<()> {
         anyhow::ensure!(self.problems.is_empty(), "{}", self.problems.join("; "));
         Ok(())
     }
 
-    /// Sources are applied strongest first; a weaker one is checked and then discarded. Only
-    /// exclusions add up.
+    /// Sets `key` from `source`, or records a problem. Sources are applied strongest first, so a
+    /// later value is validated and then discarded. Only `exclude` rules accumulate.
     fn assign(&mut self, key: &str, value: &Raw, source: Source) {
         let declaration = match declaration_of(key) {
             Ok(declaration) => declaration,
@@ -303,7 +311,7 @@ impl Config {
                 continue;
             }
             if short == HUB_URL {
-                // A trial must not send its notes to the real hub.
+                // A sandbox must not send its notes to the real hub.
                 self.hub_url = self.flags.sandbox.is_none().then(|| value.clone());
             } else if let Some(declaration) =
                 DECLARATIONS.iter().find(|known| known.variable == short)
@@ -317,8 +325,8 @@ impl Config {
         }
     }
 
-    /// The first policy is used whole. Trying a preset or a sandbox must not undo a privacy rule, so
-    /// the others still give theirs.
+    /// Applies the policy files. The first is applied in full. The others supply only their privacy
+    /// rules, which trying a preset or a sandbox must not undo.
     fn apply_policies(&mut self, environment: &BTreeMap<String, String>) {
         self.own_policy = self.settings.state_dir.join(OWN_POLICY);
         let mut folders = vec![self.settings.state_dir.clone()];
@@ -354,7 +362,8 @@ impl Config {
         }
     }
 
-    /// Takes from a policy what says where text may go: its writer, its secrets and its exclusions.
+    /// Applies only the parts of a policy that decide where text may go: its writer settings, its
+    /// secret rules and its exclusions.
     fn apply_privacy_rules(&mut self, mut policy: Policy) {
         let is_kept =
             |assignment: &mut Assignment| KEPT_BESIDE_A_PRESET.contains(&assignment.key.as_str());

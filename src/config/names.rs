@@ -1,4 +1,4 @@
-//! The spellings of a setting's key and variable, and which one a mistyped name was meant to be.
+//! The accepted spellings of a setting's key and variable, and suggestions for mistyped names.
 
 use super::{DECLARATIONS, Declaration, HUB_URL, nearest, policy};
 
@@ -15,7 +15,8 @@ const SAFEGUARDS: [&str; 9] = [
     "exclude",
 ];
 
-/// reflect 6 reads every `REFLECT_X` as `PLUGLY_REFLECT_MEMORY_X` too, and the long name wins.
+/// Returns the `PLUGLY_REFLECT_MEMORY_X` form of a variable `REFLECT_X`. reflect 6 reads both, and
+/// the long name wins.
 pub fn long_spelling(variable: &str) -> Option<String> {
     variable
         .strip_prefix("REFLECT_")
@@ -29,7 +30,8 @@ pub fn short_spelling(variable: &str) -> String {
     }
 }
 
-/// The setting with this key, in any spelling. The error names the key that was most likely meant.
+/// Looks up the setting with this key, in any spelling. The error names the key that was most
+/// likely meant.
 pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
     let key = policy::usual_spelling(key);
     if let Some(declaration) = DECLARATIONS.iter().find(|known| known.key == key) {
@@ -49,8 +51,8 @@ pub fn declaration_of(key: &str) -> Result<&'static Declaration, String> {
     Err(format!("unknown key `{key}`; did you mean `{closest}`?"))
 }
 
-/// The variable that `name` is a slip for. reflect has variables of its own, so outside
-/// `REFLECT_DRAIN_*` only a slip for a safeguard counts.
+/// Returns the variable that `name` is probably a typo of. reflect has variables of its own, so
+/// outside `REFLECT_DRAIN_*` only a typo of one of the `SAFEGUARDS` or of the hub's URL counts.
 pub(super) fn misspelt(name: &str) -> Option<&'static str> {
     if !name.starts_with("REFLECT_") {
         return None;

@@ -20,13 +20,14 @@ const PRESETS: [(&str, &str); 3] = [
     ("backfill", include_str!("../../policies/backfill.toml")),
 ];
 
-/// A pattern whose matches are redacted. With a group named `secret`, only that group is.
+/// A pattern whose matches are redacted. If it has a group named `secret`, only that group is
+/// redacted.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SecretRule {
     pub class: String,
     pub pattern: String,
-    /// The pattern is only compiled for text that holds one of these. None means any text.
+    /// Keywords of which a text must hold one before the pattern is compiled. Empty means any text.
     #[serde(default)]
     pub keywords: Vec<String>,
     #[serde(default)]
@@ -36,7 +37,7 @@ pub struct SecretRule {
 }
 
 impl SecretRule {
-    /// Why the pattern is unlikely to match what was meant, if it is.
+    /// Returns a warning if the pattern is unlikely to match what the user meant.
     pub(super) fn doubt(&self) -> Option<String> {
         let pattern = self.pattern.trim_end_matches(['g', 'i']);
         let problem = if pattern.contains(['\u{8}', '\u{c}']) {
@@ -52,7 +53,8 @@ impl SecretRule {
         ))
     }
 
-    /// Holds the rule to its own samples.
+    /// Validates the rule's class and pattern, and tests the pattern against the rule's own
+    /// samples.
     pub fn check(&self) -> Result<()> {
         let class = &self.class;
         if class.is_empty() || !class.chars().all(text::is_in_name) {
@@ -84,7 +86,7 @@ impl SecretRule {
     }
 }
 
-/// Phrases of one or more languages; `policies/cues.toml` says what each list is for.
+/// Cue phrases in one or more languages. `policies/cues.toml` says what each list is for.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CueLists {
@@ -93,12 +95,14 @@ pub struct CueLists {
     pub filler: Vec<String>,
 }
 
+/// One `key = value` setting of a policy file, not yet validated.
 pub struct Assignment {
     pub key: String,
     pub value: Raw,
     pub source: Source,
 }
 
+/// A parsed policy file or preset.
 #[derive(Default)]
 pub struct Policy {
     pub assignments: Vec<Assignment>,
@@ -107,7 +111,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// A preset by name, or else a file.
+    /// Loads the preset called `name`, or else the file at that path.
     pub fn named(name: &str) -> Result<Self> {
         if let Some((preset, text)) = preset(name) {
             return Self::parse(&format!("preset {preset}"), text);
@@ -127,10 +131,10 @@ impl Policy {
         preset(name).is_some()
     }
 
-    /// `None` if there is no such file.
+    /// Loads a policy file. Returns `None` if there is no such file.
     pub fn from_file(path: &Path) -> Result<Option<Self>> {
         let Some(text) = disk::read_text(path, MAX_POLICY_BYTES)? else {
-            // It may lie on a disk that is not mounted, with every privacy rule in it.
+            // The link's target may be on an unmounted disk, and may hold every privacy rule.
             if let Some(link) = path
                 .ancestors()
                 .find(|ancestor| disk::is_dangling(ancestor))
@@ -142,7 +146,8 @@ impl Policy {
         Ok(Some(Self::parse(&path.display().to_string(), &text)?))
     }
 
-    /// What blocks need of a file that cannot be read whole: where the notes are, and `guards`.
+    /// Recovers, line by line, the settings that blocking guards need from a file that does not
+    /// parse: the state and notes folders, `guards` and `disabled`.
     pub fn salvaged(path: &Path) -> Self {
         let text = disk::read_text(path, MAX_POLICY_BYTES)
             .ok()
@@ -201,19 +206,19 @@ impl Policy {
     }
 }
 
-/// A file may have a key in any case, and with `-` for `_`.
+/// Normalizes a key, which a file may write in any case and with `-` for `_`.
 pub(super) fn usual_spelling(key: &str) -> String {
     key.to_lowercase().replace('-', "_")
 }
 
-/// A preset's own name and its text.
+/// Looks up a preset, ignoring case, and returns its canonical name and its text.
 fn preset(name: &str) -> Option<(&'static str, &'static str)> {
     PRESETS
         .into_iter()
         .find(|(preset, _)| preset.eq_ignore_ascii_case(name))
 }
 
-/// A policy's text, for saying where in it something stands.
+/// A policy's text and origin, used to turn byte offsets into line numbers.
 struct File<'a> {
     origin: &'a str,
     text: &'a str,

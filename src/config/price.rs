@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::value::{Dollars, Kind, Parsed};
 
-/// Dollars for a million tokens.
+/// A model's price, in dollars per million tokens.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct Price {
     pub input: f64,
@@ -48,7 +48,7 @@ impl Price {
 }
 
 impl PriceList {
-    /// The price of the model's family, or else the highest.
+    /// Returns the price of the model's family, or the highest listed price for an unknown model.
     fn price_of(&self, model: &str) -> Price {
         let mut highest = Price::default();
         for family in &self.families {
@@ -62,7 +62,7 @@ impl PriceList {
     }
 }
 
-/// Whether the family's name is a word in the model's.
+/// Whether the family's name is a word in the model's name.
 pub fn is_of_family(model: &str, family: &str) -> bool {
     let mut words = model.split(|c: char| !c.is_ascii_alphabetic());
     words.any(|word| word.eq_ignore_ascii_case(family))

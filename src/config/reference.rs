@@ -1,10 +1,11 @@
-//! What is generated from the declarations: the schema and, in tests, the two reference files.
+//! Generates the JSON Schema and, in tests, the two reference files from the settings'
+//! declarations.
 
 use serde_json::{Map, Value, json};
 
 use super::{DECLARATIONS, Declaration, Settings};
 
-/// The default as a policy file would hold it. Paths keep their `~`.
+/// Returns a setting's default as a policy file would hold it. Paths keep their `~`.
 fn default_value(declaration: &Declaration) -> Value {
     if declaration.default.starts_with('~') {
         json!(declaration.default)
@@ -13,7 +14,7 @@ fn default_value(declaration: &Declaration) -> Value {
     }
 }
 
-/// JSON Schema of a policy file.
+/// Returns the JSON Schema of a policy file.
 pub fn schema() -> Value {
     let mut properties = Map::new();
     for declaration in DECLARATIONS {

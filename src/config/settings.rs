@@ -15,8 +15,9 @@ use crate::base::text;
 use crate::harness::Harness;
 use crate::writer::Writer;
 
+/// The description of one setting: its names, default, help text and accessors.
 pub struct Declaration {
-    /// The heading that it is listed under.
+    /// The heading that the setting is listed under.
     pub topic: &'static str,
     pub key: &'static str,
     pub variable: &'static str,
@@ -39,7 +40,8 @@ impl Declaration {
         .contains(&self.key)
     }
 
-    /// Says that `value` is not valid for it, and what was expected.
+    /// Returns the error message for a `value` that is invalid for this setting, with what was
+    /// expected.
     pub(super) fn refusal(&self, value: &Raw, expected: &str) -> String {
         let written = match value {
             Raw::Text(text) => text.clone(),
@@ -49,12 +51,12 @@ impl Declaration {
         format!("`{written}` is not valid for `{}`: {expected}", self.key)
     }
 
-    /// Whether a policy file may have it as a TOML table.
+    /// Whether a policy file may give this setting as a TOML table.
     pub(super) fn is_table(&self) -> bool {
         (self.schema)().get("propertyNames").is_some()
     }
 
-    /// `search_model` takes a few words besides a folder.
+    /// Whether this setting reads `text` as a folder. `search_model` also takes a few keywords.
     pub(super) fn takes_as_folder(&self, text: &str) -> bool {
         if self.key != "search_model" {
             return self.is_folder();

@@ -1,4 +1,4 @@
-//! The settings that give a value to each of some names, as in `codex=codex` or `command=0.5/1.5`.
+//! Settings that map names to values, as in `codex=codex` or `command=0.5/1.5`.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The kinds of value that a setting can hold, and how each is read from text.
+//! The types of value that a setting can hold, and how each is parsed from text.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,16 +8,17 @@ use serde_json::{Value, json};
 use super::choice::one_of;
 use crate::base::platform;
 
-/// A value as it was written: text, or a TOML array.
+/// A setting's unparsed value: text, or a TOML array.
 #[derive(Clone)]
 pub enum Raw {
     Text(String),
     List(Vec<String>),
 }
 
-/// The error says what was expected.
+/// The result of parsing a setting's value. The error says what was expected.
 pub type Parsed<T> = Result<T, String>;
 
+/// A type that a setting can have, with its parsing, its JSON form and its schema.
 pub trait Kind: Sized {
     fn from_text(text: &str) -> Parsed<Self>;
     fn to_json(&self) -> Value;
@@ -117,6 +118,7 @@ impl Kind for Dollars {
     }
 }
 
+/// A fraction above 0 and at most 1.
 #[derive(Clone, Copy)]
 pub struct Share(pub f64);
 
@@ -180,9 +182,10 @@ impl Kind for String {
     }
 }
 
+/// The value of the `search_model` setting.
 #[derive(Clone, PartialEq)]
 pub enum SearchModel {
-    /// The one that `model fetch` has fetched, if it has.
+    /// The model that `model fetch` downloaded, if there is one.
     Auto,
     Off,
     Folder(PathBuf),
@@ -230,7 +233,8 @@ impl Kind for PathBuf {
     }
 }
 
-/// A file is read from any working directory, where a relative path would name another place.
+/// Fails unless `text` is an absolute path or `off`. A policy file is read from any working
+/// directory, so a relative path in it would have no fixed meaning.
 pub fn require_fixed_place(text: &str) -> Parsed<()> {
     let text = text.trim();
     if is_off(text) || platform::expand_home(text).is_absolute() {
@@ -244,7 +248,7 @@ fn is_off(text: &str) -> bool {
     is_any_of(text, &["", "off", "none", "false", "no"])
 }
 
-/// A value that `off` switches off.
+/// An optional setting, for which `off` means `None`.
 impl<T: Kind> Kind for Option<T> {
     fn from_text(text: &str) -> Parsed<Self> {
         if is_off(text) {
@@ -264,7 +268,7 @@ impl<T: Kind> Kind for Option<T> {
     }
 }
 
-/// An array in TOML, and separated by commas in a variable.
+/// A list setting: an array in TOML, or comma-separated text in a variable.
 impl<T: Kind> Kind for Vec<T> {
     fn from_text(text: &str) -> Parsed<Self> {
         // A comma inside the braces of a glob belongs to the glob.
@@ -324,7 +328,7 @@ impl Kind for Argv {
     }
 }
 
-/// A switch that decides for itself unless it is set.
+/// A boolean setting that may also be `auto` (`None`), which leaves the choice to the program.
 #[derive(Clone, Copy)]
 pub struct Auto(pub Option<bool>);
 

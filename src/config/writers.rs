@@ -1,16 +1,16 @@
-//! Which writer gets whose sessions.
+//! Routes each harness's sessions to a writer.
 
 use super::{Config, Raw, Settings, Source};
 use crate::writer::Writer;
 
 impl Settings {
-    /// The writer of a session of this agent, or of one whose agent is not known.
+    /// Returns the writer for a session of `harness`, which is `None` if the harness is unknown.
     pub fn writer_of(&self, harness: Option<&str>) -> &'static dyn Writer {
         let own = harness.and_then(|name| self.writer_for.get(name));
         own.copied().unwrap_or(self.writer)
     }
 
-    /// Every writer that a run may call, `writer` first.
+    /// Returns every writer that a run may call, with the `writer` setting first.
     pub fn all_writers(&self) -> Vec<&'static dyn Writer> {
         let mut writers = vec![self.writer];
         for (_, writer) in &self.writer_for.0 {
@@ -21,7 +21,8 @@ impl Settings {
         writers
     }
 
-    /// Those that must work. `writer` need not, if each agent that is read has another.
+    /// Returns the writers that must work. The `writer` setting is left out if every harness that
+    /// is read is routed to another writer.
     pub fn needed_writers(&self) -> Vec<&'static dyn Writer> {
         let mut writers = self.all_writers();
         let is_routed = |name| self.writer_for.get(name).is_some();
@@ -34,13 +35,14 @@ impl Settings {
         writers
     }
 
-    /// What a hub calls each of them.
+    /// Returns the signature of each writer that a run may call. A hub identifies writers by
+    /// signature.
     pub fn signatures(&self) -> Vec<String> {
         let writers = self.all_writers();
         writers.iter().map(|it| it.signature(self)).collect()
     }
 
-    /// `text` about a writer, with its name in front if there are several.
+    /// Prefixes `text` with the writer's account name, if several writers are in use.
     pub fn about(&self, writer: &'static dyn Writer, text: String) -> String {
         if self.all_writers().len() > 1 {
             format!("{}: {text}", writer.account())
@@ -51,7 +53,7 @@ impl Settings {
 }
 
 impl Config {
-    /// Once a source has chosen the writer, no weaker one sends an agent's sessions to another. So
+    /// Stops weaker sources from setting `writer_for` once a source has chosen the writer. So
     /// `--writer rules` sends nothing, whatever a file says.
     pub(super) fn let_writer_take_all(&mut self) {
         let command = self.sources.get("command");
@@ -61,8 +63,9 @@ impl Config {
         }
     }
 
-    /// A file that names a program and no writer does not mean the text to go to the default one.
-    /// A variable may be set for runs that choose the writer with a flag, so it is only warned of.
+    /// Selects the `command` writer if a policy file sets `command` and nothing sets `writer`,
+    /// since the user cannot mean text to go to the default writer. A variable only gets a warning,
+    /// since it may be set for runs that choose the writer with a flag.
     pub(super) fn choose_command_if_given(&mut self) {
         if self.settings.command.0.is_empty() || self.sources.contains_key("writer") {
             return;
@@ -80,7 +83,8 @@ impl Config {
         }
     }
 
-    /// Finds a price that has no effect, and a setting that a writer lacks.
+    /// Warns of a price that has no effect, and reports a problem if a writer lacks a required
+    /// setting.
     pub(super) fn check_writers(&mut self) {
         for (writer, _) in &self.settings.prices.0 {
             if writer.is_free() {

@@ -10,12 +10,13 @@ use toml_edit::DocumentMut;
 use crate::base::{disk, platform, text};
 use crate::harness::hooks::MAX_SETTINGS_BYTES;
 
+/// A planned write or removal of one file, with the file's text before and after.
 pub struct Change {
     pub path: PathBuf,
     pub(super) before: Option<String>,
-    /// `None` removes the file.
+    /// The file's new text, or `None` to remove the file.
     pub after: Option<String>,
-    /// The file of which this is a copy.
+    /// The original file, if this change writes a backup.
     pub backup_of: Option<PathBuf>,
 }
 
@@ -23,10 +24,10 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     disk::read_text(path, MAX_SETTINGS_BYTES)
 }
 
-/// An empty document if there is no such file.
+/// Parses a TOML file. Returns an empty document if there is no such file.
 pub(super) fn read_toml(file: &Path) -> Result<DocumentMut> {
     let text = read(file)?.unwrap_or_default();
-    // The library's own message quotes the file, which may hold a key.
+    // The library's own message quotes the file, which may hold an API key.
     let invalid = |_| {
         anyhow!(
             "{} is not TOML, so nothing was changed",
@@ -58,7 +59,7 @@ impl Change {
         Self::new(path, None)
     }
 
-    /// `None` if there is nothing to copy.
+    /// Plans a backup copy of `path`. Returns `None` if there is no such file.
     pub fn back_up(path: &Path) -> Result<Option<Self>> {
         let Some(text) = read(path)? else {
             return Ok(None);

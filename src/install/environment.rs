@@ -12,7 +12,8 @@ use crate::harness::{self, Harness};
 use crate::scrub::Scrubber;
 use crate::writer::{self, routing};
 
-/// What is true of this shell now, and would be a trap if it stuck.
+/// Variables that apply only to the current shell, and would do harm if the timer or hooks kept
+/// them.
 const PASSING: [&str; 4] = [
     "REFLECT_DISABLED",
     "REFLECT_NESTED",
@@ -32,14 +33,17 @@ const CREDENTIAL_WORDS: [&str; 9] = [
     "CREDENTIALS",
 ];
 
-/// What a drain may run besides its writer. A writer from npm may be a script for `node`.
+/// The programs that a drain may run besides its writer. A writer from npm may be a script for
+/// `node`.
 const HELPERS: [&str; 4] = ["node", "plugly-reflect-memory", "reflect", "qmd"];
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// A hook inherits these from the agent, or has no use for them. It needs the rest, since the drain
-/// that it starts must have the timer's writer, caps and exclusions.
+/// Variables that are given only to the timer: a hook inherits them from the agent, or has no use
+/// for them. A hook needs all the others, since the drain that it starts must have the timer's
+/// writer, caps and exclusions.
 const TIMER_ONLY: [&str; 3] = ["HOME", "PATH", "REFLECT_DRAIN_HARNESSES"];
 
+/// The command line and environment with which the timer and the hooks run this binary.
 #[derive(Clone)]
 pub struct Invocation {
     pub binary: PathBuf,
@@ -51,7 +55,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// This binary, with this shell's settings.
+    /// Builds the invocation of this binary with the current shell's settings.
     pub fn current(
         config: &Config,
         scrubber: &Scrubber,
@@ -107,7 +111,8 @@ impl Invocation {
         Ok(invocation)
     }
 
-    /// Takes one of this shell's variables along, if the timer needs it and it is no credential.
+    /// Copies one of this shell's variables into the invocation, if the timer needs it and it is
+    /// not a credential.
     fn carry(&mut self, name: &str, value: &str, config: &Config, scrubber: &Scrubber) {
         let short = short_spelling(name);
         let declared = DECLARATIONS
@@ -129,7 +134,7 @@ impl Invocation {
         }
 
         let assignment = format!("{name}={value}");
-        // A switch or the path of a file is no credential, whatever it is called.
+        // A boolean or the path of a file is not a credential, whatever the variable is called.
         let is_harmless = ["0", "1", "true", "false"].contains(&value)
             || (value.starts_with('/') && Path::new(value).is_file());
         let sounds_secret = declared.is_none()
@@ -154,14 +159,16 @@ impl Invocation {
         }
     }
 
-    /// This call, of whichever binary is on PATH.
+    /// Returns this invocation with the bare name `reflect-drain`, to be found on PATH, as its
+    /// program.
     pub(super) fn by_name(&self) -> Self {
         let mut other = self.clone();
         other.words[0] = "reflect-drain".into();
         other
     }
 
-    /// This call, with the provider of another profile's variables in place of this shell's.
+    /// Returns this invocation with the provider variables from `variables`, which are another
+    /// profile's, in place of this shell's.
     pub(super) fn with_provider_of(&self, variables: &BTreeMap<String, String>) -> Self {
         let mut other = self.clone();
         other
@@ -173,7 +180,7 @@ impl Invocation {
         other
     }
 
-    /// The timer's command for `sh`, with every variable.
+    /// Returns the timer's command line for `sh`, with every variable.
     pub fn for_timer(&self) -> String {
         self.for_shell(self.variables())
     }
@@ -187,7 +194,8 @@ impl Invocation {
         variables.map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    /// Those that the agent does not give a program which it starts.
+    /// Returns the variables that a hook's command must set, since it does not inherit them from
+    /// the agent.
     pub fn hook_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         let is_given = |name| TIMER_ONLY.contains(&name) || is_harness_folder(name);
         self.variables().filter(move |(name, _)| !is_given(name))
@@ -204,8 +212,8 @@ impl Invocation {
     }
 }
 
-/// The binary's link on PATH, if it has one: a package manager's link outlives the versioned file
-/// that it points to.
+/// Returns the link to `binary` on PATH, or else `binary` itself. A package manager's link outlives
+/// the versioned file that it points to.
 fn stable_path(binary: PathBuf) -> PathBuf {
     match platform::find_program("reflect-drain", &platform::search_path()) {
         Some(link) if disk::is_same_file(&link, &binary) => link,
@@ -213,7 +221,7 @@ fn stable_path(binary: PathBuf) -> PathBuf {
     }
 }
 
-/// Those of the variables that choose a profile or a provider.
+/// Keeps only the variables that choose a profile or a provider.
 pub(super) fn login_variables(mut variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
     variables.retain(|name, _| is_harness_folder(name) || routing::chooses_provider(name));
     variables
@@ -225,7 +233,8 @@ fn is_harness_folder(variable: &str) -> bool {
         .any(|harness| harness.folder_variable() == variable)
 }
 
-/// The folders of the programs that a drain may run, in this shell's order, then the system's.
+/// Builds the timer's PATH: the folders of the programs that a drain may run, in this shell's
+/// order, then `~/.local/bin` and the system's folders.
 fn timer_path(settings: &Settings) -> String {
     let search = platform::search_path();
     let mut programs = HELPERS.to_vec();

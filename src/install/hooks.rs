@@ -17,7 +17,7 @@ use crate::harness::transcripts::Profile;
 /// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];
 
-/// What a settings file holds; nothing if it cannot be read.
+/// Returns the content of a harness's settings file, or empty settings if it cannot be read.
 pub(super) fn settings_in(file: &Path, harness: &dyn Harness) -> SettingsFile {
     JsonFile::load(file, harness)
         .map(|file| file.settings)
@@ -28,7 +28,7 @@ fn command_of(hook: &Value) -> Option<&str> {
     COMMAND_KEYS.into_iter().find_map(|key| hook[key].as_str())
 }
 
-/// Every hook in the settings, ours or not.
+/// Returns every hook in the settings, ours or not.
 pub(super) fn all_in(settings: &SettingsFile) -> Vec<Registered> {
     let mut found = Vec::new();
     let Some(Value::Object(events)) = settings.get("hooks") else {
@@ -65,7 +65,7 @@ fn ours_in(settings: &SettingsFile) -> Vec<Registered> {
     hooks
 }
 
-/// The binary that a command calls, if the command is one of ours.
+/// Returns the binary that a hook's command runs, if the command is one of ours.
 pub(super) fn our_binary(command: &str) -> Option<PathBuf> {
     let words = shlex::split(command)?;
     let is_assignment = |word: &&String| {
@@ -103,7 +103,7 @@ pub(super) fn holds_ours(file: &Path, harness: &dyn Harness) -> bool {
     !ours_in(&settings_in(file, harness)).is_empty()
 }
 
-/// Whether a change leaves any of the user's own hooks in another position.
+/// Whether a change moves any of the user's own hooks to another position.
 pub(super) fn moves_users_hooks(change: &Change) -> bool {
     let users_hooks = |text: &Option<String>| {
         let text = text::without_bom(text.as_deref().unwrap_or_default());
@@ -117,16 +117,16 @@ pub(super) fn moves_users_hooks(change: &Change) -> bool {
         .any(|hook| !after.contains(hook))
 }
 
-/// What keeps the hooks that we registered from running.
+/// A problem that keeps the hooks that we registered from running.
 pub enum HookFault {
-    /// With the error.
+    /// The settings file cannot be read. Holds the error message.
     Unreadable(String),
     NoHookFor(&'static str),
     BinaryGone(PathBuf),
-    /// With the file that switches them off.
+    /// All hooks are switched off. Holds the file that switches them off.
     AllDisabled(PathBuf),
     Untrusted,
-    /// Sessions are queued without these events. An older install has no hooks for them.
+    /// These optional events have no hook, as after an older install. Sessions are still queued.
     Outdated(Vec<&'static str>),
 }
 
@@ -172,14 +172,15 @@ pub fn fault_in(file: &Path, harness: &'static dyn Harness) -> Option<HookFault>
     None
 }
 
-/// The settings without our hooks, and without the groups, events and `hooks` key that held
+/// Returns the settings without our hooks, and without the groups, events and `hooks` key that held
 /// nothing else.
 fn without_ours(mut settings: SettingsFile) -> SettingsFile {
     edit_ours(&mut settings, &mut |_, _| false);
     settings
 }
 
-/// Gives each hook of ours to `edit` with its event, and takes out those for which it returns false.
+/// Calls `edit` with the event and the value of each of our hooks, and removes the hooks for which
+/// it returns false.
 fn edit_ours(settings: &mut SettingsFile, edit: &mut dyn FnMut(&str, &mut Value) -> bool) {
     if let Some(Value::Object(events)) = settings.get_mut("hooks")
         && !events.is_empty()
@@ -191,7 +192,8 @@ fn edit_ours(settings: &mut SettingsFile, edit: &mut dyn FnMut(&str, &mut Value)
     }
 }
 
-/// The same for a list of hooks or of groups. Returns whether that emptied it.
+/// Calls `edit` on each of our hooks in a list of hooks or of groups, and removes the hooks for
+/// which it returns false. Returns whether that emptied the list.
 fn edit_list(list: &mut Value, edit: &mut dyn FnMut(&mut Value) -> bool) -> bool {
     let Value::Array(items) = list else {
         return false;
@@ -208,8 +210,8 @@ fn edit_list(list: &mut Value, edit: &mut dyn FnMut(&mut Value) -> bool) -> bool
     had_items && items.is_empty()
 }
 
-/// The changes that leave exactly our current hooks in one of the harness's settings files. A hook
-/// that is there already is edited in its place, so that none of the user's own moves.
+/// Plans the changes that leave exactly our current hooks in one of the harness's settings files.
+/// An existing hook is edited in place, so that none of the user's own hooks moves.
 pub(super) fn register(
     harness: &dyn Harness,
     file: &Path,
@@ -222,8 +224,9 @@ pub(super) fn register(
         end_timeout_limit,
         ..
     } = harness.hook_settings();
-    // A container may share the file and have the binary elsewhere, or not at all. The line suits
-    // every shell, and never fails, since Copilot and Gemini stop the agent at a hook that does.
+    // A container may share the file and have the binary elsewhere, or not at all. The command
+    // works in every shell, and never fails, since Copilot and Gemini stop the agent when a hook
+    // fails.
     let command_for = |event: &str| {
         let arguments = format!(
             "hook --harness {} --event {event} 2>/dev/null",
@@ -261,7 +264,7 @@ pub(super) fn register(
     }
 
     let mut changes = Vec::new();
-    // Only the file as it was before our first install is worth keeping.
+    // Back up the file only as it was before our first install.
     if ours_in(&current.settings).is_empty() {
         changes.extend(Change::back_up(file)?);
     }
@@ -269,7 +272,7 @@ pub(super) fn register(
     Ok(changes)
 }
 
-/// Adds a hook of ours at the end of each event that has none. Its command is still to be filled in.
+/// Appends a placeholder hook of ours to each event that has none. The caller fills in its command.
 fn add_missing(settings: &mut SettingsFile, harness: &dyn Harness, file: &Path) -> Result<()> {
     let ours = ours_in(settings);
     let misshapen = || {
@@ -290,8 +293,8 @@ fn add_missing(settings: &mut SettingsFile, harness: &dyn Harness, file: &Path) 
     Ok(())
 }
 
-/// The changes that take our hooks out of a file. One that the user has not changed since goes back
-/// to its very bytes.
+/// Plans the changes that remove our hooks from a file. If the user has not changed the file since
+/// the install, its backup is restored byte for byte.
 pub(super) fn remove(
     file: &Path,
     harness: &dyn Harness,
@@ -323,8 +326,8 @@ pub(super) fn remove(
     })
 }
 
-/// Whether `rest` is `old`, but for the empty lists and objects that `old` had. Those go when our
-/// last entry is taken out of them.
+/// Whether `rest` equals `old`, apart from empty lists and objects in `old`. Those are removed
+/// along with our last entry in them.
 fn lacks_only_empty_keys(old: &SettingsFile, rest: &SettingsFile) -> bool {
     let nothing = SettingsFile::new();
     let is_kept = |(key, value): (&String, &Value)| match (value, rest.get(key)) {

@@ -1,5 +1,5 @@
-//! A harness's JSON settings. The file is the user's, so it is edited as loose JSON, with everything
-//! else kept in its order, and its comments too where the harness allows them.
+//! Edits a harness's JSON settings file. The file is the user's, so it is edited as untyped JSON,
+//! which keeps everything else in order, and keeps comments where the harness allows them.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::harness::hooks::{SettingsFile, only_comments};
 pub(super) struct JsonFile {
     path: PathBuf,
     pub settings: SettingsFile,
-    /// Its text, if that has comments.
+    /// The file's text, if it has comments.
     commented: Option<String>,
 }
 
@@ -24,7 +24,8 @@ impl JsonFile {
         Self::after(&[], path, harness)
     }
 
-    /// The file as these changes will leave it. One file may hold both hooks and MCP servers.
+    /// Loads the file as the `planned` changes will leave it. One file may hold both hooks and MCP
+    /// servers.
     pub fn after(planned: &[Change], path: &Path, harness: &dyn Harness) -> Result<Self> {
         let text = match planned.iter().rfind(|change| change.path == path) {
             Some(change) => change.after.clone(),
@@ -52,7 +53,7 @@ impl JsonFile {
                 Err(error) => (error.line_display(), error.column_display()),
             },
         };
-        // A library's own message may quote the file, which may hold a key.
+        // A library's own message may quote the file, which may hold an API key.
         bail!(
             "{} is not a JSON object (line {line}, column {column}), so nothing was changed",
             platform::tilde(path)
@@ -65,7 +66,7 @@ impl JsonFile {
         root.map_or(Vec::new(), |root| comments_in(root.children()))
     }
 
-    /// Its text with these settings in place of its own.
+    /// Returns the file's text with its content replaced by `settings`.
     pub fn text_with(&self, settings: &SettingsFile) -> Result<String> {
         let Some(text) = &self.commented else {
             return Ok(serde_json::to_string_pretty(settings)? + "\n");
@@ -89,7 +90,8 @@ fn comments_in(nodes: Vec<CstNode>) -> Vec<String> {
     comments
 }
 
-/// Makes the node hold `wanted` by the fewest edits. Returns false if it must be replaced whole.
+/// Changes the node to `wanted` with the fewest edits. Returns false if the node must be replaced
+/// whole.
 fn edit(node: &CstNode, wanted: &Value) -> bool {
     if node.to_serde_value().as_ref() == Some(wanted) {
         return true;
@@ -110,7 +112,7 @@ fn edit_object(object: &CstObject, wanted: &SettingsFile) {
         {
             continue;
         }
-        // One that holds a comment is only emptied.
+        // A property that holds a comment is emptied instead of removed.
         let commented = property
             .value()
             .filter(|it| !comments_in(it.children()).is_empty());
@@ -127,7 +129,8 @@ fn edit_object(object: &CstObject, wanted: &SettingsFile) {
     }
 }
 
-/// An element that is still wanted stays as it is written, and the others go.
+/// Changes an array to `wanted`. Elements that are still wanted keep their formatting, and the
+/// others are removed.
 fn edit_array(array: &CstArray, wanted: &[Value]) {
     for (place, value) in wanted.iter().enumerate() {
         let elements = array.elements();

@@ -1,5 +1,5 @@
-//! Our entry in a harness's list of MCP servers. All else in the file is kept, and so is any key
-//! that the user has added to our entry. No copy is made of it, since it may hold a login.
+//! Our entry in a harness's list of MCP servers. Everything else in the file is kept, and so is any
+//! key that the user has added to our entry. The file is not backed up, since it may hold a login.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,7 +20,8 @@ const NAME: &str = "reflect-drain";
 const JSON_KEY: &str = "mcpServers";
 const TOML_KEY: &str = "mcp_servers";
 
-/// How a harness starts the server. Codex passes on almost no variable of its own.
+/// The command and environment with which a harness starts our MCP server. Codex passes on almost
+/// none of its own variables.
 struct Server<'a> {
     command: &'a str,
     args: Vec<&'a str>,
@@ -64,7 +65,7 @@ pub(super) fn remove(harness: &dyn Harness, file: &Path) -> Result<Option<Change
     };
     match rest {
         None => Ok(None),
-        // Removing a link would leave our entry in the file that it leads to.
+        // Removing a symlink would leave our entry in its target.
         Some(rest) if ["", "{}"].contains(&rest.trim()) && !file.is_symlink() => {
             Change::remove(file).map(Some)
         }
@@ -103,7 +104,7 @@ fn register_in_json(
     current.change_to(&settings).map(Some)
 }
 
-/// `None` if it has no entry of ours.
+/// Returns the JSON file's text without our entry, or `None` if it has no entry of ours.
 fn json_without_ours(harness: &dyn Harness, file: &Path) -> Result<Option<String>> {
     let current = JsonFile::load(file, harness)?;
     let mut settings = current.settings.clone();

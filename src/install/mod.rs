@@ -27,30 +27,33 @@ use crate::state::document::Document;
 use change::Change;
 use environment::Invocation;
 
+/// The user's choices for an install.
 pub struct Options {
-    /// `None` for the one that is found.
+    /// The scheduler to use, or `None` to detect it.
     pub scheduler: Option<Scheduler>,
-    /// None means those of the settings and of the last install.
+    /// The harnesses to hook. Empty means the harnesses of the settings and of the last install.
     pub harnesses: Vec<&'static dyn Harness>,
     pub take_over: bool,
     pub mcp: bool,
-    /// Accept the proposal to give each agent its own vendor's writer.
+    /// Whether to accept the proposal to route each harness's sessions to its own vendor's writer.
     pub own_writers: bool,
 }
 
+/// The changes that an install or an uninstall will make, and what to report about them.
 #[derive(Default)]
 pub struct Plan {
     pub changes: Vec<Change>,
-    /// `None` for an uninstall.
+    /// The installation to record, or `None` for an uninstall.
     pub installation: Option<Installation>,
-    /// The one that is replaced or removed.
+    /// The installation that is replaced or removed.
     pub previous: Option<Installation>,
     pub cron_lines: Vec<String>,
     /// Variables that the timer is not given, since they may hold a credential.
     pub withheld: Vec<String>,
-    /// reflect's drain scripts that stay as they are.
+    /// reflect's drain scripts that are not taken over.
     pub competing_scripts: Vec<PathBuf>,
-    /// The harnesses that will no longer trust a hook of the user's, since it moves.
+    /// The harnesses that will stop trusting one of the user's hooks, because the plan moves that
+    /// hook.
     pub distrusting: Vec<HarnessName>,
 }
 
@@ -84,7 +87,7 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
         ..Plan::default()
     };
 
-    // The hooks come second, and build on this where both are in one file.
+    // Plan the MCP entry first: the hook changes build on it where both are in one file.
     plan.add_mcp(&mut installation, &harnesses, &invocation, options.mcp)?;
     plan.add_hooks(&mut installation, &harnesses, &invocation)?;
     plan.add_hooked(&mut installation, options);
@@ -116,8 +119,8 @@ fn chosen_harnesses(
     harnesses
 }
 
-/// Plans the removal of all that `install` made. It looks in the usual places too, so that it works
-/// after the state folder was deleted.
+/// Plans the removal of everything that `install` made. The default locations are checked too, so
+/// that this works after the state folder was deleted.
 pub fn plan_uninstall(app: &App) -> Result<Plan> {
     let mut plan = Plan {
         previous: app.state.installation.load(),
@@ -151,7 +154,7 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
 }
 
 impl Plan {
-    /// The files of this harness that earlier installs put hooks in.
+    /// Returns the files of this harness that earlier installs put hooks in.
     fn hooked_before(&self, harness: &'static dyn Harness) -> Vec<PathBuf> {
         match &self.previous {
             Some(old) => old.hook_files_of(&harness.stored_name()),
@@ -160,7 +163,7 @@ impl Plan {
     }
 
     fn change_hooks(&mut self, harness: &'static dyn Harness, changes: Vec<Change>) {
-        // The file's own change is the one that writes and is no backup.
+        // The change to the settings file itself is the write that is not a backup.
         let moves_a_hook = |change: &Change| {
             change.after.is_some() && change.backup_of.is_none() && hooks::moves_users_hooks(change)
         };
@@ -173,8 +176,8 @@ impl Plan {
         }
     }
 
-    /// Registers the hooks of the chosen harnesses in this shell's profile, and brings those of their
-    /// other profiles up to date. A harness that is not chosen loses its hooks.
+    /// Registers the hooks of the chosen harnesses in this shell's profile, and updates the hooks
+    /// in their other profiles. A harness that is not chosen loses its hooks.
     fn add_hooks(
         &mut self,
         installation: &mut Installation,
@@ -207,8 +210,9 @@ impl Plan {
         Ok(())
     }
 
-    /// Records when each profile was hooked, and with which logins. Hooking a second profile of one
-    /// agent must not send another agent's sessions through it, unless `--harness` names that agent.
+    /// Records when each profile was hooked, and with which login variables. Hooking a second
+    /// profile of one harness must not send another harness's sessions through it, unless
+    /// `--harness` names that harness.
     fn add_hooked(&self, installation: &mut Installation, options: &Options) {
         let current = environment::login_variables(installation.environment.clone());
         let mut records = BTreeMap::new();
@@ -236,7 +240,7 @@ impl Plan {
         installation.hooked = records;
     }
 
-    /// The files of this harness that earlier installs registered the MCP server in.
+    /// Returns the files of this harness that earlier installs registered the MCP server in.
     fn served_before(&self, harness: &'static dyn Harness) -> BTreeSet<PathBuf> {
         let mut files = BTreeSet::new();
         for (name, file) in self.previous.iter().flat_map(|old| &old.mcp_files) {
@@ -247,8 +251,8 @@ impl Plan {
         files
     }
 
-    /// Registers the server if that is asked for. An earlier entry is brought up to date, unless the
-    /// person has taken it out or its harness is no longer chosen.
+    /// Registers the MCP server if `is_asked_for`. An earlier entry is brought up to date, unless
+    /// the user has removed it or its harness is no longer chosen.
     fn add_mcp(
         &mut self,
         installation: &mut Installation,
@@ -281,7 +285,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Writes the scheduler's files, and undoes those of the last install that are not among them.
+    /// Plans the scheduler's files, and undoes any of the last install's that are no longer needed.
     fn add_units(
         &mut self,
         installation: &mut Installation,
@@ -311,7 +315,8 @@ impl Plan {
         Ok(())
     }
 
-    /// Makes the drain scripts that we have taken over call this binary with these settings.
+    /// Plans to replace each of reflect's drain scripts that is taken over with a shim that runs
+    /// `invocation`.
     fn add_scripts(
         &mut self,
         installation: &mut Installation,
@@ -339,7 +344,7 @@ impl Plan {
         Ok(())
     }
 
-    /// The harnesses that had our hooks and will not.
+    /// Returns the harnesses that have our hooks now and will lose them.
     pub fn unhooked(&self) -> Vec<&HarnessName> {
         let mut names: Vec<_> = self
             .previous
@@ -367,7 +372,7 @@ impl Plan {
                 leaving.push(*scheduler);
             }
         }
-        // Recorded first, so that `uninstall` can undo an install that failed midway.
+        // Save the record first, so that `uninstall` can undo an install that failed midway.
         if let Some(new) = &self.installation {
             record.save(new)?;
         }

@@ -1,4 +1,5 @@
-//! Each agent's sessions can go to its own vendor, which has seen them already.
+//! Routes each harness's sessions to its own vendor's writer, since that vendor has already seen
+//! them.
 
 use anyhow::{Context, Error, Result, bail};
 
@@ -8,10 +9,11 @@ use crate::config::{self, Source};
 use crate::harness::Harness;
 use crate::writer::{self, Writer};
 
+/// A harness and the writer that gets its sessions.
 pub type Route = (&'static dyn Harness, &'static dyn Writer);
 
-/// Each of these agents whose sessions go to another vendor, with its own vendor's writer. Text
-/// that stays with a program of the user's own is left there.
+/// Returns a route to its own vendor's writer for each harness whose sessions now go to another
+/// vendor. Proposes nothing if the writer uses no vendor's login, as with the user's own program.
 pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     let settings = app.settings();
     let mut routes = Vec::new();
@@ -28,13 +30,14 @@ pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     routes
 }
 
-/// The source that `drain.toml` could not overrule, if there is one.
+/// Returns the source of `writer_for`, if `drain.toml` could not override that source.
 pub fn stronger_source(app: &App) -> Option<&Source> {
     app.config
         .stronger_than(&app.config.own_policy, "writer_for")
 }
 
-/// The change that gives `drain.toml` these routes as its `writer_for`. All else in it is kept.
+/// Plans the change that sets `writer_for` in `drain.toml` to these routes. Everything else in the
+/// file is kept.
 pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
     if let Some(source) = stronger_source(app) {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");

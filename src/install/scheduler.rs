@@ -1,4 +1,4 @@
-//! Talks to the user's service manager.
+//! Starts, stops and queries our jobs in the user's scheduler: systemd, launchd or cron.
 
 use std::process::Command;
 use std::time::Duration;
@@ -36,7 +36,7 @@ fn launchd_domain() -> String {
     format!("gui/{}", nix::unistd::getuid())
 }
 
-/// The scheduler that this machine has.
+/// Detects which scheduler this machine has.
 pub fn detect() -> Scheduler {
     if platform::IS_MACOS {
         Scheduler::Launchd
@@ -47,13 +47,13 @@ pub fn detect() -> Scheduler {
     }
 }
 
-/// The names under which our two jobs are loaded.
+/// The names under which the scheduler loads the drain's and the watchdog's jobs.
 pub struct Jobs {
     pub drain: String,
     pub watchdog: String,
 }
 
-/// `None` for cron, whose jobs have no names.
+/// Returns the names of our two jobs, or `None` for cron, whose jobs have no names.
 pub fn jobs(scheduler: Scheduler, settings: &Settings) -> Option<Jobs> {
     let [drain, watchdog] = match scheduler {
         Scheduler::Systemd => TIMERS.map(str::to_owned),
@@ -75,7 +75,7 @@ pub fn is_loaded(scheduler: Scheduler, job: &str) -> bool {
     }
 }
 
-/// The command that starts the drain's job now, without waiting for it.
+/// Returns the command that starts the drain's job now, without waiting for it. cron has none.
 pub fn start_command(installation: &Installation) -> Option<Vec<String>> {
     match installation.scheduler {
         Scheduler::Systemd => Some(
@@ -128,7 +128,8 @@ fn load_plists(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// launchd refuses a job, with error 5, for as long as it is still unloading the one before.
+/// Loads a plist into launchd, with retries. launchd refuses a job, with error 5, while it is still
+/// unloading the previous one.
 fn bootstrap(plist: &str) -> Result<()> {
     let load = || ask(&["launchctl", "bootstrap", &launchd_domain(), plist]);
     for milliseconds in [100, 400, 1000, 2000] {
@@ -140,7 +141,7 @@ fn bootstrap(plist: &str) -> Result<()> {
     load().map(drop)
 }
 
-/// Unloads both jobs. One that was never loaded cannot be stopped, and need not be.
+/// Unloads both jobs. Errors are ignored, since a job that was never loaded cannot be stopped.
 pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
         Scheduler::Systemd => {
@@ -166,7 +167,8 @@ pub(super) fn stop(scheduler: Scheduler, settings: &Settings) {
     }
 }
 
-/// Tells the scheduler that our files are gone. Any plist that is left is reflect's, put back.
+/// Reloads the scheduler after our files were removed. Any remaining plist is reflect's, restored
+/// from its backup.
 pub(super) fn after_removal(scheduler: Scheduler, settings: &Settings) {
     match scheduler {
         Scheduler::Systemd => _ = ask(&["systemctl", "--user", "daemon-reload"]),

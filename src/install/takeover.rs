@@ -1,4 +1,5 @@
-//! What reflect itself has installed: a drain that would compete with ours, and its own hooks.
+//! Detects and takes over what reflect itself has installed: a drain that would compete with ours,
+//! and reflect's own hooks.
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +29,7 @@ pub(super) fn is_foreign_unit(path: &Path) -> bool {
     path.exists() && !is_ours(path)
 }
 
-/// The hook commands of a harness that are not ours.
+/// Returns the commands of a harness's hooks that are not ours.
 fn other_commands(harness: &dyn Harness) -> Vec<String> {
     let mut commands = Vec::new();
     for file in harness.hook_settings().reflects_files {
@@ -41,7 +42,8 @@ fn other_commands(harness: &dyn Harness) -> Vec<String> {
     commands
 }
 
-/// Whether the harness has reflect's plugin switched on or off; `None` if it has no such plugin.
+/// Returns whether reflect's plugin is enabled in the harness, or `None` if the harness has no such
+/// plugin.
 fn plugin_switch(harness: &dyn Harness) -> Option<bool> {
     (harness.hook_settings().reflects_plugin)(&harness.folder())
 }
@@ -63,7 +65,7 @@ pub fn has_producers(harness: &dyn Harness) -> bool {
             .any(|command| command.contains("_reflect.py"))
 }
 
-/// reflect's drain scripts, apart from those that already call us.
+/// Finds reflect's drain scripts, apart from the scripts that already call us.
 pub fn scripts() -> Vec<PathBuf> {
     let mut found = Vec::new();
     for harness in harness::ALL {
@@ -101,7 +103,7 @@ fn scripts_under(folder: &Path) -> Vec<PathBuf> {
     scripts
 }
 
-/// The script that takes the place of reflect's, and calls us.
+/// Returns the text of the script that replaces reflect's drain script and calls us.
 pub(super) fn shim(invocation: &Invocation) -> String {
     format!(
         "#!/bin/sh\n# {SIGNATURE} --take-over`. `reflect-drain uninstall` puts reflect's script \
@@ -110,7 +112,8 @@ pub(super) fn shim(invocation: &Invocation) -> String {
     )
 }
 
-/// The changes that undo our file, unless reflect's own update has replaced it since.
+/// Plans to restore the backup of a file that we wrote, or to remove the file if it has no backup.
+/// Plans nothing if an update of reflect has replaced the file since.
 pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
     if !is_ours(path) {
         return Ok(Vec::new());

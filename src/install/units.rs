@@ -1,4 +1,4 @@
-//! The files of `systemd/` and `launchd/`, filled in, and the same as lines for cron.
+//! Fills in the systemd and launchd templates, and generates the equivalent cron lines.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use crate::base::{platform, text};
 use crate::config::Settings;
 use crate::model::installation::Scheduler;
 
-/// In every file that `install` owns whole.
+/// The text that marks a file as written entirely by `install`.
 pub const SIGNATURE: &str = "Written by `reflect-drain install";
 
 const SYSTEMD: [(&str, &str); 4] = [
@@ -57,7 +57,7 @@ pub fn paths(scheduler: Scheduler, settings: &Settings) -> Vec<PathBuf> {
     }
 }
 
-/// Each file of the two jobs, with its text.
+/// Returns the path and text of each file that defines the drain's and the watchdog's jobs.
 pub fn files(
     scheduler: Scheduler,
     invocation: &Invocation,
@@ -78,7 +78,8 @@ pub fn files(
     paths(scheduler, settings).into_iter().zip(texts).collect()
 }
 
-/// Puts the values in for each `@NAME@`. In one pass, so that a value is never taken for a placeholder.
+/// Replaces each `@NAME@` with its value. This takes one pass, so that a value is never mistaken
+/// for a placeholder.
 fn fill(template: &str, values: &[(&str, String)]) -> String {
     let mut filled = String::new();
     for part in template.split('@') {
@@ -92,7 +93,7 @@ fn fill(template: &str, values: &[(&str, String)]) -> String {
 
 fn systemd_unit(template: &str, invocation: &Invocation, settings: &Settings) -> String {
     let mut words = Vec::new();
-    // systemd takes no such character in the name of a program, but does in an argument.
+    // systemd rejects these characters in a program's name, but accepts them in an argument.
     let binary = invocation.binary.to_string_lossy();
     if binary.contains(['"', '\'', '\\', '$', '*', '?', '[']) {
         words.extend(["/bin/sh", "-c", "exec \"$0\" \"$@\""]);
@@ -123,7 +124,8 @@ fn systemd_quoted(text: &str) -> String {
     format!("\"{escaped}\"")
 }
 
-/// Time for every call of a run and a reindex, and ten minutes more; from an hour to a day.
+/// Returns the service's timeout: time for every call of a run and a reindex, plus ten minutes,
+/// clamped to between an hour and a day.
 fn deadline_secs(settings: &Settings) -> u64 {
     let calls = settings.max.min(settings.daily_max);
     let for_calls = settings.timeout.as_secs().saturating_mul(calls);

@@ -1,10 +1,10 @@
-//! What a tool call does, as far as a guard can tell, whichever agent makes it.
+//! The effects of a tool call that a guard can match, in one form for all harnesses.
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-/// In a patch, each of these is followed by a file that is written.
+/// The line prefixes in an `apply_patch` patch that are followed by the path of a changed file.
 const PATCH_HEADINGS: [&str; 4] = [
     "*** Add File: ",
     "*** Update File: ",
@@ -12,10 +12,11 @@ const PATCH_HEADINGS: [&str; 4] = [
     "*** Move to: ",
 ];
 
+/// One effect of a tool call: a shell command or a file edit.
 #[derive(Debug, PartialEq)]
 pub enum Act {
     Shell(String),
-    /// Puts `new` in the place of `old`. Either may begin or end inside a line.
+    /// An edit that replaces `old` with `new`. Either text may begin or end inside a line.
     Edit {
         path: PathBuf,
         old: String,
@@ -32,13 +33,14 @@ impl Act {
         }
     }
 
-    /// What a tool does that we do not know. One with a `command` is taken to run that in a shell.
+    /// Returns the effects of an unknown tool. A tool with a `command` or `cmd` argument is assumed
+    /// to run it in a shell.
     pub fn of_other_tool(arguments: &Value) -> Vec<Self> {
         let Some(command) = arguments.get("command").or(arguments.get("cmd")) else {
             return Vec::new();
         };
         let mut line = command.as_str().unwrap_or_default().to_owned();
-        // Some take the words, or the arguments, as a list.
+        // Some tools take the command's words, or its arguments, as a list.
         for list in [command, &arguments["args"]] {
             for word in list
                 .as_array()
@@ -52,7 +54,7 @@ impl Act {
         Vec::from_iter((!line.is_empty()).then_some(Self::Shell(line)))
     }
 
-    /// Applies the hunks of a diff.
+    /// Returns the edit that the hunks of a diff make. Only the added lines are kept.
     pub fn patching(path: &str, hunks: &str) -> Self {
         let added: Vec<_> = hunks
             .lines()
@@ -61,7 +63,7 @@ impl Act {
         Self::replacing(path, "", &added.join("\n"))
     }
 
-    /// The edits of a patch in the format of OpenAI's `apply_patch`.
+    /// Returns the edits of a patch in the format of OpenAI's `apply_patch`.
     pub fn of_patch(patch: &str) -> Vec<Self> {
         let mut files: Vec<(&str, String)> = Vec::new();
         for line in patch.lines() {

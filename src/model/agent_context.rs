@@ -1,4 +1,5 @@
-//! What one context of an agent has been given. A context is a session or a sub-agent.
+//! The record of which notes one agent context has been given. A context is a session or a
+//! sub-agent.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::project::Project;
 use crate::base::text;
 
-/// Names a rule by its words, so a note that is reworded is another rule and a copy is the same.
+/// A hash of a rule's text. A reworded note gets a new key, and a copy has the same key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RuleKey(u64);
 
@@ -18,31 +19,35 @@ impl RuleKey {
     }
 }
 
+/// The recall state of one session or sub-agent.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentContext {
-    /// Where it began. It keeps that project's notes wherever the agent goes.
+    /// The folder that the context started in. The context keeps that project's notes wherever the
+    /// agent goes.
     pub folder: Option<PathBuf>,
     pub project: Option<Project>,
-    /// It is new or has been compacted, so it is owed the notes of a start.
+    /// Whether the context is new or was compacted, and so still needs the session-start notes.
     pub needs_start: bool,
     pub given: Vec<Given>,
-    /// The exported rules that it read in the repository, and that have not been withdrawn.
+    /// The exported rules that the agent read in the repository, and that have not been withdrawn.
     pub exported: Vec<String>,
-    /// The catalog whose every change it has been told of.
+    /// The fingerprint of the catalog version that the context is up to date with.
     pub fingerprint: Option<u64>,
-    /// It has every note of that catalog that applies, so no prompt needs a search.
+    /// Whether the context has every applicable note of that catalog, so no prompt needs a search.
     pub has_them_all: bool,
-    /// The rules that applied when it last looked, given or not. Any other is new to it.
+    /// The rules that applied at the last check, whether given or not. Any other rule counts as
+    /// new.
     pub known: Option<RuleKeys>,
 }
 
+/// A rule that was given to an agent context.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Given {
     pub key: RuleKey,
-    /// As it was told, so that it can be withdrawn after its note has gone.
+    /// The rule's text as given, so that it can be withdrawn after its note is gone.
     pub rule: String,
-    /// It came from the hook of a session's start.
+    /// Whether the session-start hook gave the rule.
     pub at_start: bool,
 }
 
@@ -55,14 +60,16 @@ impl AgentContext {
         }
     }
 
-    /// Takes in that the agent no longer has these rules.
+    /// Records that the agent no longer has the rules for which `is_lost` is true, and so needs the
+    /// session-start notes again.
     pub fn forget(&mut self, is_lost: impl Fn(&Given) -> bool) {
         self.given.retain(|given| !is_lost(given));
         self.needs_start = true;
     }
 }
 
-/// Keys as hex digits. There may be thousands, and most prompts have no need to decode them.
+/// A set of rule keys, encoded as hex. There may be thousands, and most prompts do not need to
+/// decode them.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct RuleKeys(String);
 
@@ -72,7 +79,7 @@ impl RuleKeys {
         Self(hex::encode(bytes))
     }
 
-    /// `None` if they are damaged.
+    /// Decodes the keys. Returns `None` if the text is corrupt.
     pub fn decoded(&self) -> Option<HashSet<RuleKey>> {
         let bytes = hex::decode(&self.0).ok()?;
         let keys = bytes.as_chunks().0.iter();

@@ -16,6 +16,7 @@ use crate::config::Review;
 
 const SAME_MOMENT: Duration = Duration::from_secs(2);
 
+/// A writer call that has been started and not yet settled.
 #[derive(Clone)]
 pub struct Attempt {
     pub id: String,
@@ -24,22 +25,23 @@ pub struct Attempt {
     pub line: LineId,
     pub entry: Entry,
     pub writer: WriterName,
-    /// The folder of the profile whose login is used, unless that is the main one.
+    /// The folder of the profile whose login is used, or `None` for the main profile.
     pub profile: Option<PathBuf>,
     pub model: String,
-    /// Made to test an open breaker, so a failure is not the entry's fault.
+    /// Whether the call tests an open breaker, in which case a failure is not the entry's fault.
     pub is_probe: bool,
     pub prompt_chars: usize,
     pub prompt_tokens: u64,
     pub work: Work,
 }
 
+/// How far an unsettled attempt has got.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
-    /// Counts against the caps, and has no ledger row yet.
+    /// The call counts against the caps, and has no ledger row yet.
     Reserved,
-    /// Has its row, but the notes could not be stored.
+    /// The call has its ledger row, but its notes could not be stored.
     Charged,
 }
 
@@ -56,18 +58,18 @@ pub enum Work {
 #[derive(Clone)]
 pub struct Sent {
     pub project: Option<Project>,
-    /// The session was only quiet, and may still take back what it said.
+    /// Whether the session had only gone quiet, and so may still take back what it said.
     pub speculative: bool,
-    /// It has ended, and has speculative notes that this confirms.
+    /// Whether the session has ended and has speculative notes, which this call confirms.
     pub closes: bool,
-    /// The setting of the machine that submitted it to a hub.
+    /// For a hub's job, the `review` setting of the machine that submitted it.
     pub review: Option<Review>,
     pub shown: Shown,
     /// Where the cursor goes once the answer is stored.
     pub advance: Advance,
 }
 
-/// What the writer was shown, by speaker, to check its quotes against.
+/// The text that the writer was shown, by speaker, against which its quotes are checked.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shown {
@@ -75,19 +77,20 @@ pub struct Shown {
     pub agent: Vec<String>,
     /// The only notes that the answer may revise.
     pub note_ids: Vec<NoteId>,
-    /// When each of the person's turns was said, and when the last turn of anyone's.
+    /// The time of each of the user's turns. `last_time` is that of the last turn by either
+    /// speaker.
     pub person_times: Vec<Time>,
     pub last_time: Option<Time>,
     /// The notes that the session had been given.
     pub given: Vec<NoteId>,
-    /// When, for those that it had not had from the beginning.
+    /// When each note was given, for the notes that the session did not have from its beginning.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub given_at: BTreeMap<NoteId, Time>,
 }
 
 impl Shown {
-    /// Whether the agent had been given the note before words that were said at this time. A prompt
-    /// brings the notes that match it, at about the time that it is dated, and those came too late.
+    /// Whether the agent had been given `note` before a turn at `said_at`. Notes that were recalled
+    /// for that very prompt have about the same timestamp, and count as too late.
     pub fn was_told_before(&self, note: &NoteId, said_at: Time) -> bool {
         let is_earlier = |given_at: &Time| clock::after(*given_at, SAME_MOMENT) < said_at;
         self.given.contains(note) && self.given_at.get(note).is_none_or(is_earlier)

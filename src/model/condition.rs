@@ -1,7 +1,7 @@
-//! Every condition that the loop can be in, and how each of the five views shows it.
+//! Every health condition of the program, and how each of the five views shows it.
 //!
 //! `doctor` and `status` show the cause and the level, the badge shows a word, `watch` records an
-//! error, and a new session may be told a sentence. `docs/troubleshooting.md` has the same table.
+//! error, and a new session may be shown a sentence. `docs/troubleshooting.md` has the same table.
 
 use serde::{Deserialize, Serialize};
 use serde_with::SerializeDisplay;
@@ -9,7 +9,8 @@ use strum::{Display, VariantArray};
 
 use super::error_kind::ErrorKind;
 
-/// What one line of `doctor` is about. They are in the order in which one fault explains the next.
+/// The subject of one line of `doctor`. A fault in an earlier topic may explain one in a later
+/// topic.
 #[derive(Clone, Copy, Debug, PartialEq, Display, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -31,19 +32,20 @@ pub enum Topic {
     Search,
 }
 
-/// How much a condition matters, least first.
+/// The severity of a condition, in ascending order.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Display, SerializeDisplay)]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
     Ok,
-    /// Worth knowing; the loop goes on.
+    /// Worth knowing, but work continues.
     Warn,
-    /// Something is wrong, and another condition may say why. It counts as broken if none does.
+    /// Something is wrong, and another condition may be the cause. Counts as broken if there is no
+    /// such condition.
     Symptom,
     Broken,
 }
 
-/// The word of `status --line`.
+/// The one-word status that `status --line` prints.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Word {
@@ -60,21 +62,22 @@ pub enum Word {
     Stalled,
 }
 
-/// Who hears of a condition without asking.
+/// Who is notified of a condition without asking.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tell {
-    /// It is the person's own doing, or does no harm.
+    /// Nobody is notified: the user caused the condition, or it is harmless.
     Nobody,
-    /// `watch` records it. It may well pass by itself.
+    /// `watch` records the condition, which may well clear by itself.
     Log(ErrorKind),
-    /// `watch` records it and a new session is told, since only a person can end it.
+    /// `watch` records the condition and a new session shows it, since only the user can fix it.
     Person(ErrorKind),
 }
 
+/// The result of one health check.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Condition {
-    /// A check found nothing.
+    /// The check found no problem.
     Well,
     InvalidSetting,
     DoubtfulSetting,
@@ -98,11 +101,11 @@ pub enum Condition {
     HookUntrusted,
     HookOffInProject,
     HookOutdated,
-    /// Drains have run, so something else fills the queue.
+    /// `install` has not been run, but drains have, so something else fills the queue.
     NotInstalled,
     NeverUsed,
     TimerMissing,
-    /// Any job but the installed drain's.
+    /// A scheduled job other than the installed drain's is not loaded.
     JobNotLoaded,
     DrainLate,
     DrainNotRunning,
@@ -138,14 +141,15 @@ pub enum Condition {
     ModelUnusable,
 }
 
-/// One row of the table.
+/// How a condition is shown: one row of the table in [`Condition::showing`].
 pub struct Showing {
-    /// The name in the JSON of `doctor` and `status`. Degrees of one fault share it.
+    /// The condition's name in the JSON of `doctor` and `status`. Severities of one fault share it.
     pub cause: &'static str,
     pub level: Level,
     pub word: Word,
     pub tell: Tell,
-    /// In our own words, since it may reach a model, and with no figure, so that repeats merge.
+    /// A fixed description. It quotes no outside text, since it may reach a model, and has no
+    /// numbers, so that repeated errors merge.
     pub sentence: &'static str,
 }
 
@@ -222,7 +226,8 @@ impl Condition {
 mod tests {
     use super::*;
 
-    /// The test of the five views takes its list of conditions from that page.
+    /// Checks `docs/troubleshooting.md`, from which the test of the five views takes its
+    /// conditions.
     #[test]
     fn the_manual_has_the_same_table() {
         let page = include_str!("../../docs/troubleshooting.md");

@@ -15,7 +15,7 @@ pub enum Trigger {
     Stop,
     SessionEnd,
     SubagentStop,
-    /// The sweep found the transcript quiet. Its session may go on.
+    /// The sweep found the transcript quiet. Its session may still continue.
     Idle,
     Backfill,
     ByHand,
@@ -23,31 +23,33 @@ pub enum Trigger {
     SkillRefresh,
     /// `notes tidy` has a question for the writer. The entry's path is the question's.
     Tidy,
-    /// Any other word, such as the `auto` or `manual` of a compaction. Nothing acts on it.
+    /// Any other trigger, such as the `auto` or `manual` of a compaction. Nothing acts on it.
     #[strum(default)]
     Other(String),
 }
 
+/// One queued piece of work, usually a transcript to learn from.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
-    /// Always UTF-8, since it is written as JSON.
+    /// The transcript's path. Always UTF-8, since it is written as JSON.
     pub transcript: PathBuf,
     pub session: Option<String>,
     pub queued_at: Option<Time>,
     pub trigger: Option<Trigger>,
     pub harness: Option<HarnessName>,
-    /// The absolute folder that the producer ran in.
+    /// The absolute working directory of the program that queued the entry.
     pub cwd: Option<PathBuf>,
-    /// The main repository, noted while the session's worktree still existed.
+    /// The main repository's root, recorded while the session's worktree still existed.
     pub project_root: Option<PathBuf>,
-    /// The file did not exist when the hook ran, as for a session that was opened and closed again.
+    /// Whether the transcript did not exist when the hook ran, as for a session that was opened and
+    /// closed again.
     pub unwritten: bool,
-    /// A person named this very file, and not a folder that holds it.
+    /// Whether the user named this very file, and not a folder that holds it.
     pub is_named: bool,
     pub skill: Option<Box<SkillRequest>>,
 }
 
-/// What reflect says about a skill that it wants refreshed.
+/// The details of reflect's request to refresh a skill.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SkillRequest {
     pub name: String,
@@ -78,7 +80,8 @@ impl Entry {
         self.is(&Trigger::Idle) || self.is(&Trigger::Backfill)
     }
 
-    /// The folder that the session worked in. reflect's sweep records its own, which does not count.
+    /// Returns the folder that the session worked in. An entry from a sweep has none, since
+    /// reflect's sweep records its own working directory.
     pub fn session_folder(&self) -> Option<&Path> {
         if self.is_from_sweep() {
             None
@@ -92,14 +95,14 @@ impl Entry {
 #[derive(Clone)]
 pub struct Line {
     pub id: LineId,
-    /// As they were written, without the newline.
+    /// The line's bytes as written, without the newline.
     pub bytes: Vec<u8>,
-    /// `None` for a line that is no entry.
+    /// The parsed entry, or `None` if the line is not a valid entry.
     pub entry: Option<Box<Entry>>,
 }
 
 impl Line {
-    /// The entry's transcript; empty for a line that is no entry.
+    /// Returns the entry's transcript, or an empty path if the line is not a valid entry.
     pub fn transcript(&self) -> &Path {
         match &self.entry {
             Some(entry) => &entry.transcript,
@@ -113,13 +116,13 @@ impl Line {
     }
 }
 
-/// The entries among these lines.
+/// Returns the entries of the lines that could be parsed.
 pub fn entries(lines: &[Line]) -> impl Iterator<Item = &Entry> {
     lines.iter().filter_map(|line| line.entry.as_deref())
 }
 
 impl Trigger {
-    /// `None` for empty text.
+    /// Parses a trigger as a file stores it. Returns `None` for empty text.
     pub fn from_written(written: &str) -> Option<Self> {
         if written.is_empty() {
             return None;

@@ -179,22 +179,24 @@ pub enum ErrorKind {
     Unhealthy,
 }
 
-/// What shows that the cause of an error has gone. `watch` also clears its own records.
+/// An event that shows that the cause of an error has gone, and so clears the error. `watch` also
+/// clears its own records.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cure {
-    /// A drain that ends with no fault of its own.
+    /// A run that ends with no error of its own.
     Run,
     Sweep,
-    /// Any call of a writer that succeeds.
+    /// Any successful writer call.
     Call,
-    /// A success of the transcript that the record names.
+    /// A success for the transcript that the error record names.
     Entry,
-    /// A hand-off to reflect that leaves nothing owed.
+    /// A hand-off to reflect that leaves nothing to pass on.
     Handoff,
 }
 
 impl ErrorKind {
-    /// `None` for what stays true once it has happened, until a person acknowledges it.
+    /// Returns the event that clears errors of this kind, or `None` if they stay until the user
+    /// acknowledges them.
     pub fn cure(self) -> Option<Cure> {
         match self {
             Self::ConfigInvalid | Self::State | Self::Hub => Some(Cure::Run),
@@ -224,7 +226,7 @@ impl ErrorKind {
         }
     }
 
-    /// What a person should do about it.
+    /// Returns the advice that tells the user how to fix an error of this kind.
     pub fn fix(self) -> &'static str {
         match self {
             Self::ConfigInvalid => "correct the setting, then reflect-drain config check",

@@ -1,4 +1,4 @@
-//! What happens to a note in a session, which shows whether it works.
+//! The events that happen to a note in a session, which show whether the note works.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,18 +11,18 @@ use super::names::NoteId;
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum NoteEvent {
-    /// The person said it, to an agent that had not been told.
+    /// The user stated the lesson to an agent that had not been given the note.
     Taught,
     Given,
-    /// Its guard denied a call.
+    /// The note's guard denied a tool call.
     Reminded,
-    /// No matching call followed that.
+    /// No matching tool call followed the guard's denial.
     Heeded,
-    /// One did.
+    /// Another matching tool call followed the guard's denial.
     Ignored,
-    /// The person had to say it again, to an agent that had been told.
+    /// The user had to state the lesson again, to an agent that had been given the note.
     Repeated,
-    /// The session took it out of use.
+    /// The session took the note out of use.
     Reversed,
 }
 
@@ -58,7 +58,8 @@ impl Events {
         events.flat_map(|(event, notes)| notes.iter().map(|note| (*event, note)))
     }
 
-    /// Whether the note failed in this session, so that no reminder there counts as heeded.
+    /// Whether the note was ignored or repeated in this session, in which case no reminder there
+    /// counts as heeded.
     pub fn shows_failure_of(&self, note: &NoteId) -> bool {
         self.has(NoteEvent::Ignored, note) || self.has(NoteEvent::Repeated, note)
     }

@@ -1,4 +1,4 @@
-//! The scrubbed part of a session that a writer is to learn from.
+//! The stored form of a slice: the scrubbed part of a session that a writer is to learn from.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,28 +6,29 @@ use super::attempt::Shown;
 use crate::base::project::Project;
 use crate::config::Review;
 
-/// All that a call needs of its session, so that it can be made without the transcript.
+/// Everything that a writer call needs from its session, so that the call can be made without the
+/// transcript.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Excerpt {
-    /// Labelled turns, one after another.
+    /// The slice: the turns in order, each labelled with its speaker.
     pub dialogue: String,
-    /// The size of the prompt that the dialogue was cut for.
+    /// The limit on the prompt's size that the dialogue was shortened to fit.
     pub prompt_cap: usize,
     pub project: Option<Project>,
-    /// The session was only quiet, and may still take back what it said.
+    /// Whether the session had only gone quiet, and so may still take back what it said.
     pub speculative: bool,
-    /// It is the end of a session of which an earlier part was read.
+    /// Whether this is the end of a session of which an earlier part was already read.
     pub is_sequel: bool,
     pub shown: Shown,
-    /// Only in a hub's job.
+    /// The submitting machine's settings. Present only in a hub's job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choices: Option<Choices>,
 }
 
-/// What the machine that submitted a job has decided, beside its writer.
+/// The settings, apart from the writer, that the submitting machine chose for a hub's job.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Choices {
     pub review: Review,
-    /// The profile whose login is to be used, unless that is the default one.
+    /// The profile whose login is to be used, or `None` for the default profile.
     pub profile: Option<String>,
 }

@@ -7,9 +7,10 @@ use super::names::NoteId;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ExportedRule {
-    /// With the paths that the file has, which need not be the note's.
+    /// The rule's text as exported, with the paths that the file has, which may differ from the
+    /// note's.
     pub words: String,
     pub id: NoteId,
-    /// Of the note's rule at that time.
+    /// The key of the note's rule at the time of the export.
     pub key: RuleKey,
 }

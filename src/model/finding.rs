@@ -1,4 +1,4 @@
-//! Something that went wrong, on its way to `errors.json`.
+//! An error or warning that is to be recorded in `errors.json`.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use sha1::{Digest, Sha1};
 use super::error_kind::ErrorKind;
 use crate::scrub::Scrubber;
 
-/// The `source` of what the drain, the sweep and the hooks report.
+/// The `source` of the findings that the drain, the sweep and the hooks report.
 pub const FROM_DRAIN: &str = "drain";
 
 #[derive(
@@ -21,7 +21,8 @@ pub enum Severity {
     Info,
 }
 
-/// `source` and `kind` are free text, since other programs report through `errors append`.
+/// One error or warning to record. `source` and `kind` are free text, since other programs report
+/// through `errors append`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
@@ -29,13 +30,14 @@ pub struct Finding {
     pub kind: String,
     pub message: String,
     pub context: Value,
-    /// In place of its kind's own.
+    /// Advice that replaces the default fix of this finding's kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
 }
 
 impl Finding {
-    /// A scrubbed finding of the drain's. `transcript` is empty if it concerns no one entry.
+    /// Creates a scrubbed finding whose source is the drain. `transcript` is empty if the finding
+    /// concerns no particular entry.
     pub fn from_drain(
         severity: Severity,
         kind: ErrorKind,
@@ -60,7 +62,7 @@ impl Finding {
         self
     }
 
-    /// The id that reflect gives the same fault, so that repeats from either program merge.
+    /// Returns the id that reflect gives the same error, so that repeats from either program merge.
     pub fn id(&self) -> String {
         let digest = Sha1::digest(format!("{}|{}|{}", self.source, self.kind, self.message));
         format!("err-{}", hex::encode(&digest[..3]))

@@ -1,10 +1,11 @@
-//! A guard as it is written.
+//! A note's guard as it is stored: its uncompiled patterns and its action.
 
 use serde::{Deserialize, Serialize};
 use serde_with::{As, DefaultOnNull, OneOrMany, Same};
 use strum::{Display, EnumString};
 
-/// The tool calls that a guard is for. It is all that a writer can say of one.
+/// The patterns of the tool calls that a guard matches. This is the only part of a guard that a
+/// writer can propose.
 #[serde_with::apply(Vec<String> => #[serde(deserialize_with = "As::<DefaultOnNull<OneOrMany<Same>>>::deserialize")])]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,7 +16,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// Each list, with its key.
+    /// Returns each list of patterns with its key.
     pub fn lists(&self) -> [(&'static str, &[String]); 3] {
         [
             ("command", &self.command),
@@ -32,7 +33,7 @@ impl Patterns {
         self.all().next().is_none()
     }
 
-    /// Adds those that it lacks.
+    /// Adds the patterns of `other` that are not already present.
     pub fn add(&mut self, other: &Self) {
         let own = [&mut self.command, &mut self.path, &mut self.text];
         for (list, (_, more)) in own.into_iter().zip(other.lists()) {
@@ -45,6 +46,7 @@ impl Patterns {
     }
 }
 
+/// What a guard does to a tool call that matches it.
 #[derive(
     Clone,
     Copy,
@@ -62,9 +64,9 @@ impl Patterns {
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[serde(rename_all = "lowercase")]
 pub enum GuardAction {
-    /// Denies the first matching call of a context.
+    /// Denies the first matching tool call in each session or sub-agent.
     #[default]
     Remind,
-    /// Denies every matching call. Only a person can choose it.
+    /// Denies every matching tool call. Only the user can choose this action.
     Block,
 }

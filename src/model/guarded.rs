@@ -1,4 +1,4 @@
-//! What the guards have seen of one session and its sub-agents.
+//! The record of guard matches in one session and its sub-agents.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,18 +9,21 @@ use super::event::{Events, NoteEvent};
 use super::names::NoteId;
 use crate::base::clock::Time;
 
+/// The guard matches of one session and its sub-agents.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Guarded {
-    /// For each context, the notes that have denied it a call since it began or was compacted.
+    /// For each agent context, the notes whose guards have denied a tool call since the context
+    /// began or was compacted.
     pub reminded: BTreeMap<String, BTreeSet<NoteId>>,
-    /// When each note first denied a call, which gives the agent that note.
+    /// When each note's guard first denied a tool call. A denial gives the agent that note.
     pub given_at: BTreeMap<NoteId, Time>,
     pub events: Events,
 }
 
 impl Guarded {
-    /// Takes in that a call matches a note's guard. Returns whether it is the context's first.
+    /// Records that a tool call matched a note's guard. Returns whether this is the note's first
+    /// match in the context.
     pub fn add_match(&mut self, context: &str, note: &NoteId, now: Time) -> bool {
         let reminded = self.reminded.entry(context.to_owned()).or_default();
         let is_first = reminded.insert(note.clone());

@@ -1,4 +1,4 @@
-//! What reflect has not been told yet.
+//! The changes to the notes that have not yet been handed off to reflect.
 
 use crate::model::names::NoteId;
 use std::collections::BTreeSet;
@@ -7,31 +7,35 @@ use serde::{Deserialize, Serialize};
 
 use super::row::NoteChanges;
 
-/// From the weakest to the strongest, so that the larger of two covers both.
+/// The kind of reindex that reflect needs, from weakest to strongest, so that the maximum of two
+/// covers both.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reindex {
     #[default]
     None,
     Incremental,
-    /// Only this makes reflect forget an archived note, or the old text of an edited one.
+    /// A full reindex. Only this makes reflect forget a retired note, or the old text of an edited
+    /// one.
     Forced,
 }
 
+/// The outstanding work of the hand-off to reflect.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Handoff {
-    /// File stems in `documents/`.
+    /// The notes to hand off, as file stems in `documents/`.
     pub notes: BTreeSet<String>,
     pub reindex: Reindex,
-    /// Runs that failed to finish this list.
+    /// How many runs have failed to finish this hand-off.
     pub failures: u64,
-    /// Counts the changes, so that one made during a hand-off is seen even if it adds nothing new.
+    /// A change counter, so that a change made during a hand-off is detected even if it adds
+    /// nothing new.
     pub changes: u64,
 }
 
 impl Handoff {
-    /// What is owed once these changes are made too. They earn a failing hand-off a fresh start.
+    /// Adds `changes` to the outstanding hand-off, and resets its failure count.
     pub fn with(mut self, changes: &NoteChanges) -> Self {
         for id in &changes.created {
             self.notes

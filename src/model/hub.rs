@@ -1,4 +1,4 @@
-//! What a machine knows of its hub: the member's budget, the jobs, and why it cannot be used.
+//! The values that a machine exchanges with its hub: jobs, sync results and errors.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,7 +15,8 @@ use super::priority::Priority;
 use crate::base::clock::Time;
 use crate::base::project::Project;
 
-/// Where a job comes from. From the hub it is only text: its transcript may be another machine's.
+/// The machine, session and entry that a job comes from. When read from the hub it is only text,
+/// since the transcript may be on another machine.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
@@ -35,9 +36,10 @@ impl Origin {
         Priority::of(&self.entry(""), self.is_one_turn)
     }
 
-    /// The entry that it was submitted for, with what is to stand for its transcript here.
+    /// Rebuilds the entry that the job was submitted for, with `transcript` as its path on this
+    /// machine.
     pub fn entry(&self, transcript: impl Into<std::path::PathBuf>) -> Entry {
-        // Only an entry of this machine's own queue may ask for other work than learning.
+        // Only an entry of this machine's own queue may ask for work other than learning.
         let trigger = match Trigger::from_written(&self.trigger) {
             Some(Trigger::SkillRefresh | Trigger::Tidy) => None,
             other => other,
@@ -56,11 +58,12 @@ impl Origin {
 /// A job on its way to the hub, or back from it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Submission {
-    /// The same for the same part of a session, so that submitting it twice makes one job.
+    /// The job's id. It is the same for the same part of a session, so submitting twice makes one
+    /// job.
     pub id: String,
-    /// Only a worker whose writer has this signature may claim it.
+    /// The writer's signature. Only a worker whose writer has this signature may claim the job.
     pub writer: String,
-    /// It goes into the queue of all that is not of the first priority.
+    /// Whether the job goes into the low-priority queue, as all but [`Priority::First`] do.
     pub is_backfill: bool,
     pub origin: Origin,
     pub excerpt: Excerpt,
@@ -70,7 +73,7 @@ pub struct Submission {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum JobState {
-    /// It has left this machine's queue, and the hub has not confirmed it.
+    /// The job has left this machine's queue, and the hub has not confirmed it.
     Unsent,
     Waiting,
     Working,
@@ -81,12 +84,12 @@ pub enum JobState {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ListedJob {
     pub id: String,
-    /// Jobs are listed in this order.
+    /// The key by which listed jobs are sorted.
     pub position: i64,
     pub state: JobState,
     pub writer: String,
     pub retries: u64,
-    /// Only straight from the hub.
+    /// The job's project. Present only when read directly from the hub, since it is never saved.
     #[serde(
         default,
         skip_serializing,
@@ -96,6 +99,7 @@ pub struct ListedJob {
     pub origin: Origin,
 }
 
+/// The number of a hub's jobs in each state.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub waiting: usize,
@@ -107,7 +111,7 @@ pub struct Counts {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Jobs {
     pub by_writer: BTreeMap<String, Counts>,
-    /// The first of them.
+    /// The first jobs in list order, which may not be all of them.
     pub listed: Vec<ListedJob>,
 }
 
@@ -126,7 +130,8 @@ impl Jobs {
 /// Why the hub cannot be used. Its message never holds the password.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HubFault {
-    /// It may pass by itself, as when the machine is offline. Any other needs a person.
+    /// Whether the error may clear by itself, as when the machine is offline. Any other error needs
+    /// the user.
     pub is_outage: bool,
     pub message: String,
 }

@@ -1,4 +1,4 @@
-//! What a note says, and what a writer answers.
+//! The content of a note, and the answer that a writer gives.
 
 use std::collections::HashSet;
 use std::ops::Not;
@@ -17,8 +17,8 @@ use crate::base::{lenient, text};
 
 const TITLE_CHARS: usize = 80;
 
-/// The content of a note, as a writer proposes it and as its front matter holds it. Models and
-/// people both get types wrong, and one odd field should not cost a lesson.
+/// The content of a note, as a writer proposes it and as its front matter holds it. Parsing is
+/// lenient: models and users both get types wrong, and one odd field should not lose a lesson.
 #[serde_with::apply(
     String => #[serde(deserialize_with = "lenient::text")],
     Vec<String> => #[serde(deserialize_with = "lenient::texts")],
@@ -32,9 +32,9 @@ pub struct Lesson {
     pub problem: String,
     pub root_cause: String,
     pub fix: String,
-    /// What an agent is told.
+    /// The sentence that an agent is given.
     pub rule: String,
-    /// The tasks, commands and files that the rule concerns, to find it by.
+    /// The tasks, commands and files that the rule concerns. Used in searching for the note.
     pub applies_when: String,
     pub body: String,
     /// A quote from the session.
@@ -46,13 +46,14 @@ pub struct Lesson {
     pub entities: Vec<String>,
     #[serde(with = "As::<DefaultOnError>")]
     pub causal_relations: Vec<Relation>,
-    /// Only proposed. It is never written with the note, whose own guard is read apart.
+    /// The guard that the writer proposes. This field is never written with the note, whose own
+    /// guard is parsed separately.
     #[serde(with = "As::<DefaultOnError>")]
     pub guard: Patterns,
 }
 
 impl Lesson {
-    /// A lesson that is only its rule, with the start of that for a title.
+    /// Creates a lesson that has only a rule, with the start of the rule as its title.
     pub fn of_rule(rule: &str) -> Self {
         let stated = rule.trim_end_matches(['.', '!', '。']);
         let mut title = text::head(stated, TITLE_CHARS).to_owned();
@@ -67,7 +68,8 @@ impl Lesson {
         }
     }
 
-    /// What an agent would be told: the rule, or else the title and the insight.
+    /// Returns the text that an agent would be given: the rule, or else the title and the key
+    /// insight.
     pub fn told(&self) -> String {
         if !self.rule.trim().is_empty() {
             self.rule.clone()
@@ -84,14 +86,14 @@ impl Lesson {
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// Only itself.
+    /// To accept the held note itself, and nothing more.
     #[default]
     Note,
     /// To be given in one project in place of a wider note.
     Exception,
     /// To retire a note, and to take its place if it has a rule.
     Reversal,
-    /// To merge notes: into itself if it has a rule, and else into the first of them.
+    /// To merge notes: into the held note if it has a rule, or else into the first of them.
     Merge,
     /// To retire a note about a file that has gone.
     DeadPath,
@@ -101,6 +103,7 @@ pub enum Kind {
     Guard,
 }
 
+/// Whether a note applies to one project or to all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, SerializeDisplay)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Scope {
@@ -109,7 +112,7 @@ pub enum Scope {
     Global,
 }
 
-/// Anything but `global` is the narrower scope.
+/// Any value but `global` is read as the project scope.
 impl<'de> Deserialize<'de> for Scope {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Ok(lenient::text(from)?.trim().parse().unwrap_or_default())
@@ -126,11 +129,11 @@ pub struct Relation {
     pub kind: String,
 }
 
-/// What a writer wants done to the notes.
+/// A writer's parsed answer: the changes that it proposes to the notes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     pub actions: Vec<Action>,
-    /// Why each of the other actions was dropped.
+    /// The reason for each action that was dropped from the answer.
     pub dropped: Vec<String>,
 }
 
@@ -142,7 +145,7 @@ impl Answer {
         })
     }
 
-    /// The first for each note.
+    /// Returns the proposed deletions, keeping only the first for each note.
     pub fn deletions(&self) -> impl Iterator<Item = &Deletion> {
         let mut targets = HashSet::new();
         self.actions.iter().filter_map(move |action| match action {
@@ -152,11 +155,12 @@ impl Answer {
     }
 }
 
+/// One change to the notes that a writer proposes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Create(Box<Lesson>),
-    /// The session bears the note out, in the words of `evidence`.
+    /// The session confirms the note `target`. `evidence` is the quote that shows it.
     Update {
         target: NoteId,
         evidence: String,
@@ -165,25 +169,25 @@ pub enum Action {
     Delete(Deletion),
 }
 
-/// The session reverses the note.
+/// A writer's proposal to retire a note that the session went against.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Deletion {
     pub target: NoteId,
     pub reason: String,
     pub evidence: String,
-    /// It is meant for every project.
+    /// Whether the reversal is meant for every project.
     pub is_everywhere: bool,
 }
 
-/// A note as a writer is shown it, so that it may revise it.
+/// An existing note as it is shown to a writer, so that the writer can revise it.
 #[derive(Serialize)]
 pub struct KnownNote {
     pub id: NoteId,
     pub rule: String,
     pub scope: Scope,
-    /// When it was last taught.
+    /// The day on which the note's lesson was last taught.
     pub date: NaiveDate,
-    /// The session was given it.
+    /// Whether the session was given the note.
     #[serde(skip_serializing_if = "Not::not")]
     pub given: bool,
     #[serde(skip_serializing_if = "Not::not")]
@@ -192,21 +196,23 @@ pub struct KnownNote {
 
 /// Where a lesson or a proof comes from.
 pub struct Provenance {
-    /// Names this batch of changes, so that one applied again after a crash can tell its own work.
+    /// The id of this batch of changes, so that a batch that is applied again after a crash
+    /// recognises its own earlier work.
     pub key: String,
-    /// When it was read or made.
+    /// When the session was read or the note was made.
     pub at: Time,
     pub writer: WriterName,
-    /// Empty for a note that comes from no session.
+    /// The session's id, or empty for a note that comes from no session.
     pub session: String,
     pub transcript: PathBuf,
     pub project: Option<Project>,
-    /// The session was only quiet, and may still take back what it said.
+    /// Whether the session had only gone quiet, and so may still take back what it said.
     pub speculative: bool,
 }
 
 impl Provenance {
-    /// For a note that is made now by a person or a command. No project means every project.
+    /// Creates the provenance of a note that the user or a command makes now. A `project` of `None`
+    /// means every project.
     pub fn without_session(key: String, maker: &str, project: Option<Project>) -> Self {
         Self {
             key,

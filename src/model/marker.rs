@@ -1,4 +1,5 @@
-//! How far one session got, so that "never ran" can be told from "was killed".
+//! A session's marker: the record of how far the session got, which distinguishes "never ran" from
+//! "was killed".
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use crate::base::clock::{self, Time};
 use crate::base::project::Project;
 use crate::base::text;
 
+/// How far a session has got through queueing and learning.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SessionStatus {
@@ -21,17 +23,17 @@ pub enum SessionStatus {
     Started,
     /// The end hook began and has not queued the session.
     Handoff,
-    /// Queued; a drain was started and has not reported.
+    /// The session is queued, and a drain was started and has not reported.
     Detached,
     Ok,
     Failed,
-    /// Paused, excluded or dropped.
+    /// The session was skipped: the drain was paused, or the session was excluded or dropped.
     #[serde(rename = "skipped:disabled")]
     Disabled,
     /// There was nothing to learn from.
     #[serde(rename = "skipped:not-ingested")]
     NotIngested,
-    /// Still queued, behind a gate.
+    /// The session is still queued, behind a gate.
     #[serde(rename = "skipped:undrained")]
     Undrained,
 }
@@ -57,6 +59,8 @@ pub enum SessionState {
     Ended,
 }
 
+/// The stored record of one session: its state, the notes that it was given, and its learning
+/// status.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Marker {
     #[serde(rename = "run_id")]
@@ -73,31 +77,34 @@ pub struct Marker {
     pub learning: Learning,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<Sighting>,
-    /// The notes that the session was given, apart from those of its last start.
+    /// The notes that the session was given, apart from those recalled at its last start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     given_before: Vec<NoteId>,
-    /// When it was first given each note that it has not had from the very beginning.
+    /// When each note was first given, for the notes that the session did not have from its
+    /// beginning.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub given_at: BTreeMap<NoteId, Time>,
-    /// What the event log has of it.
+    /// The session's note events that are already in the event log.
     #[serde(default, skip_serializing_if = "Events::is_empty")]
     pub logged: Events,
 }
 
-/// Where a hook found a session. By the time of the drain, that folder may be gone or another's.
+/// The folder and project in which a hook saw a session. By the time of the drain, that folder may
+/// be gone or belong to another project.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
     pub folder: PathBuf,
     pub project: Project,
 }
 
+/// The count of times that hooks queued a session.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Captured {
     /// Times that the session was queued since its last result.
     pub pending: u64,
 }
 
-/// What a session was given at its start.
+/// The result of recall at a session's start.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recall {
     /// The ids of the notes that were recalled.
@@ -113,7 +120,7 @@ pub struct Learning {
     pub status: SessionStatus,
     #[serde(with = "clock::seconds")]
     pub at: Time,
-    /// `None` until an answer has been stored.
+    /// The number of lessons stored, or `None` until an answer has been stored.
     pub lessons_stored: Option<usize>,
     pub attempts: u64,
     /// How much of the transcript the result covers.
@@ -151,14 +158,14 @@ impl Marker {
         }
     }
 
-    /// Records what a start of the session was given.
+    /// Records the notes that were recalled at a start of the session.
     pub fn set_recall(&mut self, recall: Recall) {
         self.given_before = self.given();
         self.given_before.retain(|id| !recall.sources.contains(id));
         self.recall = recall;
     }
 
-    /// Records what it was given at any other moment, or one of its sub-agents was.
+    /// Records notes that were given at any time other than a start, or to a sub-agent.
     pub fn add_given(&mut self, ids: &[NoteId], at: Time) {
         let at = at.trunc_subsecs(0);
         for id in ids {
@@ -171,7 +178,7 @@ impl Marker {
         }
     }
 
-    /// Every note that the session has been given.
+    /// Returns every note that the session has been given.
     pub fn given(&self) -> Vec<NoteId> {
         [&self.given_before[..], &self.recall.sources].concat()
     }
@@ -191,7 +198,7 @@ impl Marker {
     }
 }
 
-/// What a drain has to say about a session.
+/// The result of draining a session, which is written to its marker.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SessionResult {
     pub session: String,
@@ -200,21 +207,22 @@ pub struct SessionResult {
     pub learning: Learning,
     pub last_error: Option<String>,
     pub still_queued: bool,
-    /// Those that the log does not have yet.
+    /// The note events that are not yet in the event log.
     #[serde(default, skip_serializing_if = "Events::is_empty")]
     pub events: Events,
 }
 
-/// What one session start passes on to the next.
+/// The state that one session start passes on to the next.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionStarts {
     pub last_recall: Recall,
-    /// When the person was last told of trouble.
+    /// When the user was last notified of a problem.
     pub last_notice: Option<Time>,
-    /// The newest row of the ledger that they have been told of.
+    /// The id of the newest ledger row that the user has been notified of.
     pub last_row: Option<String>,
-    /// How many notes waited for review, and when they were last told.
+    /// How many notes were held for review. `held_told_at` is when the user was last notified of
+    /// held notes.
     pub held: usize,
     pub held_told_at: Option<Time>,
 }

@@ -1,4 +1,4 @@
-//! Texts that name something, each with a type of its own so that two cannot be mixed up.
+//! Newtypes for string identifiers, so that two kinds cannot be mixed up.
 
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident) => {
@@ -16,34 +16,34 @@ macro_rules! name {
 }
 
 name! {
-    /// Names a line of the queue by its exact bytes. Two copies of a line share it.
+    /// The id of a queue line, derived from its exact bytes. Two copies of a line have the same id.
     LineId
 }
 
 name! {
-    /// A harness as a file names it. It may be one that this build does not have.
+    /// A harness's name as stored in a file. This build may not have that harness.
     HarnessName
 }
 
 name! {
-    /// A writer as a file names it. It may be one that this build does not have.
+    /// A writer's name as stored in a file. This build may not have that writer.
     WriterName
 }
 
 name! {
-    /// Names one note in the knowledge base.
+    /// The id of a note.
     NoteId
 }
 
 impl NoteId {
-    /// Begins the id of every note that we or reflect wrote.
+    /// The prefix of the id of every note that we or reflect wrote.
     pub const PREFIX: &str = "lrn-";
 
-    /// The id of a new note whose file has this stem.
+    /// Returns the id of a new note whose file has this stem.
     pub fn of_stem(stem: &str) -> Self {
         Self(format!("{}{stem}", Self::PREFIX))
     }
 }
 
-/// A session's id is cut to this length wherever it is stored.
+/// The length to which a session's id is truncated wherever it is stored.
 pub const SESSION_CHARS: usize = 200;

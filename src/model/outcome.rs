@@ -1,5 +1,5 @@
-//! Everything that can become of an entry. The table in [`Outcome::effects`] is the whole policy:
-//! the rest of the drain reads its columns, and never lists outcomes of its own.
+//! Every outcome that an entry can have. The table in [`Outcome::effects`] is the whole policy: the
+//! rest of the drain reads its columns, and never lists outcomes of its own.
 
 use std::convert::Infallible;
 use std::fmt;
@@ -12,9 +12,10 @@ use strum::{EnumIter, IntoEnumIterator};
 use super::error_kind::ErrorKind;
 use super::finding::Severity;
 
-/// The exit code with which a timeout is reported, as the `timeout` command has it.
+/// The exit code that reports a timeout, the same as that of the `timeout` command.
 pub const TIMEOUT_EXIT: i32 = 124;
 
+/// The result of one try at an entry.
 #[derive(Clone, Copy, Debug, PartialEq, EnumIter, SerializeDisplay)]
 pub enum Outcome {
     Ok,
@@ -40,7 +41,7 @@ pub enum Outcome {
     QuarantineUnknownProject,
     QuarantineSkillRefresh,
     FailUnreadable,
-    /// With the writer's exit code.
+    /// The writer printed nothing. Holds the writer's exit code.
     FailNoOutput(i32),
     FailExit(i32),
     FailIsError,
@@ -60,9 +61,9 @@ pub enum Class {
     Success,
     /// There was nothing to learn.
     Empty,
-    /// The person keeps it from the writer.
+    /// The user keeps the session from the writer.
     Withheld,
-    /// It is left for later, untried.
+    /// The entry is left for later, untried.
     Deferred,
     Failure,
 }
@@ -73,7 +74,7 @@ pub enum Class {
 pub enum QueueEffect {
     Keep,
     Remove,
-    /// It goes to the end of the queue.
+    /// The line moves to the end of the queue.
     Tail,
     Archive,
 }
@@ -84,7 +85,7 @@ impl QueueEffect {
     }
 }
 
-/// Whether the outcome counts against the call caps, where the writer is one that costs.
+/// Whether the outcome counts against the call caps, if the writer is not free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Charge {
     Free,
@@ -97,21 +98,23 @@ pub enum Charge {
 pub enum Retry {
     Spared,
     Used,
-    /// Only when the provider has answered another entry since this one's last try.
+    /// A retry is used only if the provider has answered another entry since this entry's last try.
     IfOthersSucceed,
 }
 
-/// Whose fault it was, which decides what the breaker and the entry's streak make of it.
+/// What caused a failure, which decides how it counts for the breaker and for the entry's failure
+/// streak.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blame {
     Nobody,
-    /// The entry's, which says nothing about the writer's health.
+    /// The entry is at fault, which says nothing about the writer's health.
     Entry,
-    /// The writer ran and did badly. It counts toward the streak and toward opening the breaker.
+    /// The writer ran and failed. This counts toward the streak and toward opening the breaker.
     Writer,
-    /// The login's, the provider's or the install's. It counts toward opening only if charged.
+    /// The login, the provider or the writer's installation is at fault. This counts toward opening
+    /// the breaker only if the call was charged.
     Outage,
-    /// The notes folder's. The answer is kept, and the writer has done its part.
+    /// The notes folder is at fault. The writer succeeded, and its answer is kept.
     Store,
 }
 
@@ -119,13 +122,13 @@ pub enum Blame {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Then {
     GoOn,
-    /// The next entry would only meet the same fault.
+    /// The run ends, since the next entry would only meet the same fault.
     EndRun,
 }
 
-/// One row of the table.
+/// The consequences of an outcome: one row of the table in [`Outcome::effects`].
 pub struct Effects {
-    /// Where it ends in `_`, the exit code follows.
+    /// The outcome's name. If it ends in `_`, the exit code is appended.
     name: &'static str,
     pub class: Class,
     pub queue: QueueEffect,
@@ -189,7 +192,7 @@ impl Outcome {
         matches!(self.effects().class, Class::Empty | Class::Withheld)
     }
 
-    /// What `--strict` exits 1 for.
+    /// Whether the outcome is a failure, for which `--strict` exits 1.
     pub fn is_failure(self) -> bool {
         self.effects().class == Class::Failure
     }
@@ -198,7 +201,7 @@ impl Outcome {
         self.effects().then == Then::EndRun
     }
 
-    /// The outcome that is written as `name`, if we have one.
+    /// Parses an outcome's name. Returns `None` if the name is not one of ours.
     fn named(name: &str) -> Option<Self> {
         for with_code in [Self::FailNoOutput, Self::FailExit] {
             if let Some(code) = name.strip_prefix(with_code(0).effects().name) {
@@ -220,11 +223,11 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// An outcome as the ledger has it. reflect writes there too, and has outcomes that we do not.
+/// An outcome as read from the ledger. reflect writes there too, and has outcomes that we do not.
 #[derive(Clone, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub enum Recorded {
     Known(Outcome),
-    /// Only its name says what it means.
+    /// An outcome that we do not have, whose meaning is inferred from its name.
     Foreign(String),
 }
 

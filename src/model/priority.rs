@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::entry::{Entry, Trigger};
 use super::names::HarnessName;
 
-/// In the order of their calls. All but the first stop at `backfill_share` of each budget.
+/// The priority of an entry's call, highest first. All but `First` stop at `backfill_share` of each
+/// budget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     First,
-    /// The person spoke only once, so there is rarely a correction in it.
+    /// The user had only one turn, so the session rarely holds a correction.
     OneTurn,
     Backfill,
 }
@@ -29,12 +30,13 @@ impl Priority {
     }
 }
 
-/// What a run has found out about each transcript that it left waiting.
+/// The cached facts about each transcript that a run left waiting.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Waiting {
     pub transcripts: BTreeMap<PathBuf, Known>,
 }
 
+/// The cached facts about one waiting transcript.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Known {
     /// The transcript's size when it was read. The other fields are stale once that changes.

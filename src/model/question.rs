@@ -5,13 +5,14 @@ use strum::Display;
 
 use super::names::NoteId;
 
+/// The kind of question that `notes tidy` asks a writer.
 #[derive(Clone, Copy, Debug, PartialEq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Task {
-    /// Which of them contradict another.
+    /// Find the notes that contradict each other.
     Contradictions,
-    /// One note that can stand for them all.
+    /// Write one note that can replace all the notes.
     Summary,
 }
 

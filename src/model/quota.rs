@@ -12,16 +12,18 @@ pub const FIVE_HOUR_WINDOW: &str = "five_hour";
 pub const SEVEN_DAY_WINDOW: &str = "seven_day";
 pub const DEFAULT_WINDOW: &str = "default";
 
-/// By window name.
+/// The latest reading of each quota window, by the window's name.
 pub type Readings = BTreeMap<String, Reading>;
 
-/// The CLI's stream, reflect's file and `cost --quota --json` all have this shape.
+/// One report of how full a quota window is. The CLI's stream, reflect's file and
+/// `cost --quota --json` all have this shape.
 #[serde_with::apply(_ => #[serde(with = "As::<DefaultOnError>")])]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Reading {
     pub status: String,
-    /// Milliseconds in the file, as reflect has it; seconds in the CLI's stream.
+    /// When the window resets: milliseconds in the file, as reflect has it, and seconds in the
+    /// CLI's stream.
     #[serde(alias = "resets_at", skip_serializing_if = "Option::is_none")]
     pub resets_at: Option<serde_json::Number>,
     #[serde(alias = "rate_limit_type")]
@@ -34,7 +36,7 @@ pub struct Reading {
     pub overage_resets_at: Value,
     #[serde(alias = "is_using_overage")]
     pub is_using_overage: bool,
-    /// A share or a flag, depending on who wrote it.
+    /// Whether a usage threshold was passed, as a share or a boolean, depending on who wrote it.
     #[serde(alias = "surpassed_threshold", skip_serializing_if = "Value::is_null")]
     pub surpassed_threshold: Value,
     #[serde(rename = "observed_at")]
@@ -44,7 +46,7 @@ pub struct Reading {
 const REJECTED: &str = "rejected";
 
 impl Reading {
-    /// A reading that says only that the provider refuses calls.
+    /// Creates a reading that says only that the provider refuses calls.
     pub fn rejected() -> Self {
         Self {
             status: REJECTED.into(),
@@ -52,7 +54,7 @@ impl Reading {
         }
     }
 
-    /// A reading that says only how full a window is, from 0 to 100, and when it resets.
+    /// Creates a reading that says only how full a window is, from 0 to 100, and when it resets.
     pub fn of_percent(used: f64, resets_at: Option<serde_json::Number>) -> Self {
         Self {
             status: "allowed".into(),
@@ -62,7 +64,8 @@ impl Reading {
         }
     }
 
-    /// This reading as it is kept: with its time, and its reset in milliseconds.
+    /// Returns this reading in its stored form: observed at `at`, with its reset time in
+    /// milliseconds.
     pub fn observed(&self, at: Time) -> Self {
         Self {
             resets_at: self.resets().map(|time| time.timestamp_millis().into()),
@@ -85,7 +88,7 @@ impl Reading {
         if stamp <= 0.0 {
             return None;
         }
-        // As seconds this would be the year 5138, and as milliseconds it is 1973.
+        // 1e11 separates the units: as seconds it is the year 5138, and as milliseconds 1973.
         let seconds = if stamp < 1e11 { stamp } else { stamp / 1000.0 };
         clock::from_epoch(seconds)
     }

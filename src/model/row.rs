@@ -1,4 +1,4 @@
-//! One row of the ledger: what became of an entry, and what that cost.
+//! One row of the ledger: an entry's outcome and its cost.
 
 use std::path::PathBuf;
 
@@ -11,16 +11,17 @@ use super::outcome::{Outcome, Recorded};
 use super::usage::Usage;
 use crate::base::clock::Time;
 
+/// One row of the ledger.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// On every row of ours once it is written, and on none of reflect's.
+    /// The row's id. Every row that we have written has one, and no row of reflect's does.
     pub id: Option<String>,
-    /// `None` only for a row of reflect's that has no readable time.
+    /// The row's time. `None` only for a row of reflect's that has no readable time.
     pub at: Option<Time>,
-    /// The UTC day whose caps it counts against.
+    /// The UTC day whose caps the row counts against.
     pub day: Option<NaiveDate>,
     pub outcome: Recorded,
-    /// Empty for a row about no one transcript.
+    /// The entry's transcript, or empty if the row concerns no particular transcript.
     pub transcript: PathBuf,
     pub line: Option<LineId>,
     pub session: Option<String>,
@@ -32,15 +33,15 @@ pub struct Row {
     pub detail: String,
 }
 
-/// What a row says of the writer's call. It is all empty for an outcome that needed none.
+/// The details of a ledger row's writer call. All fields are empty if the outcome needed no call.
 #[derive(Clone, Debug, Default)]
 pub struct CallFacts {
     pub writer: Option<WriterName>,
-    /// reflect's word for the writer's output, such as `valid` or `prose`.
+    /// reflect's classification of the writer's output, such as `valid` or `prose`.
     pub output_class: String,
     pub auth_source: Option<String>,
     pub prompt_chars: Option<usize>,
-    /// The agent and the project of the session, where the call was for one.
+    /// The session's harness. This and `project` are set only if the call was for a session.
     pub harness: Option<HarnessName>,
     pub project: Option<String>,
 }
@@ -55,7 +56,7 @@ pub struct Bill {
     pub tokens: u64,
     pub usage: Usage,
     pub usd: f64,
-    /// The dollars are our guess, and so are the tokens if the writer reported none.
+    /// Whether the dollars are our estimate. The tokens are too if the writer reported none.
     pub estimated: bool,
 }
 
@@ -73,7 +74,7 @@ pub struct NoteChanges {
     pub held: Vec<NoteId>,
     pub updated: Vec<NoteId>,
     pub archived: Vec<NoteId>,
-    /// The person had to say these again, which is no success.
+    /// The notes whose lesson the user had to repeat, which does not count as a success.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repeated: Vec<NoteId>,
 }
@@ -95,14 +96,14 @@ impl NoteChanges {
         .flatten()
     }
 
-    /// How many notes were written or proved.
+    /// Returns how many notes were created, held or given a proof.
     pub fn lessons(&self) -> usize {
         self.created.len() + self.held.len() + self.updated.len()
     }
 }
 
 impl Row {
-    /// A row that says only when, and what the outcome was.
+    /// Creates a row that has only a time and an outcome.
     pub fn new(at: Time, outcome: Outcome) -> Self {
         Self {
             id: None,

@@ -1,4 +1,4 @@
-//! The tokens of a call, and what they cost where the writer does not say.
+//! The token counts of a call, and their estimated cost when the writer reports none.
 
 use std::ops::AddAssign;
 
@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Price;
 
-/// What an answer is guessed to take when the writer does not say.
+/// The assumed size of an answer, in tokens, when the writer reports no usage.
 const GUESSED_OUTPUT_TOKENS: u64 = 500;
 
+/// The token counts of one or more writer calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
@@ -18,7 +19,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// The usage of a call of which only the prompt is known.
+    /// Estimates the usage of a call of which only the prompt's size is known.
     pub fn guessed(prompt_tokens: u64) -> Self {
         Self {
             input: prompt_tokens,
@@ -34,7 +35,8 @@ impl Usage {
             .saturating_add(self.cache_creation)
     }
 
-    /// In dollars. Reading from a cache costs a tenth of input, and writing to one a quarter more.
+    /// Returns the cost in dollars. A cache read costs a tenth of the input price, and a cache
+    /// write a quarter more than the input price.
     pub fn cost(self, price: Price) -> f64 {
         let as_input =
             self.input as f64 + 0.1 * self.cache_read as f64 + 1.25 * self.cache_creation as f64;
