@@ -1,5 +1,5 @@
-//! What a person's yes does to a held or retired note. A proposal is carried out before it leaves
-//! review, so one that was cut short is still there to be accepted again.
+//! Accepts a held or retired note on the user's behalf. A proposal is applied before it leaves
+//! review, so an interrupted one can be accepted again.
 
 use std::path::PathBuf;
 
@@ -15,9 +15,10 @@ use crate::base::clock;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 
+/// The result of accepting a note: its new path, and the notes that were retired.
 pub struct Accepted {
     pub path: PathBuf,
-    /// The notes that went out of use for it.
+    /// The notes that were retired or merged as a result.
     pub retired: Vec<NoteId>,
 }
 
@@ -43,7 +44,7 @@ pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> 
     Ok(Accepted { path, retired })
 }
 
-/// Does to the proposal's targets what it proposes, and returns those that went out of use.
+/// Applies a proposal to its target notes, and returns the ids of those that were taken out of use.
 fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
     let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
     let mut targets = if is_another_edit {
@@ -79,7 +80,7 @@ fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<Not
     Ok(ids)
 }
 
-/// Gives the proposal's guard to its note, which may be waiting for review too.
+/// Adds the proposal's guard to its target note, which may itself be held.
 fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
     let Some(new) = GuardKey::of(&proposal.note).sound() else {
         bail!(
@@ -105,8 +106,8 @@ fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
     Ok(())
 }
 
-/// Those that were merged or retired since the proposal was made are left as they are. One whose
-/// retirement was cut short is finished.
+/// Returns the proposal's targets that are still in use. Targets merged or retired since the
+/// proposal was made are skipped, unless that retirement was interrupted and must be finished.
 fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>> {
     let index = notes.index();
     let mut targets = Vec::new();

@@ -1,4 +1,4 @@
-//! A person's changes to one note: its pin, its confidence, its place and its words.
+//! The user's edits to one note: pinning it, and changing its confidence, project or text.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use crate::base::project::Project;
 use crate::base::text;
 use crate::model::lesson::{Kind, Lesson, Scope};
 
-/// New words for a note, each one scrubbed line. What is `None` stays.
+/// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
 #[derive(Default, PartialEq)]
 pub struct Words {
     pub rule: Option<String>,
@@ -25,7 +25,7 @@ pub struct Words {
     pub applies_when: Option<String>,
 }
 
-/// An edit was begun on a file that has changed since.
+/// The error for an edit whose file has changed since the edit began.
 #[derive(Debug)]
 pub struct Stale(pub PathBuf);
 
@@ -44,7 +44,8 @@ pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Resu
     notes.require_keys(note, &[("pinned", Plain(&is_pinned))])
 }
 
-/// A number that disagrees with the word is set too, since reflect's recall reads only that.
+/// Sets the note's confidence level. If `confidence_num` disagrees with the level it is set too,
+/// since reflect's recall reads only the number.
 pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
     let number = word.usual_number();
     let mut changes = vec![("confidence", Plain(&word))];
@@ -55,7 +56,7 @@ pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Re
     notes.require_keys(note, &changes)
 }
 
-/// Fails unless the note can be filed there. No project means every project.
+/// Fails unless the note can be filed under `project`, where `None` means global.
 pub fn check_place(note: &Note, project: Option<&Project>) -> Result<()> {
     if project.is_none() && note.front.kind() == Kind::Exception {
         bail!(
@@ -77,7 +78,7 @@ pub fn refile(
         return notes.require_keys(note, &[("scope", Plain(&Scope::Global))]);
     };
     let mut changes = vec![("scope", Plain(&Scope::Project))];
-    // The old project's keys go, even where the new one has none.
+    // Clear the old project's keys, even if the new project has no values for them.
     if !note.front.project_remote.is_empty() || !note.front.project_mark.is_empty() {
         for key in ["project_remote", "project_old_remote", "project_mark"] {
             changes.push((key, Plain(&"null")));
@@ -91,8 +92,8 @@ pub fn refile(
     notes.require_keys(note, &changes)
 }
 
-/// The roots and remotes that a note has left once it is filed under `project`. Its text may still name
-/// them, so an exclusion of one must keep it from a hub.
+/// Returns the note's `moved_from` list (former roots and remotes) after a move to `project`. Its
+/// text may still name those projects, so excluding one must keep the note off a hub.
 fn places_left(note: &Note, project: &Project) -> Vec<String> {
     let front = &note.front;
     let root = front.project_folder().filter(|root| *root != project.root);
@@ -104,8 +105,8 @@ fn places_left(note: &Note, project: &Project) -> Vec<String> {
     [front.moved_from.clone(), left].concat()
 }
 
-/// Gives the note new words. Where its title, its insight or its body only repeated the old rule,
-/// they follow.
+/// Changes the note's rule, title or `applies_when`. A title, insight or body that only repeated
+/// the old rule is updated to match.
 pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time) -> Result<()> {
     let old = &note.front.lesson;
     let mut title = words.title.clone();
@@ -149,7 +150,8 @@ pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time)
     notes.write(&edited)
 }
 
-/// Replaces a note's whole file, unless the text is no sound note or the file is no longer `before`.
+/// Replaces a note's whole file. Fails if `text` is not a valid note, or if the file's content is
+/// no longer `before`.
 pub fn rewrite(
     notes: &mut Operations<'_>,
     path: &Path,
@@ -172,7 +174,7 @@ pub fn rewrite(
             || note.front.lesson.scope == Scope::Global,
         "the note has lost its project and would apply in all; keep its `project_` lines, or write `scope: global`"
     );
-    // A file without front matter is a person's already, and is left as they like it.
+    // A file without front matter already counts as the user's, so no keys are added to it.
     let mut signed = None;
     if note.yaml.is_some() {
         signed = edit::with_keys(&note, &signature(&clock::stamp(now)));
@@ -180,7 +182,7 @@ pub fn rewrite(
     notes.write(&signed.unwrap_or(note))
 }
 
-/// The keys that say that a person has edited a note.
+/// The front matter keys that record that the user edited a note, and when.
 fn signature<'a>(time: &'a impl fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
     [("updated", Plain(time)), ("edited_by", Plain(&PERSON))]
 }

@@ -1,4 +1,4 @@
-//! Reads the files that the index has no card for.
+//! Reads the note files that are missing from the index, and makes a card for each.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,19 +10,19 @@ use super::note::{self, Note};
 use super::terms::KnownStems;
 use super::{Notebook, flaw, is_put_away};
 
-/// What was made of some files.
+/// The cards and the errors from reading a list of note files.
 #[derive(Default)]
 pub(super) struct Batch {
     pub cards: Vec<Card>,
     pub broken: Vec<BrokenNote>,
-    /// The stamps of the files that gave no card.
+    /// The stamps of the files that produced no card: broken notes, and files that are not notes.
     pub other_stamps: Vec<u64>,
-    /// The deadline passed before every file was read.
+    /// Whether the deadline passed before every file was read.
     pub is_cut_short: bool,
 }
 
 impl Batch {
-    /// Each of `files` has its stamp.
+    /// Reads `files`, which are pairs of stamp and path, stopping at the deadline.
     pub fn read(notebook: &Notebook, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
         let mut batch = Self::default();
         let mut stems = KnownStems::default();
@@ -43,7 +43,7 @@ impl Batch {
                 return;
             }
             Ok(text) => Note::checked(path, text, &notebook.root),
-            // It has been moved since it was listed.
+            // The file has been moved since it was listed.
             Err(_) if path.symlink_metadata().is_err() => return,
             Err(error) => Err(error),
         };
@@ -62,7 +62,8 @@ impl Batch {
     }
 }
 
-/// Whether it is a link to another note's file, which counts once, under its own name.
+/// Whether `path` is a symlink to another note's file. Such a note is indexed once, under its real
+/// path.
 fn is_second_name(notebook: &Notebook, path: &Path) -> bool {
     if !path.is_symlink() {
         return false;

@@ -1,4 +1,4 @@
-//! Tells the copies that sync and merge tools leave beside a note.
+//! Detects the duplicate files that sync and merge tools leave beside a note.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -9,8 +9,9 @@ use super::note::Note;
 use super::{ARCHIVED, stem_of};
 use crate::model::names::NoteId;
 
-/// What such tools put into a name, in lower case: Dropbox, Syncthing, ownCloud, Unison, Seafile,
-/// pCloud and rclone. These need no original, since rclone renames that too.
+/// The conflict markers that Dropbox, Syncthing, ownCloud, Unison, Seafile, pCloud and rclone put
+/// into file names, in lower case. Such a file counts as a copy even without an original, since
+/// rclone renames the original too.
 const CONFLICT_WORDS: [&str; 7] = [
     "conflicted copy",
     ".sync-conflict-",
@@ -21,10 +22,10 @@ const CONFLICT_WORDS: [&str; 7] = [
     "..path",
 ];
 
-/// Whether a file's name has the mark of a conflict.
+/// Whether a file name contains a sync tool's conflict marker.
 pub(super) fn has_conflict_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    // As in rclone's `x.conflict1`.
+    // A numbered marker, as in rclone's `x.conflict1`.
     let is_numbered = |(_, rest): (&str, &str)| rest.starts_with(|c: char| c.is_ascii_digit());
     CONFLICT_WORDS.iter().any(|words| name.contains(words))
         || name.split_once(".conflict").is_some_and(is_numbered)
@@ -58,14 +59,14 @@ pub(super) fn is_copy(note: &Note, root: &Path) -> bool {
     })
 }
 
-/// Whether the note states the id or the title that the file has.
+/// Whether `note` has the same id or title as the note in `file`.
 fn has_the_names_of(note: &Note, file: &Path) -> bool {
     Note::read(file)
         .is_ok_and(|other| other.front.id == note.front.id || other.title() == note.title())
 }
 
-/// The name that this one would be a copy of: `x` for `x 2`, `x (1)`, `x - Copy`, `x_LOCAL_77` and
-/// `x-DESKTOP-4F2K`, and for any longer name of a note that we named `x`.
+/// Returns the file stem that `stem` would be a copy of: `x` for `x 2`, `x (1)`, `x - Copy`,
+/// `x_LOCAL_77` and `x-DESKTOP-4F2K`, and for any longer name of a note that we named `x`.
 fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         let numbered = r"(?: -)? (?:[Cc]opy(?: \(?[0-9]+\)?)?|\(?[0-9]{1,3}\)?)";
@@ -73,7 +74,7 @@ fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
         let machine = r"-(?:DESKTOP|LAPTOP)-[0-9A-Z-]+|-(?:[^-]+[- ])?(?:MacBook|iMac|Mac.mini).*";
         Regex::new(&format!("(?:{numbered}|{merged}|{machine})$")).expect("a valid pattern")
     });
-    // Nearly every name is spared the pattern.
+    // This cheap test skips the regex for nearly every name.
     if stem.contains(|c: char| c == ' ' || c == '.' || c.is_uppercase())
         && let Some(ending) = ENDING.find(stem)
     {
@@ -83,7 +84,7 @@ fn original_stem<'a>(stem: &'a str, id: &'a str) -> Option<&'a str> {
     let ending = stem.strip_prefix(original)?;
     let (_, digest) = original.rsplit_once('-')?;
     let is_ours = digest.len() == 6 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-    // We number a note ourselves where its name is taken.
+    // We add a number ourselves when a file name is taken, so that is not a copy.
     let is_numbered = ending
         .strip_prefix('-')
         .is_some_and(|it| it.parse::<u8>().is_ok());

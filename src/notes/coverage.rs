@@ -8,23 +8,25 @@ use crate::base::project::{self, Project};
 use crate::base::{git, platform};
 use crate::model::names::NoteId;
 
-/// Tells whether a note applies in one project, by where the note is filed. `None` is a global note.
+/// Decides whether a note applies in one project, given the project that the note is filed under
+/// (`None` for a global note).
 pub struct Reach<'a> {
     project: Option<&'a Project>,
     keys: Vec<&'a str>,
-    /// For a folder without git, the nearest one around it that has notes.
+    /// For a project without git, the nearest ancestor folder that has notes.
     enclosing: Option<&'a Path>,
 }
 
-/// The same for the cards of an index, with the project's exceptions taken into account.
+/// Decides which of an index's notes apply in one project, taking the project's exceptions into
+/// account.
 pub struct Coverage<'a> {
     reach: Reach<'a>,
-    /// The wider notes that this project has an exception to.
+    /// The wider notes that this project's exceptions override.
     overridden: Vec<&'a NoteId>,
 }
 
 impl<'a> Coverage<'a> {
-    /// With no project, only the global notes apply.
+    /// Computes the coverage for `project`. With no project, only the global notes apply.
     pub fn new(index: &'a Index, project: Option<&'a Project>) -> Self {
         let in_use = index.cards().iter();
         let in_use = in_use.filter(|card| card.standing == Standing::Live);
@@ -43,12 +45,12 @@ impl<'a> Coverage<'a> {
         coverage
     }
 
-    /// Whether the note applies here, whatever its standing.
+    /// Whether the note applies in this project, regardless of its status.
     pub fn covers(&self, card: &Card) -> bool {
         !self.overridden.contains(&&card.id) && self.reach.covers(card.project.as_ref())
     }
 
-    /// Whether a session here is given the note.
+    /// Whether the note is in use and applies in this project, so that sessions are given it.
     pub fn gives(&self, card: &Card) -> bool {
         card.standing == Standing::Live && self.covers(card)
     }
@@ -63,7 +65,7 @@ impl<'a> Coverage<'a> {
 }
 
 impl<'a> Reach<'a> {
-    /// `in_use` are the projects of all notes in use.
+    /// Creates the matcher for `project`. `in_use` yields the projects of all notes in use.
     pub(super) fn new(
         project: Option<&'a Project>,
         in_use: impl Iterator<Item = &'a NoteProject>,
@@ -89,7 +91,8 @@ impl<'a> Reach<'a> {
         self.owns(filed) || (self.enclosing.is_some() && its_project.folder() == self.enclosing)
     }
 
-    /// Whether the note is filed under this very project.
+    /// Whether the note is filed under this project itself, not globally or under an enclosing
+    /// folder.
     fn owns(&self, filed: Option<&NoteProject>) -> bool {
         let (Some(filed), Some(project)) = (filed, self.project) else {
             return false;
@@ -99,12 +102,13 @@ impl<'a> Reach<'a> {
         }
         match &filed.root {
             Some(root) => *root == project.root || self.has_as_part(root),
-            // A name is all that there is to go by in reflect's notes, and in many of a person's.
+            // reflect's notes, and many hand-written ones, identify a project only by name.
             None => filed.id == project.id || filed.id.to_lowercase() == project.id,
         }
     }
 
-    /// Whether a folder that was once a project of its own, such as a submodule, is part of this one.
+    /// Whether a folder that was once a separate project, such as a submodule, is now part of this
+    /// project.
     fn has_as_part(&self, folder: &Path) -> bool {
         self.project.is_some_and(|project| {
             !self.keys.is_empty()
@@ -114,8 +118,8 @@ impl<'a> Reach<'a> {
         })
     }
 
-    /// Whether the note is this project's, and would be found more surely if it were filed anew: it
-    /// lacks a key, or the repository has moved or has a new remote.
+    /// Whether the note belongs to this project but its project keys need updating: it lacks one,
+    /// or the repository has moved or has a new remote.
     pub fn is_filed_loosely(&self, filed: Option<&NoteProject>) -> bool {
         let (Some(filed), Some(project)) = (filed, self.project) else {
             return false;
@@ -132,7 +136,8 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// The nearest folder around `folder` that has notes in use, short of the home folder.
+/// Returns the nearest ancestor of `folder` that has notes in use, excluding the home folder and
+/// above.
 fn enclosing_folder<'a>(
     in_use: impl Iterator<Item = &'a NoteProject>,
     folder: &Path,

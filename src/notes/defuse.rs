@@ -1,4 +1,4 @@
-//! Takes out of a note what reflect crashes on, and leaves its rule as it was.
+//! Escapes the text in a note that would crash reflect, without changing the note's rule.
 
 use anyhow::Result;
 
@@ -6,16 +6,16 @@ use super::edit::Yaml::Text;
 use super::note::Note;
 use super::operations::Operations;
 
-/// reflect prints titles as markup, in which this starts a closing tag.
+/// The start of a closing tag in the markup that reflect prints titles with.
 const CLOSING_MARKUP: &str = "[/";
-/// Its tokenizer refuses a text that has one of these, after `<|`.
+/// reflect's tokenizer rejects text that contains `<|` followed by one of these.
 const SPECIAL_TOKENS: [&str; 3] = ["endoftext|>", "endofprompt|>", "fim_"];
-/// How a token opens in Markdown once it is defused. It shows as before.
+/// The escaped form of a special token's `<|` in Markdown, which renders the same.
 pub(super) const IN_MARKDOWN: &str = r"<\|";
-/// How it opens in a quoted YAML value, which reads as before.
+/// The escaped form of a special token's `<|` in a quoted YAML value, which parses the same.
 const IN_YAML: &str = r"<\u007C";
 
-/// A title or a category that reflect can print.
+/// Returns a title or category with closing tags broken up, so that reflect can print it.
 pub(super) fn printable(words: &str) -> String {
     words.replace(CLOSING_MARKUP, "[ /")
 }
@@ -25,7 +25,7 @@ fn has_closing_tag(words: &str) -> bool {
     after.is_some_and(|(_, rest)| rest.contains(']'))
 }
 
-/// The text with `opening` in place of the `<|` of each special token.
+/// Returns the text with the `<|` of each special token replaced by `opening`.
 pub fn with_tokens_opened_by(text: &str, opening: &str) -> String {
     let mut text = text.to_owned();
     for token in SPECIAL_TOKENS {
@@ -38,7 +38,7 @@ fn has_token(text: &str) -> bool {
     text.contains("<|") && with_tokens_opened_by(text, "") != text
 }
 
-/// reflect reads only notes that have front matter.
+/// Whether the note contains text that crashes reflect. reflect reads only notes with front matter.
 pub fn breaks_reflect(note: &Note) -> bool {
     let lesson = &note.front.lesson;
     note.has_front_matter()
@@ -47,7 +47,7 @@ pub fn breaks_reflect(note: &Note) -> bool {
             || has_token(&note.text))
 }
 
-/// Returns whether the note's file was changed.
+/// Escapes whatever would crash reflect in the note's file. Returns whether the file changed.
 pub fn mend(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
     let before = note.text.clone();
     let lesson = note.front.lesson.clone();
@@ -56,7 +56,7 @@ pub fn mend(notes: &mut Operations<'_>, mut note: Note) -> Result<bool> {
             notes.set_keys(&mut note, &[(key, Text(&printable(words)))])?;
         }
     }
-    // Only a value in double quotes can have an escape.
+    // Rewrite these values in double quotes, the only YAML style that allows escapes.
     for (key, words) in [("rule", &lesson.rule), ("key_insight", &lesson.key_insight)] {
         if has_token(words) {
             notes.set_keys(&mut note, &[(key, Text(words))])?;

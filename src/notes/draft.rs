@@ -1,4 +1,4 @@
-//! A lesson on its way to becoming a note: scrubbed, bounded and given its name.
+//! Prepares a lesson for storing as a note: scrubs it, limits its length and names its file.
 
 use std::sync::LazyLock;
 
@@ -15,9 +15,10 @@ use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 
 const TITLE_CHARS: usize = 200;
-/// A longer rule does not go into use unseen.
+/// The length limit for a one-sentence field. A longer rule is not cut, but held for review.
 pub const SENTENCE_CHARS: usize = 600;
-/// A rule is kept whole or not at all, since one that is cut is another rule.
+/// The length above which a lesson is dropped. A rule is never truncated, since that would change
+/// its meaning.
 pub const MAX_RULE_CHARS: usize = 20_000;
 const BODY_CHARS: usize = 2000;
 const NAME_CHARS: usize = 80;
@@ -25,7 +26,7 @@ const MAX_NAMES: usize = 12;
 const SLUG_CHARS: usize = 50;
 const MAX_SPECULATIVE_CONFIDENCE: f64 = 0.7;
 
-/// The kinds of edge that reflect's graph knows.
+/// The relation types that reflect's graph supports.
 const RELATIONS: [&str; 13] = [
     "caused_by",
     "causes",
@@ -42,7 +43,7 @@ const RELATIONS: [&str; 13] = [
     "triggers",
 ];
 
-/// What a note proposes to do to others. Most propose nothing.
+/// The change that a note proposes to other notes. Most notes propose none.
 #[derive(Clone, Default)]
 pub struct Change {
     pub kind: Kind,
@@ -51,6 +52,7 @@ pub struct Change {
     pub guard: Option<Guard>,
 }
 
+/// A scrubbed lesson that is ready to be written as a note.
 pub struct Draft<'a> {
     pub lesson: Lesson,
     pub said: Said,
@@ -65,8 +67,8 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Prepares a lesson for storing. `None` if nothing is left of its title, or its rule is too
-    /// long to keep.
+    /// Prepares a lesson for storing. Returns `None` if its title is empty after scrubbing, or its
+    /// rule is too long.
     pub fn new(
         written: &Lesson,
         said: Said,
@@ -107,7 +109,8 @@ impl<'a> Draft<'a> {
 
         let body = render::body(&lesson, said.by, &change, provenance);
         let mut stem = file_stem(&lesson.title, &body);
-        // It is named after its kind: its title repeats the target's, so a part of an id would fit both.
+        // Name a proposal after its kind. Its title repeats the target's, so a partial id would
+        // otherwise match both.
         if change.kind != Kind::Note && lesson.rule.is_empty() {
             stem = file_stem(&change.kind.to_string().replace('_', " "), &body);
         }
@@ -131,13 +134,13 @@ impl<'a> Draft<'a> {
         NoteId::of_stem(&self.stem)
     }
 
-    /// From 0 to 1, in hundredths.
+    /// The confidence that the lesson states, clamped to 0 to 1 and rounded to hundredths.
     pub fn claimed_confidence(&self) -> f64 {
         let claimed = self.lesson.confidence_num.unwrap_or(DEFAULT_CONFIDENCE);
         (claimed.clamp(0.0, 1.0) * 100.0).round() / 100.0
     }
 
-    /// The same, or less while the note is speculative.
+    /// The confidence to store: the claimed confidence, capped while the note is speculative.
     pub fn confidence(&self) -> f64 {
         if self.provenance.speculative {
             self.claimed_confidence().min(MAX_SPECULATIVE_CONFIDENCE)
@@ -165,8 +168,8 @@ fn clean_line(text: &str, limit: usize, scrubber: &Scrubber) -> String {
     text::shorten(&text::one_line(&scrubber.clean(text)), limit)
 }
 
-/// The whole rule. Without one an agent is told the title and the insight, so where those must be
-/// shortened, they become the rule.
+/// Returns the scrubbed rule, never truncated. A note without a rule gives an agent its title and
+/// insight, so if those would be truncated, their full text becomes the rule.
 fn whole_rule(written: &Lesson, scrubber: &Scrubber) -> String {
     let fits = text::char_count(&written.title) <= TITLE_CHARS
         && text::char_count(&written.key_insight) <= SENTENCE_CHARS;
@@ -176,7 +179,8 @@ fn whole_rule(written: &Lesson, scrubber: &Scrubber) -> String {
     text::one_line(&scrubber.clean(&written.told()))
 }
 
-/// The lesson with every text scrubbed, and all but its rule within their limits.
+/// Returns the lesson with every field scrubbed, and every field but the rule truncated to its
+/// limit.
 fn cleaned(written: &Lesson, scrubber: &Scrubber) -> Lesson {
     let line = |text: &str, limit| clean_line(text, limit, scrubber);
     let names = |written: &[String]| {

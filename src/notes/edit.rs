@@ -11,16 +11,16 @@ use crate::guard::Guard;
 
 /// A value in front matter.
 pub enum Yaml<'a> {
-    /// Anybody's text.
+    /// Arbitrary text, which is written in quotes.
     Text(&'a str),
     Texts(&'a [String]),
-    /// One of our own words, a number or a time, which need no quotes.
+    /// A keyword of ours, a number or a time, which needs no quotes.
     Plain(&'a dyn fmt::Display),
     Guard(&'a Guard),
 }
 
 impl Yaml<'_> {
-    /// The lines that give `key` this value.
+    /// Serializes this value under `key`, as one or more lines of YAML.
     pub fn under(&self, key: &str) -> String {
         match self {
             Self::Guard(_) => format!("{key}:{self}\n"),
@@ -51,14 +51,15 @@ impl fmt::Display for Yaml<'_> {
     }
 }
 
-/// One line of YAML that holds `value` as text. reflect ends front matter at any `---`, even one
-/// between quotes, so that is escaped too.
+/// Serializes `value` as a one-line quoted YAML string. reflect ends front matter at any `---`,
+/// even between quotes, so that is escaped too.
 fn quoted(value: &str) -> String {
     let json = Value::from(text::printable(value)).to_string();
     json.replace("---", "-\\u002d\\u002d")
 }
 
-/// People copy what they see, and only single quotes leave a regex's backslashes alone.
+/// Quotes a guard's pattern, in single quotes where possible. Users copy the style they see, and
+/// only single quotes leave a regex's backslashes alone.
 fn quoted_pattern(pattern: &str) -> String {
     if pattern.contains("---") {
         return quoted(pattern);
@@ -66,8 +67,8 @@ fn quoted_pattern(pattern: &str) -> String {
     format!("'{}'", pattern.replace('\'', "''"))
 }
 
-/// The note with these keys set; `None` if its YAML is laid out in a way that a change of lines
-/// would break.
+/// Returns a copy of the note with these keys set, or `None` if its YAML cannot safely be edited
+/// line by line.
 pub fn with_keys(note: &Note, changes: &[(&str, Yaml<'_>)]) -> Option<Note> {
     let newline = if note.text.contains("\r\n") {
         "\r\n"

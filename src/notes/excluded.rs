@@ -7,8 +7,8 @@ use super::index::Index;
 use crate::config::Exclusion;
 use crate::model::names::NoteId;
 
-/// Those that are filed under such a project or once were, and those that propose something for one
-/// of them or have given way to one.
+/// Returns the notes that are or were filed under an excluded project, plus, transitively, those
+/// that target one of them or were merged into or superseded by one.
 pub fn cards<'a>(index: &'a Index, exclusion: &Exclusion) -> Vec<&'a Card> {
     if exclusion.is_empty() {
         return Vec::new();

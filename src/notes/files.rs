@@ -1,8 +1,8 @@
-//! Lists the notes' files, each with a stamp that tells whether it has changed.
+//! Lists the note files, each with a stamp: a hash of its metadata that detects changes.
 //!
-//! With thousands of notes this is most of the time that a search or a recall takes. So a file is
-//! known by its name within its folder: building and resolving a whole path for each note and
-//! each sidecar, as `walkdir` does, is too slow.
+//! With thousands of notes this is most of the time that a search or a recall takes. So each file
+//! is accessed by name relative to its open folder: building and resolving a whole path for each
+//! note and each sidecar, as `walkdir` does, is too slow.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -18,21 +18,22 @@ use super::FORGOTTEN;
 use super::copies;
 use crate::base::{disk, threads};
 
-/// From this many files on, two threads share a folder.
+/// The number of files in a folder from which two threads compute the stamps.
 const MANY_FILES: usize = 400;
 
-/// A folder and the Markdown files that lie right in it.
+/// A folder and the names of the Markdown files directly in it.
 pub(super) struct Folder {
     path: PathBuf,
     names: Vec<OsString>,
 }
 
-/// The same in every run of one build, but not between builds.
+/// Hashes a value. The result is stable across runs of one build, but not between builds.
 pub(super) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-/// These folders and all below them. Links are followed, and hidden files and folders are left out.
+/// Lists `tops` and their subfolders recursively. Follows symlinks, and skips hidden files and
+/// folders.
 pub(super) fn list(tops: &[PathBuf]) -> Result<Vec<Folder>> {
     let mut folders = Vec::new();
     for top in tops {
@@ -68,7 +69,7 @@ fn add_folder(path: &Path, folders: &mut Vec<Folder>) -> Result<()> {
     Ok(())
 }
 
-/// Whether it is a folder, or a link to one that opens.
+/// Whether the entry is a folder, or a symlink to a readable folder.
 fn is_folder(entry: &fs::DirEntry) -> bool {
     match entry.file_type() {
         Ok(kind) if kind.is_symlink() => fs::read_dir(entry.path()).is_ok(),
@@ -77,7 +78,8 @@ fn is_folder(entry: &fs::DirEntry) -> bool {
     }
 }
 
-/// Whether it is a link to a folder that holds one of those that led here. That hides no note.
+/// Whether the entry is a symlink to one of its own ancestors, or to a folder above one. Skipping
+/// such a loop loses no note.
 fn leads_back(entry: &fs::DirEntry) -> bool {
     let link = entry.path();
     if !link.is_symlink() {
@@ -93,24 +95,25 @@ fn leads_back(entry: &fs::DirEntry) -> bool {
 
 fn is_markdown(name: &OsStr) -> bool {
     let end = name.as_encoded_bytes().last_chunk::<3>();
-    // rclone puts its mark after the ending, and such a file must be reported.
+    // rclone puts its conflict marker after the extension, and such a file must be reported.
     let is_marked = |name: &str| name.contains(".md.") && copies::has_conflict_name(name);
     end.is_some_and(|end| end.eq_ignore_ascii_case(b".md")) || name.to_str().is_some_and(is_marked)
 }
 
-/// A number that changes when the file is edited, replaced or moved. `None` if it has gone.
+/// Returns a hash that changes when the file is edited, replaced or moved, or `None` if the file is
+/// missing.
 pub(super) fn stamp(path: &Path) -> Option<u64> {
     let name = path.file_name()?.to_owned();
     stamps(path.parent()?, &[name]).ok()?.pop()?
 }
 
-/// The stamp of each of these files of one folder.
+/// Returns the stamp of each named file in `folder`, or `None` for a missing file.
 fn stamps(folder: &Path, names: &[OsString]) -> Result<Vec<Option<u64>>> {
     let opened = File::open(folder).with_context(|| disk::cannot_read(folder))?;
     let place = hash(folder);
     let stamp = |name: &OsString| {
         let look = |flags| fstatat(&opened, name.as_os_str(), flags);
-        // A link that leads nowhere is listed too, so that it is reported.
+        // A dangling symlink is listed too, so that it is reported.
         let file = look(AtFlags::empty())
             .or_else(|_| look(AtFlags::AT_SYMLINK_NOFOLLOW))
             .ok()?;
@@ -120,7 +123,7 @@ fn stamps(folder: &Path, names: &[OsString]) -> Result<Vec<Option<u64>>> {
     Ok(names.iter().map(stamp).collect())
 }
 
-/// Each file's folder and name, by its stamp.
+/// Maps each file's stamp to its folder and name.
 pub(super) fn by_stamp(folders: &[Folder]) -> Result<HashMap<u64, (&Path, &OsString)>> {
     let mut files = HashMap::new();
     for Folder { path, names } in folders {
@@ -140,12 +143,12 @@ pub(super) fn by_stamp(folders: &[Folder]) -> Result<HashMap<u64, (&Path, &OsStr
     Ok(files)
 }
 
-/// One number for the stamps of many files, in whatever order they come.
+/// Combines many stamps into one fingerprint, independent of their order.
 pub(super) fn fingerprint_of(stamps: impl IntoIterator<Item = u64>) -> u64 {
     stamps.into_iter().fold(0, u64::wrapping_add)
 }
 
-/// The same for the files below these folders, as they are now.
+/// Returns the current fingerprint of all note files below these folders.
 pub(super) fn fingerprint(tops: &[PathBuf]) -> Result<u64> {
     Ok(fingerprint_of(by_stamp(&list(tops)?)?.into_keys()))
 }

@@ -1,4 +1,4 @@
-//! Tells what kind of change lies between two versions of a note.
+//! Hashes the parts of a note separately, to classify the change between two versions.
 
 use std::path::Path;
 
@@ -9,8 +9,8 @@ use super::{stem_of, yaml};
 use crate::base::text;
 use crate::state::synced::Fingerprint;
 
-/// The keys whose lines are left out of a note's wording. Most count it, date it, file it or say
-/// whether it is in use. What matters of them is hashed by its meaning.
+/// The keys left out of a note's wording hash. Most hold counts, dates, the project or the status.
+/// The values that matter are hashed in parsed form.
 #[rustfmt::skip]
 const NOT_WORDING: [&str; 27] = [
     "attempt_id", "merged_from", "proof_count", "source_path", "source_sessions", "updated",
@@ -21,7 +21,7 @@ const NOT_WORDING: [&str; 27] = [
 ];
 
 impl Fingerprint {
-    /// `file` is relative to the knowledge base.
+    /// Computes a note's fingerprint. `file` is relative to the knowledge base.
     pub fn of(file: &Path, note: &Note) -> Self {
         let front = &note.front;
         let mut lines: Vec<_> = note.front_matter().lines().collect();
@@ -35,7 +35,8 @@ impl Fingerprint {
         lines.extend(tags.filter(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE)));
         lines.push(note.body());
 
-        // As it will be once the note is confirmed, so that confirming it is no edit.
+        // Hash the confidence that the note will have once confirmed, so that confirming does not
+        // count as an edit.
         let confirmed = front
             .confirmed_confidence
             .filter(|_| front.is_speculative());
@@ -51,7 +52,7 @@ impl Fingerprint {
         }
     }
 
-    /// For a version of which only the id is known.
+    /// Returns the fingerprint for a version of a note of which only the id is known.
     pub fn of_id(id: &str) -> Self {
         Self {
             name: Some(text::digest_number(id)),
@@ -64,7 +65,7 @@ impl Fingerprint {
     }
 }
 
-/// Whether both are global, or filed under one project.
+/// Whether both notes are global, or both are filed under the same project.
 pub fn have_one_scope(one: &Note, other: &Note) -> bool {
     match (NoteProject::of(&one.front), NoteProject::of(&other.front)) {
         (Some(one), Some(other)) => one.is_same_as(&other),

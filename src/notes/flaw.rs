@@ -1,5 +1,5 @@
-//! What keeps a file from being used as a note. A note that has lost its project would be obeyed in
-//! every project, so any doubt about that is a flaw.
+//! Validates note files. A note that has lost its project would apply in every project, so an
+//! unclear scope is an error.
 
 use std::fmt;
 use std::path::Path;
@@ -11,15 +11,17 @@ use super::note::Note;
 use super::{stem_of, yaml};
 use crate::base::project;
 
-/// Other words for `scope: global`, as reflect's notes and people have them.
+/// The values of `scope` that mean global, as found in reflect's notes and hand-written ones.
 const WIDE_SCOPES: [&str; 6] = ["", "global", "universal", "cross-project", "all", "user"];
 
-/// What people write in place of `project_id`.
+/// Keys that users write by mistake for `project_id`.
 const PLACE_WORDS: [&str; 5] = ["repo", "repository", "workspace", "folder", "directory"];
 
-/// The files that a folder in git has besides its notes. The first two are never meant as notes.
+/// The stems of files that commonly sit in a git folder and are not notes. The first two are
+/// skipped silently unless they state a rule.
 const FOLDERS_OWN: [&str; 4] = ["readme", "license", "changelog", "contributing"];
 
+/// A validation error in a file: the line, the problem and how to fix it.
 #[derive(Debug)]
 pub struct Flaw {
     line: usize,
@@ -45,7 +47,7 @@ impl fmt::Display for Flaw {
 
 impl std::error::Error for Flaw {}
 
-/// The number of the first line that passes the test.
+/// Returns the 1-based number of the first line that satisfies `test`.
 fn line_where(text: &str, test: impl Fn(&str) -> bool) -> Option<usize> {
     Some(text.lines().position(test)? + 1)
 }
@@ -86,7 +88,7 @@ pub(super) fn check_conflict(text: &str) -> Result<(), Flaw> {
     Ok(())
 }
 
-/// Checks a file that is read line by line.
+/// Rejects a file whose lines end in CR alone, since it cannot be read line by line.
 pub(super) fn check_line_ends(file: &[u8]) -> Result<(), Flaw> {
     if file.contains(&b'\r') && !file.contains(&b'\n') {
         let fix = "save it with LF or CRLF line ends";
@@ -95,7 +97,8 @@ pub(super) fn check_line_ends(file: &[u8]) -> Result<(), Flaw> {
     Ok(())
 }
 
-/// Checks the keys whose loss would go unnoticed.
+/// Rejects a misspelt `rule` key, and a list under `rule`, `project_id` or `scope`. These would
+/// otherwise be ignored silently.
 pub(super) fn check_keys(keys: &Map<String, Value>, text: &str) -> Result<(), Flaw> {
     for key in ["rule", "project_id", "scope"] {
         if keys
@@ -122,7 +125,7 @@ pub(super) fn is_near(key: &str, known: &str) -> bool {
     strsim::damerau_levenshtein(key, known) <= 1
 }
 
-/// Whether a person may have meant this key to say where the note applies.
+/// Whether the user may have meant this key to say where the note applies.
 fn is_about_a_place(key: &str) -> bool {
     key.starts_with("project")
         || PLACE_WORDS.contains(&key)
@@ -141,7 +144,7 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
     if let Some(name) = front.project_name() {
         return check_project(&name, note);
     }
-    // reflect's skills make up scopes of their own.
+    // reflect's skills invent their own scope values.
     let is_reflects_word = front.is_reflects() && !scope.starts_with("project");
     if !WIDE_SCOPES.contains(&scope.as_str()) && !is_reflects_word {
         return Err(Flaw::new(
@@ -150,7 +153,7 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
             "add `project_id: NAME`, or write `scope: global`",
         ));
     }
-    // An empty value and a nested key count too, so the lines are looked at and not the keys.
+    // Scan the lines, not the parsed keys, so that empty values and nested keys count too.
     let front_lines = note.text[..note.body_start].lines();
     for (index, key) in front_lines.map(key_of).enumerate() {
         if let Some(key) = key.filter(|key| is_about_a_place(key) && !front.is_reflects()) {
@@ -172,7 +175,8 @@ pub(super) fn check_scope(note: &Note) -> Result<(), Flaw> {
     }
 }
 
-/// Checks that nobody has changed a project's name and left its other keys, which would win.
+/// Checks that `project_id` agrees with `project_root`. If the user changed only the name, the
+/// other project keys would override it.
 fn check_project(name: &str, note: &Note) -> Result<(), Flaw> {
     match note.front.project_folder() {
         Some(folder) if project::name_of(&folder) != name.to_lowercase() => Err(Flaw::new(
@@ -184,7 +188,8 @@ fn check_project(name: &str, note: &Note) -> Result<(), Flaw> {
     }
 }
 
-/// The line of a key that is in the body, as when a fence was lost or something stands above it.
+/// Returns the line number of a front matter key found in the body, as when a `---` line was lost
+/// or has text above it.
 fn stray_key(note: &Note) -> Option<usize> {
     let (front, body) = note.text.split_at(note.body_start);
     let mut is_in_code = false;
@@ -205,7 +210,7 @@ fn stray_key(note: &Note) -> Option<usize> {
     None
 }
 
-/// Whether the file only describes its folder, as a README does.
+/// Whether the file is a README or licence that states no rule, and so is not a note.
 pub(super) fn is_no_note(path: &Path, text: &str) -> bool {
     let name = stem_of(path).to_lowercase();
     FOLDERS_OWN[..2].contains(&name.as_str()) && !states_a_rule(text)
@@ -216,7 +221,7 @@ fn states_a_rule(text: &str) -> bool {
     text.lines().filter_map(key_of).any(is_its_key)
 }
 
-/// Checks that the note is no sync tool's copy, and no file that merely lies among the notes.
+/// Rejects a sync tool's copy of a note, and a file such as a changelog that states no rule.
 pub(super) fn check_name(note: &Note, root: &Path) -> Result<(), Flaw> {
     if copies::is_copy(note, root) {
         let fix =

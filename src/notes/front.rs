@@ -15,39 +15,40 @@ use crate::model::names::NoteId;
 
 pub(super) const DEFAULT_CONFIDENCE: f64 = 0.6;
 pub(super) const SPECULATIVE: &str = "speculative";
-/// The values of `retired_by` in a note that a session reversed, in one that was merged into
-/// another, and in a proposal that was carried out.
+/// The values of `retired_by` for a note that a session reversed, a note that was merged into
+/// another, and a proposal that was applied.
 pub(super) const BY_WRITER: &str = "writer";
 pub(super) const BY_MERGE: &str = "merge";
 pub(super) const BY_ACCEPTANCE: &str = "acceptance";
-/// The value of `writer` and of `edited_by` for a person's own words.
+/// The value of `writer` or `edited_by` when the user wrote or edited the note.
 pub const PERSON: &str = "person";
-/// The `writer` of a note from `notes import`, and of one that a member of a hub offered.
+/// The values of `writer` for a note from `notes import`, and for one offered by a hub member.
 pub const IMPORT: &str = "import";
 pub const HUB: &str = "hub";
 
-/// The keys that we read. Any others stay in the file, since edits are made line by line.
+/// The front matter keys that we read. Other keys stay in the file, since edits are made line by
+/// line.
 #[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Front {
     #[serde(flatten)]
     pub lesson: Lesson,
-    /// What the note calls itself. The index knows whether another does too.
+    /// The id that the note declares. It may not be unique; the index resolves clashes.
     pub id: String,
     pub evidence_by: String,
-    /// The word after `scope:`, which the lesson has only the meaning of.
+    /// The raw value of `scope:`. `lesson` holds only the parsed value.
     pub written_scope: String,
     project_id: String,
     project_root: String,
     pub project_remote: String,
-    /// The remote before the present one, which some clones may still have.
+    /// The project's previous remote, which some clones may still have.
     pub project_old_remote: String,
     pub project_mark: String,
-    /// The roots and the remotes of the projects that it was moved out of.
+    /// The roots and remotes of the projects that the note was moved out of.
     #[serde(deserialize_with = "lenient::texts")]
     pub moved_from: Vec<String>,
-    /// Only in our notes.
+    /// The writer that made the note. Only notes written by reflect-drain have this key.
     pub writer: String,
     #[serde(rename = "type")]
     note_type: String,
@@ -72,21 +73,21 @@ pub struct Front {
     pub retired_by: String,
     retired_at: String,
     pub retired_reason: String,
-    /// The id that a note had in use, where that was not its own.
+    /// The id that the index had assigned the note when it was retired, if that differed from `id`.
     pub retired_as: String,
-    /// The key of the change that last wrote the note.
+    /// The idempotency key of the change that last wrote the note.
     pub attempt_id: String,
-    /// The wider note that this one takes the place of in its project.
+    /// The id of the wider note that this exception overrides in its project.
     pub overrides: String,
     pub merged_into: String,
     #[serde(deserialize_with = "lenient::texts")]
     pub merged_from: Vec<String>,
-    /// What a proposal would do, to which notes and why.
+    /// The kind of change that a proposal makes. `targets` and `reason` say to which notes and why.
     kind: String,
     #[serde(deserialize_with = "lenient::texts")]
     pub(super) targets: Vec<String>,
-    /// In an edit that lost to another machine's: a hash of the winner's rule, which tells that note
-    /// from its namesakes.
+    /// For an edit that lost a conflict with another machine: a hash of the winner's rule, which
+    /// distinguishes the winner from other notes with the same id.
     pub(super) replaces_rule: String,
     pub reason: String,
     pub held_because: String,
@@ -94,7 +95,7 @@ pub struct Front {
 
 impl Front {
     pub fn project_folder(&self) -> Option<PathBuf> {
-        // A person may type a path in place of the name, or the name in place of the path.
+        // The user may type a path in place of the name, or the name in place of the path.
         let path = if !self.project_root.is_empty() && !self.project_id.is_empty() {
             &self.project_root
         } else {
@@ -105,20 +106,22 @@ impl Front {
         Some(platform::expand_home(path))
     }
 
-    /// The name of the project that it was learned in or is filed under, if it has one.
+    /// The name of the project that the note was learned in or is filed under, if any.
     pub fn project_name(&self) -> Option<String> {
         if self.project_id.is_empty() || is_path(&self.project_id) {
             return Some(project::name_of(&self.project_folder()?));
         }
         let mut name = self.project_id.as_str();
-        // A word processor's quotes. With a root beside it, the name is ours and is exact.
+        // Strip a word processor's quotes. If there is a root too, we wrote the name and it is
+        // exact.
         if self.project_root.is_empty() {
             name = name.trim_matches([' ', '“', '”', '‘', '’']);
         }
         text::non_empty(name.to_owned())
     }
 
-    /// The project that it is filed under, with an empty root if it has only a name.
+    /// The project that the note is filed under, or `None` if it is global. The root is empty if
+    /// only a name is known.
     pub fn project(&self) -> Option<Project> {
         if self.lesson.scope == Scope::Global {
             return None;
@@ -143,7 +146,7 @@ impl Front {
         }
     }
 
-    /// The notes that it overrides, or proposes to change.
+    /// The ids of the notes that this note overrides or proposes to change.
     pub fn targets(&self) -> Vec<NoteId> {
         match self.kind() {
             Kind::Note => Vec::new(),
@@ -152,7 +155,8 @@ impl Front {
         }
     }
 
-    /// False for a proposal that only changes other notes, and so is never itself in use.
+    /// Whether the note states a rule. A proposal that only changes other notes has none, and is
+    /// never itself in use.
     pub fn has_rule(&self) -> bool {
         matches!(self.kind(), Kind::Note | Kind::Exception)
             || !self.lesson.rule.is_empty()
@@ -167,7 +171,7 @@ impl Front {
         clock::parse(&self.retired_at)
     }
 
-    /// Whether it is a copy of a rule from a file, or from another member of a hub.
+    /// Whether the note was imported from a file or from another member of a hub.
     pub fn is_imported(&self) -> bool {
         [IMPORT, HUB].contains(&self.writer.as_str())
     }
@@ -177,7 +181,8 @@ impl Front {
         self.writer.is_empty() && (has_its_keys || self.is_tool_output())
     }
 
-    /// From 0 to 1: the number, unless the word says otherwise. reflect's browser edits only the word.
+    /// The confidence, from 0 to 1: `confidence_num`, unless the level in `confidence` disagrees.
+    /// The level wins because reflect's browser edits only that.
     pub fn confidence(&self) -> f64 {
         let word = self.confidence.parse::<Confidence>().ok();
         match self.lesson.confidence_num {
@@ -216,12 +221,12 @@ impl Front {
             )
     }
 
-    /// Whether it has the status that retiring gives a note.
+    /// Whether `status` is `archived`, the value that retiring a note sets.
     pub(super) fn is_archived(&self) -> bool {
         self.status.eq_ignore_ascii_case("archived")
     }
 
-    /// The id under which we retired it, if we did and nothing has superseded it since.
+    /// The id under which we retired the note, if we did and nothing has superseded it since.
     pub(super) fn retired_under(&self) -> Option<&str> {
         if self.retired_by.is_empty() || !self.superseded_by.is_empty() {
             return None;
@@ -233,7 +238,8 @@ impl Front {
         })
     }
 
-    /// Whether reflect made it of a failed tool's output. It has no project, and nobody has read it.
+    /// Whether reflect generated the note from a failed tool's output. Such a note has no project,
+    /// and nobody has reviewed it.
     pub fn is_tool_output(&self) -> bool {
         self.source == "posttooluse-minilearning"
     }
@@ -251,7 +257,7 @@ fn is_on(switch: &str) -> bool {
     matches!(switch.to_lowercase().as_str(), "true" | "yes" | "on" | "1")
 }
 
-/// The word after `confidence:`.
+/// A confidence level: the value of `confidence:`.
 #[derive(Clone, Copy, PartialEq, Display, EnumString, SerializeDisplay)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Confidence {

@@ -1,17 +1,17 @@
-//! The texts that a note's vector is made of.
+//! The texts that a note's embedding vector is computed from.
 
 use super::note::Note;
 use crate::base::text;
 use crate::meaning;
 
-/// Names a gist by its words, so a vector outlives every other change to its note.
+/// A hash of a `Gist`. It keys the cached vector, which so survives other changes to the note.
 pub type GistKey = u64;
 
-/// What the note says, and then when it applies, if it says that.
+/// The texts to embed for a note: its content, followed by its `applies_when` if it has one.
 pub struct Gist(pub Vec<String>);
 
 impl Gist {
-    /// `None` if the model would make nothing of it.
+    /// Returns the note's texts to embed, or `None` if the search model cannot embed them.
     pub fn of(note: &Note) -> Option<Self> {
         let lesson = &note.front.lesson;
         let rule = note.instruction_through(str::to_owned);

@@ -17,12 +17,13 @@ const INNER_KEYS: [&str; 4] = ["command", "path", "text", "action"];
 const HOW_TO_WRITE: &str = "write each key once, indented by spaces, as in `command: ['npm install']`; \
                             inside single quotes, write a `'` twice";
 
+/// The parsed `guard` key of a note's front matter.
 pub enum GuardKey {
     Absent,
-    /// A person has taken the guard away, so no writer may arm another.
+    /// The user has removed the guard, so no writer may add another.
     Off,
     Sound(Guard),
-    /// It stops nothing. The note's rule is still given.
+    /// The guard is invalid and matches nothing. Agents are still given the note's rule.
     Broken(Flaw),
 }
 
@@ -57,7 +58,8 @@ impl GuardKey {
     }
 }
 
-/// The notes in use or held whose guards cannot work. Their rules are given all the same.
+/// Returns the notes in use or held whose guards are invalid. An invalid guard does not disable a
+/// note's rule.
 pub fn broken(index: &Index) -> Vec<BrokenNote> {
     let mut broken = Vec::new();
     for card in index.cards() {
@@ -76,26 +78,26 @@ pub fn broken(index: &Index) -> Vec<BrokenNote> {
     broken
 }
 
-/// Gives the note this guard, or with none switches its guard off.
+/// Sets the note's guard, or writes `guard: off` if `guard` is `None`.
 pub fn set(notes: &mut Operations<'_>, note: &mut Note, guard: Option<&Guard>) -> Result<()> {
     let value = guard.map_or(Yaml::Plain(&"off"), Yaml::Guard);
     notes.require_keys(note, &[(GUARD_KEY, value)])
 }
 
-/// The same, but returns false where the note's layout forbids it.
+/// Sets the note's guard. Returns false if its front matter cannot be edited line by line.
 pub(super) fn try_set(notes: &mut Operations<'_>, note: &mut Note, guard: &Guard) -> Result<bool> {
     notes.set_keys(note, &[(GUARD_KEY, Yaml::Guard(guard))])
 }
 
-/// Some lines of a file.
+/// A range of a file's lines, with its offset for error messages.
 struct Lines<'a> {
     lines: &'a [&'a str],
-    /// How many stand before them.
+    /// The number of lines in the file before `lines`.
     before: usize,
 }
 
 impl Lines<'_> {
-    /// A flaw in the first line that passes the test, or else in the very first.
+    /// Builds an error located at the first line that satisfies `test`, or else at the first line.
     fn flaw(&self, test: impl Fn(&str) -> bool, problem: String, fix: &'static str) -> Flaw {
         let position = self.lines.iter().position(|line| test(line));
         Flaw::new(self.before + position.unwrap_or(0) + 1, problem, fix)
@@ -182,7 +184,8 @@ fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> 
         }
     }
     Guard::new(&patterns, action).map_err(|bad| {
-        // Between quotes, what follows a backslash or a quote may be spelt otherwise.
+        // Quoting may escape backslashes and quotes, so fall back to searching for the pattern's
+        // longest plain part.
         let pattern = bad.pattern.as_deref().unwrap_or_default();
         let plain_parts = pattern.split(|c: char| "\\'\"".contains(c) || c.is_control());
         let longest = plain_parts.max_by_key(|part| part.len());

@@ -1,5 +1,5 @@
-//! A card for each note, cached in the state folder. Every file is checked against its card when
-//! the index is opened, so one that is stale, damaged or missing costs time and nothing else.
+//! The index of the notes: one card for each note, cached in the state folder. Opening it checks
+//! every file against its card, so a stale, damaged or missing cache only costs time.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::base::disk::{self, Durability};
 use crate::base::threads;
 use crate::model::names::NoteId;
 
-/// Changes whenever cards or terms are made differently.
+/// The cache's format version. Increase it whenever cards or terms are made differently.
 const LAYOUT: u32 = 19;
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 const LARGE_INDEX_BYTES: u64 = 256 << 10;
@@ -28,16 +28,16 @@ const MAX_MERGES: usize = 32;
 const MANY_CARDS: usize = 1000;
 const MANY_UNREAD: usize = 100;
 
-/// A file that should be a note and is not.
+/// A file in the notes' folders that failed to load as a note.
 pub struct BrokenNote {
     pub path: PathBuf,
-    /// Names the file, what is wrong with it and the fix.
+    /// The error message, which names the file, the problem and the fix.
     pub problem: String,
-    /// It lies among the retired notes, so nobody misses it.
+    /// Whether the file is among the retired notes, where the error does no harm.
     pub is_put_away: bool,
 }
 
-/// A note that has been read, with what the index knows of it.
+/// A note read from its file, with its id, status and time from the index.
 pub struct Found {
     pub id: NoteId,
     pub standing: Standing,
@@ -45,15 +45,16 @@ pub struct Found {
     pub note: Note,
 }
 
+/// The cards of all notes, and the files that failed to load.
 pub struct Index {
     notebook: Notebook,
     /// Whether the cards and their catalog are saved when the index is dropped.
     is_saved: bool,
     cards: Vec<Card>,
     broken: Vec<BrokenNote>,
-    /// The stamps of the files that were read and gave no card.
+    /// The stamps of the files that were read but produced no card.
     other_stamps: Vec<u64>,
-    /// When the folders had last changed, as far as the cards know.
+    /// The folders' modification times when the cards were last updated.
     folder_times: [Option<Time>; 3],
     is_complete: bool,
     has_changed: bool,
@@ -61,12 +62,12 @@ pub struct Index {
 }
 
 impl Index {
-    /// Opens the index, and brings the cache up to date when it is dropped.
+    /// Opens the index. The cache is saved when the index is dropped.
     pub fn open(notebook: &Notebook) -> Result<Self> {
         Self::open_by(notebook, None)
     }
 
-    /// Opens the index and writes nothing, for a command that promises to change nothing.
+    /// Opens the index without ever saving the cache, for read-only commands.
     pub fn peek(notebook: &Notebook) -> Result<Self> {
         let mut index = Self::open(notebook)?;
         index.is_saved = false;
@@ -126,7 +127,7 @@ impl Index {
         self.other_stamps.extend(batch.other_stamps);
     }
 
-    /// Takes in that the note at `old` has been written, and perhaps moved, and now lies at `new`.
+    /// Updates the index after the note at `old` was written or moved. `new` is its current path.
     pub(super) fn update(&mut self, old: &Path, new: &Path) {
         let old = self.relative(old).to_string_lossy();
         let position = self.cards.iter().position(|card| card.file == old);
@@ -138,7 +139,7 @@ impl Index {
             let files = [(stamp, new.to_owned())];
             self.add(Batch::read(&self.notebook, &files, None));
         }
-        // Most changes leave every id as it is, and assigning them takes long.
+        // Most changes leave every id as it is, and reassigning them all is slow.
         let (others, added) = self.cards.split_at_mut(count);
         match (old, added) {
             (Some(old), [new]) if old.has_the_same_claim(new) => new.id = old.id,
@@ -149,26 +150,27 @@ impl Index {
         }
     }
 
-    /// False if a file has been added, replaced or moved by someone else, as every command that
-    /// changes a note does.
+    /// Whether the folders' modification times are unchanged. False if another process has added,
+    /// replaced or moved a file, as every command that changes a note does.
     pub fn is_current(&self) -> bool {
         self.folder_times == folder_times(&self.notebook)
     }
 
-    /// The same for a file that was edited in place, for which every file must be looked at.
+    /// Whether every file still matches the index. Slower than `is_current`, but also detects edits
+    /// made in place.
     pub fn matches_every_file(&self) -> bool {
         self.notebook
             .fingerprint()
             .is_ok_and(|now| now == self.fingerprint())
     }
 
-    /// Changes whenever a note's file does.
+    /// A hash of the indexed files' stamps, which changes whenever a note's file does.
     pub fn fingerprint(&self) -> u64 {
         let of_cards = self.cards.iter().map(|card| card.stamp);
         files::fingerprint_of(of_cards.chain(self.other_stamps.iter().copied()))
     }
 
-    /// The saved catalog, if it is of these very cards.
+    /// Returns the saved catalog, if it was built from exactly these cards.
     fn saved_catalog(&self) -> Option<Catalog> {
         let is_damaged = self.has_damaged_catalog.load(Ordering::Relaxed);
         if self.has_changed || is_damaged || !self.is_complete {
@@ -178,7 +180,8 @@ impl Index {
         (saved.fingerprint() == self.fingerprint()).then_some(saved)
     }
 
-    /// Gives `read` the catalog of these cards. It is called again if the saved one proves damaged.
+    /// Calls `read` with the catalog of these cards. If the saved catalog proves damaged, `read` is
+    /// called again with a rebuilt one.
     pub fn with_catalog<T>(&self, read: impl Fn(&Catalog) -> Result<T>) -> Result<T> {
         if let Some(saved) = self.saved_catalog() {
             match read(&saved) {
@@ -192,8 +195,8 @@ impl Index {
         read(&Catalog::new(self.root(), blocks)?)
     }
 
-    /// Running sessions take a note that the catalog lacks for retired. So one that is not whole is
-    /// never saved, nor one that would take the place of a newer.
+    /// Saves the catalog, unless it is incomplete or would overwrite a newer one. Running sessions
+    /// treat a note that is missing from the catalog as retired.
     fn save_catalog(&self) -> Result<()> {
         let path = &self.notebook.catalog;
         let is_needed = !self.cards.is_empty() || path.exists();
@@ -207,9 +210,9 @@ impl Index {
         Ok(())
     }
 
-    /// Brings the caches up to date now, and not when it is dropped.
+    /// Saves the caches now instead of when the index is dropped.
     pub fn save(&mut self) {
-        // A cache that cannot be written stops nothing.
+        // A failure to write a cache is not fatal.
         let _ = self.save_catalog();
         if self.has_changed {
             let _ = save_cards(&self.notebook, &self.cards);
@@ -248,7 +251,7 @@ impl Index {
         &self.broken
     }
 
-    /// False if a deadline passed before every changed file was read.
+    /// Whether every changed file was read before the deadline.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -270,9 +273,10 @@ impl Index {
         })
     }
 
-    /// The note that stands for this one, which is itself unless it was merged.
+    /// Follows merges from `card`, and returns the note that remains: `card` itself if it was not
+    /// merged.
     pub fn survivor<'a>(&'a self, mut card: &'a Card) -> &'a Card {
-        // Hand edits could make the merges a circle.
+        // The loop is bounded because hand edits could make the merges cyclic.
         for _ in 0..MAX_MERGES {
             let into = card.links().merged_into.as_ref();
             match into.and_then(|id| self.get(id)) {
@@ -283,7 +287,7 @@ impl Index {
         card
     }
 
-    /// The wider note that this one takes the place of, if it is an exception.
+    /// Returns the wider note that `card` overrides, if `card` is an exception.
     pub fn overridden_by(&self, card: &Card) -> Option<&Card> {
         Some(self.survivor(self.get(card.links().overrides()?)?))
     }
@@ -293,8 +297,8 @@ impl Index {
         self.cards.iter().find(|card| card.file == file)
     }
 
-    /// The note with this id. A file's path in the knowledge base always names its note too, so an
-    /// id that was given for a clash outlives the clash.
+    /// Returns the card with this id. A note's relative path always works as an id too, so an id
+    /// that was assigned because of a clash stays valid after the clash ends.
     pub fn get(&self, id: &NoteId) -> Option<&Card> {
         self.cards
             .iter()
@@ -302,7 +306,8 @@ impl Index {
     }
 }
 
-/// An index that is kept open between two answers, for as long as nobody else changes a note.
+/// An index that is reused from one writer's answer to the next, until another process changes a
+/// note.
 #[derive(Default)]
 pub struct KeptIndex(Option<Index>);
 
@@ -323,11 +328,11 @@ fn folder_times(notebook: &Notebook) -> [Option<Time>; 3] {
     notebook.folders().map(|folder| disk::modified_at(&folder))
 }
 
-/// Gives every card an id of its own. Of the notes that call themselves the same, the one that is
-/// most in use keeps that id, if there is just one. The others are known by their files.
+/// Assigns every card a unique id. Among notes that declare the same id, the one most in use keeps
+/// it, unless there is a tie. The others get their file paths as ids.
 fn assign_ids(cards: &mut [Card]) {
     let files: HashSet<&str> = cards.iter().map(|card| card.file.as_str()).collect();
-    // For each id, the best standing among its notes and how many have that.
+    // For each id, the best status among its notes and how many notes have that status.
     let mut best: HashMap<&str, (Standing, usize)> = HashMap::with_capacity(cards.len());
     for card in cards.iter() {
         let (standing, count) = best.entry(&card.own_id).or_insert((card.standing, 0));
@@ -361,7 +366,8 @@ impl Drop for Index {
     }
 }
 
-/// Tells whether a cache is of this folder, and of a build that makes and hashes cards as we do.
+/// A hash of the cache format and the notes' folder. A cache from another folder or an incompatible
+/// build has a different one.
 pub(super) fn signature(root: &Path) -> u64 {
     files::hash((LAYOUT, root))
 }
@@ -374,14 +380,14 @@ fn save_cards(notebook: &Notebook, cards: &[Card]) -> Result<()> {
     disk::replace(&notebook.cache, &bytes, Durability::Cached)
 }
 
-/// `None` if the cache is missing, damaged or not for this folder.
+/// Loads the cached cards. Returns `None` if the cache is missing, damaged or for another folder.
 fn load_cards(notebook: &Notebook) -> Option<Vec<Card>> {
     let bytes = Bytes::from(disk::read(&notebook.cache, MAX_INDEX_BYTES).ok()??);
     let ((saved_for, count), mut rest) = postcard::take_from_bytes::<(u64, usize)>(&bytes).ok()?;
     if saved_for != signature(&notebook.root) {
         return None;
     }
-    // The count may be damaged too.
+    // Cap the allocation, since the count may be damaged too.
     let mut cards = Vec::with_capacity(count.min(rest.len() / size_of::<Card>()));
     for _ in 0..count {
         let ((mut card, terms), after) = postcard::take_from_bytes::<(Card, &[u8])>(rest).ok()?;

@@ -1,4 +1,4 @@
-//! A note as a writer is shown it.
+//! Describes an existing note for a writer's prompt.
 
 use super::card::{Card, Standing};
 use super::index::Index;
@@ -6,7 +6,8 @@ use crate::base::text;
 use crate::model::lesson::{KnownNote, Scope};
 use crate::scrub::Scrubber;
 
-/// With at most `rule_chars` of its rule.
+/// Returns the note as a writer is shown it, with its rule scrubbed and cut to `rule_chars`. `None`
+/// if the file cannot be read.
 pub fn describe(
     index: &Index,
     card: &Card,

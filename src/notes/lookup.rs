@@ -1,4 +1,4 @@
-//! Finds the note that a person means by what they typed.
+//! Resolves an id, partial id or path that the user typed to a note.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::stem_of;
 use crate::base::platform;
 use crate::model::names::NoteId;
 
-/// The one note that `name` fits best. If it fits several equally well, that is an error.
+/// Returns the note that `name` matches best. Fails if several match equally well.
 pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
     match look_up(index, name)? {
         Meant::Note(card) => Ok(card),
@@ -19,7 +19,7 @@ pub fn find<'a>(index: &'a Index, name: &str) -> Result<&'a Card> {
     }
 }
 
-/// The file of the note that `name` fits best, even if it is damaged.
+/// Returns the path of the note that `name` matches best, even if that note is damaged.
 pub fn find_file(index: &Index, name: &str) -> Result<PathBuf> {
     Ok(match look_up(index, name)? {
         Meant::Note(card) => index.path(card),
@@ -42,7 +42,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
         None
     };
 
-    // A damaged note's own name must not pass for a part of another's.
+    // An exact match on a damaged note's name wins over a partial match on another note's.
     let is_its_name = |note: &&BrokenNote| stem_of(&note.path).to_lowercase() == bare;
     if let Some(broken) = index.broken().iter().find(is_its_name)
         && !index.cards().iter().any(|card| card.id.0 == typed)
@@ -50,7 +50,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
         return Ok(Meant::Broken(broken));
     }
 
-    // From the most exact way to name a note to the least.
+    // The matchers, from most to least exact.
     let ways: [&dyn Fn(&Card) -> bool; 6] = [
         &|card| card.id.0 == typed || card.file == typed,
         &|card| real_path.is_some() && fs::canonicalize(index.path(card)).ok() == real_path,
@@ -89,7 +89,7 @@ fn look_up<'a>(index: &'a Index, name: &str) -> Result<Meant<'a>> {
     }
 }
 
-/// A lower-cased id or file name, without the parts that people leave off.
+/// Strips the id prefix and `.md`, which users leave off, from a lower-cased id or file name.
 fn bare_name(name: &str) -> &str {
     name.trim_end_matches(".md")
         .trim_start_matches(NoteId::PREFIX)

@@ -1,18 +1,18 @@
-//! The paths, URLs and pipes in a rule. An agent acts on these letter for letter.
+//! Extracts the paths, URLs and pipes from a rule. An agent acts on these literally.
 
 use std::net::Ipv4Addr;
 
 use crate::base::text;
 use crate::model::attempt::Shown;
 
-/// A word with a slash that starts with one of these is surely a path.
+/// Common top-level folders. A word with a slash that starts with one is treated as a path.
 #[rustfmt::skip]
 const USUAL_FOLDERS: [&str; 22] = [
     "src", "lib", "app", "apps", "bin", "cmd", "pkg", "internal", "packages", "crates", "test",
     "tests", "doc", "docs", "scripts", "tools", "config", "build", "dist", "public", "vendor", "db",
 ];
 
-/// The endings that make a single word a file's name, and those that make it a host's.
+/// The extensions that make a single word a file name. `HOST_ENDINGS` make it a host name.
 #[rustfmt::skip]
 const FILE_ENDINGS: [&str; 35] = [
     "json", "yaml", "yml", "toml", "ini", "cfg", "conf", "env", "lock", "xml", "md", "txt", "csv",
@@ -21,11 +21,13 @@ const FILE_ENDINGS: [&str; 35] = [
 ];
 const HOST_ENDINGS: [&str; 8] = ["com", "org", "net", "io", "dev", "co", "ai", "xyz"];
 
+/// A word in a rule that is, or may be, a URL or a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mention<'a> {
     Url(&'a str),
     Path(&'a str),
-    /// Such as `server/migrations` or `read/write`, which may be a path or may be prose.
+    /// A word with a slash that may be a path or prose, such as `server/migrations` or
+    /// `read/write`.
     Slashed(&'a str),
 }
 
@@ -36,7 +38,7 @@ pub fn mentions(rule: &str) -> Vec<Mention<'_>> {
     let mut mentions = Vec::new();
     for word in rule.split(parts_words) {
         let mut word = word.trim_end_matches(['.', ':', '!', '?']);
-        // The value of a flag or a variable, but not of a URL's query.
+        // Take the value of a flag or a variable, but do not split a URL's query.
         if let Some((name, value)) = word.split_once('=')
             && !name.contains('/')
         {
@@ -57,7 +59,7 @@ pub fn mentions(rule: &str) -> Vec<Mention<'_>> {
     mentions
 }
 
-/// Whether it names a product, as `Node.js` and `ASP.NET` do.
+/// Whether the word is a product name, such as `Node.js` or `ASP.NET`.
 fn is_product(word: &str) -> bool {
     let (name, ending) = word.rsplit_once('.').unwrap_or_default();
     name.starts_with(char::is_uppercase) && matches!(ending, "js" | "io" | "NET")
@@ -106,13 +108,14 @@ fn is_file_name(word: &str) -> bool {
     }
 }
 
-/// Whether it feeds one command's output to another.
+/// Whether the rule contains a pipe, or a command or process substitution.
 pub fn has_pipe(rule: &str) -> bool {
     rule.replace("||", "").contains('|') || rule.contains("$(") || rule.contains("<(")
 }
 
 impl Mention<'_> {
-    /// Whether the session has it too. Prose may join any words of the session with a slash.
+    /// Whether the mention also occurs in the session. A `Slashed` one may be prose, so its parts
+    /// may occur separately.
     pub fn is_in(self, shown: &Shown) -> bool {
         let is_shown = |name: &str| shown.turns().any(|turn| has_whole(turn, name));
         match self {
@@ -123,7 +126,7 @@ impl Mention<'_> {
     }
 }
 
-/// Whether the text has the name, and not merely as the start or the end of a longer word.
+/// Whether `text` contains `name` as a whole word, not just as part of a longer one.
 fn has_whole(text: &str, name: &str) -> bool {
     let name = name.trim_end_matches(['/', '*']);
     let is_letter = |c: char| c.is_ascii_alphanumeric();

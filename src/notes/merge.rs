@@ -1,5 +1,5 @@
-//! Merging notes, and undoing that. One note stays and gains the other's proofs; the other is
-//! archived as it is. The one that stays lists what it has gained, so each step can be repeated.
+//! Merges notes, and undoes merges. The kept note gains the other's proofs, and the other is
+//! retired. The kept note lists its sources in `merged_from`, so each step is idempotent.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,8 @@ use crate::base::clock;
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 
-/// Fails if some session that is given `other` would be given nothing in its place.
+/// Fails if merging `other` into `kept` would lose something: a project where `other` applies, its
+/// role as an exception, or its guard.
 pub(super) fn check(kept: &Card, other: &Card) -> Result<()> {
     if !kept.applies_wherever(other) {
         bail!(
@@ -41,14 +42,14 @@ pub(super) fn check(kept: &Card, other: &Card) -> Result<()> {
     Ok(())
 }
 
-/// The proofs of `other` that `kept` does not have.
+/// The number of `other`'s proofs that `kept` does not have.
 fn proofs_gained(kept: &Front, other: &Front) -> u64 {
     let mut shared = other.sessions();
     shared.retain(|session| kept.sessions().contains(session));
     other.proofs().saturating_sub(shared.len() as u64)
 }
 
-/// Merges notes into one, having checked that each may be.
+/// Merges `others` into `kept`, after checking that every one of the merges is allowed.
 pub fn merge(notes: &mut Operations<'_>, kept: &mut Found, others: Vec<Found>) -> Result<()> {
     let index = notes.index();
     for other in &others {
@@ -86,7 +87,7 @@ fn merge_one(notes: &mut Operations<'_>, kept: &mut Found, other: Found) -> Resu
     Ok(())
 }
 
-/// The notes that were merged into this one.
+/// Returns the notes that were merged into `kept`.
 pub fn sources<'a>(index: &'a Index, kept: &NoteId) -> Vec<&'a Card> {
     let mut sources = Vec::new();
     for card in index.cards() {
@@ -100,7 +101,8 @@ pub fn sources<'a>(index: &'a Index, kept: &NoteId) -> Vec<&'a Card> {
     sources
 }
 
-/// Puts a merged note back into use, and takes its proofs from the one that had gained them.
+/// Puts a merged note back into use, and subtracts its proofs from the note that it was merged
+/// into.
 pub fn undo(notes: &mut Operations<'_>, merged: Found) -> Result<PathBuf> {
     let front = &merged.note.front;
     let kept_id = NoteId(front.merged_into.clone());
@@ -122,13 +124,13 @@ pub fn undo(notes: &mut Operations<'_>, merged: Found) -> Result<PathBuf> {
         }
     }
     let path = notes.put_into_use(merged.note)?;
-    // Last, since until the note is back this is how `sources` finds it.
+    // Clear `merged_into` last, since `sources` finds the note by it until the note is back in use.
     notes.require_keys(&mut Note::read(&path)?, &[("merged_into", Plain(&"null"))])?;
     retire_if_empty(notes, &kept_id)?;
     Ok(path)
 }
 
-/// Retires a note that was written only to stand for others, once they are all back.
+/// Retires a note that was written only as a merge of others, once all of those have been unmerged.
 pub fn retire_if_empty(notes: &mut Operations<'_>, id: &NoteId) -> Result<()> {
     let index = notes.index();
     if let Some(card) = index.get(id)

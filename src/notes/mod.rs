@@ -1,4 +1,4 @@
-//! The knowledge base. The Markdown files are the truth; the index only makes them quick to find.
+//! The knowledge base. The Markdown files are the source of truth, and the index is only a cache.
 //! Every change goes through [`operations`], whoever asks for it.
 
 pub mod accept;
@@ -51,10 +51,10 @@ use std::path::{Path, PathBuf};
 const DOCUMENTS: &str = "documents";
 const REVIEW: &str = "review";
 const ARCHIVED: &str = "archived";
-/// Inside `documents/`; where reflect moves expired notes.
+/// The subfolder of `documents/` into which reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
-/// Where the notes and their two caches are kept.
+/// The paths of the knowledge base and of its two caches, the index and the catalog.
 #[derive(Clone, PartialEq)]
 pub struct Notebook {
     pub root: PathBuf,
@@ -78,12 +78,12 @@ impl Notebook {
         [DOCUMENTS, REVIEW, ARCHIVED].map(|name| self.root.join(name))
     }
 
-    /// Changes whenever a note's file does.
+    /// A hash of all note files' stamps, which changes whenever a note's file does.
     pub fn fingerprint(&self) -> anyhow::Result<u64> {
         files::fingerprint(&self.folders())
     }
 
-    /// Whether a note lies below a link to a folder, which may be shared or on another disk.
+    /// Whether a note is inside a symlinked subfolder, which may be shared or on another disk.
     pub fn is_in_a_linked_folder(&self, note: &Path) -> bool {
         let mut folders = self.relative(note).ancestors().skip(1);
         folders.any(|folder| folder.iter().count() > 1 && self.root.join(folder).is_symlink())
@@ -95,7 +95,8 @@ impl Notebook {
     }
 }
 
-/// The file with a note's entities for reflect's graph, under either of the names that it can have.
+/// Returns the path of a note's sidecar, the file with its entities for reflect's graph. Of the two
+/// possible names, `x.md.entities.yaml` is used if it exists, and else `x.entities.yaml`.
 pub fn sidecar_of(note: &Path) -> PathBuf {
     let longer = note.with_added_extension("entities.yaml");
     if longer.exists() {
@@ -105,7 +106,7 @@ pub fn sidecar_of(note: &Path) -> PathBuf {
     }
 }
 
-/// Whether a file, relative to the knowledge base, lies where retired notes are kept.
+/// Whether a path, relative to the knowledge base, is in a folder of retired notes.
 fn is_put_away(file: &Path) -> bool {
     file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN)
 }

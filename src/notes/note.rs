@@ -1,4 +1,4 @@
-//! Reads a note, whether we, reflect or a person wrote it.
+//! Parses a note, whether reflect-drain, reflect or the user wrote it.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -26,10 +26,10 @@ const SEARCHED_BODY_CHARS: usize = 20_000;
 
 pub struct Note {
     pub path: PathBuf,
-    /// `id` and the lesson's `title` are never empty.
+    /// The parsed front matter. Its `id` and its lesson's `title` are never empty.
     pub front: Front,
     pub text: String,
-    /// Where the YAML lies in `text`, between its two fences.
+    /// The byte range of the YAML in `text`, between the two `---` lines.
     pub(super) yaml: Option<Range<usize>>,
     pub(super) body_start: usize,
 }
@@ -66,7 +66,7 @@ impl Note {
         Ok(note)
     }
 
-    /// Parses a file of the knowledge base at `root`, and fails unless it is fit to be obeyed.
+    /// Parses a file of the knowledge base at `root`, and also validates its file name and scope.
     pub fn checked(path: &Path, text: String, root: &Path) -> Result<Self> {
         let check = || -> Result<Self> {
             let note = Self::parse(path, text)?;
@@ -85,7 +85,7 @@ impl Note {
         text::without_bom(&self.text[self.body_start..]).trim()
     }
 
-    /// The texts that it is found by, the most telling first.
+    /// The texts that search indexes for this note, the most important first.
     pub fn searched_texts(&self) -> Vec<&str> {
         let lesson = &self.front.lesson;
         let mut texts: Vec<&str> = vec![
@@ -106,7 +106,7 @@ impl Note {
         texts
     }
 
-    /// What stands between the two fences.
+    /// The raw YAML between the two `---` lines.
     pub(super) fn front_matter(&self) -> &str {
         &self.text[self.yaml.clone().unwrap_or_default()]
     }
@@ -115,13 +115,13 @@ impl Note {
         self.yaml.is_some()
     }
 
-    /// Its front matter as another type, for keys that we have no use for ourselves.
+    /// Deserializes the front matter into another type, to read keys that `Front` lacks.
     pub fn keys_as<T: DeserializeOwned>(&self) -> Result<T> {
         let keys = yaml::keys(&self.text, self.yaml.clone().unwrap_or_default())?;
         Ok(T::deserialize(Value::Object(keys))?)
     }
 
-    /// Whether a person wrote its rule or has changed it.
+    /// Whether the user wrote or edited the rule.
     pub fn is_persons(&self) -> bool {
         let front = &self.front;
         let is_hand_written = front.writer.is_empty() && !front.is_reflects();
@@ -131,13 +131,15 @@ impl Note {
             || self.has_a_new_rule()
     }
 
-    /// Whether it still has the words that its id was made of.
+    /// Whether the note is unedited: its id still matches the hash of its title and body, and its
+    /// rule is unchanged.
     pub fn is_as_first_written(&self) -> bool {
         self.front.id == NoteId::of_stem(&file_stem(self.title(), self.body())).0
             && !self.has_a_new_rule()
     }
 
-    /// Whether the rule is no longer the one that we wrote, which the body repeats.
+    /// Whether the rule was edited by hand, so that it differs from the copy that we wrote into the
+    /// body.
     fn has_a_new_rule(&self) -> bool {
         let lesson = &self.front.lesson;
         if self.front.writer.is_empty() || !self.front.edited_by.is_empty() {
@@ -151,7 +153,7 @@ impl Note {
         !self.body().lines().any(is_it)
     }
 
-    /// When it was last taught or edited, to the second.
+    /// When the note was last taught or edited, to the second.
     pub fn taught_at(&self) -> Time {
         let written =
             clock::parse(&self.front.updated).or_else(|| clock::parse(&self.front.created));
@@ -162,7 +164,7 @@ impl Note {
         time.unwrap_or_default().trunc_subsecs(0)
     }
 
-    /// All that the note says, as if a writer had proposed it.
+    /// Converts the note into a lesson, as if a writer had proposed it.
     pub fn into_lesson(self) -> Lesson {
         Lesson {
             body: self.body().to_owned(),
@@ -171,8 +173,8 @@ impl Note {
         }
     }
 
-    /// What the note tells an agent to do, on one line. It is scrubbed, since people's notes may
-    /// hold secrets and this goes to a model.
+    /// What the note tells an agent to do, on one line. The text is scrubbed, since hand-written
+    /// notes may hold secrets and this goes to a model.
     pub fn instruction(&self, scrubber: &Scrubber) -> String {
         self.instruction_through(|part| scrubber.clean(part))
     }
@@ -205,7 +207,7 @@ impl Note {
     }
 }
 
-/// Names one state of a note's file, so that an edit can tell whether it has changed meanwhile.
+/// Returns a hash of a note's text, with which an edit can detect a concurrent change.
 pub fn version_of(text: &str) -> String {
     text::digest(text, 16)
 }
@@ -218,7 +220,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
 }
 
-/// Where the front matter lies, if there is any, and where the body starts.
+/// Returns the byte range of the front matter, if there is any, and the offset of the body.
 pub(super) fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
     let content = text::without_bom(text).trim_start();
     let mut lines = content.split_inclusive('\n');
@@ -247,7 +249,8 @@ pub(super) fn split(text: &str) -> Result<(Option<Range<usize>>, usize), Flaw> {
 fn parse_front(text: &str, yaml: Range<usize>) -> Result<Front> {
     let mut keys = yaml::keys(text, yaml)?;
     flaw::check_keys(&keys, text)?;
-    // The lesson reads `scope` too, and keeps only what it means.
+    // Copy the raw value of `scope`, since the lesson consumes that key and keeps only the parsed
+    // value.
     let scope = keys.get("scope").cloned().unwrap_or_default();
     keys.insert("written_scope".into(), scope);
     Ok(Front::deserialize(Value::Object(keys))?)

@@ -1,4 +1,5 @@
-//! Notes that come from no session: a person's own, an import's, and what `notes tidy` proposes.
+//! Stores notes that come from no session: the user's own, imported ones, and the proposals of
+//! `notes tidy`.
 
 use std::path::PathBuf;
 
@@ -11,7 +12,8 @@ use super::originals;
 use super::trust::{self, Decision, NewNote, Past, Proposed, Source};
 use crate::config::Review;
 
-/// Stores the draft as far as its source is trusted. Returns where it lies, unless it was dropped.
+/// Puts the draft into use, holds it or drops it, as the trust rules decide. Returns its path
+/// unless it was dropped.
 pub fn offer(
     notes: &mut Operations<'_>,
     draft: &Draft<'_>,
@@ -31,14 +33,14 @@ pub fn offer(
     }
 }
 
-/// What came of a rule that was offered for review.
+/// The result of offering a rule for review.
 pub enum Holding {
-    /// It now waits in this file.
+    /// The rule is now held, in this file.
     Held(PathBuf),
     InUse,
-    /// It waited already, or reflect keeps it out of use.
+    /// The rule was already held, or reflect has quarantined it.
     Waiting,
-    /// It was retired, refused or reversed before.
+    /// The rule was retired, refused or reversed before.
     Retired,
 }
 
@@ -50,7 +52,7 @@ pub fn hold(notes: &mut Operations<'_>, draft: &Draft<'_>, review: Review) -> Re
         Some(_) => return Ok(Holding::Waiting),
         None => {}
     }
-    // It has no date, so it never counts as newer than what the person did.
+    // The rule has no date, so it never counts as newer than the user's retirement of it.
     let past = match originals.past {
         Past::RetiredEarlier => Past::RetiredLater,
         Past::SimilarRetiredLater => Past::None,

@@ -1,9 +1,10 @@
-//! The only code that edits a note's file; `transfer` only copies whole ones from a hub. It holds
-//! the queue's lock, so a drain and a person cannot undo each other.
+//! The operations that create, edit and move notes. No other code edits a note's file; `transfer`
+//! only copies whole files from a hub. They run under the queue's lock, so a drain and the user
+//! cannot overwrite each other's changes.
 //!
-//! Each can be repeated after a crash. A move edits the note in place, renames its sidecar and
-//! then renames the note. So there is always exactly one copy of the note, and doing the move
-//! again finds the same free name and finishes it.
+//! Each operation can be retried after a crash. A move edits the note in place, renames its sidecar
+//! and then renames the note. So there is always exactly one copy of the note, and a retry finds
+//! the same free name and finishes the move.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -29,13 +30,14 @@ use crate::state::journal::QueueLock;
 
 const REASON_CHARS: usize = 600;
 
-/// What a hook or a drain spends on giving notes their keys. The next one goes on with the rest.
+/// The time that a hook or a drain may spend updating notes' project keys. The next one continues
+/// with the rest.
 pub const FILING_TIME: Duration = Duration::from_millis(250);
 
-/// Leaves room for an extension in a file name of 255 bytes.
+/// The length limit for a file stem, which leaves room for an extension within 255 bytes.
 const MAX_STEM_BYTES: usize = 230;
 
-/// What became of a proof.
+/// The result of adding a proof to a note.
 #[derive(PartialEq)]
 pub enum Proof {
     Added,
@@ -45,26 +47,28 @@ pub enum Proof {
     Refused,
 }
 
+/// Who or what retires a note.
 #[derive(Clone, Copy)]
 pub enum RetiredBy<'a> {
     Person,
-    /// The answer with this key reversed the note.
+    /// The writer's answer with this attempt key reversed the note.
     Answer(&'a str),
-    /// It was merged into this note.
+    /// The note was merged into the note with this id.
     Merge(&'a NoteId),
-    /// It is a proposal, and has been carried out.
+    /// The note is a proposal that has been accepted and applied.
     Acceptance,
 }
 
 pub struct Retirement<'a> {
     pub by: RetiredBy<'a>,
-    /// Scrubbed.
+    /// Why the note is retired. The caller must have scrubbed this text.
     pub reason: &'a str,
     pub at: Time,
 }
 
 impl Retirement<'_> {
-    /// The note with the keys that retire it. `None` if its layout forbids them.
+    /// Returns a copy of the note with the retirement keys set, or `None` if its front matter
+    /// cannot be edited line by line.
     pub(super) fn written_into(&self, note: &Note, id: &NoteId) -> Option<Note> {
         let (by, detail) = match self.by {
             RetiredBy::Person => ("user", None),
@@ -88,6 +92,7 @@ impl Retirement<'_> {
     }
 }
 
+/// Write access to the notes under the queue's lock. It keeps the index up to date.
 pub struct Operations<'a> {
     notebook: &'a Notebook,
     index: Index,
@@ -115,16 +120,18 @@ impl<'a> Operations<'a> {
         &self.notebook.root
     }
 
-    /// The notes as they are now, with the changes made so far.
+    /// The index, including the changes made so far.
     pub fn index(&self) -> &Index {
         &self.index
     }
 
-    /// Writes a new note, into review if there is a doubt and else into use.
+    /// Writes a new note and returns its path. The note is held if `doubt` is given, and else put
+    /// into use.
     pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<PathBuf> {
         let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
         let path = self.root().join(folder).join(format!("{}.md", draft.stem));
-        // The sidecar first, so that no note is ever without one. The note's write syncs their folder.
+        // Write the sidecar first, so that no note is ever without one. Writing the note syncs
+        // their folder.
         let sidecar = render::sidecar(draft);
         disk::replace(
             &sidecar_of(&path),
@@ -176,8 +183,8 @@ impl<'a> Operations<'a> {
         })
     }
 
-    /// For a note that the person had to repeat although the agent had it. It gains no proof, but is
-    /// confirmed, and is given before any other from now on.
+    /// Pins a note whose rule the user had to repeat although the agent had been given it. The note
+    /// gains no proof, but is confirmed, and is given before any other from now on.
     pub fn pin_as_failed(&mut self, found: &mut Found, at: Time) -> Result<()> {
         let confirmed = Confirmed::of(&found.note);
         let time = clock::stamp(at.max(found.updated));
@@ -201,8 +208,8 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
-    /// Gives the project's notes the keys that they lack, for as long as `limit` allows. A note that
-    /// is left without them is still found by its folder.
+    /// Adds missing or outdated project keys to the project's notes, for at most `limit`. A note
+    /// that is not reached is still matched by its folder.
     pub fn add_project_keys(&mut self, project: &Project, limit: Duration) {
         let start = Instant::now();
         let coverage = Coverage::new(&self.index, Some(project));
@@ -227,8 +234,8 @@ impl<'a> Operations<'a> {
         }
     }
 
-    /// Puts a note into use, and returns where it lies. If a key that keeps it out of use cannot be
-    /// changed, that is an error and the note stays as it is.
+    /// Puts a note into use, and returns its path. Fails, leaving the note unchanged, if a key that
+    /// keeps it out of use cannot be edited.
     pub(super) fn put_into_use(&mut self, mut note: Note) -> Result<PathBuf> {
         let mut changes = Vec::new();
         if note.front.is_quarantined() {
@@ -255,7 +262,7 @@ impl<'a> Operations<'a> {
         )
     }
 
-    /// Takes a note out of use, and returns where it lies.
+    /// Takes a note out of use, and returns its new path.
     pub fn retire(
         &mut self,
         id: &NoteId,
@@ -270,11 +277,11 @@ impl<'a> Operations<'a> {
         if marked.is_some() && self.notebook.is_in_a_linked_folder(&note.path) {
             return Ok(note.path);
         }
-        // Where the keys cannot be set, the folder alone says that the note is retired.
+        // If the keys could not be set, the folder alone marks the note as retired.
         self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))
     }
 
-    /// Edits the note and its file, and fails if its layout forbids that.
+    /// Sets keys in the note and its file. Fails if the front matter cannot be edited line by line.
     pub(super) fn require_keys(
         &mut self,
         note: &mut Note,
@@ -291,7 +298,8 @@ impl<'a> Operations<'a> {
         Ok(())
     }
 
-    /// Edits the note and its file. Returns false, and changes nothing, if its layout forbids that.
+    /// Sets keys in the note and its file. Returns false, and changes nothing, if the front matter
+    /// cannot be edited line by line.
     pub(super) fn set_keys(
         &mut self,
         note: &mut Note,
@@ -305,7 +313,7 @@ impl<'a> Operations<'a> {
         Ok(true)
     }
 
-    /// Replaces a note's file by this version of it.
+    /// Writes the note's text to its file, and updates the index.
     pub(super) fn write(&mut self, note: &Note) -> Result<()> {
         disk::replace_through_links(&note.path, note.text.as_bytes())?;
         fault::kill_point("note-edited");
@@ -318,8 +326,8 @@ impl<'a> Operations<'a> {
         self.move_note(path, ARCHIVED, stem).map(drop)
     }
 
-    /// Moves a note into `documents/` under this name, and undoes our retirement. Whatever else
-    /// keeps it out of use stays.
+    /// Moves a note into `documents/` under this name, and clears the retirement keys. Other keys
+    /// that keep it out of use are left as they are.
     pub fn bring_back(&mut self, mut note: Note, stem: &str) -> Result<()> {
         if note.front.is_archived() {
             self.require_keys(&mut note, &unretired())?;
@@ -327,7 +335,7 @@ impl<'a> Operations<'a> {
         self.move_note(&note.path, DOCUMENTS, stem).map(drop)
     }
 
-    /// Moves a note and its sidecar into one of our folders, and never onto another note.
+    /// Moves a note and its sidecar into `folder`, adding a number to the name if it is taken.
     fn move_note(&mut self, from: &Path, folder: &str, stem: &str) -> Result<PathBuf> {
         let folder = self.notebook.root.join(folder);
         let mut to = folder.join(format!("{stem}.md"));
@@ -343,7 +351,8 @@ impl<'a> Operations<'a> {
     }
 }
 
-/// The sidecar goes first, so that doing it again after a crash finishes the move.
+/// Renames a note and its sidecar. The sidecar goes first, so that a retry after a crash finishes
+/// the move.
 pub(super) fn rename_with_sidecar(from: &Path, to: &Path) -> Result<()> {
     if sidecar_of(from).exists() {
         disk::rename(&sidecar_of(from), &sidecar_of(to))?;
@@ -362,7 +371,7 @@ fn unretired() -> [(&'static str, Yaml<'static>); 4] {
     ]
 }
 
-/// What a speculative note has once it is confirmed.
+/// The tags and confidence that a speculative note gets when it is confirmed.
 pub(super) struct Confirmed {
     tags: Vec<String>,
     confidence: Option<(f64, Confidence)>,
@@ -391,7 +400,7 @@ impl Confirmed {
 
 /// The name that a note with this id gets in `archived/`, without `.md`.
 pub(super) fn archived_stem(id: &str) -> String {
-    // A note that is known by its file is named after its place in `documents/`.
+    // A note whose id is its path is named after that path within `documents/`.
     let name = id
         .trim_end_matches(".md")
         .trim_start_matches(&format!("{DOCUMENTS}/"));

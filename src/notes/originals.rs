@@ -1,4 +1,4 @@
-//! Finds the note that already says what a new one would.
+//! Finds an existing note with the same rule as a draft.
 
 use super::card::{Card, Standing};
 use super::coverage::Coverage;
@@ -13,19 +13,21 @@ use crate::model::names::NoteId;
 
 const CANDIDATES: usize = 20;
 
+/// What the existing notes say about a draft's rule: a duplicate, and any earlier retirement.
 pub struct Originals {
-    /// The note that says the same and is in use or may yet be, if there is one.
+    /// A note with the same rule that is in use, held or quarantined, if there is one.
     pub same: Option<Found>,
-    /// What became of the rule, if there is no such note in use.
+    /// Whether the rule was retired or reversed before. `Past::None` if a note in use has it.
     pub past: Past,
 }
 
-/// Looks among the notes that apply in the draft's project, but not at those in `except`.
+/// Searches for the draft's rule among the notes that apply in its project, skipping those in
+/// `except`.
 pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     let lesson = &draft.lesson;
     let coverage = Coverage::new(index, draft.provenance.project.as_ref());
     let could_be_it = |card: &Card| {
-        // One project's note does not stand in for a rule that was given for all of them.
+        // A note for one project is not a duplicate of a global rule.
         let is_narrower = lesson.scope == Scope::Global
             && card.project.is_some()
             && card.standing != Standing::Retired;
@@ -43,7 +45,7 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
         let other = &found.note.front.lesson;
         let other_claim = Claim::of(other);
         if claim.repeats(&other_claim) {
-            // A merged note has become what the note that stands for it has.
+            // For a merged note, use the note that it was merged into.
             if found.standing == Standing::Merged {
                 let Ok(survivor) = index.found(index.survivor(card)) else {
                     continue;
@@ -70,8 +72,8 @@ pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
     Originals { same, past }
 }
 
-/// The wanted notes that have the greatest share of their terms in common with the text. This reads
-/// the cards, since their catalog would have to be made again after each new note.
+/// Returns the wanted notes that have the greatest share of terms in common with `text`. It scans
+/// the cards, since the catalog would have to be rebuilt after each new note.
 fn most_alike<'a>(
     index: &'a Index,
     text: &str,
@@ -96,7 +98,8 @@ fn most_alike<'a>(
     alike.into_iter().map(|(_, card)| card).collect()
 }
 
-/// What became of a note, as seen from words that were said at `said_at`.
+/// Returns whether the note was retired or reversed, and whether that was before or after
+/// `said_at`.
 pub(super) fn past_of(found: &Found, said_at: Time) -> Past {
     let was_later = said_at < found.note.front.retired_at().unwrap_or(found.updated);
     match found.standing {

@@ -1,4 +1,4 @@
-//! What was made of many files, kept so that a long-lived process reads only those that change.
+//! A cache of parsed files, so that a long-lived process rereads only those that change.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::files;
 
-/// By each file's stamp.
+/// A cache of the values parsed from files, keyed by each file's stamp.
 pub struct Parsed<T>(Mutex<HashMap<u64, Arc<T>>>);
 
 impl<T> Default for Parsed<T> {
@@ -16,7 +16,8 @@ impl<T> Default for Parsed<T> {
 }
 
 impl<T> Parsed<T> {
-    /// One value for each path, or `None` where `read` gives none. Other files are forgotten.
+    /// Returns one value for each path, calling `read` on a cache miss; `None` if the file is
+    /// missing or `read` fails. Files not in `paths` are evicted.
     pub fn each(
         &self,
         paths: impl Iterator<Item = PathBuf>,

@@ -1,4 +1,4 @@
-//! Finds a writer's quote in what it was shown: who said it, and when.
+//! Locates a writer's quote in the slice, to establish who said it and when.
 
 use std::sync::LazyLock;
 
@@ -11,12 +11,14 @@ use crate::base::text;
 use crate::model::attempt::Shown;
 use crate::model::lesson::Provenance;
 
-/// A shorter quote would be found in any session.
+/// The minimum length for a quote to match part of a turn. A shorter one would match any session.
 const MIN_QUOTE_BYTES: usize = 8;
 
-/// Markdown's marks, and the quotation marks that a model swaps for one another.
+/// The characters ignored when matching quotes: Markdown syntax, and the quotation marks that a
+/// model swaps for one another.
 const MARKS: &str = "*_`~#>-…\"“”'‘’";
 
+/// Who said a quote. `Nobody` means that the quote was not found in the session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Speaker {
@@ -27,16 +29,16 @@ pub enum Speaker {
     Nobody,
 }
 
-/// Who said what a note rests on, and when.
+/// Who said the quote that supports a note, and when.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Said {
     pub by: Speaker,
-    /// In whole seconds, as notes are dated.
+    /// When the quote was said, in whole seconds like a note's dates.
     pub at: Time,
 }
 
 impl Said {
-    /// For a note that comes from no session, and so is as new as its making.
+    /// Returns the attribution for a note that comes from no session, dated when the note is made.
     pub fn on_reading(by: Speaker, provenance: &Provenance) -> Self {
         Self {
             by,
@@ -44,8 +46,8 @@ impl Said {
         }
     }
 
-    /// What is known of a quote. One that is not the person's is dated by the end of the session.
-    /// `read_at` is when the session was read, which nothing in it can be later than.
+    /// Finds who said a quote, and when. A quote that is not the user's is dated at the end of the
+    /// session. `read_at`, when the session was read, is the upper bound for the time.
     pub fn of(quote: &str, shown: &Shown, read_at: Time) -> Self {
         let quote = bare(without_label(quote));
         let holds_it = |turn: &String| holds(turn, &quote);
@@ -64,12 +66,12 @@ impl Said {
     }
 }
 
-/// Whether two quotes are of the same words, or one is a part of the other.
+/// Whether two quotes have the same words, or one contains the other.
 pub fn overlap(one: &str, other: &str) -> bool {
     holds(one, &bare(other)) || holds(other, &bare(one))
 }
 
-/// Whether the person said both quotes, and in different turns.
+/// Whether the user said both quotes, and in different turns.
 pub fn are_apart(one: &str, other: &str, shown: &Shown) -> bool {
     let (one, other) = (bare(without_label(one)), bare(without_label(other)));
     let is_found = |quote| shown.person.iter().any(|turn| holds(turn, quote));
@@ -101,7 +103,7 @@ fn without_label(quote: &str) -> &str {
     }
 }
 
-/// The text without spacing and marks.
+/// Returns the text without whitespace and `MARKS`.
 fn bare(text: &str) -> String {
     let mut bare = text::printable(text).into_owned();
     bare.retain(|c| !c.is_whitespace() && !MARKS.contains(c));

@@ -1,4 +1,5 @@
-//! The versions of a note that come of two machines' changes to it. Nothing here writes a file.
+//! Builds the resulting versions of a note that two machines have both changed. Nothing here writes
+//! a file.
 
 use std::path::Path;
 
@@ -17,8 +18,8 @@ use crate::base::{clock, text};
 use crate::model::lesson::Kind;
 use crate::model::names::NoteId;
 
-/// The winner with the proofs that only the loser has, confirmed if the loser is, and with this pin.
-/// `None` if that changes nothing.
+/// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
+/// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
 pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
     let mut sessions = winner.front.sessions();
     let mut gained = loser.front.sessions();
@@ -43,7 +44,8 @@ pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> 
     edit::with_keys(winner, &changes)
 }
 
-/// The note with the keys that retire it. `None` if its layout forbids them.
+/// Returns a copy of the note with the retirement keys set, or `None` if its front matter cannot be
+/// edited line by line.
 pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
     let retirement = Retirement {
         by: RetiredBy::Person,
@@ -53,8 +55,9 @@ pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
     retirement.written_into(note, &NoteId(note.front.id.clone()))
 }
 
-/// The file and the text of the version that lost a conflict, as a proposal to put it in the winner's
-/// place. The same conflict gives the same file. The notes' paths are relative to the knowledge base.
+/// Turns the loser of a conflict into a proposal to replace the winner, and returns its path and
+/// text. The same conflict always gives the same path. All paths are relative to the knowledge
+/// base.
 pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
     let stem = file_stem(&format!("other edit {}", loser.title()), &loser.text);
     let (id, doubt) = (NoteId::of_stem(&stem).0, Doubt::Conflict.to_string());
@@ -74,7 +77,7 @@ pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
     let folder = if has_ended { ARCHIVED } else { REVIEW };
     match edit::with_keys(loser, &keys) {
         Some(proposal) => (format!("{folder}/{stem}.md"), proposal.text),
-        // Its file's name may be its title.
+        // Keep the file name, since it may serve as the note's title.
         None => (
             format!("{folder}/{stem}/{}.md", stem_of(&loser.path)),
             loser.text.clone(),
@@ -89,10 +92,11 @@ fn rule_hash(note: &Note) -> String {
     )
 }
 
-/// The note in use whose place an edit that lost is to take. An id that is only a file's name may be
-/// another note's too, so such a note must still have the rule that won.
+/// Returns the note in use that a losing edit proposes to replace. An id that is only a file name
+/// may be shared by other notes, so such a note must still have the winning rule.
 pub(super) fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
-    // Those that state the id, and have another rule by now. Only a single one is surely meant.
+    // The notes that declare the id but now have another rule. One is used only if it is the only
+    // one.
     let mut reworded = Vec::new();
     for card in index.cards() {
         if (card.standing == Standing::Live || card.is_half_retired())

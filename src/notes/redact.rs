@@ -1,5 +1,5 @@
-//! Scrubs the words of a note that leaves this machine. The keys that file it, date it and tie it to
-//! others stay whole: a hash beside a project named `auth` looks like a secret, and is none.
+//! Scrubs a note before it leaves this machine. The keys for its project, dates and links are left
+//! intact: a hash beside a project named `auth` looks like a secret, but is not one.
 
 use super::{note, yaml};
 use crate::base::text;
@@ -18,14 +18,15 @@ pub fn scrub_words(written: &str, scrubber: &Scrubber) -> String {
     let Ok((Some(front), _)) = note::split(&written) else {
         return scrubber.clean(&written);
     };
-    // A marker takes each kept key's place. The rest is scrubbed as one text, since a private span may
-    // cover several keys.
+    // Replace each kept key by a placeholder. The rest is scrubbed as one text, since a private
+    // span may cover several keys.
     let mut lines: Vec<_> = written[front.clone()].lines().map(str::to_owned).collect();
     let mut kept = Vec::new();
     for (letter, key) in ('a'..).zip(KEPT) {
         let place = yaml::lines_of_key(&lines, key);
         let whole = lines[place.clone()].join("\n");
-        // A person may have typed a comment there, a private span or an address with its password.
+        // Scrub the key after all if it may hold a comment, a private span or a URL with a
+        // password.
         if !whole.is_empty() && !whole.contains(['#', '<']) && !whole.contains("://") {
             let marker = format!("\u{e000}{letter}\u{e000}");
             lines.splice(place, [marker.clone()]);

@@ -1,4 +1,4 @@
-//! The text of a new note and of its sidecar, in reflect's layout.
+//! Renders a new note and its sidecar, in reflect's format.
 
 use std::collections::HashSet;
 
@@ -20,8 +20,8 @@ const PROPOSAL: &str = "## Proposal";
 const EVIDENCE: &str = "## Evidence";
 const NO_DESCRIPTION: &str = "    description: \"\"\n";
 
-/// The Markdown below the front matter. It ends by naming its session and time, so the same words
-/// in another project get another file.
+/// Renders the Markdown below the front matter. It ends with the session and the time, so the same
+/// lesson in another project gets another file name.
 pub(super) fn body(
     lesson: &Lesson,
     speaker: Speaker,
@@ -37,7 +37,8 @@ pub(super) fn body(
     }
     if change.kind != Kind::Note {
         let about = format!("{}: {}.", change.kind, ids_of(change).join(", "));
-        // A file is named after its body, and two proposals may differ only in their patterns.
+        // Include the patterns: the file name hashes the body, and two proposals may differ only in
+        // them.
         let patterns = change
             .guard
             .as_ref()
@@ -71,7 +72,7 @@ pub(super) fn body(
     format!("{body}{EVIDENCE}\n{said} session {session}, read at {time}.")
 }
 
-/// The part of the body that repeats the rule.
+/// Renders the Solution section of the body, which repeats the rule.
 pub(super) fn solution(lesson: &Lesson) -> String {
     section(SOLUTION, &[&lesson.rule, &lesson.fix])
 }
@@ -80,7 +81,7 @@ fn ids_of(change: &Change) -> Vec<String> {
     change.targets.iter().map(|id| id.0.clone()).collect()
 }
 
-/// A heading with these texts under it; nothing if they are all empty.
+/// Renders a heading with these texts under it, or an empty string if they are all empty.
 fn section(heading: &str, texts: &[&str]) -> String {
     let mut texts = texts.to_vec();
     texts.retain(|text| !text.is_empty());
@@ -90,7 +91,8 @@ fn section(heading: &str, texts: &[&str]) -> String {
     format!("{heading}\n{}\n\n", texts.join(" "))
 }
 
-/// The lines of a note's body that are not the same in every note, and so are worth searching.
+/// Returns the lines of a note's body that are worth searching: all but our headings and other
+/// boilerplate.
 pub fn own_words(body: &str) -> Vec<&str> {
     let mut lines: Vec<_> = body.lines().collect();
     // The last paragraph under our last heading says only where the note came from.
@@ -101,7 +103,7 @@ pub fn own_words(body: &str) -> Vec<&str> {
     lines
 }
 
-/// The whole file of a new note. One that is held says why.
+/// Renders the whole file of a new note. For a held note, `doubt` is recorded as the reason.
 pub(super) fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
     let Draft {
         lesson, provenance, ..
@@ -158,7 +160,7 @@ pub(super) fn note(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
     format!("---\n{front}---\n\n{}\n", draft.body)
 }
 
-/// The keys that most notes do without.
+/// Renders the optional keys, which most notes lack.
 fn occasional_keys(draft: &Draft<'_>, doubt: Option<Doubt>) -> String {
     let change = &draft.change;
     let mut front = String::new();
@@ -209,12 +211,12 @@ pub(super) fn project_keys(project: &Project) -> Vec<(&'static str, Yaml<'_>)> {
     keys
 }
 
-/// The file beside a new note that reflect builds its graph from.
+/// Renders a new note's sidecar, the file that reflect builds its graph from.
 pub(super) fn sidecar(draft: &Draft<'_>) -> String {
     let mut names: Vec<&String> = draft.lesson.entities.iter().collect();
     let mut relations = String::new();
     for relation in &draft.lesson.causal_relations {
-        // reflect's strict check wants both ends of a relation among the entities.
+        // reflect's strict validation requires both ends of a relation to be listed as entities.
         names.extend([&relation.source, &relation.target]);
         relations += &(relation_item(relation) + NO_DESCRIPTION);
     }
@@ -236,7 +238,8 @@ pub(super) fn sidecar(draft: &Draft<'_>) -> String {
     with_an_entity(&sidecar, &draft.lesson.title).unwrap_or(sidecar)
 }
 
-/// A sidecar with its note's title as an entity, if it has none. reflect's search needs one.
+/// Returns the sidecar with the note's title added as an entity, or `None` unless its list of
+/// entities is empty. reflect's search needs at least one.
 pub fn with_an_entity(sidecar: &str, title: &str) -> Option<String> {
     let (before, after) = sidecar.split_once("\nentities: []\n")?;
     let entity = format!(
@@ -254,7 +257,7 @@ fn keys(keys: &[(&str, Yaml<'_>)]) -> String {
     lines
 }
 
-/// A key whose value is a list, given as the lines of its items.
+/// Renders a key whose value is a list. `items` holds the already rendered lines.
 fn block(key: &str, items: &str) -> String {
     if items.is_empty() {
         format!("{key}: []\n")

@@ -1,5 +1,5 @@
-//! Whether two notes say the same thing. A wrong yes loses a lesson and a wrong no only repeats
-//! one, so every doubt is a no.
+//! Decides whether two notes state the same rule. A false match loses a lesson and a missed match
+//! only duplicates one, so doubtful cases count as different.
 
 use std::collections::HashSet;
 
@@ -14,32 +14,32 @@ const NEGATIONS: [&str; 33] = [
     "不", "别", "別", "勿", "禁", "没", "無", "无", "안", "않", "못",
 ];
 
-/// Each is the opposite of a word that counts as empty, so a rule that adds one is another rule.
+/// The opposites of stop words. A rule that adds one of these is a different rule.
 const OPPOSITES: [&str; 7] = ["off", "out", "from", "against", "or", "sometimes", "may"];
 
-/// Search passes over these, but they say whose job a thing is.
+/// Pronouns that search ignores, but that matter here because they say who must act.
 const PRONOUNS: [&str; 7] = ["i", "me", "my", "we", "our", "you", "your"];
 
-/// The stems of words that any rule may have, whatever it is about.
+/// The stems of words that occur in rules on any subject.
 #[rustfmt::skip]
 const COMMON: [&str; 9] = [
     "use", "run", "prefer", "keep", "than", "becaus", "repo", "repositori", "project",
 ];
 
-/// What a note states, as stems.
+/// A note's title and rule, normalized to word stems for comparison.
 pub struct Claim {
     title: Vec<String>,
     rule: Vec<String>,
-    /// The rule without the words that any may have, and with "instead" as a negation.
+    /// The rule's stems without the `COMMON` ones, and with "instead" and "rather" as negations.
     gist: Vec<String>,
     vocabulary: HashSet<String>,
     spelling: Spelling,
 }
 
-/// The stems of the words that carry a text's meaning, with every negation as [`NOT`].
+/// Returns the stems of a text's significant words, with every negation normalized to [`NOT`].
 fn meaning(text: &str) -> Vec<String> {
     let mut stems = Vec::new();
-    // Marks inside a name stay, so that `C++` is not `C#` and `--force` is not `force`.
+    // Keep punctuation inside a name, so that `C++` is not `C#` and `--force` is not `force`.
     for word in words::split(text, |c| c.is_alphanumeric() || "'’+#-_./<>=*$".contains(c)) {
         let word = word.replace('’', "'");
         let word = word.trim_matches('\'').trim_end_matches('.');
@@ -58,7 +58,7 @@ pub fn has_negation(text: &str) -> bool {
     meaning(text).iter().any(|stem| stem == NOT) || text.to_lowercase().contains("don'ts")
 }
 
-/// Whether a rule becomes another rule by gaining this word.
+/// Whether adding this word changes a rule's meaning.
 fn changes_the_rule(stem: &str) -> bool {
     stem == NOT
         || PRONOUNS.contains(&stem)
@@ -98,8 +98,8 @@ impl Claim {
         }
     }
 
-    /// Whether one rule is the other in the same order, with at most a few more words, none of them
-    /// a negation and each found somewhere in the other note.
+    /// Whether both state the same rule: the same words in the same order, plus at most a few extra
+    /// words, none of them a negation and each found somewhere in the other note.
     pub fn repeats(&self, other: &Self) -> bool {
         let (short, long) = if self.rule.len() <= other.rule.len() {
             (self, other)
@@ -109,7 +109,8 @@ impl Claim {
         let Some(extra) = harmless_additions(&short.rule, &long.rule) else {
             return false;
         };
-        // A word that the shorter rule has elsewhere, as in a long lead-in, explains no addition.
+        // An extra word must come from outside the shorter rule. One that the rule already has, as
+        // in a long lead-in, does not count.
         let is_explained =
             |word: &&String| short.vocabulary.contains(*word) && !short.rule.contains(word);
         extra.iter().all(is_explained)
@@ -118,8 +119,8 @@ impl Claim {
             && !self.title_names_another(other)
     }
 
-    /// Like [`Self::repeats`], for a caller that then asks a person: words that any rule may have do
-    /// not count, and the few that one adds need not be in the other note.
+    /// Whether the rules are near duplicates. Looser than [`Self::repeats`], for callers that then
+    /// ask the user: common words are ignored, and extra words need not be in the other note.
     pub fn is_near_copy(&self, other: &Self) -> bool {
         let (mut short, mut long) = (&self.gist, &other.gist);
         if short.len() > long.len() {
@@ -135,14 +136,14 @@ impl Claim {
         words
     }
 
-    /// How many words of this rule's subject the other note has.
+    /// The number of this rule's subject words that occur in the other note.
     pub fn shared_words(&self, other: &Self) -> usize {
         let is_shared = |word: &&str| other.vocabulary.contains(*word);
         self.subject().into_iter().filter(is_shared).count()
     }
 
-    /// Whether the two are about the same thing, for a caller that then asks a person: one note has
-    /// half of the other's subject.
+    /// Whether both rules have the same subject: one note has at least half of the other's subject
+    /// words. For callers that then ask the user.
     pub fn resembles(&self, other: &Self) -> bool {
         let is_half_in = |one: &Self, other| {
             let shared = one.shared_words(other);
@@ -151,14 +152,14 @@ impl Claim {
         is_half_in(self, other) || is_half_in(other, self)
     }
 
-    /// Whether the titles are alike but for a negation.
+    /// Whether the titles differ only by a negation.
     fn title_is_negated(&self, other: &Self) -> bool {
         let ours = self.title.iter().filter(|word| *word != NOT);
         let theirs = other.title.iter().filter(|word| *word != NOT);
         self.title != other.title && ours.eq(theirs)
     }
 
-    /// Whether the titles are alike but for one name, which only its own note knows.
+    /// Whether the titles differ in exactly one word, and neither note contains the other's word.
     fn title_names_another(&self, other: &Self) -> bool {
         if self.title.len() != other.title.len() {
             return false;
@@ -174,7 +175,8 @@ impl Claim {
     }
 }
 
-/// The words that `long` adds to `short`, if they are at most a third of it and none changes the rule.
+/// Returns the words that `long` adds to `short`, if they are at most a third of `long` and none
+/// changes the rule's meaning.
 fn harmless_additions<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a String>> {
     let extra = extra_words(short, long)?;
     let is_harmless = !short.is_empty()
@@ -183,7 +185,8 @@ fn harmless_additions<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'
     is_harmless.then_some(extra)
 }
 
-/// The words that `long` has besides those of `short`; `None` unless it has all of those, in order.
+/// Returns the words that `long` adds to `short`, or `None` unless `short` is a subsequence of
+/// `long`.
 fn extra_words<'a>(short: &[String], long: &'a [String]) -> Option<Vec<&'a String>> {
     let mut matched = 0;
     let mut extra = Vec::new();

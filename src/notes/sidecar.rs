@@ -1,4 +1,4 @@
-//! Reads the file beside a note that names its entities, and how they bear on each other.
+//! Reads a note's sidecar: the file that lists its entities and their relationships.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ pub struct Sidecar {
 pub struct Entity {
     #[serde(deserialize_with = "lenient::text")]
     pub name: String,
-    /// See [`entity_key`].
+    /// The normalized name, from [`entity_key`].
     #[serde(skip)]
     pub key: String,
     #[serde(rename = "type", default, deserialize_with = "lenient::text")]
@@ -44,7 +44,7 @@ pub struct Relationship {
 }
 
 impl Sidecar {
-    /// `None` if there is none or it is damaged, which costs its note nothing else.
+    /// Reads a sidecar. Returns `None` if it is missing or damaged, which does not affect its note.
     pub fn read(path: &Path) -> Option<Self> {
         let text = disk::read_text(path, MAX_BYTES).ok()??;
         let mut sidecar: Self = serde_saphyr::from_str(text::without_bom(&text)).ok()?;
@@ -56,7 +56,8 @@ impl Sidecar {
     }
 }
 
-/// What an entity is known by, however a note spells it. reflect's graph puts names in quotes.
+/// Normalizes an entity's name for comparison. Quotes are stripped, since reflect's graph adds
+/// them.
 pub fn entity_key(name: &str) -> String {
     text::one_line(name).trim_matches('"').to_lowercase()
 }

@@ -1,14 +1,16 @@
-//! What stems lose, and a rule about code may depend on: symbols, letter case and exact names.
+//! Compares the details that stemming loses and a rule about code may depend on: symbols, letter
+//! case and exact names.
 
-/// In capitals these are only said louder.
+/// Words that are capitalised only for emphasis, so their case is ignored.
 const EMPHASIS: [&str; 10] = [
     "always", "never", "not", "no", "do", "don't", "must", "only", "all", "i",
 ];
 
+/// A rule's words as they were written, without stemming.
 pub struct Spelling {
-    /// Every word, without the marks of the sentence around it.
+    /// Every word, without the sentence's punctuation.
     words: Vec<String>,
-    /// The words that stand in backticks.
+    /// The words that are in backticks.
     code: Vec<String>,
 }
 
@@ -39,7 +41,8 @@ impl Spelling {
         spelling
     }
 
-    /// Whether both have the same symbols and capitals in one order, and each has the other's code.
+    /// Whether both rules have the same words with symbols or capitals, in the same order, and each
+    /// contains the other's words in backticks.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let has_code_of =
             |one: &Self, other: &Self| other.code.iter().all(|it| one.words.contains(it));
@@ -51,7 +54,7 @@ impl Spelling {
     }
 }
 
-/// Whether it is only small letters and digits, with perhaps an apostrophe between them.
+/// Whether the word has only lower-case letters, digits and inner apostrophes.
 fn is_plain(word: &str) -> bool {
     let is_small = |c: char| c.is_alphanumeric() && !c.is_uppercase();
     word.split('\'')

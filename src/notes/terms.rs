@@ -1,4 +1,4 @@
-//! Text as the terms that a note is found by, in any script.
+//! Splits text in any script into search terms.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::iter;
@@ -13,26 +13,29 @@ use crate::base::text;
 
 const WEAK_WORDS: &str = include_str!("../../policies/weak-words.txt");
 
-/// What a weak word counts for in a query, where any other counts 1.
+/// The weight of a weak word in a query. Other words have weight 1.
 const WEAK: f32 = 0.4;
 
-/// Bounds the memory of [`KnownStems`]. The common words come early.
+/// The size limit of the [`KnownStems`] cache. No eviction is needed, since common words are seen
+/// early.
 const MAX_KNOWN_WORDS: usize = 50_000;
 
-/// A term's hash.
+/// The hash of a search term.
 pub type Term = u32;
 
 fn key(term: &str) -> Term {
     files::hash(term) as Term
 }
 
-/// Whether spaces do not part the words of its script. Thai, Lao, Burmese and Khmer are such too.
+/// Whether the character's script puts no spaces between words. This includes Thai, Lao, Burmese
+/// and Khmer.
 fn is_unspaced(c: char) -> bool {
     text::is_unspaced(c)
         || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
 }
 
-/// The text in one spelling, without the accents and Arabic vowel marks that people leave out.
+/// Normalizes the text's Unicode form, and strips the accents and Arabic vowel marks that users
+/// often omit.
 fn plain(text: &str) -> String {
     if text.is_ascii() {
         return text.to_owned();
@@ -41,7 +44,8 @@ fn plain(text: &str) -> String {
     text.nfkd().filter(|c| !is_optional(c)).nfc().collect()
 }
 
-/// The stretches of letters and digits that are all spaced or all unspaced.
+/// Splits the text into runs of letters and digits, each wholly in spaced or wholly in unspaced
+/// scripts.
 fn runs(text: &str) -> Vec<&str> {
     if text.is_ascii() {
         let parts = text.split(|c: char| !c.is_ascii_alphanumeric());
@@ -59,7 +63,8 @@ fn runs(text: &str) -> Vec<&str> {
     runs
 }
 
-/// A word without its ending. Its script chooses the language, which is English for Latin letters.
+/// Returns the term for a word's stem, or `None` for a stop word. The script selects the stemmer:
+/// Russian, Arabic, or else English.
 fn stem(word: &str) -> Option<Term> {
     let word = word.to_lowercase();
     let language = match word.chars().next()? {
@@ -70,7 +75,7 @@ fn stem(word: &str) -> Option<Term> {
     Some(key(&Stemmer::create(language).stem(&word)))
 }
 
-/// The stem of a word, and of each part of one such as `retryCount`.
+/// Returns the stem of a word and, for a camel-case word such as `retryCount`, of each part.
 fn stems(word: &str) -> Vec<Term> {
     let mut stems = Vec::from_iter(stem(word));
     let mut start = 0;
@@ -86,19 +91,20 @@ fn stems(word: &str) -> Vec<Term> {
     stems
 }
 
-/// Each two neighbouring characters.
+/// Returns each pair of adjacent characters (the bigrams).
 fn pairs(run: &str) -> Vec<String> {
     let neighbours = run.chars().zip(run.chars().skip(1));
     neighbours.map(|(a, b)| String::from_iter([a, b])).collect()
 }
 
-/// The stems of the words met so far. Stemming each word anew is a third of the time that it takes
-/// to read many notes.
+/// A cache of the stems of the words seen so far. Without it, stemming is a third of the time that
+/// it takes to read many notes.
 #[derive(Default)]
 pub struct KnownStems(HashMap<String, Vec<Term>>);
 
 impl KnownStems {
-    /// A note's terms, with repeats: stems, and unspaced characters both alone and in pairs.
+    /// Returns the terms of a note's text, with repeats: word stems, and for unspaced scripts
+    /// single characters and bigrams.
     pub fn terms_of(&mut self, text: &str) -> Vec<Term> {
         let mut terms = Vec::new();
         for run in runs(&plain(text)) {
@@ -119,12 +125,12 @@ impl KnownStems {
     }
 }
 
-/// The terms of one text of a note.
+/// Returns the terms of one text of a note, without a shared cache.
 pub fn of_note(text: &str) -> Vec<Term> {
     KnownStems::default().terms_of(text)
 }
 
-/// What to look for, with the weight of each term.
+/// Returns a query's terms, each with its weight.
 pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
     let text = plain(text);
     let mut terms = BTreeMap::new();
@@ -148,7 +154,8 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
     terms
 }
 
-/// Where the text has the terms of a query, in order. Places that touch are one.
+/// Returns the byte ranges in `text` that match a query's terms, in order. Adjacent ranges are
+/// merged.
 pub fn places(text: &str, query: &[Term]) -> Vec<Range<usize>> {
     let is_asked = |part: &str| of_note(part).iter().any(|term| query.contains(term));
     let mut places: Vec<Range<usize>> = Vec::new();
@@ -169,7 +176,8 @@ pub fn places(text: &str, query: &[Term]) -> Vec<Range<usize>> {
     places
 }
 
-/// The parts of a run that can match: all of a word, or each two neighbours of an unspaced run.
+/// Returns the byte ranges of a run that can match: a whole word, or each bigram of an unspaced
+/// run.
 fn parts(run: &str) -> Vec<Range<usize>> {
     let mut edges: Vec<_> = run.char_indices().map(|(at, _)| at).collect();
     edges.push(run.len());
@@ -179,7 +187,8 @@ fn parts(run: &str) -> Vec<Range<usize>> {
     edges.windows(3).map(|edge| edge[0]..edge[2]).collect()
 }
 
-/// Japanese writes its endings and particles in hiragana, so every sentence has such pairs.
+/// Returns a bigram's weight in a query. Hiragana lowers it, since Japanese writes its endings and
+/// particles in hiragana and every sentence has such pairs.
 fn weight_of_pair(pair: &str) -> f32 {
     match pair
         .matches(|c| matches!(c, '\u{3040}'..='\u{309f}'))

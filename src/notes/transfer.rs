@@ -1,5 +1,5 @@
-//! Writes the notes that come from a hub, and finds each a place. The hub's name for a file is a wish:
-//! it never leads out of the three folders, through a link or onto another file.
+//! Writes the notes that come from a hub, and chooses a path for each. The hub's path is untrusted:
+//! it may never lead out of the three note folders, through a symlink or onto another file.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,14 +13,16 @@ use crate::base::disk::{self, Durability};
 use crate::base::text;
 use crate::state::journal::QueueLock;
 
-/// Leaves room for a sidecar's ending in a name of 255 bytes.
+/// The length limit for a file name, which leaves room for a sidecar's extension within 255 bytes.
 const MAX_NAME_BYTES: usize = 240;
-/// Leaves room for the notes' folder in a path of 1,024 bytes, which is macOS's limit.
+/// The length limit for a relative path, which leaves room for the notes' folder within macOS's
+/// limit of 1,024 bytes.
 const MAX_PLAIN_BYTES: usize = 700;
-/// Begins the name of a folder that holds one note whose own place was taken.
+/// The name prefix of a fallback folder, which holds one note whose own path was taken or unsafe.
 const SPARE: &str = "hub-";
 
-/// The one of the three folders that a path stands for. What is not clearly in use waits for review.
+/// Returns which of the three note folders a path belongs in. A path that is not clearly in use or
+/// retired goes to review.
 pub fn top_folder(path: &str) -> &'static str {
     let path = Path::new(path);
     if is_put_away(path) {
@@ -38,7 +40,8 @@ fn is_plain_name(name: &str) -> bool {
         && !name.contains(|c: char| c.is_control() || text::is_unprintable(c))
 }
 
-/// Whether a path can be used as it is: one of our folders, plain names, and a Markdown file.
+/// Whether a path is safe to use unchanged: a Markdown file in one of our folders, with only
+/// ordinary names.
 fn is_plain(path: &str) -> bool {
     path.len() <= MAX_PLAIN_BYTES
         && path.split('/').all(is_plain_name)
@@ -46,8 +49,8 @@ fn is_plain(path: &str) -> bool {
         && path.to_lowercase().ends_with(".md")
 }
 
-/// The place for the note that the hub has under this path, and a spare one in a new folder. That keeps
-/// the file's name, which is the id and the title of a note that states neither.
+/// Returns the preferred local path for a hub's note, and a fallback path in a new folder. The
+/// fallback keeps the file name, which is the id and the title of a note that declares neither.
 pub fn places(path: &str) -> [String; 2] {
     let mut stem = stem_of(Path::new(path));
     stem.truncate(stem.floor_char_boundary(MAX_NAME_BYTES - ".md".len()));
@@ -62,26 +65,28 @@ pub fn places(path: &str) -> [String; 2] {
     [if is_plain(path) { path } else { &spare }.to_owned(), spare]
 }
 
-/// The same path among the retired notes.
+/// Returns the path with its top folder replaced by the folder of retired notes.
 pub fn in_archive(path: &str) -> String {
     let (_, rest) = path.split_once('/').unwrap_or_default();
     format!("{ARCHIVED}/{rest}")
 }
 
-/// The name by which reflect adds a file, if it lies right among the notes in use.
+/// Returns the stem by which reflect adds a file, if the file is directly in the folder of notes in
+/// use.
 pub fn stem_in_use(file: &str) -> Option<String> {
     let is_there = is_plain(file) && Path::new(file).parent() == Some(Path::new(DOCUMENTS));
     is_there.then(|| stem_of(Path::new(file)))
 }
 
-/// For the folder that a note has left. It stays if it holds anything else.
+/// Removes the fallback folder that held the note at this path, if it is now empty.
 fn remove_spare_folder(note: &Path) {
     if let Some(folder) = note.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
         let _ = fs::remove_dir(folder);
     }
 }
 
-/// Files are given relative to the knowledge base. No index is told, so one must be opened afterwards.
+/// Writes, moves and removes note files for a hub sync. Paths are relative to the knowledge base.
+/// No index is updated, so the caller must open one afterwards.
 pub struct Transfer<'a> {
     notebook: &'a Notebook,
     written_in: BTreeSet<PathBuf>,
@@ -97,14 +102,15 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    /// Whether a new file can be made there, outside any linked folder.
+    /// Whether a new file can be created at this path: nothing is there, and it is not in a
+    /// symlinked folder.
     pub fn is_free(&self, file: &str) -> bool {
         let path = self.notebook.root.join(file);
         matches!(disk::optional(path.symlink_metadata()), Ok(None))
             && !self.notebook.is_in_a_linked_folder(&path)
     }
 
-    /// Returns the file's stamp.
+    /// Writes a note and its sidecar, and returns the note file's stamp.
     pub fn put(&mut self, file: &str, text: &str, sidecar: Option<&str>) -> Result<Option<u64>> {
         let path = self.notebook.root.join(file);
         if let Some(sidecar) = sidecar
@@ -125,7 +131,7 @@ impl<'a> Transfer<'a> {
         Ok(files::stamp(&path))
     }
 
-    /// Moves a note and its sidecar to a free place, and returns the file's stamp.
+    /// Moves a note and its sidecar to a free path, and returns the file's stamp.
     pub fn rename(&self, file: &str, new_file: &str) -> Result<Option<u64>> {
         let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
         rename_with_sidecar(&from, &to)?;
@@ -133,7 +139,7 @@ impl<'a> Transfer<'a> {
         Ok(files::stamp(&to))
     }
 
-    /// For a copy of a note that has another file.
+    /// Deletes a note's file and sidecar. Only for a duplicate of a note that has another file.
     pub fn remove(&self, file: &str) -> Result<()> {
         let path = self.notebook.root.join(file);
         disk::remove(&sidecar_of(&path))?;
@@ -142,7 +148,7 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    /// Makes the new names durable.
+    /// Syncs the folders that were written to, so that the new file names are durable.
     pub fn finish(self) -> Result<()> {
         for folder in &self.written_in {
             disk::sync_folder(folder)?;

@@ -1,5 +1,6 @@
-//! What may become a rule. A note is an order to every later session, so a wrong one costs more than
-//! a missed one. [`decide`] is asked about every change, whoever proposes it.
+//! Decides whether a proposed change is applied, held or dropped. A note instructs every later
+//! session, so a wrong one costs more than a missed one. Every change goes through [`decide`],
+//! whoever proposes it.
 
 use strum::Display;
 
@@ -16,7 +17,7 @@ pub enum Source {
     Other,
 }
 
-/// What is proposed, as far as it bears on trust.
+/// A proposed change, reduced to the facts that the trust decision needs.
 #[derive(Clone, Copy, Debug)]
 pub enum Proposed {
     Note(NewNote),
@@ -24,61 +25,64 @@ pub enum Proposed {
         speaker: Speaker,
         /// The session had been given the note.
         was_given: bool,
-        /// It was meant to have a quote, as a CREATE is, or it gave one.
+        /// The action gave a quote, or is one that should have, such as a CREATE.
         claims_a_quote: bool,
     },
     Reversal {
         speaker: Speaker,
         /// The session is older than the note's last teaching.
         is_older: bool,
-        /// It would take the note from other projects too.
+        /// The reversal would remove the note from other projects too.
         is_everywhere: bool,
-        /// The note has a guard that blocks, which is the person's alone to lift.
+        /// The note has a blocking guard, which only the user may remove.
         is_blocking: bool,
     },
     /// A guard that reminds. No proposal can make one block.
     Guard(NewGuard),
 }
 
+/// The facts about a proposed guard that the trust decision needs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NewGuard {
     pub matches_everything: bool,
-    /// A replay of its session finds a call that it matches.
+    /// A replay of the proposing session finds a tool call that the guard matches.
     pub was_seen: bool,
-    /// The person took the note's guard off.
+    /// The user removed the note's previous guard.
     pub was_removed: bool,
-    /// Its note is an older one, and the person did not teach it again.
+    /// The guard is for an existing note, and the user did not teach that note again.
     pub is_unasked: bool,
-    /// Its note waits for review, so the person will see the two together.
+    /// The guard's note is held, so the user will review the two together.
     pub is_note_held: bool,
 }
 
+/// The facts about a proposed note that the trust decision needs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NewNote {
     pub speaker: Speaker,
-    /// Its rule has a path or a URL that the session does not.
+    /// The rule has a path or a URL that does not occur in the session.
     pub names_the_unseen: bool,
     pub is_too_long: bool,
-    /// It is meant for one project, and its session's is not known.
+    /// The note is meant for one project, but the session's project is unknown.
     pub lacks_its_project: bool,
-    /// It is global, or its rule has a URL or a piped command.
+    /// The note is global, or its rule has a URL or a piped command.
     pub is_far_reaching: bool,
     pub past: Past,
 }
 
-/// What became of the same rule before. "Later" is after the words that propose it now. Where
-/// several hold, the last in this order counts.
+/// Whether the same rule has been retired or reversed. "Earlier" and "later" are relative to the
+/// quote that proposes it now. Where several apply, the last variant wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Past {
     #[default]
     None,
     RetiredEarlier,
-    /// The person later retired a rule that may be this one in other words.
+    /// The user later retired a rule that may be this one in other words.
     SimilarRetiredLater,
     ReversedLater,
     RetiredLater,
 }
 
+/// Whether a proposed change is applied, held for review or dropped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
     Use,
@@ -86,7 +90,7 @@ pub enum Decision {
     Drop(Doubt),
 }
 
-/// Why a change is held or dropped, in the words that the person reads.
+/// Why a change is held or dropped. `Display` gives the text that the user sees.
 #[derive(Clone, Copy, Debug, PartialEq, Display)]
 pub enum Doubt {
     #[strum(to_string = "its quote is not in the session")]
@@ -168,7 +172,8 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
         Proposed::Note(note) => match note.past {
             Past::RetiredLater => Some(Doubt::Retired),
             Past::ReversedLater => Some(Doubt::Reversed),
-            // It cannot wait, and must not undo what the person did later.
+            // With review off the note cannot be held, and it must not undo the user's later
+            // retirement.
             Past::SimilarRetiredLater if review == Review::None => Some(Doubt::LikeRetired),
             Past::None | Past::RetiredEarlier | Past::SimilarRetiredLater => None,
         },
@@ -192,7 +197,7 @@ fn reason_to_drop(proposed: Proposed, review: Review) -> Option<Doubt> {
     }
 }
 
-/// The first match wins.
+/// Returns the reason to hold a change for review, if any. The first match wins.
 fn reason_to_hold(proposed: Proposed) -> Option<Doubt> {
     use Proposed::{Guard, Note, Proof, Reversal};
     match proposed {

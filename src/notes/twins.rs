@@ -1,4 +1,4 @@
-//! Notes that this machine and another both have, in files of different names.
+//! Deduplicates notes that this machine and another both have, under different file names.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,9 +11,9 @@ use super::operations::{Operations, RetiredBy, Retirement};
 use crate::base::clock;
 use crate::model::lesson::Kind;
 
-/// Folds a new note into one with the same rule for the same project. `is_new` tells the notes that no
-/// other machine has yet, and `arrived` has the files that have just come from one. A folded note is
-/// archived, and `notes accept` brings it back.
+/// Merges each new local note into an incoming one with the same rule and project. `is_new` selects
+/// the notes that no other machine has yet, and `arrived` lists the files just received. A merged
+/// note is retired, and `notes accept` restores it.
 pub fn fold(
     notes: &mut Operations<'_>,
     arrived: &HashSet<String>,
@@ -45,7 +45,8 @@ pub fn fold(
     Ok(())
 }
 
-/// The file of each new note that has a twin, with that of the twin which is most in use.
+/// Pairs the path of each new local note with that of its incoming duplicate. Of several
+/// duplicates, the one most in use is chosen.
 fn pairs(
     index: &Index,
     arrived: &HashSet<String>,
@@ -75,8 +76,8 @@ fn pairs(
     pairs
 }
 
-/// Two machines may have merged two notes into each other, which leaves neither in use. One of them is
-/// brought back.
+/// Breaks merge cycles by restoring one note of each. Two machines may have merged two notes into
+/// each other, which leaves neither in use.
 pub fn break_circles(notes: &mut Operations<'_>, arrived: &HashSet<String>) -> Result<()> {
     loop {
         let index = notes.index();

@@ -1,17 +1,19 @@
-//! Text as the words that matter, for comparing notes.
+//! Splits and stems text, for comparing notes.
 
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::base::text::{self, is_unspaced};
 
-/// Words that say nothing about what a note means. Negations and words of order are not among them.
+/// The stop words, which carry no meaning in a note. Negations and words about order are not among
+/// them.
 const EMPTY_WORDS: [&str; 40] = [
     "a", "an", "the", "and", "of", "to", "in", "on", "at", "for", "with", "by", "as", "is", "are",
     "be", "been", "it", "its", "this", "that", "these", "those", "we", "you", "i", "our", "your",
     "my", "me", "do", "does", "should", "must", "always", "please", "here", "when", "so", "will",
 ];
 
-/// Lower-cased runs of the characters that `belongs` accepts. An unspaced character stands alone.
+/// Splits the text into lower-cased runs of the characters that `belongs` accepts. Each character
+/// of an unspaced script is a word by itself.
 pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
     let mut words = Vec::new();
     let mut word = String::new();
@@ -29,7 +31,7 @@ pub fn split(text: &str, belongs: impl Fn(char) -> bool) -> Vec<String> {
     words
 }
 
-/// A word without its English ending; `None` for a word that means nothing.
+/// Returns a word's English stem, or `None` for a stop word.
 pub fn stem(word: &str) -> Option<String> {
     if word.is_empty() || EMPTY_WORDS.contains(&word) {
         return None;

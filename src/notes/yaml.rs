@@ -1,5 +1,5 @@
-//! Reads front matter as a person means it. People type a sentence after `rule:` with no thought of
-//! YAML, in which a colon, a `#`, a backtick or a backslash means something else.
+//! Parses front matter leniently. Users type a sentence after `rule:` with no thought of YAML, in
+//! which a colon, a `#`, a backtick or a backslash has a special meaning.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::flaw::Flaw;
 
 pub const GUARD_KEY: &str = "guard";
 
-/// The keys whose value is free text. The last three are those of files that we import.
+/// The keys whose value is free text. The last three occur in the files that we import.
 const SENTENCES: [&str; 11] = [
     "rule",
     "title",
@@ -25,8 +25,8 @@ const SENTENCES: [&str; 11] = [
     "globs",
 ];
 
-/// The keys of the front matter at `place` in a file, each in the spelling that we read. The guard is
-/// left to [`super::guard`], so that a slip in it does not cost the rule.
+/// Parses the front matter at byte range `place` of `file`, and normalizes the key names. The guard
+/// is left to [`super::guard`], so that a mistake in it does not disable the rule.
 pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw> {
     let lines_before = file[..place.start].lines().count();
     let yaml = &file[place];
@@ -60,7 +60,7 @@ pub fn keys(file: &str, place: Range<usize>) -> Result<Map<String, Value>, Flaw>
     Ok(keys)
 }
 
-/// The number of the line that an error is in, among `count` lines.
+/// Returns the 1-based line number of a parse error, clamped to `count` lines.
 pub fn line_of(error: &serde_saphyr::Error, count: usize) -> usize {
     let line = error.location().map_or(1, |place| place.line() as usize);
     line.clamp(1, count.max(1))
@@ -92,10 +92,10 @@ fn sets_key(line: &str, key: &str) -> bool {
             .is_some_and(|(name, _)| spelling(name) == key)
 }
 
-/// A key as we read it, whatever its case and however its words are joined.
+/// Normalizes a key name to lower case with underscores. `project` becomes `project_id`.
 pub fn spelling(key: &str) -> Cow<'_, str> {
     let mut key = Cow::from(key);
-    // Nearly every key is spelled so already.
+    // Nearly every key is already normalized, so avoid the allocation.
     if !key.bytes().all(|it| it.is_ascii_lowercase() || it == b'_') {
         let bare = key.trim().trim_matches(['"', '\'']);
         key = bare.to_lowercase().replace(['-', ' '], "_").into();
@@ -107,7 +107,8 @@ pub fn spelling(key: &str) -> Cow<'_, str> {
     }
 }
 
-/// The line with its sentence in quotes, if YAML would refuse it or read it as something else.
+/// Returns the line with its free-text value quoted, if YAML would reject or misread it. `goes_on`
+/// says whether the next line may continue the value.
 fn as_meant(line: &str, goes_on: bool) -> Option<String> {
     let (key, after_colon) = line.split_once(':')?;
     let value = after_colon.trim();
@@ -123,7 +124,7 @@ fn as_meant(line: &str, goes_on: bool) -> Option<String> {
         .as_ref()
         .and_then(|keys| keys.values().next()?.as_str());
     let is_read_right = match read {
-        // `\b` and `\n` are valid between quotes, and still are meant as they stand.
+        // `\b` and `\n` are valid escapes between quotes, but the user means them literally.
         Some(read) if is_quoted => !read.contains(char::is_control),
         Some(read) => read == value,
         None => false,
@@ -138,7 +139,8 @@ fn as_meant(line: &str, goes_on: bool) -> Option<String> {
     Some(format!("{key}: {}", Value::from(sentence)))
 }
 
-/// Whether it is in the form that we write, which needs no second look.
+/// Whether the value is double-quoted with no escapes or inner quotes, as we write it, and so needs
+/// no repair.
 fn is_plainly_quoted(after_colon: &str) -> bool {
     let inner = after_colon
         .strip_prefix(" \"")
@@ -146,7 +148,7 @@ fn is_plainly_quoted(after_colon: &str) -> bool {
     inner.is_some_and(|inner| !inner.contains(['"', '\\']))
 }
 
-/// What stands between a value's outer quotes, with only the escapes that we write undone.
+/// Returns the text between a value's outer quotes, undoing only the escapes that we write.
 fn inside_quotes(value: &str) -> Option<String> {
     if let Some(rest) = value.strip_prefix('\'') {
         return Some(rest.strip_suffix('\'')?.replace("''", "'"));

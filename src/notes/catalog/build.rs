@@ -1,4 +1,4 @@
-//! Makes a catalog's bytes from the cards of an index.
+//! Serializes a catalog from the cards of an index.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,11 +10,13 @@ use crate::guard::Guard;
 use crate::notes::card::{Card, Standing};
 use crate::notes::index::{Index, signature};
 
-/// BM25's two constants: how soon a term's repeats stop counting, and how much a note's length does.
+/// BM25's two constants: k1 (how soon a term's repeats stop counting) and b (how much a note's
+/// length counts).
 const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.75;
 
-/// A prompt reads the whole table of blocks, and one block for each of its terms.
+/// The target size of a block of postings. Recall for a prompt reads the whole table of blocks, and
+/// one block for each of its terms.
 const POSTINGS_PER_BLOCK: usize = 512;
 const MAX_POSTING_BLOCKS: usize = 2048;
 
@@ -42,7 +44,8 @@ pub fn build(index: &Index) -> Result<Vec<u8>> {
     Ok(writer.finish())
 }
 
-/// The groups, and the cards in the order of their numbers. The same notes give the same order.
+/// Groups the cards, and returns the groups and the cards in catalog order. The order is
+/// deterministic.
 fn grouped(cards: &[Card]) -> (Vec<Group>, Vec<&Card>) {
     let mut by_group = BTreeMap::<_, Vec<&Card>>::new();
     for card in cards {
@@ -92,7 +95,8 @@ fn guards<'a>(cards: &[&'a Card]) -> Vec<(Number, &'a Guard)> {
     guards
 }
 
-/// Each note of this standing that leads to another, with that other.
+/// Returns the pair of catalog numbers for each note of this status that `other_of` maps to another
+/// note.
 fn pairs<'a>(
     cards: &[&'a Card],
     standing: Standing,
@@ -114,7 +118,7 @@ fn pairs<'a>(
     pairs.into_iter().filter_map(with_number).collect()
 }
 
-/// The blocks of postings. A weight is the part of BM25 that does not depend on the query.
+/// Builds the blocks of postings. A weight is the part of BM25 that does not depend on the query.
 fn postings(cards: &[&Card]) -> Vec<Vec<Posting>> {
     let total: usize = cards.iter().map(|card| card.terms().len()).sum();
     let mean_length = total as f32 / cards.len() as f32;

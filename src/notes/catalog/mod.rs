@@ -1,7 +1,8 @@
-//! The prepared index. A hook reads the few blocks of it that it needs, and lists no folder.
+//! The catalog: a read-only, block-structured form of the index. A hook reads only the few blocks
+//! that it needs, and lists no folder.
 //!
-//! It is made from an [`Index`], and saved whenever one that has seen a change is dropped. Notes are
-//! known by their numbers, which hold only within one catalog.
+//! It is built from an [`Index`], and saved whenever a changed index is dropped. Notes are
+//! identified by numbers, which are valid only within one catalog.
 
 mod build;
 
@@ -29,7 +30,7 @@ use crate::model::names::NoteId;
 
 pub(super) use build::build;
 
-/// The first four blocks are followed by the entries, and those by the postings.
+/// The block layout: four fixed blocks, then the entries, then the postings.
 const SIGNATURE_BLOCK: usize = 0;
 const HEAD_BLOCK: usize = 1;
 const GIST_BLOCK: usize = 2;
@@ -37,20 +38,22 @@ const GUARD_BLOCK: usize = 3;
 const FIRST_ENTRY_BLOCK: usize = 4;
 const ENTRIES_PER_BLOCK: usize = 128;
 
-/// A term, the number of a note that has it, and its weight there in hundredths.
+/// One record of the inverted index: a term, the number of a note that has it, and its weight in
+/// that note in hundredths.
 type Posting = [u8; 9];
 
+/// A note's position in one catalog.
 pub type Number = u32;
 
 #[derive(Serialize, Deserialize)]
 struct Head {
-    /// That of the files which it was made from.
+    /// The fingerprint of the note files that the catalog was built from.
     fingerprint: u64,
     is_complete: bool,
     groups: Vec<Group>,
-    /// Each exception, and the wider note that it takes the place of.
+    /// Each exception, with the wider note that it overrides.
     exceptions: Vec<(Number, Number)>,
-    /// Each merged note, and the one that stands for it.
+    /// Each merged note, with the note that it ended up in.
     merges: Vec<(Number, Number)>,
     posting_blocks: usize,
 }
@@ -65,21 +68,21 @@ fn block_of(term: Term, posting_blocks: usize) -> usize {
     ((u64::from(term) * posting_blocks as u64) >> Term::BITS) as usize
 }
 
-/// The notes that are filed alike and have the same standing.
+/// A range of notes with the same project, status and `has_rule`.
 #[derive(Serialize, Deserialize)]
 pub struct Group {
-    /// `None` for global notes.
+    /// The project that the notes are filed under, or `None` for global notes.
     pub project: Option<NoteProject>,
     pub standing: Standing,
     pub has_rule: bool,
     pub notes: Range<Number>,
 }
 
-/// What is kept of a note's card.
+/// The part of a note's card that the catalog stores.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub id: NoteId,
-    /// Relative to the knowledge base.
+    /// The note's path, relative to the knowledge base.
     pub file: String,
     pub rule_key: RuleKey,
     pub is_global: bool,
@@ -92,21 +95,22 @@ pub struct Entry {
     pub updated: Time,
 }
 
-/// The notes of a project that were asked for, in the order of their numbers.
+/// The notes that `Catalog::select` found for a project, in ascending order of number.
 #[derive(Default)]
 pub struct Selection {
     pub notes: Vec<Number>,
-    /// Those that are left out, since the project has an exception to them.
+    /// The notes left out because an exception in the project overrides them.
     pub overridden: Vec<Number>,
 }
 
+/// An open catalog, whose blocks are read on demand.
 pub struct Catalog {
     root: PathBuf,
     blocks: Blocks,
     head: Head,
 }
 
-/// Marks an error as the saved catalog's.
+/// The error context that marks the saved catalog as damaged.
 #[derive(Debug)]
 pub struct Damaged;
 
@@ -117,7 +121,8 @@ impl std::fmt::Display for Damaged {
 }
 
 impl Catalog {
-    /// The saved catalog. `None` if there is none, or it is of another folder or another build.
+    /// Opens the saved catalog. Returns `None` if there is none, or it is for another folder or
+    /// build.
     pub fn open(notebook: &Notebook) -> Result<Option<Self>> {
         let Some(blocks) = Blocks::open(&notebook.catalog).context(Damaged)? else {
             return Ok(None);
@@ -137,8 +142,8 @@ impl Catalog {
         })
     }
 
-    /// Gives `read` the catalog as it was last saved, and makes one only if there is none. A damaged
-    /// one is an error, and is removed so that the next call makes a new one.
+    /// Calls `read` with the saved catalog, even a stale one, and builds one only if there is none.
+    /// A damaged catalog is an error, and is removed so that the next call rebuilds it.
     pub fn with_saved<T>(
         notebook: &Notebook,
         deadline: Instant,
@@ -154,7 +159,8 @@ impl Catalog {
         result
     }
 
-    /// Gives `read` the saved catalog if that is sound and has every note, and else a new one.
+    /// Calls `read` with the saved catalog if that is undamaged and complete, and else with a
+    /// rebuilt one.
     pub fn with_whole<T>(
         notebook: &Notebook,
         deadline: Instant,
@@ -163,8 +169,8 @@ impl Catalog {
         Self::with_saved_if(|saved| Ok(saved.is_complete()), notebook, deadline, read)
     }
 
-    /// Gives `read` a catalog of the files as they are now. Changed files that are not read by the
-    /// deadline are left out of it.
+    /// Calls `read` with a catalog that matches the current files. Changed files that are not read
+    /// by the deadline are left out.
     pub fn with_current<T>(
         notebook: &Notebook,
         deadline: Instant,
@@ -192,12 +198,12 @@ impl Catalog {
         Index::open_by(notebook, Some(deadline))?.with_catalog(read)
     }
 
-    /// Changes whenever a note's file does.
+    /// The fingerprint of the note files that the catalog was built from.
     pub fn fingerprint(&self) -> u64 {
         self.head.fingerprint
     }
 
-    /// False if a deadline passed before every changed file was read.
+    /// Whether every changed file was read before the deadline when the catalog was built.
     pub fn is_complete(&self) -> bool {
         self.head.is_complete
     }
@@ -216,7 +222,7 @@ impl Catalog {
         Reach::new(project, in_use.filter_map(|group| group.project.as_ref()))
     }
 
-    /// The wanted notes, of whatever project.
+    /// Returns the notes in the groups that `is_wanted` accepts, in any project.
     pub fn select_anywhere(&self, is_wanted: impl Fn(&Group) -> bool) -> Vec<Number> {
         let mut notes = Vec::new();
         for group in self.groups() {
@@ -227,7 +233,8 @@ impl Catalog {
         notes
     }
 
-    /// The wanted notes that apply in a project. With none, only the global notes apply.
+    /// Returns the notes that `is_wanted` accepts and that apply in `project`. With no project,
+    /// only the global notes apply.
     pub fn select(
         &self,
         project: Option<&Project>,
@@ -250,7 +257,8 @@ impl Catalog {
         selection
     }
 
-    /// The notes that have been merged into any of these, which are in ascending order.
+    /// Returns the notes that have been merged into any of `notes`, which must be in ascending
+    /// order.
     pub fn merged_into(&self, notes: &[Number]) -> Vec<Number> {
         let mut merged = Vec::new();
         for (note, survivor) in &self.head.merges {
@@ -261,7 +269,7 @@ impl Catalog {
         merged
     }
 
-    /// The entries of these notes, in their order. It is quickest if that is ascending.
+    /// Returns the entries of `notes`, in the same order. Ascending order is fastest.
     pub fn entries(&self, notes: &[Number]) -> Result<Vec<Entry>> {
         let block_of = |note: &Number| FIRST_ENTRY_BLOCK + *note as usize / ENTRIES_PER_BLOCK;
         let mut entries = Vec::with_capacity(notes.len());
@@ -288,7 +296,8 @@ impl Catalog {
         self.blocks.read_value(GUARD_BLOCK).context(Damaged)
     }
 
-    /// Visits each note that has one of the sorted `terms`, with the term's position and its weight.
+    /// Calls `visit` for each posting of the sorted `terms`, with the note's number, the term's
+    /// position in `terms` and the weight.
     pub fn each_posting(
         &self,
         terms: &[Term],
@@ -319,7 +328,7 @@ impl Catalog {
         Note::read(&self.root.join(&entry.file))
     }
 
-    /// The same, unless the file is gone or says that the note is no longer in use.
+    /// Reads a note's file. Returns `None` if it is unreadable or the note is no longer in use.
     pub fn read_if_live(&self, entry: &Entry) -> Option<Note> {
         let note = self.read(entry).ok()?;
         (Standing::of(Path::new(&entry.file), &note.front) == Standing::Live).then_some(note)

@@ -1,5 +1,5 @@
-//! The managed block of a rules file: the rules that it has, and how they are replaced. Every byte
-//! outside the block is kept, whatever the file's encoding.
+//! Reads and replaces the managed block of a rules file. Every byte outside the block is kept,
+//! whatever the file's encoding.
 
 use std::ops::Range;
 
@@ -9,18 +9,18 @@ use pulldown_cmark::{Event, Parser, Tag};
 use super::markdown;
 use crate::notes::flaw;
 
-/// Short, since most agents are sent these too.
+/// The block's markers. They are short, since most agents are sent them too.
 const BEGIN: &str = "<!-- reflect-drain:begin -->";
 const END: &str = "<!-- reflect-drain:end -->";
 const HEADING: &str = "## Project rules";
 const NOT_UTF8: &str = "it is not UTF-8 text; save it as UTF-8";
 
-/// One rule of a block, or anything else that somebody has put there.
+/// One top-level item of the managed block: a rule, or anything else that a user has put there.
 #[derive(Clone)]
 pub struct Item {
-    /// As the file has it.
+    /// The item's Markdown source.
     source: String,
-    /// As it shows, without any items inside it.
+    /// The item's rendered text, without nested items.
     pub words: String,
 }
 
@@ -32,12 +32,12 @@ impl Item {
         }
     }
 
-    /// Whether somebody has put items inside it, such as an exception.
+    /// Whether a user has nested items inside this one, such as an exception.
     pub fn has_inner_items(&self) -> bool {
         without_inner_items(&self.source) != self.source
     }
 
-    /// Its source without the bullet.
+    /// The item's source without the bullet.
     pub fn as_written(&self) -> &str {
         self.source.strip_prefix("- ").unwrap_or(&self.source)
     }
@@ -74,13 +74,14 @@ fn without_inner_items(source: &str) -> &str {
         .map_or(source, |(_, inner)| &source[..inner.start])
 }
 
-/// The words of each item of the file's block; none if the block is damaged.
+/// Returns the rendered text of each item in the file's block; none if the block is damaged.
 pub fn rules_in(file: &[u8]) -> Vec<String> {
     let items = items_in(file).unwrap_or_default();
     items.into_iter().map(|item| item.words).collect()
 }
 
-/// A text without its block, and the block without its heading.
+/// Splits a text into the part outside its managed block, and the block's content without its
+/// heading.
 pub fn taken_out(text: &str) -> (String, String) {
     let Ok(Some(block)) = inside(text.as_bytes()) else {
         return (text.to_owned(), String::new());
@@ -93,7 +94,8 @@ pub fn taken_out(text: &str) -> (String, String) {
     )
 }
 
-/// An item's text as the rule that it was written for. One that was written by hand stays as it is.
+/// Reverses the export's escaping of an item's text. Text that was written by hand is returned
+/// unchanged.
 pub fn unescaped(text: String) -> String {
     let rule = markdown::shown(&text);
     if markdown::escaped(&rule) == text {
@@ -103,7 +105,7 @@ pub fn unescaped(text: String) -> String {
     }
 }
 
-/// The file with these items as its block. A file without one gains it at its end.
+/// Returns the file with its block replaced by these items. If there is no block, one is appended.
 pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
     let has_crlf = file.windows(2).any(|pair| pair == b"\r\n");
     let newline = if has_crlf { "\r\n" } else { "\n" };
@@ -140,7 +142,8 @@ pub fn with_items(file: &[u8], items: &[Item]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// What lies between the two marker lines. Markers in a code block are only examples.
+/// Returns the byte range between the two marker lines, if there are any. Markers inside a code
+/// block are ignored.
 fn inside(file: &[u8]) -> Result<Option<Range<usize>>> {
     ensure!(!file.contains(&0), NOT_UTF8);
     flaw::check_line_ends(file)?;

@@ -1,13 +1,14 @@
-//! A rule as Markdown that a formatter leaves alone, and back.
+//! Escapes a rule as Markdown that a formatter leaves alone, and converts it back.
 
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::base::text;
 
-/// A list item's text that shows as exactly this rule. It opens no comment, which would hide the
-/// rest of the file, and imports no file with `@`. What stands in backticks needs no care.
+/// Escapes a rule so that a list item renders as exactly that rule. The result opens no comment,
+/// which would hide the rest of the file, and imports no file with `@`. Code spans are left as they
+/// are.
 pub fn escaped(rule: &str) -> String {
-    // Behind a word, no rule is taken for a heading or a code block.
+    // Prefix a word, so that no rule is parsed as a heading or a code block.
     let inline = format!("x {rule}");
     let mut escaped = String::new();
     let mut done = "x ".len();
@@ -36,7 +37,7 @@ fn push_prose(escaped: &mut String, prose: &str) {
             '&' => after.is_some_and(|it| it.is_ascii_alphabetic() || it == '#'),
             '~' => before.is_none() || before == Some('~') || after == Some('~'),
             '#' | '>' | '+' | '-' => before.is_none(),
-            // As in "1. First".
+            // A numbered list's marker, as in "1. First".
             '.' | ')' => before.is_some() && escaped.bytes().all(|it| it.is_ascii_digit()),
             _ => false,
         };
@@ -51,7 +52,7 @@ fn push_prose(escaped: &mut String, prose: &str) {
     }
 }
 
-/// The words that Markdown shows, on one line. Code keeps its backticks.
+/// Returns the rendered text of the Markdown, on one line. Code keeps its backticks.
 pub fn shown(markdown: &str) -> String {
     let mut words = String::new();
     for (event, place) in Parser::new(markdown).into_offset_iter() {

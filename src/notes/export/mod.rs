@@ -1,4 +1,4 @@
-//! A project's rules as one managed block of a file that its team commits.
+//! Exports a project's rules as one managed block of a file that its team commits.
 
 pub mod block;
 mod markdown;
@@ -17,8 +17,8 @@ use crate::base::project::Project;
 use crate::model::exported::ExportedRule;
 use crate::scrub::Scrubber;
 
-/// The project's own confirmed rules: pinned ones first, and otherwise in an order that no proof
-/// changes.
+/// Returns the project's own confirmed rules: pinned ones first, and otherwise sorted by text, so
+/// that a new proof does not reorder them.
 pub fn rules(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Vec<ExportedRule>> {
     let coverage = Coverage::new(index, Some(project));
     let mut rules = Vec::new();
@@ -37,19 +37,22 @@ pub fn rules(index: &Index, project: &Project, scrubber: &Scrubber) -> Result<Ve
     Ok(rules.into_iter().map(|(_, rule)| rule).collect())
 }
 
-/// A block as an export leaves it.
+/// The managed block after an export, and how it differs from the old one.
 #[derive(Default)]
 pub struct Renewed {
     pub items: Vec<Item>,
-    /// The words of the old items that are no rule of ours: those that go, and those that stay.
+    /// The text of the old items that match none of our rules and were removed. `kept` has those
+    /// that stay.
     pub removed: Vec<String>,
     pub kept: Vec<String>,
-    /// Another order or layout is no change, or teammates and formatters would undo each other.
+    /// Whether the set of items changed. Order and layout do not count, or teammates and formatters
+    /// would keep undoing each other.
     pub is_changed: bool,
 }
 
 impl Renewed {
-    /// Our rules, and after them the other old items, but for those that `must_go`.
+    /// Builds the new block: our rules, followed by the other old items except those that `must_go`
+    /// selects.
     pub fn of(old: Vec<Item>, rules: &[ExportedRule], must_go: impl Fn(&String) -> bool) -> Self {
         let mut new = Self::default();
         let mut ours = HashSet::new();
@@ -67,7 +70,8 @@ impl Renewed {
         }
         let old_words = HashSet::<_>::from_iter(old.iter().map(|item| item.words.clone()));
         for item in old {
-            // An item that was written without escapes shows as other words.
+            // Compare the source too, since an item written without escapes renders as different
+            // text.
             if ours.contains(item.words.as_str()) || ours.contains(item.as_written()) {
                 continue;
             }
@@ -83,8 +87,8 @@ impl Renewed {
     }
 }
 
-/// Paths in the project become relative, and those in the home folder start with `~`. `roots`
-/// are where the project lies, and where it lay.
+/// Makes a rule's paths portable: those in the project become relative, and those in the home
+/// folder start with `~`. `roots` are the project's current root and the one recorded in the note.
 pub fn without_local_paths(mut rule: String, roots: [Option<&Path>; 2]) -> String {
     for root in roots.into_iter().flatten() {
         if root.parent().is_some() && root != platform::home() {

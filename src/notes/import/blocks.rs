@@ -1,4 +1,4 @@
-//! A rules file as a row of blocks, each with its words on one line.
+//! Parses a rules file into a sequence of blocks, each with its text on one line.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -12,12 +12,12 @@ pub enum Kind {
     Heading(HeadingLevel),
     /// A line that is all in bold or italics.
     Label(Style),
-    /// A list item that only names those after it.
+    /// A list item that is only a label for the items after it.
     ItemLabel,
     Opening(String),
     Closing(String),
     Paragraph,
-    /// With the items inside it.
+    /// A list item, including its nested items.
     Item,
     /// Code or a table.
     Data,
@@ -30,10 +30,11 @@ pub enum Style {
     Italic,
 }
 
+/// One top-level element of a rules file, such as a heading, a paragraph or a list item.
 pub struct Block {
     pub kind: Kind,
     pub words: String,
-    /// Counted from 0.
+    /// The block's line numbers, counted from 0.
     pub lines: RangeInclusive<usize>,
 }
 
@@ -119,7 +120,7 @@ fn code_in(source: &str) -> String {
     format!("`{}`", lines.join("`, `"))
 }
 
-/// The style and the words of a line that is all in bold or italics, but for a colon.
+/// Returns the style and text of a line that is all in bold or italics, apart from a final colon.
 fn label_in(line: &str) -> Option<(Style, String)> {
     let line = line.trim();
     let marked = line.trim_end_matches(':');
@@ -147,8 +148,8 @@ fn item(words: String) -> (Kind, String) {
     }
 }
 
-/// The item that has just begun, with each list inside it in brackets. It stays one rule, since an
-/// inner item may be an exception to the outer one.
+/// Flattens the list item that has just started into one text, with each nested list in brackets.
+/// It stays one rule, since an inner item may be an exception to the outer one.
 fn flattened<'a>(
     markdown: &str,
     item: Range<usize>,

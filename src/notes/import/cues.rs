@@ -1,4 +1,4 @@
-//! English words that tell how far a heading or a lead-in reaches.
+//! English words that indicate how a heading or a lead-in affects the rules after it.
 
 const FORWARD: [&str; 4] = ["following", "follows", "below", "these"];
 #[rustfmt::skip]
@@ -15,7 +15,7 @@ fn has_any(text: &str, cues: &[&str]) -> bool {
     words.any(|word| cues.iter().any(|cue| word.eq_ignore_ascii_case(cue)))
 }
 
-/// Whether it speaks of what comes after it.
+/// Whether the text refers to what follows it, as "the following" does.
 pub(super) fn points_forward(text: &str) -> bool {
     has_any(text, &FORWARD)
 }
@@ -24,7 +24,7 @@ pub(super) fn is_a_ban(text: &str) -> bool {
     has_any(text, &BANS)
 }
 
-/// Whether a rule below it may be turned round, or hold only here and there.
+/// Whether a heading with this text may negate the rules below it, or restrict where they apply.
 pub fn changes_rules(text: &str) -> bool {
     is_a_ban(text) || has_any(text, &CONDITIONS) || text.contains('/')
 }

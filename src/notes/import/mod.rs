@@ -1,6 +1,6 @@
-//! Reads rules that are kept elsewhere: an agent's own memory, with one fact in each file, or a
-//! rules file such as `AGENTS.md`, with one in each list item. No rule is cut or loses the words that
-//! govern it, and what is in no rule is named.
+//! Imports rules from other files: an agent's own memory, with one fact in each file, or a rules
+//! file such as `AGENTS.md`, with one in each list item. No rule is truncated or loses the headings
+//! that qualify it, and text that ends up in no rule is reported.
 
 mod blocks;
 pub mod cues;
@@ -22,11 +22,11 @@ use crate::base::{disk, git, lenient, text};
 use crate::model::lesson::Lesson;
 use crate::scrub::Scrubber;
 
-/// More than a person could review.
+/// The most rules that one import accepts, since the user could not review more.
 const MAX_RULES: usize = 500;
 /// The keys by which Claude Code, Cursor and Copilot bind a file's rules to paths.
 const PATH_KEYS: [&str; 3] = ["paths", "globs", "applyto"];
-/// Such a file's rules are for the folder that it is in.
+/// The names of rules files that apply to the folder that they are in.
 const FOLDER_FILES: [&str; 5] = [
     "agents.md",
     "agents.override.md",
@@ -34,11 +34,12 @@ const FOLDER_FILES: [&str; 5] = [
     "claude.local.md",
     "gemini.md",
 ];
-/// The rules in one of these are for the folder around it.
+/// The agents' configuration folders. Rules in one apply to its parent folder.
 const AGENTS_FOLDERS: [&str; 3] = [".claude", ".cursor", ".github"];
-/// A list of links to the memories beside it.
+/// The name of the file that only links to the memory files beside it.
 const MEMORY_INDEX: &str = "MEMORY.md";
 
+/// The lessons read from one file, and the lines that were skipped.
 pub struct Read {
     pub file: PathBuf,
     pub lessons: Vec<Lesson>,
@@ -100,13 +101,13 @@ pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
         Some(front) => yaml::keys(text, front)?,
         None => Map::new(),
     };
-    // Before it is taken apart, since a private span or a key may run across several items.
+    // Scrub before splitting, since a private span or a key may run across several items.
     let body = scrubber.clean(text::without_bom(&text[body_start..]));
 
     let paths = take_paths(&mut keys)?;
     let description = keys.remove("description").unwrap_or_default();
     let description = text::one_line(&scrubber.clean(description.as_str().unwrap_or_default()));
-    // The rule is all that an agent is told, so it must say where it holds.
+    // An agent is given only the rule, so the rule itself must say where it applies.
     let mut scope = String::new();
     if !paths.is_empty() {
         scope = format!("In {}: ", scrubber.clean(&paths.join(", ")));
@@ -143,12 +144,13 @@ pub fn read_text(file: &Path, text: &str, scrubber: &Scrubber) -> Result<Read> {
     Ok(read)
 }
 
-/// The paths that a file's rules are for; none if they are for all.
+/// Removes the path keys from `keys`, and returns the globs that the file's rules apply to. Empty
+/// means all paths.
 fn take_paths(keys: &mut Map<String, Value>) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for key in PATH_KEYS {
         match keys.remove(key).unwrap_or_default() {
-            // A comma in it may be one of a glob's own.
+            // Do not split at commas, since a comma may be part of a glob.
             Value::String(globs) => paths.extend(text::non_empty(text::one_line(&globs))),
             list => paths.extend(lenient::texts(&list)?),
         }
@@ -159,7 +161,8 @@ fn take_paths(keys: &mut Map<String, Value>) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// The part of its repository that an agent reads this file for, unless that is all of it.
+/// Returns the subfolder of the repository that this file's rules apply to, or `None` if they apply
+/// to all of it.
 fn subfolder_of(file: &Path) -> Option<PathBuf> {
     let file = fs::canonicalize(file).ok()?;
     let inner = file.strip_prefix(git::checkout_around(&file)?).ok()?;
@@ -176,7 +179,8 @@ fn subfolder_of(file: &Path) -> Option<PathBuf> {
 
 impl Read {
     fn add_rules(&mut self, body: &str) -> Result<()> {
-        // Exported rules stand by themselves, and must come back as the notes that they were.
+        // Parse the exported block separately: its rules take no context, and must match the notes
+        // that they came from.
         let (around, exported) = block::taken_out(body);
         for (markdown, is_exported) in [(around, false), (exported, true)] {
             let outlined = outline::rules_in(&markdown)?;
@@ -192,7 +196,7 @@ impl Read {
     }
 }
 
-/// A memory is one rule. If it ends by saying why, that is kept beside the rule.
+/// Converts a memory file into one lesson. A final "Why:" line goes into the body, not the rule.
 fn memory(description: &str, body: &str) -> Lesson {
     let mut lines = Vec::from_iter(body.trim().lines().map(str::trim));
     let is_why = |line: &mut &str| line.trim_start_matches('*').starts_with("Why:");

@@ -1,5 +1,5 @@
-//! Puts in front of each rule all the words that govern it: headings, labels, tags and lead-ins.
-//! Without them it may say the opposite. In doubt they are kept, since a person reads the result.
+//! Prefixes each imported rule with its context: headings, labels, tags and lead-ins. Without those
+//! a rule may mean the opposite. Doubtful context is kept, since the user reviews the result.
 
 use std::collections::BTreeSet;
 
@@ -13,25 +13,26 @@ use crate::base::text;
 use crate::notes::draft::MAX_RULE_CHARS;
 use crate::scrub::tags::PRIVATE_PLACEHOLDER;
 
-/// Far more than [`MAX_RULES`] rules need.
+/// The most blocks that a file may have, which is far more than [`MAX_RULES`] rules need.
 const MAX_BLOCKS: usize = 10 * MAX_RULES;
-/// A paragraph that is no longer than this may lead into what comes after it, in any language.
+/// The length up to which a paragraph, in any language, may be a lead-in to what follows it.
 const LEAD_IN_CHARS: usize = 80;
 
+/// The rules extracted from a Markdown text, and the lines that were skipped.
 pub struct Outlined {
     pub rules: Vec<String>,
-    /// The lines with words that are in no rule.
+    /// The lines whose text ended up in no rule.
     pub left_out: Vec<String>,
 }
 
-/// A block that stands over what comes next.
+/// A block on the context stack, whose text is prefixed to the rules that follow it.
 struct Over {
     block: Block,
-    /// A rule has its words.
+    /// Whether the block's text has gone into a rule.
     is_used: bool,
-    /// It has led into a tag, which others may follow.
+    /// Whether the block led into a tag or heading, which siblings may follow.
     has_parts: bool,
-    /// A list came right after it.
+    /// Whether a list came directly after the block.
     has_its_own_list: bool,
 }
 
@@ -42,7 +43,7 @@ struct Outline {
     used_lines: BTreeSet<usize>,
 }
 
-/// A rule for each list item, and for each run of paragraphs that leads into none.
+/// Extracts a rule for each list item, and for each run of paragraphs that introduces no list.
 pub fn rules_in(markdown: &str) -> Result<Outlined> {
     let blocks = blocks::of(markdown);
     ensure!(
@@ -79,17 +80,19 @@ impl Block {
         self.ends_with_colon() || cues::points_forward(&self.words)
     }
 
-    /// Whether it is a whole sentence that announces nothing.
+    /// Whether the block is a complete sentence that does not introduce what follows.
     fn is_a_remark(&self) -> bool {
         self.words.ends_with(['.', '!', '。']) && !self.points_forward()
     }
 
-    /// Whether only a heading or a closing tag can end its reach.
+    /// Whether the block is a heading or an opening tag, whose scope only a heading or a closing
+    /// tag ends.
     fn is_frame(&self) -> bool {
         matches!(self.kind, Kind::Heading(_) | Kind::Opening(_))
     }
 
-    /// Whether it only imports other files with `@`, or is what is left of a private span.
+    /// Whether the block only imports other files with `@`, or is the placeholder of a private
+    /// span.
     fn says_nothing(&self) -> bool {
         self.words.split(' ').all(|word| word.starts_with('@')) || self.words == PRIVATE_PLACEHOLDER
     }
@@ -113,7 +116,8 @@ impl Outline {
                 }
                 return self.add_rule(&block);
             }
-            // By itself it is an example, or an account of how things are.
+            // Code or a table is a rule only after a colon. Otherwise it is an example or a
+            // description.
             Kind::Data => {
                 if self
                     .run()
@@ -132,7 +136,7 @@ impl Outline {
                 self.end_peer_of(&block);
             }
             Kind::ItemLabel => self.end_peer_of(&block),
-            // A remark in the middle of a list ends nothing.
+            // A remark in the middle of a list does not end the list's context.
             Kind::Paragraph
                 if block.is_a_remark() && next.is_some_and(|it| it.kind == Kind::Item) =>
             {
@@ -190,7 +194,7 @@ impl Outline {
         }
     }
 
-    /// Makes a rule of a run that has led into nothing.
+    /// Turns the pending run of paragraphs and labels into a rule, since it has introduced nothing.
     fn end_run(&mut self) {
         let start = self.over.len() - self.run().len();
         while self
@@ -210,7 +214,8 @@ impl Outline {
         }
     }
 
-    /// Before a subheading, a tag or a label. `has_sibling` if a part like it has just ended.
+    /// Updates the context stack before a subheading, a tag or a label. `has_sibling` says that a
+    /// part of the same kind has just ended.
     fn before_part(&mut self, has_sibling: bool) {
         if self
             .top()
@@ -248,7 +253,8 @@ impl Outline {
         }
     }
 
-    /// A paragraph ends the lead-in of the list before it. Two lead-ins in a row end two.
+    /// Updates the context stack before a paragraph, which ends the lead-in of the previous list.
+    /// Two lead-ins in a row end two.
     fn before_paragraph(&mut self) {
         let run = self.run();
         if run
@@ -262,8 +268,8 @@ impl Outline {
         }
     }
 
-    /// Where the last label of this style is, if it has had its rules. One that has had none stands
-    /// over the next.
+    /// Returns the stack position of the last label of the same style, if rules have followed it. A
+    /// label without rules stays as context for the next one.
     fn peer_of(&self, label: &Block) -> Option<usize> {
         for (at, over) in self.over.iter().enumerate().rev() {
             if over.block.is_frame() {
@@ -301,8 +307,8 @@ impl Outline {
 }
 
 impl Over {
-    /// Whether the paragraph after its list ends it. A label that only names a subject also stands
-    /// over that paragraph.
+    /// Whether this block's scope ends at the paragraph after its list. A label that only names a
+    /// subject covers that paragraph too.
     fn is_a_lead_in(&self) -> bool {
         match self.block.kind {
             Kind::Label(_) => {

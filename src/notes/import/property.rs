@@ -1,4 +1,4 @@
-//! Builds rules files whose outline is known, and checks what is made of them.
+//! A property test that generates rules files with a known outline, and checks the extracted rules.
 
 use fastrand::Rng;
 
@@ -17,11 +17,11 @@ const LEAD_INS: [&str; 5] = [
     "**Note** that @ holds for these\nand for no others.",
 ];
 
-/// What a part may hold, so that a reader can tell where it ends.
+/// The limits on what a generated part may contain, so that its end is unambiguous.
 #[derive(Clone, Copy)]
 struct Room {
     depth: usize,
-    /// The level of a heading here. Below a label there is none.
+    /// The level of a heading at this point, or `None` below a label.
     heading: Option<usize>,
     /// How many styles of label are open.
     labels: usize,
@@ -33,7 +33,7 @@ struct Builder {
     text: String,
     words: Vec<String>,
     over: Vec<String>,
-    /// The word of each rule, with the words that stand over it.
+    /// The unique word of each rule, with the words of its context.
     rules: Vec<(String, Vec<String>)>,
     /// Each heading's word, with the words of the rules under it.
     headings: Vec<(String, Vec<String>)>,
@@ -74,7 +74,7 @@ impl Builder {
         }
     }
 
-    /// Writes a line, and then what stands under it.
+    /// Writes a line and then random parts under it. Returns the line's unique word.
     fn under(&mut self, form: &str, room: Room) -> String {
         let word = self.line(&format!("\n{form}"));
         self.over.push(word.clone());
@@ -119,7 +119,7 @@ impl Builder {
         self.text += &format!("\n</{name}>\n");
     }
 
-    /// A list, a paragraph, a lead-in, or several parts of one kind.
+    /// Writes a list, a paragraph, a lead-in, or several parts of one kind.
     fn parts(&mut self, room: Room) {
         let kind = if room.depth > 4 {
             0

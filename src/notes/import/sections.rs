@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// They wrap nothing.
+/// HTML tags that have no content and no closing tag.
 const VOID_TAGS: [&str; 3] = ["br", "hr", "img"];
 
 static OPENING: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*<(([A-Za-z][\w-]*)(?:\s[^<>]*)?)>"));
@@ -19,9 +19,9 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-/// Lines are counted from 0.
+/// A stretch of Markdown, or a tag that opens or closes. Lines are counted from 0.
 pub enum Section {
-    /// With the indentation that all its lines share taken off.
+    /// Markdown text, with its common indentation removed.
     Markdown {
         first_line: usize,
         text: String,
@@ -49,7 +49,7 @@ struct Splitter {
 
 pub fn split(text: &str) -> Vec<Section> {
     let mut splitter = Splitter::default();
-    // What ends the code block or the comment that a line is in.
+    // The delimiter that ends the current code block or comment, if inside one.
     let mut awaited = None;
     for (number, line) in text.lines().enumerate() {
         if let Some(end) = awaited {
@@ -73,10 +73,11 @@ fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-/// People indent the items below `1.` by two spaces, where Markdown wants three.
+/// Fixes the indentation of items nested under a numbered item. Users indent by two spaces below
+/// `1.`, where Markdown needs three.
 fn indent_inner_items(lines: &mut [String]) {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *[0-9]{1,3}[.)] "));
-    // Of the numbered item that the line is in: its indentation, and that of its words.
+    // The indentation of the enclosing numbered item, and that of its text.
     let mut outer: Option<(usize, usize)> = None;
     let mut lacking = None;
     for line in lines.iter_mut().filter(|line| !line.trim().is_empty()) {

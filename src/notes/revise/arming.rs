@@ -1,5 +1,5 @@
-//! What comes of a guard that a writer proposes: it is armed, waits for review, or is dropped. A
-//! guard that a note has already is never changed.
+//! Handles a guard that a writer proposes: it is added to its note, held for review, or dropped. A
+//! note's existing guard is never changed.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,10 +18,11 @@ use crate::notes::index::Found;
 use crate::notes::quote::Speaker;
 use crate::notes::trust::{Decision, NewGuard, Proposed};
 
+/// A guard that a writer proposes for a note.
 pub struct Wish {
     pub note: NoteId,
     pub patterns: Patterns,
-    /// The quote of the action that it came with.
+    /// The quote of the action that proposed the guard.
     pub evidence: String,
 }
 
@@ -58,7 +59,8 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
         reviser.record_dropped(dropped(doubt.to_string()));
         return Ok(());
     }
-    // What waits comes first, since after a crash a note that has its guard is passed over.
+    // Store the held part first, since a retry after a crash skips a note that already has its
+    // guard.
     for (was_seen, part) in by_replay(&new, &provenance.transcript) {
         let decision = revision.decide(Proposed::Guard(NewGuard { was_seen, ..facts }));
         if decision != Decision::Use {
@@ -72,8 +74,8 @@ pub(super) fn weigh(reviser: &mut Reviser<'_>, wish: &Wish) -> Result<()> {
     Ok(())
 }
 
-/// Splits a guard by whether its session has a call that matches, the unmatched half first. Each
-/// program's patterns are judged apart.
+/// Splits a guard by whether a tool call in the transcript matches, with the unmatched half first.
+/// Each program's patterns are tested separately.
 fn by_replay(guard: &Guard, transcript: &Path) -> BTreeMap<bool, Guard> {
     let parts = guard.parts();
     let mut halves = BTreeMap::<bool, Guard>::new();
@@ -87,7 +89,7 @@ fn by_replay(guard: &Guard, transcript: &Path) -> BTreeMap<bool, Guard> {
     halves
 }
 
-/// Leaves the guard in review, unless the person has been asked about the same one before.
+/// Holds the guard for review, unless the same guard has been proposed before.
 fn propose(
     reviser: &mut Reviser<'_>,
     wish: &Wish,

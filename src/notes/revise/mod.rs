@@ -1,5 +1,5 @@
-//! Turns a writer's answer into operations on notes, as far as [`trust`] allows. Applying the same
-//! answer again, after a crash at any point, ends in the same notes and the same report.
+//! Applies a writer's answer to the notes, as far as [`trust`] allows. It is idempotent: applying
+//! the same answer again, after a crash at any point, gives the same notes and the same report.
 
 mod arming;
 mod reversal;
@@ -29,16 +29,17 @@ use arming::Wish;
 
 const MAX_CREATES: usize = 12;
 
+/// The report of what applying an answer did.
 #[derive(Default)]
 pub struct Applied {
     pub changes: NoteChanges,
-    /// The new and the proved notes that rest on the person's words, and so are corrections.
+    /// The new and the proved notes whose quote is the user's, and which so count as corrections.
     pub taught: Vec<NoteId>,
     /// Why each action that had no effect was dropped.
     pub dropped: Vec<String>,
 }
 
-/// An answer, and all that decides what may come of it.
+/// A writer's answer, with the context needed to decide what to apply.
 pub struct Revision<'a> {
     pub answer: &'a Answer,
     pub shown: &'a Shown,
@@ -75,7 +76,7 @@ pub fn apply(
     for deletion in revision.answer.deletions() {
         to_retire.extend(reversal::weigh(&mut reviser, deletion, &mut lessons)?);
     }
-    // New notes first, so that a crash never leaves a rule reversed without the one that replaces it.
+    // Write new notes first, so that a crash never leaves a rule reversed without its replacement.
     for lesson in lessons {
         reviser.create(lesson)?;
     }
@@ -113,7 +114,7 @@ impl<'a> Revision<'a> {
         Draft::new(lesson, said, change, self.provenance, self.scrubber)
     }
 
-    /// The decision on a lesson that rests on this speaker's quote.
+    /// Returns the trust decision for a lesson whose quote is by `speaker`.
     fn decide_on(&self, lesson: &Lesson, speaker: Speaker, past: Past) -> Decision {
         let rule = lesson.told();
         let mentions = mentions::mentions(&rule);
@@ -141,7 +142,7 @@ struct Reviser<'a> {
     revision: &'a Revision<'a>,
     notes: Operations<'a>,
     applied: Applied,
-    /// They are weighed once their notes are written.
+    /// The proposed guards, which are decided on after their notes are written.
     guards: Vec<Wish>,
 }
 
@@ -183,7 +184,7 @@ impl<'a> Reviser<'a> {
         }
     }
 
-    /// The answer's new lessons, as far as the limit allows.
+    /// Returns the answer's new lessons, at most `MAX_CREATES`, and records any excess as dropped.
     fn lessons(&mut self) -> Vec<&'a Lesson> {
         let mut lessons: Vec<_> = self.revision.answer.lessons().collect();
         if lessons.len() > MAX_CREATES {
@@ -206,7 +207,8 @@ impl<'a> Reviser<'a> {
             return Ok(());
         };
         let Originals { same, past } = self.originals(&draft);
-        // With no project the draft is global, whatever the writer meant.
+        // Judge by the scope that the writer asked for, since a draft with no project is always
+        // global.
         let meant = Lesson {
             scope: lesson.scope,
             ..draft.lesson.clone()
@@ -215,7 +217,7 @@ impl<'a> Reviser<'a> {
         self.create_unless_repeat(&draft, same, decision)
     }
 
-    /// `same` is the note that already says what the draft does.
+    /// Stores the draft, or counts it as a repeat of `same`, an existing note with the same rule.
     fn create_unless_repeat(
         &mut self,
         draft: &Draft<'_>,
@@ -234,7 +236,8 @@ impl<'a> Reviser<'a> {
         }
     }
 
-    /// Writes the draft, unless it is to be dropped or a crash has made us come here again.
+    /// Writes the draft, unless the decision is to drop it or it was already written before a
+    /// crash.
     fn store(&mut self, draft: &Draft<'_>, decision: Decision) -> Result<()> {
         let doubt = match decision {
             Decision::Use => None,
@@ -255,9 +258,9 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// For a draft that may go into use and repeats a held note. That one is released if a session
-    /// proposed it for the same scope, and the new quote would have done for it too. Otherwise it
-    /// goes on waiting, and the draft is written.
+    /// Handles a trusted draft that repeats a held note. The held note is put into use if a session
+    /// proposed it for the same scope and the new quote would have sufficed for it. Otherwise it
+    /// stays held, and the draft is written.
     fn release(&mut self, mut held: Found, draft: &Draft<'_>) -> Result<()> {
         let front = &held.note.front;
         let is_the_same_proposal = front.kind() == Kind::Note
@@ -266,7 +269,7 @@ impl<'a> Reviser<'a> {
         let decision = self
             .revision
             .decide_on(&front.lesson, draft.said.by, Past::None);
-        // reflect's quarantine is not an answer's to lift.
+        // A writer's answer may not lift reflect's quarantine.
         if !is_the_same_proposal || decision != Decision::Use || front.is_quarantined() {
             return self.store(draft, Decision::Use);
         }
@@ -280,7 +283,7 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// Takes a CREATE as proof of the note that it repeats.
+    /// Counts a CREATE as a proof of the existing note that it repeats.
     fn repeat(&mut self, mut original: Found, said: Said) -> Result<()> {
         if !self.has_made(&original, said) {
             return self.prove(&mut original, said, true);
@@ -290,7 +293,7 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// Whether this very answer wrote the note.
+    /// Whether the answer being applied created this note.
     fn has_made(&self, found: &Found, said: Said) -> bool {
         let front = &found.note.front;
         front.attempt_id == self.revision.provenance.key
@@ -325,7 +328,8 @@ impl<'a> Reviser<'a> {
         Ok(())
     }
 
-    /// The note that an action names, if the writer was shown it. If not, the action is dropped.
+    /// Returns the note that an action targets, if the writer was shown it. Otherwise records the
+    /// action as dropped.
     fn offered(&mut self, action: &str, target: &NoteId) -> Option<Found> {
         let index = self.notes.index();
         if self.revision.shown.note_ids.contains(target)
@@ -359,7 +363,8 @@ impl<'a> Reviser<'a> {
         }
     }
 
-    /// For a session that repeats what the person retired, in whatever words.
+    /// Handles an UPDATE of a note that the user retired, by proposing its rule again with the new
+    /// quote.
     fn teach_again(&mut self, retired: Found, evidence: &str) -> Result<()> {
         let past = originals::past_of(&retired, self.revision.said(evidence).at);
         let lesson = Lesson {

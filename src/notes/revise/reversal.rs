@@ -1,5 +1,5 @@
-//! What comes of a DELETE: a retirement, an exception for one project, or a proposal in review. While
-//! the note stays in use, no CREATE that may go against it joins it there.
+//! Handles a writer's DELETE, which becomes a retirement, an exception for one project, or a held
+//! proposal. While the note stays in use, no CREATE that may contradict it is put into use.
 
 use std::cmp::Reverse;
 
@@ -25,8 +25,8 @@ pub struct Reversed<'a> {
     found: Found,
 }
 
-/// Decides on a DELETE, and writes what stands in for it if it does not retire its note. A
-/// replacement that goes into that is taken out of `lessons`.
+/// Decides on a DELETE, and returns the note if it is to be retired. Otherwise writes any exception
+/// or held proposal, and removes from `lessons` the replacement that went into it.
 pub(super) fn weigh<'a>(
     reviser: &mut Reviser<'a>,
     deletion: &'a Deletion,
@@ -79,7 +79,7 @@ pub(super) fn weigh<'a>(
         return Ok(None);
     };
     if decision == Decision::Use {
-        // An exception is a note too, and its rule must stand on its own quote.
+        // An exception is a note too, so its rule needs its own trust decision, on its own quote.
         let speaker = replacement.map_or(said.by, |it| revision.said(&it.evidence).by);
         decision = revision.decide_on(&draft.lesson, speaker, reviser.originals(&draft).past);
     }
@@ -93,8 +93,8 @@ fn is_own(reviser: &Reviser<'_>, id: &NoteId) -> bool {
     index.get(id).is_some_and(|card| coverage.owns(card))
 }
 
-/// Which of the lessons replaces the note: one with the DELETE's quote, or else one on the same
-/// subject that is not known to come from another turn.
+/// Returns the index of the lesson that replaces the note: one with the DELETE's quote, or else one
+/// on the same subject that is not known to come from another turn.
 fn replacement(
     deletion: &Deletion,
     found: &Found,
@@ -115,7 +115,8 @@ fn replacement(
     Some(position)
 }
 
-/// Gives the other lessons that may go against the note the decision that the reversal got.
+/// Holds or drops the other lessons that may contradict the note, with the same decision as the
+/// reversal.
 fn hold_conflicting(
     reviser: &mut Reviser<'_>,
     deletion: &Deletion,
@@ -135,7 +136,8 @@ fn hold_conflicting(
     Ok(())
 }
 
-/// What an exception or a held reversal says. A reversal has a rule only if it has a replacement.
+/// Builds the lesson for an exception or a held reversal. A reversal has a rule only if it has a
+/// replacement.
 fn stand_in(
     deletion: &Deletion,
     found: &Found,
@@ -212,8 +214,8 @@ pub(super) fn retire(reviser: &mut Reviser<'_>, reversed: Reversed<'_>) -> Resul
     Ok(())
 }
 
-/// The note that this very answer has already marked as reversed under this id. By now the id
-/// may be another note's, which must not be reversed as well.
+/// Returns the note that this answer already marked as reversed under this id, before a crash. The
+/// id may since have passed to another note, which must not be reversed as well.
 fn reversed_before_a_crash(reviser: &Reviser<'_>, target: &NoteId) -> Option<Found> {
     let index = reviser.notes.index();
     for card in index.cards() {

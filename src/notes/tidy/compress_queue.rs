@@ -1,4 +1,5 @@
-//! `compress-queue.yaml`: the groups of notes that a person chose, through reflect's routes, to become one.
+//! Reads and writes `compress-queue.yaml`: the groups of notes that the user chose to merge,
+//! through reflect's routes.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ use crate::notes::merge;
 const MAX_BYTES: u64 = 4 << 20;
 const PENDING: &str = "pending";
 
-/// Keys that we do not know are kept.
+/// The content of `compress-queue.yaml`. Unknown keys are preserved.
 #[derive(Serialize, Deserialize)]
 pub struct Written {
     #[serde(flatten)]
@@ -37,6 +38,7 @@ impl Default for Written {
     }
 }
 
+/// A set of notes that the user wants merged into one.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub ids: Vec<String>,
@@ -44,7 +46,7 @@ pub struct Group {
     other: Map<String, Value>,
 }
 
-/// What is wrong with the file, in the words of reflect's browser.
+/// A parse error in `compress-queue.yaml`, worded as reflect's browser words it.
 #[derive(Debug, Display)]
 pub enum Malformed {
     #[strum(to_string = "compress-queue.yaml is not a mapping")]
@@ -68,7 +70,7 @@ impl CompressQueue {
         }
     }
 
-    /// As reflect reads it, which takes an empty file for a damaged one.
+    /// Loads the file as reflect does, which treats an empty file as damaged.
     pub fn load_strictly(&self) -> Result<Written> {
         if !self.path.exists() {
             return Ok(Written::default());
@@ -77,7 +79,8 @@ impl CompressQueue {
         Ok(self.parse()?.ok_or(Malformed::NoMapping)?)
     }
 
-    /// reflect's routes have a message of their own for this fault.
+    /// Fails if the file is YAML but not a mapping. reflect's routes have a separate message for
+    /// that.
     fn check_is_a_mapping(&self) -> Result<()> {
         match serde_saphyr::from_str::<Option<Value>>(&self.text()?) {
             Ok(Some(other)) if !other.is_object() => bail!(Malformed::NoMapping),
@@ -89,7 +92,7 @@ impl CompressQueue {
         Ok(self.parse()?.unwrap_or_default())
     }
 
-    /// `None` if there is no file, or nothing in it.
+    /// Parses the file. Returns `None` if it is missing or empty.
     fn parse(&self) -> Result<Option<Written>> {
         let parsed = serde_saphyr::from_str(&self.text()?).map_err(|error| Malformed::At {
             line: error.location().map_or(1, |place| place.line()),
@@ -113,7 +116,7 @@ impl CompressQueue {
         Ok(groups)
     }
 
-    /// Adds a group unless the same one waits, and returns how many there are.
+    /// Adds a group unless an equal one is pending, and returns the number of groups.
     pub fn add(&self, ids: &[String], now: Time) -> Result<usize> {
         let mut written = self.load_strictly()?;
         let is_the_same = |group: &Group| {
@@ -132,7 +135,8 @@ impl CompressQueue {
         Ok(written.groups.len())
     }
 
-    /// Takes groups out. The file is read again, since reflect's browser adds to it with no lock.
+    /// Removes these groups. The file is read again, since reflect's browser adds to it with no
+    /// lock.
     pub fn remove(&self, done: &[Group]) -> Result<()> {
         if done.is_empty() {
             return Ok(());
@@ -142,7 +146,8 @@ impl CompressQueue {
         self.save(&written)
     }
 
-    /// Takes a note out of its groups, and drops those that it leaves with fewer than two.
+    /// Removes a note from its groups, and drops those that are then left with fewer than two
+    /// notes.
     pub fn forget(&self, id: &str) -> Result<()> {
         self.check_is_a_mapping()?;
         let mut written = self.load()?;
@@ -160,7 +165,7 @@ impl CompressQueue {
 }
 
 impl Group {
-    /// Names it in few characters, however many notes it has.
+    /// A short hash that identifies the group, however many notes it has.
     pub fn key(&self) -> String {
         text::digest(self.ids.join("\n"), 16)
     }
@@ -170,7 +175,7 @@ impl Group {
         status.is_none_or(|status| status.eq_ignore_ascii_case(PENDING))
     }
 
-    /// Those of its notes that are still in use.
+    /// Returns the group's notes that are still in use.
     pub fn cards<'a>(&self, index: &'a Index) -> Vec<&'a Card> {
         let mut cards: Vec<_> = index.cards().iter().collect();
         cards.retain(|card| {
@@ -185,7 +190,8 @@ impl Group {
     }
 }
 
-/// Fails unless one note could stand for all of these in just the projects that have them now.
+/// Fails unless these notes can be merged into one without changing the projects that they apply
+/// in.
 pub fn check(cards: &[&Card]) -> Result<()> {
     for pair in cards.windows(2) {
         ensure!(

@@ -1,4 +1,4 @@
-//! Notes about a file or a folder that is no longer there.
+//! Finds notes that mention a file or a folder that no longer exists.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -12,11 +12,13 @@ use crate::notes::card::Card;
 use crate::notes::mentions::{self, Mention};
 use crate::notes::sameness;
 
-/// A rule may give a path from inside one package of a large repository.
+/// How deep to search for packages, since a rule may give a path relative to one package of a large
+/// repository.
 const PACKAGE_DEPTH: usize = 3;
 const NOT_PACKAGES: [&str; 3] = ["node_modules", "target", "vendor"];
 
-/// A rule against making a file is obeyed as long as there is none.
+/// Verbs for creating a file. A rule that forbids creating a file is still valid when the file is
+/// missing.
 const MAKING: [&str; 4] = ["create", "commit", "add ", "check in"];
 
 pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
@@ -46,7 +48,8 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     proposals
 }
 
-/// The paths that name one place: no pattern, and no bare name, which could be anywhere.
+/// Returns the rule's paths that can be checked: no globs, and no bare names, which could be
+/// anywhere.
 fn checkable_paths(rule: &str) -> Vec<&str> {
     let mut paths = Vec::new();
     let lower = rule.to_lowercase();
@@ -58,14 +61,15 @@ fn checkable_paths(rule: &str) -> Vec<&str> {
             && path.trim_matches('/').contains('/')
             && !path.contains(['*', '?', '[', '{', '$', '…'])
         {
-            // It may end in a line's number.
+            // Strip a trailing line number.
             paths.extend(path.split(':').next());
         }
     }
     paths
 }
 
-/// `/api/users` is no dead path, since this machine has no `/api`.
+/// Whether an absolute path is missing although its top folder exists. `/api/users` does not count,
+/// since this machine has no `/api`.
 fn is_dead_on_this_machine(path: &Path) -> bool {
     let top = path.components().nth(1).map(Component::as_os_str);
     top.is_some_and(|top| Path::new("/").join(top).exists()) && !path.exists()

@@ -1,4 +1,4 @@
-//! Notes that say the same thing.
+//! Finds notes that state the same rule.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -9,8 +9,8 @@ use crate::notes::card::Card;
 use crate::notes::merge;
 use crate::notes::sameness::Claim;
 
-/// A merge for each group of copies. The note that stays is the widest, and then the one that the
-/// person cares most for or that has most proof.
+/// Proposes a merge for each group of duplicates. The kept note is the one with the widest scope;
+/// ties go to an exception, then a pinned note, then the user's own, then the one with most proofs.
 pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     let mut notes = Vec::new();
     for (card, rule) in rules {
@@ -47,8 +47,9 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
     proposals
 }
 
-/// For each note, the later ones that are copies of it. Of two copies, one has all the words of the
-/// other, so each note is compared only with those that have its rarest word.
+/// Returns, for each note, the indexes of the later notes that duplicate it. One of two duplicates
+/// has all the words of the other, so each note is compared only with those that have its rarest
+/// word.
 fn copies(notes: &[(&Card, Claim)]) -> Vec<Vec<usize>> {
     let mut holders = HashMap::<&str, Vec<usize>>::new();
     for (position, (_, claim)) in notes.iter().enumerate() {

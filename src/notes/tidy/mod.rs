@@ -1,5 +1,5 @@
-//! Finds what is wrong with the notes as a whole. It changes none of them: each finding becomes a
-//! proposal in review.
+//! Finds problems across the notes, such as duplicates and dead paths. It changes no existing note:
+//! each finding becomes a held proposal.
 
 pub mod compress_queue;
 pub mod dead_paths;
@@ -23,9 +23,10 @@ use crate::model::lesson::{Kind, Lesson, Provenance};
 use crate::model::names::NoteId;
 use crate::scrub::Scrubber;
 
+/// A change to existing notes that `notes tidy` suggests.
 pub struct Proposal {
     pub change: Change,
-    /// For a merge into a new note, that note.
+    /// The lesson of the new note, if this is a merge into a new note.
     pub summary: Option<Lesson>,
 }
 
@@ -42,7 +43,8 @@ impl Proposal {
         }
     }
 
-    /// The same proposal, if it has been made before. One that was refused is not made again.
+    /// Returns the card of an equal earlier proposal, if any, so that a refused one is not made
+    /// again.
     pub fn earlier<'a>(&self, index: &'a Index) -> Option<&'a Card> {
         index
             .cards()
@@ -51,8 +53,8 @@ impl Proposal {
     }
 }
 
-/// Holds the proposal for review, filed where its first note is. Returns where it lies, unless it was
-/// made before or that note has gone. Its file's name depends on `at`.
+/// Holds the proposal for review, under the project of its first target. Returns its path, or
+/// `None` if it was made before or that target is gone. The file name depends on `at`.
 pub fn propose(
     notes: &mut Operations<'_>,
     proposal: &Proposal,

@@ -1,4 +1,5 @@
-//! The part of tidying that takes a writer: what it is asked, and what comes of its answer.
+//! The part of tidying that needs a writer: builds its prompts, and turns its answers into
+//! proposals.
 
 use anyhow::Result;
 
@@ -16,13 +17,14 @@ use crate::notes::index::Index;
 use crate::notes::known;
 use crate::scrub::Scrubber;
 
-/// Whether the note may be shown to a writer: it is in use, and no excluded project's.
+/// Whether the note may be shown to a writer: it is in use, and not in an excluded project.
 pub fn may_be_sent(card: &Card, exclusion: &Exclusion) -> bool {
     let filed = card.project.as_ref();
     card.standing == Standing::Live && !filed.is_some_and(|filed| filed.is_excluded(exclusion))
 }
 
-/// The prompt for a question, with as many of its notes as may be sent and fit.
+/// Builds the prompt for a question, with as many of its notes as may be sent and fit the size
+/// limit.
 pub fn prompt(
     question: &Question,
     index: &Index,
@@ -39,8 +41,8 @@ pub fn prompt(
     Prompt::about_notes(question.task, &notes, settings.max_input_chars.0)
 }
 
-/// The notes that one session is given together: for each project among `cards`, its own and the
-/// global ones. So no call shows one project's notes beside another's.
+/// Splits `cards` into the sets that one session is given together: each project's own notes plus
+/// the global ones. So no call shows one project's notes beside another's.
 pub fn given_together(index: &Index, cards: &[&Card]) -> Result<Vec<Vec<NoteId>>> {
     let mut sets = Vec::new();
     let mut left = cards.to_vec();
@@ -58,7 +60,8 @@ pub fn given_together(index: &Index, cards: &[&Card]) -> Result<Vec<Vec<NoteId>>
     Ok(sets)
 }
 
-/// What an answer proposes. A summary that the writer did not give is made without it.
+/// Returns the proposals in a writer's answer. If a requested summary is missing, one is built from
+/// the notes' rules.
 pub fn proposals(
     question: &Question,
     answer: &Answer,
@@ -85,7 +88,8 @@ pub fn proposals(
     proposals
 }
 
-/// The proposal to merge notes into a new one, which is the writer's or else their rules in a row.
+/// Returns a proposal to merge notes into a new one. The new note is `written`, or else the notes'
+/// rules joined together.
 pub fn summary(
     ids: &[NoteId],
     written: Option<&Lesson>,
