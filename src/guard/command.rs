@@ -1,4 +1,4 @@
-//! A pattern for a command: a program, and globs that its arguments must match in that order.
+//! A guard's command pattern: a program name, and globs that its arguments must match in order.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,7 @@ use super::wrappers::base_name;
 const MAX_JOINED_IN_A_CALL: usize = 6;
 const MAX_JOINED_IN_A_PATTERN: usize = 3;
 
+/// A parsed command pattern, such as `git push --force*`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CommandPattern {
     pub written: String,
@@ -15,7 +16,7 @@ pub struct CommandPattern {
 }
 
 impl CommandPattern {
-    /// The error says what is wrong with it.
+    /// Parses and validates a command pattern. The error says what is wrong with the pattern.
     pub fn new(written: &str) -> Result<Self, String> {
         if let Some(operator) = outside_quotes(written)
             .chars()
@@ -54,7 +55,7 @@ impl CommandPattern {
         if base_name(program) != self.program {
             return false;
         }
-        // Each glob takes up the arguments as far as its first match.
+        // Each glob consumes the arguments up to its first match.
         let mut rest = arguments;
         for glob in &self.globs {
             if has_joined_options(arguments, glob) {
@@ -66,7 +67,7 @@ impl CommandPattern {
             else {
                 return false;
             };
-            // Options that are joined may match the next glob too.
+            // An argument of joined options, such as `-uf`, may match the next glob too.
             let is_used_up = is_match(glob, &rest[found]);
             rest = &rest[found + usize::from(is_used_up)..];
         }
@@ -74,7 +75,8 @@ impl CommandPattern {
     }
 }
 
-/// The letters of short options that may be joined, as in `-uf`. A longer word is an option's name.
+/// Returns the letters of a word of joined short options, such as `-uf`. A word with more than
+/// `most` letters is taken for a long option and gives `None`.
 fn option_letters(word: &str, most: usize) -> Option<&str> {
     let letters = word.strip_prefix('-')?;
     let is_plain = letters.bytes().all(|byte| byte.is_ascii_alphanumeric());
@@ -89,7 +91,8 @@ fn has_option(argument: &str, glob: &str) -> bool {
     letters.any(|letter| is_match(glob, &format!("-{letter}")))
 }
 
-/// Whether the glob is joined options, such as `-rf`, and the arguments have them all in any order.
+/// Whether the glob is a word of joined options, such as `-rf`, and the arguments include all of
+/// those options in any order.
 fn has_joined_options(arguments: &[String], glob: &str) -> bool {
     let Some(wanted) = option_letters(glob, MAX_JOINED_IN_A_PATTERN).filter(|it| it.len() > 1)
     else {
@@ -109,7 +112,7 @@ fn outside_quotes(written: &str) -> String {
     let mut chars = written.chars();
     while let Some(c) = chars.next() {
         if c == '\\' && open_quote != Some('\'') {
-            // What follows a backslash is text too.
+            // A character escaped by a backslash counts as quoted.
             chars.next();
             continue;
         }
@@ -124,7 +127,7 @@ fn outside_quotes(written: &str) -> String {
 }
 
 fn is_match(glob: &str, argument: &str) -> bool {
-    // An argument is no path, so `*` must pass a slash, and `!` is no negation.
+    // An argument is not a path, so `*` must match slashes and a leading `!` must not negate.
     let as_text = |text: &str| format!(" {}", text.replace('/', "\0"));
     glob == argument || fast_glob::glob_match(as_text(glob), as_text(argument))
 }

@@ -1,4 +1,4 @@
-//! The patterns for an edit: a glob for its file, and a regex for the text that it adds.
+//! A guard's edit patterns: a glob for the edited file, and a regex for the text that is added.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -13,11 +13,12 @@ use crate::base::{disk, git, platform};
 
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
-/// Of a larger file, or past this many places in one, only the replacement itself is matched.
+/// The largest file that is read for the lines around an edit. For a larger file, or one with more
+/// than `MAX_PLACES` occurrences of the old text, only the replacement itself is matched.
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_PLACES: usize = 1000;
 
-/// One replacement in a file.
+/// One text replacement that a tool call would make in a file.
 pub struct Edit<'a> {
     pub target: Target,
     old: &'a str,
@@ -35,7 +36,8 @@ impl<'a> Edit<'a> {
         }
     }
 
-    /// The whole lines that it adds or changes. The file is read for the rest of those lines.
+    /// Returns the whole lines that the edit adds or changes. Reads the file for the parts of those
+    /// lines that lie outside the replacement.
     pub fn added(&self) -> &str {
         self.added.get_or_init(|| {
             let mut content = String::new();
@@ -49,8 +51,9 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// The lines that `content` gains when `new` takes the place of each `old`. Lines that are in both
-/// only say where. If `old` is not found, the two are taken for whole lines.
+/// Returns the lines that `content` gains when each `old` is replaced by `new`. Lines that are in
+/// both are only context, and are left out. If `old` is not found, `old` and `new` are treated as
+/// whole lines.
 fn changed_lines(content: &str, old: &str, new: &str) -> String {
     let (mut before, mut after) = (old, new.to_owned());
     if !old.is_empty() && (1..=MAX_PLACES).contains(&content.matches(old).count()) {
@@ -70,16 +73,17 @@ fn changed_lines(content: &str, old: &str, new: &str) -> String {
     added.join("\n")
 }
 
-/// A file that is written, under each name that a glob may know it by.
+/// The file that an edit writes, with each form of its path that a glob may match.
 pub struct Target {
     pub path: PathBuf,
     absolute: String,
-    /// From the top of each working tree that it lies in.
+    /// The path relative to the root of each working tree that contains the file.
     relative: Vec<String>,
 }
 
 impl Target {
-    /// `folder` is where the agent is, and `began_in` where its session began.
+    /// Resolves `path` against `folder`, the agent's working folder. `began_in` is the folder in
+    /// which the session began.
     pub fn new(path: &Path, folder: &Path, began_in: &Path) -> Self {
         let path = platform::without_dots(&folder.join(path));
         let sessions = git::checkout_around(began_in).unwrap_or(began_in);
@@ -102,6 +106,7 @@ impl Target {
     }
 }
 
+/// A validated glob for the files whose edits a guard matches.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PathPattern {
     pub written: String,
@@ -109,7 +114,7 @@ pub struct PathPattern {
 }
 
 impl PathPattern {
-    /// As in `.gitignore`, a name with no slash inside it stands for one at any depth.
+    /// Validates a path glob. As in `.gitignore`, a name with no inner slash matches at any depth.
     pub fn new(written: &str) -> Result<Self, String> {
         if written.starts_with('!') {
             return Err("a glob cannot be negated".into());
@@ -134,7 +139,8 @@ impl PathPattern {
             let glob = platform::expand_home(&self.glob);
             return is_at_or_below(&glob.to_string_lossy(), &target.absolute);
         }
-        // The folders above a project are not its own, so only a file's name counts outside one.
+        // A relative glob must not match the folders above a project, so a file outside any project
+        // is matched by its name alone.
         if target.relative.is_empty() {
             let name = target.absolute.rsplit('/').next().unwrap_or_default();
             return self.glob.starts_with("**/") && fast_glob::glob_match(&self.glob, name);
@@ -144,19 +150,20 @@ impl PathPattern {
     }
 }
 
-/// A glob that matches a folder matches all that is in it. Some frameworks put brackets into the
-/// names of files, so it is also tried as plain text.
+/// Whether the glob matches `path` or any folder above it. Some frameworks put brackets into file
+/// names, so the glob is also compared as plain text.
 fn is_at_or_below(glob: &str, path: &str) -> bool {
     let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
     let mut places = folders.chain([path]);
     places.any(|place| place == glob || fast_glob::glob_match(glob, place))
 }
 
+/// A validated regex for the text that an edit adds. It is compiled on first use.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TextPattern {
     pub written: String,
-    /// Every match begins with one of these. A hook has no time to compile hundreds of regexes, and
-    /// so compiles only those that may match.
+    /// Literal prefixes, one of which begins every match. A hook has no time to compile hundreds of
+    /// regexes, so it compiles only those whose prefix occurs in the text.
     openings: Option<Vec<Vec<u8>>>,
     #[serde(skip)]
     regex: OnceLock<Option<Regex>>,
@@ -164,7 +171,7 @@ pub struct TextPattern {
 
 impl TextPattern {
     pub fn new(written: &str) -> Result<Self, String> {
-        // The library's last line names the fault, and the others draw where it is.
+        // The last line of a regex error names the problem. The other lines show its position.
         let fault = |error: &dyn std::error::Error| {
             let message = error.to_string();
             let last = message.lines().last().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Follows the folder that a shell is in, from command to command.
+//! Tracks a shell's working folder from one command to the next.
 
 use std::path::{Path, PathBuf};
 
@@ -17,20 +17,22 @@ const FOLDER_OPTIONS: [&str; 9] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
 ];
-/// No path is longer, so a line of many `cd`s costs little.
+/// The longest path that is tracked. No real path is longer, and the limit keeps a line of many
+/// `cd`s cheap.
 const MAX_PATH_BYTES: usize = 4096;
 
-/// Each folder is absolute, or relative to the one that the line starts in.
+/// A shell's working folder, and the folders that it can return to. Each is absolute, or relative
+/// to the folder that the line starts in.
 #[derive(Clone, Default)]
 pub struct Whereabouts {
     pub current: PathBuf,
-    /// Where `cd -` and `popd` lead.
+    /// The folder that `cd -` returns to. `popd` returns to `pushed`.
     previous: PathBuf,
     pushed: Option<PathBuf>,
 }
 
 impl Whereabouts {
-    /// Takes in a command that may change the folder.
+    /// Updates the working folder if the command is `cd`, `pushd` or `popd`.
     pub fn follow(&mut self, words: &[String]) {
         let Some((program, arguments)) = words.split_first() else {
             return;
@@ -52,7 +54,7 @@ impl Whereabouts {
     }
 }
 
-/// Where the options and assignments among these words lead from `start`.
+/// Returns the folder that results from applying the `FOLDER_OPTIONS` among `words` to `start`.
 pub fn by_options(start: &Path, words: &[String]) -> PathBuf {
     let mut folder = start.to_owned();
     for (position, word) in words.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! A guard, and whether a tool call matches it.
+//! Validates a note's guard, and matches tool calls against it.
 
 mod command;
 mod edit;
@@ -33,7 +33,8 @@ use shell::{Unread, Words};
 const MAX_PATTERNS: usize = 32;
 const MAX_PATTERN_CHARS: usize = 300;
 
-/// Made-up edits that no rule can be about. They have every letter and digit, and no word.
+/// Made-up file names which, with `ANY_TEXT`, detect a guard that matches every edit. They contain
+/// every letter and digit but no word, so no real rule can be about them.
 const ANY_FILES: [&str; 5] = [
     "zyxwvutsrqponm.lkjihgfedcba",
     "zq/zq.zq",
@@ -43,7 +44,7 @@ const ANY_FILES: [&str; 5] = [
 ];
 const ANY_TEXT: &str = "zyxwvutsrqponmlkjihgfedcba 9876543210\nZYXWVUTSRQPONMLKJIHGFEDCBA\n\n  zq.wv(jx, qy) = {zq};\nzq";
 
-/// Patterns that are known to be sound.
+/// A note's guard: its validated patterns, and the action to take on a match.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     commands: Vec<CommandPattern>,
@@ -52,9 +53,10 @@ pub struct Guard {
     pub action: GuardAction,
 }
 
+/// The error for a guard that fails validation.
 #[derive(Debug)]
 pub struct BadGuard {
-    /// The pattern that is at fault, if one is.
+    /// The invalid pattern, if the error is about a single pattern.
     pub pattern: Option<String>,
     problem: String,
 }
@@ -70,21 +72,22 @@ impl fmt::Display for BadGuard {
 
 impl std::error::Error for BadGuard {}
 
-/// A tool call, made ready to be tried against many guards.
+/// A tool call, parsed once so that it can be matched against many guards.
 #[derive(Default)]
 pub struct Call<'a> {
     pub commands: Vec<Words>,
-    /// Where each of those works, from `folder`.
+    /// The working folder of each of `commands`, absolute or relative to `folder`.
     command_folders: Vec<PathBuf>,
-    /// Why its shell line has given no commands.
+    /// Why the call's shell line could not be parsed, if it could not.
     pub unread: Option<Unread>,
-    /// Where the agent is.
+    /// The agent's working folder.
     folder: PathBuf,
     edits: Vec<Edit<'a>>,
 }
 
 impl<'a> Call<'a> {
-    /// `folder` is where the agent is, and `began_in` where its session began.
+    /// Parses the acts of a tool call. `folder` is the agent's working folder, and `began_in` is
+    /// the folder in which its session began.
     pub fn new(acts: &'a [Act], folder: &Path, began_in: &Path) -> Self {
         let mut call = Self {
             folder: folder.to_owned(),
@@ -130,7 +133,8 @@ impl Guard {
         })
     }
 
-    /// The same, for one that is to be written into a note.
+    /// Validates a guard that is to be written into a note. Unlike `new`, it also rejects patterns
+    /// that contain a secret or private text.
     pub fn fit_to_store(
         patterns: &Patterns,
         action: GuardAction,
@@ -156,7 +160,7 @@ impl Guard {
         }
     }
 
-    /// One guard for each program that it names, and one for its edits.
+    /// Splits the guard into one guard for each program that it names, and one for its edits.
     pub fn parts(&self) -> Vec<Self> {
         let mut parts: Vec<Self> = Vec::new();
         for pattern in &self.commands {
@@ -180,7 +184,8 @@ impl Guard {
         parts
     }
 
-    /// The guard that stops all that either does and no more, if there is one.
+    /// Returns the union of two guards, or `None` if no single guard can stop exactly what the two
+    /// do.
     pub fn with(&self, other: &Self) -> Option<Self> {
         let (mut both, more) = (self.patterns(), other.patterns());
         let edits_differ = (&both.path, &both.text) != (&more.path, &more.text);
@@ -201,7 +206,7 @@ impl Guard {
         self.first_match(call).is_some()
     }
 
-    /// The command or the file for which it matches the call. Not scrubbed.
+    /// Describes the first command or edit of the call that matches. The text is not scrubbed.
     pub fn first_match(&self, call: &Call<'_>) -> Option<String> {
         for words in &call.commands {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
@@ -212,12 +217,12 @@ impl Guard {
         Some(format!("an edit of {}", edit.target.name()))
     }
 
-    /// The folders in which the call does what this guard matches.
+    /// Returns the folders in which the call's matching commands and edits act.
     pub fn matched_folders(&self, call: &Call<'_>) -> Vec<PathBuf> {
         let mut found = Vec::new();
         for (words, folder) in call.commands.iter().zip(&call.command_folders) {
             if self.commands.iter().any(|pattern| pattern.matches(words)) {
-                // A `cd` may have failed.
+                // A `cd` may fail, so the agent's own folder counts too.
                 found.extend([
                     platform::without_dots(&call.folder.join(folder)),
                     call.folder.clone(),
@@ -238,8 +243,8 @@ impl Guard {
             && (self.texts.is_empty() || self.texts.iter().any(|it| it.matches(edit.added())))
     }
 
-    /// Whether it would stop any edit at all in the project at `root`. A command's pattern cannot be
-    /// so wide, since it names one program.
+    /// Whether the guard is so broad that it would stop arbitrary edits in the project at `root`. A
+    /// command pattern cannot be that broad, since it names one program.
     pub fn matches_everything(&self, root: &Path) -> bool {
         let mut targets = ANY_FILES
             .iter()

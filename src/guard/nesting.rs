@@ -1,20 +1,21 @@
-//! How deep a shell line is nested. The parser's time can double with each level, so this is
-//! estimated before it runs.
+//! Estimates how deeply a shell line is nested, before it is parsed. The parser's time can double
+//! with each level.
 
 use brush_parser::Token;
 
 pub const MAX_NESTING: usize = 16;
-/// Higher, since quoted text may leave brackets open.
+/// The limit on open brackets of any kind. It is higher than `MAX_NESTING`, since quoted text may
+/// leave brackets open.
 const MAX_BRACKETS: usize = 1000;
 
 const OPENERS: [&str; 7] = ["(", "{", "if", "case", "for", "while", "until"];
 const CLOSERS: [&str; 5] = [")", "}", "fi", "esac", "done"];
-/// Besides the openers, the words after which a command begins.
+/// The words, other than `OPENERS`, after which a new command begins.
 const JOINERS: [&str; 6] = ["then", "else", "elif", "do", "!", "time"];
 
 /// Whether too many of `$(`, `${` and `$[` are open at once, or too many brackets of any kind.
 pub fn has_deep_expansions(line: &str) -> bool {
-    // For each open bracket, how many expansions are open from there on.
+    // For each open bracket, the number of expansions that are open at that point.
     let mut open = Vec::new();
     let mut previous = 0;
     for byte in line.bytes() {

@@ -1,4 +1,4 @@
-//! brush-parser, kept within bounds and helped past the few lines that it misreads.
+//! Wraps brush-parser with limits on time and depth, and works around lines that it misparses.
 
 use std::panic;
 use std::sync::Once;
@@ -13,14 +13,14 @@ use super::nesting;
 use super::shell::Unread;
 
 const THREAD_NAME: &str = "shell parser";
-/// The stack has room for the deepest line of its length. It is no larger, since a process may have
-/// a limit on its address space.
+/// The base size of the parser thread's stack. The stack grows with the line's length, enough for
+/// the deepest possible nesting and no more, since a process's address space may be limited.
 const BASE_STACK_BYTES: usize = 8 << 20;
 const STACK_BYTES_PER_LINE_BYTE: usize = 4 << 10;
 const TIME_LIMIT: Duration = Duration::from_secs(1);
 
-/// The parser recurses, backtracks and may panic. So all work with it runs on a thread of its own,
-/// which is left behind if a contrived line keeps it busy.
+/// Runs `work` on its own thread with a timeout, since the parser recurses, backtracks and may
+/// panic. The thread is abandoned if a contrived line keeps it busy.
 pub fn contained<T: Send + 'static>(
     line_bytes: usize,
     work: impl FnOnce() -> Result<T, Unread> + Send + 'static,
@@ -58,7 +58,8 @@ pub fn program(line: &str) -> Result<ast::Program, Unread> {
     if nesting::has_deep_expansions(line) {
         return Err(Unread::TooDeep);
     }
-    // It never returns from a line that ends before a here-document with an empty delimiter begins.
+    // The tokenizer hangs on a line that ends before the body of a here-document with an empty
+    // delimiter, so newlines are appended.
     let ended = format!("{line}\n\n");
     let tokens = uncached_tokenize_str(&ended, &options().tokenizer_options());
     let tokens = with_subshells_apart(tokens.or(Err(Unread::Unparsed))?);
@@ -68,8 +69,8 @@ pub fn program(line: &str) -> Result<ast::Program, Unread> {
     parse_tokens(&tokens, &options()).or(Err(Unread::Unparsed))
 }
 
-/// The parser would take `( (` for the `((` of arithmetic, so a line break is put between the two.
-/// None is allowed inside `[[`.
+/// Inserts a line break between the two brackets of `( (`, which the parser would otherwise take
+/// for the `((` of arithmetic. Not done after a `[[`, inside which no line break is allowed.
 fn with_subshells_apart(tokens: Vec<Token>) -> Vec<Token> {
     let opens = |token: &Token| matches!(token, Token::Operator(text, _) if text == "(");
     let mut apart: Vec<Token> = Vec::with_capacity(tokens.len());
@@ -85,14 +86,16 @@ fn with_subshells_apart(tokens: Vec<Token>) -> Vec<Token> {
     apart
 }
 
-/// The pieces of text whose quotes mean nothing, such as a here-document's.
+/// Parses text in which quotes are literal, such as a here-document's body, into its pieces.
 pub fn text(text: &str) -> Option<Vec<WordPieceWithSource>> {
     word::parse_heredoc(text, &options()).ok()
 }
 
-/// The pieces of a word. It may hold a here-document inside a substitution, as the usual commit
-/// message does, whose quotes and brackets the parser would take for the shell's. So the parser is
-/// shown spaces in the place of such a substitution's command.
+/// Parses a shell word into its pieces.
+///
+/// A word may have a here-document inside a command substitution, as the usual commit message does.
+/// The parser would take the document's quotes and brackets for shell syntax, so the command of
+/// such a substitution is replaced by spaces first.
 pub fn word(word: &str) -> Option<Vec<WordPieceWithSource>> {
     let mut blanked = word.to_owned();
     for (opening, _) in word.match_indices("$(") {
@@ -109,13 +112,15 @@ pub fn word(word: &str) -> Option<Vec<WordPieceWithSource>> {
     word::parse(&blanked, &options()).ok()
 }
 
-/// False if this start of a word leaves a single quote or an escape open.
+/// Whether a `$(` after this start of a word would be expanded: false if `start` leaves a single
+/// quote or an escape open.
 fn expands_after(start: &str) -> bool {
     let is_whole = |close| word::parse(&format!("{start}{close}"), &options()).is_ok();
     !start.ends_with('\\') && (is_whole("") || is_whole("\""))
 }
 
-/// Up to the first `)` that begins a line and follows a whole command.
+/// Returns the length of a substitution's command, which ends at the first `)` that begins a line
+/// and follows a complete command.
 fn length_of_command(rest: &str) -> Option<usize> {
     let mut lengths = rest.match_indices(')').map(|(length, _)| length);
     lengths.find(|length| {

@@ -1,4 +1,4 @@
-//! The tool calls of a past session, to try guards on.
+//! Reads the tool calls of a past session, so that guards can be tested against them.
 
 use std::io::Seek;
 use std::ops::ControlFlow;
@@ -15,29 +15,32 @@ use crate::model::act::Act;
 use crate::model::cursor::Cursor;
 use crate::transcript::{self, MAX_LINE_BYTES, compressed};
 
+/// A recorded session whose tool calls can be replayed.
 pub struct PastSession {
     path: PathBuf,
     harness: &'static dyn Harness,
-    /// Where it began; empty if it does not say.
+    /// The folder in which the session began; empty if the transcript does not say.
     pub folder: PathBuf,
 }
 
-/// A call that runs a command or writes a file.
+/// A recorded tool call that runs a command or writes a file.
 pub struct PastCall {
-    /// A fork copies it, and Codex records some calls twice.
+    /// The call's id, which can repeat: a forked session copies it, and Codex records some calls
+    /// twice.
     pub id: String,
     pub at: Option<Time>,
     pub acts: Vec<Act>,
 }
 
-/// Every harness dates its records under this key.
+/// The timestamp of a transcript record. Every harness uses this key.
 #[derive(Deserialize)]
 struct Dated {
     timestamp: String,
 }
 
 impl PastSession {
-    /// `None` if no harness wrote the file, or it is a writer's own session.
+    /// Opens a transcript. Returns `None` if no known harness wrote it, or if it records a writer's
+    /// own session.
     pub fn open(transcript: &Path) -> Result<Option<Self>> {
         let path = transcripts::locate(transcript);
         let (file, _) = compressed::open(&path)?;
@@ -53,7 +56,7 @@ impl PastSession {
         }))
     }
 
-    /// Visits its calls and then those of its sub-agents, until `visit` breaks.
+    /// Visits the session's tool calls and then its sub-agents' calls, until `visit` breaks.
     pub fn each_call(&self, mut visit: impl FnMut(PastCall) -> ControlFlow<()>) -> Result<()> {
         let format = self.harness.format();
         let mut paths = vec![self.path.clone()];
@@ -91,8 +94,8 @@ impl PastSession {
     }
 }
 
-/// For each guard, whether it would have stopped any call of a session. One that cannot be read
-/// shows none.
+/// Returns, for each guard, whether it matches any tool call of a session. An unreadable transcript
+/// gives no matches.
 pub fn finds_matches(transcript: &Path, guards: &[Guard]) -> Vec<bool> {
     let mut found = vec![false; guards.len()];
     let Ok(Some(session)) = PastSession::open(transcript) else {

@@ -1,5 +1,5 @@
-//! The simple commands of a shell line, found by parsing it. Text that is only quoted, in a comment
-//! or in a here-document is no command.
+//! Parses a shell line into its simple commands. Text that is only quoted, in a comment or in a
+//! here-document does not count as a command.
 
 use serde_with::SerializeDisplay;
 use std::path::PathBuf;
@@ -10,14 +10,15 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
 pub type Words = Vec<String>;
 
+/// One simple command of a shell line.
 #[derive(Debug, PartialEq)]
 pub struct Command {
     pub words: Words,
-    /// Where it works: absolute, or relative to the folder that its line starts in.
+    /// The command's working folder: absolute, or relative to the folder that its line starts in.
     pub folder: PathBuf,
 }
 
-/// A command for a person to read, with quotes only where its words would run together.
+/// Formats a command for display, quoting only the words that are empty or contain whitespace.
 pub fn shown(words: &Words) -> String {
     let mut shown = words.clone();
     for word in &mut shown {
@@ -28,7 +29,7 @@ pub fn shown(words: &Words) -> String {
     shown.join(" ")
 }
 
-/// Why a line was not read.
+/// Why a shell line could not be parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 pub enum Unread {
     #[strum(to_string = "it is longer than 64 KiB")]

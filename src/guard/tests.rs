@@ -1,3 +1,5 @@
+//! Tests of shell parsing, pattern validation and guard matching.
+
 use std::path::Path;
 
 use super::shell::{Unread, commands};

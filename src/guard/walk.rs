@@ -24,7 +24,7 @@ pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
 
 #[derive(Default)]
 struct Walk {
-    /// How many lines enclose the one that is being walked.
+    /// How many shell lines enclose the current line, through substitutions or `sh -c`.
     depth: usize,
     found: Vec<Command>,
     whereabouts: Whereabouts,
@@ -43,8 +43,8 @@ impl Walk {
         Ok(())
     }
 
-    /// Walks a line within this one, and returns whether it could be parsed. If not, the commands
-    /// around it would still run.
+    /// Walks a nested shell line, and returns whether it could be parsed. A syntax error there is
+    /// not passed on, since the shell would still run the commands around it.
     fn inner_line(&mut self, line: &str) -> Result<bool, Unread> {
         self.depth += 1;
         let walked = self.in_subshell(|walk| walk.line(line));
@@ -55,7 +55,7 @@ impl Walk {
         }
     }
 
-    /// A change of folder ends with its subshell.
+    /// Runs `walk` and then restores the working folder, as the end of a subshell does.
     fn in_subshell(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = self.whereabouts.clone();
         let walked = walk(self);
@@ -174,7 +174,7 @@ impl Walk {
         Ok(())
     }
 
-    /// Records a command, and those that it is a wrapper of.
+    /// Records a command and, if it is a wrapper such as `sudo`, the commands that it runs.
     fn run(&mut self, mut words: &[String], mut folder: PathBuf) -> Walked {
         for _ in 0..=MAX_NESTING {
             if words.is_empty() {
@@ -201,7 +201,8 @@ impl Walk {
         Err(Unread::TooDeep)
     }
 
-    /// The word that the item is, unless it is a redirection.
+    /// Walks an item before or after a command's name. Returns its unquoted word, or `None` for a
+    /// redirection or a process substitution.
     fn item(&mut self, item: &Item) -> Result<Option<String>, Unread> {
         match item {
             Item::Word(word) | Item::AssignmentWord(_, word) => return self.word(word).map(Some),
@@ -229,7 +230,7 @@ impl Walk {
         }
     }
 
-    /// Walks the substitutions in text whose quotes mean nothing, such as a here-document's.
+    /// Walks the substitutions in text whose quotes are literal, such as a here-document's body.
     fn text(&mut self, text: &str) -> Walked {
         if let Some(pieces) = parser::text(text) {
             self.pieces(text, &pieces, &mut String::new())?;
@@ -250,7 +251,8 @@ impl Walk {
         Ok(written.clone())
     }
 
-    /// Returns false at a substitution that cannot be parsed, since its end may have been mistaken.
+    /// Walks the pieces of a word, and appends their text to `unquoted`. Returns false at a
+    /// substitution that cannot be parsed, since the parser may have misplaced its end.
     fn pieces(
         &mut self,
         source: &str,
@@ -276,7 +278,7 @@ impl Walk {
                 }
                 WordPiece::CommandSubstitution(parsed)
                 | WordPiece::BackquotedCommandSubstitution(parsed) => {
-                    // The parser may have been shown only spaces.
+                    // `parser::word` may have blanked the command, so take it from the source.
                     let inside = written
                         .strip_prefix("$(")
                         .and_then(|it| it.strip_suffix(')'));
@@ -287,7 +289,8 @@ impl Walk {
                     written
                 }
                 WordPiece::ParameterExpansion(_) | WordPiece::ArithmeticExpression(_) => {
-                    // Past its own `$`, it may hold a substitution: `${name:-$(command)}`.
+                    // The text after the leading `$` may have a substitution:
+                    // `${name:-$(command)}`.
                     self.text(written.strip_prefix('$').unwrap_or_default())?;
                     written
                 }

@@ -1,6 +1,6 @@
-//! The programs that only run another command, and where in their arguments that command begins.
+//! Finds the command that a wrapper program, such as `sudo`, `env` or `sh -c`, runs.
 
-/// What a command runs in its turn.
+/// What a wrapper runs: another command, a shell line, or nothing.
 pub enum Wrapped<'a> {
     Command(&'a [String]),
     Line(&'a str),
@@ -9,12 +9,12 @@ pub enum Wrapped<'a> {
 
 struct Wrapper {
     program: &'static str,
-    /// The options that take a value: their letters, and their long names.
+    /// The short options that take a value. `names` lists the long options that do.
     letters: &'static str,
     names: &'static [&'static str],
-    /// The letters of the options with which it runs nothing.
+    /// The short options that make the wrapper run no command.
     idle_letters: &'static str,
-    /// How many arguments of its own follow the options.
+    /// How many positional arguments of the wrapper's own come before the command.
     operands: usize,
 }
 
@@ -80,7 +80,8 @@ impl Wrapper {
         Some(&rest[program..])
     }
 
-    /// For a cluster of letters, as in `-Eu`. `None` if one of them says to run nothing.
+    /// Whether a cluster of short options, such as `-Eu`, takes the next argument as its value.
+    /// `None` if one of the options makes the wrapper run no command.
     fn value_follows(&self, cluster: &str) -> Option<bool> {
         for (position, letter) in cluster.char_indices() {
             if self.idle_letters.contains(letter) {

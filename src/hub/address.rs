@@ -1,4 +1,4 @@
-//! A hub's URL. Only [`Address::with_password`] gives the password away.
+//! Parses and validates a hub's URL. Only [`Address::with_password`] exposes the password.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use crate::base::{platform, text};
 use crate::config::nearest;
 use crate::model::hub::HubFault;
 
-/// As the value of `sslrootcert`: the authorities that the operating system trusts.
+/// The value of `sslrootcert` that selects the operating system's certificate authorities.
 pub(super) const SYSTEM_AUTHORITIES: &str = "system";
 
 const FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
@@ -23,7 +23,7 @@ const OTHERS: [&str; 8] = [
     "application_name",
 ];
 
-/// What providers put into their URLs for other drivers. Ours has no such parameter.
+/// URL parameters that providers add for other drivers, and that our driver does not support.
 const UNUSED: [&str; 20] = [
     "channel_binding",
     "client_encoding",
@@ -47,7 +47,7 @@ const UNUSED: [&str; 20] = [
     "uselibpqcompat",
 ];
 
-/// Each of these asks for proof of who the server is, which `verify-full` gives.
+/// Parameter values that ask for the server's identity to be verified, as `verify-full` does.
 const ASK_FOR_PROOF: [(&str, &str); 5] = [
     ("channel_binding", "require"),
     ("gssencmode", "require"),
@@ -65,14 +65,16 @@ const SSL_MODES: [&str; 6] = [
     "verify-full",
 ];
 
+/// A hub's validated URL, normalized for the driver.
 #[derive(Clone)]
 pub struct Address {
     url: Url,
-    /// A sentence for each way in which the URL is not used as it was typed.
+    /// Messages for the user, one for each way in which the URL was changed from what was typed.
     pub remarks: Vec<String>,
 }
 
-/// It repeats nothing of the URL, since in one that cannot be read any part may be the password.
+/// Returns the error for an invalid URL. It never quotes the URL, since any part of a malformed URL
+/// may be the password.
 fn invalid(why: &str) -> HubFault {
     HubFault::refusal(format!("the hub's URL is not valid: {why}"))
 }
@@ -110,7 +112,8 @@ impl Address {
 
 type Parameters = Vec<(String, String)>;
 
-/// The parameters as the driver takes them, and the remarks on what was changed.
+/// Validates the URL's parameters and converts them for the driver. Also returns remarks on what
+/// was changed.
 fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFault> {
     let has_authority_file = typed.iter().any(|(name, _)| name == "sslrootcert");
     let (mut parameters, mut remarks, mut unused) = (Vec::new(), Vec::new(), Vec::new());
@@ -152,7 +155,8 @@ fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFau
     Ok((parameters, remarks))
 }
 
-/// The file's whole path, since the timer runs in another folder.
+/// Checks that a parameter names an existing file, and returns its absolute path, since the timer
+/// runs in another folder.
 fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
     let file = platform::typed_path(typed.as_ref());
     if !file.is_file() {
@@ -164,7 +168,7 @@ fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
     Ok(file.display().to_string())
 }
 
-/// Left to the driver, a misspelt `sslmode` would be ignored.
+/// Returns the error for an unknown parameter. The driver would ignore a misspelt `sslmode`.
 fn unknown_parameter(name: &str) -> HubFault {
     let known = OTHERS.into_iter().chain(FILES).chain(UNUSED);
     match nearest(name, known) {
@@ -179,7 +183,8 @@ fn unknown_parameter(name: &str) -> HubFault {
     }
 }
 
-/// As in libpq, `require` checks the certificate where an authority is given.
+/// Validates and normalizes `sslmode`. As in libpq, `require` checks the certificate if a
+/// certificate authority is given.
 fn ssl_mode(typed: &str, has_authority_file: bool) -> Result<String, HubFault> {
     let mode = typed.to_lowercase();
     if !SSL_MODES.contains(&mode.as_str()) {
@@ -194,7 +199,7 @@ fn ssl_mode(typed: &str, has_authority_file: bool) -> Result<String, HubFault> {
     Ok(mode)
 }
 
-/// Without the password and the parameters.
+/// Shows the URL without the password and the parameters.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut shown = self.url.clone();

@@ -1,7 +1,8 @@
-//! Other names for the notes whose own names the hub must not see.
+//! Aliases for the note names that the hub must not see.
 //!
-//! A note's id and its file's name are made of its title, and other notes, jobs and ledger rows refer
-//! to it by them. So they give away a title that holds a secret or belongs to an excluded project.
+//! A note's id and file name are derived from its title, and other notes, jobs and ledger rows
+//! refer to the note by them. So they would leak a title that contains a secret or belongs to an
+//! excluded project.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -23,7 +24,8 @@ use crate::scrub::Scrubber;
 
 const ALIAS_START: &str = "unnamed-note-";
 
-/// Every machine gives a name the same alias.
+/// A two-way mapping between private note names and their aliases. An alias is a hash of the name,
+/// so every machine computes the same one.
 pub struct Aliases {
     names: Vec<String>,
     aliases: Vec<String>,
@@ -32,13 +34,13 @@ pub struct Aliases {
 }
 
 impl Aliases {
-    /// For the names that hold a secret, and the names of these notes.
+    /// Builds aliases for the names in `secret` and for the names of the `excluded` notes.
     pub fn of(secret: &BTreeSet<String>, excluded: &[&Card]) -> Result<Self> {
         let mut names = Vec::from_iter(secret.iter().cloned());
         for card in excluded {
             names.extend(names_from_title(&card.own_id, Path::new(&card.file)));
         }
-        // One long hash would look like a secret.
+        // The hash is split in two, since one long hash would look like a secret.
         let alias = |name| {
             let hash = text::digest(name, 12);
             format!("{ALIAS_START}{}-{}", &hash[..6], &hash[6..])
@@ -54,10 +56,10 @@ impl Aliases {
         })
     }
 
-    /// For a job or a ledger row that is about to be sent.
+    /// Loads this machine's aliases, for a job or a ledger row that is about to be sent.
     pub fn load(app: &App) -> Result<Self> {
         let secret = app.state.hub.secret_names.load().unwrap_or_default().names;
-        // Notes that cannot be read were not given to a session or a writer either.
+        // An unreadable index is safe to skip: no session or writer was given its notes either.
         if !app.exclusion().is_empty()
             && let Ok(index) = Index::peek(&app.notebook)
         {
@@ -74,7 +76,7 @@ impl Aliases {
         self.alias_finder.replace_all(text, &self.names)
     }
 
-    /// The value with the names hidden in all its texts.
+    /// Returns the value with every private name in its strings replaced by the alias.
     pub fn hide_in<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<T> {
         if self.names.is_empty() {
             return Ok(value);
@@ -85,7 +87,8 @@ impl Aliases {
     }
 }
 
-/// The stems of a note's id and of its file, if we or reflect made them: they then end in a hash.
+/// Returns the stems of a note's id and file name, if we or reflect derived them from the title.
+/// Such stems end in a hash.
 fn names_from_title(id: &str, file: &Path) -> Vec<String> {
     let mut names = Vec::new();
     for name in [id, &stem_of(file)] {
@@ -103,11 +106,12 @@ fn names_from_title(id: &str, file: &Path) -> Vec<String> {
     names
 }
 
-/// The names of a note that may hold a secret. No pattern finds it there, since a name keeps only the
-/// letters and digits of a title.
+/// Returns those of a note's names that may contain a secret. A secret pattern can miss it in a
+/// name, which keeps only the letters and digits of the title.
 ///
-/// A person may take a secret out of a note first, and add its pattern then. So with `has_new_patterns`
-/// of their own, a name counts if the title that it was made of is gone.
+/// The user may remove a secret from a note first, and add its pattern later. So if
+/// `has_new_patterns` is set and the user has patterns of their own, a name also counts when it no
+/// longer matches the title.
 pub fn secret_names(note: &Note, scrubber: &Scrubber, has_new_patterns: bool) -> Vec<String> {
     let has_secret = |words: &str| scrubber.clean(words) != text::printable(words);
     let words_of = |name: &str| name.rsplit_once('-').map(|(words, _)| words.to_owned());
@@ -115,7 +119,7 @@ pub fn secret_names(note: &Note, scrubber: &Scrubber, has_new_patterns: bool) ->
     let mut names = names_from_title(&note.front.id, &note.path);
     names.retain(|name| !name.starts_with(ALIAS_START));
     names.retain(|name| {
-        // Once a note has a new title, the words of the old one may be anywhere in it.
+        // If the title has changed, the words of the old title may be anywhere in the note.
         let is_of_title = words_of(name) == titles_words;
         let is_doubtful = has_new_patterns && scrubber.has_user_rules() && !is_of_title;
         is_doubtful

@@ -1,8 +1,9 @@
-//! The values that the hub's functions take.
+//! Arguments for the hub's SQL functions.
 
 use anyhow::Result;
 use serde::Serialize;
 
+/// One argument of a hub's SQL function.
 pub enum Argument<'a> {
     Text(Option<&'a str>),
     Integer(i32),
@@ -21,8 +22,8 @@ impl<'a> Argument<'a> {
     }
 }
 
-/// The statement that calls a function, and the texts to bind to it. No text stands in the statement
-/// itself, which the server may log or show to a role that monitors it.
+/// Returns the SQL statement that calls a function, and the strings to bind to it. No string is
+/// inlined in the statement, which the server may log or show to a monitoring role.
 pub fn statement<'a>(
     function: &str,
     arguments: &'a [Argument<'_>],

@@ -1,6 +1,6 @@
-//! One connection to PostgreSQL. Nothing that is asked of it takes longer than its deadline.
+//! One connection to PostgreSQL, with a timeout on every request.
 //!
-//! A pooler may give each transaction to another server process. So every request lies in a
+//! A pooler may give each transaction to another server process. So every request runs in a
 //! transaction, sets what it needs for that transaction alone, and names no prepared statement.
 
 use std::net::IpAddr;
@@ -21,12 +21,13 @@ pub struct Connection {
     options: PgConnectOptions,
     open: Option<PgConnection>,
     is_in_transaction: bool,
-    /// Only `None` while it is dropped.
+    /// The async runtime that runs the requests. `None` only during `drop`.
     runtime: Option<Runtime>,
 }
 
 impl Connection {
-    /// It is opened by its first use, and again by the first after a fault.
+    /// Prepares a connection. It is opened on first use, and reopened on the next use after an
+    /// error.
     pub fn new(address: &Address, deadline: Duration) -> Asked<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -42,12 +43,12 @@ impl Connection {
         })
     }
 
-    /// Whether it is open and in no transaction, so that a request can be made again.
+    /// Whether the connection is open and outside a transaction, so that a request can be retried.
     pub fn is_idle(&self) -> bool {
         self.open.is_some() && !self.is_in_transaction
     }
 
-    /// The server rolls back whatever was not committed.
+    /// Closes the connection. The server rolls back whatever was not committed.
     pub fn close(&mut self) {
         self.is_in_transaction = false;
         if let (Some(open), Some(runtime)) = (self.open.take(), &self.runtime) {
@@ -59,7 +60,8 @@ impl Connection {
     /// The statements that begin a transaction.
     fn beginning(&self) -> String {
         let milliseconds = self.deadline.as_millis().clamp(2, i32::MAX as u128);
-        // A machine that freezes in a transaction gives up its lock before the others give up waiting.
+        // The idle timeout is half the deadline, so a machine that freezes in a transaction loses
+        // its lock before other machines time out waiting for it.
         format!(
             "begin isolation level read committed; set local statement_timeout = {milliseconds}; \
              set local idle_in_transaction_session_timeout = {}; set local client_min_messages = error",
@@ -83,7 +85,7 @@ impl Connection {
         self.ask(async |open| open.execute(sql).await.map(drop))
     }
 
-    /// Runs a query that returns one text. Outside a transaction it has one of its own.
+    /// Runs a query that returns one string. If no transaction is open, the query gets its own.
     pub fn fetch(&mut self, sql: &str, texts: &[Option<&str>]) -> Asked<String> {
         let beginning = (!self.is_in_transaction).then(|| self.beginning());
         self.ask(async |open| {
@@ -109,8 +111,8 @@ impl Connection {
 
     /// Installs or migrates pgmq, from the SQL that its crate embeds.
     ///
-    /// The crate names its statements. So it runs inside a transaction of ours, which closes them
-    /// before it lets go of the server process.
+    /// The crate uses named prepared statements. So it runs inside a transaction of ours, which
+    /// closes those statements before a pooler can reassign the server process.
     pub fn install_pgmq(&mut self) -> Asked<()> {
         let (options, beginning) = (self.options.clone(), self.beginning());
         self.within_deadline(async {
@@ -133,7 +135,7 @@ impl Connection {
         question: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>,
     ) -> Asked<T> {
         let open = self.open.take();
-        // A fault ends the connection, and its transaction with it.
+        // An error drops the connection, and so ends its transaction.
         let was_in_transaction = std::mem::take(&mut self.is_in_transaction);
         let (open, answer) = self.within_deadline(async {
             let mut open = match open {
@@ -167,7 +169,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.close();
-        // A lookup of the host's name may still hang, and must not be waited for.
+        // A DNS lookup may still hang, and must not be waited for.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
@@ -179,7 +181,7 @@ fn options_for(address: &Address) -> Asked<PgConnectOptions> {
         .with_password()
         .parse()
         .map_err(|error| HubFault::refusal(format!("the hub's URL is not valid: {error}")))?;
-    // A pooler refuses a client that asks for this setting.
+    // A pooler refuses a client that sets `extra_float_digits`.
     let mut options = options.extra_float_digits(None).disable_statement_logging();
     // A certificate names an IPv6 address without the URL's brackets.
     let host = options.get_host().trim_matches(['[', ']']).to_owned();
@@ -188,7 +190,7 @@ fn options_for(address: &Address) -> Asked<PgConnectOptions> {
         options = options.ssl_mode(PgSslMode::VerifyFull);
     }
     if address.parameter("sslrootcert").as_deref() == Some(SYSTEM_AUTHORITIES) {
-        // They are added to the built-in authorities.
+        // The driver adds the system's certificate authorities to its built-in ones.
         options = match openssl_probe::probe().cert_file {
             Some(file) => options.ssl_root_cert(file),
             None => options.ssl_root_cert_from_pem(Vec::new()),
@@ -205,7 +207,7 @@ fn is_on_this_machine(options: &PgConnectOptions) -> bool {
         || host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
 }
 
-/// A fault in words that say what to put right.
+/// Classifies a driver error as a refusal or an outage, with a message that says what to fix.
 fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
     let refusal =
         |why: String| HubFault::refusal(format!("the hub at {address} cannot be used: {why}"));
@@ -225,7 +227,7 @@ fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
                 code if code == "28P01" || said.contains("authentication failed") => {
                     refusal(format!("{said}; check the role and its password"))
                 }
-                // PgBouncer gives this one code to its refusals and to its outages.
+                // PgBouncer uses this code for both refusals and outages, so check the message.
                 "08P01"
                     if ["no such", "unsupported", "required"]
                         .iter()
@@ -237,7 +239,8 @@ fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
                     "it has no schema yet; its owner makes that with `reflect-drain hub init`"
                         .into(),
                 ),
-                // Connections, rollbacks, resources, an operator, and a transaction left idle.
+                // Temporary errors: connection failure, rollback, lack of resources, operator
+                // intervention, and idle transaction timeout.
                 code if ["08", "40", "53", "57", "25P03"]
                     .iter()
                     .any(|class| code.starts_with(class)) =>

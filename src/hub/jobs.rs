@@ -20,38 +20,40 @@ use crate::state::counters::Tries;
 /// How many jobs the views list.
 const LISTED: usize = 1000;
 
-/// Which jobs a worker asks for.
+/// The filter for the job that a worker wants to claim.
 pub struct Wanted<'a> {
-    /// The name of the lane: its writer's signature, and its profile if that is not the default one.
+    /// The lane's name: its writer's signature, and its profile if that is not the default one.
     pub writer: &'a str,
     pub is_backfill: bool,
-    /// Only the jobs of these transcripts, if there are any.
+    /// If not empty, only jobs of these transcripts are claimed.
     pub only: &'a [String],
-    /// The jobs that this run has tried or passed over.
+    /// The jobs not to claim, because this run has already tried or skipped them.
     pub passed: &'a [String],
 }
 
-/// A job that is the caller's until its transaction ends. Its texts may be damaged.
+/// A claimed job, locked for the caller until its transaction ends. Its serialized fields may be
+/// damaged.
 #[derive(Deserialize)]
 pub struct Claimed {
     pub id: String,
     pub origin: Origin,
     pub excerpt: String,
     pub tries: Tries,
-    /// A call whose lease has ended, what is known of it, and what it saved.
+    /// The id of an earlier call whose lease has expired. `call_record` is that call's serialized
+    /// `CallRecord`, and `answer` is the answer that it saved.
     pub call: Option<String>,
     pub call_record: Option<String>,
     pub answer: Option<String>,
     pub is_charged: bool,
-    /// It has failed a short while ago.
+    /// The job failed recently, and its backoff has not ended.
     pub is_resting: bool,
-    /// An earlier part of its transcript is not done yet.
+    /// An earlier job of the same transcript is not finished yet.
     pub follows_another: bool,
     pub notes_revision: i64,
     pub spending: Spending,
 }
 
-/// What another worker must know of a call to settle it.
+/// The details of a call that another worker needs in order to settle it.
 #[derive(Serialize, Deserialize)]
 pub struct CallRecord {
     pub id: String,
@@ -77,31 +79,33 @@ impl CallRecord {
     }
 }
 
-/// Whether a call that has ended may settle its job.
+/// The hub's reply to `report`: whether the finished call may settle its job.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reported {
     Open(OpenJob),
-    /// Its lease ended, and another call has the job for now.
+    /// The call's lease expired, and another call holds the job for now.
     Taken,
-    /// The job needs nothing from it any more.
+    /// The job no longer needs this call's result.
     Closed,
 }
 
+/// The state of a job that the reporting call may settle.
 #[derive(Deserialize)]
 pub struct OpenJob {
     pub origin: Origin,
     pub tries: Tries,
-    /// The call has its row already.
+    /// The call is already in the hub's ledger.
     pub is_charged: bool,
     pub notes_revision: i64,
 }
 
-/// All that an outcome changes on the hub.
+/// All the changes that settling a job makes on the hub.
 #[derive(Serialize)]
 pub struct JobEnding<'a> {
     pub job: &'a str,
-    /// The call that the job must still have, and whether that must be charged already.
+    /// The call that the job must still have, or nothing is changed. The job's `is_charged` must
+    /// likewise equal `was_charged`.
     pub call: Option<&'a str>,
     pub was_charged: bool,
     pub effect: QueueEffect,
@@ -119,18 +123,19 @@ fn seconds(lease: Duration) -> Argument<'static> {
     Integer(whole_seconds(lease))
 }
 
-/// An object's keys are quicker to look up than an array's items.
+/// Serializes strings as the keys of a JSON object, which PostgreSQL looks up faster than an
+/// array's items.
 fn as_keys(texts: &[String]) -> Result<Argument<'static>> {
     Argument::json(&BTreeMap::from_iter(texts.iter().map(|text| (text, true))))
 }
 
 impl Hub {
-    /// A job that the hub has, or has had, is not made again.
+    /// Submits jobs in batches. The hub ignores a job that it already has or has finished.
     pub fn submit(&mut self, submissions: &[Submission]) -> Result<()> {
         let mut jobs = Vec::new();
         let mut bytes = 0;
         for (count, submission) in (1..).zip(submissions) {
-            // As text, since the database has no need to look into it.
+            // Sent as a string, since the database never looks inside an excerpt.
             let excerpt = serde_json::to_string(&submission.excerpt)?;
             bytes += excerpt.len();
             let mut job = json!(submission);
@@ -146,7 +151,8 @@ impl Hub {
         Ok(())
     }
 
-    /// For a transaction, which must go on to reserve or settle the job, or roll back.
+    /// Claims the next job that matches `wanted`. Call it in a transaction, which must then reserve
+    /// or settle the job, or roll back.
     pub fn claim(&mut self, wanted: &Wanted<'_>, lease: Duration) -> Result<Option<Claimed>> {
         let arguments = [
             Argument::text(wanted.writer),
@@ -158,7 +164,8 @@ impl Hub {
         self.call("claim", &arguments)
     }
 
-    /// The attempt's `line` names its job.
+    /// Leases a job to a call, and reserves the call's estimated cost. `attempt.line` is the job's
+    /// id.
     pub fn reserve(
         &mut self,
         attempt: &Attempt,
@@ -175,12 +182,12 @@ impl Hub {
         self.call("reserve", &arguments)
     }
 
-    /// Takes back the reservation of a call that was never started, if it has one.
+    /// Cancels the reservation, if any, of a call that was never started.
     pub fn release(&mut self, call: &str) -> Result<()> {
         self.call("release", &[Argument::text(call)])
     }
 
-    /// Says that a call has ended. From here on its answer is safe.
+    /// Reports that a call has ended, and saves its answer on the hub so that it survives a crash.
     pub fn report(
         &mut self,
         attempt: &Attempt,
@@ -198,12 +205,12 @@ impl Hub {
         self.call("report", &arguments)
     }
 
-    /// False if another worker has come first.
+    /// Applies an outcome to a job. Returns false if another worker changed the job first.
     pub fn settle(&mut self, ending: &JobEnding<'_>) -> Result<bool> {
         self.call("settle", &[Argument::json(ending)?])
     }
 
-    /// False if the job is not archived.
+    /// Puts an archived job back in the queue. Returns false if the job is not archived.
     pub fn retry(&mut self, job: &str) -> Result<bool> {
         self.call("retry", &[Argument::text(job)])
     }
@@ -214,14 +221,14 @@ impl Hub {
         self.call("withdraw", &[Argument::text(job), Boolean(despite_call)])
     }
 
-    /// Changes whenever a worker may have something new to do.
+    /// Returns a token that changes whenever a worker may have something new to do.
     pub fn news(&mut self) -> Result<String> {
         self.call("news", &[])
     }
 
     pub fn jobs(&mut self) -> Result<Jobs> {
         let mut listed = self.jobs_after(0)?;
-        // The copy in the state folder does without them.
+        // The cached list in the state folder does not need the projects.
         for job in &mut listed {
             job.project = None;
         }
@@ -231,7 +238,7 @@ impl Hub {
         })
     }
 
-    /// By the name of each lane that has jobs.
+    /// Returns the job counts of each lane that has jobs, by the lane's name.
     pub fn counts(&mut self) -> Result<BTreeMap<String, Counts>> {
         self.call("counts", &[])
     }

@@ -1,4 +1,4 @@
-//! A member's spend, and the rows that it is the sum of.
+//! The hub's ledger: a member's rows, reservations and total spend.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use crate::model::hub::Origin;
 use crate::model::names::NoteId;
 use crate::model::row::{Bill, Row};
 
-/// A machine that joins is given the rows of this many days, which covers a monthly cap.
+/// How many days of ledger rows a machine receives when it joins. This covers a monthly cap.
 const DAYS_GIVEN: i32 = 32;
 const PAGE: i32 = 200;
 
@@ -25,30 +25,31 @@ pub struct Spending {
     pub now: Time,
     pub budget: Budget,
     pub days: BTreeMap<NaiveDate, Day>,
-    /// Empty where they are too few to be over the pace.
+    /// The times of recent calls, for pacing. Empty if there are too few to exceed the pace.
     pub recent_calls: Vec<Time>,
 }
 
+/// A member's totals for one UTC day.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Day {
     pub calls: u64,
     pub successes: u64,
     pub failures: u64,
-    /// A sum of any size.
+    /// A float, since the sum may not fit an integer.
     pub tokens: f64,
     pub usd: f64,
 }
 
-/// A row as the member's other machines get it.
+/// A ledger row in the form that is shared with the member's other machines.
 #[derive(Serialize, Deserialize)]
 pub struct SharedRow {
     pub row: Row,
     pub origin: Origin,
-    /// The notes that rest on the person's own words.
+    /// The notes that are based on the user's own words.
     pub taught: Vec<NoteId>,
 }
 
-/// What is written to the hub's ledger: a row, or the reservation that it will replace.
+/// A write to the hub's ledger: a call's reservation, or the row that replaces it.
 #[derive(Serialize)]
 pub struct Booking {
     id: String,
@@ -77,7 +78,7 @@ impl Booking {
         Self::of_bill(attempt.id.clone(), attempt.started, estimate)
     }
 
-    /// The row must have its id.
+    /// Builds the booking for a finished row, whose `id` must be set.
     pub fn of(shared: &SharedRow) -> Result<Self> {
         let row = &shared.row;
         let id = row.id.clone().unwrap_or_default();
@@ -89,6 +90,7 @@ impl Booking {
     }
 }
 
+/// A serialized `SharedRow` from the hub's ledger, with its revision.
 #[derive(Deserialize)]
 pub struct StoredRow {
     pub revision: i64,
@@ -96,14 +98,15 @@ pub struct StoredRow {
 }
 
 impl StoredRow {
-    /// `None` if it is damaged. It counts against the caps all the same.
+    /// Parses the row. Returns `None` if it is damaged, though it still counts against the caps.
     pub fn read(&self) -> Option<SharedRow> {
         serde_json::from_str(&self.body).ok()
     }
 }
 
 impl Hub {
-    /// No other machine of this member's can reserve a call until the transaction ends.
+    /// Locks and returns the member's spending. The member's other machines cannot reserve a call
+    /// until the transaction ends.
     pub fn lock_spending(&mut self) -> Result<Spending> {
         self.call("lock_spending", &[])
     }
@@ -120,7 +123,7 @@ impl Hub {
         self.call("loose_reservations", &[])
     }
 
-    /// The next rows after this revision; none if there are no more.
+    /// Returns the next page of ledger rows after this revision; empty if there are no more.
     pub fn rows_after(&mut self, revision: i64) -> Result<Vec<StoredRow>> {
         use Argument::{BigInteger, Integer};
         self.call(

@@ -1,7 +1,7 @@
 //! The hub: a PostgreSQL database that holds each member's jobs, spend and notes. This is the only
-//! code that knows its tables and functions, which are in `sql/`.
+//! code that knows its tables and SQL functions.
 //!
-//! Whatever comes from it is untrusted, so nothing here makes a path of it.
+//! Data from the hub is untrusted, so nothing here uses it directly as a path.
 
 pub mod address;
 pub mod aliases;
@@ -29,9 +29,11 @@ use address::Address;
 use argument::Argument;
 use connection::Connection;
 
-/// The text in one request, roughly, so that a slow line still carries it within the deadline.
+/// The approximate limit on the text in one request, so that a slow network still carries it within
+/// the deadline.
 const REQUEST_BYTES: usize = 128 << 10;
 
+/// A client for the hub, with one connection.
 pub struct Hub {
     pub address: Address,
     deadline: Duration,
@@ -42,18 +44,18 @@ pub struct Hub {
 #[derive(Deserialize)]
 pub struct Member {
     pub role: String,
-    /// Names the hub and the member, whatever the URL.
+    /// Identifies the hub and the member, whichever URL is used to connect.
     pub identity: String,
     pub budget: Option<Budget>,
     pub budget_revision: i64,
-    /// Names each set of secret patterns that the hub's texts have been scrubbed with.
+    /// The digest of each set of secret patterns that the hub's texts have been scrubbed with.
     pub scrubbed_with: Vec<String>,
-    /// The last ledger row that this machine has copied is gone, as after a restore.
+    /// The hub no longer has the last ledger row that this machine copied, as after a restore.
     pub has_lost_rows: bool,
 }
 
 impl Hub {
-    /// This machine's hub, if it has one.
+    /// Connects to this machine's hub. Returns `None` if no hub is configured.
     pub fn of(app: &App) -> Result<Option<Self>> {
         let Some(url) = app.hub_url()? else {
             return Ok(None);
@@ -61,7 +63,7 @@ impl Hub {
         Self::open_for(app, &Address::parse(&url)?).map(Some)
     }
 
-    /// Refuses any but the hub and the member that this machine's notes and jobs belong to.
+    /// Connects, and fails if this machine's notes and jobs belong to another hub or member.
     pub fn open_for(app: &App, address: &Address) -> Result<Self> {
         let mut hub = Self::open(address, app.settings().hub_timeout)?;
         let member = hub.member()?;
@@ -94,7 +96,7 @@ impl Hub {
         })
     }
 
-    /// Another connection to the same hub.
+    /// Returns another client for the same hub, with its own connection.
     pub fn again(&self) -> Result<Self> {
         Self::unchecked(&self.address, self.deadline)
     }
@@ -103,23 +105,25 @@ impl Hub {
         self.member_since(0)
     }
 
-    /// `row` is the revision of the last ledger row that this machine has copied.
+    /// Returns the logged-in member. `row` is the revision of the last ledger row that this machine
+    /// has copied, and is used to compute `has_lost_rows`.
     pub fn member_since(&mut self, row: i64) -> Result<Member> {
         self.call("member", &[Argument::BigInteger(row)])
     }
 
-    /// The members who could read other members' data, each with how.
+    /// Returns the members who could read other members' data, each with the reason.
     pub fn powerful_members(&mut self) -> Result<BTreeMap<String, String>> {
         self.call("powerful_members", &[])
     }
 
-    /// Gives back a budget that the hub has lost, unless it has a newer one by now.
+    /// Restores a budget that the hub has lost, unless the hub has a newer one by now.
     pub fn restore_budget(&mut self, budget: &Budget, revision: i64) -> Result<Budget> {
         let [caps, first] = [Argument::json(budget)?, Argument::json(budget)?];
         self.call("set_budget", &[caps, first, Argument::BigInteger(revision)])
     }
 
-    /// Changes these caps, and returns all. A member who has no budget yet starts from `first`.
+    /// Updates the given caps, and returns the whole budget. A member who has no budget yet starts
+    /// from `first`.
     pub fn set_budget(&mut self, caps: &impl Serialize, first: &Budget) -> Result<Budget> {
         self.call(
             "set_budget",
@@ -127,7 +131,8 @@ impl Hub {
         )
     }
 
-    /// Commits what `work` does if it returns something, and else rolls that back.
+    /// Runs `work` in a transaction. Commits if it returns `Some`, and rolls back on `None` or an
+    /// error.
     pub fn transaction<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<Option<T>>,
@@ -141,7 +146,7 @@ impl Hub {
         done
     }
 
-    /// Calls one of the functions that members may.
+    /// Calls one of the SQL functions that are open to members, and parses its JSON result.
     fn call<T: DeserializeOwned>(
         &mut self,
         function: &str,
@@ -164,8 +169,8 @@ impl Hub {
         })
     }
 
-    /// Asks once more if the connection had been cut while it lay idle, as it may be during a call.
-    /// Every function can be called twice to the same effect.
+    /// Runs a request, and retries it once if the connection was dropped while idle, as can happen
+    /// during a writer's call. Every SQL function is idempotent, so the retry is safe.
     fn with_reconnect<T>(
         &mut self,
         ask: impl Fn(&mut Connection) -> Result<T, HubFault>,

@@ -1,5 +1,5 @@
-//! Stands in for the connection in a build without the `hub` feature. A machine that has joined a
-//! hub then makes no call, since it cannot know what is left of the budget.
+//! A stub of the connection for builds without the `hub` feature. A machine that has joined a hub
+//! then makes no call to a writer, since it cannot know what is left of the budget.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A member's notes as the hub has them, and the rules that members offer each other.
+//! Reads and writes a member's notes on the hub, and the rules that members offer each other.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,34 +10,37 @@ use crate::base::clock::Time;
 use crate::base::text;
 use crate::state::synced::{Edits, RowId};
 
-/// A page of notes ends at whichever comes first.
+/// The most notes in one page. A page also ends once it reaches `PAGE_BYTES`.
 pub const PAGE_NOTES: usize = 200;
 pub const PAGE_BYTES: usize = super::REQUEST_BYTES;
 
-/// One version of a note.
+/// One version of a note, as a row on the hub.
 #[derive(Serialize, Deserialize)]
 pub struct NoteRow {
     pub id: RowId,
-    /// Only from the hub.
+    /// Assigned by the hub, and never sent to it.
     #[serde(skip_serializing)]
     pub revision: i64,
     pub edits: Edits,
-    /// Where its file lies on the machine that last moved it. Another may put it elsewhere.
+    /// The note's path on the machine that last moved it. Another machine may use a different path.
     pub path: String,
-    /// `None` where a release with schema 2 saw the file move or go.
+    /// The note's text. `None` if a release with schema 2 recorded the file as moved or deleted.
     pub text: Option<String>,
     pub sidecar: Option<String>,
 }
 
+/// One page of note rows from the hub.
 #[serde_as]
 #[derive(Deserialize)]
 pub struct Page {
     pub rows: Vec<NoteRow>,
-    /// The sum of the revisions of all the member's notes, if no change comes after this page.
+    /// The sum of the revisions of all the member's notes, as a checksum. Set only on the last
+    /// page.
     #[serde_as(as = "Option<DisplayFromStr>")]
     pub sum: Option<i128>,
 }
 
+/// A rule that another member has offered for a repository.
 #[derive(Deserialize)]
 pub struct Offer {
     pub id: i64,
@@ -49,13 +52,15 @@ pub struct Offer {
     pub at: Time,
 }
 
-/// What the hub knows a repository by, so that asking for offers does not list anyone's remotes.
+/// Returns the hash by which the hub identifies a repository, so that asking for offers does not
+/// reveal anyone's remotes.
 pub fn repository_key(remote: &str) -> String {
     text::digest(remote, 32)
 }
 
 impl Hub {
-    /// The next notes that changed after this revision, or only those of them with these ids.
+    /// Returns the next page of notes that changed after this revision. `only` limits it to these
+    /// ids.
     pub fn notes_after(&mut self, revision: i64, only: Option<&[&RowId]>) -> Result<Page> {
         let mut arguments = vec![
             BigInteger(revision),
@@ -68,7 +73,7 @@ impl Hub {
         self.call("notes", &arguments)
     }
 
-    /// The notes with these ids, as far as the hub has them.
+    /// Returns the notes with these ids, omitting any that the hub does not have.
     pub fn notes_with(&mut self, ids: &[&RowId]) -> Result<Vec<NoteRow>> {
         let mut rows: Vec<NoteRow> = Vec::new();
         for some in ids.chunks(PAGE_NOTES) {
@@ -85,12 +90,13 @@ impl Hub {
         Ok(rows)
     }
 
-    /// Returns their new revisions. `None`, and nothing is written, unless `seen` is the hub's newest.
+    /// Writes notes to the hub, and returns their new revisions. Writes nothing and returns `None`
+    /// unless `seen` is the hub's newest revision.
     pub fn put_notes(&mut self, seen: i64, notes: &[NoteRow]) -> Result<Option<Vec<i64>>> {
         self.call("put_notes", &[BigInteger(seen), Argument::json(&notes)?])
     }
 
-    /// False if it had been offered before.
+    /// Offers a rule to the other members. Returns false if it had been offered before.
     pub fn offer(&mut self, remote: &str, rule: &str, applies_when: &str) -> Result<bool> {
         let repository = repository_key(remote);
         self.call(
@@ -104,7 +110,7 @@ impl Hub {
         self.call("has_offers", &[])
     }
 
-    /// At most `limit` of the offers for these repositories that the member has not been given.
+    /// Returns up to `limit` offers for these repositories that the member has not yet taken.
     pub fn offers(&mut self, repositories: &[&String], limit: i32) -> Result<Vec<Offer>> {
         self.call("offers", &[Argument::json(&repositories)?, Integer(limit)])
     }

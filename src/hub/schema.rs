@@ -1,4 +1,4 @@
-//! Making and migrating the schema, and letting roles in and out. These are for the owner.
+//! The owner's operations: creating and migrating the schema, and granting and revoking access.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,14 +13,15 @@ use super::argument::Argument;
 use crate::base::fault;
 use crate::model::hub::HubFault;
 
-/// The schema's version is the number of these that it has had.
+/// The migrations, in order. The schema's version is the number that have been applied.
 const MIGRATIONS: [&str; 3] = [
     include_str!("sql/1-jobs.sql"),
     include_str!("sql/2-notes.sql"),
     include_str!("sql/3-identities.sql"),
 ];
 
-/// A release that changes what a function takes or does adds a migration too, even an empty one.
+/// The SQL functions, which every `init` recreates. A release that changes a function's arguments
+/// or behaviour must add a migration too, even an empty one.
 const FUNCTIONS: [&str; 7] = [
     include_str!("sql/clear.sql"),
     include_str!("sql/members.sql"),
@@ -31,12 +32,13 @@ const FUNCTIONS: [&str; 7] = [
     include_str!("sql/privileges.sql"),
 ];
 
-/// A migration may have a large table to rewrite.
+/// The minimum timeout for migrating. It is long, since a migration may rewrite a large table.
 const MIGRATION_DEADLINE: Duration = Duration::from_secs(600);
 
+/// The schema's version before and after `init`.
 #[derive(Serialize)]
 pub struct Migrated {
-    /// 0 if there was no schema.
+    /// The version before the migration; 0 if there was no schema.
     pub from_version: usize,
     pub version: usize,
 }
@@ -51,12 +53,12 @@ fn refuse_newer(version: usize) -> Result<(), HubFault> {
     Ok(())
 }
 
-/// Makes the schema or brings it up to date. The migrations are one transaction.
+/// Creates the schema or brings it up to date. The migrations run in one transaction.
 pub fn init(address: &Address, deadline: Duration) -> Result<Migrated> {
     let mut first = Hub::unchecked(address, deadline)?;
     first.connection.execute(include_str!("sql/prepare.sql"))?;
     refuse_newer(stored_version(&mut first)?)?;
-    // A pooler may have only one connection to give.
+    // Close this connection before opening the next, since a pooler may have only one.
     drop(first);
 
     let mut hub = Hub::unchecked(address, deadline.max(MIGRATION_DEADLINE))?;
@@ -104,7 +106,7 @@ impl Hub {
         Ok(())
     }
 
-    /// Refuses a role that could read other members' data.
+    /// Makes a role a member of the hub. Refuses a role that could read other members' data.
     pub fn grant(&mut self, role: &str) -> Result<()> {
         let powers: BTreeMap<String, String> = self.as_owner("powers", role)?;
         if let Some(power) = powers.get(role) {
@@ -116,7 +118,8 @@ impl Hub {
         self.as_owner("admit", role)
     }
 
-    /// The member's data stays, and is theirs again if they are let back in.
+    /// Revokes a member's access. Their data is kept, and is theirs again if access is granted
+    /// again.
     pub fn revoke(&mut self, role: &str) -> Result<()> {
         self.as_owner("dismiss", role)
     }

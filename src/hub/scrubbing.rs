@@ -1,4 +1,4 @@
-//! Scrubs the jobs, the ledger and the offers that the hub holds, once there are new secret patterns.
+//! Scrubs the hub's jobs, ledger and offers again when there are new secret patterns.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::scrub::{Redactions, Scrubber};
 const KINDS: [&str; 5] = ["origin", "excerpt", "answer", "row", "offer"];
 const PAGE_TEXTS: i32 = 200;
 
-/// The fields of those texts that hold anybody's words. The others are ids, times and numbers.
+/// The JSON fields that hold free text and so are scrubbed. The others are ids, times and numbers.
 const WORDED_FIELDS: [&str; 9] = [
     "dialogue",
     "person",
@@ -28,9 +28,9 @@ const WORDED_FIELDS: [&str; 9] = [
 #[derive(Serialize, Deserialize)]
 struct StoredText {
     id: String,
-    /// JSON, unless it is damaged.
+    /// The stored text: JSON, unless it is damaged.
     text: String,
-    /// Of the text that the hub had.
+    /// The digest of the text as it was read from the hub, before scrubbing.
     digest: String,
 }
 
@@ -65,13 +65,15 @@ impl Hub {
         Ok(())
     }
 
-    /// Records that all the member's texts have been scrubbed with the patterns that this names.
+    /// Records that all the member's texts have been scrubbed. `patterns` is the digest of the
+    /// patterns that were used.
     pub(super) fn record_scrubbing(&mut self, patterns: &str) -> Result<()> {
         self.call("record_scrubbing", &[Argument::text(patterns)])
     }
 }
 
-/// `None` if nothing is to be taken out of it.
+/// Returns the JSON with secrets and private names removed, or `None` if it is unchanged or cannot
+/// be parsed.
 fn scrubbed(json: &str, scrubber: &Scrubber, aliases: &Aliases) -> Option<String> {
     let stored: Value = serde_json::from_str(json).ok()?;
     let mut value: Value = serde_json::from_str(&aliases.hide(json)).ok()?;
@@ -91,7 +93,7 @@ fn redact(value: &mut Value, has_words: bool, scrubber: &Scrubber) {
         }
         Value::Object(fields) => {
             for (name, field) in fields {
-                // A project's mark is a hash, by which its notes find it.
+                // A project's `mark` is a hash that links it to its notes, so it must not change.
                 let has_words =
                     (has_words || WORDED_FIELDS.contains(&name.as_str())) && name != "mark";
                 redact(field, has_words, scrubber);

@@ -1,4 +1,4 @@
-//! What a backfill costs, and how long it takes under the budget as it is.
+//! Estimates what a backfill costs, and how long it takes under the current budget.
 
 use serde::Serialize;
 
@@ -8,10 +8,11 @@ use crate::model::usage::Usage;
 
 const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
 
+/// The estimated cost and duration of a backfill.
 #[derive(Serialize)]
 pub struct Forecast {
     pub estimated_usd: f64,
-    /// `None` if the budget allows no call at all.
+    /// How many days the backfill takes. `None` if the budget allows no call at all.
     pub days: Option<u64>,
 }
 
@@ -34,7 +35,7 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
     }
     let cost = estimated_usd / sessions;
 
-    // The calls a day that each limit allows, of which the smallest binds.
+    // The calls a day that each limit allows. The smallest decides.
     let backfills_share = |calls: f64| (calls * settings.backfill_share.0).ceil();
     let mut limits = vec![
         settings.max as f64 * SCHEDULED_RUNS_A_DAY,

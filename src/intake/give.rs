@@ -1,4 +1,4 @@
-//! Gives a context its notes at one of its moments, and keeps track of what it has.
+//! Runs recall for a hook event, and tracks which notes the agent's context has.
 
 use std::time::Instant;
 
@@ -16,11 +16,11 @@ use crate::model::names::NoteId;
 use crate::notes::catalog::Catalog;
 use crate::recall::{Recall, Recalled};
 
-/// Why the hooks give no notes, if they give none.
+/// Returns the reason why recall is off for this harness, or `None` if it is on.
 pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
     let settings = app.settings();
     if !app.config.problems.is_empty() {
-        // It may have switched recall off, or held a pattern for a secret.
+        // The invalid setting may have been meant to switch recall off, or to add a secret pattern.
         Some("a setting is invalid")
     } else if settings.disabled {
         Some("`disabled` is set")
@@ -37,7 +37,7 @@ pub(super) fn is_on(hook: &Hook<'_>) -> bool {
     why_off(hook.app, hook.harness).is_none()
 }
 
-/// The context as this event finds it, given what was saved of it.
+/// Returns the state of the agent's context at this event, derived from the saved state.
 pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
     let fresh = || {
         let folder = hook.payload.folder().map(ToOwned::to_owned);
@@ -61,7 +61,7 @@ pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> Agent
             }
             context
         }
-        // The first prompt's hook came first, and what it gave is in the context.
+        // The first prompt's hook ran before this one, and its notes are already in the context.
         (Some(context), StartSource::New) => AgentContext {
             needs_start: true,
             ..context
@@ -93,7 +93,8 @@ pub(super) fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
     given.map(|(hit, _)| hit.entry.id.clone()).collect()
 }
 
-/// Answers any moment but a session's start. These come often, so they take the catalog as it is.
+/// Runs recall for any event but a session's start, and returns the reply to print. These events
+/// are frequent, so they use the saved catalog without checking every file.
 pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<String>> {
     if !is_on(hook) {
         return Ok(None);
@@ -121,7 +122,8 @@ pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<Str
     Ok(recalled.text.map(reply))
 }
 
-/// Where no start follows a compaction, the next prompt or tool call must bring the notes again.
+/// Forgets the context's notes before a compaction if the harness sends no start event after one,
+/// so that the next prompt or tool call gives them again.
 pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
     if hook.harness.hook_settings().starts_after_compaction || !is_on(hook) {
         return Ok(());

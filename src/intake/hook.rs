@@ -29,9 +29,10 @@ use crate::state::errors::HookFailure;
 
 const MAX_DETAIL_CHARS: usize = 500;
 
-/// A prompt that starts a session may be dated this much before the hook of the start runs.
+/// How much earlier than the start hook a session's first prompt may be timestamped.
 const PROMPT_LEAD: Duration = Duration::from_secs(10);
 
+/// One invocation of a hook: the event, its payload, and the harness that sent it.
 pub(super) struct Hook<'a> {
     pub app: &'a App,
     pub harness: &'static dyn Harness,
@@ -40,7 +41,8 @@ pub(super) struct Hook<'a> {
     project: OnceCell<Option<Project>>,
 }
 
-/// Returns what to print for the harness. Every failure is recorded and none is passed on.
+/// Handles one hook invocation, and returns what to print for the harness. Errors and panics are
+/// recorded, and never passed on.
 pub fn handle(
     app: &App,
     harness: &'static dyn Harness,
@@ -50,7 +52,7 @@ pub fn handle(
     if app.config.is_nested() {
         return None;
     }
-    // As far as it is known, for the log that a failure goes to.
+    // The event as far as it is known yet, which selects the log that a failure is written to.
     let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
     let handled = catch_unwind(AssertUnwindSafe(|| {
         let payload = Payload::read(input)?;
@@ -109,7 +111,7 @@ pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
     });
 }
 
-/// Replaces our placeholders by the one that reflect's readers of these files expect.
+/// Replaces our redaction placeholders by the one that reflect expects in its error files.
 fn with_reflects_mask(scrubbed: &str) -> String {
     let mut masked = String::new();
     let mut rest = scrubbed;
@@ -125,7 +127,7 @@ fn with_reflects_mask(scrubbed: &str) -> String {
 
 impl Hook<'_> {
     fn run(&self) -> Result<Option<String>> {
-        // A session must be queued and given its notes even so.
+        // These steps may fail, but the session must still be queued and given its notes.
         if let Err(error) = self.record_facts() {
             self.report(&error);
         }
@@ -171,12 +173,13 @@ impl Hook<'_> {
         self.project.get_or_init(find).as_ref()
     }
 
-    /// Records a failure that the hook goes on after.
+    /// Records a non-fatal error, after which the hook continues.
     pub(super) fn report(&self, error: &anyhow::Error) {
         record_failure(self.app, self.event, "Error", &format!("{error:#}"));
     }
 
-    /// Records what only a hook can know, for whoever finds the transcript later.
+    /// Records the facts that only a hook can know (the repository, the profile, and whether the
+    /// session is disabled), for the sweep or drain that reads the transcript later.
     fn record_facts(&self) -> Result<()> {
         let Some(transcript) = self.payload.transcript(self.harness, self.event) else {
             return Ok(());
@@ -206,8 +209,8 @@ impl Hook<'_> {
         })
     }
 
-    /// Changes the session's marker. Markers only inform, so trouble with one must not keep a
-    /// session from the queue.
+    /// Updates the session's marker. Errors are ignored: markers are only informational, and must
+    /// not keep a session from being queued.
     pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
         if self.payload.session().is_empty() || self.event == HookEvent::SubagentStop {
             return;
@@ -228,10 +231,10 @@ impl Hook<'_> {
         })
     }
 
-    /// The session's id, fit to be stored.
+    /// Returns the session's id, scrubbed and shortened for storing.
     pub(super) fn session(&self) -> String {
         let id = self.payload.session();
-        // A UUID can hold no secret, and most hooks then never load the secret rules.
+        // A UUID cannot contain a secret, so most hooks avoid loading the secret patterns.
         if id
             .bytes()
             .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
@@ -305,8 +308,8 @@ impl Hook<'_> {
         Ok(())
     }
 
-    /// Notes in the marker that the hook has begun. Returns whether the transcript has more than
-    /// its last result covered; if not, that result stands.
+    /// Records in the marker that the hook has begun. Returns whether the transcript has changed
+    /// since its last result; if not, the marker keeps that result.
     fn mark_begun(&self, transcript: Option<&Path>) -> bool {
         let size = transcript.map_or(0, disk::length);
         let mut has_news = true;
@@ -330,15 +333,15 @@ impl Hook<'_> {
     fn mark_done(&self, status: SessionStatus, has_queued_news: bool) {
         self.mark(|marker| {
             marker.captured.pending += u64::from(has_queued_news);
-            // A drain that was already running may have reported since.
+            // A drain that was already running may have set a newer status, which must be kept.
             if self.event == HookEvent::SessionEnd && marker.status() == SessionStatus::Handoff {
                 marker.set_status(status, clock::now());
             }
         });
     }
 
-    /// Whether a waiting entry covers the new turns too. It does not if a drain may already have
-    /// read its transcript.
+    /// Whether the queue already has an entry that will cover the transcript's new turns. False if
+    /// a drain may already have read the transcript.
     fn is_waiting(&self, transcript: &Path) -> bool {
         let state = &self.app.state;
         if state.drain_lock.may_be_held() || state.needs_recovery() {
@@ -357,7 +360,8 @@ impl Hook<'_> {
         entry.unwritten = !transcript.exists();
         entry.cwd = self.payload.folder().map(Path::to_owned);
         entry.project_root = self.project().map(|project| project.root.clone());
-        // Not synced, so that the agent never waits for a disk; the sweep makes up for a power cut.
+        // No fsync, so that the agent never waits for the disk. The sweep finds an entry that a
+        // power cut loses.
         self.app.state.queue.append(&[entry], Durability::Cached)
     }
 }

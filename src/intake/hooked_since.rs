@@ -1,4 +1,5 @@
-//! When each profile got our hooks. A session that ended earlier is sent only if the person asks.
+//! Tracks when our hooks were installed in each profile. A session that ended earlier is sent only
+//! if the user asks.
 
 use std::path::Path;
 
@@ -7,6 +8,7 @@ use crate::base::clock::Time;
 use crate::config::Settings;
 use crate::harness::transcripts::Profile;
 
+/// The time at which our hooks were installed in each profile.
 pub struct HookedSince<'a> {
     settings: &'a Settings,
     profiles: Vec<(Profile, Time)>,
@@ -26,7 +28,7 @@ impl<'a> HookedSince<'a> {
         }
     }
 
-    /// Whether the profile that holds the transcript was hooked after `time`.
+    /// Whether the hooks of the profile that holds the transcript were installed after `time`.
     pub fn is_after(&self, transcript: &Path, time: Time) -> bool {
         let mut profiles = self.profiles.iter();
         profiles.any(|(profile, at)| *at > time && profile.holds(transcript, self.settings))

@@ -12,8 +12,10 @@ use crate::drain::hold::Hold;
 use crate::harness::hooks::HookEvent;
 use crate::install::scheduler;
 
-/// Why no drain should be started now. The debounce is for bursts of session starts, and the timer's
-/// job skips it, so it is checked here. A session's end may hold a correction, and does not wait.
+/// Returns the reason not to start a drain now, if there is one.
+///
+/// The debounce limits bursts of session starts, and is checked here because the timer's job skips
+/// it. A session's end may contain a correction, so it is not debounced.
 pub fn obstacle(app: &App, event: HookEvent) -> Option<Hold> {
     let switched_off = Hold::switched_off(app);
     if switched_off.is_some() || event == HookEvent::SessionEnd {
@@ -22,8 +24,8 @@ pub fn obstacle(app: &App, event: HookEvent) -> Option<Hold> {
     gates::debounce(app.state.last_run.read(), app.settings(), clock::now())
 }
 
-/// Starts the timer's job where there is one, since a harness withholds its login token from hooks.
-/// Where there is none, or it does not start, this binary drains by itself.
+/// Starts a drain in the background. Prefers the timer's job, since a harness withholds its login
+/// token from hooks, and runs this binary directly if there is no job or it fails to start.
 pub fn drain(app: &App) -> Result<()> {
     let binary = env::current_exe().context("cannot find this binary")?;
     let mut command = Command::new(&binary);
@@ -36,7 +38,7 @@ pub fn drain(app: &App) -> Result<()> {
             .args(["-c", &format!("{start_job} || exec \"$0\" \"$@\"")])
             .arg(binary);
     }
-    // It runs in another folder, where a relative setting would name another place.
+    // The drain runs in another folder, so pass it the resolved paths of these settings.
     if app.config.flags.sandbox.is_none() {
         command.env("PLUGLY_REFLECT_MEMORY_STATE_DIR", &app.settings().state_dir);
         command.env(

@@ -1,5 +1,5 @@
-//! The one line that a person may see at a session's start. It may reach a model, so it holds
-//! counts and none of a note's words.
+//! The one-line notice that the user may see at a session's start. It may reach a model, so it has
+//! only counts and never a note's words.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -12,11 +12,12 @@ use crate::model::marker::SessionStarts;
 use crate::notes::card::Standing;
 use crate::notes::catalog::Catalog;
 
-/// How far back the ledger is read for news.
+/// How far back the ledger is searched for new notes.
 const NEWS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_ROWS: usize = 1000;
 
-/// `told` is what the person has been told, and takes this line in.
+/// Returns the notice, if there is anything to say. `told` records what the user has already been
+/// shown, and is updated.
 pub fn line(app: &App, told: &mut SessionStarts, wants_news: bool) -> Option<String> {
     let now = clock::now();
     let mut sentences = Vec::new();
@@ -32,7 +33,7 @@ fn was_today(told_at: Option<Time>, now: Time) -> bool {
     told_at.is_some_and(|time| clock::within(time, clock::DAY, now))
 }
 
-/// The notes that drains have put into use since the last start.
+/// Returns the sentence that counts the notes that drains have created since the last notice.
 fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     let mut newest = None;
     let (mut rows, mut notes) = (0, 0);
@@ -55,7 +56,7 @@ fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     (notes > 0).then(|| format!("{counted} learned (`reflect-drain notes list`)"))
 }
 
-/// How many notes wait for review. It is said when the number changes, and else once a day.
+/// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
 fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     let catalog = Catalog::open(&app.notebook).ok()??;
     let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
@@ -70,7 +71,7 @@ fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     ))
 }
 
-/// A fault that only the person can end. It is said at most once a day.
+/// Returns the sentence about a problem that only the user can fix, at most once a day.
 fn trouble(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
     if was_today(told.last_notice, now) {
         return None;

@@ -1,4 +1,4 @@
-//! What a harness hands its hook on stdin.
+//! Parses the JSON payload that a harness passes to a hook on stdin.
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,7 @@ use crate::transcript::content;
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// A hook's input, with the fields of every harness.
 #[serde_with::apply(String => #[serde(with = "As::<DefaultOnError>")])]
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -45,13 +46,14 @@ pub struct Payload {
     tool_name: String,
     #[serde(alias = "toolArgs")]
     tool_input: Option<Box<RawValue>>,
-    /// Only where the event is a sub-agent's.
+    /// The sub-agent's id. Empty unless the event is a sub-agent's.
     #[serde(alias = "agentId")]
     agent_id: String,
-    /// Copilot gives a sub-agent's id as the session's, and the session's as this.
+    /// The parent session's id in a Copilot sub-agent's event, where `session_id` is the
+    /// sub-agent's.
     #[serde(rename = "parentAgentId")]
     parent_id: String,
-    /// Only Cursor's payloads have this.
+    /// Set only by Cursor, and so used to recognise its payloads.
     conversation_id: String,
 }
 
@@ -62,7 +64,8 @@ pub enum StartSource {
     Resume,
     Fork,
     Compact,
-    /// A session of Copilot's, which runs the hook of the first prompt side by side with this one.
+    /// A new Copilot session. Copilot runs the first prompt's hook concurrently with the start
+    /// hook.
     New,
     /// Any other new session, or `/clear`.
     #[default]
@@ -70,7 +73,8 @@ pub enum StartSource {
 }
 
 impl Payload {
-    /// Reads one object and no further, since the pipe may stay open.
+    /// Reads one JSON object without waiting for the end of the input, since the pipe may stay
+    /// open.
     pub fn read(mut input: impl BufRead) -> Result<Self> {
         if input.fill_buf()?.starts_with(BOM) {
             input.consume(BOM.len());
@@ -86,8 +90,8 @@ impl Payload {
         serde_json::from_str(value.get()).context("the payload has an unknown shape")
     }
 
-    /// Whether the hook was run by another program than the harness, as several run Claude Code's.
-    /// Its sessions are not ours to read or to send.
+    /// Whether a program other than the harness ran the hook, as several programs run Claude Code's
+    /// hooks. We must not read or send such a program's sessions.
     pub fn is_foreign(&self, harness: &'static dyn Harness, settings: &Settings) -> bool {
         let hook_settings = harness.hook_settings();
         if !self.conversation_id.is_empty() || (hook_settings.is_run_by_another)() {
@@ -105,14 +109,14 @@ impl Payload {
         !is_own && is_another_programs(&transcript, harness)
     }
 
-    /// Names the sub-agent that the event is about, or else the session.
+    /// Returns the id of the sub-agent that the event is about, or else the session's id.
     pub fn context_id(&self) -> Result<&str> {
         let ids = [&self.agent_id, &self.session_id];
         let id = ids.into_iter().find(|id| !id.is_empty());
         Ok(id.context("the payload names no session")?)
     }
 
-    /// The session, also where the event is of one of its sub-agents.
+    /// Returns the session's id. For a sub-agent's event, that is the parent session's id.
     pub fn session(&self) -> &str {
         if self.parent_id.is_empty() {
             &self.session_id
@@ -131,13 +135,13 @@ impl Payload {
         }
     }
 
-    /// What the tool call that the event is about would do.
+    /// Returns the commands and edits that the event's tool call would perform.
     pub fn acts(&self, harness: &dyn Harness) -> Vec<Act> {
         let arguments = content::optional(self.tool_input.as_deref()).unwrap_or_default();
         (harness.format().acts)(&self.tool_name, &arguments)
     }
 
-    /// What started a compaction. It is stored, so only the known words are taken.
+    /// Returns what triggered a compaction. The value is stored, so only known words are accepted.
     pub fn compaction_trigger(&self) -> Trigger {
         match self.trigger.as_str() {
             known @ ("auto" | "manual") => Trigger::Other(known.into()),
@@ -162,8 +166,8 @@ impl Payload {
     }
 }
 
-/// Whether a file that lies outside the harness's folder has another format, or lies where programs
-/// keep their own data.
+/// Whether a transcript outside the harness's folder belongs to another program: it is not a
+/// `.jsonl` file, or it is in another program's data folder.
 fn is_another_programs(transcript: &Path, harness: &dyn Harness) -> bool {
     let below_home = transcript.strip_prefix(platform::home()).ok();
     let top = below_home.and_then(|path| path.iter().next()?.to_str());

@@ -1,5 +1,5 @@
-//! Tells a stop hook's prompt from the person's, where the transcript does not. Only the hook at the
-//! end of that turn says so, by `stop_hook_active`.
+//! Distinguishes a prompt sent by a stop hook from the user's own, where the transcript does not.
+//! The only evidence is `stop_hook_active` in the payload at the end of that turn.
 
 use anyhow::Result;
 
@@ -8,7 +8,8 @@ use crate::harness::hooks::HookEvent;
 use crate::harness::transcripts;
 use crate::state::hook_facts::PromptKey;
 
-/// The name under which the session's facts are kept, if its harness reports the end of a turn.
+/// Returns the key of the session's hook facts, or `None` if its harness does not report the end of
+/// a turn.
 fn facts_name(hook: &Hook<'_>) -> Option<String> {
     let events = hook.harness.hook_settings().events;
     events
@@ -18,7 +19,8 @@ fn facts_name(hook: &Hook<'_>) -> Option<String> {
     Some(transcripts::guess_session(&transcript))
 }
 
-/// Remembers the prompt until its turn ends. Returns whether a stop hook is known to send it.
+/// Saves the prompt's key until its turn ends. Returns whether a stop hook is known to have sent
+/// the same prompt before.
 pub(super) fn see_prompt(hook: &Hook<'_>) -> Result<bool> {
     let Some(name) = facts_name(hook) else {
         return Ok(false);

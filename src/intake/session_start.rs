@@ -1,4 +1,4 @@
-//! A session's start or resume: its notes, and one line for the person.
+//! Handles a session's start or resume: gives the agent its notes, and the user a one-line notice.
 
 use anyhow::{Result, anyhow, bail};
 
@@ -14,16 +14,16 @@ use crate::notes::operations::{FILING_TIME, Operations};
 use crate::recall::{Cut, Recalled};
 use crate::state::journal::QueueLock;
 
-/// What a start found among the notes.
+/// The result of recall at a session's start.
 struct Look {
     recalled: Recalled,
-    /// The context had its notes, and is told only what has changed.
+    /// The context already had its notes, and is given only the changes.
     is_resume: bool,
     is_complete: bool,
     has_loose_notes: bool,
 }
 
-/// Returns what the hook prints, if anything.
+/// Handles a session's start, and returns what the hook prints, if anything.
 pub fn greet(hook: &Hook<'_>) -> Option<String> {
     let app = hook.app;
     let before = app.state.session_starts.load().unwrap_or_default();
@@ -40,7 +40,7 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     if !is_resume {
         after.last_recall = account;
     }
-    // A compaction comes in the middle of their work.
+    // A compaction comes in the middle of the user's work, so it shows no note counts.
     let wants_news = hook.payload.source != StartSource::Compact;
     let notice = notice::line(app, &mut after, wants_news);
     if after != before {
@@ -55,8 +55,8 @@ pub fn greet(hook: &Hook<'_>) -> Option<String> {
     Some(hook.harness.reply(hook.event, text, notice).to_string())
 }
 
-/// Checks every file, so that an edit by hand takes effect. A new session gets its notes even if
-/// they cannot be kept track of.
+/// Runs recall for a start, checking every note's file so that an edit by hand takes effect. A new
+/// session gets its notes even if its context cannot be locked or saved.
 fn look(hook: &Hook<'_>) -> Result<Look> {
     let app = hook.app;
     let id = hook.payload.context_id();
@@ -73,7 +73,7 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
         let reach = catalog.reach(hook.project());
         let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
         let mut recalled = recall.run(catalog)?;
-        // The context is then owed the same notes at its next prompt.
+        // This harness takes no notes at a start, so leave them for the next prompt.
         if !hook.harness.hook_settings().takes_notes_at_start {
             recalled.text = None;
             recalled.context = context.clone();
@@ -100,7 +100,7 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
     Ok(look)
 }
 
-/// Gives the project's notes its keys, so that they survive a later rename.
+/// Adds the project's keys to its notes, so that they still match after the project is renamed.
 fn add_project_keys(app: &App, project: &Project) {
     if let Some(lock) = QueueLock::take_if_idle(&app.state)
         && let Ok(mut notes) = Operations::open(&app.notebook, &lock)
@@ -109,8 +109,8 @@ fn add_project_keys(app: &App, project: &Project) {
     }
 }
 
-/// What is kept of this recall. One that was switched off is not dry, nor is one whose notes the
-/// agent has already.
+/// Returns the summary of this recall that is saved. The dry streak counts empty recalls, except
+/// when recall is off or the agent already has the notes.
 fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
     let mut recall = Recall::default();
     match look {

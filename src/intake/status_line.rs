@@ -1,4 +1,4 @@
-//! What Claude Code hands its status line says how full the plan is. The quota gate is told of it.
+//! Records the plan usage that Claude Code passes to its status line, for the quota gate.
 
 use std::io::Read;
 use std::time::Duration;
@@ -16,16 +16,17 @@ use crate::state::journal::QueueLock;
 
 const MAX_INPUT_BYTES: u64 = 1 << 20;
 
-/// Two resets that lie this close together are of the same window.
+/// The largest difference between two reset times that still belong to the same window.
 const SAME_RESET: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
 struct Input {
-    /// Absent before a session's first reply.
+    /// The plan's usage. Absent before a session's first reply.
     rate_limits: Limits,
 }
 
-/// A window that has no figure yet must not hide the other.
+/// The usage in each window. Each is parsed leniently, so that a window with no figure yet does not
+/// hide the other.
 #[serde_with::apply(_ => #[serde(default, with = "As::<DefaultOnError>")])]
 #[derive(Deserialize)]
 struct Limits {
@@ -39,10 +40,10 @@ struct Window {
     resets_at: serde_json::Number,
 }
 
-/// Saves what is new in the input. A status line is drawn again in a moment and has no place for an
-/// error, so anything in the way is passed over.
+/// Saves any new quota readings in the input. Errors are ignored, since a status line has no place
+/// to show them and is redrawn in a moment.
 pub fn record(app: &App, input: impl Read) {
-    // One object and no further, since the pipe may stay open.
+    // Read only one object, since the pipe may stay open.
     let mut values = serde_json::Deserializer::from_reader(input.take(MAX_INPUT_BYTES)).into_iter();
     let Some(Ok(Input { rate_limits })) = values.next() else {
         return;
@@ -54,7 +55,7 @@ pub fn record(app: &App, input: impl Read) {
         saved.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
         news_in(&rate_limits, &saved, now)
     };
-    // Nearly always there are none, and no lock is taken.
+    // There is rarely a new reading, so check for one before taking the lock.
     if settings.quota_gate
         && !news().is_empty()
         && let Some(lock) = QueueLock::take_if_idle(&app.state)
@@ -63,7 +64,7 @@ pub fn record(app: &App, input: impl Read) {
     }
 }
 
-/// The login of the profile whose status line this is.
+/// Returns the account of the profile that runs this status line.
 fn account(app: &App) -> String {
     // The default writer is the one that runs `claude`.
     let writer = Settings::default().writer;
@@ -86,8 +87,8 @@ fn news_in(limits: &Limits, saved: &Readings, now: Time) -> Readings {
     news
 }
 
-/// What to save, if anything. An idle session goes on showing an old figure, and within one window
-/// use only grows, so a lower figure is no news.
+/// Returns the reading to save, or `None` if `seen` adds nothing. An idle session keeps showing an
+/// old figure and usage only grows within a window, so a lower figure is ignored.
 fn merged(seen: Reading, saved: Option<&Reading>, now: Time) -> Option<Reading> {
     let resets = seen.resets().filter(|resets| *resets > now)?;
     let Some(saved) = saved else {
@@ -96,7 +97,8 @@ fn merged(seen: Reading, saved: Option<&Reading>, now: Time) -> Option<Reading> 
     match saved.resets() {
         Some(old) if clock::older_than(old, SAME_RESET, resets) => Some(seen),
         Some(old) if clock::older_than(resets, SAME_RESET, old) => None,
-        // A call's own report says more, such as that it was refused.
+        // Keep the rest of the saved reading: one from a call says more, such as that it was
+        // refused.
         _ => (seen.utilization > saved.utilization).then(|| Reading {
             utilization: seen.utilization,
             ..saved.clone()

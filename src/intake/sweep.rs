@@ -23,6 +23,7 @@ use crate::model::marker::{Marker, SessionStatus};
 use crate::state::{Examined, damage};
 use crate::writer;
 
+/// The result of a sweep.
 #[derive(Default)]
 pub struct Swept {
     pub scanned: usize,
@@ -30,26 +31,27 @@ pub struct Swept {
     pub estimated_tokens: u64,
     /// How many waiting transcripts each harness is about to delete.
     pub near_cleanup: Vec<(Cleanup, usize)>,
-    /// For each folder of transcripts that may not be read, why.
+    /// An error message for each transcript folder that could not be read.
     pub unreadable: Vec<String>,
 }
 
 struct Sweep<'a> {
     app: &'a App,
     now: Time,
-    /// Loaded for the first changed file; most sweeps find none.
+    /// Created on the first changed file, since most sweeps find none.
     cascade: Option<Cascade<'a>>,
     queued: HashSet<PathBuf>,
-    /// Dropped or given up on, so only a person or the session's own hook brings them back.
+    /// The transcripts in the archive. Only the user or the session's own hook queues them again.
     archived: HashSet<PathBuf>,
-    /// The ledger's word on what was dropped, in case the archive is damaged. Read for the first
-    /// file that is worth queueing.
+    /// The transcripts that the ledger records as dropped, as a fallback for a damaged archive.
+    /// Loaded on the first file that is worth queueing.
     dropped: Option<HashSet<PathBuf>>,
     hooked: HookedSince<'a>,
     swept: Swept,
 }
 
-/// Why no sweep may run, if none may. A backfill is asked for, so it passes the sweep's own switch.
+/// Returns the reason why no sweep may run, if there is one. The user asks for a backfill, so it
+/// ignores `idle_disabled`.
 pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
     if let Some(hold) = Hold::switched_off(app) {
         Some(hold.reason)
@@ -60,7 +62,8 @@ pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
     }
 }
 
-/// Sweeps once. With `since` it is a backfill: every unread session of that span, at low priority.
+/// Runs one sweep. If `since` is set, it is a backfill, which queues every unread session of that
+/// period at low priority.
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     let state = &app.state;
     let settings = app.settings();
@@ -93,13 +96,13 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
         return Ok(swept);
     }
     state.queue.append(&swept.entries, Durability::Synced)?;
-    // Only now: a file must not count as examined before its entry is safe.
+    // Saved after the append: a file must not count as examined before its entry is on disk.
     if examined != examined_before {
         state.examined.save(&examined)?;
     }
     for (marker, status) in unfinished {
         state.markers.update(&marker.session, |current| {
-            // A hook or a drain may have moved it on meanwhile.
+            // A hook or a drain may have updated the marker meanwhile.
             if current.learning == marker.learning {
                 current.set_status(status, now);
             }
@@ -109,7 +112,7 @@ pub fn sweep(app: &App, since: Option<Duration>) -> Result<Swept> {
     Ok(swept)
 }
 
-/// What a backfill of every age would queue. Nothing is changed.
+/// Returns what a backfill with no age limit would queue, without changing anything.
 pub fn preview_backfill(app: &App) -> Result<Swept> {
     app.config.require_valid()?;
     let mut sweep = Sweep::new(app, &app.state.queue.lines()?, clock::now())?;
@@ -117,7 +120,8 @@ pub fn preview_backfill(app: &App) -> Result<Swept> {
     Ok(sweep.swept)
 }
 
-/// Sweeps for a scheduled run, which goes on whatever becomes of that. Returns what was found.
+/// Sweeps for a scheduled run, and returns the entries found. An error is recorded and not
+/// returned, so that the run continues.
 pub fn sweep_quietly(app: &App) -> Vec<Entry> {
     if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
         return Vec::new();
@@ -155,14 +159,15 @@ impl<'a> Sweep<'a> {
         })
     }
 
-    /// Offers the sessions that no end hook queued. Returns each one's marker and new status.
+    /// Considers for queueing the sessions that no end hook queued. Returns each session's marker
+    /// and new status.
     fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
         let mut dealt_with = Vec::new();
         for marker in self.app.state.markers.all() {
             let path = Path::new(&marker.transcript_path);
             let trigger = match marker.status() {
                 SessionStatus::Handoff => Trigger::SessionEnd,
-                // It should be waiting, so the queue has been damaged.
+                // The session should be in the queue but is not, so the queue was damaged.
                 SessionStatus::Undrained
                     if !self.queued.contains(path) && !self.archived.contains(path) =>
                 {
@@ -194,7 +199,8 @@ impl<'a> Sweep<'a> {
             && !self.archived.contains(path)
     }
 
-    /// Offers the quiet transcripts that have changed. Returns what has now been examined.
+    /// Considers for queueing the quiet transcripts that have changed. Returns the new record of
+    /// examined files.
     fn quiet_files(&mut self, since: Option<Duration>, before: &Examined) -> Result<Examined> {
         let settings = self.app.settings();
         let ages = settings.idle_threshold_sec..=since.unwrap_or(settings.idle_max_age_sec);
@@ -215,7 +221,7 @@ impl<'a> Sweep<'a> {
         if since.is_none() {
             found.retain(|it| !self.hooked.is_after(it.path.as_ref(), it.modified));
         }
-        // A backfill may take weeks, so what would be deleted meanwhile goes first.
+        // A backfill may take weeks, so the transcripts that will be deleted soonest go first.
         if since.is_some() {
             found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
         }
@@ -256,8 +262,8 @@ impl<'a> Sweep<'a> {
         Ok(examined.into_iter().collect())
     }
 
-    /// Takes the entry if it has turns to send, or a fault that the drain should report. Returns
-    /// whether it did.
+    /// Adds the entry to the sweep's result if its transcript has turns to send, or an error that
+    /// the drain should report. Returns whether it was added.
     fn offer(&mut self, mut entry: Entry) -> Result<bool> {
         let app = self.app;
         let cascade = match &mut self.cascade {

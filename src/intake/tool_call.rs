@@ -1,4 +1,5 @@
-//! A tool is about to run: denies the call if a guard says so. A fault is recorded, and lets it run.
+//! The hook before a tool call: denies the call if a guard matches. On an error, the hook records
+//! it and lets the call run.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -20,10 +21,10 @@ use crate::model::names::NoteId;
 use crate::notes::catalog::Catalog;
 use crate::recall::guards::{self, Stop};
 
-/// How long the notes may be read where there is no usable index. The hook is given ten seconds.
+/// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
 const READING_TIME: Duration = Duration::from_secs(7);
 
-/// Why no guard stops anything, if none does.
+/// Returns the reason why guards are off, or `None` if they are on.
 pub fn why_off(app: &App) -> Option<String> {
     if !Feature::Guards.is_built() {
         Some(Feature::Guards.left_out())
@@ -107,7 +108,8 @@ fn record(hook: &Hook<'_>, stops: &[Stop]) -> Result<Vec<NoteId>> {
     Ok(first_time)
 }
 
-/// After a compaction or a fresh start the agent no longer has its reminders, so each is due again.
+/// Resets the context's reminders after a compaction or a fresh start. The agent has lost them, so
+/// each guard reminds it again.
 pub(super) fn renew_reminders(hook: &Hook<'_>) -> Result<()> {
     let is_lost = match hook.event {
         HookEvent::PreCompact => true,

@@ -1,4 +1,4 @@
-//! The half of the retriever that needs the search model.
+//! Scores notes by meaning: the part of the search that needs the search model.
 
 use std::time::Instant;
 
@@ -11,27 +11,31 @@ use crate::meaning::encoder::PendingVectors;
 use crate::meaning::{self, Vector};
 use crate::notes::catalog::{Catalog, Number};
 
-/// How much the score of a note's words adds to its closeness.
+/// The weight with which a note's word score is added to its vector similarity.
 const WORDS_WEIGHT: f32 = 0.08;
 
-/// How far above the runners-up a note must stand to be a match.
+/// How far a note's score must exceed the mean of the runners-up for the note to match.
 const MARGIN: f32 = 0.18;
 
-/// The runners-up are the notes after the first few, down to the tenth or to this part of them all.
+/// How many top notes are not runners-up. The runners-up follow them, down to rank
+/// `MIN_RUNNERS_UP_END` or the number of notes divided by `RUNNERS_UP_PART`, whichever is larger.
 const LEADERS: usize = 3;
 const MIN_RUNNERS_UP_END: usize = 10;
 const RUNNERS_UP_PART: usize = 16;
 
-/// The closeness of an unrelated note, which stands in for runners-up that are not there.
+/// The similarity of an unrelated note, used as padding when there are too few runners-up.
 const UNRELATED: f32 = 0.2;
 
+/// The vectors of a query's passages, and the notes' vectors to compare them with.
 pub struct Meaning {
     passages: Vec<Vector>,
     vectors: Vectors,
 }
 
 impl Meaning {
-    /// `None` where words must do: with no whole model, no vectors, or no passage that it understands.
+    /// Encodes the passages and loads the notes' vectors. Returns `None` if the search must use
+    /// words alone: there is no intact model, no vector file, or no passage that the model
+    /// understands.
     pub fn of(app: &App, passages: &[&str], deadline: Instant) -> Result<Option<Self>> {
         let understood = passages.iter().filter(|it| meaning::understands(it));
         let passages = Vec::from_iter(understood.map(|it| (*it).to_owned()));
@@ -51,7 +55,8 @@ impl Meaning {
         }))
     }
 
-    /// Each candidate's score, where 1 is a match. `None` for a note that has no vector.
+    /// Returns each candidate's score, where 1 or more is a match. `None` for a note that has no
+    /// vector.
     pub fn scores(
         &self,
         catalog: &Catalog,
@@ -76,7 +81,8 @@ impl Meaning {
     }
 }
 
-/// A damaged file is removed, so that the next drain makes a new one.
+/// Passes on the result of reading the vector file. On an error it removes the file, so that the
+/// next drain rebuilds it.
 fn unless_damaged<T>(app: &App, read: Result<T>) -> Result<T> {
     if read.is_err() {
         let _ = disk::remove(&app.state.notes_vectors);
@@ -84,8 +90,8 @@ fn unless_damaged<T>(app: &App, read: Result<T>) -> Result<T> {
     read.context("the vectors of the notes were damaged, and the next drain makes them again")
 }
 
-/// The mean score of the runners-up. The more notes there are, the closer the closest is by chance,
-/// so no fixed threshold would hold.
+/// Returns the mean score of the runners-up, the baseline for a match. A fixed threshold would not
+/// work: the more notes there are, the closer the closest is by chance.
 fn runners_up(mut scores: Vec<f32>) -> f32 {
     let end = MIN_RUNNERS_UP_END.max(scores.len() / RUNNERS_UP_PART);
     scores.sort_unstable_by(|a, b| b.total_cmp(a));

@@ -1,4 +1,4 @@
-//! What has changed among the notes since a context last looked.
+//! Finds the notes that were added or withdrawn since an agent's context was last updated.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ pub fn withdraw(
     merged: &[Entry],
 ) -> bool {
     let mut holding = HashSet::<_>::from_iter(applying.iter().map(|hit| hit.entry.rule_key));
-    // A merged note's rule lives on in another's words.
+    // A merged note's rule still applies, in the words of the note that it was merged into.
     holding.extend(merged.iter().map(|entry| entry.rule_key));
 
     let given = &mut context.given;
@@ -35,7 +35,8 @@ pub fn withdraw_exported(
     !exported.iter().any(|rule| outdated.contains(rule))
 }
 
-/// Those of the notes that came into use, or were reworded, after the context last looked.
+/// Returns the notes in `applying` that came into use, or were reworded, since the context was last
+/// updated.
 pub fn new_among<'a>(applying: &'a [Hit], context: &AgentContext) -> Vec<&'a Hit> {
     let Some(known) = context.known.as_ref().and_then(RuleKeys::decoded) else {
         return Vec::new();
@@ -44,7 +45,7 @@ pub fn new_among<'a>(applying: &'a [Hit], context: &AgentContext) -> Vec<&'a Hit
     applying.iter().filter(is_new).collect()
 }
 
-/// What the context knows of, once it has been told of all notes but those in `still_new`.
+/// Returns the rule keys to record as known to the context: all of `applying` except `still_new`.
 pub fn known(applying: &[Hit], still_new: &[&Hit]) -> RuleKeys {
     let still_new = HashSet::<_>::from_iter(still_new.iter().map(|hit| hit.entry.rule_key));
     let keys = applying.iter().map(|hit| hit.entry.rule_key);

@@ -1,4 +1,5 @@
-//! The exported rules that no longer hold, since their notes were reworded or taken out of use.
+//! Finds the exported rules that are outdated because their notes were reworded or taken out of
+//! use.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
@@ -16,8 +17,8 @@ use crate::notes::export::block;
 
 pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
 
-/// Those of a block's rules that are outdated. It takes a note to say so: a rule that has none may be
-/// a teammate's.
+/// Returns the outdated rules among those of an exported block. A rule with no local note is never
+/// outdated, since it may be a teammate's.
 pub fn outdated(
     app: &App,
     catalog: &Catalog,
@@ -32,7 +33,7 @@ pub fn outdated(
         selection.notes
     };
     let in_use = select(&[Standing::Live]);
-    // A merged note's rule lives on in another's words.
+    // A merged note's rule still applies, in the words of the note that it was merged into.
     let holding = catalog.entries(&[&in_use[..], &catalog.merged_into(&in_use)].concat())?;
     let keys = HashSet::<_>::from_iter(holding.iter().map(|entry| entry.rule_key));
     let mut doubtful = Vec::from_iter(rules);
@@ -62,21 +63,24 @@ pub fn outdated(
     Ok(outdated)
 }
 
-/// To refuse a copy of a teammate's rule is not to take that rule back.
+/// Whether a note was imported. Retiring an imported copy of a teammate's rule does not make that
+/// rule outdated.
 fn is_imported(catalog: &Catalog, entry: &Entry) -> bool {
     catalog
         .read(entry)
         .is_ok_and(|note| note.front.is_imported())
 }
 
+/// A rules file whose exported block has outdated rules.
 pub struct OutdatedFile {
     pub file: PathBuf,
-    /// The folder of its project.
+    /// The folder of the file's project.
     pub folder: PathBuf,
     pub rules: Vec<String>,
 }
 
-/// Looks at each file that was exported to, and at the `AGENTS.md` of each known project.
+/// Returns the files with outdated rules, among all export targets and the `AGENTS.md` of each
+/// known project.
 pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>> {
     let mut folders = BTreeMap::new();
     for root in app.known_roots() {
@@ -105,7 +109,7 @@ pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>>
 }
 
 impl OutdatedFile {
-    /// What is wrong, as a sentence without its full stop.
+    /// Describes the problem, as a sentence without its full stop.
     pub fn problem(&self) -> String {
         let rules = self.rules.iter().map(|rule| format!("\"{rule}\""));
         let rules = text::shorten(&Vec::from_iter(rules).join(", "), 300);
@@ -115,7 +119,7 @@ impl OutdatedFile {
         )
     }
 
-    /// The command that mends it.
+    /// Returns the command that brings the file up to date.
     pub fn fix(&self) -> String {
         let mut command = format!(
             "reflect-drain notes export --project {}",

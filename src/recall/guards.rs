@@ -1,4 +1,4 @@
-//! The notes whose guards stop a tool call, and what the agent is told of that.
+//! Finds the notes whose guards stop a tool call, and builds the denial that the agent reads.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -19,7 +19,7 @@ use crate::notes::catalog::{Catalog, Entry, Number};
 use crate::notes::guard::GuardKey;
 use crate::scrub::tags::{self, RECALL_TAG};
 
-/// Within what every harness passes on.
+/// The limit on the rules in a denial, low enough for every harness to pass the denial on.
 const REASON_BYTES: usize = 8000;
 
 const OPENING: &str = "This call was not run, because of the user's notes from earlier sessions:";
@@ -35,19 +35,20 @@ const WITHOUT_WORDS: &str =
 #[derive(Serialize)]
 pub struct Stop {
     pub id: NoteId,
-    /// Scrubbed.
+    /// The note's rule, scrubbed.
     pub rule: String,
     pub action: GuardAction,
-    /// Whether the agent may be told the rule, and the id that is made of its words.
+    /// Whether the agent may be shown the rule, and the id, which is derived from the note's words.
     #[serde(skip)]
     pub may_be_told: bool,
 }
 
-/// The guards that stop the call: those of the session's project, and those of any repository that
-/// the call acts on. Blocks come first. `guards` are the catalog's.
+/// Returns the notes whose guards stop the call, blocks first. They come from the session's project
+/// and from any repository that the call acts on. `guards` are the catalog's.
 ///
-/// A rule may not be told if its project is excluded, or while an invalid setting may hide a secret's
-/// pattern. Then only its block holds, since a reminder is nothing but its words.
+/// A rule may not be shown if its project is excluded, or while an invalid setting may hide a
+/// secret pattern. Such a guard applies only if it blocks, since a reminder is useless without its
+/// rule.
 pub fn stops(
     app: &App,
     catalog: &Catalog,
@@ -88,12 +89,13 @@ pub fn stops(
     Ok(stops)
 }
 
-/// The projects of the folders that a call acts in. Each folder is looked up once.
+/// A cache of the projects of each folder that a tool call acts in.
 #[derive(Default)]
 struct ActedOn(HashMap<PathBuf, Vec<Project>>);
 
 impl ActedOn {
-    /// The first wanted project among those of these folders. A submodule counts as its own too.
+    /// Returns the first project of these folders that satisfies `is_wanted`. A folder in a
+    /// submodule also belongs to the submodule's own project.
     fn find(
         &mut self,
         app: &App,
@@ -114,7 +116,8 @@ impl ActedOn {
     }
 }
 
-/// The note's file has the last word, so a guard that was taken out by hand stops nothing more.
+/// Rereads the note's file, and returns a `Stop` if its guard still matches. The catalog may be
+/// stale, and a guard that was removed by hand must stop nothing.
 fn confirmed(
     app: &App,
     catalog: &Catalog,

@@ -1,4 +1,4 @@
-//! The notes that a writer should know of before it answers about a dialogue.
+//! Finds the existing notes that a writer is shown along with a slice.
 
 use anyhow::Result;
 
@@ -17,11 +17,11 @@ const IN_USE: usize = 5;
 const RETIRED: usize = 2;
 const RULE_CHARS: usize = 240;
 
-/// How many of the person's last turns the search model reads.
+/// How many of the user's last turns the search model reads.
 const PASSAGES: usize = 8;
 
-/// The closest notes in use, and then the closest that the person retired. `given` are those that
-/// the session was given.
+/// Returns the notes in use that are closest to a dialogue, followed by the closest that the user
+/// retired. `given` lists the notes that the session was given.
 pub fn related(
     app: &App,
     index: &Index,
@@ -52,7 +52,7 @@ fn closest(
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
         .map(|standing| super::sendable(catalog, project, standing, app.exclusion()).notes);
-    // Turning a whole dialogue into a query is the dear part.
+    // Return early, since building a query from a whole dialogue is expensive.
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());
     }

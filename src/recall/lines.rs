@@ -1,5 +1,5 @@
-//! A note as the line that an agent reads. The note's file has the last word, since the catalog may
-//! be older than an edit.
+//! Renders a note as the line that an agent reads. The text comes from the note's file, since the
+//! catalog may be older than an edit.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -17,17 +17,19 @@ use crate::model::names::NoteId;
 use crate::notes::catalog::{Catalog, Entry};
 use crate::scrub::tags;
 
-/// Set aside for all that stands around one rule in a message.
+/// The characters reserved for the text that surrounds a single rule in a message.
 const FRAME_CHARS: usize = 240;
 
+/// A note, rendered for a recall message.
 #[derive(Clone)]
 pub struct Line {
-    /// Scrubbed, and safe inside our tag.
+    /// The rule, scrubbed and escaped for use inside the recall tag.
     pub rule: String,
-    /// The whole line.
+    /// The whole line, with its list marker and newline.
     pub text: String,
 }
 
+/// Renders notes as lines, and caches the results.
 pub struct Lines<'a> {
     app: &'a App,
     catalog: &'a Catalog,
@@ -35,13 +37,14 @@ pub struct Lines<'a> {
     folder: Option<&'a Path>,
     limits: Limits,
     in_repository: OnceCell<RepositoryRules>,
-    /// The notes that came after the agent had read its files.
+    /// The rules that appeared after the agent had read the repository's files. They are given even
+    /// if those files now have them.
     new: HashSet<RuleKey>,
     read: HashMap<NoteId, Line>,
 }
 
 impl<'a> Lines<'a> {
-    /// For a session of `harness` that began in `folder`.
+    /// Creates a renderer for a session of `harness` that began in `folder`.
     pub fn new(
         app: &'a App,
         catalog: &'a Catalog,
@@ -69,13 +72,13 @@ impl<'a> Lines<'a> {
         )
     }
 
-    /// The exported rules that the agent reads by itself.
+    /// Returns the exported rules that the agent reads from the repository's files.
     pub fn exported(&self) -> Vec<String> {
         let rules = self.in_repository().map(|files| files.exported.clone());
         rules.unwrap_or_default()
     }
 
-    /// A file's words, scrubbed and safe inside our tag.
+    /// Scrubs text from a file, and escapes it for use inside the recall tag.
     pub fn safe(&self, words: &str) -> String {
         tags::defuse_tags(&self.app.scrubber.clean(words))
     }

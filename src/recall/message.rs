@@ -1,4 +1,4 @@
-//! The text that an agent is given at one moment, and why each note is in it or not.
+//! Builds the message that recall gives an agent, and records why each other note was left out.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use crate::scrub::tags::RECALL_TAG;
 const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
 const WITHDRAWAL: &str = "These no longer hold, so stop following them:";
 
-/// After this many notes that do not fit, the rest are not read.
+/// How many notes that do not fit are skipped before `add_all` stops reading the rest.
 const MAX_TOO_LONG: usize = 5;
 
 /// The two limits on a message: `recall_chars`, and what the harness passes on.
@@ -25,24 +25,26 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The part of a message that the text takes up, by whichever limit is nearer.
+    /// Returns the fraction of a message that the text takes up, under the stricter of the two
+    /// limits.
     pub fn share_of(self, text: &str) -> f64 {
         let of_chars = text::char_count(text) as f64 / self.chars as f64;
         of_chars.max(self.harness.share_of(text))
     }
 }
 
+/// A recall message that is being built within its size limits.
 pub struct Message<'a> {
     pub lines: Lines<'a>,
     limits: Limits,
-    /// The part of the message that is still free.
+    /// The fraction of the message that is still free.
     room: f64,
     withdrawal: String,
     told: Vec<(Hit, Line)>,
     last_line: String,
-    /// Each rule that the context has, with its note if this message gives it.
+    /// The rules that the context has. The value is the note's id if this message gives the rule.
     has: HashMap<RuleKey, Option<NoteId>>,
-    /// Why a note was left out, unless that was for want of room.
+    /// Why each note was left out, for reasons other than lack of room.
     cut: HashMap<NoteId, Cut>,
 }
 
@@ -68,12 +70,12 @@ impl<'a> Message<'a> {
         self.room
     }
 
-    /// How many notes it gives so far.
+    /// Returns how many notes the message has so far.
     pub fn count(&self) -> usize {
         self.told.len()
     }
 
-    /// Takes the room for a text, if at least `keep_free` is left after it.
+    /// Reserves room for a text if at least `keep_free` is left after it. Returns whether it did.
     fn take_room(&mut self, text: &str, keep_free: f64) -> bool {
         let left = self.room - self.limits.share_of(text);
         let fits = left >= keep_free.max(0.0);
@@ -83,7 +85,7 @@ impl<'a> Message<'a> {
         fits
     }
 
-    /// Withdraws a rule, and returns whether there was room to.
+    /// Adds the withdrawal of a rule to the message, and returns whether it fitted.
     pub fn withdraw(&mut self, rule: &str) -> bool {
         let mut addition = format!(" \"{rule}\"");
         if self.withdrawal.is_empty() {
@@ -96,12 +98,13 @@ impl<'a> Message<'a> {
         fits
     }
 
-    /// Whether the context has the note's rule, or is given it here.
+    /// Whether the context already has the note's rule, or this message gives it.
     pub fn has(&self, hit: &Hit) -> bool {
         self.has.contains_key(&hit.entry.rule_key)
     }
 
-    /// Whether the context lacks the note, and nothing but room has kept it out.
+    /// Whether the note can still be given: the context lacks it, and it has not been left out for
+    /// any reason but room.
     pub fn is_waiting(&self, hit: &Hit) -> bool {
         !self.has(hit) && !self.cut.contains_key(&hit.entry.id)
     }
@@ -110,7 +113,7 @@ impl<'a> Message<'a> {
         self.cut.entry(hit.entry.id.clone()).or_insert(why);
     }
 
-    /// The line of a note that is still to be given.
+    /// Returns the line for a note that can still be given. If rendering fails, records the reason.
     fn line_for(&mut self, hit: &Hit) -> Option<Line> {
         if !self.is_waiting(hit) {
             return None;
@@ -132,7 +135,7 @@ impl<'a> Message<'a> {
         true
     }
 
-    /// Adds the notes in their order, as long as `keep_free` of the message is left.
+    /// Adds the notes in order, as long as the fraction `keep_free` of the message stays free.
     pub fn add_all(&mut self, hits: &[&Hit], keep_free: f64) {
         let mut too_long = 0;
         for hit in hits {
@@ -160,7 +163,8 @@ impl<'a> Message<'a> {
         }
     }
 
-    /// `weighed` are the notes that it was chosen from.
+    /// Assembles the final message. `weighed` are the candidate notes, and each one that is not
+    /// given is listed with the reason.
     pub fn finish(mut self, weighed: Vec<Hit>) -> Recalled {
         let mut recalled = Recalled::default();
         for hit in weighed {

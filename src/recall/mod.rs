@@ -1,4 +1,4 @@
-//! The way back to the agent: which notes it is given, and when. [`Recall::run`] lists the steps.
+//! Recall: decides which notes an agent is given, and when. [`Recall::run`] lists the steps.
 
 mod by_meaning;
 mod changes;
@@ -38,7 +38,7 @@ use lines::Lines;
 use message::{Limits, Message};
 use search::{Hit, Query};
 
-/// A longer rule would crowd the others out.
+/// The longest rule that is given in full. A longer rule would crowd the others out.
 const LONGEST_RULE_CHARS: usize = 4000;
 
 /// Why a note is not given.
@@ -47,35 +47,37 @@ const LONGEST_RULE_CHARS: usize = 4000;
 pub enum Cut {
     NoRoom,
     GivenBefore,
-    /// This note has the same rule, and is given.
+    /// The named note has the same rule, and is given instead.
     SameAs(NoteId),
-    /// The agent reads it in this file.
+    /// The agent already reads the rule in this file of the repository.
     InRepository(PathBuf),
-    /// Its file has been edited or moved since the catalog was made.
+    /// The note's file has been edited or moved since the catalog was built.
     Changed,
     WeakMatch,
     /// Other notes match the prompt better.
     Outranked,
-    /// The project has an exception to it.
+    /// The project has an exception to the note.
     Overridden,
-    /// Its project is excluded.
+    /// The note's project is excluded.
     Excluded,
-    /// It waits for review.
+    /// The note is held for review.
     Held,
 }
 
+/// The result of a recall.
 #[derive(Default)]
 pub struct Recalled {
-    /// Wrapped in a tag that the cascade strips, so that it is never learned again.
+    /// The message for the agent, wrapped in a tag that the cascade strips so that it is never
+    /// learned again.
     pub text: Option<String>,
-    /// Each with its rule as it is told.
+    /// The notes that are given, each with its rule as the agent reads it.
     pub given: Vec<(Hit, String)>,
     pub cut: Vec<(Hit, Cut)>,
-    /// What the context has after this.
+    /// The state of the agent's context after this recall.
     pub context: AgentContext,
 }
 
-/// One moment of one context.
+/// The inputs of one recall: a hook event in one agent's context.
 pub struct Recall<'a> {
     pub app: &'a App,
     pub harness: &'static dyn Harness,
@@ -92,16 +94,17 @@ impl Recall<'_> {
         let selection = sendable(catalog, project, Standing::Live, self.app.exclusion());
         let mut message = self.message(catalog);
         let is_excluded = project.is_some_and(|it| self.app.exclusion().has_project(it));
-        // `notes search` is the person's command, and shows an excluded project's notes too.
+        // Do not suggest `notes search` in an excluded project: that command is for the user, and
+        // shows excluded notes too.
         let may_search = !is_excluded;
 
-        // Most prompts find the catalog as they left it, and read no note but their matches.
+        // At most prompts the catalog is unchanged, so only the matching notes are read.
         let is_behind = context.needs_start || context.fingerprint != Some(catalog.fingerprint());
         let mut applying = Vec::new();
         if is_behind {
             applying = start::ranked(catalog.entries(&selection.notes)?, clock::now());
         }
-        // A note that is missing from a catalog that is not whole may well be in use.
+        // A note that is missing from an incomplete catalog may still be in use.
         let can_catch_up = is_behind && catalog.is_complete();
         if context.needs_start && !is_excluded {
             context.exported = message.lines.exported();
@@ -143,7 +146,7 @@ impl Recall<'_> {
             context.fingerprint =
                 (has_withdrawn_all && new.is_empty()).then(|| catalog.fingerprint());
         }
-        // The notes that were not read in time are owed still.
+        // If some notes were not read in time, the start's recall must run again.
         context.needs_start &= !catalog.is_complete();
         prompt::explain(&mut message, &closest);
         let weighed = if self.prompt.is_some() {
@@ -154,7 +157,8 @@ impl Recall<'_> {
         Ok(self.conclude(message.finish(weighed), context))
     }
 
-    /// Whether what is said now stays in the context. A withdrawal must outlast its rule.
+    /// Whether this event's message stays in the context after a resume. A withdrawal is sent only
+    /// then, since it must last as long as the rule that it withdraws.
     fn is_kept_by_harness(&self) -> bool {
         self.event != HookEvent::SessionStart || !self.harness.hook_settings().loses_start_on_resume
     }
@@ -172,7 +176,7 @@ impl Recall<'_> {
     }
 
     fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
-        // The rest of the time is for matching by words, should the model be late.
+        // Keep a quarter of the time for matching by words, in case the model is too slow.
         let left = self.deadline.saturating_duration_since(Instant::now());
         let query = Query::new(self.app, words, &[words], self.deadline - left / 4);
         let query = query.unwrap_or_else(|error| {
@@ -199,7 +203,7 @@ impl Recall<'_> {
     }
 }
 
-/// A note's rule as an agent is told it: scrubbed and whole, or else where to read it.
+/// Returns a note's scrubbed rule for an agent, or a pointer to the note if the rule is too long.
 pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
     let rule = note.instruction(scrubber);
     if text::char_count(&rule) > LONGEST_RULE_CHARS {
@@ -208,15 +212,16 @@ pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
     rule
 }
 
-/// Stands for a rule that is too long to give, since a part of it may say the opposite of the whole.
+/// Returns the text that replaces an overlong rule and says how to read it. The rule is not
+/// truncated, since a part of it may say the opposite of the whole.
 fn pointer_to(id: &NoteId) -> String {
     let id = text::one_line(&id.0);
     let id = shlex::try_quote(&id).unwrap_or_default();
     format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")
 }
 
-/// The rules with this standing that apply in a project and may be sent to a model. An excluded
-/// project's may not.
+/// Selects the notes with this standing whose rules apply in a project and may be sent to a model.
+/// An excluded project's notes may not be sent.
 pub fn sendable(
     catalog: &Catalog,
     project: Option<&Project>,

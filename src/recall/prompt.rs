@@ -1,4 +1,4 @@
-//! What a prompt is given: the notes that are new to its context, and those that match it.
+//! Chooses the notes for a prompt: those that are new to the context, and those that match it.
 
 use anyhow::{Result, ensure};
 
@@ -9,12 +9,13 @@ use crate::scrub::tags::OpenSpans;
 
 const MAX_NOTES: usize = 3;
 
-/// How many of the closest notes are weighed. Some of them may have been given before.
+/// How many of the closest notes are candidates. Some of them may have been given before.
 pub const CLOSEST: usize = 10;
 
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 
-/// The words to match. Copilot starts a sub-agent's prompt with the notes that we gave it.
+/// Returns the prompt's text to search with, without tagged spans such as our own notes. Copilot
+/// starts a sub-agent's prompt with the notes that we gave it.
 pub fn words_of(prompt: &str) -> Result<String> {
     ensure!(
         prompt.len() <= MAX_PROMPT_BYTES,
@@ -24,10 +25,11 @@ pub fn words_of(prompt: &str) -> Result<String> {
     Ok(OpenSpans::default().strip(prompt, &mut 0))
 }
 
-/// `closest` and `new` are each in the order of their scores.
+/// Adds up to `MAX_NOTES` new and matching notes to the message. `closest` and `new` must each be
+/// sorted best first.
 pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
     let matches = Vec::from_iter(closest.iter().filter(|hit| hit.is_match(&closest[0])));
-    // A long list of new notes takes many prompts, and must not keep their matches from them.
+    // A long list of new notes takes many prompts to give, so then the matches go first.
     let wanted = if new.len() <= MAX_NOTES {
         [new, &matches].concat()
     } else {
@@ -40,7 +42,7 @@ pub(super) fn fill(message: &mut Message<'_>, closest: &[Hit], new: &[&Hit]) {
     }
 }
 
-/// Why each of the closest notes is not given, unless the message knows a better reason.
+/// Records why each of the closest notes is left out, unless the message already has a reason.
 pub(super) fn explain(message: &mut Message<'_>, closest: &[Hit]) {
     for hit in closest {
         if !hit.is_close_enough() {

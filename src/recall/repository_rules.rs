@@ -1,4 +1,4 @@
-//! The rules that an agent reads by itself, in the repository's own files.
+//! Finds the rules that an agent already reads in the repository's own files, such as `AGENTS.md`.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -12,16 +12,19 @@ use crate::notes::import::{self, cues};
 use crate::notes::note::Note;
 use crate::scrub::Scrubber;
 
-/// A larger file is passed over. Codex reads no more, and a rule given twice does little harm.
+/// The largest rules file that is read; a larger one is skipped. Codex reads no more than this, and
+/// a rule given twice does little harm.
 const MAX_FILE_BYTES: u64 = 32 << 10;
 
+/// The contents of the rules files that a harness reads in a repository.
 pub struct RepositoryRules {
     root: PathBuf,
-    /// Each line, and the file that it is in.
+    /// Each normalized line, and the file that it is in.
     lines: HashMap<String, PathBuf>,
     /// Each file, with its text.
     files: Vec<(PathBuf, String)>,
-    /// Their rules as `notes import` makes them, with the words that govern each.
+    /// The files' rules as `notes import` would make them, including the words that govern each
+    /// rule.
     imported: OnceCell<HashMap<String, PathBuf>>,
     /// The rules of the blocks that `notes export` wrote.
     pub exported: Vec<String>,
@@ -53,8 +56,9 @@ impl RepositoryRules {
         }
     }
 
-    /// The file that has the note's rule as a whole line: as it is, as `notes export` writes it, or as
-    /// `notes import` read it. A part of a line will not do, since the rest may say the opposite.
+    /// Returns the file that has the note's rule as a whole line: verbatim, as `notes export`
+    /// writes it, or as `notes import` read it. A partial match does not count, since the rest of
+    /// the line may say the opposite.
     pub fn file_with(&self, rule: &str, note: &Note, scrubber: &Scrubber) -> Option<&Path> {
         if self.files.is_empty() {
             return None;
@@ -87,11 +91,11 @@ impl RepositoryRules {
     }
 }
 
-/// The lines that hold by themselves. One that is indented or in code may not, nor one below
-/// "Never" or "In tests only".
+/// Returns the lines that apply unconditionally. Skips lines that are indented, in a code block, or
+/// under a heading or lead-in such as "Never" or "In tests only".
 fn unconditional_lines(text: &str) -> Vec<&str> {
     let mut lines = Vec::new();
-    // The level of the outermost heading that has such words.
+    // The level of the outermost open heading that negates or limits the rules below it.
     let mut heading = None;
     let (mut has_lead_in, mut is_in_code) = (false, false);
     for line in text::without_bom(text).split(['\n', '\r']) {
@@ -113,7 +117,7 @@ fn unconditional_lines(text: &str) -> Vec<&str> {
     lines
 }
 
-/// A rule that has been commented out is not in force.
+/// Strips HTML comments, since a rule that has been commented out is not in force.
 fn without_comments(text: &str) -> String {
     let mut pieces = text.split("<!--");
     let mut kept = pieces.next().unwrap_or_default().to_owned();
@@ -123,7 +127,8 @@ fn without_comments(text: &str) -> String {
     kept
 }
 
-/// A line without its list mark, its full stop and its first capital.
+/// Normalizes a line for comparison: drops its list marker and full stop, and lowers its first
+/// letter.
 fn comparable(line: &str) -> String {
     let line = text::one_line(text::without_bom(line));
     let words = match line.split_once(' ') {

@@ -1,4 +1,4 @@
-//! The one retriever. Prompts, `notes search` and the notes that a writer is shown all come from it.
+//! The search over notes. Prompts, `notes search` and the notes that a writer is shown all use it.
 
 use std::time::{Duration, Instant};
 
@@ -9,31 +9,34 @@ use crate::app::App;
 use crate::notes::catalog::{Catalog, Entry, Number};
 use crate::notes::terms::{self, Term};
 
-/// The BM25 score at which words are a match, once it is scaled for the query's length.
+/// The BM25 score, scaled for the query's length, from which a note matches by its words.
 const WORDS_THRESHOLD: f32 = 0.67;
 
-/// A few notes cannot show which words are rare, so rarity is taken among at least this many.
+/// The smallest number of notes assumed when computing a word's rarity (IDF). A few notes cannot
+/// show which words are rare.
 const MIN_NOTES: f32 = 30.0;
 
-/// A match must reach this share of the best one's score.
+/// The fraction of the best hit's score that a match must reach.
 const SHARE_OF_BEST: f32 = 0.8;
 
-/// What words alone count for beside the model. Among many notes on one subject none stands out by
-/// its meaning, and yet each may be the one that is asked about.
+/// The weight of the word score when it serves as a floor for the score by meaning. Among many
+/// notes on one subject none stands out by meaning, yet each may be the one that is asked about.
 const WORDS_BESIDE_MEANING: f32 = 0.5;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// A search query: weighted terms and, if the search model is available, vectors.
 pub struct Query {
     terms: Vec<Term>,
     weights: Vec<f32>,
     meaning: Option<Meaning>,
 }
 
+/// A note with its score from a search or a ranking.
 #[derive(Clone)]
 pub struct Hit {
     pub entry: Entry,
-    /// From 1 on, the note is close enough to be given for a prompt.
+    /// The note's score. At 1 or more, the note is close enough to be given for a prompt.
     pub score: f32,
 }
 
@@ -57,8 +60,9 @@ impl Query {
         }
     }
 
-    /// By the words of `text`, and where there is a model by the meaning of the closest of the
-    /// `passages`. It fails if the model is late, or its vectors are damaged.
+    /// Builds a query that matches by the words of `text` and, if there is a model, by the meaning
+    /// of the closest of the `passages`. Fails if the model misses the deadline or the vectors are
+    /// damaged.
     pub fn new(app: &App, text: &str, passages: &[&str], deadline: Instant) -> Result<Self> {
         Ok(Self {
             meaning: Meaning::of(app, passages, deadline)?,
@@ -66,13 +70,14 @@ impl Query {
         })
     }
 
-    /// The same, for a caller that can wait, and would rather have words alone than nothing.
+    /// Builds a query like `new`, but with a long timeout, and falls back to words alone on an
+    /// error.
     pub fn unhurried(app: &App, text: &str, passages: &[&str]) -> Self {
         let deadline = Instant::now() + PATIENCE;
         Self::new(app, text, passages, deadline).unwrap_or_else(|_| Self::by_words(text))
     }
 
-    /// The best `limit` of the candidates that have anything in common with it, best first.
+    /// Returns the best `limit` candidates that have a positive score, best first.
     pub fn search(
         &self,
         catalog: &Catalog,
@@ -85,7 +90,8 @@ impl Query {
         Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
     }
 
-    /// The same as scores and numbers, for a caller that wants thousands.
+    /// Ranks the candidates like `search`, but returns only scores and note numbers, for a caller
+    /// that wants thousands.
     pub fn ranked(
         &self,
         catalog: &Catalog,
@@ -119,7 +125,7 @@ impl Query {
         &self.terms
     }
 
-    /// Each candidate's score, where 1 is a match.
+    /// Returns each candidate's score, where 1 or more is a match.
     fn scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
         let by_words = self.word_scores(catalog, candidates)?;
         let mut scores = Vec::from_iter(by_words.iter().map(|words| words / WORDS_THRESHOLD));
@@ -134,8 +140,9 @@ impl Query {
         Ok(scores)
     }
 
-    /// Each candidate's BM25 score, on a scale that holds for any length of query and any number of
-    /// notes. Rarity is taken among the candidates alone, since each project has its own common words.
+    /// Returns each candidate's BM25 score, on a scale that holds for any length of query and any
+    /// number of notes. Rarity is computed among the candidates alone, since each project has its
+    /// own common words.
     fn word_scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
         let mut positions: Vec<Option<u32>> = vec![None; catalog.count()];
         for (note, position) in candidates.iter().zip(0..) {

@@ -1,4 +1,4 @@
-//! What a context is given at its start: every note that applies, or else the most needed.
+//! Chooses the notes for a context's start: all that apply, or the highest ranked if not all fit.
 
 use super::message::Message;
 use super::search::Hit;
@@ -7,10 +7,10 @@ use crate::notes::catalog::Entry;
 
 const HALF_LIFE_DAYS: f64 = 90.0;
 
-/// The part of the room that global notes get, however many the project has.
+/// The fraction of the message that is reserved for global notes, however many the project has.
 const GLOBAL_SHARE: f64 = 0.25;
 
-/// Pinned notes, then the person's own, then by rank.
+/// Sorts notes for a start: pinned notes first, then the user's own, then by rank.
 pub fn ranked(entries: Vec<Entry>, now: Time) -> Vec<Hit> {
     let mut hits = Vec::with_capacity(entries.len());
     for entry in entries {
@@ -22,7 +22,7 @@ pub fn ranked(entries: Vec<Entry>, now: Time) -> Vec<Hit> {
     hits
 }
 
-/// How much a note is worth with no query to go by.
+/// Scores a note without a query, from its confidence, proofs, age and scope.
 fn rank(entry: &Entry, now: Time) -> f64 {
     let age_days = (now - entry.updated).num_seconds().max(0) as f64 / 86_400.0;
     // Age takes away at most half: a rule that nobody had to repeat may simply be working.
@@ -43,7 +43,7 @@ pub fn fill(message: &mut Message<'_>, ranked: &[&Hit], may_search: bool) {
         hits.retain(|hit| is_wanted(&hit.entry));
         hits
     };
-    // The room for the last line is taken first.
+    // Reserve room for the closing "more did not fit" line first.
     message.end_with(more_line(ranked.len(), may_search));
     message.add_all(&those(|entry| entry.pinned), 0.0);
 

@@ -1,5 +1,5 @@
-//! `notes.vectors`: the vector of each note's gist. Hooks only read it. A note that it lacks is
-//! matched by its words.
+//! `notes.vectors`: the vector of each note's gist. Hooks only read the file. A note that has no
+//! vector is matched by its words.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -17,7 +17,7 @@ use crate::meaning::{DIMENSIONS, Vector};
 use crate::notes::catalog::{Catalog, Number};
 use crate::notes::gist::{Gist, GistKey};
 
-/// Changes whenever the model does, or the way in which a vector is made with it.
+/// The version of the vectors. Change it whenever the model, or the way it is used, changes.
 const RECIPE: u32 = 1;
 
 const HEAD_BLOCK: usize = 0;
@@ -27,20 +27,20 @@ const VECTOR_BLOCK: usize = 2;
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Head {
     recipe: u32,
-    /// That of the model's files when they were last found whole.
+    /// The stamp of the model's files when they were last verified.
     model: Stamp,
-    /// The fingerprint of a catalog for which no vector is missing.
+    /// The fingerprint of the catalog, if every note in it has a vector.
     covers: Option<u64>,
 }
 
-/// The saved file, of which only the head has been read.
+/// An open vector file, of which only the header has been read.
 pub struct VectorFile {
     head: Head,
     blocks: Blocks,
 }
 
 impl VectorFile {
-    /// `None` if there is none, or it is of another recipe.
+    /// Opens the vector file. Returns `None` if it is missing or was made with another `RECIPE`.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let Some(blocks) = Blocks::open(path)? else {
             return Ok(None);
@@ -61,15 +61,17 @@ impl VectorFile {
     }
 }
 
+/// The notes' vectors, loaded into memory.
 #[derive(Default)]
 pub struct Vectors {
-    /// Sorted, and in the order of the vectors.
+    /// The gist keys, sorted. The vectors in `bytes` are in the same order.
     keys: Vec<GistKey>,
     bytes: Vec<u8>,
 }
 
 impl Vectors {
-    /// Empty if none are saved, and an error if they are damaged.
+    /// Loads the saved vectors. Returns an empty set if there are none, and fails if they are
+    /// damaged.
     pub fn read(path: &Path) -> Result<Self> {
         match VectorFile::open(path)? {
             Some(file) => file.load(),
@@ -83,7 +85,7 @@ impl Vectors {
     }
 }
 
-/// Why the model that the person has asked for cannot be used, if it cannot.
+/// Returns the error that makes the user's configured search model unusable, if there is one.
 pub fn model_fault(app: &App) -> Option<anyhow::Error> {
     let folder = app.model_folder()?;
     let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
@@ -92,14 +94,14 @@ pub fn model_fault(app: &App) -> Option<anyhow::Error> {
         .err()
 }
 
-/// How far the vectors have got.
+/// How many vectors a refresh has made, and how many are still missing.
 #[derive(Clone, Copy, Default)]
 pub struct VectorProgress {
     pub made: usize,
     pub missing: usize,
 }
 
-/// Makes the missing vectors, for no longer than `limit`. Without a whole model it does nothing.
+/// Makes the missing vectors, for no longer than `limit`. Does nothing without an intact model.
 pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
     let path = &app.state.notes_vectors;
     let Some(folder) = app.model_folder() else {
@@ -130,7 +132,7 @@ pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
     })
 }
 
-/// The old vectors that are still needed, and a note for each gist that has none.
+/// Returns the old vectors that are still needed, and one note for each gist that has no vector.
 fn sort_out(catalog: &Catalog, old: &Vectors) -> Result<(BTreeMap<GistKey, Vector>, Vec<Number>)> {
     let mut kept = BTreeMap::new();
     let mut lacking = Vec::new();
@@ -146,7 +148,8 @@ fn sort_out(catalog: &Catalog, old: &Vectors) -> Result<(BTreeMap<GistKey, Vecto
     Ok((kept, lacking))
 }
 
-/// The notes in use have the lowest numbers, so they come first.
+/// Encodes the gists of `notes` until the deadline. Notes in use have the lowest numbers, so they
+/// are encoded first.
 fn make(
     folder: &ModelFolder,
     catalog: &Catalog,
@@ -163,7 +166,7 @@ fn make(
     }
     let encoder = Encoder::load(folder)?;
     for entry in catalog.entries(notes)? {
-        // A file that has changed since will be in the next catalog.
+        // Skip a file that can no longer be read. The next catalog will show the change.
         if let Some(gist) = catalog.read(&entry).ok().as_ref().and_then(Gist::of) {
             let vector = encoder.encode(&gist.0);
             vectors.insert(gist.key(), vector.with_context(|| entry.file)?);

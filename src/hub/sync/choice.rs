@@ -1,17 +1,20 @@
-//! Whose version of a note counts.
+//! Decides which version of a note wins: this machine's or the hub's.
 
 use crate::notes::card::Standing;
 use crate::state::synced::Edits;
 
+/// The winning version: ours is this machine's, and theirs is the hub's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Choice {
     Ours,
     Theirs,
-    /// The loser has a wording that the winner has not seen, which waits for review.
+    /// A conflict: the loser has a rewording that the winner has not seen, which is held for
+    /// review. `TheirsOverOurs` is the reverse.
     OursOverTheirs,
     TheirsOverOurs,
 }
 
+/// The properties of one version that `choose` compares.
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a> {
     pub edits: &'a Edits,
@@ -19,7 +22,8 @@ pub(super) struct Side<'a> {
     pub is_pinned: bool,
 }
 
-/// `hub_went_back` if the hub's row is older than one that it had before.
+/// Picks the winning version. `hub_went_back` means that the hub's row is older than one that the
+/// hub had before, as after a restore.
 pub(super) fn choose(
     ours: Side<'_>,
     theirs: Side<'_>,

@@ -1,4 +1,4 @@
-//! Fetches the rows that this machine has not seen, and all of them if the hub has lost any.
+//! Fetches the note rows that this machine has not seen, or all rows if the hub has lost any.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,13 @@ use crate::hub::Hub;
 use crate::hub::notes::NoteRow;
 use crate::state::synced::{RowId, SyncedNotes};
 
+/// The note rows that one round of a sync has fetched.
 #[derive(Default)]
 pub(super) struct Fetched {
     pub rows: BTreeMap<RowId, NoteRow>,
     /// The hub's newest revision.
     pub revision: i64,
-    /// The hub has no other rows.
+    /// Whether `rows` holds all the hub's rows, and not only the changed ones.
     pub is_everything: bool,
 }
 
@@ -60,7 +61,8 @@ impl Fetched {
         }
     }
 
-    /// The sum of the revisions that the hub has, unless it has lost some.
+    /// Returns the expected sum of the hub's revisions. The real sum differs if the hub has lost
+    /// changes.
     fn sum_with(&self, known: &SyncedNotes) -> i128 {
         let mut sum = 0;
         for (id, revision) in &known.rows {

@@ -1,5 +1,7 @@
-//! Two machines link a team's checkout, and one pulls a new note first. The other then gets a copy from
-//! the hub, which must give way once its own checkout has the file.
+//! Removes duplicates of the notes in a linked folder.
+//!
+//! When two machines link a team's checkout and one pulls a new note first, the other gets a copy
+//! from the hub. That copy must be removed once its own checkout has the file.
 
 use std::path::Path;
 
@@ -12,7 +14,8 @@ use crate::notes::transfer::Transfer;
 use crate::state::journal::QueueLock;
 use crate::state::synced::SyncedNotes;
 
-/// Each such row is fetched again, and then finds the file in the checkout among the newcomers.
+/// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
+/// fetched again, and is then matched to the original by `Newcomers`.
 pub(super) fn remove_copies(
     app: &App,
     known: &mut SyncedNotes,

@@ -19,7 +19,7 @@ pub(super) fn read_sidecar(app: &App, file: &str) -> Option<String> {
     note::read_text(&sidecar_of(&app.notebook.root.join(file))).ok()
 }
 
-/// The note that this text would be in this file, unless it is unfit to be obeyed.
+/// Parses and validates `text` as the note in `file`. Fails if it is too large or not a valid note.
 pub(super) fn check(app: &App, file: &str, text: &str) -> Result<Note> {
     ensure!(
         text.len() as u64 <= note::MAX_NOTE_BYTES,

@@ -1,5 +1,5 @@
-//! Converts what a release with schema 2 had synced. It knew a note by its path, and the hub's
-//! migration makes the same id of that path, and the same edits of a revision.
+//! Migrates the sync state of a release with schema 2, which identified a note by its path. Ids are
+//! derived from paths, and edits from revisions, exactly as in the hub's own migration.
 
 use std::path::Path;
 
@@ -26,7 +26,7 @@ pub(super) fn from_paths(app: &App) -> Result<()> {
         let Some(version) = synced.version else {
             continue;
         };
-        // A note of which more than its words were scrubbed counts as changed, and so is sent again.
+        // A note that had more than its words scrubbed counts as changed, and so is sent again.
         let unchanged = local::read(app, &synced.file).ok().filter(|note| {
             let was_sent = |text: &str| text::digest_number(text) == version.whole;
             was_sent(&text::printable(&note.text))
@@ -37,10 +37,10 @@ pub(super) fn from_paths(app: &App) -> Result<()> {
             ..TrackedNote::default()
         };
         if let Some(unchanged) = unchanged {
-            // With no edits, it gives way to whatever the hub has, its name too.
+            // With no edits recorded, the hub's version wins, including its path.
             note.fingerprint = Fingerprint::of(&unchanged.path, &unchanged);
         } else {
-            // The survey finds the edit, or the file that it has moved to.
+            // A fingerprint of the id alone lets the survey detect the edit or the move.
             let id =
                 NoteId::of_stem(stem_of(Path::new(&note.file)).trim_start_matches(NoteId::PREFIX));
             note.fingerprint = Fingerprint::of_id(&id.0);

@@ -1,11 +1,12 @@
-//! Keeps this machine's Markdown files and the member's notes on the hub the same.
+//! Syncs this machine's Markdown files with the member's notes on the hub.
 //!
-//! Each note is one row, with a random id and the set of edits that led to its text. A round fetches
-//! what is new, surveys the files for edits, applies the rows, and sends what the hub lacks. [`choice`]
-//! tells from the edits alone whose version is newer, so a hub that was restored needs no other care.
+//! Each note is one row, with a random id and the set of edits that led to its text. A round
+//! fetches new rows, scans the files for edits, applies the rows, and sends what the hub lacks.
+//! [`choice`] decides from the edits alone which version is newer, so a restored hub needs no other
+//! handling.
 //!
-//! The files are changed before what is known of them is saved, and that is saved before it is sent.
-//! After a crash in between, the two sides are found to say the same already.
+//! The files are written first, then the sync state is saved, and only then are rows sent. After a
+//! crash between those steps, the next round finds that the two sides already agree.
 
 mod choice;
 mod fetch;
@@ -39,21 +40,22 @@ use fetch::Fetched;
 use outbound::Outbound;
 use survey::Survey;
 
-/// A round is repeated if another machine has sent a note meanwhile.
+/// The most rounds in one sync. A round is repeated if another machine has sent a note meanwhile.
 const MAX_ROUNDS: usize = 100;
 
-/// The caller holds the drain's lock, so there is one of these on a machine.
+/// Syncs this machine's notes with the hub. The caller holds the drain's lock, so a machine has
+/// only one `Syncer` at a time.
 pub struct Syncer<'a> {
     app: &'a App,
     known: SyncedNotes,
-    /// What `known` was when it was last saved.
+    /// The value of `known` when it was last saved.
     saved: SyncedNotes,
     secret_names: BTreeSet<String>,
-    /// Names each set of patterns that the hub's texts have been scrubbed with.
+    /// The digest of each set of secret patterns that the hub's texts have been scrubbed with.
     scrubbed_with: Vec<String>,
-    /// The files that cannot be sent: they are damaged, out of reach or excluded.
+    /// The files that cannot be sent because they are damaged, unreachable or excluded.
     kept_back: HashSet<String>,
-    /// Of the notes' files, at the last look.
+    /// The fingerprint of the notes' index at the last scan.
     pub fingerprint: u64,
     pub synced: Synced,
 }
@@ -86,7 +88,8 @@ impl<'a> Syncer<'a> {
         for _ in 0..MAX_ROUNDS {
             let asked_for = self.known.wanted.clone();
             let unsent = self.receive(hub)?;
-            // A file that seems new may be one of the rows that are wanted now.
+            // If the scan asked for more rows, fetch them before sending: a file that seems new may
+            // belong to one of them.
             if self.known.wanted.is_subset(&asked_for) && self.send(hub, &unsent)? {
                 return self.scrub_hub(hub);
             }
@@ -96,7 +99,7 @@ impl<'a> Syncer<'a> {
         ))
     }
 
-    /// Receives, if the hub's notes are known to have got further than ours.
+    /// Receives the hub's changes if `revision` is newer than the last one that this machine has.
     pub fn catch_up(&mut self, hub: &mut Hub, revision: i64) -> Result<()> {
         if revision > self.known.revision {
             self.receive(hub)?;
@@ -104,13 +107,14 @@ impl<'a> Syncer<'a> {
         Ok(())
     }
 
-    /// A sync that also puts other members' offers into review.
+    /// Syncs, and also holds other members' offers for review.
     pub fn sync_with_offers(&mut self, hub: &mut Hub) -> Result<()> {
         self.sync(hub)?;
         let (taken, held) = offers::hold(self.app, hub)?;
         if !taken.is_empty() {
             self.synced.offered += held;
-            // The member's other machines get them as notes, so they are sent before they are taken.
+            // Send the held notes before marking the offers as taken, since the member's other
+            // machines get the offers only as notes.
             self.sync(hub)?;
             hub.take_offers(&taken)?;
         }
@@ -148,7 +152,7 @@ impl<'a> Syncer<'a> {
 
     fn reconcile(&mut self, fetched: Fetched) -> Result<Vec<NoteRow>> {
         let app = self.app;
-        // Under the lock, no move is half done.
+        // The lock ensures that no note is in the middle of being moved.
         let lock = QueueLock::take(&app.state)?;
         let mut index = Index::open(&app.notebook)?;
         let (mut survey, mut outbound) = self.survey(&index)?;
@@ -184,11 +188,12 @@ impl<'a> Syncer<'a> {
         Ok(rows)
     }
 
-    /// Takes in what has changed in the files, and what must be kept from the hub now.
+    /// Scans the files for changes, and works out what must now be scrubbed or withheld from the
+    /// hub.
     fn survey(&mut self, index: &Index) -> Result<(Survey, Outbound<'a>)> {
         let has_new_patterns = !self.known.patterns.starts_with(&self.app.scrubber.digest());
         if has_new_patterns {
-            // Any note's name may hold a secret now, so all are read.
+            // Any note's name may contain a secret now, so clear the stamps to reread every note.
             for note in self.known.notes.values_mut() {
                 note.stamp = None;
             }
@@ -204,15 +209,16 @@ impl<'a> Syncer<'a> {
         let patterns = self.patterns();
         if self.known.patterns != patterns {
             outbound.resend_what_is_scrubbed(&mut self.known);
-            // Even if another machine has scrubbed the hub with these patterns, this one may have
-            // sent jobs without them since.
+            // Even if another machine has scrubbed the hub with these patterns, this machine may
+            // have sent jobs since then that were not scrubbed with them.
             self.known.must_scrub_hub |= !self.known.patterns.is_empty();
             self.known.patterns = patterns;
         }
         Ok((survey, outbound))
     }
 
-    /// Names all that is scrubbed out of a text: the secret patterns, and the names that hold a secret.
+    /// Returns a digest of all that is scrubbed: the secret patterns, and the names that contain a
+    /// secret.
     fn patterns(&self) -> String {
         let names = Vec::from_iter(self.secret_names.iter().cloned()).join("\n");
         self.app.scrubber.digest() + &text::digest(names, 16)

@@ -1,5 +1,7 @@
-//! The notes here that the hub has no row for. One of them may be a note that arrives from the hub
-//! all the same: the folder was copied, two machines link one checkout, or a sync was cut short.
+//! Matches incoming rows to newcomers: the local notes that have no row on the hub.
+//!
+//! A newcomer can be the same note as an incoming row if the folder was copied, two machines link
+//! one checkout, or a sync was interrupted.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -22,13 +24,14 @@ pub(super) fn files(known: &SyncedNotes) -> HashSet<String> {
     all(known).map(|(_, note)| note.file.clone()).collect()
 }
 
-/// What two versions of one note can have in common, from the surest to the weakest.
+/// A key on which two versions of one note can match, from the most reliable to the least.
 #[derive(PartialEq, Eq, Hash)]
 enum Likeness {
     WordingAndPath(u64, PathBuf),
     Name(u64),
     Wording(u64),
-    /// Only for a note in a linked folder, which each machine may have at another commit.
+    /// The path alone. Used only in a linked folder, which each machine may have at a different
+    /// commit.
     Path(PathBuf),
 }
 
@@ -43,9 +46,10 @@ fn likenesses(note: &Note, fingerprint: &Fingerprint) -> Vec<Likeness> {
     all
 }
 
+/// The local notes that have no row on the hub, indexed for matching.
 #[derive(Default)]
 pub(super) struct Newcomers {
-    /// Each as it would be sent.
+    /// Each note in the scrubbed form in which it would be sent.
     notes: HashMap<RowId, (Note, Fingerprint)>,
     by_likeness: HashMap<Likeness, Vec<RowId>>,
 }
@@ -78,8 +82,8 @@ impl Newcomers {
         newcomers
     }
 
-    /// Takes the newcomer that is a version of this note. With `exactly`, only one with the same
-    /// wording in the same place will do.
+    /// Removes and returns the newcomer that is a version of `theirs`. If `exactly` is set, only a
+    /// newcomer with the same wording and path matches.
     pub fn take(&mut self, theirs: &Note, exactly: bool, outbound: &Outbound<'_>) -> Option<RowId> {
         if self.notes.is_empty() {
             return None;
@@ -95,7 +99,8 @@ impl Newcomers {
             let is_it = |(ours, fingerprint): &(Note, Fingerprint)| match likeness {
                 Likeness::Name(_) => ours.front.created == theirs.front.created,
                 Likeness::Path(_) => have_one_scope(ours, theirs),
-                // A title that is a file's name tells notes apart, but may change when one is retired.
+                // A title taken from the file's name distinguishes notes, but may change when a
+                // note is retired.
                 Likeness::Wording(_) | Likeness::WordingAndPath(..) => {
                     have_one_scope(ours, theirs)
                         && fingerprint.says_the_same_as(&its)

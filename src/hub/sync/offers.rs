@@ -1,4 +1,4 @@
-//! Puts the rules that other members offer into review, for the repositories that this machine has.
+//! Holds the rules that other members offer for review, for the repositories on this machine.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,10 +20,11 @@ use crate::notes::operations::Operations;
 use crate::notes::quote::{Said, Speaker};
 use crate::state::journal::QueueLock;
 
-/// The rest come with later syncs.
+/// The most offers that one sync reads. Later syncs read the rest.
 const OFFERS_PER_SYNC: i32 = 50;
 
-/// Returns the offers that were read, and how many of them were new and now wait.
+/// Fetches offers and holds them for review. Returns the ids of the offers that were read, and the
+/// number of notes that were newly held.
 pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
     if !hub.has_offers()? {
         return Ok((Vec::new(), 0));
@@ -75,7 +76,8 @@ fn hold_one(
     Ok(matches!(holding, Holding::Held(_)))
 }
 
-/// Those in which a session has been seen or a note is filed, by the key that the hub knows them by.
+/// Returns the repositories in which a session has been seen or a note is filed, by their
+/// `repository_key`. Excluded projects are left out.
 fn repositories(app: &App) -> Result<BTreeMap<String, Project>> {
     let index = Index::peek(&app.notebook)?;
     let roots: BTreeSet<_> = index.cards().iter().filter_map(Card::root).collect();

@@ -1,4 +1,4 @@
-//! Takes out of a note what must not leave this machine.
+//! Removes from a note whatever must not leave this machine.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -15,13 +15,14 @@ use crate::notes::note::{self, Note};
 use crate::notes::redact;
 use crate::state::synced::{RowId, SyncedNotes, TrackedNote};
 
-/// The hub takes no longer path.
+/// The longest path that the hub accepts.
 const MAX_PATH_BYTES: usize = 2000;
 
+/// Prepares notes for sending: scrubs secrets, and replaces private names by aliases.
 pub(super) struct Outbound<'a> {
     pub app: &'a App,
     pub aliases: Aliases,
-    /// The files of the notes that must not leave at all.
+    /// The files of the notes that must not be sent at all.
     pub excluded: HashSet<String>,
 }
 
@@ -38,18 +39,18 @@ impl<'a> Outbound<'a> {
         redact::scrub_words(&self.aliases.hide(written), &self.app.scrubber)
     }
 
-    /// For a path or a sidecar.
+    /// Scrubs a path or a sidecar's text, and replaces private names by aliases.
     pub fn other_text(&self, written: &str) -> String {
         self.app.scrubber.clean(&self.aliases.hide(written))
     }
 
-    /// The note as it would be sent, by which two machines' versions can be compared.
+    /// Returns the note as it would be sent. Two machines' versions are compared in this form.
     pub fn note(&self, note: &Note) -> Result<Note> {
         let path = self.other_text(&note.path.to_string_lossy());
         Note::parse(Path::new(&path), self.note_text(&note.text))
     }
 
-    /// The row for a note. `None`, with a warning, if it cannot be sent.
+    /// Builds the hub row for a note. Warns and returns `None` if the note cannot be sent.
     pub fn row(&self, id: &RowId, note: &TrackedNote) -> Option<NoteRow> {
         let row = self.checked_row(id, note);
         if let Err(error) = &row {
@@ -78,8 +79,9 @@ impl<'a> Outbound<'a> {
         })
     }
 
-    /// The hub's row without the secrets that this machine finds in it. `None` if it finds none, and
-    /// if a pattern matches its own placeholder, or machines would take turns at it for ever.
+    /// Scrubs a row from the hub with this machine's patterns. Returns `None` if nothing changes,
+    /// or if a pattern matches its own placeholder, since machines would then rescrub the row for
+    /// ever.
     pub fn scrubbed_again(&self, row: &NoteRow) -> Option<NoteRow> {
         let text = self.note_text(row.text.as_ref()?);
         let path = self.other_text(&row.path);
@@ -99,7 +101,7 @@ impl<'a> Outbound<'a> {
         })
     }
 
-    /// Has each note sent again that the hub may have with a secret in it.
+    /// Marks as unsent each note that scrubbing changes, since the hub's copy may contain a secret.
     pub fn resend_what_is_scrubbed(&self, known: &mut SyncedNotes) {
         for note in known.notes.values_mut().filter(|note| !note.is_unsent) {
             let written =

@@ -9,7 +9,8 @@ use crate::hub::Hub;
 use crate::hub::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
 
 impl Syncer<'_> {
-    /// Sends this machine's versions. False if the hub has a change that must be received first.
+    /// Sends this machine's versions. Returns false if the hub has a change that must be received
+    /// first.
     pub(super) fn send(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<bool> {
         let count = self.put(hub, rows)?;
         for row in &rows[..count] {
@@ -22,8 +23,8 @@ impl Syncer<'_> {
         Ok(count == rows.len())
     }
 
-    /// Scrubs what the hub holds, if that has not been done with the patterns that there are now. The
-    /// notes that can be sent have been by then.
+    /// Scrubs the hub's data, unless that has been done with the current patterns. Call it after
+    /// `send`, which has already replaced the notes that can be sent.
     pub(super) fn scrub_hub(&mut self, hub: &mut Hub) -> Result<()> {
         let patterns = self.patterns();
         if self.scrubbed_with.contains(&patterns) && !self.known.must_scrub_hub {
@@ -48,7 +49,7 @@ impl Syncer<'_> {
         self.save()
     }
 
-    /// Returns how many of the rows the hub has written.
+    /// Writes rows to the hub page by page, and returns how many the hub accepted.
     fn put(&mut self, hub: &mut Hub, rows: &[NoteRow]) -> Result<usize> {
         let mut count = 0;
         while count < rows.len() {

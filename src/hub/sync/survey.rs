@@ -1,5 +1,5 @@
-//! Finds what has become of each file since the last look: it is new, edited, moved or missing. A file
-//! is read only if its stamp has changed.
+//! Scans the notes' files for changes since the last sync: new, edited, moved or missing. A file is
+//! read only if its stamp has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, ErrorKind};
@@ -15,9 +15,11 @@ use crate::notes::index::Index;
 use crate::notes::transfer;
 use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
 
-/// From this many on, the missing notes of a folder are taken for lost if they are over half of it.
+/// The fewest missing notes that count as a lost folder and not as deletions. They must also be
+/// over half of the folder's notes.
 const MANY_MISSING: usize = 3;
 
+/// The result of scanning the notes' files.
 #[derive(Default)]
 pub(super) struct Survey {
     /// The notes whose files somebody has deleted.
@@ -27,7 +29,7 @@ pub(super) struct Survey {
     pub secret_names: BTreeSet<String>,
 }
 
-/// A file that is not as it was at the last look.
+/// A file that is new or has changed since the last scan.
 struct Changed {
     file: String,
     stamp: u64,
@@ -85,7 +87,7 @@ pub(super) fn survey(
         unmatched,
         changed,
     };
-    // From the surest likeness to the weakest.
+    // Match on the most reliable key first.
     matching.pair(|file, it| Some((file.to_owned(), it.whole)));
     matching.forget_replaced_folders(app);
     matching.pair(|file, it| Some((file.to_owned(), it.wording)));
@@ -99,7 +101,7 @@ pub(super) fn survey(
     survey
 }
 
-/// A damaged file is not gone, nor is one behind a link that leads nowhere for now.
+/// Whether a file has been deleted. A damaged file, or one behind a dangling link, has not.
 fn is_gone(path: &Path) -> bool {
     let is_absent =
         |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
@@ -110,7 +112,7 @@ fn folder_of(file: &str) -> &str {
     file.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-/// The folder of a file, and those around that.
+/// Returns every folder above a file, outermost first.
 fn folders_around(file: &str) -> impl Iterator<Item = &str> {
     file.match_indices('/').map(|(end, _)| &file[..end])
 }
@@ -137,10 +139,10 @@ fn record_folders(app: &App, known: &mut SyncedNotes) {
     }
 }
 
-/// Finds the note that each changed file was.
+/// Matches each changed file to the tracked note that it came from.
 struct Matching<'a> {
     known: &'a mut SyncedNotes,
-    /// The notes that are not where and as they were, by the file that they were in.
+    /// The tracked notes whose file has changed or gone, by their previous path.
     unmatched: BTreeMap<String, RowId>,
     changed: Vec<Changed>,
 }
@@ -165,8 +167,8 @@ impl Matching<'_> {
         }
     }
 
-    /// Forgets the notes of a folder that was made anew, as when it comes from a backup, and of a top
-    /// folder such as `documents/` that is gone. Whatever files are there count as new.
+    /// Forgets the unmatched notes of a folder that was recreated, as from a backup, or of a
+    /// missing top folder such as `documents/`. Any files there then count as new.
     fn forget_replaced_folders(&mut self, app: &App) {
         let births = self.known.folders.clone();
         let is_replaced = |folder: &str| match app.notebook.root.join(folder).metadata() {
@@ -177,14 +179,14 @@ impl Matching<'_> {
                 .is_some_and(|(now, then)| now != *then),
             Err(_) => !folder.contains('/'),
         };
-        // A tool that manages a linked folder may make it anew for each change.
+        // A tool that manages a linked folder may recreate it for each change.
         self.forget_where(|file| {
             !app.notebook.is_in_a_linked_folder(Path::new(file))
                 && folders_around(file).any(is_replaced)
         });
     }
 
-    /// The notes of the files that are lost are fetched again.
+    /// Forgets the unmatched notes whose paths satisfy `is_lost`, so that they are fetched again.
     fn forget_where(&mut self, is_lost: impl Fn(&str) -> bool) {
         let lost = self.unmatched.keys().filter(|file| is_lost(file));
         self.fetch_again(lost.cloned().collect());
@@ -204,7 +206,8 @@ impl Matching<'_> {
         }
     }
 
-    /// The missing files of each folder, with the folders below it, of which many and most are missing.
+    /// Returns the missing files of each folder that has lost at least `MANY_MISSING` notes and
+    /// over half of them. A folder's counts include its subfolders.
     fn mostly_missing(&self) -> Vec<String> {
         let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
         for folder in self.unmatched.keys().flat_map(|file| folders_around(file)) {
@@ -252,7 +255,7 @@ impl Matching<'_> {
     }
 }
 
-/// Records a change to a note's file. A proof is no edit, so it conflicts with none.
+/// Records a change to a note's file. A new proof does not count as an edit, so it never conflicts.
 fn take_in(note: &mut TrackedNote, changed: Changed) {
     let (old, new) = (note.fingerprint, changed.fingerprint);
     if !old.says_the_same_as(&new) {
@@ -262,7 +265,8 @@ fn take_in(note: &mut TrackedNote, changed: Changed) {
         note.edits.add_change_of_state();
     }
     let has_moved = note.file != changed.file;
-    // A note in a linked folder is restored where it lies, while the hub has it in another folder.
+    // A note in a linked folder is restored without moving, while its path on the hub is still in
+    // another folder.
     let is_restored_in_place = old.state != new.state
         && transfer::top_folder(note.path()) != transfer::top_folder(&changed.file);
     if has_moved || is_restored_in_place {

@@ -1,4 +1,4 @@
-//! Decides what each of the hub's rows means for the notes here. [`store`] writes the result.
+//! Merges the hub's rows into the local notes. [`store`] writes the results.
 
 mod store;
 
@@ -26,6 +26,7 @@ use crate::reflect::handoff;
 use crate::state::journal::QueueLock;
 use crate::state::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
 
+/// The result of applying the fetched rows.
 #[derive(Default)]
 pub(super) struct Received {
     /// The files that a row has been applied to.
@@ -34,15 +35,16 @@ pub(super) struct Received {
     pub conflicts: usize,
 }
 
-/// A version of a note, before it has a file here. The note's path is the one that it would like.
+/// One version of a note, before it is stored locally. `note.path` is its preferred path.
 struct Version {
     note: Note,
     hub_path: String,
     sidecar: Option<String>,
     edits: Edits,
-    /// It is not the hub's row as it stands.
+    /// The version differs from the hub's current row, so it must be sent.
     is_unsent: bool,
-    /// It is from a backup of schema 2, so it is older than ours, though its edits do not show that.
+    /// The version comes from a backup of schema 2, so it is older than the local version although
+    /// its edits do not show that.
     predates_edits: bool,
 }
 
@@ -59,7 +61,7 @@ impl Version {
         }
     }
 
-    /// Whether the note is pinned once this version has won over the other.
+    /// Whether the note is pinned after this version has won over `loser`.
     fn pin_after(&self, loser: &Self) -> bool {
         let [ours, its] = [self, loser].map(|it| it.note.front.is_pinned());
         if !loser.edits.changes_state(&self.edits) || self.standing().has_ended() {
@@ -82,13 +84,13 @@ impl Version {
     }
 }
 
-/// How a row comes to be compared with a note here.
+/// The circumstances in which a hub row is merged with a local note.
 #[derive(Clone, Copy, PartialEq)]
 enum Meeting {
     Usual,
-    /// The two have not been synced before, so nothing is known of their past.
+    /// The row and the note have never been synced, so they have no shared history.
     First,
-    /// The row is older than one that the hub has had.
+    /// The row is older than one that the hub had before, as after a restore.
     AfterRestore,
 }
 
@@ -98,7 +100,7 @@ struct Receiver<'a> {
     survey: &'a Survey,
     outbound: &'a Outbound<'a>,
     transfer: Transfer<'a>,
-    /// The note that each file is, even if it cannot be seen now.
+    /// The row id of each tracked file, including files that cannot be read now.
     by_file: HashMap<String, RowId>,
     received: Received,
 }
@@ -123,7 +125,7 @@ pub(super) fn apply(
     if rows.is_empty() {
         return Ok(Received::default());
     }
-    // Of two notes that want one place, the older one gets it.
+    // If two notes want the same path, the one with the older revision gets it.
     rows.sort_by_key(|row| row.revision);
     tell_reflect(app, &rows, known, lock)?;
     let files = known
@@ -145,7 +147,7 @@ pub(super) fn apply(
     Ok(receiver.received)
 }
 
-/// The notes that the hub has lost are sent again.
+/// Forgets the rows that the hub has lost, and marks their notes to be sent again.
 fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
     known.rows.retain(|id, _| everything.rows.contains_key(id));
     for (id, note) in &mut known.notes {
@@ -153,7 +155,8 @@ fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
     }
 }
 
-/// Before the change, so that a crash costs a needless reindex and never a stale one.
+/// Records the incoming changes for the hand-off to reflect. Called before the files change, so
+/// that a crash causes at worst a needless reindex and never a stale index.
 fn tell_reflect(
     app: &App,
     rows: &[NoteRow],
@@ -213,7 +216,8 @@ impl Receiver<'_> {
         Ok(())
     }
 
-    /// `None`, with a warning, if the row is unfit to be obeyed.
+    /// Parses a row into the hub's version of a note. Warns and returns `None` if the note is
+    /// invalid.
     fn their_version(&self, row: &NoteRow) -> Option<Version> {
         let reveal = |text: &str| self.outbound.aliases.reveal(&text::printable(text));
         let (text, hub_path) = (reveal(row.text.as_ref()?), reveal(&row.path));
@@ -233,7 +237,7 @@ impl Receiver<'_> {
         })
     }
 
-    /// `None` if the note's file is damaged or out of reach.
+    /// Reads the local version of a note. Returns `None` if its file is damaged or unreachable.
     fn our_version(&self, id: &RowId) -> Option<Version> {
         let tracked = self.known.notes.get(id)?;
         if self.survey.unreadable.contains(&tracked.file) {
@@ -267,7 +271,8 @@ impl Receiver<'_> {
         self.known.notes.insert(id.clone(), note);
     }
 
-    /// Makes a newcomer of a note whose row has no text, since it may have moved to another row.
+    /// Gives a new random id to a note whose row has no text, and returns that id. The note is then
+    /// a newcomer, and can match another row that it may have moved to.
     fn detach(&mut self, id: &RowId) -> Option<RowId> {
         let mut note = self
             .forget(id)
@@ -278,8 +283,8 @@ impl Receiver<'_> {
         Some(new_id)
     }
 
-    /// Retires a detached note that matched no other row and has no edit here: another machine has
-    /// deleted it.
+    /// Retires a detached note that matched no other row and has no local edit, since another
+    /// machine must have deleted it.
     fn retire_orphan(&mut self, id: &RowId) -> Result<()> {
         match self.our_version(id) {
             Some(mut ours) if ours.edits == Edits::default() && !ours.standing().has_ended() => {
@@ -290,8 +295,8 @@ impl Receiver<'_> {
         }
     }
 
-    /// Puts the hub's text of a deleted note among the retired ones. A rewording or a move that this
-    /// machine has not seen counts for more than the deletion.
+    /// Stores the hub's version of a locally deleted note as a retired note. If the hub has a
+    /// rewording or a move that this machine has not seen, that overrides the deletion.
     fn replace_deleted(&mut self, id: &RowId, mut theirs: Version) -> Result<()> {
         let deletion_counts = self.forget(id).is_some_and(|ours| {
             !theirs.edits.rewords(&ours.edits)
@@ -303,7 +308,8 @@ impl Receiver<'_> {
         self.store(id, theirs)
     }
 
-    /// Writes the notes that are new here, unless a newcomer is that note already.
+    /// Stores the rows that have no local note. A row that matches a newcomer is merged with it
+    /// instead.
     fn add(&mut self, mut unknown: Vec<(RowId, Version)>) -> Result<()> {
         if unknown.is_empty() {
             return Ok(());
@@ -324,7 +330,7 @@ impl Receiver<'_> {
         Ok(())
     }
 
-    /// Gives a newcomer the id of the hub's row for it.
+    /// Gives a newcomer the id of its matching hub row, and merges the two versions.
     fn adopt(&mut self, id: &RowId, mut ours: TrackedNote, theirs: Version) -> Result<()> {
         let its = Fingerprint::of(&theirs.note.path, &theirs.note);
         if ours.fingerprint.says_the_same_as(&its) && ours.fingerprint.state == its.state {

@@ -1,4 +1,4 @@
-//! Gives the version of a note that counts its file.
+//! Writes the winning version of a note to its file, and keeps the loser of a conflict.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ impl Receiver<'_> {
         meeting: Meeting,
     ) -> Result<()> {
         let (mut file, text) = reconcile::as_other_edit(&loser.note, &winner.note);
-        // An unedited copy of a note that has been retired since is nothing to review.
+        // An unedited copy of a note that has since been retired needs no review.
         if meeting == Meeting::First
             && winner.standing().has_ended()
             && loser.note.is_as_first_written()
@@ -40,7 +40,8 @@ impl Receiver<'_> {
         Ok(())
     }
 
-    /// A version that cannot be written into a linked folder is tried again later.
+    /// Writes a version to its file, and updates the sync state. If writing into a linked folder
+    /// fails, the row is fetched and tried again later.
     pub(super) fn store(&mut self, id: &RowId, mut version: Version) -> Result<()> {
         let old = self.known.notes.get(id).cloned();
         let notebook = &self.app.notebook;
@@ -67,7 +68,8 @@ impl Receiver<'_> {
                 version.sidecar = None;
             }
         }
-        // Nothing is moved out of a linked folder, so its keys must keep the note out of use.
+        // Files are never moved out of a linked folder, so the note's front matter must mark it as
+        // retired.
         if transfer::top_folder(&file) != transfer::top_folder(&version.hub_path)
             && Standing::of(Path::new(&file), &version.note.front) == Standing::Live
             && let Some(retired) =
@@ -89,7 +91,7 @@ impl Receiver<'_> {
             hub_path: (version.hub_path != file).then_some(version.hub_path),
             fingerprint: Fingerprint::of(&note.path, &note),
             file,
-            // Without it the file is read again, which finds a name that holds a secret.
+            // Without a stamp the next scan rereads the file, and so detects a secret in its name.
             stamp: stamp.filter(|_| !version.is_unsent),
             edits: version.edits,
             is_unsent: version.is_unsent,
@@ -110,9 +112,10 @@ impl Receiver<'_> {
         if is_fit { file } else { spare }
     }
 
-    /// Returns the note that the file then holds, and its stamp. A note that moves is written in its old
-    /// place and then renamed, so there is always one copy of it. A file that differs from the version
-    /// only by its secrets keeps them.
+    /// Writes a version to `file`, and returns the note that the file then holds and its stamp.
+    ///
+    /// A note that moves is written at its old path and then renamed, so there is always exactly
+    /// one copy. A file that differs from the version only by its secrets keeps its text.
     fn write(
         &mut self,
         old: Option<&TrackedNote>,
