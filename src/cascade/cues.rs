@@ -1,4 +1,4 @@
-//! Finds the phrases of `policies/cues.toml`, and the user's own, in text.
+//! Finds cues in text: the phrases of `policies/cues.toml`, and the user's own.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -10,11 +10,12 @@ use crate::config::CueLists;
 
 const MAX_FILLER_BYTES: usize = 60;
 
-/// Words that may stand between the start of a clause and an order.
+/// Words that may come before a cue that must otherwise start its clause, as in "please never".
 const SOFTENERS: [&str; 9] = [
     "please", "and", "but", "also", "so", "just", "no", "请", "請",
 ];
 
+/// Matchers for the three phrase lists: causes, rules and filler.
 pub struct Cues {
     lists: CueLists,
     filler: HashSet<String>,
@@ -37,7 +38,7 @@ impl Phrases {
             let Some(first) = phrase.chars().next() else {
                 continue;
             };
-            // The automaton folds only ASCII case, and phones type another apostrophe.
+            // Add variants: the automaton folds only ASCII case, and phones type curly apostrophes.
             let capital = format!("{}{}", first.to_uppercase(), &phrase[first.len_utf8()..]);
             for variant in [phrase.replace('\'', "’"), capital] {
                 if !variant.eq_ignore_ascii_case(&phrase) {
@@ -74,7 +75,7 @@ impl Phrases {
     }
 }
 
-/// Scripts that are written without spaces have an edge everywhere.
+/// Whether byte `at` is a word boundary. In scripts written without spaces, every position is one.
 fn is_word_edge(text: &str, at: usize) -> bool {
     let is_latin = |c: char| c.is_alphanumeric() && c < '\u{0530}';
     !(text[..at].chars().next_back().is_some_and(is_latin)

@@ -1,8 +1,8 @@
-//! Where to cut text for a model: between sentences if that loses little, else between words.
+//! Truncates text for a model: between sentences if that loses little, and otherwise between words.
 
 use crate::base::text;
 
-/// The start of the text, in at most `limit` characters.
+/// Returns the start of the text, in at most `limit` characters.
 pub fn head(whole: &str, limit: usize) -> &str {
     let start = text::head(whole, limit);
     if start.len() == whole.len() {
@@ -15,7 +15,7 @@ pub fn head(whole: &str, limit: usize) -> &str {
     whole[..at.unwrap_or(start.len())].trim_end()
 }
 
-/// The end of the text, in at most `limit` characters.
+/// Returns the end of the text, in at most `limit` characters.
 pub fn tail(whole: &str, limit: usize) -> &str {
     let end = text::tail(whole, limit);
     if end.len() == whole.len() {
@@ -28,7 +28,8 @@ pub fn tail(whole: &str, limit: usize) -> &str {
     whole[at.unwrap_or(cut)..].trim_start()
 }
 
-/// [`head`], with `…` where something was cut, all in at most `limit` characters.
+/// Returns the [`head`] of the text, followed by `…` if it was truncated, in at most `limit`
+/// characters altogether.
 pub fn shorten(whole: &str, limit: usize) -> String {
     if text::head(whole, limit).len() == whole.len() {
         return whole.to_owned();
@@ -36,7 +37,8 @@ pub fn shorten(whole: &str, limit: usize) -> String {
     format!("{}…", head(whole, limit.saturating_sub(1)))
 }
 
-/// The same for [`tail`].
+/// Returns the [`tail`] of the text, preceded by `…` if it was truncated, in at most `limit`
+/// characters altogether.
 pub fn end_of(whole: &str, limit: usize) -> String {
     if text::tail(whole, limit).len() == whole.len() {
         return whole.to_owned();
@@ -44,7 +46,8 @@ pub fn end_of(whole: &str, limit: usize) -> String {
     format!("…{}", tail(whole, limit.saturating_sub(1)))
 }
 
-/// It takes bytes, since it is asked about every place, inside a character too.
+/// Whether `text` ends at the end of a sentence or a line. It takes bytes because callers try every
+/// offset, including those inside a character.
 fn ends_a_sentence(text: &[u8]) -> bool {
     match text {
         [.., b'\n'] | [.., b'.' | b'!' | b'?', b' '] => true,
@@ -55,9 +58,10 @@ fn ends_a_sentence(text: &[u8]) -> bool {
     }
 }
 
-/// The first of these places that is at a space, or failing that, in no run of letters and digits.
+/// Returns the first of the offsets in `places` that is next to whitespace, or failing that, the
+/// first that is not inside a run of letters and digits.
 fn word_edge(text: &str, places: impl Iterator<Item = usize>) -> Option<usize> {
-    /// Further than any word is long.
+    /// How many offsets are tried: more than the length of any word.
     const REACH_BYTES: usize = 120;
     let is_letter = |c: char| c.is_alphanumeric() && !text::is_unspaced(c);
     let mut between_marks = None;

@@ -1,7 +1,7 @@
-//! The pieces of a dialogue that will be sent, kept under a cap as they stream in.
+//! Collects the pieces of dialogue for a slice, and keeps them under a size cap as they stream in.
 //!
-//! Over the cap, context goes first and the agent's causes next, oldest first. Then the first
-//! quarter and the last three quarters of the rest are kept.
+//! Over the cap, context is dropped first and the agent's causes next, oldest first. If that is not
+//! enough, the middle is cut out: the start keeps a quarter of the room and the end the rest.
 
 use std::collections::VecDeque;
 
@@ -9,10 +9,10 @@ use super::cut;
 use crate::base::clock::Time;
 use crate::base::text;
 
-/// Set aside for the line that says what was left out.
+/// The room reserved for the line that says how much was left out.
 const GAP_CHARS: usize = 50;
 
-/// Less of a cut piece than this says nothing.
+/// The shortest useful part of a truncated piece. A shorter part is dropped.
 const MIN_CUT_CHARS: usize = 8;
 
 const DROPPED_FIRST: [Role; 5] = [
@@ -23,23 +23,24 @@ const DROPPED_FIRST: [Role; 5] = [
     Role::RefusedCall,
 ];
 
+/// What a piece is, which decides its label and how early it is dropped.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Person,
     /// The agent's whole turn, when the cascade is off.
     Agent,
     Cause,
-    /// The end of the turn that the person answers, or the ends of a plan.
+    /// The end of the agent turn that the user answers, or the start and end of a plan.
     Context,
-    /// The tool call that the person's next turn refuses.
+    /// The tool call that the user's next turn refuses.
     RefusedCall,
-    /// The last one before that turn.
+    /// The agent's last tool call before a turn of the user's.
     LastCall,
-    /// The person's last turn before the cursor.
+    /// The user's last turn before the cursor.
     Earlier,
 }
 
-/// The first line of each of the person's turns in a rendered excerpt.
+/// Returns the first line of each of the user's turns in a rendered slice.
 pub fn persons_turns(dialogue: &str) -> impl DoubleEndedIterator<Item = &str> {
     let lines = dialogue.lines();
     lines.filter_map(|line| line.strip_prefix(Role::Person.label()))
@@ -56,18 +57,19 @@ impl Role {
         }
     }
 
-    /// The label and the newline.
+    /// Returns the characters that rendering adds to a piece: the label and the newline.
     fn overhead(self) -> usize {
         self.label().len() + 1
     }
 }
 
+/// One labelled part of a slice: a turn, a part of one, or a tool call.
 pub struct Piece {
     pub role: Role,
     pub text: String,
-    /// When its turn was said.
+    /// The time of the turn that the piece comes from.
     pub at: Time,
-    /// As rendered.
+    /// The piece's length as rendered, including the label and the newline.
     chars: usize,
 }
 
@@ -81,21 +83,23 @@ impl Piece {
         }
     }
 
-    /// The same piece with a part of its text.
+    /// Returns a piece with the same role and time, and `part` as its text.
     fn with(&self, part: String) -> Self {
         Self::new(self.role, part, self.at)
     }
 
-    /// How much of the text fits in `room` beside an ellipsis, if enough does.
+    /// Returns how many characters of text fit in `room` with the label and an ellipsis. `None` if
+    /// that is fewer than `MIN_CUT_CHARS`.
     fn part_fitting(&self, room: usize) -> Option<usize> {
         room.checked_sub(self.role.overhead() + 1)
             .filter(|chars| *chars >= MIN_CUT_CHARS)
     }
 }
 
+/// The pieces collected for a slice, trimmed to a cap on their characters.
 pub struct Excerpt {
     cap: usize,
-    /// Fixed once the middle has been cut.
+    /// The pieces before the gap. Set when the middle is first cut out, and unchanged after that.
     head: Option<Vec<Piece>>,
     rest: VecDeque<Piece>,
     chars: usize,
@@ -123,7 +127,7 @@ impl Excerpt {
         self.head.is_none() && self.rest.is_empty()
     }
 
-    /// Whether the turns that outrank context and causes fill the cap by themselves.
+    /// Whether the turns that outrank context and causes have filled the cap by themselves.
     pub fn is_crowded(&self) -> bool {
         self.head.is_some()
     }
@@ -218,8 +222,9 @@ mod tests {
     use super::Role::{Cause, Context, Person};
     use super::*;
 
-    /// Each piece is 41 of one letter, so a person's takes 51 characters and an agent's 50. What is
-    /// kept is given as those letters, with `~` after one that was cut and `|` for the gap.
+    /// Returns a summary of what is kept under `cap`: each piece's letter, with `~` after a
+    /// truncated piece and `|` for the gap. Each piece is 41 copies of one letter, so it takes 51
+    /// characters for the user and 50 for the agent.
     fn kept(cap: usize, pieces: &[(Role, char)]) -> String {
         let mut excerpt = Excerpt::new(cap);
         for (role, letter) in pieces {

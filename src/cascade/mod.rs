@@ -1,4 +1,5 @@
-//! From a transcript to the few lines that are worth paying for: read, scrub, filter, slice, cap.
+//! The cascade, which reduces a transcript to the few lines worth sending to a writer: read, scrub,
+//! filter, slice and cap.
 
 pub mod cues;
 pub mod cut;
@@ -35,7 +36,7 @@ use excerpt::{Excerpt, Role};
 use slicer::{Found, Slicer};
 use withheld::Withheld;
 
-/// What the filter says about a transcript.
+/// The filter's decision on a transcript: send it, or the reason to skip it.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
 #[strum(serialize_all = "kebab-case")]
 pub enum FilterResult {
@@ -45,34 +46,35 @@ pub enum FilterResult {
     NoSignal,
     NoNewTurns,
     Excluded,
-    /// Its hooks ran with the kill switch in their environment, or it is a fork of such a session.
+    /// The session's hooks ran with `REFLECT_DISABLED` set, or it is a fork of such a session.
     Disabled,
-    /// A program gave it its only prompt.
+    /// The session's only prompt came from a program.
     Headless,
     UnknownFormat,
 }
 
-/// How the person asked for a transcript to be learned from.
+/// Whether and how the user asked for a transcript to be learned from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Asked {
-    /// A hook or the sweep queued it.
+    /// A hook or the sweep queued the transcript.
     Unasked,
-    /// The person named a folder that holds it.
+    /// The user named a folder that holds the transcript.
     InFolder,
-    /// The person named its file, which also sends a session that was switched off.
+    /// The user named the transcript's file. This sends even a session whose hooks were disabled.
     ByName,
 }
 
+/// The cascade's result for one transcript: the text for the writer, and the cursor advance.
 pub struct Slice {
     pub filter: FilterResult,
-    /// Labelled turns, one after another. Empty unless the filter says to send.
+    /// The labelled turns, one after another. Empty unless the filter says to send.
     pub dialogue: String,
     pub shown: Shown,
     pub advance: Advance,
     pub report: Report,
 }
 
-/// What each step kept and left out.
+/// Statistics on what each step of the cascade kept and left out.
 #[derive(Serialize)]
 pub struct Report {
     pub start_offset: u64,
@@ -85,6 +87,7 @@ pub struct Report {
     pub private_span_open: bool,
 }
 
+/// How many pieces of each kind a slice contains.
 #[derive(Default, Serialize)]
 pub struct Kept {
     pub person_turns: usize,
@@ -94,7 +97,7 @@ pub struct Kept {
 }
 
 impl Report {
-    /// What was left out that the person may not expect to be.
+    /// Returns warnings about content that was left out although the user may expect it to be sent.
     pub fn warnings(&self) -> Vec<(ErrorKind, String)> {
         let mut warnings = Vec::new();
         let too_long = self.tally.count(LeftOut::TooLong);
@@ -120,6 +123,7 @@ impl Report {
     }
 }
 
+/// Makes slices from transcripts. It holds the settings and the state that one run's slices share.
 pub struct Cascade<'a> {
     settings: &'a Settings,
     scrubber: &'a Scrubber,
@@ -129,7 +133,7 @@ pub struct Cascade<'a> {
     pub cues: Cues,
     pub unimported: Unimported,
     seen: HashSet<TurnId>,
-    /// Cursors that have moved and are not on disk, by their transcripts.
+    /// Cursors that have advanced but may not be saved yet, by transcript path.
     unsaved: HashMap<PathBuf, Cursor>,
 }
 
@@ -153,7 +157,8 @@ impl<'a> Cascade<'a> {
         })
     }
 
-    /// Makes later slices start after these turns, whether or not the cursor is ever saved.
+    /// Records an advance in memory, so that later slices start after its turns whether or not the
+    /// cursor is ever saved.
     pub fn note_advance(&mut self, advance: &Advance) {
         self.seen.extend(&advance.turns);
         self.unsaved
@@ -164,10 +169,10 @@ impl<'a> Cascade<'a> {
         self.unsaved.clear();
     }
 
-    /// What lies past the transcript's cursor. Changes nothing.
+    /// Returns the slice of what follows the transcript's cursor. Changes nothing.
     pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
         let mut cursor = self.cursor_of(transcript);
-        // It may have been read further under another of its paths.
+        // The transcript may have been read further under another of its paths.
         for place in &transcripts::places(transcript)[1..] {
             let other = self.cursor_of(place);
             if other.offset > cursor.offset && !cursor.from_start {
@@ -271,7 +276,8 @@ impl<'a> Cascade<'a> {
     }
 }
 
-/// Skips only what cannot hold a lesson, and never for want of a keyword.
+/// Decides whether to send a slice. Skips only what cannot hold a lesson, and never just because a
+/// keyword is missing.
 fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> FilterResult {
     let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
     let is_foreign = tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none());
@@ -292,7 +298,7 @@ fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> F
     }
 }
 
-/// The excerpt's texts by who said them, and how many there are of each kind.
+/// Returns the texts of the pieces grouped by speaker, and the number of pieces of each kind.
 fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
     let mut shown = Shown::default();
     let mut kept = Kept::default();
@@ -302,7 +308,7 @@ fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
             Role::Context => (&mut shown.agent, &mut kept.agent_context),
             Role::Cause | Role::Agent => (&mut shown.agent, &mut kept.agent_windows),
             Role::RefusedCall | Role::LastCall => (&mut shown.agent, &mut kept.tool_calls),
-            // It was sent before, so it cannot back a new note.
+            // This turn was sent before, so it cannot be evidence for a new note.
             Role::Earlier => continue,
         };
         texts.push(piece.text.clone());

@@ -1,4 +1,5 @@
-//! What the writer reads on stdin. Text from a transcript or a note can forge none of its parts.
+//! Builds the prompt that a writer reads on stdin. Text from a transcript or a note is escaped, so
+//! that it cannot forge a section or a label.
 
 use chrono::NaiveDate;
 use serde::Serialize;
@@ -14,26 +15,26 @@ use crate::transcript::OWN_RUN_MARKER;
 
 const SECTIONS: [&str; 3] = ["transcript", "known_notes", "session_facts"];
 const LINE_OPENINGS: [&str; 3] = ["[person", "[agent", "… [bounded"];
-/// Set aside for the session's facts and the known notes.
+/// The most room that is reserved for the session's facts and the known notes.
 const MAX_PREFACE_CHARS: usize = 2000;
 
 pub struct Prompt {
     pub text: String,
-    /// The ids of the notes that there was room for.
+    /// The ids of the known notes that fitted into the prompt.
     pub offered: Vec<NoteId>,
 }
 
 /// Where and when a session took place.
 #[derive(Default, Serialize)]
 pub struct SessionFacts {
-    /// Scrubbed.
+    /// The project's name, already scrubbed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<NaiveDate>,
 }
 
-/// The characters left for the dialogue in a prompt of at most `cap`.
+/// Returns how many characters are left for the dialogue in a prompt of at most `cap`.
 pub(super) fn room_for_dialogue(cap: usize) -> usize {
     cap.saturating_sub(text::char_count(&frame("", "")) + (cap / 8).min(MAX_PREFACE_CHARS))
 }
@@ -49,7 +50,8 @@ fn json_line(value: &impl Serialize) -> String {
 }
 
 impl Prompt {
-    /// The facts, and then the notes, fill whatever room the dialogue leaves. `notes` come best first.
+    /// Builds the prompt for a slice. The facts, and then the notes, fill whatever room the
+    /// dialogue leaves under `cap`. `notes` must be sorted best first.
     pub fn new(dialogue: &str, facts: &SessionFacts, notes: &[KnownNote], cap: usize) -> Self {
         let mut room = cap.saturating_sub(text::char_count(&frame("", dialogue)));
         let mut preface = format!("<session_facts>{}</session_facts>\n", json_line(facts));
@@ -64,7 +66,7 @@ impl Prompt {
         }
     }
 
-    /// A task of `notes tidy`, with as many of the notes as fit.
+    /// Builds the prompt for a task of `notes tidy`, with as many of the notes as fit.
     pub fn about_notes(task: Task, notes: &[KnownNote], cap: usize) -> Self {
         let opening = format!("{OWN_RUN_MARKER} none; the task is \"{task}\".\n");
         let (listed, offered) = known_notes(notes, cap.saturating_sub(opening.len()));
@@ -75,7 +77,7 @@ impl Prompt {
     }
 }
 
-/// The section that lists as many of the notes as fit in `room`, and their ids.
+/// Returns the `<known_notes>` section with as many of the notes as fit in `room`, and their ids.
 fn known_notes(notes: &[KnownNote], room: usize) -> (String, Vec<NoteId>) {
     let section = |lines: &str| format!("<known_notes>\n{lines}</known_notes>\n");
     let mut room = room.saturating_sub(section("").len());
@@ -95,7 +97,7 @@ fn known_notes(notes: &[KnownNote], room: usize) -> (String, Vec<NoteId>) {
     (section(&lines), offered)
 }
 
-/// `said` without the prompt that a writer has echoed in it, which may be cut short.
+/// Returns a writer's output `said` without any echo of the prompt, even a truncated echo.
 pub fn without_echo(said: &str) -> String {
     let starts = [
         OWN_RUN_MARKER,
@@ -126,7 +128,7 @@ fn opens_with(text: &str, openings: &[&str]) -> bool {
     })
 }
 
-/// Puts a backslash into anything that looks like one of our labels or section tags.
+/// Escapes with a backslash anything that looks like one of the prompt's labels or section tags.
 pub fn defuse(text: &str) -> String {
     let mut defused = String::with_capacity(text.len());
     let mut copied = 0;
@@ -147,7 +149,7 @@ pub fn defuse(text: &str) -> String {
     defused + &text[copied..]
 }
 
-/// The prompt that asks for the skill at the entry's path to be brought up to date.
+/// Returns the prompt that asks a writer to update the skill at the entry's path.
 pub fn skill_refresh(entry: &Entry, scrubber: &Scrubber) -> String {
     let skill = entry.skill.clone().unwrap_or_default();
     let mut request =

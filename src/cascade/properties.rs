@@ -16,7 +16,8 @@ use crate::scrub::tags::OpenSpans;
 const HIDDEN: &str = "zq";
 const SECRET: &str = "ghp_zqzqzq1zqzqzq2zqzqzq3zqzqzq4zqzqzq5z";
 
-/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
+/// Returns the proptest configuration. Set `PROPTEST_CASES` for more cases, or `PROPTEST_RNG_SEED`
+/// for different ones.
 fn cases() -> Cases {
     let from_variables = Cases::default();
     let is_set = |name| std::env::var_os(name).is_some();
@@ -36,7 +37,7 @@ fn cases() -> Cases {
     }
 }
 
-/// Slices the file after each part is appended, carrying the cursor over.
+/// Appends each part to a transcript and slices it, carrying the cursor over. Returns the prompts.
 fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let mut config = Config::defaults(Flags::default());
@@ -121,7 +122,7 @@ fn turns() -> impl Strategy<Value = Vec<(bool, String)>> {
     prop::collection::vec((any::<bool>(), words()), 1..25)
 }
 
-/// Fragments of real records and tags, so that random input gets past the first check.
+/// Generates fragments of real records and tags, so that random input gets past the first check.
 fn fragments() -> impl Strategy<Value = Vec<u8>> {
     let known = select(vec![
         "{",
@@ -160,13 +161,13 @@ fn fragments() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(fragment, 0..40).prop_map(|fragments| fragments.concat())
 }
 
-/// Opens a private span in one turn, closes it in the same or a later one, and hides text in all
-/// that lie between.
+/// Opens a private span in one turn, closes it in the same or a later one, and puts text that must
+/// stay hidden in every turn of the span.
 fn hide(turns: &mut [(bool, String)], ends: [Index; 2]) {
     let mut ends = ends.map(|end| end.index(turns.len()));
     ends.sort_unstable();
     let [open, close] = ends;
-    // Only the person's span runs on from turn to turn.
+    // Only a span that the user opens continues from turn to turn.
     if open != close {
         turns[open].0 = true;
         turns[close].0 = true;

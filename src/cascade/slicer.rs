@@ -1,6 +1,6 @@
-//! Chooses what to send: the person's turns, the end of the agent turn and the call that each one
-//! answers, and windows where the agent names a cause. Every turn is scrubbed whole before any of it
-//! is cut.
+//! Chooses the text of a slice: the user's turns, the end of the agent turn and the tool call that
+//! each one answers, and windows of text where the agent names a cause. Every turn is scrubbed
+//! whole before it is truncated.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -23,49 +23,52 @@ const PASTE_GAP: &str = "[…] [long paste, middle left out]";
 const CALL_CHARS: usize = 140;
 const PLAN_CHARS: usize = 300;
 const CONTEXT_CHARS: usize = 300;
-/// A question this near the end of a turn is still open.
+/// A question mark within this many characters of the end of an agent's turn is an open question.
 const QUESTION_CHARS: usize = 125;
 const BEFORE_CUE_CHARS: usize = 200;
 const AFTER_CUE_CHARS: usize = 500;
 const WINDOWS_PER_TURN: usize = 3;
 
-/// How far a turn was sent when nothing of its end is left.
+/// The value of `last_agent_sent_to` for a turn that was sent up to its end.
 const WHOLE: usize = usize::MAX;
 
-/// Bounds what one transcript adds to the record of seen turns.
+/// The most turn ids that one slice adds to the record of seen turns.
 const MAX_TURN_IDS: usize = 50_000;
 
+/// Takes a transcript's turns one at a time, and collects the pieces of its slice.
 pub struct Slicer<'a> {
     cues: &'a Cues,
     scrubber: &'a Scrubber,
-    /// The turns that other files have sent; `None` when the person asked for all to be sent again.
+    /// The turns already sent from any transcript. `None` if the user asked to send everything
+    /// again.
     seen: Option<&'a HashSet<TurnId>>,
-    /// With the cascade off, every turn is sent whole.
+    /// Whether every turn is sent whole, which is the case when the cascade is off.
     whole: bool,
     learned_until: Option<Time>,
-    /// Stands in for the time of a turn that has none.
+    /// The transcript's modification time: the fallback for a turn without a timestamp.
     modified: Time,
-    /// That of the last new turn that has one.
+    /// The time of the latest new turn that has a timestamp.
     time: Time,
     open_spans: OpenSpans,
-    /// Without private spans, but with its secrets until it is used.
+    /// The agent's last turn without its private spans. Secrets are redacted only when it is used.
     last_agent: String,
-    /// Where the last window of that turn ends, once it is scrubbed.
+    /// The offset in the scrubbed `last_agent` at which its last sent window ends.
     last_agent_sent_to: usize,
     last_person: String,
     calls: CallReader<'a>,
-    /// What the agent has done since was undone too.
+    /// Whether the user's last prompt was undone, and with it what the agent has done since.
     last_prompt_was_undone: bool,
     pub found: Found,
 }
 
+/// What the slicer collected from the new part of a transcript.
 pub struct Found {
     pub excerpt: Excerpt,
     pub ids: Vec<TurnId>,
     pub redactions: Redactions,
     pub tally: Tally,
     pub new_turns: u64,
-    /// Of the whole session, where all that lie before the cursor count as one.
+    /// The number of user turns in the whole session. All those before the cursor count as one.
     pub person_turns: u64,
     pub has_signal: bool,
 }
@@ -108,7 +111,8 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    /// Forgets all that was found so far, since it is a copy of a session that has its own file.
+    /// Discards everything collected so far, because it is a copy of a session that has its own
+    /// transcript.
     pub fn leave_out_copy(&mut self) {
         self.found
             .tally
@@ -123,7 +127,7 @@ impl<'a> Slicer<'a> {
 
     pub fn take(&mut self, mut turn: Turn) {
         if turn.voice == Voice::Echo {
-            // Only its id is wanted, so that a fork's copy counts as sent.
+            // Record only the echo's id, so that a fork's copy of it counts as sent.
             self.record_or_find_copy(&turn);
             return self.leave_out(LeftOut::Duplicate);
         }
@@ -185,7 +189,7 @@ impl<'a> Slicer<'a> {
         self.send(Role::Person, said);
     }
 
-    /// Adds the end of the agent's last turn, as far as no window has shown it.
+    /// Adds the end of the agent's last turn as context, except for what a window already includes.
     fn send_context(&mut self, answered: String) {
         if answered.is_empty() || self.last_agent_sent_to == WHOLE {
             return;
@@ -199,7 +203,8 @@ impl<'a> Slicer<'a> {
         self.add(Role::Context, context);
     }
 
-    /// Adds one line for the call that the person refused, or that their turn follows.
+    /// Adds one line for the tool call that the user refused, or else the last call before their
+    /// turn.
     fn send_call(&mut self, calls: &RecentCalls) {
         let (role, call) = match self.calls.read(calls) {
             Some(Followed::Refused(call)) => (Role::RefusedCall, call),
@@ -209,14 +214,15 @@ impl<'a> Slicer<'a> {
         let whole = format!("{} {}", call.tool, call.target());
         let public = OpenSpans::default().strip(&text::printable(&whole), &mut 0);
         let scrubbed = self.sendable(public);
-        // A here-document is what the command writes.
+        // Drop any here-document: it is the data that the command writes, not the command.
         let line = text::one_line(scrubbed.split("<<").next().unwrap_or_default());
         let line = cut::shorten(&defuse(&line), CALL_CHARS);
         self.add(role, line);
     }
 
-    /// A plan is a prompt, but its words are the agent's. Its ends say what the session is about,
-    /// and are no reason for a call.
+    /// Handles a plan, which acts as a prompt but was written by the agent. Its start and end are
+    /// added as context on what the session is about, and do not by themselves justify a writer
+    /// call.
     fn take_plan(&mut self, turn: &Turn, public: String, learned: bool) {
         self.found.person_turns += 1;
         self.last_agent.clear();
@@ -234,7 +240,7 @@ impl<'a> Slicer<'a> {
     }
 
     fn take_agent(&mut self, turn: &Turn, public: String, learned: bool) {
-        // The cap would drop any window, so none is looked for.
+        // If the cap is already full, any window would be dropped, so skip the search for cues.
         let has_no_room = !self.whole && self.found.excerpt.is_crowded();
         let wanted = self.whole || has_no_room || self.cues.causes(&public).next().is_some();
         let mut sent_to = 0;
@@ -246,7 +252,7 @@ impl<'a> Slicer<'a> {
             self.see_new(turn);
             sent_to = self.send_agent(public.clone());
         } else {
-            // It counts only to tell a session with nothing to learn from one with nothing new.
+            // Count this turn only to distinguish "nothing to learn" from "no new turns".
             if self.found.new_turns == 0 && !self.follows_a_copy() {
                 self.found.new_turns = 1;
             }
@@ -258,7 +264,8 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    /// Returns how far the turn was sent.
+    /// Adds the windows around the causes in an agent's turn, or all of it if the cascade is off.
+    /// Returns the offset up to which the scrubbed turn was sent, or `WHOLE`.
     fn send_agent(&mut self, public: String) -> usize {
         let said = self.sendable(public);
         if self.found.excerpt.is_empty() && !self.last_person.is_empty() {
@@ -287,12 +294,12 @@ impl<'a> Slicer<'a> {
         self.add(role, text);
     }
 
-    /// Adds a piece that is no reason for a call by itself.
+    /// Adds a piece that does not by itself justify a writer call.
     fn add(&mut self, role: Role, text: String) {
         self.found.excerpt.push(role, text, self.time);
     }
 
-    /// Notes a turn that was not sent before.
+    /// Counts a turn that was not sent before, and takes its timestamp as the current time.
     fn see_new(&mut self, turn: &Turn) {
         self.found.new_turns += 1;
         self.time = turn.time().unwrap_or(self.time);
@@ -306,10 +313,10 @@ impl<'a> Slicer<'a> {
         self.found.tally.count(LeftOut::AlreadyLearned) > 0
     }
 
-    /// Whether another file has already sent this turn. If not, it is noted as sent by this one.
+    /// Returns whether this turn was already sent, from any transcript. If not, records its id.
     fn record_or_find_copy(&mut self, turn: &Turn) -> bool {
         let has_room = self.found.ids.len() < MAX_TURN_IDS;
-        // An id is a hash of the turn, so it is made only if it can be used.
+        // An id is a hash of the turn, so compute it only if it can be stored or looked up.
         if !has_room && self.seen.is_none_or(HashSet::is_empty) {
             return false;
         }
@@ -323,7 +330,7 @@ impl<'a> Slicer<'a> {
         record_or_find_copy
     }
 
-    /// The text with no secret in it, and nothing that looks like a part of the prompt.
+    /// Redacts the secrets in `public`, and escapes anything that looks like a part of the prompt.
     fn sendable(&mut self, public: String) -> String {
         defuse(
             self.scrubber
@@ -332,7 +339,8 @@ impl<'a> Slicer<'a> {
         )
     }
 
-    /// Cuts the middle out of a long turn. People put their own words before or after a paste.
+    /// Replaces the middle of a turn longer than `limit` with `gap`. The ends are kept because
+    /// users put their own words before or after a paste.
     fn clip(&mut self, said: String, limit: usize, gap: &str) -> String {
         if text::head(&said, limit).len() == said.len() {
             return said;
@@ -345,7 +353,7 @@ impl<'a> Slicer<'a> {
         )
     }
 
-    /// Leaves in the cursor what the next slice needs.
+    /// Stores in `cursor` what the next slice needs, and returns what was collected.
     pub fn finish(mut self, cursor: &mut Cursor) -> Found {
         cursor.open_spans = self.open_spans;
         let last_agent = self
@@ -359,7 +367,8 @@ impl<'a> Slicer<'a> {
     }
 }
 
-/// The text around the first few cues, from the start of the paragraph where that is near.
+/// Returns the ranges of text around the first few cues. A range starts at the start of its
+/// paragraph if that is near.
 fn windows(said: &str, cues: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
     let mut windows: Vec<Range<usize>> = Vec::new();
     let mut used = 0;

@@ -1,5 +1,5 @@
-//! The sessions that the person keeps from every writer: excluded ones, those whose hooks were
-//! switched off, and the forks of those.
+//! Detects the sessions that the user withholds from every writer: excluded sessions, sessions
+//! whose hooks were disabled, and forks of the disabled ones.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -17,6 +17,7 @@ use crate::state::State;
 use crate::state::hook_facts::{Facts, WithheldTurns};
 use crate::transcript::{self, Voice, compressed};
 
+/// Checks sessions against the exclusions and the record of disabled sessions.
 pub struct Withheld<'a> {
     state: &'a State,
     exclusion: &'a Exclusion,
@@ -32,7 +33,8 @@ impl<'a> Withheld<'a> {
         }
     }
 
-    /// What keeps this session from being sent, if anything. `cursor` is where reading it ended.
+    /// Returns the reason why a session must not be sent, if any. `cursor` is the session's cursor
+    /// after reading.
     pub fn reason(
         &self,
         facts: &Facts,
@@ -53,7 +55,8 @@ impl<'a> Withheld<'a> {
         Ok(None)
     }
 
-    /// The project that a hook found, which counts even after its folder has gone.
+    /// Returns the project that a hook first recorded for the session. It applies even after its
+    /// folder has been deleted.
     fn first_seen(&self, cursor: &Cursor) -> Option<Project> {
         let marker = self
             .state
@@ -69,8 +72,8 @@ impl<'a> Withheld<'a> {
                 .is_some_and(|project| self.exclusion.has_project(&project))
     }
 
-    /// Whether there are exclusions, and nothing says which repositories the session worked in. A
-    /// folder that has gone may have been a worktree of an excluded one.
+    /// Whether there are exclusions and it is unknown which repositories the session worked in. A
+    /// deleted folder may have been a worktree of an excluded repository.
     pub fn has_unknown_project(&self, cursor: &Cursor) -> bool {
         if self.exclusion.is_empty() || self.first_seen(cursor).is_some() {
             return false;
@@ -80,7 +83,7 @@ impl<'a> Withheld<'a> {
         folders.is_empty() || !folders.iter().all(|folder| is_known(folder))
     }
 
-    /// Whether any of these turns is a copy of one in a session that was switched off.
+    /// Whether any of these turns is a copy of a turn in a session whose hooks were disabled.
     pub fn has_any(&self, turns: &[TurnId]) -> bool {
         let withheld = self.turns.get_or_init(|| {
             let mut turns = HashSet::new();
@@ -96,7 +99,8 @@ impl<'a> Withheld<'a> {
     }
 }
 
-/// Saves the turns of the sessions that were switched off, since a fork may outlive its original.
+/// Saves the turn ids of the sessions whose hooks were disabled, since a fork may outlive its
+/// original.
 pub fn record_turns(state: &State) -> Result<()> {
     for (session, withheld) in unrecorded(state) {
         state
@@ -106,7 +110,8 @@ pub fn record_turns(state: &State) -> Result<()> {
     Ok(())
 }
 
-/// Each session that was switched off and has grown since its turns were saved, with its turns.
+/// Returns each disabled session whose transcript has changed length since its turn ids were saved,
+/// with its current turn ids.
 fn unrecorded(state: &State) -> Vec<(String, WithheldTurns)> {
     let mut found = Vec::new();
     if state.hook_facts.disabled().is_empty() {
@@ -127,7 +132,7 @@ fn unrecorded(state: &State) -> Vec<(String, WithheldTurns)> {
     found
 }
 
-/// What the person said while the hooks were switched off.
+/// Returns the ids of the user's turns from the time when the hooks were disabled.
 fn persons_turns(transcript: &Path, facts: &Facts) -> Result<Vec<TurnId>> {
     let (file, _) = compressed::open(transcript)?;
     let mut turns = Vec::new();

@@ -1,11 +1,11 @@
-//! People test a pattern on one secret, and anchor it. Such a pattern would match only a turn that
-//! holds nothing else.
+//! Loosens the anchors in a user's secret pattern. Users test a pattern on a single secret and
+//! anchor it with `^` and `$`, but such a pattern would match only a turn that holds nothing else.
 
 const WORD_START: &str = r"(?-u:\b{start-half})";
 const WORD_END: &str = r"(?-u:\b{end-half})";
 
-/// The pattern with its anchors at the ends of a word in place of those of the text. `None` if it
-/// has none, or asks for those of a line.
+/// Returns `pattern` with its start-of-text and end-of-text anchors replaced by word boundaries.
+/// `None` if it has no anchors, uses multi-line mode, or would not compile.
 pub fn for_words(pattern: &str) -> Option<String> {
     if pattern.starts_with("(?m") || pattern.starts_with("(?im") {
         return None;

@@ -1,5 +1,5 @@
-//! The value in `name=value` or `name: value`, where the name is a secret's. So plain a label lets
-//! a shorter and less random value count than [`super::nearby`] can.
+//! Finds secret values in `name=value` and `name: value`, where the name suggests a secret. The
+//! label is explicit, so shorter and less random values count here than in [`super::nearby`].
 
 use std::ops::Range;
 
@@ -10,14 +10,14 @@ use crate::base::text::{head, is_in_name};
 
 const MIN_VALUE_BYTES: usize = 12;
 const MIN_PASSWORD_BYTES: usize = 8;
-/// After a name that leaves no doubt.
+/// The shortest value that counts after a name that certainly denotes a secret.
 const MIN_CERTAIN_BYTES: usize = 4;
 const MAX_QUOTED_CHARS: usize = 200;
 
-/// Bounds the look back from a separator, so that the scan stays linear.
+/// How far back from a separator a name is searched for, so that the scan stays linear.
 const MAX_NAME_BYTES: usize = 80;
 
-/// The byte ranges of secret values, in order.
+/// Returns the byte ranges of the assigned secret values in `text`, in order.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut searched = 0;
@@ -50,7 +50,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     is_secret_name(name) && !value.contains(' ') && looks_secret(name, value)
 }
 
-/// The name that ends just before the `=` or `:` at `separator`.
+/// Returns the name that ends just before the `=` or `:` at `separator`.
 fn name_before(text: &str, separator: usize) -> &str {
     let window =
         &text[text.ceil_char_boundary(separator.saturating_sub(MAX_NAME_BYTES))..separator];
@@ -60,11 +60,11 @@ fn name_before(text: &str, separator: usize) -> &str {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    // A field of every note, which holds a sentence.
+    // `key_insight` is a field of every note, and holds a sentence.
     name != "key_insight" && matches!(names::meaning(name), Meaning::Password | Meaning::Secret)
 }
 
-/// Where the value lies that follows the `=` or `:` at `separator`, without its quotes.
+/// Returns the range of the value after the `=` or `:` at `separator`, without its quotes.
 fn value_after(text: &str, separator: usize) -> Range<usize> {
     let rest = text[separator + 1..].trim_start_matches(['=', '>', ' ', '\t', '*', '\\']);
     let unquoted = rest.trim_start_matches(['"', '\'', '`']);
@@ -86,8 +86,8 @@ fn value_after(text: &str, separator: usize) -> Range<usize> {
     start..start + value.len()
 }
 
-/// What stands between the quotes after a password's name, spaces and all. In code that may also be
-/// a label or a message about the password, which then mentions it.
+/// Returns the range of the quoted value after a password's name, including any spaces. A value
+/// that mentions a password or a secret is skipped, since in code it may be a label or a message.
 fn quoted_password(name: &str, text: &str, separator: usize) -> Option<Range<usize>> {
     let meaning = names::certain_meaning(name);
     let rest = text[separator + 1..].trim_start_matches(['>', '=', ' ', '\t']);
@@ -108,7 +108,7 @@ fn quoted_password(name: &str, text: &str, separator: usize) -> Option<Range<usi
     (may_be_one && is_literal && !is_about_it).then_some(start..start + value.len())
 }
 
-/// Whether this is `DB_PASSWORD=value`, where even a short word is the password itself.
+/// Whether the assignment has the form `DB_PASSWORD=value`, where even a short word is a password.
 fn is_password_variable(name: &str, text: &str, separator: usize, value: &Range<usize>) -> bool {
     let written = &text[value.clone()];
     names::certain_meaning(name) == Meaning::Password
@@ -120,7 +120,7 @@ fn is_password_variable(name: &str, text: &str, separator: usize, value: &Range<
         && names::meaning(written) > Meaning::Secret
 }
 
-/// Whether a value is more than a placeholder, a variable or a switch.
+/// Whether a value is a real literal, and not a placeholder, a variable or a word such as `true`.
 fn is_literal(value: &str) -> bool {
     value.len() >= MIN_CERTAIN_BYTES
         && !value.starts_with(['<', '{', '[', '$', '%'])
@@ -128,7 +128,8 @@ fn is_literal(value: &str) -> bool {
         && !["true", "false", "null", "none", "string"].contains(&value.to_lowercase().as_str())
 }
 
-/// Whether what follows a `,`, `;` or `&` is the next item, and not more of a password.
+/// Whether `text`, which follows a `,`, `;` or `&`, starts a new item instead of continuing a
+/// password.
 fn starts_with_a_name(text: &str) -> bool {
     let after = text.trim_start_matches(is_in_name);
     let name = &text[..text.len() - after.len()];
@@ -172,7 +173,8 @@ fn looks_secret(name: &str, value: &str) -> bool {
     }
 }
 
-/// A placeholder, a variable, a call, a generic type or a list of choices.
+/// Whether a value looks like code: a placeholder, a variable, a call, a generic type or a list of
+/// choices.
 fn is_code(value: &str, shape: &Shape) -> bool {
     if value.starts_with(['<', '{', '[', '$', '%']) {
         return shape.is_readable() || value.starts_with(REDACTED);
@@ -183,14 +185,16 @@ fn is_code(value: &str, shape: &Shape) -> bool {
     }
 }
 
-/// Forty hex digits are also a common token format, so only a bare "key" may be a commit id.
+/// Whether a value is taken for a commit id. Forty hex digits are also a common token format, so
+/// this applies only when the name is just "key".
 fn is_commit_id(name: &str, value: &str) -> bool {
     name.eq_ignore_ascii_case("key")
         && value.len() == 40
         && value.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Words with a digit, or short pieces between symbols, unless they are a constant or a field.
+/// Whether a value looks like a password that a human chose: short pieces between symbols, or text
+/// with a digit that is neither a constant's name nor a field path.
 fn is_made_up_password(value: &str, shape: &Shape) -> bool {
     let is_constant = value.contains('_') && !value.contains(|c: char| c.is_ascii_lowercase());
     let is_field = value.matches('.').count() >= 2;
@@ -201,7 +205,8 @@ fn is_made_up_password(value: &str, shape: &Shape) -> bool {
     has_digit(value) && !is_constant && !is_field
 }
 
-/// Such as `opensesame2026`. A slug has separators, and a type's name has capitals.
+/// Whether a value is one word with digits, such as `opensesame2026`. Slugs do not match because
+/// they have separators, nor do type names because they have inner capitals.
 fn is_word_with_digits(value: &str) -> bool {
     let mut after_first = value.bytes().skip(1);
     has_digit(value) && after_first.all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())

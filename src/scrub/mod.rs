@@ -1,5 +1,5 @@
-//! Removes private spans and secrets. Text passes through here before it is cut, and again before
-//! it is stored or logged.
+//! Removes private spans and secrets from text. Text is scrubbed before it is truncated, and again
+//! before it is stored or logged.
 
 mod anchors;
 mod assigned;
@@ -25,25 +25,27 @@ use crate::base::text;
 use crate::config::SecretRule;
 use shape::Shape;
 
-/// Opens what stands in the place of a secret. Its class and `>` follow.
+/// The prefix of the placeholder that replaces a secret. The secret's class and `>` follow.
 pub const REDACTED: &str = "<REDACTED:";
 
-/// A hook scrubs only a rule or two, in less time than the searcher takes to build.
+/// The longest text that is searched for keywords without building the Aho-Corasick searcher. A
+/// hook scrubs only a note's rule or two, which takes less time than building it.
 const SHORT_TEXT_BYTES: usize = 1000;
 
 const BUILT_IN: &str = include_str!("../../policies/secrets.toml");
 
 const GENERIC: &str = "generic_secret";
 
-/// What `\<` stands for in a built-in pattern. In a log or a URL, the last character of an escape
-/// touches the token that follows it.
+/// The expansion of `\<` in a built-in pattern. It also matches escape sequences, because in a log
+/// or a URL no word boundary separates an escape from the token after it.
 const WORD_START: &str = r"(?:\b|_|\\[nrt]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2})";
 
-/// Secrets removed, by class.
+/// The number of secrets removed, by class.
 pub type Redactions = BTreeMap<String, u64>;
 
-/// Compiles nothing until it is used, and a pattern only once its keyword turns up: most runs
-/// have nothing to scrub, and most text holds no secret.
+/// Removes secrets using the built-in rules and the user's. The rules are loaded on first use, and
+/// a pattern is compiled only once its keyword appears: most runs have nothing to scrub, and most
+/// text holds no secret.
 pub struct Scrubber {
     user_rules: Vec<SecretRule>,
     loaded: OnceLock<Rules>,
@@ -53,7 +55,7 @@ struct Rules {
     rules: Vec<(SecretRule, OnceLock<Regex>)>,
     keywords: Vec<String>,
     rule_of_keyword: Vec<usize>,
-    /// Finds all the keywords in one pass.
+    /// The automaton that finds all the keywords in one pass.
     searcher: OnceLock<AhoCorasick>,
 }
 
@@ -72,7 +74,7 @@ fn built_in_rules() -> Vec<SecretRule> {
 impl Rules {
     fn load(user_rules: &[SecretRule]) -> Self {
         let mut rules = built_in_rules();
-        // Keywords are an optimisation, and one that a user got wrong would leak.
+        // Ignore the user's keywords: they are only an optimisation, and a wrong one would leak.
         for rule in user_rules {
             let patterns = [
                 Some(rule.pattern.clone()),
@@ -106,7 +108,7 @@ impl Rules {
         }
     }
 
-    /// Visits the position of each keyword that the text holds, in any case.
+    /// Visits the index in `keywords` of each keyword that `text` contains, ignoring ASCII case.
     fn each_keyword_in(&self, text: &str, mut visit: impl FnMut(usize)) {
         if text.len() <= SHORT_TEXT_BYTES && self.searcher.get().is_none() {
             let text = text.to_ascii_lowercase();
@@ -129,8 +131,8 @@ impl Rules {
         }
     }
 
-    /// Where each rule matches, with its class. Every rule sees the original text, so that one
-    /// replacement cannot hide another's match.
+    /// Returns the range and class of each match of each rule. Every rule sees the original text,
+    /// so that one replacement cannot hide another rule's match.
     fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut has_keyword = vec![false; self.rules.len()];
         self.each_keyword_in(text, |keyword| {
@@ -154,7 +156,7 @@ impl Rules {
     }
 }
 
-/// The part of a match that is to be replaced, if any.
+/// Returns the part of a match that is to be redacted, if any.
 fn secret_in<'a>(captures: &Captures<'a>) -> Option<Match<'a>> {
     if let Some(value) = captures.name("unless_readable") {
         return (!Shape::of(value.as_str()).is_readable()).then_some(value);
@@ -179,21 +181,22 @@ impl Scrubber {
         !self.user_rules.is_empty()
     }
 
-    /// Changes whenever the patterns do.
+    /// Returns a hash of the built-in and user patterns, to detect changes to them.
     pub fn digest(&self) -> String {
         let mut patterns = vec![BUILT_IN];
         patterns.extend(self.user_rules.iter().map(|rule| rule.pattern.as_str()));
         text::digest(patterns.join("\n"), 16)
     }
 
-    /// The whole scrub, for a text that stands alone.
+    /// Removes private spans and secrets from a standalone text, as opposed to a turn of a
+    /// dialogue.
     pub fn clean(&self, text: &str) -> String {
         let public = tags::OpenSpans::default().strip(&text::printable(text), &mut 0);
         self.redact(public, &mut Redactions::new())
     }
 
-    /// [`Self::clean`] for every string in a JSON value. A field's name counts toward its value,
-    /// as it would in text.
+    /// Applies [`Self::clean`] to every string in a JSON value. A field's name can mark its value
+    /// as a secret, as it would in text.
     pub fn clean_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.clean(text),
@@ -232,9 +235,10 @@ impl Scrubber {
     }
 }
 
-/// Overlapping secrets become one placeholder, named after the one that starts first.
+/// Replaces the ranges in `found` with placeholders, and counts them. Overlapping secrets become
+/// one placeholder, with the class of the one that starts first.
 fn replace(text: &str, mut found: Vec<(Range<usize>, &str)>, counts: &mut Redactions) -> String {
-    // The sort is stable, so a known format names what the generic search found too.
+    // The sort is stable, so a rule's class wins over a generic match that starts at the same byte.
     found.sort_by_key(|(range, _)| range.start);
     let mut redacted = String::with_capacity(text.len());
     let mut copied = 0;

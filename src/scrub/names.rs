@@ -1,18 +1,19 @@
-//! The words that say what a value is.
+//! Classifies names and words by whether they suggest that a nearby value is a secret.
 
-/// What a word says of a value that stands near it, strongest first.
+/// What a word suggests about a value near it. Variants are ordered strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Meaning {
     Password,
     Secret,
-    /// It is often about a secret, and as often about something else.
+    /// The word refers to a secret about as often as to something else.
     Hint,
     /// The value is an id or a hash.
     Public,
     Nothing,
 }
 
-/// These count at the end of any word, since `PGPASSWORD` and `APIToken` have no seam to split at.
+/// Suffixes that count at the end of any name, since `PGPASSWORD` and `APIToken` cannot be split
+/// into words.
 const ENDINGS: [(&str, Meaning); 15] = [
     ("password", Meaning::Password),
     ("passwd", Meaning::Password),
@@ -31,7 +32,7 @@ const ENDINGS: [(&str, Meaning); 15] = [
     ("licensekey", Meaning::Secret),
 ];
 
-/// These kinds of key open nothing.
+/// Words that make a following "key" harmless, as in "public key" or "cache key".
 pub const PUBLIC_KEYS: [&str; 7] = [
     "public",
     "cache",
@@ -42,7 +43,8 @@ pub const PUBLIC_KEYS: [&str; 7] = [
     "sort",
 ];
 
-/// Names beyond ASCII, in lower case. Several of their scripts have no spaces to find words by.
+/// Non-ASCII words for secrets, in lower case. They are matched as substrings, since several of
+/// these scripts have no spaces between words.
 const OTHER_SCRIPTS: [&str; 14] = [
     "密码",
     "密碼",
@@ -60,7 +62,7 @@ const OTHER_SCRIPTS: [&str; 14] = [
     "contraseña",
 ];
 
-/// The meaning of a name in snake, kebab or camel case: that of its strongest part.
+/// Classifies a name in snake, kebab or camel case by its strongest part.
 pub fn meaning(name: &str) -> Meaning {
     let lower = name.to_ascii_lowercase();
     for (ending, meaning) in ENDINGS {
@@ -88,8 +90,8 @@ pub fn meaning(name: &str) -> Meaning {
     strongest
 }
 
-/// What a name is sure to hold, by how it ends. `token`, `key` and `pass` alone have other uses, and
-/// `PASSWORD_LENGTH` is only about a password.
+/// Classifies a name by its suffix, accepting only suffixes that leave no doubt. `token`, `key` and
+/// `pass` alone have other uses, and `PASSWORD_LENGTH` does not hold a password.
 pub fn certain_meaning(name: &str) -> Meaning {
     let mut joined = name.to_ascii_lowercase();
     joined.retain(|c| c.is_ascii_alphabetic());
@@ -132,7 +134,7 @@ fn meaning_of_word(word: &str) -> Meaning {
     }
 }
 
-/// Whether a text names a secret in a script or a spelling beyond ASCII.
+/// Whether `text` contains a non-ASCII word for a secret.
 pub fn has_foreign_name(text: &str) -> bool {
     if text.is_ascii() {
         return false;

@@ -1,4 +1,5 @@
-//! A random value with a secret's name near it, whatever the syntax between the two.
+//! Finds random-looking values near a word that suggests a secret, whatever the syntax between
+//! them.
 
 use std::ops::Range;
 
@@ -6,23 +7,25 @@ use super::names::{self, Meaning};
 use super::shape::{self, MIN_RANDOM_BYTES, Shape};
 use crate::base::text::is_in_name;
 
-/// How far a name may stand from its value. A table's heading or a column list is some way off.
+/// How far before a value its name may be. A table heading or a column list can be some way off.
 const BYTES_BEFORE: usize = 200;
 const WORDS_BEFORE: usize = 16;
 const BYTES_AFTER: usize = 48;
 const WORDS_AFTER: usize = 5;
 
-/// Hashes and UUIDs are everywhere, so theirs must be closer.
+/// How many words before a hash or a UUID its name may be. Such ids are common, so the limit is
+/// lower.
 const WORDS_BEFORE_AN_ID: usize = 5;
 const WORDS_BEFORE_A_LONE_ID: usize = 12;
 
-/// Right after the word "password", a shorter value counts too.
+/// The shortest value that counts directly after a word such as "password".
 const MIN_PASSWORD_BYTES: usize = 12;
 
-/// A word such as `commit` speaks only for the value that comes next.
+/// How many words before a value count as its direct label. A word such as `commit` applies only to
+/// the value that comes next.
 const WORDS_OF_A_LABEL: usize = 2;
 
-/// The byte ranges of secret values, in order.
+/// Returns the byte ranges of the secret values in `text`, in order.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut searched = 0;
@@ -43,13 +46,14 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A value is written without spaces or quotes.
+/// Whether `byte` can be part of a stretch: a run of printable ASCII without spaces or quotes,
+/// which may hold a value.
 fn is_in_stretch(byte: u8) -> bool {
     byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\'' | b'`')
 }
 
-/// The first stretch from `start` on that is long enough for a value. Each window is searched from
-/// its end, so most of the bytes of prose are never looked at.
+/// Returns the first run without spaces or quotes, from `start` on, that is long enough for a
+/// value. Each window is searched from its end, so most bytes of prose are never examined.
 fn next_long_stretch(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     let is_gap = |byte: &u8| !is_in_stretch(*byte);
     while let Some(gap) = text
@@ -66,12 +70,12 @@ fn next_long_stretch(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     Some(start..start + length)
 }
 
-/// The characters that no syntax uses to set a value apart.
+/// Whether `byte` can be part of a field: a run of characters that no syntax uses as a delimiter.
 fn is_in_field(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/_-.~".contains(&byte)
 }
 
-/// The fields of a part of the text.
+/// Returns the ranges of the fields in `part`, that is, the runs of bytes that pass `is_in_field`.
 fn fields(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut start = part.start;
     let pieces = text.as_bytes()[part].split(|byte| !is_in_field(*byte));
@@ -82,8 +86,9 @@ fn fields(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> 
     })
 }
 
-/// What is left of a stretch without its names and paths: `X` of `<secret>X</secret>`. Symbols
-/// between the other fields are kept, since a password may hold any.
+/// Returns the candidate values in `stretch`, which are what is left without its names and paths:
+/// `X` in `<secret>X</secret>`. Symbols between the remaining fields are kept, since a password may
+/// contain any.
 fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut open: Option<Range<usize>> = None;
@@ -103,7 +108,8 @@ fn between_words(text: &str, stretch: Range<usize>) -> Vec<Range<usize>> {
     found
 }
 
-/// A piece of a password may read as a short word by chance, so beside a symbol it takes a long one.
+/// Whether a field is a name, words, an address or a path, and so not part of a value. A piece of a
+/// password may look like a short word by chance, so next to a symbol only a long word counts.
 fn is_wording(field: &str, touches_a_symbol: bool) -> bool {
     let is_short_name = matches!(field.len(), 3..=8)
         && field.bytes().all(|byte| !byte.is_ascii_digit())
@@ -127,7 +133,7 @@ fn is_short_password(text: &str, value: &Range<usize>) -> bool {
     nearest == Some(Meaning::Password) && Shape::of(&text[value.clone()]).is_odd()
 }
 
-/// A value without a sentence's full stop, and without a prefix such as `req_` that says what it is.
+/// Narrows `value` to exclude a trailing full stop and a descriptive prefix such as `req_`.
 fn trimmed(text: &str, value: Range<usize>) -> Range<usize> {
     let whole = text[value.clone()].trim_end_matches('.');
     let mut rest = whole;
@@ -142,7 +148,8 @@ fn trimmed(text: &str, value: Range<usize>) -> Range<usize> {
     end - rest.len()..end
 }
 
-/// A password may begin or end with a symbol, and base64 ends with its padding.
+/// Widens `value` to include adjacent symbols. A password may begin or end with a symbol, and
+/// base64 ends with padding.
 fn with_symbols_around(text: &str, value: Range<usize>) -> Range<usize> {
     let before = text[..value.start].trim_end_matches(['!', '#', '$', '%', '^']);
     let after = text[value.end..].trim_start_matches(['!', '#', '$', '%', '^', '=']);
@@ -156,7 +163,7 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
     let after = text[value.end..end].lines().next().unwrap_or_default();
     let is_like_an_id = shape::is_like_an_id(&text[value.clone()]);
 
-    // What stands nearest decides.
+    // The nearest meaningful word decides.
     let reach = if is_like_an_id {
         reach_of_id(before, after)
     } else {
@@ -169,7 +176,7 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
             && words
                 .peek()
                 .is_some_and(|kind| names::PUBLIC_KEYS.contains(&kind.to_lowercase().as_str()));
-        // As in "fixed in" a commit.
+        // A preposition before an id suggests a commit, as in "fixed in <hash>".
         let is_a_place = is_like_an_id && distance == 1 && ["in", "at", "since"].contains(&word);
         let meaning = if is_public_key || is_a_place {
             Meaning::Public
@@ -190,8 +197,9 @@ fn is_named(text: &str, value: &Range<usize>) -> bool {
     is_named_after(after, is_like_an_id)
 }
 
-/// An id that opens a line of a log has nothing to do with the line before. One that is all of its
-/// line may stand under a heading, as on a settings page. `after` is the rest of its line.
+/// Returns how many words before a hash or a UUID to search for a secret's name. An id that starts
+/// a log line is unrelated to the line before, but an id alone on its line may be under a heading,
+/// as on a settings page. `after` is the rest of the id's line.
 fn reach_of_id(before: &str, after: &str) -> usize {
     let opens_its_line = before
         .trim_end_matches([' ', '\t', '*', '-'])
@@ -205,7 +213,8 @@ fn reach_of_id(before: &str, after: &str) -> usize {
     }
 }
 
-/// As in "X is the password". What follows a commit's id is its subject, which may say anything.
+/// Whether the text after a value calls it a secret, as in "X is the password". After an id, the
+/// text must start with "is" or "as", since a commit's subject may say anything.
 fn is_named_after(after: &str, is_like_an_id: bool) -> bool {
     let words: Vec<&str> = words_backwards(after).rev().take(WORDS_AFTER).collect();
     if is_like_an_id && !matches!(words.first(), Some(&("is" | "as"))) {

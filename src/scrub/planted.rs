@@ -1,11 +1,12 @@
-//! Plants random values in the syntaxes that people paste, and counts those that are removed.
+//! Tests that plant random values in the syntaxes that users paste, and measure how many are
+//! removed.
 
 use super::Scrubber;
 use std::ops::RangeInclusive;
 
 const VALUES_PER_SYNTAX: usize = 120;
 
-/// `§` is where the value goes.
+/// The templates to test. `§` marks where the value goes.
 const SYNTAXES: &[&str] = &[
     // Shells and commands
     "export STORE_API_KEY=§",
@@ -159,7 +160,7 @@ fn random_value(alphabet: &str, length: usize, random: &mut fastrand::Rng) -> St
     value
 }
 
-/// A value counts as removed when no six characters of it are left together.
+/// Whether `value` was removed: no six consecutive characters of it remain in `cleaned`.
 fn is_removed(value: &str, cleaned: &str) -> bool {
     (6..=value.len()).all(|end| !cleaned.contains(&value[end - 6..end]))
 }

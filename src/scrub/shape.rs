@@ -1,4 +1,4 @@
-//! Tells random text from what people and programs name things with: words, paths and calls.
+//! Heuristics that distinguish random text from words, identifiers, paths and calls.
 
 /// For each letter from a to z, the letters that often follow it in English words and in
 /// identifiers. Two random letters make such a pair four times in ten.
@@ -11,24 +11,25 @@ const FOLLOWERS: [&str; 26] = [
     "aehinors", "aceipt", "elmnops", "aeio",
 ];
 
-/// Fewer letters than this fit together by chance too often to count as a word.
+/// The fewest letters that count as a word. Shorter runs look like words by chance too often.
 const WORD_LETTERS: usize = 4;
 
-/// No shorter text can be told to be random by its shape alone.
+/// The shortest text that can be recognised as random from its characters alone.
 pub const MIN_RANDOM_BYTES: usize = 16;
 
-/// The symbols that passwords are made with, and that names and paths have no use for.
+/// Symbols that are common in passwords and rare in names and paths.
 const SYMBOLS: &str = "!#$%&*@^";
 
-/// How the letters and digits of a text fit together.
+/// Statistics on how much the letters and digits of a text resemble words.
 #[derive(Default)]
 pub struct Shape {
     characters: usize,
-    /// Those that stand in something like a word.
+    /// The number of characters that are in word-like runs.
     in_words: usize,
-    /// Neighbouring characters, apart from two digits and those of an abbreviation.
+    /// The number of pairs of adjacent characters, except pairs of digits and pairs in
+    /// abbreviations.
     pairs: usize,
-    /// The pairs that no word would have.
+    /// How many of the `pairs` are unusual in words.
     odd_pairs: usize,
 }
 
@@ -40,7 +41,7 @@ impl Shape {
             shape.characters += part.len();
             let is_mixed = has_both_cases(part);
             for run in part.chunk_by(|left, right| fit_together(*left, *right)) {
-                // Among mixed letters, a row of capitals is an acronym at best.
+                // In mixed-case text, a run of capitals is at best an acronym, so it is not a word.
                 let is_spelt_as_word = !is_mixed || run.iter().any(u8::is_ascii_lowercase);
                 if run.len() >= WORD_LETTERS && is_spelt_as_word {
                     shape.in_words += run.len();
@@ -74,12 +75,12 @@ impl Shape {
         self.in_words > 0 && self.in_words * 4 >= self.characters * 3
     }
 
-    /// Whether it has more pairs that no word would have than a date or a version does.
+    /// Whether the text is unreadable, with more unusual pairs than a date or a version number has.
     pub fn is_odd(&self) -> bool {
         self.odd_pairs >= 4 && !self.is_readable()
     }
 
-    /// Whether it could be a name: words, or numbers and abbreviations.
+    /// Whether the text could be a name: words, or numbers and abbreviations.
     pub fn is_readable(&self) -> bool {
         self.is_mostly_words() || self.odd_pairs * 3 <= self.pairs
     }
@@ -108,7 +109,7 @@ fn has_both_cases(part: &[u8]) -> bool {
     part.iter().any(u8::is_ascii_lowercase) && part.iter().any(u8::is_ascii_uppercase)
 }
 
-/// Whether a text is long enough, and odd enough, to have been made by chance.
+/// Whether a text is long enough, and unlike words enough, to be randomly generated.
 pub fn is_random(text: &str) -> bool {
     if text.len() < MIN_RANDOM_BYTES {
         return false;
@@ -120,7 +121,7 @@ pub fn is_random(text: &str) -> bool {
     shape.odd_pairs >= 5 && !shape.is_readable()
 }
 
-/// Twenty hex digits or more, perhaps in groups.
+/// Whether a text is twenty or more hex digits, optionally grouped with dashes.
 fn is_hex(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_hexdigit).count();
     let dashes = text.matches('-').count();
@@ -135,7 +136,7 @@ pub fn is_like_an_id(text: &str) -> bool {
             || text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// A path or a file's name. One of its parts may well be random.
+/// Whether a text looks like a path or a file name, even if one of its parts is random.
 pub fn is_path(text: &str) -> bool {
     let is_word = |part: &&str| {
         let is_short_word = matches!(part.len(), 3 | 4) && is_lower_case(part);

@@ -1,4 +1,5 @@
-//! Privacy tags: any case, attributes allowed, nesting balanced, unclosed to the end of the text.
+//! Removes the spans inside privacy tags and inside tags that a harness injects. Tags match in any
+//! case, may have attributes and may nest. An unclosed span runs to the end of the text.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub const PRIVATE_PLACEHOLDER: &str = "[private content removed]";
 
-/// Wraps recalled notes, so that neither we nor reflect learn them a second time.
+/// The tag that wraps recalled notes, so that neither we nor reflect learn them a second time.
 pub const RECALL_TAG: &str = "reflect-private";
 
 const PRIVATE: [&str; 2] = ["private", RECALL_TAG];
@@ -19,7 +20,7 @@ const INJECTED: [&str; 5] = [
     "claude-mem-context",
 ];
 
-/// Bounds the search for the `>` after a tag's attributes.
+/// The longest tag that is recognised, which limits the search for the `>` after its attributes.
 pub const MAX_TAG_BYTES: usize = 1024;
 
 struct Tag {
@@ -29,7 +30,7 @@ struct Tag {
     span: Range<usize>,
 }
 
-/// The opening and closing tags with one of `names`, in order.
+/// Returns the opening and closing tags that have one of `names`, in order.
 fn find_tags(text: &str, names: &[&str]) -> Vec<Tag> {
     let mut tags = Vec::new();
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
@@ -49,7 +50,8 @@ fn is_type_argument(text: &str, tag: &Tag) -> bool {
     follows_a_name && &text[tag.span.clone()] == "<Private>"
 }
 
-/// The tag whose `<` is at `start`, if it has one of `names` and does not close itself.
+/// Parses the tag whose `<` is at `start`. `None` unless it has one of `names` and is not
+/// self-closing.
 fn tag_at(text: &[u8], start: usize, names: &[&str]) -> Option<Tag> {
     let closes = text.get(start + 1) == Some(&b'/');
     let name_start = if closes { start + 2 } else { start + 1 };
@@ -59,7 +61,7 @@ fn tag_at(text: &[u8], start: usize, names: &[&str]) -> Option<Tag> {
     if rest[end] != b'>' || rest[end - 1] == b'/' {
         return None;
     }
-    // Between backticks, a harness's tag is only being spoken of.
+    // A harness's tag between backticks is only a mention, so it opens no span.
     let is_quoted = text[..start].ends_with(b"`") && rest.get(end + 1) == Some(&b'`');
     if is_quoted && INJECTED.contains(&names[name]) {
         return None;
@@ -79,8 +81,8 @@ fn opens_with_name(text: &[u8], name: &str) -> bool {
         && (*next == b'>' || next.is_ascii_whitespace())
 }
 
-/// Removes the spans of `names`, which `depths` may already be inside. Returns what is kept, and
-/// where the last span began if it is still open.
+/// Removes the spans of the tags in `names`. `depths` holds each tag's nesting depth, and may start
+/// above zero. Returns the remaining text, and the start of the last span if it is still open.
 fn remove_spans(
     text: &str,
     names: &[&str],
@@ -131,13 +133,14 @@ pub fn has_private_tag(text: &str) -> bool {
     !find_tags(text, &PRIVATE).is_empty()
 }
 
-/// The private spans that are open at some point of a dialogue. They run on from turn to turn,
-/// and are saved with the cursor.
+/// The nesting depths of the private spans that are open at some point of a dialogue. Spans
+/// continue from turn to turn, so this is saved with the cursor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OpenSpans([u32; PRIVATE.len()]);
 
 impl OpenSpans {
-    /// The public part of the next turn. `removed` counts the private spans that open in it.
+    /// Returns the user's next turn without its private and injected spans, and updates the open
+    /// spans. Adds the number of private spans that open in the turn to `removed`.
     pub fn strip(&mut self, text: &str, removed: &mut u64) -> String {
         let (public, _) = remove_spans(
             &without_injected(text),
@@ -153,13 +156,14 @@ impl OpenSpans {
         remove_spans(&public, &INJECTED, &mut [0; INJECTED.len()], |_, _| {}).0
     }
 
-    /// The same for words that are not the person's. An agent that mentions a tag must neither end
-    /// the person's span nor hide the rest of the session.
+    /// Like [`Self::strip`], for text that the user did not write: the open spans do not change. An
+    /// agent that mentions a tag must neither end the user's span nor hide the rest of the session.
     pub fn strip_other(mut self, text: &str, removed: &mut u64) -> String {
         self.strip_opening(text, removed)
     }
 
-    /// The same for words that may open a span and must not end one.
+    /// Like [`Self::strip`], for text that may open a span but must not close one. Returns an empty
+    /// string if a span is already open.
     pub fn strip_opening(&mut self, text: &str, removed: &mut u64) -> String {
         if self.is_open() {
             String::new()
@@ -173,7 +177,7 @@ impl OpenSpans {
     }
 }
 
-/// Defuses every tag that the cascade acts on, for text that goes inside one.
+/// Escapes every private or injected tag with a backslash, for text that goes inside such a tag.
 pub fn defuse_tags(text: &str) -> String {
     let names = [PRIVATE.as_slice(), &INJECTED].concat();
     let mut defused = text.to_owned();

@@ -1,3 +1,5 @@
+//! Tests of secret redaction and of the removal of private spans.
+
 use super::*;
 
 fn clean(text: &str) -> String {
@@ -6,7 +8,7 @@ fn clean(text: &str) -> String {
 
 #[test]
 fn every_rule_holds_its_samples_alone_and_inside_other_text() {
-    // Keywords are found in another way once a long text has been seen.
+    // A scrubber switches to the Aho-Corasick searcher after a long text, so test both searches.
     let after_long_text = Scrubber::new(&[]);
     after_long_text.clean(&"word ".repeat(SHORT_TEXT_BYTES));
     holds_its_samples(&after_long_text);

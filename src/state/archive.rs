@@ -1,4 +1,5 @@
-//! `poison-reflections.jsonl`: the queue lines that were given up on or dropped, byte for byte.
+//! The archive, `poison-reflections.jsonl`: the queue lines that were given up on or dropped, kept
+//! byte for byte.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -28,7 +29,8 @@ impl Archive {
         Ok(lines)
     }
 
-    /// The transcripts of its entries, however large it has grown.
+    /// Returns the transcript paths of all archived entries. The file is streamed, so its size is
+    /// not limited.
     pub fn transcripts(&self) -> Result<HashSet<PathBuf>> {
         let mut transcripts = HashSet::new();
         json::each_row(&self.path, 0, |entry: Entry| {
@@ -41,7 +43,7 @@ impl Archive {
         disk::length(&self.path)
     }
 
-    /// Appends those of `lines` that an earlier try has not already put after byte `since`.
+    /// Appends `lines`, skipping any that an interrupted attempt already wrote after byte `since`.
     pub(super) fn append_missing(
         &self,
         mut lines: Vec<Line>,
@@ -62,7 +64,7 @@ impl Archive {
         Ok(())
     }
 
-    /// Removes every copy of these lines.
+    /// Removes every copy of the lines with these ids from the archive.
     pub(super) fn remove(&self, ids: &[LineId], _lock: &QueueLock<'_>) -> Result<()> {
         if ids.is_empty() {
             return Ok(());

@@ -1,5 +1,6 @@
-//! `inflight/`: each call is on disk before its writer starts, and the writer prints to a spool
-//! beside it. So a crash can neither hide the call nor waste what it bought.
+//! Records of writer calls in progress, in `inflight/`. Each call is recorded before its writer
+//! starts, and the writer prints to a spool file beside the record. So a crash can neither hide a
+//! call from the budget nor lose an answer that was paid for.
 
 use std::env;
 use std::fs::File;
@@ -23,10 +24,10 @@ use crate::model::entry::Entry;
 use crate::model::names::{LineId, WriterName};
 use crate::model::question::Question;
 
-/// With less than this, an answer might be bought and then have nowhere to go.
+/// The free disk space that a call needs. With less, a paid answer might not be saved.
 pub const MIN_FREE_BYTES: u64 = 256 << 10;
 
-/// An attempt in format 1.
+/// The serialized form of an `Attempt`, in state format 1.
 #[derive(Serialize, Deserialize)]
 struct WrittenAttempt {
     id: String,
@@ -48,7 +49,7 @@ struct WrittenAttempt {
     prompt_chars: usize,
     prompt_tokens: u64,
     shown: Shown,
-    /// Null for a skill refresh and for a question, which read no transcript.
+    /// The cursor advance. Null for a skill refresh and for a question, which read no transcript.
     advance: Option<Advance>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     question: Option<Question>,
@@ -113,21 +114,21 @@ impl From<WrittenAttempt> for Attempt {
     }
 }
 
-/// Where one call's writer leaves what it makes.
+/// The output file and the scratch folder of one writer call.
 pub struct Spool {
     output: PathBuf,
-    /// For the writer's temporary and working folders. It lies outside the state folder, which may
-    /// be inside a repository that the writer would look around in.
+    /// The parent of the writer's temporary and working folders. It lies outside the state folder,
+    /// which may be inside a repository whose files the writer would read.
     pub scratch: PathBuf,
 }
 
 impl Spool {
-    /// The file to give the writer as its stdout.
+    /// Opens the output file, to be used as the writer's stdout.
     pub fn open(&self) -> Result<File> {
         disk::open_append(&self.output)
     }
 
-    /// The first `limit` bytes that the writer printed.
+    /// Returns the first `limit` bytes that the writer printed.
     pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Some(file) = disk::open(&self.output)? {
@@ -137,6 +138,7 @@ impl Spool {
     }
 }
 
+/// The folder of attempts: writer calls that were reserved and are not yet closed.
 pub struct Attempts {
     pub(super) folder: PathBuf,
 }
@@ -155,7 +157,8 @@ impl Attempts {
         }
     }
 
-    /// Makes the spool of a call that is about to be reserved.
+    /// Creates the spool file of a call that is about to be reserved. Fails if the disk is nearly
+    /// full.
     pub fn announce(&self, id: &str) -> Result<()> {
         let root = self.folder.parent().unwrap_or(&self.folder);
         let free = disk::free_space(root).unwrap_or(u64::MAX);
@@ -169,7 +172,8 @@ impl Attempts {
 
     /// Records the attempt, which from then on counts against the caps.
     pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
-        // The spool first: once the attempt exists it will be charged, so nothing may fail after it.
+        // Create the spool first: an attempt on disk is charged, so nothing may fail after saving
+        // it.
         self.announce(&attempt.id)?;
         fault::kill_point("spool-created");
         if !fault::broken("attempts") {
@@ -183,11 +187,11 @@ impl Attempts {
         Ok(())
     }
 
-    /// The attempts' files, oldest first.
+    /// Returns the paths of the attempt files, oldest first.
     fn files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for file in disk::list(&self.folder)? {
-            // Spools and files that are being written have a dot.
+            // Skip spools and staging files, whose names contain a dot.
             if !file.file_name().to_string_lossy().contains('.') {
                 files.push(file.path());
             }
@@ -196,13 +200,13 @@ impl Attempts {
         Ok(files)
     }
 
-    /// Whether there may be an open attempt. A folder that cannot be read may hold one.
+    /// Whether there may be an open attempt. Also true if the folder cannot be read.
     pub fn may_have_open(&self) -> bool {
         !self.files().is_ok_and(|files| files.is_empty())
     }
 
-    /// The open attempts, oldest first. One that cannot be read is an error: nobody knows what it
-    /// spent.
+    /// Returns the open attempts, oldest first. An unreadable attempt is an error, since its cost
+    /// is unknown.
     pub fn open(&self) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         for file in self.files()? {
@@ -226,12 +230,12 @@ impl Attempts {
         let spool = self.spool(id);
         let _ = disk::remove(&spool.scratch);
         disk::remove(&self.folder.join(id))?;
-        // The journal goes next, and after a power cut an attempt must not outlive it.
+        // The journal is deleted next, and after a power cut an attempt must not outlive it.
         disk::sync_folder(&self.folder)?;
         disk::remove(&spool.output)
     }
 
-    /// The ids of the calls that were announced and never recorded, and so never started.
+    /// Returns the ids of the calls that have a spool but no attempt file, and so never started.
     pub fn unstarted(&self, _lock: &DrainLock) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for file in disk::list(&self.folder)? {

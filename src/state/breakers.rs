@@ -1,4 +1,4 @@
-//! `breaker.json`, with a breaker for each account that a writer has run under.
+//! `breaker.json`: the circuit breaker of each account that a writer has run under.
 
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use crate::model::breaker::Breaker;
 
 #[derive(Default, Serialize, Deserialize)]
 struct BreakerFile {
-    /// The one that changed last. It stands at the top level, where format 1 had its only one.
+    /// The breaker that changed last. It is stored at the top level, where format 1 kept its single
+    /// breaker.
     #[serde(flatten)]
     latest: Breaker,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -30,14 +31,16 @@ impl Breakers {
         }
     }
 
-    /// Every breaker. A damaged file reads as closed: the budget still bounds what failures cost.
+    /// Returns every breaker. A damaged file reads as a closed breaker, since the budget still
+    /// limits what failures cost.
     fn all(&self) -> Vec<Breaker> {
         let BreakerFile { latest, mut others } = self.file.load().unwrap_or_default();
         others.push(latest);
         others
     }
 
-    /// An account's breaker. With `adopts_unnamed`, one that names no account is taken for its own.
+    /// Returns the breaker of `account`. If it has none and `adopts_unnamed` is set, a stored
+    /// breaker without an account is used instead.
     pub fn load(&self, account: &str, adopts_unnamed: bool) -> Breaker {
         let all = self.all();
         let named = all

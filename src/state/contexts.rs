@@ -1,6 +1,7 @@
-//! `contexts/<id>.json`: what each session and sub-agent has been given. `<session>.guarded`: what
-//! the guards have seen, in a file that is small enough for a tool call to wait for. A lost file
-//! costs one repeat of its notes, so none is synced.
+//! Per-session files in `contexts/`. `<id>.json` records the notes that a session or sub-agent has
+//! been given. `<session>.guarded` records what the guards have seen, and is kept small because a
+//! tool call waits while it is read. Losing a file only repeats its notes once, so none is synced
+//! to disk.
 
 use std::fs::File;
 use std::marker::PhantomData;
@@ -17,10 +18,12 @@ use crate::base::disk::{self, Durability};
 use crate::model::agent_context::AgentContext;
 use crate::model::guarded::Guarded;
 
-/// Two hooks of one context may run side by side, and the second must see what the first gave.
+/// How long to wait for a context's lock. Two hooks of one context may run concurrently, and the
+/// second must see which notes the first recalled.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
 
-/// `<session>.prompt`, for a harness that says only afterwards who wrote a prompt.
+/// The content of `<session>.prompt`: the hash of the latest prompt, kept for a harness that
+/// reports only afterwards who wrote a prompt.
 #[derive(Default, Serialize, Deserialize)]
 struct LastPrompt {
     prompt: Option<PromptKey>,
@@ -30,7 +33,7 @@ pub struct Contexts {
     pub(super) folder: PathBuf,
 }
 
-/// One of a context's files, locked.
+/// A context file that is locked for as long as this value lives.
 pub struct ContextFile<T> {
     path: PathBuf,
     content: PhantomData<T>,
@@ -52,7 +55,8 @@ impl Contexts {
         ContextFile::lock(self.guarded_path(session))
     }
 
-    /// Reads without the lock, and makes no file. It is empty for most sessions.
+    /// Returns what the guards have recorded for a session, which is usually nothing. Takes no lock
+    /// and creates no file.
     pub fn guarded(&self, session: &str) -> Guarded {
         json::load_or_default(&self.guarded_path(session))
     }
@@ -93,12 +97,12 @@ impl<T: Serialize + DeserializeOwned> ContextFile<T> {
         })
     }
 
-    /// `None` if it is new or damaged.
+    /// Returns the file's content, or `None` if the file is new or damaged.
     pub fn load(&self) -> Option<T> {
         json::load(&self.path).unwrap_or(None)
     }
 
-    /// In place, since the lock is on the file itself.
+    /// Overwrites the file in place. It cannot be replaced, since the lock is on the file itself.
     pub fn save(&self, content: &T) -> Result<()> {
         disk::overwrite(&self.path, &json::document(content)?)
     }

@@ -1,4 +1,5 @@
-//! Per transcript: retries used, and unusable answers in a row. The last row for a path wins.
+//! Per-transcript failure counters: retries used, and consecutive unusable answers. The files are
+//! append-only, and the last row for a path wins.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ pub struct RetryRow {
     ts: String,
     transcript: PathBuf,
     pub count: u64,
-    /// How many of them were silent timeouts.
+    /// How many of the `count` retries were silent timeouts.
     pub timeouts: u64,
 }
 
@@ -53,12 +54,12 @@ impl RetryRow {
 pub struct StreakRow {
     ts: String,
     transcript: PathBuf,
-    /// The class of this answer.
+    /// The output class of the latest answer.
     category: String,
     consecutive: u64,
-    /// The class of each unusable answer in a row, this one included.
+    /// The output class of each consecutive unusable answer, the latest included.
     pub categories: Vec<String>,
-    /// reflect's word for giving the entry up because of the streak.
+    /// Whether the entry was given up on because of the streak. The name is reflect's.
     pub respawn: bool,
 }
 
@@ -79,19 +80,19 @@ impl StreakRow {
     }
 }
 
-/// How one transcript's earlier tries went.
+/// The failure counters of one transcript.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tries {
     pub retries: u64,
     /// How many of the retries were silent timeouts.
     pub timeouts: u64,
-    /// The class of each unusable answer in a row.
+    /// The output class of each consecutive unusable answer.
     pub streak: Vec<String>,
 }
 
 impl Tries {
-    /// The counters once these rows, which are all of one transcript, have been written.
+    /// Returns the counters as they are after these rows, which must all be for one transcript.
     pub fn after(mut self, retries: &[RetryRow], streaks: &[StreakRow]) -> Self {
         if let Some(row) = retries.last() {
             (self.retries, self.timeouts) = (row.count, row.timeouts);
@@ -103,7 +104,7 @@ impl Tries {
     }
 }
 
-/// The counters that are not zero.
+/// The non-zero counters of all transcripts, loaded into memory.
 #[derive(Default)]
 pub struct Counters {
     retries: HashMap<PathBuf, RetryRow>,
@@ -140,6 +141,7 @@ impl Counters {
     }
 }
 
+/// The two files that store the counters: `retry-count.jsonl` and `writer-health.jsonl`.
 pub struct CounterFiles {
     retries: PathBuf,
     streaks: PathBuf,
@@ -160,7 +162,8 @@ impl CounterFiles {
         Ok(counters)
     }
 
-    /// Adds rows. The retries alone bound what an entry can cost, so only they are synced.
+    /// Appends rows to both files. Only the retries are synced to disk, since they alone limit what
+    /// an entry can cost.
     pub(super) fn append(
         &self,
         retries: &[RetryRow],
@@ -171,7 +174,8 @@ impl CounterFiles {
         disk::append(&self.streaks, &json::rows(streaks)?, Durability::Cached)
     }
 
-    /// Once the files are large, keeps only the last row of each transcript that still exists.
+    /// Compacts the files once they are large. Keeps the last row of each transcript that still
+    /// exists and has a non-zero counter.
     pub(super) fn compact(&self, _lock: &QueueLock<'_>) -> Result<()> {
         if disk::length(&self.retries) + disk::length(&self.streaks) <= COMPACT_ABOVE_BYTES {
             return Ok(());

@@ -1,4 +1,5 @@
-//! `cursors/`, with a file for each transcript, and the import of what reflect had finished.
+//! `cursors/`, with one cursor file per transcript. Also imports cursors for the transcripts that
+//! reflect has already processed, from its ledger rows.
 
 use std::collections::HashMap;
 use std::fs;
@@ -23,15 +24,15 @@ struct Imported {
     ledger_offset: u64,
 }
 
-/// Transcripts that reflect finished and that have no cursor on disk yet.
+/// The transcripts that reflect has processed according to ledger rows not yet imported.
 #[derive(Default)]
 pub struct Unimported {
     finished: HashMap<PathBuf, Time>,
-    /// How far the ledger was read, if that is further than the last import.
+    /// The ledger offset that was reached, if it differs from that of the last import.
     ledger_offset: Option<u64>,
 }
 
-/// The one spelling of a transcript's path that its cursor is kept under.
+/// Returns the canonical path of a transcript, which is the key of its cursor.
 fn real_path(transcript: &Path) -> PathBuf {
     fs::canonicalize(transcript).unwrap_or_else(|_| transcript.to_owned())
 }
@@ -56,7 +57,8 @@ impl Cursors {
         self.folder.join(format!("{name}.json"))
     }
 
-    /// A transcript's cursor. A damaged one starts over, after the turns of its last success.
+    /// Returns a transcript's cursor. A damaged cursor restarts at the beginning of the file, but
+    /// skips the turns from before the transcript's last success in the ledger.
     pub fn get(&self, transcript: &Path, unimported: &Unimported) -> Cursor {
         let as_queued = transcript;
         let transcript = real_path(transcript);
@@ -75,7 +77,7 @@ impl Cursors {
         cursor
     }
 
-    /// Whether this machine has ever read from the transcript.
+    /// Whether the transcript has a cursor, that is, whether this machine has ever read from it.
     pub fn knows(&self, transcript: &Path) -> bool {
         self.path(&real_path(transcript)).exists()
     }
@@ -100,7 +102,7 @@ impl Cursors {
         json::save(&path, cursor, Durability::Synced)
     }
 
-    /// Makes the next run send all of the transcript again.
+    /// Resets the cursor, so that the next run sends the whole transcript again.
     pub fn rewind(&self, transcript: &Path, lock: &QueueLock<'_>) -> Result<()> {
         let cursor = Cursor {
             transcript: real_path(transcript),
@@ -129,7 +131,7 @@ impl Cursors {
         Ok(unimported)
     }
 
-    /// Gives each transcript that reflect finished a cursor.
+    /// Saves a cursor for each transcript that reflect processed, and the ledger offset reached.
     pub fn import(&self, unimported: &Unimported, lock: &QueueLock<'_>) -> Result<()> {
         for transcript in unimported.finished.keys() {
             self.save(&self.get(transcript, unimported), lock)?;

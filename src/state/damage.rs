@@ -1,5 +1,5 @@
-//! Finds what stands where a state file or folder should: a folder for a file, a file for a folder,
-//! or a link that leads nowhere. What a file holds is for its owner to judge.
+//! Finds state paths of the wrong type: a folder in place of a file, a file in place of a folder,
+//! or a dangling symlink. The content of a file is validated by the code that owns it.
 
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
@@ -15,16 +15,18 @@ enum Kind {
     Folder,
 }
 
-/// What it would cost to go on without the real thing.
+/// How serious it would be to continue without a state file or folder.
 #[derive(Clone, Copy, PartialEq)]
 enum Loss {
-    /// Work, a cap or a privacy rule. It may only be on a disk that is not mounted, so no run goes on.
+    /// Work, a budget cap or a privacy rule would be lost. The data may just be on a disk that is
+    /// not mounted, so runs refuse to continue.
     Grave,
-    /// Nothing that cannot be found out again.
+    /// Only data that can be rebuilt would be lost.
     Slight,
 }
 
-/// `None` for a name that is not ours, or whose owner deals with anything that stands there.
+/// Returns the expected type of a name in the state folder, and the severity of losing it. `None`
+/// for an unknown name, or one whose owner handles any file type.
 #[rustfmt::skip]
 fn expected(name: &str) -> Option<(Kind, Loss)> {
     Some(match name {
@@ -88,12 +90,12 @@ fn refuse_grave(found: &[Damage]) -> Result<()> {
     }
 }
 
-/// Fails if there is damage that only a person can put right. Changes nothing.
+/// Fails if there is damage that only the user can repair. Changes nothing.
 pub fn check(root: &Path) -> Result<()> {
     refuse_grave(&find(root)?)
 }
 
-/// Sets aside what can be done without, and then fails as [`check`] does.
+/// Sets aside the damaged paths that are not essential, and then fails if [`check`] would.
 pub fn repair(root: &Path) -> Result<()> {
     let found = find(root)?;
     for damage in &found {
@@ -104,7 +106,7 @@ pub fn repair(root: &Path) -> Result<()> {
     refuse_grave(&found)
 }
 
-/// Moves something out of the way, and keeps it for a person to look at.
+/// Renames a damaged path by adding `.damaged`, so that the user can still inspect it.
 pub(super) fn set_aside(path: &Path) -> Result<()> {
     let mut aside = path.with_added_extension("damaged");
     if aside.symlink_metadata().is_ok() {
@@ -118,7 +120,8 @@ pub(super) fn set_aside(path: &Path) -> Result<()> {
     disk::rename(path, &aside)
 }
 
-/// Makes way for a file to be renamed to `path`, which would replace anything but a folder.
+/// Sets aside a folder at `path`, so that a file can be renamed there. A rename replaces anything
+/// but a folder.
 pub(super) fn make_way(path: &Path) -> Result<()> {
     if path.is_dir() {
         set_aside(path)

@@ -1,4 +1,4 @@
-//! A state file that holds one value, and whose loss costs nothing that cannot be found out again.
+//! A state file that holds one JSON value, for data that can be rebuilt if the file is lost.
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -10,10 +10,11 @@ use serde::de::DeserializeOwned;
 use super::json;
 use crate::base::disk::{self, Durability};
 
+/// A typed handle to a JSON state file. A damaged file reads as missing.
 pub struct Document<T> {
     path: PathBuf,
     durability: Durability,
-    /// Whether the file has our `version` key. Those that we share with reflect have none.
+    /// Whether the file has our `version` key. Files that we share with reflect have none.
     is_versioned: bool,
     content: PhantomData<T>,
 }
@@ -39,7 +40,7 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
         self.path.symlink_metadata().is_ok()
     }
 
-    /// `None` if the file is missing or damaged.
+    /// Returns the file's content, or `None` if the file is missing or damaged.
     pub fn load(&self) -> Option<T> {
         let loaded = if self.is_versioned {
             json::load(&self.path)

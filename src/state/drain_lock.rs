@@ -1,5 +1,6 @@
-//! The drain's lock: reflect's `drain.lock.d`, with an flock behind it, because reflect's script
-//! deletes that folder even when another drain holds it. No PID read here is ever signalled.
+//! The lock that allows one drain at a time. It is reflect's `drain.lock.d` folder plus an flock,
+//! because reflect's script deletes that folder even when another drain holds it. No PID read here
+//! is ever signalled.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -13,12 +14,15 @@ use super::stamps::NumberFile;
 use crate::base::clock::{self, Time};
 use crate::base::{disk, fault, platform};
 
-/// A process's start time is only known to the second, and is derived from the boot time.
+/// The tolerance when comparing a process's start time, which is known only to the second and is
+/// derived from the boot time.
 const START_SLACK: Duration = Duration::from_secs(2);
 
-/// After `kill -9` the sentinel holds the flock for a moment longer, until the writer is dead.
+/// How long to wait for an flock that has no live holder. After `kill -9` the sentinel process
+/// keeps the flock for a moment, until the writer is dead.
 const SENTINEL_GRACE: Duration = Duration::from_secs(1);
 
+/// Who holds the lock folder, according to its pid file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holder {
     Nobody,
@@ -26,8 +30,10 @@ pub enum Holder {
     Stale { pid: Option<u32> },
 }
 
+/// The result of trying to take the drain lock.
 pub enum Acquired {
-    /// `reclaimed` is who left the lock folder behind, if anybody did.
+    /// The lock was taken. `reclaimed` is the stale holder of the old lock folder, if there was
+    /// one.
     Held {
         lock: DrainLock,
         reclaimed: Holder,
@@ -35,16 +41,17 @@ pub enum Acquired {
     Busy {
         pid: Option<u32>,
     },
-    /// reflect's script took the folder between our look and our rename.
+    /// reflect's script created the lock folder between our check and our rename.
     LostRace,
 }
 
-/// Marks a lock folder as one of ours, and says which run made it.
+/// The `owner` file of a lock folder. It marks the folder as ours and names the run that made it.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Owner {
     run: String,
 }
 
+/// The paths of the drain lock, through which it is inspected and acquired.
 pub struct LockFolder {
     pub path: PathBuf,
     staged: PathBuf,
@@ -60,12 +67,12 @@ impl LockFolder {
         }
     }
 
-    /// Whether a drain may be running. Cheaper than [`Self::holder`], which asks about the process.
+    /// Whether a drain may be running. Cheaper than [`Self::holder`], which inspects the process.
     pub fn may_be_held(&self) -> bool {
         self.path.exists()
     }
 
-    /// Who holds the lock. Changes nothing.
+    /// Returns the current holder of the lock. Changes nothing.
     pub fn holder(&self) -> Holder {
         if !self.may_be_held() {
             return Holder::Nobody;
@@ -74,7 +81,7 @@ impl LockFolder {
         let pid = NumberFile(file.clone())
             .read()
             .and_then(|pid| u32::try_from(pid).ok());
-        // A process that is younger than the pid file has reused the number, perhaps after a reboot.
+        // A process younger than the pid file has reused the PID, perhaps after a reboot.
         if let Some(pid) = pid
             && let Some(written) = disk::modified_at(&file)
             && let Some(since) = platform::process_start(pid)
@@ -85,7 +92,7 @@ impl LockFolder {
         Holder::Stale { pid }
     }
 
-    /// Takes the flock and then the folder, in place of any that is stale.
+    /// Takes the flock and then the lock folder, replacing a stale folder.
     pub fn acquire(&self) -> Result<Acquired> {
         let flock = disk::open_append(&self.flock)?;
         let started = Instant::now();
@@ -100,7 +107,7 @@ impl LockFolder {
         }
 
         let reclaimed = match self.holder() {
-            // With the flock in our hands, no other drain of ours can be alive.
+            // We hold the flock, so no other drain of ours can be alive.
             Holder::Live { pid, .. } if self.path.join("owner").exists() => {
                 Holder::Stale { pid: Some(pid) }
             }
@@ -111,7 +118,7 @@ impl LockFolder {
             disk::remove(&self.path)?;
         }
 
-        // Published already filled, so that nobody takes it for an abandoned folder.
+        // Fill the folder before renaming it into place, so that it never looks abandoned.
         let owner = Owner {
             run: super::new_id(),
         };
@@ -133,7 +140,7 @@ impl LockFolder {
     }
 }
 
-/// Returns whether the flock is now ours.
+/// Tries to take the flock without waiting, and returns whether that succeeded.
 fn try_flock(flock: &File) -> Result<bool> {
     match flock.try_lock() {
         Ok(()) => Ok(true),
@@ -142,7 +149,8 @@ fn try_flock(flock: &File) -> Result<bool> {
     }
 }
 
-/// Proof that this process is the only drain. A function that relies on that takes one.
+/// The held drain lock: proof that this process is the only drain. Functions that rely on that take
+/// it as a parameter.
 pub struct DrainLock {
     folder: PathBuf,
     owner: Owner,
@@ -150,7 +158,7 @@ pub struct DrainLock {
 }
 
 impl DrainLock {
-    /// The locked file. Whoever holds a copy of this descriptor keeps other drains out.
+    /// Returns the locked file. Any process with a copy of this descriptor keeps other drains out.
     pub fn flock(&self) -> &File {
         &self.flock
     }
@@ -158,7 +166,7 @@ impl DrainLock {
 
 impl Drop for DrainLock {
     fn drop(&mut self) {
-        // The folder may have been deleted and made again by reflect; that one is not ours.
+        // reflect may have deleted and recreated the folder, so remove it only if it is ours.
         if let Ok(Some(owner)) = json::load::<Owner>(&self.folder.join("owner"))
             && owner == self.owner
         {

@@ -1,4 +1,5 @@
-//! `errors.json`, shared with reflect: same ids, same merging, same lock.
+//! The error log, `errors.json`. It is shared with reflect, so it uses reflect's ids, its merging
+//! of repeats and its lock.
 
 use std::ops::Not;
 use std::path::{Path, PathBuf};
@@ -19,10 +20,10 @@ use crate::model::finding::Finding;
 const MAX_RECORDS: usize = 200;
 const MAX_MESSAGE_CHARS: usize = 500;
 
-/// Hooks report here too, and must not hang.
+/// How long to wait for `errors.lock`. Hooks report errors too, and must not hang.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 
-/// One record as it stands in the file, whichever program wrote it.
+/// One record of `errors.json`, written by either reflect or this program.
 #[serde_with::apply(String => #[serde(deserialize_with = "lenient::text")])]
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,7 +39,7 @@ pub struct ErrorRecord {
     pub count: u64,
     #[serde(with = "As::<DefaultOnError>")]
     pub acked: bool,
-    /// It was acknowledged by us, since its cause has gone.
+    /// Whether the record was acknowledged automatically, because its cause has gone.
     #[serde(with = "As::<DefaultOnError>", skip_serializing_if = "Not::not")]
     pub cleared: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -66,7 +67,7 @@ impl ErrorRecord {
         }
     }
 
-    /// When it last happened.
+    /// Returns when the error last occurred.
     pub fn time(&self) -> Option<Time> {
         clock::parse(&self.ts)
     }
@@ -84,14 +85,14 @@ struct ErrorFile {
     version: u32,
     #[serde(skip_deserializing)]
     updated_at: String,
-    /// The last settlement whose findings were added, so that one finished after a crash is not
-    /// counted twice.
+    /// The id of the last settlement whose findings were added, so that replaying it after a crash
+    /// does not count them twice.
     #[serde(
         deserialize_with = "lenient::text",
         skip_serializing_if = "String::is_empty"
     )]
     settlement: String,
-    /// Newest first. An item that is no object says nothing, and is dropped.
+    /// The records, newest first. An item that is not a JSON object is dropped.
     #[serde(with = "As::<VecSkipError<Same>>")]
     errors: Vec<ErrorRecord>,
 }
@@ -103,7 +104,8 @@ impl ErrorFile {
             self.add(finding, now);
         }
     }
-    /// Counts a repeat of the last day's record, and otherwise adds a new one.
+    /// Counts the finding as a repeat if a record with its id is less than a day old, and otherwise
+    /// adds a new record.
     fn add(&mut self, finding: &Finding, now: Time) {
         let id = finding.id();
         for record in &mut self.errors {
@@ -136,7 +138,7 @@ impl ErrorLog {
         }
     }
 
-    /// Every record, newest first. A damaged file reads as empty, as it does in reflect.
+    /// Returns every record, newest first. A damaged file reads as empty, as it does in reflect.
     pub fn all(&self) -> Vec<ErrorRecord> {
         match json::load_plain::<ErrorFile>(&self.path) {
             Ok(Some(file)) => file.errors,
@@ -150,12 +152,13 @@ impl ErrorLog {
         records
     }
 
-    /// Records findings where there is nobody to return an error to.
+    /// Records findings and only logs a failure to do so, for callers that cannot return an error.
     pub fn report(&self, findings: &[Finding]) {
         log_failure(self.append(findings));
     }
 
-    /// The same, at most once for one settlement.
+    /// Records the findings of a settlement, unless they are already recorded. A failure is only
+    /// logged.
     pub(super) fn report_once(&self, findings: &[Finding], settlement: &str) {
         if findings.is_empty() {
             return;
@@ -175,7 +178,8 @@ impl ErrorLog {
         self.update(|file| file.add_all(findings))
     }
 
-    /// Acknowledges these ids, or all if none is given. Returns how many were new.
+    /// Acknowledges the records with these ids, or all if `ids` is empty. Returns how many were not
+    /// acknowledged before.
     pub fn ack(&self, ids: &[String]) -> Result<usize> {
         let mut acked = 0;
         self.update(|file| {
@@ -189,8 +193,8 @@ impl ErrorLog {
         Ok(acked)
     }
 
-    /// Acknowledges the records of our own kinds whose cause has gone. Mostly there is none, and
-    /// nothing is written.
+    /// Acknowledges the records of a known `ErrorKind` whose cause has gone, according to
+    /// `has_gone`. Usually there are none, and nothing is written.
     pub fn clear(&self, has_gone: impl Fn(&ErrorRecord, ErrorKind) -> bool) {
         let is_cured = |record: &ErrorRecord| {
             !record.acked && record.kind.parse().is_ok_and(|kind| has_gone(record, kind))
@@ -236,7 +240,7 @@ fn log_failure(recorded: Result<()>) {
     }
 }
 
-/// `last-event.json`: the latest failure of a hook, in reflect's shape.
+/// `last-event.json`: the latest failure of a hook, in reflect's format.
 #[derive(Serialize, Deserialize)]
 pub struct HookFailure {
     pub event: String,

@@ -1,5 +1,6 @@
-//! `note-events.jsonl`: what happened to each note. A row has one event of one session, and every
-//! note that it happened to. The log only informs, so it is not synced.
+//! `note-events.jsonl`: a log of what happened to each note. A row holds one kind of event in one
+//! session, with every note that it applies to. The log is informational, so appends are not synced
+//! to disk.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -17,7 +18,7 @@ use crate::model::event::NoteEvent;
 use crate::model::marker::SessionResult;
 use crate::model::names::NoteId;
 
-/// Past this, the newest rows that fill half of it are kept.
+/// The log's size limit. A larger log is trimmed to the newest rows that fill half of the limit.
 const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -44,12 +45,12 @@ impl EventLog {
         }
     }
 
-    /// Oldest first.
+    /// Visits every row of the log, oldest first.
     pub fn each_row(&self, visit: impl FnMut(EventRow)) -> Result<()> {
         json::each_row(&self.path, 0, visit)
     }
 
-    /// Adds the events of a settlement, unless it had got that far before a crash.
+    /// Appends the events of a settlement, unless they were already appended before a crash.
     pub(super) fn append_once(
         &self,
         results: &[SessionResult],

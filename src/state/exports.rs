@@ -1,5 +1,5 @@
-//! `exports.json`: what `notes export` has written into which file. It tells the person's own lines
-//! from a teammate's, also after their notes have been reworded.
+//! `exports.json`: the rules that `notes export` has written into each file. The record
+//! distinguishes the user's own lines from a teammate's, even after their notes have been reworded.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,16 +11,18 @@ use super::document::Document;
 use crate::base::disk::Durability;
 use crate::model::exported::ExportedRule;
 
+/// The content of `exports.json`, keyed by the file that was exported to.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Written {
     pub files: BTreeMap<PathBuf, Export>,
 }
 
+/// What has been exported to one file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Export {
-    /// The folder of the project whose rules these are.
+    /// The folder of the project that the rules belong to.
     pub folder: PathBuf,
-    /// Earlier ones too, since another branch or clone may still have them.
+    /// Every rule ever exported to the file, since another branch or clone may still have old ones.
     pub rules: Vec<ExportedRule>,
 }
 
@@ -35,7 +37,8 @@ impl Exports {
         }
     }
 
-    /// Empty if it is damaged, and then a line that no note has counts as a teammate's.
+    /// Returns the recorded exports. A damaged file reads as empty, and then any line that matches
+    /// no note counts as a teammate's.
     pub fn load(&self) -> Written {
         self.file.load().unwrap_or_default()
     }

@@ -1,4 +1,5 @@
-//! `handoff.json`, the list of what reflect is owed, and the folder in which notes are handed over.
+//! State of the hand-off to reflect: `handoff.json`, which lists the work still to be passed on,
+//! and the folder through which notes are passed.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -14,13 +15,13 @@ use crate::base::disk;
 use crate::base::disk::Durability;
 use crate::model::handoff::{Handoff, Reindex};
 
-/// Its presence says that reflect was found to build no index, and that this has been reported.
+/// A marker file. It exists once reflect was found to build no index and that has been reported.
 #[derive(Serialize, Deserialize)]
 pub struct NoGraph {
     pub since: Time,
 }
 
-/// The notes' files as they were at reflect's last reindex.
+/// The stamps of the note files at the time of reflect's last reindex.
 #[derive(Serialize, Deserialize)]
 pub struct Indexed {
     pub stamps: BTreeSet<u64>,
@@ -30,9 +31,9 @@ pub struct HandoffFiles {
     adding: PathBuf,
     pub indexed: Document<Indexed>,
     list: Document<Handoff>,
-    /// Holds the copy of a note that `reflect add` is given.
+    /// The folder for the copy of a note that is passed to `reflect add`.
     pub folder: PathBuf,
-    /// Holds a copy of reflect's index while that is rebuilt.
+    /// The folder for a copy of reflect's index while the index is rebuilt.
     pub index_copy: PathBuf,
     pub no_graph: Document<NoGraph>,
 }
@@ -49,18 +50,18 @@ impl HandoffFiles {
         }
     }
 
-    /// Held during `reflect add`, and by whoever changes a note. It waits for its turn, which the
-    /// deadline of an `add` bounds.
+    /// Takes the lock that is held during `reflect add` and while a note is changed. Blocks until
+    /// it is free; the timeout of an `add` limits the wait.
     pub fn lock_adding(&self) -> Result<File> {
         let file = disk::open_append(&self.adding)?;
-        // A disk that has no locks stops nothing.
+        // Continue without the lock on a file system that does not support locks.
         let _ = file.lock();
         Ok(file)
     }
 
     pub fn pending(&self) -> Option<Handoff> {
         let pending = self.list.load();
-        // A list that is damaged may have held anything, and a forced reindex covers all of it.
+        // A damaged list may have held anything, and a forced reindex covers every case.
         if pending.is_none() && self.list.exists() {
             return Some(Handoff {
                 reindex: Reindex::Forced,

@@ -1,5 +1,6 @@
-//! `hook-facts/`: what a hook knew of a session that its transcript does not say, and that decides
-//! whether it may be sent, and through which login. No file is ever deleted.
+//! `hook-facts/`: facts about a session that only a hook can see, since the transcript lacks them.
+//! They decide whether the session may be sent to a writer, and under which login. No file is ever
+//! deleted.
 
 use std::path::{Path, PathBuf};
 
@@ -12,26 +13,28 @@ use crate::base::disk::{self, Durability};
 use crate::base::text;
 use crate::model::cursor::TurnId;
 
+/// What the hooks have recorded about one session.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
-    /// A hook ran with `REFLECT_DISABLED` in its own environment.
+    /// Whether a hook ran with `REFLECT_DISABLED` in its own environment.
     pub disabled: bool,
-    /// When it was resumed or forked in that way. The turns before then may be another session's.
+    /// When the session was resumed or forked with its hooks disabled. Earlier turns may belong to
+    /// another session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disabled_since: Option<Time>,
     #[serde(default)]
     pub withheld: WithheldTurns,
-    /// The prompts with which a stop hook sent the agent back to work.
+    /// Hashes of the prompts with which a stop hook made the agent continue.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sent_back: Vec<PromptKey>,
-    /// The folder of the agent's profile, where that is not the usual one.
+    /// The folder of the agent's profile, if it is not the default one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<PathBuf>,
-    /// The repositories that it worked in from a folder outside them, such as a worktree.
+    /// The repositories that the session worked on from a folder outside them, such as a worktree.
     pub repositories: Vec<PathBuf>,
 }
 
-/// Names a prompt by its words.
+/// A hash of a prompt's text, which identifies the prompt.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PromptKey(u64);
 
@@ -41,10 +44,10 @@ impl PromptKey {
     }
 }
 
-/// What the person said in a session that was switched off, by which its forks are known.
+/// The ids of the user's turns in a disabled session. They identify forks of that session.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct WithheldTurns {
-    /// The length of the transcript when they were read.
+    /// The length of the transcript when the turns were read.
     pub bytes: u64,
     pub turns: Vec<TurnId>,
 }
@@ -65,7 +68,8 @@ impl HookFacts {
             .join(format!("{}.json", text::digest(session, 24)))
     }
 
-    /// A file that is damaged may have said anything, so it keeps its session back.
+    /// Returns the facts of a session. A damaged file might have disabled the session, so it reads
+    /// as disabled.
     pub fn get(&self, session: &str) -> Facts {
         match json::load(&self.path(session)) {
             Ok(facts) => facts.unwrap_or_default(),
@@ -76,7 +80,7 @@ impl HookFacts {
         }
     }
 
-    /// The facts of every session whose hooks were switched off.
+    /// Returns the facts of every session whose hooks were disabled.
     pub fn disabled(&self) -> Vec<Facts> {
         let mut all: Vec<Facts> = Vec::new();
         for file in disk::list(&self.folder).unwrap_or_default() {
@@ -86,7 +90,7 @@ impl HookFacts {
         all
     }
 
-    /// Changes what is known of a session. Nothing is written if nothing is new.
+    /// Applies `change` to a session's facts, and saves them if they changed.
     pub fn update(&self, session: &str, change: impl FnOnce(&mut Facts)) -> Result<()> {
         let before = self.get(session);
         let mut facts = before.clone();

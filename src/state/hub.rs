@@ -1,4 +1,5 @@
-//! `hub/`: this machine's membership, what it last saw of the hub, and the jobs in between.
+//! Local hub state in `hub/`: this machine's membership, cached data from the hub, and jobs on
+//! their way to or from it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -32,35 +33,36 @@ struct Batch {
     jobs: Vec<Submission>,
 }
 
-/// How far the hub has been copied here.
+/// The progress of copying the hub's ledger to this machine, with the hub's budget.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
     pub identity: String,
-    /// The revision of the last row that the ledger here has.
+    /// The revision of the last hub row that was copied into the local ledger.
     pub rows_until: i64,
     pub budget: Budget,
     #[serde(default)]
     pub budget_revision: i64,
 }
 
+/// A set of strings that is stored as a state file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Names {
     pub names: BTreeSet<String>,
 }
 
-/// The members who could read other members' data, each with how.
+/// The hub members who could read other members' data, each with the reason why.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct PowerfulMembers {
     pub roles: BTreeMap<String, String>,
 }
 
-/// This machine as it was at the end of a run that left nothing to do.
+/// A snapshot of this machine at the end of a run that left nothing to do.
 #[derive(Serialize, Deserialize)]
 pub struct Idle {
     pub since: Time,
-    /// Changes with the notes, and with what must be kept from the hub.
+    /// A hash that changes with the notes, and with what must be kept from the hub.
     pub fingerprint: u64,
-    /// When a hook had last recorded something of a session.
+    /// The time of the last session activity that a hook had recorded.
     pub last_session: Option<Time>,
 }
 
@@ -70,7 +72,7 @@ pub struct HubFiles {
     outbox: PathBuf,
     pub(super) returned: PathBuf,
     replaced: PathBuf,
-    /// The calls for the hub's jobs. Their `line` is the job's id.
+    /// The attempts of writer calls for hub jobs. An attempt's `line` is the job's id.
     pub attempts: Attempts,
     pub mirror: Document<Mirror>,
     pub jobs: Document<Jobs>,
@@ -78,13 +80,13 @@ pub struct HubFiles {
     pub notes_by_path: Document<SyncedByPath>,
     /// The names of notes that hold a secret.
     pub secret_names: Document<Names>,
-    /// The sessions that have ended while the notes of their earlier jobs may still be to come.
+    /// The sessions that have ended while notes from their earlier jobs may still arrive.
     pub ended_sessions: Document<Names>,
     /// The profiles that this machine has submitted jobs for.
     pub profiles: Document<Names>,
     pub powerful_members: Document<PowerfulMembers>,
     pub idle: Document<Idle>,
-    /// There only while the last try to use the hub has failed.
+    /// The latest hub failure. The file exists only while the last use of the hub has failed.
     pub fault: Document<HubFault>,
 }
 
@@ -115,7 +117,8 @@ impl HubFiles {
         self.membership.symlink_metadata().is_ok()
     }
 
-    /// A file that cannot be read is an error, since going on alone could pass the member's budget.
+    /// Returns the hub's URL, or `None` if this machine has joined no hub. An unreadable file is an
+    /// error, since working without the hub could exceed the member's budget.
     pub fn url(&self) -> Result<Option<String>> {
         // The parser's own message may quote the password.
         let Ok(membership) = json::load::<Membership>(&self.membership) else {
@@ -133,7 +136,8 @@ impl HubFiles {
         disk::make_private(&self.membership)
     }
 
-    /// Forgets the hub. What was synced is kept, so that joining it again finds no false conflict.
+    /// Deletes the membership and the cached hub data. The sync state is kept, so that rejoining
+    /// the hub finds no false conflict.
     pub fn leave(&self) -> Result<()> {
         disk::remove(&self.membership)?;
         self.mirror.remove()?;
@@ -143,12 +147,12 @@ impl HubFiles {
         self.fault.remove()
     }
 
-    /// The random end of this machine's name, which survives a change of host name.
+    /// Returns the random suffix of this machine's name, which survives a change of host name.
     pub fn tag(&self) -> Option<String> {
         Some(self.machine.load()?.tag)
     }
 
-    /// The name that the hub's jobs and rows know this machine by.
+    /// Returns this machine's name in the hub's jobs and rows, creating its suffix on first use.
     pub fn machine_name(&self) -> Result<String> {
         let tag = match self.tag() {
             Some(tag) => tag,
@@ -163,7 +167,7 @@ impl HubFiles {
         Ok(format!("{}-{tag}", text::head(host, 24)))
     }
 
-    /// Keeps the jobs of a settlement until the hub has confirmed them.
+    /// Saves a settlement's jobs in the outbox, where they stay until the hub confirms them.
     pub(super) fn post(
         &self,
         jobs: &[Submission],
@@ -179,7 +183,7 @@ impl HubFiles {
         json::save(&json::path_for(&self.outbox, settlement), &batch, Synced)
     }
 
-    /// The files of the jobs that the hub has not confirmed, oldest first.
+    /// Returns the outbox files, oldest first. They hold the jobs that the hub has not confirmed.
     pub fn unsent(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::from_iter(disk::list(&self.outbox)?.iter().map(|file| file.path()));
         files.retain(|file| file.extension().is_some_and(|end| end == "json"));
@@ -193,14 +197,15 @@ impl HubFiles {
             .unwrap_or_default())
     }
 
-    /// Keeps a job that has come back from the hub, and returns the file for its entry to name.
+    /// Saves a job that has come back from the hub, and returns the path for its queue entry.
     pub fn keep_returned(&self, job: &Submission) -> Result<PathBuf> {
         let file = json::path_for(&self.returned, &job.id);
         json::save(&file, job, Synced)?;
         Ok(file)
     }
 
-    /// The job that an entry names in place of a transcript, if it names one.
+    /// Loads the returned job that an entry names in place of a transcript. `None` if `file` is not
+    /// in the folder of returned jobs.
     pub fn returned_job(&self, file: &Path) -> Result<Option<Submission>> {
         if file.parent() != Some(&self.returned) {
             return Ok(None);
@@ -210,7 +215,8 @@ impl HubFiles {
             .map(Some)
     }
 
-    /// Keeps a note whose secrets the hub never had, before the hub's version takes its place.
+    /// Backs up a note whose secrets the hub never had, before the hub's version replaces it.
+    /// Returns the path of the backup.
     pub fn keep_replaced(&self, note: &str) -> Result<PathBuf> {
         let file = self.replaced.join(format!("{}.md", text::digest(note, 12)));
         disk::replace(&file, note.as_bytes(), Synced)?;

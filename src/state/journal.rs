@@ -1,11 +1,11 @@
 //! Applies a settlement exactly once, under the queue's lock.
 //!
-//! A settlement is written to a journal before any of it is applied, and every step can be
-//! repeated. Whoever next takes the lock finishes a journal that a crash left behind.
+//! A settlement is written to a journal before any of it is applied, and every step is idempotent.
+//! The next holder of the lock replays a journal that a crash left behind.
 //!
-//! The order of the steps is for those who look without the lock, as `status` and the dry run do.
-//! The ledger comes first, so no entry is ever gone without a row. The attempt is closed last, so
-//! no call is ever uncounted.
+//! The order of the steps matters to readers that take no lock, such as `status` and the dry run.
+//! The ledger is written first, so no entry is ever gone without a row. The attempt is closed last,
+//! so no call is ever uncounted.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -29,15 +29,16 @@ use crate::model::names::LineId;
 use crate::model::outcome::QueueEffect;
 use crate::model::row::Row;
 
+/// What a settlement does with the attempt that has the given id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AttemptEnd {
     Close(String),
-    /// Paid for, but still to be stored.
+    /// Keep the attempt and mark it as charged: its answer is paid for, but not yet stored.
     KeepAnswer(String),
 }
 
-/// Everything that becomes true when entries are settled: a transaction, as a value.
+/// All the state changes that settling entries makes: a transaction, as a value.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settlement {
@@ -54,13 +55,13 @@ pub struct Settlement {
     pub findings: Vec<Finding>,
     pub results: Vec<SessionResult>,
     pub attempt: Option<AttemptEnd>,
-    /// Jobs for the hub, which take the place of the lines that are removed.
+    /// Jobs to submit to the hub, in place of the queue lines that are removed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub submissions: Vec<Submission>,
 }
 
 impl Settlement {
-    /// Adds a later settlement to this one, to be written with it.
+    /// Merges a later settlement into this one, so that both are written together.
     pub fn add(&mut self, later: Self) {
         let Self {
             rows,
@@ -90,8 +91,8 @@ impl Settlement {
         self.attempt = attempt.or(self.attempt.take());
     }
 
-    /// Takes out the edits that only remove a line, to be written later. If they never are, those
-    /// lines come up again and are found to have nothing new.
+    /// Removes and returns the edits that only delete a queue line, so that they can be written
+    /// later. If they never are, the lines are examined again and found to have nothing new.
     pub fn take_removals(&mut self) -> Vec<(LineId, QueueEffect)> {
         let is_removal = |(_, effect): &mut (LineId, QueueEffect)| *effect == QueueEffect::Remove;
         self.edits.extract_if(.., is_removal).collect()
@@ -109,7 +110,8 @@ impl Settlement {
 #[derive(Serialize, Deserialize)]
 struct Journalled {
     id: String,
-    /// Where this settlement's rows and archived lines begin.
+    /// The ledger's length before this settlement, which is where its rows begin. `archive_length`
+    /// does the same for its archived lines.
     ledger_length: u64,
     archive_length: u64,
     settlement: Settlement,
@@ -128,28 +130,31 @@ impl Journal {
         }
     }
 
-    /// Whether a settlement is being applied, or was cut short.
+    /// Whether a settlement is being applied, or was interrupted.
     pub fn is_unfinished(&self) -> bool {
         self.path.exists()
     }
 }
 
-/// Proof that nobody else is changing the queue, the ledger or the notes. A function that relies on
-/// that takes one. It is held for moments only, so that a person's changes are safe during a drain.
+/// The held queue lock: proof that nobody else is changing the queue, the ledger or the notes.
+/// Functions that rely on that take it as a parameter. It is held only briefly, so that the user
+/// can safely make changes during a drain.
 pub struct QueueLock<'a> {
     state: &'a State,
     _flock: File,
 }
 
 impl<'a> QueueLock<'a> {
-    /// Waits for the lock, and finishes whatever its last holder left undone.
+    /// Waits for the lock, and recovers any commit or settlement that its last holder left
+    /// unfinished.
     pub fn take(state: &'a State) -> Result<Self> {
         let flock = disk::open_append(&state.journal.flock)?;
         flock.lock().context("cannot lock the queue")?;
         Self::holding(state, flock)
     }
 
-    /// The lock, if it can be had at once and nothing is left undone. For a hook, which never waits.
+    /// Takes the lock only if it is free and no settlement is unfinished. This is for hooks, which
+    /// must never wait.
     pub fn take_if_idle(state: &'a State) -> Option<Self> {
         let flock = disk::open_append(&state.journal.flock).ok()?;
         if flock.try_lock().is_err() || state.journal.is_unfinished() {
@@ -168,7 +173,8 @@ impl<'a> QueueLock<'a> {
         match json::load(journal) {
             Ok(Some(unfinished)) => lock.apply(&unfinished)?,
             Ok(None) => {}
-            // Its entries are still queued and its attempt is still open, so they are settled anew.
+            // A damaged journal's entries are still queued and its attempt is still open, so they
+            // are settled again.
             Err(error) if json::is_damaged(journal, &error) => damage::set_aside(journal)?,
             Err(error) => return Err(error),
         }
@@ -230,7 +236,7 @@ impl<'a> QueueLock<'a> {
         state.archive.remove(&settlement.restored, self)?;
         fault::kill_point("dequeued");
 
-        // These only inform, so trouble with them must not hold the queue up.
+        // Errors, events and markers are informational, so their failures must not block the queue.
         state
             .errors
             .report_once(&settlement.findings, &journalled.id);
@@ -251,7 +257,8 @@ impl<'a> QueueLock<'a> {
         disk::remove(&state.journal.path)
     }
 
-    /// Returns the new queue, having archived the lines that leave it that way.
+    /// Applies the settlement's edits to `lines`, archives the lines that it says to, and returns
+    /// the new queue with any restored lines.
     fn edit_queue(&self, lines: Vec<Line>, journalled: &Journalled) -> Result<Vec<Line>> {
         let settlement = &journalled.settlement;
         let Edited {
@@ -273,12 +280,14 @@ impl<'a> QueueLock<'a> {
     }
 }
 
+/// The result of [`edit`]: the new queue, and the lines to archive.
 pub struct Edited {
     pub queue: Vec<Line>,
     pub archived: Vec<Line>,
 }
 
-/// What `edits` make of the queue. Each edit is for one copy of its line, the first that is left.
+/// Applies `edits` to the queue's lines. Each edit affects one copy of its line: the first that no
+/// earlier edit has affected.
 pub fn edit(lines: Vec<Line>, edits: &[(LineId, QueueEffect)]) -> Edited {
     let mut effects: HashMap<&LineId, Vec<QueueEffect>> = HashMap::new();
     for (id, effect) in edits.iter().rev() {

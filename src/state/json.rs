@@ -1,4 +1,4 @@
-//! The two shapes of state file: one JSON document, or one JSON row a line.
+//! Reads and writes the two kinds of state file: a single JSON document, and one JSON row per line.
 
 use std::io::{Seek, SeekFrom};
 use std::ops::ControlFlow;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::disk::{self, Durability};
 use crate::base::{lines, text};
 
-/// The format of our own state files.
+/// The format version of our own state files.
 pub const VERSION: u32 = 1;
 pub const MAX_ROW_BYTES: usize = 4 << 20;
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
@@ -23,7 +23,8 @@ struct Versioned<T> {
     content: T,
 }
 
-/// A session's document. An id that is not plainly a name is hashed, so that it cannot be a path.
+/// Returns the path of the document for `id` in `folder`. An id that is not a plain name is hashed,
+/// so that it cannot act as a path.
 pub fn path_for(folder: &Path, id: &str) -> PathBuf {
     if text::is_plain_name(id) {
         folder.join(format!("{id}.json"))
@@ -32,7 +33,7 @@ pub fn path_for(folder: &Path, id: &str) -> PathBuf {
     }
 }
 
-/// Reads one of reflect's documents, which have no version of ours. `None` if there is no file.
+/// Reads a document without our `version` key, such as reflect's. `None` if there is no file.
 pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = disk::read(path, MAX_DOCUMENT_BYTES)? else {
         ensure!(
@@ -51,7 +52,7 @@ pub fn save_plain(path: &Path, content: &impl Serialize, durability: Durability)
     disk::replace(path, &rows([content])?, durability)
 }
 
-/// Reads one of our documents. `None` if there is no file.
+/// Reads a versioned document. Returns `None` if there is no file, and fails on a newer version.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(Versioned { version, content }) = load_plain(path)? else {
         return Ok(None);
@@ -64,14 +65,14 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     Ok(Some(content))
 }
 
-/// Whether a document failed to load for what it holds, and not for the disk or for a version that
-/// is newer than ours.
+/// Whether `error` from loading `path` means invalid content, as opposed to an I/O error or a
+/// version newer than ours.
 pub fn is_damaged(path: &Path, error: &anyhow::Error) -> bool {
     let is_newer = matches!(load_plain(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
     error.is::<serde_json::Error>() && !is_newer
 }
 
-/// Reads one of our documents, and takes a missing or damaged one for the default.
+/// Reads a versioned document, falling back to the default if it is missing or cannot be loaded.
 pub fn load_or_default<T: DeserializeOwned + Default>(path: &Path) -> T {
     load(path).unwrap_or(None).unwrap_or_default()
 }
@@ -80,7 +81,7 @@ pub fn save(path: &Path, content: &impl Serialize, durability: Durability) -> Re
     disk::replace(path, &document(content)?, durability)
 }
 
-/// The bytes of one of our documents.
+/// Serializes `content` as a versioned document.
 pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
     rows([Versioned {
         version: VERSION,
@@ -88,7 +89,7 @@ pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
     }])
 }
 
-/// The bytes of these rows, a line for each.
+/// Serializes `rows` as JSON, one per line.
 pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for row in rows {
@@ -98,7 +99,7 @@ pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> 
     Ok(bytes)
 }
 
-/// One row, if the line is a JSON object of that shape.
+/// Parses one row. `None` unless the line is a JSON object that deserializes as `T`.
 pub fn parse_row<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     let line = lines::trim(line);
     // serde would also fill a struct from an array.
@@ -108,7 +109,7 @@ pub fn parse_row<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
     serde_json::from_slice(line).ok()
 }
 
-/// Visits the lines from byte `offset` on, and returns where the last whole one ends.
+/// Visits the lines from byte `offset` on, and returns the offset after the last complete line.
 pub fn each_line(path: &Path, offset: u64, mut visit: impl FnMut(&[u8])) -> Result<u64> {
     let Some(mut file) = disk::open(path)? else {
         return Ok(0);

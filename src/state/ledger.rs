@@ -1,5 +1,5 @@
-//! `drain-cost.jsonl`: one row for everything that became of an entry. It is never compacted,
-//! since reflect's hooks read it, so questions about recent days are answered from its end.
+//! The ledger, `drain-cost.jsonl`: one row for each outcome of an entry. It is never compacted,
+//! since reflect's hooks read it, so queries about recent days scan it backwards.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -17,8 +17,8 @@ use crate::base::lines;
 use crate::model::outcome::{Outcome, Recorded};
 use crate::model::row::Row;
 
-/// A clock that was set back leaves older days among newer ones, so reading goes on this many
-/// rows past the last one of interest.
+/// How many consecutive rows older than the wanted days a backward scan reads before it stops. A
+/// clock that was set back leaves older days among newer ones.
 const DISORDER_ROWS: usize = 1000;
 
 pub struct Ledger {
@@ -38,7 +38,7 @@ impl Ledger {
         disk::length(&self.path)
     }
 
-    /// When an entry was last settled.
+    /// Returns the ledger's modification time, which is when an entry was last settled.
     pub fn last_written(&self) -> Option<Time> {
         disk::modified_at(&self.path)
     }
@@ -48,14 +48,16 @@ impl Ledger {
         self.scan_since(first_day, |_| true, visit)
     }
 
-    /// The same, without the cost of parsing rows that spent nothing.
+    /// Visits the rows of `first_day` and later that may have spent something, newest first. Rows
+    /// that clearly spent nothing are skipped without being parsed.
     pub fn spending_since(&self, first_day: NaiveDate, visit: impl FnMut(Row)) -> Result<()> {
         let keys = ["\"entries\":", "\"tokens\":", "\"cost_usd\":"].map(Finder::new);
         let may_have_spent = |line: &[u8]| keys.iter().any(|key| !is_zero(value_after(key, line)));
         self.scan_since(first_day, may_have_spent, visit)
     }
 
-    /// reflect's estimates of what was spent before it kept a ledger. They are in no order.
+    /// Visits reflect's estimates of what was spent before it kept a ledger, in no particular
+    /// order.
     pub fn backfilled(&self, visit: impl FnMut(Row)) -> Result<()> {
         json::each_row(&self.backfill, 0, visit)
     }
@@ -80,7 +82,7 @@ impl Ledger {
         })
     }
 
-    /// The transcripts whose last row says that a person dropped them.
+    /// Returns the transcripts whose latest row says that the user dropped them.
     pub fn dropped(&self) -> Result<HashSet<PathBuf>> {
         let mut candidates = HashSet::new();
         self.with_outcome(Outcome::SkipDropped, |row| {
@@ -106,7 +108,8 @@ impl Ledger {
         Ok(dropped)
     }
 
-    /// Visits every row that holds `text` and some that do not, newest first, until `visit` breaks.
+    /// Visits every row that contains `text`, and possibly others, newest first, until `visit`
+    /// breaks.
     pub fn that_may_hold(
         &self,
         text: &str,
@@ -114,7 +117,7 @@ impl Ledger {
     ) -> Result<()> {
         let finder = Finder::new(text);
         self.scan(|line| {
-            // reflect writes text beyond ASCII as escapes, which only parsing can match.
+            // reflect escapes non-ASCII text, so a line with an escape can match only once parsed.
             if (finder.find(line).is_some() || line.contains(&b'\\'))
                 && let Some(row) = json::parse_row(line)
             {
@@ -137,7 +140,7 @@ impl Ledger {
         })
     }
 
-    /// Appends those of `rows` that an earlier try has not already put after byte `since`.
+    /// Appends `rows`, skipping any that an interrupted attempt already wrote after byte `since`.
     pub(super) fn append_missing(
         &self,
         rows: &[Row],
@@ -191,7 +194,7 @@ impl Ledger {
     }
 }
 
-/// The rest of a JSON line after a key.
+/// Returns the rest of a JSON line after the first occurrence of `key`.
 fn value_after<'a>(key: &Finder<'_>, line: &'a [u8]) -> Option<&'a [u8]> {
     let start = key.find(line)? + key.needle().len();
     Some(line[start..].trim_ascii_start())

@@ -12,14 +12,16 @@ use crate::model::names::{HarnessName, LineId, WriterName};
 use crate::model::row::{Bill, CallFacts, NoteChanges, Row};
 use crate::model::usage::Usage;
 
-/// A producer's word of any length must not make a row too long to be read back.
+/// The longest trigger that is written. Producers may use any text as a trigger, and it must not
+/// make a row too long to be read back.
 const MAX_TRIGGER_CHARS: usize = 200;
 
 fn one() -> u64 {
     1
 }
 
-/// A field of the wrong type reads as empty, so that the row's spend still counts.
+/// The serialized form of a ledger `Row`. A field of the wrong type reads as empty, so that the
+/// row's cost still counts.
 #[serde_with::apply(
     String => #[serde(default, with = "As::<DefaultOnError>")],
     u64 => #[serde(default, deserialize_with = "lenient::count")],
@@ -140,7 +142,8 @@ impl<'de> Deserialize<'de> for Row {
 }
 
 impl WrittenRow {
-    /// What the row spent. reflect leaves the sum or the price out of some rows.
+    /// Returns the row's bill. The token total and the cost are computed if missing, since reflect
+    /// leaves them out of some rows.
     fn bill(&self) -> Bill {
         let usage = Usage {
             input: self.input,

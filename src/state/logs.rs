@@ -17,19 +17,20 @@ use crate::base::disk::{self, Durability};
 use crate::base::lines;
 use crate::scrub::Scrubber;
 
-/// The target of lines made of our own words and numbers. They skip the scrub, so that a run with
-/// nothing to do never loads the secret rules.
+/// The tracing target for messages made only of our own text and numbers. They are not scrubbed, so
+/// that a run with nothing to do never loads the secret rules.
 pub const OWN_WORDS: &str = "own-words";
 
 pub const DRAIN_START: &str = "──── drain start";
 
+/// One log file, which is rotated when it exceeds its size limit.
 pub struct Log {
     path: PathBuf,
     max_bytes: u64,
 }
 
 impl Log {
-    /// Appends a stamped line. A log that cannot be written stops nothing.
+    /// Appends a line with a timestamp. Write errors are ignored.
     pub fn write(&self, line: &str) {
         if disk::length(&self.path) > self.max_bytes {
             let _ = fs::rename(&self.path, self.path.with_added_extension("1"));
@@ -59,7 +60,7 @@ impl Visit for Message {
 impl<S: Subscriber> Layer<S> for DrainLayer {
     fn on_event(&self, event: &Event<'_>, _context: Context<'_, S>) {
         let target = event.metadata().target();
-        // The database's driver has events of its own.
+        // Ignore events from other crates, such as the database driver.
         if target != OWN_WORDS && !target.starts_with(env!("CARGO_CRATE_NAME")) {
             return;
         }
@@ -85,7 +86,7 @@ impl Logs {
         self.drain_log().exists()
     }
 
-    /// Sends this thread's events to `drain.log` until the guard is dropped.
+    /// Sends this thread's tracing events to `drain.log` until the returned value is dropped.
     pub fn capture_drain(&self, max_bytes: u64, scrubber: Arc<Scrubber>) -> DefaultGuard {
         let log = Log {
             path: self.drain_log(),
@@ -116,8 +117,8 @@ impl Logs {
         }
     }
 
-    /// Visits the times at which real drains started, newest first, until `visit` breaks. The log
-    /// is the only place where reflect's drain records its starts, so ours are read there too.
+    /// Visits the start times of drains, except dry runs, newest first, until `visit` breaks.
+    /// reflect's drain records its starts only in the log, so ours are read from there too.
     pub fn drain_starts(&self, mut visit: impl FnMut(Time) -> ControlFlow<()>) -> Result<()> {
         let mut flow = ControlFlow::Continue(());
         for path in [self.drain_log(), self.drain_log().with_added_extension("1")] {
@@ -147,7 +148,7 @@ impl Logs {
     }
 }
 
-/// The stamp of a line that opens a real drain.
+/// Returns the timestamp of a log line that marks the start of a drain other than a dry run.
 fn start_time(line: &str) -> Option<Time> {
     let (stamp, text) = line.strip_prefix('[')?.split_once("] ")?;
     if !text.starts_with(DRAIN_START) || text.contains("dry_run=1") {

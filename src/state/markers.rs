@@ -1,5 +1,5 @@
-//! `status/<session>.json`. Markers only inform, so they are not synced and trouble with them stops
-//! nothing.
+//! Session markers, `status/<session>.json`: the status of each session. Markers are informational,
+//! so they are not synced to disk and a failure to write one stops nothing.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::base::clock;
 use crate::base::disk::{self, Durability};
 use crate::model::marker::{Marker, SessionResult, SessionStatus};
 
-/// A hook must not hang, so after this it goes ahead without the lock.
+/// How long to wait for the markers' lock before continuing without it. A hook must not hang.
 const LOCK_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Markers {
@@ -35,7 +35,7 @@ impl Markers {
         json::load(&self.path(session)).unwrap_or(None)
     }
 
-    /// Every marker that can be read, oldest first.
+    /// Returns every readable marker, least recently updated first.
     pub fn all(&self) -> Vec<Marker> {
         let mut markers: Vec<Marker> = Vec::new();
         for file in disk::list(&self.folder).unwrap_or_default() {
@@ -48,7 +48,7 @@ impl Markers {
         markers
     }
 
-    /// Changes a session's marker, or makes it. Nothing is written if nothing changed.
+    /// Applies `change` to a session's marker, creating it if needed. Writes only if it changed.
     pub fn update(&self, session: &str, change: impl FnOnce(&mut Marker)) -> Result<()> {
         let lock = disk::open_append(&self.flock)?;
         disk::lock_within(&lock, LOCK_WAIT);
@@ -64,14 +64,15 @@ impl Markers {
         json::save(&self.path(session), &marker, Durability::Cached)
     }
 
-    /// Says of a session that was promised a drain that it is still waiting for one.
+    /// Changes a session's status from `Detached` to `Undrained`: a drain was started for the
+    /// session, but it is still waiting.
     pub fn mark_undrained(&self, session: &str) {
         let is_detached = |marker: &Marker| marker.status() == SessionStatus::Detached;
         if !self.get(session).is_some_and(|marker| is_detached(&marker)) {
             return;
         }
         let _ = self.update(session, |marker| {
-            // A drain may have reported while we waited for the lock.
+            // A drain may have updated the marker while we waited for the lock.
             if is_detached(marker) {
                 marker.set_status(SessionStatus::Undrained, clock::now());
             }

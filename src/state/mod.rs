@@ -69,14 +69,14 @@ use seen::SeenTurns;
 use spent::Spent;
 use stamps::{NumberFile, Pause, TimeFile};
 
-/// Transcript path to the modification time at which the sweep last examined it.
+/// Maps a transcript's path to its modification time when the sweep last examined it.
 pub type Examined = BTreeMap<String, f64>;
 
-/// The owner of each file in the state folder. A function takes the ones that it touches.
+/// Handles to all the files in the state folder. A function takes only the handles that it uses.
 pub struct State {
     pub root: PathBuf,
 
-    // The work and what became of it.
+    // Queued work and its outcomes.
     pub queue: Queue,
     pub archive: Archive,
     pub ledger: Ledger,
@@ -88,7 +88,7 @@ pub struct State {
     pub quota: QuotaFiles,
     pub hub: HubFiles,
 
-    // What concerns this machine alone.
+    // State that concerns only this machine.
     pub drain_lock: LockFolder,
     pub cursors: Cursors,
     pub seen_turns: SeenTurns,
@@ -112,9 +112,9 @@ pub struct State {
     /// When a drain last got past the debounce.
     pub last_run: TimeFile,
     last_prune: TimeFile,
-    /// Runs that reindexed since reflect's graph was last swept.
+    /// The number of runs that have reindexed since the last maintenance sweep of reflect's graph.
     pub reindex_runs: NumberFile,
-    /// Caches of the notes, which may be deleted at any time.
+    /// The notes' index. This file and the next two are caches, which may be deleted at any time.
     pub notes_index: PathBuf,
     pub notes_catalog: PathBuf,
     pub notes_vectors: PathBuf,
@@ -123,7 +123,7 @@ pub struct State {
 }
 
 impl State {
-    /// When a hook last recorded something of a session.
+    /// Returns when a hook last wrote a context or a marker for any session.
     pub fn last_session_activity(&self) -> Option<Time> {
         let folders = [&self.contexts.folder, &self.markers.folder];
         let files = folders
@@ -134,12 +134,13 @@ impl State {
             .max()
     }
 
-    /// Whether a call or a settlement is in progress, or was cut short.
+    /// Whether a call or a settlement is in progress, or was interrupted.
     pub fn needs_recovery(&self) -> bool {
         self.attempts.may_have_open() || self.journal.is_unfinished()
     }
 
-    /// Touches nothing: the folder is created by the first write.
+    /// Creates the handles for the state folder `root`, without any I/O. The first write creates
+    /// the folder.
     pub fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
@@ -185,7 +186,8 @@ impl State {
         }
     }
 
-    /// Gives another folder of notes its own caches, since those of the usual one serve the hooks.
+    /// Switches to separate note caches for a non-default notes folder, so that the default
+    /// folder's caches stay valid for the hooks.
     pub fn cache_notes_of(&mut self, folder: &Path) {
         let name = text::digest(folder.as_os_str().as_encoded_bytes(), 12);
         let caches = self.root.join("other-notes").join(name);
@@ -198,7 +200,8 @@ impl State {
         }
     }
 
-    /// Changes when a file in the folder is written, or one is added to a folder in it.
+    /// Returns a hash that changes when a file in the state folder is written, or a file is added
+    /// to one of its subfolders.
     pub fn stamp(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         for entry in disk::list(&self.root).unwrap_or_default() {
@@ -209,10 +212,10 @@ impl State {
     }
 }
 
-/// How an id begins. A retired queue's age is read from it.
+/// The timestamp format at the start of an id. A retired queue's age is parsed from it.
 const ID_TIME_FORMAT: &str = "%Y%m%dT%H%M%S";
 
-/// A name that sorts by time and is unique.
+/// Returns a new unique id that sorts by time.
 pub fn new_id() -> String {
     let time = clock::now().format(ID_TIME_FORMAT);
     format!("{time}-{:012x}", fastrand::u64(..1 << 48))

@@ -1,4 +1,5 @@
-//! Keeps the state folder from growing without end. The ledger and the archive are kept whole.
+//! Deletes old state, to limit the size of the state folder. The ledger and the archive are never
+//! pruned.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -55,13 +56,13 @@ pub fn prune(
         .into_iter()
         .chain(notes_folders)
     {
-        // Litter only; a notes folder that cannot be read is reported where it matters.
+        // Only clean-up, so errors are ignored. An unreadable notes folder is reported elsewhere.
         let _ = remove_half_written(folder, now);
     }
     state.last_prune.write(now)
 }
 
-/// Deletes the jobs that came back from a hub and that no line names any more.
+/// Deletes the jobs returned from a hub that no queued or archived line refers to any more.
 fn remove_finished_jobs(state: &State, _lock: &QueueLock<'_>) -> Result<()> {
     let files = disk::list(&state.hub.returned)?;
     if files.is_empty() {
@@ -83,7 +84,7 @@ fn remove_finished_jobs(state: &State, _lock: &QueueLock<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Deletes the files that a killed process was in the middle of writing.
+/// Deletes the staging files, over a day old, that a killed process left behind.
 fn remove_half_written(folder: &Path, now: Time) -> Result<()> {
     for path in files_older_than(clock::DAY, folder, now)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,6 +1,6 @@
-//! `tidy/`: the questions of `notes tidy`. A queue entry names one in place of a transcript, so it is
-//! budgeted, retried and recovered as a session is. An answered one is kept for a while, so that the
-//! same notes are not paid for twice.
+//! `tidy/`: the questions that `notes tidy` puts to a writer. A queue entry names a question's file
+//! in place of a transcript, so it is budgeted, retried and recovered like a session. An answered
+//! question is kept for a while, so that the same notes are not paid for twice.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,7 @@ impl Questions {
         }
     }
 
-    /// The file of the question that is put in these words.
+    /// Returns the path of a question's file, which is named after its task and a hash of `prompt`.
     pub fn path(&self, question: &Question, prompt: &str) -> PathBuf {
         let name = format!("{}-{}.json", question.task, text::digest(prompt, 12));
         self.folder.join(name)

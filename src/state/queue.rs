@@ -30,17 +30,17 @@ use crate::base::disk::{self, Durability};
 use crate::base::{clock, fault};
 use crate::model::entry::{Entry, Line};
 
-/// How much of either end of the queue is read where time is short.
+/// How many bytes `first_entry` and `last_entries` read from their end of the queue.
 const PEEK_BYTES: u64 = 16 << 10;
 
-/// A file with more lines than this that are no entries is some other file.
+/// The most invalid lines that the queue may have. A file with more is probably not a queue.
 const MAX_JUNK_LINES: usize = 10_000;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Offsets {
     /// Bytes already read, by generation.
     generations: BTreeMap<String, u64>,
-    /// The settlement that made the last commit, so that recovery does not make it again.
+    /// The id of the settlement that made the last commit, so that recovery does not repeat it.
     settlement: String,
 }
 
@@ -50,7 +50,7 @@ impl Offsets {
     }
 }
 
-/// A file that is or was the queue.
+/// A file in `retired/`: a former queue file, or a link to the live one.
 struct Generation {
     name: String,
     path: PathBuf,
@@ -59,7 +59,7 @@ struct Generation {
 }
 
 impl Generation {
-    /// The lines that were appended since it was last read, and the offset after them.
+    /// Returns the lines appended since this generation was last read, and the offset after them.
     fn unread(&self, offsets: &Offsets) -> Result<(Vec<Line>, u64)> {
         let offset = offsets.of(self);
         if self.length <= offset {
@@ -102,7 +102,7 @@ impl Queue {
         disk::append(&self.path, &json::rows(entries)?, durability)
     }
 
-    /// Every waiting line, oldest first. Changes nothing.
+    /// Returns every waiting line, oldest first. Changes nothing.
     pub fn lines(&self) -> Result<Vec<Line>> {
         let (mut lines, _) = queue_lines::read(&self.path, 0)?;
         let junk = lines.iter().filter(|line| line.entry.is_none()).count();
@@ -120,10 +120,11 @@ impl Queue {
         Ok(lines)
     }
 
-    /// Adds what was appended to a replaced queue, and returns the offset after it.
+    /// Adds to `lines` what was appended to a replaced queue, and returns the offset after it.
     ///
-    /// If its offset is lost, any of its entries may be late. Those that were done come back, which
-    /// their cursors make free. Those that were dropped or given up on must not.
+    /// If the generation's offset is lost, any of its entries may be a late one. Finished entries
+    /// are then queued again, which costs nothing thanks to their cursors. Entries that were
+    /// dropped or given up on must not return, so they are filtered out.
     fn add_late_lines(
         &self,
         generation: &Generation,
@@ -144,7 +145,7 @@ impl Queue {
         Ok(read)
     }
 
-    /// Whether `line` is still waiting. It mostly is, and then the queue need not be parsed.
+    /// Whether `line` is still in the queue. Usually a byte search finds it, without parsing.
     pub fn holds(&self, line: &Line, _lock: &QueueLock<'_>) -> Result<bool> {
         let live = disk::read(&self.path, queue_lines::MAX_FILE_BYTES)?.unwrap_or_default();
         if memchr::memmem::find(&live, &line.bytes).is_some() {
@@ -163,7 +164,7 @@ impl Queue {
         Ok(self.generations()?.iter().any(is_unread))
     }
 
-    /// The entries at the end of the queue, in constant time.
+    /// Returns the entries in the last `PEEK_BYTES` of the queue, in constant time.
     pub fn last_entries(&self) -> Vec<Entry> {
         let mut entries = Vec::new();
         let start = disk::length(&self.path).saturating_sub(PEEK_BYTES);
@@ -171,7 +172,7 @@ impl Queue {
         entries
     }
 
-    /// The first entry of the queue, in constant time. Fails if the queue cannot be read.
+    /// Returns the first entry of the queue, in constant time. Fails if the queue cannot be read.
     pub fn first_entry(&self) -> Result<Option<Entry>> {
         let Some(file) = queue_lines::open(&self.path, 0)? else {
             return Ok(None);
@@ -181,7 +182,7 @@ impl Queue {
         Ok(start.split(|byte| *byte == b'\n').find_map(json::parse_row))
     }
 
-    /// How far each generation was read. A damaged file knows of none.
+    /// Returns how far each generation has been read. A damaged file reads as having no offsets.
     fn offsets(&self) -> Offsets {
         if self.has_committed_intent() {
             json::load_or_default(&self.intent)
@@ -194,7 +195,7 @@ impl Queue {
         self.intent.exists() && !self.staged.exists()
     }
 
-    /// The files in `retired/`, oldest first. One may be a link to the live queue.
+    /// Returns the queue files in `retired/`, oldest first. One may be a link to the live queue.
     fn generations(&self) -> Result<Vec<Generation>> {
         let live_inode = fs::metadata(&self.path).ok().map(|live| live.ino());
         let mut found = Vec::new();
@@ -216,12 +217,12 @@ impl Queue {
         Ok(found)
     }
 
-    /// Finishes or undoes a commit that was cut short.
+    /// Finishes or rolls back an interrupted commit.
     pub(super) fn recover(&self, _lock: &QueueLock<'_>) -> Result<()> {
         if self.has_committed_intent() {
             return self.promote_intent();
         }
-        // In this order: an intent without its staged file would pass for a commit.
+        // Remove the intent first: an intent without its staged file looks like a finished commit.
         disk::remove(&self.intent)?;
         fault::kill_point("queue-intent-dropped");
         disk::remove(&self.staged)
@@ -236,7 +237,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Replaces the queue by what `edit` makes of it, at most once per `settlement`.
+    /// Replaces the queue with the result of `edit`, at most once per `settlement`.
     pub(super) fn commit(
         &self,
         settlement: &str,
@@ -290,10 +291,11 @@ impl Queue {
         self.promote_intent()
     }
 
-    /// Returns the name of the queue's link in `retired/`, which is made if there is none. Where it
-    /// had to be a copy, the queue comes with it, open at the end of what was copied.
+    /// Hard-links the queue into `retired/`, unless it is linked already, and returns the link's
+    /// name. If it had to be copied instead, also returns the queue file, positioned after the
+    /// copied bytes.
     fn retire_live_queue(&self) -> Result<(String, Option<File>)> {
-        // Created first, or a producer could create it between our look and our rename.
+        // Create the queue first, or a producer could create it between our check and our rename.
         let mut queue = disk::open_append(&self.path)?;
         if let Some(linked) = self
             .generations()?

@@ -18,17 +18,19 @@ use crate::model::names::{HarnessName, LineId};
 
 pub(super) const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// Each line is held in memory, and a short one takes far more room there than in the file.
+/// The most lines that are read from one file. Each line is held in memory, where a short one takes
+/// far more room than in the file.
 const MAX_LINES: usize = 250_000;
 
-/// A longer line is not searched for entries, and no line is searched at more braces than this.
+/// The longest line that is searched for concatenated entries. `MAX_BRACES` limits how many
+/// positions in it are tried.
 const MAX_ENTRY_BYTES: usize = 64 << 10;
 const MAX_BRACES: usize = 16;
 
-/// Until then, half a line may be a write in progress.
+/// How long after the file's last write a partial last line may still be a write in progress.
 const TORN_AFTER: Duration = Duration::from_secs(60);
 
-/// An entry as producers write it. Only the path must be there and have the right type.
+/// The serialized form of an `Entry`. Only the path must be present and have the right type.
 #[serde_with::apply(_ => #[serde(default, with = "As::<DefaultOnError>")])]
 #[derive(Serialize, Deserialize)]
 struct WrittenEntry {
@@ -37,7 +39,7 @@ struct WrittenEntry {
     #[serde_with(skip_apply)]
     transcript_path: PathBuf,
     trigger: String,
-    /// Written for reflect's drain. We go by the trigger.
+    /// Written only for reflect's drain. This program uses the trigger instead.
     #[serde(skip_serializing_if = "Not::not")]
     speculative: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,7 +118,7 @@ impl<'de> Deserialize<'de> for Entry {
 
 fn parse_entry(bytes: &[u8]) -> Option<Entry> {
     let entry = json::parse_row(bytes)?;
-    // serde does not look at the text of a field that it skips.
+    // serde does not validate the UTF-8 of a field that it skips.
     str::from_utf8(bytes).ok()?;
     Some(entry)
 }
@@ -133,13 +135,13 @@ fn line_with(bytes: &[u8], entry: Option<Entry>) -> Line {
     }
 }
 
-/// The line that queueing `entry` would add.
+/// Returns the line that queueing `entry` would add.
 pub fn line_of(entry: &Entry) -> Result<Line> {
     Ok(parse_line(&serde_json::to_vec(entry)?))
 }
 
-/// The lines in one physical line. A producer that appends after a missing newline glues its entry
-/// to whatever came before, which may be whole or torn.
+/// Splits one physical line into queue lines. A producer that appends after a missing newline joins
+/// its entry to the previous one, which may be complete or truncated.
 fn split(physical: &[u8]) -> Vec<Line> {
     // Entries are taken off the end, so these are in reverse order.
     let mut found = Vec::new();
@@ -178,7 +180,7 @@ fn end_of_first_entry(bytes: &[u8]) -> Option<usize> {
     Some(brace + 1)
 }
 
-/// The bytes of a file that holds these lines.
+/// Joins `lines` into the bytes of a file, with a newline after each.
 pub(super) fn join(lines: &[Line]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for line in lines {
@@ -188,7 +190,7 @@ pub(super) fn join(lines: &[Line]) -> Vec<u8> {
     bytes
 }
 
-/// Opens a file of lines, and refuses one with more than the limit after `offset`.
+/// Opens a queue or archive file. Fails if it has more than `MAX_FILE_BYTES` after `offset`.
 pub(super) fn open(path: &Path, offset: u64) -> Result<Option<File>> {
     let Some(file) = disk::open(path)? else {
         return Ok(None);
@@ -202,7 +204,7 @@ pub(super) fn open(path: &Path, offset: u64) -> Result<Option<File>> {
     Ok(Some(file))
 }
 
-/// The lines from `offset` on, and the offset after them.
+/// Returns the lines from byte `offset` on, and the offset after them.
 pub(super) fn read(path: &Path, offset: u64) -> Result<(Vec<Line>, u64)> {
     let Some(mut file) = open(path, offset)? else {
         return Ok((Vec::new(), offset));

@@ -1,5 +1,6 @@
-//! The last reading of each window, in `quota-state.json` for Claude and `quota-state-<account>.json`
-//! for any other account, and `quota-deferred.json`.
+//! The quota files. The last reading of each quota window is in `quota-state.json` for Claude, and
+//! in `quota-state-<account>.json` for any other account. `quota-deferred.json` records why a run
+//! had to wait.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use crate::base::clock::Time;
 use crate::base::disk::Durability;
 use crate::model::quota::{Reading, Readings};
 
-/// Why the last run stopped at the gate. It only informs.
+/// Why the last run stopped at the quota gate. The record is only informational.
 #[derive(Serialize, Deserialize)]
 pub struct Deferral {
     pub ts: f64,
@@ -43,7 +44,8 @@ impl QuotaFiles {
         Document::reflects(self.root.join(name), Durability::Synced)
     }
 
-    /// The last readings. A missing or damaged file leaves the gate open, as it does in reflect.
+    /// Returns the account's last reading of each window. A missing or damaged file gives none,
+    /// which leaves the gate open, as it does in reflect.
     pub fn readings(&self, account: &str) -> Readings {
         let mut readings = Readings::new();
         for (window, written) in self.file(account).load().unwrap_or_default() {
@@ -58,7 +60,7 @@ impl QuotaFiles {
         self.file(account).remove()
     }
 
-    /// Replaces the readings of these windows, and keeps the others.
+    /// Saves the readings in `new`, and keeps the stored readings of the other windows.
     pub fn record(
         &self,
         account: &str,

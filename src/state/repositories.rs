@@ -1,5 +1,6 @@
-//! `repositories.json`: the clones that were worked in, and the remotes that each has had. So a new
-//! remote orphans no note, and an `exclude` rule can find the repositories that it names.
+//! `repositories.json`: the clones that sessions worked in, and the remotes that each has had. With
+//! this record, a change of remote orphans no note, and an `exclude` rule can find the repositories
+//! that it names.
 
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use super::document::Document;
 use crate::base::disk::Durability;
 use crate::base::project::Project;
 
-/// Past this, the clones that were first seen are forgotten.
+/// The most clones that are recorded. Beyond this, the earliest recorded are dropped.
 const MAX_CLONES: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -32,12 +33,13 @@ impl Repositories {
         self.file.load().unwrap_or_default().clones
     }
 
-    /// The project with the remotes that its clones have had before.
+    /// Returns `project` with the former remotes of its clones filled in.
     pub fn with_former_remotes(&self, project: Project) -> Project {
         self.look_up(project).0
     }
 
-    /// Records the clone, and returns it with those remotes. A failure only loses that knowledge.
+    /// Records the project's clone, and returns `project` with its former remotes filled in. A
+    /// failure to save is ignored, since it loses only this record.
     pub fn remember(&self, project: Project) -> Project {
         let (project, changed) = self.look_up(project);
         if let Some(seen) = changed {
@@ -46,7 +48,8 @@ impl Repositories {
         project
     }
 
-    /// Also returns what to save, if the clone is new or has changed.
+    /// Returns `project` with its former remotes filled in, and the updated list to save if the
+    /// clone is new or has changed.
     fn look_up(&self, mut project: Project) -> (Project, Option<Seen>) {
         if project.mark.is_none() {
             return (project, None);
@@ -75,8 +78,8 @@ impl Repositories {
 }
 
 impl Seen {
-    /// Adds or updates a clone. Every other is looked at again, since a repository that has a new
-    /// address gets it in all its clones.
+    /// Adds or updates a clone. All other clones are inspected again, since a repository that moves
+    /// gets its new remote in all its clones.
     fn take_in(&mut self, project: &Project) {
         for clone in &mut self.clones {
             let mut now = project.clone();

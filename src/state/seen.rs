@@ -1,4 +1,5 @@
-//! `seen-turns.jsonl`: the turns that were sent, so that a fork's copy is not paid for again.
+//! `seen-turns.jsonl`: the ids of the turns that were sent to a writer, so that their copies in a
+//! forked session are not paid for again.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::model::cursor::TurnId;
 
 const KEEP: Duration = Duration::from_secs(90 * 86_400);
 
-/// Keeps a row well under the longest line that is read back.
+/// The most turn ids in one row, which keeps a row well under the longest line that is read back.
 const TURNS_PER_ROW: usize = 10_000;
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +44,8 @@ impl SeenTurns {
         Ok(seen)
     }
 
-    /// Adds turns, without a sync: after a power cut, at worst a fork is paid for in full.
+    /// Appends turn ids without syncing to disk. After a power cut, at worst a fork is paid for in
+    /// full.
     pub(super) fn record(&self, turns: &[TurnId], _lock: &QueueLock<'_>) -> Result<()> {
         let mut rows = Vec::new();
         for turns in turns.chunks(TURNS_PER_ROW) {

@@ -1,5 +1,5 @@
-//! `spent.json`: each day's totals, a second record of what the ledger adds up to. The larger of the
-//! two counts, so a ledger that is emptied or cut resets no cap.
+//! `spent.json`: each day's spending totals, recorded separately from the ledger. The budget uses
+//! the larger of the two, so emptying or truncating the ledger resets no cap.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,9 +13,10 @@ use super::json;
 use crate::base::disk;
 use crate::model::row::Row;
 
-/// Enough for a monthly cap, even after some days with the clock set ahead.
+/// How many days are kept: enough for a monthly cap, even after some days with the clock set ahead.
 const DAYS_KEPT: usize = 62;
 
+/// What was spent on one day.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Total {
     pub calls: u64,
@@ -36,10 +37,12 @@ impl Total {
 #[derive(Default, Serialize, Deserialize)]
 struct SpentFile {
     days: BTreeMap<NaiveDate, Total>,
-    /// The last settlement that was added, so that one finished after a crash is not added twice.
+    /// The id of the last settlement added, so that replaying it after a crash does not add it
+    /// twice.
     settlement: String,
 }
 
+/// The handle to `spent.json`.
 pub struct Spent {
     path: PathBuf,
 }
@@ -55,7 +58,8 @@ impl Spent {
         json::load_or_default(&self.path)
     }
 
-    /// In place, since it changes with every call. While it is torn, the ledger alone counts.
+    /// Overwrites the file in place, since it changes with every call. While the file is partly
+    /// written, only the ledger counts.
     fn save(&self, file: &SpentFile) -> Result<()> {
         disk::overwrite(&self.path, &json::document(file)?)
     }
@@ -87,7 +91,8 @@ impl Spent {
         self.save(&file)
     }
 
-    /// Takes in a day's total from the ledger, which reflect and older releases also write to.
+    /// Raises a day's total to at least `total`, which comes from the ledger. reflect and older
+    /// releases write to the ledger but not to this file.
     pub fn raise(&self, day: NaiveDate, total: Total, _lock: &QueueLock<'_>) -> Result<()> {
         let mut file = self.load();
         let known = file.days.get(&day).copied().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The files that hold one number or one time.
+//! Small state files that hold a single number or time.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ use crate::base::text;
 pub struct NumberFile(pub(super) PathBuf);
 
 impl NumberFile {
-    /// `None` if the file is missing or holds anything else.
+    /// Returns the number, or `None` if the file is missing or holds anything else.
     pub fn read(&self) -> Option<i64> {
         let written = disk::read_text(&self.0, 64).ok()??;
         text::without_bom(&written).trim().parse().ok()
@@ -41,7 +41,7 @@ impl TimeFile {
     }
 }
 
-/// The content of the pause file. Its presence is the switch, whatever it holds.
+/// The content of the pause file. The file's existence pauses the drain, whatever it holds.
 #[derive(Serialize, Deserialize)]
 pub struct Pause {
     pub since: Time,

@@ -1,4 +1,5 @@
-//! `hub/synced.json`: which file is which of the hub's notes, and how far the two agree.
+//! The state of the note sync, `hub/synced.json`: which local file belongs to which note on the
+//! hub, and what has been sent and received.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -16,9 +17,9 @@ impl RowId {
     }
 }
 
-/// A random number for each edit that has led to a version of a note. A version that has all the edits
-/// of another is newer, whatever the hub has lost since. An edit of the wording is positive, and one
-/// that retired, restored or pinned the note is negative.
+/// The edit history of a version of a note, as one random number per edit. A version that has all
+/// the edits of another is newer, even if the hub has lost data since. An edit of the wording is
+/// positive, and one that retired, restored or pinned the note is negative.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edits(pub BTreeSet<i64>);
 
@@ -35,7 +36,7 @@ impl Edits {
         self.0.is_superset(&other.0)
     }
 
-    /// Whether the wording was edited in a way that `other` has not seen.
+    /// Whether this history has an edit of the wording that `other` lacks.
     pub fn rewords(&self, other: &Self) -> bool {
         self.0.difference(&other.0).any(|number| *number > 0)
     }
@@ -45,24 +46,25 @@ impl Edits {
     }
 }
 
+/// The content of `hub/synced.json`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SyncedNotes {
-    /// Names the hub and the member.
+    /// Identifies the hub and the member that this state belongs to.
     pub identity: String,
     pub root: PathBuf,
-    /// Names the secret patterns that the notes were last sent with.
+    /// A hash of the secret patterns with which the notes were last sent.
     pub patterns: String,
-    /// They have changed, and the hub's jobs and rows have not been scrubbed since.
+    /// Whether the secret patterns have changed since the hub's jobs and rows were last scrubbed.
     pub must_scrub_hub: bool,
-    /// Every change up to this revision has been received.
+    /// The hub revision up to which every change has been received.
     pub revision: i64,
     /// The revision of each note that the hub has.
     pub rows: BTreeMap<RowId, i64>,
-    /// The rows to fetch although they have not changed, since their files are missing or behind.
+    /// The rows to fetch even if unchanged, because their local files are missing or out of date.
     pub wanted: BTreeSet<RowId>,
     pub notes: BTreeMap<RowId, TrackedNote>,
-    /// When each folder with a note was made, where the disk knows. One that was lost and made again
-    /// has another time.
+    /// The creation time of each folder that holds a note, if the file system records it. A
+    /// different time shows that the folder was lost and recreated.
     pub folders: BTreeMap<String, SystemTime>,
 }
 
@@ -70,39 +72,40 @@ pub struct SyncedNotes {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub whole: u64,
-    /// Of what it says, and for which project.
+    /// The hash of the note's wording and its project.
     pub wording: u64,
-    /// `None` if its title is only its file's name, which a move may change.
+    /// The hash of the title. `None` if the title is only the file's name, which a move may change.
     pub title: Option<u64>,
-    /// Of its standing, its pin and its confidence.
+    /// The hash of the note's standing, pin and confidence.
     pub state: u64,
-    /// Of its id, if it states when it was made. Other ids are often the same by chance.
+    /// The hash of the note's id, if the note has a creation time. Other ids often collide by
+    /// chance.
     pub name: Option<u64>,
 }
 
-/// A note's file, as it was last looked at.
+/// The sync's record of a note's file, as of the last scan.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrackedNote {
-    /// Relative to the knowledge base.
+    /// The file's path, relative to the knowledge base.
     pub file: String,
-    /// The hub's name for the file, if that is another.
+    /// The note's path on the hub, if it differs from `file`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hub_path: Option<String>,
     pub stamp: Option<u64>,
     pub fingerprint: Fingerprint,
     pub edits: Edits,
-    /// The hub does not have this version.
+    /// Whether this version has yet to be sent to the hub.
     pub is_unsent: bool,
 }
 
 impl TrackedNote {
-    /// The hub's name for the file.
+    /// Returns the note's path on the hub.
     pub fn path(&self) -> &str {
         self.hub_path.as_deref().unwrap_or(&self.file)
     }
 }
 
-/// `hub/notes.json`, in which a release with schema 2 kept what it had synced.
+/// The content of `hub/notes.json`, where releases with hub schema 2 kept their sync state.
 #[derive(Serialize, Deserialize)]
 pub struct SyncedByPath {
     pub identity: String,
@@ -110,16 +113,17 @@ pub struct SyncedByPath {
     pub by_key: BTreeMap<String, SyncedFile>,
 }
 
+/// The record of one note in [`SyncedByPath`].
 #[derive(Serialize, Deserialize)]
 pub struct SyncedFile {
     pub file: String,
     pub revision: i64,
-    /// `None` for a file that was gone.
+    /// The hash of the synced text. `None` if the file had been deleted.
     pub version: Option<TextHash>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct TextHash {
-    /// Of the scrubbed text.
+    /// The hash of the scrubbed text.
     pub whole: u64,
 }
