@@ -7,23 +7,24 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use crate::base::project::Project;
-use crate::base::{disk, text};
-use crate::config::{Config, Exclusion, Settings, Source};
-use crate::harness::transcripts::Profile;
-use crate::harness::{self, Harness};
-use crate::meaning::folder::ModelFolder;
-use crate::model::error_kind::{Cure, ErrorKind};
-use crate::model::finding::{Finding, Severity};
-use crate::model::installation::Installation;
-use crate::model::names::SESSION_CHARS;
+use crate::config::{Config, Settings, Source};
+use crate::drain::writer::Writer;
+use crate::ids::SESSION_CHARS;
 use crate::notes::Notebook;
-use crate::notes::card::NoteProject;
-use crate::notes::catalog::Catalog;
 use crate::notes::index::Index;
+use crate::notes::index::card::NoteProject;
+use crate::notes::index::catalog::Catalog;
+use crate::notes::search::meaning::folder::ModelFolder;
+use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
-use crate::state::State;
-use crate::writer::Writer;
+use crate::session::harness::transcripts::Profile;
+use crate::session::harness::{self, Harness};
+use crate::store::State;
+use crate::store::errors::finding::{Finding, Severity};
+use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::installation::Installation;
+use crate::sys::{disk, text};
 
 /// The configuration, state files, notes and scrubber that one command uses.
 pub struct App {

@@ -7,34 +7,25 @@
 #![cfg_attr(not(feature = "serve"), allow(dead_code))]
 
 mod app;
-mod base;
-mod cascade;
-mod cli;
 mod config;
 mod drain;
 mod guard;
-mod harness;
 mod health;
+mod hooks;
 mod hub;
+mod ids;
 mod install;
-mod intake;
-#[cfg(feature = "mcp")]
-mod mcp;
-mod meaning;
-mod model;
 mod notes;
-mod ops;
+mod project;
 mod recall;
 mod reflect;
 mod scrub;
-#[cfg(feature = "serve")]
-mod serve;
-mod state;
-mod transcript;
-mod views;
-mod writer;
+mod session;
+mod store;
+mod sys;
+mod ui;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {
-    cli::main()
+    ui::cli::main()
 }

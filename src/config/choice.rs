@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::value::{Kind, Parsed};
-use crate::base::text;
-use crate::harness::{self, Harness};
-use crate::writer::{self, Writer};
+use crate::drain::writer::{self, Writer};
+use crate::session::harness::{self, Harness};
+use crate::sys::text;
 
 /// Which login pays for `claude`.
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]

@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, Item, Key, Value};
 use super::policy::{Policy, usual_spelling};
 use super::value::Raw;
 use super::{Config, Declaration, Flags, Settings};
-use crate::base::{platform, text};
+use crate::sys::{platform, text};
 
 /// Returns the text of `file` with one setting changed. Fails if the new text has a problem that
 /// the old text did not have.

@@ -4,36 +4,34 @@
 mod budget;
 mod choice;
 mod edit;
-mod exclude;
 mod names;
 mod policy;
 mod price;
 mod reference;
 mod settings;
 mod table;
-mod value;
+pub mod value;
 mod writers;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::base::platform;
-use crate::harness::Harness;
-use names::misspelt;
-use policy::{Assignment, Policy};
-use value::{Parsed, Raw};
-
+use crate::project::exclusion::ProjectGlob;
+use crate::session::harness::Harness;
+use crate::sys::platform;
 pub use budget::Budget;
 pub use choice::{Billing, Review, nearest};
 pub use edit::with_setting;
-pub use exclude::{Exclusion, ProjectGlob};
+use names::misspelt;
 pub use names::{declaration_of, long_spelling, short_spelling};
+use policy::{Assignment, Policy};
 pub use policy::{CueLists, MAX_POLICY_BYTES, SecretRule};
 pub use price::{Price, is_of_family};
 pub use reference::schema;
 pub use settings::{DECLARATIONS, Declaration, Settings};
 pub use value::{Dollars, SearchModel};
+use value::{Parsed, Raw};
 
 /// The name of the default policy file, in the state folder.
 const OWN_POLICY: &str = "drain.toml";

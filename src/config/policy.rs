@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue};
 use super::choice::nearest;
 use super::value::Raw;
 use super::{DECLARATIONS, Source};
-use crate::base::{disk, text};
+use crate::sys::{disk, text};
 
 pub const MAX_POLICY_BYTES: u64 = 1 << 20;
 

@@ -54,7 +54,7 @@ pub fn schema() -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::generated::assert_generated;
+    use crate::sys::generated::assert_generated;
 
     fn topics() -> impl Iterator<Item = &'static [Declaration]> {
         DECLARATIONS.chunk_by(|one, next| one.topic == next.topic)

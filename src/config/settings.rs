@@ -7,13 +7,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::choice::{Billing, Review};
-use super::exclude::ProjectGlob;
 use super::price::Price;
 use super::table::Table;
 use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
-use crate::base::text;
-use crate::harness::Harness;
-use crate::writer::Writer;
+use crate::drain::writer::Writer;
+use crate::project::exclusion::ProjectGlob;
+use crate::session::harness::Harness;
+use crate::sys::text;
 
 /// The description of one setting: its names, default, help text and accessors.
 pub struct Declaration {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::choice::one_of;
-use crate::base::platform;
+use crate::sys::platform;
 
 /// A setting's unparsed value: text, or a TOML array.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Routes each harness's sessions to a writer.
 
 use super::{Config, Raw, Settings, Source};
-use crate::writer::Writer;
+use crate::drain::writer::Writer;
 
 impl Settings {
     /// Returns the writer for a session of `harness`, which is `None` if the harness is unknown.

@@ -4,12 +4,12 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::job::Job;
-use crate::base::disk;
+use super::writer::Writer;
 use crate::config::Settings;
-use crate::model::entry::Line;
-use crate::model::priority::{Known, Priority, Waiting};
-use crate::state::document::Document;
-use crate::writer::Writer;
+use crate::store::queue::entry::Line;
+use crate::store::queue::priority::{Known, Priority, Waiting};
+use crate::sys::disk;
+use crate::sys::document::Document;
 
 /// The writer and the priority expected for a queue line, from its entry and the cache alone.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,13 +1,13 @@
 //! Computes a call's bill: the calls, tokens and dollars that it counts against the budgets.
 
 use super::judge::Called;
+use super::writer::Writer;
+use super::writer::reply::{Fault, OutputClass};
 use crate::config::Settings;
-use crate::model::attempt::{Attempt, Stage};
-use crate::model::outcome::{Charge, Outcome};
-use crate::model::row::Bill;
-use crate::model::usage::Usage;
-use crate::writer::Writer;
-use crate::writer::reply::{Fault, OutputClass};
+use crate::store::attempt::{Attempt, Stage};
+use crate::store::ledger::outcome::{Charge, Outcome};
+use crate::store::ledger::row::Bill;
+use crate::store::ledger::usage::Usage;
 
 /// Estimates a call's bill from the size of its prompt alone.
 pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer, settings: &Settings) -> Bill {

@@ -9,23 +9,23 @@ use super::job::Job;
 use super::judge::{Called, Stored};
 use super::long_pass::LongPass;
 use super::settle::{Ending, Settled};
+use super::writer::Writer;
+use super::writer::reply::Reply;
 use super::{profiles, tidy};
 use crate::app::App;
-use crate::base::{clock, text};
 use crate::config::Review;
-use crate::model::attempt::{Attempt, Sent, Work};
-use crate::model::entry::Line;
-use crate::model::error_kind::{Cure, ErrorKind};
-use crate::model::finding::{Finding, Severity};
-use crate::model::lesson::{Answer, Provenance};
+use crate::notes::edit::operations::Operations;
+use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
-use crate::notes::operations::Operations;
-use crate::notes::revise::{self, Applied, Revision};
+use crate::notes::learn::revise::{self, Applied, Revision};
 use crate::reflect::handoff;
-use crate::state::State;
-use crate::state::journal::QueueLock;
-use crate::writer::Writer;
-use crate::writer::reply::Reply;
+use crate::store::State;
+use crate::store::attempt::{Attempt, Sent, Work};
+use crate::store::errors::finding::{Finding, Severity};
+use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::journal::QueueLock;
+use crate::store::queue::entry::Line;
+use crate::sys::{clock, text};
 
 /// Stores the reply's notes and settles the attempt.
 ///
@@ -85,7 +85,7 @@ pub fn conclude(
 
 /// Clears the recorded errors that a successful call has shown to be resolved. A free writer's
 /// success clears no login error, and no success clears an error that another account still has.
-pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
+pub fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
     let account = writer.account_in(attempt.profile.as_deref());
     let mut others = profiles::all_logins(&app.settings().all_writers(), &app.state);
@@ -104,14 +104,14 @@ pub(super) fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Att
     });
 }
 
-pub(super) fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
+pub fn may_change_notes(attempt: &Attempt, reply: &Reply) -> bool {
     let closes = attempt.work.sent().is_some_and(|sent| sent.closes);
     reply
         .answer()
         .is_some_and(|answer| closes || !answer.actions.is_empty())
 }
 
-pub(super) fn store(
+pub fn store(
     app: &App,
     attempt: &Attempt,
     reply: &Reply,

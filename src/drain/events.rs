@@ -3,11 +3,11 @@
 
 use std::slice;
 
-use crate::base::clock;
-use crate::model::event::{Events, NoteEvent};
-use crate::model::marker::Marker;
-use crate::notes::revise::Applied;
-use crate::state::State;
+use crate::notes::learn::revise::Applied;
+use crate::session::record::events::{Events, NoteEvent};
+use crate::session::record::marker::Marker;
+use crate::store::State;
+use crate::sys::clock;
 
 /// Returns the session's marker, with the notes whose guards denied a tool call added as given.
 pub fn marker_with_denials(state: &State, session: &str) -> Marker {
@@ -53,7 +53,7 @@ pub fn to_log(seen: &Events, applied: Option<&Applied>, logged: &Events) -> Even
 mod tests {
     use super::NoteEvent::*;
     use super::*;
-    use crate::model::names::NoteId;
+    use crate::ids::NoteId;
 
     #[test]
     fn each_event_is_logged_once_and_a_failure_is_never_heeded() {

@@ -8,30 +8,30 @@ use anyhow::Result;
 
 use super::job::{self, Cutting, Job};
 use super::judge::{self, Called, Verdict};
-use super::on_hub::places::Places;
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
 use super::{events, skill, tidy};
 use crate::app::App;
-use crate::base::clock;
-use crate::base::project::Project;
-use crate::cascade::cues::Cues;
-use crate::cascade::{Asked, Cascade, FilterResult, Slice};
 use crate::config::Settings;
-use crate::harness::transcripts;
-use crate::model::attempt::Shown;
-use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, Line, Trigger};
-use crate::model::error_kind::ErrorKind;
-use crate::model::excerpt::Excerpt;
-use crate::model::hub::Origin;
-use crate::model::marker::Marker;
-use crate::model::outcome::Outcome;
-use crate::model::priority::Priority;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
-use crate::state::counters::{Counters, Tries};
-use crate::state::cursors::Unimported;
+use crate::project::Project;
+use crate::session::cascade::cues::Cues;
+use crate::session::cascade::{Asked, Cascade, FilterResult, Slice};
+use crate::session::harness::transcripts;
+use crate::session::record::cursor::Cursor;
+use crate::session::record::marker::Marker;
+use crate::store::attempt::Shown;
+use crate::store::cursors::Unimported;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::excerpt::Excerpt;
+use crate::store::hub::job::Origin;
+use crate::store::hub::origins::Places;
+use crate::store::ledger::outcome::Outcome;
+use crate::store::queue::counters::{Counters, Tries};
+use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::priority::Priority;
+use crate::sys::clock;
 
 /// What a queue line needs: a call to a writer, or only the recording of a verdict.
 pub enum Need {
@@ -91,7 +91,7 @@ impl<'a> Examiner<'a> {
         })
     }
 
-    pub(super) fn cues(&self) -> &Cues {
+    pub fn cues(&self) -> &Cues {
         &self.cascade.cues
     }
 
@@ -144,7 +144,7 @@ impl<'a> Examiner<'a> {
         }
     }
 
-    pub(super) fn read(&self, line: &Line, sessions: &Sessions) -> Reading {
+    pub fn read(&self, line: &Line, sessions: &Sessions) -> Reading {
         let Some(entry) = &line.entry else {
             let message = "a line of the queue is not an entry with a transcript_path";
             return Verdict::new(Outcome::QuarantineMalformed, message)
@@ -358,7 +358,7 @@ impl<'a> Examiner<'a> {
     }
 }
 
-pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Option<Verdict> {
+pub fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Option<Verdict> {
     let (retries, max) = (tries.retries, settings.max_retries.0 as u64);
     if retries < max {
         return None;
@@ -376,7 +376,7 @@ pub(super) fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) 
 /// Whether this machine's exclusions cover a hub job, which may have been sliced earlier or
 /// elsewhere under other exclusions. For this machine's own jobs, every folder that the session
 /// worked in is checked too.
-pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
+pub fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
     let exclusion = app.exclusion();
     if exclusion.is_empty() {
         return false;
@@ -403,12 +403,7 @@ pub(super) fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Or
 }
 
 /// Returns the `SkipExcluded` verdict for a hub job if this machine's exclusions cover it.
-pub(super) fn excluded(
-    app: &App,
-    excerpt: &Excerpt,
-    origin: &Origin,
-    entry: &Entry,
-) -> Option<Verdict> {
+pub fn excluded(app: &App, excerpt: &Excerpt, origin: &Origin, entry: &Entry) -> Option<Verdict> {
     if is_excluded_here(app, excerpt.project.as_ref(), origin) {
         filtered_out(FilterResult::Excluded, entry)
     } else {

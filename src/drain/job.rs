@@ -2,25 +2,25 @@
 
 use std::path::PathBuf;
 
-use super::breaker::Position;
 use super::gates::Gates;
+use super::gates::breaker::Position;
 use super::profiles::Logins;
+use super::writer::{self, Writer};
 use crate::app::App;
-use crate::base::project::Project;
-use crate::base::text;
-use crate::cascade::Report;
-use crate::cascade::prompt::{Prompt, SessionFacts};
 use crate::config::Settings;
-use crate::model::attempt::{Attempt, Sent, Stage, Work};
-use crate::model::cursor::Advance;
-use crate::model::entry::{Entry, Line};
-use crate::model::excerpt::Excerpt;
-use crate::model::names::WriterName;
-use crate::model::priority::Priority;
+use crate::ids::WriterName;
 use crate::notes::index::Index;
+use crate::notes::learn::prompt::{Prompt, SessionFacts};
+use crate::project::Project;
 use crate::recall::known;
-use crate::state;
-use crate::writer::{self, Writer};
+use crate::session::cascade::Report;
+use crate::session::record::cursor::Advance;
+use crate::store;
+use crate::store::attempt::{Attempt, Sent, Stage, Work};
+use crate::store::excerpt::Excerpt;
+use crate::store::queue::entry::{Entry, Line};
+use crate::store::queue::priority::Priority;
+use crate::sys::text;
 
 const PROJECT_CHARS: usize = 60;
 
@@ -37,7 +37,7 @@ pub struct Cutting {
 
 impl Cutting {
     /// Wraps the excerpt of a job that was submitted to a hub. It has no cursor advance or report.
-    pub(super) fn of_job(entry: Entry, priority: Priority, excerpt: Excerpt) -> Self {
+    pub fn of_job(entry: Entry, priority: Priority, excerpt: Excerpt) -> Self {
         Self {
             entry,
             priority,
@@ -118,7 +118,7 @@ impl Job {
     /// Builds the attempt record for making this call now.
     pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
         Attempt {
-            id: state::new_id(),
+            id: store::new_id(),
             stage: Stage::Reserved,
             started: gates.spend_now,
             line: line.id.clone(),
@@ -135,6 +135,6 @@ impl Job {
 }
 
 /// Whether the session has speculative notes, which its end would confirm.
-pub(super) fn has_unconfirmed(index: Option<&Index>, session: &str) -> bool {
+pub fn has_unconfirmed(index: Option<&Index>, session: &str) -> bool {
     index.is_some_and(|index| index.unconfirmed_in(session).next().is_some())
 }

@@ -2,20 +2,20 @@
 //! verdict that reports it.
 
 use super::wording;
-use crate::base::text;
+use super::writer::Writer;
+use super::writer::reply::{Fault, OutputClass, Reply, Response};
 use crate::config::Settings;
-use crate::model::attempt::{Attempt, Work};
-use crate::model::breaker::Breaker;
-use crate::model::cursor::Advance;
-use crate::model::error_kind::ErrorKind;
-use crate::model::handoff::Handoff;
-use crate::model::names::WriterName;
-use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
-use crate::notes::revise::Applied;
+use crate::ids::WriterName;
+use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
-use crate::state::counters::Tries;
-use crate::writer::Writer;
-use crate::writer::reply::{Fault, OutputClass, Reply, Response};
+use crate::session::record::cursor::Advance;
+use crate::store::attempt::{Attempt, Work};
+use crate::store::breaker::Breaker;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::handoff::Handoff;
+use crate::store::ledger::outcome::{Outcome, TIMEOUT_EXIT};
+use crate::store::queue::counters::Tries;
+use crate::sys::text;
 
 /// The most characters of the writer's output that a message quotes.
 const SAID_CHARS: usize = 200;

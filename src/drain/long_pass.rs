@@ -4,10 +4,10 @@
 
 use anyhow::Result;
 
-use crate::model::names::LineId;
-use crate::model::outcome::QueueEffect;
+use crate::ids::LineId;
 use crate::notes::index::KeptIndex;
-use crate::state::journal::{QueueLock, Settlement};
+use crate::store::journal::{QueueLock, Settlement};
+use crate::store::ledger::outcome::QueueEffect;
 
 const MIN_LINES: usize = 64;
 

@@ -4,32 +4,32 @@
 //! [`pass`], what a reply means in [`judge`], and what that changes in [`settle`].
 
 pub mod agenda;
-pub mod all_gates;
-mod bill;
-pub mod breaker;
-pub mod budget;
-mod call;
+pub mod bill;
+pub mod call;
 mod events;
 pub mod examine;
 pub mod gates;
-pub mod hold;
 pub mod job;
 pub mod judge;
 mod long_pass;
-pub mod on_hub;
 pub mod pass;
+pub mod pause;
 pub mod plan;
 pub mod profiles;
-pub mod quota;
-mod run;
+pub mod queue_commands;
+pub mod report;
+pub mod run;
 pub mod settle;
 mod skill;
+pub mod start;
 mod stop;
 pub mod summary;
+pub mod sweep;
 #[cfg(test)]
 mod tests;
-mod tidy;
+pub mod tidy;
 mod wording;
+pub mod writer;
 
 use std::path::Path;
 
@@ -38,18 +38,19 @@ use tracing::info;
 use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
-use crate::base::clock;
-use crate::base::disk::{self, Durability};
-use crate::model::entry::Entry;
-use crate::model::error_kind::{Cure, ErrorKind};
-use crate::model::finding::Severity;
-use crate::model::hub::HubFault;
+use crate::hub::worker;
 use crate::reflect::handoff;
-use crate::state::drain_lock::{Acquired, DrainLock, Holder};
-use crate::state::logs::{DRAIN_START, OWN_WORDS};
-use crate::state::{State, damage};
+use crate::store::drain_lock::{Acquired, DrainLock, Holder};
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::hub::job::HubFault;
+use crate::store::logs::{DRAIN_START, OWN_WORDS};
+use crate::store::queue::entry::Entry;
+use crate::store::{State, damage};
+use crate::sys::clock;
+use crate::sys::disk::{self, Durability};
 use examine::Need;
-use hold::{Cause, Hold};
+use gates::hold::{Cause, Hold};
 use pass::Step;
 use run::Run;
 use summary::Summary;
@@ -70,7 +71,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     if let Err(problems) = app
         .config
         .require_valid()
-        .and_then(|()| on_hub::require_if_relied_on(app))
+        .and_then(|()| worker::require_if_relied_on(app))
     {
         abort(app, ErrorKind::ConfigInvalid, &problems, &mut summary);
         return summary;
@@ -107,7 +108,7 @@ fn drain(
         return Ok(());
     }
     if app.has_hub() && !request.entries.is_empty() {
-        on_hub::wait_for_other_drain(app);
+        worker::wait_for_other_drain(app);
     }
     let lock = take_lock(app)?;
     // Recovery from a killed run goes ahead even during the debounce.
@@ -127,7 +128,7 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
         run.forget_closed_quotas()?;
     }
     if run.app.has_hub() {
-        return on_hub::work(run, progress);
+        return worker::work(run, progress);
     }
     let mut agenda = run.take_queue()?;
     if agenda.is_empty() {
@@ -162,10 +163,10 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
 }
 
 /// The result of a step of a run. An `Err` ends the run.
-type Flow<T = ()> = Result<T, Halt>;
+pub type Flow<T = ()> = Result<T, Halt>;
 
 /// The reason why a run ends early: a hold or an error.
-enum Halt {
+pub enum Halt {
     Held(Hold),
     Failed(anyhow::Error),
 }
@@ -237,7 +238,7 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 /// watchdog would report it until an entry arrives.
 fn has_work(app: &App, request: &Request) -> Result<bool> {
     let is_the_timers = request.scheduled && !request.force && !request.strict;
-    Ok((app.has_hub() && !(is_the_timers && on_hub::is_idle(app)))
+    Ok((app.has_hub() && !(is_the_timers && worker::is_idle(app)))
         || app.state.needs_recovery()
         || app.state.queue.may_have_work()?
         || handoff::is_owed(app)

@@ -4,23 +4,22 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Request;
 use super::agenda::Lane;
-use super::all_gates::AllGates;
 use super::examine::Need;
 use super::gates::Gates;
-use super::hold::Hold;
+use super::gates::all::AllGates;
+use super::gates::hold::Hold;
 use super::job::Job;
 use super::judge::Verdict;
-use super::profiles;
 use super::settle::Settled;
 use super::summary::EntryResult;
-use crate::cascade::Asked;
+use super::{Request, profiles};
 use crate::config::Settings;
-use crate::model::entry::{Entry, Line, Trigger, entries};
-use crate::model::outcome::{Blame, QueueEffect};
-use crate::model::priority::{Priority, Waiting};
-use crate::state::State;
+use crate::session::cascade::Asked;
+use crate::store::State;
+use crate::store::ledger::outcome::{Blame, QueueEffect};
+use crate::store::queue::entry::{Entry, Line, Trigger, entries};
+use crate::store::queue::priority::{Priority, Waiting};
 
 /// The state of one pass: the calls made, the accounts still callable and the transcripts tried.
 pub struct Pass {

@@ -11,28 +11,27 @@ use tracing::info;
 
 use super::Request;
 use super::agenda::Agenda;
-use super::all_gates::AllGates;
 use super::examine::{Examiner, Need};
-use super::hold::{Cause, Hold};
+use super::gates::all::AllGates;
+use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::{Called, Stored, Verdict};
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::{Ending, Settled};
 use super::summary::Summary;
+use super::writer::reply::Reply;
+use super::writer::{self, Writer};
 use crate::app::App;
-use crate::base::text;
 use crate::config::Settings;
-use crate::model::attempt::Attempt;
-use crate::model::entry::Line;
-use crate::model::lesson::Answer;
-use crate::model::outcome::{Outcome, QueueEffect};
-use crate::notes::revise::Applied;
-use crate::state::State;
-use crate::state::damage;
-use crate::state::drain_lock::Holder;
-use crate::state::{journal, queue_lines};
-use crate::writer::reply::Reply;
-use crate::writer::{self, Writer};
+use crate::notes::file::lesson::Answer;
+use crate::notes::learn::revise::Applied;
+use crate::store::attempt::Attempt;
+use crate::store::drain_lock::Holder;
+use crate::store::ledger::outcome::{Outcome, QueueEffect};
+use crate::store::queue::entry::Line;
+use crate::store::queue::format;
+use crate::store::{State, damage, journal};
+use crate::sys::text;
 
 /// What a dry run predicts for one entry.
 #[derive(Serialize)]
@@ -139,10 +138,10 @@ fn queue_with(request: &Request, state: &State) -> Result<Vec<Line>> {
     let known = state.waiting.load().unwrap_or_default();
     let mut lines = state.queue.lines()?;
     for entry in &request.swept {
-        lines.push(queue_lines::line_of(entry)?);
+        lines.push(format::line_of(entry)?);
     }
     for entry in pass::not_waiting(&request.entries, &lines, &known) {
-        lines.push(queue_lines::line_of(&entry)?);
+        lines.push(format::line_of(&entry)?);
     }
     Ok(lines)
 }

@@ -8,17 +8,17 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::writer::Writer;
+use super::writer::routing::{self, CallVariables};
 use crate::app::App;
-use crate::base::platform;
-use crate::harness::transcripts::{self, Profile};
-use crate::harness::{self, Harness};
-use crate::model::entry::Entry;
-use crate::model::excerpt::Choices;
-use crate::model::installation::{Hooked, Installation};
 use crate::scrub::Scrubber;
-use crate::state::State;
-use crate::writer::Writer;
-use crate::writer::routing::{self, CallVariables};
+use crate::session::harness::transcripts::{self, Profile};
+use crate::session::harness::{self, Harness};
+use crate::store::State;
+use crate::store::excerpt::Choices;
+use crate::store::installation::{Hooked, Installation};
+use crate::store::queue::entry::Entry;
+use crate::sys::platform;
 
 /// The profiles of the agent whose login a writer uses.
 pub struct Logins {
@@ -53,7 +53,7 @@ impl Logins {
         hooked.map_or_else(|| self.harness.folder(), |profile| profile.folder)
     }
 
-    pub(super) fn unless_main(&self, folder: PathBuf) -> Option<PathBuf> {
+    pub fn unless_main(&self, folder: PathBuf) -> Option<PathBuf> {
         (folder != self.main_folder()).then_some(folder)
     }
 
@@ -76,7 +76,7 @@ impl Logins {
     /// Returns the profile folder for a hub job that names no profile: the agent's usual folder if
     /// it has our hooks, or else the main one. On a machine with two profiles, the main one may be
     /// the work profile.
-    pub(super) fn default_folder(&self) -> PathBuf {
+    pub fn default_folder(&self) -> PathBuf {
         let usual = Profile::usual(self.harness);
         if self.hooked().iter().any(|(profile, _)| *profile == usual) {
             usual.folder
@@ -86,14 +86,14 @@ impl Logins {
     }
 
     /// Returns the folder that a hub job must name to use this profile, or `None` for the default.
-    pub(super) fn unless_default(&self, profile: Option<PathBuf>) -> Option<PathBuf> {
+    pub fn unless_default(&self, profile: Option<PathBuf>) -> Option<PathBuf> {
         let folder = profile.unwrap_or_else(|| self.main_folder());
         (folder != self.default_folder()).then_some(folder)
     }
 
     /// Returns the folders of the profiles that a hub job may name. The job's label is matched
     /// against these, so text from the hub never becomes a path.
-    pub(super) fn known_profiles(&self, state: &State) -> BTreeSet<PathBuf> {
+    pub fn known_profiles(&self, state: &State) -> BTreeSet<PathBuf> {
         let mut folders = BTreeSet::from_iter(self.other_profiles());
         folders.insert(self.main_folder());
         let submitted = state.hub.profiles.load().unwrap_or_default().names;
@@ -184,7 +184,7 @@ impl Logins {
 }
 
 /// Returns a profile's name on the hub, which is the same on machines with different home folders.
-pub(super) fn label(folder: &Path, scrubber: &Scrubber) -> String {
+pub fn label(folder: &Path, scrubber: &Scrubber) -> String {
     scrubber.clean(&platform::tilde(folder))
 }
 

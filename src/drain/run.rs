@@ -8,33 +8,34 @@ use anyhow::Result;
 use tracing::info;
 
 use super::agenda::{self, Agenda};
-use super::all_gates::AllGates;
 use super::examine::{Examiner, Need};
 use super::gates::Gates;
-use super::hold::{Cause, Hold};
+use super::gates::all::AllGates;
+use super::gates::hold::{Cause, Hold};
 use super::job::Job;
 use super::judge::Verdict;
 use super::long_pass::LongPass;
 use super::pass::{self, Pass, Sessions, Step};
 use super::settle::Ending;
 use super::summary::{EntryResult, Summary};
-use super::{Flow, Halt, Request, call, on_hub, profiles, stop};
+use super::writer::{self, Call};
+use super::{Flow, Halt, Request, call, profiles, stop};
 use crate::app::App;
-use crate::base::{clock, interrupt};
-use crate::cascade::withheld;
 use crate::config::Settings;
-use crate::harness;
-use crate::harness::transcripts::{self, Profile};
-use crate::model::attempt::Attempt;
-use crate::model::entry::{Line, Trigger, entries};
-use crate::model::outcome::Outcome;
-use crate::model::priority::Waiting;
+use crate::hub::worker;
 use crate::reflect::handoff;
-use crate::state::drain_lock::DrainLock;
-use crate::state::journal::{QueueLock, Settlement};
-use crate::state::logs::OWN_WORDS;
-use crate::state::prune;
-use crate::writer::{self, Call};
+use crate::session::cascade::withheld;
+use crate::session::harness::transcripts::{self, Profile};
+use crate::session::harness::{self};
+use crate::store::attempt::Attempt;
+use crate::store::drain_lock::DrainLock;
+use crate::store::journal::{QueueLock, Settlement};
+use crate::store::ledger::outcome::Outcome;
+use crate::store::logs::OWN_WORDS;
+use crate::store::prune;
+use crate::store::queue::entry::{Line, Trigger, entries};
+use crate::store::queue::priority::Waiting;
+use crate::sys::{clock, interrupt};
 
 /// The minimum number of rows in a full batch. Each batch rewrites the queue, so a long queue is
 /// settled in a few large batches.
@@ -43,15 +44,15 @@ const BATCHES: usize = 4;
 
 /// The state of one run, while it holds the drain lock.
 pub struct Run<'a> {
-    pub(super) app: &'a App,
-    pub(super) request: &'a Request,
-    pub(super) lock: &'a DrainLock,
-    pub(super) summary: &'a mut Summary,
-    pub(super) examiner: Examiner<'a>,
-    pub(super) pass: Pass,
-    pub(super) sessions: Sessions,
+    pub app: &'a App,
+    pub request: &'a Request,
+    pub lock: &'a DrainLock,
+    pub summary: &'a mut Summary,
+    pub examiner: Examiner<'a>,
+    pub pass: Pass,
+    pub sessions: Sessions,
     /// The settlement of the outcomes that needed no call and have not been written yet.
-    pub(super) batch: Settlement,
+    pub batch: Settlement,
     long_pass: Option<LongPass>,
     known: Waiting,
 }
@@ -189,7 +190,7 @@ impl<'a> Run<'a> {
         Ok(self.pass.next_step(need, gates))
     }
 
-    pub(super) fn check_interrupt(&self) -> Flow {
+    pub fn check_interrupt(&self) -> Flow {
         if interrupt::requested() {
             return Err(Hold::new(Cause::Interrupted, "told to stop", None).into());
         }
@@ -197,12 +198,7 @@ impl<'a> Run<'a> {
     }
 
     /// Adds an outcome that needed no call to the batch.
-    pub(super) fn settle_for_free(
-        &mut self,
-        line: &Line,
-        verdict: &Verdict,
-        queue_length: usize,
-    ) -> Flow {
+    pub fn settle_for_free(&mut self, line: &Line, verdict: &Verdict, queue_length: usize) -> Flow {
         if verdict.was_read {
             self.log_entry(line);
         }
@@ -223,13 +219,13 @@ impl<'a> Run<'a> {
         self.report(settled.result)
     }
 
-    pub(super) fn write_batch(&mut self) -> Result<()> {
+    pub fn write_batch(&mut self) -> Result<()> {
         if self.batch.rows.is_empty() {
             return Ok(());
         }
         let lock = QueueLock::take(&self.app.state)?;
         let batch = std::mem::take(&mut self.batch);
-        on_hub::require_still_queued(&batch, &self.app.state.queue, &lock)?;
+        worker::require_still_queued(&batch, &self.app.state.queue, &lock)?;
         match &mut self.long_pass {
             Some(pass) => pass.settle(batch, &lock)?,
             None => lock.settle(batch)?,
@@ -248,7 +244,7 @@ impl<'a> Run<'a> {
     }
 
     /// Reserves a call, makes it, stores its notes and settles it.
-    pub(super) fn call_writer(
+    pub fn call_writer(
         &mut self,
         line: &Line,
         job: &Job,

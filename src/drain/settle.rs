@@ -5,26 +5,27 @@
 
 use std::path::Path;
 
+use super::gates::breaker;
 use super::judge::{self, Called, Stored, Verdict};
 use super::summary::EntryResult;
-use super::{bill, breaker, events};
-use crate::base::clock::Time;
-use crate::base::text;
+use super::{bill, events};
 use crate::config::Settings;
-use crate::model::attempt::Stage;
-use crate::model::entry::{Entry, Line};
-use crate::model::error_kind::ErrorKind;
-use crate::model::event::{Events, NoteEvent};
-use crate::model::finding::{Finding, Severity};
-use crate::model::marker::{Learning, SessionResult, SessionStatus};
-use crate::model::names::{LineId, SESSION_CHARS};
-use crate::model::outcome::{Blame, Class, Outcome, Retry};
-use crate::model::row::{CallFacts, Row};
-use crate::notes::revise::Applied;
+use crate::ids::{LineId, SESSION_CHARS};
+use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
-use crate::state::State;
-use crate::state::counters::{Counters, RetryRow, StreakRow, Tries};
-use crate::state::journal::{AttemptEnd, Settlement};
+use crate::session::record::events::{Events, NoteEvent};
+use crate::session::record::marker::{Learning, SessionResult, SessionStatus};
+use crate::store::State;
+use crate::store::attempt::Stage;
+use crate::store::errors::finding::{Finding, Severity};
+use crate::store::errors::kind::ErrorKind;
+use crate::store::journal::{AttemptEnd, Settlement};
+use crate::store::ledger::outcome::{Blame, Class, Outcome, Retry};
+use crate::store::ledger::row::{CallFacts, Row};
+use crate::store::queue::counters::{Counters, RetryRow, StreakRow, Tries};
+use crate::store::queue::entry::{Entry, Line};
+use crate::sys::clock::Time;
+use crate::sys::text;
 
 const DETAIL_CHARS: usize = 500;
 const PROJECT_CHARS: usize = 200;

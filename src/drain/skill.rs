@@ -6,14 +6,14 @@ use super::examine::Need;
 use super::job::Job;
 use super::judge::Verdict;
 use super::profiles::Logins;
+use super::writer::Writer;
 use crate::app::App;
-use crate::base::{disk, text};
-use crate::cascade::prompt;
-use crate::model::attempt::Work;
-use crate::model::entry::Entry;
-use crate::model::outcome::Outcome;
-use crate::model::priority::Priority;
-use crate::writer::Writer;
+use crate::notes::learn::prompt;
+use crate::store::attempt::Work;
+use crate::store::ledger::outcome::Outcome;
+use crate::store::queue::entry::Entry;
+use crate::store::queue::priority::Priority;
+use crate::sys::{disk, text};
 
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 

@@ -4,20 +4,20 @@ use anyhow::Result;
 use tracing::info;
 
 use super::Halt;
-use super::all_gates::AllGates;
-use super::hold::Cause;
+use super::gates::all::AllGates;
+use super::gates::hold::Cause;
 use super::judge::Verdict;
 use super::settle::{self, Ending, Past};
 use super::summary::Summary;
 use crate::app::App;
-use crate::base::clock;
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
-use crate::model::outcome::Outcome;
-use crate::state::State;
-use crate::state::journal::QueueLock;
-use crate::state::logs::OWN_WORDS;
-use crate::state::quota::Deferral;
+use crate::store::State;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::journal::QueueLock;
+use crate::store::ledger::outcome::Outcome;
+use crate::store::logs::OWN_WORDS;
+use crate::store::quota::Deferral;
+use crate::sys::clock;
 
 const NEAR_LIMIT: &str = "quota_near_limit";
 

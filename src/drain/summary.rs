@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use serde::Serialize;
 use tracing::info;
 
-use super::hold::{Cause, Hold};
+use super::gates::hold::{Cause, Hold};
 use super::judge::Verdict;
 use super::plan::Planned;
-use crate::model::hub::Synced;
-use crate::model::outcome::{Outcome, QueueEffect};
-use crate::model::row::{NoteChanges, Row};
-use crate::state::logs::OWN_WORDS;
+use crate::store::hub::job::Synced;
+use crate::store::ledger::outcome::{Outcome, QueueEffect};
+use crate::store::ledger::row::{NoteChanges, Row};
+use crate::store::logs::OWN_WORDS;
 
 /// What a run did, or what a dry run predicts.
 #[derive(Default, Serialize)]

@@ -1,14 +1,13 @@
 //! The message and the log lines for each outcome of a call. Many match reflect's exactly.
 
 use super::judge::{Called, Verdict};
-use crate::base::clock;
-use crate::base::platform;
+use super::writer::reply::{Fault, Reply};
 use crate::config::Settings;
-use crate::harness;
-use crate::model::error_kind::ErrorKind;
-use crate::model::outcome::{Outcome, TIMEOUT_EXIT};
-use crate::state::counters::Tries;
-use crate::writer::reply::{Fault, Reply};
+use crate::session::harness;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::ledger::outcome::{Outcome, TIMEOUT_EXIT};
+use crate::store::queue::counters::Tries;
+use crate::sys::{clock, platform};
 
 /// Builds the verdict, with its message and log lines, for a call's outcome. `said` is the scrubbed
 /// start of the writer's output, or a summary of what was stored.

@@ -9,7 +9,8 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::literal::Extractor;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{disk, git, platform};
+use crate::project::git;
+use crate::sys::{disk, platform};
 
 const MAX_REGEX_BYTES: usize = 1 << 20;
 

@@ -2,32 +2,24 @@
 
 mod command;
 mod edit;
-#[cfg(feature = "guards")]
-mod folders;
-#[cfg(feature = "guards")]
-mod nesting;
-#[cfg(feature = "guards")]
-mod parser;
-pub mod replay;
+pub mod past_calls;
+pub mod patterns;
+pub mod record;
 pub mod shell;
 #[cfg(all(test, feature = "guards"))]
 mod tests;
-#[cfg(feature = "guards")]
-mod walk;
-mod wrappers;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::platform;
-use crate::base::text;
-use crate::model::act::Act;
-use crate::model::guard::{GuardAction, Patterns};
 use crate::scrub::Scrubber;
+use crate::session::tool_effect::Act;
+use crate::sys::{platform, text};
 use command::CommandPattern;
 use edit::{Edit, PathPattern, Target, TextPattern};
+use patterns::{GuardAction, Patterns};
 use shell::{Unread, Words};
 
 const MAX_PATTERNS: usize = 32;

@@ -6,16 +6,16 @@ use anyhow::anyhow;
 use nix::unistd::{AccessFlags, access};
 
 use super::Subject;
-use super::observation::Observation;
-use crate::base::{clock, disk};
 use crate::config::Source;
-use crate::drain::hold::Hold;
-use crate::model::condition::Condition;
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::{FROM_DRAIN, Severity};
-use crate::state::attempts::MIN_FREE_BYTES;
-use crate::state::damage;
-use crate::state::drain_lock::Holder;
+use crate::drain::gates::hold::Hold;
+use crate::store::attempt::MIN_FREE_BYTES;
+use crate::store::damage;
+use crate::store::drain_lock::Holder;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::finding::{FROM_DRAIN, Severity};
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::sys::{clock, disk};
 
 pub fn settings(subject: &Subject<'_>) -> Vec<Observation> {
     let Err(problems) = subject.app.config.require_valid() else {

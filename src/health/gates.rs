@@ -2,17 +2,17 @@
 
 use std::ops::ControlFlow;
 
-use super::observation::Observation;
 use super::{Subject, basics, writer};
-use crate::base::clock::{self, Time};
-use crate::drain::all_gates::AllGates;
 use crate::drain::gates::Gates;
-use crate::drain::hold::{Cause, Hold};
-use crate::model::breaker::LastFault;
-use crate::model::condition::Condition;
-use crate::model::error_kind::ErrorKind;
-use crate::model::outcome::Outcome;
-use crate::model::row::Row;
+use crate::drain::gates::all::AllGates;
+use crate::drain::gates::hold::{Cause, Hold};
+use crate::store::breaker::LastFault;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::store::ledger::outcome::Outcome;
+use crate::store::ledger::row::Row;
+use crate::sys::clock::{self, Time};
 
 /// How many answers in a row without a note count as a problem. Most sessions teach nothing, but
 /// hardly this many in a row.
@@ -190,5 +190,5 @@ fn is_from_a_model(row: &Row) -> bool {
     let Some(name) = &row.call.writer else {
         return false;
     };
-    crate::writer::named(name).is_ok_and(|writer| !writer.is_free())
+    crate::drain::writer::named(name).is_ok_and(|writer| !writer.is_free())
 }

@@ -1,32 +1,35 @@
 //! The health checks, whose one assessment is shown by `doctor`, `status`, the badge, `watch` and
 //! the notice at a session's start. Nothing here calls a model, writes a file or repairs anything.
 
-mod assessment;
+pub mod assessment;
 mod basics;
+pub mod dashboard;
+pub mod doctor;
 mod gates;
-mod hub;
 mod notes;
-mod observation;
-mod reflect;
 mod search;
 mod sessions;
 mod setup;
+pub mod status;
+pub mod watch;
 mod writer;
 
 use std::cell::OnceCell;
 use std::time::Duration;
 
 use crate::app::App;
-use crate::base::clock::{self, Time};
 use crate::config::Settings;
-use crate::model::breaker::Breaker;
-use crate::model::condition::{Condition, Topic};
-use crate::model::installation::Installation;
-use crate::model::survey::Survey;
+use crate::drain::writer::Writer;
 use crate::notes::index::Index;
-use crate::writer::Writer;
+use crate::reflect;
+use crate::store::breaker::Breaker;
+use crate::store::errors::condition::{Condition, Topic};
+use crate::store::errors::observation::Observation;
+use crate::store::hub::checks;
+use crate::store::installation::Installation;
+use crate::sys::clock::{self, Time};
+use assessment::Survey;
 pub use assessment::{Assessment, Found};
-use observation::Observation;
 pub use writer::is_ready;
 
 /// How long the results in a saved survey are used: three runs of `watch`.
@@ -71,29 +74,29 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Quick, setup::timer),
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
-    (Topic::Hub, Cost::Quick, hub::hub),
-    (Topic::Hub, Cost::Slow, hub::powerful_members),
-    (Topic::Hub, Cost::Slow, hub::stranded_jobs),
+    (Topic::Hub, Cost::Quick, checks::hub),
+    (Topic::Hub, Cost::Slow, checks::powerful_members),
+    (Topic::Hub, Cost::Slow, checks::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),
     (Topic::Writer, Cost::Quick, writer::last_call),
     (Topic::Gates, Cost::Quick, gates::gates),
     (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
     (Topic::Answers, Cost::Slow, gates::answers),
-    (Topic::Reflect, Cost::Slow, reflect::reflect),
+    (Topic::Reflect, Cost::Slow, reflect::checks::reflect),
     (Topic::Notes, Cost::Slow, notes::notes),
     (Topic::Search, Cost::Slow, search::search),
 ];
 
 /// The inputs that several checks share, each loaded once.
-struct Subject<'a> {
-    app: &'a App,
-    now: Time,
+pub struct Subject<'a> {
+    pub app: &'a App,
+    pub now: Time,
     depth: Depth,
     installation: Option<Installation>,
     /// The settings of unattended runs. They may differ from this process's, because the timer has
     /// its own environment variables.
-    timer_settings: &'a Settings,
+    pub timer_settings: &'a Settings,
     index: OnceCell<Option<Index>>,
 }
 

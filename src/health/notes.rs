@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Subject;
-use super::observation::Observation;
-use crate::base::{platform, text};
-use crate::model::condition::Condition;
-use crate::notes::card::{NoteProject, Standing};
-use crate::notes::guard;
+use crate::notes::guard::key;
+use crate::notes::index::card::{NoteProject, Standing};
 use crate::notes::index::{BrokenNote, Index};
-use crate::recall::exported;
+use crate::notes::share::outdated;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::observation::Observation;
+use crate::sys::{platform, text};
 
 pub fn notes(subject: &Subject<'_>) -> Vec<Observation> {
     // An unreadable notes folder is reported by the checks of storing and of recall.
@@ -43,7 +43,7 @@ fn damaged(index: &Index) -> Option<Observation> {
 }
 
 fn broken_guards(index: &Index) -> Option<Observation> {
-    let broken = guard::broken(index);
+    let broken = key::broken(index);
     let seen = left_out(
         Condition::GuardBroken,
         "guard",
@@ -63,7 +63,7 @@ fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) 
 }
 
 fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> {
-    let files = index.with_catalog(|catalog| exported::outdated_files(subject.app, catalog));
+    let files = index.with_catalog(|catalog| outdated::outdated_files(subject.app, catalog));
     let first = files.ok()?.into_iter().next()?;
     Some(
         Observation::new(Condition::ExportOutdated, first.problem())

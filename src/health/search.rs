@@ -1,13 +1,13 @@
 //! The check of how notes are matched: by words, or by meaning too.
 
 use super::Subject;
-use super::observation::Observation;
-use crate::base::text;
 use crate::config::SearchModel;
-use crate::meaning::NAME;
-use crate::model::condition::Condition;
 use crate::notes::index::Index;
-use crate::recall::vectors::{self, Vectors};
+use crate::notes::search::meaning::NAME;
+use crate::notes::search::meaning::vectors::{self, Vectors};
+use crate::store::errors::condition::Condition;
+use crate::store::errors::observation::Observation;
+use crate::sys::text;
 
 pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
     let app = subject.app;

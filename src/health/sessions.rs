@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use super::Subject;
-use super::observation::Observation;
-use crate::base::clock::{self, Time};
-use crate::base::text;
-use crate::model::condition::Condition;
-use crate::model::error_kind::ErrorKind;
-use crate::model::marker::{EmptyReason, Marker, SessionStatus};
+use crate::session::record::marker::{EmptyReason, Marker, SessionStatus};
+use crate::store::errors::condition::Condition;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::sys::clock::{self, Time};
+use crate::sys::text;
 
 /// How long a session may stay in its end hook before it counts as stuck. The hook takes
 /// milliseconds, and a harness kills it after ten seconds.

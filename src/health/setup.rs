@@ -3,17 +3,18 @@
 use std::env;
 use std::path::Path;
 
-use super::observation::Observation;
 use super::{Depth, Subject};
-use crate::base::clock::{self, Time};
-use crate::base::{git, platform, text};
-use crate::harness;
 use crate::install::hooks::{self, HookFault};
 use crate::install::{scheduler, takeover};
-use crate::model::condition::Condition;
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
-use crate::model::installation::{Installation, Scheduler};
+use crate::project::git;
+use crate::session::harness;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::store::installation::{Installation, Scheduler};
+use crate::sys::clock::{self, Time};
+use crate::sys::{platform, text};
 
 pub const INSTALL: &str = "reflect-drain install";
 

@@ -5,15 +5,15 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::Subject;
-use super::observation::Observation;
 use super::setup::INSTALL;
-use crate::base::{child, clock, platform};
 use crate::config::Settings;
-use crate::model::breaker::LastFault;
-use crate::model::condition::Condition;
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
-use crate::writer::{Checkup, Login, Writer, process};
+use crate::drain::writer::{Checkup, Login, Writer, process};
+use crate::store::breaker::LastFault;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::sys::{child, clock, platform};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 

@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow};
 use similar::TextDiff;
 use toml_edit::DocumentMut;
 
-use crate::base::{disk, platform, text};
-use crate::harness::hooks::MAX_SETTINGS_BYTES;
+use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
+use crate::sys::{disk, platform, text};
 
 /// A planned write or removal of one file, with the file's text before and after.
 pub struct Change {

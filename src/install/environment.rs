@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::base::{disk, platform};
 use crate::config::{Config, DECLARATIONS, HUB_URL, Settings, Source, short_spelling};
-use crate::harness::{self, Harness};
+use crate::drain::writer::{self, routing};
 use crate::scrub::Scrubber;
-use crate::writer::{self, routing};
+use crate::session::harness::{self, Harness};
+use crate::sys::{disk, platform};
 
 /// Variables that apply only to the current shell, and would do harm if the timer or hooks kept
 /// them.

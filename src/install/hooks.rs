@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
-use super::json_file::JsonFile;
-use crate::base::{platform, text};
-use crate::harness::Harness;
-use crate::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
-use crate::harness::transcripts::Profile;
+use crate::session::harness::Harness;
+use crate::session::harness::hooks::{HookEvent, HookSettings, Registered, SettingsFile};
+use crate::session::harness::json_file::JsonFile;
+use crate::session::harness::transcripts::Profile;
+use crate::sys::{platform, text};
 
 /// The keys under which a hook may have its command.
 const COMMAND_KEYS: [&str; 2] = ["command", "bash"];

@@ -10,11 +10,11 @@ use toml_edit::{Array, InlineTable, Item, Table, value};
 
 use super::change::{self, Change};
 use super::environment::Invocation;
-use super::json_file::JsonFile;
-use crate::base::platform;
-use crate::harness::Harness;
-use crate::harness::mcp::McpFormat;
-use crate::model::installation::Installation;
+use crate::session::harness::Harness;
+use crate::session::harness::json_file::JsonFile;
+use crate::session::harness::mcp::McpFormat;
+use crate::store::installation::Installation;
+use crate::sys::platform;
 
 const NAME: &str = "reflect-drain";
 const JSON_KEY: &str = "mcpServers";

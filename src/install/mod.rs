@@ -2,12 +2,13 @@
 //! any is made, so a file that cannot be parsed stops all of them, and a dry run can show them.
 
 pub mod change;
+pub mod command;
 mod environment;
 pub mod hooks;
-mod json_file;
 mod mcp;
 pub mod own_writers;
 pub mod scheduler;
+pub mod settings;
 pub mod takeover;
 mod units;
 
@@ -18,12 +19,12 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::app::App;
-use crate::base::{clock, disk, platform};
 use crate::config::Settings;
-use crate::harness::{self, Harness};
-use crate::model::installation::{Hooked, Installation, Scheduler};
-use crate::model::names::HarnessName;
-use crate::state::document::Document;
+use crate::ids::HarnessName;
+use crate::session::harness::{self, Harness};
+use crate::store::installation::{Hooked, Installation, Scheduler};
+use crate::sys::document::Document;
+use crate::sys::{clock, disk, platform};
 use change::Change;
 use environment::Invocation;
 

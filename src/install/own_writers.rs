@@ -6,8 +6,8 @@ use anyhow::{Context, Error, Result, bail};
 use super::change::{self, Change};
 use crate::app::App;
 use crate::config::{self, Source};
-use crate::harness::Harness;
-use crate::writer::{self, Writer};
+use crate::drain::writer::{self, Writer};
+use crate::session::harness::Harness;
 
 /// A harness and the writer that gets its sessions.
 pub type Route = (&'static dyn Harness, &'static dyn Writer);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::units;
-use crate::base::child::{self, Exit};
-use crate::base::{platform, text};
 use crate::config::Settings;
-use crate::model::installation::{Installation, Scheduler};
+use crate::store::installation::{Installation, Scheduler};
+use crate::sys::child::{self, Exit};
+use crate::sys::{platform, text};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const DRAIN_SERVICE: &str = "reflect-drain.service";

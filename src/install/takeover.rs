@@ -10,8 +10,8 @@ use super::change::{self, Change};
 use super::environment::Invocation;
 use super::hooks;
 use super::units::SIGNATURE;
-use crate::base::platform;
-use crate::harness::{self, Harness};
+use crate::session::harness::{self, Harness};
+use crate::sys::platform;
 
 const PLUGIN_DEPTH: usize = 7;
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::environment::Invocation;
-use crate::base::{platform, text};
 use crate::config::Settings;
-use crate::model::installation::Scheduler;
+use crate::store::installation::Scheduler;
+use crate::sys::{platform, text};
 
 /// The text that marks a file as written entirely by `install`.
 pub const SIGNATURE: &str = "Written by `reflect-drain install";

@@ -1,56 +1,23 @@
 //! The knowledge base. The Markdown files are the source of truth, and the index is only a cache.
 //! Every change goes through [`operations`], whoever asks for it.
 
-pub mod accept;
-pub mod amend;
-mod batch;
-pub mod card;
-pub mod catalog;
-mod copies;
-pub mod coverage;
-pub mod defuse;
-pub mod draft;
-mod edit;
-pub mod excluded;
-pub mod export;
-mod files;
-pub mod fingerprint;
-mod flaw;
-pub mod front;
-pub mod gist;
+pub mod edit;
+pub mod file;
 pub mod guard;
-pub mod import;
 pub mod index;
-pub mod known;
-pub mod lookup;
-mod mentions;
-pub mod merge;
-pub mod note;
-pub mod offer;
-pub mod operations;
-pub mod originals;
-pub mod parsed;
-pub mod quote;
-pub mod reconcile;
-pub mod redact;
-pub mod render;
-pub mod revise;
-mod sameness;
-pub mod sidecar;
-mod spelling;
-pub mod terms;
+pub mod learn;
+pub mod report;
+pub mod search;
+pub mod share;
 pub mod tidy;
-pub mod transfer;
-pub mod trust;
-pub mod twins;
-mod words;
-mod yaml;
 
 use std::path::{Path, PathBuf};
 
-const DOCUMENTS: &str = "documents";
-const REVIEW: &str = "review";
-const ARCHIVED: &str = "archived";
+use index::files;
+
+pub const DOCUMENTS: &str = "documents";
+pub const REVIEW: &str = "review";
+pub const ARCHIVED: &str = "archived";
 /// The subfolder of `documents/` into which reflect moves expired notes.
 const FORGOTTEN: &str = ".forgotten";
 
@@ -107,7 +74,7 @@ pub fn sidecar_of(note: &Path) -> PathBuf {
 }
 
 /// Whether a path, relative to the knowledge base, is in a folder of retired notes.
-fn is_put_away(file: &Path) -> bool {
+pub fn is_put_away(file: &Path) -> bool {
     file.starts_with(ARCHIVED) || file.iter().any(|part| part == FORGOTTEN)
 }
 

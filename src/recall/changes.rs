@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::message::Message;
-use super::search::Hit;
-use crate::model::agent_context::{AgentContext, RuleKeys};
-use crate::notes::catalog::Entry;
+use crate::notes::index::catalog::Entry;
+use crate::notes::search::Hit;
+use crate::session::record::context::{AgentContext, RuleKeys};
 
 /// Withdraws the rules that the context has and that no longer apply. Returns whether all fitted.
 pub fn withdraw(

@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 
-use super::search::{Hit, Query};
 use crate::app::App;
-use crate::base::project::Project;
-use crate::cascade::excerpt;
-use crate::model::lesson::KnownNote;
-use crate::model::names::NoteId;
-use crate::notes::card::Standing;
-use crate::notes::catalog::Catalog;
+use crate::ids::NoteId;
+use crate::notes::file::lesson::KnownNote;
 use crate::notes::index::Index;
-use crate::notes::known::describe;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::Catalog;
+use crate::notes::learn::known::describe;
+use crate::notes::search::{Hit, Query};
+use crate::project::Project;
+use crate::session::cascade::buffer;
 
 const IN_USE: usize = 5;
 const RETIRED: usize = 2;
@@ -56,7 +56,7 @@ fn closest(
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());
     }
-    let turns = Vec::from_iter(excerpt::persons_turns(dialogue).rev().take(PASSAGES));
+    let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
     let query = Query::unhurried(app, dialogue, &turns);
     let mut hits = query.search(catalog, &in_use, IN_USE)?;
     hits.extend(query.search(catalog, &retired, RETIRED)?);

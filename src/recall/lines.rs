@@ -7,15 +7,15 @@ use std::path::Path;
 
 use super::message::Limits;
 use super::repository_rules::RepositoryRules;
-use super::search::Hit;
 use super::{Cut, LONGEST_RULE_CHARS, pointer_to};
 use crate::app::App;
-use crate::base::text;
-use crate::harness::Harness;
-use crate::model::agent_context::RuleKey;
-use crate::model::names::NoteId;
-use crate::notes::catalog::{Catalog, Entry};
+use crate::ids::NoteId;
+use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::search::Hit;
 use crate::scrub::tags;
+use crate::session::harness::Harness;
+use crate::session::record::context::RuleKey;
+use crate::sys::text;
 
 /// The characters reserved for the text that surrounds a single rule in a message.
 const FRAME_CHARS: usize = 240;

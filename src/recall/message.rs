@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::lines::{Line, Lines};
-use super::search::Hit;
 use super::{Cut, Recalled};
-use crate::base::text;
-use crate::harness::hooks::ContextLimit;
-use crate::model::agent_context::{Given, RuleKey};
-use crate::model::names::NoteId;
+use crate::ids::NoteId;
+use crate::notes::search::Hit;
 use crate::scrub::tags::RECALL_TAG;
+use crate::session::harness::hooks::ContextLimit;
+use crate::session::record::context::{Given, RuleKey};
+use crate::sys::text;
 
 const OPENING: &str = "Notes from earlier sessions. Follow them unless the user says otherwise.\n";
 const WITHDRAWAL: &str = "These no longer hold, so stop following them:";

@@ -1,17 +1,14 @@
 //! Recall: decides which notes an agent is given, and when. [`Recall::run`] lists the steps.
 
-mod by_meaning;
 mod changes;
-pub mod exported;
-pub mod guards;
 pub mod known;
 mod lines;
 mod message;
+pub mod on_request;
+pub mod preview;
 pub mod prompt;
 mod repository_rules;
-pub mod search;
 mod start;
-pub mod vectors;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -20,23 +17,23 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::base::clock;
-use crate::base::project::Project;
-use crate::base::text;
-use crate::config::Exclusion;
-use crate::harness::Harness;
-use crate::harness::hooks::HookEvent;
-use crate::model::agent_context::{AgentContext, Given};
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
-use crate::model::names::NoteId;
-use crate::notes::card::Standing;
-use crate::notes::catalog::{Catalog, Number, Selection};
-use crate::notes::note::Note;
+use crate::ids::NoteId;
+use crate::notes::file::note::Note;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::{Catalog, Number, Selection};
+use crate::notes::search::{Hit, Query};
+use crate::notes::share::outdated;
+use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
+use crate::session::harness::Harness;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::record::context::{AgentContext, Given};
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::sys::{clock, text};
 use lines::Lines;
 use message::{Limits, Message};
-use search::{Hit, Query};
 
 /// The longest rule that is given in full. A longer rule would crowd the others out.
 const LONGEST_RULE_CHARS: usize = 4000;
@@ -113,7 +110,7 @@ impl Recall<'_> {
         if can_catch_up && self.is_kept_by_harness() {
             let merged = catalog.entries(&catalog.merged_into(&selection.notes))?;
             has_withdrawn_all = changes::withdraw(&mut message, &mut context, &applying, &merged);
-            let outdated = exported::outdated(self.app, catalog, project, &context.exported)?;
+            let outdated = outdated::outdated(self.app, catalog, project, &context.exported)?;
             has_withdrawn_all &= changes::withdraw_exported(&mut message, &mut context, &outdated);
         }
         let mut new = Vec::new();
@@ -214,7 +211,7 @@ pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
 
 /// Returns the text that replaces an overlong rule and says how to read it. The rule is not
 /// truncated, since a part of it may say the opposite of the whole.
-fn pointer_to(id: &NoteId) -> String {
+pub fn pointer_to(id: &NoteId) -> String {
     let id = text::one_line(&id.0);
     let id = shlex::try_quote(&id).unwrap_or_default();
     format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")

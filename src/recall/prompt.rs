@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::Cut;
 use super::message::Message;
-use super::search::Hit;
+use crate::notes::search::Hit;
 use crate::scrub::tags::OpenSpans;
 
 const MAX_NOTES: usize = 3;

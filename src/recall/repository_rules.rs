@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::base::{disk, git, project, text};
-use crate::harness::Harness;
-use crate::notes::export;
-use crate::notes::export::block;
-use crate::notes::import::{self, cues};
-use crate::notes::note::Note;
+use crate::notes::file::note::Note;
+use crate::notes::share::export::{self, block};
+use crate::notes::share::import::{self, cues};
+use crate::project::{self, git};
 use crate::scrub::Scrubber;
+use crate::session::harness::Harness;
+use crate::sys::{disk, text};
 
 /// The largest rules file that is read; a larger one is skipped. Codex reads no more than this, and
 /// a rule given twice does little harm.

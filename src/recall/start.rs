@@ -1,9 +1,9 @@
 //! Chooses the notes for a context's start: all that apply, or the highest ranked if not all fit.
 
 use super::message::Message;
-use super::search::Hit;
-use crate::base::clock::Time;
-use crate::notes::catalog::Entry;
+use crate::notes::index::catalog::Entry;
+use crate::notes::search::Hit;
+use crate::sys::clock::Time;
 
 const HALF_LIFE_DAYS: f64 = 90.0;
 

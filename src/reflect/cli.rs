@@ -9,9 +9,9 @@ use anyhow::{Result, bail};
 use tracing::info;
 
 use crate::app::App;
-use crate::base::child::{self, Exit};
-use crate::base::text;
-use crate::writer::process::mark_nested;
+use crate::drain::writer::process::mark_nested;
+use crate::sys::child::{self, Exit};
+use crate::sys::text;
 
 /// The phrases, in lower case, with which reflect reports that indexing failed.
 const INDEXING_FAILURES: [&str; 2] = ["batch indexing error", "graph indexing failed"];

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use roxmltree::{Document, Node};
 
-use crate::base::disk::{self, Durability};
-use crate::base::text;
 use crate::config::Settings;
+use crate::sys::disk::{self, Durability};
+use crate::sys::text;
 
 const FILE: &str = "nano_graphrag_cache/graph_chunk_entity_relation.graphml";
 const CLOSING_TAG: &[u8] = b"</graphml>";

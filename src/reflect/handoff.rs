@@ -12,22 +12,21 @@ use tracing::info;
 use super::cli::Cli;
 use super::graph::Graph;
 use super::hazards;
-use super::index_copy::IndexCopy;
+use super::index_backup::IndexCopy;
 use crate::app::App;
-use crate::base::{clock, disk, interrupt, platform};
 use crate::config::Config;
-use crate::model::error_kind::{Cure, ErrorKind};
-use crate::model::finding::Severity;
-use crate::model::handoff::{Handoff, Reindex};
-use crate::notes::defuse;
-use crate::notes::draft::file_stem;
+use crate::notes::file::escape;
+use crate::notes::file::note::Note;
 use crate::notes::index::Index;
-use crate::notes::note::Note;
+use crate::notes::learn::draft::file_stem;
 use crate::notes::sidecar_of;
-use crate::state::drain_lock::DrainLock;
-use crate::state::handoff::{HandoffFiles, Indexed, NoGraph};
-use crate::state::journal::QueueLock;
-use crate::state::stamps::NumberFile;
+use crate::store::drain_lock::DrainLock;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::handoff::{Handoff, HandoffFiles, Indexed, NoGraph, Reindex};
+use crate::store::journal::QueueLock;
+use crate::store::stamps::NumberFile;
+use crate::sys::{clock, disk, interrupt, platform};
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -181,7 +180,7 @@ impl Reflect<'_> {
             return Ok(Reindex::Forced);
         };
         // `reindex` will report this note as an error, and will not run reflect.
-        if defuse::breaks_reflect(&note) {
+        if escape::breaks_reflect(&note) {
             return Ok(Reindex::Forced);
         }
         // `add` names its copy by the content, so a note that was edited would be stored twice.

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::base::disk;
-use crate::notes::card::Card;
+use crate::notes::edit::operations::Operations;
+use crate::notes::file::{escape, render};
 use crate::notes::index::Index;
-use crate::notes::operations::Operations;
-use crate::notes::{Notebook, defuse, render, sidecar_of};
-use crate::state::journal::QueueLock;
+use crate::notes::index::card::Card;
+use crate::notes::{Notebook, sidecar_of};
+use crate::store::journal::QueueLock;
+use crate::sys::disk;
 
 const MAX_SIDECAR_BYTES: u64 = 1 << 20;
 
@@ -34,7 +35,7 @@ pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
         }
     }
     for note in hazards {
-        has_mended |= defuse::mend(&mut notes, note)?;
+        has_mended |= escape::mend(&mut notes, note)?;
     }
     Ok(has_mended)
 }
@@ -46,7 +47,7 @@ fn mend_sidecar(sidecar: &Path, title: &str) -> Result<bool> {
         return Ok(false);
     };
     let mended = render::with_an_entity(&text, title).unwrap_or_else(|| text.clone());
-    let mended = defuse::with_tokens_opened_by(&mended, "< |");
+    let mended = escape::with_tokens_opened_by(&mended, "< |");
     if mended != text {
         disk::replace_through_links(sidecar, mended.as_bytes())?;
     }

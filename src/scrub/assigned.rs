@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::REDACTED;
 use super::names::{self, Meaning};
 use super::shape::{self, Shape};
-use crate::base::text::{head, is_in_name};
+use crate::sys::text::{head, is_in_name};
 
 const MIN_VALUE_BYTES: usize = 12;
 const MIN_PASSWORD_BYTES: usize = 8;

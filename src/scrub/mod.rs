@@ -21,8 +21,8 @@ use regex::{Captures, Match, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::text;
 use crate::config::SecretRule;
+use crate::sys::text;
 use shape::Shape;
 
 /// The prefix of the placeholder that replaces a secret. The secret's class and `>` follow.

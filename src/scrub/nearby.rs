@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::names::{self, Meaning};
 use super::shape::{self, MIN_RANDOM_BYTES, Shape};
-use crate::base::text::is_in_name;
+use crate::sys::text::is_in_name;
 
 /// How far before a value its name may be. A table heading or a column list can be some way off.
 const BYTES_BEFORE: usize = 200;

@@ -1,6 +1,8 @@
 //! Table tests of the drain's pure decisions, and their shared fixtures.
 
 mod settling;
+#[cfg(test)]
+mod slicing;
 mod stepping;
 
 use std::collections::BTreeSet;
@@ -9,37 +11,37 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::base::clock::{self, Time};
+use super::Request;
+use super::examine::Need;
+use super::gates::Gates;
+use super::gates::breaker::Position;
+use super::gates::budget::Spend;
+use super::gates::hold::{Cause, Hold};
+use super::job::Job;
+use super::judge::{self, Called, Stored, Verdict};
+use super::pass::{Pass, Step};
+use super::settle::{self, Ending, Past, Settled};
+use super::writer::reply::{Fault, OutputClass, Reply, Response, Spent};
+use super::writer::{self, Writer};
 use crate::config::Settings;
-use crate::drain::breaker::{self, Position};
-use crate::drain::budget::Spend;
-use crate::drain::examine::Need;
-use crate::drain::gates::{self, Gates};
-use crate::drain::hold::{Cause, Hold};
-use crate::drain::job::Job;
-use crate::drain::judge::{self, Called, Stored, Verdict};
-use crate::drain::pass::{Pass, Step};
-use crate::drain::settle::{self, Ending, Past, Settled};
-use crate::drain::{Request, quota};
-use crate::model::attempt::{Attempt, Sent, Stage, Work};
-use crate::model::breaker::Breaker;
-use crate::model::cursor::Advance;
-use crate::model::entry::{Entry, Line, Trigger};
-use crate::model::lesson::Answer;
-use crate::model::marker::{Learning, SessionStatus};
-use crate::model::names::WriterName;
-use crate::model::outcome::{Outcome, QueueEffect};
-use crate::model::priority::Priority;
-use crate::model::quota::Readings;
-use crate::model::row::Row;
-use crate::model::usage::Usage;
-use crate::notes::revise::Applied;
+use crate::ids::WriterName;
+use crate::notes::file::lesson::Answer;
+use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
-use crate::state::counters::Tries;
-use crate::state::journal::AttemptEnd;
-use crate::state::queue_lines;
-use crate::writer::reply::{Fault, OutputClass, Reply, Response, Spent};
-use crate::writer::{self, Writer};
+use crate::session::record::cursor::Advance;
+use crate::session::record::marker::{Learning, SessionStatus};
+use crate::store::attempt::{Attempt, Sent, Stage, Work};
+use crate::store::breaker::Breaker;
+use crate::store::journal::AttemptEnd;
+use crate::store::ledger::outcome::{Outcome, QueueEffect};
+use crate::store::ledger::row::Row;
+use crate::store::ledger::usage::Usage;
+use crate::store::queue::counters::Tries;
+use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::format;
+use crate::store::queue::priority::Priority;
+use crate::store::quota::Readings;
+use crate::sys::clock::{self, Time};
 
 fn now() -> Time {
     "2026-03-01T12:00:00Z".parse().unwrap()
@@ -54,7 +56,7 @@ fn writer(name: &str) -> &'static dyn Writer {
 }
 
 fn line(trigger: Trigger) -> Line {
-    queue_lines::line_of(&Entry::new(Path::new("/a.jsonl"), "a", trigger, now())).unwrap()
+    format::line_of(&Entry::new(Path::new("/a.jsonl"), "a", trigger, now())).unwrap()
 }
 
 fn job(writer_name: &str) -> Job {

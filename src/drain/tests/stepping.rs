@@ -1,8 +1,10 @@
 //! Tests of a run's next step, and of the gates that decide it.
 
-use super::*;
-use crate::state::State;
 use Priority::{Backfill, First, OneTurn};
+
+use super::*;
+use crate::drain::gates::{self, breaker, quota};
+use crate::store::State;
 
 #[test]
 fn the_next_step_is_the_first_closed_gate_or_else_the_work() {

@@ -1,7 +1,7 @@
 //! Decides which version of a note wins: this machine's or the hub's.
 
-use crate::notes::card::Standing;
-use crate::state::synced::Edits;
+use super::synced::Edits;
+use crate::notes::index::card::Standing;
 
 /// The winning version: ours is this machine's, and theirs is the hub's.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use tracing::info;
 
-use crate::base::fault;
-use crate::hub::Hub;
-use crate::hub::notes::NoteRow;
-use crate::state::synced::{RowId, SyncedNotes};
+use super::synced::{RowId, SyncedNotes};
+use crate::hub::client::Hub;
+use crate::hub::client::notes::NoteRow;
+use crate::sys::fault;
 
 /// The note rows that one round of a sync has fetched.
 #[derive(Default)]

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::fingerprint::have_one_scope;
+use super::synced::SyncedNotes;
+use super::transfer::Transfer;
 use super::{local, newcomers};
 use crate::app::App;
-use crate::notes::fingerprint::have_one_scope;
-use crate::notes::transfer::Transfer;
-use crate::state::journal::QueueLock;
-use crate::state::synced::SyncedNotes;
+use crate::store::journal::QueueLock;
 
 /// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
 /// fetched again, and is then matched to the original by `Newcomers`.

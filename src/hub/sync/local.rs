@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::app::App;
-use crate::model::error_kind::ErrorKind;
-use crate::model::finding::Severity;
-use crate::notes::note::{self, Note};
+use crate::notes::file::note::{self, Note};
 use crate::notes::sidecar_of;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
 
 pub(super) fn read(app: &App, file: &str) -> Result<Note> {
     let written = note::read_text(&app.notebook.root.join(file))?;

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::local;
+use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use super::{local, redact};
 use crate::app::App;
-use crate::base::{fault, text};
-use crate::model::names::NoteId;
-use crate::notes::{redact, stem_of};
-use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use crate::ids::NoteId;
+use crate::notes::stem_of;
+use crate::sys::{fault, text};
 
 pub(super) fn from_paths(app: &App) -> Result<()> {
     let files = &app.state.hub;

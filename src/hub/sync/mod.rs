@@ -8,8 +8,11 @@
 //! The files are written first, then the sync state is saved, and only then are rows sent. After a
 //! crash between those steps, the next round finds that the two sides already agree.
 
+pub mod aliases;
 mod choice;
+pub mod excluded;
 mod fetch;
+pub mod fingerprint;
 mod linked;
 mod local;
 mod migrate;
@@ -17,28 +20,32 @@ mod newcomers;
 mod offers;
 mod outbound;
 mod receive;
+pub mod reconcile;
+pub mod redact;
 mod send;
 mod survey;
+pub mod synced;
+pub mod transfer;
+pub mod twins;
 
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 use tracing::info;
 
-use super::notes::NoteRow;
-use super::{Hub, Member};
+use super::client::notes::NoteRow;
+use super::client::{Hub, Member};
 use crate::app::App;
-use crate::base::{disk, fault, text};
-use crate::model::hub::{HubFault, Synced};
+use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
-use crate::notes::operations::Operations;
-use crate::notes::{excluded, twins};
-use crate::state::hub::Names;
-use crate::state::journal::QueueLock;
-use crate::state::synced::SyncedNotes;
+use crate::store::hub::Names;
+use crate::store::hub::job::{HubFault, Synced};
+use crate::store::journal::QueueLock;
+use crate::sys::{disk, fault, text};
 use fetch::Fetched;
 use outbound::Outbound;
 use survey::Survey;
+use synced::SyncedNotes;
 
 /// The most rounds in one sync. A round is repeated if another machine has sent a note meanwhile.
 const MAX_ROUNDS: usize = 100;

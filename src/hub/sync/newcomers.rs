@@ -6,12 +6,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::fingerprint::have_one_scope;
 use super::local;
 use super::outbound::Outbound;
-use crate::notes::card::Standing;
-use crate::notes::fingerprint::have_one_scope;
-use crate::notes::note::Note;
-use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use crate::notes::file::note::Note;
+use crate::notes::index::card::Standing;
 
 fn all(known: &SyncedNotes) -> impl Iterator<Item = (&RowId, &TrackedNote)> {
     known

@@ -5,20 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::app::App;
-use crate::base::project::Project;
-use crate::base::{clock, text};
-use crate::hub::Hub;
-use crate::hub::notes::{Offer, repository_key};
-use crate::model::lesson::{Lesson, Provenance};
-use crate::notes::card::Card;
-use crate::notes::draft::{Change, Draft};
-use crate::notes::front;
+use crate::hub::client::Hub;
+use crate::hub::client::notes::{Offer, repository_key};
+use crate::notes::edit::operations::Operations;
+use crate::notes::file::front_matter;
+use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::index::Index;
-use crate::notes::offer;
-use crate::notes::offer::Holding;
-use crate::notes::operations::Operations;
-use crate::notes::quote::{Said, Speaker};
-use crate::state::journal::QueueLock;
+use crate::notes::index::card::Card;
+use crate::notes::learn::draft::{Change, Draft};
+use crate::notes::learn::offer::{self, Holding};
+use crate::notes::learn::quote::{Said, Speaker};
+use crate::project::Project;
+use crate::store::journal::QueueLock;
+use crate::sys::{clock, text};
 
 /// The most offers that one sync reads. Later syncs read the rest.
 const OFFERS_PER_SYNC: i32 = 50;
@@ -63,7 +62,7 @@ fn hold_one(
         at: offer.at.min(clock::now()),
         ..Provenance::without_session(
             format!("offer-{}", offer.id),
-            front::HUB,
+            front_matter::HUB,
             Some(project.clone()),
         )
     };

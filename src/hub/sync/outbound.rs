@@ -5,15 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::local;
+use super::aliases::Aliases;
+use super::synced::{RowId, SyncedNotes, TrackedNote};
+use super::{local, redact};
 use crate::app::App;
-use crate::base::text;
-use crate::hub::aliases::Aliases;
-use crate::hub::notes::NoteRow;
-use crate::notes::card::Card;
-use crate::notes::note::{self, Note};
-use crate::notes::redact;
-use crate::state::synced::{RowId, SyncedNotes, TrackedNote};
+use crate::hub::client::notes::NoteRow;
+use crate::notes::file::note::{self, Note};
+use crate::notes::index::card::Card;
+use crate::sys::text;
 
 /// The longest path that the hub accepts.
 const MAX_PATH_BYTES: usize = 2000;

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Syncer;
 use super::outbound::Outbound;
-use crate::base::fault;
-use crate::hub::Hub;
-use crate::hub::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
+use crate::hub::client::Hub;
+use crate::hub::client::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
+use crate::sys::fault;
 
 impl Syncer<'_> {
     /// Sends this machine's versions. Returns false if the hub has a change that must be received

@@ -7,13 +7,11 @@ use std::path::Path;
 
 use tracing::info;
 
-use super::local;
+use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use super::{aliases, local, transfer};
 use crate::app::App;
-use crate::base::{disk, fault, text};
-use crate::hub::aliases;
 use crate::notes::index::Index;
-use crate::notes::transfer;
-use crate::state::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use crate::sys::{disk, fault, text};
 
 /// The fewest missing notes that count as a lost folder and not as deletions. They must also be
 /// over half of the folder's notes.

@@ -6,11 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Proposal;
-use crate::base::platform;
-use crate::model::lesson::Kind;
-use crate::notes::card::Card;
-use crate::notes::mentions::{self, Mention};
-use crate::notes::sameness;
+use crate::notes::file::lesson::Kind;
+use crate::notes::index::card::Card;
+use crate::notes::learn::mentions::{self, Mention};
+use crate::notes::learn::similarity;
+use crate::sys::platform;
 
 /// How deep to search for packages, since a rule may give a path relative to one package of a large
 /// repository.
@@ -53,7 +53,7 @@ pub fn find(rules: &[(&Card, String)]) -> Vec<Proposal> {
 fn checkable_paths(rule: &str) -> Vec<&str> {
     let mut paths = Vec::new();
     let lower = rule.to_lowercase();
-    if sameness::has_negation(rule) && MAKING.iter().any(|verb| lower.contains(verb)) {
+    if similarity::has_negation(rule) && MAKING.iter().any(|verb| lower.contains(verb)) {
         return paths;
     }
     for mention in mentions::mentions(rule) {

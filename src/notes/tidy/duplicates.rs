@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::Proposal;
-use crate::model::lesson::{Kind, Lesson};
-use crate::notes::card::Card;
-use crate::notes::merge;
-use crate::notes::sameness::Claim;
+use crate::notes::edit::merge;
+use crate::notes::file::lesson::{Kind, Lesson};
+use crate::notes::index::card::Card;
+use crate::notes::learn::similarity::Claim;
 
 /// Proposes a merge for each group of duplicates. The kept note is the one with the widest scope;
 /// ties go to an exception, then a pinned note, then the user's own, then the one with most proofs.

@@ -1,27 +1,27 @@
 //! Finds problems across the notes, such as duplicates and dead paths. It changes no existing note:
 //! each finding becomes a held proposal.
 
-pub mod compress_queue;
 pub mod dead_paths;
 pub mod duplicates;
+pub mod question_files;
 pub mod questions;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::card::Card;
-use super::draft::{Change, Draft};
+use super::edit::operations::Operations;
+use super::file::lesson::{Kind, Lesson, Provenance};
 use super::index::Index;
-use super::offer;
-use super::operations::Operations;
-use super::quote::{Said, Speaker};
-use super::trust::{Past, Source};
-use crate::base::clock::Time;
+use super::index::card::Card;
+use super::learn::draft::{Change, Draft};
+use super::learn::offer;
+use super::learn::quote::{Said, Speaker};
+use super::learn::trust::{Past, Source};
 use crate::config::Review;
-use crate::model::lesson::{Kind, Lesson, Provenance};
-use crate::model::names::NoteId;
+use crate::ids::NoteId;
 use crate::scrub::Scrubber;
+use crate::sys::clock::Time;
 
 /// A change to existing notes that `notes tidy` suggests.
 pub struct Proposal {

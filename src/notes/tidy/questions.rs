@@ -4,18 +4,19 @@
 use anyhow::Result;
 
 use super::Proposal;
-use crate::base::text;
-use crate::cascade::prompt::Prompt;
-use crate::config::{Exclusion, Settings};
-use crate::model::lesson::{Answer, Kind, Lesson};
-use crate::model::names::NoteId;
-use crate::model::question::{Question, Task};
-use crate::notes::card::{Card, Standing};
-use crate::notes::coverage::Coverage;
-use crate::notes::draft::SENTENCE_CHARS;
+use crate::config::Settings;
+use crate::ids::NoteId;
+use crate::notes::file::lesson::{Answer, Kind, Lesson};
 use crate::notes::index::Index;
-use crate::notes::known;
+use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::coverage::Coverage;
+use crate::notes::learn::draft::SENTENCE_CHARS;
+use crate::notes::learn::known;
+use crate::notes::learn::prompt::Prompt;
+use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
+use crate::store::attempt::{Question, Task};
+use crate::sys::text;
 
 /// Whether the note may be shown to a writer: it is in use, and not in an excluded project.
 pub fn may_be_sent(card: &Card, exclusion: &Exclusion) -> bool {

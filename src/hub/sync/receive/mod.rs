@@ -9,22 +9,21 @@ use tracing::info;
 
 use super::choice::{Choice, Side, choose};
 use super::fetch::Fetched;
-use super::local;
 use super::newcomers::Newcomers;
 use super::outbound::Outbound;
 use super::survey::Survey;
+use super::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
+use super::transfer::{self, Transfer};
+use super::{local, reconcile};
 use crate::app::App;
-use crate::base::{fault, text};
-use crate::hub::notes::NoteRow;
-use crate::model::names::NoteId;
-use crate::model::row::NoteChanges;
-use crate::notes::card::Standing;
-use crate::notes::note::Note;
-use crate::notes::reconcile;
-use crate::notes::transfer::{self, Transfer};
+use crate::hub::client::notes::NoteRow;
+use crate::ids::NoteId;
+use crate::notes::file::note::Note;
+use crate::notes::index::card::Standing;
 use crate::reflect::handoff;
-use crate::state::journal::QueueLock;
-use crate::state::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
+use crate::store::journal::QueueLock;
+use crate::store::ledger::row::NoteChanges;
+use crate::sys::{fault, text};
 
 /// The result of applying the fetched rows.
 #[derive(Default)]

@@ -6,13 +6,12 @@ use anyhow::Result;
 use tracing::info;
 
 use super::{Meeting, Receiver, Version};
-use crate::base::text;
-use crate::hub::sync::local;
-use crate::notes::card::Standing;
-use crate::notes::note::Note;
-use crate::notes::{reconcile, transfer};
+use crate::hub::sync::synced::{Fingerprint, RowId, TrackedNote};
+use crate::hub::sync::{local, reconcile, transfer};
+use crate::notes::file::note::Note;
+use crate::notes::index::card::Standing;
 use crate::scrub::REDACTED;
-use crate::state::synced::{Fingerprint, RowId, TrackedNote};
+use crate::sys::text;
 
 impl Receiver<'_> {
     pub(super) fn keep_loser(

@@ -1,0 +1,166 @@
+//! The gates of every writer. The writers share the budgets, and each account has its own quota and
+//! breaker.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::budget::Spend;
+use super::hold::Hold;
+use super::{Gates, quota};
+use crate::app::App;
+use crate::config::Settings;
+use crate::drain::job::Job;
+use crate::drain::profiles;
+use crate::drain::writer::Writer;
+use crate::store::attempt::Attempt;
+use crate::store::journal::Settlement;
+use crate::store::quota::Readings;
+use crate::sys::clock::{self, Time};
+
+const UNKNOWN_SPEND: &str = "cannot tell what has been spent";
+
+/// One `Gates` for each account (a writer's login) that a run may call.
+pub struct AllGates<'a> {
+    /// The first writer's gates. All writers share one spend, so it can be read here.
+    pub first: Gates<'a>,
+    others: Vec<Gates<'a>>,
+}
+
+impl<'a> AllGates<'a> {
+    /// Reads the gates that apply to a run of this process. After an error, no call may be made.
+    pub fn read(app: &'a App) -> Result<Self> {
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        Self::with_open_attempts(app, &open)
+    }
+
+    pub fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
+        let now = clock::now();
+        let spend = spend(app, open, now)?;
+        let mut all = Self::new(app, &app.settings().all_writers(), &spend, now);
+        for (writer, profile) in profiles::all_logins(&app.settings().all_writers(), &app.state) {
+            all.include(app, writer, profile.as_deref());
+        }
+        Ok(all)
+    }
+
+    /// Reads the gates that apply to the timer's run, which are what a report must show. The timer
+    /// may have other writers than this shell.
+    pub fn of_timer(app: &'a App, timer: &Settings) -> Result<Self> {
+        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+        let now = clock::now();
+        Ok(Self::for_timer(app, timer, &spend(app, &open, now)?, now))
+    }
+
+    /// Returns the timer's gates as if nothing had been spent, for a report that explains why the
+    /// spend cannot be read.
+    pub fn of_timer_without_spend(app: &'a App, timer: &Settings) -> Self {
+        Self::for_timer(app, timer, &Spend::default(), clock::now())
+    }
+
+    fn for_timer(app: &'a App, timer: &Settings, spend: &Spend, now: Time) -> Self {
+        let mut all = Self::new(app, &timer.needed_writers(), spend, now);
+        // The timer is never given an API key, so a key in this shell does not lift its quota gate.
+        for gates in all.iter_mut() {
+            gates.uses_quota = quota::applies(gates.writer, app.settings());
+        }
+        all
+    }
+
+    fn new(app: &'a App, writers: &[&'static dyn Writer], spend: &Spend, now: Time) -> Self {
+        let gates_of = |writer: &_| Gates::with_spend(app, *writer, None, spend.clone(), now);
+        Self {
+            first: gates_of(writers.first().unwrap_or(&app.settings().writer)),
+            others: writers.iter().skip(1).map(gates_of).collect(),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Gates<'a>> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Gates<'a>> {
+        std::iter::once(&mut self.first).chain(&mut self.others)
+    }
+
+    /// Adds the gates of the writer's login in `profile`, unless they are already included.
+    pub fn include(&mut self, app: &'a App, writer: &'static dyn Writer, profile: Option<&Path>) {
+        if self.find(&writer.account_in(profile)).is_none() {
+            let (spend, now) = (self.first.spend.clone(), self.first.now);
+            self.others
+                .push(Gates::with_spend(app, writer, profile, spend, now));
+        }
+    }
+
+    /// Returns the gates of `account`, if they are included.
+    pub fn find(&self, account: &str) -> Option<&Gates<'a>> {
+        self.iter().find(|gates| gates.account() == account)
+    }
+
+    /// Returns the gates of an account that is known to be included. Falls back to `first`.
+    pub fn of(&self, account: &str) -> &Gates<'a> {
+        self.find(account).unwrap_or(&self.first)
+    }
+
+    /// Returns the first writer's hold if every writer is held, or `None` if any may be called.
+    pub fn hold(&self, may_probe: bool) -> Option<Hold> {
+        if self.others.iter().any(|it| it.hold(may_probe).is_none()) {
+            return None;
+        }
+        self.first.hold(may_probe)
+    }
+
+    /// Returns the first closed quota gate among the accounts, if any.
+    pub fn quota(&self) -> Option<quota::Closed> {
+        self.iter().find_map(Gates::quota)
+    }
+
+    /// Drops the saved readings of each closed quota from memory, since the user's plan may have
+    /// changed. The next call reports new readings. Returns the affected accounts.
+    pub fn forget_closed_quotas(&mut self) -> Vec<String> {
+        let mut accounts = Vec::new();
+        for gates in self.iter_mut().filter(|gates| gates.quota().is_some()) {
+            gates.readings = quota::free_readings(gates.writer, gates.profile.as_deref());
+            accounts.push(gates.account());
+        }
+        accounts
+    }
+
+    /// Refreshes the gates before the job's call. For a free writer only the time and the switch
+    /// (kill switch or `pause`) are read again, since nothing else can hold it.
+    pub fn read_again(&mut self, app: &'a App, job: &Job) -> Result<()> {
+        if !job.writer.is_free() {
+            *self = Self::read(app)?;
+            self.include(app, job.writer, job.profile.as_deref());
+            return Ok(());
+        }
+        for gates in self.iter_mut() {
+            gates.now = clock::now();
+            gates.spend_now = gates.now;
+            gates.switched_off = Hold::switched_off(app);
+        }
+        Ok(())
+    }
+
+    /// Updates every account's gates with a call that was settled only in memory, as in a dry run.
+    pub fn note(&mut self, settlement: &Settlement, readings: &Readings) {
+        for gates in self.iter_mut() {
+            gates.note(settlement, readings);
+        }
+    }
+}
+
+fn spend(app: &App, open: &[Attempt], now: Time) -> Result<Spend> {
+    let state = &app.state;
+    Spend::read(&state.ledger, &state.spent, open, app.settings(), now).context(UNKNOWN_SPEND)
+}
+
+#[cfg(test)]
+impl<'a> From<Gates<'a>> for AllGates<'a> {
+    fn from(first: Gates<'a>) -> Self {
+        Self {
+            first,
+            others: Vec::new(),
+        }
+    }
+}

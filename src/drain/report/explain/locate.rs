@@ -1,0 +1,76 @@
+//! Finds the transcript that the user means by a path, a file name or a prefix of a session id.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::session::harness::transcripts;
+use crate::store::hub::view;
+use crate::store::queue::entry::Trigger;
+use crate::sys::platform;
+
+/// The shortest accepted prefix of a session id. A shorter prefix would match too many sessions.
+pub const MIN_PREFIX: usize = 6;
+
+/// Resolves `name` to a transcript's path. A name that matches no known transcript is treated as a
+/// path.
+pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
+    let as_path = platform::absolute(&platform::expand_home(name));
+    if as_path.is_file() || name.contains('/') {
+        return Ok(as_path);
+    }
+    Ok(known(app, name)?.unwrap_or(as_path))
+}
+
+/// Finds the known transcript that `name` matches. Searches the queue, the archive, the hub's jobs,
+/// the markers, the ledger and the harnesses' folders, in that order.
+pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
+    let (on_hub, _): (Vec<_>, Vec<_>) = view::jobs(app).into_iter().unzip();
+    let lines = [app.state.queue.lines()?, app.state.archive.lines()?, on_hub];
+    for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
+        if is_meant(name, entry.session.as_deref(), &entry.transcript) {
+            return Ok(Some(entry.transcript.clone()));
+        }
+    }
+    for marker in app.state.markers.all().into_iter().rev() {
+        let path = PathBuf::from(marker.transcript_path);
+        if is_meant(name, Some(&marker.session), &path) {
+            return Ok(Some(path));
+        }
+    }
+    let mut in_ledger = None;
+    app.state.ledger.that_may_hold(name, |row| {
+        if !is_meant(name, row.session.as_deref(), &row.transcript) {
+            return ControlFlow::Continue(());
+        }
+        in_ledger = Some(row.transcript);
+        ControlFlow::Break(())
+    })?;
+    if in_ledger.is_some() {
+        return Ok(in_ledger);
+    }
+    for file in transcripts::list(&app.known_profiles(), app.settings()) {
+        if is_meant(name, None, file.path.as_ref()) {
+            return Ok(Some(file.path.into()));
+        }
+    }
+    Ok(None)
+}
+
+fn is_meant(name: &str, session: Option<&str>, path: &Path) -> bool {
+    if path.as_os_str().is_empty() {
+        return false;
+    }
+    if path.ends_with(name) || session.is_some_and(|session| fits(name, session)) {
+        return true;
+    }
+    let from_path = transcripts::entry_for(path, Trigger::ByHand).session;
+    from_path.is_some_and(|session| fits(name, &session))
+}
+
+fn fits(name: &str, session: &str) -> bool {
+    session == name
+        || (name.len() >= MIN_PREFIX && session.to_lowercase().starts_with(&name.to_lowercase()))
+}

@@ -1,0 +1,67 @@
+//! Estimates what a backfill costs, and how long it takes under the current budget.
+
+use serde::Serialize;
+
+use super::Swept;
+use crate::config::{Dollars, Settings};
+use crate::store::ledger::usage::Usage;
+
+const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
+
+/// The estimated cost and duration of a backfill.
+#[derive(Serialize)]
+pub struct Forecast {
+    pub estimated_usd: f64,
+    /// How many days the backfill takes. `None` if the budget allows no call at all.
+    pub days: Option<u64>,
+}
+
+pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
+    let all = swept.entries.len() as u64;
+    let usage = Usage::guessed(swept.estimated_tokens / all.max(1));
+    let (mut sessions, mut estimated_usd) = (0.0, 0.0);
+    for entry in &swept.entries {
+        let writer = settings.writer_of(entry.harness_name());
+        if !writer.is_free() {
+            sessions += 1.0;
+            estimated_usd += writer.cost(usage, &writer.model(settings), settings);
+        }
+    }
+    if sessions == 0.0 {
+        return Forecast {
+            estimated_usd,
+            days: Some(all.min(1)),
+        };
+    }
+    let cost = estimated_usd / sessions;
+
+    // The calls a day that each limit allows. The smallest decides.
+    let backfills_share = |calls: f64| (calls * settings.backfill_share.0).ceil();
+    let mut limits = vec![
+        settings.max as f64 * SCHEDULED_RUNS_A_DAY,
+        backfills_share(settings.daily_max as f64),
+    ];
+    if let Some(Dollars(cap)) = settings.daily_usd {
+        limits.push(backfills_share(cap / cost));
+    }
+    if let Some(Dollars(cap)) = settings.monthly_usd
+        && backfills_share(cap / cost) < sessions
+    {
+        limits.push(backfills_share(cap / cost) / 30.0);
+    }
+    if let Some(cap) = settings.daily_tokens {
+        limits.push(backfills_share(cap as f64 / usage.total() as f64));
+    }
+    if let Some(calls @ 1..) = settings.calls_per_hour {
+        limits.push(calls as f64 * 24.0);
+    }
+    let calls_a_day = limits.into_iter().fold(f64::INFINITY, f64::min);
+    Forecast {
+        estimated_usd,
+        days: if calls_a_day > 0.0 {
+            Some((sessions / calls_a_day).ceil() as u64)
+        } else {
+            None
+        },
+    }
+}

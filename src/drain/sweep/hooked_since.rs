@@ -1,0 +1,36 @@
+//! Tracks when our hooks were installed in each profile. A session that ended earlier is sent only
+//! if the user asks.
+
+use std::path::Path;
+
+use crate::app::App;
+use crate::config::Settings;
+use crate::session::harness::transcripts::Profile;
+use crate::sys::clock::Time;
+
+/// The time at which our hooks were installed in each profile.
+pub struct HookedSince<'a> {
+    settings: &'a Settings,
+    profiles: Vec<(Profile, Time)>,
+}
+
+impl<'a> HookedSince<'a> {
+    pub fn of(app: &'a App) -> Self {
+        let mut profiles = Vec::new();
+        if let Some(installation) = app.state.installation.load() {
+            for profile in app.profiles() {
+                profiles.extend(profile.hooked_at(&installation).map(|at| (profile, at)));
+            }
+        }
+        Self {
+            settings: app.settings(),
+            profiles,
+        }
+    }
+
+    /// Whether the hooks of the profile that holds the transcript were installed after `time`.
+    pub fn is_after(&self, transcript: &Path, time: Time) -> bool {
+        let mut profiles = self.profiles.iter();
+        profiles.any(|(profile, at)| *at > time && profile.holds(transcript, self.settings))
+    }
+}

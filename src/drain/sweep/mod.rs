@@ -1,0 +1,418 @@
+//! Queues the quiet transcripts that have unread turns, and the sessions whose end hook was killed.
+
+pub mod forecast;
+pub mod hooked_since;
+pub mod past;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::gates::hold::Hold;
+use super::pause::SwitchedOff;
+use super::writer;
+use crate::app::App;
+use crate::session::cascade::{Asked, Cascade, FilterResult};
+use crate::session::harness::transcripts::{self, Cleanup, Transcript};
+use crate::session::record::marker::{Marker, SessionStatus};
+use crate::store::errors::finding::{Finding, Severity};
+use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::queue::entry::{Entry, Line, Trigger, entries};
+use crate::store::{Examined, damage};
+use crate::sys::clock::{self, Time};
+use crate::sys::disk::{self, Durability};
+use crate::sys::text;
+use forecast::Forecast;
+use hooked_since::HookedSince;
+
+/// The result of a sweep.
+#[derive(Default)]
+pub struct Swept {
+    pub scanned: usize,
+    pub entries: Vec<Entry>,
+    pub estimated_tokens: u64,
+    /// How many waiting transcripts each harness is about to delete.
+    pub near_cleanup: Vec<(Cleanup, usize)>,
+    /// An error message for each transcript folder that could not be read.
+    pub unreadable: Vec<String>,
+}
+
+struct Sweep<'a> {
+    app: &'a App,
+    now: Time,
+    /// Created on the first changed file, since most sweeps find none.
+    cascade: Option<Cascade<'a>>,
+    queued: HashSet<PathBuf>,
+    /// The transcripts in the archive. Only the user or the session's own hook queues them again.
+    archived: HashSet<PathBuf>,
+    /// The transcripts that the ledger records as dropped, as a fallback for a damaged archive.
+    /// Loaded on the first file that is worth queueing.
+    dropped: Option<HashSet<PathBuf>>,
+    hooked: HookedSince<'a>,
+    swept: Swept,
+}
+
+/// Returns the reason why no sweep may run, if there is one. The user asks for a backfill, so it
+/// ignores `idle_disabled`.
+pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
+    if let Some(hold) = Hold::switched_off(app) {
+        Some(hold.reason)
+    } else if app.settings().idle_disabled && !is_backfill {
+        Some("the sweep is switched off".into())
+    } else {
+        None
+    }
+}
+
+/// Runs one sweep. If `since` is set, it is a backfill, which queues every unread session of that
+/// period at low priority.
+fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
+    let state = &app.state;
+    let settings = app.settings();
+    if let Err(problems) = app.config.require_valid() {
+        if !settings.dry_run {
+            app.raise(
+                Severity::Error,
+                ErrorKind::ConfigInvalid,
+                &problems.to_string(),
+            );
+        }
+        return Err(problems);
+    }
+    if settings.dry_run {
+        damage::check(&state.root)?;
+    } else {
+        damage::repair(&state.root)?;
+    }
+    let now = clock::now();
+    let waiting = state.queue.lines()?;
+    let mut sweep = Sweep::new(app, &waiting, now)?;
+    let unfinished = sweep.unfinished_sessions()?;
+    let examined_before = state.examined.load().unwrap_or_default();
+    let examined = sweep.quiet_files(since, &examined_before)?;
+
+    let mut swept = sweep.swept;
+    let all_waiting: Vec<_> = entries(&waiting).chain(&swept.entries).collect();
+    swept.near_cleanup = near_cleanup(&all_waiting, app, now);
+    if settings.dry_run {
+        return Ok(swept);
+    }
+    state.queue.append(&swept.entries, Durability::Synced)?;
+    // Saved after the append: a file must not count as examined before its entry is on disk.
+    if examined != examined_before {
+        state.examined.save(&examined)?;
+    }
+    for (marker, status) in unfinished {
+        state.markers.update(&marker.session, |current| {
+            // A hook or a drain may have updated the marker meanwhile.
+            if current.learning == marker.learning {
+                current.set_status(status, now);
+            }
+        })?;
+    }
+    report(app, &swept);
+    Ok(swept)
+}
+
+/// Returns what a backfill with no age limit would queue, without changing anything.
+pub fn preview_backfill(app: &App) -> Result<Swept> {
+    app.config.require_valid()?;
+    let mut sweep = Sweep::new(app, &app.state.queue.lines()?, clock::now())?;
+    sweep.quiet_files(Some(Duration::MAX), &Examined::default())?;
+    Ok(sweep.swept)
+}
+
+/// Sweeps for a scheduled run, and returns the entries found. An error is recorded and not
+/// returned, so that the run continues.
+pub fn sweep_quietly(app: &App) -> Vec<Entry> {
+    if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
+        return Vec::new();
+    }
+    match queue_unread(app, None) {
+        Ok(swept) => swept.entries,
+        Err(error) => {
+            if !app.settings().dry_run {
+                let message = format!("the sweep failed: {error:#}");
+                app.raise(Severity::Error, ErrorKind::SweepFailed, &message);
+            }
+            Vec::new()
+        }
+    }
+}
+
+fn transcripts_of(lines: &[Line]) -> HashSet<PathBuf> {
+    lines
+        .iter()
+        .map(|line| line.transcript().to_owned())
+        .collect()
+}
+
+impl<'a> Sweep<'a> {
+    fn new(app: &'a App, waiting: &[Line], now: Time) -> Result<Self> {
+        Ok(Self {
+            app,
+            now,
+            cascade: None,
+            queued: transcripts_of(waiting),
+            archived: app.state.archive.transcripts()?,
+            dropped: None,
+            hooked: HookedSince::of(app),
+            swept: Swept::default(),
+        })
+    }
+
+    /// Considers for queueing the sessions that no end hook queued. Returns each session's marker
+    /// and new status.
+    fn unfinished_sessions(&mut self) -> Result<Vec<(Marker, SessionStatus)>> {
+        let mut dealt_with = Vec::new();
+        for marker in self.app.state.markers.all() {
+            let path = Path::new(&marker.transcript_path);
+            let trigger = match marker.status() {
+                SessionStatus::Handoff => Trigger::SessionEnd,
+                // The session should be in the queue but is not, so the queue was damaged.
+                SessionStatus::Undrained
+                    if !self.queued.contains(path) && !self.archived.contains(path) =>
+                {
+                    Trigger::SessionEnd
+                }
+                SessionStatus::Started if self.is_forgotten(&marker) => Trigger::Idle,
+                _ => continue,
+            };
+            if !self.queued.contains(path) && path.is_file() {
+                self.offer(Entry::new(path, &marker.session, trigger, self.now))?;
+            }
+            let status = if self.queued.contains(path) {
+                SessionStatus::Undrained
+            } else {
+                SessionStatus::NotIngested
+            };
+            dealt_with.push((marker, status));
+        }
+        Ok(dealt_with)
+    }
+
+    /// Whether a session that never ended is too old for the scan of quiet files, as after a week
+    /// with the lid closed.
+    fn is_forgotten(&self, marker: &Marker) -> bool {
+        let max_age = self.app.settings().idle_max_age_sec;
+        let path = Path::new(&marker.transcript_path);
+        marker.is_stuck_in(SessionStatus::Started, max_age, self.now)
+            && disk::modified_at(path).is_none_or(|at| clock::older_than(at, max_age, self.now))
+            && !self.archived.contains(path)
+    }
+
+    /// Considers for queueing the quiet transcripts that have changed. Returns the new record of
+    /// examined files.
+    fn quiet_files(&mut self, since: Option<Duration>, before: &Examined) -> Result<Examined> {
+        let settings = self.app.settings();
+        let ages = settings.idle_threshold_sec..=since.unwrap_or(settings.idle_max_age_sec);
+        let (trigger, mut room) = match since {
+            Some(_) => (Trigger::Backfill, u64::MAX),
+            None => (Trigger::Idle, settings.idle_max_per_sweep),
+        };
+        let profiles = self.app.profiles();
+        for profile in &profiles {
+            let root = profile.layout(settings).root;
+            if let Err(error) = disk::optional(fs::read_dir(&root)) {
+                self.swept
+                    .unreadable
+                    .push(format!("{}: {error}", disk::cannot_read(&root)));
+            }
+        }
+        let mut found = transcripts::list(&profiles, settings);
+        if since.is_none() {
+            found.retain(|it| !self.hooked.is_after(it.path.as_ref(), it.modified));
+        }
+        // A backfill may take weeks, so the transcripts that will be deleted soonest go first.
+        if since.is_some() {
+            found.sort_by_key(|transcript| transcript.deleted_at.unwrap_or(Time::MAX_UTC));
+        }
+        let mut examined = Vec::new();
+        for Transcript {
+            path,
+            harness,
+            modified,
+            ..
+        } in found
+        {
+            let Some(age) = clock::age(modified, self.now) else {
+                continue;
+            };
+            if !ages.contains(&age) {
+                continue;
+            }
+            self.swept.scanned += 1;
+            let is_unchanged =
+                since.is_none() && before.get(&path) == Some(&clock::epoch(modified));
+            if !is_unchanged {
+                let file = Path::new(&path);
+                let is_taken =
+                    |place: &PathBuf| self.queued.contains(place) || self.archived.contains(place);
+                if room == 0 || transcripts::places(file).iter().any(is_taken) {
+                    continue;
+                }
+                let mut entry = transcripts::entry_for(file, trigger.clone());
+                entry.harness = Some(harness.stored_name());
+                if self.offer(entry)? {
+                    room -= 1;
+                }
+            }
+            if age <= settings.idle_max_age_sec {
+                examined.push((path, clock::epoch(modified)));
+            }
+        }
+        Ok(examined.into_iter().collect())
+    }
+
+    /// Adds the entry to the sweep's result if its transcript has turns to send, or an error that
+    /// the drain should report. Returns whether it was added.
+    fn offer(&mut self, mut entry: Entry) -> Result<bool> {
+        let app = self.app;
+        let cascade = match &mut self.cascade {
+            Some(cascade) => cascade,
+            empty => empty.insert(Cascade::new(
+                &app.config,
+                &app.scrubber,
+                &app.state,
+                app.exclusion(),
+            )?),
+        };
+        if let Ok(slice) = cascade.slice(&entry.transcript, Asked::Unasked) {
+            // A file's name may hold only the start of the id that the session's hooks know it by.
+            if let (Some(guessed), Some(id)) =
+                (&entry.session, slice.advance.cursor.reader.session_id)
+                && id.starts_with(guessed)
+                && text::is_plain_name(&id)
+            {
+                entry.session = Some(id);
+            }
+            match slice.filter {
+                // A harness may touch a file long after its session.
+                FilterResult::Send
+                    if entry.is(&Trigger::Idle)
+                        && slice
+                            .shown
+                            .last_time
+                            .is_some_and(|time| self.hooked.is_after(&entry.transcript, time)) =>
+                {
+                    return Ok(false);
+                }
+                FilterResult::Send => {
+                    self.swept.estimated_tokens += writer::estimate_tokens(&slice.dialogue)
+                }
+                FilterResult::UnknownFormat => {}
+                FilterResult::OwnRun
+                | FilterResult::NoSignal
+                | FilterResult::NoNewTurns
+                | FilterResult::Excluded
+                | FilterResult::Disabled
+                | FilterResult::Headless => {
+                    return Ok(false);
+                }
+            }
+        }
+        let dropped = match &mut self.dropped {
+            Some(dropped) => dropped,
+            empty => empty.insert(app.state.ledger.dropped()?),
+        };
+        let places = transcripts::places(&entry.transcript);
+        if entry.is_from_sweep() && places.iter().any(|place| dropped.contains(place)) {
+            return Ok(false);
+        }
+        self.queued.insert(entry.transcript.clone());
+        self.swept.entries.push(entry);
+        Ok(true)
+    }
+}
+
+fn near_cleanup(waiting: &[&Entry], app: &App, now: Time) -> Vec<(Cleanup, usize)> {
+    let mut found = Vec::new();
+    if waiting.is_empty() {
+        return found;
+    }
+    for profile in app.known_profiles() {
+        let Some(cleanup) = profile.cleanup() else {
+            continue;
+        };
+        let root = profile.layout(app.settings()).root;
+        let mut count = 0;
+        for entry in waiting {
+            if entry.transcript.starts_with(&root)
+                && let Some(modified) = disk::modified_at(&entry.transcript)
+                && clock::age(modified, now).is_some_and(|age| cleanup.is_near(age))
+            {
+                count += 1;
+            }
+        }
+        if count > 0 {
+            found.push((cleanup, count));
+        }
+    }
+    found
+}
+
+fn report(app: &App, swept: &Swept) {
+    let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
+    let log = app.state.logs.sweep(app.settings().idle_log_max_bytes);
+    log.write(&format!("idle sweep: {line}"));
+    app.state.errors.clear(|_, kind| match kind {
+        ErrorKind::CleanupNear => swept.near_cleanup.is_empty(),
+        kind => kind.cure() == Some(Cure::Sweep) && swept.unreadable.is_empty(),
+    });
+    for reason in &swept.unreadable {
+        app.raise(Severity::Error, ErrorKind::SweepFailed, reason);
+    }
+    for (cleanup, _) in &swept.near_cleanup {
+        let message = format!("queued transcripts are near {}", cleanup.name);
+        let kind = ErrorKind::CleanupNear;
+        app.state.errors.report(&[Finding {
+            fix: Some(cleanup.how_to_keep.into()),
+            ..Finding::from_drain(Severity::Warn, kind, &message, "", &app.scrubber)
+        }]);
+    }
+}
+
+#[derive(Serialize)]
+pub struct SweepReport {
+    pub dry_run: bool,
+    pub scanned: usize,
+    pub sessions: usize,
+    pub estimated_tokens: u64,
+    #[serde(flatten)]
+    pub forecast: Forecast,
+    near_cleanup: usize,
+    pub entries: Vec<Entry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
+    /// The transcripts of `near_cleanup`, counted for each harness that is about to delete some.
+    #[serde(skip)]
+    pub cleanups: Vec<(Cleanup, usize)>,
+}
+
+/// Runs a sweep, unless sweeping is switched off. A dry run changes nothing, so it ignores the
+/// switch.
+pub fn sweep(app: &App, since: Option<Duration>) -> Result<Result<SweepReport, SwitchedOff>> {
+    let settings = app.settings();
+    if !settings.dry_run
+        && let Some(reason) = switched_off(app, since.is_some())
+    {
+        return Ok(Err(SwitchedOff { reason }));
+    }
+    let swept = queue_unread(app, since)?;
+    Ok(Ok(SweepReport {
+        dry_run: settings.dry_run,
+        scanned: swept.scanned,
+        sessions: swept.entries.len(),
+        estimated_tokens: swept.estimated_tokens,
+        forecast: forecast::forecast(&swept, settings),
+        near_cleanup: swept.near_cleanup.iter().map(|(_, count)| count).sum(),
+        entries: swept.entries,
+        unreadable: swept.unreadable,
+        cleanups: swept.near_cleanup,
+    }))
+}

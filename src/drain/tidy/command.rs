@@ -1,0 +1,285 @@
+//! The `notes tidy` command. Changes that can be found without a model are proposed at once, and
+//! the rest is queued as questions for the writer.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::drain::summary::Summary;
+use crate::drain::{self, Request};
+use crate::ids::NoteId;
+use crate::notes::edit::locked::at_desk;
+use crate::notes::file::lesson::Kind;
+use crate::notes::index::Index;
+use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::coverage::Coverage;
+use crate::notes::report::{self, NoteView};
+use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
+use crate::project::Project;
+use crate::reflect::compress_queue::{self, CompressQueue, Group};
+use crate::store;
+use crate::store::attempt::{Question, Task};
+use crate::store::queue::entry::{Entry, Trigger};
+use crate::sys::clock;
+
+/// The most notes that one call compares.
+const MAX_COMPARED: usize = 300;
+
+pub struct Options {
+    /// If set, only the notes that apply in this project are tidied.
+    pub project: Option<Project>,
+    pub use_writer: bool,
+}
+
+/// The result of `notes tidy`.
+#[derive(Default, Serialize)]
+pub struct Tidied {
+    pub dry_run: bool,
+    /// The proposals that are now held for review.
+    pub proposed: Vec<NoteView>,
+    /// The proposals that need no call to a writer. Set only in a dry run.
+    pub found: Vec<Finding>,
+    /// Whether a writer is asked about contradictions. `calls` counts the questions for it.
+    pub uses_writer: bool,
+    pub calls: usize,
+    /// The summary of the run that made the calls to the writer.
+    pub run: Option<Summary>,
+    /// A message for each damaged note, and for each group of the compress queue that could not be
+    /// merged.
+    pub skipped: Vec<String>,
+}
+
+/// A change that a dry run would propose.
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub notes: Vec<NoteId>,
+    pub reason: String,
+}
+
+pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
+    app.config.require_valid()?;
+    let queue = CompressQueue::of(&app.notebook);
+    let uses_writer = options.use_writer && app.main_writer().traits().reads_known_notes;
+    let plan = Planner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
+    let mut tidied = Tidied {
+        dry_run: app.settings().dry_run,
+        uses_writer,
+        calls: plan.questions.len(),
+        skipped: plan.skipped,
+        ..Tidied::default()
+    };
+    if tidied.dry_run {
+        for Proposal { change, .. } in plan.proposals {
+            tidied.found.push(Finding {
+                kind: change.kind,
+                notes: change.targets,
+                reason: change.reason,
+            });
+        }
+        return Ok(tidied);
+    }
+
+    let entries = enqueue(app, &plan.questions)?;
+    at_desk(app, |desk| {
+        let (key, review) = (store::new_id(), app.settings().review);
+        let now = clock::now();
+        for proposal in &plan.proposals {
+            if let Some(path) =
+                tidy::propose(&mut desk.notes, proposal, &key, now, review, &app.scrubber)?
+            {
+                tidied.proposed.push(desk.report(&path)?.note);
+            }
+        }
+        // Remove the groups last, so that none is lost before its proposal or its question is
+        // saved.
+        queue.remove(&plan.groups_done)
+    })?;
+    if !entries.is_empty() {
+        ask(app, entries, &mut tidied)?;
+    }
+    Ok(tidied)
+}
+
+fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (path, question) in questions {
+        app.state.questions.save(path, question, false)?;
+        entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
+    }
+    drain::enqueue(&app.state, &entries)?;
+    Ok(entries)
+}
+
+/// Starts a run for the queued questions, and adds its proposals to `tidied`. A question that a
+/// gate delays stays queued for a later run.
+fn ask(app: &App, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
+    let request = Request {
+        entries,
+        ..Request::default()
+    };
+    let summary = drain::run(app, &request, &mut |_| {});
+    let index = Index::open(&app.notebook)?;
+    for id in summary.results.iter().flat_map(|result| &result.notes.held) {
+        if let Some(card) = index.get(id) {
+            tidied.proposed.push(report::view(app, &index, card));
+        }
+    }
+    tidied.run = Some(summary);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Plan {
+    proposals: Vec<Proposal>,
+    /// The questions for the writer, each with the path of its file.
+    questions: Vec<(PathBuf, Question)>,
+    groups_done: Vec<Group>,
+    skipped: Vec<String>,
+}
+
+struct Planner<'a> {
+    app: &'a App,
+    index: &'a Index,
+    /// The notes in use that are to be tidied.
+    cards: Vec<&'a Card>,
+    uses_writer: bool,
+    plan: Plan,
+}
+
+impl Planner<'_> {
+    fn plan(
+        app: &App,
+        groups: Vec<Group>,
+        project: Option<&Project>,
+        uses_writer: bool,
+    ) -> Result<Plan> {
+        let index = Index::peek(&app.notebook)?;
+        let coverage = Coverage::new(&index, project);
+        let mut cards: Vec<_> = index.cards().iter().collect();
+        cards.retain(|card| {
+            card.standing == Standing::Live && (project.is_none() || coverage.covers(card))
+        });
+        cards.sort_by_key(|card| &card.file);
+        let mut planner = Planner {
+            app,
+            index: &index,
+            cards,
+            uses_writer,
+            plan: Plan::default(),
+        };
+        planner.plan.skipped = report::skipped(&index);
+        for group in groups {
+            planner.compress(group);
+        }
+        planner.check_rules()?;
+        if uses_writer {
+            planner.ask_for_contradictions()?;
+        }
+        let mut plan = planner.plan;
+        plan.proposals
+            .retain(|proposal| proposal.earlier(&index).is_none());
+        Ok(plan)
+    }
+
+    fn compress(&mut self, group: Group) {
+        let cards = group.cards(self.index);
+        let is_in_view = |card: &&Card| self.cards.iter().any(|other| other.id == card.id);
+        if !cards.iter().all(is_in_view) {
+            return;
+        }
+        if let Err(error) = compress_queue::check(&cards) {
+            return self
+                .plan
+                .skipped
+                .push(format!("a group of the compress queue: {error}"));
+        }
+        let ids = group.ids.join(", ");
+        self.plan.groups_done.push(group);
+        if cards.len() < 2 {
+            let why = format!(
+                "a group of the compress queue, for good: fewer than two of {ids} are in use"
+            );
+            self.plan.skipped.push(why);
+            return;
+        }
+        let notes: Vec<_> = cards.iter().map(|card| card.id.clone()).collect();
+        let Some(joined) = questions::summary(&notes, None, self.index, &self.app.scrubber) else {
+            return;
+        };
+        if joined.earlier(self.index).is_some() {
+            return;
+        }
+        let (path, asked) = self.question(Task::Summary, &notes);
+        if self.uses_writer && asked.notes == notes {
+            self.add_question(path, asked);
+        } else {
+            self.plan.proposals.push(joined);
+        }
+    }
+
+    fn check_rules(&mut self) -> Result<()> {
+        let mut rules = Vec::new();
+        for card in &self.cards {
+            rules.push((
+                *card,
+                self.index.read(card)?.instruction(&self.app.scrubber),
+            ));
+        }
+        let mut merges = duplicates::find(&rules);
+        // Skip the notes of a queued group, since the user has said how to merge them.
+        let groups = &self.plan.groups_done;
+        let is_in_a_group = |id: &NoteId| groups.iter().any(|group| group.ids.contains(&id.0));
+        merges.retain(|merge| !merge.change.targets.iter().any(is_in_a_group));
+        self.plan.proposals.extend(merges);
+        self.plan.proposals.extend(dead_paths::find(&rules));
+        Ok(())
+    }
+
+    /// Plans one question about contradictions for each project, or several if its notes do not fit
+    /// in one call.
+    fn ask_for_contradictions(&mut self) -> Result<()> {
+        let mut cards = self.cards.clone();
+        cards.retain(|card| questions::may_be_sent(card, self.app.exclusion()));
+        for mut left in questions::given_together(self.index, &cards)? {
+            loop {
+                let (path, asked) =
+                    self.question(Task::Contradictions, &left[..left.len().min(MAX_COMPARED)]);
+                if asked.notes.len() < 2 {
+                    break;
+                }
+                left.retain(|id| !asked.notes.contains(id));
+                self.add_question(path, asked);
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds a question about as many of `notes` as fit in one call. Returns its file's path and
+    /// the question.
+    fn question(&self, task: Task, notes: &[NoteId]) -> (PathBuf, Question) {
+        let app = self.app;
+        let mut question = Question {
+            task,
+            notes: notes.to_vec(),
+        };
+        let prompt = questions::prompt(
+            &question,
+            self.index,
+            app.settings(),
+            app.exclusion(),
+            &app.scrubber,
+        );
+        question.notes = prompt.offered;
+        (app.state.questions.path(&question, &prompt.text), question)
+    }
+
+    fn add_question(&mut self, path: PathBuf, question: Question) {
+        let is_planned = self.plan.questions.iter().any(|(other, _)| *other == path);
+        if !is_planned && !self.app.state.questions.is_answered(&path) {
+            self.plan.questions.push((path, question));
+        }
+    }
+}

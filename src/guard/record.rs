@@ -1,0 +1,41 @@
+//! The record of guard matches in one session and its sub-agents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::SubsecRound;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::NoteId;
+use crate::session::record::events::{Events, NoteEvent};
+use crate::sys::clock::Time;
+
+/// The guard matches of one session and its sub-agents.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Guarded {
+    /// For each agent context, the notes whose guards have denied a tool call since the context
+    /// began or was compacted.
+    pub reminded: BTreeMap<String, BTreeSet<NoteId>>,
+    /// When each note's guard first denied a tool call. A denial gives the agent that note.
+    pub given_at: BTreeMap<NoteId, Time>,
+    pub events: Events,
+}
+
+impl Guarded {
+    /// Records that a tool call matched a note's guard. Returns whether this is the note's first
+    /// match in the context.
+    pub fn add_match(&mut self, context: &str, note: &NoteId, now: Time) -> bool {
+        let reminded = self.reminded.entry(context.to_owned()).or_default();
+        let is_first = reminded.insert(note.clone());
+        if is_first {
+            self.given_at
+                .entry(note.clone())
+                .or_insert(now.trunc_subsecs(0));
+            self.events.add(NoteEvent::Given, note);
+            self.events.add(NoteEvent::Reminded, note);
+        } else {
+            self.events.add(NoteEvent::Ignored, note);
+        }
+        is_first
+    }
+}

@@ -1,0 +1,128 @@
+//! Wraps brush-parser with limits on time and depth, and works around lines that it misparses.
+
+use std::sync::Once;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{panic, thread};
+
+use brush_parser::word::{self, WordPieceWithSource};
+use brush_parser::{ParserOptions, Token, ast, parse_tokens, uncached_tokenize_str};
+
+use super::{Unread, nesting};
+
+const THREAD_NAME: &str = "shell parser";
+/// The base size of the parser thread's stack. The stack grows with the line's length, enough for
+/// the deepest possible nesting and no more, since a process's address space may be limited.
+const BASE_STACK_BYTES: usize = 8 << 20;
+const STACK_BYTES_PER_LINE_BYTE: usize = 4 << 10;
+const TIME_LIMIT: Duration = Duration::from_secs(1);
+
+/// Runs `work` on its own thread with a timeout, since the parser recurses, backtracks and may
+/// panic. The thread is abandoned if a contrived line keeps it busy.
+pub fn contained<T: Send + 'static>(
+    line_bytes: usize,
+    work: impl FnOnce() -> Result<T, Unread> + Send + 'static,
+) -> Result<T, Unread> {
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if thread::current().name() != Some(THREAD_NAME) {
+                report(panic);
+            }
+        }));
+    });
+    let (sender, receiver) = mpsc::channel();
+    let thread = thread::Builder::new().name(THREAD_NAME.into());
+    thread
+        .stack_size(BASE_STACK_BYTES + line_bytes * STACK_BYTES_PER_LINE_BYTE)
+        .spawn(move || drop(sender.send(work())))
+        .or(Err(Unread::NoMemory))?;
+    match receiver.recv_timeout(TIME_LIMIT) {
+        Ok(result) => result,
+        Err(RecvTimeoutError::Timeout) => Err(Unread::TooSlow),
+        Err(RecvTimeoutError::Disconnected) => Err(Unread::Unparsed),
+    }
+}
+
+fn options() -> ParserOptions {
+    ParserOptions {
+        tilde_expansion_at_word_start: false,
+        ..ParserOptions::default()
+    }
+}
+
+pub fn program(line: &str) -> Result<ast::Program, Unread> {
+    if nesting::has_deep_expansions(line) {
+        return Err(Unread::TooDeep);
+    }
+    // The tokenizer hangs on a line that ends before the body of a here-document with an empty
+    // delimiter, so newlines are appended.
+    let ended = format!("{line}\n\n");
+    let tokens = uncached_tokenize_str(&ended, &options().tokenizer_options());
+    let tokens = with_subshells_apart(tokens.or(Err(Unread::Unparsed))?);
+    if nesting::has_deep_blocks(&tokens) {
+        return Err(Unread::TooDeep);
+    }
+    parse_tokens(&tokens, &options()).or(Err(Unread::Unparsed))
+}
+
+/// Inserts a line break between the two brackets of `( (`, which the parser would otherwise take
+/// for the `((` of arithmetic. Not done after a `[[`, inside which no line break is allowed.
+fn with_subshells_apart(tokens: Vec<Token>) -> Vec<Token> {
+    let opens = |token: &Token| matches!(token, Token::Operator(text, _) if text == "(");
+    let mut apart: Vec<Token> = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if let Some(last) = apart.last().filter(|last| opens(last) && opens(&token))
+            && last.location().start.index + 1 != token.location().start.index
+            && !apart.iter().any(|it| it.to_str() == "[[")
+        {
+            apart.push(Token::Operator("\n".into(), token.location().clone()));
+        }
+        apart.push(token);
+    }
+    apart
+}
+
+/// Parses text in which quotes are literal, such as a here-document's body, into its pieces.
+pub fn text(text: &str) -> Option<Vec<WordPieceWithSource>> {
+    word::parse_heredoc(text, &options()).ok()
+}
+
+/// Parses a shell word into its pieces.
+///
+/// A word may have a here-document inside a command substitution, as the usual commit message does.
+/// The parser would take the document's quotes and brackets for shell syntax, so the command of
+/// such a substitution is replaced by spaces first.
+pub fn word(word: &str) -> Option<Vec<WordPieceWithSource>> {
+    let mut blanked = word.to_owned();
+    for (opening, _) in word.match_indices("$(") {
+        let start = opening + 2;
+        let rest = &word[start..];
+        if blanked.as_bytes()[opening] == b'$'
+            && rest.contains("<<")
+            && expands_after(&blanked[..opening])
+            && let Some(length) = length_of_command(rest)
+        {
+            blanked.replace_range(start..start + length, &" ".repeat(length));
+        }
+    }
+    word::parse(&blanked, &options()).ok()
+}
+
+/// Whether a `$(` after this start of a word would be expanded: false if `start` leaves a single
+/// quote or an escape open.
+fn expands_after(start: &str) -> bool {
+    let is_whole = |close| word::parse(&format!("{start}{close}"), &options()).is_ok();
+    !start.ends_with('\\') && (is_whole("") || is_whole("\""))
+}
+
+/// Returns the length of a substitution's command, which ends at the first `)` that begins a line
+/// and follows a complete command.
+fn length_of_command(rest: &str) -> Option<usize> {
+    let mut lengths = rest.match_indices(')').map(|(length, _)| length);
+    lengths.find(|length| {
+        let command = &rest[..*length];
+        command.trim_end_matches([' ', '\t']).ends_with('\n') && program(command).is_ok()
+    })
+}

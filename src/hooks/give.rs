@@ -1,0 +1,135 @@
+//! Runs recall for a hook event, and tracks which notes the agent's context has.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+
+use super::Hook;
+use super::payload::StartSource;
+use crate::app::App;
+use crate::ids::NoteId;
+use crate::install::takeover;
+use crate::notes::index::catalog::Catalog;
+use crate::recall::{Recall, Recalled};
+use crate::session::harness::Harness;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::record::context::AgentContext;
+use crate::sys::clock;
+
+/// Returns the reason why recall is off for this harness, or `None` if it is on.
+pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
+    let settings = app.settings();
+    if !app.config.problems.is_empty() {
+        // The invalid setting may have been meant to switch recall off, or to add a secret pattern.
+        Some("a setting is invalid")
+    } else if settings.disabled {
+        Some("`disabled` is set")
+    } else if settings.recall.0 == Some(false) {
+        Some("`recall` is off")
+    } else if settings.recall.0.is_none() && takeover::has_recall_hook(harness) {
+        Some("reflect's own recall hook is installed, and `recall` is auto")
+    } else {
+        None
+    }
+}
+
+pub(super) fn is_on(hook: &Hook<'_>) -> bool {
+    why_off(hook.app, hook.harness).is_none()
+}
+
+/// Returns the state of the agent's context at this event, derived from the saved state.
+pub(super) fn context_now(hook: &Hook<'_>, saved: Option<AgentContext>) -> AgentContext {
+    let fresh = || {
+        let folder = hook.payload.folder().map(ToOwned::to_owned);
+        AgentContext::new(folder, hook.project().cloned())
+    };
+    let is_start = matches!(
+        hook.event,
+        HookEvent::SessionStart | HookEvent::SubagentStart
+    );
+    if !is_start {
+        return saved.unwrap_or_else(fresh);
+    }
+    match (saved, hook.payload.source) {
+        (Some(mut context), StartSource::Compact) => {
+            context.forget(|_| true);
+            context
+        }
+        (Some(mut context), StartSource::Resume) => {
+            if hook.harness.hook_settings().loses_start_on_resume {
+                context.forget(|given| given.at_start);
+            }
+            context
+        }
+        // The first prompt's hook ran before this one, and its notes are already in the context.
+        (Some(context), StartSource::New) => AgentContext {
+            needs_start: true,
+            ..context
+        },
+        _ => AgentContext {
+            needs_start: true,
+            ..fresh()
+        },
+    }
+}
+
+pub(super) fn recall<'a>(
+    hook: &'a Hook<'_>,
+    context: &'a AgentContext,
+    prompt: Option<&'a str>,
+) -> Recall<'a> {
+    Recall {
+        app: hook.app,
+        harness: hook.harness,
+        event: hook.event,
+        prompt,
+        context,
+        deadline: Instant::now() + hook.app.settings().recall_timeout,
+    }
+}
+
+pub(super) fn ids_in(recalled: &Recalled) -> Vec<NoteId> {
+    let given = recalled.given.iter();
+    given.map(|(hit, _)| hit.entry.id.clone()).collect()
+}
+
+/// Runs recall for any event but a session's start, and returns the reply to print. These events
+/// are frequent, so they use the saved catalog without checking every file.
+pub(super) fn answer(hook: &Hook<'_>, prompt: Option<&str>) -> Result<Option<String>> {
+    if !is_on(hook) {
+        return Ok(None);
+    }
+    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
+    let context = context_now(hook, file.load());
+    if hook.event == HookEvent::ToolDone && !context.needs_start {
+        return Ok(None);
+    }
+    let recall = recall(hook, &context, prompt);
+    let recalled = Catalog::with_saved(&hook.app.notebook, recall.deadline, |it| recall.run(it))?;
+    ensure!(
+        Instant::now() < recall.deadline,
+        "finding the notes took longer than `recall_timeout`"
+    );
+    if recalled.context != context {
+        file.save(&recalled.context)?;
+    }
+    let ids = ids_in(&recalled);
+    if !ids.is_empty() {
+        hook.log_recalled(ids.len());
+        hook.mark(|marker| marker.add_given(&ids, clock::now()));
+    }
+    let reply = |text| hook.harness.reply(hook.event, Some(text), None).to_string();
+    Ok(recalled.text.map(reply))
+}
+
+/// Forgets the context's notes before a compaction if the harness sends no start event after one,
+/// so that the next prompt or tool call gives them again.
+pub(super) fn before_compaction(hook: &Hook<'_>) -> Result<()> {
+    if hook.harness.hook_settings().starts_after_compaction || !is_on(hook) {
+        return Ok(());
+    }
+    let file = hook.app.state.contexts.lock(hook.payload.context_id()?)?;
+    let mut context = context_now(hook, file.load());
+    context.forget(|_| true);
+    file.save(&context)
+}

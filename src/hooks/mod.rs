@@ -1,0 +1,376 @@
+//! The agents' hooks, which give sessions their notes, guard their tool calls and queue them as they
+//! end. A hook never reads a transcript or waits for the drain's lock.
+
+pub mod give;
+mod launch;
+mod notice;
+mod payload;
+mod session_start;
+pub mod status_line;
+mod stop_hook_prompts;
+pub mod tool_call;
+
+use std::any::Any;
+use std::cell::OnceCell;
+use std::io::BufRead;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::app::App;
+use crate::drain::gates::hold::Cause;
+use crate::ids::SESSION_CHARS;
+use crate::project::{self, Project};
+use crate::scrub::REDACTED;
+use crate::session::harness::Harness;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::harness::transcripts::{self, Profile};
+use crate::session::record::marker::{Marker, SessionState, SessionStatus, Sighting};
+use crate::store::errors::HookFailure;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::queue::entry::{Entry, Trigger};
+use crate::sys::disk::{self, Durability};
+use crate::sys::{clock, fault, text};
+use payload::{Payload, StartSource};
+
+const MAX_DETAIL_CHARS: usize = 500;
+
+/// How much earlier than the start hook a session's first prompt may be timestamped.
+const PROMPT_LEAD: Duration = Duration::from_secs(10);
+
+/// One invocation of a hook: the event, its payload, and the harness that sent it.
+pub(super) struct Hook<'a> {
+    pub app: &'a App,
+    pub harness: &'static dyn Harness,
+    pub event: HookEvent,
+    pub payload: Payload,
+    project: OnceCell<Option<Project>>,
+}
+
+/// Handles one hook invocation, and returns what to print for the harness. Errors and panics are
+/// recorded, and never passed on.
+pub fn handle(
+    app: &App,
+    harness: &'static dyn Harness,
+    event_name: Option<&str>,
+    input: impl BufRead,
+) -> Option<String> {
+    if app.config.is_nested() {
+        return None;
+    }
+    // The event as far as it is known yet, which selects the log that a failure is written to.
+    let mut event = HookEvent::named(event_name.unwrap_or_default(), harness);
+    let handled = catch_unwind(AssertUnwindSafe(|| {
+        let payload = Payload::read(input)?;
+        if payload.is_foreign(harness, app.settings()) {
+            return Ok(None);
+        }
+        let name = event_name.unwrap_or(&payload.hook_event_name);
+        ensure!(!name.is_empty(), "the payload names no event; pass --event");
+        event = HookEvent::named(name, harness);
+        assert!(!fault::broken("hook"), "injected fault");
+        Hook {
+            app,
+            harness,
+            event,
+            project: OnceCell::new(),
+            payload,
+        }
+        .run()
+    }));
+    match handled {
+        Ok(Ok(output)) => return output,
+        Ok(Err(error)) => record_failure(app, event, "Error", &format!("{error:#}")),
+        Err(panic) => record_failure(app, event, "Panic", message_of(&*panic)),
+    }
+    None
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    match panic.downcast_ref::<String>() {
+        Some(message) => message,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
+    }
+}
+
+/// Records a hook's failure in its log, in `errors.json` and in `last-event.json`.
+pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
+    if app.config.is_nested() {
+        return;
+    }
+    let hook = event.hook_name();
+    let masked = with_reflects_mask(&app.scrubber.clean(detail));
+    let detail = text::head(&text::one_line(&masked), MAX_DETAIL_CHARS).to_owned();
+    let log = app.state.logs.hook(hook, app.settings().idle_log_max_bytes);
+    log.write(&format!("error: {kind}: {detail}"));
+    app.raise(
+        Severity::Warn,
+        ErrorKind::HookFailed,
+        &format!("{hook} failed: {detail}"),
+    );
+    let _ = app.state.last_hook_failure.save(&HookFailure {
+        event: "error".into(),
+        hook: hook.into(),
+        kind: kind.into(),
+        detail,
+        ts: clock::epoch(clock::now()),
+    });
+}
+
+/// Replaces our redaction placeholders by the one that reflect expects in its error files.
+fn with_reflects_mask(scrubbed: &str) -> String {
+    let mut masked = String::new();
+    let mut rest = scrubbed;
+    while let Some((before, placeholder)) = rest.split_once(REDACTED) {
+        masked += before;
+        masked += "***REDACTED***";
+        rest = placeholder
+            .split_once('>')
+            .map_or(placeholder, |(_, after)| after);
+    }
+    masked + rest
+}
+
+impl Hook<'_> {
+    fn run(&self) -> Result<Option<String>> {
+        // These steps may fail, but the session must still be queued and given its notes.
+        if let Err(error) = self.record_facts() {
+            self.report(&error);
+        }
+        if self.event == HookEvent::PreCompact
+            && let Err(error) = give::before_compaction(self)
+        {
+            self.report(&error);
+        }
+        if let Err(error) = tool_call::renew_reminders(self) {
+            self.report(&error);
+        }
+        let trigger = match self.event {
+            HookEvent::ToolCall => return tool_call::answer(self),
+            HookEvent::SessionStart => return Ok(session_start::greet(self)),
+            HookEvent::SubagentStart | HookEvent::ToolDone => return give::answer(self, None),
+            HookEvent::Prompt => {
+                let is_sent_back = stop_hook_prompts::see_prompt(self).unwrap_or_else(|error| {
+                    self.report(&error);
+                    false
+                });
+                let typed = if is_sent_back {
+                    ""
+                } else {
+                    &self.payload.prompt
+                };
+                return give::answer(self, Some(typed));
+            }
+            HookEvent::TurnEnd => return stop_hook_prompts::see_turn_end(self).map(|()| None),
+            HookEvent::Other => return Ok(None),
+            HookEvent::PreCompact if !self.app.settings().auto_reflect => return Ok(None),
+            HookEvent::PreCompact => self.payload.compaction_trigger(),
+            HookEvent::SessionEnd => Trigger::SessionEnd,
+            HookEvent::Stop => Trigger::Stop,
+            HookEvent::SubagentStop => Trigger::SubagentStop,
+        };
+        self.capture(trigger)?;
+        Ok(None)
+    }
+
+    /// The project of the folder that the payload names.
+    pub(super) fn project(&self) -> Option<&Project> {
+        let find = || self.payload.folder().map(|it| self.app.enter_project(it));
+        self.project.get_or_init(find).as_ref()
+    }
+
+    /// Records a non-fatal error, after which the hook continues.
+    pub(super) fn report(&self, error: &anyhow::Error) {
+        record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+    }
+
+    /// Records the facts that only a hook can know (the repository, the profile, and whether the
+    /// session is disabled), for the sweep or drain that reads the transcript later.
+    fn record_facts(&self) -> Result<()> {
+        let Some(transcript) = self.payload.transcript(self.harness, self.event) else {
+            return Ok(());
+        };
+        let folder = self.payload.folder();
+        let mut repository = folder.map(project::root_of);
+        repository.take_if(|root| folder.is_some_and(|folder| folder.starts_with(root)));
+        let profile = Some(Profile::own(self.harness)).filter(|own| !own.is_usual());
+        let is_disabled = self.app.config.is_disabled_by_variable();
+        if repository.is_none() && profile.is_none() && !is_disabled {
+            return Ok(());
+        }
+        let session = transcripts::guess_session(&transcript);
+        self.app.state.hook_facts.update(&session, |facts| {
+            if is_disabled && !facts.disabled {
+                facts.disabled = true;
+                let goes_on =
+                    matches!(self.payload.source, StartSource::Resume | StartSource::Fork);
+                facts.disabled_since = goes_on.then(|| clock::before(clock::now(), PROMPT_LEAD));
+            }
+            facts.profile = profile.map(|own| own.folder);
+            if let Some(repository) = repository
+                && !facts.repositories.contains(&repository)
+            {
+                facts.repositories.push(repository);
+            }
+        })
+    }
+
+    /// Updates the session's marker. Errors are ignored: markers are only informational, and must
+    /// not keep a session from being queued.
+    pub(super) fn mark(&self, change: impl FnOnce(&mut Marker)) {
+        if self.payload.session().is_empty() || self.event == HookEvent::SubagentStop {
+            return;
+        }
+        let _ = self.app.state.markers.update(&self.session(), |marker| {
+            if marker.first_seen.is_none() {
+                marker.first_seen = self.sighting();
+            }
+            change(marker);
+        });
+    }
+
+    fn sighting(&self) -> Option<Sighting> {
+        let folder = self.payload.folder().filter(|folder| folder.exists())?;
+        Some(Sighting {
+            folder: folder.to_str()?.into(),
+            project: self.project()?.clone(),
+        })
+    }
+
+    /// Returns the session's id, scrubbed and shortened for storing.
+    pub(super) fn session(&self) -> String {
+        let id = self.payload.session();
+        // A UUID cannot contain a secret, so most hooks avoid loading the secret patterns.
+        if id
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        {
+            return text::shorten(id, SESSION_CHARS);
+        }
+        self.app.session_name(id)
+    }
+
+    pub(super) fn log_recalled(&self, notes: usize) {
+        self.log(&format!("recalled {}", text::counted(notes, "note")));
+    }
+
+    pub(super) fn log(&self, what: &str) {
+        let log = self.app.state.logs.hook(
+            self.event.hook_name(),
+            self.app.settings().idle_log_max_bytes,
+        );
+        log.write(&format!("{what}: session={}", self.session()));
+    }
+
+    /// Queues the transcript, and starts a drain if the session has ended.
+    fn capture(&self, trigger: Trigger) -> Result<()> {
+        let transcript = self.payload.transcript(self.harness, self.event);
+        let has_news = self.mark_begun(transcript.as_deref());
+        fault::kill_point("hook-handoff");
+
+        let Some(transcript) = transcript else {
+            self.mark_done(SessionStatus::NotIngested, false);
+            // Other programs run Claude Code's hooks too, and have no transcript to name.
+            ensure!(
+                !(self.harness.hook_settings().is_the_caller)(),
+                "the payload names no transcript"
+            );
+            return Ok(());
+        };
+        let is_excluded = self
+            .payload
+            .folder()
+            .is_some_and(|folder| self.app.exclusion().has_folder(folder));
+        // Compaction reports a subagent that has no file.
+        if is_excluded || (self.event == HookEvent::SubagentStop && !transcript.exists()) {
+            self.mark_done(SessionStatus::Disabled, false);
+            self.log(if is_excluded {
+                "excluded"
+            } else {
+                "no transcript on disk"
+            });
+            return Ok(());
+        }
+
+        let is_new = !self.is_waiting(&transcript);
+        if is_new {
+            self.enqueue(&transcript, trigger)?;
+        }
+        let obstacle = launch::obstacle(self.app, self.event);
+        let status = match &obstacle {
+            None => SessionStatus::Detached,
+            Some(hold) if hold.cause == Cause::SwitchedOff => SessionStatus::Disabled,
+            Some(_) => SessionStatus::Undrained,
+        };
+        self.mark_done(status, has_news);
+        self.log(if is_new { "enqueued" } else { "already queued" });
+        if self.event == HookEvent::SessionEnd
+            && obstacle.is_none()
+            && let Err(error) = launch::drain(self.app)
+        {
+            self.app.state.markers.mark_undrained(&self.session());
+            return Err(error);
+        }
+        Ok(())
+    }
+
+    /// Records in the marker that the hook has begun. Returns whether the transcript has changed
+    /// since its last result; if not, the marker keeps that result.
+    fn mark_begun(&self, transcript: Option<&Path>) -> bool {
+        let size = transcript.map_or(0, disk::length);
+        let mut has_news = true;
+        self.mark(|marker| {
+            let has_result = matches!(
+                marker.status(),
+                SessionStatus::Ok | SessionStatus::NotIngested
+            );
+            has_news = !has_result || marker.learning.bytes_read != size;
+            marker.transcript_path = transcript.unwrap_or(Path::new("")).display().to_string();
+            if self.event == HookEvent::SessionEnd {
+                marker.state = SessionState::Ended;
+                if has_news {
+                    marker.set_status(SessionStatus::Handoff, clock::now());
+                }
+            }
+        });
+        has_news
+    }
+
+    fn mark_done(&self, status: SessionStatus, has_queued_news: bool) {
+        self.mark(|marker| {
+            marker.captured.pending += u64::from(has_queued_news);
+            // A drain that was already running may have set a newer status, which must be kept.
+            if self.event == HookEvent::SessionEnd && marker.status() == SessionStatus::Handoff {
+                marker.set_status(status, clock::now());
+            }
+        });
+    }
+
+    /// Whether the queue already has an entry that will cover the transcript's new turns. False if
+    /// a drain may already have read the transcript.
+    fn is_waiting(&self, transcript: &Path) -> bool {
+        let state = &self.app.state;
+        if state.drain_lock.may_be_held() || state.needs_recovery() {
+            return false;
+        }
+        state
+            .queue
+            .last_entries()
+            .iter()
+            .any(|entry| entry.transcript == transcript && !entry.is_from_sweep())
+    }
+
+    fn enqueue(&self, transcript: &Path, trigger: Trigger) -> Result<()> {
+        let mut entry = Entry::new(transcript, &self.session(), trigger, clock::now());
+        entry.harness = Some(self.harness.stored_name());
+        entry.unwritten = !transcript.exists();
+        entry.cwd = self.payload.folder().map(Path::to_owned);
+        entry.project_root = self.project().map(|project| project.root.clone());
+        // No fsync, so that the agent never waits for the disk. The sweep finds an entry that a
+        // power cut loses.
+        self.app.state.queue.append(&[entry], Durability::Cached)
+    }
+}

@@ -1,0 +1,82 @@
+//! The one-line notice that the user may see at a session's start. It may reach a model, so it has
+//! only counts and never a note's words.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use crate::app::App;
+use crate::health::{self, Depth};
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::Catalog;
+use crate::session::record::marker::SessionStarts;
+use crate::sys::clock::{self, Time};
+use crate::sys::text;
+
+/// How far back the ledger is searched for new notes.
+const NEWS_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+const MAX_ROWS: usize = 1000;
+
+/// Returns the notice, if there is anything to say. `told` records what the user has already been
+/// shown, and is updated.
+pub fn line(app: &App, told: &mut SessionStarts, wants_news: bool) -> Option<String> {
+    let now = clock::now();
+    let mut sentences = Vec::new();
+    if wants_news && app.settings().recall_notice && !app.settings().disabled {
+        sentences.extend(learned(app, told, now));
+        sentences.extend(waiting(app, told, now));
+    }
+    sentences.extend(trouble(app, told, now));
+    text::non_empty(sentences.join("; ")).map(|line| format!("reflect-drain: {line}."))
+}
+
+fn was_today(told_at: Option<Time>, now: Time) -> bool {
+    told_at.is_some_and(|time| clock::within(time, clock::DAY, now))
+}
+
+/// Returns the sentence that counts the notes that drains have created since the last notice.
+fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
+    let mut newest = None;
+    let (mut rows, mut notes) = (0, 0);
+    let read = app.state.ledger.newest_first(|row| {
+        rows += 1;
+        let is_old = row
+            .at
+            .is_some_and(|at| clock::older_than(at, NEWS_LIFE, now));
+        let was_told = row.id.is_some() && row.id == told.last_row;
+        if is_old || was_told || rows > MAX_ROWS {
+            return ControlFlow::Break(());
+        }
+        notes += row.notes.created.len();
+        newest = newest.take().or(row.id);
+        ControlFlow::Continue(())
+    });
+    read.ok()?;
+    told.last_row = Some(newest?);
+    let counted = text::counted(notes, "new note");
+    (notes > 0).then(|| format!("{counted} learned (`reflect-drain notes list`)"))
+}
+
+/// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
+fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
+    let catalog = Catalog::open(&app.notebook).ok()??;
+    let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
+    let before = std::mem::replace(&mut told.held, held.len());
+    if held.is_empty() || (held.len() == before && was_today(told.held_told_at, now)) {
+        return None;
+    }
+    told.held_told_at = Some(now);
+    let counted = text::counted(held.len(), "note");
+    Some(format!(
+        "{counted} to review (`reflect-drain notes review`)"
+    ))
+}
+
+/// Returns the sentence about a problem that only the user can fix, at most once a day.
+fn trouble(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
+    if was_today(told.last_notice, now) {
+        return None;
+    }
+    let trouble = health::assess(app, Depth::Quick).notice()?;
+    told.last_notice = Some(now);
+    Some(format!("{trouble}. Run `reflect-drain doctor`"))
+}

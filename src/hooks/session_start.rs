@@ -1,0 +1,165 @@
+//! Handles a session's start or resume: gives the agent its notes, and the user a one-line notice.
+
+use anyhow::{Result, anyhow, bail};
+
+use super::payload::StartSource;
+use super::{Hook, give, launch, notice};
+use crate::app::App;
+use crate::notes::edit::operations::{FILING_TIME, Operations};
+use crate::notes::index::catalog::Catalog;
+use crate::project::Project;
+use crate::recall::{Cut, Recalled};
+use crate::session::record::marker::{EmptyReason, Recall, SessionState};
+use crate::store::journal::QueueLock;
+use crate::sys::clock;
+
+/// The result of recall at a session's start.
+struct Look {
+    recalled: Recalled,
+    /// The context already had its notes, and is given only the changes.
+    is_resume: bool,
+    is_complete: bool,
+    has_loose_notes: bool,
+}
+
+/// Handles a session's start, and returns what the hook prints, if anything.
+pub fn greet(hook: &Hook<'_>) -> Option<String> {
+    let app = hook.app;
+    let before = app.state.session_starts.load().unwrap_or_default();
+    let mut after = before.clone();
+    let look = if give::is_on(hook) {
+        look(hook).or(Err(EmptyReason::BreakerOpen))
+    } else {
+        Err(EmptyReason::PolicyDenied)
+    };
+
+    let account = account_of(&look, &before.last_recall);
+    let is_resume = look.as_ref().is_ok_and(|look| look.is_resume);
+    mark_started(hook, &account, is_resume);
+    if !is_resume {
+        after.last_recall = account;
+    }
+    // A compaction comes in the middle of the user's work, so it shows no note counts.
+    let wants_news = hook.payload.source != StartSource::Compact;
+    let notice = notice::line(app, &mut after, wants_news);
+    if after != before {
+        let _ = app.state.session_starts.save(&after);
+    }
+    start_drain_if_work_waits(hook);
+
+    let text = look.ok().and_then(|look| look.recalled.text);
+    if text.is_none() && notice.is_none() {
+        return None;
+    }
+    Some(hook.harness.reply(hook.event, text, notice).to_string())
+}
+
+/// Runs recall for a start, checking every note's file so that an edit by hand takes effect. A new
+/// session gets its notes even if its context cannot be locked or saved.
+fn look(hook: &Hook<'_>) -> Result<Look> {
+    let app = hook.app;
+    let id = hook.payload.context_id();
+    let file = id.and_then(|id| app.state.contexts.lock(id));
+    if let Err(error) = &file
+        && hook.payload.source == StartSource::Resume
+    {
+        hook.report(error);
+        bail!("it is not known which notes the session has");
+    }
+    let context = give::context_now(hook, file.as_ref().ok().and_then(|file| file.load()));
+    let recall = give::recall(hook, &context, None);
+    let look = Catalog::with_current(&app.notebook, recall.deadline, |catalog| {
+        let reach = catalog.reach(hook.project());
+        let mut filed = catalog.groups().iter().map(|group| group.project.as_ref());
+        let mut recalled = recall.run(catalog)?;
+        // This harness takes no notes at a start, so leave them for the next prompt.
+        if !hook.harness.hook_settings().takes_notes_at_start {
+            recalled.text = None;
+            recalled.context = context.clone();
+        }
+        Ok(Look {
+            recalled,
+            is_resume: !context.needs_start,
+            is_complete: catalog.is_complete(),
+            has_loose_notes: filed.any(|filed| reach.is_filed_loosely(filed)),
+        })
+    })?;
+    if let Err(error) = file.and_then(|file| file.save(&look.recalled.context)) {
+        hook.report(&error);
+    }
+    if !look.is_complete {
+        hook.report(&anyhow!("not every note was read within `recall_timeout`"));
+    }
+    if let Some(project) = hook.project()
+        && look.has_loose_notes
+        && look.is_complete
+    {
+        add_project_keys(app, project);
+    }
+    Ok(look)
+}
+
+/// Adds the project's keys to its notes, so that they still match after the project is renamed.
+fn add_project_keys(app: &App, project: &Project) {
+    if let Some(lock) = QueueLock::take_if_idle(&app.state)
+        && let Ok(mut notes) = Operations::open(&app.notebook, &lock)
+    {
+        notes.add_project_keys(project, FILING_TIME);
+    }
+}
+
+/// Returns the summary of this recall that is saved. The dry streak counts empty recalls, except
+/// when recall is off or the agent already has the notes.
+fn account_of(look: &Result<Look, EmptyReason>, last: &Recall) -> Recall {
+    let mut recall = Recall::default();
+    match look {
+        Ok(look) => {
+            recall.sources = give::ids_in(&look.recalled);
+            let mut cut = look.recalled.cut.iter();
+            let has_some =
+                cut.any(|(_, why)| matches!(why, Cut::InRepository(_) | Cut::GivenBefore));
+            if recall.sources.is_empty() && !has_some {
+                recall.empty_reason = Some(if look.is_complete {
+                    EmptyReason::NoEvidence
+                } else {
+                    EmptyReason::BudgetExhausted
+                });
+            }
+        }
+        Err(reason) => recall.empty_reason = Some(*reason),
+    }
+    if !matches!(recall.empty_reason, None | Some(EmptyReason::PolicyDenied)) {
+        recall.dry_streak = last.dry_streak + 1;
+    }
+    recall
+}
+
+fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
+    hook.mark(|marker| {
+        marker.state = SessionState::Active;
+        if matches!(
+            hook.payload.source,
+            StartSource::Resume | StartSource::Compact
+        ) {
+            marker.add_given(&recall.sources, clock::now());
+        }
+        if !is_resume {
+            marker.set_recall(recall.clone());
+        }
+        if let Some(transcript) = hook.payload.transcript(hook.harness, hook.event) {
+            marker.transcript_path = transcript.to_string_lossy().into_owned();
+        }
+    });
+    hook.log_recalled(recall.sources.len());
+}
+
+fn start_drain_if_work_waits(hook: &Hook<'_>) {
+    let app = hook.app;
+    // A hub may have work, or notes that another machine has learned.
+    if (app.has_hub() || app.state.queue.may_have_work().unwrap_or(true))
+        && launch::obstacle(app, hook.event).is_none()
+        && let Err(error) = launch::drain(app)
+    {
+        hook.report(&error);
+    }
+}

@@ -1,0 +1,49 @@
+//! Distinguishes a prompt sent by a stop hook from the user's own, where the transcript does not.
+//! The only evidence is `stop_hook_active` in the payload at the end of that turn.
+
+use anyhow::Result;
+
+use super::Hook;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::harness::transcripts;
+use crate::session::record::hook_facts::PromptKey;
+
+/// Returns the key of the session's hook facts, or `None` if its harness does not report the end of
+/// a turn.
+fn facts_name(hook: &Hook<'_>) -> Option<String> {
+    let events = hook.harness.hook_settings().events;
+    events
+        .iter()
+        .find(|(event, _)| *event == HookEvent::TurnEnd)?;
+    let transcript = hook.payload.transcript(hook.harness, hook.event)?;
+    Some(transcripts::guess_session(&transcript))
+}
+
+/// Saves the prompt's key until its turn ends. Returns whether a stop hook is known to have sent
+/// the same prompt before.
+pub(super) fn see_prompt(hook: &Hook<'_>) -> Result<bool> {
+    let Some(name) = facts_name(hook) else {
+        return Ok(false);
+    };
+    let state = &hook.app.state;
+    let words = (hook.harness.format().typed_part)(&hook.payload.prompt);
+    let key = words.as_deref().map(PromptKey::of);
+    state.contexts.save_last_prompt(&hook.session(), key)?;
+    Ok(key.is_some_and(|key| state.hook_facts.get(&name).sent_back.contains(&key)))
+}
+
+/// Records that the last prompt was a stop hook's, if it was.
+pub(super) fn see_turn_end(hook: &Hook<'_>) -> Result<()> {
+    let state = &hook.app.state;
+    if hook.payload.stop_hook_active
+        && let Some(name) = facts_name(hook)
+        && let Some(key) = state.contexts.last_prompt(&hook.session())
+    {
+        state.hook_facts.update(&name, |facts| {
+            if !facts.sent_back.contains(&key) {
+                facts.sent_back.push(key);
+            }
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! `queue drop` and `queue retry`, for the jobs on the hub.
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::drain::judge::Verdict;
+use crate::drain::settle::Ending;
+use crate::hub::client::Hub;
+use crate::hub::worker::job_ending::{self, SeenJob};
+use crate::hub::worker::{mirror, submit, with_hub};
+use crate::store::hub::job::{JobState, ListedJob};
+use crate::store::hub::origins::{JobLine, Places};
+use crate::store::queue::counters::Tries;
+use crate::store::queue::entry::Line;
+
+/// Fetches every job in `state` from the hub. Returns an empty list if there is no hub.
+pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
+    if !app.has_hub() {
+        return Ok(Vec::new());
+    }
+    let mut jobs = with_hub(app, |hub| {
+        submit::send_outbox(app, hub)?;
+        hub.all_jobs()
+    })?;
+    jobs.retain(|job| job.state == state);
+    Ok(Places::new(&app.state).with_lines(jobs))
+}
+
+/// Archives jobs on the hub with `verdict`. Returns the lines of the jobs that were still waiting.
+pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
+    change_each(app, jobs, |hub, line, job| {
+        let seen = SeenJob {
+            id: &job.id,
+            origin: &job.origin,
+            tries: Tries::default(),
+            call: None,
+            is_charged: false,
+        };
+        let (_, was_waiting) = job_ending::settle(app, hub, seen, &Ending::of_line(line, verdict))?;
+        Ok(was_waiting)
+    })
+}
+
+/// Puts archived jobs back in the hub's queue. Returns the lines of the jobs that were still
+/// archived.
+pub fn retry(app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
+    change_each(app, jobs, |hub, _, job| hub.retry(&job.id))
+}
+
+fn change_each(
+    app: &App,
+    jobs: Vec<JobLine>,
+    change: impl Fn(&mut Hub, &Line, &ListedJob) -> Result<bool>,
+) -> Result<Vec<Line>> {
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    with_hub(app, |hub| {
+        let mut changed = Vec::new();
+        for (line, job) in jobs {
+            if change(hub, &line, &job)? {
+                changed.push(line);
+            }
+        }
+        mirror::refresh(app, hub)?;
+        Ok(changed)
+    })
+}

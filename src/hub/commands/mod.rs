@@ -1,0 +1,44 @@
+//! The operations behind the `hub` commands.
+
+pub mod jobs;
+pub mod membership;
+pub mod share;
+pub mod work;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::worker::{mirror, with_hub};
+use crate::app::App;
+use crate::config::{Budget, Config};
+use crate::store::hub::PowerfulMembers;
+
+/// Refreshes this machine's cached copy of the hub's ledger rows and jobs, if it has a hub. Callers
+/// do this before showing a view, and on an error show the old copy.
+pub fn look(app: &App) -> Result<()> {
+    if app.has_hub() {
+        let roles = with_hub(app, |hub| {
+            mirror::refresh(app, hub)?;
+            hub.powerful_members()
+        })?;
+        let (file, members) = (&app.state.hub.powerful_members, PowerfulMembers { roles });
+        if file.load().unwrap_or_default() != members {
+            file.save(&members)?;
+        }
+    }
+    Ok(())
+}
+
+/// Sets the caps in `typed` for all of the member's machines, and returns the whole budget.
+pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
+    app.config.require_valid()?;
+    let parsed = json!(Config::budget_from_flags(typed)?);
+    let caps: BTreeMap<_, _> = typed.iter().map(|(key, _)| (key, &parsed[key])).collect();
+    with_hub(app, |hub| {
+        let budget = hub.set_budget(&caps, &Budget::of(app.settings()))?;
+        mirror::refresh(app, hub)?;
+        Ok(budget)
+    })
+}

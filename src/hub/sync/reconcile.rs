@@ -1,0 +1,117 @@
+//! Builds the resulting versions of a note that two machines have both changed. Nothing here writes
+//! a file.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::fingerprint::have_one_scope;
+use crate::ids::NoteId;
+use crate::notes::edit::operations::{Confirmed, RetiredBy, Retirement};
+use crate::notes::file::lesson::Kind;
+use crate::notes::file::note::Note;
+use crate::notes::file::set_keys;
+use crate::notes::file::set_keys::Yaml::{Plain, Text, Texts};
+use crate::notes::index::card::Standing;
+use crate::notes::index::{Found, Index};
+use crate::notes::learn::draft::file_stem;
+use crate::notes::learn::trust::Doubt;
+use crate::notes::{ARCHIVED, REVIEW, stem_of};
+use crate::sys::{clock, text};
+
+/// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
+/// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
+pub fn with_gains(winner: &Note, loser: &Note, is_pinned: bool) -> Option<Note> {
+    let mut sessions = winner.front.sessions();
+    let mut gained = loser.front.sessions();
+    gained.retain(|session| !sessions.contains(session));
+    let proofs = winner.front.proofs().saturating_add(gained.len() as u64);
+    let confirmed = Confirmed::of(winner);
+    let mut changes = Vec::new();
+    if !gained.is_empty() {
+        sessions.append(&mut gained);
+        changes.push(("proof_count", Plain(&proofs)));
+        changes.push(("source_sessions", Texts(&sessions)));
+    }
+    if winner.front.is_speculative() && !loser.front.is_speculative() {
+        changes.extend(confirmed.keys());
+    }
+    if is_pinned != winner.front.is_pinned() {
+        changes.push(("pinned", Plain(&is_pinned)));
+    }
+    if changes.is_empty() {
+        return None;
+    }
+    set_keys::with_keys(winner, &changes)
+}
+
+/// Returns a copy of the note with the retirement keys set, or `None` if its front matter cannot be
+/// edited line by line.
+pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
+    let retirement = Retirement {
+        by: RetiredBy::Person,
+        reason,
+        at: clock::now(),
+    };
+    retirement.written_into(note, &NoteId(note.front.id.clone()))
+}
+
+/// Turns the loser of a conflict into a proposal to replace the winner, and returns its path and
+/// text. The same conflict always gives the same path. All paths are relative to the knowledge
+/// base.
+pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
+    let stem = file_stem(&format!("other edit {}", loser.title()), &loser.text);
+    let (id, doubt) = (NoteId::of_stem(&stem).0, Doubt::Conflict.to_string());
+    let (targets, winners_rule) = ([winner.front.id.clone()], rule_hash(winner));
+    let mut keys = vec![
+        ("id", Text(&id)),
+        ("title", Text(loser.title())),
+        ("held_because", Text(&doubt)),
+    ];
+    if loser.front.has_rule() {
+        keys.push(("kind", Plain(&Kind::Reversal)));
+        keys.push(("targets", Texts(&targets)));
+        keys.push(("replaces_rule", Text(&winners_rule)));
+        keys.push(("reason", Text(&doubt)));
+    }
+    let has_ended = Standing::of(&loser.path, &loser.front).has_ended();
+    let folder = if has_ended { ARCHIVED } else { REVIEW };
+    match set_keys::with_keys(loser, &keys) {
+        Some(proposal) => (format!("{folder}/{stem}.md"), proposal.text),
+        // Keep the file name, since it may serve as the note's title.
+        None => (
+            format!("{folder}/{stem}/{}.md", stem_of(&loser.path)),
+            loser.text.clone(),
+        ),
+    }
+}
+
+fn rule_hash(note: &Note) -> String {
+    text::digest(
+        text::printable(&note.instruction_through(str::to_owned)).as_bytes(),
+        4,
+    )
+}
+
+/// Returns the note in use that a losing edit proposes to replace. An id that is only a file name
+/// may be shared by other notes, so such a note must still have the winning rule.
+pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
+    // The notes that declare the id but now have another rule. One is used only if it is the only
+    // one.
+    let mut reworded = Vec::new();
+    for card in index.cards() {
+        if (card.standing == Standing::Live || card.is_half_retired())
+            && edit.front.targets.contains(&card.own_id)
+        {
+            let found = index.found(card)?;
+            let states_its_id = card.own_id != stem_of(Path::new(&card.file));
+            let is_in_scope = have_one_scope(&found.note, edit);
+            if is_in_scope && rule_hash(&found.note) == edit.front.replaces_rule {
+                return Ok(Some(found));
+            } else if states_its_id && (is_in_scope || !found.note.front.created.is_empty()) {
+                reworded.push(found);
+            }
+        }
+    }
+    Ok(reworded.pop().filter(|_| reworded.is_empty()))
+}

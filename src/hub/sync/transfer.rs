@@ -1,0 +1,191 @@
+//! Writes the notes that come from a hub, and chooses a path for each. The hub's path is untrusted:
+//! it may never lead out of the three note folders, through a symlink or onto another file.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::notes::edit::operations::rename_with_sidecar;
+use crate::notes::index::files;
+use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, is_put_away, sidecar_of, stem_of};
+use crate::store::journal::QueueLock;
+use crate::sys::disk::{self, Durability};
+use crate::sys::text;
+
+/// The length limit for a file name, which leaves room for a sidecar's extension within 255 bytes.
+const MAX_NAME_BYTES: usize = 240;
+/// The length limit for a relative path, which leaves room for the notes' folder within macOS's
+/// limit of 1,024 bytes.
+const MAX_PLAIN_BYTES: usize = 700;
+/// The name prefix of a fallback folder, which holds one note whose own path was taken or unsafe.
+const SPARE: &str = "hub-";
+
+/// Returns which of the three note folders a path belongs in. A path that is not clearly in use or
+/// retired goes to review.
+pub fn top_folder(path: &str) -> &'static str {
+    let path = Path::new(path);
+    if is_put_away(path) {
+        ARCHIVED
+    } else if path.starts_with(DOCUMENTS) {
+        DOCUMENTS
+    } else {
+        REVIEW
+    }
+}
+
+fn is_plain_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c.is_control() || text::is_unprintable(c))
+}
+
+/// Whether a path is safe to use unchanged: a Markdown file in one of our folders, with only
+/// ordinary names.
+fn is_plain(path: &str) -> bool {
+    path.len() <= MAX_PLAIN_BYTES
+        && path.split('/').all(is_plain_name)
+        && path.starts_with(&format!("{}/", top_folder(path)))
+        && path.to_lowercase().ends_with(".md")
+}
+
+/// Returns the preferred local path for a hub's note, and a fallback path in a new folder. The
+/// fallback keeps the file name, which is the id and the title of a note that declares neither.
+pub fn places(path: &str) -> [String; 2] {
+    let mut stem = stem_of(Path::new(path));
+    stem.truncate(stem.floor_char_boundary(MAX_NAME_BYTES - ".md".len()));
+    if !is_plain_name(&stem) {
+        stem = "note".into();
+    }
+    let spare = format!(
+        "{}/{SPARE}{:08x}/{stem}.md",
+        top_folder(path),
+        fastrand::u32(..)
+    );
+    [if is_plain(path) { path } else { &spare }.to_owned(), spare]
+}
+
+/// Returns the path with its top folder replaced by the folder of retired notes.
+pub fn in_archive(path: &str) -> String {
+    let (_, rest) = path.split_once('/').unwrap_or_default();
+    format!("{ARCHIVED}/{rest}")
+}
+
+/// Returns the stem by which reflect adds a file, if the file is directly in the folder of notes in
+/// use.
+pub fn stem_in_use(file: &str) -> Option<String> {
+    let is_there = is_plain(file) && Path::new(file).parent() == Some(Path::new(DOCUMENTS));
+    is_there.then(|| stem_of(Path::new(file)))
+}
+
+/// Removes the fallback folder that held the note at this path, if it is now empty.
+fn remove_spare_folder(note: &Path) {
+    if let Some(folder) = note.parent().filter(|it| stem_of(it).starts_with(SPARE)) {
+        let _ = fs::remove_dir(folder);
+    }
+}
+
+/// Writes, moves and removes note files for a hub sync. Paths are relative to the knowledge base.
+/// No index is updated, so the caller must open one afterwards.
+pub struct Transfer<'a> {
+    notebook: &'a Notebook,
+    written_in: BTreeSet<PathBuf>,
+    _lock: &'a QueueLock<'a>,
+}
+
+impl<'a> Transfer<'a> {
+    pub fn new(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Self {
+        Self {
+            notebook,
+            written_in: BTreeSet::new(),
+            _lock: lock,
+        }
+    }
+
+    /// Whether a new file can be created at this path: nothing is there, and it is not in a
+    /// symlinked folder.
+    pub fn is_free(&self, file: &str) -> bool {
+        let path = self.notebook.root.join(file);
+        matches!(disk::optional(path.symlink_metadata()), Ok(None))
+            && !self.notebook.is_in_a_linked_folder(&path)
+    }
+
+    /// Writes a note and its sidecar, and returns the note file's stamp.
+    pub fn put(&mut self, file: &str, text: &str, sidecar: Option<&str>) -> Result<Option<u64>> {
+        let path = self.notebook.root.join(file);
+        if let Some(sidecar) = sidecar
+            && fs::read(sidecar_of(&path)).ok().as_deref() != Some(sidecar.as_bytes())
+        {
+            disk::replace(
+                &sidecar_of(&path),
+                sidecar.as_bytes(),
+                Durability::ContentSynced,
+            )?;
+        }
+        if path.exists() {
+            disk::replace_through_links(&path, text.as_bytes())?;
+        } else {
+            disk::replace(&path, text.as_bytes(), Durability::ContentSynced)?;
+        }
+        self.written_in.extend(path.parent().map(Path::to_owned));
+        Ok(files::stamp(&path))
+    }
+
+    /// Moves a note and its sidecar to a free path, and returns the file's stamp.
+    pub fn rename(&self, file: &str, new_file: &str) -> Result<Option<u64>> {
+        let [from, to] = [file, new_file].map(|it| self.notebook.root.join(it));
+        rename_with_sidecar(&from, &to)?;
+        remove_spare_folder(&from);
+        Ok(files::stamp(&to))
+    }
+
+    /// Deletes a note's file and sidecar. Only for a duplicate of a note that has another file.
+    pub fn remove(&self, file: &str) -> Result<()> {
+        let path = self.notebook.root.join(file);
+        disk::remove(&sidecar_of(&path))?;
+        disk::remove(&path)?;
+        remove_spare_folder(&path);
+        Ok(())
+    }
+
+    /// Syncs the folders that were written to, so that the new file names are durable.
+    pub fn finish(self) -> Result<()> {
+        for folder in &self.written_in {
+            disk::sync_folder(folder)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leads_out_of_the_three_folders() {
+        let long = format!("documents/{}.md", "é".repeat(200));
+        for (path, folder) in [
+            ("../../.bashrc", REVIEW),
+            ("/etc/cron.d/x.md", REVIEW),
+            ("documents/../../x.md", DOCUMENTS),
+            ("documents//x.md", DOCUMENTS),
+            ("documents/.forgotten/x.md", ARCHIVED),
+            ("documents/..\\x.md", DOCUMENTS),
+            ("documents/.md", DOCUMENTS),
+            ("documents/a\nb.md", DOCUMENTS),
+            ("documents/x.entities.yaml", DOCUMENTS),
+            ("archived/", ARCHIVED),
+            ("", REVIEW),
+            (&long, DOCUMENTS),
+        ] {
+            let [file, spare] = places(path);
+            assert_eq!(file, spare, "{path}");
+            assert!(
+                is_plain(&file) && file.starts_with(folder),
+                "{path}: {file}"
+            );
+        }
+        assert!(is_plain("documents/team/Mon café: 1.MD"));
+    }
+}

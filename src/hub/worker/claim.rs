@@ -1,0 +1,265 @@
+//! Claims the next job from the hub. The claim, the gate checks and the reservation are one
+//! transaction, and a member's claims run one at a time, so no number of workers can exceed a call
+//! cap. A claim that is rolled back uses no budget.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tracing::info;
+
+use super::job_ending::{self, SeenJob};
+use super::lanes::Lane;
+use super::saved::SavedAnswer;
+use crate::app::App;
+use crate::config::Settings;
+use crate::drain::bill;
+use crate::drain::examine::{excluded, out_of_retries};
+use crate::drain::gates::Gates;
+use crate::drain::gates::hold::Hold;
+use crate::drain::job::{Cutting, Job};
+use crate::drain::judge::{self, Called, Stored, Verdict};
+use crate::drain::settle::{Ending, Settled};
+use crate::drain::writer::reply::{Fault, OutputClass, Reply};
+use crate::drain::writer::{self, Writer};
+use crate::hub::client::Hub;
+use crate::hub::client::jobs::{CallRecord, Claimed, OpenJob, Wanted};
+use crate::hub::client::ledger::Booking;
+use crate::store::attempt::{Attempt, Stage};
+use crate::store::breaker::Breaker;
+use crate::store::excerpt::Excerpt;
+use crate::store::hub::origins::Places;
+use crate::store::ledger::outcome::Outcome;
+use crate::store::queue::entry::{Entry, Line};
+use crate::store::queue::priority::Priority;
+use crate::sys::fault;
+
+/// The result of trying to claim a job.
+pub(super) enum Claim {
+    /// No job is waiting.
+    Nothing,
+    Held(Hold),
+    /// The job with this id is skipped, and left for another machine or for later.
+    Passed(String),
+    /// The job was settled without a call. Its row reaches this machine with the hub's other rows.
+    Settled(Box<Settled>),
+    Reserved(Box<Reserved>),
+    /// An earlier call saved its answer on the hub, but its worker never settled the job.
+    Answered(Box<Answered>),
+}
+
+/// A claimed job whose call is reserved in the budget and has yet to be made.
+pub(super) struct Reserved {
+    /// The reserved attempt. Its prompt size does not yet include the known notes.
+    pub attempt: Attempt,
+    pub priority: Priority,
+    pub excerpt: Excerpt,
+    pub notes_revision: i64,
+}
+
+/// A claimed job with the saved answer of an earlier call, which has yet to be stored.
+pub(super) struct Answered {
+    pub attempt: Attempt,
+    pub reply: Reply,
+    pub job: OpenJob,
+}
+
+/// The claiming worker's lane, and its conditions for taking a job.
+pub(super) struct Claimant<'a> {
+    pub lane: &'a Lane,
+    /// Returns the hold that blocks a call of this priority, given the gates.
+    pub hold_for: &'a dyn Fn(Priority, &Gates<'_>) -> Option<Hold>,
+    /// Whether to skip a job that is in its backoff after a failure. A long-running worker does, or
+    /// it would use up the job's retries in seconds.
+    pub is_patient: bool,
+}
+
+/// Returns the length of a job's lease, which covers the writer's timeout and the hub requests
+/// before and after the call.
+pub(super) fn lease(settings: &Settings) -> Duration {
+    let around = settings.hub_timeout.saturating_mul(3) + Duration::from_secs(2);
+    settings.timeout.saturating_add(around)
+}
+
+pub(super) fn next(
+    app: &App,
+    hub: &mut Hub,
+    wanted: &Wanted<'_>,
+    claimant: &Claimant<'_>,
+) -> Result<Claim> {
+    let mut claim = Claim::Nothing;
+    hub.transaction(|hub| {
+        if let Some(claimed) = hub.claim(wanted, lease(app.settings()))? {
+            claim = decide(app, hub, claimed, claimant)?;
+        }
+        // `None` rolls the claim back.
+        Ok(match claim {
+            Claim::Nothing | Claim::Held(_) | Claim::Passed(_) => None,
+            Claim::Settled(_) | Claim::Reserved(_) | Claim::Answered(_) => Some(()),
+        })
+    })?;
+    Ok(claim)
+}
+
+fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -> Result<Claim> {
+    let places = Places::new(&app.state);
+    let line = places.line(&claimed.id, &claimed.origin);
+    let entry = *line.entry.clone().unwrap_or_default();
+    let (excerpt, ended) = match read(app, &claimed, &line, &entry) {
+        Ok(read) => read,
+        Err(error) => {
+            let message = format!("the hub's job {} cannot be read: {error:#}", claimed.id);
+            let verdict = Verdict::logged(Outcome::QuarantineMalformed, message);
+            return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+        }
+    };
+    let settings = app.settings();
+    let exclusion = excluded(app, &excerpt, &claimed.origin, &entry);
+    // This machine's exclusions must not drop another machine's session, or an answer that is
+    // already paid for.
+    if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
+        return Ok(Claim::Passed(claimed.id));
+    }
+    match ended {
+        Some((attempt, Some(reply))) => {
+            info!(
+                "using the saved answer of {} for {}",
+                attempt.id,
+                entry.transcript.display()
+            );
+            let job = OpenJob {
+                origin: claimed.origin,
+                tries: claimed.tries,
+                is_charged: claimed.is_charged,
+                notes_revision: claimed.notes_revision,
+            };
+            return Ok(Claim::Answered(Box::new(Answered {
+                attempt,
+                reply,
+                job,
+            })));
+        }
+        Some((attempt, None)) => return settle_as_cut_off(app, hub, &claimed, &attempt),
+        None => {}
+    }
+    if let Some(verdict) = exclusion.or_else(|| out_of_retries(&claimed.tries, &entry, settings)) {
+        return settle(app, hub, &claimed, &Ending::of_line(&line, &verdict));
+    }
+    // A later slice of a session may reverse what an earlier one taught, so it waits for those
+    // notes.
+    if claimed.follows_another || (claimed.is_resting && claimant.is_patient) {
+        return Ok(Claim::Passed(claimed.id));
+    }
+
+    let priority = claimed.origin.priority();
+    let cutting = Cutting::of_job(entry, priority, excerpt.clone());
+    let job = Job::of(app, claimant.lane.writer, cutting, || None);
+    let mut with_budget = settings.clone();
+    claimed.spending.budget.impose_on(&mut with_budget);
+    let gates = Gates::of_hub(app, &with_budget, &job, &claimed.spending);
+    match (claimant.hold_for)(priority, &gates) {
+        Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
+        // A job from before lanes had profiles must not close this lane's gate.
+        Some(_) => return Ok(Claim::Passed(claimed.id)),
+        None => {}
+    }
+    let attempt = job.attempt(&line, &gates, settings);
+    reserve(app, hub, &attempt, job.writer)?;
+    Ok(Claim::Reserved(Box::new(Reserved {
+        attempt,
+        priority,
+        excerpt,
+        notes_revision: claimed.notes_revision,
+    })))
+}
+
+fn reserve(app: &App, hub: &mut Hub, attempt: &Attempt, writer: &'static dyn Writer) -> Result<()> {
+    // If the commit's reply is lost, this spool tells the next run to take the reservation back.
+    app.state.hub.attempts.announce(&attempt.id)?;
+    let mut estimate = bill::estimate(attempt, writer, app.settings());
+    if fault::broken("reservation") {
+        estimate = Default::default();
+    }
+    hub.reserve(
+        attempt,
+        &Booking::reservation(attempt, &estimate),
+        lease(app.settings()),
+    )
+}
+
+/// A call whose lease has expired, with its reply if it saved an answer.
+type EndedCall = (Attempt, Option<Reply>);
+
+fn read(
+    app: &App,
+    claimed: &Claimed,
+    line: &Line,
+    entry: &Entry,
+) -> Result<(Excerpt, Option<EndedCall>)> {
+    let excerpt: Excerpt = serde_json::from_str(&claimed.excerpt)?;
+    if claimed.call.is_none() {
+        return Ok((excerpt, None));
+    }
+    let record = claimed
+        .call_record
+        .as_deref()
+        .context("its call has no record")?;
+    let record: CallRecord = serde_json::from_str(record)?;
+    let writer = writer::named(&record.writer)?;
+    let cutting = Cutting::of_job(entry.clone(), claimed.origin.priority(), excerpt.clone());
+    let mut attempt = Attempt {
+        id: record.id,
+        stage: Stage::Reserved,
+        started: record.started,
+        line: line.id.clone(),
+        entry: entry.clone(),
+        writer: record.writer,
+        profile: None,
+        model: record.model,
+        is_probe: record.is_probe,
+        prompt_chars: record.prompt_chars,
+        prompt_tokens: record.prompt_tokens,
+        work: Job::of(app, writer, cutting, || None).work,
+    };
+    let saved = claimed
+        .answer
+        .as_deref()
+        .map(serde_json::from_str::<SavedAnswer>);
+    let reply = saved.transpose()?.map(|saved| saved.restore(&mut attempt));
+    Ok((excerpt, Some((attempt, reply))))
+}
+
+fn settle_as_cut_off(
+    app: &App,
+    hub: &mut Hub,
+    claimed: &Claimed,
+    attempt: &Attempt,
+) -> Result<Claim> {
+    let called = Called {
+        attempt,
+        writer: writer::named(&attempt.writer)?,
+        reply: &Reply::failed(Fault::Interrupted, OutputClass::Idle, ""),
+        stored: Stored::NoAnswer,
+        // The call may have used another login, so it does not count toward a local breaker.
+        breaker: Breaker::default(),
+        handoff: None,
+    };
+    let verdict = judge::judge(&called, &claimed.tries, app.settings(), &app.scrubber);
+    settle(app, hub, claimed, &Ending::of_call(&called, &verdict))
+}
+
+fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> Result<Claim> {
+    let seen = SeenJob {
+        id: &claimed.id,
+        origin: &claimed.origin,
+        tries: claimed.tries.clone(),
+        call: claimed.call.as_deref(),
+        is_charged: claimed.is_charged,
+    };
+    let (settled, _) = job_ending::settle(app, hub, seen, ending)?;
+    let result = &settled.result;
+    info!(
+        "  job {}: {}: {}",
+        claimed.id, result.outcome, result.detail
+    );
+    Ok(Claim::Settled(Box::new(settled)))
+}

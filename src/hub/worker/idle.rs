@@ -1,0 +1,58 @@
+//! Lets the timer skip the hub while this machine is idle. A database that scales to zero sleeps
+//! only while nobody connects, so an idle machine's timer connects only once an hour.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::drain::summary::Summary;
+use crate::store::hub::Idle;
+use crate::sys::{clock, text};
+
+const REST: Duration = Duration::from_secs(3600);
+
+/// Whether the last run was less than an hour ago, and nothing has changed on this machine since.
+/// The caller must check the queue itself.
+pub fn is_idle(app: &App) -> bool {
+    let files = &app.state.hub;
+    let Some(idle) = files.idle.load() else {
+        return false;
+    };
+    clock::age(idle.since, clock::now()).is_some_and(|age| age < REST)
+        && !files.fault.exists()
+        && !files.attempts.may_have_open()
+        && files.unsent().is_ok_and(|jobs| jobs.is_empty())
+        && app.state.last_session_activity() <= idle.last_session
+        && app
+            .notebook
+            .fingerprint()
+            .is_ok_and(|notes| fingerprint(app, notes) == idle.fingerprint)
+}
+
+/// Saves, at the end of a run, the state that `is_idle` compares against. `notes` is the
+/// fingerprint of the notes that the run synced.
+pub(super) fn record(app: &App, summary: &Summary, notes: u64) -> Result<()> {
+    let files = &app.state.hub;
+    // The machine is not idle while jobs wait and runs make progress on them.
+    if !summary.results.is_empty() && files.jobs.load().unwrap_or_default().total().waiting > 0 {
+        return files.idle.remove();
+    }
+    files.idle.save(&Idle {
+        since: clock::now(),
+        fingerprint: fingerprint(app, notes),
+        last_session: app.state.last_session_activity(),
+    })
+}
+
+/// Hashes the notes' fingerprint with the exclusions and the secret patterns, since a change to any
+/// of them must reach the hub at once.
+fn fingerprint(app: &App, notes: u64) -> u64 {
+    let exclusions = Vec::from_iter(
+        app.settings()
+            .exclude
+            .iter()
+            .map(|rule| rule.written.as_str()),
+    );
+    text::digest_number(format!("{notes} {} {exclusions:?}", app.scrubber.digest()))
+}

@@ -1,0 +1,130 @@
+//! A drain on a machine that has a hub. [`work`] lists what it does.
+//!
+//! A session is read and sliced on this machine, and its excerpt becomes a job. Any of the member's
+//! machines may then claim the job. The gates, the verdict and the settlement work as in a drain
+//! without a hub; only the spend, the queue and the counters that they use are the hub's.
+
+mod claim;
+mod conclude;
+mod ended;
+mod idle;
+pub mod job_ending;
+pub mod lanes;
+pub mod mirror;
+mod own_calls;
+mod saved;
+pub mod submit;
+pub mod take_back;
+mod workers;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::client::Hub;
+use super::sync::Syncer;
+use crate::app::App;
+use crate::config::HUB_URL;
+use crate::drain::run::Run;
+use crate::drain::{Flow, Halt, Progress};
+use crate::store::drain_lock::Holder;
+use crate::store::hub::job::HubFault;
+pub use idle::is_idle;
+pub use submit::require_still_queued;
+use workers::Crew;
+
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
+    let app = run.app;
+    let done = with_hub(app, |hub| {
+        let member = mirror::enrol(app, hub)?;
+        // Submit first: a CI runner may be about to shut down, and an error in syncing its notes
+        // must not prevent the submission.
+        let submitted = submit::submit_queue(run, hub, progress);
+        let mut syncer = Syncer::new(app, &member)?;
+        let worked = submitted.and_then(|own_calls| {
+            let worked = sync_and_work(run, hub, &mut syncer, &own_calls);
+            run.summary.synced = Some(syncer.synced);
+            worked
+        });
+        let held = match worked {
+            Ok(()) => None,
+            Err(Halt::Held(hold)) => Some(hold),
+            Err(Halt::Failed(error)) => return Err(error),
+        };
+        own_calls::report(app, hub)?;
+        mirror::refresh(app, hub)?;
+        idle::record(app, run.summary, syncer.fingerprint)?;
+        Ok(held)
+    });
+    match done? {
+        Some(hold) => Err(hold.into()),
+        None => Ok(()),
+    }
+}
+
+fn sync_and_work<'a>(
+    run: &mut Run<'a>,
+    hub: &mut Hub,
+    syncer: &mut Syncer<'a>,
+    own_calls: &[own_calls::OwnCall],
+) -> Flow {
+    syncer.sync_with_offers(hub)?;
+    let called = own_calls::make(run, hub, own_calls);
+    if !own_calls.is_empty() {
+        syncer.sync(hub)?;
+    }
+    // Even if a gate held those calls, the workers still settle saved answers, which is free.
+    let worked = Crew::work(run, hub, syncer);
+    if !matches!(worked, Err(Halt::Failed(_))) {
+        ended::confirm_notes(run.app, hub, syncer)?;
+    }
+    worked.and(called)?;
+    run.check_interrupt()
+}
+
+/// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
+/// not make the calls itself because the hub's URL is missing.
+pub fn require_if_relied_on(app: &App) -> Result<()> {
+    ensure!(
+        app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
+        "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
+        app.config.source("hub_work")
+    );
+    Ok(())
+}
+
+/// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
+/// be locked out by the drain that its last hook started.
+pub fn wait_for_other_drain(app: &App) {
+    let began = Instant::now();
+    while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
+        && began.elapsed() < LOCK_WAIT
+    {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Connects to this machine's hub and runs `work`. Saves any `HubFault` for the health views, or
+/// clears the saved one.
+pub fn with_hub<T>(app: &App, work: impl FnOnce(&mut Hub) -> Result<T>) -> Result<T> {
+    let done = Hub::of(app).and_then(|hub| {
+        work(
+            &mut hub
+                .context("this machine has no hub; `reflect-drain hub join URL` gives it one")?,
+        )
+    });
+    let kept = &app.state.hub.fault;
+    let fault = done
+        .as_ref()
+        .err()
+        .and_then(|error| error.downcast_ref::<HubFault>());
+    // The saved fault is only informational, so a failure to write it is ignored.
+    let _ = match fault {
+        Some(fault) if app.has_hub() && kept.load().as_ref() != Some(fault) => kept.save(fault),
+        Some(_) => Ok(()),
+        None => kept.remove(),
+    };
+    done
+}

@@ -1,0 +1,242 @@
+//! Turns the lines of this machine's queue into jobs.
+//!
+//! One settlement takes a line out of the queue, moves its cursor and puts its job into the outbox.
+//! The outbox is then resent until the hub confirms it, and the hub ignores a duplicate job.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+
+use super::own_calls::OwnCall;
+use super::{ended, lanes, take_back};
+use crate::app::App;
+use crate::drain::examine::{Need, Reading, is_excluded_here};
+use crate::drain::gates::hold::Hold;
+use crate::drain::job::Cutting;
+use crate::drain::judge::Verdict;
+use crate::drain::profiles::{self, Logins};
+use crate::drain::run::Run;
+use crate::drain::writer::Writer;
+use crate::drain::{Flow, Progress};
+use crate::hub::client::Hub;
+use crate::hub::sync::aliases::Aliases;
+use crate::store;
+use crate::store::excerpt::Choices;
+use crate::store::hub::job::{Origin, Submission};
+use crate::store::journal::{QueueLock, Settlement};
+use crate::store::ledger::outcome::{Outcome, Recorded};
+use crate::store::queue::Queue;
+use crate::store::queue::entry::{Entry, Line, Trigger};
+use crate::store::queue::priority::Priority;
+use crate::sys::{disk, fault, text};
+
+/// A batch is sent once it has this many jobs, or this much dialogue.
+const BATCH_JOBS: usize = 500;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Submits the queue's sessions to the hub as jobs, and settles the lines that need no call.
+/// Returns the calls that only this machine can make.
+pub(super) fn submit_queue(
+    run: &mut Run<'_>,
+    hub: &mut Hub,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Flow<Vec<OwnCall>> {
+    let app = run.app;
+    let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
+    send_outbox(app, hub)?;
+    take_back::excluded_jobs(app, hub)?;
+    let mut agenda = run.take_queue()?;
+    let total = agenda.len();
+    let mut own_calls = Vec::new();
+    while let Some((line, _)) = &agenda.pop() {
+        if run.pass.has_tried(line) {
+            continue;
+        }
+        progress(Progress {
+            done: total - agenda.len() - 1,
+            total,
+            transcript: line.transcript(),
+        });
+        let reading = run.examiner.read(line, &run.sessions);
+        // An interrupt stops the reading early, so the slice may be partial.
+        run.check_interrupt()?;
+        if let Some(hold) = Hold::switched_off(app) {
+            return Err(hold.into());
+        }
+        match reading {
+            Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
+            Reading::Other(Need::Nothing(mut verdict)) => {
+                if let Some(session) = verdict.closes.take() {
+                    ended::record(app, &session, true)?;
+                }
+                run.settle_for_free(line, &verdict, total)?;
+            }
+            Reading::Other(Need::Call(job)) => own_calls.push((line.clone(), *job)),
+        }
+        if is_full(&run.batch.submissions) {
+            run.write_batch()?;
+            send_outbox(app, hub)?;
+        }
+    }
+    run.write_batch()?;
+    send_outbox(app, hub)?;
+    Ok(own_calls)
+}
+
+fn is_full(batch: &[Submission]) -> bool {
+    let bytes: usize = batch.iter().map(|job| job.excerpt.dialogue.len()).sum();
+    batch.len() >= BATCH_JOBS || bytes >= BATCH_BYTES
+}
+
+fn add_to_batch(
+    run: &mut Run<'_>,
+    line: &Line,
+    cutting: Cutting,
+    machine: &str,
+    queue_length: usize,
+) -> Flow {
+    let app = run.app;
+    let mut job = match app.state.hub.returned_job(line.transcript())? {
+        Some(returned) => returned,
+        None => submission(app, &cutting, machine),
+    };
+    let writer = app.settings().writer_of(cutting.entry.harness_name());
+    let choices = choices(app, writer, &cutting.entry, job.excerpt.choices.as_ref())?;
+    job.writer = lanes::name(app, writer, choices.profile.as_deref());
+    job.excerpt.choices = Some(choices);
+    if job.excerpt.is_sequel || job.excerpt.speculative {
+        ended::record(app, &job.origin.session, job.excerpt.is_sequel)?;
+    }
+    let message = format!(
+        "sent to the hub as job {}, for the writer `{}`",
+        job.id, job.writer
+    );
+    let mut verdict = Verdict::logged(Outcome::Submitted, message);
+    verdict.was_read = true;
+    verdict.warnings = cutting
+        .report
+        .map(|report| report.warnings())
+        .unwrap_or_default();
+    if !cutting.advance.is_empty() {
+        verdict.advance = Some(cutting.advance);
+    }
+    run.batch.submissions.push(job);
+    let with_session = Line {
+        entry: Some(Box::new(cutting.entry)),
+        ..line.clone()
+    };
+    run.settle_for_free(&with_session, &verdict, queue_length)
+}
+
+/// Returns the review setting and the profile that the job's worker must use. `earlier` holds the
+/// previous choices of a job that was taken back from a hub.
+fn choices(
+    app: &App,
+    writer: &'static dyn Writer,
+    entry: &Entry,
+    earlier: Option<&Choices>,
+) -> Result<Choices> {
+    let folder = Logins::of(writer, &app.state)
+        .and_then(|it| it.unless_default(it.profile_for(entry, earlier, app)));
+    if let Some(folder) = &folder {
+        let mut submitted = app.state.hub.profiles.load().unwrap_or_default();
+        if submitted.names.insert(folder.display().to_string()) {
+            app.state.hub.profiles.save(&submitted)?;
+        }
+    }
+    Ok(Choices {
+        review: app.settings().review,
+        profile: folder.map(|folder| profiles::label(&folder, &app.scrubber)),
+    })
+}
+
+/// Builds the hub job for a slice, leaving its `writer` empty. The dialogue is already scrubbed;
+/// this scrubs the project's names, the paths and the trigger.
+fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
+    let clean = |text: &str| app.scrubber.clean(text);
+    let entry = &cutting.entry;
+    let session = entry.session.clone().unwrap_or_default();
+    let mut excerpt = cutting.excerpt.clone();
+    if let Some(project) = &mut excerpt.project {
+        project.id = clean(&project.id);
+        project.root = clean(&project.root.to_string_lossy()).into();
+        let remotes = project.remote.iter_mut().chain(&mut project.written_remote);
+        for remote in remotes.chain(&mut project.former_remotes) {
+            *remote = clean(remote);
+        }
+    }
+    let mut identity = format!(
+        "{session}\n{}\n{}",
+        cutting.advance.cursor.offset, excerpt.dialogue
+    );
+    // When the user asks for a session to be sent again, the job needs a new id.
+    if app
+        .state
+        .cursors
+        .get(&entry.transcript, &Default::default())
+        .from_start
+    {
+        identity += &store::new_id();
+    }
+    let trigger = entry
+        .trigger
+        .as_ref()
+        .map(Trigger::to_string)
+        .unwrap_or_default();
+    Submission {
+        id: text::digest(identity, 24),
+        writer: String::new(),
+        is_backfill: cutting.priority != Priority::First,
+        origin: Origin {
+            machine: machine.to_owned(),
+            session,
+            transcript: clean(&entry.transcript.to_string_lossy()),
+            trigger: text::shorten(&clean(&trigger), 40),
+            queued_at: entry.queued_at,
+            harness: entry.harness.clone(),
+            is_one_turn: cutting.priority == Priority::OneTurn,
+        },
+        excerpt,
+    }
+}
+
+pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
+    // Taking the lock finishes any interrupted settlement, which would otherwise write its outbox
+    // file again later.
+    drop(QueueLock::take(&app.state)?);
+    for file in app.state.hub.unsent()? {
+        fault::kill_point("hub-unsent");
+        let mut jobs = Vec::new();
+        for job in app.state.hub.read_unsent(&file)? {
+            if is_excluded_here(app, job.excerpt.project.as_ref(), &job.origin) {
+                take_back::queue_here(app, &job)?;
+            } else {
+                jobs.push(job);
+            }
+        }
+        hub.submit(&Aliases::load(app)?.hide_in(jobs)?)?;
+        fault::kill_point("hub-submitted");
+        disk::remove(&file)?;
+    }
+    Ok(())
+}
+
+/// Fails if `queue drop` has removed a line that the batch would submit.
+pub fn require_still_queued(
+    batch: &Settlement,
+    queue: &Queue,
+    _lock: &QueueLock<'_>,
+) -> Result<()> {
+    if batch.submissions.is_empty() {
+        return Ok(());
+    }
+    let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
+    for row in &batch.rows {
+        ensure!(
+            row.outcome != Recorded::Known(Outcome::Submitted)
+                || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
+            "an entry was dropped while it was being read, so the next run submits the others"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,304 @@
+//! The worker threads of one run with a hub. Each claims a job, makes its call and settles it,
+//! until no job is left or a gate stops the run.
+
+use std::cell::OnceCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tracing::info;
+
+use super::claim::{self, Answered, Claim, Claimant, Reserved};
+use super::conclude::Concluder;
+use super::lanes::{self, Lane};
+use crate::app::App;
+use crate::drain::gates::breaker::{self, Position};
+use crate::drain::job::{Cutting, Job};
+use crate::drain::pass::Pass;
+use crate::drain::run::Run;
+use crate::drain::settle::Settled;
+use crate::drain::summary::Summary;
+use crate::drain::writer::{self, Call, Writer};
+use crate::drain::{Flow, Halt, profiles};
+use crate::hub::client::Hub;
+use crate::hub::client::jobs::Wanted;
+use crate::hub::sync::Syncer;
+use crate::notes::index::Index;
+use crate::session::cascade::cues::Cues;
+use crate::store::drain_lock::DrainLock;
+use crate::store::journal::QueueLock;
+use crate::store::ledger::outcome::Outcome;
+use crate::sys::{clock, fault, interrupt, text};
+
+/// How long a round of `hub work` takes new jobs. The round then ends, so that the next round can
+/// submit what has been queued meanwhile.
+const ROUND: Duration = Duration::from_secs(60);
+
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+
+/// The state that the worker threads of one run share.
+pub(super) struct Crew<'a, 'b> {
+    app: &'a App,
+    lock: &'a DrainLock,
+    cues: &'b Cues,
+    concluder: Concluder<'a, 'b>,
+    lanes: Vec<Lane>,
+    /// The transcripts that the run was asked to drain. Empty means any job.
+    only: Vec<String>,
+    round_began: Option<Instant>,
+    tally: Mutex<Tally<'b>>,
+}
+
+struct Tally<'b> {
+    pass: &'b mut Pass,
+    summary: &'b mut Summary,
+    /// The ids of the jobs to skip: they have had their one try, or are not for this run.
+    passed: Vec<String>,
+    /// The number of workers that have not run out of jobs.
+    busy: usize,
+    halt: Option<Halt>,
+}
+
+impl<'a, 'b> Crew<'a, 'b> {
+    pub fn work(run: &'b mut Run<'a>, hub: &mut Hub, syncer: &'b mut Syncer<'a>) -> Flow {
+        let (app, request) = (run.app, run.request);
+        let named = request.entries.iter();
+        let named = named.map(|entry| app.scrubber.clean(&entry.transcript.to_string_lossy()));
+        let crew = Self {
+            app,
+            lock: run.lock,
+            cues: run.examiner.cues(),
+            concluder: Concluder::new(app, syncer),
+            lanes: lanes::all(app, &app.settings().all_writers()),
+            only: named.collect(),
+            round_began: request.workers.map(|_| Instant::now()),
+            tally: Mutex::new(Tally {
+                pass: &mut run.pass,
+                summary: run.summary,
+                passed: Vec::new(),
+                busy: 0,
+                halt: None,
+            }),
+        };
+        crew.recover(hub)?;
+        if app.settings().hub_work {
+            crew.work_side_by_side(hub, request.workers.unwrap_or(1));
+        }
+        let halt = crew.tally().halt.take();
+        halt.map_or(Ok(()), Err)
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally<'b>> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Settles the calls that an earlier run left open. They count toward neither this run's call
+    /// cap nor its one try for each job.
+    fn recover(&self, hub: &mut Hub) -> Result<()> {
+        let attempts = &self.app.state.hub.attempts;
+        for id in attempts.unstarted(self.lock)? {
+            hub.release(&id)?;
+            attempts.forget(&id)?;
+        }
+        for attempt in attempts.open()? {
+            info!(
+                "recovering attempt {} for {}",
+                attempt.id,
+                attempt.entry.transcript.display()
+            );
+            let reply =
+                writer::named(&attempt.writer)?.recover(&attempt, &attempts.spool(&attempt.id))?;
+            if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
+                self.tally().report(settled);
+            }
+        }
+        Ok(())
+    }
+
+    fn work_side_by_side(&self, hub: &mut Hub, mut workers: usize) {
+        let settings = self.app.settings();
+        for lane in &self.lanes {
+            let breaker = lane
+                .writer
+                .breaker(&self.app.state.breakers, lane.profile.as_deref());
+            // An open breaker allows one probe.
+            if breaker::position(&breaker, settings, clock::now()) != Position::Closed {
+                workers = 1;
+            }
+        }
+        // A worker that is still connecting counts as busy, or the others would exit and leave it
+        // to work alone.
+        self.tally().busy = workers;
+        let log = tracing::dispatcher::get_default(Clone::clone);
+        thread::scope(|scope| {
+            for _ in 1..workers {
+                let (other, log) = (hub.again(), &log);
+                scope.spawn(move || {
+                    let _log = tracing::dispatcher::set_default(log);
+                    self.end_with(other.and_then(|mut hub| self.take_jobs(&mut hub)));
+                });
+            }
+            self.end_with(self.take_jobs(hub));
+        });
+    }
+
+    fn end_with(&self, ended: Result<()>) {
+        if let Err(error) = ended {
+            self.tally().halt = Some(error.into());
+        }
+    }
+
+    /// Runs one worker's loop. A worker that finds no job polls again as long as another is busy.
+    fn take_jobs(&self, hub: &mut Hub) -> Result<()> {
+        loop {
+            let taken = self.take_waiting_jobs(hub);
+            self.tally().busy -= 1;
+            taken?;
+            let began = Instant::now();
+            while began.elapsed() < LOOK_AGAIN {
+                if !self.may_go_on() || self.tally().busy == 0 {
+                    return Ok(());
+                }
+                thread::sleep(Duration::from_millis(20));
+            }
+            self.tally().busy += 1;
+        }
+    }
+
+    /// Takes jobs from every lane until none is left. One-turn sessions and backfill come last.
+    fn take_waiting_jobs(&self, hub: &mut Hub) -> Result<()> {
+        let with_jobs = hub.counts()?;
+        for is_backfill in [false, true] {
+            for lane in &self.lanes {
+                if !lane.names_a_profile || with_jobs.contains_key(&lane.name) {
+                    while self.may_call(lane) && self.take_job(hub, lane, is_backfill)? {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn may_call(&self, lane: &Lane) -> bool {
+        self.may_go_on() && self.tally().pass.closed_to(&lane.account()).is_none()
+    }
+
+    fn may_go_on(&self) -> bool {
+        let is_round_over = self
+            .round_began
+            .is_some_and(|began| began.elapsed() >= ROUND);
+        !is_round_over && !interrupt::requested() && self.tally().halt.is_none()
+    }
+
+    /// Claims one job from the lane and processes it. Returns whether there was a job.
+    fn take_job(&self, hub: &mut Hub, lane: &Lane, is_backfill: bool) -> Result<bool> {
+        let passed = self.tally().passed.clone();
+        let wanted = Wanted {
+            writer: &lane.name,
+            is_backfill,
+            only: &self.only,
+            passed: &passed,
+        };
+        let claimant = Claimant {
+            lane,
+            hold_for: &|priority, gates| self.tally().pass.hold_for(priority, gates),
+            is_patient: self.round_began.is_some(),
+        };
+        match claim::next(self.app, hub, &wanted, &claimant)? {
+            Claim::Passed(job) => self.tally().passed.push(job),
+            Claim::Nothing => return Ok(false),
+            Claim::Held(hold) => {
+                let mut tally = self.tally();
+                if let Err(hold) = tally.pass.close(&lane.account(), hold) {
+                    tally.halt.get_or_insert(hold.into());
+                }
+            }
+            Claim::Settled(settled) => self.tally().report(*settled),
+            Claim::Answered(answered) => {
+                let Answered {
+                    attempt,
+                    reply,
+                    job,
+                } = *answered;
+                if let Some(settled) = self.concluder.job(hub, attempt, &reply, job)? {
+                    self.tally().report(settled);
+                }
+            }
+            Claim::Reserved(reserved) => self.call_writer(hub, lane.writer, *reserved)?,
+        }
+        Ok(true)
+    }
+
+    fn call_writer(
+        &self,
+        hub: &mut Hub,
+        writer: &'static dyn Writer,
+        reserved: Reserved,
+    ) -> Result<()> {
+        let app = self.app;
+        let mut attempt = reserved.attempt;
+        fault::kill_point("hub-reserved");
+        self.concluder
+            .syncer()
+            .catch_up(hub, reserved.notes_revision)?;
+        let index = OnceCell::new();
+        let cutting = Cutting::of_job(attempt.entry.clone(), reserved.priority, reserved.excerpt);
+        let job = Job::of(app, writer, cutting, || {
+            index
+                .get_or_init(|| Index::peek(&app.notebook).ok())
+                .as_ref()
+        });
+        drop(index);
+        attempt.prompt_chars = text::char_count(&job.prompt);
+        attempt.prompt_tokens = writer::estimate_tokens(&job.prompt);
+        attempt.work = job.work;
+
+        let attempts = &app.state.hub.attempts;
+        if !job.writer.is_free() {
+            attempts.reserve(&attempt, &QueueLock::take(&app.state)?)?;
+        }
+        info!(
+            "  job {}: transcript={}",
+            attempt.line,
+            attempt.entry.transcript.display()
+        );
+        let reply = job.writer.call(&Call {
+            attempt: &attempt,
+            prompt: &job.prompt,
+            settings: app.settings(),
+            variables: profiles::call_variables(job.writer, job.profile.as_deref(), &app.state),
+            cues: self.cues,
+            spool: &attempts.spool(&attempt.id),
+            lock: self.lock,
+        })?;
+        let id = attempt.line.0.clone();
+        if let Some(settled) = self.concluder.own_call(hub, attempt, &reply)? {
+            let mut tally = self.tally();
+            tally.pass.note(&settled);
+            if settled.result.outcome.effects().queue.stays_queued() {
+                tally.passed.push(id);
+            }
+            tally.report(settled);
+        }
+        Ok(())
+    }
+}
+
+impl Tally<'_> {
+    /// Adds a result to the summary, replacing the job's `Submitted` result if this run submitted
+    /// it.
+    fn report(&mut self, settled: Settled) {
+        let result = settled.result;
+        if let Err(hold) = self.pass.close_after(&result) {
+            self.halt.get_or_insert(hold.into());
+        }
+        let results = &mut self.summary.results;
+        let submitted = results.iter_mut().find(|other| {
+            other.outcome == Outcome::Submitted && other.transcript == result.transcript
+        });
+        match submitted {
+            Some(submitted) => *submitted = result,
+            None => results.push(result),
+        }
+    }
+}

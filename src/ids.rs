@@ -1,0 +1,49 @@
+//! Typed identifiers, so that the id of one kind of thing cannot be passed as another.
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub String);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name! {
+    /// The id of a queue line, derived from its exact bytes. Two copies of a line have the same id.
+    LineId
+}
+
+name! {
+    /// A harness's name as stored in a file. This build may not have that harness.
+    HarnessName
+}
+
+name! {
+    /// A writer's name as stored in a file. This build may not have that writer.
+    WriterName
+}
+
+name! {
+    /// The id of a note.
+    NoteId
+}
+
+impl NoteId {
+    /// The prefix of the id of every note that we or reflect wrote.
+    pub const PREFIX: &str = "lrn-";
+
+    /// Returns the id of a new note whose file has this stem.
+    pub fn of_stem(stem: &str) -> Self {
+        Self(format!("{}{stem}", Self::PREFIX))
+    }
+}
+
+/// The length to which a session's id is truncated wherever it is stored.
+pub const SESSION_CHARS: usize = 200;

@@ -1,0 +1,132 @@
+//! Accepts a held or retired note on the user's behalf. A proposal is applied before it leaves
+//! review, so an interrupted one can be accepted again.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::merge;
+use super::operations::{Operations, RetiredBy, Retirement};
+use crate::hub::sync::reconcile;
+use crate::ids::NoteId;
+use crate::notes::file::lesson::Kind;
+use crate::notes::guard::key::{self, GuardKey};
+use crate::notes::index::Found;
+use crate::notes::index::card::Standing;
+use crate::sys::clock;
+
+/// The result of accepting a note: its new path, and the notes that were retired.
+pub struct Accepted {
+    pub path: PathBuf,
+    /// The notes that were retired or merged as a result.
+    pub retired: Vec<NoteId>,
+}
+
+pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> {
+    let mut retired = Vec::new();
+    let path = match found.standing {
+        Standing::Merged => merge::undo(notes, found)?,
+        Standing::Live => notes.put_into_use(found.note)?,
+        _ => {
+            retired = carry_out(notes, &mut found)?;
+            if found.note.front.has_rule() {
+                notes.put_into_use(found.note)?
+            } else {
+                let retirement = Retirement {
+                    by: RetiredBy::Acceptance,
+                    reason: "carried out",
+                    at: clock::now(),
+                };
+                notes.retire(&found.id, found.note, &retirement)?
+            }
+        }
+    };
+    Ok(Accepted { path, retired })
+}
+
+/// Applies a proposal to its target notes, and returns the ids of those that were taken out of use.
+fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
+    let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
+    let mut targets = if is_another_edit {
+        Vec::from_iter(reconcile::replaced_by(notes.index(), &proposal.note)?)
+    } else {
+        targets_in_use(notes, proposal)?
+    };
+    let mut first;
+    let kept = match proposal.note.front.kind() {
+        _ if is_another_edit => None,
+        Kind::Note | Kind::Exception => return Ok(Vec::new()),
+        Kind::Guard => return arm(notes, proposal).map(|()| Vec::new()),
+        Kind::Reversal | Kind::DeadPath | Kind::Contradiction => None,
+        Kind::Merge if proposal.note.front.has_rule() || targets.is_empty() => Some(&mut *proposal),
+        Kind::Merge => {
+            first = targets.remove(0);
+            Some(&mut first)
+        }
+    };
+    let ids = targets.iter().map(|target| target.id.clone()).collect();
+    if let Some(kept) = kept {
+        merge::merge(notes, kept, targets)?;
+    } else {
+        for target in targets {
+            let retirement = Retirement {
+                by: RetiredBy::Answer(&proposal.note.front.attempt_id),
+                reason: &proposal.note.front.reason,
+                at: clock::now(),
+            };
+            notes.retire(&target.id, target.note, &retirement)?;
+        }
+    }
+    Ok(ids)
+}
+
+/// Adds the proposal's guard to its target note, which may itself be held.
+fn arm(notes: &mut Operations<'_>, proposal: &Found) -> Result<()> {
+    let Some(new) = GuardKey::of(&proposal.note).sound() else {
+        bail!(
+            "{} has no guard that can be read; `notes edit` mends it",
+            proposal.id
+        );
+    };
+    for id in proposal.note.front.targets() {
+        let index = notes.index();
+        let card = index.get(&id).map(|card| index.survivor(card));
+        let Some(card) = card.filter(|card| card.standing.is_live_or_held()) else {
+            bail!("{id} is no longer in use; refuse this guard, or accept that note first");
+        };
+        let joined = card.guard().map_or(Some(new.clone()), |old| old.with(&new));
+        let Some(joined) = joined.filter(|_| card.guard_flaw().is_none()) else {
+            bail!(
+                "this cannot be added to the guard that {id} has; refuse it, or use `guards add`"
+            );
+        };
+        let mut note = index.read(card)?;
+        key::set(notes, &mut note, Some(&joined))?;
+    }
+    Ok(())
+}
+
+/// Returns the proposal's targets that are still in use. Targets merged or retired since the
+/// proposal was made are skipped, unless that retirement was interrupted and must be finished.
+fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>> {
+    let index = notes.index();
+    let mut targets = Vec::new();
+    for id in proposal.note.front.targets() {
+        if let Some(card) = index.get(&id)
+            && (card.standing == Standing::Live || card.is_half_retired())
+        {
+            let is_about_its_words = matches!(
+                proposal.note.front.kind(),
+                Kind::DeadPath | Kind::Contradiction
+            );
+            ensure!(
+                !(is_about_its_words
+                    && card.standing == Standing::Live
+                    && card.updated > proposal.updated),
+                "{id} has changed since this was proposed; refuse the proposal, or retire the note yourself"
+            );
+            targets.push(index.found(card)?);
+        }
+    }
+    Ok(targets)
+}

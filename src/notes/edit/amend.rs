@@ -1,0 +1,188 @@
+//! The user's edits to one note: pinning it, and changing its confidence, project or text.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::operations::Operations;
+use crate::notes::file::front_matter::{Confidence, PERSON};
+use crate::notes::file::lesson::{Kind, Lesson, Scope};
+use crate::notes::file::note::{self, Note};
+use crate::notes::file::render;
+use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
+use crate::notes::file::set_keys::{self};
+use crate::notes::guard::key::GuardKey;
+use crate::project::Project;
+use crate::sys::clock::{self, Time};
+use crate::sys::text;
+
+/// New text for a note's fields, each one scrubbed line. A field that is `None` is left unchanged.
+#[derive(Default, PartialEq)]
+pub struct Words {
+    pub rule: Option<String>,
+    pub title: Option<String>,
+    pub applies_when: Option<String>,
+}
+
+/// The error for an edit whose file has changed since the edit began.
+#[derive(Debug)]
+pub struct Stale(pub PathBuf);
+
+impl fmt::Display for Stale {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has changed meanwhile", self.0.display())
+    }
+}
+
+impl std::error::Error for Stale {}
+
+pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Result<()> {
+    if note.front.is_pinned() == is_pinned {
+        return Ok(());
+    }
+    notes.require_keys(note, &[("pinned", Plain(&is_pinned))])
+}
+
+/// Sets the note's confidence level. If `confidence_num` disagrees with the level it is set too,
+/// since reflect's recall reads only the number.
+pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
+    let number = word.usual_number();
+    let mut changes = vec![("confidence", Plain(&word))];
+    let old_number = note.front.lesson.confidence_num;
+    if old_number.is_some_and(|old| Confidence::of_number(old) != word) {
+        changes.push(("confidence_num", Plain(&number)));
+    }
+    notes.require_keys(note, &changes)
+}
+
+/// Fails unless the note can be filed under `project`, where `None` means global.
+pub fn check_place(note: &Note, project: Option<&Project>) -> Result<()> {
+    if project.is_none() && note.front.kind() == Kind::Exception {
+        bail!(
+            "{} is one project's exception to {}; retire that note, or add a global one",
+            note.front.id,
+            note.front.overrides
+        );
+    }
+    Ok(())
+}
+
+/// Files the note under a project, or makes it global.
+pub fn refile(
+    notes: &mut Operations<'_>,
+    note: &mut Note,
+    project: Option<&Project>,
+) -> Result<()> {
+    let Some(project) = project else {
+        return notes.require_keys(note, &[("scope", Plain(&Scope::Global))]);
+    };
+    let mut changes = vec![("scope", Plain(&Scope::Project))];
+    // Clear the old project's keys, even if the new project has no values for them.
+    if !note.front.project_remote.is_empty() || !note.front.project_mark.is_empty() {
+        for key in ["project_remote", "project_old_remote", "project_mark"] {
+            changes.push((key, Plain(&"null")));
+        }
+    }
+    changes.extend(render::project_keys(project));
+    let places = places_left(note, project);
+    if places != note.front.moved_from {
+        changes.push(("moved_from", Texts(&places)));
+    }
+    notes.require_keys(note, &changes)
+}
+
+/// Returns the note's `moved_from` list (former roots and remotes) after a move to `project`. Its
+/// text may still name those projects, so excluding one must keep the note off a hub.
+fn places_left(note: &Note, project: &Project) -> Vec<String> {
+    let front = &note.front;
+    let root = front.project_folder().filter(|root| *root != project.root);
+    let mut left = Vec::from_iter(root.map(|root| root.display().to_string()));
+    if project.remote.as_ref() != Some(&front.project_remote) {
+        left.extend(text::non_empty(front.project_remote.clone()));
+    }
+    left.retain(|place| !front.moved_from.contains(place));
+    [front.moved_from.clone(), left].concat()
+}
+
+/// Changes the note's rule, title or `applies_when`. A title, insight or body that only repeated
+/// the old rule is updated to match.
+pub fn reword(notes: &mut Operations<'_>, note: &Note, words: &Words, now: Time) -> Result<()> {
+    let old = &note.front.lesson;
+    let mut title = words.title.clone();
+    let mut text = note.text.clone();
+    let mut changes = Vec::new();
+    if let Some(rule) = &words.rule {
+        ensure!(
+            note.front.has_rule(),
+            "{} only changes other notes, and has no rule to edit",
+            note.front.id
+        );
+        changes.push(("rule", Text(rule)));
+        if old.key_insight == old.rule || old.key_insight == old.title {
+            changes.push(("key_insight", Text(rule)));
+        }
+        if old.title == old.rule || old.title == Lesson::of_rule(&old.rule).title {
+            title.get_or_insert(Lesson::of_rule(rule).title);
+        }
+        if !old.rule.is_empty() {
+            let new = Lesson {
+                rule: rule.clone(),
+                ..old.clone()
+            };
+            text = text.replacen(&render::solution(old), &render::solution(&new), 1);
+        }
+    }
+    if let Some(title) = &title {
+        changes.push(("title", Text(title)));
+    }
+    if let Some(applies_when) = &words.applies_when {
+        changes.push(("applies_when", Text(applies_when)));
+    }
+    let time = clock::stamp(now);
+    changes.extend(signature(&time));
+    let Some(edited) = set_keys::with_keys(&Note::parse(&note.path, text)?, &changes) else {
+        bail!(
+            "{} cannot be edited line by line; edit it as a whole",
+            note.path.display()
+        );
+    };
+    notes.write(&edited)
+}
+
+/// Replaces a note's whole file. Fails if `text` is not a valid note, or if the file's content is
+/// no longer `before`.
+pub fn rewrite(
+    notes: &mut Operations<'_>,
+    path: &Path,
+    before: &str,
+    text: String,
+    now: Time,
+) -> Result<()> {
+    if !note::read_text(path).is_ok_and(|current| current == before) {
+        bail!(Stale(path.to_owned()));
+    }
+    let note = Note::checked(path, text, notes.root())?;
+    if let GuardKey::Broken(flaw) = GuardKey::of(&note) {
+        bail!("{}: {flaw}", path.display());
+    }
+    let had_a_project =
+        Note::parse(path, before.to_owned()).is_ok_and(|it| it.front.project().is_some());
+    ensure!(
+        !had_a_project
+            || note.front.project_name().is_some()
+            || note.front.lesson.scope == Scope::Global,
+        "the note has lost its project and would apply in all; keep its `project_` lines, or write `scope: global`"
+    );
+    // A file without front matter already counts as the user's, so no keys are added to it.
+    let mut signed = None;
+    if note.yaml.is_some() {
+        signed = set_keys::with_keys(&note, &signature(&clock::stamp(now)));
+    }
+    notes.write(&signed.unwrap_or(note))
+}
+
+/// The front matter keys that record that the user edited a note, and when.
+fn signature<'a>(time: &'a impl fmt::Display) -> [(&'static str, Yaml<'a>); 2] {
+    [("updated", Plain(time)), ("edited_by", Plain(&PERSON))]
+}

@@ -1,0 +1,157 @@
+//! Bulk actions on the notes that the user has selected from a list.
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::amend::Stale;
+use super::commands::{self, REFUSED, RETIRED_BY_HAND};
+use super::locked::{Desk, Named, at_desk};
+use crate::app::App;
+use crate::notes::file::lesson::Kind;
+use crate::notes::guard::guard_commands;
+use crate::notes::index::Index;
+use crate::notes::index::card::{Card, Standing};
+use crate::project::Project;
+use crate::sys::text;
+
+/// How many notes are changed before the lock is released, so that a drain does not wait for
+/// thousands.
+const NOTES_AT_ONCE: usize = 200;
+pub const MAX_MERGED: usize = 25;
+
+/// What to do to the selected notes.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Accept,
+    Refuse,
+    Pin,
+    Unpin,
+    Move,
+    Merge,
+    Retire,
+    Restore,
+    /// Remove the note's guard.
+    Unguard,
+}
+
+/// The extra arguments that some actions take.
+#[derive(Default)]
+pub struct Particulars {
+    /// The reason to record when notes are retired.
+    pub reason: String,
+    /// The project that notes are moved to; `None` makes them global.
+    pub project: Option<Project>,
+}
+
+impl Action {
+    /// Whether the action would change this note. Selected notes that it would not change are
+    /// skipped.
+    pub fn applies_to(self, card: &Card) -> bool {
+        let is_a_rule = card.has_rule && card.standing.is_live_or_held();
+        match self {
+            Self::Accept | Self::Refuse => card.standing == Standing::Held,
+            Self::Pin => is_a_rule && !card.pinned,
+            Self::Unpin => is_a_rule && card.pinned,
+            Self::Move => is_a_rule,
+            Self::Merge => card.standing == Standing::Live,
+            Self::Retire => matches!(card.standing, Standing::Live | Standing::Quarantined),
+            Self::Restore => !card.standing.is_live_or_held() && card.standing != Standing::Applied,
+            Self::Unguard => is_a_rule && (card.guard().is_some() || card.guard_flaw().is_some()),
+        }
+    }
+
+    /// Whether the action would restore a proposal, and so also apply its changes to other notes.
+    /// The user has to see those changes first.
+    pub fn revives_a_proposal(self, card: &Card) -> bool {
+        let is_a_proposal = !matches!(card.links().kind, Kind::Note | Kind::Exception);
+        self == Self::Restore && is_a_proposal && card.standing != Standing::Merged
+    }
+
+    /// Applies the action to `cards`, which come from the index `shown`. Fails with [`Stale`] at a
+    /// note that has changed since `shown` was read. A merge keeps the first note.
+    pub fn carry_out(
+        self,
+        app: &App,
+        shown: &Index,
+        cards: &[&Card],
+        particulars: &Particulars,
+    ) -> Result<()> {
+        ensure!(
+            self != Self::Merge || cards.len() <= MAX_MERGED,
+            "no more than {MAX_MERGED} notes can be merged at once"
+        );
+        let mut done = 0;
+        for some in cards.chunks(NOTES_AT_ONCE) {
+            let result = at_desk(app, |desk| {
+                let notes = self.unchanged(desk, shown, some)?;
+                self.on_notes(app, desk, &notes, particulars)
+            });
+            if done == 0 {
+                result?;
+            } else if let Err(error) = result {
+                bail!(
+                    "it stopped after {}: {error:#}",
+                    text::counted(done, "note")
+                );
+            }
+            done += some.len();
+        }
+        Ok(())
+    }
+
+    fn on_notes(
+        self,
+        app: &App,
+        desk: &mut Desk<'_>,
+        notes: &[Named],
+        particulars: &Particulars,
+    ) -> Result<()> {
+        let reason = match particulars.reason.trim() {
+            "" => RETIRED_BY_HAND,
+            given => &app.scrubber.clean(given),
+        };
+        let project = particulars.project.as_ref();
+        match self {
+            Self::Accept | Self::Restore => commands::accept_all(desk, notes).map(drop),
+            Self::Refuse => commands::retire_all(desk, notes, REFUSED).map(drop),
+            Self::Pin => commands::pin_all(desk, notes, true).map(drop),
+            Self::Unpin => commands::pin_all(desk, notes, false).map(drop),
+            Self::Move => commands::refile_all(desk, notes, project).map(drop),
+            Self::Merge => commands::merge_all(desk, notes).map(drop),
+            Self::Retire => commands::retire_all(desk, notes, reason).map(drop),
+            Self::Unguard => guard_commands::remove_all(desk, notes).map(drop),
+        }
+    }
+
+    /// Returns a version number that changes when the note does. If the action would apply a
+    /// proposal, the number also changes when one of the proposal's targets does.
+    pub fn version(self, index: &Index, card: &Card) -> u64 {
+        let mut version = card.stamp;
+        if matches!(self, Self::Accept | Self::Restore) {
+            for target in card.links().targets.iter().filter_map(|id| index.get(id)) {
+                version = version.wrapping_add(target.stamp);
+            }
+        }
+        version
+    }
+
+    /// Looks up `cards` in the locked index. Fails with [`Stale`] if a note's version differs from
+    /// its version in `shown`.
+    fn unchanged(self, desk: &Desk<'_>, shown: &Index, cards: &[&Card]) -> Result<Vec<Named>> {
+        let index = desk.notes.index();
+        let mut notes = Vec::new();
+        for card in cards {
+            let path = shown.path(card);
+            match index.at(&path) {
+                Some(now) if self.version(index, now) == self.version(shown, card) => {
+                    notes.push(desk.name(now));
+                }
+                _ => bail!(Stale(path)),
+            }
+        }
+        Ok(notes)
+    }
+}

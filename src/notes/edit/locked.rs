@@ -1,0 +1,126 @@
+//! Locked access to the notes, for the length of one command.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::operations::Operations;
+use crate::app::App;
+use crate::ids::NoteId;
+use crate::notes::index::card::Card;
+use crate::notes::index::{Found, lookup};
+use crate::notes::report::{self, NoteView};
+use crate::notes::search::meaning::model_commands;
+use crate::reflect::handoff;
+use crate::store::handoff::Handoff;
+use crate::store::journal::QueueLock;
+use crate::store::ledger::row::NoteChanges;
+
+/// A note's state after a command has changed it.
+#[derive(Serialize)]
+pub struct Changed {
+    #[serde(flatten)]
+    pub note: NoteView,
+    /// The other notes that the change retired.
+    pub retired: Vec<NoteId>,
+}
+
+/// The notes, opened for changes while the queue lock is held.
+pub struct Desk<'a> {
+    app: &'a App,
+    lock: &'a QueueLock<'a>,
+    pub notes: Operations<'a>,
+}
+
+/// A reference to a note that a command has named. The note is read only just before it is changed,
+/// since the change to an earlier note may have edited or moved it.
+pub struct Named {
+    id: NoteId,
+    path: PathBuf,
+}
+
+/// Runs `work` on the notes with the queue lock held, and then updates the search vectors.
+pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+    let mut adding = None;
+    if handoff::reflect_cli(&app.config).is_some() {
+        adding = Some(app.state.handoff.lock_adding()?);
+    }
+    let lock = QueueLock::take(&app.state)?;
+    let result = work(&mut Desk {
+        app,
+        lock: &lock,
+        notes: Operations::open(&app.notebook, &lock)?,
+    });
+    drop((lock, adding));
+    model_commands::after_a_command(app);
+    result
+}
+
+impl Desk<'_> {
+    /// Resolves `names` to notes, without duplicates. Fails on an unknown name, before anything is
+    /// changed.
+    pub fn named(&self, names: &[String]) -> Result<Vec<Named>> {
+        let mut notes: Vec<Named> = Vec::new();
+        for name in names {
+            let card = lookup::find(self.notes.index(), name)?;
+            if !notes.iter().any(|named| named.id == card.id) {
+                notes.push(self.name(card));
+            }
+        }
+        Ok(notes)
+    }
+
+    pub fn name(&self, card: &Card) -> Named {
+        Named {
+            id: card.id.clone(),
+            path: self.notes.index().path(card),
+        }
+    }
+
+    pub fn read(&self, named: &Named) -> Result<Found> {
+        let index = self.notes.index();
+        let card = index.at(&named.path).or_else(|| index.get(&named.id));
+        index.found(card.with_context(|| format!("{} has been moved", named.id))?)
+    }
+
+    /// Reads the one note that a command names.
+    pub fn find(&self, name: &str) -> Result<Found> {
+        let index = self.notes.index();
+        index.found(lookup::find(index, name)?)
+    }
+
+    /// Returns the command's result for the note that is now at `path`.
+    pub fn report(&self, path: &Path) -> Result<Changed> {
+        let index = self.notes.index();
+        let card = index.at(path);
+        let card = card.with_context(|| format!("{} is no sound note", path.display()))?;
+        Ok(Changed {
+            note: report::view(self.app, index, card),
+            retired: Vec::new(),
+        })
+    }
+
+    /// Records that a new note in use must be handed off to reflect. Call this and
+    /// [`Self::owe_reindex`] before making the change: a crash between the two then costs one
+    /// needless reindex, and does not leave a retired note in reflect's index.
+    pub fn owe_note(&self, id: &NoteId) -> Result<()> {
+        let changes = NoteChanges {
+            created: vec![id.clone()],
+            ..NoteChanges::default()
+        };
+        self.owe(|owed| owed.with(&changes))
+    }
+
+    /// Records that reflect must reindex every note, because a note was edited or retired.
+    pub fn owe_reindex(&self) -> Result<()> {
+        self.owe(Handoff::with_forced_reindex)
+    }
+
+    fn owe(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
+        match handoff::owed(self.app) {
+            Some(owed) => self.app.state.handoff.save(&add(owed), self.lock),
+            None => Ok(()),
+        }
+    }
+}

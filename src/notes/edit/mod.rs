@@ -1,0 +1,12 @@
+//! Changes to existing notes: the file operations, and the user's commands that are built on them.
+
+pub mod accept;
+pub mod amend;
+pub mod bulk;
+pub mod commands;
+pub mod locked;
+pub mod merge;
+pub mod operations;
+pub mod own_words;
+#[cfg(feature = "mcp")]
+pub mod propose;

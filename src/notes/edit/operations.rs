@@ -1,0 +1,406 @@
+//! The operations that create, edit and move notes. No other code edits a note's file; `transfer`
+//! only copies whole files from a hub. They run under the queue's lock, so a drain and the user
+//! cannot overwrite each other's changes.
+//!
+//! Each operation can be retried after a crash. A move edits the note in place, renames its sidecar
+//! and then renames the note. So there is always exactly one copy of the note, and a retry finds
+//! the same free name and finishes the move.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use crate::ids::NoteId;
+use crate::notes::file::front_matter::{
+    BY_ACCEPTANCE, BY_MERGE, BY_WRITER, Confidence, SPECULATIVE,
+};
+use crate::notes::file::lesson::Provenance;
+use crate::notes::file::note::Note;
+use crate::notes::file::render;
+use crate::notes::file::set_keys::Yaml::{self, Plain, Text, Texts};
+use crate::notes::file::set_keys::{self};
+use crate::notes::index::card::Standing;
+use crate::notes::index::coverage::Coverage;
+use crate::notes::index::{Found, Index};
+use crate::notes::learn::draft::Draft;
+use crate::notes::learn::trust::Doubt;
+use crate::notes::{ARCHIVED, DOCUMENTS, Notebook, REVIEW, sidecar_of, stem_of};
+use crate::project::Project;
+use crate::store::journal::QueueLock;
+use crate::sys::clock::{self, Time};
+use crate::sys::disk::{self, Durability};
+use crate::sys::{fault, text};
+
+const REASON_CHARS: usize = 600;
+
+/// The time that a hook or a drain may spend updating notes' project keys. The next one continues
+/// with the rest.
+pub const FILING_TIME: Duration = Duration::from_millis(250);
+
+/// The length limit for a file stem, which leaves room for an extension within 255 bytes.
+const MAX_STEM_BYTES: usize = 230;
+
+/// The result of adding a proof to a note.
+#[derive(PartialEq)]
+pub enum Proof {
+    Added,
+    /// The session had been counted before.
+    Known,
+    /// The note's YAML is laid out in a way that cannot be edited line by line.
+    Refused,
+}
+
+/// Who or what retires a note.
+#[derive(Clone, Copy)]
+pub enum RetiredBy<'a> {
+    Person,
+    /// The writer's answer with this attempt key reversed the note.
+    Answer(&'a str),
+    /// The note was merged into the note with this id.
+    Merge(&'a NoteId),
+    /// The note is a proposal that has been accepted and applied.
+    Acceptance,
+}
+
+pub struct Retirement<'a> {
+    pub by: RetiredBy<'a>,
+    /// Why the note is retired. The caller must have scrubbed this text.
+    pub reason: &'a str,
+    pub at: Time,
+}
+
+impl Retirement<'_> {
+    /// Returns a copy of the note with the retirement keys set, or `None` if its front matter
+    /// cannot be edited line by line.
+    pub fn written_into(&self, note: &Note, id: &NoteId) -> Option<Note> {
+        let (by, detail) = match self.by {
+            RetiredBy::Person => ("user", None),
+            RetiredBy::Answer(key) => (BY_WRITER, Some(("attempt_id", Text(key)))),
+            RetiredBy::Merge(into) => (BY_MERGE, Some(("merged_into", Text(&into.0)))),
+            RetiredBy::Acceptance => (BY_ACCEPTANCE, None),
+        };
+        let time = clock::stamp(self.at);
+        let reason = text::shorten(&text::one_line(self.reason), REASON_CHARS);
+        let mut changes = vec![
+            ("status", Plain(&"archived")),
+            ("retired_by", Plain(&by)),
+            ("retired_at", Plain(&time)),
+            ("retired_reason", Text(&reason)),
+        ];
+        changes.extend(detail);
+        if id.0 != note.front.id {
+            changes.push(("retired_as", Text(&id.0)));
+        }
+        set_keys::with_keys(note, &changes)
+    }
+}
+
+/// Write access to the notes under the queue's lock. It keeps the index up to date.
+pub struct Operations<'a> {
+    notebook: &'a Notebook,
+    index: Index,
+    _lock: &'a QueueLock<'a>,
+}
+
+impl<'a> Operations<'a> {
+    pub fn open(notebook: &'a Notebook, lock: &'a QueueLock<'a>) -> Result<Self> {
+        Ok(Self::with_index(notebook, Index::open(notebook)?, lock))
+    }
+
+    pub fn with_index(notebook: &'a Notebook, index: Index, lock: &'a QueueLock<'a>) -> Self {
+        Self {
+            notebook,
+            index,
+            _lock: lock,
+        }
+    }
+
+    pub fn into_index(self) -> Index {
+        self.index
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.notebook.root
+    }
+
+    /// The index, including the changes made so far.
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// Writes a new note and returns its path. The note is held if `doubt` is given, and else put
+    /// into use.
+    pub fn create(&mut self, draft: &Draft<'_>, doubt: Option<Doubt>) -> Result<PathBuf> {
+        let folder = if doubt.is_some() { REVIEW } else { DOCUMENTS };
+        let path = self.root().join(folder).join(format!("{}.md", draft.stem));
+        // Write the sidecar first, so that no note is ever without one. Writing the note syncs
+        // their folder.
+        let sidecar = render::sidecar(draft);
+        disk::replace(
+            &sidecar_of(&path),
+            sidecar.as_bytes(),
+            Durability::ContentSynced,
+        )?;
+        fault::kill_point("sidecar");
+        disk::replace(
+            &path,
+            render::note(draft, doubt).as_bytes(),
+            Durability::Synced,
+        )?;
+        fault::kill_point("note");
+        self.index.update(&path, &path);
+        Ok(path)
+    }
+
+    /// Counts a session as proof of a note, once. A speculative note is confirmed by another
+    /// session, or by its own once that has ended.
+    pub fn prove(&mut self, found: &mut Found, at: Time, provenance: &Provenance) -> Result<Proof> {
+        let front = &found.note.front;
+        let mut sessions = front.sessions();
+        let is_new_session = !sessions.contains(&provenance.session);
+        let confirms = front.is_speculative() && (is_new_session || !provenance.speculative);
+        let is_repeated_after_a_crash = front.attempt_id == provenance.key;
+        if !is_new_session && !confirms && !is_repeated_after_a_crash {
+            return Ok(Proof::Known);
+        }
+
+        let proofs = front.proofs() + 1;
+        let confirmed = Confirmed::of(&found.note);
+        let time = clock::stamp(at.max(found.updated));
+        let mut changes = Vec::new();
+        if is_new_session {
+            sessions.push(provenance.session.clone());
+            changes.push(("proof_count", Plain(&proofs)));
+            changes.push(("source_sessions", Texts(&sessions)));
+        }
+        if confirms {
+            changes.extend(confirmed.keys());
+        }
+        changes.push(("updated", Plain(&time)));
+        changes.push(("attempt_id", Text(&provenance.key)));
+        let was_edited = self.set_keys(&mut found.note, &changes)?;
+        Ok(if was_edited {
+            Proof::Added
+        } else {
+            Proof::Refused
+        })
+    }
+
+    /// Pins a note whose rule the user had to repeat although the agent had been given it. The note
+    /// gains no proof, but is confirmed, and is given before any other from now on.
+    pub fn pin_as_failed(&mut self, found: &mut Found, at: Time) -> Result<()> {
+        let confirmed = Confirmed::of(&found.note);
+        let time = clock::stamp(at.max(found.updated));
+        let mut changes = vec![("pinned", Plain(&true)), ("updated", Plain(&time))];
+        if found.note.front.is_speculative() {
+            changes.extend(confirmed.keys());
+        }
+        self.set_keys(&mut found.note, &changes).map(drop)
+    }
+
+    /// Confirms the speculative notes of a session that has ended.
+    pub fn confirm(&mut self, session: &str) -> Result<()> {
+        let mut notes = Vec::new();
+        for card in self.index.unconfirmed_in(session) {
+            notes.push(self.index.read(card)?);
+        }
+        for mut note in notes {
+            let confirmed = Confirmed::of(&note);
+            self.set_keys(&mut note, &confirmed.keys())?;
+        }
+        Ok(())
+    }
+
+    /// Adds missing or outdated project keys to the project's notes, for at most `limit`. A note
+    /// that is not reached is still matched by its folder.
+    pub fn add_project_keys(&mut self, project: &Project, limit: Duration) {
+        let start = Instant::now();
+        let coverage = Coverage::new(&self.index, Some(project));
+        let mut paths = Vec::new();
+        for card in self.index.cards() {
+            if coverage.is_filed_loosely(card) {
+                paths.push(self.index.path(card));
+            }
+        }
+        for path in paths {
+            if start.elapsed() >= limit {
+                break;
+            }
+            if let Ok(mut note) = Note::read(&path) {
+                let mut filed = project.clone();
+                let old = note.front.project_remote.clone();
+                if !old.is_empty() && project.remote.as_ref().is_some_and(|new| *new != old) {
+                    filed.written_remote = Some(old);
+                }
+                let _ = self.set_keys(&mut note, &render::project_keys(&filed));
+            }
+        }
+    }
+
+    /// Puts a note into use, and returns its path. Fails, leaving the note unchanged, if a key that
+    /// keeps it out of use cannot be edited.
+    pub fn put_into_use(&mut self, mut note: Note) -> Result<PathBuf> {
+        let mut changes = Vec::new();
+        if note.front.is_quarantined() {
+            changes.push(("quarantine", Plain(&false)));
+        }
+        if note.front.is_tool_output() {
+            changes.push(("source", Plain(&"accepted-minilearning")));
+        }
+        if note.front.is_retired() {
+            changes.extend(unretired());
+            changes.push(("superseded_by", Plain(&"null")));
+        }
+        if !changes.is_empty() {
+            self.require_keys(&mut note, &changes)?;
+        }
+        if Standing::of(self.index.relative(&note.path), &note.front) == Standing::Live {
+            return Ok(note.path);
+        }
+        let stem = stem_of(&note.path);
+        self.move_note(
+            &note.path,
+            DOCUMENTS,
+            stem.trim_start_matches(NoteId::PREFIX),
+        )
+    }
+
+    /// Takes a note out of use, and returns its new path.
+    pub fn retire(
+        &mut self,
+        id: &NoteId,
+        note: Note,
+        retirement: &Retirement<'_>,
+    ) -> Result<PathBuf> {
+        let marked = retirement.written_into(&note, id);
+        if let Some(marked) = &marked {
+            self.write(marked)?;
+        }
+        // A linked folder may be shared, or on another disk, so its notes stay in it.
+        if marked.is_some() && self.notebook.is_in_a_linked_folder(&note.path) {
+            return Ok(note.path);
+        }
+        // If the keys could not be set, the folder alone marks the note as retired.
+        self.move_note(&note.path, ARCHIVED, &archived_stem(&id.0))
+    }
+
+    /// Sets keys in the note and its file. Fails if the front matter cannot be edited line by line.
+    pub fn require_keys(&mut self, note: &mut Note, changes: &[(&str, Yaml<'_>)]) -> Result<()> {
+        if !self.set_keys(note, changes)?
+            && let Some((key, value)) = changes.first()
+        {
+            bail!(
+                "the front matter of {} cannot be edited line by line; set `{key}: {value}` in it by hand",
+                note.path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// Sets keys in the note and its file. Returns false, and changes nothing, if the front matter
+    /// cannot be edited line by line.
+    pub fn set_keys(&mut self, note: &mut Note, changes: &[(&str, Yaml<'_>)]) -> Result<bool> {
+        let Some(edited) = set_keys::with_keys(note, changes) else {
+            return Ok(false);
+        };
+        self.write(&edited)?;
+        *note = edited;
+        Ok(true)
+    }
+
+    /// Writes the note's text to its file, and updates the index.
+    pub fn write(&mut self, note: &Note) -> Result<()> {
+        disk::replace_through_links(&note.path, note.text.as_bytes())?;
+        fault::kill_point("note-edited");
+        self.index.update(&note.path, &note.path);
+        Ok(())
+    }
+
+    /// Moves a note into `archived/` under this name, and edits nothing.
+    pub fn put_away(&mut self, path: &Path, stem: &str) -> Result<()> {
+        self.move_note(path, ARCHIVED, stem).map(drop)
+    }
+
+    /// Moves a note into `documents/` under this name, and clears the retirement keys. Other keys
+    /// that keep it out of use are left as they are.
+    pub fn bring_back(&mut self, mut note: Note, stem: &str) -> Result<()> {
+        if note.front.is_archived() {
+            self.require_keys(&mut note, &unretired())?;
+        }
+        self.move_note(&note.path, DOCUMENTS, stem).map(drop)
+    }
+
+    /// Moves a note and its sidecar into `folder`, adding a number to the name if it is taken.
+    fn move_note(&mut self, from: &Path, folder: &str, stem: &str) -> Result<PathBuf> {
+        let folder = self.notebook.root.join(folder);
+        let mut to = folder.join(format!("{stem}.md"));
+        let mut copy = 1;
+        while to != from && to.symlink_metadata().is_ok() {
+            copy += 1;
+            to = folder.join(format!("{stem}-{copy}.md"));
+        }
+        rename_with_sidecar(from, &to)?;
+        fault::kill_point("note-moved");
+        self.index.update(from, &to);
+        Ok(to)
+    }
+}
+
+/// Renames a note and its sidecar. The sidecar goes first, so that a retry after a crash finishes
+/// the move.
+pub fn rename_with_sidecar(from: &Path, to: &Path) -> Result<()> {
+    if sidecar_of(from).exists() {
+        disk::rename(&sidecar_of(from), &sidecar_of(to))?;
+    }
+    fault::kill_point("sidecar-moved");
+    disk::rename(from, to)
+}
+
+/// The keys that undo a retirement.
+fn unretired() -> [(&'static str, Yaml<'static>); 4] {
+    [
+        ("status", Plain(&"active")),
+        ("retired_by", Plain(&"null")),
+        ("retired_at", Plain(&"null")),
+        ("retired_reason", Plain(&"null")),
+    ]
+}
+
+/// The tags and confidence that a speculative note gets when it is confirmed.
+pub struct Confirmed {
+    tags: Vec<String>,
+    confidence: Option<(f64, Confidence)>,
+}
+
+impl Confirmed {
+    pub fn of(note: &Note) -> Self {
+        let mut tags = note.front.lesson.tags.clone();
+        tags.retain(|tag| !tag.eq_ignore_ascii_case(SPECULATIVE));
+        let number = note.front.confirmed_confidence;
+        Self {
+            tags,
+            confidence: number.map(|number| (number, Confidence::of_number(number))),
+        }
+    }
+
+    pub fn keys(&self) -> Vec<(&'static str, Yaml<'_>)> {
+        let mut keys = vec![("tags", Texts(&self.tags))];
+        if let Some((number, word)) = &self.confidence {
+            keys.push(("confidence", Plain(word)));
+            keys.push(("confidence_num", Plain(number)));
+        }
+        keys
+    }
+}
+
+/// The name that a note with this id gets in `archived/`, without `.md`.
+pub fn archived_stem(id: &str) -> String {
+    // A note whose id is its path is named after that path within `documents/`.
+    let name = id
+        .trim_end_matches(".md")
+        .trim_start_matches(&format!("{DOCUMENTS}/"));
+    let mut stem = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    stem.truncate(stem.floor_char_boundary(MAX_STEM_BYTES));
+    stem
+}

@@ -1,0 +1,227 @@
+//! The content of a note, and the answer that a writer gives.
+
+use std::collections::HashSet;
+use std::ops::Not;
+use std::path::PathBuf;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_with::{As, DefaultOnError, SerializeDisplay};
+use strum::{Display, EnumString};
+
+use crate::guard::patterns::Patterns;
+use crate::ids::{NoteId, WriterName};
+use crate::project::Project;
+use crate::sys::clock::{self, Time};
+use crate::sys::{lenient, text};
+
+const TITLE_CHARS: usize = 80;
+
+/// The content of a note, as a writer proposes it and as its front matter holds it. Parsing is
+/// lenient: models and users both get types wrong, and one odd field should not lose a lesson.
+#[serde_with::apply(
+    String => #[serde(deserialize_with = "lenient::text")],
+    Vec<String> => #[serde(deserialize_with = "lenient::texts")],
+)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lesson {
+    pub title: String,
+    pub category: String,
+    pub key_insight: String,
+    pub problem: String,
+    pub root_cause: String,
+    pub fix: String,
+    /// The sentence that an agent is given.
+    pub rule: String,
+    /// The tasks, commands and files that the rule concerns. Used in searching for the note.
+    pub applies_when: String,
+    pub body: String,
+    /// A quote from the session.
+    pub evidence: String,
+    pub scope: Scope,
+    #[serde(deserialize_with = "lenient::number")]
+    pub confidence_num: Option<f64>,
+    pub tags: Vec<String>,
+    pub entities: Vec<String>,
+    #[serde(with = "As::<DefaultOnError>")]
+    pub causal_relations: Vec<Relation>,
+    /// The guard that the writer proposes. This field is never written with the note, whose own
+    /// guard is parsed separately.
+    #[serde(with = "As::<DefaultOnError>")]
+    pub guard: Patterns,
+}
+
+impl Lesson {
+    /// Creates a lesson that has only a rule, with the start of the rule as its title.
+    pub fn of_rule(rule: &str) -> Self {
+        let stated = rule.trim_end_matches(['.', '!', '。']);
+        let mut title = text::head(stated, TITLE_CHARS).to_owned();
+        if title != stated {
+            let whole_words = title.rsplit_once(' ').map_or(&*title, |(words, _)| words);
+            title = format!("{whole_words}…");
+        }
+        Self {
+            title,
+            rule: rule.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns the text that an agent would be given: the rule, or else the title and the key
+    /// insight.
+    pub fn told(&self) -> String {
+        if !self.rule.trim().is_empty() {
+            self.rule.clone()
+        } else if self.key_insight.is_empty() || self.key_insight == self.title {
+            self.title.clone()
+        } else {
+            format!("{}: {}", self.title, self.key_insight)
+        }
+    }
+}
+
+/// What a held note proposes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// To accept the held note itself, and nothing more.
+    #[default]
+    Note,
+    /// To be given in one project in place of a wider note.
+    Exception,
+    /// To retire a note, and to take its place if it has a rule.
+    Reversal,
+    /// To merge notes: into the held note if it has a rule, or else into the first of them.
+    Merge,
+    /// To retire a note about a file that has gone.
+    DeadPath,
+    /// To retire a note that another one contradicts.
+    Contradiction,
+    /// To give a note a guard.
+    Guard,
+}
+
+/// Whether a note applies to one project or to all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, SerializeDisplay)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Scope {
+    #[default]
+    Project,
+    Global,
+}
+
+/// Any value but `global` is read as the project scope.
+impl<'de> Deserialize<'de> for Scope {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(lenient::text(from)?.trim().parse().unwrap_or_default())
+    }
+}
+
+/// An edge of reflect's graph.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Relation {
+    pub source: String,
+    pub target: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+}
+
+/// A writer's parsed answer: the changes that it proposes to the notes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    pub actions: Vec<Action>,
+    /// The reason for each action that was dropped from the answer.
+    pub dropped: Vec<String>,
+}
+
+impl Answer {
+    pub fn lessons(&self) -> impl Iterator<Item = &Lesson> {
+        self.actions.iter().filter_map(|action| match action {
+            Action::Create(lesson) => Some(&**lesson),
+            _ => None,
+        })
+    }
+
+    /// Returns the proposed deletions, keeping only the first for each note.
+    pub fn deletions(&self) -> impl Iterator<Item = &Deletion> {
+        let mut targets = HashSet::new();
+        self.actions.iter().filter_map(move |action| match action {
+            Action::Delete(deletion) if targets.insert(&deletion.target) => Some(deletion),
+            _ => None,
+        })
+    }
+}
+
+/// One change to the notes that a writer proposes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create(Box<Lesson>),
+    /// The session confirms the note `target`. `evidence` is the quote that shows it.
+    Update {
+        target: NoteId,
+        evidence: String,
+        guard: Patterns,
+    },
+    Delete(Deletion),
+}
+
+/// A writer's proposal to retire a note that the session went against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deletion {
+    pub target: NoteId,
+    pub reason: String,
+    pub evidence: String,
+    /// Whether the reversal is meant for every project.
+    pub is_everywhere: bool,
+}
+
+/// An existing note as it is shown to a writer, so that the writer can revise it.
+#[derive(Serialize)]
+pub struct KnownNote {
+    pub id: NoteId,
+    pub rule: String,
+    pub scope: Scope,
+    /// The day on which the note's lesson was last taught.
+    pub date: NaiveDate,
+    /// Whether the session was given the note.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub given: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub retired: bool,
+}
+
+/// Where a lesson or a proof comes from.
+pub struct Provenance {
+    /// The id of this batch of changes, so that a batch that is applied again after a crash
+    /// recognises its own earlier work.
+    pub key: String,
+    /// When the session was read or the note was made.
+    pub at: Time,
+    pub writer: WriterName,
+    /// The session's id, or empty for a note that comes from no session.
+    pub session: String,
+    pub transcript: PathBuf,
+    pub project: Option<Project>,
+    /// Whether the session had only gone quiet, and so may still take back what it said.
+    pub speculative: bool,
+}
+
+impl Provenance {
+    /// Creates the provenance of a note that the user or a command makes now. A `project` of `None`
+    /// means every project.
+    pub fn without_session(key: String, maker: &str, project: Option<Project>) -> Self {
+        Self {
+            key,
+            at: clock::now(),
+            writer: WriterName(maker.into()),
+            session: String::new(),
+            transcript: PathBuf::new(),
+            project,
+            speculative: false,
+        }
+    }
+}

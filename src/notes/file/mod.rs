@@ -1,0 +1,11 @@
+//! The format of a note's Markdown file and of its sidecar: parsing, rendering and setting keys.
+
+pub mod escape;
+pub mod flaw;
+pub mod front_matter;
+pub mod lesson;
+pub mod note;
+pub mod render;
+pub mod set_keys;
+pub mod sidecar;
+pub mod yaml;

@@ -1,0 +1,84 @@
+//! The user's changes to guards. Nothing else can set a guard to block.
+
+use anyhow::{Result, bail, ensure};
+
+use super::key::{self, GuardKey};
+use crate::app::App;
+use crate::guard::Guard;
+use crate::guard::patterns::{GuardAction, Patterns};
+use crate::notes::edit::locked::{Changed, Desk, Named, at_desk};
+use crate::notes::edit::own_words;
+use crate::project::Project;
+
+/// Adds a rule with a guard, and puts it into use. The note is global if `project` is `None`.
+pub fn add_with_rule(
+    app: &App,
+    rule: &str,
+    project: Option<Project>,
+    patterns: &Patterns,
+    action: Option<GuardAction>,
+) -> Result<Changed> {
+    // Validate the patterns first, so that a bad pattern leaves no note behind.
+    Guard::fit_to_store(patterns, GuardAction::default(), &app.scrubber)?;
+    let added = own_words::add(app, rule, project, own_words::Extra::Guard)?;
+    add(app, &added.changed.note.id.0, patterns, action)
+}
+
+/// Adds patterns to a note's guard, and sets its action if one is given.
+pub fn add(
+    app: &App,
+    name: &str,
+    patterns: &Patterns,
+    action: Option<GuardAction>,
+) -> Result<Changed> {
+    at_desk(app, |desk| {
+        let mut found = desk.find(name)?;
+        ensure!(
+            found.standing.is_live_or_held(),
+            "{} is not in use; accept it first",
+            found.id
+        );
+        let (mut all, old_action) = match GuardKey::of(&found.note) {
+            GuardKey::Sound(old) => (old.patterns(), old.action),
+            GuardKey::Broken(flaw) => bail!("{}: {flaw}", found.note.path.display()),
+            GuardKey::Absent | GuardKey::Off => {
+                ensure!(
+                    found.note.front.has_rule(),
+                    "{} has no rule to guard",
+                    found.id
+                );
+                Default::default()
+            }
+        };
+        all.add(patterns);
+        let new = Guard::fit_to_store(&all, action.unwrap_or(old_action), &app.scrubber)?;
+        key::set(&mut desk.notes, &mut found.note, Some(&new))?;
+        desk.report(&found.note.path)
+    })
+}
+
+/// Removes the guards from the named notes, and keeps their rules.
+pub fn remove(app: &App, names: &[String]) -> Result<Vec<Changed>> {
+    at_desk(app, |desk| remove_all(desk, &desk.named(names)?))
+}
+
+pub fn remove_all(desk: &mut Desk<'_>, guarded: &[Named]) -> Result<Vec<Changed>> {
+    let mut notes = Vec::new();
+    for named in guarded {
+        let found = desk.read(named)?;
+        let has_none = matches!(GuardKey::of(&found.note), GuardKey::Absent);
+        ensure!(!has_none, "{} has no guard", found.id);
+        ensure!(
+            found.note.front.has_rule(),
+            "{} only proposes a guard; `notes retire` refuses that",
+            found.id
+        );
+        notes.push(found.note);
+    }
+    let mut changed = Vec::new();
+    for mut note in notes {
+        key::set(&mut desk.notes, &mut note, None)?;
+        changed.push(desk.report(&note.path)?);
+    }
+    Ok(changed)
+}

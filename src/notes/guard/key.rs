@@ -1,0 +1,201 @@
+//! The `guard` key of a note: reading it, and changing it.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::guard::Guard;
+use crate::guard::patterns::{GuardAction, Patterns};
+use crate::notes::edit::operations::Operations;
+use crate::notes::file::flaw::{self, Flaw};
+use crate::notes::file::note::Note;
+use crate::notes::file::set_keys::Yaml;
+use crate::notes::file::yaml::{self, GUARD_KEY};
+use crate::notes::index::{BrokenNote, Index};
+
+const INNER_KEYS: [&str; 4] = ["command", "path", "text", "action"];
+const HOW_TO_WRITE: &str = "write each key once, indented by spaces, as in `command: ['npm install']`; \
+                            inside single quotes, write a `'` twice";
+
+/// The parsed `guard` key of a note's front matter.
+pub enum GuardKey {
+    Absent,
+    /// The user has removed the guard, so no writer may add another.
+    Off,
+    Sound(Guard),
+    /// The guard is invalid and matches nothing. Agents are still given the note's rule.
+    Broken(Flaw),
+}
+
+impl GuardKey {
+    pub fn of(note: &Note) -> Self {
+        if note
+            .body()
+            .lines()
+            .next()
+            .is_some_and(|line| line.trim_end() == "guard:")
+        {
+            let line = note.text.lines().position(|line| line.trim() == "guard:");
+            let fix = "move it between the two `---` lines at the top";
+            let problem = "the guard is outside the front matter";
+            return Self::Broken(Flaw::new(line.unwrap_or(0) + 1, problem, fix));
+        }
+        let Some(place) = note.yaml.clone() else {
+            return Self::Absent;
+        };
+        let front = Lines {
+            before: note.text[..place.start].lines().count(),
+            lines: &note.text[place].lines().collect::<Vec<_>>(),
+        };
+        read(&front).unwrap_or_else(Self::Broken)
+    }
+
+    pub fn sound(self) -> Option<Guard> {
+        match self {
+            Self::Sound(guard) => Some(guard),
+            Self::Absent | Self::Off | Self::Broken(_) => None,
+        }
+    }
+}
+
+/// Returns the notes in use or held whose guards are invalid. An invalid guard does not disable a
+/// note's rule.
+pub fn broken(index: &Index) -> Vec<BrokenNote> {
+    let mut broken = Vec::new();
+    for card in index.cards() {
+        if card.standing.is_live_or_held()
+            && let Some(flaw) = card.guard_flaw()
+        {
+            let path = index.path(card);
+            broken.push(BrokenNote {
+                problem: format!("the guard of {}: {flaw}", path.display()),
+                path,
+                is_put_away: false,
+            });
+        }
+    }
+    broken.sort_by(|a, b| a.path.cmp(&b.path));
+    broken
+}
+
+/// Sets the note's guard, or writes `guard: off` if `guard` is `None`.
+pub fn set(notes: &mut Operations<'_>, note: &mut Note, guard: Option<&Guard>) -> Result<()> {
+    let value = guard.map_or(Yaml::Plain(&"off"), Yaml::Guard);
+    notes.require_keys(note, &[(GUARD_KEY, value)])
+}
+
+/// Sets the note's guard. Returns false if its front matter cannot be edited line by line.
+pub(super) fn try_set(notes: &mut Operations<'_>, note: &mut Note, guard: &Guard) -> Result<bool> {
+    notes.set_keys(note, &[(GUARD_KEY, Yaml::Guard(guard))])
+}
+
+/// A range of a file's lines, with its offset for error messages.
+struct Lines<'a> {
+    lines: &'a [&'a str],
+    /// The number of lines in the file before `lines`.
+    before: usize,
+}
+
+impl Lines<'_> {
+    /// Builds an error located at the first line that satisfies `test`, or else at the first line.
+    fn flaw(&self, test: impl Fn(&str) -> bool, problem: String, fix: &'static str) -> Flaw {
+        let position = self.lines.iter().position(|line| test(line));
+        Flaw::new(self.before + position.unwrap_or(0) + 1, problem, fix)
+    }
+
+    fn flaw_in_key(&self, key: &str, problem: String, fix: &'static str) -> Flaw {
+        let sets_it = |line: &str| flaw::key_of(line).is_some_and(|its| its == key);
+        self.flaw(sets_it, problem, fix)
+    }
+}
+
+fn read(front: &Lines<'_>) -> Result<GuardKey, Flaw> {
+    let place = yaml::lines_of_key(front.lines, GUARD_KEY);
+    for (index, line) in front.lines.iter().enumerate() {
+        if line.starts_with(['g', 'G'])
+            && index != place.start
+            && let Some(key) = flaw::key_of(line).filter(|key| flaw::is_near(key, GUARD_KEY))
+        {
+            let problem = format!("this `{key}` is not read");
+            let fix = "write one key named `guard`";
+            return Err(Flaw::new(front.before + index + 1, problem, fix));
+        }
+    }
+    if place.is_empty() {
+        return Ok(GuardKey::Absent);
+    }
+    let is_inner = |key: &String| INNER_KEYS.contains(&key.as_str());
+    if let Some(key) = front
+        .lines
+        .get(place.end)
+        .and_then(|it| flaw::key_of(it))
+        .filter(is_inner)
+    {
+        let problem = format!("`{key}` is not part of the guard");
+        return Err(Flaw::new(
+            front.before + place.end + 1,
+            problem,
+            "indent it",
+        ));
+    }
+    let block = Lines {
+        before: front.before + place.start,
+        lines: &front.lines[place],
+    };
+    match value_of(&block)? {
+        Value::Bool(false) => Ok(GuardKey::Off),
+        Value::String(word) if word.eq_ignore_ascii_case("off") => Ok(GuardKey::Off),
+        Value::Object(keys) => guard_of(keys, &block).map(GuardKey::Sound),
+        _ => Err(block.flaw(
+            |_| true,
+            "there is no `command: `, `path: ` or `text: ` under `guard:`".into(),
+            HOW_TO_WRITE,
+        )),
+    }
+}
+
+fn value_of(block: &Lines<'_>) -> Result<Value, Flaw> {
+    match serde_saphyr::from_str::<Map<String, Value>>(&block.lines.join("\n")) {
+        Ok(keys) => Ok(keys.into_values().next().unwrap_or_default()),
+        Err(error) => {
+            let line = block.before + yaml::line_of(&error, block.lines.len());
+            Err(Flaw::new(line, "it is not valid YAML", HOW_TO_WRITE))
+        }
+    }
+}
+
+fn guard_of(keys: Map<String, Value>, block: &Lines<'_>) -> Result<Guard, Flaw> {
+    let mut patterns = Patterns::default();
+    let mut action = GuardAction::default();
+    for (key, value) in keys {
+        let key = yaml::spelling(&key).into_owned();
+        let flaw = |problem, fix| block.flaw_in_key(&key, problem, fix);
+        if !INNER_KEYS.contains(&key.as_str()) {
+            let fix = "write `command`, `path`, `text` or `action`";
+            return Err(flaw(format!("a guard has no key `{key}`"), fix));
+        } else if key == "action" {
+            let known = value.as_str().and_then(|word| word.parse().ok());
+            let fix = "write `remind` or `block`";
+            action = known.ok_or_else(|| flaw("the guard's action is unknown".into(), fix))?;
+        } else {
+            let list = Patterns::deserialize(serde_json::json!({&key: value}));
+            let problem = format!("the guard's `{key}` holds something other than text");
+            patterns.add(&list.map_err(|_| flaw(problem, HOW_TO_WRITE))?);
+        }
+    }
+    Guard::new(&patterns, action).map_err(|bad| {
+        // Quoting may escape backslashes and quotes, so fall back to searching for the pattern's
+        // longest plain part.
+        let pattern = bad.pattern.as_deref().unwrap_or_default();
+        let plain_parts = pattern.split(|c: char| "\\'\"".contains(c) || c.is_control());
+        let longest = plain_parts.max_by_key(|part| part.len());
+        let holds = |part: &str| block.lines.iter().any(|line| line.contains(part));
+        let sought = if holds(pattern) {
+            Some(pattern)
+        } else {
+            longest
+        };
+        let is_its_line = |line: &str| line.contains(sought.unwrap_or_default());
+        block.flaw(is_its_line, bad.to_string(), "correct it")
+    })
+}

@@ -1,0 +1,105 @@
+//! Views for listing the guards and for testing them against a tool call.
+
+use std::path::Path;
+use std::slice;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::key;
+use super::stops::{self, Stop};
+use crate::app::App;
+use crate::guard::Call;
+use crate::guard::patterns::GuardAction;
+use crate::guard::shell::{Unread, Words};
+use crate::hooks::tool_call;
+use crate::install::hooks;
+use crate::notes::index::Index;
+use crate::notes::index::card::Card;
+use crate::notes::report::{self, Filter, NoteList, Standings};
+use crate::project::Project;
+use crate::session::harness;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::tool_effect::Act;
+
+/// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
+/// notes.
+pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card> {
+    let admits = filter.test(index);
+    let mut cards: Vec<_> = index.cards().iter().collect();
+    cards.retain(|card| card.guard().is_some() && card.standing.is_live_or_held() && admits(card));
+    cards.sort_by_key(|card| (card.standing, &card.file));
+    cards
+}
+
+pub fn list(app: &App, project: Option<Project>) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
+    let filter = Filter {
+        standings: Standings::All,
+        project,
+    };
+    let cards = guarded(&index, &filter).into_iter();
+    Ok(NoteList {
+        notes: cards.map(|card| report::view(app, &index, card)).collect(),
+        skipped: skipped(&index),
+    })
+}
+
+/// Returns an error message for each broken guard, and for each unreadable note file, which may
+/// have held a guard.
+pub(super) fn skipped(index: &Index) -> Vec<String> {
+    let mut skipped = report::skipped(index);
+    skipped.extend(key::broken(index).into_iter().map(|it| it.problem));
+    skipped
+}
+
+/// Returns the reason why guards are inactive, or `None` if they are active.
+pub fn why_idle(app: &App) -> Option<String> {
+    if let Some(reason) = tool_call::why_off(app) {
+        return Some(reason);
+    }
+    let mut files = Vec::from_iter(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
+    if let Some(installation) = app.state.installation.load() {
+        for (name, file) in installation.all_hook_files() {
+            files.extend(harness::named(&name.0).map(|it| (it, file.to_owned())));
+        }
+    }
+    for (harness, file) in files {
+        if hooks::has_ours_for(HookEvent::ToolCall, harness, &file) {
+            return None;
+        }
+    }
+    Some("no agent has their hook; `reflect-drain install` adds it".into())
+}
+
+/// The result of testing one tool call against the guards.
+#[derive(Serialize)]
+pub struct Trial {
+    /// The action of the first guard that matches. `None` if the call is allowed.
+    pub action: Option<GuardAction>,
+    pub notes: Vec<Stop>,
+    /// The simple commands parsed from the call's shell line. If the line could not be parsed,
+    /// `unread` says why.
+    pub commands: Vec<Words>,
+    pub unread: Option<Unread>,
+    #[serde(skip)]
+    pub skipped: Vec<String>,
+}
+
+/// Tests `act` against the guards, as if it were the first tool call of a session that starts in
+/// `folder`. Nothing is recorded.
+pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
+    let index = Index::open(&app.notebook)?;
+    let project = app.enter_project(folder);
+    let call = Call::new(slice::from_ref(act), folder, folder);
+    let stops = index.with_catalog(|catalog| {
+        stops::stops(app, catalog, &catalog.guards()?, Some(&project), &call)
+    })?;
+    Ok(Trial {
+        action: stops.first().map(|stop| stop.action),
+        notes: stops,
+        commands: call.commands,
+        unread: call.unread,
+        skipped: skipped(&index),
+    })
+}

@@ -1,0 +1,166 @@
+//! Finds the notes whose guards stop a tool call, and builds the denial that the agent reads.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::key::GuardKey;
+use crate::app::App;
+use crate::guard::patterns::GuardAction;
+use crate::guard::{Call, Guard};
+use crate::ids::NoteId;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::{Catalog, Entry, Number};
+use crate::project::Project;
+use crate::recall::{pointer_to, rule_of, sendable};
+use crate::scrub::tags::{self, RECALL_TAG};
+use crate::sys::text;
+
+/// The limit on the rules in a denial, low enough for every harness to pass the denial on.
+const REASON_BYTES: usize = 8000;
+
+const OPENING: &str = "This call was not run, because of the user's notes from earlier sessions:";
+const AFTER_REMINDER: &str = "Follow them. Only if the user has asked for this very call, or the \
+                              notes do not fit it, make it again and it will run.";
+const AFTER_BLOCK: &str = "The user has blocked such calls, so trying again will not help. Follow \
+                           the notes and look for no way around them; if you cannot, ask the user.";
+
+const WITHOUT_WORDS: &str =
+    "A rule whose words may not be sent. The user can read it with `reflect-drain guards list`.";
+
+/// A note whose guard matches a call.
+#[derive(Serialize)]
+pub struct Stop {
+    pub id: NoteId,
+    /// The note's rule, scrubbed.
+    pub rule: String,
+    pub action: GuardAction,
+    /// Whether the agent may be shown the rule, and the id, which is derived from the note's words.
+    #[serde(skip)]
+    pub may_be_told: bool,
+}
+
+/// Returns the notes whose guards stop the call, blocks first. They come from the session's project
+/// and from any repository that the call acts on. `guards` are the catalog's.
+///
+/// A rule may not be shown if its project is excluded, or while an invalid setting may hide a
+/// secret pattern. Such a guard applies only if it blocks, since a reminder is useless without its
+/// rule.
+pub fn stops(
+    app: &App,
+    catalog: &Catalog,
+    guards: &[(Number, Guard)],
+    project: Option<&Project>,
+    call: &Call<'_>,
+) -> Result<Vec<Stop>> {
+    let mut acted_on = ActedOn::default();
+    let mut stops = Vec::new();
+    for (note, guard) in guards.iter().filter(|(_, guard)| guard.matches(call)) {
+        let applies_in = |project: Option<&Project>| {
+            let in_use = catalog.select(project, |it| it.notes.contains(note) && it.has_rule);
+            in_use.notes.contains(note)
+        };
+        let mut its_project = project.cloned();
+        if !applies_in(project) {
+            let folders = guard.matched_folders(call);
+            its_project = acted_on.find(app, folders, |it| applies_in(Some(it)));
+            if its_project.is_none() {
+                continue;
+            }
+        }
+        let may_be_told = app.config.problems.is_empty()
+            && sendable(
+                catalog,
+                its_project.as_ref(),
+                Standing::Live,
+                app.exclusion(),
+            )
+            .notes
+            .contains(note);
+        for entry in catalog.entries(&[*note])? {
+            stops.extend(confirmed(app, catalog, entry, call, may_be_told));
+        }
+    }
+    stops.retain(|stop| stop.may_be_told || stop.action == GuardAction::Block);
+    stops.sort_by_key(|stop| Reverse(stop.action));
+    Ok(stops)
+}
+
+/// A cache of the projects of each folder that a tool call acts in.
+#[derive(Default)]
+struct ActedOn(HashMap<PathBuf, Vec<Project>>);
+
+impl ActedOn {
+    /// Returns the first project of these folders that satisfies `is_wanted`. A folder in a
+    /// submodule also belongs to the submodule's own project.
+    fn find(
+        &mut self,
+        app: &App,
+        folders: Vec<PathBuf>,
+        is_wanted: impl Fn(&Project) -> bool,
+    ) -> Option<Project> {
+        for folder in folders {
+            let projects = self.0.entry(folder).or_insert_with_key(|folder| {
+                let mut projects = vec![app.project_of(folder)];
+                projects.extend(Project::of_submodule(folder));
+                projects
+            });
+            if let Some(project) = projects.iter().find(|it| is_wanted(it)) {
+                return Some(project.clone());
+            }
+        }
+        None
+    }
+}
+
+/// Rereads the note's file, and returns a `Stop` if its guard still matches. The catalog may be
+/// stale, and a guard that was removed by hand must stop nothing.
+fn confirmed(
+    app: &App,
+    catalog: &Catalog,
+    entry: Entry,
+    call: &Call<'_>,
+    may_be_told: bool,
+) -> Option<Stop> {
+    let note = catalog.read_if_live(&entry)?;
+    let guard = GuardKey::of(&note).sound()?;
+    if !guard.matches(call) {
+        return None;
+    }
+    Some(Stop {
+        rule: rule_of(&note, &entry.id, &app.scrubber),
+        id: entry.id,
+        action: guard.action,
+        may_be_told,
+    })
+}
+
+/// The reason for denying a call. It is wrapped in a tag that the cascade strips, so that it is
+/// never learned again.
+pub fn reason(stops: &[Stop]) -> String {
+    let mut lines = String::new();
+    for (position, stop) in stops.iter().enumerate() {
+        let mut line = format!("- {WITHOUT_WORDS}");
+        if stop.may_be_told {
+            line = format!("- {} (note {})", stop.rule, text::one_line(&stop.id.0));
+        }
+        if line.len() > REASON_BYTES {
+            line = format!("- {}", pointer_to(&stop.id));
+        }
+        if lines.len() + line.len() > REASON_BYTES {
+            lines += &format!("- and {} more\n", stops.len() - position);
+            break;
+        }
+        lines += &(tags::defuse_tags(&line) + "\n");
+    }
+    let is_blocked = stops.iter().any(|it| it.action == GuardAction::Block);
+    let advice = if is_blocked {
+        AFTER_BLOCK
+    } else {
+        AFTER_REMINDER
+    };
+    format!("<{RECALL_TAG}>\n{OPENING}\n{lines}{advice}\n</{RECALL_TAG}>")
+}

@@ -1,0 +1,83 @@
+//! Reads the note files that are missing from the index, and makes a card for each.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::BrokenNote;
+use super::card::Card;
+use crate::notes::file::flaw;
+use crate::notes::file::note::{self, Note};
+use crate::notes::search::terms::KnownStems;
+use crate::notes::{Notebook, is_put_away};
+
+/// The cards and the errors from reading a list of note files.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub cards: Vec<Card>,
+    pub broken: Vec<BrokenNote>,
+    /// The stamps of the files that produced no card: broken notes, and files that are not notes.
+    pub other_stamps: Vec<u64>,
+    /// Whether the deadline passed before every file was read.
+    pub is_cut_short: bool,
+}
+
+impl Batch {
+    /// Reads `files`, which are pairs of stamp and path, stopping at the deadline.
+    pub fn read(notebook: &Notebook, files: &[(u64, PathBuf)], deadline: Option<Instant>) -> Self {
+        let mut batch = Self::default();
+        let mut stems = KnownStems::default();
+        for (stamp, path) in files {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                batch.is_cut_short = true;
+                break;
+            }
+            batch.add(notebook, path, *stamp, &mut stems);
+        }
+        batch
+    }
+
+    fn add(&mut self, notebook: &Notebook, path: &Path, stamp: u64, stems: &mut KnownStems) {
+        let read = match note::read_text(path) {
+            Ok(text) if flaw::is_no_note(path, &text) || is_second_name(notebook, path) => {
+                self.other_stamps.push(stamp);
+                return;
+            }
+            Ok(text) => Note::checked(path, text, &notebook.root),
+            // The file has been moved since it was listed.
+            Err(_) if path.symlink_metadata().is_err() => return,
+            Err(error) => Err(error),
+        };
+        let file = notebook.relative(path);
+        match read {
+            Ok(note) => self.cards.push(Card::new(file, stamp, &note, stems)),
+            Err(error) => {
+                self.other_stamps.push(stamp);
+                self.broken.push(BrokenNote {
+                    path: path.to_owned(),
+                    problem: format!("{error:#}"),
+                    is_put_away: is_put_away(file),
+                });
+            }
+        }
+    }
+}
+
+/// Whether `path` is a symlink to another note's file. Such a note is indexed once, under its real
+/// path.
+fn is_second_name(notebook: &Notebook, path: &Path) -> bool {
+    if !path.is_symlink() {
+        return false;
+    }
+    let Ok(target) = fs::canonicalize(path) else {
+        return false;
+    };
+    let is_listed = |inner: &Path| {
+        inner.extension() == path.extension()
+            && !inner
+                .iter()
+                .any(|it| it.as_encoded_bytes().starts_with(b"."))
+    };
+    let mut folders = notebook.folders().into_iter().flat_map(fs::canonicalize);
+    folders.any(|folder| target.strip_prefix(folder).is_ok_and(is_listed))
+}

@@ -1,0 +1,112 @@
+//! Finds an existing note with the same rule as a draft.
+
+use super::draft::Draft;
+use super::quote;
+use super::similarity::Claim;
+use super::trust::Past;
+use crate::ids::NoteId;
+use crate::notes::file::lesson::Scope;
+use crate::notes::index::card::{Card, Standing};
+use crate::notes::index::coverage::Coverage;
+use crate::notes::index::{Found, Index};
+use crate::notes::search::terms;
+use crate::sys::clock::Time;
+
+const CANDIDATES: usize = 20;
+
+/// What the existing notes say about a draft's rule: a duplicate, and any earlier retirement.
+pub struct Originals {
+    /// A note with the same rule that is in use, held or quarantined, if there is one.
+    pub same: Option<Found>,
+    /// Whether the rule was retired or reversed before. `Past::None` if a note in use has it.
+    pub past: Past,
+}
+
+/// Searches for the draft's rule among the notes that apply in its project, skipping those in
+/// `except`.
+pub fn of(draft: &Draft<'_>, index: &Index, except: &[&NoteId]) -> Originals {
+    let lesson = &draft.lesson;
+    let coverage = Coverage::new(index, draft.provenance.project.as_ref());
+    let could_be_it = |card: &Card| {
+        // A note for one project is not a duplicate of a global rule.
+        let is_narrower = lesson.scope == Scope::Global
+            && card.project.is_some()
+            && card.standing != Standing::Retired;
+        card.has_rule && coverage.covers(card) && !is_narrower && !except.contains(&&card.id)
+    };
+    let claim = Claim::of(lesson);
+    let words = format!("{} {} {}", lesson.title, lesson.rule, lesson.key_insight);
+
+    let mut same = Vec::new();
+    let mut past = Past::None;
+    for card in most_alike(index, &words, could_be_it) {
+        let Ok(mut found) = index.found(card) else {
+            continue;
+        };
+        let other = &found.note.front.lesson;
+        let other_claim = Claim::of(other);
+        if claim.repeats(&other_claim) {
+            // For a merged note, use the note that it was merged into.
+            if found.standing == Standing::Merged {
+                let Ok(survivor) = index.found(index.survivor(card)) else {
+                    continue;
+                };
+                found = survivor;
+            }
+            past = past.max(past_of(&found, draft.said.at));
+            if !found.standing.has_ended() {
+                same.push(found);
+            }
+        } else if past_of(&found, draft.said.at) == Past::RetiredLater
+            && (quote::overlap(&lesson.evidence, &other.evidence) || claim.resembles(&other_claim))
+        {
+            past = past.max(Past::SimilarRetiredLater);
+        }
+    }
+    let same = same.into_iter().min_by_key(|found| found.standing);
+    if same
+        .as_ref()
+        .is_some_and(|it| it.standing == Standing::Live)
+    {
+        past = Past::None;
+    }
+    Originals { same, past }
+}
+
+/// Returns the wanted notes that have the greatest share of terms in common with `text`. It scans
+/// the cards, since the catalog would have to be rebuilt after each new note.
+fn most_alike<'a>(
+    index: &'a Index,
+    text: &str,
+    is_wanted: impl Fn(&Card) -> bool,
+) -> Vec<&'a Card> {
+    let mut ours = terms::of_note(text);
+    ours.sort_unstable();
+    ours.dedup();
+    let mut alike = Vec::new();
+    for card in index.cards().iter().filter(|card| is_wanted(card)) {
+        let is_ours = |(term, _): &_| ours.binary_search(term).is_ok();
+        let shared = card.terms().filter(is_ours).count();
+        if shared > 0 {
+            alike.push((
+                shared as f64 / (ours.len() + card.terms().len()) as f64,
+                card,
+            ));
+        }
+    }
+    alike.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.file.cmp(&b.1.file)));
+    alike.truncate(CANDIDATES);
+    alike.into_iter().map(|(_, card)| card).collect()
+}
+
+/// Returns whether the note was retired or reversed, and whether that was before or after
+/// `said_at`.
+pub(super) fn past_of(found: &Found, said_at: Time) -> Past {
+    let was_later = said_at < found.note.front.retired_at().unwrap_or(found.updated);
+    match found.standing {
+        Standing::Retired if was_later => Past::RetiredLater,
+        Standing::Retired => Past::RetiredEarlier,
+        Standing::Reversed if was_later => Past::ReversedLater,
+        _ => Past::None,
+    }
+}

@@ -1,0 +1,145 @@
+//! Locates a writer's quote in the slice, to establish who said it and when.
+
+use std::sync::LazyLock;
+
+use chrono::SubsecRound;
+use regex::Regex;
+use strum::Display;
+
+use crate::notes::file::lesson::Provenance;
+use crate::store::attempt::Shown;
+use crate::sys::clock::Time;
+use crate::sys::text;
+
+/// The minimum length for a quote to match part of a turn. A shorter one would match any session.
+const MIN_QUOTE_BYTES: usize = 8;
+
+/// The characters ignored when matching quotes: Markdown syntax, and the quotation marks that a
+/// model swaps for one another.
+const MARKS: &str = "*_`~#>-…\"“”'‘’";
+
+/// Who said a quote. `Nobody` means that the quote was not found in the session.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Speaker {
+    Person,
+    Agent,
+    #[default]
+    #[strum(serialize = "unverified")]
+    Nobody,
+}
+
+/// Who said the quote that supports a note, and when.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Said {
+    pub by: Speaker,
+    /// When the quote was said, in whole seconds like a note's dates.
+    pub at: Time,
+}
+
+impl Said {
+    /// Returns the attribution for a note that comes from no session, dated when the note is made.
+    pub fn on_reading(by: Speaker, provenance: &Provenance) -> Self {
+        Self {
+            by,
+            at: provenance.at.trunc_subsecs(0),
+        }
+    }
+
+    /// Finds who said a quote, and when. A quote that is not the user's is dated at the end of the
+    /// session. `read_at`, when the session was read, is the upper bound for the time.
+    pub fn of(quote: &str, shown: &Shown, read_at: Time) -> Self {
+        let quote = bare(without_label(quote));
+        let holds_it = |turn: &String| holds(turn, &quote);
+        let (by, time) = if let Some(turn) = shown.person.iter().rposition(holds_it) {
+            (Speaker::Person, shown.person_times.get(turn).copied())
+        } else if shown.agent.iter().any(holds_it) {
+            (Speaker::Agent, None)
+        } else {
+            (Speaker::Nobody, None)
+        };
+        let at = time.or(shown.last_time).unwrap_or(read_at);
+        Self {
+            by,
+            at: at.min(read_at).trunc_subsecs(0),
+        }
+    }
+}
+
+/// Whether two quotes have the same words, or one contains the other.
+pub fn overlap(one: &str, other: &str) -> bool {
+    holds(one, &bare(other)) || holds(other, &bare(one))
+}
+
+/// Whether the user said both quotes, and in different turns.
+pub fn are_apart(one: &str, other: &str, shown: &Shown) -> bool {
+    let (one, other) = (bare(without_label(one)), bare(without_label(other)));
+    let is_found = |quote| shown.person.iter().any(|turn| holds(turn, quote));
+    let are_together = shown
+        .person
+        .iter()
+        .any(|turn| holds(turn, &one) && holds(turn, &other));
+    is_found(&one) && is_found(&other) && !are_together
+}
+
+fn holds(turn: &str, bare_quote: &str) -> bool {
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[([^\]]*)\]\([^)]*\)").expect("a valid pattern"));
+    let is_in = |turn: &str| {
+        let turn = bare(turn);
+        turn == bare_quote || (bare_quote.len() >= MIN_QUOTE_BYTES && turn.contains(bare_quote))
+    };
+    if bare_quote.is_empty() {
+        return false;
+    }
+    is_in(turn) || (turn.contains("](") && is_in(&LINK.replace_all(turn, "$1")))
+}
+
+fn without_label(quote: &str) -> &str {
+    let quote = quote.trim_start();
+    match quote.split_once(']') {
+        Some((label, rest)) if label.starts_with("[person") || label.starts_with("[agent") => rest,
+        _ => quote,
+    }
+}
+
+/// Returns the text without whitespace and `MARKS`.
+fn bare(text: &str) -> String {
+    let mut bare = text::printable(text).into_owned();
+    bare.retain(|c| !c.is_whitespace() && !MARKS.contains(c));
+    bare
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quote_belongs_to_whoever_said_it() {
+        let shown = Shown {
+            person: vec!["Pin the base image by digest.".into(), "tabs".into()],
+            agent: vec![
+                "I will pin the base image, and the lockfile too.".into(),
+                "- **It's** the `cache`,\n- see [the log](build.txt) first".into(),
+            ],
+            ..Shown::default()
+        };
+        for (quote, speaker) in [
+            ("the base\n  image", Speaker::Person),
+            ("[person] “Pin the base image…”", Speaker::Person),
+            ("tabs", Speaker::Person),
+            ("the lockfile too", Speaker::Agent),
+            ("It’s the cache, see the log first", Speaker::Agent),
+            ("digest", Speaker::Nobody),
+            ("Pin every image", Speaker::Nobody),
+            ("**", Speaker::Nobody),
+            ("", Speaker::Nobody),
+        ] {
+            assert_eq!(
+                Said::of(quote, &shown, Time::default()).by,
+                speaker,
+                "{quote}"
+            );
+        }
+    }
+}

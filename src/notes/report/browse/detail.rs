@@ -1,0 +1,131 @@
+//! One note, with its evidence and its history.
+
+use anyhow::Result;
+
+use super::library::Library;
+use crate::app::App;
+use crate::ids::NoteId;
+use crate::notes::file::front_matter::Front;
+use crate::notes::index::card::Card;
+use crate::notes::report::{self, Evidence, NoteView, stats};
+use crate::session::record::events::NoteEvent;
+use crate::sys::clock::{self, Time};
+
+/// The most proofs, merges and events that a history shows, of each.
+const TOLD: usize = 30;
+
+/// Everything that the page of one note shows.
+pub struct Detail {
+    pub note: NoteView,
+    pub key_insight: String,
+    pub tags: Vec<String>,
+    /// The note's body, as scrubbed Markdown.
+    pub body: String,
+    /// The note's history, oldest first.
+    pub history: Vec<Step>,
+}
+
+/// One item in a note's history.
+pub struct Step {
+    pub at: Option<Time>,
+    pub what: Happening,
+}
+
+/// What happened to a note, in one item of its history.
+pub enum Happening {
+    /// The note was created. Either field is empty if the note does not record it.
+    Written {
+        by: String,
+        session: String,
+    },
+    Proved {
+        session: String,
+    },
+    Event {
+        event: NoteEvent,
+        session: String,
+    },
+    Edited,
+    Gained(NoteId),
+    Retired {
+        reason: String,
+    },
+    Succeeded(NoteId),
+}
+
+pub fn detail(app: &App, library: &Library, card: &Card) -> Result<Detail> {
+    let index = &library.index;
+    let note = index.read(card)?;
+    let front = &note.front;
+    Ok(Detail {
+        note: NoteView {
+            events: stats::of_note(app, index, card).ok(),
+            evidence: Some(Evidence::of(front)),
+            ..report::view_of(app, index, card, Some(&note))
+        },
+        key_insight: app.scrubber.clean(&front.lesson.key_insight),
+        tags: card.tags().map(str::to_owned).collect(),
+        body: app.scrubber.clean(note.body()),
+        history: history(app, card, front),
+    })
+}
+
+fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
+    let step = |at, what| Step { at, what };
+    let written = Happening::Written {
+        by: front.writer.clone(),
+        session: front.session_id.clone(),
+    };
+    let mut steps = vec![step(Some(card.created), written)];
+    let mut proofs = front.sessions();
+    proofs.retain(|session| *session != front.session_id);
+    for session in newest(proofs) {
+        steps.push(step(None, Happening::Proved { session }));
+    }
+    for id in newest(front.merged_from.clone()) {
+        steps.push(step(None, Happening::Gained(NoteId(id))));
+    }
+
+    let mut dated = events(app, &card.id);
+    if !front.edited_by.is_empty() {
+        // A later proof also sets `updated`, so it gives the edit's time only if there is one
+        // proof.
+        let at = clock::parse(&front.updated).filter(|_| front.proofs() == 1);
+        dated.push(step(at, Happening::Edited));
+    }
+    dated.sort_by_key(|step| step.at);
+    steps.extend(dated);
+
+    if card.standing.has_ended() {
+        let reason = app.scrubber.clean(&front.retired_reason);
+        steps.push(step(front.retired_at(), Happening::Retired { reason }));
+    }
+    let links = card.links();
+    if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
+        steps.push(step(None, Happening::Succeeded(id.clone())));
+    }
+    steps
+}
+
+/// Returns the note's latest events from the event log. `Taught` is left out, and so is `Given`,
+/// which happens in nearly every session and is only counted.
+fn events(app: &App, id: &NoteId) -> Vec<Step> {
+    let mut steps = Vec::new();
+    // The log is only informative, so the note is shown even if the log cannot be read.
+    let _ = app.state.events.each_row(|row| {
+        if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught) && row.notes.contains(id) {
+            steps.push(Step {
+                at: Some(row.ts),
+                what: Happening::Event {
+                    event: row.event,
+                    session: row.session,
+                },
+            });
+        }
+    });
+    newest(steps)
+}
+
+fn newest<T>(mut all: Vec<T>) -> Vec<T> {
+    all.split_off(all.len().saturating_sub(TOLD))
+}

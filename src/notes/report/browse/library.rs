@@ -1,0 +1,185 @@
+//! An in-memory cache of the notes index and of data derived from it, shared by many readers.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::notes::file::sidecar::Sidecar;
+use crate::notes::index::Index;
+use crate::notes::index::card::Card;
+use crate::notes::index::catalog::{Catalog, Damaged, Number};
+use crate::notes::index::parse_cache::Parsed;
+use crate::notes::search::Query;
+use crate::notes::{Notebook, sidecar_of};
+use crate::reflect::routes::Written;
+
+/// The number of notes from which checking every file for each page takes too long.
+const MANY_NOTES: usize = 1000;
+/// How long a library of at least `MANY_NOTES` notes is reused without checking every file. An edit
+/// in place may go unnoticed for this long.
+const TRUSTED_FOR: Duration = Duration::from_secs(2);
+
+/// A snapshot of the notes.
+pub struct Library {
+    pub index: Index,
+    /// Indices into the index's cards, newest note first.
+    newest_first: Vec<usize>,
+    /// Each card's catalog number, and each catalog number's card index.
+    numbering: OnceLock<(Vec<Number>, Vec<usize>)>,
+    files: Arc<Files>,
+    sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
+    written: OnceLock<Vec<Option<Arc<Written>>>>,
+}
+
+/// Caches of file contents that the index does not hold. They are filled on first use, and are
+/// reused by later libraries.
+#[derive(Default)]
+struct Files {
+    sidecars: Parsed<Sidecar>,
+    written: Parsed<Written>,
+}
+
+impl Library {
+    fn open(notebook: &Notebook, files: Arc<Files>) -> Result<Self> {
+        let mut index = Index::open(notebook)?;
+        index.save();
+        let cards = index.cards();
+        let mut newest_first = Vec::from_iter(0..cards.len());
+        newest_first.sort_unstable_by_key(|&it| (Reverse(cards[it].updated), &cards[it].file));
+        Ok(Self {
+            index,
+            newest_first,
+            numbering: OnceLock::new(),
+            files,
+            sidecars: OnceLock::new(),
+            written: OnceLock::new(),
+        })
+    }
+
+    /// Finds a note by its exact id, so that no text from a request is treated as a path or a part
+    /// of one.
+    pub fn card(&self, id: &str) -> Option<&Card> {
+        self.index.cards().iter().find(|card| card.id.0 == id)
+    }
+
+    pub fn newest_first(&self) -> impl Iterator<Item = &Card> {
+        self.newest_first.iter().map(|&it| &self.index.cards()[it])
+    }
+
+    /// Returns the notes that pass `is_wanted` and have any of the query's words, best first, each
+    /// with its score.
+    pub fn search(
+        &self,
+        query: &Query,
+        is_wanted: impl Fn(&Card) -> bool,
+    ) -> Result<Vec<(&Card, f32)>> {
+        let cards = self.index.cards();
+        self.index.with_catalog(|catalog| {
+            let (numbers, positions) = self.numbering(catalog)?;
+            let mut candidates = Vec::new();
+            for (card, number) in cards.iter().zip(numbers) {
+                if is_wanted(card) {
+                    candidates.push(*number);
+                }
+            }
+            let mut hits = Vec::new();
+            for (score, number) in query.ranked(catalog, &candidates, usize::MAX)? {
+                hits.push((&cards[positions[number as usize]], score));
+            }
+            Ok(hits)
+        })
+    }
+
+    fn numbering(&self, catalog: &Catalog) -> Result<&(Vec<Number>, Vec<usize>)> {
+        if let Some(numbering) = self.numbering.get() {
+            return Ok(numbering);
+        }
+        let cards = self.index.cards();
+        let by_file: HashMap<_, usize> = cards.iter().map(|card| &card.file).zip(0..).collect();
+        let mut numbers = vec![0; cards.len()];
+        let mut positions = Vec::new();
+        let entries = catalog.entries(&catalog.select_anywhere(|_| true))?;
+        for (entry, number) in entries.iter().zip(0..) {
+            let position = *by_file.get(&entry.file).context(Damaged)?;
+            numbers[position] = number;
+            positions.push(position);
+        }
+        Ok(self.numbering.get_or_init(|| (numbers, positions)))
+    }
+
+    /// Returns each card with its sidecar, if it has one.
+    pub fn sidecars(&self) -> impl Iterator<Item = (&Card, Option<&Sidecar>)> {
+        let cards = self.index.cards();
+        let sidecars = self.sidecars.get_or_init(|| {
+            let paths = cards.iter().map(|it| sidecar_of(&self.index.path(it)));
+            self.files.sidecars.each(paths, Sidecar::read)
+        });
+        cards.iter().zip(sidecars.iter().map(Option::as_deref))
+    }
+
+    /// Returns the fields that only reflect's routes show, for each card in the index's order. An
+    /// item is `None` if the note's file cannot be read.
+    pub fn written(&self) -> impl Iterator<Item = Option<&Written>> {
+        let written = self.written.get_or_init(|| {
+            let paths = self.index.cards().iter().map(|it| self.index.path(it));
+            self.files.written.each(paths, Written::read)
+        });
+        written.iter().map(Option::as_deref)
+    }
+}
+
+/// Caches the [`Library`], and opens a new one when a note has changed.
+#[derive(Default)]
+pub struct KeptLibrary {
+    files: Arc<Files>,
+    kept: Mutex<Option<Kept>>,
+}
+
+struct Kept {
+    notebook: Notebook,
+    library: Arc<Library>,
+    checked_at: Instant,
+}
+
+impl KeptLibrary {
+    /// Returns a library that has every change made by a command or a drain. Edits made in an
+    /// editor within `TRUSTED_FOR` may be missing.
+    pub fn recent(&self, notebook: &Notebook) -> Result<Arc<Library>> {
+        self.checked_within(notebook, TRUSTED_FOR)
+    }
+
+    /// Returns a library that has every change, by checking every file.
+    pub fn current(&self, notebook: &Notebook) -> Result<Arc<Library>> {
+        self.checked_within(notebook, Duration::ZERO)
+    }
+
+    fn checked_within(&self, notebook: &Notebook, span: Duration) -> Result<Arc<Library>> {
+        let mut slot = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        if let Some(kept) = slot.as_mut()
+            && kept.notebook == *notebook
+            && kept.library.index.is_current()
+        {
+            let index = &kept.library.index;
+            if index.cards().len() >= MANY_NOTES && now - kept.checked_at < span {
+                return Ok(Arc::clone(&kept.library));
+            }
+            if index.matches_every_file() {
+                kept.checked_at = now;
+                return Ok(Arc::clone(&kept.library));
+            }
+        }
+        // Drop the old library first, so that two are not in memory at once.
+        *slot = None;
+        let library = Arc::new(Library::open(notebook, Arc::clone(&self.files))?);
+        *slot = Some(Kept {
+            notebook: notebook.clone(),
+            library: Arc::clone(&library),
+            checked_at: now,
+        });
+        Ok(library)
+    }
+}

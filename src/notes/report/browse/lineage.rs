@@ -1,0 +1,87 @@
+//! Which notes have replaced which, by merging, superseding or reversal.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::library::Library;
+use crate::notes::file::lesson::Kind;
+use crate::notes::index::card::{Card, Standing};
+
+/// The longest chain of successors that is followed, since hand edits could create a cycle.
+const MAX_GENERATIONS: usize = 32;
+
+/// A note, with all the notes that it has replaced.
+pub struct Lineage<'a> {
+    /// The final successor. `None` if the note was reversed without a replacement, or if its
+    /// successor has gone.
+    pub heir: Option<&'a Card>,
+    /// Every note that `heir` has replaced, directly or indirectly, newest first.
+    pub former: Vec<&'a Card>,
+}
+
+/// Returns the lineages that include any of the `wanted` notes, most recently updated first.
+pub fn lineages<'a>(library: &'a Library, wanted: &[&Card]) -> Vec<Lineage<'a>> {
+    let successors = successors(library);
+    let mut lineages: Vec<Lineage<'a>> = Vec::new();
+    let mut by_heir = HashMap::new();
+    for card in library.newest_first() {
+        if !successors.contains_key(card.file.as_str()) {
+            continue;
+        }
+        let heir = last_successor(card, &successors);
+        let new = lineages.len();
+        let position = heir.map_or(new, |heir| *by_heir.entry(&heir.file).or_insert(new));
+        if position == new {
+            let former = Vec::new();
+            lineages.push(Lineage { heir, former });
+        }
+        lineages[position].former.push(card);
+    }
+    let wanted: HashSet<_> = wanted.iter().map(|card| &card.file).collect();
+    lineages.retain(|lineage| lineage.cards().any(|card| wanted.contains(&card.file)));
+    lineages.sort_by_key(|lineage| Reverse(lineage.cards().map(|card| card.updated).max()));
+    lineages
+}
+
+impl<'a> Lineage<'a> {
+    fn cards(&self) -> impl Iterator<Item = &'a Card> {
+        self.heir.into_iter().chain(self.former.iter().copied())
+    }
+}
+
+/// Maps the file of each replaced or reversed note to its direct successor, if it has one.
+type Successors<'a> = HashMap<&'a str, Option<&'a Card>>;
+
+fn successors(library: &Library) -> Successors<'_> {
+    let cards = library.index.cards();
+    let by_id: HashMap<_, _> = cards.iter().map(|card| (&card.id, card)).collect();
+    let mut successors = Successors::new();
+    for card in cards {
+        let links = card.links();
+        if let Some(id) = links.merged_into.as_ref().or(links.superseded_by.as_ref()) {
+            successors.insert(&card.file, by_id.get(id).copied());
+        } else if card.standing == Standing::Reversed {
+            successors.entry(&card.file).or_default();
+        }
+        // An accepted reversal links to the notes that it retired, but they do not link back.
+        if links.kind == Kind::Reversal && card.has_rule && card.standing != Standing::Held {
+            for target in links.targets.iter().filter_map(|id| by_id.get(id)) {
+                if target.standing == Standing::Reversed {
+                    successors.insert(&target.file, Some(card));
+                }
+            }
+        }
+    }
+    successors
+}
+
+fn last_successor<'a>(card: &'a Card, successors: &Successors<'a>) -> Option<&'a Card> {
+    let mut heir = None;
+    for _ in 0..MAX_GENERATIONS {
+        match successors.get(heir.unwrap_or(card).file.as_str()) {
+            Some(Some(next)) => heir = Some(*next),
+            _ => break,
+        }
+    }
+    heir
+}

@@ -1,0 +1,292 @@
+//! Notes as they are listed, searched and shown.
+
+pub mod browse;
+pub mod stats;
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+use super::file::front_matter::Front;
+use super::file::lesson::Kind;
+use super::file::note::Note;
+use super::index::card::{Card, Standing};
+use super::index::catalog::{Catalog, Group, Number};
+use super::index::coverage::Coverage;
+use super::index::{Index, lookup};
+use super::learn::draft::MAX_RULE_CHARS;
+use super::search::Query;
+use crate::app::App;
+use crate::guard::Guard;
+use crate::guard::patterns::{GuardAction, Patterns};
+use crate::ids::NoteId;
+use crate::project::Project;
+use crate::sys::clock::Time;
+use crate::sys::text;
+use stats::Counts;
+
+#[derive(Serialize)]
+pub struct NoteView {
+    pub id: NoteId,
+    pub title: String,
+    /// The rule that an agent is given. Empty for a proposal that only changes other notes.
+    pub rule: String,
+    pub applies_when: String,
+    pub kind: Kind,
+    pub standing: Standing,
+    pub pinned: bool,
+    /// Whether the user wrote or edited the rule.
+    pub by_person: bool,
+    /// The note's project. `None` for a global note.
+    pub project_id: Option<String>,
+    pub proof_count: u64,
+    pub confidence: f64,
+    pub speculative: bool,
+    pub updated: Time,
+    pub path: PathBuf,
+    /// The match score. Set only in search results.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    /// The text of the whole file. Set only when a single note is shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// The quote that supports the note. Set for a held note, and in the browser's detail view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_because: Option<String>,
+    /// The reason given for a proposal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<GuardView>,
+    /// The note's event counts. Set only when a single note is shown, and in the statistics.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<Counts>,
+    /// The notes that this note overrides, or proposes to change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Target>,
+}
+
+#[derive(Serialize)]
+pub struct GuardView {
+    #[serde(flatten)]
+    pub patterns: Patterns,
+    pub action: GuardAction,
+}
+
+impl GuardView {
+    pub fn of(guard: &Guard) -> Self {
+        Self {
+            patterns: guard.patterns(),
+            action: guard.action,
+        }
+    }
+}
+
+/// A note that another note overrides, or proposes to change.
+#[derive(Serialize)]
+pub struct Target {
+    pub id: NoteId,
+    /// The target's rule. `None` if the note has gone.
+    pub rule: Option<String>,
+}
+
+/// The quote that supports a note, and who said it.
+#[derive(Serialize)]
+pub struct Evidence {
+    pub quote: String,
+    pub by: String,
+}
+
+impl Evidence {
+    pub(super) fn of(front: &Front) -> Self {
+        Self {
+            quote: front.lesson.evidence.clone(),
+            by: front.evidence_by.clone(),
+        }
+    }
+}
+
+/// A filter on the standing of notes.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Standings {
+    #[default]
+    InUse,
+    Held,
+    /// Out of use, for whatever reason.
+    Retired,
+    All,
+}
+
+impl Standings {
+    pub(super) fn admit(self, standing: Standing) -> bool {
+        match self {
+            Self::InUse => standing == Standing::Live,
+            Self::Held => standing == Standing::Held,
+            Self::Retired => !standing.is_live_or_held(),
+            Self::All => true,
+        }
+    }
+}
+
+/// Which notes a list or a search covers.
+pub struct Filter {
+    pub standings: Standings,
+    /// If set, only the notes that apply in this project, including global notes.
+    pub project: Option<Project>,
+}
+
+impl Filter {
+    pub(super) fn test<'a>(&'a self, index: &'a Index) -> impl Fn(&Card) -> bool + 'a {
+        let coverage = self
+            .project
+            .as_ref()
+            .map(|it| Coverage::new(index, Some(it)));
+        move |card| {
+            self.standings.admit(card.standing)
+                && coverage.as_ref().is_none_or(|it| it.covers(card))
+        }
+    }
+
+    fn select(&self, catalog: &Catalog) -> Vec<Number> {
+        let is_wanted = |group: &Group| self.standings.admit(group.standing);
+        match &self.project {
+            Some(project) => catalog.select(Some(project), is_wanted).notes,
+            None => catalog.select_anywhere(is_wanted),
+        }
+    }
+}
+
+pub struct NoteList {
+    pub notes: Vec<NoteView>,
+    /// What is wrong with each file that could not be read as a note.
+    pub skipped: Vec<String>,
+}
+
+/// The notes that pass the filter, newest first.
+pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
+    let admits = filter.test(&index);
+    let mut cards: Vec<_> = index.cards().iter().filter(|card| admits(card)).collect();
+    cards.sort_by_key(|card| (Reverse(card.updated), &card.file));
+    let notes = cards.into_iter().map(|card| view(app, &index, card));
+    Ok(NoteList {
+        notes: notes.collect(),
+        skipped: skipped(&index),
+    })
+}
+
+/// The best `limit` notes for a query, best first.
+pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<NoteList> {
+    let index = Index::open(&app.notebook)?;
+    let query = Query::unhurried(app, query, &[query]);
+    let hits =
+        index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
+    let mut notes = Vec::new();
+    for hit in hits {
+        if let Some(card) = index.get(&hit.entry.id) {
+            notes.push(NoteView {
+                score: Some(hit.score.into()),
+                ..view(app, &index, card)
+            });
+        }
+    }
+    Ok(NoteList {
+        notes,
+        skipped: skipped(&index),
+    })
+}
+
+/// Returns the view of the note that `name` identifies, with the text of its file.
+pub fn show(app: &App, name: &str) -> Result<NoteView> {
+    let index = Index::open(&app.notebook)?;
+    with_text(app, &index, lookup::find(&index, name)?)
+}
+
+/// Returns the view of the note that `name` identifies, with its text and its event counts. This
+/// reads the whole event log.
+pub fn show_with_events(app: &App, name: &str) -> Result<NoteView> {
+    let index = Index::open(&app.notebook)?;
+    let card = lookup::find(&index, name)?;
+    Ok(NoteView {
+        events: stats::of_note(app, &index, card).ok(),
+        ..with_text(app, &index, card)?
+    })
+}
+
+fn with_text(app: &App, index: &Index, card: &Card) -> Result<NoteView> {
+    Ok(NoteView {
+        text: Some(index.read(card)?.text),
+        ..view(app, index, card)
+    })
+}
+
+pub fn skipped(index: &Index) -> Vec<String> {
+    index
+        .broken()
+        .iter()
+        .map(|broken| broken.problem.clone())
+        .collect()
+}
+
+pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
+    // The read may fail, since the note may have been moved after the index was opened.
+    view_of(app, index, card, index.read(card).ok().as_ref())
+}
+
+/// Builds a note's view from a file that the caller has already read. If `note` is `None`, the
+/// fields that come from the file stay empty.
+pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
+    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), MAX_RULE_CHARS);
+    let mut view = NoteView {
+        id: card.id.clone(),
+        title: card.title.clone(),
+        rule: String::new(),
+        applies_when: String::new(),
+        kind: card.links().kind,
+        standing: card.standing,
+        pinned: card.pinned,
+        by_person: card.is_persons,
+        project_id: card.project.as_ref().map(|project| project.id.clone()),
+        proof_count: card.proofs,
+        confidence: card.confidence,
+        speculative: card.speculative,
+        updated: card.updated,
+        path: index.path(card),
+        score: None,
+        text: None,
+        evidence: None,
+        held_because: None,
+        reason: None,
+        guard: card.guard().map(GuardView::of),
+        events: None,
+        targets: Vec::new(),
+    };
+    for id in &card.links().targets {
+        let target = index.get(id).and_then(|card| index.read(card).ok());
+        view.targets.push(Target {
+            id: id.clone(),
+            rule: target.as_ref().map(rule_of),
+        });
+    }
+    let Some(note) = note else {
+        return view;
+    };
+    if card.has_rule {
+        view.rule = rule_of(note);
+    }
+    let front = &note.front;
+    view.applies_when = front.lesson.applies_when.clone();
+    view.reason = text::non_empty(front.reason.clone());
+    if card.standing == Standing::Held {
+        view.held_because = text::non_empty(front.held_because.clone());
+        view.evidence = Some(Evidence::of(front));
+    }
+    view
+}

@@ -1,0 +1,81 @@
+//! Fetching the search model, and keeping the notes' vectors up to date.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::fetch;
+use super::folder::ModelFolder;
+use super::vectors::{self, VectorProgress, Vectors};
+use crate::app::App;
+use crate::notes::index::Index;
+use crate::sys::disk;
+
+/// The length of one round of making vectors. Vectors are saved after each round, and a drain does
+/// only one.
+const ROUND: Duration = Duration::from_secs(20);
+/// The time limit for making vectors after a command. It is short, because the user is waiting.
+const AFTER_A_COMMAND: Duration = Duration::from_secs(2);
+
+/// The result of `model fetch`.
+#[derive(Serialize)]
+pub struct Fetched {
+    pub folder: PathBuf,
+    /// False if an intact copy of the model was already there.
+    pub downloaded: bool,
+}
+
+/// Downloads the search model, unless an intact copy exists. `progress` is called with the number
+/// of bytes received.
+pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
+    app.config.require_valid()?;
+    let folder = ModelFolder::place(app.settings(), &app.state.models);
+    let folder = folder.context("`search_model` is off, so the model would not be used")?;
+    let downloaded = folder.check(None).is_err();
+    if downloaded {
+        fetch::fetch(&folder, progress)?;
+    }
+    Ok(Fetched {
+        folder: folder.0,
+        downloaded,
+    })
+}
+
+/// Gives every note a vector, however long that takes. `progress` is called with the running
+/// totals.
+pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> Result<()> {
+    if app.model_folder().is_none() {
+        return Ok(());
+    }
+    // Opening the index brings the catalog up to date.
+    drop(Index::open(&app.notebook)?);
+    let path = &app.state.notes_vectors;
+    if Vectors::read(path).is_err() {
+        disk::remove(path)?;
+    }
+    // The first round is short, so that there is soon something to show.
+    let mut limit = AFTER_A_COMMAND;
+    let mut made = 0;
+    loop {
+        let round = vectors::refresh(app, limit)?;
+        made += round.made;
+        progress(VectorProgress { made, ..round });
+        if round.missing == 0 {
+            return Ok(());
+        }
+        limit = ROUND;
+    }
+}
+
+/// Makes missing vectors for one round after a drain. Errors are ignored, as in
+/// [`after_a_command`]: a note with no vector is still found by its words, and `doctor` counts such
+/// notes.
+pub fn after_a_drain(app: &App) {
+    let _ = vectors::refresh(app, ROUND);
+}
+
+pub fn after_a_command(app: &App) {
+    let _ = vectors::refresh(app, AFTER_A_COMMAND);
+}

@@ -1,0 +1,101 @@
+//! Scores notes by meaning: the part of the search that needs the search model.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::Vector;
+use super::encoder::PendingVectors;
+use super::vectors::{VectorFile, Vectors};
+use crate::app::App;
+use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::search::meaning;
+use crate::sys::disk;
+
+/// The weight with which a note's word score is added to its vector similarity.
+const WORDS_WEIGHT: f32 = 0.08;
+
+/// How far a note's score must exceed the mean of the runners-up for the note to match.
+const MARGIN: f32 = 0.18;
+
+/// How many top notes are not runners-up. The runners-up follow them, down to rank
+/// `MIN_RUNNERS_UP_END` or the number of notes divided by `RUNNERS_UP_PART`, whichever is larger.
+const LEADERS: usize = 3;
+const MIN_RUNNERS_UP_END: usize = 10;
+const RUNNERS_UP_PART: usize = 16;
+
+/// The similarity of an unrelated note, used as padding when there are too few runners-up.
+const UNRELATED: f32 = 0.2;
+
+/// The vectors of a query's passages, and the notes' vectors to compare them with.
+pub struct Meaning {
+    passages: Vec<Vector>,
+    vectors: Vectors,
+}
+
+impl Meaning {
+    /// Encodes the passages and loads the notes' vectors. Returns `None` if the search must use
+    /// words alone: there is no intact model, no vector file, or no passage that the model
+    /// understands.
+    pub fn of(app: &App, passages: &[&str], deadline: Instant) -> Result<Option<Self>> {
+        let understood = passages.iter().filter(|it| meaning::understands(it));
+        let passages = Vec::from_iter(understood.map(|it| (*it).to_owned()));
+        let Some(folder) = app.model_folder().filter(|_| !passages.is_empty()) else {
+            return Ok(None);
+        };
+        let Some(file) = unless_damaged(app, VectorFile::open(&app.state.notes_vectors))? else {
+            return Ok(None);
+        };
+        if folder.check(Some(file.model_stamp())).is_err() {
+            return Ok(None);
+        }
+        let pending = PendingVectors::start(folder, passages)?;
+        Ok(Some(Self {
+            vectors: unless_damaged(app, file.load())?,
+            passages: pending.wait(deadline)?,
+        }))
+    }
+
+    /// Returns each candidate's score, where 1 or more is a match. `None` for a note that has no
+    /// vector.
+    pub fn scores(
+        &self,
+        catalog: &Catalog,
+        candidates: &[Number],
+        by_words: &[f32],
+    ) -> Result<Vec<Option<f32>>> {
+        let keys = catalog.gist_keys()?;
+        let mut scores = Vec::with_capacity(candidates.len());
+        for (note, words) in candidates.iter().zip(by_words) {
+            let key = keys.get(*note as usize).copied().flatten();
+            let vector = key.and_then(|key| self.vectors.get(key));
+            scores.push(vector.map(|vector| {
+                let closeness = self.passages.iter().map(|passage| passage.dot(vector));
+                closeness.fold(f32::MIN, f32::max) + WORDS_WEIGHT * words
+            }));
+        }
+        let usual = runners_up(scores.iter().flatten().copied().collect());
+        for score in scores.iter_mut().flatten() {
+            *score = (*score - usual) / MARGIN;
+        }
+        Ok(scores)
+    }
+}
+
+/// Passes on the result of reading the vector file. On an error it removes the file, so that the
+/// next drain rebuilds it.
+fn unless_damaged<T>(app: &App, read: Result<T>) -> Result<T> {
+    if read.is_err() {
+        let _ = disk::remove(&app.state.notes_vectors);
+    }
+    read.context("the vectors of the notes were damaged, and the next drain makes them again")
+}
+
+/// Returns the mean score of the runners-up, the baseline for a match. A fixed threshold would not
+/// work: the more notes there are, the closer the closest is by chance.
+fn runners_up(mut scores: Vec<f32>) -> f32 {
+    let end = MIN_RUNNERS_UP_END.max(scores.len() / RUNNERS_UP_PART);
+    scores.sort_unstable_by(|a, b| b.total_cmp(a));
+    scores.resize(end, UNRELATED);
+    scores[LEADERS..].iter().sum::<f32>() / (end - LEADERS) as f32
+}

@@ -1,0 +1,176 @@
+//! The search over notes. Prompts, `notes search` and the notes that a writer is shown all use it.
+
+pub mod meaning;
+pub mod terms;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::index::catalog::{Catalog, Entry, Number};
+use crate::app::App;
+use meaning::scores::Meaning;
+use terms::Term;
+
+/// The BM25 score, scaled for the query's length, from which a note matches by its words.
+const WORDS_THRESHOLD: f32 = 0.67;
+
+/// The smallest number of notes assumed when computing a word's rarity (IDF). A few notes cannot
+/// show which words are rare.
+const MIN_NOTES: f32 = 30.0;
+
+/// The fraction of the best hit's score that a match must reach.
+const SHARE_OF_BEST: f32 = 0.8;
+
+/// The weight of the word score when it serves as a floor for the score by meaning. Among many
+/// notes on one subject none stands out by meaning, yet each may be the one that is asked about.
+const WORDS_BESIDE_MEANING: f32 = 0.5;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A search query: weighted terms and, if the search model is available, vectors.
+pub struct Query {
+    terms: Vec<Term>,
+    weights: Vec<f32>,
+    meaning: Option<Meaning>,
+}
+
+/// A note with its score from a search or a ranking.
+#[derive(Clone)]
+pub struct Hit {
+    pub entry: Entry,
+    /// The note's score. At 1 or more, the note is close enough to be given for a prompt.
+    pub score: f32,
+}
+
+impl Hit {
+    pub fn is_close_enough(&self) -> bool {
+        self.score >= 1.0
+    }
+
+    pub fn is_match(&self, best: &Self) -> bool {
+        self.is_close_enough() && self.score >= SHARE_OF_BEST * best.score
+    }
+}
+
+impl Query {
+    pub fn by_words(text: &str) -> Self {
+        let (terms, weights) = terms::of_query(text).into_iter().unzip();
+        Self {
+            terms,
+            weights,
+            meaning: None,
+        }
+    }
+
+    /// Builds a query that matches by the words of `text` and, if there is a model, by the meaning
+    /// of the closest of the `passages`. Fails if the model misses the deadline or the vectors are
+    /// damaged.
+    pub fn new(app: &App, text: &str, passages: &[&str], deadline: Instant) -> Result<Self> {
+        Ok(Self {
+            meaning: Meaning::of(app, passages, deadline)?,
+            ..Self::by_words(text)
+        })
+    }
+
+    /// Builds a query like `new`, but with a long timeout, and falls back to words alone on an
+    /// error.
+    pub fn unhurried(app: &App, text: &str, passages: &[&str]) -> Self {
+        let deadline = Instant::now() + PATIENCE;
+        Self::new(app, text, passages, deadline).unwrap_or_else(|_| Self::by_words(text))
+    }
+
+    /// Returns the best `limit` candidates that have a positive score, best first.
+    pub fn search(
+        &self,
+        catalog: &Catalog,
+        candidates: &[Number],
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let (scores, notes): (Vec<_>, Vec<_>) =
+            self.ranked(catalog, candidates, limit)?.into_iter().unzip();
+        let entries = catalog.entries(&notes)?.into_iter().zip(scores);
+        Ok(entries.map(|(entry, score)| Hit { entry, score }).collect())
+    }
+
+    /// Ranks the candidates like `search`, but returns only scores and note numbers, for a caller
+    /// that wants thousands.
+    pub fn ranked(
+        &self,
+        catalog: &Catalog,
+        candidates: &[Number],
+        limit: usize,
+    ) -> Result<Vec<(f32, Number)>> {
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut scored = Vec::new();
+        for (score, &note) in self
+            .scores(catalog, candidates)?
+            .into_iter()
+            .zip(candidates)
+        {
+            if score > 0.0 {
+                scored.push((score, note));
+            }
+        }
+        let best_first =
+            |a: &(f32, Number), b: &(f32, Number)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        if scored.len() > limit {
+            scored.select_nth_unstable_by(limit, best_first);
+            scored.truncate(limit);
+        }
+        scored.sort_unstable_by(best_first);
+        Ok(scored)
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// Returns each candidate's score, where 1 or more is a match.
+    fn scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+        let by_words = self.word_scores(catalog, candidates)?;
+        let mut scores = Vec::from_iter(by_words.iter().map(|words| words / WORDS_THRESHOLD));
+        if let Some(meaning) = &self.meaning {
+            let by_meaning = meaning.scores(catalog, candidates, &by_words)?;
+            for (score, by_meaning) in scores.iter_mut().zip(by_meaning) {
+                if let Some(by_meaning) = by_meaning {
+                    *score = by_meaning.max(WORDS_BESIDE_MEANING * *score);
+                }
+            }
+        }
+        Ok(scores)
+    }
+
+    /// Returns each candidate's BM25 score, on a scale that holds for any length of query and any
+    /// number of notes. Rarity is computed among the candidates alone, since each project has its
+    /// own common words.
+    fn word_scores(&self, catalog: &Catalog, candidates: &[Number]) -> Result<Vec<f32>> {
+        let mut positions: Vec<Option<u32>> = vec![None; catalog.count()];
+        for (note, position) in candidates.iter().zip(0..) {
+            positions[*note as usize] = Some(position);
+        }
+        let mut found = Vec::new();
+        let mut holders = vec![0.0; self.terms.len()];
+        catalog.each_posting(&self.terms, |note, term, weight| {
+            if let Some(&Some(position)) = positions.get(note as usize) {
+                holders[term] += 1.0;
+                found.push((position, term as u32, weight));
+            }
+        })?;
+
+        let notes = MIN_NOTES.max(candidates.len() as f32);
+        let rarity = |holders: f32| ((notes - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let scale = rarity(1.0) * (self.terms.len() as f32 + 1.0).sqrt();
+        let mut worth = Vec::new();
+        for (holders, weight) in holders.into_iter().zip(&self.weights) {
+            worth.push(weight * rarity(holders) / scale);
+        }
+        let mut scores = vec![0.0; candidates.len()];
+        for (position, term, weight) in found {
+            scores[position as usize] += worth[term as usize] * weight;
+        }
+        Ok(scores)
+    }
+}

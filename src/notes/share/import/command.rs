@@ -1,0 +1,146 @@
+//! The `notes import` command: reads rules from other files, and holds them for review.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use super::Read;
+use crate::app::App;
+use crate::notes::edit::locked::{Desk, at_desk};
+use crate::notes::file::front_matter;
+use crate::notes::file::lesson::{Lesson, Provenance};
+use crate::notes::learn::draft::{Change, Draft, MAX_RULE_CHARS};
+use crate::notes::learn::offer::{self, Holding};
+use crate::notes::learn::quote::{Said, Speaker};
+use crate::notes::report::NoteView;
+use crate::notes::share::{export, import};
+use crate::project::{Project, git};
+use crate::session::harness::{self, Harness};
+use crate::store;
+use crate::sys::{disk, platform};
+
+/// The result of `notes import`.
+#[derive(Default, Serialize)]
+pub struct Imported {
+    pub from: PathBuf,
+    pub held: Vec<NoteView>,
+    /// How many rules were in use already.
+    pub known: usize,
+    /// How many rules were already held for review.
+    pub waiting: usize,
+    /// The rules that are not held again, since they were retired or refused.
+    pub retired: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    /// The harnesses that already read one of the imported files by themselves.
+    pub read_by: Vec<&'static str>,
+}
+
+/// A line of an imported file that did not become part of any rule.
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub file: PathBuf,
+    pub line: String,
+}
+
+/// Returns the folder in which a harness keeps its own memory of the project.
+pub fn memory_of(project: &Project) -> Result<PathBuf> {
+    let mut folders = Vec::new();
+    for harness in harness::ALL {
+        folders.extend(harness.memory_folder(&project.root));
+    }
+    match folders.iter().find(|folder| folder.is_dir()) {
+        Some(folder) => Ok(folder.clone()),
+        None => {
+            let places: Vec<_> = folders.iter().map(platform::tilde).collect();
+            bail!(
+                "no agent has a memory of this project in {}; name a rules file, such as CLAUDE.md",
+                places.join(" or ")
+            )
+        }
+    }
+}
+
+/// Holds the rules of a file or a folder for review. The notes are global if `project` is `None`.
+pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Imported> {
+    app.config.require_valid()?;
+    let files = import::read(from, &app.scrubber)?;
+    let mut imported = Imported {
+        from: from.to_owned(),
+        read_by: readers(app, &files),
+        ..Imported::default()
+    };
+    for read in &files {
+        for line in &read.left_out {
+            imported.left_out.push(LeftOut {
+                file: read.file.clone(),
+                line: line.clone(),
+            });
+        }
+    }
+    ensure!(
+        files.iter().any(|read| !read.lessons.is_empty()),
+        "{} holds no rule. A rule is a list item or a paragraph of up to {MAX_RULE_CHARS} characters, and subfolders are not read",
+        from.display()
+    );
+    let mut provenance =
+        Provenance::without_session(store::new_id(), front_matter::IMPORT, project);
+    at_desk(app, |desk| {
+        // An export may reword the paths in a rule, so compare with the exported wording too.
+        let mut exported = Vec::new();
+        if let Some(project) = &provenance.project {
+            exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
+        }
+        for read in &files {
+            provenance.transcript.clone_from(&read.file);
+            for lesson in &read.lessons {
+                if exported.iter().any(|rule| rule.words == lesson.rule) {
+                    imported.known += 1;
+                } else {
+                    imported.hold(app, desk, lesson, &provenance)?;
+                }
+            }
+        }
+        Ok(imported)
+    })
+}
+
+impl Imported {
+    fn hold(
+        &mut self,
+        app: &App,
+        desk: &mut Desk<'_>,
+        lesson: &Lesson,
+        provenance: &Provenance,
+    ) -> Result<()> {
+        let said = Said::on_reading(Speaker::Nobody, provenance);
+        let Some(draft) = Draft::new(lesson, said, Change::default(), provenance, &app.scrubber)
+        else {
+            self.left_out.push(LeftOut {
+                file: provenance.transcript.clone(),
+                line: lesson.rule.clone(),
+            });
+            return Ok(());
+        };
+        match offer::hold(&mut desk.notes, &draft, app.settings().review)? {
+            Holding::Held(path) => self.held.push(desk.report(&path)?.note),
+            Holding::InUse => self.known += 1,
+            Holding::Waiting => self.waiting += 1,
+            Holding::Retired => self.retired.push(draft.lesson.rule),
+        }
+        Ok(())
+    }
+}
+
+/// Returns the names of the user's harnesses that read one of `files` at every session start.
+fn readers(app: &App, files: &[Read]) -> Vec<&'static str> {
+    let reads = |harness: &dyn Harness, file: &Path| {
+        let folder = file.parent().unwrap_or(file);
+        let top = git::checkout_around(folder).unwrap_or(folder);
+        let its_files = harness.rules_files(top, top);
+        its_files.iter().any(|its| disk::is_same_file(its, file))
+    };
+    let mut harnesses = app.harnesses(app.state.installation.load().as_ref());
+    harnesses.retain(|harness| files.iter().any(|read| reads(*harness, &read.file)));
+    harnesses.iter().map(|harness| harness.name()).collect()
+}

@@ -1,0 +1,133 @@
+//! Finds the exported rules that are outdated because their notes were reworded or taken out of
+//! use.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::export::block;
+use crate::app::App;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::{Catalog, Entry};
+use crate::project::Project;
+use crate::session::harness::rules_file::AGENTS_FILE;
+use crate::session::record::context::RuleKey;
+use crate::sys::{disk, platform, text};
+
+pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
+
+/// Returns the outdated rules among those of an exported block. A rule with no local note is never
+/// outdated, since it may be a teammate's.
+pub fn outdated(
+    app: &App,
+    catalog: &Catalog,
+    project: Option<&Project>,
+    rules: &[String],
+) -> Result<Vec<String>> {
+    if rules.is_empty() {
+        return Ok(Vec::new());
+    }
+    let select = |standings: &[Standing]| {
+        let selection = catalog.select(project, |group| standings.contains(&group.standing));
+        selection.notes
+    };
+    let in_use = select(&[Standing::Live]);
+    // A merged note's rule still applies, in the words of the note that it was merged into.
+    let holding = catalog.entries(&[&in_use[..], &catalog.merged_into(&in_use)].concat())?;
+    let keys = HashSet::<_>::from_iter(holding.iter().map(|entry| entry.rule_key));
+    let mut doubtful = Vec::from_iter(rules);
+    doubtful.retain(|rule| !keys.contains(&RuleKey::of(rule)));
+    if doubtful.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let ended = catalog.entries(&select(&[Standing::Retired, Standing::Reversed]))?;
+    let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|entry| &entry.id));
+    let written = app.state.exports.load();
+    let mut outdated = Vec::new();
+    for rule in doubtful {
+        let mut ours = Vec::from_iter(written.files.values().flat_map(|export| &export.rules));
+        ours.retain(|exported| exported.words == *rule && ids.contains(&exported.id));
+        let key = RuleKey::of(rule);
+        let is_outdated = if ours.is_empty() {
+            let had_it = |entry: &Entry| entry.rule_key == key && !is_imported(catalog, entry);
+            ended.iter().any(had_it)
+        } else {
+            !ours.iter().any(|exported| keys.contains(&exported.key))
+        };
+        if is_outdated {
+            outdated.push(rule.clone());
+        }
+    }
+    Ok(outdated)
+}
+
+/// Whether a note was imported. Retiring an imported copy of a teammate's rule does not make that
+/// rule outdated.
+fn is_imported(catalog: &Catalog, entry: &Entry) -> bool {
+    catalog
+        .read(entry)
+        .is_ok_and(|note| note.front.is_imported())
+}
+
+/// A rules file whose exported block has outdated rules.
+pub struct OutdatedFile {
+    pub file: PathBuf,
+    /// The folder of the file's project.
+    pub folder: PathBuf,
+    pub rules: Vec<String>,
+}
+
+/// Returns the files with outdated rules, among all export targets and the `AGENTS.md` of each
+/// known project.
+pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>> {
+    let mut folders = BTreeMap::new();
+    for root in app.known_roots() {
+        folders.insert(root.join(AGENTS_FILE), root);
+    }
+    for (file, export) in app.state.exports.load().files {
+        folders.insert(file, export.folder);
+    }
+    let mut found = Vec::new();
+    for (file, folder) in folders {
+        let bytes = disk::read(&file, MAX_RULES_FILE_BYTES).unwrap_or_default();
+        let rules = block::rules_in(&bytes.unwrap_or_default());
+        if rules.is_empty() {
+            continue;
+        }
+        let rules = outdated(app, catalog, Some(&app.project_of(&folder)), &rules)?;
+        if !rules.is_empty() {
+            found.push(OutdatedFile {
+                file,
+                folder,
+                rules,
+            });
+        }
+    }
+    Ok(found)
+}
+
+impl OutdatedFile {
+    /// Describes the problem, as a sentence without its full stop.
+    pub fn problem(&self) -> String {
+        let rules = self.rules.iter().map(|rule| format!("\"{rule}\""));
+        let rules = text::shorten(&Vec::from_iter(rules).join(", "), 300);
+        format!(
+            "{} still has what no longer holds: {rules}",
+            platform::tilde(&self.file)
+        )
+    }
+
+    /// Returns the command that brings the file up to date.
+    pub fn fix(&self) -> String {
+        let mut command = format!(
+            "reflect-drain notes export --project {}",
+            platform::for_shell(&self.folder)
+        );
+        if self.file != self.folder.join(AGENTS_FILE) {
+            command += &format!(" --to {}", platform::for_shell(&self.file));
+        }
+        command
+    }
+}

@@ -1,0 +1,103 @@
+//! `repositories.json`: the clones that sessions worked in, and the remotes that each has had. With
+//! this record, a change of remote orphans no note, and an `exclude` rule can find the repositories
+//! that it names.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Project;
+use crate::sys::disk::Durability;
+use crate::sys::document::Document;
+
+/// The most clones that are recorded. Beyond this, the earliest recorded are dropped.
+const MAX_CLONES: usize = 500;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Seen {
+    clones: Vec<Project>,
+}
+
+pub struct Repositories {
+    file: Document<Seen>,
+}
+
+impl Repositories {
+    pub fn new(root: &Path) -> Self {
+        Self {
+            file: Document::ours(root.join("repositories.json"), Durability::Cached),
+        }
+    }
+
+    pub fn clones(&self) -> Vec<Project> {
+        self.file.load().unwrap_or_default().clones
+    }
+
+    /// Returns `project` with the former remotes of its clones filled in.
+    pub fn with_former_remotes(&self, project: Project) -> Project {
+        self.look_up(project).0
+    }
+
+    /// Records the project's clone, and returns `project` with its former remotes filled in. A
+    /// failure to save is ignored, since it loses only this record.
+    pub fn remember(&self, project: Project) -> Project {
+        let (project, changed) = self.look_up(project);
+        if let Some(seen) = changed {
+            let _ = self.file.save(&seen);
+        }
+        project
+    }
+
+    /// Returns `project` with its former remotes filled in, and the updated list to save if the
+    /// clone is new or has changed.
+    fn look_up(&self, mut project: Project) -> (Project, Option<Seen>) {
+        if project.mark.is_none() {
+            return (project, None);
+        }
+        let mut seen = self.file.load().unwrap_or_default();
+        let is_known = seen.clones.iter().any(|clone| {
+            (&clone.mark, &clone.root, &clone.remote)
+                == (&project.mark, &project.root, &project.remote)
+        });
+        if !is_known {
+            seen.take_in(&project);
+        }
+        for clone in &seen.clones {
+            if clone.mark == project.mark
+                || (clone.remote.is_some() && clone.remote == project.remote)
+            {
+                project
+                    .former_remotes
+                    .extend_from_slice(&clone.former_remotes);
+            }
+        }
+        project.former_remotes.sort();
+        project.former_remotes.dedup();
+        (project, (!is_known).then_some(seen))
+    }
+}
+
+impl Seen {
+    /// Adds or updates a clone. All other clones are inspected again, since a repository that moves
+    /// gets its new remote in all its clones.
+    fn take_in(&mut self, project: &Project) {
+        for clone in &mut self.clones {
+            let mut now = project.clone();
+            if clone.mark != project.mark {
+                now = Project::of(&clone.root);
+            }
+            if now.mark == clone.mark {
+                now.former_remotes = std::mem::take(&mut clone.former_remotes);
+                now.former_remotes.extend(clone.remote.take());
+                now.former_remotes
+                    .retain(|former| Some(former) != now.remote.as_ref());
+                *clone = now;
+            }
+        }
+        if !self.clones.iter().any(|clone| clone.mark == project.mark) {
+            self.clones.push(project.clone());
+        }
+        self.clones
+            .drain(..self.clones.len().saturating_sub(MAX_CLONES));
+    }
+}

@@ -1,0 +1,78 @@
+//! The MCP tools `search` and `show`. They expose only the notes that recall may give to a session
+//! in the agent's project.
+
+use anyhow::{Context, Result};
+
+use super::prompt;
+use crate::app::App;
+use crate::notes::file::render;
+use crate::notes::index::Index;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::{Catalog, Number};
+use crate::notes::search::Query;
+use crate::project::Project;
+use crate::recall;
+use crate::sys::text;
+use crate::ui::mcp::locator;
+
+const MAX_FOUND: usize = 10;
+/// The most characters that `show` returns in addition to the rule, which is never truncated.
+const MAX_SHOWN_CHARS: usize = 8000;
+
+fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
+    recall::sendable(catalog, project, Standing::Live, app.exclusion()).notes
+}
+
+pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
+    let words = prompt::words_of(asked)?;
+    let query = Query::unhurried(app, &words, &[&words]);
+    let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
+        let mut lines = String::new();
+        for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
+            // The note's file may have been moved since the index was opened.
+            if let Ok(note) = catalog.read(&hit.entry) {
+                let rule = recall::rule_of(&note, &hit.entry.id, &app.scrubber);
+                lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
+            }
+        }
+        Ok(lines)
+    })?;
+    let mut answer = text::non_empty(lines).unwrap_or("No note matches.".into());
+    if project.is_none() {
+        answer = format!("{}\n{}", answer.trim_end(), locator::UNKNOWN);
+    }
+    Ok(answer)
+}
+
+/// Returns the note's lesson as labelled lines, without details of the session that it came from.
+pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
+    let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
+        let entries = catalog.entries(&readable(app, catalog, project))?;
+        let entry = entries.iter().find(|entry| entry.id.0 == id.trim());
+        catalog.read(entry.context("this project has no note in use with that id")?)
+    })?;
+    let lesson = &note.front.lesson;
+    let rule = note.instruction(&app.scrubber);
+    // Scrub the body in one piece, since a private span may cover several lines.
+    let body = app.scrubber.clean(note.body());
+    let more = render::own_words(&body).join("\n");
+    let mut shown = String::new();
+    for (label, words) in [
+        ("Rule", &rule),
+        ("Applies when", &lesson.applies_when),
+        ("Insight", &lesson.key_insight),
+        ("Problem", &lesson.problem),
+        ("Cause", &lesson.root_cause),
+        ("Fix", &lesson.fix),
+        ("More", &more),
+    ] {
+        let words = text::one_line(&app.scrubber.clean(words));
+        if !shown.contains(&words) {
+            shown += &format!("{label}: {words}\n");
+        }
+    }
+    Ok(text::shorten(
+        &shown,
+        text::char_count(&rule) + MAX_SHOWN_CHARS,
+    ))
+}

@@ -1,0 +1,141 @@
+//! A preview of recall: which notes an agent would be given in a folder, which would be left out,
+//! and why.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Cut, Recall};
+use crate::app::App;
+use crate::hooks::give;
+use crate::ids::NoteId;
+use crate::notes::index::Index;
+use crate::notes::index::card::Standing;
+use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::report;
+use crate::project::Project;
+use crate::session::harness::Harness;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::record::context::AgentContext;
+use crate::sys::clock;
+
+#[derive(Serialize)]
+pub struct RecallView {
+    pub project: PathBuf,
+    pub harness: &'static str,
+    /// Why the hooks give nothing at all, if that is so.
+    pub off_because: Option<&'static str>,
+    /// Exactly what the agent would read.
+    pub text: Option<String>,
+    pub given: Vec<GivenNote>,
+    /// The notes that would be left out. For a prompt, only the closest matches are listed.
+    pub cut: Vec<CutNote>,
+    /// What is wrong with each file that could not be read as a note.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct GivenNote {
+    pub id: NoteId,
+    pub rule: String,
+    /// The note's rank at a session's start, or how well it matches the prompt.
+    pub score: f32,
+}
+
+/// A note that recall would leave out, with the reason.
+#[derive(Serialize)]
+pub struct CutNote {
+    pub id: NoteId,
+    pub title: String,
+    /// The note's score. `None` if the note was ruled out before scoring.
+    pub score: Option<f32>,
+    #[serde(flatten)]
+    pub why: Cut,
+}
+
+/// Previews recall for a session's start or, if `prompt` is given, for that prompt in a context
+/// that has been given no notes yet.
+pub fn recall(
+    app: &App,
+    index: &Index,
+    harness: &'static dyn Harness,
+    folder: &Path,
+    prompt: Option<&str>,
+) -> Result<RecallView> {
+    app.config.require_valid()?;
+    let project = app.enter_project(folder);
+    let context = AgentContext {
+        needs_start: prompt.is_none(),
+        ..AgentContext::new(Some(folder.to_owned()), Some(project.clone()))
+    };
+    let recall = Recall {
+        app,
+        harness,
+        event: prompt.map_or(HookEvent::SessionStart, |_| HookEvent::Prompt),
+        prompt,
+        context: &context,
+        deadline: Instant::now() + clock::HOUR,
+    };
+    let (recalled, unweighed) = index.with_catalog(|catalog| {
+        let mut left_out = Vec::new();
+        if prompt.is_none() {
+            left_out = never_weighed(app, catalog, &project)?;
+        }
+        Ok((recall.run(catalog)?, left_out))
+    })?;
+
+    let mut view = RecallView {
+        project: project.root,
+        harness: harness.name(),
+        off_because: give::why_off(app, harness),
+        text: recalled.text,
+        given: Vec::new(),
+        cut: Vec::new(),
+        skipped: report::skipped(index),
+    };
+    for (hit, rule) in recalled.given {
+        let (id, score) = (hit.entry.id, hit.score);
+        view.given.push(GivenNote { id, rule, score });
+    }
+    let titles = index.titles();
+    let mut cut = |entry: Entry, score, why| {
+        let title = titles.get(&entry.id).copied().unwrap_or_default();
+        view.cut.push(CutNote {
+            title: title.to_owned(),
+            id: entry.id,
+            score,
+            why,
+        });
+    };
+    for (hit, why) in recalled.cut {
+        cut(hit.entry, Some(hit.score), why);
+    }
+    for (entry, why) in unweighed {
+        cut(entry, None, why);
+    }
+    Ok(view)
+}
+
+/// Returns the project's notes that the user might expect but that recall never scores, each with
+/// the reason: overridden, excluded or held.
+fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<(Entry, Cut)>> {
+    let with =
+        |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
+    let sendable = crate::recall::sendable(catalog, Some(project), Standing::Live, app.exclusion());
+    let mut excluded = with(Standing::Live).notes;
+    excluded.retain(|note| sendable.notes.binary_search(note).is_err());
+
+    let mut found = Vec::new();
+    for (notes, why) in [
+        (sendable.overridden, Cut::Overridden),
+        (excluded, Cut::Excluded),
+        (with(Standing::Held).notes, Cut::Held),
+    ] {
+        for entry in catalog.entries(&notes)? {
+            found.push((entry, why.clone()));
+        }
+    }
+    Ok(found)
+}

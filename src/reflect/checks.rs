@@ -1,0 +1,102 @@
+//! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
+
+use super::graph::Graph;
+use super::handoff;
+use crate::health::Subject;
+use crate::store::errors::condition::Condition;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::ErrorKind;
+use crate::store::errors::observation::Observation;
+use crate::sys::{disk, text};
+
+const INGEST_LOG: &str = ".memory-ingest-log.yaml";
+
+pub fn reflect(subject: &Subject<'_>) -> Vec<Observation> {
+    let app = subject.app;
+    let cli = handoff::reflect_cli(&app.config);
+    let mut seen = Vec::new();
+    if let Some(cli) = &cli {
+        seen.push(Observation::well(cli.display().to_string()));
+        seen.extend(failing_handoff(subject));
+    } else if let Some(chosen) = &app.settings().reflect_bin
+        && app.config.flags.sandbox.is_none()
+    {
+        seen.push(
+            Observation::new(
+                Condition::ReflectMissing,
+                format!("`{chosen}` is not found"),
+            )
+            .likely("Notes are written, but not handed over.")
+            .fix("correct `reflect_bin`"),
+        );
+    } else {
+        seen.push(Observation::well("not in use"));
+    }
+    seen.extend(corrupt_graph(subject));
+    seen.extend(ingest(subject, cli.is_some()));
+    seen
+}
+
+fn failing_handoff(subject: &Subject<'_>) -> Option<Observation> {
+    let failures = subject.app.state.handoff.pending()?.failures;
+    if failures == 0 {
+        return None;
+    }
+    let runs = text::counted(failures, "run");
+    Some(
+        Observation::new(
+            Condition::HandoffFailing,
+            format!("the hand-off has failed in {runs}"),
+        )
+        .likely("The notes are safe, but reflect's index lacks them.")
+        .fix(ErrorKind::HandoffFail.fix()),
+    )
+}
+
+fn corrupt_graph(subject: &Subject<'_>) -> Option<Observation> {
+    let graph = Graph::of(subject.app.settings());
+    if !graph.path.exists() || graph.check().is_ok() {
+        return None;
+    }
+    let state = format!("the graph file is corrupt: {}", graph.path.display());
+    Some(
+        Observation::new(Condition::GraphCorrupt, state)
+            .likely("Two programs wrote it at once. A drain repairs what cutting off the end can.")
+            .fix(ErrorKind::GraphCorrupt.fix()),
+    )
+}
+
+/// Reports that reflect's own `/reflect:ingest` has never been run, or not recently.
+fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
+    let settings = subject.app.settings();
+    if settings.watch_disable_ingest {
+        return None;
+    }
+    let log = settings.global_learnings_path.join(INGEST_LOG);
+    let observation = match disk::modified_at(&log) {
+        None if is_in_use => {
+            Observation::new(Condition::IngestNeverRan, "reflect's ingest has never run")
+        }
+        None => return None,
+        Some(modified) => {
+            let days = u64::try_from((subject.now - modified).num_days()).ok()?;
+            let limit = settings.watch_ingest_stale_days;
+            if days <= limit {
+                return None;
+            }
+            let state = format!("reflect's ingest last ran {days} days ago");
+            let message = format!("ingest log is over {limit} days old");
+            Observation::new(Condition::IngestStale, state)
+                .record(Severity::Warn, ErrorKind::IngestStale, message)
+                .figure("age_days", days)
+        }
+    };
+    Some(
+        observation
+            .likely(
+                "It is a step of reflect's that is run by hand. The drain does not depend on it.",
+            )
+            .fix(ErrorKind::IngestStale.fix())
+            .figure("ingest_log", log.display()),
+    )
+}

@@ -1,0 +1,321 @@
+//! The cascade, which reduces a transcript to the few lines worth sending to a writer: read, scrub,
+//! filter, slice and cap.
+
+pub mod buffer;
+pub mod cues;
+pub mod cut;
+mod slicer;
+pub mod withheld;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_with::SerializeDisplay;
+use strum::Display;
+
+use super::harness::{self, Harness, transcripts};
+use super::record::cursor::{Advance, Cursor, TurnId};
+use super::record::hook_facts::{HookFacts, PromptKey};
+use super::transcript::calls::CallReader;
+use super::transcript::tally::{LeftOut, Tally};
+use super::transcript::{self, MAX_LINE_BYTES, Turn, Voice, compressed};
+use crate::config::{Config, Settings};
+use crate::notes::learn::prompt;
+use crate::project::exclusion::Exclusion;
+use crate::scrub::{Redactions, Scrubber};
+use crate::store::State;
+use crate::store::attempt::Shown;
+use crate::store::cursors::{Cursors, Unimported};
+use crate::store::errors::kind::ErrorKind;
+use crate::sys::{disk, text};
+use buffer::{Excerpt, Role};
+use cues::Cues;
+use slicer::{Found, Slicer};
+use withheld::Withheld;
+
+/// The filter's decision on a transcript: send it, or the reason to skip it.
+#[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
+#[strum(serialize_all = "kebab-case")]
+pub enum FilterResult {
+    Send,
+    #[strum(serialize = "reflect-on-reflect")]
+    OwnRun,
+    NoSignal,
+    NoNewTurns,
+    Excluded,
+    /// The session's hooks ran with `REFLECT_DISABLED` set, or it is a fork of such a session.
+    Disabled,
+    /// The session's only prompt came from a program.
+    Headless,
+    UnknownFormat,
+}
+
+/// Whether and how the user asked for a transcript to be learned from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    /// A hook or the sweep queued the transcript.
+    Unasked,
+    /// The user named a folder that holds the transcript.
+    InFolder,
+    /// The user named the transcript's file. This sends even a session whose hooks were disabled.
+    ByName,
+}
+
+/// The cascade's result for one transcript: the text for the writer, and the cursor advance.
+pub struct Slice {
+    pub filter: FilterResult,
+    /// The labelled turns, one after another. Empty unless the filter says to send.
+    pub dialogue: String,
+    pub shown: Shown,
+    pub advance: Advance,
+    pub report: Report,
+}
+
+/// Statistics on what each step of the cascade kept and left out.
+#[derive(Serialize)]
+pub struct Report {
+    pub start_offset: u64,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub kept: Kept,
+    pub chars_over_cap: usize,
+    pub redactions: Redactions,
+    /// Whether a private span is open at the end of what was read.
+    pub private_span_open: bool,
+}
+
+/// How many pieces of each kind a slice contains.
+#[derive(Default, Serialize)]
+pub struct Kept {
+    pub person_turns: usize,
+    pub agent_context: usize,
+    pub agent_windows: usize,
+    pub tool_calls: usize,
+}
+
+impl Report {
+    /// Returns warnings about content that was left out although the user may expect it to be sent.
+    pub fn warnings(&self) -> Vec<(ErrorKind, String)> {
+        let mut warnings = Vec::new();
+        let too_long = self.tally.count(LeftOut::TooLong);
+        if too_long > 0 {
+            let lines = text::counted(too_long, "line");
+            let message = format!(
+                "skipped {lines} over the limit of {} MiB",
+                MAX_LINE_BYTES >> 20
+            );
+            warnings.push((ErrorKind::LineTooLong, message));
+        }
+        let unreadable = self.tally.count(LeftOut::Unreadable);
+        if unreadable > 0 {
+            let messages = text::counted(unreadable, "message");
+            let message = format!("{messages} of the user's had a shape that cannot be read");
+            warnings.push((ErrorKind::UnreadableMessage, message));
+        }
+        if self.private_span_open && self.tally.bytes_read > 0 {
+            let message = "a private span was never closed, so the rest of the session is left out";
+            warnings.push((ErrorKind::PrivateSpanOpen, message.into()));
+        }
+        warnings
+    }
+}
+
+/// Makes slices from transcripts. It holds the settings and the state that one run's slices share.
+pub struct Cascade<'a> {
+    settings: &'a Settings,
+    scrubber: &'a Scrubber,
+    cursors: &'a Cursors,
+    hook_facts: &'a HookFacts,
+    pub withheld: Withheld<'a>,
+    pub cues: Cues,
+    pub unimported: Unimported,
+    seen: HashSet<TurnId>,
+    /// Cursors that have advanced but may not be saved yet, by transcript path.
+    unsaved: HashMap<PathBuf, Cursor>,
+}
+
+impl<'a> Cascade<'a> {
+    pub fn new(
+        config: &'a Config,
+        scrubber: &'a Scrubber,
+        state: &'a State,
+        exclusion: &'a Exclusion,
+    ) -> Result<Self> {
+        Ok(Self {
+            settings: &config.settings,
+            scrubber,
+            cursors: &state.cursors,
+            hook_facts: &state.hook_facts,
+            withheld: Withheld::new(state, exclusion),
+            cues: Cues::new(&config.cues),
+            unimported: state.cursors.unimported(&state.ledger)?,
+            seen: state.seen_turns.load()?,
+            unsaved: HashMap::new(),
+        })
+    }
+
+    /// Records an advance in memory, so that later slices start after its turns whether or not the
+    /// cursor is ever saved.
+    pub fn note_advance(&mut self, advance: &Advance) {
+        self.seen.extend(&advance.turns);
+        self.unsaved
+            .insert(advance.cursor.transcript.clone(), advance.cursor.clone());
+    }
+
+    pub fn forget_unsaved_cursors(&mut self) {
+        self.unsaved.clear();
+    }
+
+    /// Returns the slice of what follows the transcript's cursor. Changes nothing.
+    pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
+        let mut cursor = self.cursor_of(transcript);
+        // The transcript may have been read further under another of its paths.
+        for place in &transcripts::places(transcript)[1..] {
+            let other = self.cursor_of(place);
+            if other.offset > cursor.offset && !cursor.from_start {
+                cursor = Cursor {
+                    transcript: cursor.transcript,
+                    ..other
+                };
+            }
+        }
+        self.slice_from(transcript, cursor, asked)
+    }
+
+    fn cursor_of(&self, transcript: &Path) -> Cursor {
+        let saved = self.cursors.get(transcript, &self.unimported);
+        self.unsaved
+            .get(&saved.transcript)
+            .cloned()
+            .unwrap_or(saved)
+    }
+
+    pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
+        let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
+        let mut cursor = transcript::checked(cursor, &file);
+        transcripts::add_folder(transcript, &mut cursor);
+        let start_offset = cursor.offset;
+        let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
+        let formats = harness::formats();
+        let calls = CallReader::new(&file, &formats);
+        let mut slicer = Slicer::new(self, &cursor, calls, modified, room);
+        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
+        let wants_copies = cursor.from_start;
+        let take = |mut turn: Turn| {
+            if turn.voice == Voice::Person && facts.sent_back.contains(&PromptKey::of(&turn.text)) {
+                turn.voice = Voice::Aside;
+            }
+            let has_original = |it: &&dyn Harness| it.has_original(transcript, &turn.text);
+            if turn.voice == Voice::EndOfImport
+                && !wants_copies
+                && harness::ALL.iter().any(has_original)
+            {
+                slicer.leave_out_copy();
+            }
+            slicer.take(turn);
+        };
+        let mut tally = transcript::read(&file, &mut cursor, &formats, take)
+            .with_context(|| disk::cannot_read(transcript))?;
+        let found = slicer.finish(&mut cursor);
+        for (reason, count) in &found.tally.left_out {
+            tally.leave_out(*reason, *count);
+        }
+        tally.leave_out(LeftOut::OverCap, found.excerpt.dropped_pieces);
+
+        cursor.is_one_turn = (start_offset == 0 || cursor.is_one_turn)
+            && found.person_turns <= 1
+            && !tally.has_refusal;
+
+        let mut filter = match self.withheld.reason(&facts, &cursor, asked)? {
+            Some(filter) => filter,
+            None => filter(&tally, &found, &cursor, start_offset),
+        };
+        if filter == FilterResult::Send
+            && asked != Asked::ByName
+            && self.withheld.has_any(&found.ids)
+        {
+            filter = FilterResult::Disabled;
+        }
+        let is_a_programs_job = tally.headless && found.person_turns <= 1;
+        if filter == FilterResult::Send
+            && is_a_programs_job
+            && asked == Asked::Unasked
+            && !self.settings.learn_headless
+        {
+            filter = FilterResult::Headless;
+        }
+        let mut dialogue = String::new();
+        let mut shown = Shown::default();
+        let mut kept = Kept::default();
+        if filter == FilterResult::Send {
+            dialogue = found.excerpt.render();
+            (shown, kept) = by_speaker(&found.excerpt);
+        }
+        let report = Report {
+            start_offset,
+            tally,
+            kept,
+            chars_over_cap: found.excerpt.dropped_chars,
+            redactions: found.redactions,
+            private_span_open: cursor.open_spans.is_open(),
+        };
+        let advance = Advance {
+            cursor,
+            turns: found.ids,
+        };
+        Ok(Slice {
+            filter,
+            dialogue,
+            shown,
+            advance,
+            report,
+        })
+    }
+}
+
+/// Decides whether to send a slice. Skips only what cannot hold a lesson, and never just because a
+/// keyword is missing.
+fn filter(tally: &Tally, found: &Found, cursor: &Cursor, start_offset: u64) -> FilterResult {
+    let read_before = start_offset > 0 || tally.count(LeftOut::AlreadyLearned) > 0;
+    let is_foreign = tally.is_foreign() && (start_offset == 0 || cursor.reader.harness.is_none());
+    if tally.own_run {
+        FilterResult::OwnRun
+    } else if is_foreign || tally.has_renamed_dialogue() {
+        FilterResult::UnknownFormat
+    } else if found.has_signal {
+        FilterResult::Send
+    } else if tally.count(LeftOut::Unreadable) > 0
+        || (start_offset == 0 && tally.has_lost_its_prompts())
+    {
+        FilterResult::UnknownFormat
+    } else if found.new_turns == 0 && read_before {
+        FilterResult::NoNewTurns
+    } else {
+        FilterResult::NoSignal
+    }
+}
+
+/// Returns the texts of the pieces grouped by speaker, and the number of pieces of each kind.
+fn by_speaker(excerpt: &Excerpt) -> (Shown, Kept) {
+    let mut shown = Shown::default();
+    let mut kept = Kept::default();
+    for piece in excerpt.pieces() {
+        let (texts, count) = match piece.role {
+            Role::Person => (&mut shown.person, &mut kept.person_turns),
+            Role::Context => (&mut shown.agent, &mut kept.agent_context),
+            Role::Cause | Role::Agent => (&mut shown.agent, &mut kept.agent_windows),
+            Role::RefusedCall | Role::LastCall => (&mut shown.agent, &mut kept.tool_calls),
+            // This turn was sent before, so it cannot be evidence for a new note.
+            Role::Earlier => continue,
+        };
+        texts.push(piece.text.clone());
+        *count += 1;
+        if piece.role == Role::Person {
+            shown.person_times.push(piece.at);
+        }
+        shown.last_time = Some(piece.at);
+    }
+    (shown, kept)
+}

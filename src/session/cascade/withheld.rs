@@ -1,0 +1,148 @@
+//! Detects the sessions that the user withholds from every writer: excluded sessions, sessions
+//! whose hooks were disabled, and forks of the disabled ones.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Asked, FilterResult};
+use crate::project::exclusion::Exclusion;
+use crate::project::{Project, git};
+use crate::session::harness::{self, transcripts};
+use crate::session::record::cursor::{Cursor, TurnId};
+use crate::session::record::hook_facts::{Facts, WithheldTurns};
+use crate::session::transcript::{self, Voice, compressed};
+use crate::store::State;
+use crate::sys::disk;
+
+/// Checks sessions against the exclusions and the record of disabled sessions.
+pub struct Withheld<'a> {
+    state: &'a State,
+    exclusion: &'a Exclusion,
+    turns: OnceCell<HashSet<TurnId>>,
+}
+
+impl<'a> Withheld<'a> {
+    pub fn new(state: &'a State, exclusion: &'a Exclusion) -> Self {
+        Self {
+            state,
+            exclusion,
+            turns: OnceCell::new(),
+        }
+    }
+
+    /// Returns the reason why a session must not be sent, if any. `cursor` is the session's cursor
+    /// after reading.
+    pub fn reason(
+        &self,
+        facts: &Facts,
+        cursor: &Cursor,
+        asked: Asked,
+    ) -> Result<Option<FilterResult>> {
+        let mut folders = cursor.reader.folders.iter().chain(&facts.repositories);
+        if folders.any(|folder| self.exclusion.has_folder(folder)) || self.began_in_excluded(cursor)
+        {
+            return Ok(Some(FilterResult::Excluded));
+        }
+        if facts.disabled && asked != Asked::ByName {
+            return Ok(Some(FilterResult::Disabled));
+        }
+        for folder in &cursor.reader.folders {
+            self.exclusion.require_visible(folder)?;
+        }
+        Ok(None)
+    }
+
+    /// Returns the project that a hook first recorded for the session. It applies even after its
+    /// folder has been deleted.
+    fn first_seen(&self, cursor: &Cursor) -> Option<Project> {
+        let marker = self
+            .state
+            .markers
+            .get(cursor.reader.session_id.as_deref()?)?;
+        Some(marker.first_seen?.project)
+    }
+
+    fn began_in_excluded(&self, cursor: &Cursor) -> bool {
+        !self.exclusion.is_empty()
+            && self
+                .first_seen(cursor)
+                .is_some_and(|project| self.exclusion.has_project(&project))
+    }
+
+    /// Whether there are exclusions and it is unknown which repositories the session worked in. A
+    /// deleted folder may have been a worktree of an excluded repository.
+    pub fn has_unknown_project(&self, cursor: &Cursor) -> bool {
+        if self.exclusion.is_empty() || self.first_seen(cursor).is_some() {
+            return false;
+        }
+        let folders = &cursor.reader.folders;
+        let is_known = |folder: &Path| folder.exists() || git::checkout_around(folder).is_some();
+        folders.is_empty() || !folders.iter().all(|folder| is_known(folder))
+    }
+
+    /// Whether any of these turns is a copy of a turn in a session whose hooks were disabled.
+    pub fn has_any(&self, turns: &[TurnId]) -> bool {
+        let withheld = self.turns.get_or_init(|| {
+            let mut turns = HashSet::new();
+            for facts in self.state.hook_facts.disabled() {
+                turns.extend(facts.withheld.turns);
+            }
+            for (_, newer) in unrecorded(self.state) {
+                turns.extend(newer.turns);
+            }
+            turns
+        });
+        turns.iter().any(|turn| withheld.contains(turn))
+    }
+}
+
+/// Saves the turn ids of the sessions whose hooks were disabled, since a fork may outlive its
+/// original.
+pub fn record_turns(state: &State) -> Result<()> {
+    for (session, withheld) in unrecorded(state) {
+        state
+            .hook_facts
+            .update(&session, |facts| facts.withheld = withheld)?;
+    }
+    Ok(())
+}
+
+/// Returns each disabled session whose transcript has changed length since its turn ids were saved,
+/// with its current turn ids.
+fn unrecorded(state: &State) -> Vec<(String, WithheldTurns)> {
+    let mut found = Vec::new();
+    if state.hook_facts.disabled().is_empty() {
+        return found;
+    }
+    for marker in state.markers.all() {
+        let transcript = transcripts::locate(Path::new(&marker.transcript_path));
+        let session = transcripts::guess_session(&transcript);
+        let facts = state.hook_facts.get(&session);
+        let bytes = disk::length(&transcript);
+        if facts.disabled
+            && bytes != facts.withheld.bytes
+            && let Ok(turns) = persons_turns(&transcript, &facts)
+        {
+            found.push((session, WithheldTurns { bytes, turns }));
+        }
+    }
+    found
+}
+
+/// Returns the ids of the user's turns from the time when the hooks were disabled.
+fn persons_turns(transcript: &Path, facts: &Facts) -> Result<Vec<TurnId>> {
+    let (file, _) = compressed::open(transcript)?;
+    let mut turns = Vec::new();
+    transcript::read(&file, &mut Cursor::default(), &harness::formats(), |turn| {
+        let is_inherited = turn
+            .time()
+            .is_some_and(|time| Some(time) < facts.disabled_since);
+        if matches!(turn.voice, Voice::Person | Voice::Plan | Voice::Echo) && !is_inherited {
+            turns.extend(turn.id());
+        }
+    })?;
+    Ok(turns)
+}

@@ -1,0 +1,179 @@
+//! Claude Code: where it keeps its transcripts, and how its hooks are set up.
+
+pub(super) mod prompts;
+mod reader;
+mod records;
+mod rules;
+mod sniffer;
+mod tools;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Harness;
+use super::hooks::{
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, SettingsFile, USUAL_EVENTS,
+};
+use super::mcp::{McpFormat, McpSettings};
+use super::rules_file::RulesFile;
+use super::transcripts::{Cleanup, Layout};
+use crate::config::Settings;
+use crate::session::transcript::reader::Format;
+use crate::sys::{clock, disk, platform, text};
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn folder(&self) -> PathBuf {
+        platform::folder_from(self.folder_variable(), ".claude")
+    }
+
+    fn folder_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn layout(&self, folder: &Path, settings: &Settings) -> Layout {
+        let moved = settings.idle_projects_root.clone();
+        Layout {
+            root: moved.unwrap_or_else(|| folder.join("projects")),
+            depth: 1,
+            last_folder: None,
+            archive: None,
+            endings: &[".jsonl"],
+            late_writes: Duration::ZERO,
+        }
+    }
+
+    fn cleanup(&self, folder: &Path) -> Option<Cleanup> {
+        let days = cleanup_days(folder).unwrap_or(30);
+        Some(Cleanup {
+            period: clock::DAY * days,
+            name: format!("Claude Code's {days}-day clean-up"),
+            how_to_keep: "Raise its `cleanupPeriodDays` to keep them.",
+        })
+    }
+
+    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn session_in_name(&self, _transcript: &Path) -> Option<String> {
+        None
+    }
+
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+        false
+    }
+
+    fn transcript_of(&self, _session: &str) -> Option<PathBuf> {
+        None
+    }
+
+    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf> {
+        let files = disk::list(&transcript.with_extension("").join("subagents"));
+        let mut paths: Vec<_> = files.iter().flatten().map(|file| file.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        paths
+    }
+
+    fn format(&self) -> Format {
+        reader::format(self.name())
+    }
+
+    fn hook_settings(&self) -> HookSettings {
+        let file = self.folder().join("settings.json");
+        HookSettings {
+            reflects_files: vec![file.clone()],
+            file,
+            allows_comments: false,
+            off_switch: OffSwitch {
+                keys: &["disableAllHooks"],
+                value: true,
+                profile_files: &["settings.json"],
+                project_files: &[".claude/settings.json", ".claude/settings.local.json"],
+            },
+            required_keys: SettingsFile::new(),
+            events: USUAL_EVENTS,
+            reflects_plugin,
+            to_do: None,
+            end_timeout_limit: None,
+            is_trusted: None,
+            // Cursor can run these hooks for its own sessions. `CURSOR_VERSION` alone does not
+            // prove that, since Claude Code may be running in Cursor's terminal.
+            is_run_by_another: || {
+                env::var_os("CURSOR_VERSION").is_some()
+                    && env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none()
+            },
+            is_the_caller: || env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some(),
+            context_limit: |_| ContextLimit::Characters(10_000),
+            takes_notes_at_start: true,
+            starts_after_compaction: true,
+            loses_start_on_resume: false,
+        }
+    }
+
+    fn hook_entry(&self, command: &str) -> Value {
+        hooks::usual_entry(command)
+    }
+
+    fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
+        hooks::usual_reply(USUAL_EVENTS, event, context, notice)
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        hooks::usual_denial(reason)
+    }
+
+    fn mcp_settings(&self) -> McpSettings {
+        // `.claude.json` is beside the default folder, but inside a folder that the variable sets.
+        let folder = platform::folder_from(self.folder_variable(), "");
+        McpSettings {
+            file: folder.join(".claude.json"),
+            format: McpFormat::Json(serde_json::json!({"type": "stdio"})),
+        }
+    }
+
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf> {
+        rules::files(&self.folder(), checkout, start)
+    }
+
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
+        rules::warning(&self.folder(), file)
+    }
+
+    fn memory_folder(&self, root: &Path) -> Option<PathBuf> {
+        let folder = self.folder();
+        Some(rules::memory_folder(
+            &folder,
+            settings_in(&folder).as_ref(),
+            root,
+        ))
+    }
+}
+
+fn settings_in(folder: &Path) -> Option<SettingsFile> {
+    let file = folder.join("settings.json");
+    let written = disk::read_text(&file, hooks::MAX_SETTINGS_BYTES).ok()??;
+    serde_json::from_str(text::without_bom(&written)).ok()
+}
+
+fn cleanup_days(folder: &Path) -> Option<u32> {
+    let settings = settings_in(folder)?;
+    settings.get("cleanupPeriodDays")?.as_u64()?.try_into().ok()
+}
+
+/// Whether reflect's plugin, from any marketplace, is enabled. `None` if it is not listed.
+fn reflects_plugin(folder: &Path) -> Option<bool> {
+    hooks::reflects_switch(&hooks::settings_in(&folder.join("settings.json"))["enabledPlugins"])
+}

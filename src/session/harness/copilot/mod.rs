@@ -1,0 +1,205 @@
+//! Copilot CLI: where it keeps its sessions, and its hooks and other settings.
+
+mod records;
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Harness;
+use super::hooks::{
+    self, ContextLimit, HookEvent, HookSettings, OffSwitch, REFLECT_NAMES, SettingsFile,
+    TIMEOUT_SECONDS,
+};
+use super::mcp::{McpFormat, McpSettings};
+use super::rules_file::{self, AGENTS_FILE, RulesFile};
+use super::transcripts::{Cleanup, Layout};
+use crate::config::Settings;
+use crate::scrub::tags::RECALL_TAG;
+use crate::session::transcript::reader::Format;
+use crate::sys::{platform, text};
+
+const SESSIONS: &str = "session-state";
+
+/// The rules files that Copilot reads besides Claude Code's.
+const OTHER_RULES_FILES: [&str; 3] = [AGENTS_FILE, "GEMINI.md", ".github/copilot-instructions.md"];
+
+pub struct Copilot;
+
+impl Harness for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn folder(&self) -> PathBuf {
+        platform::folder_from(self.folder_variable(), ".copilot")
+    }
+
+    fn folder_variable(&self) -> &'static str {
+        "COPILOT_HOME"
+    }
+
+    fn layout(&self, folder: &Path, _settings: &Settings) -> Layout {
+        Layout {
+            root: folder.join(SESSIONS),
+            depth: 1,
+            last_folder: None,
+            archive: None,
+            endings: &["/events.jsonl"],
+            // Copilot writes the end of a session, or all of a short one, just after its end hook.
+            late_writes: Duration::from_secs(3),
+        }
+    }
+
+    fn cleanup(&self, _folder: &Path) -> Option<Cleanup> {
+        None
+    }
+
+    fn other_places(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn session_in_name(&self, transcript: &Path) -> Option<String> {
+        if transcript.file_stem()? != "events" {
+            return None;
+        }
+        Some(transcript.parent()?.file_name()?.display().to_string())
+    }
+
+    fn folder_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    fn has_original(&self, _transcript: &Path, _session: &str) -> bool {
+        false
+    }
+
+    fn transcript_of(&self, session: &str) -> Option<PathBuf> {
+        // Reject an id that could form a path outside the folder.
+        if !text::is_plain_name(session) {
+            return None;
+        }
+        Some(
+            self.folder()
+                .join(SESSIONS)
+                .join(session)
+                .join("events.jsonl"),
+        )
+    }
+
+    fn subagents_files(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn format(&self) -> Format {
+        records::format(self.name())
+    }
+
+    fn hook_settings(&self) -> HookSettings {
+        let file = |name: &str| self.folder().join(format!("hooks/{name}.json"));
+        HookSettings {
+            file: file("reflect-drain"),
+            allows_comments: false,
+            off_switch: OffSwitch {
+                keys: &["disableAllHooks"],
+                value: true,
+                profile_files: &["config.json", "settings.json", "hooks/reflect-drain.json"],
+                project_files: &[
+                    ".github/copilot/settings.json",
+                    ".github/copilot/settings.local.json",
+                ],
+            },
+            required_keys: SettingsFile::from_iter([("version".into(), json!(1))]),
+            events: &[
+                (HookEvent::SessionStart, "sessionStart"),
+                (HookEvent::SessionEnd, "sessionEnd"),
+                (HookEvent::PreCompact, "preCompact"),
+                (HookEvent::Prompt, "userPromptSubmitted"),
+                (HookEvent::SubagentStart, "subagentStart"),
+                (HookEvent::ToolCall, "preToolUse"),
+                // This is the first hook to run after a compaction in the middle of a turn.
+                (HookEvent::ToolDone, "postToolUse"),
+            ],
+            reflects_files: REFLECT_NAMES.map(file).into(),
+            reflects_plugin,
+            to_do: None,
+            end_timeout_limit: None,
+            is_trusted: None,
+            is_run_by_another: || false,
+            is_the_caller: || true,
+            context_limit: |event| match event {
+                // Copilot accepts 50,000 characters, and a notice must fit too.
+                HookEvent::SessionStart => ContextLimit::Characters(49_000),
+                _ => ContextLimit::Bytes(10_000),
+            },
+            takes_notes_at_start: true,
+            starts_after_compaction: false,
+            loses_start_on_resume: true,
+        }
+    }
+
+    fn hook_entry(&self, command: &str) -> Value {
+        json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS})
+    }
+
+    /// A Copilot hook cannot show the user a message, so the agent is asked to relay the notice.
+    fn reply(&self, _event: HookEvent, context: Option<String>, notice: Option<String>) -> Value {
+        let mut parts = Vec::from_iter(context);
+        if let Some(notice) = notice {
+            parts.push(format!(
+                "<{RECALL_TAG}>Tell the user this in one line: {notice}</{RECALL_TAG}>"
+            ));
+        }
+        json!({"additionalContext": parts.join("\n")})
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
+    }
+
+    fn mcp_settings(&self) -> McpSettings {
+        McpSettings {
+            file: self.folder().join("mcp-config.json"),
+            format: McpFormat::Json(json!({"type": "local", "tools": ["*"]})),
+        }
+    }
+
+    fn rules_files(&self, checkout: &Path, _start: &Path) -> Vec<PathBuf> {
+        let mut files = rules_file::claudes_files(checkout);
+        files.extend(OTHER_RULES_FILES.map(|name| checkout.join(name)));
+        files
+    }
+
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String> {
+        if file.is_claudes() || file.is_one_of(&OTHER_RULES_FILES) {
+            return None;
+        }
+        Some(format!(
+            "Copilot will not read {}; it reads {AGENTS_FILE}",
+            file.name()
+        ))
+    }
+
+    fn memory_folder(&self, _root: &Path) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// Whether reflect's plugin is enabled; `None` if it is not installed. `settings.json` lists a
+/// plugin from a marketplace, and `config.json` one that was installed directly.
+fn reflects_plugin(folder: &Path) -> Option<bool> {
+    let settings = hooks::settings_in(&folder.join("settings.json"));
+    if let Some(is_on) = hooks::reflects_switch(&settings["enabledPlugins"]) {
+        return Some(is_on);
+    }
+    let config = hooks::settings_in(&folder.join("config.json"));
+    let mut is_on = None;
+    for plugin in config["installedPlugins"].as_array()? {
+        if REFLECT_NAMES.iter().any(|name| plugin["name"] == *name) {
+            is_on = is_on.max(Some(plugin["enabled"] != false));
+        }
+    }
+    is_on
+}

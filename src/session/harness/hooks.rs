@@ -1,0 +1,265 @@
+//! How a harness's hooks are set up, and the JSON formats that several harnesses share.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use serde_json::{Map, Value, json};
+
+use super::{Harness, rules_file};
+use crate::sys::text;
+
+/// The timeout that our hooks are registered with. Without a timeout, Claude Code cancels a
+/// session-end hook after a second and a half.
+pub(super) const TIMEOUT_SECONDS: u64 = 10;
+
+/// The largest settings file that is read.
+pub const MAX_SETTINGS_BYTES: u64 = 8 << 20;
+
+/// The names under which reflect may be installed.
+pub(super) const REFLECT_NAMES: [&str; 2] = ["reflect", "plugly-reflect-memory"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookEvent {
+    SessionStart,
+    SubagentStart,
+    Prompt,
+    /// A tool is about to run.
+    ToolCall,
+    ToolDone,
+    /// The agent has answered a prompt. Unlike `Stop`, this queues nothing.
+    TurnEnd,
+    SessionEnd,
+    PreCompact,
+    Stop,
+    SubagentStop,
+    /// An event that we ignore.
+    Other,
+}
+
+/// A harness's settings file, as untyped JSON with its keys in their original order.
+pub type SettingsFile = Map<String, Value>;
+
+/// Where a harness's hooks are configured, and how the harness runs them.
+pub struct HookSettings {
+    /// The file that our hooks go in.
+    pub file: PathBuf,
+    /// Whether the harness accepts comments in `file`.
+    pub allows_comments: bool,
+    pub off_switch: OffSwitch,
+    /// The keys that the file must have besides `hooks`.
+    pub required_keys: SettingsFile,
+    /// The events to register, with the harness's names for them.
+    pub events: &'static [(HookEvent, &'static str)],
+    /// The files that reflect's hooks would be in.
+    pub reflects_files: Vec<PathBuf>,
+    /// Whether the profile in the given folder has reflect's plugin enabled. `None` if the plugin
+    /// is not installed.
+    pub reflects_plugin: fn(&Path) -> Option<bool>,
+    /// A manual step that the user must still take after `install`.
+    pub to_do: Option<&'static str>,
+    /// The longest timeout in seconds that a session-end hook may have, if the harness has a limit.
+    pub end_timeout_limit: Option<u64>,
+    /// Checks whether the user has trusted a hook in the given file. Set only for a harness that
+    /// runs a hook only after the user has trusted its exact content and position.
+    pub is_trusted: Option<fn(&Path, &Registered) -> bool>,
+    /// Whether this process's environment shows that another program runs the harness's hooks.
+    pub is_run_by_another: fn() -> bool,
+    /// Whether the harness itself is certain to be running this hook. Always true if no other
+    /// program reads the harness's hooks.
+    pub is_the_caller: fn() -> bool,
+    /// How much of a hook's output reaches the model without being truncated.
+    pub context_limit: fn(HookEvent) -> ContextLimit,
+    /// Whether the session-start hook may give notes. If not, the notes come with the first prompt.
+    pub takes_notes_at_start: bool,
+    /// Whether the harness runs the session-start hook again after a compaction.
+    pub starts_after_compaction: bool,
+    /// Whether a resumed session loses the context that the session-start hook gave it.
+    pub loses_start_on_resume: bool,
+}
+
+/// The setting that switches all of a harness's hooks off.
+pub struct OffSwitch {
+    /// The setting's key path from the top of the file. `value` is what disables the hooks.
+    pub keys: &'static [&'static str],
+    pub value: bool,
+    /// The files that may hold the setting, relative to a profile's folder (`project_files`: to a
+    /// working tree). A later file overrides an earlier one.
+    pub profile_files: &'static [&'static str],
+    pub project_files: &'static [&'static str],
+}
+
+impl OffSwitch {
+    /// Returns the file that disables the hooks, if `files`, relative to `folder`, leave them
+    /// disabled.
+    pub fn set_in(&self, folder: &Path, files: &[&str]) -> Option<PathBuf> {
+        let mut set_by = None;
+        for file in files.iter().map(|name| folder.join(name)) {
+            let settings = settings_in(&file);
+            if let Value::Bool(value) = self.keys.iter().fold(&settings, |table, key| &table[key]) {
+                set_by = (*value == self.value).then_some(file);
+            }
+        }
+        set_by
+    }
+}
+
+impl fmt::Display for OffSwitch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} to {}", self.keys.join("."), self.value)
+    }
+}
+
+/// Whether a reflect plugin is enabled in a table of plugins keyed by `NAME@MARKETPLACE`; `None` if
+/// none is listed. Each value is a boolean, or a table with `enabled`.
+pub(super) fn reflects_switch(plugins: &Value) -> Option<bool> {
+    let mut is_on = None;
+    for (id, switch) in plugins.as_object()? {
+        if REFLECT_NAMES.contains(&id.split('@').next().unwrap_or_default()) {
+            is_on = is_on.max(Some(*switch != false && switch["enabled"] != false));
+        }
+    }
+    is_on
+}
+
+/// Parses a harness's settings file, in TOML or in JSON with comments. `Null` if it is unreadable.
+pub(super) fn settings_in(file: &Path) -> Value {
+    let written = rules_file::text_of(file);
+    let written = text::without_bom(&written);
+    if file.extension().is_some_and(|end| end == "toml") {
+        toml::from_str(written).unwrap_or_default()
+    } else {
+        jsonc_parser::parse_to_serde_value(written, &only_comments()).unwrap_or_default()
+    }
+}
+
+/// The most text that a hook can pass to the model.
+#[derive(Clone, Copy)]
+pub enum ContextLimit {
+    /// A limit in UTF-16 code units, as JavaScript counts characters: an emoji is two.
+    Characters(usize),
+    Bytes(usize),
+}
+
+impl ContextLimit {
+    /// Returns the fraction of the limit that the text takes up.
+    pub fn share_of(self, text: &str) -> f64 {
+        match self {
+            Self::Characters(limit) => text.encode_utf16().count() as f64 / limit as f64,
+            Self::Bytes(limit) => text.len() as f64 / limit as f64,
+        }
+    }
+}
+
+/// A hook in a settings file.
+#[derive(PartialEq)]
+pub struct Registered {
+    pub event: String,
+    pub command: String,
+    pub timeout: Option<u64>,
+    /// The index of the hook's entry among the event's entries, and of the hook within that entry.
+    pub position: (usize, usize),
+}
+
+/// The events to register, under Claude Code's names. `SessionEnd` makes a stop hook unnecessary.
+pub(super) const USUAL_EVENTS: &[(HookEvent, &str)] = &[
+    (HookEvent::SessionStart, "SessionStart"),
+    (HookEvent::SessionEnd, "SessionEnd"),
+    (HookEvent::PreCompact, "PreCompact"),
+    (HookEvent::Prompt, "UserPromptSubmit"),
+    (HookEvent::SubagentStart, "SubagentStart"),
+    (HookEvent::ToolCall, "PreToolUse"),
+];
+
+/// Parser options for a harness that allows comments in JSON, but no other extension.
+pub fn only_comments() -> ParseOptions {
+    ParseOptions {
+        allow_comments: true,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    }
+}
+
+/// Returns a settings entry in Claude Code's format, holding one hook that runs `command`.
+pub(super) fn usual_entry(command: &str) -> Value {
+    json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]})
+}
+
+/// Returns a hook's reply in Claude Code's format.
+pub(super) fn usual_reply(
+    events: &[(HookEvent, &str)],
+    event: HookEvent,
+    context: Option<String>,
+    notice: Option<String>,
+) -> Value {
+    let mut reply = json!({});
+    let named = events.iter().find(|(usual, _)| *usual == event);
+    if let (Some(context), Some((_, name))) = (context, named) {
+        reply["hookSpecificOutput"] = json!({"hookEventName": name, "additionalContext": context});
+    }
+    if let Some(notice) = notice {
+        reply["systemMessage"] = json!(notice);
+    }
+    reply
+}
+
+/// Returns a hook's denial of a tool call in Claude Code's format.
+pub(super) fn usual_denial(reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }})
+}
+
+impl HookEvent {
+    /// Returns the event that `harness` calls `name`. Events that we do not register are recognised
+    /// too, since the user may hook them by hand.
+    pub fn named(name: &str, harness: &dyn Harness) -> Self {
+        for (event, own_name) in harness.hook_settings().events {
+            if *own_name == name {
+                return *event;
+            }
+        }
+        match name.to_lowercase().replace(['_', '-'], "").as_str() {
+            "sessionstart" => Self::SessionStart,
+            "subagentstart" => Self::SubagentStart,
+            "userpromptsubmit" | "userpromptsubmitted" => Self::Prompt,
+            "pretooluse" => Self::ToolCall,
+            "sessionend" => Self::SessionEnd,
+            "precompact" => Self::PreCompact,
+            "stop" | "agentstop" | "stopfailure" => Self::Stop,
+            "subagentstop" => Self::SubagentStop,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether sessions are still queued if this event has no hook.
+    pub fn is_optional(self) -> bool {
+        matches!(
+            self,
+            Self::SubagentStart | Self::Prompt | Self::ToolCall | Self::ToolDone | Self::TurnEnd
+        )
+    }
+
+    /// Returns reflect's name for the hook, which also names the hook's log.
+    pub fn hook_name(self) -> &'static str {
+        match self {
+            Self::SessionStart => "session_start",
+            Self::SubagentStart | Self::Prompt | Self::ToolDone | Self::TurnEnd => "recall",
+            Self::ToolCall => "guards",
+            Self::SessionEnd => "session_end_reflect",
+            Self::PreCompact => "precompact_reflect",
+            Self::Stop => "stop_reflect",
+            Self::SubagentStop => "subagent_stop_reflect",
+            Self::Other => "hook",
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The coding agents whose sessions are read. Each is one module that implements [`Harness`], and
+//! no code outside this module branches on a specific harness.
+
+mod claude;
+mod codex;
+mod copilot;
+mod gemini;
+pub mod hooks;
+pub mod json_file;
+pub mod mcp;
+pub mod rules_file;
+pub mod transcripts;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::transcript::reader::Format;
+use crate::config::Settings;
+use crate::ids::HarnessName;
+use hooks::{HookEvent, HookSettings};
+use mcp::McpSettings;
+use rules_file::RulesFile;
+use transcripts::{Cleanup, Layout};
+
+/// Every harness that a setting or a flag can name. The first is the default.
+pub const ALL: &[&dyn Harness] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &copilot::Copilot,
+    &gemini::Gemini,
+];
+
+/// A coding agent's CLI. No method has a default, so a new harness must implement every one.
+pub trait Harness: Sync {
+    /// The harness's name in settings, flags and state files.
+    fn name(&self) -> &'static str;
+
+    /// The folder in which the harness keeps its settings and transcripts.
+    fn folder(&self) -> PathBuf;
+
+    /// The environment variable that relocates the harness's folder.
+    fn folder_variable(&self) -> &'static str;
+
+    /// Where and how the profile in `folder` keeps its transcripts.
+    fn layout(&self, folder: &Path, settings: &Settings) -> Layout;
+
+    /// When the profile in `folder` deletes old transcripts, if it does.
+    fn cleanup(&self, folder: &Path) -> Option<Cleanup>;
+
+    /// Every path that the harness may move this transcript to, or may have moved it from. Empty
+    /// for another harness's transcript.
+    fn other_places(&self, transcript: &Path) -> Vec<PathBuf>;
+
+    /// The session id in a transcript's path, or a prefix of the id. `None` unless the path follows
+    /// a pattern that only this harness uses.
+    fn session_in_name(&self, transcript: &Path) -> Option<String>;
+
+    /// The folder in which a transcript's session began, if the harness stores that outside the
+    /// transcript.
+    fn folder_of(&self, transcript: &Path) -> Option<PathBuf>;
+
+    /// Whether this session begins with an imported copy of another agent's session. Notes are
+    /// learned from that original, not from the copy.
+    fn has_original(&self, transcript: &Path, session: &str) -> bool;
+
+    /// The path of a session's transcript, for a hook whose payload does not include it.
+    fn transcript_of(&self, session: &str) -> Option<PathBuf>;
+
+    /// The separate files that hold the work of a transcript's sub-agents.
+    fn subagents_files(&self, transcript: &Path) -> Vec<PathBuf>;
+
+    fn format(&self) -> Format;
+
+    fn hook_settings(&self) -> HookSettings;
+
+    /// Builds the entry that runs `command`, to be listed under an event in the hook settings.
+    fn hook_entry(&self, command: &str) -> Value;
+
+    /// Builds the hook output that gives `context` to the agent and shows `notice` to the user.
+    fn reply(&self, event: HookEvent, context: Option<String>, notice: Option<String>) -> Value;
+
+    /// Builds the hook output that denies a tool call. There is no counterpart that allows a call,
+    /// since that would decide for the user.
+    fn denial(&self, reason: &str) -> Value;
+
+    fn mcp_settings(&self) -> McpSettings;
+
+    /// The rules files that the harness is sure to read when it is started in the folder `start` of
+    /// the working tree `checkout`. The files need not exist.
+    fn rules_files(&self, checkout: &Path, start: &Path) -> Vec<PathBuf>;
+
+    /// A warning for a user who expects the harness to read this rules file, if one is needed.
+    fn rules_warning(&self, file: &RulesFile<'_>) -> Option<String>;
+
+    /// The folder with the harness's own memory of the project at `root`, if we can read that
+    /// memory.
+    fn memory_folder(&self, root: &Path) -> Option<PathBuf>;
+}
+
+impl PartialEq for dyn Harness {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl dyn Harness {
+    /// Returns the harness's name as the type that state files store.
+    pub fn stored_name(&self) -> HarnessName {
+        HarnessName(self.name().into())
+    }
+}
+
+/// Returns the harness with this name, ignoring case.
+pub fn named(name: &str) -> Option<&'static dyn Harness> {
+    ALL.iter()
+        .copied()
+        .find(|harness| harness.name().eq_ignore_ascii_case(name))
+}
+
+pub fn formats() -> Vec<Format> {
+    ALL.iter().map(|harness| harness.format()).collect()
+}

@@ -1,0 +1,373 @@
+//! A writer call that has not been settled, with all that is needed to use its answer.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::drain_lock::DrainLock;
+use super::journal::QueueLock;
+use super::queue::entry::Entry;
+use crate::config::Review;
+use crate::ids::{LineId, NoteId, WriterName};
+use crate::project::Project;
+use crate::session::record::cursor::Advance;
+use crate::sys::clock::{self, Time};
+use crate::sys::disk::{self, Durability};
+use crate::sys::{fault, json};
+
+const SAME_MOMENT: Duration = Duration::from_secs(2);
+
+/// A writer call that has been started and not yet settled.
+#[derive(Clone)]
+pub struct Attempt {
+    pub id: String,
+    pub stage: Stage,
+    pub started: Time,
+    pub line: LineId,
+    pub entry: Entry,
+    pub writer: WriterName,
+    /// The folder of the profile whose login is used, or `None` for the main profile.
+    pub profile: Option<PathBuf>,
+    pub model: String,
+    /// Whether the call tests an open breaker, in which case a failure is not the entry's fault.
+    pub is_probe: bool,
+    pub prompt_chars: usize,
+    pub prompt_tokens: u64,
+    pub work: Work,
+}
+
+/// How far an unsettled attempt has got.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The call counts against the caps, and has no ledger row yet.
+    Reserved,
+    /// The call has its ledger row, but its notes could not be stored.
+    Charged,
+}
+
+/// What the writer is asked to do.
+#[derive(Clone)]
+pub enum Work {
+    Learn(Box<Sent>),
+    /// Edit the skill that the entry names.
+    RefreshSkill,
+    Tidy(Question),
+}
+
+/// The part of a session that a writer is asked to learn from.
+#[derive(Clone)]
+pub struct Sent {
+    pub project: Option<Project>,
+    /// Whether the session had only gone quiet, and so may still take back what it said.
+    pub speculative: bool,
+    /// Whether the session has ended and has speculative notes, which this call confirms.
+    pub closes: bool,
+    /// For a hub's job, the `review` setting of the machine that submitted it.
+    pub review: Option<Review>,
+    pub shown: Shown,
+    /// Where the cursor goes once the answer is stored.
+    pub advance: Advance,
+}
+
+/// The text that the writer was shown, by speaker, against which its quotes are checked.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shown {
+    pub person: Vec<String>,
+    pub agent: Vec<String>,
+    /// The only notes that the answer may revise.
+    pub note_ids: Vec<NoteId>,
+    /// The time of each of the user's turns. `last_time` is that of the last turn by either
+    /// speaker.
+    pub person_times: Vec<Time>,
+    pub last_time: Option<Time>,
+    /// The notes that the session had been given.
+    pub given: Vec<NoteId>,
+    /// When each note was given, for the notes that the session did not have from its beginning.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub given_at: BTreeMap<NoteId, Time>,
+}
+
+impl Shown {
+    /// Whether the agent had been given `note` before a turn at `said_at`. Notes that were recalled
+    /// for that very prompt have about the same timestamp, and count as too late.
+    pub fn was_told_before(&self, note: &NoteId, said_at: Time) -> bool {
+        let is_earlier = |given_at: &Time| clock::after(*given_at, SAME_MOMENT) < said_at;
+        self.given.contains(note) && self.given_at.get(note).is_none_or(is_earlier)
+    }
+
+    pub fn turns(&self) -> impl Iterator<Item = &String> {
+        self.person.iter().chain(&self.agent)
+    }
+}
+
+impl Work {
+    pub fn sent(&self) -> Option<&Sent> {
+        match self {
+            Self::Learn(sent) => Some(sent),
+            Self::RefreshSkill | Self::Tidy(_) => None,
+        }
+    }
+}
+
+/// The kind of question that `notes tidy` asks a writer.
+#[derive(Clone, Copy, Debug, PartialEq, Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    /// Find the notes that contradict each other.
+    Contradictions,
+    /// Write one note that can replace all the notes.
+    Summary,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Question {
+    pub task: Task,
+    pub notes: Vec<NoteId>,
+}
+
+/// The free disk space that a call needs. With less, a paid answer might not be saved.
+pub const MIN_FREE_BYTES: u64 = 256 << 10;
+
+/// The serialized form of an `Attempt`, in state format 1.
+#[derive(Serialize, Deserialize)]
+struct WrittenAttempt {
+    id: String,
+    stage: Stage,
+    started: Time,
+    line_id: LineId,
+    entry: Entry,
+    project: Option<Project>,
+    speculative: bool,
+    #[serde(default)]
+    closes: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    review: Option<Review>,
+    writer: WriterName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    profile: Option<PathBuf>,
+    model: String,
+    probe: bool,
+    prompt_chars: usize,
+    prompt_tokens: u64,
+    shown: Shown,
+    /// The cursor advance. Null for a skill refresh and for a question, which read no transcript.
+    advance: Option<Advance>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    question: Option<Question>,
+}
+
+impl From<&Attempt> for WrittenAttempt {
+    fn from(attempt: &Attempt) -> Self {
+        let sent = attempt.work.sent();
+        Self {
+            id: attempt.id.clone(),
+            stage: attempt.stage,
+            started: attempt.started,
+            line_id: attempt.line.clone(),
+            entry: attempt.entry.clone(),
+            project: sent.and_then(|sent| sent.project.clone()),
+            speculative: sent.is_some_and(|sent| sent.speculative),
+            closes: sent.is_some_and(|sent| sent.closes),
+            review: sent.and_then(|sent| sent.review),
+            writer: attempt.writer.clone(),
+            profile: attempt.profile.clone(),
+            model: attempt.model.clone(),
+            probe: attempt.is_probe,
+            prompt_chars: attempt.prompt_chars,
+            prompt_tokens: attempt.prompt_tokens,
+            shown: sent.map(|sent| sent.shown.clone()).unwrap_or_default(),
+            advance: sent.map(|sent| sent.advance.clone()),
+            question: match &attempt.work {
+                Work::Tidy(question) => Some(question.clone()),
+                Work::Learn(_) | Work::RefreshSkill => None,
+            },
+        }
+    }
+}
+
+impl From<WrittenAttempt> for Attempt {
+    fn from(written: WrittenAttempt) -> Self {
+        let work = match written.advance {
+            Some(advance) => Work::Learn(Box::new(Sent {
+                project: written.project,
+                speculative: written.speculative,
+                closes: written.closes,
+                review: written.review,
+                shown: written.shown,
+                advance,
+            })),
+            None => written.question.map_or(Work::RefreshSkill, Work::Tidy),
+        };
+        Self {
+            id: written.id,
+            stage: written.stage,
+            started: written.started,
+            line: written.line_id,
+            entry: written.entry,
+            writer: written.writer,
+            profile: written.profile,
+            model: written.model,
+            is_probe: written.probe,
+            prompt_chars: written.prompt_chars,
+            prompt_tokens: written.prompt_tokens,
+            work,
+        }
+    }
+}
+
+/// The output file and the scratch folder of one writer call.
+pub struct Spool {
+    output: PathBuf,
+    /// The parent of the writer's temporary and working folders. It lies outside the state folder,
+    /// which may be inside a repository whose files the writer would read.
+    pub scratch: PathBuf,
+}
+
+impl Spool {
+    /// Opens the output file, to be used as the writer's stdout.
+    pub fn open(&self) -> Result<File> {
+        disk::open_append(&self.output)
+    }
+
+    /// Returns the first `limit` bytes that the writer printed.
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(file) = disk::open(&self.output)? {
+            file.take(limit).read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+}
+
+/// The folder of attempts: writer calls that were reserved and are not yet closed.
+pub struct Attempts {
+    pub(super) folder: PathBuf,
+}
+
+impl Attempts {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            folder: root.join("inflight"),
+        }
+    }
+
+    pub fn spool(&self, id: &str) -> Spool {
+        Spool {
+            output: self.folder.join(format!("{id}.spool")),
+            scratch: env::temp_dir().join(format!("reflect-drain-{id}")),
+        }
+    }
+
+    /// Creates the spool file of a call that is about to be reserved. Fails if the disk is nearly
+    /// full.
+    pub fn announce(&self, id: &str) -> Result<()> {
+        let root = self.folder.parent().unwrap_or(&self.folder);
+        let free = disk::free_space(root).unwrap_or(u64::MAX);
+        ensure!(
+            free >= MIN_FREE_BYTES,
+            "no space left to save an answer in {}",
+            root.display()
+        );
+        self.spool(id).open().map(drop)
+    }
+
+    /// Records the attempt, which from then on counts against the caps.
+    pub fn reserve(&self, attempt: &Attempt, _lock: &QueueLock<'_>) -> Result<()> {
+        // Create the spool first: an attempt on disk is charged, so nothing may fail after saving
+        // it.
+        self.announce(&attempt.id)?;
+        fault::kill_point("spool-created");
+        if !fault::broken("attempts") {
+            json::save(
+                &self.folder.join(&attempt.id),
+                &WrittenAttempt::from(attempt),
+                Durability::Synced,
+            )?;
+        }
+        fault::kill_point("attempt-reserved");
+        Ok(())
+    }
+
+    /// Returns the paths of the attempt files, oldest first.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for file in disk::list(&self.folder)? {
+            // Skip spools and staging files, whose names contain a dot.
+            if !file.file_name().to_string_lossy().contains('.') {
+                files.push(file.path());
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// Whether there may be an open attempt. Also true if the folder cannot be read.
+    pub fn may_have_open(&self) -> bool {
+        !self.files().is_ok_and(|files| files.is_empty())
+    }
+
+    /// Returns the open attempts, oldest first. An unreadable attempt is an error, since its cost
+    /// is unknown.
+    pub fn open(&self) -> Result<Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        for file in self.files()? {
+            if let Some(written) = json::load::<WrittenAttempt>(&file)? {
+                attempts.push(written.into());
+            }
+        }
+        Ok(attempts)
+    }
+
+    pub(super) fn mark_charged(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
+        let path = self.folder.join(id);
+        let Some(mut written) = json::load::<WrittenAttempt>(&path)? else {
+            return Ok(());
+        };
+        written.stage = Stage::Charged;
+        json::save(&path, &written, Durability::Synced)
+    }
+
+    pub fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
+        let spool = self.spool(id);
+        let _ = disk::remove(&spool.scratch);
+        disk::remove(&self.folder.join(id))?;
+        // The journal is deleted next, and after a power cut an attempt must not outlive it.
+        disk::sync_folder(&self.folder)?;
+        disk::remove(&spool.output)
+    }
+
+    /// Returns the ids of the calls that have a spool but no attempt file, and so never started.
+    pub fn unstarted(&self, _lock: &DrainLock) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for file in disk::list(&self.folder)? {
+            if let Some(id) = file.file_name().to_string_lossy().strip_suffix(".spool")
+                && !self.folder.join(id).exists()
+            {
+                ids.push(id.to_owned());
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Deletes the spool of a call that was never started.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        disk::remove(&self.spool(id).output)
+    }
+
+    pub(super) fn prune(&self, lock: &DrainLock) -> Result<()> {
+        for id in self.unstarted(lock)? {
+            self.forget(&id)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! The changes to the notes that have not yet been handed off to reflect.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::journal::QueueLock;
+use super::ledger::row::NoteChanges;
+use crate::ids::NoteId;
+use crate::sys::clock::Time;
+use crate::sys::disk::{self, Durability};
+use crate::sys::document::Document;
+
+/// The kind of reindex that reflect needs, from weakest to strongest, so that the maximum of two
+/// covers both.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reindex {
+    #[default]
+    None,
+    Incremental,
+    /// A full reindex. Only this makes reflect forget a retired note, or the old text of an edited
+    /// one.
+    Forced,
+}
+
+/// The outstanding work of the hand-off to reflect.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handoff {
+    /// The notes to hand off, as file stems in `documents/`.
+    pub notes: BTreeSet<String>,
+    pub reindex: Reindex,
+    /// How many runs have failed to finish this hand-off.
+    pub failures: u64,
+    /// A change counter, so that a change made during a hand-off is detected even if it adds
+    /// nothing new.
+    pub changes: u64,
+}
+
+impl Handoff {
+    /// Adds `changes` to the outstanding hand-off, and resets its failure count.
+    pub fn with(mut self, changes: &NoteChanges) -> Self {
+        for id in &changes.created {
+            self.notes
+                .insert(id.0.trim_start_matches(NoteId::PREFIX).to_owned());
+        }
+        let needed = if changes.archived.is_empty() && changes.updated.is_empty() {
+            Reindex::Incremental
+        } else {
+            Reindex::Forced
+        };
+        self.reindex = self.reindex.max(needed);
+        self.failures = 0;
+        self.changes = self.changes.wrapping_add(1);
+        self
+    }
+
+    pub fn with_forced_reindex(self) -> Self {
+        Self {
+            reindex: Reindex::Forced,
+            ..self.with(&NoteChanges::default())
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.notes.is_empty() && self.reindex == Reindex::None
+    }
+}
+
+/// A marker file. It exists once reflect was found to build no index and that has been reported.
+#[derive(Serialize, Deserialize)]
+pub struct NoGraph {
+    pub since: Time,
+}
+
+/// The stamps of the note files at the time of reflect's last reindex.
+#[derive(Serialize, Deserialize)]
+pub struct Indexed {
+    pub stamps: BTreeSet<u64>,
+}
+
+pub struct HandoffFiles {
+    adding: PathBuf,
+    pub indexed: Document<Indexed>,
+    list: Document<Handoff>,
+    /// The folder for the copy of a note that is passed to `reflect add`.
+    pub folder: PathBuf,
+    /// The folder for a copy of reflect's index while the index is rebuilt.
+    pub index_copy: PathBuf,
+    pub no_graph: Document<NoGraph>,
+}
+
+impl HandoffFiles {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            list: Document::ours(root.join("handoff.json"), Durability::Synced),
+            adding: root.join("handoff.lock"),
+            indexed: Document::ours(root.join("reflect-indexed.json"), Durability::Cached),
+            folder: root.join("handoff"),
+            index_copy: root.join("reflect-index"),
+            no_graph: Document::ours(root.join("reflect-no-graph.json"), Durability::Cached),
+        }
+    }
+
+    /// Takes the lock that is held during `reflect add` and while a note is changed. Blocks until
+    /// it is free; the timeout of an `add` limits the wait.
+    pub fn lock_adding(&self) -> Result<File> {
+        let file = disk::open_append(&self.adding)?;
+        // Continue without the lock on a file system that does not support locks.
+        let _ = file.lock();
+        Ok(file)
+    }
+
+    pub fn pending(&self) -> Option<Handoff> {
+        let pending = self.list.load();
+        // A damaged list may have held anything, and a forced reindex covers every case.
+        if pending.is_none() && self.list.exists() {
+            return Some(Handoff {
+                reindex: Reindex::Forced,
+                ..Handoff::default()
+            });
+        }
+        pending
+    }
+
+    pub fn save(&self, handoff: &Handoff, _lock: &QueueLock<'_>) -> Result<()> {
+        if handoff.is_empty() {
+            self.list.remove()
+        } else {
+            self.list.save(handoff)
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! Parses and validates a hub's URL. Only [`Address::with_password`] exposes the password.
+
+use std::fmt;
+
+use url::Url;
+
+use super::job::HubFault;
+use crate::config::nearest;
+use crate::sys::{platform, text};
+
+/// The value of `sslrootcert` that selects the operating system's certificate authorities.
+pub const SYSTEM_AUTHORITIES: &str = "system";
+
+const FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
+const OTHERS: [&str; 8] = [
+    "sslmode",
+    "host",
+    "port",
+    "dbname",
+    "user",
+    "password",
+    "options",
+    "application_name",
+];
+
+/// URL parameters that providers add for other drivers, and that our driver does not support.
+const UNUSED: [&str; 20] = [
+    "channel_binding",
+    "client_encoding",
+    "connect_timeout",
+    "connection_limit",
+    "gssencmode",
+    "keepalives",
+    "keepalives_count",
+    "keepalives_idle",
+    "keepalives_interval",
+    "load_balance_hosts",
+    "pgbouncer",
+    "pool_mode",
+    "pool_timeout",
+    "schema",
+    "ssl",
+    "sslnegotiation",
+    "supa",
+    "target_session_attrs",
+    "tcp_user_timeout",
+    "uselibpqcompat",
+];
+
+/// Parameter values that ask for the server's identity to be verified, as `verify-full` does.
+const ASK_FOR_PROOF: [(&str, &str); 5] = [
+    ("channel_binding", "require"),
+    ("gssencmode", "require"),
+    ("ssl", "require"),
+    ("ssl", "true"),
+    ("sslrootcert", SYSTEM_AUTHORITIES),
+];
+
+const SSL_MODES: [&str; 6] = [
+    "disable",
+    "allow",
+    "prefer",
+    "require",
+    "verify-ca",
+    "verify-full",
+];
+
+/// A hub's validated URL, normalized for the driver.
+#[derive(Clone)]
+pub struct Address {
+    url: Url,
+    /// Messages for the user, one for each way in which the URL was changed from what was typed.
+    pub remarks: Vec<String>,
+}
+
+/// Returns the error for an invalid URL. It never quotes the URL, since any part of a malformed URL
+/// may be the password.
+fn invalid(why: &str) -> HubFault {
+    HubFault::refusal(format!("the hub's URL is not valid: {why}"))
+}
+
+impl Address {
+    pub fn parse(typed: &str) -> Result<Self, HubFault> {
+        let form = "write postgres://ROLE:PASSWORD@HOST:PORT/DATABASE, with any @ / ? # of the password percent-encoded";
+        let mut url = Url::parse(text::without_bom(typed).trim()).map_err(|_| invalid(form))?;
+        let is_postgres = ["postgres", "postgresql"].contains(&url.scheme());
+        if !is_postgres
+            || !url.has_authority()
+            || url.path().contains('@')
+            || url.fragment().is_some()
+        {
+            return Err(invalid(form));
+        }
+        let (parameters, remarks) = for_the_driver(url.query_pairs().into_owned().collect())?;
+        url.set_query(None);
+        if !parameters.is_empty() {
+            url.query_pairs_mut().extend_pairs(parameters);
+        }
+        Ok(Self { url, remarks })
+    }
+
+    pub fn with_password(&self) -> &str {
+        self.url.as_str()
+    }
+
+    #[cfg(feature = "hub")]
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let (_, value) = self.url.query_pairs().find(|(its, _)| its == name)?;
+        Some(value.into_owned())
+    }
+}
+
+type Parameters = Vec<(String, String)>;
+
+/// Validates the URL's parameters and converts them for the driver. Also returns remarks on what
+/// was changed.
+fn for_the_driver(typed: Parameters) -> Result<(Parameters, Vec<String>), HubFault> {
+    let has_authority_file = typed.iter().any(|(name, _)| name == "sslrootcert");
+    let (mut parameters, mut remarks, mut unused) = (Vec::new(), Vec::new(), Vec::new());
+    let mut wants_proof = false;
+    for (name, mut value) in typed {
+        let asks_for_proof = ASK_FOR_PROOF.contains(&(&name, &value.to_lowercase()));
+        if asks_for_proof {
+            wants_proof = true;
+            value = value.to_lowercase();
+        }
+        if UNUSED.contains(&name.as_str()) {
+            if asks_for_proof {
+                remarks.push(format!(
+                    "`{name}={value}` is not supported, so `sslmode=verify-full` is used in its place."
+                ));
+            } else {
+                unused.push(format!("`{name}`"));
+            }
+            continue;
+        }
+        if asks_for_proof {
+            remarks.push(format!("`{name}={value}` means `sslmode=verify-full`."));
+        } else if FILES.contains(&name.as_str()) {
+            value = existing_file(&name, &value)?;
+        } else if name == "sslmode" {
+            value = ssl_mode(&value, has_authority_file)?;
+        } else if !OTHERS.contains(&name.as_str()) {
+            return Err(unknown_parameter(&name));
+        }
+        parameters.push((name, value));
+    }
+    if wants_proof {
+        parameters.retain(|(name, _)| name != "sslmode");
+        parameters.push(("sslmode".into(), "verify-full".into()));
+    }
+    if !unused.is_empty() {
+        remarks.push(format!("Not needed, and left out: {}.", unused.join(", ")));
+    }
+    Ok((parameters, remarks))
+}
+
+/// Checks that a parameter names an existing file, and returns its absolute path, since the timer
+/// runs in another folder.
+fn existing_file(parameter: &str, typed: &str) -> Result<String, HubFault> {
+    let file = platform::typed_path(typed.as_ref());
+    if !file.is_file() {
+        return Err(invalid(&format!(
+            "its `{parameter}` names {}, which is no file",
+            file.display()
+        )));
+    }
+    Ok(file.display().to_string())
+}
+
+/// Returns the error for an unknown parameter. The driver would ignore a misspelt `sslmode`.
+fn unknown_parameter(name: &str) -> HubFault {
+    let known = OTHERS.into_iter().chain(FILES).chain(UNUSED);
+    match nearest(name, known) {
+        Some((0..=2, meant)) => invalid(&format!(
+            "it has an unknown parameter; did you mean `{meant}`?"
+        )),
+        _ => invalid(&format!(
+            "it has an unknown parameter; leave out all but {}, {}",
+            OTHERS.join(", "),
+            FILES.join(", ")
+        )),
+    }
+}
+
+/// Validates and normalizes `sslmode`. As in libpq, `require` checks the certificate if a
+/// certificate authority is given.
+fn ssl_mode(typed: &str, has_authority_file: bool) -> Result<String, HubFault> {
+    let mode = typed.to_lowercase();
+    if !SSL_MODES.contains(&mode.as_str()) {
+        return Err(invalid(&format!(
+            "`sslmode` is one of {}",
+            SSL_MODES.join(", ")
+        )));
+    }
+    if mode == "require" && has_authority_file {
+        return Ok("verify-ca".into());
+    }
+    Ok(mode)
+}
+
+/// Shows the URL without the password and the parameters.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = self.url.clone();
+        let _ = shown.set_password(None);
+        shown.set_query(None);
+        shown.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_shown_has_no_password() {
+        for (typed, shown) in [
+            ("postgres://ann:hunter2@db/hub", "postgres://ann@db/hub"),
+            (
+                "\u{feff} POSTGRESQL://ann:hunter2@db:6/hub\r\n",
+                "postgresql://ann@db:6/hub",
+            ),
+            ("postgres://ann:hun@ter2@db/hub", "postgres://ann@db/hub"),
+            (
+                "postgres://ann@db/hub?password=hunter2",
+                "postgres://ann@db/hub",
+            ),
+            ("postgres:///hub?host=/run/postgresql", "postgres:///hub"),
+        ] {
+            assert_eq!(Address::parse(typed).unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn a_url_that_is_refused_is_not_repeated() {
+        for (typed, why) in [
+            ("ann:hunter2@db/hub", "write postgres://"),
+            ("host=db password=hunter2", "write postgres://"),
+            ("mysql://ann:hunter2@db/hub", "write postgres://"),
+            ("postgres://ann:hunter2/x@db/hub", "percent-encoded"),
+            ("postgres://ann:12/hunter2@db/hub", "percent-encoded"),
+            ("postgres://ann:12#hunter2@db/hub", "percent-encoded"),
+            ("postgres://ann:12?hunter2@db/hub", "unknown parameter"),
+            ("postgres://ann:hunter2@db/hub?sslmod=require", "`sslmode`?"),
+            ("postgres://ann:hunter2@db/hub?sslmode=on", "verify-full"),
+        ] {
+            let message = Address::parse(typed).err().unwrap().message;
+            assert!(
+                message.contains(why) && !message.contains("hunter2"),
+                "{message}"
+            );
+        }
+    }
+
+    #[test]
+    fn what_the_driver_cannot_do_is_replaced_or_left_out_and_said() {
+        for (typed, used, said) in [
+            (
+                "sslmode=require&channel_binding=require",
+                "?sslmode=verify-full",
+                "in its place",
+            ),
+            (
+                "channel_binding=REQUIRE&sslmode=disable",
+                "?sslmode=verify-full",
+                "in its place",
+            ),
+            ("ssl=true", "?sslmode=verify-full", "in its place"),
+            (
+                "sslrootcert=system",
+                "?sslrootcert=system&sslmode=verify-full",
+                "means",
+            ),
+            (
+                "channel_binding=prefer&sslmode=require",
+                "?sslmode=require",
+                "`channel_binding`",
+            ),
+            (
+                "pgbouncer=true&connect_timeout=9",
+                "",
+                "`pgbouncer`, `connect_timeout`",
+            ),
+        ] {
+            let address = Address::parse(&format!("postgres://db/hub?{typed}")).unwrap();
+            assert_eq!(address.with_password(), format!("postgres://db/hub{used}"));
+            assert!(address.remarks.concat().contains(said), "{typed}");
+        }
+    }
+
+    #[test]
+    fn an_authority_makes_require_check_the_certificate() {
+        let address =
+            Address::parse("postgres://db/hub?sslmode=Require&sslrootcert=Cargo.toml").unwrap();
+        assert!(address.with_password().contains("sslmode=verify-ca"));
+    }
+}

@@ -1,0 +1,230 @@
+//! Local hub state in `hub/`: this machine's membership, cached data from the hub, and jobs on
+//! their way to or from it.
+
+pub mod address;
+pub mod checks;
+pub mod job;
+pub mod origins;
+pub mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Attempts;
+use super::journal::QueueLock;
+use crate::config::Budget;
+use crate::hub::sync::synced::{SyncedByPath, SyncedNotes};
+use crate::sys::clock::Time;
+use crate::sys::disk::Durability::{Cached, Synced};
+use crate::sys::document::Document;
+use crate::sys::{disk, json, text};
+use job::{HubFault, Jobs, Submission};
+
+#[derive(Serialize, Deserialize)]
+struct Membership {
+    url: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Machine {
+    tag: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Batch {
+    jobs: Vec<Submission>,
+}
+
+/// The progress of copying the hub's ledger to this machine, with the hub's budget.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mirror {
+    pub identity: String,
+    /// The revision of the last hub row that was copied into the local ledger.
+    pub rows_until: i64,
+    pub budget: Budget,
+    #[serde(default)]
+    pub budget_revision: i64,
+}
+
+/// A set of strings that is stored as a state file.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Names {
+    pub names: BTreeSet<String>,
+}
+
+/// The hub members who could read other members' data, each with the reason why.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct PowerfulMembers {
+    pub roles: BTreeMap<String, String>,
+}
+
+/// A snapshot of this machine at the end of a run that left nothing to do.
+#[derive(Serialize, Deserialize)]
+pub struct Idle {
+    pub since: Time,
+    /// A hash that changes with the notes, and with what must be kept from the hub.
+    pub fingerprint: u64,
+    /// The time of the last session activity that a hook had recorded.
+    pub last_session: Option<Time>,
+}
+
+pub struct HubFiles {
+    membership: PathBuf,
+    machine: Document<Machine>,
+    outbox: PathBuf,
+    pub(super) returned: PathBuf,
+    replaced: PathBuf,
+    /// The attempts of writer calls for hub jobs. An attempt's `line` is the job's id.
+    pub attempts: Attempts,
+    pub mirror: Document<Mirror>,
+    pub jobs: Document<Jobs>,
+    pub notes: Document<SyncedNotes>,
+    pub notes_by_path: Document<SyncedByPath>,
+    /// The names of notes that hold a secret.
+    pub secret_names: Document<Names>,
+    /// The sessions that have ended while notes from their earlier jobs may still arrive.
+    pub ended_sessions: Document<Names>,
+    /// The profiles that this machine has submitted jobs for.
+    pub profiles: Document<Names>,
+    pub powerful_members: Document<PowerfulMembers>,
+    pub idle: Document<Idle>,
+    /// The latest hub failure. The file exists only while the last use of the hub has failed.
+    pub fault: Document<HubFault>,
+}
+
+impl HubFiles {
+    pub(super) fn new(root: &Path) -> Self {
+        let folder = root.join("hub");
+        Self {
+            membership: folder.join("url.json"),
+            machine: Document::ours(folder.join("machine.json"), Synced),
+            outbox: folder.join("outbox"),
+            returned: folder.join("returned"),
+            replaced: folder.join("replaced"),
+            attempts: Attempts::new(&folder),
+            mirror: Document::ours(folder.join("mirror.json"), Cached),
+            jobs: Document::ours(folder.join("jobs.json"), Cached),
+            notes: Document::ours(folder.join("synced.json"), Synced),
+            notes_by_path: Document::ours(folder.join("notes.json"), Synced),
+            secret_names: Document::ours(folder.join("secret-names.json"), Synced),
+            ended_sessions: Document::ours(folder.join("ended-sessions.json"), Synced),
+            profiles: Document::ours(folder.join("profiles.json"), Synced),
+            powerful_members: Document::ours(folder.join("powerful-members.json"), Cached),
+            idle: Document::ours(folder.join("idle.json"), Cached),
+            fault: Document::ours(folder.join("fault.json"), Cached),
+        }
+    }
+
+    pub fn has_url(&self) -> bool {
+        self.membership.symlink_metadata().is_ok()
+    }
+
+    /// Returns the hub's URL, or `None` if this machine has joined no hub. An unreadable file is an
+    /// error, since working without the hub could exceed the member's budget.
+    pub fn url(&self) -> Result<Option<String>> {
+        // The parser's own message may quote the password.
+        let Ok(membership) = json::load::<Membership>(&self.membership) else {
+            let file = self.membership.display();
+            return Err(HubFault::refusal(format!(
+                "{file} cannot be read; run `reflect-drain hub join` again"
+            ))
+            .into());
+        };
+        Ok(membership.map(|membership| membership.url))
+    }
+
+    pub fn save_url(&self, url: &str) -> Result<()> {
+        json::save(&self.membership, &Membership { url: url.into() }, Synced)?;
+        disk::make_private(&self.membership)
+    }
+
+    /// Deletes the membership and the cached hub data. The sync state is kept, so that rejoining
+    /// the hub finds no false conflict.
+    pub fn leave(&self) -> Result<()> {
+        disk::remove(&self.membership)?;
+        self.mirror.remove()?;
+        self.jobs.remove()?;
+        self.powerful_members.remove()?;
+        self.idle.remove()?;
+        self.fault.remove()
+    }
+
+    /// Returns the random suffix of this machine's name, which survives a change of host name.
+    pub fn tag(&self) -> Option<String> {
+        Some(self.machine.load()?.tag)
+    }
+
+    /// Returns this machine's name in the hub's jobs and rows, creating its suffix on first use.
+    pub fn machine_name(&self) -> Result<String> {
+        let tag = match self.tag() {
+            Some(tag) => tag,
+            None => {
+                let tag = format!("{:08x}", fastrand::u32(..));
+                self.machine.save(&Machine { tag: tag.clone() })?;
+                tag
+            }
+        };
+        let host = sysinfo::System::host_name().unwrap_or_default();
+        let host = host.split('.').next().unwrap_or_default();
+        Ok(format!("{}-{tag}", text::head(host, 24)))
+    }
+
+    /// Saves a settlement's jobs in the outbox, where they stay until the hub confirms them.
+    pub(super) fn post(
+        &self,
+        jobs: &[Submission],
+        settlement: &str,
+        _lock: &QueueLock<'_>,
+    ) -> Result<()> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let batch = Batch {
+            jobs: jobs.to_vec(),
+        };
+        json::save(&json::path_for(&self.outbox, settlement), &batch, Synced)
+    }
+
+    /// Returns the outbox files, oldest first. They hold the jobs that the hub has not confirmed.
+    pub fn unsent(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::from_iter(disk::list(&self.outbox)?.iter().map(|file| file.path()));
+        files.retain(|file| file.extension().is_some_and(|end| end == "json"));
+        files.sort();
+        Ok(files)
+    }
+
+    pub fn read_unsent(&self, file: &Path) -> Result<Vec<Submission>> {
+        Ok(json::load::<Batch>(file)?
+            .map(|batch| batch.jobs)
+            .unwrap_or_default())
+    }
+
+    /// Saves a job that has come back from the hub, and returns the path for its queue entry.
+    pub fn keep_returned(&self, job: &Submission) -> Result<PathBuf> {
+        let file = json::path_for(&self.returned, &job.id);
+        json::save(&file, job, Synced)?;
+        Ok(file)
+    }
+
+    /// Loads the returned job that an entry names in place of a transcript. `None` if `file` is not
+    /// in the folder of returned jobs.
+    pub fn returned_job(&self, file: &Path) -> Result<Option<Submission>> {
+        if file.parent() != Some(&self.returned) {
+            return Ok(None);
+        }
+        json::load(file)?
+            .with_context(|| disk::cannot_read(file))
+            .map(Some)
+    }
+
+    /// Backs up a note whose secrets the hub never had, before the hub's version replaces it.
+    /// Returns the path of the backup.
+    pub fn keep_replaced(&self, note: &str) -> Result<PathBuf> {
+        let file = self.replaced.join(format!("{}.md", text::digest(note, 12)));
+        disk::replace(&file, note.as_bytes(), Synced)?;
+        Ok(file)
+    }
+}

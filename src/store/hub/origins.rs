@@ -1,0 +1,63 @@
+//! Maps a hub job to a local transcript path or a label. Text from the hub is never trusted as a
+//! path: it can only name a transcript that this machine has read and submitted.
+
+use std::path::{Path, PathBuf};
+
+use super::job::{ListedJob, Origin};
+use crate::ids::LineId;
+use crate::store::State;
+use crate::store::queue::entry::Line;
+use crate::sys::text;
+
+pub type JobLine = (Line, ListedJob);
+
+/// Maps the origins of hub jobs to local transcripts and queue lines.
+pub struct Places<'a> {
+    state: &'a State,
+    tag: Option<String>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(state: &'a State) -> Self {
+        Self {
+            state,
+            tag: state.hub.tag(),
+        }
+    }
+
+    /// Whether this machine submitted the job with this origin.
+    pub fn is_ours(&self, origin: &Origin) -> bool {
+        self.tag
+            .as_ref()
+            .is_some_and(|tag| origin.machine.ends_with(tag))
+    }
+
+    /// Returns the transcript's path if it is this machine's, or else a label such as
+    /// `hub:laptop-1a2b3c4d:SESSION`.
+    pub fn transcript(&self, origin: &Origin) -> PathBuf {
+        let named = Path::new(&origin.transcript);
+        if self.is_ours(origin) && named.is_absolute() && self.state.cursors.knows(named) {
+            return named.to_owned();
+        }
+        let [machine, session] = [&origin.machine, &origin.session].map(|name| {
+            text::head(name, 60).replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")
+        });
+        format!("hub:{machine}:{session}").into()
+    }
+
+    /// Pairs each job with a queue line that represents it.
+    pub fn with_lines(&self, jobs: Vec<ListedJob>) -> Vec<JobLine> {
+        jobs.into_iter()
+            .map(|job| (self.line(&job.id, &job.origin), job))
+            .collect()
+    }
+
+    /// Builds a queue line that represents the job with the id `job`.
+    pub fn line(&self, job: &str, origin: &Origin) -> Line {
+        Line {
+            id: LineId(job.to_owned()),
+            bytes: Vec::new(),
+            entry: Some(Box::new(origin.entry(self.transcript(origin)))),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The record of what `install` did, which hooks, `doctor` and `uninstall` read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::HarnessName;
+use crate::sys::clock::Time;
+
+/// What runs the timer.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scheduler {
+    Systemd,
+    Launchd,
+    Cron,
+}
+
+/// The record of the files, hooks and timer that `install` set up.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Installation {
+    pub binary: PathBuf,
+    pub scheduler: Scheduler,
+    /// The drain's systemd unit or launchd label.
+    pub job: String,
+    /// The variables that the timer is given, PATH among them.
+    pub environment: BTreeMap<String, String>,
+    pub hook_files: BTreeMap<HarnessName, PathBuf>,
+    /// The hook files of other profiles, which earlier installs were run in. These keep their
+    /// hooks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_hook_files: Vec<(HarnessName, PathBuf)>,
+    /// For each hook file, when it was hooked and with which variables.
+    #[serde(default)]
+    pub hooked: BTreeMap<PathBuf, Hooked>,
+    /// The files that our MCP server is registered in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_files: Vec<(HarnessName, PathBuf)>,
+    pub unit_files: Vec<PathBuf>,
+    /// reflect's files that `--take-over` replaced. Each has a backup of the original beside it.
+    pub taken_over: Vec<PathBuf>,
+}
+
+/// When a profile got our hooks, and which logins its sessions go through.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hooked {
+    /// When the profile was hooked, or `None` if that was not recorded. The sweep skips sessions
+    /// that ended earlier.
+    pub at: Option<Time>,
+    /// The variables that chose the profiles and the provider in the shell that ran `install`.
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Installation {
+    /// Returns the record for a hook file. A file of the last install that has no record gets that
+    /// install's variables.
+    pub fn hooked(&self, file: &Path) -> Hooked {
+        let mut hooked = self.hooked.get(file).cloned().unwrap_or_default();
+        if !self.hooked.contains_key(file) && self.hook_files.values().any(|last| last == file) {
+            hooked.variables.clone_from(&self.environment);
+        }
+        hooked
+    }
+
+    /// Returns the hook file of every profile that has our hooks.
+    pub fn all_hook_files(&self) -> Vec<(&HarnessName, &PathBuf)> {
+        let others = self
+            .other_hook_files
+            .iter()
+            .map(|(name, file)| (name, file));
+        self.hook_files.iter().chain(others).collect()
+    }
+
+    pub fn hook_files_of(&self, harness: &HarnessName) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for (name, file) in self.all_hook_files() {
+            if name == harness {
+                files.push(file.clone());
+            }
+        }
+        files
+    }
+
+    /// Returns the names of the harnesses that have our hooks.
+    pub fn harness_names(&self) -> Vec<&str> {
+        self.hook_files.keys().map(|name| name.0.as_str()).collect()
+    }
+}

@@ -1,0 +1,210 @@
+//! The state folder's shared files: the queue, the ledger, the errors, and the journal and locks that
+//! keep them consistent.
+
+pub mod attempt;
+pub mod breaker;
+pub mod cursors;
+pub mod damage;
+pub mod drain_lock;
+pub mod errors;
+pub mod excerpt;
+pub mod handoff;
+pub mod hub;
+pub mod installation;
+pub mod journal;
+pub mod ledger;
+pub mod logs;
+pub mod note_events;
+pub mod prune;
+pub mod queue;
+pub mod quota;
+pub mod seen;
+pub mod stamps;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use crate::health::assessment::Survey;
+use crate::notes::share::exports::Exports;
+use crate::notes::tidy::question_files::Questions;
+use crate::project::repositories::Repositories;
+use crate::session::record::context::Contexts;
+use crate::session::record::hook_facts::HookFacts;
+use crate::session::record::marker::{Markers, SessionStarts};
+use crate::sys::clock::{self, Time};
+use crate::sys::disk::Durability::{Cached, Synced};
+use crate::sys::document::Document;
+use crate::sys::{disk, text};
+use attempt::Attempts;
+use breaker::Breakers;
+use cursors::Cursors;
+use drain_lock::LockFolder;
+use errors::{ErrorLog, HookFailure};
+use handoff::HandoffFiles;
+use hub::HubFiles;
+use installation::Installation;
+use journal::Journal;
+use ledger::Ledger;
+use ledger::spent::Spent;
+use logs::Logs;
+use note_events::EventLog;
+use queue::Queue;
+use queue::archive::Archive;
+use queue::counters::CounterFiles;
+use queue::priority::Waiting;
+use quota::QuotaFiles;
+use seen::SeenTurns;
+use stamps::{NumberFile, Pause, TimeFile};
+
+/// Maps a transcript's path to its modification time when the sweep last examined it.
+pub type Examined = BTreeMap<String, f64>;
+
+/// Handles to all the files in the state folder. A function takes only the handles that it uses.
+pub struct State {
+    pub root: PathBuf,
+
+    // Queued work and its outcomes.
+    pub queue: Queue,
+    pub archive: Archive,
+    pub ledger: Ledger,
+    pub spent: Spent,
+    pub attempts: Attempts,
+    pub journal: Journal,
+    pub counters: CounterFiles,
+    pub breakers: Breakers,
+    pub quota: QuotaFiles,
+    pub hub: HubFiles,
+
+    // State that concerns only this machine.
+    pub drain_lock: LockFolder,
+    pub cursors: Cursors,
+    pub seen_turns: SeenTurns,
+    pub markers: Markers,
+    pub contexts: Contexts,
+    pub events: EventLog,
+    pub hook_facts: HookFacts,
+    pub repositories: Repositories,
+    pub exports: Exports,
+    pub questions: Questions,
+    pub errors: ErrorLog,
+    pub logs: Logs,
+    pub handoff: HandoffFiles,
+    pub installation: Document<Installation>,
+    pub pause: Document<Pause>,
+    pub session_starts: Document<SessionStarts>,
+    pub survey: Document<Survey>,
+    pub waiting: Document<Waiting>,
+    pub examined: Document<Examined>,
+    pub last_hook_failure: Document<HookFailure>,
+    /// When a drain last got past the debounce.
+    pub last_run: TimeFile,
+    last_prune: TimeFile,
+    /// The number of runs that have reindexed since the last maintenance sweep of reflect's graph.
+    pub reindex_runs: NumberFile,
+    /// The notes' index. This file and the next two are caches, which may be deleted at any time.
+    pub notes_index: PathBuf,
+    pub notes_catalog: PathBuf,
+    pub notes_vectors: PathBuf,
+    /// Where `model fetch` puts the search model.
+    pub models: PathBuf,
+}
+
+impl State {
+    /// Returns when a hook last wrote a context or a marker for any session.
+    pub fn last_session_activity(&self) -> Option<Time> {
+        let folders = [&self.contexts.folder, &self.markers.folder];
+        let files = folders
+            .into_iter()
+            .flat_map(|folder| disk::list(folder).unwrap_or_default());
+        files
+            .filter_map(|file| disk::modified_at(&file.path()))
+            .max()
+    }
+
+    /// Whether a call or a settlement is in progress, or was interrupted.
+    pub fn needs_recovery(&self) -> bool {
+        self.attempts.may_have_open() || self.journal.is_unfinished()
+    }
+
+    /// Creates the handles for the state folder `root`, without any I/O. The first write creates
+    /// the folder.
+    pub fn at(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            queue: Queue::new(root),
+            archive: Archive::new(root),
+            ledger: Ledger::new(root),
+            spent: Spent::new(root),
+            attempts: Attempts::new(root),
+            journal: Journal::new(root),
+            counters: CounterFiles::new(root),
+            breakers: Breakers::new(root),
+            quota: QuotaFiles::new(root),
+            hub: HubFiles::new(root),
+            drain_lock: LockFolder::new(root),
+            cursors: Cursors::new(root),
+            seen_turns: SeenTurns::new(root),
+            markers: Markers::new(root),
+            contexts: Contexts::new(root),
+            events: EventLog::new(root),
+            hook_facts: HookFacts::new(root),
+            repositories: Repositories::new(root),
+            exports: Exports::new(root),
+            questions: Questions::new(root),
+            errors: ErrorLog::new(root),
+            logs: Logs {
+                root: root.to_owned(),
+            },
+            handoff: HandoffFiles::new(root),
+            installation: Document::ours(root.join("install.json"), Synced),
+            pause: Document::ours(root.join("paused.json"), Synced),
+            session_starts: Document::ours(root.join("session-starts.json"), Cached),
+            survey: Document::ours(root.join("survey.json"), Cached),
+            waiting: Document::ours(root.join("waiting.json"), Cached),
+            examined: Document::reflects(root.join("idle-state.json"), Cached),
+            last_hook_failure: Document::reflects(root.join("last-event.json"), Cached),
+            last_run: TimeFile(NumberFile(root.join("drain.last-run"))),
+            last_prune: TimeFile(NumberFile(root.join("drain.last-prune"))),
+            reindex_runs: NumberFile(root.join("drain.maintain-count")),
+            notes_index: root.join("notes.index"),
+            notes_catalog: root.join("notes.catalog"),
+            notes_vectors: root.join("notes.vectors"),
+            models: root.join("models"),
+        }
+    }
+
+    /// Switches to separate note caches for a non-default notes folder, so that the default
+    /// folder's caches stay valid for the hooks.
+    pub fn cache_notes_of(&mut self, folder: &Path) {
+        let name = text::digest(folder.as_os_str().as_encoded_bytes(), 12);
+        let caches = self.root.join("other-notes").join(name);
+        for path in [
+            &mut self.notes_index,
+            &mut self.notes_catalog,
+            &mut self.notes_vectors,
+        ] {
+            *path = caches.join(path.file_name().unwrap_or_default());
+        }
+    }
+
+    /// Returns a hash that changes when a file in the state folder is written, or a file is added
+    /// to one of its subfolders.
+    pub fn stamp(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for entry in disk::list(&self.root).unwrap_or_default() {
+            let file = disk::metadata_of(&entry).map(|it| (it.len(), disk::modified(&it)));
+            (entry.file_name(), file).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+/// The timestamp format at the start of an id. A retired queue's age is parsed from it.
+const ID_TIME_FORMAT: &str = "%Y%m%dT%H%M%S";
+
+/// Returns a new unique id that sorts by time.
+pub fn new_id() -> String {
+    let time = clock::now().format(ID_TIME_FORMAT);
+    format!("{time}-{:012x}", fastrand::u64(..1 << 48))
+}

@@ -1,0 +1,144 @@
+//! Reads and writes the two kinds of state file: a single JSON document, and one JSON row per line.
+
+use std::io::{Seek, SeekFrom};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use super::disk::{self, Durability};
+use super::{lines, text};
+
+/// The format version of our own state files.
+pub const VERSION: u32 = 1;
+pub const MAX_ROW_BYTES: usize = 4 << 20;
+const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// Returns the path of the document for `id` in `folder`. An id that is not a plain name is hashed,
+/// so that it cannot act as a path.
+pub fn path_for(folder: &Path, id: &str) -> PathBuf {
+    if text::is_plain_name(id) {
+        folder.join(format!("{id}.json"))
+    } else {
+        folder.join(format!("id-{}.json", text::digest(id, 24)))
+    }
+}
+
+/// Reads a document without our `version` key, such as reflect's. `None` if there is no file.
+pub fn load_plain<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = disk::read(path, MAX_DOCUMENT_BYTES)? else {
+        ensure!(
+            !disk::is_dangling(path),
+            "{} is a link that leads nowhere",
+            path.display()
+        );
+        return Ok(None);
+    };
+    let content = serde_json::from_slice(lines::trim(&bytes))
+        .with_context(|| format!("{} is damaged", path.display()))?;
+    Ok(Some(content))
+}
+
+pub fn save_plain(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
+    disk::replace(path, &rows([content])?, durability)
+}
+
+/// Reads a versioned document. Returns `None` if there is no file, and fails on a newer version.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(Versioned { version, content }) = load_plain(path)? else {
+        return Ok(None);
+    };
+    ensure!(
+        version <= VERSION,
+        "{} was written by a newer reflect-drain; upgrade this one",
+        path.display()
+    );
+    Ok(Some(content))
+}
+
+/// Whether `error` from loading `path` means invalid content, as opposed to an I/O error or a
+/// version newer than ours.
+pub fn is_damaged(path: &Path, error: &anyhow::Error) -> bool {
+    let is_newer = matches!(load_plain(path), Ok(Some(Versioned { version, content: IgnoredAny })) if version > VERSION);
+    error.is::<serde_json::Error>() && !is_newer
+}
+
+/// Reads a versioned document, falling back to the default if it is missing or cannot be loaded.
+pub fn load_or_default<T: DeserializeOwned + Default>(path: &Path) -> T {
+    load(path).unwrap_or(None).unwrap_or_default()
+}
+
+pub fn save(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
+    disk::replace(path, &document(content)?, durability)
+}
+
+/// Serializes `content` as a versioned document.
+pub fn document(content: &impl Serialize) -> Result<Vec<u8>> {
+    rows([Versioned {
+        version: VERSION,
+        content,
+    }])
+}
+
+/// Serializes `rows` as JSON, one per line.
+pub fn rows<T: Serialize>(rows: impl IntoIterator<Item = T>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for row in rows {
+        serde_json::to_writer(&mut bytes, &row)?;
+        bytes.push(b'\n');
+    }
+    Ok(bytes)
+}
+
+/// Parses one row. `None` unless the line is a JSON object that deserializes as `T`.
+pub fn parse_row<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
+    let line = lines::trim(line);
+    // serde would also fill a struct from an array.
+    if !line.starts_with(b"{") {
+        return None;
+    }
+    serde_json::from_slice(line).ok()
+}
+
+/// Visits the lines from byte `offset` on, and returns the offset after the last complete line.
+pub fn each_line(path: &Path, offset: u64, mut visit: impl FnMut(&[u8])) -> Result<u64> {
+    let Some(mut file) = disk::open(path)? else {
+        return Ok(0);
+    };
+    let mut end = offset;
+    file.seek(SeekFrom::Start(offset))?;
+    let read = lines::forwards(file, MAX_ROW_BYTES, |line| {
+        if let Some(bytes) = line.bytes {
+            visit(bytes);
+        }
+        if line.terminated {
+            end += line.length;
+        }
+        ControlFlow::Continue(())
+    });
+    read.with_context(|| disk::cannot_read(path))?;
+    Ok(end)
+}
+
+/// Visits the rows from byte `offset` on. Lines that are not rows are skipped.
+pub fn each_row<T: DeserializeOwned>(
+    path: &Path,
+    offset: u64,
+    mut visit: impl FnMut(T),
+) -> Result<()> {
+    each_line(path, offset, |line| {
+        if let Some(row) = parse_row(line) {
+            visit(row);
+        }
+    })?;
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The `hook` command, which a harness calls with an event's payload on stdin.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory};
+
+use super::{Cli, Context, harness_parser, screen};
+use crate::app::App;
+use crate::config::{Config, Flags};
+use crate::hooks;
+use crate::session::harness::hooks::HookEvent;
+use crate::session::harness::{self, Harness};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  reflect-drain hook --harness codex --event SessionEnd < payload.json"
+)]
+pub struct Arguments {
+    /// The agent that calls
+    #[arg(long, default_value = harness::ALL[0].name(), value_parser = harness_parser(), ignore_case = true)]
+    harness: &'static dyn Harness,
+    /// The event, if the payload does not name it
+    #[arg(long)]
+    event: Option<String>,
+}
+
+pub fn run(arguments: &Arguments, context: &mut Context) {
+    if io::stdin().is_terminal() {
+        return screen::warn("`hook` is for an agent to call, with a payload on stdin");
+    }
+    let event = arguments.event.as_deref();
+    let output = hooks::handle(&context.app(), arguments.harness, event, io::stdin().lock());
+    if let Some(output) = output {
+        context.screen.line(output);
+        let _ = context.screen.flush();
+    }
+}
+
+/// Whether the first command name among the process's arguments is `hook`. For use when clap could
+/// not parse them.
+pub fn was_meant() -> bool {
+    let cli = Cli::command();
+    std::env::args_os()
+        .skip(1)
+        .find(|word| cli.find_subcommand(word).is_some())
+        .is_some_and(|word| word == "hook")
+}
+
+/// Records a usage error in a `hook` command line, and returns success. clap's exit code 2 would
+/// make the harness run the model again.
+pub fn misused(error: &clap::Error) -> ExitCode {
+    let sandbox = std::env::args_os()
+        .skip_while(|word| word != "--sandbox")
+        .nth(1)
+        .map(PathBuf::from);
+    let app = App::new(Config::load(Flags {
+        sandbox,
+        ..Flags::default()
+    }));
+    hooks::record_failure(
+        &app,
+        HookEvent::Other,
+        "Usage",
+        error.to_string().lines().next().unwrap_or_default(),
+    );
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,289 @@
+//! The command line. Each command parses its arguments, calls an operation or a view, and prints
+//! the result.
+
+mod config;
+mod cost;
+mod doctor;
+mod errors;
+mod explain;
+mod fence;
+mod guards;
+mod help;
+mod hook;
+mod hub;
+mod install;
+mod manual;
+mod mcp;
+mod model;
+mod next_steps;
+mod notes;
+mod pause;
+mod queue;
+mod recall;
+mod run;
+mod screen;
+mod serve;
+mod slice;
+mod status;
+mod sweep;
+mod timeline;
+mod watch;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Args, Parser, Subcommand};
+
+use crate::app::App;
+use crate::config::{Config, Flags};
+use crate::hub::commands;
+use crate::session::harness::{self, Harness};
+use screen::Screen;
+
+/// Turns coding-agent sessions into durable notes, unattended and inside a budget.
+///
+/// With no command it drains the queue once, as `run` does.
+#[derive(Parser)]
+#[command(
+    name = "reflect-drain",
+    version,
+    max_term_width = 100,
+    override_usage = "reflect-drain <COMMAND> [OPTIONS]\n       reflect-drain [OPTIONS] [PATH]...",
+    after_help = "Examples:
+  reflect-drain install     Capture and learn from every session
+  reflect-drain status      See whether it is working
+  reflect-drain notes list  See what it has learned"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Arguments,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Keep state in DIR/state and notes in DIR/learnings, and hand nothing to reflect
+    #[arg(long, global = true, value_name = "DIR")]
+    sandbox: Option<PathBuf>,
+    /// A preset (default, frugal, backfill) or a policy file, in place of drain.toml
+    #[arg(long, global = true, value_name = "NAME|FILE")]
+    policy: Option<String>,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+// `defer` builds only the arguments of the command that is called, which keeps the frequent hook
+// calls fast.
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Drain the queue once, or the given transcripts now
+    Run(run::Arguments),
+    /// Print exactly what the writer would be sent; changes nothing
+    Slice(slice::Arguments),
+    /// Take an agent's hook payload on stdin; always exits 0
+    Hook(hook::Arguments),
+    /// Queue quiet transcripts that have unread turns
+    Sweep(sweep::Arguments),
+    /// Report a loop that has stopped, in errors.json
+    #[command(after_help = "Example:\n  reflect-drain watch")]
+    Watch,
+    /// Show whether it is working, on one screen
+    Status(status::Arguments),
+    /// Find what is broken and say how to fix it; exits 1 if something is
+    Doctor(doctor::Arguments),
+    /// Tell what became of one session, and what happens next
+    Explain(explain::Arguments),
+    /// See and change what is waiting; safe while a drain runs
+    #[command(subcommand)]
+    Queue(queue::Command),
+    /// Show what was spent
+    Cost(cost::Arguments),
+    /// Show the last two hours: drains, outcomes and errors
+    Timeline(timeline::Arguments),
+    /// See and acknowledge what went wrong
+    #[command(subcommand)]
+    Errors(errors::Command),
+    /// Read and look after the notes
+    #[command(subcommand)]
+    Notes(notes::Command),
+    /// Show which notes an agent would be given, which are cut, and why
+    Recall(recall::Arguments),
+    /// Stop the commands and edits that go against a note
+    #[command(subcommand)]
+    Guards(guards::Command),
+    /// Get the model that matches notes by meaning
+    #[command(subcommand)]
+    Model(model::Command),
+    /// Serve a project's notes to an agent, over MCP on stdin and stdout
+    #[command(after_help = "Examples:\n  reflect-drain mcp\n  reflect-drain install --mcp")]
+    Mcp {
+        /// The project of this folder, and not the one that the agent names or starts it in
+        #[arg(long, value_name = "DIR")]
+        project: Option<PathBuf>,
+    },
+    /// Show the notes, the review inbox and the drain in a web browser
+    Serve(serve::Arguments),
+    /// Share one queue, one budget and your notes between machines
+    #[command(subcommand)]
+    Hub(hub::Command),
+    /// See, change and check the settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Stop all calls and spending; recall and guards go on
+    #[command(after_help = "Example:\n  reflect-drain pause")]
+    Pause,
+    /// Drain again after a pause
+    #[command(after_help = "Example:\n  reflect-drain resume")]
+    Resume,
+    /// Install the timer, the watchdog and the agent's hooks
+    Install(install::Arguments),
+    /// Undo `install`; notes and state are kept
+    Uninstall(install::Removal),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the manual page
+    #[command(after_help = "Example:\n  reflect-drain man | man -l -")]
+    Man,
+    /// Decides on one tool call of the agentic writer
+    #[command(hide = true)]
+    Guard(fence::Arguments),
+}
+
+/// The global flags and the output buffer, which a command gets besides its own arguments.
+struct Context {
+    flags: Flags,
+    screen: Screen,
+}
+
+impl Context {
+    fn has_global_options(&self) -> bool {
+        self.flags.sandbox.is_some() || self.flags.policy.is_some() || self.screen.is_json()
+    }
+
+    fn app(&self) -> App {
+        App::new(Config::load(self.flags.clone()))
+    }
+
+    /// Returns the `App` after refreshing the local copy of the hub's state, if there is a hub. For
+    /// commands that show jobs or spending. If the refresh fails, it warns and the old copy is
+    /// used.
+    fn app_with_news(&self) -> App {
+        let app = self.app();
+        if !app.has_hub() {
+            return app;
+        }
+        if let Err(error) = commands::look(&app) {
+            screen::warn(
+                &app.scrubber
+                    .clean(&format!("{error:#}; this is what it last said")),
+            );
+        }
+        // Load the settings again, to pick up the hub's latest budget.
+        self.app()
+    }
+}
+
+fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
+    let names = harness::ALL.iter().map(|harness| harness.name());
+    PossibleValuesParser::new(names).try_map(|name| harness::named(&name).ok_or("unknown harness"))
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && hook::was_meant() => return hook::misused(&error),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            let grouped = help::with_groups().try_get_matches().err();
+            grouped.unwrap_or(error).exit()
+        }
+        Err(error) => error.exit(),
+    };
+    let Global {
+        sandbox,
+        policy,
+        json,
+    } = cli.global;
+    let mut context = Context {
+        flags: Flags {
+            sandbox,
+            policy,
+            ..Flags::default()
+        },
+        screen: Screen::new(json),
+    };
+    let result = dispatch(cli.command, cli.run, &mut context);
+    match context.screen.flush().and(result) {
+        Ok(code) => code,
+        Err(error) => {
+            screen::warn(&context.app().scrubber.clean(&format!("{error:#}")));
+            if error.is::<UsageError>() {
+                ExitCode::from(2)
+            } else {
+                ExitCode::FAILURE
+            }
+        }
+    }
+}
+
+/// A command-line mistake that clap cannot detect. It makes the program exit with 2.
+#[derive(Debug)]
+struct UsageError(String);
+
+impl std::fmt::Display for UsageError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
+fn dispatch(
+    command: Option<Command>,
+    bare: run::Arguments,
+    context: &mut Context,
+) -> Result<ExitCode> {
+    match command {
+        None => return run::run(bare, context),
+        Some(Command::Hook(arguments)) => hook::run(&arguments, context),
+        // `--dry-run install` must not install.
+        Some(_) if bare != run::Arguments::default() => {
+            return Err(UsageError("a command's options go after its name".into()).into());
+        }
+        Some(Command::Run(arguments)) => return run::run(arguments, context),
+        Some(Command::Doctor(arguments)) => return doctor::run(&arguments, context),
+        Some(Command::Config(command)) => return config::run(&command, context),
+        Some(Command::Guard(arguments)) => return Ok(fence::run(&arguments)),
+        Some(Command::Slice(arguments)) => slice::run(&arguments, context)?,
+        Some(Command::Sweep(arguments)) => sweep::run(&arguments, context)?,
+        Some(Command::Watch) => watch::run(context)?,
+        Some(Command::Status(arguments)) => status::run(&arguments, context)?,
+        Some(Command::Explain(arguments)) => explain::run(&arguments, context)?,
+        Some(Command::Queue(command)) => queue::run(command, context)?,
+        Some(Command::Cost(arguments)) => cost::run(&arguments, context)?,
+        Some(Command::Timeline(arguments)) => timeline::run(&arguments, context)?,
+        Some(Command::Errors(command)) => errors::run(command, context)?,
+        Some(Command::Notes(command)) => notes::run(command, context)?,
+        Some(Command::Recall(arguments)) => recall::run(&arguments, context)?,
+        Some(Command::Guards(command)) => guards::run(command, context)?,
+        Some(Command::Model(command)) => model::run(&command, context)?,
+        Some(Command::Hub(command)) => hub::run(command, context)?,
+        Some(Command::Mcp { project }) => mcp::run(context, project.as_deref())?,
+        Some(Command::Serve(arguments)) => serve::run(&arguments, context)?,
+        Some(Command::Pause) => pause::run(true, context)?,
+        Some(Command::Resume) => pause::run(false, context)?,
+        Some(Command::Install(arguments)) => install::install(arguments, context)?,
+        Some(Command::Uninstall(arguments)) => install::uninstall(&arguments, context)?,
+        Some(Command::Completions(arguments)) => manual::completions(&arguments, context),
+        Some(Command::Man) => manual::man(context)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

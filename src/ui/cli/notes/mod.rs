@@ -1,0 +1,378 @@
+//! The `notes` commands.
+
+pub(super) mod draw;
+mod editor;
+mod review;
+mod share;
+pub(super) mod stats;
+mod tidy;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::screen::Screen;
+use super::{Context, model};
+use crate::app::App;
+use crate::notes::edit::amend::Words;
+use crate::notes::edit::commands::{self, Movers};
+use crate::notes::edit::own_words::{self, Extra};
+use crate::notes::report::{self, Filter, Standings};
+use crate::project::Project;
+use crate::sys::platform::{typed_folder, typed_path};
+use crate::sys::text;
+
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  reflect-drain notes search migrations
+  reflect-drain notes add 'Use pnpm, never npm'
+  reflect-drain notes review")]
+pub enum Command {
+    /// List the notes in use, newest first
+    #[command(after_help = "Example:\n  reflect-drain notes list --project .")]
+    List {
+        /// List those that wait for you instead
+        #[arg(long, conflicts_with = "all")]
+        review: bool,
+        /// List held and retired notes too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        only: Only,
+    },
+    /// Print a note's file, and on stderr whether it has worked
+    #[command(after_help = "Example:\n  reflect-drain notes show 5a5479")]
+    Show {
+        /// An id, or a part that only one id holds
+        id: String,
+    },
+    /// Find notes in use, best first
+    #[command(after_help = "Example:\n  reflect-drain notes search integer cents")]
+    Search {
+        /// Words in any language
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// The most notes to show
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: usize,
+        /// Search held and retired notes too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        only: Only,
+    },
+    /// Show which notes were given, heeded, ignored and repeated
+    #[command(after_help = "Example:\n  reflect-drain notes stats --project .")]
+    Stats(Only),
+    /// Write a note for this folder's project
+    #[command(after_help = "Example:\n  reflect-drain notes add 'Use pnpm, never npm' --pin")]
+    Add {
+        /// The rule, as the agent is to be told it
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Give it to the agent before any other
+        #[arg(long)]
+        pin: bool,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Change a note's words, here or in your editor
+    #[command(after_help = "Example:\n  reflect-drain notes edit 5a5479 --rule 'Use pnpm 10'")]
+    Edit {
+        /// An id, or a part of it
+        id: String,
+        /// What the agent is told
+        #[arg(long, value_name = "TEXT")]
+        rule: Option<String>,
+        /// The note's name
+        #[arg(long, value_name = "TEXT")]
+        title: Option<String>,
+        /// The tasks, commands and files to find it by
+        #[arg(long, value_name = "TEXT")]
+        applies_when: Option<String>,
+    },
+    /// Give notes to the agent before any other
+    #[command(after_help = "Example:\n  reflect-drain notes pin 5a5479")]
+    Pin(Ids),
+    /// Let pinned notes take their turn again
+    #[command(after_help = "Example:\n  reflect-drain notes unpin 5a5479")]
+    Unpin(Ids),
+    /// File notes under another project, or make them global
+    #[command(after_help = "Examples:
+  reflect-drain notes move 5a5479 --global
+  reflect-drain notes move --from ~/old-name --project ~/new-name")]
+    #[command(group = clap::ArgGroup::new("to").args(["global", "project"]).required(true))]
+    Move {
+        /// Ids, or parts of them
+        #[arg(value_name = "ID", required_unless_present = "from")]
+        ids: Vec<String>,
+        /// Move every note of the project that was in this folder
+        #[arg(long, value_name = "DIR", conflicts_with = "ids")]
+        from: Option<PathBuf>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Merge notes into the first, which gains their proofs
+    #[command(after_help = "Example:\n  reflect-drain notes merge 5a5479 c4c9c2")]
+    Merge {
+        /// Ids, or parts of them; the first note stays
+        #[arg(value_name = "ID", required = true, num_args = 2..)]
+        ids: Vec<String>,
+    },
+    /// Bring back the notes that were merged into one
+    #[command(after_help = "Example:\n  reflect-drain notes unmerge 5a5479")]
+    Unmerge {
+        /// The note that stayed
+        id: String,
+    },
+    /// Go through what is held, with one key for each
+    #[command(after_help = "Example:\n  reflect-drain notes review")]
+    Review(Only),
+    /// Accept what is held, or bring back a retired or merged note
+    #[command(after_help = "Example:\n  reflect-drain notes accept 5a5479")]
+    #[command(visible_alias = "restore")]
+    Accept(Ids),
+    /// Take notes out of use, or refuse what is held
+    #[command(
+        after_help = "Example:\n  reflect-drain notes retire 5a5479 --reason 'we moved to pnpm'"
+    )]
+    Retire {
+        #[command(flatten)]
+        notes: Ids,
+        /// Kept in the note
+        #[arg(long, default_value = commands::RETIRED_BY_HAND)]
+        reason: String,
+    },
+    Tidy(tidy::Arguments),
+    /// Offer a project's rule to the other members of your hub
+    #[command(after_help = "Example:\n  reflect-drain notes share 5a5479")]
+    Share {
+        /// An id, or a part of it
+        id: String,
+    },
+    Export(share::Export),
+    Import(share::Import),
+    /// Read every note again, and rebuild the caches
+    #[command(after_help = "Example:\n  reflect-drain notes reindex")]
+    Reindex,
+}
+
+#[derive(Args)]
+pub struct Ids {
+    /// Ids, or parts of them
+    #[arg(value_name = "ID", required = true)]
+    pub ids: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Only {
+    /// Only the notes that apply in this folder, the global ones included
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+impl Only {
+    pub fn project(&self, app: &App) -> Result<Option<Project>> {
+        self.project
+            .as_deref()
+            .map(|folder| project_in(app, folder))
+            .transpose()
+    }
+
+    fn filter(&self, app: &App, standings: Standings) -> Result<Filter> {
+        Ok(Filter {
+            standings,
+            project: self.project(app)?,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Place {
+    /// For every project
+    #[arg(long, conflicts_with = "project")]
+    global: bool,
+    /// For the project of this folder
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+impl Place {
+    fn folder(&self) -> &Path {
+        self.project.as_deref().unwrap_or(Path::new("."))
+    }
+
+    /// Returns the chosen project, or `None` for `--global`.
+    pub fn project(&self, app: &App) -> Result<Option<Project>> {
+        if self.global {
+            return Ok(None);
+        }
+        project_in(app, self.folder()).map(Some)
+    }
+}
+
+fn project_in(app: &App, folder: &Path) -> Result<Project> {
+    Ok(app.enter_project(&typed_folder(folder)?))
+}
+
+fn standings(all: bool) -> Standings {
+    if all {
+        Standings::All
+    } else {
+        Standings::InUse
+    }
+}
+
+pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    let app = &context.app();
+    let may_end_a_rule = matches!(
+        command,
+        Command::Edit { .. } | Command::Retire { .. } | Command::Accept(_) | Command::Review(_)
+    );
+    run_with(app, command, context)?;
+    if may_end_a_rule {
+        context.screen.flush()?;
+        share::warn_of_outdated_exports(app);
+    }
+    Ok(())
+}
+
+fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
+    let screen = &mut context.screen;
+    match command {
+        Command::List {
+            review: true, only, ..
+        } => {
+            let held = report::list(app, &only.filter(app, Standings::Held)?)?;
+            draw::list(screen, &held, review::NONE_HELD)
+        }
+        Command::List { all, only, .. } => {
+            let listed = report::list(app, &only.filter(app, standings(all))?)?;
+            draw::list(screen, &listed, "No notes yet.")
+        }
+        Command::Search {
+            words,
+            limit,
+            all,
+            only,
+        } => {
+            model::warn_if_unusable(app);
+            let found = report::search(
+                app,
+                &words.join(" "),
+                limit,
+                &only.filter(app, standings(all))?,
+            )?;
+            draw::list(screen, &found, "No note matches.")
+        }
+        Command::Show { id } => show(app, screen, &id),
+        Command::Stats(only) => screen.report(
+            &crate::notes::report::stats::stats(app, only.project(app)?)?,
+            stats::draw,
+        ),
+        Command::Add { text, pin, place } => {
+            let added = own_words::add(
+                app,
+                &text.join(" "),
+                place.project(app)?,
+                Extra::pin_if(pin),
+            )?;
+            let done = if added.is_new {
+                "Added"
+            } else {
+                "Known already"
+            };
+            screen.report(&added, |screen, added| {
+                draw::change(screen, done, &added.changed)
+            })
+        }
+        Command::Edit {
+            id,
+            rule,
+            title,
+            applies_when,
+        } => edit(
+            app,
+            screen,
+            &id,
+            &Words {
+                rule,
+                title,
+                applies_when,
+            },
+        ),
+        Command::Pin(notes) => {
+            draw::changes(screen, "Pinned", &commands::pin(app, &notes.ids, true)?)
+        }
+        Command::Unpin(notes) => {
+            draw::changes(screen, "Unpinned", &commands::pin(app, &notes.ids, false)?)
+        }
+        Command::Move { ids, from, place } => {
+            let from = from.as_deref().map(typed_path);
+            let movers = from.as_deref().map_or(Movers::Named(&ids), Movers::From);
+            let moved = commands::refile(app, &movers, place.project(app)?.as_ref())?;
+            draw::changes(screen, "Moved", &moved)
+        }
+        Command::Merge { ids } => screen.report(&commands::merge(app, &ids)?, |screen, kept| {
+            draw::change(screen, "Merged into", kept);
+            screen.paragraph("`notes unmerge ID` undoes this.");
+        }),
+        Command::Unmerge { id } => draw::changes(screen, "In use", &commands::unmerge(app, &id)?),
+        Command::Review(only) => review::run(app, screen, &only.filter(app, Standings::Held)?),
+        Command::Accept(notes) => {
+            draw::changes(screen, "In use", &commands::accept(app, &notes.ids)?)
+        }
+        Command::Retire { notes, reason } => draw::changes(
+            screen,
+            "Retired",
+            &commands::retire(app, &notes.ids, &reason)?,
+        ),
+        Command::Tidy(arguments) => tidy::run(&arguments, context),
+        Command::Share { id } => share::offer(app, screen, &id),
+        Command::Export(arguments) => share::export(app, screen, &arguments),
+        Command::Import(arguments) => share::import(app, screen, &arguments),
+        Command::Reindex => {
+            let done = commands::reindex(app)?;
+            model::warn_if_unusable(app);
+            model::make_vectors(app)?;
+            screen.report(&done, |screen, done| {
+                draw::warn_of(&done.skipped);
+                screen.line(format!("Read {}.", text::counted(done.notes, "note")));
+            })
+        }
+    }
+}
+
+/// Runs `notes show`. Only the note's file goes to stdout, so that it can be piped; its statistics
+/// go to stderr.
+fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
+    let note = report::show_with_events(app, name)?;
+    if screen.is_json() {
+        return screen.json(&note);
+    }
+    screen.verbatim(note.text.as_deref().unwrap_or_default());
+    screen.flush()?;
+    stats::after_a_note(&note);
+    Ok(())
+}
+
+/// Runs `notes edit`. It opens the user's editor if `words` sets no field.
+fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
+    let mut rule_before_editor = None;
+    let edited = if *words == Words::default() {
+        rule_before_editor = report::show(app, name).map(|note| note.rule).ok();
+        editor::edit(app, name)?
+    } else {
+        Some(own_words::reword(app, name, words, None)?)
+    };
+    screen.report(&edited, |screen, edited| match edited {
+        Some(changed) => {
+            draw::change(screen, "Saved", changed);
+            if rule_before_editor.as_ref() == Some(&changed.note.rule) {
+                screen.paragraph("An agent is told only the `rule:` line, which has not changed.");
+            }
+        }
+        None => screen.line("Nothing was changed."),
+    })
+}

@@ -1,0 +1,71 @@
+//! Prints `notes stats`, and the note statistics that `status` and `notes show` include.
+
+use super::draw;
+use crate::notes::report::NoteView;
+use crate::notes::report::stats::{Stats, Totals};
+use crate::sys::{clock, text};
+use crate::ui::cli::screen::{self, Screen, Tone};
+use crate::ui::wording::notes::{self, guard_offer, happened};
+
+/// The most notes that `notes stats` prints. `--json` lists them all.
+const LISTED: usize = 20;
+const LISTED_IN_STATUS: usize = 2;
+
+pub fn draw(screen: &mut Screen, stats: &Stats) {
+    let Some(since) = stats.totals.since else {
+        return screen.paragraph(
+            "Nothing has happened to a note yet. A session is counted once it has been drained.",
+        );
+    };
+    let sessions = text::counted(stats.totals.sessions, "session");
+    let since = clock::relative(since, clock::now());
+    screen.field("Counted", format!("{sessions}, the first {since}"));
+    totals(screen, &stats.totals);
+    for note in stats.notes.iter().take(LISTED) {
+        screen.blank();
+        draw::summary(screen, note);
+        let counts = note.events.unwrap_or_default();
+        let tone = if counts.repeated > 0 {
+            Tone::Bad
+        } else {
+            Tone::Plain
+        };
+        screen.toned(tone, format!("  {}", happened(&counts)));
+        if let Some(offer) = guard_offer(note) {
+            screen.labelled(Tone::Note, "  ", offer);
+        }
+    }
+    if stats.notes.len() > LISTED {
+        screen.blank();
+        let more = stats.notes.len() - LISTED;
+        screen.line(format!("… and {more} more; --json lists them all"));
+    }
+}
+
+pub fn in_status(screen: &mut Screen, stats: &Stats) {
+    if stats.totals.since.is_none() {
+        return;
+    }
+    totals(screen, &stats.totals);
+    for note in stats.notes.iter().take(LISTED_IN_STATUS) {
+        let rule = text::shorten(&note.rule, 48);
+        screen.field("Repeated", format!("{rule} (notes stats)"));
+    }
+}
+
+pub fn after_a_note(note: &NoteView) {
+    let happened = happened(&note.events.unwrap_or_default());
+    if !happened.is_empty() {
+        screen::progress("");
+        screen::progress(&format!("Sessions: {happened}"));
+    }
+    if let Some(offer) = guard_offer(note) {
+        screen::progress(&offer);
+    }
+}
+
+fn totals(screen: &mut Screen, totals: &Totals) {
+    for (label, line) in notes::totals(totals) {
+        screen.field(label, line);
+    }
+}

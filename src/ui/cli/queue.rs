@@ -1,0 +1,130 @@
+//! The `queue` commands: `list`, `add`, `drop` and `retry`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::screen::{Screen, Tone};
+use super::{Context, UsageError};
+use crate::drain::queue_commands;
+use crate::drain::report::queue::{self, LineView};
+use crate::sys::{clock, text};
+use crate::ui::wording::drain::{job_state, line_name, why_archived};
+
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  reflect-drain queue list --poison")]
+pub enum Command {
+    /// List the waiting entries
+    #[command(after_help = "Example:\n  reflect-drain queue list --poison")]
+    List {
+        /// List the archived ones, with when and why
+        #[arg(long)]
+        poison: bool,
+    },
+    /// Queue transcripts for the next run
+    #[command(after_help = "Example:\n  reflect-drain queue add --from-start session.jsonl")]
+    Add {
+        /// Transcripts or folders of them
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+        /// Forget how far each was read, and pay for all of it again
+        #[arg(long)]
+        from_start: bool,
+    },
+    /// Move waiting entries to the archive
+    #[command(after_help = "Example:\n  reflect-drain queue drop session.jsonl")]
+    Drop(Choice),
+    /// Bring archived entries back, with clean counters
+    #[command(after_help = "Example:\n  reflect-drain queue retry --all")]
+    Retry(Choice),
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Choice {
+    /// Transcripts, their folders or session ids
+    #[arg(value_name = "PATH|SESSION")]
+    names: Vec<String>,
+    /// Every entry
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    let app = match command {
+        Command::List { .. } => context.app_with_news(),
+        _ => context.app(),
+    };
+    let screen = &mut context.screen;
+    let (lines, what_happened) = match command {
+        Command::List { poison: true } => {
+            let archived = queue::archived(&app)?;
+            return screen.report(&archived, |screen, lines| draw_archive(screen, lines));
+        }
+        Command::List { poison: false } => {
+            let waiting = queue::waiting(&app)?;
+            return screen.report(&waiting, |screen, lines| draw_queue(screen, lines));
+        }
+        Command::Add { paths, from_start } => {
+            let entries = queue_commands::entries_for(&app, &paths)
+                .map_err(|error| UsageError(format!("{error:#}")))?;
+            let added = queue_commands::add(&app.state, &entries, from_start)?;
+            if added.len() < entries.len() {
+                (added, "added; what was waiting already keeps its place")
+            } else {
+                (added, "added to the queue")
+            }
+        }
+        Command::Drop(choice) => (
+            queue_commands::drop_lines(&app, &choice.names)?,
+            "moved to the archive; `queue retry` undoes that",
+        ),
+        Command::Retry(choice) => (queue_commands::retry(&app, &choice.names)?, "queued again"),
+    };
+    let changed = queue::describe(&lines, &app.state.counters)?;
+    screen.report(&changed, |screen, changed| {
+        screen.line(format!(
+            "{} {what_happened}.",
+            text::counted(changed.len(), "entry")
+        ));
+    })
+}
+
+fn draw_queue(screen: &mut Screen, lines: &[LineView]) {
+    if lines.is_empty() {
+        return screen.line("The queue is empty.");
+    }
+    let mut rows = Vec::new();
+    for line in lines {
+        let queued = line
+            .queued_at
+            .map_or("?".into(), |at| clock::relative(at, clock::now()));
+        let mut row = vec![
+            queued,
+            line.trigger.clone(),
+            line.retries.to_string(),
+            line_name(line),
+        ];
+        row.extend(line.hub.as_ref().map(|job| job_state(job.state).to_owned()));
+        rows.push(row);
+    }
+    let mut header = vec!["queued", "by", "retries", "transcript"];
+    if lines.iter().any(|line| line.hub.is_some()) {
+        header.push("where");
+    }
+    screen.table(&header, &[2], rows);
+}
+
+fn draw_archive(screen: &mut Screen, lines: &[LineView]) {
+    if lines.is_empty() {
+        return screen.line("The archive is empty.");
+    }
+    for line in lines {
+        let Some(reason) = &line.archived else {
+            continue;
+        };
+        screen.toned(Tone::Strong, line_name(line));
+        screen.labelled(Tone::Plain, "  ", why_archived(reason));
+    }
+}

@@ -1,0 +1,34 @@
+//! The forms that add and edit notes. A rejected form is shown again with all of the user's input.
+
+pub mod add;
+pub mod file;
+pub mod words;
+
+use axum::http::StatusCode;
+use maud::{Markup, html};
+
+use super::address;
+use super::layout::Visit;
+use crate::notes::edit::amend::Stale;
+use crate::notes::index::card::Card;
+use crate::ui::web::request::Failure;
+
+pub fn link(visit: &Visit<'_>, card: &Card) -> Markup {
+    // A proposal that only changes other notes has no rule to edit, so its whole file is opened.
+    let form = if card.has_rule { "edit" } else { "file" };
+    let fields = [("id", &card.id.0), ("back", &visit.here)];
+    html! { a.button href=(address::with(form, fields)) data-key="e" { "Edit" } }
+}
+
+fn refusal(error: anyhow::Error) -> Failure {
+    if !error.is::<Stale>() {
+        return Failure::refused(error);
+    }
+    let message = "Not saved: the note has changed since you began. Your text is still in the form, \
+                   and the note as it is now stands below. Save again to put yours in its place.";
+    Failure::new(StatusCode::CONFLICT, message)
+}
+
+fn buttons(verb: &str, back: &str) -> Markup {
+    html! { div.actions { button.primary { (verb) } a.button href=(back) { "Cancel" } } }
+}

@@ -1,0 +1,123 @@
+//! The inbox page, which lists the held notes for the user to review.
+
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::flash::Done;
+use super::layout::{Section, Visit};
+use super::{address, cards, confirm, edit};
+use crate::notes::edit::bulk::Action;
+use crate::notes::index::card::Card;
+use crate::notes::report::browse::criteria::Criteria;
+use crate::notes::report::browse::listed;
+use crate::reflect::compress_queue::{CompressQueue, Group};
+use crate::reflect::routes::changes;
+use crate::sys::text;
+use crate::ui::web::html::{alert, empty};
+use crate::ui::web::request::{Answer, Call, Failure};
+
+const GROUPS: usize = 10;
+const NOTES_OF_A_GROUP: usize = 10;
+
+pub fn show(call: &Call) -> Answer {
+    let visit = Visit::to_read(call, Section::Inbox)?;
+    let held = Criteria::held().matches(&visit.library)?.cards;
+    let page = visit.page_of(&held);
+    let content = html! {
+        h1 { "Inbox" }
+        div #inbox data-live {
+            (cards::damaged(&visit))
+            @if held.is_empty() {
+                (empty("Nothing waits for you", &html! {
+                    "A lesson comes here when the drain cannot trust it by itself. Until then, see "
+                    a href="notes" { "the notes in use" } "."
+                }))
+            } @else {
+                p.lead {
+                    (text::counted(held.len(), "note")) " held. No agent is told of one until you accept it. "
+                    @if visit.can_change && held.len() > 1 {
+                        a href=(address::with("notes", Criteria::held())) { "Decide on many at once" }
+                    }
+                }
+                @if visit.can_change { (keys()) }
+                @for card in page.items { (item(&visit, card)) }
+                (visit.pager(&page))
+            }
+            (groups(&visit))
+        }
+    };
+    visit.show("Inbox", &content)
+}
+
+fn keys() -> Markup {
+    html! {
+        p.keys {
+            kbd { "j" } " " kbd { "k" } " choose, " kbd { "a" } " accept, "
+            kbd { "e" } " edit, " kbd { "r" } " refuse"
+        }
+    }
+}
+
+fn item(visit: &Visit<'_>, card: &Card) -> Markup {
+    let listed = listed(visit.app, &visit.library, card, &[]);
+    let whole = html! {
+        (cards::summary(&listed))
+        (cards::grounds(&listed.note))
+        @if visit.can_change {
+            div.actions {
+                (confirm::button(visit, Action::Accept, card))
+                (edit::link(visit, card))
+                (confirm::button(visit, Action::Refuse, card))
+            }
+        }
+    };
+    html! {
+        article.card id=(cards::element_id(&card.id)) data-item tabindex="-1" {
+            (cards::or_link(card, whole))
+        }
+    }
+}
+
+/// Renders the groups of notes that were queued for compression through `/api/compress-queue`.
+fn groups(visit: &Visit<'_>) -> Markup {
+    let groups = match CompressQueue::of(&visit.app.notebook).pending() {
+        Ok(groups) => groups,
+        Err(error) => return alert(Some(&visit.call.cleaned(&format!("{error:#}")))),
+    };
+    html! {
+        @if !groups.is_empty() {
+            h2 { "Queued for compression" }
+            p.lead {
+                (text::counted(groups.len(), "group")) ". " code { "reflect-drain notes tidy" }
+                " has the writer make one note of each, which then waits here."
+            }
+            @for one in groups.iter().take(GROUPS) { (group(visit, one)) }
+        }
+    }
+}
+
+fn group(visit: &Visit<'_>, group: &Group) -> Markup {
+    let notes = group.cards(&visit.library.index);
+    html! {
+        form.card.group method="post" action="unqueue" {
+            ul {
+                @for card in notes.iter().take(NOTES_OF_A_GROUP) { li { (cards::link(card)) } }
+                @if notes.len() > NOTES_OF_A_GROUP { li { "and " (notes.len() - NOTES_OF_A_GROUP) " more" } }
+                @if notes.is_empty() { li { "None of its notes is in use any more." } }
+            }
+            input type="hidden" name="group" value=(group.key());
+            @if visit.can_change { button { "Take out of the queue" } }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Unqueue {
+    group: String,
+}
+
+pub fn unqueue(call: &Call) -> Answer {
+    let key = call.posted::<Unqueue>()?.group;
+    changes::unqueue_group(&call.app, &key).map_err(Failure::refused)?;
+    Done::Unqueue.lead_to("inbox", 1)
+}

@@ -1,0 +1,178 @@
+//! Formats the drain's state as text.
+
+use crate::drain::gates::hold::Hold;
+use crate::drain::report::explain::{Event, What};
+use crate::drain::report::queue::{LineView, Reason};
+use crate::health::status::Status;
+use crate::store::errors::ErrorRecord;
+use crate::store::hub::job::{Counts, JobState};
+use crate::store::hub::view::HubView;
+use crate::sys::clock::{self, Time};
+use crate::sys::{platform, text};
+
+/// The placeholder that is shown for a line with no transcript.
+pub const NO_ENTRY: &str = "(a line that is no entry)";
+
+pub fn relative(time: Time) -> String {
+    clock::relative(time, clock::now())
+}
+
+pub fn queue(status: &Status) -> String {
+    let mut line = match status.queued {
+        0 => "empty".to_owned(),
+        queued => format!("{queued} waiting"),
+    };
+    if let Some(oldest) = status.oldest_queued {
+        line += &format!(", oldest from {}", relative(oldest));
+    }
+    if status.archived > 0 {
+        line += &format!("; {} archived", status.archived);
+    }
+    line
+}
+
+pub fn hub(hub: &HubView) -> String {
+    let mut line = format!("{}: {}", hub.url, jobs(hub.jobs));
+    if hub.unsent > 0 {
+        line += &format!("; {} still to be sent", hub.unsent);
+    }
+    if hub.fault.is_some() {
+        line += "; as last seen, since it cannot be used now";
+    }
+    line
+}
+
+pub fn jobs(counts: Counts) -> String {
+    let Counts {
+        waiting,
+        working,
+        archived,
+    } = counts;
+    format!("{waiting} waiting, {working} in progress, {archived} archived")
+}
+
+/// Describes the state of a job on the hub.
+pub fn job_state(state: JobState) -> &'static str {
+    match state {
+        JobState::Unsent => "on its way to the hub",
+        JobState::Waiting => "waiting on the hub",
+        JobState::Working => "with a worker",
+        JobState::Archived => "archived on the hub",
+    }
+}
+
+pub fn calls(status: &Status) -> String {
+    let today = &status.today;
+    format!(
+        "{} of {}: {} ok, {} failed",
+        today.calls, status.caps.calls, today.successes, today.failures
+    )
+}
+
+pub fn spent(status: &Status) -> String {
+    let mut line = dollars(status.today.usd, status.today.estimated);
+    if let Some(cap) = status.caps.usd {
+        line += &format!(" of ${cap:.2}");
+    }
+    line += &format!(", {}", text::compact_number(status.today.tokens));
+    if let Some(cap) = status.caps.tokens {
+        line += &format!(" of {}", text::compact_number(cap));
+    }
+    line + " tokens"
+}
+
+pub fn quota(status: &Status) -> String {
+    if status.quota.is_empty() {
+        return "no reading".into();
+    }
+    let mut windows = Vec::new();
+    for window in &status.quota {
+        let used = match window.utilization {
+            Some(used) => format!("{:.0}%", used * 100.0),
+            None => window.status.clone(),
+        };
+        let resets = relative(window.expires);
+        let line = format!("{} {used}, resets {resets}", window.name);
+        let is_the_only_account = status.quota.iter().all(|it| it.account == window.account);
+        if is_the_only_account {
+            windows.push(line);
+        } else {
+            windows.push(format!("{} {line}", window.account));
+        }
+    }
+    windows.join("; ")
+}
+
+pub fn breaker(status: &Status) -> String {
+    status.breaker.as_deref().unwrap_or("closed").to_owned()
+}
+
+pub fn last_success(status: &Status) -> String {
+    status.last_success.map_or("none".into(), relative)
+}
+
+pub fn resumes(status: &Status) -> String {
+    let ends = |hold: &Hold| match hold.until {
+        Some(until) => format!("{}: {}", relative(until), hold.reason),
+        None => hold.reason.clone(),
+    };
+    let mut line = match &status.hold {
+        Some(hold) => ends(hold),
+        None if !status.healthy => "once that is fixed".into(),
+        None if status.queued == 0 => "when a session ends".into(),
+        None => "at the next run".into(),
+    };
+    let next = status.hold.as_ref().map(|hold| &hold.reason);
+    for held in &status.held {
+        if next != Some(&held.hold.reason) {
+            let entries = text::counted(held.entries, "entry");
+            line += &format!("; for {entries}, {}", ends(&held.hold));
+        }
+    }
+    line
+}
+
+pub fn event(event: &Event) -> String {
+    match &event.what {
+        What::Queued => format!("queued {}", event.detail),
+        What::Settled(outcome) if event.detail.is_empty() => outcome.to_string(),
+        What::Settled(outcome) => format!("{outcome}: {}", event.detail),
+    }
+}
+
+pub fn line_name(line: &LineView) -> String {
+    if line.transcript_path.as_os_str().is_empty() {
+        NO_ENTRY.into()
+    } else {
+        platform::tilde(&line.transcript_path)
+    }
+}
+
+pub fn why_archived(reason: &Reason) -> String {
+    let when = reason.at.map_or("at an unknown time".into(), relative);
+    let mut why = format!("{}, {when}", reason.outcome);
+    if !reason.detail.is_empty() {
+        why += &format!(": {}", platform::without_home(&reason.detail));
+    }
+    why
+}
+
+pub fn error_heading(record: &ErrorRecord) -> String {
+    let mut heading = format!("{}  {} {}", record.id, record.severity, record.kind);
+    if let Some(time) = record.time() {
+        heading += &format!(", {}", relative(time));
+    }
+    if record.count > 1 {
+        heading += &format!(", {} times", record.count);
+    }
+    if record.acked {
+        heading += ", acked";
+    }
+    heading
+}
+
+/// Formats a dollar amount, marked "(estimated)" if any of it is an estimate.
+pub fn dollars(usd: f64, is_estimated: bool) -> String {
+    let mark = if is_estimated { " (estimated)" } else { "" };
+    format!("${usd:.2}{mark}")
+}
