@@ -1,5 +1,7 @@
 //! Typed identifiers, so that the id of one kind of thing cannot be passed as another.
 
+use crate::sys::clock;
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -47,3 +49,12 @@ impl NoteId {
 
 /// The length to which a session's id is truncated wherever it is stored.
 pub const SESSION_CHARS: usize = 200;
+
+/// The timestamp format at the start of an id. A retired queue's age is parsed from it.
+pub const ID_TIME_FORMAT: &str = "%Y%m%dT%H%M%S";
+
+/// Returns a new unique id that sorts by time.
+pub fn new_id() -> String {
+    let time = clock::now().format(ID_TIME_FORMAT);
+    format!("{time}-{:012x}", fastrand::u64(..1 << 48))
+}

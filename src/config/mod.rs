@@ -5,6 +5,7 @@ mod budget;
 mod choice;
 mod edit;
 mod names;
+pub mod nested;
 mod policy;
 mod price;
 mod reference;

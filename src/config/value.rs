@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::choice::one_of;
+use crate::project::exclusion::ProjectGlob;
 use crate::sys::platform;
 
 /// A setting's unparsed value: text, or a TOML array.
@@ -348,5 +349,37 @@ impl Kind for Auto {
 
     fn schema() -> Value {
         bool::schema()
+    }
+}
+
+impl Kind for ProjectGlob {
+    fn from_text(text: &str) -> Parsed<Self> {
+        let mut rule = Self {
+            written: text.to_owned(),
+            folders: Vec::new(),
+            matchers: Vec::new(),
+            remotes: Vec::new(),
+        };
+        rule.add(text)?;
+        // The text may hold several rules, or the quotes of a TOML list put in a variable.
+        let separated = text
+            .replace(":/", ",/")
+            .replace(":~", ",~")
+            .replace('\\', "/");
+        for part in separated.split([',', ';']) {
+            let part = part.trim_matches([' ', '"', '\'', '[', ']']);
+            if part != text && !part.is_empty() {
+                let _ = rule.add(part);
+            }
+        }
+        Ok(rule)
+    }
+
+    fn to_json(&self) -> Value {
+        json!(self.written)
+    }
+
+    fn schema() -> Value {
+        String::schema()
     }
 }

@@ -8,14 +8,13 @@ use super::profiles::Logins;
 use super::writer::{self, Writer};
 use crate::app::App;
 use crate::config::Settings;
-use crate::ids::WriterName;
+use crate::ids::{self, WriterName};
 use crate::notes::index::Index;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
 use crate::project::Project;
 use crate::recall::known;
 use crate::session::cascade::Report;
 use crate::session::record::cursor::Advance;
-use crate::store;
 use crate::store::attempt::{Attempt, Sent, Stage, Work};
 use crate::store::excerpt::Excerpt;
 use crate::store::queue::entry::{Entry, Line};
@@ -118,7 +117,7 @@ impl Job {
     /// Builds the attempt record for making this call now.
     pub fn attempt(&self, line: &Line, gates: &Gates<'_>, settings: &Settings) -> Attempt {
         Attempt {
-            id: store::new_id(),
+            id: ids::new_id(),
             stage: Stage::Reserved,
             started: gates.spend_now,
             line: line.id.clone(),

@@ -32,12 +32,14 @@ mod wording;
 pub mod writer;
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tracing::info;
 use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
+use crate::config::HUB_URL;
 use crate::hub::worker;
 use crate::reflect::handoff;
 use crate::store::drain_lock::{Acquired, DrainLock, Holder};
@@ -71,7 +73,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     if let Err(problems) = app
         .config
         .require_valid()
-        .and_then(|()| worker::require_if_relied_on(app))
+        .and_then(|()| require_if_relied_on(app))
     {
         abort(app, ErrorKind::ConfigInvalid, &problems, &mut summary);
         return summary;
@@ -108,7 +110,7 @@ fn drain(
         return Ok(());
     }
     if app.has_hub() && !request.entries.is_empty() {
-        worker::wait_for_other_drain(app);
+        wait_for_other_drain(app);
     }
     let lock = take_lock(app)?;
     // Recovery from a killed run goes ahead even during the debounce.
@@ -291,4 +293,28 @@ fn start_log(app: &App) -> DefaultGuard {
         u8::from(settings.dry_run),
     );
     guard
+}
+
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+/// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
+/// not make the calls itself because the hub's URL is missing.
+pub fn require_if_relied_on(app: &App) -> Result<()> {
+    ensure!(
+        app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
+        "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
+        app.config.source("hub_work")
+    );
+    Ok(())
+}
+
+/// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
+/// be locked out by the drain that its last hook started.
+pub fn wait_for_other_drain(app: &App) {
+    let began = Instant::now();
+    while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
+        && began.elapsed() < LOCK_WAIT
+    {
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }

@@ -1,10 +1,11 @@
 //! The steps of a drain that holds the lock. Outcomes that need no call are settled in batches;
 //! each call is reserved, made and settled before the next entry is read.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tracing::info;
 
 use super::agenda::{self, Agenda};
@@ -22,7 +23,6 @@ use super::writer::{self, Call};
 use super::{Flow, Halt, Request, call, profiles, stop};
 use crate::app::App;
 use crate::config::Settings;
-use crate::hub::worker;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
 use crate::session::harness::transcripts::{self, Profile};
@@ -30,9 +30,10 @@ use crate::session::harness::{self};
 use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
 use crate::store::journal::{QueueLock, Settlement};
-use crate::store::ledger::outcome::Outcome;
+use crate::store::ledger::outcome::{Outcome, Recorded};
 use crate::store::logs::OWN_WORDS;
 use crate::store::prune;
+use crate::store::queue::Queue;
 use crate::store::queue::entry::{Line, Trigger, entries};
 use crate::store::queue::priority::Waiting;
 use crate::sys::{clock, interrupt};
@@ -225,7 +226,7 @@ impl<'a> Run<'a> {
         }
         let lock = QueueLock::take(&self.app.state)?;
         let batch = std::mem::take(&mut self.batch);
-        worker::require_still_queued(&batch, &self.app.state.queue, &lock)?;
+        require_still_queued(&batch, &self.app.state.queue, &lock)?;
         match &mut self.long_pass {
             Some(pass) => pass.settle(batch, &lock)?,
             None => lock.settle(batch)?,
@@ -389,4 +390,24 @@ fn wait_for_late_writes(lines: &[Line], settings: &Settings) {
     while Instant::now() < until && !interrupt::requested() {
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// Fails if `queue drop` has removed a line that the batch would submit.
+pub fn require_still_queued(
+    batch: &Settlement,
+    queue: &Queue,
+    _lock: &QueueLock<'_>,
+) -> Result<()> {
+    if batch.submissions.is_empty() {
+        return Ok(());
+    }
+    let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
+    for row in &batch.rows {
+        ensure!(
+            row.outcome != Recorded::Known(Outcome::Submitted)
+                || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
+            "an entry was dropped while it was being read, so the next run submits the others"
+        );
+    }
+    Ok(())
 }

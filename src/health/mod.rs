@@ -12,7 +12,7 @@ mod sessions;
 mod setup;
 pub mod status;
 pub mod watch;
-mod writer;
+pub mod writer;
 
 use std::cell::OnceCell;
 use std::time::Duration;
@@ -30,7 +30,6 @@ use crate::store::installation::Installation;
 use crate::sys::clock::{self, Time};
 use assessment::Survey;
 pub use assessment::{Assessment, Found};
-pub use writer::is_ready;
 
 /// How long the results in a saved survey are used: three runs of `watch`.
 const SURVEY_LIFE: Duration = Duration::from_secs(15 * 60);
@@ -76,7 +75,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Competition, Cost::Slow, setup::competition),
     (Topic::Hub, Cost::Quick, checks::hub),
     (Topic::Hub, Cost::Slow, checks::powerful_members),
-    (Topic::Hub, Cost::Slow, checks::stranded_jobs),
+    (Topic::Hub, Cost::Slow, writer::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),
     (Topic::Writer, Cost::Quick, writer::last_call),

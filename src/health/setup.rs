@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::{Depth, Subject};
 use crate::install::hooks::{self, HookFault};
-use crate::install::{scheduler, takeover};
+use crate::install::scheduler;
 use crate::project::git;
-use crate::session::harness;
+use crate::reflect::installed;
+use crate::session::harness::{self, installed_hooks};
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
@@ -133,9 +134,9 @@ fn installed_hooks(installation: &Installation) -> Observation {
 
 /// Reports what fills the queue, if anything, when `install` has not been run.
 fn other_hooks(subject: &Subject<'_>) -> Observation {
-    if harness::ALL.iter().copied().any(hooks::has_ours) {
+    if harness::ALL.iter().copied().any(installed_hooks::has_ours) {
         Observation::well("registered, though not by `install` for this state folder")
-    } else if harness::ALL.iter().copied().any(takeover::has_producers) {
+    } else if harness::ALL.iter().copied().any(installed::has_producers) {
         Observation::well("reflect's hooks fill the queue")
     } else if subject.app.state.logs.last_drain_start().is_some() {
         Observation::plain(Condition::NotInstalled)
@@ -297,7 +298,7 @@ fn crontab() -> Option<Observation> {
 }
 
 pub fn competition(_: &Subject<'_>) -> Vec<Observation> {
-    let Some(script) = takeover::scripts().into_iter().next() else {
+    let Some(script) = installed::scripts().into_iter().next() else {
         return vec![Observation::well("ours is the only drain")];
     };
     let state = format!(

@@ -1,21 +1,19 @@
 //! Health checks of each of the timer's writers: whether its program exists, whether it starts, and
 //! how its last call ended.
 
-use std::process::Command;
-use std::time::Duration;
-
 use super::Subject;
 use super::setup::INSTALL;
-use crate::config::Settings;
+use crate::drain::writer::checkup::ask;
 use crate::drain::writer::{Checkup, Login, Writer, process};
+use crate::hub::worker::lanes;
 use crate::store::breaker::LastFault;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
-use crate::sys::{child, clock, platform};
-
-const DEADLINE: Duration = Duration::from_secs(20);
+use crate::store::hub::job::JobState;
+use crate::store::hub::origins::Places;
+use crate::sys::{clock, platform, text};
 
 /// Returns the PATH of unattended runs.
 fn search_path(subject: &Subject<'_>) -> String {
@@ -82,45 +80,6 @@ fn program_of(writer: &'static dyn Writer, subject: &Subject<'_>) -> Observation
             search_path(subject)
         ))
         .fix(format!("install {name}, then {INSTALL}"))
-}
-
-/// Whether a timer that is installed from this shell could call the writer.
-pub fn is_ready(writer: &'static dyn Writer, settings: &Settings) -> bool {
-    let checkup = ask(writer, settings, &platform::search_path(), true);
-    matches!(checkup, Some(Checkup::Ready { .. } | Checkup::Old { .. }))
-}
-
-/// Runs the writer's self-check, looking for its program on `path`. Returns `None` if the program
-/// is missing or the writer has no such check.
-fn ask(
-    writer: &'static dyn Writer,
-    settings: &Settings,
-    path: &str,
-    is_for_timer: bool,
-) -> Option<Checkup> {
-    let program = platform::find_program(writer.program(settings)?, path)?;
-    // The timer is never given a variable that holds a login.
-    let withheld_login = writer.traits().login.filter(|_| is_for_timer);
-    let ask = |arguments: &[&str]| {
-        let mut command = Command::new(&program);
-        command.args(arguments).env("PATH", path).current_dir("/");
-        for variable in withheld_login.iter().flat_map(|login| login.variables) {
-            command.env_remove(variable);
-        }
-        process::mark_nested(&mut command);
-        process::withhold_keys(&mut command, settings);
-        child::capture(command, DEADLINE, None)
-    };
-    let checkup = writer.check(settings, &ask)?;
-    // A program may report that it is logged out and still use an API key from its environment.
-    if matches!(checkup, Checkup::LoggedOut { .. })
-        && !is_for_timer
-        && let Some(variable) = writer.key_in_use(settings)
-    {
-        let state = format!("{}, billed to {variable}", writer.name());
-        return Some(Checkup::Ready { state });
-    }
-    Some(checkup)
 }
 
 fn observe(checkup: Checkup, writer: &'static dyn Writer, is_for_timer: bool) -> Observation {
@@ -197,4 +156,41 @@ pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
         }
     }
     seen
+}
+
+/// Reports jobs that wait for a writer which this machine does not have. A job counts if this
+/// machine submitted it, or if it has waited for a day.
+pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
+    let (app, settings) = (subject.app, subject.timer_settings);
+    if !app.has_hub() || !settings.hub_work {
+        return Vec::new();
+    }
+    let (lanes, places) = (
+        lanes::all(app, &settings.all_writers()),
+        Places::new(&app.state),
+    );
+    let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
+    jobs.retain(|job| {
+        let is_old = job
+            .origin
+            .queued_at
+            .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
+        job.state == JobState::Waiting
+            && lanes.iter().all(|lane| lane.name != job.writer)
+            && (is_old || places.is_ours(&job.origin))
+    });
+    let Some(first) = jobs.first() else {
+        return Vec::new();
+    };
+    let state = format!(
+        "{} waiting for `{}`, and this machine's writer is `{}`",
+        text::counted(jobs.len(), "job"),
+        first.writer,
+        settings.signatures().join("` or `")
+    );
+    vec![
+        Observation::new(Condition::JobsStranded, state)
+            .likely("A job goes only to the writer and the profile that it was submitted for, and no machine may have those now.")
+            .fix("run once with that writer; or `hub leave` and `hub join`, which gives this machine's jobs to its present one"),
+    ]
 }

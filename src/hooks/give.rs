@@ -6,32 +6,12 @@ use anyhow::{Result, ensure};
 
 use super::Hook;
 use super::payload::StartSource;
-use crate::app::App;
 use crate::ids::NoteId;
-use crate::install::takeover;
 use crate::notes::index::catalog::Catalog;
-use crate::recall::{Recall, Recalled};
-use crate::session::harness::Harness;
+use crate::recall::{Recall, Recalled, why_off};
 use crate::session::harness::hooks::HookEvent;
 use crate::session::record::context::AgentContext;
 use crate::sys::clock;
-
-/// Returns the reason why recall is off for this harness, or `None` if it is on.
-pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
-    let settings = app.settings();
-    if !app.config.problems.is_empty() {
-        // The invalid setting may have been meant to switch recall off, or to add a secret pattern.
-        Some("a setting is invalid")
-    } else if settings.disabled {
-        Some("`disabled` is set")
-    } else if settings.recall.0 == Some(false) {
-        Some("`recall` is off")
-    } else if settings.recall.0.is_none() && takeover::has_recall_hook(harness) {
-        Some("reflect's own recall hook is installed, and `recall` is auto")
-    } else {
-        None
-    }
-}
 
 pub(super) fn is_on(hook: &Hook<'_>) -> bool {
     why_off(hook.app, hook.harness).is_none()

@@ -2,40 +2,21 @@
 //! it and lets the call run.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 
 use super::Hook;
 use super::payload::StartSource;
-use crate::app::App;
-use crate::drain::gates::hold::Hold;
 use crate::guard::Call;
 use crate::guard::patterns::GuardAction;
 use crate::guard::shell::Unread;
 use crate::ids::NoteId;
-use crate::notes::guard::stops::{self, Stop};
+use crate::notes::guard::stops::{self, READING_TIME, Stop, why_off};
 use crate::notes::index::catalog::Catalog;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::tool_effect::Act;
 use crate::sys::clock;
-use crate::sys::feature::Feature;
-
-/// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
-const READING_TIME: Duration = Duration::from_secs(7);
-
-/// Returns the reason why guards are off, or `None` if they are on.
-pub fn why_off(app: &App) -> Option<String> {
-    if !Feature::Guards.is_built() {
-        Some(Feature::Guards.left_out())
-    } else if !app.settings().guards {
-        Some("`guards` is off".into())
-    } else {
-        app.config
-            .kill_switch()
-            .map(|source| Hold::kill_switch(source).reason)
-    }
-}
 
 /// Returns the denial to print, if there is one.
 pub(super) fn answer(hook: &Hook<'_>) -> Result<Option<String>> {

@@ -11,13 +11,13 @@ use super::{Options, Plan, own_writers};
 use crate::app::App;
 use crate::config::{Config, Settings};
 use crate::drain::sweep::past::{PastSessions, past_sessions};
-use crate::drain::writer::Writer;
+use crate::drain::writer::{Writer, checkup};
 use crate::ids::HarnessName;
+use crate::install;
 use crate::session::harness;
 use crate::store::installation::{Installation, Scheduler};
 use crate::sys::feature::Feature;
 use crate::sys::platform;
-use crate::{health, install};
 
 #[derive(Serialize)]
 pub struct InstallReport {
@@ -111,7 +111,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
     }
     for (harness, writer) in own_writers::candidates(app, &settings.harnesses) {
-        let is_ready = health::is_ready(writer, &settings);
+        let is_ready = checkup::is_ready(writer, &settings);
         if options.own_writers {
             // Route them even if the writer is not ready: the sessions should wait, and not go to
             // the vendor that the user declined.

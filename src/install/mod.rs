@@ -9,8 +9,7 @@ mod mcp;
 pub mod own_writers;
 pub mod scheduler;
 pub mod settings;
-pub mod takeover;
-mod units;
+pub mod units;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -21,7 +20,8 @@ use clap::ValueEnum;
 use crate::app::App;
 use crate::config::Settings;
 use crate::ids::HarnessName;
-use crate::session::harness::{self, Harness};
+use crate::reflect::installed;
+use crate::session::harness::{self, Harness, installed_hooks};
 use crate::store::installation::{Hooked, Installation, Scheduler};
 use crate::sys::document::Document;
 use crate::sys::{clock, disk, platform};
@@ -148,7 +148,7 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
         whole_files.extend(old.unit_files.iter().chain(&old.taken_over).cloned());
     }
     for file in &whole_files {
-        plan.changes.extend(takeover::restore_or_remove(file)?);
+        plan.changes.extend(units::restore_or_remove(file)?);
     }
     plan.changes.retain(Change::changes_something);
     Ok(plan)
@@ -193,7 +193,7 @@ impl Plan {
                 let is_other = old_file != file && !disk::is_same_file(&old_file, &file);
                 if !is_chosen {
                     self.change_hooks(*harness, hooks::remove(&old_file, *harness, &self.changes)?);
-                } else if is_other && hooks::holds_ours(&old_file, *harness) {
+                } else if is_other && installed_hooks::holds_ours(&old_file, *harness) {
                     let own = self.previous.as_ref().map(|old| old.hooked(&old_file));
                     let invocation =
                         invocation.with_provider_of(&own.unwrap_or_default().variables);
@@ -295,7 +295,7 @@ impl Plan {
         take_over: bool,
     ) -> Result<()> {
         for (path, text) in units::files(installation.scheduler, invocation, settings) {
-            if takeover::is_foreign_unit(&path) {
+            if units::is_foreign_unit(&path) {
                 ensure!(
                     take_over,
                     "{} is reflect's own job, and the two would compete; `install --take-over` \
@@ -310,7 +310,7 @@ impl Plan {
         }
         for old_file in self.previous.iter().flat_map(|old| &old.unit_files) {
             if !installation.unit_files.contains(old_file) {
-                self.changes.extend(takeover::restore_or_remove(old_file)?);
+                self.changes.extend(units::restore_or_remove(old_file)?);
             }
         }
         Ok(())
@@ -324,7 +324,7 @@ impl Plan {
         invocation: &Invocation,
         take_over: bool,
     ) -> Result<()> {
-        for script in takeover::scripts() {
+        for script in installed::scripts() {
             if take_over {
                 self.changes.extend(Change::back_up(&script)?);
                 installation.taken_over.push(script);
@@ -336,10 +336,10 @@ impl Plan {
         installation.taken_over.dedup();
         for path in &installation.taken_over {
             // An update of reflect may have put its own script back.
-            if takeover::is_script(path) && path.exists() && !self.competing_scripts.contains(path)
+            if installed::is_script(path) && path.exists() && !self.competing_scripts.contains(path)
             {
                 self.changes
-                    .push(Change::write(path, takeover::shim(invocation))?);
+                    .push(Change::write(path, units::shim(invocation))?);
             }
         }
         Ok(())

@@ -1,7 +1,10 @@
 //! Fills in the systemd and launchd templates, and generates the equivalent cron lines.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use super::change::{self, Change};
 use super::environment::Invocation;
 use crate::config::Settings;
 use crate::store::installation::Scheduler;
@@ -155,4 +158,34 @@ pub fn cron_lines(invocation: &Invocation) -> Vec<String> {
         format!("*/10 * * * * {command} run --scheduled >/dev/null 2>&1"),
         format!("2-59/5 * * * * {command} watch >/dev/null 2>&1"),
     ]
+}
+
+pub fn is_ours(path: &Path) -> bool {
+    matches!(change::read(path), Ok(Some(text)) if text.contains(SIGNATURE))
+}
+
+pub(super) fn is_foreign_unit(path: &Path) -> bool {
+    path.exists() && !is_ours(path)
+}
+
+/// Returns the text of the script that replaces reflect's drain script and calls us.
+pub(super) fn shim(invocation: &Invocation) -> String {
+    format!(
+        "#!/bin/sh\n# {SIGNATURE} --take-over`. `reflect-drain uninstall` puts reflect's script \
+         back.\n{} run >/dev/null\n",
+        invocation.for_hook()
+    )
+}
+
+/// Plans to restore the backup of a file that we wrote, or to remove the file if it has no backup.
+/// Plans nothing if an update of reflect has replaced the file since.
+pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
+    if !is_ours(path) {
+        return Ok(Vec::new());
+    }
+    let backup = change::backup_path(path);
+    Ok(match change::read(&backup)? {
+        Some(original) => vec![Change::write(path, original)?, Change::remove(&backup)?],
+        None => vec![Change::remove(path)?],
+    })
 }

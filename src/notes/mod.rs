@@ -3,6 +3,7 @@
 
 pub mod edit;
 pub mod file;
+pub mod for_agents;
 pub mod guard;
 pub mod index;
 pub mod learn;

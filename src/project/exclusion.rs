@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
-use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 use walkdir::WalkDir;
 
 use super::Project;
 use super::git::{self, Repository};
 use super::remote::Remote;
-use crate::config::value::{Kind, Parsed};
+use crate::config::value::Parsed;
 use crate::project;
 use crate::sys::platform;
 
@@ -29,10 +28,10 @@ const SEARCH_ENTRIES: usize = 500;
 pub struct ProjectGlob {
     pub written: String,
     /// The folders that the rule could mean. Each is matched both as a glob and literally.
-    folders: Vec<PathBuf>,
-    matchers: Vec<GlobMatcher>,
+    pub folders: Vec<PathBuf>,
+    pub matchers: Vec<GlobMatcher>,
     /// The repositories that the rule could be the address of, as `host/owner/name`.
-    remotes: Vec<String>,
+    pub remotes: Vec<String>,
 }
 
 impl PartialEq for ProjectGlob {
@@ -41,40 +40,8 @@ impl PartialEq for ProjectGlob {
     }
 }
 
-impl Kind for ProjectGlob {
-    fn from_text(text: &str) -> Parsed<Self> {
-        let mut rule = Self {
-            written: text.to_owned(),
-            folders: Vec::new(),
-            matchers: Vec::new(),
-            remotes: Vec::new(),
-        };
-        rule.add(text)?;
-        // The text may hold several rules, or the quotes of a TOML list put in a variable.
-        let separated = text
-            .replace(":/", ",/")
-            .replace(":~", ",~")
-            .replace('\\', "/");
-        for part in separated.split([',', ';']) {
-            let part = part.trim_matches([' ', '"', '\'', '[', ']']);
-            if part != text && !part.is_empty() {
-                let _ = rule.add(part);
-            }
-        }
-        Ok(rule)
-    }
-
-    fn to_json(&self) -> Value {
-        json!(self.written)
-    }
-
-    fn schema() -> Value {
-        String::schema()
-    }
-}
-
 impl ProjectGlob {
-    fn add(&mut self, text: &str) -> Parsed<()> {
+    pub fn add(&mut self, text: &str) -> Parsed<()> {
         // Users who write `secret/**` or `secret/` mean the folder itself too.
         let folder = platform::expand_home(text.trim_end_matches("/**").trim_end_matches('/'));
         // A relative or unexpanded path would match nothing, and its project would be sent.

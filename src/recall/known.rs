@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use crate::app::App;
 use crate::ids::NoteId;
-use crate::notes::file::lesson::KnownNote;
+use crate::notes::for_agents;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::Catalog;
-use crate::notes::learn::known::describe;
+use crate::notes::learn::known::{KnownNote, describe};
 use crate::notes::search::{Hit, Query};
 use crate::project::Project;
 use crate::session::cascade::buffer;
@@ -51,7 +51,7 @@ fn closest(
     project: Option<&Project>,
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| super::sendable(catalog, project, standing, app.exclusion()).notes);
+        .map(|standing| for_agents::sendable(catalog, project, standing, app.exclusion()).notes);
     // Return early, since building a query from a whole dialogue is expensive.
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());

@@ -5,11 +5,12 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use super::Cut;
 use super::message::Limits;
 use super::repository_rules::RepositoryRules;
-use super::{Cut, LONGEST_RULE_CHARS, pointer_to};
 use crate::app::App;
 use crate::ids::NoteId;
+use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to};
 use crate::notes::index::catalog::{Catalog, Entry};
 use crate::notes::search::Hit;
 use crate::scrub::tags;

@@ -18,25 +18,20 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::ids::NoteId;
-use crate::notes::file::note::Note;
+use crate::notes::for_agents::sendable;
 use crate::notes::index::card::Standing;
-use crate::notes::index::catalog::{Catalog, Number, Selection};
+use crate::notes::index::catalog::{Catalog, Number};
 use crate::notes::search::{Hit, Query};
 use crate::notes::share::outdated;
-use crate::project::Project;
-use crate::project::exclusion::Exclusion;
-use crate::scrub::Scrubber;
+use crate::reflect::installed;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::record::context::{AgentContext, Given};
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
-use crate::sys::{clock, text};
+use crate::sys::clock;
 use lines::Lines;
 use message::{Limits, Message};
-
-/// The longest rule that is given in full. A longer rule would crowd the others out.
-const LONGEST_RULE_CHARS: usize = 4000;
 
 /// Why a note is not given.
 #[derive(Clone, PartialEq, Serialize)]
@@ -200,36 +195,19 @@ impl Recall<'_> {
     }
 }
 
-/// Returns a note's scrubbed rule for an agent, or a pointer to the note if the rule is too long.
-pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
-    let rule = note.instruction(scrubber);
-    if text::char_count(&rule) > LONGEST_RULE_CHARS {
-        return pointer_to(id);
+/// Returns the reason why recall is off for this harness, or `None` if it is on.
+pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
+    let settings = app.settings();
+    if !app.config.problems.is_empty() {
+        // The invalid setting may have been meant to switch recall off, or to add a secret pattern.
+        Some("a setting is invalid")
+    } else if settings.disabled {
+        Some("`disabled` is set")
+    } else if settings.recall.0 == Some(false) {
+        Some("`recall` is off")
+    } else if settings.recall.0.is_none() && installed::has_recall_hook(harness) {
+        Some("reflect's own recall hook is installed, and `recall` is auto")
+    } else {
+        None
     }
-    rule
-}
-
-/// Returns the text that replaces an overlong rule and says how to read it. The rule is not
-/// truncated, since a part of it may say the opposite of the whole.
-pub fn pointer_to(id: &NoteId) -> String {
-    let id = text::one_line(&id.0);
-    let id = shlex::try_quote(&id).unwrap_or_default();
-    format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")
-}
-
-/// Selects the notes with this standing whose rules apply in a project and may be sent to a model.
-/// An excluded project's notes may not be sent.
-pub fn sendable(
-    catalog: &Catalog,
-    project: Option<&Project>,
-    standing: Standing,
-    exclusion: &Exclusion,
-) -> Selection {
-    let project = project.filter(|project| !exclusion.has_project(project));
-    catalog.select(project, |group| {
-        let filed = group.project.as_ref();
-        group.standing == standing
-            && group.has_rule
-            && !filed.is_some_and(|filed| filed.is_excluded(exclusion))
-    })
 }

@@ -6,21 +6,20 @@ use anyhow::{Context, Result};
 use super::prompt;
 use crate::app::App;
 use crate::notes::file::render;
+use crate::notes::for_agents;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Number};
 use crate::notes::search::Query;
 use crate::project::Project;
-use crate::recall;
 use crate::sys::text;
-use crate::ui::mcp::locator;
 
 const MAX_FOUND: usize = 10;
 /// The most characters that `show` returns in addition to the rule, which is never truncated.
 const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
-    recall::sendable(catalog, project, Standing::Live, app.exclusion()).notes
+    for_agents::sendable(catalog, project, Standing::Live, app.exclusion()).notes
 }
 
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
@@ -31,7 +30,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
         for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
             // The note's file may have been moved since the index was opened.
             if let Ok(note) = catalog.read(&hit.entry) {
-                let rule = recall::rule_of(&note, &hit.entry.id, &app.scrubber);
+                let rule = for_agents::rule_of(&note, &hit.entry.id, &app.scrubber);
                 lines += &format!("- {rule} (id: {})\n", text::one_line(&hit.entry.id.0));
             }
         }
@@ -39,7 +38,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
     })?;
     let mut answer = text::non_empty(lines).unwrap_or("No note matches.".into());
     if project.is_none() {
-        answer = format!("{}\n{}", answer.trim_end(), locator::UNKNOWN);
+        answer = format!("{}\n{}", answer.trim_end(), UNKNOWN);
     }
     Ok(answer)
 }
@@ -76,3 +75,5 @@ pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
         text::char_count(&rule) + MAX_SHOWN_CHARS,
     ))
 }
+
+pub const UNKNOWN: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";

@@ -9,13 +9,13 @@ use serde::Serialize;
 
 use super::{Cut, Recall};
 use crate::app::App;
-use crate::hooks::give;
 use crate::ids::NoteId;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry};
 use crate::notes::report;
 use crate::project::Project;
+use crate::recall;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::record::context::AgentContext;
@@ -89,7 +89,7 @@ pub fn recall(
     let mut view = RecallView {
         project: project.root,
         harness: harness.name(),
-        off_because: give::why_off(app, harness),
+        off_because: recall::why_off(app, harness),
         text: recalled.text,
         given: Vec::new(),
         cut: Vec::new(),
@@ -123,7 +123,8 @@ pub fn recall(
 fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<(Entry, Cut)>> {
     let with =
         |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
-    let sendable = crate::recall::sendable(catalog, Some(project), Standing::Live, app.exclusion());
+    let sendable =
+        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, app.exclusion());
     let mut excluded = with(Standing::Live).notes;
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 

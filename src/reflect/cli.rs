@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use tracing::info;
 
 use crate::app::App;
-use crate::drain::writer::process::mark_nested;
+use crate::config::nested::mark_nested;
 use crate::sys::child::{self, Exit};
 use crate::sys::text;
 

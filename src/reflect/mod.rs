@@ -7,4 +7,6 @@ pub mod graph;
 pub mod handoff;
 mod hazards;
 mod index_backup;
+pub mod installed;
 pub mod routes;
+pub mod skill;

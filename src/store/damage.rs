@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use tracing::info;
 
+use crate::ids;
 use crate::sys::disk;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,7 +111,7 @@ pub fn repair(root: &Path) -> Result<()> {
 pub(super) fn set_aside(path: &Path) -> Result<()> {
     let mut aside = path.with_added_extension("damaged");
     if aside.symlink_metadata().is_ok() {
-        aside = path.with_added_extension(format!("damaged-{}", super::new_id()));
+        aside = path.with_added_extension(format!("damaged-{}", ids::new_id()));
     }
     info!(
         "{} is damaged; it is now {}",

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::stamps::NumberFile;
+use crate::ids;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, fault, json, platform};
 
@@ -118,9 +119,7 @@ impl LockFolder {
         }
 
         // Fill the folder before renaming it into place, so that it never looks abandoned.
-        let owner = Owner {
-            run: super::new_id(),
-        };
+        let owner = Owner { run: ids::new_id() };
         disk::create_folder(&self.staged)?;
         disk::overwrite(
             &self.staged.join("pid"),

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::Shown;
 use crate::config::Review;
 use crate::project::Project;
+use crate::session::cascade::shown::Shown;
 
 /// Everything that a writer call needs from its session, so that the call can be made without the
 /// transcript.

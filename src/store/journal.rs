@@ -23,7 +23,7 @@ use super::ledger::row::Row;
 use super::queue::counters::{RetryRow, StreakRow};
 use super::queue::entry::Line;
 use super::{State, damage};
-use crate::ids::LineId;
+use crate::ids::{self, LineId};
 use crate::session::record::cursor::Advance;
 use crate::session::record::marker::SessionResult;
 use crate::sys::disk::{self, Durability};
@@ -182,7 +182,7 @@ impl<'a> QueueLock<'a> {
     }
 
     pub fn settle(&self, mut settlement: Settlement) -> Result<()> {
-        let id = super::new_id();
+        let id = ids::new_id();
         for (index, row) in settlement.rows.iter_mut().enumerate() {
             row.id.get_or_insert_with(|| format!("{id}.{index}"));
         }

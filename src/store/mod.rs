@@ -32,7 +32,7 @@ use crate::project::repositories::Repositories;
 use crate::session::record::context::Contexts;
 use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::{Markers, SessionStarts};
-use crate::sys::clock::{self, Time};
+use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
 use crate::sys::{disk, text};
@@ -198,13 +198,4 @@ impl State {
         }
         hasher.finish()
     }
-}
-
-/// The timestamp format at the start of an id. A retired queue's age is parsed from it.
-const ID_TIME_FORMAT: &str = "%Y%m%dT%H%M%S";
-
-/// Returns a new unique id that sorts by time.
-pub fn new_id() -> String {
-    let time = clock::now().format(ID_TIME_FORMAT);
-    format!("{time}-{:012x}", fastrand::u64(..1 << 48))
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::drain::summary::Summary;
 use crate::drain::{self, Request};
-use crate::ids::NoteId;
+use crate::ids::{self, NoteId};
 use crate::notes::edit::locked::at_desk;
 use crate::notes::file::lesson::Kind;
 use crate::notes::index::Index;
@@ -19,7 +19,6 @@ use crate::notes::report::{self, NoteView};
 use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
 use crate::project::Project;
 use crate::reflect::compress_queue::{self, CompressQueue, Group};
-use crate::store;
 use crate::store::attempt::{Question, Task};
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::clock;
@@ -84,7 +83,7 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
 
     let entries = enqueue(app, &plan.questions)?;
     at_desk(app, |desk| {
-        let (key, review) = (store::new_id(), app.settings().review);
+        let (key, review) = (ids::new_id(), app.settings().review);
         let now = clock::now();
         for proposal in &plan.proposals {
             if let Some(path) =

@@ -3,6 +3,7 @@
 
 mod agentic;
 mod answer;
+pub mod checkup;
 mod claude;
 mod codex;
 mod command;

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use super::reply::{Fault, OutputClass, Reply};
 use super::{Call, claude};
-use crate::config::{Billing, HUB_URL, Settings, long_spelling};
+use crate::config::nested::mark_nested;
+use crate::config::{Billing, Settings};
 use crate::notes::learn::prompt;
 use crate::store::attempt::Spool;
 use crate::sys::child::{self, Exit, Finished, MAX_STDOUT_BYTES, Supervision};
@@ -99,21 +100,6 @@ pub(super) fn read(
         ));
     }
     Ok(interpret(&stdout))
-}
-
-/// Sets a child's environment so that our hooks and reflect's do nothing in it, and removes the
-/// hub's URL, which holds the password.
-pub fn mark_nested(command: &mut Command) {
-    command.env_remove(HUB_URL);
-    if let Some(long) = long_spelling(HUB_URL) {
-        command.env_remove(long);
-    }
-    for variable in ["REFLECT_NESTED", "REFLECT_DISABLED"] {
-        command.env(variable, "1");
-        if let Some(long) = long_spelling(variable) {
-            command.env(long, "1");
-        }
-    }
 }
 
 /// Removes Anthropic API keys from a child's environment if only the subscription may be billed.

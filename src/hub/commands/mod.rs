@@ -3,6 +3,7 @@
 pub mod jobs;
 pub mod membership;
 pub mod share;
+pub mod status;
 pub mod work;
 
 use std::collections::BTreeMap;

@@ -1,23 +1,18 @@
 //! Builds the resulting versions of a note that two machines have both changed. Nothing here writes
 //! a file.
 
-use std::path::Path;
-
-use anyhow::Result;
-
-use super::fingerprint::have_one_scope;
 use crate::ids::NoteId;
+use crate::notes::edit::accept::rule_hash;
 use crate::notes::edit::operations::{Confirmed, RetiredBy, Retirement};
 use crate::notes::file::lesson::Kind;
 use crate::notes::file::note::Note;
 use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{Plain, Text, Texts};
 use crate::notes::index::card::Standing;
-use crate::notes::index::{Found, Index};
 use crate::notes::learn::draft::file_stem;
 use crate::notes::learn::trust::Doubt;
 use crate::notes::{ARCHIVED, REVIEW, stem_of};
-use crate::sys::{clock, text};
+use crate::sys::clock;
 
 /// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
 /// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
@@ -84,34 +79,4 @@ pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
             loser.text.clone(),
         ),
     }
-}
-
-fn rule_hash(note: &Note) -> String {
-    text::digest(
-        text::printable(&note.instruction_through(str::to_owned)).as_bytes(),
-        4,
-    )
-}
-
-/// Returns the note in use that a losing edit proposes to replace. An id that is only a file name
-/// may be shared by other notes, so such a note must still have the winning rule.
-pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
-    // The notes that declare the id but now have another rule. One is used only if it is the only
-    // one.
-    let mut reworded = Vec::new();
-    for card in index.cards() {
-        if (card.standing == Standing::Live || card.is_half_retired())
-            && edit.front.targets.contains(&card.own_id)
-        {
-            let found = index.found(card)?;
-            let states_its_id = card.own_id != stem_of(Path::new(&card.file));
-            let is_in_scope = have_one_scope(&found.note, edit);
-            if is_in_scope && rule_hash(&found.note) == edit.front.replaces_rule {
-                return Ok(Some(found));
-            } else if states_its_id && (is_in_scope || !found.note.front.created.is_empty()) {
-                reworded.push(found);
-            }
-        }
-    }
-    Ok(reworded.pop().filter(|_| reworded.is_empty()))
 }

@@ -9,7 +9,7 @@ use crate::hub::client::Hub;
 use crate::hub::client::jobs::{JobEnding, whole_seconds};
 use crate::hub::client::ledger::{Booking, SharedRow};
 use crate::hub::sync::aliases::Aliases;
-use crate::store;
+use crate::ids;
 use crate::store::hub::job::Origin;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
 use crate::store::queue::counters::{Counters, Tries};
@@ -41,7 +41,7 @@ pub fn settle(
 
     let mut booking = None;
     if let Some(row) = settlement.rows.first_mut() {
-        row.id.get_or_insert_with(store::new_id);
+        row.id.get_or_insert_with(ids::new_id);
         let mut shared = SharedRow {
             row: row.clone(),
             origin: job.origin.clone(),

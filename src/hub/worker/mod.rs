@@ -7,7 +7,7 @@
 mod claim;
 mod conclude;
 mod ended;
-mod idle;
+pub mod idle;
 pub mod job_ending;
 pub mod lanes;
 pub mod mirror;
@@ -17,23 +17,16 @@ pub mod submit;
 pub mod take_back;
 mod workers;
 
-use std::time::{Duration, Instant};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::client::Hub;
 use super::sync::Syncer;
 use crate::app::App;
-use crate::config::HUB_URL;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Halt, Progress};
-use crate::store::drain_lock::Holder;
 use crate::store::hub::job::HubFault;
 pub use idle::is_idle;
-pub use submit::require_still_queued;
 use workers::Crew;
-
-const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
@@ -82,28 +75,6 @@ fn sync_and_work<'a>(
     }
     worked.and(called)?;
     run.check_interrupt()
-}
-
-/// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
-/// not make the calls itself because the hub's URL is missing.
-pub fn require_if_relied_on(app: &App) -> Result<()> {
-    ensure!(
-        app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
-        "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
-        app.config.source("hub_work")
-    );
-    Ok(())
-}
-
-/// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
-/// be locked out by the drain that its last hook started.
-pub fn wait_for_other_drain(app: &App) {
-    let began = Instant::now();
-    while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
-        && began.elapsed() < LOCK_WAIT
-    {
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 /// Connects to this machine's hub and runs `work`. Saves any `HubFault` for the health views, or

@@ -3,9 +3,7 @@
 //! One settlement takes a line out of the queue, moves its cursor and puts its job into the outbox.
 //! The outbox is then resent until the hub confirms it, and the hub ignores a duplicate job.
 
-use std::collections::HashSet;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::own_calls::OwnCall;
 use super::{ended, lanes, take_back};
@@ -20,12 +18,12 @@ use crate::drain::writer::Writer;
 use crate::drain::{Flow, Progress};
 use crate::hub::client::Hub;
 use crate::hub::sync::aliases::Aliases;
-use crate::store;
+use crate::ids;
 use crate::store::excerpt::Choices;
 use crate::store::hub::job::{Origin, Submission};
-use crate::store::journal::{QueueLock, Settlement};
-use crate::store::ledger::outcome::{Outcome, Recorded};
-use crate::store::queue::Queue;
+use crate::store::hub::leave;
+use crate::store::journal::QueueLock;
+use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::entry::{Entry, Line, Trigger};
 use crate::store::queue::priority::Priority;
 use crate::sys::{disk, fault, text};
@@ -176,7 +174,7 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
         .get(&entry.transcript, &Default::default())
         .from_start
     {
-        identity += &store::new_id();
+        identity += &ids::new_id();
     }
     let trigger = entry
         .trigger
@@ -209,7 +207,7 @@ pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
         let mut jobs = Vec::new();
         for job in app.state.hub.read_unsent(&file)? {
             if is_excluded_here(app, job.excerpt.project.as_ref(), &job.origin) {
-                take_back::queue_here(app, &job)?;
+                leave::queue_here(app, &job)?;
             } else {
                 jobs.push(job);
             }
@@ -217,26 +215,6 @@ pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
         hub.submit(&Aliases::load(app)?.hide_in(jobs)?)?;
         fault::kill_point("hub-submitted");
         disk::remove(&file)?;
-    }
-    Ok(())
-}
-
-/// Fails if `queue drop` has removed a line that the batch would submit.
-pub fn require_still_queued(
-    batch: &Settlement,
-    queue: &Queue,
-    _lock: &QueueLock<'_>,
-) -> Result<()> {
-    if batch.submissions.is_empty() {
-        return Ok(());
-    }
-    let waiting: HashSet<_> = queue.lines()?.into_iter().map(|line| line.id).collect();
-    for row in &batch.rows {
-        ensure!(
-            row.outcome != Recorded::Known(Outcome::Submitted)
-                || row.line.as_ref().is_some_and(|id| waiting.contains(id)),
-            "an entry was dropped while it was being read, so the next run submits the others"
-        );
     }
     Ok(())
 }

@@ -7,9 +7,9 @@ use crate::app::App;
 use crate::drain::examine::is_excluded_here;
 use crate::hub::client::Hub;
 use crate::store::hub::job::{ListedJob, Submission};
+use crate::store::hub::leave::queue_here;
 use crate::store::hub::origins::Places;
 use crate::store::queue::priority::Priority;
-use crate::sys::disk::Durability;
 use crate::sys::fault;
 
 /// Takes back this machine's excluded jobs, even a job with a call in progress, since that call
@@ -49,13 +49,4 @@ pub fn take_back(app: &App, hub: &mut Hub, job: ListedJob, despite_call: bool) -
         Ok(Some(()))
     })?;
     Ok(taken.is_some())
-}
-
-pub fn queue_here(app: &App, job: &Submission) -> Result<()> {
-    let file = app.state.hub.keep_returned(job)?;
-    let queue = &app.state.queue;
-    if queue.lines()?.iter().all(|line| line.transcript() != file) {
-        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
-    }
-    Ok(())
 }

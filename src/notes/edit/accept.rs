@@ -1,19 +1,21 @@
 //! Accepts a held or retired note on the user's behalf. A proposal is applied before it leaves
 //! review, so an interrupted one can be accepted again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
-use crate::hub::sync::reconcile;
+use crate::hub::sync::fingerprint::have_one_scope;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Kind;
+use crate::notes::file::note::Note;
 use crate::notes::guard::key::{self, GuardKey};
-use crate::notes::index::Found;
 use crate::notes::index::card::Standing;
-use crate::sys::clock;
+use crate::notes::index::{Found, Index};
+use crate::notes::stem_of;
+use crate::sys::{clock, text};
 
 /// The result of accepting a note: its new path, and the notes that were retired.
 pub struct Accepted {
@@ -48,7 +50,7 @@ pub fn accept(notes: &mut Operations<'_>, mut found: Found) -> Result<Accepted> 
 fn carry_out(notes: &mut Operations<'_>, proposal: &mut Found) -> Result<Vec<NoteId>> {
     let is_another_edit = !proposal.note.front.replaces_rule.is_empty();
     let mut targets = if is_another_edit {
-        Vec::from_iter(reconcile::replaced_by(notes.index(), &proposal.note)?)
+        Vec::from_iter(replaced_by(notes.index(), &proposal.note)?)
     } else {
         targets_in_use(notes, proposal)?
     };
@@ -129,4 +131,34 @@ fn targets_in_use(notes: &Operations<'_>, proposal: &Found) -> Result<Vec<Found>
         }
     }
     Ok(targets)
+}
+
+pub fn rule_hash(note: &Note) -> String {
+    text::digest(
+        text::printable(&note.instruction_through(str::to_owned)).as_bytes(),
+        4,
+    )
+}
+
+/// Returns the note in use that a losing edit proposes to replace. An id that is only a file name
+/// may be shared by other notes, so such a note must still have the winning rule.
+pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
+    // The notes that declare the id but now have another rule. One is used only if it is the only
+    // one.
+    let mut reworded = Vec::new();
+    for card in index.cards() {
+        if (card.standing == Standing::Live || card.is_half_retired())
+            && edit.front.targets.contains(&card.own_id)
+        {
+            let found = index.found(card)?;
+            let states_its_id = card.own_id != stem_of(Path::new(&card.file));
+            let is_in_scope = have_one_scope(&found.note, edit);
+            if is_in_scope && rule_hash(&found.note) == edit.front.replaces_rule {
+                return Ok(Some(found));
+            } else if states_its_id && (is_in_scope || !found.note.front.created.is_empty()) {
+                reworded.push(found);
+            }
+        }
+    }
+    Ok(reworded.pop().filter(|_| reworded.is_empty()))
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::amend::{self, Stale, Words};
 use super::locked::{Changed, at_desk};
 use crate::app::App;
+use crate::ids;
 use crate::notes::file::front_matter::PERSON;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::file::note;
@@ -19,7 +20,6 @@ use crate::notes::learn::quote::{Said, Speaker};
 use crate::notes::learn::trust::Source;
 use crate::notes::learn::{offer, originals};
 use crate::project::Project;
-use crate::store;
 use crate::sys::{clock, text};
 
 /// The result of adding a rule.
@@ -65,7 +65,7 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Res
         confidence_num: Some(1.0),
         ..Lesson::of_rule(&line(app, rule, "rule")?)
     };
-    let provenance = Provenance::without_session(store::new_id(), PERSON, project);
+    let provenance = Provenance::without_session(ids::new_id(), PERSON, project);
     let said = Said::on_reading(Speaker::Person, &provenance);
     let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
     let mut draft = draft.context("the rule has no words")?;

@@ -5,12 +5,12 @@ use anyhow::{Context, Result, ensure};
 use super::locked::at_desk;
 use super::own_words::line;
 use crate::app::App;
+use crate::ids;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::learn::draft::{Change, Draft};
 use crate::notes::learn::offer::{self, Holding};
 use crate::notes::learn::quote::{Said, Speaker};
 use crate::project::Project;
-use crate::store;
 
 /// Holds a rule that an agent has proposed, for the user to review.
 pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<Holding> {
@@ -22,7 +22,7 @@ pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> 
     if !applies_when.trim().is_empty() {
         lesson.applies_when = line(app, applies_when, "`applies_when`")?;
     }
-    let provenance = Provenance::without_session(store::new_id(), "mcp", Some(project.clone()));
+    let provenance = Provenance::without_session(ids::new_id(), "mcp", Some(project.clone()));
     let said = Said::on_reading(Speaker::Nobody, &provenance);
     let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
     let draft = draft.context("the rule has no words")?;

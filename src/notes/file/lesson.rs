@@ -1,10 +1,8 @@
 //! The content of a note, and the answer that a writer gives.
 
 use std::collections::HashSet;
-use std::ops::Not;
 use std::path::PathBuf;
 
-use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::{As, DefaultOnError, SerializeDisplay};
 use strum::{Display, EnumString};
@@ -177,21 +175,6 @@ pub struct Deletion {
     pub evidence: String,
     /// Whether the reversal is meant for every project.
     pub is_everywhere: bool,
-}
-
-/// An existing note as it is shown to a writer, so that the writer can revise it.
-#[derive(Serialize)]
-pub struct KnownNote {
-    pub id: NoteId,
-    pub rule: String,
-    pub scope: Scope,
-    /// The day on which the note's lesson was last taught.
-    pub date: NaiveDate,
-    /// Whether the session was given the note.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub given: bool,
-    #[serde(skip_serializing_if = "Not::not")]
-    pub retired: bool,
 }
 
 /// Where a lesson or a proof comes from.

@@ -12,14 +12,12 @@ use crate::app::App;
 use crate::guard::Call;
 use crate::guard::patterns::GuardAction;
 use crate::guard::shell::{Unread, Words};
-use crate::hooks::tool_call;
-use crate::install::hooks;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::report::{self, Filter, NoteList, Standings};
 use crate::project::Project;
-use crate::session::harness;
 use crate::session::harness::hooks::HookEvent;
+use crate::session::harness::{self, installed_hooks};
 use crate::session::tool_effect::Act;
 
 /// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
@@ -55,7 +53,7 @@ pub(super) fn skipped(index: &Index) -> Vec<String> {
 
 /// Returns the reason why guards are inactive, or `None` if they are active.
 pub fn why_idle(app: &App) -> Option<String> {
-    if let Some(reason) = tool_call::why_off(app) {
+    if let Some(reason) = stops::why_off(app) {
         return Some(reason);
     }
     let mut files = Vec::from_iter(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
@@ -65,7 +63,7 @@ pub fn why_idle(app: &App) -> Option<String> {
         }
     }
     for (harness, file) in files {
-        if hooks::has_ours_for(HookEvent::ToolCall, harness, &file) {
+        if installed_hooks::has_ours_for(HookEvent::ToolCall, harness, &file) {
             return None;
         }
     }

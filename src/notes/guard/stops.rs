@@ -3,20 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::key::GuardKey;
 use crate::app::App;
+use crate::drain::gates::hold::Hold;
 use crate::guard::patterns::GuardAction;
 use crate::guard::{Call, Guard};
 use crate::ids::NoteId;
+use crate::notes::for_agents::{pointer_to, rule_of, sendable};
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry, Number};
 use crate::project::Project;
-use crate::recall::{pointer_to, rule_of, sendable};
 use crate::scrub::tags::{self, RECALL_TAG};
+use crate::sys::feature::Feature;
 use crate::sys::text;
 
 /// The limit on the rules in a denial, low enough for every harness to pass the denial on.
@@ -163,4 +166,20 @@ pub fn reason(stops: &[Stop]) -> String {
         AFTER_REMINDER
     };
     format!("<{RECALL_TAG}>\n{OPENING}\n{lines}{advice}\n</{RECALL_TAG}>")
+}
+
+/// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
+pub const READING_TIME: Duration = Duration::from_secs(7);
+
+/// Returns the reason why guards are off, or `None` if they are on.
+pub fn why_off(app: &App) -> Option<String> {
+    if !Feature::Guards.is_built() {
+        Some(Feature::Guards.left_out())
+    } else if !app.settings().guards {
+        Some("`guards` is off".into())
+    } else {
+        app.config
+            .kill_switch()
+            .map(|source| Hold::kill_switch(source).reason)
+    }
 }

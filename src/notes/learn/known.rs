@@ -1,6 +1,12 @@
 //! Describes an existing note for a writer's prompt.
 
-use crate::notes::file::lesson::{KnownNote, Scope};
+use std::ops::Not;
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use crate::ids::NoteId;
+use crate::notes::file::lesson::Scope;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::scrub::Scrubber;
@@ -26,4 +32,19 @@ pub fn describe(
         given: false,
         retired: card.standing == Standing::Retired,
     })
+}
+
+/// An existing note as it is shown to a writer, so that the writer can revise it.
+#[derive(Serialize)]
+pub struct KnownNote {
+    pub id: NoteId,
+    pub rule: String,
+    pub scope: Scope,
+    /// The day on which the note's lesson was last taught.
+    pub date: NaiveDate,
+    /// Whether the session was given the note.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub given: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub retired: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use crate::store::attempt::Shown;
+use crate::session::cascade::shown::Shown;
 use crate::sys::text;
 
 /// Common top-level folders. A word with a slash that starts with one is treated as a path.

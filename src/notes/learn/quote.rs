@@ -7,7 +7,7 @@ use regex::Regex;
 use strum::Display;
 
 use crate::notes::file::lesson::Provenance;
-use crate::store::attempt::Shown;
+use crate::session::cascade::shown::Shown;
 use crate::sys::clock::Time;
 use crate::sys::text;
 

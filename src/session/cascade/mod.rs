@@ -4,6 +4,8 @@
 pub mod buffer;
 pub mod cues;
 pub mod cut;
+pub mod frame;
+pub mod shown;
 mod slicer;
 pub mod withheld;
 
@@ -22,16 +24,15 @@ use super::transcript::calls::CallReader;
 use super::transcript::tally::{LeftOut, Tally};
 use super::transcript::{self, MAX_LINE_BYTES, Turn, Voice, compressed};
 use crate::config::{Config, Settings};
-use crate::notes::learn::prompt;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::{Redactions, Scrubber};
 use crate::store::State;
-use crate::store::attempt::Shown;
 use crate::store::cursors::{Cursors, Unimported};
 use crate::store::errors::kind::ErrorKind;
 use crate::sys::{disk, text};
 use buffer::{Excerpt, Role};
 use cues::Cues;
+use shown::Shown;
 use slicer::{Found, Slicer};
 use withheld::Withheld;
 
@@ -197,7 +198,7 @@ impl<'a> Cascade<'a> {
         let mut cursor = transcript::checked(cursor, &file);
         transcripts::add_folder(transcript, &mut cursor);
         let start_offset = cursor.offset;
-        let room = prompt::room_for_dialogue(self.settings.max_input_chars.0);
+        let room = frame::room_for_dialogue(self.settings.max_input_chars.0);
         let formats = harness::formats();
         let calls = CallReader::new(&file, &formats);
         let mut slicer = Slicer::new(self, &cursor, calls, modified, room);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::buffer::{Excerpt, Role};
 use super::cues::Cues;
 use super::cut;
-use crate::notes::learn::prompt::defuse;
+use super::frame::defuse;
 use crate::scrub::tags::{OpenSpans, PRIVATE_PLACEHOLDER};
 use crate::scrub::{Redactions, Scrubber};
 use crate::session::record::cursor::{Cursor, TurnId};

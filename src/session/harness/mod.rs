@@ -6,6 +6,7 @@ mod codex;
 mod copilot;
 mod gemini;
 pub mod hooks;
+pub mod installed_hooks;
 pub mod json_file;
 pub mod mcp;
 pub mod rules_file;

@@ -170,3 +170,13 @@ pub struct Synced {
     /// Other members' rules that now wait for review.
     pub offered: usize,
 }
+
+/// Describes the state of a job on the hub.
+pub fn job_state(state: JobState) -> &'static str {
+    match state {
+        JobState::Unsent => "on its way to the hub",
+        JobState::Waiting => "waiting on the hub",
+        JobState::Working => "with a worker",
+        JobState::Archived => "archived on the hub",
+    }
+}

@@ -4,6 +4,7 @@
 pub mod address;
 pub mod checks;
 pub mod job;
+pub mod leave;
 pub mod origins;
 pub mod view;
 

@@ -2,16 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use serde::Serialize;
 
 use super::address::Address;
 use super::job::{Counts, JobState, ListedJob};
 use super::origins::{JobLine, Places};
 use crate::app::App;
-use crate::config::Budget;
-use crate::drain::gates::budget::Spend;
-use crate::hub::worker::{mirror, with_hub};
 
 #[derive(Serialize)]
 pub struct HubView {
@@ -64,35 +60,6 @@ impl HubView {
             .saturating_add(self.jobs.working)
             .saturating_add(self.unsent)
     }
-}
-
-#[derive(Serialize)]
-pub struct HubStatus {
-    #[serde(flatten)]
-    pub hub: HubView,
-    pub role: String,
-    pub machine: String,
-    pub budget: Budget,
-    /// Today's spending on all of the member's machines. A call in progress counts at its estimate.
-    pub today: Spend,
-}
-
-/// Queries the hub for its current status. Returns `None` if there is no hub.
-pub fn status(app: &App) -> Result<Option<HubStatus>> {
-    if !app.has_hub() {
-        return Ok(None);
-    }
-    let (member, spending) = with_hub(app, |hub| {
-        Ok((mirror::refresh(app, hub)?, hub.lock_spending()?))
-    })?;
-    let machine = app.state.hub.machine_name()?;
-    Ok(view(app).map(|hub| HubStatus {
-        hub,
-        role: member.role,
-        machine,
-        today: Spend::of_hub(&spending),
-        budget: spending.budget,
-    }))
 }
 
 fn unsent(app: &App) -> Vec<ListedJob> {

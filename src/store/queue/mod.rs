@@ -31,6 +31,7 @@ use serde::{Deserialize, Serialize};
 
 use super::damage;
 use super::journal::QueueLock;
+use crate::ids;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{clock, fault, json};
 use archive::Archive;
@@ -75,7 +76,7 @@ impl Generation {
     }
 
     fn is_a_day_old(&self) -> bool {
-        match NaiveDateTime::parse_and_remainder(&self.name, super::ID_TIME_FORMAT) {
+        match NaiveDateTime::parse_and_remainder(&self.name, ids::ID_TIME_FORMAT) {
             Ok((retired, _)) => (clock::now() - retired.and_utc()).num_days() != 0,
             Err(_) => false,
         }
@@ -310,7 +311,7 @@ impl Queue {
         {
             return Ok((linked.name, None));
         }
-        let name = format!("{}.jsonl", super::new_id());
+        let name = format!("{}.jsonl", ids::new_id());
         disk::create_folder(&self.retired)?;
         let retired = self.retired.join(&name);
         if !fault::broken("hard-links")

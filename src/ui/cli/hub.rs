@@ -13,11 +13,12 @@ use crate::config::{Budget, HUB_URL};
 use crate::drain::start;
 use crate::hub::client::Hub;
 use crate::hub::client::schema::{self, Migrated};
-use crate::hub::commands::membership::{self, Joined, Left};
+use crate::hub::commands::membership::{self, Joined};
+use crate::hub::commands::status::{self, HubStatus};
 use crate::hub::commands::{self, work};
 use crate::store::hub::address::Address;
 use crate::store::hub::job::Synced;
-use crate::store::hub::view::{self, HubStatus};
+use crate::store::hub::leave::{self, Left};
 use crate::sys::feature::Feature;
 use crate::sys::text;
 use crate::ui::wording::drain;
@@ -171,19 +172,17 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             })
         }
         Command::Join(url) => screen.report(&membership::join(app, &url.address()?)?, draw_joined),
-        Command::Leave { force } => {
-            screen.report(&membership::leave(app, force)?, |screen, left| {
-                draw_left(screen, left);
-                if app.config.hub_url.is_some() {
-                    screen.labelled(
-                        Tone::Note,
-                        "Still to do: ",
-                        format!("unset {HUB_URL}, or the next run joins again."),
-                    );
-                }
-            })
-        }
-        Command::Status => screen.report(&view::status(app)?, |screen, status| match status {
+        Command::Leave { force } => screen.report(&leave::leave(app, force)?, |screen, left| {
+            draw_left(screen, left);
+            if app.config.hub_url.is_some() {
+                screen.labelled(
+                    Tone::Note,
+                    "Still to do: ",
+                    format!("unset {HUB_URL}, or the next run joins again."),
+                );
+            }
+        }),
+        Command::Status => screen.report(&status::status(app)?, |screen, status| match status {
             Some(status) => draw_status(screen, status),
             None => screen.paragraph(
                 "This machine works alone. `reflect-drain hub join URL` gives it a hub.",

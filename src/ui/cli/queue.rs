@@ -9,8 +9,9 @@ use super::screen::{Screen, Tone};
 use super::{Context, UsageError};
 use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
+use crate::store::hub::job::job_state;
 use crate::sys::{clock, text};
-use crate::ui::wording::drain::{job_state, line_name, why_archived};
+use crate::ui::wording::drain::{line_name, why_archived};
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  reflect-drain queue list --poison")]

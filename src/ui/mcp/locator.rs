@@ -11,8 +11,6 @@ use crate::sys::platform;
 
 const ROOTS_WAIT: Duration = Duration::from_secs(2);
 
-pub const UNKNOWN: &str = "This server was started outside any project, so it has only the global notes. The user can start it with `--project DIR`.";
-
 /// What the server knows at startup about the agent's project folder.
 pub struct Place {
     /// The folder given by `--project`, or else by `CLAUDE_PROJECT_DIR`.

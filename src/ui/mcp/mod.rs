@@ -87,7 +87,7 @@ impl Server {
         client: Peer<RoleServer>,
     ) -> Answer {
         self.answer(&client, |app, project| {
-            let project = project.context(locator::UNKNOWN)?;
+            let project = project.context(on_request::UNKNOWN)?;
             ensure!(
                 self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
                 "a session may propose no more than {MAX_PROPOSALS} notes"

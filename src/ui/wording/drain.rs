@@ -5,7 +5,7 @@ use crate::drain::report::explain::{Event, What};
 use crate::drain::report::queue::{LineView, Reason};
 use crate::health::status::Status;
 use crate::store::errors::ErrorRecord;
-use crate::store::hub::job::{Counts, JobState};
+use crate::store::hub::job::Counts;
 use crate::store::hub::view::HubView;
 use crate::sys::clock::{self, Time};
 use crate::sys::{platform, text};
@@ -49,16 +49,6 @@ pub fn jobs(counts: Counts) -> String {
         archived,
     } = counts;
     format!("{waiting} waiting, {working} in progress, {archived} archived")
-}
-
-/// Describes the state of a job on the hub.
-pub fn job_state(state: JobState) -> &'static str {
-    match state {
-        JobState::Unsent => "on its way to the hub",
-        JobState::Waiting => "waiting on the hub",
-        JobState::Working => "with a worker",
-        JobState::Archived => "archived on the hub",
-    }
 }
 
 pub fn calls(status: &Status) -> String {

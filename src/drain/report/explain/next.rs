@@ -19,14 +19,13 @@ use crate::drain::sweep::hooked_since::HookedSince;
 use crate::drain::writer;
 use crate::session::harness::transcripts;
 use crate::session::record::marker::{Marker, SessionStatus};
-use crate::store::hub::job::{JobState, ListedJob};
+use crate::store::hub::job::{self, JobState, ListedJob};
 use crate::store::ledger::outcome::{Outcome, Recorded};
 use crate::store::queue::entry::{Line, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, platform, text};
-use crate::ui::wording::drain;
 
 /// Where a session is now, and what will happen to it.
 #[derive(SerializeDisplay)]
@@ -184,7 +183,7 @@ impl Display for Next {
         match self {
             Self::Queued(queued) => queued.fmt(out),
             Self::OnHub(job, hold) => {
-                let state = drain::job_state(job.state);
+                let state = job::job_state(job.state);
                 write!(
                     out,
                     "It is {state}, as job {} from {}.",

@@ -20,7 +20,7 @@ use crate::notes::guard::arming::{self, Wish};
 use crate::notes::index::card::Standing;
 use crate::notes::index::{Found, KeptIndex};
 use crate::scrub::Scrubber;
-use crate::store::attempt::Shown;
+use crate::session::cascade::shown::Shown;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
 use crate::sys::{clock, text};

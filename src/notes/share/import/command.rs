@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Read;
 use crate::app::App;
+use crate::ids;
 use crate::notes::edit::locked::{Desk, at_desk};
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
@@ -17,7 +18,6 @@ use crate::notes::report::NoteView;
 use crate::notes::share::{export, import};
 use crate::project::{Project, git};
 use crate::session::harness::{self, Harness};
-use crate::store;
 use crate::sys::{disk, platform};
 
 /// The result of `notes import`.
@@ -83,8 +83,7 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
         "{} holds no rule. A rule is a list item or a paragraph of up to {MAX_RULE_CHARS} characters, and subfolders are not read",
         from.display()
     );
-    let mut provenance =
-        Provenance::without_session(store::new_id(), front_matter::IMPORT, project);
+    let mut provenance = Provenance::without_session(ids::new_id(), front_matter::IMPORT, project);
     at_desk(app, |desk| {
         // An export may reword the paths in a rule, so compare with the exported wording too.
         let mut exported = Vec::new();

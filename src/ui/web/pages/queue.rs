@@ -11,7 +11,7 @@ use super::layout::{Section, Visit};
 use super::{address, drain};
 use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
-use crate::store::hub::job::JobState;
+use crate::store::hub::job::{self, JobState};
 use crate::sys::{platform, text};
 use crate::ui::web::html::{empty, exact, prose};
 use crate::ui::web::request::{Answer, Call, Failure};
@@ -98,7 +98,7 @@ fn row(visit: &Visit<'_>, list: &List, line: &LineView) -> Markup {
                 ul.facts {
                     @if let Some(at) = line.queued_at { li { "queued " (wording::drain::relative(at)) } }
                     @if !line.trigger.is_empty() { li { (text::shorten(&line.trigger, 40)) } }
-                    @if let Some(job) = &line.hub { li { (wording::drain::job_state(job.state)) } li { "for " (text::shorten(&job.writer, 40)) } }
+                    @if let Some(job) = &line.hub { li { (job::job_state(job.state)) } li { "for " (text::shorten(&job.writer, 40)) } }
                     @if line.retries > 0 { li { "failed " (text::counted(line.retries, "time")) } }
                 }
                 @if let Some(reason) = &line.archived {

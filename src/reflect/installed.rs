@@ -1,16 +1,11 @@
-//! Detects and takes over what reflect itself has installed: a drain that would compete with ours,
-//! and reflect's own hooks.
+//! Finds what reflect has installed: its hooks, and drain scripts that would compete with ours.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::change::{self, Change};
-use super::environment::Invocation;
-use super::hooks;
-use super::units::SIGNATURE;
-use crate::session::harness::{self, Harness};
+use crate::install::units::is_ours;
+use crate::session::harness::{self, Harness, installed_hooks};
 use crate::sys::platform;
 
 const PLUGIN_DEPTH: usize = 7;
@@ -21,20 +16,12 @@ pub fn is_script(path: &Path) -> bool {
     name.contains("reflect") && name.ends_with("drain-bg.sh")
 }
 
-fn is_ours(path: &Path) -> bool {
-    matches!(change::read(path), Ok(Some(text)) if text.contains(SIGNATURE))
-}
-
-pub(super) fn is_foreign_unit(path: &Path) -> bool {
-    path.exists() && !is_ours(path)
-}
-
 /// Returns the commands of a harness's hooks that are not ours.
 fn other_commands(harness: &dyn Harness) -> Vec<String> {
     let mut commands = Vec::new();
     for file in harness.hook_settings().reflects_files {
-        for hook in hooks::all_in(&hooks::settings_in(&file, harness)) {
-            if hooks::our_binary(&hook.command).is_none() {
+        for hook in installed_hooks::all_in(&installed_hooks::settings_in(&file, harness)) {
+            if installed_hooks::our_binary(&hook.command).is_none() {
                 commands.push(hook.command);
             }
         }
@@ -101,26 +88,4 @@ fn scripts_under(folder: &Path) -> Vec<PathBuf> {
         }
     }
     scripts
-}
-
-/// Returns the text of the script that replaces reflect's drain script and calls us.
-pub(super) fn shim(invocation: &Invocation) -> String {
-    format!(
-        "#!/bin/sh\n# {SIGNATURE} --take-over`. `reflect-drain uninstall` puts reflect's script \
-         back.\n{} run >/dev/null\n",
-        invocation.for_hook()
-    )
-}
-
-/// Plans to restore the backup of a file that we wrote, or to remove the file if it has no backup.
-/// Plans nothing if an update of reflect has replaced the file since.
-pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
-    if !is_ours(path) {
-        return Ok(Vec::new());
-    }
-    let backup = change::backup_path(path);
-    Ok(match change::read(&backup)? {
-        Some(original) => vec![Change::write(path, original)?, Change::remove(&backup)?],
-        None => vec![Change::remove(path)?],
-    })
 }

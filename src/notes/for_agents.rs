@@ -1,0 +1,47 @@
+//! Which notes may be sent to an agent, and the text that it is given for each.
+
+use super::file::note::Note;
+use super::index::card::Standing;
+use super::index::catalog::{Catalog, Selection};
+use crate::ids::NoteId;
+use crate::project::Project;
+use crate::project::exclusion::Exclusion;
+use crate::scrub::Scrubber;
+use crate::sys::text;
+
+/// The longest rule that is given in full. A longer rule would crowd the others out.
+pub const LONGEST_RULE_CHARS: usize = 4000;
+
+/// Returns a note's scrubbed rule for an agent, or a pointer to the note if the rule is too long.
+pub fn rule_of(note: &Note, id: &NoteId, scrubber: &Scrubber) -> String {
+    let rule = note.instruction(scrubber);
+    if text::char_count(&rule) > LONGEST_RULE_CHARS {
+        return pointer_to(id);
+    }
+    rule
+}
+
+/// Returns the text that replaces an overlong rule and says how to read it. The rule is not
+/// truncated, since a part of it may say the opposite of the whole.
+pub fn pointer_to(id: &NoteId) -> String {
+    let id = text::one_line(&id.0);
+    let id = shlex::try_quote(&id).unwrap_or_default();
+    format!("A long rule applies too. Read it with `reflect-drain notes show {id}`")
+}
+
+/// Selects the notes with this standing whose rules apply in a project and may be sent to a model.
+/// An excluded project's notes may not be sent.
+pub fn sendable(
+    catalog: &Catalog,
+    project: Option<&Project>,
+    standing: Standing,
+    exclusion: &Exclusion,
+) -> Selection {
+    let project = project.filter(|project| !exclusion.has_project(project));
+    catalog.select(project, |group| {
+        let filed = group.project.as_ref();
+        group.standing == standing
+            && group.has_rule
+            && !filed.is_some_and(|filed| filed.is_excluded(exclusion))
+    })
+}

@@ -1,0 +1,48 @@
+//! The tags and labels around a slice in a writer's prompt, and escaping text that imitates them.
+
+use crate::session::transcript::OWN_RUN_MARKER;
+use crate::sys::text;
+
+const SECTIONS: [&str; 3] = ["transcript", "known_notes", "session_facts"];
+const LINE_OPENINGS: [&str; 3] = ["[person", "[agent", "… [bounded"];
+/// The most room that is reserved for the session's facts and the known notes.
+const MAX_PREFACE_CHARS: usize = 2000;
+
+/// Returns how many characters are left for the dialogue in a prompt of at most `cap`.
+pub fn room_for_dialogue(cap: usize) -> usize {
+    cap.saturating_sub(text::char_count(&frame("", "")) + (cap / 8).min(MAX_PREFACE_CHARS))
+}
+
+pub fn frame(preface: &str, dialogue: &str) -> String {
+    format!(
+        "{OWN_RUN_MARKER} the end of this message.\n{preface}<transcript>\n{dialogue}</transcript>\n"
+    )
+}
+
+fn opens_with(text: &str, openings: &[&str]) -> bool {
+    openings.iter().any(|opening| {
+        text.get(..opening.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(opening))
+    })
+}
+
+/// Escapes with a backslash anything that looks like one of the prompt's labels or section tags.
+pub fn defuse(text: &str) -> String {
+    let mut defused = String::with_capacity(text.len());
+    let mut copied = 0;
+    for at in memchr::memchr2_iter(b'<', b'\n', text.as_bytes()) {
+        let rest = &text[at + 1..];
+        let forged = match text.as_bytes()[at] {
+            b'<' => opens_with(rest.trim_start_matches(['/', ' ']), &SECTIONS),
+            _ => opens_with(
+                rest.trim_start_matches(|c: char| c != '\n' && c.is_whitespace()),
+                &LINE_OPENINGS,
+            ),
+        };
+        if forged {
+            defused.extend([&text[copied..=at], "\\"]);
+            copied = at + 1;
+        }
+    }
+    defused + &text[copied..]
+}

@@ -1,0 +1,74 @@
+//! Leaving a hub, which also works in a build that cannot connect to one.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use super::job::{HubFault, Submission};
+use crate::app::App;
+use crate::drain::gates::hold::Hold;
+use crate::hub::commands::membership::sync_and_take_back;
+use crate::hub::worker::with_hub;
+use crate::store::drain_lock::{Acquired, DrainLock};
+use crate::store::journal::QueueLock;
+use crate::sys::disk::{self, Durability};
+
+pub fn queue_here(app: &App, job: &Submission) -> Result<()> {
+    let file = app.state.hub.keep_returned(job)?;
+    let queue = &app.state.queue;
+    if queue.lines()?.iter().all(|line| line.transcript() != file) {
+        queue.append(&[job.origin.entry(file)], Durability::Synced)?;
+    }
+    Ok(())
+}
+
+/// The result of `hub leave`.
+#[derive(Default, Serialize)]
+pub struct Left {
+    /// How many of this machine's jobs were moved back to its local queue.
+    pub returned: usize,
+    /// How many jobs stay on the hub for the member's other machines. `None` if the hub could not
+    /// be queried.
+    pub staying: Option<usize>,
+}
+
+pub fn keep_drains_out(app: &App) -> Result<DrainLock> {
+    let pid = match app.state.drain_lock.acquire()? {
+        Acquired::Held { lock, .. } => return Ok(lock),
+        Acquired::Busy { pid } => pid,
+        Acquired::LostRace => None,
+    };
+    bail!("{}; try again once it has ended", Hold::locked(pid).reason)
+}
+
+/// Leaves the hub: syncs once more, takes this machine's waiting jobs back, and removes the local
+/// hub state. With `force`, it succeeds even if the hub cannot be used.
+pub fn leave(app: &App, force: bool) -> Result<Left> {
+    app.config.require_valid()?;
+    ensure!(app.has_hub(), "this machine has no hub");
+    let _lock = keep_drains_out(app)?;
+    ensure!(
+        force || !app.state.hub.attempts.may_have_open(),
+        "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
+    );
+    let mut left = Left::default();
+    match with_hub(app, |hub| sync_and_take_back(app, hub, &mut left)) {
+        Err(error) if error.is::<HubFault>() && force => {}
+        Err(error) if error.is::<HubFault>() => {
+            bail!(
+                "{error:#}. `hub leave --force` leaves all the same, and the jobs that the hub has stay there"
+            )
+        }
+        done => done?,
+    }
+    // Taking the lock completes any interrupted settlement, which may add to the outbox.
+    drop(QueueLock::take(&app.state)?);
+    for file in app.state.hub.unsent()? {
+        for job in app.state.hub.read_unsent(&file)? {
+            queue_here(app, &job)?;
+            left.returned += 1;
+        }
+        disk::remove(&file)?;
+    }
+    app.state.hub.leave()?;
+    Ok(left)
+}
