@@ -1,3 +1,5 @@
+//! The hooks that queue a session and start a drain.
+
 use crate::support::*;
 
 #[test]

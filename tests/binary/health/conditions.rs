@@ -139,7 +139,7 @@ pub fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned)
             let row = json!({"day": "2026-01-01", "outcome": "ok", "writer": "extract"});
             write(world.state("drain-cost.jsonl"), lines(&vec![row; 20]));
         }
-        ("graph_corrupt", _) => write(world.learnings(crate::handoff::GRAPH), "<graphml>"),
+        ("graph_corrupt", _) => write(world.learnings(crate::reflect::handoff::GRAPH), "<graphml>"),
         ("reflect_missing", _) => write(world.state("drain.toml"), "reflect_bin = \"gone\""),
         ("handoff_failing", _) => {
             use_reflect(world.set("REFLECT_WATCH_DISABLE_INGEST", "1"), "exit 1");
@@ -159,7 +159,7 @@ pub fn bring_about(cause: &str, level: &str, world: &mut World, process: &Owned)
             write(world.learnings("documents/tabs.md"), note);
         }
         ("export_outdated", _) => {
-            crate::note_commands::add(world, Some("shop"), "Use tabs");
+            crate::notes::commands::add(world, Some("shop"), "Use tabs");
             world.run(&["notes", "export", "--project", "shop"]);
             world.run(&["notes", "retire", "tabs"]);
         }

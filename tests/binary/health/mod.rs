@@ -2,12 +2,14 @@
 //! and against each other. A unit test keeps the table the same as the code's.
 
 mod conditions;
+pub mod doctor;
 mod table;
 mod views;
+pub mod watchdog;
 
-use crate::doctor::installed;
 use crate::support::*;
 use conditions::{LATER, TWO_DAYS_LATER, bring_about, fail};
+use doctor::installed;
 use table::{documented, row};
 use views::look;
 
@@ -37,10 +39,10 @@ fn all_five_views_agree_on_every_condition() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn all_five_views_agree_on_a_member_who_can_read_all_of_a_real_hub() {
-    let postgres = crate::real_hub::hub();
+    let postgres = crate::hub::hub();
     let world = installed();
     world.run(&["hub", "join", &postgres.url("ann")]);
-    crate::real_hub::restores::administer(&postgres, &["alter role bob bypassrls"]);
+    crate::hub::restores::administer(&postgres, &["alter role bob bypassrls"]);
     world.run(&["doctor"]);
     look(&world).assert_show(&row("hub_members_exposed"));
 }
@@ -48,7 +50,7 @@ fn all_five_views_agree_on_a_member_who_can_read_all_of_a_real_hub() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn all_five_views_agree_on_jobs_that_are_stranded_on_a_real_hub() {
-    let postgres = crate::real_hub::hub();
+    let postgres = crate::hub::hub();
     let mut world = installed();
     world.run(&["hub", "join", &postgres.url("ann")]);
     world

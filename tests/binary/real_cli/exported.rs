@@ -1,7 +1,7 @@
 //! An exported rule reaches each real CLI once, whether or not it reads the file.
 
 use super::{CLAUDES, hold_session, link_codex, link_copilot, link_gemini, real_world};
-use crate::note_commands::add;
+use crate::notes::commands::add;
 use crate::support::mock_api::is_writers;
 use crate::support::*;
 

@@ -1,7 +1,7 @@
 //! The real Gemini CLI, from a session to a note and back.
 
 use super::{CLAUDES, hold_session, link_gemini, real_world, wait_for_rows};
-use crate::moments::add;
+use crate::recall::contexts::add;
 use crate::support::mock_api::{MockApi, Step, is_writers};
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 use super::CLAUDES;
 use super::agent::Agent;
-use crate::guards::{PNPM, guard};
+use crate::guard::{PNPM, guard};
 use crate::support::mock_api::Step;
 use crate::support::*;
 

@@ -1,8 +1,8 @@
 //! Each moment of each real CLI, as its next request to the model shows it.
 
 use super::{CLAUDES, hold_session, link_codex, link_copilot, real_world};
-use crate::moments::{ABOUT_MIGRATIONS, MIGRATE, add, crowd};
 use crate::notes::listed;
+use crate::recall::contexts::{ABOUT_MIGRATIONS, MIGRATE, add, crowd};
 use crate::support::mock_api::{MockApi, Step};
 use crate::support::*;
 

@@ -1,0 +1,5 @@
+//! Settings and policy files.
+
+pub mod prices;
+pub mod set;
+pub mod settings;

@@ -1,0 +1,4 @@
+//! Compatibility with reflect.
+
+pub mod compat;
+pub mod handoff;

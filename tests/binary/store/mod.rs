@@ -1,0 +1,6 @@
+//! The state folder under crashes, damage and concurrent use.
+
+pub mod crashes;
+pub mod damage;
+pub mod locks;
+pub mod queues;
