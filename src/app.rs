@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use crate::config::{Config, Settings, Source};
+use crate::drain::writer;
 use crate::drain::writer::Writer;
 use crate::ids::SESSION_CHARS;
 use crate::notes::Notebook;
@@ -164,8 +165,8 @@ impl App {
             harnesses: self.timer_settings().harnesses,
             ..self.settings().clone()
         };
-        let first = settings.needed_writers().first().copied();
-        first.unwrap_or(settings.writer)
+        let first = writer::needed(&settings).first().copied();
+        first.unwrap_or(writer::of(settings.writer))
     }
 
     /// Returns the harnesses to learn from. Unless the `harnesses` setting is given, these are the
@@ -178,7 +179,7 @@ impl App {
         if *self.config.source("harnesses") == Source::Default && !hooked.is_empty() {
             hooked
         } else {
-            self.settings().harnesses.clone()
+            harness::configured(self.settings())
         }
     }
 
@@ -188,7 +189,7 @@ impl App {
         let installation = self.state.installation.load();
         let chosen = self.harnesses(installation.as_ref());
         let mut profiles = Vec::new();
-        for harness in &self.settings().harnesses {
+        for harness in &harness::configured(self.settings()) {
             if chosen.contains(harness) {
                 profiles.push(Profile::own(*harness));
             }

@@ -5,8 +5,6 @@ use serde_json::{Value, json};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::value::{Kind, Parsed};
-use crate::drain::writer::{self, Writer};
-use crate::session::harness::{self, Harness};
 use crate::sys::text;
 
 /// Which login pays for `claude`.
@@ -39,6 +37,27 @@ pub enum Review {
     All,
 }
 
+/// A writer, as the settings name it. `writer::of` returns its implementation.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum WriterKind {
+    Extract,
+    Rules,
+    Command,
+    Agentic,
+    Codex,
+}
+
+/// A harness, as the settings name it. `harness::of` returns its implementation.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum HarnessKind {
+    Claude,
+    Codex,
+    Copilot,
+    Gemini,
+}
+
 /// A setting's value that is chosen by name from a fixed list.
 pub trait Choice: Copy + 'static {
     const ALL: &[Self];
@@ -62,19 +81,19 @@ impl Choice for Review {
     }
 }
 
-impl Choice for &'static dyn Writer {
-    const ALL: &[Self] = writer::ALL;
+impl Choice for WriterKind {
+    const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
-        self.name()
+        self.into()
     }
 }
 
-impl Choice for &'static dyn Harness {
-    const ALL: &[Self] = harness::ALL;
+impl Choice for HarnessKind {
+    const ALL: &[Self] = Self::VARIANTS;
 
     fn spelling(self) -> &'static str {
-        self.name()
+        self.into()
     }
 }
 

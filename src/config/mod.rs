@@ -19,10 +19,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::project::exclusion::ProjectGlob;
-use crate::session::harness::Harness;
 use crate::sys::platform;
 pub use budget::Budget;
-pub use choice::{Billing, Review, nearest};
+pub use choice::{Billing, HarnessKind, Review, WriterKind, nearest};
 pub use edit::with_setting;
 use names::misspelt;
 pub use names::{declaration_of, long_spelling, short_spelling};
@@ -201,7 +200,7 @@ impl Config {
     }
 
     /// Sets `harnesses` to the harnesses that `install` hooks, unless the setting was given.
-    pub fn take_hooked_harnesses(&mut self, hooked: Vec<&'static dyn Harness>) {
+    pub fn take_hooked_harnesses(&mut self, hooked: Vec<HarnessKind>) {
         if !self.sources.contains_key("harnesses") {
             self.settings.harnesses = hooked;
             self.sources.insert("harnesses", Source::Flag("--harness"));

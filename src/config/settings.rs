@@ -6,13 +6,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::choice::{Billing, Review};
+use super::choice::{Billing, HarnessKind, Review, WriterKind};
 use super::price::Price;
 use super::table::Table;
 use super::value::{Argv, Auto, Between, Dollars, Kind, Parsed, Raw, SearchModel, Share};
-use crate::drain::writer::Writer;
 use crate::project::exclusion::ProjectGlob;
-use crate::session::harness::Harness;
 use crate::sys::text;
 
 /// The description of one setting: its names, default, help text and accessors.
@@ -103,7 +101,7 @@ settings! {
         /// The model that `claude` is asked for.
         model: String = "sonnet", "REFLECT_DRAIN_MODEL";
         /// What writes the notes: `extract` (Claude), `codex`, `rules`, `command` or `agentic`.
-        writer: &'static dyn Writer = "extract", "REFLECT_DRAIN_WRITER";
+        writer: WriterKind = "extract", "REFLECT_DRAIN_WRITER";
         /// Projects that are never sent. Each is a folder, a glob, a name or a repository's address.
         exclude: Vec<ProjectGlob> = "", "REFLECT_DRAIN_EXCLUDE";
         /// Which new notes are held for your review: `none`, `unverified` or `all`.
@@ -124,7 +122,7 @@ settings! {
         /// An entry whose call uses more tokens than this is archived.
         token_max: u64 = "2000000", "REFLECT_DRAIN_TOKEN_MAX";
         /// A writer's dollars for a million tokens in and out, such as `codex=1.25/10`.
-        prices: Table<&'static dyn Writer, Price> = "", "REFLECT_DRAIN_PRICES";
+        prices: Table<WriterKind, Price> = "", "REFLECT_DRAIN_PRICES";
     }
 
     "A subscription's quota" {
@@ -142,7 +140,7 @@ settings! {
 
     "Writers" {
         /// A writer for one harness's sessions, in place of `writer`, such as `codex=codex`.
-        writer_for: Table<&'static dyn Harness, &'static dyn Writer> = "", "REFLECT_DRAIN_WRITER_FOR";
+        writer_for: Table<HarnessKind, WriterKind> = "", "REFLECT_DRAIN_WRITER_FOR";
         /// The program and arguments of the `command` writer. In a policy file it chooses that writer, unless `writer` is set.
         command: Argv = "", "REFLECT_DRAIN_COMMAND";
         /// The model that `codex` is asked for. Off means its newest Sol, or your own provider's `model`.
@@ -165,7 +163,7 @@ settings! {
 
     "Which sessions are read" {
         /// Whose transcripts the sweep reads and `install` hooks: `claude`, `codex`, `copilot`, `gemini`.
-        harnesses: Vec<&'static dyn Harness> = "claude", "REFLECT_DRAIN_HARNESSES";
+        harnesses: Vec<HarnessKind> = "claude", "REFLECT_DRAIN_HARNESSES";
         /// Also learn from a session of one prompt that a program started, as with `claude -p`.
         learn_headless: bool = "off", "REFLECT_DRAIN_LEARN_HEADLESS";
         /// Queue a session before it is compacted.

@@ -1,17 +1,11 @@
 //! Routes each harness's sessions to a writer.
 
 use super::{Config, Raw, Settings, Source};
-use crate::drain::writer::Writer;
+use crate::config::WriterKind;
 
 impl Settings {
-    /// Returns the writer for a session of `harness`, which is `None` if the harness is unknown.
-    pub fn writer_of(&self, harness: Option<&str>) -> &'static dyn Writer {
-        let own = harness.and_then(|name| self.writer_for.get(name));
-        own.copied().unwrap_or(self.writer)
-    }
-
     /// Returns every writer that a run may call, with the `writer` setting first.
-    pub fn all_writers(&self) -> Vec<&'static dyn Writer> {
+    pub fn writer_kinds(&self) -> Vec<WriterKind> {
         let mut writers = vec![self.writer];
         for (_, writer) in &self.writer_for.0 {
             if !writers.contains(writer) {
@@ -19,36 +13,6 @@ impl Settings {
             }
         }
         writers
-    }
-
-    /// Returns the writers that must work. The `writer` setting is left out if every harness that
-    /// is read is routed to another writer.
-    pub fn needed_writers(&self) -> Vec<&'static dyn Writer> {
-        let mut writers = self.all_writers();
-        let is_routed = |name| self.writer_for.get(name).is_some();
-        let has_no_sessions = !self.harnesses.is_empty()
-            && self.harnesses.iter().all(|it| is_routed(it.name()))
-            && self.writer_for.0.iter().all(|(_, it)| *it != self.writer);
-        if has_no_sessions {
-            writers.remove(0);
-        }
-        writers
-    }
-
-    /// Returns the signature of each writer that a run may call. A hub identifies writers by
-    /// signature.
-    pub fn signatures(&self) -> Vec<String> {
-        let writers = self.all_writers();
-        writers.iter().map(|it| it.signature(self)).collect()
-    }
-
-    /// Prefixes `text` with the writer's account name, if several writers are in use.
-    pub fn about(&self, writer: &'static dyn Writer, text: String) -> String {
-        if self.all_writers().len() > 1 {
-            format!("{}: {text}", writer.account())
-        } else {
-            text
-        }
     }
 }
 
@@ -71,7 +35,7 @@ impl Config {
             return;
         }
         let mut routed = self.settings.writer_for.0.iter();
-        let is_for_one_agent = routed.any(|(_, writer)| writer.name() == "command");
+        let is_for_one_agent = routed.any(|(_, writer)| *writer == WriterKind::Command);
         match self.source("command").clone() {
             source @ Source::Policy { .. } => {
                 self.assign("writer", &Raw::Text("command".into()), source);
@@ -86,17 +50,16 @@ impl Config {
     /// Warns of a price that has no effect, and reports a problem if a writer lacks a required
     /// setting.
     pub(super) fn check_writers(&mut self) {
-        for (writer, _) in &self.settings.prices.0 {
-            if writer.is_free() {
-                let (source, name) = (self.source("prices"), writer.name());
-                let warning =
-                    format!("{source}: `{name}` makes no call, so its price has no effect");
-                self.warnings.push(warning);
-            }
+        if self.settings.prices.get("rules").is_some() {
+            let source = self.source("prices");
+            let warning = format!("{source}: `rules` makes no call, so its price has no effect");
+            self.warnings.push(warning);
         }
-        for writer in self.settings.all_writers() {
-            let missing = writer.missing_setting(&self.settings);
-            self.problems.extend(missing);
+        let writers = self.settings.writer_kinds();
+        if writers.contains(&WriterKind::Command) && self.settings.command.0.is_empty() {
+            let problem =
+                "the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`";
+            self.problems.push(problem.into());
         }
     }
 }

@@ -6,6 +6,7 @@ use std::collections::{HashSet, VecDeque};
 use super::job::Job;
 use super::writer::Writer;
 use crate::config::Settings;
+use crate::drain::writer;
 use crate::store::queue::entry::Line;
 use crate::store::queue::priority::{Known, Priority, Waiting};
 use crate::sys::disk;
@@ -24,7 +25,7 @@ impl Lane {
     pub fn of(line: &Line, known: &Waiting, settings: &Settings) -> Self {
         let Some(entry) = &line.entry else {
             return Self {
-                writer: settings.writer,
+                writer: writer::of(settings.writer),
                 priority: Priority::First,
                 is_certain: false,
             };
@@ -33,7 +34,7 @@ impl Lane {
         let found = found.filter(|found| found.bytes == disk::length(&entry.transcript));
         let harness = found.map_or(&entry.harness, |found| &found.harness);
         Self {
-            writer: settings.writer_of(harness.as_ref().map(|name| name.0.as_str())),
+            writer: writer::for_harness(settings, harness.as_ref().map(|name| name.0.as_str())),
             priority: Priority::of(entry, found.is_some_and(|found| found.is_one_turn)),
             is_certain: found.is_some(),
         }

@@ -14,6 +14,7 @@ use super::writer::reply::Reply;
 use super::{profiles, tidy};
 use crate::app::App;
 use crate::config::Review;
+use crate::drain::writer;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
@@ -88,7 +89,7 @@ pub fn conclude(
 pub fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
     let transcript = attempt.entry.transcript.to_str();
     let account = writer.account_in(attempt.profile.as_deref());
-    let mut others = profiles::all_logins(&app.settings().all_writers(), &app.state);
+    let mut others = profiles::all_logins(&writer::configured(app.settings()), &app.state);
     others.retain(|(other, profile)| other.account_in(profile.as_deref()) != account);
     let is_anothers = |kind: ErrorKind| {
         others.iter().any(|(other, profile)| {

@@ -13,6 +13,7 @@ use super::settle::{self, Ending, Past, Settled};
 use super::{events, skill, tidy};
 use crate::app::App;
 use crate::config::Settings;
+use crate::drain::writer;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
@@ -276,7 +277,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn job_of(&self, cutting: Cutting) -> Job {
-        let writer = self.app.settings().writer_of(cutting.entry.harness_name());
+        let writer = writer::for_harness(self.app.settings(), cutting.entry.harness_name());
         Job::of(self.app, writer, cutting, || self.index())
     }
 

@@ -15,6 +15,7 @@ use super::settle::Settled;
 use super::summary::EntryResult;
 use super::{Request, profiles};
 use crate::config::Settings;
+use crate::drain::writer;
 use crate::session::cascade::Asked;
 use crate::store::State;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
@@ -98,7 +99,7 @@ pub enum Step {
 impl Pass {
     pub fn new(request: &Request, settings: &Settings, state: &State) -> Self {
         let mut accounts = Vec::new();
-        for (writer, profile) in profiles::all_logins(&settings.all_writers(), state) {
+        for (writer, profile) in profiles::all_logins(&writer::configured(settings), state) {
             accounts.push(writer.account_in(profile.as_deref()));
         }
         Self {

@@ -127,10 +127,13 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
 fn receivers(settings: &Settings) -> String {
     let mut words = String::new();
     for (harness, writer) in &settings.writer_for.0 {
-        let (name, destination) = (harness.name(), writer.destination(settings));
+        let (name, destination) = (
+            <&str>::from(harness),
+            writer::of(*writer).destination(settings),
+        );
         words += &format!("of a {name} session {destination}. Each other one ");
     }
-    words + &settings.writer.destination(settings)
+    words + &writer::of(settings.writer).destination(settings)
 }
 
 /// Returns the queue's lines as they would be after the sweep and the request had added theirs.

@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
     pub fn take_queue(&mut self) -> Result<Agenda> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
-        let writers = self.app.settings().all_writers();
+        let writers = writer::configured(self.app.settings());
         if writers.iter().all(|writer| writer.is_free()) && !self.app.has_hub() {
             self.long_pass = LongPass::over(lines.len());
         }

@@ -54,7 +54,8 @@ fn of_one_writer(gates: &Gates<'_>) -> Vec<Observation> {
         );
     }
     if let Some(mut outage) = fault.and_then(|fault| outage(fault, gates.now)) {
-        outage.state = gates.settings.about(gates.writer, outage.state);
+        outage.state =
+            crate::drain::writer::with_account(gates.settings, gates.writer, outage.state);
         seen.push(outage);
     }
     seen

@@ -109,7 +109,7 @@ impl Subject<'_> {
     /// Returns each of the timer's writers with its breaker, which records how the writer's last
     /// call ended.
     fn breakers(&self) -> Vec<(&'static dyn Writer, Breaker)> {
-        let writers = self.timer_settings.needed_writers().into_iter();
+        let writers = crate::drain::writer::needed(self.timer_settings).into_iter();
         let with_breaker =
             |writer: &'static dyn Writer| (writer, writer.breaker(&self.app.state.breakers, None));
         writers.map(with_breaker).collect()

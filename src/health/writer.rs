@@ -3,6 +3,7 @@
 
 use super::Subject;
 use super::setup::INSTALL;
+use crate::drain::writer;
 use crate::drain::writer::checkup::ask;
 use crate::drain::writer::{Checkup, Login, Writer, process};
 use crate::hub::worker::lanes;
@@ -47,7 +48,7 @@ fn of_each_writer(
     subject: &Subject<'_>,
     check: impl Fn(&'static dyn Writer) -> Option<Observation>,
 ) -> Vec<Observation> {
-    let writers = subject.timer_settings.needed_writers().into_iter();
+    let writers = writer::needed(subject.timer_settings).into_iter();
     let (well, wrong): (Vec<_>, Vec<_>) = writers.filter_map(check).partition(Observation::is_well);
     if !wrong.is_empty() || well.is_empty() {
         return wrong;
@@ -148,10 +149,13 @@ pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
             let when = clock::relative(fault.at, subject.now);
             let state = format!("the last call failed {when}: {}", fault.detail);
             seen.push(
-                Observation::new(condition, subject.timer_settings.about(writer, state))
-                    .likely(likely)
-                    .fix(writer.fix_for(fault.kind))
-                    .record(Severity::Error, fault.kind, condition.showing().sentence),
+                Observation::new(
+                    condition,
+                    writer::with_account(subject.timer_settings, writer, state),
+                )
+                .likely(likely)
+                .fix(writer.fix_for(fault.kind))
+                .record(Severity::Error, fault.kind, condition.showing().sentence),
             );
         }
     }
@@ -166,7 +170,7 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
         return Vec::new();
     }
     let (lanes, places) = (
-        lanes::all(app, &settings.all_writers()),
+        lanes::all(app, &writer::configured(settings)),
         Places::new(&app.state),
     );
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
@@ -186,7 +190,7 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
         "{} waiting for `{}`, and this machine's writer is `{}`",
         text::counted(jobs.len(), "job"),
         first.writer,
-        settings.signatures().join("` or `")
+        writer::signatures(settings).join("` or `")
     );
     vec![
         Observation::new(Condition::JobsStranded, state)

@@ -8,8 +8,10 @@ use serde_with::{As, DefaultOnError};
 
 use crate::app::App;
 use crate::config::Settings;
+use crate::config::WriterKind;
 use crate::drain::gates::quota;
 use crate::drain::profiles::Logins;
+use crate::drain::writer;
 use crate::store::journal::QueueLock;
 use crate::store::quota::{FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 use crate::sys::clock::{self, Time};
@@ -66,8 +68,7 @@ pub fn record(app: &App, input: impl Read) {
 
 /// Returns the account of the profile that runs this status line.
 fn account(app: &App) -> String {
-    // The default writer is the one that runs `claude`.
-    let writer = Settings::default().writer;
+    let writer = writer::of(WriterKind::Extract);
     let profile = Logins::of(writer, &app.state).and_then(|logins| logins.own_profile());
     writer.account_in(profile.as_deref())
 }

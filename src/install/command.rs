@@ -11,6 +11,7 @@ use super::{Options, Plan, own_writers};
 use crate::app::App;
 use crate::config::{Config, Settings};
 use crate::drain::sweep::past::{PastSessions, past_sessions};
+use crate::drain::writer;
 use crate::drain::writer::{Writer, checkup};
 use crate::ids::HarnessName;
 use crate::install;
@@ -102,20 +103,24 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         .installation
         .iter()
         .flat_map(|new| new.hook_files.keys());
-    settings.harnesses = hooked.filter_map(|name| harness::named(&name.0)).collect();
+    let harnesses = Vec::from_iter(hooked.filter_map(|name| harness::named(&name.0)));
+    settings.harnesses = harnesses.iter().map(|it| it.kind()).collect();
     let mut cautions = Vec::new();
     if !Feature::Guards.is_built() {
         cautions.push(Caution::NoGuards);
     }
-    for harness in &settings.harnesses {
+    for harness in &harnesses {
         cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
     }
-    for (harness, writer) in own_writers::candidates(app, &settings.harnesses) {
+    for (harness, writer) in own_writers::candidates(app, &harnesses) {
         let is_ready = checkup::is_ready(writer, &settings);
         if options.own_writers {
             // Route them even if the writer is not ready: the sessions should wait, and not go to
             // the vendor that the user declined.
-            settings.writer_for.0.push((harness, writer));
+            settings
+                .writer_for
+                .0
+                .push((harness.kind(), writer.traits().kind));
             if !is_ready {
                 cautions.push(Caution::OwnWriterNotReady(harness.name()));
             }
@@ -127,7 +132,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
         plan.changes
             .insert(0, own_writers::write(app, &settings.writer_for.0)?);
     }
-    for writer in settings.needed_writers() {
+    for writer in writer::needed(&settings) {
         cautions.extend(cautions_about(writer, &settings));
     }
     for (_, file) in plan
@@ -177,9 +182,9 @@ fn cautions_about(writer: &'static dyn Writer, settings: &Settings) -> Vec<Cauti
 
 fn receivers(settings: &Settings) -> Vec<Receiver> {
     let mut receivers = Vec::new();
-    for writer in settings.all_writers() {
-        let mut harnesses: Vec<_> = settings.harnesses.iter().map(|it| it.name()).collect();
-        harnesses.retain(|name| settings.writer_of(Some(name)) == writer);
+    for writer in writer::configured(settings) {
+        let mut harnesses: Vec<_> = settings.harnesses.iter().map(<&str>::from).collect();
+        harnesses.retain(|name| writer::for_harness(settings, Some(name)) == writer);
         if !harnesses.is_empty() {
             receivers.push(Receiver {
                 writer: writer.name(),

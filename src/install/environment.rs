@@ -84,14 +84,7 @@ impl Invocation {
         environment.insert("HOME".into(), platform::home().display().to_string());
         environment.insert("PATH".into(), timer_path(&config.settings));
         let names: BTreeSet<_> = harnesses.iter().map(|harness| harness.name()).collect();
-        if names
-            != config
-                .settings
-                .harnesses
-                .iter()
-                .map(|harness| harness.name())
-                .collect()
-        {
+        if names != config.settings.harnesses.iter().map(<&str>::from).collect() {
             environment.insert(
                 "REFLECT_DRAIN_HARNESSES".into(),
                 Vec::from_iter(names).join(","),
@@ -239,11 +232,7 @@ fn timer_path(settings: &Settings) -> String {
     let search = platform::search_path();
     let mut programs = HELPERS.to_vec();
     programs.extend(settings.reflect_bin.as_deref());
-    programs.extend(
-        writer::ALL
-            .iter()
-            .filter_map(|writer| writer.program(settings)),
-    );
+    programs.extend(writer::all().filter_map(|writer| writer.program(settings)));
     let found: Vec<_> = programs
         .iter()
         .filter_map(|program| platform::find_program(program, &search))

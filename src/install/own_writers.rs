@@ -5,6 +5,8 @@ use anyhow::{Context, Error, Result, bail};
 
 use super::change::{self, Change};
 use crate::app::App;
+use crate::config::HarnessKind;
+use crate::config::WriterKind;
 use crate::config::{self, Source};
 use crate::drain::writer::{self, Writer};
 use crate::session::harness::Harness;
@@ -20,11 +22,11 @@ pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     for harness in harnesses {
         let name = harness.name();
         if settings.writer_for.get(name).is_none()
-            && settings.writer.traits().login.is_some()
-            && settings.writer.account() != name
-            && let Some(own) = writer::ALL.iter().find(|it| it.account() == name)
+            && writer::of(settings.writer).traits().login.is_some()
+            && writer::of(settings.writer).account() != name
+            && let Some(own) = writer::all().find(|it| it.account() == name)
         {
-            routes.push((*harness, *own));
+            routes.push((*harness, own));
         }
     }
     routes
@@ -38,13 +40,14 @@ pub fn stronger_source(app: &App) -> Option<&Source> {
 
 /// Plans the change that sets `writer_for` in `drain.toml` to these routes. Everything else in the
 /// file is kept.
-pub fn write(app: &App, routes: &[Route]) -> Result<Change> {
+pub fn write(app: &App, routes: &[(HarnessKind, WriterKind)]) -> Result<Change> {
     if let Some(source) = stronger_source(app) {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
     }
     let mut pairs = Vec::new();
     for (harness, writer) in routes {
-        pairs.push(format!("{}={}", harness.name(), writer.name()));
+        let (harness, writer): (&str, &str) = (harness.into(), writer.into());
+        pairs.push(format!("{harness}={writer}"));
     }
     let file = &app.config.own_policy;
     let old_text = change::read(file)?.unwrap_or_default();

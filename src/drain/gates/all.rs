@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::drain::job::Job;
 use crate::drain::profiles;
+use crate::drain::writer;
 use crate::drain::writer::Writer;
 use crate::store::attempt::Attempt;
 use crate::store::journal::Settlement;
@@ -37,8 +38,10 @@ impl<'a> AllGates<'a> {
     pub fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
         let now = clock::now();
         let spend = spend(app, open, now)?;
-        let mut all = Self::new(app, &app.settings().all_writers(), &spend, now);
-        for (writer, profile) in profiles::all_logins(&app.settings().all_writers(), &app.state) {
+        let mut all = Self::new(app, &writer::configured(app.settings()), &spend, now);
+        for (writer, profile) in
+            profiles::all_logins(&writer::configured(app.settings()), &app.state)
+        {
             all.include(app, writer, profile.as_deref());
         }
         Ok(all)
@@ -59,7 +62,7 @@ impl<'a> AllGates<'a> {
     }
 
     fn for_timer(app: &'a App, timer: &Settings, spend: &Spend, now: Time) -> Self {
-        let mut all = Self::new(app, &timer.needed_writers(), spend, now);
+        let mut all = Self::new(app, &writer::needed(timer), spend, now);
         // The timer is never given an API key, so a key in this shell does not lift its quota gate.
         for gates in all.iter_mut() {
             gates.uses_quota = quota::applies(gates.writer, app.settings());
@@ -70,7 +73,11 @@ impl<'a> AllGates<'a> {
     fn new(app: &'a App, writers: &[&'static dyn Writer], spend: &Spend, now: Time) -> Self {
         let gates_of = |writer: &_| Gates::with_spend(app, *writer, None, spend.clone(), now);
         Self {
-            first: gates_of(writers.first().unwrap_or(&app.settings().writer)),
+            first: gates_of(
+                writers
+                    .first()
+                    .unwrap_or(&writer::of(app.settings().writer)),
+            ),
             others: writers.iter().skip(1).map(gates_of).collect(),
         }
     }

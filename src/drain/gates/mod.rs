@@ -14,6 +14,7 @@ use super::profiles;
 use super::writer::Writer;
 use crate::app::App;
 use crate::config::Settings;
+use crate::drain::writer;
 use crate::hub::client::ledger::Spending;
 use crate::store::breaker::Breaker;
 use crate::store::journal::Settlement;
@@ -118,7 +119,7 @@ impl<'a> Gates<'a> {
             return None;
         }
         let mut closed = quota::check(&self.readings, self.settings, self.now)?;
-        closed.reason = self.settings.about(self.writer, closed.reason);
+        closed.reason = writer::with_account(self.settings, self.writer, closed.reason);
         Some(closed)
     }
 
@@ -128,7 +129,7 @@ impl<'a> Gates<'a> {
             return None;
         }
         let cause = breaker::cause(&self.breaker);
-        Some(self.settings.about(self.writer, cause))
+        Some(writer::with_account(self.settings, self.writer, cause))
     }
 
     pub fn calls_left_today(&self) -> u64 {

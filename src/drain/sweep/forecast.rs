@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::Swept;
 use crate::config::{Dollars, Settings};
+use crate::drain::writer;
 use crate::store::ledger::usage::Usage;
 
 const SCHEDULED_RUNS_A_DAY: f64 = 144.0;
@@ -21,7 +22,7 @@ pub fn forecast(swept: &Swept, settings: &Settings) -> Forecast {
     let usage = Usage::guessed(swept.estimated_tokens / all.max(1));
     let (mut sessions, mut estimated_usd) = (0.0, 0.0);
     for entry in &swept.entries {
-        let writer = settings.writer_of(entry.harness_name());
+        let writer = writer::for_harness(settings, entry.harness_name());
         if !writer.is_free() {
             sessions += 1.0;
             estimated_usd += writer.cost(usage, &writer.model(settings), settings);

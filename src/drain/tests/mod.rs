@@ -84,7 +84,7 @@ fn job(writer_name: &str) -> Job {
 fn open_gates(settings: &Settings) -> Gates<'_> {
     Gates {
         settings,
-        writer: settings.writer,
+        writer: writer::of(settings.writer),
         profile: None,
         uses_quota: true,
         now: now(),

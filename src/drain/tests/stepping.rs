@@ -51,7 +51,7 @@ fn the_next_step_is_the_first_closed_gate_or_else_the_work() {
     ];
     for (number, (needs, priority, arrange, expected)) in cases.into_iter().enumerate() {
         let settings = Settings {
-            writer: writer(needs.unwrap_or("extract")),
+            writer: writer(needs.unwrap_or("extract")).traits().kind,
             ..Settings::default()
         };
         let mut pass = Pass::new(

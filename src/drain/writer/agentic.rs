@@ -10,7 +10,7 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::claude::{self, Tools};
-use super::extract::Extract;
+use super::extract;
 use super::process::{self, Process};
 use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, Checkup, INSTRUCTIONS, Traits, Writer, fence};
@@ -27,68 +27,28 @@ use crate::sys::disk;
 const NOTES: &str = "docs/solutions";
 const TOOLS: &str = "Read,Write,Edit,Grep,Glob";
 
-pub struct Agentic;
-
-impl Writer for Agentic {
-    fn traits(&self) -> Traits {
-        claude::traits("agentic", Tools::Allowed)
+pub fn call(call: &Call<'_>) -> Result<Reply> {
+    // A question about existing notes (tidying) needs no tools.
+    if let Work::Tidy(_) = call.attempt.work {
+        return extract::call(call);
     }
+    let finished = process::run(prepare(call), call);
+    let reply = read(call.attempt, call.spool, &finished)?;
+    Ok(claude::blame_install(reply, call))
+}
 
-    fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
-        Some(&settings.claude_bin)
+pub fn recover(attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+    if let Work::Tidy(_) = attempt.work {
+        return extract::recover(spool);
     }
-
-    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
-        None
+    let mut reply = read(attempt, spool, &process::cut_off())?;
+    // The note files were in a temporary folder. If that is gone, the spool is an incomplete
+    // answer.
+    let lost_its_files = attempt.work.sent().is_some() && !notes_folder(spool).exists();
+    if lost_its_files && reply.answer().is_some() {
+        reply.response = Response::Failed(Fault::Interrupted);
     }
-
-    fn model(&self, settings: &Settings) -> String {
-        settings.model.clone()
-    }
-
-    fn signature(&self, _settings: &Settings) -> String {
-        self.traits().name.into()
-    }
-
-    fn destination(&self, settings: &Settings) -> String {
-        claude::destination(settings)
-    }
-
-    fn describe_call(&self, settings: &Settings, entry: &Entry) -> String {
-        claude::describe_call(settings, entry)
-    }
-
-    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
-        claude::describe_silence(exit_code)
-    }
-
-    fn call(&self, call: &Call<'_>) -> Result<Reply> {
-        // A question about existing notes (tidying) needs no tools.
-        if let Work::Tidy(_) = call.attempt.work {
-            return Extract.call(call);
-        }
-        let finished = process::run(prepare(call), call);
-        let reply = read(call.attempt, call.spool, &finished)?;
-        Ok(claude::blame_install(reply, call))
-    }
-
-    fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
-        if let Work::Tidy(_) = attempt.work {
-            return Extract.recover(attempt, spool);
-        }
-        let mut reply = read(attempt, spool, &process::cut_off())?;
-        // The note files were in a temporary folder. If that is gone, the spool is an incomplete
-        // answer.
-        let lost_its_files = attempt.work.sent().is_some() && !notes_folder(spool).exists();
-        if lost_its_files && reply.answer().is_some() {
-            reply.response = Response::Failed(Fault::Interrupted);
-        }
-        Ok(reply)
-    }
-
-    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
-        Some(claude::check(settings, ask))
-    }
+    Ok(reply)
 }
 
 fn notes_folder(spool: &Spool) -> PathBuf {

@@ -7,6 +7,7 @@ use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
 use super::{Ask, Call, Checkup, Metering, Traits, Writer, answer, instructions, phrases};
 use crate::config::Settings;
+use crate::config::WriterKind;
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
 use crate::sys::child::{Exit, Finished};
@@ -17,7 +18,7 @@ pub struct UsersCommand;
 impl Writer for UsersCommand {
     fn traits(&self) -> Traits {
         Traits {
-            name: "command",
+            kind: WriterKind::Command,
             account: "command",
             metering: Metering::Unpriced,
             login: None,
@@ -28,16 +29,6 @@ impl Writer for UsersCommand {
 
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
         settings.command.0.first().map(String::as_str)
-    }
-
-    fn missing_setting(&self, settings: &Settings) -> Option<String> {
-        match self.program(settings) {
-            Some(_) => None,
-            None => Some(
-                "the `command` writer needs a program: set REFLECT_DRAIN_COMMAND or `command`"
-                    .into(),
-            ),
-        }
     }
 
     fn model(&self, _settings: &Settings) -> String {

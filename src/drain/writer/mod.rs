@@ -14,12 +14,15 @@ pub mod process;
 pub mod reply;
 pub mod routing;
 mod rules;
+mod selection;
 
 use std::env;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use strum::VariantArray;
 
+use crate::config::WriterKind;
 use crate::config::{Billing, Price, Settings};
 use crate::ids::WriterName;
 use crate::session::cascade::cues::Cues;
@@ -32,17 +35,26 @@ use crate::store::queue::entry::Entry;
 use crate::store::quota::Readings;
 use crate::sys::child::Finished;
 use crate::sys::text;
+use claude::{ClaudeWriter, Tools};
 use reply::Reply;
 use routing::CallVariables;
+pub use selection::{configured, for_harness, needed, signatures, with_account};
 
-/// Every writer that a setting can name.
-pub const ALL: &[&dyn Writer] = &[
-    &extract::Extract,
-    &rules::Rules,
-    &command::UsersCommand,
-    &agentic::Agentic,
-    &codex::Codex,
-];
+/// Returns the implementation of a writer that a setting names.
+pub fn of(kind: WriterKind) -> &'static dyn Writer {
+    match kind {
+        WriterKind::Extract => &ClaudeWriter(Tools::None),
+        WriterKind::Rules => &rules::Rules,
+        WriterKind::Command => &command::UsersCommand,
+        WriterKind::Agentic => &ClaudeWriter(Tools::Allowed),
+        WriterKind::Codex => &codex::Codex,
+    }
+}
+
+/// Returns every writer that this program has.
+pub fn all() -> impl Iterator<Item = &'static dyn Writer> {
+    WriterKind::VARIANTS.iter().copied().map(of)
+}
 
 /// The instructions that tell a model what to do with a slice.
 const INSTRUCTIONS: &str = include_str!("../../../policies/extract-prompt.md");
@@ -61,9 +73,6 @@ pub trait Writer: Sync {
 
     /// The program that the writer runs, if any.
     fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str>;
-
-    /// A message that names a required setting which is missing, if any is.
-    fn missing_setting(&self, settings: &Settings) -> Option<String>;
 
     /// The model's name, as the ledger records it.
     fn model(&self, settings: &Settings) -> String;
@@ -121,8 +130,7 @@ pub enum Checkup {
 
 /// The fixed properties of a writer.
 pub struct Traits {
-    /// The writer's name in settings, ledger rows and notes.
-    pub name: &'static str,
+    pub kind: WriterKind,
     /// The key of the writer's breaker and quota. Writers that fail together, such as those with
     /// one login, share an account. The account with a harness's own vendor has the harness's name.
     pub account: &'static str,
@@ -188,13 +196,13 @@ pub struct Call<'a> {
 
 impl PartialEq for dyn Writer {
     fn eq(&self, other: &Self) -> bool {
-        self.traits().name == other.traits().name
+        self.traits().kind == other.traits().kind
     }
 }
 
 impl dyn Writer {
     pub fn name(&self) -> &'static str {
-        self.traits().name
+        self.traits().kind.into()
     }
 
     pub fn account(&self) -> &'static str {
@@ -285,7 +293,7 @@ impl dyn Writer {
 
 /// Returns the writer with this stored name, or an error if this version has no such writer.
 pub fn named(name: &WriterName) -> Result<&'static dyn Writer> {
-    let writer = ALL.iter().copied().find(|writer| writer.name() == name.0);
+    let writer = all().find(|writer| writer.name() == name.0);
     writer.with_context(|| format!("there is no `{name}` writer; upgrade reflect-drain"))
 }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::reply::Reply;
 use super::{Ask, Call, Checkup, Metering, Traits, Writer, process};
 use crate::config::Settings;
+use crate::config::WriterKind;
 use crate::notes::file::lesson::{Action, Answer, Lesson};
 use crate::session::cascade::cues::Cues;
 use crate::store::attempt::{Attempt, Spool};
@@ -71,7 +72,7 @@ pub struct Rules;
 impl Writer for Rules {
     fn traits(&self) -> Traits {
         Traits {
-            name: "rules",
+            kind: WriterKind::Rules,
             account: "rules",
             metering: Metering::Free,
             login: None,
@@ -84,16 +85,12 @@ impl Writer for Rules {
         None
     }
 
-    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
-        None
-    }
-
     fn model(&self, _settings: &Settings) -> String {
         String::new()
     }
 
     fn signature(&self, _settings: &Settings) -> String {
-        self.traits().name.into()
+        <&str>::from(self.traits().kind).into()
     }
 
     fn destination(&self, _settings: &Settings) -> String {

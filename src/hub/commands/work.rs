@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::config::{Config, Flags};
 use crate::drain::gates::hold::{Cause, Hold};
 use crate::drain::summary::Summary;
+use crate::drain::writer;
 use crate::drain::{Request, start};
 use crate::hub::client::Hub;
 use crate::hub::worker::with_hub;
@@ -48,7 +49,7 @@ pub fn work(
             ..Request::default()
         };
         let summary = start::run(&app, request, &mut |_| {});
-        let rest = rest_after(&summary, app.settings().all_writers().len() > 1);
+        let rest = rest_after(&summary, writer::configured(app.settings()).len() > 1);
         report(&app, summary)?;
         match (rest, before) {
             (Rest::UntilNews(limit), Ok(Some(watch))) => {

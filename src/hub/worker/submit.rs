@@ -14,6 +14,7 @@ use crate::drain::job::Cutting;
 use crate::drain::judge::Verdict;
 use crate::drain::profiles::{self, Logins};
 use crate::drain::run::Run;
+use crate::drain::writer;
 use crate::drain::writer::Writer;
 use crate::drain::{Flow, Progress};
 use crate::hub::client::Hub;
@@ -98,7 +99,7 @@ fn add_to_batch(
         Some(returned) => returned,
         None => submission(app, &cutting, machine),
     };
-    let writer = app.settings().writer_of(cutting.entry.harness_name());
+    let writer = writer::for_harness(app.settings(), cutting.entry.harness_name());
     let choices = choices(app, writer, &cutting.entry, job.excerpt.choices.as_ref())?;
     job.writer = lanes::name(app, writer, choices.profile.as_deref());
     job.excerpt.choices = Some(choices);

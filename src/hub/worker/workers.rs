@@ -70,7 +70,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             lock: run.lock,
             cues: run.examiner.cues(),
             concluder: Concluder::new(app, syncer),
-            lanes: lanes::all(app, &app.settings().all_writers()),
+            lanes: lanes::all(app, &writer::configured(app.settings())),
             only: named.collect(),
             round_began: request.workers.map(|_| Instant::now()),
             tally: Mutex::new(Tally {

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::transcript::reader::Format;
+use crate::config::HarnessKind;
 use crate::config::Settings;
 use crate::ids::HarnessName;
 use hooks::{HookEvent, HookSettings};
@@ -34,8 +35,8 @@ pub const ALL: &[&dyn Harness] = &[
 
 /// A coding agent's CLI. No method has a default, so a new harness must implement every one.
 pub trait Harness: Sync {
-    /// The harness's name in settings, flags and state files.
-    fn name(&self) -> &'static str;
+    /// Identifies the harness in the settings.
+    fn kind(&self) -> HarnessKind;
 
     /// The folder in which the harness keeps its settings and transcripts.
     fn folder(&self) -> PathBuf;
@@ -105,7 +106,12 @@ impl PartialEq for dyn Harness {
     }
 }
 
-impl dyn Harness {
+impl dyn Harness + '_ {
+    /// The harness's name in settings, flags and state files.
+    pub fn name(&self) -> &'static str {
+        self.kind().into()
+    }
+
     /// Returns the harness's name as the type that state files store.
     pub fn stored_name(&self) -> HarnessName {
         HarnessName(self.name().into())
@@ -121,4 +127,33 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
 
 pub fn formats() -> Vec<Format> {
     ALL.iter().map(|harness| harness.format()).collect()
+}
+
+/// Returns the implementation of a harness that a setting names.
+pub fn of(kind: HarnessKind) -> &'static dyn Harness {
+    match kind {
+        HarnessKind::Claude => &claude::Claude,
+        HarnessKind::Codex => &codex::Codex,
+        HarnessKind::Copilot => &copilot::Copilot,
+        HarnessKind::Gemini => &gemini::Gemini,
+    }
+}
+
+/// Returns the harnesses that the `harnesses` setting names.
+pub fn configured(settings: &Settings) -> Vec<&'static dyn Harness> {
+    settings.harnesses.iter().copied().map(of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+
+    #[test]
+    fn every_harness_that_a_setting_can_name_is_listed() {
+        let listed = Vec::from_iter(ALL.iter().map(|harness| harness.kind()));
+        assert_eq!(listed, HarnessKind::VARIANTS);
+        assert!(listed.into_iter().all(|kind| of(kind).kind() == kind));
+    }
 }

@@ -8,6 +8,7 @@ use super::address::Address;
 use super::job::{Counts, JobState, ListedJob};
 use super::origins::{JobLine, Places};
 use crate::app::App;
+use crate::drain::writer;
 
 #[derive(Serialize)]
 pub struct HubView {
@@ -39,7 +40,9 @@ pub fn view(app: &App) -> Option<HubView> {
         url: address
             .map(|address| address.to_string())
             .unwrap_or_default(),
-        works_for: settings.hub_work.then(|| settings.signatures().join(", ")),
+        works_for: settings
+            .hub_work
+            .then(|| writer::signatures(settings).join(", ")),
         jobs: jobs.total(),
         jobs_by_writer: jobs.by_writer,
         unsent: unsent(app).len(),

@@ -51,7 +51,7 @@ pub struct Arguments {
     #[arg(long, hide = true)]
     from_hook: bool,
     /// What writes the notes
-    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(writer::ALL.iter().map(|writer| writer.name())), ignore_case = true)]
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(writer::all().map(|writer| writer.name())), ignore_case = true)]
     writer: Option<String>,
     /// Exit 1 on any failure
     #[arg(long)]

@@ -88,7 +88,7 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
     let fate = fate_of(app, line)?;
     let (gates, priority) = match &fate {
         Fate::Send(job) => (
-            all.of(timer.writer_of(job.entry.harness_name()).account()),
+            all.of(writer::for_harness(&timer, job.entry.harness_name()).account()),
             job.priority,
         ),
         Fate::Record(_) => (&all.first, Priority::First),
@@ -109,7 +109,8 @@ pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
         JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
         JobState::Waiting => {
             let timer = app.timer_settings();
-            let writer = timer.writer_of(job.origin.harness.as_ref().map(|it| it.0.as_str()));
+            let writer =
+                writer::for_harness(&timer, job.origin.harness.as_ref().map(|it| it.0.as_str()));
             AllGates::of_timer(app, &timer)?
                 .of(writer.account())
                 .hold_for(job.origin.priority(), false)

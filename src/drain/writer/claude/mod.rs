@@ -12,7 +12,10 @@ use serde_json::{Value, json};
 
 use super::reply::{Fault, Reply, Response};
 use super::{Ask, Call, Checkup, Login, Metering, Traits, process};
+use super::{Writer, agentic, extract};
+use crate::config::WriterKind;
 use crate::config::{Billing, Price, Settings};
+use crate::store::attempt::Attempt;
 use crate::store::attempt::Spool;
 use crate::store::queue::entry::Entry;
 use crate::store::quota::Readings;
@@ -31,47 +34,85 @@ pub enum Tools {
     Allowed,
 }
 
-pub fn traits(name: &'static str, tools: Tools) -> Traits {
-    Traits {
-        name,
-        account: "claude",
-        metering: Metering::Reported(Price::of_claude),
-        login: Some(Login {
-            variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
-            key_variable: API_KEYS[0],
-            // Claude Code's transcripts hold no quota figures. Our status line receives and saves
-            // them.
-            free_readings: |_| Readings::new(),
-            command: "claude /login",
-            advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
-        }),
-        reads_known_notes: true,
-        has_tools: tools == Tools::Allowed,
+/// The `extract` writer or, with tools, the `agentic` writer.
+pub struct ClaudeWriter(pub Tools);
+
+impl Writer for ClaudeWriter {
+    fn traits(&self) -> Traits {
+        Traits {
+            kind: match self.0 {
+                Tools::None => WriterKind::Extract,
+                Tools::Allowed => WriterKind::Agentic,
+            },
+            account: "claude",
+            metering: Metering::Reported(Price::of_claude),
+            login: Some(Login {
+                variables: &[API_KEYS[0], API_KEYS[1], "CLAUDE_CODE_OAUTH_TOKEN"],
+                key_variable: API_KEYS[0],
+                // Claude Code's transcripts hold no quota figures. Our status line receives and saves
+                // them.
+                free_readings: |_| Readings::new(),
+                command: "claude /login",
+                advice: "run `claude /login`, or put the variable under \"env\" in Claude Code's settings.json",
+            }),
+            reads_known_notes: true,
+            has_tools: self.0 == Tools::Allowed,
+        }
     }
-}
 
-pub fn destination(settings: &Settings) -> String {
-    format!(
-        "is sent through your `claude` login to its provider (Anthropic, unless you chose another), model {}",
-        settings.model
-    )
-}
-
-/// Describes a call for a dry run, in reflect's wording, which readers of reflect's log expect.
-pub fn describe_call(settings: &Settings, entry: &Entry) -> String {
-    let called = format!(
-        "{} -p --model {} ... /reflect",
-        settings.claude_bin, settings.model
-    );
-    match &entry.skill {
-        Some(skill) => format!("{called} skill-refresh {}", skill.name),
-        None => called,
+    fn program<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+        Some(&settings.claude_bin)
     }
-}
 
-/// Returns the error for a run with no output, in reflect's wording so that it gets reflect's id.
-pub fn describe_silence(exit_code: i32) -> String {
-    format!("claude -p produced no output (exit={exit_code})")
+    fn model(&self, settings: &Settings) -> String {
+        settings.model.clone()
+    }
+
+    fn signature(&self, _settings: &Settings) -> String {
+        <&str>::from(self.traits().kind).into()
+    }
+
+    fn destination(&self, settings: &Settings) -> String {
+        format!(
+            "is sent through your `claude` login to its provider (Anthropic, unless you chose another), model {}",
+            settings.model
+        )
+    }
+
+    /// Describes a call for a dry run, in reflect's wording, which readers of reflect's log expect.
+    fn describe_call(&self, settings: &Settings, entry: &Entry) -> String {
+        let called = format!(
+            "{} -p --model {} ... /reflect",
+            settings.claude_bin, settings.model
+        );
+        match &entry.skill {
+            Some(skill) => format!("{called} skill-refresh {}", skill.name),
+            None => called,
+        }
+    }
+
+    /// Returns the error for a run with no output, in reflect's wording so that it gets reflect's id.
+    fn describe_silence(&self, exit_code: i32, _stderr: &str) -> String {
+        format!("claude -p produced no output (exit={exit_code})")
+    }
+
+    fn call(&self, call: &Call<'_>) -> Result<Reply> {
+        match self.0 {
+            Tools::None => extract::call(call),
+            Tools::Allowed => agentic::call(call),
+        }
+    }
+
+    fn recover(&self, attempt: &Attempt, spool: &Spool) -> Result<Reply> {
+        match self.0 {
+            Tools::None => extract::recover(spool),
+            Tools::Allowed => agentic::recover(attempt, spool),
+        }
+    }
+
+    fn check(&self, settings: &Settings, ask: &Ask<'_>) -> Option<Checkup> {
+        Some(check(settings, ask))
+    }
 }
 
 /// Builds a `claude -p` command with no MCP, project files, file mentions or saved session.
@@ -196,7 +237,7 @@ impl AuthStatus {
 
 /// Checks the version and login of `claude`. The check sends no request, so only a call can show
 /// that a login has expired.
-pub fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
+fn check(settings: &Settings, ask: &Ask<'_>) -> Checkup {
     let (finished, printed) = ask(&["--version"]);
     if has_died(&finished) {
         return Checkup::DoesNotStart {

@@ -15,6 +15,7 @@ use anyhow::Result;
 use super::process::{self, Process};
 use super::reply::{Fault, OutputClass, Reply};
 use super::{Ask, Call, Checkup, Login, Metering, Traits, Writer};
+use crate::config::WriterKind;
 use crate::config::{Billing, Price, Settings};
 use crate::store::attempt::{Attempt, Spool};
 use crate::store::queue::entry::Entry;
@@ -34,7 +35,7 @@ pub struct Codex;
 impl Writer for Codex {
     fn traits(&self) -> Traits {
         Traits {
-            name: "codex",
+            kind: WriterKind::Codex,
             account: "codex",
             metering: Metering::Estimated(Price::of_codex),
             login: Some(Login {
@@ -53,10 +54,6 @@ impl Writer for Codex {
         Some(&settings.codex_bin)
     }
 
-    fn missing_setting(&self, _settings: &Settings) -> Option<String> {
-        None
-    }
-
     /// Returns the configured model, or the default family until a call picks a model from it.
     fn model(&self, settings: &Settings) -> String {
         let chosen = settings.codex_model.clone();
@@ -64,7 +61,7 @@ impl Writer for Codex {
     }
 
     fn signature(&self, _settings: &Settings) -> String {
-        self.traits().name.into()
+        <&str>::from(self.traits().kind).into()
     }
 
     fn destination(&self, settings: &Settings) -> String {

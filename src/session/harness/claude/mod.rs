@@ -20,6 +20,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::RulesFile;
 use super::transcripts::{Cleanup, Layout};
+use crate::config::HarnessKind;
 use crate::config::Settings;
 use crate::session::transcript::reader::Format;
 use crate::sys::{clock, disk, platform, text};
@@ -27,8 +28,8 @@ use crate::sys::{clock, disk, platform, text};
 pub struct Claude;
 
 impl Harness for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
+    fn kind(&self) -> HarnessKind {
+        HarnessKind::Claude
     }
 
     fn folder(&self) -> PathBuf {
@@ -88,7 +89,7 @@ impl Harness for Claude {
     }
 
     fn format(&self) -> Format {
-        reader::format(self.name())
+        reader::format(self.kind().into())
     }
 
     fn hook_settings(&self) -> HookSettings {

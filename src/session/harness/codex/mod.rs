@@ -20,6 +20,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
+use crate::config::HarnessKind;
 use crate::config::Settings;
 use crate::session::transcript::reader::Format;
 use crate::sys::{disk, platform, text};
@@ -31,8 +32,8 @@ const ARCHIVED: &str = "archived_sessions";
 pub struct Codex;
 
 impl Harness for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
+    fn kind(&self) -> HarnessKind {
+        HarnessKind::Codex
     }
 
     fn folder(&self) -> PathBuf {
@@ -105,7 +106,7 @@ impl Harness for Codex {
     }
 
     fn format(&self) -> Format {
-        records::format(self.name())
+        records::format(self.kind().into())
     }
 
     fn hook_settings(&self) -> HookSettings {

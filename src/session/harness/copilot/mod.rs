@@ -16,6 +16,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, AGENTS_FILE, RulesFile};
 use super::transcripts::{Cleanup, Layout};
+use crate::config::HarnessKind;
 use crate::config::Settings;
 use crate::scrub::tags::RECALL_TAG;
 use crate::session::transcript::reader::Format;
@@ -29,8 +30,8 @@ const OTHER_RULES_FILES: [&str; 3] = [AGENTS_FILE, "GEMINI.md", ".github/copilot
 pub struct Copilot;
 
 impl Harness for Copilot {
-    fn name(&self) -> &'static str {
-        "copilot"
+    fn kind(&self) -> HarnessKind {
+        HarnessKind::Copilot
     }
 
     fn folder(&self) -> PathBuf {
@@ -94,7 +95,7 @@ impl Harness for Copilot {
     }
 
     fn format(&self) -> Format {
-        records::format(self.name())
+        records::format(self.kind().into())
     }
 
     fn hook_settings(&self) -> HookSettings {

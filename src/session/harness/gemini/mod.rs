@@ -16,6 +16,7 @@ use super::hooks::{
 use super::mcp::{McpFormat, McpSettings};
 use super::rules_file::{self, RulesFile};
 use super::transcripts::{Cleanup, Layout};
+use crate::config::HarnessKind;
 use crate::config::Settings;
 use crate::session::transcript::reader::Format;
 use crate::sys::{clock, disk, platform, text};
@@ -36,8 +37,8 @@ const EVENTS: &[(HookEvent, &str)] = &[
 pub struct Gemini;
 
 impl Harness for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
+    fn kind(&self) -> HarnessKind {
+        HarnessKind::Gemini
     }
 
     /// `GEMINI_CLI_HOME` replaces the home folder, not the `.gemini` folder inside it.
@@ -126,7 +127,7 @@ impl Harness for Gemini {
     }
 
     fn format(&self) -> Format {
-        records::format(self.name())
+        records::format(self.kind().into())
     }
 
     fn hook_settings(&self) -> HookSettings {
