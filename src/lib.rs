@@ -12,6 +12,7 @@ mod drain;
 mod guard;
 mod health;
 mod hooks;
+#[cfg(feature = "hub")]
 mod hub;
 mod ids;
 mod install;

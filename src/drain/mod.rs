@@ -40,17 +40,22 @@ use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
 use crate::config::HUB_URL;
-use crate::hub::worker;
+use crate::drain::judge::Verdict;
 use crate::reflect::handoff;
 use crate::store::drain_lock::{Acquired, DrainLock, Holder};
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{Cure, ErrorKind};
 use crate::store::hub::job::HubFault;
+use crate::store::hub::job::JobState;
+use crate::store::hub::leave::Left;
+use crate::store::hub::origins::JobLine;
 use crate::store::logs::{DRAIN_START, OWN_WORDS};
 use crate::store::queue::entry::Entry;
+use crate::store::queue::entry::Line;
 use crate::store::{State, damage};
 use crate::sys::clock;
 use crate::sys::disk::{self, Durability};
+use crate::sys::feature::Feature;
 use examine::Need;
 use gates::hold::{Cause, Hold};
 use pass::Step;
@@ -129,8 +134,8 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     if run.request.force {
         run.forget_closed_quotas()?;
     }
-    if run.app.has_hub() {
-        return worker::work(run, progress);
+    if let Some(shared) = shared_queue(run.app, run.request.hub)? {
+        return shared.work(run, progress);
     }
     let mut agenda = run.take_queue()?;
     if agenda.is_empty() {
@@ -188,6 +193,7 @@ impl From<anyhow::Error> for Halt {
 /// The options of one run: which entries to drain, and which checks to skip.
 #[derive(Default)]
 pub struct Request {
+    pub hub: HubSupport,
     /// The entries to drain now. If there are any, the rest of the queue is left alone.
     pub entries: Vec<Entry>,
     /// Whether to skip the debounce, probe an open breaker and recheck a closed quota.
@@ -239,8 +245,9 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 /// Whether there is any work that needs the drain lock. A stale lock counts as work, or the
 /// watchdog would report it until an entry arrives.
 fn has_work(app: &App, request: &Request) -> Result<bool> {
+    let is_idle = || request.hub.is_some_and(|hub| hub.is_idle(app));
     let is_the_timers = request.scheduled && !request.force && !request.strict;
-    Ok((app.has_hub() && !(is_the_timers && worker::is_idle(app)))
+    Ok((app.has_hub() && !(is_the_timers && is_idle()))
         || app.state.needs_recovery()
         || app.state.queue.may_have_work()?
         || handoff::is_owed(app)
@@ -317,4 +324,46 @@ pub fn wait_for_other_drain(app: &App) {
     {
         std::thread::sleep(Duration::from_millis(50));
     }
+}
+
+/// A queue that several machines share. `hub/` implements it, so the drain never imports the hub.
+pub trait SharedQueue: Sync {
+    /// Whether the timer's run may skip connecting, because nothing has happened since the last.
+    fn is_idle(&self, app: &App) -> bool;
+
+    /// Submits the local queue and works on the shared one, in place of the run's own loop.
+    fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow;
+
+    /// Updates the local copy of the shared jobs, ledger and budget, which the reports read.
+    fn refresh(&self, app: &App) -> Result<()>;
+
+    /// Returns every job that is in this state now.
+    fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>>;
+
+    /// Archives jobs, and returns the lines of those that were still waiting.
+    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>>;
+
+    /// Queues archived jobs again, and returns the lines of those that were still archived.
+    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>>;
+
+    /// Syncs a last time, and moves this machine's waiting jobs into its local queue.
+    fn take_jobs_back(&self, app: &App, left: &mut Left) -> Result<()>;
+}
+
+/// The hub's implementation of [`SharedQueue`], or `None` in a build without the `hub` feature.
+pub type HubSupport = Option<&'static dyn SharedQueue>;
+
+/// Returns the shared queue if this machine has joined a hub. A build that cannot reach the hub
+/// records an error, since working alone could exceed the member's budget.
+pub fn shared_queue(app: &App, support: HubSupport) -> Result<Option<&'static dyn SharedQueue>> {
+    if !app.has_hub() {
+        return Ok(None);
+    }
+    if support.is_none() {
+        let fault = HubFault::refusal(Feature::Hub.left_out());
+        // The file only informs the health checks.
+        let _ = app.state.hub.fault.save(&fault);
+        return Err(fault.into());
+    }
+    Ok(support)
 }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use super::writer::Writer;
 use super::writer::routing::{self, CallVariables};
 use crate::app::App;
+use crate::config::Settings;
 use crate::scrub::Scrubber;
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::harness::{self, Harness};
@@ -215,4 +216,31 @@ pub fn all_logins(
         }
     }
     all
+}
+
+/// Returns the name of the hub's job queue for a writer and a profile. `profile` is a [`label`], or
+/// `None` for jobs that may use any machine's default profile.
+pub fn lane_name(
+    settings: &Settings,
+    writer: &'static dyn Writer,
+    profile: Option<&str>,
+) -> String {
+    let signature = writer.signature(settings);
+    match profile {
+        Some(profile) => format!("{signature} in {profile}"),
+        None => signature,
+    }
+}
+
+/// Returns the name of each of the hub's job queues that `writer` can serve on this machine, with
+/// the folder of the profile that the name holds.
+pub fn lanes_of(app: &App, writer: &'static dyn Writer) -> Vec<(String, Option<PathBuf>)> {
+    let mut lanes = vec![(lane_name(app.settings(), writer, None), None)];
+    if let Some(logins) = Logins::of(writer, &app.state) {
+        for folder in logins.known_profiles(&app.state) {
+            let name = lane_name(app.settings(), writer, Some(&label(&folder, &app.scrubber)));
+            lanes.push((name, Some(folder)));
+        }
+    }
+    lanes
 }

@@ -11,7 +11,7 @@ use super::judge::Verdict;
 use super::settle::{self, Ending, Past};
 use crate::app::App;
 use crate::drain;
-use crate::hub::commands::jobs;
+use crate::drain::HubSupport;
 use crate::ids::HarnessName;
 use crate::session::harness::transcripts;
 use crate::store::State;
@@ -104,8 +104,8 @@ pub fn add(state: &State, entries: &[Entry], from_start: bool) -> Result<Vec<Lin
 
 /// Moves the named waiting lines to the archive, so that `queue retry` can undo it. Empty `names`
 /// selects every line.
-pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
-    let on_hub = jobs::listed(app, JobState::Waiting);
+pub fn drop_lines(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Line>> {
+    let on_hub = shared_jobs(app, hub, JobState::Waiting);
     let lock = QueueLock::take(&app.state)?;
     let (mut lines, on_hub) = chosen(app.state.queue.lines()?, on_hub, names, "queue")?;
     let counters = app.state.counters.load()?;
@@ -119,14 +119,17 @@ pub fn drop_lines(app: &App, names: &[String]) -> Result<Vec<Line>> {
     }
     lock.settle(settlement)?;
     drop(lock);
-    lines.extend(jobs::archive(app, on_hub?, &verdict)?);
+    let jobs = on_hub?;
+    if let Some(hub) = hub {
+        lines.extend(hub.archive(app, jobs, &verdict)?);
+    }
     Ok(lines)
 }
 
 /// Moves the named archived entries back to the queue, and resets their counters. Empty `names`
 /// selects all. Lines that are not valid entries stay in the archive.
-pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
-    let on_hub = jobs::listed(app, JobState::Archived);
+pub fn retry(app: &App, hub: HubSupport, names: &[String]) -> Result<Vec<Line>> {
+    let on_hub = shared_jobs(app, hub, JobState::Archived);
     let lock = QueueLock::take(&app.state)?;
     let (mut lines, on_hub) = chosen(app.state.archive.lines()?, on_hub, names, "archive")?;
     let mut seen = HashSet::new();
@@ -144,7 +147,10 @@ pub fn retry(app: &App, names: &[String]) -> Result<Vec<Line>> {
     }
     lock.settle(settlement)?;
     drop(lock);
-    lines.extend(jobs::retry(app, on_hub?)?);
+    let jobs = on_hub?;
+    if let Some(hub) = hub {
+        lines.extend(hub.retry(app, jobs)?);
+    }
     Ok(lines)
 }
 
@@ -197,4 +203,12 @@ fn is_meant(line: &Line, name: &str) -> bool {
         || path.starts_with(&typed)
         || path.file_name() == Some(name.as_ref())
         || disk::is_same_file(path, &typed)
+}
+
+/// Returns the hub's jobs that are in this state. There are none without a hub.
+fn shared_jobs(app: &App, hub: HubSupport, state: JobState) -> OnHub {
+    match super::shared_queue(app, hub)? {
+        Some(shared) => shared.jobs(app, state),
+        None => Ok(Vec::new()),
+    }
 }

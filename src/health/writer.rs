@@ -3,10 +3,10 @@
 
 use super::Subject;
 use super::setup::INSTALL;
+use crate::drain::profiles;
 use crate::drain::writer;
 use crate::drain::writer::checkup::ask;
 use crate::drain::writer::{Checkup, Login, Writer, process};
-use crate::hub::worker::lanes;
 use crate::store::breaker::LastFault;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
@@ -169,10 +169,11 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     if !app.has_hub() || !settings.hub_work {
         return Vec::new();
     }
-    let (lanes, places) = (
-        lanes::all(app, &writer::configured(settings)),
-        Places::new(&app.state),
-    );
+    let mut lanes = Vec::new();
+    for writer in writer::configured(settings) {
+        lanes.extend(profiles::lanes_of(app, writer));
+    }
+    let places = Places::new(&app.state);
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
     jobs.retain(|job| {
         let is_old = job
@@ -180,7 +181,7 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
             .queued_at
             .is_some_and(|at| clock::older_than(at, clock::DAY, subject.now));
         job.state == JobState::Waiting
-            && lanes.iter().all(|lane| lane.name != job.writer)
+            && lanes.iter().all(|(name, _)| *name != job.writer)
             && (is_old || places.is_ours(&job.origin))
     });
     let Some(first) = jobs.first() else {

@@ -2,5 +2,51 @@
 
 pub mod client;
 pub mod commands;
+mod files;
 pub mod sync;
 pub mod worker;
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::drain::judge::Verdict;
+use crate::drain::run::Run;
+use crate::drain::{Flow, Progress, SharedQueue};
+use crate::store::hub::job::JobState;
+use crate::store::hub::leave::Left;
+use crate::store::hub::origins::JobLine;
+use crate::store::queue::entry::Line;
+use commands::{jobs, membership};
+
+/// Connects the drain and the queue commands to the hub.
+pub struct HubQueue;
+
+impl SharedQueue for HubQueue {
+    fn is_idle(&self, app: &App) -> bool {
+        worker::idle::is_idle(app)
+    }
+
+    fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
+        worker::work(run, progress)
+    }
+
+    fn refresh(&self, app: &App) -> Result<()> {
+        commands::look(app)
+    }
+
+    fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>> {
+        jobs::listed(app, state)
+    }
+
+    fn archive(&self, app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
+        jobs::archive(app, jobs, verdict)
+    }
+
+    fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
+        jobs::retry(app, jobs)
+    }
+
+    fn take_jobs_back(&self, app: &App, left: &mut Left) -> Result<()> {
+        worker::with_hub(app, |hub| membership::sync_and_take_back(app, hub, left))
+    }
+}

@@ -172,3 +172,9 @@ impl Drop for DrainLock {
         }
     }
 }
+
+/// Says that another drain has the lock. `pid` is `None` if its process id is unknown.
+pub fn busy_message(pid: Option<u32>) -> String {
+    let pid = pid.map_or("?".into(), |pid| pid.to_string());
+    format!("another drain is running (pid={pid})")
+}

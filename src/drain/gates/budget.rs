@@ -13,7 +13,6 @@ use serde::Serialize;
 
 use super::hold::{Cause, Hold};
 use crate::config::{Dollars, Settings};
-use crate::hub::client::ledger::Spending;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::ledger::Ledger;
 use crate::store::ledger::row::Row;
@@ -36,10 +35,10 @@ pub struct Spend {
     pub estimated: bool,
     /// The dollars spent this month. The sum is complete only if a monthly cap is set.
     #[serde(skip)]
-    month_usd: f64,
+    pub month_usd: f64,
     /// When each charged call of today and yesterday began.
     #[serde(skip)]
-    recent_calls: Vec<Time>,
+    pub recent_calls: Vec<Time>,
 }
 
 pub fn first_of_month(day: NaiveDate) -> NaiveDate {
@@ -75,23 +74,6 @@ impl Spend {
             }
         }
         Ok(spend)
-    }
-
-    /// Returns a hub member's spend on all machines, with each open call counted at its estimate.
-    pub fn of_hub(spending: &Spending) -> Self {
-        let date = spending.now.date_naive();
-        let today = spending.days.get(&date).copied().unwrap_or_default();
-        let this_month = spending.days.range(first_of_month(date)..=date);
-        Self {
-            calls: today.calls,
-            successes: today.successes,
-            failures: today.failures,
-            tokens: today.tokens as u64,
-            usd: today.usd,
-            estimated: false,
-            month_usd: this_month.map(|(_, day)| day.usd).sum(),
-            recent_calls: spending.recent_calls.clone(),
-        }
     }
 
     pub fn today(&self) -> Total {

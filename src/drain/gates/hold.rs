@@ -6,6 +6,7 @@ use strum::Display;
 
 use crate::app::App;
 use crate::config::Source;
+use crate::store::drain_lock;
 use crate::sys::clock::Time;
 use crate::sys::text;
 
@@ -80,12 +81,7 @@ impl Hold {
     }
 
     pub fn locked(pid: Option<u32>) -> Self {
-        let pid = pid.map_or("?".into(), |pid| pid.to_string());
-        Self::new(
-            Cause::Locked,
-            format!("another drain is running (pid={pid})"),
-            None,
-        )
+        Self::new(Cause::Locked, drain_lock::busy_message(pid), None)
     }
 
     pub fn run_cap(max: u64) -> Self {

@@ -15,7 +15,6 @@ use super::writer::Writer;
 use crate::app::App;
 use crate::config::Settings;
 use crate::drain::writer;
-use crate::hub::client::ledger::Spending;
 use crate::store::breaker::Breaker;
 use crate::store::journal::Settlement;
 use crate::store::queue::priority::Priority;
@@ -44,7 +43,7 @@ pub struct Gates<'a> {
 }
 
 impl<'a> Gates<'a> {
-    pub(super) fn with_spend(
+    pub fn with_spend(
         app: &'a App,
         writer: &'static dyn Writer,
         profile: Option<&Path>,
@@ -69,22 +68,6 @@ impl<'a> Gates<'a> {
             spend,
             readings: quota::readings(writer, profile, &app.state.quota),
             breaker: writer.breaker(&app.state.breakers, profile),
-        }
-    }
-
-    /// Builds the job's gates from this machine's switch, quota and breaker and from the hub's
-    /// spend. `settings` must already hold the hub's budget.
-    pub fn of_hub(app: &'a App, settings: &'a Settings, job: &Job, spending: &Spending) -> Self {
-        Self {
-            settings,
-            spend_now: spending.now,
-            ..Self::with_spend(
-                app,
-                job.writer,
-                job.profile.as_deref(),
-                Spend::of_hub(spending),
-                clock::now(),
-            )
         }
     }
 

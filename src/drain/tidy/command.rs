@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::drain::HubSupport;
 use crate::drain::summary::Summary;
 use crate::drain::{self, Request};
 use crate::ids::{self, NoteId};
@@ -27,6 +28,7 @@ use crate::sys::clock;
 const MAX_COMPARED: usize = 300;
 
 pub struct Options {
+    pub hub: HubSupport,
     /// If set, only the notes that apply in this project are tidied.
     pub project: Option<Project>,
     pub use_writer: bool,
@@ -97,7 +99,7 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
         queue.remove(&plan.groups_done)
     })?;
     if !entries.is_empty() {
-        ask(app, entries, &mut tidied)?;
+        ask(app, options.hub, entries, &mut tidied)?;
     }
     Ok(tidied)
 }
@@ -114,8 +116,9 @@ fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
 
 /// Starts a run for the queued questions, and adds its proposals to `tidied`. A question that a
 /// gate delays stays queued for a later run.
-fn ask(app: &App, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
+fn ask(app: &App, hub: HubSupport, entries: Vec<Entry>, tidied: &mut Tidied) -> Result<()> {
     let request = Request {
+        hub,
         entries,
         ..Request::default()
     };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Hub;
 use super::argument::Argument;
 use crate::config::Budget;
+use crate::drain::gates::budget::{Spend, first_of_month};
 use crate::ids::NoteId;
 use crate::store::attempt::Attempt;
 use crate::store::hub::job::Origin;
@@ -27,6 +28,25 @@ pub struct Spending {
     pub days: BTreeMap<NaiveDate, Day>,
     /// The times of recent calls, for pacing. Empty if there are too few to exceed the pace.
     pub recent_calls: Vec<Time>,
+}
+
+impl Spending {
+    /// Returns a hub member's spend on all machines, with each open call counted at its estimate.
+    pub fn spend(&self) -> Spend {
+        let date = self.now.date_naive();
+        let today = self.days.get(&date).copied().unwrap_or_default();
+        let this_month = self.days.range(first_of_month(date)..=date);
+        Spend {
+            calls: today.calls,
+            successes: today.successes,
+            failures: today.failures,
+            tokens: today.tokens as u64,
+            usd: today.usd,
+            estimated: false,
+            month_usd: this_month.map(|(_, day)| day.usd).sum(),
+            recent_calls: self.recent_calls.clone(),
+        }
+    }
 }
 
 /// A member's totals for one UTC day.

@@ -3,7 +3,6 @@
 //! Data from the hub is untrusted, so nothing here turns it into a path.
 
 pub mod argument;
-#[cfg_attr(not(feature = "hub"), path = "no_connection.rs")]
 pub mod connection;
 pub mod jobs;
 pub mod ledger;

@@ -13,11 +13,8 @@ use crate::store::hub::origins::{JobLine, Places};
 use crate::store::queue::counters::Tries;
 use crate::store::queue::entry::Line;
 
-/// Fetches every job in `state` from the hub. Returns an empty list if there is no hub.
+/// Returns every job that is in this state on the hub now.
 pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
-    if !app.has_hub() {
-        return Ok(Vec::new());
-    }
     let mut jobs = with_hub(app, |hub| {
         submit::send_outbox(app, hub)?;
         hub.all_jobs()

@@ -16,18 +16,15 @@ use crate::app::App;
 use crate::config::{Budget, Config};
 use crate::store::hub::PowerfulMembers;
 
-/// Refreshes this machine's cached copy of the hub's ledger rows and jobs, if it has a hub. Callers
-/// do this before showing a view, and on an error show the old copy.
+/// Updates this machine's copy of the hub's ledger rows, jobs and over-privileged members.
 pub fn look(app: &App) -> Result<()> {
-    if app.has_hub() {
-        let roles = with_hub(app, |hub| {
-            mirror::refresh(app, hub)?;
-            hub.powerful_members()
-        })?;
-        let (file, members) = (&app.state.hub.powerful_members, PowerfulMembers { roles });
-        if file.load().unwrap_or_default() != members {
-            file.save(&members)?;
-        }
+    let roles = with_hub(app, |hub| {
+        mirror::refresh(app, hub)?;
+        hub.powerful_members()
+    })?;
+    let (file, members) = (&app.state.hub.powerful_members, PowerfulMembers { roles });
+    if file.load().unwrap_or_default() != members {
+        file.save(&members)?;
     }
     Ok(())
 }

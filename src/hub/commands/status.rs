@@ -33,7 +33,7 @@ pub fn status(app: &App) -> Result<Option<HubStatus>> {
         hub,
         role: member.role,
         machine,
-        today: Spend::of_hub(&spending),
+        today: spending.spend(),
         budget: spending.budget,
     }))
 }

@@ -11,6 +11,7 @@ use crate::drain::gates::hold::{Cause, Hold};
 use crate::drain::summary::Summary;
 use crate::drain::writer;
 use crate::drain::{Request, start};
+use crate::hub::HubQueue;
 use crate::hub::client::Hub;
 use crate::hub::worker::with_hub;
 use crate::store::hub::job::HubFault;
@@ -45,6 +46,7 @@ pub fn work(
         // The snapshot is taken before the run, so that no change during the run is missed.
         let before = Watch::start(&app);
         let request = Request {
+            hub: Some(&HubQueue),
             workers: Some(workers),
             ..Request::default()
         };

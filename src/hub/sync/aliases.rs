@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::excluded;
 use crate::app::App;
+use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
 use crate::notes::index::Index;
@@ -59,7 +60,11 @@ impl Aliases {
 
     /// Loads this machine's aliases, for a job or a ledger row that is about to be sent.
     pub fn load(app: &App) -> Result<Self> {
-        let secret = app.state.hub.secret_names.load().unwrap_or_default().names;
+        let secret = SyncFiles::at(&app.state.root)
+            .secret_names
+            .load()
+            .unwrap_or_default()
+            .names;
         // An unreadable index is safe to skip: no session or writer was given its notes either.
         if !app.exclusion().is_empty()
             && let Ok(index) = Index::peek(&app.notebook)

@@ -6,7 +6,7 @@ use super::synced::Fingerprint;
 use crate::notes::file::front_matter::SPECULATIVE;
 use crate::notes::file::note::Note;
 use crate::notes::file::yaml;
-use crate::notes::index::card::{NoteProject, Standing};
+use crate::notes::index::card::Standing;
 use crate::notes::stem_of;
 use crate::sys::text;
 
@@ -63,14 +63,6 @@ impl Fingerprint {
 
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         self.wording == other.wording && self.title.zip(other.title).is_none_or(|(a, b)| a == b)
-    }
-}
-
-/// Whether both notes are global, or both are filed under the same project.
-pub fn have_one_scope(one: &Note, other: &Note) -> bool {
-    match (NoteProject::of(&one.front), NoteProject::of(&other.front)) {
-        (Some(one), Some(other)) => one.is_same_as(&other),
-        (one, other) => one == other,
     }
 }
 

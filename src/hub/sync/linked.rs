@@ -7,11 +7,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::fingerprint::have_one_scope;
 use super::synced::SyncedNotes;
 use super::transfer::Transfer;
 use super::{local, newcomers};
 use crate::app::App;
+use crate::hub::files::SyncFiles;
+use crate::notes::edit::accept::have_one_scope;
 use crate::store::journal::QueueLock;
 
 /// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
@@ -34,7 +35,7 @@ pub(super) fn remove_copies(
             && have_one_scope(&copy, &original)
         {
             if copy.text != original.text {
-                app.state.hub.keep_replaced(&copy.text)?;
+                SyncFiles::at(&app.state.root).keep_replaced(&copy.text)?;
             }
             Transfer::new(&app.notebook, lock).remove(&note.file)?;
             copies.push(id.clone());

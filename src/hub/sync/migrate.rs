@@ -8,12 +8,13 @@ use anyhow::Result;
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::{local, redact};
 use crate::app::App;
+use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::stem_of;
 use crate::sys::{fault, text};
 
 pub(super) fn from_paths(app: &App) -> Result<()> {
-    let files = &app.state.hub;
+    let files = SyncFiles::at(&app.state.root);
     let Some(old) = files.notes_by_path.load() else {
         return Ok(());
     };

@@ -35,6 +35,7 @@ use tracing::info;
 use super::client::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
 use super::client::{Hub, Member};
 use crate::app::App;
+use crate::hub::files::SyncFiles;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
 use crate::store::hub::Names;
@@ -69,7 +70,10 @@ pub struct Syncer<'a> {
 impl<'a> Syncer<'a> {
     pub fn new(app: &'a App, member: &Member) -> Result<Self> {
         migrate::from_paths(app)?;
-        let mut known = app.state.hub.notes.load().unwrap_or_default();
+        let mut known = SyncFiles::at(&app.state.root)
+            .notes
+            .load()
+            .unwrap_or_default();
         if known.identity != member.identity || known.root != app.notebook.root {
             known = SyncedNotes {
                 identity: member.identity.clone(),
@@ -81,7 +85,11 @@ impl<'a> Syncer<'a> {
             app,
             saved: known.clone(),
             known,
-            secret_names: app.state.hub.secret_names.load().unwrap_or_default().names,
+            secret_names: SyncFiles::at(&app.state.root)
+                .secret_names
+                .load()
+                .unwrap_or_default()
+                .names,
             scrubbed_with: member.scrubbed_with.clone(),
             kept_back: HashSet::new(),
             fingerprint: 0,
@@ -208,7 +216,9 @@ impl<'a> Syncer<'a> {
         if !survey.secret_names.is_subset(&self.secret_names) {
             let names = &self.secret_names | &survey.secret_names;
             self.secret_names = names.clone();
-            self.app.state.hub.secret_names.save(&Names { names })?;
+            SyncFiles::at(&self.app.state.root)
+                .secret_names
+                .save(&Names { names })?;
         }
         let excluded = excluded::cards(index, self.app.exclusion());
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
@@ -233,7 +243,9 @@ impl<'a> Syncer<'a> {
     fn save(&mut self) -> Result<()> {
         if self.known != self.saved {
             fault::kill_point("hub-sync");
-            self.app.state.hub.notes.save(&self.known)?;
+            SyncFiles::at(&self.app.state.root)
+                .notes
+                .save(&self.known)?;
             self.saved.clone_from(&self.known);
         }
         Ok(())

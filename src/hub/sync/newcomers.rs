@@ -6,10 +6,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::have_one_scope;
 use super::local;
 use super::outbound::Outbound;
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
+use crate::notes::edit::accept::have_one_scope;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
 

@@ -24,6 +24,7 @@ use crate::drain::writer::{self, Writer};
 use crate::hub::client::Hub;
 use crate::hub::client::jobs::{CallRecord, Claimed, OpenJob, Wanted};
 use crate::hub::client::ledger::Booking;
+use crate::hub::client::ledger::Spending;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::breaker::Breaker;
 use crate::store::excerpt::Excerpt;
@@ -31,6 +32,7 @@ use crate::store::hub::origins::Places;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::entry::{Entry, Line};
 use crate::store::queue::priority::Priority;
+use crate::sys::clock;
 use crate::sys::fault;
 
 /// The result of trying to claim a job.
@@ -155,7 +157,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     let job = Job::of(app, claimant.lane.writer, cutting, || None);
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
-    let gates = Gates::of_hub(app, &with_budget, &job, &claimed.spending);
+    let gates = gates_for(app, &with_budget, &job, &claimed.spending);
     match (claimant.hold_for)(priority, &gates) {
         Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
         // A job from before lanes had profiles must not close this lane's gate.
@@ -262,4 +264,25 @@ fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> R
         claimed.id, result.outcome, result.detail
     );
     Ok(Claim::Settled(Box::new(settled)))
+}
+
+/// Builds the job's gates from this machine's switch, quota and breaker and from the hub's
+/// spend. `settings` must already hold the hub's budget.
+pub fn gates_for<'a>(
+    app: &'a App,
+    settings: &'a Settings,
+    job: &Job,
+    spending: &Spending,
+) -> Gates<'a> {
+    Gates {
+        settings,
+        spend_now: spending.now,
+        ..Gates::with_spend(
+            app,
+            job.writer,
+            job.profile.as_deref(),
+            spending.spend(),
+            clock::now(),
+        )
+    }
 }

@@ -9,13 +9,14 @@ use crate::app::App;
 use crate::drain::call;
 use crate::drain::job::has_unconfirmed;
 use crate::hub::client::Hub;
+use crate::hub::files::SyncFiles;
 use crate::hub::sync::Syncer;
 use crate::notes::index::Index;
 use crate::store::journal::QueueLock;
 
 /// Adds a session to the saved set of ended sessions, or removes a session that has resumed.
 pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
-    let file = &app.state.hub.ended_sessions;
+    let file = &SyncFiles::at(&app.state.root).ended_sessions;
     let mut ended = file.load().unwrap_or_default();
     let is_new = if has_ended {
         ended.names.insert(session.to_owned())
@@ -29,7 +30,7 @@ pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
 }
 
 pub(super) fn confirm_notes(app: &App, hub: &mut Hub, syncer: &mut Syncer<'_>) -> Result<()> {
-    let file = &app.state.hub.ended_sessions;
+    let file = &SyncFiles::at(&app.state.root).ended_sessions;
     let mut ended = file.load().unwrap_or_default();
     if ended.names.is_empty() {
         return Ok(());

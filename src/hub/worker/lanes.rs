@@ -25,37 +25,21 @@ impl Lane {
     }
 }
 
-/// Returns the name on the hub of the lane for this writer and profile. `profile` is a label from
-/// [`profiles::label`].
-pub fn name(app: &App, writer: &'static dyn Writer, profile: Option<&str>) -> String {
-    let signature = writer.signature(app.settings());
-    match profile {
-        Some(profile) => format!("{signature} in {profile}"),
-        None => signature,
-    }
-}
-
+/// Returns the lanes that these writers can serve on this machine.
 pub fn all(app: &App, writers: &[&'static dyn Writer]) -> Vec<Lane> {
     let mut lanes = Vec::new();
     for &writer in writers {
         let logins = Logins::of(writer, &app.state);
-        lanes.push(Lane {
-            writer,
-            profile: logins
-                .as_ref()
-                .and_then(|it| it.unless_main(it.default_folder())),
-            name: name(app, writer, None),
-            names_a_profile: false,
-        });
-        let Some(logins) = logins else {
-            continue;
-        };
-        for folder in logins.known_profiles(&app.state) {
+        for (name, named_folder) in profiles::lanes_of(app, writer) {
+            let names_a_profile = named_folder.is_some();
+            let profile = logins.as_ref().and_then(|logins| {
+                logins.unless_main(named_folder.unwrap_or_else(|| logins.default_folder()))
+            });
             lanes.push(Lane {
                 writer,
-                name: name(app, writer, Some(&profiles::label(&folder, &app.scrubber))),
-                profile: logins.unless_main(folder),
-                names_a_profile: true,
+                profile,
+                name,
+                names_a_profile,
             });
         }
     }

@@ -25,7 +25,6 @@ use crate::app::App;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Halt, Progress};
 use crate::store::hub::job::HubFault;
-pub use idle::is_idle;
 use workers::Crew;
 
 pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {

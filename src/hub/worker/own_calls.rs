@@ -12,6 +12,7 @@ use crate::drain::run::Run;
 use crate::drain::{Flow, bill};
 use crate::hub::client::Hub;
 use crate::hub::client::ledger::Booking;
+use crate::hub::worker::claim;
 use crate::store::queue::entry::Line;
 use crate::sys::clock;
 
@@ -39,7 +40,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     let reserved = hub.transaction(|hub| {
         let spending = hub.lock_spending()?;
         spending.budget.impose_on(&mut settings);
-        let gates = Gates::of_hub(app, &settings, job, &spending);
+        let gates = claim::gates_for(app, &settings, job, &spending);
         hold = run.pass.hold_for(job.priority, &gates);
         if hold.is_some() {
             return Ok(None);
@@ -66,7 +67,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         line,
         job,
         &attempt,
-        &Gates::of_hub(app, &settings, job, &spending),
+        &claim::gates_for(app, &settings, job, &spending),
     )
 }
 

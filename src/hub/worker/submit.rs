@@ -101,7 +101,7 @@ fn add_to_batch(
     };
     let writer = writer::for_harness(app.settings(), cutting.entry.harness_name());
     let choices = choices(app, writer, &cutting.entry, job.excerpt.choices.as_ref())?;
-    job.writer = lanes::name(app, writer, choices.profile.as_deref());
+    job.writer = profiles::lane_name(app.settings(), writer, choices.profile.as_deref());
     job.excerpt.choices = Some(choices);
     if job.excerpt.is_sequel || job.excerpt.speculative {
         ended::record(app, &job.origin.session, job.excerpt.is_sequel)?;

@@ -7,12 +7,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::merge;
 use super::operations::{Operations, RetiredBy, Retirement};
-use crate::hub::sync::fingerprint::have_one_scope;
 use crate::ids::NoteId;
 use crate::notes::file::lesson::Kind;
 use crate::notes::file::note::Note;
 use crate::notes::guard::key::{self, GuardKey};
-use crate::notes::index::card::Standing;
+use crate::notes::index::card::{NoteProject, Standing};
 use crate::notes::index::{Found, Index};
 use crate::notes::stem_of;
 use crate::sys::{clock, text};
@@ -161,4 +160,12 @@ pub fn replaced_by(index: &Index, edit: &Note) -> Result<Option<Found>> {
         }
     }
     Ok(reworded.pop().filter(|_| reworded.is_empty()))
+}
+
+/// Whether both notes are global, or both are filed under the same project.
+pub fn have_one_scope(one: &Note, other: &Note) -> bool {
+    match (NoteProject::of(&one.front), NoteProject::of(&other.front)) {
+        (Some(one), Some(other)) => one.is_same_as(&other),
+        (one, other) => one == other,
+    }
 }

@@ -5,9 +5,7 @@ use serde::Serialize;
 
 use super::job::{HubFault, Submission};
 use crate::app::App;
-use crate::drain::gates::hold::Hold;
-use crate::hub::commands::membership::sync_and_take_back;
-use crate::hub::worker::with_hub;
+use crate::store::drain_lock;
 use crate::store::drain_lock::{Acquired, DrainLock};
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability};
@@ -37,12 +35,19 @@ pub fn keep_drains_out(app: &App) -> Result<DrainLock> {
         Acquired::Busy { pid } => pid,
         Acquired::LostRace => None,
     };
-    bail!("{}; try again once it has ended", Hold::locked(pid).reason)
+    bail!(
+        "{}; try again once it has ended",
+        drain_lock::busy_message(pid)
+    )
 }
 
 /// Leaves the hub: syncs once more, takes this machine's waiting jobs back, and removes the local
 /// hub state. With `force`, it succeeds even if the hub cannot be used.
-pub fn leave(app: &App, force: bool) -> Result<Left> {
+pub fn leave(
+    app: &App,
+    force: bool,
+    take_jobs_back: impl FnOnce(&mut Left) -> Result<()>,
+) -> Result<Left> {
     app.config.require_valid()?;
     ensure!(app.has_hub(), "this machine has no hub");
     let _lock = keep_drains_out(app)?;
@@ -51,7 +56,7 @@ pub fn leave(app: &App, force: bool) -> Result<Left> {
         "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
     );
     let mut left = Left::default();
-    match with_hub(app, |hub| sync_and_take_back(app, hub, &mut left)) {
+    match take_jobs_back(&mut left) {
         Err(error) if error.is::<HubFault>() && force => {}
         Err(error) if error.is::<HubFault>() => {
             bail!(

@@ -17,12 +17,14 @@ use serde::{Deserialize, Serialize};
 use super::attempt::Attempts;
 use super::journal::QueueLock;
 use crate::config::Budget;
-use crate::hub::sync::synced::{SyncedByPath, SyncedNotes};
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
 use crate::sys::{disk, json, text};
 use job::{HubFault, Jobs, Submission};
+
+/// The folder, within the state folder, of all files that concern the hub.
+pub const FOLDER: &str = "hub";
 
 #[derive(Serialize, Deserialize)]
 struct Membership {
@@ -77,17 +79,10 @@ pub struct HubFiles {
     machine: Document<Machine>,
     outbox: PathBuf,
     pub(super) returned: PathBuf,
-    replaced: PathBuf,
     /// The attempts of writer calls for hub jobs. An attempt's `line` is the job's id.
     pub attempts: Attempts,
     pub mirror: Document<Mirror>,
     pub jobs: Document<Jobs>,
-    pub notes: Document<SyncedNotes>,
-    pub notes_by_path: Document<SyncedByPath>,
-    /// The names of notes that hold a secret.
-    pub secret_names: Document<Names>,
-    /// The sessions that have ended while notes from their earlier jobs may still arrive.
-    pub ended_sessions: Document<Names>,
     /// The profiles that this machine has submitted jobs for.
     pub profiles: Document<Names>,
     pub powerful_members: Document<PowerfulMembers>,
@@ -98,20 +93,15 @@ pub struct HubFiles {
 
 impl HubFiles {
     pub(super) fn new(root: &Path) -> Self {
-        let folder = root.join("hub");
+        let folder = root.join(FOLDER);
         Self {
             membership: folder.join("url.json"),
             machine: Document::ours(folder.join("machine.json"), Synced),
             outbox: folder.join("outbox"),
             returned: folder.join("returned"),
-            replaced: folder.join("replaced"),
             attempts: Attempts::new(&folder),
             mirror: Document::ours(folder.join("mirror.json"), Cached),
             jobs: Document::ours(folder.join("jobs.json"), Cached),
-            notes: Document::ours(folder.join("synced.json"), Synced),
-            notes_by_path: Document::ours(folder.join("notes.json"), Synced),
-            secret_names: Document::ours(folder.join("secret-names.json"), Synced),
-            ended_sessions: Document::ours(folder.join("ended-sessions.json"), Synced),
             profiles: Document::ours(folder.join("profiles.json"), Synced),
             powerful_members: Document::ours(folder.join("powerful-members.json"), Cached),
             idle: Document::ours(folder.join("idle.json"), Cached),
@@ -219,13 +209,5 @@ impl HubFiles {
         json::load(file)?
             .with_context(|| disk::cannot_read(file))
             .map(Some)
-    }
-
-    /// Backs up a note whose secrets the hub never had, before the hub's version replaces it.
-    /// Returns the path of the backup.
-    pub fn keep_replaced(&self, note: &str) -> Result<PathBuf> {
-        let file = self.replaced.join(format!("{}.md", text::digest(note, 12)));
-        disk::replace(&file, note.as_bytes(), Synced)?;
-        Ok(file)
     }
 }

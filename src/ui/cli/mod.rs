@@ -39,7 +39,6 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::app::App;
 use crate::config::{Config, Flags};
-use crate::hub::commands;
 use crate::session::harness::{self, Harness};
 use screen::Screen;
 
@@ -181,7 +180,7 @@ impl Context {
         if !app.has_hub() {
             return app;
         }
-        if let Err(error) = commands::look(&app) {
+        if let Err(error) = super::refresh_hub_copy(&app) {
             screen::warn(
                 &app.scrubber
                     .clean(&format!("{error:#}; this is what it last said")),

@@ -11,6 +11,7 @@ use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::job_state;
 use crate::sys::{clock, text};
+use crate::ui::HUB;
 use crate::ui::wording::drain::{line_name, why_archived};
 
 #[derive(Subcommand)]
@@ -78,10 +79,13 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
             }
         }
         Command::Drop(choice) => (
-            queue_commands::drop_lines(&app, &choice.names)?,
+            queue_commands::drop_lines(&app, HUB, &choice.names)?,
             "moved to the archive; `queue retry` undoes that",
         ),
-        Command::Retry(choice) => (queue_commands::retry(&app, &choice.names)?, "queued again"),
+        Command::Retry(choice) => (
+            queue_commands::retry(&app, HUB, &choice.names)?,
+            "queued again",
+        ),
     };
     let changed = queue::describe(&lines, &app.state.counters)?;
     screen.report(&changed, |screen, changed| {

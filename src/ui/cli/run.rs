@@ -24,6 +24,7 @@ use crate::session::harness::transcripts;
 use crate::store::hub::job::Synced;
 use crate::store::ledger::outcome::Outcome;
 use crate::sys::{clock, platform, text};
+use crate::ui::HUB;
 use crate::ui::wording::drain::{self, NO_ENTRY};
 
 /// The number of entries of a run that are always listed. Later ones are listed only if they were
@@ -66,6 +67,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
     context.flags.dry_run = arguments.dry_run;
     let app = context.app();
     let request = Request {
+        hub: HUB,
         entries: queue_commands::entries_for(&app, &arguments.paths)
             .map_err(|error| misnamed(&arguments.paths, &error))?,
         force: arguments.force,

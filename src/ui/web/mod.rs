@@ -23,7 +23,6 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use crate::config::Flags;
-use crate::hub::commands;
 use admission::{Admission, Peer};
 use request::{Blocking, Failure};
 use site::Site;
@@ -104,7 +103,7 @@ impl Server {
         // of its state, and the last error if there is one.
         thread::spawn(move || {
             loop {
-                let _ = commands::look(&site.app());
+                let _ = super::refresh_hub_copy(&site.app());
                 thread::sleep(HUB_POLL);
             }
         });

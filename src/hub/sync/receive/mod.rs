@@ -16,6 +16,7 @@ use super::transfer::{self, Transfer};
 use super::{local, reconcile};
 use crate::app::App;
 use crate::hub::client::notes::NoteRow;
+use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
@@ -504,7 +505,7 @@ impl Receiver<'_> {
             if self.outbound.aliases.reveal(&sent) != text::printable(&ours)
                 || redactions(&text) > redactions(&ours)
             {
-                let kept = self.app.state.hub.keep_replaced(&ours)?;
+                let kept = SyncFiles::at(&self.app.state.root).keep_replaced(&ours)?;
                 info!(
                     "{} held text that the hub lacks; it is kept as {}",
                     old.file,

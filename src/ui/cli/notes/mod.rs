@@ -329,7 +329,7 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
             &commands::retire(app, &notes.ids, &reason)?,
         ),
         Command::Tidy(arguments) => tidy::run(&arguments, context),
-        Command::Share { id } => share::offer(app, screen, &id),
+        Command::Share { id } => super::hub::share(app, screen, &id),
         Command::Export(arguments) => share::export(app, screen, &arguments),
         Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => {

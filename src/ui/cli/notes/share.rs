@@ -7,7 +7,6 @@ use clap::Args;
 
 use super::{Place, draw, project_in};
 use crate::app::App;
-use crate::hub::commands::share;
 use crate::notes::share::export::command::{self, ExportMode, Exported};
 use crate::notes::share::import;
 use crate::notes::share::import::command::Imported;
@@ -48,24 +47,6 @@ pub struct Import {
     path: Option<PathBuf>,
     #[command(flatten)]
     place: Place,
-}
-
-pub fn offer(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
-    screen.report(&share::offer(app, name)?, |screen, offered| {
-        let done = if offered.is_new {
-            "Offered: "
-        } else {
-            "Offered already: "
-        };
-        screen.labelled(Tone::Good, done, &offered.rule);
-        if !offered.applies_when.is_empty() {
-            screen.labelled(Tone::Faint, "Applies to: ", &offered.applies_when);
-        }
-        screen.paragraph(format!(
-            "Each member who has {} gets it for review.",
-            offered.repository
-        ));
-    })
 }
 
 pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> {

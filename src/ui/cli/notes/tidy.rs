@@ -7,6 +7,7 @@ use super::{Only, draw};
 use crate::drain::summary::Summary;
 use crate::drain::tidy::command::{self, Options, Tidied};
 use crate::sys::text;
+use crate::ui::HUB;
 use crate::ui::cli::screen::{Screen, Tone};
 use crate::ui::cli::{Context, run};
 use crate::ui::wording::notes;
@@ -31,6 +32,7 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     context.flags.dry_run = arguments.dry_run;
     let app = &context.app();
     let options = Options {
+        hub: HUB,
         project: arguments.only.project(app)?,
         use_writer: !arguments.no_writer,
     };

@@ -13,6 +13,7 @@ use crate::drain::queue_commands;
 use crate::drain::report::queue::{self, LineView};
 use crate::store::hub::job::{self, JobState};
 use crate::sys::{platform, text};
+use crate::ui::HUB;
 use crate::ui::web::html::{empty, exact, prose};
 use crate::ui::web::request::{Answer, Call, Failure};
 use crate::ui::wording;
@@ -146,12 +147,13 @@ fn posted(call: &Call, lines: &[LineView]) -> Result<Posted, Failure> {
 pub fn drop_lines(call: &Call) -> Answer {
     let posted = posted(call, &queue::waiting(&call.app)?)?;
     let lines =
-        queue_commands::drop_lines(&call.app, &posted.transcript).map_err(Failure::refused)?;
+        queue_commands::drop_lines(&call.app, HUB, &posted.transcript).map_err(Failure::refused)?;
     Done::Drop.lead_to(address::own_or(&posted.back, QUEUE.address), lines.len())
 }
 
 pub fn retry(call: &Call) -> Answer {
     let posted = posted(call, &queue::archived(&call.app)?)?;
-    let lines = queue_commands::retry(&call.app, &posted.transcript).map_err(Failure::refused)?;
+    let lines =
+        queue_commands::retry(&call.app, HUB, &posted.transcript).map_err(Failure::refused)?;
     Done::Retry.lead_to(address::own_or(&posted.back, ARCHIVE.address), lines.len())
 }

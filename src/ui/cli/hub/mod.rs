@@ -1,0 +1,175 @@
+//! The `hub` commands, which set up, join, leave, inspect and work for a hub.
+
+#[cfg(feature = "hub")]
+mod online;
+
+use std::io;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::UsageError;
+use super::screen::{self, Screen};
+use crate::app::App;
+use crate::config::Budget;
+use crate::config::HUB_URL;
+use crate::hub::client::Hub;
+use crate::store::hub::address::Address;
+use crate::store::hub::job::Synced;
+use crate::store::hub::leave;
+use crate::store::hub::leave::Left;
+use crate::sys::text;
+use crate::ui::HUB;
+use crate::ui::cli::screen::Tone;
+
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  reflect-drain hub init postgres://ann@db.example.com/hub
+  reflect-drain hub join postgres://ann@db.example.com/hub
+  reflect-drain hub status")]
+pub enum Command {
+    /// As the database's owner: make the schema, or migrate it
+    #[command(after_help = "Example:\n  reflect-drain hub init postgres://ann@db.example.com/hub")]
+    Init(Url),
+    /// As the database's owner: let a role in as a member
+    #[command(
+        after_help = "Example:\n  reflect-drain hub grant postgres://ann@db.example.com/hub bob"
+    )]
+    Grant(Role),
+    /// As the database's owner: shut a member out; their data stays
+    #[command(
+        after_help = "Example:\n  reflect-drain hub revoke postgres://ann@db.example.com/hub bob"
+    )]
+    Revoke(Role),
+    /// Use this hub from now on, and sync the notes with it
+    #[command(after_help = "Example:\n  reflect-drain hub join - < url.txt")]
+    Join(Url),
+    /// Work alone again, with the notes and this machine's waiting jobs
+    #[command(after_help = "Example:\n  reflect-drain hub leave")]
+    Leave {
+        /// Leave even if the hub cannot be used
+        #[arg(long)]
+        force: bool,
+    },
+    /// Show the hub's jobs, spend and budget; exits 1 if it cannot be used
+    #[command(after_help = "Example:\n  reflect-drain hub status")]
+    Status,
+    /// Show or change the budget that all your machines share
+    #[command(after_help = "Example:\n  reflect-drain hub budget --daily-max 40 --monthly-usd 30")]
+    Budget(Caps),
+    /// Stay up and work on jobs as they come, until TERM
+    #[command(after_help = "Example:\n  reflect-drain hub work --jobs 4")]
+    Work {
+        /// Calls at once, each with a connection of its own
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+        jobs: u8,
+    },
+}
+
+#[derive(Args)]
+pub struct Url {
+    /// postgres://ROLE:PASSWORD@HOST/DATABASE, or - to read it from stdin
+    url: String,
+}
+
+#[derive(Args)]
+pub struct Role {
+    #[command(flatten)]
+    hub: Url,
+    /// A PostgreSQL role that can log in
+    role: String,
+}
+
+#[derive(Args)]
+pub struct Caps {
+    /// Charged calls per UTC day
+    #[arg(long, value_name = "N")]
+    daily_max: Option<String>,
+    /// Dollars per UTC day, or off
+    #[arg(long, value_name = "USD")]
+    daily_usd: Option<String>,
+    /// Dollars per UTC month, or off
+    #[arg(long, value_name = "USD")]
+    monthly_usd: Option<String>,
+    /// Tokens per UTC day, or off
+    #[arg(long, value_name = "N")]
+    daily_tokens: Option<String>,
+    /// A burst of this many calls, refilled over an hour, or off
+    #[arg(long, value_name = "N")]
+    calls_per_hour: Option<String>,
+    /// The share of each cap that a backfill may use
+    #[arg(long, value_name = "SHARE")]
+    backfill_share: Option<String>,
+}
+
+pub(super) fn draw_synced(screen: &mut Screen, synced: Synced) {
+    screen.line(format!(
+        "Notes: {} sent to the hub, {} received.",
+        synced.sent, synced.received
+    ));
+    for (count, what) in [
+        (synced.conflicts, "conflicting edit"),
+        (synced.offered, "shared rule"),
+    ] {
+        if count > 0 {
+            screen.line(format!(
+                "{} held; see `reflect-drain notes review`",
+                text::counted(count, what)
+            ));
+        }
+    }
+}
+
+fn draw_left(screen: &mut Screen, left: &Left) {
+    screen.paragraph("This machine works alone again, and keeps its notes.");
+    if left.returned > 0 {
+        let jobs = text::counted(left.returned, "waiting job");
+        screen.paragraph(format!("{jobs} came back to its queue."));
+    }
+    match left.staying {
+        Some(0) => {}
+        Some(count) => screen.paragraph(format!(
+            "The hub keeps {} that another machine submitted, or that is in progress or archived.",
+            text::counted(count, "job")
+        )),
+        None => screen.paragraph(
+            "The hub could not be asked, and keeps the jobs that it has. `reflect-drain queue add --from-start PATH` \
+             learns from such a session here.",
+        ),
+    }
+}
+
+#[cfg(feature = "hub")]
+pub use online::{run, share};
+
+/// Runs only `hub leave`: a machine must be able to leave a hub that its build cannot reach.
+#[cfg(not(feature = "hub"))]
+pub fn run(command: Command, context: &mut Context) -> Result<()> {
+    match command {
+        Command::Leave { force } => leave(&context.app(), &mut context.screen, force),
+        _ => crate::sys::feature::Feature::Hub.require(),
+    }
+}
+
+#[cfg(not(feature = "hub"))]
+pub fn share(_: &App, _: &mut Screen, _: &str) -> Result<()> {
+    crate::sys::feature::Feature::Hub.require()
+}
+
+fn leave(app: &App, screen: &mut Screen, force: bool) -> Result<()> {
+    let take_jobs_back = |left: &mut Left| match crate::drain::shared_queue(app, HUB)? {
+        Some(hub) => hub.take_jobs_back(app, left),
+        None => Ok(()),
+    };
+    let left = leave::leave(app, force, take_jobs_back)?;
+    screen.report(&left, |screen, left| {
+        draw_left(screen, left);
+        if app.config.hub_url.is_some() {
+            screen.labelled(
+                Tone::Note,
+                "Still to do: ",
+                format!("unset {HUB_URL}, or the next run joins again."),
+            );
+        }
+    })
+}
