@@ -194,7 +194,7 @@ impl App {
                 profiles.push(Profile::own(*harness));
             }
         }
-        for (profile, _) in installation.iter().flat_map(Profile::all_hooked) {
+        for (profile, _) in installation.iter().flat_map(Installation::hooked_profiles) {
             if chosen.contains(&profile.harness) && !profiles.contains(&profile) {
                 profiles.push(profile);
             }

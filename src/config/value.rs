@@ -354,25 +354,7 @@ impl Kind for Auto {
 
 impl Kind for ProjectGlob {
     fn from_text(text: &str) -> Parsed<Self> {
-        let mut rule = Self {
-            written: text.to_owned(),
-            folders: Vec::new(),
-            matchers: Vec::new(),
-            remotes: Vec::new(),
-        };
-        rule.add(text)?;
-        // The text may hold several rules, or the quotes of a TOML list put in a variable.
-        let separated = text
-            .replace(":/", ",/")
-            .replace(":~", ",~")
-            .replace('\\', "/");
-        for part in separated.split([',', ';']) {
-            let part = part.trim_matches([' ', '"', '\'', '[', ']']);
-            if part != text && !part.is_empty() {
-                let _ = rule.add(part);
-            }
-        }
-        Ok(rule)
+        Self::parse(text)
     }
 
     fn to_json(&self) -> Value {

@@ -14,12 +14,12 @@ use super::writer::reply::Reply;
 use super::{profiles, tidy};
 use crate::app::App;
 use crate::config::Review;
+use crate::drain::reader;
 use crate::drain::writer;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
 use crate::notes::learn::revise::{self, Applied, Revision};
-use crate::reflect::handoff;
 use crate::store::State;
 use crate::store::attempt::{Attempt, Sent, Work};
 use crate::store::errors::finding::{Finding, Severity};
@@ -66,7 +66,7 @@ pub fn conclude(
         reply,
         stored,
         breaker: writer.breaker(&app.state.breakers, profile),
-        handoff: handoff::owed(app),
+        handoff: app.state.handoff.owed(&app.config),
     };
     let verdict = examiner.judge(&called);
     for message in &verdict.log {
@@ -205,7 +205,7 @@ pub fn report_slice(app: &App, job: &Job) {
         let cap = app.settings().max_input_chars.0;
         info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
     }
-    for (kind, message) in report.warnings() {
+    for (kind, message) in reader::warnings(&report) {
         info!("  {message}");
         let transcript = job.entry.transcript.to_string_lossy();
         let finding =

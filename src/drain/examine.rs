@@ -10,19 +10,24 @@ use super::job::{self, Cutting, Job};
 use super::judge::{self, Called, Verdict};
 use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
-use super::{events, skill, tidy};
+use super::{events, tidy};
 use crate::app::App;
 use crate::config::Settings;
+use crate::drain::profiles::Logins;
+use crate::drain::reader;
+use crate::drain::reader::SessionReader;
 use crate::drain::writer;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
+use crate::reflect::skill;
 use crate::session::cascade::cues::Cues;
 use crate::session::cascade::shown::Shown;
-use crate::session::cascade::{Asked, Cascade, FilterResult, Slice};
+use crate::session::cascade::{Asked, FilterResult, Slice};
 use crate::session::harness::transcripts;
 use crate::session::record::cursor::Cursor;
 use crate::session::record::marker::Marker;
+use crate::store::attempt::Work;
 use crate::store::cursors::Unimported;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::excerpt::Excerpt;
@@ -63,7 +68,7 @@ impl From<Verdict> for Reading {
 /// including this pass's outcomes that are not yet written.
 pub struct Examiner<'a> {
     app: &'a App,
-    cascade: Cascade<'a>,
+    reader: SessionReader<'a>,
     counters: Counters,
     open_index: fn(&Notebook) -> Result<Index>,
     /// The notes index, opened on first use. The cell holds `None` if the notes cannot be read;
@@ -76,7 +81,7 @@ impl<'a> Examiner<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
         Ok(Self {
             app,
-            cascade: Cascade::new(&app.config, &app.scrubber, &app.state, app.exclusion())?,
+            reader: SessionReader::new(&app.config, &app.scrubber, &app.state, app.exclusion())?,
             counters: app.state.counters.load()?,
             open_index: Index::peek,
             index: OnceCell::new(),
@@ -93,11 +98,11 @@ impl<'a> Examiner<'a> {
     }
 
     pub fn cues(&self) -> &Cues {
-        &self.cascade.cues
+        &self.reader.cascade.cues
     }
 
     pub(super) fn unimported(&self) -> &Unimported {
-        &self.cascade.unimported
+        &self.reader.unimported
     }
 
     pub(super) fn tries(&self, transcript: &Path) -> Tries {
@@ -122,7 +127,7 @@ impl<'a> Examiner<'a> {
             self.counters.note_streak(row.clone());
         }
         for advance in &settled.settlement.advances {
-            self.cascade.note_advance(advance);
+            self.reader.note_advance(advance);
         }
         settled
     }
@@ -130,7 +135,7 @@ impl<'a> Examiner<'a> {
     /// Drops the in-memory cursors once they are saved, so that cursors are read from disk again,
     /// where the user may also rewind them.
     pub(super) fn cursors_are_saved(&mut self) {
-        self.cascade.forget_unsaved_cursors();
+        self.reader.forget_unsaved_cursors();
     }
 
     pub(super) fn notes_will_change(&mut self) {
@@ -156,7 +161,7 @@ impl<'a> Examiner<'a> {
             return verdict.into();
         }
         if entry.is(&Trigger::SkillRefresh) {
-            return Reading::Other(skill::examine(self.app, entry));
+            return Reading::Other(examine_skill(self.app, entry));
         }
         if entry.is(&Trigger::Tidy) {
             return Reading::Other(tidy::examine(self.app, entry));
@@ -176,13 +181,14 @@ impl<'a> Examiner<'a> {
             return Ok(Reading::Cut(Box::new(cutting)));
         }
         let slice = self
-            .cascade
+            .reader
             .slice(&entry.transcript, sessions.asked(entry))?;
         let Some(mut verdict) = filtered_out(slice.filter, entry) else {
             // An entry that a hook queued has its `project_root`, so its project is known.
             if sessions.asked(entry) != Asked::ByName
                 && entry.project_root.is_none()
                 && self
+                    .reader
                     .cascade
                     .withheld
                     .has_unknown_project(&slice.advance.cursor)
@@ -206,7 +212,7 @@ impl<'a> Examiner<'a> {
             slice.filter,
             FilterResult::Excluded | FilterResult::Disabled | FilterResult::Headless
         ) {
-            verdict.warnings = slice.report.warnings();
+            verdict.warnings = reader::warnings(&slice.report);
             verdict
                 .warnings
                 .retain(|(kind, _)| *kind != ErrorKind::UnreadableMessage);
@@ -258,7 +264,7 @@ impl<'a> Examiner<'a> {
     /// Returns the transcript's slice from its cursor on, or from its start if `from_start` is set.
     pub fn slice(&self, transcript: &Path, from_start: bool) -> Result<Slice> {
         if from_start {
-            self.cascade.slice_from(
+            self.reader.cascade.slice(
                 transcript,
                 Cursor {
                     from_start,
@@ -267,7 +273,7 @@ impl<'a> Examiner<'a> {
                 Asked::ByName,
             )
         } else {
-            self.cascade.slice(transcript, Asked::ByName)
+            self.reader.slice(transcript, Asked::ByName)
         }
     }
 
@@ -461,4 +467,27 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
         ),
     };
     Some(verdict.logged_as(format!("cascade skip ({filter}): no model spend")))
+}
+
+/// Decides what an entry needs in which reflect asks for a skill to be brought up to date.
+fn examine_skill(app: &App, entry: &Entry) -> Need {
+    if app.exclusion().has_folder(&entry.transcript) {
+        return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
+    }
+    let writer = app.main_writer();
+    match skill::check(&entry.transcript, writer.traits().has_tools, &app.scrubber) {
+        Ok(()) => Need::Call(Box::new(Job {
+            entry: entry.clone(),
+            writer,
+            profile: Logins::of(writer, &app.state).and_then(|it| it.own_profile()),
+            priority: Priority::First,
+            prompt: skill::skill_refresh(entry, &app.scrubber),
+            work: Work::RefreshSkill,
+            report: None,
+        })),
+        Err(objection) => {
+            let message = format!("cannot refresh {}: {objection}", entry.transcript.display());
+            Verdict::logged(Outcome::QuarantineSkillRefresh, message).into()
+        }
+    }
 }

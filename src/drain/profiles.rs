@@ -40,7 +40,7 @@ impl Logins {
     fn hooked(&self) -> Vec<(Profile, Hooked)> {
         self.installation
             .iter()
-            .flat_map(Profile::all_hooked)
+            .flat_map(Installation::hooked_profiles)
             .collect()
     }
 

@@ -43,7 +43,7 @@ pub fn entries_for(app: &App, paths: &[PathBuf]) -> Result<Vec<Entry>> {
                     .any(|it| dropped.contains(it))
             };
             if (is_named || !was_dropped()) && seen.insert(file.clone()) {
-                let mut entry = transcripts::entry_for(&file, Trigger::ByHand);
+                let mut entry = Entry::for_file(&file, Trigger::ByHand);
                 entry.harness = text::non_empty(app.settings().harness.clone()).map(HarnessName);
                 entry.is_named = is_named;
                 entries.push(entry);

@@ -23,12 +23,14 @@ use super::writer::{self, Call};
 use super::{Flow, Halt, Request, call, profiles, stop};
 use crate::app::App;
 use crate::config::Settings;
+use crate::notes::tidy::question_files::Questions;
 use crate::reflect::handoff;
 use crate::session::cascade::withheld;
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::harness::{self};
 use crate::store::attempt::Attempt;
 use crate::store::drain_lock::DrainLock;
+use crate::store::handoff::reflect_cli;
 use crate::store::journal::{QueueLock, Settlement};
 use crate::store::ledger::outcome::{Outcome, Recorded};
 use crate::store::logs::OWN_WORDS;
@@ -341,18 +343,18 @@ impl<'a> Run<'a> {
         summary.log(waiting.len());
 
         let has_stored = summary.count(Outcome::is_success) > 0;
-        if has_stored && !app.settings().skip_reindex && handoff::reflect_cli(&app.config).is_none()
-        {
+        if has_stored && !app.settings().skip_reindex && reflect_cli(&app.config).is_none() {
             info!(target: OWN_WORDS, "reindex SKIP: 'reflect' CLI not on PATH");
         }
         if !interrupt::requested() {
             handoff::deliver(app, lock)?;
-            withheld::record_turns(&app.state)?;
+            withheld::record_turns(&app.state.hook_facts, &app.state.markers)?;
             let exists = |transcript: &Path| transcripts::locate(transcript).exists();
             prune::prune(
                 &app.state,
                 &app.notebook.folders(),
                 exists,
+                || Questions::new(&app.state.root).prune(clock::now()),
                 clock::now(),
                 lock,
             )?;

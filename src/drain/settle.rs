@@ -10,6 +10,7 @@ use super::judge::{self, Called, Stored, Verdict};
 use super::summary::EntryResult;
 use super::{bill, events};
 use crate::config::Settings;
+use crate::guard::record::Guarded;
 use crate::ids::{LineId, SESSION_CHARS};
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
@@ -108,7 +109,7 @@ impl Past {
         let Some(session) = ending.session() else {
             return past;
         };
-        past.seen = state.contexts.guarded(session).events;
+        past.seen = Guarded::read(&state.contexts, session).events;
         if let Some(marker) = state.markers.get(session) {
             for note in marker.given() {
                 past.seen.add(NoteEvent::Given, &note);

@@ -2,12 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::NoteId;
+use crate::session::record::context::ContextFile;
+use crate::session::record::context::Contexts;
 use crate::session::record::events::{Events, NoteEvent};
 use crate::sys::clock::Time;
+use crate::sys::json;
+
+const EXTENSION: &str = "guarded";
 
 /// The guard matches of one session and its sub-agents.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,5 +43,15 @@ impl Guarded {
             self.events.add(NoteEvent::Ignored, note);
         }
         is_first
+    }
+
+    /// Reads a session's record without the lock, and creates no file. Most sessions have none.
+    pub fn read(contexts: &Contexts, session: &str) -> Self {
+        json::load_or_default(&contexts.path_with(session, EXTENSION))
+    }
+
+    /// Locks a session's record. The file is small enough for a tool call to wait for it.
+    pub fn lock(contexts: &Contexts, session: &str) -> Result<ContextFile<Self>> {
+        ContextFile::lock(contexts.path_with(session, EXTENSION))
     }
 }

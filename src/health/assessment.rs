@@ -1,11 +1,9 @@
 //! The combined results of the health checks. Every method here is a pure function of those
 //! results.
 
-use serde::{Deserialize, Serialize};
-
+use crate::store::errors::condition::Survey;
 use crate::store::errors::condition::{Condition, Level, Tell, Topic, Word};
 use crate::store::errors::observation::Observation;
-use crate::sys::clock::Time;
 
 /// The results of one round of health checks.
 pub struct Assessment {
@@ -96,15 +94,6 @@ impl Assessment {
             .iter()
             .any(|found| found.observation.condition == condition)
     }
-}
-
-/// The conditions that `watch` last found with the slow health checks.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Survey {
-    pub at: Time,
-    pub found: Vec<(Topic, Condition)>,
-    /// When the writer's program was last checked, if that check found nothing wrong.
-    pub writer_well_at: Option<Time>,
 }
 
 #[cfg(test)]

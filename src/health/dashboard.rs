@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use chrono::NaiveDate;
 
 use super::Depth;
-use super::assessment::Survey;
 use super::doctor::{self, Check};
 use super::status::{self, CHART_DAYS, Status};
 use crate::app::App;
@@ -13,6 +12,7 @@ use crate::drain::report::cost::{self, Grouping};
 use crate::health;
 use crate::notes::index::Index;
 use crate::store::errors::ErrorRecord;
+use crate::store::errors::condition::Survey;
 use crate::store::ledger::row::Row;
 use crate::sys::clock;
 

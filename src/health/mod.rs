@@ -23,12 +23,12 @@ use crate::drain::writer::Writer;
 use crate::notes::index::Index;
 use crate::reflect;
 use crate::store::breaker::Breaker;
+use crate::store::errors::condition::Survey;
 use crate::store::errors::condition::{Condition, Topic};
 use crate::store::errors::observation::Observation;
 use crate::store::hub::checks;
 use crate::store::installation::Installation;
 use crate::sys::clock::{self, Time};
-use assessment::Survey;
 pub use assessment::{Assessment, Found};
 
 /// How long the results in a saved survey are used: three runs of `watch`.
@@ -73,8 +73,10 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Quick, setup::timer),
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
-    (Topic::Hub, Cost::Quick, checks::hub),
-    (Topic::Hub, Cost::Slow, checks::powerful_members),
+    (Topic::Hub, Cost::Quick, |it| checks::hub(it.app)),
+    (Topic::Hub, Cost::Slow, |it| {
+        checks::powerful_members(it.app)
+    }),
     (Topic::Hub, Cost::Slow, writer::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
     (Topic::Writer, Cost::Slowest, writer::checkup),
@@ -82,7 +84,9 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Gates, Cost::Quick, gates::gates),
     (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
     (Topic::Answers, Cost::Slow, gates::answers),
-    (Topic::Reflect, Cost::Slow, reflect::checks::reflect),
+    (Topic::Reflect, Cost::Slow, |it| {
+        reflect::checks::reflect(it.app, it.now)
+    }),
     (Topic::Notes, Cost::Slow, notes::notes),
     (Topic::Search, Cost::Slow, search::search),
 ];

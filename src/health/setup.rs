@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{Depth, Subject};
 use crate::install::hooks::{self, HookFault};
 use crate::install::scheduler;
+use crate::install::units;
 use crate::project::git;
 use crate::reflect::installed;
 use crate::session::harness::{self, installed_hooks};
@@ -298,7 +299,7 @@ fn crontab() -> Option<Observation> {
 }
 
 pub fn competition(_: &Subject<'_>) -> Vec<Observation> {
-    let Some(script) = installed::scripts().into_iter().next() else {
+    let Some(script) = units::competing_scripts().into_iter().next() else {
         return vec![Observation::well("ours is the only drain")];
     };
     let state = format!(

@@ -8,7 +8,6 @@ mod payload;
 mod session_start;
 pub mod status_line;
 mod stop_hook_prompts;
-pub mod tool_call;
 
 use std::any::Any;
 use std::cell::OnceCell;
@@ -22,6 +21,9 @@ use anyhow::{Result, ensure};
 use crate::app::App;
 use crate::drain::gates::hold::Cause;
 use crate::ids::SESSION_CHARS;
+use crate::notes::guard::enforce;
+use crate::notes::guard::enforce::Caller;
+use crate::notes::guard::stops;
 use crate::project::{self, Project};
 use crate::scrub::REDACTED;
 use crate::session::harness::Harness;
@@ -145,11 +147,13 @@ impl Hook<'_> {
         {
             self.report(&error);
         }
-        if let Err(error) = tool_call::renew_reminders(self) {
+        if self.loses_context()
+            && let Err(error) = enforce::renew_reminders(&self.app.state.contexts, self)
+        {
             self.report(&error);
         }
         let trigger = match self.event {
-            HookEvent::ToolCall => return tool_call::answer(self),
+            HookEvent::ToolCall => return self.check_tool_call(),
             HookEvent::SessionStart => return Ok(session_start::greet(self)),
             HookEvent::SubagentStart | HookEvent::ToolDone => return give::answer(self, None),
             HookEvent::Prompt => {
@@ -174,17 +178,6 @@ impl Hook<'_> {
         };
         self.capture(trigger)?;
         Ok(None)
-    }
-
-    /// The project of the folder that the payload names.
-    pub(super) fn project(&self) -> Option<&Project> {
-        let find = || self.payload.folder().map(|it| self.app.enter_project(it));
-        self.project.get_or_init(find).as_ref()
-    }
-
-    /// Records a non-fatal error, after which the hook continues.
-    pub(super) fn report(&self, error: &anyhow::Error) {
-        record_failure(self.app, self.event, "Error", &format!("{error:#}"));
     }
 
     /// Records the facts that only a hook can know (the repository, the profile, and whether the
@@ -238,19 +231,6 @@ impl Hook<'_> {
             folder: folder.to_str()?.into(),
             project: self.project()?.clone(),
         })
-    }
-
-    /// Returns the session's id, scrubbed and shortened for storing.
-    pub(super) fn session(&self) -> String {
-        let id = self.payload.session();
-        // A UUID cannot contain a secret, so most hooks avoid loading the secret patterns.
-        if id
-            .bytes()
-            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
-        {
-            return text::shorten(id, SESSION_CHARS);
-        }
-        self.app.session_name(id)
     }
 
     pub(super) fn log_recalled(&self, notes: usize) {
@@ -372,5 +352,74 @@ impl Hook<'_> {
         // No fsync, so that the agent never waits for the disk. The sweep finds an entry that a
         // power cut loses.
         self.app.state.queue.append(&[entry], Durability::Cached)
+    }
+
+    /// Whether the agent forgets what it was told, as at a compaction or a fresh start.
+    fn loses_context(&self) -> bool {
+        match self.event {
+            HookEvent::PreCompact => true,
+            HookEvent::SessionStart => self.payload.source != StartSource::Resume,
+            _ => false,
+        }
+    }
+
+    /// Returns the reply that denies the tool call, if a guard stops it. After an error the call runs.
+    fn check_tool_call(&self) -> Result<Option<String>> {
+        let stops = enforce::denials(self.app, self, &self.payload.acts(self.harness))?;
+        if stops.is_empty() {
+            return Ok(None);
+        }
+        for stop in &stops {
+            self.log(&format!("denied a call ({} {})", stop.action, stop.id));
+        }
+        Ok(Some(
+            self.harness.denial(&stops::reason(&stops)).to_string(),
+        ))
+    }
+
+    /// Returns the session's id, scrubbed and shortened for storing.
+    pub(super) fn session(&self) -> String {
+        let id = self.payload.session();
+        // A UUID cannot contain a secret, so most hooks avoid loading the secret patterns.
+        if id
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+        {
+            return text::shorten(id, SESSION_CHARS);
+        }
+        self.app.session_name(id)
+    }
+
+    /// The project of the folder that the payload names.
+    pub(super) fn project(&self) -> Option<&Project> {
+        let find = || self.payload.folder().map(|it| self.app.enter_project(it));
+        self.project.get_or_init(find).as_ref()
+    }
+
+    /// Records a non-fatal error, after which the hook continues.
+    pub(super) fn report(&self, error: &anyhow::Error) {
+        record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+    }
+}
+
+impl Caller for Hook<'_> {
+    fn session(&self) -> String {
+        Hook::session(self)
+    }
+
+    fn context_id(&self) -> Result<&str> {
+        self.payload.context_id()
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        self.payload.folder()
+    }
+
+    fn project(&self) -> Option<&Project> {
+        Hook::project(self)
+    }
+
+    fn report(&self, error: &anyhow::Error) {
+        Hook::report(self, error);
     }
 }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
 use crate::app::App;
-use crate::config::Settings;
 use crate::config::WriterKind;
 use crate::drain::gates::quota;
 use crate::drain::profiles::Logins;

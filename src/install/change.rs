@@ -7,7 +7,10 @@ use anyhow::{Result, anyhow};
 use similar::TextDiff;
 use toml_edit::DocumentMut;
 
+use crate::session::harness::Harness;
 use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
+use crate::session::harness::hooks::SettingsFile;
+use crate::session::harness::json_file::JsonFile;
 use crate::sys::{disk, platform, text};
 
 /// A planned write or removal of one file, with the file's text before and after.
@@ -92,4 +95,22 @@ impl Change {
         }
         Ok(())
     }
+
+    /// Plans to replace the settings in a harness's JSON file, keeping its comments.
+    pub(super) fn write_json(file: &JsonFile, settings: &SettingsFile) -> Result<Self> {
+        Self::write(&file.path, file.text_with(settings)?)
+    }
+}
+
+/// Loads a harness's JSON settings as they will be once the `planned` changes are made.
+pub(super) fn json_after(
+    planned: &[Change],
+    path: &Path,
+    harness: &dyn Harness,
+) -> Result<JsonFile> {
+    let text = match planned.iter().rfind(|change| change.path == path) {
+        Some(change) => change.after.clone(),
+        None => read(path)?,
+    };
+    JsonFile::parse(path, text, harness)
 }

@@ -148,7 +148,7 @@ pub(super) fn register(
         let (by_path, by_name) = (invocation.for_hook(), invocation.by_name().for_hook());
         format!("{by_path} {arguments} || {by_name} {arguments} || true")
     };
-    let current = JsonFile::after(planned, file, harness)?;
+    let current = change::json_after(planned, file, harness)?;
     let mut settings = current.settings.clone();
     for (key, value) in required_keys {
         settings.entry(key).or_insert(value);
@@ -181,7 +181,7 @@ pub(super) fn register(
     if ours_in(&current.settings).is_empty() {
         changes.extend(Change::back_up(file)?);
     }
-    changes.push(current.change_to(&settings)?);
+    changes.push(Change::write_json(&current, &settings)?);
     Ok(changes)
 }
 
@@ -218,7 +218,7 @@ pub(super) fn remove(
     if !text.contains(" hook") {
         return Ok(Vec::new());
     }
-    let current = JsonFile::after(planned, file, harness)?;
+    let current = change::json_after(planned, file, harness)?;
     let rest = without_ours(current.settings.clone());
     if rest == current.settings {
         return Ok(Vec::new());
@@ -235,7 +235,7 @@ pub(super) fn remove(
             vec![Change::write(file, original)?, Change::remove(&backup)?]
         }
         None if holds_nothing_else && !file.is_symlink() => vec![Change::remove(file)?],
-        _ => vec![current.change_to(&rest)?],
+        _ => vec![Change::write_json(&current, &rest)?],
     })
 }
 

@@ -101,7 +101,7 @@ fn register_in_json(
     if settings == current.settings {
         return Ok(None);
     }
-    current.change_to(&settings).map(Some)
+    Change::write_json(&current, &settings).map(Some)
 }
 
 /// Returns the JSON file's text without our entry, or `None` if it has no entry of ours.

@@ -324,7 +324,7 @@ impl Plan {
         invocation: &Invocation,
         take_over: bool,
     ) -> Result<()> {
-        for script in installed::scripts() {
+        for script in units::competing_scripts() {
             if take_over {
                 self.changes.extend(Change::back_up(&script)?);
                 installation.taken_over.push(script);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::change::{self, Change};
 use super::environment::Invocation;
 use crate::config::Settings;
+use crate::reflect::installed;
 use crate::store::installation::Scheduler;
 use crate::sys::{platform, text};
 
@@ -188,4 +189,11 @@ pub(super) fn restore_or_remove(path: &Path) -> Result<Vec<Change>> {
         Some(original) => vec![Change::write(path, original)?, Change::remove(&backup)?],
         None => vec![Change::remove(path)?],
     })
+}
+
+/// Returns reflect's drain scripts, apart from those that already call us.
+pub fn competing_scripts() -> Vec<PathBuf> {
+    let mut scripts = installed::scripts();
+    scripts.retain(|path| !is_ours(path));
+    scripts
 }

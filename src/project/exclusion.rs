@@ -14,7 +14,6 @@ use walkdir::WalkDir;
 use super::Project;
 use super::git::{self, Repository};
 use super::remote::Remote;
-use crate::config::value::Parsed;
 use crate::project;
 use crate::sys::platform;
 
@@ -28,10 +27,10 @@ const SEARCH_ENTRIES: usize = 500;
 pub struct ProjectGlob {
     pub written: String,
     /// The folders that the rule could mean. Each is matched both as a glob and literally.
-    pub folders: Vec<PathBuf>,
-    pub matchers: Vec<GlobMatcher>,
+    folders: Vec<PathBuf>,
+    matchers: Vec<GlobMatcher>,
     /// The repositories that the rule could be the address of, as `host/owner/name`.
-    pub remotes: Vec<String>,
+    remotes: Vec<String>,
 }
 
 impl PartialEq for ProjectGlob {
@@ -41,7 +40,30 @@ impl PartialEq for ProjectGlob {
 }
 
 impl ProjectGlob {
-    pub fn add(&mut self, text: &str) -> Parsed<()> {
+    /// Parses one `exclude` rule. The error says what was expected.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut rule = Self {
+            written: text.to_owned(),
+            folders: Vec::new(),
+            matchers: Vec::new(),
+            remotes: Vec::new(),
+        };
+        rule.add(text)?;
+        // The text may hold several rules, or the quotes of a TOML list put in a variable.
+        let separated = text
+            .replace(":/", ",/")
+            .replace(":~", ",~")
+            .replace('\\', "/");
+        for part in separated.split([',', ';']) {
+            let part = part.trim_matches([' ', '"', '\'', '[', ']']);
+            if part != text && !part.is_empty() {
+                let _ = rule.add(part);
+            }
+        }
+        Ok(rule)
+    }
+
+    fn add(&mut self, text: &str) -> Result<(), String> {
         // Users who write `secret/**` or `secret/` mean the folder itself too.
         let folder = platform::expand_home(text.trim_end_matches("/**").trim_end_matches('/'));
         // A relative or unexpanded path would match nothing, and its project would be sent.

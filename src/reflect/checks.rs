@@ -1,23 +1,23 @@
 //! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
 
 use super::graph::Graph;
-use super::handoff;
-use crate::health::Subject;
+use crate::app::App;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
+use crate::store::handoff::reflect_cli;
+use crate::sys::clock::Time;
 use crate::sys::{disk, text};
 
 const INGEST_LOG: &str = ".memory-ingest-log.yaml";
 
-pub fn reflect(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
-    let cli = handoff::reflect_cli(&app.config);
+pub fn reflect(app: &App, now: Time) -> Vec<Observation> {
+    let cli = reflect_cli(&app.config);
     let mut seen = Vec::new();
     if let Some(cli) = &cli {
         seen.push(Observation::well(cli.display().to_string()));
-        seen.extend(failing_handoff(subject));
+        seen.extend(failing_handoff(app));
     } else if let Some(chosen) = &app.settings().reflect_bin
         && app.config.flags.sandbox.is_none()
     {
@@ -32,13 +32,13 @@ pub fn reflect(subject: &Subject<'_>) -> Vec<Observation> {
     } else {
         seen.push(Observation::well("not in use"));
     }
-    seen.extend(corrupt_graph(subject));
-    seen.extend(ingest(subject, cli.is_some()));
+    seen.extend(corrupt_graph(app));
+    seen.extend(ingest(app, now, cli.is_some()));
     seen
 }
 
-fn failing_handoff(subject: &Subject<'_>) -> Option<Observation> {
-    let failures = subject.app.state.handoff.pending()?.failures;
+fn failing_handoff(app: &App) -> Option<Observation> {
+    let failures = app.state.handoff.pending()?.failures;
     if failures == 0 {
         return None;
     }
@@ -53,8 +53,8 @@ fn failing_handoff(subject: &Subject<'_>) -> Option<Observation> {
     )
 }
 
-fn corrupt_graph(subject: &Subject<'_>) -> Option<Observation> {
-    let graph = Graph::of(subject.app.settings());
+fn corrupt_graph(app: &App) -> Option<Observation> {
+    let graph = Graph::of(app.settings());
     if !graph.path.exists() || graph.check().is_ok() {
         return None;
     }
@@ -67,8 +67,8 @@ fn corrupt_graph(subject: &Subject<'_>) -> Option<Observation> {
 }
 
 /// Reports that reflect's own `/reflect:ingest` has never been run, or not recently.
-fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
-    let settings = subject.app.settings();
+fn ingest(app: &App, now: Time, is_in_use: bool) -> Option<Observation> {
+    let settings = app.settings();
     if settings.watch_disable_ingest {
         return None;
     }
@@ -79,7 +79,7 @@ fn ingest(subject: &Subject<'_>, is_in_use: bool) -> Option<Observation> {
         }
         None => return None,
         Some(modified) => {
-            let days = u64::try_from((subject.now - modified).num_days()).ok()?;
+            let days = u64::try_from((now - modified).num_days()).ok()?;
             let limit = settings.watch_ingest_stale_days;
             if days <= limit {
                 return None;

@@ -3,7 +3,7 @@
 //! writer.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,7 +14,6 @@ use super::graph::Graph;
 use super::hazards;
 use super::index_backup::IndexCopy;
 use crate::app::App;
-use crate::config::Config;
 use crate::notes::file::escape;
 use crate::notes::file::note::Note;
 use crate::notes::index::Index;
@@ -23,35 +22,16 @@ use crate::notes::sidecar_of;
 use crate::store::drain_lock::DrainLock;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::handoff::reflect_cli;
 use crate::store::handoff::{Handoff, HandoffFiles, Indexed, NoGraph, Reindex};
 use crate::store::journal::QueueLock;
 use crate::store::stamps::NumberFile;
-use crate::sys::{clock, disk, interrupt, platform};
+use crate::sys::{clock, disk, interrupt};
 
 const ADD_DEADLINE: Duration = Duration::from_secs(60);
 
 /// The number of failed runs after which the hand-off is retried only for a new or retired note.
 pub const MAX_FAILURES: u64 = 5;
-
-/// Returns the path of reflect's CLI, or `None` if it is not installed or this is a sandbox.
-pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
-    if config.flags.sandbox.is_some() {
-        return None;
-    }
-    let local = platform::home().join(".local/bin");
-    let path = format!("{}:{}", platform::search_path(), local.display());
-    let find = |name: &str| platform::find_program(name, path.trim_start_matches(':'));
-    match &config.settings.reflect_bin {
-        Some(chosen) => find(chosen),
-        None => find("plugly-reflect-memory").or_else(|| find("reflect")),
-    }
-}
-
-/// Returns the pending hand-off, which may be empty, or `None` if reflect is not in use.
-pub fn owed(app: &App) -> Option<Handoff> {
-    reflect_cli(&app.config)?;
-    Some(app.state.handoff.pending().unwrap_or_default())
-}
 
 /// Whether a run should try the hand-off: one is pending, it has not failed too often, and reflect
 /// is installed.

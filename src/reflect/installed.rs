@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::install::units::is_ours;
 use crate::session::harness::{self, Harness, installed_hooks};
 use crate::sys::platform;
 
@@ -52,7 +51,7 @@ pub fn has_producers(harness: &dyn Harness) -> bool {
             .any(|command| command.contains("_reflect.py"))
 }
 
-/// Finds reflect's drain scripts, apart from the scripts that already call us.
+/// Returns the drain scripts of reflect, including those that `--take-over` has replaced.
 pub fn scripts() -> Vec<PathBuf> {
     let mut found = Vec::new();
     for harness in harness::ALL {
@@ -68,7 +67,7 @@ pub fn scripts() -> Vec<PathBuf> {
             }
         }
     }
-    found.retain(|path| is_script(path) && path.is_absolute() && path.is_file() && !is_ours(path));
+    found.retain(|path| is_script(path) && path.is_absolute() && path.is_file());
     found.sort();
     found.dedup();
     found

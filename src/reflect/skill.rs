@@ -4,8 +4,6 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::app::App;
-use crate::drain::writer::Writer;
 use crate::scrub::Scrubber;
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::queue::entry::Entry;
@@ -27,21 +25,24 @@ pub fn skill_refresh(entry: &Entry, scrubber: &Scrubber) -> String {
 
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 
-/// The writer that may edit this skill, or why none may.
-pub fn editor(app: &App, skill: &Path) -> Result<&'static dyn Writer, &'static str> {
+/// Checks that the skill at this path may be sent to the writer, or says why it may not.
+pub fn check(
+    skill: &Path,
+    writer_has_tools: bool,
+    scrubber: &Scrubber,
+) -> Result<(), &'static str> {
     if !skill.ends_with("SKILL.md") || !skill.is_absolute() {
         return Err("it is not a SKILL.md");
     }
-    let editor = app.main_writer();
-    if !editor.traits().has_tools {
+    if !writer_has_tools {
         return Err("only the `agentic` writer can edit a skill, and it is not chosen");
     }
     let Ok(Some(content)) = disk::read_text(skill, MAX_SKILL_BYTES) else {
         return Err("it cannot be read as text");
     };
     // The writer reads the skill itself, so one that the scrub would change cannot be sent.
-    if app.scrubber.clean(&content) != text::printable(&content) {
+    if scrubber.clean(&content) != text::printable(&content) {
         return Err("it holds a secret or a private span");
     }
-    Ok(editor)
+    Ok(())
 }

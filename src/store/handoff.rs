@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::QueueLock;
 use super::ledger::row::NoteChanges;
+use crate::config::Config;
 use crate::ids::NoteId;
 use crate::sys::clock::Time;
 use crate::sys::disk::{self, Durability};
 use crate::sys::document::Document;
+use crate::sys::platform;
 
 /// The kind of reindex that reflect needs, from weakest to strongest, so that the maximum of two
 /// covers both.
@@ -133,5 +135,25 @@ impl HandoffFiles {
         } else {
             self.list.save(handoff)
         }
+    }
+
+    /// Returns the pending hand-off, which may be empty, or `None` if reflect is not in use.
+    pub fn owed(&self, config: &Config) -> Option<Handoff> {
+        reflect_cli(config)?;
+        Some(self.pending().unwrap_or_default())
+    }
+}
+
+/// Returns the path of reflect's CLI, or `None` if it is not installed or this is a sandbox.
+pub fn reflect_cli(config: &Config) -> Option<PathBuf> {
+    if config.flags.sandbox.is_some() {
+        return None;
+    }
+    let local = platform::home().join(".local/bin");
+    let path = format!("{}:{}", platform::search_path(), local.display());
+    let find = |name: &str| platform::find_program(name, path.trim_start_matches(':'));
+    match &config.settings.reflect_bin {
+        Some(chosen) => find(chosen),
+        None => find("plugly-reflect-memory").or_else(|| find("reflect")),
     }
 }

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::HarnessName;
+use crate::session::harness;
+use crate::session::harness::transcripts::Profile;
 use crate::sys::clock::Time;
 
 /// What runs the timer.
@@ -88,5 +90,28 @@ impl Installation {
     /// Returns the names of the harnesses that have our hooks.
     pub fn harness_names(&self) -> Vec<&str> {
         self.hook_files.keys().map(|name| name.0.as_str()).collect()
+    }
+
+    /// Returns every profile that has our hooks, with the record of their self.
+    pub fn hooked_profiles(&self) -> Vec<(Profile, Hooked)> {
+        let mut profiles = Vec::new();
+        for (name, file) in self.all_hook_files() {
+            if let Some(profile) =
+                harness::named(&name.0).and_then(|it| Profile::of_hook_file(it, file))
+            {
+                profiles.push((profile, self.hooked(file)));
+            }
+        }
+        profiles
+    }
+
+    /// Returns when our hooks were installed in `profile` or, if it has none, in the earliest
+    /// profile. `None` if that is not known.
+    pub fn hooked_at(&self, profile: &Profile) -> Option<Time> {
+        let all = self.hooked_profiles();
+        match all.iter().find(|(hooked, _)| hooked == profile) {
+            Some((_, hooked)) => hooked.at,
+            None => all.iter().map(|(_, hooked)| hooked.at).min()?,
+        }
     }
 }

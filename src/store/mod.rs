@@ -25,13 +25,11 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::health::assessment::Survey;
-use crate::notes::share::exports::Exports;
-use crate::notes::tidy::question_files::Questions;
 use crate::project::repositories::Repositories;
 use crate::session::record::context::Contexts;
 use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::{Markers, SessionStarts};
+use crate::store::errors::condition::Survey;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
@@ -85,8 +83,6 @@ pub struct State {
     pub events: EventLog,
     pub hook_facts: HookFacts,
     pub repositories: Repositories,
-    pub exports: Exports,
-    pub questions: Questions,
     pub errors: ErrorLog,
     pub logs: Logs,
     pub handoff: HandoffFiles,
@@ -150,8 +146,6 @@ impl State {
             events: EventLog::new(root),
             hook_facts: HookFacts::new(root),
             repositories: Repositories::new(root),
-            exports: Exports::new(root),
-            questions: Questions::new(root),
             errors: ErrorLog::new(root),
             logs: Logs {
                 root: root.to_owned(),

@@ -13,13 +13,16 @@ use crate::session::record::cursor::Cursor;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, json};
 
-const KEEP: Duration = Duration::from_secs(30 * 86_400);
+/// How long a file is kept once nothing needs it.
+pub const KEEP: Duration = Duration::from_secs(30 * 86_400);
 
-/// Deletes what is no longer needed. The parts that read whole folders run once a day.
+/// Deletes what is no longer needed. The parts that read whole folders run once a day, and
+/// so does `prune_others`, for the files that another feature owns.
 pub fn prune(
     state: &State,
     notes_folders: &[PathBuf],
     transcript_exists: fn(&Path) -> bool,
+    prune_others: impl FnOnce() -> Result<()>,
     now: Time,
     drain_lock: &DrainLock,
 ) -> Result<()> {
@@ -41,11 +44,7 @@ pub fn prune(
             disk::remove(&path)?;
         }
     }
-    for path in files_older_than(KEEP, &state.questions.folder, now)? {
-        if state.questions.is_answered(&path) {
-            disk::remove(&path)?;
-        }
-    }
+    prune_others()?;
     for path in files_older_than(KEEP, &state.cursors.folder, now)? {
         let cursor: Cursor = json::load_or_default(&path);
         if !transcript_exists(&cursor.transcript) {
@@ -95,7 +94,7 @@ fn remove_half_written(folder: &Path, now: Time) -> Result<()> {
     Ok(())
 }
 
-fn files_older_than(age: Duration, folder: &Path, now: Time) -> Result<Vec<PathBuf>> {
+pub fn files_older_than(age: Duration, folder: &Path, now: Time) -> Result<Vec<PathBuf>> {
     let mut old = Vec::new();
     for file in disk::list(folder)? {
         if let Ok(metadata) = file.metadata()

@@ -9,7 +9,6 @@ pub mod quota;
 
 use std::path::{Path, PathBuf};
 
-use super::job::Job;
 use super::profiles;
 use super::writer::Writer;
 use crate::app::App;

@@ -10,8 +10,8 @@ use crate::drain::examine::Examiner;
 use crate::drain::writer;
 use crate::ids::{HarnessName, NoteId};
 use crate::session::cascade::{FilterResult, Report};
-use crate::session::harness::transcripts;
 use crate::store::attempt::Work;
+use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::Trigger;
 use crate::sys::{platform, text};
 
@@ -51,7 +51,7 @@ pub fn slice(app: &App, path: &Path, from_start: bool) -> Result<SliceView> {
         view.report = Some(slice.report);
         return Ok(view);
     }
-    let entry = transcripts::entry_for(&view.transcript, Trigger::ByHand);
+    let entry = Entry::for_file(&view.transcript, Trigger::ByHand);
     let job = examiner.job(&entry, slice, false);
     if let Work::Learn(sent) = job.work {
         view.offered_notes = sent.shown.note_ids;

@@ -19,7 +19,7 @@ impl<'a> HookedSince<'a> {
         let mut profiles = Vec::new();
         if let Some(installation) = app.state.installation.load() {
             for profile in app.profiles() {
-                profiles.extend(profile.hooked_at(&installation).map(|at| (profile, at)));
+                profiles.extend(installation.hooked_at(&profile).map(|at| (profile, at)));
             }
         }
         Self {

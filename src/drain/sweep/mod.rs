@@ -17,7 +17,8 @@ use super::gates::hold::Hold;
 use super::pause::SwitchedOff;
 use super::writer;
 use crate::app::App;
-use crate::session::cascade::{Asked, Cascade, FilterResult};
+use crate::drain::reader::SessionReader;
+use crate::session::cascade::{Asked, FilterResult};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::marker::{Marker, SessionStatus};
 use crate::store::errors::finding::{Finding, Severity};
@@ -46,7 +47,7 @@ struct Sweep<'a> {
     app: &'a App,
     now: Time,
     /// Created on the first changed file, since most sweeps find none.
-    cascade: Option<Cascade<'a>>,
+    reader: Option<SessionReader<'a>>,
     queued: HashSet<PathBuf>,
     /// The transcripts in the archive. Only the user or the session's own hook queues them again.
     archived: HashSet<PathBuf>,
@@ -157,7 +158,7 @@ impl<'a> Sweep<'a> {
         Ok(Self {
             app,
             now,
-            cascade: None,
+            reader: None,
             queued: transcripts_of(waiting),
             archived: app.state.archive.transcripts()?,
             dropped: None,
@@ -256,7 +257,7 @@ impl<'a> Sweep<'a> {
                 if room == 0 || transcripts::places(file).iter().any(is_taken) {
                     continue;
                 }
-                let mut entry = transcripts::entry_for(file, trigger.clone());
+                let mut entry = Entry::for_file(file, trigger.clone());
                 entry.harness = Some(harness.stored_name());
                 if self.offer(entry)? {
                     room -= 1;
@@ -273,16 +274,16 @@ impl<'a> Sweep<'a> {
     /// the drain should report. Returns whether it was added.
     fn offer(&mut self, mut entry: Entry) -> Result<bool> {
         let app = self.app;
-        let cascade = match &mut self.cascade {
-            Some(cascade) => cascade,
-            empty => empty.insert(Cascade::new(
+        let reader = match &mut self.reader {
+            Some(reader) => reader,
+            empty => empty.insert(SessionReader::new(
                 &app.config,
                 &app.scrubber,
                 &app.state,
                 app.exclusion(),
             )?),
         };
-        if let Ok(slice) = cascade.slice(&entry.transcript, Asked::Unasked) {
+        if let Ok(slice) = reader.slice(&entry.transcript, Asked::Unasked) {
             // A file's name may hold only the start of the id that the session's hooks know it by.
             if let (Some(guessed), Some(id)) =
                 (&entry.session, slice.advance.cursor.reader.session_id)

@@ -8,11 +8,11 @@ use proptest::test_runner::{Config as Cases, RngSeed};
 use serde_json::{Value, json};
 
 use crate::config::{Config, Flags};
+use crate::drain::reader::SessionReader;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
 use crate::scrub::Scrubber;
 use crate::scrub::tags::OpenSpans;
 use crate::session::cascade;
-use crate::session::cascade::*;
 use crate::session::record::cursor::Cursor;
 use crate::store::State;
 use crate::sys::text;
@@ -50,7 +50,9 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     config.settings.cascade = !whole;
     let (scrubber, state) = (Scrubber::new(&[]), State::at(folder.path()));
     let exclusion = crate::project::exclusion::Exclusion::default();
-    let cascade = Cascade::new(&config, &scrubber, &state, &exclusion).unwrap();
+    let cascade = SessionReader::new(&config, &scrubber, &state, &exclusion)
+        .unwrap()
+        .cascade;
     let path = folder.path().join("session.jsonl");
     let mut file = std::fs::File::create(&path).unwrap();
     let mut cursor = Cursor::default();
@@ -58,7 +60,7 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     for part in parts {
         file.write_all(part).unwrap();
         let slice = cascade
-            .slice_from(&path, cursor, cascade::Asked::ByName)
+            .slice(&path, cursor, cascade::Asked::ByName)
             .unwrap();
         let saved = serde_json::to_string(&slice.advance.cursor).unwrap();
         assert!(!saved.contains("zqzq"), "the cursor holds private text");

@@ -17,6 +17,7 @@ use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::index::coverage::Coverage;
 use crate::notes::report::{self, NoteView};
+use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
 use crate::project::Project;
 use crate::reflect::compress_queue::{self, CompressQueue, Group};
@@ -107,7 +108,7 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
 fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (path, question) in questions {
-        app.state.questions.save(path, question, false)?;
+        Questions::new(&app.state.root).save(path, question, false)?;
         entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
     }
     drain::enqueue(&app.state, &entries)?;
@@ -275,12 +276,15 @@ impl Planner<'_> {
             &app.scrubber,
         );
         question.notes = prompt.offered;
-        (app.state.questions.path(&question, &prompt.text), question)
+        (
+            Questions::new(&app.state.root).path(&question, &prompt.text),
+            question,
+        )
     }
 
     fn add_question(&mut self, path: PathBuf, question: Question) {
         let is_planned = self.plan.questions.iter().any(|(other, _)| *other == path);
-        if !is_planned && !self.app.state.questions.is_answered(&path) {
+        if !is_planned && !Questions::new(&self.app.state.root).is_answered(&path) {
             self.plan.questions.push((path, question));
         }
     }

@@ -14,6 +14,7 @@ use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::Answer;
 use crate::notes::index::Index;
 use crate::notes::learn::revise::Applied;
+use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, questions};
 use crate::store::attempt::{Attempt, Question, Work};
 use crate::store::journal::QueueLock;
@@ -35,7 +36,7 @@ pub fn examine(app: &App, entry: &Entry) -> Need {
 
 fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     let settings = app.settings();
-    let question = app.state.questions.load(&entry.transcript)?;
+    let question = Questions::new(&app.state.root).load(&entry.transcript)?;
     let index = Index::peek(&app.notebook)?;
     let prompt = questions::prompt(&question, &index, settings, app.exclusion(), &app.scrubber);
     if prompt.offered.len() < 2 {
@@ -81,7 +82,7 @@ pub fn store(
     // Since the question was queued, the writer may have been changed to one that does not read
     // notes, and so has not answered it.
     if writer::named(&attempt.writer)?.traits().reads_known_notes {
-        let questions = &app.state.questions;
+        let questions = Questions::new(&app.state.root);
         questions.save(&attempt.entry.transcript, question, true)?;
     }
     Ok(applied)

@@ -13,13 +13,11 @@ use super::claude::{self, Tools};
 use super::extract;
 use super::process::{self, Process};
 use super::reply::{Fault, Reply, Response};
-use super::{Ask, Call, Checkup, INSTRUCTIONS, Traits, Writer, fence};
-use crate::config::Settings;
+use super::{Call, INSTRUCTIONS, fence};
 use crate::notes::file::lesson::Action;
 use crate::notes::file::note::Note;
 use crate::session::transcript::OWN_RUN_MARKER;
 use crate::store::attempt::{Attempt, Spool, Work};
-use crate::store::queue::entry::Entry;
 use crate::sys::child::Finished;
 use crate::sys::disk;
 

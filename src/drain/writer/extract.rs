@@ -6,10 +6,8 @@ use serde_json::json;
 use super::claude::{self, Tools};
 use super::process::{self, Process};
 use super::reply::Reply;
-use super::{Ask, Call, Checkup, Traits, Writer, instructions};
-use crate::config::Settings;
-use crate::store::attempt::{Attempt, Spool};
-use crate::store::queue::entry::Entry;
+use super::{Call, instructions};
+use crate::store::attempt::Spool;
 
 pub fn call(call: &Call<'_>) -> Result<Reply> {
     let finished = process::run(prepare(call), call);

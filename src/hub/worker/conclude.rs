@@ -20,7 +20,6 @@ use crate::hub::client::jobs::{OpenJob, Reported};
 use crate::hub::sync::Syncer;
 use crate::hub::sync::aliases::Aliases;
 use crate::notes::index::KeptIndex;
-use crate::reflect::handoff;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::hub::origins::Places;
 use crate::store::journal::QueueLock;
@@ -156,7 +155,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         let (Some(syncer), Stored::Applied(applied)) = (&mut syncer, &stored) else {
             return Ok(stored);
         };
-        if let Some(owed) = handoff::owed(app) {
+        if let Some(owed) = app.state.handoff.owed(&app.config) {
             app.state
                 .handoff
                 .save(&owed.with(&applied.changes), &lock)?;

@@ -6,7 +6,6 @@ use chrono::Days;
 
 use super::mirror;
 use crate::app::App;
-use crate::drain::gates::Gates;
 use crate::drain::job::Job;
 use crate::drain::run::Run;
 use crate::drain::{Flow, bill};

@@ -6,13 +6,14 @@
 use anyhow::Result;
 
 use super::own_calls::OwnCall;
-use super::{ended, lanes, take_back};
+use super::{ended, take_back};
 use crate::app::App;
 use crate::drain::examine::{Need, Reading, is_excluded_here};
 use crate::drain::gates::hold::Hold;
 use crate::drain::job::Cutting;
 use crate::drain::judge::Verdict;
 use crate::drain::profiles::{self, Logins};
+use crate::drain::reader;
 use crate::drain::run::Run;
 use crate::drain::writer;
 use crate::drain::writer::Writer;
@@ -114,7 +115,7 @@ fn add_to_batch(
     verdict.was_read = true;
     verdict.warnings = cutting
         .report
-        .map(|report| report.warnings())
+        .map(|report| reader::warnings(&report))
         .unwrap_or_default();
     if !cutting.advance.is_empty() {
         verdict.advance = Some(cutting.advance);

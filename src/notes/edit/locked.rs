@@ -12,8 +12,8 @@ use crate::notes::index::card::Card;
 use crate::notes::index::{Found, lookup};
 use crate::notes::report::{self, NoteView};
 use crate::notes::search::meaning::model_commands;
-use crate::reflect::handoff;
 use crate::store::handoff::Handoff;
+use crate::store::handoff::reflect_cli;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
 
@@ -43,7 +43,7 @@ pub struct Named {
 /// Runs `work` on the notes with the queue lock held, and then updates the search vectors.
 pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
     let mut adding = None;
-    if handoff::reflect_cli(&app.config).is_some() {
+    if reflect_cli(&app.config).is_some() {
         adding = Some(app.state.handoff.lock_adding()?);
     }
     let lock = QueueLock::take(&app.state)?;
@@ -118,7 +118,7 @@ impl Desk<'_> {
     }
 
     fn owe(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
-        match handoff::owed(self.app) {
+        match self.app.state.handoff.owed(&self.app.config) {
             Some(owed) => self.app.state.handoff.save(&add(owed), self.lock),
             None => Ok(()),
         }

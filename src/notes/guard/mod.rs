@@ -2,6 +2,7 @@
 //! `guards` commands.
 
 pub mod arming;
+pub mod enforce;
 pub mod guard_commands;
 pub mod key;
 pub mod listing;

@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::key::GuardKey;
 use crate::app::App;
-use crate::drain::gates::hold::Hold;
 use crate::guard::patterns::GuardAction;
 use crate::guard::{Call, Guard};
 use crate::ids::NoteId;
@@ -168,9 +166,6 @@ pub fn reason(stops: &[Stop]) -> String {
     format!("<{RECALL_TAG}>\n{OPENING}\n{lines}{advice}\n</{RECALL_TAG}>")
 }
 
-/// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
-pub const READING_TIME: Duration = Duration::from_secs(7);
-
 /// Returns the reason why guards are off, or `None` if they are on.
 pub fn why_off(app: &App) -> Option<String> {
     if !Feature::Guards.is_built() {
@@ -180,6 +175,6 @@ pub fn why_off(app: &App) -> Option<String> {
     } else {
         app.config
             .kill_switch()
-            .map(|source| Hold::kill_switch(source).reason)
+            .map(|source| format!("switched off by {source}"))
     }
 }

@@ -10,6 +10,7 @@ use super::export::block;
 use crate::app::App;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry};
+use crate::notes::share::exports::Exports;
 use crate::project::Project;
 use crate::session::harness::rules_file::AGENTS_FILE;
 use crate::session::record::context::RuleKey;
@@ -44,7 +45,7 @@ pub fn outdated(
 
     let ended = catalog.entries(&select(&[Standing::Retired, Standing::Reversed]))?;
     let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|entry| &entry.id));
-    let written = app.state.exports.load();
+    let written = Exports::new(&app.state.root).load();
     let mut outdated = Vec::new();
     for rule in doubtful {
         let mut ours = Vec::from_iter(written.files.values().flat_map(|export| &export.rules));
@@ -86,7 +87,7 @@ pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>>
     for root in app.known_roots() {
         folders.insert(root.join(AGENTS_FILE), root);
     }
-    for (file, export) in app.state.exports.load().files {
+    for (file, export) in Exports::new(&app.state.root).load().files {
         folders.insert(file, export.folder);
     }
     let mut found = Vec::new();

@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::store::attempt::Question;
+use crate::store::prune;
+use crate::sys::clock::Time;
+use crate::sys::disk;
 use crate::sys::disk::Durability;
 use crate::sys::{json, text};
 
@@ -50,5 +53,15 @@ impl Questions {
             answered,
         };
         json::save(path, &written, Durability::Synced)
+    }
+
+    /// Deletes the old questions that were answered.
+    pub fn prune(&self, now: Time) -> Result<()> {
+        for path in prune::files_older_than(prune::KEEP, &self.folder, now)? {
+            if self.is_answered(&path) {
+                disk::remove(&path)?;
+            }
+        }
+        Ok(())
     }
 }

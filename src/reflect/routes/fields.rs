@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,6 +10,8 @@ use serde_with::SerializeDisplay;
 
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
+use crate::notes::index::parse_cache::Parsed;
+use crate::notes::report::browse::library::Library;
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, lenient, text};
 
@@ -105,5 +108,41 @@ impl Written {
             key_insight: text::non_empty(note.front.lesson.key_insight),
             tags: note.front.lesson.tags,
         })
+    }
+}
+
+/// The fields of each card of a library, in the cards' order. `None` if the note's file has gone.
+type Fields = Arc<Vec<Option<Arc<Written>>>>;
+
+/// The notes, together with the fields that only reflect's routes show.
+pub struct FieldLibrary {
+    pub(super) notes: Arc<Library>,
+    pub(super) fields: Fields,
+}
+
+/// Keeps the fields between requests, so that only the files that have changed are read again.
+#[derive(Default)]
+pub struct FieldCache {
+    parsed: Parsed<Written>,
+    latest: Mutex<(Weak<Library>, Fields)>,
+}
+
+impl FieldCache {
+    pub fn add_to(&self, notes: Arc<Library>) -> FieldLibrary {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let (library, fields) = &mut *latest;
+        if library.as_ptr() != Arc::as_ptr(&notes) {
+            let paths = notes
+                .index
+                .cards()
+                .iter()
+                .map(|card| notes.index.path(card));
+            *fields = Arc::new(self.parsed.each(paths, Written::read));
+            *library = Arc::downgrade(&notes);
+        }
+        FieldLibrary {
+            notes,
+            fields: Arc::clone(fields),
+        }
     }
 }

@@ -9,8 +9,8 @@ use super::memories;
 use crate::config::Settings;
 use crate::ids::NoteId;
 use crate::notes::file::sidecar::entity_key;
-use crate::notes::report::browse::library::Library;
 use crate::reflect::graph::Graph;
+use crate::reflect::routes::fields::FieldLibrary;
 
 #[derive(Default, Serialize)]
 pub struct WholeGraph<'a> {
@@ -57,7 +57,7 @@ enum EdgeKind {
     Relation,
 }
 
-pub fn graph<'a>(settings: &Settings, library: &'a Library) -> WholeGraph<'a> {
+pub fn graph<'a>(settings: &Settings, library: &'a FieldLibrary) -> WholeGraph<'a> {
     let mut graph = WholeGraph::default();
     for memory in memories(library) {
         let written = memory.written;

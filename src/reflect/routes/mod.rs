@@ -1,7 +1,7 @@
 //! The notes in the JSON shapes of reflect's browser, for the scripts that were written for it.
 
 pub mod changes;
-mod fields;
+pub mod fields;
 pub mod graph;
 pub mod stats;
 
@@ -15,10 +15,9 @@ use serde::Serialize;
 use crate::ids::NoteId;
 use crate::notes::file::sidecar::Sidecar;
 use crate::notes::index::card::Card;
-use crate::notes::report::browse::library::Library;
 use crate::notes::search::Query;
 use crate::sys::clock;
-pub use fields::Written;
+pub use fields::{FieldLibrary, Written};
 
 const FADING_DAYS: f64 = 180.0;
 const MAX_HITS: usize = 25;
@@ -53,10 +52,14 @@ fn rounded(score: f64) -> f64 {
 }
 
 /// Returns the notes that pass `is_wanted`, sorted by file name.
-fn memories_where(library: &Library, is_wanted: fn(&Card) -> bool) -> Vec<Memory<'_>> {
+fn memories_where(library: &FieldLibrary, is_wanted: fn(&Card) -> bool) -> Vec<Memory<'_>> {
     let now = clock::now();
     let mut memories = Vec::new();
-    for ((card, sidecar), written) in library.sidecars().zip(library.written()) {
+    for ((card, sidecar), written) in library
+        .notes
+        .sidecars()
+        .zip(library.fields.iter().map(Option::as_deref))
+    {
         let Some(written) = written.filter(|_| is_wanted(card)) else {
             continue;
         };
@@ -80,7 +83,7 @@ fn memories_where(library: &Library, is_wanted: fn(&Card) -> bool) -> Vec<Memory
     memories
 }
 
-pub fn memories(library: &Library) -> Vec<Memory<'_>> {
+pub fn memories(library: &FieldLibrary) -> Vec<Memory<'_>> {
     memories_where(library, Card::is_in_documents)
 }
 
@@ -95,7 +98,7 @@ pub struct Archived<'a> {
     scope: &'a str,
 }
 
-pub fn archived(library: &Library) -> Vec<Archived<'_>> {
+pub fn archived(library: &FieldLibrary) -> Vec<Archived<'_>> {
     let mut archived = Vec::new();
     for Memory { id, written, .. } in memories_where(library, Card::is_in_archive) {
         archived.push(Archived {
@@ -111,8 +114,10 @@ pub fn archived(library: &Library) -> Vec<Archived<'_>> {
 
 /// Searches the notes by words, with our own ranking. A word that is one of a note's tags raises
 /// its browse score, as in reflect.
-pub fn search<'a>(library: &'a Library, words: &str) -> Result<Vec<Memory<'a>>> {
-    let mut hits = library.search(&Query::by_words(words), Card::is_in_documents)?;
+pub fn search<'a>(library: &'a FieldLibrary, words: &str) -> Result<Vec<Memory<'a>>> {
+    let mut hits = library
+        .notes
+        .search(&Query::by_words(words), Card::is_in_documents)?;
     hits.truncate(MAX_HITS);
     let mut by_id: HashMap<_, _> = memories(library)
         .into_iter()
@@ -151,7 +156,7 @@ struct Related<'a> {
     shared: usize,
 }
 
-pub fn open<'a>(library: &'a Library, id: &str) -> Result<Option<Opened<'a>>> {
+pub fn open<'a>(library: &'a FieldLibrary, id: &str) -> Result<Option<Opened<'a>>> {
     let mut others = memories(library);
     let Some(position) = others.iter().position(|memory| memory.id.0 == id) else {
         return Ok(None);
@@ -170,7 +175,7 @@ pub fn open<'a>(library: &'a Library, id: &str) -> Result<Option<Opened<'a>>> {
     related.sort_by_key(|other| Reverse(other.shared));
     related.truncate(MAX_RELATED);
     Ok(Some(Opened {
-        body: library.index.read(memory.card)?.body().to_owned(),
+        body: library.notes.index.read(memory.card)?.body().to_owned(),
         sidecar: memory.sidecar.cloned().unwrap_or_default(),
         memory,
         related,

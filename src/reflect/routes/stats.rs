@@ -10,7 +10,7 @@ use serde_with::{As, Map, Same};
 
 use super::memories;
 use crate::notes::Notebook;
-use crate::notes::report::browse::library::Library;
+use crate::reflect::routes::fields::FieldLibrary;
 use crate::sys::{disk, lenient, text};
 
 const TOP_TAGS: usize = 20;
@@ -45,7 +45,7 @@ fn count(counts: &mut Counts, key: impl ToString) {
     *counts.entry(key.to_string()).or_default() += 1;
 }
 
-pub fn stats(notebook: &Notebook, library: &Library) -> Stats {
+pub fn stats(notebook: &Notebook, library: &FieldLibrary) -> Stats {
     let mut stats = Stats {
         repo: notebook.root.display().to_string(),
         ..Stats::default()

@@ -9,8 +9,8 @@ pub mod shown;
 mod slicer;
 pub mod withheld;
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -19,17 +19,13 @@ use strum::Display;
 
 use super::harness::{self, Harness, transcripts};
 use super::record::cursor::{Advance, Cursor, TurnId};
-use super::record::hook_facts::{HookFacts, PromptKey};
+use super::record::hook_facts::PromptKey;
 use super::transcript::calls::CallReader;
 use super::transcript::tally::{LeftOut, Tally};
-use super::transcript::{self, MAX_LINE_BYTES, Turn, Voice, compressed};
+use super::transcript::{self, Turn, Voice, compressed};
 use crate::config::{Config, Settings};
-use crate::project::exclusion::Exclusion;
 use crate::scrub::{Redactions, Scrubber};
-use crate::store::State;
-use crate::store::cursors::{Cursors, Unimported};
-use crate::store::errors::kind::ErrorKind;
-use crate::sys::{disk, text};
+use crate::sys::disk;
 use buffer::{Excerpt, Role};
 use cues::Cues;
 use shown::Shown;
@@ -96,104 +92,34 @@ pub struct Kept {
     pub tool_calls: usize,
 }
 
-impl Report {
-    /// Returns warnings about content that was left out although the user may expect it to be sent.
-    pub fn warnings(&self) -> Vec<(ErrorKind, String)> {
-        let mut warnings = Vec::new();
-        let too_long = self.tally.count(LeftOut::TooLong);
-        if too_long > 0 {
-            let lines = text::counted(too_long, "line");
-            let message = format!(
-                "skipped {lines} over the limit of {} MiB",
-                MAX_LINE_BYTES >> 20
-            );
-            warnings.push((ErrorKind::LineTooLong, message));
-        }
-        let unreadable = self.tally.count(LeftOut::Unreadable);
-        if unreadable > 0 {
-            let messages = text::counted(unreadable, "message");
-            let message = format!("{messages} of the user's had a shape that cannot be read");
-            warnings.push((ErrorKind::UnreadableMessage, message));
-        }
-        if self.private_span_open && self.tally.bytes_read > 0 {
-            let message = "a private span was never closed, so the rest of the session is left out";
-            warnings.push((ErrorKind::PrivateSpanOpen, message.into()));
-        }
-        warnings
-    }
-}
-
 /// Makes slices from transcripts. It holds the settings and the state that one run's slices share.
 pub struct Cascade<'a> {
     settings: &'a Settings,
     scrubber: &'a Scrubber,
-    cursors: &'a Cursors,
-    hook_facts: &'a HookFacts,
     pub withheld: Withheld<'a>,
     pub cues: Cues,
-    pub unimported: Unimported,
-    seen: HashSet<TurnId>,
-    /// Cursors that have advanced but may not be saved yet, by transcript path.
-    unsaved: HashMap<PathBuf, Cursor>,
+    /// The turns that were sent before, which a fork of their session does not send again.
+    pub seen: HashSet<TurnId>,
 }
 
 impl<'a> Cascade<'a> {
     pub fn new(
         config: &'a Config,
         scrubber: &'a Scrubber,
-        state: &'a State,
-        exclusion: &'a Exclusion,
-    ) -> Result<Self> {
-        Ok(Self {
+        withheld: Withheld<'a>,
+        seen: HashSet<TurnId>,
+    ) -> Self {
+        Self {
             settings: &config.settings,
             scrubber,
-            cursors: &state.cursors,
-            hook_facts: &state.hook_facts,
-            withheld: Withheld::new(state, exclusion),
+            withheld,
             cues: Cues::new(&config.cues),
-            unimported: state.cursors.unimported(&state.ledger)?,
-            seen: state.seen_turns.load()?,
-            unsaved: HashMap::new(),
-        })
-    }
-
-    /// Records an advance in memory, so that later slices start after its turns whether or not the
-    /// cursor is ever saved.
-    pub fn note_advance(&mut self, advance: &Advance) {
-        self.seen.extend(&advance.turns);
-        self.unsaved
-            .insert(advance.cursor.transcript.clone(), advance.cursor.clone());
-    }
-
-    pub fn forget_unsaved_cursors(&mut self) {
-        self.unsaved.clear();
-    }
-
-    /// Returns the slice of what follows the transcript's cursor. Changes nothing.
-    pub fn slice(&self, transcript: &Path, asked: Asked) -> Result<Slice> {
-        let mut cursor = self.cursor_of(transcript);
-        // The transcript may have been read further under another of its paths.
-        for place in &transcripts::places(transcript)[1..] {
-            let other = self.cursor_of(place);
-            if other.offset > cursor.offset && !cursor.from_start {
-                cursor = Cursor {
-                    transcript: cursor.transcript,
-                    ..other
-                };
-            }
+            seen,
         }
-        self.slice_from(transcript, cursor, asked)
     }
 
-    fn cursor_of(&self, transcript: &Path) -> Cursor {
-        let saved = self.cursors.get(transcript, &self.unimported);
-        self.unsaved
-            .get(&saved.transcript)
-            .cloned()
-            .unwrap_or(saved)
-    }
-
-    pub fn slice_from(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
+    /// Returns the slice of what follows `cursor` in the transcript. Changes nothing.
+    pub fn slice(&self, transcript: &Path, cursor: Cursor, asked: Asked) -> Result<Slice> {
         let (file, modified) = compressed::open(&transcripts::locate(transcript))?;
         let mut cursor = transcript::checked(cursor, &file);
         transcripts::add_folder(transcript, &mut cursor);
@@ -202,7 +128,10 @@ impl<'a> Cascade<'a> {
         let formats = harness::formats();
         let calls = CallReader::new(&file, &formats);
         let mut slicer = Slicer::new(self, &cursor, calls, modified, room);
-        let facts = self.hook_facts.get(&transcripts::guess_session(transcript));
+        let facts = self
+            .withheld
+            .hook_facts
+            .get(&transcripts::guess_session(transcript));
         let wants_copies = cursor.from_start;
         let take = |mut turn: Turn| {
             if turn.voice == Voice::Person && facts.sent_back.contains(&PromptKey::of(&turn.text)) {

@@ -12,22 +12,25 @@ use crate::project::exclusion::Exclusion;
 use crate::project::{Project, git};
 use crate::session::harness::{self, transcripts};
 use crate::session::record::cursor::{Cursor, TurnId};
+use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::hook_facts::{Facts, WithheldTurns};
+use crate::session::record::marker::Markers;
 use crate::session::transcript::{self, Voice, compressed};
-use crate::store::State;
 use crate::sys::disk;
 
 /// Checks sessions against the exclusions and the record of disabled sessions.
 pub struct Withheld<'a> {
-    state: &'a State,
+    pub(super) hook_facts: &'a HookFacts,
+    markers: &'a Markers,
     exclusion: &'a Exclusion,
     turns: OnceCell<HashSet<TurnId>>,
 }
 
 impl<'a> Withheld<'a> {
-    pub fn new(state: &'a State, exclusion: &'a Exclusion) -> Self {
+    pub fn new(hook_facts: &'a HookFacts, markers: &'a Markers, exclusion: &'a Exclusion) -> Self {
         Self {
-            state,
+            hook_facts,
+            markers,
             exclusion,
             turns: OnceCell::new(),
         }
@@ -58,10 +61,7 @@ impl<'a> Withheld<'a> {
     /// Returns the project that a hook first recorded for the session. It applies even after its
     /// folder has been deleted.
     fn first_seen(&self, cursor: &Cursor) -> Option<Project> {
-        let marker = self
-            .state
-            .markers
-            .get(cursor.reader.session_id.as_deref()?)?;
+        let marker = self.markers.get(cursor.reader.session_id.as_deref()?)?;
         Some(marker.first_seen?.project)
     }
 
@@ -87,10 +87,10 @@ impl<'a> Withheld<'a> {
     pub fn has_any(&self, turns: &[TurnId]) -> bool {
         let withheld = self.turns.get_or_init(|| {
             let mut turns = HashSet::new();
-            for facts in self.state.hook_facts.disabled() {
+            for facts in self.hook_facts.disabled() {
                 turns.extend(facts.withheld.turns);
             }
-            for (_, newer) in unrecorded(self.state) {
+            for (_, newer) in unrecorded(self.hook_facts, self.markers) {
                 turns.extend(newer.turns);
             }
             turns
@@ -101,26 +101,24 @@ impl<'a> Withheld<'a> {
 
 /// Saves the turn ids of the sessions whose hooks were disabled, since a fork may outlive its
 /// original.
-pub fn record_turns(state: &State) -> Result<()> {
-    for (session, withheld) in unrecorded(state) {
-        state
-            .hook_facts
-            .update(&session, |facts| facts.withheld = withheld)?;
+pub fn record_turns(hook_facts: &HookFacts, markers: &Markers) -> Result<()> {
+    for (session, withheld) in unrecorded(hook_facts, markers) {
+        hook_facts.update(&session, |facts| facts.withheld = withheld)?;
     }
     Ok(())
 }
 
 /// Returns each disabled session whose transcript has changed length since its turn ids were saved,
 /// with its current turn ids.
-fn unrecorded(state: &State) -> Vec<(String, WithheldTurns)> {
+fn unrecorded(hook_facts: &HookFacts, markers: &Markers) -> Vec<(String, WithheldTurns)> {
     let mut found = Vec::new();
-    if state.hook_facts.disabled().is_empty() {
+    if hook_facts.disabled().is_empty() {
         return found;
     }
-    for marker in state.markers.all() {
+    for marker in markers.all() {
         let transcript = transcripts::locate(Path::new(&marker.transcript_path));
         let session = transcripts::guess_session(&transcript);
-        let facts = state.hook_facts.get(&session);
+        let facts = hook_facts.get(&session);
         let bytes = disk::length(&transcript);
         if facts.disabled
             && bytes != facts.withheld.bytes

@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::hooks::{SettingsFile, only_comments};
-use crate::install::change::{self, Change};
+use crate::session::harness::hooks::MAX_SETTINGS_BYTES;
+use crate::sys::disk;
 use crate::sys::{platform, text};
 
 pub struct JsonFile {
-    path: PathBuf,
+    pub path: PathBuf,
     pub settings: SettingsFile,
     /// The file's text, if it has comments.
     commented: Option<String>,
@@ -21,16 +22,11 @@ pub struct JsonFile {
 
 impl JsonFile {
     pub fn load(path: &Path, harness: &dyn Harness) -> Result<Self> {
-        Self::after(&[], path, harness)
+        Self::parse(path, disk::read_text(path, MAX_SETTINGS_BYTES)?, harness)
     }
 
-    /// Loads the file as the `planned` changes will leave it. One file may hold both hooks and MCP
-    /// servers.
-    pub fn after(planned: &[Change], path: &Path, harness: &dyn Harness) -> Result<Self> {
-        let text = match planned.iter().rfind(|change| change.path == path) {
-            Some(change) => change.after.clone(),
-            None => change::read(path)?,
-        };
+    /// Parses the text of the file at `path`. `None` stands for a file that does not exist.
+    pub fn parse(path: &Path, text: Option<String>, harness: &dyn Harness) -> Result<Self> {
         let text = text::without_bom(text.as_deref().unwrap_or_default());
         let mut file = Self {
             path: path.to_owned(),
@@ -74,10 +70,6 @@ impl JsonFile {
         let root = CstRootNode::parse(text, &only_comments())?;
         edit_object(&root.object_value_or_set(), settings);
         Ok(root.to_string())
-    }
-
-    pub fn change_to(&self, settings: &SettingsFile) -> Result<Change> {
-        Change::write(&self.path, self.text_with(settings)?)
     }
 }
 

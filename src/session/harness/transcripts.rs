@@ -7,8 +7,6 @@ use std::time::Duration;
 use super::{ALL, Harness};
 use crate::config::Settings;
 use crate::session::record::cursor::Cursor;
-use crate::store::installation::{Hooked, Installation};
-use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::clock::{self, Time};
 use crate::sys::{disk, platform};
 
@@ -85,28 +83,6 @@ impl Profile {
             harness,
             folder: file.ancestors().nth(depth)?.to_owned(),
         })
-    }
-
-    /// Returns every profile that has our hooks, with the record of their installation.
-    pub fn all_hooked(installation: &Installation) -> Vec<(Self, Hooked)> {
-        let mut profiles = Vec::new();
-        for (name, file) in installation.all_hook_files() {
-            if let Some(profile) = super::named(&name.0).and_then(|it| Self::of_hook_file(it, file))
-            {
-                profiles.push((profile, installation.hooked(file)));
-            }
-        }
-        profiles
-    }
-
-    /// Returns when our hooks were installed in this profile or, if it has none, in the earliest
-    /// profile. `None` if that is not known.
-    pub fn hooked_at(&self, installation: &Installation) -> Option<Time> {
-        let all = Self::all_hooked(installation);
-        match all.iter().find(|(profile, _)| profile == self) {
-            Some((_, hooked)) => hooked.at,
-            None => all.iter().map(|(_, hooked)| hooked.at).min()?,
-        }
     }
 
     pub fn layout(&self, settings: &Settings) -> Layout {
@@ -231,16 +207,6 @@ pub fn add_folder(transcript: &Path, cursor: &mut Cursor) {
             cursor.reader.folders.extend(harness.folder_of(transcript));
         }
     }
-}
-
-/// Creates a queue entry for a transcript that no hook has reported.
-pub fn entry_for(transcript: &Path, trigger: Trigger) -> Entry {
-    Entry::new(
-        transcript,
-        &guess_session(transcript),
-        trigger,
-        clock::now(),
-    )
 }
 
 /// Returns a short name that identifies a transcript: its file name, preceded by its folder's name

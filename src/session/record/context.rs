@@ -12,7 +12,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::hook_facts::PromptKey;
-use crate::guard::record::Guarded;
 use crate::project::Project;
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, text};
@@ -128,39 +127,26 @@ impl Contexts {
         ContextFile::lock(json::path_for(&self.folder, id))
     }
 
-    pub fn lock_guarded(&self, session: &str) -> Result<ContextFile<Guarded>> {
-        ContextFile::lock(self.guarded_path(session))
-    }
-
-    /// Returns what the guards have recorded for a session, which is usually nothing. Takes no lock
-    /// and creates no file.
-    pub fn guarded(&self, session: &str) -> Guarded {
-        json::load_or_default(&self.guarded_path(session))
-    }
-
     pub fn save_last_prompt(&self, session: &str, prompt: Option<PromptKey>) -> Result<()> {
         json::save(
-            &self.prompt_path(session),
+            &self.path_with(session, "prompt"),
             &LastPrompt { prompt },
             Durability::Cached,
         )
     }
 
     pub fn last_prompt(&self, session: &str) -> Option<PromptKey> {
-        json::load_or_default::<LastPrompt>(&self.prompt_path(session)).prompt
+        json::load_or_default::<LastPrompt>(&self.path_with(session, "prompt")).prompt
     }
 
-    fn prompt_path(&self, session: &str) -> PathBuf {
-        json::path_for(&self.folder, session).with_extension("prompt")
-    }
-
-    fn guarded_path(&self, session: &str) -> PathBuf {
-        json::path_for(&self.folder, session).with_extension("guarded")
+    /// Returns the path of one of a session's other files in this folder.
+    pub fn path_with(&self, session: &str, extension: &str) -> PathBuf {
+        json::path_for(&self.folder, session).with_extension(extension)
     }
 }
 
 impl<T: Serialize + DeserializeOwned> ContextFile<T> {
-    fn lock(path: PathBuf) -> Result<Self> {
+    pub fn lock(path: PathBuf) -> Result<Self> {
         let lock = disk::open_append(&path)?;
         ensure!(
             disk::lock_within(&lock, LOCK_WAIT),

@@ -8,6 +8,7 @@ use serde_with::SerializeDisplay;
 use strum::{Display, VariantArray};
 
 use super::kind::ErrorKind;
+use crate::sys::clock::Time;
 
 /// The subject of one line of `doctor`. A fault in an earlier topic may explain one in a later
 /// topic.
@@ -220,6 +221,15 @@ impl Condition {
         };
         Showing { cause, level, word, tell, sentence }
     }
+}
+
+/// The conditions that `watch` last found with the slow health checks.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Survey {
+    pub at: Time,
+    pub found: Vec<(Topic, Condition)>,
+    /// When the writer's program was last checked, if that check found nothing wrong.
+    pub writer_well_at: Option<Time>,
 }
 
 #[cfg(test)]

@@ -1,14 +1,13 @@
 //! Health checks of the hub. They read this machine's cached copy of its state, and open no
 //! connection.
 
-use crate::health::Subject;
+use crate::app::App;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
 use crate::sys::text;
 
-pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
+pub fn hub(app: &App) -> Vec<Observation> {
     if !app.has_hub() {
         return Vec::new();
     }
@@ -40,8 +39,7 @@ pub fn hub(subject: &Subject<'_>) -> Vec<Observation> {
 
 /// Reports hub roles whose privileges would let them read other members' data. A role can gain a
 /// privilege after `hub grant` has checked it.
-pub fn powerful_members(subject: &Subject<'_>) -> Vec<Observation> {
-    let app = subject.app;
+pub fn powerful_members(app: &App) -> Vec<Observation> {
     let members = app
         .state
         .hub

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use strum::{Display, EnumString};
 
 use crate::ids::{HarnessName, LineId};
+use crate::session::harness::transcripts;
+use crate::sys::clock;
 use crate::sys::clock::Time;
 use crate::sys::text;
 
@@ -88,6 +90,16 @@ impl Entry {
         } else {
             self.cwd.as_deref()
         }
+    }
+
+    /// Creates a queue entry for a transcript that no hook has reported.
+    pub fn for_file(transcript: &Path, trigger: Trigger) -> Self {
+        Self::new(
+            transcript,
+            &transcripts::guess_session(transcript),
+            trigger,
+            clock::now(),
+        )
     }
 }
 

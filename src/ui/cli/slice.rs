@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Context, screen};
+use crate::drain::reader;
 use crate::drain::report::slice;
-use crate::session::cascade::{FilterResult, Report};
+use crate::session::cascade::FilterResult;
 
 #[derive(Args)]
 #[command(
@@ -24,7 +25,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
     let view = slice::slice(&context.app(), &arguments.path, arguments.from_start)?;
     context.screen.report(&view, |screen, view| {
-        for (_, message) in view.report.iter().flat_map(Report::warnings) {
+        for (_, message) in view.report.iter().flat_map(reader::warnings) {
             screen::warn(&message);
         }
         if view.filter != FilterResult::Send {

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use super::request::{Answer, Blocking, Call, Failure};
 use super::site::Site;
 use crate::notes::file::front_matter::Confidence;
-use crate::notes::report::browse::library::Library;
 use crate::reflect::compress_queue::{CompressQueue, Malformed};
 use crate::reflect::routes::changes::{self, Refusal};
+use crate::reflect::routes::fields::FieldLibrary;
 use crate::reflect::routes::{self, graph, stats};
 use crate::sys::{lenient, text};
 
@@ -36,12 +36,13 @@ fn reply(value: impl Serialize) -> Answer {
     Ok(Json(value).into_response())
 }
 
-fn library(call: &Call) -> anyhow::Result<Arc<Library>> {
-    call.site.library.current(&call.app.notebook)
+fn library(call: &Call) -> anyhow::Result<FieldLibrary> {
+    let notes = call.site.library.current(&call.app.notebook)?;
+    Ok(call.site.reflect_fields.add_to(notes))
 }
 
 fn memories(call: &Call) -> Answer {
-    reply(routes::memories(&*library(call)?))
+    reply(routes::memories(&library(call)?))
 }
 
 fn memory(call: &Call) -> Answer {
@@ -57,20 +58,21 @@ struct Search {
 
 fn search(call: &Call) -> Answer {
     let words = call.asked::<Search>()?.q.join(" ");
-    let library = call.site.library.recent(&call.app.notebook)?;
+    let notes = call.site.library.recent(&call.app.notebook)?;
+    let library = call.site.reflect_fields.add_to(notes);
     reply(routes::search(&library, &words)?)
 }
 
 fn graph(call: &Call) -> Answer {
-    reply(graph::graph(call.app.settings(), &*library(call)?))
+    reply(graph::graph(call.app.settings(), &library(call)?))
 }
 
 fn stats(call: &Call) -> Answer {
-    reply(stats::stats(&call.app.notebook, &*library(call)?))
+    reply(stats::stats(&call.app.notebook, &library(call)?))
 }
 
 fn archived(call: &Call) -> Answer {
-    reply(routes::archived(&*library(call)?))
+    reply(routes::archived(&library(call)?))
 }
 
 fn compress_queue(call: &Call) -> Answer {

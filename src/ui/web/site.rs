@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::config::Config;
 use crate::health::dashboard::{self, Dashboard};
 use crate::notes::report::browse::library::{KeptLibrary, Library};
+use crate::reflect::routes::fields::FieldCache;
 
 /// How long a cached dashboard is valid. Health also depends on the time and on files that the
 /// stamp does not cover, so it is assessed again this often.
@@ -19,6 +20,7 @@ pub struct Site {
     pub options: Options,
     pub admission: Admission,
     pub library: KeptLibrary,
+    pub reflect_fields: FieldCache,
     started: Instant,
     /// The cached dashboard, with the stamp at which it was built.
     dashboard: Mutex<Option<(String, Arc<Dashboard>)>>,
@@ -30,6 +32,7 @@ impl Site {
             options,
             admission,
             library: KeptLibrary::default(),
+            reflect_fields: FieldCache::default(),
             started: Instant::now(),
             dashboard: Mutex::default(),
         }

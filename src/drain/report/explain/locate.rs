@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::app::App;
 use crate::session::harness::transcripts;
 use crate::store::hub::view;
+use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::Trigger;
 use crate::sys::platform;
 
@@ -66,7 +67,7 @@ fn is_meant(name: &str, session: Option<&str>, path: &Path) -> bool {
     if path.ends_with(name) || session.is_some_and(|session| fits(name, session)) {
         return true;
     }
-    let from_path = transcripts::entry_for(path, Trigger::ByHand).session;
+    let from_path = Entry::for_file(path, Trigger::ByHand).session;
     from_path.is_some_and(|session| fits(name, &session))
 }
 

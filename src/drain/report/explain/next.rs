@@ -17,10 +17,10 @@ use crate::drain::judge::Verdict;
 use crate::drain::pass::Sessions;
 use crate::drain::sweep::hooked_since::HookedSince;
 use crate::drain::writer;
-use crate::session::harness::transcripts;
 use crate::session::record::marker::{Marker, SessionStatus};
 use crate::store::hub::job::{self, JobState, ListedJob};
 use crate::store::ledger::outcome::{Outcome, Recorded};
+use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::{Line, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
@@ -146,7 +146,7 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
     let Some(modified) = disk::modified_at(transcript) else {
         return Ok(Content::NotOnDisk);
     };
-    let line = format::line_of(&transcripts::entry_for(transcript, Trigger::Idle))?;
+    let line = format::line_of(&Entry::for_file(transcript, Trigger::Idle))?;
     Ok(match fate_of(app, &line)? {
         Fate::Record(verdict) => Content::NothingToSend(verdict),
         Fate::Send(_) => Content::Unread {

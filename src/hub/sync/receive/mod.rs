@@ -20,7 +20,6 @@ use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
-use crate::reflect::handoff;
 use crate::scrub::REDACTED;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
@@ -163,7 +162,7 @@ fn tell_reflect(
     known: &SyncedNotes,
     lock: &QueueLock<'_>,
 ) -> Result<()> {
-    let Some(owed) = handoff::owed(app) else {
+    let Some(owed) = app.state.handoff.owed(&app.config) else {
         return Ok(());
     };
     let mut changes = NoteChanges::default();

@@ -14,7 +14,6 @@ use crate::notes::index::catalog::{Catalog, Damaged, Number};
 use crate::notes::index::parse_cache::Parsed;
 use crate::notes::search::Query;
 use crate::notes::{Notebook, sidecar_of};
-use crate::reflect::routes::Written;
 
 /// The number of notes from which checking every file for each page takes too long.
 const MANY_NOTES: usize = 1000;
@@ -31,7 +30,6 @@ pub struct Library {
     numbering: OnceLock<(Vec<Number>, Vec<usize>)>,
     files: Arc<Files>,
     sidecars: OnceLock<Vec<Option<Arc<Sidecar>>>>,
-    written: OnceLock<Vec<Option<Arc<Written>>>>,
 }
 
 /// Caches of file contents that the index does not hold. They are filled on first use, and are
@@ -39,7 +37,6 @@ pub struct Library {
 #[derive(Default)]
 struct Files {
     sidecars: Parsed<Sidecar>,
-    written: Parsed<Written>,
 }
 
 impl Library {
@@ -55,7 +52,6 @@ impl Library {
             numbering: OnceLock::new(),
             files,
             sidecars: OnceLock::new(),
-            written: OnceLock::new(),
         })
     }
 
@@ -118,16 +114,6 @@ impl Library {
             self.files.sidecars.each(paths, Sidecar::read)
         });
         cards.iter().zip(sidecars.iter().map(Option::as_deref))
-    }
-
-    /// Returns the fields that only reflect's routes show, for each card in the index's order. An
-    /// item is `None` if the note's file cannot be read.
-    pub fn written(&self) -> impl Iterator<Item = Option<&Written>> {
-        let written = self.written.get_or_init(|| {
-            let paths = self.index.cards().iter().map(|it| self.index.path(it));
-            self.files.written.each(paths, Written::read)
-        });
-        written.iter().map(Option::as_deref)
     }
 }
 

@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::notes::index::Index;
 use crate::notes::report;
 use crate::notes::share::export;
+use crate::notes::share::exports::Exports;
 use crate::notes::share::outdated::{self, MAX_RULES_FILE_BYTES, OutdatedFile};
 use crate::project::git;
 use crate::session::harness;
@@ -62,7 +63,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
 
     let mut ours =
         index.with_catalog(|it| outdated::outdated(app, it, Some(&project), &old_rules))?;
-    if let Some(written) = app.state.exports.load().files.remove(&file) {
+    if let Some(written) = Exports::new(&app.state.root).load().files.remove(&file) {
         ours.extend(written.rules.into_iter().map(|rule| rule.words));
     }
     let new = Renewed::of(old_items, &rules, |words| {
@@ -70,7 +71,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     });
 
     if !mode.only_check && !rules.is_empty() {
-        app.state.exports.record(&file, checkout, &rules)?;
+        Exports::new(&app.state.root).record(&file, checkout, &rules)?;
     }
     if new.is_changed && !mode.only_check {
         disk::replace_through_links(&file, &block::with_items(before, &new.items)?)?;

@@ -3,18 +3,12 @@
 #[cfg(feature = "hub")]
 mod online;
 
-use std::io;
-
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use super::UsageError;
-use super::screen::{self, Screen};
+use super::screen::Screen;
 use crate::app::App;
-use crate::config::Budget;
 use crate::config::HUB_URL;
-use crate::hub::client::Hub;
-use crate::store::hub::address::Address;
 use crate::store::hub::job::Synced;
 use crate::store::hub::leave;
 use crate::store::hub::leave::Left;

@@ -1,0 +1,115 @@
+//! Decides, in the hook before a tool call, which guards deny the call, and records their reminders.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, anyhow};
+
+use super::stops::{self, Stop};
+use crate::app::App;
+use crate::guard::Call;
+use crate::guard::patterns::GuardAction;
+use crate::guard::record::Guarded;
+use crate::guard::shell::Unread;
+use crate::ids::NoteId;
+use crate::notes::index::catalog::Catalog;
+use crate::project::Project;
+use crate::session::record::context::Contexts;
+use crate::session::tool_effect::Act;
+use crate::sys::clock;
+
+/// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
+const READING_TIME: Duration = Duration::from_secs(7);
+
+/// The session in which a tool is called. Each answer is asked for only when it is needed, since
+/// most calls match no guard and the hook must be quick.
+pub trait Caller {
+    fn session(&self) -> String;
+
+    /// The id of the session or of the sub-agent that makes the call.
+    fn context_id(&self) -> Result<&str>;
+
+    /// The folder that the agent is in now.
+    fn folder(&self) -> Option<&Path>;
+
+    /// The project of that folder.
+    fn project(&self) -> Option<&Project>;
+
+    /// Records an error after which the hook continues.
+    fn report(&self, error: &Error);
+}
+
+/// Returns the notes that deny a call: every block that matches, and each matching reminder that
+/// the caller has not had yet.
+pub fn denials(app: &App, caller: &dyn Caller, acts: &[Act]) -> Result<Vec<Stop>> {
+    if acts.is_empty() || stops::why_off(app).is_some() {
+        return Ok(Vec::new());
+    }
+    let find = |catalog: &Catalog| matching(app, caller, catalog, acts);
+    let mut stops = Catalog::with_whole(&app.notebook, Instant::now() + READING_TIME, find)?;
+    if stops.is_empty() {
+        return Ok(stops);
+    }
+    // A reminder that cannot be recorded would deny every retry too, so none is given.
+    let first_time = record(&app.state.contexts, caller, &stops).unwrap_or_else(|error| {
+        caller.report(&error);
+        Vec::new()
+    });
+    stops.retain(|stop| stop.action == GuardAction::Block || first_time.contains(&stop.id));
+    Ok(stops)
+}
+
+fn matching(app: &App, caller: &dyn Caller, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> {
+    if !catalog.is_complete() {
+        caller.report(&anyhow!(
+            "not every note was read in time, so a guard may have been missed"
+        ));
+    }
+    let all = catalog.guards()?;
+    if all.is_empty() {
+        return Ok(Vec::new());
+    }
+    let folder = caller.folder().unwrap_or(Path::new("/"));
+    // A session keeps its project wherever the agent goes.
+    let marker = app.state.markers.get(&caller.session());
+    let first_seen = marker.and_then(|marker| marker.first_seen);
+    let (began_in, project) = match &first_seen {
+        Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
+        None => (folder, caller.project()),
+    };
+    let call = Call::new(acts, folder, began_in);
+    if let Some(unread @ (Unread::NoMemory | Unread::TooSlow)) = call.unread {
+        caller.report(&anyhow!(
+            "no guard has checked a shell line, since {unread}"
+        ));
+    }
+    stops::stops(app, catalog, &all, project, &call)
+}
+
+/// Records the matches, and returns the notes that the context had not been reminded of. The lock
+/// lets only one of several parallel calls be the first.
+fn record(contexts: &Contexts, caller: &dyn Caller, stops: &[Stop]) -> Result<Vec<NoteId>> {
+    let context = caller.context_id()?;
+    let file = Guarded::lock(contexts, &caller.session())?;
+    let mut guarded = file.load().unwrap_or_default();
+    let mut first_time = Vec::new();
+    for stop in stops {
+        if guarded.add_match(context, &stop.id, clock::now()) {
+            first_time.push(stop.id.clone());
+        }
+    }
+    file.save(&guarded)?;
+    Ok(first_time)
+}
+
+/// Forgets which reminders the caller's context has had, so that each guard reminds it again.
+pub fn renew_reminders(contexts: &Contexts, caller: &dyn Caller) -> Result<()> {
+    let session = caller.session();
+    if Guarded::read(contexts, &session).reminded.is_empty() {
+        return Ok(());
+    }
+    let file = Guarded::lock(contexts, &session)?;
+    let mut guarded = file.load().unwrap_or_default();
+    guarded.reminded.remove(caller.context_id()?);
+    file.save(&guarded)
+}
