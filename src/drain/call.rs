@@ -154,7 +154,7 @@ fn learn(
     if let Some(project) = &sent.project
         && project.root.is_dir()
     {
-        app.enter_project(&project.root);
+        app.state.repositories.enter_project(&project.root);
     }
     let provenance = Provenance {
         key: attempt.id.clone(),

@@ -26,6 +26,7 @@ use crate::session::cascade::shown::Shown;
 use crate::session::cascade::{Asked, FilterResult, Slice};
 use crate::session::harness::transcripts;
 use crate::session::record::cursor::Cursor;
+use crate::session::record::marker;
 use crate::session::record::marker::Marker;
 use crate::store::attempt::Work;
 use crate::store::cursors::Unimported;
@@ -81,7 +82,7 @@ impl<'a> Examiner<'a> {
     pub fn new(app: &'a App) -> Result<Self> {
         Ok(Self {
             app,
-            reader: SessionReader::new(&app.config, &app.scrubber, &app.state, app.exclusion())?,
+            reader: SessionReader::new(&app.config, &app.scrubber, &app.state, &app.exclusion)?,
             counters: app.state.counters.load()?,
             open_index: Index::peek,
             index: OnceCell::new(),
@@ -226,8 +227,8 @@ impl<'a> Examiner<'a> {
             if sessions.has_ended(entry) && is_sequel(entry, &slice) {
                 let session = self.session(entry, &slice);
                 // With a hub, the session's notes may not have arrived yet.
-                let may_have_notes =
-                    self.app.has_hub() || job::has_unconfirmed(self.index(), &session);
+                let may_have_notes = self.app.state.hub.is_joined(&self.app.config)
+                    || job::has_unconfirmed(self.index(), &session);
                 verdict.closes = may_have_notes.then_some(session);
             }
             verdict.advance = Some(slice.advance);
@@ -253,7 +254,7 @@ impl<'a> Examiner<'a> {
         for folder in [&entry.cwd, &entry.project_root].into_iter().flatten() {
             if !entry.is_from_sweep()
                 && folder.is_absolute()
-                && self.app.exclusion().has_folder(folder)
+                && self.app.exclusion.has_folder(folder)
             {
                 return filtered_out(FilterResult::Excluded, entry);
             }
@@ -334,7 +335,7 @@ impl<'a> Examiner<'a> {
             return Some(seen.project.clone());
         }
         if let Some(folder) = still_there {
-            return Some(self.app.project_of(folder));
+            return Some(self.app.state.repositories.project_of(folder));
         }
         let session = transcripts::guess_session(&entry.transcript);
         let facts = self.app.state.hook_facts.get(&session);
@@ -342,7 +343,7 @@ impl<'a> Examiner<'a> {
         let folder = recorded.or(began_in).map(PathBuf::as_path);
         folder
             .or(entry.session_folder())
-            .map(|folder| self.app.project_of(folder))
+            .map(|folder| self.app.state.repositories.project_of(folder))
     }
 
     fn index(&self) -> Option<&Index> {
@@ -361,7 +362,7 @@ impl<'a> Examiner<'a> {
             queued.or(in_transcript)
         };
         let path = entry.transcript.to_string_lossy();
-        self.app.session_name(known.unwrap_or(&path))
+        marker::session_name(known.unwrap_or(&path), &self.app.scrubber)
     }
 }
 
@@ -384,7 +385,7 @@ pub fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Opti
 /// elsewhere under other exclusions. For this machine's own jobs, every folder that the session
 /// worked in is checked too.
 pub fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
-    let exclusion = app.exclusion();
+    let exclusion = &app.exclusion;
     if exclusion.is_empty() {
         return false;
     }
@@ -471,10 +472,10 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
 
 /// Decides what an entry needs in which reflect asks for a skill to be brought up to date.
 fn examine_skill(app: &App, entry: &Entry) -> Need {
-    if app.exclusion().has_folder(&entry.transcript) {
+    if app.exclusion.has_folder(&entry.transcript) {
         return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
     }
-    let writer = app.main_writer();
+    let writer = writer::main(&app.config, &app.state.installation);
     match skill::check(&entry.transcript, writer.traits().has_tools, &app.scrubber) {
         Ok(()) => Need::Call(Box::new(Job {
             entry: entry.clone(),

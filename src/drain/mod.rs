@@ -97,7 +97,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
         };
         abort(app, kind, &error, &mut summary);
     } else if !summary.dry_run && !summary.never_began() {
-        app.clear(Cure::Run);
+        app.state.errors.clear_cured(Cure::Run);
     }
     summary
 }
@@ -114,7 +114,7 @@ fn drain(
         info!(target: OWN_WORDS, "queue empty or missing; nothing to do");
         return Ok(());
     }
-    if app.has_hub() && !request.entries.is_empty() {
+    if app.state.hub.is_joined(&app.config) && !request.entries.is_empty() {
         wait_for_other_drain(app);
     }
     let lock = take_lock(app)?;
@@ -247,11 +247,13 @@ pub fn enqueue(state: &State, entries: &[Entry]) -> Result<Vec<Entry>> {
 fn has_work(app: &App, request: &Request) -> Result<bool> {
     let is_idle = || request.hub.is_some_and(|hub| hub.is_idle(app));
     let is_the_timers = request.scheduled && !request.force && !request.strict;
-    Ok((app.has_hub() && !(is_the_timers && is_idle()))
-        || app.state.needs_recovery()
-        || app.state.queue.may_have_work()?
-        || handoff::is_owed(app)
-        || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }))
+    Ok(
+        (app.state.hub.is_joined(&app.config) && !(is_the_timers && is_idle()))
+            || app.state.needs_recovery()
+            || app.state.queue.may_have_work()?
+            || handoff::is_owed(app)
+            || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }),
+    )
 }
 
 fn take_lock(app: &App) -> Flow<DrainLock> {
@@ -273,7 +275,9 @@ fn abort(app: &App, kind: ErrorKind, error: &anyhow::Error, summary: &mut Summar
     let message = app.scrubber.clean(&format!("{error:#}"));
     info!("aborting run: {kind}: {message}");
     if !summary.dry_run {
-        app.raise(Severity::Error, kind, &message);
+        app.state
+            .errors
+            .raise(Severity::Error, kind, &message, &app.scrubber);
     }
     summary.error = Some(message);
 }
@@ -308,7 +312,9 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// not make the calls itself because the hub's URL is missing.
 pub fn require_if_relied_on(app: &App) -> Result<()> {
     ensure!(
-        app.settings().hub_work || app.has_hub() || app.config.flags.sandbox.is_some(),
+        app.settings().hub_work
+            || app.state.hub.is_joined(&app.config)
+            || app.config.flags.sandbox.is_some(),
         "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
         app.config.source("hub_work")
     );
@@ -356,7 +362,7 @@ pub type HubSupport = Option<&'static dyn SharedQueue>;
 /// Returns the shared queue if this machine has joined a hub. A build that cannot reach the hub
 /// records an error, since working alone could exceed the member's budget.
 pub fn shared_queue(app: &App, support: HubSupport) -> Result<Option<&'static dyn SharedQueue>> {
-    if !app.has_hub() {
+    if !app.state.hub.is_joined(&app.config) {
         return Ok(None);
     }
     if support.is_none() {

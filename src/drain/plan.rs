@@ -113,7 +113,7 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     summary.plan = planner.plan;
     summary.stopped = planner.hold.or(planner.pass.take_holds().pop());
     let mut receiver = app.scrubber.clean(&receivers(app.settings()));
-    if app.has_hub() {
+    if app.state.hub.is_joined(&app.config) {
         receiver = format!("goes to your hub. On one of your machines it then {receiver}");
     }
     summary.receiver = Some(receiver);

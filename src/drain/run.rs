@@ -125,10 +125,14 @@ impl<'a> Run<'a> {
         let lines = pass::lines_for(self.request, self.app.state.queue.lines()?);
         self.sessions = Sessions::of(self.request, &lines);
         let writers = writer::configured(self.app.settings());
-        if writers.iter().all(|writer| writer.is_free()) && !self.app.has_hub() {
+        if writers.iter().all(|writer| writer.is_free())
+            && !self.app.state.hub.is_joined(&self.app.config)
+        {
             self.long_pass = LongPass::over(lines.len());
         }
-        if self.request.entries.is_empty() && (!lines.is_empty() || self.app.has_hub()) {
+        if self.request.entries.is_empty()
+            && (!lines.is_empty() || self.app.state.hub.is_joined(&self.app.config))
+        {
             self.app.state.last_run.write(clock::now())?;
         }
         wait_for_late_writes(&lines, self.app.settings());

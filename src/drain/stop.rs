@@ -104,7 +104,12 @@ fn warn_of_outage(app: &App) -> Result<()> {
             app.settings().daily_max,
             gates.spend.failures
         );
-        app.raise(Severity::Error, ErrorKind::BudgetAllFailures, &message);
+        app.state.errors.raise(
+            Severity::Error,
+            ErrorKind::BudgetAllFailures,
+            &message,
+            &app.scrubber,
+        );
     }
     Ok(())
 }

@@ -129,7 +129,9 @@ pub fn assess(app: &App, depth: Depth) -> Assessment {
 pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessment {
     let now = clock::now();
     let installation = app.state.installation.load();
-    let timer_config = installation.as_ref().map(|timer| app.timer_config(timer));
+    let timer_config = installation
+        .as_ref()
+        .map(|timer| timer.timer_config(&app.config));
     let subject = Subject {
         app,
         now,
@@ -146,7 +148,10 @@ pub fn assess_after(app: &App, depth: Depth, saved: Option<Survey>) -> Assessmen
 
     let mut observed = Vec::new();
     for &(topic, cost, check) in CHECKS {
-        if topic == Topic::Writer && app.has_hub() && !subject.timer_settings.hub_work {
+        if topic == Topic::Writer
+            && app.state.hub.is_joined(&app.config)
+            && !subject.timer_settings.hub_work
+        {
             continue;
         }
         let observations = match (cost, depth) {

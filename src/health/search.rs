@@ -15,7 +15,7 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
     if *setting == SearchModel::Off {
         return vec![Observation::well("by words alone; `search_model` is off")];
     }
-    if app.model_folder().is_none() {
+    if app.notebook.model_folder(app.settings()).is_none() {
         return vec![Observation::well(
             "by words alone; `model fetch` adds matching by meaning",
         )];
@@ -35,7 +35,7 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
         ];
     }
 
-    let vectors = Vectors::read(&app.state.notes_vectors).unwrap_or_default();
+    let vectors = Vectors::read(&app.notebook.vectors).unwrap_or_default();
     let mut lacking = 0;
     for card in subject.index().into_iter().flat_map(Index::cards) {
         lacking += usize::from(card.gist_key.is_some_and(|key| vectors.get(key).is_none()));

@@ -36,7 +36,10 @@ fn switched_off_in_projects(
     subject: &Subject<'_>,
     installation: &Installation,
 ) -> Option<Observation> {
-    let mut roots = subject.app.known_roots();
+    let mut roots = subject
+        .app
+        .notebook
+        .known_roots(&subject.app.state.repositories);
     if let Ok(here) = env::current_dir() {
         roots.extend(git::checkout_around(&here).map(Path::to_owned));
         roots.insert(here);

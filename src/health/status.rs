@@ -12,6 +12,7 @@ use crate::drain::gates::budget::Spend;
 use crate::drain::gates::hold::Hold;
 use crate::drain::gates::{Gates, quota};
 use crate::drain::report::waiting::{self, Held};
+use crate::drain::writer;
 use crate::health;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
@@ -19,6 +20,7 @@ use crate::notes::report::stats::{self, Stats};
 use crate::store::errors::condition::{Level, Word};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
+use crate::store::installation;
 use crate::store::ledger::Ledger;
 use crate::sys::clock::Time;
 use crate::sys::text;
@@ -96,7 +98,7 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
     let state = &app.state;
     let settings = app.settings();
     // An unreadable file gets a default value here. The health checks report it, with its fix.
-    let timer = app.timer_settings();
+    let timer = installation::timer_settings(&app.config, &app.state.installation);
     let all = AllGates::of_timer(app, &timer)
         .unwrap_or_else(|_| AllGates::of_timer_without_spend(app, &timer));
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
@@ -108,7 +110,7 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
     let breakers: Vec<_> = all.iter().filter_map(Gates::breaker_cause).collect();
     let mut queued = state.queue.lines().unwrap_or_default();
     let lanes = waiting::lanes(app, &queued, &timer);
-    let hub = view::view(app);
+    let hub = view::view(app, &writer::signatures(app.settings()));
     let queued_count = queued
         .len()
         .saturating_add(hub.as_ref().map_or(0, HubView::open_jobs));
@@ -223,7 +225,7 @@ pub fn badge(app: &App) -> Badge {
     let queued = lines.len().saturating_add(view::open_jobs(app));
     let mut held = Vec::new();
     if queued > 0 {
-        let timer = app.timer_settings();
+        let timer = installation::timer_settings(&app.config, &app.state.installation);
         if let Ok(gates) = AllGates::of_timer(app, &timer) {
             held = waiting::held(&waiting::lanes(app, &lines, &timer), &gates);
         }

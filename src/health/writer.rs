@@ -166,7 +166,7 @@ pub fn last_call(subject: &Subject<'_>) -> Vec<Observation> {
 /// machine submitted it, or if it has waited for a day.
 pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     let (app, settings) = (subject.app, subject.timer_settings);
-    if !app.has_hub() || !settings.hub_work {
+    if !app.state.hub.is_joined(&app.config) || !settings.hub_work {
         return Vec::new();
     }
     let mut lanes = Vec::new();

@@ -29,6 +29,7 @@ use crate::scrub::REDACTED;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
+use crate::session::record::marker;
 use crate::session::record::marker::{Marker, SessionState, SessionStatus, Sighting};
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
@@ -108,10 +109,11 @@ pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
     let detail = text::head(&text::one_line(&masked), MAX_DETAIL_CHARS).to_owned();
     let log = app.state.logs.hook(hook, app.settings().idle_log_max_bytes);
     log.write(&format!("error: {kind}: {detail}"));
-    app.raise(
+    app.state.errors.raise(
         Severity::Warn,
         ErrorKind::HookFailed,
         &format!("{hook} failed: {detail}"),
+        &app.scrubber,
     );
     let _ = app.state.last_hook_failure.save(&HookFailure {
         event: "error".into(),
@@ -263,7 +265,7 @@ impl Hook<'_> {
         let is_excluded = self
             .payload
             .folder()
-            .is_some_and(|folder| self.app.exclusion().has_folder(folder));
+            .is_some_and(|folder| self.app.exclusion.has_folder(folder));
         // Compaction reports a subagent that has no file.
         if is_excluded || (self.event == HookEvent::SubagentStop && !transcript.exists()) {
             self.mark_done(SessionStatus::Disabled, false);
@@ -387,12 +389,16 @@ impl Hook<'_> {
         {
             return text::shorten(id, SESSION_CHARS);
         }
-        self.app.session_name(id)
+        marker::session_name(id, &self.app.scrubber)
     }
 
     /// The project of the folder that the payload names.
     pub(super) fn project(&self) -> Option<&Project> {
-        let find = || self.payload.folder().map(|it| self.app.enter_project(it));
+        let find = || {
+            self.payload
+                .folder()
+                .map(|it| self.app.state.repositories.enter_project(it))
+        };
         self.project.get_or_init(find).as_ref()
     }
 

@@ -156,7 +156,7 @@ fn mark_started(hook: &Hook<'_>, recall: &Recall, is_resume: bool) {
 fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
     // A hub may have work, or notes that another machine has learned.
-    if (app.has_hub() || app.state.queue.may_have_work().unwrap_or(true))
+    if (app.state.hub.is_joined(&app.config) || app.state.queue.may_have_work().unwrap_or(true))
         && launch::obstacle(app, hook.event).is_none()
         && let Err(error) = launch::drain(app)
     {

@@ -22,6 +22,7 @@ use crate::config::Settings;
 use crate::ids::HarnessName;
 use crate::reflect::installed;
 use crate::session::harness::{self, Harness, installed_hooks};
+use crate::store::installation;
 use crate::store::installation::{Hooked, Installation, Scheduler};
 use crate::sys::document::Document;
 use crate::sys::{clock, disk, platform};
@@ -107,7 +108,7 @@ fn chosen_harnesses(
     app: &App,
     previous: Option<&Installation>,
 ) -> Vec<&'static dyn Harness> {
-    let learned_from = app.harnesses(previous);
+    let learned_from = installation::harnesses(&app.config, previous);
     let mut harnesses = harness::ALL.to_vec();
     harnesses.retain(|harness| {
         if !options.harnesses.is_empty() {

@@ -12,9 +12,28 @@ pub mod search;
 pub mod share;
 pub mod tidy;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use index::files;
+
+use crate::config::Settings;
+
+use crate::notes::index::Index;
+
+use crate::notes::index::card::NoteProject;
+
+use crate::notes::index::catalog::Catalog;
+
+use crate::notes::search::meaning::folder::ModelFolder;
+
+use crate::project::Project;
+
+use crate::project::exclusion::Exclusion;
+
+use crate::project::repositories::Repositories;
+
+use crate::sys::text;
 
 pub const DOCUMENTS: &str = "documents";
 pub const REVIEW: &str = "review";
@@ -28,9 +47,37 @@ pub struct Notebook {
     pub root: PathBuf,
     pub cache: PathBuf,
     pub catalog: PathBuf,
+    pub vectors: PathBuf,
+    /// The folder in which `model fetch` puts the search model.
+    pub models: PathBuf,
 }
 
 impl Notebook {
+    pub fn new(root: &Path, state_folder: &Path) -> Self {
+        Self::with_caches_in(state_folder, root, state_folder)
+    }
+
+    /// Opens a folder of notes that the settings do not name. It gets caches of its own, since the
+    /// usual ones serve the hooks.
+    pub fn with_own_caches(root: &Path, state_folder: &Path) -> Self {
+        let name = text::digest(root.as_os_str().as_encoded_bytes(), 12);
+        Self::with_caches_in(
+            &state_folder.join("other-notes").join(name),
+            root,
+            state_folder,
+        )
+    }
+
+    fn with_caches_in(caches: &Path, root: &Path, state_folder: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            cache: caches.join("notes.index"),
+            catalog: caches.join("notes.catalog"),
+            vectors: caches.join("notes.vectors"),
+            models: state_folder.join("models"),
+        }
+    }
+
     /// The folder of the notes in use.
     pub fn documents(&self) -> PathBuf {
         self.root.join(DOCUMENTS)
@@ -60,6 +107,43 @@ impl Notebook {
     /// A file's path within the knowledge base.
     fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    /// Returns the search model's folder, if the user has asked for the model. The folder may be
+    /// incomplete.
+    pub fn model_folder(&self, settings: &Settings) -> Option<ModelFolder> {
+        ModelFolder::wanted(settings, &self.models)
+    }
+
+    /// Returns the projects that were worked in or have a note, as they were recorded at the time.
+    pub fn known_projects(&self, repositories: &Repositories) -> Vec<Project> {
+        let mut filed = BTreeSet::new();
+        if let Ok(Some(catalog)) = Catalog::open(self) {
+            filed.extend(
+                catalog
+                    .groups()
+                    .iter()
+                    .filter_map(|group| group.project.clone()),
+            );
+        } else if let Ok(index) = Index::peek(self) {
+            filed.extend(index.cards().iter().filter_map(|card| card.project.clone()));
+        }
+        let mut projects = repositories.clones();
+        projects.extend(filed.iter().filter_map(NoteProject::project));
+        projects
+    }
+
+    /// Returns the root folder of each of [`Self::known_projects`].
+    pub fn known_roots(&self, repositories: &Repositories) -> BTreeSet<PathBuf> {
+        let projects = self.known_projects(repositories).into_iter();
+        projects.map(|project| project.root).collect()
+    }
+
+    /// Returns the filter for excluded projects, which also knows the projects of these notes.
+    pub fn exclusion(&self, settings: &Settings) -> Exclusion {
+        let notebook = self.clone();
+        let known = move |repositories: &Repositories| notebook.known_projects(repositories);
+        Exclusion::new(&settings.exclude, &settings.state_dir, known)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
@@ -14,7 +15,7 @@ use walkdir::WalkDir;
 use super::Project;
 use super::git::{self, Repository};
 use super::remote::Remote;
-use crate::project;
+use crate::project::repositories::Repositories;
 use crate::sys::platform;
 
 /// The limits on depth and on directory entries of the search for repositories below a rule's
@@ -199,45 +200,31 @@ fn through_links(path: &Path) -> PathBuf {
 
 /// The `exclude` rules, and the repositories that they match on this machine. All code that sends
 /// text off the machine checks it.
-#[derive(Default)]
 pub struct Exclusion {
     rules: Vec<ProjectGlob>,
-    repositories: Vec<Project>,
+    /// Finding them reads the notes' index and searches folders, so it waits for the first use.
+    repositories: LazyLock<Vec<Project>, Box<dyn FnOnce() -> Vec<Project> + Send>>,
 }
 
 impl Exclusion {
-    /// Resolves `rules` to repositories. `known` holds the projects that have been worked in, as
-    /// recorded then, which a bare name may match. `project_of` finds a folder's project.
+    /// `known` returns the projects that have been worked in, as recorded then, which a bare name
+    /// may match.
     pub fn new(
         rules: &[ProjectGlob],
-        known: Vec<Project>,
-        project_of: impl Fn(&Path) -> Project,
+        state_folder: &Path,
+        known: impl FnOnce(&Repositories) -> Vec<Project> + Send + 'static,
     ) -> Self {
-        let mut exclusion = Self {
-            rules: rules.to_vec(),
-            repositories: Vec::new(),
+        let (own_rules, recorded) = (rules.to_vec(), Repositories::new(state_folder));
+        let find = move || {
+            if own_rules.is_empty() {
+                return Vec::new();
+            }
+            named_repositories(&own_rules, known(&recorded), &recorded)
         };
-        let mut roots = BTreeSet::new();
-        for project in known {
-            if !rules.iter().any(|rule| rule.matches(&project.root)) {
-                continue;
-            }
-            if git::is_checkout(&project.root) {
-                roots.insert(project.root);
-            } else {
-                // The checkout is gone, but its other clones stay excluded.
-                exclusion.repositories.push(project);
-            }
+        Self {
+            rules: rules.to_vec(),
+            repositories: LazyLock::new(Box::new(find)),
         }
-        roots.extend(rules.iter().flat_map(ProjectGlob::checkouts));
-        for root in roots {
-            let project = project_of(&root);
-            // A rule for one worktree or submodule leaves the rest of its repository alone.
-            if exclusion.has_path(&project.root) || through_links(&root) == project.root {
-                exclusion.repositories.push(project);
-            }
-        }
-        exclusion
     }
 
     pub fn is_empty(&self) -> bool {
@@ -254,7 +241,7 @@ impl Exclusion {
         if self.is_empty() {
             return false;
         }
-        if self.has_path(folder)
+        if has_path(&self.rules, folder)
             || self.has_project(&Project::of(folder))
             || Project::of_submodule(folder).is_some_and(|it| self.has_project(&it))
         {
@@ -291,15 +278,8 @@ impl Exclusion {
                 .iter()
                 .any(|it| is_excluded(it))
         };
-        !self.is_empty() && (keys.any(is_excluded) || self.has_path(root) || has_excluded_remote())
-    }
-
-    /// Whether a rule matches the folder, a parent of it or the root of its repository.
-    fn has_path(&self, folder: &Path) -> bool {
-        let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
-        let spellings = [&through_links(&folder), &project::root_of(&folder), &folder];
-        let matches = |rule: &ProjectGlob| spellings.iter().any(|it| rule.matches(it));
-        self.rules.iter().any(matches)
+        !self.is_empty()
+            && (keys.any(is_excluded) || has_path(&self.rules, root) || has_excluded_remote())
     }
 
     /// Fails if there are rules and we lack permission to read `folder`, since it might be
@@ -317,4 +297,42 @@ impl Exclusion {
         }
         Ok(())
     }
+}
+
+/// Resolves `rules` to the repositories that they name on this machine.
+fn named_repositories(
+    rules: &[ProjectGlob],
+    known: Vec<Project>,
+    recorded: &Repositories,
+) -> Vec<Project> {
+    let mut repositories = Vec::new();
+    let mut roots = BTreeSet::new();
+    for project in known {
+        if !rules.iter().any(|rule| rule.matches(&project.root)) {
+            continue;
+        }
+        if git::is_checkout(&project.root) {
+            roots.insert(project.root);
+        } else {
+            // The checkout is gone, but its other clones stay excluded.
+            repositories.push(project);
+        }
+    }
+    roots.extend(rules.iter().flat_map(ProjectGlob::checkouts));
+    for root in roots {
+        let project = recorded.project_of(&root);
+        // A rule for one worktree or submodule leaves the rest of its repository alone.
+        if has_path(rules, &project.root) || through_links(&root) == project.root {
+            repositories.push(project);
+        }
+    }
+    repositories
+}
+
+/// Whether a rule matches the folder, a parent of it, or the root of its repository.
+fn has_path(rules: &[ProjectGlob], folder: &Path) -> bool {
+    let folder = PathBuf::from(folder.to_string_lossy().replace('\\', "/"));
+    let spellings = [&through_links(&folder), &super::root_of(&folder), &folder];
+    let matches = |rule: &ProjectGlob| spellings.iter().any(|it| rule.matches(it));
+    rules.iter().any(matches)
 }

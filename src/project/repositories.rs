@@ -33,19 +33,9 @@ impl Repositories {
         self.file.load().unwrap_or_default().clones
     }
 
-    /// Returns `project` with the former remotes of its clones filled in.
-    pub fn with_former_remotes(&self, project: Project) -> Project {
-        self.look_up(project).0
-    }
-
-    /// Records the project's clone, and returns `project` with its former remotes filled in. A
-    /// failure to save is ignored, since it loses only this record.
-    pub fn remember(&self, project: Project) -> Project {
-        let (project, changed) = self.look_up(project);
-        if let Some(seen) = changed {
-            let _ = self.file.save(&seen);
-        }
-        project
+    /// Returns the project of `folder`, including the remotes that its repository had in the past.
+    pub fn project_of(&self, folder: &Path) -> Project {
+        self.look_up(Project::of(folder)).0
     }
 
     /// Returns `project` with its former remotes filled in, and the updated list to save if the
@@ -74,6 +64,16 @@ impl Repositories {
         project.former_remotes.sort();
         project.former_remotes.dedup();
         (project, (!is_known).then_some(seen))
+    }
+
+    /// Like [`Self::project_of`], for a folder that is being worked in: its clone is recorded. A
+    /// failure to save loses only that record.
+    pub fn enter_project(&self, folder: &Path) -> Project {
+        let (project, changed) = self.look_up(Project::of(folder));
+        if let Some(seen) = changed {
+            let _ = self.file.save(&seen);
+        }
+        project
     }
 }
 

@@ -51,7 +51,7 @@ fn closest(
     project: Option<&Project>,
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| for_agents::sendable(catalog, project, standing, app.exclusion()).notes);
+        .map(|standing| for_agents::sendable(catalog, project, standing, &app.exclusion).notes);
     // Return early, since building a query from a whole dialogue is expensive.
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());

@@ -83,9 +83,9 @@ impl Recall<'_> {
     pub fn run(&self, catalog: &Catalog) -> Result<Recalled> {
         let mut context = self.context.clone();
         let project = self.context.project.as_ref();
-        let selection = sendable(catalog, project, Standing::Live, self.app.exclusion());
+        let selection = sendable(catalog, project, Standing::Live, &self.app.exclusion);
         let mut message = self.message(catalog);
-        let is_excluded = project.is_some_and(|it| self.app.exclusion().has_project(it));
+        let is_excluded = project.is_some_and(|it| self.app.exclusion.has_project(it));
         // Do not suggest `notes search` in an excluded project: that command is for the user, and
         // shows excluded notes too.
         let may_search = !is_excluded;
@@ -173,8 +173,12 @@ impl Recall<'_> {
         let query = Query::new(self.app, words, &[words], self.deadline - left / 4);
         let query = query.unwrap_or_else(|error| {
             let message = format!("a prompt was matched by words alone: {error:#}");
-            self.app
-                .raise(Severity::Warn, ErrorKind::HookFailed, &message);
+            self.app.state.errors.raise(
+                Severity::Warn,
+                ErrorKind::HookFailed,
+                &message,
+                &self.app.scrubber,
+            );
             Query::by_words(words)
         });
         query.search(catalog, notes, prompt::CLOSEST)

@@ -19,7 +19,7 @@ const MAX_FOUND: usize = 10;
 const MAX_SHOWN_CHARS: usize = 8000;
 
 fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
-    for_agents::sendable(catalog, project, Standing::Live, app.exclusion()).notes
+    for_agents::sendable(catalog, project, Standing::Live, &app.exclusion).notes
 }
 
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {

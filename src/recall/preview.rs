@@ -65,7 +65,7 @@ pub fn recall(
     prompt: Option<&str>,
 ) -> Result<RecallView> {
     app.config.require_valid()?;
-    let project = app.enter_project(folder);
+    let project = app.state.repositories.enter_project(folder);
     let context = AgentContext {
         needs_start: prompt.is_none(),
         ..AgentContext::new(Some(folder.to_owned()), Some(project.clone()))
@@ -124,7 +124,7 @@ fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<
     let with =
         |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
     let sendable =
-        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, app.exclusion());
+        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, &app.exclusion);
     let mut excluded = with(Standing::Live).notes;
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 

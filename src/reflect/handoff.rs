@@ -97,7 +97,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
         left.reindex = left.reindex.max(latest.reindex);
     }
     if left.is_empty() {
-        app.clear(Cure::Handoff);
+        app.state.errors.clear_cured(Cure::Handoff);
     }
     files.save(&left, &lock)
 }
@@ -143,8 +143,12 @@ impl Reflect<'_> {
                 Err(error) => {
                     info!("reflect add failed for {stem}: {error:#}");
                     let message = format!("reflect add failed: {error:#}");
-                    self.app
-                        .raise(Severity::Error, ErrorKind::HandoffFail, &message);
+                    self.app.state.errors.raise(
+                        Severity::Error,
+                        ErrorKind::HandoffFail,
+                        &message,
+                        &self.app.scrubber,
+                    );
                 }
             }
         }
@@ -285,8 +289,12 @@ impl Reflect<'_> {
     /// Logs and records why a reindex failed. Returns `kind`, which stays pending.
     fn fail(&self, kind: Reindex, message: &str) -> Reindex {
         info!("  {message}");
-        self.app
-            .raise(Severity::Error, ErrorKind::ReindexFail, message);
+        self.app.state.errors.raise(
+            Severity::Error,
+            ErrorKind::ReindexFail,
+            message,
+            &self.app.scrubber,
+        );
         kind
     }
 
@@ -297,7 +305,12 @@ impl Reflect<'_> {
         }
         let message = "reflect is installed without its [graph] extra, so it builds no index";
         info!("{message}");
-        self.app.raise(Severity::Warn, ErrorKind::NoGraph, message);
+        self.app.state.errors.raise(
+            Severity::Warn,
+            ErrorKind::NoGraph,
+            message,
+            &self.app.scrubber,
+        );
         said.save(&NoGraph {
             since: clock::now(),
         })
@@ -309,10 +322,11 @@ impl Reflect<'_> {
             info!("graphml validated/repaired OK");
         } else {
             info!("graphml corrupt + unrepairable; reindex may need --force rebuild");
-            self.app.raise(
+            self.app.state.errors.raise(
                 Severity::Warn,
                 ErrorKind::GraphCorrupt,
                 "graphml unrepairable by truncate; full rebuild advised",
+                &self.app.scrubber,
             );
         }
         if let Some(every @ 1..) = self.app.settings().maintain_every

@@ -5,10 +5,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::Config;
+use crate::config::Settings;
+use crate::config::Source;
 use crate::ids::HarnessName;
 use crate::session::harness;
+use crate::session::harness::Harness;
 use crate::session::harness::transcripts::Profile;
 use crate::sys::clock::Time;
+use crate::sys::document::Document;
 
 /// What runs the timer.
 #[derive(
@@ -114,4 +119,66 @@ impl Installation {
             None => all.iter().map(|(_, hooked)| hooked.at).min()?,
         }
     }
+
+    /// Loads the configuration that the installed timer runs with. The timer has its own
+    /// environment variables.
+    pub fn timer_config(&self, config: &Config) -> Config {
+        Config::load_with(config.flags.clone(), &self.environment)
+    }
+}
+
+/// Returns the settings of unattended runs: the timer's if one is installed, or else this
+/// process's.
+pub fn timer_settings(config: &Config, file: &Document<Installation>) -> Settings {
+    match file.load() {
+        Some(installation) => installation.timer_config(config).settings,
+        None => config.settings.clone(),
+    }
+}
+
+/// Returns the harnesses to learn from. Unless the `harnesses` setting is given, these are the
+/// harnesses that `install` has hooked.
+pub fn harnesses(
+    config: &Config,
+    installation: Option<&Installation>,
+) -> Vec<&'static dyn Harness> {
+    let mut hooked = Vec::new();
+    for name in installation.iter().flat_map(|it| it.hook_files.keys()) {
+        hooked.extend(harness::named(&name.0));
+    }
+    if *config.source("harnesses") == Source::Default && !hooked.is_empty() {
+        hooked
+    } else {
+        harness::configured(&config.settings)
+    }
+}
+
+/// Returns the profiles that the sweep reads: this environment's, and every profile that has
+/// our hooks.
+pub fn profiles(config: &Config, file: &Document<Installation>) -> Vec<Profile> {
+    let installation = file.load();
+    let chosen = harnesses(config, installation.as_ref());
+    let mut profiles = Vec::new();
+    for harness in &harness::configured(&config.settings) {
+        if chosen.contains(harness) {
+            profiles.push(Profile::own(*harness));
+        }
+    }
+    for (profile, _) in installation.iter().flat_map(Installation::hooked_profiles) {
+        if chosen.contains(&profile.harness) && !profiles.contains(&profile) {
+            profiles.push(profile);
+        }
+    }
+    profiles
+}
+
+/// Returns [`profiles`], followed by this environment's profile of every other harness.
+pub fn known_profiles(config: &Config, file: &Document<Installation>) -> Vec<Profile> {
+    let mut profiles = profiles(config, file);
+    for profile in harness::ALL.iter().copied().map(Profile::own) {
+        if !profiles.contains(&profile) {
+            profiles.push(profile);
+        }
+    }
+    profiles
 }

@@ -31,9 +31,9 @@ use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::{Markers, SessionStarts};
 use crate::store::errors::condition::Survey;
 use crate::sys::clock::Time;
+use crate::sys::disk;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
-use crate::sys::{disk, text};
 use attempt::Attempts;
 use breaker::Breakers;
 use cursors::Cursors;
@@ -98,12 +98,6 @@ pub struct State {
     last_prune: TimeFile,
     /// The number of runs that have reindexed since the last maintenance sweep of reflect's graph.
     pub reindex_runs: NumberFile,
-    /// The notes' index. This file and the next two are caches, which may be deleted at any time.
-    pub notes_index: PathBuf,
-    pub notes_catalog: PathBuf,
-    pub notes_vectors: PathBuf,
-    /// Where `model fetch` puts the search model.
-    pub models: PathBuf,
 }
 
 impl State {
@@ -161,24 +155,6 @@ impl State {
             last_run: TimeFile(NumberFile(root.join("drain.last-run"))),
             last_prune: TimeFile(NumberFile(root.join("drain.last-prune"))),
             reindex_runs: NumberFile(root.join("drain.maintain-count")),
-            notes_index: root.join("notes.index"),
-            notes_catalog: root.join("notes.catalog"),
-            notes_vectors: root.join("notes.vectors"),
-            models: root.join("models"),
-        }
-    }
-
-    /// Switches to separate note caches for a non-default notes folder, so that the default
-    /// folder's caches stay valid for the hooks.
-    pub fn cache_notes_of(&mut self, folder: &Path) {
-        let name = text::digest(folder.as_os_str().as_encoded_bytes(), 12);
-        let caches = self.root.join("other-notes").join(name);
-        for path in [
-            &mut self.notes_index,
-            &mut self.notes_catalog,
-            &mut self.notes_vectors,
-        ] {
-            *path = caches.join(path.file_name().unwrap_or_default());
         }
     }
 

@@ -15,6 +15,7 @@ use crate::ids::NoteId;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::session::harness::transcripts::Profile;
+use crate::store::installation;
 use crate::store::ledger::row::{Bill, Row};
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
@@ -171,7 +172,7 @@ pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -
     };
     if grouping.counts_notes() {
         sorter.index = Some(Index::peek(&app.notebook)?);
-        sorter.profiles = app.known_profiles();
+        sorter.profiles = installation::known_profiles(&app.config, &app.state.installation);
     }
     let start = match span {
         Some(span) => clock::before(now, span).max(Time::UNIX_EPOCH),

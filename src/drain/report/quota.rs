@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::drain::gates::Gates;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::quota::{self, OVERAGE_WINDOW, WINDOWS};
+use crate::store::installation;
 use crate::store::quota::{DEFAULT_WINDOW, Deferral, Reading};
 
 #[derive(Serialize)]
@@ -71,7 +72,10 @@ impl QuotaView {
 /// Returns the quota gate of the timer's first writer, with the gates of its other accounts in
 /// `others`.
 pub fn quota(app: &App) -> Result<QuotaView> {
-    let all = AllGates::of_timer(app, &app.timer_settings())?;
+    let all = AllGates::of_timer(
+        app,
+        &installation::timer_settings(&app.config, &app.state.installation),
+    )?;
     let mut view = of_one_writer(app, &all.first);
     for gates in all.iter().skip(1).filter(|gates| gates.uses_quota) {
         let account = gates.writer.account();

@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::app::App;
 use crate::config::Settings;
 use crate::session::harness::transcripts::Profile;
+use crate::store::installation;
 use crate::sys::clock::Time;
 
 /// The time at which our hooks were installed in each profile.
@@ -18,7 +19,7 @@ impl<'a> HookedSince<'a> {
     pub fn of(app: &'a App) -> Self {
         let mut profiles = Vec::new();
         if let Some(installation) = app.state.installation.load() {
-            for profile in app.profiles() {
+            for profile in installation::profiles(&app.config, &app.state.installation) {
                 profiles.extend(installation.hooked_at(&profile).map(|at| (profile, at)));
             }
         }

@@ -23,6 +23,7 @@ use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::marker::{Marker, SessionStatus};
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::installation;
 use crate::store::queue::entry::{Entry, Line, Trigger, entries};
 use crate::store::{Examined, damage};
 use crate::sys::clock::{self, Time};
@@ -77,10 +78,11 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
     let settings = app.settings();
     if let Err(problems) = app.config.require_valid() {
         if !settings.dry_run {
-            app.raise(
+            app.state.errors.raise(
                 Severity::Error,
                 ErrorKind::ConfigInvalid,
                 &problems.to_string(),
+                &app.scrubber,
             );
         }
         return Err(problems);
@@ -139,7 +141,12 @@ pub fn sweep_quietly(app: &App) -> Vec<Entry> {
         Err(error) => {
             if !app.settings().dry_run {
                 let message = format!("the sweep failed: {error:#}");
-                app.raise(Severity::Error, ErrorKind::SweepFailed, &message);
+                app.state.errors.raise(
+                    Severity::Error,
+                    ErrorKind::SweepFailed,
+                    &message,
+                    &app.scrubber,
+                );
             }
             Vec::new()
         }
@@ -216,7 +223,7 @@ impl<'a> Sweep<'a> {
             Some(_) => (Trigger::Backfill, u64::MAX),
             None => (Trigger::Idle, settings.idle_max_per_sweep),
         };
-        let profiles = self.app.profiles();
+        let profiles = installation::profiles(&self.app.config, &self.app.state.installation);
         for profile in &profiles {
             let root = profile.layout(settings).root;
             if let Err(error) = disk::optional(fs::read_dir(&root)) {
@@ -280,7 +287,7 @@ impl<'a> Sweep<'a> {
                 &app.config,
                 &app.scrubber,
                 &app.state,
-                app.exclusion(),
+                &app.exclusion,
             )?),
         };
         if let Ok(slice) = reader.slice(&entry.transcript, Asked::Unasked) {
@@ -336,7 +343,7 @@ fn near_cleanup(waiting: &[&Entry], app: &App, now: Time) -> Vec<(Cleanup, usize
     if waiting.is_empty() {
         return found;
     }
-    for profile in app.known_profiles() {
+    for profile in installation::known_profiles(&app.config, &app.state.installation) {
         let Some(cleanup) = profile.cleanup() else {
             continue;
         };
@@ -366,7 +373,12 @@ fn report(app: &App, swept: &Swept) {
         kind => kind.cure() == Some(Cure::Sweep) && swept.unreadable.is_empty(),
     });
     for reason in &swept.unreadable {
-        app.raise(Severity::Error, ErrorKind::SweepFailed, reason);
+        app.state.errors.raise(
+            Severity::Error,
+            ErrorKind::SweepFailed,
+            reason,
+            &app.scrubber,
+        );
     }
     for (cleanup, _) in &swept.near_cleanup {
         let message = format!("queued transcripts are near {}", cleanup.name);

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::config::{Config, Flags};
 use crate::drain::reader::SessionReader;
 use crate::notes::learn::prompt::{Prompt, SessionFacts};
+use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::scrub::tags::OpenSpans;
 use crate::session::cascade;
@@ -49,7 +50,7 @@ fn prompts(parts: &[&[u8]], cap: usize, whole: bool) -> Vec<String> {
     config.settings.max_input_chars.0 = cap;
     config.settings.cascade = !whole;
     let (scrubber, state) = (Scrubber::new(&[]), State::at(folder.path()));
-    let exclusion = crate::project::exclusion::Exclusion::default();
+    let exclusion = Exclusion::new(&[], folder.path(), |_| Vec::new());
     let cascade = SessionReader::new(&config, &scrubber, &state, &exclusion)
         .unwrap()
         .cascade;

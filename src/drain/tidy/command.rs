@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::drain::HubSupport;
 use crate::drain::summary::Summary;
+use crate::drain::writer;
 use crate::drain::{self, Request};
 use crate::ids::{self, NoteId};
 use crate::notes::edit::locked::at_desk;
@@ -64,7 +65,10 @@ pub struct Finding {
 pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     app.config.require_valid()?;
     let queue = CompressQueue::of(&app.notebook);
-    let uses_writer = options.use_writer && app.main_writer().traits().reads_known_notes;
+    let uses_writer = options.use_writer
+        && writer::main(&app.config, &app.state.installation)
+            .traits()
+            .reads_known_notes;
     let plan = Planner::plan(app, queue.pending()?, options.project.as_ref(), uses_writer)?;
     let mut tidied = Tidied {
         dry_run: app.settings().dry_run,
@@ -245,7 +249,7 @@ impl Planner<'_> {
     /// in one call.
     fn ask_for_contradictions(&mut self) -> Result<()> {
         let mut cards = self.cards.clone();
-        cards.retain(|card| questions::may_be_sent(card, self.app.exclusion()));
+        cards.retain(|card| questions::may_be_sent(card, &self.app.exclusion));
         for mut left in questions::given_together(self.index, &cards)? {
             loop {
                 let (path, asked) =
@@ -272,7 +276,7 @@ impl Planner<'_> {
             &question,
             self.index,
             app.settings(),
-            app.exclusion(),
+            &app.exclusion,
             &app.scrubber,
         );
         question.notes = prompt.offered;

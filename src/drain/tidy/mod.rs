@@ -38,11 +38,11 @@ fn job(app: &App, entry: &Entry) -> Result<Option<Job>> {
     let settings = app.settings();
     let question = Questions::new(&app.state.root).load(&entry.transcript)?;
     let index = Index::peek(&app.notebook)?;
-    let prompt = questions::prompt(&question, &index, settings, app.exclusion(), &app.scrubber);
+    let prompt = questions::prompt(&question, &index, settings, &app.exclusion, &app.scrubber);
     if prompt.offered.len() < 2 {
         return Ok(None);
     }
-    let writer = app.main_writer();
+    let writer = writer::main(&app.config, &app.state.installation);
     Ok(Some(Job {
         entry: entry.clone(),
         writer,

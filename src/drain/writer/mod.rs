@@ -38,7 +38,7 @@ use crate::sys::text;
 use claude::{ClaudeWriter, Tools};
 use reply::Reply;
 use routing::CallVariables;
-pub use selection::{configured, for_harness, needed, signatures, with_account};
+pub use selection::{configured, for_harness, main, needed, signatures, with_account};
 
 /// Returns the implementation of a writer that a setting names.
 pub fn of(kind: WriterKind) -> &'static dyn Writer {

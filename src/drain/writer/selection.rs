@@ -1,7 +1,11 @@
 //! Resolves the settings to writers: which one gets whose sessions.
 
 use super::{Writer, of};
+use crate::config::Config;
 use crate::config::Settings;
+use crate::store::installation;
+use crate::store::installation::Installation;
+use crate::sys::document::Document;
 
 /// Returns the writer for a session of `harness`, which is `None` if the harness is unknown.
 pub fn for_harness(settings: &Settings, harness: Option<&str>) -> &'static dyn Writer {
@@ -43,4 +47,15 @@ pub fn with_account(settings: &Settings, writer: &'static dyn Writer, text: Stri
     } else {
         text
     }
+}
+
+/// Returns the writer for work that belongs to no session, such as tidying the notes.
+pub fn main(config: &Config, file: &Document<Installation>) -> &'static dyn Writer {
+    let settings = Settings {
+        // `install --harness` sets the list of harnesses only in the timer's environment.
+        harnesses: installation::timer_settings(config, file).harnesses,
+        ..config.settings.clone()
+    };
+    let first = needed(&settings).first().copied();
+    first.unwrap_or(of(settings.writer))
 }

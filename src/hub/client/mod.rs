@@ -52,7 +52,7 @@ pub struct Member {
 impl Hub {
     /// Connects to this machine's hub. Returns `None` if no hub is configured.
     pub fn of(app: &App) -> Result<Option<Self>> {
-        let Some(url) = app.hub_url()? else {
+        let Some(url) = app.state.hub.url_in_use(&app.config)? else {
             return Ok(None);
         };
         Self::open_for(app, &Address::parse(&url)?).map(Some)

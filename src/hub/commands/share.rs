@@ -37,7 +37,7 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
     let project = project
         .with_context(|| format!("{id} is global, and only a project's rule can be shared"))?;
     ensure!(
-        !project.is_excluded(app.exclusion()),
+        !project.is_excluded(&app.exclusion),
         "the project of {id} is excluded, so its notes are sent nowhere"
     );
     let note = index.read(card)?;

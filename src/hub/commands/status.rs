@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::config::Budget;
 use crate::drain::gates::budget::Spend;
+use crate::drain::writer;
 use crate::hub::worker::{mirror, with_hub};
 use crate::store::hub::view::{HubView, view};
 
@@ -22,18 +23,20 @@ pub struct HubStatus {
 
 /// Queries the hub for its current status. Returns `None` if there is no hub.
 pub fn status(app: &App) -> Result<Option<HubStatus>> {
-    if !app.has_hub() {
+    if !app.state.hub.is_joined(&app.config) {
         return Ok(None);
     }
     let (member, spending) = with_hub(app, |hub| {
         Ok((mirror::refresh(app, hub)?, hub.lock_spending()?))
     })?;
     let machine = app.state.hub.machine_name()?;
-    Ok(view(app).map(|hub| HubStatus {
-        hub,
-        role: member.role,
-        machine,
-        today: spending.spend(),
-        budget: spending.budget,
-    }))
+    Ok(
+        view(app, &writer::signatures(app.settings())).map(|hub| HubStatus {
+            hub,
+            role: member.role,
+            machine,
+            today: spending.spend(),
+            budget: spending.budget,
+        }),
+    )
 }

@@ -38,7 +38,10 @@ pub fn work(
     let mut pause = POLL;
     while !interrupt::requested() {
         let app = load();
-        anyhow::ensure!(app.has_hub(), "this machine has left its hub");
+        anyhow::ensure!(
+            app.state.hub.is_joined(&app.config),
+            "this machine has left its hub"
+        );
         if Hold::switched_off(&app).is_some() {
             sleep(POLL);
             continue;

@@ -66,10 +66,10 @@ impl Aliases {
             .unwrap_or_default()
             .names;
         // An unreadable index is safe to skip: no session or writer was given its notes either.
-        if !app.exclusion().is_empty()
+        if !app.exclusion.is_empty()
             && let Ok(index) = Index::peek(&app.notebook)
         {
-            return Self::of(&secret, &excluded::cards(&index, app.exclusion()));
+            return Self::of(&secret, &excluded::cards(&index, &app.exclusion));
         }
         Self::of(&secret, &[])
     }

@@ -33,5 +33,10 @@ pub(super) fn check(app: &App, file: &str, text: &str) -> Result<Note> {
 
 pub(super) fn warn(app: &App, message: &str) {
     tracing::info!("{message}");
-    app.raise(Severity::Warn, ErrorKind::NoteNotSynced, message);
+    app.state.errors.raise(
+        Severity::Warn,
+        ErrorKind::NoteNotSynced,
+        message,
+        &app.scrubber,
+    );
 }

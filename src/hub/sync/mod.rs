@@ -220,7 +220,7 @@ impl<'a> Syncer<'a> {
                 .secret_names
                 .save(&Names { names })?;
         }
-        let excluded = excluded::cards(index, self.app.exclusion());
+        let excluded = excluded::cards(index, &self.app.exclusion);
         let outbound = Outbound::new(self.app, &self.secret_names, &excluded)?;
         let patterns = self.patterns();
         if self.known.patterns != patterns {

@@ -92,7 +92,7 @@ fn repositories(app: &App) -> Result<BTreeMap<String, Project>> {
     for project in projects {
         if let Some(key) = project.remote.as_deref().map(repository_key)
             && !by_key.contains_key(&key)
-            && !app.exclusion().has_project(&project)
+            && !app.exclusion.has_project(&project)
         {
             by_key.insert(key, project);
         }

@@ -92,7 +92,11 @@ pub fn with_hub<T>(app: &App, work: impl FnOnce(&mut Hub) -> Result<T>) -> Resul
         .and_then(|error| error.downcast_ref::<HubFault>());
     // The saved fault is only informational, so a failure to write it is ignored.
     let _ = match fault {
-        Some(fault) if app.has_hub() && kept.load().as_ref() != Some(fault) => kept.save(fault),
+        Some(fault)
+            if app.state.hub.is_joined(&app.config) && kept.load().as_ref() != Some(fault) =>
+        {
+            kept.save(fault)
+        }
         Some(_) => Ok(()),
         None => kept.remove(),
     };

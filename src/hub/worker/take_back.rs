@@ -15,7 +15,7 @@ use crate::sys::fault;
 /// Takes back this machine's excluded jobs, even a job with a call in progress, since that call
 /// could fail and be retried. The drain then settles them like any excluded session.
 pub(super) fn excluded_jobs(app: &App, hub: &mut Hub) -> Result<()> {
-    if app.exclusion().is_empty() {
+    if app.exclusion.is_empty() {
         return Ok(());
     }
     let places = Places::new(&app.state);

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::show;
 use crate::app::App;
+use crate::config::Settings;
 use crate::config::{self, Config, MAX_POLICY_BYTES};
-use crate::project::exclusion::Exclusion;
 use crate::sys::{disk, platform};
 
 /// The result of `config set`. Its texts are scrubbed.
@@ -54,8 +54,8 @@ pub fn set(
             "{source} overrules the file, so `{key}` stays {value}"
         ));
     } else if let Some(installation) = changed.state.installation.load()
-        && let Some(source) = changed
-            .timer_config(&installation)
+        && let Some(source) = installation
+            .timer_config(&changed.config)
             .stronger_than(&file, key)
     {
         warnings.push(format!(
@@ -88,18 +88,19 @@ fn lifted_exclusions(app: &App, file: &Path, old_text: &str, new_text: &str) -> 
     let mut remaining = app.settings().exclude.clone();
     remaining.retain(|rule| !lifted.contains(rule));
     remaining.extend(kept);
-    let after = Exclusion::new(&remaining, app.known_projects(), |root| {
-        app.project_of(root)
+    let after = app.notebook.exclusion(&Settings {
+        exclude: remaining,
+        ..app.settings().clone()
     });
 
-    let mut roots = app.known_roots();
+    let mut roots = app.notebook.known_roots(&app.state.repositories);
     roots.extend(
-        app.exclusion()
+        app.exclusion
             .repositories()
             .iter()
             .map(|it| it.root.clone()),
     );
-    roots.retain(|root| app.exclusion().has_folder(root) && !after.has_folder(root));
+    roots.retain(|root| app.exclusion.has_folder(root) && !after.has_folder(root));
     let rules = Vec::from_iter(lifted.iter().map(|rule| format!("`{}`", rule.written())));
     let mut message = format!(
         "the new list lacks {}, so those projects will now be sent",

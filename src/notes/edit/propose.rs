@@ -15,7 +15,7 @@ use crate::project::Project;
 /// Holds a rule that an agent has proposed, for the user to review.
 pub fn propose(app: &App, project: &Project, rule: &str, applies_when: &str) -> Result<Holding> {
     ensure!(
-        !app.exclusion().has_project(project),
+        !app.exclusion.has_project(project),
         "the user has excluded this project, so no note is kept for it"
     );
     let mut lesson = Lesson::of_rule(&line(app, rule, "rule")?);

@@ -88,7 +88,7 @@ pub struct Trial {
 /// `folder`. Nothing is recorded.
 pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
     let index = Index::open(&app.notebook)?;
-    let project = app.enter_project(folder);
+    let project = app.state.repositories.enter_project(folder);
     let call = Call::new(slice::from_ref(act), folder, folder);
     let stops = index.with_catalog(|catalog| {
         stops::stops(app, catalog, &catalog.guards()?, Some(&project), &call)

@@ -20,6 +20,7 @@ use crate::notes::index::coverage::Coverage;
 use crate::notes::report::{self, Filter, GuardView, NoteView, Standings};
 use crate::session::harness::transcripts;
 use crate::session::tool_effect::Act;
+use crate::store::installation;
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
 
@@ -142,12 +143,15 @@ impl<'a> Player<'a> {
     fn play_since(&mut self, start: Time) {
         self.start = Some(start);
         let settings = self.app.settings();
-        let mut recent = transcripts::list(&self.app.known_profiles(), settings);
+        let mut recent = transcripts::list(
+            &installation::known_profiles(&self.app.config, &self.app.state.installation),
+            settings,
+        );
         recent.retain(|transcript| transcript.modified >= start);
         for transcript in recent {
             let path = Path::new(&transcript.path);
             let played = PastSession::open(path).and_then(|session| match session {
-                Some(session) if !self.app.exclusion().has_folder(&session.folder) => {
+                Some(session) if !self.app.exclusion.has_folder(&session.folder) => {
                     self.play(path, &session)
                 }
                 _ => Ok(()),
@@ -162,7 +166,7 @@ impl<'a> Player<'a> {
         let project = session
             .folder
             .is_absolute()
-            .then(|| self.app.project_of(&session.folder));
+            .then(|| self.app.state.repositories.project_of(&session.folder));
         let coverage = Coverage::new(self.index, project.as_ref());
         let mut applying: Vec<_> = (0..self.guards.len()).collect();
         applying.retain(|it| self.guards[*it].1.is_none_or(|card| coverage.covers(card)));

@@ -77,7 +77,7 @@ pub fn stops(
                 catalog,
                 its_project.as_ref(),
                 Standing::Live,
-                app.exclusion(),
+                &app.exclusion,
             )
             .notes
             .contains(note);
@@ -105,7 +105,7 @@ impl ActedOn {
     ) -> Option<Project> {
         for folder in folders {
             let projects = self.0.entry(folder).or_insert_with_key(|folder| {
-                let mut projects = vec![app.project_of(folder)];
+                let mut projects = vec![app.state.repositories.project_of(folder)];
                 projects.extend(Project::of_submodule(folder));
                 projects
             });

@@ -84,7 +84,7 @@ pub struct OutdatedFile {
 /// known project.
 pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>> {
     let mut folders = BTreeMap::new();
-    for root in app.known_roots() {
+    for root in app.notebook.known_roots(&app.state.repositories) {
         folders.insert(root.join(AGENTS_FILE), root);
     }
     for (file, export) in Exports::new(&app.state.root).load().files {
@@ -97,7 +97,12 @@ pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>>
         if rules.is_empty() {
             continue;
         }
-        let rules = outdated(app, catalog, Some(&app.project_of(&folder)), &rules)?;
+        let rules = outdated(
+            app,
+            catalog,
+            Some(&app.state.repositories.project_of(&folder)),
+            &rules,
+        )?;
         if !rules.is_empty() {
             found.push(OutdatedFile {
                 file,

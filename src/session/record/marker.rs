@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::events::Events;
 use crate::ids::{NoteId, SESSION_CHARS};
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, text};
@@ -312,4 +313,9 @@ impl Markers {
             };
         });
     }
+}
+
+/// Returns a session id in its stored form: scrubbed, on one line and truncated.
+pub fn session_name(id: &str, scrubber: &Scrubber) -> String {
+    text::shorten(&text::one_line(&scrubber.clean(id)), SESSION_CHARS)
 }

@@ -16,6 +16,9 @@ use serde_json::{Map, Value};
 use serde_with::{As, DefaultOnError, Same, VecSkipError};
 
 use super::damage;
+use crate::scrub::Scrubber;
+use crate::store::errors::finding::Severity;
+use crate::store::errors::kind::Cure;
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
 use crate::sys::{json, lenient, text};
@@ -236,6 +239,17 @@ impl ErrorLog {
             &serde_json::to_vec_pretty(&file)?,
             Durability::Synced,
         )
+    }
+
+    /// Records an error that concerns no particular transcript.
+    pub fn raise(&self, severity: Severity, kind: ErrorKind, message: &str, scrubber: &Scrubber) {
+        let finding = Finding::from_drain(severity, kind, message, "", scrubber);
+        self.report(&[finding]);
+    }
+
+    /// Clears the recorded errors of the kinds that `cure` resolves.
+    pub fn clear_cured(&self, cure: Cure) {
+        self.clear(|_, kind| kind.cure() == Some(cure));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::store::errors::observation::Observation;
 use crate::sys::text;
 
 pub fn hub(app: &App) -> Vec<Observation> {
-    if !app.has_hub() {
+    if !app.state.hub.is_joined(&app.config) {
         return Vec::new();
     }
     let Some(fault) = app.state.hub.fault.load() else {
@@ -45,7 +45,7 @@ pub fn powerful_members(app: &App) -> Vec<Observation> {
         .hub
         .powerful_members
         .load()
-        .filter(|_| app.has_hub());
+        .filter(|_| app.state.hub.is_joined(&app.config));
     let mut observations = Vec::new();
     for (role, how) in members.unwrap_or_default().roles {
         let state = format!("the role {role} {how}, so it could read other members' data");

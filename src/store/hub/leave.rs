@@ -49,7 +49,10 @@ pub fn leave(
     take_jobs_back: impl FnOnce(&mut Left) -> Result<()>,
 ) -> Result<Left> {
     app.config.require_valid()?;
-    ensure!(app.has_hub(), "this machine has no hub");
+    ensure!(
+        app.state.hub.is_joined(&app.config),
+        "this machine has no hub"
+    );
     let _lock = keep_drains_out(app)?;
     ensure!(
         force || !app.state.hub.attempts.may_have_open(),

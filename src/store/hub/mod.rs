@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::attempt::Attempts;
 use super::journal::QueueLock;
 use crate::config::Budget;
+use crate::config::Config;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
@@ -209,5 +210,18 @@ impl HubFiles {
         json::load(file)?
             .with_context(|| disk::cannot_read(file))
             .map(Some)
+    }
+
+    /// Whether this machine has a hub, from the environment or from `hub join`.
+    pub fn is_joined(&self, config: &Config) -> bool {
+        config.hub_url.is_some() || self.has_url()
+    }
+
+    /// Returns the hub's URL from the environment, or else the URL that `hub join` saved.
+    pub fn url_in_use(&self, config: &Config) -> Result<Option<String>> {
+        match &config.hub_url {
+            Some(url) => Ok(Some(url.clone())),
+            None => self.url(),
+        }
     }
 }

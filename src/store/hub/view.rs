@@ -8,7 +8,6 @@ use super::address::Address;
 use super::job::{Counts, JobState, ListedJob};
 use super::origins::{JobLine, Places};
 use crate::app::App;
-use crate::drain::writer;
 
 #[derive(Serialize)]
 pub struct HubView {
@@ -25,13 +24,15 @@ pub struct HubView {
 }
 
 /// Returns the cached state of the hub, or `None` if there is no hub. It opens no connection.
-pub fn view(app: &App) -> Option<HubView> {
-    if !app.has_hub() {
+pub fn view(app: &App, signatures: &[String]) -> Option<HubView> {
+    if !app.state.hub.is_joined(&app.config) {
         return None;
     }
     let settings = app.settings();
     let address = app
-        .hub_url()
+        .state
+        .hub
+        .url_in_use(&app.config)
         .ok()
         .flatten()
         .and_then(|url| Address::parse(&url).ok());
@@ -40,9 +41,7 @@ pub fn view(app: &App) -> Option<HubView> {
         url: address
             .map(|address| address.to_string())
             .unwrap_or_default(),
-        works_for: settings
-            .hub_work
-            .then(|| writer::signatures(settings).join(", ")),
+        works_for: settings.hub_work.then(|| signatures.join(", ")),
         jobs: jobs.total(),
         jobs_by_writer: jobs.by_writer,
         unsent: unsent(app).len(),
@@ -52,7 +51,7 @@ pub fn view(app: &App) -> Option<HubView> {
 
 /// How many jobs are still to be settled; 0 without a hub.
 pub fn open_jobs(app: &App) -> usize {
-    view(app).map_or(0, |hub| hub.open_jobs())
+    view(app, &[]).map_or(0, |hub| hub.open_jobs())
 }
 
 impl HubView {
@@ -88,7 +87,7 @@ fn unsent(app: &App) -> Vec<ListedJob> {
 /// Returns the member's jobs, each paired with its queue line: the cached list, which holds only
 /// the first jobs, and then the unsent jobs.
 pub fn jobs(app: &App) -> Vec<JobLine> {
-    if !app.has_hub() {
+    if !app.state.hub.is_joined(&app.config) {
         return Vec::new();
     }
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;

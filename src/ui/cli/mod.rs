@@ -177,7 +177,7 @@ impl Context {
     /// used.
     fn app_with_news(&self) -> App {
         let app = self.app();
-        if !app.has_hub() {
+        if !app.state.hub.is_joined(&app.config) {
             return app;
         }
         if let Err(error) = super::refresh_hub_copy(&app) {

@@ -87,7 +87,8 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Result<ExitCode> {
         bar.finish_and_clear();
     }
     // A CI machine is deleted after exit 0, so --strict also fails if the hub was not reached.
-    let has_missed_the_hub = app.has_hub() && !summary.dry_run && summary.synced.is_none();
+    let has_missed_the_hub =
+        app.state.hub.is_joined(&app.config) && !summary.dry_run && summary.synced.is_none();
     let has_failed = arguments.strict && (summary.has_failure() || has_missed_the_hub);
     if !is_quiet {
         if let Some(error) = &summary.error {

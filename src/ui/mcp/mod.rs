@@ -125,7 +125,7 @@ impl Server {
             return Err("reflect-drain is switched off or has an invalid setting.".into());
         }
         let safe = |text: &str| tags::defuse_tags(&app.scrubber.clean(text));
-        let project = folder.map(|folder| app.enter_project(&folder));
+        let project = folder.map(|folder| app.state.repositories.enter_project(&folder));
         match work(&app, project.as_ref()) {
             Ok(text) => Ok(safe(&text)),
             Err(error) => Err(safe(&format!("{error:#}"))),

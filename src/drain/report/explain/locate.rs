@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::app::App;
 use crate::session::harness::transcripts;
 use crate::store::hub::view;
+use crate::store::installation;
 use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::Trigger;
 use crate::sys::platform;
@@ -52,7 +53,10 @@ pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
     if in_ledger.is_some() {
         return Ok(in_ledger);
     }
-    for file in transcripts::list(&app.known_profiles(), app.settings()) {
+    for file in transcripts::list(
+        &installation::known_profiles(&app.config, &app.state.installation),
+        app.settings(),
+    ) {
         if is_meant(name, None, file.path.as_ref()) {
             return Ok(Some(file.path.into()));
         }

@@ -19,6 +19,7 @@ use crate::drain::sweep::hooked_since::HookedSince;
 use crate::drain::writer;
 use crate::session::record::marker::{Marker, SessionStatus};
 use crate::store::hub::job::{self, JobState, ListedJob};
+use crate::store::installation;
 use crate::store::ledger::outcome::{Outcome, Recorded};
 use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::{Line, Trigger};
@@ -83,7 +84,7 @@ enum Sweep {
 }
 
 pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
-    let timer = app.timer_settings();
+    let timer = installation::timer_settings(&app.config, &app.state.installation);
     let all = AllGates::of_timer(app, &timer)?;
     let fate = fate_of(app, line)?;
     let (gates, priority) = match &fate {
@@ -108,7 +109,7 @@ pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
     let hold = match job.state {
         JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
         JobState::Waiting => {
-            let timer = app.timer_settings();
+            let timer = installation::timer_settings(&app.config, &app.state.installation);
             let writer =
                 writer::for_harness(&timer, job.origin.harness.as_ref().map(|it| it.0.as_str()));
             AllGates::of_timer(app, &timer)?
@@ -164,11 +165,11 @@ fn sweep_of(transcript: &Path, modified: Time, status: Option<SessionStatus>, ap
     if status == Some(SessionStatus::Handoff) {
         return Sweep::QueuesItNext;
     }
-    let mut known = app.known_profiles().into_iter();
+    let mut known = installation::known_profiles(&app.config, &app.state.installation).into_iter();
     let Some(profile) = known.find(|profile| profile.holds(transcript, settings)) else {
         return Sweep::OutsideItsFolders;
     };
-    if !app.profiles().contains(&profile) {
+    if !installation::profiles(&app.config, &app.state.installation).contains(&profile) {
         Sweep::SkipsItsHarness(profile.harness.name())
     } else if HookedSince::of(app).is_after(transcript, modified) {
         Sweep::BeforeTheInstall

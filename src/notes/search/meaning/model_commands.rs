@@ -31,7 +31,7 @@ pub struct Fetched {
 /// of bytes received.
 pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
     app.config.require_valid()?;
-    let folder = ModelFolder::place(app.settings(), &app.state.models);
+    let folder = ModelFolder::place(app.settings(), &app.notebook.models);
     let folder = folder.context("`search_model` is off, so the model would not be used")?;
     let downloaded = folder.check(None).is_err();
     if downloaded {
@@ -46,12 +46,12 @@ pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
 /// Gives every note a vector, however long that takes. `progress` is called with the running
 /// totals.
 pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> Result<()> {
-    if app.model_folder().is_none() {
+    if app.notebook.model_folder(app.settings()).is_none() {
         return Ok(());
     }
     // Opening the index brings the catalog up to date.
     drop(Index::open(&app.notebook)?);
-    let path = &app.state.notes_vectors;
+    let path = &app.notebook.vectors;
     if Vectors::read(path).is_err() {
         disk::remove(path)?;
     }

@@ -40,10 +40,14 @@ impl Meaning {
     pub fn of(app: &App, passages: &[&str], deadline: Instant) -> Result<Option<Self>> {
         let understood = passages.iter().filter(|it| meaning::understands(it));
         let passages = Vec::from_iter(understood.map(|it| (*it).to_owned()));
-        let Some(folder) = app.model_folder().filter(|_| !passages.is_empty()) else {
+        let Some(folder) = app
+            .notebook
+            .model_folder(app.settings())
+            .filter(|_| !passages.is_empty())
+        else {
             return Ok(None);
         };
-        let Some(file) = unless_damaged(app, VectorFile::open(&app.state.notes_vectors))? else {
+        let Some(file) = unless_damaged(app, VectorFile::open(&app.notebook.vectors))? else {
             return Ok(None);
         };
         if folder.check(Some(file.model_stamp())).is_err() {
@@ -86,7 +90,7 @@ impl Meaning {
 /// next drain rebuilds it.
 fn unless_damaged<T>(app: &App, read: Result<T>) -> Result<T> {
     if read.is_err() {
-        let _ = disk::remove(&app.state.notes_vectors);
+        let _ = disk::remove(&app.notebook.vectors);
     }
     read.context("the vectors of the notes were damaged, and the next drain makes them again")
 }

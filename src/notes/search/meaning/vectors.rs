@@ -87,8 +87,8 @@ impl Vectors {
 
 /// Returns the error that makes the user's configured search model unusable, if there is one.
 pub fn model_fault(app: &App) -> Option<anyhow::Error> {
-    let folder = app.model_folder()?;
-    let file = VectorFile::open(&app.state.notes_vectors).unwrap_or(None);
+    let folder = app.notebook.model_folder(app.settings())?;
+    let file = VectorFile::open(&app.notebook.vectors).unwrap_or(None);
     folder
         .check(file.as_ref().map(VectorFile::model_stamp))
         .err()
@@ -103,8 +103,8 @@ pub struct VectorProgress {
 
 /// Makes the missing vectors, for no longer than `limit`. Does nothing without an intact model.
 pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
-    let path = &app.state.notes_vectors;
-    let Some(folder) = app.model_folder() else {
+    let path = &app.notebook.vectors;
+    let Some(folder) = app.notebook.model_folder(app.settings()) else {
         return Ok(VectorProgress::default());
     };
     let saved = VectorFile::open(path).unwrap_or(None);

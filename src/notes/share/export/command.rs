@@ -54,7 +54,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     let file = file_for(checkout, to)?;
 
     let index = Index::open(&app.notebook)?;
-    let project = app.enter_project(&folder);
+    let project = app.state.repositories.enter_project(&folder);
     let rules = export::rules(&index, &project, &app.scrubber)?;
     let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
     let before = old.as_deref().unwrap_or_default();

@@ -18,6 +18,7 @@ use crate::notes::report::NoteView;
 use crate::notes::share::{export, import};
 use crate::project::{Project, git};
 use crate::session::harness::{self, Harness};
+use crate::store::installation;
 use crate::sys::{disk, platform};
 
 /// The result of `notes import`.
@@ -139,7 +140,8 @@ fn readers(app: &App, files: &[Read]) -> Vec<&'static str> {
         let its_files = harness.rules_files(top, top);
         its_files.iter().any(|its| disk::is_same_file(its, file))
     };
-    let mut harnesses = app.harnesses(app.state.installation.load().as_ref());
+    let mut harnesses =
+        installation::harnesses(&app.config, app.state.installation.load().as_ref());
     harnesses.retain(|harness| files.iter().any(|read| reads(*harness, &read.file)));
     harnesses.iter().map(|harness| harness.name()).collect()
 }

@@ -213,7 +213,7 @@ impl Place {
 }
 
 fn project_in(app: &App, folder: &Path) -> Result<Project> {
-    Ok(app.enter_project(&typed_folder(folder)?))
+    Ok(app.state.repositories.enter_project(&typed_folder(folder)?))
 }
 
 fn standings(all: bool) -> Standings {
