@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use crate::config::{Config, Settings};
 use crate::notes::Notebook;
+use crate::notes::edit::locked::Editor;
+use crate::notes::guard::stops::Matcher;
 use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::sys::disk;
 
-/// The configuration, state files, notes, scrubber and exclusions that one command uses. Only a
-/// command's entry takes all of them. The functions below it take the parts that they touch.
+/// The configuration, state files, notes, scrubber and exclusions that one command uses. A
+/// function that needs only some of them takes those, and not the whole.
 pub struct App {
     pub config: Config,
     pub state: State,
@@ -55,5 +57,25 @@ impl App {
 
     pub fn settings(&self) -> &Settings {
         &self.config.settings
+    }
+
+    /// Returns the parts that a change to the notes needs.
+    pub fn editor(&self) -> Editor<'_> {
+        Editor {
+            config: &self.config,
+            state: &self.state,
+            notebook: &self.notebook,
+            scrubber: &self.scrubber,
+        }
+    }
+
+    /// Returns the parts that matching a call against the guards needs.
+    pub fn matcher(&self) -> Matcher<'_> {
+        Matcher {
+            config: &self.config,
+            repositories: &self.state.repositories,
+            exclusion: &self.exclusion,
+            scrubber: &self.scrubber,
+        }
     }
 }

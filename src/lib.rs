@@ -3,9 +3,6 @@
 //! The product is the `reflect-drain` binary, so its entry point is all that this crate exports.
 //! `docs/how-it-works.md` has a map of the source.
 
-// Without the browser, the views and operations that only it calls are left unused.
-#![cfg_attr(not(feature = "serve"), allow(dead_code))]
-
 mod app;
 mod config;
 mod drain;

@@ -14,14 +14,18 @@ use super::writer::reply::Reply;
 use super::{profiles, tidy};
 use crate::app::App;
 use crate::config::Review;
+use crate::config::Settings;
 use crate::drain::reader;
 use crate::drain::writer;
+use crate::notes::Notebook;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::lesson::{Answer, Provenance};
 use crate::notes::index::KeptIndex;
 use crate::notes::learn::revise::{self, Applied, Revision};
+use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::attempt::{Attempt, Sent, Work};
+use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{Cure, ErrorKind};
 use crate::store::journal::QueueLock;
@@ -79,26 +83,31 @@ pub fn conclude(
     }
     examiner.cursors_are_saved();
     if verdict.outcome.is_success() {
-        clear_errors(app, writer, attempt);
+        clear_errors(app.settings(), &app.state, writer, attempt);
     }
     Ok(settled)
 }
 
 /// Clears the recorded errors that a successful call has shown to be resolved. A free writer's
 /// success clears no login error, and no success clears an error that another account still has.
-pub fn clear_errors(app: &App, writer: &'static dyn Writer, attempt: &Attempt) {
+pub fn clear_errors(
+    settings: &Settings,
+    state: &State,
+    writer: &'static dyn Writer,
+    attempt: &Attempt,
+) {
     let transcript = attempt.entry.transcript.to_str();
     let account = writer.account_in(attempt.profile.as_deref());
-    let mut others = profiles::all_logins(&writer::configured(app.settings()), &app.state);
+    let mut others = profiles::all_logins(&writer::configured(settings), state);
     others.retain(|(other, profile)| other.account_in(profile.as_deref()) != account);
     let is_anothers = |kind: ErrorKind| {
         others.iter().any(|(other, profile)| {
-            let breaker = other.breaker(&app.state.breakers, profile.as_deref());
+            let breaker = other.breaker(&state.breakers, profile.as_deref());
             breaker.fault.is_some_and(|fault| fault.kind == kind)
                 || (kind == ErrorKind::BreakerOpen && breaker.opened_at.is_some())
         })
     };
-    app.state.errors.clear(|record, kind| match kind.cure() {
+    state.errors.clear(|record, kind| match kind.cure() {
         Some(Cure::Call) => !writer.is_free() && !is_anothers(kind),
         Some(Cure::Entry) => record.context["transcript_path"].as_str() == transcript,
         _ => false,
@@ -178,15 +187,15 @@ fn learn(
     };
     let applied = revise::apply(&revision, &app.notebook, index, lock)?;
     if sent.closes {
-        confirm(app, &provenance.session, lock);
+        confirm(&app.notebook, &provenance.session, lock);
     }
     Ok(applied)
 }
 
 /// Confirms the speculative notes of a session that has ended. A failure is only logged, since the
 /// notes are in use either way.
-pub fn confirm(app: &App, session: &str, lock: &QueueLock<'_>) {
-    match Operations::open(&app.notebook, lock).and_then(|mut notes| notes.confirm(session)) {
+pub fn confirm(notebook: &Notebook, session: &str, lock: &QueueLock<'_>) {
+    match Operations::open(notebook, lock).and_then(|mut notes| notes.confirm(session)) {
         Ok(()) => info!("  the session has ended, which confirms its notes"),
         Err(error) => info!("  the session's notes stay unconfirmed: {error:#}"),
     }
@@ -194,22 +203,21 @@ pub fn confirm(app: &App, session: &str, lock: &QueueLock<'_>) {
 
 /// Logs how much of the transcript is sent, and records a warning for anything that was
 /// unexpectedly left out.
-pub fn report_slice(app: &App, job: &Job) {
+pub fn report_slice(settings: &Settings, errors: &ErrorLog, scrubber: &Scrubber, job: &Job) {
     let Some(report) = &job.report else { return };
     let chars = text::char_count(&job.prompt);
-    if app.settings().cascade {
+    if settings.cascade {
         info!("  cascade: sliced transcript -> {chars} chars on stdin (reflecting on slice)");
     }
     if report.chars_over_cap > 0 {
         let bytes = report.tally.bytes_read;
-        let cap = app.settings().max_input_chars.0;
+        let cap = settings.max_input_chars.0;
         info!("  bounded input: {bytes} bytes > {cap} cap -> {chars} chars on stdin");
     }
     for (kind, message) in reader::warnings(&report) {
         info!("  {message}");
         let transcript = job.entry.transcript.to_string_lossy();
-        let finding =
-            Finding::from_drain(Severity::Warn, kind, &message, &transcript, &app.scrubber);
-        app.state.errors.report(&[finding]);
+        let finding = Finding::from_drain(Severity::Warn, kind, &message, &transcript, scrubber);
+        errors.report(&[finding]);
     }
 }

@@ -12,6 +12,7 @@ use super::pass::Sessions;
 use super::settle::{self, Ending, Past, Settled};
 use super::{events, tidy};
 use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::profiles::Logins;
 use crate::drain::reader;
@@ -20,7 +21,9 @@ use crate::drain::writer;
 use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::reflect::skill;
+use crate::scrub::Scrubber;
 use crate::session::cascade::cues::Cues;
 use crate::session::cascade::shown::Shown;
 use crate::session::cascade::{Asked, FilterResult, Slice};
@@ -28,6 +31,7 @@ use crate::session::harness::transcripts;
 use crate::session::record::cursor::Cursor;
 use crate::session::record::marker;
 use crate::session::record::marker::Marker;
+use crate::store::State;
 use crate::store::attempt::Work;
 use crate::store::cursors::Unimported;
 use crate::store::errors::kind::ErrorKind;
@@ -162,7 +166,13 @@ impl<'a> Examiner<'a> {
             return verdict.into();
         }
         if entry.is(&Trigger::SkillRefresh) {
-            return Reading::Other(examine_skill(self.app, entry));
+            return Reading::Other(examine_skill(
+                &self.app.config,
+                &self.app.state,
+                &self.app.scrubber,
+                &self.app.exclusion,
+                entry,
+            ));
         }
         if entry.is(&Trigger::Tidy) {
             return Reading::Other(tidy::examine(self.app, entry));
@@ -175,7 +185,13 @@ impl<'a> Examiner<'a> {
 
     fn read_session(&self, entry: &Entry, sessions: &Sessions) -> Result<Reading> {
         if let Some(job) = self.app.state.hub.returned_job(&entry.transcript)? {
-            if let Some(verdict) = excluded(self.app, &job.excerpt, &job.origin, entry) {
+            if let Some(verdict) = excluded(
+                &self.app.state,
+                &self.app.exclusion,
+                &job.excerpt,
+                &job.origin,
+                entry,
+            ) {
                 return Ok(verdict.into());
             }
             let cutting = Cutting::of_job(entry.clone(), job.origin.priority(), job.excerpt);
@@ -384,22 +400,25 @@ pub fn out_of_retries(tries: &Tries, entry: &Entry, settings: &Settings) -> Opti
 /// Whether this machine's exclusions cover a hub job, which may have been sliced earlier or
 /// elsewhere under other exclusions. For this machine's own jobs, every folder that the session
 /// worked in is checked too.
-pub fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -> bool {
-    let exclusion = &app.exclusion;
+pub fn is_excluded_here(
+    state: &State,
+    exclusion: &Exclusion,
+    project: Option<&Project>,
+    origin: &Origin,
+) -> bool {
     if exclusion.is_empty() {
         return false;
     }
-    let places = Places::new(&app.state);
+    let places = Places::new(state);
     // The job's own paths are scrubbed, and the session's marker has the real one.
-    let marker = app
-        .state
+    let marker = state
         .markers
         .get(&origin.session)
         .filter(|_| places.is_ours(origin));
     let mut transcripts = vec![places.transcript(origin)];
     transcripts.extend(marker.map(|marker| PathBuf::from(marker.transcript_path)));
     let has_excluded_folder = |transcript: &PathBuf| {
-        let cursor = app.state.cursors.get(transcript, &Unimported::default());
+        let cursor = state.cursors.get(transcript, &Unimported::default());
         cursor
             .reader
             .folders
@@ -411,8 +430,14 @@ pub fn is_excluded_here(app: &App, project: Option<&Project>, origin: &Origin) -
 }
 
 /// Returns the `SkipExcluded` verdict for a hub job if this machine's exclusions cover it.
-pub fn excluded(app: &App, excerpt: &Excerpt, origin: &Origin, entry: &Entry) -> Option<Verdict> {
-    if is_excluded_here(app, excerpt.project.as_ref(), origin) {
+pub fn excluded(
+    state: &State,
+    exclusion: &Exclusion,
+    excerpt: &Excerpt,
+    origin: &Origin,
+    entry: &Entry,
+) -> Option<Verdict> {
+    if is_excluded_here(state, exclusion, excerpt.project.as_ref(), origin) {
         filtered_out(FilterResult::Excluded, entry)
     } else {
         None
@@ -471,18 +496,24 @@ fn filtered_out(filter: FilterResult, entry: &Entry) -> Option<Verdict> {
 }
 
 /// Decides what an entry needs in which reflect asks for a skill to be brought up to date.
-fn examine_skill(app: &App, entry: &Entry) -> Need {
-    if app.exclusion.has_folder(&entry.transcript) {
+fn examine_skill(
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
+    exclusion: &Exclusion,
+    entry: &Entry,
+) -> Need {
+    if exclusion.has_folder(&entry.transcript) {
         return Verdict::logged(Outcome::SkipExcluded, "its project is excluded".into()).into();
     }
-    let writer = writer::main(&app.config, &app.state.installation);
-    match skill::check(&entry.transcript, writer.traits().has_tools, &app.scrubber) {
+    let writer = writer::main(config, &state.installation);
+    match skill::check(&entry.transcript, writer.traits().has_tools, scrubber) {
         Ok(()) => Need::Call(Box::new(Job {
             entry: entry.clone(),
             writer,
-            profile: Logins::of(writer, &app.state).and_then(|it| it.own_profile()),
+            profile: Logins::of(writer, state).and_then(|it| it.own_profile()),
             priority: Priority::First,
-            prompt: skill::skill_refresh(entry, &app.scrubber),
+            prompt: skill::skill_refresh(entry, scrubber),
             work: Work::RefreshSkill,
             report: None,
         })),

@@ -89,8 +89,9 @@ impl Job {
         let prompt = Prompt::new(&excerpt.dialogue, &facts, &known, excerpt.prompt_cap);
         excerpt.shown.note_ids = prompt.offered;
         let session = entry.session.as_deref().unwrap_or_default();
-        let profile = Logins::of(writer, &app.state)
-            .and_then(|it| it.profile_for(&entry, excerpt.choices.as_ref(), app));
+        let profile = Logins::of(writer, &app.state).and_then(|it| {
+            it.profile_for(&entry, excerpt.choices.as_ref(), &app.state, &app.scrubber)
+        });
         let sent = Sent {
             review: excerpt.choices.map(|choices| choices.review),
             project: excerpt.project,

@@ -39,12 +39,18 @@ use tracing::info;
 use tracing::subscriber::DefaultGuard;
 
 use crate::app::App;
+use crate::config::Config;
 use crate::config::HUB_URL;
+use crate::config::Settings;
 use crate::drain::judge::Verdict;
 use crate::reflect::handoff;
+use crate::scrub::Scrubber;
+use crate::store::drain_lock::LockFolder;
 use crate::store::drain_lock::{Acquired, DrainLock, Holder};
+use crate::store::errors::ErrorLog;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{Cure, ErrorKind};
+use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
 use crate::store::hub::job::JobState;
 use crate::store::hub::leave::Left;
@@ -52,6 +58,7 @@ use crate::store::hub::origins::JobLine;
 use crate::store::logs::{DRAIN_START, OWN_WORDS};
 use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::Line;
+use crate::store::stamps::TimeFile;
 use crate::store::{State, damage};
 use crate::sys::clock;
 use crate::sys::disk::{self, Durability};
@@ -67,7 +74,7 @@ use summary::Summary;
 pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>)) -> Summary {
     let mut summary = Summary::new(app.settings().dry_run);
     // While the drain is switched off or paused, nothing is written, not even to the log.
-    let _log = match Hold::switched_off(app) {
+    let _log = match Hold::switched_off(&app.config, &app.state.pause) {
         None => Some(start_log(app)),
         Some(_) if summary.dry_run => None,
         Some(hold) => {
@@ -78,16 +85,23 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
     if let Err(problems) = app
         .config
         .require_valid()
-        .and_then(|()| require_if_relied_on(app))
+        .and_then(|()| require_if_relied_on(&app.config, &app.state.hub))
     {
-        abort(app, ErrorKind::ConfigInvalid, &problems, &mut summary);
+        abort(
+            &app.state.errors,
+            &app.scrubber,
+            ErrorKind::ConfigInvalid,
+            &problems,
+            &mut summary,
+        );
         return summary;
     }
     let ended = if summary.dry_run {
         plan::plan(app, request, &mut summary)
     } else {
-        drain(app, request, &mut summary, progress)
-            .or_else(|halt| stop::record(app, halt, &mut summary))
+        drain(app, request, &mut summary, progress).or_else(|halt| {
+            stop::record(&app.config, &app.state, &app.scrubber, halt, &mut summary)
+        })
     };
     if let Err(error) = ended {
         let kind = if error.is::<HubFault>() {
@@ -95,7 +109,7 @@ pub fn run(app: &App, request: &Request, progress: &mut dyn FnMut(Progress<'_>))
         } else {
             ErrorKind::State
         };
-        abort(app, kind, &error, &mut summary);
+        abort(&app.state.errors, &app.scrubber, kind, &error, &mut summary);
     } else if !summary.dry_run && !summary.never_began() {
         app.state.errors.clear_cured(Cure::Run);
     }
@@ -115,12 +129,12 @@ fn drain(
         return Ok(());
     }
     if app.state.hub.is_joined(&app.config) && !request.entries.is_empty() {
-        wait_for_other_drain(app);
+        wait_for_other_drain(&app.state.drain_lock);
     }
-    let lock = take_lock(app)?;
+    let lock = take_lock(&app.state.drain_lock)?;
     // Recovery from a killed run goes ahead even during the debounce.
     if !app.state.needs_recovery() {
-        request.check_debounce(app)?;
+        request.check_debounce(app.settings(), &app.state.last_run)?;
     }
     let mut run = Run::start(app, request, &lock, summary)?;
     let halt = work(&mut run, progress).err();
@@ -134,7 +148,7 @@ fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     if run.request.force {
         run.forget_closed_quotas()?;
     }
-    if let Some(shared) = shared_queue(run.app, run.request.hub)? {
+    if let Some(shared) = shared_queue(&run.app.config, &run.app.state.hub, run.request.hub)? {
         return shared.work(run, progress);
     }
     let mut agenda = run.take_queue()?;
@@ -212,12 +226,12 @@ pub struct Request {
 }
 
 impl Request {
-    fn check_debounce(&self, app: &App) -> Result<(), Hold> {
+    fn check_debounce(&self, settings: &Settings, last_run: &TimeFile) -> Result<(), Hold> {
         let is_unattended = self.scheduled || self.from_hook || self.workers.is_some();
         if self.force || is_unattended || !self.entries.is_empty() {
             return Ok(());
         }
-        match gates::debounce(app.state.last_run.read(), app.settings(), clock::now()) {
+        match gates::debounce(last_run.read(), settings, clock::now()) {
             Some(hold) => Err(hold),
             None => Ok(()),
         }
@@ -251,13 +265,13 @@ fn has_work(app: &App, request: &Request) -> Result<bool> {
         (app.state.hub.is_joined(&app.config) && !(is_the_timers && is_idle()))
             || app.state.needs_recovery()
             || app.state.queue.may_have_work()?
-            || handoff::is_owed(app)
+            || handoff::is_owed(&app.config, &app.state.handoff)
             || matches!(app.state.drain_lock.holder(), Holder::Stale { .. }),
     )
 }
 
-fn take_lock(app: &App) -> Flow<DrainLock> {
-    match app.state.drain_lock.acquire()? {
+fn take_lock(drain_lock: &LockFolder) -> Flow<DrainLock> {
+    match drain_lock.acquire()? {
         Acquired::Held { lock, reclaimed } => {
             if let Holder::Stale { pid } = reclaimed {
                 let pid = pid.map_or("?".into(), |pid| pid.to_string());
@@ -271,13 +285,17 @@ fn take_lock(app: &App) -> Flow<DrainLock> {
 }
 
 /// Logs and records an error that ends the whole run, and puts it in the summary.
-fn abort(app: &App, kind: ErrorKind, error: &anyhow::Error, summary: &mut Summary) {
-    let message = app.scrubber.clean(&format!("{error:#}"));
+fn abort(
+    errors: &ErrorLog,
+    scrubber: &Scrubber,
+    kind: ErrorKind,
+    error: &anyhow::Error,
+    summary: &mut Summary,
+) {
+    let message = scrubber.clean(&format!("{error:#}"));
     info!("aborting run: {kind}: {message}");
     if !summary.dry_run {
-        app.state
-            .errors
-            .raise(Severity::Error, kind, &message, &app.scrubber);
+        errors.raise(Severity::Error, kind, &message, scrubber);
     }
     summary.error = Some(message);
 }
@@ -310,24 +328,20 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Fails if `hub_work` is off and no hub is configured. A machine that should only submit jobs must
 /// not make the calls itself because the hub's URL is missing.
-pub fn require_if_relied_on(app: &App) -> Result<()> {
+pub fn require_if_relied_on(config: &Config, hub_files: &HubFiles) -> Result<()> {
     ensure!(
-        app.settings().hub_work
-            || app.state.hub.is_joined(&app.config)
-            || app.config.flags.sandbox.is_some(),
+        config.settings.hub_work || hub_files.is_joined(config) || config.flags.sandbox.is_some(),
         "{}: `hub_work` is off, and there is no hub to submit to; set {HUB_URL}, or run `reflect-drain hub join`",
-        app.config.source("hub_work")
+        config.source("hub_work")
     );
     Ok(())
 }
 
 /// Waits up to `LOCK_WAIT` for another drain to release the lock. A CI runner's final run must not
 /// be locked out by the drain that its last hook started.
-pub fn wait_for_other_drain(app: &App) {
+pub fn wait_for_other_drain(drain_lock: &LockFolder) {
     let began = Instant::now();
-    while matches!(app.state.drain_lock.holder(), Holder::Live { .. })
-        && began.elapsed() < LOCK_WAIT
-    {
+    while matches!(drain_lock.holder(), Holder::Live { .. }) && began.elapsed() < LOCK_WAIT {
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -361,14 +375,18 @@ pub type HubSupport = Option<&'static dyn SharedQueue>;
 
 /// Returns the shared queue if this machine has joined a hub. A build that cannot reach the hub
 /// records an error, since working alone could exceed the member's budget.
-pub fn shared_queue(app: &App, support: HubSupport) -> Result<Option<&'static dyn SharedQueue>> {
-    if !app.state.hub.is_joined(&app.config) {
+pub fn shared_queue(
+    config: &Config,
+    hub_files: &HubFiles,
+    support: HubSupport,
+) -> Result<Option<&'static dyn SharedQueue>> {
+    if !hub_files.is_joined(config) {
         return Ok(None);
     }
     if support.is_none() {
         let fault = HubFault::refusal(Feature::Hub.left_out());
         // The file only informs the health checks.
-        let _ = app.state.hub.fault.save(&fault);
+        let _ = hub_files.fault.save(&fault);
         return Err(fault.into());
     }
     Ok(support)

@@ -34,6 +34,6 @@ pub fn set_paused(app: &App, paused: bool) -> Result<Switched> {
     }
     Ok(Switched {
         paused,
-        hold: Hold::switched_off(app),
+        hold: Hold::switched_off(&app.config, &app.state.pause),
     })
 }

@@ -82,10 +82,10 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
     let mut planner = Planner {
         app,
         examiner: Examiner::new(app)?,
-        gates: AllGates::with_open_attempts(app, &[])?,
+        gates: AllGates::with_open_attempts(&app.config, &app.state, &[])?,
         pass: Pass::new(request, app.settings(), &app.state),
         plan: Vec::new(),
-        hold: Hold::switched_off(app),
+        hold: Hold::switched_off(&app.config, &app.state.pause),
         removed: 0,
     };
     let mut queue = queue_with(request, &app.state)?;
@@ -93,11 +93,11 @@ pub fn plan(app: &App, request: &Request, summary: &mut Summary) -> Result<()> {
         if let Holder::Live { pid, .. } = app.state.drain_lock.holder() {
             planner.stop(Hold::locked(Some(pid)));
             // The open attempts are that drain's calls, and count against the budgets.
-            planner.gates = AllGates::read(app)?;
+            planner.gates = AllGates::read(&app.config, &app.state)?;
         } else {
             queue = planner.recover(queue)?;
         }
-        if let Err(hold) = request.check_debounce(app) {
+        if let Err(hold) = request.check_debounce(app.settings(), &app.state.last_run) {
             planner.stop(hold);
         }
         planner.go_through(request, pass::lines_for(request, queue));
@@ -195,8 +195,12 @@ impl Planner<'_> {
                 continue;
             }
             if let Need::Call(job) = &need {
-                self.gates
-                    .include(self.app, job.writer, job.profile.as_deref());
+                self.gates.include(
+                    &self.app.config,
+                    &self.app.state,
+                    job.writer,
+                    job.profile.as_deref(),
+                );
             }
             match self.pass.next_step(need, &self.gates) {
                 Step::Settle(verdict) => self.settle_for_free(line, &verdict),

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 
 use super::writer::Writer;
 use super::writer::routing::{self, CallVariables};
-use crate::app::App;
 use crate::config::Settings;
 use crate::scrub::Scrubber;
 use crate::session::harness::transcripts::{self, Profile};
@@ -104,12 +103,17 @@ impl Logins {
 
     /// Returns the profile that a job's submitter chose: `Some(None)` for the main profile, and
     /// `None` if this machine does not have the profile.
-    fn chosen(&self, choices: &Choices, app: &App) -> Option<Option<PathBuf>> {
+    fn chosen(
+        &self,
+        choices: &Choices,
+        state: &State,
+        scrubber: &Scrubber,
+    ) -> Option<Option<PathBuf>> {
         let Some(wanted) = &choices.profile else {
             return Some(self.unless_main(self.default_folder()));
         };
-        let mut folders = self.known_profiles(&app.state).into_iter();
-        let folder = folders.find(|folder| label(folder, &app.scrubber) == *wanted)?;
+        let mut folders = self.known_profiles(state).into_iter();
+        let folder = folders.find(|folder| label(folder, scrubber) == *wanted)?;
         Some(self.unless_main(folder))
     }
 
@@ -119,9 +123,10 @@ impl Logins {
         &self,
         entry: &Entry,
         choices: Option<&Choices>,
-        app: &App,
+        state: &State,
+        scrubber: &Scrubber,
     ) -> Option<PathBuf> {
-        if let Some(chosen) = choices.and_then(|it| self.chosen(it, app)) {
+        if let Some(chosen) = choices.and_then(|it| self.chosen(it, state, scrubber)) {
             return chosen;
         }
         let holds_it = |profile: &Profile| {
@@ -134,8 +139,7 @@ impl Logins {
             .into_iter()
             .filter(|(profile, _)| holds_it(profile));
         let innermost = hooked.max_by_key(|(profile, _)| profile.folder.clone());
-        let facts = app
-            .state
+        let facts = state
             .hook_facts
             .get(&transcripts::guess_session(&entry.transcript));
         let is_own_session = entry.harness_name() == Some(self.harness.name());
@@ -234,11 +238,16 @@ pub fn lane_name(
 
 /// Returns the name of each of the hub's job queues that `writer` can serve on this machine, with
 /// the folder of the profile that the name holds.
-pub fn lanes_of(app: &App, writer: &'static dyn Writer) -> Vec<(String, Option<PathBuf>)> {
-    let mut lanes = vec![(lane_name(app.settings(), writer, None), None)];
-    if let Some(logins) = Logins::of(writer, &app.state) {
-        for folder in logins.known_profiles(&app.state) {
-            let name = lane_name(app.settings(), writer, Some(&label(&folder, &app.scrubber)));
+pub fn lanes_of(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    writer: &'static dyn Writer,
+) -> Vec<(String, Option<PathBuf>)> {
+    let mut lanes = vec![(lane_name(settings, writer, None), None)];
+    if let Some(logins) = Logins::of(writer, state) {
+        for folder in logins.known_profiles(state) {
+            let name = lane_name(settings, writer, Some(&label(&folder, scrubber)));
             lanes.push((name, Some(folder)));
         }
     }

@@ -207,7 +207,7 @@ fn is_meant(line: &Line, name: &str) -> bool {
 
 /// Returns the hub's jobs that are in this state. There are none without a hub.
 fn shared_jobs(app: &App, hub: HubSupport, state: JobState) -> OnHub {
-    match super::shared_queue(app, hub)? {
+    match super::shared_queue(&app.config, &app.state.hub, hub)? {
         Some(shared) => shared.jobs(app, state),
         None => Ok(Vec::new()),
     }

@@ -108,11 +108,13 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn check_debounce(&self) -> Flow {
-        Ok(self.request.check_debounce(self.app)?)
+        Ok(self
+            .request
+            .check_debounce(self.app.settings(), &self.app.state.last_run)?)
     }
 
     pub(super) fn forget_closed_quotas(&self) -> Result<()> {
-        for account in AllGates::read(self.app)?.forget_closed_quotas() {
+        for account in AllGates::read(&self.app.config, &self.app.state)?.forget_closed_quotas() {
             let state = &self.app.state;
             state.quota.forget(&account, &QueueLock::take(state)?)?;
         }
@@ -143,7 +145,7 @@ impl<'a> Run<'a> {
     /// Reads the gates, and ends the run unless the budgets, the quota, the breaker and the pacing
     /// allow some call.
     pub(super) fn open_gates(&self) -> Flow<AllGates<'a>> {
-        let all = AllGates::read(self.app)?;
+        let all = AllGates::read(&self.app.config, &self.app.state)?;
         let gates = &all.first;
         let state = &self.app.state;
         if gates.spend.calls > 0 {
@@ -192,7 +194,7 @@ impl<'a> Run<'a> {
             && self.pass.closed_to(&job.account()).is_none()
         {
             self.write_batch()?;
-            gates.read_again(self.app, job)?;
+            gates.read_again(&self.app.config, &self.app.state, job)?;
         }
         Ok(self.pass.next_step(need, gates))
     }
@@ -215,7 +217,7 @@ impl<'a> Run<'a> {
         if let Some(session) = &verdict.closes {
             let lock = QueueLock::take(&self.app.state)?;
             self.examiner.notes_will_change();
-            call::confirm(self.app, session, &lock);
+            call::confirm(&self.app.notebook, session, &lock);
         }
         let settled = self.examiner.settle(&Ending::of_line(line, verdict));
         self.pass.note(&settled);
@@ -270,7 +272,12 @@ impl<'a> Run<'a> {
         }
         drop(queue_lock);
         self.log_entry(line);
-        call::report_slice(self.app, job);
+        call::report_slice(
+            self.app.settings(),
+            &self.app.state.errors,
+            &self.app.scrubber,
+            job,
+        );
 
         let reply = job.writer.call(&Call {
             attempt,
@@ -320,7 +327,13 @@ impl<'a> Run<'a> {
         self.write_rest()?;
         let holds = self.pass.take_holds().into_iter().map(Halt::Held);
         for halt in holds.chain(halt) {
-            stop::record(self.app, halt, self.summary)?;
+            stop::record(
+                &self.app.config,
+                &self.app.state,
+                &self.app.scrubber,
+                halt,
+                self.summary,
+            )?;
         }
         Ok(())
     }
@@ -351,7 +364,7 @@ impl<'a> Run<'a> {
             info!(target: OWN_WORDS, "reindex SKIP: 'reflect' CLI not on PATH");
         }
         if !interrupt::requested() {
-            handoff::deliver(app, lock)?;
+            handoff::deliver(&app.config, &app.state, &app.notebook, &app.scrubber, lock)?;
             withheld::record_turns(&app.state.hook_facts, &app.state.markers)?;
             let exists = |transcript: &Path| transcripts::locate(transcript).exists();
             prune::prune(

@@ -10,6 +10,7 @@ use crate::ids::{LineId, NoteId};
 use crate::notes::index::Index;
 use crate::notes::search::meaning::model_commands;
 use crate::store::hub::view;
+use crate::store::queue::Queue;
 use crate::store::queue::entry::Line;
 
 /// A run's summary, with the extra details needed to show it to the user.
@@ -32,15 +33,17 @@ pub fn run(app: &App, mut request: Request, progress: &mut dyn FnMut(Progress<'_
     let is_unattended = request.scheduled || request.from_hook;
     let mut results = Vec::new();
     loop {
-        let ended_before = is_unattended.then(|| ended_sessions(app));
+        let ended_before = is_unattended.then(|| ended_sessions(&app.state.queue));
         let mut summary = super::run(app, &request, progress);
         results.append(&mut summary.results);
         if may_go_on(&summary) {
             // The run has released its lock, so making vectors delays no other run.
-            model_commands::after_a_drain(app);
+            model_commands::after_a_drain(app.settings(), &app.notebook);
             // A session that ended during the run could not start its own drain, so run again for
             // it.
-            if ended_before.is_some_and(|before| !ended_sessions(app).is_subset(&before)) {
+            if ended_before
+                .is_some_and(|before| !ended_sessions(&app.state.queue).is_subset(&before))
+            {
                 continue;
             }
         }
@@ -59,8 +62,8 @@ fn may_go_on(summary: &Summary) -> bool {
 }
 
 /// Returns the ids of the queue lines that were added by a session's end.
-fn ended_sessions(app: &App) -> HashSet<LineId> {
-    let mut lines = app.state.queue.lines().unwrap_or_default();
+fn ended_sessions(queue: &Queue) -> HashSet<LineId> {
+    let mut lines = queue.lines().unwrap_or_default();
     lines.retain(Line::is_session_end);
     lines.into_iter().map(|line| line.id).collect()
 }
@@ -69,7 +72,7 @@ fn ended_sessions(app: &App) -> HashSet<LineId> {
 pub fn report(app: &App, summary: Summary) -> RunReport {
     let mut still_queued = None;
     if summary.stopped.is_some() && !summary.dry_run {
-        let on_hub = view::open_jobs(app);
+        let on_hub = view::open_jobs(&app.config, &app.state.hub);
         still_queued = app
             .state
             .queue

@@ -9,7 +9,8 @@ use super::gates::hold::Cause;
 use super::judge::Verdict;
 use super::settle::{self, Ending, Past};
 use super::summary::Summary;
-use crate::app::App;
+use crate::config::Config;
+use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
@@ -22,7 +23,13 @@ use crate::sys::clock;
 const NEAR_LIMIT: &str = "quota_near_limit";
 
 /// Logs a `Halt::Held` and records it in the summary. Returns a `Halt::Failed` as its error.
-pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()> {
+pub(super) fn record(
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
+    halt: Halt,
+    summary: &mut Summary,
+) -> Result<()> {
     let hold = match halt {
         Halt::Held(hold) => hold,
         Halt::Failed(error) => return Err(error),
@@ -32,16 +39,16 @@ pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()>
     match hold.cause {
         Cause::Debounce => {
             info!(target: OWN_WORDS, "{reason}; skipping");
-            mark_latest_undrained(&app.state);
+            mark_latest_undrained(state);
         }
         Cause::Locked => {
             info!(target: OWN_WORDS, "{reason}; exiting");
-            mark_latest_undrained(&app.state);
+            mark_latest_undrained(state);
         }
         // The call that reached the per-run cap may also have used up the daily budget.
         Cause::RunCap | Cause::DailyCap | Cause::DailyUsd | Cause::DailyTokens => {
             info!(target: OWN_WORDS, "{reason}; exiting");
-            warn_of_outage(app)?;
+            warn_of_outage(config, state, scrubber)?;
         }
         Cause::SwitchedOff
         | Cause::MonthlyUsd
@@ -51,7 +58,7 @@ pub(super) fn record(app: &App, halt: Halt, summary: &mut Summary) -> Result<()>
         | Cause::Breaker => {
             info!(target: OWN_WORDS, "{reason}; exiting");
         }
-        Cause::Quota => defer(app, reason)?,
+        Cause::Quota => defer(config, state, scrubber, reason)?,
         Cause::Fault | Cause::Interrupted => info!("aborting run: {reason}"),
     }
     Ok(())
@@ -67,33 +74,27 @@ fn mark_latest_undrained(state: &State) {
     }
 }
 
-fn defer(app: &App, detail: String) -> Result<()> {
+fn defer(config: &Config, state: &State, scrubber: &Scrubber, detail: String) -> Result<()> {
     info!(
         "quota gate CLOSED ({detail}): deferring queue (reason={NEAR_LIMIT}); entries stay queued \
          for replay"
     );
-    let gates = AllGates::read(app)?;
+    let gates = AllGates::read(config, state)?;
     let now = gates.first.now;
     let verdict = Verdict::new(Outcome::QuotaDeferred, format!("{NEAR_LIMIT}: {detail}"));
-    app.state.quota.deferral.save(&Deferral {
+    state.quota.deferral.save(&Deferral {
         ts: clock::epoch(now),
         reason: NEAR_LIMIT.into(),
         detail,
         window: gates.quota().map_or("", |closed| closed.window).into(),
     })?;
     let ending = Ending::of_run(&verdict);
-    let settled = settle::settle(
-        &ending,
-        &Past::default(),
-        app.settings(),
-        &app.scrubber,
-        now,
-    );
-    QueueLock::take(&app.state)?.settle(settled.settlement)
+    let settled = settle::settle(&ending, &Past::default(), &config.settings, scrubber, now);
+    QueueLock::take(state)?.settle(settled.settlement)
 }
 
-fn warn_of_outage(app: &App) -> Result<()> {
-    let all = AllGates::read(app)?;
+fn warn_of_outage(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
+    let all = AllGates::read(config, state)?;
     if let Some(gates) = all.iter().find(|gates| gates.is_budget_burned()) {
         info!(
             "  WARNING: today's ENTIRE budget was burned by failures (0 successes). This is an \
@@ -101,14 +102,13 @@ fn warn_of_outage(app: &App) -> Result<()> {
         );
         let message = format!(
             "daily cap of {} consumed by {} failed entries and 0 successes",
-            app.settings().daily_max,
-            gates.spend.failures
+            config.settings.daily_max, gates.spend.failures
         );
-        app.state.errors.raise(
+        state.errors.raise(
             Severity::Error,
             ErrorKind::BudgetAllFailures,
             &message,
-            &app.scrubber,
+            scrubber,
         );
     }
     Ok(())

@@ -37,11 +37,18 @@ pub fn dashboard(app: &App, index: &Index, last: Option<&Dashboard>) -> Dashboar
     let survey = last.map(|last| last.survey.clone());
     let survey = survey.or_else(|| app.state.survey.load());
     let assessment = health::assess_after(app, Depth::Usual, survey);
-    let checks = doctor::checks(app, &assessment);
-    let status = status::status_of(app, &checks, Some(index));
+    let checks = doctor::checks(&app.scrubber, &assessment);
+    let status = status::status_of(&app.config, &app.state, &app.scrubber, &checks, Some(index));
 
     let span = clock::DAY * CHART_DAYS as u32;
-    let costs = cost::costs(app, Some(span), Grouping::Day, clock::now());
+    let costs = cost::costs(
+        &app.config,
+        &app.state,
+        &app.notebook,
+        Some(span),
+        Grouping::Day,
+        clock::now(),
+    );
     let by_day = costs.map(|costs| costs.groups).unwrap_or_default();
     let mut spend = Vec::new();
     for day in status.days.iter().map(|it| it.day) {

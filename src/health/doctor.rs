@@ -46,11 +46,11 @@ impl Check {
     }
 }
 
-pub fn checks(app: &App, assessment: &Assessment) -> Vec<Check> {
+pub fn checks(scrubber: &Scrubber, assessment: &Assessment) -> Vec<Check> {
     let mut checks = Vec::new();
     for topic in Topic::VARIANTS {
         if let Some(found) = assessment.worst_of(*topic) {
-            checks.push(Check::of(found, &app.scrubber));
+            checks.push(Check::of(found, scrubber));
         }
     }
     checks
@@ -69,7 +69,7 @@ pub struct Report {
 /// Runs every health check and builds the report of `doctor`. Unless `all` is set, the report ends
 /// at the first broken topic, except that a problem with the notes is always shown.
 pub fn report(app: &App, all: bool) -> Report {
-    let mut checks = checks(app, &health::assess(app, Depth::Full));
+    let mut checks = checks(&app.scrubber, &health::assess(app, Depth::Full));
     let first_broken = checks.iter().position(|check| check.level == Level::Broken);
     if let Some(position) = first_broken
         && !all

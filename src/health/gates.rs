@@ -20,7 +20,11 @@ const EMPTY_ANSWERS: usize = 20;
 const FAILED_CALLS: usize = 3;
 
 pub fn gates(subject: &Subject<'_>) -> Vec<Observation> {
-    match AllGates::of_timer(subject.app, subject.timer_settings) {
+    match AllGates::of_timer(
+        &subject.app.config,
+        &subject.app.state,
+        subject.timer_settings,
+    ) {
         Ok(all) => all.iter().flat_map(of_one_writer).collect(),
         Err(error) => vec![basics::unreadable(&error)],
     }

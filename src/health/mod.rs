@@ -73,9 +73,11 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Timer, Cost::Quick, setup::timer),
     (Topic::Timer, Cost::Slow, setup::jobs),
     (Topic::Competition, Cost::Slow, setup::competition),
-    (Topic::Hub, Cost::Quick, |it| checks::hub(it.app)),
+    (Topic::Hub, Cost::Quick, |it| {
+        checks::hub(&it.app.config, &it.app.state.hub)
+    }),
     (Topic::Hub, Cost::Slow, |it| {
-        checks::powerful_members(it.app)
+        checks::powerful_members(&it.app.config, &it.app.state.hub)
     }),
     (Topic::Hub, Cost::Slow, writer::stranded_jobs),
     (Topic::Writer, Cost::Quick, writer::program),
@@ -85,7 +87,7 @@ const CHECKS: &[(Topic, Cost, Check)] = &[
     (Topic::Gates, Cost::Slow, gates::failures_in_a_row),
     (Topic::Answers, Cost::Slow, gates::answers),
     (Topic::Reflect, Cost::Slow, |it| {
-        reflect::checks::reflect(it.app, it.now)
+        reflect::checks::reflect(&it.app.config, &it.app.state.handoff, it.now)
     }),
     (Topic::Notes, Cost::Slow, notes::notes),
     (Topic::Search, Cost::Slow, search::search),

@@ -63,7 +63,9 @@ fn left_out(condition: Condition, noun: &str, count: usize, first: &BrokenNote) 
 }
 
 fn outdated_export(subject: &Subject<'_>, index: &Index) -> Option<Observation> {
-    let files = index.with_catalog(|catalog| outdated::outdated_files(subject.app, catalog));
+    let files = index.with_catalog(|catalog| {
+        outdated::outdated_files(&subject.app.state, &subject.app.notebook, catalog)
+    });
     let first = files.ok()?.into_iter().next()?;
     Some(
         Observation::new(Condition::ExportOutdated, first.problem())

@@ -20,7 +20,7 @@ pub fn search(subject: &Subject<'_>) -> Vec<Observation> {
             "by words alone; `model fetch` adds matching by meaning",
         )];
     }
-    if let Some(error) = vectors::model_fault(app) {
+    if let Some(error) = vectors::model_fault(app.settings(), &app.notebook) {
         let state = format!("by words alone, since {error:#}");
         let fix = match setting {
             SearchModel::Folder(_) => {

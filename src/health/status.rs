@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Depth;
 use super::doctor::{self, Check};
 use crate::app::App;
+use crate::config::Config;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::budget::Spend;
 use crate::drain::gates::hold::Hold;
@@ -17,6 +18,8 @@ use crate::health;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report::stats::{self, Stats};
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::errors::condition::{Level, Word};
 use crate::store::hub::job::JobState;
 use crate::store::hub::view::{self, HubView};
@@ -88,19 +91,30 @@ pub struct Day {
 }
 
 pub fn status(app: &App) -> Status {
-    let checks = doctor::checks(app, &health::assess(app, Depth::Usual));
-    status_of(app, &checks, Index::peek(&app.notebook).ok().as_ref())
+    let checks = doctor::checks(&app.scrubber, &health::assess(app, Depth::Usual));
+    status_of(
+        &app.config,
+        &app.state,
+        &app.scrubber,
+        &checks,
+        Index::peek(&app.notebook).ok().as_ref(),
+    )
 }
 
 /// Builds the status from health checks that have already run. `index` is `None` if the notes
 /// cannot be listed.
-pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> Status {
-    let state = &app.state;
-    let settings = app.settings();
+pub(super) fn status_of(
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
+    checks: &[Check],
+    index: Option<&Index>,
+) -> Status {
+    let settings = &config.settings;
     // An unreadable file gets a default value here. The health checks report it, with its fix.
-    let timer = installation::timer_settings(&app.config, &app.state.installation);
-    let all = AllGates::of_timer(app, &timer)
-        .unwrap_or_else(|_| AllGates::of_timer_without_spend(app, &timer));
+    let timer = installation::timer_settings(config, &state.installation);
+    let all = AllGates::of_timer(config, state, &timer)
+        .unwrap_or_else(|_| AllGates::of_timer_without_spend(config, state, &timer));
     let first = |level| checks.iter().find(|check| check.level == level).cloned();
     let problem = first(Level::Broken);
     let warning = match problem {
@@ -109,12 +123,12 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
     };
     let breakers: Vec<_> = all.iter().filter_map(Gates::breaker_cause).collect();
     let mut queued = state.queue.lines().unwrap_or_default();
-    let lanes = waiting::lanes(app, &queued, &timer);
-    let hub = view::view(app, &writer::signatures(app.settings()));
+    let lanes = waiting::lanes(config, state, &queued, &timer);
+    let hub = view::view(config, &state.hub, &writer::signatures(&config.settings));
     let queued_count = queued
         .len()
         .saturating_add(hub.as_ref().map_or(0, HubView::open_jobs));
-    for (line, job) in view::jobs(app) {
+    for (line, job) in view::jobs(config, state) {
         if job.state != JobState::Archived {
             queued.push(line);
         }
@@ -123,7 +137,7 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         history(&state.ledger, all.first.now.date_naive()).unwrap_or_default();
     let archived = state.archive.lines().map_or(0, |lines| lines.len());
     let cards = index.map(Index::cards).unwrap_or_default();
-    let failures = index.and_then(|index| stats::of_failures(app, index).ok());
+    let failures = index.and_then(|index| stats::of_failures(state, scrubber, index).ok());
 
     Status {
         healthy: problem.is_none(),
@@ -146,7 +160,7 @@ pub(super) fn status_of(app: &App, checks: &[Check], index: Option<&Index>) -> S
         last_success: all.iter().fold(last_success, |last, gates| {
             last.max(gates.breaker.last_success)
         }),
-        hold: waiting::next_hold(app, &lanes, &all),
+        hold: waiting::next_hold(&state.last_run, &lanes, &all),
         held: waiting::held(&lanes, &all),
         notes: count(cards, Standing::Live),
         notes_held: count(cards, Standing::Held),
@@ -222,12 +236,17 @@ pub struct Badge {
 
 pub fn badge(app: &App) -> Badge {
     let lines = app.state.queue.lines().unwrap_or_default();
-    let queued = lines.len().saturating_add(view::open_jobs(app));
+    let queued = lines
+        .len()
+        .saturating_add(view::open_jobs(&app.config, &app.state.hub));
     let mut held = Vec::new();
     if queued > 0 {
         let timer = installation::timer_settings(&app.config, &app.state.installation);
-        if let Ok(gates) = AllGates::of_timer(app, &timer) {
-            held = waiting::held(&waiting::lanes(app, &lines, &timer), &gates);
+        if let Ok(gates) = AllGates::of_timer(&app.config, &app.state, &timer) {
+            held = waiting::held(
+                &waiting::lanes(&app.config, &app.state, &lines, &timer),
+                &gates,
+            );
         }
     }
     Badge {

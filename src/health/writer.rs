@@ -171,7 +171,12 @@ pub fn stranded_jobs(subject: &Subject<'_>) -> Vec<Observation> {
     }
     let mut lanes = Vec::new();
     for writer in writer::configured(settings) {
-        lanes.extend(profiles::lanes_of(app, writer));
+        lanes.extend(profiles::lanes_of(
+            app.settings(),
+            &app.state,
+            &app.scrubber,
+            writer,
+        ));
     }
     let places = Places::new(&app.state);
     let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;

@@ -14,7 +14,7 @@ use crate::session::record::context::AgentContext;
 use crate::sys::clock;
 
 pub(super) fn is_on(hook: &Hook<'_>) -> bool {
-    why_off(hook.app, hook.harness).is_none()
+    why_off(&hook.app.config, hook.harness).is_none()
 }
 
 /// Returns the state of the agent's context at this event, derived from the saved state.

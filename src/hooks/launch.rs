@@ -5,31 +5,34 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::app::App;
+use crate::config::Config;
 use crate::drain::gates;
 use crate::drain::gates::hold::Hold;
 use crate::install::scheduler;
 use crate::session::harness::hooks::HookEvent;
+use crate::store::State;
+use crate::store::installation::Installation;
+use crate::sys::document::Document;
 use crate::sys::{clock, platform};
 
 /// Returns the reason not to start a drain now, if there is one.
 ///
 /// The debounce limits bursts of session starts, and is checked here because the timer's job skips
 /// it. A session's end may contain a correction, so it is not debounced.
-pub fn obstacle(app: &App, event: HookEvent) -> Option<Hold> {
-    let switched_off = Hold::switched_off(app);
+pub fn obstacle(config: &Config, state: &State, event: HookEvent) -> Option<Hold> {
+    let switched_off = Hold::switched_off(config, &state.pause);
     if switched_off.is_some() || event == HookEvent::SessionEnd {
         return switched_off;
     }
-    gates::debounce(app.state.last_run.read(), app.settings(), clock::now())
+    gates::debounce(state.last_run.read(), &config.settings, clock::now())
 }
 
 /// Starts a drain in the background. Prefers the timer's job, since a harness withholds its login
 /// token from hooks, and runs this binary directly if there is no job or it fails to start.
-pub fn drain(app: &App) -> Result<()> {
+pub fn drain(config: &Config, installation_file: &Document<Installation>) -> Result<()> {
     let binary = env::current_exe().context("cannot find this binary")?;
     let mut command = Command::new(&binary);
-    if let Some(installation) = app.state.installation.load()
+    if let Some(installation) = installation_file.load()
         && let Some(start_job) = scheduler::start_command(&installation)
     {
         let start_job = shlex::try_join(start_job.iter().map(String::as_str))?;
@@ -39,15 +42,18 @@ pub fn drain(app: &App) -> Result<()> {
             .arg(binary);
     }
     // The drain runs in another folder, so pass it the resolved paths of these settings.
-    if app.config.flags.sandbox.is_none() {
-        command.env("PLUGLY_REFLECT_MEMORY_STATE_DIR", &app.settings().state_dir);
+    if config.flags.sandbox.is_none() {
+        command.env(
+            "PLUGLY_REFLECT_MEMORY_STATE_DIR",
+            &config.settings.state_dir,
+        );
         command.env(
             "GLOBAL_LEARNINGS_PATH",
-            &app.settings().global_learnings_path,
+            &config.settings.global_learnings_path,
         );
     }
     command.env("PATH", platform::search_path());
-    command.args(app.config.flags.global_arguments());
+    command.args(config.flags.global_arguments());
     command.args(["run", "--from-hook"]);
     platform::spawn_detached(command).context("cannot start a drain")
 }

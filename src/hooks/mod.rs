@@ -19,6 +19,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use crate::app::App;
+use crate::config::Config;
 use crate::drain::gates::hold::Cause;
 use crate::ids::SESSION_CHARS;
 use crate::notes::guard::enforce;
@@ -26,11 +27,13 @@ use crate::notes::guard::enforce::Caller;
 use crate::notes::guard::stops;
 use crate::project::{self, Project};
 use crate::scrub::REDACTED;
+use crate::scrub::Scrubber;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::transcripts::{self, Profile};
 use crate::session::record::marker;
 use crate::session::record::marker::{Marker, SessionState, SessionStatus, Sighting};
+use crate::store::State;
 use crate::store::errors::HookFailure;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
@@ -86,8 +89,22 @@ pub fn handle(
     }));
     match handled {
         Ok(Ok(output)) => return output,
-        Ok(Err(error)) => record_failure(app, event, "Error", &format!("{error:#}")),
-        Err(panic) => record_failure(app, event, "Panic", message_of(&*panic)),
+        Ok(Err(error)) => record_failure(
+            &app.config,
+            &app.state,
+            &app.scrubber,
+            event,
+            "Error",
+            &format!("{error:#}"),
+        ),
+        Err(panic) => record_failure(
+            &app.config,
+            &app.state,
+            &app.scrubber,
+            event,
+            "Panic",
+            message_of(&*panic),
+        ),
     }
     None
 }
@@ -100,22 +117,29 @@ fn message_of(panic: &(dyn Any + Send)) -> &str {
 }
 
 /// Records a hook's failure in its log, in `errors.json` and in `last-event.json`.
-pub fn record_failure(app: &App, event: HookEvent, kind: &str, detail: &str) {
-    if app.config.is_nested() {
+pub fn record_failure(
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
+    event: HookEvent,
+    kind: &str,
+    detail: &str,
+) {
+    if config.is_nested() {
         return;
     }
     let hook = event.hook_name();
-    let masked = with_reflects_mask(&app.scrubber.clean(detail));
+    let masked = with_reflects_mask(&scrubber.clean(detail));
     let detail = text::head(&text::one_line(&masked), MAX_DETAIL_CHARS).to_owned();
-    let log = app.state.logs.hook(hook, app.settings().idle_log_max_bytes);
+    let log = state.logs.hook(hook, config.settings.idle_log_max_bytes);
     log.write(&format!("error: {kind}: {detail}"));
-    app.state.errors.raise(
+    state.errors.raise(
         Severity::Warn,
         ErrorKind::HookFailed,
         &format!("{hook} failed: {detail}"),
-        &app.scrubber,
+        scrubber,
     );
-    let _ = app.state.last_hook_failure.save(&HookFailure {
+    let _ = state.last_hook_failure.save(&HookFailure {
         event: "error".into(),
         hook: hook.into(),
         kind: kind.into(),
@@ -281,7 +305,7 @@ impl Hook<'_> {
         if is_new {
             self.enqueue(&transcript, trigger)?;
         }
-        let obstacle = launch::obstacle(self.app, self.event);
+        let obstacle = launch::obstacle(&self.app.config, &self.app.state, self.event);
         let status = match &obstacle {
             None => SessionStatus::Detached,
             Some(hold) if hold.cause == Cause::SwitchedOff => SessionStatus::Disabled,
@@ -291,7 +315,7 @@ impl Hook<'_> {
         self.log(if is_new { "enqueued" } else { "already queued" });
         if self.event == HookEvent::SessionEnd
             && obstacle.is_none()
-            && let Err(error) = launch::drain(self.app)
+            && let Err(error) = launch::drain(&self.app.config, &self.app.state.installation)
         {
             self.app.state.markers.mark_undrained(&self.session());
             return Err(error);
@@ -367,7 +391,8 @@ impl Hook<'_> {
 
     /// Returns the reply that denies the tool call, if a guard stops it. After an error the call runs.
     fn check_tool_call(&self) -> Result<Option<String>> {
-        let stops = enforce::denials(self.app, self, &self.payload.acts(self.harness))?;
+        let (app, acts) = (self.app, self.payload.acts(self.harness));
+        let stops = enforce::denials(app.matcher(), &app.notebook, &app.state, self, &acts)?;
         if stops.is_empty() {
             return Ok(None);
         }
@@ -404,7 +429,14 @@ impl Hook<'_> {
 
     /// Records a non-fatal error, after which the hook continues.
     pub(super) fn report(&self, error: &anyhow::Error) {
-        record_failure(self.app, self.event, "Error", &format!("{error:#}"));
+        record_failure(
+            &self.app.config,
+            &self.app.state,
+            &self.app.scrubber,
+            self.event,
+            "Error",
+            &format!("{error:#}"),
+        );
     }
 }
 

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use crate::app::App;
 use crate::health::{self, Depth};
+use crate::notes::Notebook;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::Catalog;
 use crate::session::record::marker::SessionStarts;
+use crate::store::ledger::Ledger;
 use crate::sys::clock::{self, Time};
 use crate::sys::text;
 
@@ -22,8 +24,8 @@ pub fn line(app: &App, told: &mut SessionStarts, wants_news: bool) -> Option<Str
     let now = clock::now();
     let mut sentences = Vec::new();
     if wants_news && app.settings().recall_notice && !app.settings().disabled {
-        sentences.extend(learned(app, told, now));
-        sentences.extend(waiting(app, told, now));
+        sentences.extend(learned(&app.state.ledger, told, now));
+        sentences.extend(waiting(&app.notebook, told, now));
     }
     sentences.extend(trouble(app, told, now));
     text::non_empty(sentences.join("; ")).map(|line| format!("reflect-drain: {line}."))
@@ -34,10 +36,10 @@ fn was_today(told_at: Option<Time>, now: Time) -> bool {
 }
 
 /// Returns the sentence that counts the notes that drains have created since the last notice.
-fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
+fn learned(ledger: &Ledger, told: &mut SessionStarts, now: Time) -> Option<String> {
     let mut newest = None;
     let (mut rows, mut notes) = (0, 0);
-    let read = app.state.ledger.newest_first(|row| {
+    let read = ledger.newest_first(|row| {
         rows += 1;
         let is_old = row
             .at
@@ -57,8 +59,8 @@ fn learned(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
 }
 
 /// Returns the sentence that counts the held notes, if the count has changed or a day has passed.
-fn waiting(app: &App, told: &mut SessionStarts, now: Time) -> Option<String> {
-    let catalog = Catalog::open(&app.notebook).ok()??;
+fn waiting(notebook: &Notebook, told: &mut SessionStarts, now: Time) -> Option<String> {
+    let catalog = Catalog::open(notebook).ok()??;
     let held = catalog.select_anywhere(|group| group.standing == Standing::Held);
     let before = std::mem::replace(&mut told.held, held.len());
     if held.is_empty() || (held.len() == before && was_today(told.held_told_at, now)) {

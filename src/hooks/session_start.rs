@@ -4,12 +4,13 @@ use anyhow::{Result, anyhow, bail};
 
 use super::payload::StartSource;
 use super::{Hook, give, launch, notice};
-use crate::app::App;
+use crate::notes::Notebook;
 use crate::notes::edit::operations::{FILING_TIME, Operations};
 use crate::notes::index::catalog::Catalog;
 use crate::project::Project;
 use crate::recall::{Cut, Recalled};
 use crate::session::record::marker::{EmptyReason, Recall, SessionState};
+use crate::store::State;
 use crate::store::journal::QueueLock;
 use crate::sys::clock;
 
@@ -94,15 +95,15 @@ fn look(hook: &Hook<'_>) -> Result<Look> {
         && look.has_loose_notes
         && look.is_complete
     {
-        add_project_keys(app, project);
+        add_project_keys(&app.state, &app.notebook, project);
     }
     Ok(look)
 }
 
 /// Adds the project's keys to its notes, so that they still match after the project is renamed.
-fn add_project_keys(app: &App, project: &Project) {
-    if let Some(lock) = QueueLock::take_if_idle(&app.state)
-        && let Ok(mut notes) = Operations::open(&app.notebook, &lock)
+fn add_project_keys(state: &State, notebook: &Notebook, project: &Project) {
+    if let Some(lock) = QueueLock::take_if_idle(state)
+        && let Ok(mut notes) = Operations::open(notebook, &lock)
     {
         notes.add_project_keys(project, FILING_TIME);
     }
@@ -157,8 +158,8 @@ fn start_drain_if_work_waits(hook: &Hook<'_>) {
     let app = hook.app;
     // A hub may have work, or notes that another machine has learned.
     if (app.state.hub.is_joined(&app.config) || app.state.queue.may_have_work().unwrap_or(true))
-        && launch::obstacle(app, hook.event).is_none()
-        && let Err(error) = launch::drain(app)
+        && launch::obstacle(&app.config, &app.state, hook.event).is_none()
+        && let Err(error) = launch::drain(&app.config, &app.state.installation)
     {
         hook.report(&error);
     }

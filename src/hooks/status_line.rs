@@ -11,6 +11,7 @@ use crate::config::WriterKind;
 use crate::drain::gates::quota;
 use crate::drain::profiles::Logins;
 use crate::drain::writer;
+use crate::store::State;
 use crate::store::journal::QueueLock;
 use crate::store::quota::{FIVE_HOUR_WINDOW, Reading, Readings, SEVEN_DAY_WINDOW};
 use crate::sys::clock::{self, Time};
@@ -50,7 +51,7 @@ pub fn record(app: &App, input: impl Read) {
         return;
     };
     let (settings, now) = (app.settings(), clock::now());
-    let account = account(app);
+    let account = account(&app.state);
     let news = || {
         let mut saved = app.state.quota.readings(&account);
         saved.retain(|_, reading| quota::expiry(reading, settings, now).is_some());
@@ -66,9 +67,9 @@ pub fn record(app: &App, input: impl Read) {
 }
 
 /// Returns the account of the profile that runs this status line.
-fn account(app: &App) -> String {
+fn account(state: &State) -> String {
     let writer = writer::of(WriterKind::Extract);
-    let profile = Logins::of(writer, &app.state).and_then(|logins| logins.own_profile());
+    let profile = Logins::of(writer, state).and_then(|logins| logins.own_profile());
     writer.account_in(profile.as_deref())
 }
 

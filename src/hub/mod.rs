@@ -23,7 +23,7 @@ pub struct HubQueue;
 
 impl SharedQueue for HubQueue {
     fn is_idle(&self, app: &App) -> bool {
-        worker::idle::is_idle(app)
+        worker::idle::is_idle(app.settings(), &app.state, &app.notebook, &app.scrubber)
     }
 
     fn work(&self, run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
@@ -31,7 +31,7 @@ impl SharedQueue for HubQueue {
     }
 
     fn refresh(&self, app: &App) -> Result<()> {
-        commands::look(app)
+        commands::look(&app.config, &app.state, &app.scrubber)
     }
 
     fn jobs(&self, app: &App, state: JobState) -> Result<Vec<JobLine>> {
@@ -43,10 +43,12 @@ impl SharedQueue for HubQueue {
     }
 
     fn retry(&self, app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
-        jobs::retry(app, jobs)
+        jobs::retry(&app.config, &app.state, &app.scrubber, jobs)
     }
 
     fn take_jobs_back(&self, app: &App, left: &mut Left) -> Result<()> {
-        worker::with_hub(app, |hub| membership::sync_and_take_back(app, hub, left))
+        worker::with_hub(&app.config, &app.state.hub, |hub| {
+            membership::sync_and_take_back(app, hub, left)
+        })
     }
 }

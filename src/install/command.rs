@@ -15,7 +15,9 @@ use crate::drain::writer;
 use crate::drain::writer::{Writer, checkup};
 use crate::ids::HarnessName;
 use crate::install;
+use crate::scrub::Scrubber;
 use crate::session::harness;
+use crate::store::State;
 use crate::store::installation::{Installation, Scheduler};
 use crate::sys::feature::Feature;
 use crate::sys::platform;
@@ -97,7 +99,8 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     if options.mcp {
         Feature::Mcp.require()?;
     }
-    let mut plan = install::plan_install(app, options)?;
+    let mut plan =
+        install::plan_install(&app.config, &app.state.installation, &app.scrubber, options)?;
     let mut settings = app.settings().clone();
     let hooked = plan
         .installation
@@ -112,7 +115,7 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for harness in &harnesses {
         cautions.extend(harness.hook_settings().to_do.map(Caution::ToDo));
     }
-    for (harness, writer) in own_writers::candidates(app, &harnesses) {
+    for (harness, writer) in own_writers::candidates(app.settings(), &harnesses) {
         let is_ready = checkup::is_ready(writer, &settings);
         if options.own_writers {
             // Route them even if the writer is not ready: the sessions should wait, and not go to
@@ -124,13 +127,13 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
             if !is_ready {
                 cautions.push(Caution::OwnWriterNotReady(harness.name()));
             }
-        } else if is_ready && own_writers::stronger_source(app).is_none() {
+        } else if is_ready && own_writers::stronger_source(&app.config).is_none() {
             cautions.push(Caution::OwnWriter(harness.name()));
         }
     }
     if settings.writer_for.0 != app.settings().writer_for.0 {
         plan.changes
-            .insert(0, own_writers::write(app, &settings.writer_for.0)?);
+            .insert(0, own_writers::write(&app.config, &settings.writer_for.0)?);
     }
     for writer in writer::needed(&settings) {
         cautions.extend(cautions_about(writer, &settings));
@@ -145,7 +148,14 @@ pub fn install(app: &App, options: &Options, dry_run: bool) -> Result<InstallRep
     for name in plan.unhooked() {
         cautions.push(Caution::Unhooked(name.clone()));
     }
-    let report = carry_out(app, plan, cautions, dry_run)?;
+    let report = carry_out(
+        app.settings(),
+        &app.state,
+        &app.scrubber,
+        plan,
+        cautions,
+        dry_run,
+    )?;
     Ok(InstallReport {
         receivers: receivers(&settings),
         past_sessions: past_sessions(&as_installed(app, settings)),
@@ -199,7 +209,7 @@ fn receivers(settings: &Settings) -> Vec<Receiver> {
 }
 
 pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
-    let plan = install::plan_uninstall(app)?;
+    let plan = install::plan_uninstall(app.settings(), &app.state.installation)?;
     let mut cautions = Vec::new();
     if plan
         .previous
@@ -208,11 +218,20 @@ pub fn uninstall(app: &App, dry_run: bool) -> Result<InstallReport> {
     {
         cautions.push(Caution::CronLinesStay);
     }
-    carry_out(app, plan, cautions, dry_run)
+    carry_out(
+        app.settings(),
+        &app.state,
+        &app.scrubber,
+        plan,
+        cautions,
+        dry_run,
+    )
 }
 
 fn carry_out(
-    app: &App,
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
     plan: Plan,
     mut cautions: Vec<Caution>,
     dry_run: bool,
@@ -224,10 +243,10 @@ fn carry_out(
             .map(Caution::UsersHooksMove),
     );
     if !dry_run {
-        plan.apply(&app.state.installation, app.settings())?;
+        plan.apply(&state.installation, settings)?;
         // The results that `watch` saved for the hooks, the timer and its writer are now out of
         // date.
-        app.state.survey.remove()?;
+        state.survey.remove()?;
     }
     let mut changes = Vec::new();
     for change in plan.changes {
@@ -240,7 +259,7 @@ fn carry_out(
         };
         let mut diff = None;
         if dry_run && action != FileAction::Backup {
-            diff = Some(app.scrubber.clean(&change.diff()));
+            diff = Some(scrubber.clean(&change.diff()));
         }
         changes.push(FileChange {
             action,

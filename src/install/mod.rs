@@ -17,10 +17,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::ids::HarnessName;
 use crate::reflect::installed;
+use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness, installed_hooks};
 use crate::store::installation;
 use crate::store::installation::{Hooked, Installation, Scheduler};
@@ -59,12 +60,17 @@ pub struct Plan {
     pub distrusting: Vec<HarnessName>,
 }
 
-pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
-    app.config.require_valid()?;
-    let settings = app.settings();
-    let previous = app.state.installation.load();
-    let harnesses = chosen_harnesses(options, app, previous.as_ref());
-    let invocation = Invocation::current(&app.config, &app.scrubber, &harnesses)?;
+pub fn plan_install(
+    config: &Config,
+    installation_file: &Document<Installation>,
+    scrubber: &Scrubber,
+    options: &Options,
+) -> Result<Plan> {
+    config.require_valid()?;
+    let settings = &config.settings;
+    let previous = installation_file.load();
+    let harnesses = chosen_harnesses(options, config, previous.as_ref());
+    let invocation = Invocation::current(config, scrubber, &harnesses)?;
     let scheduler = options.scheduler.unwrap_or_else(scheduler::detect);
     let mut installation = Installation {
         binary: invocation.binary.clone(),
@@ -105,10 +111,10 @@ pub fn plan_install(app: &App, options: &Options) -> Result<Plan> {
 
 fn chosen_harnesses(
     options: &Options,
-    app: &App,
+    config: &Config,
     previous: Option<&Installation>,
 ) -> Vec<&'static dyn Harness> {
-    let learned_from = installation::harnesses(&app.config, previous);
+    let learned_from = installation::harnesses(config, previous);
     let mut harnesses = harness::ALL.to_vec();
     harnesses.retain(|harness| {
         if !options.harnesses.is_empty() {
@@ -123,9 +129,12 @@ fn chosen_harnesses(
 
 /// Plans the removal of everything that `install` made. The default locations are checked too, so
 /// that this works after the state folder was deleted.
-pub fn plan_uninstall(app: &App) -> Result<Plan> {
+pub fn plan_uninstall(
+    settings: &Settings,
+    installation_file: &Document<Installation>,
+) -> Result<Plan> {
     let mut plan = Plan {
-        previous: app.state.installation.load(),
+        previous: installation_file.load(),
         ..Plan::default()
     };
     for harness in harness::ALL {
@@ -143,7 +152,7 @@ pub fn plan_uninstall(app: &App) -> Result<Plan> {
 
     let mut whole_files = BTreeSet::new();
     for scheduler in Scheduler::value_variants() {
-        whole_files.extend(units::paths(*scheduler, app.settings()));
+        whole_files.extend(units::paths(*scheduler, settings));
     }
     if let Some(old) = &plan.previous {
         whole_files.extend(old.unit_files.iter().chain(&old.taken_over).cloned());

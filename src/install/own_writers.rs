@@ -4,8 +4,9 @@
 use anyhow::{Context, Error, Result, bail};
 
 use super::change::{self, Change};
-use crate::app::App;
+use crate::config::Config;
 use crate::config::HarnessKind;
+use crate::config::Settings;
 use crate::config::WriterKind;
 use crate::config::{self, Source};
 use crate::drain::writer::{self, Writer};
@@ -16,8 +17,7 @@ pub type Route = (&'static dyn Harness, &'static dyn Writer);
 
 /// Returns a route to its own vendor's writer for each harness whose sessions now go to another
 /// vendor. Proposes nothing if the writer uses no vendor's login, as with the user's own program.
-pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
-    let settings = app.settings();
+pub fn candidates(settings: &Settings, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
     let mut routes = Vec::new();
     for harness in harnesses {
         let name = harness.name();
@@ -33,15 +33,14 @@ pub fn candidates(app: &App, harnesses: &[&'static dyn Harness]) -> Vec<Route> {
 }
 
 /// Returns the source of `writer_for`, if `drain.toml` could not override that source.
-pub fn stronger_source(app: &App) -> Option<&Source> {
-    app.config
-        .stronger_than(&app.config.own_policy, "writer_for")
+pub fn stronger_source(config: &Config) -> Option<&Source> {
+    config.stronger_than(&config.own_policy, "writer_for")
 }
 
 /// Plans the change that sets `writer_for` in `drain.toml` to these routes. Everything else in the
 /// file is kept.
-pub fn write(app: &App, routes: &[(HarnessKind, WriterKind)]) -> Result<Change> {
-    if let Some(source) = stronger_source(app) {
+pub fn write(config: &Config, routes: &[(HarnessKind, WriterKind)]) -> Result<Change> {
+    if let Some(source) = stronger_source(config) {
         bail!("{source} chooses the writers, so `--own-writers` cannot; nothing was changed");
     }
     let mut pairs = Vec::new();
@@ -49,7 +48,7 @@ pub fn write(app: &App, routes: &[(HarnessKind, WriterKind)]) -> Result<Change> 
         let (harness, writer): (&str, &str) = (harness.into(), writer.into());
         pairs.push(format!("{harness}={writer}"));
     }
-    let file = &app.config.own_policy;
+    let file = &config.own_policy;
     let old_text = change::read(file)?.unwrap_or_default();
     let declaration = config::declaration_of("writer_for").map_err(Error::msg)?;
     let new_text = config::with_setting(file, &old_text, declaration, &pairs.join(","))

@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use crate::app::App;
+use crate::config::Settings;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::for_agents;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
@@ -11,6 +13,7 @@ use crate::notes::index::catalog::Catalog;
 use crate::notes::learn::known::{KnownNote, describe};
 use crate::notes::search::{Hit, Query};
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::session::cascade::buffer;
 
 const IN_USE: usize = 5;
@@ -29,7 +32,16 @@ pub fn related(
     project: Option<&Project>,
     given: &[NoteId],
 ) -> Vec<KnownNote> {
-    let closest = index.with_catalog(|catalog| closest(app, catalog, dialogue, project));
+    let closest = index.with_catalog(|catalog| {
+        closest(
+            app.settings(),
+            &app.notebook,
+            &app.exclusion,
+            catalog,
+            dialogue,
+            project,
+        )
+    });
     let mut known = Vec::new();
     for hit in closest.unwrap_or_default() {
         if let Some(card) = index.get(&hit.entry.id)
@@ -45,19 +57,21 @@ pub fn related(
 }
 
 fn closest(
-    app: &App,
+    settings: &Settings,
+    notebook: &Notebook,
+    exclusion: &Exclusion,
     catalog: &Catalog,
     dialogue: &str,
     project: Option<&Project>,
 ) -> Result<Vec<Hit>> {
     let [in_use, retired] = [Standing::Live, Standing::Retired]
-        .map(|standing| for_agents::sendable(catalog, project, standing, &app.exclusion).notes);
+        .map(|standing| for_agents::sendable(catalog, project, standing, exclusion).notes);
     // Return early, since building a query from a whole dialogue is expensive.
     if in_use.is_empty() && retired.is_empty() {
         return Ok(Vec::new());
     }
     let turns = Vec::from_iter(buffer::persons_turns(dialogue).rev().take(PASSAGES));
-    let query = Query::unhurried(app, dialogue, &turns);
+    let query = Query::unhurried(settings, notebook, dialogue, &turns);
     let mut hits = query.search(catalog, &in_use, IN_USE)?;
     hits.extend(query.search(catalog, &retired, RETIRED)?);
     Ok(hits)

@@ -8,11 +8,11 @@ use std::path::Path;
 use super::Cut;
 use super::message::Limits;
 use super::repository_rules::RepositoryRules;
-use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::for_agents::{LONGEST_RULE_CHARS, pointer_to};
 use crate::notes::index::catalog::{Catalog, Entry};
 use crate::notes::search::Hit;
+use crate::scrub::Scrubber;
 use crate::scrub::tags;
 use crate::session::harness::Harness;
 use crate::session::record::context::RuleKey;
@@ -32,7 +32,7 @@ pub struct Line {
 
 /// Renders notes as lines, and caches the results.
 pub struct Lines<'a> {
-    app: &'a App,
+    scrubber: &'a Scrubber,
     catalog: &'a Catalog,
     harness: &'static dyn Harness,
     folder: Option<&'a Path>,
@@ -47,14 +47,14 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     /// Creates a renderer for a session of `harness` that began in `folder`.
     pub fn new(
-        app: &'a App,
+        scrubber: &'a Scrubber,
         catalog: &'a Catalog,
         harness: &'static dyn Harness,
         folder: Option<&'a Path>,
         limits: Limits,
     ) -> Self {
         Self {
-            app,
+            scrubber: scrubber,
             catalog,
             harness,
             folder,
@@ -81,7 +81,7 @@ impl<'a> Lines<'a> {
 
     /// Scrubs text from a file, and escapes it for use inside the recall tag.
     pub fn safe(&self, words: &str) -> String {
-        tags::defuse_tags(&self.app.scrubber.clean(words))
+        tags::defuse_tags(&self.scrubber.clean(words))
     }
 
     pub fn take_as_new(&mut self, hits: &[&Hit]) {
@@ -102,11 +102,11 @@ impl<'a> Lines<'a> {
         if note.rule_key() != entry.rule_key {
             return Err(Cut::Changed);
         }
-        let rule = note.instruction(&self.app.scrubber);
+        let rule = note.instruction(self.scrubber);
         if !self.new.contains(&entry.rule_key)
             && let Some(file) = self
                 .in_repository()
-                .and_then(|it| it.file_with(&rule, &note, &self.app.scrubber))
+                .and_then(|it| it.file_with(&rule, &note, self.scrubber))
         {
             return Err(Cut::InRepository(file.to_owned()));
         }

@@ -17,6 +17,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::config::Config;
 use crate::ids::NoteId;
 use crate::notes::for_agents::sendable;
 use crate::notes::index::card::Standing;
@@ -105,7 +106,8 @@ impl Recall<'_> {
         if can_catch_up && self.is_kept_by_harness() {
             let merged = catalog.entries(&catalog.merged_into(&selection.notes))?;
             has_withdrawn_all = changes::withdraw(&mut message, &mut context, &applying, &merged);
-            let outdated = outdated::outdated(self.app, catalog, project, &context.exported)?;
+            let outdated =
+                outdated::outdated(&self.app.state.root, catalog, project, &context.exported)?;
             has_withdrawn_all &= changes::withdraw_exported(&mut message, &mut context, &outdated);
         }
         let mut new = Vec::new();
@@ -163,14 +165,20 @@ impl Recall<'_> {
         // Some sub-agents are started without the repository's files.
         let mut folder = self.context.folder.as_deref();
         folder.take_if(|_| self.event == HookEvent::SubagentStart);
-        let lines = Lines::new(self.app, catalog, self.harness, folder, limits);
+        let lines = Lines::new(&self.app.scrubber, catalog, self.harness, folder, limits);
         Message::new(lines, limits, &self.context.given)
     }
 
     fn closest(&self, words: &str, catalog: &Catalog, notes: &[Number]) -> Result<Vec<Hit>> {
         // Keep a quarter of the time for matching by words, in case the model is too slow.
         let left = self.deadline.saturating_duration_since(Instant::now());
-        let query = Query::new(self.app, words, &[words], self.deadline - left / 4);
+        let query = Query::new(
+            self.app.settings(),
+            &self.app.notebook,
+            words,
+            &[words],
+            self.deadline - left / 4,
+        );
         let query = query.unwrap_or_else(|error| {
             let message = format!("a prompt was matched by words alone: {error:#}");
             self.app.state.errors.raise(
@@ -200,9 +208,9 @@ impl Recall<'_> {
 }
 
 /// Returns the reason why recall is off for this harness, or `None` if it is on.
-pub fn why_off(app: &App, harness: &'static dyn Harness) -> Option<&'static str> {
-    let settings = app.settings();
-    if !app.config.problems.is_empty() {
+pub fn why_off(config: &Config, harness: &'static dyn Harness) -> Option<&'static str> {
+    let settings = &config.settings;
+    if !config.problems.is_empty() {
         // The invalid setting may have been meant to switch recall off, or to add a secret pattern.
         Some("a setting is invalid")
     } else if settings.disabled {

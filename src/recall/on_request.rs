@@ -12,22 +12,27 @@ use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Number};
 use crate::notes::search::Query;
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::sys::text;
 
 const MAX_FOUND: usize = 10;
 /// The most characters that `show` returns in addition to the rule, which is never truncated.
 const MAX_SHOWN_CHARS: usize = 8000;
 
-fn readable(app: &App, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
-    for_agents::sendable(catalog, project, Standing::Live, &app.exclusion).notes
+fn readable(exclusion: &Exclusion, catalog: &Catalog, project: Option<&Project>) -> Vec<Number> {
+    for_agents::sendable(catalog, project, Standing::Live, exclusion).notes
 }
 
 pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<String> {
     let words = prompt::words_of(asked)?;
-    let query = Query::unhurried(app, &words, &[&words]);
+    let query = Query::unhurried(app.settings(), &app.notebook, &words, &[&words]);
     let lines = Index::open(&app.notebook)?.with_catalog(|catalog| {
         let mut lines = String::new();
-        for hit in query.search(catalog, &readable(app, catalog, project), MAX_FOUND)? {
+        for hit in query.search(
+            catalog,
+            &readable(&app.exclusion, catalog, project),
+            MAX_FOUND,
+        )? {
             // The note's file may have been moved since the index was opened.
             if let Ok(note) = catalog.read(&hit.entry) {
                 let rule = for_agents::rule_of(&note, &hit.entry.id, &app.scrubber);
@@ -46,7 +51,7 @@ pub fn search(app: &App, project: Option<&Project>, asked: &str) -> Result<Strin
 /// Returns the note's lesson as labelled lines, without details of the session that it came from.
 pub fn show(app: &App, project: Option<&Project>, id: &str) -> Result<String> {
     let note = Index::open(&app.notebook)?.with_catalog(|catalog| {
-        let entries = catalog.entries(&readable(app, catalog, project))?;
+        let entries = catalog.entries(&readable(&app.exclusion, catalog, project))?;
         let entry = entries.iter().find(|entry| entry.id.0 == id.trim());
         catalog.read(entry.context("this project has no note in use with that id")?)
     })?;

@@ -15,6 +15,7 @@ use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry};
 use crate::notes::report;
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
 use crate::recall;
 use crate::session::harness::Harness;
 use crate::session::harness::hooks::HookEvent;
@@ -81,7 +82,7 @@ pub fn recall(
     let (recalled, unweighed) = index.with_catalog(|catalog| {
         let mut left_out = Vec::new();
         if prompt.is_none() {
-            left_out = never_weighed(app, catalog, &project)?;
+            left_out = never_weighed(&app.exclusion, catalog, &project)?;
         }
         Ok((recall.run(catalog)?, left_out))
     })?;
@@ -89,7 +90,7 @@ pub fn recall(
     let mut view = RecallView {
         project: project.root,
         harness: harness.name(),
-        off_because: recall::why_off(app, harness),
+        off_because: recall::why_off(&app.config, harness),
         text: recalled.text,
         given: Vec::new(),
         cut: Vec::new(),
@@ -120,11 +121,15 @@ pub fn recall(
 
 /// Returns the project's notes that the user might expect but that recall never scores, each with
 /// the reason: overridden, excluded or held.
-fn never_weighed(app: &App, catalog: &Catalog, project: &Project) -> Result<Vec<(Entry, Cut)>> {
+fn never_weighed(
+    exclusion: &Exclusion,
+    catalog: &Catalog,
+    project: &Project,
+) -> Result<Vec<(Entry, Cut)>> {
     let with =
         |standing| catalog.select(Some(project), |it| it.standing == standing && it.has_rule);
     let sendable =
-        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, &app.exclusion);
+        crate::notes::for_agents::sendable(catalog, Some(project), Standing::Live, exclusion);
     let mut excluded = with(Standing::Live).notes;
     excluded.retain(|note| sendable.notes.binary_search(note).is_err());
 

@@ -1,25 +1,27 @@
 //! The checks of reflect, where it is in use: its graph, our hand-off to it, and its ingest.
 
 use super::graph::Graph;
-use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
+use crate::store::handoff::HandoffFiles;
 use crate::store::handoff::reflect_cli;
 use crate::sys::clock::Time;
 use crate::sys::{disk, text};
 
 const INGEST_LOG: &str = ".memory-ingest-log.yaml";
 
-pub fn reflect(app: &App, now: Time) -> Vec<Observation> {
-    let cli = reflect_cli(&app.config);
+pub fn reflect(config: &Config, handoff_files: &HandoffFiles, now: Time) -> Vec<Observation> {
+    let cli = reflect_cli(config);
     let mut seen = Vec::new();
     if let Some(cli) = &cli {
         seen.push(Observation::well(cli.display().to_string()));
-        seen.extend(failing_handoff(app));
-    } else if let Some(chosen) = &app.settings().reflect_bin
-        && app.config.flags.sandbox.is_none()
+        seen.extend(failing_handoff(handoff_files));
+    } else if let Some(chosen) = &config.settings.reflect_bin
+        && config.flags.sandbox.is_none()
     {
         seen.push(
             Observation::new(
@@ -32,13 +34,13 @@ pub fn reflect(app: &App, now: Time) -> Vec<Observation> {
     } else {
         seen.push(Observation::well("not in use"));
     }
-    seen.extend(corrupt_graph(app));
-    seen.extend(ingest(app, now, cli.is_some()));
+    seen.extend(corrupt_graph(&config.settings));
+    seen.extend(ingest(&config.settings, now, cli.is_some()));
     seen
 }
 
-fn failing_handoff(app: &App) -> Option<Observation> {
-    let failures = app.state.handoff.pending()?.failures;
+fn failing_handoff(handoff_files: &HandoffFiles) -> Option<Observation> {
+    let failures = handoff_files.pending()?.failures;
     if failures == 0 {
         return None;
     }
@@ -53,8 +55,8 @@ fn failing_handoff(app: &App) -> Option<Observation> {
     )
 }
 
-fn corrupt_graph(app: &App) -> Option<Observation> {
-    let graph = Graph::of(app.settings());
+fn corrupt_graph(settings: &Settings) -> Option<Observation> {
+    let graph = Graph::of(settings);
     if !graph.path.exists() || graph.check().is_ok() {
         return None;
     }
@@ -67,8 +69,7 @@ fn corrupt_graph(app: &App) -> Option<Observation> {
 }
 
 /// Reports that reflect's own `/reflect:ingest` has never been run, or not recently.
-fn ingest(app: &App, now: Time, is_in_use: bool) -> Option<Observation> {
-    let settings = app.settings();
+fn ingest(settings: &Settings, now: Time, is_in_use: bool) -> Option<Observation> {
     if settings.watch_disable_ingest {
         return None;
     }

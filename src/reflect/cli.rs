@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tracing::info;
 
-use crate::app::App;
+use crate::config::Settings;
 use crate::config::nested::mark_nested;
+use crate::scrub::Scrubber;
 use crate::sys::child::{self, Exit};
 use crate::sys::text;
 
@@ -25,7 +26,8 @@ const GRAPH_MISSING: [&str; 5] = [
 
 /// reflect's executable, with what is needed to run it.
 pub struct Cli<'a> {
-    pub app: &'a App,
+    pub settings: &'a Settings,
+    pub scrubber: &'a Scrubber,
     pub program: PathBuf,
     pub flock: &'a File,
 }
@@ -44,13 +46,12 @@ impl Cli<'_> {
             .args(arguments)
             .env(
                 "GLOBAL_LEARNINGS_PATH",
-                &self.app.settings().global_learnings_path,
+                &self.settings.global_learnings_path,
             )
             .current_dir("/");
         mark_nested(&mut command);
         let (finished, stdout) = child::capture(command, deadline, Some(self.flock));
         let said = self
-            .app
             .scrubber
             .clean(&format!("{stdout}\n{}", finished.stderr));
         if !said.trim().is_empty() {

@@ -13,12 +13,16 @@ use super::cli::Cli;
 use super::graph::Graph;
 use super::hazards;
 use super::index_backup::IndexCopy;
-use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
+use crate::notes::Notebook;
 use crate::notes::file::escape;
 use crate::notes::file::note::Note;
 use crate::notes::index::Index;
 use crate::notes::learn::draft::file_stem;
 use crate::notes::sidecar_of;
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::drain_lock::DrainLock;
 use crate::store::errors::finding::Severity;
 use crate::store::errors::kind::{Cure, ErrorKind};
@@ -35,8 +39,8 @@ pub const MAX_FAILURES: u64 = 5;
 
 /// Whether a run should try the hand-off: one is pending, it has not failed too often, and reflect
 /// is installed.
-pub fn is_owed(app: &App) -> bool {
-    worth_trying(&app.state.handoff).is_some() && reflect_cli(&app.config).is_some()
+pub fn is_owed(config: &Config, handoff_files: &HandoffFiles) -> bool {
+    worth_trying(handoff_files).is_some() && reflect_cli(config).is_some()
 }
 
 fn worth_trying(files: &HandoffFiles) -> Option<Handoff> {
@@ -44,29 +48,42 @@ fn worth_trying(files: &HandoffFiles) -> Option<Handoff> {
 }
 
 struct Reflect<'a> {
-    app: &'a App,
+    settings: &'a Settings,
+    state: &'a State,
+    notebook: &'a Notebook,
+    scrubber: &'a Scrubber,
     cli: Cli<'a>,
 }
 
 /// Runs `reflect add` for each pending note, and then `reflect reindex`. What fails stays pending.
-pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
-    let files = &app.state.handoff;
-    if !is_owed(app) {
+pub fn deliver(
+    config: &Config,
+    state: &State,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    drain_lock: &DrainLock,
+) -> Result<()> {
+    let files = &state.handoff;
+    if !is_owed(config, &state.handoff) {
         return Ok(());
     }
     // A note's move is recorded before it is made. Holding the lock ensures that both are done.
-    let lock = QueueLock::take(&app.state)?;
-    let (Some(owed), Some(program)) = (worth_trying(files), reflect_cli(&app.config)) else {
+    let lock = QueueLock::take(state)?;
+    let (Some(owed), Some(program)) = (worth_trying(files), reflect_cli(config)) else {
         return Ok(());
     };
     // An error in reading or writing the notes folder is ignored here, and reported elsewhere.
-    let has_mended = hazards::mend(&app.notebook, &lock).unwrap_or(false);
+    let has_mended = hazards::mend(notebook, &lock).unwrap_or(false);
     drop(lock);
 
     let reflect = Reflect {
-        app,
+        settings: &config.settings,
+        state: state,
+        notebook: notebook,
+        scrubber: scrubber,
         cli: Cli {
-            app,
+            settings: &config.settings,
+            scrubber: scrubber,
             program,
             flock: drain_lock.flock(),
         },
@@ -78,7 +95,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
     }
     // An incremental reindex gives a note that was not added another note's entities.
     let waits_for_adds = !left.notes.is_empty() && left.reindex != Reindex::Forced;
-    if app.settings().skip_reindex {
+    if config.settings.skip_reindex {
         left.reindex = Reindex::None;
     } else if !interrupt::requested() && !waits_for_adds {
         left.reindex = reflect.reindex(left.reindex)?;
@@ -87,7 +104,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
         left.failures += 1;
     }
 
-    let lock = QueueLock::take(&app.state)?;
+    let lock = QueueLock::take(state)?;
     // The user may have accepted or retired a note meanwhile.
     if let Some(latest) = files.pending()
         && latest != owed
@@ -97,7 +114,7 @@ pub fn deliver(app: &App, drain_lock: &DrainLock) -> Result<()> {
         left.reindex = left.reindex.max(latest.reindex);
     }
     if left.is_empty() {
-        app.state.errors.clear_cured(Cure::Handoff);
+        state.errors.clear_cured(Cure::Handoff);
     }
     files.save(&left, &lock)
 }
@@ -115,13 +132,10 @@ impl Reflect<'_> {
     /// Whether a note that reflect has indexed was since changed or moved, for example by reflect's
     /// own browser. Only a forced reindex removes the old copy from the index.
     fn has_stale_copies(&self) -> bool {
-        let Some(mut indexed) = self.app.state.handoff.indexed.load() else {
+        let Some(mut indexed) = self.state.handoff.indexed.load() else {
             return false;
         };
-        for card in Index::open(&self.app.notebook)
-            .iter()
-            .flat_map(Index::cards)
-        {
+        for card in Index::open(self.notebook).iter().flat_map(Index::cards) {
             indexed.stamps.remove(&card.stamp);
         }
         !indexed.stamps.is_empty()
@@ -143,11 +157,11 @@ impl Reflect<'_> {
                 Err(error) => {
                     info!("reflect add failed for {stem}: {error:#}");
                     let message = format!("reflect add failed: {error:#}");
-                    self.app.state.errors.raise(
+                    self.state.errors.raise(
                         Severity::Error,
                         ErrorKind::HandoffFail,
                         &message,
-                        &self.app.scrubber,
+                        self.scrubber,
                     );
                 }
             }
@@ -158,8 +172,8 @@ impl Reflect<'_> {
     /// Runs `reflect add` for one note. Returns the kind of reindex that the note needs afterwards.
     fn add(&self, stem: &str) -> Result<Reindex> {
         // `add` writes its copy over the note, which would undo a change that came in between.
-        let _adding = self.app.state.handoff.lock_adding()?;
-        let path = self.app.notebook.documents().join(format!("{stem}.md"));
+        let _adding = self.state.handoff.lock_adding()?;
+        let path = self.notebook.documents().join(format!("{stem}.md"));
         let Ok(note) = Note::read(&path) else {
             return Ok(Reindex::Forced);
         };
@@ -173,7 +187,7 @@ impl Reflect<'_> {
         }
 
         // `add` crashes if its source is also its destination, so it is given a copy.
-        let folder = self.app.state.handoff.folder.clone();
+        let folder = self.state.handoff.folder.clone();
         let copy = folder.join(format!("{stem}.md"));
         disk::create_folder(&folder)?;
         disk::overwrite(&copy, note.text.as_bytes())?;
@@ -216,16 +230,16 @@ impl Reflect<'_> {
     /// Runs `reflect reindex`. Returns the reindex that is still pending: `Reindex::None`, or
     /// `kind` if it failed.
     fn reindex(&self, kind: Reindex) -> Result<Reindex> {
-        let files = &self.app.state.handoff;
-        let graph = Graph::of(self.app.settings());
+        let files = &self.state.handoff;
+        let graph = Graph::of(self.settings);
         let copy = IndexCopy {
             index: graph.folder().to_owned(),
             copy: files.index_copy.clone(),
         };
         // A run that was killed during a rebuild may have left a backup of the index.
         copy.restore()?;
-        let index = Index::open(&self.app.notebook)?;
-        let cards = hazards::indexed(&index, &self.app.notebook);
+        let index = Index::open(self.notebook)?;
+        let cards = hazards::indexed(&index, self.notebook);
         if let Some(card) = cards.iter().find(|card| card.breaks_reflect) {
             let file = index.path(card);
             let message = format!(
@@ -255,16 +269,13 @@ impl Reflect<'_> {
         } else {
             info!("running reflect reindex (incremental)");
         }
-        let ran = self
-            .cli
-            .run(&arguments, self.app.settings().reindex_timeout);
+        let ran = self.cli.run(&arguments, self.settings.reindex_timeout);
         if ran.exited_well().is_ok() && !ran.failed_to_index() {
             info!("reindex OK");
             copy.discard()?;
             files.indexed.save(&read)?;
             files.no_graph.remove()?;
-            self.app
-                .state
+            self.state
                 .errors
                 .clear(|_, kind| kind == ErrorKind::NoGraph);
             return Ok(Reindex::None);
@@ -289,28 +300,25 @@ impl Reflect<'_> {
     /// Logs and records why a reindex failed. Returns `kind`, which stays pending.
     fn fail(&self, kind: Reindex, message: &str) -> Reindex {
         info!("  {message}");
-        self.app.state.errors.raise(
+        self.state.errors.raise(
             Severity::Error,
             ErrorKind::ReindexFail,
             message,
-            &self.app.scrubber,
+            self.scrubber,
         );
         kind
     }
 
     fn say_once_that_graph_is_missing(&self) -> Result<()> {
-        let said = &self.app.state.handoff.no_graph;
+        let said = &self.state.handoff.no_graph;
         if said.exists() {
             return Ok(());
         }
         let message = "reflect is installed without its [graph] extra, so it builds no index";
         info!("{message}");
-        self.app.state.errors.raise(
-            Severity::Warn,
-            ErrorKind::NoGraph,
-            message,
-            &self.app.scrubber,
-        );
+        self.state
+            .errors
+            .raise(Severity::Warn, ErrorKind::NoGraph, message, self.scrubber);
         said.save(&NoGraph {
             since: clock::now(),
         })
@@ -322,15 +330,15 @@ impl Reflect<'_> {
             info!("graphml validated/repaired OK");
         } else {
             info!("graphml corrupt + unrepairable; reindex may need --force rebuild");
-            self.app.state.errors.raise(
+            self.state.errors.raise(
                 Severity::Warn,
                 ErrorKind::GraphCorrupt,
                 "graphml unrepairable by truncate; full rebuild advised",
-                &self.app.scrubber,
+                self.scrubber,
             );
         }
-        if let Some(every @ 1..) = self.app.settings().maintain_every
-            && graph_sweep_is_due(&self.app.state.reindex_runs, every)?
+        if let Some(every @ 1..) = self.settings.maintain_every
+            && graph_sweep_is_due(&self.state.reindex_runs, every)?
         {
             info!("graph maintenance due (every {every} drains); running --maintain sweep");
             match graph.sweep() {

@@ -19,7 +19,7 @@ const HUB: HubSupport = None;
 
 /// Updates the local copy of the hub's jobs and spend, if this machine has joined a hub.
 fn refresh_hub_copy(app: &App) -> Result<()> {
-    match drain::shared_queue(app, HUB)? {
+    match drain::shared_queue(&app.config, &app.state.hub, HUB)? {
         Some(hub) => hub.refresh(app),
         None => Ok(()),
     }

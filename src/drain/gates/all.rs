@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use super::budget::Spend;
 use super::hold::Hold;
 use super::{Gates, quota};
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::job::Job;
 use crate::drain::profiles;
 use crate::drain::writer;
 use crate::drain::writer::Writer;
+use crate::store::State;
 use crate::store::attempt::Attempt;
 use crate::store::journal::Settlement;
 use crate::store::quota::Readings;
@@ -30,53 +31,81 @@ pub struct AllGates<'a> {
 
 impl<'a> AllGates<'a> {
     /// Reads the gates that apply to a run of this process. After an error, no call may be made.
-    pub fn read(app: &'a App) -> Result<Self> {
-        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
-        Self::with_open_attempts(app, &open)
+    pub fn read(config: &'a Config, state: &'a State) -> Result<Self> {
+        let open = state.attempts.open().context(UNKNOWN_SPEND)?;
+        Self::with_open_attempts(config, state, &open)
     }
 
-    pub fn with_open_attempts(app: &'a App, open: &[Attempt]) -> Result<Self> {
+    pub fn with_open_attempts(
+        config: &'a Config,
+        state: &'a State,
+        open: &[Attempt],
+    ) -> Result<Self> {
         let now = clock::now();
-        let spend = spend(app, open, now)?;
-        let mut all = Self::new(app, &writer::configured(app.settings()), &spend, now);
-        for (writer, profile) in
-            profiles::all_logins(&writer::configured(app.settings()), &app.state)
+        let spend = spend(&config.settings, state, open, now)?;
+        let mut all = Self::new(
+            config,
+            state,
+            &writer::configured(&config.settings),
+            &spend,
+            now,
+        );
+        for (writer, profile) in profiles::all_logins(&writer::configured(&config.settings), state)
         {
-            all.include(app, writer, profile.as_deref());
+            all.include(config, state, writer, profile.as_deref());
         }
         Ok(all)
     }
 
     /// Reads the gates that apply to the timer's run, which are what a report must show. The timer
     /// may have other writers than this shell.
-    pub fn of_timer(app: &'a App, timer: &Settings) -> Result<Self> {
-        let open = app.state.attempts.open().context(UNKNOWN_SPEND)?;
+    pub fn of_timer(config: &'a Config, state: &'a State, timer: &Settings) -> Result<Self> {
+        let open = state.attempts.open().context(UNKNOWN_SPEND)?;
         let now = clock::now();
-        Ok(Self::for_timer(app, timer, &spend(app, &open, now)?, now))
+        Ok(Self::for_timer(
+            config,
+            state,
+            timer,
+            &spend(&config.settings, state, &open, now)?,
+            now,
+        ))
     }
 
     /// Returns the timer's gates as if nothing had been spent, for a report that explains why the
     /// spend cannot be read.
-    pub fn of_timer_without_spend(app: &'a App, timer: &Settings) -> Self {
-        Self::for_timer(app, timer, &Spend::default(), clock::now())
+    pub fn of_timer_without_spend(config: &'a Config, state: &'a State, timer: &Settings) -> Self {
+        Self::for_timer(config, state, timer, &Spend::default(), clock::now())
     }
 
-    fn for_timer(app: &'a App, timer: &Settings, spend: &Spend, now: Time) -> Self {
-        let mut all = Self::new(app, &writer::needed(timer), spend, now);
+    fn for_timer(
+        config: &'a Config,
+        state: &'a State,
+        timer: &Settings,
+        spend: &Spend,
+        now: Time,
+    ) -> Self {
+        let mut all = Self::new(config, state, &writer::needed(timer), spend, now);
         // The timer is never given an API key, so a key in this shell does not lift its quota gate.
         for gates in all.iter_mut() {
-            gates.uses_quota = quota::applies(gates.writer, app.settings());
+            gates.uses_quota = quota::applies(gates.writer, &config.settings);
         }
         all
     }
 
-    fn new(app: &'a App, writers: &[&'static dyn Writer], spend: &Spend, now: Time) -> Self {
-        let gates_of = |writer: &_| Gates::with_spend(app, *writer, None, spend.clone(), now);
+    fn new(
+        config: &'a Config,
+        state: &'a State,
+        writers: &[&'static dyn Writer],
+        spend: &Spend,
+        now: Time,
+    ) -> Self {
+        let gates_of =
+            |writer: &_| Gates::with_spend(config, state, *writer, None, spend.clone(), now);
         Self {
             first: gates_of(
                 writers
                     .first()
-                    .unwrap_or(&writer::of(app.settings().writer)),
+                    .unwrap_or(&writer::of(config.settings.writer)),
             ),
             others: writers.iter().skip(1).map(gates_of).collect(),
         }
@@ -91,11 +120,18 @@ impl<'a> AllGates<'a> {
     }
 
     /// Adds the gates of the writer's login in `profile`, unless they are already included.
-    pub fn include(&mut self, app: &'a App, writer: &'static dyn Writer, profile: Option<&Path>) {
+    pub fn include(
+        &mut self,
+        config: &'a Config,
+        state: &'a State,
+        writer: &'static dyn Writer,
+        profile: Option<&Path>,
+    ) {
         if self.find(&writer.account_in(profile)).is_none() {
             let (spend, now) = (self.first.spend.clone(), self.first.now);
-            self.others
-                .push(Gates::with_spend(app, writer, profile, spend, now));
+            self.others.push(Gates::with_spend(
+                config, state, writer, profile, spend, now,
+            ));
         }
     }
 
@@ -135,16 +171,16 @@ impl<'a> AllGates<'a> {
 
     /// Refreshes the gates before the job's call. For a free writer only the time and the switch
     /// (kill switch or `pause`) are read again, since nothing else can hold it.
-    pub fn read_again(&mut self, app: &'a App, job: &Job) -> Result<()> {
+    pub fn read_again(&mut self, config: &'a Config, state: &'a State, job: &Job) -> Result<()> {
         if !job.writer.is_free() {
-            *self = Self::read(app)?;
-            self.include(app, job.writer, job.profile.as_deref());
+            *self = Self::read(config, state)?;
+            self.include(config, state, job.writer, job.profile.as_deref());
             return Ok(());
         }
         for gates in self.iter_mut() {
             gates.now = clock::now();
             gates.spend_now = gates.now;
-            gates.switched_off = Hold::switched_off(app);
+            gates.switched_off = Hold::switched_off(config, &state.pause);
         }
         Ok(())
     }
@@ -157,9 +193,8 @@ impl<'a> AllGates<'a> {
     }
 }
 
-fn spend(app: &App, open: &[Attempt], now: Time) -> Result<Spend> {
-    let state = &app.state;
-    Spend::read(&state.ledger, &state.spent, open, app.settings(), now).context(UNKNOWN_SPEND)
+fn spend(settings: &Settings, state: &State, open: &[Attempt], now: Time) -> Result<Spend> {
+    Spend::read(&state.ledger, &state.spent, open, settings, now).context(UNKNOWN_SPEND)
 }
 
 #[cfg(test)]

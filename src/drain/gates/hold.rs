@@ -4,10 +4,12 @@ use serde::Serialize;
 use serde_with::SerializeDisplay;
 use strum::Display;
 
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Source;
 use crate::store::drain_lock;
+use crate::store::stamps::Pause;
 use crate::sys::clock::Time;
+use crate::sys::document::Document;
 use crate::sys::text;
 
 /// The kind of a [`Hold`].
@@ -61,10 +63,10 @@ impl Hold {
     }
 
     /// Returns the hold of the kill switch or of `pause`, if either is on.
-    pub fn switched_off(app: &App) -> Option<Self> {
-        if let Some(source) = app.config.kill_switch() {
+    pub fn switched_off(config: &Config, pause: &Document<Pause>) -> Option<Self> {
+        if let Some(source) = config.kill_switch() {
             Some(Self::kill_switch(source))
-        } else if app.state.pause.exists() {
+        } else if pause.exists() {
             let reason = "paused; `reflect-drain resume` goes on";
             Some(Self::new(Cause::SwitchedOff, reason, None))
         } else {

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 use super::profiles;
 use super::writer::Writer;
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::writer;
+use crate::store::State;
 use crate::store::breaker::Breaker;
 use crate::store::journal::Settlement;
 use crate::store::queue::priority::Priority;
@@ -43,16 +44,17 @@ pub struct Gates<'a> {
 
 impl<'a> Gates<'a> {
     pub fn with_spend(
-        app: &'a App,
+        config: &'a Config,
+        state: &'a State,
         writer: &'static dyn Writer,
         profile: Option<&Path>,
         spend: Spend,
         now: Time,
     ) -> Self {
-        let settings = app.settings();
+        let settings = &config.settings;
         // An API key in this process's environment is not passed to another profile's call.
         let uses_key = writer.key_in_use(settings).is_some_and(|key| {
-            profiles::call_variables(writer, profile, &app.state)
+            profiles::call_variables(writer, profile, state)
                 .get(key)
                 .is_some()
         });
@@ -63,10 +65,10 @@ impl<'a> Gates<'a> {
             uses_quota: quota::applies(writer, settings) && !uses_key,
             now,
             spend_now: now,
-            switched_off: Hold::switched_off(app),
+            switched_off: Hold::switched_off(config, &state.pause),
             spend,
-            readings: quota::readings(writer, profile, &app.state.quota),
-            breaker: writer.breaker(&app.state.breakers, profile),
+            readings: quota::readings(writer, profile, &state.quota),
+            breaker: writer.breaker(&state.breakers, profile),
         }
     }
 

@@ -10,11 +10,14 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 use strum::Display;
 
-use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::Standing;
 use crate::session::harness::transcripts::Profile;
+use crate::store::State;
 use crate::store::installation;
 use crate::store::ledger::row::{Bill, Row};
 use crate::sys::clock::{self, Time};
@@ -107,7 +110,7 @@ impl Serialize for Costs {
 
 /// Finds the group that a ledger row belongs to, and the row's notes that are in use.
 struct Sorter<'a> {
-    app: &'a App,
+    settings: &'a Settings,
     grouping: Grouping,
     /// The notes index, loaded only if the grouping counts notes.
     index: Option<Index>,
@@ -146,7 +149,7 @@ impl Sorter<'_> {
             return Some(name.0.clone());
         }
         let mut profiles = self.profiles.iter();
-        let holder = profiles.find(|it| it.holds(&row.transcript, self.app.settings()))?;
+        let holder = profiles.find(|it| it.holds(&row.transcript, self.settings))?;
         Some(holder.harness.name().into())
     }
 
@@ -163,16 +166,23 @@ impl Sorter<'_> {
 
 /// Sums the ledger rows of the last `span`, or all rows if it is `None`. The ledger is read only as
 /// far back as needed.
-pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -> Result<Costs> {
+pub fn costs(
+    config: &Config,
+    state: &State,
+    notebook: &Notebook,
+    span: Option<Duration>,
+    grouping: Grouping,
+    now: Time,
+) -> Result<Costs> {
     let mut sorter = Sorter {
-        app,
+        settings: &config.settings,
         grouping,
         index: None,
         profiles: Vec::new(),
     };
     if grouping.counts_notes() {
-        sorter.index = Some(Index::peek(&app.notebook)?);
-        sorter.profiles = installation::known_profiles(&app.config, &app.state.installation);
+        sorter.index = Some(Index::peek(notebook)?);
+        sorter.profiles = installation::known_profiles(config, &state.installation);
     }
     let start = match span {
         Some(span) => clock::before(now, span).max(Time::UNIX_EPOCH),
@@ -196,8 +206,8 @@ pub fn costs(app: &App, span: Option<Duration>, grouping: Grouping, now: Time) -
         groups.entry(group).or_default().add(&row.bill);
         total.add(&row.bill);
     };
-    app.state.ledger.since(start.date_naive(), &mut add)?;
-    app.state.ledger.backfilled(&mut add)?;
+    state.ledger.since(start.date_naive(), &mut add)?;
+    state.ledger.backfilled(&mut add)?;
     if grouping.counts_notes() {
         total.share_among(notes.len());
         for (group, sum) in &mut groups {

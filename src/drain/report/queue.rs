@@ -8,6 +8,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::app::App;
+use crate::config::Config;
+use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
 use crate::store::queue::counters::CounterFiles;
@@ -51,7 +53,7 @@ pub struct Reason {
 
 /// Lists the waiting lines. The hub's jobs come first, since they have waited longer.
 pub fn waiting(app: &App) -> Result<Vec<LineView>> {
-    let (_, views) = with_jobs(app, app.state.queue.lines()?, |state| {
+    let (_, views) = with_jobs(&app.config, &app.state, app.state.queue.lines()?, |state| {
         state != JobState::Archived
     })?;
     Ok(views)
@@ -60,16 +62,17 @@ pub fn waiting(app: &App) -> Result<Vec<LineView>> {
 /// Returns the lines of the hub's jobs that pass `is_wanted` followed by `own`, and a view of each
 /// line.
 fn with_jobs(
-    app: &App,
+    config: &Config,
+    state: &State,
     own: Vec<Line>,
     is_wanted: fn(JobState) -> bool,
 ) -> Result<(Vec<Line>, Vec<LineView>)> {
-    let on_hub = view::jobs(app)
+    let on_hub = view::jobs(config, state)
         .into_iter()
         .filter(|(_, job)| is_wanted(job.state));
     let (mut lines, jobs): (Vec<_>, Vec<_>) = on_hub.unzip();
     lines.extend(own);
-    let mut views = describe(&lines, &app.state.counters)?;
+    let mut views = describe(&lines, &state.counters)?;
     for (view, job) in views.iter_mut().zip(jobs) {
         view.retries = job.retries;
         view.hub = Some(OnHub {
@@ -106,7 +109,7 @@ pub fn describe(lines: &[Line], counters: &CounterFiles) -> Result<Vec<LineView>
 /// Lists the archived lines, each with the reason from the last ledger row that archived it.
 pub fn archived(app: &App) -> Result<Vec<LineView>> {
     let state = &app.state;
-    let (lines, mut views) = with_jobs(app, state.archive.lines()?, |state| {
+    let (lines, mut views) = with_jobs(&app.config, &app.state, state.archive.lines()?, |state| {
         state == JobState::Archived
     })?;
     let mut missing: HashSet<_> = lines.iter().map(|line| &line.id).collect();

@@ -11,6 +11,7 @@ use crate::drain::gates::Gates;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::quota::{self, OVERAGE_WINDOW, WINDOWS};
 use crate::store::installation;
+use crate::store::quota::QuotaFiles;
 use crate::store::quota::{DEFAULT_WINDOW, Deferral, Reading};
 
 #[derive(Serialize)]
@@ -73,18 +74,20 @@ impl QuotaView {
 /// `others`.
 pub fn quota(app: &App) -> Result<QuotaView> {
     let all = AllGates::of_timer(
-        app,
+        &app.config,
+        &app.state,
         &installation::timer_settings(&app.config, &app.state.installation),
     )?;
-    let mut view = of_one_writer(app, &all.first);
+    let mut view = of_one_writer(&app.state.quota, &all.first);
     for gates in all.iter().skip(1).filter(|gates| gates.uses_quota) {
         let account = gates.writer.account();
-        view.others.insert(account, of_one_writer(app, gates));
+        view.others
+            .insert(account, of_one_writer(&app.state.quota, gates));
     }
     Ok(view)
 }
 
-fn of_one_writer(app: &App, gates: &Gates<'_>) -> QuotaView {
+fn of_one_writer(quota: &QuotaFiles, gates: &Gates<'_>) -> QuotaView {
     let closed = gates.quota();
     let mut readings = gates.readings.clone();
     readings.retain(|_, reading| quota::expiry(reading, gates.settings, gates.now).is_some());
@@ -105,7 +108,7 @@ fn of_one_writer(app: &App, gates: &Gates<'_>) -> QuotaView {
         },
         window: closed.as_ref().map_or("", |closed| closed.window),
         reason: closed.map(|closed| closed.reason).unwrap_or_default(),
-        deferred: app.state.quota.deferral.load(),
+        deferred: quota.deferral.load(),
         ttl_sec: quota::ttl(gates.settings).as_secs(),
         key_in_use: gates.writer.key_in_use(gates.settings),
         others: BTreeMap::new(),

@@ -2,14 +2,16 @@
 
 use serde::Serialize;
 
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::agenda::Lane;
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::hold::{Cause, Hold};
+use crate::store::State;
 use crate::store::hub::job::JobState;
 use crate::store::hub::view;
 use crate::store::queue::entry::Line;
+use crate::store::stamps::TimeFile;
 
 /// The number of queued entries that one hold delays.
 #[derive(Serialize)]
@@ -21,10 +23,15 @@ pub struct Held {
 
 /// Counts the queue's lines and the hub's waiting jobs in each lane. The lanes are sorted by
 /// priority.
-pub fn lanes(app: &App, lines: &[Line], timer: &Settings) -> Vec<(Lane, usize)> {
-    let known = app.state.waiting.load().unwrap_or_default();
+pub fn lanes(
+    config: &Config,
+    state: &State,
+    lines: &[Line],
+    timer: &Settings,
+) -> Vec<(Lane, usize)> {
+    let known = state.waiting.load().unwrap_or_default();
     let mut all = Vec::from_iter(lines.iter().map(|line| Lane::of(line, &known, timer)));
-    for (line, job) in view::jobs(app) {
+    for (line, job) in view::jobs(config, state) {
         if matches!(job.state, JobState::Unsent | JobState::Waiting) {
             all.push(Lane {
                 priority: job.origin.priority(),
@@ -65,7 +72,11 @@ pub fn held(lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Vec<Held> {
 
 /// Returns what the next call waits for. The next call is in the first lane that no gate holds, or
 /// in the first lane if all are held.
-pub fn next_hold(app: &App, lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Option<Hold> {
+pub fn next_hold(
+    last_run: &TimeFile,
+    lanes: &[(Lane, usize)],
+    gates: &AllGates<'_>,
+) -> Option<Hold> {
     let is_held = |lane: &Lane| {
         gates
             .of(lane.writer.account())
@@ -76,7 +87,7 @@ pub fn next_hold(app: &App, lanes: &[(Lane, usize)], gates: &AllGates<'_>) -> Op
     match next {
         Some(lane) => gates
             .of(lane.writer.account())
-            .wait_of(lane.priority, app.state.last_run.read()),
+            .wait_of(lane.priority, last_run.read()),
         None => gates.hold(false),
     }
 }

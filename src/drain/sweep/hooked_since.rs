@@ -3,11 +3,13 @@
 
 use std::path::Path;
 
-use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::session::harness::transcripts::Profile;
 use crate::store::installation;
+use crate::store::installation::Installation;
 use crate::sys::clock::Time;
+use crate::sys::document::Document;
 
 /// The time at which our hooks were installed in each profile.
 pub struct HookedSince<'a> {
@@ -16,15 +18,15 @@ pub struct HookedSince<'a> {
 }
 
 impl<'a> HookedSince<'a> {
-    pub fn of(app: &'a App) -> Self {
+    pub fn of(config: &'a Config, installation_file: &'a Document<Installation>) -> Self {
         let mut profiles = Vec::new();
-        if let Some(installation) = app.state.installation.load() {
-            for profile in installation::profiles(&app.config, &app.state.installation) {
+        if let Some(installation) = installation_file.load() {
+            for profile in installation::profiles(config, installation_file) {
                 profiles.extend(installation.hooked_at(&profile).map(|at| (profile, at)));
             }
         }
         Self {
-            settings: app.settings(),
+            settings: &config.settings,
             profiles,
         }
     }

@@ -17,17 +17,24 @@ use super::gates::hold::Hold;
 use super::pause::SwitchedOff;
 use super::writer;
 use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
 use crate::drain::reader::SessionReader;
+use crate::scrub::Scrubber;
 use crate::session::cascade::{Asked, FilterResult};
 use crate::session::harness::transcripts::{self, Cleanup, Transcript};
 use crate::session::record::marker::{Marker, SessionStatus};
+use crate::store::State;
 use crate::store::errors::finding::{Finding, Severity};
 use crate::store::errors::kind::{Cure, ErrorKind};
 use crate::store::installation;
+use crate::store::installation::Installation;
 use crate::store::queue::entry::{Entry, Line, Trigger, entries};
+use crate::store::stamps::Pause;
 use crate::store::{Examined, damage};
 use crate::sys::clock::{self, Time};
 use crate::sys::disk::{self, Durability};
+use crate::sys::document::Document;
 use crate::sys::text;
 use forecast::Forecast;
 use hooked_since::HookedSince;
@@ -61,10 +68,10 @@ struct Sweep<'a> {
 
 /// Returns the reason why no sweep may run, if there is one. The user asks for a backfill, so it
 /// ignores `idle_disabled`.
-pub fn switched_off(app: &App, is_backfill: bool) -> Option<String> {
-    if let Some(hold) = Hold::switched_off(app) {
+pub fn switched_off(config: &Config, pause: &Document<Pause>, is_backfill: bool) -> Option<String> {
+    if let Some(hold) = Hold::switched_off(config, pause) {
         Some(hold.reason)
-    } else if app.settings().idle_disabled && !is_backfill {
+    } else if config.settings.idle_disabled && !is_backfill {
         Some("the sweep is switched off".into())
     } else {
         None
@@ -101,7 +108,7 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
 
     let mut swept = sweep.swept;
     let all_waiting: Vec<_> = entries(&waiting).chain(&swept.entries).collect();
-    swept.near_cleanup = near_cleanup(&all_waiting, app, now);
+    swept.near_cleanup = near_cleanup(&all_waiting, &app.config, &app.state.installation, now);
     if settings.dry_run {
         return Ok(swept);
     }
@@ -118,7 +125,7 @@ fn queue_unread(app: &App, since: Option<Duration>) -> Result<Swept> {
             }
         })?;
     }
-    report(app, &swept);
+    report(app.settings(), &app.state, &app.scrubber, &swept);
     Ok(swept)
 }
 
@@ -133,7 +140,9 @@ pub fn preview_backfill(app: &App) -> Result<Swept> {
 /// Sweeps for a scheduled run, and returns the entries found. An error is recorded and not
 /// returned, so that the run continues.
 pub fn sweep_quietly(app: &App) -> Vec<Entry> {
-    if !app.config.problems.is_empty() || switched_off(app, false).is_some() {
+    if !app.config.problems.is_empty()
+        || switched_off(&app.config, &app.state.pause, false).is_some()
+    {
         return Vec::new();
     }
     match queue_unread(app, None) {
@@ -169,7 +178,7 @@ impl<'a> Sweep<'a> {
             queued: transcripts_of(waiting),
             archived: app.state.archive.transcripts()?,
             dropped: None,
-            hooked: HookedSince::of(app),
+            hooked: HookedSince::of(&app.config, &app.state.installation),
             swept: Swept::default(),
         })
     }
@@ -338,16 +347,21 @@ impl<'a> Sweep<'a> {
     }
 }
 
-fn near_cleanup(waiting: &[&Entry], app: &App, now: Time) -> Vec<(Cleanup, usize)> {
+fn near_cleanup(
+    waiting: &[&Entry],
+    config: &Config,
+    installation_file: &Document<Installation>,
+    now: Time,
+) -> Vec<(Cleanup, usize)> {
     let mut found = Vec::new();
     if waiting.is_empty() {
         return found;
     }
-    for profile in installation::known_profiles(&app.config, &app.state.installation) {
+    for profile in installation::known_profiles(config, installation_file) {
         let Some(cleanup) = profile.cleanup() else {
             continue;
         };
-        let root = profile.layout(app.settings()).root;
+        let root = profile.layout(&config.settings).root;
         let mut count = 0;
         for entry in waiting {
             if entry.transcript.starts_with(&root)
@@ -364,28 +378,25 @@ fn near_cleanup(waiting: &[&Entry], app: &App, now: Time) -> Vec<(Cleanup, usize
     found
 }
 
-fn report(app: &App, swept: &Swept) {
+fn report(settings: &Settings, state: &State, scrubber: &Scrubber, swept: &Swept) {
     let line = json!({"scanned": swept.scanned, "enqueued": swept.entries.len(), "entries": swept.entries});
-    let log = app.state.logs.sweep(app.settings().idle_log_max_bytes);
+    let log = state.logs.sweep(settings.idle_log_max_bytes);
     log.write(&format!("idle sweep: {line}"));
-    app.state.errors.clear(|_, kind| match kind {
+    state.errors.clear(|_, kind| match kind {
         ErrorKind::CleanupNear => swept.near_cleanup.is_empty(),
         kind => kind.cure() == Some(Cure::Sweep) && swept.unreadable.is_empty(),
     });
     for reason in &swept.unreadable {
-        app.state.errors.raise(
-            Severity::Error,
-            ErrorKind::SweepFailed,
-            reason,
-            &app.scrubber,
-        );
+        state
+            .errors
+            .raise(Severity::Error, ErrorKind::SweepFailed, reason, scrubber);
     }
     for (cleanup, _) in &swept.near_cleanup {
         let message = format!("queued transcripts are near {}", cleanup.name);
         let kind = ErrorKind::CleanupNear;
-        app.state.errors.report(&[Finding {
+        state.errors.report(&[Finding {
             fix: Some(cleanup.how_to_keep.into()),
-            ..Finding::from_drain(Severity::Warn, kind, &message, "", &app.scrubber)
+            ..Finding::from_drain(Severity::Warn, kind, &message, "", scrubber)
         }]);
     }
 }
@@ -412,7 +423,7 @@ pub struct SweepReport {
 pub fn sweep(app: &App, since: Option<Duration>) -> Result<Result<SweepReport, SwitchedOff>> {
     let settings = app.settings();
     if !settings.dry_run
-        && let Some(reason) = switched_off(app, since.is_some())
+        && let Some(reason) = switched_off(&app.config, &app.state.pause, since.is_some())
     {
         return Ok(Err(SwitchedOff { reason }));
     }

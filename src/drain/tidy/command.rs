@@ -22,6 +22,7 @@ use crate::notes::tidy::question_files::Questions;
 use crate::notes::tidy::{self, Proposal, dead_paths, duplicates, questions};
 use crate::project::Project;
 use crate::reflect::compress_queue::{self, CompressQueue, Group};
+use crate::store::State;
 use crate::store::attempt::{Question, Task};
 use crate::store::queue::entry::{Entry, Trigger};
 use crate::sys::clock;
@@ -88,8 +89,8 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
         return Ok(tidied);
     }
 
-    let entries = enqueue(app, &plan.questions)?;
-    at_desk(app, |desk| {
+    let entries = enqueue(&app.state, &plan.questions)?;
+    at_desk(app.editor(), |desk| {
         let (key, review) = (ids::new_id(), app.settings().review);
         let now = clock::now();
         for proposal in &plan.proposals {
@@ -109,13 +110,13 @@ pub fn tidy(app: &App, options: &Options) -> Result<Tidied> {
     Ok(tidied)
 }
 
-fn enqueue(app: &App, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
+fn enqueue(state: &State, questions: &[(PathBuf, Question)]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (path, question) in questions {
-        Questions::new(&app.state.root).save(path, question, false)?;
+        Questions::new(&state.root).save(path, question, false)?;
         entries.push(Entry::new(path, "", Trigger::Tidy, clock::now()));
     }
-    drain::enqueue(&app.state, &entries)?;
+    drain::enqueue(state, &entries)?;
     Ok(entries)
 }
 
@@ -131,7 +132,9 @@ fn ask(app: &App, hub: HubSupport, entries: Vec<Entry>, tidied: &mut Tidied) -> 
     let index = Index::open(&app.notebook)?;
     for id in summary.results.iter().flat_map(|result| &result.notes.held) {
         if let Some(card) = index.get(id) {
-            tidied.proposed.push(report::view(app, &index, card));
+            tidied
+                .proposed
+                .push(report::view(&app.scrubber, &index, card));
         }
     }
     tidied.run = Some(summary);

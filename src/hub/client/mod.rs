@@ -17,8 +17,10 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::app::App;
 use crate::config::Budget;
+use crate::config::Config;
+use crate::config::Settings;
+use crate::store::hub::HubFiles;
 use crate::store::hub::address::Address;
 use crate::store::hub::job::HubFault;
 use argument::Argument;
@@ -51,20 +53,18 @@ pub struct Member {
 
 impl Hub {
     /// Connects to this machine's hub. Returns `None` if no hub is configured.
-    pub fn of(app: &App) -> Result<Option<Self>> {
-        let Some(url) = app.state.hub.url_in_use(&app.config)? else {
+    pub fn of(config: &Config, hub_files: &HubFiles) -> Result<Option<Self>> {
+        let Some(url) = hub_files.url_in_use(config)? else {
             return Ok(None);
         };
-        Self::open_for(app, &Address::parse(&url)?).map(Some)
+        Self::open_for(&config.settings, hub_files, &Address::parse(&url)?).map(Some)
     }
 
     /// Connects, and fails if this machine's notes and jobs belong to another hub or member.
-    pub fn open_for(app: &App, address: &Address) -> Result<Self> {
-        let mut hub = Self::open(address, app.settings().hub_timeout)?;
+    pub fn open_for(settings: &Settings, hub_files: &HubFiles, address: &Address) -> Result<Self> {
+        let mut hub = Self::open(address, settings.hub_timeout)?;
         let member = hub.member()?;
-        if app
-            .state
-            .hub
+        if hub_files
             .mirror
             .load()
             .is_some_and(|known| known.identity != member.identity)

@@ -3,11 +3,14 @@
 use anyhow::Result;
 
 use crate::app::App;
+use crate::config::Config;
 use crate::drain::judge::Verdict;
 use crate::drain::settle::Ending;
 use crate::hub::client::Hub;
 use crate::hub::worker::job_ending::{self, SeenJob};
 use crate::hub::worker::{mirror, submit, with_hub};
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::hub::job::{JobState, ListedJob};
 use crate::store::hub::origins::{JobLine, Places};
 use crate::store::queue::counters::Tries;
@@ -15,8 +18,8 @@ use crate::store::queue::entry::Line;
 
 /// Returns every job that is in this state on the hub now.
 pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
-    let mut jobs = with_hub(app, |hub| {
-        submit::send_outbox(app, hub)?;
+    let mut jobs = with_hub(&app.config, &app.state.hub, |hub| {
+        submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
         hub.all_jobs()
     })?;
     jobs.retain(|job| job.state == state);
@@ -25,41 +28,57 @@ pub fn listed(app: &App, state: JobState) -> Result<Vec<JobLine>> {
 
 /// Archives jobs on the hub with `verdict`. Returns the lines of the jobs that were still waiting.
 pub fn archive(app: &App, jobs: Vec<JobLine>, verdict: &Verdict) -> Result<Vec<Line>> {
-    change_each(app, jobs, |hub, line, job| {
-        let seen = SeenJob {
-            id: &job.id,
-            origin: &job.origin,
-            tries: Tries::default(),
-            call: None,
-            is_charged: false,
-        };
-        let (_, was_waiting) = job_ending::settle(app, hub, seen, &Ending::of_line(line, verdict))?;
-        Ok(was_waiting)
-    })
+    change_each(
+        &app.config,
+        &app.state,
+        &app.scrubber,
+        jobs,
+        |hub, line, job| {
+            let seen = SeenJob {
+                id: &job.id,
+                origin: &job.origin,
+                tries: Tries::default(),
+                call: None,
+                is_charged: false,
+            };
+            let (_, was_waiting) =
+                job_ending::settle(app, hub, seen, &Ending::of_line(line, verdict))?;
+            Ok(was_waiting)
+        },
+    )
 }
 
 /// Puts archived jobs back in the hub's queue. Returns the lines of the jobs that were still
 /// archived.
-pub fn retry(app: &App, jobs: Vec<JobLine>) -> Result<Vec<Line>> {
-    change_each(app, jobs, |hub, _, job| hub.retry(&job.id))
+pub fn retry(
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
+    jobs: Vec<JobLine>,
+) -> Result<Vec<Line>> {
+    change_each(config, state, scrubber, jobs, |hub, _, job| {
+        hub.retry(&job.id)
+    })
 }
 
 fn change_each(
-    app: &App,
+    config: &Config,
+    state: &State,
+    scrubber: &Scrubber,
     jobs: Vec<JobLine>,
     change: impl Fn(&mut Hub, &Line, &ListedJob) -> Result<bool>,
 ) -> Result<Vec<Line>> {
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
-    with_hub(app, |hub| {
+    with_hub(config, &state.hub, |hub| {
         let mut changed = Vec::new();
         for (line, job) in jobs {
             if change(hub, &line, &job)? {
                 changed.push(line);
             }
         }
-        mirror::refresh(app, hub)?;
+        mirror::refresh(&config.settings, state, scrubber, hub)?;
         Ok(changed)
     })
 }

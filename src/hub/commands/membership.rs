@@ -30,17 +30,17 @@ pub struct Joined {
 pub fn join(app: &App, address: &Address) -> Result<Joined> {
     // The settings must be valid, since they say what must not leave this machine.
     app.config.require_valid()?;
-    let mut hub = Hub::open_for(app, address)?;
+    let mut hub = Hub::open_for(app.settings(), &app.state.hub, address)?;
     let before = hub.member()?;
     let files = &app.state.hub;
-    let _lock = keep_drains_out(app)?;
+    let _lock = keep_drains_out(&app.state.drain_lock)?;
     files.save_url(address.with_password())?;
     files.fault.remove()?;
 
-    let member = mirror::refresh(app, &mut hub)?;
+    let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, &mut hub)?;
     let mut syncer = Syncer::new(app, &member)?;
     syncer.sync_with_offers(&mut hub)?;
-    crate::notes::search::meaning::model_commands::after_a_command(app);
+    crate::notes::search::meaning::model_commands::after_a_command(app.settings(), &app.notebook);
     Ok(Joined {
         url: address.to_string(),
         role: member.role,
@@ -51,15 +51,15 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
 }
 
 pub fn sync_and_take_back(app: &App, hub: &mut Hub, left: &mut Left) -> Result<()> {
-    submit::send_outbox(app, hub)?;
-    let member = mirror::refresh(app, hub)?;
+    submit::send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
+    let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
     Syncer::new(app, &member)?.sync(hub)?;
     let places = Places::new(&app.state);
     let mut staying = 0;
     for job in hub.all_jobs()? {
         if job.state == JobState::Waiting
             && places.is_ours(&job.origin)
-            && take_back(app, hub, job, false)?
+            && take_back(&app.state, hub, job, false)?
         {
             left.returned += 1;
         } else {

@@ -14,15 +14,17 @@ use serde_json::json;
 use super::worker::{mirror, with_hub};
 use crate::app::App;
 use crate::config::{Budget, Config};
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::hub::PowerfulMembers;
 
 /// Updates this machine's copy of the hub's ledger rows, jobs and over-privileged members.
-pub fn look(app: &App) -> Result<()> {
-    let roles = with_hub(app, |hub| {
-        mirror::refresh(app, hub)?;
+pub fn look(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
+    let roles = with_hub(config, &state.hub, |hub| {
+        mirror::refresh(&config.settings, state, scrubber, hub)?;
         hub.powerful_members()
     })?;
-    let (file, members) = (&app.state.hub.powerful_members, PowerfulMembers { roles });
+    let (file, members) = (&state.hub.powerful_members, PowerfulMembers { roles });
     if file.load().unwrap_or_default() != members {
         file.save(&members)?;
     }
@@ -34,9 +36,9 @@ pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
     app.config.require_valid()?;
     let parsed = json!(Config::budget_from_flags(typed)?);
     let caps: BTreeMap<_, _> = typed.iter().map(|(key, _)| (key, &parsed[key])).collect();
-    with_hub(app, |hub| {
+    with_hub(&app.config, &app.state.hub, |hub| {
         let budget = hub.set_budget(&caps, &Budget::of(app.settings()))?;
-        mirror::refresh(app, hub)?;
+        mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
         Ok(budget)
     })
 }

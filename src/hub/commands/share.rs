@@ -57,7 +57,9 @@ pub fn offer(app: &App, name: &str) -> Result<Offered> {
     );
     let applies_when = text::shorten(&applies_when, SENTENCE_CHARS);
     Ok(Offered {
-        is_new: with_hub(app, |hub| hub.offer(&repository, &rule, &applies_when))?,
+        is_new: with_hub(&app.config, &app.state.hub, |hub| {
+            hub.offer(&repository, &rule, &applies_when)
+        })?,
         id,
         repository,
         rule,

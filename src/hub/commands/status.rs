@@ -26,17 +26,23 @@ pub fn status(app: &App) -> Result<Option<HubStatus>> {
     if !app.state.hub.is_joined(&app.config) {
         return Ok(None);
     }
-    let (member, spending) = with_hub(app, |hub| {
-        Ok((mirror::refresh(app, hub)?, hub.lock_spending()?))
+    let (member, spending) = with_hub(&app.config, &app.state.hub, |hub| {
+        Ok((
+            mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?,
+            hub.lock_spending()?,
+        ))
     })?;
     let machine = app.state.hub.machine_name()?;
-    Ok(
-        view(app, &writer::signatures(app.settings())).map(|hub| HubStatus {
-            hub,
-            role: member.role,
-            machine,
-            today: spending.spend(),
-            budget: spending.budget,
-        }),
+    Ok(view(
+        &app.config,
+        &app.state.hub,
+        &writer::signatures(app.settings()),
     )
+    .map(|hub| HubStatus {
+        hub,
+        role: member.role,
+        machine,
+        today: spending.spend(),
+        budget: spending.budget,
+    }))
 }

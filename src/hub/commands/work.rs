@@ -14,7 +14,10 @@ use crate::drain::{Request, start};
 use crate::hub::HubQueue;
 use crate::hub::client::Hub;
 use crate::hub::worker::with_hub;
+use crate::store::State;
+use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
+use crate::store::queue::Queue;
 use crate::store::queue::entry::Entry;
 use crate::sys::{clock, interrupt};
 
@@ -34,7 +37,8 @@ pub fn work(
 ) -> Result<()> {
     interrupt::catch_signals()?;
     let load = || App::new(Config::load(flags.clone()));
-    require_usable(&load())?;
+    let first = load();
+    require_usable(&first.config, &first.state.hub)?;
     let mut pause = POLL;
     while !interrupt::requested() {
         let app = load();
@@ -42,12 +46,12 @@ pub fn work(
             app.state.hub.is_joined(&app.config),
             "this machine has left its hub"
         );
-        if Hold::switched_off(&app).is_some() {
+        if Hold::switched_off(&app.config, &app.state.pause).is_some() {
             sleep(POLL);
             continue;
         }
         // The snapshot is taken before the run, so that no change during the run is missed.
-        let before = Watch::start(&app);
+        let before = Watch::start(&app.config, &app.state);
         let request = Request {
             hub: Some(&HubQueue),
             workers: Some(workers),
@@ -59,7 +63,7 @@ pub fn work(
         match (rest, before) {
             (Rest::UntilNews(limit), Ok(Some(watch))) => {
                 pause = POLL;
-                watch.wait_for_news(&app, limit);
+                watch.wait_for_news(&app.state.queue, limit);
             }
             (Rest::Briefly, _) => sleep(POLL),
             (Rest::AfterFailure(longest), _) => pause = back_off(pause, longest),
@@ -71,13 +75,13 @@ pub fn work(
 
 /// Fails if the settings are invalid, a dry run is set, or the hub cannot be used. An outage is no
 /// error, since the loop waits for it to end.
-fn require_usable(app: &App) -> Result<()> {
-    app.config.require_valid()?;
+fn require_usable(config: &Config, hub_files: &HubFiles) -> Result<()> {
+    config.require_valid()?;
     anyhow::ensure!(
-        !app.settings().dry_run,
+        !config.settings.dry_run,
         "`hub work` has no dry run; `run --dry-run` is one"
     );
-    match with_hub(app, Hub::member) {
+    match with_hub(config, hub_files, Hub::member) {
         Err(error)
             if !error
                 .downcast_ref()
@@ -139,30 +143,30 @@ struct Watch {
 }
 
 impl Watch {
-    fn start(app: &App) -> Result<Option<Self>> {
-        let Some(mut hub) = Hub::of(app)? else {
+    fn start(config: &Config, state: &State) -> Result<Option<Self>> {
+        let Some(mut hub) = Hub::of(config, &state.hub)? else {
             return Ok(None);
         };
         Ok(Some(Self {
             news: hub.news()?,
-            last_entries: app.state.queue.last_entries(),
+            last_entries: state.queue.last_entries(),
             hub,
         }))
     }
 
     /// Polls until the hub or the local queue changes, or `limit` has passed. An error also ends
     /// the wait, so that the next run reports it.
-    fn wait_for_news(mut self, app: &App, limit: Duration) {
+    fn wait_for_news(mut self, queue: &Queue, limit: Duration) {
         let began = Instant::now();
         while began.elapsed() < limit && !interrupt::requested() {
-            if self.has_news(app).unwrap_or(true) {
+            if self.has_news(queue).unwrap_or(true) {
                 return;
             }
             sleep(POLL);
         }
     }
 
-    fn has_news(&mut self, app: &App) -> Result<bool> {
-        Ok(self.hub.news()? != self.news || app.state.queue.last_entries() != self.last_entries)
+    fn has_news(&mut self, queue: &Queue) -> Result<bool> {
+        Ok(self.hub.news()? != self.news || queue.last_entries() != self.last_entries)
     }
 }

@@ -13,14 +13,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::excluded;
-use crate::app::App;
 use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::file::note::Note;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::learn::draft::file_stem;
 use crate::notes::stem_of;
+use crate::project::exclusion::Exclusion;
 use crate::scrub::Scrubber;
 use crate::sys::text;
 
@@ -59,17 +60,17 @@ impl Aliases {
     }
 
     /// Loads this machine's aliases, for a job or a ledger row that is about to be sent.
-    pub fn load(app: &App) -> Result<Self> {
-        let secret = SyncFiles::at(&app.state.root)
+    pub fn load(state_folder: &Path, notebook: &Notebook, exclusion: &Exclusion) -> Result<Self> {
+        let secret = SyncFiles::at(state_folder)
             .secret_names
             .load()
             .unwrap_or_default()
             .names;
         // An unreadable index is safe to skip: no session or writer was given its notes either.
-        if !app.exclusion.is_empty()
-            && let Ok(index) = Index::peek(&app.notebook)
+        if !exclusion.is_empty()
+            && let Ok(index) = Index::peek(notebook)
         {
-            return Self::of(&secret, &excluded::cards(&index, &app.exclusion));
+            return Self::of(&secret, &excluded::cards(&index, exclusion));
         }
         Self::of(&secret, &[])
     }

@@ -10,15 +10,16 @@ use anyhow::Result;
 use super::synced::SyncedNotes;
 use super::transfer::Transfer;
 use super::{local, newcomers};
-use crate::app::App;
 use crate::hub::files::SyncFiles;
+use crate::notes::Notebook;
 use crate::notes::edit::accept::have_one_scope;
 use crate::store::journal::QueueLock;
 
 /// Removes each copy from the hub whose original is now in a linked folder. The copy's row is
 /// fetched again, and is then matched to the original by `Newcomers`.
 pub(super) fn remove_copies(
-    app: &App,
+    state_folder: &Path,
+    notebook: &Notebook,
     known: &mut SyncedNotes,
     lock: &QueueLock<'_>,
 ) -> Result<()> {
@@ -26,18 +27,21 @@ pub(super) fn remove_copies(
         return Ok(());
     }
     let mut linked = newcomers::files(known);
-    linked.retain(|file| app.notebook.is_in_a_linked_folder(Path::new(file)));
+    linked.retain(|file| notebook.is_in_a_linked_folder(Path::new(file)));
     let mut copies = Vec::new();
     for (id, note) in &known.notes {
         if !note.is_unsent
             && let Some(path) = note.hub_path.as_ref().filter(|it| linked.contains(*it))
-            && let (Ok(copy), Ok(original)) = (local::read(app, &note.file), local::read(app, path))
+            && let (Ok(copy), Ok(original)) = (
+                local::read(notebook, &note.file),
+                local::read(notebook, path),
+            )
             && have_one_scope(&copy, &original)
         {
             if copy.text != original.text {
-                SyncFiles::at(&app.state.root).keep_replaced(&copy.text)?;
+                SyncFiles::at(state_folder).keep_replaced(&copy.text)?;
             }
-            Transfer::new(&app.notebook, lock).remove(&note.file)?;
+            Transfer::new(notebook, lock).remove(&note.file)?;
             copies.push(id.clone());
         }
     }

@@ -7,14 +7,19 @@ use anyhow::Result;
 
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::{local, redact};
-use crate::app::App;
 use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::stem_of;
+use crate::scrub::Scrubber;
 use crate::sys::{fault, text};
 
-pub(super) fn from_paths(app: &App) -> Result<()> {
-    let files = SyncFiles::at(&app.state.root);
+pub(super) fn from_paths(
+    state_folder: &Path,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+) -> Result<()> {
+    let files = SyncFiles::at(state_folder);
     let Some(old) = files.notes_by_path.load() else {
         return Ok(());
     };
@@ -28,10 +33,10 @@ pub(super) fn from_paths(app: &App) -> Result<()> {
             continue;
         };
         // A note that had more than its words scrubbed counts as changed, and so is sent again.
-        let unchanged = local::read(app, &synced.file).ok().filter(|note| {
+        let unchanged = local::read(notebook, &synced.file).ok().filter(|note| {
             let was_sent = |text: &str| text::digest_number(text) == version.whole;
             was_sent(&text::printable(&note.text))
-                || was_sent(&redact::scrub_words(&note.text, &app.scrubber))
+                || was_sent(&redact::scrub_words(&note.text, scrubber))
         });
         let mut note = TrackedNote {
             file: synced.file,

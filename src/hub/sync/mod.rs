@@ -69,7 +69,7 @@ pub struct Syncer<'a> {
 
 impl<'a> Syncer<'a> {
     pub fn new(app: &'a App, member: &Member) -> Result<Self> {
-        migrate::from_paths(app)?;
+        migrate::from_paths(&app.state.root, &app.notebook, &app.scrubber)?;
         let mut known = SyncFiles::at(&app.state.root)
             .notes
             .load()
@@ -186,7 +186,7 @@ impl<'a> Syncer<'a> {
             index = notes.into_index();
             (survey, outbound) = self.survey(&index)?;
         }
-        linked::remove_copies(app, &mut self.known, &lock)?;
+        linked::remove_copies(&app.state.root, &app.notebook, &mut self.known, &lock)?;
         self.fingerprint = index.fingerprint();
         self.kept_back = &survey.unreadable | &outbound.excluded;
         let mut rows = Vec::new();
@@ -212,7 +212,14 @@ impl<'a> Syncer<'a> {
                 note.stamp = None;
             }
         }
-        let survey = survey::survey(self.app, index, &mut self.known, has_new_patterns);
+        let survey = survey::survey(
+            &self.app.state.errors,
+            &self.app.notebook,
+            &self.app.scrubber,
+            index,
+            &mut self.known,
+            has_new_patterns,
+        );
         if !survey.secret_names.is_subset(&self.secret_names) {
             let names = &self.secret_names | &survey.secret_names;
             self.secret_names = names.clone();

@@ -58,8 +58,8 @@ impl Newcomers {
     pub fn read(known: &SyncedNotes, outbound: &Outbound<'_>) -> Self {
         let mut newcomers = Self::default();
         for (id, tracked) in all(known) {
-            let Ok(note) =
-                local::read(outbound.app, &tracked.file).and_then(|it| outbound.note(&it))
+            let Ok(note) = local::read(&outbound.app.notebook, &tracked.file)
+                .and_then(|it| outbound.note(&it))
             else {
                 continue;
             };

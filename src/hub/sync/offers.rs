@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::app::App;
+use crate::config::Settings;
 use crate::hub::client::Hub;
 use crate::hub::client::notes::{Offer, repository_key};
+use crate::notes::Notebook;
 use crate::notes::edit::operations::Operations;
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
@@ -16,6 +18,9 @@ use crate::notes::learn::draft::{Change, Draft};
 use crate::notes::learn::offer::{self, Holding};
 use crate::notes::learn::quote::{Said, Speaker};
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
+use crate::scrub::Scrubber;
+use crate::session::record::marker::Markers;
 use crate::store::journal::QueueLock;
 use crate::sys::{clock, text};
 
@@ -28,7 +33,7 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
     if !hub.has_offers()? {
         return Ok((Vec::new(), 0));
     }
-    let repositories = repositories(app)?;
+    let repositories = repositories(&app.state.markers, &app.notebook, &app.exclusion)?;
     let offers = hub.offers(&Vec::from_iter(repositories.keys()), OFFERS_PER_SYNC)?;
     if offers.is_empty() {
         return Ok((Vec::new(), 0));
@@ -38,14 +43,21 @@ pub(super) fn hold(app: &App, hub: &mut Hub) -> Result<(Vec<i64>, usize)> {
     let mut held = 0;
     for offer in &offers {
         if let Some(project) = repositories.get(&offer.repository) {
-            held += usize::from(hold_one(app, &mut notes, offer, project)?);
+            held += usize::from(hold_one(
+                app.settings(),
+                &app.scrubber,
+                &mut notes,
+                offer,
+                project,
+            )?);
         }
     }
     Ok((offers.iter().map(|offer| offer.id).collect(), held))
 }
 
 fn hold_one(
-    app: &App,
+    settings: &Settings,
+    scrubber: &Scrubber,
     notes: &mut Operations<'_>,
     offer: &Offer,
     project: &Project,
@@ -67,32 +79,35 @@ fn hold_one(
         )
     };
     let said = Said::on_reading(Speaker::Nobody, &provenance);
-    let Some(draft) = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber)
-    else {
+    let Some(draft) = Draft::new(&lesson, said, Change::default(), &provenance, scrubber) else {
         return Ok(false);
     };
-    let holding = offer::hold(notes, &draft, app.settings().review)?;
+    let holding = offer::hold(notes, &draft, settings.review)?;
     Ok(matches!(holding, Holding::Held(_)))
 }
 
 /// Returns the repositories in which a session has been seen or a note is filed, by their
 /// `repository_key`. Excluded projects are left out.
-fn repositories(app: &App) -> Result<BTreeMap<String, Project>> {
-    let index = Index::peek(&app.notebook)?;
+fn repositories(
+    markers: &Markers,
+    notebook: &Notebook,
+    exclusion: &Exclusion,
+) -> Result<BTreeMap<String, Project>> {
+    let index = Index::peek(notebook)?;
     let roots: BTreeSet<_> = index.cards().iter().filter_map(Card::root).collect();
     let mut projects: Vec<_> = roots
         .into_iter()
         .filter(|root| root.is_dir())
         .map(Project::of)
         .collect();
-    for marker in app.state.markers.all() {
+    for marker in markers.all() {
         projects.extend(marker.first_seen.map(|seen| seen.project));
     }
     let mut by_key = BTreeMap::new();
     for project in projects {
         if let Some(key) = project.remote.as_deref().map(repository_key)
             && !by_key.contains_key(&key)
-            && !app.exclusion.has_project(&project)
+            && !exclusion.has_project(&project)
         {
             by_key.insert(key, project);
         }

@@ -53,7 +53,11 @@ impl<'a> Outbound<'a> {
     pub fn row(&self, id: &RowId, note: &TrackedNote) -> Option<NoteRow> {
         let row = self.checked_row(id, note);
         if let Err(error) = &row {
-            local::warn(self.app, &format!("a note is not sent: {error:#}"));
+            local::warn(
+                &self.app.state.errors,
+                &self.app.scrubber,
+                &format!("a note is not sent: {error:#}"),
+            );
         }
         row.ok()
     }
@@ -66,8 +70,10 @@ impl<'a> Outbound<'a> {
             text::tail(&note.file, 100)
         );
         let text = self.note_text(&note::read_text(&self.app.notebook.root.join(&note.file))?);
-        local::check(self.app, &note.file, &text).context("without its secrets it is damaged")?;
-        let sidecar = local::read_sidecar(self.app, &note.file).map(|it| self.other_text(&it));
+        local::check(&self.app.notebook, &note.file, &text)
+            .context("without its secrets it is damaged")?;
+        let sidecar =
+            local::read_sidecar(&self.app.notebook, &note.file).map(|it| self.other_text(&it));
         Ok(NoteRow {
             id: id.clone(),
             revision: 0,
@@ -105,7 +111,7 @@ impl<'a> Outbound<'a> {
         for note in known.notes.values_mut().filter(|note| !note.is_unsent) {
             let written =
                 note::read_text(&self.app.notebook.root.join(&note.file)).unwrap_or_default();
-            let sidecar = local::read_sidecar(self.app, &note.file).unwrap_or_default();
+            let sidecar = local::read_sidecar(&self.app.notebook, &note.file).unwrap_or_default();
             note.is_unsent = self.note_text(&written) != text::printable(&written)
                 || self.other_text(&sidecar) != text::printable(&sidecar)
                 || self.other_text(note.path()) != note.path();

@@ -9,8 +9,10 @@ use tracing::info;
 
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::{aliases, local, transfer};
-use crate::app::App;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
+use crate::scrub::Scrubber;
+use crate::store::errors::ErrorLog;
 use crate::sys::{disk, fault, text};
 
 /// The fewest missing notes that count as a lost folder and not as deletions. They must also be
@@ -35,7 +37,9 @@ struct Changed {
 }
 
 pub(super) fn survey(
-    app: &App,
+    errors: &ErrorLog,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
     index: &Index,
     known: &mut SyncedNotes,
     has_new_patterns: bool,
@@ -51,11 +55,11 @@ pub(super) fn survey(
         if tracked.is_some_and(|(_, stamp)| stamp == Some(card.stamp)) {
             continue;
         }
-        match local::read(app, &card.file) {
+        match local::read(notebook, &card.file) {
             Ok(note) => {
                 survey.secret_names.extend(aliases::secret_names(
                     &note,
-                    &app.scrubber,
+                    scrubber,
                     has_new_patterns,
                 ));
                 unmatched.extend(tracked.map(|(id, _)| (card.file.clone(), id.clone())));
@@ -66,13 +70,13 @@ pub(super) fn survey(
                 });
             }
             Err(error) => {
-                local::warn(app, &format!("a note is not sent: {error:#}"));
+                local::warn(errors, scrubber, &format!("a note is not sent: {error:#}"));
                 survey.unreadable.insert(card.file.clone());
             }
         }
     }
     for (file, (id, _)) in by_file {
-        if is_gone(&app.notebook.root.join(file)) {
+        if is_gone(&notebook.root.join(file)) {
             unmatched.insert(file.to_owned(), id.clone());
         } else {
             survey.unreadable.insert(file.to_owned());
@@ -87,15 +91,15 @@ pub(super) fn survey(
     };
     // Match on the most reliable key first.
     matching.pair(|file, it| Some((file.to_owned(), it.whole)));
-    matching.forget_replaced_folders(app);
+    matching.forget_replaced_folders(notebook);
     matching.pair(|file, it| Some((file.to_owned(), it.wording)));
     matching.pair(|_, it| it.name);
     matching.pair(|_, it| Some(it.wording));
     matching.pair(|file, _| Some(file.to_owned()));
     // A folder that was only renamed has had its notes paired by now.
-    matching.forget_where(|file| !app.notebook.root.join(folder_of(file)).exists());
+    matching.forget_where(|file| !notebook.root.join(folder_of(file)).exists());
     survey.missing = matching.finish();
-    record_folders(app, known);
+    record_folders(notebook, known);
     survey
 }
 
@@ -115,7 +119,7 @@ fn folders_around(file: &str) -> impl Iterator<Item = &str> {
     file.match_indices('/').map(|(end, _)| &file[..end])
 }
 
-fn record_folders(app: &App, known: &mut SyncedNotes) {
+fn record_folders(notebook: &Notebook, known: &mut SyncedNotes) {
     let folders: HashSet<_> = known
         .notes
         .values()
@@ -125,8 +129,7 @@ fn record_folders(app: &App, known: &mut SyncedNotes) {
         .folders
         .retain(|folder, _| folders.contains(folder.as_str()));
     for folder in folders {
-        if let Ok(born) = app
-            .notebook
+        if let Ok(born) = notebook
             .root
             .join(folder)
             .metadata()
@@ -167,9 +170,9 @@ impl Matching<'_> {
 
     /// Forgets the unmatched notes of a folder that was recreated, as from a backup, or of a
     /// missing top folder such as `documents/`. Any files there then count as new.
-    fn forget_replaced_folders(&mut self, app: &App) {
+    fn forget_replaced_folders(&mut self, notebook: &Notebook) {
         let births = self.known.folders.clone();
-        let is_replaced = |folder: &str| match app.notebook.root.join(folder).metadata() {
+        let is_replaced = |folder: &str| match notebook.root.join(folder).metadata() {
             Ok(now) => now
                 .created()
                 .ok()
@@ -179,7 +182,7 @@ impl Matching<'_> {
         };
         // A tool that manages a linked folder may recreate it for each change.
         self.forget_where(|file| {
-            !app.notebook.is_in_a_linked_folder(Path::new(file))
+            !notebook.is_in_a_linked_folder(Path::new(file))
                 && folders_around(file).any(is_replaced)
         });
     }

@@ -11,6 +11,7 @@ use super::job_ending::{self, SeenJob};
 use super::lanes::Lane;
 use super::saved::SavedAnswer;
 use crate::app::App;
+use crate::config::Config;
 use crate::config::Settings;
 use crate::drain::bill;
 use crate::drain::examine::{excluded, out_of_retries};
@@ -25,9 +26,11 @@ use crate::hub::client::Hub;
 use crate::hub::client::jobs::{CallRecord, Claimed, OpenJob, Wanted};
 use crate::hub::client::ledger::Booking;
 use crate::hub::client::ledger::Spending;
+use crate::store::State;
 use crate::store::attempt::{Attempt, Stage};
 use crate::store::breaker::Breaker;
 use crate::store::excerpt::Excerpt;
+use crate::store::hub::HubFiles;
 use crate::store::hub::origins::Places;
 use crate::store::ledger::outcome::Outcome;
 use crate::store::queue::entry::{Entry, Line};
@@ -115,7 +118,13 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         }
     };
     let settings = app.settings();
-    let exclusion = excluded(app, &excerpt, &claimed.origin, &entry);
+    let exclusion = excluded(
+        &app.state,
+        &app.exclusion,
+        &excerpt,
+        &claimed.origin,
+        &entry,
+    );
     // This machine's exclusions must not drop another machine's session, or an answer that is
     // already paid for.
     if exclusion.is_some() && (ended.is_some() || !places.is_ours(&claimed.origin)) {
@@ -157,7 +166,13 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     let job = Job::of(app, claimant.lane.writer, cutting, || None);
     let mut with_budget = settings.clone();
     claimed.spending.budget.impose_on(&mut with_budget);
-    let gates = gates_for(app, &with_budget, &job, &claimed.spending);
+    let gates = gates_for(
+        &app.config,
+        &app.state,
+        &with_budget,
+        &job,
+        &claimed.spending,
+    );
     match (claimant.hold_for)(priority, &gates) {
         Some(hold) if job.profile == claimant.lane.profile => return Ok(Claim::Held(hold)),
         // A job from before lanes had profiles must not close this lane's gate.
@@ -165,7 +180,7 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
         None => {}
     }
     let attempt = job.attempt(&line, &gates, settings);
-    reserve(app, hub, &attempt, job.writer)?;
+    reserve(app.settings(), &app.state.hub, hub, &attempt, job.writer)?;
     Ok(Claim::Reserved(Box::new(Reserved {
         attempt,
         priority,
@@ -174,17 +189,23 @@ fn decide(app: &App, hub: &mut Hub, claimed: Claimed, claimant: &Claimant<'_>) -
     })))
 }
 
-fn reserve(app: &App, hub: &mut Hub, attempt: &Attempt, writer: &'static dyn Writer) -> Result<()> {
+fn reserve(
+    settings: &Settings,
+    hub_files: &HubFiles,
+    hub: &mut Hub,
+    attempt: &Attempt,
+    writer: &'static dyn Writer,
+) -> Result<()> {
     // If the commit's reply is lost, this spool tells the next run to take the reservation back.
-    app.state.hub.attempts.announce(&attempt.id)?;
-    let mut estimate = bill::estimate(attempt, writer, app.settings());
+    hub_files.attempts.announce(&attempt.id)?;
+    let mut estimate = bill::estimate(attempt, writer, settings);
     if fault::broken("reservation") {
         estimate = Default::default();
     }
     hub.reserve(
         attempt,
         &Booking::reservation(attempt, &estimate),
-        lease(app.settings()),
+        lease(settings),
     )
 }
 
@@ -269,7 +290,8 @@ fn settle(app: &App, hub: &mut Hub, claimed: &Claimed, ending: &Ending<'_>) -> R
 /// Builds the job's gates from this machine's switch, quota and breaker and from the hub's
 /// spend. `settings` must already hold the hub's budget.
 pub fn gates_for<'a>(
-    app: &'a App,
+    config: &'a Config,
+    state: &'a State,
     settings: &'a Settings,
     job: &Job,
     spending: &Spending,
@@ -278,7 +300,8 @@ pub fn gates_for<'a>(
         settings,
         spend_now: spending.now,
         ..Gates::with_spend(
-            app,
+            config,
+            state,
             job.writer,
             job.profile.as_deref(),
             spending.spend(),

@@ -63,7 +63,8 @@ impl<'a, 'b> Concluder<'a, 'b> {
         }
         let id = attempt.id.clone();
         let answer = SavedAnswer::text_of(&attempt, reply, &app.scrubber)?;
-        let answer = Aliases::load(app)?.hide_in(answer)?;
+        let answer =
+            Aliases::load(&app.state.root, &app.notebook, &app.exclusion)?.hide_in(answer)?;
         let reported = hub.report(&attempt, answer.as_deref(), claim::lease(app.settings()))?;
         fault::kill_point("hub-answer-saved");
         let settled = match reported {
@@ -131,7 +132,7 @@ impl<'a, 'b> Concluder<'a, 'b> {
         }
         lock.settle(settled.settlement.clone())?;
         if verdict.outcome.is_success() {
-            call::clear_errors(app, writer, &attempt);
+            call::clear_errors(app.settings(), &app.state, writer, &attempt);
         }
         Ok(Some(settled))
     }

@@ -2,21 +2,23 @@
 //! yet, or not on this machine, so an ended session is remembered until its last job is done.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
 
-use crate::app::App;
 use crate::drain::call;
 use crate::drain::job::has_unconfirmed;
 use crate::hub::client::Hub;
 use crate::hub::files::SyncFiles;
 use crate::hub::sync::Syncer;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
+use crate::store::State;
 use crate::store::journal::QueueLock;
 
 /// Adds a session to the saved set of ended sessions, or removes a session that has resumed.
-pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
-    let file = &SyncFiles::at(&app.state.root).ended_sessions;
+pub(super) fn record(state_folder: &Path, session: &str, has_ended: bool) -> Result<()> {
+    let file = &SyncFiles::at(state_folder).ended_sessions;
     let mut ended = file.load().unwrap_or_default();
     let is_new = if has_ended {
         ended.names.insert(session.to_owned())
@@ -29,8 +31,13 @@ pub(super) fn record(app: &App, session: &str, has_ended: bool) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn confirm_notes(app: &App, hub: &mut Hub, syncer: &mut Syncer<'_>) -> Result<()> {
-    let file = &SyncFiles::at(&app.state.root).ended_sessions;
+pub(super) fn confirm_notes(
+    state: &State,
+    notebook: &Notebook,
+    hub: &mut Hub,
+    syncer: &mut Syncer<'_>,
+) -> Result<()> {
+    let file = &SyncFiles::at(&state.root).ended_sessions;
     let mut ended = file.load().unwrap_or_default();
     if ended.names.is_empty() {
         return Ok(());
@@ -43,14 +50,14 @@ pub(super) fn confirm_notes(app: &App, hub: &mut Hub, syncer: &mut Syncer<'_>) -
         .map(|job| job.origin.session)
         .collect();
     syncer.sync(hub)?;
-    let index = Index::peek(&app.notebook)?;
+    let index = Index::peek(notebook)?;
     let mut has_confirmed = false;
     for session in ended
         .names
         .iter()
         .filter(|it| has_unconfirmed(Some(&index), it))
     {
-        call::confirm(app, session, &QueueLock::take(&app.state)?);
+        call::confirm(notebook, session, &QueueLock::take(state)?);
         has_confirmed = true;
     }
     if has_confirmed {

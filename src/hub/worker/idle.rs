@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::app::App;
+use crate::config::Settings;
 use crate::drain::summary::Summary;
+use crate::notes::Notebook;
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::hub::Idle;
 use crate::sys::{clock, text};
 
@@ -14,8 +17,13 @@ const REST: Duration = Duration::from_secs(3600);
 
 /// Whether the last run was less than an hour ago, and nothing has changed on this machine since.
 /// The caller must check the queue itself.
-pub fn is_idle(app: &App) -> bool {
-    let files = &app.state.hub;
+pub fn is_idle(
+    settings: &Settings,
+    state: &State,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+) -> bool {
+    let files = &state.hub;
     let Some(idle) = files.idle.load() else {
         return false;
     };
@@ -23,36 +31,36 @@ pub fn is_idle(app: &App) -> bool {
         && !files.fault.exists()
         && !files.attempts.may_have_open()
         && files.unsent().is_ok_and(|jobs| jobs.is_empty())
-        && app.state.last_session_activity() <= idle.last_session
-        && app
-            .notebook
+        && state.last_session_activity() <= idle.last_session
+        && notebook
             .fingerprint()
-            .is_ok_and(|notes| fingerprint(app, notes) == idle.fingerprint)
+            .is_ok_and(|notes| fingerprint(settings, scrubber, notes) == idle.fingerprint)
 }
 
 /// Saves, at the end of a run, the state that `is_idle` compares against. `notes` is the
 /// fingerprint of the notes that the run synced.
-pub(super) fn record(app: &App, summary: &Summary, notes: u64) -> Result<()> {
-    let files = &app.state.hub;
+pub(super) fn record(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    summary: &Summary,
+    notes: u64,
+) -> Result<()> {
+    let files = &state.hub;
     // The machine is not idle while jobs wait and runs make progress on them.
     if !summary.results.is_empty() && files.jobs.load().unwrap_or_default().total().waiting > 0 {
         return files.idle.remove();
     }
     files.idle.save(&Idle {
         since: clock::now(),
-        fingerprint: fingerprint(app, notes),
-        last_session: app.state.last_session_activity(),
+        fingerprint: fingerprint(settings, scrubber, notes),
+        last_session: state.last_session_activity(),
     })
 }
 
 /// Hashes the notes' fingerprint with the exclusions and the secret patterns, since a change to any
 /// of them must reach the hub at once.
-fn fingerprint(app: &App, notes: u64) -> u64 {
-    let exclusions = Vec::from_iter(
-        app.settings()
-            .exclude
-            .iter()
-            .map(|rule| rule.written.as_str()),
-    );
-    text::digest_number(format!("{notes} {} {exclusions:?}", app.scrubber.digest()))
+fn fingerprint(settings: &Settings, scrubber: &Scrubber, notes: u64) -> u64 {
+    let exclusions = Vec::from_iter(settings.exclude.iter().map(|rule| rule.written.as_str()));
+    text::digest_number(format!("{notes} {} {exclusions:?}", scrubber.digest()))
 }

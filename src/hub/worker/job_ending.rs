@@ -53,7 +53,8 @@ pub fn settle(
         // Each machine fills in its own path or label for the transcript when it copies the row.
         shared.row.transcript.clear();
         if !shared.row.notes.is_empty() || !shared.row.detail.is_empty() {
-            shared = Aliases::load(app)?.hide_in(shared)?;
+            shared =
+                Aliases::load(&app.state.root, &app.notebook, &app.exclusion)?.hide_in(shared)?;
         }
         booking = Some(Booking::of(&shared)?);
     }

@@ -3,9 +3,11 @@
 
 use std::path::PathBuf;
 
-use crate::app::App;
+use crate::config::Settings;
 use crate::drain::profiles::{self, Logins};
 use crate::drain::writer::Writer;
+use crate::scrub::Scrubber;
+use crate::store::State;
 
 /// One of the hub's job queues, with the local writer and profile that serve it.
 pub struct Lane {
@@ -26,11 +28,16 @@ impl Lane {
 }
 
 /// Returns the lanes that these writers can serve on this machine.
-pub fn all(app: &App, writers: &[&'static dyn Writer]) -> Vec<Lane> {
+pub fn all(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    writers: &[&'static dyn Writer],
+) -> Vec<Lane> {
     let mut lanes = Vec::new();
     for &writer in writers {
-        let logins = Logins::of(writer, &app.state);
-        for (name, named_folder) in profiles::lanes_of(app, writer) {
+        let logins = Logins::of(writer, state);
+        for (name, named_folder) in profiles::lanes_of(settings, state, scrubber, writer) {
             let names_a_profile = named_folder.is_some();
             let profile = logins.as_ref().and_then(|logins| {
                 logins.unless_main(named_folder.unwrap_or_else(|| logins.default_folder()))

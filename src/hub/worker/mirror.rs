@@ -5,15 +5,19 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
-use crate::app::App;
 use crate::config::Budget;
+use crate::config::Settings;
 use crate::drain::gates::budget::first_of_month;
 use crate::drain::judge::Verdict;
 use crate::drain::settle::{self, Ending, Past};
 use crate::hub::client::ledger::{Booking, SharedRow, StoredRow};
 use crate::hub::client::{Hub, Member};
 use crate::notes::learn::revise::Applied;
+use crate::scrub::Scrubber;
+use crate::store::State;
+use crate::store::errors::ErrorLog;
 use crate::store::errors::kind::Cure;
+use crate::store::hub::HubFiles;
 use crate::store::hub::Mirror;
 use crate::store::hub::job::Origin;
 use crate::store::hub::origins::Places;
@@ -27,12 +31,22 @@ const BATCH_ROWS: usize = 2500;
 
 /// Returns this machine's member record from the hub. On first contact, uploads this month's spend,
 /// and the local budget if the member has none. Does the same for a hub that has lost them.
-pub fn enrol(app: &App, hub: &mut Hub) -> Result<Member> {
-    Ok(meet(app, hub)?.0)
+pub fn enrol(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    hub: &mut Hub,
+) -> Result<Member> {
+    Ok(meet(settings, state, scrubber, hub)?.0)
 }
 
-fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
-    let known = app.state.hub.mirror.load();
+fn meet(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    hub: &mut Hub,
+) -> Result<(Member, Mirror)> {
+    let known = state.hub.mirror.load();
     let rows_until = known.as_ref().map_or(0, |known| known.rows_until);
     let mut member = hub.member_since(rows_until)?;
     if let Some(known) = &known
@@ -41,7 +55,7 @@ fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
         hub.restore_budget(&known.budget, known.budget_revision)?;
         member = hub.member_since(rows_until)?;
     } else if member.budget.is_none() {
-        hub.set_budget(&serde_json::Map::new(), &Budget::of(app.settings()))?;
+        hub.set_budget(&serde_json::Map::new(), &Budget::of(settings))?;
         member = hub.member_since(rows_until)?;
     }
     let mut mirror = Mirror {
@@ -53,25 +67,30 @@ fn meet(app: &App, hub: &mut Hub) -> Result<(Member, Mirror)> {
     if known.is_none() || member.has_lost_rows {
         let today = clock::now().date_naive();
         let mut rows = Vec::new();
-        app.state
+        state
             .ledger
             .spending_since(first_of_month(today), |row| rows.push(row))?;
         rows.retain(|row| row.id.is_some());
         rows.reverse();
-        book_spend(app, hub, rows)?;
+        book_spend(&state.hub, scrubber, hub, rows)?;
         mirror.rows_until = 0;
     }
     if known.as_ref() != Some(&mirror) {
-        app.state.hub.mirror.save(&mirror)?;
+        state.hub.mirror.save(&mirror)?;
     }
     Ok((member, mirror))
 }
 
 /// Uploads the cost of these rows to the hub, without their transcript, session, project, notes or
 /// detail.
-pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()> {
+pub(super) fn book_spend(
+    hub_files: &HubFiles,
+    scrubber: &Scrubber,
+    hub: &mut Hub,
+    rows: Vec<Row>,
+) -> Result<()> {
     let origin = Origin {
-        machine: app.scrubber.clean(&app.state.hub.machine_name()?),
+        machine: scrubber.clean(&hub_files.machine_name()?),
         ..Origin::default()
     };
     let mut bookings = Vec::new();
@@ -97,9 +116,14 @@ pub(super) fn book_spend(app: &App, hub: &mut Hub, rows: Vec<Row>) -> Result<()>
 }
 
 /// Updates the local copy of the hub's rows, jobs and budget. Returns the member record.
-pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
-    let files = &app.state.hub;
-    let (member, mut mirror) = meet(app, hub)?;
+pub fn refresh(
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
+    hub: &mut Hub,
+) -> Result<Member> {
+    let files = &state.hub;
+    let (member, mut mirror) = meet(settings, state, scrubber, hub)?;
     let jobs = hub.jobs()?;
     let mut rows = Vec::new();
     loop {
@@ -111,7 +135,7 @@ pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
         rows.extend(page.iter().filter_map(StoredRow::read));
     }
     if !rows.is_empty() {
-        copy_rows(app, rows)?;
+        copy_rows(state, scrubber, rows)?;
         fault::kill_point("hub-rows-copied");
         files.mirror.save(&mirror)?;
     }
@@ -122,36 +146,36 @@ pub fn refresh(app: &App, hub: &mut Hub) -> Result<Member> {
 }
 
 /// Adds the hub's rows to the local ledger, skipping those that it already has.
-fn copy_rows(app: &App, rows: Vec<SharedRow>) -> Result<()> {
+fn copy_rows(state: &State, scrubber: &Scrubber, rows: Vec<SharedRow>) -> Result<()> {
     let Some(first_day) = rows.iter().filter_map(|shared| shared.row.day).min() else {
         return Ok(());
     };
-    let lock = QueueLock::take(&app.state)?;
+    let lock = QueueLock::take(state)?;
     // A row without an id would be mistaken for one of reflect's, so it is skipped as if known.
     let mut known = HashSet::from([None]);
-    app.state.ledger.since(first_day, |row| {
+    state.ledger.since(first_day, |row| {
         known.insert(row.id);
     })?;
-    let places = Places::new(&app.state);
+    let places = Places::new(state);
     let mut batch = Settlement::default();
     for mut shared in rows {
         if !known.insert(shared.row.id.clone()) {
             continue;
         }
         shared.row.transcript = places.transcript(&shared.origin);
-        let told = retell(app, &places, &shared);
+        let told = retell(state, scrubber, &places, &shared);
         // A marker change is written at once, since the session's next row must see it.
         let has_marker = !told.results.is_empty();
         batch.add(told);
         batch.rows.push(shared.row);
         if has_marker || batch.rows.len() >= BATCH_ROWS {
-            write(app, std::mem::take(&mut batch), &lock)?;
+            write(&state.errors, std::mem::take(&mut batch), &lock)?;
         }
     }
-    write(app, batch, &lock)
+    write(&state.errors, batch, &lock)
 }
 
-fn write(app: &App, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
+fn write(errors: &ErrorLog, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
     if batch.rows.is_empty() {
         return Ok(());
     }
@@ -165,7 +189,7 @@ fn write(app: &App, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
         }
     }
     lock.settle(batch)?;
-    app.state.errors.clear(|record, kind| {
+    errors.clear(|record, kind| {
         let transcript = record.context["transcript_path"].as_str();
         kind.cure() == Some(Cure::Entry) && transcript.is_some_and(|path| cured.contains(path))
     });
@@ -173,7 +197,12 @@ fn write(app: &App, batch: Settlement, lock: &QueueLock<'_>) -> Result<()> {
 }
 
 /// Returns the local errors and marker update that follow from a row copied from the hub.
-fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
+fn retell(
+    state: &State,
+    scrubber: &Scrubber,
+    places: &Places<'_>,
+    shared: &SharedRow,
+) -> Settlement {
     let SharedRow {
         row,
         origin,
@@ -194,8 +223,8 @@ fn retell(app: &App, places: &Places<'_>, shared: &SharedRow) -> Settlement {
         dropped: Vec::new(),
     };
     let now = clock::now();
-    let past = Past::read(&ending, &Counters::default(), &app.state);
-    let mut told = settle::retell(&ending, row, &applied, &past, &app.scrubber, now);
+    let past = Past::read(&ending, &Counters::default(), state);
+    let mut told = settle::retell(&ending, row, &applied, &past, scrubber, now);
     let is_ours = places.is_ours(origin);
     if !is_ours {
         told.results.clear();

@@ -21,16 +21,17 @@ use anyhow::{Context, Result};
 
 use super::client::Hub;
 use super::sync::Syncer;
-use crate::app::App;
+use crate::config::Config;
 use crate::drain::run::Run;
 use crate::drain::{Flow, Halt, Progress};
+use crate::store::hub::HubFiles;
 use crate::store::hub::job::HubFault;
 use workers::Crew;
 
 pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
     let app = run.app;
-    let done = with_hub(app, |hub| {
-        let member = mirror::enrol(app, hub)?;
+    let done = with_hub(&app.config, &app.state.hub, |hub| {
+        let member = mirror::enrol(app.settings(), &app.state, &app.scrubber, hub)?;
         // Submit first: a CI runner may be about to shut down, and an error in syncing its notes
         // must not prevent the submission.
         let submitted = submit::submit_queue(run, hub, progress);
@@ -45,9 +46,15 @@ pub fn work(run: &mut Run<'_>, progress: &mut dyn FnMut(Progress<'_>)) -> Flow {
             Err(Halt::Held(hold)) => Some(hold),
             Err(Halt::Failed(error)) => return Err(error),
         };
-        own_calls::report(app, hub)?;
-        mirror::refresh(app, hub)?;
-        idle::record(app, run.summary, syncer.fingerprint)?;
+        own_calls::report(&app.state, &app.scrubber, hub)?;
+        mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
+        idle::record(
+            app.settings(),
+            &app.state,
+            &app.scrubber,
+            run.summary,
+            syncer.fingerprint,
+        )?;
         Ok(held)
     });
     match done? {
@@ -70,7 +77,7 @@ fn sync_and_work<'a>(
     // Even if a gate held those calls, the workers still settle saved answers, which is free.
     let worked = Crew::work(run, hub, syncer);
     if !matches!(worked, Err(Halt::Failed(_))) {
-        ended::confirm_notes(run.app, hub, syncer)?;
+        ended::confirm_notes(&run.app.state, &run.app.notebook, hub, syncer)?;
     }
     worked.and(called)?;
     run.check_interrupt()
@@ -78,23 +85,25 @@ fn sync_and_work<'a>(
 
 /// Connects to this machine's hub and runs `work`. Saves any `HubFault` for the health views, or
 /// clears the saved one.
-pub fn with_hub<T>(app: &App, work: impl FnOnce(&mut Hub) -> Result<T>) -> Result<T> {
-    let done = Hub::of(app).and_then(|hub| {
+pub fn with_hub<T>(
+    config: &Config,
+    hub_files: &HubFiles,
+    work: impl FnOnce(&mut Hub) -> Result<T>,
+) -> Result<T> {
+    let done = Hub::of(config, hub_files).and_then(|hub| {
         work(
             &mut hub
                 .context("this machine has no hub; `reflect-drain hub join URL` gives it one")?,
         )
     });
-    let kept = &app.state.hub.fault;
+    let kept = &hub_files.fault;
     let fault = done
         .as_ref()
         .err()
         .and_then(|error| error.downcast_ref::<HubFault>());
     // The saved fault is only informational, so a failure to write it is ignored.
     let _ = match fault {
-        Some(fault)
-            if app.state.hub.is_joined(&app.config) && kept.load().as_ref() != Some(fault) =>
-        {
+        Some(fault) if hub_files.is_joined(config) && kept.load().as_ref() != Some(fault) => {
             kept.save(fault)
         }
         Some(_) => Ok(()),

@@ -5,13 +5,14 @@ use anyhow::Result;
 use chrono::Days;
 
 use super::mirror;
-use crate::app::App;
 use crate::drain::job::Job;
 use crate::drain::run::Run;
 use crate::drain::{Flow, bill};
 use crate::hub::client::Hub;
 use crate::hub::client::ledger::Booking;
 use crate::hub::worker::claim;
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::queue::entry::Line;
 use crate::sys::clock;
 
@@ -39,7 +40,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
     let reserved = hub.transaction(|hub| {
         let spending = hub.lock_spending()?;
         spending.budget.impose_on(&mut settings);
-        let gates = claim::gates_for(app, &settings, job, &spending);
+        let gates = claim::gates_for(&app.config, &app.state, &settings, job, &spending);
         hold = run.pass.hold_for(job.priority, &gates);
         if hold.is_some() {
             return Ok(None);
@@ -66,22 +67,22 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
         line,
         job,
         &attempt,
-        &claim::gates_for(app, &settings, job, &spending),
+        &claim::gates_for(&app.config, &app.state, &settings, job, &spending),
     )
 }
 
 /// Replaces the hub's estimates for this machine's skill and tidy calls with their actual cost.
-pub(super) fn report(app: &App, hub: &mut Hub) -> Result<()> {
+pub(super) fn report(state: &State, scrubber: &Scrubber, hub: &mut Hub) -> Result<()> {
     let reserved = hub.loose_reservations()?;
     if reserved.is_empty() {
         return Ok(());
     }
     let mut rows = Vec::new();
     let first_day = clock::now().date_naive() - Days::new(DAYS_SEARCHED);
-    app.state.ledger.since(first_day, |row| {
+    state.ledger.since(first_day, |row| {
         if row.id.as_ref().is_some_and(|id| reserved.contains(id)) {
             rows.push(row);
         }
     })?;
-    mirror::book_spend(app, hub, rows)
+    mirror::book_spend(&state.hub, scrubber, hub, rows)
 }

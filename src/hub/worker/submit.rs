@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::own_calls::OwnCall;
 use super::{ended, take_back};
-use crate::app::App;
+use crate::config::Settings;
 use crate::drain::examine::{Need, Reading, is_excluded_here};
 use crate::drain::gates::hold::Hold;
 use crate::drain::job::Cutting;
@@ -21,6 +21,11 @@ use crate::drain::{Flow, Progress};
 use crate::hub::client::Hub;
 use crate::hub::sync::aliases::Aliases;
 use crate::ids;
+use crate::notes::Notebook;
+use crate::project::exclusion::Exclusion;
+use crate::scrub::Scrubber;
+use crate::store::State;
+use crate::store::cursors::Cursors;
 use crate::store::excerpt::Choices;
 use crate::store::hub::job::{Origin, Submission};
 use crate::store::hub::leave;
@@ -43,8 +48,8 @@ pub(super) fn submit_queue(
 ) -> Flow<Vec<OwnCall>> {
     let app = run.app;
     let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
-    send_outbox(app, hub)?;
-    take_back::excluded_jobs(app, hub)?;
+    send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
+    take_back::excluded_jobs(&app.state, &app.exclusion, hub)?;
     let mut agenda = run.take_queue()?;
     let total = agenda.len();
     let mut own_calls = Vec::new();
@@ -60,14 +65,14 @@ pub(super) fn submit_queue(
         let reading = run.examiner.read(line, &run.sessions);
         // An interrupt stops the reading early, so the slice may be partial.
         run.check_interrupt()?;
-        if let Some(hold) = Hold::switched_off(app) {
+        if let Some(hold) = Hold::switched_off(&app.config, &app.state.pause) {
             return Err(hold.into());
         }
         match reading {
             Reading::Cut(cutting) => add_to_batch(run, line, *cutting, &machine, total)?,
             Reading::Other(Need::Nothing(mut verdict)) => {
                 if let Some(session) = verdict.closes.take() {
-                    ended::record(app, &session, true)?;
+                    ended::record(&app.state.root, &session, true)?;
                 }
                 run.settle_for_free(line, &verdict, total)?;
             }
@@ -75,11 +80,11 @@ pub(super) fn submit_queue(
         }
         if is_full(&run.batch.submissions) {
             run.write_batch()?;
-            send_outbox(app, hub)?;
+            send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
         }
     }
     run.write_batch()?;
-    send_outbox(app, hub)?;
+    send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     Ok(own_calls)
 }
 
@@ -98,14 +103,21 @@ fn add_to_batch(
     let app = run.app;
     let mut job = match app.state.hub.returned_job(line.transcript())? {
         Some(returned) => returned,
-        None => submission(app, &cutting, machine),
+        None => submission(&app.state.cursors, &app.scrubber, &cutting, machine),
     };
     let writer = writer::for_harness(app.settings(), cutting.entry.harness_name());
-    let choices = choices(app, writer, &cutting.entry, job.excerpt.choices.as_ref())?;
+    let choices = choices(
+        app.settings(),
+        &app.state,
+        &app.scrubber,
+        writer,
+        &cutting.entry,
+        job.excerpt.choices.as_ref(),
+    )?;
     job.writer = profiles::lane_name(app.settings(), writer, choices.profile.as_deref());
     job.excerpt.choices = Some(choices);
     if job.excerpt.is_sequel || job.excerpt.speculative {
-        ended::record(app, &job.origin.session, job.excerpt.is_sequel)?;
+        ended::record(&app.state.root, &job.origin.session, job.excerpt.is_sequel)?;
     }
     let message = format!(
         "sent to the hub as job {}, for the writer `{}`",
@@ -131,29 +143,36 @@ fn add_to_batch(
 /// Returns the review setting and the profile that the job's worker must use. `earlier` holds the
 /// previous choices of a job that was taken back from a hub.
 fn choices(
-    app: &App,
+    settings: &Settings,
+    state: &State,
+    scrubber: &Scrubber,
     writer: &'static dyn Writer,
     entry: &Entry,
     earlier: Option<&Choices>,
 ) -> Result<Choices> {
-    let folder = Logins::of(writer, &app.state)
-        .and_then(|it| it.unless_default(it.profile_for(entry, earlier, app)));
+    let folder = Logins::of(writer, state)
+        .and_then(|it| it.unless_default(it.profile_for(entry, earlier, state, scrubber)));
     if let Some(folder) = &folder {
-        let mut submitted = app.state.hub.profiles.load().unwrap_or_default();
+        let mut submitted = state.hub.profiles.load().unwrap_or_default();
         if submitted.names.insert(folder.display().to_string()) {
-            app.state.hub.profiles.save(&submitted)?;
+            state.hub.profiles.save(&submitted)?;
         }
     }
     Ok(Choices {
-        review: app.settings().review,
-        profile: folder.map(|folder| profiles::label(&folder, &app.scrubber)),
+        review: settings.review,
+        profile: folder.map(|folder| profiles::label(&folder, scrubber)),
     })
 }
 
 /// Builds the hub job for a slice, leaving its `writer` empty. The dialogue is already scrubbed;
 /// this scrubs the project's names, the paths and the trigger.
-fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
-    let clean = |text: &str| app.scrubber.clean(text);
+fn submission(
+    cursors: &Cursors,
+    scrubber: &Scrubber,
+    cutting: &Cutting,
+    machine: &str,
+) -> Submission {
+    let clean = |text: &str| scrubber.clean(text);
     let entry = &cutting.entry;
     let session = entry.session.clone().unwrap_or_default();
     let mut excerpt = cutting.excerpt.clone();
@@ -170,9 +189,7 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
         cutting.advance.cursor.offset, excerpt.dialogue
     );
     // When the user asks for a session to be sent again, the job needs a new id.
-    if app
-        .state
-        .cursors
+    if cursors
         .get(&entry.transcript, &Default::default())
         .from_start
     {
@@ -200,21 +217,26 @@ fn submission(app: &App, cutting: &Cutting, machine: &str) -> Submission {
     }
 }
 
-pub fn send_outbox(app: &App, hub: &mut Hub) -> Result<()> {
+pub fn send_outbox(
+    state: &State,
+    notebook: &Notebook,
+    exclusion: &Exclusion,
+    hub: &mut Hub,
+) -> Result<()> {
     // Taking the lock finishes any interrupted settlement, which would otherwise write its outbox
     // file again later.
-    drop(QueueLock::take(&app.state)?);
-    for file in app.state.hub.unsent()? {
+    drop(QueueLock::take(state)?);
+    for file in state.hub.unsent()? {
         fault::kill_point("hub-unsent");
         let mut jobs = Vec::new();
-        for job in app.state.hub.read_unsent(&file)? {
-            if is_excluded_here(app, job.excerpt.project.as_ref(), &job.origin) {
-                leave::queue_here(app, &job)?;
+        for job in state.hub.read_unsent(&file)? {
+            if is_excluded_here(state, exclusion, job.excerpt.project.as_ref(), &job.origin) {
+                leave::queue_here(state, &job)?;
             } else {
                 jobs.push(job);
             }
         }
-        hub.submit(&Aliases::load(app)?.hide_in(jobs)?)?;
+        hub.submit(&Aliases::load(&state.root, notebook, exclusion)?.hide_in(jobs)?)?;
         fault::kill_point("hub-submitted");
         disk::remove(&file)?;
     }

@@ -70,7 +70,12 @@ impl<'a, 'b> Crew<'a, 'b> {
             lock: run.lock,
             cues: run.examiner.cues(),
             concluder: Concluder::new(app, syncer),
-            lanes: lanes::all(app, &writer::configured(app.settings())),
+            lanes: lanes::all(
+                app.settings(),
+                &app.state,
+                &app.scrubber,
+                &writer::configured(app.settings()),
+            ),
             only: named.collect(),
             round_began: request.workers.map(|_| Instant::now()),
             tally: Mutex::new(Tally {

@@ -47,7 +47,7 @@ pub fn set(
     disk::replace_through_links(&file, new_text.as_bytes())?;
 
     let changed = App::new(Config::load(app.config.flags.clone()));
-    let value = show::value(&changed, declaration);
+    let value = show::value(changed.settings(), &changed.scrubber, declaration);
     let stronger = changed.config.stronger_than(&file, key);
     if let Some(source) = stronger {
         warnings.push(format!(
@@ -69,7 +69,7 @@ pub fn set(
     Ok(Changed {
         file,
         key,
-        previous: show::value(app, declaration),
+        previous: show::value(app.settings(), &app.scrubber, declaration),
         value,
         overruled: stronger.is_some(),
         warnings,

@@ -6,7 +6,9 @@ use serde_json::Value;
 use serde_with::{DisplayFromStr, serde_as};
 
 use crate::app::App;
+use crate::config::Settings;
 use crate::config::{DECLARATIONS, Declaration, Source};
+use crate::scrub::Scrubber;
 
 /// The result of validating the settings.
 #[derive(Serialize)]
@@ -48,9 +50,9 @@ impl Serialize for AllSettings<'_> {
     }
 }
 
-pub fn value(app: &App, declaration: &Declaration) -> Value {
-    let mut value = (declaration.get)(app.settings());
-    app.scrubber.clean_json(&mut value);
+pub fn value(settings: &Settings, scrubber: &Scrubber, declaration: &Declaration) -> Value {
+    let mut value = (declaration.get)(settings);
+    scrubber.clean_json(&mut value);
     value
 }
 
@@ -60,7 +62,7 @@ pub fn all(app: &App) -> AllSettings<'_> {
         settings.push(Setting {
             topic: declaration.topic,
             key: declaration.key,
-            value: value(app, declaration),
+            value: value(app.settings(), &app.scrubber, declaration),
             source: app.config.source(declaration.key),
             variable: declaration.variable,
         });

@@ -7,12 +7,13 @@ use strum::Display;
 use super::amend::Stale;
 use super::commands::{self, REFUSED, RETIRED_BY_HAND};
 use super::locked::{Desk, Named, at_desk};
-use crate::app::App;
+use crate::notes::edit::locked::Editor;
 use crate::notes::file::lesson::Kind;
 use crate::notes::guard::guard_commands;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::sys::text;
 
 /// How many notes are changed before the lock is released, so that a drain does not wait for
@@ -74,7 +75,7 @@ impl Action {
     /// note that has changed since `shown` was read. A merge keeps the first note.
     pub fn carry_out(
         self,
-        app: &App,
+        editor: Editor<'_>,
         shown: &Index,
         cards: &[&Card],
         particulars: &Particulars,
@@ -85,9 +86,9 @@ impl Action {
         );
         let mut done = 0;
         for some in cards.chunks(NOTES_AT_ONCE) {
-            let result = at_desk(app, |desk| {
+            let result = at_desk(editor, |desk| {
                 let notes = self.unchanged(desk, shown, some)?;
-                self.on_notes(app, desk, &notes, particulars)
+                self.on_notes(editor.scrubber, desk, &notes, particulars)
             });
             if done == 0 {
                 result?;
@@ -104,14 +105,14 @@ impl Action {
 
     fn on_notes(
         self,
-        app: &App,
+        scrubber: &Scrubber,
         desk: &mut Desk<'_>,
         notes: &[Named],
         particulars: &Particulars,
     ) -> Result<()> {
         let reason = match particulars.reason.trim() {
             "" => RETIRED_BY_HAND,
-            given => &app.scrubber.clean(given),
+            given => &scrubber.clean(given),
         };
         let project = particulars.project.as_ref();
         match self {

@@ -12,7 +12,7 @@ pub use super::locked::Changed;
 use super::locked::{Desk, Named, at_desk};
 use super::operations::{RetiredBy, Retirement};
 use super::{amend, merge};
-use crate::app::App;
+use crate::notes::edit::locked::Editor;
 use crate::notes::file::lesson::Kind;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;
@@ -25,8 +25,8 @@ pub const RETIRED_BY_HAND: &str = "retired by hand";
 pub const REFUSED: &str = "refused in review";
 
 /// Puts held or retired notes into use, and carries out what they propose.
-pub fn accept(app: &App, names: &[String]) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| accept_all(desk, &desk.named(names)?))
+pub fn accept(editor: Editor<'_>, names: &[String]) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| accept_all(desk, &desk.named(names)?))
 }
 
 pub fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> {
@@ -50,9 +50,9 @@ pub fn accept_all(desk: &mut Desk<'_>, notes: &[Named]) -> Result<Vec<Changed>> 
 }
 
 /// Takes notes out of use, or refuses what they propose.
-pub fn retire(app: &App, names: &[String], reason: &str) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| {
-        retire_all(desk, &desk.named(names)?, &app.scrubber.clean(reason))
+pub fn retire(editor: Editor<'_>, names: &[String], reason: &str) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| {
+        retire_all(desk, &desk.named(names)?, &editor.scrubber.clean(reason))
     })
 }
 
@@ -80,8 +80,8 @@ pub fn retire_all(desk: &mut Desk<'_>, notes: &[Named], reason: &str) -> Result<
     Ok(changed)
 }
 
-pub fn pin(app: &App, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| pin_all(desk, &desk.named(names)?, is_pinned))
+pub fn pin(editor: Editor<'_>, names: &[String], is_pinned: bool) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| pin_all(desk, &desk.named(names)?, is_pinned))
 }
 
 pub fn pin_all(desk: &mut Desk<'_>, notes: &[Named], is_pinned: bool) -> Result<Vec<Changed>> {
@@ -102,8 +102,12 @@ pub enum Movers<'a> {
 }
 
 /// Moves notes to `project`, or makes them global if it is `None`.
-pub fn refile(app: &App, movers: &Movers<'_>, project: Option<&Project>) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| {
+pub fn refile(
+    editor: Editor<'_>,
+    movers: &Movers<'_>,
+    project: Option<&Project>,
+) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| {
         let named = match movers {
             Movers::Named(names) => desk.named(names)?,
             Movers::From(folder) => filed_under(desk, folder)?,
@@ -150,8 +154,8 @@ fn filed_under(desk: &Desk<'_>, folder: &Path) -> Result<Vec<Named>> {
 }
 
 /// Merges the named notes into the first of them.
-pub fn merge(app: &App, names: &[String]) -> Result<Changed> {
-    at_desk(app, |desk| merge_all(desk, &desk.named(names)?))
+pub fn merge(editor: Editor<'_>, names: &[String]) -> Result<Changed> {
+    at_desk(editor, |desk| merge_all(desk, &desk.named(names)?))
 }
 
 pub fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
@@ -181,8 +185,8 @@ pub fn merge_all(desk: &mut Desk<'_>, group: &[Named]) -> Result<Changed> {
 }
 
 /// Restores every note that was merged into the named note.
-pub fn unmerge(app: &App, name: &str) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| {
+pub fn unmerge(editor: Editor<'_>, name: &str) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| {
         let kept = desk.find(name)?;
         let sources = merge::sources(desk.notes.index(), &kept.id);
         let is_summary = kept.standing == Standing::Live && kept.note.front.kind() == Kind::Merge;
@@ -208,9 +212,9 @@ pub struct Reindexed {
 
 /// Rebuilds the index from the note files, and adds the repository's keys to each note whose
 /// repository still exists.
-pub fn reindex(app: &App) -> Result<Reindexed> {
-    disk::remove(&app.notebook.cache)?;
-    at_desk(app, |desk| {
+pub fn reindex(editor: Editor<'_>) -> Result<Reindexed> {
+    disk::remove(&editor.notebook.cache)?;
+    at_desk(editor, |desk| {
         desk.owe_reindex()?;
         let cards = desk.notes.index().cards();
         let roots: BTreeSet<_> = cards.iter().filter_map(Card::root).collect();

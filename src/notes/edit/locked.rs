@@ -6,12 +6,15 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::operations::Operations;
-use crate::app::App;
+use crate::config::Config;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::index::card::Card;
 use crate::notes::index::{Found, lookup};
 use crate::notes::report::{self, NoteView};
 use crate::notes::search::meaning::model_commands;
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::store::handoff::Handoff;
 use crate::store::handoff::reflect_cli;
 use crate::store::journal::QueueLock;
@@ -26,9 +29,18 @@ pub struct Changed {
     pub retired: Vec<NoteId>,
 }
 
+/// What a change to the notes needs: the lock and the hand-off are in the state folder.
+#[derive(Clone, Copy)]
+pub struct Editor<'a> {
+    pub config: &'a Config,
+    pub state: &'a State,
+    pub notebook: &'a Notebook,
+    pub scrubber: &'a Scrubber,
+}
+
 /// The notes, opened for changes while the queue lock is held.
 pub struct Desk<'a> {
-    app: &'a App,
+    editor: Editor<'a>,
     lock: &'a QueueLock<'a>,
     pub notes: Operations<'a>,
 }
@@ -41,19 +53,19 @@ pub struct Named {
 }
 
 /// Runs `work` on the notes with the queue lock held, and then updates the search vectors.
-pub fn at_desk<T>(app: &App, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+pub fn at_desk<T>(editor: Editor<'_>, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
     let mut adding = None;
-    if reflect_cli(&app.config).is_some() {
-        adding = Some(app.state.handoff.lock_adding()?);
+    if reflect_cli(editor.config).is_some() {
+        adding = Some(editor.state.handoff.lock_adding()?);
     }
-    let lock = QueueLock::take(&app.state)?;
+    let lock = QueueLock::take(editor.state)?;
     let result = work(&mut Desk {
-        app,
+        editor,
         lock: &lock,
-        notes: Operations::open(&app.notebook, &lock)?,
+        notes: Operations::open(editor.notebook, &lock)?,
     });
     drop((lock, adding));
-    model_commands::after_a_command(app);
+    model_commands::after_a_command(&editor.config.settings, editor.notebook);
     result
 }
 
@@ -96,7 +108,7 @@ impl Desk<'_> {
         let card = index.at(path);
         let card = card.with_context(|| format!("{} is no sound note", path.display()))?;
         Ok(Changed {
-            note: report::view(self.app, index, card),
+            note: report::view(self.editor.scrubber, index, card),
             retired: Vec::new(),
         })
     }
@@ -118,8 +130,8 @@ impl Desk<'_> {
     }
 
     fn owe(&self, add: impl FnOnce(Handoff) -> Handoff) -> Result<()> {
-        match self.app.state.handoff.owed(&self.app.config) {
-            Some(owed) => self.app.state.handoff.save(&add(owed), self.lock),
+        match self.editor.state.handoff.owed(self.editor.config) {
+            Some(owed) => self.editor.state.handoff.save(&add(owed), self.lock),
             None => Ok(()),
         }
     }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::amend::{self, Stale, Words};
 use super::locked::{Changed, at_desk};
-use crate::app::App;
 use crate::ids;
+use crate::notes::Notebook;
+use crate::notes::edit::locked::Editor;
 use crate::notes::file::front_matter::PERSON;
 use crate::notes::file::lesson::{Lesson, Provenance};
 use crate::notes::file::note;
@@ -20,6 +21,7 @@ use crate::notes::learn::quote::{Said, Speaker};
 use crate::notes::learn::trust::Source;
 use crate::notes::learn::{offer, originals};
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::sys::{clock, text};
 
 /// The result of adding a rule.
@@ -33,8 +35,8 @@ pub struct Added {
 
 /// Returns typed text as one scrubbed line. Text that is empty or too long is an error, since
 /// truncating a rule would change its meaning.
-pub(super) fn line(app: &App, typed: &str, what: &str) -> Result<String> {
-    let line = text::one_line(&app.scrubber.clean(typed));
+pub(super) fn line(scrubber: &Scrubber, typed: &str, what: &str) -> Result<String> {
+    let line = text::one_line(&scrubber.clean(typed));
     ensure!(!line.is_empty(), "the {what} is empty");
     ensure!(
         text::char_count(&line) <= SENTENCE_CHARS,
@@ -59,19 +61,30 @@ impl Extra {
 }
 
 /// Adds a rule and puts it into use. The note is global if `project` is `None`.
-pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Result<Added> {
+pub fn add(
+    editor: Editor<'_>,
+    rule: &str,
+    project: Option<Project>,
+    extra: Extra,
+) -> Result<Added> {
     let is_pinned = extra == Extra::Pin;
     let lesson = Lesson {
         confidence_num: Some(1.0),
-        ..Lesson::of_rule(&line(app, rule, "rule")?)
+        ..Lesson::of_rule(&line(editor.scrubber, rule, "rule")?)
     };
     let provenance = Provenance::without_session(ids::new_id(), PERSON, project);
     let said = Said::on_reading(Speaker::Person, &provenance);
-    let draft = Draft::new(&lesson, said, Change::default(), &provenance, &app.scrubber);
+    let draft = Draft::new(
+        &lesson,
+        said,
+        Change::default(),
+        &provenance,
+        editor.scrubber,
+    );
     let mut draft = draft.context("the rule has no words")?;
     draft.is_pinned = is_pinned;
 
-    at_desk(app, |desk| {
+    at_desk(editor, |desk| {
         let index = desk.notes.index();
         let mut wider = Vec::new();
         if extra != Extra::Nothing && provenance.project.is_some() {
@@ -92,7 +105,7 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Res
             });
         }
         desk.owe_note(&draft.id())?;
-        let review = app.settings().review;
+        let review = editor.config.settings.review;
         let path = offer::offer(
             &mut desk.notes,
             &draft,
@@ -109,9 +122,18 @@ pub fn add(app: &App, rule: &str, project: Option<Project>, extra: Extra) -> Res
 
 /// Changes a note's rule, title or `applies_when`. If `version` is given, fails with [`Stale`]
 /// unless the file still has that version.
-pub fn reword(app: &App, name: &str, typed: &Words, version: Option<&str>) -> Result<Changed> {
-    let checked =
-        |typed: &Option<String>, what| typed.as_ref().map(|it| line(app, it, what)).transpose();
+pub fn reword(
+    editor: Editor<'_>,
+    name: &str,
+    typed: &Words,
+    version: Option<&str>,
+) -> Result<Changed> {
+    let checked = |typed: &Option<String>, what| {
+        typed
+            .as_ref()
+            .map(|it| line(editor.scrubber, it, what))
+            .transpose()
+    };
     let words = Words {
         rule: checked(&typed.rule, "rule")?,
         title: checked(&typed.title, "title")?,
@@ -120,7 +142,7 @@ pub fn reword(app: &App, name: &str, typed: &Words, version: Option<&str>) -> Re
             _ => checked(&typed.applies_when, "`applies_when`")?,
         },
     };
-    at_desk(app, |desk| {
+    at_desk(editor, |desk| {
         let note = desk.find(name)?.note;
         if version.is_some_and(|seen| seen != note::version_of(&note.text)) {
             bail!(Stale(note.path));
@@ -138,8 +160,8 @@ pub struct Opened {
 }
 
 /// Reads a note's file for editing. A damaged note can be opened too, so that it can be repaired.
-pub fn open(app: &App, name: &str) -> Result<Opened> {
-    let index = Index::open(&app.notebook)?;
+pub fn open(notebook: &Notebook, name: &str) -> Result<Opened> {
+    let index = Index::open(notebook)?;
     let path = lookup::find_file(&index, name)?;
     Ok(Opened {
         text: note::read_text(&path)?,
@@ -147,8 +169,8 @@ pub fn open(app: &App, name: &str) -> Result<Opened> {
     })
 }
 
-pub fn save(app: &App, opened: &Opened, text: String) -> Result<Changed> {
-    at_desk(app, |desk| {
+pub fn save(editor: Editor<'_>, opened: &Opened, text: String) -> Result<Changed> {
+    at_desk(editor, |desk| {
         desk.owe_reindex()?;
         amend::rewrite(
             &mut desk.notes,

@@ -6,16 +6,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result, anyhow};
 
 use super::stops::{self, Stop};
-use crate::app::App;
 use crate::guard::Call;
 use crate::guard::patterns::GuardAction;
 use crate::guard::record::Guarded;
 use crate::guard::shell::Unread;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
+use crate::notes::guard::stops::Matcher;
 use crate::notes::index::catalog::Catalog;
 use crate::project::Project;
 use crate::session::record::context::Contexts;
+use crate::session::record::marker::Markers;
 use crate::session::tool_effect::Act;
+use crate::store::State;
 use crate::sys::clock;
 
 /// The time limit for reading the notes when there is no usable index. The hook has ten seconds.
@@ -41,17 +44,23 @@ pub trait Caller {
 
 /// Returns the notes that deny a call: every block that matches, and each matching reminder that
 /// the caller has not had yet.
-pub fn denials(app: &App, caller: &dyn Caller, acts: &[Act]) -> Result<Vec<Stop>> {
-    if acts.is_empty() || stops::why_off(app).is_some() {
+pub fn denials(
+    matcher: Matcher<'_>,
+    notebook: &Notebook,
+    state: &State,
+    caller: &dyn Caller,
+    acts: &[Act],
+) -> Result<Vec<Stop>> {
+    if acts.is_empty() || stops::why_off(matcher.config).is_some() {
         return Ok(Vec::new());
     }
-    let find = |catalog: &Catalog| matching(app, caller, catalog, acts);
-    let mut stops = Catalog::with_whole(&app.notebook, Instant::now() + READING_TIME, find)?;
+    let find = |catalog: &Catalog| matching(matcher, &state.markers, caller, catalog, acts);
+    let mut stops = Catalog::with_whole(notebook, Instant::now() + READING_TIME, find)?;
     if stops.is_empty() {
         return Ok(stops);
     }
     // A reminder that cannot be recorded would deny every retry too, so none is given.
-    let first_time = record(&app.state.contexts, caller, &stops).unwrap_or_else(|error| {
+    let first_time = record(&state.contexts, caller, &stops).unwrap_or_else(|error| {
         caller.report(&error);
         Vec::new()
     });
@@ -59,7 +68,13 @@ pub fn denials(app: &App, caller: &dyn Caller, acts: &[Act]) -> Result<Vec<Stop>
     Ok(stops)
 }
 
-fn matching(app: &App, caller: &dyn Caller, catalog: &Catalog, acts: &[Act]) -> Result<Vec<Stop>> {
+fn matching(
+    matcher: Matcher<'_>,
+    markers: &Markers,
+    caller: &dyn Caller,
+    catalog: &Catalog,
+    acts: &[Act],
+) -> Result<Vec<Stop>> {
     if !catalog.is_complete() {
         caller.report(&anyhow!(
             "not every note was read in time, so a guard may have been missed"
@@ -71,7 +86,7 @@ fn matching(app: &App, caller: &dyn Caller, catalog: &Catalog, acts: &[Act]) -> 
     }
     let folder = caller.folder().unwrap_or(Path::new("/"));
     // A session keeps its project wherever the agent goes.
-    let marker = app.state.markers.get(&caller.session());
+    let marker = markers.get(&caller.session());
     let first_seen = marker.and_then(|marker| marker.first_seen);
     let (began_in, project) = match &first_seen {
         Some(seen) => (seen.folder.as_path(), Some(&seen.project)),
@@ -83,7 +98,7 @@ fn matching(app: &App, caller: &dyn Caller, catalog: &Catalog, acts: &[Act]) -> 
             "no guard has checked a shell line, since {unread}"
         ));
     }
-    stops::stops(app, catalog, &all, project, &call)
+    stops::stops(matcher, catalog, &all, project, &call)
 }
 
 /// Records the matches, and returns the notes that the context had not been reminded of. The lock

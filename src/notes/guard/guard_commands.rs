@@ -3,35 +3,35 @@
 use anyhow::{Result, bail, ensure};
 
 use super::key::{self, GuardKey};
-use crate::app::App;
 use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
+use crate::notes::edit::locked::Editor;
 use crate::notes::edit::locked::{Changed, Desk, Named, at_desk};
 use crate::notes::edit::own_words;
 use crate::project::Project;
 
 /// Adds a rule with a guard, and puts it into use. The note is global if `project` is `None`.
 pub fn add_with_rule(
-    app: &App,
+    editor: Editor<'_>,
     rule: &str,
     project: Option<Project>,
     patterns: &Patterns,
     action: Option<GuardAction>,
 ) -> Result<Changed> {
     // Validate the patterns first, so that a bad pattern leaves no note behind.
-    Guard::fit_to_store(patterns, GuardAction::default(), &app.scrubber)?;
-    let added = own_words::add(app, rule, project, own_words::Extra::Guard)?;
-    add(app, &added.changed.note.id.0, patterns, action)
+    Guard::fit_to_store(patterns, GuardAction::default(), editor.scrubber)?;
+    let added = own_words::add(editor, rule, project, own_words::Extra::Guard)?;
+    add(editor, &added.changed.note.id.0, patterns, action)
 }
 
 /// Adds patterns to a note's guard, and sets its action if one is given.
 pub fn add(
-    app: &App,
+    editor: Editor<'_>,
     name: &str,
     patterns: &Patterns,
     action: Option<GuardAction>,
 ) -> Result<Changed> {
-    at_desk(app, |desk| {
+    at_desk(editor, |desk| {
         let mut found = desk.find(name)?;
         ensure!(
             found.standing.is_live_or_held(),
@@ -51,15 +51,15 @@ pub fn add(
             }
         };
         all.add(patterns);
-        let new = Guard::fit_to_store(&all, action.unwrap_or(old_action), &app.scrubber)?;
+        let new = Guard::fit_to_store(&all, action.unwrap_or(old_action), editor.scrubber)?;
         key::set(&mut desk.notes, &mut found.note, Some(&new))?;
         desk.report(&found.note.path)
     })
 }
 
 /// Removes the guards from the named notes, and keeps their rules.
-pub fn remove(app: &App, names: &[String]) -> Result<Vec<Changed>> {
-    at_desk(app, |desk| remove_all(desk, &desk.named(names)?))
+pub fn remove(editor: Editor<'_>, names: &[String]) -> Result<Vec<Changed>> {
+    at_desk(editor, |desk| remove_all(desk, &desk.named(names)?))
 }
 
 pub fn remove_all(desk: &mut Desk<'_>, guarded: &[Named]) -> Result<Vec<Changed>> {

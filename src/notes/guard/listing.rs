@@ -8,17 +8,22 @@ use serde::Serialize;
 
 use super::key;
 use super::stops::{self, Stop};
-use crate::app::App;
+use crate::config::Config;
 use crate::guard::Call;
 use crate::guard::patterns::GuardAction;
 use crate::guard::shell::{Unread, Words};
+use crate::notes::Notebook;
+use crate::notes::guard::stops::Matcher;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::report::{self, Filter, NoteList, Standings};
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::session::harness::hooks::HookEvent;
 use crate::session::harness::{self, installed_hooks};
 use crate::session::tool_effect::Act;
+use crate::store::installation::Installation;
+use crate::sys::document::Document;
 
 /// Returns the notes that pass `filter` and have a guard: first the notes in use, then the held
 /// notes.
@@ -30,15 +35,21 @@ pub(super) fn guarded<'a>(index: &'a Index, filter: &'a Filter) -> Vec<&'a Card>
     cards
 }
 
-pub fn list(app: &App, project: Option<Project>) -> Result<NoteList> {
-    let index = Index::open(&app.notebook)?;
+pub fn list(
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    project: Option<Project>,
+) -> Result<NoteList> {
+    let index = Index::open(notebook)?;
     let filter = Filter {
         standings: Standings::All,
         project,
     };
     let cards = guarded(&index, &filter).into_iter();
     Ok(NoteList {
-        notes: cards.map(|card| report::view(app, &index, card)).collect(),
+        notes: cards
+            .map(|card| report::view(scrubber, &index, card))
+            .collect(),
         skipped: skipped(&index),
     })
 }
@@ -52,12 +63,12 @@ pub(super) fn skipped(index: &Index) -> Vec<String> {
 }
 
 /// Returns the reason why guards are inactive, or `None` if they are active.
-pub fn why_idle(app: &App) -> Option<String> {
-    if let Some(reason) = stops::why_off(app) {
+pub fn why_idle(config: &Config, installation_file: &Document<Installation>) -> Option<String> {
+    if let Some(reason) = stops::why_off(config) {
         return Some(reason);
     }
     let mut files = Vec::from_iter(harness::ALL.iter().map(|it| (*it, it.hook_settings().file)));
-    if let Some(installation) = app.state.installation.load() {
+    if let Some(installation) = installation_file.load() {
         for (name, file) in installation.all_hook_files() {
             files.extend(harness::named(&name.0).map(|it| (it, file.to_owned())));
         }
@@ -86,12 +97,12 @@ pub struct Trial {
 
 /// Tests `act` against the guards, as if it were the first tool call of a session that starts in
 /// `folder`. Nothing is recorded.
-pub fn test(app: &App, act: &Act, folder: &Path) -> Result<Trial> {
-    let index = Index::open(&app.notebook)?;
-    let project = app.state.repositories.enter_project(folder);
+pub fn test(matcher: Matcher<'_>, notebook: &Notebook, act: &Act, folder: &Path) -> Result<Trial> {
+    let index = Index::open(notebook)?;
+    let project = matcher.repositories.enter_project(folder);
     let call = Call::new(slice::from_ref(act), folder, folder);
     let stops = index.with_catalog(|catalog| {
-        stops::stops(app, catalog, &catalog.guards()?, Some(&project), &call)
+        stops::stops(matcher, catalog, &catalog.guards()?, Some(&project), &call)
     })?;
     Ok(Trial {
         action: stops.first().map(|stop| stop.action),

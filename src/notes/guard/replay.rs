@@ -10,18 +10,22 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::listing;
-use crate::app::App;
 use crate::guard::Guard;
 use crate::guard::past_calls::{PastCall, PastSession};
 use crate::guard::patterns::{GuardAction, Patterns};
+use crate::notes::Notebook;
+use crate::notes::guard::stops::Matcher;
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::index::coverage::Coverage;
 use crate::notes::report::{self, Filter, GuardView, NoteView, Standings};
 use crate::session::harness::transcripts;
+use crate::session::harness::transcripts::Profile;
 use crate::session::tool_effect::Act;
 use crate::store::installation;
+use crate::store::installation::Installation;
 use crate::sys::clock::{self, Time};
+use crate::sys::document::Document;
 use crate::sys::text;
 
 const KEPT_CALLS: usize = 100;
@@ -73,7 +77,7 @@ pub struct Matched {
 }
 
 struct Player<'a> {
-    app: &'a App,
+    matcher: Matcher<'a>,
     index: &'a Index,
     /// Each guard with its note, in the order of `replay.guards`.
     guards: Vec<(&'a Guard, Option<&'a Card>)>,
@@ -83,8 +87,13 @@ struct Player<'a> {
     replay: Replay,
 }
 
-pub fn replay(app: &App, request: &Request) -> Result<Replay> {
-    let index = Index::open(&app.notebook)?;
+pub fn replay(
+    matcher: Matcher<'_>,
+    notebook: &Notebook,
+    installation_file: &Document<Installation>,
+    request: &Request,
+) -> Result<Replay> {
+    let index = Index::open(notebook)?;
     let everywhere = Filter {
         standings: Standings::All,
         project: None,
@@ -99,7 +108,7 @@ pub fn replay(app: &App, request: &Request) -> Result<Replay> {
         tried = Guard::new(&request.patterns, GuardAction::Remind)?;
         guards.push((&tried, None));
     }
-    let mut player = Player::new(app, &index, guards);
+    let mut player = Player::new(matcher, &index, guards);
     for path in &request.transcripts {
         match PastSession::open(path)? {
             Some(session) => player.play(path, &session)?,
@@ -110,20 +119,25 @@ pub fn replay(app: &App, request: &Request) -> Result<Replay> {
         }
     }
     if request.transcripts.is_empty() && !player.guards.is_empty() {
-        player.play_since(clock::before(clock::now(), request.since));
+        let profiles = installation::known_profiles(matcher.config, installation_file);
+        player.play_since(clock::before(clock::now(), request.since), &profiles);
     }
     Ok(player.replay)
 }
 
 impl<'a> Player<'a> {
-    fn new(app: &'a App, index: &'a Index, guards: Vec<(&'a Guard, Option<&'a Card>)>) -> Self {
+    fn new(
+        matcher: Matcher<'a>,
+        index: &'a Index,
+        guards: Vec<(&'a Guard, Option<&'a Card>)>,
+    ) -> Self {
         let mut replay = Replay {
             skipped: listing::skipped(index),
             ..Replay::default()
         };
         for (guard, card) in &guards {
             replay.guards.push(Replayed {
-                note: card.map(|card| report::view(app, index, card)),
+                note: card.map(|card| report::view(matcher.scrubber, index, card)),
                 guard: GuardView::of(guard),
                 calls: 0,
                 sessions: 0,
@@ -131,7 +145,7 @@ impl<'a> Player<'a> {
             });
         }
         Self {
-            app,
+            matcher,
             index,
             guards,
             start: None,
@@ -140,18 +154,15 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn play_since(&mut self, start: Time) {
+    fn play_since(&mut self, start: Time, profiles: &[Profile]) {
         self.start = Some(start);
-        let settings = self.app.settings();
-        let mut recent = transcripts::list(
-            &installation::known_profiles(&self.app.config, &self.app.state.installation),
-            settings,
-        );
+        let settings = &self.matcher.config.settings;
+        let mut recent = transcripts::list(profiles, settings);
         recent.retain(|transcript| transcript.modified >= start);
         for transcript in recent {
             let path = Path::new(&transcript.path);
             let played = PastSession::open(path).and_then(|session| match session {
-                Some(session) if !self.app.exclusion.has_folder(&session.folder) => {
+                Some(session) if !self.matcher.exclusion.has_folder(&session.folder) => {
                     self.play(path, &session)
                 }
                 _ => Ok(()),
@@ -166,7 +177,7 @@ impl<'a> Player<'a> {
         let project = session
             .folder
             .is_absolute()
-            .then(|| self.app.state.repositories.project_of(&session.folder));
+            .then(|| self.matcher.repositories.project_of(&session.folder));
         let coverage = Coverage::new(self.index, project.as_ref());
         let mut applying: Vec<_> = (0..self.guards.len()).collect();
         applying.retain(|it| self.guards[*it].1.is_none_or(|card| coverage.covers(card)));
@@ -184,7 +195,7 @@ impl<'a> Player<'a> {
             self.replay.unread_lines += usize::from(call.unread.is_some());
             for &position in &applying {
                 if let Some(what) = self.guards[position].0.first_match(&call) {
-                    let what = text::one_line(&self.app.scrubber.clean(&what));
+                    let what = text::one_line(&self.matcher.scrubber.clean(&what));
                     found[position].push(Matched {
                         at: past.at,
                         project: project.as_ref().map(|it| it.id.clone()).unwrap_or_default(),

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::key::GuardKey;
-use crate::app::App;
+use crate::config::Config;
 use crate::guard::patterns::GuardAction;
 use crate::guard::{Call, Guard};
 use crate::ids::NoteId;
@@ -16,6 +16,9 @@ use crate::notes::for_agents::{pointer_to, rule_of, sendable};
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry, Number};
 use crate::project::Project;
+use crate::project::exclusion::Exclusion;
+use crate::project::repositories::Repositories;
+use crate::scrub::Scrubber;
 use crate::scrub::tags::{self, RECALL_TAG};
 use crate::sys::feature::Feature;
 use crate::sys::text;
@@ -44,6 +47,15 @@ pub struct Stop {
     pub may_be_told: bool,
 }
 
+/// What is needed to tell whether a guard applies to a call, and whether its rule may be told.
+#[derive(Clone, Copy)]
+pub struct Matcher<'a> {
+    pub config: &'a Config,
+    pub repositories: &'a Repositories,
+    pub exclusion: &'a Exclusion,
+    pub scrubber: &'a Scrubber,
+}
+
 /// Returns the notes whose guards stop the call, blocks first. They come from the session's project
 /// and from any repository that the call acts on. `guards` are the catalog's.
 ///
@@ -51,7 +63,7 @@ pub struct Stop {
 /// secret pattern. Such a guard applies only if it blocks, since a reminder is useless without its
 /// rule.
 pub fn stops(
-    app: &App,
+    matcher: Matcher<'_>,
     catalog: &Catalog,
     guards: &[(Number, Guard)],
     project: Option<&Project>,
@@ -67,22 +79,28 @@ pub fn stops(
         let mut its_project = project.cloned();
         if !applies_in(project) {
             let folders = guard.matched_folders(call);
-            its_project = acted_on.find(app, folders, |it| applies_in(Some(it)));
+            its_project = acted_on.find(matcher.repositories, folders, |it| applies_in(Some(it)));
             if its_project.is_none() {
                 continue;
             }
         }
-        let may_be_told = app.config.problems.is_empty()
+        let may_be_told = matcher.config.problems.is_empty()
             && sendable(
                 catalog,
                 its_project.as_ref(),
                 Standing::Live,
-                &app.exclusion,
+                matcher.exclusion,
             )
             .notes
             .contains(note);
         for entry in catalog.entries(&[*note])? {
-            stops.extend(confirmed(app, catalog, entry, call, may_be_told));
+            stops.extend(confirmed(
+                matcher.scrubber,
+                catalog,
+                entry,
+                call,
+                may_be_told,
+            ));
         }
     }
     stops.retain(|stop| stop.may_be_told || stop.action == GuardAction::Block);
@@ -99,13 +117,13 @@ impl ActedOn {
     /// submodule also belongs to the submodule's own project.
     fn find(
         &mut self,
-        app: &App,
+        repositories: &Repositories,
         folders: Vec<PathBuf>,
         is_wanted: impl Fn(&Project) -> bool,
     ) -> Option<Project> {
         for folder in folders {
             let projects = self.0.entry(folder).or_insert_with_key(|folder| {
-                let mut projects = vec![app.state.repositories.project_of(folder)];
+                let mut projects = vec![repositories.project_of(folder)];
                 projects.extend(Project::of_submodule(folder));
                 projects
             });
@@ -120,7 +138,7 @@ impl ActedOn {
 /// Rereads the note's file, and returns a `Stop` if its guard still matches. The catalog may be
 /// stale, and a guard that was removed by hand must stop nothing.
 fn confirmed(
-    app: &App,
+    scrubber: &Scrubber,
     catalog: &Catalog,
     entry: Entry,
     call: &Call<'_>,
@@ -132,7 +150,7 @@ fn confirmed(
         return None;
     }
     Some(Stop {
-        rule: rule_of(&note, &entry.id, &app.scrubber),
+        rule: rule_of(&note, &entry.id, scrubber),
         id: entry.id,
         action: guard.action,
         may_be_told,
@@ -167,13 +185,13 @@ pub fn reason(stops: &[Stop]) -> String {
 }
 
 /// Returns the reason why guards are off, or `None` if they are on.
-pub fn why_off(app: &App) -> Option<String> {
+pub fn why_off(config: &Config) -> Option<String> {
     if !Feature::Guards.is_built() {
         Some(Feature::Guards.left_out())
-    } else if !app.settings().guards {
+    } else if !config.settings.guards {
         Some("`guards` is off".into())
     } else {
-        app.config
+        config
             .kill_switch()
             .map(|source| format!("switched off by {source}"))
     }

@@ -19,11 +19,14 @@ use super::index::coverage::Coverage;
 use super::index::{Index, lookup};
 use super::learn::draft::MAX_RULE_CHARS;
 use super::search::Query;
-use crate::app::App;
+use crate::config::Settings;
 use crate::guard::Guard;
 use crate::guard::patterns::{GuardAction, Patterns};
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::project::Project;
+use crate::scrub::Scrubber;
+use crate::store::State;
 use crate::sys::clock::Time;
 use crate::sys::text;
 use stats::Counts;
@@ -170,12 +173,12 @@ pub struct NoteList {
 }
 
 /// The notes that pass the filter, newest first.
-pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
-    let index = Index::open(&app.notebook)?;
+pub fn list(notebook: &Notebook, scrubber: &Scrubber, filter: &Filter) -> Result<NoteList> {
+    let index = Index::open(notebook)?;
     let admits = filter.test(&index);
     let mut cards: Vec<_> = index.cards().iter().filter(|card| admits(card)).collect();
     cards.sort_by_key(|card| (Reverse(card.updated), &card.file));
-    let notes = cards.into_iter().map(|card| view(app, &index, card));
+    let notes = cards.into_iter().map(|card| view(scrubber, &index, card));
     Ok(NoteList {
         notes: notes.collect(),
         skipped: skipped(&index),
@@ -183,9 +186,16 @@ pub fn list(app: &App, filter: &Filter) -> Result<NoteList> {
 }
 
 /// The best `limit` notes for a query, best first.
-pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<NoteList> {
-    let index = Index::open(&app.notebook)?;
-    let query = Query::unhurried(app, query, &[query]);
+pub fn search(
+    settings: &Settings,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    query: &str,
+    limit: usize,
+    filter: &Filter,
+) -> Result<NoteList> {
+    let index = Index::open(notebook)?;
+    let query = Query::unhurried(settings, notebook, query, &[query]);
     let hits =
         index.with_catalog(|catalog| query.search(catalog, &filter.select(catalog), limit))?;
     let mut notes = Vec::new();
@@ -193,7 +203,7 @@ pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<N
         if let Some(card) = index.get(&hit.entry.id) {
             notes.push(NoteView {
                 score: Some(hit.score.into()),
-                ..view(app, &index, card)
+                ..view(scrubber, &index, card)
             });
         }
     }
@@ -204,26 +214,31 @@ pub fn search(app: &App, query: &str, limit: usize, filter: &Filter) -> Result<N
 }
 
 /// Returns the view of the note that `name` identifies, with the text of its file.
-pub fn show(app: &App, name: &str) -> Result<NoteView> {
-    let index = Index::open(&app.notebook)?;
-    with_text(app, &index, lookup::find(&index, name)?)
+pub fn show(notebook: &Notebook, scrubber: &Scrubber, name: &str) -> Result<NoteView> {
+    let index = Index::open(notebook)?;
+    with_text(scrubber, &index, lookup::find(&index, name)?)
 }
 
 /// Returns the view of the note that `name` identifies, with its text and its event counts. This
 /// reads the whole event log.
-pub fn show_with_events(app: &App, name: &str) -> Result<NoteView> {
-    let index = Index::open(&app.notebook)?;
+pub fn show_with_events(
+    state: &State,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    name: &str,
+) -> Result<NoteView> {
+    let index = Index::open(notebook)?;
     let card = lookup::find(&index, name)?;
     Ok(NoteView {
-        events: stats::of_note(app, &index, card).ok(),
-        ..with_text(app, &index, card)?
+        events: stats::of_note(state, &index, card).ok(),
+        ..with_text(scrubber, &index, card)?
     })
 }
 
-fn with_text(app: &App, index: &Index, card: &Card) -> Result<NoteView> {
+fn with_text(scrubber: &Scrubber, index: &Index, card: &Card) -> Result<NoteView> {
     Ok(NoteView {
         text: Some(index.read(card)?.text),
-        ..view(app, index, card)
+        ..view(scrubber, index, card)
     })
 }
 
@@ -235,15 +250,20 @@ pub fn skipped(index: &Index) -> Vec<String> {
         .collect()
 }
 
-pub fn view(app: &App, index: &Index, card: &Card) -> NoteView {
+pub fn view(scrubber: &Scrubber, index: &Index, card: &Card) -> NoteView {
     // The read may fail, since the note may have been moved after the index was opened.
-    view_of(app, index, card, index.read(card).ok().as_ref())
+    view_of(scrubber, index, card, index.read(card).ok().as_ref())
 }
 
 /// Builds a note's view from a file that the caller has already read. If `note` is `None`, the
 /// fields that come from the file stay empty.
-pub(super) fn view_of(app: &App, index: &Index, card: &Card, note: Option<&Note>) -> NoteView {
-    let rule_of = |note: &Note| text::shorten(&note.instruction(&app.scrubber), MAX_RULE_CHARS);
+pub(super) fn view_of(
+    scrubber: &Scrubber,
+    index: &Index,
+    card: &Card,
+    note: Option<&Note>,
+) -> NoteView {
+    let rule_of = |note: &Note| text::shorten(&note.instruction(scrubber), MAX_RULE_CHARS);
     let mut view = NoteView {
         id: card.id.clone(),
         title: card.title.clone(),

@@ -7,13 +7,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Filter, NoteView, Standings};
-use crate::app::App;
 use crate::ids::NoteId;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::index::card::{Card, Standing};
 use crate::notes::report;
 use crate::project::Project;
+use crate::scrub::Scrubber;
 use crate::session::record::events::{Events, NoteEvent};
+use crate::store::State;
 use crate::sys::clock::Time;
 
 /// In how many sessions each event happened to a note.
@@ -88,11 +90,15 @@ struct Tally<'a> {
 impl<'a> Tally<'a> {
     /// Sums the events of the notes that pass `is_wanted`, which gets `None` for a note that has
     /// gone. A merged note's events count towards the note that it was merged into.
-    fn of(app: &App, index: &'a Index, is_wanted: impl Fn(Option<&Card>) -> bool) -> Result<Self> {
+    fn of(
+        state: &State,
+        index: &'a Index,
+        is_wanted: impl Fn(Option<&Card>) -> bool,
+    ) -> Result<Self> {
         let mut cards = HashMap::new();
         let mut totals = Totals::default();
         let mut by_session = HashMap::<String, Events>::new();
-        app.state.events.each_row(|row| {
+        state.events.each_row(|row| {
             if cards.is_empty() {
                 cards.extend(index.cards().iter().map(|it| (&it.id, index.survivor(it))));
             }
@@ -132,10 +138,10 @@ impl<'a> Tally<'a> {
         Ok(Self { totals, by_note })
     }
 
-    fn into_stats(self, app: &App, index: &Index) -> Stats {
+    fn into_stats(self, scrubber: &Scrubber, index: &Index) -> Stats {
         let view = |(card, counts)| NoteView {
             events: Some(counts),
-            ..report::view(app, index, card)
+            ..report::view(scrubber, index, card)
         };
         Stats {
             totals: self.totals,
@@ -145,28 +151,33 @@ impl<'a> Tally<'a> {
 }
 
 /// Returns the statistics of all notes, or only of the notes that apply in `project`.
-pub fn stats(app: &App, project: Option<Project>) -> Result<Stats> {
-    let index = Index::open(&app.notebook)?;
+pub fn stats(
+    state: &State,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    project: Option<Project>,
+) -> Result<Stats> {
+    let index = Index::open(notebook)?;
     let filter = Filter {
         standings: Standings::All,
         project,
     };
     let admits = filter.test(&index);
     let is_wanted = |card: Option<&Card>| card.map_or(filter.project.is_none(), &admits);
-    Ok(Tally::of(app, &index, is_wanted)?.into_stats(app, &index))
+    Ok(Tally::of(state, &index, is_wanted)?.into_stats(scrubber, &index))
 }
 
 /// Returns the totals of all notes, but lists only the notes in use whose lesson had to be
 /// repeated.
-pub fn of_failures(app: &App, index: &Index) -> Result<Stats> {
-    let mut tally = Tally::of(app, index, |_| true)?;
+pub fn of_failures(state: &State, scrubber: &Scrubber, index: &Index) -> Result<Stats> {
+    let mut tally = Tally::of(state, index, |_| true)?;
     tally
         .by_note
         .retain(|(card, counts)| counts.repeated > 0 && card.standing == Standing::Live);
-    Ok(tally.into_stats(app, index))
+    Ok(tally.into_stats(scrubber, index))
 }
 
-pub(super) fn of_note(app: &App, index: &Index, card: &Card) -> Result<Counts> {
+pub(super) fn of_note(state: &State, index: &Index, card: &Card) -> Result<Counts> {
     let is_it = |other: Option<&Card>| other.is_some_and(|it| it.id == card.id);
-    Ok(Tally::of(app, index, is_it)?.totals.counts)
+    Ok(Tally::of(state, index, is_it)?.totals.counts)
 }

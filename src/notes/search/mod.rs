@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::index::catalog::{Catalog, Entry, Number};
-use crate::app::App;
+use crate::config::Settings;
+use crate::notes::Notebook;
 use meaning::scores::Meaning;
 use terms::Term;
 
@@ -66,18 +67,30 @@ impl Query {
     /// Builds a query that matches by the words of `text` and, if there is a model, by the meaning
     /// of the closest of the `passages`. Fails if the model misses the deadline or the vectors are
     /// damaged.
-    pub fn new(app: &App, text: &str, passages: &[&str], deadline: Instant) -> Result<Self> {
+    pub fn new(
+        settings: &Settings,
+        notebook: &Notebook,
+        text: &str,
+        passages: &[&str],
+        deadline: Instant,
+    ) -> Result<Self> {
         Ok(Self {
-            meaning: Meaning::of(app, passages, deadline)?,
+            meaning: Meaning::of(settings, notebook, passages, deadline)?,
             ..Self::by_words(text)
         })
     }
 
     /// Builds a query like `new`, but with a long timeout, and falls back to words alone on an
     /// error.
-    pub fn unhurried(app: &App, text: &str, passages: &[&str]) -> Self {
+    pub fn unhurried(
+        settings: &Settings,
+        notebook: &Notebook,
+        text: &str,
+        passages: &[&str],
+    ) -> Self {
         let deadline = Instant::now() + PATIENCE;
-        Self::new(app, text, passages, deadline).unwrap_or_else(|_| Self::by_words(text))
+        Self::new(settings, notebook, text, passages, deadline)
+            .unwrap_or_else(|_| Self::by_words(text))
     }
 
     /// Returns the best `limit` candidates that have a positive score, best first.

@@ -2,18 +2,20 @@
 //! use.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::export::block;
-use crate::app::App;
+use crate::notes::Notebook;
 use crate::notes::index::card::Standing;
 use crate::notes::index::catalog::{Catalog, Entry};
 use crate::notes::share::exports::Exports;
 use crate::project::Project;
 use crate::session::harness::rules_file::AGENTS_FILE;
 use crate::session::record::context::RuleKey;
+use crate::store::State;
 use crate::sys::{disk, platform, text};
 
 pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
@@ -21,7 +23,7 @@ pub const MAX_RULES_FILE_BYTES: u64 = 4 << 20;
 /// Returns the outdated rules among those of an exported block. A rule with no local note is never
 /// outdated, since it may be a teammate's.
 pub fn outdated(
-    app: &App,
+    state_folder: &Path,
     catalog: &Catalog,
     project: Option<&Project>,
     rules: &[String],
@@ -45,7 +47,7 @@ pub fn outdated(
 
     let ended = catalog.entries(&select(&[Standing::Retired, Standing::Reversed]))?;
     let ids = HashSet::<_>::from_iter(holding.iter().chain(&ended).map(|entry| &entry.id));
-    let written = Exports::new(&app.state.root).load();
+    let written = Exports::new(state_folder).load();
     let mut outdated = Vec::new();
     for rule in doubtful {
         let mut ours = Vec::from_iter(written.files.values().flat_map(|export| &export.rules));
@@ -82,12 +84,16 @@ pub struct OutdatedFile {
 
 /// Returns the files with outdated rules, among all export targets and the `AGENTS.md` of each
 /// known project.
-pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>> {
+pub fn outdated_files(
+    state: &State,
+    notebook: &Notebook,
+    catalog: &Catalog,
+) -> Result<Vec<OutdatedFile>> {
     let mut folders = BTreeMap::new();
-    for root in app.notebook.known_roots(&app.state.repositories) {
+    for root in notebook.known_roots(&state.repositories) {
         folders.insert(root.join(AGENTS_FILE), root);
     }
-    for (file, export) in Exports::new(&app.state.root).load().files {
+    for (file, export) in Exports::new(&state.root).load().files {
         folders.insert(file, export.folder);
     }
     let mut found = Vec::new();
@@ -98,9 +104,9 @@ pub fn outdated_files(app: &App, catalog: &Catalog) -> Result<Vec<OutdatedFile>>
             continue;
         }
         let rules = outdated(
-            app,
+            &state.root,
             catalog,
-            Some(&app.state.repositories.project_of(&folder)),
+            Some(&state.repositories.project_of(&folder)),
             &rules,
         )?;
         if !rules.is_empty() {

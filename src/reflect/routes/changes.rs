@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use strum::Display;
 
-use crate::app::App;
 use crate::notes::edit::amend;
 use crate::notes::edit::commands::{RETIRED_BY_HAND, accept_all, retire_all};
+use crate::notes::edit::locked::Editor;
 use crate::notes::edit::locked::{Desk, at_desk};
 use crate::notes::file::front_matter::Confidence;
 use crate::notes::file::note::Note;
@@ -81,18 +81,18 @@ fn check_names(note: &Path, folder: &Path, taken: fn(String) -> Refusal) -> Resu
     Ok(())
 }
 
-pub fn archive(app: &App, id: &str) -> Result<()> {
-    at_desk(app, |desk| {
+pub fn archive(editor: Editor<'_>, id: &str) -> Result<()> {
+    at_desk(editor, |desk| {
         let card = in_use(desk, id)?;
         let (named, mut path) = (desk.name(card), desk.notes.index().path(card));
         let (stem, is_live) = (stem_of(&path), card.standing == Standing::Live);
-        check_names(&path, &app.notebook.archived(), Refusal::TakenInArchive)?;
-        if app.notebook.is_in_a_linked_folder(&path) {
+        check_names(&path, &editor.notebook.archived(), Refusal::TakenInArchive)?;
+        if editor.notebook.is_in_a_linked_folder(&path) {
             bail!(Refusal::Linked(id.into()));
         }
         // Update the compress queue first, so that the note is not moved if the queue is
         // unreadable.
-        CompressQueue::of(&app.notebook).forget(id)?;
+        CompressQueue::of(editor.notebook).forget(id)?;
         // A note that is already out of use keeps the front-matter keys that say why.
         if is_live {
             for changed in retire_all(desk, &[named], RETIRED_BY_HAND)? {
@@ -103,13 +103,13 @@ pub fn archive(app: &App, id: &str) -> Result<()> {
     })
 }
 
-pub fn restore(app: &App, id: &str) -> Result<()> {
-    at_desk(app, |desk| {
+pub fn restore(editor: Editor<'_>, id: &str) -> Result<()> {
+    at_desk(editor, |desk| {
         let Some(card) = find(desk, id, Card::is_in_archive) else {
             bail!(Refusal::NotInArchive(id.into()));
         };
         let (named, path) = (desk.name(card), desk.notes.index().path(card));
-        check_names(&path, &app.notebook.documents(), Refusal::TakenInUse)?;
+        check_names(&path, &editor.notebook.documents(), Refusal::TakenInUse)?;
         let found = desk.read(&named)?;
         let mut note = found.note;
         desk.owe_reindex()?;
@@ -123,8 +123,8 @@ pub fn restore(app: &App, id: &str) -> Result<()> {
     })
 }
 
-pub fn rate(app: &App, id: &str, word: Confidence) -> Result<()> {
-    at_desk(app, |desk| {
+pub fn rate(editor: Editor<'_>, id: &str, word: Confidence) -> Result<()> {
+    at_desk(editor, |desk| {
         let mut note = desk.notes.index().read(in_use(desk, id)?)?;
         if !note.has_front_matter() {
             bail!(Refusal::NoFrontMatter);
@@ -142,8 +142,8 @@ pub struct Queued {
 }
 
 /// Queues notes for `notes tidy` to merge. Unknown and repeated ids are dropped.
-pub fn queue_group(app: &App, asked: Vec<String>) -> Result<Queued> {
-    at_desk(app, |desk| {
+pub fn queue_group(editor: Editor<'_>, asked: Vec<String>) -> Result<Queued> {
+    at_desk(editor, |desk| {
         let mut ids = Vec::new();
         for id in asked {
             if !ids.contains(&id) && in_use(desk, &id).is_ok() {
@@ -153,15 +153,15 @@ pub fn queue_group(app: &App, asked: Vec<String>) -> Result<Queued> {
         if ids.len() < 2 {
             bail!(Refusal::TooFew);
         }
-        let groups = CompressQueue::of(&app.notebook).add(&ids, clock::now())?;
+        let groups = CompressQueue::of(editor.notebook).add(&ids, clock::now())?;
         Ok(Queued { ids, groups })
     })
 }
 
 /// Removes the waiting group with this key from the compress queue.
-pub fn unqueue_group(app: &App, key: &str) -> Result<()> {
-    at_desk(app, |_| {
-        let queue = CompressQueue::of(&app.notebook);
+pub fn unqueue_group(editor: Editor<'_>, key: &str) -> Result<()> {
+    at_desk(editor, |_| {
+        let queue = CompressQueue::of(editor.notebook);
         let mut groups = queue.pending()?;
         groups.retain(|group| group.key() == key);
         queue.remove(&groups)

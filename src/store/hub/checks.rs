@@ -1,18 +1,19 @@
 //! Health checks of the hub. They read this machine's cached copy of its state, and open no
 //! connection.
 
-use crate::app::App;
+use crate::config::Config;
 use crate::store::errors::condition::Condition;
 use crate::store::errors::kind::ErrorKind;
 use crate::store::errors::observation::Observation;
+use crate::store::hub::HubFiles;
 use crate::sys::text;
 
-pub fn hub(app: &App) -> Vec<Observation> {
-    if !app.state.hub.is_joined(&app.config) {
+pub fn hub(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
+    if !hub_files.is_joined(config) {
         return Vec::new();
     }
-    let Some(fault) = app.state.hub.fault.load() else {
-        let jobs = app.state.hub.jobs.load().unwrap_or_default().total();
+    let Some(fault) = hub_files.fault.load() else {
+        let jobs = hub_files.jobs.load().unwrap_or_default().total();
         let state = format!(
             "it answers; {} waiting, {} in progress",
             jobs.waiting, jobs.working
@@ -39,13 +40,11 @@ pub fn hub(app: &App) -> Vec<Observation> {
 
 /// Reports hub roles whose privileges would let them read other members' data. A role can gain a
 /// privilege after `hub grant` has checked it.
-pub fn powerful_members(app: &App) -> Vec<Observation> {
-    let members = app
-        .state
-        .hub
+pub fn powerful_members(config: &Config, hub_files: &HubFiles) -> Vec<Observation> {
+    let members = hub_files
         .powerful_members
         .load()
-        .filter(|_| app.state.hub.is_joined(&app.config));
+        .filter(|_| hub_files.is_joined(config));
     let mut observations = Vec::new();
     for (role, how) in members.unwrap_or_default().roles {
         let state = format!("the role {role} {how}, so it could read other members' data");

@@ -4,15 +4,17 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::job::{HubFault, Submission};
-use crate::app::App;
+use crate::config::Config;
+use crate::store::State;
 use crate::store::drain_lock;
+use crate::store::drain_lock::LockFolder;
 use crate::store::drain_lock::{Acquired, DrainLock};
 use crate::store::journal::QueueLock;
 use crate::sys::disk::{self, Durability};
 
-pub fn queue_here(app: &App, job: &Submission) -> Result<()> {
-    let file = app.state.hub.keep_returned(job)?;
-    let queue = &app.state.queue;
+pub fn queue_here(state: &State, job: &Submission) -> Result<()> {
+    let file = state.hub.keep_returned(job)?;
+    let queue = &state.queue;
     if queue.lines()?.iter().all(|line| line.transcript() != file) {
         queue.append(&[job.origin.entry(file)], Durability::Synced)?;
     }
@@ -29,8 +31,8 @@ pub struct Left {
     pub staying: Option<usize>,
 }
 
-pub fn keep_drains_out(app: &App) -> Result<DrainLock> {
-    let pid = match app.state.drain_lock.acquire()? {
+pub fn keep_drains_out(drain_lock: &LockFolder) -> Result<DrainLock> {
+    let pid = match drain_lock.acquire()? {
         Acquired::Held { lock, .. } => return Ok(lock),
         Acquired::Busy { pid } => pid,
         Acquired::LostRace => None,
@@ -44,18 +46,16 @@ pub fn keep_drains_out(app: &App) -> Result<DrainLock> {
 /// Leaves the hub: syncs once more, takes this machine's waiting jobs back, and removes the local
 /// hub state. With `force`, it succeeds even if the hub cannot be used.
 pub fn leave(
-    app: &App,
+    config: &Config,
+    state: &State,
     force: bool,
     take_jobs_back: impl FnOnce(&mut Left) -> Result<()>,
 ) -> Result<Left> {
-    app.config.require_valid()?;
+    config.require_valid()?;
+    ensure!(state.hub.is_joined(config), "this machine has no hub");
+    let _lock = keep_drains_out(&state.drain_lock)?;
     ensure!(
-        app.state.hub.is_joined(&app.config),
-        "this machine has no hub"
-    );
-    let _lock = keep_drains_out(app)?;
-    ensure!(
-        force || !app.state.hub.attempts.may_have_open(),
+        force || !state.hub.attempts.may_have_open(),
         "a call for one of the hub's jobs is not settled yet; `reflect-drain run` settles it, and `hub leave --force` gives it up"
     );
     let mut left = Left::default();
@@ -69,14 +69,14 @@ pub fn leave(
         done => done?,
     }
     // Taking the lock completes any interrupted settlement, which may add to the outbox.
-    drop(QueueLock::take(&app.state)?);
-    for file in app.state.hub.unsent()? {
-        for job in app.state.hub.read_unsent(&file)? {
-            queue_here(app, &job)?;
+    drop(QueueLock::take(state)?);
+    for file in state.hub.unsent()? {
+        for job in state.hub.read_unsent(&file)? {
+            queue_here(state, &job)?;
             left.returned += 1;
         }
         disk::remove(&file)?;
     }
-    app.state.hub.leave()?;
+    state.hub.leave()?;
     Ok(left)
 }

@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::address::Address;
 use super::job::{Counts, JobState, ListedJob};
 use super::origins::{JobLine, Places};
-use crate::app::App;
+use crate::config::Config;
+use crate::store::State;
+use crate::store::hub::HubFiles;
 
 #[derive(Serialize)]
 pub struct HubView {
@@ -24,19 +26,17 @@ pub struct HubView {
 }
 
 /// Returns the cached state of the hub, or `None` if there is no hub. It opens no connection.
-pub fn view(app: &App, signatures: &[String]) -> Option<HubView> {
-    if !app.state.hub.is_joined(&app.config) {
+pub fn view(config: &Config, hub_files: &HubFiles, signatures: &[String]) -> Option<HubView> {
+    if !hub_files.is_joined(config) {
         return None;
     }
-    let settings = app.settings();
-    let address = app
-        .state
-        .hub
-        .url_in_use(&app.config)
+    let settings = &config.settings;
+    let address = hub_files
+        .url_in_use(config)
         .ok()
         .flatten()
         .and_then(|url| Address::parse(&url).ok());
-    let jobs = app.state.hub.jobs.load().unwrap_or_default();
+    let jobs = hub_files.jobs.load().unwrap_or_default();
     Some(HubView {
         url: address
             .map(|address| address.to_string())
@@ -44,14 +44,14 @@ pub fn view(app: &App, signatures: &[String]) -> Option<HubView> {
         works_for: settings.hub_work.then(|| signatures.join(", ")),
         jobs: jobs.total(),
         jobs_by_writer: jobs.by_writer,
-        unsent: unsent(app).len(),
-        fault: app.state.hub.fault.load().map(|fault| fault.message),
+        unsent: unsent(hub_files).len(),
+        fault: hub_files.fault.load().map(|fault| fault.message),
     })
 }
 
 /// How many jobs are still to be settled; 0 without a hub.
-pub fn open_jobs(app: &App) -> usize {
-    view(app, &[]).map_or(0, |hub| hub.open_jobs())
+pub fn open_jobs(config: &Config, hub_files: &HubFiles) -> usize {
+    view(config, hub_files, &[]).map_or(0, |hub| hub.open_jobs())
 }
 
 impl HubView {
@@ -64,8 +64,8 @@ impl HubView {
     }
 }
 
-fn unsent(app: &App) -> Vec<ListedJob> {
-    let files = &app.state.hub;
+fn unsent(hub_files: &HubFiles) -> Vec<ListedJob> {
+    let files = hub_files;
     let mut jobs = Vec::new();
     // An unreadable outbox file is skipped here. It stops the next run, which reports it.
     for file in files.unsent().unwrap_or_default() {
@@ -86,13 +86,13 @@ fn unsent(app: &App) -> Vec<ListedJob> {
 
 /// Returns the member's jobs, each paired with its queue line: the cached list, which holds only
 /// the first jobs, and then the unsent jobs.
-pub fn jobs(app: &App) -> Vec<JobLine> {
-    if !app.state.hub.is_joined(&app.config) {
+pub fn jobs(config: &Config, state: &State) -> Vec<JobLine> {
+    if !state.hub.is_joined(config) {
         return Vec::new();
     }
-    let mut jobs = app.state.hub.jobs.load().unwrap_or_default().listed;
-    let mut unsent = unsent(app);
+    let mut jobs = state.hub.jobs.load().unwrap_or_default().listed;
+    let mut unsent = unsent(&state.hub);
     unsent.retain(|job| jobs.iter().all(|listed| listed.id != job.id));
     jobs.append(&mut unsent);
-    Places::new(&app.state).with_lines(jobs)
+    Places::new(state).with_lines(jobs)
 }

@@ -60,7 +60,9 @@ pub fn misused(error: &clap::Error) -> ExitCode {
         ..Flags::default()
     }));
     hooks::record_failure(
-        &app,
+        &app.config,
+        &app.state,
+        &app.scrubber,
         HookEvent::Other,
         "Usage",
         error.to_string().lines().next().unwrap_or_default(),

@@ -26,7 +26,9 @@ pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
         total,
         "{bar:20} {decimal_bytes} of {decimal_total_bytes} {elapsed}",
     );
-    let fetched = model_commands::fetch(&app, |bytes| shown.set_position(bytes));
+    let fetched = model_commands::fetch(&app.config, &app.notebook, |bytes| {
+        shown.set_position(bytes)
+    });
     shown.finish_and_clear();
     let fetched = fetched?;
     make_vectors(&app)?;
@@ -44,7 +46,7 @@ pub fn run(Command::Fetch: &Command, context: &mut Context) -> Result<()> {
 /// Computes the notes' missing embedding vectors, with a progress bar.
 pub fn make_vectors(app: &App) -> Result<()> {
     let shown = screen::progress_bar(0, "{bar:20} {pos} of {len} notes {elapsed}");
-    let made = model_commands::make_all_vectors(app, |so_far| {
+    let made = model_commands::make_all_vectors(app.settings(), &app.notebook, |so_far| {
         if so_far.missing > 0 {
             shown.set_length((so_far.made + so_far.missing) as u64);
             shown.set_position(so_far.made as u64);
@@ -57,7 +59,7 @@ pub fn make_vectors(app: &App) -> Result<()> {
 /// Warns if the embedding model cannot be used, so that a command does not give worse results
 /// without saying why.
 pub fn warn_if_unusable(app: &App) {
-    if let Some(error) = vectors::model_fault(app) {
+    if let Some(error) = vectors::model_fault(app.settings(), &app.notebook) {
         screen::warn(&format!(
             "notes are matched by words alone, since {error:#}"
         ));

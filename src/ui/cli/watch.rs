@@ -13,7 +13,7 @@ use crate::store::errors::finding::Finding;
 
 pub fn run(context: &mut Context) -> Result<()> {
     let app = context.app();
-    if let Some(hold) = Hold::switched_off(&app) {
+    if let Some(hold) = Hold::switched_off(&app.config, &app.state.pause) {
         let off = SwitchedOff {
             reason: hold.reason,
         };

@@ -92,7 +92,13 @@ impl Server {
                 self.proposals.load(Ordering::Relaxed) < MAX_PROPOSALS,
                 "a session may propose no more than {MAX_PROPOSALS} notes"
             );
-            let answer = match propose::propose(app, project, &asked.rule, &asked.applies_when)? {
+            let answer = match propose::propose(
+                app.editor(),
+                &app.exclusion,
+                project,
+                &asked.rule,
+                &asked.applies_when,
+            )? {
                 Holding::Held(_) => {
                     self.proposals.fetch_add(1, Ordering::Relaxed);
                     "It waits for the user, who can accept it with `reflect-drain notes review`."

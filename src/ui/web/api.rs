@@ -104,17 +104,17 @@ fn change(call: &Call) -> Answer {
     let (app, id) = (&call.app, call.segment("id"));
     let (key, value) = match call.segment("action") {
         "archive" => {
-            changes::archive(app, id).map_err(refusal)?;
+            changes::archive(app.editor(), id).map_err(refusal)?;
             ("archived", json!(true))
         }
         "restore" => {
-            changes::restore(app, id).map_err(refusal)?;
+            changes::restore(app.editor(), id).map_err(refusal)?;
             ("archived", json!(false))
         }
         "confidence" => {
             let word = posted(call)?.value.trim().parse::<Confidence>();
             let word = word.map_err(|_| Failure::refused(Refusal::NoConfidence))?;
-            changes::rate(app, id, word).map_err(refusal)?;
+            changes::rate(app.editor(), id, word).map_err(refusal)?;
             ("confidence", json!(word))
         }
         _ => return Err(Failure::new(StatusCode::NOT_FOUND, "unknown action")),
@@ -123,7 +123,7 @@ fn change(call: &Call) -> Answer {
 }
 
 fn queue_group(call: &Call) -> Answer {
-    let queued = changes::queue_group(&call.app, posted(call)?.ids).map_err(refusal)?;
+    let queued = changes::queue_group(call.app.editor(), posted(call)?.ids).map_err(refusal)?;
     reply(json!({"ok": true, "queued": queued.ids, "groups": queued.groups}))
 }
 

@@ -33,6 +33,20 @@ fn sources() -> Vec<(String, String)> {
     sources
 }
 
+/// Each part with each part that it names. A path that leaves its part starts with `crate::`.
+fn imports() -> BTreeSet<(String, String)> {
+    let import = Regex::new(r"\bcrate::(\w+|\{[^}]+\})").unwrap();
+    let mut imports = BTreeSet::new();
+    for (part, text) in sources() {
+        for found in import.captures_iter(&text) {
+            for other in found[1].trim_matches(['{', '}']).split(',') {
+                imports.insert((part.clone(), other.trim().to_owned()));
+            }
+        }
+    }
+    imports
+}
+
 #[test]
 fn the_map_has_every_part_and_no_other() {
     let parts: BTreeSet<_> = sources().into_iter().map(|(part, _)| part).collect();
@@ -43,21 +57,20 @@ fn the_map_has_every_part_and_no_other() {
 fn imports_point_down_the_map() {
     let map = mapped();
     let height = |part: &str| map.iter().rev().position(|name| name == part).unwrap();
-    let import = Regex::new(r"\bcrate::(\w+|\{[\w, ]+\})").unwrap();
-    let mut upward = BTreeSet::new();
-    for (part, text) in sources() {
-        for found in import.captures_iter(&text) {
-            for other in found[1].trim_matches(['{', '}']).split(", ") {
-                if height(other) > height(&part) {
-                    upward.insert(format!("{part} imports {other}"));
-                }
-            }
+    let mut upward = Vec::new();
+    for (part, other) in imports() {
+        if height(&other) > height(&part) {
+            upward.push(format!("{part} imports {other}"));
         }
     }
-    assert_eq!(
-        Vec::from_iter(upward),
-        ["config imports harness", "config imports writer"]
-    );
+    assert_eq!(upward, Vec::<String>::new());
+}
+
+#[test]
+fn only_the_interfaces_import_the_hub() {
+    let mut importers = imports();
+    importers.retain(|(part, other)| other == "hub" && part != "hub");
+    assert_eq!(Vec::from_iter(importers), [("ui".into(), "hub".into())]);
 }
 
 #[test]

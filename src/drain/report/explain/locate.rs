@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::app::App;
+use crate::config::Config;
 use crate::session::harness::transcripts;
+use crate::store::State;
 use crate::store::hub::view;
 use crate::store::installation;
 use crate::store::queue::entry::Entry;
@@ -18,32 +19,32 @@ pub const MIN_PREFIX: usize = 6;
 
 /// Resolves `name` to a transcript's path. A name that matches no known transcript is treated as a
 /// path.
-pub fn transcript(app: &App, name: &str) -> Result<PathBuf> {
+pub fn transcript(config: &Config, state: &State, name: &str) -> Result<PathBuf> {
     let as_path = platform::absolute(&platform::expand_home(name));
     if as_path.is_file() || name.contains('/') {
         return Ok(as_path);
     }
-    Ok(known(app, name)?.unwrap_or(as_path))
+    Ok(known(config, state, name)?.unwrap_or(as_path))
 }
 
 /// Finds the known transcript that `name` matches. Searches the queue, the archive, the hub's jobs,
 /// the markers, the ledger and the harnesses' folders, in that order.
-pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
-    let (on_hub, _): (Vec<_>, Vec<_>) = view::jobs(app).into_iter().unzip();
-    let lines = [app.state.queue.lines()?, app.state.archive.lines()?, on_hub];
+pub fn known(config: &Config, state: &State, name: &str) -> Result<Option<PathBuf>> {
+    let (on_hub, _): (Vec<_>, Vec<_>) = view::jobs(config, state).into_iter().unzip();
+    let lines = [state.queue.lines()?, state.archive.lines()?, on_hub];
     for entry in lines.iter().flatten().filter_map(|it| it.entry.as_deref()) {
         if is_meant(name, entry.session.as_deref(), &entry.transcript) {
             return Ok(Some(entry.transcript.clone()));
         }
     }
-    for marker in app.state.markers.all().into_iter().rev() {
+    for marker in state.markers.all().into_iter().rev() {
         let path = PathBuf::from(marker.transcript_path);
         if is_meant(name, Some(&marker.session), &path) {
             return Ok(Some(path));
         }
     }
     let mut in_ledger = None;
-    app.state.ledger.that_may_hold(name, |row| {
+    state.ledger.that_may_hold(name, |row| {
         if !is_meant(name, row.session.as_deref(), &row.transcript) {
             return ControlFlow::Continue(());
         }
@@ -54,8 +55,8 @@ pub fn known(app: &App, name: &str) -> Result<Option<PathBuf>> {
         return Ok(in_ledger);
     }
     for file in transcripts::list(
-        &installation::known_profiles(&app.config, &app.state.installation),
-        app.settings(),
+        &installation::known_profiles(config, &state.installation),
+        &config.settings,
     ) {
         if is_meant(name, None, file.path.as_ref()) {
             return Ok(Some(file.path.into()));

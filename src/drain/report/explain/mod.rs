@@ -78,7 +78,11 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
         !name.trim().is_empty(),
         "give a transcript's path or a session id"
     );
-    story(app, name, locate::transcript(app, name)?)
+    story(
+        app,
+        name,
+        locate::transcript(&app.config, &app.state, name)?,
+    )
 }
 
 /// Explains a session only if the drain or a harness knows its transcript, so that `name` cannot
@@ -87,7 +91,7 @@ pub fn explain_known(app: &App, name: &str) -> Result<Option<Story>> {
     if name.trim().is_empty() {
         return Ok(None);
     }
-    let transcript = locate::known(app, name)?;
+    let transcript = locate::known(&app.config, &app.state, name)?;
     transcript.map(|it| story(app, name, it)).transpose()
 }
 
@@ -102,7 +106,7 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
     for line in queued.iter().filter(|line| is_its_line(line)) {
         waiting.extend(line.entry.as_deref());
     }
-    let mut jobs = view::jobs(app);
+    let mut jobs = view::jobs(&app.config, &app.state);
     jobs.retain(|(line, _)| is_its_line(line));
     jobs.sort_by_key(|(_, job)| job.state == JobState::Archived);
     waiting.extend(jobs.iter().filter_map(|(line, _)| line.entry.as_deref()));
@@ -116,7 +120,7 @@ fn story(app: &App, name: &str, transcript: PathBuf) -> Result<Story> {
     let next = if let Some(ahead) = queued.iter().position(is_its_line) {
         next::when_queued(app, &queued[ahead], ahead)?
     } else if let Some((line, job)) = jobs.first() {
-        next::when_on_hub(app, line, job)?
+        next::when_on_hub(&app.config, &app.state, line, job)?
     } else if is_archived {
         Next::Archived(transcript.clone())
     } else if !rows.is_empty() || marker.is_some() || transcript.is_file() {

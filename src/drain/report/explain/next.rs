@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_with::SerializeDisplay;
 
 use crate::app::App;
+use crate::config::Config;
 use crate::drain::examine::{Examiner, Need};
 use crate::drain::gates::all::AllGates;
 use crate::drain::gates::hold::Hold;
@@ -18,14 +19,17 @@ use crate::drain::pass::Sessions;
 use crate::drain::sweep::hooked_since::HookedSince;
 use crate::drain::writer;
 use crate::session::record::marker::{Marker, SessionStatus};
+use crate::store::State;
 use crate::store::hub::job::{self, JobState, ListedJob};
 use crate::store::installation;
+use crate::store::installation::Installation;
 use crate::store::ledger::outcome::{Outcome, Recorded};
 use crate::store::queue::entry::Entry;
 use crate::store::queue::entry::{Line, Trigger};
 use crate::store::queue::format;
 use crate::store::queue::priority::Priority;
 use crate::sys::clock::{self, Time};
+use crate::sys::document::Document;
 use crate::sys::{disk, platform, text};
 
 /// Where a session is now, and what will happen to it.
@@ -85,7 +89,7 @@ enum Sweep {
 
 pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
     let timer = installation::timer_settings(&app.config, &app.state.installation);
-    let all = AllGates::of_timer(app, &timer)?;
+    let all = AllGates::of_timer(&app.config, &app.state, &timer)?;
     let fate = fate_of(app, line)?;
     let (gates, priority) = match &fate {
         Fate::Send(job) => (
@@ -105,14 +109,14 @@ pub fn when_queued(app: &App, line: &Line, ahead: usize) -> Result<Next> {
     }))
 }
 
-pub fn when_on_hub(app: &App, line: &Line, job: &ListedJob) -> Result<Next> {
+pub fn when_on_hub(config: &Config, state: &State, line: &Line, job: &ListedJob) -> Result<Next> {
     let hold = match job.state {
         JobState::Archived => return Ok(Next::Archived(line.transcript().to_owned())),
         JobState::Waiting => {
-            let timer = installation::timer_settings(&app.config, &app.state.installation);
+            let timer = installation::timer_settings(config, &state.installation);
             let writer =
                 writer::for_harness(&timer, job.origin.harness.as_ref().map(|it| it.0.as_str()));
-            AllGates::of_timer(app, &timer)?
+            AllGates::of_timer(config, state, &timer)?
                 .of(writer.account())
                 .hold_for(job.origin.priority(), false)
         }
@@ -152,26 +156,38 @@ fn content_of(app: &App, transcript: &Path, status: Option<SessionStatus>) -> Re
         Fate::Record(verdict) => Content::NothingToSend(verdict),
         Fate::Send(_) => Content::Unread {
             status,
-            sweep: sweep_of(transcript, modified, status, app),
+            sweep: sweep_of(
+                transcript,
+                modified,
+                status,
+                &app.config,
+                &app.state.installation,
+            ),
         },
     })
 }
 
-fn sweep_of(transcript: &Path, modified: Time, status: Option<SessionStatus>, app: &App) -> Sweep {
-    let settings = app.settings();
+fn sweep_of(
+    transcript: &Path,
+    modified: Time,
+    status: Option<SessionStatus>,
+    config: &Config,
+    installation_file: &Document<Installation>,
+) -> Sweep {
+    let settings = &config.settings;
     if settings.idle_disabled {
         return Sweep::SwitchedOff;
     }
     if status == Some(SessionStatus::Handoff) {
         return Sweep::QueuesItNext;
     }
-    let mut known = installation::known_profiles(&app.config, &app.state.installation).into_iter();
+    let mut known = installation::known_profiles(config, installation_file).into_iter();
     let Some(profile) = known.find(|profile| profile.holds(transcript, settings)) else {
         return Sweep::OutsideItsFolders;
     };
-    if !installation::profiles(&app.config, &app.state.installation).contains(&profile) {
+    if !installation::profiles(config, installation_file).contains(&profile) {
         Sweep::SkipsItsHarness(profile.harness.name())
-    } else if HookedSince::of(app).is_after(transcript, modified) {
+    } else if HookedSince::of(config, installation_file).is_after(transcript, modified) {
         Sweep::BeforeTheInstall
     } else if clock::older_than(modified, settings.idle_max_age_sec, clock::now()) {
         Sweep::TooOld

@@ -15,12 +15,14 @@ use super::synced::{Edits, Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::transfer::{self, Transfer};
 use super::{local, reconcile};
 use crate::app::App;
+use crate::config::Config;
 use crate::hub::client::notes::NoteRow;
 use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
 use crate::scrub::REDACTED;
+use crate::store::handoff::HandoffFiles;
 use crate::store::journal::QueueLock;
 use crate::store::ledger::row::NoteChanges;
 use crate::sys::{fault, text};
@@ -126,7 +128,7 @@ pub(super) fn apply(
     }
     // If two notes want the same path, the one with the older revision gets it.
     rows.sort_by_key(|row| row.revision);
-    tell_reflect(app, &rows, known, lock)?;
+    tell_reflect(&app.config, &app.state.handoff, &rows, known, lock)?;
     let files = known
         .notes
         .iter()
@@ -157,12 +159,13 @@ fn forget_lost_rows(everything: &Fetched, known: &mut SyncedNotes) {
 /// Records the incoming changes for the hand-off to reflect. Called before the files change, so
 /// that a crash causes at worst a needless reindex and never a stale index.
 fn tell_reflect(
-    app: &App,
+    config: &Config,
+    handoff_files: &HandoffFiles,
     rows: &[NoteRow],
     known: &SyncedNotes,
     lock: &QueueLock<'_>,
 ) -> Result<()> {
-    let Some(owed) = app.state.handoff.owed(&app.config) else {
+    let Some(owed) = handoff_files.owed(config) else {
         return Ok(());
     };
     let mut changes = NoteChanges::default();
@@ -174,7 +177,7 @@ fn tell_reflect(
             _ => changes.updated.push(NoteId(row.path.clone())),
         }
     }
-    app.state.handoff.save(&owed.with(&changes), lock)
+    handoff_files.save(&owed.with(&changes), lock)
 }
 
 impl Receiver<'_> {
@@ -221,7 +224,7 @@ impl Receiver<'_> {
         let reveal = |text: &str| self.outbound.aliases.reveal(&text::printable(text));
         let (text, hub_path) = (reveal(row.text.as_ref()?), reveal(&row.path));
         let [place, spare] = transfer::places(&hub_path);
-        let mut note = local::check(self.app, &spare, &text)
+        let mut note = local::check(&self.app.notebook, &spare, &text)
             .inspect_err(|error| self.leave_out(error))
             .ok()?;
         note.path = place.into();
@@ -243,9 +246,9 @@ impl Receiver<'_> {
             return None;
         }
         Some(Version {
-            note: local::read(self.app, &tracked.file).ok()?,
+            note: local::read(&self.app.notebook, &tracked.file).ok()?,
             hub_path: tracked.path().to_owned(),
-            sidecar: local::read_sidecar(self.app, &tracked.file),
+            sidecar: local::read_sidecar(&self.app.notebook, &tracked.file),
             edits: tracked.edits.clone(),
             is_unsent: true,
             predates_edits: false,
@@ -254,7 +257,8 @@ impl Receiver<'_> {
 
     fn leave_out(&self, error: &anyhow::Error) {
         local::warn(
-            self.app,
+            &self.app.state.errors,
+            &self.app.scrubber,
             &format!("a note from the hub is left out: {error:#}"),
         );
     }
@@ -424,7 +428,7 @@ impl Receiver<'_> {
         };
         // A sidecar is replaced only along with the wording, and none is added to a linked folder.
         if let Some(old) = &old {
-            let keeps_its_own = match local::read_sidecar(self.app, &old.file) {
+            let keeps_its_own = match local::read_sidecar(&self.app.notebook, &old.file) {
                 Some(_) => {
                     old.fingerprint.wording
                         == Fingerprint::of(&version.note.path, &version.note).wording
@@ -473,7 +477,7 @@ impl Receiver<'_> {
             Some(owner) => owner == id,
             None => {
                 self.transfer.is_free(&file)
-                    && local::check(self.app, &file, &version.note.text).is_ok()
+                    && local::check(&self.app.notebook, &file, &version.note.text).is_ok()
             }
         };
         if is_fit { file } else { spare }
@@ -495,7 +499,7 @@ impl Receiver<'_> {
             let stamp = self.transfer.put(file, &text, sidecar)?;
             return Ok((Note::parse(Path::new(file), text)?, stamp));
         };
-        let ours = local::read(self.app, &old.file)?.text;
+        let ours = local::read(&self.app.notebook, &old.file)?.text;
         let sent = self.outbound.note_text(&ours);
         let is_new_text = sent != self.outbound.note_text(&text);
         let mut stamp = old.stamp;

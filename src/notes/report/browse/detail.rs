@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use super::library::Library;
-use crate::app::App;
 use crate::ids::NoteId;
 use crate::notes::file::front_matter::Front;
 use crate::notes::index::card::Card;
 use crate::notes::report::{self, Evidence, NoteView, stats};
+use crate::scrub::Scrubber;
 use crate::session::record::events::NoteEvent;
+use crate::store::State;
+use crate::store::note_events::EventLog;
 use crate::sys::clock::{self, Time};
 
 /// The most proofs, merges and events that a history shows, of each.
@@ -53,24 +55,29 @@ pub enum Happening {
     Succeeded(NoteId),
 }
 
-pub fn detail(app: &App, library: &Library, card: &Card) -> Result<Detail> {
+pub fn detail(
+    state: &State,
+    scrubber: &Scrubber,
+    library: &Library,
+    card: &Card,
+) -> Result<Detail> {
     let index = &library.index;
     let note = index.read(card)?;
     let front = &note.front;
     Ok(Detail {
         note: NoteView {
-            events: stats::of_note(app, index, card).ok(),
+            events: stats::of_note(state, index, card).ok(),
             evidence: Some(Evidence::of(front)),
-            ..report::view_of(app, index, card, Some(&note))
+            ..report::view_of(scrubber, index, card, Some(&note))
         },
-        key_insight: app.scrubber.clean(&front.lesson.key_insight),
+        key_insight: scrubber.clean(&front.lesson.key_insight),
         tags: card.tags().map(str::to_owned).collect(),
-        body: app.scrubber.clean(note.body()),
-        history: history(app, card, front),
+        body: scrubber.clean(note.body()),
+        history: history(&state.events, scrubber, card, front),
     })
 }
 
-fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
+fn history(event_log: &EventLog, scrubber: &Scrubber, card: &Card, front: &Front) -> Vec<Step> {
     let step = |at, what| Step { at, what };
     let written = Happening::Written {
         by: front.writer.clone(),
@@ -86,7 +93,7 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
         steps.push(step(None, Happening::Gained(NoteId(id))));
     }
 
-    let mut dated = events(app, &card.id);
+    let mut dated = events(event_log, &card.id);
     if !front.edited_by.is_empty() {
         // A later proof also sets `updated`, so it gives the edit's time only if there is one
         // proof.
@@ -97,7 +104,7 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
     steps.extend(dated);
 
     if card.standing.has_ended() {
-        let reason = app.scrubber.clean(&front.retired_reason);
+        let reason = scrubber.clean(&front.retired_reason);
         steps.push(step(front.retired_at(), Happening::Retired { reason }));
     }
     let links = card.links();
@@ -109,10 +116,10 @@ fn history(app: &App, card: &Card, front: &Front) -> Vec<Step> {
 
 /// Returns the note's latest events from the event log. `Taught` is left out, and so is `Given`,
 /// which happens in nearly every session and is only counted.
-fn events(app: &App, id: &NoteId) -> Vec<Step> {
+fn events(event_log: &EventLog, id: &NoteId) -> Vec<Step> {
     let mut steps = Vec::new();
     // The log is only informative, so the note is shown even if the log cannot be read.
-    let _ = app.state.events.each_row(|row| {
+    let _ = event_log.each_row(|row| {
         if !matches!(row.event, NoteEvent::Given | NoteEvent::Taught) && row.notes.contains(id) {
             steps.push(Step {
                 at: Some(row.ts),

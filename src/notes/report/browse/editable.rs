@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::library::Library;
-use crate::app::App;
 use crate::notes::file::note;
 use crate::notes::index::card::Card;
+use crate::scrub::Scrubber;
 use crate::sys::text;
 
 /// The most text that a form edits. More would make too large a page.
@@ -30,10 +30,10 @@ pub struct Editable {
     pub version: String,
 }
 
-pub fn words(app: &App, library: &Library, card: &Card) -> Result<Editable> {
+pub fn words(scrubber: &Scrubber, library: &Library, card: &Card) -> Result<Editable> {
     let note = library.index.read(card)?;
     let sentences = Sentences {
-        rule: note.instruction(&app.scrubber),
+        rule: note.instruction(scrubber),
         title: text::one_line(note.title()),
         applies_when: text::one_line(&note.front.lesson.applies_when),
     };

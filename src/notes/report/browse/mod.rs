@@ -10,10 +10,10 @@ pub mod lineage;
 pub mod snippet;
 
 use super::NoteView;
-use crate::app::App;
 use crate::notes::index::card::Card;
 use crate::notes::report;
 use crate::notes::search::terms::Term;
+use crate::scrub::Scrubber;
 use library::Library;
 use snippet::Piece;
 
@@ -51,12 +51,12 @@ pub struct Listed {
 
 /// Builds a note's list item. `terms` are the search terms for its snippet, and are empty if there
 /// was no search.
-pub fn listed(app: &App, library: &Library, card: &Card, terms: &[Term]) -> Listed {
+pub fn listed(scrubber: &Scrubber, library: &Library, card: &Card, terms: &[Term]) -> Listed {
     let note = library.index.read(card).ok();
     Listed {
-        note: report::view_of(app, &library.index, card, note.as_ref()),
+        note: report::view_of(scrubber, &library.index, card, note.as_ref()),
         tags: card.tags().map(str::to_owned).collect(),
-        snippet: note.map_or(Vec::new(), |note| snippet::of(&note, terms, &app.scrubber)),
+        snippet: note.map_or(Vec::new(), |note| snippet::of(&note, terms, scrubber)),
     }
 }
 

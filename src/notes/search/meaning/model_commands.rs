@@ -9,7 +9,9 @@ use serde::Serialize;
 use super::fetch;
 use super::folder::ModelFolder;
 use super::vectors::{self, VectorProgress, Vectors};
-use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::sys::disk;
 
@@ -29,9 +31,9 @@ pub struct Fetched {
 
 /// Downloads the search model, unless an intact copy exists. `progress` is called with the number
 /// of bytes received.
-pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
-    app.config.require_valid()?;
-    let folder = ModelFolder::place(app.settings(), &app.notebook.models);
+pub fn fetch(config: &Config, notebook: &Notebook, progress: impl Fn(u64)) -> Result<Fetched> {
+    config.require_valid()?;
+    let folder = ModelFolder::place(&config.settings, &notebook.models);
     let folder = folder.context("`search_model` is off, so the model would not be used")?;
     let downloaded = folder.check(None).is_err();
     if downloaded {
@@ -45,13 +47,17 @@ pub fn fetch(app: &App, progress: impl Fn(u64)) -> Result<Fetched> {
 
 /// Gives every note a vector, however long that takes. `progress` is called with the running
 /// totals.
-pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> Result<()> {
-    if app.notebook.model_folder(app.settings()).is_none() {
+pub fn make_all_vectors(
+    settings: &Settings,
+    notebook: &Notebook,
+    mut progress: impl FnMut(VectorProgress),
+) -> Result<()> {
+    if notebook.model_folder(settings).is_none() {
         return Ok(());
     }
     // Opening the index brings the catalog up to date.
-    drop(Index::open(&app.notebook)?);
-    let path = &app.notebook.vectors;
+    drop(Index::open(notebook)?);
+    let path = &notebook.vectors;
     if Vectors::read(path).is_err() {
         disk::remove(path)?;
     }
@@ -59,7 +65,7 @@ pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> 
     let mut limit = AFTER_A_COMMAND;
     let mut made = 0;
     loop {
-        let round = vectors::refresh(app, limit)?;
+        let round = vectors::refresh(settings, notebook, limit)?;
         made += round.made;
         progress(VectorProgress { made, ..round });
         if round.missing == 0 {
@@ -72,10 +78,10 @@ pub fn make_all_vectors(app: &App, mut progress: impl FnMut(VectorProgress)) -> 
 /// Makes missing vectors for one round after a drain. Errors are ignored, as in
 /// [`after_a_command`]: a note with no vector is still found by its words, and `doctor` counts such
 /// notes.
-pub fn after_a_drain(app: &App) {
-    let _ = vectors::refresh(app, ROUND);
+pub fn after_a_drain(settings: &Settings, notebook: &Notebook) {
+    let _ = vectors::refresh(settings, notebook, ROUND);
 }
 
-pub fn after_a_command(app: &App) {
-    let _ = vectors::refresh(app, AFTER_A_COMMAND);
+pub fn after_a_command(settings: &Settings, notebook: &Notebook) {
+    let _ = vectors::refresh(settings, notebook, AFTER_A_COMMAND);
 }

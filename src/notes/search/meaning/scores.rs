@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::Vector;
 use super::encoder::PendingVectors;
 use super::vectors::{VectorFile, Vectors};
-use crate::app::App;
+use crate::config::Settings;
+use crate::notes::Notebook;
 use crate::notes::index::catalog::{Catalog, Number};
 use crate::notes::search::meaning;
 use crate::sys::disk;
@@ -37,17 +38,21 @@ impl Meaning {
     /// Encodes the passages and loads the notes' vectors. Returns `None` if the search must use
     /// words alone: there is no intact model, no vector file, or no passage that the model
     /// understands.
-    pub fn of(app: &App, passages: &[&str], deadline: Instant) -> Result<Option<Self>> {
+    pub fn of(
+        settings: &Settings,
+        notebook: &Notebook,
+        passages: &[&str],
+        deadline: Instant,
+    ) -> Result<Option<Self>> {
         let understood = passages.iter().filter(|it| meaning::understands(it));
         let passages = Vec::from_iter(understood.map(|it| (*it).to_owned()));
-        let Some(folder) = app
-            .notebook
-            .model_folder(app.settings())
+        let Some(folder) = notebook
+            .model_folder(settings)
             .filter(|_| !passages.is_empty())
         else {
             return Ok(None);
         };
-        let Some(file) = unless_damaged(app, VectorFile::open(&app.notebook.vectors))? else {
+        let Some(file) = unless_damaged(notebook, VectorFile::open(&notebook.vectors))? else {
             return Ok(None);
         };
         if folder.check(Some(file.model_stamp())).is_err() {
@@ -55,7 +60,7 @@ impl Meaning {
         }
         let pending = PendingVectors::start(folder, passages)?;
         Ok(Some(Self {
-            vectors: unless_damaged(app, file.load())?,
+            vectors: unless_damaged(notebook, file.load())?,
             passages: pending.wait(deadline)?,
         }))
     }
@@ -88,9 +93,9 @@ impl Meaning {
 
 /// Passes on the result of reading the vector file. On an error it removes the file, so that the
 /// next drain rebuilds it.
-fn unless_damaged<T>(app: &App, read: Result<T>) -> Result<T> {
+fn unless_damaged<T>(notebook: &Notebook, read: Result<T>) -> Result<T> {
     if read.is_err() {
-        let _ = disk::remove(&app.notebook.vectors);
+        let _ = disk::remove(&notebook.vectors);
     }
     read.context("the vectors of the notes were damaged, and the next drain makes them again")
 }

@@ -12,7 +12,8 @@ use super::encoder::Encoder;
 use super::folder::{ModelFolder, Stamp};
 use super::gist::{Gist, GistKey};
 use super::{DIMENSIONS, Vector};
-use crate::app::App;
+use crate::config::Settings;
+use crate::notes::Notebook;
 use crate::notes::index::catalog::{Catalog, Number};
 use crate::sys::blocks::{BlockWriter, Blocks};
 use crate::sys::disk::{self, Durability};
@@ -86,9 +87,9 @@ impl Vectors {
 }
 
 /// Returns the error that makes the user's configured search model unusable, if there is one.
-pub fn model_fault(app: &App) -> Option<anyhow::Error> {
-    let folder = app.notebook.model_folder(app.settings())?;
-    let file = VectorFile::open(&app.notebook.vectors).unwrap_or(None);
+pub fn model_fault(settings: &Settings, notebook: &Notebook) -> Option<anyhow::Error> {
+    let folder = notebook.model_folder(settings)?;
+    let file = VectorFile::open(&notebook.vectors).unwrap_or(None);
     folder
         .check(file.as_ref().map(VectorFile::model_stamp))
         .err()
@@ -102,9 +103,13 @@ pub struct VectorProgress {
 }
 
 /// Makes the missing vectors, for no longer than `limit`. Does nothing without an intact model.
-pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
-    let path = &app.notebook.vectors;
-    let Some(folder) = app.notebook.model_folder(app.settings()) else {
+pub fn refresh(
+    settings: &Settings,
+    notebook: &Notebook,
+    limit: Duration,
+) -> Result<VectorProgress> {
+    let path = &notebook.vectors;
+    let Some(folder) = notebook.model_folder(settings) else {
         return Ok(VectorProgress::default());
     };
     let saved = VectorFile::open(path).unwrap_or(None);
@@ -112,7 +117,7 @@ pub fn refresh(app: &App, limit: Duration) -> Result<VectorProgress> {
         return Ok(VectorProgress::default());
     };
     let deadline = Instant::now() + limit;
-    Catalog::with_saved(&app.notebook, deadline, |catalog| {
+    Catalog::with_saved(notebook, deadline, |catalog| {
         let mut head = Head {
             recipe: RECIPE,
             model,

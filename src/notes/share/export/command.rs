@@ -8,15 +8,18 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::{Renewed, block};
-use crate::app::App;
+use crate::config::Config;
+use crate::notes::Notebook;
 use crate::notes::index::Index;
 use crate::notes::report;
 use crate::notes::share::export;
 use crate::notes::share::exports::Exports;
 use crate::notes::share::outdated::{self, MAX_RULES_FILE_BYTES, OutdatedFile};
 use crate::project::git;
+use crate::scrub::Scrubber;
 use crate::session::harness;
 use crate::session::harness::rules_file::{AGENTS_FILE, RulesFile};
+use crate::store::State;
 use crate::sys::disk;
 
 /// The result of `notes export`.
@@ -46,24 +49,32 @@ pub struct ExportMode {
 
 /// Writes the rules of the project in `folder` to `to`, or else to the `AGENTS.md` of its working
 /// tree.
-pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> Result<Exported> {
+pub fn export(
+    config: &Config,
+    state: &State,
+    notebook: &Notebook,
+    scrubber: &Scrubber,
+    folder: &Path,
+    to: Option<&Path>,
+    mode: ExportMode,
+) -> Result<Exported> {
     // Invalid settings may have lost a pattern for a secret, which would then be exported.
-    app.config.require_valid()?;
+    config.require_valid()?;
     let folder = fs::canonicalize(folder).with_context(|| disk::cannot_read(folder))?;
     let checkout = git::checkout_around(&folder).unwrap_or(&folder);
     let file = file_for(checkout, to)?;
 
-    let index = Index::open(&app.notebook)?;
-    let project = app.state.repositories.enter_project(&folder);
-    let rules = export::rules(&index, &project, &app.scrubber)?;
+    let index = Index::open(notebook)?;
+    let project = state.repositories.enter_project(&folder);
+    let rules = export::rules(&index, &project, scrubber)?;
     let old = disk::read(&file, MAX_RULES_FILE_BYTES)?;
     let before = old.as_deref().unwrap_or_default();
     let old_items = block::items_in(before).with_context(|| file.display().to_string())?;
     let old_rules = Vec::from_iter(old_items.iter().map(|item| item.words.clone()));
 
     let mut ours =
-        index.with_catalog(|it| outdated::outdated(app, it, Some(&project), &old_rules))?;
-    if let Some(written) = Exports::new(&app.state.root).load().files.remove(&file) {
+        index.with_catalog(|it| outdated::outdated(&state.root, it, Some(&project), &old_rules))?;
+    if let Some(written) = Exports::new(&state.root).load().files.remove(&file) {
         ours.extend(written.rules.into_iter().map(|rule| rule.words));
     }
     let new = Renewed::of(old_items, &rules, |words| {
@@ -71,7 +82,7 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
     });
 
     if !mode.only_check && !rules.is_empty() {
-        Exports::new(&app.state.root).record(&file, checkout, &rules)?;
+        Exports::new(&state.root).record(&file, checkout, &rules)?;
     }
     if new.is_changed && !mode.only_check {
         disk::replace_through_links(&file, &block::with_items(before, &new.items)?)?;
@@ -101,10 +112,11 @@ pub fn export(app: &App, folder: &Path, to: Option<&Path>, mode: ExportMode) -> 
 }
 
 /// Returns the exported files that contain an outdated rule.
-pub fn outdated_exports(app: &App) -> Vec<OutdatedFile> {
-    let index = Index::open(&app.notebook);
-    let found =
-        index.and_then(|it| it.with_catalog(|catalog| outdated::outdated_files(app, catalog)));
+pub fn outdated_exports(state: &State, notebook: &Notebook) -> Vec<OutdatedFile> {
+    let index = Index::open(notebook);
+    let found = index.and_then(|it| {
+        it.with_catalog(|catalog| outdated::outdated_files(state, notebook, catalog))
+    });
     found.unwrap_or_default()
 }
 

@@ -6,8 +6,10 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::Read;
-use crate::app::App;
+use crate::config::Config;
+use crate::config::Settings;
 use crate::ids;
+use crate::notes::edit::locked::Editor;
 use crate::notes::edit::locked::{Desk, at_desk};
 use crate::notes::file::front_matter;
 use crate::notes::file::lesson::{Lesson, Provenance};
@@ -17,8 +19,11 @@ use crate::notes::learn::quote::{Said, Speaker};
 use crate::notes::report::NoteView;
 use crate::notes::share::{export, import};
 use crate::project::{Project, git};
+use crate::scrub::Scrubber;
 use crate::session::harness::{self, Harness};
 use crate::store::installation;
+use crate::store::installation::Installation;
+use crate::sys::document::Document;
 use crate::sys::{disk, platform};
 
 /// The result of `notes import`.
@@ -63,12 +68,12 @@ pub fn memory_of(project: &Project) -> Result<PathBuf> {
 }
 
 /// Holds the rules of a file or a folder for review. The notes are global if `project` is `None`.
-pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Imported> {
-    app.config.require_valid()?;
-    let files = import::read(from, &app.scrubber)?;
+pub fn import(editor: Editor<'_>, from: &Path, project: Option<Project>) -> Result<Imported> {
+    editor.config.require_valid()?;
+    let files = import::read(from, editor.scrubber)?;
     let mut imported = Imported {
         from: from.to_owned(),
-        read_by: readers(app, &files),
+        read_by: readers(editor.config, &editor.state.installation, &files),
         ..Imported::default()
     };
     for read in &files {
@@ -85,11 +90,11 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
         from.display()
     );
     let mut provenance = Provenance::without_session(ids::new_id(), front_matter::IMPORT, project);
-    at_desk(app, |desk| {
+    at_desk(editor, |desk| {
         // An export may reword the paths in a rule, so compare with the exported wording too.
         let mut exported = Vec::new();
         if let Some(project) = &provenance.project {
-            exported = export::rules(desk.notes.index(), project, &app.scrubber)?;
+            exported = export::rules(desk.notes.index(), project, editor.scrubber)?;
         }
         for read in &files {
             provenance.transcript.clone_from(&read.file);
@@ -97,7 +102,13 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
                 if exported.iter().any(|rule| rule.words == lesson.rule) {
                     imported.known += 1;
                 } else {
-                    imported.hold(app, desk, lesson, &provenance)?;
+                    imported.hold(
+                        &editor.config.settings,
+                        editor.scrubber,
+                        desk,
+                        lesson,
+                        &provenance,
+                    )?;
                 }
             }
         }
@@ -108,21 +119,21 @@ pub fn import(app: &App, from: &Path, project: Option<Project>) -> Result<Import
 impl Imported {
     fn hold(
         &mut self,
-        app: &App,
+        settings: &Settings,
+        scrubber: &Scrubber,
         desk: &mut Desk<'_>,
         lesson: &Lesson,
         provenance: &Provenance,
     ) -> Result<()> {
         let said = Said::on_reading(Speaker::Nobody, provenance);
-        let Some(draft) = Draft::new(lesson, said, Change::default(), provenance, &app.scrubber)
-        else {
+        let Some(draft) = Draft::new(lesson, said, Change::default(), provenance, scrubber) else {
             self.left_out.push(LeftOut {
                 file: provenance.transcript.clone(),
                 line: lesson.rule.clone(),
             });
             return Ok(());
         };
-        match offer::hold(&mut desk.notes, &draft, app.settings().review)? {
+        match offer::hold(&mut desk.notes, &draft, settings.review)? {
             Holding::Held(path) => self.held.push(desk.report(&path)?.note),
             Holding::InUse => self.known += 1,
             Holding::Waiting => self.waiting += 1,
@@ -133,15 +144,18 @@ impl Imported {
 }
 
 /// Returns the names of the user's harnesses that read one of `files` at every session start.
-fn readers(app: &App, files: &[Read]) -> Vec<&'static str> {
+fn readers(
+    config: &Config,
+    installation_file: &Document<Installation>,
+    files: &[Read],
+) -> Vec<&'static str> {
     let reads = |harness: &dyn Harness, file: &Path| {
         let folder = file.parent().unwrap_or(file);
         let top = git::checkout_around(folder).unwrap_or(folder);
         let its_files = harness.rules_files(top, top);
         its_files.iter().any(|its| disk::is_same_file(its, file))
     };
-    let mut harnesses =
-        installation::harnesses(&app.config, app.state.installation.load().as_ref());
+    let mut harnesses = installation::harnesses(config, installation_file.load().as_ref());
     harnesses.retain(|harness| files.iter().any(|read| reads(*harness, &read.file)));
     harnesses.iter().map(|harness| harness.name()).collect()
 }

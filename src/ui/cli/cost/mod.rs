@@ -74,7 +74,14 @@ pub fn run(arguments: &Arguments, context: &mut Context) -> Result<()> {
         return context.screen.report(&quota::quota(&app)?, draw);
     }
     let span = span(&arguments.since)?;
-    let costs = cost::costs(&app, span, arguments.by, clock::now())?;
+    let costs = cost::costs(
+        &app.config,
+        &app.state,
+        &app.notebook,
+        span,
+        arguments.by,
+        clock::now(),
+    )?;
     let folder = platform::tilde(&app.state.root);
     context.screen.report(&costs, |screen, costs| {
         if Screen::is_terminal() {

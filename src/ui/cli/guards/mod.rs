@@ -114,7 +114,7 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         command,
         Command::List(_) | Command::Add(_) | Command::Test(_)
     );
-    if is_about_now && let Some(reason) = listing::why_idle(app) {
+    if is_about_now && let Some(reason) = listing::why_idle(&app.config, &app.state.installation) {
         screen::warn(&format!("guards stop nothing for now: {reason}"));
     }
     if is_about_now && !app.config.problems.is_empty() {
@@ -123,14 +123,16 @@ pub fn run(command: Command, context: &mut Context) -> Result<()> {
         );
     }
     match command {
-        Command::List(only) => {
-            draw::list(screen, &listing::list(app, only.project(app)?)?, NONE_YET)
-        }
+        Command::List(only) => draw::list(
+            screen,
+            &listing::list(&app.notebook, &app.scrubber, only.project(app)?)?,
+            NONE_YET,
+        ),
         Command::Add(arguments) => add(app, screen, arguments),
         Command::Remove(notes) => draw::changes(
             screen,
             "Now unguarded",
-            &guard_commands::remove(app, &notes.ids)?,
+            &guard_commands::remove(app.editor(), &notes.ids)?,
         ),
         Command::Replay(arguments) => replay::run(app, screen, arguments),
         Command::Test(arguments) => test(app, screen, arguments),
@@ -146,13 +148,18 @@ fn add(app: &App, screen: &mut Screen, arguments: Add) -> Result<()> {
     };
     let changed = match &arguments.rule {
         Some(rule) => guard_commands::add_with_rule(
-            app,
+            app.editor(),
             rule,
             arguments.place.project(app)?,
             &patterns,
             action,
         )?,
-        None => guard_commands::add(app, &arguments.id.unwrap_or_default(), &patterns, action)?,
+        None => guard_commands::add(
+            app.editor(),
+            &arguments.id.unwrap_or_default(),
+            &patterns,
+            action,
+        )?,
     };
     screen.report(&changed, |screen, changed| {
         draw::change(screen, "Guarded", changed)
@@ -164,7 +171,12 @@ fn test(app: &App, screen: &mut Screen, arguments: Test) -> Result<()> {
         Some(path) => Act::replacing(&path, "", &arguments.text.unwrap_or_default()),
         None => Act::Shell(arguments.command.unwrap_or_default()),
     };
-    let trial = listing::test(app, &act, &typed_folder(&arguments.project)?)?;
+    let trial = listing::test(
+        app.matcher(),
+        &app.notebook,
+        &act,
+        &typed_folder(&arguments.project)?,
+    )?;
     draw::warn_of(&trial.skipped);
     screen.report(&trial, draw_trial)
 }

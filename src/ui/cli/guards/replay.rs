@@ -46,7 +46,12 @@ pub fn run(app: &App, screen: &mut Screen, arguments: Arguments) -> Result<()> {
         since: arguments.since,
         patterns: arguments.patterns.into(),
     };
-    let replay = replay::replay(app, &request)?;
+    let replay = replay::replay(
+        app.matcher(),
+        &app.notebook,
+        &app.state.installation,
+        &request,
+    )?;
     draw::warn_of(&replay.skipped);
     screen.report(&replay, draw_all)
 }

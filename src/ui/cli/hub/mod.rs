@@ -151,11 +151,12 @@ pub fn share(_: &App, _: &mut Screen, _: &str) -> Result<()> {
 }
 
 fn leave(app: &App, screen: &mut Screen, force: bool) -> Result<()> {
-    let take_jobs_back = |left: &mut Left| match crate::drain::shared_queue(app, HUB)? {
-        Some(hub) => hub.take_jobs_back(app, left),
-        None => Ok(()),
-    };
-    let left = leave::leave(app, force, take_jobs_back)?;
+    let take_jobs_back =
+        |left: &mut Left| match crate::drain::shared_queue(&app.config, &app.state.hub, HUB)? {
+            Some(hub) => hub.take_jobs_back(app, left),
+            None => Ok(()),
+        };
+    let left = leave::leave(&app.config, &app.state, force, take_jobs_back)?;
     screen.report(&left, |screen, left| {
         draw_left(screen, left);
         if app.config.hub_url.is_some() {

@@ -15,7 +15,7 @@ use crate::notes::file::note;
 
 /// Opens the note in the editor and saves the result. Returns `None` if the text is unchanged.
 pub fn edit(app: &App, name: &str) -> Result<Option<Changed>> {
-    let opened = own_words::open(app, name)?;
+    let opened = own_words::open(&app.notebook, name)?;
     let mut copy = tempfile::Builder::new()
         .prefix("note-")
         .suffix(".md")
@@ -28,7 +28,7 @@ pub fn edit(app: &App, name: &str) -> Result<Option<Changed>> {
         if text == opened.text {
             return Ok(None);
         }
-        own_words::save(app, &opened, text).map(Some)
+        own_words::save(app.editor(), &opened, text).map(Some)
     });
     saved.or_else(|error| {
         let kept = copy.keep()?;

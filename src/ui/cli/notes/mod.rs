@@ -244,11 +244,19 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
         Command::List {
             review: true, only, ..
         } => {
-            let held = report::list(app, &only.filter(app, Standings::Held)?)?;
+            let held = report::list(
+                &app.notebook,
+                &app.scrubber,
+                &only.filter(app, Standings::Held)?,
+            )?;
             draw::list(screen, &held, review::NONE_HELD)
         }
         Command::List { all, only, .. } => {
-            let listed = report::list(app, &only.filter(app, standings(all))?)?;
+            let listed = report::list(
+                &app.notebook,
+                &app.scrubber,
+                &only.filter(app, standings(all))?,
+            )?;
             draw::list(screen, &listed, "No notes yet.")
         }
         Command::Search {
@@ -259,7 +267,9 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
         } => {
             model::warn_if_unusable(app);
             let found = report::search(
-                app,
+                app.settings(),
+                &app.notebook,
+                &app.scrubber,
                 &words.join(" "),
                 limit,
                 &only.filter(app, standings(all))?,
@@ -268,12 +278,17 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
         }
         Command::Show { id } => show(app, screen, &id),
         Command::Stats(only) => screen.report(
-            &crate::notes::report::stats::stats(app, only.project(app)?)?,
+            &crate::notes::report::stats::stats(
+                &app.state,
+                &app.notebook,
+                &app.scrubber,
+                only.project(app)?,
+            )?,
             stats::draw,
         ),
         Command::Add { text, pin, place } => {
             let added = own_words::add(
-                app,
+                app.editor(),
                 &text.join(" "),
                 place.project(app)?,
                 Extra::pin_if(pin),
@@ -302,38 +317,48 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
                 applies_when,
             },
         ),
-        Command::Pin(notes) => {
-            draw::changes(screen, "Pinned", &commands::pin(app, &notes.ids, true)?)
-        }
-        Command::Unpin(notes) => {
-            draw::changes(screen, "Unpinned", &commands::pin(app, &notes.ids, false)?)
-        }
+        Command::Pin(notes) => draw::changes(
+            screen,
+            "Pinned",
+            &commands::pin(app.editor(), &notes.ids, true)?,
+        ),
+        Command::Unpin(notes) => draw::changes(
+            screen,
+            "Unpinned",
+            &commands::pin(app.editor(), &notes.ids, false)?,
+        ),
         Command::Move { ids, from, place } => {
             let from = from.as_deref().map(typed_path);
             let movers = from.as_deref().map_or(Movers::Named(&ids), Movers::From);
-            let moved = commands::refile(app, &movers, place.project(app)?.as_ref())?;
+            let moved = commands::refile(app.editor(), &movers, place.project(app)?.as_ref())?;
             draw::changes(screen, "Moved", &moved)
         }
-        Command::Merge { ids } => screen.report(&commands::merge(app, &ids)?, |screen, kept| {
-            draw::change(screen, "Merged into", kept);
-            screen.paragraph("`notes unmerge ID` undoes this.");
-        }),
-        Command::Unmerge { id } => draw::changes(screen, "In use", &commands::unmerge(app, &id)?),
-        Command::Review(only) => review::run(app, screen, &only.filter(app, Standings::Held)?),
-        Command::Accept(notes) => {
-            draw::changes(screen, "In use", &commands::accept(app, &notes.ids)?)
+        Command::Merge { ids } => {
+            screen.report(&commands::merge(app.editor(), &ids)?, |screen, kept| {
+                draw::change(screen, "Merged into", kept);
+                screen.paragraph("`notes unmerge ID` undoes this.");
+            })
         }
+        Command::Unmerge { id } => {
+            draw::changes(screen, "In use", &commands::unmerge(app.editor(), &id)?)
+        }
+        Command::Review(only) => review::run(app, screen, &only.filter(app, Standings::Held)?),
+        Command::Accept(notes) => draw::changes(
+            screen,
+            "In use",
+            &commands::accept(app.editor(), &notes.ids)?,
+        ),
         Command::Retire { notes, reason } => draw::changes(
             screen,
             "Retired",
-            &commands::retire(app, &notes.ids, &reason)?,
+            &commands::retire(app.editor(), &notes.ids, &reason)?,
         ),
         Command::Tidy(arguments) => tidy::run(&arguments, context),
         Command::Share { id } => super::hub::share(app, screen, &id),
         Command::Export(arguments) => share::export(app, screen, &arguments),
         Command::Import(arguments) => share::import(app, screen, &arguments),
         Command::Reindex => {
-            let done = commands::reindex(app)?;
+            let done = commands::reindex(app.editor())?;
             model::warn_if_unusable(app);
             model::make_vectors(app)?;
             screen.report(&done, |screen, done| {
@@ -347,7 +372,7 @@ fn run_with(app: &App, command: Command, context: &mut Context) -> Result<()> {
 /// Runs `notes show`. Only the note's file goes to stdout, so that it can be piped; its statistics
 /// go to stderr.
 fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
-    let note = report::show_with_events(app, name)?;
+    let note = report::show_with_events(&app.state, &app.notebook, &app.scrubber, name)?;
     if screen.is_json() {
         return screen.json(&note);
     }
@@ -361,10 +386,12 @@ fn show(app: &App, screen: &mut Screen, name: &str) -> Result<()> {
 fn edit(app: &App, screen: &mut Screen, name: &str, words: &Words) -> Result<()> {
     let mut rule_before_editor = None;
     let edited = if *words == Words::default() {
-        rule_before_editor = report::show(app, name).map(|note| note.rule).ok();
+        rule_before_editor = report::show(&app.notebook, &app.scrubber, name)
+            .map(|note| note.rule)
+            .ok();
         editor::edit(app, name)?
     } else {
-        Some(own_words::reword(app, name, words, None)?)
+        Some(own_words::reword(app.editor(), name, words, None)?)
     };
     screen.report(&edited, |screen, edited| match edited {
         Some(changed) => {

@@ -28,7 +28,7 @@ enum Choice {
 }
 
 pub fn run(app: &App, screen: &mut Screen, filter: &Filter) -> Result<()> {
-    let held = report::list(app, filter)?;
+    let held = report::list(&app.notebook, &app.scrubber, filter)?;
     let is_attended = io::stdin().is_terminal() && console::user_attended();
     if held.notes.is_empty() || screen.is_json() || !is_attended {
         return draw::list(screen, &held, NONE_HELD);
@@ -62,7 +62,7 @@ fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
     let name = path.to_owned();
     loop {
         // A run or another terminal may have accepted or retired the note in the meantime.
-        match report::show(app, path) {
+        match report::show(&app.notebook, &app.scrubber, path) {
             Ok(note) if note.standing == Standing::Held => draw::note(screen, &note),
             _ => {
                 screen.line("It is no longer held.");
@@ -74,9 +74,12 @@ fn decide(app: &App, screen: &mut Screen, path: &str) -> Result<Choice> {
         let choice = read_choice()?;
         let done = match choice {
             Choice::Skip | Choice::Quit => return Ok(choice),
-            Choice::Accept => commands::accept(app, slice::from_ref(&name)).map(|_| "Accepted."),
+            Choice::Accept => {
+                commands::accept(app.editor(), slice::from_ref(&name)).map(|_| "Accepted.")
+            }
             Choice::Refuse => {
-                commands::retire(app, slice::from_ref(&name), commands::REFUSED).map(|_| "Refused.")
+                commands::retire(app.editor(), slice::from_ref(&name), commands::REFUSED)
+                    .map(|_| "Refused.")
             }
             Choice::Edit => editor::edit(app, path).map(|_| ""),
         };

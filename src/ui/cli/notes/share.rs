@@ -56,7 +56,15 @@ pub fn export(app: &App, screen: &mut Screen, arguments: &Export) -> Result<()> 
         only_check: arguments.check,
         prune: arguments.prune,
     };
-    let exported = command::export(app, &folder, to.as_deref(), mode)?;
+    let exported = command::export(
+        &app.config,
+        &app.state,
+        &app.notebook,
+        &app.scrubber,
+        &folder,
+        to.as_deref(),
+        mode,
+    )?;
     draw::warn_of(&exported.skipped);
     screen.report(&exported, |screen, it| {
         draw_export(screen, it, arguments.check)
@@ -100,7 +108,7 @@ fn draw_export(screen: &mut Screen, exported: &Exported, only_checked: bool) {
 /// Warns about each exported file that is out of date. Called after a command that may have changed
 /// an exported rule.
 pub fn warn_of_outdated_exports(app: &App) {
-    for outdated in command::outdated_exports(app) {
+    for outdated in command::outdated_exports(&app.state, &app.notebook) {
         screen::warn(&format!("{}; run `{}`", outdated.problem(), outdated.fix()));
     }
 }
@@ -110,7 +118,7 @@ pub fn import(app: &App, screen: &mut Screen, arguments: &Import) -> Result<()> 
         Some(path) => typed_path(path),
         None => import::command::memory_of(&project_in(app, arguments.place.folder())?)?,
     };
-    let imported = import::command::import(app, &from, arguments.place.project(app)?)?;
+    let imported = import::command::import(app.editor(), &from, arguments.place.project(app)?)?;
     screen.report(&imported, draw_import)
 }
 

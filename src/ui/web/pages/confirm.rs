@@ -218,7 +218,12 @@ fn act(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Result<()
         cards.sort_by_key(|card| card.id.0 != typed.keep);
         ensure!(cards[0].id.0 == typed.keep, "choose the note to keep");
     }
-    action.carry_out(visit.app, &visit.library.index, &cards, &particulars)
+    action.carry_out(
+        visit.app.editor(),
+        &visit.library.index,
+        &cards,
+        &particulars,
+    )
 }
 
 fn ask(
@@ -280,7 +285,7 @@ fn list(visit: &Visit<'_>, selection: &Selection<'_>, typed: &Typed) -> Markup {
     html! {
         div {
             @for (position, card) in all.iter().enumerate().take(LISTED) {
-                @let listed = listed(visit.app, &visit.library, card, &[]);
+                @let listed = listed( &visit.app.scrubber, &visit.library, card, &[]);
                 @let needs_grounds = matches!(action, Action::Accept | Action::Unguard)
                     || action.revives_a_proposal(card);
                 article.card.choosable {

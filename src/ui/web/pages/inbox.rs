@@ -59,7 +59,7 @@ fn keys() -> Markup {
 }
 
 fn item(visit: &Visit<'_>, card: &Card) -> Markup {
-    let listed = listed(visit.app, &visit.library, card, &[]);
+    let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
     let whole = html! {
         (cards::summary(&listed))
         (cards::grounds(&listed.note))
@@ -118,6 +118,6 @@ struct Unqueue {
 
 pub fn unqueue(call: &Call) -> Answer {
     let key = call.posted::<Unqueue>()?.group;
-    changes::unqueue_group(&call.app, &key).map_err(Failure::refused)?;
+    changes::unqueue_group(call.app.editor(), &key).map_err(Failure::refused)?;
     Done::Unqueue.lead_to("inbox", 1)
 }

@@ -33,7 +33,7 @@ pub fn show(call: &Call) -> Answer {
         .library
         .card(&call.asked::<Named>()?.id)
         .ok_or_else(Failure::no_note)?;
-    let detail = detail(visit.app, &visit.library, card)?;
+    let detail = detail(&visit.app.state, &visit.app.scrubber, &visit.library, card)?;
     let note = &detail.note;
     let content = html! {
         article #note data-live {

@@ -68,7 +68,7 @@ pub fn list(call: &Call) -> Answer {
                             input type="checkbox" name="id" value=(exact(&card.id.0)) data-key="x"
                                 aria-label={ "Select " (text::shorten(&card.title, 60)) };
                         }
-                        @let listed = listed(visit.app, &visit.library, card, &matches.terms);
+                        @let listed = listed( &visit.app.scrubber, &visit.library, card, &matches.terms);
                         div { (cards::or_link(card, cards::summary(&listed))) }
                     }
                 }
@@ -120,7 +120,7 @@ fn day(card: &Card) -> NaiveDate {
 }
 
 fn row(visit: &Visit<'_>, card: &Card) -> Markup {
-    let listed = listed(visit.app, &visit.library, card, &[]);
+    let listed = listed(&visit.app.scrubber, &visit.library, card, &[]);
     html! {
         li id=(cards::element_id(&card.id)) data-item tabindex="-1" {
             (cards::link(card))

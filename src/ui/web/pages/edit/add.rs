@@ -48,7 +48,7 @@ pub fn save(call: &Call) -> Answer {
 fn add(visit: &Visit<'_>, form: &Form) -> Result<Added> {
     let project = facets::place(&visit.library, &form.to, form.global)?;
     own_words::add(
-        visit.app,
+        visit.app.editor(),
         &form.rule,
         project,
         own_words::Extra::pin_if(form.pin),

@@ -83,7 +83,7 @@ fn rewrite(visit: &Visit<'_>, form: &Form) -> Result<Changed> {
     if !opened.text.contains("\r\n") {
         text = text.replace("\r\n", "\n");
     }
-    own_words::save(visit.app, &opened, text)
+    own_words::save(visit.app.editor(), &opened, text)
 }
 
 fn draw(

@@ -35,7 +35,7 @@ pub fn show(call: &Call) -> Answer {
     let visit = Visit::to_change(call, Section::Notes)?;
     let mut form: Form = call.asked()?;
     let card = visit.library.card(&form.id).ok_or_else(Failure::no_note)?;
-    let now = editable::words(visit.app, &visit.library, card)?;
+    let now = editable::words(&visit.app.scrubber, &visit.library, card)?;
     form.version = now.version;
     draw(&visit, &form, &now.sentences, None, None)
 }
@@ -50,7 +50,7 @@ pub fn save(call: &Call) -> Answer {
     let mut theirs = None;
     if refusal.status == StatusCode::CONFLICT
         && let Some(card) = visit.library.card(&form.id)
-        && let Ok(now) = editable::words(visit.app, &visit.library, card)
+        && let Ok(now) = editable::words(&visit.app.scrubber, &visit.library, card)
     {
         form.version = now.version;
         theirs = Some(now.sentences);
@@ -62,7 +62,7 @@ pub fn save(call: &Call) -> Answer {
 /// updated along with the rule.
 fn reword(visit: &Visit<'_>, form: &Form, typed: &Sentences) -> Result<()> {
     let card = visit.library.card(&form.id).context("the note has gone")?;
-    let old = editable::words(visit.app, &visit.library, card)?.sentences;
+    let old = editable::words(&visit.app.scrubber, &visit.library, card)?.sentences;
     let changed = |typed: &str, old: &str| Some(text::one_line(typed)).filter(|it| it != old);
     let words = Words {
         rule: changed(&typed.rule, &old.rule),
@@ -70,7 +70,7 @@ fn reword(visit: &Visit<'_>, form: &Form, typed: &Sentences) -> Result<()> {
         applies_when: changed(&typed.applies_when, &old.applies_when),
     };
     if words.rule.is_some() || words.title.is_some() || words.applies_when.is_some() {
-        own_words::reword(visit.app, &card.file, &words, Some(&form.version))?;
+        own_words::reword(visit.app.editor(), &card.file, &words, Some(&form.version))?;
     }
     Ok(())
 }
