@@ -30,6 +30,7 @@ impl App {
     }
 
     /// Creates an `App` that uses the notes in `folder`, whichever notes folder the settings name.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn with_notes_in(folder: &Path, mut config: Config) -> Self {
         if disk::is_same_file(folder, &config.settings.global_learnings_path) {
             return Self::new(config);

@@ -26,17 +26,6 @@ impl Budget {
         "backfill_share",
     ];
 
-    pub fn of(settings: &Settings) -> Self {
-        Self {
-            daily_max: settings.daily_max,
-            daily_usd: settings.daily_usd.map(|cap| cap.0),
-            monthly_usd: settings.monthly_usd.map(|cap| cap.0),
-            daily_tokens: settings.daily_tokens,
-            calls_per_hour: settings.calls_per_hour,
-            backfill_share: settings.backfill_share.0,
-        }
-    }
-
     pub fn impose_on(&self, settings: &mut Settings) {
         settings.daily_max = self.daily_max;
         settings.daily_usd = self.daily_usd.map(Dollars);
@@ -54,20 +43,5 @@ impl Config {
         for key in Budget::KEYS {
             self.sources.insert(key, Source::Hub);
         }
-    }
-
-    /// Builds a budget from the defaults and the given (key, value) flags. Fails if a value is
-    /// invalid.
-    pub fn budget_from_flags(typed: &[(&'static str, &str)]) -> anyhow::Result<Budget> {
-        let mut config = Self::defaults(Default::default());
-        for (key, value) in typed {
-            config.assign(
-                key,
-                &super::Raw::Text((*value).into()),
-                Source::Flag("hub budget"),
-            );
-        }
-        config.require_valid()?;
-        Ok(Budget::of(&config.settings))
     }
 }

@@ -248,7 +248,7 @@ impl Config {
 
     /// Sets `key` from `source`, or records a problem. Sources are applied strongest first, so a
     /// later value is validated and then discarded. Only `exclude` rules accumulate.
-    fn assign(&mut self, key: &str, value: &Raw, source: Source) {
+    pub fn assign(&mut self, key: &str, value: &Raw, source: Source) {
         let declaration = match declaration_of(key) {
             Ok(declaration) => declaration,
             Err(unknown) => {

@@ -1,28 +1,12 @@
 //! Computes a call's bill: the calls, tokens and dollars that it counts against the budgets.
 
 use super::judge::Called;
-use super::writer::Writer;
 use super::writer::reply::{Fault, OutputClass};
 use crate::config::Settings;
-use crate::store::attempt::{Attempt, Stage};
+use crate::store::attempt::Stage;
 use crate::store::ledger::outcome::{Charge, Outcome};
 use crate::store::ledger::row::Bill;
 use crate::store::ledger::usage::Usage;
-
-/// Estimates a call's bill from the size of its prompt alone.
-pub fn estimate(attempt: &Attempt, writer: &'static dyn Writer, settings: &Settings) -> Bill {
-    if writer.is_free() {
-        return Bill::default();
-    }
-    let usage = Usage::guessed(attempt.prompt_tokens);
-    Bill {
-        calls: 1,
-        tokens: usage.total(),
-        usage,
-        usd: writer.cost(usage, &attempt.model, settings),
-        ..Bill::default()
-    }
-}
 
 pub fn bill(called: &Called<'_>, outcome: Outcome, settings: &Settings) -> Bill {
     let Called {

@@ -43,7 +43,7 @@ impl Logins {
             .collect()
     }
 
-    fn main_folder(&self) -> PathBuf {
+    pub fn main_folder(&self) -> PathBuf {
         let name = self.harness.stored_name();
         let file = self
             .installation
@@ -83,12 +83,6 @@ impl Logins {
         } else {
             self.main_folder()
         }
-    }
-
-    /// Returns the folder that a hub job must name to use this profile, or `None` for the default.
-    pub fn unless_default(&self, profile: Option<PathBuf>) -> Option<PathBuf> {
-        let folder = profile.unwrap_or_else(|| self.main_folder());
-        (folder != self.default_folder()).then_some(folder)
     }
 
     /// Returns the folders of the profiles that a hub job may name. The job's label is matched

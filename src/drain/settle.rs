@@ -191,23 +191,6 @@ pub fn settle(
     Settled { settlement, result }
 }
 
-/// Returns the local part of a settlement that was made on the hub: its errors and its session's
-/// result.
-pub fn retell(
-    ending: &Ending<'_>,
-    row: &Row,
-    applied: &Applied,
-    past: &Past,
-    scrubber: &Scrubber,
-    now: Time,
-) -> Settlement {
-    Settlement {
-        findings: findings(ending, scrubber),
-        results: Vec::from_iter(session_result(ending, row, Some(applied), past, now)),
-        ..Settlement::default()
-    }
-}
-
 fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time) -> Row {
     let verdict = ending.verdict;
     // A call is dated when it began, so it counts against the day whose cap admitted it.
@@ -246,7 +229,7 @@ fn row(ending: &Ending<'_>, settings: &Settings, scrubber: &Scrubber, now: Time)
     row
 }
 
-fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
+pub fn findings(ending: &Ending<'_>, scrubber: &Scrubber) -> Vec<Finding> {
     let verdict = ending.verdict;
     let transcript = ending.transcript().to_string_lossy();
     let mut findings = Vec::new();
@@ -329,7 +312,7 @@ fn attempt_end(called: &Called<'_>, blame: Blame) -> Option<AttemptEnd> {
 }
 
 /// Returns the update for the session's marker, or `None` if the entry is not about a session.
-fn session_result(
+pub fn session_result(
     ending: &Ending<'_>,
     row: &Row,
     applied: Option<&Applied>,

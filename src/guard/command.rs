@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shell::wrappers::base_name;
+use super::shell::base_name;
 
 const MAX_JOINED_IN_A_CALL: usize = 6;
 const MAX_JOINED_IN_A_PATTERN: usize = 3;

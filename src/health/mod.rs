@@ -3,6 +3,7 @@
 
 pub mod assessment;
 mod basics;
+#[cfg(feature = "serve")]
 pub mod dashboard;
 pub mod doctor;
 mod gates;

@@ -1,13 +1,19 @@
 //! The state files that only the hub's worker and sync use.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::sync::synced::{SyncedByPath, SyncedNotes};
+use crate::store::hub::HubFiles;
+use crate::store::hub::Machine;
+use crate::store::hub::Membership;
 use crate::store::hub::{FOLDER, Names};
 use crate::sys::disk::Durability::Synced;
 use crate::sys::document::Document;
+use crate::sys::json;
 use crate::sys::{disk, text};
 
 pub struct SyncFiles {
@@ -39,4 +45,26 @@ impl SyncFiles {
         disk::replace(&file, note.as_bytes(), Synced)?;
         Ok(file)
     }
+}
+
+pub fn save_url(files: &HubFiles, url: &str) -> Result<()> {
+    json::save(&files.membership, &Membership { url: url.into() }, Synced)?;
+    let private = fs::Permissions::from_mode(0o600);
+    fs::set_permissions(&files.membership, private)
+        .with_context(|| format!("cannot write {}", files.membership.display()))
+}
+
+/// Returns this machine's name in the hub's jobs and rows, creating its suffix on first use.
+pub fn machine_name(files: &HubFiles) -> Result<String> {
+    let tag = match files.tag() {
+        Some(tag) => tag,
+        None => {
+            let tag = format!("{:08x}", fastrand::u32(..));
+            files.machine.save(&Machine { tag: tag.clone() })?;
+            tag
+        }
+    };
+    let host = sysinfo::System::host_name().unwrap_or_default();
+    let host = host.split('.').next().unwrap_or_default();
+    Ok(format!("{}-{tag}", text::head(host, 24)))
 }

@@ -1,5 +1,6 @@
 //! The hub: a PostgreSQL database through which several machines share jobs, a budget and notes.
 
+mod budget;
 pub mod client;
 pub mod commands;
 mod files;

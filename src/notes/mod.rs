@@ -84,6 +84,7 @@ impl Notebook {
     }
 
     /// The folder of the retired notes.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn archived(&self) -> PathBuf {
         self.root.join(ARCHIVED)
     }

@@ -4,6 +4,7 @@ mod changes;
 pub mod known;
 mod lines;
 mod message;
+#[cfg(feature = "mcp")]
 pub mod on_request;
 pub mod preview;
 pub mod prompt;

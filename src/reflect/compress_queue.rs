@@ -71,6 +71,7 @@ impl CompressQueue {
     }
 
     /// Loads the file as reflect does, which treats an empty file as damaged.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn load_strictly(&self) -> Result<Written> {
         if !self.path.exists() {
             return Ok(Written::default());
@@ -117,6 +118,7 @@ impl CompressQueue {
     }
 
     /// Adds a group unless an equal one is pending, and returns the number of groups.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn add(&self, ids: &[String], now: Time) -> Result<usize> {
         let mut written = self.load_strictly()?;
         let is_the_same = |group: &Group| {
@@ -148,6 +150,7 @@ impl CompressQueue {
 
     /// Removes a note from its groups, and drops those that are then left with fewer than two
     /// notes.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn forget(&self, id: &str) -> Result<()> {
         self.check_is_a_mapping()?;
         let mut written = self.load()?;
@@ -166,6 +169,7 @@ impl CompressQueue {
 
 impl Group {
     /// A short hash that identifies the group, however many notes it has.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn key(&self) -> String {
         text::digest(self.ids.join("\n"), 16)
     }

@@ -51,6 +51,7 @@ impl Graph {
         Ok(())
     }
 
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn relations(&self) -> Result<Vec<Relation>> {
         let Some(bytes) = disk::read(&self.path, MAX_GRAPH_BYTES)? else {
             return Ok(Vec::new());

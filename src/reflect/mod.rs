@@ -8,5 +8,6 @@ pub mod handoff;
 mod hazards;
 mod index_backup;
 pub mod installed;
+#[cfg(feature = "serve")]
 pub mod routes;
 pub mod skill;

@@ -32,7 +32,7 @@ pub const REDACTED: &str = "<REDACTED:";
 /// hook scrubs only a note's rule or two, which takes less time than building it.
 const SHORT_TEXT_BYTES: usize = 1000;
 
-const BUILT_IN: &str = include_str!("../../policies/secrets.toml");
+pub const BUILT_IN: &str = include_str!("../../policies/secrets.toml");
 
 const GENERIC: &str = "generic_secret";
 
@@ -47,7 +47,7 @@ pub type Redactions = BTreeMap<String, u64>;
 /// a pattern is compiled only once its keyword appears: most runs have nothing to scrub, and most
 /// text holds no secret.
 pub struct Scrubber {
-    user_rules: Vec<SecretRule>,
+    pub user_rules: Vec<SecretRule>,
     loaded: OnceLock<Rules>,
 }
 
@@ -175,17 +175,6 @@ impl Scrubber {
             user_rules: user_rules.to_vec(),
             loaded: OnceLock::new(),
         }
-    }
-
-    pub fn has_user_rules(&self) -> bool {
-        !self.user_rules.is_empty()
-    }
-
-    /// Returns a hash of the built-in and user patterns, to detect changes to them.
-    pub fn digest(&self) -> String {
-        let mut patterns = vec![BUILT_IN];
-        patterns.extend(self.user_rules.iter().map(|rule| rule.pattern.as_str()));
-        text::digest(patterns.join("\n"), 16)
     }
 
     /// Removes private spans and secrets from a standalone text, as opposed to a turn of a

@@ -30,7 +30,6 @@ use crate::session::record::context::Contexts;
 use crate::session::record::hook_facts::HookFacts;
 use crate::session::record::marker::{Markers, SessionStarts};
 use crate::store::errors::condition::Survey;
-use crate::sys::clock::Time;
 use crate::sys::disk;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
@@ -101,17 +100,6 @@ pub struct State {
 }
 
 impl State {
-    /// Returns when a hook last wrote a context or a marker for any session.
-    pub fn last_session_activity(&self) -> Option<Time> {
-        let folders = [&self.contexts.folder, &self.markers.folder];
-        let files = folders
-            .into_iter()
-            .flat_map(|folder| disk::list(folder).unwrap_or_default());
-        files
-            .filter_map(|file| disk::modified_at(&file.path()))
-            .max()
-    }
-
     /// Whether a call or a settlement is in progress, or was interrupted.
     pub fn needs_recovery(&self) -> bool {
         self.attempts.may_have_open() || self.journal.is_unfinished()
@@ -160,6 +148,7 @@ impl State {
 
     /// Returns a hash that changes when a file in the state folder is written, or a file is added
     /// to one of its subfolders.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn stamp(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         for entry in disk::list(&self.root).unwrap_or_default() {

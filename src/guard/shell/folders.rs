@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::wrappers::base_name;
+use super::base_name;
 use crate::sys::platform;
 
 /// The options and variables with which programs such as git, make and npm work in another folder.

@@ -9,6 +9,7 @@ pub mod nesting;
 pub mod parser;
 #[cfg(feature = "guards")]
 pub mod walk;
+#[cfg(feature = "guards")]
 pub mod wrappers;
 
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use serde_with::SerializeDisplay;
 use strum::Display;
 
+#[cfg(feature = "guards")]
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// A program and its arguments, without their quotes. Expansions stay as they were written.
@@ -42,6 +44,7 @@ pub fn shown(words: &Words) -> String {
 
 /// Why a shell line could not be parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Display, SerializeDisplay)]
+#[cfg_attr(not(feature = "guards"), expect(dead_code))]
 pub enum Unread {
     #[strum(to_string = "it is longer than 64 KiB")]
     TooLong,
@@ -66,4 +69,8 @@ pub fn commands(line: &str) -> Result<Vec<Command>, Unread> {
 #[cfg(not(feature = "guards"))]
 pub fn commands(_: &str) -> Result<Vec<Command>, Unread> {
     Err(Unread::Unparsed)
+}
+
+pub fn base_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
 }

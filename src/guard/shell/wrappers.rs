@@ -1,5 +1,7 @@
 //! Finds the command that a wrapper program, such as `sudo`, `env` or `sh -c`, runs.
 
+use super::base_name;
+
 /// What a wrapper runs: another command, a shell line, or nothing.
 pub enum Wrapped<'a> {
     Command(&'a [String]),
@@ -42,10 +44,6 @@ const WRAPPERS: [Wrapper; 9] = [
 ];
 
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
-
-pub fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
 
 pub fn wrapped(words: &[String]) -> Wrapped<'_> {
     let Some((program, arguments)) = words.split_first() else {

@@ -10,7 +10,8 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode, PgTransactionMa
 use sqlx::{ConnectOptions, Connection as _, Executor, PgConnection, Row, TransactionManager};
 use tokio::runtime::Runtime;
 
-use crate::store::hub::address::{Address, SYSTEM_AUTHORITIES};
+use crate::hub::client::address::Address;
+use crate::store::hub::address::SYSTEM_AUTHORITIES;
 use crate::store::hub::job::HubFault;
 
 type Asked<T> = Result<T, HubFault>;
@@ -32,7 +33,7 @@ impl Connection {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
-            .map_err(|error| HubFault::outage(format!("cannot connect to the hub: {error}")))?;
+            .map_err(|error| outage(format!("cannot connect to the hub: {error}")))?;
         Ok(Self {
             address: address.clone(),
             deadline,
@@ -157,7 +158,7 @@ impl Connection {
             .map(|runtime| runtime.block_on(in_time))
         {
             Some(Ok(done)) => done.map_err(|error| explain(&error, &self.address)),
-            Some(Err(_)) | None => Err(HubFault::outage(format!(
+            Some(Err(_)) | None => Err(outage(format!(
                 "the hub at {} did not answer within {}",
                 self.address,
                 humantime::format_duration(self.deadline)
@@ -211,8 +212,8 @@ fn is_on_this_machine(options: &PgConnectOptions) -> bool {
 fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
     let refusal =
         |why: String| HubFault::refusal(format!("the hub at {address} cannot be used: {why}"));
-    let outage =
-        |why: String| HubFault::outage(format!("the hub at {address} cannot be reached: {why}"));
+    let unreachable =
+        |why: String| outage(format!("the hub at {address} cannot be reached: {why}"));
     let tls = |why: String| {
         refusal(format!(
             "TLS failed ({why}); if its provider has a certificate authority of its own, download that \
@@ -245,7 +246,7 @@ fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
                     .iter()
                     .any(|class| code.starts_with(class)) =>
                 {
-                    outage(said)
+                    unreachable(said)
                 }
                 _ => refusal(said),
             }
@@ -254,8 +255,15 @@ fn explain(error: &sqlx::Error, address: &Address) -> HubFault {
         sqlx::Error::Io(error) => match error.kind() {
             // How rustls reports a certificate that it does not accept.
             std::io::ErrorKind::InvalidData => tls(error.to_string()),
-            _ => outage(error.to_string()),
+            _ => unreachable(error.to_string()),
         },
         _ => refusal(error.to_string()),
+    }
+}
+
+pub fn outage(message: impl Into<String>) -> HubFault {
+    HubFault {
+        is_outage: true,
+        message: message.into(),
     }
 }

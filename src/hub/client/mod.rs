@@ -2,6 +2,7 @@
 //!
 //! Data from the hub is untrusted, so nothing here turns it into a path.
 
+pub mod address;
 pub mod argument;
 pub mod connection;
 pub mod jobs;
@@ -20,8 +21,8 @@ use serde::{Deserialize, Serialize};
 use crate::config::Budget;
 use crate::config::Config;
 use crate::config::Settings;
+use crate::hub::client::address::Address;
 use crate::store::hub::HubFiles;
-use crate::store::hub::address::Address;
 use crate::store::hub::job::HubFault;
 use argument::Argument;
 use connection::Connection;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::Hub;
 use super::argument::Argument;
-use crate::store::hub::address::Address;
+use crate::hub::client::address::Address;
 use crate::store::hub::job::HubFault;
 use crate::sys::fault;
 

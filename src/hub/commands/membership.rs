@@ -5,11 +5,12 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::config::Budget;
+use crate::hub::budget;
 use crate::hub::client::Hub;
+use crate::hub::client::address::Address;
 use crate::hub::sync::Syncer;
 use crate::hub::worker::take_back::take_back;
 use crate::hub::worker::{mirror, submit};
-use crate::store::hub::address::Address;
 use crate::store::hub::job::{JobState, Synced};
 use crate::store::hub::leave::{Left, keep_drains_out};
 use crate::store::hub::origins::Places;
@@ -34,7 +35,7 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
     let before = hub.member()?;
     let files = &app.state.hub;
     let _lock = keep_drains_out(&app.state.drain_lock)?;
-    files.save_url(address.with_password())?;
+    crate::hub::files::save_url(files, address.with_password())?;
     files.fault.remove()?;
 
     let member = mirror::refresh(app.settings(), &app.state, &app.scrubber, &mut hub)?;
@@ -45,7 +46,7 @@ pub fn join(app: &App, address: &Address) -> Result<Joined> {
         url: address.to_string(),
         role: member.role,
         set_the_budget: before.budget.is_none(),
-        budget: member.budget.unwrap_or_else(|| Budget::of(app.settings())),
+        budget: member.budget.unwrap_or_else(|| budget::of(app.settings())),
         synced: syncer.synced,
     })
 }

@@ -14,6 +14,7 @@ use serde_json::json;
 use super::worker::{mirror, with_hub};
 use crate::app::App;
 use crate::config::{Budget, Config};
+use crate::hub::budget;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::hub::PowerfulMembers;
@@ -34,10 +35,10 @@ pub fn look(config: &Config, state: &State, scrubber: &Scrubber) -> Result<()> {
 /// Sets the caps in `typed` for all of the member's machines, and returns the whole budget.
 pub fn budget(app: &App, typed: &[(&'static str, &str)]) -> Result<Budget> {
     app.config.require_valid()?;
-    let parsed = json!(Config::budget_from_flags(typed)?);
+    let parsed = json!(budget::from_flags(typed)?);
     let caps: BTreeMap<_, _> = typed.iter().map(|(key, _)| (key, &parsed[key])).collect();
     with_hub(&app.config, &app.state.hub, |hub| {
-        let budget = hub.set_budget(&caps, &Budget::of(app.settings()))?;
+        let budget = hub.set_budget(&caps, &budget::of(app.settings()))?;
         mirror::refresh(app.settings(), &app.state, &app.scrubber, hub)?;
         Ok(budget)
     })

@@ -7,6 +7,7 @@ use crate::app::App;
 use crate::config::Budget;
 use crate::drain::gates::budget::Spend;
 use crate::drain::writer;
+use crate::hub::files;
 use crate::hub::worker::{mirror, with_hub};
 use crate::store::hub::view::{HubView, view};
 
@@ -32,7 +33,7 @@ pub fn status(app: &App) -> Result<Option<HubStatus>> {
             hub.lock_spending()?,
         ))
     })?;
-    let machine = app.state.hub.machine_name()?;
+    let machine = files::machine_name(&app.state.hub)?;
     Ok(view(
         &app.config,
         &app.state.hub,

@@ -128,7 +128,7 @@ pub fn secret_names(note: &Note, scrubber: &Scrubber, has_new_patterns: bool) ->
     names.retain(|name| {
         // If the title has changed, the words of the old title may be anywhere in the note.
         let is_of_title = words_of(name) == titles_words;
-        let is_doubtful = has_new_patterns && scrubber.has_user_rules() && !is_of_title;
+        let is_doubtful = has_new_patterns && !scrubber.user_rules.is_empty() && !is_of_title;
         is_doubtful
             || has_secret(name)
             || has_secret(if is_of_title {

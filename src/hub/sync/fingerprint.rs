@@ -25,7 +25,8 @@ impl Fingerprint {
     /// Computes a note's fingerprint. `file` is relative to the knowledge base.
     pub fn of(file: &Path, note: &Note) -> Self {
         let front = &note.front;
-        let mut lines: Vec<_> = note.front_matter().lines().collect();
+        let front_matter = &note.text[note.yaml.clone().unwrap_or_default()];
+        let mut lines: Vec<_> = front_matter.lines().collect();
         let has_a_name = !front.created.is_empty() && !yaml::lines_of_key(&lines, "id").is_empty();
         for key in NOT_WORDING {
             lines.drain(yaml::lines_of_key(&lines, key));

@@ -35,11 +35,12 @@ use tracing::info;
 use super::client::notes::{NoteRow, PAGE_BYTES, PAGE_NOTES};
 use super::client::{Hub, Member};
 use crate::app::App;
+use crate::hub::client::connection;
 use crate::hub::files::SyncFiles;
 use crate::notes::edit::operations::Operations;
 use crate::notes::index::Index;
 use crate::store::hub::Names;
-use crate::store::hub::job::{HubFault, Synced};
+use crate::store::hub::job::Synced;
 use crate::store::journal::QueueLock;
 use crate::sys::{disk, fault, text};
 use fetch::Fetched;
@@ -108,7 +109,7 @@ impl<'a> Syncer<'a> {
                 return self.scrub_hub(hub);
             }
         }
-        bail!(HubFault::outage(
+        bail!(connection::outage(
             "other machines keep changing the hub's notes; the next run sends ours"
         ))
     }
@@ -205,7 +206,10 @@ impl<'a> Syncer<'a> {
     /// Scans the files for changes, and works out what must now be scrubbed or withheld from the
     /// hub.
     fn survey(&mut self, index: &Index) -> Result<(Survey, Outbound<'a>)> {
-        let has_new_patterns = !self.known.patterns.starts_with(&self.app.scrubber.digest());
+        let has_new_patterns = !self
+            .known
+            .patterns
+            .starts_with(&redact::patterns_digest(&self.app.scrubber));
         if has_new_patterns {
             // Any note's name may contain a secret now, so clear the stamps to reread every note.
             for note in self.known.notes.values_mut() {
@@ -244,7 +248,7 @@ impl<'a> Syncer<'a> {
     /// secret.
     fn patterns(&self) -> String {
         let names = Vec::from_iter(self.secret_names.iter().cloned()).join("\n");
-        self.app.scrubber.digest() + &text::digest(names, 16)
+        redact::patterns_digest(&self.app.scrubber) + &text::digest(names, 16)
     }
 
     fn save(&mut self) -> Result<()> {

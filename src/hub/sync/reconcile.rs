@@ -10,9 +10,11 @@ use crate::notes::file::set_keys;
 use crate::notes::file::set_keys::Yaml::{Plain, Text, Texts};
 use crate::notes::index::card::Standing;
 use crate::notes::learn::draft::file_stem;
-use crate::notes::learn::trust::Doubt;
 use crate::notes::{ARCHIVED, REVIEW, stem_of};
 use crate::sys::clock;
+
+/// Why the edit that lost waits for review.
+const CONFLICT: &str = "another machine changed the same note at the same time";
 
 /// Returns the winner of a conflict with the loser's extra proofs added, confirmed if the loser is,
 /// and pinned as `is_pinned` says. `None` if that changes nothing or the keys cannot be edited.
@@ -56,7 +58,7 @@ pub fn as_retired(note: &Note, reason: &str) -> Option<Note> {
 /// base.
 pub fn as_other_edit(loser: &Note, winner: &Note) -> (String, String) {
     let stem = file_stem(&format!("other edit {}", loser.title()), &loser.text);
-    let (id, doubt) = (NoteId::of_stem(&stem).0, Doubt::Conflict.to_string());
+    let (id, doubt) = (NoteId::of_stem(&stem).0, CONFLICT);
     let (targets, winners_rule) = ([winner.front.id.clone()], rule_hash(winner));
     let mut keys = vec![
         ("id", Text(&id)),

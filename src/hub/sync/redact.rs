@@ -2,6 +2,7 @@
 //! intact: a hash beside a project named `auth` looks like a secret, but is not one.
 
 use crate::notes::file::{note, yaml};
+use crate::scrub;
 use crate::scrub::Scrubber;
 use crate::sys::text;
 
@@ -40,4 +41,11 @@ pub fn scrub_words(written: &str, scrubber: &Scrubber) -> String {
         scrubbed = scrubbed.replacen(&marker, &whole, 1);
     }
     scrubbed
+}
+
+/// Returns a hash of the built-in and user patterns, to detect changes to them.
+pub fn patterns_digest(scrubber: &Scrubber) -> String {
+    let mut patterns = vec![scrub::BUILT_IN];
+    patterns.extend(scrubber.user_rules.iter().map(|rule| rule.pattern.as_str()));
+    text::digest(patterns.join("\n"), 16)
 }

@@ -13,7 +13,6 @@ use super::saved::SavedAnswer;
 use crate::app::App;
 use crate::config::Config;
 use crate::config::Settings;
-use crate::drain::bill;
 use crate::drain::examine::{excluded, out_of_retries};
 use crate::drain::gates::Gates;
 use crate::drain::gates::hold::Hold;
@@ -33,6 +32,8 @@ use crate::store::excerpt::Excerpt;
 use crate::store::hub::HubFiles;
 use crate::store::hub::origins::Places;
 use crate::store::ledger::outcome::Outcome;
+use crate::store::ledger::row::Bill;
+use crate::store::ledger::usage::Usage;
 use crate::store::queue::entry::{Entry, Line};
 use crate::store::queue::priority::Priority;
 use crate::sys::clock;
@@ -198,7 +199,7 @@ fn reserve(
 ) -> Result<()> {
     // If the commit's reply is lost, this spool tells the next run to take the reservation back.
     hub_files.attempts.announce(&attempt.id)?;
-    let mut estimate = bill::estimate(attempt, writer, settings);
+    let mut estimate = estimated_bill(attempt, writer, settings);
     if fault::broken("reservation") {
         estimate = Default::default();
     }
@@ -307,5 +308,20 @@ pub fn gates_for<'a>(
             spending.spend(),
             clock::now(),
         )
+    }
+}
+
+/// Estimates a call's bill from the size of its prompt alone.
+pub fn estimated_bill(attempt: &Attempt, writer: &'static dyn Writer, settings: &Settings) -> Bill {
+    if writer.is_free() {
+        return Bill::default();
+    }
+    let usage = Usage::guessed(attempt.prompt_tokens);
+    Bill {
+        calls: 1,
+        tokens: usage.total(),
+        usage,
+        usd: writer.cost(usage, &attempt.model, settings),
+        ..Bill::default()
     }
 }

@@ -7,10 +7,13 @@ use anyhow::Result;
 
 use crate::config::Settings;
 use crate::drain::summary::Summary;
+use crate::hub::sync::redact;
 use crate::notes::Notebook;
 use crate::scrub::Scrubber;
 use crate::store::State;
 use crate::store::hub::Idle;
+use crate::sys::clock::Time;
+use crate::sys::disk;
 use crate::sys::{clock, text};
 
 const REST: Duration = Duration::from_secs(3600);
@@ -31,7 +34,7 @@ pub fn is_idle(
         && !files.fault.exists()
         && !files.attempts.may_have_open()
         && files.unsent().is_ok_and(|jobs| jobs.is_empty())
-        && state.last_session_activity() <= idle.last_session
+        && last_session_activity(state) <= idle.last_session
         && notebook
             .fingerprint()
             .is_ok_and(|notes| fingerprint(settings, scrubber, notes) == idle.fingerprint)
@@ -54,7 +57,7 @@ pub(super) fn record(
     files.idle.save(&Idle {
         since: clock::now(),
         fingerprint: fingerprint(settings, scrubber, notes),
-        last_session: state.last_session_activity(),
+        last_session: last_session_activity(state),
     })
 }
 
@@ -62,5 +65,19 @@ pub(super) fn record(
 /// of them must reach the hub at once.
 fn fingerprint(settings: &Settings, scrubber: &Scrubber, notes: u64) -> u64 {
     let exclusions = Vec::from_iter(settings.exclude.iter().map(|rule| rule.written.as_str()));
-    text::digest_number(format!("{notes} {} {exclusions:?}", scrubber.digest()))
+    text::digest_number(format!(
+        "{notes} {} {exclusions:?}",
+        redact::patterns_digest(scrubber)
+    ))
+}
+
+/// Returns when a hook last wrote a context or a marker for any session.
+fn last_session_activity(state: &State) -> Option<Time> {
+    let folders = [&state.contexts.folder, &state.markers.folder];
+    let files = folders
+        .into_iter()
+        .flat_map(|folder| disk::list(folder).unwrap_or_default());
+    files
+        .filter_map(|file| disk::modified_at(&file.path()))
+        .max()
 }

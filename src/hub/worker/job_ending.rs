@@ -12,6 +12,8 @@ use crate::hub::sync::aliases::Aliases;
 use crate::ids;
 use crate::store::hub::job::Origin;
 use crate::store::ledger::outcome::{Blame, QueueEffect};
+use crate::store::queue::counters::RetryRow;
+use crate::store::queue::counters::StreakRow;
 use crate::store::queue::counters::{Counters, Tries};
 use crate::sys::clock;
 
@@ -59,7 +61,7 @@ pub fn settle(
         booking = Some(Booking::of(&shared)?);
     }
     let retries_before = past.tries.retries;
-    let tries = past.tries.after(&settlement.retries, &settlement.streaks);
+    let tries = tries_after(past.tries, &settlement.retries, &settlement.streaks);
     let effect = settlement
         .edits
         .pop()
@@ -79,4 +81,15 @@ pub fn settle(
     settlement.streaks.clear();
     settlement.attempt = None;
     Ok((settled, was_open))
+}
+
+/// Returns the counters as they are after these rows, which must all be for one transcript.
+fn tries_after(mut tries: Tries, retries: &[RetryRow], streaks: &[StreakRow]) -> Tries {
+    if let Some(row) = retries.last() {
+        (tries.retries, tries.timeouts) = (row.count, row.timeouts);
+    }
+    if let Some(row) = streaks.last() {
+        tries.streak.clone_from(&row.categories);
+    }
+    tries
 }

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
-use crate::config::Budget;
 use crate::config::Settings;
 use crate::drain::gates::budget::first_of_month;
 use crate::drain::judge::Verdict;
 use crate::drain::settle::{self, Ending, Past};
+use crate::hub::budget;
 use crate::hub::client::ledger::{Booking, SharedRow, StoredRow};
 use crate::hub::client::{Hub, Member};
+use crate::hub::files;
 use crate::notes::learn::revise::Applied;
 use crate::scrub::Scrubber;
 use crate::store::State;
@@ -55,7 +56,7 @@ fn meet(
         hub.restore_budget(&known.budget, known.budget_revision)?;
         member = hub.member_since(rows_until)?;
     } else if member.budget.is_none() {
-        hub.set_budget(&serde_json::Map::new(), &Budget::of(settings))?;
+        hub.set_budget(&serde_json::Map::new(), &budget::of(settings))?;
         member = hub.member_since(rows_until)?;
     }
     let mut mirror = Mirror {
@@ -90,7 +91,7 @@ pub(super) fn book_spend(
     rows: Vec<Row>,
 ) -> Result<()> {
     let origin = Origin {
-        machine: scrubber.clean(&hub_files.machine_name()?),
+        machine: scrubber.clean(&files::machine_name(hub_files)?),
         ..Origin::default()
     };
     let mut bookings = Vec::new();
@@ -224,7 +225,17 @@ fn retell(
     };
     let now = clock::now();
     let past = Past::read(&ending, &Counters::default(), state);
-    let mut told = settle::retell(&ending, row, &applied, &past, scrubber, now);
+    let mut told = Settlement {
+        findings: settle::findings(&ending, scrubber),
+        results: Vec::from_iter(settle::session_result(
+            &ending,
+            row,
+            Some(&applied),
+            &past,
+            now,
+        )),
+        ..Settlement::default()
+    };
     let is_ours = places.is_ours(origin);
     if !is_ours {
         told.results.clear();

@@ -5,9 +5,9 @@ use anyhow::Result;
 use chrono::Days;
 
 use super::mirror;
+use crate::drain::Flow;
 use crate::drain::job::Job;
 use crate::drain::run::Run;
-use crate::drain::{Flow, bill};
 use crate::hub::client::Hub;
 use crate::hub::client::ledger::Booking;
 use crate::hub::worker::claim;
@@ -50,7 +50,7 @@ fn make_one(run: &mut Run<'_>, hub: &mut Hub, line: &Line, job: &Job) -> Flow {
             attempts.announce(&attempt.id)?;
             hub.book(&[Booking::reservation(
                 &attempt,
-                &bill::estimate(&attempt, job.writer, &settings),
+                &claim::estimated_bill(&attempt, job.writer, &settings),
             )])?;
         }
         Ok(Some((attempt, spending)))

@@ -19,6 +19,7 @@ use crate::drain::writer;
 use crate::drain::writer::Writer;
 use crate::drain::{Flow, Progress};
 use crate::hub::client::Hub;
+use crate::hub::files;
 use crate::hub::sync::aliases::Aliases;
 use crate::ids;
 use crate::notes::Notebook;
@@ -47,7 +48,7 @@ pub(super) fn submit_queue(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Flow<Vec<OwnCall>> {
     let app = run.app;
-    let machine = app.scrubber.clean(&app.state.hub.machine_name()?);
+    let machine = app.scrubber.clean(&files::machine_name(&app.state.hub)?);
     send_outbox(&app.state, &app.notebook, &app.exclusion, hub)?;
     take_back::excluded_jobs(&app.state, &app.exclusion, hub)?;
     let mut agenda = run.take_queue()?;
@@ -150,8 +151,11 @@ fn choices(
     entry: &Entry,
     earlier: Option<&Choices>,
 ) -> Result<Choices> {
-    let folder = Logins::of(writer, state)
-        .and_then(|it| it.unless_default(it.profile_for(entry, earlier, state, scrubber)));
+    let folder = Logins::of(writer, state).and_then(|logins| {
+        let chosen = logins.profile_for(entry, earlier, state, scrubber);
+        let folder = chosen.unwrap_or_else(|| logins.main_folder());
+        (folder != logins.default_folder()).then_some(folder)
+    });
     if let Some(folder) = &folder {
         let mut submitted = state.hub.profiles.load().unwrap_or_default();
         if submitted.names.insert(folder.display().to_string()) {

@@ -46,6 +46,7 @@ pub fn pin(notes: &mut Operations<'_>, note: &mut Note, is_pinned: bool) -> Resu
 
 /// Sets the note's confidence level. If `confidence_num` disagrees with the level it is set too,
 /// since reflect's recall reads only the number.
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn rate(notes: &mut Operations<'_>, note: &mut Note, word: Confidence) -> Result<()> {
     let number = word.usual_number();
     let mut changes = vec![("confidence", Plain(&word))];

@@ -2,6 +2,7 @@
 
 pub mod accept;
 pub mod amend;
+#[cfg(feature = "serve")]
 pub mod bulk;
 pub mod commands;
 pub mod locked;

@@ -318,12 +318,14 @@ impl<'a> Operations<'a> {
     }
 
     /// Moves a note into `archived/` under this name, and edits nothing.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn put_away(&mut self, path: &Path, stem: &str) -> Result<()> {
         self.move_note(path, ARCHIVED, stem).map(drop)
     }
 
     /// Moves a note into `documents/` under this name, and clears the retirement keys. Other keys
     /// that keep it out of use are left as they are.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn bring_back(&mut self, mut note: Note, stem: &str) -> Result<()> {
         if note.front.is_archived() {
             self.require_keys(&mut note, &unretired())?;

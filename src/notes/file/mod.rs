@@ -7,5 +7,6 @@ pub mod lesson;
 pub mod note;
 pub mod render;
 pub mod set_keys;
+#[cfg(feature = "serve")]
 pub mod sidecar;
 pub mod yaml;

@@ -13,8 +13,6 @@ use super::flaw::{self, Flaw};
 use super::front_matter::{Front, PERSON};
 use super::lesson::Lesson;
 use super::{escape, render, yaml};
-use crate::ids::NoteId;
-use crate::notes::learn::draft::file_stem;
 use crate::notes::stem_of;
 use crate::scrub::Scrubber;
 use crate::session::record::context::RuleKey;
@@ -106,16 +104,12 @@ impl Note {
         texts
     }
 
-    /// The raw YAML between the two `---` lines.
-    pub fn front_matter(&self) -> &str {
-        &self.text[self.yaml.clone().unwrap_or_default()]
-    }
-
     pub fn has_front_matter(&self) -> bool {
         self.yaml.is_some()
     }
 
     /// Deserializes the front matter into another type, to read keys that `Front` lacks.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn keys_as<T: DeserializeOwned>(&self) -> Result<T> {
         let keys = yaml::keys(&self.text, self.yaml.clone().unwrap_or_default())?;
         Ok(T::deserialize(Value::Object(keys))?)
@@ -131,16 +125,9 @@ impl Note {
             || self.has_a_new_rule()
     }
 
-    /// Whether the note is unedited: its id still matches the hash of its title and body, and its
-    /// rule is unchanged.
-    pub fn is_as_first_written(&self) -> bool {
-        self.front.id == NoteId::of_stem(&file_stem(self.title(), self.body())).0
-            && !self.has_a_new_rule()
-    }
-
     /// Whether the rule was edited by hand, so that it differs from the copy that we wrote into the
     /// body.
-    fn has_a_new_rule(&self) -> bool {
+    pub fn has_a_new_rule(&self) -> bool {
         let lesson = &self.front.lesson;
         if self.front.writer.is_empty() || !self.front.edited_by.is_empty() {
             return false;

@@ -299,15 +299,18 @@ impl Card {
     }
 
     /// Whether the file is in the folder of notes in use, regardless of its front matter.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn is_in_documents(&self) -> bool {
         let file = Path::new(&self.file);
         file.starts_with(DOCUMENTS) && !is_put_away(file)
     }
 
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn is_in_archive(&self) -> bool {
         Path::new(&self.file).starts_with(ARCHIVED)
     }
 
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn tags(&self) -> impl Iterator<Item = &str> {
         self.tags.lines()
     }

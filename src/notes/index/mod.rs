@@ -7,6 +7,7 @@ pub mod catalog;
 pub mod coverage;
 pub mod files;
 pub mod lookup;
+#[cfg(feature = "serve")]
 pub mod parse_cache;
 pub mod sync_copies;
 
@@ -167,6 +168,7 @@ impl Index {
 
     /// Whether every file still matches the index. Slower than `is_current`, but also detects edits
     /// made in place.
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn matches_every_file(&self) -> bool {
         self.notebook
             .fingerprint()

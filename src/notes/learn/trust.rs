@@ -123,8 +123,6 @@ pub enum Doubt {
         to_string = "what is imported, tidied or proposed by an agent or a teammate always waits for you"
     )]
     NoSession,
-    #[strum(to_string = "another machine changed the same note at the same time")]
-    Conflict,
     #[strum(to_string = "it would match every edit")]
     MatchesEverything,
     #[strum(to_string = "no call in its session matches it")]

@@ -1,5 +1,6 @@
 //! Notes as they are listed, searched and shown.
 
+#[cfg(feature = "serve")]
 pub mod browse;
 pub mod stats;
 

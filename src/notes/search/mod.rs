@@ -137,6 +137,7 @@ impl Query {
         Ok(scored)
     }
 
+    #[cfg_attr(not(feature = "serve"), allow(dead_code))]
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }

@@ -157,6 +157,7 @@ pub fn of_query(text: &str) -> BTreeMap<Term, f32> {
 
 /// Returns the byte ranges in `text` that match a query's terms, in order. Adjacent ranges are
 /// merged.
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn places(text: &str, query: &[Term]) -> Vec<Range<usize>> {
     let is_asked = |part: &str| of_note(part).iter().any(|term| query.contains(term));
     let mut places: Vec<Range<usize>> = Vec::new();

@@ -137,13 +137,6 @@ pub struct HubFault {
 }
 
 impl HubFault {
-    pub fn outage(message: impl Into<String>) -> Self {
-        Self {
-            is_outage: true,
-            message: message.into(),
-        }
-    }
-
     pub fn refusal(message: impl Into<String>) -> Self {
         Self {
             is_outage: false,

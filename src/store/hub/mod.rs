@@ -21,20 +21,20 @@ use crate::config::Config;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability::{Cached, Synced};
 use crate::sys::document::Document;
-use crate::sys::{disk, json, text};
+use crate::sys::{disk, json};
 use job::{HubFault, Jobs, Submission};
 
 /// The folder, within the state folder, of all files that concern the hub.
 pub const FOLDER: &str = "hub";
 
 #[derive(Serialize, Deserialize)]
-struct Membership {
-    url: String,
+pub struct Membership {
+    pub url: String,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Machine {
-    tag: String,
+pub struct Machine {
+    pub tag: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,8 +76,8 @@ pub struct Idle {
 }
 
 pub struct HubFiles {
-    membership: PathBuf,
-    machine: Document<Machine>,
+    pub membership: PathBuf,
+    pub machine: Document<Machine>,
     outbox: PathBuf,
     pub(super) returned: PathBuf,
     /// The attempts of writer calls for hub jobs. An attempt's `line` is the job's id.
@@ -128,11 +128,6 @@ impl HubFiles {
         Ok(membership.map(|membership| membership.url))
     }
 
-    pub fn save_url(&self, url: &str) -> Result<()> {
-        json::save(&self.membership, &Membership { url: url.into() }, Synced)?;
-        disk::make_private(&self.membership)
-    }
-
     /// Deletes the membership and the cached hub data. The sync state is kept, so that rejoining
     /// the hub finds no false conflict.
     pub fn leave(&self) -> Result<()> {
@@ -147,21 +142,6 @@ impl HubFiles {
     /// Returns the random suffix of this machine's name, which survives a change of host name.
     pub fn tag(&self) -> Option<String> {
         Some(self.machine.load()?.tag)
-    }
-
-    /// Returns this machine's name in the hub's jobs and rows, creating its suffix on first use.
-    pub fn machine_name(&self) -> Result<String> {
-        let tag = match self.tag() {
-            Some(tag) => tag,
-            None => {
-                let tag = format!("{:08x}", fastrand::u32(..));
-                self.machine.save(&Machine { tag: tag.clone() })?;
-                tag
-            }
-        };
-        let host = sysinfo::System::host_name().unwrap_or_default();
-        let host = host.split('.').next().unwrap_or_default();
-        Ok(format!("{}-{tag}", text::head(host, 24)))
     }
 
     /// Saves a settlement's jobs in the outbox, where they stay until the hub confirms them.

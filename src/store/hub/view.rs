@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::address::Address;
+use super::address;
 use super::job::{Counts, JobState, ListedJob};
 use super::origins::{JobLine, Places};
 use crate::config::Config;
@@ -35,11 +35,11 @@ pub fn view(config: &Config, hub_files: &HubFiles, signatures: &[String]) -> Opt
         .url_in_use(config)
         .ok()
         .flatten()
-        .and_then(|url| Address::parse(&url).ok());
+        .and_then(|url| address::parse(&url).ok());
     let jobs = hub_files.jobs.load().unwrap_or_default();
     Some(HubView {
         url: address
-            .map(|address| address.to_string())
+            .map(|(url, _)| address::shown(&url))
             .unwrap_or_default(),
         works_for: settings.hub_work.then(|| signatures.join(", ")),
         jobs: jobs.total(),

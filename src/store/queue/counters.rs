@@ -90,18 +90,7 @@ pub struct Tries {
     pub streak: Vec<String>,
 }
 
-impl Tries {
-    /// Returns the counters as they are after these rows, which must all be for one transcript.
-    pub fn after(mut self, retries: &[RetryRow], streaks: &[StreakRow]) -> Self {
-        if let Some(row) = retries.last() {
-            (self.retries, self.timeouts) = (row.count, row.timeouts);
-        }
-        if let Some(row) = streaks.last() {
-            self.streak.clone_from(&row.categories);
-        }
-        self
-    }
-}
+impl Tries {}
 
 /// The non-zero counters of all transcripts, loaded into memory.
 #[derive(Default)]

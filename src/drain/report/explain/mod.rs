@@ -87,6 +87,7 @@ pub fn explain(app: &App, name: &str) -> Result<Story> {
 
 /// Explains a session only if the drain or a harness knows its transcript, so that `name` cannot
 /// select any other file.
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub fn explain_known(app: &App, name: &str) -> Result<Option<Story>> {
     if name.trim().is_empty() {
         return Ok(None);

@@ -21,6 +21,7 @@ use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
 use crate::notes::file::note::Note;
 use crate::notes::index::card::Standing;
+use crate::notes::learn::draft::file_stem;
 use crate::scrub::REDACTED;
 use crate::store::handoff::HandoffFiles;
 use crate::store::journal::QueueLock;
@@ -396,7 +397,7 @@ impl Receiver<'_> {
         // An unedited copy of a note that has since been retired needs no review.
         if meeting == Meeting::First
             && winner.standing().has_ended()
-            && loser.note.is_as_first_written()
+            && is_as_first_written(&loser.note)
         {
             file = transfer::in_archive(&file);
         }
@@ -525,4 +526,11 @@ impl Receiver<'_> {
         self.received.written += usize::from(is_new_text || old.file != file);
         Ok((Note::parse(Path::new(file), text)?, stamp))
     }
+}
+
+/// Whether the note is unedited: its id still matches the hash of its title and body, and its
+/// rule is unchanged.
+fn is_as_first_written(note: &Note) -> bool {
+    note.front.id == NoteId::of_stem(&file_stem(note.title(), note.body())).0
+        && !note.has_a_new_rule()
 }

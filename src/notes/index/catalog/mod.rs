@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::card::{NoteProject, Standing};
 use super::coverage::Reach;
-use super::{Index, files, signature};
+use super::{Index, signature};
 use crate::guard::Guard;
 use crate::ids::NoteId;
 use crate::notes::Notebook;
@@ -175,8 +175,7 @@ impl Catalog {
         deadline: Instant,
         read: impl Fn(&Self) -> Result<T>,
     ) -> Result<T> {
-        let is_current =
-            |saved: &Self| Ok(saved.fingerprint() == files::fingerprint(&notebook.folders())?);
+        let is_current = |saved: &Self| Ok(saved.fingerprint() == notebook.fingerprint()?);
         Self::with_saved_if(is_current, notebook, deadline, read)
     }
 

@@ -138,7 +138,7 @@ pub use online::{run, share};
 
 /// Runs only `hub leave`: a machine must be able to leave a hub that its build cannot reach.
 #[cfg(not(feature = "hub"))]
-pub fn run(command: Command, context: &mut Context) -> Result<()> {
+pub fn run(command: Command, context: &mut super::Context) -> Result<()> {
     match command {
         Command::Leave { force } => leave(&context.app(), &mut context.screen, force),
         _ => crate::sys::feature::Feature::Hub.require(),
