@@ -2,7 +2,7 @@
 //! Nothing is read from the working directory.
 
 mod budget;
-mod choice;
+pub mod choice;
 mod edit;
 mod names;
 pub mod nested;

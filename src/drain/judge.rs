@@ -79,8 +79,7 @@ pub struct Called<'a> {
 impl Called<'_> {
     /// Returns the name of the login whose breaker the call counts toward.
     pub fn account(&self) -> String {
-        let named = self.breaker.account.clone();
-        named.unwrap_or_else(|| self.writer.account().into())
+        self.breaker.account.clone()
     }
 }
 

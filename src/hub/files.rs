@@ -6,20 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::sync::synced::{SyncedByPath, SyncedNotes};
-use crate::store::hub::HubFiles;
-use crate::store::hub::Machine;
-use crate::store::hub::Membership;
-use crate::store::hub::{FOLDER, Names};
+use super::sync::synced::SyncedNotes;
+use crate::store::hub::{FOLDER, HubFiles, Machine, Membership, Names};
 use crate::sys::disk::Durability::Synced;
 use crate::sys::document::Document;
-use crate::sys::json;
-use crate::sys::{disk, text};
+use crate::sys::{disk, json, text};
 
 pub struct SyncFiles {
     replaced: PathBuf,
     pub notes: Document<SyncedNotes>,
-    pub notes_by_path: Document<SyncedByPath>,
     /// The names of notes that hold a secret.
     pub secret_names: Document<Names>,
     /// The sessions that have ended while notes from their earlier jobs may still arrive.
@@ -32,7 +27,6 @@ impl SyncFiles {
         Self {
             replaced: folder.join("replaced"),
             notes: Document::ours(folder.join("synced.json"), Synced),
-            notes_by_path: Document::ours(folder.join("notes.json"), Synced),
             secret_names: Document::ours(folder.join("secret-names.json"), Synced),
             ended_sessions: Document::ours(folder.join("ended-sessions.json"), Synced),
         }

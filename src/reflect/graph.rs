@@ -22,6 +22,7 @@ pub struct Graph {
 }
 
 /// An edge between two entities.
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
 pub struct Relation {
     pub ends: [String; 2],
     pub weight: f64,

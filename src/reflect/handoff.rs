@@ -73,7 +73,7 @@ pub fn deliver(
         return Ok(());
     };
     // An error in reading or writing the notes folder is ignored here, and reported elsewhere.
-    let has_mended = hazards::mend(notebook, &lock).unwrap_or(false);
+    let has_mended = hazards::mend(notebook, files, &lock).unwrap_or(false);
     drop(lock);
 
     let reflect = Reflect {

@@ -1,6 +1,8 @@
 //! Repairs notes and sidecars that would break reflect, which reads the notes folder directly.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -9,7 +11,10 @@ use crate::notes::file::{escape, render};
 use crate::notes::index::Index;
 use crate::notes::index::card::Card;
 use crate::notes::{Notebook, sidecar_of};
+use crate::store::handoff::HandoffFiles;
+use crate::store::handoff::SidecarsChecked;
 use crate::store::journal::QueueLock;
+use crate::sys::clock::Time;
 use crate::sys::disk;
 
 const MAX_SIDECAR_BYTES: u64 = 1 << 20;
@@ -23,13 +28,23 @@ pub fn indexed<'a>(index: &'a Index, notebook: &Notebook) -> Vec<&'a Card> {
 
 /// Repairs each note that reflect indexes, and its sidecar, whoever wrote the note. Returns whether
 /// anything changed.
-pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
+pub fn mend(notebook: &Notebook, files: &HandoffFiles, lock: &QueueLock<'_>) -> Result<bool> {
+    // With no record, as after an upgrade, every sidecar is read. A file's time may be coarse.
+    let since = files
+        .sidecars_checked
+        .load()
+        .map_or(i64::MIN, |checked| checked.at.saturating_sub(2));
+    let now = Time::from(SystemTime::now()).timestamp();
     let mut notes = Operations::open(notebook, lock)?;
     let index = notes.index();
     let mut has_mended = false;
     let mut hazards = Vec::new();
     for card in indexed(index, notebook) {
-        has_mended |= mend_sidecar(&sidecar_of(&index.path(card)), &card.title)?;
+        let sidecar = sidecar_of(&index.path(card));
+        // The time of the last change, which a copy or a rename cannot keep old.
+        if since > now || sidecar.metadata().is_ok_and(|file| file.ctime() >= since) {
+            has_mended |= mend_sidecar(&sidecar, &card.title)?;
+        }
         if card.breaks_reflect {
             hazards.extend(index.read(card));
         }
@@ -37,6 +52,7 @@ pub fn mend(notebook: &Notebook, lock: &QueueLock<'_>) -> Result<bool> {
     for note in hazards {
         has_mended |= escape::mend(&mut notes, note)?;
     }
+    files.sidecars_checked.save(&SidecarsChecked { at: now })?;
     Ok(has_mended)
 }
 

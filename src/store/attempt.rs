@@ -11,6 +11,7 @@ use strum::Display;
 
 use super::drain_lock::DrainLock;
 use super::journal::QueueLock;
+use super::migrate;
 use super::queue::entry::Entry;
 use crate::config::Review;
 use crate::ids::{LineId, NoteId, WriterName};
@@ -22,7 +23,7 @@ use crate::sys::disk::{self, Durability};
 use crate::sys::{fault, json};
 
 /// A writer call that has been started and not yet settled.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: String,
     pub stage: Stage,
@@ -51,7 +52,8 @@ pub enum Stage {
 }
 
 /// What the writer is asked to do.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Work {
     Learn(Box<Sent>),
     /// Edit the skill that the entry names.
@@ -60,7 +62,7 @@ pub enum Work {
 }
 
 /// The part of a session that a writer is asked to learn from.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Sent {
     pub project: Option<Project>,
     /// Whether the session had only gone quiet, and so may still take back what it said.
@@ -102,93 +104,6 @@ pub struct Question {
 
 /// The free disk space that a call needs. With less, a paid answer might not be saved.
 pub const MIN_FREE_BYTES: u64 = 256 << 10;
-
-/// The serialized form of an `Attempt`, in state format 1.
-#[derive(Serialize, Deserialize)]
-struct WrittenAttempt {
-    id: String,
-    stage: Stage,
-    started: Time,
-    line_id: LineId,
-    entry: Entry,
-    project: Option<Project>,
-    speculative: bool,
-    #[serde(default)]
-    closes: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    review: Option<Review>,
-    writer: WriterName,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    profile: Option<PathBuf>,
-    model: String,
-    probe: bool,
-    prompt_chars: usize,
-    prompt_tokens: u64,
-    shown: Shown,
-    /// The cursor advance. Null for a skill refresh and for a question, which read no transcript.
-    advance: Option<Advance>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    question: Option<Question>,
-}
-
-impl From<&Attempt> for WrittenAttempt {
-    fn from(attempt: &Attempt) -> Self {
-        let sent = attempt.work.sent();
-        Self {
-            id: attempt.id.clone(),
-            stage: attempt.stage,
-            started: attempt.started,
-            line_id: attempt.line.clone(),
-            entry: attempt.entry.clone(),
-            project: sent.and_then(|sent| sent.project.clone()),
-            speculative: sent.is_some_and(|sent| sent.speculative),
-            closes: sent.is_some_and(|sent| sent.closes),
-            review: sent.and_then(|sent| sent.review),
-            writer: attempt.writer.clone(),
-            profile: attempt.profile.clone(),
-            model: attempt.model.clone(),
-            probe: attempt.is_probe,
-            prompt_chars: attempt.prompt_chars,
-            prompt_tokens: attempt.prompt_tokens,
-            shown: sent.map(|sent| sent.shown.clone()).unwrap_or_default(),
-            advance: sent.map(|sent| sent.advance.clone()),
-            question: match &attempt.work {
-                Work::Tidy(question) => Some(question.clone()),
-                Work::Learn(_) | Work::RefreshSkill => None,
-            },
-        }
-    }
-}
-
-impl From<WrittenAttempt> for Attempt {
-    fn from(written: WrittenAttempt) -> Self {
-        let work = match written.advance {
-            Some(advance) => Work::Learn(Box::new(Sent {
-                project: written.project,
-                speculative: written.speculative,
-                closes: written.closes,
-                review: written.review,
-                shown: written.shown,
-                advance,
-            })),
-            None => written.question.map_or(Work::RefreshSkill, Work::Tidy),
-        };
-        Self {
-            id: written.id,
-            stage: written.stage,
-            started: written.started,
-            line: written.line_id,
-            entry: written.entry,
-            writer: written.writer,
-            profile: written.profile,
-            model: written.model,
-            is_probe: written.probe,
-            prompt_chars: written.prompt_chars,
-            prompt_tokens: written.prompt_tokens,
-            work,
-        }
-    }
-}
 
 /// The output file and the scratch folder of one writer call.
 pub struct Spool {
@@ -253,11 +168,7 @@ impl Attempts {
         self.announce(&attempt.id)?;
         fault::kill_point("spool-created");
         if !fault::broken("attempts") {
-            json::save(
-                &self.folder.join(&attempt.id),
-                &WrittenAttempt::from(attempt),
-                Durability::Synced,
-            )?;
+            json::save_format_2(&self.folder.join(&attempt.id), attempt, Durability::Synced)?;
         }
         fault::kill_point("attempt-reserved");
         Ok(())
@@ -286,20 +197,18 @@ impl Attempts {
     pub fn open(&self) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         for file in self.files()? {
-            if let Some(written) = json::load::<WrittenAttempt>(&file)? {
-                attempts.push(written.into());
-            }
+            attempts.extend(migrate::load_attempt(&file)?);
         }
         Ok(attempts)
     }
 
     pub(super) fn mark_charged(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {
         let path = self.folder.join(id);
-        let Some(mut written) = json::load::<WrittenAttempt>(&path)? else {
+        let Some(mut attempt) = migrate::load_attempt(&path)? else {
             return Ok(());
         };
-        written.stage = Stage::Charged;
-        json::save(&path, &written, Durability::Synced)
+        attempt.stage = Stage::Charged;
+        json::save_format_2(&path, &attempt, Durability::Synced)
     }
 
     pub fn close(&self, id: &str, _lock: &QueueLock<'_>) -> Result<()> {

@@ -9,19 +9,17 @@ use serde::{Deserialize, Serialize};
 use super::errors::kind::ErrorKind;
 use super::journal::QueueLock;
 use super::ledger::outcome::Recorded;
+use super::migrate;
+use crate::store::ledger::Ledger;
 use crate::sys::clock::Time;
 use crate::sys::disk::Durability;
-use crate::sys::document::Document;
+use crate::sys::json;
 
 /// The circuit breaker state of one writer account.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Breaker {
-    /// The account that this breaker tracks. `None` in a file from when there was only one breaker.
-    pub account: Option<String>,
-    /// Whether saving this breaker removes the stored breaker that has no account.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub replaces_unnamed: bool,
+    pub account: String,
     /// The transcripts of the charged failures since the last success.
     pub failed: BTreeSet<PathBuf>,
     /// When the breaker opened, or when the last probe failed.
@@ -49,61 +47,44 @@ pub struct LastFault {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct BreakerFile {
-    /// The breaker that changed last. It is stored at the top level, where format 1 kept its single
-    /// breaker.
-    #[serde(flatten)]
-    latest: Breaker,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    others: Vec<Breaker>,
+pub(super) struct BreakerFile {
+    pub breakers: Vec<Breaker>,
 }
 
+/// `breaker.json`, with a breaker for each account that a writer has run under.
 pub struct Breakers {
-    file: Document<BreakerFile>,
+    path: PathBuf,
+    ledger: Ledger,
 }
 
 impl Breakers {
     pub(super) fn new(root: &Path) -> Self {
         Self {
-            file: Document::ours(root.join("breaker.json"), Durability::Cached),
+            path: root.join("breaker.json"),
+            ledger: Ledger::new(root),
         }
     }
 
-    /// Returns every breaker. A damaged file reads as a closed breaker, since the budget still
+    /// Returns every breaker. A damaged file reads as closed breakers, since the budget still
     /// limits what failures cost.
     fn all(&self) -> Vec<Breaker> {
-        let BreakerFile { latest, mut others } = self.file.load().unwrap_or_default();
-        others.push(latest);
-        others
+        let file = migrate::load_breakers(&self.path, &self.ledger).unwrap_or(None);
+        file.unwrap_or_default().breakers
     }
 
-    /// Returns the breaker of `account`. If it has none and `adopts_unnamed` is set, a stored
-    /// breaker without an account is used instead.
-    pub fn load(&self, account: &str, adopts_unnamed: bool) -> Breaker {
-        let all = self.all();
-        let named = all
-            .iter()
-            .find(|its| its.account.as_deref() == Some(account));
-        if let Some(breaker) = named {
-            return breaker.clone();
-        }
-        let mut breaker = Breaker::default();
-        if adopts_unnamed && let Some(unnamed) = all.iter().find(|its| its.account.is_none()) {
-            breaker = unnamed.clone();
-            breaker.replaces_unnamed = true;
-        }
-        breaker.account = Some(account.to_owned());
-        breaker
+    /// Returns the breaker of `account`, or a closed one if it has none yet.
+    pub fn load(&self, account: &str) -> Breaker {
+        let saved = self.all().into_iter().find(|it| it.account == account);
+        saved.unwrap_or_else(|| Breaker {
+            account: account.to_owned(),
+            ..Breaker::default()
+        })
     }
 
     pub(super) fn save(&self, breaker: &Breaker, _lock: &QueueLock<'_>) -> Result<()> {
-        let mut others = self.all();
-        others.retain(|other| match other.account {
-            Some(_) => other.account != breaker.account,
-            None => !breaker.replaces_unnamed && *other != Breaker::default(),
-        });
-        let mut latest = breaker.clone();
-        latest.replaces_unnamed = false;
-        self.file.save(&BreakerFile { latest, others })
+        let mut breakers = self.all();
+        breakers.retain(|other| other.account != breaker.account);
+        breakers.push(breaker.clone());
+        json::save_format_2(&self.path, &BreakerFile { breakers }, Durability::Cached)
     }
 }

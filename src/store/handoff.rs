@@ -85,9 +85,16 @@ pub struct Indexed {
     pub stamps: BTreeSet<u64>,
 }
 
+/// When the sidecars were last checked for what breaks reflect, in seconds since the epoch.
+#[derive(Serialize, Deserialize)]
+pub struct SidecarsChecked {
+    pub at: i64,
+}
+
 pub struct HandoffFiles {
     adding: PathBuf,
     pub indexed: Document<Indexed>,
+    pub sidecars_checked: Document<SidecarsChecked>,
     list: Document<Handoff>,
     /// The folder for the copy of a note that is passed to `reflect add`.
     pub folder: PathBuf,
@@ -101,6 +108,10 @@ impl HandoffFiles {
         Self {
             list: Document::ours(root.join("handoff.json"), Durability::Synced),
             adding: root.join("handoff.lock"),
+            sidecars_checked: Document::ours(
+                root.join("reflect-sidecars.json"),
+                Durability::Cached,
+            ),
             indexed: Document::ours(root.join("reflect-indexed.json"), Durability::Cached),
             folder: root.join("handoff"),
             index_copy: root.join("reflect-index"),

@@ -20,6 +20,7 @@ use super::handoff::Handoff;
 use super::hub::job::Submission;
 use super::ledger::outcome::QueueEffect;
 use super::ledger::row::Row;
+use super::migrate;
 use super::queue::counters::{RetryRow, StreakRow};
 use super::queue::entry::Line;
 use super::{State, damage};
@@ -170,8 +171,13 @@ impl<'a> QueueLock<'a> {
         };
         state.queue.recover(&lock)?;
         let journal = &state.journal.path;
-        match json::load(journal) {
-            Ok(Some(unfinished)) => lock.apply(&unfinished)?,
+        match json::load::<Journalled>(journal) {
+            Ok(Some(mut unfinished)) => {
+                if let Some(breaker) = &mut unfinished.settlement.breaker {
+                    migrate::name_breaker(breaker, &state.ledger);
+                }
+                lock.apply(&unfinished)?;
+            }
             Ok(None) => {}
             // A damaged journal's entries are still queued and its attempt is still open, so they
             // are settled again.

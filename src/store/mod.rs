@@ -14,6 +14,7 @@ pub mod installation;
 pub mod journal;
 pub mod ledger;
 pub mod logs;
+mod migrate;
 pub mod note_events;
 pub mod prune;
 pub mod queue;

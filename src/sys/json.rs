@@ -4,9 +4,11 @@ use std::io::{Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use anyhow::bail;
 use anyhow::{Context, Result, ensure};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::disk::{self, Durability};
 use super::{lines, text};
@@ -141,4 +143,37 @@ pub fn each_row<T: DeserializeOwned>(
         }
     })?;
     Ok(())
+}
+
+/// Reads a document whose shape changed in format 2. `migrate` converts one that is in format 1.
+pub fn load_format_2<Old: DeserializeOwned, T: DeserializeOwned>(
+    path: &Path,
+    migrate: impl FnOnce(Old) -> T,
+) -> Result<Option<T>> {
+    let Some(Versioned::<Value> { version, content }) = load_plain(path)? else {
+        return Ok(None);
+    };
+    let parsed = match version {
+        ..=1 => Old::deserialize(content).map(migrate),
+        2 => T::deserialize(content),
+        _ => bail!(
+            "{} was written by a newer reflect-drain; upgrade this one",
+            path.display()
+        ),
+    };
+    parsed
+        .map(Some)
+        .with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// Writes a document that [`load_format_2`] reads.
+pub fn save_format_2(path: &Path, content: &impl Serialize, durability: Durability) -> Result<()> {
+    save_plain(
+        path,
+        &Versioned {
+            version: 2,
+            content,
+        },
+        durability,
+    )
 }

@@ -222,13 +222,9 @@ impl dyn Writer {
         }
     }
 
-    /// Loads this writer's breaker. A breaker that was saved without an account applies only to the
-    /// main profile, and never to a free writer.
+    /// Returns the breaker of this writer's login in a profile. `None` is the main profile.
     pub fn breaker(&self, breakers: &Breakers, profile: Option<&Path>) -> Breaker {
-        breakers.load(
-            &self.account_in(profile),
-            !self.is_free() && profile.is_none(),
-        )
+        breakers.load(&self.account_in(profile))
     }
 
     pub fn is_free(&self) -> bool {

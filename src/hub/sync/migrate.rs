@@ -1,17 +1,21 @@
 //! Migrates the sync state of a release with schema 2, which identified a note by its path. Ids are
 //! derived from paths, and edits from revisions, exactly as in the hub's own migration.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::synced::{Fingerprint, RowId, SyncedNotes, TrackedNote};
 use super::{local, redact};
 use crate::hub::files::SyncFiles;
 use crate::ids::NoteId;
-use crate::notes::Notebook;
-use crate::notes::stem_of;
+use crate::notes::{Notebook, stem_of};
 use crate::scrub::Scrubber;
+use crate::store::hub::FOLDER;
+use crate::sys::disk::Durability;
+use crate::sys::document::Document;
 use crate::sys::{fault, text};
 
 pub(super) fn from_paths(
@@ -20,7 +24,9 @@ pub(super) fn from_paths(
     scrubber: &Scrubber,
 ) -> Result<()> {
     let files = SyncFiles::at(state_folder);
-    let Some(old) = files.notes_by_path.load() else {
+    let path = state_folder.join(FOLDER).join("notes.json");
+    let old_file = Document::<SyncedByPath>::ours(path, Durability::Synced);
+    let Some(old) = old_file.load() else {
         return Ok(());
     };
     let mut known = SyncedNotes {
@@ -60,5 +66,28 @@ pub(super) fn from_paths(
     }
     files.notes.save(&known)?;
     fault::kill_point("hub-sync-migrated");
-    files.notes_by_path.remove()
+    old_file.remove()
+}
+
+/// The content of `hub/notes.json`, where releases with hub schema 2 kept their sync state.
+#[derive(Serialize, Deserialize)]
+struct SyncedByPath {
+    pub identity: String,
+    pub root: PathBuf,
+    pub by_key: BTreeMap<String, SyncedFile>,
+}
+
+/// The record of one note in [`SyncedByPath`].
+#[derive(Serialize, Deserialize)]
+struct SyncedFile {
+    pub file: String,
+    pub revision: i64,
+    /// The hash of the synced text. `None` if the file had been deleted.
+    pub version: Option<TextHash>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TextHash {
+    /// The hash of the scrubbed text.
+    pub whole: u64,
 }

@@ -104,26 +104,3 @@ impl TrackedNote {
         self.hub_path.as_deref().unwrap_or(&self.file)
     }
 }
-
-/// The content of `hub/notes.json`, where releases with hub schema 2 kept their sync state.
-#[derive(Serialize, Deserialize)]
-pub struct SyncedByPath {
-    pub identity: String,
-    pub root: PathBuf,
-    pub by_key: BTreeMap<String, SyncedFile>,
-}
-
-/// The record of one note in [`SyncedByPath`].
-#[derive(Serialize, Deserialize)]
-pub struct SyncedFile {
-    pub file: String,
-    pub revision: i64,
-    /// The hash of the synced text. `None` if the file had been deleted.
-    pub version: Option<TextHash>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct TextHash {
-    /// The hash of the scrubbed text.
-    pub whole: u64,
-}

@@ -151,7 +151,7 @@ fn a_free_writer_leaves_a_breaker_of_format_1_open() {
     assert_has(&world.log(), &["breaker open"]);
     assert_eq!(world.calls(), 0);
 
-    // The first paid writer that saves takes it over, so another starts with none.
+    // It belongs to `claude`, so another writer starts with none.
     world.replays("prose.jsonl");
     world.run(&["run", "--force"]);
     assert_eq!(world.json(&["status"])["hold"]["cause"], "breaker");

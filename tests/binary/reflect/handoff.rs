@@ -309,6 +309,15 @@ fn no_sidecar_is_left_without_an_entity() {
     assert!(!can_search());
     learn(&world, "s1", "Use tabs.", &[]);
     assert!(can_search());
+
+    // Another program empties it again, and leaves it with an old date.
+    let sidecar = world.learnings("documents/older.entities.yaml");
+    write(&sidecar, "document_id: older\nentities: []\n");
+    let file = std::fs::File::open(&sidecar).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert!(!can_search());
+    learn(&world, "s2", "Sort imports.", &[]);
+    assert!(can_search());
 }
 
 #[test]
