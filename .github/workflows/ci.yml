@@ -45,8 +45,8 @@ jobs:
       - uses: actions/checkout@v4
       - run: |
           rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          cargo +1.95 build --release --locked --target "$TARGET"
-          cp "target/$TARGET/release/reflect-drain" .
+          cargo +1.95 build --profile dist --locked --target "$TARGET"
+          cp "target/$TARGET/dist/reflect-drain" .
           tar -czf "reflect-drain-$TARGET.tar.gz" reflect-drain README.md LICENSE docs
       - uses: actions/upload-artifact@v4
         with:

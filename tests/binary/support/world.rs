@@ -27,7 +27,10 @@ impl World {
     }
 
     pub fn with_home(name: &str) -> Self {
-        let folder = tempfile::Builder::new().prefix("world").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("world")
+            .tempdir_in(scratch_folder())
+            .unwrap();
         let root = folder.path().canonicalize().unwrap();
         let binary = env!("CARGO_BIN_EXE_reflect-drain").into();
         let mut world = Self {
@@ -272,4 +275,20 @@ impl World {
     pub fn hook(&self, event: &str, session: &str) -> String {
         self.hook_with(&[], self.payload(event, session).to_string())
     }
+}
+
+/// Where worlds are made: `TMPDIR` if it is set, or else memory if there is enough, since a disk
+/// takes a fifth of the tests' time.
+fn scratch_folder() -> PathBuf {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("TMPDIR").is_none()
+        && let Ok(memory) = nix::sys::statvfs::statvfs("/dev/shm")
+        && !memory
+            .flags()
+            .contains(nix::sys::statvfs::FsFlags::ST_NOEXEC)
+        && memory.blocks_available() * memory.fragment_size() > 2 << 30
+    {
+        return "/dev/shm".into();
+    }
+    std::env::temp_dir()
 }

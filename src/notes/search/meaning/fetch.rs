@@ -52,7 +52,12 @@ fn download(file: &ModelFile, into: &Path, progress: impl Fn(u64)) -> Result<()>
     let silence = Some(Duration::from_secs(
         seconds.map_or(SILENT_SECONDS, u64::from),
     ));
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    // ring lacks post-quantum key exchange. These files are public, and checked by their hashes.
+    #[allow(deprecated)]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider.into());
     let client = ureq::Agent::config_builder()
         .tls_config(tls.build())
         .timeout_resolve(silence)
